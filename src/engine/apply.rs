@@ -1,0 +1,114 @@
+//! The one way into the engine: a command is accepted whole, or refused with nothing changed.
+
+use std::sync::Arc;
+
+use wildmatch::WildMatch;
+
+use super::change::Change;
+use super::command::{Command, EditVerb};
+use super::domains::DomainOptions;
+use super::ledger::Entry;
+use super::refusal::Kind;
+use super::settings::{SettingsOptions, Spec};
+use super::table::{Id, Table};
+use super::{Cluster, Name, Outcome, Refusal, Watch};
+
+impl Cluster {
+    pub fn apply(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
+        let mut change = Change::new(self.clone(), watch);
+        let verdict = change.run(command);
+        if verdict.is_ok() {
+            change.run_due();
+            change.settle();
+        }
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { verdict.map(|()| change.into_outcome()) }
+    }
+
+    /// Applies commands in turn, all or none.
+    pub fn apply_all<'a>(&self, commands: impl IntoIterator<Item = &'a Command>, watch: &Watch) -> Result<Outcome, Refusal> {
+        let mut outcome = Outcome::unchanged(self);
+        for command in commands {
+            let next = outcome.cluster.apply(command, watch)?;
+            outcome.then(next);
+        }
+        Ok(outcome)
+    }
+}
+
+pub fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?'])
+}
+
+/// What a name picks out: the thing so named, or else all that match it as a glob and that `check` lets through.
+pub fn select<I: Id, T: Clone>(
+    table: &Table<I, T>,
+    kind: Kind,
+    pattern: &Name,
+    name: impl Fn(&T) -> &str,
+    check: impl Fn(&T) -> Result<(), Refusal>,
+) -> Result<Vec<I>, Refusal> {
+    if let Some(id) = table.id(pattern) {
+        return check(&table[id]).map(|()| vec![id]);
+    }
+    let (mut chosen, mut first_refusal) = (Vec::new(), None);
+    if is_glob(pattern) {
+        let glob = WildMatch::new(pattern);
+        for (id, row) in table.iter().filter(|(_, row)| glob.matches(name(row))) {
+            match check(row) {
+                Ok(()) => chosen.push(id),
+                Err(refusal) => drop(first_refusal.get_or_insert(refusal)),
+            }
+        }
+    }
+    if chosen.is_empty() { Err(first_refusal.unwrap_or_else(|| Refusal::not_found(kind, pattern))) } else { Ok(chosen) }
+}
+
+impl Change<'_> {
+    fn run(&mut self, command: &Command) -> Result<(), Refusal> {
+        match command {
+            Command::Create { name, options } => self.create(name, self.cluster.domain_spec(options)?),
+            Command::Clone { name, new } => self.clone_domain(name, new),
+            Command::Rescale { name, replicas } => {
+                self.configure(name, &DomainOptions { replicas: Some(*replicas), ..Default::default() }, None)
+            }
+            Command::Resize { name, options, scale } => self.configure(name, options, *scale),
+            Command::Configure { name, options } => self.configure(name, options, None),
+            Command::Domain { verb, name } => self.act_on_domains(*verb, name),
+            Command::Move { name, from, to } => self.move_replicas(name, from, to),
+            Command::Promote { name, node } => self.promote(name, node),
+            Command::AddNode { name, like, options } => self.add_nodes(name, like.as_ref(), options),
+            Command::SetNode { name, options } => self.set_nodes(name, options),
+            Command::Node { verb, name, force } => self.act_on_nodes(*verb, name, *force),
+            Command::Submit { name, options, queue } => self.submit(name, options, *queue),
+            Command::Finish { name, count } => self.finish(name, *count),
+            Command::Release { name } => self.release(name),
+            Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
+            Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
+            Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),
+            Command::Consumer { verb: EditVerb::Remove, name, options } => self.remove_consumers(name, options.group.as_ref()),
+            Command::Profile { verb, name, options } => self.edit_profile(*verb, name, options),
+            Command::SetGroup { name, options } => self.set_group(name, options),
+            Command::Set(options) => {
+                self.set(options);
+                Ok(())
+            }
+            Command::Advance(seconds) => self.advance(*seconds),
+        }
+    }
+
+    fn set(&mut self, options: &SettingsOptions) {
+        let old = self.cluster.settings.clone();
+        let new = Arc::new(super::settings::Settings { clock: old.clock, ..old.with(options) });
+        let footing = |s: &super::settings::Settings| (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding);
+        let nodes: Vec<_> = if footing(&old) == footing(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
+        for &id in &nodes {
+            self.post_node(id, Entry::Remove);
+        }
+        self.cluster.settings = new;
+        for &id in &nodes {
+            self.recount_node(id, self.cluster.nodes[id].spec.clone());
+            self.post_node(id, Entry::Add);
+        }
+        self.unsettled.queue = true;
+    }
+}

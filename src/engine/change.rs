@@ -1,0 +1,139 @@
+//! A copy of the cluster while one command works on it, with what is left to settle.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::event::{EventKind, Events};
+use super::ledger::{Amounts, Entry};
+use super::node::Node;
+use super::table::{DomainId, JobId, NodeId};
+use super::{Cluster, Name, Watch};
+
+/// An accepted change.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub cluster: Cluster,
+    pub events: Events,
+    /// Domains that had a replica taken off a node, and jobs that had a task put back.
+    pub disturbed_domains: BTreeSet<DomainId>,
+    pub disturbed_jobs: BTreeSet<JobId>,
+}
+
+impl Outcome {
+    pub fn unchanged(cluster: &Cluster) -> Self {
+        Self {
+            cluster: cluster.clone(),
+            events: Events::default(),
+            disturbed_domains: BTreeSet::new(),
+            disturbed_jobs: BTreeSet::new(),
+        }
+    }
+
+    /// Adds the change that followed this one.
+    pub fn then(&mut self, next: Self) {
+        self.cluster = next.cluster;
+        self.events.append(next.events);
+        self.disturbed_domains.extend(next.disturbed_domains);
+        self.disturbed_jobs.extend(next.disturbed_jobs);
+    }
+}
+
+/// What settling must look at. Waiting work is retried only when something happened that could let it in.
+#[derive(Debug, Default)]
+pub(super) struct Unsettled {
+    /// Some node has more to offer than it had.
+    pub room: bool,
+    /// Domains that have just come to lack a replica.
+    pub domains: BTreeSet<DomainId>,
+    /// Some waiting task may now pass a test that it failed.
+    pub queue: bool,
+    /// Groups whose pool, plan or demand changed, and those whose use did.
+    pub divisions: BTreeSet<Name>,
+    pub uses: BTreeSet<Name>,
+    /// How many tasks of each group and size have just ended.
+    pub vacated: BTreeMap<(Name, Amounts), u64>,
+}
+
+pub struct Change<'w> {
+    pub(super) cluster: Cluster,
+    pub(super) events: Events,
+    pub(super) disturbed_domains: BTreeSet<DomainId>,
+    pub(super) disturbed_jobs: BTreeSet<JobId>,
+    pub(super) unsettled: Unsettled,
+    pub(super) watch: &'w Watch,
+    /// A count of steps, which bounds `advance` the same way on every machine.
+    pub(super) work: u64,
+    /// While a file loads, nodes stay out of the index and the totals until all pinned work is on them.
+    pub(super) loading: bool,
+}
+
+impl<'w> Change<'w> {
+    pub(super) fn new(cluster: Cluster, watch: &'w Watch) -> Self {
+        Self {
+            cluster,
+            events: Events::default(),
+            disturbed_domains: BTreeSet::new(),
+            disturbed_jobs: BTreeSet::new(),
+            unsettled: Unsettled::default(),
+            watch,
+            work: 0,
+            loading: false,
+        }
+    }
+
+    pub(super) fn outcome(&self) -> Outcome {
+        Outcome {
+            cluster: self.cluster.clone(),
+            events: self.events.clone(),
+            disturbed_domains: self.disturbed_domains.clone(),
+            disturbed_jobs: self.disturbed_jobs.clone(),
+        }
+    }
+
+    pub(super) fn into_outcome(self) -> Outcome {
+        let Self { cluster, events, disturbed_domains, disturbed_jobs, .. } = self;
+        Outcome { cluster, events, disturbed_domains, disturbed_jobs }
+    }
+
+    pub(super) fn tell(&mut self, kind: EventKind, subject: &Name, node: Option<NodeId>) {
+        self.work += 1;
+        let node = node.map(|id| &self.cluster.nodes[id].name);
+        self.events.push(self.cluster.now(), kind, subject, node, 1);
+    }
+
+    /// The only way to alter a node: it keeps the index, the pool and the totals true.
+    pub(super) fn edit_node(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
+        let before = self.post_node(id, Entry::Remove);
+        edit(self.cluster.nodes.edit(id));
+        if before != self.post_node(id, Entry::Add) {
+            self.unsettled.divisions.insert(self.cluster.nodes[id].spec.group.clone());
+        }
+    }
+
+    /// Counts a node in or out of the sums, and returns its part of the pool.
+    pub(super) fn post_node(&mut self, id: NodeId, entry: Entry) -> u64 {
+        if self.loading {
+            return 0;
+        }
+        let Cluster { nodes, groups, totals, settings, .. } = &mut self.cluster;
+        let node = &nodes[id];
+        totals.post_node(entry, node, settings.exact_fit);
+        let slots = node.pool_slots();
+        if let Some(group) = groups.get_mut(&node.spec.group) {
+            entry.post(&mut group.pool, slots);
+            match entry {
+                Entry::Add if node.is_up() => group.index.insert(id, node),
+                Entry::Remove if node.is_up() => group.index.remove(id, node),
+                _ => {}
+            }
+        }
+        slots
+    }
+
+    /// Notes that a node has gained room, or may take work that it would not before.
+    pub(super) fn opened(&mut self, id: NodeId) {
+        if self.cluster.nodes[id].is_up() {
+            self.unsettled.room = true;
+            self.unsettled.queue = true;
+        }
+    }
+}

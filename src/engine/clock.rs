@@ -1,0 +1,72 @@
+//! The simulated clock. It jumps from event to event, so one long step equals many short ones.
+
+use super::change::Change;
+use super::command::DomainVerb;
+use super::domains::DomainState;
+use super::event::EventKind;
+use super::jobs::Stop;
+use super::limits::{self, Limit};
+use super::units::{Seconds, Time};
+use super::{Cluster, Refusal};
+
+impl Cluster {
+    /// When something will next happen by itself.
+    pub fn next_event(&self) -> Option<Time> {
+        let plans = self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
+        let timers = [self.task_ends.get_min().map(|end| end.0), self.timers.get_min().map(|timer| timer.0)];
+        plans.chain(timers).flatten().min()
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn advance(&mut self, seconds: Seconds) -> Result<(), Refusal> {
+        let start = self.cluster.now();
+        let end = start.checked_add(seconds).filter(|&end| end <= limits::LAST_TIME).ok_or(Limit::Clock)?;
+        while let Some(at) = self.cluster.next_event().filter(|&at| at <= end) {
+            if self.watch.cancelled() {
+                return Err(Refusal::Cancelled);
+            }
+            if self.work > limits::ADVANCE_WORK {
+                return Err(Limit::AdvanceWork.into());
+            }
+            self.work += 1;
+            self.watch.report(at - start, seconds);
+            self.set_time(at);
+            self.run_due();
+            self.settle();
+        }
+        self.set_time(end);
+        Ok(())
+    }
+
+    fn set_time(&mut self, now: Time) {
+        std::sync::Arc::make_mut(&mut self.cluster.settings).clock.now = now;
+    }
+
+    /// At one instant: tasks end, traffic arrives, domains idle.
+    pub(super) fn run_due(&mut self) {
+        let now = self.cluster.now();
+        while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
+            self.stop_task(task, Stop::Ended);
+        }
+        let mut due: Vec<_> = self.cluster.timers.iter().take_while(|timer| timer.0 <= now).map(|timer| timer.1).collect();
+        due.sort_by_key(|&id| (self.cluster.domains[id].spec.state == DomainState::Active, id));
+        for id in due {
+            let domain = &self.cluster.domains[id];
+            let verb = if domain.spec.state == DomainState::Active { DomainVerb::Idle } else { DomainVerb::Wake };
+            let name = domain.name.clone();
+            if self.act_on_domain(verb, id).is_err() {
+                self.tell(EventKind::WakeRefused, &name, None);
+                self.edit_domain(id, |_| {});
+            }
+        }
+        for (name, group) in &self.cluster.groups {
+            if group.division.next_window.is_some_and(|at| at <= now) {
+                self.unsettled.divisions.insert(name.clone());
+            }
+            if group.grace_ends.is_some_and(|at| at <= now) {
+                self.unsettled.uses.insert(name.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The whole model, and the ways to read it.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use super::domains::{Domain, DomainSpec};
+use super::index::Index;
+use super::jobs::{Job, JobSpec, JobType, Task, TaskId};
+use super::ledger::{Entry, Sum};
+use super::node::{Node, NodeState};
+use super::settings::Settings;
+use super::shares::{Consumer, Division, GroupSpec};
+use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, ShapeId, Table};
+use super::units::{Name, Time};
+
+/// A profile or a shape: starting values for the keys of a domain or job.
+#[derive(Clone, Debug)]
+pub struct Template<S> {
+    pub name: Name,
+    pub spec: S,
+}
+
+/// A group's settings, with sums over its nodes that are kept up to date.
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub spec: GroupSpec,
+    /// Nodes and their slots, in any state.
+    pub nodes: u64,
+    pub slots: u64,
+    pub pool: u64,
+    /// How many nodes each zone has; `None` counts those without one.
+    zones: OrdMap<Option<Name>, u64>,
+    pub(super) index: Index,
+    /// The top of the plan, in file order. Empty if the group has none.
+    pub roots: imbl::Vector<ConsumerId>,
+    pub division: Arc<Division>,
+    /// When the first grace that is still running ends.
+    pub(super) grace_ends: Option<Time>,
+}
+
+impl Group {
+    pub fn zones(&self) -> u64 {
+        self.zones.get(&None).map_or(self.zones.len() as u64, |alone| self.zones.len() as u64 - 1 + alone)
+    }
+
+    pub fn has_plan(&self) -> bool {
+        !self.roots.is_empty()
+    }
+
+    pub(super) fn post_member(&mut self, entry: Entry, node: &Node) {
+        entry.post(&mut self.nodes, 1);
+        entry.post(&mut self.slots, node.capacity.slots);
+        let members = self.zones.entry(node.spec.zone.clone()).or_default();
+        entry.post(members, 1);
+        if *members == 0 {
+            self.zones.remove(&node.spec.zone);
+        }
+    }
+}
+
+/// Sums over the whole cluster that are kept up to date. Capacity and use count up nodes only.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub capacity: Sum,
+    pub used: Sum,
+    pub cordoned: u64,
+    pub down: u64,
+    pub overcommitted: u64,
+    /// The tasks of all jobs: running, waiting or held.
+    pub tasks: u64,
+    pub held_tasks: u64,
+}
+
+impl Totals {
+    pub(super) fn post_node(&mut self, entry: Entry, node: &Node, exact_fit: bool) {
+        match node.spec.state {
+            NodeState::Up => {
+                self.capacity.post(entry, node.capacity);
+                self.used.post(entry, node.used());
+            }
+            NodeState::Cordoned => entry.post(&mut self.cordoned, 1),
+            NodeState::Down => entry.post(&mut self.down, 1),
+        }
+        entry.post(&mut self.overcommitted, node.overcommitted(exact_fit).is_some().into());
+    }
+}
+
+/// Where a job waits: with its consumer, if it has one, by priority and then in file order.
+pub(super) type QueuePlace = (Option<ConsumerId>, Reverse<i64>, JobId);
+
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    pub settings: Arc<Settings>,
+    pub nodes: Table<NodeId, Node>,
+    pub domains: Table<DomainId, Domain>,
+    pub jobs: Table<JobId, Job>,
+    /// Keyed by [`super::shares::consumer_key`], since each group has its own names.
+    pub consumers: Table<ConsumerId, Consumer>,
+    pub profiles: Table<ProfileId, Template<DomainSpec>>,
+    pub shapes: Table<ShapeId, Template<JobSpec>>,
+    pub groups: OrdMap<Name, Group>,
+    pub totals: Totals,
+    pub tasks: OrdMap<TaskId, Task>,
+    /// Active domains that lack a replica.
+    pub incomplete: OrdSet<DomainId>,
+    /// Running slots for each user and type.
+    pub user_slots: OrdMap<(Name, JobType), u64>,
+    /// The first sample instant for which the history of every consumer is complete.
+    pub history_from: Time,
+    pub(super) next_task: TaskId,
+    pub(super) replicas_by_node: OrdSet<(NodeId, DomainId)>,
+    pub(super) tasks_by_node: OrdSet<(NodeId, TaskId)>,
+    pub(super) tasks_by_job: OrdSet<(JobId, TaskId)>,
+    pub(super) tasks_by_consumer: OrdSet<(ConsumerId, TaskId)>,
+    pub(super) task_ends: OrdSet<(Time, TaskId)>,
+    pub(super) timers: OrdSet<(Time, DomainId)>,
+    pub(super) queue: OrdSet<QueuePlace>,
+}
+
+fn tasks_of<K: Id>(index: &OrdSet<(K, TaskId)>, key: K) -> impl DoubleEndedIterator<Item = TaskId> {
+    index.range((key, 0)..=(key, TaskId::MAX)).map(|&(_, task)| task)
+}
+
+impl Cluster {
+    pub fn now(&self) -> Time {
+        self.settings.clock.now
+    }
+
+    pub fn nodes_of<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (NodeId, &'a Node)> {
+        self.nodes.iter().filter(move |(_, node)| &*node.spec.group == group)
+    }
+
+    /// The domains with a replica on a node, in file order.
+    pub fn domains_on(&self, node: NodeId) -> impl Iterator<Item = DomainId> {
+        let all = (node, DomainId::from_position(0))..=(node, DomainId::from_position(usize::MAX));
+        self.replicas_by_node.range(all).map(|&(_, domain)| domain)
+    }
+
+    /// Oldest first, as are the next two.
+    pub fn tasks_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = TaskId> {
+        tasks_of(&self.tasks_by_node, node)
+    }
+
+    pub fn tasks_of_job(&self, job: JobId) -> impl DoubleEndedIterator<Item = TaskId> {
+        tasks_of(&self.tasks_by_job, job)
+    }
+
+    pub fn tasks_of_consumer(&self, consumer: ConsumerId) -> impl DoubleEndedIterator<Item = TaskId> {
+        tasks_of(&self.tasks_by_consumer, consumer)
+    }
+
+    /// Tasks that would start if they could; held ones are not among them.
+    pub fn waiting_tasks(&self) -> u64 {
+        self.totals.tasks - self.totals.held_tasks - self.tasks.len() as u64
+    }
+
+    pub fn overcommitted(&self, node: &Node) -> bool {
+        node.overcommitted(self.settings.exact_fit).is_some()
+    }
+
+    /// The groups that have a plan, in the file order of their first consumers.
+    pub fn plans(&self) -> Vec<(&Name, &Group)> {
+        let mut plans: Vec<_> = self.groups.iter().filter(|(_, group)| group.has_plan()).collect();
+        plans.sort_by_key(|(_, group)| group.roots.front());
+        plans
+    }
+
+    pub(super) fn group_mut(&mut self, name: &Name) -> &mut Group {
+        self.groups.entry(name.clone()).or_default()
+    }
+}

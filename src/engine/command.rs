@@ -1,0 +1,90 @@
+//! Every change that can be asked of a cluster.
+
+use super::domains::DomainOptions;
+use super::jobs::JobOptions;
+use super::node::NodeOptions;
+use super::settings::SettingsOptions;
+use super::shares::{ConsumerOptions, GroupOptions};
+use super::spec::keywords;
+use super::units::{Decimal, Name, Seconds};
+
+keywords!(DomainVerb {
+    Idle = "idle",
+    Wake = "wake",
+    Query = "query",
+    Disable = "disable",
+    Enable = "enable",
+    Delete = "delete",
+});
+
+keywords!(NodeVerb {
+    Fail = "fail",
+    Recover = "recover",
+    Cordon = "cordon",
+    Uncordon = "uncordon",
+    Drain = "drain",
+    Remove = "remove",
+});
+
+keywords!(EditVerb { Add = "add", Set = "set", Remove = "remove", });
+
+/// Where a name picks out existing things, it may be a glob, and for nodes a host list.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Create { name: Name, options: DomainOptions },
+    Clone { name: Name, new: Name },
+    Rescale { name: Name, replicas: u64 },
+    /// `scale` multiplies the index, and a stated cache or memory.
+    Resize { name: Name, options: DomainOptions, scale: Option<Decimal> },
+    Configure { name: Name, options: DomainOptions },
+    Domain { verb: DomainVerb, name: Name },
+    Move { name: Name, from: Name, to: Name },
+    Promote { name: Name, node: Name },
+    AddNode { name: Name, like: Option<Name>, options: NodeOptions },
+    SetNode { name: Name, options: NodeOptions },
+    Node { verb: NodeVerb, name: Name, force: bool },
+    Submit { name: Name, options: JobOptions, queue: Option<bool> },
+    Finish { name: Name, count: Option<u64> },
+    Release { name: Name },
+    Demand { name: Name, slots: u64, group: Option<Name> },
+    Consumer { verb: EditVerb, name: Name, options: ConsumerOptions },
+    Profile { verb: EditVerb, name: Name, options: DomainOptions },
+    SetGroup { name: Name, options: GroupOptions },
+    Set(SettingsOptions),
+    Advance(Seconds),
+}
+
+impl Command {
+    pub fn node(verb: NodeVerb, name: &Name) -> Self {
+        Self::Node { verb, name: name.clone(), force: false }
+    }
+
+    pub fn domain(verb: DomainVerb, name: &Name) -> Self {
+        Self::Domain { verb, name: name.clone() }
+    }
+
+    /// The name of what the command acts on.
+    pub fn subject(&self) -> Option<&Name> {
+        match self {
+            Self::Create { name, .. }
+            | Self::Clone { new: name, .. }
+            | Self::Rescale { name, .. }
+            | Self::Resize { name, .. }
+            | Self::Configure { name, .. }
+            | Self::Domain { name, .. }
+            | Self::Move { name, .. }
+            | Self::Promote { name, .. }
+            | Self::AddNode { name, .. }
+            | Self::SetNode { name, .. }
+            | Self::Node { name, .. }
+            | Self::Submit { name, .. }
+            | Self::Finish { name, .. }
+            | Self::Release { name }
+            | Self::Demand { name, .. }
+            | Self::Consumer { name, .. }
+            | Self::Profile { name, .. }
+            | Self::SetGroup { name, .. } => Some(name),
+            Self::Set(_) | Self::Advance(_) => None,
+        }
+    }
+}

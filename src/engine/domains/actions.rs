@@ -1,0 +1,229 @@
+//! Creating domains, changing their state, and moving their replicas.
+
+use super::{Domain, DomainOptions, DomainSpec, DomainState, Replica, Spread, Timers};
+use crate::engine::apply::select;
+use crate::engine::change::Change;
+use crate::engine::cluster::Template;
+use crate::engine::command::{DomainVerb, EditVerb};
+use crate::engine::diagnosis::{Need, Scope, Shortage};
+use crate::engine::event::EventKind;
+use crate::engine::limits::{self, Limit};
+use crate::engine::refusal::{Invalid, Kind};
+use crate::engine::settings::{DEFAULT, Keyword, Spec};
+use crate::engine::table::{DomainId, NodeId};
+use crate::engine::{Cluster, Name, Refusal};
+
+fn in_state(domain: &Domain, states: &[DomainState]) -> Result<(), Refusal> {
+    let state = domain.spec.state;
+    if states.contains(&state) { Ok(()) } else { Err(Refusal::WrongState { kind: Kind::Domain, name: domain.name.clone(), state: state.word() }) }
+}
+
+impl DomainVerb {
+    fn check(self, domain: &Domain) -> Result<(), Refusal> {
+        use DomainState::{Active, Disabled, Idle};
+        let from: &[DomainState] = match self {
+            Self::Idle => &[Active],
+            Self::Wake => &[Idle],
+            Self::Query | Self::Disable => &[Active, Idle],
+            Self::Enable => &[Disabled],
+            Self::Delete => DomainState::ALL,
+        };
+        in_state(domain, from)
+    }
+}
+
+impl Cluster {
+    pub fn select_domains(&self, pattern: &Name, check: impl Fn(&Domain) -> Result<(), Refusal>) -> Result<Vec<DomainId>, Refusal> {
+        select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
+    }
+
+    pub(super) fn shortage(&self, domain: &Domain, scope: Scope, wanted: u64, fit: usize) -> Box<Shortage> {
+        Box::new(Shortage { at: self.clone(), need: Need::Replica(domain.clone()), scope, wanted, fit: fit as u64 })
+    }
+
+    pub fn check_threads(&self, spec: &DomainSpec) -> Result<(), Refusal> {
+        let minimum = self.settings.min_threads;
+        if spec.threads < minimum { Err(Refusal::TooFewThreads { threads: spec.threads, minimum }) } else { Ok(()) }
+    }
+
+    /// Are there enough nodes and zones, whatever state they are in?
+    pub(super) fn check_places(&self, domain: &Domain) -> Result<(), Refusal> {
+        let (spec, group) = (&domain.spec, self.groups.get(&domain.spec.group));
+        let (nodes, zones) = group.map_or((0, 0), |group| (group.nodes, group.zones()));
+        let (zones, has) = match spec.replicas {
+            wanted if wanted > nodes => (false, nodes),
+            wanted if wanted > zones && spec.spread == Spread::Zone => (true, zones),
+            _ => return Ok(()),
+        };
+        let shortage = self.shortage(domain, Scope::Group, spec.replicas - domain.hosts.len() as u64, 0);
+        Err(Refusal::TooFewPlaces { zones, has, shortage })
+    }
+
+    /// Nodes for `count` more replicas, all or none.
+    pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Vec<NodeId>, Refusal> {
+        match self.pick_nodes(domain, count) {
+            picks if picks.len() as u64 == count => Ok(picks),
+            picks => Err(Refusal::NoCapacity(self.shortage(domain, Scope::Group, count, picks.len()))),
+        }
+    }
+
+    /// Where a domain that is on no node would go, or why it would be refused.
+    pub fn admit(&self, domain: &Domain) -> Result<Vec<NodeId>, Refusal> {
+        self.check_threads(&domain.spec)?;
+        self.check_places(domain)?;
+        self.require_nodes(domain, domain.spec.replicas)
+    }
+
+    /// Tests nodes that a command names, as a file does not.
+    fn require_named(&self, domain: &Domain, nodes: &[NodeId]) -> Result<(), Refusal> {
+        let (mut replica, mut judged) = (Replica::new(self, &domain.spec, &domain.hosts), domain.clone());
+        for &node in nodes {
+            if !replica.causes(&self.nodes[node]).is_empty() {
+                return Err(Refusal::NoCapacity(self.shortage(&judged, Scope::Named(vec![node]), 1, 0)));
+            }
+            replica.occupy(node);
+            judged.hosts.push(node);
+        }
+        Ok(())
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn insert_domain(&mut self, name: &Name, spec: DomainSpec, timers: Timers) -> Result<DomainId, Refusal> {
+        if self.cluster.domains.id(name).is_some() {
+            return Err(Refusal::Exists { kind: Kind::Domain, name: name.clone() });
+        }
+        if self.cluster.domains.len() as u64 >= limits::DOMAINS {
+            return Err(Limit::Domains.into());
+        }
+        let domain = Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
+        let id = self.cluster.domains.push(name.clone(), domain);
+        self.edit_domain(id, |_| {});
+        self.tell(EventKind::DomainCreated, name, None);
+        Ok(id)
+    }
+
+    pub(in crate::engine) fn create(&mut self, name: &Name, spec: DomainSpec) -> Result<(), Refusal> {
+        let named = self.cluster.pinned_replicas(&spec)?;
+        let id = self.insert_domain(name, spec, Timers::starting(self.cluster.now()))?;
+        let domain = &self.cluster.domains[id];
+        self.cluster.check_threads(&domain.spec)?;
+        self.cluster.check_places(domain)?;
+        self.cluster.require_named(domain, &named)?;
+        self.place_replicas(id, &named);
+        self.complete(id)
+    }
+
+    /// Places all that an active domain lacks, or refuses.
+    pub(super) fn complete(&mut self, id: DomainId) -> Result<(), Refusal> {
+        let domain = &self.cluster.domains[id];
+        let picks = self.cluster.require_nodes(domain, domain.missing())?;
+        self.place_replicas(id, &picks);
+        Ok(())
+    }
+
+    pub(in crate::engine) fn clone_domain(&mut self, name: &Name, new: &Name) -> Result<(), Refusal> {
+        let source = self.cluster.domains.named(name).ok_or_else(|| Refusal::not_found(Kind::Domain, name))?;
+        self.create(new, DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() })
+    }
+
+    pub(in crate::engine) fn act_on_domains(&mut self, verb: DomainVerb, pattern: &Name) -> Result<(), Refusal> {
+        self.cluster.select_domains(pattern, |domain| verb.check(domain))?.into_iter().try_for_each(|id| self.act_on_domain(verb, id))
+    }
+
+    /// Changes nothing if it refuses, so that the clock can go on after a refused wake.
+    pub(in crate::engine) fn act_on_domain(&mut self, verb: DomainVerb, id: DomainId) -> Result<(), Refusal> {
+        let (now, name) = (self.cluster.now(), self.cluster.domains[id].name.clone());
+        match verb {
+            DomainVerb::Idle => self.deactivate(id, DomainState::Idle, EventKind::Idled),
+            DomainVerb::Disable => self.deactivate(id, DomainState::Disabled, EventKind::Disabled),
+            DomainVerb::Delete => {
+                self.deactivate(id, DomainState::Disabled, EventKind::DomainDeleted);
+                self.cluster.domains.remove(&name);
+            }
+            DomainVerb::Query if self.cluster.domains[id].is_active() => {
+                self.edit_domain(id, |domain| domain.timers.queried = now);
+                self.tell(EventKind::Queried, &name, None);
+            }
+            DomainVerb::Wake | DomainVerb::Query | DomainVerb::Enable => {
+                let picks = self.cluster.admit(&self.cluster.domains[id])?;
+                self.edit_domain(id, |domain| (domain.spec.state, domain.timers.queried) = (DomainState::Active, now));
+                self.tell(if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken }, &name, None);
+                self.place_replicas(id, &picks);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn deactivate(&mut self, id: DomainId, state: DomainState, event: EventKind) {
+        let Domain { name, hosts, .. } = self.cluster.domains[id].clone();
+        self.tell(event, &name, None);
+        self.edit_domain(id, |domain| domain.spec.state = state);
+        for host in hosts {
+            self.remove_replica(id, host, EventKind::ReplicaRemoved);
+        }
+    }
+
+    /// The domains that a pattern picks out among those with a replica on a node.
+    fn hosted_on(&self, pattern: &Name, node: &Name, to_lead: bool) -> Result<(Vec<DomainId>, NodeId), Refusal> {
+        let host = self.cluster.nodes.id(node);
+        let ids = self.cluster.select_domains(pattern, |domain| {
+            in_state(domain, &[DomainState::Active])?;
+            let name = domain.name.clone();
+            match host.ok_or_else(|| Refusal::not_found(Kind::Node, node))? {
+                _ if to_lead && domain.spec.read_only => Err(Invalid::ReadOnly { domain: name }.into()),
+                host if !domain.is_on(host) => Err(Invalid::NotAHost { domain: name, node: node.clone() }.into()),
+                _ => Ok(()),
+            }
+        })?;
+        Ok((ids, self.cluster.node_id(node)?))
+    }
+
+    pub(in crate::engine) fn move_replicas(&mut self, pattern: &Name, from: &Name, to: &Name) -> Result<(), Refusal> {
+        let ((ids, from), target) = (self.hosted_on(pattern, from, false)?, self.cluster.node_id(to)?);
+        for id in ids {
+            let group = &self.cluster.domains[id].spec.group;
+            if self.cluster.nodes[target].spec.group != *group {
+                return Err(Invalid::OtherGroup { node: to.clone(), group: group.clone() }.into());
+            }
+            self.remove_replica(id, from, EventKind::ReplicaRemoved);
+            self.cluster.require_named(&self.cluster.domains[id], &[target])?;
+            self.place_replicas(id, &[target]);
+        }
+        Ok(())
+    }
+
+    pub(in crate::engine) fn promote(&mut self, pattern: &Name, node: &Name) -> Result<(), Refusal> {
+        let (ids, host) = self.hosted_on(pattern, node, true)?;
+        ids.into_iter().for_each(|id| self.set_leader(id, Some(host)));
+        Ok(())
+    }
+
+    /// A domain takes its profile's values when it is created; a later change to the profile leaves it as it is.
+    pub(in crate::engine) fn edit_profile(&mut self, verb: EditVerb, name: &Name, options: &DomainOptions) -> Result<(), Refusal> {
+        let Cluster { profiles, domains, .. } = &mut self.cluster;
+        if verb == EditVerb::Add {
+            if profiles.id(name).is_some() {
+                return Err(Refusal::Exists { kind: Kind::Profile, name: name.clone() });
+            }
+            let spec = DomainSpec { profile: name.clone(), ..DomainSpec::default().with(options) };
+            profiles.push(name.clone(), Template { name: name.clone(), spec });
+            return Ok(());
+        }
+        let removable = |profile: &Template<DomainSpec>| match verb {
+            EditVerb::Remove if &*profile.name == DEFAULT => Err(Invalid::DefaultProfile.into()),
+            _ => Ok(()),
+        };
+        for id in select(profiles, Kind::Profile, name, |profile| &profile.name, removable)? {
+            let name = profiles[id].name.clone();
+            if verb == EditVerb::Set {
+                profiles.edit(id).spec = profiles[id].spec.with(options);
+            } else if let Some(user) = domains.values().find(|domain| domain.spec.profile == name) {
+                return Err(Invalid::InUse { kind: Kind::Profile, name, by: user.name.clone() }.into());
+            } else {
+                profiles.remove(&name);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Giving a domain new keys. `rescale`, `resize` and `configure` are this one rule, with different keys.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::{Domain, DomainOptions, DomainSpec, DomainState, Replica, Spread};
+use crate::engine::change::Change;
+use crate::engine::command::DomainVerb;
+use crate::engine::diagnosis::{Cause, Scope};
+use crate::engine::event::EventKind;
+use crate::engine::ledger::{Entry, Resource};
+use crate::engine::settings::Spec;
+use crate::engine::table::DomainId;
+use crate::engine::units::Decimal;
+use crate::engine::{Name, Refusal, limits};
+
+impl Change<'_> {
+    pub(in crate::engine) fn configure(&mut self, pattern: &Name, options: &DomainOptions, scale: Option<Decimal>) -> Result<(), Refusal> {
+        for id in self.cluster.select_domains(pattern, |_| Ok(()))? {
+            let old = &self.cluster.domains[id].spec;
+            let mut spec = match &options.profile {
+                Some(profile) => old.on_profile(self.cluster.profile(profile)?).with(options),
+                None => old.with(options),
+            };
+            if let Some(scale) = scale {
+                // A cache of 0 means a tenth of the node, so a stated one must not shrink to it.
+                let scaled = |size: u64| scale.times(size).clamp(size.min(1), limits::SIZE);
+                (spec.index, spec.cache, spec.memory) = (scaled(spec.index), scaled(spec.cache), spec.memory.map(scaled));
+            }
+            self.reshape(id, spec)?;
+        }
+        Ok(())
+    }
+
+    fn reshape(&mut self, id: DomainId, mut spec: DomainSpec) -> Result<(), Refusal> {
+        let Domain { name, spec: old, .. } = self.cluster.domains[id].clone();
+        if spec == old {
+            return Ok(());
+        }
+        if spec.threads != old.threads {
+            self.cluster.check_threads(&spec)?;
+        }
+        self.tell(EventKind::DomainChanged, &name, None);
+        let state = spec.state;
+        if state != old.state && state != DomainState::Active {
+            self.deactivate(id, state, if state == DomainState::Idle { EventKind::Idled } else { EventKind::Disabled });
+        }
+        spec.state = self.cluster.domains[id].spec.state;
+        self.shed_followers(id, spec.replicas);
+        let displaced = self.displace(id, &spec);
+        let grows = spec.replicas > old.replicas;
+        let needs_places = grows || (spec.spread, &spec.group) != (old.spread, &old.group);
+        self.resize_in_place(id, spec)?;
+
+        let domain = &self.cluster.domains[id];
+        if needs_places {
+            self.cluster.check_places(domain)?;
+        }
+        if state != domain.spec.state {
+            let verb = if old.state == DomainState::Idle { DomainVerb::Wake } else { DomainVerb::Enable };
+            return self.act_on_domain(verb, id);
+        }
+        self.elect(id);
+        if grows {
+            return self.complete(id);
+        }
+        let picks = self.cluster.require_nodes(&self.cluster.domains[id], displaced)?;
+        self.place_replicas(id, &picks);
+        Ok(())
+    }
+
+    /// Missing replicas go first, for free; then the followers on the nodes with least free memory.
+    fn shed_followers(&mut self, id: DomainId, replicas: u64) {
+        let domain = &self.cluster.domains[id];
+        let surplus = domain.hosts.len().saturating_sub(replicas as usize);
+        let mut followers: Vec<_> = domain.hosts.iter().copied().filter(|&host| Some(host) != domain.leader).collect();
+        followers.sort_by_cached_key(|&host| (self.cluster.nodes[host].free().all.memory, Reverse(host)));
+        for &host in followers.iter().take(surplus) {
+            self.remove_replica(id, host, EventKind::ReplicaRemoved);
+        }
+    }
+
+    /// Takes off the replicas that a new group, `on` or spread rules out where they are, and says how many.
+    fn displace(&mut self, id: DomainId, spec: &DomainSpec) -> u64 {
+        let (domain, mut zones) = (&self.cluster.domains[id], BTreeSet::new());
+        let newly_by_zone = spec.spread == Spread::Zone && domain.spec.spread != Spread::Zone;
+        let ruled_out = |&host: &_| {
+            let node = &self.cluster.nodes[host];
+            node.spec.group != spec.group
+                || (spec.on != domain.spec.on && !node.spec.admits(&spec.on))
+                || (newly_by_zone && !zones.insert(node.zone()))
+        };
+        let hosts: Vec<_> = domain.hosts_from_leader().filter(ruled_out).collect();
+        for &host in &hosts {
+            self.remove_replica(id, host, EventKind::ReplicaRemoved);
+        }
+        hosts.len() as u64
+    }
+
+    /// Swaps the keys under the replicas where they stand, each tested as if it had left.
+    fn resize_in_place(&mut self, id: DomainId, spec: DomainSpec) -> Result<(), Refusal> {
+        let (now, Domain { spec: old, hosts, .. }) = (self.cluster.now(), self.cluster.domains[id].clone());
+        for &host in &hosts {
+            self.post_replica(id, host, Entry::Remove, false);
+        }
+        self.edit_domain(id, |domain| {
+            if spec.traffic != old.traffic {
+                domain.timers.traffic_from = now;
+            }
+            domain.spec = spec;
+        });
+        let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
+        let replica = Replica::new(cluster, &domain.spec, &[]);
+        let (mut grew, mut failing) = (BTreeSet::new(), 0);
+        for node in hosts.iter().map(|&host| &cluster.nodes[host]) {
+            let (was, is) = (old.holds(node, &cluster.settings), replica.holds(node));
+            let firmed = old.oversubscribe && !domain.spec.oversubscribe;
+            let here = [(Resource::Memory, is.memory > was.memory), (Resource::Threads, is.threads > was.threads || firmed)];
+            let fails = |cause: &Cause| matches!(cause, Cause::Short { resource, .. } if here.contains(&(*resource, true)));
+            failing += usize::from(replica.causes(node).iter().any(fails));
+            grew.extend(here.into_iter().filter(|&(_, grew)| grew).map(|(resource, _)| resource));
+        }
+        if failing > 0 {
+            let judged = Domain { hosts: Vec::new(), leader: None, ..domain.clone() };
+            let (wanted, fit) = (hosts.len() as u64, hosts.len() - failing);
+            let scope = Scope::InPlace(hosts, grew.into_iter().collect());
+            return Err(Refusal::NoCapacity(cluster.shortage(&judged, scope, wanted, fit)));
+        }
+        for &host in &hosts {
+            self.post_replica(id, host, Entry::Add, false);
+            self.opened(host);
+        }
+        Ok(())
+    }
+}

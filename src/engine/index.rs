@@ -1,0 +1,186 @@
+//! Finds the best nodes of a group without visiting them all.
+//!
+//! Up nodes sit in a persistent binary trie. Its key puts nodes together that have the same leaders, size class and
+//! free threads, and orders those by file order. Every branch knows the best that any node below it could offer, so a
+//! search skips a branch that cannot beat what it already has. The key only affects speed, never the answer.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use super::ledger::PerResource;
+use super::node::{Free, Mode, Node};
+use super::table::{Id, NodeId};
+use super::units::{Bytes, CORE, Decimal, Name};
+
+const UNRESTRICTED: u64 = 1 << 63;
+
+/// For each figure, the most favourable value among some nodes.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    pub free: Free,
+    pub fewest_free_slots: i64,
+    pub memory_ratio: Decimal,
+    pub usable_ram: Bytes,
+    pub leaders: u32,
+    pub first: NodeId,
+    tags: u64,
+    modes: u8,
+}
+
+/// A bit for each tag. Two tags may share one, which costs a wasted visit and no more.
+pub fn tag_bits(tags: &[Name]) -> u64 {
+    let bit = |tag: &Name| tag.bytes().fold(0u64, |hash, byte| hash.wrapping_mul(131).wrapping_add(byte.into())) % 63;
+    tags.iter().fold(0, |bits, tag| bits | 1 << bit(tag))
+}
+
+impl Reach {
+    fn of(id: NodeId, node: &Node) -> Self {
+        let free = node.free();
+        Self {
+            free,
+            fewest_free_slots: if free.all.slots > 0 { free.all.slots } else { i64::MAX },
+            memory_ratio: node.memory_ratio,
+            usable_ram: node.usable_ram,
+            leaders: node.ledger.leaders,
+            first: id,
+            tags: tag_bits(&node.spec.tags) | if node.spec.restricted { 0 } else { UNRESTRICTED },
+            modes: 1 << node.spec.mode as u8,
+        }
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        Self {
+            free: Free {
+                all: PerResource::from_fn(|r| self.free.all[r].max(other.free.all[r])),
+                ram: self.free.ram.max(other.free.ram),
+                unheld_threads: self.free.unheld_threads.max(other.free.unheld_threads),
+            },
+            fewest_free_slots: self.fewest_free_slots.min(other.fewest_free_slots),
+            memory_ratio: self.memory_ratio.min(other.memory_ratio),
+            usable_ram: self.usable_ram.min(other.usable_ram),
+            leaders: self.leaders.min(other.leaders),
+            first: self.first.min(other.first),
+            tags: self.tags | other.tags,
+            modes: self.modes | other.modes,
+        }
+    }
+
+    /// `on` is the `tag_bits` of the work.
+    pub fn may_admit(&self, on: u64) -> bool {
+        self.tags & if on == 0 { UNRESTRICTED } else { on } != 0
+    }
+
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.modes & 1 << mode as u8 != 0
+    }
+}
+
+fn key(id: NodeId, node: &Node) -> u64 {
+    let leaders = u64::from(node.ledger.leaders).min(0xfff);
+    let class = u64::from(node.usable_ram.max(1).ilog2()) << 2 | (node.memory_ratio.0 / (Decimal::SCALE / 2)) & 3;
+    let threads = (node.free().all.threads.max(0) as u64 / CORE).min(0xfff);
+    leaders << 52 | class << 44 | threads << 32 | id.position() as u64
+}
+
+#[derive(Clone, Debug)]
+struct Branch {
+    /// The key of a leaf; for a fork, of any leaf that was ever below it.
+    key: u64,
+    reach: Reach,
+    /// The highest bit in which the two sides differ, and the sides.
+    fork: Option<(u32, [Arc<Branch>; 2])>,
+}
+
+fn side(key: u64, bit: u32) -> usize {
+    (key >> bit & 1) as usize
+}
+
+impl Branch {
+    fn insert(this: &mut Arc<Self>, key: u64, reach: Reach) {
+        let differs = (this.key ^ key).checked_ilog2().unwrap_or(0);
+        if this.fork.as_ref().is_some_and(|(bit, _)| differs <= *bit) {
+            let branch = Arc::make_mut(this);
+            branch.reach = branch.reach.join(&reach);
+            if let Some((bit, sides)) = &mut branch.fork {
+                Self::insert(&mut sides[side(key, *bit)], key, reach);
+            }
+        } else {
+            let mut sides = [Arc::new(Self { key, reach, fork: None }), this.clone()];
+            sides.rotate_left(side(key, differs));
+            *this = Arc::new(Self { key, reach: this.reach.join(&reach), fork: Some((differs, sides)) });
+        }
+    }
+
+    /// Removes a leaf from below a fork.
+    fn remove(this: &mut Arc<Self>, key: u64) {
+        let Some((bit, sides)) = &this.fork else { return };
+        let at = side(key, *bit);
+        if sides[at].fork.is_none() {
+            *this = sides[1 - at].clone();
+            return;
+        }
+        let branch = Arc::make_mut(this);
+        if let Some((_, sides)) = &mut branch.fork {
+            Self::remove(&mut sides[at], key);
+            branch.reach = sides[0].reach.join(&sides[1].reach);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Index(Option<Arc<Branch>>);
+
+impl Index {
+    pub fn insert(&mut self, id: NodeId, node: &Node) {
+        let (key, reach) = (key(id, node), Reach::of(id, node));
+        match &mut self.0 {
+            Some(root) => Branch::insert(root, key, reach),
+            None => self.0 = Some(Arc::new(Branch { key, reach, fork: None })),
+        }
+    }
+
+    /// `node` must be as it was when it was inserted.
+    pub fn remove(&mut self, id: NodeId, node: &Node) {
+        match &mut self.0 {
+            Some(root) if root.fork.is_some() => Branch::remove(root, key(id, node)),
+            _ => self.0 = None,
+        }
+    }
+
+    pub fn has_free_slot(&self) -> bool {
+        self.0.as_ref().is_some_and(|root| root.reach.free.all.slots > 0)
+    }
+
+    /// The `count` passing nodes with the highest scores, best first and in file order among equals.
+    ///
+    /// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. For one node it must
+    /// be that node's own score; `passes` then has the last word.
+    pub fn best<S: Ord + Copy>(
+        &self,
+        count: usize,
+        bound: impl Fn(&Reach) -> Option<S>,
+        passes: impl Fn(NodeId) -> bool,
+    ) -> Vec<(S, NodeId)> {
+        let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
+        let mut found = BinaryHeap::new();
+        let mut open = Vec::with_capacity(64);
+        open.extend(self.0.as_deref().filter(|_| count > 0).and_then(|root| Some((rate(root)?, root))));
+        while let Some((score, branch)) = open.pop() {
+            if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
+                continue;
+            }
+            if let Some((_, [left, right])) = &branch.fork {
+                let mut sides = [(rate(left), &**left), (rate(right), &**right)];
+                sides.sort_by_key(|&(score, _)| score);
+                open.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
+            } else if passes(branch.reach.first) {
+                found.push(Reverse(score));
+                if found.len() > count {
+                    found.pop();
+                }
+            }
+        }
+        found.into_sorted_vec().into_iter().map(|Reverse((score, Reverse(id)))| (score, id)).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Who starts next.
+//!
+//! Within one pass room only shrinks and use only grows, so a job that cannot start is not tried again in it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+use std::ops::Bound::{Included, Unbounded};
+
+use crate::engine::change::Change;
+use crate::engine::cluster::QueuePlace;
+use crate::engine::ledger::Amounts;
+use crate::engine::table::{ConsumerId, Id, JobId};
+use crate::engine::units::Fraction;
+use crate::engine::{Cluster, Name};
+
+/// In the first pass, how many tasks of each group and size may still start. The second pass has no such limit.
+type Offers = Option<BTreeMap<(Name, Amounts), u64>>;
+/// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in file order.
+type Turn = (bool, Fraction, ConsumerId);
+
+fn head_of_queue(consumer: Option<ConsumerId>) -> QueuePlace {
+    (consumer, Reverse(i64::MAX), JobId::from_position(0))
+}
+
+impl Cluster {
+    fn turn(&self, id: ConsumerId) -> Turn {
+        match self.share(id).map_or(0, |row| row.allotment.planned_quota) {
+            0 => (true, Fraction::ZERO, id),
+            planned => (false, Fraction::new(self.consumers[id].used, planned), id),
+        }
+    }
+
+    fn next_in_queue(&self, from: QueuePlace) -> Option<QueuePlace> {
+        self.queue.range((Included(from), Unbounded)).next().copied().filter(|place| place.0 == from.0)
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn dispatch(&mut self) {
+        let vacated = take(&mut self.unsettled.vacated);
+        if !vacated.is_empty() {
+            self.pass(&mut Some(vacated));
+        }
+        self.pass(&mut None);
+    }
+
+    fn pass(&mut self, offers: &mut Offers) {
+        if self.cluster.queue.is_empty() {
+            return;
+        }
+        let mut place = head_of_queue(None);
+        while self.start_next(&mut place, offers) {}
+        let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+        for group in plans {
+            self.walk_tree(&group, offers);
+        }
+    }
+
+    fn walk_tree(&mut self, group: &Name, offers: &mut Offers) {
+        // For the root and each branch, the children below which something may yet start.
+        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<Turn>> = BTreeMap::new();
+        let mut places = BTreeMap::new();
+        for leaf in self.cluster.groups[group].division.rows.iter().filter(|row| row.is_leaf) {
+            let Some(place) = self.cluster.next_in_queue(head_of_queue(Some(leaf.id))) else { continue };
+            places.insert(leaf.id, place);
+            for (id, consumer) in self.cluster.lineage(leaf.id) {
+                turns.entry(consumer.parent).or_default().insert(self.cluster.turn(id));
+            }
+        }
+        loop {
+            let mut path: Vec<ConsumerId> = Vec::new();
+            while let Some((.., child)) = turns.get_mut(&path.last().copied()).and_then(BTreeSet::pop_first) {
+                path.push(child);
+            }
+            let Some(place) = path.last().and_then(|leaf| places.get_mut(leaf)) else { return };
+            let mut goes_on = self.start_next(place, offers);
+            while let Some(id) = path.pop() {
+                let siblings = turns.entry(path.last().copied()).or_default();
+                if goes_on {
+                    siblings.insert(self.cluster.turn(id));
+                }
+                goes_on = !siblings.is_empty();
+            }
+        }
+    }
+
+    /// Starts one task or gang from one queue, at or after `place`, and leaves `place` at its job.
+    fn start_next(&mut self, place: &mut QueuePlace, offers: &mut Offers) -> bool {
+        let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
+        if !any_slot || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty) {
+            return false;
+        }
+        while let Some(next) = self.cluster.next_in_queue(*place) {
+            self.work += 1;
+            *place = next;
+            let (id, job) = (next.2, &self.cluster.jobs[next.2]);
+            let size = || (job.spec.group.clone(), job.spec.request());
+            let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()));
+            if let Some(nodes) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
+                if let Some(offers) = offers
+                    && let Some(left) = offers.remove(&size()).filter(|&left| left > nodes.len() as u64)
+                {
+                    offers.insert(size(), left - nodes.len() as u64);
+                }
+                for node in nodes {
+                    self.start_task(id, node, self.cluster.now());
+                }
+                return true;
+            }
+            place.2 = JobId::from_position(id.position() + 1);
+        }
+        false
+    }
+}

@@ -1,0 +1,137 @@
+//! Jobs of equal tasks: what a task needs, where it goes, and who starts next.
+
+mod actions;
+mod admission;
+mod dispatch;
+pub mod drf;
+mod placement;
+mod tasks;
+
+use std::collections::BTreeMap;
+
+pub use placement::TaskTests;
+pub(super) use tasks::Stop;
+
+use super::cluster::Template;
+use super::ledger::Amounts;
+use super::node::Mode;
+use super::refusal::Kind;
+use super::settings::{DEFAULT, Spec};
+use super::spec::{keywords, spec};
+use super::table::{ConsumerId, JobId, NodeId};
+use super::units::{Bytes, CORE, GIB, Milli, Name, Seconds, Time};
+use super::{Cluster, Refusal};
+
+keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
+
+impl JobType {
+    /// The mode of the nodes that are set aside for this type.
+    pub fn mode(self) -> Mode {
+        match self {
+            Self::Authenticated => Mode::Authenticated,
+            Self::Anonymous => Mode::Anonymous,
+            Self::Asynchronous => Mode::Asynchronous,
+        }
+    }
+}
+
+spec!(
+    /// A shape is a spec too, in which only the keys up to `slots` are set.
+    JobSpec,
+    JobOptions {
+        cores: Milli = 0,
+        memory: Bytes = 0,
+        gpus: u64 = 0,
+        storage: Bytes = 0,
+        slots: Option<u64> = None,
+        /// Falls as tasks end.
+        count: u64 = 1,
+        shape: Option<Name> = None,
+        kind: JobType = JobType::Authenticated,
+        user: Option<Name> = None,
+        consumer: Option<Name> = None,
+        group: Name = DEFAULT.into(),
+        priority: i64 = 0,
+        drf: bool = false,
+        hold: bool = false,
+        gang: bool = false,
+        duration: Option<Seconds> = None,
+        on: Vec<Name> = Vec::new(),
+        note: Option<Name> = None,
+        protected: bool = false,
+        /// Only on the way in and out; a stored job has tasks.
+        nodes: Vec<(Name, u64)> = Vec::new(),
+    }
+);
+
+impl JobSpec {
+    pub fn task_slots(&self) -> u64 {
+        self.slots.unwrap_or(self.cores.div_ceil(CORE).max(1))
+    }
+
+    /// What one task asks for.
+    pub fn request(&self) -> Amounts {
+        Amounts { memory: self.memory, threads: self.cores, slots: self.task_slots(), gpus: self.gpus, storage: self.storage }
+    }
+
+    /// How many tasks must start at once.
+    pub fn batch(&self) -> u64 {
+        if self.gang { self.count } else { 1 }
+    }
+}
+
+pub fn built_in_shapes() -> [Template<JobSpec>; 4] {
+    [("SCORE", 1, 2), ("SCORE_HM", 1, 4), ("MCORE", 8, 16), ("MCORE_HM", 8, 24)].map(|(name, cores, gib)| Template {
+        name: name.into(),
+        spec: JobSpec { cores: cores * CORE, memory: gib * GIB, shape: Some(name.into()), ..JobSpec::default() },
+    })
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub name: Name,
+    pub spec: JobSpec,
+    pub running: u64,
+    pub consumer: Option<ConsumerId>,
+}
+
+impl Job {
+    /// Tasks that are not running, held or not.
+    pub fn waiting(&self) -> u64 {
+        self.spec.count - self.running
+    }
+}
+
+/// Grows in the order in which tasks start.
+pub type TaskId = u64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Task {
+    pub job: JobId,
+    pub node: NodeId,
+    pub started: Time,
+}
+
+impl Cluster {
+    /// Shapes are found in any letter case, like keywords, unless one has the very name.
+    pub fn shape(&self, name: &Name) -> Result<&JobSpec, Refusal> {
+        let shape = self.shapes.named(name).or_else(|| self.shapes.values().find(|shape| shape.name.eq_ignore_ascii_case(name)));
+        shape.map(|shape| &shape.spec).ok_or_else(|| Refusal::not_found(Kind::Shape, name))
+    }
+
+    /// The stated keys over those of the shape.
+    pub fn job_spec(&self, options: &JobOptions) -> Result<JobSpec, Refusal> {
+        let Some(Some(name)) = &options.shape else { return Ok(JobSpec::default().with(options)) };
+        let shape = self.shape(name)?;
+        Ok(JobSpec { shape: shape.shape.clone(), ..shape.with(options) })
+    }
+
+    /// A job's running tasks by node, in file order and then oldest first.
+    pub fn tasks_by_node(&self, job: JobId) -> BTreeMap<NodeId, Vec<TaskId>> {
+        let mut nodes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for task in self.tasks_of_job(job) {
+            nodes.entry(self.tasks[&task].node).or_default().push(task);
+        }
+        nodes
+    }
+}

@@ -1,0 +1,129 @@
+//! Starting and stopping tasks, with the ledgers, the queue and each consumer's figures kept true.
+
+use std::cmp::Reverse;
+
+use super::{Job, Task, TaskId, TaskTests};
+use crate::engine::change::Change;
+use crate::engine::event::EventKind;
+use crate::engine::ledger::Entry;
+use crate::engine::table::{JobId, NodeId};
+use crate::engine::units::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Ended,
+    /// Its node was lost or drained.
+    PutBack,
+    Reclaimed,
+}
+
+fn post_key<K: Ord + Clone>(entry: Entry, set: &mut imbl::OrdSet<K>, key: K) {
+    match entry {
+        Entry::Add => set.insert(key),
+        Entry::Remove => set.remove(&key),
+    };
+}
+
+impl Change<'_> {
+    /// Counts a job's tasks in or out of the totals and its consumer's demand.
+    pub(super) fn post_job(&mut self, id: JobId, entry: Entry) {
+        let job = &self.cluster.jobs[id];
+        let (count, held, slots) = (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
+        entry.post(&mut self.cluster.totals.tasks, count);
+        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { 0 });
+        if let Some(consumer) = job.consumer {
+            self.unsettled.divisions.insert(job.spec.group.clone());
+            let consumer = self.cluster.consumers.edit(consumer);
+            entry.post(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
+        }
+    }
+
+    /// Puts a job in the queue or takes it out, as its tasks now require.
+    pub(super) fn requeue(&mut self, id: JobId) {
+        let job = &self.cluster.jobs[id];
+        let (place, waits) = ((job.consumer, Reverse(job.spec.priority), id), job.waiting() > 0 && !job.spec.hold);
+        if waits != self.cluster.queue.contains(&place) {
+            post_key(if waits { Entry::Add } else { Entry::Remove }, &mut self.cluster.queue, place);
+        }
+    }
+
+    /// Changes a job's count or hold. A job goes with its last task.
+    pub(super) fn edit_job(&mut self, id: JobId, edit: impl FnOnce(&mut Job)) {
+        self.post_job(id, Entry::Remove);
+        edit(self.cluster.jobs.edit(id));
+        self.post_job(id, Entry::Add);
+        self.requeue(id);
+        self.unsettled.queue = true;
+        if self.cluster.jobs[id].spec.count == 0 {
+            let name = self.cluster.jobs[id].name.clone();
+            self.cluster.jobs.remove(&name);
+            self.tell(EventKind::JobFinished, &name, None);
+        }
+    }
+
+    fn post_task(&mut self, id: TaskId, task: Task, entry: Entry) {
+        let cluster = &mut self.cluster;
+        entry.post(&mut cluster.jobs.edit(task.job).running, 1);
+        let job = &cluster.jobs[task.job];
+        let (holds, kind) = (TaskTests::new(cluster, &job.spec).holds(&cluster.nodes[task.node]), job.spec.kind);
+        post_key(entry, &mut cluster.tasks_by_node, (task.node, id));
+        post_key(entry, &mut cluster.tasks_by_job, (task.job, id));
+        if let Some(duration) = job.spec.duration {
+            post_key(entry, &mut cluster.task_ends, (task.started + duration, id));
+        }
+        if let Some(user) = &job.spec.user {
+            let slots = cluster.user_slots.entry((user.clone(), kind)).or_default();
+            entry.post(slots, holds.slots);
+            if *slots == 0 {
+                cluster.user_slots.remove(&(user.clone(), kind));
+            }
+        }
+        if let Some(leaf) = job.consumer {
+            post_key(entry, &mut cluster.tasks_by_consumer, (leaf, id));
+            self.unsettled.uses.insert(job.spec.group.clone());
+            let mut next = Some(leaf);
+            while let Some(id) = next {
+                let consumer = cluster.consumers.edit(id);
+                entry.post(&mut consumer.used, holds.slots);
+                next = consumer.parent;
+            }
+        }
+        self.edit_node(task.node, |node| node.ledger.post_task(entry, holds, kind));
+        self.requeue(task.job);
+    }
+
+    pub(in crate::engine) fn start_task(&mut self, job: JobId, node: NodeId, started: Time) {
+        let (id, task) = (self.cluster.next_task, Task { job, node, started });
+        self.cluster.next_task += 1;
+        self.cluster.tasks.insert(id, task);
+        self.post_task(id, task, Entry::Add);
+        self.tell(EventKind::TasksStarted, &self.cluster.jobs[job].name.clone(), Some(node));
+    }
+
+    pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: Stop) {
+        let Some(task) = self.cluster.tasks.remove(&id) else { return };
+        self.post_task(id, task, Entry::Remove);
+        self.opened(task.node);
+        self.unsettled.queue = true;
+        let job = &self.cluster.jobs[task.job];
+        let (name, size) = (job.name.clone(), (job.spec.group.clone(), job.spec.request()));
+        if why == Stop::Ended {
+            self.tell(EventKind::TasksEnded, &name, Some(task.node));
+            *self.unsettled.vacated.entry(size).or_default() += 1;
+            self.edit_job(task.job, |job| job.spec.count -= 1);
+        } else {
+            let kind = if why == Stop::Reclaimed { EventKind::TasksReclaimed } else { EventKind::TasksPutBack };
+            self.tell(kind, &name, Some(task.node));
+            self.disturbed_jobs.insert(task.job);
+        }
+    }
+
+    /// Sends a task back to wait, and the rest of its gang with it.
+    pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: Stop) {
+        let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };
+        let tasks = if self.cluster.jobs[job].spec.gang { self.cluster.tasks_of_job(job).collect() } else { vec![id] };
+        for task in tasks {
+            self.stop_task(task, why);
+        }
+    }
+}

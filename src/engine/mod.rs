@@ -1,0 +1,37 @@
+//! The rules. No I/O, wall clock, terminal or wording: a [`Command`] and a [`Cluster`] go in, and a new cluster with
+//! its events, or a [`Refusal`], comes out.
+
+pub mod apply;
+pub mod assemble;
+pub mod change;
+pub mod clock;
+pub mod cluster;
+pub mod command;
+pub mod diagnosis;
+pub mod domains;
+pub mod event;
+pub mod hostlist;
+mod index;
+#[cfg(test)]
+pub mod invariants;
+pub mod jobs;
+pub mod ledger;
+pub mod limits;
+pub mod losses;
+pub mod node;
+mod node_actions;
+pub mod refusal;
+pub mod settings;
+mod settle;
+pub mod shares;
+mod spec;
+pub mod table;
+pub mod units;
+pub mod watch;
+
+pub use change::Outcome;
+pub use cluster::Cluster;
+pub use command::Command;
+pub use refusal::Refusal;
+pub use units::Name;
+pub use watch::Watch;

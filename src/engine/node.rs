@@ -1,0 +1,184 @@
+//! A node, and the figures that follow from its keys and its ledger.
+
+use std::sync::Arc;
+
+use super::ledger::{Amounts, Ledger, PerResource, Resource};
+use super::settings::{DEFAULT, Keyword, Settings};
+use super::spec::{keywords, spec};
+use super::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
+
+keywords!(NodeState { Up = "up", Cordoned = "cordoned", Down = "down", });
+keywords!(Mode {
+    Authenticated = "authenticated",
+    Anonymous = "anonymous",
+    Asynchronous = "asynchronous",
+    Mixed = "mixed",
+});
+
+spec!(NodeSpec, NodeOptions {
+    cores: Milli = 0,
+    memory: Bytes = 0,
+    swap: Bytes = 0,
+    cgroup_limit: Option<Bytes> = None,
+    gpus: u64 = 0,
+    storage: Bytes = 0,
+    slots: Option<u64> = None,
+    mode: Mode = Mode::Mixed,
+    group: Name = DEFAULT.into(),
+    zone: Option<Name> = None,
+    state: NodeState = NodeState::Up,
+    price: Option<Decimal> = None,
+    memory_ratio: Option<Decimal> = None,
+    threads_per_core: Option<Decimal> = None,
+    reserved_memory: Bytes = 0,
+    reserved_threads: Milli = 0,
+    reserved_gpus: u64 = 0,
+    reserved_storage: Bytes = 0,
+    reserved_slots: u64 = 0,
+    tags: Vec<Name> = Vec::new(),
+    restricted: bool = false,
+    note: Option<Name> = None,
+    protected: bool = false,
+});
+
+impl NodeSpec {
+    /// What `--like` copies: the machine and its place, without its present trouble.
+    pub fn template(&self) -> Self {
+        Self { state: NodeState::Up, note: None, protected: false, ..self.clone() }
+    }
+
+    pub fn reserved(&self) -> Amounts {
+        Amounts {
+            memory: self.reserved_memory,
+            threads: self.reserved_threads,
+            slots: self.reserved_slots,
+            gpus: self.reserved_gpus,
+            storage: self.reserved_storage,
+        }
+    }
+
+    /// Whether work bound to the tags `on`, or to none, may run here.
+    pub fn admits(&self, on: &[Name]) -> bool {
+        if on.is_empty() { !self.restricted } else { on.iter().any(|tag| self.tags.contains(tag)) }
+    }
+}
+
+/// What is left on a node. A figure is negative where more is held than there is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Free {
+    pub all: PerResource<i64>,
+    /// Memory as a task sees it, without swap.
+    pub ram: i64,
+    /// Threads as an oversubscribing replica sees them.
+    pub unheld_threads: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: Name,
+    pub spec: Arc<NodeSpec>,
+    pub capacity: Amounts,
+    pub usable_ram: Bytes,
+    pub memory_ratio: Decimal,
+    pub threads_per_core: Decimal,
+    pub ledger: Ledger,
+}
+
+/// A zone, or a node that has none and so is its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Zone<'a> {
+    Named(&'a str),
+    Alone(&'a str),
+}
+
+impl Node {
+    /// The node with nothing on it.
+    pub fn new(name: Name, spec: Arc<NodeSpec>, settings: &Settings) -> Self {
+        let limit = spec.cgroup_limit.unwrap_or(u64::MAX);
+        let threads_per_core = spec.threads_per_core.unwrap_or(settings.threads_per_core);
+        Self {
+            name,
+            capacity: Amounts {
+                memory: spec.memory.saturating_add(spec.swap).min(limit),
+                threads: threads_per_core.times(spec.cores),
+                slots: spec.slots.unwrap_or((spec.cores / CORE).max(1)),
+                gpus: spec.gpus,
+                storage: spec.storage,
+            },
+            usable_ram: spec.memory.min(limit),
+            memory_ratio: spec.memory_ratio.unwrap_or(settings.memory_ratio),
+            threads_per_core,
+            ledger: Ledger::default(),
+            spec,
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.spec.state == NodeState::Up
+    }
+
+    pub fn zone(&self) -> Zone<'_> {
+        self.spec.zone.as_deref().map_or(Zone::Alone(&self.name), Zone::Named)
+    }
+
+    pub fn used(&self) -> Amounts {
+        let reserved = self.spec.reserved();
+        Amounts::from_fn(|r| narrow(u128::from(reserved[r]) + self.ledger.by_replicas[r] + self.ledger.by_tasks[r]))
+    }
+
+    pub fn free(&self) -> Free {
+        let used = self.used();
+        let less = |capacity: u64, used: u64| {
+            (i128::from(capacity) - i128::from(used)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+        };
+        Free {
+            all: PerResource::from_fn(|r| less(self.capacity[r], used[r])),
+            ram: less(self.usable_ram, used.memory),
+            unheld_threads: less(self.capacity.threads, used.threads - self.ledger.shared_threads()),
+        }
+    }
+
+    /// The resource of which the node holds more than the tests would ever have let in.
+    pub fn overcommitted(&self, exact_fit: bool) -> Option<Resource> {
+        if self.spec.state == NodeState::Down {
+            return None;
+        }
+        let (free, by_tasks) = (self.free(), self.ledger.by_tasks.memory);
+        // Only a task may take the last byte, and only replicas may reach into swap.
+        let brim = free.all.memory == 0 && !exact_fit && self.ledger.replicas > 0 && by_tasks == 0;
+        let swapping = by_tasks > 0 && by_tasks + u128::from(self.spec.reserved_memory) > self.usable_ram.into();
+        Resource::ALL.iter().copied().find(|&resource| match resource {
+            Resource::Memory => free.all.memory < 0 || brim || swapping,
+            Resource::Threads => i128::from(free.unheld_threads) < self.ledger.widest_shared().into(),
+            _ => free.all[resource] < 0,
+        })
+    }
+
+    /// The larger of the memory and thread fractions with `more` added and `less` taken away.
+    pub fn fullness_after(&self, more: Amounts, less: Amounts) -> Fraction {
+        let used = self.used();
+        let part = |r| Fraction::new(used[r].saturating_add(more[r]).saturating_sub(less[r]), self.capacity[r]);
+        part(Resource::Memory).max(part(Resource::Threads))
+    }
+
+    pub fn fullness(&self) -> Fraction {
+        self.fullness_after(Amounts::default(), Amounts::default())
+    }
+
+    /// The resource nearest to running out.
+    pub fn binding(&self) -> Option<Resource> {
+        let used = self.used();
+        let held = Resource::ALL.iter().rev().copied().filter(|&r| used[r] > 0);
+        held.max_by_key(|&r| Fraction::new(used[r], self.capacity[r]))
+    }
+
+    /// What the node gives to its group's pool of slots.
+    pub fn pool_slots(&self) -> u64 {
+        let by_tasks = narrow(self.ledger.by_tasks.slots);
+        match self.spec.state {
+            NodeState::Up => self.capacity.slots.saturating_sub(self.used().slots - by_tasks),
+            NodeState::Cordoned => by_tasks,
+            NodeState::Down => 0,
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Adding, changing and losing nodes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::apply::select;
+use super::change::Change;
+use super::command::NodeVerb;
+use super::event::EventKind;
+use super::hostlist::HostList;
+use super::jobs::{Stop, TaskTests};
+use super::ledger::Entry;
+use super::limits::{self, Limit};
+use super::losses::Losses;
+use super::node::{Node, NodeOptions, NodeSpec, NodeState};
+use super::refusal::{Invalid, Kind};
+use super::settings::{Keyword, Spec};
+use super::table::NodeId;
+use super::{Cluster, Name, Refusal};
+
+impl NodeVerb {
+    fn check(self, node: &Node) -> Result<(), Refusal> {
+        let state = node.spec.state;
+        let applies = match self {
+            Self::Fail | Self::Drain => state != NodeState::Down,
+            Self::Recover => state == NodeState::Down,
+            Self::Cordon => state == NodeState::Up,
+            Self::Uncordon => state == NodeState::Cordoned,
+            Self::Remove => true,
+        };
+        if applies { Ok(()) } else { Err(Refusal::WrongState { kind: Kind::Node, name: node.name.clone(), state: state.word() }) }
+    }
+}
+
+impl Cluster {
+    pub fn node_id(&self, name: &Name) -> Result<NodeId, Refusal> {
+        self.nodes.id(name).ok_or_else(|| Refusal::not_found(Kind::Node, name))
+    }
+
+    /// The nodes that a name, a host list or a glob picks out, in file order.
+    pub fn select_nodes(&self, pattern: &Name, check: impl Fn(&Node) -> Result<(), Refusal>) -> Result<Vec<NodeId>, Refusal> {
+        let names = match self.nodes.id(pattern) {
+            Some(_) => vec![pattern.clone()],
+            None => HostList::parse(pattern).map_err(Invalid::HostList)?.expand(),
+        };
+        let mut chosen = BTreeSet::new();
+        for name in &names {
+            chosen.extend(select(&self.nodes, Kind::Node, name, |node| &node.name, &check)?);
+        }
+        if chosen.is_empty() { Err(Refusal::not_found(Kind::Node, pattern)) } else { Ok(chosen.into_iter().collect()) }
+    }
+
+    /// What `node fail` does to these nodes, for callers that have ids and not a pattern.
+    pub fn fail_nodes(&self, ids: &[NodeId], watch: &super::Watch) -> Result<super::Outcome, Refusal> {
+        let mut change = Change::new(self.clone(), watch);
+        change.fail(ids);
+        change.settle();
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn add_nodes(&mut self, pattern: &Name, like: Option<&Name>, options: &NodeOptions) -> Result<(), Refusal> {
+        let base = match like {
+            Some(name) => self.cluster.nodes[self.cluster.node_id(name)?].spec.template(),
+            None => NodeSpec::default(),
+        };
+        self.insert_nodes(pattern, base.with(options))
+    }
+
+    pub(super) fn insert_nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
+        let hosts = HostList::of_name(pattern).map_err(Invalid::HostList)?;
+        if self.cluster.nodes.len() as u64 + hosts.count() > limits::NODES {
+            return Err(Limit::Nodes.into());
+        }
+        let spec = Arc::new(spec);
+        for name in hosts.expand() {
+            if self.cluster.nodes.id(&name).is_some() {
+                return Err(Refusal::Exists { kind: Kind::Node, name });
+            }
+            let node = Node::new(name.clone(), spec.clone(), &self.cluster.settings);
+            self.cluster.group_mut(&spec.group).post_member(Entry::Add, &node);
+            let id = self.cluster.nodes.push(name.clone(), node);
+            self.post_node(id, Entry::Add);
+            self.opened(id);
+            self.tell(EventKind::NodeAdded, &name, None);
+        }
+        self.unsettled.divisions.insert(spec.group.clone());
+        Ok(())
+    }
+
+    pub(super) fn set_nodes(&mut self, pattern: &Name, options: &NodeOptions) -> Result<(), Refusal> {
+        let (ids, mut groups) = (self.cluster.select_nodes(pattern, |_| Ok(()))?, BTreeSet::new());
+        if options.state == Some(NodeState::Down) {
+            self.fail(&ids);
+        }
+        for id in ids {
+            let node = &self.cluster.nodes[id];
+            let (name, spec) = (node.name.clone(), node.spec.with(options));
+            if spec.group != node.spec.group && node.ledger.replicas + node.ledger.tasks > 0 {
+                return Err(Invalid::HoldsWork { node: name }.into());
+            }
+            groups.insert(node.spec.group.clone());
+            self.post_node(id, Entry::Remove);
+            self.recount_node(id, Arc::new(spec));
+            self.post_node(id, Entry::Add);
+            self.tell(EventKind::NodeChanged, &name, None);
+        }
+        groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
+        Ok(())
+    }
+
+    /// Gives a node new keys and counts its residents again, since what they hold depends on the node.
+    /// The caller takes the node out of the sums first, and puts it back afterwards.
+    pub(super) fn recount_node(&mut self, id: NodeId, spec: Arc<NodeSpec>) {
+        let cluster = &mut self.cluster;
+        let old = cluster.nodes[id].clone();
+        let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
+        node.ledger.leaders = old.ledger.leaders;
+        for domain in cluster.domains_on(id) {
+            let spec = &cluster.domains[domain].spec;
+            let holds = spec.holds(&node, &cluster.settings);
+            node.ledger.post_replica(Entry::Add, holds, spec.oversubscribe);
+        }
+        for task in cluster.tasks_on(id) {
+            let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
+            let holds = TaskTests::new(cluster, spec).holds(&node);
+            node.ledger.post_task(Entry::Add, holds, spec.kind);
+        }
+        for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {
+            cluster.group_mut(&member.spec.group).post_member(entry, member);
+            self.unsettled.divisions.insert(member.spec.group.clone());
+        }
+        *cluster.nodes.edit(id) = node;
+        // Even a node that is not up can free a zone.
+        (self.unsettled.room, self.unsettled.queue) = (true, true);
+    }
+
+    pub(super) fn act_on_nodes(&mut self, verb: NodeVerb, pattern: &Name, force: bool) -> Result<(), Refusal> {
+        let ids = self.cluster.select_nodes(pattern, |node| verb.check(node))?;
+        match verb {
+            NodeVerb::Fail => self.fail(&ids),
+            NodeVerb::Recover => self.set_state(&ids, NodeState::Up, EventKind::NodeRecovered),
+            NodeVerb::Cordon => self.set_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned),
+            NodeVerb::Uncordon => self.set_state(&ids, NodeState::Up, EventKind::NodeUncordoned),
+            NodeVerb::Drain => self.drain(&ids, force)?,
+            NodeVerb::Remove => {
+                self.drain(&ids, force)?;
+                self.remove_nodes(&ids)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_state(&mut self, ids: &[NodeId], state: NodeState, event: EventKind) {
+        for &id in ids {
+            let node = &self.cluster.nodes[id];
+            if node.spec.state != state {
+                let (name, group) = (node.name.clone(), node.spec.group.clone());
+                self.edit_node(id, |node| Arc::make_mut(&mut node.spec).state = state);
+                self.opened(id);
+                // Tasks on a node that is up again can be reclaimed, even if the pool is the same.
+                self.unsettled.uses.insert(group);
+                self.tell(event, &name, None);
+            }
+        }
+    }
+
+    fn fail(&mut self, ids: &[NodeId]) {
+        self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
+        self.evict(ids, true);
+    }
+
+    fn drain(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
+        let before = self.cluster.clone();
+        let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
+        self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
+        self.evict(ids, false);
+        self.settle();
+        let losses = Losses::between(&before, &self.outcome());
+        if force || losses.is_harmless() {
+            return Ok(());
+        }
+        Err(Refusal::CannotDrain { losses: Box::new(losses), after: Box::new(self.cluster.clone()) })
+    }
+
+    /// Takes all work off nodes that are no longer up. They go at once, so that nothing is promoted onto the next.
+    fn evict(&mut self, ids: &[NodeId], lost: bool) {
+        let mut touched = BTreeSet::new();
+        for &node in ids {
+            for id in self.cluster.domains_on(node).collect::<Vec<_>>() {
+                let led = self.cluster.domains[id].leader == Some(node);
+                let event = match (lost, led) {
+                    (false, _) => EventKind::ReplicaRemoved,
+                    (true, true) => EventKind::LeaderLost,
+                    (true, false) => EventKind::ReplicaLost,
+                };
+                self.remove_replica(id, node, event);
+                touched.insert(id);
+            }
+            for task in self.cluster.tasks_on(node).collect::<Vec<_>>() {
+                self.put_back(task, Stop::PutBack);
+            }
+        }
+        for id in touched {
+            self.elect(id);
+        }
+    }
+
+    fn remove_nodes(&mut self, ids: &[NodeId]) -> Result<(), Refusal> {
+        let mut groups = BTreeSet::new();
+        for &id in ids {
+            let node = self.cluster.nodes[id].clone();
+            self.post_node(id, Entry::Remove);
+            self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, &node);
+            self.cluster.nodes.remove(&node.name);
+            self.tell(EventKind::NodeRemoved, &node.name, None);
+            groups.insert(node.spec.group.clone());
+        }
+        groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Why a command was not accepted. A refusal carries names and numbers; others put them into words.
+
+use super::Cluster;
+use super::diagnosis::Shortage;
+use super::hostlist::HostListError;
+use super::jobs::JobType;
+use super::limits::Limit;
+use super::losses::Losses;
+use super::shares::PlanFault;
+use super::spec::keywords;
+use super::units::{Milli, Name};
+
+keywords!(Kind {
+    Domain = "domain",
+    Job = "job",
+    Node = "node",
+    Consumer = "consumer",
+    Profile = "profile",
+    Shape = "shape",
+    Group = "group",
+});
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    NotFound { kind: Kind, name: Name },
+    Exists { kind: Kind, name: Name },
+    /// `state` is a keyword of the thing's kind.
+    WrongState { kind: Kind, name: Name, state: &'static str },
+    TooFewThreads { threads: Milli, minimum: Milli },
+    /// The group has fewer nodes, or zones, than the domain has replicas.
+    TooFewPlaces { zones: bool, has: u64, shortage: Box<Shortage> },
+    NoCapacity(Box<Shortage>),
+    CannotDrain { losses: Box<Losses>, after: Box<Cluster> },
+    UserLimit { user: Name, kind: JobType, running: u64, wanted: u64, limit: u64 },
+    /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its allocation.
+    OverShare { consumer: Name, group: Name, used: u64, wanted: u64, allocated: u64, ceiling: Option<u64> },
+    Plan(PlanFault),
+    Invalid(Invalid),
+    NothingToUndo,
+    NothingToRedo,
+    Cancelled,
+}
+
+#[derive(Clone, Debug)]
+pub enum Invalid {
+    Limit(Limit),
+    HostList(HostListError),
+    NotAHost { domain: Name, node: Name },
+    ReadOnly { domain: Name },
+    OtherGroup { node: Name, group: Name },
+    /// A node cannot change its group while it holds work.
+    HoldsWork { node: Name },
+    InUse { kind: Kind, name: Name, by: Name },
+    Pins(PinFault),
+    DefaultProfile,
+}
+
+/// What is wrong with a `nodes` key.
+#[derive(Clone, Debug)]
+pub enum PinFault {
+    Unknown(Name),
+    Twice(Name),
+    Down(Name),
+    OtherGroup(Name),
+    TooMany { pinned: u64, wanted: u64 },
+    NotRunning,
+    PartOfGang,
+}
+
+impl Refusal {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NotFound { .. } => "not_found",
+            Self::Exists { .. } => "exists",
+            Self::WrongState { .. } => "wrong_state",
+            Self::TooFewThreads { .. } => "too_few_threads",
+            Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
+            Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
+            Self::NoCapacity(_) => "no_capacity",
+            Self::CannotDrain { .. } => "cannot_drain",
+            Self::UserLimit { .. } => "user_limit",
+            Self::OverShare { .. } => "over_share",
+            Self::Plan(PlanFault::ConsumerRequired { .. }) => "consumer_required",
+            Self::Plan(PlanFault::NotALeaf { .. }) => "not_a_leaf",
+            Self::Plan(PlanFault::OverPlanned { .. } | PlanFault::BelowChildren { .. }) => "over_planned",
+            Self::Plan(PlanFault::ReserveAboveOwn { .. } | PlanFault::BadPath { .. }) | Self::Invalid(_) => "invalid",
+            Self::NothingToUndo => "nothing_to_undo",
+            Self::NothingToRedo => "nothing_to_redo",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn not_found(kind: Kind, name: &Name) -> Self {
+        Self::NotFound { kind, name: name.clone() }
+    }
+}
+
+impl From<Invalid> for Refusal {
+    fn from(invalid: Invalid) -> Self {
+        Self::Invalid(invalid)
+    }
+}
+
+impl From<Limit> for Refusal {
+    fn from(limit: Limit) -> Self {
+        Invalid::Limit(limit).into()
+    }
+}
+
+impl From<PinFault> for Refusal {
+    fn from(fault: PinFault) -> Self {
+        match fault {
+            PinFault::Unknown(name) => Self::NotFound { kind: Kind::Node, name },
+            other => Invalid::Pins(other).into(),
+        }
+    }
+}
+
+impl From<PlanFault> for Refusal {
+    fn from(fault: PlanFault) -> Self {
+        Self::Plan(fault)
+    }
+}

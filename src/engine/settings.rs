@@ -1,0 +1,54 @@
+//! Settings of the whole cluster, and the traits that all specs and keywords share.
+
+use super::jobs::JobType;
+use super::spec::{keywords, spec};
+use super::units::{CORE, Clock, Decimal, Milli, Name, Seconds};
+
+pub const DEFAULT: &str = "default";
+
+pub trait Spec: Default + Clone {
+    type Options: Default + Clone + 'static;
+    /// A copy with the stated keys replaced.
+    fn with(&self, options: &Self::Options) -> Self;
+    /// Every key, stated.
+    fn options(&self) -> Self::Options;
+    /// Only the keys that differ from `base`.
+    fn beyond(&self, base: &Self) -> Self::Options;
+}
+
+pub trait Keyword: Copy + 'static {
+    const ALL: &'static [Self];
+    fn word(self) -> &'static str;
+}
+
+keywords!(Packing { Spread = "spread", Pack = "pack", });
+keywords!(DrfRounding { Example = "example", Strict = "strict", });
+
+spec!(Settings, SettingsOptions {
+    name: Name = "cluster".into(),
+    memory_ratio: Decimal = Decimal::whole(2),
+    threads_per_core: Decimal = Decimal::ONE,
+    min_threads: Milli = 4 * CORE,
+    exact_fit: bool = false,
+    replica_slots: u64 = 0,
+    packing: Packing = Packing::Spread,
+    drf_rounding: DrfRounding = DrfRounding::Example,
+    clock: Clock = Clock { now: 1_767_225_600, offset_minutes: 0 },
+    sample_every: Seconds = 300,
+    /// Where an imported cluster came from, and what its model leaves out.
+    source: Option<Name> = None,
+    note: Option<Name> = None,
+    authenticated: Option<u64> = None,
+    anonymous: Option<u64> = None,
+    asynchronous: Option<u64> = None,
+});
+
+impl Settings {
+    pub fn user_limit(&self, kind: JobType) -> Option<u64> {
+        match kind {
+            JobType::Authenticated => self.authenticated,
+            JobType::Anonymous => self.anonymous,
+            JobType::Asynchronous => self.asynchronous,
+        }
+    }
+}

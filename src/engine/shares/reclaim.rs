@@ -1,0 +1,52 @@
+//! Taking slots back from a leaf that has used more than it is allocated for its grace.
+
+use crate::engine::Name;
+use crate::engine::change::Change;
+use crate::engine::jobs::{Stop, TaskId};
+use crate::engine::table::ConsumerId;
+
+impl Change<'_> {
+    pub(in crate::engine) fn reclaim(&mut self, name: &Name) {
+        let (now, group) = (self.cluster.now(), &self.cluster.groups[name]);
+        let (division, reclaims, mut grace_ends) = (group.division.clone(), group.spec.reclaim, Vec::new());
+        for row in &division.rows {
+            let allocated = row.allotment.allocated();
+            let is_over = |change: &Self| reclaims && row.is_leaf && change.cluster.consumers[row.id].used > allocated;
+            let recorded = self.cluster.consumers[row.id].over_since;
+            let since = recorded.unwrap_or(now);
+            if is_over(self) {
+                match since + row.figures.grace {
+                    end if end > now => grace_ends.push(end),
+                    _ => self.shed(row.id, allocated),
+                }
+            }
+            let over_since = is_over(self).then_some(since);
+            if over_since != recorded {
+                self.cluster.consumers.edit(row.id).over_since = over_since;
+            }
+        }
+        self.cluster.group_mut(name).grace_ends = grace_ends.into_iter().min();
+    }
+
+    /// Puts back the newest task, for as long as that leaves the leaf at or above its allocation.
+    fn shed(&mut self, leaf: ConsumerId, allocated: u64) {
+        let mut before = TaskId::MAX;
+        loop {
+            let cluster = &self.cluster;
+            // Slots on a cordoned node would help nobody.
+            let is_up = |task: TaskId| cluster.nodes[cluster.tasks[&task].node].is_up();
+            let worth_taking = |&task: &TaskId| {
+                let job = cluster.tasks[&task].job;
+                if cluster.jobs[job].spec.gang { cluster.tasks_of_job(job).all(is_up) } else { is_up(task) }
+            };
+            let newest_first = cluster.tasks_by_consumer.range((leaf, 0)..(leaf, before)).rev();
+            let Some(task) = newest_first.map(|&(_, task)| task).find(worth_taking) else { return };
+            let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
+            if cluster.consumers[leaf].used < allocated + spec.task_slots() * spec.batch() {
+                return;
+            }
+            self.put_back(task, Stop::Reclaimed);
+            before = task;
+        }
+    }
+}
