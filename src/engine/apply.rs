@@ -25,7 +25,11 @@ impl Cluster {
     }
 
     /// Applies commands in turn, all or none.
-    pub fn apply_all<'a>(&self, commands: impl IntoIterator<Item = &'a Command>, watch: &Watch) -> Result<Outcome, Refusal> {
+    pub fn apply_all<'a>(
+        &self,
+        commands: impl IntoIterator<Item = &'a Command>,
+        watch: &Watch,
+    ) -> Result<Outcome, Refusal> {
         let mut outcome = Outcome::unchanged(self);
         for command in commands {
             let next = outcome.cluster.apply(command, watch)?;
@@ -85,7 +89,9 @@ impl Change<'_> {
             Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
             Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
             Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),
-            Command::Consumer { verb: EditVerb::Remove, name, options } => self.remove_consumers(name, options.group.as_ref()),
+            Command::Consumer { verb: EditVerb::Remove, name, options } => {
+                self.remove_consumers(name, options.group.as_ref())
+            }
             Command::Profile { verb, name, options } => self.edit_profile(*verb, name, options),
             Command::SetGroup { name, options } => self.set_group(name, options),
             Command::Set(options) => {
@@ -99,8 +105,11 @@ impl Change<'_> {
     fn set(&mut self, options: &SettingsOptions) {
         let old = self.cluster.settings.clone();
         let new = Arc::new(super::settings::Settings { clock: old.clock, ..old.with(options) });
-        let footing = |s: &super::settings::Settings| (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding);
-        let nodes: Vec<_> = if footing(&old) == footing(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
+        let footing = |s: &super::settings::Settings| {
+            (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding)
+        };
+        let nodes: Vec<_> =
+            if footing(&old) == footing(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
         for &id in &nodes {
             self.post_node(id, Entry::Remove);
         }

@@ -31,7 +31,11 @@ pub struct Assembly<'w> {
 
 impl Cluster {
     /// The nodes that a `nodes` key names, if work of this group can be on them.
-    pub(super) fn pinned_nodes<'a>(&self, names: impl Iterator<Item = &'a Name>, group: &str) -> Result<Vec<NodeId>, PinFault> {
+    pub(super) fn pinned_nodes<'a>(
+        &self,
+        names: impl Iterator<Item = &'a Name>,
+        group: &str,
+    ) -> Result<Vec<NodeId>, PinFault> {
         let mut seen = BTreeSet::new();
         let pin = |name: &Name| {
             let id = self.nodes.id(name).ok_or_else(|| PinFault::Unknown(name.clone()))?;
@@ -67,7 +71,8 @@ impl Cluster {
 
 impl<'w> Assembly<'w> {
     pub fn new(settings: Settings, watch: &'w Watch) -> Self {
-        let mut cluster = Cluster { history_from: settings.clock.now, settings: Arc::new(settings), ..Cluster::default() };
+        let mut cluster =
+            Cluster { history_from: settings.clock.now, settings: Arc::new(settings), ..Cluster::default() };
         cluster.profiles.push(DEFAULT.into(), Template { name: DEFAULT.into(), spec: DomainSpec::default() });
         for shape in built_in_shapes() {
             cluster.shapes.push(shape.name.clone(), shape);
@@ -84,7 +89,10 @@ impl<'w> Assembly<'w> {
     /// Defines a profile, or redefines the default one.
     pub fn profile(&mut self, name: &Name, options: &DomainOptions) {
         let profiles = &mut self.change.cluster.profiles;
-        let profile = Template { name: name.clone(), spec: DomainSpec { profile: name.clone(), ..DomainSpec::default().with(options) } };
+        let profile = Template {
+            name: name.clone(),
+            spec: DomainSpec { profile: name.clone(), ..DomainSpec::default().with(options) },
+        };
         match profiles.id(name) {
             Some(id) => *profiles.edit(id) = profile,
             None => drop(profiles.push(name.clone(), profile)),
@@ -94,7 +102,10 @@ impl<'w> Assembly<'w> {
     /// Defines a shape, or redefines a built-in one.
     pub fn shape(&mut self, name: &Name, options: &JobOptions) {
         let shapes = &mut self.change.cluster.shapes;
-        let shape = Template { name: name.clone(), spec: JobSpec { shape: Some(name.clone()), ..JobSpec::default().with(options) } };
+        let shape = Template {
+            name: name.clone(),
+            spec: JobSpec { shape: Some(name.clone()), ..JobSpec::default().with(options) },
+        };
         match shapes.id(name) {
             Some(id) => *shapes.edit(id) = shape,
             None => drop(shapes.push(name.clone(), shape)),
@@ -116,7 +127,11 @@ impl<'w> Assembly<'w> {
     /// What is wrong with each group's plan, once all consumers are in.
     pub fn plan_faults(&self) -> Vec<(Name, PlanFault)> {
         let cluster = self.cluster();
-        cluster.plans().into_iter().filter_map(|(name, _)| Some((name.clone(), cluster.check_plan(name).err()?))).collect()
+        cluster
+            .plans()
+            .into_iter()
+            .filter_map(|(name, _)| Some((name.clone(), cluster.check_plan(name).err()?)))
+            .collect()
     }
 
     pub fn restore_consumer(&mut self, group: &str, name: &str, over_since: Option<Time>, history: History) {

@@ -49,7 +49,8 @@ impl Change<'_> {
         while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
             self.stop_task(task, Stop::Ended);
         }
-        let mut due: Vec<_> = self.cluster.timers.iter().take_while(|timer| timer.0 <= now).map(|timer| timer.1).collect();
+        let mut due: Vec<_> =
+            self.cluster.timers.iter().take_while(|timer| timer.0 <= now).map(|timer| timer.1).collect();
         due.sort_by_key(|&id| (self.cluster.domains[id].spec.state == DomainState::Active, id));
         for id in due {
             let domain = &self.cluster.domains[id];

@@ -31,25 +31,86 @@ keywords!(EditVerb { Add = "add", Set = "set", Remove = "remove", });
 /// Where a name picks out existing things, it may be a glob, and for nodes a host list.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
-    Create { name: Name, options: DomainOptions },
-    Clone { name: Name, new: Name },
-    Rescale { name: Name, replicas: u64 },
+    Create {
+        name: Name,
+        options: DomainOptions,
+    },
+    Clone {
+        name: Name,
+        new: Name,
+    },
+    Rescale {
+        name: Name,
+        replicas: u64,
+    },
     /// `scale` multiplies the index, and a stated cache or memory.
-    Resize { name: Name, options: DomainOptions, scale: Option<Decimal> },
-    Configure { name: Name, options: DomainOptions },
-    Domain { verb: DomainVerb, name: Name },
-    Move { name: Name, from: Name, to: Name },
-    Promote { name: Name, node: Name },
-    AddNode { name: Name, like: Option<Name>, options: NodeOptions },
-    SetNode { name: Name, options: NodeOptions },
-    Node { verb: NodeVerb, name: Name, force: bool },
-    Submit { name: Name, options: JobOptions, queue: Option<bool> },
-    Finish { name: Name, count: Option<u64> },
-    Release { name: Name },
-    Demand { name: Name, slots: u64, group: Option<Name> },
-    Consumer { verb: EditVerb, name: Name, options: ConsumerOptions },
-    Profile { verb: EditVerb, name: Name, options: DomainOptions },
-    SetGroup { name: Name, options: GroupOptions },
+    Resize {
+        name: Name,
+        options: DomainOptions,
+        scale: Option<Decimal>,
+    },
+    Configure {
+        name: Name,
+        options: DomainOptions,
+    },
+    Domain {
+        verb: DomainVerb,
+        name: Name,
+    },
+    Move {
+        name: Name,
+        from: Name,
+        to: Name,
+    },
+    Promote {
+        name: Name,
+        node: Name,
+    },
+    AddNode {
+        name: Name,
+        like: Option<Name>,
+        options: NodeOptions,
+    },
+    SetNode {
+        name: Name,
+        options: NodeOptions,
+    },
+    Node {
+        verb: NodeVerb,
+        name: Name,
+        force: bool,
+    },
+    Submit {
+        name: Name,
+        options: JobOptions,
+        queue: Option<bool>,
+    },
+    Finish {
+        name: Name,
+        count: Option<u64>,
+    },
+    Release {
+        name: Name,
+    },
+    Demand {
+        name: Name,
+        slots: u64,
+        group: Option<Name>,
+    },
+    Consumer {
+        verb: EditVerb,
+        name: Name,
+        options: ConsumerOptions,
+    },
+    Profile {
+        verb: EditVerb,
+        name: Name,
+        options: DomainOptions,
+    },
+    SetGroup {
+        name: Name,
+        options: GroupOptions,
+    },
     Set(SettingsOptions),
     Advance(Seconds),
 }

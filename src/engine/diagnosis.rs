@@ -18,7 +18,11 @@ pub enum Cause {
     HasReplica,
     ZoneTaken,
     /// `free` is never below 0.
-    Short { resource: Resource, need: u64, free: u64 },
+    Short {
+        resource: Resource,
+        need: u64,
+        free: u64,
+    },
 }
 
 impl Cause {
@@ -169,7 +173,9 @@ impl Shortage {
         self.at.nodes_of(self.need.group()).map(move |(id, node)| {
             let mut causes = judge.causes(node);
             if let Scope::InPlace(hosts, grew) = &self.scope {
-                causes.retain(|c| matches!(c, Cause::Short { resource, .. } if grew.contains(resource) && hosts.contains(&id)));
+                causes.retain(
+                    |c| matches!(c, Cause::Short { resource, .. } if grew.contains(resource) && hosts.contains(&id)),
+                );
             }
             (id, node, causes)
         })

@@ -80,7 +80,13 @@ impl Events {
             }
         }
         if self.list.len() < Self::KEPT {
-            self.list.push(Event { at, kind, subject: subject.clone(), nodes: node.into_iter().cloned().collect(), count });
+            self.list.push(Event {
+                at,
+                kind,
+                subject: subject.clone(),
+                nodes: node.into_iter().cloned().collect(),
+                count,
+            });
         } else {
             self.omitted += 1;
         }

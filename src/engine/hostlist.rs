@@ -96,8 +96,12 @@ impl<'a> HostList<'a> {
                 match part {
                     Part::Text(text) => names.iter_mut().for_each(|name| name.push_str(text)),
                     Part::Numbers(ranges) => {
-                        let numbers = || ranges.iter().flat_map(|&(from, to, width)| (from..=to).map(move |n| (n, width)));
-                        names = names.iter().flat_map(|stem| numbers().map(move |(n, width)| format!("{stem}{n:0width$}"))).collect();
+                        let numbers =
+                            || ranges.iter().flat_map(|&(from, to, width)| (from..=to).map(move |n| (n, width)));
+                        names = names
+                            .iter()
+                            .flat_map(|stem| numbers().map(move |(n, width)| format!("{stem}{n:0width$}")))
+                            .collect();
                     }
                 }
             }
@@ -124,19 +128,23 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
             continue;
         };
         let mut ranges = vec![(digits, digits, number)];
-        while let Some((_, digits, number)) = names.peek().and_then(|next| numbered(next)).filter(|next| next.0 == stem) {
+        while let Some((_, digits, number)) = names.peek().and_then(|next| numbered(next)).filter(|next| next.0 == stem)
+        {
             names.next();
             match ranges.last_mut() {
                 Some((first, last, at))
-                    if at.checked_add(1) == Some(number) && format!("{number:0width$}", width = first.len()) == digits =>
+                    if at.checked_add(1) == Some(number)
+                        && format!("{number:0width$}", width = first.len()) == digits =>
                 {
                     (*last, *at) = (digits, number);
                 }
                 _ => ranges.push((digits, digits, number)),
             }
         }
-        let written: Vec<_> =
-            ranges.iter().map(|&(first, last, _)| if first == last { first.to_owned() } else { format!("{first}-{last}") }).collect();
+        let written: Vec<_> = ranges
+            .iter()
+            .map(|&(first, last, _)| if first == last { first.to_owned() } else { format!("{first}-{last}") })
+            .collect();
         pieces.push(if written == [digits] { name.to_owned() } else { format!("{stem}[{}]", written.join(",")) });
     }
     pieces

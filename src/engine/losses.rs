@@ -47,6 +47,12 @@ impl Losses {
             let job = &after.jobs[id];
             (Need::Task(job.name.clone(), job.spec.clone()), job.waiting())
         });
-        domains.chain(jobs).map(|(need, wanted)| Shortage { at: after.clone(), need, scope: Scope::Group, wanted, fit: 0 })
+        domains.chain(jobs).map(|(need, wanted)| Shortage {
+            at: after.clone(),
+            need,
+            scope: Scope::Group,
+            wanted,
+            fit: 0,
+        })
     }
 }

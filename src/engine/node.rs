@@ -7,6 +7,9 @@ use super::settings::{DEFAULT, Keyword, Settings};
 use super::spec::{keywords, spec};
 use super::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
 
+/// Begins a tag that stands for particular machines, which no new node can have.
+pub const HOST_TAG: &str = "host:";
+
 keywords!(NodeState { Up = "up", Cordoned = "cordoned", Down = "down", });
 keywords!(Mode {
     Authenticated = "authenticated",
@@ -44,7 +47,8 @@ spec!(NodeSpec, NodeOptions {
 impl NodeSpec {
     /// What `--like` copies: the machine and its place, without its present trouble.
     pub fn template(&self) -> Self {
-        Self { state: NodeState::Up, note: None, protected: false, ..self.clone() }
+        let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
+        Self { state: NodeState::Up, note: None, protected: false, tags, ..self.clone() }
     }
 
     pub fn reserved(&self) -> Amounts {

@@ -28,7 +28,11 @@ impl NodeVerb {
             Self::Uncordon => state == NodeState::Cordoned,
             Self::Remove => true,
         };
-        if applies { Ok(()) } else { Err(Refusal::WrongState { kind: Kind::Node, name: node.name.clone(), state: state.word() }) }
+        if applies {
+            Ok(())
+        } else {
+            Err(Refusal::WrongState { kind: Kind::Node, name: node.name.clone(), state: state.word() })
+        }
     }
 }
 
@@ -38,7 +42,11 @@ impl Cluster {
     }
 
     /// The nodes that a name, a host list or a glob picks out, in file order.
-    pub fn select_nodes(&self, pattern: &Name, check: impl Fn(&Node) -> Result<(), Refusal>) -> Result<Vec<NodeId>, Refusal> {
+    pub fn select_nodes(
+        &self,
+        pattern: &Name,
+        check: impl Fn(&Node) -> Result<(), Refusal>,
+    ) -> Result<Vec<NodeId>, Refusal> {
         let names = match self.nodes.id(pattern) {
             Some(_) => vec![pattern.clone()],
             None => HostList::parse(pattern).map_err(Invalid::HostList)?.expand(),
@@ -60,7 +68,12 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(super) fn add_nodes(&mut self, pattern: &Name, like: Option<&Name>, options: &NodeOptions) -> Result<(), Refusal> {
+    pub(super) fn add_nodes(
+        &mut self,
+        pattern: &Name,
+        like: Option<&Name>,
+        options: &NodeOptions,
+    ) -> Result<(), Refusal> {
         let base = match like {
             Some(name) => self.cluster.nodes[self.cluster.node_id(name)?].spec.template(),
             None => NodeSpec::default(),

@@ -22,18 +22,51 @@ keywords!(Kind {
 
 #[derive(Clone, Debug)]
 pub enum Refusal {
-    NotFound { kind: Kind, name: Name },
-    Exists { kind: Kind, name: Name },
+    NotFound {
+        kind: Kind,
+        name: Name,
+    },
+    Exists {
+        kind: Kind,
+        name: Name,
+    },
     /// `state` is a keyword of the thing's kind.
-    WrongState { kind: Kind, name: Name, state: &'static str },
-    TooFewThreads { threads: Milli, minimum: Milli },
+    WrongState {
+        kind: Kind,
+        name: Name,
+        state: &'static str,
+    },
+    TooFewThreads {
+        threads: Milli,
+        minimum: Milli,
+    },
     /// The group has fewer nodes, or zones, than the domain has replicas.
-    TooFewPlaces { zones: bool, has: u64, shortage: Box<Shortage> },
+    TooFewPlaces {
+        zones: bool,
+        has: u64,
+        shortage: Box<Shortage>,
+    },
     NoCapacity(Box<Shortage>),
-    CannotDrain { losses: Box<Losses>, after: Box<Cluster> },
-    UserLimit { user: Name, kind: JobType, running: u64, wanted: u64, limit: u64 },
+    CannotDrain {
+        losses: Box<Losses>,
+        after: Box<Cluster>,
+    },
+    UserLimit {
+        user: Name,
+        kind: JobType,
+        running: u64,
+        wanted: u64,
+        limit: u64,
+    },
     /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its allocation.
-    OverShare { consumer: Name, group: Name, used: u64, wanted: u64, allocated: u64, ceiling: Option<u64> },
+    OverShare {
+        consumer: Name,
+        group: Name,
+        used: u64,
+        wanted: u64,
+        allocated: u64,
+        ceiling: Option<u64>,
+    },
     Plan(PlanFault),
     Invalid(Invalid),
     NothingToUndo,
@@ -45,12 +78,26 @@ pub enum Refusal {
 pub enum Invalid {
     Limit(Limit),
     HostList(HostListError),
-    NotAHost { domain: Name, node: Name },
-    ReadOnly { domain: Name },
-    OtherGroup { node: Name, group: Name },
+    NotAHost {
+        domain: Name,
+        node: Name,
+    },
+    ReadOnly {
+        domain: Name,
+    },
+    OtherGroup {
+        node: Name,
+        group: Name,
+    },
     /// A node cannot change its group while it holds work.
-    HoldsWork { node: Name },
-    InUse { kind: Kind, name: Name, by: Name },
+    HoldsWork {
+        node: Name,
+    },
+    InUse {
+        kind: Kind,
+        name: Name,
+        by: Name,
+    },
     Pins(PinFault),
     DefaultProfile,
 }

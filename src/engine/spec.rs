@@ -3,7 +3,7 @@
 /// Defines a spec, in which every key has its value, and its options, in which only the stated keys do.
 /// A file entry, a command and a form all produce options; the cluster stores specs.
 macro_rules! spec {
-    ($(#[$doc:meta])* $spec:ident, $options:ident { $($(#[$note:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
+    ($(#[$doc:meta])* $spec:ident, $options:ident { $($(#[$note:meta])* $key:ident: $type:ty = $default:expr),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq)]
         pub struct $spec { $($(#[$note])* pub $key: $type,)* }
@@ -37,7 +37,7 @@ macro_rules! spec {
 
 /// Defines an enum whose variants have a keyword in files, commands and JSON.
 macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum $name { $($variant,)* }

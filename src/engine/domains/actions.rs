@@ -15,7 +15,11 @@ use crate::engine::{Cluster, Name, Refusal};
 
 fn in_state(domain: &Domain, states: &[DomainState]) -> Result<(), Refusal> {
     let state = domain.spec.state;
-    if states.contains(&state) { Ok(()) } else { Err(Refusal::WrongState { kind: Kind::Domain, name: domain.name.clone(), state: state.word() }) }
+    if states.contains(&state) {
+        Ok(())
+    } else {
+        Err(Refusal::WrongState { kind: Kind::Domain, name: domain.name.clone(), state: state.word() })
+    }
 }
 
 impl DomainVerb {
@@ -33,7 +37,11 @@ impl DomainVerb {
 }
 
 impl Cluster {
-    pub fn select_domains(&self, pattern: &Name, check: impl Fn(&Domain) -> Result<(), Refusal>) -> Result<Vec<DomainId>, Refusal> {
+    pub fn select_domains(
+        &self,
+        pattern: &Name,
+        check: impl Fn(&Domain) -> Result<(), Refusal>,
+    ) -> Result<Vec<DomainId>, Refusal> {
         select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
     }
 
@@ -89,7 +97,12 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn insert_domain(&mut self, name: &Name, spec: DomainSpec, timers: Timers) -> Result<DomainId, Refusal> {
+    pub(in crate::engine) fn insert_domain(
+        &mut self,
+        name: &Name,
+        spec: DomainSpec,
+        timers: Timers,
+    ) -> Result<DomainId, Refusal> {
         if self.cluster.domains.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Domain, name: name.clone() });
         }
@@ -128,7 +141,10 @@ impl Change<'_> {
     }
 
     pub(in crate::engine) fn act_on_domains(&mut self, verb: DomainVerb, pattern: &Name) -> Result<(), Refusal> {
-        self.cluster.select_domains(pattern, |domain| verb.check(domain))?.into_iter().try_for_each(|id| self.act_on_domain(verb, id))
+        self.cluster
+            .select_domains(pattern, |domain| verb.check(domain))?
+            .into_iter()
+            .try_for_each(|id| self.act_on_domain(verb, id))
     }
 
     /// Changes nothing if it refuses, so that the clock can go on after a refused wake.
@@ -200,7 +216,12 @@ impl Change<'_> {
     }
 
     /// A domain takes its profile's values when it is created; a later change to the profile leaves it as it is.
-    pub(in crate::engine) fn edit_profile(&mut self, verb: EditVerb, name: &Name, options: &DomainOptions) -> Result<(), Refusal> {
+    pub(in crate::engine) fn edit_profile(
+        &mut self,
+        verb: EditVerb,
+        name: &Name,
+        options: &DomainOptions,
+    ) -> Result<(), Refusal> {
         let Cluster { profiles, domains, .. } = &mut self.cluster;
         if verb == EditVerb::Add {
             if profiles.id(name).is_some() {

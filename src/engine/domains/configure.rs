@@ -15,7 +15,12 @@ use crate::engine::units::Decimal;
 use crate::engine::{Name, Refusal, limits};
 
 impl Change<'_> {
-    pub(in crate::engine) fn configure(&mut self, pattern: &Name, options: &DomainOptions, scale: Option<Decimal>) -> Result<(), Refusal> {
+    pub(in crate::engine) fn configure(
+        &mut self,
+        pattern: &Name,
+        options: &DomainOptions,
+        scale: Option<Decimal>,
+    ) -> Result<(), Refusal> {
         for id in self.cluster.select_domains(pattern, |_| Ok(()))? {
             let old = &self.cluster.domains[id].spec;
             let mut spec = match &options.profile {
@@ -25,7 +30,8 @@ impl Change<'_> {
             if let Some(scale) = scale {
                 // A cache of 0 means a tenth of the node, so a stated one must not shrink to it.
                 let scaled = |size: u64| scale.times(size).clamp(size.min(1), limits::SIZE);
-                (spec.index, spec.cache, spec.memory) = (scaled(spec.index), scaled(spec.cache), spec.memory.map(scaled));
+                (spec.index, spec.cache, spec.memory) =
+                    (scaled(spec.index), scaled(spec.cache), spec.memory.map(scaled));
             }
             self.reshape(id, spec)?;
         }
@@ -115,8 +121,10 @@ impl Change<'_> {
         for node in hosts.iter().map(|&host| &cluster.nodes[host]) {
             let (was, is) = (old.holds(node, &cluster.settings), replica.holds(node));
             let firmed = old.oversubscribe && !domain.spec.oversubscribe;
-            let here = [(Resource::Memory, is.memory > was.memory), (Resource::Threads, is.threads > was.threads || firmed)];
-            let fails = |cause: &Cause| matches!(cause, Cause::Short { resource, .. } if here.contains(&(*resource, true)));
+            let here =
+                [(Resource::Memory, is.memory > was.memory), (Resource::Threads, is.threads > was.threads || firmed)];
+            let fails =
+                |cause: &Cause| matches!(cause, Cause::Short { resource, .. } if here.contains(&(*resource, true)));
             failing += usize::from(replica.causes(node).iter().any(fails));
             grew.extend(here.into_iter().filter(|&(_, grew)| grew).map(|(resource, _)| resource));
         }

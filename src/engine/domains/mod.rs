@@ -71,7 +71,18 @@ impl DomainSpec {
     fn on_profile(&self, profile: &Self) -> Self {
         let Self { replicas, threads, cache, oversubscribe, read_only, auto_idle, idle_timeout, spread, .. } = *profile;
         let profile = profile.profile.clone();
-        Self { replicas, threads, cache, oversubscribe, read_only, auto_idle, idle_timeout, spread, profile, ..self.clone() }
+        Self {
+            replicas,
+            threads,
+            cache,
+            oversubscribe,
+            read_only,
+            auto_idle,
+            idle_timeout,
+            spread,
+            profile,
+            ..self.clone()
+        }
     }
 }
 

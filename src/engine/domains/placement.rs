@@ -24,7 +24,8 @@ pub struct Replica<'a> {
 
 impl<'a> Replica<'a> {
     pub fn new(cluster: &'a Cluster, spec: &'a DomainSpec, hosts: &[NodeId]) -> Self {
-        let mut replica = Self { cluster, spec, hosts: BTreeSet::new(), zones: BTreeMap::new(), on: tag_bits(&spec.on) };
+        let mut replica =
+            Self { cluster, spec, hosts: BTreeSet::new(), zones: BTreeMap::new(), on: tag_bits(&spec.on) };
         hosts.iter().for_each(|&host| replica.occupy(host));
         replica
     }
@@ -45,7 +46,8 @@ impl<'a> Replica<'a> {
     fn rooms(&self, footprint: Bytes, free: &Free) -> [Room; 3] {
         let settings = &self.cluster.settings;
         let all = Room::UNLIMITED;
-        let memory = all.within(Resource::Memory, footprint, free.all.memory.saturating_sub((!settings.exact_fit).into()));
+        let memory =
+            all.within(Resource::Memory, footprint, free.all.memory.saturating_sub((!settings.exact_fit).into()));
         let threads = match all.within(Resource::Threads, self.spec.threads, self.free_threads(free)) {
             // Oversubscribing copies do not count against each other.
             room if self.spec.oversubscribe && room.count > 0 => all,
@@ -65,7 +67,9 @@ impl<'a> Replica<'a> {
     fn conflicts(&self, node: &Node) -> impl Iterator<Item = Cause> + use<> {
         let is_host = self.hosts.contains(&*node.name);
         let neighbours = self.zones.get(&node.zone()).copied().unwrap_or(0);
-        [is_host.then_some(Cause::HasReplica), (neighbours > is_host.into()).then_some(Cause::ZoneTaken)].into_iter().flatten()
+        [is_host.then_some(Cause::HasReplica), (neighbours > is_host.into()).then_some(Cause::ZoneTaken)]
+            .into_iter()
+            .flatten()
     }
 
     fn may_enter(&self, node: &Node) -> bool {
@@ -74,7 +78,8 @@ impl<'a> Replica<'a> {
 
     pub fn causes(&self, node: &Node) -> Vec<Cause> {
         let (need, mut free) = (self.holds(node), node.free());
-        let failed = self.rooms(need.memory, &free).into_iter().filter(|room| room.count == 0).filter_map(|room| room.binds);
+        let failed =
+            self.rooms(need.memory, &free).into_iter().filter(|room| room.count == 0).filter_map(|room| room.binds);
         free.all.threads = self.free_threads(&free);
         let mut causes = Cause::of_entry(node, &self.spec.on);
         causes.extend(self.conflicts(node).chain(failed.map(|r| Cause::short(r, need[r], free.all[r]))));

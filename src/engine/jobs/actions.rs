@@ -33,7 +33,12 @@ impl Change<'_> {
         Ok(id)
     }
 
-    pub(in crate::engine) fn submit(&mut self, name: &Name, options: &JobOptions, queue: Option<bool>) -> Result<(), Refusal> {
+    pub(in crate::engine) fn submit(
+        &mut self,
+        name: &Name,
+        options: &JobOptions,
+        queue: Option<bool>,
+    ) -> Result<(), Refusal> {
         let spec = self.cluster.job_spec(options)?;
         let may_wait = spec.hold || queue.unwrap_or(spec.kind == JobType::Asynchronous);
         let named = self.cluster.pinned_tasks(&spec)?;

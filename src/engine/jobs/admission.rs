@@ -9,7 +9,8 @@ impl Cluster {
     /// Nodes for the next task, or for the whole of a gang.
     pub(super) fn next_nodes(&self, job: &Job) -> Option<Vec<NodeId>> {
         self.check_limits(job).ok()?;
-        Some(TaskTests::new(self, &job.spec).pick(job.spec.batch())).filter(|nodes| nodes.len() as u64 == job.spec.batch())
+        Some(TaskTests::new(self, &job.spec).pick(job.spec.batch()))
+            .filter(|nodes| nodes.len() as u64 == job.spec.batch())
     }
 
     pub(super) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {

@@ -71,7 +71,13 @@ impl JobSpec {
 
     /// What one task asks for.
     pub fn request(&self) -> Amounts {
-        Amounts { memory: self.memory, threads: self.cores, slots: self.task_slots(), gpus: self.gpus, storage: self.storage }
+        Amounts {
+            memory: self.memory,
+            threads: self.cores,
+            slots: self.task_slots(),
+            gpus: self.gpus,
+            storage: self.storage,
+        }
     }
 
     /// How many tasks must start at once.
@@ -115,7 +121,10 @@ pub struct Task {
 impl Cluster {
     /// Shapes are found in any letter case, like keywords, unless one has the very name.
     pub fn shape(&self, name: &Name) -> Result<&JobSpec, Refusal> {
-        let shape = self.shapes.named(name).or_else(|| self.shapes.values().find(|shape| shape.name.eq_ignore_ascii_case(name)));
+        let shape = self
+            .shapes
+            .named(name)
+            .or_else(|| self.shapes.values().find(|shape| shape.name.eq_ignore_ascii_case(name)));
         shape.map(|shape| &shape.spec).ok_or_else(|| Refusal::not_found(Kind::Shape, name))
     }
 

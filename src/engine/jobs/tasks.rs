@@ -61,6 +61,14 @@ impl Change<'_> {
         }
     }
 
+    /// Cuts a job down to `count` tasks and parts it from its consumer, whose figures are not kept true.
+    pub(in crate::engine) fn detach_job(&mut self, id: JobId, count: u64) {
+        self.edit_job(id, |job| job.spec.count = count);
+        if count > 0 {
+            self.cluster.jobs.edit(id).consumer = None;
+        }
+    }
+
     fn post_task(&mut self, id: TaskId, task: Task, entry: Entry) {
         let cluster = &mut self.cluster;
         entry.post(&mut cluster.jobs.edit(task.job).running, 1);

@@ -13,16 +13,40 @@ use crate::engine::table::ConsumerId;
 use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
+    /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone: for questions about
+    /// the nodes alone.
+    pub fn without_plan(&self, group: &Name) -> Self {
+        let watch = crate::engine::Watch::default();
+        let mut change = Change::new(self.clone(), &watch);
+        for (id, job) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
+            change.detach_job(id, job.running);
+        }
+        let plan = change.cluster.group_mut(group);
+        (plan.roots, plan.division, plan.grace_ends) = Default::default();
+        change.cluster
+    }
+
     /// Without a `group`, a name means the default group's consumer, or else the first so named.
-    pub fn select_consumers(&self, pattern: &Name, group: Option<&Name>, leaves: bool) -> Result<Vec<ConsumerId>, Refusal> {
+    pub fn select_consumers(
+        &self,
+        pattern: &Name,
+        group: Option<&Name>,
+        leaves: bool,
+    ) -> Result<Vec<ConsumerId>, Refusal> {
         let check = |consumer: &Consumer| match consumer {
-            _ if group.is_some_and(|group| *group != consumer.spec.group) => Err(Refusal::not_found(Kind::Consumer, pattern)),
-            _ if leaves && !consumer.children.is_empty() => Err(PlanFault::NotALeaf { consumer: consumer.name.clone(), job: None }.into()),
+            _ if group.is_some_and(|group| *group != consumer.spec.group) => {
+                Err(Refusal::not_found(Kind::Consumer, pattern))
+            }
+            _ if leaves && !consumer.children.is_empty() => {
+                Err(PlanFault::NotALeaf { consumer: consumer.name.clone(), job: None }.into())
+            }
             _ => Ok(()),
         };
         let named = match group {
             Some(group) => self.consumer_id(group, pattern),
-            None => self.consumer_id(DEFAULT, pattern).or_else(|| self.plans().iter().find_map(|(group, _)| self.consumer_id(group, pattern))),
+            None => self
+                .consumer_id(DEFAULT, pattern)
+                .or_else(|| self.plans().iter().find_map(|(group, _)| self.consumer_id(group, pattern))),
         };
         match named {
             Some(id) => check(&self.consumers[id]).map(|()| vec![id]),
@@ -33,7 +57,11 @@ impl Cluster {
 
 impl Change<'_> {
     /// Adds a consumer and any parents that it implies, or declares one that was only implied.
-    pub(in crate::engine) fn insert_consumer(&mut self, name: &Name, options: &ConsumerOptions) -> Result<ConsumerId, Refusal> {
+    pub(in crate::engine) fn insert_consumer(
+        &mut self,
+        name: &Name,
+        options: &ConsumerOptions,
+    ) -> Result<ConsumerId, Refusal> {
         let spec = ConsumerSpec::default().with(options);
         if name.split('/').count() > limits::TREE_DEPTH || name.split('/').any(|part| part.trim().is_empty()) {
             return Err(PlanFault::BadPath { consumer: name.clone() }.into());
@@ -98,11 +126,23 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub(in crate::engine) fn set_demand(&mut self, pattern: &Name, slots: u64, group: Option<&Name>) -> Result<(), Refusal> {
-        self.set_consumers(pattern, &ConsumerOptions { demand: Some(slots), group: group.cloned(), ..Default::default() })
+    pub(in crate::engine) fn set_demand(
+        &mut self,
+        pattern: &Name,
+        slots: u64,
+        group: Option<&Name>,
+    ) -> Result<(), Refusal> {
+        self.set_consumers(
+            pattern,
+            &ConsumerOptions { demand: Some(slots), group: group.cloned(), ..Default::default() },
+        )
     }
 
-    pub(in crate::engine) fn set_consumers(&mut self, pattern: &Name, options: &ConsumerOptions) -> Result<(), Refusal> {
+    pub(in crate::engine) fn set_consumers(
+        &mut self,
+        pattern: &Name,
+        options: &ConsumerOptions,
+    ) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
         for id in self.cluster.select_consumers(pattern, options.group.as_ref(), options.demand.is_some())? {
             let consumer = self.cluster.consumers.edit(id);
@@ -137,7 +177,9 @@ impl Change<'_> {
 
     fn remove_below(&mut self, id: ConsumerId) -> Result<(), Refusal> {
         let Consumer { name, spec, children, wanted, held, .. } = self.cluster.consumers[id].clone();
-        if let Some(job) = (wanted + held > 0).then(|| self.cluster.jobs.values().find(|job| job.consumer == Some(id))).flatten() {
+        if let Some(job) =
+            (wanted + held > 0).then(|| self.cluster.jobs.values().find(|job| job.consumer == Some(id))).flatten()
+        {
             return Err(Invalid::InUse { kind: Kind::Consumer, name, by: job.name.clone() }.into());
         }
         children.into_iter().try_for_each(|child| self.remove_below(child))?;

@@ -154,7 +154,9 @@ impl Division {
             let row = &self.rows[at];
             let wants = match row.is_leaf {
                 true => (row.allotment.demand - row.allotment.own).max(Self::reserve(row, policy)),
-                false => row.children.iter().map(|&child| self.rows[child].claim).sum::<u64>().saturating_sub(row.private),
+                false => {
+                    row.children.iter().map(|&child| self.rows[child].claim).sum::<u64>().saturating_sub(row.private)
+                }
             };
             let row = &mut self.rows[at];
             row.weight = if policy == Policy::Hybrid { row.figures.hybrid_own } else { row.figures.ratio.0 };
@@ -193,11 +195,13 @@ impl Cluster {
         for row in rows.iter_mut().filter(|row| row.is_leaf) {
             let consumer = &self.consumers[row.id];
             // Where tasks can be reclaimed, held work must not count, or it would evict running work.
-            row.allotment.demand = row.declared_demand + consumer.wanted + if group.spec.reclaim { 0 } else { consumer.held };
+            row.allotment.demand =
+                row.declared_demand + consumer.wanted + if group.spec.reclaim { 0 } else { consumer.held };
         }
         let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
         let positions = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
-        let mut division = Division { rows, roots, unowned: 0, next_window: wait.map(|wait| self.now() + wait), positions };
+        let mut division =
+            Division { rows, roots, unowned: 0, next_window: wait.map(|wait| self.now() + wait), positions };
         division.own(group.pool);
         division.claim(group.spec.policy);
         division.share(group.spec.policy);

@@ -12,7 +12,9 @@ fn ancestors(rows: &[Row], at: usize) -> Vec<Option<usize>> {
 pub fn lend(rows: &mut [Row]) {
     let mut leaves: Vec<usize> = (0..rows.len()).filter(|&at| rows[at].is_leaf).collect();
     leaves.sort_by_key(|&at| rows[at].id);
-    let offer = |row: &Row| (row.owned - row.allotment.own).min(row.figures.lend_limit.unwrap_or(u64::MAX)) - row.allotment.lend;
+    let offer = |row: &Row| {
+        (row.owned - row.allotment.own).min(row.figures.lend_limit.unwrap_or(u64::MAX)) - row.allotment.lend
+    };
 
     // The lenders below each branch, in file order. A borrower exhausts a near branch before it asks a wider one.
     let mut lenders: HashMap<Option<usize>, VecDeque<usize>> = HashMap::new();
@@ -24,7 +26,8 @@ pub fn lend(rows: &mut [Row]) {
     leaves.sort_by_key(|&at| rows[at].figures.rank.unwrap_or(u64::MAX));
     for borrower in leaves {
         let row = &rows[borrower];
-        let mut wants = (row.allotment.demand - row.allotment.allocated()).min(row.figures.borrow_limit.unwrap_or(u64::MAX));
+        let mut wants =
+            (row.allotment.demand - row.allotment.allocated()).min(row.figures.borrow_limit.unwrap_or(u64::MAX));
         for branch in ancestors(rows, borrower) {
             let Some(queue) = lenders.get_mut(&branch) else { continue };
             while let Some(&lender) = queue.front().filter(|_| wants > 0) {

@@ -20,10 +20,7 @@ use super::units::{Decimal, Name, Seconds, Time};
 
 keywords!(Policy { Share = "share", Ownership = "ownership", Hybrid = "hybrid", });
 
-spec!(GroupSpec, GroupOptions {
-    policy: Policy = Policy::Share,
-    reclaim: bool = true,
-});
+spec!(GroupSpec, GroupOptions { policy: Policy = Policy::Share, reclaim: bool = true });
 
 spec!(ConsumerSpec, ConsumerOptions {
     ratio: Decimal = Decimal::ONE,
@@ -52,7 +49,11 @@ pub struct Window {
 
 impl Window {
     pub fn is_open(&self, time_of_day: Seconds) -> bool {
-        if self.from < self.to { (self.from..self.to).contains(&time_of_day) } else { !(self.to..self.from).contains(&time_of_day) }
+        if self.from < self.to {
+            (self.from..self.to).contains(&time_of_day)
+        } else {
+            !(self.to..self.from).contains(&time_of_day)
+        }
     }
 }
 

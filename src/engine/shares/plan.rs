@@ -15,13 +15,38 @@ use crate::engine::{Cluster, Name, Refusal};
 #[derive(Clone, Debug)]
 pub enum PlanFault {
     /// `consumer` is the one with which the sum passes what the group has.
-    OverPlanned { group: Name, consumer: Name, planned: u64, slots: u64, at: Option<Seconds> },
-    BelowChildren { consumer: Name, key: &'static str, stated: u64, children: u64, at: Option<Seconds> },
-    ReserveAboveOwn { consumer: Name, reserve: u64, own: u64, at: Option<Seconds> },
-    ConsumerRequired { job: Name, group: Name },
+    OverPlanned {
+        group: Name,
+        consumer: Name,
+        planned: u64,
+        slots: u64,
+        at: Option<Seconds>,
+    },
+    BelowChildren {
+        consumer: Name,
+        key: &'static str,
+        stated: u64,
+        children: u64,
+        at: Option<Seconds>,
+    },
+    ReserveAboveOwn {
+        consumer: Name,
+        reserve: u64,
+        own: u64,
+        at: Option<Seconds>,
+    },
+    ConsumerRequired {
+        job: Name,
+        group: Name,
+    },
     /// `job` is `None` where it is declared demand that sits on a branch.
-    NotALeaf { consumer: Name, job: Option<Name> },
-    BadPath { consumer: Name },
+    NotALeaf {
+        consumer: Name,
+        job: Option<Name>,
+    },
+    BadPath {
+        consumer: Name,
+    },
 }
 
 impl PlanFault {
@@ -68,20 +93,31 @@ impl Cluster {
 
     fn lay_out_below(&self, id: ConsumerId, parent: Option<usize>, time_of_day: Seconds, rows: &mut Vec<Row>) -> usize {
         let (consumer, at) = (&self.consumers[id], rows.len());
-        rows.push(Row::new(id, parent, parent.map_or(0, |parent| rows[parent].depth + 1), consumer.children.is_empty()));
-        let children: Vec<_> = consumer.children.iter().map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows)).collect();
+        rows.push(Row::new(
+            id,
+            parent,
+            parent.map_or(0, |parent| rows[parent].depth + 1),
+            consumer.children.is_empty(),
+        ));
+        let children: Vec<_> =
+            consumer.children.iter().map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows)).collect();
         let sum = |figure: fn(&Figures) -> u64| children.iter().map(|&child| figure(&rows[child].figures)).sum();
         let spec = consumer.spec.at(time_of_day);
         let ConsumerSpec { ratio, hybrid_reserve, share_limit, lend_limit, borrow_limit, rank, grace, .. } = *spec;
-        let (own, hybrid_own) = (spec.own.unwrap_or_else(|| sum(|f| f.own)), spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)));
-        rows[at].figures = Figures { ratio, own, hybrid_own, hybrid_reserve, share_limit, lend_limit, borrow_limit, rank, grace };
+        let (own, hybrid_own) =
+            (spec.own.unwrap_or_else(|| sum(|f| f.own)), spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)));
+        rows[at].figures =
+            Figures { ratio, own, hybrid_own, hybrid_reserve, share_limit, lend_limit, borrow_limit, rank, grace };
         (rows[at].children, rows[at].declared_demand) = (children, spec.demand);
         at
     }
 
     /// The times of day at which a window of these rows opens or closes.
     pub(super) fn window_edges(&self, rows: &[Row]) -> BTreeSet<Seconds> {
-        rows.iter().flat_map(|row| &self.consumers[row.id].spec.window).flat_map(|window| [window.from, window.to]).collect()
+        rows.iter()
+            .flat_map(|row| &self.consumers[row.id].spec.window)
+            .flat_map(|window| [window.from, window.to])
+            .collect()
     }
 
     /// Checks the plan as it stands at every time of day.
@@ -106,7 +142,8 @@ impl Cluster {
                 return Err(PlanFault::NotALeaf { consumer: name(row), job: None });
             }
             for (key, figure) in [("own", (|f| f.own) as fn(&Figures) -> u64), ("hybrid_own", |f| f.hybrid_own)] {
-                let (stated, children) = (figure(&row.figures), row.children.iter().map(|&child| figure(&rows[child].figures)).sum());
+                let (stated, children) =
+                    (figure(&row.figures), row.children.iter().map(|&child| figure(&rows[child].figures)).sum());
                 if stated < children {
                     return Err(PlanFault::BelowChildren { consumer: name(row), key, stated, children, at });
                 }
@@ -119,7 +156,9 @@ impl Cluster {
             so_far += owned(root);
             so_far > slots
         });
-        first_over.map_or(Ok(()), |&root| Err(PlanFault::OverPlanned { group: group.clone(), consumer: name(&rows[root]), planned, slots, at }))
+        first_over.map_or(Ok(()), |&root| {
+            Err(PlanFault::OverPlanned { group: group.clone(), consumer: name(&rows[root]), planned, slots, at })
+        })
     }
 
     /// The leaf that a job draws on; `None` in a group without a plan.

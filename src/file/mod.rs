@@ -1,0 +1,42 @@
+//! The cluster file: TOML to [`Cluster`] and back.
+
+mod build;
+mod chunks;
+pub mod describe;
+mod diagnostics;
+pub mod disk;
+mod merge;
+mod read;
+pub mod samples;
+mod state;
+pub mod write;
+
+pub use diagnostics::InvalidFile;
+pub use merge::merge_profiles;
+
+use crate::engine::{Cluster, Watch};
+
+/// The newest format that this program reads, and the one that it writes.
+pub const FORMAT: u64 = 1;
+pub const MOST_BYTES: u64 = 64 << 20;
+
+/// `origin` names the text in errors; `name` is the cluster's unless the text gives one.
+pub fn load(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Cluster, InvalidFile> {
+    let mut problems = diagnostics::Problems::default();
+    let cluster =
+        read::document(text, &mut problems).map(|document| build::cluster(document, name, &mut problems, watch));
+    cluster.flatten().ok_or_else(|| problems.render(text, origin))
+}
+
+/// The whole state as a file. With the text that the cluster came from, its comments and order are kept.
+pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, String> {
+    let mut text = match original {
+        Some(original) => merge::merge(cluster, original)?,
+        None => write::fresh(cluster),
+    };
+    state::append(cluster, &mut text);
+    if text.len() as u64 > MOST_BYTES {
+        return Err("the file would pass the limit of 64 MiB, and could not be opened again".into());
+    }
+    Ok(text)
+}

@@ -1,0 +1,238 @@
+//! TOML to entries: each with its options and where its keys stand. What entries mean together is checked later.
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use super::diagnostics::{Problems, Span};
+use super::state::State;
+use super::{FORMAT, chunks};
+use crate::engine::Name;
+use crate::engine::domains::DomainOptions;
+use crate::engine::jobs::JobOptions;
+use crate::engine::node::NodeOptions;
+use crate::engine::settings::SettingsOptions;
+use crate::engine::shares::{ConsumerOptions, GroupOptions};
+use crate::language::codec::{Codec, Count, GroupName, Label, Prose, Raw};
+use crate::language::faults;
+use crate::language::keys::{self, Keys};
+use crate::language::text::{hint, same_word, shown};
+
+const SECTIONS: [&str; 11] =
+    ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "state"];
+
+pub struct Entry<O> {
+    pub name: Name,
+    pub options: O,
+    spans: Vec<(&'static str, Span)>,
+}
+
+impl<O> Entry<O> {
+    pub fn has(&self, key: &str) -> bool {
+        self.spans.iter().any(|(name, _)| *name == key)
+    }
+
+    /// Where a key's value stands, or else the entry's name.
+    pub fn at(&self, key: &str) -> Span {
+        let find = |key| self.spans.iter().find(|(name, _)| *name == key);
+        find(key).or(find("name")).map_or(0..0, |(_, span)| span.clone())
+    }
+}
+
+#[derive(Default)]
+pub struct Document {
+    pub settings: SettingsOptions,
+    pub nodes: Vec<Entry<NodeOptions>>,
+    pub profiles: Vec<Entry<DomainOptions>>,
+    pub domains: Vec<Entry<DomainOptions>>,
+    pub shapes: Vec<Entry<JobOptions>>,
+    pub jobs: Vec<Entry<JobOptions>>,
+    pub groups: Vec<Entry<GroupOptions>>,
+    pub consumers: Vec<Entry<ConsumerOptions>>,
+    pub state: State,
+}
+
+pub fn raw(value: &DeValue<'_>) -> Raw {
+    match value {
+        DeValue::String(text) => Raw::text(text),
+        DeValue::Integer(n) if n.radix() == 10 => Raw::Bare(n.as_str().to_owned()),
+        DeValue::Integer(n) => {
+            Raw::Bare(u128::from_str_radix(n.as_str(), n.radix()).map_or_else(|_| n.to_string(), |n| n.to_string()))
+        }
+        DeValue::Float(number) => Raw::Bare(number.as_str().to_owned()),
+        DeValue::Boolean(truth) => Raw::Bare(truth.to_string()),
+        DeValue::Datetime(time) => Raw::Bare(time.to_string()),
+        DeValue::Array(items) => Raw::List(items.iter().map(|item| raw(item.get_ref())).collect()),
+        DeValue::Table(table) => {
+            let mut entries: Vec<_> = table.iter().collect();
+            entries.sort_by_key(|(key, _)| key.span().start);
+            Raw::Table(
+                entries.into_iter().map(|(key, value)| (key.get_ref().to_string(), raw(value.get_ref()))).collect(),
+            )
+        }
+    }
+}
+
+type Value<'i> = Spanned<DeValue<'i>>;
+type ReadName = fn(&Raw) -> Result<Name, String>;
+
+struct Reader<'p> {
+    problems: &'p mut Problems,
+    /// Where the piece being read begins in the file.
+    offset: usize,
+    seen: Vec<&'static str>,
+}
+
+impl Reader<'_> {
+    fn span<T>(&self, value: &Spanned<T>) -> Span {
+        value.span().start + self.offset..value.span().end + self.offset
+    }
+
+    /// Reads one table's keys into `options`, and its name if `read_name` says how.
+    fn table<O>(
+        &mut self,
+        value: &Value<'_>,
+        section: &str,
+        keys: Keys<O>,
+        options: O,
+        read_name: Option<ReadName>,
+    ) -> Entry<O> {
+        let mut entry = Entry { name: "".into(), options, spans: Vec::new() };
+        let Some(table) = value.get_ref().as_table() else {
+            let header = if read_name.is_some() { format!("[[{section}]]") } else { format!("[{section}]") };
+            self.problems.add(self.span(value), format!("{section} must be a table, under a line {header}"));
+            return entry;
+        };
+        entry.spans.reserve_exact(table.len());
+        for (typed, value) in table.iter() {
+            let (key, result) = match (keys::find(keys, typed.get_ref()), read_name) {
+                (Some(key), _) => (key.info.name, (key.set)(&mut entry.options, &raw(value.get_ref()))),
+                (None, Some(read)) if same_word(typed.get_ref(), "name") => {
+                    ("name", read(&raw(value.get_ref())).map(|name| entry.name = name))
+                }
+                (None, _) => {
+                    let also: &[_] = if read_name.is_some() { &["name"] } else { &[] };
+                    self.problems.add_with(self.span(typed), || keys::unknown(typed.get_ref(), keys, also));
+                    continue;
+                }
+            };
+            if let Err(error) = if entry.has(key) { Err("is given twice".into()) } else { result } {
+                self.problems.add(self.span(value), format!("{key}: {error}"));
+            }
+            entry.spans.push((key, self.span(value)));
+        }
+        if read_name.is_some() && !entry.has("name") {
+            self.problems.add(self.span(value), format!("this {section} needs a `name`"));
+        }
+        entry
+    }
+
+    fn list<O: Default>(
+        &mut self,
+        value: &Value<'_>,
+        section: &str,
+        keys: Keys<O>,
+        read_name: ReadName,
+        into: &mut Vec<Entry<O>>,
+    ) {
+        let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items);
+        let entries = items.iter().map(|item| self.table(item, section, keys, O::default(), Some(read_name)));
+        into.extend(entries.filter(|entry| !entry.name.is_empty()));
+    }
+
+    fn section(&mut self, section: &'static str, value: Value<'_>, document: &mut Document) {
+        if !value.get_ref().is_array() && self.seen.contains(&section) {
+            self.problems.add(self.span(&value), format!("`{section}` is given twice"));
+        }
+        self.seen.extend(Some(section).filter(|section| !self.seen.contains(section)));
+        match section {
+            "cluster" | "limits" => {
+                let keys = if section == "cluster" { keys::CLUSTER } else { keys::LIMITS };
+                document.settings =
+                    self.table(&value, section, keys, std::mem::take(&mut document.settings), None).options;
+            }
+            "node" => self.list(&value, section, keys::NODE, node_name, &mut document.nodes),
+            "profile" => self.list(&value, section, keys::PROFILE, Label::read, &mut document.profiles),
+            "domain" => self.list(&value, section, keys::DOMAIN, Label::read, &mut document.domains),
+            "shape" => self.list(&value, section, keys::SHAPE, Label::read, &mut document.shapes),
+            "job" => self.list(&value, section, keys::JOB, Label::read, &mut document.jobs),
+            "group" => self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups),
+            "consumer" => self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers),
+            "state" => {
+                let span = self.span(&value);
+                match State::deserialize(ValueDeserializer::from(value)) {
+                    Ok(state) => document.state = state,
+                    Err(error) => {
+                        let span = error.span().map_or(span, |span| span.start + self.offset..span.end + self.offset);
+                        self.problems.add(
+                            span,
+                            format!(
+                                "[state] is damaged ({}); without it, timers and task ages start afresh",
+                                error.message()
+                            ),
+                        );
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A host list may be longer than any of its names.
+fn node_name(raw: &Raw) -> Result<Name, String> {
+    let name = Prose::read(raw)?;
+    if name.contains('[') && *name == *raw.scalar()? { Ok(name) } else { Label::read(raw) }
+}
+
+fn check_format(value: &Value<'_>) -> Result<(), String> {
+    match <Count>::read(&raw(value.get_ref())) {
+        Ok(1..=FORMAT) => Ok(()),
+        Ok(0) | Err(_) => Err(format!("format: must be a whole number, such as {FORMAT}")),
+        Ok(newer) => {
+            Err(format!("this file has format {newer} and needs a newer allot; this one reads format {FORMAT}"))
+        }
+    }
+}
+
+/// `None` if the text is not TOML, or not of a format that can be read at all.
+pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
+    let pieces = chunks::split(text).map_err(|(span, limit)| problems.add(span, faults::limit(limit))).ok()?;
+    let mut document = Document::default();
+    let mut reader = Reader { problems, offset: 0, seen: Vec::new() };
+    for piece in pieces {
+        reader.offset = piece.start;
+        let (table, errors) = DeTable::parse_recoverable(&text[piece.clone()]);
+        let mut last_line = None;
+        for error in errors.iter().take(100) {
+            let span = error.span().map_or(0..0, |span| span.start + piece.start..span.end + piece.start);
+            // One slip often breaks several rules on its line.
+            let line = text[..text.floor_char_boundary(span.start)].rfind('\n');
+            if last_line.replace(line) != Some(line) {
+                reader.problems.add(span, format!("this is not valid TOML: {}", error.message()));
+            }
+        }
+        if !errors.is_empty() {
+            return None;
+        }
+        let table = table.into_inner();
+        if let Some((_, format)) = table.iter().find(|(key, _)| same_word(key.get_ref(), "format")) {
+            check_format(format).map_err(|error| reader.problems.add(reader.span(format), error)).ok()?;
+        }
+        for (key, value) in table {
+            match SECTIONS.into_iter().find(|section| same_word(section, key.get_ref())) {
+                Some(section) => reader.section(section, value, &mut document),
+                None if keys::find(keys::CLUSTER, key.get_ref()).is_some() => {
+                    reader
+                        .problems
+                        .add(reader.span(&key), format!("{} belongs under a line [cluster]", shown(key.get_ref())));
+                }
+                None => reader.problems.add(
+                    reader.span(&key),
+                    format!("unknown key {}{}", shown(key.get_ref()), hint(key.get_ref(), SECTIONS)),
+                ),
+            }
+        }
+    }
+    Some(document)
+}

@@ -1,0 +1,26 @@
+//! The sample clusters, compiled in.
+
+pub struct Sample {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! samples {
+    ($($name:literal),*) => {
+        &[$(Sample { name: $name, text: include_str!(concat!("../../sample-clusters/", $name, ".toml")) }),*]
+    };
+}
+
+pub const DEMO: &str = "demo";
+pub const SAMPLES: &[Sample] = samples!["demo", "starter", "zones", "endeca", "deployr", "symphony", "panda", "orion"];
+
+impl Sample {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SAMPLES.iter().find(|sample| sample.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The first line of its opening comment.
+    pub fn summary(&self) -> &'static str {
+        self.text.lines().next().unwrap_or("").trim_start_matches("# ")
+    }
+}

@@ -1,0 +1,122 @@
+//! Other systems' descriptions of a cluster, turned into cluster files. Importers only read.
+
+mod client;
+pub mod endeca;
+pub mod inventory;
+pub mod kubernetes;
+pub mod slurm;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub use client::Client;
+
+use crate::engine::Name;
+use crate::engine::limits::{self, Limit};
+use crate::engine::settings::Settings;
+use crate::file::write::Writer;
+use crate::language::faults;
+use crate::language::text::{printable, thousands};
+
+pub const MOST_BYTES: u64 = 2 << 30;
+
+#[derive(Debug)]
+pub struct Imported {
+    /// A cluster file.
+    pub text: String,
+    /// What was read, and what of it the model leaves out.
+    pub summary: String,
+    pub caveats: Vec<String>,
+}
+
+/// What is not modelled, and how many things each point concerns.
+#[derive(Default)]
+struct Caveats(BTreeMap<String, (u64, &'static str)>);
+
+impl Caveats {
+    fn add(&mut self, count: u64, noun: &'static str, caveat: impl Into<String>) {
+        if count > 0 {
+            self.0.entry(caveat.into()).or_insert((0, noun)).0 += count;
+        }
+    }
+
+    /// Counts a caveat, and gives it back to be a note.
+    fn note(&mut self, count: u64, noun: &'static str, caveat: &str) -> String {
+        self.add(count, noun, caveat);
+        caveat.to_owned()
+    }
+
+    fn lines(&self) -> Vec<String> {
+        self.0
+            .iter()
+            .map(|(caveat, &(count, noun))| {
+                printable(&format!("{}: {caveat}", crate::language::text::counted(count, noun))).into_owned()
+            })
+            .collect()
+    }
+}
+
+/// Puts the summary and the caveats at the top of a file whose entries are already written.
+fn finish(summary: String, caveats: Vec<String>, writer: Writer) -> Result<Imported, String> {
+    let mut heading = format!("# {}\n", printable(&summary));
+    if !caveats.is_empty() {
+        heading += "#\n# Not modelled:\n";
+        heading.extend(caveats.iter().map(|caveat| format!("#   {caveat}\n")));
+    }
+    let mut text = writer.finish();
+    text.insert_str(0, &(heading + "\n"));
+    if text.len() as u64 > crate::file::MOST_BYTES {
+        return Err(format!(
+            "the cluster file would have {} bytes, past the limit of 64 MiB; import a part of the cluster",
+            thousands(text.len() as u64)
+        ));
+    }
+    Ok(Imported { text, summary, caveats })
+}
+
+fn check_node_count(nodes: usize) -> Result<(), String> {
+    if nodes as u64 > limits::NODES { Err(faults::limit(Limit::Nodes)) } else { Ok(()) }
+}
+
+/// Settings under which requests add up as they do in a native scheduler.
+fn native_settings(source: &str, name: Option<&str>, note: &str) -> Settings {
+    let name = label(name.unwrap_or(source));
+    Settings {
+        name,
+        source: Some(source.into()),
+        note: Some(note.into()),
+        min_threads: 0,
+        exact_fit: true,
+        ..Settings::default()
+    }
+}
+
+/// Any text as a valid name, with room left for a suffix.
+fn label(text: &str) -> Name {
+    let text = printable(text);
+    let text = text[..text.floor_char_boundary(limits::NAME_BYTES - 12)].trim();
+    if text.is_empty() { "unnamed".into() } else { text.into() }
+}
+
+fn joined_note(notes: &[String]) -> Option<Name> {
+    (!notes.is_empty()).then(|| printable(&notes.join("; ")).as_ref().into())
+}
+
+/// Hands out names, adding `~2`, `~3` to those that are taken.
+#[derive(Default)]
+struct Names {
+    taken: HashSet<Name>,
+    next_suffix: BTreeMap<Name, u64>,
+}
+
+impl Names {
+    fn unique(&mut self, wanted: &str) -> Name {
+        let wanted = label(wanted);
+        let mut name = wanted.clone();
+        while !self.taken.insert(name.clone()) {
+            let suffix = self.next_suffix.entry(wanted.clone()).or_insert(1);
+            *suffix += 1;
+            name = format!("{wanted}~{suffix}").into();
+        }
+        name
+    }
+}

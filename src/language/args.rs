@@ -1,0 +1,111 @@
+//! The words of one command, sorted into its arguments and its options.
+
+use super::codec::{Codec, Form, Raw};
+use super::keys::{KeyInfo, Keys};
+use super::text::{self, nearest, same_word, shown};
+use crate::engine::Name;
+
+pub fn option_name(key: &str) -> String {
+    format!("--{}", key.replace('_', "-"))
+}
+
+#[derive(Debug, Default)]
+pub struct Args {
+    pub words: Vec<String>,
+    options: Vec<(KeyInfo, String)>,
+}
+
+/// Word processors turn the two dashes of an option into one long one.
+fn as_option(word: &str) -> Option<&str> {
+    ["--", "\u{2013}", "\u{2014}"].iter().find_map(|dashes| word.strip_prefix(dashes))
+}
+
+impl Args {
+    pub fn sort(words: &[String], known: &[KeyInfo]) -> Result<Self, String> {
+        let (mut args, mut words) = (Self::default(), words.iter().peekable());
+        while let Some(word) = words.next() {
+            if word == "--" {
+                args.words.extend(words.by_ref().cloned());
+                break;
+            }
+            let Some(option) = as_option(word) else {
+                args.words.push(word.clone());
+                continue;
+            };
+            let (name, inline) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+            let key = known.iter().find(|key| same_word(key.name, name)).ok_or_else(|| {
+                let near = nearest(&name.replace('-', "_"), known.iter().map(|key| key.name));
+                let hint = near.map(|key| format!("; did you mean {}?", option_name(key))).unwrap_or_default();
+                format!("unknown option {}{hint}", shown(&format!("--{name}")))
+            })?;
+            let value = match (inline, key.form) {
+                (Some(value), _) => value,
+                (None, Form::Flag) => words
+                    .next_if(|next| same_word(next, "true") || same_word(next, "false"))
+                    .map_or("true", |next| next),
+                (None, _) => words
+                    .next_if(|next| !next.starts_with("--"))
+                    .ok_or_else(|| format!("{} needs a value", option_name(key.name)))?,
+            };
+            args.options.push((*key, value.to_owned()));
+        }
+        Ok(args)
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.options.iter().filter(move |(key, _)| key.name == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
+    /// A repeated list option adds to the list; of any other, the last counts.
+    fn raw(&self, name: &str) -> Option<Raw> {
+        let (key, last) = self.options.iter().rfind(|(key, _)| key.name == name)?;
+        Some(Raw::Text(if matches!(key.form, Form::Many) {
+            self.all(name).collect::<Vec<_>>().join(",")
+        } else {
+            last.clone()
+        }))
+    }
+
+    pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, String> {
+        self.raw(name).map(|raw| C::read(&raw).map_err(|error| format!("{}: {error}", option_name(name)))).transpose()
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool, String> {
+        Ok(self.value::<super::codec::Flag>(name)?.unwrap_or(false))
+    }
+
+    pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, String> {
+        let mut options = O::default();
+        for key in keys {
+            if let Some(raw) = self.raw(key.info.name) {
+                (key.set)(&mut options, &raw).map_err(|error| format!("{}: {error}", option_name(key.info.name)))?;
+            }
+        }
+        Ok(options)
+    }
+
+    /// As [`Self::options`], for a command that would do nothing without one.
+    pub fn some_options<O: Default + PartialEq>(&self, keys: Keys<O>) -> Result<O, String> {
+        let example =
+            || keys.iter().skip(1).take(2).map(|key| option_name(key.info.name)).collect::<Vec<_>>().join(" or ");
+        Some(self.options(keys)?)
+            .filter(|options| *options != O::default())
+            .ok_or_else(|| format!("say what to change, with an option such as {}", example()))
+    }
+
+    pub fn word(&self, at: usize) -> &str {
+        self.words.get(at).map_or("", String::as_str)
+    }
+
+    pub fn name(&self, at: usize) -> Result<Name, String> {
+        text::name(self.word(at))
+    }
+
+    pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, String> {
+        C::read(&Raw::text(self.word(at))).map_err(|error| format!("{what}: {error}"))
+    }
+}

@@ -1,0 +1,124 @@
+//! Words for the refusals that a cluster file can meet as well as a command.
+
+use super::quantity::{write_milli, write_time_of_day};
+use super::text::{counted, hint, shown, thousands};
+use crate::engine::hostlist::HostListError;
+use crate::engine::limits::{self, Limit};
+use crate::engine::refusal::{Invalid, Kind, PinFault};
+use crate::engine::settings::Keyword;
+use crate::engine::shares::PlanFault;
+use crate::engine::units::{Milli, Seconds};
+use crate::engine::{Cluster, Name};
+
+pub fn limit(limit: Limit) -> String {
+    let most = |count: u64, things: &str| format!("that is more than the limit of {} {things}", thousands(count));
+    match limit {
+        Limit::Nodes => most(limits::NODES, "nodes"),
+        Limit::Domains => most(limits::DOMAINS, "domains"),
+        Limit::Jobs => most(limits::JOBS, "jobs"),
+        Limit::Tasks => most(limits::TASKS, "tasks"),
+        Limit::Consumers => most(limits::CONSUMERS, "consumers"),
+        Limit::Clock => "that takes the clock past its limit, the year 9998".into(),
+        Limit::AdvanceWork => most(limits::ADVANCE_WORK, "events in one advance; take smaller steps"),
+    }
+}
+
+pub fn host_list(error: &HostListError) -> String {
+    match error {
+        HostListError::BadRange(inside) => {
+            format!("{} in a host list is not numbers and rising ranges, as in n[01-04,07]", shown(inside))
+        }
+        HostListError::Unclosed => "a `[` in a host list is never closed".into(),
+        HostListError::TooMany => limit(Limit::Nodes),
+        HostListError::TooLong => format!("a name is at most {} bytes", limits::NAME_BYTES),
+    }
+}
+
+/// Suggests the nearest name that `cluster` has.
+pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
+    let known: Box<dyn Iterator<Item = &Name>> = match kind {
+        Kind::Domain => Box::new(cluster.domains.values().map(|row| &row.name)),
+        Kind::Job => Box::new(cluster.jobs.values().map(|row| &row.name)),
+        Kind::Node => Box::new(cluster.nodes.values().map(|row| &row.name)),
+        Kind::Consumer => Box::new(cluster.consumers.values().map(|row| &row.name)),
+        Kind::Profile => Box::new(cluster.profiles.values().map(|row| &row.name)),
+        Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
+        Kind::Group => Box::new(cluster.groups.keys()),
+    };
+    let elsewhere =
+        (kind == Kind::Consumer).then(|| cluster.consumers.values().find(|row| row.name == *name)).flatten();
+    match elsewhere {
+        Some(consumer) => format!("consumer {} is in group {}, not this one", shown(name), shown(&consumer.spec.group)),
+        None => format!("there is no {} {}{}", kind.word(), shown(name), hint(name, known.map(|name| &**name))),
+    }
+}
+
+pub fn exists(kind: Kind, name: &str) -> String {
+    format!("there is already a {} {}", kind.word(), shown(name))
+}
+
+pub fn too_few_threads(threads: Milli, minimum: Milli) -> String {
+    format!("a domain needs at least {} threads here (min_threads), not {}", write_milli(minimum), write_milli(threads))
+}
+
+fn pins(fault: &PinFault) -> String {
+    match fault {
+        PinFault::Unknown(node) => format!("there is no node {}", shown(node)),
+        PinFault::Twice(node) => format!("`nodes` names {} twice", shown(node)),
+        PinFault::Down(node) => format!("`nodes` names {}, which is down and holds nothing", shown(node)),
+        PinFault::OtherGroup(node) => format!("`nodes` names {}, which is in another group", shown(node)),
+        PinFault::TooMany { pinned, wanted } => format!("`nodes` places {pinned}, but it has only {wanted}"),
+        PinFault::NotRunning => "`nodes` says where it runs, but it is idle, disabled or held".into(),
+        PinFault::PartOfGang => "a gang runs whole, one task a node, so `nodes` must name `count` nodes or none".into(),
+    }
+}
+
+pub fn invalid(invalid: &Invalid) -> String {
+    match invalid {
+        Invalid::Limit(which) => limit(*which),
+        Invalid::HostList(error) => host_list(error),
+        Invalid::NotAHost { domain, node } => format!("{} has no replica on {}", shown(domain), shown(node)),
+        Invalid::ReadOnly { domain } => format!("{} is read-only, so it has no leader", shown(domain)),
+        Invalid::OtherGroup { node, group } => format!("{} is not in group {}", shown(node), shown(group)),
+        Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),
+        Invalid::InUse { kind, name, by } => format!("{} {} is in use by {}", kind.word(), shown(name), shown(by)),
+        Invalid::Pins(fault) => pins(fault),
+        Invalid::DefaultProfile => "the default profile always exists".into(),
+    }
+}
+
+pub fn plan(fault: &PlanFault) -> String {
+    let when = |at: &Option<Seconds>| at.map(|at| format!("from {}, ", write_time_of_day(at))).unwrap_or_default();
+    match fault {
+        PlanFault::OverPlanned { group, consumer, planned, slots, at } => format!(
+            "{}with {}, the plan owns {}, but the nodes of group {} have {}",
+            when(at),
+            shown(consumer),
+            counted(*planned, "slot"),
+            shown(group),
+            thousands(*slots)
+        ),
+        PlanFault::BelowChildren { consumer, key, stated, children, at } => {
+            format!("{}{} has {key} = {stated}, less than the {children} of its children", when(at), shown(consumer))
+        }
+        PlanFault::ReserveAboveOwn { consumer, reserve, own, at } => {
+            format!("{}{} has hybrid_reserve = {reserve}, more than its hybrid_own of {own}", when(at), shown(consumer))
+        }
+        PlanFault::ConsumerRequired { job, group } => {
+            format!("in a group with a share plan, as {}, job {} must name a consumer", shown(group), shown(job))
+        }
+        PlanFault::NotALeaf { consumer, job: Some(job) } => {
+            format!("job {} must name a leaf, and {} is a branch", shown(job), shown(consumer))
+        }
+        PlanFault::NotALeaf { consumer, job: None } => {
+            format!("only a leaf has a demand, and {} is a branch", shown(consumer))
+        }
+        PlanFault::BadPath { consumer } => {
+            format!(
+                "{} must be a path with no empty part, within the limit of {} deep",
+                shown(consumer),
+                limits::TREE_DEPTH
+            )
+        }
+    }
+}

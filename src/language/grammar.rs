@@ -1,0 +1,453 @@
+//! The commands: one table that drives parsing, completion and help.
+
+use std::path::PathBuf;
+
+use super::args::Args;
+pub use super::args::option_name;
+use super::codec::{Count, Flag, Form, GroupName, Label, Raw, Span, Word};
+use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, Replicas, SHAPE, Tasks, infos};
+use super::request::{Change, Listing, Question, Request};
+use super::text::{self, hint, same_word, shown};
+use super::{faults, quantity};
+use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::engine::hostlist::HostList;
+use crate::engine::refusal::Kind;
+use crate::engine::settings::SettingsOptions;
+use crate::engine::units::Decimal;
+use crate::engine::{Command, Name};
+use crate::plan::fit::{FitQuery, Unit};
+use crate::plan::rebalance::Rebalance;
+use crate::plan::survive::Drill;
+
+enum Build {
+    Command(fn(&Args) -> Result<Command, String>),
+    Change(fn(&Args) -> Result<Change, String>),
+    Question(fn(&Args) -> Result<Question, String>),
+    Other(fn(&Args) -> Result<Request, String>),
+}
+
+pub struct Verb {
+    /// Lower-case words are the verb; the rest are its arguments, optional in brackets.
+    pub usage: &'static str,
+    pub summary: &'static str,
+    keys: fn() -> Vec<KeyInfo>,
+    extras: &'static [KeyInfo],
+    build: Build,
+}
+
+const fn option(name: &'static str, form: Form, help: &'static str) -> KeyInfo {
+    KeyInfo { name, help, form }
+}
+
+const DRY_RUN: KeyInfo = option("dry_run", Form::Flag, "give the verdict and change nothing");
+const FORCE: KeyInfo = option("force", Form::Flag, "go on even if some load has nowhere to go");
+const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
+const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
+
+const fn verb(usage: &'static str, summary: &'static str, build: Build) -> Verb {
+    Verb { usage, summary, keys: Vec::new, extras: &[], build }
+}
+
+macro_rules! domain_verb {
+    ($usage:literal, $verb:ident, $summary:literal) => {
+        verb($usage, $summary, Build::Command(|a| Ok(Command::domain(DomainVerb::$verb, &a.name(0)?))))
+    };
+}
+
+macro_rules! node_verb {
+    ($usage:literal, $verb:ident, $summary:literal) => {
+        verb(
+            $usage,
+            $summary,
+            Build::Command(|a| Ok(Command::Node { verb: NodeVerb::$verb, name: hosts(a)?, force: a.flag("force")? })),
+        )
+    };
+}
+
+macro_rules! show {
+    ($usage:literal, $listing:ident, $summary:literal) => {
+        verb($usage, $summary, Build::Question(|_| Ok(Question::Show(Listing::$listing))))
+    };
+}
+
+impl Verb {
+    const fn keys(self, keys: fn() -> Vec<KeyInfo>) -> Self {
+        Self { keys, ..self }
+    }
+
+    const fn extras(self, extras: &'static [KeyInfo]) -> Self {
+        Self { extras, ..self }
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.usage.split(' ').take_while(|word| word.starts_with(char::is_lowercase))
+    }
+
+    pub fn arguments(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.usage.split(' ').skip(self.words().count())
+    }
+
+    pub fn options(&self) -> Vec<KeyInfo> {
+        let changes = matches!(self.build, Build::Command(_) | Build::Change(_));
+        (self.keys)().into_iter().chain(self.extras.iter().copied()).chain(changes.then_some(DRY_RUN)).collect()
+    }
+}
+
+fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
+    keys.into_iter().filter(|key| keep(key.name)).collect()
+}
+
+pub const VERBS: &[Verb] = &[
+    verb(
+        "create NAME",
+        "create a domain",
+        Build::Command(|a| Ok(Command::Create { name: a.name(0)?, options: a.options(DOMAIN)? })),
+    )
+    .keys(|| infos(DOMAIN)),
+    verb(
+        "clone DOMAIN NEW",
+        "create a domain like another",
+        Build::Command(|a| Ok(Command::Clone { name: a.name(0)?, new: a.name(1)? })),
+    ),
+    verb(
+        "rescale DOMAIN REPLICAS",
+        "add or drop followers",
+        Build::Command(|a| Ok(Command::Rescale { name: a.name(0)?, replicas: a.read::<Replicas>(1, "replicas")? })),
+    ),
+    verb("resize DOMAIN", "change what each replica takes, where it stands", Build::Command(resize))
+        .keys(|| only(infos(DOMAIN), |key| ["index", "cache", "memory", "threads"].contains(&key)))
+        .extras(&[option("by", Form::One, "grow its index, cache and memory by a percentage, such as 30% or -10%")]),
+    verb(
+        "configure DOMAIN",
+        "change any other key",
+        Build::Command(|a| Ok(Command::Configure { name: a.name(0)?, options: a.some_options(DOMAIN)? })),
+    )
+    .keys(|| only(infos(DOMAIN), |key| key != "nodes")),
+    domain_verb!("idle DOMAIN", Idle, "free its resources until it is woken or queried"),
+    domain_verb!("wake DOMAIN", Wake, "place an idle domain again"),
+    domain_verb!("query DOMAIN", Query, "restart its idle timer, or wake it"),
+    domain_verb!("disable DOMAIN", Disable, "free its resources until it is enabled"),
+    domain_verb!("enable DOMAIN", Enable, "place a disabled domain again"),
+    domain_verb!("delete DOMAIN", Delete, "delete a domain"),
+    verb(
+        "move DOMAIN FROM TO",
+        "move one replica",
+        Build::Command(|a| Ok(Command::Move { name: a.name(0)?, from: a.name(1)?, to: a.name(2)? })),
+    ),
+    verb(
+        "promote DOMAIN NODE",
+        "make a follower the leader",
+        Build::Command(|a| Ok(Command::Promote { name: a.name(0)?, node: a.name(1)? })),
+    ),
+    verb("node add NAME", "add a node, or a host list of them", Build::Command(add_node))
+        .keys(|| infos(NODE))
+        .extras(&[option("like", Form::One, "copy this node, or `host` for this machine")]),
+    verb(
+        "node set NODE",
+        "change a node; this may overcommit it",
+        Build::Command(|a| Ok(Command::SetNode { name: hosts(a)?, options: a.some_options(NODE)? })),
+    )
+    .keys(|| infos(NODE)),
+    node_verb!("node fail NODE", Fail, "lose a node and all on it"),
+    node_verb!("node recover NODE", Recover, "bring a down node back, empty"),
+    node_verb!("node cordon NODE", Cordon, "keep its load and take nothing new"),
+    node_verb!("node uncordon NODE", Uncordon, "take new work again"),
+    node_verb!("node drain NODE", Drain, "cordon it and move its load").extras(&[FORCE]),
+    node_verb!("node remove NODE", Remove, "drain it and remove it").extras(&[FORCE]),
+    verb(
+        "submit NAME",
+        "submit a job",
+        Build::Command(|a| {
+            Ok(Command::Submit { name: a.name(0)?, options: a.options(JOB)?, queue: a.value::<Flag>("queue")? })
+        }),
+    )
+    .keys(|| infos(JOB))
+    .extras(&[option("queue", Form::Flag, "let tasks wait if they cannot start")]),
+    verb(
+        "finish JOB",
+        "end its tasks, oldest first",
+        Build::Command(|a| Ok(Command::Finish { name: a.name(0)?, count: a.value::<Tasks>("count")? })),
+    )
+    .extras(&[option("count", Form::One, "how many; by default, all")]),
+    verb("release JOB", "let a held job start", Build::Command(|a| Ok(Command::Release { name: a.name(0)? }))),
+    verb(
+        "demand CONSUMER SLOTS",
+        "declare what a leaf wants",
+        Build::Command(|a| {
+            Ok(Command::Demand {
+                name: a.name(0)?,
+                slots: a.read::<Count>(1, "slots")?,
+                group: a.value::<GroupName>("group")?,
+            })
+        }),
+    )
+    .extras(&[IN_GROUP]),
+    verb("consumer add NAME", "add a consumer to a plan", Build::Command(|a| consumer(a, EditVerb::Add)))
+        .keys(|| infos(CONSUMER)),
+    verb("consumer set CONSUMER", "change a consumer", Build::Command(|a| consumer(a, EditVerb::Set)))
+        .keys(|| infos(CONSUMER)),
+    verb(
+        "consumer remove CONSUMER",
+        "remove a consumer and all below it",
+        Build::Command(|a| consumer(a, EditVerb::Remove)),
+    )
+    .extras(&[IN_GROUP]),
+    verb("profile add NAME", "add a profile", Build::Command(|a| profile(a, EditVerb::Add))).keys(|| infos(PROFILE)),
+    verb(
+        "profile set PROFILE",
+        "change a profile, for domains created from now on",
+        Build::Command(|a| profile(a, EditVerb::Set)),
+    )
+    .keys(|| infos(PROFILE)),
+    verb("profile remove PROFILE", "remove an unused profile", Build::Command(|a| profile(a, EditVerb::Remove))),
+    verb(
+        "group set GROUP",
+        "change a group's policy",
+        Build::Command(|a| {
+            Ok(Command::SetGroup { name: a.read::<GroupName>(0, "group")?, options: a.some_options(GROUP)? })
+        }),
+    )
+    .keys(|| infos(GROUP)),
+    verb("set KEY VALUE", "change a setting of the cluster, or one of `limits.`", Build::Command(set)),
+    verb(
+        "advance DURATION",
+        "move the clock",
+        Build::Command(|a| Ok(Command::Advance(a.read::<Span>(0, "duration")?))),
+    ),
+    verb(
+        "rebalance",
+        "even out leaders, then load",
+        Build::Change(|a| {
+            Ok(Change::Rebalance(Rebalance {
+                leaders_only: a.flag("leaders")?,
+                max_moves: a.value::<Count>("max_moves")?,
+            }))
+        }),
+    )
+    .extras(&[
+        option("leaders", Form::Flag, "only hand over leadership"),
+        option("max_moves", Form::One, "move no more replicas than this"),
+    ]),
+    verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
+    verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),
+    verb("reset", "go back to the cluster as it was opened", Build::Change(|_| Ok(Change::Reset))),
+    show!("show nodes", Nodes, "capacity and use"),
+    show!("show domains", Domains, "state, health and hosts"),
+    show!("show jobs", Jobs, "what runs, what waits and why"),
+    show!("show shares", Shares, "each consumer's allocation"),
+    show!("show history", History, "the allocation, sampled over time"),
+    show!("show events", Events, "what each change so far caused"),
+    verb("size", "the DRF grant on every node", Build::Question(|a| Ok(Question::Size(Box::new(a.options(JOB)?)))))
+        .keys(|| only(infos(JOB), |key| key == "shape" || keys::find(SHAPE, key).is_some())),
+    verb("why [KIND] [NAME]", "explain a domain, job, node or consumer, or the last refusal", Build::Question(why))
+        .extras(&[IN_GROUP]),
+    verb("fit", "how many more of a domain, or with --shape of a job, fit", Build::Question(fit))
+        .keys(|| {
+            only(infos(DOMAIN).into_iter().chain(job_only_keys()).collect(), |key| {
+                !["nodes", "state", "hold"].contains(&key)
+            })
+        })
+        .extras(&[SURVIVE, option("at_least", Form::One, "fail unless this many fit")]),
+    verb("survive", "lose each node in turn and see what suffers", Build::Question(survive)).extras(&[
+        option("zones", Form::Flag, "lose each zone instead"),
+        option("allow_degraded", Form::Flag, "fewer replicas are fine, so long as one is left"),
+        option("ignore", Form::Many, "excuse a node, zone, domain or job; may be a glob"),
+    ]),
+    verb("grow SCRIPT [NODE...]", "the fewest nodes to add so that a script is accepted", Build::Question(grow))
+        .extras(&[option("like", Form::Many, "a kind of node to buy"), SURVIVE]),
+    verb("diff", "what has changed since opening", Build::Question(|_| Ok(Question::Diff))),
+    verb("report FILE", "write the scenario as a .md or .html page", Build::Other(report)),
+    verb(
+        "save [FILE]",
+        "save the cluster",
+        Build::Other(|a| Ok(Request::Save { path: a.words.first().map(PathBuf::from), force: a.flag("force")? })),
+    )
+    .extras(&[option("force", Form::Flag, "overwrite a file that changed on disk")]),
+    verb(
+        "script FILE",
+        "write the commands so far, to replay",
+        Build::Other(|a| Ok(Request::Script(a.word(0).into()))),
+    ),
+    verb(
+        "recover",
+        "in the console: bring back unsaved changes",
+        Build::Other(|a| Ok(Request::Recover { discard: a.flag("discard")? })),
+    )
+    .extras(&[option("discard", Form::Flag, "forget them instead")]),
+    verb(
+        "refresh",
+        "in the console: read the cluster again and replay your changes",
+        Build::Other(|_| Ok(Request::Refresh)),
+    ),
+];
+
+/// The verb that `words` begin with.
+pub fn find_verb(words: &[String]) -> Option<&'static Verb> {
+    VERBS
+        .iter()
+        .find(|verb| verb.words().count() <= words.len() && verb.words().zip(words).all(|(a, b)| same_word(a, b)))
+}
+
+fn unknown_verb(words: &[String]) -> String {
+    let first = words.first().map_or("", String::as_str);
+    let seconds: Vec<_> = VERBS
+        .iter()
+        .filter(|verb| verb.words().next().is_some_and(|word| same_word(word, first)))
+        .filter_map(|verb| verb.words().nth(1))
+        .collect();
+    match words.get(1) {
+        _ if seconds.is_empty() => format!(
+            "unknown command {}{}",
+            shown(first),
+            hint(first, VERBS.iter().filter_map(|verb| verb.words().next()))
+        ),
+        second => {
+            let hint = second.map(|word| hint(word, seconds.iter().copied())).unwrap_or_default();
+            format!("{} is followed by one of {}{hint}", shown(first), seconds.join(", "))
+        }
+    }
+}
+
+pub fn split_words(text: &str) -> Result<Vec<String>, String> {
+    shlex::split(text).ok_or_else(|| "a quote is never closed".into())
+}
+
+/// Parses one command.
+pub fn parse(text: &str) -> Result<Request, String> {
+    let words = split_words(text)?;
+    let verb = find_verb(&words).ok_or_else(|| unknown_verb(&words))?;
+    let args = Args::sort(&words[verb.words().count()..], &verb.options())?;
+    if let Some(missing) = verb.arguments().nth(args.words.len()).filter(|argument| !argument.starts_with('[')) {
+        return Err(format!("{missing} is missing: {}", verb.usage));
+    }
+    if let Some(extra) = args.words.get(verb.arguments().count()).filter(|_| !verb.usage.contains("...")) {
+        return Err(format!(
+            "{} is one word too many for `{}`; put quotes around a value with spaces",
+            shown(extra),
+            verb.usage
+        ));
+    }
+    let dry_run = args.flag("dry_run")?;
+    match verb.build {
+        Build::Command(build) => Ok(Request::Change { change: Change::Commands(vec![build(&args)?]), dry_run }),
+        Build::Change(build) => Ok(Request::Change { change: build(&args)?, dry_run }),
+        Build::Question(build) => build(&args).map(Request::Ask),
+        Build::Other(build) => build(&args),
+    }
+}
+
+/// A node's name, a glob or a host list. A list may be longer than any name.
+fn hosts(args: &Args) -> Result<Name, String> {
+    let text = args.word(0);
+    let list = if text.contains('[') { HostList::of_name(text) } else { HostList::parse(text) };
+    list.map_err(|error| faults::host_list(&error))?;
+    if text.trim().is_empty() || text.contains(text::is_unprintable) { text::name(text) } else { Ok(text.into()) }
+}
+
+fn resize(args: &Args) -> Result<Command, String> {
+    let percent = |text: &str| {
+        let digits = text
+            .trim()
+            .strip_suffix('%')
+            .ok_or_else(|| format!("--by: {} is not a percentage such as 30%", shown(text)))?;
+        let change =
+            quantity::decimal(digits.trim_start_matches('-')).map_err(|error| format!("--by: {error}"))?.0 / 100;
+        let scale =
+            if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
+        scale.map(Decimal).ok_or_else(|| "--by: nothing shrinks by more than 100%".to_owned())
+    };
+    let (scale, options) = (args.all("by").last().map(percent).transpose()?, args.options(DOMAIN)?);
+    if scale.is_some() == (options != Default::default()) {
+        return Err("give either --by, or any of --index, --cache, --memory and --threads".into());
+    }
+    Ok(Command::Resize { name: args.name(0)?, options, scale })
+}
+
+fn add_node(args: &Args) -> Result<Command, String> {
+    let (like, options) = (args.value::<Label>("like")?, args.options(NODE)?);
+    if like.is_none() && (options.cores.is_none() || options.memory.is_none()) {
+        return Err("a new node needs --cores and --memory, or --like".into());
+    }
+    Ok(Command::AddNode { name: hosts(args)?, like, options })
+}
+
+fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Set { args.some_options(CONSUMER) } else { args.options(CONSUMER) }?;
+    Ok(Command::Consumer { verb, name: args.name(0)?, options })
+}
+
+fn profile(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
+    Ok(Command::Profile { verb, name: args.name(0)?, options })
+}
+
+/// What `set` takes.
+pub fn setting_names() -> Vec<String> {
+    let settings = keys::CLUSTER.iter().map(|key| key.info.name.to_owned()).filter(|name| name != "clock");
+    settings.chain(keys::LIMITS.iter().map(|key| format!("limits.{}", key.info.name))).collect()
+}
+
+fn set(args: &Args) -> Result<Command, String> {
+    let name = args.word(0).to_lowercase();
+    let key = match name.strip_prefix("limits.") {
+        Some(limit) => keys::find(keys::LIMITS, limit),
+        None if name == "clock" => return Err("only `advance` moves the clock".into()),
+        None => keys::find(keys::CLUSTER, name.strip_prefix("cluster.").unwrap_or(&name)),
+    };
+    let key = key
+        .ok_or_else(|| format!("unknown setting {}; the settings are {}", shown(&name), setting_names().join(", ")))?;
+    let mut options = SettingsOptions::default();
+    (key.set)(&mut options, &Raw::text(args.word(1))).map_err(|error| format!("{name}: {error}"))?;
+    Ok(Command::Set(options))
+}
+
+fn why(args: &Args) -> Result<Question, String> {
+    let kind = (args.words.len() == 2).then(|| args.read::<Word<Kind>>(0, "why")).transpose();
+    let kind = kind.ok().filter(|kind| kind.is_none_or(|kind| kind <= Kind::Consumer));
+    let kind = kind.ok_or_else(|| format!("{} is not one of domain, job, node, consumer", shown(args.word(0))))?;
+    let name = args.words.last().map(|name| text::name(name)).transpose()?;
+    Ok(Question::Why { kind, name, group: args.value::<GroupName>("group")? })
+}
+
+fn job_only_keys() -> Vec<KeyInfo> {
+    only(infos(JOB), |key| keys::find(DOMAIN, key).is_none())
+}
+
+fn fit(args: &Args) -> Result<Question, String> {
+    let domain_only =
+        DOMAIN.iter().map(|key| key.info.name).find(|key| keys::find(JOB, key).is_none() && args.has(key));
+    let unit = match (job_only_keys().iter().find(|key| args.has(key.name)), domain_only) {
+        (Some(job), Some(domain)) => {
+            return Err(format!(
+                "{} is for a job and {} for a domain; ask about one",
+                option_name(job.name),
+                option_name(domain)
+            ));
+        }
+        (Some(_), None) => Unit::Job(args.options(JOB)?),
+        (None, _) => Unit::Domain(args.options(DOMAIN)?),
+    };
+    let at_least = args.value::<Count>("at_least")?;
+    Ok(Question::Fit(Box::new(FitQuery { unit, survive: args.flag("survive")?, at_least })))
+}
+
+fn survive(args: &Args) -> Result<Question, String> {
+    let ignore = args.all("ignore").map(text::name).collect::<Result<_, _>>()?;
+    Ok(Question::Survive(Drill { zones: args.flag("zones")?, allow_degraded: args.flag("allow_degraded")?, ignore }))
+}
+
+fn grow(args: &Args) -> Result<Question, String> {
+    if !args.has("like") {
+        return Err("name a kind of node to buy, with --like NODE".into());
+    }
+    let like =
+        args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
+    Ok(Question::Grow { script: args.word(0).into(), like, survive: args.flag("survive")? })
+}
+
+fn report(args: &Args) -> Result<Request, String> {
+    let path = PathBuf::from(args.word(0));
+    let known =
+        path.extension().is_some_and(|end| ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)));
+    if known { Ok(Request::Report(path)) } else { Err(format!("{} must end in .md or .html", shown(args.word(0)))) }
+}

@@ -1,0 +1,182 @@
+//! Every key, defined once for the file, the commands, the forms and the manual.
+
+use super::codec::{
+    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Labels, Maybe, Positive, Priority,
+    Prose, Raw, Size, Span, TaskCounts, Windows, Word,
+};
+use super::text::{nearest, same_word, shown};
+use crate::engine::domains::{DomainOptions, DomainState, Spread};
+use crate::engine::jobs::{JobOptions, JobType};
+use crate::engine::limits;
+use crate::engine::node::{Mode, NodeOptions, NodeState};
+use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
+use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy};
+
+#[derive(Clone, Copy, Debug)]
+pub struct KeyInfo {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub form: Form,
+}
+
+pub struct Key<O> {
+    pub info: KeyInfo,
+    pub set: fn(&mut O, &Raw) -> Result<(), String>,
+    /// `None` if the key is not stated.
+    pub get: fn(&O) -> Option<Raw>,
+}
+
+pub type Keys<O> = &'static [Key<O>];
+
+macro_rules! keys {
+    ($($field:ident $(as $name:literal)?: $codec:ty = $help:literal,)*) => {
+        &[$(Key {
+            info: KeyInfo { name: [$($name,)? stringify!($field)][0], help: $help, form: <$codec>::FORM },
+            set: |options, raw| <$codec>::read(raw).map(|value| options.$field = Some(value)),
+            get: |options| options.$field.as_ref().map(<$codec>::write),
+        },)*]
+    };
+}
+
+pub type Replicas = Positive<Count<{ limits::NODES }>>;
+pub type Tasks = Positive<Count<{ limits::TASKS }>>;
+
+pub const CLUSTER: Keys<SettingsOptions> = keys! {
+    name: Label = "what the cluster is called; by default, its file's name",
+    memory_ratio: Factor = "bytes of memory that a replica takes for each byte of index",
+    threads_per_core: Factor = "threads that each core carries",
+    min_threads: Cores = "the fewest threads that a domain may ask for",
+    exact_fit: Flag = "a replica may take the last byte of a node's memory",
+    replica_slots: Count = "slots that each replica takes",
+    packing: Word<Packing> = "tasks go to the node with the most free slots, or the fewest",
+    drf_rounding: Word<DrfRounding> = "whether rounding memory up to the unit may enlarge a DRF grant",
+    clock: Instant = "the simulated time; its offset is the cluster's time zone",
+    sample_every: Positive<Span> = "the step of `show history`",
+    source: Maybe<Label> = "what an imported cluster was read from",
+    note: Maybe<Prose> = "what the model leaves out; printed with verdicts",
+};
+
+pub const LIMITS: Keys<SettingsOptions> = keys! {
+    authenticated: Maybe<Count> = "slots that one user may run as authenticated work",
+    anonymous: Maybe<Count> = "slots that one client may run as anonymous work",
+    asynchronous: Maybe<Count> = "slots that one user may run as asynchronous work",
+};
+
+pub const NODE: Keys<NodeOptions> = keys! {
+    cores: Cores = "CPU cores; may be fractional",
+    memory: Size = "RAM",
+    swap: Size = "adds to the memory that replicas may use",
+    cgroup_limit: Maybe<Size> = "caps memory and swap together",
+    gpus: Count = "GPUs of all types",
+    storage: Size = "local storage for tasks",
+    slots: Maybe<Count> = "by default, whole cores and at least 1",
+    mode: Word<Mode> = "the type of task that it takes",
+    group: GroupName = "only work of this group comes here",
+    zone: Maybe<Label> = "what fails together, such as a rack",
+    state: Word<NodeState> = "a cordoned node keeps its load and takes nothing new",
+    price: Maybe<Factor> = "per hour",
+    memory_ratio: Maybe<Factor> = "replaces the cluster's",
+    threads_per_core: Maybe<Factor> = "replaces the cluster's",
+    reserved_memory: Size = "held by things outside the model",
+    reserved_threads: Cores = "held by things outside the model",
+    reserved_gpus: Count = "held by things outside the model",
+    reserved_storage: Size = "held by things outside the model",
+    reserved_slots: Count = "held by things outside the model",
+    tags: Labels = "what `on` selects by",
+    restricted: Flag = "takes only work whose `on` names one of its tags",
+    note: Maybe<Prose> = "printed with every answer that involves it",
+    protected: Flag = "no fix touches it",
+};
+
+pub const DOMAIN: Keys<DomainOptions> = keys! {
+    profile: Label = "where unstated keys come from",
+    replicas: Replicas = "processes, each on its own node; the leader counts",
+    threads: Cores = "for each replica",
+    cache: Size = "for each replica; 0 is a tenth of the node's RAM",
+    oversubscribe: Flag = "shares threads with other oversubscribing domains",
+    read_only: Flag = "has no leader",
+    auto_idle: Flag = "idles when nobody queries it",
+    idle_timeout: Positive<Span> = "how long without a query before it idles",
+    spread: Word<Spread> = "one replica a node, or one a zone",
+    index: Size = "a replica takes memory_ratio times this, plus its cache",
+    memory: Maybe<Size> = "for each replica; replaces the formula",
+    group: GroupName = "the nodes that it may use",
+    state: Word<DomainState> = "only an active domain holds resources",
+    traffic: Maybe<Positive<Span>> = "it is queried this often",
+    on: Labels = "only nodes with one of these tags",
+    note: Maybe<Prose> = "printed with every answer that involves it",
+    protected: Flag = "no fix touches it",
+    nodes: Hosts = "where its replicas are now; the first is the leader",
+};
+
+pub const PROFILE: Keys<DomainOptions> = DOMAIN.split_at(9).0.split_at(1).1;
+
+pub const JOB: Keys<JobOptions> = keys! {
+    cores: Cores = "for each task, from the node's threads",
+    memory: Size = "for each task; never from swap",
+    gpus: Count = "for each task",
+    storage: Size = "for each task",
+    slots: Maybe<Positive<Count>> = "for each task; by default, its cores rounded up and at least 1",
+    count: Tasks = "equal tasks",
+    shape: Maybe<Label> = "where unstated sizes come from",
+    kind as "type": Word<JobType> = "asynchronous work queues when it cannot start",
+    user: Maybe<Label> = "whose limit it counts against",
+    consumer: Maybe<Label> = "the leaf of the share tree that it draws on",
+    group: GroupName = "the nodes that it may use",
+    priority: Priority = "higher starts first",
+    drf: Flag = "each task is granted the same fraction of everything on its node",
+    hold: Flag = "does not start until `release`",
+    gang: Flag = "its tasks run on distinct nodes, all or none",
+    duration: Maybe<Positive<Span>> = "each task ends by itself after this",
+    on: Labels = "only nodes with one of these tags",
+    note: Maybe<Prose> = "printed with every answer that involves it",
+    protected: Flag = "no fix touches it",
+    nodes: TaskCounts = "running tasks on each node",
+};
+
+pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;
+
+pub const GROUP: Keys<GroupOptions> = keys! {
+    policy: Word<Policy> = "how its pool of slots is divided",
+    reclaim: Flag = "tasks beyond an allocation are put back to wait",
+};
+
+pub const CONSUMER: Keys<ConsumerOptions> = keys! {
+    ratio: Factor = "its weight among its siblings",
+    own: Maybe<Count> = "slots that it owns; a branch owns its children's",
+    hybrid_own: Maybe<Count> = "its weight under the hybrid policy; a branch has its children's",
+    hybrid_reserve: Count = "slots kept for a leaf under the hybrid policy, even unused",
+    share_limit: Maybe<Count> = "the most that it takes from the shared pool",
+    lend_limit: Maybe<Count> = "the most that a leaf lends",
+    borrow_limit: Maybe<Count> = "the most that a leaf borrows",
+    rank: Maybe<Positive<Count>> = "1 borrows first; unranked, last",
+    grace: Span = "how long a leaf may use more than it is allocated",
+    demand: Count = "slots that a leaf wants besides its jobs'",
+    group: GroupName = "whose plan it is in",
+    note: Maybe<Prose> = "printed with every answer that involves it",
+    window: Windows = "figures that replace these between two times of each day",
+};
+
+pub const WINDOW: Keys<ConsumerOptions> = CONSUMER.split_at(10).0;
+
+pub fn find<O>(keys: Keys<O>, name: &str) -> Option<&'static Key<O>> {
+    keys.iter().find(|key| same_word(key.info.name, name.trim()))
+}
+
+pub fn infos<O>(keys: Keys<O>) -> Vec<KeyInfo> {
+    keys.iter().map(|key| key.info).collect()
+}
+
+/// The keys that `options` state, with their values.
+pub fn stated<O>(keys: Keys<O>, options: &O) -> Vec<(&'static str, Raw)> {
+    keys.iter().filter_map(|key| Some((key.info.name, (key.get)(options)?))).collect()
+}
+
+/// The error for a key that is neither in `keys` nor in `also`.
+pub fn unknown<O>(name: &str, keys: Keys<O>, also: &[&'static str]) -> String {
+    let known = || also.iter().copied().chain(keys.iter().map(|key| key.info.name));
+    match nearest(name, known()) {
+        Some(key) => format!("unknown key {}; did you mean `{key}`?", shown(name)),
+        None => format!("unknown key {}; the keys here are {}", shown(name), known().collect::<Vec<_>>().join(", ")),
+    }
+}

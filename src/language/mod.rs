@@ -1,0 +1,18 @@
+//! Text to [`Request`] and back. One language serves scripts, `-c`, the console's `:` line, its log and fixes; its
+//! keys and values are those of the cluster file too.
+
+mod args;
+pub mod codec;
+pub mod faults;
+pub mod grammar;
+pub mod keys;
+pub mod number;
+mod print;
+pub mod quantity;
+pub mod request;
+pub mod script;
+pub mod text;
+
+pub use grammar::parse;
+pub use print::quote;
+pub use request::{Question, Request};

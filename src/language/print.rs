@@ -1,0 +1,113 @@
+//! A command as the text that parses back to it.
+
+use std::fmt;
+
+use super::args::option_name;
+use super::codec::{Codec, Flag, Raw};
+use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, stated};
+use super::number::write_scaled;
+use super::quantity::write_duration;
+use crate::engine::Command;
+use crate::engine::settings::Keyword;
+use crate::engine::units::Decimal;
+
+/// One word, quoted if the language or a shell would read it as anything but text.
+pub fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-./:,@%+=[]".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+fn looks_like_option(word: &str) -> bool {
+    word.starts_with("--") || word.starts_with(['\u{2013}', '\u{2014}'])
+}
+
+fn option((key, value): &(&str, Raw)) -> String {
+    let (name, text) = (option_name(key), value.typed());
+    match value {
+        Raw::Bare(truth) if truth == "true" => name,
+        Raw::Bare(truth) if truth == "false" => format!("{name}=false"),
+        _ if looks_like_option(&text) => format!("{name}={}", quote(&text)),
+        _ => format!("{name} {}", quote(&text)),
+    }
+}
+
+fn percent(scale: Decimal) -> Raw {
+    let sign = if scale < Decimal::ONE { "-" } else { "" };
+    Raw::Text(format!("{sign}{}%", write_scaled(scale.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100)))
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut arguments: Vec<String> = self.subject().iter().map(|name| name.to_string()).collect();
+        let mut also = |more: &[&dyn ToString]| arguments.extend(more.iter().map(|word| word.to_string()));
+        let extra =
+            |key: &'static str, value: Option<Raw>| value.map(|value| (key, value)).into_iter().collect::<Vec<_>>();
+        let (verb, options): (String, Vec<(&str, Raw)>) = match self {
+            Self::Create { options, .. } => ("create".into(), stated(DOMAIN, options)),
+            Self::Clone { name, .. } => {
+                arguments.insert(0, name.to_string());
+                ("clone".into(), Vec::new())
+            }
+            Self::Rescale { replicas, .. } => {
+                also(&[replicas]);
+                ("rescale".into(), Vec::new())
+            }
+            Self::Resize { options, scale, .. } => {
+                ("resize".into(), [stated(DOMAIN, options), extra("by", scale.map(percent))].concat())
+            }
+            Self::Configure { options, .. } => ("configure".into(), stated(DOMAIN, options)),
+            Self::Domain { verb, .. } => (verb.word().into(), Vec::new()),
+            Self::Move { from, to, .. } => {
+                also(&[from, to]);
+                ("move".into(), Vec::new())
+            }
+            Self::Promote { node, .. } => {
+                also(&[node]);
+                ("promote".into(), Vec::new())
+            }
+            Self::AddNode { like, options, .. } => {
+                ("node add".into(), [extra("like", like.as_deref().map(Raw::text)), stated(NODE, options)].concat())
+            }
+            Self::SetNode { options, .. } => ("node set".into(), stated(NODE, options)),
+            Self::Node { verb, force, .. } => {
+                (format!("node {}", verb.word()), extra("force", force.then(|| Flag::write(&true))))
+            }
+            Self::Submit { options, queue, .. } => {
+                ("submit".into(), [stated(JOB, options), extra("queue", queue.as_ref().map(Flag::write))].concat())
+            }
+            Self::Finish { count, .. } => {
+                ("finish".into(), extra("count", count.map(|count| Raw::Bare(count.to_string()))))
+            }
+            Self::Release { .. } => ("release".into(), Vec::new()),
+            Self::Demand { slots, group, .. } => {
+                also(&[slots]);
+                ("demand".into(), extra("group", group.as_deref().map(Raw::text)))
+            }
+            Self::Consumer { verb, options, .. } => (format!("consumer {}", verb.word()), stated(CONSUMER, options)),
+            Self::Profile { verb, options, .. } => (format!("profile {}", verb.word()), stated(PROFILE, options)),
+            Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
+            Self::Set(options) => {
+                for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {
+                    stated(keys, options)
+                        .iter()
+                        .for_each(|(key, value)| also(&[&format!("{prefix}{key}"), &value.typed()]));
+                }
+                ("set".into(), Vec::new())
+            }
+            Self::Advance(seconds) => {
+                also(&[&write_duration(*seconds)]);
+                ("advance".into(), Vec::new())
+            }
+        };
+        let (words, options) = (arguments.iter().map(|word| quote(word)), options.iter().map(option));
+        let rest: Vec<_> = match arguments.iter().any(|word| looks_like_option(word)) {
+            true => options.chain(["--".into()]).chain(words).collect(),
+            false => words.chain(options).collect(),
+        };
+        write!(f, "{verb} {}", rest.join(" "))
+    }
+}

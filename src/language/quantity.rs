@@ -1,0 +1,218 @@
+//! Sizes, counts, durations and times, as people type them and as they are written back.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use toml::value::{Datetime, Offset};
+
+use super::number::{Number, write_scaled};
+use super::text::{shown, thousands};
+use crate::engine::limits;
+use crate::engine::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
+
+const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
+
+fn number(text: &str, example: &str) -> Result<Number, String> {
+    Number::parse(text.trim()).ok_or_else(|| match text.trim() {
+        "" => format!("needs a value such as {example}"),
+        text if text.starts_with('-') => format!("{} is negative", shown(text)),
+        text if text.contains(',') => {
+            format!("{} has a comma; write decimals with a point, and no thousands mark", shown(text))
+        }
+        text => format!("{} is not a number such as {example}", shown(text)),
+    })
+}
+
+/// The bytes in a unit such as `G`, `gb`, `Gi` or `GiB`. All are binary.
+pub fn size_unit(unit: &str) -> Option<Bytes> {
+    let unit = unit.to_ascii_uppercase();
+    let is_unit = |prefix: &&str| match unit.strip_prefix(prefix) {
+        Some(rest) if prefix.is_empty() => matches!(rest, "B" | "BYTE" | "BYTES"),
+        rest => matches!(rest, Some("" | "B" | "I" | "IB")),
+    };
+    PREFIXES.iter().position(is_unit).map(|power| 1 << (10 * power))
+}
+
+/// Splits `64 GB` into `64` and `GB`.
+pub fn split_unit(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    (digits.trim_end(), &text[digits.len()..])
+}
+
+pub fn size(text: &str) -> Result<Bytes, String> {
+    let (digits, unit) = split_unit(text);
+    let number = number(if digits.is_empty() { text } else { digits }, "64G")?;
+    if unit.is_empty() && !number.is_zero() {
+        let likely = match number.times(1).map_or(u64::MAX, |(whole, _)| whole) {
+            ..=4096 => "GiB",
+            ..=16_777_216 => "MiB",
+            _ => "B",
+        };
+        return Err(format!("{} needs a unit; did you mean {}?", shown(digits), shown(&format!("{digits}{likely}"))));
+    }
+    let unit = if unit.is_empty() { Some(1) } else { size_unit(unit) };
+    let unit = unit.ok_or_else(|| format!("{} has an unknown unit; use B, K, M, G, T or P", shown(text)))?;
+    let bytes = number.times(unit).map(|(bytes, _)| bytes).filter(|&bytes| bytes <= limits::SIZE);
+    bytes.ok_or_else(|| format!("{} is more than the limit of 1 EiB", shown(text)))
+}
+
+/// Exact: in the largest unit that leaves a whole number. `suffix` is `iB` in files and nothing in commands.
+pub fn write_size(bytes: Bytes, suffix: &str) -> String {
+    match (bytes.trailing_zeros() as usize / 10).min(5) {
+        _ if bytes == 0 => "0".into(),
+        0 => format!("{bytes}B"),
+        power => format!("{}{}{suffix}", bytes >> (10 * power), PREFIXES[power]),
+    }
+}
+
+fn scaled(text: &str, number: Number, scale: u64, most: u64, finest: &str) -> Result<u64, String> {
+    match number.times(scale) {
+        Some((value, true)) if value <= most * scale => Ok(value),
+        Some((value, false)) if value <= most * scale => Err(format!("{} is not a whole number{finest}", shown(text))),
+        _ => Err(format!("{} is more than the limit of {}", shown(text), thousands(most))),
+    }
+}
+
+pub fn count(text: &str, most: u64) -> Result<u64, String> {
+    scaled(text, number(text, "3")?, 1, most, "")
+}
+
+/// Cores or threads: `4`, `1.5` or `250m`.
+pub fn milli(text: &str) -> Result<Milli, String> {
+    let number = match text.trim().strip_suffix('m').and_then(Number::parse) {
+        Some(thousandths) => thousandths.shifted(-3),
+        None => number(text, "4 or 1.5")?,
+    };
+    scaled(text, number, CORE, limits::COUNT, " of thousandths")
+}
+
+pub fn write_milli(milli: Milli) -> String {
+    write_scaled(milli, CORE)
+}
+
+/// Places after the ninth are dropped.
+pub fn decimal(text: &str) -> Result<Decimal, String> {
+    const MOST: u64 = 10_000_000_000;
+    let value = number(text, "1.5")?.times(Decimal::SCALE).filter(|&(value, _)| value <= MOST * Decimal::SCALE);
+    value
+        .map(|(value, _)| Decimal(value))
+        .ok_or_else(|| format!("{} is more than the limit of {}", shown(text), thousands(MOST)))
+}
+
+pub fn write_decimal(decimal: Decimal) -> String {
+    write_scaled(decimal.0, Decimal::SCALE)
+}
+
+pub fn duration(text: &str) -> Result<Seconds, String> {
+    let text = text.trim();
+    match Number::parse(text) {
+        Some(number) if number.is_zero() => return Ok(0),
+        Some(_) => return Err(format!("{} needs a unit, as in 90s, 10m, 1h30m or 2d", shown(text))),
+        None => {}
+    }
+    // Lower case, since `10M` from an administrator is minutes, not months.
+    match humantime::parse_duration(&text.to_lowercase()) {
+        Ok(span) if span.subsec_nanos() != 0 => Err(format!("{} is not a whole number of seconds", shown(text))),
+        Ok(span) if span.as_secs() <= limits::LAST_TIME => Ok(span.as_secs()),
+        Ok(_) | Err(humantime::DurationError::NumberOverflow) => {
+            Err(format!("{} is more than the limit of 8,000 years", shown(text)))
+        }
+        Err(_) => Err(format!("{} is not a duration such as 90s, 10m, 1h30m or 2d", shown(text))),
+    }
+}
+
+pub fn write_duration(seconds: Seconds) -> String {
+    let parts = [(seconds / DAY, "d"), (seconds % DAY / 3600, "h"), (seconds % 3600 / 60, "m"), (seconds % 60, "s")];
+    let text: String = parts.iter().filter(|(n, _)| *n > 0).map(|(n, unit)| format!("{n}{unit}")).collect();
+    if text.is_empty() { "0s".into() } else { text }
+}
+
+/// `08:00` or `8:00:30`, as seconds after midnight. `24:00` is midnight.
+pub fn time_of_day(text: &str) -> Result<Seconds, String> {
+    let parts: Option<Vec<u64>> = text.trim().split(':').map(|part| part.parse().ok()).collect();
+    match parts.as_deref() {
+        Some([24, 0] | [24, 0, 0]) => Ok(0),
+        Some(&[hour @ ..24, minute @ ..60]) => Ok(hour * 3600 + minute * 60),
+        Some(&[hour @ ..24, minute @ ..60, second @ ..60]) => Ok(hour * 3600 + minute * 60 + second),
+        _ => Err(format!("{} is not a time of day such as 08:00", shown(text))),
+    }
+}
+
+pub fn write_time_of_day(seconds: Seconds) -> String {
+    let minutes = format!("{:02}:{:02}", seconds / 3600, seconds % 3600 / 60);
+    if seconds.is_multiple_of(60) { minutes } else { format!("{minutes}:{:02}", seconds % 60) }
+}
+
+/// A date, with or without a time and an offset. Without an offset it is UTC.
+pub fn clock(text: &str) -> Result<Clock, String> {
+    let read = || {
+        let Datetime { date, time, offset } = text.trim().parse().ok()?;
+        let midnight =
+            humantime::parse_rfc3339(&format!("{}T00:00:00Z", date?)).ok()?.duration_since(UNIX_EPOCH).ok()?;
+        let since =
+            time.map_or(0, |t| u64::from(t.hour) * 3600 + u64::from(t.minute) * 60 + u64::from(t.second.unwrap_or(0)));
+        let offset_minutes = if let Some(Offset::Custom { minutes }) = offset { minutes } else { 0 };
+        let now = (midnight.as_secs() + since).checked_add_signed(-i64::from(offset_minutes) * 60)?;
+        (now <= limits::LAST_TIME).then_some(Clock { now, offset_minutes })
+    };
+    read().ok_or_else(|| format!("{} is not a time from 1970 to 9998, such as 2026-01-01T08:00:00Z", shown(text)))
+}
+
+/// `2026-01-01 08:00:00`, in the cluster's zone.
+pub fn write_local(clock: Clock) -> String {
+    let stamp = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(clock.local())).to_string();
+    stamp.trim_end_matches('Z').replace('T', " ")
+}
+
+pub fn write_clock(clock: Clock) -> String {
+    let (local, minutes) = (write_local(clock).replace(' ', "T"), clock.offset_minutes.unsigned_abs());
+    match clock.offset_minutes {
+        0 => format!("{local}Z"),
+        offset => format!("{local}{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary_and_exact() {
+        for text in ["64G", "64 GB", "64gb", "64Gi", " 64GiB ", "0.0625T", "64\u{a0}GiB"] {
+            assert_eq!(size(text), Ok(64 << 30), "{text}");
+        }
+        assert_eq!(size("512B"), Ok(512));
+        assert_eq!(size("1E"), Ok(1 << 60));
+        assert_eq!(size(&write_size((1 << 60) - 1, "")), Ok((1 << 60) - 1));
+        assert_eq!(write_size(1536 << 20, "iB"), "1536MiB");
+    }
+
+    #[test]
+    fn a_bad_size_names_its_cause() {
+        for (text, cause) in [
+            ("64", "`64GiB`"),
+            ("65536", "`65536MiB`"),
+            ("1,5G", "comma"),
+            ("-1G", "negative"),
+            ("9e99G", "limit"),
+            ("4Q", "unit"),
+        ] {
+            assert!(size(text).unwrap_err().contains(cause), "{text}");
+        }
+    }
+
+    #[test]
+    fn factors_are_exact() {
+        assert_eq!(decimal("1.1").unwrap().times(10), 11);
+        assert_eq!(decimal("0.29").unwrap().times(100), 29);
+        assert_eq!((milli("250m"), milli("1.5")), (Ok(250), Ok(1500)));
+    }
+
+    #[test]
+    fn durations_and_times_come_back_as_written() {
+        assert_eq!((duration("1h30m"), duration("10M"), duration("1.5h")), (Ok(5400), Ok(600), Ok(5400)));
+        assert_eq!(write_duration(DAY + 61), "1d1m1s");
+        let clock = clock("2026-03-01T08:30:00-03:30").unwrap();
+        assert_eq!((write_clock(clock).as_str(), clock.time_of_day()), ("2026-03-01T08:30:00-03:30", 30_600));
+    }
+}

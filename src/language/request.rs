@@ -1,0 +1,68 @@
+//! What one line of the language asks for.
+
+use std::path::PathBuf;
+
+use crate::engine::jobs::JobOptions;
+use crate::engine::refusal::Kind;
+use crate::engine::{Command, Name};
+use crate::plan::fit::FitQuery;
+use crate::plan::rebalance::Rebalance;
+use crate::plan::survive::Drill;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Change { change: Change, dry_run: bool },
+    Ask(Question),
+    Save { path: Option<PathBuf>, force: bool },
+    Script(PathBuf),
+    Report(PathBuf),
+    Recover { discard: bool },
+    Refresh,
+}
+
+/// What makes, or takes back, one undo step.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// All or none.
+    Commands(Vec<Command>),
+    Rebalance(Rebalance),
+    Undo,
+    Redo,
+    Reset,
+}
+
+impl Request {
+    pub fn commands(commands: Vec<Command>) -> Self {
+        Self::Change { change: Change::Commands(commands), dry_run: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    Nodes,
+    Domains,
+    Jobs,
+    Shares,
+    History,
+    Events,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Question {
+    Show(Listing),
+    Size(Box<JobOptions>),
+    /// Without a name: the last refusal.
+    Why {
+        kind: Option<Kind>,
+        name: Option<Name>,
+        group: Option<Name>,
+    },
+    Fit(Box<FitQuery>),
+    Survive(Drill),
+    Grow {
+        script: PathBuf,
+        like: Vec<Name>,
+        survive: bool,
+    },
+    Diff,
+}

@@ -1,0 +1,131 @@
+//! Scripts: one command a line, or several with `;` between them, and `#` comments.
+
+use super::request::{Change, Request};
+use super::text::{printable, shown};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    /// As typed.
+    pub text: String,
+    pub request: Request,
+    /// The comment lines just above it, which a tour shows as its caption.
+    pub caption: String,
+}
+
+/// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and the curly quotes
+/// of word processors are quotes.
+pub fn split_line(line: &str) -> Vec<String> {
+    let (mut commands, mut command, mut closer) = (Vec::new(), String::new(), None);
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        let starts_word = command.is_empty() || command.ends_with([' ', '=']);
+        match (c, closer) {
+            ('\\', None | Some('"')) => command.extend([Some(c), chars.next()].into_iter().flatten()),
+            (_, Some(end)) if c == end => {
+                closer = None;
+                command.push(if c.is_ascii() { c } else { '\'' });
+            }
+            ('\'', Some('\u{2019}' | '\u{201d}')) => command.push_str(r"'\''"),
+            ('\'' | '"', None) => {
+                closer = Some(c);
+                command.push(c);
+            }
+            ('\u{2018}' | '\u{201c}', None) if starts_word => {
+                closer = Some(if c == '\u{2018}' { '\u{2019}' } else { '\u{201d}' });
+                command.push('\'');
+            }
+            ('#', None) if starts_word && !command.ends_with('=') => break,
+            (';', None) => commands.push(std::mem::take(&mut command)),
+            (_, None) if c.is_whitespace() => command.push(' '),
+            _ => command.push(c),
+        }
+    }
+    commands.push(command);
+    // The console shows commands after a colon, and they get pasted that way.
+    let trimmed = commands.iter().map(|command| command.trim().trim_start_matches(':').trim_start());
+    trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect()
+}
+
+/// Parses a whole script, and reports every line that is wrong.
+pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> {
+    const MOST_ERRORS: usize = 20;
+    let (mut statements, mut errors, mut caption) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, line) in (1..).zip(text.lines()) {
+        match line.trim().strip_prefix('#') {
+            Some(comment) => caption.push(comment.trim()),
+            None if line.trim().is_empty() => caption.clear(),
+            None => {}
+        }
+        for text in split_line(line) {
+            match super::parse(&text) {
+                Ok(request) => {
+                    statements.push(Statement { text, request, caption: std::mem::take(&mut caption).join(" ") })
+                }
+                Err(error) => errors.push(format!("{}:{number}: {error}\n    in {}", printable(origin), shown(&text))),
+            }
+        }
+        if errors.len() >= MOST_ERRORS {
+            errors.push("and perhaps more".into());
+            break;
+        }
+    }
+    if errors.is_empty() { Ok(statements) } else { Err(errors.join("\n")) }
+}
+
+/// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it is empty.
+pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
+    let mut requests = split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    if requests.len() <= 1 {
+        return Ok(requests.pop());
+    }
+    let (mut all, mut any_dry) = (Vec::new(), false);
+    for request in requests {
+        let Request::Change { change: Change::Commands(commands), dry_run } = request else {
+            return Err("only changes to the cluster can be joined with `;`".into());
+        };
+        all.extend(commands);
+        any_dry |= dry_run;
+    }
+    Ok(Some(Request::Change { change: Change::Commands(all), dry_run: any_dry }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splits_outside_quotes_only() {
+        assert_eq!(split_line(" idle 'a;#b' ; wake\tc#d # why"), ["idle 'a;#b'", "wake c#d"]);
+        assert_eq!(split_line(":create \u{201c}a b\u{201d}\u{a0}--index 1G"), ["create 'a b' --index 1G"]);
+    }
+
+    #[test]
+    fn reports_every_bad_line() {
+        let errors = parse_script("plan.allot", "crate a\nidle a\nrescale a 0\ncreate b --index 6").unwrap_err();
+        for part in [
+            "plan.allot:1: unknown command `crate`; did you mean `create`?",
+            ":3: replicas: must be more than 0",
+            ":4: --index: `6` needs a unit",
+        ] {
+            assert!(errors.contains(part), "{errors}");
+        }
+    }
+
+    #[test]
+    fn a_printed_command_parses_back() {
+        for text in [
+            "create 'it'\\''s; $(x)' --replicas 2 --read-only=false --index 1536M --on 'a\\,b,c' --note '# 1'",
+            "idle -- --odd",
+            "resize a --by -12.5%",
+            "submit j --type anonymous --priority -5 --nodes a=2,b=1 --queue",
+            "consumer set a/b --share-limit '' --window 'from=08:00 to=16:00 own=2,from=22:00 to=06:00 ratio=0.5'",
+            "set limits.anonymous 4",
+            "clone a b",
+        ] {
+            let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(text) else {
+                panic!("{text}")
+            };
+            assert_eq!(commands[0].to_string(), text);
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! How many more of a domain or job the cluster takes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::search::{largest, trial_name};
+use super::survive::Drill;
+use crate::engine::diagnosis::{Need, Room};
+use crate::engine::domains::{Domain, DomainOptions, Spread, Timers};
+use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::ledger::{Resource, Sum};
+use crate::engine::node::Zone;
+use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::units::{Bytes, Milli, narrow};
+use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+
+/// With `--survive`, every count is drilled while counts × nodes stays within this; beyond it, counts are bisected.
+const DRILL_EVERY_COUNT: u64 = 20_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unit {
+    Domain(DomainOptions),
+    Job(JobOptions),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FitQuery {
+    pub unit: Unit,
+    pub survive: bool,
+    pub at_least: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit {
+    /// `None` if nothing limits it.
+    pub count: Option<u64>,
+    /// The code of the cause or refusal that stops the next.
+    pub limited_by: Option<&'static str>,
+    /// For tasks: the cores and memory left over on the nodes that they may use, once no more fit.
+    pub stranded: Option<(Milli, Bytes)>,
+}
+
+impl Fit {
+    fn of(count: u64, limited_by: &'static str) -> Self {
+        Self { count: Some(count), limited_by: Some(limited_by), stranded: None }
+    }
+}
+
+impl Unit {
+    fn command(&self, number: u64) -> Command {
+        let name = trial_name(number);
+        match self {
+            Self::Domain(options) => Command::Create { name, options: options.clone() },
+            Self::Job(options) => Command::Submit { name, options: options.clone(), queue: Some(false) },
+        }
+    }
+
+    pub fn need(&self, cluster: &Cluster) -> Result<Need, Refusal> {
+        Ok(match self {
+            Self::Domain(options) => {
+                Need::Replica(Domain::unplaced(trial_name(0), cluster.domain_spec(options)?, Timers::starting(0)))
+            }
+            Self::Job(options) => Need::Task(trial_name(0), cluster.job_spec(options)?),
+        })
+    }
+
+    /// Adds units one by one while they are accepted and `keep` agrees, from the `from`th up to the `to`th.
+    fn repeat(
+        &self,
+        cluster: &Cluster,
+        (from, to): (u64, u64),
+        watch: &Watch,
+        keep: impl Fn(&Cluster) -> bool,
+    ) -> (Cluster, u64, Option<Refusal>) {
+        let mut cluster = cluster.clone();
+        for count in from..to {
+            watch.report(count, 0);
+            match cluster.apply(&self.command(count), watch) {
+                Ok(outcome) if keep(&outcome.cluster) => cluster = outcome.cluster,
+                other => return (cluster, count, other.err()),
+            }
+        }
+        (cluster, to, None)
+    }
+}
+
+/// The commonest of `codes`; among equals, the first in the alphabet.
+fn commonest(codes: impl Iterator<Item = &'static str>) -> Option<&'static str> {
+    let mut tally = BTreeMap::new();
+    codes.for_each(|code| *tally.entry(code).or_insert(0u64) += 1);
+    tally.into_iter().rev().max_by_key(|&(_, count)| count).map(|(code, _)| code)
+}
+
+/// What runs out on the nodes that have room for at most `count`; failing that, what keeps the work off the others.
+fn limit(cluster: &Cluster, need: &Need, count: u64) -> &'static str {
+    let (judge, nodes) = (need.judge(cluster), || cluster.nodes_of(need.group()).map(|(_, node)| node));
+    let exhausted = nodes().map(|node| judge.room(node)).filter(|room| room.count <= count);
+    commonest(exhausted.filter_map(|room| room.binds).map(Resource::word))
+        .or_else(|| commonest(nodes().flat_map(|node| judge.causes(node)).map(|cause| cause.code())))
+        .unwrap_or("too_few_nodes")
+}
+
+fn stopped_by(refusal: &Refusal) -> &'static str {
+    match refusal {
+        Refusal::NoCapacity(shortage) => limit(&shortage.at, &shortage.need, 0),
+        other => other.code(),
+    }
+}
+
+/// The largest `k` with `Σ min(room, k) ≥ k × replicas`, which the order of placement always reaches.
+fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
+    if let Err(refusal) = cluster.admit(domain) {
+        return Fit::of(0, stopped_by(&refusal));
+    }
+    let (judge, mut rooms) = (need.judge(cluster), BTreeMap::new());
+    for (_, node) in cluster.nodes_of(need.group()) {
+        let place = if domain.spec.spread == Spread::Zone { node.zone() } else { Zone::Alone(&node.name) };
+        let room: &mut u64 = rooms.entry(place).or_default();
+        *room = room.saturating_add(judge.room(node).count);
+    }
+    let rooms: Vec<u64> = rooms.into_values().collect();
+    let fits = |k: u64| {
+        rooms.iter().map(|&room| u128::from(room.min(k))).sum::<u128>()
+            >= u128::from(k) * u128::from(domain.spec.replicas)
+    };
+    match largest(0, Room::UNLIMITED.count, fits).unwrap_or(0) {
+        u64::MAX => Fit { count: None, limited_by: None, stranded: None },
+        count => Fit::of(count, limit(cluster, need, count)),
+    }
+}
+
+/// Tasks never stand in each other's way, so their room is the sum over the nodes.
+fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
+    let (judge, mut count, mut left) = (need.judge(cluster), 0u64, Sum::default());
+    for (_, node) in cluster.nodes_of(need.group()) {
+        let (room, holds, free) = (judge.room(node), judge.holds(node), node.free());
+        if room.binds.is_some() {
+            count += room.count;
+            left.threads += u128::from(free.all.threads.max(0) as u64 - room.count * holds.threads);
+            left.memory += u128::from(free.ram.max(0) as u64 - room.count * holds.memory);
+        }
+    }
+    (count, (narrow(left.threads), narrow(left.memory)))
+}
+
+fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec) -> Fit {
+    let (tasks, stranded) = count_tasks(cluster, need);
+    let mut fit = Fit { stranded: Some(stranded), ..Fit::of(tasks / spec.count, limit(cluster, need, u64::MAX)) };
+    if let (Some(user), Some(limit)) = (&spec.user, cluster.settings.user_limit(spec.kind)) {
+        let running = cluster.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
+        let allowed = limit.saturating_sub(running) / (spec.task_slots() * spec.count);
+        if Some(allowed) <= fit.count {
+            (fit.count, fit.limited_by) = (Some(allowed), Some("user_limit"));
+        }
+    }
+    fit
+}
+
+impl FitQuery {
+    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
+        let need = self.unit.need(cluster)?;
+        let (mut cluster, unit) = (cluster.clone(), &self.unit);
+        let has_plan = cluster.groups.get(need.group()).is_some_and(|group| group.has_plan());
+        let fit = match &need {
+            // A replica that takes a slot shrinks the pool, and the tasks reclaimed for that leave room.
+            Need::Replica(_) if has_plan && cluster.settings.replica_slots > 0 => None,
+            Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
+            Need::Task(name, spec) if spec.consumer.is_some() => cluster.leaf_for(name, spec).map(|_| None)?,
+            Need::Task(_, spec) => {
+                // With no consumer named, the question is about the nodes alone.
+                if has_plan && (spec.gang || self.survive) {
+                    cluster = cluster.without_plan(need.group());
+                }
+                (!spec.gang).then(|| count_jobs(&cluster, &need, spec))
+            }
+        };
+        let fit = fit.unwrap_or_else(|| {
+            let (full, count, refusal) = unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
+            let stranded = matches!(need, Need::Task(..)).then(|| count_tasks(&full, &need).1);
+            Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid", stopped_by)) }
+        });
+        let fit = if self.survive { surviving(&cluster, unit, fit, watch) } else { fit };
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
+    }
+}
+
+/// How many of `fit` can be added while the cluster still survives the loss of any node.
+fn surviving(cluster: &Cluster, unit: &Unit, fit: Fit, watch: &Watch) -> Fit {
+    let survives = |cluster: &Cluster| Drill::default().passes(cluster, watch);
+    let most = fit.count.unwrap_or(u64::MAX).min(limits::DOMAINS);
+    let count = if fit.count == Some(0) || !survives(cluster) {
+        0
+    } else if most.saturating_mul(cluster.nodes.len() as u64) <= DRILL_EVERY_COUNT {
+        unit.repeat(cluster, (0, most), watch, survives).1
+    } else {
+        // Each trial goes on from the last count that survived. A unit that takes nothing needs only one.
+        let (mut safe, mut low, mut high) = (cluster.clone(), 0, if fit.count.is_none() { 1 } else { most });
+        while low < high && !watch.cancelled() {
+            let middle = (high - (high - low) / 2).min(2 * low + 64);
+            match unit.repeat(&safe, (low, middle), watch, |_| true) {
+                (trial, count, _) if count == middle && survives(&trial) => (safe, low) = (trial, middle),
+                _ => high = middle - 1,
+            }
+        }
+        low
+    };
+    if fit.count.map_or(count > 0, |all| all == count) { fit } else { Fit::of(count, "survive") }
+}
+
+/// What people most often ask about: each profile, and each shape, in each group that has or could want such work.
+pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
+    let groups: Vec<&Name> = cluster.groups.iter().filter(|(_, group)| group.nodes > 0).map(|(name, _)| name).collect();
+    let with_domains: BTreeSet<&Name> = cluster.domains.values().map(|domain| &domain.spec.group).collect();
+    let with_jobs: BTreeSet<&Name> = cluster.jobs.values().map(|job| &job.spec.group).collect();
+    let label = |name: &Name, group: &Name| {
+        if groups.len() > 1 && &**group != DEFAULT { format!("{name} in {group}").into() } else { name.clone() }
+    };
+    let (mut profiles, mut shapes) = (Vec::new(), Vec::new());
+    for &group in &groups {
+        let (has_domains, has_jobs) =
+            (with_domains.contains(group), with_jobs.contains(group) || cluster.groups[group].has_plan());
+        for profile in cluster.profiles.values().filter(|_| has_domains || !has_jobs) {
+            let options =
+                DomainOptions { profile: Some(profile.name.clone()), group: Some(group.clone()), ..Default::default() };
+            profiles.push((label(&profile.name, group), Unit::Domain(options)));
+        }
+        for shape in cluster.shapes.values().filter(|_| has_jobs || !has_domains || groups.len() == 1) {
+            let options =
+                JobOptions { shape: Some(Some(shape.name.clone())), group: Some(group.clone()), ..Default::default() };
+            shapes.push((label(&shape.name, group), Unit::Job(options)));
+        }
+    }
+    [profiles, shapes].concat()
+}

@@ -1,0 +1,211 @@
+//! Ways to turn a refusal into success. Each was run on a copy, has no spare step, and touches nothing protected.
+
+mod add_nodes;
+mod limits;
+mod make_room;
+mod smaller;
+
+use crate::engine::command::NodeVerb;
+use crate::engine::diagnosis::Shortage;
+use crate::engine::node::NodeState;
+use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+
+const MOST_FIXES: usize = 5;
+/// A longer list of steps is no longer advice.
+const MOST_STEPS: usize = 12;
+
+/// What a fix does, least disruptive first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remedy {
+    /// Do first what the state of the thing requires.
+    Prepare,
+    /// Ask for these values instead.
+    Smaller(Vec<Reduced>),
+    Oversubscribe,
+    Move,
+    Idle,
+    Reopen,
+    RaiseLimit,
+    AddNodes {
+        count: u64,
+        like: Option<Name>,
+    },
+    Queue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reduced {
+    Replicas(u64),
+    Tasks(u64),
+    Index(u64),
+    Memory(u64),
+    Cache(u64),
+    Threads(u64),
+    Cores(u64),
+    Gpus(u64),
+    Storage(u64),
+    Slots(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Fix {
+    pub remedy: Remedy,
+    /// The last is the request, changed or not.
+    pub commands: Vec<Command>,
+    pub outcome: Outcome,
+}
+
+/// A refused request, and the means to try ways around it.
+struct Trial<'a> {
+    cluster: &'a Cluster,
+    request: &'a Command,
+    refusal: &'a Refusal,
+    watch: &'a Watch,
+}
+
+/// Steps that come before the request, and the request.
+type Attempt = (Remedy, Vec<Command>, Command);
+
+/// The first thing that found too few nodes.
+fn shortage_of(refusal: &Refusal) -> Option<Shortage> {
+    match refusal {
+        Refusal::NoCapacity(shortage) | Refusal::TooFewPlaces { shortage, .. } => Some((**shortage).clone()),
+        Refusal::CannotDrain { losses, after } => losses.shortages(after).next(),
+        _ => None,
+    }
+}
+
+impl Trial<'_> {
+    fn run(&self, steps: &[Command], request: &Command) -> Result<Outcome, Refusal> {
+        self.cluster.apply_all(steps.iter().chain([request]), self.watch)
+    }
+
+    fn accepts(&self, steps: &[Command], request: &Command) -> bool {
+        self.run(steps, request).is_ok()
+    }
+
+    fn names_protected(&self, step: &Command) -> bool {
+        let node = |name: &Name| self.cluster.nodes.named(name).is_some_and(|node| node.spec.protected);
+        let domain = |name: &Name| self.cluster.domains.named(name).is_some_and(|domain| domain.spec.protected);
+        match step {
+            Command::Node { name, .. } | Command::SetNode { name, .. } => node(name),
+            Command::Move { name, from, to } => domain(name) || node(from) || node(to),
+            Command::Domain { name, .. }
+            | Command::Rescale { name, .. }
+            | Command::Resize { name, .. }
+            | Command::Configure { name, .. } => domain(name),
+            _ => false,
+        }
+    }
+
+    /// Whether protected work was taken off a node, other than by a drain or a move that the user asked for.
+    fn disturbs_protected(&self, steps: &[Command], outcome: &Outcome) -> bool {
+        let cluster = self.cluster;
+        let asked = matches!(
+            self.request,
+            Command::Node { verb: NodeVerb::Drain | NodeVerb::Remove, .. }
+                | Command::Move { .. }
+                | Command::Configure { .. }
+        );
+        let by_steps = asked.then(|| cluster.apply_all(steps, self.watch).ok()).flatten();
+        let Outcome { disturbed_domains, disturbed_jobs, .. } = by_steps.as_ref().unwrap_or(outcome);
+        disturbed_domains.iter().any(|&id| cluster.domains.get(id).is_some_and(|domain| domain.spec.protected))
+            || disturbed_jobs.iter().any(|&id| cluster.jobs.get(id).is_some_and(|job| job.spec.protected))
+    }
+
+    /// Drops every step that the attempt can do without, and checks what is left.
+    fn finish(&self, (remedy, mut steps, request): Attempt) -> Option<Fix> {
+        let without = |steps: &[Command], at: usize| [&steps[..at], &steps[at + 1..]].concat();
+        while let Some(fewer) =
+            (0..steps.len()).map(|at| without(&steps, at)).find(|fewer| self.accepts(fewer, &request))
+        {
+            steps = fewer;
+        }
+        let outcome = self.run(&steps, &request).ok()?;
+        if steps.iter().any(|step| self.names_protected(step)) || self.disturbs_protected(&steps, &outcome) {
+            return None;
+        }
+        let remedy = add_nodes::recount(remedy, &steps);
+        steps.push(request);
+        Some(Fix { remedy, commands: steps, outcome })
+    }
+
+    /// Asks `next` for more steps for as long as the request finds too few nodes.
+    fn step_by_step(&self, mut next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>) -> Option<Vec<Command>> {
+        let (mut steps, mut cluster, mut refusal) = (Vec::new(), self.cluster.clone(), self.refusal.clone());
+        while steps.len() <= MOST_STEPS {
+            let more = next(&cluster, &shortage_of(&refusal)?).filter(|more| !more.is_empty())?;
+            cluster = cluster.apply_all(&more, self.watch).ok()?.cluster;
+            steps.extend(more);
+            match cluster.apply(self.request, self.watch) {
+                Ok(_) => return Some(steps),
+                Err(again) => refusal = again,
+            }
+        }
+        None
+    }
+
+    fn before_request(&self, remedy: Remedy, steps: Option<Vec<Command>>) -> Vec<Attempt> {
+        steps.map(|steps| (remedy, steps, self.request.clone())).into_iter().collect()
+    }
+
+    /// Enables what cannot be woken, and the like.
+    fn prepare(&self) -> Vec<Attempt> {
+        use crate::engine::command::DomainVerb::{Enable, Idle, Wake};
+        let Refusal::WrongState { name, .. } = self.refusal else { return Vec::new() };
+        let ways = match self.request {
+            Command::Domain { verb: Wake, .. }
+                if self.cluster.domains.named(name).is_some_and(|domain| !domain.is_active()) =>
+            {
+                let options = crate::engine::domains::DomainOptions {
+                    state: Some(crate::engine::domains::DomainState::Idle),
+                    ..Default::default()
+                };
+                vec![Command::Configure { name: name.clone(), options }]
+            }
+            Command::Domain { verb: Wake | Enable | Idle, .. } => Vec::new(),
+            Command::Node { .. }
+                if self.cluster.nodes.named(name).is_some_and(|node| node.spec.state == NodeState::Down) =>
+            {
+                Vec::new()
+            }
+            _ => vec![Command::domain(Wake, name), Command::domain(Enable, name)],
+        };
+        ways.into_iter().map(|step| (Remedy::Prepare, vec![step], self.request.clone())).collect()
+    }
+
+    fn queue(&self) -> Vec<Attempt> {
+        let Command::Submit { name, options, .. } = self.request else { return Vec::new() };
+        vec![(
+            Remedy::Queue,
+            Vec::new(),
+            Command::Submit { name: name.clone(), options: options.clone(), queue: Some(true) },
+        )]
+    }
+}
+
+/// Up to five fixes, least disruptive first.
+pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Watch) -> Vec<Fix> {
+    let trial = Trial { cluster, request, refusal, watch };
+    let kinds = [
+        Trial::prepare,
+        Trial::smaller,
+        Trial::oversubscribe,
+        Trial::move_replicas,
+        Trial::idle_domains,
+        Trial::reopen_nodes,
+        Trial::raise_limit,
+        Trial::add_nodes,
+        Trial::queue,
+    ];
+    let mut found = Vec::new();
+    for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !watch.cancelled()) {
+        let fixes = attempts(&trial).into_iter().filter_map(|attempt| trial.finish(attempt));
+        found.extend(fixes.enumerate().map(|(nth, fix)| (kind, nth, fix)));
+    }
+    // Variety first: a second fix of one kind never pushes out the first of another.
+    found.sort_by_key(|&(kind, nth, _)| (nth, kind));
+    found.truncate(MOST_FIXES);
+    found.sort_by_key(|&(kind, nth, _)| (kind, nth));
+    found.into_iter().map(|(.., fix)| fix).collect()
+}

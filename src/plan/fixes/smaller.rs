@@ -1,0 +1,227 @@
+//! The largest request that fits, and oversubscribing.
+
+use super::{Attempt, Reduced, Remedy, Trial, shortage_of};
+use crate::engine::command::DomainVerb;
+use crate::engine::diagnosis::Need;
+use crate::engine::domains::{DomainOptions, DomainSpec};
+use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::units::{CORE, GIB, MIB};
+use crate::engine::{Command, Refusal};
+use crate::plan::search::largest;
+
+/// One figure that can be turned down, from `asked` as far as `least`, in steps that people would type.
+#[derive(Clone, Copy)]
+struct Dial {
+    figure: fn(u64) -> Reduced,
+    least: u64,
+    asked: u64,
+    steps: &'static [u64],
+}
+
+const WHOLE: &[u64] = &[1];
+const SIZES: &[u64] = &[GIB, MIB, 1];
+const THREADS: &[u64] = &[CORE, 10];
+
+fn dial(figure: fn(u64) -> Reduced, least: u64, asked: u64, steps: &'static [u64]) -> Dial {
+    Dial { figure, least, asked, steps }
+}
+
+impl Dial {
+    /// The largest value below `asked` that works: in whole units where that gives away less than a quarter.
+    fn turn_down(self, works: impl Fn(Reduced) -> bool) -> Option<Reduced> {
+        let within =
+            |step: u64| largest(self.least.div_ceil(step), (self.asked - 1) / step, |n| works((self.figure)(n * step)));
+        let mut best = None;
+        for &step in self.steps.iter().filter(|_| works((self.figure)(self.least))) {
+            best = within(step).map(|n| n * step).or(best);
+            if best.is_some_and(|value| value >= step * if step == CORE { 1 } else { 4 }) {
+                break;
+            }
+        }
+        best.map(self.figure)
+    }
+}
+
+fn reduce_domain(mut options: DomainOptions, figures: &[Reduced]) -> DomainOptions {
+    for &figure in figures {
+        match figure {
+            Reduced::Replicas(n) => options.replicas = Some(n),
+            Reduced::Index(n) => options.index = Some(n),
+            Reduced::Memory(n) => options.memory = Some(Some(n)),
+            Reduced::Cache(n) => options.cache = Some(n),
+            Reduced::Threads(n) => options.threads = Some(n),
+            _ => {}
+        }
+    }
+    options
+}
+
+fn reduce_job(mut options: JobOptions, figures: &[Reduced]) -> JobOptions {
+    for &figure in figures {
+        match figure {
+            Reduced::Tasks(n) => options.count = Some(n),
+            Reduced::Cores(n) => options.cores = Some(n),
+            Reduced::Memory(n) => options.memory = Some(n),
+            Reduced::Gpus(n) => options.gpus = Some(n),
+            Reduced::Storage(n) => options.storage = Some(n),
+            Reduced::Slots(n) => options.slots = Some(Some(n)),
+            _ => {}
+        }
+    }
+    options
+}
+
+impl Trial<'_> {
+    /// The domain as the request would have it.
+    fn wanted_domain(&self) -> Option<(crate::engine::Name, DomainSpec)> {
+        if let Command::Create { name, options } = self.request {
+            return Some((name.clone(), self.cluster.domain_spec(options).ok()?));
+        }
+        match shortage_of(self.refusal)?.need {
+            Need::Replica(domain) => Some((domain.name, domain.spec)),
+            Need::Task(..) => None,
+        }
+    }
+
+    /// The request with other domain keys: folded into it where it takes them, and otherwise as a step before it.
+    fn with_domain_keys(
+        &self,
+        name: &crate::engine::Name,
+        change: impl Fn(DomainOptions) -> DomainOptions,
+    ) -> Option<(Vec<Command>, Command)> {
+        let (name, alone) = (name.clone(), change(DomainOptions::default()));
+        let sizes_only = alone.replicas.is_none() && alone.oversubscribe.is_none();
+        let step = |options: DomainOptions| match options.replicas {
+            Some(replicas) if options == DomainOptions { replicas: Some(replicas), ..Default::default() } => {
+                Command::Rescale { name: name.clone(), replicas }
+            }
+            None if options.oversubscribe.is_none() => Command::Resize { name: name.clone(), options, scale: None },
+            _ => Command::Configure { name: name.clone(), options },
+        };
+        Some(match self.request.clone() {
+            Command::Create { name, options } => (Vec::new(), Command::Create { name, options: change(options) }),
+            Command::Configure { name, options } => (Vec::new(), Command::Configure { name, options: change(options) }),
+            Command::Resize { name, options, scale: None } if sizes_only => {
+                (Vec::new(), Command::Resize { name, options: change(options), scale: None })
+            }
+            Command::Resize { name: asked, scale: Some(_), .. } if sizes_only && asked == name => {
+                (Vec::new(), step(alone))
+            }
+            Command::Rescale { name: pattern, replicas } => {
+                let rest = DomainOptions { replicas: None, ..alone.clone() };
+                let steps = (rest != DomainOptions::default()).then(|| step(rest)).into_iter().collect();
+                (steps, Command::Rescale { name: pattern, replicas: alone.replicas.unwrap_or(replicas) })
+            }
+            Command::Clone { name: source, new } => {
+                let source = self.cluster.domains.named(&source)?;
+                let spec = DomainSpec {
+                    state: crate::engine::domains::DomainState::Active,
+                    protected: false,
+                    ..source.spec.clone()
+                };
+                let mut options =
+                    crate::engine::settings::Spec::beyond(&spec, self.cluster.profile(&spec.profile).ok()?);
+                options.profile = Some(spec.profile);
+                (Vec::new(), Command::Create { name: new, options: change(options) })
+            }
+            Command::Domain { verb: DomainVerb::Delete, .. } => return None,
+            request => (vec![step(alone)], request),
+        })
+    }
+
+    fn domain_dials(&self, spec: &DomainSpec) -> Vec<Dial> {
+        let now = self.request.subject().and_then(|name| self.cluster.domains.named(name)).map(|domain| &domain.spec);
+        // A rescale or resize that ends where it began is no fix.
+        let least = |figure: fn(&DomainSpec) -> u64, least: u64| {
+            now.map(figure).filter(|&now| now < figure(spec)).map_or(least, |now| now + 1)
+        };
+        let mut dials = vec![dial(Reduced::Replicas, least(|spec| spec.replicas, 1), spec.replicas, WHOLE)];
+        match spec.memory {
+            Some(memory) => dials.push(dial(Reduced::Memory, least(|spec| spec.memory.unwrap_or(0), 1), memory, SIZES)),
+            None => {
+                let largest_node =
+                    || self.cluster.nodes_of(&spec.group).map(|(_, node)| node.usable_ram).max().unwrap_or(0);
+                dials.push(dial(Reduced::Index, least(|spec| spec.index, 1), spec.index, SIZES));
+                dials.push(dial(Reduced::Cache, least(|spec| spec.cache, 1), spec.cache_on(largest_node()), SIZES));
+            }
+        }
+        dials.push(dial(
+            Reduced::Threads,
+            least(|spec| spec.threads, self.cluster.settings.min_threads.max(10)),
+            spec.threads,
+            THREADS,
+        ));
+        dials
+    }
+
+    fn job_dials(spec: &JobSpec) -> Vec<Dial> {
+        vec![
+            dial(Reduced::Tasks, 1, spec.count, WHOLE),
+            dial(Reduced::Cores, 10, spec.cores, THREADS),
+            dial(Reduced::Memory, 1, spec.memory, SIZES),
+            dial(Reduced::Gpus, 1, spec.gpus, WHOLE),
+            dial(Reduced::Storage, 1, spec.storage, SIZES),
+            dial(Reduced::Slots, 1, spec.slots.unwrap_or(0), WHOLE),
+        ]
+    }
+
+    pub(super) fn smaller(&self) -> Vec<Attempt> {
+        if let (
+            Command::Submit { name, options, queue },
+            Refusal::NoCapacity(_) | Refusal::UserLimit { .. } | Refusal::OverShare { .. },
+        ) = (self.request, self.refusal)
+        {
+            let Ok(spec) = self.cluster.job_spec(options) else { return Vec::new() };
+            let ask = |figures: &[Reduced]| Command::Submit {
+                name: name.clone(),
+                options: reduce_job(options.clone(), figures),
+                queue: *queue,
+            };
+            return self.turn_down(Self::job_dials(&spec), |figures| Some((Vec::new(), ask(figures))));
+        }
+        let Some((name, spec)) = self.wanted_domain().filter(|_| shortage_of(self.refusal).is_some()) else {
+            return Vec::new();
+        };
+        self.turn_down(self.domain_dials(&spec), |figures| {
+            self.with_domain_keys(&name, |options| reduce_domain(options, figures))
+        })
+    }
+
+    /// Each dial that is enough alone. If none is: all turned right down, and then each back up as far as it goes.
+    fn turn_down(
+        &self,
+        mut dials: Vec<Dial>,
+        ask: impl Fn(&[Reduced]) -> Option<(Vec<Command>, Command)>,
+    ) -> Vec<Attempt> {
+        dials.retain(|dial| dial.least < dial.asked);
+        let works = |figures: &[Reduced]| ask(figures).is_some_and(|(steps, request)| self.accepts(&steps, &request));
+        let mut answers: Vec<_> = dials
+            .iter()
+            .filter_map(|dial| dial.turn_down(|figure| works(&[figure])))
+            .map(|figure| vec![figure])
+            .collect();
+        let mut figures: Vec<_> = dials.iter().map(|dial| Some((dial.figure)(dial.least))).collect();
+        let stated = |figures: &[Option<Reduced>]| figures.iter().flatten().copied().collect::<Vec<_>>();
+        if answers.is_empty() && !dials.is_empty() && works(&stated(&figures)) {
+            // Sizes before counts: one useful replica is worth more than three of a byte each.
+            for (at, dial) in dials.iter().enumerate().rev() {
+                let works_with = |figure| works(&stated(&[&figures[..at], &[figure], &figures[at + 1..]].concat()));
+                figures[at] = if works_with(None) {
+                    None
+                } else {
+                    dial.turn_down(|figure| works_with(Some(figure))).or(figures[at])
+                };
+            }
+            answers.push(stated(&figures));
+        }
+        let attempt =
+            |figures: Vec<Reduced>| ask(&figures).map(|(steps, request)| (Remedy::Smaller(figures), steps, request));
+        answers.into_iter().filter_map(attempt).collect()
+    }
+
+    pub(super) fn oversubscribe(&self) -> Vec<Attempt> {
+        let Some((name, _)) = self.wanted_domain().filter(|(_, spec)| !spec.oversubscribe) else { return Vec::new() };
+        let attempt = self.with_domain_keys(&name, |options| DomainOptions { oversubscribe: Some(true), ..options });
+        attempt.map(|(steps, request)| (Remedy::Oversubscribe, steps, request)).into_iter().collect()
+    }
+}

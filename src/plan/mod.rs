@@ -1,0 +1,10 @@
+//! Questions answered by running the engine on copies.
+
+pub mod diff;
+pub mod fit;
+pub mod fixes;
+pub mod grow;
+mod leaders;
+pub mod rebalance;
+mod search;
+pub mod survive;

@@ -1,0 +1,120 @@
+//! Evening out leaders, and then load.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::leaders::handovers;
+use crate::engine::domains::Replica;
+use crate::engine::ledger::Amounts;
+use crate::engine::table::{DomainId, NodeId};
+use crate::engine::units::Fraction;
+use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rebalance {
+    pub leaders_only: bool,
+    pub max_moves: Option<u64>,
+}
+
+struct Steps<'w> {
+    commands: Vec<Command>,
+    outcome: Outcome,
+    watch: &'w Watch,
+}
+
+/// Unprotected nodes, emptiest first.
+type ByFullness = BTreeSet<(Fraction, NodeId)>;
+
+fn by_fullness(cluster: &Cluster) -> ByFullness {
+    cluster.nodes.iter().filter(|(_, node)| !node.spec.protected).map(|(id, node)| (node.fullness(), id)).collect()
+}
+
+/// The move off `from` that leaves the fuller of its two nodes least full, if that is less full than `from` is now.
+fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(DomainId, NodeId)> {
+    let (source, none) = (&cluster.nodes[from], Amounts::default());
+    let (mut bar, mut best) = (source.fullness(), None);
+    for id in cluster.domains_on(from).filter(|&id| !cluster.domains[id].spec.protected) {
+        let domain = &cluster.domains[id];
+        let others: Vec<_> = domain.hosts.iter().copied().filter(|&host| host != from).collect();
+        let replica = Replica::new(cluster, &domain.spec, &others);
+        let left = source.fullness_after(none, replica.holds(source));
+        for &(fullness, to) in targets {
+            if left.max(fullness) >= bar {
+                break;
+            }
+            let target = &cluster.nodes[to];
+            let worse = left.max(target.fullness_after(replica.holds(target), none));
+            if worse < bar && target.spec.group == domain.spec.group && replica.room(target).count > 0 {
+                (bar, best) = (worse, Some((id, to)));
+            }
+        }
+    }
+    best
+}
+
+/// The best move off the fullest node that has a replica to give, or off one just as full.
+fn next_move(cluster: &Cluster, nodes: &ByFullness) -> Option<(DomainId, NodeId, NodeId)> {
+    let can_give =
+        |&&(_, id): &&(Fraction, NodeId)| cluster.domains_on(id).any(|domain| !cluster.domains[domain].spec.protected);
+    let mut givers = nodes.iter().rev().filter(can_give).peekable();
+    let fullest = givers.peek()?.0;
+    let mut tied: Vec<_> =
+        givers.take_while(|(fullness, _)| *fullness == fullest).map(|&(_, id)| Reverse(id)).collect();
+    tied.reverse();
+    tied.into_iter().find_map(|Reverse(from)| best_move(cluster, from, nodes).map(|(domain, to)| (domain, from, to)))
+}
+
+impl Steps<'_> {
+    fn take(&mut self, command: Command) -> Result<(), Refusal> {
+        let next = self.outcome.cluster.apply(&command, self.watch)?;
+        self.outcome.then(next);
+        self.commands.push(command);
+        self.watch.report(self.commands.len() as u64, 0);
+        Ok(())
+    }
+
+    fn spread_leaders(&mut self) -> Result<(), Refusal> {
+        let cluster = self.outcome.cluster.clone();
+        handovers(&cluster, self.watch).into_iter().try_for_each(|(domain, node)| {
+            self.take(Command::Promote {
+                name: cluster.domains[domain].name.clone(),
+                node: cluster.nodes[node].name.clone(),
+            })
+        })
+    }
+
+    fn spread_load(&mut self, max_moves: u64) -> Result<(), Refusal> {
+        let mut nodes = by_fullness(&self.outcome.cluster);
+        for _ in 0..max_moves {
+            let before = self.outcome.cluster.clone();
+            let Some((domain, from, to)) = next_move(&before, &nodes) else { break };
+            let name = |node: NodeId| before.nodes[node].name.clone();
+            self.take(Command::Move { name: before.domains[domain].name.clone(), from: name(from), to: name(to) })?;
+            let after = &self.outcome.cluster;
+            if before.waiting_tasks() + after.waiting_tasks() > 0 || !before.incomplete.is_empty() {
+                // Settling may have changed other nodes too.
+                nodes = by_fullness(after);
+                continue;
+            }
+            for node in [from, to] {
+                nodes.remove(&(before.nodes[node].fullness(), node));
+                nodes.insert((after.nodes[node].fullness(), node));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Rebalance {
+    /// The `promote` and `move` steps, and where they lead.
+    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Vec<Command>, Outcome), Refusal> {
+        let mut steps = Steps { commands: Vec::new(), outcome: Outcome::unchanged(cluster), watch };
+        steps.spread_leaders()?;
+        if !self.leaders_only {
+            steps.spread_load(self.max_moves.unwrap_or(u64::MAX))?;
+            // A moved leader stays leader, which may have spoilt the spread.
+            steps.spread_leaders()?;
+        }
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((steps.commands, steps.outcome)) }
+    }
+}

@@ -1,0 +1,47 @@
+//! Searches over a count, and names for what a trial adds.
+
+use crate::engine::{Cluster, Name, Watch};
+
+/// Counts up to this are tried one by one, since more is not always better for a greedy placement.
+const ONE_BY_ONE: u64 = 8;
+
+/// The least count in `from..=most` that works, given that more mostly helps. One less was always seen to fail.
+pub fn least(from: u64, most: u64, watch: &Watch, mut works: impl FnMut(u64) -> bool) -> Option<u64> {
+    let (mut fails, mut count) = (from, from);
+    while !works(count) {
+        if count >= most || watch.cancelled() {
+            return None;
+        }
+        fails = count;
+        count = if count < from + ONE_BY_ONE { count + 1 } else { count.saturating_mul(2).min(most) };
+    }
+    while count - fails > 1 {
+        let middle = fails.midpoint(count);
+        if works(middle) { count = middle } else { fails = middle }
+    }
+    Some(count)
+}
+
+/// The largest value in `low..=high` that works, given that less always helps. It was seen to work.
+pub fn largest(mut low: u64, mut high: u64, mut works: impl FnMut(u64) -> bool) -> Option<u64> {
+    if low > high || !works(low) {
+        return None;
+    }
+    while low < high {
+        let middle = high - (high - low) / 2;
+        if works(middle) { low = middle } else { high = middle - 1 }
+    }
+    Some(low)
+}
+
+/// A host list of `count` names that no node has: `new1`, or `new[3-5]`.
+pub fn new_nodes(cluster: &Cluster, skip: u64, count: u64) -> Name {
+    let number = |name: &Name| name.strip_prefix("new")?.parse::<u32>().ok();
+    let first = u64::from(cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0)) + skip + 1;
+    if count == 1 { format!("new{first}") } else { format!("new[{first}-{}]", first + count - 1) }.into()
+}
+
+/// A name for trial work that no user's can have.
+pub fn trial_name(number: u64) -> Name {
+    format!("\n{number}").into()
+}

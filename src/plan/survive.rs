@@ -1,0 +1,75 @@
+//! Losing each node or zone in turn, by really placing its load again.
+
+use std::collections::BTreeMap;
+
+use wildmatch::WildMatch;
+
+use crate::engine::losses::Losses;
+use crate::engine::node::{NodeState, Zone};
+use crate::engine::table::NodeId;
+use crate::engine::{Cluster, Name, Refusal, Watch};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Drill {
+    pub zones: bool,
+    pub allow_degraded: bool,
+    pub ignore: Vec<Name>,
+}
+
+/// The loss of one node or zone. Its ids are those of the cluster that was drilled.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub name: Name,
+    pub nodes: Vec<NodeId>,
+    pub losses: Losses,
+    pub survives: bool,
+}
+
+impl Drill {
+    /// What can fail, in file order. A node that is down already cannot.
+    fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
+        let (mut targets, mut positions) = (Vec::<(Name, Vec<NodeId>)>::new(), BTreeMap::new());
+        for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
+            let zone = if self.zones { node.zone() } else { Zone::Alone(&node.name) };
+            let at = *positions.entry(zone).or_insert(targets.len());
+            if at == targets.len() {
+                let (Zone::Named(name) | Zone::Alone(name)) = zone;
+                targets.push((name.into(), Vec::new()));
+            }
+            targets[at].1.push(id);
+        }
+        targets
+    }
+
+    fn failures<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        watch: &'a Watch,
+    ) -> impl ExactSizeIterator<Item = Result<Failure, Refusal>> {
+        let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        self.targets(cluster).into_iter().map(move |(name, nodes)| {
+            let losses = Losses::between(cluster, &cluster.fail_nodes(&nodes, watch)?);
+            let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
+            let mut domains = losses.down.iter().chain(losses.degraded.iter().filter(|_| !self.allow_degraded));
+            let excused = domains.all(|&id| ignored(&cluster.domains[id].name))
+                && losses.waiting.iter().all(|&id| ignored(&cluster.jobs[id].name));
+            Ok(Failure { survives: excused || ignored(&name), name, nodes, losses })
+        })
+    }
+
+    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
+        let failures = self.failures(cluster, watch);
+        let total = failures.len() as u64;
+        (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total))).collect()
+    }
+
+    /// Stops at the first failure that hurts.
+    pub fn passes(&self, cluster: &Cluster, watch: &Watch) -> bool {
+        let failures = self.failures(cluster, watch);
+        let total = failures.len() as u64;
+        (1..).zip(failures).all(|(done, failure)| {
+            watch.report(done, total);
+            failure.is_ok_and(|failure| failure.survives)
+        })
+    }
+}

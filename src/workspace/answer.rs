@@ -1,0 +1,120 @@
+//! What a request comes to, before anybody words it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::LogEntry;
+use crate::engine::event::Events;
+use crate::engine::jobs::JobSpec;
+use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
+use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::language::request::Listing;
+use crate::plan::fit::{Fit, FitQuery};
+use crate::plan::fixes::{Fix, fixes};
+use crate::plan::grow::Purchase;
+use crate::plan::survive::Failure;
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Accepted(Box<Accepted>),
+    Refused(Arc<Refused>),
+    Listing(Listing, Cluster),
+    Events(imbl::Vector<Arc<LogEntry>>, Cluster),
+    Size(Box<JobSpec>, Cluster),
+    Why(Subject, Cluster),
+    Fit(Box<FitQuery>, Fit, Cluster),
+    Survive(Vec<Failure>, Cluster),
+    Grow(Vec<Purchase>, Cluster),
+    Diff(Cluster, Cluster),
+    /// Yet to be worded and written.
+    Report(Box<Scenario>),
+    Wrote(PathBuf),
+    /// After `recover` or `refresh`: how many changes were made again, and those that no longer can be.
+    Replayed {
+        made: u64,
+        refused: Vec<Arc<Refused>>,
+    },
+    Discarded(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Accepted {
+    pub before: Cluster,
+    pub after: Cluster,
+    pub events: Events,
+    pub dry_run: bool,
+    /// What `rebalance` did.
+    pub steps: Option<Vec<Command>>,
+    /// The commands that `undo`, `redo` or `reset` took back or made again.
+    pub travelled: Option<Vec<String>>,
+}
+
+impl Accepted {
+    pub fn new(before: &Cluster, outcome: Outcome) -> Self {
+        Self {
+            before: before.clone(),
+            after: outcome.cluster,
+            events: outcome.events,
+            dry_run: false,
+            steps: None,
+            travelled: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Refused {
+    /// As typed.
+    pub text: String,
+    /// The cluster after the `earlier` commands of the same step, which is what refused `command`.
+    pub at: Cluster,
+    pub earlier: Vec<Command>,
+    pub command: Option<Command>,
+    pub refusal: Refusal,
+}
+
+impl Refused {
+    /// Each is the whole step, to be run in its place.
+    pub fn fixes(&self, watch: &Watch) -> Vec<Fix> {
+        let found = self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, watch));
+        found.map(|fix| Fix { commands: [self.earlier.clone(), fix.commands].concat(), ..fix }).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Domain(DomainId),
+    Job(JobId),
+    Node(NodeId),
+    Consumer(ConsumerId),
+    Refusal(Arc<Refused>),
+}
+
+/// Everything that a report says.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub path: PathBuf,
+    pub before: Cluster,
+    pub after: Cluster,
+    pub script: Vec<String>,
+    /// Each profile or shape, with how many more fit before and after.
+    pub room: Vec<(Name, Option<Fit>, Fit)>,
+    pub survival: [Vec<Failure>; 2],
+}
+
+impl Answer {
+    /// The code of a refusal, or of a check that found something.
+    pub fn reason(&self) -> Option<&'static str> {
+        match self {
+            Self::Refused(refused) => Some(refused.refusal.code()),
+            Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => Some("does_not_survive"),
+            Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {
+                Some("too_little_room")
+            }
+            Self::Grow(purchases, _) if purchases.iter().all(|purchase| purchase.count.is_none()) => {
+                Some("no_capacity")
+            }
+            _ => None,
+        }
+    }
+}

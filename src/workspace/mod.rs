@@ -1,0 +1,295 @@
+//! An open cluster: it runs requests, and keeps undo, the log and the journal. Copying one is cheap, so long work can
+//! run on a copy in another thread.
+
+mod answer;
+mod journal;
+mod questions;
+mod replay;
+mod source;
+mod timeline;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use answer::{Accepted, Answer, Refused, Scenario, Subject};
+pub use journal::Journal;
+pub use source::{Origin, Source, sample_or_file};
+
+use crate::engine::settings::Spec;
+use crate::engine::units::{Seconds, Time};
+use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::file::disk::{self, TextFile, shown_path};
+use crate::file::{self, describe::stated_node};
+use crate::host::{Probe, View};
+use crate::language::Request;
+use crate::language::request::Change;
+use journal::Record;
+use timeline::Timeline;
+
+const LOG_ENTRIES: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct LogEntry {
+    pub at: Time,
+    pub text: String,
+    pub outcome: Result<crate::engine::event::Events, Arc<Refused>>,
+}
+
+#[derive(Clone)]
+pub struct Workspace {
+    pub source: Arc<Source>,
+    timeline: Timeline,
+    pub log: imbl::Vector<Arc<LogEntry>>,
+    /// The revision that is on disk, or that was opened.
+    saved: u64,
+    saved_script: Arc<Vec<String>>,
+    journal: Option<Journal>,
+}
+
+impl Workspace {
+    pub fn open(origin: Origin, watch: &Watch) -> Result<Self, String> {
+        let (source, cluster) = Source::open(origin, watch)?;
+        Ok(Self {
+            source: source.into(),
+            timeline: Timeline::new(cluster),
+            log: imbl::Vector::new(),
+            saved: 0,
+            saved_script: Arc::default(),
+            journal: None,
+        })
+    }
+
+    /// From now on, changes are journalled in `folder`.
+    pub fn journal_in(&mut self, folder: PathBuf) {
+        self.journal = Some(Journal::new(folder, self.source.identity()));
+    }
+
+    pub fn journal(&self) -> Option<&Journal> {
+        self.journal.as_ref()
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.timeline.now.cluster
+    }
+
+    /// Differs whenever the cluster does.
+    pub fn revision(&self) -> u64 {
+        self.timeline.now.revision
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.revision() != self.saved
+    }
+
+    /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
+    pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
+        match request {
+            Request::Change { change, dry_run: true } => {
+                let answer = self.preview(text, change, watch);
+                if let Answer::Refused(refused) = &answer {
+                    self.write_log(text, Err(refused.clone()));
+                }
+                Ok(answer)
+            }
+            Request::Change { change, dry_run: false } => Ok(self.change(text, change, watch)),
+            Request::Ask(question) => self.ask(text, question, watch),
+            Request::Save { path, force } => self.save(path.as_deref(), *force).map(Answer::Wrote),
+            Request::Script(path) => {
+                self.check_not_source(path)?;
+                disk::replace(
+                    path,
+                    self.timeline.script().iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes(),
+                )?;
+                Ok(Answer::Wrote(path.clone()))
+            }
+            Request::Report(path) => {
+                self.check_not_source(path)?;
+                Ok(self.scenario(path, watch).unwrap_or_else(|refusal| self.refuse(text, refusal)))
+            }
+            Request::Recover { discard } => self.recover(*discard, watch),
+            Request::Refresh => self.refresh(watch),
+        }
+    }
+
+    fn check_not_source(&self, path: &Path) -> Result<(), String> {
+        if self.source.is_at(path) {
+            Err(format!("{} is the cluster file; choose another name", shown_path(path)))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn refuse(&self, text: &str, refusal: Refusal) -> Answer {
+        Answer::Refused(Arc::new(Refused {
+            text: text.to_owned(),
+            at: self.cluster().clone(),
+            earlier: Vec::new(),
+            command: None,
+            refusal,
+        }))
+    }
+
+    /// The same call as a change, with the result dropped.
+    pub fn preview(&self, text: &str, change: &Change, watch: &Watch) -> Answer {
+        let mut copy = Self { journal: None, ..self.clone() };
+        match copy.change(text, change, watch) {
+            Answer::Accepted(accepted) => Answer::Accepted(Box::new(Accepted { dry_run: true, ..*accepted })),
+            other => other,
+        }
+    }
+
+    fn change(&mut self, text: &str, change: &Change, watch: &Watch) -> Answer {
+        let before = self.cluster().clone();
+        let accepted = match change {
+            Change::Commands(commands) => self.apply(text, commands, watch),
+            Change::Rebalance(rebalance) => rebalance
+                .run(&before, watch)
+                .map_err(|refusal| self.refuse(text, refusal))
+                .map(|(commands, outcome)| {
+                    if !commands.is_empty() {
+                        self.push(&commands, outcome.cluster.clone());
+                    }
+                    Accepted { steps: Some(commands), ..Accepted::new(&before, outcome) }
+                }),
+            Change::Undo | Change::Redo | Change::Reset => {
+                self.travel(change).map_err(|refusal| self.refuse(text, refusal)).map(|lines| Accepted {
+                    travelled: Some(lines),
+                    ..Accepted::new(&before, crate::engine::Outcome::unchanged(self.cluster()))
+                })
+            }
+        };
+        let answer = accepted.map_or_else(|refused| refused, |accepted| Answer::Accepted(Box::new(accepted)));
+        match &answer {
+            Answer::Accepted(accepted) => self.write_log(text, Ok(accepted.events.clone())),
+            Answer::Refused(refused) if !watch.cancelled() => self.write_log(text, Err(refused.clone())),
+            _ => {}
+        }
+        answer
+    }
+
+    fn write_log(&mut self, text: &str, outcome: Result<crate::engine::event::Events, Arc<Refused>>) {
+        self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: text.to_owned(), outcome }));
+        if self.log.len() > LOG_ENTRIES {
+            self.log.pop_front();
+        }
+    }
+
+    /// `--like host` becomes this machine's figures here, so that a script or journal replays the same anywhere.
+    fn resolve(&self, command: &Command) -> Command {
+        let is_host = |like: &str| like.eq_ignore_ascii_case("host") && self.cluster().nodes.id(like).is_none();
+        if let Command::AddNode { name, like: Some(like), options } = command
+            && is_host(like)
+            && let Ok(mut probe) = Probe::new()
+        {
+            let options = stated_node(&probe.read().spec(View::Honest).with(options));
+            return Command::AddNode { name: name.clone(), like: None, options };
+        }
+        command.clone()
+    }
+
+    fn apply(&mut self, text: &str, commands: &[Command], watch: &Watch) -> Result<Accepted, Answer> {
+        let (before, commands) =
+            (self.cluster().clone(), commands.iter().map(|command| self.resolve(command)).collect::<Vec<_>>());
+        let mut outcome = crate::engine::Outcome::unchanged(&before);
+        for (at, command) in commands.iter().enumerate() {
+            match outcome.cluster.apply(command, watch) {
+                Ok(next) => outcome.then(next),
+                Err(refusal) => {
+                    // A fix for a command in the middle would say nothing of those after it.
+                    let command = Some(command.clone()).filter(|_| at + 1 == commands.len());
+                    return Err(Answer::Refused(Arc::new(Refused {
+                        text: text.to_owned(),
+                        at: outcome.cluster,
+                        earlier: commands[..at].to_vec(),
+                        command,
+                        refusal,
+                    })));
+                }
+            }
+        }
+        self.push(&commands, outcome.cluster.clone());
+        Ok(Accepted::new(&before, outcome))
+    }
+
+    fn push(&mut self, commands: &[Command], cluster: Cluster) {
+        let lines: Vec<_> = commands.iter().map(Command::to_string).collect();
+        self.timeline.push(&lines, cluster);
+        self.record(Record::Do(lines));
+    }
+
+    fn travel(&mut self, change: &Change) -> Result<Vec<String>, Refusal> {
+        let (lines, record) = match change {
+            Change::Undo => (self.timeline.undo().ok_or(Refusal::NothingToUndo)?, Record::Undo),
+            Change::Redo => (self.timeline.redo().ok_or(Refusal::NothingToRedo)?, Record::Redo),
+            _ => (self.timeline.reset(), Record::Reset),
+        };
+        self.record(record);
+        Ok(lines)
+    }
+
+    /// One beat of the console's clock. An unbroken run of them is one undo step.
+    pub fn tick(&mut self, seconds: Seconds, continues: bool, watch: &Watch) -> Answer {
+        let (before, command) = (self.cluster().clone(), Command::Advance(seconds));
+        match before.apply(&command, watch) {
+            Ok(outcome) => {
+                let continued = self.timeline.tick(seconds, continues, outcome.cluster.clone());
+                self.record(Record::Clock { seconds, continued });
+                if !outcome.events.list.is_empty() {
+                    self.write_log("", Ok(outcome.events.clone()));
+                }
+                Answer::Accepted(Box::new(Accepted::new(&before, outcome)))
+            }
+            Err(refusal) => self.refuse(&command.to_string(), refusal),
+        }
+    }
+
+    fn record(&self, record: Record) {
+        if let Some(journal) = &self.journal {
+            journal.record(record, || self.whole_record());
+        }
+    }
+
+    fn whole_record(&self) -> Result<Record, String> {
+        Ok(Record::Cluster { text: file::render(self.cluster(), None)?, script: self.timeline.script() })
+    }
+
+    /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
+    pub fn save(&mut self, path: Option<&Path>, force: bool) -> Result<PathBuf, String> {
+        let own = self.source.path();
+        let path =
+            path.or(own).ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?.to_owned();
+        let is_own = self.source.is_at(&path);
+        if !force && is_own && self.source.file.differs_from(&path) {
+            return Err(format!(
+                "{} has changed on disk since it was opened; save under another name, or with --force",
+                shown_path(&path)
+            ));
+        }
+        if !force && !is_own && self.journal.is_some() && path.is_file() {
+            return Err(format!("{} exists; choose another name, or add --force", shown_path(&path)));
+        }
+        let text = file::render(self.cluster(), Some(&self.source.file.text))
+            .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
+        let (bytes, adopts) = (self.source.file.dress(&text), is_own || own.is_none());
+        if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
+            journal.about_to_save(&text);
+        }
+        disk::replace(&path, &bytes)?;
+        if adopts {
+            self.source = Arc::new(self.source.saved_as(&path, TextFile::from_bytes(bytes)));
+            (self.saved, self.saved_script) = (self.revision(), self.timeline.script().into());
+            self.timeline.break_run();
+            self.journal.iter().for_each(|journal| journal.restart(self.source.identity()));
+        }
+        Ok(path)
+    }
+
+    /// Ends the journal. True if it is kept, because it holds changes that are not saved.
+    pub fn close(&self) -> bool {
+        let Some(journal) = &self.journal else { return false };
+        if !self.is_unsaved() {
+            journal.restart(self.source.identity());
+        }
+        self.is_unsaved() && journal.failure().is_none()
+    }
+}

@@ -1,0 +1,100 @@
+//! Questions about the open cluster. None changes it.
+
+use std::path::Path;
+
+use super::{Answer, Scenario, Subject, Workspace};
+use crate::engine::refusal::Kind;
+use crate::engine::{Command, Name, Refusal, Watch};
+use crate::file::MOST_BYTES;
+use crate::file::disk::{TextFile, shown_path};
+use crate::language::request::{Change, Listing};
+use crate::language::script::parse_script;
+use crate::language::text::shown;
+use crate::language::{Question, Request};
+use crate::plan::fit::{FitQuery, standard_units};
+use crate::plan::grow::grow;
+use crate::plan::survive::Drill;
+
+/// The changes of a script; its questions are passed over.
+fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
+    let mut all = Vec::new();
+    for statement in parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text)? {
+        match statement.request {
+            Request::Change { change: Change::Commands(commands), dry_run: false } => all.extend(commands),
+            Request::Change { dry_run: false, .. } => {
+                return Err(format!("{}: `grow` takes plain changes, not {}", shown_path(path), shown(&statement.text)));
+            }
+            _ => {}
+        }
+    }
+    Ok(all)
+}
+
+impl Workspace {
+    pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
+        let cluster = self.cluster().clone();
+        let answer = match question {
+            Question::Show(Listing::Events) => Ok(Answer::Events(self.log.clone(), cluster)),
+            Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
+            Question::Size(options) => cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster)),
+            Question::Why { name: None, .. } => {
+                let last =
+                    self.refusals().next().ok_or("nothing has been refused; name a domain, job, node or consumer")?;
+                Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
+            }
+            Question::Why { kind, name: Some(name), group } => {
+                self.subject(*kind, name, group.as_ref()).map(|subject| Answer::Why(subject, cluster))
+            }
+            Question::Fit(query) => query.run(&cluster, watch).map(|fit| Answer::Fit(query.clone(), fit, cluster)),
+            Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
+            Question::Grow { script, like, survive } => {
+                let commands: Vec<_> = read_changes(script)?.iter().map(|command| self.resolve(command)).collect();
+                grow(&cluster, &commands, like, *survive, watch).map(|purchases| Answer::Grow(purchases, cluster))
+            }
+            Question::Diff => Ok(Answer::Diff(self.timeline.base.clone(), cluster)),
+        };
+        Ok(answer.unwrap_or_else(|refusal| self.refuse(text, refusal)))
+    }
+
+    /// Newest first.
+    fn refusals(&self) -> impl Iterator<Item = &std::sync::Arc<super::Refused>> {
+        self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
+    }
+
+    /// The thing so named, or else the last refusal of a command about that name.
+    fn subject(&self, kind: Option<Kind>, name: &Name, group: Option<&Name>) -> Result<Subject, Refusal> {
+        let cluster = self.cluster();
+        let find = |kind| match kind {
+            Kind::Domain => cluster.domains.id(name).map(Subject::Domain),
+            Kind::Job => cluster.jobs.id(name).map(Subject::Job),
+            Kind::Node => cluster.nodes.id(name).map(Subject::Node),
+            _ => cluster.select_consumers(name, group, false).ok()?.first().copied().map(Subject::Consumer),
+        };
+        let kinds = [Kind::Domain, Kind::Job, Kind::Node, Kind::Consumer];
+        let found = kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);
+        let is_about = |refused: &&std::sync::Arc<super::Refused>| {
+            refused.command.as_ref().and_then(Command::subject) == Some(name)
+        };
+        found
+            .or_else(|| self.refusals().find(is_about).cloned().map(Subject::Refusal))
+            .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
+    }
+
+    pub(super) fn scenario(&self, path: &Path, watch: &Watch) -> Result<Answer, Refusal> {
+        let (before, after) = (self.timeline.base.clone(), self.cluster().clone());
+        let mut room = Vec::new();
+        for (name, unit) in standard_units(&after) {
+            let query = FitQuery { unit, survive: false, at_least: None };
+            room.push((name, query.run(&before, watch).ok(), query.run(&after, watch)?));
+        }
+        let survival = [Drill::default().run(&before, watch)?, Drill::default().run(&after, watch)?];
+        Ok(Answer::Report(Box::new(Scenario {
+            path: path.to_owned(),
+            before,
+            after,
+            script: self.timeline.script(),
+            room,
+            survival,
+        })))
+    }
+}

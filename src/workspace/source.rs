@@ -1,0 +1,120 @@
+//! Where an open cluster came from.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::engine::{Cluster, Watch};
+use crate::file::disk::{TextFile, resolve, shown_path};
+use crate::file::samples::{SAMPLES, Sample};
+use crate::file::{self, MOST_BYTES};
+use crate::host::{Probe, View};
+use crate::import::{Client, kubernetes, slurm};
+use crate::language::text::nearest;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    File(PathBuf),
+    Sample(&'static str),
+    Host(View),
+    Kubernetes(Client),
+    Slurm(Client),
+}
+
+#[derive(Debug)]
+pub struct Source {
+    pub origin: Origin,
+    /// The file that `save` writes, once there is one.
+    saved_to: Option<PathBuf>,
+    pub file: TextFile,
+    /// When the snapshot was taken, or the file last written.
+    pub taken: SystemTime,
+    /// What an import left out.
+    pub caveats: Vec<String>,
+}
+
+/// A file comes before a sample of the same name.
+pub fn sample_or_file(name: &Path) -> Origin {
+    let is_file = name.metadata().is_ok_and(|found| !found.is_dir());
+    let sample = name.to_str().and_then(Sample::named).filter(|_| !is_file);
+    sample.map_or_else(|| Origin::File(name.to_owned()), |sample| Origin::Sample(sample.name))
+}
+
+impl Origin {
+    /// The text of the cluster file, and the caveats of an import.
+    pub fn read(&self, watch: &Watch) -> Result<(TextFile, Vec<String>), String> {
+        let (text, caveats) = match self {
+            Self::File(path) => {
+                let hint =
+                    |error: String| match nearest(&path.to_string_lossy(), SAMPLES.iter().map(|sample| sample.name)) {
+                        _ if path.exists() => error,
+                        Some(sample) => format!("{error}; did you mean the sample `{sample}`?"),
+                        None => format!("{error}; `allot samples` lists the built-in clusters"),
+                    };
+                return Ok((TextFile::read(path, MOST_BYTES).map_err(hint)?, Vec::new()));
+            }
+            Self::Sample(name) => (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new()),
+            Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
+            Self::Kubernetes(client) => {
+                kubernetes::live(client, watch).map(|imported| (imported.text, imported.caveats))?
+            }
+            Self::Slurm(client) => slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?,
+        };
+        Ok((TextFile::from_bytes(text.into_bytes()), caveats))
+    }
+
+    /// What errors call it, and what the cluster is called unless its file says.
+    pub fn names(&self) -> (String, String) {
+        let word = match self {
+            Self::File(path) => {
+                return (shown_path(path), path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+            }
+            Self::Sample(name) => name,
+            Self::Host(_) => "host",
+            Self::Kubernetes(_) => "kubernetes",
+            Self::Slurm(_) => "slurm",
+        };
+        (word.to_owned(), word.to_owned())
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self, Self::File(_) | Self::Sample(_))
+    }
+}
+
+impl Source {
+    pub(super) fn open(origin: Origin, watch: &Watch) -> Result<(Self, Cluster), String> {
+        let ((file, caveats), (shown, name)) = (origin.read(watch)?, origin.names());
+        let cluster = file::load(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
+        if watch.cancelled() {
+            return Err("cancelled".into());
+        }
+        let saved_to =
+            if let Origin::File(path) = &origin { Some(path.clone()).filter(|path| path.is_file()) } else { None };
+        let taken =
+            saved_to.as_ref().and_then(|path| path.metadata().ok()?.modified().ok()).unwrap_or_else(SystemTime::now);
+        Ok((Self { origin, saved_to, file, taken, caveats }, cluster))
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.saved_to.as_deref()
+    }
+
+    pub(super) fn is_at(&self, path: &Path) -> bool {
+        self.path().is_some_and(|own| resolve(own) == resolve(path))
+    }
+
+    /// A live origin stays, so that `refresh` still reads the real cluster.
+    pub(super) fn saved_as(&self, path: &Path, file: TextFile) -> Self {
+        let origin = if self.origin.is_live() { self.origin.clone() } else { Origin::File(path.to_owned()) };
+        Self { origin, saved_to: Some(path.to_owned()), file, taken: self.taken, caveats: self.caveats.clone() }
+    }
+
+    /// The same whenever the same cluster is opened, from whatever folder.
+    pub(super) fn identity(&self) -> String {
+        match (self.path(), &self.origin) {
+            (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
+            (None, Origin::Kubernetes(Client { context: Some(context), .. })) => format!("kubernetes:{context}"),
+            (None, origin) => origin.names().0,
+        }
+    }
+}
