@@ -1,9 +1,59 @@
-//! x
-#![allow(dead_code)]
+//! The engine of the `allot` console, for embedding: load a [`Cluster`], [`apply`](Cluster::apply) a [`Command`], and
+//! get a new cluster with its [`Event`]s, or a [`Refusal`].
+//!
+//! ```
+//! let cluster = allot::Cluster::from_toml(r#"node = [{ name = "n[1-2]", cores = 8, memory = "16G" }]"#)?;
+//! let (cluster, _events) = cluster.apply(&"create search --replicas 2 --memory 10G".parse()?)?;
+//! assert_eq!(cluster.domain("search").and_then(|domain| domain.leader()), Some("n1"));
+//!
+//! let refusal = cluster.apply(&"clone search second".parse()?).unwrap_err();
+//! assert_eq!(refusal.reason(), "no_capacity");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! With `default-features = false`, nothing for the terminal is built.
+
+// The map of modules. Each depends only on those above it.
+//
+//   engine     the rules: no I/O, wall clock, terminal or wording
+//   plan       questions answered by running the engine
+//   language   text to requests and back
+//   file       TOML to a cluster and back
+//   import     Kubernetes, Slurm, CSV and Endeca
+//   host       this machine
+//   workspace  an open cluster: undo, the log, the journal
+//   report     words and columns
+//   console    the terminal console
+//   cli        the command line
+//   api        all that is public
+
+// Without the program, much of the planner and the wording has no caller.
+#![cfg_attr(not(feature = "program"), allow(dead_code, unused_imports))]
+
+mod api;
+#[cfg(feature = "program")]
+mod cli;
+#[cfg(feature = "program")]
+mod console;
 mod engine;
 mod file;
+#[cfg(all(feature = "program", any(test, fuzzing)))]
+#[doc(hidden)]
+pub mod fuzz;
+#[cfg(feature = "program")]
 mod host;
+#[cfg(feature = "program")]
 mod import;
 mod language;
 mod plan;
+#[cfg(all(test, feature = "program"))]
+mod properties;
+mod report;
+#[cfg(feature = "program")]
 mod workspace;
+
+pub use api::{Cause, Cluster, Command, ConsumerView, DomainView, Error, Event, JobView, NodeView, Refusal, Usage};
+/// Only for the binary; no part of the library's interface.
+#[cfg(feature = "program")]
+#[doc(hidden)]
+pub use cli::main;

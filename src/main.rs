@@ -1,1 +1,5 @@
-fn main() {}
+//! The `allot` program.
+
+fn main() -> std::process::ExitCode {
+    allot::main()
+}

@@ -138,17 +138,13 @@ impl Cluster {
         self.replicas_by_node.range(all).map(|&(_, domain)| domain)
     }
 
-    /// Oldest first, as are the next two.
+    /// Oldest first, as is the next.
     pub fn tasks_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = TaskId> {
         tasks_of(&self.tasks_by_node, node)
     }
 
     pub fn tasks_of_job(&self, job: JobId) -> impl DoubleEndedIterator<Item = TaskId> {
         tasks_of(&self.tasks_by_job, job)
-    }
-
-    pub fn tasks_of_consumer(&self, consumer: ConsumerId) -> impl DoubleEndedIterator<Item = TaskId> {
-        tasks_of(&self.tasks_by_consumer, consumer)
     }
 
     /// Tasks that would start if they could; held ones are not among them.

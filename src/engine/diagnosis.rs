@@ -99,6 +99,13 @@ impl Need {
         }
     }
 
+    pub fn on(&self) -> &[Name] {
+        match self {
+            Self::Replica(domain) => &domain.spec.on,
+            Self::Task(_, spec) => &spec.on,
+        }
+    }
+
     pub fn note(&self) -> Option<&Name> {
         match self {
             Self::Replica(domain) => domain.spec.note.as_ref(),

@@ -6,6 +6,7 @@ pub mod describe;
 mod diagnostics;
 pub mod disk;
 mod merge;
+pub mod pairs;
 mod read;
 pub mod samples;
 mod state;

@@ -185,7 +185,20 @@ fn node_name(raw: &Raw) -> Result<Name, String> {
     if name.contains('[') && *name == *raw.scalar()? { Ok(name) } else { Label::read(raw) }
 }
 
-fn check_format(value: &Value<'_>) -> Result<(), String> {
+/// `offset` is where the piece with these errors begins in `text`.
+pub fn syntax_errors(text: &str, offset: usize, errors: &[toml::de::Error], problems: &mut Problems) {
+    let mut last_line = None;
+    for error in errors.iter().take(100) {
+        let span = error.span().map_or(0..0, |span| span.start + offset..span.end + offset);
+        // One slip often breaks several rules on its line.
+        let line = text[..text.floor_char_boundary(span.start)].rfind('\n');
+        if last_line.replace(line) != Some(line) {
+            problems.add(span, format!("this is not valid TOML: {}", error.message()));
+        }
+    }
+}
+
+pub fn check_format(value: &Value<'_>) -> Result<(), String> {
     match <Count>::read(&raw(value.get_ref())) {
         Ok(1..=FORMAT) => Ok(()),
         Ok(0) | Err(_) => Err(format!("format: must be a whole number, such as {FORMAT}")),
@@ -203,15 +216,7 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
     for piece in pieces {
         reader.offset = piece.start;
         let (table, errors) = DeTable::parse_recoverable(&text[piece.clone()]);
-        let mut last_line = None;
-        for error in errors.iter().take(100) {
-            let span = error.span().map_or(0..0, |span| span.start + piece.start..span.end + piece.start);
-            // One slip often breaks several rules on its line.
-            let line = text[..text.floor_char_boundary(span.start)].rfind('\n');
-            if last_line.replace(line) != Some(line) {
-                reader.problems.add(span, format!("this is not valid TOML: {}", error.message()));
-            }
-        }
+        syntax_errors(text, piece.start, &errors, reader.problems);
         if !errors.is_empty() {
             return None;
         }

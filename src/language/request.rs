@@ -31,12 +31,6 @@ pub enum Change {
     Reset,
 }
 
-impl Request {
-    pub fn commands(commands: Vec<Command>) -> Self {
-        Self::Change { change: Change::Commands(commands), dry_run: false }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {
     Nodes,

@@ -8,8 +8,8 @@ pub struct Statement {
     /// As typed.
     pub text: String,
     pub request: Request,
-    /// The comment lines just above it, which a tour shows as its caption.
-    pub caption: String,
+    /// Counted from 1.
+    pub line: usize,
 }
 
 /// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and the curly quotes
@@ -49,18 +49,11 @@ pub fn split_line(line: &str) -> Vec<String> {
 /// Parses a whole script, and reports every line that is wrong.
 pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> {
     const MOST_ERRORS: usize = 20;
-    let (mut statements, mut errors, mut caption) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut statements, mut errors) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
-        match line.trim().strip_prefix('#') {
-            Some(comment) => caption.push(comment.trim()),
-            None if line.trim().is_empty() => caption.clear(),
-            None => {}
-        }
         for text in split_line(line) {
             match super::parse(&text) {
-                Ok(request) => {
-                    statements.push(Statement { text, request, caption: std::mem::take(&mut caption).join(" ") })
-                }
+                Ok(request) => statements.push(Statement { text, request, line: number }),
                 Err(error) => errors.push(format!("{}:{number}: {error}\n    in {}", printable(origin), shown(&text))),
             }
         }

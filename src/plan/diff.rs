@@ -1,6 +1,7 @@
 //! What differs between two clusters, matched by name.
 
-use crate::engine::domains::Domain;
+use crate::engine::cluster::Template;
+use crate::engine::domains::{Domain, DomainSpec};
 use crate::engine::jobs::Job;
 use crate::engine::node::Node;
 use crate::engine::shares::{Consumer, consumer_key};
@@ -15,6 +16,7 @@ pub struct Diff<'a> {
     pub domains: Vec<Pair<'a, Domain>>,
     pub jobs: Vec<Pair<'a, Job>>,
     pub consumers: Vec<Pair<'a, Consumer>>,
+    pub profiles: Vec<Pair<'a, Template<DomainSpec>>>,
 }
 
 fn changed<'a, I: Id, T: Clone>(
@@ -44,6 +46,12 @@ pub fn diff<'a>(before: &'a Cluster, after: &'a Cluster) -> Diff<'a> {
     };
     let allotment = |cluster: &Cluster, id| cluster.share(id).map(|row| row.allotment);
     Diff {
+        profiles: changed(
+            &before.profiles,
+            &after.profiles,
+            |profile| profile.name.clone(),
+            |(_, a), (_, b)| a.spec == b.spec,
+        ),
         nodes: changed(
             &before.nodes,
             &after.nodes,

@@ -103,6 +103,11 @@ pub struct Scenario {
 }
 
 impl Answer {
+    /// The refusal that this is, or that it explains.
+    pub fn refusal(&self) -> Option<&Arc<Refused>> {
+        if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self { Some(refused) } else { None }
+    }
+
     /// The code of a refusal, or of a check that found something.
     pub fn reason(&self) -> Option<&'static str> {
         match self {

@@ -44,6 +44,8 @@ pub struct Workspace {
     saved: u64,
     saved_script: Arc<Vec<String>>,
     journal: Option<Journal>,
+    /// Somebody is typing, so `save` does not replace another file without being told to.
+    pub careful: bool,
 }
 
 impl Workspace {
@@ -56,6 +58,7 @@ impl Workspace {
             saved: 0,
             saved_script: Arc::default(),
             journal: None,
+            careful: false,
         })
     }
 
@@ -265,7 +268,7 @@ impl Workspace {
                 shown_path(&path)
             ));
         }
-        if !force && !is_own && self.journal.is_some() && path.is_file() {
+        if !force && !is_own && self.careful && path.is_file() {
             return Err(format!("{} exists; choose another name, or add --force", shown_path(&path)));
         }
         let text = file::render(self.cluster(), Some(&self.source.file.text))
@@ -282,6 +285,12 @@ impl Workspace {
             self.journal.iter().for_each(|journal| journal.restart(self.source.identity()));
         }
         Ok(path)
+    }
+
+    /// Goes back to an earlier copy of this workspace, as a tour does. Revisions are never used twice.
+    pub fn rewind(&mut self, earlier: Self) {
+        self.timeline.rewind(earlier.timeline);
+        self.log = earlier.log;
     }
 
     /// Ends the journal. True if it is kept, because it holds changes that are not saved.

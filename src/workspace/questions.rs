@@ -22,7 +22,11 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
         match statement.request {
             Request::Change { change: Change::Commands(commands), dry_run: false } => all.extend(commands),
             Request::Change { dry_run: false, .. } => {
-                return Err(format!("{}: `grow` takes plain changes, not {}", shown_path(path), shown(&statement.text)));
+                return Err(format!(
+                    "{}: `grow` takes plain changes, not {}",
+                    shown_path(path),
+                    shown(&statement.text)
+                ));
             }
             _ => {}
         }

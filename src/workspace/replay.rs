@@ -115,8 +115,8 @@ impl Workspace {
             saved: timeline.now.revision,
             saved_script: Arc::default(),
             timeline,
-            log: self.log.clone(),
             journal: None,
+            ..self.clone()
         };
         let mut replay = Replay::default();
         for line in &script[kept..] {

@@ -50,6 +50,10 @@ impl Timeline {
         timeline
     }
 
+    pub fn rewind(&mut self, earlier: Self) {
+        *self = Self { revisions: self.revisions, ..earlier };
+    }
+
     pub fn script(&self) -> Vec<String> {
         self.now.script.iter().map(|line| line.to_string()).collect()
     }

@@ -25,17 +25,17 @@ pub struct Allotment {
 
 impl Allotment {
     pub fn allocated(&self) -> u64 {
-        self.own + self.share + self.borrow
+        self.own.saturating_add(self.share).saturating_add(self.borrow)
     }
 
-    fn add(&mut self, other: Self) {
-        self.demand += other.demand;
-        self.own += other.own;
-        self.share += other.share;
-        self.borrow += other.borrow;
-        self.lend += other.lend;
-        self.share_quota += other.share_quota;
-        self.planned_quota += other.planned_quota;
+    pub fn add(&mut self, other: Self) {
+        self.demand = self.demand.saturating_add(other.demand);
+        self.own = self.own.saturating_add(other.own);
+        self.share = self.share.saturating_add(other.share);
+        self.borrow = self.borrow.saturating_add(other.borrow);
+        self.lend = self.lend.saturating_add(other.lend);
+        self.share_quota = self.share_quota.saturating_add(other.share_quota);
+        self.planned_quota = self.planned_quota.saturating_add(other.planned_quota);
     }
 }
 

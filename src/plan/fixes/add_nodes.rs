@@ -46,10 +46,7 @@ impl Kind {
                 |now: u64, unit: u64, most: u64| Some(now.saturating_mul(2).next_multiple_of(unit).clamp(unit, most));
             match cause {
                 Cause::NotAllowed => {
-                    let on = match need {
-                        Need::Replica(domain) => &domain.spec.on,
-                        Need::Task(_, spec) => &spec.on,
-                    };
+                    let on = need.on();
                     if on.is_empty() {
                         options.restricted = Some(false)
                     } else {

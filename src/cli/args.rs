@@ -1,0 +1,333 @@
+//! The program's arguments, its help and its manual page.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::console::Looks;
+use crate::host::View;
+use crate::import::Client;
+use crate::import::inventory::DecimalMark;
+use crate::language::grammar::VERBS;
+use crate::language::quantity;
+use crate::workspace::{Origin, sample_or_file};
+
+const EXAMPLES: &str = "\
+Examples:
+  allot                                  the console, on the built-in demo
+  allot cluster.toml                     the console, on your own file
+  allot --from kubernetes                the console, on a snapshot of your cluster
+  allot tour node-loss                   a guided demo; press Space
+  allot run demo -c 'create search --replicas 3 --index 12G'
+  allot run cluster.toml -c survive      exit status 1 if losing a node would hurt
+  allot import csv nodes.csv -o cluster.toml
+
+Exit status: 0 all accepted; 1 a refusal, or a check that found something; 2 bad input.";
+
+const IMPORT_EXAMPLES: &str = "\
+Examples:
+  allot import kubernetes -o cluster.toml
+  kubectl get nodes,pods -A -o json | allot import kubernetes -
+  allot import slurm --nodes nodes.txt --jobs squeue.txt
+  allot import csv nodes.csv --unit GB
+  allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
+
+fn run_help() -> String {
+    let commands: String = VERBS.iter().map(|verb| format!("  {:<28}{}\n", verb.usage, verb.summary)).collect();
+    format!(
+        "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
+         Examples:\n  allot run demo -c 'node fail n01' -c 'show domains'\n  allot run cluster.toml plan.allot --save planned.toml\n  \
+         allot run --from slurm -c 'fit --shape MCORE --at-least 10' --json"
+    )
+}
+
+/// Explore a cluster, try a change, and see at once whether it fits, why not, and what would work
+#[derive(Parser)]
+#[command(name = "allot", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    /// A cluster file or a sample's name; by default, the demo
+    pub cluster: Option<PathBuf>,
+    #[command(flatten)]
+    pub live: Live,
+    #[command(flatten)]
+    pub looks: LookArgs,
+    #[command(subcommand)]
+    pub action: Option<Action>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum System {
+    Host,
+    #[value(alias = "k8s")]
+    Kubernetes,
+    Slurm,
+}
+
+#[derive(Args)]
+pub struct ClientArgs {
+    /// How long to wait for kubectl or Slurm's commands
+    #[arg(long, value_name = "DURATION", default_value = Client::TIMEOUT, value_parser = quantity::duration)]
+    timeout: u64,
+    /// The Kubernetes context
+    #[arg(long)]
+    context: Option<String>,
+}
+
+impl ClientArgs {
+    pub fn client(&self) -> Client {
+        Client { timeout: self.timeout, context: self.context.clone() }
+    }
+}
+
+#[derive(Args)]
+pub struct Live {
+    /// In place of CLUSTER, take a snapshot now
+    #[arg(long, value_name = "SYSTEM", ignore_case = true)]
+    from: Option<System>,
+    /// With --from host: at least 2 cores, 4 threads a domain, present use ignored
+    #[arg(long, requires = "from")]
+    endeca: bool,
+    #[command(flatten)]
+    client: ClientArgs,
+}
+
+impl Live {
+    pub fn is_given(&self) -> bool {
+        self.from.is_some()
+    }
+
+    pub fn origin(&self, cluster: Option<&Path>) -> Result<Option<Origin>, String> {
+        Ok(match (self.from, cluster) {
+            (Some(_), Some(_)) => return Err("give a cluster or --from, not both".into()),
+            (None, cluster) => cluster.map(sample_or_file),
+            (Some(System::Host), _) => Some(Origin::Host(if self.endeca { View::Endeca } else { View::Honest })),
+            (Some(System::Kubernetes), _) => Some(Origin::Kubernetes(self.client.client())),
+            (Some(System::Slurm), _) => Some(Origin::Slurm(self.client.client())),
+        })
+    }
+
+    pub fn required_origin(&self, cluster: Option<&Path>) -> Result<Origin, String> {
+        self.origin(cluster)?.ok_or_else(|| "name a cluster file or a sample, such as `demo`, or give --from".into())
+    }
+}
+
+#[derive(Args)]
+pub struct LookArgs {
+    /// See `allot themes`
+    #[arg(long, value_name = "NAME")]
+    theme: Option<String>,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+    /// Take clicks and the wheel; the terminal can then not select text
+    #[arg(long)]
+    mouse: bool,
+}
+
+impl From<LookArgs> for Looks {
+    fn from(LookArgs { theme, ascii, mouse }: LookArgs) -> Self {
+        Self { theme, ascii, mouse }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Run commands on a cluster and print their answers
+    #[command(after_help = run_help())]
+    Run(RunArgs),
+    /// Is the file valid, everything placed, and nothing overcommitted?
+    Check(CheckArgs),
+    /// Show this machine's capacity
+    Host {
+        /// As one JSON object
+        #[arg(long, conflicts_with = "toml")]
+        json: bool,
+        /// As a cluster file with one node
+        #[arg(long)]
+        toml: bool,
+        /// As Endeca sees it: at least 2 cores, 4 threads a domain, present use ignored
+        #[arg(long)]
+        endeca: bool,
+    },
+    /// Write a cluster file from Kubernetes, Slurm, a spreadsheet or Endeca's settings
+    #[command(after_help = IMPORT_EXAMPLES)]
+    Import {
+        #[command(subcommand)]
+        kind: Import,
+        /// Write this file instead of standard output
+        #[arg(short, long, value_name = "FILE", global = true)]
+        output: Option<PathBuf>,
+    },
+    /// List the guided tours, or play one
+    Tour {
+        /// A tour's name, or any script
+        name: Option<PathBuf>,
+        /// The cluster to play it on, if not its own or the demo
+        cluster: Option<PathBuf>,
+        #[command(flatten)]
+        looks: LookArgs,
+    },
+    /// List the sample clusters, or print one
+    Samples {
+        /// The sample to print
+        name: Option<String>,
+    },
+    /// List the themes, or print one
+    Themes {
+        /// The theme to print
+        name: Option<String>,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, for `allot man | man -l -`
+    Man,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A cluster file or a sample's name
+    pub cluster: Option<PathBuf>,
+    /// A file of commands, one a line, or - for standard input
+    pub script: Option<PathBuf>,
+    /// A command to run after the script; may be repeated
+    #[arg(short, long = "command", value_name = "COMMAND")]
+    pub commands: Vec<String>,
+    /// Print one JSON object a line, for each command
+    #[arg(long, conflicts_with = "csv")]
+    pub json: bool,
+    /// Print only tables, as CSV
+    #[arg(long)]
+    pub csv: bool,
+    /// Save the cluster to this file at the end
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// With --save: overwrite the cluster file even if it changed meanwhile
+    #[arg(long, requires = "save")]
+    pub force: bool,
+    #[command(flatten)]
+    pub live: Live,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// A cluster file or a sample's name
+    pub cluster: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub live: Live,
+}
+
+#[derive(Subcommand)]
+pub enum Import {
+    /// From `kubectl get nodes,pods -A -o json`; with no file, runs that
+    #[command(alias = "k8s")]
+    Kubernetes {
+        /// Its output, or - for standard input
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        client: ClientArgs,
+    },
+    /// From scontrol, sshare and squeue; with no files, runs them
+    Slurm {
+        /// The output of `scontrol show nodes`
+        #[arg(long, value_name = "FILE")]
+        nodes: Option<PathBuf>,
+        /// The output of `scontrol show partitions`
+        #[arg(long, value_name = "FILE", requires = "nodes")]
+        partitions: Option<PathBuf>,
+        /// The output of `sshare -a -l -P`
+        #[arg(long, value_name = "FILE", requires = "nodes")]
+        shares: Option<PathBuf>,
+        /// The output of `squeue -o '%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L'`
+        #[arg(long, value_name = "FILE", requires = "nodes")]
+        jobs: Option<PathBuf>,
+        #[command(flatten)]
+        client: ClientArgs,
+    },
+    /// From a node inventory, one node a row
+    Csv {
+        /// The file, or - for standard input
+        file: PathBuf,
+        /// One character, or `tab`
+        #[arg(long, value_parser = separator)]
+        separator: Option<u8>,
+        /// The decimal mark
+        #[arg(long, ignore_case = true)]
+        decimal: Option<DecimalMark>,
+        /// The unit of sizes that have none, such as GB
+        #[arg(long, value_parser = unit)]
+        unit: Option<String>,
+        /// The column that holds a key, as in cores=vCPUs; may be repeated
+        #[arg(long, value_name = "KEY=HEADER", value_parser = column)]
+        column: Vec<(String, String)>,
+    },
+    /// From EndecaServer.properties and *.profile, laid over a cluster file
+    Endeca {
+        /// The files
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// The cluster file or sample that has the nodes; it is only read
+        #[arg(long, value_name = "CLUSTER")]
+        into: PathBuf,
+    },
+}
+
+fn separator(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("give one ASCII character, or `tab`".into()),
+    }
+}
+
+fn unit(text: &str) -> Result<String, String> {
+    quantity::size_unit(text).map(|_| text.to_owned()).ok_or_else(|| "give a unit such as MB, GB or TB".into())
+}
+
+fn column(text: &str) -> Result<(String, String), String> {
+    let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
+    let key = crate::language::keys::find(crate::language::keys::NODE, key)
+        .map(|key| key.info.name)
+        .or((key == "name").then_some("name"));
+    Ok((key.ok_or("KEY is `name` or another key of a node")?.to_owned(), header.to_owned()))
+}
+
+/// One page, with a section for the options of each subcommand.
+pub fn man_page() -> Result<String, String> {
+    fn subcommands(command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+        for sub in command.get_subcommands().filter(|sub| sub.get_name() != "help") {
+            let mut options = Vec::new();
+            clap_mangen::Man::new(sub.clone()).render_options_section(&mut options)?;
+            let title = format!(".SH \"{}\"", sub.get_bin_name().unwrap_or("").to_uppercase());
+            page.extend(String::from_utf8_lossy(&options).replace(".SH OPTIONS", &title).bytes());
+            subcommands(sub, page)?;
+        }
+        Ok(())
+    }
+    let (mut command, mut page) = (Cli::command(), Vec::new());
+    command.build();
+    let man = clap_mangen::Man::new(command.clone());
+    let sections = [
+        clap_mangen::Man::render_title,
+        clap_mangen::Man::render_name_section,
+        clap_mangen::Man::render_synopsis_section,
+        clap_mangen::Man::render_options_section,
+    ];
+    sections
+        .iter()
+        .try_for_each(|render| render(&man, &mut page))
+        .and_then(|()| subcommands(&command, &mut page))
+        .map_err(|error| error.to_string())?;
+    let verbatim = |title: &str, text: &str| {
+        format!(".SH {title}\n.nf\n{}\n.fi\n", text.replace('-', "\\-").replace('\'', "\\(aq"))
+    };
+    Ok(String::from_utf8_lossy(&page).into_owned()
+        + &verbatim("COMMANDS", &run_help())
+        + &verbatim("EXAMPLES", EXAMPLES.trim_start_matches("Examples:\n")))
+}

@@ -1,0 +1,95 @@
+//! `allot check`: is the file valid, everything placed, and nothing overcommitted?
+
+use serde_json::json;
+
+use super::args::CheckArgs;
+use super::output::{Output, Stop};
+use super::{Outcome, open};
+use crate::engine::settings::Keyword;
+use crate::engine::{Cluster, Name};
+use crate::language::text::{counted, thousands};
+use crate::report::figures::part_of;
+use crate::report::listings::wait_reason;
+use crate::report::page::{Page, Table, Tone};
+
+const MOST_ROWS: usize = 100;
+
+/// The kind of thing, its name, a code and a message. Held work is meant to wait, so it is no finding.
+fn findings(cluster: &Cluster) -> Vec<(&'static str, &Name, &'static str, String)> {
+    let nodes = cluster.nodes.values().filter_map(|node| {
+        let r = node.overcommitted(cluster.settings.exact_fit)?;
+        Some((
+            "node",
+            &node.name,
+            "overcommitted",
+            format!("overcommitted: {} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])),
+        ))
+    });
+    let domains = cluster.incomplete.iter().map(|&id| &cluster.domains[id]).map(|domain| {
+        let health = domain.health().map_or("", Keyword::word);
+        (
+            "domain",
+            &domain.name,
+            health,
+            format!("{health}: no room for {} of {}", domain.missing(), counted(domain.spec.replicas, "replica")),
+        )
+    });
+    let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && !job.spec.hold);
+    let jobs = jobs.map(|job| {
+        (
+            "job",
+            &job.name,
+            "waiting",
+            format!("{} waiting: {}", counted(job.waiting(), "task"), wait_reason(cluster, job)),
+        )
+    });
+    nodes.chain(domains).chain(jobs).collect()
+}
+
+pub fn check(args: &CheckArgs) -> Outcome {
+    let workspace = open(args.live.required_origin(args.cluster.as_deref())?).inspect_err(|stop| {
+        if let (Stop::Error(message), true) = (stop, args.json) {
+            let _ = Output::new().json(&json!({"ok": false, "reason": "invalid", "message": message}));
+        }
+    })?;
+    let (cluster, mut output) = (workspace.cluster(), Output::new());
+    let found = findings(cluster);
+    if args.json {
+        let problems: Vec<_> = found.iter().map(|(kind, name, problem, message)| json!({"name": name, "kind": kind, "problem": problem, "message": message})).collect();
+        output.json(&json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems}))?;
+        return Ok(found.is_empty());
+    }
+    let (mut page, mut table) = (Page::default(), Table::new(&["", "", ""]).indented());
+    let sizes = [(cluster.nodes.len(), "node"), (cluster.domains.len(), "domain"), (cluster.jobs.len(), "job")]
+        .map(|(count, noun)| counted(count as u64, noun));
+    match found.len() {
+        0 => page.say(
+            Tone::Good,
+            format!(
+                "{} is valid, with {}: all is placed and nothing is overcommitted.",
+                cluster.settings.name,
+                sizes.join(", ")
+            ),
+        ),
+        count => page.say(
+            Tone::Bad,
+            format!(
+                "{} is valid, but has {}; `why NAME` explains each.",
+                cluster.settings.name,
+                counted(count as u64, "problem")
+            ),
+        ),
+    }
+    found.iter().take(MOST_ROWS).for_each(|(kind, name, _, message)| {
+        table.row(Tone::Plain, [(*kind).into(), name.to_string(), message.clone()])
+    });
+    page.table(table);
+    if found.len() > MOST_ROWS {
+        page.say(
+            Tone::Muted,
+            format!("  and {} more, which --json lists", thousands((found.len() - MOST_ROWS) as u64)),
+        );
+    }
+    output.page(&page)?;
+    Ok(found.is_empty())
+}

@@ -1,0 +1,76 @@
+//! `allot import`.
+
+use std::io::{Write, stderr, stdin};
+use std::path::{Path, PathBuf};
+
+use super::args::Import;
+use super::output::Output;
+use super::{Outcome, progress};
+use crate::engine::Watch;
+use crate::file::disk::{self, TextFile, cannot, open_within, shown_path};
+use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
+use crate::language::text::printable_lines;
+use crate::workspace::{Origin, sample_or_file};
+
+pub fn tell_caveats(caveats: &[String]) {
+    if !caveats.is_empty() {
+        let _ = writeln!(stderr(), "Not modelled:\n  {}", printable_lines(&caveats.join("\n  ")));
+    }
+}
+
+fn text(path: &Path) -> Result<String, String> {
+    TextFile::read(path, MOST_BYTES).map(|file| file.text)
+}
+
+fn read(kind: Import, watch: &Watch) -> Result<Imported, String> {
+    match kind {
+        Import::Kubernetes { file: None, client } => kubernetes::live(&client.client(), watch),
+        Import::Kubernetes { file: Some(path), client } if path == Path::new("-") => {
+            kubernetes::import(stdin().lock(), 0, "standard input", client.client().context.as_deref(), watch)
+        }
+        Import::Kubernetes { file: Some(path), client } => {
+            let file = open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
+            let size = file.metadata().map_or(0, |file| file.len());
+            kubernetes::import(file, size, &shown_path(&path), client.client().context.as_deref(), watch)
+        }
+        Import::Slurm { nodes, partitions, shares, jobs, client } => {
+            let output = |path: Option<PathBuf>| {
+                path.map(|path| text(&path).map(|text| slurm::Output { origin: shown_path(&path), text })).transpose()
+            };
+            let Some(nodes) = output(nodes)? else { return slurm::live(&client.client(), watch) };
+            slurm::import(&slurm::Outputs {
+                nodes,
+                partitions: output(partitions)?,
+                shares: output(shares)?,
+                jobs: output(jobs)?,
+            })
+        }
+        Import::Csv { file, separator, decimal, unit, column } => {
+            let (origin, name) = Origin::File(file.clone()).names();
+            inventory::import(
+                &text(&file)?,
+                &origin,
+                if name == "-" { "inventory" } else { &name },
+                &inventory::Choices { separator, decimal, unit, columns: column },
+            )
+        }
+        Import::Endeca { files, into } => {
+            let files =
+                files.iter().map(|path| Ok((path.as_path(), text(path)?))).collect::<Result<Vec<_>, String>>()?;
+            let into = sample_or_file(&into);
+            let ((base, _), (origin, name)) = (into.read(watch)?, into.names());
+            endeca::import(&files, &base.text, &origin, &name)
+        }
+    }
+}
+
+pub fn import(kind: Import, output: Option<&Path>) -> Outcome {
+    let imported = progress::watching("importing", |watch| read(kind, watch))?;
+    match output.filter(|path| *path != Path::new("-")) {
+        Some(path) => disk::replace(path, imported.text.as_bytes())?,
+        None => drop(Output::new().text(&imported.text)?),
+    }
+    let _ = writeln!(stderr(), "{}", imported.summary);
+    tell_caveats(&imported.caveats);
+    Ok(true)
+}

@@ -1,0 +1,118 @@
+//! The command line.
+
+mod args;
+mod check;
+mod import;
+mod output;
+mod progress;
+mod run;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::console;
+use crate::file::samples::{SAMPLES, Sample};
+use crate::host::{Probe, View};
+use crate::language::text::{hint, printable_lines, shown};
+use crate::report::page::{Page, Table, Tone};
+use crate::report::{self};
+use crate::workspace::{Origin, Workspace};
+use args::{Action, Cli};
+use output::{Output, Stop};
+
+/// Whether all was accepted and no check found anything.
+type Outcome = Result<bool, Stop>;
+
+/// Runs the program, and gives its exit status.
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(true) | Err(Stop::ClosedPipe) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(Stop::Error(message)) => {
+            complain(&message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "error: {}", printable_lines(message));
+}
+
+fn open(origin: Origin) -> Result<Workspace, Stop> {
+    let workspace = progress::watching("opening", |watch| Workspace::open(origin, watch))?;
+    import::tell_caveats(&workspace.source.caveats);
+    Ok(workspace)
+}
+
+fn list(entries: impl Iterator<Item = (impl Into<String>, impl Into<String>)>, how: &str) -> Outcome {
+    let (mut page, mut table) = (Page::default(), Table::new(&["", ""]));
+    entries.for_each(|(name, summary)| table.row(Tone::Plain, [name.into(), summary.into()]));
+    page.table(table);
+    page.say(Tone::Muted, format!("\n{how}"));
+    Output::new().page(&page)
+}
+
+fn dispatch(cli: Cli) -> Outcome {
+    match cli.action {
+        None => {
+            console::require_terminal()?;
+            let (cluster, sample) = (cli.cluster.as_deref(), Origin::Sample(crate::file::samples::DEMO));
+            console::run(open(cli.live.origin(cluster)?.unwrap_or(sample))?, None, &cli.looks.into())?;
+            Ok(true)
+        }
+        Some(Action::Run(args)) => run::run(args),
+        Some(Action::Check(args)) => check::check(&args),
+        Some(Action::Import { kind, output }) => import::import(kind, output.as_deref()),
+        Some(Action::Host { json, toml, endeca }) => {
+            let (host, view) = (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
+            match (json, toml) {
+                (true, _) => {
+                    report::host::rows(&host, view).objects().try_fold(true, |_, object| Output::new().json(&object))
+                }
+                (_, true) => Output::new().text(&host.cluster_file(view)),
+                _ => Output::new().page(&report::host::page(&host, view)),
+            }
+        }
+        Some(Action::Tour { name: None, .. }) => list(
+            console::tour::TOURS.iter().map(|tour| (tour.name, tour.summary())),
+            "Play one with `allot tour NAME`.",
+        ),
+        Some(Action::Tour { name: Some(name), cluster, looks }) => {
+            let (tour, origin) = console::tour::Tour::find(&name)?;
+            console::require_terminal()?;
+            console::run(
+                open(cluster.as_deref().map_or(origin, crate::workspace::sample_or_file))?,
+                Some(tour),
+                &looks.into(),
+            )?;
+            Ok(true)
+        }
+        Some(Action::Samples { name: None }) => list(
+            SAMPLES.iter().map(|sample| (sample.name, sample.summary())),
+            "Open one with `allot NAME`, or print it with `allot samples NAME`.",
+        ),
+        Some(Action::Samples { name: Some(name) }) => {
+            let unknown = || {
+                format!("there is no sample {}{}", shown(&name), hint(&name, SAMPLES.iter().map(|sample| sample.name)))
+            };
+            Output::new().text(Sample::named(&name).ok_or_else(unknown)?.text)
+        }
+        Some(Action::Themes { name }) => {
+            let themes = console::theme::sources(console::Folders::find().config.as_deref())?;
+            let how = "Choose one with --theme NAME or T, or print it with `allot themes NAME`.";
+            match name {
+                None => list(themes.iter().map(|theme| (&*theme.name, theme.summary())), how),
+                Some(name) => Output::new().text(&printable_lines(&console::theme::pick(&themes, &name)?.text)),
+            }
+        }
+        Some(Action::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "allot", &mut script);
+            Output::new().text(&String::from_utf8_lossy(&script))
+        }
+        Some(Action::Man) => Output::new().text(&args::man_page()?),
+    }
+}

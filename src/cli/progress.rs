@@ -1,0 +1,32 @@
+//! A line of progress on standard error, if that is a terminal and the work takes a while.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use crate::engine::Watch;
+use crate::language::text::printable;
+use crate::report::figures::progress;
+
+const BEAT: Duration = Duration::from_millis(200);
+
+pub fn watching<T>(what: &str, work: impl FnOnce(&Watch) -> T) -> T {
+    let watch = &Watch::default();
+    if !stderr().is_terminal() {
+        return work(watch);
+    }
+    let (running, ended) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let (what, mut drawn) = (printable(what).chars().take(50).collect::<String>(), false);
+            while ended.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
+                drawn = write!(stderr(), "\r{what}… {}\x1b[K", progress(watch.progress())).is_ok();
+            }
+            if drawn {
+                let _ = write!(stderr(), "\r\x1b[K");
+            }
+        });
+        let _running = running;
+        work(watch)
+    })
+}

@@ -1,0 +1,78 @@
+//! `allot run`.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+
+use super::args::RunArgs;
+use super::output::Output;
+use super::{Outcome, open, progress};
+use crate::engine::Watch;
+use crate::file::MOST_BYTES;
+use crate::file::disk::{TextFile, shown_path};
+use crate::language::Request;
+use crate::language::script::{Statement, parse_script};
+use crate::plan::fixes::Fix;
+use crate::report::{answer, data, document, json};
+use crate::workspace::{Answer, Workspace};
+
+fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statement>, String> {
+    let mut all = Vec::new();
+    if let Some(path) = script {
+        let origin = if path == Path::new("-") { "<stdin>".into() } else { shown_path(path) };
+        all = parse_script(&origin, &TextFile::read(path, MOST_BYTES)?.text)?;
+    }
+    for (number, command) in (1..).zip(commands) {
+        all.extend(parse_script(&format!("<command {number}>"), command)?);
+    }
+    match all.iter().find(|statement| matches!(statement.request, Request::Recover { .. } | Request::Refresh)) {
+        Some(statement) => Err(format!("{} works only in the console", crate::language::text::shown(&statement.text))),
+        None => Ok(all),
+    }
+}
+
+fn answer(workspace: &mut Workspace, statement: &Statement, watch: &Watch) -> Result<(Answer, Vec<Fix>), String> {
+    let answer = workspace.run(&statement.text, &statement.request, watch)?;
+    if let Answer::Report(scenario) = &answer {
+        document::write(scenario)?;
+    }
+    let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
+    Ok((answer, fixes))
+}
+
+pub fn run(args: RunArgs) -> Outcome {
+    // With --from, the first name is the script's.
+    let (cluster, script) =
+        if args.live.is_given() && args.script.is_none() { (None, args.cluster) } else { (args.cluster, args.script) };
+    let origin = args.live.required_origin(cluster.as_deref())?;
+    let is_idle = script.is_none() && args.commands.is_empty() && args.save.is_none();
+    if is_idle && std::io::stdin().is_terminal() {
+        return Err(String::from("there is nothing to run; give a script, or a command as in -c 'show nodes'").into());
+    }
+    let statements = statements(script.as_deref().or(is_idle.then_some(Path::new("-"))), &args.commands)?;
+    let (mut workspace, mut output) = (open(origin)?, Output::new());
+    let mut all_accepted = true;
+    for statement in &statements {
+        let (answer, fixes) = progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
+            .inspect_err(|error| {
+                if args.json {
+                    let _ = output.json(&json::failure(&statement.text, error));
+                }
+            })?;
+        all_accepted &= answer.reason().is_none();
+        if args.json {
+            output.json(&json::object(&statement.text, &answer, &fixes))?;
+        } else if !args.csv {
+            output.page(&answer::page(&statement.text, &answer, &fixes))?;
+        } else if let Some(rows) =
+            if let Answer::Fit(_, fit, _) = &answer { Some(data::fit(fit)) } else { data::of(&answer) }
+        {
+            output.csv(rows)?;
+        } else if answer.refusal().is_some() || matches!(answer, Answer::Why(..)) {
+            let _ = writeln!(std::io::stderr(), "{}", answer::page(&statement.text, &answer, &fixes));
+        }
+    }
+    if let Some(path) = &args.save {
+        progress::watching("saving", |_| workspace.save(Some(path), args.force))?;
+    }
+    Ok(all_accepted)
+}

@@ -1,0 +1,105 @@
+//! The user's folders and `config.toml`.
+
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+
+use super::keymap::Keymap;
+use super::theme::{self, Theme};
+use crate::file::disk::{TextFile, shown_path};
+use crate::file::pairs::read_pairs;
+use crate::language::codec::{Codec, Flag};
+use crate::language::text::{hint, same_word, shown};
+
+pub const MOST_BYTES: u64 = 1 << 20;
+
+/// What the command line says of the console's looks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Looks {
+    pub theme: Option<String>,
+    pub ascii: bool,
+    pub mouse: bool,
+}
+
+pub struct Folders {
+    pub config: Option<PathBuf>,
+    pub state: Option<PathBuf>,
+}
+
+impl Folders {
+    /// The XDG variables come first, since on macOS `directories` ignores them and has no state folder.
+    pub fn find() -> Self {
+        let xdg = |name| {
+            std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()).map(|path| path.join("allot"))
+        };
+        let usual = ProjectDirs::from("", "", "allot");
+        Self {
+            config: xdg("XDG_CONFIG_HOME").or_else(|| usual.as_ref().map(|dirs| dirs.config_dir().to_owned())),
+            state: xdg("XDG_STATE_HOME")
+                .or_else(|| usual.as_ref().map(|dirs| dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned())),
+        }
+    }
+}
+
+pub fn wants_no_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+}
+
+pub struct Config {
+    pub themes: Vec<Theme>,
+    pub theme: usize,
+    pub ascii: bool,
+    pub mouse: bool,
+    pub keymap: Keymap,
+    /// A theme that could not be read, but was not asked for.
+    pub warning: Option<String>,
+}
+
+pub fn parse(text: &str, origin: &str) -> Result<(Looks, Keymap), String> {
+    let (mut looks, mut rebound) = (Looks::default(), Vec::new());
+    read_pairs(text, origin, |table, key, value| {
+        match key.to_lowercase().as_str() {
+            _ if same_word(table, "keys") => rebound.push(Keymap::read_binding(key, value)?),
+            _ if !table.is_empty() => return Err(format!("unknown table {}; the only one is [keys]", shown(table))),
+            "theme" => looks.theme = Some(value.scalar()?.trim().to_owned()),
+            "ascii" => looks.ascii = Flag::read(value)?,
+            "mouse" => looks.mouse = Flag::read(value)?,
+            _ => return Err(format!("unknown key {}{}", shown(key), hint(key, ["theme", "ascii", "mouse", "keys"]))),
+        }
+        Ok(())
+    })?;
+    Ok((looks, Keymap::with(rebound).map_err(|error| format!("{origin}: {error}"))?))
+}
+
+impl Config {
+    pub fn load(folder: Option<&Path>, flags: &Looks) -> Result<Self, String> {
+        let (looks, keymap) = match folder.map(|folder| folder.join("config.toml")).filter(|path| path.exists()) {
+            Some(path) => parse(&TextFile::read(&path, MOST_BYTES)?.text, &shown_path(&path))?,
+            None => parse("", "")?,
+        };
+        let mut sources = theme::sources(folder)?;
+        let wanted =
+            theme::pick(&sources, flags.theme.as_deref().or(looks.theme.as_deref()).unwrap_or(theme::DEFAULT))?.clone();
+        // A flag on this very command line outranks the environment.
+        let no_colour = folder.is_some() && wants_no_colour() && flags.theme.is_none();
+        let chosen = if no_colour {
+            theme::pick(&theme::sources(None)?, theme::MONOCHROME)?.parse()?
+        } else {
+            wanted.parse()?
+        };
+        sources.retain(|source| !no_colour && source.name != chosen.name);
+        let warning = sources
+            .iter()
+            .find_map(|source| source.parse().err())
+            .and_then(|error| error.lines().next().map(str::to_owned));
+        let themes = [chosen].into_iter().chain(sources.iter().filter_map(|source| source.parse().ok())).collect();
+        Ok(Self {
+            themes,
+            theme: 0,
+            ascii: flags.ascii || looks.ascii,
+            mouse: flags.mouse || looks.mouse,
+            keymap,
+            warning,
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! Whatever has the keyboard while a command takes shape. Each comes down to a line of the command language.
+
+use crossterm::event::{Event, KeyCode, KeyEvent};
+use tui_input::Input;
+use tui_input::backend::crossterm::EventHandler;
+
+use super::app::App;
+use super::form::Form;
+use super::keymap::{Action, Key};
+use super::lists::Pane;
+use super::prompt::Prompt;
+use crate::language::script::parse_line;
+use crate::report::fixes;
+use crate::report::page::Tone;
+
+/// A paste is cut off here; no command needs more.
+const MOST_CHARS: usize = 20_000;
+
+pub enum Editor {
+    Form(Form),
+    Prompt(Prompt),
+    Filter(Pane, Input),
+    /// A command that runs if the user agrees.
+    Confirm {
+        question: String,
+        command: String,
+    },
+    /// A command that was refused, with its fixes.
+    Refusal(String),
+}
+
+impl Editor {
+    pub fn command(&self) -> Option<String> {
+        match self {
+            Self::Form(form) => Some(form.command()),
+            Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
+            Self::Confirm { command, .. } | Self::Refusal(command) => Some(command.clone()),
+            Self::Filter(..) => None,
+        }
+    }
+
+    fn input(&mut self) -> Option<&mut Input> {
+        match self {
+            Self::Form(form) => Some(form.input()),
+            Self::Prompt(prompt) => Some(prompt.edit()),
+            Self::Filter(_, input) => Some(input),
+            _ => None,
+        }
+    }
+}
+
+pub fn is_at_end(input: &Input) -> bool {
+    input.cursor() == input.value().chars().count()
+}
+
+impl App {
+    /// Pasted text is never taken for keys, and a line break in it never runs anything.
+    pub fn paste(&mut self, text: &str) {
+        let is_prompt = matches!(self.editor, Some(Editor::Prompt(_)));
+        let Some(input) = self.editor.as_mut().and_then(Editor::input) else { return };
+        let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+        let text = if is_prompt && lines.clone().count() > 1 {
+            lines.flat_map(crate::language::script::split_line).collect::<Vec<_>>().join("; ")
+        } else {
+            lines.collect::<Vec<_>>().join(" ")
+        };
+        let (old, cursor) = (input.value().chars(), input.cursor());
+        if old.clone().count() + text.chars().count() > MOST_CHARS {
+            return self
+                .say(Tone::Bad, "That is too long to paste; put it in a script and use `allot run` or `allot tour`.");
+        }
+        let value = old
+            .clone()
+            .take(cursor)
+            .chain(crate::language::text::printable(&text).chars())
+            .chain(old.skip(cursor))
+            .collect();
+        *input = Input::new(value).with_cursor(cursor + text.chars().count());
+        self.follow_filter();
+    }
+
+    fn follow_filter(&mut self) {
+        if let Some(Editor::Filter(pane, input)) = &self.editor {
+            self.lists[*pane].filter = input.value().to_owned();
+            self.lists[*pane].relist();
+        }
+    }
+
+    fn confirm(&mut self) {
+        // A fix counts only if it was found for what is typed now.
+        let is_current = self.verdict.is_of(self.editor.as_ref().and_then(Editor::command).as_deref());
+        let fix = self.verdict.offer().filter(|_| is_current).map(|offer| fixes::commands(&offer.fix).join("; "));
+        let Some(editor) = self.editor.take() else { return };
+        let typed = editor.command().unwrap_or_default();
+        if let Editor::Prompt(_) = editor {
+            if ["q", "quit", "exit"].contains(&typed.trim()) {
+                return self.act(Action::Quit);
+            }
+            self.history.retain(|old| *old != typed);
+            self.history.extend(Some(typed.clone()).filter(|typed| !typed.trim().is_empty()));
+        }
+        match (editor, parse_line(fix.as_ref().unwrap_or(&typed))) {
+            (Editor::Form(mut form), _) if form.lacks_name() => {
+                form.focus = 0;
+                self.editor = Some(Editor::Form(form));
+                self.say(Tone::Warning, "Type a name first.");
+            }
+            (editor, Err(_)) => self.editor = Some(editor),
+            (Editor::Refusal(_), _) if fix.is_none() => {}
+            (editor, _) => {
+                self.run_line(&fix.unwrap_or(typed), Some(editor).filter(|editor| matches!(editor, Editor::Form(_))))
+            }
+        }
+    }
+
+    /// False if the editor has closed and the key is the console's after all.
+    pub fn edit(&mut self, event: KeyEvent) -> bool {
+        let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
+        let Some(editor) = &mut self.editor else { return false };
+        let is_typing = !matches!(editor, Editor::Confirm { .. } | Editor::Refusal(_));
+        let action = self.config.keymap.action(Key::from(event));
+        match (event.code, editor) {
+            (KeyCode::Esc, Editor::Filter(_, input)) => {
+                input.reset();
+                self.follow_filter();
+                self.editor = None;
+            }
+            (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. }) => self.editor = None,
+            (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
+            (KeyCode::Up | KeyCode::Left, _) if is_choosing => self.verdict.choose(false),
+            (KeyCode::Down | KeyCode::Right, _) if is_choosing || (has_fixes && !is_typing) => {
+                self.verdict.choose(true)
+            }
+            (KeyCode::Up, Editor::Prompt(prompt)) => prompt.recall(&self.history, true),
+            (KeyCode::Down, Editor::Prompt(prompt)) if prompt.is_recalling() => prompt.recall(&self.history, false),
+            (KeyCode::Down, _) if has_fixes => self.verdict.choose(true),
+            (KeyCode::Right, Editor::Prompt(prompt)) if has_fixes && is_at_end(&prompt.input) => {
+                self.verdict.choose(true)
+            }
+            (KeyCode::Right, Editor::Form(form))
+                if has_fixes && !form.has_choices() && is_at_end(&form.fields[form.focus].input) =>
+            {
+                self.verdict.choose(true)
+            }
+            (KeyCode::Tab | KeyCode::BackTab, Editor::Prompt(prompt)) => {
+                prompt.complete(self.workspace.cluster(), event.code == KeyCode::Tab)
+            }
+            (KeyCode::Tab | KeyCode::Down | KeyCode::BackTab | KeyCode::Up, Editor::Form(form)) => {
+                form.step(matches!(event.code, KeyCode::Tab | KeyCode::Down));
+                self.verdict.chosen = None;
+            }
+            (KeyCode::Left | KeyCode::Right | KeyCode::Char(' '), Editor::Form(form)) if form.has_choices() => {
+                form.cycle(event.code != KeyCode::Left)
+            }
+            (KeyCode::Backspace, Editor::Prompt(prompt)) if prompt.input.value().is_empty() => self.editor = None,
+            (code, editor)
+                if !is_typing
+                    || (matches!(code, KeyCode::Up | KeyCode::Down | KeyCode::Tab)
+                        && matches!(editor, Editor::Filter(..))) =>
+            {
+                self.editor = None;
+                return false;
+            }
+            (KeyCode::Char(_), _)
+                if !Key::from(event).1.is_empty()
+                    && matches!(action, Some(Action::Quit | Action::Suspend | Action::Save)) =>
+            {
+                return false;
+            }
+            (code, editor) => {
+                let is_harmless = !matches!(code, KeyCode::Char(c) if crate::language::text::is_unprintable(c));
+                if let Some(input) = editor.input().filter(|_| is_harmless) {
+                    input.handle_event(&Event::Key(event));
+                }
+                self.follow_filter();
+            }
+        }
+        true
+    }
+}

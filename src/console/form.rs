@@ -1,0 +1,205 @@
+//! A form is a command laid out as fields. Its fields come from the grammar, so it takes whatever the command takes.
+
+use tui_input::Input;
+
+use crate::engine::domains::DomainOptions;
+use crate::engine::jobs::JobOptions;
+use crate::engine::settings::Spec;
+use crate::engine::shares::ConsumerSpec;
+use crate::engine::{Cluster, Name};
+use crate::language::codec::{self, Raw};
+use crate::language::grammar::{find_verb, option_name};
+use crate::language::keys::{self, stated};
+use crate::language::quote;
+
+/// Judged in place of a name that is not typed yet, so that there is a verdict from the start.
+const NO_NAME: &str = "(new)";
+const MOST_CHOICES: usize = 500;
+
+pub struct Field {
+    pub key: &'static str,
+    pub help: &'static str,
+    pub input: Input,
+    choices: Vec<String>,
+}
+
+pub struct Form {
+    pub title: String,
+    verb: &'static str,
+    /// What it changes; `None` if it makes something new, whose name is the first field.
+    subject: Option<Name>,
+    pub fields: Vec<Field>,
+    pub focus: usize,
+    /// For `rescale`, whose count is an argument: the present one.
+    count: Option<u64>,
+}
+
+fn choices(cluster: &Cluster, key: &str, form: codec::Form) -> Vec<String> {
+    let names: Box<dyn Iterator<Item = &str>> = match (key, form) {
+        (_, codec::Form::Flag) => Box::new(["true", "false"].into_iter()),
+        (_, codec::Form::Choice(words)) => Box::new(words().into_iter()),
+        ("profile", _) => Box::new(cluster.profiles.values().map(|profile| &*profile.name)),
+        ("shape", _) => Box::new(cluster.shapes.values().map(|shape| &*shape.name)),
+        ("group", _) => Box::new(cluster.groups.keys().map(|group| &**group)),
+        ("like", _) => Box::new(cluster.nodes.values().map(|node| &*node.name).take(MOST_CHOICES - 1).chain(["host"])),
+        ("consumer", _) => {
+            Box::new(cluster.shares().filter(|row| row.is_leaf).map(|row| &*cluster.consumers[row.id].name))
+        }
+        _ => return Vec::new(),
+    };
+    names.take(MOST_CHOICES).map(str::to_owned).collect()
+}
+
+/// The values that an option of the command line may take, where they can be listed.
+pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
+    choices(cluster, key.name, key.form)
+}
+
+impl Form {
+    /// `first` are the keys that most people want; the others follow.
+    pub fn new(cluster: &Cluster, title: String, verb: &'static str, subject: Option<Name>, first: &[&str]) -> Self {
+        let mut options = find_verb(&verb.split(' ').map(str::to_owned).collect::<Vec<_>>())
+            .map(|verb| verb.options())
+            .unwrap_or_default();
+        options.retain(|key| key.name != "dry_run");
+        options.sort_by_key(|key| first.iter().position(|name| *name == key.name).unwrap_or(usize::MAX));
+        let name = subject.is_none().then(|| Field {
+            key: "name",
+            help: "any text",
+            input: Input::default(),
+            choices: Vec::new(),
+        });
+        let fields = options.into_iter().map(|key| Field {
+            key: key.name,
+            help: key.help,
+            input: Input::default(),
+            choices: option_choices(cluster, key),
+        });
+        Self { title, verb, subject, fields: name.into_iter().chain(fields).collect(), focus: 0, count: None }
+    }
+
+    pub fn rescale(name: &Name, replicas: u64) -> Self {
+        let field =
+            Field { key: "replicas", help: keys::PROFILE[0].info.help, input: Input::default(), choices: Vec::new() };
+        Self {
+            title: format!("Rescale {name}"),
+            verb: "rescale",
+            subject: Some(name.clone()),
+            fields: vec![field],
+            focus: 0,
+            count: Some(replicas),
+        }
+    }
+
+    pub fn with(mut self, key: &str, value: Option<&str>) -> Self {
+        if let (Some(field), Some(value)) = (self.fields.iter_mut().find(|field| field.key == key), value) {
+            field.input = Input::new(value.to_owned());
+        }
+        self
+    }
+
+    fn value(&self, key: &str) -> Option<Name> {
+        self.fields
+            .iter()
+            .find(|field| field.key == key)
+            .map(|field| field.input.value().trim())
+            .filter(|value| !value.is_empty())
+            .map(Name::from)
+    }
+
+    pub fn verb(&self) -> &str {
+        if self.subject.is_some() && self.count.is_none() {
+            "apply"
+        } else {
+            self.verb.rsplit(' ').next().unwrap_or("")
+        }
+    }
+
+    pub fn lacks_name(&self) -> bool {
+        self.subject.is_none() && self.value("name").is_none()
+    }
+
+    pub fn command(&self) -> String {
+        let name = self.subject.clone().or_else(|| self.value("name")).unwrap_or_else(|| NO_NAME.into());
+        let mut arguments = vec![quote(&name)];
+        arguments
+            .extend(self.count.map(|now| quote(&self.value("replicas").unwrap_or_else(|| now.to_string().into()))));
+        let option = |field: &Field| {
+            let (name, value) = (option_name(field.key), self.value(field.key)?);
+            Some(match &*value {
+                "true" if field.choices.first().is_some_and(|first| first == "true") => name,
+                value if value.starts_with('-') || field.choices.first().is_some_and(|first| first == "true") => {
+                    format!("{name}={}", quote(value))
+                }
+                value => format!("{name} {}", quote(value)),
+            })
+        };
+        let options =
+            self.fields.iter().filter(|field| field.key != "name" && self.count.is_none()).filter_map(option).collect();
+        let words = if name.starts_with(['-', '\u{2013}', '\u{2014}']) {
+            [options, vec!["--".into()], arguments].concat()
+        } else {
+            [arguments, options].concat()
+        };
+        format!("{} {}", self.verb, words.join(" "))
+    }
+
+    /// What each key comes to if its field stays empty.
+    pub fn defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
+        let subject = self.subject.as_deref().unwrap_or("");
+        let found = match self.verb {
+            "create" => cluster
+                .domain_spec(&DomainOptions { profile: self.value("profile"), ..Default::default() })
+                .ok()
+                .map(|spec| stated(keys::DOMAIN, &spec.options())),
+            "configure" | "rescale" => {
+                cluster.domains.named(subject).map(|domain| stated(keys::DOMAIN, &domain.spec.options()))
+            }
+            "submit" => cluster
+                .job_spec(&JobOptions { shape: Some(self.value("shape")), ..Default::default() })
+                .ok()
+                .map(|spec| stated(keys::JOB, &spec.options())),
+            "node add" => self
+                .value("like")
+                .and_then(|like| cluster.nodes.named(&like))
+                .map(|node| stated(keys::NODE, &node.spec.template().options())),
+            "node set" => cluster.nodes.named(subject).map(|node| stated(keys::NODE, &node.spec.options())),
+            _ => {
+                let known = self.subject.as_ref().and_then(|name| {
+                    cluster.select_consumers(name, self.value("group").as_ref(), false).ok()?.first().copied()
+                });
+                Some(stated(
+                    keys::CONSUMER,
+                    &known.map_or_else(ConsumerSpec::default, |id| cluster.consumers[id].spec.clone()).options(),
+                ))
+            }
+        };
+        found.unwrap_or_default()
+    }
+
+    pub fn input(&mut self) -> &mut Input {
+        &mut self.fields[self.focus].input
+    }
+
+    pub fn step(&mut self, forward: bool) {
+        self.focus = (self.focus + if forward { 1 } else { self.fields.len() - 1 }) % self.fields.len();
+    }
+
+    /// Whether the arrows and Space go through values; not while something else is being typed.
+    pub fn has_choices(&self) -> bool {
+        let Field { input, choices, .. } = &self.fields[self.focus];
+        !choices.is_empty() && (input.value().is_empty() || choices.iter().any(|choice| choice == input.value()))
+    }
+
+    /// Empty, which is the default, comes round too.
+    pub fn cycle(&mut self, forward: bool) {
+        let Field { input, choices, .. } = &mut self.fields[self.focus];
+        let at = choices.iter().position(|choice| choice == input.value()).unwrap_or(choices.len());
+        *input = Input::new(
+            choices
+                .get((at + if forward { 1 } else { choices.len() }) % (choices.len() + 1))
+                .cloned()
+                .unwrap_or_default(),
+        );
+    }
+}

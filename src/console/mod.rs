@@ -1,0 +1,74 @@
+//! The terminal console: keys become requests to the workspace, and its answers become a frame.
+
+mod actions;
+mod app;
+mod config;
+mod editor;
+mod form;
+pub mod keymap;
+mod lists;
+mod outlook;
+mod prompt;
+mod requests;
+mod rows;
+mod runtime;
+mod terminal;
+#[cfg(test)]
+mod tests;
+pub mod theme;
+pub mod tour;
+mod update;
+mod verdict;
+mod view;
+mod worker;
+
+use std::io::{IsTerminal, Write, stdin, stdout};
+
+pub use config::{Folders, Looks, wants_no_colour};
+
+use crate::language::quote;
+use crate::workspace::{Origin, Workspace};
+
+pub fn require_terminal() -> Result<(), String> {
+    if stdin().is_terminal() && stdout().is_terminal() {
+        return Ok(());
+    }
+    Err("the console needs a terminal; in a script or a pipe, use `allot run`, as in: allot run demo -c 'show nodes'"
+        .into())
+}
+
+/// The command line that opens this workspace's cluster again.
+fn reopening(workspace: &Workspace) -> String {
+    match (workspace.source.path(), &workspace.source.origin) {
+        (Some(path), _) => quote(&crate::file::disk::shown_path(path)),
+        (None, Origin::Kubernetes(crate::import::Client { context: Some(context), .. })) => {
+            format!("--from kubernetes --context {}", quote(context))
+        }
+        (None, origin) if origin.is_live() => format!("--from {}", origin.names().0),
+        (None, origin) => quote(&origin.names().0),
+    }
+}
+
+pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
+    let folders = Folders::find();
+    let config = config::Config::load(folders.config.as_deref(), looks)?;
+    workspace.careful = true;
+    // A tour steps back and forth by itself, so its changes are nobody's work.
+    if let (Some(state), None) = (folders.state, &tour) {
+        workspace.journal_in(state.join("journals"));
+    }
+    let mut app = app::App::new(workspace, config, tour);
+    let ended = runtime::run(&mut app);
+    let workspace = app.into_workspace();
+    let farewell = match (workspace.close(), workspace.journal().and_then(crate::workspace::Journal::failure)) {
+        (true, _) => Some(format!("Unsaved changes are kept: run `allot {}` and type :recover", reopening(&workspace))),
+        (false, Some(failure)) if workspace.is_unsaved() => {
+            Some(format!("The last unsaved changes were not kept: {failure}"))
+        }
+        _ => None,
+    };
+    farewell.into_iter().for_each(|line| drop(writeln!(stdout(), "{line}")));
+    // Freeing a large model piece by piece would only delay the prompt.
+    std::mem::forget(workspace);
+    ended
+}

@@ -1,0 +1,161 @@
+//! The slow figures of the Plan and Slots tabs, worked out in the background while one of them is shown.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::app::Tab;
+use super::worker::{Task, Worker};
+use crate::engine::table::ConsumerId;
+use crate::engine::{Cluster, Name, Watch};
+use crate::language::text::counted;
+use crate::plan::fit::{Fit, FitQuery, Unit, standard_units};
+use crate::plan::rebalance::Rebalance;
+use crate::plan::survive::{Drill, Failure};
+use crate::report::page::{Line, Page, Tone};
+use crate::report::{changes, plans};
+use crate::workspace::Workspace;
+
+/// The pane shows a taste of a rebalance; its key previews all of it.
+const MOST_MOVES: u64 = 200;
+
+pub struct Room {
+    pub name: Name,
+    pub unit: Unit,
+    pub now: Fit,
+    /// With a node to spare.
+    pub spare: Option<Fit>,
+}
+
+/// Running slots of each shape, for each consumer.
+pub type ShapeUse = Vec<(Name, Vec<(Name, u64)>)>;
+
+enum Part {
+    Room(Vec<Room>, ShapeUse),
+    Failures(Vec<Failure>),
+    Rebalance(Vec<Line>),
+    Spare(usize, Fit),
+}
+
+#[derive(Default)]
+pub struct Outlook {
+    /// The revision, and whether all was asked for or only the room.
+    of: Option<(u64, bool)>,
+    task: Option<Task<Part>>,
+    /// What the figures below are of.
+    pub cluster: Cluster,
+    pub room: Option<Vec<Room>>,
+    pub shape_use: ShapeUse,
+    pub failures: Option<Vec<Failure>>,
+    pub survival: Option<(Tone, String)>,
+    pub rebalance: Option<Vec<Line>>,
+    /// Differs whenever the lists above do.
+    pub stamp: u64,
+}
+
+fn shape_use(cluster: &Cluster) -> ShapeUse {
+    let mut slots: BTreeMap<ConsumerId, BTreeMap<Name, u64>> = BTreeMap::new();
+    for (consumer, job) in
+        cluster.jobs.values().filter(|job| job.running > 0).filter_map(|job| Some((job.consumer?, job)))
+    {
+        *slots
+            .entry(consumer)
+            .or_default()
+            .entry(job.spec.shape.clone().unwrap_or_else(|| "other".into()))
+            .or_default() += job.running * job.spec.task_slots();
+    }
+    slots.into_iter().map(|(id, shapes)| (cluster.consumers[id].name.clone(), shapes.into_iter().collect())).collect()
+}
+
+fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
+    let (steps, outcome) = Rebalance { leaders_only: false, max_moves: Some(MOST_MOVES) }.run(cluster, watch).ok()?;
+    let mut page = Page::default();
+    let moves = steps.iter().filter(|step| matches!(step, crate::engine::Command::Move { .. })).count() as u64;
+    if steps.is_empty() {
+        page.say(Tone::Good, "Leaders and load are as even as they can be.");
+    } else {
+        let more = if moves == MOST_MOVES { " or more" } else { "" };
+        page.say(
+            Tone::Heading,
+            format!(
+                "{} and {}{more} would even it out.",
+                counted(steps.len() as u64 - moves, "handover"),
+                counted(moves, "move")
+            ),
+        );
+        steps.iter().take(8).for_each(|step| page.say(Tone::Plain, format!("  {step}")));
+        page.say(Tone::Plain, "");
+        page.append(changes::page(cluster, &outcome.cluster));
+    }
+    Some(page.lines())
+}
+
+fn survey(cluster: &Cluster, all: bool, watch: &Watch, send: &dyn Fn(Part)) -> Option<()> {
+    let units = standard_units(cluster);
+    let fit = |unit: &Unit, survive| FitQuery { unit: unit.clone(), survive, at_least: None }.run(cluster, watch).ok();
+    let room = units
+        .iter()
+        .map(|(name, unit)| Some(Room { name: name.clone(), unit: unit.clone(), now: fit(unit, false)?, spare: None }));
+    send(Part::Room(room.collect::<Option<_>>()?, shape_use(cluster)));
+    all.then_some(())?;
+    let failures = Drill::default().run(cluster, watch).ok()?;
+    let survives = failures.iter().all(|failure| failure.survives);
+    send(Part::Failures(failures));
+    send(Part::Rebalance(rebalance(cluster, watch)?));
+    for (at, (_, unit)) in units.iter().enumerate() {
+        // What does not survive as it is has no room to spare, and needs no second drill to show it.
+        send(Part::Spare(
+            at,
+            if survives {
+                fit(unit, true)?
+            } else {
+                Fit { count: Some(0), limited_by: Some("survive"), stranded: None }
+            },
+        ));
+    }
+    Some(())
+}
+
+impl Outlook {
+    /// True if there is news. Figures of an earlier cluster are never shown: they could say that something fits.
+    pub fn refresh(&mut self, tab: Tab, workspace: &Workspace, worker: &Worker, patience: Duration) -> bool {
+        let (revision, all) = (workspace.revision(), tab == Tab::Plan);
+        let is_current = self.of.is_some_and(|(of, has_all)| of == revision && (has_all || !all));
+        if !is_current || (!matches!(tab, Tab::Plan | Tab::Slots) && self.task.is_some()) {
+            let stamp = self.stamp + u64::from(self.of.is_some());
+            *self = Self { stamp, ..Self::default() };
+            if matches!(tab, Tab::Plan | Tab::Slots) {
+                let cluster = workspace.cluster().clone();
+                (self.of, self.cluster) = (Some((revision, all)), cluster.clone());
+                self.task = Some(worker.spawn(move |watch, send| survey(&cluster, all, watch, send).unwrap_or(())));
+            }
+        }
+        let mut news = false;
+        while let Some(task) = &mut self.task {
+            match task.next(task.started + patience) {
+                Some(Part::Room(room, shape_use)) => (self.room, self.shape_use) = (Some(room), shape_use),
+                Some(Part::Failures(failures)) => {
+                    (self.survival, self.failures) = (Some(plans::survival_headline(&failures)), Some(failures))
+                }
+                Some(Part::Rebalance(lines)) => self.rebalance = Some(lines),
+                Some(Part::Spare(at, fit)) => self
+                    .room
+                    .iter_mut()
+                    .filter_map(|room| room.get_mut(at))
+                    .for_each(|room| room.spare = Some(fit.clone())),
+                None if task.is_done() => self.task = None,
+                None => break,
+            }
+            (news, self.stamp) = (true, self.stamp + 1);
+        }
+        news
+    }
+
+    pub fn progress(&self) -> Option<(u64, u64)> {
+        self.task.as_ref().map(|task| task.watch.progress())
+    }
+
+    /// Keeps what has come so far. False if nothing was running.
+    pub fn cancel(&mut self) -> bool {
+        self.task.take().is_some()
+    }
+}

@@ -1,0 +1,263 @@
+//! Running requests off the main thread. Changes go one at a time, in order, on a copy of the workspace that then
+//! takes its place; of questions, the newest wins.
+
+use std::time::{Duration, Instant};
+
+use super::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
+use super::editor::Editor;
+use super::worker::Task;
+use crate::engine::{Refusal, Watch};
+use crate::language::script::parse_line;
+use crate::language::{Question, Request};
+use crate::report::page::{Page, Tone};
+use crate::report::{answer, document, events};
+use crate::workspace::{Accepted, Answer, Workspace};
+
+const MARKED_FOR: Duration = Duration::from_millis(1200);
+const MOST_QUEUED: usize = 256;
+
+pub enum Queued {
+    /// The form that it came from opens again if it is refused.
+    Request {
+        text: String,
+        request: Request,
+        form: Option<Editor>,
+    },
+    Beat {
+        seconds: u64,
+        continues: bool,
+    },
+    /// A step of a tour, whose answer is always worded in full.
+    Step {
+        text: String,
+        request: Request,
+    },
+}
+
+pub struct Running {
+    pub text: String,
+    pub task: Task<(Workspace, Result<(Answer, Page), String>)>,
+    kind: Queued,
+}
+
+/// The answer, worded if `worded` or if it is not a plain change.
+fn perform(
+    workspace: &mut Workspace,
+    text: &str,
+    request: &Request,
+    worded: bool,
+    watch: &Watch,
+) -> Result<(Answer, Page), String> {
+    let answer = workspace.run(text, request, watch)?;
+    if let Answer::Report(scenario) = &answer {
+        document::write(scenario)?;
+    }
+    if !worded && matches!(request, Request::Change { dry_run: false, .. }) {
+        return Ok((answer, Page::default()));
+    }
+    let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
+    let page = answer::page(text, &answer, &fixes);
+    Ok((answer, page))
+}
+
+impl App {
+    /// Runs a line of the command language.
+    pub fn run_line(&mut self, text: &str, form: Option<Editor>) {
+        match parse_line(text) {
+            Ok(Some(Request::Ask(question))) if self.running.is_none() => self.ask(text, question),
+            Ok(Some(request)) => self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form }),
+            Ok(None) => {}
+            Err(error) => self.say(Tone::Bad, error),
+        }
+    }
+
+    pub fn ask(&mut self, text: &str, question: Question) {
+        let (mut workspace, title) = (self.workspace.clone(), text.to_owned());
+        let task = self.worker.spawn(move |watch, send| {
+            send(
+                perform(&mut workspace, &title, &Request::Ask(question), true, watch)
+                    .map(|(_, page)| Popup::new(title.clone(), &page)),
+            );
+        });
+        self.question = Some((text.to_owned(), task));
+        self.collect_requests(PATIENCE);
+    }
+
+    pub fn enqueue(&mut self, queued: Queued) {
+        if self.queue.len() < MOST_QUEUED {
+            self.queue.push_back(queued);
+        } else {
+            self.say(Tone::Bad, "Too many commands are waiting; this one was not run.");
+        }
+        // The next key may depend on this one's result, as when + is held down.
+        self.collect_requests(PATIENCE);
+    }
+
+    pub fn beat(&mut self, now: Instant) {
+        self.clock.next_beat = Some(now + BEAT);
+        // A clock that outruns the engine slows down to it.
+        if self.running.is_none() && self.queue.is_empty() {
+            self.queue.push_back(Queued::Beat {
+                seconds: SPEEDS[self.clock.speed],
+                continues: std::mem::replace(&mut self.clock.unbroken, true),
+            });
+        }
+    }
+
+    fn start(&mut self, kind: Queued) -> Running {
+        let mut workspace = self.workspace.clone();
+        let (text, task) = match &kind {
+            &Queued::Beat { seconds, continues } => {
+                let tick = move |watch: &Watch, send: &dyn Fn(_)| {
+                    let answer = workspace.tick(seconds, continues, watch);
+                    send((workspace, Ok((answer, Page::default()))));
+                };
+                (String::from("the clock"), self.worker.spawn(tick))
+            }
+            Queued::Request { text, request, .. } | Queued::Step { text, request } => {
+                let (typed, request, worded) = (text.clone(), request.clone(), matches!(kind, Queued::Step { .. }));
+                let run = move |watch: &Watch, send: &dyn Fn(_)| {
+                    let result = perform(&mut workspace, &typed, &request, worded, watch);
+                    send((workspace, result));
+                };
+                (text.clone(), self.worker.spawn(run))
+            }
+        };
+        Running { text, task, kind }
+    }
+
+    /// Waits for work only while it is young, so that slow work holds up one key at most. True if any finished.
+    pub fn collect_requests(&mut self, patience: Duration) -> bool {
+        let (mut news, limit) = (false, Instant::now() + patience);
+        while let Some(mut running) =
+            self.running.take().or_else(|| self.queue.pop_front().map(|queued| self.start(queued)))
+        {
+            match running.task.next(limit.min(running.task.started + patience)) {
+                Some((workspace, result)) => {
+                    self.workspace = workspace;
+                    self.conclude(running.kind, &running.text, result);
+                }
+                None if running.task.is_done() => {
+                    self.say(Tone::Bad, format!("{} could not be started.", running.text))
+                }
+                None => {
+                    self.running = Some(running);
+                    break;
+                }
+            }
+            news = true;
+        }
+        if let Some((_, task)) = &mut self.question {
+            match task.next(task.started + patience) {
+                Some(Ok(popup)) => self.popup = Some(popup),
+                Some(Err(error)) => self.fail(&error),
+                None if !task.is_done() => return news,
+                None => {}
+            }
+            (self.question, news) = (None, true);
+        }
+        news
+    }
+
+    fn fail(&mut self, error: &str) {
+        let mut page = Page::default();
+        crate::language::text::printable_lines(error).lines().for_each(|line| page.say(Tone::Bad, line));
+        self.popup = Some(Popup::new("That did not work", &page));
+    }
+
+    fn mark(&mut self, accepted: &Accepted) {
+        let names = accepted.events.list.iter().flat_map(|event| [&event.subject].into_iter().chain(&event.nodes));
+        if !accepted.events.list.is_empty() {
+            self.changed = Some((names.cloned().collect(), Instant::now() + MARKED_FOR));
+        }
+    }
+
+    fn announce(&mut self, text: &str, accepted: &Accepted) {
+        let trouble = accepted.events.list.iter().map(events::words).rfind(|(tone, _)| *tone == Tone::Bad);
+        match (&accepted.travelled, trouble) {
+            (Some(lines), _) => {
+                self.say(Tone::Good, format!("✓ {text}: {}", crate::report::figures::some_of(lines, 2)))
+            }
+            (_, Some((_, trouble))) if !trouble.ends_with(" failed") => {
+                self.say(Tone::Warning, format!("✓ {text}; {trouble}"))
+            }
+            _ => self.say(Tone::Good, format!("✓ {text}")),
+        }
+        self.select_created(&accepted.events);
+    }
+
+    fn conclude(&mut self, kind: Queued, text: &str, result: Result<(Answer, Page), String>) {
+        let (answer, page) = match result {
+            Ok(done) => done,
+            Err(error) => return self.fail(&error),
+        };
+        if let Answer::Accepted(accepted) = &answer {
+            self.mark(accepted);
+        }
+        match (kind, answer) {
+            (Queued::Step { .. }, _) => self.tour.iter_mut().for_each(|tour| tour.show(&page)),
+            (Queued::Beat { .. }, Answer::Accepted(_)) => {}
+            (kind, Answer::Refused(refused))
+                if matches!(kind, Queued::Beat { .. })
+                    || matches!(
+                        refused.refusal,
+                        Refusal::Cancelled | Refusal::NothingToUndo | Refusal::NothingToRedo
+                    ) =>
+            {
+                self.clock.next_beat = None;
+                self.say(Tone::Warning, crate::report::refusal::headline(&refused.at, &refused.refusal));
+            }
+            (Queued::Request { request: Request::Change { dry_run: false, .. }, form, .. }, answer) => match answer {
+                Answer::Accepted(accepted) => self.announce(text, &accepted),
+                _ if self.editor.is_some() => self.say(Tone::Bad, format!("✗ refused: {text}")),
+                _ => self.editor = form.or(Some(Editor::Refusal(text.to_owned()))),
+            },
+            (_, answer) => {
+                if matches!(answer, Answer::Replayed { .. } | Answer::Discarded(_)) {
+                    self.look_for_journals();
+                }
+                match &page.lines()[..] {
+                    [line]
+                        if matches!(
+                            answer,
+                            Answer::Wrote(_) | Answer::Report(_) | Answer::Replayed { .. } | Answer::Discarded(_)
+                        ) =>
+                    {
+                        self.say(line.tone, format!("✓ {}", line.text))
+                    }
+                    _ => self.popup = Some(Popup::new(text, &page)),
+                }
+            }
+        }
+    }
+
+    /// Stops what runs in the background. False if nothing does.
+    pub fn cancel(&mut self) -> bool {
+        self.queue.clear();
+        self.running.iter().for_each(|running| running.task.watch.cancel());
+        let asked = self.question.take().is_some();
+        if asked {
+            self.say(Tone::Warning, "It was cancelled.");
+        }
+        asked || self.running.is_some()
+    }
+
+    /// What was typed before quitting is carried out first: a save however long it takes, the rest if it is quick.
+    pub fn into_workspace(mut self) -> Workspace {
+        let is_save = |queued: &Queued| matches!(queued, Queued::Request { request: Request::Save { .. }, .. });
+        let limit = Instant::now() + Duration::from_millis(500);
+        self.question = None;
+        while self.running.is_some() || !self.queue.is_empty() {
+            if Instant::now() > limit
+                && !self.running.iter().map(|running| &running.kind).chain(&self.queue).any(is_save)
+            {
+                self.cancel();
+                self.collect_requests(Duration::from_secs(1));
+                break;
+            }
+            self.collect_requests(Duration::ZERO);
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        self.workspace
+    }
+}

@@ -1,0 +1,82 @@
+//! The event loop: it sleeps until a key, a signal, a timer or finished work wakes it, and then draws once.
+
+use std::io;
+use std::time::Instant;
+
+use crossterm::event::{self, Event};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use super::app::{App, Exit};
+use super::terminal::{Screen, restore_on_panic, wait_for_hang_up};
+use super::view;
+
+/// Terminal events; `None` when the terminal is gone. The threads are never joined, since a read may never return.
+fn input() -> UnboundedReceiver<Option<Event>> {
+    let (events, received) = unbounded_channel();
+    let gone = events.clone();
+    std::thread::spawn(move || {
+        while let Ok(event) = event::read() {
+            if events.send(Some(event)).is_err() {
+                return;
+            }
+        }
+        let _ = events.send(None);
+    });
+    std::thread::spawn(move || wait_for_hang_up().then(|| gone.send(None)));
+    received
+}
+
+async fn sleep_until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+        None => std::future::pending().await,
+    }
+}
+
+async fn serve(app: &mut App) -> io::Result<()> {
+    let [mut terminate, mut hang_up, mut interrupt, mut quit] = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::hangup())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::quit())?,
+    ];
+    let (mut screen, mut input, wake) = (Screen::take(app.config.mouse)?, input(), app.worker.wake.clone());
+    let mut stale = true;
+    loop {
+        if app.catch_up(Instant::now()) | stale {
+            screen.0.draw(|frame| view::draw(frame, app))?;
+        }
+        stale = tokio::select! {
+            first = input.recv() => {
+                // All that is waiting is taken in before the next frame, so a paste or a held key costs one.
+                let mut next = first;
+                while let Some(event) = next.filter(|_| app.exit.is_none()) {
+                    let Some(event) = event else { return Ok(()) };
+                    app.handle(event);
+                    next = app.exit.is_none().then(|| input.try_recv().ok()).flatten();
+                }
+                true
+            }
+            () = wake.notified() => false,
+            () = sleep_until(app.next_timer()) => true,
+            _ = terminate.recv() => return Ok(()),
+            _ = hang_up.recv() => return Ok(()),
+            _ = interrupt.recv() => return Ok(()),
+            _ = quit.recv() => return Ok(()),
+        };
+        match app.exit.take() {
+            Some(Exit::Quit) => return Ok(()),
+            Some(Exit::Suspend) => screen.suspend(app.config.mouse)?,
+            None => {}
+        }
+    }
+}
+
+pub fn run(app: &mut App) -> Result<(), String> {
+    restore_on_panic();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime
+        .and_then(|runtime| runtime.block_on(serve(app)))
+        .map_err(|error| format!("cannot use the terminal: {error}"))
+}

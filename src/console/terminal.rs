@@ -1,0 +1,93 @@
+//! Taking the terminal over, and always giving it back.
+//!
+//! ratatui's own `restore` prints when it fails, which aborts the process if the terminal is gone.
+
+use std::io::{self, BufWriter, Stdout, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute, style};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn give_back() {
+    if TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = disable_raw_mode();
+        let _ = execute!(
+            stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            style::ResetColor,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
+    }
+}
+
+/// After a panic on any thread the screen cannot be trusted, so the program ends; the journal has every change.
+pub fn restore_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        give_back();
+        report(panic);
+        std::process::exit(101);
+    }));
+}
+
+pub struct Screen(pub Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+
+impl Screen {
+    pub fn take(mouse: bool) -> io::Result<Self> {
+        // Under NO_COLOR crossterm would drop bold and reverse along with colour. The theme sees to NO_COLOR instead.
+        style::force_color_output(true);
+        let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?);
+        enable_raw_mode()?;
+        TAKEN.store(true, Ordering::SeqCst);
+        execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
+        if mouse {
+            execute!(stdout(), EnableMouseCapture)?;
+        }
+        Ok(screen)
+    }
+
+    /// Stops the process as Ctrl-Z would, and takes the terminal again when it is continued.
+    pub fn suspend(&mut self, mouse: bool) -> io::Result<()> {
+        give_back();
+        #[cfg(unix)]
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+        // A new `Terminal` has no memory of the old frame, so the next one is drawn in full.
+        let again = Self::take(mouse)?;
+        std::mem::forget(std::mem::replace(self, again));
+        Ok(())
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // ratatui's own drop prints an error if it cannot show the cursor, which panics if the terminal is gone.
+        if self.0.show_cursor().is_err() {
+            give_back();
+            std::process::exit(1);
+        }
+        give_back();
+    }
+}
+
+/// Blocks until the terminal has gone away. A hang-up signal may be ignored or never sent, and crossterm then spins.
+#[cfg(unix)]
+pub fn wait_for_hang_up() -> bool {
+    use rustix::event::{PollFd, PollFlags, poll};
+    let terminal = io::stdin();
+    loop {
+        let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
+        match poll(&mut watched, None) {
+            Err(rustix::io::Errno::INTR) => {}
+            result => return result.is_ok() && watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! From a terminal event to whoever has the keyboard, and the keys that only move around.
+
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+use tui_input::Input;
+
+use super::app::{App, Exit, Popup, SPEEDS, TABS, Target};
+use super::editor::Editor;
+use super::keymap::{Action, Key};
+use super::prompt::Prompt;
+use super::rows::Row;
+use super::view;
+use crate::engine::Command;
+use crate::language::quote;
+use crate::report::page::Tone;
+
+const POPUP_PAGE: usize = 12;
+
+impl App {
+    pub fn handle(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+            Event::Paste(text) => self.paste(&text),
+            Event::Mouse(mouse) => self.mouse(mouse),
+            _ => {}
+        }
+    }
+
+    fn key(&mut self, event: KeyEvent) {
+        self.message = None;
+        let action = self.config.keymap.action(Key::from(event));
+        if self.popup_key(action) || self.edit(event) || self.tour_key(event.code) {
+            return;
+        }
+        action.into_iter().for_each(|action| self.act(action));
+    }
+
+    /// False if there is no popup, or the key has closed it and still has its own work to do.
+    fn popup_key(&mut self, action: Option<Action>) -> bool {
+        let Some(popup) = &mut self.popup else { return false };
+        popup.scroll = match action {
+            Some(Action::Up) => popup.scroll.saturating_sub(1),
+            Some(Action::Down) => popup.scroll.saturating_add(1),
+            Some(Action::PageUp) => popup.scroll.saturating_sub(POPUP_PAGE),
+            Some(Action::PageDown | Action::Fold) => popup.scroll.saturating_add(POPUP_PAGE),
+            Some(Action::First) => 0,
+            Some(Action::Last) => usize::MAX,
+            _ => {
+                self.popup = None;
+                return matches!(action, None | Some(Action::Back | Action::Explain | Action::Help));
+            }
+        };
+        true
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let target = self
+            .targets
+            .iter()
+            .find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)))
+            .map(|&(_, target)| target);
+        match (mouse.kind, target.filter(|_| self.popup.is_none())) {
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Tab(tab))) => self.tab = tab,
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Row(pane, at))) => {
+                self.focus[self.tab as usize] = Some(pane);
+                self.lists.move_to(pane, at, &self.workspace, &self.outlook);
+            }
+            (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, target) => {
+                if let Some(Target::Row(pane, _)) = target {
+                    self.focus[self.tab as usize] = Some(pane);
+                }
+                let action = if mouse.kind == MouseEventKind::ScrollUp { Action::Up } else { Action::Down };
+                if !self.popup_key(Some(action)) {
+                    self.act(action);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn navigate(&mut self, action: Action) {
+        let (Some(pane), selection) = (self.pane(), self.selection()) else { return };
+        let name = selection
+            .as_ref()
+            .filter(|row| matches!(row, Row::Group(_) | Row::Consumer(..) | Row::RollUp(_)))
+            .and_then(|row| row.name(self.cluster(), &self.outlook));
+        let list = &mut self.lists[pane];
+        let cursor = match action {
+            Action::Up => list.cursor.saturating_sub(1),
+            Action::Down => list.cursor + 1,
+            Action::PageUp => list.cursor.saturating_sub(list.height),
+            Action::PageDown => list.cursor + list.height,
+            Action::First => 0,
+            Action::Last => usize::MAX,
+            Action::Filter => return self.editor = Some(Editor::Filter(pane, Input::new(list.filter.clone()))),
+            _ => {
+                match (action, name) {
+                    (Action::Sort, _) => list.order = (list.order + 1) % pane.orders().len(),
+                    (Action::Back, _) => list.filter.clear(),
+                    (_, Some(name)) if !list.toggled.remove(&name) => drop(list.toggled.insert(name)),
+                    _ => {}
+                }
+                return list.relist();
+            }
+        };
+        self.lists.move_to(pane, cursor, &self.workspace, &self.outlook);
+    }
+
+    fn step_pane(&mut self, forward: bool) {
+        let panes = self.panes();
+        let at = panes.iter().position(|&pane| Some(pane) == self.pane());
+        self.focus[self.tab as usize] =
+            at.map(|at| panes[(at + if forward { 1 } else { panes.len() - 1 }) % panes.len()]);
+    }
+
+    pub fn act(&mut self, action: Action) {
+        use Action as A;
+        match action {
+            A::Back if self.cancel() || self.outlook.cancel() => {}
+            A::Up
+            | A::Down
+            | A::PageUp
+            | A::PageDown
+            | A::First
+            | A::Last
+            | A::Filter
+            | A::Sort
+            | A::Fold
+            | A::Back => self.navigate(action),
+            A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
+            A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host => {
+                self.tab = TABS.iter().find(|tab| tab.1 == action).map_or(self.tab, |tab| tab.0);
+            }
+            A::Command => self.editor = Some(Editor::Prompt(Prompt::default())),
+            A::Undo | A::Redo => {
+                // The next beat would undo the undoing.
+                self.clock.next_beat = None;
+                self.run_line(if action == A::Undo { "undo" } else { "redo" }, None);
+            }
+            A::Clock => {
+                (self.clock.next_beat, self.clock.unbroken) = (self.clock.next_beat.xor(Some(Instant::now())), false)
+            }
+            A::Slower => self.clock.speed = self.clock.speed.saturating_sub(1),
+            A::Faster => self.clock.speed = (self.clock.speed + 1).min(SPEEDS.len() - 1),
+            A::NextEvent => match self.cluster().next_event() {
+                Some(at) => self.run_line(&Command::Advance(at - self.cluster().now()).to_string(), None),
+                None => self
+                    .say(Tone::Warning, "Nothing is due: no task ends, no domain idles or wakes, and no window opens."),
+            },
+            A::Balance => {
+                self.editor = Some(Editor::Confirm { question: "Rebalance?".into(), command: "rebalance".into() })
+            }
+            A::Save if self.workspace.source.path().is_some() => self.run_line("save", None),
+            A::Save => {
+                let file = format!("{}.toml", self.cluster().settings.name.replace('/', "-"));
+                self.editor = Some(Editor::Prompt(Prompt::with(&format!("save {}", quote(&file)))));
+            }
+            A::Theme => {
+                self.config.theme = (self.config.theme + 1) % self.config.themes.len();
+                self.say(Tone::Plain, format!("Theme: {}", self.config.themes[self.config.theme].name));
+            }
+            A::Help => self.popup = Some(Popup::new("Help", &view::help(&self.config.keymap))),
+            A::Suspend => self.exit = Some(Exit::Suspend),
+            A::Quit => self.exit = Some(Exit::Quit),
+            A::Create => self.create(),
+            A::Explain => self.explain(),
+            A::Rescale
+            | A::More
+            | A::Fewer
+            | A::Heavier
+            | A::Lighter
+            | A::Idle
+            | A::Wake
+            | A::Enable
+            | A::Edit
+            | A::Delete
+            | A::Fail
+            | A::Cordon
+            | A::Drain => {
+                self.act_on_selection(action);
+            }
+        }
+    }
+}

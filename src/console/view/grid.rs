@@ -1,0 +1,169 @@
+//! The one table that every list is drawn with. Columns give way by rank as the pane narrows, and bars take what is left.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
+
+use super::bar::Bar;
+use super::scene::{Scene, span};
+use crate::console::app::Target;
+use crate::console::lists::Pane;
+use crate::language::text::thousands;
+
+const NARROWEST_BAR: usize = 7;
+const WIDEST_BAR: usize = 48;
+const NARROWEST_NAME: usize = 10;
+
+pub enum Cell {
+    Text(Line<'static>),
+    Bar(Bar),
+    /// Runs on over the columns to its right.
+    Across(Line<'static>),
+}
+
+pub fn cell(text: impl Into<String>, style: Style) -> Cell {
+    Cell::Text(span(text, style).into())
+}
+
+pub fn plain(text: impl Into<String>) -> Cell {
+    cell(text, Style::new())
+}
+
+/// A title, which begins with `>` over figures, and a rank: of the columns, those of the highest rank go first, and
+/// those of rank 0 never.
+pub type Column<'a> = (&'a str, u8);
+
+/// The rank of a column that is not worth narrower bars in a pane less than `from` wide.
+pub fn minor(area: Rect, rank: u8, from: u16) -> u8 {
+    if area.width < from { u8::MAX } else { rank }
+}
+
+pub struct GridRow {
+    /// Its position in the pane's list, if it has one.
+    pub at: Option<usize>,
+    pub is_marked: bool,
+    pub cells: Vec<Cell>,
+}
+
+impl GridRow {
+    pub fn of(cells: Vec<Cell>) -> Self {
+        Self { at: None, is_marked: false, cells }
+    }
+}
+
+/// The width of each column, 0 for one that is left out, and the gap between two.
+fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>, usize) {
+    let is_bar = |at: usize| rows.iter().any(|row| matches!(row.cells.get(at), Some(Cell::Bar(_))));
+    let natural = |(at, (title, _)): (usize, &Column<'_>)| match rows
+        .iter()
+        .filter_map(|row| row.cells.get(at))
+        .map(|cell| match cell {
+            Cell::Text(line) => line.width(),
+            Cell::Bar(_) | Cell::Across(_) => NARROWEST_BAR,
+        })
+        .max()
+    {
+        None | Some(0) => 0,
+        _ if columns[at].1 == u8::MAX => 0,
+        Some(_) if is_bar(at) => NARROWEST_BAR,
+        Some(widest) => widest.max(title.trim_start_matches('>').width()).min(if at == 0 {
+            (room * 2 / 5).max(NARROWEST_NAME)
+        } else {
+            room
+        }),
+    };
+    let mut widths: Vec<_> = columns.iter().enumerate().map(natural).collect();
+    let need = |widths: &[usize], gap: usize| {
+        widths.iter().filter(|&&width| width > 0).map(|width| width + gap).sum::<usize>().saturating_sub(gap)
+    };
+    let gap = if room < 60 && need(&widths, 2) + 8 > room { 1 } else { 2 };
+    while let Some(at) = (0..widths.len())
+        .filter(|&at| widths[at] > 0 && columns[at].1 > 0)
+        .max_by_key(|&at| columns[at].1)
+        .filter(|_| need(&widths, gap) > room)
+    {
+        widths[at] = 0;
+    }
+    while let Some(widest) =
+        widths.iter().copied().max().filter(|&widest| widest > NARROWEST_NAME && need(&widths, gap) > room)
+    {
+        widths.iter_mut().filter(|width| **width == widest).for_each(|width| *width -= 1);
+    }
+    let bars: Vec<_> = (0..widths.len()).filter(|&at| widths[at] > 0 && is_bar(at)).collect();
+    let spare = room.saturating_sub(need(&widths, gap)).checked_div(bars.len()).unwrap_or(0);
+    bars.into_iter().for_each(|at| widths[at] = (widths[at] + spare).min(WIDEST_BAR));
+    (widths, gap)
+}
+
+impl Scene<'_> {
+    /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any column has a title.
+    pub fn grid(&mut self, area: Rect, pane: Option<Pane>, columns: &[Column<'_>], rows: Vec<GridRow>) {
+        let (widths, gap) = widths(columns, &rows, area.width.into());
+        let header = columns.iter().any(|(title, _)| !title.is_empty()).then(|| {
+            GridRow::of(
+                columns.iter().map(|(title, _)| cell(title.trim_start_matches('>'), self.theme.muted)).collect(),
+            )
+        });
+        for (y, row) in header.into_iter().chain(rows).enumerate().take(area.height.into()) {
+            let (mut x, line_area) = (usize::from(area.x), Rect { y: area.y + y as u16, height: 1, ..area });
+            let is_selected = pane
+                .is_some_and(|pane| Some(pane) == self.app.pane() && row.at == Some(self.app.lists[pane].cursor))
+                && self.app.verdict.is_of(None);
+            for (at, content) in row.cells.into_iter().enumerate().filter(|&(at, _)| widths[at] > 0) {
+                let (mut line, width) = match content {
+                    Cell::Text(line) => (line, widths[at] as u16),
+                    Cell::Across(line) => (line, area.width),
+                    Cell::Bar(bar) => (bar.line(widths[at], self.theme), widths[at] as u16),
+                };
+                if let Some(name) = line.spans.last_mut().filter(|_| at == 0 && (is_selected || row.is_marked)) {
+                    name.style = if is_selected { self.theme.selection } else { self.theme.changed };
+                }
+                let place = Rect { x: x.min(area.right().into()) as u16, width, ..line_area }.intersection(line_area);
+                if columns[at].0.starts_with('>') {
+                    self.put_right(place, 0, &line)
+                } else {
+                    self.put(place, 0, &line)
+                }
+                x += widths[at] + gap;
+            }
+            let margin = Rect { x: area.x.saturating_sub(1), width: area.width.min(1), ..line_area };
+            if is_selected || row.is_marked {
+                self.put(
+                    margin,
+                    0,
+                    &if is_selected { span("▸", self.theme.accent) } else { span("•", self.theme.changed) }.into(),
+                );
+            }
+            self.targets.extend(pane.zip(row.at).map(|(pane, at)| (line_area, Target::Row(pane, at))));
+        }
+    }
+
+    /// The frame of a list, whose title says how it is filtered and sorted and how far down it is.
+    pub fn list_frame(&mut self, area: Rect, pane: Pane, title: &str) -> Rect {
+        let (list, has_focus) = (&self.app.lists[pane], self.app.pane() == Some(pane) && self.app.verdict.is_of(None));
+        let mut spans = vec![span(title, if has_focus { self.theme.accent } else { Style::new() }.bold())];
+        if list.rows.len() > list.height && pane != Pane::Log {
+            spans.push(span(
+                format!(" {} of {}", thousands(list.cursor as u64 + 1), thousands(list.rows.len() as u64)),
+                self.theme.muted,
+            ));
+        }
+        spans.extend((!list.filter.is_empty()).then(|| span(format!(" /{}", list.filter), self.theme.warning)));
+        spans.extend((list.order > 0).then(|| span(format!(" by {}", pane.orders()[list.order]), self.theme.muted)));
+        self.frame(area, spans.into(), if has_focus { self.theme.accent } else { self.theme.border })
+    }
+
+    /// The rows of a list; or, if it has none, why not.
+    pub fn list(&mut self, area: Rect, pane: Pane, columns: &[Column<'_>], rows: Vec<GridRow>, how_to_fill: String) {
+        match (rows.is_empty(), self.app.lists[pane].filter.is_empty()) {
+            (true, _) if !self.app.lists[pane].rows.is_empty() => {}
+            (true, true) => self.remark(area, how_to_fill),
+            (true, false) => self.remark(
+                area,
+                format!("Nothing matches. {} clears the filter.", self.key(crate::console::keymap::Action::Back)),
+            ),
+            _ => self.grid(area, Some(pane), columns, rows),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Help: the keys as they are bound, the marks, and the commands.
+
+use crate::console::keymap::{BINDINGS, Keymap};
+use crate::language::grammar::VERBS;
+use crate::report::page::{Page, Table, Tone};
+
+const MARKS: [(&str, &str); 6] = [
+    ("▇ ▄ ▂", "in a bar: replicas, tasks, reserved"),
+    ("▒ ░ !", "would land, would be freed, past capacity"),
+    ("★ ● ·", "leader, follower, no replica"),
+    ("☆ ○ ×", "would lead, would follow, would leave"),
+    ("⊘ ✗ !", "a node that is cordoned, down, overcommitted"),
+    ("▸ •", "selected, just changed"),
+];
+
+pub fn help(keymap: &Keymap) -> Page {
+    let keys =
+        BINDINGS.iter().map(|binding| [keymap.keys(binding.action).collect::<Vec<_>>().join(" "), binding.help.into()]);
+    let sections: [(_, Vec<[String; 2]>); 3] = [
+        ("Keys", keys.collect()),
+        ("Marks", MARKS.map(|(marks, words)| [marks.into(), words.into()]).into()),
+        ("Commands, on the : line", VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect()),
+    ];
+    let mut page = Page::default();
+    for (title, rows) in sections {
+        let mut table = Table::new(&["", ""]).indented();
+        rows.into_iter().for_each(|row| table.row(Tone::Plain, row));
+        page.heading(title);
+        page.table(table);
+    }
+    page
+}

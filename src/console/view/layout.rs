@@ -1,0 +1,255 @@
+//! Which panel goes where, for a tab and a size of terminal.
+
+use ratatui::layout::Rect;
+
+use crate::console::app::{App, Tab};
+use crate::console::editor::Editor;
+use crate::console::lists::Pane;
+
+/// With this many nodes, a heat map says more than the few that a list can show.
+const HEAT_FROM: usize = 100;
+const WIDE: u16 = 120;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Panel {
+    List(Pane),
+    Heat,
+    Leaders,
+    Users,
+    Shapes,
+    History,
+    Rebalance,
+    Details,
+    Host,
+    Editor,
+    Tour,
+}
+
+pub struct Plan {
+    pub header: Rect,
+    pub tabs: Rect,
+    pub body: Rect,
+    pub status: Rect,
+    pub footer: Rect,
+    pub panels: Vec<(Panel, Rect)>,
+}
+
+/// Panels side by side, each with its weight, and the least and the best height for them.
+struct Band {
+    panels: Vec<(Panel, u16)>,
+    least: u16,
+    best: u16,
+}
+
+fn band(panels: &[(Panel, u16)], least: u16, best: usize) -> Band {
+    let best = best.try_into().unwrap_or(u16::MAX);
+    Band { panels: panels.to_vec(), least: least.min(best), best }
+}
+
+/// Bands get their least in order, for as long as there is room; then grow by turns to their best. `filler` takes the rest.
+fn stack(area: Rect, mut bands: Vec<Band>, filler: usize) -> Vec<(Panel, Rect)> {
+    bands.retain(|band| !band.panels.is_empty());
+    let mut left = area.height;
+    let mut heights: Vec<u16> = Vec::new();
+    for band in &bands {
+        heights.push(if band.least <= left || heights.is_empty() { band.least.min(left) } else { 0 });
+        left -= heights[heights.len() - 1];
+    }
+    let growing = |heights: &[u16]| {
+        (0..bands.len())
+            .filter(|&at| heights[at] > 0 && heights[at] < bands[at].best)
+            .min_by_key(|&at| heights[at] - bands[at].least.min(heights[at]))
+    };
+    while let Some(at) = growing(&heights).filter(|_| left > 0) {
+        (heights[at], left) = (heights[at] + 1, left - 1);
+    }
+    if let Some(height) = heights.iter_mut().take(filler.saturating_add(1)).rfind(|height| **height > 0) {
+        *height += left;
+    }
+    let (mut placed, mut y) = (Vec::new(), area.y);
+    for (band, height) in bands.iter().zip(heights).filter(|&(_, height)| height > 0) {
+        let (total, mut before) = (band.panels.iter().map(|&(_, weight)| u32::from(weight)).sum::<u32>(), 0);
+        for &(panel, weight) in &band.panels {
+            let [left, right] =
+                [before, before + u32::from(weight)].map(|edge| area.x + (u32::from(area.width) * edge / total) as u16);
+            placed.push((panel, Rect::new(left, y, right - left, height)));
+            before += u32::from(weight);
+        }
+        y += height;
+    }
+    placed
+}
+
+struct Sizes<'a> {
+    app: &'a App,
+    is_wide: bool,
+}
+
+const LAST: usize = usize::MAX;
+
+impl Sizes<'_> {
+    /// The height at which all of the longest of some lists shows, with room for the row that a preview adds.
+    fn full(&self, panes: &[(Panel, u16)]) -> usize {
+        let cluster = self.app.cluster();
+        let rows = |panel: Panel| match panel {
+            Panel::List(Pane::Nodes | Pane::Slots) => cluster.nodes.len(),
+            Panel::List(pane) => self.app.lists[pane].rows.len() + usize::from(self.app.editor.is_some()),
+            _ => 0,
+        };
+        panes.iter().map(|&(panel, _)| rows(panel)).max().unwrap_or(0).max(2) + 3
+    }
+
+    fn lists(&self, panels: &[(Panel, u16)], least: u16) -> Band {
+        band(panels, least, self.full(panels))
+    }
+
+    fn shown(&self, panels: &[(Pane, u16)]) -> Vec<(Panel, u16)> {
+        let panes = self.app.panes();
+        panels
+            .iter()
+            .filter(|(pane, _)| panes.contains(pane))
+            .map(|&(pane, weight)| (Panel::List(pane), weight))
+            .collect()
+    }
+
+    fn heat(&self, width: u16) -> Band {
+        let nodes = self.app.lists[Pane::Nodes].rows.len();
+        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Panel::Heat, 1)] } else { &[] };
+        band(
+            panels,
+            4,
+            (nodes.div_ceil(usize::from(width.max(5) - 4)) + 2)
+                .clamp(3, if self.app.tab == Tab::Nodes { 22 } else { 8 }),
+        )
+    }
+
+    fn overview(&self, area: Rect) -> (Vec<Band>, usize) {
+        let log = if self.is_wide {
+            vec![(Panel::Details, 11), (Panel::List(Pane::Log), 9)]
+        } else {
+            vec![(Panel::List(Pane::Log), 1)]
+        };
+        let (top, work) =
+            (self.shown(&[(Pane::Nodes, 11), (Pane::Domains, 9)]), self.shown(&[(Pane::Jobs, 11), (Pane::Shares, 9)]));
+        let mut bands =
+            vec![self.lists(&top, 8), self.lists(&work, 6), band(&log, 4, if area.height > 30 { 12 } else { 4 })];
+        let filler = bands.iter().filter(|band| !band.panels.is_empty()).count() - 1;
+        if area.height > 36 {
+            bands.push(self.heat(area.width));
+            bands.extend((!self.app.cluster().consumers.is_empty()).then(|| band(&[(Panel::History, 1)], 8, 11)));
+        }
+        (bands, filler)
+    }
+
+    /// The bands of the tab, and which of them takes spare height.
+    fn tab(&self, area: Rect) -> (Vec<Band>, usize) {
+        let list = |pane| [(Panel::List(pane), 1)];
+        let beside =
+            |panel: Panel, other: Panel| if self.is_wide { vec![(panel, 3), (other, 2)] } else { vec![(panel, 1)] };
+        let details = |panels: &[(Panel, u16)]| band(panels, 7, 12);
+        match self.app.tab {
+            Tab::Overview => self.overview(area),
+            Tab::Nodes => (
+                vec![
+                    self.lists(&list(Pane::Nodes), 8),
+                    self.heat(area.width),
+                    details(&beside(Panel::Details, Panel::List(Pane::Log))),
+                ],
+                LAST,
+            ),
+            Tab::Domains if self.is_wide => (
+                vec![
+                    self.lists(&list(Pane::Domains), 8),
+                    details(&[(Panel::Details, 3), (Panel::Leaders, 1)]),
+                    band(&list(Pane::Nodes), 9, self.full(&list(Pane::Nodes)).min(14)),
+                ],
+                1,
+            ),
+            Tab::Domains => {
+                (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 5), (Panel::Leaders, 2)])], LAST)
+            }
+            Tab::Slots => {
+                let small = band(&[(Panel::Shapes, 3), (Panel::Users, 2)], 6, 14);
+                (
+                    vec![
+                        self.lists(&list(Pane::Jobs), 6),
+                        self.lists(&list(Pane::Slots), 6),
+                        small,
+                        details(&[(Panel::Details, 1)]),
+                    ],
+                    LAST,
+                )
+            }
+            Tab::Shares => (
+                vec![
+                    self.lists(&list(Pane::Shares), 8),
+                    band(&[(Panel::History, 1)], 6, 20),
+                    band(&[(Panel::Details, 1)], 9, 12),
+                ],
+                1,
+            ),
+            Tab::Plan => (
+                vec![
+                    self.lists(&list(Pane::Failures), 7),
+                    self.lists(&list(Pane::Room), 7),
+                    band(&[(Panel::Rebalance, 1)], 3, 6),
+                ],
+                LAST,
+            ),
+            Tab::Host => (vec![band(&[(Panel::Host, 1)], 1, 1)], LAST),
+        }
+    }
+
+    /// With little height left, the bars that a command moves come first.
+    fn bars(&self) -> Vec<(Panel, u16)> {
+        match self.app.tab {
+            Tab::Slots => vec![(Panel::List(Pane::Slots), 1), (Panel::List(Pane::Jobs), 1)],
+            Tab::Shares => vec![(Panel::List(Pane::Shares), 1)],
+            Tab::Nodes => vec![(Panel::List(Pane::Nodes), 1)],
+            _ if self.app.cluster().domains.is_empty() && !self.app.cluster().jobs.is_empty() => {
+                vec![(Panel::List(Pane::Nodes), 11), (Panel::List(Pane::Jobs), 9)]
+            }
+            _ => vec![(Panel::List(Pane::Nodes), 11), (Panel::List(Pane::Domains), 9)],
+        }
+    }
+}
+
+pub fn plan(area: Rect, app: &App) -> Plan {
+    let mut rest = area;
+    let mut take = |rows: u16, from_top: bool| {
+        let rows = rows.min(rest.height);
+        rest.height -= rows;
+        let y = if from_top { rest.y } else { rest.bottom() };
+        rest.y += if from_top { rows } else { 0 };
+        Rect { y, height: rows, ..area }
+    };
+    let (header, status) = (take((area.height > 8).into(), true), take(1, false));
+    let (tabs, footer) = (take((area.height > 4).into(), true), take((area.height > 6).into(), false));
+    // The footer is the last line, and the status line stands above it.
+    let (status, footer) = if footer.height > 0 { (footer, status) } else { (status, footer) };
+    let drawer = match (&app.editor, &app.tour) {
+        (Some(editor), _) if !matches!(editor, Editor::Filter(..)) => Some(Panel::Editor),
+        (_, tour) => tour.as_ref().map(|_| Panel::Tour),
+    };
+    let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
+    let drawer = drawer.map(|panel| (panel, take((body.height / 2).clamp(5, 16), false)));
+    let sizes = Sizes { app, is_wide: area.width >= WIDE };
+    let bars = sizes.bars();
+    let (bands, filler) = match (drawer, app.pane()) {
+        _ if rest.height < 3 => (Vec::new(), LAST),
+        (Some((Panel::Editor, _)), _) if area.width < 80 => (vec![band(&bars[..1], 1, 1)], LAST),
+        (Some((Panel::Editor, _)), _)
+            if rest.height < 20 || matches!(app.tab, Tab::Domains | Tab::Plan | Tab::Host) =>
+        {
+            (vec![band(&bars, 1, 1)], LAST)
+        }
+        (Some((Panel::Tour, _)), _)
+            if rest.height < 16 && area.width >= 80 && matches!(app.tab, Tab::Overview | Tab::Slots) =>
+        {
+            (vec![band(&bars, 1, 1)], LAST)
+        }
+        (_, Some(pane)) if area.width < 80 || area.height < 24 => (vec![band(&[(Panel::List(pane), 1)], 1, 1)], LAST),
+        _ => sizes.tab(rest),
+    };
+    Plan { header, tabs, body, status, footer, panels: stack(rest, bands, filler).into_iter().chain(drawer).collect() }
+}

@@ -1,0 +1,108 @@
+//! The Plan tab: which failures hurt, the room that is left, and what a rebalance would do.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::grid::{GridRow, cell, plain};
+use super::scene::{Scene, span};
+use crate::console::keymap::Action;
+use crate::console::lists::Pane;
+use crate::console::rows::Row;
+use crate::plan::fit::{Fit, Unit};
+use crate::report::figures::{progress, some_of};
+use crate::report::page::Tone;
+use crate::report::plans::{domain_names, fit_count, fit_limit, harm, job_names, restarts, stranded};
+
+/// `is_next` if this is what the background is working on.
+fn pending(scene: &Scene<'_>, doing: &str, is_next: bool) -> String {
+    match scene.app.outlook.progress() {
+        Some(done) if is_next => format!("{doing}… {}  ({} stops it)", progress(done), scene.key(Action::Back)),
+        Some(_) => "Waiting its turn…".into(),
+        None => "Stopped. It starts again after the next change.".into(),
+    }
+}
+
+pub fn failures(scene: &mut Scene<'_>, area: Rect) {
+    let (inner, outlook, theme) =
+        (scene.list_frame(area, Pane::Failures, "If a node is lost"), &scene.app.outlook, scene.theme);
+    let (Some(failures), Some((tone, headline))) = (&outlook.failures, &outlook.survival) else {
+        return scene.remark(inner, pending(scene, "Losing each node in turn", true));
+    };
+    let row = |(at, row): (Option<usize>, Row)| {
+        let Row::Failure(failure) = row else { return None };
+        let (failure, cluster) = (failures.get(failure)?, &outlook.cluster);
+        let ((tone, result), losses, most) = (harm(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
+        let mut notes = crate::report::notes::Notes::default();
+        notes.add_losses(cluster, losses);
+        let cells = vec![
+            plain(&*failure.name),
+            cell(format!("{} {result}", if tone == Tone::Good { "✓" } else { "✗" }), theme.tone(tone)),
+            cell(some_of(domain_names(cluster, &losses.down), most), theme.bad),
+            plain(some_of(domain_names(cluster, &losses.degraded), most)),
+            plain(some_of(job_names(cluster, &losses.waiting), most)),
+            cell(some_of(restarts(cluster, losses), most), theme.muted),
+            cell(if notes.entries().next().is_some() { "see notes" } else { "" }, theme.warning),
+        ];
+        Some(GridRow { at, is_marked: false, cells })
+    };
+    let rows = scene.visible(Pane::Failures, std::iter::empty()).into_iter().filter_map(row).collect();
+    let columns =
+        [("node", 0), ("result", 0), ("down", 0), ("degraded", 0), ("waiting", 0), ("only restarts", 2), ("", 1)];
+    scene.list(inner, Pane::Failures, &columns, rows, headline.clone());
+    scene.footnote(area, vec![vec![span(headline.clone(), theme.tone(*tone))]]);
+}
+
+pub fn room(scene: &mut Scene<'_>, area: Rect) {
+    let (inner, outlook, theme) = (scene.list_frame(area, Pane::Room, "Room left"), &scene.app.outlook, scene.theme);
+    let Some(room) = &outlook.room else { return scene.remark(inner, pending(scene, "Counting", false)) };
+    let count =
+        |fit: &Fit| cell(fit_count(fit), if fit.count == Some(0) { theme.warning } else { Style::new().bold() });
+    let row = |(at, row): (Option<usize>, Row)| {
+        let Row::Room(nth) = row else { return None };
+        let room = room.get(nth)?;
+        let kind = cell(if matches!(room.unit, Unit::Domain(_)) { "domain" } else { "task" }, theme.muted);
+        let spare = room.spare.as_ref().map_or(cell("…", theme.muted), count);
+        Some(GridRow {
+            at,
+            is_marked: false,
+            cells: vec![
+                plain(&*room.name),
+                kind,
+                count(&room.now),
+                spare,
+                plain(fit_limit(&room.now)),
+                cell(stranded(&room.now), theme.muted),
+            ],
+        })
+    };
+    let rows = scene.visible(Pane::Room, std::iter::empty()).into_iter().filter_map(row).collect();
+    let columns = [
+        ("how many more of", 0),
+        ("", 2),
+        (">now", 0),
+        (">with a node lost", 0),
+        ("runs out of", 1),
+        ("then stranded", 3),
+    ];
+    scene.list(inner, Pane::Room, &columns, rows, "There are no nodes, so there is no room.".into());
+    if outlook.rebalance.is_some() && outlook.progress().is_some() {
+        scene.footnote(area, vec![vec![span(pending(scene, "Trying each count", true), theme.muted)]]);
+    }
+}
+
+pub fn rebalance(scene: &mut Scene<'_>, area: Rect) {
+    let (inner, outlook) = (scene.panel(area, "Rebalance"), &scene.app.outlook);
+    let Some(lines) = &outlook.rebalance else {
+        return scene.remark(inner, pending(scene, "Looking for moves", outlook.failures.is_some()));
+    };
+    scene.text(inner, lines, "");
+    if lines.len() > 1 {
+        scene.footnote(
+            area,
+            vec![vec![
+                span(scene.key(Action::Balance), scene.theme.accent.bold()),
+                span(" previews it on the bars", scene.theme.muted),
+            ]],
+        );
+    }
+}

@@ -1,0 +1,207 @@
+//! What every pane draws with: the console's state, the cluster as it is and as it would be, frames and wrapped text.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Widget};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::console::app::{App, Target};
+use crate::console::keymap::Action;
+use crate::console::lists::Pane;
+use crate::console::rows::Row;
+use crate::console::theme::Theme;
+use crate::engine::{Cluster, Name};
+use crate::report::page;
+
+pub struct Scene<'a> {
+    pub app: &'a App,
+    pub theme: &'a Theme,
+    pub now: &'a Cluster,
+    /// After the command being typed, or the fix being looked at; otherwise the same as `now`.
+    pub then: &'a Cluster,
+    pub buffer: &'a mut Buffer,
+    pub targets: Vec<(Rect, Target)>,
+    pub cursor: Option<Position>,
+}
+
+pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
+    Span::styled(text.into(), style)
+}
+
+/// Breaks at spaces where it can. Later lines hang under the last column of a table, or else under the first word.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let lead = text.len() - text.trim_start_matches(' ').len();
+    let column = text.rfind("  ").map(|at| text[..at + 2].width()).filter(|&column| column <= width / 2);
+    let (hang, mut lines, mut line, mut used) = (column.unwrap_or(lead.min(width / 2)), Vec::new(), String::new(), 0);
+    for word in text.split_inclusive(' ') {
+        let needs = word.trim_end().width();
+        for (nth, c) in word.chars().enumerate() {
+            let next = if nth == 0 && needs <= width - hang { needs } else { c.width().unwrap_or(0) };
+            if c != ' ' && used + next > width && used > hang {
+                lines.push(std::mem::replace(&mut line, " ".repeat(hang)));
+                used = hang;
+            }
+            line.push(c);
+            used += c.width().unwrap_or(0);
+        }
+    }
+    lines.push(line);
+    lines
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(app: &'a App, buffer: &'a mut Buffer) -> Self {
+        let (now, theme) = (app.cluster(), &app.config.themes[app.config.theme]);
+        Self {
+            app,
+            theme,
+            now,
+            then: app.verdict.preview().map_or(now, |preview| &preview.after),
+            buffer,
+            targets: Vec::new(),
+            cursor: None,
+        }
+    }
+
+    pub fn key(&self, action: Action) -> String {
+        self.app.config.keymap.key(action)
+    }
+
+    pub fn is_marked(&self, name: &Name) -> bool {
+        self.app.changed.as_ref().is_some_and(|(names, _)| names.contains(name))
+    }
+
+    /// Draws one line of `area`, with an ellipsis if it is cut short.
+    pub fn put(&mut self, area: Rect, row: usize, line: &Line<'_>) {
+        let area = area.intersection(self.buffer.area);
+        if row < area.height.into() && area.width > 0 {
+            let y = area.y + row as u16;
+            if line.width() <= area.width.into() {
+                self.buffer.set_line(area.x, y, line, area.width);
+            } else {
+                let (x, _) = self.buffer.set_line(area.x, y, line, area.width - 1);
+                self.buffer.set_string(x, y, "…", self.theme.muted);
+            }
+        }
+    }
+
+    pub fn put_right(&mut self, area: Rect, row: usize, line: &Line<'_>) {
+        let width = area.width.min(line.width().try_into().unwrap_or(u16::MAX));
+        self.put(Rect { x: area.right() - width, width, ..area }, row, line);
+    }
+
+    /// A rounded frame. Gives the space inside it, less a margin at the sides.
+    pub fn frame(&mut self, area: Rect, title: Line<'_>, border: Style) -> Rect {
+        Block::bordered().border_type(BorderType::Rounded).border_style(border).render(area, self.buffer);
+        let edge = area.inner(ratatui::layout::Margin::new(1, 0));
+        let mut spans = vec![Span::raw(" ")];
+        spans.extend(
+            title
+                .spans
+                .into_iter()
+                .map(|span| Span { style: self.ink().patch(span.style), ..span })
+                .chain([Span::raw(" ")]),
+        );
+        self.put(edge, 0, &Line::from(spans));
+        area.inner(ratatui::layout::Margin::new(2, 1))
+    }
+
+    /// Plain text, whatever was drawn there before.
+    fn ink(&self) -> Style {
+        Style::reset().patch(self.theme.text)
+    }
+
+    pub fn panel(&mut self, area: Rect, title: &str) -> Rect {
+        self.frame(area, span(title, Style::new().bold()).into(), self.theme.border)
+    }
+
+    /// Words on a frame's lower edge, as many of the parts as fit.
+    pub fn footnote(&mut self, area: Rect, parts: Vec<Vec<Span<'static>>>) {
+        let (edge, mut line) = (area.inner(ratatui::layout::Margin::new(2, 0)), Line::from(" "));
+        for part in parts {
+            if line.width() + part.iter().map(Span::width).sum::<usize>() + 2 <= edge.width.into() {
+                line.spans.extend(
+                    part.into_iter()
+                        .map(|span| Span { style: self.ink().patch(span.style), ..span })
+                        .chain([Span::raw("  ")]),
+                );
+            }
+        }
+        if line.spans.pop().is_some() && !line.spans.is_empty() && area.height > 1 {
+            line.spans.push(Span::raw(" "));
+            self.put_right(edge, usize::from(area.height - 1), &line);
+        }
+    }
+
+    /// The rows to draw, each with its position in the list. Rows that a preview adds come last; if there is no room
+    /// for them, or the rows that it changes are out of sight, those come first.
+    pub fn visible(&self, pane: Pane, touched: impl Iterator<Item = Row>) -> Vec<(Option<usize>, Row)> {
+        let list = &self.app.lists[pane];
+        let window: Vec<_> = list
+            .rows
+            .iter()
+            .cloned()
+            .enumerate()
+            .skip(list.top)
+            .take(list.height)
+            .map(|(at, row)| (Some(at), row))
+            .collect();
+        let mut extra: Vec<(Option<usize>, Row)> = Vec::new();
+        for row in touched.take(4 * list.height) {
+            if !extra.iter().any(|(_, other)| *other == row) {
+                extra.push((None, row));
+            }
+        }
+        let is_in = |rows: &[(Option<usize>, Row)], row: &Row| rows.iter().any(|(_, other)| other == row);
+        let unseen: Vec<_> = extra.iter().filter(|(_, row)| !is_in(&window, row)).cloned().collect();
+        if window.len() + unseen.len() <= list.height {
+            return [window, unseen].concat();
+        }
+        let rest: Vec<_> = window.into_iter().filter(|(_, row)| !is_in(&extra, row)).collect();
+        extra.into_iter().chain(rest).take(list.height).collect()
+    }
+
+    /// The names of what a preview touches, and of the nodes where it happens.
+    pub fn previewed(&self) -> impl Iterator<Item = &'a Name> + use<'a> {
+        self.app
+            .verdict
+            .preview()
+            .into_iter()
+            .flat_map(|preview| preview.events.list.iter().take(200))
+            .flat_map(|event| [&event.subject].into_iter().chain(&event.nodes))
+    }
+
+    pub fn wrapped(&self, lines: &[page::Line], width: u16, most: usize) -> Vec<Line<'static>> {
+        let pieces = |line: &page::Line| {
+            wrap(&line.text, width.into())
+                .into_iter()
+                .map(|text| Line::from(span(text.trim_end(), self.theme.tone(line.tone))))
+                .collect::<Vec<_>>()
+        };
+        lines.iter().flat_map(pieces).take(most).collect()
+    }
+
+    /// As many lines as fit; if some do not, the last says so.
+    pub fn text(&mut self, area: Rect, lines: &[page::Line], more: &str) -> usize {
+        let height = usize::from(area.height);
+        let mut lines = self.wrapped(lines, area.width, height + 1);
+        if lines.len() > height {
+            lines.truncate(height.saturating_sub(1).max(1));
+            lines.push(span(format!("…{more}"), self.theme.muted).into());
+        }
+        lines.iter().enumerate().for_each(|(row, line)| self.put(area, row, line));
+        lines.len().min(height)
+    }
+
+    pub fn remark(&mut self, area: Rect, text: impl Into<String>) {
+        self.text(area, &[page::Line { tone: page::Tone::Muted, text: text.into() }], "");
+    }
+}
+
+/// `area` without its first `rows`.
+pub fn below(area: Rect, rows: usize) -> Rect {
+    let rows = area.height.min(rows.try_into().unwrap_or(u16::MAX));
+    Rect { y: area.y + rows, height: area.height - rows, ..area }
+}

@@ -1,0 +1,86 @@
+//! Accepted or refused, why, and what would work.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::scene::{Scene, below, span};
+use crate::console::verdict::State;
+use crate::report::figures::progress;
+use crate::report::fixes;
+use crate::report::page::{self, Tone};
+
+/// One fix a line, with its commands, where there is room; otherwise their summaries side by side.
+fn offers(scene: &Scene<'_>, width: usize, is_tall: bool) -> Vec<Line<'static>> {
+    let (verdict, theme) = (&scene.app.verdict, scene.theme);
+    let Some(offers) = &verdict.offers else { return vec![span("Looking for what would work…", theme.muted).into()] };
+    let summaries: Vec<_> = offers.iter().map(|offer| fixes::summary(&offer.fix)).collect();
+    let widest = summaries.iter().map(|summary| Span::raw(summary).width()).max().unwrap_or(0);
+    let mut lines: Vec<Line<'_>> =
+        (!offers.is_empty()).then(|| span("This would work: ", theme.good.bold()).into()).into_iter().collect();
+    for (at, (offer, summary)) in offers.iter().zip(summaries).enumerate() {
+        let is_chosen = verdict.chosen == Some(at);
+        let mut spans = vec![
+            span(if is_chosen { "▸" } else { "·" }, if is_chosen { theme.accent } else { theme.muted }),
+            Span::raw(" "),
+            span(summary, if is_chosen { theme.selection } else { theme.good }),
+        ];
+        let needs = spans[2].width() + 2;
+        spans.push(if is_tall {
+            span(format!("{}{}", " ".repeat(widest + 4 - needs), fixes::commands(&offer.fix).join("; ")), theme.muted)
+        } else {
+            Span::raw(" ")
+        });
+        match lines.last_mut().filter(|line| !is_tall && line.width() + needs < width) {
+            Some(line) => line.spans.extend(spans),
+            None => lines.push(spans.into()),
+        }
+    }
+    lines
+}
+
+pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
+    let (verdict, theme) = (&scene.app.verdict, scene.theme);
+    let full_fits = verdict.lines[0]
+        .iter()
+        .all(|line| Span::raw(&line.text).width() + 4 <= area.width.into() || line.tone == Tone::Warning);
+    let details = &verdict.lines[usize::from(!full_fits)][..];
+    let (tone, headline, lines) = match (&verdict.state, verdict.offer()) {
+        (_, Some(offer)) => {
+            (Tone::Good, format!("✓ Accepted with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
+        }
+        (State::Accepted(_), _) => (Tone::Good, "✓ Accepted.".into(), details),
+        (State::Refused { headline, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
+        (State::Invalid(error), _) => (Tone::Warning, error.trim_start_matches("--").to_owned(), details),
+        _ => (
+            Tone::Muted,
+            format!("Trying it on a copy… {}", verdict.progress().map(progress).unwrap_or_default()),
+            details,
+        ),
+    };
+    let inner = scene.frame(
+        area,
+        span(title, Style::new().bold()).into(),
+        if matches!(tone, Tone::Good | Tone::Bad) { theme.tone(tone) } else { theme.border },
+    );
+    let rows = scene.wrapped(&[page::Line { tone, text: headline }], inner.width, 3);
+    let rest = below(inner, rows.len());
+    rows.into_iter().enumerate().for_each(|(row, line)| {
+        scene.put(inner, row, &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect())
+    });
+    let mut offered = Vec::new();
+    if matches!(verdict.state, State::Refused { .. }) {
+        offered = offers(
+            scene,
+            inner.width.into(),
+            inner.width >= 72 && usize::from(rest.height) > verdict.lines[0].len().min(6) + verdict.offers().len(),
+        );
+        // On a very small screen, the line with the chosen fix is the one to keep.
+        let chosen = offered.iter().position(|line| line.spans.iter().any(|span| span.content == "▸")).unwrap_or(0);
+        offered.drain(..(chosen + 1).saturating_sub(rest.height.into()).min(offered.len()));
+        offered.truncate(rest.height.into());
+    }
+    let above = Rect { height: rest.height - offered.len() as u16, ..rest };
+    scene.text(above, lines, if tone == Tone::Bad { " Enter, then :why, shows all" } else { " and more" });
+    offered.iter().enumerate().for_each(|(row, line)| scene.put(below(rest, above.height.into()), row, line));
+}

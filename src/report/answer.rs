@@ -1,0 +1,152 @@
+//! Any answer as a page for people.
+
+use super::notes::Notes;
+use super::page::{Page, Table, Tone};
+use super::{changes, data, events, figures, fixes, listings, plans, refusal, why};
+use crate::engine::{Cluster, Refusal};
+use crate::file::disk::shown_path;
+use crate::language::request::Listing;
+use crate::language::text::{counted, printable};
+use crate::plan::fixes::Fix;
+use crate::workspace::{Accepted, Answer, LogEntry, Refused, Subject};
+
+const MOST_EVENTS: usize = 40;
+
+pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
+    let mut page = Page::default();
+    page.say(Tone::Bad, format!("refused: {}", printable(&refused.text)));
+    page.nest(&refusal::page(&refused.at, &refused.refusal));
+    if !fixes.is_empty() {
+        page.say(Tone::Good, "this would work:");
+        fixes.iter().for_each(|fix| page.say(Tone::Plain, format!("  {}", fixes::commands(fix).join("; "))));
+    }
+    page
+}
+
+/// What an accepted change did, in at most about `most` lines.
+pub fn effects(accepted: &Accepted, most: usize) -> Page {
+    let mut page = Page::default();
+    match (&accepted.steps, &accepted.travelled) {
+        (Some(steps), _) if steps.is_empty() => page.say(Tone::Muted, "It is as even as it can be."),
+        (Some(steps), _) => {
+            steps.iter().take(most).for_each(|step| page.say(Tone::Plain, step.to_string()));
+            if steps.len() > most {
+                page.say(Tone::Muted, format!("and {}", counted((steps.len() - most) as u64, "more step")));
+            }
+            page.append(changes::page(&accepted.before, &accepted.after));
+        }
+        (_, Some(lines)) if !lines.is_empty() => page.say(Tone::Plain, figures::some_of(lines, 3)),
+        _ => page.append(events::page(&accepted.events, most)),
+    }
+    page.append(Notes::of_events(&accepted.after, &accepted.events).page());
+    page
+}
+
+/// Also gives the refusal that stands in the subject's way, if one does.
+pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> (Page, Option<Refusal>) {
+    match subject {
+        Subject::Domain(id) => why::domain(cluster, *id),
+        Subject::Job(id) => why::job(cluster, *id),
+        Subject::Node(id) => (why::node(cluster, *id), None),
+        Subject::Consumer(id) => (why::consumer(cluster, *id), None),
+        Subject::Refusal(old) => (refused(old, fixes), Some(old.refusal.clone())),
+    }
+}
+
+fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> Table {
+    let mut table = Table::new(&["time", "command", "event"]);
+    let time = |at| figures::date_and_time(cluster.settings.clock.at(at));
+    for entry in entries {
+        let mut command = printable(&entry.text).into_owned();
+        match &entry.outcome {
+            Ok(events) if events.list.is_empty() => table.row(Tone::Plain, [time(entry.at), command]),
+            Ok(events) => events
+                .list
+                .iter()
+                .map(|event| (event.at, events::words(event)))
+                .for_each(|(at, (tone, text))| table.row(tone, [time(at), std::mem::take(&mut command), text])),
+            Err(refused) => table.row(
+                Tone::Bad,
+                [time(entry.at), command, format!("refused: {}", refusal::headline(&refused.at, &refused.refusal))],
+            ),
+        }
+    }
+    table
+}
+
+/// The notes that go with an answer, beyond those that its page has of itself.
+pub fn notes(answer: &Answer) -> Notes {
+    let mut notes = Notes::default();
+    match answer {
+        Answer::Accepted(accepted) => return Notes::of_events(&accepted.after, &accepted.events),
+        Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),
+        Answer::Survive(failures, cluster) => return plans::survival_notes(cluster, failures),
+        Answer::Fit(query, _, cluster) => {
+            let group = query.unit.need(cluster).map(|need| need.group().clone()).unwrap_or_default();
+            cluster.nodes_of(&group).for_each(|(_, node)| notes.add(&node.name, node.spec.note.as_ref()));
+            notes.add_cluster(cluster);
+        }
+        Answer::Grow(purchases, cluster) => {
+            purchases.iter().for_each(|purchase| notes.add_named(cluster, &purchase.like));
+            notes.add_cluster(cluster);
+        }
+        Answer::Listing(Listing::Nodes, cluster) => {
+            cluster.nodes.values().for_each(|node| notes.add(&node.name, node.spec.note.as_ref()))
+        }
+        Answer::Listing(Listing::Domains, cluster) => {
+            cluster.domains.values().for_each(|domain| notes.add(&domain.name, domain.spec.note.as_ref()))
+        }
+        Answer::Listing(Listing::Jobs, cluster) => {
+            cluster.jobs.values().for_each(|job| notes.add(&job.name, job.spec.note.as_ref()))
+        }
+        Answer::Listing(Listing::Shares | Listing::History, cluster) => notes.add_cluster(cluster),
+        _ => {}
+    }
+    notes
+}
+
+/// `text` is the request as typed; `fixes` are those of the answer's refusal.
+pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
+    let mut page = Page::default();
+    let mut listed =
+        |table: Table, none: &str| if table.rows.is_empty() { page.say(Tone::Muted, none) } else { page.table(table) };
+    match answer {
+        Answer::Refused(old) => return refused(old, fixes),
+        Answer::Why(subject, cluster) => return explanation(cluster, subject, fixes).0,
+        Answer::Survive(failures, cluster) => return plans::survival(cluster, failures),
+        Answer::Accepted(accepted) => {
+            page.say(
+                Tone::Good,
+                format!("{}: {}", if accepted.dry_run { "would be accepted" } else { "ok" }, printable(text)),
+            );
+            page.nest(&effects(accepted, MOST_EVENTS));
+            return page;
+        }
+        Answer::Listing(Listing::Nodes, cluster) => listed(listings::nodes(cluster), "There are no nodes."),
+        Answer::Listing(Listing::Domains, cluster) => listed(listings::domains(cluster), "There are no domains."),
+        Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
+        Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
+        Answer::Listing(_, cluster) => {
+            listed(data::history_table(cluster), "There are no consumers, so there is no history.")
+        }
+        Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
+        Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
+        Answer::Grow(purchases, _) => page.table(plans::purchases(purchases)),
+        Answer::Fit(query, fit, _) => page = plans::fit(query, fit),
+        Answer::Diff(before, after) => page = changes::page(before, after),
+        Answer::Report(scenario) => page.say(Tone::Good, format!("wrote {}", shown_path(&scenario.path))),
+        Answer::Wrote(path) => page.say(Tone::Good, format!("wrote {}", shown_path(path))),
+        Answer::Discarded(count) => {
+            page.say(Tone::Good, format!("forgot {} of unsaved changes", counted(*count, "set")))
+        }
+        Answer::Replayed { made, refused } => {
+            page.say(Tone::Good, format!("{}: {} made again", printable(text), counted(*made, "change")));
+            for old in refused {
+                page.say(Tone::Bad, format!("now refused: {}", printable(&old.text)));
+                page.say(Tone::Plain, format!("  {}", refusal::headline(&old.at, &old.refusal)));
+            }
+        }
+    }
+    page.append(notes(answer).page());
+    page
+}

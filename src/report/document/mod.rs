@@ -1,0 +1,177 @@
+//! The scenario as a page to hand on, in Markdown or as one HTML file.
+
+mod html;
+mod markdown;
+
+use super::figures::{date_and_time, part_of, percent};
+use super::page::{Page, Table, Tone};
+use super::{changes, listings, plans};
+use crate::engine::ledger::Resource;
+use crate::engine::node::{Node, NodeState};
+use crate::engine::units::{Fraction, narrow};
+use crate::file::disk;
+use crate::language::text::counted;
+use crate::workspace::Scenario;
+
+/// On a larger cluster, only this many of the nodes that changed most get bars.
+const MOST_NODES: usize = 40;
+
+/// Use and capacity, before and after; `None` where the node is down or not there.
+struct Bars {
+    name: String,
+    memory: [Option<(u64, u64)>; 2],
+    threads: [Option<(u64, u64)>; 2],
+}
+
+enum Part {
+    Text(Page),
+    Bars(Vec<Bars>),
+    Commands(Vec<String>),
+}
+
+struct Document {
+    title: String,
+    sections: Vec<(&'static str, Part)>,
+}
+
+fn bar_label(resource: Resource, figures: Option<(u64, u64)>) -> String {
+    figures.map_or("not in service".into(), |(used, capacity)| {
+        format!("{}, {}", percent(used.into(), capacity.into()), part_of(resource, used, capacity))
+    })
+}
+
+fn summary(scenario: &Scenario) -> Page {
+    let (mut page, both) = (Page::default(), [&scenario.before, &scenario.after]);
+    let [_, (tone, survival)] = [0, 1].map(|side| plans::survival_headline(&scenario.survival[side]));
+    let changes = if scenario.script.is_empty() {
+        "The cluster as it stands".into()
+    } else {
+        format!("The cluster after {}", counted(scenario.script.len() as u64, "change"))
+    };
+    page.say(
+        Tone::Plain,
+        format!(
+            "{changes}, at {} on the model's clock. No real machine was changed.",
+            date_and_time(scenario.after.settings.clock)
+        ),
+    );
+    let trouble = listings::attention(&scenario.after);
+    match trouble.first() {
+        Some(&(tone, _)) => page.say(
+            tone,
+            format!(
+                "Needs attention: {}.",
+                trouble.iter().map(|(_, words)| words.as_str()).collect::<Vec<_>>().join(", ")
+            ),
+        ),
+        None => page.say(Tone::Good, "All nodes are up, and everything has a place."),
+    }
+    page.say(tone, format!("If one node is lost: {survival}"));
+    let mut table = Table::new(&["", ">before", ">after"]);
+    let mut row = |what: &str, cells: [String; 2]| table.row(Tone::Plain, [what.to_owned()].into_iter().chain(cells));
+    row(
+        "Nodes in service",
+        both.map(|cluster| (cluster.nodes.len() as u64 - cluster.totals.down - cluster.totals.cordoned).to_string()),
+    );
+    for (what, r) in
+        [("Memory in use", Resource::Memory), ("Threads in use", Resource::Threads), ("Slots in use", Resource::Slots)]
+    {
+        row(
+            what,
+            both.map(|cluster| {
+                bar_label(r, Some((narrow(cluster.totals.used[r]), narrow(cluster.totals.capacity[r]))))
+            }),
+        );
+    }
+    row("Domains missing replicas", both.map(|cluster| cluster.incomplete.len().to_string()));
+    row("Tasks waiting", both.map(|cluster| cluster.waiting_tasks().to_string()));
+    row(
+        "Nodes whose loss would hurt",
+        [0, 1].map(|side| scenario.survival[side].iter().filter(|failure| !failure.survives).count().to_string()),
+    );
+    let prices = both.map(|cluster| {
+        cluster.nodes.values().filter_map(|node| node.spec.price).fold(0u64, |sum, price| sum.saturating_add(price.0))
+    });
+    if prices != [0, 0] {
+        row(
+            "Price an hour, of nodes that have one",
+            prices.map(|sum| super::figures::price(crate::engine::units::Decimal(sum))),
+        );
+    }
+    page.table(table);
+    page
+}
+
+fn bars(scenario: &Scenario) -> Vec<Bars> {
+    let (before, after) = (&scenario.before.nodes, &scenario.after.nodes);
+    let names =
+        after.values().chain(before.values().filter(|node| after.id(&node.name).is_none())).map(|node| &node.name);
+    let mut pairs: Vec<_> = names
+        .map(|name| {
+            (
+                name,
+                [before.named(name), after.named(name)]
+                    .map(|node| node.filter(|node| node.spec.state != NodeState::Down)),
+            )
+        })
+        .collect();
+    if pairs.len() > MOST_NODES {
+        let fullness = |node: Option<&Node>| node.map_or(Fraction::ZERO, Node::fullness).of(1 << 20);
+        pairs.sort_by_cached_key(|&(_, [old, new])| {
+            std::cmp::Reverse((fullness(old).abs_diff(fullness(new)), fullness(new)))
+        });
+        pairs.truncate(MOST_NODES);
+    }
+    let figures =
+        |nodes: [Option<&Node>; 2], r: Resource| nodes.map(|node| node.map(|node| (node.used()[r], node.capacity[r])));
+    pairs
+        .into_iter()
+        .map(|(name, nodes)| Bars {
+            name: name.to_string(),
+            memory: figures(nodes, Resource::Memory),
+            threads: figures(nodes, Resource::Threads),
+        })
+        .collect()
+}
+
+fn room(scenario: &Scenario) -> Page {
+    let (mut page, mut table) =
+        (Page::default(), Table::new(&["how many more of", ">before", ">after", "what runs out"]));
+    for (name, before, after) in &scenario.room {
+        table.row(
+            Tone::Plain,
+            [
+                name.to_string(),
+                before.as_ref().map_or("-".into(), plans::fit_count),
+                plans::fit_count(after),
+                plans::fit_limit(after),
+            ],
+        );
+    }
+    page.say(Tone::Muted, "Each line stands alone: they draw on the same room.");
+    page.table(table);
+    page
+}
+
+/// Words the scenario and writes it to its file.
+pub fn write(scenario: &Scenario) -> Result<(), String> {
+    let nodes = if scenario.after.nodes.len() > MOST_NODES {
+        "The nodes that changed most, before and after"
+    } else {
+        "Each node, before and after"
+    };
+    let mut sections = vec![
+        ("In short", Part::Text(summary(scenario))),
+        (nodes, Part::Bars(bars(scenario))),
+        ("Room left", Part::Text(room(scenario))),
+        ("If a node is lost", Part::Text(plans::survival(&scenario.after, &scenario.survival[1]))),
+        ("What changed", Part::Text(changes::page(&scenario.before, &scenario.after))),
+    ];
+    sections.extend((!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))));
+    let document = Document { title: format!("Capacity report: {}", scenario.after.settings.name), sections };
+    let is_markdown = scenario.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
+    disk::replace(
+        &scenario.path,
+        if is_markdown { markdown::render(&document) } else { html::render(&document) }.as_bytes(),
+    )
+}

@@ -1,0 +1,123 @@
+//! One JSON object for each answer. Programs rely on these fields: they are added to, never changed.
+
+use std::cell::RefCell;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::data::{self, Rows, milli};
+use super::{answer, fixes, plans, refusal};
+use crate::engine::Refusal;
+use crate::engine::diagnosis::Cause;
+use crate::engine::ledger::Resource;
+use crate::plan::fixes::Fix;
+use crate::workspace::{Answer, Subject};
+
+/// Writes its rows as they are made.
+struct Stream<'a>(RefCell<Option<Rows<'a>>>);
+
+impl Serialize for Stream<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.take().into_iter().flat_map(Rows::objects))
+    }
+}
+
+#[derive(Serialize)]
+pub struct Object<'a> {
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rows: Option<Stream<'a>>,
+}
+
+fn cause(cause: &Cause) -> Value {
+    match *cause {
+        Cause::Short { resource: Resource::Threads, need, free } => {
+            json!({"cause": cause.code(), "need": milli(need), "free": milli(free)})
+        }
+        Cause::Short { need, free, .. } => json!({"cause": cause.code(), "need": need, "free": free}),
+        _ => json!({"cause": cause.code()}),
+    }
+}
+
+fn particulars(refusal: &Refusal) -> Value {
+    match refusal {
+        Refusal::NoCapacity(shortage) => {
+            let nodes: Vec<_> = shortage.diagnose().map(|(_, node, causes)| json!({"name": node.name, "causes": causes.iter().map(cause).collect::<Vec<_>>()})).collect();
+            json!({"nodes": nodes})
+        }
+        Refusal::CannotDrain { losses, after } => json!({
+            "degraded": plans::domain_names(after, &losses.degraded),
+            "down": plans::domain_names(after, &losses.down),
+            "waiting": plans::job_names(after, &losses.waiting),
+        }),
+        _ => json!({}),
+    }
+}
+
+fn fix_list(fixes: &[Fix]) -> Value {
+    json!({"fixes": fixes.iter().map(|fix| json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix)})).collect::<Vec<_>>()})
+}
+
+fn objects(rows: Rows<'_>) -> Vec<Map<String, Value>> {
+    rows.objects().collect()
+}
+
+/// For a request that could not be carried out, such as a save to a full disk.
+pub fn failure(text: &str, error: &str) -> Value {
+    json!({"command": text, "ok": false, "reason": "invalid", "message": error})
+}
+
+pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
+    let mut fields = Map::new();
+    let mut add = |value: Value| {
+        if let Value::Object(more) = value {
+            fields.extend(more)
+        }
+    };
+    add(json!({"command": text, "ok": answer.reason().is_none()}));
+    answer.reason().into_iter().for_each(|reason| add(json!({"reason": reason})));
+    match answer {
+        Answer::Accepted(accepted) => {
+            add(json!({"events": objects(data::event_rows(&accepted.after, accepted.events.list.iter()))}));
+            if accepted.events.omitted > 0 {
+                add(json!({"events_omitted": accepted.events.omitted}));
+            }
+            if accepted.dry_run {
+                add(json!({"dry_run": true}));
+            }
+            if let Some(steps) = &accepted.steps {
+                add(
+                    json!({"commands": steps.iter().map(ToString::to_string).collect::<Vec<_>>(), "diff": objects(data::differences(&accepted.before, &accepted.after))}),
+                );
+            }
+        }
+        Answer::Refused(refused) => {
+            add(json!({"message": refusal::headline(&refused.at, &refused.refusal)}));
+            add(particulars(&refused.refusal));
+            add(fix_list(fixes));
+        }
+        Answer::Why(subject, cluster) => {
+            let (page, obstacle) = answer::explanation(cluster, subject, fixes);
+            add(json!({"message": page.to_string(), "obstacle": obstacle.as_ref().map(Refusal::code)}));
+            obstacle.iter().for_each(|obstacle| add(particulars(obstacle)));
+            if matches!(subject, Subject::Refusal(_)) {
+                add(fix_list(fixes));
+            }
+        }
+        Answer::Fit(query, fit, _) => {
+            objects(data::fit(fit)).into_iter().for_each(|figures| add(figures.into()));
+            add(json!({"message": plans::fit_headline(query, fit)}));
+        }
+        Answer::Survive(failures, _) => add(json!({"message": plans::survival_headline(failures).1})),
+        Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
+        Answer::Report(scenario) => add(json!({"path": scenario.path.to_string_lossy()})),
+        _ => {}
+    }
+    let notes: Vec<_> =
+        answer::notes(answer).entries().map(|(name, note)| json!({"name": name, "note": note})).collect();
+    if !notes.is_empty() {
+        add(json!({"notes": notes}));
+    }
+    Object { fields, rows: data::of(answer).map(|rows| Stream(RefCell::new(Some(rows)))) }
+}

@@ -1,0 +1,185 @@
+//! The tables of `show`, and the cells that the console shares with them.
+
+use super::figures::{amount, hosts, part_of, some_of, task_size};
+use super::page::{Table, Tone};
+use crate::engine::Cluster;
+use crate::engine::domains::{Domain, Health};
+use crate::engine::jobs::Job;
+use crate::engine::ledger::Resource;
+use crate::engine::node::{Mode, Node, NodeState};
+use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::table::JobId;
+use crate::language::quantity::write_decimal;
+use crate::language::text::{counted, thousands};
+
+/// Blank for the default group, so that a cluster with only that has no such column.
+fn group(name: &str) -> String {
+    if name == DEFAULT { String::new() } else { name.to_owned() }
+}
+
+pub fn blank_zero(n: u64) -> String {
+    if n == 0 { String::new() } else { thousands(n) }
+}
+
+pub fn node_state(cluster: &Cluster, node: &Node) -> (Tone, &'static str) {
+    match node.spec.state {
+        NodeState::Down => (Tone::Bad, "down"),
+        _ if cluster.overcommitted(node) => (Tone::Bad, "overcommitted"),
+        NodeState::Cordoned => (Tone::Warning, "cordoned"),
+        NodeState::Up => (Tone::Plain, "up"),
+    }
+}
+
+pub fn domain_state(domain: &Domain) -> (Tone, &'static str) {
+    match domain.health() {
+        Some(Health::Ok) => (Tone::Plain, "active"),
+        Some(Health::Degraded) => (Tone::Warning, "degraded"),
+        Some(Health::Down) => (Tone::Bad, "down"),
+        None => (Tone::Muted, domain.spec.state.word()),
+    }
+}
+
+pub fn replicas(domain: &Domain) -> String {
+    format!("{}/{}", if domain.is_active() { domain.hosts.len().to_string() } else { "-".into() }, domain.spec.replicas)
+}
+
+pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
+    cluster.wait_reason(job).unwrap_or("").replace('_', " ")
+}
+
+pub fn job_nodes(cluster: &Cluster, job: JobId) -> String {
+    let nodes = cluster.tasks_by_node(job);
+    let with_count = |(&node, tasks): (_, &Vec<_>)| {
+        format!(
+            "{}{}",
+            cluster.nodes[node].name,
+            if tasks.len() > 1 { format!(" ×{}", tasks.len()) } else { String::new() }
+        )
+    };
+    some_of(nodes.iter().map(with_count), 4)
+}
+
+pub fn nodes(cluster: &Cluster) -> Table {
+    let mut table = Table::new(&[
+        "node",
+        "state",
+        "group",
+        "zone",
+        "mode",
+        ">memory",
+        ">threads",
+        ">slots",
+        ">gpus",
+        ">storage",
+        ">replicas",
+        ">leaders",
+    ]);
+    for node in cluster.nodes.values() {
+        let ((tone, state), used, spec) = (node_state(cluster, node), node.used(), &node.spec);
+        let state = if spec.state == NodeState::Cordoned && tone == Tone::Bad {
+            format!("cordoned, {state}")
+        } else {
+            state.into()
+        };
+        let mode = if spec.mode == Mode::Mixed { "" } else { spec.mode.word() };
+        let words =
+            [node.name.to_string(), state, group(&spec.group), spec.zone.as_deref().unwrap_or("").into(), mode.into()];
+        let figure =
+            |&r: &Resource| Some(part_of(r, used[r], node.capacity[r])).filter(|text| text != "-").unwrap_or_default();
+        let counts = [node.ledger.replicas, node.ledger.leaders].map(|count| blank_zero(count.into()));
+        table.row(tone, words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts));
+    }
+    table
+}
+
+pub fn domains(cluster: &Cluster) -> Table {
+    let mut table = Table::new(&["domain", "state", "group", ">replicas", ">threads", "leader", "nodes"]);
+    for domain in cluster.domains.values() {
+        let ((tone, state), name) = (domain_state(domain), |id| &*cluster.nodes[id].name);
+        let (leader, nodes) =
+            (domain.leader.map_or("", name).into(), hosts(&domain.hosts.iter().copied().map(name).collect::<Vec<_>>()));
+        table.row(
+            tone,
+            [
+                domain.name.to_string(),
+                state.into(),
+                group(&domain.spec.group),
+                replicas(domain),
+                amount(Resource::Threads, domain.spec.threads),
+                leader,
+                nodes,
+            ],
+        );
+    }
+    table
+}
+
+pub fn jobs(cluster: &Cluster) -> Table {
+    let mut table = Table::new(&["job", "consumer", "user", "each task", ">running", ">waiting", "reason", "nodes"]);
+    for (id, job) in cluster.jobs.iter() {
+        let name = |name: &Option<crate::engine::Name>| name.as_deref().unwrap_or("").to_owned();
+        let who = [job.name.to_string(), name(&job.spec.consumer), name(&job.spec.user), task_size(job.spec.request())];
+        let how =
+            [thousands(job.running), blank_zero(job.waiting()), wait_reason(cluster, job), job_nodes(cluster, id)];
+        table.row(
+            if job.waiting() > 0 && !job.spec.hold { Tone::Warning } else { Tone::Plain },
+            who.into_iter().chain(how),
+        );
+    }
+    table
+}
+
+pub fn loans(cluster: &Cluster, row: &crate::engine::shares::Row) -> String {
+    let (word, loans) = if row.lend_to.is_empty() { ("from", &row.borrow_from) } else { ("to", &row.lend_to) };
+    some_of(loans.iter().map(|&(id, slots)| format!("{} {word} {}", thousands(slots), cluster.consumers[id].name)), 3)
+}
+
+pub fn shares(cluster: &Cluster) -> Table {
+    let titles = [
+        "consumer",
+        "group",
+        ">ratio",
+        ">planned",
+        ">demand",
+        ">allocated",
+        ">own",
+        ">shared",
+        ">borrowed",
+        ">lent",
+        ">used",
+        "loans",
+    ];
+    let mut table = Table::new(&titles);
+    for row in cluster.shares() {
+        let (consumer, a) = (&cluster.consumers[row.id], row.allotment);
+        let words = [
+            format!("{}{}", "  ".repeat(row.depth), consumer.label()),
+            group(&consumer.spec.group),
+            write_decimal(row.figures.ratio),
+        ];
+        let (always, parts) = (
+            [a.planned_quota, a.demand, a.allocated()].map(thousands),
+            [a.own, a.share, a.borrow, a.lend, consumer.used].map(blank_zero),
+        );
+        table.row(Tone::Plain, words.into_iter().chain(always).chain(parts).chain([loans(cluster, row)]));
+    }
+    table
+}
+
+/// What needs attention, most serious first.
+pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
+    let totals = &cluster.totals;
+    let points = [
+        (Tone::Bad, totals.down, "node", "down"),
+        (Tone::Bad, cluster.incomplete.len() as u64, "domain", "missing replicas"),
+        (Tone::Bad, totals.overcommitted, "node", "overcommitted"),
+        (Tone::Warning, totals.cordoned, "node", "cordoned"),
+        (Tone::Warning, cluster.waiting_tasks(), "task", "waiting"),
+        (Tone::Muted, totals.held_tasks, "task", "held"),
+    ];
+    points
+        .into_iter()
+        .filter(|point| point.1 > 0)
+        .map(|(tone, count, noun, what)| (tone, format!("{} {what}", counted(count, noun))))
+        .collect()
+}

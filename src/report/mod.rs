@@ -1,0 +1,24 @@
+//! The words and table columns that the console and the command line share.
+
+#[cfg(feature = "program")]
+pub mod answer;
+pub mod changes;
+#[cfg(feature = "program")]
+pub mod data;
+#[cfg(feature = "program")]
+pub mod document;
+pub mod events;
+pub mod figures;
+pub mod fixes;
+#[cfg(feature = "program")]
+mod history;
+#[cfg(feature = "program")]
+pub mod host;
+#[cfg(feature = "program")]
+pub mod json;
+pub mod listings;
+pub mod notes;
+pub mod page;
+pub mod plans;
+pub mod refusal;
+pub mod why;

@@ -1,0 +1,129 @@
+//! Why a domain's replicas are where they are, and what keeps the others out.
+
+use super::MOST_ROWS;
+use crate::engine::diagnosis::{Need, Scope, Shortage};
+use crate::engine::domains::{Domain, Replica};
+use crate::engine::settings::Keyword;
+use crate::engine::table::{DomainId, NodeId};
+use crate::engine::{Cluster, Refusal};
+use crate::language::quantity::{write_duration, write_milli};
+use crate::language::text::{counted, thousands};
+use crate::report::figures::{hosts, size};
+use crate::report::listings::domain_state;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::refusal::{self, formula};
+
+/// How a host compares with the other nodes, judged as if this replica had left.
+fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
+    let leads = cluster.domains[id].leader == Some(host);
+    let without = cluster.without_replica(id, host);
+    let domain = &without.domains[id];
+    let replica = Replica::new(&without, &domain.spec, &domain.hosts);
+    let merit = |id: NodeId| {
+        let (node, room) = (&without.nodes[id], replica.room(&without.nodes[id]).count);
+        let room =
+            if room == u64::MAX { "room for any number".into() } else { format!("room for {}", thousands(room)) };
+        if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "other leader")) } else { room }
+    };
+    let causes: Vec<_> =
+        replica.causes(&without.nodes[host]).iter().map(|cause| cause.code().replace('_', " ")).collect();
+    match without.pick_nodes(domain, 1).first() {
+        _ if !causes.is_empty() => {
+            (Tone::Warning, format!("stays, but would not be placed here now: {}", causes.join(", ")))
+        }
+        Some(&best) if best != host => (
+            Tone::Plain,
+            format!("{}; today {} would be chosen ({})", merit(host), without.nodes[best].name, merit(best)),
+        ),
+        _ => (Tone::Plain, format!("the best choice: {}", merit(host))),
+    }
+}
+
+fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
+    let (domain, mut table) = (&cluster.domains[id], Table::new(&["node", "role", ">memory", "from", "why there"]));
+    for host in domain.hosts_from_leader().take(MOST_ROWS) {
+        let (node, (tone, why)) = (&cluster.nodes[host], standing(cluster, id, host));
+        let role = if domain.leader == Some(host) { "leader" } else { "follower" };
+        let memory = size(domain.spec.holds(node, &cluster.settings).memory);
+        table.row(
+            tone,
+            [node.name.to_string(), role.into(), memory, formula(&domain.spec, node).unwrap_or_default(), why],
+        );
+    }
+    page.table(table);
+    if !domain.hosts.is_empty() {
+        let leader = if domain.spec.read_only {
+            "Each replica"
+        } else {
+            "A leader goes where there are fewest leaders; a follower"
+        };
+        page.say(Tone::Muted, format!("{leader} goes where there is most room for more like it."));
+    }
+}
+
+fn timers(cluster: &Cluster, domain: &Domain) -> Option<String> {
+    let left = domain.due.map(|due| write_duration(due.saturating_sub(cluster.now())));
+    match (left, domain.spec.traffic) {
+        (Some(left), _) if domain.is_active() => Some(format!("It idles in {left} unless it is queried.")),
+        (Some(left), _) => Some(format!("Traffic tries to wake it in {left}.")),
+        (None, Some(every)) if domain.is_active() && domain.spec.auto_idle => {
+            Some(format!("Traffic every {} keeps it awake.", write_duration(every)))
+        }
+        _ => None,
+    }
+}
+
+/// Also gives the refusal that stands in the way, if one does.
+pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
+    let (domain, mut page, mut notes) = (&cluster.domains[id], Page::default(), Notes::default());
+    let (tone, state) = domain_state(domain);
+    let shared = if domain.spec.oversubscribe { " shared" } else { "" };
+    let what =
+        format!("{} of {}{shared} threads", counted(domain.spec.replicas, "replica"), write_milli(domain.spec.threads));
+    page.say(
+        if tone == Tone::Plain { Tone::Heading } else { tone },
+        format!("{} is {state}: {what}, one a {}.", domain.name, domain.spec.spread.word()),
+    );
+    timers(cluster, domain).into_iter().for_each(|line| page.say(Tone::Plain, line));
+    notes.add(&domain.name, domain.spec.note.as_ref());
+    domain.hosts.iter().for_each(|&host| notes.add(&cluster.nodes[host].name, cluster.nodes[host].spec.note.as_ref()));
+    placed(cluster, id, &mut page);
+    let obstacle = match (domain.is_active(), domain.missing()) {
+        (true, 0) => None,
+        (true, wanted) => Some(Refusal::NoCapacity(Box::new(Shortage {
+            at: cluster.clone(),
+            need: Need::Replica(domain.clone()),
+            scope: Scope::Group,
+            wanted,
+            fit: 0,
+        }))),
+        (false, _) => {
+            let admitted = cluster.admit(domain);
+            for picks in admitted.iter() {
+                page.say(
+                    Tone::Good,
+                    format!(
+                        "It could come back now, on {}.",
+                        hosts(&picks.iter().map(|&id| &*cluster.nodes[id].name).collect::<Vec<_>>())
+                    ),
+                );
+            }
+            admitted.err()
+        }
+    };
+    if let Some(obstacle) = &obstacle {
+        let lead = if domain.is_active() {
+            format!("{} missing.", counted(domain.missing(), "replica"))
+        } else {
+            "It could not come back now.".into()
+        };
+        page.say(Tone::Bad, format!("{lead} {}", refusal::headline(cluster, obstacle)));
+        page.nest(&refusal::details(obstacle, false));
+        if let Refusal::NoCapacity(shortage) = obstacle {
+            refusal::shortage_notes(shortage, &mut notes);
+        }
+    }
+    page.append(notes.page());
+    (page, obstacle)
+}

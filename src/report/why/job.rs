@@ -1,0 +1,112 @@
+//! Where a job's tasks run, and why the rest wait.
+
+use super::MOST_ROWS;
+use crate::engine::diagnosis::{Need, Scope, Shortage};
+use crate::engine::jobs::TaskTests;
+use crate::engine::settings::{Keyword, Packing};
+use crate::engine::table::JobId;
+use crate::engine::{Cluster, Refusal};
+use crate::language::quantity::write_duration;
+use crate::language::text::{counted, thousands};
+use crate::report::figures::{price, task_size};
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::plans::task_resource;
+use crate::report::refusal;
+
+fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
+    let (job, mut table) = (
+        &cluster.jobs[id],
+        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">cost an hour", "next ends in"]),
+    );
+    let tests = TaskTests::new(cluster, &job.spec);
+    for (node, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
+        let node = &cluster.nodes[node];
+        let grant = job.spec.drf.then(|| tests.grant(node)).flatten();
+        let sizing = grant.map(|grant| {
+            [task_size(grant.amounts), task_resource(grant.dominant).into(), grant.cost.map(price).unwrap_or_default()]
+        });
+        let ends = job
+            .spec
+            .duration
+            .zip(tasks.first())
+            .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
+        let place = [node.name.to_string(), node.spec.mode.word().into(), thousands(tasks.len() as u64)];
+        table.row(Tone::Plain, place.into_iter().chain(sizing.unwrap_or_default()).chain([ends.unwrap_or_default()]));
+        notes.add(&node.name, node.spec.note.as_ref());
+    }
+    page.table(table);
+    if job.running > 0 {
+        let free = if cluster.settings.packing == Packing::Pack { "fewest" } else { "most" };
+        page.say(
+            Tone::Muted,
+            format!("A task goes to a node of its own mode before a mixed one, and there to the {free} free slots."),
+        );
+    }
+}
+
+/// Also gives the refusal that stands in the way, if one does.
+pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
+    let (job, mut page, mut notes) = (&cluster.jobs[id], Page::default(), Notes::default());
+    let spec = &job.spec;
+    let whose: Vec<_> = spec.consumer.iter().chain(&spec.user).map(|name| format!(", for {name}")).collect();
+    let tasks = format!(
+        "{}{}",
+        if spec.gang { "a gang of " } else { "" },
+        counted(spec.count, &format!("{} task", spec.kind.word()))
+    );
+    page.say(
+        Tone::Heading,
+        format!(
+            "{}: {tasks} of {}{}; {} running.",
+            job.name,
+            task_size(spec.request()),
+            whose.concat(),
+            thousands(job.running)
+        ),
+    );
+    notes.add(&job.name, spec.note.as_ref());
+    running(cluster, id, &mut page, &mut notes);
+    // A held job may not count in its consumer's demand yet, so the only true answer is to release it on a copy.
+    let released = spec
+        .hold
+        .then(|| cluster.apply(&crate::engine::Command::Release { name: job.name.clone() }, &Default::default()).ok())
+        .flatten();
+    let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
+    let obstacle = at.obstacle(&at.jobs[id]);
+    let lead = if spec.hold {
+        "It is held. If released, it would wait:".into()
+    } else {
+        format!("{} waiting.", counted(job.waiting(), "task"))
+    };
+    match &obstacle {
+        Some(obstacle) => {
+            page.say(Tone::Warning, format!("{lead} {}", refusal::headline(at, obstacle)));
+            if !matches!(obstacle, Refusal::NoCapacity(_)) {
+                page.say(Tone::Muted, "Apart from that, the nodes:");
+            }
+            let shortage = Shortage {
+                at: at.clone(),
+                need: Need::Task(job.name.clone(), spec.clone()),
+                scope: Scope::Group,
+                wanted: 1,
+                fit: 0,
+            };
+            page.table(refusal::nodes(&shortage, false).indented());
+            refusal::shortage_notes(&shortage, &mut notes);
+        }
+        None if spec.hold => page.say(
+            Tone::Good,
+            format!(
+                "It is held. If released, it would start at once, on {}.",
+                crate::report::listings::job_nodes(at, id)
+            ),
+        ),
+        None => {}
+    }
+    if let Some(consumer) = job.consumer.map(|id| &cluster.consumers[id]) {
+        notes.add(&consumer.name, consumer.spec.note.as_ref());
+    }
+    page.append(notes.page());
+    (page, obstacle)
+}

@@ -1,0 +1,116 @@
+//! A node's arithmetic: what it has, and who holds it.
+
+use std::collections::BTreeMap;
+
+use super::MOST_ROWS;
+use crate::engine::Cluster;
+use crate::engine::jobs::TaskTests;
+use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::node::Node;
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::language::quantity::{write_decimal, write_milli};
+use crate::language::text::{counted, thousands};
+use crate::report::figures::{amount, cores, size};
+use crate::report::listings::node_state;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::refusal::formula;
+
+fn capacity(node: &Node) -> String {
+    let spec = &node.spec;
+    let swap = if spec.swap > 0 { format!(" + {} swap", size(spec.swap)) } else { String::new() };
+    let limit =
+        spec.cgroup_limit.map(|limit| format!(", within a cgroup limit of {}", size(limit))).unwrap_or_default();
+    let threads = format!(
+        "{} × {} = {} threads",
+        cores(spec.cores),
+        write_decimal(node.threads_per_core),
+        write_milli(node.capacity.threads)
+    );
+    format!("{} RAM{swap}{limit}; {threads}.", size(spec.memory))
+}
+
+fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
+    let (spec, (tone, state)) = (&node.spec, node_state(cluster, node));
+    let parts = [
+        Some(format!("{} is {state}", node.name)),
+        Some(format!("group {}", spec.group)),
+        spec.zone.as_ref().map(|zone| format!("zone {zone}")),
+        (!spec.tags.is_empty())
+            .then(|| format!("{} {}", if spec.restricted { "restricted to" } else { "tagged" }, spec.tags.join(", "))),
+        spec.protected.then(|| "protected".into()),
+        node.overcommitted(cluster.settings.exact_fit)
+            .or(node.binding())
+            .map(|resource| format!("tightest on {}", resource.word())),
+    ];
+    (
+        if tone == Tone::Plain { Tone::Heading } else { tone },
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ") + ".",
+    )
+}
+
+pub fn node(cluster: &Cluster, id: NodeId) -> Page {
+    let (node, mut page, mut notes) = (&cluster.nodes[id], Page::default(), Notes::default());
+    let (tone, text) = description(cluster, node);
+    page.say(tone, text);
+    page.say(Tone::Plain, capacity(node));
+    notes.add(&node.name, node.spec.note.as_ref());
+    let mut holders: Vec<(String, Amounts, String)> = Vec::new();
+    holders.extend(
+        (node.spec.reserved() != Amounts::default()).then(|| ("reserved".into(), node.spec.reserved(), String::new())),
+    );
+    for domain in cluster.domains_on(id).map(|domain| &cluster.domains[domain]) {
+        let role = if domain.leader == Some(id) { "leader" } else { "follower" };
+        let how = [
+            Some(role.into()),
+            domain.spec.oversubscribe.then(|| "shares threads".into()),
+            formula(&domain.spec, node),
+        ];
+        holders.push((
+            domain.name.to_string(),
+            domain.spec.holds(node, &cluster.settings),
+            how.into_iter().flatten().collect::<Vec<_>>().join(", "),
+        ));
+        notes.add(&domain.name, domain.spec.note.as_ref());
+    }
+    let mut jobs = BTreeMap::new();
+    cluster.tasks_on(id).for_each(|task| *jobs.entry(cluster.tasks[&task].job).or_insert(0u64) += 1);
+    for (job, tasks) in jobs.into_iter().map(|(job, tasks)| (&cluster.jobs[job], tasks)) {
+        let each = TaskTests::new(cluster, &job.spec).holds(node);
+        holders.push((
+            job.name.to_string(),
+            Amounts::from_fn(|r| each[r].saturating_mul(tasks)),
+            counted(tasks, "task"),
+        ));
+        notes.add(&job.name, job.spec.note.as_ref());
+    }
+    let mut table = Table::new(&["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
+    let (used, free) = (node.used(), node.free().all);
+    let cells = |cell: &dyn Fn(Resource) -> String| {
+        Resource::ALL
+            .iter()
+            .map(|&r| if node.capacity[r] == 0 && used[r] == 0 { String::new() } else { cell(r) })
+            .collect::<Vec<_>>()
+    };
+    for (name, holds, how) in holders.iter().take(MOST_ROWS) {
+        table.row(
+            Tone::Plain,
+            [
+                vec![name.clone()],
+                cells(&|r| if holds[r] == 0 { String::new() } else { amount(r, holds[r]) }),
+                vec![how.clone()],
+            ]
+            .concat(),
+        );
+    }
+    if holders.len() > MOST_ROWS {
+        table.row(Tone::Muted, [format!("and {} more", thousands((holders.len() - MOST_ROWS) as u64))]);
+    }
+    let left = |r: Resource| format!("{}{}", if free[r] < 0 { "-" } else { "" }, amount(r, free[r].unsigned_abs()));
+    table.row(Tone::Heading, [vec!["free".into()], cells(&left)].concat());
+    table.row(Tone::Muted, [vec!["capacity".into()], cells(&|r| amount(r, node.capacity[r]))].concat());
+    page.table(table);
+    page.append(notes.page());
+    page
+}
