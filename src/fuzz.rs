@@ -1,1 +1,100 @@
+//! What must hold of our own parsers on any input. The fuzzer calls these, and so does a test, with what it found.
 
+use crate::engine::hostlist::{HostList, compress};
+use crate::import::{kubernetes, slurm};
+use crate::language::request::{Change, Request};
+use crate::language::script::parse_line;
+use crate::language::{quantity, text};
+
+/// A command that parses is printed as text that parses to the same command.
+pub fn commands(input: &str) {
+    if let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(input) {
+        let printed = commands.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+        assert_eq!(
+            parse_line(&printed),
+            Ok(Some(Request::Change { change: Change::Commands(commands), dry_run: false })),
+            "{printed}"
+        );
+    }
+}
+
+/// Whatever is read is written back exactly.
+pub fn sizes(input: &str) {
+    quantity::size(input)
+        .into_iter()
+        .for_each(|bytes| assert_eq!(quantity::size(&quantity::write_size(bytes, "iB")), Ok(bytes)));
+    quantity::milli(input)
+        .into_iter()
+        .for_each(|milli| assert_eq!(quantity::milli(&quantity::write_milli(milli)), Ok(milli)));
+    quantity::decimal(input)
+        .into_iter()
+        .for_each(|value| assert_eq!(quantity::decimal(&quantity::write_decimal(value)), Ok(value)));
+    quantity::duration(input)
+        .into_iter()
+        .for_each(|span| assert_eq!(quantity::duration(&quantity::write_duration(span)), Ok(span)));
+    quantity::clock(input)
+        .into_iter()
+        .for_each(|clock| assert_eq!(quantity::clock(&quantity::write_clock(clock)), Ok(clock)));
+}
+
+/// A list has as many names as it said, and they survive being written as lists again.
+pub fn host_lists(input: &str) {
+    let Some(list) = HostList::parse(input).ok().filter(|list| list.count() <= 2000) else { return };
+    let names = list.expand();
+    assert_eq!(names.len() as u64, list.count());
+    let pieces = compress(names.iter().map(|name| &**name));
+    assert_eq!(
+        pieces
+            .iter()
+            .flat_map(|piece| HostList::of_name(piece).map(|list| list.expand()).unwrap_or_default())
+            .collect::<Vec<_>>(),
+        names
+    );
+}
+
+/// A binary suffix never makes a quantity smaller than the decimal one does.
+pub fn quantities(input: &str) {
+    let [plain, kilo, kibi] =
+        ["", "k", "Ki"].map(|suffix| kubernetes::quantity::thousandths(&format!("{}{suffix}", input.trim())));
+    if let (Some(plain), Some(kilo), Some(kibi)) = (plain, kilo, kibi) {
+        assert!(plain <= kilo && kilo <= kibi);
+    }
+}
+
+/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the four commands.
+pub fn slurm(input: &str) {
+    let mut outputs = input.split('\u{c}').map(|text| slurm::Output { origin: String::new(), text: text.to_owned() });
+    let outputs = slurm::Outputs {
+        nodes: outputs.next().unwrap_or_default(),
+        jobs: outputs.next(),
+        shares: outputs.next(),
+        partitions: outputs.next(),
+    };
+    if let Ok(imported) = slurm::import(&outputs) {
+        assert!(!imported.text.contains(|c| c != '\n' && text::is_unprintable(c)));
+        assert_eq!(
+            crate::file::load(&imported.text, "", "", &Default::default()).err().map(|error| error.to_string()),
+            None
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn what_the_fuzzer_found_stays_mended() {
+        let targets = [
+            ("commands", super::commands as fn(&str)),
+            ("sizes", super::sizes),
+            ("host_lists", super::host_lists),
+            ("quantities", super::quantities),
+            ("slurm", super::slurm),
+        ];
+        for (name, target) in targets {
+            let folder = format!("{}/tests/fuzz-inputs/{name}", env!("CARGO_MANIFEST_DIR"));
+            for entry in std::fs::read_dir(folder).unwrap() {
+                target(&std::fs::read_to_string(entry.unwrap().path()).unwrap());
+            }
+        }
+    }
+}

@@ -17,7 +17,7 @@ use super::verdict::Verdict;
 use super::worker::{Task, Worker};
 use crate::engine::units::Seconds;
 use crate::engine::{Cluster, Name};
-use crate::host::{Host, Probe};
+use crate::host::{Host, Probe, View};
 use crate::language::quantity::write_duration;
 use crate::report::answer::explanation;
 use crate::report::page::{Line, Page, Tone};
@@ -93,6 +93,19 @@ pub struct Machine {
     probe: Option<Probe>,
     pub reading: Option<Result<(Host, Option<Cluster>), String>>,
     next_reading: Option<Instant>,
+}
+
+fn with_model(host: Host) -> (Host, Option<Cluster>) {
+    let model = crate::file::load(&host.cluster_file(View::Honest), "host", "host", &Default::default());
+    (host, model.ok())
+}
+
+#[cfg(test)]
+impl Machine {
+    /// Shows a made-up machine, and never reads the real one.
+    pub fn freeze(&mut self, host: Host) {
+        (self.reading, self.next_reading) = (Some(Ok(with_model(host))), Some(Instant::now() + 3600 * HOST_EVERY));
+    }
 }
 
 /// What a click lands on.
@@ -249,11 +262,7 @@ impl App {
             machine.next_reading = None;
         } else if machine.next_reading.is_none_or(|due| due <= now) {
             let host = machine.probe.take().map_or_else(Probe::new, Ok).map(|probe| machine.probe.insert(probe).read());
-            let model = |host: &Host| {
-                crate::file::load(&host.cluster_file(crate::host::View::Honest), "host", "host", &Default::default())
-                    .ok()
-            };
-            machine.reading = Some(host.map(|host| (host.clone(), model(&host))));
+            machine.reading = Some(host.map(with_model));
             machine.next_reading = Some(now + HOST_EVERY);
         }
     }
@@ -271,7 +280,7 @@ impl App {
         self.read_host(now);
         let mut news = self.collect_requests(patience);
         let deadline = Instant::now() + patience;
-        let thorough = if self.cluster().nodes.len() <= FEW_NODES { deadline } else { now };
+        let thorough = if self.cluster().nodes.len() <= FEW_NODES || patience > PATIENCE { deadline } else { now };
         let command = self.editor.as_ref().and_then(Editor::command);
         news |= self.verdict.refresh(command, &self.workspace, &self.worker, [deadline, thorough]);
         news |= self.outlook.refresh(self.tab, &self.workspace, &self.worker, patience);

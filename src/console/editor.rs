@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::app::App;
+use super::app::{App, Popup};
 use super::form::Form;
 use super::keymap::{Action, Key};
 use super::lists::Pane;
@@ -127,6 +127,10 @@ impl App {
             }
             (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. }) => self.editor = None,
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
+            (KeyCode::F(_), _) if action == Some(Action::Help) && !self.verdict.lines[0].is_empty() => {
+                let lines = self.verdict.offer().map_or(&self.verdict.lines[0], |offer| &offer.lines).clone();
+                self.popup = Some(Popup { title: "Verdict".into(), lines, scroll: 0 });
+            }
             (KeyCode::Up | KeyCode::Left, _) if is_choosing => self.verdict.choose(false),
             (KeyCode::Down | KeyCode::Right, _) if is_choosing || (has_fixes && !is_typing) => {
                 self.verdict.choose(true)

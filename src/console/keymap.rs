@@ -67,7 +67,7 @@ bindings! {
     Host "host" ["7"] "Host tab",
     Save "save" ["Ctrl-S"] "save",
     Theme "theme" ["T"] "next theme",
-    Help "help" ["?", "F1"] "help",
+    Help "help" ["?", "F1"] "help; in a form, the whole verdict",
     Suspend "suspend" ["Ctrl-Z"] "suspend",
     Quit "quit" ["q", "Ctrl-C"] "quit; unsaved changes are kept",
 }

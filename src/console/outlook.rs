@@ -74,14 +74,10 @@ fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
         page.say(Tone::Good, "Leaders and load are as even as they can be.");
     } else {
         let more = if moves == MOST_MOVES { " or more" } else { "" };
-        page.say(
-            Tone::Heading,
-            format!(
-                "{} and {}{more} would even it out.",
-                counted(steps.len() as u64 - moves, "handover"),
-                counted(moves, "move")
-            ),
-        );
+        let counts =
+            [(steps.len() as u64 - moves, "handover"), (moves, "move")].into_iter().filter(|&(count, _)| count > 0);
+        let counts: Vec<_> = counts.map(|(count, noun)| counted(count, noun)).collect();
+        page.say(Tone::Heading, format!("{}{more} would even it out.", counts.join(" and ")));
         steps.iter().take(8).for_each(|step| page.say(Tone::Plain, format!("  {step}")));
         page.say(Tone::Plain, "");
         page.append(changes::page(cluster, &outcome.cluster));

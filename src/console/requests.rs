@@ -183,7 +183,6 @@ impl App {
             }
             _ => self.say(Tone::Good, format!("✓ {text}")),
         }
-        self.select_created(&accepted.events);
     }
 
     fn conclude(&mut self, kind: Queued, text: &str, result: Result<(Answer, Page), String>) {
@@ -193,6 +192,7 @@ impl App {
         };
         if let Answer::Accepted(accepted) = &answer {
             self.mark(accepted);
+            if !accepted.dry_run { self.select_created(&accepted.events); }
         }
         match (kind, answer) {
             (Queued::Step { .. }, _) => self.tour.iter_mut().for_each(|tour| tour.show(&page)),

@@ -320,7 +320,16 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
     let (cluster, order) = (workspace.cluster(), pane.orders()[list.order]);
     let filter = Filter(list.filter.split_whitespace().map(str::to_lowercase).collect());
     match pane {
-        Pane::Nodes | Pane::Slots => nodes(cluster, &filter, order),
+        Pane::Nodes => nodes(cluster, &filter, order),
+        Pane::Slots => {
+            let (mut rows, busy) =
+                (nodes(cluster, &filter, order), cluster.jobs.values().next().map(|job| &job.spec.group));
+            // Where the jobs are comes first.
+            rows.sort_by_cached_key(|row| {
+                order.is_empty() && matches!(row, Row::Node(id) if Some(&cluster.nodes[*id].spec.group) != busy)
+            });
+            rows
+        }
         Pane::Domains => domains(cluster, list, &filter, order),
         Pane::Jobs => jobs(cluster, list, &filter, order),
         Pane::Shares => shares(cluster, list, &filter, order),

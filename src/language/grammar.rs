@@ -31,7 +31,7 @@ pub struct Verb {
     pub usage: &'static str,
     pub summary: &'static str,
     keys: fn() -> Vec<KeyInfo>,
-    extras: &'static [KeyInfo],
+    pub extras: &'static [KeyInfo],
     build: Build,
 }
 
@@ -87,9 +87,14 @@ impl Verb {
         self.usage.split(' ').skip(self.words().count())
     }
 
+    /// The options that are keys of the cluster file.
+    pub fn key_options(&self) -> Vec<KeyInfo> {
+        (self.keys)()
+    }
+
     pub fn options(&self) -> Vec<KeyInfo> {
         let changes = matches!(self.build, Build::Command(_) | Build::Change(_));
-        (self.keys)().into_iter().chain(self.extras.iter().copied()).chain(changes.then_some(DRY_RUN)).collect()
+        self.key_options().into_iter().chain(self.extras.iter().copied()).chain(changes.then_some(DRY_RUN)).collect()
     }
 }
 

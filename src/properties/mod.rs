@@ -1,1 +1,60 @@
+//! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for more.
 
+mod engine;
+mod generate;
+mod planner;
+mod shares;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::language::Request;
+use crate::language::request::Change;
+
+pub fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
+    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 2000,
+        ..Config::default()
+    };
+    let result = TestRunner::new(config).run(&strategy, |value| {
+        test(value);
+        Ok(())
+    });
+    if let Err(failure) = result {
+        panic!("{failure}");
+    }
+}
+
+pub fn command(text: &str) -> Command {
+    match crate::language::parse(text) {
+        Ok(Request::Change { change: Change::Commands(mut commands), .. }) => commands.remove(0),
+        other => panic!("{text}: {other:?}"),
+    }
+}
+
+pub fn load(text: &str) -> Cluster {
+    crate::file::load(text, "test", "test", &Watch::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
+    cluster.apply(&command(text), &Watch::default())
+}
+
+/// Where the lines lead, passing over those that are refused.
+fn play(cluster: Cluster, lines: &[String]) -> Cluster {
+    lines.iter().fold(cluster, |cluster, line| apply(&cluster, line).map_or(cluster, |outcome| outcome.cluster))
+}
+
+fn build(lines: &[String]) -> Cluster {
+    play(load(""), lines)
+}
+
+/// The whole state, as bytes that two clusters share only if they will behave alike.
+fn state(cluster: &Cluster) -> String {
+    crate::file::render(cluster, None).unwrap()
+}

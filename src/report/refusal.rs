@@ -153,7 +153,15 @@ fn explain(shortage: &Shortage, id: NodeId, cause: Cause, alone: bool, brief: bo
         (Cause::Short { resource: resource @ (Resource::Memory | Resource::Storage), need, free }, what) => {
             let working = if let Need::Replica(domain) = what { formula(&domain.spec, node) } else { None };
             let gap = if need > free { format!("{} short", size(need - free)) } else { "some must stay free".into() };
-            format!("needs {}{}, {} free: {gap}", amount(resource, need), aside(working), amount(resource, free))
+            match brief {
+                true => format!("needs {}: {gap}", amount(resource, need)),
+                false => format!(
+                    "needs {}{}, {} free: {gap}",
+                    amount(resource, need),
+                    aside(working),
+                    amount(resource, free)
+                ),
+            }
         }
         (Cause::Short { resource, need, free }, _) => {
             let held = if alone { holders(&shortage.at, id) } else { String::new() };
@@ -213,7 +221,8 @@ pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
         } else {
             format!("closest is {}: ", name(closest))
         };
-        if causes.is_empty() {
+        // In brief, the bars already show which nodes pass.
+        if causes.is_empty() && !brief {
             table.row(Tone::Good, [std::mem::take(&mut label), if members.len() == 1 { "fits" } else { "fit" }.into()]);
         }
         for &cause in causes {

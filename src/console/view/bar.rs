@@ -23,9 +23,9 @@ pub enum Ink {
 impl Ink {
     fn look(self, theme: &Theme) -> (&'static str, Style) {
         match self {
-            Self::Reserved => ("▂", theme.reserved),
-            Self::Firm => ("▇", theme.replica),
-            Self::Fluid => ("▄", theme.task),
+            Self::Reserved => ("▁", theme.reserved),
+            Self::Firm => ("▆", theme.replica),
+            Self::Fluid => ("▃", theme.task),
             Self::Borrowed => ("▚", theme.borrowed),
             Self::Ghost => ("▒", theme.ghost),
             Self::Freed => ("░", theme.ghost),

@@ -39,7 +39,7 @@ pub fn input_line(scene: &mut Scene<'_>, area: Rect, lead: &str, input: &Input, 
 fn form(scene: &mut Scene<'_>, area: Rect, form: &Form) {
     let theme = scene.theme;
     let inner = scene.frame(area, span(&*form.title, theme.accent.bold()).into(), theme.accent);
-    let help = if inner.height >= 7 { 2 } else { 0 };
+    let help = if inner.height >= 9 { 3 } else { 0 };
     let height = usize::from(inner.height - help);
     let (top, defaults) = ((form.focus + 1).saturating_sub(height), form.defaults(scene.now));
     let label = form.fields.iter().skip(top).take(height).map(|field| field.key.len()).max().unwrap_or(0) as u16 + 2;
@@ -62,8 +62,10 @@ fn form(scene: &mut Scene<'_>, area: Rect, form: &Form) {
             scene.put(place, 0, &span(default.unwrap_or_default(), theme.muted).into());
         }
     }
-    for (row, text) in wrap(form.fields[form.focus].help, inner.width.into()).into_iter().enumerate() {
-        scene.put(below(inner, height), row, &span(text.trim_end(), theme.muted.italic()).into());
+    let lines = wrap(form.fields[form.focus].help, inner.width.into());
+    let gap = usize::from(help).saturating_sub(lines.len());
+    for (row, text) in lines.into_iter().enumerate() {
+        scene.put(below(inner, height + gap), row, &span(text.trim_end(), theme.muted.italic()).into());
     }
     if let more @ 1.. = form.fields.len().saturating_sub(top + height) {
         scene.footnote(area, vec![vec![span(format!("{more} more ▾"), theme.muted)]]);
@@ -100,7 +102,7 @@ fn guide(scene: &mut Scene<'_>, area: Rect, prompt: &Prompt) {
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     match &scene.app.editor {
         Some(Editor::Form(fields)) => {
-            let left = Rect { width: (area.width * 7 / 20).clamp(22, 44), ..area }.intersection(area);
+            let left = Rect { width: (area.width / 3).clamp(20, 44), ..area }.intersection(area);
             form(scene, left, fields);
             verdict::draw(scene, Rect { x: left.right(), width: area.width - left.width, ..area }, "Verdict");
         }

@@ -73,17 +73,27 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
             room
         }),
     };
-    let mut widths: Vec<_> = columns.iter().enumerate().map(natural).collect();
+    let wanted: Vec<_> = columns.iter().enumerate().map(natural).collect();
+    let mut widths = wanted.clone();
     let need = |widths: &[usize], gap: usize| {
         widths.iter().filter(|&&width| width > 0).map(|width| width + gap).sum::<usize>().saturating_sub(gap)
     };
-    let gap = if room < 60 && need(&widths, 2) + 8 > room { 1 } else { 2 };
+    let gap = if room < 60 && need(&widths, 2) + 4 > room { 1 } else { 2 };
     while let Some(at) = (0..widths.len())
         .filter(|&at| widths[at] > 0 && columns[at].1 > 0)
         .max_by_key(|&at| columns[at].1)
         .filter(|_| need(&widths, gap) > room)
     {
         widths[at] = 0;
+    }
+    // A wide column that had to go may have left room for narrow ones that went before it.
+    let mut dropped: Vec<_> = (0..widths.len()).filter(|&at| widths[at] < wanted[at]).collect();
+    dropped.sort_by_key(|&at| columns[at].1);
+    for at in dropped {
+        let follows_its_own = !["", ">"].contains(&columns[at].0) || widths[at.saturating_sub(1)] > 0;
+        if follows_its_own && need(&widths, gap) + wanted[at] + gap <= room {
+            widths[at] = wanted[at];
+        }
     }
     while let Some(widest) =
         widths.iter().copied().max().filter(|&widest| widest > NARROWEST_NAME && need(&widths, gap) > room)
@@ -166,4 +176,21 @@ impl Scene<'_> {
             _ => self.grid(area, Some(pane), columns, rows),
         }
     }
+}
+
+/// Figures without the spaces and letters that a narrow column can spare: `22/64G`, `2c 12G 1gpu`.
+pub fn terse(text: &str) -> String {
+    let swaps = [
+        (" KiB", "K"),
+        (" MiB", "M"),
+        (" GiB", "G"),
+        (" TiB", "T"),
+        (" cores", "c"),
+        (" core", "c"),
+        (" GPUs", "gpu"),
+        (" GPU", "gpu"),
+        (" storage", " disk"),
+        (", ", " "),
+    ];
+    swaps.iter().fold(text.to_owned(), |text, (long, short)| text.replace(long, short))
 }

@@ -5,7 +5,7 @@ use crate::language::grammar::VERBS;
 use crate::report::page::{Page, Table, Tone};
 
 const MARKS: [(&str, &str); 6] = [
-    ("▇ ▄ ▂", "in a bar: replicas, tasks, reserved"),
+    ("▆ ▃ ▁", "in a bar: replicas, tasks, reserved"),
     ("▒ ░ !", "would land, would be freed, past capacity"),
     ("★ ● ·", "leader, follower, no replica"),
     ("☆ ○ ×", "would lead, would follow, would leave"),

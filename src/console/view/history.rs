@@ -15,7 +15,7 @@ use crate::engine::units::Fraction;
 use crate::language::quantity::write_duration;
 use crate::language::text::thousands;
 
-const TALLEST: usize = 6;
+const TALLEST: usize = 4;
 
 /// Up to `most` leaves of the selection's group, with the selection among them.
 fn leaves<'a>(scene: &Scene<'a>, most: usize) -> Vec<&'a Consumer> {
@@ -48,22 +48,20 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         leaves.iter().map(|leaf| leaf.label().width()).max().unwrap_or(0).min(usize::from(inner.width) / 4) as u16;
     let chart = Rect { x: inner.x + label + 1, width: inner.width.saturating_sub(label + 10), ..inner };
     let (columns, lived) = (u64::from(chart.width).max(1), cluster.now().saturating_sub(cluster.history_from));
-    let step = (cluster.settings.sample_every / 5).max(lived.div_ceil(columns)).max(1);
-    let at = |column: u64| {
-        cluster.now().checked_sub((columns - 1 - column) * step).filter(|&time| time >= cluster.history_from)
-    };
+
+    let at = |column: u64| cluster.now() - Fraction::new(columns - 1 - column, columns - 1).of(lived);
     let series: Vec<Vec<_>> = leaves
         .iter()
-        .map(|leaf| (0..columns).map(|column| leaf.sample_at(at(column)?).map(|sample| sample.allotment)).collect())
+        .map(|leaf| (0..columns).map(|column| leaf.sample_at(at(column)).map(|sample| sample.allotment)).collect())
         .collect();
     let top = series.iter().flatten().flatten().map(|allotment| allotment.allocated()).max().unwrap_or(0).max(1);
     let height = (usize::from(inner.height) / leaves.len()).min(TALLEST);
     for (nth, (leaf, series)) in leaves.iter().zip(&series).enumerate() {
         for row in 0..height {
             let glyph = |allotment: &Option<crate::engine::shares::Allotment>| {
-                // The top eighth stays empty, which keeps one chart off the next.
+                // The very top stays empty, which keeps one chart off the next.
                 let eighths = allotment.map_or(0, |a| {
-                    Fraction::new(a.allocated(), top).of(8 * height as u64 - 1).max(a.allocated().min(1))
+                    Fraction::new(a.allocated(), top).of(8 * height as u64 - 2).max(a.allocated().min(1))
                 });
                 match eighths.saturating_sub(8 * (height - 1 - row) as u64).min(8) {
                     0 => span(if row + 1 == height { "·" } else { " " }, theme.muted),
@@ -84,7 +82,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         );
     }
     let words = if lived == 0 {
-        format!("press {} to run the clock", scene.key(Action::Clock))
+        format!("as it is now; press {} to run the clock", scene.key(Action::Clock))
     } else {
         format!("the last {}", write_duration(lived))
     };

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::bar::{Bar, Ink};
 use super::domains::roll_up_name;
-use super::grid::{Cell, GridRow, cell, minor, plain};
+use super::grid::{Cell, GridRow, cell, minor, plain, terse};
 use super::scene::Scene;
 use crate::console::app::Tab;
 use crate::console::keymap::Action;
@@ -34,6 +34,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let visible =
         scene.visible(Pane::Jobs, scene.previewed().filter_map(|name| scene.then.jobs.id(name)).map(Row::Job));
     let of = |running: u64, count: u64| plain(format!("{}/{}", thousands(running), thousands(count)));
+    let sized = |text: String| if inner.width < 120 { terse(&text) } else { text };
     let row = |(at, row): (Option<usize>, Row)| {
         let id = match row {
             Row::RollUp(sum) => {
@@ -68,9 +69,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
                 then.map(|job| wait_reason(scene.then, job)).unwrap_or_default(),
                 if job.spec.hold { theme.muted } else { theme.warning },
             ),
-            plain(task_size(job.spec.request())),
+            plain(sized(task_size(job.spec.request()))),
         ];
-        cells.extend(grant(scene.then, id).unwrap_or_default().map(|text| cell(text, theme.task)));
+        cells.extend(grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)));
         cells.extend([&job.spec.consumer, &job.spec.user].map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)));
         Some(GridRow { at, is_marked: scene.is_marked(&job.name), cells })
     };
@@ -81,7 +82,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         ("job", 0),
         ("tasks", 5),
         (">running", 0),
-        ("waits for", 1),
+        ("why not", 1),
         ("asks for", minor(inner, 2, 60)),
         ("granted", grant),
         (">cost", grant.max(4)),

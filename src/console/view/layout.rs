@@ -132,11 +132,11 @@ impl Sizes<'_> {
         let (top, work) =
             (self.shown(&[(Pane::Nodes, 11), (Pane::Domains, 9)]), self.shown(&[(Pane::Jobs, 11), (Pane::Shares, 9)]));
         let mut bands =
-            vec![self.lists(&top, 8), self.lists(&work, 6), band(&log, 4, if area.height > 30 { 12 } else { 4 })];
+            vec![self.lists(&top, 10), self.lists(&work, 7), band(&log, 3, if area.height > 30 { 10 } else { 5 })];
         let filler = bands.iter().filter(|band| !band.panels.is_empty()).count() - 1;
         if area.height > 36 {
             bands.push(self.heat(area.width));
-            bands.extend((!self.app.cluster().consumers.is_empty()).then(|| band(&[(Panel::History, 1)], 8, 11)));
+            bands.extend((!self.app.cluster().consumers.is_empty()).then(|| band(&[(Panel::History, 1)], 8, 14)));
         }
         (bands, filler)
     }
@@ -166,7 +166,7 @@ impl Sizes<'_> {
                 1,
             ),
             Tab::Domains => {
-                (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 5), (Panel::Leaders, 2)])], LAST)
+                (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 3), (Panel::Leaders, 1)])], LAST)
             }
             Tab::Slots => {
                 let small = band(&[(Panel::Shapes, 3), (Panel::Users, 2)], 6, 14);
@@ -183,16 +183,16 @@ impl Sizes<'_> {
             Tab::Shares => (
                 vec![
                     self.lists(&list(Pane::Shares), 8),
-                    band(&[(Panel::History, 1)], 6, 20),
-                    band(&[(Panel::Details, 1)], 9, 12),
+                    band(&[(Panel::History, 1)], 5, 20),
+                    band(&[(Panel::Details, 1)], 8, 12),
                 ],
-                1,
+                LAST,
             ),
             Tab::Plan => (
                 vec![
                     self.lists(&list(Pane::Failures), 7),
                     self.lists(&list(Pane::Room), 7),
-                    band(&[(Panel::Rebalance, 1)], 3, 6),
+                    band(&[(Panel::Rebalance, 1)], 3, 3),
                 ],
                 LAST,
             ),
@@ -232,7 +232,7 @@ pub fn plan(area: Rect, app: &App) -> Plan {
         (_, tour) => tour.as_ref().map(|_| Panel::Tour),
     };
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
-    let drawer = drawer.map(|panel| (panel, take((body.height / 2).clamp(5, 16), false)));
+    let drawer = drawer.map(|panel| (panel, take((body.height / 2 + 1).clamp(5, 16), false)));
     let sizes = Sizes { app, is_wide: area.width >= WIDE };
     let bars = sizes.bars();
     let (bands, filler) = match (drawer, app.pane()) {

@@ -42,5 +42,5 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     };
     let rows = scene.visible(Pane::Log, std::iter::empty()).into_iter().filter_map(row).collect();
     let [create, clock, help] = [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
-    scene.list(inner, Pane::Log, &[("", 0)], rows, format!("Nothing has happened yet. Press {create} and type to see whether a domain fits, {clock} to run the clock, or {help} for all keys. No real machine is ever changed."));
+    scene.list(inner, Pane::Log, &[("", 0)], rows, format!("Press {create} and type to see whether a domain fits. No real machine is changed. {clock} runs the clock, and {help} lists all keys."));
 }

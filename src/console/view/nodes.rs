@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::bar::{Bar, Ink};
-use super::grid::{Cell, GridRow, cell, minor, plain};
+use super::grid::{Cell, GridRow, cell, minor, plain, terse};
 use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
@@ -74,7 +74,7 @@ impl<'a> Scene<'a> {
     }
 
     /// The bar of one resource, and its figures.
-    pub fn gauge(&self, seen: &Seen<'_>, r: Resource) -> [Cell; 2] {
+    pub fn gauge(&self, seen: &Seen<'_>, r: Resource, is_narrow: bool) -> [Cell; 2] {
         let holders = |node: &Node| {
             [node.spec.reserved()[r], narrow(node.ledger.by_replicas[r]), narrow(node.ledger.by_tasks[r])]
         };
@@ -82,6 +82,7 @@ impl<'a> Scene<'a> {
             (seen.now.map(holders).unwrap_or_default(), if seen.is_gone { [0; 3] } else { holders(seen.node) });
         then[1] = then[1].saturating_add(seen.lands[r]);
         let (used, capacity) = (then.into_iter().fold(0, u64::saturating_add), seen.node.capacity[r]);
+        let figures = part_of(r, used, capacity);
         let style = match () {
             () if now != then => self.theme.ghost,
             () if used > capacity => self.theme.bad,
@@ -90,7 +91,7 @@ impl<'a> Scene<'a> {
         };
         [
             Cell::Bar(Bar::changing(&[Ink::Reserved, Ink::Firm, Ink::Fluid], &now, &then, capacity)),
-            cell(part_of(r, used, capacity), style),
+            cell(if is_narrow { terse(&figures) } else { figures }, style),
         ]
     }
 
@@ -122,7 +123,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let row = |(at, _, seen): (_, _, Seen<'_>)| {
         let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
         let mut cells = vec![scene.node_name(&seen)];
-        cells.extend([Resource::Memory, Resource::Threads].into_iter().flat_map(|r| scene.gauge(&seen, r)));
+        cells.extend(
+            [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
+        );
         cells.push(plain(if node.capacity.gpus > 0 {
             part_of(Resource::Gpus, node.used().gpus, node.capacity.gpus)
         } else {

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::bar::{Bar, Ink};
-use super::grid::{Cell, GridRow, cell, minor, plain};
+use super::grid::{Cell, GridRow, cell, minor, plain, terse};
 use super::nodes::Seen;
 use super::scene::{Scene, below};
 use crate::console::keymap::Action;
@@ -35,7 +35,7 @@ pub fn nodes(scene: &mut Scene<'_>, area: Rect) {
             types => format!("◂ next {}", types.join(", ")),
         };
         let mut cells = vec![scene.node_name(&seen), cell(node.spec.mode.word(), scene.theme.muted)];
-        cells.extend(scene.gauge(&seen, Resource::Slots));
+        cells.extend(scene.gauge(&seen, Resource::Slots, false));
         cells.push(plain(thousands(if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 })));
         cells.extend(
             node.ledger
@@ -110,13 +110,13 @@ pub fn shapes(scene: &mut Scene<'_>, area: Rect) {
         GridRow::of(vec![
             plain(&*room.name),
             cell(fit_count(&room.now), style),
-            cell(stranded(&room.now), scene.theme.muted),
+            cell(terse(&stranded(&room.now)), scene.theme.muted),
         ])
     };
     let rows: Vec<_> =
         room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
     let rest = below(inner, rows.len() + 2);
-    scene.grid(inner, None, &[("shape", 0), (">more", 0), ("then stranded", 1)], rows);
+    scene.grid(inner, None, &[("shape", 0), (">more", 0), (">stranded", 1)], rows);
     let by_shape = |shapes: &[(crate::engine::Name, u64)]| {
         shapes.iter().map(|(shape, slots)| format!("{shape} {}", thousands(*slots))).collect::<Vec<_>>().join(", ")
     };

@@ -5,6 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::scene::{Scene, below, span};
+use crate::console::keymap::Action;
 use crate::console::verdict::State;
 use crate::report::figures::progress;
 use crate::report::fixes;
@@ -81,6 +82,17 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
         offered.truncate(rest.height.into());
     }
     let above = Rect { height: rest.height - offered.len() as u16, ..rest };
-    scene.text(above, lines, if tone == Tone::Bad { " Enter, then :why, shows all" } else { " and more" });
+    let mut rows = scene.wrapped(lines, above.width, usize::from(above.height) + 1);
+    if rows.len() > above.height.into() {
+        rows.pop();
+        let has_notes = lines.iter().any(|line| line.text.starts_with("note on "));
+        let words = format!(
+            "more{}; {} shows all",
+            if has_notes { ", with notes" } else { "" },
+            scene.app.config.keymap.keys(Action::Help).last().unwrap_or_default()
+        );
+        scene.footnote(area, vec![vec![span(words, if has_notes { theme.warning } else { theme.muted })]]);
+    }
+    rows.iter().enumerate().for_each(|(row, line)| scene.put(above, row, line));
     offered.iter().enumerate().for_each(|(row, line)| scene.put(below(rest, above.height.into()), row, line));
 }

@@ -18,14 +18,14 @@ fn level(division: &Division, row: &Row, policy: Policy) -> [String; 6] {
     let offered =
         row.parent.map_or(division.unowned, |parent| division.rows[parent].private + division.rows[parent].received);
     let verdict = match row.figures.share_limit {
-        _ if row.weight == 0 => "weight 0 gets nothing",
-        Some(limit) if row.received == limit => "stopped by its share_limit",
+        _ if row.weight == 0 => "weight 0",
+        Some(limit) if row.received == limit => "at its limit",
         _ if row.claim == 0 => "needs none",
-        _ if row.received == row.claim => "all that it claims",
+        _ if row.received == row.claim => "all it claims",
         _ if division.siblings(row).any(|sibling| sibling.weight > 0 && sibling.received == sibling.claim) => {
-            "its part, and some that siblings leave"
+            "with overflow"
         }
-        _ => "its part by weight",
+        _ => "by weight",
     };
     let owned = if row.owned == row.figures.own {
         thousands(row.owned)
@@ -51,12 +51,12 @@ pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
         format!("{} wants {} and is allocated {}.", consumer.name, counted(a.demand, "slot"), thousands(a.allocated())),
     );
     let pool =
-        format!("a pool of {}, {} of them owned by nobody", counted(group.pool, "slot"), thousands(division.unowned));
+        format!("{} in its pool, {} unowned", counted(group.pool, "slot"), thousands(division.unowned));
     page.say(
         Tone::Plain,
-        format!("Group {}, under the {} policy, has {pool}.", consumer.spec.group, group.spec.policy.word()),
+        format!("Group {} ({} policy) has {pool}.", consumer.spec.group, group.spec.policy.word()),
     );
-    let mut table = Table::new(&["from the root", ">owns", ">to share", ">weight", ">claims", ">gets", ""]);
+    let mut table = Table::new(&["step", ">owns", ">to share", ">weight", ">claims", ">gets", ""]);
     for (id, step) in cluster.lineage(id).collect::<Vec<_>>().into_iter().rev() {
         if let Some(row) = division.row(id) {
             table.row(

@@ -1,9 +1,10 @@
 //! Why a domain's replicas are where they are, and what keeps the others out.
 
+use std::collections::BTreeSet;
+
 use super::MOST_ROWS;
 use crate::engine::diagnosis::{Need, Scope, Shortage};
-use crate::engine::domains::{Domain, Replica};
-use crate::engine::settings::Keyword;
+use crate::engine::domains::{Domain, Replica, Spread};
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
@@ -32,26 +33,27 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
         _ if !causes.is_empty() => {
             (Tone::Warning, format!("stays, but would not be placed here now: {}", causes.join(", ")))
         }
-        Some(&best) if best != host => (
-            Tone::Plain,
-            format!("{}; today {} would be chosen ({})", merit(host), without.nodes[best].name, merit(best)),
-        ),
-        _ => (Tone::Plain, format!("the best choice: {}", merit(host))),
+        Some(&best) if best != host => {
+            (Tone::Plain, format!("{}; now {} is best ({})", merit(host), without.nodes[best].name, merit(best)))
+        }
+        _ => (Tone::Plain, format!("best: {}", merit(host))),
     }
 }
 
 fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
-    let (domain, mut table) = (&cluster.domains[id], Table::new(&["node", "role", ">memory", "from", "why there"]));
+    let (domain, mut table) = (&cluster.domains[id], Table::new(&["node", "role", ">memory", "why there"]));
     for host in domain.hosts_from_leader().take(MOST_ROWS) {
         let (node, (tone, why)) = (&cluster.nodes[host], standing(cluster, id, host));
         let role = if domain.leader == Some(host) { "leader" } else { "follower" };
         let memory = size(domain.spec.holds(node, &cluster.settings).memory);
-        table.row(
-            tone,
-            [node.name.to_string(), role.into(), memory, formula(&domain.spec, node).unwrap_or_default(), why],
-        );
+        table.row(tone, [node.name.to_string(), role.into(), memory, why]);
     }
     page.table(table);
+    let formulas: BTreeSet<_> =
+        domain.hosts.iter().take(MOST_ROWS).filter_map(|&host| formula(&domain.spec, &cluster.nodes[host])).collect();
+    if !formulas.is_empty() {
+        page.say(Tone::Plain, format!("Memory is {}.", formulas.into_iter().collect::<Vec<_>>().join(", or ")));
+    }
     if !domain.hosts.is_empty() {
         let leader = if domain.spec.read_only {
             "Each replica"
@@ -79,11 +81,12 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
     let (domain, mut page, mut notes) = (&cluster.domains[id], Page::default(), Notes::default());
     let (tone, state) = domain_state(domain);
     let shared = if domain.spec.oversubscribe { " shared" } else { "" };
+    let zones = if domain.spec.spread == Spread::Zone { ", one a zone" } else { "" };
     let what =
         format!("{} of {}{shared} threads", counted(domain.spec.replicas, "replica"), write_milli(domain.spec.threads));
     page.say(
         if tone == Tone::Plain { Tone::Heading } else { tone },
-        format!("{} is {state}: {what}, one a {}.", domain.name, domain.spec.spread.word()),
+        format!("{} is {state}: {what}{zones}.", domain.name),
     );
     timers(cluster, domain).into_iter().for_each(|line| page.say(Tone::Plain, line));
     notes.add(&domain.name, domain.spec.note.as_ref());

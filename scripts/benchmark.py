@@ -1,0 +1,187 @@
+#!/usr/bin/env python3
+"""Measures the figures of docs/performance.md on a release build. Needs Linux, btop and GNU time.
+
+With arguments, runs only the measures whose names they give.
+"""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from terminal import ALLOT, Terminal
+
+SCRATCH = tempfile.TemporaryDirectory()
+FOLDER = Path(SCRATCH.name)
+LARGE, USUAL, SMALL = 10_000, 1_000, 10
+# Every frame ends by hiding or showing the cursor.
+FRAME_END = b"\x1b[?25"
+
+
+def report(measure: str, ours: float, other: float, unit: str, target: float | None) -> None:
+    verdict = "" if target is None else f"at most {target}" + ("" if ours <= target * other else ": MISSED")
+    print(f"| {measure} | {ours:.3g} {unit} | {other:.3g} {unit} | {ours / other:.2f} | {verdict} |", flush=True)
+
+
+def run(*args: object) -> tuple[float, float]:
+    """Seconds, and peak MiB."""
+    usage = FOLDER / "usage"
+    started = time.perf_counter()
+    done = subprocess.run(["time", "-qf", "%M", "-o", usage, ALLOT, *map(str, args)], capture_output=True)
+    if done.returncode > 1:
+        raise RuntimeError(done.stderr.decode())
+    return time.perf_counter() - started, int(usage.read_text()) / 1024
+
+
+def best(*args: object) -> tuple[float, float]:
+    return min(run(*args) for _ in range(3))
+
+
+@cache
+def unplaced(nodes: int) -> Path:
+    """Three kinds of node, and for each node ten domains of three replicas, of varied sizes."""
+    chance, path = random.Random(1), FOLDER / f"unplaced-{nodes}.toml"
+    kinds = [("a", 192, 512, nodes // 2), ("b", 256, 1024, nodes * 3 // 10), ("c", 160, 384, nodes // 5)]
+    parts = [f'[[node]]\nname = "{k}[1-{n}]"\ncores = {cores}\nmemory = "{gib}G"\n' for k, cores, gib, n in kinds]
+    for number in range(10 * nodes):
+        sizes = f'index = "{chance.randint(100, 9000)}M"\ncache = "{chance.randint(1, 4)}G"'
+        parts.append(f'[[domain]]\nname = "d{number}"\nreplicas = 3\nthreads = {chance.choice([4, 4, 6, 8])}\n{sizes}\n')
+    path.write_text("\n".join(parts))
+    return path
+
+
+@cache
+def saved(nodes: int) -> Path:
+    path = FOLDER / f"saved-{nodes}.toml"
+    run("run", unplaced(nodes), "--save", path)
+    return path
+
+
+def console(cluster: object) -> Terminal:
+    terminal = Terminal([ALLOT, str(cluster)])
+    terminal.read_until(b"Overview")
+    terminal.drain(0.3)
+    return terminal
+
+
+def launch() -> None:
+    def first_frame(argv: list[str], marker: bytes) -> float:
+        with Terminal(argv) as terminal:
+            return 1000 * (terminal.read_until(marker) - terminal.started)
+
+    pairs = [(first_frame([ALLOT], b"quit"), first_frame(["btop"], b"Total:")) for _ in range(15)]
+    ours, btop = map(statistics.median, zip(*pairs))
+    report("Launch to first frame, beside btop", ours, btop, "ms", 0.75)
+
+
+def idle() -> None:
+    def cpu(argv: list[str]) -> float:
+        with Terminal(argv) as terminal:
+            readings = []
+            for seconds in (3, 20):
+                end = time.perf_counter() + seconds
+                while time.perf_counter() < end:
+                    terminal.read(0.1)
+                readings.append(terminal.cpu_seconds())
+            return 1000 * (readings[1] - readings[0])
+
+    report("CPU in 20 s, paused and untouched, beside btop", cpu([ALLOT]), cpu(["btop"]), "ms", 0.1)
+
+
+def key_to_frame(terminal: Terminal, setup: str, keys: str) -> float:
+    """The median in milliseconds, at ten keys a second or fewer."""
+    terminal.send(setup)
+    terminal.drain(0.5)
+    times = []
+    for key in (keys * 60)[:60]:
+        sent = terminal.send(key)
+        times.append(1000 * (terminal.read_until(FRAME_END) - sent))
+        terminal.drain(0.1)
+    return statistics.median(times)
+
+
+def keys() -> None:
+    cases = [
+        ("moving", "3", "jjjkkk"),
+        ("typing, accepted", "1cnew\t\t3\t1G\x01", "2\x7f"),
+        ("typing, refused", "\x05\x150900G\x01", "1\x7f"),
+    ]
+    with console(saved(LARGE)) as large, console(saved(SMALL)) as small:
+        for name, setup, typed in cases:
+            times = [key_to_frame(terminal, setup, typed) for terminal in (large, small)]
+            report(f"Key to frame on large, {name}, beside 10 nodes", times[0], times[1], "ms", 3)
+
+
+def opening() -> None:
+    large, usual = (best("check", saved(nodes)) for nodes in (LARGE, USUAL))
+    report("Opening a saved large file, beside usual", large[0], usual[0], "s", 15)
+    report("Its peak memory", large[1], usual[1], "MiB", 15)
+
+
+def placing() -> None:
+    large, usual = (best("check", unplaced(nodes))[0] for nodes in (LARGE, USUAL))
+    report("Placing large from nothing, beside usual", large, usual, "s", 20)
+
+
+def survive() -> None:
+    large, usual = (best("run", saved(n), "-c", "survive")[0] - best("check", saved(n))[0] for n in (LARGE, USUAL))
+    report("`survive` on large, beside usual", large, usual, "s", 25)
+
+
+def undo() -> None:
+    verbs = ["idle d{0}", "create new{0} --replicas 3 --index 1G", "rescale d{0} 2", "resize d{0} --by -10%"]
+    with console(saved(LARGE)) as terminal:
+        loaded = terminal.resident_mib()
+        for number in range(1000):
+            terminal.send(":" + verbs[number % 4].format(number * 97) + "\r")
+            terminal.drain(0.02)
+        terminal.drain(2)
+        report("Memory after 1,000 undoable changes on large, beside loaded", terminal.resident_mib(), loaded, "MiB", 1.2)
+
+
+def shares() -> None:
+    path = FOLDER / "shares.toml"
+    parts = ['[[node]]\nname = "n[1-1500]"\ncores = 100\nmemory = "256G"\n']
+    for leaf in (f"c{number // 40}/u{number}" for number in range(1000)):
+        parts.append(f'[[consumer]]\nname = "{leaf}"\n[[job]]\nname = "{leaf}"\nconsumer = "{leaf}"\ncount = 150\n')
+    path.write_text("\n".join(parts))
+    with console(path) as large, console("panda") as small:
+        times = [key_to_frame(terminal, "5jjj", "+-") for terminal in (large, small)]
+    report("Key to frame, `+` among 1,000 consumers and 150,000 tasks, beside 4 consumers", times[0], times[1], "ms", None)
+
+
+def kubernetes() -> None:
+    dump, cluster = FOLDER / "dump.json", FOLDER / "imported.toml"
+    with dump.open("w") as file:
+        file.write('{"items": [')
+        for number in range(5000):
+            status = {"allocatable": {"cpu": "64", "memory": "256Gi", "pods": "110"}, "conditions": [{"type": "Ready", "status": "True"}]}
+            file.write(json.dumps({"kind": "Node", "metadata": {"name": f"n{number}"}, "status": status}, indent=4) + ",")
+        for number in range(150_000):
+            app = number // 10
+            owner = {"kind": "ReplicaSet", "name": f"app{app}", "controller": True}
+            container = {"name": "app", "resources": {"requests": {"cpu": f"{100 + app % 20 * 100}m", "memory": f"{1 + app % 7}Gi"}}}
+            metadata = {"name": f"p{number}", "namespace": f"team{app % 200}", "ownerReferences": [owner]}
+            pod = {"kind": "Pod", "metadata": metadata, "spec": {"nodeName": f"n{number * 7 % 5000}", "containers": [container]}}
+            file.write(("," if number else "") + json.dumps(pod, indent=4))
+        file.write("]}")
+    seconds, peak = best("import", "kubernetes", dump, "-o", cluster)
+    report(f"Peak memory importing 5,000 nodes and 150,000 pods in {seconds:.1f} s, beside the file", peak, dump.stat().st_size / 2**20, "MiB", 1)
+    with Terminal([ALLOT, str(cluster)]) as terminal:
+        seconds = terminal.read_until(b"Overview") - terminal.started
+        print(f"| Opening that in the console | {seconds:.2f} s, {terminal.resident_mib():.0f} MiB | | | |")
+
+
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, undo, shares, kubernetes]
+
+if __name__ == "__main__":
+    print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
+    for measure in MEASURES:
+        if len(sys.argv) == 1 or measure.__name__ in sys.argv:
+            measure()

@@ -1,0 +1,66 @@
+"""A program in a pseudo-terminal with a home folder of its own, for the other scripts."""
+
+import fcntl
+import os
+import select
+import struct
+import subprocess
+import tempfile
+import termios
+import time
+from pathlib import Path
+from typing import Self
+
+ROOT = Path(__file__).resolve().parent.parent
+ALLOT = str(ROOT / "target/release/allot")
+
+
+class Terminal:
+    def __init__(self, argv: list[str], columns: int = 120, rows: int = 36) -> None:
+        self.home = tempfile.TemporaryDirectory()
+        self.master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+        env = {"PATH": os.environ["PATH"], "HOME": self.home.name, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen(argv, stdin=slave, stdout=slave, stderr=slave, env=env, start_new_session=True)
+        os.close(slave)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+        self.home.cleanup()
+
+    def send(self, keys: str) -> float:
+        """Returns when the keys were sent."""
+        sent = time.perf_counter()
+        os.write(self.master, keys.encode())
+        return sent
+
+    def read(self, timeout: float) -> bytes:
+        return os.read(self.master, 1 << 16) if select.select([self.master], [], [], timeout)[0] else b""
+
+    def read_until(self, marker: bytes) -> float:
+        """Returns when the marker came."""
+        seen = b""
+        while marker not in seen:
+            more = self.read(300)
+            if not more:
+                raise TimeoutError(f"{marker!r} never came")
+            seen = seen[-len(marker) :] + more
+        return time.perf_counter()
+
+    def drain(self, quiet: float) -> bytes:
+        """All output until there has been none for `quiet` seconds."""
+        return b"".join(iter(lambda: self.read(quiet), b""))
+
+    def resident_mib(self) -> float:
+        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, living or ended."""
+        return time.clock_gettime((~self.process.pid << 3) | 2)

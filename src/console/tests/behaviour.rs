@@ -1,0 +1,137 @@
+//! What keys do.
+
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
+use super::Console;
+
+#[test]
+fn a_fix_applies_as_one_undo_step() {
+    let mut console = Console::sample("demo");
+    console
+        .press("csearch<Tab><Tab>3<Tab>12G")
+        .shows("Refused")
+        .press("<Down><Down><Down>")
+        .shows("Accepted with this fix: idle reports");
+    console.press("<Enter>3").shows("search").shows("idle ✗").press("z").lacks("search  ").lacks("unsaved");
+}
+
+#[test]
+fn a_refused_form_stays_open_and_its_refusal_can_be_reopened_from_the_log() {
+    let mut console = Console::sample("starter");
+    console.press("cbig<Tab><Tab>9<Enter>").shows("Create domain").press("<Esc>").lacks("Verdict");
+    console.press("<Tab><Enter>").shows("has 3 nodes, not 9").shows("add 8 nodes like n1");
+}
+
+#[test]
+fn a_form_needs_a_name_and_takes_any() {
+    let mut console = Console::sample("deployr");
+    console.press("c").shows("Accepted").press("<Enter>").shows("Type a name first");
+    console.press("--it's; #1<Enter>").shows("--it's; #1");
+    assert_eq!(console.app.cluster().domains.values().map(|domain| &*domain.name).collect::<Vec<_>>(), ["--it's; #1"]);
+}
+
+#[test]
+fn the_selection_follows_the_thing_through_sorting_filtering_and_deleting() {
+    let mut console = Console::sample("demo");
+    console.press("3jj").shows("▸reviews").press("s").shows("by name").shows("▸reviews");
+    console
+        .press(":delete archive<Enter>")
+        .shows("▸reviews")
+        .press("/RE<Enter>")
+        .shows("▸reviews")
+        .lacks("catalog ")
+        .press("<Esc>")
+        .shows("catalog ");
+}
+
+#[test]
+fn deleting_asks_first() {
+    let mut console = Console::sample("demo");
+    console.press("3xn").lacks("unsaved").press("xy").shows("✓ delete catalog");
+}
+
+#[test]
+fn the_command_line_completes_and_remembers() {
+    let mut console = Console::sample("demo");
+    console.press(":resc<Tab>cat<Tab>2<Enter>").shows("✓ rescale catalog 2").press(":<Up>").shows(":rescale catalog 2");
+    console.press("<Esc>:create x --spr<Tab>z<Tab>").shows(":create x --spread zone");
+}
+
+#[test]
+fn a_paste_is_text_and_runs_nothing() {
+    let mut console = Console::sample("demo");
+    console.app.handle(Event::Paste("xy\nq".into()));
+    console.press(":").app.handle(Event::Paste("idle staging # first\r\nidle reports\x1b[2J\n".into()));
+    console.shows(":idle staging; idle reports\u{fffd}[2J").lacks("unsaved");
+}
+
+#[test]
+fn an_unbroken_run_of_the_clock_is_one_undo_step() {
+    let mut console = Console::sample("demo");
+    console.press("p");
+    for _ in 0..8 {
+        console.app.catch_up_within(Instant::now() + 2 * super::PATIENT, super::PATIENT);
+        console.app.clock.next_beat = Some(Instant::now() + super::PATIENT);
+    }
+    console.press("p").shows("paused 08:02").press("z").shows("paused 08:00").lacks("unsaved");
+}
+
+#[test]
+fn paused_and_untouched_there_is_no_timer() {
+    let mut console = Console::sample("demo");
+    console.press("6").screen();
+    assert_eq!(console.app.next_timer(), None);
+    assert!(console.press("p").app.next_timer().is_some());
+}
+
+#[test]
+fn more_demand_makes_siblings_give_way_before_cousins() {
+    let mut console = Console::sample("panda");
+    console.press(":demand Production/MC 0<Enter>5jj").shows("▸  ├ MC").press("+++++");
+    let cluster = console.app.cluster();
+    assert_eq!(
+        cluster.shares().map(|row| row.allotment.allocated()).collect::<Vec<_>>(),
+        [75_000, 75_000, 15_000, 60_000]
+    );
+}
+
+#[test]
+fn a_click_picks_a_tab_and_a_row() {
+    let mut console = Console::sample("demo");
+    for (column, row) in [(18, 1), (4, 6)] {
+        console.screen();
+        console.app.handle(Event::Mouse(MouseEvent {
+            kind: MouseEventKind::Down(MouseButton::Left),
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }));
+    }
+    console.shows("▸n03").shows("n03 is up");
+}
+
+#[test]
+fn one_key_adds_this_machine() {
+    let mut console = Console::sample("starter");
+    assert_eq!(console.press("7c").shows("--like host").app.cluster().nodes.len(), 4);
+}
+
+#[test]
+fn no_run_of_keys_panics() {
+    const KEYS: &str = "1 2 3 4 5 6 j j k G g <Tab> <Enter> <Enter> <Esc> <Esc> <Down> <Space> c r + - i w e E x y f o D b z Z . s / ? a 3 <Backspace> <PgDn> <Right>";
+    let keys: Vec<_> = KEYS.split(' ').collect();
+    crate::properties::for_all(
+        12,
+        (
+            proptest::sample::select(
+                crate::file::samples::SAMPLES.iter().map(|sample| sample.name).collect::<Vec<_>>(),
+            ),
+            proptest::collection::vec(proptest::sample::select(keys), 80),
+        ),
+        |(sample, keys)| {
+            Console::sample(sample).sized(130, 44).press(&keys.concat()).shows("allot");
+        },
+    );
+}

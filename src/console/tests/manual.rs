@@ -1,0 +1,91 @@
+//! The parts of the manual that the program writes, so that they cannot go stale. `INSTA_UPDATE=always` rewrites them.
+
+use super::Console;
+use crate::console::keymap::BINDINGS;
+use crate::engine::domains::DomainSpec;
+use crate::engine::jobs::JobSpec;
+use crate::engine::node::NodeSpec;
+use crate::engine::settings::{Settings, Spec};
+use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::file::write::value;
+use crate::language::codec::Form;
+use crate::language::grammar::{VERBS, option_name};
+use crate::language::keys::{self, Keys};
+
+#[track_caller]
+fn check(page: &str, part: &str, content: &str) {
+    let path = format!("{}/{page}", env!("CARGO_MANIFEST_DIR"));
+    let (text, start) = (std::fs::read_to_string(&path).unwrap(), format!("<!-- generated: {part} -->\n"));
+    let (before, rest) = text.split_once(&start).unwrap();
+    let (old, after) = rest.split_once("<!-- end -->").unwrap();
+    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+        std::fs::write(path, format!("{before}{start}{content}<!-- end -->{after}")).unwrap();
+    } else {
+        assert_eq!(old, content, "{page} is stale; run the tests with INSTA_UPDATE=always");
+    }
+}
+
+fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let head = [titles.iter().map(|&title| title.into()).collect(), vec!["---".into(); titles.len()]];
+    head.into_iter().chain(rows).map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
+}
+
+fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&str]) {
+    let defaults = S::default().options();
+    let row = |key: &keys::Key<S::Options>| {
+        let default = (key.get)(&defaults).filter(|raw| !raw.is_empty() && !without_default.contains(&key.info.name));
+        let words = if let Form::Choice(words) = key.info.form {
+            format!(": `{}`", words().join("`, `"))
+        } else {
+            String::new()
+        };
+        vec![
+            format!("`{}`", key.info.name),
+            default.map(|raw| format!("`{}`", value(&raw))).unwrap_or_default(),
+            format!("{}{words}", key.info.help),
+        ]
+    };
+    check("docs/cluster-file.md", part, &table(&["Key", "Default", "Meaning"], keys.iter().map(row)));
+}
+
+#[test]
+fn the_file_page_lists_every_key() {
+    key_table::<Settings>("cluster", keys::CLUSTER, &["name"]);
+    key_table::<Settings>("limits", keys::LIMITS, &[]);
+    key_table::<NodeSpec>("node", keys::NODE, &["cores", "memory"]);
+    key_table::<DomainSpec>("domain", keys::DOMAIN, &[]);
+    key_table::<JobSpec>("job", keys::JOB, &[]);
+    key_table::<GroupSpec>("group", keys::GROUP, &[]);
+    key_table::<ConsumerSpec>("consumer", keys::CONSUMER, &[]);
+}
+
+#[test]
+fn the_commands_page_lists_every_command() {
+    let row = |verb: &crate::language::grammar::Verb| {
+        let keys = match &verb.key_options()[..] {
+            many if many.len() > 6 => vec!["the keys of its kind".to_owned()],
+            few => few.iter().map(|key| format!("`{}`", option_name(key.name))).collect(),
+        };
+        let extras = verb.extras.iter().map(|key| format!("`{}`: {}", option_name(key.name), key.help));
+        vec![
+            format!("`{}`", verb.usage),
+            verb.summary.into(),
+            keys.into_iter().chain(extras).collect::<Vec<_>>().join("<br>"),
+        ]
+    };
+    check("docs/commands.md", "commands", &table(&["Command", "Does", "Options"], VERBS.iter().map(row)));
+}
+
+#[test]
+fn the_console_page_lists_every_key() {
+    let row = |binding: &crate::console::keymap::Binding| {
+        vec![format!("`{}`", binding.keys.join("` `")), binding.help.into(), format!("`{}`", binding.name)]
+    };
+    check("docs/console.md", "keys", &table(&["Keys", "Action", "Name in `config.toml`"], BINDINGS.iter().map(row)));
+}
+
+#[test]
+fn the_readme_shows_a_real_screen() {
+    let screen = Console::sample("demo").sized(100, 26).press("csearch<Tab><Tab>3<Tab>12G").screen();
+    check("README.md", "screen", &format!("```text\n{screen}```\n"));
+}

@@ -1,0 +1,98 @@
+//! The whole console, driven by keys and read from a test terminal.
+
+mod behaviour;
+mod manual;
+mod screens;
+mod settings;
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyEvent};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use unicode_width::UnicodeWidthStr;
+
+use super::app::App;
+use super::config::{Config, Looks};
+use super::keymap::Key;
+use super::tour::Tour;
+use super::view;
+use crate::engine::Watch;
+use crate::workspace::{Origin, Workspace};
+
+/// Long enough that no test depends on the machine's speed.
+const PATIENT: Duration = Duration::from_secs(60);
+
+struct Console {
+    app: App,
+    size: (u16, u16),
+}
+
+impl Console {
+    fn open(origin: Origin, tour: Option<Tour>) -> Self {
+        let workspace = Workspace::open(origin, &Watch::default()).unwrap();
+        Self { app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour), size: (80, 24) }
+    }
+
+    fn sample(name: &'static str) -> Self {
+        Self::open(Origin::Sample(name), None)
+    }
+
+    fn file(text: &str) -> Self {
+        let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+        std::fs::write(&file, format!("cluster.name = 'test'\n{text}")).unwrap();
+        Self::open(Origin::File(file.path().into()), None)
+    }
+
+    fn sized(self, columns: u16, rows: u16) -> Self {
+        Self { size: (columns, rows), ..self }
+    }
+
+    /// Types text, in which `<Enter>` and the like are keys.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for (nth, part) in keys.split(['<', '>']).enumerate() {
+            let names = if nth % 2 == 1 { vec![part.to_owned()] } else { part.chars().map(String::from).collect() };
+            for Key(code, modifiers) in names.iter().map(|name| Key::parse(name).unwrap()) {
+                self.screen();
+                self.app.handle(Event::Key(KeyEvent::new(code, modifiers)));
+            }
+        }
+        self
+    }
+
+    /// The screen once all work has finished.
+    fn screen(&mut self) -> String {
+        self.app.catch_up_within(Instant::now(), PATIENT);
+        // The marks on what changed fade by the wall clock.
+        self.app.changed = None;
+        let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
+        terminal.draw(|frame| view::draw(frame, &mut self.app)).unwrap();
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            let (mut text, mut covered) = (String::new(), 0);
+            for cell in cells {
+                // A wide character covers the next cell too.
+                if covered == 0 {
+                    text += cell.symbol();
+                    covered = cell.symbol().width().max(1);
+                }
+                covered -= 1;
+            }
+            text.trim_end().to_owned() + "\n"
+        };
+        terminal.backend().buffer().content.chunks(self.size.0.max(1).into()).map(row).collect()
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(screen.contains(text), "`{text}` is not on\n{screen}");
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(!screen.contains(text), "`{text}` is on\n{screen}");
+        self
+    }
+}

@@ -1,0 +1,117 @@
+//! Every tab and form: as snapshots, at absurd sizes, and in ASCII. And every tour.
+
+use std::path::Path;
+
+use super::Console;
+use crate::console::tour::{TOURS, Tour};
+use crate::host::Host;
+
+const SCREENS: [(&str, &str); 19] = [
+    ("overview", ""),
+    ("nodes", "2"),
+    ("domains", "3"),
+    ("slots", "4"),
+    ("shares", ":advance 50m<Enter>5j"),
+    ("plan", "6"),
+    ("host", "7"),
+    ("create_accepted", "csearch<Tab><Tab>2"),
+    ("create_refused", "csearch<Tab><Tab>3<Tab>12G"),
+    ("create_fix", "csearch<Tab><Tab>3<Tab>12G<Down><Down><Down>"),
+    ("rescale", "3r5"),
+    ("add_node", "2cn06"),
+    ("submit", "4cextra<Tab> "),
+    ("add_consumer", "5cTests<Tab><Tab>4"),
+    ("edit", "3E<Tab>30G"),
+    ("delete", "3x"),
+    ("command_line", ":no"),
+    ("explain", "5j<Enter>"),
+    ("help", "?"),
+];
+
+fn at(keys: &str, (columns, rows): (u16, u16)) -> Console {
+    let mut console = Console::sample("demo").sized(columns, rows);
+    let laptop = Host {
+        name: "laptop".into(),
+        cpus: 4,
+        affinity: 2,
+        memory: 16 << 30,
+        memory_in_use: 5 << 30,
+        cpu_in_use: Some(0.25),
+        ..Host::default()
+    };
+    console.press(keys).app.machine.freeze(laptop);
+    console
+}
+
+#[test]
+fn each_tab_and_form() {
+    for (name, keys) in SCREENS {
+        insta::assert_snapshot!(name, at(keys, (80, 24)).screen());
+    }
+    insta::assert_snapshot!("overview_large", at(":node fail n02<Enter>:advance 50m<Enter>", (160, 50)).screen());
+}
+
+#[test]
+fn any_size_can_be_drawn_and_typed_in() {
+    let sizes = [(0, 0), (1, 1), (14, 54), (46, 10), (2, 30), (200, 3), (5, 5), (200, 60)];
+    for ((name, keys), size) in SCREENS.into_iter().flat_map(|screen| sizes.map(|size| (screen, size))) {
+        let screen = at(keys, (0, 0)).sized(size.0, size.1).press("<Down><PgDn><Tab>").screen();
+        assert_eq!(screen.lines().count(), usize::from(size.1), "{name} at {size:?}");
+    }
+    at("3", (46, 10)).shows("catalog").lacks("Why");
+}
+
+#[test]
+fn ascii_leaves_no_other_character() {
+    for ((_, keys), size) in SCREENS.into_iter().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))]) {
+        let mut console = at(keys, (0, 0)).sized(size.0, size.1);
+        console.app.config.ascii = true;
+        assert!(console.screen().is_ascii(), "{}", console.screen());
+    }
+}
+
+#[test]
+fn wide_characters_keep_the_frames_straight() {
+    use unicode_width::UnicodeWidthStr;
+    let mut console = Console::file(
+        "node = [{ name = '東京ノード[1-2]', cores = 8, memory = '8G' }]\ndomain = [{ name = '検索🙂とても長い名前の検索サービス' }]",
+    );
+    for keys in ["", "2", "3", "c名前", "<Esc>:why 検索🙂とても長い名前の検索サービス<Enter>"] {
+        let screen = console.press(keys).screen();
+        assert!(
+            screen.lines().filter(|line| line.starts_with(['│', '╭', '╰'])).all(|line| line.width() == 80),
+            "{screen}"
+        );
+    }
+}
+
+#[test]
+fn a_large_cluster_gets_a_heat_map_and_roll_ups() {
+    let jobs: String =
+        (0..300).map(|n| format!("[[job]]\nname = 'team{}/job{n}'\ncores = {}\n", n % 3, 1 + n % 7)).collect();
+    let mut console = Console::file(&format!("[[node]]\nname = 'n[001-290]'\ncores = 8\nmemory = '8G'\n{jobs}"));
+    insta::assert_snapshot!("heat_map", console.press(":node fail n00[3-5]<Enter>2").screen());
+    console.press("4").shows("▹ team1").lacks("team1/job1").press("j ").shows("team1/job1");
+}
+
+#[test]
+fn every_tour_shows_what_its_captions_claim_and_goes_back() {
+    for built_in in TOURS {
+        let (tour, origin) = Tour::find(Path::new(built_in.name)).unwrap();
+        let claims: Vec<Vec<String>> =
+            tour.steps.iter().map(|step| step.directions("shows").map(str::to_owned).collect()).collect();
+        assert!(claims.concat().len() >= 5, "{} claims too little", built_in.name);
+        let mut console = Console::open(origin, Some(tour)).sized(120, 40);
+        let first = crate::file::render(console.app.cluster(), None);
+        for claims in &claims {
+            // A caption must not pass for its own proof.
+            console.app.tour.iter_mut().for_each(|tour| tour.steps[tour.at].caption.clear());
+            for claim in claims {
+                console.shows(claim);
+            }
+            console.press(" ");
+        }
+        console.press(&"<Left>".repeat(claims.len())).shows(" 1 of ");
+        assert_eq!(crate::file::render(console.app.cluster(), None), first);
+    }
+}

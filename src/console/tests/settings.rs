@@ -1,0 +1,66 @@
+//! Config and theme files.
+
+use ratatui::style::{Color, Style};
+
+use crate::console::config::{Config, Looks, parse};
+use crate::console::keymap::{Action, Key, Keymap};
+use crate::console::theme;
+
+#[test]
+fn the_default_keys_do_not_clash_and_a_rebinding_may_not() {
+    assert!(Keymap::with(Vec::new()).is_ok());
+    assert!(
+        parse("[keys]\nundo = 'x'", "config.toml").unwrap_err().contains("x is the key of both `delete` and `undo`")
+    );
+}
+
+#[test]
+fn settings_are_read_as_people_type_them() {
+    let (looks, keymap) = parse(
+        "Theme = ' Dark '\nMOUSE = 'yes'\n[Keys]\nUndo = ['u', 'ctrl+Y']\nnext-event = 'PageDown'\npage_down = []",
+        "",
+    )
+    .unwrap();
+    assert_eq!(looks, Looks { theme: Some("Dark".into()), ascii: false, mouse: true });
+    let action = |key| keymap.action(Key::parse(key).unwrap());
+    assert_eq!(
+        [action("u"), action("Ctrl-y"), action("z"), action("PgDn")],
+        [Some(Action::Undo), Some(Action::Undo), None, Some(Action::NextEvent)]
+    );
+}
+
+#[test]
+fn a_misspelt_setting_is_located() {
+    assert!(
+        parse("\n[keys]\nundoo = 'u'", "config.toml")
+            .unwrap_err()
+            .starts_with("config.toml:3:1: unknown action `undoo`; did you mean `undo`?")
+    );
+}
+
+#[test]
+fn built_in_themes_parse_and_monochrome_has_no_colour() {
+    let sources = theme::sources(None).unwrap();
+    assert!(sources.len() >= 4 && sources.iter().all(|source| source.parse().is_ok()));
+    let monochrome = format!("{:?}", theme::pick(&sources, theme::MONOCHROME).unwrap().parse().unwrap());
+    assert!(!monochrome.contains("fg(") && !monochrome.contains("bg("), "{monochrome}");
+}
+
+#[test]
+fn the_format_1_config_and_theme_open() {
+    let config = Config::load(
+        Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/config").as_ref()),
+        &Looks { theme: Some("fixture".into()), ..Looks::default() },
+    )
+    .unwrap();
+    let theme = &config.themes[config.theme];
+    assert_eq!(
+        (theme.text, theme.accent),
+        (
+            Style::new().fg(Color::Rgb(0xee, 0xee, 0xee)).bg(Color::Indexed(234)),
+            Style::new().fg(Color::LightBlue).bold()
+        )
+    );
+    assert!(config.ascii && config.mouse && config.warning.is_none());
+    assert_eq!(config.keymap.keys(Action::Undo).collect::<Vec<_>>(), ["u", "Ctrl-Y", "Alt-z", "F2"]);
+}

@@ -1,0 +1,158 @@
+//! The engine against the checker, and against itself by other roads.
+
+use proptest::collection::vec;
+
+use super::generate::{CREATE, SUBMIT, any_change, careful_change, history, line};
+use super::{apply, build, command, for_all, load, play, state};
+use crate::engine::domains::{Domain, Timers};
+use crate::engine::jobs::TaskTests;
+use crate::engine::{Command, Refusal, Watch, invariants};
+use crate::file::render;
+use crate::language::parse;
+use crate::workspace::{Answer, Origin, Workspace};
+
+#[test]
+fn every_accepted_command_leaves_a_sound_and_settled_cluster() {
+    for_all(150, history(any_change(), 50), |lines| {
+        let mut cluster = load("");
+        for line in &lines {
+            assert_eq!(command(&command(line).to_string()), command(line));
+            let Ok(outcome) = apply(&cluster, line) else { continue };
+            cluster = outcome.cluster;
+            invariants::check(&cluster);
+            let again = invariants::resettled(&cluster);
+            assert_eq!((again.events.list, state(&again.cluster)), (Vec::new(), state(&cluster)), "after {line}");
+        }
+    });
+}
+
+#[test]
+fn only_set_can_overcommit_or_pass_a_limit() {
+    for_all(200, history(careful_change(), 50), |lines| {
+        let mut cluster = load("");
+        for line in &lines {
+            let before = cluster.clone();
+            cluster = play(cluster, std::slice::from_ref(line));
+            assert_eq!(cluster.totals.overcommitted, 0, "after {line}");
+            for (key, &slots) in &cluster.user_slots {
+                assert!(
+                    cluster.settings.user_limit(key.1).is_none_or(|limit| slots <= limit)
+                        || Some(&slots) <= before.user_slots.get(key)
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn the_index_chooses_as_a_scan_does() {
+    for_all(400, (history(any_change(), 30), line(CREATE), line(SUBMIT)), |(lines, create, submit)| {
+        let cluster = build(&lines);
+        let (Command::Create { name, options }, Command::Submit { options: job, .. }) =
+            (command(&create), command(&submit))
+        else {
+            unreachable!()
+        };
+        let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
+        assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(&cluster, &domain));
+        let spec = cluster.job_spec(&job).unwrap();
+        assert_eq!(
+            TaskTests::new(&cluster, &spec).pick(2),
+            invariants::task_nodes(&cluster, &spec).into_iter().take(2).collect::<Vec<_>>()
+        );
+    });
+}
+
+#[test]
+fn a_refusal_for_capacity_accounts_for_every_node() {
+    for_all(300, (history(any_change(), 40), line(CREATE)), |(lines, create)| {
+        let cluster = build(&lines);
+        let Err(Refusal::NoCapacity(shortage)) = apply(&cluster, &create) else { return };
+        let verdicts: Vec<_> = shortage.diagnose().collect();
+        assert!(verdicts.iter().map(|verdict| verdict.0).eq(cluster.nodes_of(shortage.need.group()).map(|(id, _)| id)));
+        let passing: std::collections::BTreeSet<_> = verdicts
+            .iter()
+            .filter(|verdict| verdict.2.is_empty())
+            .map(
+                |(_, node, _)| {
+                    if create.contains("zone") { node.zone() } else { crate::engine::node::Zone::Alone(&node.name) }
+                },
+            )
+            .collect();
+        assert!(passing.len() as u64 == shortage.fit && shortage.fit < shortage.wanted);
+    });
+}
+
+#[test]
+fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
+    for_all(60, history(any_change(), 30), |lines| {
+        let (watch, mut states) = (Watch::default(), Vec::new());
+        let mut workspace = Workspace::open(Origin::Sample("starter"), &watch).unwrap();
+        let run = |workspace: &mut Workspace, text: &str| workspace.run(text, &parse(text).unwrap(), &watch).unwrap();
+        for line in &lines {
+            let before = state(workspace.cluster());
+            let preview = run(&mut workspace, &format!("{line} --dry-run"));
+            assert_eq!(state(workspace.cluster()), before);
+            match (preview, run(&mut workspace, line)) {
+                (Answer::Accepted(preview), Answer::Accepted(result)) => {
+                    assert_eq!((state(&preview.after), preview.events), (state(workspace.cluster()), result.events));
+                    states.push(before);
+                }
+                (preview, result) => assert!(
+                    preview.reason().is_some()
+                        && preview.reason() == result.reason()
+                        && state(workspace.cluster()) == before
+                ),
+            }
+        }
+        let last = state(workspace.cluster());
+        for expected in states.iter().rev() {
+            run(&mut workspace, "undo");
+            assert_eq!(&state(workspace.cluster()), expected);
+        }
+        assert_eq!(run(&mut workspace, "undo").reason(), Some("nothing_to_undo"));
+        states.iter().for_each(|_| drop(run(&mut workspace, "redo")));
+        assert_eq!(state(workspace.cluster()), last);
+    });
+}
+
+#[test]
+fn one_long_advance_equals_many_short_ones() {
+    for_all(200, (history(any_change(), 40), vec(1..1500u64, 1..12)), |(lines, steps)| {
+        let cluster = build(&lines);
+        let short =
+            play(cluster.clone(), &steps.iter().map(|seconds| format!("advance {seconds}s")).collect::<Vec<_>>());
+        assert_eq!(state(&short), state(&play(cluster, &[format!("advance {}s", steps.iter().sum::<u64>())])));
+    });
+}
+
+#[test]
+fn traffic_that_is_worked_out_equals_queries_that_are_played() {
+    for_all(100, (1..30u64, 1..30u64, 1..200u64), |(every, timeout, minutes)| {
+        let file = |traffic: &str| {
+            load(&format!(
+                "node = [{{ name = 'n', cores = 4, memory = '8G' }}]\ndomain = [{{ name = 'd', auto_idle = true, idle_timeout = '{timeout}m'{traffic} }}]"
+            ))
+        };
+        let worked_out = play(file(&format!(", traffic = '{every}m'")), &[format!("advance {minutes}m")]);
+        let since_last_query = minutes % every;
+        assert_eq!(worked_out.domains.named("d").unwrap().is_active(), since_last_query < timeout);
+    });
+}
+
+#[test]
+fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
+    for_all(
+        200,
+        (history(any_change(), 30), vec(any_change(), 0..15), vec(any_change(), 0..15)),
+        |(first, second, third)| {
+            let cluster = build(&first);
+            let (text, straight) = (state(&cluster), play(cluster, &second));
+            // Saving into the earlier text goes through the merge, with entries split, dropped and added.
+            let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
+            assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
+            assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);
+            assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
+        },
+    );
+}

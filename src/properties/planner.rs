@@ -1,0 +1,233 @@
+//! Each planning answer against the commands that it stands for.
+
+use std::cell::Cell;
+
+use proptest::prelude::*;
+
+use super::generate::{CREATE, SUBMIT, any_change, careful_change, domains_only, history, line};
+use super::{apply, build, command, for_all, state};
+use crate::engine::diagnosis::Scope;
+use crate::engine::table::Id;
+use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::plan::fit::{FitQuery, Unit};
+use crate::plan::fixes::{Remedy, fixes};
+use crate::plan::grow::grow;
+use crate::plan::rebalance::Rebalance;
+use crate::plan::survive::Drill;
+use crate::report;
+
+#[test]
+fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alone() {
+    let (watch, seen) = (Watch::default(), Cell::new(0));
+    for_all(120, history(any_change(), 45), |lines| {
+        let mut cluster = super::load("");
+        for line in &lines {
+            let refusal = match apply(&cluster, line) {
+                Ok(outcome) => {
+                    cluster = outcome.cluster;
+                    continue;
+                }
+                Err(refusal) => refusal,
+            };
+            let found = fixes(&cluster, &command(line), &refusal, &watch);
+            assert!(
+                found.len() <= 5
+                    && found.is_sorted_by(|a, b| a.remedy <= b.remedy
+                        || std::mem::discriminant(&a.remedy) == std::mem::discriminant(&b.remedy))
+            );
+            for fix in &found {
+                let commands: Vec<_> = report::fixes::commands(fix).iter().map(|text| command(text)).collect();
+                assert_eq!(state(&cluster.apply_all(&commands, &watch).unwrap().cluster), state(&fix.outcome.cluster));
+                for at in 0..commands.len() - 1 {
+                    assert!(
+                        cluster.apply_all(commands[..at].iter().chain(&commands[at + 1..]), &watch).is_err(),
+                        "{line}: step {at} of {commands:?} is spare"
+                    );
+                }
+                let prepared = cluster.apply_all(&commands[..commands.len() - 1], &watch).unwrap().cluster;
+                for (id, domain) in cluster.domains.iter().filter(|(_, domain)| domain.spec.protected) {
+                    assert!(
+                        prepared.domains[id].spec == domain.spec
+                            && domain.hosts.iter().all(|&host| prepared.domains[id].is_on(host))
+                    );
+                }
+                assert!(
+                    cluster.nodes.iter().all(|(id, node)| !node.spec.protected || prepared.nodes[id].spec == node.spec)
+                );
+                seen.set(seen.get() + 1);
+            }
+        }
+    });
+    assert!(seen.get() > 300, "only {} fixes were tried", seen.get());
+}
+
+#[test]
+fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
+    let request = prop_oneof![
+        line(CREATE),
+        line(SUBMIT),
+        line("{wake|enable|rescale} d{1|2|3} 4"),
+        line("node drain n{1|2|3}"),
+        line("resize d{1|2|3} --memory {9G|70G}")
+    ];
+    let (watch, seen) = (Watch::default(), Cell::new(0));
+    for_all(1200, (history(any_change(), 40), request), |(lines, request)| {
+        let (cluster, request) = (
+            build(&lines),
+            command(if request.starts_with("rescale") { &request } else { request.trim_end_matches(" 4") }),
+        );
+        let Err(refusal) = cluster.apply(&request, &watch) else { return };
+        let ample = |group: &str| {
+            format!("node add {group}[1-40] --group {group} --cores 64 --memory 1T --gpus 8 --storage 1T --tags ssd")
+        };
+        let grown = super::play(cluster.clone(), &[ample("default"), ample("other")]);
+        let is_in_place =
+            matches!(&refusal, Refusal::NoCapacity(shortage) if matches!(shortage.scope, Scope::InPlace(..)));
+        let touches_protected = request.subject().and_then(|name| cluster.domains.named(name)).is_some_and(|domain| {
+            domain.spec.protected || domain.hosts.iter().any(|&host| cluster.nodes[host].spec.protected)
+        });
+        let evicts_protected = |outcome: &crate::engine::Outcome| {
+            outcome.disturbed_jobs.iter().any(|&job| cluster.jobs.get(job).is_some_and(|job| job.spec.protected))
+        };
+        if (is_in_place && !touches_protected)
+            || grown.apply(&request, &watch).is_ok_and(|outcome| !evicts_protected(&outcome))
+        {
+            seen.set(seen.get() + 1);
+            assert!(
+                fixes(&cluster, &request, &refusal, &watch).iter().any(|fix| fix.remedy != Remedy::Queue),
+                "no fix for {request}: {}",
+                refusal.code()
+            );
+        }
+    });
+    assert!(seen.get() > 100, "only {} refusals were curable", seen.get());
+}
+
+fn repeated(cluster: &Cluster, request: &Command, keep: impl Fn(&Cluster) -> bool) -> u64 {
+    let mut cluster = cluster.clone();
+    let added = (0..).map_while(|nth| {
+        let mut next = request.clone();
+        if let Command::Create { name, .. } | Command::Submit { name, .. } = &mut next {
+            *name = format!("more{nth}").into();
+        }
+        cluster = cluster.apply(&next, &Watch::default()).ok()?.cluster;
+        keep(&cluster).then_some(())
+    });
+    added.count() as u64
+}
+
+#[test]
+fn fit_equals_repeated_create_and_submit() {
+    let watch = Watch::default();
+    for_all(400, (history(any_change(), 25), prop_oneof![line(CREATE), line(SUBMIT)]), |(lines, request)| {
+        let (cluster, request) = (
+            build(&lines),
+            command(&format!(
+                "{request}{}",
+                if request.starts_with("submit") { " --queue=false --hold=false" } else { "" }
+            )),
+        );
+        let unit = match &request {
+            Command::Create { options, .. } => Unit::Domain(options.clone()),
+            Command::Submit { options, .. } if options.consumer.is_some() != cluster.consumers.is_empty() => {
+                Unit::Job(options.clone())
+            }
+            _ => return,
+        };
+        let fit = |survive| {
+            FitQuery { unit: unit.clone(), survive, at_least: None }
+                .run(&cluster, &watch)
+                .map_or(0, |fit| fit.count.unwrap())
+        };
+        let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
+        assert_eq!(fit(false), repeated(&cluster, &request, |_| true));
+        assert_eq!(fit(true), if survives(&cluster) { repeated(&cluster, &request, survives) } else { 0 });
+    });
+}
+
+#[test]
+fn survive_equals_node_fail() {
+    for_all(200, (history(any_change(), 40), any::<bool>()), |(lines, zones)| {
+        let cluster = build(&lines);
+        let failures = Drill { zones, ..Drill::default() }.run(&cluster, &Watch::default()).unwrap();
+        assert_eq!(
+            failures.iter().map(|failure| failure.nodes.len() as u64).sum::<u64>(),
+            cluster.nodes.len() as u64 - cluster.totals.down
+        );
+        for failure in failures {
+            let names: Vec<_> = failure.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect();
+            let after = apply(&cluster, &format!("node fail {}", names.join(","))).unwrap().cluster;
+            let (down, degraded): (Vec<_>, Vec<_>) = cluster
+                .domains
+                .ids()
+                .filter(|&id| after.domains[id].hosts.len() < cluster.domains[id].hosts.len())
+                .partition(|&id| after.domains[id].hosts.is_empty());
+            let waiting: Vec<_> =
+                cluster.jobs.ids().filter(|&id| after.jobs[id].waiting() > cluster.jobs[id].waiting()).collect();
+            assert_eq!(failure.survives, down.is_empty() && degraded.is_empty() && waiting.is_empty());
+            assert_eq!(
+                (failure.losses.down, failure.losses.degraded, failure.losses.waiting),
+                (down, degraded, waiting)
+            );
+        }
+    });
+}
+
+fn least_squares(choices: &[Vec<usize>], leaders: &mut [u32]) -> u32 {
+    let Some((hosts, rest)) = choices.split_first() else { return leaders.iter().map(|count| count * count).sum() };
+    let with = |&host: &usize| {
+        leaders[host] += 1;
+        let best = least_squares(rest, leaders);
+        leaders[host] -= 1;
+        best
+    };
+    hosts.iter().map(with).min().unwrap()
+}
+
+#[test]
+fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
+    for_all(400, (domains_only(50), any::<bool>()), |(lines, leaders_only)| {
+        let (cluster, watch) =
+            (build(&lines.iter().map(|line| line.replace(" --protected", "")).collect::<Vec<_>>()), Watch::default());
+        let rebalance = Rebalance { leaders_only, max_moves: None };
+        let (steps, outcome) = rebalance.run(&cluster, &watch).unwrap();
+        let after = outcome.cluster;
+        let choices: Vec<Vec<_>> = after
+            .domains
+            .values()
+            .filter(|domain| domain.leader.is_some())
+            .map(|domain| domain.hosts.iter().map(|host| host.position()).collect())
+            .collect();
+        assert_eq!(
+            after.nodes.values().map(|node| node.ledger.leaders.pow(2)).sum::<u32>(),
+            least_squares(&choices, &mut [0; 64])
+        );
+        assert_eq!(state(&cluster.apply_all(&steps, &watch).unwrap().cluster), state(&after));
+        assert!(rebalance.run(&after, &watch).unwrap().0.is_empty() && after.totals.overcommitted == 0);
+    });
+}
+
+#[test]
+fn grow_finds_the_fewest_nodes() {
+    for_all(60, (history(careful_change(), 20), proptest::collection::vec(line(CREATE), 1..4)), |(lines, coming)| {
+        let (cluster, watch) = (build(&lines), Watch::default());
+        let script: Vec<_> = (0..)
+            .zip(&coming)
+            .map(|(nth, line)| command(&line.replacen("create d", &format!("create e{nth}"), 1)))
+            .collect();
+        let Some(like) = cluster.nodes.values().next().map(|node| node.name.clone()) else { return };
+        let works = |count: &u64| {
+            let grown = super::play(
+                cluster.clone(),
+                &[format!("node add bought[1-{count}] --like {like}")][..usize::from(*count > 0)],
+            );
+            grown.apply_all(&script, &watch).is_ok()
+        };
+        assert_eq!(
+            grow(&cluster, &script, std::slice::from_ref(&like), false, &watch).unwrap()[0]
+                .count
+                .filter(|&count| count < 14),
+            (0..14).find(works)
+        );
+    });
+}

@@ -1,0 +1,47 @@
+//! What a release stored must open, whole, in every later one. The fixtures are never edited.
+
+use crate::pty::Console;
+use crate::{Sandbox, fixture};
+
+const LISTINGS: &str = "show nodes; show domains; show jobs; show shares";
+
+#[test]
+fn a_format_1_cluster_opens_and_saves_back_unchanged() {
+    let (sandbox, cluster) = (Sandbox::new(), fixture("format-1/cluster.toml"));
+    sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
+    assert_eq!(sandbox.read("again.toml"), std::fs::read_to_string(&cluster).unwrap());
+    insta::assert_snapshot!(
+        sandbox.allot(&["run", &cluster, "-c", "advance 1h; show history", "-c", LISTINGS]).ok().out
+    );
+}
+
+#[test]
+fn a_format_1_script_runs() {
+    let ran = Sandbox::new().allot(&[
+        "run",
+        &fixture("format-1/cluster.toml"),
+        &fixture("format-1/script.allot"),
+        "--csv",
+        "-c",
+        LISTINGS,
+    ]);
+    insta::assert_snapshot!(ran.ok().out);
+}
+
+#[test]
+fn a_format_1_journal_is_recovered() {
+    let sandbox = Sandbox::new();
+    sandbox.write("state/allot/journals/old.journal", std::fs::read(fixture("format-1/starter.journal")).unwrap());
+    Console::start(&sandbox, &["starter"])
+        .send(":recover\r")
+        .wait_for("made again")
+        .send(":save c.toml\r")
+        .wait_for("wrote c.toml");
+    let saved = sandbox.read("c.toml");
+    assert!(
+        saved.contains("clock = 2026-01-01T00:00:30Z")
+            && saved.contains("name = \"kept\"")
+            && !saved.contains("undone"),
+        "{saved}"
+    );
+}

@@ -1,0 +1,106 @@
+//! Saving keeps what the user wrote, and a save that fails loses nothing.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::pty::Console;
+use crate::{Sandbox, utf16};
+
+const FILE: &str = r#"# My cluster.
+
+# The rack.
+[[Node]]
+name = "n[1-3]"   # three of them
+Memory = "64 gb"  # each
+cores = 8
+
+# Doomed.
+[[domain]]
+name = "old"
+
+[[consumer]]
+name = "a/b"
+[[consumer.window]]  # nights
+from = "22:00"
+to = "06:00"
+ratio = 2
+
+# Kept.
+[[domain]]
+replicas = 1 # for now
+name = "web"
+
+[[consumer]]
+name = "a"
+# The end.
+"#;
+
+#[test]
+fn comments_order_and_spelling_are_kept() {
+    let sandbox = Sandbox::new();
+    let commands = "delete old; rescale web 2; node cordon n2; create new --index 1.5G; advance 1m";
+    sandbox.write("c.toml", FILE).allot(&["run", "c.toml", "-c", commands, "--save", "c.toml"]).ok();
+    let saved = sandbox.read("c.toml");
+    insta::assert_snapshot!(saved);
+    sandbox.allot(&["run", "c.toml", "--save", "c.toml"]).ok();
+    assert_eq!(sandbox.read("c.toml"), saved);
+}
+
+#[test]
+fn inline_tables_stay_inline() {
+    let sandbox = Sandbox::new();
+    let file = "node = [\n  # first\n  { name = 'a', cores = 8, memory = '8G' }, # small\n  { name = 'b', cores = 8, memory = '8G' },\n]\n";
+    sandbox
+        .write("c.toml", file)
+        .allot(&["run", "c.toml", "-c", "node fail a; node add c --like b", "--save", "c.toml"])
+        .ok();
+    insta::assert_snapshot!(sandbox.read("c.toml"));
+}
+
+#[test]
+fn line_ends_and_encoding_are_kept() {
+    let (sandbox, windows) = (Sandbox::new(), |text: &str| text.replace('\n', "\r\n"));
+    let resave = |bytes: Vec<u8>| {
+        sandbox.write("c.toml", bytes).allot(&["run", "c.toml", "--save", "c.toml"]).ok();
+        fs::read(sandbox.path("c.toml")).unwrap()
+    };
+    let plain = String::from_utf8(resave(FILE.into())).unwrap();
+    assert_eq!(
+        resave(format!("\u{feff}{}", windows(FILE)).into()),
+        format!("\u{feff}{}", windows(&plain)).into_bytes()
+    );
+    assert_eq!(resave(utf16(&windows(FILE))), utf16(&windows(&plain)));
+}
+
+#[test]
+fn a_link_is_followed_and_permissions_are_kept() {
+    let sandbox = Sandbox::new();
+    fs::set_permissions(sandbox.write("real/c.toml", FILE).path("real/c.toml"), fs::Permissions::from_mode(0o640))
+        .unwrap();
+    symlink("real/c.toml", sandbox.path("link.toml")).unwrap();
+    sandbox.allot(&["run", "link.toml", "-c", "create fresh", "--save", "link.toml"]).ok();
+    assert!(sandbox.path("link.toml").is_symlink() && sandbox.read("real/c.toml").contains("fresh"));
+    assert_eq!(sandbox.path("real/c.toml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_write_that_runs_out_of_room_leaves_the_old_file_whole() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("c.toml", FILE)
+        .allot_after("trap '' XFSZ; ulimit -f 0", &["run", "c.toml", "-c", "create fresh", "--save", "c.toml"])
+        .complains("cannot write c.toml");
+    assert_eq!((sandbox.read("c.toml").as_str(), sandbox.path("").read_dir().unwrap().count()), (FILE, 1));
+}
+
+#[test]
+fn a_failed_save_keeps_the_model_and_a_changed_file_is_not_overwritten() {
+    let sandbox = Sandbox::new();
+    let mut console = Console::start(sandbox.write("c.toml", FILE), &["c.toml"]);
+    console.send("cfresh\r").wait_for("unsaved");
+    sandbox.write("c.toml", "# changed meanwhile\n");
+    console.send("\x13").wait_for("changed on disk").send(":save no/such/folder.toml\r").wait_for("cannot write");
+    assert_eq!(sandbox.read("c.toml"), "# changed meanwhile\n");
+    console.send(":save --force\r").wait_for("wrote c.toml");
+    assert!(sandbox.read("c.toml").contains("fresh"));
+}

@@ -1,0 +1,130 @@
+//! The Slurm importer, on output cut from a real Slurm 22.05.
+
+use serde_json::json;
+
+use crate::{Ran, Sandbox, fixture, row};
+
+const MIB: u64 = 1 << 20;
+const QUEUE: &str =
+    "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST|TRES_PER_NODE|REASON|TIME_LEFT\n";
+
+fn import(sandbox: &Sandbox, files: &[(&str, &str)]) -> Ran {
+    let options = files
+        .iter()
+        .flat_map(|&(kind, text)| [format!("--{kind}"), sandbox.write(kind, text).path(kind).display().to_string()])
+        .collect::<Vec<_>>();
+    sandbox.allot(
+        &[&["import", "slurm", "-o", "s.toml"][..], &options.iter().map(String::as_str).collect::<Vec<_>>()].concat(),
+    )
+}
+
+fn captured() -> Sandbox {
+    let (sandbox, kinds) = (Sandbox::new(), ["nodes", "partitions", "shares", "jobs"]);
+    let texts = kinds.map(|kind| std::fs::read_to_string(fixture(&format!("slurm/{kind}.txt"))).unwrap());
+    let ran = import(&sandbox, &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
+    assert!(
+        ran.err.contains("2 jobs: its GPUs are unknown")
+            && sandbox.read("s.toml").contains("#   2 jobs: its GPUs are unknown")
+    );
+    sandbox
+}
+
+fn node(name: &str, allocated: u64, more: &str) -> String {
+    format!(
+        "NodeName={name} Arch=x86_64\n   CPUAlloc={allocated} CPUEfctv=8 CPUTot=10\n   RealMemory=9000 MemSpecLimit=1000 AllocMem={allocated}00 FreeMem=N/A\n   {more}\n\n"
+    )
+}
+
+#[test]
+fn totals_are_slurms_own() {
+    let nodes = &captured().ask("s.toml", "show nodes")[0];
+    let figures = |name| {
+        ["threads_used", "slots_used", "memory_used", "gpus_used"].map(|key| row(nodes, name)[key].as_u64().unwrap())
+    };
+    assert_eq!(
+        [figures("cn01"), figures("cn04"), figures("gpu01")],
+        [[32, 32, 102_400 * MIB, 0], [31, 31, 66_384 * MIB, 0], [24, 24, 196_608 * MIB, 3]]
+    );
+}
+
+#[test]
+fn nothing_is_overclaimed() {
+    let sandbox = captured();
+    let answers = sandbox.ask(
+        "s.toml",
+        "survive; why 7; submit x --consumer teaching/ivo --cores 32 --count 2; node fail cn01; show jobs",
+    );
+    assert!(
+        row(&answers[0], "gpu01")["notes"].to_string().contains("GPUs are unknown")
+            && answers[1]["message"].as_str().unwrap().contains("GPUs are unknown")
+    );
+    assert!(answers[2]["fixes"][0].is_object() && !answers[2]["fixes"].to_string().contains("cn08"));
+    assert_eq!((&row(&answers[4], "1")["running"], &row(&answers[4], "1")["waiting"]), (&json!(0), &json!(3)));
+    assert!(sandbox.allot(&["run", "s.toml", "-c", "show shares"]).out.contains("priority through decayed usage"));
+}
+
+#[test]
+fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
+    let sandbox = Sandbox::new();
+    let nodes = [
+        node("a", 0, "State=IDLE+DRAIN\n   Reason=bad fan State=x"),
+        node("b", 2, "State=MIXED+DRAIN"),
+        node("c", 0, "State=DOWN*+DRAIN"),
+        node("d", 0, "State=IDLE Partitions=p,q,r"),
+    ];
+    import(&sandbox, &[("nodes", &nodes.concat())]).ok();
+    let answer = &sandbox.ask("s.toml", "show nodes")[0];
+    let rows: Vec<_> = answer["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| json!([row["state"], row["threads_used"], row["threads_capacity"]]))
+        .collect();
+    assert_eq!(json!(rows), json!([["cordoned", 0, 8], ["cordoned", 2, 8], ["down", 0, 8], ["up", 0, 8]]));
+    assert!(row(answer, "a")["note"].as_str().unwrap().starts_with("bad fan State=x;"));
+    assert_eq!(
+        (&row(answer, "d")["tags"], &row(answer, "d")["memory_capacity"]),
+        (&json!(["p", "q", "r"]), &json!(8000 * MIB))
+    );
+}
+
+#[test]
+fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
+    let (sandbox, gpus) = (
+        Sandbox::new(),
+        "State=MIXED Partitions=p Gres=gpu:a100:2(S:0,1),gpu:t4:2 CfgTRES=cpu=8,gres/gpu=4 AllocTRES=gres/gpu=2,gres/gpu:a100=2",
+    );
+    let jobs = format!(
+        "{QUEUE}1|lab|u|p|RUNNING|7|100M|2|b04-[09-10]|gres:gpu:a100:2|None|1-00:00:00\n5_[4-20%3]|lab|new|p,q|PENDING|1|1G|1||N/A|JobArrayTaskLimit|UNLIMITED\n"
+    );
+    let shares = "Account|User|RawShares\nroot||\n lab||parent\n  lab|u|0\n  lab|u|5\n";
+    import(
+        &sandbox,
+        &[("nodes", &[node("b04-09", 5, gpus), node("b04-10", 2, gpus)].concat()), ("jobs", &jobs), ("shares", shares)],
+    )
+    .ok();
+    let answers = sandbox.ask("s.toml", "show nodes; show jobs; show shares");
+    assert_eq!(
+        ["threads_used", "gpus_used", "gpus"].map(|key| row(&answers[0], "b04-09")[key].as_u64().unwrap()),
+        [5, 2, 4]
+    );
+    assert!(row(&answers[1], "1")["note"].as_str().unwrap().contains("not split evenly"));
+    assert_eq!(
+        (&row(&answers[1], "5_[4-20%3]")["count"], &row(&answers[2], "lab/new")["demand"]),
+        (&json!(17), &json!(17))
+    );
+}
+
+#[test]
+fn the_wrong_output_names_the_right_command() {
+    let (sandbox, nodes) = (Sandbox::new(), std::fs::read_to_string(fixture("slurm/nodes.txt")).unwrap());
+    import(&sandbox, &[("nodes", "NODELIST NODES PARTITION STATE\ncn01 1 batch* idle\n")])
+        .complains("sinfo's output, which cuts values short; use `scontrol show nodes`");
+    import(&sandbox, &[("nodes", &nodes[..nodes.len() - 60])]).complains("cut off");
+    import(&sandbox, &[("nodes", &nodes), ("shares", "Account  User  RawShares\n------- ----- ---------\n")])
+        .complains("use `sshare -a -l -P`");
+    import(&sandbox, &[("nodes", &nodes), ("jobs", &format!("{QUEUE}1|a|u|p|RUNNING|9"))])
+        .complains("line 2 has 6 of 12 columns");
+    import(&sandbox, &[]).complains("scontrol is not on the PATH");
+    assert!(!sandbox.path("s.toml").exists());
+}
