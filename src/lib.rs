@@ -46,7 +46,8 @@ mod host;
 mod import;
 mod language;
 mod plan;
-#[cfg(all(test, feature = "program"))]
+#[cfg(test)]
+#[cfg(feature = "program")]
 mod properties;
 mod report;
 #[cfg(feature = "program")]

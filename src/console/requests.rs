@@ -16,6 +16,8 @@ use crate::workspace::{Accepted, Answer, Workspace};
 const MARKED_FOR: Duration = Duration::from_millis(1200);
 const MOST_QUEUED: usize = 256;
 
+type Worded = Result<(Answer, Page), String>;
+
 pub enum Queued {
     /// The form that it came from opens again if it is refused.
     Request {
@@ -36,18 +38,12 @@ pub enum Queued {
 
 pub struct Running {
     pub text: String,
-    pub task: Task<(Workspace, Result<(Answer, Page), String>)>,
+    pub task: Task<(Workspace, Worded)>,
     kind: Queued,
 }
 
 /// The answer, worded if `worded` or if it is not a plain change.
-fn perform(
-    workspace: &mut Workspace,
-    text: &str,
-    request: &Request,
-    worded: bool,
-    watch: &Watch,
-) -> Result<(Answer, Page), String> {
+fn perform(workspace: &mut Workspace, text: &str, request: &Request, worded: bool, watch: &Watch) -> Worded {
     let answer = workspace.run(text, request, watch)?;
     if let Answer::Report(scenario) = &answer {
         document::write(scenario)?;
@@ -185,14 +181,16 @@ impl App {
         }
     }
 
-    fn conclude(&mut self, kind: Queued, text: &str, result: Result<(Answer, Page), String>) {
+    fn conclude(&mut self, kind: Queued, text: &str, result: Worded) {
         let (answer, page) = match result {
             Ok(done) => done,
             Err(error) => return self.fail(&error),
         };
         if let Answer::Accepted(accepted) = &answer {
             self.mark(accepted);
-            if !accepted.dry_run { self.select_created(&accepted.events); }
+            if !accepted.dry_run {
+                self.select_created(&accepted.events);
+            }
         }
         match (kind, answer) {
             (Queued::Step { .. }, _) => self.tour.iter_mut().for_each(|tour| tour.show(&page)),

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Table, TableLike, Value};
+use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Key, Table, TableLike, Value};
 
 use super::describe::{self, Item, Order, Sink};
 use super::{FORMAT, read, write};
@@ -111,10 +111,10 @@ impl Entry {
         if let Self::Table(table) = self { table.position() } else { None }
     }
 
-    /// Mends the spaces in an inline table that gained keys.
+    /// Mends the spaces in an inline table that gained keys, unless that would drop a comment.
     fn tidy(&mut self) {
         if let Self::Inline(table) = self
-            && !table.to_string().trim().contains('\n')
+            && table.iter().all(|(key, _)| !has_comment(table, key))
         {
             table.fmt();
         }
@@ -127,6 +127,7 @@ struct Merger {
     orphans: String,
     /// Past the position of every table so far.
     end: isize,
+    has_heading: bool,
 }
 
 /// For each item, the old entry that described it, so far as the order of the section allows.
@@ -189,7 +190,8 @@ impl Merger {
 
     fn settings(&mut self, cluster: &Cluster) {
         if spelling(self.document.as_table(), "format").is_none() {
-            self.document.insert("format", toml_edit::value(FORMAT as i64));
+            let key = Key::new("format").with_leaf_decor(Decor::new(if self.has_heading { "\n" } else { "" }, " "));
+            self.document.insert_formatted(&key, toml_edit::value(FORMAT as i64));
         }
         let stated = describe::stated_settings(&cluster.settings);
         for (section, keys) in [("cluster", keys::CLUSTER), ("limits", keys::LIMITS)] {
@@ -294,7 +296,7 @@ fn heading(text: &str) -> &str {
     let comments =
         text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
     let comments = &text[..comments.map(str::len).sum()];
-    &text[..comments.rfind("\n\n").map_or(0, |at| at + 2)]
+    &text[..comments.rfind("\n\n").map_or(0, |at| at + 1)]
 }
 
 fn edit(cluster: &Cluster, original: &str, sections: impl FnOnce(&mut Merger)) -> Result<String, String> {
@@ -302,7 +304,7 @@ fn edit(cluster: &Cluster, original: &str, sections: impl FnOnce(&mut Merger)) -
     let document = original[heading.len()..]
         .parse()
         .map_err(|error: toml_edit::TomlError| format!("its text cannot be kept: {}", error.message()))?;
-    let mut merger = Merger { document, orphans: String::new(), end: isize::MAX / 2 };
+    let mut merger = Merger { document, orphans: String::new(), end: isize::MAX / 2, has_heading: !heading.is_empty() };
     merger.settings(cluster);
     sections(&mut merger);
     Ok(format!("{heading}{}{}", merger.document, merger.orphans))

@@ -15,7 +15,7 @@ use crate::engine::limits::{self, Limit};
 use crate::engine::settings::Settings;
 use crate::file::write::Writer;
 use crate::language::faults;
-use crate::language::text::{printable, thousands};
+use crate::language::text::{counted, printable, thousands};
 
 pub const MOST_BYTES: u64 = 2 << 30;
 
@@ -49,7 +49,8 @@ impl Caveats {
         self.0
             .iter()
             .map(|(caveat, &(count, noun))| {
-                printable(&format!("{}: {caveat}", crate::language::text::counted(count, noun))).into_owned()
+                let whom = if noun == "cluster" { "everywhere".into() } else { counted(count, noun) };
+                printable(&format!("{whom}: {caveat}")).into_owned()
             })
             .collect()
     }

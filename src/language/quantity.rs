@@ -45,7 +45,7 @@ pub fn size(text: &str) -> Result<Bytes, String> {
     if unit.is_empty() && !number.is_zero() {
         let likely = match number.times(1).map_or(u64::MAX, |(whole, _)| whole) {
             ..=4096 => "GiB",
-            ..=16_777_216 => "MiB",
+            4097..=16_777_216 => "MiB",
             _ => "B",
         };
         return Err(format!("{} needs a unit; did you mean {}?", shown(digits), shown(&format!("{digits}{likely}"))));

@@ -62,6 +62,15 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
 }
 
 #[test]
+fn a_smaller_resize_is_still_a_resize_of_what_grew() {
+    let cluster = build(&["node add n --cores 8 --memory 8G".into(), "create d --memory 4G --threads 6".into()]);
+    let request = command("resize d --by 200%");
+    let found = fixes(&cluster, &request, &cluster.apply(&request, &Watch::default()).unwrap_err(), &Watch::default());
+    let smaller = found.iter().filter(|fix| matches!(fix.remedy, Remedy::Smaller(_)));
+    assert_eq!(smaller.map(report::fixes::commands).collect::<Vec<_>>(), [["resize d --memory 7G"]]);
+}
+
+#[test]
 fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
     let request = prop_oneof![
         line(CREATE),

@@ -34,8 +34,9 @@ pub fn summary(fix: &Fix) -> String {
         (Remedy::AddNodes { count, like: Some(like) }, _) => format!("add {} like {like}", counted(*count, "node")),
         (Remedy::AddNodes { count, like: None }, _) => format!("add {}", counted(*count, "node")),
         (Remedy::Queue, _) => "wait in the queue".into(),
-        (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => steps
-            .last()
+        (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => fix
+            .commands
+            .first()
             .map(|step| step.to_string().trim_start_matches("node ").trim_start_matches("consumer ").to_owned())
             .unwrap_or_default(),
     }

@@ -6,7 +6,7 @@ use super::data::{Rows, milli, rows};
 use super::figures::{cores, size};
 use super::page::{Page, Table, Tone};
 use crate::file::disk::shown_path;
-use crate::host::{Host, Limit, View};
+use crate::host::{Host, View};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 
@@ -34,8 +34,8 @@ pub fn capacity(host: &Host, view: View) -> Table {
     );
     row(Tone::Plain, "RAM", size(host.memory), String::new());
     row(Tone::Plain, "swap", size(host.swap), String::new());
-    let limits: [(&str, &Limit, fn(u64) -> String); 4] = [
-        ("CPU quota", &host.limits.cpu, cores),
+    let limits = [
+        ("CPU quota", &host.limits.cpu, cores as fn(u64) -> String),
         ("memory limit", &host.limits.memory, size),
         ("swap limit", &host.limits.swap, size),
         ("limit with swap", &host.limits.memory_and_swap, size),

@@ -53,6 +53,12 @@ impl Notes {
         }
     }
 
+    pub fn of_losses(cluster: &Cluster, losses: &Losses) -> Self {
+        let mut notes = Self::default();
+        notes.add_losses(cluster, losses);
+        notes
+    }
+
     pub fn of_events(cluster: &Cluster, events: &Events) -> Self {
         let mut notes = Self::default();
         for name in events.list.iter().flat_map(|event| [&event.subject].into_iter().chain(&event.nodes)) {

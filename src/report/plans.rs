@@ -128,6 +128,11 @@ pub fn harm(failure: &Failure) -> (Tone, &'static str) {
     }
 }
 
+/// Whether the work that a failure displaces has notes, which may be caveats on the result.
+pub fn has_notes(cluster: &Cluster, failure: &Failure) -> bool {
+    Notes::of_losses(cluster, &failure.losses).entries().next().is_some()
+}
+
 pub fn survival_headline(failures: &[Failure]) -> (Tone, String) {
     let (hurt, all) =
         (failures.iter().filter(|failure| !failure.survives).count() as u64, counted(failures.len() as u64, "failure"));
@@ -164,7 +169,12 @@ pub fn survival(cluster: &Cluster, failures: &[Failure]) -> Page {
         ];
         table.row(
             tone,
-            [failure.name.to_string(), result.into()].into_iter().chain(names.map(|names| some_of(names, 3))),
+            [
+                failure.name.to_string(),
+                format!("{result}{}", if has_notes(cluster, failure) { ", see notes" } else { "" }),
+            ]
+            .into_iter()
+            .chain(names.map(|names| some_of(names, 3))),
         );
     }
     let (tone, headline) = survival_headline(failures);
@@ -182,7 +192,7 @@ pub fn survival(cluster: &Cluster, failures: &[Failure]) -> Page {
 
 /// One failure in full.
 pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
-    let (mut page, mut notes, losses) = (Page::default(), Notes::default(), &failure.losses);
+    let (mut page, losses) = (Page::default(), &failure.losses);
     let parts = [
         (Tone::Bad, "Outage, with no replica left", domain_names(cluster, &losses.down)),
         (Tone::Warning, "Still serving, with fewer replicas", domain_names(cluster, &losses.degraded)),
@@ -195,8 +205,7 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
     if page.0.is_empty() {
         page.say(Tone::Good, "It holds nothing that would have to move.");
     }
-    notes.add_losses(cluster, losses);
-    page.append(notes.page());
+    page.append(Notes::of_losses(cluster, losses).page());
     page
 }
 

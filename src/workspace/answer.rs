@@ -25,7 +25,7 @@ pub enum Answer {
     Fit(Box<FitQuery>, Fit, Cluster),
     Survive(Vec<Failure>, Cluster),
     Grow(Vec<Purchase>, Cluster),
-    Diff(Cluster, Cluster),
+    Diff(Box<Cluster>, Cluster),
     /// Yet to be worded and written.
     Report(Box<Scenario>),
     Wrote(PathBuf),

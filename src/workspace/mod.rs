@@ -15,9 +15,10 @@ pub use answer::{Accepted, Answer, Refused, Scenario, Subject};
 pub use journal::Journal;
 pub use source::{Origin, Source, sample_or_file};
 
+use crate::engine::event::Events;
 use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
-use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::file::disk::{self, TextFile, shown_path};
 use crate::file::{self, describe::stated_node};
 use crate::host::{Probe, View};
@@ -32,7 +33,7 @@ const LOG_ENTRIES: usize = 1000;
 pub struct LogEntry {
     pub at: Time,
     pub text: String,
-    pub outcome: Result<crate::engine::event::Events, Arc<Refused>>,
+    pub outcome: Result<Events, Arc<Refused>>,
 }
 
 #[derive(Clone)]
@@ -107,7 +108,7 @@ impl Workspace {
             }
             Request::Report(path) => {
                 self.check_not_source(path)?;
-                Ok(self.scenario(path, watch).unwrap_or_else(|refusal| self.refuse(text, refusal)))
+                Ok(self.scenario(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
             }
             Request::Recover { discard } => self.recover(*discard, watch),
             Request::Refresh => self.refresh(watch),
@@ -122,14 +123,14 @@ impl Workspace {
         }
     }
 
-    fn refuse(&self, text: &str, refusal: Refusal) -> Answer {
-        Answer::Refused(Arc::new(Refused {
+    fn refuse(&self, text: &str, refusal: Refusal) -> Arc<Refused> {
+        Arc::new(Refused {
             text: text.to_owned(),
             at: self.cluster().clone(),
             earlier: Vec::new(),
             command: None,
             refusal,
-        }))
+        })
     }
 
     /// The same call as a change, with the result dropped.
@@ -157,11 +158,11 @@ impl Workspace {
             Change::Undo | Change::Redo | Change::Reset => {
                 self.travel(change).map_err(|refusal| self.refuse(text, refusal)).map(|lines| Accepted {
                     travelled: Some(lines),
-                    ..Accepted::new(&before, crate::engine::Outcome::unchanged(self.cluster()))
+                    ..Accepted::new(&before, Outcome::unchanged(self.cluster()))
                 })
             }
         };
-        let answer = accepted.map_or_else(|refused| refused, |accepted| Answer::Accepted(Box::new(accepted)));
+        let answer = accepted.map_or_else(Answer::Refused, |accepted| Answer::Accepted(Box::new(accepted)));
         match &answer {
             Answer::Accepted(accepted) => self.write_log(text, Ok(accepted.events.clone())),
             Answer::Refused(refused) if !watch.cancelled() => self.write_log(text, Err(refused.clone())),
@@ -170,7 +171,7 @@ impl Workspace {
         answer
     }
 
-    fn write_log(&mut self, text: &str, outcome: Result<crate::engine::event::Events, Arc<Refused>>) {
+    fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
         self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: text.to_owned(), outcome }));
         if self.log.len() > LOG_ENTRIES {
             self.log.pop_front();
@@ -190,23 +191,23 @@ impl Workspace {
         command.clone()
     }
 
-    fn apply(&mut self, text: &str, commands: &[Command], watch: &Watch) -> Result<Accepted, Answer> {
+    fn apply(&mut self, text: &str, commands: &[Command], watch: &Watch) -> Result<Accepted, Arc<Refused>> {
         let (before, commands) =
             (self.cluster().clone(), commands.iter().map(|command| self.resolve(command)).collect::<Vec<_>>());
-        let mut outcome = crate::engine::Outcome::unchanged(&before);
+        let mut outcome = Outcome::unchanged(&before);
         for (at, command) in commands.iter().enumerate() {
             match outcome.cluster.apply(command, watch) {
                 Ok(next) => outcome.then(next),
                 Err(refusal) => {
                     // A fix for a command in the middle would say nothing of those after it.
                     let command = Some(command.clone()).filter(|_| at + 1 == commands.len());
-                    return Err(Answer::Refused(Arc::new(Refused {
+                    return Err(Arc::new(Refused {
                         text: text.to_owned(),
                         at: outcome.cluster,
                         earlier: commands[..at].to_vec(),
                         command,
                         refusal,
-                    })));
+                    }));
                 }
             }
         }
@@ -242,7 +243,7 @@ impl Workspace {
                 }
                 Answer::Accepted(Box::new(Accepted::new(&before, outcome)))
             }
-            Err(refusal) => self.refuse(&command.to_string(), refusal),
+            Err(refusal) => Answer::Refused(self.refuse(&command.to_string(), refusal)),
         }
     }
 

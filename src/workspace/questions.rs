@@ -55,9 +55,9 @@ impl Workspace {
                 let commands: Vec<_> = read_changes(script)?.iter().map(|command| self.resolve(command)).collect();
                 grow(&cluster, &commands, like, *survive, watch).map(|purchases| Answer::Grow(purchases, cluster))
             }
-            Question::Diff => Ok(Answer::Diff(self.timeline.base.clone(), cluster)),
+            Question::Diff => Ok(Answer::Diff(self.timeline.base.clone().into(), cluster)),
         };
-        Ok(answer.unwrap_or_else(|refusal| self.refuse(text, refusal)))
+        Ok(answer.unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
     }
 
     /// Newest first.

@@ -8,6 +8,7 @@ mod formats;
 mod golden;
 mod inventory;
 mod kubernetes;
+mod layers;
 mod manual;
 mod pty;
 mod recovery;

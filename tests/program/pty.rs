@@ -49,7 +49,11 @@ impl Console {
             }
         });
         let wire = Wire { writer: pair.master.take_writer().unwrap(), master: pair.master, output };
-        Self { child, wire: Some(wire), screen: vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0) }
+        Self {
+            child,
+            wire: Some(wire),
+            screen: vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0),
+        }
     }
 
     pub fn send(&mut self, keys: &str) -> &mut Self {

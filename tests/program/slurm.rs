@@ -23,8 +23,8 @@ fn captured() -> Sandbox {
     let texts = kinds.map(|kind| std::fs::read_to_string(fixture(&format!("slurm/{kind}.txt"))).unwrap());
     let ran = import(&sandbox, &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
     assert!(
-        ran.err.contains("2 jobs: its GPUs are unknown")
-            && sandbox.read("s.toml").contains("#   2 jobs: its GPUs are unknown")
+        ran.err.contains("1 job: its GPUs are unknown")
+            && sandbox.read("s.toml").contains("#   1 job: its GPUs are unknown")
     );
     sandbox
 }
@@ -58,6 +58,7 @@ fn nothing_is_overclaimed() {
         row(&answers[0], "gpu01")["notes"].to_string().contains("GPUs are unknown")
             && answers[1]["message"].as_str().unwrap().contains("GPUs are unknown")
     );
+    assert_eq!(row(&answers[0], "gpu01")["waiting"], json!(["7"]));
     assert!(answers[2]["fixes"][0].is_object() && !answers[2]["fixes"].to_string().contains("cn08"));
     assert_eq!((&row(&answers[4], "1")["running"], &row(&answers[4], "1")["waiting"]), (&json!(0), &json!(3)));
     assert!(sandbox.allot(&["run", "s.toml", "-c", "show shares"]).out.contains("priority through decayed usage"));

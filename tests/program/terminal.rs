@@ -65,7 +65,8 @@ fn it_ends_when_the_terminal_vanishes_with_no_signal() {
 fn no_color_keeps_the_selection_and_drops_every_colour() {
     let mut console = Console::spawn(&Sandbox::new(), &["/usr/bin/env", "NO_COLOR=1", PROGRAM, "--ascii"]);
     let screen = console.wait_for("q quit").screen.screen();
-    let cells: Vec<_> = (0..ROWS).flat_map(|row| (0..COLUMNS).filter_map(move |column| screen.cell(row, column))).collect();
+    let cells: Vec<_> =
+        (0..ROWS).flat_map(|row| (0..COLUMNS).filter_map(move |column| screen.cell(row, column))).collect();
     assert!(
         cells.iter().all(|cell| cell.fgcolor() == vt100::Color::Default && cell.contents().is_ascii())
             && cells.iter().any(|cell| cell.inverse())

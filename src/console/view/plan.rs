@@ -11,7 +11,7 @@ use crate::console::rows::Row;
 use crate::plan::fit::{Fit, Unit};
 use crate::report::figures::{progress, some_of};
 use crate::report::page::Tone;
-use crate::report::plans::{domain_names, fit_count, fit_limit, harm, job_names, restarts, stranded};
+use crate::report::plans::{domain_names, fit_count, fit_limit, harm, has_notes, job_names, restarts, stranded};
 
 /// `is_next` if this is what the background is working on.
 fn pending(scene: &Scene<'_>, doing: &str, is_next: bool) -> String {
@@ -32,8 +32,7 @@ pub fn failures(scene: &mut Scene<'_>, area: Rect) {
         let Row::Failure(failure) = row else { return None };
         let (failure, cluster) = (failures.get(failure)?, &outlook.cluster);
         let ((tone, result), losses, most) = (harm(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
-        let mut notes = crate::report::notes::Notes::default();
-        notes.add_losses(cluster, losses);
+
         let cells = vec![
             plain(&*failure.name),
             cell(format!("{} {result}", if tone == Tone::Good { "✓" } else { "✗" }), theme.tone(tone)),
@@ -41,7 +40,7 @@ pub fn failures(scene: &mut Scene<'_>, area: Rect) {
             plain(some_of(domain_names(cluster, &losses.degraded), most)),
             plain(some_of(job_names(cluster, &losses.waiting), most)),
             cell(some_of(restarts(cluster, losses), most), theme.muted),
-            cell(if notes.entries().next().is_some() { "see notes" } else { "" }, theme.warning),
+            cell(if has_notes(cluster, failure) { "see notes" } else { "" }, theme.warning),
         ];
         Some(GridRow { at, is_marked: false, cells })
     };

@@ -38,17 +38,22 @@ impl Model {
             job.nodes.iter().map(|name| self.positions.get(name).copied()).collect::<Option<_>>()?;
         let least = |figure: fn(&Load) -> u64| hosts.iter().map(|&at| figure(&self.unexplained[at])).min();
         let cpus = least(|load| load.cpus)?.min(job.cpus / hosts.len() as u64);
+        // A job that has all the CPUs in use on its one node has all else that is in use there too.
+        let is_alone = hosts.len() == 1 && hosts.iter().all(|&at| self.nodes[at].allocated.cpus == job.cpus);
+        let gpus = if is_alone && hosts.iter().all(|&at| self.nodes[at].tracks_gpus) {
+            u64::MAX
+        } else {
+            job.gpus.unwrap_or(0)
+        };
         let memory = match job.memory {
+            _ if is_alone => u64::MAX,
             // Slurm's way to ask for all of a node's.
             0 => u64::MAX,
             memory if job.per_cpu => memory.saturating_mul(cpus),
             memory => memory,
         };
-        let task = Load {
-            cpus,
-            memory: least(|load| load.memory)?.min(memory),
-            gpus: least(|load| load.gpus)?.min(job.gpus.unwrap_or(0)),
-        };
+        let task =
+            Load { cpus, memory: least(|load| load.memory)?.min(memory), gpus: least(|load| load.gpus)?.min(gpus) };
         (cpus > 0).then_some(())?;
         for &at in &hosts {
             let left = &mut self.unexplained[at];
@@ -62,6 +67,10 @@ impl Model {
         let left = |figure: fn(&Load) -> u64| hosts.iter().any(|&at| figure(&self.unexplained[at]) > 0);
         let points = [
             (left(|load| load.gpus), UNKNOWN_GPUS),
+            (
+                task.gpus > job.gpus.unwrap_or(0),
+                "its GPUs are unknown to squeue, so it is given all that are in use on its node",
+            ),
             (
                 left(|load| load.memory) && task.cpus > 1,
                 "its memory may be per CPU, and so larger than shown; the rest is reserved on its nodes",

@@ -90,18 +90,13 @@ fn kinds(cluster: &Cluster, group: &Name, need: Option<&Need>) -> Vec<Kind> {
         }
         let kind = Kind { like: Some(node.name.clone()), options: NodeOptions::default(), spec: node.spec.template() };
         let room = judge.as_ref().map_or(node.capacity.slots, |judge| judge.room(&kind.empty(cluster)).count);
-        kinds.push((
-            Reverse(room),
-            node.spec.protected,
-            node.spec.price,
-            Reverse(node.capacity.memory),
-            kinds.len(),
-            kind,
-        ));
+        let (is_special, price) =
+            (node.spec.protected || node.spec.restricted, node.spec.price.map_or(u64::MAX, |price| price.0));
+        kinds.push(((Reverse(room), is_special, price, Reverse(node.capacity.memory)), kind));
     }
-    kinds.sort_by_key(|&(room, protected, price, memory, at, _)| (room, protected, price, memory, at));
+    kinds.sort_by_key(|&(merit, _)| merit);
     let mut distinct: Vec<Kind> = Vec::new();
-    for (.., kind) in kinds.iter().take_while(|kind| kind.0 != Reverse(0)) {
+    for (.., kind) in kinds.iter().take_while(|(merit, _)| merit.0 != Reverse(0)) {
         let hardware = |spec: &NodeSpec| {
             (spec.cores, spec.memory, spec.gpus, spec.slots, spec.mode, spec.zone.clone().filter(|_| by_zone))
         };

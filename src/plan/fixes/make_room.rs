@@ -7,11 +7,11 @@ use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
 use crate::engine::domains::{Domain, Replica};
 use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::Node;
+use crate::engine::node::{Node, NodeState};
 use crate::engine::settings::Keyword;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command};
+use crate::engine::{Cluster, Command, Refusal};
 
 /// How many of the nodes that come closest are looked into.
 const NODES_TRIED: usize = 8;
@@ -157,11 +157,11 @@ impl Trial<'_> {
     pub(super) fn reopen_nodes(&self) -> Vec<Attempt> {
         let reopen = |node: &Node| match node.spec.state {
             _ if node.spec.protected => None,
-            crate::engine::node::NodeState::Up => None,
-            crate::engine::node::NodeState::Cordoned => Some(Command::node(NodeVerb::Uncordon, &node.name)),
-            crate::engine::node::NodeState::Down => Some(Command::node(NodeVerb::Recover, &node.name)),
+            NodeState::Up => None,
+            NodeState::Cordoned => Some(Command::node(NodeVerb::Uncordon, &node.name)),
+            NodeState::Down => Some(Command::node(NodeVerb::Recover, &node.name)),
         };
-        if let crate::engine::Refusal::OverShare { group, .. } = self.refusal {
+        if let Refusal::OverShare { group, .. } = self.refusal {
             let all = self.cluster.nodes_of(group).filter_map(|(_, node)| reopen(node)).take(MOST_STEPS);
             return self.before_request(Remedy::Reopen, Some(all.collect()));
         }

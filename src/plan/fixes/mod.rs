@@ -5,9 +5,9 @@ mod limits;
 mod make_room;
 mod smaller;
 
-use crate::engine::command::NodeVerb;
+use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::Shortage;
-use crate::engine::node::NodeState;
+use crate::engine::refusal::Kind;
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 
 const MOST_FIXES: usize = 5;
@@ -149,29 +149,16 @@ impl Trial<'_> {
         steps.map(|steps| (remedy, steps, self.request.clone())).into_iter().collect()
     }
 
-    /// Enables what cannot be woken, and the like.
+    /// Brings back a domain that is in the wrong state for the request.
     fn prepare(&self) -> Vec<Attempt> {
-        use crate::engine::command::DomainVerb::{Enable, Idle, Wake};
-        let Refusal::WrongState { name, .. } = self.refusal else { return Vec::new() };
-        let ways = match self.request {
-            Command::Domain { verb: Wake, .. }
-                if self.cluster.domains.named(name).is_some_and(|domain| !domain.is_active()) =>
-            {
-                let options = crate::engine::domains::DomainOptions {
-                    state: Some(crate::engine::domains::DomainState::Idle),
-                    ..Default::default()
-                };
-                vec![Command::Configure { name: name.clone(), options }]
-            }
-            Command::Domain { verb: Wake | Enable | Idle, .. } => Vec::new(),
-            Command::Node { .. }
-                if self.cluster.nodes.named(name).is_some_and(|node| node.spec.state == NodeState::Down) =>
-            {
-                Vec::new()
-            }
-            _ => vec![Command::domain(Wake, name), Command::domain(Enable, name)],
+        use DomainVerb::{Enable, Idle, Wake};
+        let Refusal::WrongState { kind: Kind::Domain, name, .. } = self.refusal else { return Vec::new() };
+        let attempt = |step| match self.request {
+            Command::Domain { verb: Idle, .. } => None,
+            Command::Domain { verb: Wake | Enable, .. } => Some((Remedy::Prepare, Vec::new(), step)),
+            request => Some((Remedy::Prepare, vec![step], request.clone())),
         };
-        ways.into_iter().map(|step| (Remedy::Prepare, vec![step], self.request.clone())).collect()
+        [Wake, Enable].into_iter().filter_map(|verb| attempt(Command::domain(verb, name))).collect()
     }
 
     fn queue(&self) -> Vec<Attempt> {

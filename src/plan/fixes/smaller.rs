@@ -3,10 +3,11 @@
 use super::{Attempt, Reduced, Remedy, Trial, shortage_of};
 use crate::engine::command::DomainVerb;
 use crate::engine::diagnosis::Need;
-use crate::engine::domains::{DomainOptions, DomainSpec};
+use crate::engine::domains::{DomainOptions, DomainSpec, DomainState};
 use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, GIB, MIB};
-use crate::engine::{Command, Refusal};
+use crate::engine::{Command, Name, Refusal};
 use crate::plan::search::largest;
 
 /// One figure that can be turned down, from `asked` as far as `least`, in steps that people would type.
@@ -73,7 +74,7 @@ fn reduce_job(mut options: JobOptions, figures: &[Reduced]) -> JobOptions {
 
 impl Trial<'_> {
     /// The domain as the request would have it.
-    fn wanted_domain(&self) -> Option<(crate::engine::Name, DomainSpec)> {
+    fn wanted_domain(&self) -> Option<(Name, DomainSpec)> {
         if let Command::Create { name, options } = self.request {
             return Some((name.clone(), self.cluster.domain_spec(options).ok()?));
         }
@@ -86,7 +87,7 @@ impl Trial<'_> {
     /// The request with other domain keys: folded into it where it takes them, and otherwise as a step before it.
     fn with_domain_keys(
         &self,
-        name: &crate::engine::Name,
+        name: &Name,
         change: impl Fn(DomainOptions) -> DomainOptions,
     ) -> Option<(Vec<Command>, Command)> {
         let (name, alone) = (name.clone(), change(DomainOptions::default()));
@@ -105,7 +106,9 @@ impl Trial<'_> {
                 (Vec::new(), Command::Resize { name, options: change(options), scale: None })
             }
             Command::Resize { name: asked, scale: Some(_), .. } if sizes_only && asked == name => {
-                (Vec::new(), step(alone))
+                // The percentage gives way to the sizes that it came to.
+                let sizes = self.wanted_domain()?.1.beyond(&self.cluster.domains.named(&name)?.spec);
+                (Vec::new(), step(change(sizes)))
             }
             Command::Rescale { name: pattern, replicas } => {
                 let rest = DomainOptions { replicas: None, ..alone.clone() };
@@ -114,13 +117,8 @@ impl Trial<'_> {
             }
             Command::Clone { name: source, new } => {
                 let source = self.cluster.domains.named(&source)?;
-                let spec = DomainSpec {
-                    state: crate::engine::domains::DomainState::Active,
-                    protected: false,
-                    ..source.spec.clone()
-                };
-                let mut options =
-                    crate::engine::settings::Spec::beyond(&spec, self.cluster.profile(&spec.profile).ok()?);
+                let spec = DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() };
+                let mut options = spec.beyond(self.cluster.profile(&spec.profile).ok()?);
                 options.profile = Some(spec.profile);
                 (Vec::new(), Command::Create { name: new, options: change(options) })
             }

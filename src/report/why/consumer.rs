@@ -50,12 +50,8 @@ pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
         Tone::Heading,
         format!("{} wants {} and is allocated {}.", consumer.name, counted(a.demand, "slot"), thousands(a.allocated())),
     );
-    let pool =
-        format!("{} in its pool, {} unowned", counted(group.pool, "slot"), thousands(division.unowned));
-    page.say(
-        Tone::Plain,
-        format!("Group {} ({} policy) has {pool}.", consumer.spec.group, group.spec.policy.word()),
-    );
+    let pool = format!("{} in its pool, {} unowned", counted(group.pool, "slot"), thousands(division.unowned));
+    page.say(Tone::Plain, format!("Group {} ({} policy) has {pool}.", consumer.spec.group, group.spec.policy.word()));
     let mut table = Table::new(&["step", ">owns", ">to share", ">weight", ">claims", ">gets", ""]);
     for (id, step) in cluster.lineage(id).collect::<Vec<_>>().into_iter().rev() {
         if let Some(row) = division.row(id) {
