@@ -21,6 +21,7 @@ impl Cluster {
             change.run_due();
             change.settle();
         }
+        watch.spend(change.work);
         if watch.cancelled() { Err(Refusal::Cancelled) } else { verdict.map(|()| change.into_outcome()) }
     }
 

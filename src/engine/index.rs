@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use super::Cluster;
 use super::ledger::PerResource;
 use super::node::{Free, Mode, Node};
 use super::table::{Id, NodeId};
@@ -182,5 +183,26 @@ impl Index {
             }
         }
         found.into_sorted_vec().into_iter().map(|Reverse((score, Reverse(id)))| (score, id)).collect()
+    }
+}
+
+/// A cluster put by without its index, which is the larger part of what a change copies and can be built again.
+#[derive(Clone)]
+pub struct Shelved(Cluster);
+
+impl Shelved {
+    pub fn new(mut cluster: Cluster) -> Self {
+        for name in cluster.groups.keys().cloned().collect::<Vec<_>>() {
+            cluster.group_mut(&name).index = Index::default();
+        }
+        Self(cluster)
+    }
+
+    pub fn restore(self) -> Cluster {
+        let Self(mut cluster) = self;
+        for (id, node) in cluster.nodes.clone().iter().filter(|(_, node)| node.is_up()) {
+            cluster.group_mut(&node.spec.group).index.insert(id, node);
+        }
+        cluster
     }
 }

@@ -32,6 +32,7 @@ pub mod watch;
 pub use change::Outcome;
 pub use cluster::Cluster;
 pub use command::Command;
+pub use index::Shelved;
 pub use refusal::Refusal;
 pub use units::Name;
 pub use watch::Watch;

@@ -7,6 +7,7 @@ pub struct Watch {
     cancelled: AtomicBool,
     done: AtomicU64,
     total: AtomicU64,
+    work: AtomicU64,
 }
 
 impl Watch {
@@ -22,6 +23,15 @@ impl Watch {
     pub fn report(&self, done: u64, total: u64) {
         self.done.store(done, Relaxed);
         self.total.store(total, Relaxed);
+    }
+
+    pub(super) fn spend(&self, work: u64) {
+        self.work.fetch_add(work, Relaxed);
+    }
+
+    /// The steps of all commands run under this watch: a measure of effort that is the same on every machine.
+    pub fn spent(&self) -> u64 {
+        self.work.load(Relaxed)
     }
 
     pub fn progress(&self) -> (u64, u64) {

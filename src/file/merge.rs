@@ -292,11 +292,18 @@ impl Sink for Merger {
 }
 
 /// The comment at the top of a file, which stays there whatever becomes of the entry below it.
-fn heading(text: &str) -> &str {
+pub fn heading(text: &str) -> &str {
     let comments =
         text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
     let comments = &text[..comments.map(str::len).sum()];
     &text[..comments.rfind("\n\n").map_or(0, |at| at + 1)]
+}
+
+/// Whether a file is large and has no comments but its heading. Editing a file in place takes some eighty times its size
+/// in memory, so such a one, which no person wrote, is written afresh.
+pub fn is_bulk(text: &str) -> bool {
+    let entries = text[heading(text).len()..].split("\n[state]").next().unwrap_or("");
+    entries.len() > 4 << 20 && !entries.contains('#')
 }
 
 fn edit(cluster: &Cluster, original: &str, sections: impl FnOnce(&mut Merger)) -> Result<String, String> {

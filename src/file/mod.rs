@@ -32,6 +32,9 @@ pub fn load(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Clust
 /// The whole state as a file. With the text that the cluster came from, its comments and order are kept.
 pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, String> {
     let mut text = match original {
+        Some(original) if merge::is_bulk(original) => {
+            format!("{}\n{}", merge::heading(original), write::fresh(cluster)).trim_start().to_owned()
+        }
         Some(original) => merge::merge(cluster, original)?,
         None => write::fresh(cluster),
     };

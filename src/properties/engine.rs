@@ -109,6 +109,8 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
         for expected in states.iter().rev() {
             run(&mut workspace, "undo");
             assert_eq!(&state(workspace.cluster()), expected);
+            let unplaced = Domain::unplaced("probe".into(), Default::default(), Timers::starting(0));
+            assert_eq!(workspace.cluster().pick_nodes(&unplaced, 1), invariants::place(workspace.cluster(), &unplaced));
         }
         assert_eq!(run(&mut workspace, "undo").reason(), Some("nothing_to_undo"));
         states.iter().for_each(|_| drop(run(&mut workspace, "redo")));

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use imbl::Vector;
 
 use crate::engine::units::Seconds;
-use crate::engine::{Cluster, Command};
+use crate::engine::{Cluster, Command, Shelved};
 
 const UNDO_STEPS: usize = 1000;
 
 #[derive(Clone)]
-pub struct Step {
-    pub cluster: Cluster,
+pub struct Step<C = Cluster> {
+    pub cluster: C,
     pub revision: u64,
     /// Every command since the cluster was opened.
     script: Vector<Arc<str>>,
@@ -24,14 +24,18 @@ pub struct Timeline {
     /// As it was opened.
     pub base: Cluster,
     pub now: Step,
-    past: Vector<Step>,
-    future: Vector<Step>,
+    past: Vector<Arc<Step<Shelved>>>,
+    future: Vector<Arc<Step<Shelved>>>,
     revisions: u64,
     /// How long the clock has run, if that is what the present step is.
     run: Option<Seconds>,
 }
 
-impl Step {
+impl<C> Step<C> {
+    fn map<D>(self, convert: impl FnOnce(C) -> D) -> Step<D> {
+        Step { cluster: convert(self.cluster), revision: self.revision, script: self.script, own: self.own }
+    }
+
     fn own_lines(&self) -> Vec<String> {
         self.script.iter().skip(self.script.len() - self.own).map(|line| line.to_string()).collect()
     }
@@ -60,13 +64,12 @@ impl Timeline {
 
     fn step_to(&mut self, cluster: Cluster, script: Vector<Arc<str>>, own: usize) {
         self.revisions += 1;
-        let next = Step { cluster, revision: self.revisions, script, own };
-        self.past.push_back(std::mem::replace(&mut self.now, next));
+        let left = self.enter(Step { cluster, revision: self.revisions, script, own });
+        self.past.push_back(left);
         if self.past.len() > UNDO_STEPS {
             self.past.pop_front();
         }
         self.future.clear();
-        self.run = None;
     }
 
     pub fn push(&mut self, lines: &[String], cluster: Cluster) {
@@ -83,11 +86,16 @@ impl Timeline {
     /// Whether it went on from the last beat, in the same step.
     pub fn tick(&mut self, seconds: Seconds, continues: bool, cluster: Cluster) -> bool {
         let so_far = self.run.filter(|_| continues);
-        if so_far.is_some() {
-            self.undo();
-        }
         let total = so_far.unwrap_or(0) + seconds;
-        self.push(&[Command::Advance(total).to_string()], cluster);
+        let line = Command::Advance(total).to_string();
+        if so_far.is_some() {
+            self.revisions += 1;
+            self.now.script.pop_back();
+            self.now.script.push_back(line.into());
+            (self.now.cluster, self.now.revision) = (cluster, self.revisions);
+        } else {
+            self.push(&[line], cluster);
+        }
         self.run = Some(total);
         so_far.is_some()
     }
@@ -96,17 +104,24 @@ impl Timeline {
         self.run = None;
     }
 
+    /// Makes `next` the present step, and gives the one that was.
+    fn enter(&mut self, next: Step) -> Arc<Step<Shelved>> {
+        self.run = None;
+        Arc::new(std::mem::replace(&mut self.now, next).map(Shelved::new))
+    }
+
     /// Each gives the commands that it took back or made again.
     pub fn undo(&mut self) -> Option<Vec<String>> {
-        let undone = std::mem::replace(&mut self.now, self.past.pop_back()?);
-        self.future.push_back(undone);
-        self.run = None;
-        self.future.back().map(Step::own_lines)
+        let earlier = Arc::unwrap_or_clone(self.past.pop_back()?).map(Shelved::restore);
+        let undone = self.enter(earlier);
+        self.future.push_back(undone.clone());
+        Some(undone.own_lines())
     }
 
     pub fn redo(&mut self) -> Option<Vec<String>> {
-        let next = self.future.pop_back()?;
-        self.past.push_back(std::mem::replace(&mut self.now, next));
+        let later = Arc::unwrap_or_clone(self.future.pop_back()?).map(Shelved::restore);
+        let left = self.enter(later);
+        self.past.push_back(left);
         Some(self.now.own_lines())
     }
 

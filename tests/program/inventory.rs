@@ -27,6 +27,12 @@ fn every_usual_form_gives_the_same_nodes() {
 }
 
 #[test]
+fn a_row_of_units_a_second_note_and_a_zone_in_another_case_are_understood() {
+    let untidy = csv("name,cores,RAM,Zone,Notes,Remarks\n,,(GB),,,\na,4,8,East,x,y\nb,4,8,east,,\n", &[]);
+    assert_eq!(entries(untidy), entries(csv("name,cores,memory,zone,note\na,4,8G,East,x\nb,4,8G,East,\n", &[])));
+}
+
+#[test]
 fn what_is_ambiguous_names_the_option_that_settles_it() {
     let cases: [(&str, &[&str], &str); 4] = [
         ("name,cores,memory\na,4,64\n", &["--unit", "GB"], "64GiB"),

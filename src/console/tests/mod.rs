@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod manual;
+mod panic;
 mod screens;
 mod settings;
 

@@ -125,9 +125,30 @@ impl Header {
         // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can tell.
         let outranked =
             |key| !REQUIRED.contains(&key) && found.iter().any(|(is_own, column)| *is_own && column.key == key);
-        let kept: Vec<_> = found.iter().map(|(is_own, column)| *is_own || !outranked(column.key)).collect();
+        // No answer depends on a note, so of several the first will do.
+        let first_note =
+            found.iter().position(|(is_own, column)| column.key == "note" && (*is_own || !outranked("note")));
+        let keeps = |(at, (is_own, column)): (usize, &(bool, Column))| {
+            if column.key == "note" { Some(at) == first_note } else { *is_own || !outranked(column.key) }
+        };
+        let kept: Vec<_> = found.iter().enumerate().map(keeps).collect();
         let columns = found.into_iter().zip(kept).filter(|(_, kept)| *kept).map(|((_, column), _)| column).collect();
         Self { line, cells, columns }
+    }
+
+    /// Takes in the row under the header, if that holds units and no figures.
+    pub fn take_units(&mut self, (line, cells): &Row) {
+        let unit = |at: usize| {
+            cells.get(at).map(|cell| cell.trim_matches(['(', ')', '[', ']'])).filter(|unit| size_unit(unit).is_some())
+        };
+        if cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()))
+            && self.columns.iter().any(|column| column.key == "memory" && unit(column.at).is_some())
+        {
+            self.line = *line;
+            for column in &mut self.columns {
+                column.unit = unit(column.at).map(str::to_owned).or(column.unit.take());
+            }
+        }
     }
 
     pub fn missing(&self) -> Vec<&'static str> {

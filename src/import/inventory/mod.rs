@@ -9,6 +9,7 @@ pub use cells::DecimalMark;
 use header::{Column, Header};
 
 use super::{Caveats, Imported, check_node_count, finish, label};
+use crate::engine::Name;
 use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeOptions;
 use crate::engine::settings::Settings;
@@ -101,7 +102,10 @@ pub fn import(text: &str, origin: &str, cluster_name: &str, choices: &Choices) -
     if text.starts_with("PK\u{3}") || text.contains('\0') {
         return Err(format!("{origin} is not text; in the spreadsheet, save it as CSV"));
     }
-    let (separator, header) = find_header(text, choices).map_err(|error| format!("{origin}: {error}"))?;
+    let (separator, mut header) = find_header(text, choices).map_err(|error| format!("{origin}: {error}"))?;
+    if let Some(row) = rows(text, separator).find(|(line, _)| *line > header.line) {
+        header.take_units(&row);
+    }
     let data = || {
         rows(text, separator)
             .filter(|(line, cells)| *line > header.line && *cells != header.cells && !cells[0].starts_with('#'))
@@ -118,13 +122,18 @@ pub fn import(text: &str, origin: &str, cluster_name: &str, choices: &Choices) -
 
     let settings = Settings { name: label(cluster_name), source: Some("csv".into()), ..Settings::default() };
     let (mut writer, mut caveats) = (Writer::new(&[], &settings), Caveats::default());
-    let (mut lines, mut errors) = (HashMap::new(), Vec::new());
+    let (mut lines, mut errors, mut spellings) = (HashMap::new(), Vec::new(), HashMap::new());
     for (line, cells) in data() {
         if let Some(kind) = header.aside(&cells) {
             caveats.add(1, "row", format!("{kind}, so skipped (line {line})"));
             continue;
         }
-        let added = node(&cells, &header, &numbers, choices).and_then(|(name, options)| {
+        let added = node(&cells, &header, &numbers, choices).and_then(|(name, mut options)| {
+            // `East` and `east` as two zones would promise a spread that is not there.
+            for place in [options.zone.as_mut().and_then(Option::as_mut), options.group.as_mut()].into_iter().flatten()
+            {
+                *place = Name::clone(spellings.entry(place.to_lowercase()).or_insert_with(|| place.clone()));
+            }
             for host in HostList::of_name(&name).map_err(|error| faults::host_list(&error))?.expand() {
                 if let Some(first) = lines.insert(text::name(&host)?, line) {
                     return Err(format!("{} is on line {first} too", shown(&host)));

@@ -93,7 +93,7 @@ impl<'a> Row<'a> {
 
 /// `known` are the columns to keep, of which the first `required` must be there. `command` prints such a table.
 pub fn table<'a>(text: &'a str, known: &[&'a str], required: usize, command: &str) -> Result<Vec<Row<'a>>, String> {
-    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(|c: char| c != '|' && !c.is_whitespace()));
     let name = |header: &str| known.iter().copied().find(|column| column.eq_ignore_ascii_case(header.trim()));
     let header = lines
         .by_ref()

@@ -14,6 +14,9 @@ const MOST_FIXES: usize = 5;
 /// A longer list of steps is no longer advice.
 const MOST_STEPS: usize = 12;
 
+/// The engine's steps that the search for one kind of fix may take. It then settles for the best that it has seen work.
+const WORK_FOR_A_KIND: u64 = 600_000;
+
 /// What a fix does, least disruptive first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
@@ -61,6 +64,8 @@ struct Trial<'a> {
     request: &'a Command,
     refusal: &'a Refusal,
     watch: &'a Watch,
+    /// What the watch had spent when this search began.
+    began: u64,
 }
 
 /// Steps that come before the request, and the request.
@@ -81,7 +86,7 @@ impl Trial<'_> {
     }
 
     fn accepts(&self, steps: &[Command], request: &Command) -> bool {
-        self.run(steps, request).is_ok()
+        self.watch.spent() - self.began < WORK_FOR_A_KIND && self.run(steps, request).is_ok()
     }
 
     fn names_protected(&self, step: &Command) -> bool {
@@ -117,7 +122,7 @@ impl Trial<'_> {
     fn finish(&self, (remedy, mut steps, request): Attempt) -> Option<Fix> {
         let without = |steps: &[Command], at: usize| [&steps[..at], &steps[at + 1..]].concat();
         while let Some(fewer) =
-            (0..steps.len()).map(|at| without(&steps, at)).find(|fewer| self.accepts(fewer, &request))
+            (0..steps.len()).map(|at| without(&steps, at)).find(|fewer| self.run(fewer, &request).is_ok())
         {
             steps = fewer;
         }
@@ -173,7 +178,6 @@ impl Trial<'_> {
 
 /// Up to five fixes, least disruptive first.
 pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Watch) -> Vec<Fix> {
-    let trial = Trial { cluster, request, refusal, watch };
     let kinds = [
         Trial::prepare,
         Trial::smaller,
@@ -187,6 +191,8 @@ pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Wa
     ];
     let mut found = Vec::new();
     for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !watch.cancelled()) {
+        watch.report(kind as u64, kinds.len() as u64);
+        let trial = Trial { cluster, request, refusal, watch, began: watch.spent() };
         let fixes = attempts(&trial).into_iter().filter_map(|attempt| trial.finish(attempt));
         found.extend(fixes.enumerate().map(|(nth, fix)| (kind, nth, fix)));
     }

@@ -25,7 +25,7 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
         let (node, room) = (&without.nodes[id], replica.room(&without.nodes[id]).count);
         let room =
             if room == u64::MAX { "room for any number".into() } else { format!("room for {}", thousands(room)) };
-        if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "other leader")) } else { room }
+        if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "leader")) } else { room }
     };
     let causes: Vec<_> =
         replica.causes(&without.nodes[host]).iter().map(|cause| cause.code().replace('_', " ")).collect();
