@@ -1,10 +1,13 @@
 //! Read-only views of the things in a cluster. Each lists in file order.
 
 use super::Cluster;
+use crate::engine::domains::Domain;
 use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
+use crate::engine::shares::Row;
 use crate::engine::table::JobId;
-use crate::engine::{self, domains::Domain, node::Node, shares::Row};
+use crate::engine::{self};
 
 /// How much of one resource a node has, and how much is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::console::Looks;
+use crate::console::{Looks, wants_no_colour};
 use crate::host::View;
 use crate::import::Client;
 use crate::import::inventory::DecimalMark;
 use crate::language::grammar::VERBS;
+use crate::language::keys::NODE;
 use crate::language::quantity;
 use crate::workspace::{Origin, sample_or_file};
 
@@ -126,7 +127,7 @@ pub struct LookArgs {
 
 impl From<LookArgs> for Looks {
     fn from(LookArgs { theme, ascii, mouse }: LookArgs) -> Self {
-        Self { theme, ascii, mouse }
+        Self { no_colour: wants_no_colour(), theme, ascii, mouse }
     }
 }
 
@@ -292,9 +293,7 @@ fn unit(text: &str) -> Result<String, String> {
 
 fn column(text: &str) -> Result<(String, String), String> {
     let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
-    let key = crate::language::keys::find(crate::language::keys::NODE, key)
-        .map(|key| key.info.name)
-        .or((key == "name").then_some("name"));
+    let key = crate::language::keys::find(NODE, key).map(|key| key.info.name).or((key == "name").then_some("name"));
     Ok((key.ok_or("KEY is `name` or another key of a node")?.to_owned(), header.to_owned()))
 }
 

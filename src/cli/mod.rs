@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::console;
-use crate::file::samples::{SAMPLES, Sample};
+use crate::file::samples::{DEMO, SAMPLES, Sample};
 use crate::host::{Probe, View};
 use crate::language::text::{hint, printable_lines, shown};
 use crate::report::page::{Page, Table, Tone};
@@ -59,7 +59,7 @@ fn dispatch(cli: Cli) -> Outcome {
     match cli.action {
         None => {
             console::require_terminal()?;
-            let (cluster, sample) = (cli.cluster.as_deref(), Origin::Sample(crate::file::samples::DEMO));
+            let (cluster, sample) = (cli.cluster.as_deref(), Origin::Sample(DEMO));
             console::run(open(cli.live.origin(cluster)?.unwrap_or(sample))?, None, &cli.looks.into())?;
             Ok(true)
         }

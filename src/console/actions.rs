@@ -161,8 +161,8 @@ impl App {
             (Row::Domain(id), _) => on_domain(cluster, &cluster.domains[*id], action),
             (Row::Node(id), _) => on_node(cluster, &cluster.nodes[*id], action),
             (Row::Consumer(id, _), _) => on_consumer(cluster, &cluster.consumers[*id], action),
-            (Row::Failure(at), Action::Fail) => {
-                on_node(cluster, cluster.nodes.named(&self.outlook.failures.as_ref()?.get(*at)?.name)?, action)
+            (Row::Failure(_), Action::Fail) => {
+                on_node(cluster, cluster.nodes.named(&self.outlook.failure(row)?.name)?, action)
             }
             (Row::Job(id), Action::Rescale) if cluster.jobs[*id].spec.hold => {
                 Some(("release", Deed::Run(Command::Release { name: cluster.jobs[*id].name.clone() })))
@@ -276,8 +276,8 @@ impl App {
                     Question::Fit(Box::new(FitQuery { unit: room.unit.clone(), survive: false, at_least: None })),
                 )
             }
-            Row::Failure(at) => {
-                let Some(failure) = self.outlook.failures.as_ref().and_then(|failures| failures.get(at)) else {
+            Row::Failure(_) => {
+                let Some(failure) = self.outlook.failure(&row) else {
                     return;
                 };
                 return self.popup = Some(Popup::new(

@@ -13,9 +13,11 @@ use crate::language::text::{hint, same_word, shown};
 
 pub const MOST_BYTES: u64 = 1 << 20;
 
-/// What the command line says of the console's looks.
+/// What the command line, or the config file, says of the console's looks.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Looks {
+    /// `NO_COLOR` is set.
+    pub no_colour: bool,
     pub theme: Option<String>,
     pub ascii: bool,
     pub mouse: bool,
@@ -81,7 +83,7 @@ impl Config {
         let wanted =
             theme::pick(&sources, flags.theme.as_deref().or(looks.theme.as_deref()).unwrap_or(theme::DEFAULT))?.clone();
         // A flag on this very command line outranks the environment.
-        let no_colour = folder.is_some() && wants_no_colour() && flags.theme.is_none();
+        let no_colour = flags.no_colour && flags.theme.is_none();
         let chosen = if no_colour {
             theme::pick(&theme::sources(None)?, theme::MONOCHROME)?.parse()?
         } else {

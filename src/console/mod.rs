@@ -26,8 +26,9 @@ use std::io::{IsTerminal, Write, stdin, stdout};
 
 pub use config::{Folders, Looks, wants_no_colour};
 
+use crate::import::Client;
 use crate::language::quote;
-use crate::workspace::{Origin, Workspace};
+use crate::workspace::{Journal, Origin, Workspace};
 
 pub fn require_terminal() -> Result<(), String> {
     if stdin().is_terminal() && stdout().is_terminal() {
@@ -41,7 +42,7 @@ pub fn require_terminal() -> Result<(), String> {
 fn reopening(workspace: &Workspace) -> String {
     match (workspace.source.path(), &workspace.source.origin) {
         (Some(path), _) => quote(&crate::file::disk::shown_path(path)),
-        (None, Origin::Kubernetes(crate::import::Client { context: Some(context), .. })) => {
+        (None, Origin::Kubernetes(Client { context: Some(context), .. })) => {
             format!("--from kubernetes --context {}", quote(context))
         }
         (None, origin) if origin.is_live() => format!("--from {}", origin.names().0),
@@ -60,7 +61,7 @@ pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) ->
     let mut app = app::App::new(workspace, config, tour);
     let ended = runtime::run(&mut app);
     let workspace = app.into_workspace();
-    let farewell = match (workspace.close(), workspace.journal().and_then(crate::workspace::Journal::failure)) {
+    let farewell = match (workspace.close(), workspace.journal().and_then(Journal::failure)) {
         (true, _) => Some(format!("Unsaved changes are kept: run `allot {}` and type :recover", reopening(&workspace))),
         (false, Some(failure)) if workspace.is_unsaved() => {
             Some(format!("The last unsaved changes were not kept: {failure}"))

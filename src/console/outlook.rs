@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::app::Tab;
+use super::rows::Row;
 use super::worker::{Task, Worker};
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{Cluster, Command, Name, Watch};
 use crate::language::text::counted;
 use crate::plan::fit::{Fit, FitQuery, Unit, standard_units};
 use crate::plan::rebalance::Rebalance;
@@ -69,9 +70,9 @@ fn shape_use(cluster: &Cluster) -> ShapeUse {
 fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
     let (steps, outcome) = Rebalance { leaders_only: false, max_moves: Some(MOST_MOVES) }.run(cluster, watch).ok()?;
     let mut page = Page::default();
-    let moves = steps.iter().filter(|step| matches!(step, crate::engine::Command::Move { .. })).count() as u64;
+    let moves = steps.iter().filter(|step| matches!(step, Command::Move { .. })).count() as u64;
     if steps.is_empty() {
-        page.say(Tone::Good, "Leaders and load are as even as they can be.");
+        page.say(Tone::Good, "No handover or move of a replica would even anything out.");
     } else {
         let more = if moves == MOST_MOVES { " or more" } else { "" };
         let counts =
@@ -144,6 +145,10 @@ impl Outlook {
             (news, self.stamp) = (true, self.stamp + 1);
         }
         news
+    }
+
+    pub fn failure(&self, row: &Row) -> Option<&Failure> {
+        if let Row::Failure(at) = row { self.failures.as_ref()?.get(*at) } else { None }
     }
 
     pub fn progress(&self) -> Option<(u64, u64)> {

@@ -10,7 +10,7 @@ use crate::engine::{Refusal, Watch};
 use crate::language::script::parse_line;
 use crate::language::{Question, Request};
 use crate::report::page::{Page, Tone};
-use crate::report::{answer, document, events};
+use crate::report::{answer, document, listings};
 use crate::workspace::{Accepted, Answer, Workspace};
 
 const MARKED_FOR: Duration = Duration::from_millis(1200);
@@ -169,14 +169,11 @@ impl App {
     }
 
     fn announce(&mut self, text: &str, accepted: &Accepted) {
-        let trouble = accepted.events.list.iter().map(events::words).rfind(|(tone, _)| *tone == Tone::Bad);
-        match (&accepted.travelled, trouble) {
+        match (&accepted.travelled, listings::worsened(&accepted.before, &accepted.after)) {
             (Some(lines), _) => {
                 self.say(Tone::Good, format!("✓ {text}: {}", crate::report::figures::some_of(lines, 2)))
             }
-            (_, Some((_, trouble))) if !trouble.ends_with(" failed") => {
-                self.say(Tone::Warning, format!("✓ {text}; {trouble}"))
-            }
+            (_, Some(trouble)) => self.say(Tone::Warning, format!("✓ {text}: {trouble}")),
             _ => self.say(Tone::Good, format!("✓ {text}")),
         }
     }

@@ -58,7 +58,7 @@ impl Row {
             }
             Self::RollUp(roll_up) => consumer_key("", &roll_up.name),
             Self::Room(at) => outlook.room.as_ref()?.get(*at)?.name.clone(),
-            Self::Failure(at) => outlook.failures.as_ref()?.get(*at)?.name.clone(),
+            Self::Failure(_) => outlook.failure(self)?.name.clone(),
             Self::Log(..) => return None,
         })
     }

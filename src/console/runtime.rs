@@ -1,6 +1,6 @@
 //! The event loop: it sleeps until a key, a signal, a timer or finished work wakes it, and then draws once.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use crossterm::event::{self, Event};
@@ -76,7 +76,9 @@ async fn serve(app: &mut App) -> io::Result<()> {
 pub fn run(app: &mut App) -> Result<(), String> {
     restore_on_panic();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime
-        .and_then(|runtime| runtime.block_on(serve(app)))
-        .map_err(|error| format!("cannot use the terminal: {error}"))
+    match runtime.and_then(|runtime| runtime.block_on(serve(app))) {
+        Err(error) if io::stdout().is_terminal() => Err(format!("cannot use the terminal: {error}")),
+        // A frame may be the first to find that the terminal has gone, which is an end like any other.
+        _ => Ok(()),
+    }
 }

@@ -3,6 +3,7 @@
 //! ratatui's own `restore` prints when it fails, which aborts the process if the terminal is gone.
 
 use std::io::{self, BufWriter, Stdout, stdout};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
@@ -39,13 +40,15 @@ pub fn restore_on_panic() {
     }));
 }
 
-pub struct Screen(pub Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+/// ratatui's `Terminal` is never dropped, since that too prints if it fails.
+pub struct Screen(pub ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 impl Screen {
     pub fn take(mouse: bool) -> io::Result<Self> {
         // Under NO_COLOR crossterm would drop bold and reverse along with colour. The theme sees to NO_COLOR instead.
         style::force_color_output(true);
-        let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?);
+        let screen =
+            Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?));
         enable_raw_mode()?;
         TAKEN.store(true, Ordering::SeqCst);
         execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
@@ -58,7 +61,6 @@ impl Screen {
     /// Stops the process as Ctrl-Z would, and takes the terminal again when it is continued.
     pub fn suspend(&mut self, mouse: bool) -> io::Result<()> {
         give_back();
-        #[cfg(unix)]
         rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
         // A new `Terminal` has no memory of the old frame, so the next one is drawn in full.
         let again = Self::take(mouse)?;
@@ -69,17 +71,11 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // ratatui's own drop prints an error if it cannot show the cursor, which panics if the terminal is gone.
-        if self.0.show_cursor().is_err() {
-            give_back();
-            std::process::exit(1);
-        }
         give_back();
     }
 }
 
 /// Blocks until the terminal has gone away. A hang-up signal may be ignored or never sent, and crossterm then spins.
-#[cfg(unix)]
 pub fn wait_for_hang_up() -> bool {
     use rustix::event::{PollFd, PollFlags, poll};
     let terminal = io::stdin();

@@ -14,7 +14,7 @@ use super::requests::Queued;
 use crate::engine::shares::consumer_key;
 use crate::file::MOST_BYTES;
 use crate::file::disk::{TextFile, shown_path};
-use crate::file::samples::DEMO;
+use crate::file::samples::{DEMO, Sample};
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::{printable, same_word, shown};
 use crate::report::page::{Line, Page};
@@ -116,7 +116,7 @@ impl Tour {
         let cluster = tour.steps[0].directions("cluster").next().unwrap_or(DEMO);
         let beside =
             name.parent().map(|folder| folder.join(cluster)).filter(|path| built_in.is_none() && path.is_file());
-        let sample = crate::file::samples::Sample::named(cluster).map(|sample| Origin::Sample(sample.name));
+        let sample = Sample::named(cluster).map(|sample| Origin::Sample(sample.name));
         let origin = beside.map(Origin::File).or(sample).unwrap_or_else(|| sample_or_file(Path::new(cluster)));
         Ok((tour, origin))
     }

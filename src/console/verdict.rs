@@ -13,8 +13,8 @@ use crate::language::request::Change;
 use crate::language::script::parse_line;
 use crate::plan::fixes::Fix;
 use crate::report::notes::Notes;
-use crate::report::page::Line;
-use crate::report::{answer, events, refusal};
+use crate::report::page::{Line, Tone};
+use crate::report::{answer, events, listings, refusal};
 use crate::workspace::{Answer, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -65,9 +65,10 @@ pub struct Verdict {
     pub chosen: Option<usize>,
 }
 
-fn offer(fix: Fix) -> Offer {
+fn offer(before: &Cluster, fix: Fix) -> Offer {
     let (after, events) = (fix.outcome.cluster.clone(), fix.outcome.events.clone());
     let mut page = Notes::of_events(&after, &events).page();
+    listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS));
     Offer { fix, lines: page.lines(), preview: Preview { after, events } }
 }
@@ -97,7 +98,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send
                 page.lines()
             };
             send(Part::Lines([false, true].map(lines)));
-            send(Part::Offers(refused.fixes(watch).into_iter().map(offer).collect()));
+            send(Part::Offers(refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fix)).collect()));
         }
         _ => {}
     }

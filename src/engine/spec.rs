@@ -52,4 +52,5 @@ macro_rules! keywords {
     };
 }
 
-pub(super) use {keywords, spec};
+pub(super) use keywords;
+pub(super) use spec;

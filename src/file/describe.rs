@@ -2,7 +2,7 @@
 
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::{JobSpec, built_in_shapes};
-use crate::engine::node::NodeSpec;
+use crate::engine::node::{NodeOptions, NodeSpec};
 use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::{Cluster, Name};
@@ -50,7 +50,7 @@ pub fn stated_settings(settings: &Settings) -> SettingsOptions {
     SettingsOptions { name: Some(settings.name.clone()), ..settings.beyond(&Settings::default()) }
 }
 
-pub fn stated_node(spec: &NodeSpec) -> crate::engine::node::NodeOptions {
+pub fn stated_node(spec: &NodeSpec) -> NodeOptions {
     let mut stated = spec.beyond(&NodeSpec::default());
     (stated.cores, stated.memory) = (Some(spec.cores), Some(spec.memory));
     stated

@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use super::write::{key, string};
 use crate::engine::assemble::{Assembly, Start};
-use crate::engine::domains::{DomainSpec, Timers};
-use crate::engine::shares::{Allotment, Figures, History, Sample};
+use crate::engine::domains::{Domain, DomainSpec, Timers};
+use crate::engine::shares::{Allotment, Consumer, Figures, History, Sample};
 use crate::engine::units::{Decimal, Milli, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::text::printable;
@@ -174,8 +174,7 @@ impl State {
 
 fn domain_timers(cluster: &Cluster) -> (Ages, String) {
     let now = cluster.now();
-    let ages =
-        |domain: &crate::engine::domains::Domain| (now - domain.last_query(now), now - domain.timers.traffic_from);
+    let ages = |domain: &Domain| (now - domain.last_query(now), now - domain.timers.traffic_from);
     let mut tally = BTreeMap::new();
     cluster
         .domains
@@ -230,7 +229,7 @@ pub fn append(cluster: &Cluster, text: &mut String) {
         let _ = write!(body, "\n[state.{table}]\n{lines}");
     }
     // A history of one change, made just now, is recorded again on loading.
-    let has_past = |consumer: &&crate::engine::shares::Consumer| {
+    let has_past = |consumer: &&Consumer| {
         consumer.history.front().is_some_and(|(at, _)| *at < now) || consumer.over_since.is_some()
     };
     for consumer in cluster.consumers.values().filter(has_past) {

@@ -9,7 +9,8 @@ use crate::engine::domains::DomainOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::units::MIB;
 use crate::engine::{Command, Watch, limits};
-use crate::file::{self, disk::shown_path};
+use crate::file::disk::shown_path;
+use crate::file::{self};
 use crate::language::codec::{Codec, Cores, Count, Factor, Flag, Positive, Raw, Size};
 use crate::language::text::{counted, hint, printable};
 

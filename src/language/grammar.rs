@@ -4,20 +4,17 @@ use std::path::PathBuf;
 
 use super::args::Args;
 pub use super::args::option_name;
-use super::codec::{Count, Flag, Form, GroupName, Label, Raw, Span, Word};
+use super::codec::{Count, Flag, Form, GroupName, Span};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, Replicas, SHAPE, Tasks, infos};
 use super::request::{Change, Listing, Question, Request};
-use super::text::{self, hint, same_word, shown};
-use super::{faults, quantity};
+pub use super::special::setting_names;
+use super::special::{
+    add_node, consumer, fit, grow, hosts, job_only_keys, only, profile, report, resize, set, survive, why,
+};
+use super::text::{hint, same_word, shown};
+use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
-use crate::engine::hostlist::HostList;
-use crate::engine::refusal::Kind;
-use crate::engine::settings::SettingsOptions;
-use crate::engine::units::Decimal;
-use crate::engine::{Command, Name};
-use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::rebalance::Rebalance;
-use crate::plan::survive::Drill;
 
 enum Build {
     Command(fn(&Args) -> Result<Command, String>),
@@ -96,10 +93,6 @@ impl Verb {
         let changes = matches!(self.build, Build::Command(_) | Build::Change(_));
         self.key_options().into_iter().chain(self.extras.iter().copied()).chain(changes.then_some(DRY_RUN)).collect()
     }
-}
-
-fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
-    keys.into_iter().filter(|key| keep(key.name)).collect()
 }
 
 pub const VERBS: &[Verb] = &[
@@ -339,120 +332,4 @@ pub fn parse(text: &str) -> Result<Request, String> {
         Build::Question(build) => build(&args).map(Request::Ask),
         Build::Other(build) => build(&args),
     }
-}
-
-/// A node's name, a glob or a host list. A list may be longer than any name.
-fn hosts(args: &Args) -> Result<Name, String> {
-    let text = args.word(0);
-    let list = if text.contains('[') { HostList::of_name(text) } else { HostList::parse(text) };
-    list.map_err(|error| faults::host_list(&error))?;
-    if text.trim().is_empty() || text.contains(text::is_unprintable) { text::name(text) } else { Ok(text.into()) }
-}
-
-fn resize(args: &Args) -> Result<Command, String> {
-    let percent = |text: &str| {
-        let digits = text
-            .trim()
-            .strip_suffix('%')
-            .ok_or_else(|| format!("--by: {} is not a percentage such as 30%", shown(text)))?;
-        let change =
-            quantity::decimal(digits.trim_start_matches('-')).map_err(|error| format!("--by: {error}"))?.0 / 100;
-        let scale =
-            if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
-        scale.map(Decimal).ok_or_else(|| "--by: nothing shrinks by more than 100%".to_owned())
-    };
-    let (scale, options) = (args.all("by").last().map(percent).transpose()?, args.options(DOMAIN)?);
-    if scale.is_some() == (options != Default::default()) {
-        return Err("give either --by, or any of --index, --cache, --memory and --threads".into());
-    }
-    Ok(Command::Resize { name: args.name(0)?, options, scale })
-}
-
-fn add_node(args: &Args) -> Result<Command, String> {
-    let (like, options) = (args.value::<Label>("like")?, args.options(NODE)?);
-    if like.is_none() && (options.cores.is_none() || options.memory.is_none()) {
-        return Err("a new node needs --cores and --memory, or --like".into());
-    }
-    Ok(Command::AddNode { name: hosts(args)?, like, options })
-}
-
-fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(CONSUMER) } else { args.options(CONSUMER) }?;
-    Ok(Command::Consumer { verb, name: args.name(0)?, options })
-}
-
-fn profile(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
-    Ok(Command::Profile { verb, name: args.name(0)?, options })
-}
-
-/// What `set` takes.
-pub fn setting_names() -> Vec<String> {
-    let settings = keys::CLUSTER.iter().map(|key| key.info.name.to_owned()).filter(|name| name != "clock");
-    settings.chain(keys::LIMITS.iter().map(|key| format!("limits.{}", key.info.name))).collect()
-}
-
-fn set(args: &Args) -> Result<Command, String> {
-    let name = args.word(0).to_lowercase();
-    let key = match name.strip_prefix("limits.") {
-        Some(limit) => keys::find(keys::LIMITS, limit),
-        None if name == "clock" => return Err("only `advance` moves the clock".into()),
-        None => keys::find(keys::CLUSTER, name.strip_prefix("cluster.").unwrap_or(&name)),
-    };
-    let key = key
-        .ok_or_else(|| format!("unknown setting {}; the settings are {}", shown(&name), setting_names().join(", ")))?;
-    let mut options = SettingsOptions::default();
-    (key.set)(&mut options, &Raw::text(args.word(1))).map_err(|error| format!("{name}: {error}"))?;
-    Ok(Command::Set(options))
-}
-
-fn why(args: &Args) -> Result<Question, String> {
-    let kind = (args.words.len() == 2).then(|| args.read::<Word<Kind>>(0, "why")).transpose();
-    let kind = kind.ok().filter(|kind| kind.is_none_or(|kind| kind <= Kind::Consumer));
-    let kind = kind.ok_or_else(|| format!("{} is not one of domain, job, node, consumer", shown(args.word(0))))?;
-    let name = args.words.last().map(|name| text::name(name)).transpose()?;
-    Ok(Question::Why { kind, name, group: args.value::<GroupName>("group")? })
-}
-
-fn job_only_keys() -> Vec<KeyInfo> {
-    only(infos(JOB), |key| keys::find(DOMAIN, key).is_none())
-}
-
-fn fit(args: &Args) -> Result<Question, String> {
-    let domain_only =
-        DOMAIN.iter().map(|key| key.info.name).find(|key| keys::find(JOB, key).is_none() && args.has(key));
-    let unit = match (job_only_keys().iter().find(|key| args.has(key.name)), domain_only) {
-        (Some(job), Some(domain)) => {
-            return Err(format!(
-                "{} is for a job and {} for a domain; ask about one",
-                option_name(job.name),
-                option_name(domain)
-            ));
-        }
-        (Some(_), None) => Unit::Job(args.options(JOB)?),
-        (None, _) => Unit::Domain(args.options(DOMAIN)?),
-    };
-    let at_least = args.value::<Count>("at_least")?;
-    Ok(Question::Fit(Box::new(FitQuery { unit, survive: args.flag("survive")?, at_least })))
-}
-
-fn survive(args: &Args) -> Result<Question, String> {
-    let ignore = args.all("ignore").map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Survive(Drill { zones: args.flag("zones")?, allow_degraded: args.flag("allow_degraded")?, ignore }))
-}
-
-fn grow(args: &Args) -> Result<Question, String> {
-    if !args.has("like") {
-        return Err("name a kind of node to buy, with --like NODE".into());
-    }
-    let like =
-        args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Grow { script: args.word(0).into(), like, survive: args.flag("survive")? })
-}
-
-fn report(args: &Args) -> Result<Request, String> {
-    let path = PathBuf::from(args.word(0));
-    let known =
-        path.extension().is_some_and(|end| ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)));
-    if known { Ok(Request::Report(path)) } else { Err(format!("{} must end in .md or .html", shown(args.word(0)))) }
 }

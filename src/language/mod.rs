@@ -11,6 +11,7 @@ mod print;
 pub mod quantity;
 pub mod request;
 pub mod script;
+mod special;
 pub mod text;
 
 pub use grammar::parse;

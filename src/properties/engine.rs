@@ -6,6 +6,7 @@ use super::generate::{CREATE, SUBMIT, any_change, careful_change, history, line}
 use super::{apply, build, command, for_all, load, play, state};
 use crate::engine::domains::{Domain, Timers};
 use crate::engine::jobs::TaskTests;
+use crate::engine::node::Zone;
 use crate::engine::{Command, Refusal, Watch, invariants};
 use crate::file::render;
 use crate::language::parse;
@@ -73,11 +74,7 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
         let passing: std::collections::BTreeSet<_> = verdicts
             .iter()
             .filter(|verdict| verdict.2.is_empty())
-            .map(
-                |(_, node, _)| {
-                    if create.contains("zone") { node.zone() } else { crate::engine::node::Zone::Alone(&node.name) }
-                },
-            )
+            .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { Zone::Alone(&node.name) })
             .collect();
         assert!(passing.len() as u64 == shortage.fit && shortage.fit < shortage.wanted);
     });

@@ -8,7 +8,7 @@ use super::generate::{CREATE, SUBMIT, any_change, careful_change, domains_only, 
 use super::{apply, build, command, for_all, state};
 use crate::engine::diagnosis::Scope;
 use crate::engine::table::Id;
-use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::fixes::{Remedy, fixes};
 use crate::plan::grow::grow;
@@ -95,7 +95,7 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
         let touches_protected = request.subject().and_then(|name| cluster.domains.named(name)).is_some_and(|domain| {
             domain.spec.protected || domain.hosts.iter().any(|&host| cluster.nodes[host].spec.protected)
         });
-        let evicts_protected = |outcome: &crate::engine::Outcome| {
+        let evicts_protected = |outcome: &Outcome| {
             outcome.disturbed_jobs.iter().any(|&job| cluster.jobs.get(job).is_some_and(|job| job.spec.protected))
         };
         if (is_in_place && !touches_protected)

@@ -26,8 +26,11 @@ pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
 /// What an accepted change did, in at most about `most` lines.
 pub fn effects(accepted: &Accepted, most: usize) -> Page {
     let mut page = Page::default();
+    listings::worsened(&accepted.before, &accepted.after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     match (&accepted.steps, &accepted.travelled) {
-        (Some(steps), _) if steps.is_empty() => page.say(Tone::Muted, "It is as even as it can be."),
+        (Some(steps), _) if steps.is_empty() => {
+            page.say(Tone::Muted, "No handover or move of a replica would even anything out.")
+        }
         (Some(steps), _) => {
             steps.iter().take(most).for_each(|step| page.say(Tone::Plain, step.to_string()));
             if steps.len() > most {

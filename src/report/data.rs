@@ -12,6 +12,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_clock;
 use crate::language::request::Listing;
 use crate::plan::diff::host_names;
+use crate::plan::fit::Fit;
 use crate::plan::grow::Purchase;
 use crate::plan::survive::Failure;
 use crate::workspace::Answer;
@@ -147,7 +148,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
 }
 
 /// One row, for CSV; JSON has the same fields at the top of its object.
-pub fn fit(fit: &crate::plan::fit::Fit) -> Rows<'_> {
+pub fn fit(fit: &Fit) -> Rows<'_> {
     rows!(std::iter::once(fit), |fit| {}
         "count": fit.count, "limited_by": fit.limited_by,
         "stranded_cores": fit.stranded.map(|(cores, _)| milli(cores)), "stranded_memory": fit.stranded.map(|(_, bytes)| bytes),

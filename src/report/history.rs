@@ -7,13 +7,12 @@ use serde_json::json;
 
 use super::data::{Rows, by_name, decimal, rows};
 use super::figures::date_and_time;
-use super::listings::blank_zero;
+use super::listings::allotment;
 use super::page::{Table, Tone};
 use crate::engine::Cluster;
 use crate::engine::shares::{Consumer, Sample};
 use crate::engine::units::Time;
 use crate::language::quantity::write_local;
-use crate::language::text::thousands;
 
 /// A longer history is read out from its newest end.
 const MOST_ROWS: u64 = 1_000_000;
@@ -134,11 +133,7 @@ pub fn table(cluster: &Cluster) -> Table {
     {
         let (words, a) =
             ([date_and_time(cluster.settings.clock.at(time)), name.into(), group.into()], sample.allotment);
-        let (always, parts) = (
-            [a.planned_quota, a.demand, a.allocated()].map(thousands),
-            [a.own, a.share, a.borrow, a.lend, sample.used].map(blank_zero),
-        );
-        table.row(Tone::Plain, words.into_iter().chain(always).chain(parts));
+        table.row(Tone::Plain, words.into_iter().chain(allotment(a, sample.used)));
     }
     table
 }

@@ -2,13 +2,14 @@
 
 use super::figures::{amount, hosts, part_of, some_of, task_size};
 use super::page::{Table, Tone};
-use crate::engine::Cluster;
 use crate::engine::domains::{Domain, Health};
 use crate::engine::jobs::Job;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Mode, Node, NodeState};
 use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::shares::{Allotment, Row};
 use crate::engine::table::JobId;
+use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
 
@@ -117,7 +118,7 @@ pub fn domains(cluster: &Cluster) -> Table {
 pub fn jobs(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["job", "consumer", "user", "each task", ">running", ">waiting", "reason", "nodes"]);
     for (id, job) in cluster.jobs.iter() {
-        let name = |name: &Option<crate::engine::Name>| name.as_deref().unwrap_or("").to_owned();
+        let name = |name: &Option<Name>| name.as_deref().unwrap_or("").to_owned();
         let who = [job.name.to_string(), name(&job.spec.consumer), name(&job.spec.user), task_size(job.spec.request())];
         let how =
             [thousands(job.running), blank_zero(job.waiting()), wait_reason(cluster, job), job_nodes(cluster, id)];
@@ -129,9 +130,15 @@ pub fn jobs(cluster: &Cluster) -> Table {
     table
 }
 
-pub fn loans(cluster: &Cluster, row: &crate::engine::shares::Row) -> String {
+pub fn loans(cluster: &Cluster, row: &Row) -> String {
     let (word, loans) = if row.lend_to.is_empty() { ("from", &row.borrow_from) } else { ("to", &row.lend_to) };
     some_of(loans.iter().map(|&(id, slots)| format!("{} {word} {}", thousands(slots), cluster.consumers[id].name)), 3)
+}
+
+/// Planned, demand, allocated, own, shared, borrowed, lent and used.
+pub fn allotment(a: Allotment, used: u64) -> impl Iterator<Item = String> {
+    let always = [a.planned_quota, a.demand, a.allocated()].map(thousands);
+    always.into_iter().chain([a.own, a.share, a.borrow, a.lend, used].map(blank_zero))
 }
 
 pub fn shares(cluster: &Cluster) -> Table {
@@ -157,11 +164,7 @@ pub fn shares(cluster: &Cluster) -> Table {
             group(&consumer.spec.group),
             write_decimal(row.figures.ratio),
         ];
-        let (always, parts) = (
-            [a.planned_quota, a.demand, a.allocated()].map(thousands),
-            [a.own, a.share, a.borrow, a.lend, consumer.used].map(blank_zero),
-        );
-        table.row(Tone::Plain, words.into_iter().chain(always).chain(parts).chain([loans(cluster, row)]));
+        table.row(Tone::Plain, words.into_iter().chain(allotment(a, consumer.used)).chain([loans(cluster, row)]));
     }
     table
 }
@@ -182,4 +185,17 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         .filter(|point| point.1 > 0)
         .map(|(tone, count, noun, what)| (tone, format!("{} {what}", counted(count, noun))))
         .collect()
+}
+
+/// What an accepted change has made worse, since "accepted" must not be read as "all is well".
+pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
+    let figures =
+        |cluster: &Cluster| [cluster.totals.overcommitted, cluster.incomplete.len() as u64, cluster.waiting_tasks()];
+    let words = [("more node", "overcommitted"), ("more domain", "missing replicas"), ("more task", "waiting")];
+    let rises = figures(before).into_iter().zip(figures(after)).map(|(was, is)| is.saturating_sub(was)).zip(words);
+    let parts: Vec<_> = rises
+        .filter(|&(rise, _)| rise > 0)
+        .map(|(rise, (noun, what))| format!("{} {what}", counted(rise, noun)))
+        .collect();
+    (!parts.is_empty()).then(|| format!("leaves {}", parts.join(", ")))
 }

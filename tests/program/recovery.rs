@@ -110,7 +110,10 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
         .client("scontrol", &format!("[ $2 = nodes ] && cat nodes || cat '{}'", fixture("slurm/partitions.txt")));
     sandbox.client("squeue", &format!("cat '{}'", fixture("slurm/jobs.txt")));
     let mut console = Console::start(&sandbox, &["--from", "slurm"]);
-    console.wait_for("slurm, just now").send(":node cordon cn05\r:node cordon cn04\r").wait_for("✓ node cordon cn04");
+    console
+        .wait_for("slurm (snapshot, just now)")
+        .send(":node cordon cn05\r:node cordon cn04\r")
+        .wait_for("✓ node cordon cn04");
     sandbox.write("nodes", nodes.replace("NodeName=cn05", "NodeName=cn15"));
     console.send(":refresh\r").wait_for("1 change made again").wait_for("now refused: node cordon cn05");
 }

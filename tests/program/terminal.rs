@@ -58,7 +58,7 @@ fn it_ends_when_the_terminal_vanishes_with_no_signal() {
     // The shell leads the session and ignores the hang-up, so none reaches the program.
     let (sandbox, script) = (Sandbox::new(), format!("trap '' HUP; '{PROGRAM}'; echo $? > status"));
     Console::spawn(&sandbox, &["/bin/sh", "-c", &script]).wait_for("Overview").hang_up().end();
-    assert!(["0\n", "1\n"].contains(&&*sandbox.read("status")), "{}", sandbox.read("status"));
+    assert_eq!(sandbox.read("status"), "0\n");
 }
 
 #[test]

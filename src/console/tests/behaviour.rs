@@ -5,6 +5,7 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::Console;
+use crate::file::samples::SAMPLES;
 
 #[test]
 fn a_fix_applies_as_one_undo_step() {
@@ -125,9 +126,7 @@ fn no_run_of_keys_panics() {
     crate::properties::for_all(
         12,
         (
-            proptest::sample::select(
-                crate::file::samples::SAMPLES.iter().map(|sample| sample.name).collect::<Vec<_>>(),
-            ),
+            proptest::sample::select(SAMPLES.iter().map(|sample| sample.name).collect::<Vec<_>>()),
             proptest::collection::vec(proptest::sample::select(keys), 80),
         ),
         |(sample, keys)| {

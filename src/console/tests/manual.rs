@@ -1,7 +1,7 @@
 //! The parts of the manual that the program writes, so that they cannot go stale. `INSTA_UPDATE=always` rewrites them.
 
 use super::Console;
-use crate::console::keymap::BINDINGS;
+use crate::console::keymap::{BINDINGS, Binding};
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::NodeSpec;
@@ -9,7 +9,7 @@ use crate::engine::settings::{Settings, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::file::write::value;
 use crate::language::codec::Form;
-use crate::language::grammar::{VERBS, option_name};
+use crate::language::grammar::{VERBS, Verb, option_name};
 use crate::language::keys::{self, Keys};
 
 #[track_caller]
@@ -61,7 +61,7 @@ fn the_file_page_lists_every_key() {
 
 #[test]
 fn the_commands_page_lists_every_command() {
-    let row = |verb: &crate::language::grammar::Verb| {
+    let row = |verb: &Verb| {
         let keys = match &verb.key_options()[..] {
             many if many.len() > 6 => vec!["the keys of its kind".to_owned()],
             few => few.iter().map(|key| format!("`{}`", option_name(key.name))).collect(),
@@ -78,7 +78,7 @@ fn the_commands_page_lists_every_command() {
 
 #[test]
 fn the_console_page_lists_every_key() {
-    let row = |binding: &crate::console::keymap::Binding| {
+    let row = |binding: &Binding| {
         vec![format!("`{}`", binding.keys.join("` `")), binding.help.into(), format!("`{}`", binding.name)]
     };
     check("docs/console.md", "keys", &table(&["Keys", "Action", "Name in `config.toml`"], BINDINGS.iter().map(row)));

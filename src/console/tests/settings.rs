@@ -21,7 +21,7 @@ fn settings_are_read_as_people_type_them() {
         "",
     )
     .unwrap();
-    assert_eq!(looks, Looks { theme: Some("Dark".into()), ascii: false, mouse: true });
+    assert_eq!(looks, Looks { theme: Some("Dark".into()), mouse: true, ..Looks::default() });
     let action = |key| keymap.action(Key::parse(key).unwrap());
     assert_eq!(
         [action("u"), action("Ctrl-y"), action("z"), action("PgDn")],

@@ -52,11 +52,10 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
             Span::raw(time),
         ]),
     };
-    let what = cluster
-        .settings
-        .source
-        .as_ref()
-        .map_or("model".into(), |source| format!("{source}, {}", age(app.workspace.source.taken)));
+    let what = cluster.settings.source.as_ref().map_or("model".into(), |source| {
+        let source = if *source == cluster.settings.name { "snapshot" } else { source };
+        format!("{source}, {}", age(app.workspace.source.taken))
+    });
     let name = cluster.settings.name.chars().take(usize::from(area.width / 4)).collect::<String>();
     let mut title = vec![span(name, Style::new().bold()), span(format!(" ({what}"), theme.muted)];
     title.extend(

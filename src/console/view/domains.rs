@@ -12,6 +12,7 @@ use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::{RollUp, Row};
 use crate::engine::domains::{Domain, DomainState};
+use crate::engine::node::Node;
 use crate::engine::table::NodeId;
 use crate::engine::units::narrow;
 use crate::language::quantity::{write_duration, write_milli};
@@ -216,7 +217,7 @@ pub fn leaders(scene: &mut Scene<'_>, area: Rect) {
     }
     let nodes: Vec<_> = nodes.into_iter().take(height).map(|id| &cluster.nodes[id]).collect();
     let most = nodes.iter().map(|node| node.ledger.leaders).max().unwrap_or(0).max(4);
-    let row = |node: &&crate::engine::node::Node| {
+    let row = |node: &&Node| {
         let leaders = node.ledger.leaders;
         GridRow::of(vec![
             plain(&*node.name),

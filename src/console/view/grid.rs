@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::bar::Bar;
 use super::scene::{Scene, span};
 use crate::console::app::Target;
+use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::language::text::thousands;
 
@@ -169,10 +170,9 @@ impl Scene<'_> {
         match (rows.is_empty(), self.app.lists[pane].filter.is_empty()) {
             (true, _) if !self.app.lists[pane].rows.is_empty() => {}
             (true, true) => self.remark(area, how_to_fill),
-            (true, false) => self.remark(
-                area,
-                format!("Nothing matches. {} clears the filter.", self.key(crate::console::keymap::Action::Back)),
-            ),
+            (true, false) => {
+                self.remark(area, format!("Nothing matches. {} clears the filter.", self.key(Action::Back)))
+            }
             _ => self.grid(area, Some(pane), columns, rows),
         }
     }

@@ -10,12 +10,12 @@ use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
-use crate::engine::shares::Consumer;
+use crate::engine::shares::{Allotment, Consumer};
 use crate::engine::units::Fraction;
 use crate::language::quantity::write_duration;
 use crate::language::text::thousands;
 
-const TALLEST: usize = 4;
+const TALLEST: usize = 8;
 
 /// Up to `most` leaves of the selection's group, with the selection among them.
 fn leaves<'a>(scene: &Scene<'a>, most: usize) -> Vec<&'a Consumer> {
@@ -58,7 +58,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let height = (usize::from(inner.height) / leaves.len()).min(TALLEST);
     for (nth, (leaf, series)) in leaves.iter().zip(&series).enumerate() {
         for row in 0..height {
-            let glyph = |allotment: &Option<crate::engine::shares::Allotment>| {
+            let glyph = |allotment: &Option<Allotment>| {
                 // The very top stays empty, which keeps one chart off the next.
                 let eighths = allotment.map_or(0, |a| {
                     Fraction::new(a.allocated(), top).of(8 * height as u64 - 2).max(a.allocated().min(1))

@@ -13,6 +13,7 @@ use crate::console::lists::Pane;
 use crate::console::rows::Row;
 use crate::engine::Cluster;
 use crate::engine::jobs::TaskTests;
+use crate::engine::ledger::Amounts;
 use crate::engine::table::JobId;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size};
@@ -24,7 +25,7 @@ fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
     let grant =
         TaskTests::new(cluster, spec).grant(&cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node])?;
     Some([
-        task_size(crate::engine::ledger::Amounts { storage: 0, ..grant.amounts }),
+        task_size(Amounts { storage: 0, ..grant.amounts }),
         grant.cost.map(|cost| format!("{}/h", price(cost))).unwrap_or_default(),
     ])
 }

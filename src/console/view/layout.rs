@@ -147,6 +147,7 @@ impl Sizes<'_> {
         let beside =
             |panel: Panel, other: Panel| if self.is_wide { vec![(panel, 3), (other, 2)] } else { vec![(panel, 1)] };
         let details = |panels: &[(Panel, u16)]| band(panels, 7, 12);
+        let nodes = band(&list(Pane::Nodes), 9, self.full(&list(Pane::Nodes)).min(16));
         match self.app.tab {
             Tab::Overview => self.overview(area),
             Tab::Nodes => (
@@ -157,14 +158,17 @@ impl Sizes<'_> {
                 ],
                 LAST,
             ),
-            Tab::Domains if self.is_wide => (
-                vec![
-                    self.lists(&list(Pane::Domains), 8),
-                    details(&[(Panel::Details, 3), (Panel::Leaders, 1)]),
-                    band(&list(Pane::Nodes), 9, self.full(&list(Pane::Nodes)).min(14)),
-                ],
-                1,
-            ),
+            Tab::Domains if self.is_wide => {
+                let (why, log) = (details(&[(Panel::Details, 3), (Panel::Leaders, 1)]), band(&list(Pane::Log), 5, 5));
+                (vec![self.lists(&list(Pane::Domains), area.height / 2), why, nodes, log], LAST)
+            }
+            Tab::Plan if self.is_wide => {
+                let (failures, room) = (
+                    [(Panel::List(Pane::Failures), 3), (Panel::Details, 2)],
+                    [(Panel::List(Pane::Room), 3), (Panel::Rebalance, 2)],
+                );
+                (vec![self.lists(&failures, 10), band(&room, 8, self.full(&room).max(16)), nodes], LAST)
+            }
             Tab::Domains => {
                 (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 3), (Panel::Leaders, 1)])], LAST)
             }
@@ -182,8 +186,8 @@ impl Sizes<'_> {
             }
             Tab::Shares => (
                 vec![
-                    self.lists(&list(Pane::Shares), 8),
-                    band(&[(Panel::History, 1)], 5, 20),
+                    self.lists(&list(Pane::Shares), (area.height / 2).max(8)),
+                    band(&[(Panel::History, 1)], 5, 26),
                     band(&[(Panel::Details, 1)], 8, 12),
                 ],
                 LAST,

@@ -25,12 +25,11 @@ fn pending(scene: &Scene<'_>, doing: &str, is_next: bool) -> String {
 pub fn failures(scene: &mut Scene<'_>, area: Rect) {
     let (inner, outlook, theme) =
         (scene.list_frame(area, Pane::Failures, "If a node is lost"), &scene.app.outlook, scene.theme);
-    let (Some(failures), Some((tone, headline))) = (&outlook.failures, &outlook.survival) else {
+    let Some((tone, headline)) = &outlook.survival else {
         return scene.remark(inner, pending(scene, "Losing each node in turn", true));
     };
     let row = |(at, row): (Option<usize>, Row)| {
-        let Row::Failure(failure) = row else { return None };
-        let (failure, cluster) = (failures.get(failure)?, &outlook.cluster);
+        let (failure, cluster) = (outlook.failure(&row)?, &outlook.cluster);
         let ((tone, result), losses, most) = (harm(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
 
         let cells = vec![

@@ -6,7 +6,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::scene::{Scene, span};
 use crate::console::keymap::Action;
+use crate::console::rows::Row;
 use crate::language::text::{printable, thousands};
+use crate::report::plans;
 
 /// Only this many lines are measured for the popup's size.
 const MEASURED: usize = 200;
@@ -49,8 +51,14 @@ pub fn draw(scene: &mut Scene<'_>, body: Rect) -> usize {
 
 pub fn details(scene: &mut Scene<'_>, area: Rect) {
     let (inner, app) = (scene.panel(area, "Why"), scene.app);
-    if app.pane().and_then(|pane| app.lists[pane].selection()?.subject()).is_none() {
-        return scene.remark(inner, "Select a node, domain, job or consumer to see its arithmetic.");
+    let more = format!(" {} shows all", scene.key(Action::Explain));
+    let selection = app.pane().and_then(|pane| app.lists[pane].selection());
+    if let Some(failure) = selection.and_then(|row| app.outlook.failure(row)) {
+        scene.text(inner, &plans::failure(&app.outlook.cluster, failure).lines(), &more);
+        return;
     }
-    scene.text(inner, &app.details.lines, &format!(" {} shows all", scene.key(Action::Explain)));
+    if selection.and_then(Row::subject).is_none() {
+        return scene.remark(inner, "Select a node, domain, job, consumer or failure to have it explained.");
+    }
+    scene.text(inner, &app.details.lines, &more);
 }

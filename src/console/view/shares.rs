@@ -10,6 +10,7 @@ use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
+use crate::engine::cluster::Group;
 use crate::engine::settings::Keyword;
 use crate::engine::shares::{Allotment, Policy};
 use crate::engine::table::ConsumerId;
@@ -66,9 +67,7 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (theme, plans) = (scene.theme, scene.then.plans());
-    let describe = |group: &crate::engine::cluster::Group| {
-        format!("{}, {}", group.spec.policy.word(), counted(group.pool, "slot"))
-    };
+    let describe = |group: &Group| format!("{}, {}", group.spec.policy.word(), counted(group.pool, "slot"));
     let inner = scene.list_frame(
         area,
         Pane::Shares,

@@ -9,6 +9,8 @@ use super::nodes::Seen;
 use super::scene::{Scene, below};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
+use crate::console::outlook::Room;
+use crate::engine::Name;
 use crate::engine::jobs::{JobSpec, JobType, TaskTests};
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
@@ -105,7 +107,7 @@ pub fn users(scene: &mut Scene<'_>, area: Rect) {
 pub fn shapes(scene: &mut Scene<'_>, area: Rect) {
     let (inner, outlook) = (scene.panel(area, "Shapes that still fit"), &scene.app.outlook);
     let Some(room) = &outlook.room else { return scene.remark(inner, "Counting…") };
-    let row = |room: &crate::console::outlook::Room| {
+    let row = |room: &Room| {
         let style = if room.now.count == Some(0) { scene.theme.warning } else { Style::new() };
         GridRow::of(vec![
             plain(&*room.name),
@@ -117,7 +119,7 @@ pub fn shapes(scene: &mut Scene<'_>, area: Rect) {
         room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
     let rest = below(inner, rows.len() + 2);
     scene.grid(inner, None, &[("shape", 0), (">more", 0), (">stranded", 1)], rows);
-    let by_shape = |shapes: &[(crate::engine::Name, u64)]| {
+    let by_shape = |shapes: &[(Name, u64)]| {
         shapes.iter().map(|(shape, slots)| format!("{shape} {}", thousands(*slots))).collect::<Vec<_>>().join(", ")
     };
     let rows: Vec<_> = outlook

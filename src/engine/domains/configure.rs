@@ -34,6 +34,9 @@ impl Change<'_> {
                     (scaled(spec.index), scaled(spec.cache), spec.memory.map(scaled));
             }
             self.reshape(id, spec)?;
+            if options.replicas.is_some() && !self.cluster.domains[id].is_active() {
+                self.cluster.check_places(&self.cluster.domains[id])?;
+            }
         }
         Ok(())
     }

@@ -10,13 +10,13 @@ use crate::engine::limits::{self, Limit};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::{Cluster, Name, Refusal, Watch};
 
 impl Cluster {
     /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone: for questions about
     /// the nodes alone.
     pub fn without_plan(&self, group: &Name) -> Self {
-        let watch = crate::engine::Watch::default();
+        let watch = Watch::default();
         let mut change = Change::new(self.clone(), &watch);
         for (id, job) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
             change.detach_job(id, job.running);

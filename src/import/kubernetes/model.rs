@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::constraints::{barriers, closed_because};
 use super::pods::{Gathered, Pod, Template, ZONE, amounts};
-use crate::engine::Name;
 use crate::engine::domains::{DomainOptions, Spread};
 use crate::engine::jobs::JobSpec;
-use crate::engine::limits;
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::settings::{DEFAULT, Settings, Spec};
 use crate::engine::units::MIB;
+use crate::engine::{Name, limits};
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
 use crate::import::{Caveats, Imported, Names, finish, joined_note, native_settings};

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::engine::limits::{COUNT, SIZE};
+use crate::engine::units::MIB;
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
 use crate::language::text::shown;
@@ -121,12 +123,12 @@ pub fn table<'a>(text: &'a str, known: &[&'a str], required: usize, command: &st
 
 /// A count, which Slurm may shorten to `2K`.
 pub fn count(text: &str) -> Result<u64, String> {
-    scaled(text, 1, crate::engine::limits::COUNT)
+    scaled(text, 1, COUNT)
 }
 
 /// A size, in MiB unless it has a unit.
 pub fn size(text: &str) -> Result<u64, String> {
-    scaled(text, crate::engine::units::MIB, crate::engine::limits::SIZE)
+    scaled(text, MIB, SIZE)
 }
 
 fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, String> {
@@ -153,7 +155,7 @@ pub fn gpus(list: &str) -> Option<u64> {
             let stated = parts[1..].last().and_then(|last| count(last).ok());
             // In a TRES list, the entry with no type is the total of those with one.
             let sum = if item.starts_with("gpu=") { &mut untyped } else { &mut typed };
-            *sum = Some((sum.unwrap_or(0) + stated.unwrap_or(1)).min(crate::engine::limits::COUNT));
+            *sum = Some((sum.unwrap_or(0) + stated.unwrap_or(1)).min(COUNT));
         }
     }
     untyped.or(typed)

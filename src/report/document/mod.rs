@@ -8,7 +8,7 @@ use super::page::{Page, Table, Tone};
 use super::{changes, listings, plans};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
-use crate::engine::units::{Fraction, narrow};
+use crate::engine::units::{Decimal, Fraction, narrow};
 use crate::file::disk;
 use crate::language::text::counted;
 use crate::workspace::Scenario;
@@ -93,10 +93,7 @@ fn summary(scenario: &Scenario) -> Page {
         cluster.nodes.values().filter_map(|node| node.spec.price).fold(0u64, |sum, price| sum.saturating_add(price.0))
     });
     if prices != [0, 0] {
-        row(
-            "Price an hour, of nodes that have one",
-            prices.map(|sum| super::figures::price(crate::engine::units::Decimal(sum))),
-        );
+        row("Price an hour, of nodes that have one", prices.map(|sum| super::figures::price(Decimal(sum))));
     }
     page.table(table);
     page

@@ -5,7 +5,7 @@ use crate::engine::diagnosis::{Need, Scope, Shortage};
 use crate::engine::jobs::TaskTests;
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::table::JobId;
-use crate::engine::{Cluster, Refusal};
+use crate::engine::{Cluster, Command, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size};
@@ -70,7 +70,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     // A held job may not count in its consumer's demand yet, so the only true answer is to release it on a copy.
     let released = spec
         .hold
-        .then(|| cluster.apply(&crate::engine::Command::Release { name: job.name.clone() }, &Default::default()).ok())
+        .then(|| cluster.apply(&Command::Release { name: job.name.clone() }, &Default::default()).ok())
         .flatten();
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
