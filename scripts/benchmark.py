@@ -111,6 +111,7 @@ def keys() -> None:
         ("moving", "3", "jjjkkk"),
         ("typing, accepted", "1cnew\t\t3\t1G\x01", "2\x7f"),
         ("typing, refused", "\x05\x150900G\x01", "1\x7f"),
+        ("typing a name that is not there", "\x1b[27u:idle dx123", "4\x7f"),
     ]
     with console(saved(LARGE)) as large, console(saved(SMALL)) as small:
         for name, setup, typed in cases:

@@ -200,7 +200,8 @@ def slurm(servers: ExitStack) -> None:
     expect("more jobs that fit", count, jobs("running") - 3)
 
 
-def main() -> None:
+def isolate() -> None:
+    """Starts this script again in a network namespace of its own."""
     if "ALLOT_CHECK_ISOLATED" not in os.environ:
         os.execvpe("unshare", ["unshare", "--net", "--uts", sys.executable, *sys.argv], os.environ | {"ALLOT_CHECK_ISOLATED": "1"})
     # With 127.0.0.1 alone, the C library takes IPv4 to be absent.
@@ -208,6 +209,10 @@ def main() -> None:
         output(command)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
+
+
+def main() -> None:
+    isolate()
     for check in (kubernetes, slurm):
         if len(sys.argv) == 1 or check.__name__ in sys.argv:
             with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as servers:

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use super::args::RunArgs;
-use super::output::Output;
+use super::output::{Output, Stop};
 use super::{Outcome, open, progress};
 use crate::engine::Watch;
 use crate::file::MOST_BYTES;
@@ -39,11 +39,28 @@ fn answer(workspace: &mut Workspace, statement: &Statement, watch: &Watch) -> Re
     Ok((answer, fixes))
 }
 
+fn print(output: &mut Output, args: &RunArgs, text: &str, answer: &Answer, fixes: &[Fix]) -> Outcome {
+    if args.json {
+        return output.json(&json::object(text, answer, fixes));
+    }
+    if !args.csv {
+        return output.page(&answer::page(text, answer, fixes));
+    }
+    if answer.refusal().is_some() || matches!(answer, Answer::Why(..)) {
+        let _ = writeln!(std::io::stderr(), "{}", answer::page(text, answer, fixes));
+    }
+    let rows = if let Answer::Fit(_, fit, _) = answer { Some(data::fit(fit)) } else { data::of(answer) };
+    rows.map_or(Ok(true), |rows| output.csv(rows))
+}
+
 pub fn run(args: RunArgs) -> Outcome {
     // With --from, the first name is the script's.
-    let (cluster, script) =
-        if args.live.is_given() && args.script.is_none() { (None, args.cluster) } else { (args.cluster, args.script) };
-    let origin = args.live.required_origin(cluster.as_deref())?;
+    let (cluster, script) = if args.live.is_given() && args.script.is_none() {
+        (None, &args.cluster)
+    } else {
+        (args.cluster.as_deref(), &args.script)
+    };
+    let origin = args.live.required_origin(cluster)?;
     let is_idle = script.is_none() && args.commands.is_empty() && args.save.is_none();
     if is_idle && std::io::stdin().is_terminal() {
         return Err(String::from("there is nothing to run; give a script, or a command as in -c 'show nodes'").into());
@@ -59,16 +76,11 @@ pub fn run(args: RunArgs) -> Outcome {
                 }
             })?;
         all_accepted &= answer.reason().is_none();
-        if args.json {
-            output.json(&json::object(&statement.text, &answer, &fixes))?;
-        } else if !args.csv {
-            output.page(&answer::page(&statement.text, &answer, &fixes))?;
-        } else if let Some(rows) =
-            if let Answer::Fit(_, fit, _) = &answer { Some(data::fit(fit)) } else { data::of(&answer) }
-        {
-            output.csv(rows)?;
-        } else if answer.refusal().is_some() || matches!(answer, Answer::Why(..)) {
-            let _ = writeln!(std::io::stderr(), "{}", answer::page(&statement.text, &answer, &fixes));
+        match print(&mut output, &args, &statement.text, &answer, &fixes) {
+            // Nobody is reading any more, but the file is still wanted.
+            Err(Stop::ClosedPipe) if args.save.is_some() => {}
+            Err(stop) => return Err(stop),
+            Ok(_) => {}
         }
     }
     if let Some(path) = &args.save {

@@ -25,8 +25,6 @@ use crate::workspace::{Journal, Workspace};
 
 /// How long a frame waits for work, so that a quick answer appears with its key and a slow one never holds it up.
 pub const PATIENCE: Duration = Duration::from_millis(8);
-/// Up to this many nodes, even the answers that visit every node are waited for.
-pub const FEW_NODES: usize = 300;
 pub const BEAT: Duration = Duration::from_millis(250);
 /// Simulated seconds in one beat.
 pub const SPEEDS: [Seconds; 7] = [1, 5, 15, 75, 225, 900, 5400];
@@ -279,8 +277,12 @@ impl App {
         self.changed.take_if(|(_, until)| *until <= now);
         self.read_host(now);
         let mut news = self.collect_requests(patience);
-        let deadline = Instant::now() + patience;
-        let thorough = if self.cluster().nodes.len() <= FEW_NODES || patience > PATIENCE { deadline } else { now };
+        let start = Instant::now();
+        let (deadline, thorough) = if is_small(self.cluster()) || patience > PATIENCE {
+            (start + patience, start + patience)
+        } else {
+            (start + patience / 8, start)
+        };
         let command = self.editor.as_ref().and_then(Editor::command);
         news |= self.verdict.refresh(command, &self.workspace, &self.worker, [deadline, thorough]);
         news |= self.outlook.refresh(self.tab, &self.workspace, &self.worker, patience);
@@ -316,4 +318,9 @@ pub fn age(since: std::time::SystemTime) -> String {
     let seconds = since.elapsed().unwrap_or_default().as_secs();
     let unit = [86_400, 3600, 60].into_iter().find(|&unit| seconds >= unit);
     unit.map_or("just now".into(), |unit| format!("{} ago", write_duration(seconds / unit * unit)))
+}
+
+/// Whether even the answers that visit every node or name are worth waiting for.
+pub fn is_small(cluster: &Cluster) -> bool {
+    cluster.nodes.len() <= 300 && cluster.domains.len() + cluster.jobs.len() <= 3000
 }

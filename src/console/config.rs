@@ -63,7 +63,7 @@ pub fn parse(text: &str, origin: &str) -> Result<(Looks, Keymap), String> {
         match key.to_lowercase().as_str() {
             _ if same_word(table, "keys") => rebound.push(Keymap::read_binding(key, value)?),
             _ if !table.is_empty() => return Err(format!("unknown table {}; the only one is [keys]", shown(table))),
-            "theme" => looks.theme = Some(value.scalar()?.trim().to_owned()),
+            "theme" => looks.theme = Some(value.scalar()?.trim().to_owned()).filter(|name| !name.is_empty()),
             "ascii" => looks.ascii = Flag::read(value)?,
             "mouse" => looks.mouse = Flag::read(value)?,
             _ => return Err(format!("unknown key {}{}", shown(key), hint(key, ["theme", "ascii", "mouse", "keys"]))),

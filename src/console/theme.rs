@@ -43,7 +43,8 @@ roles!(
 
 fn style(text: &str) -> Result<Style, String> {
     let text = text.to_lowercase().replace("dark ", "dark").replace("light ", "light").replace("bright ", "bright");
-    let (mut style, mut words) = (Style::new(), text.split([' ', ',', '\t']).filter(|word| !word.is_empty()));
+    let (mut style, mut words) =
+        (Style::new(), text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()));
     let colour = |word: &str| match word {
         "default" | "none" => Ok(Color::Reset),
         _ => word.parse().map_err(|_| {

@@ -4,6 +4,7 @@
 
 use std::time::Instant;
 
+use super::app::{PATIENCE, is_small};
 use super::worker::{Task, Worker};
 use crate::engine::diagnosis::Shortage;
 use crate::engine::event::Events;
@@ -87,9 +88,9 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send
             let shortage =
                 if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
             send(Part::State(State::Refused { headline: refusal::headline(&refused.at, &refused.refusal), shortage }));
-            if workspace.cluster().nodes.len() > super::app::FEW_NODES {
+            if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
-                std::thread::sleep(super::app::PATIENCE);
+                std::thread::sleep(PATIENCE);
             }
             let lines = |brief| {
                 let mut page =

@@ -193,7 +193,14 @@ pub fn syntax_errors(text: &str, offset: usize, errors: &[toml::de::Error], prob
         // One slip often breaks several rules on its line.
         let line = text[..text.floor_char_boundary(span.start)].rfind('\n');
         if last_line.replace(line) != Some(line) {
-            problems.add(span, format!("this is not valid TOML: {}", error.message()));
+            let content = text[line.map_or(0, |at| at + 1)..].lines().next().unwrap_or("");
+            // What a web page or a word processor leaves behind looks right, so TOML's own words for it would not help.
+            let cause = match content.chars().find(|c| ['\u{a0}', '\u{201c}', '\u{2018}'].contains(c)) {
+                Some('\u{a0}') => "; this line has a no-break space, which must be a plain one",
+                Some(_) => "; this line has curly quotes, which must be straight ones",
+                None => "",
+            };
+            problems.add(span, format!("this is not valid TOML: {}{cause}", error.message()));
         }
     }
 }

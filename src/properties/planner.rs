@@ -75,16 +75,14 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
     let request = prop_oneof![
         line(CREATE),
         line(SUBMIT),
-        line("{wake|enable|rescale} d{1|2|3} 4"),
+        line("{wake|enable} d{1|2|3}"),
+        line("rescale d{1|2|3} 4"),
         line("node drain n{1|2|3}"),
         line("resize d{1|2|3} --memory {9G|70G}")
     ];
     let (watch, seen) = (Watch::default(), Cell::new(0));
     for_all(1200, (history(any_change(), 40), request), |(lines, request)| {
-        let (cluster, request) = (
-            build(&lines),
-            command(if request.starts_with("rescale") { &request } else { request.trim_end_matches(" 4") }),
-        );
+        let (cluster, request) = (build(&lines), command(&request));
         let Err(refusal) = cluster.apply(&request, &watch) else { return };
         let ample = |group: &str| {
             format!("node add {group}[1-40] --group {group} --cores 64 --memory 1T --gpus 8 --storage 1T --tags ssd")

@@ -156,26 +156,22 @@ pub fn survival_notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
 pub fn survival(cluster: &Cluster, failures: &[Failure]) -> Page {
     /// Beyond this many, only the failures that hurt are listed, and only so many of them.
     const MOST_ROWS: usize = 60;
-    let (mut page, mut table) =
-        (Page::default(), Table::new(&["if lost", "result", "down", "degraded", "waiting", "only restarts"]));
+    let (mut page, mut table) = (Page::default(), Table::new(&["if lost", "result", "what happens"]));
     let listed: Vec<_> = failures.iter().filter(|failure| failures.len() <= MOST_ROWS || !failure.survives).collect();
     for failure in listed.iter().take(MOST_ROWS) {
         let ((tone, result), losses) = (harm(failure), &failure.losses);
-        let names = [
-            domain_names(cluster, &losses.down),
-            domain_names(cluster, &losses.degraded),
-            job_names(cluster, &losses.waiting),
-            restarts(cluster, losses),
+        let hurt = [
+            ("down", domain_names(cluster, &losses.down)),
+            ("degraded", domain_names(cluster, &losses.degraded)),
+            ("waiting", job_names(cluster, &losses.waiting)),
         ];
-        table.row(
-            tone,
-            [
-                failure.name.to_string(),
-                format!("{result}{}", if has_notes(cluster, failure) { ", see notes" } else { "" }),
-            ]
+        let parts = hurt
             .into_iter()
-            .chain(names.map(|names| some_of(names, 3))),
-        );
+            .chain([("only restarts", restarts(cluster, losses))])
+            .filter(|(_, names)| !names.is_empty());
+        let parts: Vec<_> = parts.map(|(what, names)| format!("{what}: {}", some_of(names, 3))).collect();
+        let notes = if has_notes(cluster, failure) { ", see notes" } else { "" };
+        table.row(tone, [failure.name.to_string(), format!("{result}{notes}"), parts.join("; ")]);
     }
     let (tone, headline) = survival_headline(failures);
     page.say(tone, headline);

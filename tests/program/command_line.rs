@@ -105,11 +105,21 @@ fn a_written_script_replays_what_was_not_undone() {
 }
 
 #[test]
-fn a_closed_pipe_ends_it_quietly() {
+fn a_closed_pipe_ends_it_quietly_but_not_before_it_saves() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let ran = Ran::of(Sandbox::new().command(PROGRAM).args(["run", "demo", "-c", "show nodes"]).stdout(writer));
-    assert_eq!((ran.status, ran.err.as_str()), (0, ""));
+    let sandbox = Sandbox::new();
+    for save in [&[][..], &["--save", "c.toml"]] {
+        let ran = Ran::of(
+            sandbox
+                .command(PROGRAM)
+                .args(["run", "demo", "-c", "show nodes; create last"])
+                .args(save)
+                .stdout(writer.try_clone().unwrap()),
+        );
+        assert_eq!((ran.status, ran.err.as_str()), (0, ""));
+    }
+    assert!(sandbox.read("c.toml").contains("name = \"last\""));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod golden;
 mod inventory;
 mod kubernetes;
 mod layers;
+mod library;
 mod manual;
 mod pty;
 mod recovery;

@@ -90,6 +90,16 @@ fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
 }
 
 #[test]
+fn a_node_in_no_partition_takes_no_work_unless_none_is_in_any() {
+    let sandbox = Sandbox::new();
+    let fits = |other: &str| {
+        import(&sandbox, &[("nodes", &[node("a", 0, "State=IDLE"), node("b", 0, other)].concat())]).ok();
+        sandbox.ask("s.toml", "fit --cores 8")[0]["count"].clone()
+    };
+    assert_eq!([fits("State=IDLE"), fits("State=IDLE Partitions=p")], [2, 1]);
+}
+
+#[test]
 fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
     let (sandbox, gpus) = (
         Sandbox::new(),

@@ -96,16 +96,19 @@ fn a_large_cluster_gets_a_heat_map_and_roll_ups() {
 
 #[test]
 fn every_tour_shows_what_its_captions_claim_and_goes_back() {
-    for built_in in TOURS {
+    for (built_in, (columns, rows)) in TOURS.iter().flat_map(|tour| [(tour, (80, 24)), (tour, (160, 50))]) {
         let (tour, origin) = Tour::find(Path::new(built_in.name)).unwrap();
         let claims: Vec<Vec<String>> =
             tour.steps.iter().map(|step| step.directions("shows").map(str::to_owned).collect()).collect();
         assert!(claims.concat().len() >= 5, "{} claims too little", built_in.name);
-        let mut console = Console::open(origin, Some(tour)).sized(120, 40);
+        let mut console = Console::open(origin, Some(tour)).sized(columns, rows);
         let first = crate::file::render(console.app.cluster(), None);
         for claims in &claims {
             // A caption must not pass for its own proof.
-            console.app.tour.iter_mut().for_each(|tour| tour.steps[tour.at].caption.clear());
+            console.app.tour.iter_mut().for_each(|tour| {
+                let caption = &mut tour.steps[tour.at].caption;
+                *caption = caption.replace(|c| c != ' ', "x");
+            });
             for claim in claims {
                 console.shows(claim);
             }

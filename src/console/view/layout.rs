@@ -236,11 +236,15 @@ pub fn plan(area: Rect, app: &App) -> Plan {
         (_, tour) => tour.as_ref().map(|_| Panel::Tour),
     };
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
-    let drawer = drawer.map(|panel| (panel, take((body.height / 2 + 1).clamp(5, 16), false)));
+    let height = match app.tour.as_ref().filter(|_| drawer == Some(Panel::Tour)) {
+        Some(tour) => super::tour::height(tour.step(), body),
+        None => (body.height / 2 + 1).clamp(5, 16),
+    };
+    let drawer = drawer.map(|panel| (panel, take(height, false)));
     let sizes = Sizes { app, is_wide: area.width >= WIDE };
     let bars = sizes.bars();
     let (bands, filler) = match (drawer, app.pane()) {
-        _ if rest.height < 3 => (Vec::new(), LAST),
+        _ if rest.height < 4 => (Vec::new(), LAST),
         (Some((Panel::Editor, _)), _) if area.width < 80 => (vec![band(&bars[..1], 1, 1)], LAST),
         (Some((Panel::Editor, _)), _)
             if rest.height < 20 || matches!(app.tab, Tab::Domains | Tab::Plan | Tab::Host) =>

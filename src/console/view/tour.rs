@@ -4,8 +4,26 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::scene::{Scene, below, span};
+use super::scene::{Scene, below, span, wrap};
+use crate::console::tour::Step;
+use crate::language::Request;
 use crate::report::page::{self, Tone};
+
+const WIDEST_CAPTION: u16 = 110;
+/// What a step that changes something leaves for the bars.
+const BARS: u16 = 9;
+
+/// As tall as the step needs. An answer to a question may take the whole body, since the bars have nothing new to show.
+pub fn height(step: &Step, body: Rect) -> u16 {
+    let width = body.width.saturating_sub(4);
+    let rows = |text: &str, width: u16| wrap(text, width.into()).len();
+    let answer: usize = step.answer.iter().take(body.height.into()).map(|line| rows(&line.text, width)).sum();
+    let is_change = step.statement.as_ref().is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
+    let needed =
+        2 + rows(&step.caption, width.min(WIDEST_CAPTION)) + answer + usize::from(!is_change) + usize::from(answer > 0);
+    let most = if is_change { body.height.saturating_sub(BARS).max(body.height / 2) } else { body.height };
+    most.min(needed.try_into().unwrap_or(u16::MAX))
+}
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let Some(tour) = &scene.app.tour else { return };
@@ -16,11 +34,12 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     ]);
     let inner = scene.frame(area, title, theme.accent);
     let used = scene.text(
-        Rect { width: inner.width.min(110), ..inner },
+        Rect { width: inner.width.min(WIDEST_CAPTION), ..inner },
         &[page::Line { tone: Tone::Heading, text: step.caption.clone() }],
         "",
     );
-    let mut rest = below(inner, used + usize::from(inner.height > 10));
+    let has_spare_line = used + scene.wrapped(&step.answer, inner.width, 100).len() < inner.height.into();
+    let mut rest = below(inner, used + usize::from(has_spare_line));
     // A change's answer begins with its command; a question's does not.
     if let Some(statement) = step
         .statement

@@ -28,6 +28,8 @@ struct Model {
     positions: HashMap<Name, usize>,
     /// What no job accounts for yet, on each node.
     unexplained: Vec<Load>,
+    /// False if no node is said to be in any partition, so that partitions can bind nothing.
+    knows_partitions: bool,
     caveats: Caveats,
 }
 
@@ -139,7 +141,7 @@ impl Model {
                 hold: hosts.is_empty(),
                 gang: width > 1,
                 duration: job.time_left,
-                on: job.partitions.iter().map(|partition| label(partition)).collect(),
+                on: job.partitions.iter().filter(|_| self.knows_partitions).map(|partition| label(partition)).collect(),
                 note: joined_note(&notes),
                 nodes: hosts.iter().map(|&at| (self.nodes[at].name.clone(), 1)).collect(),
                 ..JobSpec::default()
@@ -171,7 +173,7 @@ impl Model {
             node.reason.clone().or((node.state != NodeState::Up).then(|| node.flags.clone())).into_iter().collect();
         let points = [
             (node.flags.contains("PLANNED"), "Slurm is keeping it for a pending job"),
-            (node.partitions.is_empty(), "in no partition, so it takes no work"),
+            (node.partitions.is_empty() && self.knows_partitions, "in no partition, so it takes no work"),
             (open.len() < node.partitions.len(), "in a partition that is not UP, which gets no tag"),
             (
                 !node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0,
@@ -196,7 +198,8 @@ impl Model {
             reserved_slots: left.cpus,
             reserved_gpus: left.gpus,
             tags: open.iter().map(|name| label(name)).collect(),
-            restricted: default.map_or(open.is_empty(), |default| !open.contains(&&default.name)),
+            restricted: default
+                .map_or(open.is_empty() && self.knows_partitions, |default| !open.contains(&&default.name)),
             note: joined_note(&notes),
             protected: node.state != NodeState::Up,
             ..NodeSpec::default()
@@ -227,7 +230,8 @@ pub fn write(
         if node.tracks_gpus || node.allocated.cpus == 0 { node.allocated.gpus } else { node.capacity.gpus }
     };
     let unexplained = nodes.iter().map(|node| Load { gpus: busy_gpus(node), ..node.allocated }).collect();
-    let mut model = Model { nodes, positions, unexplained, caveats };
+    let knows_partitions = partitions.is_some() || nodes.iter().any(|node| !node.partitions.is_empty());
+    let mut model = Model { knows_partitions, nodes, positions, unexplained, caveats };
     let specs = model.job_specs(jobs.as_deref().unwrap_or_default());
     if specs.iter().flatten().map(|spec| spec.count).sum::<u64>() > limits::TASKS {
         return Err(faults::limit(Limit::Tasks));

@@ -21,6 +21,7 @@ fn level(division: &Division, row: &Row, policy: Policy) -> [String; 6] {
         _ if row.weight == 0 => "weight 0",
         Some(limit) if row.received == limit => "at its limit",
         _ if row.claim == 0 => "needs none",
+        _ if row.received == 0 => "none is left",
         _ if row.received == row.claim => "all it claims",
         _ if division.siblings(row).any(|sibling| sibling.weight > 0 && sibling.received == sibling.claim) => {
             "with overflow"

@@ -54,7 +54,7 @@ fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
     if !formulas.is_empty() {
         page.say(Tone::Plain, format!("Memory is {}.", formulas.into_iter().collect::<Vec<_>>().join(", or ")));
     }
-    if !domain.hosts.is_empty() {
+    if !domain.hosts.is_empty() && domain.missing() == 0 {
         let leader = if domain.spec.read_only {
             "Each replica"
         } else {
