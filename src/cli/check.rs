@@ -5,6 +5,7 @@ use serde_json::json;
 use super::args::CheckArgs;
 use super::output::{Output, Stop};
 use super::{Outcome, open};
+use crate::engine::jobs::{Job, JobType};
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, thousands};
@@ -14,7 +15,8 @@ use crate::report::page::{Page, Table, Tone};
 
 const MOST_ROWS: usize = 100;
 
-/// The kind of thing, its name, a code and a message. Held work is meant to wait, so it is no finding.
+/// The kind of thing, its name, a code and a message. Held work is meant to wait, and so is the rest of
+/// an asynchronous job that is under way.
 fn findings(cluster: &Cluster) -> Vec<(&'static str, &Name, &'static str, String)> {
     let nodes = cluster.nodes.values().filter_map(|node| {
         let r = node.overcommitted(cluster.settings.exact_fit)?;
@@ -34,7 +36,8 @@ fn findings(cluster: &Cluster) -> Vec<(&'static str, &Name, &'static str, String
             format!("{health}: no room for {} of {}", domain.missing(), counted(domain.spec.replicas, "replica")),
         )
     });
-    let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && !job.spec.hold);
+    let may_wait = |job: &Job| job.spec.hold || (job.spec.kind == JobType::Asynchronous && job.running > 0);
+    let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && !may_wait(job));
     let jobs = jobs.map(|job| {
         (
             "job",
@@ -66,7 +69,7 @@ pub fn check(args: &CheckArgs) -> Outcome {
         0 => page.say(
             Tone::Good,
             format!(
-                "{} is valid, with {}: all is placed and nothing is overcommitted.",
+                "{} is valid, with {}: nothing lacks a place or is overcommitted.",
                 cluster.settings.name,
                 sizes.join(", ")
             ),

@@ -51,12 +51,12 @@ fn check_finds_what_is_unplaced_but_not_what_is_held() {
     let ran = sandbox
         .write(
             "c.toml",
-            format!("{ONE_NODE}[[domain]]\nname = 'a'\nmemory = '9G'\nnodes = ['n']\n[[domain]]\nname = 'b'"),
+            format!("{ONE_NODE}[[domain]]\nname = 'a'\nmemory = '9G'\nnodes = ['n']\n[[domain]]\nname = 'b'\n[[job]]\nname = 'j'\ncount = 9"),
         )
         .allot(&["check", "c.toml", "--json"]);
     let problems: Vec<_> =
         ran.answers()[0]["problems"].as_array().unwrap().iter().map(|found| found["problem"].clone()).collect();
-    assert_eq!((ran.status, problems), (1, vec![json!("overcommitted"), json!("down")]));
+    assert_eq!((ran.status, problems), (1, vec![json!("overcommitted"), json!("down"), json!("waiting")]));
 }
 
 #[test]
@@ -138,11 +138,7 @@ fn samples_completions_and_the_man_page_are_compiled_in() {
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.split(' ').next())
     {
-        assert!(
-            !sandbox.write("copy.toml", sandbox.allot(&["samples", sample]).ok().out).ask("copy.toml", "show nodes")[0]
-                ["rows"][0]
-                .is_null()
-        );
+        sandbox.write("copy.toml", sandbox.allot(&["samples", sample]).ok().out).allot(&["check", "copy.toml"]).ok();
     }
     assert!(sandbox.allot(&["completions", "bash"]).ok().out.contains("--save"));
     assert!(sandbox.allot(&["man"]).ok().out.contains(".SH \"ALLOT IMPORT CSV\""));

@@ -80,6 +80,12 @@ fn an_unbroken_run_of_the_clock_is_one_undo_step() {
 }
 
 #[test]
+fn in_the_demo_time_ends_jobs_drains_queues_and_reclaims_loans() {
+    let mut console = Console::sample("demo").sized(160, 70);
+    console.press("..").shows("tasks reclaimed").shows("tasks ended").press(":advance 3h<Enter>").lacks("waiting");
+}
+
+#[test]
 fn paused_and_untouched_there_is_no_timer() {
     let mut console = Console::sample("demo");
     console.press("6").screen();
