@@ -8,15 +8,16 @@ import json
 import statistics
 import tempfile
 from contextlib import ExitStack, chdir
+from pathlib import Path
 
 from check_importers import isolate, output, start_kubernetes
 from terminal import ALLOT, Terminal
 
 
-def first_list(argv: list[str]) -> tuple[float, float]:
+def first_list(argv: list[str], marker: bytes) -> tuple[float, float]:
     """Seconds, and MiB two seconds later."""
     with Terminal(argv) as terminal:
-        shown = terminal.read_until(b"node0003")
+        shown = terminal.read_until(marker)
         for _ in range(20):
             terminal.read(0.1)
         return shown - terminal.started, terminal.resident_mib()
@@ -30,9 +31,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as servers:
         start_kubernetes(servers)
         output("kubectl create --validate=false -f -", json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
-        for name, argv in [("allot", [ALLOT, "--from", "kubernetes"]), ("k9s", ["k9s", "--splashless", "--command", "nodes"])]:
-            seconds, mib = map(statistics.median, zip(*(first_list(argv) for _ in range(5))))
-            print(f"| {name} | {seconds:.2f} s | {mib:.0f} MiB |")
+        # Without this, k9s asks GitHub for its latest version.
+        Path("config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")
+        k9s = ["env", "USER=root", f"K9S_CONFIG_DIR={folder}", "k9s", "--splashless", "--command", "nodes"]
+        for name, argv, marker in [("allot", [ALLOT, "--from", "kubernetes"], b"node0003"), ("k9s", k9s, b"Ready")]:
+            seconds, mib = map(statistics.median, zip(*(first_list(argv, marker) for _ in range(5))))
+            print(f"| {name} | {seconds:.2f} s | {mib:.0f} MiB |", flush=True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class Terminal:
         env = {"PATH": os.environ["PATH"], "HOME": self.home.name, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
         env |= {name: os.environ[name] for name in ["KUBECONFIG"] if name in os.environ}
         self.started = time.perf_counter()
-        self.process = subprocess.Popen(argv, stdin=slave, stdout=slave, stderr=slave, env=env, start_new_session=True)
+        self.process = subprocess.Popen(argv, env=env, preexec_fn=lambda: os.login_tty(slave))
         os.close(slave)
 
     def __enter__(self) -> Self:

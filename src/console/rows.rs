@@ -145,16 +145,16 @@ fn nodes(cluster: &Cluster, filter: &Filter, order: &str) -> Vec<Row> {
 }
 
 /// Groups rows under their namespaces, if there are many and most have one. `figures` are placed, wanted, and what one holds.
-fn roll_up<'a, T>(
+fn roll_up<'a, T: 'a>(
     list: &List,
-    items: Vec<(Row, &'a T)>,
+    items: impl ExactSizeIterator<Item = (Row, &'a T)> + Clone,
     key: impl Fn(&'a T) -> Option<&'a str>,
     figures: impl Fn(&T) -> (u64, u64, Amounts),
 ) -> Vec<Row> {
     if items.len() < ROLL_UP_FROM
-        || items.iter().take(ROLL_UP_FROM).filter(|(_, item)| key(item).is_some()).count() < ROLL_UP_FROM / 2
+        || items.clone().take(ROLL_UP_FROM).filter(|(_, item)| key(item).is_some()).count() < ROLL_UP_FROM / 2
     {
-        return items.into_iter().map(|(row, _)| row).collect();
+        return items.map(|(row, _)| row).collect();
     }
     let (mut groups, mut positions) = (Vec::<(RollUp, Vec<Row>)>::new(), HashMap::new());
     for (row, item) in items {
@@ -198,10 +198,9 @@ fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<
         "memory" => domains.sort_by_cached_key(|(_, domain)| Reverse(holds(domain).memory)),
         _ => {}
     }
-    let items = domains.into_iter().map(|(id, domain)| (Row::Domain(id), domain)).collect();
     roll_up(
         list,
-        items,
+        domains.iter().map(|&(id, domain)| (Row::Domain(id), domain)),
         |domain| namespace(&domain.name),
         |domain| (domain.hosts.len() as u64, domain.hosts.len() as u64 + domain.missing(), holds(domain)),
     )
@@ -226,11 +225,10 @@ fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row
         "running" => jobs.sort_by_cached_key(|(_, job)| Reverse(job.running)),
         _ => {}
     }
-    let items = jobs.into_iter().map(|(id, job)| (Row::Job(id), job)).collect();
     let account = |path: &'_ str| path.rfind('/').unwrap_or(path.len());
     roll_up(
         list,
-        items,
+        jobs.iter().map(|&(id, job)| (Row::Job(id), job)),
         |job| job.spec.consumer.as_deref().map(|path| &path[..account(path)]).or(namespace(&job.name)),
         |job| (job.running, job.spec.count, job.spec.request()),
     )

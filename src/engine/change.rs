@@ -1,6 +1,7 @@
 //! A copy of the cluster while one command works on it, with what is left to settle.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::event::{EventKind, Events};
 use super::ledger::{Amounts, Entry};
@@ -118,7 +119,7 @@ impl<'w> Change<'w> {
         let node = &nodes[id];
         totals.post_node(entry, node, settings.exact_fit);
         let slots = node.pool_slots();
-        if let Some(group) = groups.get_mut(&node.spec.group) {
+        if let Some(group) = groups.get_mut(&node.spec.group).map(Arc::make_mut) {
             entry.post(&mut group.pool, slots);
             match entry {
                 Entry::Add if node.is_up() => group.index.insert(id, node),

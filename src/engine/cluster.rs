@@ -100,7 +100,7 @@ pub struct Cluster {
     pub consumers: Table<ConsumerId, Consumer>,
     pub profiles: Table<ProfileId, Template<DomainSpec>>,
     pub shapes: Table<ShapeId, Template<JobSpec>>,
-    pub groups: OrdMap<Name, Group>,
+    pub groups: OrdMap<Name, Arc<Group>>,
     pub totals: Totals,
     pub tasks: OrdMap<TaskId, Task>,
     /// Active domains that lack a replica.
@@ -158,12 +158,13 @@ impl Cluster {
 
     /// The groups that have a plan, in the file order of their first consumers.
     pub fn plans(&self) -> Vec<(&Name, &Group)> {
-        let mut plans: Vec<_> = self.groups.iter().filter(|(_, group)| group.has_plan()).collect();
+        let mut plans: Vec<_> =
+            self.groups.iter().map(|(name, group)| (name, &**group)).filter(|(_, group)| group.has_plan()).collect();
         plans.sort_by_key(|(_, group)| group.roots.front());
         plans
     }
 
     pub(super) fn group_mut(&mut self, name: &Name) -> &mut Group {
-        self.groups.entry(name.clone()).or_default()
+        Arc::make_mut(self.groups.entry(name.clone()).or_default())
     }
 }

@@ -231,7 +231,7 @@ impl Cluster {
 impl Change<'_> {
     pub(in crate::engine) fn divide_pool(&mut self, name: &Name) {
         let planned = |group: &&Group| group.has_plan() || !group.division.rows.is_empty();
-        let Some(group) = self.cluster.groups.get(name).filter(planned) else { return };
+        let Some(group) = self.cluster.groups.get(name).map(|group| &**group).filter(planned) else { return };
         let division = self.cluster.allocate(group);
         self.work += division.rows.len() as u64;
         let group = self.cluster.group_mut(name);

@@ -164,7 +164,7 @@ impl Cluster {
     /// The leaf that a job draws on; `None` in a group without a plan.
     pub fn leaf_for(&self, job: &Name, spec: &JobSpec) -> Result<Option<ConsumerId>, Refusal> {
         let Some(name) = &spec.consumer else {
-            let has_plan = self.groups.get(&spec.group).is_some_and(Group::has_plan);
+            let has_plan = self.groups.get(&spec.group).is_some_and(|group| group.has_plan());
             let required = || PlanFault::ConsumerRequired { job: job.clone(), group: spec.group.clone() }.into();
             return if has_plan { Err(required()) } else { Ok(None) };
         };
