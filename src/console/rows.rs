@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::lists::{List, Pane};
 use super::outlook::Outlook;
+use crate::engine::domains::Domain;
 use crate::engine::ledger::{Amounts, Resource, Sum};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::shares::{Division, consumer_key};
@@ -114,6 +115,12 @@ pub fn natural(a: &str, b: &str) -> Ordering {
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
+fn sort_by_name<'a, I: Copy>(ids: &mut Vec<I>, name: impl Fn(I) -> &'a Name) {
+    let mut named: Vec<_> = ids.iter().map(|&id| (name(id), id)).collect();
+    named.sort_by(|a, b| natural(a.0, b.0));
+    *ids = named.into_iter().map(|(_, id)| id).collect();
+}
+
 /// Every word of the filter is in one of the texts, in any letter case.
 struct Filter(Vec<String>);
 
@@ -145,20 +152,19 @@ fn nodes(cluster: &Cluster, filter: &Filter, order: &str) -> Vec<Row> {
 }
 
 /// Groups rows under their namespaces, if there are many and most have one. `figures` are placed, wanted, and what one holds.
-fn roll_up<'a, T: 'a>(
+fn roll_up<'a, I: Copy>(
     list: &List,
-    items: impl ExactSizeIterator<Item = (Row, &'a T)> + Clone,
-    key: impl Fn(&'a T) -> Option<&'a str>,
-    figures: impl Fn(&T) -> (u64, u64, Amounts),
+    ids: &[I],
+    row: impl Fn(I) -> Row,
+    key: impl Fn(I) -> Option<&'a str>,
+    figures: impl Fn(I) -> (u64, u64, Amounts),
 ) -> Vec<Row> {
-    if items.len() < ROLL_UP_FROM
-        || items.clone().take(ROLL_UP_FROM).filter(|(_, item)| key(item).is_some()).count() < ROLL_UP_FROM / 2
-    {
-        return items.map(|(row, _)| row).collect();
+    if ids.len() < ROLL_UP_FROM || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2 {
+        return ids.iter().map(|&id| row(id)).collect();
     }
     let (mut groups, mut positions) = (Vec::<(RollUp, Vec<Row>)>::new(), HashMap::new());
-    for (row, item) in items {
-        let name = key(item).unwrap_or("other");
+    for &id in ids {
+        let name = key(id).unwrap_or("other");
         let at = *positions.entry(name).or_insert(groups.len());
         if at == groups.len() {
             groups.push((
@@ -170,10 +176,10 @@ fn roll_up<'a, T: 'a>(
                 Vec::new(),
             ));
         }
-        let ((sum, rows), (placed, wanted, each)) = (&mut groups[at], figures(item));
+        let ((sum, rows), (placed, wanted, each)) = (&mut groups[at], figures(id));
         (sum.members, sum.placed, sum.wanted) = (sum.members + 1, sum.placed + placed, sum.wanted + wanted);
         sum.holds = Sum::from_fn(|r| sum.holds[r] + u128::from(each[r]) * u128::from(placed));
-        rows.extend(sum.is_open.then_some(row));
+        rows.extend(sum.is_open.then(|| row(id)));
     }
     groups.into_iter().flat_map(|(sum, rows)| [Row::RollUp(Arc::new(sum))].into_iter().chain(rows)).collect()
 }
@@ -183,27 +189,25 @@ fn namespace(name: &str) -> Option<&str> {
 }
 
 fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row> {
-    let mut domains: Vec<_> = cluster
-        .domains
-        .iter()
-        .filter(|(_, domain)| filter.0.is_empty() || filter.passes([&*domain.name, domain_state(domain).1].into_iter()))
-        .collect();
-    let holds = |domain: &crate::engine::domains::Domain| {
+    let passes = |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
+    let domains = &cluster.domains;
+    let mut ids: Vec<_> =
+        domains.iter().filter(|(_, domain)| filter.0.is_empty() || passes(domain)).map(|(id, _)| id).collect();
+    let holds = |domain: &Domain| {
         domain.hosts.first().map(|&host| domain.spec.holds(&cluster.nodes[host], &cluster.settings)).unwrap_or_default()
     };
     match order {
-        "name" => domains.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-        "health" => domains.sort_by_cached_key(|(_, domain)| Reverse((domain.health(), Reverse(domain.spec.state)))),
-        "replicas" => domains.sort_by_cached_key(|(_, domain)| Reverse(domain.spec.replicas)),
-        "memory" => domains.sort_by_cached_key(|(_, domain)| Reverse(holds(domain).memory)),
+        "name" => sort_by_name(&mut ids, |id| &domains[id].name),
+        "health" => ids.sort_by_cached_key(|&id| Reverse((domains[id].health(), Reverse(domains[id].spec.state)))),
+        "replicas" => ids.sort_by_cached_key(|&id| Reverse(domains[id].spec.replicas)),
+        "memory" => ids.sort_by_cached_key(|&id| Reverse(holds(&domains[id]).memory)),
         _ => {}
     }
-    roll_up(
-        list,
-        domains.iter().map(|&(id, domain)| (Row::Domain(id), domain)),
-        |domain| namespace(&domain.name),
-        |domain| (domain.hosts.len() as u64, domain.hosts.len() as u64 + domain.missing(), holds(domain)),
-    )
+    let figures = |id| {
+        let domain = &domains[id];
+        (domain.hosts.len() as u64, domain.hosts.len() as u64 + domain.missing(), holds(domain))
+    };
+    roll_up(list, &ids, Row::Domain, |id| namespace(&domains[id].name), figures)
 }
 
 fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row> {
@@ -218,19 +222,21 @@ fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row
         filter
             .passes([&*job.name, state].into_iter().chain(job.spec.consumer.as_deref()).chain(job.spec.user.as_deref()))
     };
-    let mut jobs: Vec<_> = cluster.jobs.iter().filter(|(_, job)| filter.0.is_empty() || passes(job)).collect();
+    let jobs = &cluster.jobs;
+    let mut ids: Vec<_> = jobs.iter().filter(|(_, job)| filter.0.is_empty() || passes(job)).map(|(id, _)| id).collect();
     match order {
-        "name" => jobs.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-        "waiting" => jobs.sort_by_cached_key(|(_, job)| Reverse(job.waiting())),
-        "running" => jobs.sort_by_cached_key(|(_, job)| Reverse(job.running)),
+        "name" => sort_by_name(&mut ids, |id| &jobs[id].name),
+        "waiting" => ids.sort_by_cached_key(|&id| Reverse(jobs[id].waiting())),
+        "running" => ids.sort_by_cached_key(|&id| Reverse(jobs[id].running)),
         _ => {}
     }
     let account = |path: &'_ str| path.rfind('/').unwrap_or(path.len());
     roll_up(
         list,
-        jobs.iter().map(|&(id, job)| (Row::Job(id), job)),
-        |job| job.spec.consumer.as_deref().map(|path| &path[..account(path)]).or(namespace(&job.name)),
-        |job| (job.running, job.spec.count, job.spec.request()),
+        &ids,
+        Row::Job,
+        |id| jobs[id].spec.consumer.as_deref().map(|path| &path[..account(path)]).or(namespace(&jobs[id].name)),
+        |id| (jobs[id].running, jobs[id].spec.count, jobs[id].spec.request()),
     )
 }
 
