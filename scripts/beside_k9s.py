@@ -7,6 +7,7 @@ Run it as root. Needs what check_importers.py needs for Kubernetes, and k9s.
 import json
 import statistics
 import tempfile
+import timeit
 from contextlib import ExitStack, chdir
 from pathlib import Path
 
@@ -34,9 +35,16 @@ def main() -> None:
         # Without this, k9s asks GitHub for its latest version.
         Path("config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")
         k9s = ["env", "USER=root", f"K9S_CONFIG_DIR={folder}", "k9s", "--splashless", "--command", "nodes"]
-        for name, argv, marker in [("allot", [ALLOT, "--from", "kubernetes"], b"node0003"), ("k9s", k9s, b"Ready")]:
+        output(f"{ALLOT} import kubernetes -o imported.toml")
+        for name, argv, marker in [
+            ("k9s", k9s, b"Ready"),
+            ("allot --from kubernetes", [ALLOT, "--from", "kubernetes"], b"node0003"),
+            ("allot imported.toml", [ALLOT, "imported.toml"], b"node0003"),
+        ]:
             seconds, mib = map(statistics.median, zip(*(first_list(argv, marker) for _ in range(5))))
             print(f"| {name} | {seconds:.2f} s | {mib:.0f} MiB |", flush=True)
+        alone = timeit.repeat(lambda: output("kubectl get nodes,pods -A -o json"), number=1, repeat=5)
+        print(f"| kubectl alone | {statistics.median(alone):.2f} s | |")
 
 
 if __name__ == "__main__":
