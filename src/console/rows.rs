@@ -193,9 +193,7 @@ fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<
     let domains = &cluster.domains;
     let mut ids: Vec<_> =
         domains.iter().filter(|(_, domain)| filter.0.is_empty() || passes(domain)).map(|(id, _)| id).collect();
-    let holds = |domain: &Domain| {
-        domain.hosts.first().map(|&host| domain.spec.holds(&cluster.nodes[host], &cluster.settings)).unwrap_or_default()
-    };
+    let holds = |domain: &Domain| cluster.replica_holds(domain).unwrap_or_default();
     match order {
         "name" => sort_by_name(&mut ids, |id| &domains[id].name),
         "health" => ids.sort_by_cached_key(|&id| Reverse((domains[id].health(), Reverse(domains[id].spec.state)))),
@@ -360,9 +358,10 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
                     .position(|&tone| tone == crate::report::plans::harm(failure).0)
                     .unwrap_or(2)
             };
-            failures.sort_by(|a, b| {
-                if order == "name" { natural(&a.1.name, &b.1.name) } else { severity(a.1).cmp(&severity(b.1)) }
-            });
+            match order {
+                "name" => failures.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
+                _ => failures.sort_by_cached_key(|&(_, failure)| severity(failure)),
+            }
             failures.into_iter().map(|(at, _)| Row::Failure(at)).collect()
         }
     }

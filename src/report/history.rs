@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::data::{Rows, by_name, decimal, rows};
 use super::figures::date_and_time;
-use super::listings::allotment;
+use super::listings::{ALLOTMENT_TITLES, allotment};
 use super::page::{Table, Tone};
 use crate::engine::Cluster;
 use crate::engine::shares::{Consumer, Sample};
@@ -115,19 +115,7 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 
 /// The main columns and the newest samples, for a terminal.
 pub fn table(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&[
-        "time",
-        "consumer",
-        "group",
-        ">planned",
-        ">demand",
-        ">allocated",
-        ">own",
-        ">shared",
-        ">borrowed",
-        ">lent",
-        ">used",
-    ]);
+    let mut table = Table::new(&[&["time", "consumer", "group"], ALLOTMENT_TITLES].concat());
     for Reading { time, name, group, sample, .. } in
         readings(cluster, 2 * MOST_TEXT_ROWS).filter(|reading| reading.group != "all")
     {

@@ -135,28 +135,17 @@ pub fn loans(cluster: &Cluster, row: &Row) -> String {
     some_of(loans.iter().map(|&(id, slots)| format!("{} {word} {}", thousands(slots), cluster.consumers[id].name)), 3)
 }
 
-/// Planned, demand, allocated, own, shared, borrowed, lent and used.
+pub const ALLOTMENT_TITLES: &[&str] =
+    &[">planned", ">demand", ">allocated", ">own", ">shared", ">borrowed", ">lent", ">used"];
+
+/// The cells under [`ALLOTMENT_TITLES`].
 pub fn allotment(a: Allotment, used: u64) -> impl Iterator<Item = String> {
     let always = [a.planned_quota, a.demand, a.allocated()].map(thousands);
     always.into_iter().chain([a.own, a.share, a.borrow, a.lend, used].map(blank_zero))
 }
 
 pub fn shares(cluster: &Cluster) -> Table {
-    let titles = [
-        "consumer",
-        "group",
-        ">ratio",
-        ">planned",
-        ">demand",
-        ">allocated",
-        ">own",
-        ">shared",
-        ">borrowed",
-        ">lent",
-        ">used",
-        "loans",
-    ];
-    let mut table = Table::new(&titles);
+    let mut table = Table::new(&[&["consumer", "group", ">ratio"], ALLOTMENT_TITLES, &["loans"]].concat());
     for row in cluster.shares() {
         let (consumer, a) = (&cluster.consumers[row.id], row.allotment);
         let words = [

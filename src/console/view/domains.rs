@@ -142,9 +142,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         }
         let (now, then) = pair(row);
         let (domain, muted) = (then.or(now)?, scene.theme.muted);
-        let memory = then
-            .and_then(|domain| domain.hosts.first())
-            .map(|&host| size(domain.spec.holds(&scene.then.nodes[host], &scene.then.settings).memory));
+        let memory = then.and_then(|domain| scene.then.replica_holds(domain)).map(|holds| size(holds.memory));
         let flags = [
             (domain.spec.oversubscribe, "shares threads"),
             (domain.spec.read_only, "read-only"),

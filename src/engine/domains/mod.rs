@@ -131,6 +131,11 @@ impl Domain {
 }
 
 impl Cluster {
+    /// What the domain's first replica holds, if it has one.
+    pub fn replica_holds(&self, domain: &Domain) -> Option<Amounts> {
+        domain.hosts.first().map(|&host| domain.spec.holds(&self.nodes[host], &self.settings))
+    }
+
     pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {
         self.profiles.named(name).map(|profile| &profile.spec).ok_or_else(|| Refusal::not_found(Kind::Profile, name))
     }
