@@ -136,6 +136,51 @@ fn taints_affinity_and_readiness_decide_where_work_may_go() {
 }
 
 #[test]
+fn anti_affinity_across_workloads_is_noted_on_both_sides() {
+    let labelled = |namespace: &str, owner: &str, app: &str, term: Option<Value>| {
+        let rule = json!({"requiredDuringSchedulingIgnoredDuringExecution": term.as_slice()});
+        let mut pod = pod(("StatefulSet", owner), "n", json!({"affinity": {"podAntiAffinity": rule}}));
+        pod["metadata"]["namespace"] = namespace.into();
+        pod["metadata"]["labels"] = json!({"app": app, "track": owner});
+        pod
+    };
+    let noted = |mut term: Value| {
+        term["topologyKey"] = "kubernetes.io/hostname".into();
+        let sandbox = imported(&[
+            plain_node("n"),
+            labelled("a", "canary", "web", None),
+            labelled("a", "stable", "web", Some(term)),
+            labelled("a", "db", "db", None),
+            labelled("b", "web", "web", None),
+        ]);
+        let domains = sandbox.ask("k.toml", "show domains").remove(0);
+        let is_noted = |name: &&str| row(&domains, name)["note"].to_string().contains("with other workloads");
+        ["a/canary", "a/stable", "a/db", "b/web"].into_iter().filter(is_noted).collect::<Vec<_>>().join(" ")
+    };
+    let web = json!({"matchLabels": {"app": "web"}});
+    let test =
+        |operator: &str| json!({"matchExpressions": [{"key": "app", "operator": operator, "values": ["x", "db"]}]});
+    for (term, expected) in [
+        (json!({"labelSelector": {"matchLabels": {"app": "web", "track": "stable"}}}), ""),
+        (json!({"labelSelector": null}), ""),
+        (json!({"labelSelector": web}), "a/canary a/stable"),
+        (json!({"labelSelector": {}}), "a/canary a/stable a/db"),
+        (json!({"labelSelector": test("In")}), "a/stable a/db"),
+        (json!({"labelSelector": test("NotIn")}), "a/canary a/stable"),
+        (json!({"labelSelector": web, "namespaces": ["b"]}), "a/stable b/web"),
+        (json!({"labelSelector": web, "namespaceSelector": {}}), "a/canary a/stable b/web"),
+        (json!({"labelSelector": {"matchLabels": {"app": "absent"}}}), "a/stable"),
+    ] {
+        assert_eq!(noted(term.clone()), expected, "{term}");
+    }
+}
+
+#[test]
+fn a_list_without_pods_says_so_in_every_verdict() {
+    assert!(imported(&[plain_node("n")]).ask("k.toml", "fit")[0]["notes"].to_string().contains("no pods were listed"));
+}
+
+#[test]
 fn powershells_encoding_and_two_lists_in_a_row_are_read() {
     let (items, sandbox) = ([plain_node("n"), pod(("Job", "j"), "n", json!({}))], Sandbox::new());
     let import = |bytes: Vec<u8>| sandbox.write("k.json", bytes).allot(&["import", "kubernetes", "k.json"]).ok().out;

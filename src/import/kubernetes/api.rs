@@ -81,8 +81,8 @@ objects! {
     Affinity { node_affinity: NodeAffinity, pod_affinity: PodAffinity, pod_anti_affinity: PodAffinity, }
     NodeAffinity { #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Option<NodeSelector>, }
     PodAffinity { #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Vec<PodTerm>, }
-    PodTerm { topology_key: String, label_selector: LabelSelector, }
-    LabelSelector { match_labels: Labels, match_expressions: Vec<Expression>, }
+    PodTerm { topology_key: String, label_selector: Option<LabelSelector>, namespaces: Vec<String>, namespace_selector: Option<IgnoredAny>, }
+    #[derive(PartialEq, Eq, Hash)] LabelSelector { match_labels: Labels, match_expressions: Vec<Expression>, }
     #[derive(PartialEq, Eq, Hash)] NodeSelector { node_selector_terms: Vec<Term>, }
     #[derive(PartialEq, Eq, Hash)] Term { match_expressions: Vec<Expression>, match_fields: Vec<Expression>, }
     #[derive(PartialEq, Eq, Hash)] Expression { key: String, operator: String, values: Vec<String>, }

@@ -5,6 +5,7 @@ mod constraints;
 mod model;
 mod pods;
 pub mod quantity;
+mod rivalry;
 mod stream;
 
 use std::io::Read;

@@ -1,6 +1,6 @@
 //! Nodes and pods as a cluster file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::constraints::{barriers, closed_because};
 use super::pods::{Gathered, Pod, Template, ZONE, amounts};
@@ -26,6 +26,8 @@ struct Model<'a> {
     positions: Vec<Option<usize>>,
     /// For each set of constraints that work has, its `on`.
     on: HashMap<u32, Vec<Name>>,
+    /// The owners whose pods must stay apart from another's.
+    rivals: HashSet<u32>,
     caveats: Caveats,
     names: Names,
 }
@@ -99,7 +101,10 @@ impl Model<'_> {
     fn notes(&mut self, pods: &[Pod], more: &[&str]) -> Option<Name> {
         let points =
             self.from.templates.get(pods[0].template).unmodelled.iter().map(String::as_str).chain(more.iter().copied());
-        let mut notes: Vec<_> = points.map(|point| self.caveats.note(pods.len() as u64, "pod", point)).collect();
+        let rivalry =
+            self.rivals.contains(&pods[0].owner).then_some("anti-affinity with other workloads is not modelled");
+        let mut notes: Vec<_> =
+            points.chain(rivalry).map(|point| self.caveats.note(pods.len() as u64, "pod", point)).collect();
         let hosts = pods.iter().filter_map(|pod| self.position(pod)).map(|at| &self.nodes[at]);
         let unready: Vec<_> = hosts
             .filter(|(_, spec)| spec.note.as_ref().is_some_and(|note| note.starts_with("not Ready")))
@@ -183,6 +188,7 @@ impl Model<'_> {
 
 pub fn write(mut from: Gathered, name: Option<&str>) -> Result<Imported, String> {
     let (mut pods, caveats) = (std::mem::take(&mut from.pods), std::mem::take(&mut from.caveats));
+    let rivals = std::mem::take(&mut from.rivalry).owners();
     let nodes: Vec<_> = from.nodes.iter().map(node).collect::<Result<_, _>>()?;
     let mut by_name = HashMap::new();
     if let Some((name, _)) =
@@ -191,24 +197,23 @@ pub fn write(mut from: Gathered, name: Option<&str>) -> Result<Imported, String>
         return Err(format!("node {} is listed twice; import one snapshot of one cluster", shown(name)));
     }
     let positions = from.node_names.values.iter().map(|name| by_name.get(name.as_str()).copied()).collect();
-    let mut model = Model { from: &from, nodes, positions, on: HashMap::new(), caveats, names: Names::default() };
+    let mut model =
+        Model { from: &from, nodes, positions, on: HashMap::new(), rivals, caveats, names: Names::default() };
     let all = pods.len() as u64;
     pods.retain(|pod| pod.node.is_none() || model.position(pod).is_some());
     model.caveats.add(all - pods.len() as u64, "pod", "bound to a node that is not listed, so left out");
     model.caveats.add(from.finished, "pod", "Succeeded or Failed, so skipped");
+    let mut note = NOTE.to_owned();
     if all + from.finished == 0 {
-        model.caveats.add(
-            model.nodes.len() as u64,
-            "node",
-            "shown empty, since no pods were listed; use `kubectl get nodes,pods -A -o json`",
-        );
+        let caveat = "shown empty, since no pods were listed; use `kubectl get nodes,pods -A -o json`";
+        note = format!("{NOTE}; nodes are {}", model.caveats.note(model.nodes.len() as u64, "node", caveat));
     }
     for pod in pods.extract_if(.., |pod| from.templates.get(pod.template).is_fixture) {
         model.reserve(&pod);
     }
     model.tag_nodes(pods.iter().map(|pod| model.template(pod).constraints).collect());
 
-    let mut writer = Writer::new(&[], &Settings { replica_slots: 1, ..native_settings("kubernetes", name, NOTE) });
+    let mut writer = Writer::new(&[], &Settings { replica_slots: 1, ..native_settings("kubernetes", name, &note) });
     model.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
     writer.entry("profile", DEFAULT, keys::PROFILE, &model.default_profile(&pods));
     pods.sort_unstable_by_key(|pod| (pod.owner, pod.node.is_none(), pod.template));

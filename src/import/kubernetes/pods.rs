@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::api::{Container, ContainerStatus, Item, Quantity, Resources};
 use super::constraints::{Constraints, HOSTNAME};
+use super::rivalry::Rivalry;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::limits;
 use crate::engine::units::CORE;
@@ -70,6 +71,7 @@ pub struct Gathered {
     pub node_names: Interner<String>,
     pub templates: Interner<Template>,
     pub constraints: Interner<Constraints>,
+    pub rivalry: Rivalry,
     pub(super) caveats: Caveats,
     pub finished: u64,
 }
@@ -175,10 +177,6 @@ fn unmodelled(pod: &Item, request: &Resources) -> Vec<String> {
     let points = [
         (!spec.affinity.pod_affinity.required.is_empty(), "required pod affinity is not modelled"),
         (
-            anti.iter().any(|term| !term.label_selector.matches(&pod.metadata.labels)),
-            "anti-affinity to other workloads is not modelled",
-        ),
-        (
             anti.iter().any(|term| ![HOSTNAME, ZONE].contains(&&*term.topology_key)),
             "anti-affinity by a key other than hostname or zone is not modelled",
         ),
@@ -261,8 +259,10 @@ impl Gathered {
             apart_by_zone: apart_by(ZONE),
             unmodelled: unmodelled(&pod, &request),
         };
+        let owner = self.owners.number(format!("{namespace}/{name}").into());
+        self.rivalry.add(owner, namespace, &pod);
         self.pods.push(Pod {
-            owner: self.owners.number(format!("{namespace}/{name}").into()),
+            owner,
             template: self.templates.number(template),
             node: Some(pod.spec.node_name).filter(|name| !name.is_empty()).map(|name| self.node_names.number(name)),
         });
