@@ -10,14 +10,16 @@ use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::part_of;
-use crate::report::listings::wait_reason;
+use crate::report::listings::{needs_attention, wait_reason};
 use crate::report::page::{Page, Table, Tone};
 
 const MOST_ROWS: usize = 100;
 
-/// The kind of thing, its name, a code and a message. Held work is meant to wait, and so is the rest of
-/// an asynchronous job that is under way.
-fn findings(cluster: &Cluster) -> Vec<(&'static str, &Name, &'static str, String)> {
+/// The kind of thing, its name, a code and a message.
+type Finding<'a> = (&'static str, &'a Name, &'static str, String);
+
+/// Held work is meant to wait, and so is the rest of an asynchronous job that is under way.
+fn findings(cluster: &Cluster) -> Vec<Finding<'_>> {
     let nodes = cluster.nodes.values().filter_map(|node| {
         let r = node.overcommitted(cluster.settings.exact_fit)?;
         Some((
@@ -55,12 +57,18 @@ pub fn check(args: &CheckArgs) -> Outcome {
             let _ = Output::new().json(&json!({"ok": false, "reason": "invalid", "message": message}));
         }
     })?;
-    let (cluster, mut output) = (workspace.cluster(), Output::new());
-    let found = findings(cluster);
-    if args.json {
+    let found = findings(workspace.cluster());
+    match print(workspace.cluster(), &found, args.json) {
+        Ok(_) | Err(Stop::ClosedPipe) => Ok(found.is_empty()),
+        Err(stop) => Err(stop),
+    }
+}
+
+fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
+    if json {
         let problems: Vec<_> = found.iter().map(|(kind, name, problem, message)| json!({"name": name, "kind": kind, "problem": problem, "message": message})).collect();
-        output.json(&json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems}))?;
-        return Ok(found.is_empty());
+        return Output::new()
+            .json(&json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems}));
     }
     let (mut page, mut table) = (Page::default(), Table::new(&["", "", ""]).indented());
     let sizes = [(cluster.nodes.len(), "node"), (cluster.domains.len(), "domain"), (cluster.jobs.len(), "job")]
@@ -93,6 +101,8 @@ pub fn check(args: &CheckArgs) -> Outcome {
             format!("  and {} more, which --json lists", thousands((found.len() - MOST_ROWS) as u64)),
         );
     }
-    output.page(&page)?;
-    Ok(found.is_empty())
+    if let Some((tone, words)) = needs_attention(cluster).filter(|_| found.is_empty()) {
+        page.say(tone, words);
+    }
+    Output::new().page(&page)
 }

@@ -79,6 +79,7 @@ pub fn run(args: RunArgs) -> Outcome {
         match print(&mut output, &args, &statement.text, &answer, &fixes) {
             // Nobody is reading any more, but the file is still wanted.
             Err(Stop::ClosedPipe) if args.save.is_some() => {}
+            Err(Stop::ClosedPipe) => break,
             Err(stop) => return Err(stop),
             Ok(_) => {}
         }

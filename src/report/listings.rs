@@ -176,6 +176,12 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         .collect()
 }
 
+/// [`attention`] as one sentence.
+pub fn needs_attention(cluster: &Cluster) -> Option<(Tone, String)> {
+    let (tones, points): (Vec<_>, Vec<_>) = attention(cluster).into_iter().unzip();
+    Some((*tones.first()?, format!("Needs attention: {}.", points.join(", "))))
+}
+
 /// What an accepted change has made worse, since "accepted" must not be read as "all is well".
 pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
     let figures =

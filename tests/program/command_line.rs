@@ -123,6 +123,18 @@ fn a_closed_pipe_ends_it_quietly_but_not_before_it_saves() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_failed_check() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", format!("{ONE_NODE}[[domain]]\nname = 'a'\nmemory = '9G'"));
+    for args in [&["run", "zones", "-c", "survive --zones"][..], &["check", "c.toml"], &["check", "c.toml", "--json"]] {
+        let ran = Ran::of(sandbox.command(PROGRAM).args(args).stdout(writer.try_clone().unwrap()));
+        assert_eq!((ran.status, ran.err.as_str()), (1, ""), "{args:?}");
+    }
+}
+
+#[test]
 fn without_a_terminal_the_console_points_to_run() {
     Sandbox::new().allot(&[]).complains("allot run");
 }
