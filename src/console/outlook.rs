@@ -100,14 +100,7 @@ fn survey(cluster: &Cluster, all: bool, watch: &Watch, send: &dyn Fn(Part)) -> O
     send(Part::Rebalance(rebalance(cluster, watch)?));
     for (at, (_, unit)) in units.iter().enumerate() {
         // What does not survive as it is has no room to spare, and needs no second drill to show it.
-        send(Part::Spare(
-            at,
-            if survives {
-                fit(unit, true)?
-            } else {
-                Fit { count: Some(0), limited_by: Some("survive"), stranded: None }
-            },
-        ));
+        send(Part::Spare(at, if survives { fit(unit, true)? } else { Fit::of(0, "survive") }));
     }
     Some(())
 }
@@ -131,7 +124,8 @@ impl Outlook {
             match task.next(task.started + patience) {
                 Some(Part::Room(room, shape_use)) => (self.room, self.shape_use) = (Some(room), shape_use),
                 Some(Part::Failures(failures)) => {
-                    (self.survival, self.failures) = (Some(plans::survival_headline(&failures)), Some(failures))
+                    (self.survival, self.failures) =
+                        (Some(plans::survival_headline(&self.cluster, &failures)), Some(failures))
                 }
                 Some(Part::Rebalance(lines)) => self.rebalance = Some(lines),
                 Some(Part::Spare(at, fit)) => self

@@ -40,7 +40,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    fn of(count: u64, limited_by: &'static str) -> Self {
+    pub fn of(count: u64, limited_by: &'static str) -> Self {
         Self { count: Some(count), limited_by: Some(limited_by), stranded: None }
     }
 }
@@ -61,6 +61,12 @@ impl Unit {
             }
             Self::Job(options) => Need::Task(trial_name(0), cluster.job_spec(options)?),
         })
+    }
+
+    /// With no consumer named, a job is counted against the nodes alone, though its group has a plan.
+    pub fn ignores_shares(&self, cluster: &Cluster) -> bool {
+        let has_plan = |group: &Name| cluster.groups.get(group).is_some_and(|group| group.has_plan());
+        matches!(&self.need(cluster), Ok(Need::Task(_, spec)) if spec.consumer.is_none() && has_plan(&spec.group))
     }
 
     /// Adds units one by one while they are accepted and `keep` agrees, from the `from`th up to the `to`th.
@@ -166,8 +172,7 @@ impl FitQuery {
             Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
             Need::Task(name, spec) if spec.consumer.is_some() => cluster.leaf_for(name, spec).map(|_| None)?,
             Need::Task(_, spec) => {
-                // With no consumer named, the question is about the nodes alone.
-                if has_plan && (spec.gang || self.survive) {
+                if unit.ignores_shares(&cluster) && (spec.gang || self.survive) {
                     cluster = cluster.without_plan(need.group());
                 }
                 (!spec.gang).then(|| count_jobs(&cluster, &need, spec))

@@ -135,7 +135,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
         Answer::Grow(purchases, _) => page.table(plans::purchases(purchases)),
-        Answer::Fit(query, fit, _) => page = plans::fit(query, fit),
+        Answer::Fit(query, fit, cluster) => page = plans::fit(cluster, query, fit),
         Answer::Diff(before, after) => page = changes::page(before, after),
         Answer::Report(scenario) => page.say(Tone::Good, format!("wrote {}", shown_path(&scenario.path))),
         Answer::Wrote(path) => page.say(Tone::Good, format!("wrote {}", shown_path(path))),

@@ -98,7 +98,7 @@ fn grants<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
 
 fn failures<'a>(cluster: &'a Cluster, failures: &'a [Failure]) -> Rows<'a> {
     let notes = |failure: &Failure| {
-        let notes = super::notes::Notes::of_losses(cluster, &failure.losses);
+        let notes = super::notes::Notes::of_failures(cluster, [failure]);
         notes.entries().map(|(name, note)| format!("{name}: {note}")).collect::<Vec<_>>()
     };
     rows!(failures.iter(), |failure| { let losses = &failure.losses; }

@@ -105,11 +105,11 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
                 add(fix_list(fixes));
             }
         }
-        Answer::Fit(query, fit, _) => {
+        Answer::Fit(query, fit, cluster) => {
             objects(data::fit(fit)).into_iter().for_each(|figures| add(figures.into()));
-            add(json!({"message": plans::fit_headline(query, fit)}));
+            add(json!({"message": plans::fit_headline(cluster, query, fit)}));
         }
-        Answer::Survive(failures, _) => add(json!({"message": plans::survival_headline(failures).1})),
+        Answer::Survive(failures, cluster) => add(json!({"message": plans::survival_headline(cluster, failures).1})),
         Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
         Answer::Report(scenario) => add(json!({"path": scenario.path.to_string_lossy()})),
         _ => {}

@@ -6,6 +6,7 @@ use crate::engine::event::Events;
 use crate::engine::losses::Losses;
 use crate::engine::{Cluster, Name};
 use crate::language::text::counted;
+use crate::plan::survive::Failure;
 
 const MOST_SHOWN: usize = 12;
 
@@ -53,9 +54,13 @@ impl Notes {
         }
     }
 
-    pub fn of_losses(cluster: &Cluster, losses: &Losses) -> Self {
+    /// Those of the work that is displaced, and then those of the nodes that fail.
+    pub fn of_failures<'a>(cluster: &Cluster, failures: impl IntoIterator<Item = &'a Failure> + Copy) -> Self {
         let mut notes = Self::default();
-        notes.add_losses(cluster, losses);
+        failures.into_iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
+        for node in failures.into_iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
+            notes.add(&node.name, node.spec.note.as_ref());
+        }
         notes
     }
 

@@ -78,7 +78,7 @@ pub fn stranded(fit: &Fit) -> String {
         .unwrap_or_default()
 }
 
-pub fn fit_headline(query: &FitQuery, fit: &Fit) -> String {
+pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
     let Some(count) = fit.count else { return "Any number fit: it takes nothing that runs out.".into() };
     let wanted = query
         .at_least
@@ -86,18 +86,19 @@ pub fn fit_headline(query: &FitQuery, fit: &Fit) -> String {
         .map(|wanted| format!(", not the {} wanted", thousands(wanted)))
         .unwrap_or_default();
     let spare = if query.survive { " with a node to spare" } else { "" };
+    let shares = if query.unit.ignores_shares(cluster) { " Shares are not counted without --consumer." } else { "" };
     format!(
-        "{} more {}{spare}{wanted}. What stops the next: {}.",
+        "{} more {}{spare}{wanted}. What stops the next: {}.{shares}",
         thousands(count),
         if count == 1 { "fits" } else { "fit" },
         fit_limit(fit)
     )
 }
 
-pub fn fit(query: &FitQuery, fit: &Fit) -> Page {
+pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let mut page = Page::default();
     let enough = fit.count.is_none_or(|count| count >= query.at_least.unwrap_or(1));
-    page.say(if enough { Tone::Good } else { Tone::Bad }, fit_headline(query, fit));
+    page.say(if enough { Tone::Good } else { Tone::Bad }, fit_headline(cluster, query, fit));
     if !stranded(fit).is_empty() {
         page.say(Tone::Plain, format!("Stranded after that: {}.", stranded(fit)));
     }
@@ -128,27 +129,29 @@ pub fn harm(failure: &Failure) -> (Tone, &'static str) {
     }
 }
 
-/// Whether the work that a failure displaces has notes, which may be caveats on the result.
+/// Whether what fails, or the work that it displaces, has notes, which may be caveats on the result.
 pub fn has_notes(cluster: &Cluster, failure: &Failure) -> bool {
-    Notes::of_losses(cluster, &failure.losses).entries().next().is_some()
+    Notes::of_failures(cluster, [failure]).entries().next().is_some()
 }
 
-pub fn survival_headline(failures: &[Failure]) -> (Tone, String) {
+pub fn survival_headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     let (hurt, all) =
         (failures.iter().filter(|failure| !failure.survives).count() as u64, counted(failures.len() as u64, "failure"));
     match hurt {
         0 if failures.is_empty() => (Tone::Muted, "No node is up, so there is none to lose.".into()),
+        0 if !cluster.incomplete.is_empty() => {
+            (Tone::Warning, format!("It survives each of {all}, but is already short of replicas."))
+        }
+        0 if cluster.totals.overcommitted > 0 => {
+            (Tone::Warning, format!("It survives each of {all}, but is already overcommitted."))
+        }
         0 => (Tone::Good, format!("It survives each of {all}.")),
         _ => (Tone::Bad, format!("{} of {all} would hurt.", thousands(hurt))),
     }
 }
 
 pub fn survival_notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
-    let mut notes = Notes::default();
-    failures.iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
-    for node in failures.iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
-        notes.add(&node.name, node.spec.note.as_ref());
-    }
+    let mut notes = Notes::of_failures(cluster, failures);
     notes.add_cluster(cluster);
     notes
 }
@@ -173,7 +176,7 @@ pub fn survival(cluster: &Cluster, failures: &[Failure]) -> Page {
         let notes = if has_notes(cluster, failure) { ", see notes" } else { "" };
         table.row(tone, [failure.name.to_string(), format!("{result}{notes}"), parts.join("; ")]);
     }
-    let (tone, headline) = survival_headline(failures);
+    let (tone, headline) = survival_headline(cluster, failures);
     page.say(tone, headline);
     page.table(table);
     if listed.len() > MOST_ROWS {
@@ -201,7 +204,7 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
     if page.0.is_empty() {
         page.say(Tone::Good, "It holds nothing that would have to move.");
     }
-    page.append(Notes::of_losses(cluster, losses).page());
+    page.append(Notes::of_failures(cluster, [failure]).page());
     page
 }
 

@@ -3,6 +3,7 @@
 // A helper that cannot go on has nothing better to do than fail its test.
 #![allow(clippy::unwrap_used)]
 
+mod caveats;
 mod command_line;
 mod formats;
 mod golden;

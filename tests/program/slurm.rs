@@ -90,6 +90,17 @@ fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
 }
 
 #[test]
+fn load_that_no_job_accounts_for_is_noted_when_its_node_is_lost() {
+    let sandbox = Sandbox::new();
+    import(&sandbox, &[("nodes", &[node("a", 8, "State=ALLOCATED"), node("b", 0, "State=IDLE")].concat())]).ok();
+    let answers = sandbox.ask("s.toml", "survive; node fail a");
+    for notes in [&row(&answers[0], "a")["notes"], &answers[1]["notes"]] {
+        assert!(notes.to_string().contains("does not move if it fails"), "{notes}");
+    }
+    assert_eq!(row(&answers[0], "b")["notes"], json!([]));
+}
+
+#[test]
 fn a_node_in_no_partition_takes_no_work_unless_none_is_in_any() {
     let sandbox = Sandbox::new();
     let fits = |other: &str| {

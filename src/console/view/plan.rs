@@ -85,6 +85,8 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     scene.list(inner, Pane::Room, &columns, rows, "There are no nodes, so there is no room.".into());
     if outlook.rebalance.is_some() && outlook.progress().is_some() {
         scene.footnote(area, vec![vec![span(pending(scene, "Trying each count", true), theme.muted)]]);
+    } else if room.iter().any(|room| room.unit.ignores_shares(&outlook.cluster)) {
+        scene.footnote(area, vec![vec![span("room on the nodes; shares may allow less", theme.muted)]]);
     }
 }
 

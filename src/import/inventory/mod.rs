@@ -20,6 +20,7 @@ use crate::language::{faults, keys};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MOST_ERRORS: usize = 10;
+const NOTE: &str = "from an inventory, which does not say what runs on its nodes";
 
 /// What settles a file that could be read in more than one way.
 #[derive(Clone, Debug, Default)]
@@ -120,7 +121,12 @@ pub fn import(text: &str, origin: &str, cluster_name: &str, choices: &Choices) -
     };
     let numbers = cells::Numbers::of(choices.decimal, separator, data().flat_map(numeric));
 
-    let settings = Settings { name: label(cluster_name), source: Some("csv".into()), ..Settings::default() };
+    let settings = Settings {
+        name: label(cluster_name),
+        source: Some("csv".into()),
+        note: Some(NOTE.into()),
+        ..Settings::default()
+    };
     let (mut writer, mut caveats) = (Writer::new(&[], &settings), Caveats::default());
     let (mut lines, mut errors, mut spellings) = (HashMap::new(), Vec::new(), HashMap::new());
     for (line, cells) in data() {

@@ -179,14 +179,13 @@ impl Model {
                 !node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0,
                 "Slurm does not count its GPUs in use, so that figure is a guess",
             ),
+            (
+                left != Load::default(),
+                "holds more than its jobs account for; that is reserved, and does not move if it fails",
+            ),
         ];
         notes.extend(
             points.into_iter().filter(|&(applies, _)| applies).map(|(_, point)| caveats.note(1, "node", point)),
-        );
-        caveats.add(
-            (left != Load::default()).into(),
-            "node",
-            "holds more than its jobs account for; that is reserved, and does not move if it fails",
         );
         NodeSpec {
             cores: node.capacity.cpus * CORE,

@@ -42,7 +42,7 @@ fn bar_label(resource: Resource, figures: Option<(u64, u64)>) -> String {
 
 fn summary(scenario: &Scenario) -> Page {
     let (mut page, both) = (Page::default(), [&scenario.before, &scenario.after]);
-    let [_, (tone, survival)] = [0, 1].map(|side| plans::survival_headline(&scenario.survival[side]));
+    let (tone, survival) = plans::survival_headline(&scenario.after, &scenario.survival[1]);
     let changes = if scenario.script.is_empty() {
         "The cluster as it stands".into()
     } else {
@@ -55,15 +55,8 @@ fn summary(scenario: &Scenario) -> Page {
             date_and_time(scenario.after.settings.clock)
         ),
     );
-    let trouble = listings::attention(&scenario.after);
-    match trouble.first() {
-        Some(&(tone, _)) => page.say(
-            tone,
-            format!(
-                "Needs attention: {}.",
-                trouble.iter().map(|(_, words)| words.as_str()).collect::<Vec<_>>().join(", ")
-            ),
-        ),
+    match listings::needs_attention(&scenario.after) {
+        Some((tone, words)) => page.say(tone, words),
         None => page.say(Tone::Good, "All nodes are up, and everything has a place."),
     }
     page.say(tone, format!("If one node is lost: {survival}"));

@@ -104,6 +104,8 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
         (false, _) => {
             let admitted = cluster.admit(domain);
             for picks in admitted.iter() {
+                picks.iter().for_each(|&id| notes.add(&cluster.nodes[id].name, cluster.nodes[id].spec.note.as_ref()));
+                notes.add_cluster(cluster);
                 page.say(
                     Tone::Good,
                     format!(

@@ -9,6 +9,7 @@ use crate::engine::{Cluster, Command, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size};
+use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
 use crate::report::plans::task_resource;
@@ -95,13 +96,13 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             page.table(refusal::nodes(&shortage, false).indented());
             refusal::shortage_notes(&shortage, &mut notes);
         }
-        None if spec.hold => page.say(
-            Tone::Good,
-            format!(
-                "It is held. If released, it would start at once, on {}.",
-                crate::report::listings::job_nodes(at, id)
-            ),
-        ),
+        None if spec.hold => {
+            page.say(Tone::Good, format!("It is held. If released, it would start at once, on {}.", job_nodes(at, id)));
+            for node in at.tasks_by_node(id).into_keys().map(|node| &at.nodes[node]) {
+                notes.add(&node.name, node.spec.note.as_ref());
+            }
+            notes.add_cluster(cluster);
+        }
         None => {}
     }
     if let Some(consumer) = job.consumer.map(|id| &cluster.consumers[id]) {

@@ -108,7 +108,8 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
         table.row(Tone::Muted, [format!("and {} more", thousands((holders.len() - MOST_ROWS) as u64))]);
     }
     let left = |r: Resource| format!("{}{}", if free[r] < 0 { "-" } else { "" }, amount(r, free[r].unsigned_abs()));
-    table.row(Tone::Heading, [vec!["free".into()], cells(&left)].concat());
+    let (label, remark) = if node.is_up() { ("free", "") } else { ("unused", "it takes nothing new") };
+    table.row(Tone::Heading, [vec![label.into()], cells(&left), vec![remark.into()]].concat());
     table.row(Tone::Muted, [vec!["capacity".into()], cells(&|r| amount(r, node.capacity[r]))].concat());
     page.table(table);
     page.append(notes.page());
