@@ -85,8 +85,16 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     scene.list(inner, Pane::Room, &columns, rows, "There are no nodes, so there is no room.".into());
     if outlook.rebalance.is_some() && outlook.progress().is_some() {
         scene.footnote(area, vec![vec![span(pending(scene, "Trying each count", true), theme.muted)]]);
-    } else if room.iter().any(|room| room.unit.ignores_shares(&outlook.cluster)) {
-        scene.footnote(area, vec![vec![span("room on the nodes; shares may allow less", theme.muted)]]);
+    } else {
+        shares_footnote(scene, area);
+    }
+}
+
+/// For a pane that counts the room for shapes, which no consumer is named for.
+pub fn shares_footnote(scene: &mut Scene<'_>, area: Rect) {
+    let outlook = &scene.app.outlook;
+    if outlook.room.iter().flatten().any(|room| room.unit.ignores_shares(&outlook.cluster)) {
+        scene.footnote(area, vec![vec![span("shares may allow fewer tasks", scene.theme.muted)]]);
     }
 }
 
