@@ -1,8 +1,8 @@
-//! The program's arguments, its help and its manual page.
+//! The program's arguments and its help.
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::console::{Looks, wants_no_colour};
 use crate::host::View;
@@ -13,7 +13,7 @@ use crate::language::keys::NODE;
 use crate::language::quantity;
 use crate::workspace::{Origin, sample_or_file};
 
-const EXAMPLES: &str = "\
+pub const EXAMPLES: &str = "\
 Examples:
   allot                                  the console, on the built-in demo
   allot cluster.toml                     the console, on your own file
@@ -33,7 +33,7 @@ Examples:
   allot import csv nodes.csv --unit GB
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
-fn run_help() -> String {
+pub fn run_help() -> String {
     let commands: String = VERBS.iter().map(|verb| format!("  {:<28}{}\n", verb.usage, verb.summary)).collect();
     format!(
         "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
@@ -295,38 +295,4 @@ fn column(text: &str) -> Result<(String, String), String> {
     let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
     let key = crate::language::keys::find(NODE, key).map(|key| key.info.name).or((key == "name").then_some("name"));
     Ok((key.ok_or("KEY is `name` or another key of a node")?.to_owned(), header.to_owned()))
-}
-
-/// One page, with a section for the options of each subcommand.
-pub fn man_page() -> Result<String, String> {
-    fn subcommands(command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-        for sub in command.get_subcommands().filter(|sub| sub.get_name() != "help") {
-            let mut options = Vec::new();
-            clap_mangen::Man::new(sub.clone()).render_options_section(&mut options)?;
-            let title = format!(".SH \"{}\"", sub.get_bin_name().unwrap_or("").to_uppercase());
-            page.extend(String::from_utf8_lossy(&options).replace(".SH OPTIONS", &title).bytes());
-            subcommands(sub, page)?;
-        }
-        Ok(())
-    }
-    let (mut command, mut page) = (Cli::command(), Vec::new());
-    command.build();
-    let man = clap_mangen::Man::new(command.clone());
-    let sections = [
-        clap_mangen::Man::render_title,
-        clap_mangen::Man::render_name_section,
-        clap_mangen::Man::render_synopsis_section,
-        clap_mangen::Man::render_options_section,
-    ];
-    sections
-        .iter()
-        .try_for_each(|render| render(&man, &mut page))
-        .and_then(|()| subcommands(&command, &mut page))
-        .map_err(|error| error.to_string())?;
-    let verbatim = |title: &str, text: &str| {
-        format!(".SH {title}\n.nf\n{}\n.fi\n", text.replace('-', "\\-").replace('\'', "\\(aq"))
-    };
-    Ok(String::from_utf8_lossy(&page).into_owned()
-        + &verbatim("COMMANDS", &run_help())
-        + &verbatim("EXAMPLES", EXAMPLES.trim_start_matches("Examples:\n")))
 }

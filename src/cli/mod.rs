@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod import;
+mod man;
 mod output;
 mod progress;
 mod run;
@@ -113,6 +114,6 @@ fn dispatch(cli: Cli) -> Outcome {
             clap_complete::generate(shell, &mut Cli::command(), "allot", &mut script);
             Output::new().text(&String::from_utf8_lossy(&script))
         }
-        Some(Action::Man) => Output::new().text(&args::man_page()?),
+        Some(Action::Man) => Output::new().text(&man::page()?),
     }
 }

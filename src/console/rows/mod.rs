@@ -1,15 +1,22 @@
 //! Which rows a pane has: filtered, sorted, folded and rolled up.
 
-use std::cmp::{Ordering, Reverse};
+mod heat;
+mod sifting;
+mod tree;
+
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
+
+pub use heat::Heat;
+use sifting::{Filter, natural, sort_by_name};
 
 use super::lists::{List, Pane};
 use super::outlook::Outlook;
 use crate::engine::domains::Domain;
 use crate::engine::ledger::{Amounts, Resource, Sum};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::shares::{Division, consumer_key};
+use crate::engine::node::Node;
+use crate::engine::shares::consumer_key;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Name};
@@ -75,63 +82,8 @@ impl Row {
     }
 }
 
-/// One node in the heat map. The order is that of what most needs to be seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Heat {
-    /// In eighths.
-    Full(u8),
-    Cordoned,
-    Overcommitted,
-    Down,
-}
-
-impl Heat {
-    pub fn of(cluster: &Cluster, row: &Row) -> Self {
-        let Row::Node(id) = row else { return Self::Full(0) };
-        match &cluster.nodes[*id] {
-            node if node.spec.state == NodeState::Down => Self::Down,
-            node if cluster.overcommitted(node) => Self::Overcommitted,
-            node if !node.is_up() => Self::Cordoned,
-            node => Self::Full(node.fullness().max(part(node, Resource::Slots)).of(8).min(8) as u8),
-        }
-    }
-}
-
 fn part(node: &Node, resource: Resource) -> Fraction {
     Fraction::new(node.used()[resource], node.capacity[resource])
-}
-
-/// By value: `n2` comes before `n10`.
-pub fn natural(a: &str, b: &str) -> Ordering {
-    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
-            match piece[0].is_ascii_digit() {
-                true => Some(&piece[piece.iter().take_while(|&&digit| digit == b'0').count()..])
-                    .map_or((0, piece), |digits| (digits.len(), digits)),
-                false => (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..]),
-            }
-        })
-    }
-    pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
-}
-
-fn sort_by_name<'a, I: Copy>(ids: &mut Vec<I>, name: impl Fn(I) -> &'a Name) {
-    let mut named: Vec<_> = ids.iter().map(|&id| (name(id), id)).collect();
-    named.sort_by(|a, b| natural(a.0, b.0));
-    *ids = named.into_iter().map(|(_, id)| id).collect();
-}
-
-/// Every word of the filter is in one of the texts, in any letter case.
-struct Filter(Vec<String>);
-
-impl Filter {
-    fn passes<'a>(&self, texts: impl Iterator<Item = &'a str> + Clone) -> bool {
-        let holds = |text: &str, word: &str| match text.is_ascii() {
-            true => text.as_bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes())),
-            false => text.to_lowercase().contains(word),
-        };
-        self.0.iter().all(|word| texts.clone().any(|text| holds(text, word)))
-    }
 }
 
 fn nodes(cluster: &Cluster, filter: &Filter, order: &str) -> Vec<Row> {
@@ -139,7 +91,7 @@ fn nodes(cluster: &Cluster, filter: &Filter, order: &str) -> Vec<Row> {
         let own = [&*node.name, node_state(cluster, node).1, &node.spec.group];
         filter.passes(own.into_iter().chain(node.spec.zone.as_deref()).chain(node.spec.tags.iter().map(|tag| &**tag)))
     };
-    let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| filter.0.is_empty() || passes(node)).collect();
+    let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| filter.is_empty() || passes(node)).collect();
     match order {
         "name" => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
         "memory" => nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Memory))),
@@ -192,7 +144,7 @@ fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<
     let passes = |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
     let domains = &cluster.domains;
     let mut ids: Vec<_> =
-        domains.iter().filter(|(_, domain)| filter.0.is_empty() || passes(domain)).map(|(id, _)| id).collect();
+        domains.iter().filter(|(_, domain)| filter.is_empty() || passes(domain)).map(|(id, _)| id).collect();
     let holds = |domain: &Domain| cluster.replica_holds(domain).unwrap_or_default();
     match order {
         "name" => sort_by_name(&mut ids, |id| &domains[id].name),
@@ -221,7 +173,7 @@ fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row
             .passes([&*job.name, state].into_iter().chain(job.spec.consumer.as_deref()).chain(job.spec.user.as_deref()))
     };
     let jobs = &cluster.jobs;
-    let mut ids: Vec<_> = jobs.iter().filter(|(_, job)| filter.0.is_empty() || passes(job)).map(|(id, _)| id).collect();
+    let mut ids: Vec<_> = jobs.iter().filter(|(_, job)| filter.is_empty() || passes(job)).map(|(id, _)| id).collect();
     match order {
         "name" => sort_by_name(&mut ids, |id| &jobs[id].name),
         "waiting" => ids.sort_by_cached_key(|&id| Reverse(jobs[id].waiting())),
@@ -236,66 +188,6 @@ fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row
         |id| jobs[id].spec.consumer.as_deref().map(|path| &path[..account(path)]).or(namespace(&jobs[id].name)),
         |id| (jobs[id].running, jobs[id].spec.count, jobs[id].spec.request()),
     )
-}
-
-struct Tree<'a> {
-    cluster: &'a Cluster,
-    list: &'a List,
-    filter: &'a Filter,
-    order: &'a str,
-    rows: Vec<Row>,
-}
-
-impl Tree<'_> {
-    /// A branch stays if anything below it passes the filter.
-    fn shows(&self, division: &Division, at: usize) -> bool {
-        let row = &division.rows[at];
-        self.filter.passes([&*self.cluster.consumers[row.id].name].into_iter())
-            || row.children.iter().any(|&child| self.shows(division, child))
-    }
-
-    fn add(&mut self, division: &Division, siblings: &[usize], trunk: Option<&str>) {
-        let (cluster, mut siblings) = (self.cluster, siblings.to_vec());
-        let consumer = |at: usize| &cluster.consumers[division.rows[at].id];
-        siblings.retain(|&at| self.shows(division, at));
-        match self.order {
-            "name" => siblings.sort_by(|&a, &b| natural(&consumer(a).name, &consumer(b).name)),
-            "allocated" => siblings.sort_by_key(|&at| Reverse(division.rows[at].allotment.allocated())),
-            _ => {}
-        }
-        for (nth, &at) in siblings.iter().enumerate() {
-            let (row, is_last) = (&division.rows[at], nth + 1 == siblings.len());
-            let is_folded = self.list.toggled.contains(&consumer_key(&consumer(at).spec.group, &consumer(at).name));
-            let fold = if row.is_leaf {
-                ""
-            } else if is_folded {
-                "▹ "
-            } else {
-                "▾ "
-            };
-            let lines =
-                trunk.map_or(format!("{fold:2}"), |trunk| format!("{trunk}{} {fold}", if is_last { '└' } else { '├' }));
-            self.rows.push(Row::Consumer(row.id, lines.into()));
-            if !is_folded {
-                self.add(
-                    division,
-                    &row.children,
-                    Some(&trunk.map_or("  ".into(), |trunk| format!("{trunk}{} ", if is_last { ' ' } else { '│' }))),
-                );
-            }
-        }
-    }
-}
-
-fn shares(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row> {
-    let (mut tree, plans) = (Tree { cluster, list, filter, order, rows: Vec::new() }, cluster.plans());
-    for (name, group) in &plans {
-        tree.rows.extend((plans.len() > 1).then(|| Row::Group((*name).clone())));
-        if !list.toggled.contains(&consumer_key(name, "")) {
-            tree.add(&group.division, &group.division.roots, None);
-        }
-    }
-    tree.rows
 }
 
 fn log(workspace: &Workspace, filter: &Filter) -> Vec<Row> {
@@ -320,7 +212,7 @@ fn log(workspace: &Workspace, filter: &Filter) -> Vec<Row> {
 
 pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -> Vec<Row> {
     let (cluster, order) = (workspace.cluster(), pane.orders()[list.order]);
-    let filter = Filter(list.filter.split_whitespace().map(str::to_lowercase).collect());
+    let filter = Filter::new(&list.filter);
     match pane {
         Pane::Nodes => nodes(cluster, &filter, order),
         Pane::Slots => {
@@ -334,7 +226,7 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
         }
         Pane::Domains => domains(cluster, list, &filter, order),
         Pane::Jobs => jobs(cluster, list, &filter, order),
-        Pane::Shares => shares(cluster, list, &filter, order),
+        Pane::Shares => tree::shares(cluster, list, &filter, order),
         Pane::Log => log(workspace, &filter),
         Pane::Room => outlook
             .room
@@ -364,15 +256,5 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
             }
             failures.into_iter().map(|(at, _)| Row::Failure(at)).collect()
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn names_sort_by_value() {
-        let mut names = ["n10", "N3", "n2", "n02b", "a", "n"];
-        names.sort_by(|a, b| super::natural(a, b));
-        assert_eq!(names, ["a", "n", "n2", "n02b", "N3", "n10"]);
     }
 }
