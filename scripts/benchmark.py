@@ -168,7 +168,8 @@ def kubernetes() -> None:
             app = number // 10
             owner = {"kind": "ReplicaSet", "name": f"app{app}", "controller": True}
             container = {"name": "app", "resources": {"requests": {"cpu": f"{100 + app % 20 * 100}m", "memory": f"{1 + app % 7}Gi"}}}
-            metadata = {"name": f"p{number}", "namespace": f"team{app % 200}", "ownerReferences": [owner]}
+            labels = {"app": f"app{app}", "pod-name": f"p{number}"}
+            metadata = {"name": f"p{number}", "namespace": f"team{app % 200}", "labels": labels, "ownerReferences": [owner]}
             pod = {"kind": "Pod", "metadata": metadata, "spec": {"nodeName": f"n{number * 7 % 5000}", "containers": [container]}}
             file.write(("," if number else "") + json.dumps(pod, indent=4))
         file.write("]}")
