@@ -77,7 +77,7 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
         0 => page.say(
             Tone::Good,
             format!(
-                "{} is valid, with {}: nothing lacks a place or is overcommitted.",
+                "{} is valid, with {}: no replica is missing, no job stuck, no node overcommitted.",
                 cluster.settings.name,
                 sizes.join(", ")
             ),

@@ -204,7 +204,7 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
     if page.0.is_empty() {
         page.say(Tone::Good, "It holds nothing that would have to move.");
     }
-    page.append(Notes::of_failures(cluster, [failure]).page());
+    page.append(survival_notes(cluster, std::slice::from_ref(failure)).page());
     page
 }
 
