@@ -90,11 +90,13 @@ impl Config {
             wanted.parse()?
         };
         sources.retain(|source| !no_colour && source.name != chosen.name);
-        let warning = sources
-            .iter()
-            .find_map(|source| source.parse().err())
-            .and_then(|error| error.lines().next().map(str::to_owned));
-        let themes = [chosen].into_iter().chain(sources.iter().filter_map(|source| source.parse().ok())).collect();
+        let (mut themes, mut warning) = (vec![chosen], None);
+        for source in sources {
+            match source.parse() {
+                Ok(theme) => themes.push(theme),
+                Err(error) => warning = warning.or_else(|| error.lines().next().map(str::to_owned)),
+            }
+        }
         Ok(Self {
             themes,
             theme: 0,

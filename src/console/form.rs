@@ -34,8 +34,9 @@ pub struct Form {
     count: Option<u64>,
 }
 
-fn choices(cluster: &Cluster, key: &str, form: codec::Form) -> Vec<String> {
-    let names: Box<dyn Iterator<Item = &str>> = match (key, form) {
+/// The values that an option of the command line may take, where they can be listed.
+pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
+    let names: Box<dyn Iterator<Item = &str>> = match (key.name, key.form) {
         (_, codec::Form::Flag) => Box::new(["true", "false"].into_iter()),
         (_, codec::Form::Choice(words)) => Box::new(words().into_iter()),
         ("profile", _) => Box::new(cluster.profiles.values().map(|profile| &*profile.name)),
@@ -48,11 +49,6 @@ fn choices(cluster: &Cluster, key: &str, form: codec::Form) -> Vec<String> {
         _ => return Vec::new(),
     };
     names.take(MOST_CHOICES).map(str::to_owned).collect()
-}
-
-/// The values that an option of the command line may take, where they can be listed.
-pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
-    choices(cluster, key.name, key.form)
 }
 
 impl Form {

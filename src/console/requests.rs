@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
 use super::editor::Editor;
 use super::worker::Task;
+use crate::engine::event::Event;
 use crate::engine::{Refusal, Watch};
 use crate::language::script::parse_line;
 use crate::language::{Question, Request};
@@ -162,7 +163,7 @@ impl App {
     }
 
     fn mark(&mut self, accepted: &Accepted) {
-        let names = accepted.events.list.iter().flat_map(|event| [&event.subject].into_iter().chain(&event.nodes));
+        let names = accepted.events.list.iter().flat_map(Event::names);
         if !accepted.events.list.is_empty() {
             self.changed = Some((names.cloned().collect(), Instant::now() + MARKED_FOR));
         }

@@ -156,6 +156,10 @@ impl Cluster {
         node.overcommitted(self.settings.exact_fit).is_some()
     }
 
+    pub fn has_plan(&self, group: &Name) -> bool {
+        self.groups.get(group).is_some_and(|group| group.has_plan())
+    }
+
     /// The groups that have a plan, in the file order of their first consumers.
     pub fn plans(&self) -> Vec<(&Name, &Group)> {
         let mut plans: Vec<_> =

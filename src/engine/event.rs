@@ -52,6 +52,11 @@ pub struct Event {
 
 impl Event {
     pub const NODES: usize = 8;
+
+    /// What it happened to, and then where.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        [&self.subject].into_iter().chain(&self.nodes)
+    }
 }
 
 /// A bounded list of events, in which the tasks of one job that start or stop together are one entry.

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 /// Word processors turn the two dashes of an option into one long one.
-fn as_option(word: &str) -> Option<&str> {
+pub fn as_option(word: &str) -> Option<&str> {
     ["--", "\u{2013}", "\u{2014}"].iter().find_map(|dashes| word.strip_prefix(dashes))
 }
 

@@ -22,7 +22,7 @@ pub fn quote(word: &str) -> String {
 }
 
 fn looks_like_option(word: &str) -> bool {
-    word.starts_with("--") || word.starts_with(['\u{2013}', '\u{2014}'])
+    super::args::as_option(word).is_some()
 }
 
 fn option((key, value): &(&str, Raw)) -> String {

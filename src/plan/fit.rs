@@ -65,8 +65,7 @@ impl Unit {
 
     /// With no consumer named, a job is counted against the nodes alone, though its group has a plan.
     pub fn ignores_shares(&self, cluster: &Cluster) -> bool {
-        let has_plan = |group: &Name| cluster.groups.get(group).is_some_and(|group| group.has_plan());
-        matches!(&self.need(cluster), Ok(Need::Task(_, spec)) if spec.consumer.is_none() && has_plan(&spec.group))
+        matches!(&self.need(cluster), Ok(Need::Task(_, spec)) if spec.consumer.is_none() && cluster.has_plan(&spec.group))
     }
 
     /// Adds units one by one while they are accepted and `keep` agrees, from the `from`th up to the `to`th.
@@ -165,14 +164,15 @@ impl FitQuery {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
         let need = self.unit.need(cluster)?;
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
-        let has_plan = cluster.groups.get(need.group()).is_some_and(|group| group.has_plan());
+        let has_plan = cluster.has_plan(need.group());
         let fit = match &need {
             // A replica that takes a slot shrinks the pool, and the tasks reclaimed for that leave room.
             Need::Replica(_) if has_plan && cluster.settings.replica_slots > 0 => None,
             Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
             Need::Task(name, spec) if spec.consumer.is_some() => cluster.leaf_for(name, spec).map(|_| None)?,
             Need::Task(_, spec) => {
-                if unit.ignores_shares(&cluster) && (spec.gang || self.survive) {
+                // With no consumer named, the question is about the nodes alone.
+                if has_plan && (spec.gang || self.survive) {
                     cluster = cluster.without_plan(need.group());
                 }
                 (!spec.gang).then(|| count_jobs(&cluster, &need, spec))

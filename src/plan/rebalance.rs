@@ -1,6 +1,5 @@
 //! Evening out leaders, and then load.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::leaders::handovers;
@@ -58,10 +57,8 @@ fn next_move(cluster: &Cluster, nodes: &ByFullness) -> Option<(DomainId, NodeId,
         |&&(_, id): &&(Fraction, NodeId)| cluster.domains_on(id).any(|domain| !cluster.domains[domain].spec.protected);
     let mut givers = nodes.iter().rev().filter(can_give).peekable();
     let fullest = givers.peek()?.0;
-    let mut tied: Vec<_> =
-        givers.take_while(|(fullness, _)| *fullness == fullest).map(|&(_, id)| Reverse(id)).collect();
-    tied.reverse();
-    tied.into_iter().find_map(|Reverse(from)| best_move(cluster, from, nodes).map(|(domain, to)| (domain, from, to)))
+    let tied: Vec<_> = givers.take_while(|(fullness, _)| *fullness == fullest).map(|&(_, id)| id).collect();
+    tied.into_iter().rev().find_map(|from| best_move(cluster, from, nodes).map(|(domain, to)| (domain, from, to)))
 }
 
 impl Steps<'_> {

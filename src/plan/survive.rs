@@ -1,7 +1,6 @@
 //! Losing each node or zone in turn, by really placing its load again.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
 use crate::engine::losses::Losses;
@@ -28,17 +27,12 @@ pub struct Failure {
 impl Drill {
     /// What can fail, in file order. A node that is down already cannot.
     fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
-        let (mut targets, mut positions) = (Vec::<(Name, Vec<NodeId>)>::new(), BTreeMap::new());
+        let mut targets = IndexMap::<_, Vec<NodeId>>::new();
         for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
             let zone = if self.zones { node.zone() } else { Zone::Alone(&node.name) };
-            let at = *positions.entry(zone).or_insert(targets.len());
-            if at == targets.len() {
-                let (Zone::Named(name) | Zone::Alone(name)) = zone;
-                targets.push((name.into(), Vec::new()));
-            }
-            targets[at].1.push(id);
+            targets.entry(zone).or_default().push(id);
         }
-        targets
+        targets.into_iter().map(|(Zone::Named(name) | Zone::Alone(name), nodes)| (name.into(), nodes)).collect()
     }
 
     fn failures<'a>(

@@ -86,16 +86,14 @@ pub fn notes(answer: &Answer) -> Notes {
         Answer::Survive(failures, cluster) => return plans::survival_notes(cluster, failures),
         Answer::Fit(query, _, cluster) => {
             let group = query.unit.need(cluster).map(|need| need.group().clone()).unwrap_or_default();
-            cluster.nodes_of(&group).for_each(|(_, node)| notes.add(&node.name, node.spec.note.as_ref()));
+            cluster.nodes_of(&group).for_each(|(_, node)| notes.add_node(node));
             notes.add_cluster(cluster);
         }
         Answer::Grow(purchases, cluster) => {
             purchases.iter().for_each(|purchase| notes.add_named(cluster, &purchase.like));
             notes.add_cluster(cluster);
         }
-        Answer::Listing(Listing::Nodes, cluster) => {
-            cluster.nodes.values().for_each(|node| notes.add(&node.name, node.spec.note.as_ref()))
-        }
+        Answer::Listing(Listing::Nodes, cluster) => cluster.nodes.values().for_each(|node| notes.add_node(node)),
         Answer::Listing(Listing::Domains, cluster) => {
             cluster.domains.values().for_each(|domain| notes.add(&domain.name, domain.spec.note.as_ref()))
         }

@@ -98,7 +98,7 @@ fn grants<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
 
 fn failures<'a>(cluster: &'a Cluster, failures: &'a [Failure]) -> Rows<'a> {
     let notes = |failure: &Failure| {
-        let notes = super::notes::Notes::of_failures(cluster, [failure]);
+        let notes = super::notes::Notes::of_failures(cluster, std::slice::from_ref(failure));
         notes.entries().map(|(name, note)| format!("{name}: {note}")).collect::<Vec<_>>()
     };
     rows!(failures.iter(), |failure| { let losses = &failure.losses; }

@@ -1,7 +1,8 @@
 //! The sampled history, with the columns of Symphony's CONSUMER_RESOURCE_ALLOCATION.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use indexmap::IndexMap;
 
 use serde_json::json;
 
@@ -62,22 +63,17 @@ struct Reading<'a> {
 
 /// For each instant: each consumer in each of its groups, and then in `all`.
 fn readings(cluster: &Cluster, most: u64) -> impl Iterator<Item = Reading<'_>> {
-    let (mut namesakes, mut positions) = (Vec::<Vec<&Consumer>>::new(), HashMap::new());
+    let mut namesakes = IndexMap::<_, Vec<&Consumer>>::new();
     for consumer in cluster.shares().map(|row| &cluster.consumers[row.id]) {
-        let at = *positions.entry(&consumer.name).or_insert(namesakes.len());
-        if at == namesakes.len() {
-            namesakes.push(Vec::new());
-        }
-        namesakes[at].push(consumer);
+        namesakes.entry(&*consumer.name).or_default().push(consumer);
     }
     let each = (cluster.consumers.len() + namesakes.len()) as u64;
     cluster.sample_times(most.checked_div(each).map_or(0, |instants| instants.max(1))).into_iter().flat_map(
         move |time| {
             let mut readings = Vec::new();
-            for consumers in &namesakes {
+            for (&name, consumers) in &namesakes {
                 let found: Vec<_> =
                     consumers.iter().filter_map(|&consumer| Some((consumer, consumer.sample_at(time)?))).collect();
-                let name = &*consumers[0].name;
                 readings.extend(found.iter().map(|&(consumer, sample)| Reading {
                     time,
                     name,

@@ -1,9 +1,12 @@
 //! The notes of the things that an answer involves. This is how an import's caveats reach a verdict.
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::figures::some_of;
 use super::page::{Page, Tone};
-use crate::engine::event::Events;
+use crate::engine::event::{Event, Events};
 use crate::engine::losses::Losses;
+use crate::engine::node::Node;
 use crate::engine::{Cluster, Name};
 use crate::language::text::counted;
 use crate::plan::survive::Failure;
@@ -13,20 +16,18 @@ const MOST_SHOWN: usize = 12;
 #[derive(Default)]
 pub struct Notes {
     /// Each note once, with whose it is.
-    notes: Vec<(Name, Vec<Name>)>,
-    positions: std::collections::HashMap<Name, usize>,
-    seen: std::collections::HashSet<(Name, Name)>,
+    notes: IndexMap<Name, IndexSet<Name>>,
 }
 
 impl Notes {
     pub fn add(&mut self, name: &Name, note: Option<&Name>) {
-        if let Some(note) = note.filter(|&note| self.seen.insert((name.clone(), note.clone()))) {
-            let at = *self.positions.entry(note.clone()).or_insert(self.notes.len());
-            if at == self.notes.len() {
-                self.notes.push((note.clone(), Vec::new()));
-            }
-            self.notes[at].1.push(name.clone());
+        if let Some(note) = note {
+            self.notes.entry(note.clone()).or_default().insert(name.clone());
         }
+    }
+
+    pub fn add_node(&mut self, node: &Node) {
+        self.add(&node.name, node.spec.note.as_ref());
     }
 
     pub fn add_cluster(&mut self, cluster: &Cluster) {
@@ -55,18 +56,18 @@ impl Notes {
     }
 
     /// Those of the work that is displaced, and then those of the nodes that fail.
-    pub fn of_failures<'a>(cluster: &Cluster, failures: impl IntoIterator<Item = &'a Failure> + Copy) -> Self {
+    pub fn of_failures(cluster: &Cluster, failures: &[Failure]) -> Self {
         let mut notes = Self::default();
-        failures.into_iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
-        for node in failures.into_iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
-            notes.add(&node.name, node.spec.note.as_ref());
+        failures.iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
+        for node in failures.iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
+            notes.add_node(node);
         }
         notes
     }
 
     pub fn of_events(cluster: &Cluster, events: &Events) -> Self {
         let mut notes = Self::default();
-        for name in events.list.iter().flat_map(|event| [&event.subject].into_iter().chain(&event.nodes)) {
+        for name in events.list.iter().flat_map(Event::names) {
             notes.add_named(cluster, name);
         }
         if events.list.iter().any(|event| !event.nodes.is_empty()) {

@@ -131,7 +131,7 @@ pub fn harm(failure: &Failure) -> (Tone, &'static str) {
 
 /// Whether what fails, or the work that it displaces, has notes, which may be caveats on the result.
 pub fn has_notes(cluster: &Cluster, failure: &Failure) -> bool {
-    Notes::of_failures(cluster, [failure]).entries().next().is_some()
+    Notes::of_failures(cluster, std::slice::from_ref(failure)).entries().next().is_some()
 }
 
 pub fn survival_headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {

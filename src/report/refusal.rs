@@ -1,6 +1,6 @@
 //! A refusal in words that read well in a ticket. Like nodes share a line, so thousands take a few.
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
 use super::figures::{amount, cores, hosts, sentence, size, some_of};
 use super::notes::Notes;
@@ -183,15 +183,11 @@ fn explain(shortage: &Shortage, id: NodeId, cause: Cause, alone: bool, brief: bo
 }
 
 fn group<K: std::hash::Hash + Eq>(verdicts: &[(NodeId, Vec<Cause>)], key: impl Fn(&[Cause]) -> K) -> Vec<Vec<usize>> {
-    let (mut groups, mut positions) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    let mut groups = IndexMap::<K, Vec<usize>>::new();
     for (at, (_, causes)) in verdicts.iter().enumerate() {
-        let position = *positions.entry(key(causes)).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[position].push(at);
+        groups.entry(key(causes)).or_default().push(at);
     }
-    groups
+    groups.into_values().collect()
 }
 
 fn shortfall(causes: &[Cause]) -> Vec<u64> {
@@ -237,7 +233,7 @@ pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
 pub fn shortage_notes(shortage: &Shortage, notes: &mut Notes) {
     notes.add(shortage.need.name(), shortage.need.note());
     for (_, node) in shortage.at.nodes_of(shortage.need.group()).filter(|&(id, _)| shortage.in_scope(id)) {
-        notes.add(&node.name, node.spec.note.as_ref());
+        notes.add_node(node);
     }
 }
 

@@ -5,8 +5,9 @@ mod sifting;
 mod tree;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 pub use heat::Heat;
 use sifting::{Filter, natural, sort_by_name};
@@ -114,26 +115,18 @@ fn roll_up<'a, I: Copy>(
     if ids.len() < ROLL_UP_FROM || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2 {
         return ids.iter().map(|&id| row(id)).collect();
     }
-    let (mut groups, mut positions) = (Vec::<(RollUp, Vec<Row>)>::new(), HashMap::new());
+    let mut groups = IndexMap::<_, (RollUp, Vec<Row>)>::new();
     for &id in ids {
-        let name = key(id).unwrap_or("other");
-        let at = *positions.entry(name).or_insert(groups.len());
-        if at == groups.len() {
-            groups.push((
-                RollUp {
-                    name: name.into(),
-                    is_open: list.toggled.contains(&consumer_key("", name)),
-                    ..RollUp::default()
-                },
-                Vec::new(),
-            ));
-        }
-        let ((sum, rows), (placed, wanted, each)) = (&mut groups[at], figures(id));
+        let (sum, rows) = groups.entry(key(id).unwrap_or("other")).or_insert_with_key(|&name| {
+            let is_open = list.toggled.contains(&consumer_key("", name));
+            (RollUp { name: name.into(), is_open, ..RollUp::default() }, Vec::new())
+        });
+        let (placed, wanted, each) = figures(id);
         (sum.members, sum.placed, sum.wanted) = (sum.members + 1, sum.placed + placed, sum.wanted + wanted);
         sum.holds = Sum::from_fn(|r| sum.holds[r] + u128::from(each[r]) * u128::from(placed));
         rows.extend(sum.is_open.then(|| row(id)));
     }
-    groups.into_iter().flat_map(|(sum, rows)| [Row::RollUp(Arc::new(sum))].into_iter().chain(rows)).collect()
+    groups.into_values().flat_map(|(sum, rows)| [Row::RollUp(Arc::new(sum))].into_iter().chain(rows)).collect()
 }
 
 fn namespace(name: &str) -> Option<&str> {

@@ -12,6 +12,7 @@ use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
 use crate::console::theme::Theme;
+use crate::engine::event::Event;
 use crate::engine::{Cluster, Name};
 use crate::report::page;
 
@@ -170,7 +171,7 @@ impl<'a> Scene<'a> {
             .preview()
             .into_iter()
             .flat_map(|preview| preview.events.list.iter().take(200))
-            .flat_map(|event| [&event.subject].into_iter().chain(&event.nodes))
+            .flat_map(Event::names)
     }
 
     pub fn wrapped(&self, lines: &[page::Line], width: u16, most: usize) -> Vec<Line<'static>> {

@@ -164,9 +164,8 @@ impl Cluster {
     /// The leaf that a job draws on; `None` in a group without a plan.
     pub fn leaf_for(&self, job: &Name, spec: &JobSpec) -> Result<Option<ConsumerId>, Refusal> {
         let Some(name) = &spec.consumer else {
-            let has_plan = self.groups.get(&spec.group).is_some_and(|group| group.has_plan());
             let required = || PlanFault::ConsumerRequired { job: job.clone(), group: spec.group.clone() }.into();
-            return if has_plan { Err(required()) } else { Ok(None) };
+            return if self.has_plan(&spec.group) { Err(required()) } else { Ok(None) };
         };
         let id = self.consumer_id(&spec.group, name).ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
         match self.consumers[id].children.is_empty() {

@@ -29,7 +29,7 @@ struct Kind {
 
 impl Kind {
     fn add(&self, cluster: &Cluster, count: u64) -> Command {
-        Command::AddNode { name: new_nodes(cluster, 0, count), like: self.like.clone(), options: self.options.clone() }
+        Command::AddNode { name: new_nodes(cluster, count), like: self.like.clone(), options: self.options.clone() }
     }
 
     fn empty(&self, cluster: &Cluster) -> Node {

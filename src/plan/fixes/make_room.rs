@@ -95,8 +95,8 @@ fn move_command(cluster: &Cluster, id: DomainId, from: NodeId, to: NodeId) -> Co
 pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
     let (Scope::InPlace(hosts, _), Need::Replica(grown)) = (&shortage.scope, &shortage.need) else { return None };
     let (from, ..) = shortage.diagnose().find(|(.., causes)| !causes.is_empty())?;
-    let others = Domain { hosts: hosts.iter().copied().filter(|&host| host != from).collect(), ..grown.clone() };
-    let replica = Replica::new(cluster, &grown.spec, &others.hosts);
+    let others: Vec<_> = hosts.iter().copied().filter(|&host| host != from).collect();
+    let replica = Replica::new(cluster, &grown.spec, &others);
     let rooms = cluster.nodes_of(&grown.spec.group).filter(|&(id, node)| id != from && !node.spec.protected);
     let (_, to) =
         rooms.map(|(id, node)| (Reverse(replica.room(node).count), id)).min().filter(|(Reverse(room), _)| *room > 0)?;

@@ -90,7 +90,7 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
     );
     timers(cluster, domain).into_iter().for_each(|line| page.say(Tone::Plain, line));
     notes.add(&domain.name, domain.spec.note.as_ref());
-    domain.hosts.iter().for_each(|&host| notes.add(&cluster.nodes[host].name, cluster.nodes[host].spec.note.as_ref()));
+    domain.hosts.iter().for_each(|&host| notes.add_node(&cluster.nodes[host]));
     placed(cluster, id, &mut page);
     let obstacle = match (domain.is_active(), domain.missing()) {
         (true, 0) => None,
@@ -104,7 +104,7 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
         (false, _) => {
             let admitted = cluster.admit(domain);
             for picks in admitted.iter() {
-                picks.iter().for_each(|&id| notes.add(&cluster.nodes[id].name, cluster.nodes[id].spec.note.as_ref()));
+                picks.iter().for_each(|&id| notes.add_node(&cluster.nodes[id]));
                 notes.add_cluster(cluster);
                 page.say(
                     Tone::Good,

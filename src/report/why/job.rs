@@ -34,7 +34,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
             .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
         let place = [node.name.to_string(), node.spec.mode.word().into(), thousands(tasks.len() as u64)];
         table.row(Tone::Plain, place.into_iter().chain(sizing.unwrap_or_default()).chain([ends.unwrap_or_default()]));
-        notes.add(&node.name, node.spec.note.as_ref());
+        notes.add_node(node);
     }
     page.table(table);
     if job.running > 0 {
@@ -99,7 +99,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         None if spec.hold => {
             page.say(Tone::Good, format!("It is held. If released, it would start at once, on {}.", job_nodes(at, id)));
             for node in at.tasks_by_node(id).into_keys().map(|node| &at.nodes[node]) {
-                notes.add(&node.name, node.spec.note.as_ref());
+                notes.add_node(node);
             }
             notes.add_cluster(cluster);
         }

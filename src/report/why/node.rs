@@ -55,7 +55,7 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let (tone, text) = description(cluster, node);
     page.say(tone, text);
     page.say(Tone::Plain, capacity(node));
-    notes.add(&node.name, node.spec.note.as_ref());
+    notes.add_node(node);
     let mut holders: Vec<(String, Amounts, String)> = Vec::new();
     holders.extend(
         (node.spec.reserved() != Amounts::default()).then(|| ("reserved".into(), node.spec.reserved(), String::new())),
