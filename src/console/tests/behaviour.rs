@@ -147,3 +147,14 @@ fn a_failure_is_explained_with_the_clusters_note() {
     let screen = console.press("6<Enter>").screen();
     assert!(screen.contains("note on test: load unknown"), "{screen}");
 }
+
+#[test]
+fn the_clusters_note_stands_under_every_count_and_result() {
+    let open =
+        |note: &str| Console::file(&format!("cluster.note = '{note}'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'"));
+    let count =
+        |screen: String, words: &str| screen.lines().filter(|line| line.contains('╰') && line.contains(words)).count();
+    assert_eq!(count(open("load unknown").sized(80, 24).press("6").screen(), "load unknown"), 2);
+    assert_eq!(count(open("load unknown").sized(160, 50).press("4").screen(), "load unknown"), 1);
+    assert_eq!(count(open(&["load unknown"; 9].join(", ")).sized(80, 24).press("6").screen(), "see notes"), 2);
+}

@@ -2,12 +2,14 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ratatui::text::Span;
 
 use super::grid::{GridRow, cell, plain};
 use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
+use crate::language::text::printable;
 use crate::plan::fit::{Fit, Unit};
 use crate::report::figures::{progress, some_of};
 use crate::report::page::Tone;
@@ -47,7 +49,7 @@ pub fn failures(scene: &mut Scene<'_>, area: Rect) {
     let columns =
         [("node", 0), ("result", 0), ("down", 0), ("degraded", 0), ("waiting", 0), ("only restarts", 2), ("", 1)];
     scene.list(inner, Pane::Failures, &columns, rows, headline.clone());
-    scene.footnote(area, vec![vec![span(headline.clone(), theme.tone(*tone))]]);
+    footnote_with_note(scene, area, Some(span(headline.clone(), theme.tone(*tone))));
 }
 
 pub fn room(scene: &mut Scene<'_>, area: Rect) {
@@ -84,18 +86,27 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     ];
     scene.list(inner, Pane::Room, &columns, rows, "There are no nodes, so there is no room.".into());
     if outlook.rebalance.is_some() && outlook.progress().is_some() {
-        scene.footnote(area, vec![vec![span(pending(scene, "Trying each count", true), theme.muted)]]);
+        footnote_with_note(scene, area, Some(span(pending(scene, "Trying each count", true), theme.muted)));
     } else {
-        shares_footnote(scene, area);
+        room_footnote(scene, area);
     }
 }
 
 /// For a pane that counts the room for shapes, which no consumer is named for.
-pub fn shares_footnote(scene: &mut Scene<'_>, area: Rect) {
+pub fn room_footnote(scene: &mut Scene<'_>, area: Rect) {
     let outlook = &scene.app.outlook;
-    if outlook.room.iter().flatten().any(|room| room.unit.ignores_shares(&outlook.cluster)) {
-        scene.footnote(area, vec![vec![span("shares may allow fewer tasks", scene.theme.muted)]]);
-    }
+    let ignores_shares = outlook.room.iter().flatten().any(|room| room.unit.ignores_shares(&outlook.cluster));
+    footnote_with_note(scene, area, ignores_shares.then(|| span("shares may allow fewer tasks", scene.theme.muted)));
+}
+
+/// The cluster's note is a caveat on every count and result. It comes first, so that a narrow pane keeps it.
+fn footnote_with_note(scene: &mut Scene<'_>, area: Rect, remark: Option<Span<'static>>) {
+    let room = Scene::footnote_room(area).saturating_sub(remark.as_ref().map_or(0, |remark| remark.width() + 2));
+    let note = scene.app.outlook.cluster.settings.note.as_deref().map(|note| {
+        let whole = span(printable(note), scene.theme.warning);
+        if whole.width() <= room { whole } else { span("see notes", scene.theme.warning) }
+    });
+    scene.footnote(area, note.into_iter().chain(remark).map(|part| vec![part]).collect());
 }
 
 pub fn rebalance(scene: &mut Scene<'_>, area: Rect) {

@@ -118,11 +118,16 @@ impl<'a> Scene<'a> {
         self.frame(area, span(title, Style::new().bold()).into(), self.theme.border)
     }
 
+    /// How wide the parts of a footnote may be, with the two spaces between each.
+    pub fn footnote_room(area: Rect) -> usize {
+        area.width.saturating_sub(7).into()
+    }
+
     /// Words on a frame's lower edge, as many of the parts as fit.
     pub fn footnote(&mut self, area: Rect, parts: Vec<Vec<Span<'static>>>) {
         let (edge, mut line) = (area.inner(ratatui::layout::Margin::new(2, 0)), Line::from(" "));
         for part in parts {
-            if line.width() + part.iter().map(Span::width).sum::<usize>() + 2 <= edge.width.into() {
+            if line.width() - 1 + part.iter().map(Span::width).sum::<usize>() <= Self::footnote_room(area) {
                 line.spans.extend(
                     part.into_iter()
                         .map(|span| Span { style: self.ink().patch(span.style), ..span })

@@ -118,7 +118,7 @@ pub fn shapes(scene: &mut Scene<'_>, area: Rect) {
     let rows: Vec<_> =
         room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
     let rest = below(inner, rows.len() + 2);
-    super::plan::shares_footnote(scene, area);
+    super::plan::room_footnote(scene, area);
     scene.grid(inner, None, &[("shape", 0), (">more", 0), (">stranded", 1)], rows);
     let by_shape = |shapes: &[(Name, u64)]| {
         shapes.iter().map(|(shape, slots)| format!("{shape} {}", thousands(*slots))).collect::<Vec<_>>().join(", ")
