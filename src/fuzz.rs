@@ -1,5 +1,7 @@
 //! What must hold of our own parsers on any input. The fuzzer calls these, and so does a test, with what it found.
 
+use std::fmt::Debug;
+
 use crate::engine::hostlist::{HostList, compress};
 use crate::import::{kubernetes, slurm};
 use crate::language::request::{Change, Request};
@@ -20,21 +22,18 @@ pub fn commands(input: &str) {
 
 /// Whatever is read is written back exactly.
 pub fn sizes(input: &str) {
-    quantity::size(input)
-        .into_iter()
-        .for_each(|bytes| assert_eq!(quantity::size(&quantity::write_size(bytes, "iB")), Ok(bytes)));
-    quantity::milli(input)
-        .into_iter()
-        .for_each(|milli| assert_eq!(quantity::milli(&quantity::write_milli(milli)), Ok(milli)));
-    quantity::decimal(input)
-        .into_iter()
-        .for_each(|value| assert_eq!(quantity::decimal(&quantity::write_decimal(value)), Ok(value)));
-    quantity::duration(input)
-        .into_iter()
-        .for_each(|span| assert_eq!(quantity::duration(&quantity::write_duration(span)), Ok(span)));
-    quantity::clock(input)
-        .into_iter()
-        .for_each(|clock| assert_eq!(quantity::clock(&quantity::write_clock(clock)), Ok(clock)));
+    reads_back(input, quantity::size, |bytes| quantity::write_size(bytes, "iB"));
+    reads_back(input, quantity::milli, quantity::write_milli);
+    reads_back(input, quantity::decimal, quantity::write_decimal);
+    reads_back(input, quantity::duration, quantity::write_duration);
+    reads_back(input, quantity::clock, quantity::write_clock);
+}
+
+#[track_caller]
+fn reads_back<T: Copy + Debug + PartialEq>(input: &str, read: fn(&str) -> Result<T, String>, write: fn(T) -> String) {
+    if let Ok(value) = read(input) {
+        assert_eq!(read(&write(value)), Ok(value));
+    }
 }
 
 /// A list has as many names as it said, and they survive being written as lists again.

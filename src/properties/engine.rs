@@ -126,14 +126,12 @@ fn one_long_advance_equals_many_short_ones() {
 }
 
 #[test]
-fn traffic_that_is_worked_out_equals_queries_that_are_played() {
+fn a_domain_with_traffic_is_active_while_its_last_query_is_within_the_timeout() {
     for_all(100, (1..30u64, 1..30u64, 1..200u64), |(every, timeout, minutes)| {
-        let file = |traffic: &str| {
-            load(&format!(
-                "node = [{{ name = 'n', cores = 4, memory = '8G' }}]\ndomain = [{{ name = 'd', auto_idle = true, idle_timeout = '{timeout}m'{traffic} }}]"
-            ))
-        };
-        let worked_out = play(file(&format!(", traffic = '{every}m'")), &[format!("advance {minutes}m")]);
+        let cluster = load(&format!(
+            "node = [{{ name = 'n', cores = 4, memory = '8G' }}]\ndomain = [{{ name = 'd', auto_idle = true, idle_timeout = '{timeout}m', traffic = '{every}m' }}]"
+        ));
+        let worked_out = play(cluster, &[format!("advance {minutes}m")]);
         let since_last_query = minutes % every;
         assert_eq!(worked_out.domains.named("d").unwrap().is_active(), since_last_query < timeout);
     });

@@ -29,6 +29,10 @@ fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+fn fixture_text(name: &str) -> String {
+    std::fs::read_to_string(fixture(name)).unwrap()
+}
+
 struct Ran {
     status: i32,
     out: String,
@@ -130,13 +134,13 @@ impl Sandbox {
 }
 
 #[track_caller]
+fn rows(answer: &Value) -> impl Iterator<Item = &Value> {
+    answer["rows"].as_array().unwrap().iter()
+}
+
+#[track_caller]
 fn row<'a>(answer: &'a Value, name: &str) -> &'a Value {
-    answer["rows"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|row| row["name"] == name)
-        .unwrap_or_else(|| panic!("no row {name} in {answer}"))
+    rows(answer).find(|row| row["name"] == name).unwrap_or_else(|| panic!("no row {name} in {answer}"))
 }
 
 fn utf16(text: &str) -> Vec<u8> {

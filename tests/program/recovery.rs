@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rustix::process::Signal;
 
 use crate::pty::Console;
-use crate::{Sandbox, fixture};
+use crate::{Sandbox, fixture, fixture_text, rows};
 
 fn with_file() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -28,12 +28,8 @@ fn recovered(sandbox: &Sandbox, times: usize) -> Vec<String> {
         .wait_for("wrote c.toml")
         .send("q")
         .end();
-    let mut names: Vec<_> = sandbox.ask("c.toml", "show domains")[0]["rows"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|row| row["name"].as_str().unwrap().to_owned())
-        .collect();
+    let mut names: Vec<_> =
+        rows(&sandbox.ask("c.toml", "show domains")[0]).map(|row| row["name"].as_str().unwrap().to_owned()).collect();
     names.sort();
     names
 }
@@ -104,7 +100,7 @@ fn a_kill_between_saving_and_dropping_the_journal_replays_nothing_twice() {
 
 #[test]
 fn refresh_replays_what_ifs_and_names_those_now_refused() {
-    let (sandbox, nodes) = (Sandbox::new(), std::fs::read_to_string(fixture("slurm/nodes.txt")).unwrap());
+    let (sandbox, nodes) = (Sandbox::new(), fixture_text("slurm/nodes.txt"));
     sandbox
         .write("nodes", &nodes)
         .client("scontrol", &format!("[ $2 = nodes ] && cat nodes || cat '{}'", fixture("slurm/partitions.txt")));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Ran, Sandbox, fixture, row};
+use crate::{Ran, Sandbox, fixture_text, row, rows};
 
 const MIB: u64 = 1 << 20;
 const QUEUE: &str =
@@ -20,7 +20,7 @@ fn import(sandbox: &Sandbox, files: &[(&str, &str)]) -> Ran {
 
 fn captured() -> Sandbox {
     let (sandbox, kinds) = (Sandbox::new(), ["nodes", "partitions", "shares", "jobs"]);
-    let texts = kinds.map(|kind| std::fs::read_to_string(fixture(&format!("slurm/{kind}.txt"))).unwrap());
+    let texts = kinds.map(|kind| fixture_text(&format!("slurm/{kind}.txt")));
     let ran = import(&sandbox, &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
     assert!(
         ran.err.contains("1 job: its GPUs are unknown")
@@ -75,13 +75,9 @@ fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
     ];
     import(&sandbox, &[("nodes", &nodes.concat())]).ok();
     let answer = &sandbox.ask("s.toml", "show nodes")[0];
-    let rows: Vec<_> = answer["rows"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|row| json!([row["state"], row["threads_used"], row["threads_capacity"]]))
-        .collect();
-    assert_eq!(json!(rows), json!([["cordoned", 0, 8], ["cordoned", 2, 8], ["down", 0, 8], ["up", 0, 8]]));
+    let states: Vec<_> =
+        rows(answer).map(|row| json!([row["state"], row["threads_used"], row["threads_capacity"]])).collect();
+    assert_eq!(json!(states), json!([["cordoned", 0, 8], ["cordoned", 2, 8], ["down", 0, 8], ["up", 0, 8]]));
     assert!(row(answer, "a")["note"].as_str().unwrap().starts_with("bad fan State=x;"));
     assert_eq!(
         (&row(answer, "d")["tags"], &row(answer, "d")["memory_capacity"]),
@@ -139,7 +135,7 @@ fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
 
 #[test]
 fn the_wrong_output_names_the_right_command() {
-    let (sandbox, nodes) = (Sandbox::new(), std::fs::read_to_string(fixture("slurm/nodes.txt")).unwrap());
+    let (sandbox, nodes) = (Sandbox::new(), fixture_text("slurm/nodes.txt"));
     import(&sandbox, &[("nodes", "NODELIST NODES PARTITION STATE\ncn01 1 batch* idle\n")])
         .complains("sinfo's output, which cuts values short; use `scontrol show nodes`");
     import(&sandbox, &[("nodes", &nodes[..nodes.len() - 60])]).complains("cut off");
