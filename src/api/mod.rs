@@ -11,7 +11,7 @@ pub use views::{ConsumerView, DomainView, JobView, NodeView, Usage};
 
 use crate::engine::settings::Keyword;
 use crate::engine::{self, Watch, diagnosis};
-use crate::file::{self, disk};
+use crate::file::{self, TextFile, disk};
 use crate::language::request::{Change, Request};
 use crate::{language, report};
 
@@ -25,7 +25,7 @@ pub struct Error(String);
 pub struct Cluster {
     model: engine::Cluster,
     /// What it was read from, so that saving keeps the comments.
-    file: Arc<disk::TextFile>,
+    file: Arc<TextFile>,
 }
 
 /// One change, parsed from the command language: `"rescale search 3".parse()`.
@@ -45,7 +45,7 @@ pub struct Refusal(Box<(engine::Cluster, engine::Refusal)>);
 pub struct Cause(diagnosis::Cause);
 
 impl Cluster {
-    fn read(file: disk::TextFile, origin: &str, name: &str) -> Result<Self, Error> {
+    fn read(file: TextFile, origin: &str, name: &str) -> Result<Self, Error> {
         let model =
             file::load(&file.text, origin, name, &Watch::default()).map_err(|error| Error(error.to_string()))?;
         Ok(Self { model, file: Arc::new(file) })
@@ -53,13 +53,14 @@ impl Cluster {
 
     /// Reads the text of a cluster file.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        Self::read(disk::TextFile::from_bytes(text.into()), "<text>", "")
+        let file = TextFile::from_bytes(text.as_bytes()).map_err(|error| Error(format!("<text>: {error}")))?;
+        Self::read(file, "<text>", "")
     }
 
     /// Reads a cluster file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let file = disk::TextFile::read(path, file::MOST_BYTES).map_err(Error)?;
+        let file = TextFile::read(path, file::MOST_BYTES).map_err(Error)?;
         Self::read(file, &disk::shown_path(path), &path.file_stem().unwrap_or_default().to_string_lossy())
     }
 
@@ -69,8 +70,10 @@ impl Cluster {
     }
 
     /// Writes [`Self::to_toml`] to a file, replacing it whole or not at all.
+    ///
+    /// The file that the cluster came from is not replaced if its encoding was damaged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        disk::replace(path.as_ref(), &self.file.dress(&self.to_toml()?)).map_err(Error)
+        self.file.write(path.as_ref(), self.to_toml()?).map(drop).map_err(Error)
     }
 
     /// The cluster after the command, and what happened in order. For a preview, drop the result.

@@ -6,7 +6,8 @@ use directories::ProjectDirs;
 
 use super::keymap::Keymap;
 use super::theme::{self, Theme};
-use crate::file::disk::{TextFile, shown_path};
+use crate::file::TextFile;
+use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;
 use crate::language::codec::{Codec, Flag};
 use crate::language::text::{hint, same_word, shown};

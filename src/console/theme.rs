@@ -4,7 +4,8 @@ use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::file::disk::{TextFile, shown_path};
+use crate::file::TextFile;
+use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;
 use crate::language::text::{hint, printable, same_word, shown};
 use crate::report::page::Tone;

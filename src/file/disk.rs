@@ -1,22 +1,11 @@
 //! Reading files within a limit, and replacing them whole or not at all.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
-
-use crate::language::text::{decode, marked_encoding, printable};
-
-/// A file's text, with what it takes to write it back in the same dress and to notice that it has changed.
-#[derive(Clone, Debug)]
-pub struct TextFile {
-    pub text: String,
-    marked: Option<&'static encoding_rs::Encoding>,
-    crlf: bool,
-    digest: u64,
-}
+use crate::language::text::printable;
 
 pub fn shown_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
@@ -26,12 +15,6 @@ pub fn shown_path(path: &Path) -> String {
 pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> String {
     let cause = error.to_string();
     format!("cannot {verb} {}: {}", shown_path(path), printable(cause.split(" (os error").next().unwrap_or(&cause)))
-}
-
-fn digest(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    bytes.hash(&mut hasher);
-    hasher.finish()
 }
 
 pub fn too_large(most: u64) -> io::Error {
@@ -50,45 +33,9 @@ pub fn open_within(path: &Path, most: u64) -> io::Result<File> {
     if file.metadata()?.len() > most { Err(too_large(most)) } else { Ok(file) }
 }
 
-impl TextFile {
-    pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        let marked = marked_encoding(&bytes);
-        let crlf = bytes
-            .iter()
-            .position(|&byte| byte == b'\n')
-            .is_some_and(|at| bytes[at.saturating_sub(2)..at].contains(&b'\r'));
-        Self { marked, crlf, digest: digest(&bytes), text: decode(bytes) }
-    }
-
-    /// `-` is standard input.
-    pub fn read(path: &Path, most: u64) -> Result<Self, String> {
-        let bytes = if path == Path::new("-") {
-            read_within(io::stdin(), most)
-        } else {
-            open_within(path, most).and_then(|file| read_within(file, most))
-        };
-        bytes.map(Self::from_bytes).map_err(|error| cannot("read", path, &error))
-    }
-
-    /// Whether the file at `path` is no longer this one. One that is gone has nothing to lose.
-    pub fn differs_from(&self, path: &Path) -> bool {
-        match File::open(path).and_then(|file| read_within(file, super::MOST_BYTES)) {
-            Ok(bytes) => digest(&bytes) != self.digest,
-            Err(error) => error.kind() != io::ErrorKind::NotFound,
-        }
-    }
-
-    /// New text with this file's line ends, and its encoding if that was marked.
-    pub fn dress(&self, text: &str) -> Vec<u8> {
-        let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let wide = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
-        match self.marked {
-            Some(encoding) if encoding == UTF_16LE => wide().flat_map(u16::to_le_bytes).collect(),
-            Some(encoding) if encoding == UTF_16BE => wide().flat_map(u16::to_be_bytes).collect(),
-            Some(encoding) if encoding == UTF_8 => format!("\u{feff}{text}").into_bytes(),
-            _ => text.into_bytes(),
-        }
-    }
+/// `-` is standard input.
+pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    if path == Path::new("-") { read_within(io::stdin(), most) } else { read_within(open_within(path, most)?, most) }
 }
 
 /// Where a chain of symbolic links ends, even if nothing is there yet.
@@ -133,4 +80,9 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Writes beside the file and renames over it, following links and keeping permissions.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
     replace_file(path, bytes).map_err(|error| cannot("write", path, &error))
+}
+
+/// Whether two paths lead to one plain file, by whatever names and links.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false)
 }

@@ -10,10 +10,12 @@ pub mod pairs;
 mod read;
 pub mod samples;
 mod state;
+mod text_file;
 pub mod write;
 
 pub use diagnostics::InvalidFile;
 pub use merge::merge_profiles;
+pub use text_file::{NOT_TEXT, TextFile};
 
 use crate::engine::{Cluster, Watch};
 

@@ -1,36 +1,9 @@
-//! Users' text: decoding it, keeping it harmless, and suggesting what was meant.
+//! Users' text: keeping it harmless, and suggesting what was meant.
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-
 use crate::engine::Name;
 use crate::engine::limits::NAME_BYTES;
-
-/// The encoding that a byte order mark names, or UTF-16 without one, which shows in the zero bytes of plain letters.
-pub fn marked_encoding(start: &[u8]) -> Option<&'static Encoding> {
-    Encoding::for_bom(start).map(|(encoding, _)| encoding).or(match start {
-        [1..=255, 0, _, 0, ..] => Some(UTF_16LE),
-        [0, 1..=255, 0, _, ..] => Some(UTF_16BE),
-        _ => None,
-    })
-}
-
-/// Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, with any line end. Lines end in `\n`.
-pub fn decode(bytes: Vec<u8>) -> String {
-    let text = match marked_encoding(&bytes) {
-        Some(encoding) => encoding.decode(&bytes).0.into_owned(),
-        None => String::from_utf8(bytes).unwrap_or_else(|error| {
-            // A file that is UTF-8 but for one damaged spot must not have all its other letters misread.
-            let damaged_utf8 = error.as_bytes().utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
-            if damaged_utf8 { UTF_8 } else { WINDOWS_1252 }.decode(error.as_bytes()).0.into_owned()
-        }),
-    };
-    let mut text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
-    // DOS tools end a file with Ctrl-Z.
-    text.truncate(text.trim_end_matches('\u{1a}').len());
-    text
-}
 
 /// Control characters, and those that reorder the text around them.
 pub fn is_unprintable(c: char) -> bool {
@@ -114,15 +87,6 @@ pub fn counted(n: u64, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn decodes_what_editors_save() {
-        let utf16: Vec<u8> = "ab é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [&b"\xef\xbb\xbfab \xc3\xa9\r\n"[..], b"ab \xe9\r", &utf16, &[&[0xff, 0xfe][..], &utf16].concat()]
-        {
-            assert_eq!(decode(bytes.to_vec()), "ab é\n");
-        }
-    }
 
     #[test]
     fn shown_text_cannot_drive_a_terminal() {

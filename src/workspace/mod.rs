@@ -20,7 +20,7 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::file::describe::stated_node;
-use crate::file::disk::{self, TextFile, shown_path};
+use crate::file::disk::{self, shown_path};
 use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::Request;
@@ -275,13 +275,13 @@ impl Workspace {
         }
         let text = file::render(self.cluster(), Some(&self.source.file.text))
             .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
-        let (bytes, adopts) = (self.source.file.dress(&text), is_own || own.is_none());
+        let adopts = is_own || own.is_none();
         if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
             journal.about_to_save(&text);
         }
-        disk::replace(&path, &bytes)?;
+        let written = self.source.file.write(&path, text)?;
         if adopts {
-            self.source = Arc::new(self.source.saved_as(&path, TextFile::from_bytes(bytes)));
+            self.source = Arc::new(self.source.saved_as(&path, written));
             (self.saved, self.saved_script) = (self.revision(), self.timeline.script().into());
             self.timeline.break_run();
             self.journal.iter().for_each(|journal| journal.restart(self.source.identity()));

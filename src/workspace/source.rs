@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::engine::{Cluster, Watch};
-use crate::file::disk::{TextFile, resolve, shown_path};
+use crate::file::disk::{resolve, shown_path};
 use crate::file::samples::{SAMPLES, Sample};
-use crate::file::{self, MOST_BYTES};
+use crate::file::{self, MOST_BYTES, TextFile};
 use crate::host::{Probe, View};
 use crate::import::{Client, kubernetes, slurm};
 use crate::language::text::nearest;
@@ -59,7 +59,7 @@ impl Origin {
             }
             Self::Slurm(client) => slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?,
         };
-        Ok((TextFile::from_bytes(text.into_bytes()), caveats))
+        Ok((TextFile::of(text), caveats))
     }
 
     /// What errors call it, and what the cluster is called unless its file says.

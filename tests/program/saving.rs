@@ -104,3 +104,25 @@ fn a_failed_save_keeps_the_model_and_a_changed_file_is_not_overwritten() {
     console.send(":save --force\r").wait_for("wrote c.toml");
     assert!(sandbox.read("c.toml").contains("fresh"));
 }
+
+#[test]
+fn windows_1252_keeps_its_letters() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", b"# \x84gro\xdf\x93\n[[node]]\nname = 'M\xfcnchen'\ncores = 8\nmemory = '8G'\n");
+    sandbox.allot(&["run", "c.toml", "-c", "create d", "--save", "c.toml"]).ok();
+    assert!(["# „groß“\n", "name = 'München'"].iter().all(|text| sandbox.read("c.toml").contains(text)));
+}
+
+#[test]
+fn a_file_that_was_not_decoded_exactly_is_never_saved_over() {
+    let node = "[[node]]\nname = 'München'\ncores = 8\nmemory = '8G'\n";
+    let mixed = [node.as_bytes(), b"# caf\xe9\n"].concat();
+    let marked = ["\u{feff}".as_bytes(), &mixed].concat();
+    let half_a_pair = [utf16(&format!("{node}# ")), vec![0x00, 0xd8, b'\n', 0]].concat();
+    for bytes in [mixed, marked, half_a_pair] {
+        let sandbox = Sandbox::new();
+        sandbox.write("c.toml", &bytes).allot(&["run", "c.toml", "--save", "c.toml", "--force"]).complains("encoding");
+        assert_eq!(fs::read(sandbox.path("c.toml")).unwrap(), bytes);
+        sandbox.allot(&["run", "c.toml", "--save", "copy.toml"]).ok();
+    }
+}

@@ -1,7 +1,7 @@
 //! Hands over the items of a list one at a time, so that the document is never in memory.
 
 use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -10,9 +10,10 @@ use serde_json::error::Category;
 use super::COMMAND;
 use super::api::Item;
 use crate::engine::Watch;
+use crate::file::NOT_TEXT;
 use crate::file::disk::too_large;
 use crate::import::MOST_BYTES;
-use crate::language::text::{marked_encoding, printable};
+use crate::language::text::printable;
 
 struct Metered<'w, R> {
     inner: R,
@@ -92,16 +93,19 @@ fn explain(error: &serde_json::Error) -> String {
 
 /// Several lists may follow one another. PowerShell saves them as UTF-16.
 pub fn items(
-    mut reader: impl Read,
+    reader: impl Read,
     size: u64,
     watch: &Watch,
     mut each: impl FnMut(Item) -> Result<(), String>,
 ) -> Result<(), String> {
-    let mut start = Vec::new();
-    reader.by_ref().take(4).read_to_end(&mut start).map_err(|error| error.to_string())?;
-    let metered = Metered { inner: start.as_slice().chain(reader), done: 0, size, watch };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(marked_encoding(&start)).strip_bom(true).build(metered);
-    let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, decoded));
+    let decoded =
+        DecodeReaderBytesBuilder::new().strip_bom(true).build(Metered { inner: reader, done: 0, size, watch });
+    let mut text = BufReader::with_capacity(1 << 16, decoded);
+    if text.fill_buf().map_err(|error| error.to_string())?.contains(&0) {
+        return Err(NOT_TEXT.into());
+    }
+    let mut json = serde_json::Deserializer::from_reader(text);
+
     loop {
         List(&mut each).deserialize(&mut json).map_err(|error| explain(&error))?;
         if json.end().is_ok() {

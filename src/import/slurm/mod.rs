@@ -8,8 +8,8 @@ mod text;
 
 use super::{Client, Imported, MOST_BYTES};
 use crate::engine::Watch;
+use crate::file::TextFile;
 use crate::file::disk::read_within;
-use crate::language::text::decode;
 
 const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
 
@@ -54,8 +54,9 @@ pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
         let output =
             client.run(&mut command, "save its output elsewhere and give the files to `allot import slurm`", watch)?;
         let origin = format!("the output of `{program} {}`", args.join(" "));
-        let bytes = read_within(output, MOST_BYTES).map_err(|error| format!("{origin}: {error}"))?;
-        Ok::<_, String>(Output { origin, text: decode(bytes) })
+        let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
+        let text = file.map_err(|error| format!("{origin}: {error}"))?.text;
+        Ok::<_, String>(Output { origin, text })
     };
     let (nodes, partitions) = (run("scontrol", &["show", "nodes"])?, run("scontrol", &["show", "partitions"])?);
     let jobs = run("squeue", &["-o", QUEUE_FORMAT])?;
