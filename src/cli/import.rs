@@ -7,8 +7,8 @@ use super::args::Import;
 use super::output::Output;
 use super::{Outcome, progress};
 use crate::engine::Watch;
-use crate::file::TextFile;
-use crate::file::disk::{self, cannot, open_within, shown_path};
+use crate::file::disk::{cannot, open_within, shown_path};
+use crate::file::{self, TextFile};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::language::text::printable_lines;
 use crate::workspace::{Origin, sample_or_file};
@@ -68,7 +68,7 @@ fn read(kind: Import, watch: &Watch) -> Result<Imported, String> {
 pub fn import(kind: Import, output: Option<&Path>) -> Outcome {
     let imported = progress::watching("importing", |watch| read(kind, watch))?;
     match output.filter(|path| *path != Path::new("-")) {
-        Some(path) => disk::replace(path, imported.text.as_bytes())?,
+        Some(path) => file::replace(path, imported.text.as_bytes())?,
         None => drop(Output::new().text(&imported.text)?),
     }
     let _ = writeln!(stderr(), "{}", imported.summary);

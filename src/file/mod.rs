@@ -8,6 +8,7 @@ pub mod disk;
 mod merge;
 pub mod pairs;
 mod read;
+mod replace;
 pub mod samples;
 mod state;
 mod text_file;
@@ -15,6 +16,7 @@ pub mod write;
 
 pub use diagnostics::InvalidFile;
 pub use merge::merge_profiles;
+pub use replace::replace;
 pub use text_file::{NOT_TEXT, TextFile};
 
 use crate::engine::{Cluster, Watch};

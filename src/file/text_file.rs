@@ -100,7 +100,7 @@ impl TextFile {
             ));
         }
         let bytes = self.encode(&text);
-        disk::replace(path, &bytes)?;
+        super::replace(path, &bytes)?;
         let (path, digest) = (Some(path.to_owned()), digest(&bytes));
         Ok(Self { text, path, marked: self.marked, crlf: self.crlf, is_exact: true, digest })
     }

@@ -20,7 +20,7 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::file::describe::stated_node;
-use crate::file::disk::{self, shown_path};
+use crate::file::disk::shown_path;
 use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::Request;
@@ -101,7 +101,7 @@ impl Workspace {
             Request::Save { path, force } => self.save(path.as_deref(), *force).map(Answer::Wrote),
             Request::Script(path) => {
                 self.check_not_source(path)?;
-                disk::replace(
+                file::replace(
                     path,
                     self.timeline.script().iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes(),
                 )?;

@@ -9,7 +9,7 @@ use super::{changes, listings, plans};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
-use crate::file::disk;
+use crate::file;
 use crate::language::text::counted;
 use crate::workspace::Scenario;
 
@@ -160,7 +160,7 @@ pub fn write(scenario: &Scenario) -> Result<(), String> {
     sections.extend((!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))));
     let document = Document { title: format!("Capacity report: {}", scenario.after.settings.name), sections };
     let is_markdown = scenario.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
-    disk::replace(
+    file::replace(
         &scenario.path,
         if is_markdown { markdown::render(&document) } else { html::render(&document) }.as_bytes(),
     )
