@@ -38,11 +38,25 @@ pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     if path == Path::new("-") { read_within(io::stdin(), most) } else { read_within(open_within(path, most)?, most) }
 }
 
+/// The path, then where it leads if it is a symbolic link, and so on.
+pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let link = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), link).take(40)
+}
+
 /// Where a chain of symbolic links ends, even if nothing is there yet.
 pub fn resolve(path: &Path) -> PathBuf {
-    let link = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    let end = std::iter::successors(Some(path.to_owned()), link).take(40).last().unwrap_or_else(|| path.to_owned());
+    let end = links(path).last().unwrap_or_else(|| path.to_owned());
     end.canonicalize().or_else(|_| std::path::absolute(&end)).unwrap_or(end)
+}
+
+/// Makes the folder's list of names outlast a power cut, where the system can.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+        result => result,
+    }
 }
 
 /// Whether two paths lead to one plain file, by whatever names and links.

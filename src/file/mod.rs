@@ -16,7 +16,7 @@ pub mod write;
 
 pub use diagnostics::InvalidFile;
 pub use merge::merge_profiles;
-pub use replace::replace;
+pub use replace::{is_stream, replace};
 pub use text_file::{NOT_TEXT, TextFile};
 
 use crate::engine::{Cluster, Watch};

@@ -1,44 +1,144 @@
-//! Replacing a file whole or not at all.
+//! Writing output. A stream is added to; a file is replaced whole, and keeps its owner, permissions and links.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, Write};
 use std::path::Path;
+use std::time::Duration;
 
-use super::disk::{cannot, resolve};
+use same_file::Handle;
+use tempfile::NamedTempFile;
 
-fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A pipe or a device, such as /dev/stdout, is written to and not replaced.
-        return fs::write(path, bytes);
-    }
-    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let target = resolve(path);
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".allot-");
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if old.is_some() { 0o600 } else { 0o666 }));
-    let mut file = builder
-        .tempfile_in(target.parent().unwrap_or(Path::new(".")))
-        .map_err(|error| io::Error::from(error.kind()))?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Some(old) = old {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away; for anyone else the group is as much as can be kept.
-            let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(file.as_file(), None, Some(old.gid())));
-        }
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(target).map(drop).map_err(|error| error.error)
+use super::disk::{cannot, links, resolve, shown_path, sync_folder};
+
+const DRAFT_PREFIX: &str = ".allot-";
+const DRAFT_SUFFIX: &str = ".draft";
+
+fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
+    path.is_file() && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
 }
 
-/// Writes beside the file and renames over it, following links and keeping permissions.
+/// Whether this is a pipe, a device, or a file that the shell opened for us, as `/dev/stdout` is under `>> log`.
+pub fn is_stream(path: &Path) -> bool {
+    let is_descriptor = |link: &Path| {
+        let folder = link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        folder.ends_with("fd") && (folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
+    };
+    (path.exists() && !path.is_file()) || links(path).any(|link| is_descriptor(&link))
+}
+
+fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Opened again, the file would have a position of its own, and our other output would be written over this.
+    if is_open_as(path, Handle::stdout()) {
+        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+    } else if is_open_as(path, Handle::stderr()) {
+        io::stderr().write_all(bytes)
+    } else {
+        OpenOptions::new().append(true).open(path)?.write_all(bytes)
+    }
+}
+
+/// Removes what a killed allot left. A draft is locked from before its first byte for as long as its writer lives.
+fn clear_stale_drafts(folder: &Path) {
+    let is_draft = |entry: &fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX)
+    };
+    let is_brand_new = |found: &fs::Metadata| {
+        let age = found.modified().ok().and_then(|at| at.elapsed().ok());
+        found.len() == 0 && age.is_none_or(|age| age < Duration::from_secs(60))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_draft) {
+        if entry.metadata().is_ok_and(|found| found.is_file() && !is_brand_new(&found))
+            && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX);
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_private { 0o600 } else { 0o666 }));
+    // The library's own error would name the draft, which means nothing to the user.
+    let mut draft = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
+    // Where the file system has no locks, nobody can take the draft for stale either.
+    let _ = draft.as_file().lock();
+    draft.as_file_mut().write_all(bytes)?;
+    Ok(draft)
+}
+
+/// Gives `new` the owner, permissions, ACL and other attributes of `old`, or fails if it cannot stand in for it.
+#[cfg(unix)]
+fn take_after(new: &File, old: &File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    use xattr::FileExt;
+
+    let found = old.metadata()?;
+    if found.nlink() > 1 {
+        return Err(io::Error::other("its other names would keep the old text"));
+    }
+    fchown(new, Some(found.uid()), Some(found.gid()))?;
+    // A file system that cannot list attributes has none.
+    let names = |file: &File| file.list_xattr().into_iter().flatten();
+    for name in names(old).chain(names(new)) {
+        match old.get_xattr(&name)? {
+            value if value == new.get_xattr(&name)? => {}
+            Some(value) => new.set_xattr(&name, &value)?,
+            None => new.remove_xattr(&name)?,
+        }
+    }
+    new.set_permissions(found.permissions())
+}
+
+#[cfg(not(unix))]
+fn take_after(new: &File, old: &File) -> io::Result<()> {
+    new.set_permissions(old.metadata()?.permissions())
+}
+
+/// Writes into the file itself. That cannot be all or nothing, so the draft stays beside it until it is done.
+fn overwrite(mut file: File, target: &Path, bytes: &[u8], draft: NamedTempFile) -> io::Result<()> {
+    // The file grows first, so that a full disk is met before any of the old text is gone.
+    let old_length = file.seek(io::SeekFrom::End(0))?;
+    let (start, growth) = bytes.split_at(bytes.len().min(old_length.try_into().unwrap_or(usize::MAX)));
+    let spare = draft.path().with_extension("saved");
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(&spare).map_err(|error| error.error)?;
+    let grown = sync_folder(target.parent().unwrap_or(target)).and_then(|()| file.write_all(growth));
+    if let Err(error) = grown {
+        let _ = file.set_len(old_length).and_then(|()| fs::remove_file(&spare));
+        return Err(error);
+    }
+    let mut finish = || {
+        file.rewind()?;
+        file.write_all(start)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    finish().map_err(|error| io::Error::other(format!("{}, but {} is whole", error.kind(), shown_path(&spare))))?;
+    fs::remove_file(spare)
+}
+
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let target = resolve(path);
+    if target.metadata().is_ok_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only"));
+    }
+    // Renaming would need only the folder's permission, so the file's is asked for here.
+    let old = target.exists().then(|| OpenOptions::new().write(true).open(&target)).transpose()?;
+    let folder = target.parent().unwrap_or(Path::new("."));
+    clear_stale_drafts(folder);
+    let draft = draft(folder, bytes, old.is_some())?;
+    if let Some(old) = old.filter(|old| take_after(draft.as_file(), old).is_err()) {
+        return overwrite(old, &target, bytes, draft);
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&target).map_err(|error| error.error)?;
+    sync_folder(folder)
+}
+
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    replace_file(path, bytes).map_err(|error| cannot("write", path, &error))
+    let written = if is_stream(path) { append(path, bytes) } else { replace_file(path, bytes) };
+    written.map_err(|error| cannot("write", path, &error))
 }

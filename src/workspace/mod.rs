@@ -275,7 +275,7 @@ impl Workspace {
         }
         let text = file::render(self.cluster(), Some(&self.source.file.text))
             .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
-        let adopts = is_own || own.is_none();
+        let adopts = (is_own || own.is_none()) && !file::is_stream(&path);
         if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
             journal.about_to_save(&text);
         }

@@ -1,10 +1,11 @@
 //! Saving keeps what the user wrote, and a save that fails loses nothing.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::os::unix::process::CommandExt;
 
 use crate::pty::Console;
-use crate::{Sandbox, utf16};
+use crate::{PROGRAM, Ran, Sandbox, rows, utf16};
 
 const FILE: &str = r#"# My cluster.
 
@@ -88,7 +89,7 @@ fn a_write_that_runs_out_of_room_leaves_the_old_file_whole() {
     let sandbox = Sandbox::new();
     sandbox
         .write("c.toml", FILE)
-        .allot_after("trap '' XFSZ; ulimit -f 0", &["run", "c.toml", "-c", "create fresh", "--save", "c.toml"])
+        .allot_after("trap '' XFSZ; ulimit -f 0", &SAVE_FRESH)
         .complains("cannot write c.toml");
     assert_eq!((sandbox.read("c.toml").as_str(), sandbox.path("").read_dir().unwrap().count()), (FILE, 1));
 }
@@ -125,4 +126,80 @@ fn a_file_that_was_not_decoded_exactly_is_never_saved_over() {
         assert_eq!(fs::read(sandbox.path("c.toml")).unwrap(), bytes);
         sandbox.allot(&["run", "c.toml", "--save", "copy.toml"]).ok();
     }
+}
+
+const SAVE_FRESH: [&str; 6] = ["run", "c.toml", "-c", "create fresh", "--save", "c.toml"];
+
+#[test]
+fn a_redirected_stream_is_added_to() {
+    let sandbox = Sandbox::new();
+    for (redirection, stream, wanted) in [
+        (">> log", "stdout", "old\nok: node cordon n1\n  n1 cordoned\nnode cordon n1\nwrote /dev/stdout\n"),
+        ("> log", "stdout", "ok: node cordon n1\n  n1 cordoned\nnode cordon n1\nwrote /dev/stdout\n"),
+        ("2>> log", "stderr", "old\nnode cordon n1\n"),
+        ("7>> log", "fd/7", "old\nnode cordon n1\n"),
+    ] {
+        let (setup, commands) = (format!("exec {redirection}"), format!("node cordon n1; script /dev/{stream}"));
+        sandbox.write("log", "old\n").allot_after(&setup, &["run", "starter", "-c", &commands]).ok();
+        assert_eq!(sandbox.read("log"), wanted);
+    }
+}
+
+#[test]
+fn a_hard_link_is_kept_whether_the_file_grows_or_shrinks() {
+    let sandbox = Sandbox::new();
+    fs::hard_link(sandbox.write("c.toml", FILE).path("c.toml"), sandbox.path("twin.toml")).unwrap();
+    sandbox.allot(&SAVE_FRESH).ok();
+    assert!(sandbox.read("twin.toml").contains("fresh"));
+    sandbox.allot(&["run", "c.toml", "-c", "delete '*'", "--save", "c.toml"]).ok();
+    assert_eq!(rows(&sandbox.ask("twin.toml", "show domains")[0]).count(), 0);
+    assert_eq!(sandbox.path("").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn an_acl_is_kept() {
+    // As Linux stores it: the owner, user 4242, the group, the mask, and others.
+    let entries: [(u16, u16, u32); 5] = [(1, 6, !0), (2, 6, 4242), (4, 4, !0), (16, 6, !0), (32, 0, !0)];
+    let entry = |(tag, rights, id): (u16, u16, u32)| {
+        [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat()
+    };
+    let acl = [2u32.to_le_bytes().to_vec(), entries.map(entry).concat()].concat();
+    let (sandbox, name) = (Sandbox::new(), "system.posix_acl_access");
+    xattr::set(sandbox.write("c.toml", FILE).path("c.toml"), name, &acl).unwrap();
+    sandbox.allot(&SAVE_FRESH).ok();
+    assert!(sandbox.read("c.toml").contains("fresh"));
+    assert_eq!(xattr::get(sandbox.path("c.toml"), name).unwrap(), Some(acl));
+}
+
+#[test]
+fn another_users_file_keeps_its_owner_or_is_refused() {
+    if !rustix::process::geteuid().is_root() {
+        return eprintln!("skipped: only root can play two users");
+    }
+    let sandbox = Sandbox::new();
+    let set_mode = |name, mode| fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(mode)).unwrap();
+    chown(sandbox.write("c.toml", FILE).path("c.toml"), Some(4242), Some(4242)).unwrap();
+    set_mode("", 0o777);
+    // The other user may not be able to reach the build folder.
+    Ran::of(sandbox.command("/bin/cp").args([PROGRAM, "allot"])).ok();
+    let save = || Ran::of(sandbox.command(sandbox.path("allot")).uid(4343).gid(4343).args(SAVE_FRESH));
+    set_mode("c.toml", 0o644);
+    save().complains("Permission denied");
+    assert_eq!(sandbox.read("c.toml"), FILE);
+    set_mode("c.toml", 0o666);
+    save().ok();
+    assert!(sandbox.read("c.toml").contains("fresh") && sandbox.path("c.toml").metadata().unwrap().uid() == 4242);
+}
+
+#[test]
+fn only_our_own_abandoned_drafts_are_cleared() {
+    let sandbox = Sandbox::new();
+    let names = [".allot-AbC123.draft", ".allot-inUse1.draft", ".allot-backup"];
+    for name in names {
+        sandbox.write(name, "half");
+    }
+    let in_use = fs::File::open(sandbox.path(names[1])).unwrap();
+    in_use.lock().unwrap();
+    sandbox.write("c.toml", FILE).allot(&SAVE_FRESH).ok();
+    assert_eq!(names.map(|name| sandbox.path(name).exists()), [false, true, true]);
 }
