@@ -158,6 +158,9 @@ pub enum Action {
         /// Write this file instead of standard output
         #[arg(short, long, value_name = "FILE", global = true)]
         output: Option<PathBuf>,
+        /// Replace the output even if it is an input, or a cluster that was not imported
+        #[arg(long, global = true)]
+        force: bool,
     },
     /// List the guided tours, or play one
     Tour {
@@ -206,8 +209,8 @@ pub struct RunArgs {
     /// Save the cluster to this file at the end
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
-    /// With --save: overwrite the cluster file even if it changed meanwhile
-    #[arg(long, requires = "save")]
+    /// Let any output replace an input, another cluster, or a file that changed meanwhile
+    #[arg(long)]
     pub force: bool,
     #[command(flatten)]
     pub live: Live,

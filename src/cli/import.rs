@@ -7,7 +7,8 @@ use super::args::Import;
 use super::output::Output;
 use super::{Outcome, progress};
 use crate::engine::Watch;
-use crate::file::disk::{cannot, open_within, shown_path};
+use crate::file::disk::{cannot, is_same_file, open_within, shown_path};
+use crate::file::guard::{self, Identity};
 use crate::file::{self, TextFile};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::language::text::printable_lines;
@@ -23,20 +24,22 @@ fn text(path: &Path) -> Result<String, String> {
     TextFile::read(path, MOST_BYTES).map(|file| file.text)
 }
 
-fn read(kind: Import, watch: &Watch) -> Result<Imported, String> {
+fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
     match kind {
         Import::Kubernetes { file: None, client } => kubernetes::live(&client.client(), watch),
         Import::Kubernetes { file: Some(path), client } if path == Path::new("-") => {
             kubernetes::import(stdin().lock(), 0, "standard input", client.client().context.as_deref(), watch)
         }
         Import::Kubernetes { file: Some(path), client } => {
-            let file = open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
+            let file = open_within(path, MOST_BYTES).map_err(|error| cannot("read", path, &error))?;
             let size = file.metadata().map_or(0, |file| file.len());
-            kubernetes::import(file, size, &shown_path(&path), client.client().context.as_deref(), watch)
+            kubernetes::import(file, size, &shown_path(path), client.client().context.as_deref(), watch)
         }
         Import::Slurm { nodes, partitions, shares, jobs, client } => {
-            let output = |path: Option<PathBuf>| {
-                path.map(|path| text(&path).map(|text| slurm::Output { origin: shown_path(&path), text })).transpose()
+            let output = |path: &Option<PathBuf>| {
+                path.as_ref()
+                    .map(|path| text(path).map(|text| slurm::Output { origin: shown_path(path), text }))
+                    .transpose()
             };
             let Some(nodes) = output(nodes)? else { return slurm::live(&client.client(), watch) };
             slurm::import(&slurm::Outputs {
@@ -49,28 +52,61 @@ fn read(kind: Import, watch: &Watch) -> Result<Imported, String> {
         Import::Csv { file, separator, decimal, unit, column } => {
             let (origin, name) = Origin::File(file.clone()).names();
             inventory::import(
-                &text(&file)?,
+                &text(file)?,
                 &origin,
                 if name == "-" { "inventory" } else { &name },
-                &inventory::Choices { separator, decimal, unit, columns: column },
+                &inventory::Choices {
+                    separator: *separator,
+                    decimal: *decimal,
+                    unit: unit.clone(),
+                    columns: column.clone(),
+                },
             )
         }
         Import::Endeca { files, into } => {
             let files =
                 files.iter().map(|path| Ok((path.as_path(), text(path)?))).collect::<Result<Vec<_>, String>>()?;
-            let into = sample_or_file(&into);
+            let into = sample_or_file(into);
             let ((base, _), (origin, name)) = (into.read(watch)?, into.names());
             endeca::import(&files, &base.text, &origin, &name)
         }
     }
 }
 
-pub fn import(kind: Import, output: Option<&Path>) -> Outcome {
-    let imported = progress::watching("importing", |watch| read(kind, watch))?;
-    match output.filter(|path| *path != Path::new("-")) {
-        Some(path) => file::replace(path, imported.text.as_bytes())?,
-        None => drop(Output::new().text(&imported.text)?),
+fn inputs(kind: &Import) -> Vec<PathBuf> {
+    match kind {
+        Import::Kubernetes { file, .. } => file.iter().cloned().collect(),
+        Import::Slurm { nodes, partitions, shares, jobs, .. } => {
+            [nodes, partitions, shares, jobs].into_iter().flatten().cloned().collect()
+        }
+        Import::Csv { file, .. } => vec![file.clone()],
+        Import::Endeca { files, .. } => files.clone(),
     }
+}
+
+/// An import may replace an earlier one. Endeca's is a version of the cluster that it was laid over, and may replace that.
+fn objection(kind: &Import, output: &Path, imported: &Imported) -> Option<String> {
+    let own = matches!(kind, Import::Endeca { .. }).then(|| Identity::of(&imported.text, "")).flatten();
+    guard::objection(output, &inputs(kind), |old| own.as_ref().map_or(old.is_import, |own| own.name == old.name))
+}
+
+pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
+    let imported = progress::watching("importing", |watch| read(&kind, watch))?;
+    if let Some(path) = output.filter(|path| *path != Path::new("-")) {
+        if let Some(objection) = objection(&kind, path, &imported).filter(|_| !force) {
+            return Err(guard::needs_force(&objection).into());
+        }
+        match &kind {
+            // Its text came from that file, so it is written as a save would write it.
+            Import::Endeca { into, .. } if is_same_file(into, path) => {
+                TextFile::read(into, MOST_BYTES)?.write(path, imported.text)?;
+            }
+            _ => file::replace(path, imported.text.as_bytes())?,
+        }
+    } else {
+        Output::new().text(&imported.text)?;
+    }
+
     let _ = writeln!(stderr(), "{}", imported.summary);
     tell_caveats(&imported.caveats);
     Ok(true)

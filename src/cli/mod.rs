@@ -66,7 +66,7 @@ fn dispatch(cli: Cli) -> Outcome {
         }
         Some(Action::Run(args)) => run::run(args),
         Some(Action::Check(args)) => check::check(&args),
-        Some(Action::Import { kind, output }) => import::import(kind, output.as_deref()),
+        Some(Action::Import { kind, output, force }) => import::import(kind, output.as_deref(), force),
         Some(Action::Host { json, toml, endeca }) => {
             let (host, view) = (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
             match (json, toml) {

@@ -65,8 +65,13 @@ pub fn run(args: RunArgs) -> Outcome {
     if is_idle && std::io::stdin().is_terminal() {
         return Err(String::from("there is nothing to run; give a script, or a command as in -c 'show nodes'").into());
     }
-    let statements = statements(script.as_deref().or(is_idle.then_some(Path::new("-"))), &args.commands)?;
+    let script = script.as_deref().or(is_idle.then_some(Path::new("-")));
+    let mut statements = statements(script, &args.commands)?;
+    if args.force {
+        statements.iter_mut().for_each(|statement| statement.request = statement.request.clone().forced());
+    }
     let (mut workspace, mut output) = (open(origin)?, Output::new());
+    workspace.inputs.extend(script.map(Path::to_owned));
     let mut all_accepted = true;
     for statement in &statements {
         let (answer, fixes) = progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
@@ -85,7 +90,8 @@ pub fn run(args: RunArgs) -> Outcome {
         }
     }
     if let Some(path) = &args.save {
-        progress::watching("saving", |_| workspace.save(Some(path), args.force))?;
+        let save = Request::Save { path: Some(path.clone()), force: args.force };
+        progress::watching("saving", |watch| workspace.run("--save", &save, watch))?;
     }
     Ok(all_accepted)
 }

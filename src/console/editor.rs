@@ -9,6 +9,8 @@ use super::form::Form;
 use super::keymap::{Action, Key};
 use super::lists::Pane;
 use super::prompt::Prompt;
+use super::requests::Queued;
+use crate::language::Request;
 use crate::language::script::parse_line;
 use crate::report::fixes;
 use crate::report::page::Tone;
@@ -25,6 +27,12 @@ pub enum Editor {
         question: String,
         command: String,
     },
+    /// A request that would replace a file, and why that needs a yes.
+    Replace {
+        objection: String,
+        text: String,
+        request: Request,
+    },
     /// A command that was refused, with its fixes.
     Refusal(String),
 }
@@ -35,7 +43,7 @@ impl Editor {
             Self::Form(form) => Some(form.command()),
             Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
             Self::Confirm { command, .. } | Self::Refusal(command) => Some(command.clone()),
-            Self::Filter(..) => None,
+            Self::Filter(..) | Self::Replace { .. } => None,
         }
     }
 
@@ -117,7 +125,7 @@ impl App {
     pub fn edit(&mut self, event: KeyEvent) -> bool {
         let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
         let Some(editor) = &mut self.editor else { return false };
-        let is_typing = !matches!(editor, Editor::Confirm { .. } | Editor::Refusal(_));
+        let is_typing = !matches!(editor, Editor::Confirm { .. } | Editor::Replace { .. } | Editor::Refusal(_));
         let action = self.config.keymap.action(Key::from(event));
         match (event.code, editor) {
             (KeyCode::Esc, Editor::Filter(_, input)) => {
@@ -125,7 +133,16 @@ impl App {
                 self.follow_filter();
                 self.editor = None;
             }
-            (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. }) => self.editor = None,
+            (KeyCode::Char('y'), Editor::Replace { text, request, .. }) => {
+                let (text, request) = (text.clone(), request.clone().forced());
+                self.editor = None;
+                self.enqueue(Queued::Request { text, request, form: None });
+            }
+            // An Enter too many must not cost a file.
+            (KeyCode::Enter, Editor::Replace { .. }) => {}
+            (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. } | Editor::Replace { .. }) => {
+                self.editor = None
+            }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
             (KeyCode::F(_), _) if action == Some(Action::Help) && !self.verdict.lines[0].is_empty() => {
                 let lines = self.verdict.offer().map_or(&self.verdict.lines[0], |offer| &offer.lines).clone();

@@ -53,7 +53,7 @@ fn reopening(workspace: &Workspace) -> String {
 pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
     let folders = Folders::find();
     let config = config::Config::load(folders.config.as_deref(), looks)?;
-    workspace.careful = true;
+    workspace.is_attended = true;
     // A tour steps back and forth by itself, so its changes are nobody's work.
     if let (Some(state), None) = (folders.state, &tour) {
         workspace.journal_in(state.join("journals"));

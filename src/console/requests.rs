@@ -8,6 +8,7 @@ use super::editor::Editor;
 use super::worker::Task;
 use crate::engine::event::Event;
 use crate::engine::{Refusal, Watch};
+use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
 use crate::language::{Question, Request};
 use crate::report::page::{Page, Tone};
@@ -191,6 +192,13 @@ impl App {
             }
         }
         match (kind, answer) {
+            // The next key of somebody who is already typing something else is no answer.
+            (_, Answer::WouldReplace(objection)) if self.editor.is_some() => {
+                self.say(Tone::Bad, needs_force(&objection))
+            }
+            (Queued::Request { request, .. } | Queued::Step { request, .. }, Answer::WouldReplace(objection)) => {
+                self.editor = Some(Editor::Replace { objection, text: text.to_owned(), request })
+            }
             (Queued::Step { .. }, _) => self.tour.iter_mut().for_each(|tour| tour.show(&page)),
             (Queued::Beat { .. }, Answer::Accepted(_)) => {}
             (kind, Answer::Refused(refused))

@@ -5,6 +5,7 @@ mod chunks;
 pub mod describe;
 mod diagnostics;
 pub mod disk;
+pub mod guard;
 mod merge;
 pub mod pairs;
 mod read;

@@ -18,7 +18,7 @@ use crate::language::faults;
 use crate::language::keys::{self, Keys};
 use crate::language::text::{hint, same_word, shown};
 
-const SECTIONS: [&str; 11] =
+pub const SECTIONS: [&str; 11] =
     ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "state"];
 
 pub struct Entry<O> {

@@ -38,6 +38,7 @@ const fn option(name: &'static str, form: Form, help: &'static str) -> KeyInfo {
 
 const DRY_RUN: KeyInfo = option("dry_run", Form::Flag, "give the verdict and change nothing");
 const FORCE: KeyInfo = option("force", Form::Flag, "go on even if some load has nowhere to go");
+const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever it holds");
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
 const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
 
@@ -254,18 +255,19 @@ pub const VERBS: &[Verb] = &[
     verb("grow SCRIPT [NODE...]", "the fewest nodes to add so that a script is accepted", Build::Question(grow))
         .extras(&[option("like", Form::Many, "a kind of node to buy"), SURVIVE]),
     verb("diff", "what has changed since opening", Build::Question(|_| Ok(Question::Diff))),
-    verb("report FILE", "write the scenario as a .md or .html page", Build::Other(report)),
+    verb("report FILE", "write the scenario as a .md or .html page", Build::Other(report)).extras(&[REPLACE]),
     verb(
         "save [FILE]",
         "save the cluster",
         Build::Other(|a| Ok(Request::Save { path: a.words.first().map(PathBuf::from), force: a.flag("force")? })),
     )
-    .extras(&[option("force", Form::Flag, "overwrite a file that changed on disk")]),
+    .extras(&[REPLACE]),
     verb(
         "script FILE",
         "write the commands so far, to replay",
-        Build::Other(|a| Ok(Request::Script(a.word(0).into()))),
-    ),
+        Build::Other(|a| Ok(Request::Script { path: a.word(0).into(), force: a.flag("force")? })),
+    )
+    .extras(&[REPLACE]),
     verb(
         "recover",
         "in the console: bring back unsaved changes",

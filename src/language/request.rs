@@ -14,10 +14,20 @@ pub enum Request {
     Change { change: Change, dry_run: bool },
     Ask(Question),
     Save { path: Option<PathBuf>, force: bool },
-    Script(PathBuf),
-    Report(PathBuf),
+    Script { path: PathBuf, force: bool },
+    Report { path: PathBuf, force: bool },
     Recover { discard: bool },
     Refresh,
+}
+
+impl Request {
+    /// The same, with `--force` if it writes a file.
+    pub fn forced(mut self) -> Self {
+        if let Self::Save { force, .. } | Self::Script { force, .. } | Self::Report { force, .. } = &mut self {
+            *force = true;
+        }
+        self
+    }
 }
 
 /// What makes, or takes back, one undo step.

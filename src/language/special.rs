@@ -134,5 +134,9 @@ pub fn report(args: &Args) -> Result<Request, String> {
     let path = PathBuf::from(args.word(0));
     let known =
         path.extension().is_some_and(|end| ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)));
-    if known { Ok(Request::Report(path)) } else { Err(format!("{} must end in .md or .html", shown(args.word(0)))) }
+    if known {
+        Ok(Request::Report { path, force: args.flag("force")? })
+    } else {
+        Err(format!("{} must end in .md or .html", shown(args.word(0))))
+    }
 }

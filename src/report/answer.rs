@@ -5,6 +5,7 @@ use super::page::{Page, Table, Tone};
 use super::{changes, data, events, figures, fixes, listings, plans, refusal, why};
 use crate::engine::{Cluster, Refusal};
 use crate::file::disk::shown_path;
+use crate::file::guard::needs_force;
 use crate::language::request::Listing;
 use crate::language::text::{counted, printable};
 use crate::plan::fixes::Fix;
@@ -137,6 +138,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Diff(before, after) => page = changes::page(before, after),
         Answer::Report(scenario) => page.say(Tone::Good, format!("wrote {}", shown_path(&scenario.path))),
         Answer::Wrote(path) => page.say(Tone::Good, format!("wrote {}", shown_path(path))),
+        Answer::WouldReplace(objection) => page.say(Tone::Warning, needs_force(objection)),
         Answer::Discarded(count) => {
             page.say(Tone::Good, format!("forgot {} of unsaved changes", counted(*count, "set")))
         }

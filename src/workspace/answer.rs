@@ -29,6 +29,8 @@ pub enum Answer {
     /// Yet to be worded and written.
     Report(Box<Scenario>),
     Wrote(PathBuf),
+    /// Nothing was written, for this reason; with `--force` it would be.
+    WouldReplace(String),
     /// After `recover` or `refresh`: how many changes were made again, and those that no longer can be.
     Replayed {
         made: u64,

@@ -3,12 +3,13 @@
 
 mod answer;
 mod journal;
+mod outputs;
 mod questions;
 mod replay;
 mod source;
 mod timeline;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use answer::{Accepted, Answer, Refused, Scenario, Subject};
@@ -20,11 +21,11 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::file::describe::stated_node;
-use crate::file::disk::shown_path;
+use crate::file::guard::needs_force;
 use crate::file::{self};
 use crate::host::{Probe, View};
-use crate::language::Request;
 use crate::language::request::Change;
+use crate::language::{Question, Request};
 use journal::Record;
 use timeline::Timeline;
 
@@ -46,8 +47,10 @@ pub struct Workspace {
     saved: u64,
     saved_script: Arc<Vec<String>>,
     journal: Option<Journal>,
-    /// Somebody is typing, so `save` does not replace another file without being told to.
-    pub careful: bool,
+    /// Somebody is there to be asked before a file is replaced.
+    pub is_attended: bool,
+    /// The scripts that this run has read.
+    pub inputs: Vec<PathBuf>,
 }
 
 impl Workspace {
@@ -60,7 +63,8 @@ impl Workspace {
             saved: 0,
             saved_script: Arc::default(),
             journal: None,
-            careful: false,
+            is_attended: false,
+            inputs: Vec::new(),
         })
     }
 
@@ -88,6 +92,12 @@ impl Workspace {
 
     /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
     pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
+        if let Some(objection) = self.objection(request) {
+            return if self.is_attended { Ok(Answer::WouldReplace(objection)) } else { Err(needs_force(&objection)) };
+        }
+        if let Request::Ask(Question::Grow { script, .. }) = request {
+            self.inputs.push(script.clone());
+        }
         match request {
             Request::Change { change, dry_run: true } => {
                 let answer = self.preview(text, change, watch);
@@ -98,29 +108,13 @@ impl Workspace {
             }
             Request::Change { change, dry_run: false } => Ok(self.change(text, change, watch)),
             Request::Ask(question) => self.ask(text, question, watch),
-            Request::Save { path, force } => self.save(path.as_deref(), *force).map(Answer::Wrote),
-            Request::Script(path) => {
-                self.check_not_source(path)?;
-                file::replace(
-                    path,
-                    self.timeline.script().iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes(),
-                )?;
-                Ok(Answer::Wrote(path.clone()))
-            }
-            Request::Report(path) => {
-                self.check_not_source(path)?;
+            Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
+            Request::Script { path, .. } => self.write_script(path).map(|()| Answer::Wrote(path.clone())),
+            Request::Report { path, .. } => {
                 Ok(self.scenario(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
             }
             Request::Recover { discard } => self.recover(*discard, watch),
             Request::Refresh => self.refresh(watch),
-        }
-    }
-
-    fn check_not_source(&self, path: &Path) -> Result<(), String> {
-        if self.source.is_at(path) {
-            Err(format!("{} is the cluster file; choose another name", shown_path(path)))
-        } else {
-            Ok(())
         }
     }
 
@@ -256,37 +250,6 @@ impl Workspace {
 
     fn whole_record(&self) -> Result<Record, String> {
         Ok(Record::Cluster { text: file::render(self.cluster(), None)?, script: self.timeline.script() })
-    }
-
-    /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
-    pub fn save(&mut self, path: Option<&Path>, force: bool) -> Result<PathBuf, String> {
-        let own = self.source.path();
-        let path =
-            path.or(own).ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?.to_owned();
-        let is_own = self.source.is_at(&path);
-        if !force && is_own && self.source.file.differs_from(&path) {
-            return Err(format!(
-                "{} has changed on disk since it was opened; save under another name, or with --force",
-                shown_path(&path)
-            ));
-        }
-        if !force && !is_own && self.careful && path.is_file() {
-            return Err(format!("{} exists; choose another name, or add --force", shown_path(&path)));
-        }
-        let text = file::render(self.cluster(), Some(&self.source.file.text))
-            .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
-        let adopts = (is_own || own.is_none()) && !file::is_stream(&path);
-        if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
-            journal.about_to_save(&text);
-        }
-        let written = self.source.file.write(&path, text)?;
-        if adopts {
-            self.source = Arc::new(self.source.saved_as(&path, written));
-            (self.saved, self.saved_script) = (self.revision(), self.timeline.script().into());
-            self.timeline.break_run();
-            self.journal.iter().for_each(|journal| journal.restart(self.source.identity()));
-        }
-        Ok(path)
     }
 
     /// Goes back to an earlier copy of this workspace, as a tour does. Revisions are never used twice.

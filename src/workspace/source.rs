@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::engine::{Cluster, Watch};
-use crate::file::disk::{resolve, shown_path};
+use crate::file::disk::{is_same_file, resolve, shown_path};
 use crate::file::samples::{SAMPLES, Sample};
 use crate::file::{self, MOST_BYTES, TextFile};
 use crate::host::{Probe, View};
@@ -100,7 +100,7 @@ impl Source {
     }
 
     pub(super) fn is_at(&self, path: &Path) -> bool {
-        self.path().is_some_and(|own| resolve(own) == resolve(path))
+        self.path().is_some_and(|own| resolve(own) == resolve(path) || is_same_file(own, path))
     }
 
     /// A live origin stays, so that `refresh` still reads the real cluster.

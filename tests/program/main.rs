@@ -12,6 +12,7 @@ mod kubernetes;
 mod layers;
 mod library;
 mod manual;
+mod outputs;
 mod pty;
 mod recovery;
 mod saving;

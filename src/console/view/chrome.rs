@@ -119,6 +119,7 @@ fn status(scene: &mut Scene<'_>, area: Rect) {
             theme.accent,
         )
         .into(),
+        (Some(Editor::Replace { text, .. }), ..) => span(format!(":{}", printable(text)), theme.muted).into(),
         (Some(editor), ..) => {
             let fix = app.verdict.offer().map(|offer| crate::report::fixes::commands(&offer.fix).join("; "));
             span(format!(":{}", printable(&fix.or_else(|| editor.command()).unwrap_or_default())), theme.muted).into()
@@ -162,8 +163,9 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             Editor::Prompt(_) => ("complete", "run"),
             Editor::Filter(..) => ("", "keep"),
             Editor::Confirm { .. } => ("", "yes"),
-            Editor::Refusal(_) => ("", ""),
+            Editor::Replace { .. } | Editor::Refusal(_) => ("", ""),
         };
+        hint(0, "y", if matches!(editor, Editor::Replace { .. }) { "replace it" } else { "" });
         hint(2, "Tab", tab);
         hint(3, "Space", if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" });
         hint(3, "↑", if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" });

@@ -112,6 +112,13 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
             guide(scene, area, prompt)
         }
         Some(Editor::Confirm { question, .. }) => verdict::draw(scene, area, question),
+        Some(Editor::Replace { objection, .. }) => {
+            let inner = scene.frame(area, span("Replace this file?", Style::new().bold()).into(), scene.theme.warning);
+            let mut page = Page::default();
+            page.say(Tone::Warning, format!("{objection}."));
+            page.say(Tone::Plain, "What it holds now would be lost, and undo would not bring it back.");
+            scene.text(inner, &page.lines(), "");
+        }
         _ => verdict::draw(scene, area, "Verdict"),
     }
 }

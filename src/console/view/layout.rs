@@ -238,6 +238,7 @@ pub fn plan(area: Rect, app: &App) -> Plan {
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
     let height = match app.tour.as_ref().filter(|_| drawer == Some(Panel::Tour)) {
         Some(tour) => super::tour::height(tour.step(), body),
+        None if matches!(app.editor, Some(Editor::Replace { .. })) => 5,
         None => (body.height / 2 + 1).clamp(5, 16),
     };
     let drawer = drawer.map(|panel| (panel, take(height, false)));
