@@ -1,5 +1,7 @@
 //! The words of one command, sorted into its arguments and its options.
 
+use std::path::{Path, PathBuf};
+
 use super::codec::{Codec, Form, Raw};
 use super::keys::{KeyInfo, Keys};
 use super::text::{self, nearest, same_word, shown};
@@ -103,6 +105,13 @@ impl Args {
 
     pub fn name(&self, at: usize) -> Result<Name, String> {
         text::name(self.word(at))
+    }
+
+    /// A file's name, in which a leading `~` is the home folder, as in a shell.
+    pub fn path(&self, at: usize) -> PathBuf {
+        let path = Path::new(self.word(at));
+        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        in_home.unwrap_or_else(|| path.to_owned())
     }
 
     pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, String> {

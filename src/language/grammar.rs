@@ -1,7 +1,5 @@
 //! The commands: one table that drives parsing, completion and help.
 
-use std::path::PathBuf;
-
 use super::args::Args;
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
@@ -259,13 +257,13 @@ pub const VERBS: &[Verb] = &[
     verb(
         "save [FILE]",
         "save the cluster",
-        Build::Other(|a| Ok(Request::Save { path: a.words.first().map(PathBuf::from), force: a.flag("force")? })),
+        Build::Other(|a| Ok(Request::Save { path: a.words.first().map(|_| a.path(0)), force: a.flag("force")? })),
     )
     .extras(&[REPLACE]),
     verb(
         "script FILE",
         "write the commands so far, to replay",
-        Build::Other(|a| Ok(Request::Script { path: a.word(0).into(), force: a.flag("force")? })),
+        Build::Other(|a| Ok(Request::Script { path: a.path(0), force: a.flag("force")? })),
     )
     .extras(&[REPLACE]),
     verb(

@@ -1,7 +1,5 @@
 //! Reading the commands whose words need more than their keys to check.
 
-use std::path::PathBuf;
-
 use super::args::{Args, option_name};
 use super::codec::{Count, GroupName, Label, Raw, Word};
 use super::keys::{self, CONSUMER, DOMAIN, JOB, KeyInfo, NODE, PROFILE, infos};
@@ -127,11 +125,11 @@ pub fn grow(args: &Args) -> Result<Question, String> {
     }
     let like =
         args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Grow { script: args.word(0).into(), like, survive: args.flag("survive")? })
+    Ok(Question::Grow { script: args.path(0), like, survive: args.flag("survive")? })
 }
 
 pub fn report(args: &Args) -> Result<Request, String> {
-    let path = PathBuf::from(args.word(0));
+    let path = args.path(0);
     let known =
         path.extension().is_some_and(|end| ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)));
     if known {

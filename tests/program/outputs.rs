@@ -78,3 +78,11 @@ fn the_console_asks_before_it_replaces_any_file() {
     console.send(":script p.allot\r").wait_for("Replace this file?").send("y").wait_for("wrote p.allot");
     assert_eq!(sandbox.read("p.allot"), "idle catalog\nwake catalog\n");
 }
+
+#[test]
+fn a_tilde_is_the_home_folder() {
+    let sandbox = Sandbox::new();
+    let commands = "idle search; save ~/x.toml; script ~/x.allot; report ~/x.md; undo; grow ~/x.allot --like n1";
+    sandbox.write("away/note", "").allot_after("cd away", &["run", "starter", "-c", commands]).ok();
+    assert!(["x.toml", "x.allot", "x.md"].iter().all(|name| sandbox.path(name).is_file()));
+}
