@@ -111,6 +111,15 @@ impl Entry {
         if let Self::Table(table) = self { table.position() } else { None }
     }
 
+    /// Where it ends. An entry written before that would take over its sub-tables.
+    fn last_position(&self) -> Option<isize> {
+        let Self::Table(table) = self else { return None };
+        let below = table
+            .iter()
+            .flat_map(|(_, item)| item.as_table().into_iter().chain(item.as_array_of_tables().into_iter().flatten()));
+        below.map(Table::position).chain([table.position()]).max()?
+    }
+
     /// Mends the spaces in an inline table that gained keys, unless that would drop a comment.
     fn tidy(&mut self) {
         if let Self::Inline(table) = self
@@ -240,7 +249,8 @@ impl Sink for Merger {
             }
             let mut entry = origin.map(|at| old[at].clone()).unwrap_or_else(|| {
                 let mut table = Table::new();
-                table.set_position(old.get(unused_from).or(old.last()).and_then(Entry::position).or(Some(self.end)));
+                let next = old.get(unused_from).and_then(Entry::position);
+                table.set_position(next.or_else(|| old.last()?.last_position()).or(Some(self.end)));
                 if inline.is_some() { Entry::Inline(InlineTable::new()) } else { Entry::Table(table) }
             });
             let as_typed = text_of(entry.keys(), "name").filter(|typed| {

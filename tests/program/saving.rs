@@ -203,3 +203,17 @@ fn only_our_own_abandoned_drafts_are_cleared() {
     sandbox.write("c.toml", FILE).allot(&SAVE_FRESH).ok();
     assert_eq!(names.map(|name| sandbox.path(name).exists()), [false, true, true]);
 }
+
+#[test]
+fn a_sub_table_far_from_its_entry_is_read_and_stays_its_own() {
+    let sandbox = Sandbox::new();
+    let filler: String = (0..7000).map(|n| format!("[[domain]]\nname = 'd{n}'\nstate = 'idle'\n")).collect();
+    let entries =
+        "[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'\n[[consumer]]\nname = 'a'\n[[job]]\nname = 'j'\nconsumer = 'a'";
+    let far = "[[consumer.window]]\nfrom = '00:00'\nto = '12:00'\nratio = 7\n['job'.nodes]\nn = 1";
+    sandbox.write("c.toml", format!("{entries}\n{filler}{far}\n"));
+    sandbox.allot(&["run", "c.toml", "-c", "consumer add b; submit k --consumer b --hold", "--save", "c.toml"]).ok();
+    let answers = sandbox.ask("c.toml", "show shares; show jobs");
+    assert_eq!(rows(&answers[0]).map(|row| &row["ratio"]).collect::<Vec<_>>(), [7, 1]);
+    assert_eq!(rows(&answers[1]).map(|row| &row["running"]).collect::<Vec<_>>(), [1, 0]);
+}
