@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Key, Table, TableLike, Value};
 
 use super::describe::{self, Item, Order, Sink};
-use super::{FORMAT, read, write};
+use super::{FORMAT, comments, read, write};
 use crate::engine::Cluster;
 use crate::engine::hostlist::{HostList, compress};
 use crate::engine::settings::{DEFAULT, Spec};
@@ -29,32 +29,30 @@ fn text_of(table: &dyn TableLike, key: &str) -> Option<String> {
     raw_of(table, key)?.scalar().ok().map(str::to_owned)
 }
 
-/// Assigns without losing the comment after the old value.
+/// Assigns without losing a comment in or after the old value.
 fn assign(table: &mut dyn TableLike, key: &str, raw: &Raw) {
     let Ok(mut value) = write::value(raw).parse::<Value>() else { return };
     let typed = spelling(table, key).unwrap_or_else(|| key.to_owned());
-    match table.get_mut(&typed) {
-        Some(Toml::Value(old)) => {
+    let inside = table.get(&typed).map(comments::inside).unwrap_or_default();
+    let homeless = match (table.get_mut(&typed), &mut value) {
+        (Some(Toml::Value(Value::Array(old))), Value::Array(new)) if !inside.is_empty() => {
+            return comments::refill(old, new);
+        }
+        (Some(Toml::Value(old)), _) => {
             *value.decor_mut() = old.decor().clone();
             *old = value;
+            inside
         }
         _ => {
             table.remove(&typed);
             table.insert(&typed, Toml::Value(value));
+            inside
         }
-    }
-}
-
-fn has_comment(table: &dyn TableLike, typed: &str) -> bool {
-    let comments = |decor: &Decor| {
-        [decor.prefix(), decor.suffix()]
-            .into_iter()
-            .flatten()
-            .any(|text| text.as_str().is_some_and(|text| text.contains('#')))
     };
-    table.get_key_value(typed).is_some_and(|(key, item)| {
-        comments(key.leaf_decor()) || item.as_value().is_some_and(|value| comments(value.decor()))
-    })
+    if let Some(mut key) = table.key_mut(&typed).filter(|_| !homeless.is_empty()) {
+        let above = format!("{}{}\n", prefix(key.leaf_decor()), homeless.join("\n"));
+        key.leaf_decor_mut().set_prefix(above);
+    }
 }
 
 fn update<O: Default>(table: &mut dyn TableLike, keys: Keys<O>, all: &O, stated: &O) {
@@ -73,7 +71,7 @@ fn update<O: Default>(table: &mut dyn TableLike, keys: Keys<O>, all: &O, stated:
         {
             continue;
         }
-        if wanted.is_empty() && !needed && !has_comment(table, &typed) {
+        if wanted.is_empty() && !needed && !comments::is_at(table, &typed) {
             table.remove(&typed);
         } else {
             assign(table, name, &wanted);
@@ -107,6 +105,14 @@ impl Entry {
         }
     }
 
+    /// What stays when the entry goes. In a list, the comment after the last entry is that entry's.
+    fn comments_around(&mut self) -> String {
+        let is_inline = matches!(self, Self::Inline(_));
+        let decor = self.decor();
+        let after = decor.suffix().and_then(|text| text.as_str()).filter(|_| is_inline).unwrap_or("");
+        [prefix(decor), after].into_iter().filter(|text| text.contains('#')).collect()
+    }
+
     fn position(&self) -> Option<isize> {
         if let Self::Table(table) = self { table.position() } else { None }
     }
@@ -123,7 +129,7 @@ impl Entry {
     /// Mends the spaces in an inline table that gained keys, unless that would drop a comment.
     fn tidy(&mut self) {
         if let Self::Inline(table) = self
-            && table.iter().all(|(key, _)| !has_comment(table, key))
+            && comments::in_text(&Value::from(table.clone()).decorated("", "").to_string()).is_empty()
         {
             table.fmt();
         }
@@ -233,12 +239,8 @@ impl Sink for Merger {
             if self.document.contains_key(&typed) { self.take_entries(&typed) } else { Default::default() };
         let mut items = origins(order, keys, &mut old, items.collect()).into_iter().peekable();
         let (mut new, mut unused_from) = (Vec::new(), 0);
-        let comments_of = |gone: &mut [Entry]| {
-            gone.iter_mut()
-                .map(|entry| prefix(entry.decor()).to_owned())
-                .filter(|text| text.contains('#'))
-                .collect::<String>()
-        };
+        let comments_of = |gone: &mut [Entry]| gone.iter_mut().map(Entry::comments_around).collect::<String>();
+
         self.end += 1;
         while let Some((origin, item)) = items.next() {
             let mut names = vec![item.name.clone()];

@@ -2,6 +2,7 @@
 
 mod build;
 mod chunks;
+mod comments;
 pub mod describe;
 mod diagnostics;
 pub mod disk;

@@ -59,6 +59,14 @@ fn inline_tables_stay_inline() {
 }
 
 #[test]
+fn the_comment_after_a_lists_last_entry_outlives_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", "node = [\n  { name = 'a', cores = 8, memory = '8G' } # rented\n]\n");
+    sandbox.allot(&["run", "c.toml", "-c", "node remove a", "--save", "c.toml"]).ok();
+    assert!(sandbox.read("c.toml").contains("# rented"));
+}
+
+#[test]
 fn line_ends_and_encoding_are_kept() {
     let (sandbox, windows) = (Sandbox::new(), |text: &str| text.replace('\n', "\r\n"));
     let resave = |bytes: Vec<u8>| {
@@ -216,4 +224,57 @@ fn a_sub_table_far_from_its_entry_is_read_and_stays_its_own() {
     let answers = sandbox.ask("c.toml", "show shares; show jobs");
     assert_eq!(rows(&answers[0]).map(|row| &row["ratio"]).collect::<Vec<_>>(), [7, 1]);
     assert_eq!(rows(&answers[1]).map(|row| &row["running"]).collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
+fn comments_inside_a_changed_value_are_kept() {
+    let file = r#"[[node]]
+name = "a"
+cores = 8
+memory = "8G"
+tags = [ # 1 all tags
+  # 2 above ssd
+  'ssd', # 3 after ssd
+  "old", # 4 after old
+  "fast#" # 5 after fast
+  # 6 below all
+] # 7 after the list
+
+[[node]]
+name = "b"
+cores = 8
+memory = "8G"
+tags = ["gone", # 8 emptied
+]
+
+[[job]]
+name = "j"
+count = 2
+consumer = "c"
+# 9 above a sub-table
+[job.nodes]
+a = 2 # 10 in it
+
+[[job]]
+name = "k"
+consumer = "c"
+nodes = { # 11 in an inline table
+  b = 1 }
+
+[[consumer]]
+name = "c"
+[[consumer.window]] # 12 nights
+from = "22:00" # 13 late
+to = "06:00"
+ratio = 2
+"#;
+    let commands = "node set a --tags 'fast#,new,ssd'; node set b --tags ''; finish j --count 1; node drain b; \
+                    consumer set c --window 'from=21:00 to=06:00 ratio=2'";
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", file).allot(&["run", "c.toml", "-c", commands, "--save", "c.toml"]).ok();
+    let saved = sandbox.read("c.toml");
+    assert!((1..=13).all(|number| saved.contains(&format!("# {number} "))), "{saved}");
+    insta::assert_snapshot!(saved);
+    sandbox.allot(&["run", "c.toml", "--save", "c.toml"]).ok();
+    assert_eq!(sandbox.read("c.toml"), saved);
 }
