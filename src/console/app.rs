@@ -265,6 +265,15 @@ impl App {
         }
     }
 
+    fn sync_journal(&self, now: Instant) {
+        if let Some(journal) =
+            self.workspace.journal().filter(|journal| journal.sync_due().is_some_and(|due| due <= now))
+        {
+            let sync = journal.sync();
+            self.worker.spawn::<()>(move |_, _| sync());
+        }
+    }
+
     /// Starts the work that the screen now needs, and takes in what has finished. True if there is news to draw.
     pub fn catch_up(&mut self, now: Instant) -> bool {
         self.catch_up_within(now, PATIENCE)
@@ -276,6 +285,7 @@ impl App {
         }
         self.changed.take_if(|(_, until)| *until <= now);
         self.read_host(now);
+        self.sync_journal(now);
         let mut news = self.collect_requests(patience);
         let start = Instant::now();
         let (deadline, thorough) = if is_small(self.cluster()) || patience > PATIENCE {
@@ -305,6 +315,7 @@ impl App {
         let timers = [
             self.clock.next_beat,
             self.machine.next_reading,
+            self.workspace.journal().and_then(Journal::sync_due),
             self.changed.as_ref().map(|(_, until)| *until),
             is_working.then(|| now + PROGRESS_EVERY),
             age,

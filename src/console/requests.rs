@@ -217,14 +217,14 @@ impl App {
                 _ => self.editor = form.or(Some(Editor::Refusal(text.to_owned()))),
             },
             (_, answer) => {
-                if matches!(answer, Answer::Replayed { .. } | Answer::Discarded(_)) {
+                if matches!(answer, Answer::Replayed(_) | Answer::Discarded(_)) {
                     self.look_for_journals();
                 }
                 match &page.lines()[..] {
                     [line]
                         if matches!(
                             answer,
-                            Answer::Wrote(_) | Answer::Report(_) | Answer::Replayed { .. } | Answer::Discarded(_)
+                            Answer::Wrote(_) | Answer::Report(_) | Answer::Replayed(_) | Answer::Discarded(_)
                         ) =>
                     {
                         self.say(line.tone, format!("✓ {}", line.text))

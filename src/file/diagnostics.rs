@@ -14,8 +14,18 @@ pub type Span = Range<usize>;
 
 /// All that is wrong with a file, worded and located.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct InvalidFile(String);
+#[error("{located}")]
+pub struct InvalidFile {
+    located: String,
+    first_fault: String,
+}
+
+impl InvalidFile {
+    /// Without its place, for a text that nobody has seen.
+    pub fn first_fault(&self) -> &str {
+        &self.first_fault
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Problems {
@@ -47,7 +57,8 @@ impl Problems {
             parts.push(format!("and {} more", thousands(self.count - MOST_SHOWN as u64)));
         }
         // Whoever prints this puts its own word in front.
-        InvalidFile(parts.join("\n").trim_start_matches("error: ").to_owned())
+        let located = parts.join("\n").trim_start_matches("error: ").to_owned();
+        InvalidFile { located, first_fault: self.first.into_iter().next().map(|(_, fault)| fault).unwrap_or_default() }
     }
 }
 

@@ -10,6 +10,7 @@ pub mod guard;
 mod merge;
 pub mod pairs;
 mod read;
+pub mod reconcile;
 mod replace;
 pub mod samples;
 mod state;
@@ -44,7 +45,8 @@ pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, Strin
         Some(original) => merge::merge(cluster, original)?,
         None => write::fresh(cluster),
     };
-    state::append(cluster, &mut text);
+    text.truncate(text.trim_end().len());
+    text = text + "\n" + &state::text(cluster);
     if text.len() as u64 > MOST_BYTES {
         return Err("the file would pass the limit of 64 MiB, and could not be opened again".into());
     }

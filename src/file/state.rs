@@ -206,7 +206,8 @@ fn task_starts(cluster: &Cluster) -> String {
     text
 }
 
-pub fn append(cluster: &Cluster, text: &mut String) {
+/// The table with a blank line above it, or nothing if all in it would be as it starts.
+pub fn text(cluster: &Cluster) -> String {
     let (now, (usual, domains), mut body) = (cluster.now(), domain_timers(cluster), String::new());
     if cluster.history_from < now {
         let _ = writeln!(body, "history = {}", now - cluster.history_from);
@@ -238,12 +239,8 @@ pub fn append(cluster: &Cluster, text: &mut String) {
         let (group, name) = (string(&consumer.spec.group), string(&consumer.name));
         let _ = write!(body, "\n[[state.consumers]]\ngroup = {group}\nname = {name}\n{over}changes = [\n{changes}]\n");
     }
-    text.truncate(text.trim_end().len());
-    text.push('\n');
-    if !body.is_empty() {
-        let _ = write!(
-            text,
-            "\n[state] # written by allot; delete it to start timers, task ages and history afresh\n{body}"
-        );
+    if body.is_empty() {
+        return body;
     }
+    format!("\n[state] # written by allot; delete it to start timers, task ages and history afresh\n{body}")
 }

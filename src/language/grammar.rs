@@ -269,9 +269,12 @@ pub const VERBS: &[Verb] = &[
     verb(
         "recover",
         "in the console: bring back unsaved changes",
-        Build::Other(|a| Ok(Request::Recover { discard: a.flag("discard")? })),
+        Build::Other(|a| Ok(Request::Recover { discard: a.flag("discard")?, force: a.flag("force")? })),
     )
-    .extras(&[option("discard", Form::Flag, "forget them instead")]),
+    .extras(&[
+        option("discard", Form::Flag, "forget them instead"),
+        option("force", Form::Flag, "let them overwrite newer changes"),
+    ]),
     verb(
         "refresh",
         "in the console: read the cluster again and replay your changes",

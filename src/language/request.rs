@@ -16,7 +16,7 @@ pub enum Request {
     Save { path: Option<PathBuf>, force: bool },
     Script { path: PathBuf, force: bool },
     Report { path: PathBuf, force: bool },
-    Recover { discard: bool },
+    Recover { discard: bool, force: bool },
     Refresh,
 }
 

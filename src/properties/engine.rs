@@ -8,6 +8,7 @@ use crate::engine::domains::{Domain, Timers};
 use crate::engine::jobs::TaskTests;
 use crate::engine::node::Zone;
 use crate::engine::{Command, Refusal, Watch, invariants};
+use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
 use crate::language::parse;
 use crate::workspace::{Answer, Origin, Workspace};
@@ -152,4 +153,17 @@ fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
             assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
         },
     );
+}
+
+#[test]
+fn reconciling_keeps_our_changes_and_their_new_node() {
+    for_all(150, (history(any_change(), 25), vec(any_change(), 0..12)), |(first, second)| {
+        let (base, watch) = (build(&first), Watch::default());
+        let theirs = |cluster| play(cluster, &["node add theirs --cores 1 --memory 1G --group apart".into()]);
+        let ours = play(base.clone(), &second);
+        let joined = reconcile(&base, &ours, &theirs(base.clone()), &watch).unwrap();
+        assert_eq!(joined.conflicts, [""; 0]);
+        assert!(Edits::between(&joined.cluster, &theirs(ours)).is_empty());
+        invariants::check(&joined.cluster);
+    });
 }

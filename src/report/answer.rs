@@ -9,7 +9,7 @@ use crate::file::guard::needs_force;
 use crate::language::request::Listing;
 use crate::language::text::{counted, printable};
 use crate::plan::fixes::Fix;
-use crate::workspace::{Accepted, Answer, LogEntry, Refused, Subject};
+use crate::workspace::{Accepted, Answer, LogEntry, Refused, Replayed, Subject};
 
 const MOST_EVENTS: usize = 40;
 
@@ -142,12 +142,14 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Discarded(count) => {
             page.say(Tone::Good, format!("forgot {} of unsaved changes", counted(*count, "set")))
         }
-        Answer::Replayed { made, refused } => {
+        Answer::Replayed(Replayed { made, refused, overwritten, kept }) => {
             page.say(Tone::Good, format!("{}: {} made again", printable(text), counted(*made, "change")));
             for old in refused {
                 page.say(Tone::Bad, format!("now refused: {}", printable(&old.text)));
                 page.say(Tone::Plain, format!("  {}", refusal::headline(&old.at, &old.refusal)));
             }
+            overwritten.iter().for_each(|edit| page.say(Tone::Warning, format!("replaces a newer change to {edit}")));
+            kept.iter().for_each(|path| page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path))));
         }
     }
     page.append(notes(answer).page());

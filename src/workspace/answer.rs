@@ -31,12 +31,20 @@ pub enum Answer {
     Wrote(PathBuf),
     /// Nothing was written, for this reason; with `--force` it would be.
     WouldReplace(String),
-    /// After `recover` or `refresh`: how many changes were made again, and those that no longer can be.
-    Replayed {
-        made: u64,
-        refused: Vec<Arc<Refused>>,
-    },
+    Replayed(Replayed),
     Discarded(u64),
+}
+
+/// What came of `recover` or `refresh`.
+#[derive(Clone, Debug, Default)]
+pub struct Replayed {
+    /// How many changes were made again, and those that no longer can be.
+    pub made: u64,
+    pub refused: Vec<Arc<Refused>>,
+    /// Newer edits that they replaced, in words.
+    pub overwritten: Vec<String>,
+    /// Where the journal stays, because not all of it could be made again.
+    pub kept: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,19 +3,23 @@
 //! Each console has a file of its own, one JSON value a line, and holds a lock on it for as long as it lives. So two
 //! consoles never mix their changes, and a journal that can be locked is one that was left behind.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::units::Seconds;
-use crate::file::disk::cannot;
+use super::Source;
+use super::records::Record;
+use crate::file::disk::{cannot, sync_folder};
 
 const FORMAT: u64 = 1;
 const EXTENSION: &str = "journal";
+/// A sync takes too long to follow every key.
+const SYNC_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -23,41 +27,51 @@ struct Header {
     cluster: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Record {
-    Do(Vec<String>),
-    Undo,
-    Redo,
-    Reset,
-    Clock {
-        seconds: Seconds,
-        continued: bool,
-    },
-    /// The whole cluster, where no record before this one leads to it.
-    Cluster {
-        text: String,
-        script: Vec<String>,
-    },
-    /// The digest of a file about to be written. If the cluster file has it, all before this is saved.
-    Saving(u64),
-}
-
 /// FNV-1a, since the standard library's hash may change between releases.
 pub fn digest(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-#[derive(Default)]
 struct State {
     cluster: String,
+    source: Arc<Source>,
     file: Option<(File, PathBuf)>,
     /// How far `undo` and `redo` could go in a replay of the records so far.
     undoable: u64,
     redoable: u64,
     /// After a save, a replay starts from the saved file, so `reset` no longer means the same.
     has_saved: bool,
+    /// When the oldest record that may not be on the disk yet was written.
+    unsynced_since: Option<Instant>,
     failure: Option<String>,
+}
+
+impl State {
+    fn new(source: &Arc<Source>) -> Self {
+        Self {
+            cluster: source.identity(),
+            source: source.clone(),
+            file: None,
+            undoable: 0,
+            redoable: 0,
+            has_saved: false,
+            unsynced_since: None,
+            failure: None,
+        }
+    }
+
+    /// How far `undo` and `redo` could go after one more record; `None` if a replay could not follow it.
+    fn reach(&self, (undoable, redoable): (u64, u64), record: &Record) -> Option<(u64, u64)> {
+        match record {
+            Record::Undo => undoable.checked_sub(1).map(|undoable| (undoable, redoable + 1)),
+            Record::Redo => redoable.checked_sub(1).map(|redoable| (undoable + 1, redoable)),
+            Record::Reset if self.has_saved => None,
+            Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0)),
+            Record::Do(_) | Record::Reset | Record::Clock { .. } => Some((undoable + 1, 0)),
+            Record::Cluster { .. } => Some((0, 0)),
+            Record::Base(_) | Record::Saving(_) => Some((undoable, redoable)),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -69,6 +83,7 @@ pub struct Journal {
 /// A journal whose console has gone. It stays locked while this lives.
 pub struct Abandoned {
     pub path: PathBuf,
+    pub begun: SystemTime,
     pub written: SystemTime,
     pub records: Vec<Record>,
     _lock: File,
@@ -80,23 +95,30 @@ fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-fn create(folder: &Path, cluster: &str) -> io::Result<(File, PathBuf)> {
+fn create(folder: &Path, state: &State) -> io::Result<(File, PathBuf)> {
     fs::create_dir_all(folder)?;
     let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let (mut file, path) = tempfile::Builder::new()
+    let (file, path) = tempfile::Builder::new()
         .prefix(&format!("{started}-"))
         .suffix(&format!(".{EXTENSION}"))
         .tempfile_in(folder)?
         .keep()?;
     // Where the file system has no locks, the journal is still worth having.
     let _ = file.lock();
-    file.write_all(&line(&Header { format: FORMAT, cluster: cluster.to_owned() })?)?;
+    let mut start = BufWriter::new(&file);
+    start.write_all(&line(&Header { format: FORMAT, cluster: state.cluster.clone() })?)?;
+    if state.source.path().is_some() {
+        // A `Record::Base`, without a copy of a text that may be large.
+        serde_json::to_writer(&mut start, &BTreeMap::from([("base", &state.source.file.text)]))?;
+        start.write_all(b"\n")?;
+    }
+    start.into_inner()?;
     Ok((file, path))
 }
 
 impl Journal {
-    pub fn new(folder: PathBuf, cluster: String) -> Self {
-        Self { folder, state: Arc::new(Mutex::new(State { cluster, ..State::default() })) }
+    pub fn new(folder: PathBuf, source: &Arc<Source>) -> Self {
+        Self { folder, state: Arc::new(Mutex::new(State::new(source))) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -109,7 +131,7 @@ impl Journal {
     }
 
     fn append(&self, state: &mut State, records: &[Record]) {
-        let file = state.file.take().map_or_else(|| create(&self.folder, &state.cluster), Ok);
+        let file = state.file.take().map_or_else(|| create(&self.folder, state), Ok);
         let written = file.and_then(|file| {
             // After a failed write, the last line may be half of one.
             let start: &[u8] = if state.failure.is_some() { b"\n" } else { b"" };
@@ -119,38 +141,41 @@ impl Journal {
                 .0
                 .write_all(&[start, &records.iter().map(line).collect::<io::Result<Vec<_>>>()?.concat()].concat())
         });
+        state.unsynced_since.get_or_insert_with(Instant::now);
         state.failure = written.err().map(|error| cannot("keep a journal in", &self.folder, &error));
     }
 
-    /// `whole` stands in for a record that a replay could not follow.
-    pub(super) fn record(&self, record: Record, whole: impl FnOnce() -> Result<Record, String>) {
+    /// Adds records in one write. `whole` stands in for them if a replay could not follow them.
+    pub(super) fn record(&self, records: &[Record], whole: impl FnOnce() -> Result<Record, String>) {
         let mut state = self.state();
-        let (undoable, redoable) = (state.undoable, state.redoable);
-        let reach = match record {
-            _ if state.failure.is_some() => None,
-            Record::Undo => undoable.checked_sub(1).map(|undoable| (undoable, redoable + 1)),
-            Record::Redo => redoable.checked_sub(1).map(|redoable| (undoable + 1, redoable)),
-            Record::Reset if state.has_saved => None,
-            Record::Cluster { .. } | Record::Saving(_) => None,
-            Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0)),
-            _ => Some((undoable + 1, 0)),
-        };
+        let reach =
+            records.iter().try_fold((state.undoable, state.redoable), |reach, record| state.reach(reach, record));
+        let reach = reach.filter(|_| state.failure.is_none());
         (state.undoable, state.redoable) = reach.unwrap_or_default();
-        match if reach.is_some() { Ok(record) } else { whole() } {
-            Ok(record) => self.append(&mut state, &[record]),
-            Err(error) => state.failure = Some(format!("cannot keep a journal: {error}")),
+        match reach.is_none().then(whole) {
+            None if records.is_empty() => {}
+            None => self.append(&mut state, records),
+            Some(Ok(whole)) => self.append(&mut state, &[whole]),
+            Some(Err(error)) => state.failure = Some(format!("cannot keep a journal: {error}")),
         }
     }
 
-    /// Takes over the records of another journal, in one write.
-    pub(super) fn adopt(&self, records: &[Record], whole: impl FnOnce() -> Result<Record, String>) {
-        let mut state = self.state();
-        if state.failure.is_some() || (state.has_saved && records.contains(&Record::Reset)) {
-            drop(state);
-            return self.record(Record::Saving(0), whole);
+    /// When what has been written should be synced, if anything has.
+    pub fn sync_due(&self) -> Option<Instant> {
+        // A writer that holds the lock wakes the console when it is done.
+        Some(self.state.try_lock().ok()?.unsynced_since? + SYNC_AFTER)
+    }
+
+    /// Gives the slow work that makes the records so far outlast a power cut. None is due from now on.
+    pub fn sync(&self) -> impl FnOnce() + Send + use<> {
+        let (journal, mut state) = (self.clone(), self.state());
+        let file = state.unsynced_since.take().and(state.file.as_ref()).map(|(file, _)| file.try_clone());
+        move || {
+            let synced = file.map(|file| file?.sync_data().and_then(|()| sync_folder(&journal.folder)));
+            if let Some(Err(error)) = synced {
+                journal.state().failure = Some(cannot("keep a journal in", &journal.folder, &error));
+            }
         }
-        (state.undoable, state.redoable) = (0, 0);
-        self.append(&mut state, records);
     }
 
     pub(super) fn about_to_save(&self, text: &str) {
@@ -161,17 +186,17 @@ impl Journal {
     }
 
     /// Forgets all records, since nothing in them is unsaved.
-    pub(super) fn restart(&self, cluster: String) {
+    pub(super) fn restart(&self, source: &Arc<Source>) {
         let mut state = self.state();
         if let Some((_, path)) = &state.file {
             let _ = fs::remove_file(path);
         }
-        *state = State { cluster, has_saved: true, ..State::default() };
+        *state = State { has_saved: true, ..State::new(source) };
     }
 
     /// Sets the present file aside while its changes are made again; the caller removes it afterwards.
-    pub(super) fn rotate(&self, cluster: String) -> Option<(File, PathBuf)> {
-        std::mem::replace(&mut *self.state(), State { cluster, ..State::default() }).file
+    pub(super) fn rotate(&self, source: &Arc<Source>) -> Option<(File, PathBuf)> {
+        std::mem::replace(&mut *self.state(), State::new(source)).file
     }
 
     /// What other consoles left unsaved on this cluster, whose file now holds `text`; newest first.
@@ -195,11 +220,19 @@ impl Journal {
                 records.drain(..records.iter().rposition(|record| *record == saved).unwrap_or(0));
                 records.retain(|record| !matches!(record, Record::Saving(_)));
             }
-            if records.is_empty() {
+            if records.iter().all(|record| matches!(record, Record::Base(_))) {
                 let _ = fs::remove_file(&path);
                 return None;
             }
-            Some(Abandoned { written: file.metadata().ok()?.modified().ok()?, path, records, _lock: file })
+            let found = file.metadata().ok()?;
+            let written = found.modified().ok()?;
+            Some(Abandoned {
+                begun: found.created().map_or(written, |created| created.min(written)),
+                written,
+                path,
+                records,
+                _lock: file,
+            })
         };
         let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut found: Vec<_> = paths

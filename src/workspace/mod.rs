@@ -5,6 +5,7 @@ mod answer;
 mod journal;
 mod outputs;
 mod questions;
+mod records;
 mod replay;
 mod source;
 mod timeline;
@@ -12,7 +13,7 @@ mod timeline;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use answer::{Accepted, Answer, Refused, Scenario, Subject};
+pub use answer::{Accepted, Answer, Refused, Replayed, Scenario, Subject};
 pub use journal::Journal;
 pub use source::{Origin, Source, sample_or_file};
 
@@ -26,7 +27,7 @@ use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::request::Change;
 use crate::language::{Question, Request};
-use journal::Record;
+use records::Record;
 use timeline::Timeline;
 
 const LOG_ENTRIES: usize = 1000;
@@ -70,7 +71,7 @@ impl Workspace {
 
     /// From now on, changes are journalled in `folder`.
     pub fn journal_in(&mut self, folder: PathBuf) {
-        self.journal = Some(Journal::new(folder, self.source.identity()));
+        self.journal = Some(Journal::new(folder, &self.source));
     }
 
     pub fn journal(&self) -> Option<&Journal> {
@@ -113,7 +114,8 @@ impl Workspace {
             Request::Report { path, .. } => {
                 Ok(self.scenario(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
             }
-            Request::Recover { discard } => self.recover(*discard, watch),
+            Request::Recover { discard: true, .. } => self.discard_journals(),
+            Request::Recover { force, .. } => self.recover(*force, watch),
             Request::Refresh => self.refresh(watch),
         }
     }
@@ -244,7 +246,7 @@ impl Workspace {
 
     fn record(&self, record: Record) {
         if let Some(journal) = &self.journal {
-            journal.record(record, || self.whole_record());
+            journal.record(&[record], || self.whole_record());
         }
     }
 
@@ -262,8 +264,9 @@ impl Workspace {
     pub fn close(&self) -> bool {
         let Some(journal) = &self.journal else { return false };
         if !self.is_unsaved() {
-            journal.restart(self.source.identity());
+            journal.restart(&self.source);
         }
+        journal.sync()();
         self.is_unsaved() && journal.failure().is_none()
     }
 }

@@ -59,7 +59,7 @@ impl Workspace {
             self.source = Arc::new(self.source.saved_as(&path, written));
             (self.saved, self.saved_script) = (self.revision(), self.timeline.script().into());
             self.timeline.break_run();
-            self.journal.iter().for_each(|journal| journal.restart(self.source.identity()));
+            self.journal.iter().for_each(|journal| journal.restart(&self.source));
         }
         Ok(path)
     }

@@ -1,137 +1,219 @@
 //! Making changes again: from a journal, or on top of a fresh snapshot.
+//!
+//! Both work on a copy that has no journal, and take its place only at the end, so that a failure or a kill loses nothing.
 
 use std::sync::Arc;
 
-use super::journal::Record;
-use super::{Accepted, Answer, Refused, Source, Workspace};
-use crate::engine::{Outcome, Refusal, Watch};
-use crate::file;
+use super::journal::Abandoned;
+use super::records::{self, Record, Step, Unsaved};
+use super::timeline::is_replayable;
+use super::{Answer, Journal, Replayed, Source, Workspace};
+use crate::engine::{Cluster, Command, Watch};
+use crate::file::disk::shown_path;
+use crate::file::reconcile::{Edits, reconcile};
+use crate::file::{self};
 use crate::language::Request;
 use crate::language::request::Change;
 
-#[derive(Default)]
-struct Replay {
-    made: u64,
-    refused: Vec<Arc<Refused>>,
+const MOST_CONFLICTS: usize = 20;
+
+struct Replay<'w> {
+    copy: Workspace,
+    result: Replayed,
+    /// What the copy's journal would have been given.
+    records: Vec<Record>,
+    /// What the steps should leave as it is.
+    newer: Option<Edits>,
+    watch: &'w Watch,
 }
 
-impl Replay {
-    fn count(&mut self, answer: Answer) {
-        match answer {
-            Answer::Refused(refused) => self.refused.push(refused),
-            _ => self.made += 1,
-        }
-    }
-
-    fn answer(self) -> Answer {
-        Answer::Replayed { made: self.made, refused: self.refused }
-    }
-}
-
-fn commands(lines: &[String]) -> Result<Change, String> {
+fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
     let mut all = Vec::new();
     for line in lines {
         if let Request::Change { change: Change::Commands(commands), .. } = crate::language::parse(line)? {
             all.extend(commands);
         }
     }
-    Ok(Change::Commands(all))
+    Ok(all)
+}
+
+fn one_by_one(script: &[String]) -> impl Iterator<Item = Step<'_>> {
+    script.chunks(1).map(Step::Commands)
+}
+
+impl Step<'_> {
+    /// What passing time does to newer work is not the journal's doing.
+    fn is_time(&self) -> bool {
+        match self {
+            Self::Clock { .. } => true,
+            Self::Commands(lines) => commands(lines).is_ok_and(|all| matches!(all[..], [Command::Advance(_)])),
+        }
+    }
+}
+
+impl<'w> Replay<'w> {
+    fn on(workspace: Workspace, watch: &'w Watch) -> Self {
+        let copy = Workspace { journal: None, ..workspace };
+        Self { copy, result: Replayed::default(), records: Vec::new(), newer: None, watch }
+    }
+
+    fn step(&mut self, step: Step<'_>) -> Result<(), String> {
+        let (answer, record) = match step {
+            Step::Commands(lines) => {
+                let change = Change::Commands(commands(lines)?);
+                (self.copy.change(&lines.join("; "), &change, self.watch), Record::Do(lines.to_vec()))
+            }
+            Step::Clock { seconds, continued } => {
+                (self.copy.tick(seconds, continued, self.watch), Record::Clock { seconds, continued })
+            }
+        };
+        if let Answer::Refused(refused) = answer {
+            self.result.refused.push(refused);
+        } else {
+            self.result.made += u64::from(!matches!(step, Step::Clock { continued: true, .. }));
+            self.records.push(record);
+        }
+        self.watch.report(self.result.made, 0);
+        Ok(())
+    }
+
+    fn steps<'a>(&mut self, steps: impl Iterator<Item = Step<'a>>) -> Result<(), String> {
+        let steps: Vec<_> = steps.collect();
+        for run in steps.chunk_by(|a, b| a.is_time() == b.is_time()).take_while(|_| !self.watch.cancelled()) {
+            let before = self.copy.cluster().clone();
+            run.iter().try_for_each(|&step| self.step(step))?;
+            if let Some(newer) = self.newer.as_ref().filter(|_| !run[0].is_time()) {
+                self.result.overwritten.extend(newer.overwritten(&before, self.copy.cluster()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the changes that lead from `base` to `wanted`, for which there are no commands.
+    fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), String> {
+        let joined = reconcile(base, wanted, self.copy.cluster(), self.watch)
+            .map_err(|fault| format!("together with the newer changes they make no cluster: {fault}"))?;
+        self.copy.timeline.jump(joined.cluster);
+        self.records.push(self.copy.whole_record()?);
+        self.result.overwritten.extend(joined.conflicts);
+        self.result.made += 1;
+        Ok(())
+    }
+
+    /// The copy, with its changes safely in the journal if that can be written.
+    fn finish(self, journal: Option<Journal>) -> (Workspace, Replayed) {
+        if let Some(journal) = &journal {
+            journal.record(&self.records, || self.copy.whole_record());
+            journal.sync()();
+        }
+        (Workspace { journal, ..self.copy }, self.result)
+    }
+}
+
+fn conflict(overwritten: &[String]) -> String {
+    let more = if overwritten.len() > MOST_CONFLICTS { "\n  and more" } else { "" };
+    let listed = overwritten[..overwritten.len().min(MOST_CONFLICTS)].join("\n  ");
+    format!("they would overwrite newer changes to\n  {listed}{more}\n`recover --force` lets them, and can be undone.")
 }
 
 impl Workspace {
-    fn replay(&mut self, record: &Record, watch: &Watch) -> Result<Option<Answer>, String> {
-        Ok(Some(match record {
-            Record::Do(lines) => {
-                let answer = self.change(&lines.join("; "), &commands(lines)?, watch);
-                if matches!(&answer, Answer::Refused(refused) if !matches!(refused.refusal, Refusal::Cancelled)) {
-                    // An empty step in its place, or an undo further on would take back the wrong change.
-                    self.push(&[], self.cluster().clone());
-                }
-                answer
-            }
-            Record::Undo => self.change("undo", &Change::Undo, watch),
-            Record::Redo => self.change("redo", &Change::Redo, watch),
-            Record::Reset => self.change("reset", &Change::Reset, watch),
-            Record::Clock { seconds, continued } => match self.tick(*seconds, *continued, watch) {
-                Answer::Accepted(_) if *continued => return Ok(None),
-                answer => answer,
-            },
-            Record::Cluster { text, script } => {
-                let before = self.cluster().clone();
-                self.timeline
-                    .jump(script, file::load(text, "the journal", "", watch).map_err(|error| error.to_string())?);
-                Answer::Accepted(Box::new(Accepted::new(&before, Outcome::unchanged(self.cluster()))))
-            }
-            Record::Saving(_) => return Ok(None),
-        }))
+    fn load(&self, text: &str, watch: &Watch) -> Result<Cluster, String> {
+        let name = self.source.origin.names().1;
+        file::load(text, "", &name, watch).map_err(|error| format!("the journal is damaged: {}", error.first_fault()))
     }
 
-    /// Brings back the newest journal that was left behind, or forgets them all.
-    pub(super) fn recover(&mut self, discard: bool, watch: &Watch) -> Result<Answer, String> {
-        let journal = self.journal.clone().ok_or("`recover` works only in the console")?;
-        let abandoned = journal.abandoned(&self.source.file.text);
-        if discard {
-            return Ok(Answer::Discarded(
-                abandoned.iter().filter(|old| std::fs::remove_file(&old.path).is_ok()).count() as u64,
-            ));
+    fn abandoned(&self) -> Result<Vec<Abandoned>, String> {
+        Ok(self.journal.as_ref().ok_or("`recover` works only in the console")?.abandoned(&self.source.file.text))
+    }
+
+    pub(super) fn discard_journals(&self) -> Result<Answer, String> {
+        let removed = self.abandoned()?.iter().filter(|old| std::fs::remove_file(&old.path).is_ok()).count();
+        Ok(Answer::Discarded(removed as u64))
+    }
+
+    fn replay_journal<'w>(&self, old: &Abandoned, force: bool, watch: &'w Watch) -> Result<Replay<'w>, String> {
+        let (Unsaved { cluster, steps }, base_text) = (records::unsaved(&old.records), records::base(&old.records));
+        let base = base_text.map_or_else(|| Ok(self.timeline.base.clone()), |text| self.load(text, watch))?;
+        let mut replay = Replay::on(self.clone(), watch);
+        replay.newer = Some(Edits::between(&base, self.cluster())).filter(|edits| !edits.is_empty());
+        match (cluster, base_text) {
+            // Its snapshot is stale, but its commands are all there is to it.
+            (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
+                replay.steps(one_by_one(script))?
+            }
+            (Some(_), None) if self.source.path().is_some() && self.source.taken > old.begun && !force => {
+                return Err(
+                    "they hold a whole cluster from before the file was last written, and do not say what has been \
+                            added since.\n`recover --force` puts that cluster in the file's place, and can be undone."
+                        .into(),
+                );
+            }
+            (Some((text, _)), _) => replay.leap(&base, &self.load(text, watch)?)?,
+            (None, _) => {}
         }
-        let old = abandoned.into_iter().next().ok_or("there are no unsaved changes to recover for this cluster")?;
-        // The changes are made on a copy and journalled only once all are, so that a kill halfway loses nothing.
-        let (mut copy, mut replay) = (Self { journal: None, ..self.clone() }, Replay::default());
-        for (done, record) in (1..).zip(&old.records) {
-            let answer = copy
-                .replay(record, watch)
-                .map_err(|error| format!("{} is damaged: {error}", file::disk::shown_path(&old.path)))?;
-            answer.into_iter().for_each(|answer| replay.count(answer));
-            watch.report(done, old.records.len() as u64);
+        replay.steps(steps.into_iter())?;
+        if force || replay.result.overwritten.is_empty() {
+            Ok(replay)
+        } else {
+            Err(conflict(&replay.result.overwritten))
         }
+    }
+
+    /// Makes the changes of the newest journal that was left behind, on top of all that is newer.
+    pub(super) fn recover(&mut self, force: bool, watch: &Watch) -> Result<Answer, String> {
+        let old =
+            self.abandoned()?.into_iter().next().ok_or("there are no unsaved changes to recover for this cluster")?;
+        let replay = self.replay_journal(&old, force, watch);
         if watch.cancelled() {
             return Err("cancelled".into());
         }
-        *self = Self { journal: Some(journal.clone()), ..copy };
-        journal.adopt(&old.records, || self.whole_record());
+        let replay = replay.map_err(|cause| {
+            format!("The unsaved changes were not recovered: {cause}\nThe journal is kept: {}", shown_path(&old.path))
+        })?;
+        let (copy, mut result) = replay.finish(self.journal.clone());
+        *self = copy;
         // What was refused is in no new state, so its journal is kept under a name that is not offered again.
-        let _ = match journal.failure() {
-            None if replay.refused.is_empty() => std::fs::remove_file(&old.path),
-            None => std::fs::rename(&old.path, old.path.with_extension("refused")),
-            Some(_) => Ok(()),
-        };
-        Ok(replay.answer())
+        let refused = old.path.with_extension("refused");
+        match self.journal().and_then(Journal::failure) {
+            None if result.refused.is_empty() => drop(std::fs::remove_file(&old.path)),
+            None if std::fs::rename(&old.path, &refused).is_ok() => result.kept = Some(refused),
+            _ => result.kept = Some(old.path),
+        }
+        Ok(Answer::Replayed(result))
     }
 
-    /// Reads the cluster again, and makes the user's changes on top of it.
+    /// Reads the cluster again, and makes on top of it the changes that are on the screen.
     pub(super) fn refresh(&mut self, watch: &Watch) -> Result<Answer, String> {
         let (source, cluster) = Source::open(self.source.origin.clone(), watch)?;
-        // A file that was saved holds the changes up to then already.
-        let script = self.timeline.script();
-        let kept = if source.origin.is_live() {
-            0
-        } else {
-            self.saved_script.iter().zip(&script).take_while(|(saved, line)| saved == line).count()
-        };
-        let timeline = self.timeline.rebased(cluster);
-        let mut copy = Self {
+        let (is_live, timeline) = (source.origin.is_live(), self.timeline.rebased(cluster));
+        let fresh = Self {
             source: source.into(),
             saved: timeline.now.revision,
             saved_script: Arc::default(),
             timeline,
-            journal: None,
             ..self.clone()
         };
-        let mut replay = Replay::default();
-        for line in &script[kept..] {
-            replay.count(copy.change(line, &commands(std::slice::from_ref(line))?, watch));
+        // A file that was saved holds the changes up to then already.
+        let (script, saved) = (self.timeline.script(), if is_live { &[][..] } else { &self.saved_script });
+        let mut replay = Replay::on(fresh, watch);
+        match script.strip_prefix(saved).filter(|rest| is_replayable(rest)) {
+            Some(rest) => replay.steps(one_by_one(rest))?,
+            None => {
+                let base = if is_live { self.timeline.base.clone() } else { self.load(&self.source.file.text, watch)? };
+                replay
+                    .leap(&base, self.cluster())
+                    .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?
+            }
         }
         if watch.cancelled() {
             return Err("cancelled".into());
         }
-        copy.journal = self.journal.clone();
-        let old = copy.journal.as_ref().and_then(|journal| journal.rotate(copy.source.identity()));
-        copy.timeline.script().into_iter().for_each(|line| copy.record(Record::Do(vec![line])));
-        if let Some((_lock, path)) = old {
+        let old = self.journal().and_then(|journal| journal.rotate(&replay.copy.source));
+        let (copy, result) = replay.finish(self.journal.clone());
+        *self = copy;
+        if let Some((_lock, path)) = old.filter(|_| self.journal().and_then(Journal::failure).is_none()) {
             let _ = std::fs::remove_file(path);
         }
-        *self = copy;
-        Ok(replay.answer())
+        Ok(Answer::Replayed(result))
     }
 }

@@ -31,6 +31,11 @@ pub struct Timeline {
     run: Option<Seconds>,
 }
 
+/// Whether these lines of a script are all that it takes to get from their start to their end.
+pub fn is_replayable(script: &[String]) -> bool {
+    script.iter().all(|line| !line.starts_with('#'))
+}
+
 impl<C> Step<C> {
     fn map<D>(self, convert: impl FnOnce(C) -> D) -> Step<D> {
         Step { cluster: convert(self.cluster), revision: self.revision, script: self.script, own: self.own }
@@ -78,9 +83,12 @@ impl Timeline {
         self.step_to(cluster, script, lines.len());
     }
 
-    /// A step to a cluster that no commands from here lead to.
-    pub fn jump(&mut self, script: &[String], cluster: Cluster) {
-        self.step_to(cluster, script.iter().map(|line| line.as_str().into()).collect(), 0);
+    /// A step to a cluster that no commands from here lead to. A comment stands for it in the script.
+    pub fn jump(&mut self, cluster: Cluster) {
+        self.push(
+            &[format!("# step {} brought back unsaved changes that no command stands for", self.revisions + 1)],
+            cluster,
+        );
     }
 
     /// Whether it went on from the last beat, in the same step.
@@ -127,7 +135,7 @@ impl Timeline {
 
     pub fn reset(&mut self) -> Vec<String> {
         let lines = self.script();
-        self.jump(&[], self.base.clone());
+        self.step_to(self.base.clone(), Vector::new(), 0);
         lines
     }
 }

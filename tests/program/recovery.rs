@@ -113,3 +113,105 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
     sandbox.write("nodes", nodes.replace("NodeName=cn05", "NodeName=cn15"));
     console.send(":refresh\r").wait_for("1 change made again").wait_for("now refused: node cordon cn05");
 }
+
+const MORE_NODES: &str = "\n[[node]]\nname = 'extra'\ncores = 8\nmemory = '8G'\n";
+
+fn with_tables() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", "[[node]]\nname = 'n[1-3]'\ncores = 64\nmemory = '64G'\n\n[[domain]]\nname = 'old'\n");
+    sandbox
+}
+
+fn edit(sandbox: &Sandbox, commands: &str) {
+    sandbox.allot(&["run", "c.toml", "-c", commands, "--save", "c.toml"]).ok();
+}
+
+fn names(sandbox: &Sandbox, listing: &str) -> Vec<String> {
+    rows(&sandbox.ask("c.toml", listing)[0]).map(|row| row["name"].as_str().unwrap().to_owned()).collect()
+}
+
+fn leave(sandbox: &Sandbox, keys: &str) {
+    Console::start(sandbox, &["c.toml"]).send(keys).send("q").wait_for("Unsaved changes are kept").end();
+}
+
+#[test]
+fn recovering_an_undo_past_a_save_keeps_what_the_file_has_gained() {
+    for back in ["z", ":reset\r"] {
+        let sandbox = with_tables();
+        leave(&sandbox, &format!("ca\r\x13{back}cb\r"));
+        sandbox.write("c.toml", sandbox.read("c.toml") + MORE_NODES);
+        edit(&sandbox, "create outside");
+        assert_eq!(recovered(&sandbox, 1), ["b", "old", "outside"]);
+        assert_eq!(names(&sandbox, "show nodes"), ["n1", "n2", "n3", "extra"]);
+    }
+}
+
+#[test]
+fn recovering_keeps_what_this_console_and_another_journal_have_done() {
+    let sandbox = with_tables();
+    leave(&sandbox, "ca\r\x13z");
+    leave(&sandbox, "cundone\r:reset\rcb\r");
+    leave(&sandbox, "cc\r");
+    let mut console = Console::start(&sandbox, &["c.toml"]);
+    console.send("cmine\r:recover\r:recover\r:recover\r:advance 1m\r").wait_for("✓ advance").signal(Signal::KILL).end();
+    assert_eq!(recovered(&sandbox, 1), ["b", "c", "mine", "old"]);
+}
+
+#[test]
+fn a_conflict_is_named_and_keeps_the_journal_until_it_is_forced() {
+    for (unsaved, newer, conflict, forced) in [
+        (":rescale old 2\r", "rescale old 3", "domain `old`: replicas", &["old"][..]),
+        (":delete '*'\r", "create new", "domain `new`", &[]),
+        ("ca\r\x13z", "rescale a 2", "domain `a`", &["old"]),
+    ] {
+        let sandbox = with_tables();
+        leave(&sandbox, unsaved);
+        edit(&sandbox, newer);
+        let mut console = Console::start(&sandbox, &["c.toml"]);
+        console.send(":recover\r").wait_for("would overwrite newer changes").wait_for(conflict);
+        assert!(journals(&sandbox).len() == 1 && !console.screen.screen().contents().contains("unsaved)"));
+        console.send(":recover --force\r").wait_for("replaces a newer change").send(":save\r").wait_for("wrote c.toml");
+        assert_eq!(names(&sandbox, "show domains"), forced);
+    }
+}
+
+#[test]
+fn work_that_comes_back_to_a_node_that_is_gone_is_placed_again() {
+    let sandbox = with_tables();
+    leave(&sandbox, ":delete old\r\x13z");
+    edit(&sandbox, "node remove n1");
+    assert_eq!(recovered(&sandbox, 1), ["old"]);
+    sandbox.allot(&["check", "c.toml"]).ok();
+}
+
+#[test]
+fn a_released_journal_with_a_whole_cluster_waits_if_the_file_is_newer() {
+    let sandbox = with_tables();
+    let file = sandbox.path("c.toml").canonicalize().unwrap();
+    let whole = serde_json::json!({"cluster": {"text": MORE_NODES, "script": []}});
+    sandbox.write(
+        "state/allot/journals/old.journal",
+        format!("{}\n{whole}\n", serde_json::json!({"format": 1, "cluster": file})),
+    );
+    let (now, hour) = (std::time::SystemTime::now(), std::time::Duration::from_secs(3600));
+    std::fs::File::open(&file).unwrap().set_modified(now + hour).unwrap();
+    Console::start(&sandbox, &["c.toml"]).send(":recover\r").wait_for("were not recovered").send("q").end();
+    std::fs::File::open(&file).unwrap().set_modified(now - hour).unwrap();
+    assert!(recovered(&sandbox, 1).is_empty());
+    assert_eq!(names(&sandbox, "show nodes"), ["extra"]);
+}
+
+#[test]
+fn refresh_replays_an_undo_or_reset_past_a_save() {
+    for (back, outside, domains) in
+        [("z", "", &["old", "a"][..]), (":reset\r", "", &["old"]), ("zcc\r", MORE_NODES, &["old", "a", "c"])]
+    {
+        let sandbox = with_tables();
+        let mut console = Console::start(&sandbox, &["c.toml"]);
+        console.send("ca\rcb\r\x13").wait_for("wrote").send(back);
+        sandbox.write("c.toml", sandbox.read("c.toml") + outside);
+        console.send(":refresh\r:refresh\r:save\r:advance 1m\r").wait_for("✓ advance");
+        assert_eq!(names(&sandbox, "show domains"), domains);
+        assert_eq!(names(&sandbox, "show nodes").len(), 3 + usize::from(!outside.is_empty()));
+    }
+}
