@@ -23,11 +23,14 @@ mod view;
 mod worker;
 
 use std::io::{IsTerminal, Write, stdin, stdout};
+use std::time::Duration;
 
 pub use config::{Folders, Looks, wants_no_colour};
 
 use crate::import::Client;
-use crate::language::quote;
+use crate::language::request::Change;
+use crate::language::text::printable;
+use crate::language::{Request, quote};
 use crate::workspace::{Journal, Origin, Workspace};
 
 pub fn require_terminal() -> Result<(), String> {
@@ -50,6 +53,29 @@ fn reopening(workspace: &Workspace) -> String {
     }
 }
 
+/// Closes the workspace, and says what became of the work that is not saved. `left` was typed but not carried out.
+fn farewell(workspace: &Workspace, left: Vec<(String, Request)>) -> Vec<String> {
+    let (mut postponed, mut lines) = (Vec::new(), Vec::new());
+    for (text, request) in left {
+        match request {
+            Request::Change { change: Change::Commands(commands), .. } if workspace.journal().is_some() => {
+                postponed.push(commands)
+            }
+            _ => lines.push(format!("Dropped, since it had not been carried out: {text}")),
+        }
+    }
+    match (workspace.close(&postponed), workspace.journal().and_then(Journal::failure)) {
+        (true, _) => {
+            lines.push(format!("Unsaved changes are kept: run `allot {}` and type :recover", reopening(workspace)))
+        }
+        (false, Some(failure)) if workspace.is_unsaved() || !postponed.is_empty() => {
+            lines.push(format!("The last unsaved changes were not kept: {failure}"))
+        }
+        _ => {}
+    }
+    lines
+}
+
 pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
     let folders = Folders::find();
     let config = config::Config::load(folders.config.as_deref(), looks)?;
@@ -60,15 +86,9 @@ pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) ->
     }
     let mut app = app::App::new(workspace, config, tour);
     let ended = runtime::run(&mut app);
-    let workspace = app.into_workspace();
-    let farewell = match (workspace.close(), workspace.journal().and_then(Journal::failure)) {
-        (true, _) => Some(format!("Unsaved changes are kept: run `allot {}` and type :recover", reopening(&workspace))),
-        (false, Some(failure)) if workspace.is_unsaved() => {
-            Some(format!("The last unsaved changes were not kept: {failure}"))
-        }
-        _ => None,
-    };
-    farewell.into_iter().for_each(|line| drop(writeln!(stdout(), "{line}")));
+    let (workspace, left) = app.finish(Duration::from_millis(500));
+    farewell(&workspace, left).into_iter().for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
+
     // Freeing a large model piece by piece would only delay the prompt.
     std::mem::forget(workspace);
     ended

@@ -10,6 +10,7 @@ use crate::engine::event::Event;
 use crate::engine::{Refusal, Watch};
 use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
+use crate::language::text::printable;
 use crate::language::{Question, Request};
 use crate::report::page::{Page, Tone};
 use crate::report::{answer, document, listings};
@@ -36,6 +37,18 @@ pub enum Queued {
         text: String,
         request: Request,
     },
+}
+
+impl Queued {
+    /// The text and request of a change or a write. Anything else can be dropped without a word.
+    fn into_work(self) -> Option<(String, Request)> {
+        match self {
+            Self::Request { request: Request::Ask(_) | Request::Change { dry_run: true, .. }, .. }
+            | Self::Beat { .. }
+            | Self::Step { .. } => None,
+            Self::Request { text, request, .. } => Some((text, request)),
+        }
+    }
 }
 
 pub struct Running {
@@ -235,33 +248,57 @@ impl App {
         }
     }
 
-    /// Stops what runs in the background. False if nothing does.
+    /// Stops what runs in the background, and what waits behind it. False if nothing does.
     pub fn cancel(&mut self) -> bool {
-        self.queue.clear();
+        let dropped: Vec<_> = self.queue.drain(..).filter_map(Queued::into_work).map(|(text, _)| text).collect();
         self.running.iter().for_each(|running| running.task.watch.cancel());
         let asked = self.question.take().is_some();
-        if asked {
+        if !dropped.is_empty() {
+            let mut page = Page::default();
+            dropped.iter().for_each(|text| page.say(Tone::Plain, printable(text)));
+            self.popup = Some(Popup::new("These were waiting, and were not run", &page));
+        } else if asked {
             self.say(Tone::Warning, "It was cancelled.");
         }
         asked || self.running.is_some()
     }
 
+    /// Cancels the running request. Gives it back unless it was done in time.
+    fn interrupt(&mut self) -> Option<Queued> {
+        let mut running = self.running.take()?;
+        running.task.watch.cancel();
+        match running.task.next(Instant::now() + Duration::from_secs(5)) {
+            Some((workspace, Ok((answer, _)))) if answer.reason() != Some(Refusal::Cancelled.code()) => {
+                self.workspace = workspace;
+                None
+            }
+            _ => Some(running.kind),
+        }
+    }
+
     /// What was typed before quitting is carried out first: a save however long it takes, the rest if it is quick.
-    pub fn into_workspace(mut self) -> Workspace {
+    /// Also gives the changes and writes that there was no time for, or that needed an answer.
+    pub fn finish(mut self, patience: Duration) -> (Workspace, Vec<(String, Request)>) {
         let is_save = |queued: &Queued| matches!(queued, Queued::Request { request: Request::Save { .. }, .. });
-        let limit = Instant::now() + Duration::from_millis(500);
-        self.question = None;
+        let (limit, mut left) = (Instant::now() + patience, Vec::new());
+        (self.question, self.editor) = (None, None);
         while self.running.is_some() || !self.queue.is_empty() {
-            if Instant::now() > limit
-                && !self.running.iter().map(|running| &running.kind).chain(&self.queue).any(is_save)
-            {
-                self.cancel();
-                self.collect_requests(Duration::from_secs(1));
+            let must_go_on = self.running.iter().map(|running| &running.kind).chain(&self.queue).any(is_save);
+            if Instant::now() >= limit && !must_go_on {
+                left.extend(self.interrupt().into_iter().chain(self.queue.drain(..)).filter_map(Queued::into_work));
                 break;
             }
-            self.collect_requests(Duration::ZERO);
-            std::thread::sleep(Duration::from_millis(2));
+            let Some(mut running) = self.running.take().or_else(|| self.queue.pop_front().map(|next| self.start(next)))
+            else {
+                break;
+            };
+            match running.task.next(Instant::now() + Duration::from_millis(2)) {
+                Some((_, Err(_) | Ok((Answer::WouldReplace(_), _)))) => left.extend(running.kind.into_work()),
+                Some((workspace, Ok(_))) => self.workspace = workspace,
+                None if running.task.is_done() => left.extend(running.kind.into_work()),
+                None => self.running = Some(running),
+            }
         }
-        self.workspace
+        (self.workspace, left)
     }
 }

@@ -261,12 +261,24 @@ impl Workspace {
     }
 
     /// Ends the journal. True if it is kept, because it holds changes that are not saved.
-    pub fn close(&self) -> bool {
+    ///
+    /// Each of `postponed` is a step that there was no time to run; `recover` will judge it.
+    pub fn close(&self, postponed: &[Vec<Command>]) -> bool {
         let Some(journal) = &self.journal else { return false };
-        if !self.is_unsaved() {
+        if self.is_unsaved() {
+            // If earlier changes could not be written, this is their last chance.
+            journal.record(&[], || self.whole_record());
+        } else {
             journal.restart(&self.source);
         }
+        if journal.failure().is_none() {
+            let step = |commands: &Vec<_>| {
+                Record::Do(commands.iter().map(|command| self.resolve(command).to_string()).collect())
+            };
+            journal.record(&postponed.iter().map(step).collect::<Vec<_>>(), || self.whole_record());
+        }
+
         journal.sync()();
-        self.is_unsaved() && journal.failure().is_none()
+        (self.is_unsaved() || !postponed.is_empty()) && journal.failure().is_none()
     }
 }

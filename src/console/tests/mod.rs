@@ -3,6 +3,7 @@
 mod behaviour;
 mod manual;
 mod panic;
+mod quitting;
 mod screens;
 mod settings;
 

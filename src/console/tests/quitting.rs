@@ -1,0 +1,66 @@
+//! What becomes of commands that have not run when the console ends, and of the journal before that.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{Console, PATIENT};
+use crate::console::farewell;
+use crate::console::requests::Queued;
+use crate::language::parse;
+
+fn journalled(folder: &Path) -> Console {
+    let mut console = Console::sample("starter");
+    console.app.workspace.journal_in(folder.into());
+    console.app.workspace.is_attended = true;
+    console
+}
+
+/// As if they stood behind something slow.
+fn queue(console: &mut Console, lines: &[&str]) {
+    let queued = |text: &&str| Queued::Request { text: (*text).into(), request: parse(text).unwrap(), form: None };
+    console.app.queue.extend(lines.iter().map(queued));
+}
+
+#[test]
+fn waiting_changes_are_journalled_and_the_rest_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut console = journalled(folder.path());
+    queue(&mut console, &["idle search", "rebalance", "survive", "create late"]);
+    let (workspace, left) = console.app.finish(Duration::ZERO);
+    assert_eq!(
+        farewell(&workspace, left),
+        [
+            "Dropped, since it had not been carried out: rebalance",
+            "Unsaved changes are kept: run `allot starter` and type :recover"
+        ]
+    );
+    drop(workspace);
+    journalled(folder.path()).press(":recover<Enter>").shows("2 changes made again").shows("late");
+}
+
+#[test]
+fn a_save_that_needs_a_yes_is_named_too() {
+    let (folder, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (mut console, save) = (journalled(folder.path()), format!("save {}", file.path().display()));
+    queue(&mut console, &[&save]);
+    let (workspace, left) = console.app.finish(Duration::ZERO);
+    assert_eq!(farewell(&workspace, left), [format!("Dropped, since it had not been carried out: {save}")]);
+}
+
+#[test]
+fn cancelling_names_what_was_waiting() {
+    let mut console = Console::sample("starter");
+    queue(&mut console, &["idle search"]);
+    console.app.cancel();
+    console.shows("were not run").shows("idle search").lacks("unsaved");
+}
+
+#[test]
+fn a_change_is_synced_once_and_then_no_timer_is_left() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut console = journalled(folder.path());
+    console.app.workspace.run("", &parse("idle search").unwrap(), &Default::default()).unwrap();
+    assert!(console.app.next_timer().is_some());
+    console.app.catch_up_within(Instant::now() + PATIENT, PATIENT);
+    assert_eq!(console.app.next_timer(), None);
+}
