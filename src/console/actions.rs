@@ -18,7 +18,7 @@ use crate::engine::{Cluster, Command, Name, limits};
 use crate::language::Question;
 use crate::plan::fit::FitQuery;
 use crate::report::page::Tone;
-use crate::report::{events, plans};
+use crate::report::{events, plans, pool};
 
 /// What a key comes to.
 pub enum Deed {
@@ -94,7 +94,7 @@ fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option
     let demand = |slots: u64| {
         Deed::Run(Command::Demand { name: name.clone(), slots: slots.min(limits::COUNT), group: group.clone() })
     };
-    let (step, is_leaf) = (stride(plan.pool), consumer.children.is_empty());
+    let (step, is_leaf) = (stride(plan.pool()), consumer.children.is_empty());
     let weigh = |weight: u64| {
         if action == Action::Heavier {
             weight + stride(weight * 5)
@@ -105,7 +105,7 @@ fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option
     Some(match action {
         Action::More if is_leaf => ("demand", demand(spec.demand + step)),
         // Demand beyond the pool changes nothing, so the first press skips it.
-        Action::Fewer if is_leaf && spec.demand > 0 => ("", demand(spec.demand.min(plan.pool).saturating_sub(step))),
+        Action::Fewer if is_leaf && spec.demand > 0 => ("", demand(spec.demand.min(plan.pool()).saturating_sub(step))),
         Action::Heavier | Action::Lighter if plan.spec.policy == Policy::Hybrid => {
             let now = cluster.share(cluster.consumer_id(&spec.group, &name)?)?.figures.hybrid_own;
             (
@@ -269,6 +269,11 @@ impl App {
                 why(Kind::Consumer, &cluster.consumers[id].name, Some(cluster.consumers[id].spec.group.clone()))
             }
             Row::Group(_) | Row::RollUp(_) => return self.act(Action::Fold),
+            Row::DeadSlots(group) => {
+                let (question, command) =
+                    ("Divide only the usable slots?".into(), pool::make_usable(&group).to_string());
+                return self.editor = Some(Editor::Confirm { question, command });
+            }
             Row::Room(at) => {
                 let Some(room) = self.outlook.room.as_ref().and_then(|room| room.get(at)) else { return };
                 (

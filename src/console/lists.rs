@@ -125,7 +125,8 @@ impl Lists {
                 .or_else(|| list.rows.iter().position(is_selected))
         });
         let last = list.rows.len().saturating_sub(1);
-        let first_thing = list.rows.iter().position(|row| !matches!(row, Row::Group(_))).unwrap_or(0);
+        let first_thing =
+            list.rows.iter().position(|row| !matches!(row, Row::Group(_) | Row::DeadSlots(_))).unwrap_or(0);
         list.cursor =
             if pane == Pane::Log { last } else { found.unwrap_or(list.cursor.clamp(first_thing.min(last), last)) };
         // While a pane waits for its figures, it keeps the name that it had.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::event::{EventKind, Events};
 use super::ledger::{Amounts, Entry};
 use super::node::Node;
+use super::shares::Pool;
 use super::table::{DomainId, JobId, NodeId};
 use super::{Cluster, Name, Watch};
 
@@ -118,16 +119,15 @@ impl<'w> Change<'w> {
         let Cluster { nodes, groups, totals, settings, .. } = &mut self.cluster;
         let node = &nodes[id];
         totals.post_node(entry, node, settings.exact_fit);
-        let slots = node.pool_slots();
-        if let Some(group) = groups.get_mut(&node.spec.group).map(Arc::make_mut) {
-            entry.post(&mut group.pool, slots);
-            match entry {
-                Entry::Add if node.is_up() => group.index.insert(id, node),
-                Entry::Remove if node.is_up() => group.index.remove(id, node),
-                _ => {}
-            }
+        let Some(group) = groups.get_mut(&node.spec.group).map(Arc::make_mut) else { return 0 };
+        let part = Pool::of(node);
+        group.pools.post(entry, part);
+        match entry {
+            Entry::Add if node.is_up() => group.index.insert(id, node),
+            Entry::Remove if node.is_up() => group.index.remove(id, node),
+            _ => {}
         }
-        slots
+        part.size(group.spec.pool)
     }
 
     /// Notes that a node has gained room, or may take work that it would not before.

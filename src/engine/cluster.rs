@@ -11,7 +11,7 @@ use super::jobs::{Job, JobSpec, JobType, Task, TaskId};
 use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
 use super::settings::Settings;
-use super::shares::{Consumer, Division, GroupSpec};
+use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, ShapeId, Table};
 use super::units::{Name, Time};
 
@@ -29,7 +29,7 @@ pub struct Group {
     /// Nodes and their slots, in any state.
     pub nodes: u64,
     pub slots: u64,
-    pub pool: u64,
+    pub pools: Pool,
     /// How many nodes each zone has; `None` counts those without one.
     zones: OrdMap<Option<Name>, u64>,
     pub(super) index: Index,
@@ -43,6 +43,16 @@ pub struct Group {
 impl Group {
     pub fn zones(&self) -> u64 {
         self.zones.get(&None).map_or(self.zones.len() as u64, |alone| self.zones.len() as u64 - 1 + alone)
+    }
+
+    /// The slots that its plan divides.
+    pub fn pool(&self) -> u64 {
+        self.pools.size(self.spec.pool)
+    }
+
+    /// Slots that its plan divides although replicas and reservations hold their cores.
+    pub fn dead_slots(&self) -> u64 {
+        if self.has_plan() { self.pools.dead(self.spec.pool) } else { 0 }
     }
 
     pub fn has_plan(&self) -> bool {

@@ -8,7 +8,7 @@ use super::domains::{Domain, DomainState, Spread};
 use super::jobs::{JobSpec, drf};
 use super::node::{Mode, Node, NodeState};
 use super::settings::Packing;
-use super::shares::Policy;
+use super::shares::{Policy, PoolRule};
 use super::table::NodeId;
 
 /// Memory, threads, slots, GPUs and storage.
@@ -242,13 +242,17 @@ fn check_shares(cluster: &Cluster) {
                 .filter(|task| task.node == id)
                 .map(|task| u128::from(cluster.jobs[task.job].spec.task_slots()))
                 .sum();
-            if node.is_up() {
-                capacity(cluster, node)[2].saturating_sub(used(cluster, id, true)[2] - by_tasks)
-            } else {
-                by_tasks
+            let replicas = cluster.domains.values().filter(|domain| domain.hosts.contains(&id));
+            let held = replicas.map(|domain| domain.spec.threads).sum::<u64>() + node.spec.reserved_threads;
+            let cores_left = capacity(cluster, node)[1].saturating_sub(held.into()) / 1000;
+            let slots = capacity(cluster, node)[2].saturating_sub(used(cluster, id, true)[2] - by_tasks);
+            match group.spec.pool {
+                _ if !node.is_up() => by_tasks,
+                PoolRule::Slots => slots,
+                PoolRule::Usable => slots.min(cores_left),
             }
         };
-        assert_eq!(u128::from(group.pool), cluster.nodes_of(name).map(part).sum());
+        assert_eq!(u128::from(group.pool()), cluster.nodes_of(name).map(part).sum());
         assert!(cluster.check_plan(name).is_ok());
         let rows = &group.division.rows;
         assert!(
@@ -256,11 +260,11 @@ fn check_shares(cluster: &Cluster) {
             "the division of {name} is stale"
         );
         let leaves = || rows.iter().filter(|row| row.is_leaf);
-        assert!(leaves().map(|row| row.allotment.allocated()).sum::<u64>() <= group.pool, "slots were made");
+        assert!(leaves().map(|row| row.allotment.allocated()).sum::<u64>() <= group.pool(), "slots were made");
         assert_eq!(
             group.division.unowned
                 + rows.iter().map(|row| if row.is_leaf { row.owned } else { row.private }).sum::<u64>(),
-            group.pool,
+            group.pool(),
             "slots were lost"
         );
         let is_free_for_all =
@@ -268,7 +272,7 @@ fn check_shares(cluster: &Cluster) {
                 && group.spec.policy != Policy::Hybrid;
         let [allocated, demand] = [|a: super::shares::Allotment| a.allocated(), |a: super::shares::Allotment| a.demand]
             .map(|figure| leaves().map(|row| figure(row.allotment)).sum::<u64>());
-        assert!(!is_free_for_all || allocated == demand.min(group.pool), "slots that are wanted lie idle");
+        assert!(!is_free_for_all || allocated == demand.min(group.pool()), "slots that are wanted lie idle");
         for row in leaves() {
             let (a, f, consumer) = (row.allotment, row.figures, &cluster.consumers[row.id]);
             let jobs = || cluster.jobs.values().filter(|job| job.consumer == Some(row.id));

@@ -175,14 +175,4 @@ impl Node {
         let held = Resource::ALL.iter().rev().copied().filter(|&r| used[r] > 0);
         held.max_by_key(|&r| Fraction::new(used[r], self.capacity[r]))
     }
-
-    /// What the node gives to its group's pool of slots.
-    pub fn pool_slots(&self) -> u64 {
-        let by_tasks = narrow(self.ledger.by_tasks.slots);
-        match self.spec.state {
-            NodeState::Up => self.capacity.slots.saturating_sub(self.used().slots - by_tasks),
-            NodeState::Cordoned => by_tasks,
-            NodeState::Down => 0,
-        }
-    }
 }

@@ -6,6 +6,7 @@ use super::FORMAT;
 use super::describe::{self, Item, Order, Sink};
 use crate::engine::hostlist::compress;
 use crate::engine::settings::{Settings, Spec};
+use crate::engine::shares::{GroupOptions, PoolRule};
 use crate::engine::{Cluster, Name};
 use crate::language::codec::Raw;
 use crate::language::keys::{self, Keys};
@@ -70,6 +71,11 @@ impl Writer {
     pub fn entry<O>(&mut self, section: &str, name: &str, keys: Keys<O>, options: &O) {
         let _ = write!(self.0, "\n[[{section}]]\nname = {}\n", string(name));
         self.keys(keys, options);
+    }
+
+    /// A cluster that allot starts has no earlier answers to stay true to, so its shares leave out cores that are taken.
+    pub fn usable_pool(&mut self, group: &str) {
+        self.entry("group", group, keys::GROUP, &GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() });
     }
 
     pub fn finish(self) -> String {

@@ -171,6 +171,7 @@ impl Host {
                 &DomainOptions { threads: Some(self.default_threads()), ..Default::default() },
             );
         }
+        writer.usable_pool(DEFAULT);
         writer.finish()
     }
 }

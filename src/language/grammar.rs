@@ -199,7 +199,7 @@ pub const VERBS: &[Verb] = &[
     verb("profile remove PROFILE", "remove an unused profile", Build::Command(|a| profile(a, EditVerb::Remove))),
     verb(
         "group set GROUP",
-        "change a group's policy",
+        "change how a group's slots are shared",
         Build::Command(|a| {
             Ok(Command::SetGroup { name: a.read::<GroupName>(0, "group")?, options: a.some_options(GROUP)? })
         }),

@@ -10,7 +10,7 @@ use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
 use crate::engine::node::{Mode, NodeOptions, NodeState};
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
-use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy};
+use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
 
 #[derive(Clone, Copy, Debug)]
 pub struct KeyInfo {
@@ -139,6 +139,7 @@ pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;
 pub const GROUP: Keys<GroupOptions> = keys! {
     policy: Word<Policy> = "how its pool of slots is divided",
     reclaim: Flag = "tasks beyond an allocation are put back to wait",
+    pool: Word<PoolRule> = "all slots are divided, or no more than the cores that replicas and reservations leave",
 };
 
 pub const CONSUMER: Keys<ConsumerOptions> = keys! {

@@ -10,6 +10,7 @@ use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::ledger::{Resource, Sum};
 use crate::engine::node::Zone;
 use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::shares::PoolRule;
 use crate::engine::units::{Bytes, Milli, narrow};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
 
@@ -160,14 +161,18 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec) -> Fit {
     fit
 }
 
+fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
+    cluster.settings.replica_slots > 0 || cluster.groups[group].spec.pool == PoolRule::Usable
+}
+
 impl FitQuery {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
         let need = self.unit.need(cluster)?;
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
         let has_plan = cluster.has_plan(need.group());
         let fit = match &need {
-            // A replica that takes a slot shrinks the pool, and the tasks reclaimed for that leave room.
-            Need::Replica(_) if has_plan && cluster.settings.replica_slots > 0 => None,
+            // A replica may shrink the pool, and the tasks reclaimed for that leave room.
+            Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
             Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
             Need::Task(name, spec) if spec.consumer.is_some() => cluster.leaf_for(name, spec).map(|_| None)?,
             Need::Task(_, spec) => {

@@ -56,7 +56,7 @@ const WORK_CHANGES: &[(u32, &str)] = &[
     (2, "{demand a|demand b/x|demand b/y} {0|4|30}"),
     (
         1,
-        "{group set default --policy ownership|group set default --policy hybrid|group set default --reclaim=false|group set default --reclaim|consumer remove b/y}",
+        "{group set default --policy ownership|group set default --policy hybrid|group set default --reclaim=false|group set default --reclaim|group set default --pool usable|group set default --pool slots|consumer remove b/y}",
     ),
     (1, "set {packing pack|limits.authenticated 3|limits.anonymous 2|exact_fit true}"),
     (3, "advance {1m|4m|10m|47m}"),
@@ -85,7 +85,7 @@ pub fn any_change() -> BoxedStrategy<String> {
 /// Some nodes, in half of all cases a plan, and then changes.
 pub fn history(change: BoxedStrategy<String>, most: usize) -> BoxedStrategy<Vec<String>> {
     let plan = line(
-        "group set default --policy {share|ownership|hybrid}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
+        "group set default --policy {share|ownership|hybrid}{| --pool usable}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
     );
     let plan = proptest::option::of(plan)
         .prop_map(|plan| plan.iter().flat_map(|plan| plan.split("; ")).map(str::to_owned).collect::<Vec<_>>());

@@ -2,7 +2,8 @@
 
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
-use super::{changes, data, events, figures, fixes, listings, plans, refusal, why};
+use super::{changes, data, events, figures, fixes, listings, plans, pool, refusal, why};
+use crate::engine::diagnosis::Need;
 use crate::engine::{Cluster, Refusal};
 use crate::file::disk::shown_path;
 use crate::file::guard::needs_force;
@@ -53,7 +54,15 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> (Page
         Subject::Job(id) => why::job(cluster, *id),
         Subject::Node(id) => (why::node(cluster, *id), None),
         Subject::Consumer(id) => (why::consumer(cluster, *id), None),
-        Subject::Refusal(old) => (refused(old, fixes), Some(old.refusal.clone())),
+        Subject::Refusal(old) => {
+            let mut page = refused(old, fixes);
+            if let Refusal::NoCapacity(shortage) = &old.refusal
+                && let Need::Task(_, spec) = &shortage.need
+            {
+                page.append(pool::dead_slots(&old.at, &spec.group));
+            }
+            (page, Some(old.refusal.clone()))
+        }
     }
 }
 

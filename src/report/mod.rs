@@ -20,5 +20,6 @@ pub mod listings;
 pub mod notes;
 pub mod page;
 pub mod plans;
+pub mod pool;
 pub mod refusal;
 pub mod why;

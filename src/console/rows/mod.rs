@@ -46,6 +46,8 @@ pub enum Row {
     Domain(DomainId),
     Job(JobId),
     Group(Name),
+    /// The warning that a group divides slots which no task could use.
+    DeadSlots(Name),
     /// With the lines of the tree that lead to it.
     Consumer(ConsumerId, Arc<str>),
     RollUp(Arc<RollUp>),
@@ -62,6 +64,7 @@ impl Row {
             Self::Domain(id) => cluster.domains.get(*id)?.name.clone(),
             Self::Job(id) => cluster.jobs.get(*id)?.name.clone(),
             Self::Group(name) => consumer_key(name, ""),
+            Self::DeadSlots(name) => consumer_key(name, "\n"),
             Self::Consumer(id, _) => {
                 cluster.consumers.get(*id).map(|consumer| consumer_key(&consumer.spec.group, &consumer.name))?
             }

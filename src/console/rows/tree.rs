@@ -62,6 +62,7 @@ pub fn shares(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> V
     for (name, group) in &plans {
         tree.rows.extend((plans.len() > 1).then(|| Row::Group((*name).clone())));
         if !list.toggled.contains(&consumer_key(name, "")) {
+            tree.rows.extend((group.dead_slots() > 0).then(|| Row::DeadSlots((*name).clone())));
             tree.add(&group.division, &group.division.roots, None);
         }
     }

@@ -157,3 +157,13 @@ fn the_clusters_note_stands_under_every_count_and_result() {
     assert_eq!(count(open("load unknown").sized(160, 50).press("4").screen(), "load unknown"), 1);
     assert_eq!(count(open(&["load unknown"; 9].join(", ")).sized(80, 24).press("6").screen(), "see notes"), 2);
 }
+
+#[test]
+fn dead_slots_are_pointed_out_and_one_key_leaves_them_out() {
+    let mut console = Console::file(
+        "node = [{ name = 'n', cores = 16, memory = '64G' }]\ndomain = [{ name = 'd', threads = 6.5 }]\nconsumer = [{ name = 'a' }]",
+    );
+    console.press("5").shows("7 slots have no free core").shows("▸  a").press("<Enter>").shows("--pool usable");
+    console.press("<Esc>k<Enter>").shows("Shares: share, 9 slots").press("<Enter>").lacks("no free core");
+    assert_eq!(console.app.cluster().groups["default"].pool(), 9);
+}

@@ -192,7 +192,11 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             ["create", "add node", "create", "submit", "add consumer", "create", "add this machine to the model"];
         hint(1, &scene.key(Action::Create), made[app.tab as usize]);
         let row = app.pane().and_then(|pane| app.lists[pane].selection());
-        hint(2, &scene.key(Action::Explain), if row.is_some() { "why" } else { "" });
+        hint(
+            2,
+            &scene.key(Action::Explain),
+            row.map_or("", |row| if matches!(row, Row::DeadSlots(_)) { "preview" } else { "why" }),
+        );
         use Action::{Cordon, Delete, Drain, Edit, Enable, Fail, Fewer, Heavier, Idle, Lighter, More, Rescale, Wake};
         for (rank, action, twin) in [
             (5, Rescale, None),

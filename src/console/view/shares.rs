@@ -30,9 +30,9 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
     let parts = |a: Allotment| [a.own, a.share, a.borrow];
     let bar = Bar {
         mark: Some(a.planned_quota),
-        ..Bar::changing(&[Ink::Firm, Ink::Fluid, Ink::Borrowed], &parts(was), &parts(a), group.pool)
+        ..Bar::changing(&[Ink::Firm, Ink::Fluid, Ink::Borrowed], &parts(was), &parts(a), group.pool())
     };
-    let of_parent = row.parent.map_or(group.pool, |parent| group.division.rows[parent].allotment.allocated());
+    let of_parent = row.parent.map_or(group.pool(), |parent| group.division.rows[parent].allotment.allocated());
     let name_style = if now.is_none() || then.is_none() {
         theme.ghost
     } else if row.is_leaf {
@@ -59,7 +59,7 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
             theme.muted,
         ),
         cell(percent(a.allocated().into(), of_parent.into()), theme.muted),
-        cell(percent(a.allocated().into(), group.pool.into()), theme.muted),
+        cell(percent(a.allocated().into(), group.pool().into()), theme.muted),
         cell(loans(cluster, row), theme.muted),
     ];
     Some((cells, scene.is_marked(&consumer.name)))
@@ -67,7 +67,7 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (theme, plans) = (scene.theme, scene.then.plans());
-    let describe = |group: &Group| format!("{}, {}", group.spec.policy.word(), counted(group.pool, "slot"));
+    let describe = |group: &Group| format!("{}, {}", group.spec.policy.word(), counted(group.pool(), "slot"));
     let inner = scene.list_frame(
         area,
         Pane::Shares,
@@ -89,6 +89,15 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
                 Cell::Across(span(describe(scene.then.groups.get(&name)?), theme.muted).into()),
             ],
         }),
+        Row::DeadSlots(name) => {
+            let dead = scene.then.groups.get(&name).map(|group| group.dead_slots()).filter(|&dead| dead > 0)?;
+            let warning = span(
+                format!("! {} no free core: ", counted(dead, "slot") + if dead == 1 { " has" } else { " have" }),
+                theme.warning,
+            );
+            let offer = span(format!("{} here leaves them out", scene.key(Action::Explain)), theme.muted);
+            Some(GridRow { at, is_marked: false, cells: vec![Cell::Across(vec![warning, offer].into())] })
+        }
         _ => None,
     };
     let rows = scene

@@ -202,7 +202,7 @@ impl Cluster {
         let positions = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
         let mut division =
             Division { rows, roots, unowned: 0, next_window: wait.map(|wait| self.now() + wait), positions };
-        division.own(group.pool);
+        division.own(group.pool());
         division.claim(group.spec.policy);
         division.share(group.spec.policy);
         if group.spec.policy == Policy::Ownership {

@@ -6,11 +6,13 @@ pub mod divide;
 mod history;
 mod loans;
 mod plan;
+mod pool;
 mod reclaim;
 
 pub use allocation::{Allotment, Division, Row};
 pub use history::{History, Sample};
 pub use plan::{Figures, PlanFault};
+pub use pool::{Pool, PoolRule};
 
 use super::Cluster;
 use super::settings::DEFAULT;
@@ -20,7 +22,10 @@ use super::units::{Decimal, Name, Seconds, Time};
 
 keywords!(Policy { Share = "share", Ownership = "ownership", Hybrid = "hybrid", });
 
-spec!(GroupSpec, GroupOptions { policy: Policy = Policy::Share, reclaim: bool = true });
+spec!(
+    GroupSpec,
+    GroupOptions { policy: Policy = Policy::Share, reclaim: bool = true, pool: PoolRule = PoolRule::Slots }
+);
 
 spec!(ConsumerSpec, ConsumerOptions {
     ratio: Decimal = Decimal::ONE,

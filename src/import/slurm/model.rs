@@ -12,7 +12,7 @@ use crate::engine::jobs::JobSpec;
 use crate::engine::limits::{self, Limit};
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::settings::{DEFAULT, Spec};
-use crate::engine::shares::GroupOptions;
+use crate::engine::shares::{GroupOptions, PoolRule};
 use crate::engine::units::CORE;
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
@@ -246,7 +246,12 @@ pub fn write(
         spec.consumer = shares.as_mut().map(|tree| tree.leaf(job.account.as_deref(), job.user.as_deref()));
         writer.entry("job", &names.unique(&job.id), keys::JOB, &spec.beyond(&JobSpec::default()));
     }
-    writer.entry("group", DEFAULT, keys::GROUP, &GroupOptions { reclaim: Some(false), ..Default::default() });
+    writer.entry(
+        "group",
+        DEFAULT,
+        keys::GROUP,
+        &GroupOptions { reclaim: Some(false), pool: Some(PoolRule::Usable), ..Default::default() },
+    );
     let mut caveats = model.caveats;
     if let Some(tree) = shares {
         tree.consumers.iter().for_each(|(name, options)| writer.entry("consumer", name, keys::CONSUMER, options));

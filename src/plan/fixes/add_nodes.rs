@@ -11,7 +11,7 @@ use crate::engine::hostlist::HostList;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{HOST_TAG, Mode, Node, NodeOptions, NodeSpec};
 use crate::engine::settings::Spec;
-use crate::engine::shares::PlanFault;
+use crate::engine::shares::{PlanFault, Pool};
 use crate::engine::units::{CORE, GIB};
 use crate::engine::{Cluster, Command, Name, Refusal, limits};
 use crate::plan::search::{least, new_nodes};
@@ -206,7 +206,9 @@ impl Trial<'_> {
                     cluster.groups[group].division.rows.iter().map(|row| row.declared_demand + row.figures.own).sum();
                 let mut kinds = kinds(cluster, group, Some(need));
                 kinds.truncate(1);
-                let slots = kinds.first().map_or(1, |kind| kind.empty(cluster).pool_slots().max(1));
+                let slots = kinds
+                    .first()
+                    .map_or(1, |kind| Pool::of(&kind.empty(cluster)).size(cluster.groups[group].spec.pool).max(1));
                 (kinds, count + backlog(cluster) + declared.div_ceil(slots))
             }
             (Refusal::Plan(PlanFault::OverPlanned { group, planned, .. }), ..) => {

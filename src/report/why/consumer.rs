@@ -10,6 +10,7 @@ use crate::language::text::{counted, thousands};
 use crate::report::listings::loans;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
+use crate::report::pool;
 
 fn level(division: &Division, row: &Row, policy: Policy) -> [String; 6] {
     let weight =
@@ -51,8 +52,9 @@ pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
         Tone::Heading,
         format!("{} wants {} and is allocated {}.", consumer.name, counted(a.demand, "slot"), thousands(a.allocated())),
     );
-    let pool = format!("{} in its pool, {} unowned", counted(group.pool, "slot"), thousands(division.unowned));
-    page.say(Tone::Plain, format!("Group {} ({} policy) has {pool}.", consumer.spec.group, group.spec.policy.word()));
+    let slots = format!("{} in its pool, {} unowned", counted(group.pool(), "slot"), thousands(division.unowned));
+    page.say(Tone::Plain, format!("Group {} ({} policy) has {slots}.", consumer.spec.group, group.spec.policy.word()));
+    page.append(pool::dead_slots(cluster, &consumer.spec.group));
     let mut table = Table::new(&["step", ">owns", ">to share", ">weight", ">claims", ">gets", ""]);
     for (id, step) in cluster.lineage(id).collect::<Vec<_>>().into_iter().rev() {
         if let Some(row) = division.row(id) {

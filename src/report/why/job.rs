@@ -13,7 +13,7 @@ use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
 use crate::report::plans::task_resource;
-use crate::report::refusal;
+use crate::report::{pool, refusal};
 
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     let (job, mut table) = (
@@ -95,6 +95,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             };
             page.table(refusal::nodes(&shortage, false).indented());
             refusal::shortage_notes(&shortage, &mut notes);
+            page.append(pool::dead_slots(at, &spec.group));
         }
         None if spec.hold => {
             page.say(Tone::Good, format!("It is held. If released, it would start at once, on {}.", job_nodes(at, id)));

@@ -1,0 +1,31 @@
+//! Slots that a plan divides although no task could use them, and the change that leaves them out.
+
+use super::page::{Page, Tone};
+use crate::engine::shares::{GroupOptions, PoolRule};
+use crate::engine::{Cluster, Command, Name};
+use crate::language::text::thousands;
+
+pub fn make_usable(group: &Name) -> Command {
+    Command::SetGroup {
+        name: group.clone(),
+        options: GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() },
+    }
+}
+
+/// Empty if the group has none.
+pub fn dead_slots(cluster: &Cluster, name: &Name) -> Page {
+    let mut page = Page::default();
+    if let Some(group) = cluster.groups.get(name).filter(|group| group.dead_slots() > 0) {
+        let [dead, pool, usable] =
+            [group.dead_slots(), group.pool(), group.pools.size(PoolRule::Usable)].map(thousands);
+        page.say(
+            Tone::Warning,
+            format!(
+                "Replicas and reservations hold the cores of {dead} of the pool's {pool} slots, so shares may change nothing. \
+                 `{}` divides only the {usable} that are left.",
+                make_usable(name)
+            ),
+        );
+    }
+    page
+}
