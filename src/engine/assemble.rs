@@ -172,6 +172,8 @@ impl<'w> Assembly<'w> {
             change.start_task(job, node, start.at);
         }
         change.loading = false;
+        // Every node was there before the first job was judged.
+        change.unsettled.nodes.clear();
         for id in change.cluster.nodes.ids().collect::<Vec<_>>() {
             change.post_node(id, Entry::Add);
         }

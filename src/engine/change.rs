@@ -46,6 +46,8 @@ pub(super) struct Unsettled {
     pub room: bool,
     /// Domains that have just come to lack a replica.
     pub domains: BTreeSet<DomainId>,
+    /// Nodes that were added or removed, or whose keys or state changed.
+    pub nodes: BTreeSet<NodeId>,
     /// Some waiting task may now pass a test that it failed.
     pub queue: bool,
     /// Groups whose pool, plan or demand changed, and those whose use did.

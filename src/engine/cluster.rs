@@ -7,7 +7,7 @@ use imbl::{OrdMap, OrdSet};
 
 use super::domains::{Domain, DomainSpec};
 use super::index::Index;
-use super::jobs::{Job, JobSpec, JobType, Task, TaskId};
+use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
 use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
 use super::settings::Settings;
@@ -127,6 +127,9 @@ pub struct Cluster {
     pub(super) task_ends: OrdSet<(Time, TaskId)>,
     pub(super) timers: OrdSet<(Time, DomainId)>,
     pub(super) queue: OrdSet<QueuePlace>,
+    /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node could take.
+    pub(super) classes: OrdMap<Class, Members>,
+    pub(super) unplaceable: OrdSet<JobId>,
 }
 
 fn tasks_of<K: Id>(index: &OrdSet<(K, TaskId)>, key: K) -> impl DoubleEndedIterator<Item = TaskId> {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Cluster;
 use super::domains::{Domain, DomainState, Spread};
 use super::jobs::{JobSpec, drf};
-use super::node::{Mode, Node, NodeState};
+use super::node::{Mode, Node, NodeSpec, NodeState};
 use super::settings::Packing;
 use super::shares::{Policy, PoolRule};
 use super::table::NodeId;
@@ -127,15 +127,28 @@ pub fn place(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {
     hosts.split_off(domain.hosts.len())
 }
 
+fn takes_task(cluster: &Cluster, spec: &JobSpec, node: &Node, used: Five) -> bool {
+    let mut has = capacity(cluster, node);
+    has[0] = ram(node);
+    let fits = task_needs(cluster, spec, node)
+        .is_some_and(|needs| (0..5).all(|at| needs[at] == 0 || used[at] + needs[at] <= has[at]));
+    fits && lets_in(node, &spec.group, &spec.on) && [Mode::Mixed, spec.kind.mode()].contains(&node.spec.mode)
+}
+
+/// Whether the job could start if the nodes held only what is reserved.
+fn could_run(cluster: &Cluster, spec: &JobSpec) -> bool {
+    let is_able = |node: &&Node| {
+        let up = Node { spec: NodeSpec { state: NodeState::Up, ..(*node.spec).clone() }.into(), ..(*node).clone() };
+        takes_task(cluster, spec, &up, five(node.spec.reserved()))
+    };
+    let able: Vec<_> = cluster.nodes.values().filter(is_able).collect();
+    able.iter().any(|node| node.is_up()) && able.len() as u64 >= spec.batch()
+}
+
 /// The nodes that could take a task, best first.
 pub fn task_nodes(cluster: &Cluster, spec: &JobSpec) -> Vec<NodeId> {
-    let passes = |&(id, node): &(NodeId, &Node)| {
-        let (mut has, used) = (capacity(cluster, node), used(cluster, id, true));
-        has[0] = ram(node);
-        let fits = task_needs(cluster, spec, node)
-            .is_some_and(|needs| (0..5).all(|at| needs[at] == 0 || used[at] + needs[at] <= has[at]));
-        fits && lets_in(node, &spec.group, &spec.on) && [Mode::Mixed, spec.kind.mode()].contains(&node.spec.mode)
-    };
+    let passes = |&(id, node): &(NodeId, &Node)| takes_task(cluster, spec, node, used(cluster, id, true));
+
     let mut nodes: Vec<_> = cluster.nodes.iter().filter(passes).collect();
     nodes.sort_by_key(|&(id, node)| {
         let free = (capacity(cluster, node)[2] - used(cluster, id, true)[2]) as i128;
@@ -278,7 +291,7 @@ fn check_shares(cluster: &Cluster) {
             let jobs = || cluster.jobs.values().filter(|job| job.consumer == Some(row.id));
             let wanted: u64 = jobs()
                 .filter(|job| !job.spec.hold || !group.spec.reclaim)
-                .map(|job| job.spec.count * job.spec.task_slots())
+                .map(|job| if could_run(cluster, &job.spec) { job.spec.count } else { job.running } * job.spec.task_slots())
                 .sum();
             assert_eq!(
                 (a.demand, consumer.used),

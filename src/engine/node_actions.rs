@@ -95,6 +95,7 @@ impl Change<'_> {
             self.cluster.group_mut(&spec.group).post_member(Entry::Add, &node);
             let id = self.cluster.nodes.push(name.clone(), node);
             self.post_node(id, Entry::Add);
+            self.unsettled.nodes.insert(id);
             self.opened(id);
             self.tell(EventKind::NodeAdded, &name, None);
         }
@@ -145,6 +146,7 @@ impl Change<'_> {
             self.unsettled.divisions.insert(member.spec.group.clone());
         }
         *cluster.nodes.edit(id) = node;
+        self.unsettled.nodes.insert(id);
         // Even a node that is not up can free a zone.
         (self.unsettled.room, self.unsettled.queue) = (true, true);
     }
@@ -171,6 +173,7 @@ impl Change<'_> {
             if node.spec.state != state {
                 let (name, group) = (node.name.clone(), node.spec.group.clone());
                 self.edit_node(id, |node| Arc::make_mut(&mut node.spec).state = state);
+                self.unsettled.nodes.insert(id);
                 self.opened(id);
                 // Tasks on a node that is up again can be reclaimed, even if the pool is the same.
                 self.unsettled.uses.insert(group);
@@ -227,6 +230,7 @@ impl Change<'_> {
             self.post_node(id, Entry::Remove);
             self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, &node);
             self.cluster.nodes.remove(&node.name);
+            self.unsettled.nodes.insert(id);
             self.tell(EventKind::NodeRemoved, &node.name, None);
             groups.insert(node.spec.group.clone());
         }

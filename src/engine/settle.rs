@@ -9,6 +9,7 @@ impl Change<'_> {
     pub(super) fn settle(&mut self) {
         let newly_incomplete = self.unsettled.domains.clone();
         let mut changed_plans = std::collections::BTreeSet::new();
+        self.review_classes();
         while !self.watch.cancelled() {
             self.place_missing();
             for group in take(&mut self.unsettled.divisions) {

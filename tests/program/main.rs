@@ -16,6 +16,7 @@ mod outputs;
 mod pty;
 mod recovery;
 mod saving;
+mod shares;
 mod slurm;
 mod terminal;
 

@@ -27,6 +27,7 @@ impl Change<'_> {
         let job = Job { name: name.clone(), spec: JobSpec { nodes: Vec::new(), ..spec }, running: 0, consumer };
         let id = cluster.jobs.push(name.clone(), job);
         self.post_job(id, Entry::Add);
+        self.join_class(id);
         self.requeue(id);
         self.unsettled.queue = true;
         self.tell(EventKind::JobSubmitted, name, None);
@@ -76,7 +77,7 @@ impl Change<'_> {
                 self.stop_task(task, Stop::Ended);
             }
             if unstarted > 0 {
-                self.edit_job(id, |job| job.spec.count -= unstarted);
+                self.drop_tasks(id, unstarted);
             }
         }
         Ok(())
@@ -89,7 +90,7 @@ impl Change<'_> {
         };
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
-            self.edit_job(id, |job| job.spec.hold = false);
+            self.edit_job(id, self.cluster.jobs[id].spec.count, false);
         }
         Ok(())
     }

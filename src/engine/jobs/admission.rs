@@ -21,7 +21,8 @@ impl Cluster {
                 return Err(Refusal::UserLimit { user: user.clone(), kind: spec.kind, running, wanted, limit });
             }
         }
-        job.consumer.map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
+        // What no node could take has no share, but it is the nodes that are at fault.
+        job.consumer.filter(|_| !self.is_unplaceable(job)).map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
     }
 
     /// Why the job's next task could not start now, whether or not the job is held.

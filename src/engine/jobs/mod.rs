@@ -4,11 +4,13 @@ mod actions;
 mod admission;
 mod dispatch;
 pub mod drf;
+mod placeable;
 mod placement;
 mod tasks;
 
 use std::collections::BTreeMap;
 
+pub(super) use placeable::{Class, Members};
 pub use placement::TaskTests;
 pub(super) use tasks::Stop;
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Job, Task, TaskId, TaskTests};
+use super::{Task, TaskId, TaskTests};
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
@@ -47,24 +47,37 @@ impl Change<'_> {
         }
     }
 
-    /// Changes a job's count or hold. A job goes with its last task.
-    pub(super) fn edit_job(&mut self, id: JobId, edit: impl FnOnce(&mut Job)) {
+    /// Changes a job's count and hold. A job goes with its last task.
+    pub(super) fn edit_job(&mut self, id: JobId, count: u64, hold: bool) {
+        let changes_class = count == 0 || self.cluster.jobs[id].spec.gang;
+        if changes_class {
+            self.leave_class(id);
+        }
         self.post_job(id, Entry::Remove);
-        edit(self.cluster.jobs.edit(id));
+        let spec = &mut self.cluster.jobs.edit(id).spec;
+        (spec.count, spec.hold) = (count, hold);
         self.post_job(id, Entry::Add);
         self.requeue(id);
         self.unsettled.queue = true;
-        if self.cluster.jobs[id].spec.count == 0 {
+        if count == 0 {
             let name = self.cluster.jobs[id].name.clone();
             self.cluster.jobs.remove(&name);
             self.tell(EventKind::JobFinished, &name, None);
+        } else if changes_class {
+            self.join_class(id);
         }
     }
 
-    /// Cuts a job down to `count` tasks and parts it from its consumer, whose figures are not kept true.
-    pub(in crate::engine) fn detach_job(&mut self, id: JobId, count: u64) {
-        self.edit_job(id, |job| job.spec.count = count);
-        if count > 0 {
+    pub(super) fn drop_tasks(&mut self, id: JobId, tasks: u64) {
+        let spec = &self.cluster.jobs[id].spec;
+        self.edit_job(id, spec.count - tasks, spec.hold);
+    }
+
+    /// Cuts a job down to its running tasks and parts it from its consumer, whose figures are not kept true.
+    pub(in crate::engine) fn detach_job(&mut self, id: JobId) {
+        self.drop_tasks(id, self.cluster.jobs[id].waiting());
+        if self.cluster.jobs.get(id).is_some() {
+            self.leave_class(id);
             self.cluster.jobs.edit(id).consumer = None;
         }
     }
@@ -89,6 +102,10 @@ impl Change<'_> {
         if let Some(leaf) = job.consumer {
             post_key(entry, &mut cluster.tasks_by_consumer, (leaf, id));
             self.unsettled.uses.insert(job.spec.group.clone());
+            if cluster.unplaceable.contains(&task.job) {
+                // Such a task is demand only while it runs.
+                self.unsettled.divisions.insert(job.spec.group.clone());
+            }
             let mut next = Some(leaf);
             while let Some(id) = next {
                 let consumer = cluster.consumers.edit(id);
@@ -118,7 +135,7 @@ impl Change<'_> {
         if why == Stop::Ended {
             self.tell(EventKind::TasksEnded, &name, Some(task.node));
             *self.unsettled.vacated.entry(size).or_default() += 1;
-            self.edit_job(task.job, |job| job.spec.count -= 1);
+            self.drop_tasks(task.job, 1);
         } else {
             let kind = if why == Stop::Reclaimed { EventKind::TasksReclaimed } else { EventKind::TasksPutBack };
             self.tell(kind, &name, Some(task.node));

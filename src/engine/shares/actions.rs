@@ -18,8 +18,8 @@ impl Cluster {
     pub fn without_plan(&self, group: &Name) -> Self {
         let watch = Watch::default();
         let mut change = Change::new(self.clone(), &watch);
-        for (id, job) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
-            change.detach_job(id, job.running);
+        for (id, _) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
+            change.detach_job(id);
         }
         let plan = change.cluster.group_mut(group);
         (plan.roots, plan.division, plan.grace_ends) = Default::default();

@@ -192,12 +192,18 @@ impl Cluster {
     pub(in crate::engine) fn allocate(&self, group: &Group) -> Division {
         let time_of_day = self.settings.clock.time_of_day();
         let (mut rows, roots) = self.lay_out(group, time_of_day);
+        // Where tasks can be reclaimed, held work must not count, or it would evict running work.
+        let counts_held = !group.spec.reclaim;
+        let mut unplaceable: HashMap<_, u64> = HashMap::new();
+        for job in self.unplaceable.iter().map(|&id| &self.jobs[id]).filter(|job| counts_held || !job.spec.hold) {
+            *unplaceable.entry(job.consumer).or_default() += job.waiting() * job.spec.task_slots();
+        }
         for row in rows.iter_mut().filter(|row| row.is_leaf) {
             let consumer = &self.consumers[row.id];
-            // Where tasks can be reclaimed, held work must not count, or it would evict running work.
-            row.allotment.demand =
-                row.declared_demand + consumer.wanted + if group.spec.reclaim { 0 } else { consumer.held };
+            let tasks = consumer.wanted + if counts_held { consumer.held } else { 0 };
+            row.allotment.demand = row.declared_demand + tasks - unplaceable.get(&Some(row.id)).unwrap_or(&0);
         }
+
         let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
         let positions = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
         let mut division =

@@ -95,7 +95,14 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             };
             page.table(refusal::nodes(&shortage, false).indented());
             refusal::shortage_notes(&shortage, &mut notes);
-            page.append(pool::dead_slots(at, &spec.group));
+            if at.is_unplaceable(&at.jobs[id]) {
+                page.say(
+                    Tone::Plain,
+                    "The nodes that are up could not take it even if they were empty, so it is not demand.",
+                );
+            } else {
+                page.append(pool::dead_slots(at, &spec.group));
+            }
         }
         None if spec.hold => {
             page.say(Tone::Good, format!("It is held. If released, it would start at once, on {}.", job_nodes(at, id)));

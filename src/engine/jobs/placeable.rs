@@ -1,0 +1,122 @@
+//! Which jobs no node could take, even empty. Their waiting tasks are not demand, or they would hold a share for ever.
+//!
+//! Jobs that ask alike are judged once, and again only when a node changes that could alter the answer.
+
+use std::mem::take;
+
+use imbl::OrdSet;
+
+use super::{Job, JobSpec, JobType, TaskTests};
+use crate::engine::change::Change;
+use crate::engine::diagnosis::Cause;
+use crate::engine::ledger::{Amounts, Ledger};
+use crate::engine::node::Node;
+use crate::engine::table::{JobId, NodeId};
+use crate::engine::{Cluster, Name};
+
+/// All that decides whether an empty node could take a job's tasks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Class {
+    group: Name,
+    request: Amounts,
+    on: Vec<Name>,
+    kind: JobType,
+    drf: bool,
+    /// How many nodes it needs at once.
+    batch: u64,
+}
+
+/// The jobs of one class that draw on a consumer.
+#[derive(Clone, Debug)]
+pub struct Members {
+    jobs: OrdSet<JobId>,
+    /// A node that is up and could take a task; for a gang, enough others too, in any state. `None` if there are none.
+    proof: Option<Vec<NodeId>>,
+}
+
+impl Class {
+    fn of(spec: &JobSpec) -> Self {
+        let JobSpec { kind, drf, .. } = *spec;
+        Self { group: spec.group.clone(), request: spec.request(), on: spec.on.clone(), kind, drf, batch: spec.batch() }
+    }
+}
+
+impl Cluster {
+    /// If it were up, and empty.
+    fn could_take(&self, node: &Node, spec: &JobSpec) -> bool {
+        let empty = || Node { ledger: Ledger::default(), ..node.clone() };
+        let is_state = |cause: &Cause| matches!(cause, Cause::Down | Cause::Cordoned);
+        node.spec.group == spec.group && TaskTests::new(self, spec).causes(&empty()).iter().all(is_state)
+    }
+
+    fn find_proof(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {
+        let able = || self.nodes.iter().filter(|(_, node)| self.could_take(node, spec));
+        let (up, _) = able().find(|(_, node)| node.is_up())?;
+        let others = able().map(|(id, _)| id).filter(|&id| id != up);
+        let nodes: Vec<_> = [up].into_iter().chain(others).take(spec.batch() as usize).collect();
+        (nodes.len() as u64 == spec.batch()).then_some(nodes)
+    }
+
+    /// Whether the job draws on a consumer, and its tasks could not start even on empty nodes.
+    pub fn is_unplaceable(&self, job: &Job) -> bool {
+        !self.unplaceable.is_empty() && self.jobs.id(&job.name).is_some_and(|id| self.unplaceable.contains(&id))
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn join_class(&mut self, id: JobId) {
+        let cluster = &mut self.cluster;
+        let Job { spec, consumer: Some(_), .. } = &cluster.jobs[id] else { return };
+        let class = Class::of(spec);
+        let proof = if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
+        let members = cluster.classes.entry(class).or_insert_with(|| Members { jobs: OrdSet::new(), proof });
+        members.jobs.insert(id);
+        if members.proof.is_none() {
+            cluster.unplaceable.insert(id);
+        }
+    }
+
+    pub(super) fn leave_class(&mut self, id: JobId) {
+        let Cluster { jobs, classes, unplaceable, .. } = &mut self.cluster;
+        let class = Class::of(&jobs[id].spec);
+        unplaceable.remove(&id);
+        if let Some(members) = classes.get_mut(&class) {
+            members.jobs.remove(&id);
+            if members.jobs.is_empty() {
+                classes.remove(&class);
+            }
+        }
+    }
+
+    /// Judges again the classes that the nodes which have just changed could matter to.
+    pub(in crate::engine) fn review_classes(&mut self) {
+        let changed = take(&mut self.unsettled.nodes);
+        if changed.is_empty() {
+            return;
+        }
+        for (class, members) in &self.cluster.classes.clone() {
+            let cluster = &mut self.cluster;
+            let Some(spec) = members.jobs.get_min().map(|&id| &cluster.jobs[id].spec) else { continue };
+            let is_stale = match &members.proof {
+                Some(proof) => proof.iter().any(|node| changed.contains(node)),
+                None => {
+                    changed.iter().filter_map(|&id| cluster.nodes.get(id)).any(|node| cluster.could_take(node, spec))
+                }
+            };
+            if !is_stale {
+                continue;
+            }
+            let proof = cluster.find_proof(spec);
+            if proof.is_some() != members.proof.is_some() {
+                for &id in &members.jobs {
+                    match proof {
+                        Some(_) => cluster.unplaceable.remove(&id),
+                        None => cluster.unplaceable.insert(id),
+                    };
+                }
+                self.unsettled.divisions.insert(class.group.clone());
+            }
+            cluster.classes.insert(class.clone(), Members { jobs: members.jobs.clone(), proof });
+        }
+    }
+}
