@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use super::Cluster;
+use super::jobs::Tariff;
 use super::ledger::PerResource;
 use super::node::{Free, Mode, Node};
 use super::table::{Id, NodeId};
@@ -25,6 +26,8 @@ pub struct Reach {
     pub usable_ram: Bytes,
     pub leaders: u32,
     pub first: NodeId,
+    /// If they all have the same.
+    pub tariff: Option<Tariff>,
     tags: u64,
     modes: u8,
 }
@@ -45,6 +48,7 @@ impl Reach {
             usable_ram: node.usable_ram,
             leaders: node.ledger.leaders,
             first: id,
+            tariff: Some(Tariff::of(node)),
             tags: tag_bits(&node.spec.tags) | if node.spec.restricted { 0 } else { UNRESTRICTED },
             modes: 1 << node.spec.mode as u8,
         }
@@ -62,6 +66,7 @@ impl Reach {
             usable_ram: self.usable_ram.min(other.usable_ram),
             leaders: self.leaders.min(other.leaders),
             first: self.first.min(other.first),
+            tariff: self.tariff.filter(|_| self.tariff == other.tariff),
             tags: self.tags | other.tags,
             modes: self.modes | other.modes,
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Cluster;
 use super::domains::{Domain, DomainState, Spread};
-use super::jobs::{JobSpec, drf};
+use super::jobs::{JobSpec, TaskTests, drf};
 use super::node::{Mode, Node, NodeSpec, NodeState};
 use super::settings::Packing;
 use super::shares::{Policy, PoolRule};
@@ -152,7 +152,10 @@ pub fn task_nodes(cluster: &Cluster, spec: &JobSpec) -> Vec<NodeId> {
     let mut nodes: Vec<_> = cluster.nodes.iter().filter(passes).collect();
     nodes.sort_by_key(|&(id, node)| {
         let free = (capacity(cluster, node)[2] - used(cluster, id, true)[2]) as i128;
-        (node.spec.mode == Mode::Mixed, if cluster.settings.packing == Packing::Pack { free } else { -free })
+        let packing = cluster.settings.packing;
+        let cost = (packing == Packing::Cheapest)
+            .then(|| TaskTests::new(cluster, spec).cost(node).map_or(u64::MAX, |cost| cost.0));
+        (node.spec.mode == Mode::Mixed, cost, if packing == Packing::Pack { free } else { -free })
     });
     nodes.into_iter().map(|(id, _)| id).collect()
 }

@@ -21,7 +21,7 @@ pub trait Keyword: Copy + 'static {
     fn word(self) -> &'static str;
 }
 
-keywords!(Packing { Spread = "spread", Pack = "pack", });
+keywords!(Packing { Spread = "spread", Pack = "pack", Cheapest = "cheapest", });
 keywords!(DrfRounding { Example = "example", Strict = "strict", });
 
 spec!(Settings, SettingsOptions {

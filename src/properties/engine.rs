@@ -48,21 +48,25 @@ fn only_set_can_overcommit_or_pass_a_limit() {
 
 #[test]
 fn the_index_chooses_as_a_scan_does() {
-    for_all(400, (history(any_change(), 30), line(CREATE), line(SUBMIT)), |(lines, create, submit)| {
-        let cluster = build(&lines);
-        let (Command::Create { name, options }, Command::Submit { options: job, .. }) =
-            (command(&create), command(&submit))
-        else {
-            unreachable!()
-        };
-        let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
-        assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(&cluster, &domain));
-        let spec = cluster.job_spec(&job).unwrap();
-        assert_eq!(
-            TaskTests::new(&cluster, &spec).pick(2),
-            invariants::task_nodes(&cluster, &spec).into_iter().take(2).collect::<Vec<_>>()
-        );
-    });
+    for_all(
+        400,
+        (history(any_change(), 30), line(CREATE), line(SUBMIT), line("set packing {spread|pack|cheapest}")),
+        |(lines, create, submit, packing)| {
+            let cluster = play(build(&lines), &[packing]);
+            let (Command::Create { name, options }, Command::Submit { options: job, .. }) =
+                (command(&create), command(&submit))
+            else {
+                unreachable!()
+            };
+            let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
+            assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(&cluster, &domain));
+            let spec = cluster.job_spec(&job).unwrap();
+            assert_eq!(
+                TaskTests::new(&cluster, &spec).pick(2),
+                invariants::task_nodes(&cluster, &spec).into_iter().take(2).collect::<Vec<_>>()
+            );
+        },
+    );
 }
 
 #[test]

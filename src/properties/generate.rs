@@ -19,7 +19,8 @@ fn one_of(templates: &[(u32, &'static str)]) -> BoxedStrategy<String> {
 
 const NODE: &str = "node add n{1|2|3|4|5|6|7|[8-9]} --cores {4|8|8|12|16|2.5} --memory {8G|16G|16G|32G|10G}{|||| --swap 4G}{||||| --cgroup-limit 12G}\
     {| --zone a| --zone b| --zone c}{|||| --tags ssd| --tags ssd --restricted}{||||| --mode anonymous}{|||| --gpus 2 --storage 100G}\
-    {||||||| --group other}{||||| --memory-ratio 1.5}{||||| --reserved-memory 1G --reserved-slots 1}{|||||||| --protected}{||||| --slots 3}";
+    {||||||| --group other}{||||| --memory-ratio 1.5}{||||| --reserved-memory 1G --reserved-slots 1}{|||||||| --protected}{||||| --slots 3}\
+{| --price 0.8| --price 0.8| --price 3}";
 
 pub const CREATE: &str = "create d{1|2|3|4|5|6|7|8} --replicas {1|1|2|2|3|4}{| --index 1G| --index 3G| --memory 4G| --memory 9G| --index 2G --cache 1G}{||| --threads 6}\
     {||| --oversubscribe}{|||| --read-only}{|||| --spread zone}{|||||| --on ssd}{|||||||| --group other}{||| --auto-idle| --auto-idle --traffic 17m| --traffic 5m}{|||||| --protected}";
@@ -58,7 +59,10 @@ const WORK_CHANGES: &[(u32, &str)] = &[
         1,
         "{group set default --policy ownership|group set default --policy hybrid|group set default --reclaim=false|group set default --reclaim|group set default --pool usable|group set default --pool slots|consumer remove b/y}",
     ),
-    (1, "set {packing pack|limits.authenticated 3|limits.anonymous 2|exact_fit true}"),
+    (
+        1,
+        "set {packing pack|packing cheapest|packing cheapest|limits.authenticated 3|limits.anonymous 2|exact_fit true}",
+    ),
     (3, "advance {1m|4m|10m|47m}"),
 ];
 
@@ -70,7 +74,7 @@ const BLUNT_CHANGES: &[(u32, &str)] = &[
     ),
     (
         1,
-        "node set n{1|2|3} {--memory 6G|--cores 20|--zone b|--tags ssd|--state down|--state up|--group other|--slots 2|--restricted}",
+        "node set n{1|2|3} {--memory 6G|--cores 20|--zone b|--tags ssd|--state down|--state up|--group other|--slots 2|--restricted|--price 2|--price none}",
     ),
 ];
 

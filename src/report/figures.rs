@@ -77,6 +77,12 @@ pub fn price(price: Decimal) -> String {
     }
 }
 
+/// A sum that was worked out: to two places, or to four if it is less than 1.
+pub fn money(sum: Decimal) -> String {
+    let step = if sum < Decimal::ONE { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
+    price(Decimal(sum.0.saturating_add(step / 2) / step * step))
+}
+
 pub fn cores(milli: u64) -> String {
     format!("{} core{}", write_milli(milli), if milli == 1000 { "" } else { "s" })
 }

@@ -8,7 +8,7 @@ use crate::engine::units::{Bytes, CORE, Decimal, Fraction, MIB, Milli};
 const SMALLEST_UNIT: Bytes = 128 * MIB;
 const SMALLEST_GRANT: Milli = CORE / 8;
 /// The order that breaks a tie for the dominant resource.
-const DIVIDED: [Resource; 4] = [Resource::Threads, Resource::Memory, Resource::Storage, Resource::Gpus];
+pub(super) const DIVIDED: [Resource; 4] = [Resource::Threads, Resource::Memory, Resource::Storage, Resource::Gpus];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Grant {

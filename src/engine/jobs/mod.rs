@@ -2,6 +2,7 @@
 
 mod actions;
 mod admission;
+mod cost;
 mod dispatch;
 pub mod drf;
 mod placeable;
@@ -10,6 +11,7 @@ mod tasks;
 
 use std::collections::BTreeMap;
 
+pub(super) use cost::Tariff;
 pub(super) use placeable::{Class, Members};
 pub use placement::TaskTests;
 pub(super) use tasks::Stop;

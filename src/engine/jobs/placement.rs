@@ -1,5 +1,8 @@
 //! The tests that a node must pass to take a task, and the choice among those that do.
 
+use std::cmp::Reverse;
+
+use super::cost::cost;
 use super::{JobSpec, drf};
 use crate::engine::Cluster;
 use crate::engine::diagnosis::{Cause, Room};
@@ -8,6 +11,7 @@ use crate::engine::ledger::{Amounts, PerResource, Resource};
 use crate::engine::node::{Free, Mode, Node};
 use crate::engine::settings::Packing;
 use crate::engine::table::NodeId;
+use crate::engine::units::Decimal;
 
 const TESTED: [Resource; 5] = [Resource::Slots, Resource::Threads, Resource::Memory, Resource::Gpus, Resource::Storage];
 
@@ -70,6 +74,16 @@ impl<'a> TaskTests<'a> {
         rooms(self.holds(node), self.free(node)).min_by_key(|room| room.count).unwrap_or(Room::NONE)
     }
 
+    /// For an hour; `None` on a node with no price.
+    pub fn cost(&self, node: &Node) -> Option<Decimal> {
+        cost(self.spec, node, self.cluster.settings.drf_rounding)
+    }
+
+    /// Exact where all the nodes charge alike. One with no price comes after all that have one.
+    fn least_cost(&self, reach: &Reach) -> u64 {
+        reach.tariff.map_or(0, |_| self.cost(&self.cluster.nodes[reach.first]).map_or(u64::MAX, |cost| cost.0))
+    }
+
     /// Up to `count` distinct nodes, best first.
     pub fn pick(&self, count: u64) -> Vec<NodeId> {
         let Some(group) = self.cluster.groups.get(&self.spec.group) else { return Vec::new() };
@@ -78,12 +92,13 @@ impl<'a> TaskTests<'a> {
             let free = without_swap(&reach.free);
             // A grant is never less than its request, so the request bounds a DRF task too.
             let may_fit = TESTED.iter().all(|&r| self.request[r] == 0 || i128::from(free[r]) >= self.request[r].into());
-            let slots = match self.cluster.settings.packing {
-                Packing::Spread => free.slots,
-                Packing::Pack => -reach.fewest_free_slots.max(self.request.slots as i64),
+            let (cost, slots) = match self.cluster.settings.packing {
+                Packing::Spread => (0, free.slots),
+                Packing::Pack => (0, -reach.fewest_free_slots.max(self.request.slots as i64)),
+                Packing::Cheapest => (self.least_cost(reach), free.slots),
             };
             let suits = reach.has_mode(mode) || reach.has_mode(Mode::Mixed);
-            (may_fit && suits && reach.may_admit(on)).then_some((reach.has_mode(mode), slots))
+            (may_fit && suits && reach.may_admit(on)).then_some((reach.has_mode(mode), Reverse(cost), slots))
         };
         let passes = |id| self.room(&self.cluster.nodes[id]).count > 0;
         group.index.best(count as usize, bound, passes).into_iter().map(|(_, id)| id).collect()

@@ -8,7 +8,7 @@ use crate::engine::table::JobId;
 use crate::engine::{Cluster, Command, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
-use crate::report::figures::{price, task_size};
+use crate::report::figures::{money, task_size};
 use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
@@ -18,31 +18,34 @@ use crate::report::{pool, refusal};
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     let (job, mut table) = (
         &cluster.jobs[id],
-        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">cost an hour", "next ends in"]),
+        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in"]),
     );
     let tests = TaskTests::new(cluster, &job.spec);
     for (node, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
         let node = &cluster.nodes[node];
         let grant = job.spec.drf.then(|| tests.grant(node)).flatten();
-        let sizing = grant.map(|grant| {
-            [task_size(grant.amounts), task_resource(grant.dominant).into(), grant.cost.map(price).unwrap_or_default()]
-        });
+        let sizing = grant.map(|grant| [task_size(grant.amounts), task_resource(grant.dominant).into()]);
+        let cost = tests.cost(node).map(money).unwrap_or_default();
         let ends = job
             .spec
             .duration
             .zip(tasks.first())
             .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
         let place = [node.name.to_string(), node.spec.mode.word().into(), thousands(tasks.len() as u64)];
-        table.row(Tone::Plain, place.into_iter().chain(sizing.unwrap_or_default()).chain([ends.unwrap_or_default()]));
+        table.row(
+            Tone::Plain,
+            place.into_iter().chain(sizing.unwrap_or_default()).chain([cost, ends.unwrap_or_default()]),
+        );
         notes.add_node(node);
     }
     page.table(table);
     if job.running > 0 {
-        let free = if cluster.settings.packing == Packing::Pack { "fewest" } else { "most" };
-        page.say(
-            Tone::Muted,
-            format!("A task goes to a node of its own mode before a mixed one, and there to the {free} free slots."),
-        );
+        let best = match cluster.settings.packing {
+            Packing::Spread => "to the most free slots",
+            Packing::Pack => "to the fewest free slots",
+            Packing::Cheapest => "to where it costs least",
+        };
+        page.say(Tone::Muted, format!("A task goes to a node of its own mode before a mixed one, and there {best}."));
     }
 }
 
