@@ -116,7 +116,7 @@ impl Change<'_> {
         }
         self.cluster.settings = new;
         for &id in &nodes {
-            self.recount_node(id, self.cluster.nodes[id].spec.clone());
+            self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
             self.post_node(id, Entry::Add);
         }
         self.unsettled.queue = true;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::change::Change;
 use super::cluster::Template;
 use super::domains::{DomainOptions, DomainSpec, DomainState, Timers};
+use super::jobs::bills::{Account, Charge};
 use super::jobs::{JobOptions, JobSpec, built_in_shapes};
 use super::ledger::Entry;
 use super::node::{NodeSpec, NodeState};
@@ -27,6 +28,7 @@ pub struct Start {
 pub struct Assembly<'w> {
     change: Change<'w>,
     tasks: Vec<(Start, JobId, NodeId)>,
+    bills: Vec<(Account, Charge)>,
 }
 
 impl Cluster {
@@ -79,7 +81,7 @@ impl<'w> Assembly<'w> {
         }
         let mut change = Change::new(cluster, watch);
         change.loading = true;
-        Self { change, tasks: Vec::new() }
+        Self { change, tasks: Vec::new(), bills: Vec::new() }
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -141,6 +143,10 @@ impl<'w> Assembly<'w> {
         }
     }
 
+    pub fn restore_bill(&mut self, account: Account, charge: Charge) {
+        self.bills.push((account, charge));
+    }
+
     pub fn restore_history_from(&mut self, from: Time) {
         self.change.cluster.history_from = from;
     }
@@ -166,10 +172,13 @@ impl<'w> Assembly<'w> {
     }
 
     pub fn finish(self) -> Cluster {
-        let Self { mut change, mut tasks } = self;
+        let Self { mut change, mut tasks, bills } = self;
         tasks.sort_by_key(|(start, ..)| start.order);
         for (start, job, node) in tasks {
             change.start_task(job, node, start.at);
+        }
+        for (account, charge) in bills {
+            change.restore_bill(account, charge);
         }
         change.loading = false;
         // Every node was there before the first job was judged.

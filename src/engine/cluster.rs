@@ -7,6 +7,7 @@ use imbl::{OrdMap, OrdSet};
 
 use super::domains::{Domain, DomainSpec};
 use super::index::Index;
+use super::jobs::bills::{Account, Charge};
 use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
 use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
@@ -119,6 +120,8 @@ pub struct Cluster {
     pub user_slots: OrdMap<(Name, JobType), u64>,
     /// The first sample instant for which the history of every consumer is complete.
     pub history_from: Time,
+    /// What tasks that have stopped used and cost.
+    pub(super) booked: OrdMap<Account, Charge>,
     pub(super) next_task: TaskId,
     pub(super) replicas_by_node: OrdSet<(NodeId, DomainId)>,
     pub(super) tasks_by_node: OrdSet<(NodeId, TaskId)>,

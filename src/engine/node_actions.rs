@@ -14,7 +14,7 @@ use super::limits::{self, Limit};
 use super::losses::Losses;
 use super::node::{Node, NodeOptions, NodeSpec, NodeState};
 use super::refusal::{Invalid, Kind};
-use super::settings::{Keyword, Spec};
+use super::settings::{DrfRounding, Keyword, Spec};
 use super::table::NodeId;
 use super::{Cluster, Name, Refusal};
 
@@ -116,7 +116,7 @@ impl Change<'_> {
             }
             groups.insert(node.spec.group.clone());
             self.post_node(id, Entry::Remove);
-            self.recount_node(id, Arc::new(spec));
+            self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
             self.post_node(id, Entry::Add);
             self.tell(EventKind::NodeChanged, &name, None);
         }
@@ -126,7 +126,7 @@ impl Change<'_> {
 
     /// Gives a node new keys and counts its residents again, since what they hold depends on the node.
     /// The caller takes the node out of the sums first, and puts it back afterwards.
-    pub(super) fn recount_node(&mut self, id: NodeId, spec: Arc<NodeSpec>) {
+    pub(super) fn recount_node(&mut self, id: NodeId, spec: Arc<NodeSpec>, old_rounding: DrfRounding) {
         let cluster = &mut self.cluster;
         let old = cluster.nodes[id].clone();
         let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
@@ -146,6 +146,7 @@ impl Change<'_> {
             self.unsettled.divisions.insert(member.spec.group.clone());
         }
         *cluster.nodes.edit(id) = node;
+        self.book_repriced(id, &old, old_rounding);
         self.unsettled.nodes.insert(id);
         // Even a node that is not up can free a zone.
         (self.unsettled.room, self.unsettled.queue) = (true, true);

@@ -139,6 +139,6 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
             report(problems, assembly.cluster(), Kind::Job, &entry, &refusal);
         }
     }
-    state.restore_history(&mut assembly, now);
+    state.restore_past(&mut assembly, now);
     problems.is_empty().then(|| assembly.finish())
 }

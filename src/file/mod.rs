@@ -1,5 +1,6 @@
 //! The cluster file: TOML to [`Cluster`] and back.
 
+mod bills;
 mod build;
 mod chunks;
 mod comments;

@@ -167,7 +167,7 @@ impl Reader<'_> {
                         self.problems.add(
                             span,
                             format!(
-                                "[state] is damaged ({}); without it, timers and task ages start afresh",
+                                "[state] is damaged ({}); without it, timers, task ages and bills start afresh",
                                 error.message()
                             ),
                         );

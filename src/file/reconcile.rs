@@ -172,7 +172,9 @@ pub fn reconcile(base: &Cluster, ours: &Cluster, theirs: &Cluster, watch: &Watch
     }
     let mut joined = join_entries(&old, &mine, &other, &mut conflicts);
     // Timers and ages count back from a clock, so they go with the side whose clock it is.
-    let state = if ours.now() != base.now() || old_state == other_state { my_state } else { other_state };
+    let is_my_state = ours.now() != base.now() || old_state == other_state;
+    conflicts.extend((is_my_state && base.booked_bills().ne(theirs.booked_bills())).then(|| "the bills".into()));
+    let state = if is_my_state { my_state } else { other_state };
     let load = |entries: &Entries| super::load(&(entries.text() + &state), "", "", watch);
     let as_placed = load(&joined)
         .ok()

@@ -1,4 +1,4 @@
-//! The `[state]` table: timers, task ages and history. Every time in it is an age in seconds, so it holds if the clock
+//! The `[state]` table: timers, task ages, history and bills. Every time in it is an age in seconds, so it holds if the clock
 //! is edited; and what it does not mention starts afresh, so entries can be edited too.
 
 use std::collections::{BTreeMap, HashMap};
@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::bills::{self, StoredBill};
 use super::write::{key, string};
 use crate::engine::assemble::{Assembly, Start};
 use crate::engine::domains::{Domain, DomainSpec, Timers};
@@ -30,6 +31,7 @@ pub struct State {
     domains: HashMap<String, Ages>,
     tasks: HashMap<String, Starts>,
     consumers: Vec<ConsumerState>,
+    bills: Vec<StoredBill>,
 }
 
 /// `order@age` for each task, with `;` between the nodes of the job's `nodes`.
@@ -157,7 +159,10 @@ impl State {
         }
     }
 
-    pub fn restore_history(self, assembly: &mut Assembly<'_>, now: Time) {
+    pub fn restore_past(self, assembly: &mut Assembly<'_>, now: Time) {
+        for StoredBill(account, charge) in self.bills {
+            assembly.restore_bill(account, charge);
+        }
         assembly.restore_history_from(now.saturating_sub(self.history));
         for ConsumerState { group, name, over_for, changes } in self.consumers {
             let by_time: BTreeMap<_, _> =
@@ -224,6 +229,7 @@ pub fn text(cluster: &Cluster) -> String {
     if usual != (0, 0) {
         let _ = writeln!(body, "timers = [{}, {}]", usual.0, usual.1);
     }
+    body += &bills::text(cluster);
     for (table, lines) in
         [("domains", domains), ("tasks", task_starts(cluster))].iter().filter(|(_, lines)| !lines.is_empty())
     {

@@ -231,9 +231,16 @@ pub const VERBS: &[Verb] = &[
     show!("show nodes", Nodes, "capacity and use"),
     show!("show domains", Domains, "state, health and hosts"),
     show!("show jobs", Jobs, "what runs, what waits and why"),
+    show!("show tasks", Tasks, "which task holds which node's slots, and until when"),
+    show!("show bills", Bills, "what each job has used and cost, with totals"),
     show!("show shares", Shares, "each consumer's allocation"),
+    verb(
+        "show capabilities",
+        "for each leaf and shape: what runs, waits and could start",
+        Build::Question(|_| Ok(Question::Capabilities)),
+    ),
     show!("show history", History, "the allocation, sampled over time"),
-    show!("show events", Events, "what each change so far caused"),
+    verb("show events", "what each change so far caused", Build::Question(|_| Ok(Question::Events))),
     verb("size", "the DRF grant on every node", Build::Question(|a| Ok(Question::Size(Box::new(a.options(JOB)?)))))
         .keys(|| only(infos(JOB), |key| key == "shape" || keys::find(SHAPE, key).is_some())),
     verb("why [KIND] [NAME]", "explain a domain, job, node or consumer, or the last refusal", Build::Question(why))

@@ -46,14 +46,17 @@ pub enum Listing {
     Nodes,
     Domains,
     Jobs,
+    Tasks,
+    Bills,
     Shares,
     History,
-    Events,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Question {
     Show(Listing),
+    Capabilities,
+    Events,
     Size(Box<JobOptions>),
     /// Without a name: the last refusal.
     Why {

@@ -148,17 +148,22 @@ fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
     (count, (narrow(left.threads), narrow(left.memory)))
 }
 
-fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec) -> Fit {
+/// `share_room` is how many tasks the job's consumer may start.
+fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option<u64>) -> Fit {
     let (tasks, stranded) = count_tasks(cluster, need);
-    let mut fit = Fit { stranded: Some(stranded), ..Fit::of(tasks / spec.count, limit(cluster, need, u64::MAX)) };
-    if let (Some(user), Some(limit)) = (&spec.user, cluster.settings.user_limit(spec.kind)) {
+    let user_room = spec.user.as_ref().zip(cluster.settings.user_limit(spec.kind)).map(|(user, limit)| {
         let running = cluster.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
-        let allowed = limit.saturating_sub(running) / (spec.task_slots() * spec.count);
-        if Some(allowed) <= fit.count {
-            (fit.count, fit.limited_by) = (Some(allowed), Some("user_limit"));
-        }
-    }
-    fit
+        limit.saturating_sub(running) / spec.task_slots()
+    });
+    // Among equals, the one that a task is tested against first.
+    let limits = [(user_room, "user_limit"), (share_room, "over_share")];
+    let least =
+        limits.into_iter().filter_map(|(room, code)| Some((room? / spec.count, code))).min_by_key(|&(count, _)| count);
+
+    let (count, limited_by) = least
+        .filter(|&(count, _)| count <= tasks / spec.count)
+        .unwrap_or_else(|| (tasks / spec.count, limit(cluster, need, u64::MAX)));
+    Fit { stranded: Some(stranded), ..Fit::of(count, limited_by) }
 }
 
 fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
@@ -174,13 +179,17 @@ impl FitQuery {
             // A replica may shrink the pool, and the tasks reclaimed for that leave room.
             Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
             Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
-            Need::Task(name, spec) if spec.consumer.is_some() => cluster.leaf_for(name, spec).map(|_| None)?,
+            Need::Task(name, spec) if spec.consumer.is_some() => {
+                let leaf = cluster.leaf_for(name, spec)?.filter(|_| !spec.gang);
+                let share_room = leaf.and_then(|leaf| cluster.share_room(leaf, spec.task_slots()));
+                share_room.map(|room| count_jobs(&cluster, &need, spec, Some(room)))
+            }
             Need::Task(_, spec) => {
                 // With no consumer named, the question is about the nodes alone.
                 if has_plan && (spec.gang || self.survive) {
                     cluster = cluster.without_plan(need.group());
                 }
-                (!spec.gang).then(|| count_jobs(&cluster, &need, spec))
+                (!spec.gang).then(|| count_jobs(&cluster, &need, spec, None))
             }
         };
         let fit = fit.unwrap_or_else(|| {

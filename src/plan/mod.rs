@@ -1,5 +1,6 @@
 //! Questions answered by running the engine on copies.
 
+pub mod capabilities;
 pub mod diff;
 pub mod fit;
 pub mod fixes;

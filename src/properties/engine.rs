@@ -171,3 +171,31 @@ fn reconciling_keeps_our_changes_and_their_new_node() {
         invariants::check(&joined.cluster);
     });
 }
+
+#[test]
+fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
+    for_all(100, history(any_change(), 40), |lines| {
+        let (mut cluster, mut sums) = (load(""), std::collections::BTreeMap::<_, (i128, i128)>::new());
+        for line in &lines {
+            let Command::Advance(seconds) = command(line) else {
+                cluster = play(cluster, std::slice::from_ref(line));
+                continue;
+            };
+            // Everything in these histories happens on a whole minute.
+            for _ in 0..seconds / 60 {
+                for task in cluster.tasks.values() {
+                    let job = &cluster.jobs[task.job];
+                    let cost = TaskTests::new(&cluster, &job.spec).cost(&cluster.nodes[task.node]).unwrap_or_default();
+                    let sum = sums.entry(job.name.clone()).or_default();
+                    *sum = (sum.0 + 60, sum.1 + 60 * i128::from(cost.0));
+                }
+                cluster = play(cluster, &["advance 1m".into()]);
+            }
+        }
+        for bill in load(&state(&cluster)).bills() {
+            let sum = sums.entry(bill.account.job).or_default();
+            *sum = (sum.0 - bill.charge.task_seconds, sum.1 - bill.charge.price_seconds);
+        }
+        assert!(sums.values().all(|&left| left == (0, 0)), "{sums:?}");
+    });
+}

@@ -9,6 +9,7 @@ use super::{apply, build, command, for_all, state};
 use crate::engine::diagnosis::Scope;
 use crate::engine::table::Id;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::fixes::{Remedy, fixes};
 use crate::plan::grow::grow;
@@ -237,4 +238,19 @@ fn grow_finds_the_fewest_nodes() {
             (0..14).find(works)
         );
     });
+}
+
+#[test]
+fn what_more_a_leaf_could_start_equals_repeated_submit() {
+    let seen = Cell::new(0);
+    for_all(150, history(any_change(), 40), |lines| {
+        let cluster = build(&lines);
+        for row in capabilities(&cluster, &Watch::default()).unwrap() {
+            let Some((shape, more)) = row.shape.zip(row.more) else { continue };
+            let request = command(&format!("submit x --shape {shape} --consumer {}", cluster.consumers[row.leaf].name));
+            assert_eq!(more.count, Some(repeated(&cluster, &request, |_| true)), "{request}");
+            seen.set(seen.get() + u64::from(more.count > Some(0)));
+        }
+    });
+    assert!(seen.get() > 200, "only {} could start anything", seen.get());
 }

@@ -2,7 +2,7 @@
 
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
-use super::{changes, data, events, figures, fixes, listings, plans, pool, refusal, why};
+use super::{bills, capabilities, changes, data, events, figures, fixes, listings, plans, pool, refusal, tasks, why};
 use crate::engine::diagnosis::Need;
 use crate::engine::{Cluster, Refusal};
 use crate::file::disk::shown_path;
@@ -110,7 +110,9 @@ pub fn notes(answer: &Answer) -> Notes {
         Answer::Listing(Listing::Jobs, cluster) => {
             cluster.jobs.values().for_each(|job| notes.add(&job.name, job.spec.note.as_ref()))
         }
-        Answer::Listing(Listing::Shares | Listing::History, cluster) => notes.add_cluster(cluster),
+        Answer::Listing(Listing::Shares | Listing::History, cluster) | Answer::Capabilities(_, cluster) => {
+            notes.add_cluster(cluster)
+        }
         _ => {}
     }
     notes
@@ -137,7 +139,10 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Domains, cluster) => listed(listings::domains(cluster), "There are no domains."),
         Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
         Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
-        Answer::Listing(_, cluster) => {
+        Answer::Listing(Listing::Tasks, cluster) => page = tasks::page(cluster),
+        Answer::Listing(Listing::Bills, cluster) => page = bills::page(cluster),
+        Answer::Capabilities(all, cluster) => page = capabilities::page(cluster, all),
+        Answer::Listing(Listing::History, cluster) => {
             listed(data::history_table(cluster), "There are no consumers, so there is no history.")
         }
         Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
-use super::{changes, events, history, plans};
+use super::{bills, capabilities, changes, events, history, plans, tasks};
 use crate::engine::event::Event;
 use crate::engine::jobs::{JobSpec, TaskTests};
 use crate::engine::settings::Keyword;
@@ -134,7 +134,10 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Domains, cluster) => domains(cluster),
         Answer::Listing(Listing::Jobs, cluster) => jobs(cluster),
         Answer::Listing(Listing::Shares, cluster) => shares(cluster),
-        Answer::Listing(_, cluster) => history::rows(cluster),
+        Answer::Listing(Listing::Tasks, cluster) => tasks::rows(cluster),
+        Answer::Listing(Listing::Bills, cluster) => bills::rows(cluster),
+        Answer::Listing(Listing::History, cluster) => history::rows(cluster),
+        Answer::Capabilities(all, cluster) => capabilities::rows(cluster, all),
         Answer::Events(log, cluster) => event_rows(
             cluster,
             log.iter().filter_map(|entry| entry.outcome.as_ref().ok()).flat_map(|events| &events.list),

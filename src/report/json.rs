@@ -6,10 +6,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::data::{self, Rows, milli};
-use super::{answer, fixes, plans, refusal};
+use super::{answer, bills, fixes, plans, refusal};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::Resource;
+use crate::language::request::Listing;
 use crate::plan::fixes::Fix;
 use crate::workspace::{Answer, Subject};
 
@@ -110,6 +111,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             add(json!({"message": plans::fit_headline(cluster, query, fit)}));
         }
         Answer::Survive(failures, cluster) => add(json!({"message": plans::survival_headline(cluster, failures).1})),
+        Answer::Listing(Listing::Bills, cluster) => add(bills::totals(cluster)),
         Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
         Answer::Report(scenario) => add(json!({"path": scenario.path.to_string_lossy()})),
         _ => {}

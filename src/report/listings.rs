@@ -14,7 +14,7 @@ use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
 
 /// Blank for the default group, so that a cluster with only that has no such column.
-fn group(name: &str) -> String {
+pub fn group(name: &str) -> String {
     if name == DEFAULT { String::new() } else { name.to_owned() }
 }
 

@@ -2,6 +2,10 @@
 
 #[cfg(feature = "program")]
 pub mod answer;
+#[cfg(feature = "program")]
+pub mod bills;
+#[cfg(feature = "program")]
+pub mod capabilities;
 pub mod changes;
 #[cfg(feature = "program")]
 pub mod data;
@@ -22,4 +26,6 @@ pub mod page;
 pub mod plans;
 pub mod pool;
 pub mod refusal;
+#[cfg(feature = "program")]
+pub mod tasks;
 pub mod why;

@@ -9,6 +9,7 @@ use crate::engine::jobs::JobSpec;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::language::request::Listing;
+use crate::plan::capabilities::Capability;
 use crate::plan::fit::{Fit, FitQuery};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchase;
@@ -20,6 +21,7 @@ pub enum Answer {
     Refused(Arc<Refused>),
     Listing(Listing, Cluster),
     Events(imbl::Vector<Arc<LogEntry>>, Cluster),
+    Capabilities(Vec<Capability>, Cluster),
     Size(Box<JobSpec>, Cluster),
     Why(Subject, Cluster),
     Fit(Box<FitQuery>, Fit, Cluster),

@@ -7,10 +7,11 @@ use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name, Refusal, Watch};
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
-use crate::language::request::{Change, Listing};
+use crate::language::request::Change;
 use crate::language::script::parse_script;
 use crate::language::text::shown;
 use crate::language::{Question, Request};
+use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, standard_units};
 use crate::plan::grow::grow;
 use crate::plan::survive::Drill;
@@ -38,8 +39,9 @@ impl Workspace {
     pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
         let cluster = self.cluster().clone();
         let answer = match question {
-            Question::Show(Listing::Events) => Ok(Answer::Events(self.log.clone(), cluster)),
+            Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
+            Question::Capabilities => capabilities(&cluster, watch).map(|all| Answer::Capabilities(all, cluster)),
             Question::Size(options) => cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster)),
             Question::Why { name: None, .. } => {
                 let last =

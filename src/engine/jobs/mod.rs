@@ -2,6 +2,7 @@
 
 mod actions;
 mod admission;
+pub mod bills;
 mod cost;
 mod dispatch;
 pub mod drf;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::bills::Charge;
 use super::{Task, TaskId, TaskTests};
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
@@ -60,6 +61,7 @@ impl Change<'_> {
         self.requeue(id);
         self.unsettled.queue = true;
         if count == 0 {
+            self.book(id, Charge::default());
             let name = self.cluster.jobs[id].name.clone();
             self.cluster.jobs.remove(&name);
             self.tell(EventKind::JobFinished, &name, None);
@@ -127,6 +129,7 @@ impl Change<'_> {
 
     pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: Stop) {
         let Some(task) = self.cluster.tasks.remove(&id) else { return };
+        self.book_stopped(&task);
         self.post_task(id, task, Entry::Remove);
         self.opened(task.node);
         self.unsettled.queue = true;

@@ -190,6 +190,11 @@ impl Division {
 
 impl Cluster {
     pub(in crate::engine) fn allocate(&self, group: &Group) -> Division {
+        self.allocate_with(group, None)
+    }
+
+    /// `greedy` is a leaf that is taken to want the whole pool besides its demand.
+    fn allocate_with(&self, group: &Group, greedy: Option<ConsumerId>) -> Division {
         let time_of_day = self.settings.clock.time_of_day();
         let (mut rows, roots) = self.lay_out(group, time_of_day);
         // Where tasks can be reclaimed, held work must not count, or it would evict running work.
@@ -202,6 +207,9 @@ impl Cluster {
             let consumer = &self.consumers[row.id];
             let tasks = consumer.wanted + if counts_held { consumer.held } else { 0 };
             row.allotment.demand = row.declared_demand + tasks - unplaceable.get(&Some(row.id)).unwrap_or(&0);
+            if greedy == Some(row.id) {
+                row.allotment.demand += group.pool();
+            }
         }
 
         let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
@@ -216,6 +224,24 @@ impl Cluster {
         }
         division.sum_branches();
         division
+    }
+
+    /// How many more tasks of `slots` each the leaf's share would let start, however many it asked for.
+    /// `None` if asking would take slots back from somebody, since then only running it can tell.
+    pub fn share_room(&self, leaf: ConsumerId, slots: u64) -> Option<u64> {
+        let group = &self.groups[&self.consumers[leaf].spec.group];
+        let division = self.allocate_with(group, Some(leaf));
+        let is_over = |row: &Row| row.is_leaf && self.consumers[row.id].used > row.allotment.allocated();
+        let is_cut =
+            |(then, now): (&Row, &Row)| is_over(then) && then.allotment.allocated() < now.allotment.allocated();
+        if group.spec.reclaim && division.rows.iter().zip(&group.division.rows).any(is_cut) {
+            return None;
+        }
+        let below_ceilings = self.lineage(leaf).filter_map(|(id, consumer)| {
+            Some(division.row(id)?.ceiling(group.spec.policy)?.saturating_sub(consumer.used) / slots)
+        });
+        let unused = division.row(leaf)?.allotment.allocated().saturating_sub(self.consumers[leaf].used);
+        below_ceilings.chain([unused.div_ceil(slots)]).min()
     }
 
     /// A leaf below its allocation may start a task that overshoots it, but never one that passes a stated ceiling.
