@@ -16,7 +16,9 @@ use crate::engine::shares::{Consumer, ConsumerOptions, Policy};
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, limits};
 use crate::language::Question;
+use crate::language::request::Listing;
 use crate::plan::fit::FitQuery;
+use crate::report::capabilities::shape;
 use crate::report::page::Tone;
 use crate::report::{events, plans, pool};
 
@@ -264,7 +266,19 @@ impl App {
         let (title, question) = match row {
             Row::Node(id) => why(Kind::Node, &cluster.nodes[id].name, None),
             Row::Domain(id) => why(Kind::Domain, &cluster.domains[id].name, None),
-            Row::Job(id) => why(Kind::Job, &cluster.jobs[id].name, None),
+            Row::Job(id) | Row::Task(id, _) => why(Kind::Job, &cluster.jobs[id].name, None),
+            Row::Bill(bill) => match bill.job {
+                Some(id) => why(Kind::Job, &cluster.jobs[id].name, None),
+                None => ("show bills".into(), Question::Show(Listing::Bills)),
+            },
+            Row::Capability(_, at) => {
+                let Some(row) = self.outlook.capabilities.get(at) else { return };
+                let (leaf, query) = (&self.outlook.cluster.consumers[row.leaf], row.query(&self.outlook.cluster));
+                match query {
+                    Some(query) => (format!("fit {} for {}", shape(row), leaf.name), Question::Fit(Box::new(query))),
+                    None => why(Kind::Consumer, &leaf.name, Some(leaf.spec.group.clone())),
+                }
+            }
             Row::Consumer(id, _) => {
                 why(Kind::Consumer, &cluster.consumers[id].name, Some(cluster.consumers[id].spec.group.clone()))
             }

@@ -9,7 +9,7 @@ use super::config::Config;
 use super::editor::Editor;
 use super::keymap::Action;
 use super::lists::{Lists, Pane};
-use super::outlook::Outlook;
+use super::outlook::{Outlook, Survey};
 use super::requests::{Queued, Running};
 use super::rows::Row;
 use super::tour::Tour;
@@ -216,8 +216,9 @@ impl App {
             }
             Tab::Nodes => vec![Pane::Nodes],
             Tab::Domains => vec![Pane::Domains],
-            Tab::Slots => vec![Pane::Jobs, Pane::Slots],
-            Tab::Shares => vec![Pane::Shares],
+            Tab::Slots => vec![Pane::Jobs, Pane::Slots, Pane::Tasks, Pane::Bills],
+            Tab::Shares if cluster.consumers.is_empty() => vec![Pane::Shares],
+            Tab::Shares => vec![Pane::Shares, Pane::Capabilities],
             Tab::Plan => vec![Pane::Failures, Pane::Room],
             Tab::Host => Vec::new(),
         }
@@ -226,6 +227,13 @@ impl App {
     pub fn pane(&self) -> Option<Pane> {
         let panes = self.panes();
         self.focus[self.tab as usize].filter(|pane| panes.contains(pane)).or(panes.first().copied())
+    }
+
+    /// Whether a tucked pane is worth its work: it has the focus, or the cluster is small enough to fill it at every change.
+    pub fn wants(&self, pane: Pane) -> bool {
+        let cluster = self.cluster();
+        let is_cheap = is_small(cluster) && cluster.tasks.len() <= 10_000 && cluster.consumers.len() <= 100;
+        self.pane() == Some(pane) || (is_cheap && self.panes().contains(&pane))
     }
 
     pub fn refresh_list(&mut self, pane: Pane) {
@@ -295,7 +303,12 @@ impl App {
         };
         let command = self.editor.as_ref().and_then(Editor::command);
         news |= self.verdict.refresh(command, &self.workspace, &self.worker, [deadline, thorough]);
-        news |= self.outlook.refresh(self.tab, &self.workspace, &self.worker, patience);
+        let survey = match self.tab {
+            Tab::Plan => Some(Survey::Plan),
+            Tab::Slots => Some(Survey::Room),
+            _ => self.wants(Pane::Capabilities).then_some(Survey::Capabilities),
+        };
+        news |= self.outlook.refresh(survey, &self.workspace, &self.worker, patience);
         news | self.refresh_details(thorough)
     }
 

@@ -1,6 +1,6 @@
 //! Each pane's rows, filter, order and selection. Rows are listed again only when something they depend on changes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 
 use super::outlook::Outlook;
@@ -8,19 +8,29 @@ use super::rows::{self, Row};
 use crate::engine::Name;
 use crate::workspace::Workspace;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pane {
     Nodes,
     Domains,
     Slots,
     Jobs,
+    Tasks,
+    Bills,
     Shares,
+    Capabilities,
     Log,
     Room,
     Failures,
 }
 
 impl Pane {
+    /// Panes that share their place with another where room is short, and their titles.
+    pub const TUCKED: [(Self, &str); 3] =
+        [(Self::Tasks, "Tasks"), (Self::Bills, "Bills"), (Self::Capabilities, "Capabilities")];
+
+    pub fn is_tucked(self) -> bool {
+        Self::TUCKED.iter().any(|&(pane, _)| pane == self)
+    }
     /// The first is the order in which the rows come.
     pub fn orders(self) -> &'static [&'static str] {
         match self {
@@ -28,9 +38,11 @@ impl Pane {
             Self::Domains => &["", "name", "health", "replicas", "memory"],
             Self::Slots => &["", "name", "free slots"],
             Self::Jobs => &["", "name", "waiting", "running"],
+            Self::Tasks => &["", "node", "user", "end"],
+            Self::Bills => &["", "name", "cost"],
             Self::Shares => &["", "name", "allocated"],
             Self::Failures => &["", "name"],
-            Self::Log | Self::Room => &[""],
+            Self::Log | Self::Room | Self::Capabilities => &[""],
         }
     }
 }
@@ -79,19 +91,23 @@ impl List {
 }
 
 #[derive(Default)]
-pub struct Lists([List; 8]);
+pub struct Lists {
+    lists: HashMap<Pane, List>,
+    /// What a pane has until it is first listed.
+    empty: List,
+}
 
 impl Index<Pane> for Lists {
     type Output = List;
 
     fn index(&self, pane: Pane) -> &List {
-        &self.0[pane as usize]
+        self.lists.get(&pane).unwrap_or(&self.empty)
     }
 }
 
 impl IndexMut<Pane> for Lists {
     fn index_mut(&mut self, pane: Pane) -> &mut List {
-        &mut self.0[pane as usize]
+        self.lists.entry(pane).or_default()
     }
 }
 
@@ -99,6 +115,7 @@ impl Lists {
     pub fn refresh(&mut self, pane: Pane, workspace: &Workspace, outlook: &Outlook) {
         let stamp = match pane {
             Pane::Room | Pane::Failures => (outlook.stamp, 0),
+            Pane::Capabilities => (workspace.revision(), outlook.stamp as usize),
             Pane::Log => {
                 (workspace.revision(), workspace.log.back().map_or(0, |entry| std::sync::Arc::as_ptr(entry).addr()))
             }

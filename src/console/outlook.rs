@@ -1,14 +1,13 @@
-//! The slow figures of the Plan and Slots tabs, worked out in the background while one of them is shown.
+//! The slow figures of the Plan, Slots and Shares tabs, worked out in the background while one of them is shown.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::app::Tab;
 use super::rows::Row;
 use super::worker::{Task, Worker};
-use crate::engine::table::ConsumerId;
+
 use crate::engine::{Cluster, Command, Name, Watch};
 use crate::language::text::counted;
+use crate::plan::capabilities::Capability;
 use crate::plan::fit::{Fit, FitQuery, Unit, standard_units};
 use crate::plan::rebalance::Rebalance;
 use crate::plan::survive::{Drill, Failure};
@@ -27,44 +26,38 @@ pub struct Room {
     pub spare: Option<Fit>,
 }
 
-/// Running slots of each shape, for each consumer.
-pub type ShapeUse = Vec<(Name, Vec<(Name, u64)>)>;
+/// Which figures the screen needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Survey {
+    Room,
+    /// The room, and all else that the Plan tab shows.
+    Plan,
+    Capabilities,
+}
 
 enum Part {
-    Room(Vec<Room>, ShapeUse),
+    Room(Vec<Room>),
     Failures(Vec<Failure>),
     Rebalance(Vec<Line>),
     Spare(usize, Fit),
+    Capabilities(Vec<Capability>),
+    More(usize, Option<Fit>),
 }
 
 #[derive(Default)]
 pub struct Outlook {
-    /// The revision, and whether all was asked for or only the room.
-    of: Option<(u64, bool)>,
+    /// The revision, and what was asked of it.
+    of: Option<(u64, Survey)>,
     task: Option<Task<Part>>,
     /// What the figures below are of.
     pub cluster: Cluster,
     pub room: Option<Vec<Room>>,
-    pub shape_use: ShapeUse,
+    pub capabilities: Vec<Capability>,
     pub failures: Option<Vec<Failure>>,
     pub survival: Option<(Tone, String)>,
     pub rebalance: Option<Vec<Line>>,
     /// Differs whenever the lists above do.
     pub stamp: u64,
-}
-
-fn shape_use(cluster: &Cluster) -> ShapeUse {
-    let mut slots: BTreeMap<ConsumerId, BTreeMap<Name, u64>> = BTreeMap::new();
-    for (consumer, job) in
-        cluster.jobs.values().filter(|job| job.running > 0).filter_map(|job| Some((job.consumer?, job)))
-    {
-        *slots
-            .entry(consumer)
-            .or_default()
-            .entry(job.spec.shape.clone().unwrap_or_else(|| "other".into()))
-            .or_default() += job.running * job.spec.task_slots();
-    }
-    slots.into_iter().map(|(id, shapes)| (cluster.consumers[id].name.clone(), shapes.into_iter().collect())).collect()
 }
 
 fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
@@ -86,14 +79,22 @@ fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
     Some(page.lines())
 }
 
-fn survey(cluster: &Cluster, all: bool, watch: &Watch, send: &dyn Fn(Part)) -> Option<()> {
+fn survey(cluster: &Cluster, wanted: Survey, watch: &Watch, send: &dyn Fn(Part)) -> Option<()> {
+    if wanted == Survey::Capabilities {
+        let all = Capability::tally(cluster);
+        send(Part::Capabilities(all.clone()));
+        for (at, capability) in all.iter().enumerate() {
+            send(Part::More(at, capability.count_more(cluster, watch).ok()?));
+        }
+        return Some(());
+    }
     let units = standard_units(cluster);
     let fit = |unit: &Unit, survive| FitQuery { unit: unit.clone(), survive, at_least: None }.run(cluster, watch).ok();
     let room = units
         .iter()
         .map(|(name, unit)| Some(Room { name: name.clone(), unit: unit.clone(), now: fit(unit, false)?, spare: None }));
-    send(Part::Room(room.collect::<Option<_>>()?, shape_use(cluster)));
-    all.then_some(())?;
+    send(Part::Room(room.collect::<Option<_>>()?));
+    (wanted == Survey::Plan).then_some(())?;
     let failures = Drill::default().run(cluster, watch).ok()?;
     let survives = failures.iter().all(|failure| failure.survives);
     send(Part::Failures(failures));
@@ -107,22 +108,35 @@ fn survey(cluster: &Cluster, all: bool, watch: &Watch, send: &dyn Fn(Part)) -> O
 
 impl Outlook {
     /// True if there is news. Figures of an earlier cluster are never shown: they could say that something fits.
-    pub fn refresh(&mut self, tab: Tab, workspace: &Workspace, worker: &Worker, patience: Duration) -> bool {
-        let (revision, all) = (workspace.revision(), tab == Tab::Plan);
-        let is_current = self.of.is_some_and(|(of, has_all)| of == revision && (has_all || !all));
-        if !is_current || (!matches!(tab, Tab::Plan | Tab::Slots) && self.task.is_some()) {
+    pub fn refresh(
+        &mut self,
+        wanted: Option<Survey>,
+        workspace: &Workspace,
+        worker: &Worker,
+        patience: Duration,
+    ) -> bool {
+        let revision = workspace.revision();
+        let covers =
+            |has: Survey| wanted.is_none_or(|wanted| has == wanted || (has, wanted) == (Survey::Plan, Survey::Room));
+        let is_current = self.of.is_some_and(|(of, has)| of == revision && covers(has));
+        if !is_current || (wanted.is_none() && self.task.is_some()) {
             let stamp = self.stamp + u64::from(self.of.is_some());
             *self = Self { stamp, ..Self::default() };
-            if matches!(tab, Tab::Plan | Tab::Slots) {
+            if let Some(wanted) = wanted {
                 let cluster = workspace.cluster().clone();
-                (self.of, self.cluster) = (Some((revision, all)), cluster.clone());
-                self.task = Some(worker.spawn(move |watch, send| survey(&cluster, all, watch, send).unwrap_or(())));
+                (self.of, self.cluster) = (Some((revision, wanted)), cluster.clone());
+                self.task = Some(worker.spawn(move |watch, send| survey(&cluster, wanted, watch, send).unwrap_or(())));
             }
         }
+
         let mut news = false;
         while let Some(task) = &mut self.task {
             match task.next(task.started + patience) {
-                Some(Part::Room(room, shape_use)) => (self.room, self.shape_use) = (Some(room), shape_use),
+                Some(Part::Room(room)) => self.room = Some(room),
+                Some(Part::Capabilities(all)) => self.capabilities = all,
+                Some(Part::More(at, more)) => {
+                    self.capabilities.get_mut(at).into_iter().for_each(|row| row.more = more.clone())
+                }
                 Some(Part::Failures(failures)) => {
                     (self.survival, self.failures) =
                         (Some(plans::survival_headline(&self.cluster, &failures)), Some(failures))
@@ -139,6 +153,11 @@ impl Outlook {
             (news, self.stamp) = (true, self.stamp + 1);
         }
         news
+    }
+
+    /// None of an earlier revision, whose leaves may be gone.
+    pub fn capabilities(&self, revision: u64) -> &[Capability] {
+        if self.of.is_some_and(|(of, _)| of == revision) { &self.capabilities } else { &[] }
     }
 
     pub fn failure(&self, row: &Row) -> Option<&Failure> {

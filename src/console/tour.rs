@@ -1,7 +1,7 @@
 //! A commented script, played a step at a time in the real console.
 //!
 //! The comment above a command is its caption; the opening comment is the introduction, and a closing one the last
-//! word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab NAME`, `select NAME`, or `shows TEXT`
+//! word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab NAME`, `pane NAME`, `select NAME`, or `shows TEXT`
 //! for what the screen must then show, which a test checks.
 
 use std::path::Path;
@@ -137,14 +137,20 @@ impl App {
         let tab = tour.steps[..=tour.at].iter().rev().find_map(|step| step.directions("tab").next());
         self.tab =
             TABS.iter().find(|(.., title)| tab.is_some_and(|tab| same_word(tab, title))).map_or(self.tab, |tab| tab.0);
+        let named = |&(_, title): &(Pane, &str)| tour.step().directions("pane").any(|name| same_word(name, title));
+        let tucked = Pane::TUCKED.into_iter().find(named).map(|(pane, _)| pane);
+        let focus = &mut self.focus[self.tab as usize];
+        *focus = tucked.or(focus.filter(|pane| !pane.is_tucked()));
         for name in tour.step().directions("select") {
             for pane in [Pane::Nodes, Pane::Domains, Pane::Jobs] {
                 self.lists[pane].select_name(name.into());
             }
-            let consumer = self.workspace.cluster().consumers.values().find(|consumer| &*consumer.name == name);
-            consumer
-                .into_iter()
-                .for_each(|consumer| self.lists[Pane::Shares].select_name(consumer_key(&consumer.spec.group, name)));
+            if let Some(consumer) = self.workspace.cluster().consumers.values().find(|consumer| &*consumer.name == name)
+            {
+                for pane in [Pane::Shares, Pane::Capabilities] {
+                    self.lists[pane].select_name(consumer_key(&consumer.spec.group, name));
+                }
+            }
         }
     }
 

@@ -77,9 +77,9 @@ pub fn price(price: Decimal) -> String {
     }
 }
 
-/// A sum that was worked out: to two places, or to four if it is less than 1.
+/// A sum that was worked out: to two places, or to four if it is less than 0.1.
 pub fn money(sum: Decimal) -> String {
-    let step = if sum < Decimal::ONE { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
+    let step = if sum.0 < Decimal::SCALE / 10 { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
     price(Decimal(sum.0.saturating_add(step / 2) / step * step))
 }
 

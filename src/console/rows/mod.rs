@@ -3,6 +3,7 @@
 mod heat;
 mod sifting;
 mod tree;
+mod usage;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -11,10 +12,12 @@ use indexmap::IndexMap;
 
 pub use heat::Heat;
 use sifting::{Filter, natural, sort_by_name};
+pub use usage::BillRow;
 
 use super::lists::{List, Pane};
 use super::outlook::Outlook;
 use crate::engine::domains::Domain;
+use crate::engine::jobs::TaskId;
 use crate::engine::ledger::{Amounts, Resource, Sum};
 use crate::engine::node::Node;
 use crate::engine::shares::consumer_key;
@@ -45,6 +48,10 @@ pub enum Row {
     Node(NodeId),
     Domain(DomainId),
     Job(JobId),
+    Task(JobId, TaskId),
+    Bill(Arc<BillRow>),
+    /// A leaf, and the position of one of its shapes among all.
+    Capability(ConsumerId, usize),
     Group(Name),
     /// The warning that a group divides slots which no task could use.
     DeadSlots(Name),
@@ -65,13 +72,15 @@ impl Row {
             Self::Job(id) => cluster.jobs.get(*id)?.name.clone(),
             Self::Group(name) => consumer_key(name, ""),
             Self::DeadSlots(name) => consumer_key(name, "\n"),
-            Self::Consumer(id, _) => {
+            Self::Consumer(id, _) | Self::Capability(id, _) => {
                 cluster.consumers.get(*id).map(|consumer| consumer_key(&consumer.spec.group, &consumer.name))?
             }
             Self::RollUp(roll_up) => consumer_key("", &roll_up.name),
             Self::Room(at) => outlook.room.as_ref()?.get(*at)?.name.clone(),
             Self::Failure(_) => outlook.failure(self)?.name.clone(),
-            Self::Log(..) => return None,
+            Self::Bill(bill) => consumer_key(bill.kind, &bill.name),
+
+            Self::Task(..) | Self::Log(..) => return None,
         })
     }
 
@@ -79,8 +88,9 @@ impl Row {
         match *self {
             Self::Node(id) => Some(Subject::Node(id)),
             Self::Domain(id) => Some(Subject::Domain(id)),
-            Self::Job(id) => Some(Subject::Job(id)),
-            Self::Consumer(id, _) => Some(Subject::Consumer(id)),
+            Self::Job(id) | Self::Task(id, _) => Some(Subject::Job(id)),
+            Self::Bill(ref bill) => bill.job.map(Subject::Job),
+            Self::Consumer(id, _) | Self::Capability(id, _) => Some(Subject::Consumer(id)),
             _ => None,
         }
     }
@@ -223,6 +233,9 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
         Pane::Domains => domains(cluster, list, &filter, order),
         Pane::Jobs => jobs(cluster, list, &filter, order),
         Pane::Shares => tree::shares(cluster, list, &filter, order),
+        Pane::Tasks => usage::tasks(cluster, &filter, order),
+        Pane::Bills => usage::bills(cluster, &filter, order),
+        Pane::Capabilities => usage::capabilities(outlook.capabilities(workspace.revision()), cluster, &filter),
         Pane::Log => log(workspace, &filter),
         Pane::Room => outlook
             .room

@@ -99,7 +99,7 @@ fn more_demand_makes_siblings_give_way_before_cousins() {
     console.press(":demand Production/MC 0<Enter>5jj").shows("▸  ├ MC").press("+++++");
     let cluster = console.app.cluster();
     assert_eq!(
-        cluster.shares().map(|row| row.allotment.allocated()).collect::<Vec<_>>(),
+        cluster.shares().take(4).map(|row| row.allotment.allocated()).collect::<Vec<_>>(),
         [75_000, 75_000, 15_000, 60_000]
     );
 }

@@ -6,11 +6,14 @@ use super::Console;
 use crate::console::tour::{TOURS, Tour};
 use crate::host::Host;
 
-const SCREENS: [(&str, &str); 19] = [
+const SCREENS: &[(&str, &str)] = &[
     ("overview", ""),
     ("nodes", "2"),
     ("domains", "3"),
     ("slots", "4"),
+    ("tasks", "4<Tab><Tab>"),
+    ("bills", ":advance 50m<Enter>4<Left>"),
+    ("capabilities", "5<Tab>"),
     ("shares", ":advance 50m<Enter>5j"),
     ("plan", "6"),
     ("host", "7"),
@@ -45,7 +48,7 @@ fn at(keys: &str, (columns, rows): (u16, u16)) -> Console {
 
 #[test]
 fn each_tab_and_form() {
-    for (name, keys) in SCREENS {
+    for &(name, keys) in SCREENS {
         insta::assert_snapshot!(name, at(keys, (80, 24)).screen());
     }
     insta::assert_snapshot!("overview_large", at(":node fail n02<Enter>:advance 50m<Enter>", (160, 50)).screen());
@@ -54,7 +57,7 @@ fn each_tab_and_form() {
 #[test]
 fn any_size_can_be_drawn_and_typed_in() {
     let sizes = [(0, 0), (1, 1), (14, 54), (46, 10), (2, 30), (200, 3), (5, 5), (200, 60)];
-    for ((name, keys), size) in SCREENS.into_iter().flat_map(|screen| sizes.map(|size| (screen, size))) {
+    for ((name, keys), size) in SCREENS.iter().copied().flat_map(|screen| sizes.map(|size| (screen, size))) {
         let screen = at(keys, (0, 0)).sized(size.0, size.1).press("<Down><PgDn><Tab>").screen();
         assert_eq!(screen.lines().count(), usize::from(size.1), "{name} at {size:?}");
     }
@@ -63,7 +66,7 @@ fn any_size_can_be_drawn_and_typed_in() {
 
 #[test]
 fn ascii_leaves_no_other_character() {
-    for ((_, keys), size) in SCREENS.into_iter().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))]) {
+    for ((_, keys), size) in SCREENS.iter().copied().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))]) {
         let mut console = at(keys, (0, 0)).sized(size.0, size.1);
         console.app.config.ascii = true;
         assert!(console.screen().is_ascii(), "{}", console.screen());

@@ -12,6 +12,7 @@ use super::scene::{Scene, span};
 use crate::console::app::{BEAT, SPEEDS, TABS, Tab, Target, age};
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
+use crate::console::lists::Pane;
 use crate::console::rows::Row;
 use crate::console::verdict::State;
 use crate::engine::ledger::Resource;
@@ -222,9 +223,20 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         hint(
             6,
             &scene.key(Action::Fold),
-            if matches!(row, Some(Row::RollUp(_) | Row::Group(_))) || app.tab == Tab::Shares { "fold" } else { "" },
+            if matches!(row, Some(Row::RollUp(_) | Row::Group(_))) || app.pane() == Some(Pane::Shares) {
+                "fold"
+            } else {
+                ""
+            },
         );
-        hint(5, &scene.key(Action::NextPane), if app.panes().len() > 1 { "pane" } else { "" });
+        // A tucked pane may be out of sight, so the key that leads to it names it.
+        let tucked = Pane::TUCKED.iter().filter(|(pane, _)| app.panes().contains(pane) && app.pane() != Some(*pane));
+        match tucked.map(|(_, title)| title.to_lowercase()).collect::<Vec<_>>().join(", ") {
+            titles if titles.is_empty() => {
+                hint(5, &scene.key(Action::NextPane), if app.panes().len() > 1 { "pane" } else { "" })
+            }
+            titles => hint(2, &scene.key(Action::NextPane), &titles),
+        }
         for (rank, action, words) in [
             (6, Action::Undo, "undo"),
             (6, Action::Clock, "clock"),

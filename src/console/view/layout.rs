@@ -172,6 +172,39 @@ impl Sizes<'_> {
             Tab::Domains => {
                 (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 3), (Panel::Leaders, 1)])], LAST)
             }
+            Tab::Slots
+                if self.is_wide && area.height > 36 && self.app.wants(Pane::Tasks) && self.app.wants(Pane::Bills) =>
+            {
+                let usage = [(Panel::List(Pane::Tasks), 1), (Panel::List(Pane::Bills), 1)];
+                let small = band(&[(Panel::Details, 7), (Panel::Shapes, 3), (Panel::Users, 2)], 8, 12);
+                (
+                    vec![
+                        self.lists(&list(Pane::Jobs), 6),
+                        self.lists(&list(Pane::Slots), 6),
+                        self.lists(&usage, 8),
+                        small,
+                    ],
+                    2,
+                )
+            }
+            Tab::Shares if self.is_wide && area.height > 36 && self.app.wants(Pane::Capabilities) => {
+                let under = band(
+                    &[(Panel::List(Pane::Capabilities), 1), (Panel::Details, 1)],
+                    10,
+                    self.full(&list(Pane::Capabilities)).max(12),
+                );
+                (vec![self.lists(&list(Pane::Shares), area.height / 2), band(&[(Panel::History, 1)], 8, 26), under], 1)
+            }
+            Tab::Slots | Tab::Shares if let Some(pane) = self.app.pane().filter(|pane| pane.is_tucked()) => {
+                let main = self.app.panes()[0];
+                (
+                    vec![
+                        band(&list(main), 6, self.full(&list(main)).min(usize::from(area.height / 3))),
+                        band(&list(pane), 6, 6),
+                    ],
+                    LAST,
+                )
+            }
             Tab::Slots => {
                 let small = band(&[(Panel::Shapes, 3), (Panel::Users, 2)], 6, 14);
                 (
@@ -251,6 +284,9 @@ pub fn plan(area: Rect, app: &App) -> Plan {
             if rest.height < 20 || matches!(app.tab, Tab::Domains | Tab::Plan | Tab::Host) =>
         {
             (vec![band(&bars, 1, 1)], LAST)
+        }
+        (Some((Panel::Tour, _)), Some(pane)) if rest.height < 16 && pane.is_tucked() => {
+            (vec![band(&[(Panel::List(pane), 1)], 1, 1)], LAST)
         }
         (Some((Panel::Tour, _)), _)
             if rest.height < 16 && area.width >= 80 && matches!(app.tab, Tab::Overview | Tab::Slots) =>

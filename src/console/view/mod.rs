@@ -2,6 +2,8 @@
 
 mod ascii;
 mod bar;
+mod bills;
+mod capabilities;
 mod chrome;
 mod domains;
 mod editor;
@@ -19,6 +21,7 @@ mod popup;
 mod scene;
 mod shares;
 mod slots;
+mod tasks;
 mod tour;
 mod verdict;
 
@@ -33,7 +36,8 @@ use scene::Scene;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
-    app.panes().into_iter().chain([Pane::Nodes]).for_each(|pane| app.refresh_list(pane));
+    let wanted: Vec<_> = app.panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane)).collect();
+    wanted.into_iter().chain([Pane::Nodes]).for_each(|pane| app.refresh_list(pane));
     let plan = layout::plan(area, app);
     for &(panel, area) in &plan.panels {
         if let Panel::List(pane) = panel {
@@ -50,6 +54,9 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
             Panel::List(Pane::Domains) => domains::draw(&mut scene, area),
             Panel::List(Pane::Slots) => slots::nodes(&mut scene, area),
             Panel::List(Pane::Jobs) => jobs::draw(&mut scene, area),
+            Panel::List(Pane::Tasks) => tasks::draw(&mut scene, area),
+            Panel::List(Pane::Bills) => bills::draw(&mut scene, area),
+            Panel::List(Pane::Capabilities) => capabilities::draw(&mut scene, area),
             Panel::List(Pane::Shares) => shares::draw(&mut scene, area),
             Panel::List(Pane::Log) => log::draw(&mut scene, area),
             Panel::List(Pane::Room) => plan::room(&mut scene, area),

@@ -100,7 +100,7 @@ pub fn room_footnote(scene: &mut Scene<'_>, area: Rect) {
 }
 
 /// The cluster's note is a caveat on every count and result. It comes first, so that a narrow pane keeps it.
-fn footnote_with_note(scene: &mut Scene<'_>, area: Rect, remark: Option<Span<'static>>) {
+pub fn footnote_with_note(scene: &mut Scene<'_>, area: Rect, remark: Option<Span<'static>>) {
     let room = Scene::footnote_room(area).saturating_sub(remark.as_ref().map_or(0, |remark| remark.width() + 2));
     let note = scene.app.outlook.cluster.settings.note.as_deref().map(|note| {
         let whole = span(printable(note), scene.theme.warning);

@@ -6,11 +6,11 @@ use ratatui::style::Style;
 use super::bar::{Bar, Ink};
 use super::grid::{Cell, GridRow, cell, minor, plain, terse};
 use super::nodes::Seen;
-use super::scene::{Scene, below};
+use super::scene::Scene;
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::outlook::Room;
-use crate::engine::Name;
+
 use crate::engine::jobs::{JobSpec, JobType, TaskTests};
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
@@ -117,19 +117,7 @@ pub fn shapes(scene: &mut Scene<'_>, area: Rect) {
     };
     let rows: Vec<_> =
         room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
-    let rest = below(inner, rows.len() + 2);
+
     super::plan::room_footnote(scene, area);
     scene.grid(inner, None, &[("shape", 0), (">more", 0), (">stranded", 1)], rows);
-    let by_shape = |shapes: &[(Name, u64)]| {
-        shapes.iter().map(|(shape, slots)| format!("{shape} {}", thousands(*slots))).collect::<Vec<_>>().join(", ")
-    };
-    let rows: Vec<_> = outlook
-        .shape_use
-        .iter()
-        .take(rest.height.into())
-        .map(|(consumer, shapes)| GridRow::of(vec![plain(&**consumer), plain(by_shape(shapes))]))
-        .collect();
-    if rest.height > 1 && !rows.is_empty() {
-        scene.grid(rest, None, &[("consumer", 0), ("slots in use, by shape", 0)], rows);
-    }
 }
