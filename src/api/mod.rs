@@ -38,7 +38,7 @@ pub struct Event(engine::event::Event);
 
 /// Why a command was not accepted. Its text accounts for every node.
 #[derive(Clone, Debug)]
-pub struct Refusal(Box<(engine::Cluster, engine::Refusal)>);
+pub struct Refusal(Box<(engine::Cluster, engine::Refusal, Option<engine::Name>)>);
 
 /// A test that a node failed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,7 +83,10 @@ impl Cluster {
                 Self { model: outcome.cluster, file: self.file.clone() },
                 outcome.events.list.into_iter().map(Event).collect(),
             )),
-            Err(refusal) => Err(Refusal(Box::new((self.model.clone(), refusal)))),
+            Err(refusal) => {
+                let member = refusal.member(&command.0).cloned();
+                Err(Refusal(Box::new((self.model.clone(), refusal, member))))
+            }
         }
     }
 }
@@ -160,7 +163,7 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        report::refusal::page(&self.0.0, &self.0.1).fmt(f)
+        report::refusal::page(&self.0.0, &self.0.1, self.0.2.as_ref()).fmt(f)
     }
 }
 

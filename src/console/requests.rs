@@ -222,7 +222,7 @@ impl App {
                     ) =>
             {
                 self.clock.next_beat = None;
-                self.say(Tone::Warning, crate::report::refusal::headline(&refused.at, &refused.refusal));
+                self.say(Tone::Warning, answer::headline(&refused));
             }
             (Queued::Request { request: Request::Change { dry_run: false, .. }, form, .. }, answer) => match answer {
                 Answer::Accepted(accepted) => self.announce(text, &accepted),

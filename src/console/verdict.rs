@@ -87,7 +87,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send
         Answer::Refused(refused) if !watch.cancelled() => {
             let shortage =
                 if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
-            send(Part::State(State::Refused { headline: refusal::headline(&refused.at, &refused.refusal), shortage }));
+            send(Part::State(State::Refused { headline: answer::headline(&refused), shortage }));
             if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
                 std::thread::sleep(PATIENCE);

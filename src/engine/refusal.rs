@@ -1,6 +1,5 @@
 //! Why a command was not accepted. A refusal carries names and numbers; others put them into words.
 
-use super::Cluster;
 use super::diagnosis::Shortage;
 use super::hostlist::HostListError;
 use super::jobs::JobType;
@@ -9,6 +8,7 @@ use super::losses::Losses;
 use super::shares::PlanFault;
 use super::spec::keywords;
 use super::units::{Milli, Name};
+use super::{Cluster, Command};
 
 keywords!(Kind {
     Domain = "domain",
@@ -37,6 +37,7 @@ pub enum Refusal {
         state: &'static str,
     },
     TooFewThreads {
+        domain: Name,
         threads: Milli,
         minimum: Milli,
     },
@@ -135,6 +136,16 @@ impl Refusal {
             Self::NothingToRedo => "nothing_to_redo",
             Self::Cancelled => "cancelled",
         }
+    }
+
+    /// The one that failed, if the command was about all that match a glob and the refusal does not say which.
+    pub fn member(&self, command: &Command) -> Option<&Name> {
+        let name = match self {
+            Self::TooFewThreads { domain, .. } => domain,
+            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => shortage.need.name(),
+            _ => return None,
+        };
+        command.subject().is_some_and(|subject| subject != name).then_some(name)
     }
 
     pub fn not_found(kind: Kind, name: &Name) -> Self {

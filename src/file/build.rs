@@ -27,7 +27,7 @@ fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Ent
         let cause = match refusal {
             Refusal::Exists { kind, name } => return faults::exists(*kind, name),
             Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
-            Refusal::TooFewThreads { threads, minimum } => faults::too_few_threads(*threads, *minimum),
+            Refusal::TooFewThreads { threads, minimum, .. } => faults::too_few_threads(*threads, *minimum),
             Refusal::Plan(fault) => faults::plan(fault),
             Refusal::Invalid(invalid) => faults::invalid(invalid),
             other => other.code().to_owned(),
@@ -121,7 +121,7 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
     for entry in document.domains {
         let added = assembly.cluster().domain_spec(&entry.options).and_then(|spec| {
             if !state.excuses(spec.threads) {
-                assembly.cluster().check_threads(&spec)?;
+                assembly.cluster().check_threads(&entry.name, &spec)?;
             }
             let timers = state.timers(&entry.name, &spec, now);
             assembly.domain(&entry.name, spec, timers)

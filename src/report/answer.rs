@@ -14,10 +14,14 @@ use crate::workspace::{Accepted, Answer, LogEntry, Refused, Replayed, Subject};
 
 const MOST_EVENTS: usize = 40;
 
+pub fn headline(refused: &Refused) -> String {
+    refusal::headline_for(&refused.at, &refused.refusal, refused.member.as_ref())
+}
+
 pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
     let mut page = Page::default();
     page.say(Tone::Bad, format!("refused: {}", printable(&refused.text)));
-    page.nest(&refusal::page(&refused.at, &refused.refusal));
+    page.nest(&refusal::page(&refused.at, &refused.refusal, refused.member.as_ref()));
     if !fixes.is_empty() {
         page.say(Tone::Good, "this would work:");
         fixes.iter().for_each(|fix| page.say(Tone::Plain, format!("  {}", fixes::commands(fix).join("; "))));
@@ -78,10 +82,7 @@ fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> T
                 .iter()
                 .map(|event| (event.at, events::words(event)))
                 .for_each(|(at, (tone, text))| table.row(tone, [time(at), std::mem::take(&mut command), text])),
-            Err(refused) => table.row(
-                Tone::Bad,
-                [time(entry.at), command, format!("refused: {}", refusal::headline(&refused.at, &refused.refusal))],
-            ),
+            Err(refused) => table.row(Tone::Bad, [time(entry.at), command, format!("refused: {}", headline(refused))]),
         }
     }
     table
@@ -160,7 +161,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             page.say(Tone::Good, format!("{}: {} made again", printable(text), counted(*made, "change")));
             for old in refused {
                 page.say(Tone::Bad, format!("now refused: {}", printable(&old.text)));
-                page.say(Tone::Plain, format!("  {}", refusal::headline(&old.at, &old.refusal)));
+                page.say(Tone::Plain, format!("  {}", headline(old)));
             }
             overwritten.iter().for_each(|edit| page.say(Tone::Warning, format!("replaces a newer change to {edit}")));
             kept.iter().for_each(|path| page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path))));

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::data::{self, Rows, milli};
-use super::{answer, bills, fixes, plans, refusal};
+use super::{answer, bills, fixes, plans};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::Resource;
@@ -94,7 +94,8 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             }
         }
         Answer::Refused(refused) => {
-            add(json!({"message": refusal::headline(&refused.at, &refused.refusal)}));
+            add(json!({"message": answer::headline(refused)}));
+            refused.member.iter().for_each(|member| add(json!({"member": member})));
             add(particulars(&refused.refusal));
             add(fix_list(fixes));
         }

@@ -12,7 +12,7 @@ use crate::engine::node::Node;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Refusal};
+use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, shown, thousands};
@@ -63,7 +63,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
             };
             format!("{} {} is {state}{advice}", kind.word(), shown(name))
         }
-        Refusal::TooFewThreads { threads, minimum } => faults::too_few_threads(*threads, *minimum),
+        Refusal::TooFewThreads { threads, minimum, .. } => faults::too_few_threads(*threads, *minimum),
         Refusal::TooFewPlaces { zones, has, shortage } => {
             let place = if *zones { Spread::Zone } else { Spread::Node }.word();
             let group = shortage.need.group();
@@ -117,6 +117,12 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         Refusal::NothingToRedo => "there is nothing to redo".into(),
         Refusal::Cancelled => "it was cancelled".into(),
     })
+}
+
+/// As [`headline`], and first which `member` of a glob it was that failed.
+pub fn headline_for(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>) -> String {
+    let which = member.map(|name| format!("It fails at {}. ", shown(name))).unwrap_or_default();
+    which + &headline(cluster, refusal)
 }
 
 /// `2 × 6 GiB index + 6.4 GiB cache`, or nothing if the domain states its memory.
@@ -274,9 +280,9 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
 }
 
 /// The headline, the nodes and the notes.
-pub fn page(cluster: &Cluster, refusal: &Refusal) -> Page {
+pub fn page(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>) -> Page {
     let mut page = Page::default();
-    page.say(Tone::Plain, headline(cluster, refusal));
+    page.say(Tone::Plain, headline_for(cluster, refusal, member));
     page.append(details(refusal, false));
     page.append(notes(cluster, refusal).page());
     page

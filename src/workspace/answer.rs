@@ -83,6 +83,8 @@ pub struct Refused {
     pub earlier: Vec<Command>,
     pub command: Option<Command>,
     pub refusal: Refusal,
+    /// Of those that a glob matched, the one that failed.
+    pub member: Option<Name>,
 }
 
 impl Refused {

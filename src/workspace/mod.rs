@@ -127,6 +127,7 @@ impl Workspace {
             earlier: Vec::new(),
             command: None,
             refusal,
+            member: None,
         })
     }
 
@@ -196,6 +197,7 @@ impl Workspace {
             match outcome.cluster.apply(command, watch) {
                 Ok(next) => outcome.then(next),
                 Err(refusal) => {
+                    let member = refusal.member(command).cloned();
                     // A fix for a command in the middle would say nothing of those after it.
                     let command = Some(command.clone()).filter(|_| at + 1 == commands.len());
                     return Err(Arc::new(Refused {
@@ -204,6 +206,7 @@ impl Workspace {
                         earlier: commands[..at].to_vec(),
                         command,
                         refusal,
+                        member,
                     }));
                 }
             }

@@ -5,6 +5,7 @@
 
 mod caveats;
 mod command_line;
+mod fixes;
 mod formats;
 mod golden;
 mod inventory;

@@ -49,9 +49,13 @@ impl Cluster {
         Box::new(Shortage { at: self.clone(), need: Need::Replica(domain.clone()), scope, wanted, fit: fit as u64 })
     }
 
-    pub fn check_threads(&self, spec: &DomainSpec) -> Result<(), Refusal> {
+    pub fn check_threads(&self, domain: &Name, spec: &DomainSpec) -> Result<(), Refusal> {
         let minimum = self.settings.min_threads;
-        if spec.threads < minimum { Err(Refusal::TooFewThreads { threads: spec.threads, minimum }) } else { Ok(()) }
+        if spec.threads < minimum {
+            Err(Refusal::TooFewThreads { domain: domain.clone(), threads: spec.threads, minimum })
+        } else {
+            Ok(())
+        }
     }
 
     /// Are there enough nodes and zones, whatever state they are in?
@@ -77,7 +81,7 @@ impl Cluster {
 
     /// Where a domain that is on no node would go, or why it would be refused.
     pub fn admit(&self, domain: &Domain) -> Result<Vec<NodeId>, Refusal> {
-        self.check_threads(&domain.spec)?;
+        self.check_threads(&domain.name, &domain.spec)?;
         self.check_places(domain)?;
         self.require_nodes(domain, domain.spec.replicas)
     }
@@ -120,7 +124,7 @@ impl Change<'_> {
         let named = self.cluster.pinned_replicas(&spec)?;
         let id = self.insert_domain(name, spec, Timers::starting(self.cluster.now()))?;
         let domain = &self.cluster.domains[id];
-        self.cluster.check_threads(&domain.spec)?;
+        self.cluster.check_threads(name, &domain.spec)?;
         self.cluster.check_places(domain)?;
         self.cluster.require_named(domain, &named)?;
         self.place_replicas(id, &named);

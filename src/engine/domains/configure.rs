@@ -47,7 +47,7 @@ impl Change<'_> {
             return Ok(());
         }
         if spec.threads != old.threads {
-            self.cluster.check_threads(&spec)?;
+            self.cluster.check_threads(&name, &spec)?;
         }
         self.tell(EventKind::DomainChanged, &name, None);
         let state = spec.state;
