@@ -14,8 +14,8 @@ use crate::language::request::Change;
 use crate::language::script::parse_line;
 use crate::plan::fixes::Fix;
 use crate::report::notes::Notes;
-use crate::report::page::{Line, Tone};
-use crate::report::{answer, events, listings, refusal};
+use crate::report::page::{Line, Page, Tone};
+use crate::report::{answer, events, fixes, listings, refusal};
 use crate::workspace::{Answer, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -68,7 +68,9 @@ pub struct Verdict {
 
 fn offer(before: &Cluster, fix: Fix) -> Offer {
     let (after, events) = (fix.outcome.cluster.clone(), fix.outcome.events.clone());
-    let mut page = Notes::of_events(&after, &events).page();
+    let (mut page, (tone, cost)) = (Page::default(), fixes::cost(&fix));
+    page.say(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
+    page.append(Notes::of_events(&after, &events).page());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS));
     Offer { fix, lines: page.lines(), preview: Preview { after, events } }

@@ -20,7 +20,7 @@ pub struct Purchase {
 
 fn add(cluster: &Cluster, like: &Name, count: u64) -> Option<Command> {
     (count > 0).then(|| Command::AddNode {
-        name: new_nodes(cluster, count),
+        name: new_nodes(cluster, 0, count),
         like: Some(like.clone()),
         options: Default::default(),
     })

@@ -34,10 +34,11 @@ pub fn largest(mut low: u64, mut high: u64, mut works: impl FnMut(u64) -> bool) 
     Some(low)
 }
 
-/// A host list of `count` names that no node has: `new1`, or `new[3-5]`.
-pub fn new_nodes(cluster: &Cluster, count: u64) -> Name {
+/// A host list of `count` names that no node has, after `skipped` such: `new1`, or `new[3-5]`.
+pub fn new_nodes(cluster: &Cluster, skipped: u64, count: u64) -> Name {
     let number = |name: &Name| name.strip_prefix("new")?.parse::<u32>().ok();
-    let first = u64::from(cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0)) + 1;
+    let first =
+        u64::from(cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0)) + 1 + skipped;
     if count == 1 { format!("new{first}") } else { format!("new[{first}-{}]", first + count - 1) }.into()
 }
 

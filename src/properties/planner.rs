@@ -31,14 +31,21 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
                 Err(refusal) => refusal,
             };
             let found = fixes(&cluster, &command(line), &refusal, &watch);
-            assert!(
-                found.len() <= 5
-                    && found.is_sorted_by(|a, b| a.remedy <= b.remedy
-                        || std::mem::discriminant(&a.remedy) == std::mem::discriminant(&b.remedy))
-            );
+            assert!(found.len() <= 5 && found.is_sorted_by_key(|fix| fix.cost.harm()));
             for fix in &found {
                 let commands: Vec<_> = report::fixes::commands(fix).iter().map(|text| command(text)).collect();
                 assert_eq!(state(&cluster.apply_all(&commands, &watch).unwrap().cluster), state(&fix.outcome.cluster));
+                let after = &fix.outcome.cluster;
+                let stopped = cluster
+                    .domains
+                    .iter()
+                    .filter(|&(id, was)| !was.hosts.is_empty() && after.domains[id].hosts.is_empty());
+                assert!(stopped.map(|(_, domain)| &domain.name).eq(&fix.cost.stopped));
+                assert!(!matches!(fix.remedy, Remedy::AddNodes { count: 0, .. }));
+                for (_, new) in after.nodes.iter().filter(|&(id, _)| cluster.nodes.get(id).is_none()) {
+                    let has_zones = cluster.nodes_of(&new.spec.group).any(|(_, node)| node.spec.zone.is_some());
+                    assert_eq!(new.spec.zone.is_some(), has_zones, "{commands:?}");
+                }
                 for at in 0..commands.len() - 1 {
                     assert!(
                         cluster.apply_all(commands[..at].iter().chain(&commands[at + 1..]), &watch).is_err(),

@@ -24,7 +24,9 @@ pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
     page.nest(&refusal::page(&refused.at, &refused.refusal, refused.member.as_ref()));
     if !fixes.is_empty() {
         page.say(Tone::Good, "this would work:");
-        fixes.iter().for_each(|fix| page.say(Tone::Plain, format!("  {}", fixes::commands(fix).join("; "))));
+        // As a comment, so that the line can still be pasted whole.
+        let line = |fix| format!("  {}  # {}", fixes::commands(fix).join("; "), fixes::cost(fix).1);
+        fixes.iter().for_each(|fix| page.say(Tone::Plain, line(fix)));
     }
     page
 }

@@ -1,10 +1,11 @@
 //! A fix in a few words.
 
-use super::figures::{cores, size, some_of};
-use crate::engine::Command;
+use super::figures::{self, cores, size, some_of};
+use super::page::Tone;
+use crate::engine::{Command, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
-use crate::plan::fixes::{Fix, Reduced, Remedy};
+use crate::plan::fixes::{Cost, Fix, Reduced, Remedy};
 
 fn reduced(figure: &Reduced) -> String {
     match *figure {
@@ -31,8 +32,15 @@ pub fn summary(fix: &Fix) -> String {
         (Remedy::Move, _) => format!("move {}", counted(steps.len() as u64, "replica")),
         (Remedy::Idle, _) => format!("idle {}", subjects()),
         (Remedy::Reopen, [_, _, ..]) => format!("bring back {}", subjects()),
-        (Remedy::AddNodes { count, like: Some(like) }, _) => format!("add {} like {like}", counted(*count, "node")),
-        (Remedy::AddNodes { count, like: None }, _) => format!("add {}", counted(*count, "node")),
+        (Remedy::AddNodes { count, like, further_zones }, _) => {
+            let like = like.as_ref().map(|like| format!(" like {like}")).unwrap_or_default();
+            let zones = match further_zones {
+                0 => String::new(),
+                1 => ", with a further zone".into(),
+                zones => format!(", with {zones} further zones"),
+            };
+            format!("add {}{like}{zones}", counted(*count, "node"))
+        }
         (Remedy::Queue, _) => "wait in the queue".into(),
         (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => fix
             .commands
@@ -40,6 +48,47 @@ pub fn summary(fix: &Fix) -> String {
             .map(|step| step.to_string().trim_start_matches("node ").trim_start_matches("consumer ").to_owned())
             .unwrap_or_default(),
     }
+}
+
+pub fn price(fix: &Fix) -> Option<String> {
+    let more = if fix.cost.is_underpriced { " or more" } else { "" };
+    fix.cost.price.map(|price| format!("{} an hour{more}", figures::price(price)))
+}
+
+/// What it costs, the worst first; and how bad that is.
+pub fn cost(fix: &Fix) -> (Tone, String) {
+    let Cost { stopped, reduced, shrunk, tasks_stopped, tasks_restarted, replicas_moved, unpriced_nodes, .. } =
+        &fix.cost;
+    let named = |names: &[Name], one: &str, many: &str| {
+        (!names.is_empty()).then(|| format!("{} {}", some_of(names, 2), if names.len() == 1 { one } else { many }))
+    };
+    let count = |&count: &u64, noun: &str, verb: &str| {
+        (count > 0).then(|| format!("{} {verb}{}", counted(count, noun), if count == 1 { "s" } else { "" }))
+    };
+    let harm = [
+        named(stopped, "stops serving", "stop serving"),
+        named(reduced, "has fewer replicas", "have fewer replicas"),
+        named(shrunk, "gets less", "get less"),
+        count(tasks_stopped, "task", "stop"),
+        count(tasks_restarted, "task", "restart"),
+    ];
+    let tone = match harm.iter().position(Option::is_some) {
+        Some(0) => Tone::Bad,
+        Some(_) => Tone::Warning,
+        None => Tone::Muted,
+    };
+    let own = match fix.remedy {
+        Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
+        Remedy::Oversubscribe => Some("its threads are shared".into()),
+        Remedy::Queue => Some("it starts later, if at all".into()),
+        Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),
+        Remedy::AddNodes { further_zones: zones @ 2.., .. } => Some(format!("needs {zones} further zones")),
+        _ => None,
+    };
+    let unpriced = (*unpriced_nodes > 0).then(|| counted(*unpriced_nodes, "more node"));
+    let rest = [own, price(fix), unpriced, count(replicas_moved, "replica", "move")];
+    let parts: Vec<_> = harm.into_iter().chain(rest).flatten().collect();
+    (tone, if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") })
 }
 
 pub fn commands(fix: &Fix) -> Vec<String> {

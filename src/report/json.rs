@@ -57,7 +57,7 @@ fn particulars(refusal: &Refusal) -> Value {
 }
 
 fn fix_list(fixes: &[Fix]) -> Value {
-    json!({"fixes": fixes.iter().map(|fix| json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix)})).collect::<Vec<_>>()})
+    json!({"fixes": fixes.iter().map(|fix| json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1})).collect::<Vec<_>>()})
 }
 
 fn objects(rows: Rows<'_>) -> Vec<Map<String, Value>> {

@@ -40,7 +40,7 @@ fn a_refusal_in_json_has_every_node_and_fixes() {
     assert_eq!((&answer["reason"], &answer["nodes"][2]), (&json!("no_capacity"), &json!({"name": "n3", "causes": []})));
     assert_eq!(
         answer["fixes"][0],
-        json!({"summary": "1 replica", "commands": ["create big --replicas 1 --threads 4.5 --memory 12G"]})
+        json!({"summary": "1 replica", "commands": ["create big --replicas 1 --threads 4.5 --memory 12G"], "cost": "less than was asked"})
     );
 }
 

@@ -21,3 +21,53 @@ fn a_refused_glob_names_the_member_that_failed() {
     }
     assert!(sandbox.ask("c.toml", "resize b --by 50%")[0].get("member").is_none());
 }
+
+/// Each fix's summary and cost.
+fn offered(sandbox: &Sandbox, cluster: &str, commands: &str) -> Vec<String> {
+    let answer = sandbox.ask(cluster, commands).pop().unwrap();
+    assert!(!answer.to_string().contains("--zone ''"), "{answer}");
+    let words =
+        |fix: &serde_json::Value| format!("{}: {}", fix["summary"].as_str().unwrap(), fix["cost"].as_str().unwrap());
+    answer["fixes"].as_array().unwrap().iter().map(words).collect()
+}
+
+#[test]
+fn new_nodes_go_into_real_zones_or_the_fix_says_that_it_needs_another() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "c.toml",
+        "node = [{ name = 'a', cores = 8, memory = '16G', zone = 'x', price = 1.2 }, { name = 'b', cores = 8, memory = '16G', zone = 'y', price = 1.2 }]\n\
+         domain = [{ name = 'd', replicas = 2, spread = 'zone', memory = '10G' }]",
+    );
+    for (commands, wanted) in [
+        ("create e --replicas 2 --spread zone --memory 10G", "add 2 nodes: 2.40 an hour"),
+        ("rescale d 3", "add 1 node like a, with a further zone: needs a further zone, 1.20 an hour"),
+        ("node drain b", "add 1 node like b: 1.20 an hour, 1 replica moves"),
+        ("resize d --memory 20G", "add 2 nodes: 2.40 an hour or more, 2 replicas move"),
+    ] {
+        let offered = offered(&sandbox, "c.toml", commands);
+        assert!(offered.contains(&wanted.to_owned()), "{commands}: {offered:?}");
+    }
+}
+
+#[test]
+fn fixes_say_what_they_cost_and_the_harmful_come_last() {
+    let sandbox = Sandbox::new();
+    insta::assert_debug_snapshot!(
+        ["node drain n03", "node drain n04", "node drain g02"].map(|drain| offered(&sandbox, "demo", drain))
+    );
+}
+
+#[test]
+fn a_move_that_is_enough_is_not_offered_again_as_adding_no_nodes() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "c.toml",
+        "node = [{ name = 'a', cores = 8, memory = '8G' }, { name = 'b', cores = 8, memory = '32G' }]\n\
+         domain = [{ name = 'd', memory = '4G', nodes = ['a'] }]",
+    );
+    assert_eq!(
+        offered(&sandbox, "c.toml", "resize d --memory 20G"),
+        ["7 GiB memory: less than was asked", "move d to b: 1 replica moves"]
+    );
+}

@@ -13,8 +13,9 @@ fn a_fix_applies_as_one_undo_step() {
     console
         .press("csearch<Tab><Tab>3<Tab>12G")
         .shows("Refused")
-        .press("<Down><Down><Down>")
-        .shows("Accepted with this fix: idle reports");
+        .press(&"<Down>".repeat(5))
+        .shows("Accepted with this fix: idle reports")
+        .shows("Cost: reports stops serving");
     console.press("<Enter>3").shows("search").shows("idle ✗").press("z").lacks("search  ").lacks("unsaved");
 }
 

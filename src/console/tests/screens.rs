@@ -19,7 +19,7 @@ const SCREENS: &[(&str, &str)] = &[
     ("host", "7"),
     ("create_accepted", "csearch<Tab><Tab>2"),
     ("create_refused", "csearch<Tab><Tab>3<Tab>12G"),
-    ("create_fix", "csearch<Tab><Tab>3<Tab>12G<Down><Down><Down>"),
+    ("create_fix", "csearch<Tab><Tab>3<Tab>12G<Down><Down><Down><Down><Down>"),
     ("rescale", "3r5"),
     ("add_node", "2cn06"),
     ("submit", "4cextra<Tab> "),

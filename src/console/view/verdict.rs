@@ -4,6 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use unicode_width::UnicodeWidthStr;
+
 use super::scene::{Scene, below, span};
 use crate::console::keymap::Action;
 use crate::console::verdict::State;
@@ -11,29 +13,36 @@ use crate::report::figures::progress;
 use crate::report::fixes;
 use crate::report::page::{self, Tone};
 
-/// One fix a line, with its commands, where there is room; otherwise their summaries side by side.
-fn offers(scene: &Scene<'_>, width: usize, is_tall: bool) -> Vec<Line<'static>> {
+/// One fix a line with what it costs, and its commands where there is room. With few `rows`, several share a line.
+fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
     let Some(offers) = &verdict.offers else { return vec![span("Looking for what would work…", theme.muted).into()] };
-    let summaries: Vec<_> = offers.iter().map(|offer| fixes::summary(&offer.fix)).collect();
-    let widest = summaries.iter().map(|summary| Span::raw(summary).width()).max().unwrap_or(0);
+    let words: Vec<_> = offers.iter().map(|offer| (fixes::summary(&offer.fix), fixes::cost(&offer.fix))).collect();
+    let summaries = words.iter().map(|(summary, _)| summary.width()).max().unwrap_or(0);
+    let costs = words.iter().map(|(_, (_, cost))| cost.width()).max().unwrap_or(0);
+    let is_tall = rows > offers.len();
     let mut lines: Vec<Line<'_>> =
-        (!offers.is_empty()).then(|| span("This would work: ", theme.good.bold()).into()).into_iter().collect();
-    for (at, (offer, summary)) in offers.iter().zip(summaries).enumerate() {
+        (!offers.is_empty()).then(|| span("This would work:", theme.good.bold()).into()).into_iter().collect();
+    for (at, (offer, (summary, (tone, cost)))) in offers.iter().zip(words).enumerate() {
         let is_chosen = verdict.chosen == Some(at);
+        let gaps = [summaries - summary.width(), costs - cost.width()].map(|gap| " ".repeat(gap + 2));
         let mut spans = vec![
             span(if is_chosen { "▸" } else { "·" }, if is_chosen { theme.accent } else { theme.muted }),
             Span::raw(" "),
             span(summary, if is_chosen { theme.selection } else { theme.good }),
         ];
-        let needs = spans[2].width() + 2;
-        spans.push(if is_tall {
-            span(format!("{}{}", " ".repeat(widest + 4 - needs), fixes::commands(&offer.fix).join("; ")), theme.muted)
+        if is_tall {
+            spans.push(span(format!("{}{cost}", gaps[0]), theme.tone(tone)));
+            let commands = format!("{}{}", gaps[1], fixes::commands(&offer.fix).join("; "));
+            spans.extend((width > summaries + costs + 30).then(|| span(commands, theme.muted)));
         } else {
-            Span::raw(" ")
-        });
+            // Harm or a price is never left out; the rest of the cost shows when the fix is chosen.
+            let cost = if tone == Tone::Muted { fixes::price(&offer.fix) } else { Some(cost) };
+            spans.extend(cost.map(|cost| span(format!(" ({cost})"), theme.tone(tone))));
+        }
+        let needs: usize = spans.iter().map(Span::width).sum();
         match lines.last_mut().filter(|line| !is_tall && line.width() + needs < width) {
-            Some(line) => line.spans.extend(spans),
+            Some(line) => line.spans.extend([Span::raw(" ")].into_iter().chain(spans)),
             None => lines.push(spans.into()),
         }
     }
@@ -71,11 +80,8 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     });
     let mut offered = Vec::new();
     if matches!(verdict.state, State::Refused { .. }) {
-        offered = offers(
-            scene,
-            inner.width.into(),
-            inner.width >= 72 && usize::from(rest.height) > verdict.lines[0].len().min(6) + verdict.offers().len(),
-        );
+        offered = offers(scene, inner.width.into(), usize::from(rest.height).saturating_sub(details.len().min(4)));
+
         // On a very small screen, the line with the chosen fix is the one to keep.
         let chosen = offered.iter().position(|line| line.spans.iter().any(|span| span.content == "▸")).unwrap_or(0);
         offered.drain(..(chosen + 1).saturating_sub(rest.height.into()).min(offered.len()));

@@ -1,12 +1,13 @@
 //! Adding the fewest nodes: like one that exists where that can work, and otherwise like one but larger.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::make_room::move_grower;
-use super::{Attempt, Remedy, Trial, shortage_of};
+use super::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
-use crate::engine::domains::Spread;
+
 use crate::engine::hostlist::HostList;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{HOST_TAG, Mode, Node, NodeOptions, NodeSpec};
@@ -29,11 +30,17 @@ struct Kind {
 
 impl Kind {
     fn add(&self, cluster: &Cluster, count: u64) -> Command {
-        Command::AddNode { name: new_nodes(cluster, count), like: self.like.clone(), options: self.options.clone() }
+        Command::AddNode { name: new_nodes(cluster, 0, count), like: self.like.clone(), options: self.options.clone() }
     }
 
+    /// For judging the machine alone, so in no zone.
     fn empty(&self, cluster: &Cluster) -> Node {
-        Node::new("\n".into(), Arc::new(self.spec.with(&self.options)), &cluster.settings)
+        Node::new("\n".into(), Arc::new(NodeSpec { zone: None, ..self.spec.with(&self.options) }), &cluster.settings)
+    }
+
+    fn in_zone(mut self, zone: &Name) -> Self {
+        self.options.zone = (self.spec.zone.as_ref() != Some(zone)).then(|| Some(zone.clone()));
+        self
     }
 
     /// This kind with whatever it takes for an empty one to pass.
@@ -72,7 +79,7 @@ impl Kind {
                 Cause::Short { resource: Resource::Storage, .. } => {
                     options.storage = doubled(node.spec.storage, GIB, limits::SIZE)
                 }
-                _ => options.zone = Some(None),
+                Cause::Down | Cause::Cordoned | Cause::HasReplica | Cause::ZoneTaken => return None,
             }
         }
         None
@@ -81,7 +88,7 @@ impl Kind {
 
 /// The kinds of node in a group, those with most room for `need` first. None is lacking where `need` is given.
 fn kinds(cluster: &Cluster, group: &Name, need: Option<&Need>) -> Vec<Kind> {
-    let by_zone = matches!(need, Some(Need::Replica(domain)) if domain.spec.spread == Spread::Zone);
+    let by_zone = need.is_some_and(zones::is_spread);
     let (judge, mut kinds, mut last) = (need.map(|need| need.judge(cluster)), Vec::new(), None);
     for (_, node) in cluster.nodes_of(group) {
         // Neighbours from one host list share their spec.
@@ -111,21 +118,39 @@ fn kinds(cluster: &Cluster, group: &Name, need: Option<&Need>) -> Vec<Kind> {
             kinds.into_iter().next().map_or(Kind { like: None, options, spec: NodeSpec::default() }, |(.., kind)| kind);
         distinct.extend(base.enlarged(cluster, need));
     }
-    distinct
+    // Where there are zones, even the copy of a node that has none goes into one.
+    let Some(zone) = zones::of_group(cluster, group).pop() else { return distinct };
+    distinct.into_iter().map(|kind| if kind.spec.zone.is_none() { kind.in_zone(&zone) } else { kind }).collect()
 }
 
-/// Sets the count of an [`Remedy::AddNodes`] from the steps that were kept.
-pub(super) fn recount(remedy: Remedy, steps: &[Command]) -> Remedy {
+/// Describes an [`Remedy::AddNodes`] by the steps that were kept. If those add no node, they are only moves.
+pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> Remedy {
     let Remedy::AddNodes { .. } = remedy else { return remedy };
-    let (mut count, mut likes) = (0, Vec::new());
+    let (mut count, mut likes, mut further) = (0, Vec::new(), BTreeSet::new());
     for step in steps {
         if let Command::AddNode { name, like, options } = step {
             count += HostList::of_name(name).map_or(0, |list| list.count());
-            likes.push(like.clone().filter(|_| *options == NodeOptions::default()));
+            likes.push(
+                like.clone().filter(|_| *options == NodeOptions { zone: options.zone.clone(), ..Default::default() }),
+            );
+            further
+                .extend(options.zone.iter().filter(|&zone| cluster.nodes.values().all(|node| node.spec.zone != *zone)));
         }
     }
     likes.dedup();
-    Remedy::AddNodes { count, like: if likes.len() == 1 { likes.remove(0) } else { None } }
+    let like = if likes.len() == 1 { likes.remove(0) } else { None };
+    if count == 0 { Remedy::Move } else { Remedy::AddNodes { count, like, further_zones: further.len() as u64 } }
+}
+
+/// `count` nodes in each zone, like one that is there already if that would do.
+fn one_lot_a_zone(cluster: &Cluster, kinds: &[Kind], zones: &[Name], count: u64) -> Option<Vec<Command>> {
+    let mut steps = Vec::new();
+    for (nth, zone) in (0..).zip(zones) {
+        let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(kinds.first())?;
+        let Kind { like, options, .. } = kind.clone().in_zone(zone);
+        steps.push(Command::AddNode { name: new_nodes(cluster, nth * count, count), like, options });
+    }
+    Some(steps)
 }
 
 impl Trial<'_> {
@@ -145,12 +170,13 @@ impl Trial<'_> {
             if let Some(steps) = move_grower(cluster, shortage) {
                 return Some(steps);
             }
-            let mut kind = kinds(cluster, shortage.need.group(), Some(&shortage.need)).into_iter().next()?;
-            if matches!(&shortage.need, Need::Replica(domain) if domain.spec.spread == Spread::Zone)
-                && kind.spec.zone.is_some()
-            {
-                kind.options.zone = Some(None);
+            let kinds = kinds(cluster, shortage.need.group(), Some(&shortage.need));
+            if let Some(zones) = zones::lacking(cluster, shortage) {
+                let count = (1 + backlog(cluster)).min(limits::NODES / (zones.len() as u64 + 1));
+                return one_lot_a_zone(cluster, &kinds, &zones, count).filter(|steps| steps.len() <= MOST_STEPS);
             }
+            let kind = kinds.first()?;
+
             let room = shortage.need.judge(cluster).room(&kind.empty(cluster)).count.max(1);
             let each = if matches!(&shortage.need, Need::Task(_, spec) if !spec.gang) { room } else { 1 };
             // Work that was waiting already comes first for the new room.
@@ -217,7 +243,8 @@ impl Trial<'_> {
             _ => (Vec::new(), 0),
         };
         let mut ways: Vec<_> = kinds.iter().filter_map(|kind| self.fewest(kind, most)).collect();
-        let remedy = |steps: &[Command]| recount(Remedy::AddNodes { count: 0, like: None }, steps);
+        let remedy =
+            |steps: &[Command]| recount(cluster, Remedy::AddNodes { count: 0, like: None, further_zones: 0 }, steps);
         ways.sort_by_key(|steps| if let Remedy::AddNodes { count, .. } = remedy(steps) { count } else { 0 });
         ways.into_iter()
             .next()

@@ -1,9 +1,13 @@
 //! Ways to turn a refusal into success. Each was run on a copy, has no spare step, and touches nothing protected.
 
 mod add_nodes;
+mod cost;
 mod limits;
 mod make_room;
 mod smaller;
+mod zones;
+
+pub use cost::Cost;
 
 use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::Shortage;
@@ -17,7 +21,7 @@ const MOST_STEPS: usize = 12;
 /// The engine's steps that the search for one kind of fix may take. It then settles for the best that it has seen work.
 const WORK_FOR_A_KIND: u64 = 600_000;
 
-/// What a fix does, least disruptive first.
+/// What a fix does. Among fixes that do the same harm, this is their order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     /// Do first what the state of the thing requires.
@@ -32,6 +36,8 @@ pub enum Remedy {
     AddNodes {
         count: u64,
         like: Option<Name>,
+        /// How many zones it adds to those that there are.
+        further_zones: u64,
     },
     Queue,
 }
@@ -56,6 +62,7 @@ pub struct Fix {
     /// The last is the request, changed or not.
     pub commands: Vec<Command>,
     pub outcome: Outcome,
+    pub cost: Cost,
 }
 
 /// A refused request, and the means to try ways around it.
@@ -130,9 +137,10 @@ impl Trial<'_> {
         if steps.iter().any(|step| self.names_protected(step)) || self.disturbs_protected(&steps, &outcome) {
             return None;
         }
-        let remedy = add_nodes::recount(remedy, &steps);
+        let (remedy, cost) =
+            (add_nodes::recount(self.cluster, remedy, &steps), Cost::of(self.cluster, &steps, &outcome));
         steps.push(request);
-        Some(Fix { remedy, commands: steps, outcome })
+        Some(Fix { remedy, commands: steps, outcome, cost })
     }
 
     /// Asks `next` for more steps for as long as the request finds too few nodes.
@@ -176,7 +184,7 @@ impl Trial<'_> {
     }
 }
 
-/// Up to five fixes, least disruptive first.
+/// Up to five fixes, the least harmful first.
 pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Watch) -> Vec<Fix> {
     let kinds = [
         Trial::prepare,
@@ -189,16 +197,21 @@ pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Wa
         Trial::add_nodes,
         Trial::queue,
     ];
-    let mut found = Vec::new();
+    let mut found: Vec<(usize, Fix)> = Vec::new();
     for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !watch.cancelled()) {
         watch.report(kind as u64, kinds.len() as u64);
         let trial = Trial { cluster, request, refusal, watch, began: watch.spent() };
         let fixes = attempts(&trial).into_iter().filter_map(|attempt| trial.finish(attempt));
-        found.extend(fixes.enumerate().map(|(nth, fix)| (kind, nth, fix)));
+        for (nth, fix) in fixes.enumerate() {
+            if found.iter().all(|(_, other)| other.commands != fix.commands) {
+                found.push((nth, fix));
+            }
+        }
     }
-    // Variety first: a second fix of one kind never pushes out the first of another.
-    found.sort_by_key(|&(kind, nth, _)| (nth, kind));
+    // Variety first: a second fix of one kind never pushes out the first of another. The sorts are stable.
+    let mut found: Vec<_> = found.into_iter().enumerate().collect();
+    found.sort_by_key(|(_, (nth, fix))| (*nth, fix.cost.harm()));
     found.truncate(MOST_FIXES);
-    found.sort_by_key(|&(kind, nth, _)| (kind, nth));
-    found.into_iter().map(|(.., fix)| fix).collect()
+    found.sort_by_key(|(order, (_, fix))| (fix.cost.harm(), *order));
+    found.into_iter().map(|(_, (_, fix))| fix).collect()
 }

@@ -1,0 +1,82 @@
+//! What a fix would cost: to the work that is running, and in money.
+
+use std::collections::BTreeSet;
+
+use crate::engine::domains::DomainSpec;
+use crate::engine::units::Decimal;
+use crate::engine::{Cluster, Command, Name, Outcome};
+
+/// Of the whole fix, the request included.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cost {
+    /// Domains that stop serving, that are left with fewer replicas, and whose replicas get less.
+    pub stopped: Vec<Name>,
+    pub reduced: Vec<Name>,
+    pub shrunk: Vec<Name>,
+    /// Running tasks that go back to wait, and those that start again at once.
+    pub tasks_stopped: u64,
+    pub tasks_restarted: u64,
+    pub replicas_moved: u64,
+    /// Of the nodes that are added: their price an hour, and how many have none.
+    pub price: Option<Decimal>,
+    pub unpriced_nodes: u64,
+    /// Some are larger than the node whose price they were given.
+    pub is_underpriced: bool,
+}
+
+fn gets_less(was: &DomainSpec, is: &DomainSpec) -> bool {
+    let sizes = |spec: &DomainSpec| [spec.threads, spec.index, spec.cache, spec.memory.unwrap_or(0)];
+    // A cache of 0 is a tenth of the node, and a fix only ever states less than that.
+    let is_capped = was.cache == 0 && is.cache > 0;
+    is_capped
+        || (is.oversubscribe && !was.oversubscribe)
+        || sizes(is).into_iter().zip(sizes(was)).any(|(is, was)| is < was)
+}
+
+impl Cost {
+    /// `steps` are those that come before the request.
+    pub(super) fn of(before: &Cluster, steps: &[Command], outcome: &Outcome) -> Self {
+        let (after, mut cost) = (&outcome.cluster, Self::default());
+        for &id in &outcome.disturbed_domains {
+            let Some(was) = before.domains.get(id).filter(|was| !was.hosts.is_empty()) else { continue };
+            let hosts = after.domains.get(id).map_or(&[][..], |is| &is.hosts);
+            match hosts.len() {
+                0 => cost.stopped.push(was.name.clone()),
+                left if left < was.hosts.len() => cost.reduced.push(was.name.clone()),
+                _ => {}
+            }
+            let left = was.hosts.iter().filter(|host| !hosts.contains(host)).count();
+            cost.replicas_moved += left.saturating_sub(was.hosts.len().saturating_sub(hosts.len())) as u64;
+        }
+        for name in steps.iter().filter_map(Command::subject).collect::<BTreeSet<_>>() {
+            let both = before.domains.named(name).zip(after.domains.named(name));
+            cost.shrunk.extend(both.filter(|(was, is)| gets_less(&was.spec, &is.spec)).map(|_| name.clone()));
+        }
+        for (&id, was) in outcome.disturbed_jobs.iter().filter_map(|id| Some((id, before.jobs.get(*id)?))) {
+            let put_back = before.tasks_of_job(id).filter(|task| !after.tasks.contains_key(task)).count() as u64;
+            let stopped = was.running.saturating_sub(after.jobs.get(id).map_or(0, |is| is.running));
+            cost.tasks_stopped += stopped;
+            cost.tasks_restarted += put_back.saturating_sub(stopped);
+        }
+        let added: Vec<_> = steps
+            .iter()
+            .filter_map(|step| if let Command::AddNode { options, .. } = step { Some(options) } else { None })
+            .collect();
+        cost.is_underpriced =
+            added.iter().any(|node| [node.cores, node.memory, node.gpus, node.storage].iter().any(Option::is_some));
+        if !added.is_empty() {
+            for (_, node) in after.nodes.iter().filter(|&(id, _)| before.nodes.get(id).is_none()) {
+                match node.spec.price {
+                    Some(price) => cost.price = Some(Decimal(cost.price.unwrap_or_default().0.saturating_add(price.0))),
+                    None => cost.unpriced_nodes += 1,
+                }
+            }
+        }
+        cost
+    }
+
+    /// Less is better. A move or a purchase harms no work, so those are left to the order of the remedies.
+    pub fn harm(&self) -> impl Ord + use<> {
+        (self.stopped.len(), self.reduced.len(), self.shrunk.len(), self.tasks_stopped, self.tasks_restarted)
+    }
+}
