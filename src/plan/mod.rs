@@ -9,3 +9,4 @@ mod leaders;
 pub mod rebalance;
 mod search;
 pub mod survive;
+pub mod typical;

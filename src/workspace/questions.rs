@@ -12,9 +12,10 @@ use crate::language::script::parse_script;
 use crate::language::text::shown;
 use crate::language::{Question, Request};
 use crate::plan::capabilities::capabilities;
-use crate::plan::fit::{FitQuery, standard_units};
+use crate::plan::fit::FitQuery;
 use crate::plan::grow::grow;
 use crate::plan::survive::Drill;
+use crate::plan::typical::standard_units;
 
 /// The changes of a script; its questions are passed over.
 fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
