@@ -291,7 +291,7 @@ impl App {
             Row::Room(at) => {
                 let Some(room) = self.outlook.room.as_ref().and_then(|room| room.get(at)) else { return };
                 (
-                    format!("fit {}", room.name),
+                    format!("fit {}: {}", room.name, plans::unit_size(&self.outlook.cluster, &room.unit)),
                     Question::Fit(Box::new(FitQuery { unit: room.unit.clone(), survive: false, at_least: None })),
                 )
             }

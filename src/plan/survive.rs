@@ -38,10 +38,11 @@ impl Drill {
     fn failures<'a>(
         &'a self,
         cluster: &'a Cluster,
+        targets: Vec<(Name, Vec<NodeId>)>,
         watch: &'a Watch,
     ) -> impl ExactSizeIterator<Item = Result<Failure, Refusal>> {
         let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
-        self.targets(cluster).into_iter().map(move |(name, nodes)| {
+        targets.into_iter().map(move |(name, nodes)| {
             let losses = Losses::between(cluster, &cluster.fail_nodes(&nodes, watch)?);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
             let mut domains = losses.down.iter().chain(losses.degraded.iter().filter(|_| !self.allow_degraded));
@@ -52,18 +53,26 @@ impl Drill {
     }
 
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
-        let failures = self.failures(cluster, watch);
+        let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
         (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total))).collect()
     }
 
     /// Stops at the first failure that hurts.
     pub fn passes(&self, cluster: &Cluster, watch: &Watch) -> bool {
-        let failures = self.failures(cluster, watch);
+        let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
         (1..).zip(failures).all(|(done, failure)| {
             watch.report(done, total);
             failure.is_ok_and(|failure| failure.survives)
         })
     }
+}
+
+/// The loss of each zone that has a name. A node without one is no more than a node.
+pub fn named_zones(cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
+    let drill = Drill { zones: true, ..Drill::default() };
+    let mut targets = drill.targets(cluster);
+    targets.retain(|(_, nodes)| nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some()));
+    drill.failures(cluster, targets, watch).collect()
 }

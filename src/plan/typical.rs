@@ -3,10 +3,39 @@
 use std::collections::BTreeSet;
 
 use super::fit::Unit;
-use crate::engine::domains::DomainOptions;
+use crate::engine::domains::{DomainOptions, DomainSpec};
 use crate::engine::jobs::JobOptions;
 use crate::engine::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
+
+/// The upper one of two in the middle, so as not to promise too much.
+fn median<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T> {
+    let middle = items.len() / 2;
+    (middle < items.len()).then(|| *items.select_nth_unstable_by_key(middle, key).1)
+}
+
+/// A profile has no index, so by itself it stands for a domain far smaller than any real one.
+///
+/// A profile that no domain of the group uses takes its index or memory from those that there are, and nothing else.
+fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOptions {
+    let all: Vec<_> = cluster.domains.values().map(|domain| &domain.spec).filter(|spec| spec.group == *group).collect();
+    let own: Vec<_> = all.iter().copied().filter(|spec| spec.profile == *profile).collect();
+    let ram = median(cluster.nodes_of(group).map(|(_, node)| node.usable_ram).collect(), |&ram| ram).unwrap_or(0);
+    let footprint = |spec: &&DomainSpec| (spec.footprint(cluster.settings.memory_ratio, ram), spec.index);
+    let middle = median(if own.is_empty() { all } else { own.clone() }, footprint);
+    let middle_of =
+        |figure: fn(&DomainSpec) -> u64| median(own.iter().map(|spec| figure(spec)).collect(), |&figure| figure);
+    DomainOptions {
+        profile: Some(profile.clone()),
+        group: Some(group.clone()),
+        index: middle.map(|spec| spec.index),
+        memory: middle.map(|spec| spec.memory),
+        cache: middle.filter(|_| !own.is_empty()).map(|spec| spec.cache),
+        threads: middle_of(|spec| spec.threads),
+        replicas: middle_of(|spec| spec.replicas),
+        ..Default::default()
+    }
+}
 
 /// What people most often ask about: each profile, and each shape, in each group that has or could want such work.
 pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
@@ -21,8 +50,7 @@ pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
         let (has_domains, has_jobs) =
             (with_domains.contains(group), with_jobs.contains(group) || cluster.groups[group].has_plan());
         for profile in cluster.profiles.values().filter(|_| has_domains || !has_jobs) {
-            let options =
-                DomainOptions { profile: Some(profile.name.clone()), group: Some(group.clone()), ..Default::default() };
+            let options = at_median_size(cluster, &profile.name, group);
             profiles.push((label(&profile.name, group), Unit::Domain(options)));
         }
         for shape in cluster.shapes.values().filter(|_| has_jobs || !has_domains || groups.len() == 1) {

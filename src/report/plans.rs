@@ -1,10 +1,12 @@
 //! The answers of `size`, `fit`, `survive` and `grow`, in words.
 
-use super::figures::{cores, price, size, some_of};
+use super::figures::{cores, price, size, some_of, task_size};
 use super::listings::blank_zero;
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use crate::engine::Cluster;
+use crate::engine::diagnosis::Need;
+use crate::engine::domains::Domain;
 use crate::engine::jobs::{JobSpec, TaskTests};
 use crate::engine::ledger::Resource;
 use crate::engine::losses::Losses;
@@ -12,7 +14,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::table::{DomainId, JobId};
 use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
-use crate::plan::fit::{Fit, FitQuery};
+use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::grow::Purchase;
 use crate::plan::survive::Failure;
 
@@ -56,6 +58,23 @@ pub fn grants(cluster: &Cluster, spec: &JobSpec) -> Table {
         table.row(Tone::Plain, why.into_iter().chain(what));
     }
     table
+}
+
+/// What one of them is: `3 × 6 GiB index, 4 threads`.
+pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
+    match unit.need(cluster) {
+        Ok(Need::Replica(Domain { spec, .. })) => {
+            let memory = match (spec.memory, spec.index) {
+                (Some(memory), _) => size(memory),
+                (None, 0) => "no index".into(),
+                (None, index) => format!("{} index", size(index)),
+            };
+            let replicas = if spec.replicas > 1 { format!("{} × ", spec.replicas) } else { String::new() };
+            format!("{replicas}{memory}, {} threads", write_milli(spec.threads))
+        }
+        Ok(Need::Task(_, spec)) => task_size(spec.request()),
+        Err(_) => String::new(),
+    }
 }
 
 pub fn fit_count(fit: &Fit) -> String {

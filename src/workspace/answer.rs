@@ -10,7 +10,7 @@ use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::language::request::Listing;
 use crate::plan::capabilities::Capability;
-use crate::plan::fit::{Fit, FitQuery};
+use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchase;
 use crate::plan::survive::Failure;
@@ -112,8 +112,13 @@ pub struct Scenario {
     pub after: Cluster,
     pub script: Vec<String>,
     /// Each profile or shape, with how many more fit before and after.
-    pub room: Vec<(Name, Option<Fit>, Fit)>,
+    pub room: Vec<(Name, Unit, Option<Fit>, Fit)>,
+    /// The loss of each node, and of each named zone, before and after.
     pub survival: [Vec<Failure>; 2],
+    pub zone_survival: [Vec<Failure>; 2],
+    /// Oldest first, and how many came before those.
+    pub refusals: Vec<Arc<Refused>>,
+    pub earlier_refusals: u64,
 }
 
 impl Answer {

@@ -44,6 +44,8 @@ pub struct Workspace {
     pub source: Arc<Source>,
     timeline: Timeline,
     pub log: imbl::Vector<Arc<LogEntry>>,
+    /// Refusals that the log has had to let go.
+    forgotten_refusals: u64,
     /// The revision that is on disk, or that was opened.
     saved: u64,
     saved_script: Arc<Vec<String>>,
@@ -61,6 +63,7 @@ impl Workspace {
             source: source.into(),
             timeline: Timeline::new(cluster),
             log: imbl::Vector::new(),
+            forgotten_refusals: 0,
             saved: 0,
             saved_script: Arc::default(),
             journal: None,
@@ -172,7 +175,7 @@ impl Workspace {
     fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
         self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: text.to_owned(), outcome }));
         if self.log.len() > LOG_ENTRIES {
-            self.log.pop_front();
+            self.forgotten_refusals += u64::from(self.log.pop_front().is_some_and(|entry| entry.outcome.is_err()));
         }
     }
 

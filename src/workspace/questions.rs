@@ -14,7 +14,7 @@ use crate::language::{Question, Request};
 use crate::plan::capabilities::capabilities;
 use crate::plan::fit::FitQuery;
 use crate::plan::grow::grow;
-use crate::plan::survive::Drill;
+use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
 
 /// The changes of a script; its questions are passed over.
@@ -91,10 +91,13 @@ impl Workspace {
         let (before, after) = (self.timeline.base.clone(), self.cluster().clone());
         let mut room = Vec::new();
         for (name, unit) in standard_units(&after) {
-            let query = FitQuery { unit, survive: false, at_least: None };
-            room.push((name, query.run(&before, watch).ok(), query.run(&after, watch)?));
+            let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
+            room.push((name, unit, query.run(&before, watch).ok(), query.run(&after, watch)?));
         }
         let survival = [Drill::default().run(&before, watch)?, Drill::default().run(&after, watch)?];
+        let zone_survival = [named_zones(&before, watch)?, named_zones(&after, watch)?];
+        let mut refusals: Vec<_> = self.refusals().cloned().collect();
+        refusals.reverse();
         Ok(Answer::Report(Box::new(Scenario {
             path: path.to_owned(),
             before,
@@ -102,6 +105,9 @@ impl Workspace {
             script: self.timeline.script(),
             room,
             survival,
+            zone_survival,
+            earlier_refusals: self.forgotten_refusals,
+            refusals,
         })))
     }
 }

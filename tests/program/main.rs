@@ -16,6 +16,7 @@ mod manual;
 mod outputs;
 mod pty;
 mod recovery;
+mod reports;
 mod saving;
 mod shares;
 mod slurm;

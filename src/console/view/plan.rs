@@ -4,16 +4,18 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::grid::{GridRow, cell, plain};
+use super::grid::{GridRow, cell, plain, terse};
 use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
 use crate::language::text::printable;
-use crate::plan::fit::{Fit, Unit};
+use crate::plan::fit::Fit;
 use crate::report::figures::{progress, some_of};
 use crate::report::page::Tone;
-use crate::report::plans::{domain_names, fit_count, fit_limit, harm, has_notes, job_names, restarts, stranded};
+use crate::report::plans::{
+    domain_names, fit_count, fit_limit, harm, has_notes, job_names, restarts, stranded, unit_size,
+};
 
 /// `is_next` if this is what the background is working on.
 fn pending(scene: &Scene<'_>, doing: &str, is_next: bool) -> String {
@@ -60,14 +62,15 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     let row = |(at, row): (Option<usize>, Row)| {
         let Row::Room(nth) = row else { return None };
         let room = room.get(nth)?;
-        let kind = cell(if matches!(room.unit, Unit::Domain(_)) { "domain" } else { "task" }, theme.muted);
+        let size = unit_size(&outlook.cluster, &room.unit);
+        let size = cell(if inner.width < 120 { terse(&size).replace(" threads", "t") } else { size }, theme.muted);
         let spare = room.spare.as_ref().map_or(cell("…", theme.muted), count);
         Some(GridRow {
             at,
             is_marked: false,
             cells: vec![
                 plain(&*room.name),
-                kind,
+                size,
                 count(&room.now),
                 spare,
                 plain(fit_limit(&room.now)),
@@ -78,9 +81,9 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     let rows = scene.visible(Pane::Room, std::iter::empty()).into_iter().filter_map(row).collect();
     let columns = [
         ("how many more of", 0),
-        ("", 2),
+        ("each", 0),
         (">now", 0),
-        (">with a node lost", 0),
+        (if inner.width < 90 { ">node lost" } else { ">with a node lost" }, 0),
         ("runs out of", 1),
         ("then stranded", 3),
     ];

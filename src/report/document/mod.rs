@@ -1,11 +1,12 @@
 //! The scenario as a page to hand on, in Markdown or as one HTML file.
 
+mod findings;
 mod html;
 mod markdown;
 
 use super::figures::{date_and_time, part_of, percent};
 use super::page::{Page, Table, Tone};
-use super::{changes, listings, plans};
+use super::{changes, plans};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
@@ -42,7 +43,7 @@ fn bar_label(resource: Resource, figures: Option<(u64, u64)>) -> String {
 
 fn summary(scenario: &Scenario) -> Page {
     let (mut page, both) = (Page::default(), [&scenario.before, &scenario.after]);
-    let (tone, survival) = plans::survival_headline(&scenario.after, &scenario.survival[1]);
+
     let changes = if scenario.script.is_empty() {
         "The cluster as it stands".into()
     } else {
@@ -55,11 +56,6 @@ fn summary(scenario: &Scenario) -> Page {
             date_and_time(scenario.after.settings.clock)
         ),
     );
-    match listings::needs_attention(&scenario.after) {
-        Some((tone, words)) => page.say(tone, words),
-        None => page.say(Tone::Good, "All nodes are up, and everything has a place."),
-    }
-    page.say(tone, format!("If one node is lost: {survival}"));
     let mut table = Table::new(&["", ">before", ">after"]);
     let mut row = |what: &str, cells: [String; 2]| table.row(Tone::Plain, [what.to_owned()].into_iter().chain(cells));
     row(
@@ -78,10 +74,19 @@ fn summary(scenario: &Scenario) -> Page {
     }
     row("Domains missing replicas", both.map(|cluster| cluster.incomplete.len().to_string()));
     row("Tasks waiting", both.map(|cluster| cluster.waiting_tasks().to_string()));
-    row(
-        "Nodes whose loss would hurt",
-        [0, 1].map(|side| scenario.survival[side].iter().filter(|failure| !failure.survives).count().to_string()),
-    );
+    for (what, drills) in
+        [("Nodes whose loss would hurt", &scenario.survival), ("Zones whose loss would hurt", &scenario.zone_survival)]
+    {
+        if drills.iter().any(|failures| !failures.is_empty()) {
+            row(
+                what,
+                drills
+                    .each_ref()
+                    .map(|failures| failures.iter().filter(|failure| !failure.survives).count().to_string()),
+            );
+        }
+    }
+
     let prices = both.map(|cluster| {
         cluster.nodes.values().filter_map(|node| node.spec.price).fold(0u64, |sum, price| sum.saturating_add(price.0))
     });
@@ -126,19 +131,23 @@ fn bars(scenario: &Scenario) -> Vec<Bars> {
 
 fn room(scenario: &Scenario) -> Page {
     let (mut page, mut table) =
-        (Page::default(), Table::new(&["how many more of", ">before", ">after", "what runs out"]));
-    for (name, before, after) in &scenario.room {
+        (Page::default(), Table::new(&["how many more of", "each", ">before", ">after", "what runs out"]));
+    for (name, unit, before, after) in &scenario.room {
         table.row(
             Tone::Plain,
             [
                 name.to_string(),
+                plans::unit_size(&scenario.after, unit),
                 before.as_ref().map_or("-".into(), plans::fit_count),
                 plans::fit_count(after),
                 plans::fit_limit(after),
             ],
         );
     }
-    page.say(Tone::Muted, "Each line stands alone: they draw on the same room.");
+    page.say(
+        Tone::Muted,
+        "Each line stands alone: they draw on the same room. A profile is counted at the median size of its domains.",
+    );
     page.table(table);
     page
 }
@@ -150,14 +159,21 @@ pub fn write(scenario: &Scenario) -> Result<(), String> {
     } else {
         "Each node, before and after"
     };
-    let mut sections = vec![
-        ("In short", Part::Text(summary(scenario))),
-        (nodes, Part::Bars(bars(scenario))),
-        ("Room left", Part::Text(room(scenario))),
-        ("If a node is lost", Part::Text(plans::survival(&scenario.after, &scenario.survival[1]))),
-        ("What changed", Part::Text(changes::page(&scenario.before, &scenario.after))),
+    let (after, zones) = (&scenario.after, &scenario.zone_survival[1]);
+    let refusals = findings::refusals(scenario);
+    let sections = [
+        Some(("Findings", Part::Text(findings::findings(scenario)))),
+        Some(("In figures", Part::Text(summary(scenario)))),
+        (!refusals.0.is_empty()).then_some(("What was refused", Part::Text(refusals))),
+        Some((nodes, Part::Bars(bars(scenario)))),
+        Some(("Room left", Part::Text(room(scenario)))),
+        Some(("If a node is lost", Part::Text(plans::survival(after, &scenario.survival[1])))),
+        (!zones.is_empty()).then(|| ("If a zone is lost", Part::Text(plans::survival(after, zones)))),
+        Some(("What changed", Part::Text(changes::page(&scenario.before, after)))),
+        (!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))),
     ];
-    sections.extend((!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))));
+    let sections = sections.into_iter().flatten().collect();
+
     let document = Document { title: format!("Capacity report: {}", scenario.after.settings.name), sections };
     let is_markdown = scenario.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
     file::replace(

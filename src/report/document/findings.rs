@@ -1,0 +1,91 @@
+//! What a report opens with: all that is wrong or at risk, the worst first. And the refusals that were met on the way.
+
+use crate::engine::domains::Health;
+use crate::engine::node::NodeState;
+use crate::engine::{Cluster, Name};
+use crate::language::text::{counted, printable, thousands};
+use crate::plan::survive::Failure;
+use crate::report::figures::some_of;
+use crate::report::notes::Notes;
+use crate::report::page::{Block, Line, Page, Table, Tone};
+use crate::report::{answer, plans, pool};
+use crate::workspace::Scenario;
+
+const MOST_NAMES: usize = 6;
+const MOST_REFUSALS: usize = 100;
+
+fn finding<'a>(tone: Tone, what: &str, names: impl Iterator<Item = &'a Name>) -> Option<Line> {
+    let names = some_of(names, MOST_NAMES);
+    (!names.is_empty()).then(|| Line { tone, text: format!("{what}: {names}.") })
+}
+
+fn present(cluster: &Cluster) -> Vec<Line> {
+    let domains = |health| {
+        cluster.domains.values().filter(move |domain| domain.health() == Some(health)).map(|domain| &domain.name)
+    };
+    let nodes = |state| cluster.nodes.values().filter(move |node| node.spec.state == state).map(|node| &node.name);
+    let overcommitted = cluster.nodes.values().filter(|node| cluster.overcommitted(node)).map(|node| &node.name);
+    let waiting = cluster.jobs.values().filter(|job| job.waiting() > 0 && !job.spec.hold).map(|job| &job.name);
+    [
+        finding(Tone::Bad, "Not serving now", domains(Health::Down)),
+        finding(Tone::Bad, "Short of replicas now", domains(Health::Degraded)),
+        finding(Tone::Bad, "Overcommitted", overcommitted),
+        finding(Tone::Bad, "Nodes that are down", nodes(NodeState::Down)),
+        finding(Tone::Warning, "Cordoned", nodes(NodeState::Cordoned)),
+        finding(Tone::Warning, &format!("Waiting, with {} in all", counted(cluster.waiting_tasks(), "task")), waiting),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// `place` is `node` or `zone`.
+fn losses(cluster: &Cluster, failures: &[Failure], place: &str) -> Vec<Line> {
+    let (outages, others): (Vec<_>, Vec<_>) =
+        failures.iter().filter(|failure| !failure.survives).partition(|failure| !failure.losses.down.is_empty());
+    let line = |tone, hurt: &[&Failure], result: String| {
+        let which = some_of(hurt.iter().map(|failure| &failure.name), MOST_NAMES);
+        let share = format!("{} of {}", thousands(hurt.len() as u64), counted(failures.len() as u64, place));
+        (!hurt.is_empty()).then(|| Line { tone, text: format!("Losing {place} {which} ({share}) {result}.") })
+    };
+    let down: indexmap::IndexSet<_> =
+        outages.iter().flat_map(|failure| plans::domain_names(cluster, &failure.losses.down)).collect();
+    let outage = line(Tone::Bad, &outages, format!("is an outage of {}", some_of(down, MOST_NAMES)));
+    let lesser = line(Tone::Warning, &others, "leaves domains short of replicas or tasks waiting".into());
+    let all_well = (!failures.is_empty() && outages.is_empty() && others.is_empty())
+        .then(|| Line { tone: Tone::Good, text: format!("Losing any one {place} makes nothing worse.") });
+    [outage, lesser, all_well].into_iter().flatten().collect()
+}
+
+pub fn findings(scenario: &Scenario) -> Page {
+    let cluster = &scenario.after;
+    let mut lines = present(cluster);
+    if lines.is_empty() {
+        lines.push(Line { tone: Tone::Good, text: "All nodes are up, and everything has a place.".into() });
+    }
+    lines.extend(losses(cluster, &scenario.survival[1], "node"));
+    lines.extend(losses(cluster, &scenario.zone_survival[1], "zone"));
+    if let refused @ 1.. = scenario.refusals.len() as u64 + scenario.earlier_refusals {
+        let text = format!("Refused on the way, and so not in these figures: {}.", counted(refused, "command"));
+        lines.push(Line { tone: Tone::Warning, text });
+    }
+    lines.extend(cluster.groups.keys().flat_map(|group| pool::dead_slots(cluster, group).lines()));
+    let mut notes = Notes::default();
+    notes.add_cluster(cluster);
+    lines.extend(notes.page().lines());
+    lines.sort_by_key(|line| (line.tone != Tone::Bad, line.tone != Tone::Warning));
+    Page(lines.into_iter().map(Block::Line).collect())
+}
+
+pub fn refusals(scenario: &Scenario) -> Page {
+    let (mut page, mut table) = (Page::default(), Table::new(&["command", "why not"]));
+    let (earlier, listed) = scenario.refusals.split_at(scenario.refusals.len().saturating_sub(MOST_REFUSALS));
+    if let earlier @ 1.. = earlier.len() as u64 + scenario.earlier_refusals {
+        page.say(Tone::Muted, format!("These are the last {}; {} came before.", listed.len(), thousands(earlier)));
+    }
+    for refused in listed {
+        table.row(Tone::Plain, [printable(&refused.text).into_owned(), answer::headline(refused)]);
+    }
+    page.table(table);
+    page
+}
