@@ -21,6 +21,8 @@ pub struct Limits {
     pub cpu: Limit,
     /// The least that any limited group has left, counting its other members' resident memory.
     pub memory_left: Option<Bytes>,
+    /// How much of the swap that the limits allow is taken already.
+    pub swap_taken: Bytes,
 }
 
 /// The folders of the group and its ancestors, for a v1 controller or else for v2.
@@ -71,26 +73,50 @@ fn quota(file: &Path) -> Option<u64> {
     quota.saturating_mul(CORE).checked_div(period)
 }
 
-fn left(limit_file: &Path) -> Option<u64> {
-    let stat = read_to_string(limit_file.with_file_name("memory.stat")).ok()?;
-    let held = stat
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        .filter(|(key, _)| ["anon", "shmem", "total_rss", "total_shmem"].contains(key));
-    Some(number(limit_file)?.saturating_sub(held.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).sum()))
+/// The sum of some figures of the `memory.stat` beside a file; `None` if it has none of them.
+fn stat(beside: &Path, keys: &[&str]) -> Option<u64> {
+    let text = read_to_string(beside.with_file_name("memory.stat")).ok()?;
+    let figures = text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| keys.contains(key));
+    figures.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
+}
+
+/// A limit from its own file, or from v1's `memory.stat`, which also knows the ancestors that a container cannot see.
+fn limit(file: &Path, key_in_stat: &str) -> Option<u64> {
+    if file.ends_with("memory.stat") {
+        stat(file, &[key_in_stat]).filter(|&limit| limit < V1_UNLIMITED)
+    } else {
+        number(file)
+    }
 }
 
 impl Limits {
     /// `root` is `/`, or a made-up tree in a test.
     pub fn read(root: &Path) -> Self {
-        const MEMORY: &[&str] = &["memory.max", "memory.limit_in_bytes"];
-        let (memory, cpu) = (folders(root, "memory").unwrap_or_default(), folders(root, "cpu").unwrap_or_default());
+        // Past a `high` mark nothing is killed, but it is throttled so hard that it does not fit in any useful sense.
+        const MEMORY: &[&str] = &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
+        const SWAP: &[&str] = &["memory.swap.max", "memory.swap.high"];
+        const BOTH: &[&str] = &["memory.memsw.limit_in_bytes", "memory.stat"];
+        let (groups, cpu) = (folders(root, "memory").unwrap_or_default(), folders(root, "cpu").unwrap_or_default());
+        let memory = |file: &Path| limit(file, "hierarchical_memory_limit");
+        let memory_left = |file: &Path| {
+            Some(memory(file)?.saturating_sub(stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?))
+        };
+        let swap_left =
+            |file: &Path| Some(number(file)?.saturating_sub(number(&file.with_file_name("memory.swap.current"))?));
+        let swap = least(&groups, SWAP, number);
+        let memory_and_swap = least(&groups, BOTH, |file| limit(file, "hierarchical_memsw_limit"));
+        let v2_taken = swap
+            .as_ref()
+            .zip(least(&groups, SWAP, swap_left))
+            .map(|((limit, _), (left, _))| limit.saturating_sub(left));
+        let v1_taken = || stat(&memory_and_swap.as_ref()?.1, &["total_swap"]);
         Self {
-            memory: least(&memory, MEMORY, number),
-            swap: least(&memory, &["memory.swap.max"], number),
-            memory_and_swap: least(&memory, &["memory.memsw.limit_in_bytes"], number),
+            memory: least(&groups, MEMORY, memory),
             cpu: least(&cpu, &["cpu.max", "cpu.cfs_quota_us"], quota),
-            memory_left: least(&memory, MEMORY, left).map(|(bytes, _)| bytes),
+            memory_left: least(&groups, MEMORY, memory_left).map(|(bytes, _)| bytes),
+            swap_taken: v2_taken.or_else(v1_taken).unwrap_or(0),
+            swap,
+            memory_and_swap,
         }
     }
 }
@@ -99,8 +125,8 @@ impl Limits {
 mod tests {
     use super::*;
 
-    /// Memory, swap, both together, CPU and memory left, with the file that sets the first.
-    fn read(files: &[(&str, &str)]) -> ([Option<u64>; 5], String) {
+    /// Memory, swap, both together, CPU, memory left and swap taken, with the file that sets the first.
+    fn read(files: &[(&str, &str)]) -> ([Option<u64>; 6], String) {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {
             let path = root.path().join(path);
@@ -118,6 +144,7 @@ mod tests {
                 amount(&limits.memory_and_swap),
                 amount(&limits.cpu),
                 limits.memory_left,
+                Some(limits.swap_taken).filter(|&taken| taken > 0),
             ],
             file.unwrap_or_default(),
         )
@@ -135,7 +162,7 @@ mod tests {
             ("cg/a/b/memory.swap.max", "0\n"),
             ("cg/a/b/cpu.max", "max 100000\n"),
         ]);
-        assert_eq!(found, ([Some(4000), Some(0), None, Some(1500), Some(3000)], "cg/a/memory.max".into()));
+        assert_eq!(found, ([Some(4000), Some(0), None, Some(1500), Some(3000), None], "cg/a/memory.max".into()));
     }
 
     #[test]
@@ -154,11 +181,42 @@ mod tests {
             ("cg/cpu/job/cpu.cfs_quota_us", "25000\n"),
             ("cg/cpu/job/cpu.cfs_period_us", "50000\n"),
         ]);
-        assert_eq!(found, ([Some(2000), None, Some(3000), Some(500), None], "cg/memory/memory.limit_in_bytes".into()));
+        assert_eq!(
+            found,
+            ([Some(2000), None, Some(3000), Some(500), None, None], "cg/memory/memory.limit_in_bytes".into())
+        );
+    }
+
+    #[test]
+    fn v2_heeds_the_high_mark_and_the_groups_own_swap() {
+        let found = read(&[
+            ("proc/self/cgroup", "0::/a/b\n"),
+            ("proc/self/mountinfo", "30 25 0:26 / /cg rw - cgroup2 cgroup2 rw\n"),
+            ("cg/a/memory.max", "9000\n"),
+            ("cg/a/memory.swap.max", "900\n"),
+            ("cg/a/memory.swap.current", "800\n"),
+            ("cg/a/b/memory.high", "2000\n"),
+            ("cg/a/b/memory.stat", "anon 500\n"),
+            ("cg/a/b/memory.swap.max", "400\n"),
+            ("cg/a/b/memory.swap.current", "50\n"),
+        ]);
+        assert_eq!(found, ([Some(2000), Some(400), None, None, Some(1500), Some(300)], "cg/a/b/memory.high".into()));
+    }
+
+    #[test]
+    fn v1_knows_the_limit_of_an_ancestor_that_is_not_mounted() {
+        let stat = "hierarchical_memory_limit 2000\nhierarchical_memsw_limit 3000\ntotal_rss 100\ntotal_swap 700\n";
+        let found = read(&[
+            ("proc/self/cgroup", "4:memory:/pod/c\n"),
+            ("proc/self/mountinfo", "1 1 0:1 /pod/c /cg ro - cgroup cgroup rw,memory\n"),
+            ("cg/memory.limit_in_bytes", "9223372036854771712\n"),
+            ("cg/memory.stat", stat),
+        ]);
+        assert_eq!(found, ([Some(2000), None, Some(3000), None, Some(1900), Some(700)], "cg/memory.stat".into()));
     }
 
     #[test]
     fn a_machine_without_cgroups_has_no_limits() {
-        assert_eq!(read(&[]).0, [None; 5]);
+        assert_eq!(read(&[]).0, [None; 6]);
     }
 }

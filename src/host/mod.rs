@@ -129,7 +129,11 @@ impl Host {
         let memory = if cgroup_limit.is_some_and(|limit| limit > self.ram()) { self.ram() } else { self.memory };
         let spec = NodeSpec { cores: self.cores(), memory, swap: self.swap, cgroup_limit, ..NodeSpec::default() };
         let swap_allowed = cgroup_limit.map_or(self.swap, |limit| limit - self.ram());
-        let swap_in_use = swap_allowed.saturating_sub(self.swap.saturating_sub(self.swap_in_use));
+        // What the machine has free may be less than the group is allowed, and the group may have used some of that.
+        let not_free = swap_allowed.saturating_sub(self.swap.saturating_sub(self.swap_in_use));
+        let swap_limit = amount(&self.limits.swap).min(amount(&self.limits.memory_and_swap) - self.ram());
+        let beyond_machine = swap_limit.saturating_sub(swap_allowed);
+        let swap_in_use = not_free.max(self.limits.swap_taken.saturating_sub(beyond_machine));
         match view {
             View::Honest => NodeSpec {
                 reserved_memory: (self.memory_in_use + swap_in_use)
@@ -209,6 +213,13 @@ mod tests {
         assert!(takes_a_default_domain(&laptop(Limits::default()), View::Honest));
         assert!(takes_a_default_domain(&laptop(Limits { cpu: limit(500), ..Limits::default() }), View::Honest));
         assert!(!takes_a_default_domain(&laptop(Limits::default()), View::Endeca));
+    }
+
+    #[test]
+    fn swap_that_the_group_has_taken_is_not_free() {
+        let limits = Limits { memory: limit(4 * GIB), swap: limit(GIB), swap_taken: GIB, ..Limits::default() };
+        let node = Host { swap_in_use: GIB, ..laptop(limits) }.node(View::Honest);
+        assert_eq!(node.free().all.memory as u64, 3 * GIB);
     }
 
     #[test]
