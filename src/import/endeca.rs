@@ -8,7 +8,7 @@ use crate::engine::command::EditVerb;
 use crate::engine::domains::DomainOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::units::MIB;
-use crate::engine::{Command, Watch, limits};
+use crate::engine::{Command, Name, Watch, limits};
 use crate::file::disk::shown_path;
 use crate::file::{self};
 use crate::language::codec::{Codec, Cores, Count, Factor, Flag, Positive, Raw, Size};
@@ -25,6 +25,8 @@ const KNOWN: [&str; 9] = [
     "autoIdle",
     "idleTimeoutMinutes",
 ];
+
+const CGROUP_NOTE: &str = "Endeca's cgroup settings are not modelled";
 
 /// A Java properties file: each key in lower case, with its line, its spelling and its value.
 struct Properties<'a> {
@@ -78,7 +80,7 @@ impl<'a> Properties<'a> {
                 shown_path(self.path)
             ));
         }
-        Ok(DomainOptions {
+        let stated = DomainOptions {
             replicas,
             read_only,
             threads: self.take::<Cores>("numComputeThreads")?,
@@ -87,8 +89,24 @@ impl<'a> Properties<'a> {
             auto_idle: self.take::<Flag>("autoIdle")?,
             idle_timeout: self.take::<Positive<Count>>("idleTimeoutMinutes")?.map(|minutes| minutes * 60),
             ..Default::default()
-        })
+        };
+        // Oracle's profiles oversubscribe unless they say not to, where ours do not unless they say so.
+        let is_profile = stated != DomainOptions::default();
+        Ok(DomainOptions { oversubscribe: stated.oversubscribe.or(is_profile.then_some(true)), ..stated })
     }
+
+    /// Takes out the settings for control groups, as `key=value`.
+    fn cgroups(&mut self) -> Vec<String> {
+        let taken = self.values.extract_if(.., |key, _| key.contains("cgroup"));
+        taken.map(|(_, (_, key, value))| printable(&format!("{key}={value}")).into_owned()).collect()
+    }
+}
+
+/// The cluster's note, with what it says of cgroups brought up to date.
+fn cgroup_note(old: Option<&Name>, settings: &[String]) -> Name {
+    let kept = old.map_or("", |old| old.split(CGROUP_NOTE).next().unwrap_or("")).trim_end_matches([';', ' ']);
+    let lead = if kept.is_empty() { String::new() } else { format!("{kept}; ") };
+    format!("{lead}{CGROUP_NOTE} ({}), so less may fit; state each node's cgroup_limit", settings.join(", ")).into()
 }
 
 /// `into` is the text of a cluster file, `origin` its name in errors, and `name` its cluster's by default.
@@ -97,7 +115,10 @@ pub fn import(files: &[(&Path, String)], into: &str, origin: &str, name: &str) -
     let mut cluster = file::load(into, origin, name, &watch).map_err(|error| error.to_string())?;
     for (path, text) in files {
         let mut properties = Properties::parse(path, text);
+        let cgroups = properties.cgroups();
+        caveats.add(cgroups.len() as u64, "setting", "for cgroups, which limit the memory that domains may use");
         let settings = SettingsOptions {
+            note: (!cgroups.is_empty()).then(|| Some(cgroup_note(cluster.settings.note.as_ref(), &cgroups))),
             memory_ratio: properties.take::<Factor>(KNOWN[0])?,
             threads_per_core: properties.take::<Factor>(KNOWN[1])?,
             ..Default::default()

@@ -101,3 +101,21 @@ fn endecas_settings_reach_the_domains_of_a_cluster() {
         .complains("bad.profile:2: numFollowers");
     sandbox.allot(&["import", "endeca", "c.toml", "--into", "c.toml"]).complains("none of Endeca's settings");
 }
+
+#[test]
+fn endeca_oversubscribes_unless_told_not_to_and_its_cgroups_become_a_note() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", "cluster.note = 'mine'\nnode = [{ name = 'n', cores = 4, memory = '64G' }]\n");
+    sandbox.write("plain.profile", "numFollowers=0\n").write("firm.profile", "allowOversubscribe=false\n");
+    sandbox.write("EndecaServer.properties", "endeca-cgroups-enabled=true\n");
+    let files = ["plain.profile", "firm.profile", "EndecaServer.properties"];
+    for _ in 0..2 {
+        sandbox.allot(&[&["import", "endeca", "--into", "c.toml", "-o", "c.toml"], &files[..]].concat()).ok();
+    }
+    let answers = sandbox.ask("c.toml", "fit --profile plain; fit --profile firm");
+    assert_eq!([&answers[0]["count"], &answers[1]["count"]], [10, 1]);
+    assert_eq!(
+        answers[0]["notes"][0]["note"],
+        "mine; Endeca's cgroup settings are not modelled (endeca-cgroups-enabled=true), so less may fit; state each node's cgroup_limit"
+    );
+}
