@@ -19,7 +19,7 @@
 //   plan       questions answered by running the engine
 //   language   text to requests and back
 //   file       TOML to a cluster and back
-//   import     Kubernetes, Slurm, CSV and Endeca
+//   import     Kubernetes, Slurm, spreadsheets and Endeca
 //   host       this machine
 //   workspace  an open cluster: undo, the log, the journal
 //   report     words and columns

@@ -7,9 +7,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::console::{Looks, wants_no_colour};
 use crate::host::View;
 use crate::import::Client;
-use crate::import::inventory::DecimalMark;
+use crate::import::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
 use crate::language::grammar::VERBS;
-use crate::language::keys::NODE;
+
 use crate::language::quantity;
 use crate::workspace::{Origin, sample_or_file};
 
@@ -254,10 +254,14 @@ pub enum Import {
         #[command(flatten)]
         client: ClientArgs,
     },
-    /// From a node inventory, one node a row
+    /// From a node inventory, as CSV or an .xlsx workbook
+    #[command(visible_alias = "xlsx")]
     Csv {
         /// The file, or - for standard input
         file: PathBuf,
+        /// The sheet of a workbook that has the nodes
+        #[arg(long, value_name = "NAME")]
+        sheet: Option<String>,
         /// One character, or `tab`
         #[arg(long, value_parser = separator)]
         separator: Option<u8>,
@@ -267,6 +271,9 @@ pub enum Import {
         /// The unit of sizes that have none, such as GB
         #[arg(long, value_parser = unit)]
         unit: Option<String>,
+        /// What the figures under cores count
+        #[arg(long, value_name = "UNIT", ignore_case = true)]
+        cpu_unit: Option<CpuUnit>,
         /// The column that holds a key, as in cores=vCPUs; may be repeated
         #[arg(long, value_name = "KEY=HEADER", value_parser = column)]
         column: Vec<(String, String)>,
@@ -296,6 +303,7 @@ fn unit(text: &str) -> Result<String, String> {
 
 fn column(text: &str) -> Result<(String, String), String> {
     let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
-    let key = crate::language::keys::find(NODE, key).map(|key| key.info.name).or((key == "name").then_some("name"));
-    Ok((key.ok_or("KEY is `name` or another key of a node")?.to_owned(), header.to_owned()))
+    let key =
+        key_named(key.trim()).ok_or_else(|| format!("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", ")))?;
+    Ok((key.to_owned(), header.to_owned()))
 }

@@ -7,7 +7,7 @@ use super::args::Import;
 use super::output::Output;
 use super::{Outcome, progress};
 use crate::engine::Watch;
-use crate::file::disk::{cannot, is_same_file, open_within, shown_path};
+use crate::file::disk::{self, cannot, is_same_file, open_within, shown_path};
 use crate::file::guard::{self, Identity};
 use crate::file::{self, TextFile};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
@@ -49,13 +49,15 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
                 jobs: output(jobs)?,
             })
         }
-        Import::Csv { file, separator, decimal, unit, column } => {
+        Import::Csv { file, sheet, separator, decimal, unit, cpu_unit, column } => {
             let (origin, name) = Origin::File(file.clone()).names();
             inventory::import(
-                &text(file)?,
+                &disk::read(file, MOST_BYTES).map_err(|error| cannot("read", file, &error))?,
                 &origin,
                 if name == "-" { "inventory" } else { &name },
                 &inventory::Choices {
+                    sheet: sheet.clone(),
+                    cpu_unit: *cpu_unit,
                     separator: *separator,
                     decimal: *decimal,
                     unit: unit.clone(),

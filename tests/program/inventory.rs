@@ -1,6 +1,6 @@
-//! Spreadsheets and Endeca's settings, in the forms that people save them.
+//! Spreadsheets, in the forms that people save them.
 
-use crate::{Ran, Sandbox, row, utf16};
+use crate::{Ran, Sandbox, fixture, rows, utf16};
 
 fn csv(bytes: impl AsRef<[u8]>, options: &[&str]) -> Ran {
     Sandbox::new().write("nodes.csv", bytes).allot(&[&["import", "csv", "nodes.csv"], options].concat())
@@ -34,7 +34,8 @@ fn a_row_of_units_a_second_note_and_a_zone_in_another_case_are_understood() {
 
 #[test]
 fn what_is_ambiguous_names_the_option_that_settles_it() {
-    let cases: [(&str, &[&str], &str); 4] = [
+    let cases: [(&str, &[&str], &str); 5] = [
+        ("name,cpu,memory\na,32000,256G\n", &["--cpu-unit", "millicores"], "cores = 32\n"),
         ("name,cores,memory\na,4,64\n", &["--unit", "GB"], "64GiB"),
         ("name;cores;RAM (GB)\na;4;1,024\n", &["--decimal", "point"], "1TiB"),
         ("name,cores,CPUs,memory\na,4,8,1G\n", &["--column", "cores=CPUs"], "cores = 8"),
@@ -54,68 +55,130 @@ fn a_bad_row_is_named_by_its_line() {
         .for_each(|words| ran.complains(words));
 }
 
-#[test]
-fn endecas_settings_reach_the_domains_of_a_cluster() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "c.toml",
-        "# Mine.\n\nnode = [{ name = 'n[1-3]', cores = 8, memory = '8G' }]\ndomain = [{ name = 'd', index = '40M' }]\n",
-    );
-    sandbox.write(
-        "EndecaServer.properties",
-        utf16(
-            "! server\r\nendeca-memory-to-index-size-ratio : 1.5 \r\nendeca-threads-allowed-per-core=\\\r\n  2.0\r\n",
-        ),
-    );
-    sandbox.write(
-        "default.profile",
-        "numFollowers=1\nNUMCOMPUTETHREADS = 6\ncomputeCacheSizeMB=4 # small\nautoIdle=TRUE\nidleTimeoutMinutes=5",
-    );
-    sandbox.write("ro.profile", "numFollowers=2\nreadOnly=true\n");
-    sandbox
-        .allot(&[
-            "import",
-            "endeca",
-            "EndecaServer.properties",
-            "default.profile",
-            "ro.profile",
-            "--into",
-            "c.toml",
-            "-o",
-            "c.toml",
-        ])
-        .ok();
-    let answers = sandbox.ask("c.toml", "show nodes; advance 5m; create r --profile ro; show domains");
-    assert_eq!(
-        ["memory_used", "threads_used", "threads_capacity"].map(|key| row(&answers[0], "n2")[key].as_u64().unwrap()),
-        [64 << 20, 6, 16]
-    );
-    assert!(
-        row(&answers[3], "d")["state"] == "idle"
-            && row(&answers[3], "r")["replicas"] == 2
-            && sandbox.read("c.toml").contains("# Mine.")
-    );
-    sandbox
-        .write("bad.profile", "\nnumFollowers=two")
-        .allot(&["import", "endeca", "bad.profile", "--into", "c.toml"])
-        .complains("bad.profile:2: numFollowers");
-    sandbox.allot(&["import", "endeca", "c.toml", "--into", "c.toml"]).complains("none of Endeca's settings");
+/// Each node as `name cores GiB`, with its zone and a state other than up; and all that the import said.
+fn nodes(ran: Ran) -> (String, String) {
+    let ran = ran.ok();
+    let answer = Sandbox::new().write("c.toml", &ran.out).ask("c.toml", "show nodes").remove(0);
+    let node = |node: &serde_json::Value| {
+        let gib = node["memory_capacity"].as_f64().unwrap() / f64::from(1 << 30);
+        let words = [&node["zone"], &node["state"]].map(|word| word.as_str().filter(|&word| word != "up"));
+        let words: String = words.iter().flatten().map(|word| format!(" {word}")).collect();
+        format!("{} {} {gib}{words}", node["name"].as_str().unwrap(), node["threads_capacity"])
+    };
+    (rows(&answer).map(node).collect::<Vec<_>>().join(", "), ran.err)
+}
+
+/// A file, the nodes that it holds, and what the import must say of it.
+#[track_caller]
+fn check(cases: &[(&str, &str, &str)]) {
+    for &(text, wanted, words) in cases {
+        let (found, said) = nodes(csv(text, &[]));
+        assert!(found == wanted && said.contains(words), "{text}\ngave {found}\n{said}");
+    }
 }
 
 #[test]
-fn endeca_oversubscribes_unless_told_not_to_and_its_cgroups_become_a_note() {
-    let sandbox = Sandbox::new();
-    sandbox.write("c.toml", "cluster.note = 'mine'\nnode = [{ name = 'n', cores = 4, memory = '64G' }]\n");
-    sandbox.write("plain.profile", "numFollowers=0\n").write("firm.profile", "allowOversubscribe=false\n");
-    sandbox.write("EndecaServer.properties", "endeca-cgroups-enabled=true\n");
-    let files = ["plain.profile", "firm.profile", "EndecaServer.properties"];
-    for _ in 0..2 {
-        sandbox.allot(&[&["import", "endeca", "--into", "c.toml", "-o", "c.toml"], &files[..]].concat()).ok();
-    }
-    let answers = sandbox.ask("c.toml", "fit --profile plain; fit --profile firm");
-    assert_eq!([&answers[0]["count"], &answers[1]["count"]], [10, 1]);
+fn millicores_and_sockets_are_not_cores() {
+    check(&[
+        ("node,cpu_milli,memory_mib\na,3920,8192", "a 3.92 8", ""),
+        ("node,CPU (m),CPU %,RAM\na,1500,12,8G", "a 1.5 8", ""),
+        ("node,CPU,RAM\n,millicores,GB\na,1500,8", "a 1.5 8", ""),
+        ("Host,# CPU,Cores per CPU,Memory GB\na,2,16,256", "a 32 256", ""),
+        ("Host,# CPU,Cores per CPU,# Cores,# vCPUs,Memory GB\na,2,16,32,90,256", "a 32 256", ""),
+        ("Host,Sockets,Cores/Socket,RAM\na,4,12,8x32GB", "a 48 256", ""),
+        ("VM,CPUs,Cores per Socket,RAM\na,8,4,8G\nb,2,16,8G", "a 8 8, b 32 8", ""),
+        ("Host,Cores,RAM\na,2 × 24,8G", "a 48 8", ""),
+        ("Host,Sockets,Cores,RAM\na,2,16,8G", "a 16 8", "cores_per_socket"),
+        ("Host,Processors,RAM\na,2,512G", "a 2 512", "may be sockets"),
+    ]);
+    assert!(csv("Host,Cores,RAM,GPUs\na,8,8G,2x 3090", &[]).out.contains("gpus = 2\n"));
+}
+
+#[test]
+fn a_row_may_stand_for_many_nodes() {
+    check(&[
+        ("Qty,Name,Cores,RAM\n3,cn08-09; cn12,4,8G\n1,ip-10-20,4,8G", "cn08 4 8, cn09 4 8, cn12 4 8, ip-10-20 4 8", ""),
+        ("Qty,Name,Cores,RAM\n2,fat,4,8G\n0,none,4,8G", "fat-1 4 8, fat-2 4 8", "a count of 0, so skipped (line 3)"),
+        (
+            "Name,Cores,RAM\nr1-a1-r1-a2,4,8G\nb9..10,4,8G\nc1;c3,4,8G",
+            "r1-a1 4 8, r1-a2 4 8, b9 4 8, b10 4 8, c1 4 8, c3 4 8",
+            "",
+        ),
+        ("NodeList,CPUs,RAM\ncn1-2,4,8G", "cn1 4 8, cn2 4 8", ""),
+        (
+            "Name,Cores,RAM\ncn101-103,4,8G\n\"Paris, rack 1\",4,8G",
+            "cn101-103 4 8, Paris, rack 1 4 8",
+            "if the name is a range",
+        ),
+    ]);
+    csv("Count,Name,Cores,RAM\n3,cn[1-2],4,8G", &[]).complains("names 2 nodes, but the row's count is 3");
+}
+
+#[test]
+fn no_row_vanishes_without_a_word_and_no_total_becomes_a_node() {
+    check(&[
+        ("Title\nname,cores,memory\na,4,8G", "a 4 8", "above the header, so skipped (line 1)"),
+        (
+            "name,cores,memory\n*,4,8G\ntotal-1,4,8G\nEast Total,4,8G\nSumme:,4,8G",
+            "total-1 4 8",
+            "a total, so skipped (lines 2, 4, 5)",
+        ),
+        ("name,cores,memory\nn1,4,8G\nn2,4,8G\n,8,16G", "n1 4 8, n2 4 8", "a total, so skipped (line 4)"),
+        ("name,cores,memory\nmy cluster,8,16G\nn1,4,8G\nn2,4,8G", "n1 4 8, n2 4 8", "a total, so skipped (line 2)"),
+        ("name,cores,memory\nn1,4,8G\nn2,4,8G\nfat,8,16G", "n1 4 8, n2 4 8, fat 8 16", "equals the sum"),
+        (
+            "asset,name,cores,memory\n#A7,a,4,8G\n# bought in May, 2024",
+            "a 4 8",
+            "a comment, since it begins with #, so skipped (line 3)",
+        ),
+        ("name,cores,memory\n#1,4,8G\n#off,4,8G", "#1 4 8", "a comment, since it begins with #, so skipped (line 3)"),
+        ("name, cores, memory, zone\na, 4, 8G, \"rack 4, top\"", "a 4 8 rack 4, top", ""),
+        ("name,cores,memory,note\na,4,8G,\"two lines,\nboth, with, commas\"", "a 4 8", ""),
+    ]);
+    csv("name,cores,memory,note\na,4,8G,\"19 inch\nb,4,8G,\nc,4,8G,\"19 inch\n", &[])
+        .complains("a quote on line 2 is not closed");
+}
+
+#[test]
+fn the_state_words_of_slurm_netbox_and_vsphere_are_known() {
+    let states = |title: &str, words: &[&str]| {
+        let lines: String = (0..).zip(words).map(|(nth, word)| format!("n{nth};{};1G;{word}\n", nth + 9)).collect();
+        let (found, _) = nodes(csv(format!("name;cores;memory;{title}\n{lines}"), &[]));
+        found.split(", ").map(|node| node.split(' ').nth(3).unwrap_or("up").to_owned()).collect::<Vec<_>>().join(" ")
+    };
+    let slurm = ["alloc", "idle~", "planned", "mix-", "drng", "IDLE+DRAIN", "mixed$", "idle*", "down~"];
+    assert_eq!(states("STATE", &slurm), "up up up up cordoned cordoned cordoned down down");
     assert_eq!(
-        answers[0]["notes"][0]["note"],
-        "mine; Endeca's cgroup settings are not modelled (endeca-cgroups-enabled=true), so less may fit; state each node's cgroup_limit"
+        states("Status", &["Active", "Decommissioning", "Planned", "Staged", "Inventory"]),
+        "up cordoned down down down"
+    );
+    let vsphere = ["Connected;PoweredOn", "Maintenance Mode;PoweredOn", "NotResponding;Unknown", "Connected;standBy"];
+    assert_eq!(states("ConnectionState;PowerState", &vsphere), "up cordoned down down");
+    csv("name,cores,memory,state\na,4,8G,sleepy", &[]).complains("`sleepy` is not a state");
+}
+
+#[test]
+fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
+    let import =
+        |file: &str, options: &[&str]| Sandbox::new().allot(&[&["import", "csv", &fixture(file)], options].concat());
+    let (found, said) = nodes(import("inventory.xlsx", &[]));
+    assert_eq!(found, "n1 32 256 r1, n2 0.3 1.125 r1 cordoned, 1001 16 1024 r2");
+    assert!(
+        ["the sheet `Racks 2026`", "a total, so skipped (line 8)", "`Last year` was not read"]
+            .iter()
+            .all(|words| said.contains(words)),
+        "{said}"
+    );
+    import("two-inventories.xlsx", &[]).complains("choose with --sheet");
+    assert_eq!(nodes(import("two-inventories.xlsx", &["--sheet", "last year"])).0, "old 4 8");
+    csv(&std::fs::read(fixture("inventory.xlsx")).unwrap()[..900], &[]).complains("not an .xlsx workbook");
+}
+
+#[test]
+fn a_new_cluster_divides_only_usable_slots_unless_it_has_more_slots_than_cores() {
+    let out = csv("name,cores,memory,group,slots\na,4,8G,,\nb,4,8G,web,30\n", &[]).ok().out;
+    assert!(
+        out.ends_with("slots = 30\ngroup = \"web\"\n\n[[group]]\nname = \"default\"\npool = \"usable\"\n"),
+        "{out}"
     );
 }

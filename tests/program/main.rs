@@ -5,6 +5,7 @@
 
 mod caveats;
 mod command_line;
+mod endeca;
 mod fixes;
 mod formats;
 mod golden;

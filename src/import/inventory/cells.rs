@@ -1,6 +1,6 @@
 //! A cell as a value of the cluster file.
 
-use crate::language::quantity::split_unit;
+use crate::language::quantity::{milli, size, split_unit, write_milli, write_size};
 use crate::language::text::shown;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -10,7 +10,22 @@ pub enum DecimalMark {
 }
 
 const SIZES: [&str; 6] = ["memory", "swap", "cgroup_limit", "storage", "reserved_memory", "reserved_storage"];
-const TEXTS: [&str; 9] = ["name", "mode", "group", "zone", "state", "tags", "note", "restricted", "protected"];
+pub const CORES: [&str; 2] = ["cores", "reserved_threads"];
+const PLAIN_UNITS: &[&str] = &["", "core", "cores", "cpu", "cpus", "vcpu", "vcpus", "gpu", "gpus", "usd", "eur", "gbp"];
+const TEXTS: &[&str] = &[
+    "maintenance",
+    "connection",
+    "power",
+    "name",
+    "mode",
+    "group",
+    "zone",
+    "state",
+    "tags",
+    "note",
+    "restricted",
+    "protected",
+];
 
 pub fn is_numeric(key: &str) -> bool {
     !TEXTS.contains(&key)
@@ -51,20 +66,21 @@ pub struct Numbers {
     mark: Option<DecimalMark>,
     /// The mark was given as an option, so no cell overrules it.
     is_chosen: bool,
-    comma_separated: bool,
+    /// A number that could be read either way has a decimal point.
+    writes_points: bool,
 }
 
 impl Numbers {
-    pub fn of(chosen: Option<DecimalMark>, separator: u8, cells: impl Iterator<Item = String>) -> Self {
+    pub fn of(chosen: Option<DecimalMark>, writes_points: bool, cells: impl Iterator<Item = String>) -> Self {
         let mut marks = cells.filter_map(|cell| evident_mark(&digits(&cell)));
         let agreed = marks.next().filter(|&first| marks.all(|mark| mark == first));
-        Self { mark: chosen.or(agreed), is_chosen: chosen.is_some(), comma_separated: separator == b',' }
+        Self { mark: chosen.or(agreed), is_chosen: chosen.is_some(), writes_points }
     }
 
     fn plain(&self, cell: &str) -> Result<String, String> {
         let digits = digits(cell);
         let by_default =
-            (!digits.contains(',') && (self.comma_separated || !digits.contains('.'))).then_some(DecimalMark::Point);
+            (!digits.contains(',') && (self.writes_points || !digits.contains('.'))).then_some(DecimalMark::Point);
         let mark = evident_mark(&digits).filter(|_| !self.is_chosen).or(self.mark).or(by_default);
         let mark = mark.ok_or_else(|| {
             format!("{} could be a decimal or thousands; choose with --decimal point or --decimal comma", shown(cell))
@@ -78,34 +94,37 @@ impl Numbers {
     }
 }
 
-fn state(cell: &str) -> &str {
-    match cell.to_lowercase().as_str() {
-        "active" | "online" | "ready" | "running" | "ok" | "in service" => "up",
-        "maintenance" | "drain" | "draining" | "drained" => "cordoned",
-        "offline" | "failed" | "off" | "stopped" | "retired" | "decommissioned" => "down",
-        _ => cell,
-    }
+/// `2x48` as 2 and `48`.
+fn times(cell: &str) -> Option<(u64, &str)> {
+    let (factor, each) = cell.split_once(['x', 'X', '×', '*'])?;
+    Some((factor.trim().parse().ok()?, each.trim()))
 }
 
-/// `unit` is for a size that has none of its own.
+/// `unit` is for a size that has none of its own; over cores, `m` is thousandths.
 pub fn value(key: &str, cell: &str, unit: Option<&str>, numbers: &Numbers) -> Result<String, String> {
+    let (is_size, is_cores) = (SIZES.contains(&key), CORES.contains(&key));
+    match times(cell) {
+        // What follows is the model, whatever digits it has.
+        Some((count, _)) if key == "gpus" => return Ok(count.to_string()),
+        Some((factor, each)) if (is_size || is_cores) && each.matches(['x', 'X', '×', '*']).count() < 3 => {
+            let each = value(key, each, unit, numbers)?;
+            let product = if is_size { size(&each) } else { milli(&each) }?.saturating_mul(factor);
+            return Ok(if is_size { write_size(product, "") } else { write_milli(product) });
+        }
+        _ => {}
+    }
     match (key, split_unit(cell).1) {
-        ("state", _) => Ok(state(cell).to_owned()),
         ("tags", _) => Ok(cell.replace([';', '|'], ",")),
         _ if !is_numeric(key) || !cell.contains(|c: char| c.is_ascii_digit()) => Ok(cell.to_owned()),
-        (_, "") if SIZES.contains(&key) && cell != "0" => {
+        (_, "") if is_size && cell != "0" => {
             let unit = unit.ok_or_else(|| {
                 format!("{} has no unit; put one in the header, as in `RAM (GB)`, or give --unit GB", shown(cell))
             })?;
             Ok(numbers.plain(cell)? + unit)
         }
-        (_, own) if SIZES.contains(&key) || own == "m" => Ok(numbers.plain(cell)? + own),
-        (_, own)
-            if ["", "core", "cores", "cpu", "cpus", "vcpu", "vcpus", "gpu", "gpus", "usd", "eur", "gbp"]
-                .contains(&own.to_lowercase().as_str()) =>
-        {
-            numbers.plain(cell)
-        }
+        (_, "") if is_cores && unit == Some("m") => Ok(numbers.plain(cell)? + "m"),
+        (_, own) if is_size || own == "m" => Ok(numbers.plain(cell)? + own),
+        (_, own) if PLAIN_UNITS.contains(&own.to_lowercase().as_str()) => numbers.plain(cell),
         _ => Ok(cell.to_owned()),
     }
 }

@@ -1,168 +1,134 @@
 //! Which column holds which key.
 
+use super::titles::{Claim, Title, key_named, without_milli};
 use super::{Choices, Row};
-use crate::language::keys;
 use crate::language::quantity::size_unit;
 use crate::language::text::shown;
 
 const REQUIRED: [&str; 3] = ["name", "cores", "memory"];
-/// In lower case, without spaces or punctuation. Every key of a node is also its own header.
-const SYNONYMS: [(&str, &[&str]); 11] = [
-    (
-        "name",
-        &[
-            "name",
-            "host",
-            "hostname",
-            "node",
-            "nodename",
-            "server",
-            "servername",
-            "machine",
-            "machinename",
-            "computer",
-            "computername",
-            "fqdn",
-            "vm",
-            "vmname",
-        ],
-    ),
-    (
-        "cores",
-        &[
-            "cpu",
-            "cpus",
-            "vcpu",
-            "vcpus",
-            "vcores",
-            "core",
-            "cpucores",
-            "cpucount",
-            "corecount",
-            "ncpu",
-            "ncpus",
-            "numcpu",
-            "numcpus",
-            "processors",
-            "totalcores",
-        ],
-    ),
-    ("memory", &["ram", "mem", "memorysize", "ramsize", "totalmemory", "totalram", "realmemory", "physicalmemory"]),
-    ("gpus", &["gpu", "gpucount", "numgpus", "ngpus"]),
-    ("storage", &["disk", "disksize", "diskspace", "localdisk", "localstorage", "scratch"]),
-    ("zone", &["az", "availabilityzone", "rack", "failuredomain"]),
-    ("group", &["pool", "nodepool", "nodegroup", "resourcegroup"]),
-    ("state", &["status"]),
-    (
-        "price",
-        &[
-            "cost",
-            "priceperhour",
-            "costperhour",
-            "hourlyprice",
-            "hourlycost",
-            "priceh",
-            "pricehour",
-            "pricehr",
-            "costh",
-            "costhour",
-            "costhr",
-        ],
-    ),
-    ("tags", &["tag", "labels", "features"]),
-    ("note", &["notes", "comment", "comments", "description", "remarks"]),
-];
+/// A header stands among the first so many rows.
+pub const ROWS_SEARCHED: usize = 50;
 
+#[derive(Clone)]
 pub struct Column {
     pub at: usize,
     pub key: &'static str,
-    pub unit: Option<String>,
+    pub title: Title,
+    claim: Claim,
 }
 
 pub struct Header {
     pub line: u64,
+    /// The line of its units, if they have one, and otherwise its own.
+    pub last_line: u64,
     pub cells: Vec<String>,
     pub columns: Vec<Column>,
 }
 
-fn own_key(letters: &str) -> Option<&'static str> {
-    keys::NODE.iter().map(|key| key.info.name).chain(["name"]).find(|key| key.replace('_', "") == letters)
-}
-
-fn meaning(letters: &str) -> Option<&'static str> {
-    own_key(letters).or_else(|| SYNONYMS.iter().find(|(_, synonyms)| synonyms.contains(&letters)).map(|&(key, _)| key))
-}
-
-/// A header's letters, and its unit: `RAM (GB)`, `memory_mb` and `MemoryGiB` each have one.
-fn split_unit(title: &str) -> (String, Option<String>) {
-    let title = title.to_lowercase();
-    let words: Vec<_> = title
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !["", "in", "of", "number", "no", "usd", "eur", "gbp"].contains(word))
-        .collect();
-    if let Some(at) = words.iter().position(|word| size_unit(word).is_some()).filter(|_| words.len() > 1) {
-        return ([&words[..at], &words[at + 1..]].concat().concat(), Some(words[at].to_owned()));
-    }
-    let letters = words.concat();
-    let glued = ["kib", "mib", "gib", "tib", "kb", "mb", "gb", "tb", "bytes"]
-        .iter()
-        .find_map(|unit| Some((letters.strip_suffix(unit)?.to_owned(), Some((*unit).to_owned()))));
-    glued.unwrap_or((letters, None))
-}
-
 impl Header {
-    pub fn read((line, cells): Row, choices: &Choices) -> Self {
-        let chosen = |key: &str| choices.columns.iter().any(|(chosen, _)| chosen == key);
-        let column = |(at, title): (usize, &String)| {
-            let (letters, unit) = split_unit(title);
-            let key = match choices.columns.iter().find(|(_, wanted)| wanted.trim().eq_ignore_ascii_case(title)) {
-                Some((key, _)) => own_key(&key.replace('_', "")),
-                None => meaning(&letters).filter(|key| !chosen(key)),
+    fn read((line, cells): &Row, choices: &Choices) -> Self {
+        let is_chosen = |key: &str| choices.columns.iter().any(|(chosen, _)| chosen == key);
+        let column = |(at, text): (usize, &String)| {
+            let title = Title::read(text);
+            let (key, claim) = match choices.columns.iter().find(|(_, wanted)| wanted.trim().eq_ignore_ascii_case(text))
+            {
+                Some((key, _)) if !text.is_empty() => (key_named(key)?, Claim::Chosen),
+                _ => title.meaning().filter(|(key, _)| !is_chosen(key))?,
             };
-            Some((own_key(&letters).is_some(), Column { at, key: key?, unit }))
+            Some(Column { at, key, title, claim })
         };
-        let found: Vec<_> = cells.iter().enumerate().filter_map(column).collect();
-        // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can tell.
-        let outranked =
-            |key| !REQUIRED.contains(&key) && found.iter().any(|(is_own, column)| *is_own && column.key == key);
-        // No answer depends on a note, so of several the first will do.
-        let first_note =
-            found.iter().position(|(is_own, column)| column.key == "note" && (*is_own || !outranked("note")));
-        let keeps = |(at, (is_own, column)): (usize, &(bool, Column))| {
-            if column.key == "note" { Some(at) == first_note } else { *is_own || !outranked(column.key) }
-        };
-        let kept: Vec<_> = found.iter().enumerate().map(keeps).collect();
-        let columns = found.into_iter().zip(kept).filter(|(_, kept)| *kept).map(|((_, column), _)| column).collect();
-        Self { line, cells, columns }
+        let columns = cells.iter().enumerate().filter_map(column).collect();
+        let mut header = Self { line: *line, last_line: *line, cells: cells.clone(), columns };
+        header.find_sockets();
+        header.drop_outranked();
+        header
+    }
+
+    /// The row that comes closest to being a header.
+    pub fn best_of(rows: &[Row], choices: &Choices) -> Option<Self> {
+        let headers = rows.iter().take(ROWS_SEARCHED).map(|row| Self::read(row, choices));
+        let mut header = headers.min_by_key(|header| (header.missing().len(), header.line))?;
+        rows.iter().find(|(line, _)| *line > header.line).into_iter().for_each(|row| header.take_units(row));
+        Some(header)
+    }
+
+    pub fn column(&self, key: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.key == key)
+    }
+
+    fn find_sockets(&mut self) {
+        if self.column("sockets").is_none()
+            && self.column("cores_per_socket").is_some_and(|each| each.title.is_per_cpu())
+        {
+            let is_cpus = |column: &&mut Column| column.claim == Claim::Synonym && column.title.may_be_sockets();
+            self.columns.iter_mut().filter(is_cpus).for_each(|column| column.key = "sockets");
+        }
+    }
+
+    fn counts_by_socket(&self) -> bool {
+        self.column("sockets").is_some() && self.column("cores_per_socket").is_some()
+    }
+
+    fn drop_outranked(&mut self) {
+        let (all, by_socket) = (self.columns.clone(), self.counts_by_socket());
+        self.columns.retain(|column| {
+            // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can tell.
+            let is_doubtful = REQUIRED.contains(&column.key) && !(column.key == "cores" && by_socket);
+            let outranks = |other: &Column| match column.key {
+                // No answer depends on a note, so of several the first will do.
+                "note" => (other.claim, column.at) > (column.claim, other.at),
+                _ => other.claim > column.claim && (!is_doubtful || column.claim == Claim::LastResort),
+            };
+            !all.iter().any(|other| other.key == column.key && outranks(other))
+        });
     }
 
     /// Takes in the row under the header, if that holds units and no figures.
-    pub fn take_units(&mut self, (line, cells): &Row) {
+    fn take_units(&mut self, (line, cells): &Row) {
         let unit = |at: usize| {
-            cells.get(at).map(|cell| cell.trim_matches(['(', ')', '[', ']'])).filter(|unit| size_unit(unit).is_some())
+            let cell = cells.get(at)?.trim_matches(['(', ')', '[', ']']);
+            if without_milli(&cell.to_lowercase()).is_some() { Some("m") } else { size_unit(cell).map(|_| cell) }
         };
         if cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()))
-            && self.columns.iter().any(|column| column.key == "memory" && unit(column.at).is_some())
+            && self.column("memory").is_some_and(|column| unit(column.at).is_some())
         {
-            self.line = *line;
-            for column in &mut self.columns {
-                column.unit = unit(column.at).map(str::to_owned).or(column.unit.take());
+            self.last_line = *line;
+            for Column { at, title, .. } in &mut self.columns {
+                title.unit = unit(*at).map(str::to_owned).or(title.unit.take());
             }
         }
     }
 
     pub fn missing(&self) -> Vec<&'static str> {
-        REQUIRED.into_iter().filter(|key| self.columns.iter().all(|column| column.key != *key)).collect()
+        let is_there = |key| self.column(key).is_some() || (key == "cores" && self.counts_by_socket());
+        REQUIRED.into_iter().filter(|key| !is_there(key)).collect()
     }
 
+    /// Why it cannot be used, with the option that would settle that.
     pub fn check(&self) -> Result<(), String> {
+        match self.missing()[..] {
+            [] => {}
+            [key] | [key, _] => {
+                return Err(format!("the header on line {} has no column for `{key}`; name it with --column {key}=HEADER", self.line));
+            }
+            _ => return Err("no row names columns for name, cores and memory; add such a header, or use --separator and --column KEY=HEADER".into()),
+        }
         for (at, column) in self.columns.iter().enumerate() {
             if let Some(twin) = self.columns[..at].iter().find(|other| other.key == column.key) {
-                let (first, second, key) = (shown(&self.cells[twin.at]), shown(&self.cells[column.at]), column.key);
+                let (first, second, key) = (self.shown(twin), self.shown(column), column.key);
                 return Err(format!("both {first} and {second} could be `{key}`; choose with --column {key}=HEADER"));
             }
         }
         Ok(())
+    }
+
+    pub fn shown(&self, column: &Column) -> String {
+        shown(&self.cells[column.at])
+    }
+
+    /// What a row has under a key; empty if there is no such column.
+    pub fn cell<'a>(&self, cells: &'a [String], key: &str) -> &'a str {
+        self.column(key).and_then(|column| cells.get(column.at)).map_or("", String::as_str)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &String> {
@@ -171,20 +137,5 @@ impl Header {
             .enumerate()
             .filter(|(at, title)| !title.is_empty() && self.columns.iter().all(|column| column.at != *at))
             .map(|(_, title)| title)
-    }
-
-    /// What a row is, if it is not a node.
-    pub fn aside(&self, cells: &[String]) -> Option<&'static str> {
-        let is_total = |cell: &String| {
-            ["total", "totals", "sum", "subtotal", "grand total"].contains(&cell.to_lowercase().trim_end_matches(':'))
-        };
-        let name = self.columns.iter().find(|column| column.key == "name").and_then(|column| cells.get(column.at));
-        let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
-        match filled[..] {
-            _ if is_total(&cells[0]) || name.is_some_and(is_total) => Some("a total"),
-            // One word alone may be a node whose row is cut off, so only a phrase counts as a remark.
-            [only] if only.contains(' ') => Some("a remark"),
-            _ => None,
-        }
     }
 }

@@ -1,34 +1,54 @@
-//! A node inventory, as a spreadsheet saves it.
+//! A node inventory, as a spreadsheet saves it. Every row becomes nodes, an error, or a line that says why it did not.
 
+mod aside;
 mod cells;
+mod delimited;
 mod header;
+mod names;
+mod node;
+mod states;
+mod titles;
+mod workbook;
 
 use std::collections::HashMap;
 
 pub use cells::DecimalMark;
-use header::{Column, Header};
+use header::Header;
+use indexmap::IndexMap;
+use node::Figures;
+pub use titles::{OTHER_KEYS, key_named};
 
 use super::{Caveats, Imported, check_node_count, finish, label};
-use crate::engine::Name;
-use crate::engine::hostlist::HostList;
+use crate::engine::hostlist::compress;
 use crate::engine::node::NodeOptions;
-use crate::engine::settings::Settings;
+use crate::engine::settings::{DEFAULT, Settings};
+use crate::engine::units::CORE;
+use crate::engine::{Name, limits};
+use crate::file::TextFile;
 use crate::file::write::Writer;
-use crate::language::codec::Raw;
-use crate::language::text::{self, counted, shown};
-use crate::language::{faults, keys};
+use crate::language::keys;
+use crate::language::text::{counted, shown, thousands};
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MOST_ERRORS: usize = 10;
+const MOST_ROWS: usize = 2 * limits::NODES as usize;
+const MOST_LINES_NAMED: usize = 20;
 const NOTE: &str = "from an inventory, which does not say what runs on its nodes";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum CpuUnit {
+    Cores,
+    Millicores,
+}
 
 /// What settles a file that could be read in more than one way.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
+    pub sheet: Option<String>,
     pub separator: Option<u8>,
     pub decimal: Option<DecimalMark>,
     /// For size columns whose header and cells give none.
     pub unit: Option<String>,
+    pub cpu_unit: Option<CpuUnit>,
     /// A key, and the header of its column.
     pub columns: Vec<(String, String)>,
 }
@@ -36,135 +56,151 @@ pub struct Choices {
 /// A line number, and the cells that begin on that line.
 type Row = (u64, Vec<String>);
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let row = |record: csv::StringRecord| {
-        // A record's position is that of any empty lines before it.
-        let line = record.position().map_or(0, |at| {
-            at.line() + text.as_bytes()[at.byte() as usize..].iter().take_while(|&&byte| byte == b'\n').count() as u64
-        });
-        (line, record.iter().map(cells::clean).collect::<Vec<_>>())
-    };
-    reader.into_records().flatten().map(row).filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+struct Sheet {
+    header: Header,
+    /// All that are not empty, the header among them.
+    rows: Vec<Row>,
+    writes_points: bool,
+    /// In a workbook.
+    name: Option<String>,
+    other_sheets: Vec<String>,
 }
 
-/// The separator under which some early row is a header, and that row.
-fn find_header(text: &str, choices: &Choices) -> Result<(u8, Header), String> {
-    let separators = choices.separator.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
-    let best = |separator| {
-        rows(text, separator)
-            .take(50)
-            .map(|row| Header::read(row, choices))
-            .min_by_key(|header| (header.missing().len(), header.line))
-    };
-    let mut candidates: Vec<_> =
-        separators.into_iter().filter_map(|separator| Some((separator, best(separator)?))).collect();
-    candidates.sort_by_key(|(_, header)| header.missing().len());
-    if candidates.get(1).is_some_and(|(_, header)| header.missing().is_empty()) {
-        return Err("more than one separator gives a header; choose with --separator".into());
+/// What has come of the rows, by their lines.
+#[derive(Default)]
+struct Findings {
+    remarks: IndexMap<&'static str, Vec<u64>>,
+    errors: Vec<(u64, String)>,
+}
+
+impl Findings {
+    fn remark(&mut self, line: u64, words: &'static str) {
+        self.remarks.entry(words).or_default().push(line);
     }
-    let (separator, header) =
-        candidates.into_iter().next().ok_or("it is empty; save the sheet as CSV, with one node a row")?;
-    match header.missing()[..] {
-        [] => header.check().map(|()| (separator, header)),
-        [key] | [key, _] => Err(format!("the header on line {} has no column for `{key}`; name it with --column {key}=HEADER", header.line)),
-        _ => Err("no row names columns for name, cores and memory; add such a header, or use --separator and --column KEY=HEADER".into()),
+
+    fn caveats(&self) -> Caveats {
+        let mut caveats = Caveats::default();
+        for (words, lines) in &self.remarks {
+            let named: Vec<_> = lines.iter().take(MOST_LINES_NAMED).map(u64::to_string).collect();
+            let (plural, more) =
+                (if lines.len() > 1 { "s" } else { "" }, if lines.len() > named.len() { " and more" } else { "" });
+            caveats.add(lines.len() as u64, "row", format!("{words} (line{plural} {}{more})", named.join(", ")));
+        }
+        caveats
     }
 }
 
-fn node(
-    cells: &[String],
-    header: &Header,
-    numbers: &cells::Numbers,
-    choices: &Choices,
-) -> Result<(String, NodeOptions), String> {
-    if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
-        return Err("it has more cells than the header; put quotes around a value that holds the separator".into());
+fn open(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
+    let sheet = match bytes {
+        [b'P', b'K', 3, 4, ..] => workbook::sheet(bytes, choices)?,
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            return Err("it is an .xls or a locked workbook; save it as .xlsx with no password, or as CSV".into());
+        }
+        _ => delimited::sheet(&TextFile::from_bytes(bytes).map_err(|error| error.to_string())?.text, choices)?,
+    };
+    if sheet.rows.len() > MOST_ROWS {
+        return Err(format!("it has more rows than the limit of {} nodes allows", thousands(limits::NODES)));
     }
-    let (mut name, mut options) = (String::new(), NodeOptions::default());
-    for Column { at, key, unit } in &header.columns {
-        let (cell, title) = (cells.get(*at).map_or("", String::as_str), shown(&header.cells[*at]));
-        if *key == "name" {
-            name = cell.to_owned();
-        } else if let Some(spec) = keys::find(keys::NODE, key).filter(|_| !cells::is_blank(cell)) {
-            let value = cells::value(key, cell, unit.as_deref().or(choices.unit.as_deref()), numbers);
-            value
-                .and_then(|value| (spec.set)(&mut options, &Raw::Text(value)))
-                .map_err(|error| format!("{title}: {error}"))?;
-        } else if ["cores", "memory"].contains(key) {
-            return Err(format!("{title} is empty; fill it in, or save the file again if it is cut off"));
+    Ok(sheet)
+}
+
+/// The rows that stand for nodes, each with its line and its name.
+fn read_rows<'a>(sheet: &'a Sheet, choices: &Choices, findings: &mut Findings) -> Vec<(u64, &'a str, Figures)> {
+    let (header, reader, mut found) = (&sheet.header, node::Reader::new(sheet, choices), Vec::new());
+    for (line, cells) in sheet.rows.iter().filter(|(line, _)| ![header.line, header.last_line].contains(line)) {
+        let is_marked = cells.first().is_some_and(|first| first.starts_with('#'));
+        let name = header.cell(cells, "name");
+        match (aside::by_words(header, *line, cells), reader.figures(cells)) {
+            (Some(words), _) => findings.remark(*line, words),
+            (None, Err(_)) if is_marked => findings.remark(*line, aside::COMMENT),
+            (None, Err(error)) => findings.errors.push((*line, error)),
+            (None, Ok(Figures { count: Some(0), .. })) => findings.remark(*line, "a count of 0, so skipped"),
+            (None, Ok(mut figures)) => {
+                figures.remarks.extend(is_marked.then_some("read as a node, though it begins with #"));
+                found.push((*line, name, figures));
+            }
         }
     }
-    Ok((name, options))
+    match aside::by_sums(&found.iter().map(|(_, name, figures)| (*name, figures)).collect::<Vec<_>>()) {
+        Some((at, aside::TOTAL)) => findings.remark(found.remove(at).0, aside::TOTAL),
+        Some((at, words)) => findings.remark(found[at].0, words),
+        None => {}
+    }
+    found
 }
 
-pub fn import(text: &str, origin: &str, cluster_name: &str, choices: &Choices) -> Result<Imported, String> {
-    if text.starts_with("PK\u{3}") || text.contains('\0') {
-        return Err(format!("{origin} is not text; in the spreadsheet, save it as CSV"));
+/// Each row's nodes and their keys.
+fn read_nodes(
+    sheet: &Sheet,
+    choices: &Choices,
+    findings: &mut Findings,
+) -> Result<Vec<(Vec<Name>, NodeOptions)>, String> {
+    let is_list = sheet.header.column("name").is_some_and(|column| column.title.is_host_list());
+    let (mut all, mut lines, mut spellings) = (Vec::new(), HashMap::new(), HashMap::new());
+    for (line, name, Figures { mut options, count, remarks }) in read_rows(sheet, choices, findings) {
+        // `East` and `east` as two zones would promise a spread that is not there.
+        for place in [options.zone.as_mut().and_then(Option::as_mut), options.group.as_mut()].into_iter().flatten() {
+            *place = Name::clone(spellings.entry(place.to_lowercase()).or_insert_with(|| place.clone()));
+        }
+        match names::hosts(name, count, is_list) {
+            Ok((hosts, remark)) => {
+                let twice = hosts.iter().filter_map(|host| Some((host, lines.insert(host.clone(), line)?))).last();
+                findings
+                    .errors
+                    .extend(twice.map(|(host, first)| (line, format!("{} is on line {first} too", shown(host)))));
+                remarks.into_iter().chain(remark).for_each(|words| findings.remark(line, words));
+                all.push((hosts, options));
+            }
+            Err(error) => findings.errors.push((line, error)),
+        }
+        check_node_count(all.len().max(lines.len()))?;
+        if findings.errors.len() >= MOST_ERRORS {
+            break;
+        }
     }
-    let (separator, mut header) = find_header(text, choices).map_err(|error| format!("{origin}: {error}"))?;
-    if let Some(row) = rows(text, separator).find(|(line, _)| *line > header.line) {
-        header.take_units(&row);
-    }
-    let data = || {
-        rows(text, separator)
-            .filter(|(line, cells)| *line > header.line && *cells != header.cells && !cells[0].starts_with('#'))
-    };
-    let numeric = |(_, cells): Row| {
-        header
-            .columns
-            .iter()
-            .filter(|column| cells::is_numeric(column.key))
-            .filter_map(|column| cells.get(column.at).cloned())
-            .collect::<Vec<_>>()
-    };
-    let numbers = cells::Numbers::of(choices.decimal, separator, data().flat_map(numeric));
+    Ok(all)
+}
 
+fn write(nodes: &[(Vec<Name>, NodeOptions)], cluster_name: &str) -> Writer {
     let settings = Settings {
         name: label(cluster_name),
         source: Some("csv".into()),
         note: Some(NOTE.into()),
         ..Settings::default()
     };
-    let (mut writer, mut caveats) = (Writer::new(&[], &settings), Caveats::default());
-    let (mut lines, mut errors, mut spellings) = (HashMap::new(), Vec::new(), HashMap::new());
-    for (line, cells) in data() {
-        if let Some(kind) = header.aside(&cells) {
-            caveats.add(1, "row", format!("{kind}, so skipped (line {line})"));
-            continue;
+    let (mut writer, mut groups) = (Writer::new(&[], &settings), IndexMap::new());
+    for (hosts, options) in nodes {
+        for name in compress(hosts.iter().map(|host| &**host)) {
+            writer.entry("node", &name, keys::NODE, options);
         }
-        let added = node(&cells, &header, &numbers, choices).and_then(|(name, mut options)| {
-            // `East` and `east` as two zones would promise a spread that is not there.
-            for place in [options.zone.as_mut().and_then(Option::as_mut), options.group.as_mut()].into_iter().flatten()
-            {
-                *place = Name::clone(spellings.entry(place.to_lowercase()).or_insert_with(|| place.clone()));
-            }
-            for host in HostList::of_name(&name).map_err(|error| faults::host_list(&error))?.expand() {
-                if let Some(first) = lines.insert(text::name(&host)?, line) {
-                    return Err(format!("{} is on line {first} too", shown(&host)));
-                }
-            }
-            writer.entry("node", &name, keys::NODE, &options);
-            Ok(())
-        });
-        check_node_count(lines.len())?;
-        errors.extend(added.err().map(|error| format!("{origin}:{line}: {error}")));
-        if errors.len() >= MOST_ERRORS {
-            break;
-        }
+        // More slots than cores are meant for work that needs less than a core.
+        let is_by_core = options.slots.flatten().is_none_or(|slots| Some(slots * CORE) <= options.cores);
+        *groups.entry(options.group.as_deref().unwrap_or(DEFAULT)).or_insert(true) &= is_by_core;
     }
-    if !errors.is_empty() {
-        return Err(errors.join("\n"));
+    groups.into_iter().filter(|&(_, is_by_core)| is_by_core).for_each(|(group, _)| writer.usable_pool(group));
+    writer
+}
+
+pub fn import(bytes: &[u8], origin: &str, cluster_name: &str, choices: &Choices) -> Result<Imported, String> {
+    let (sheet, mut findings) =
+        (open(bytes, choices).map_err(|error| format!("{origin}: {error}"))?, Findings::default());
+    let nodes = read_nodes(&sheet, choices, &mut findings)?;
+    findings.errors.sort();
+    if !findings.errors.is_empty() {
+        let located = findings.errors.iter().take(MOST_ERRORS).map(|(line, error)| format!("{origin}:{line}: {error}"));
+        return Err(located.collect::<Vec<_>>().join("\n"));
     }
-    if lines.is_empty() {
-        return Err(format!("{origin} has a header but no nodes; add one row for each"));
+    let (count, mut caveats) = (nodes.iter().map(|(hosts, _)| hosts.len() as u64).sum(), findings.caveats());
+    if count == 0 {
+        let skipped: String = caveats.lines().iter().map(|line| format!("\n  {line}")).collect();
+        return Err(format!("{origin} has a header but no nodes; add one row for each{skipped}"));
     }
-    header.unused().for_each(|title| caveats.add(1, "column", format!("{} has no meaning here", shown(title))));
-    caveats.add(
-        lines.len() as u64,
-        "node",
-        "shown empty but for what is reserved, since an inventory does not say what runs",
-    );
-    finish(format!("Imported {} from a spreadsheet.", counted(lines.len() as u64, "node")), caveats.lines(), writer)
+    sheet.header.unused().for_each(|title| caveats.add(1, "column", format!("{} has no meaning here", shown(title))));
+    sheet
+        .other_sheets
+        .iter()
+        .for_each(|name| caveats.add(1, "sheet", format!("{} was not read; --sheet chooses", shown(name))));
+    caveats.add(count, "node", "shown empty but for what is reserved, since an inventory does not say what runs");
+    let source = sheet.name.map_or("a spreadsheet".into(), |name| format!("the sheet {}", shown(&name)));
+    finish(format!("Imported {} from {source}.", counted(count, "node")), caveats.lines(), write(&nodes, cluster_name))
 }
