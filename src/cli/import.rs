@@ -88,8 +88,12 @@ fn inputs(kind: &Import) -> Vec<PathBuf> {
 
 /// An import may replace an earlier one. Endeca's is a version of the cluster that it was laid over, and may replace that.
 fn objection(kind: &Import, output: &Path, imported: &Imported) -> Option<String> {
-    let own = matches!(kind, Import::Endeca { .. }).then(|| Identity::of(&imported.text, "")).flatten();
-    guard::objection(output, &inputs(kind), |old| own.as_ref().map_or(old.is_import, |own| own.name == old.name))
+    guard::objection(output, &inputs(kind), |old| match kind {
+        Import::Endeca { into, .. } => {
+            is_same_file(into, output) || Identity::of(&imported.text, "").is_some_and(|own| old.is_copy_of(&own.name))
+        }
+        _ => old.is_import,
+    })
 }
 
 pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {

@@ -15,6 +15,8 @@ use crate::language::text::{same_word, shown};
 #[derive(Debug, Default)]
 pub struct Identity {
     pub name: String,
+    /// The text gives the name, as every copy that allot saves does. Otherwise the name is only that of the file.
+    is_named: bool,
     pub is_import: bool,
 }
 
@@ -27,16 +29,24 @@ impl Identity {
             for (key, value) in table.get_ref().iter().map(|(key, value)| (key.get_ref(), value.get_ref())) {
                 if let Some(settings) = value.as_table().filter(|_| same_word(key, "cluster")) {
                     let stated = |wanted| settings.iter().find(|(key, _)| same_word(key.get_ref(), wanted));
-                    let name = stated("name").and_then(|(_, name)| name.get_ref().as_str()).unwrap_or(name);
-                    return Some(Self { name: name.to_owned(), is_import: stated("source").is_some() });
+                    let given = stated("name").and_then(|(_, name)| name.get_ref().as_str());
+                    return Some(Self {
+                        name: given.unwrap_or(name).to_owned(),
+                        is_named: given.is_some(),
+                        is_import: stated("source").is_some(),
+                    });
                 }
                 let is_section = matches!(value, DeValue::Array(_) | DeValue::Table(_));
                 if is_section && SECTIONS.iter().any(|section| same_word(section, key)) {
-                    found = Some(Self { name: name.to_owned(), is_import: false });
+                    found = Some(Self { name: name.to_owned(), ..Self::default() });
                 }
             }
         }
         found
+    }
+
+    pub fn is_copy_of(&self, name: &str) -> bool {
+        self.is_named && self.name == name
     }
 
     fn at(path: &Path) -> Option<Self> {

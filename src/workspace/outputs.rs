@@ -13,7 +13,7 @@ impl Workspace {
     /// A copy of this cluster, under the name that it has or had; or, if both were imported, an earlier snapshot.
     fn is_copy(&self, other: &Identity) -> bool {
         let settings = [&self.cluster().settings, &self.timeline.base.settings];
-        settings.iter().any(|own| *own.name == other.name) || (other.is_import && self.source.origin.is_live())
+        settings.iter().any(|own| other.is_copy_of(&own.name)) || (other.is_import && self.source.origin.is_live())
     }
 
     /// Why the file that a request writes should not be replaced without a word.

@@ -3,7 +3,8 @@
 use crate::pty::Console;
 use crate::{Sandbox, fixture};
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
+    ("demo.toml", "[[node]]\nname = 'mine'\ncores = 8\nmemory = '8G'\n"),
     ("other.toml", "[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'\n"),
     ("faulty.html", "node = [{ name = 'n', corse = 8 }]\noops\n"),
     ("n.csv", "name,cores,memory\na,8,8G\n"),
@@ -23,7 +24,8 @@ fn with_files() -> Sandbox {
 
 #[test]
 fn an_input_or_another_cluster_is_replaced_only_with_force() {
-    let cases: [(&[&str], &str, &str); 11] = [
+    let cases: [(&[&str], &str, &str); 12] = [
+        (&["run", "demo", "--save", "demo.toml"], "demo.toml", "holds the cluster `demo`"),
         (&["run", "demo", "-c", "script other.toml"], "other.toml", "holds the cluster `other`"),
         (&["run", "demo", "-c", "report faulty.html"], "faulty.html", "holds the cluster"),
         (&["run", "demo", "--save", "other.toml"], "other.toml", "holds the cluster"),
