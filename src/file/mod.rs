@@ -6,6 +6,7 @@ mod chunks;
 mod comments;
 pub mod describe;
 mod diagnostics;
+mod digest;
 pub mod disk;
 pub mod guard;
 mod merge;
@@ -19,6 +20,7 @@ mod text_file;
 pub mod write;
 
 pub use diagnostics::InvalidFile;
+pub use digest::digest;
 pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::{NOT_TEXT, TextFile};

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::records::Record;
+use crate::file::digest;
 use crate::file::disk::{cannot, sync_folder};
 
 const FORMAT: u64 = 1;
@@ -25,11 +26,6 @@ const SYNC_AFTER: Duration = Duration::from_secs(1);
 struct Header {
     format: u64,
     cluster: String,
-}
-
-/// FNV-1a, since the standard library's hash may change between releases.
-pub fn digest(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 struct State {
