@@ -10,7 +10,7 @@ use crate::engine::Watch;
 use crate::file::disk::{self, cannot, is_same_file, open_within, shown_path};
 use crate::file::guard::{self, Identity};
 use crate::file::{self, TextFile};
-use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
+use crate::import::{Imported, MOST_BYTES, endeca, inventory, keep_if_edited, kubernetes, slurm};
 use crate::language::text::printable_lines;
 use crate::workspace::{Origin, sample_or_file};
 
@@ -107,7 +107,17 @@ pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
             Import::Endeca { into, .. } if is_same_file(into, path) => {
                 TextFile::read(into, MOST_BYTES)?.write(path, imported.text)?;
             }
-            _ => file::replace(path, imported.text.as_bytes())?,
+            Import::Endeca { .. } => file::replace(path, imported.text.as_bytes())?,
+            _ => {
+                if let Some(copy) = keep_if_edited(path)? {
+                    let (path, copy) = (shown_path(path), shown_path(&copy));
+                    let _ = writeln!(
+                        stderr(),
+                        "{path} may hold changes made since it was imported, so it is kept as {copy}."
+                    );
+                }
+                file::replace(path, imported.text.as_bytes())?
+            }
         }
     } else {
         Output::new().text(&imported.text)?;

@@ -4,11 +4,13 @@ mod client;
 pub mod endeca;
 pub mod inventory;
 pub mod kubernetes;
+mod seal;
 pub mod slurm;
 
 use std::collections::{BTreeMap, HashSet};
 
 pub use client::Client;
+pub use seal::keep_if_edited;
 
 use crate::engine::Name;
 use crate::engine::limits::{self, Limit};
@@ -65,6 +67,7 @@ fn finish(summary: String, caveats: Vec<String>, writer: Writer) -> Result<Impor
     }
     let mut text = writer.finish();
     text.insert_str(0, &(heading + "\n"));
+    let text = seal::sealed(text);
     if text.len() as u64 > crate::file::MOST_BYTES {
         return Err(format!(
             "the cluster file would have {} bytes, past the limit of 64 MiB; import a part of the cluster",

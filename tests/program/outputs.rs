@@ -72,6 +72,18 @@ fn what_replaces_its_own_kind_goes_on_working() {
 }
 
 #[test]
+fn an_import_keeps_a_copy_of_an_earlier_one_that_was_edited() {
+    let sandbox = with_files();
+    let import = || sandbox.allot(&["import", "csv", "n.csv", "-o", "c.toml"]).ok().err;
+    assert!(!(import() + &import()).contains("kept") && !sandbox.path("c.toml.edited").exists());
+    sandbox.allot(&["run", "c.toml", "-c", "create mine; save"]).ok();
+    let edited = sandbox.read("c.toml");
+    assert!(import().contains("kept as c.toml.edited"));
+    import();
+    assert_eq!(sandbox.read("c.toml.edited"), edited);
+}
+
+#[test]
 fn the_console_asks_before_it_replaces_any_file() {
     let sandbox = with_files();
     let mut console = Console::start(&sandbox, &["demo"]);
