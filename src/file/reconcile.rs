@@ -36,9 +36,18 @@ struct Entries {
 }
 
 impl Id {
-    fn words(&self, key: Option<&str>) -> String {
+    fn words(&self) -> String {
         let name = self.name.as_ref().map(|name| format!(" {}", shown(name))).unwrap_or_default();
-        format!("{}{name}{}", self.section, key.map(|key| format!(": {key}")).unwrap_or_default())
+        format!("{}{name}", self.section)
+    }
+
+    fn changed(&self, key: &str, newer: &Values, instead: &Values) -> String {
+        let value = |values: &Values| values.get(key).map_or("its default".into(), |value| shown(&value.typed()));
+        format!("{}: {key} goes from {} to {}", self.words(), value(newer), value(instead))
+    }
+
+    fn removed_or_back(&self, is_back: bool) -> String {
+        format!("{}: it {}", self.words(), if is_back { "comes back" } else { "is removed" })
     }
 }
 
@@ -122,10 +131,10 @@ impl Edits {
         for (id, keys) in &self.0 {
             match (before.get(id), after.get(id)) {
                 (Some(old), Some(new)) => {
-                    found.extend(differing(old, new).intersection(keys).map(|key| id.words(Some(key))))
+                    found.extend(differing(old, new).intersection(keys).map(|key| id.changed(key, old, new)))
                 }
                 (None, None) => {}
-                _ => found.push(id.words(None)),
+                (_, new) => found.push(id.removed_or_back(new.is_some())),
             }
         }
         found
@@ -145,7 +154,7 @@ fn join_entries(base: &Entries, ours: &Entries, theirs: &Entries, conflicts: &mu
             (old, Some(mine), Some(other)) => {
                 let (old, mut values) = (old.unwrap_or(&none), other.clone());
                 for key in differing(old, mine).into_iter().filter(|key| mine.get(key) != other.get(key)) {
-                    conflicts.extend((old.get(key) != other.get(key)).then(|| id.words(Some(key))));
+                    conflicts.extend((old.get(key) != other.get(key)).then(|| id.changed(key, other, mine)));
                     values.shift_remove(key);
                     values.extend(mine.get(key).map(|value| (key, value.clone())));
                 }
@@ -153,7 +162,7 @@ fn join_entries(base: &Entries, ours: &Entries, theirs: &Entries, conflicts: &mu
             }
             (Some(old), mine, other) => {
                 let is_wanted = mine.or(other).is_some_and(|kept| is_edited(old, kept));
-                conflicts.extend(is_wanted.then(|| id.words(None)));
+                conflicts.extend(is_wanted.then(|| id.removed_or_back(mine.is_some())));
                 mine.filter(|_| is_wanted).cloned()
             }
             (None, mine, other) => mine.or(other).cloned(),

@@ -27,7 +27,8 @@ impl Workspace {
         match (self.source.is_at(path), is_save) {
             _ if is_stream(path) => None,
             (true, true) => {
-                self.source.file.differs_from(path).then(|| about("has changed on disk since it was opened"))
+                let cure = if self.is_attended { " (`:refresh` takes that in, and keeps your changes)" } else { "" };
+                self.source.file.differs_from(path).then(|| about("has changed on disk since it was opened") + cure)
             }
             (true, false) => Some(about("is the cluster file")),
             (false, _) => guard::objection(path, &self.inputs, |other| is_save && self.is_copy(other))

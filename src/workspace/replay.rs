@@ -57,6 +57,10 @@ impl<'w> Replay<'w> {
         Self { copy, result: Replayed::default(), records: Vec::new(), newer: None, watch }
     }
 
+    fn heed_edits_since(&mut self, base: &Cluster) {
+        self.newer = Some(Edits::between(base, self.copy.cluster())).filter(|edits| !edits.is_empty());
+    }
+
     fn step(&mut self, step: Step<'_>) -> Result<(), String> {
         let (answer, record) = match step {
             Step::Commands(lines) => {
@@ -135,7 +139,7 @@ impl Workspace {
         let (Unsaved { cluster, steps }, base_text) = (records::unsaved(&old.records), records::base(&old.records));
         let base = base_text.map_or_else(|| Ok(self.timeline.base.clone()), |text| self.load(text, watch))?;
         let mut replay = Replay::on(self.clone(), watch);
-        replay.newer = Some(Edits::between(&base, self.cluster())).filter(|edits| !edits.is_empty());
+        replay.heed_edits_since(&base);
         match (cluster, base_text) {
             // Its snapshot is stale, but its commands are all there is to it.
             (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
@@ -195,15 +199,17 @@ impl Workspace {
         };
         // A file that was saved holds the changes up to then already.
         let (script, saved) = (self.timeline.script(), if is_live { &[][..] } else { &self.saved_script });
+        let base = || if is_live { Ok(self.timeline.base.clone()) } else { self.load(&self.source.file.text, watch) };
         let mut replay = Replay::on(fresh, watch);
         match script.strip_prefix(saved).filter(|rest| is_replayable(rest)) {
-            Some(rest) => replay.steps(one_by_one(rest))?,
-            None => {
-                let base = if is_live { self.timeline.base.clone() } else { self.load(&self.source.file.text, watch)? };
-                replay
-                    .leap(&base, self.cluster())
-                    .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?
+            Some([]) => {}
+            Some(rest) => {
+                replay.heed_edits_since(&base()?);
+                replay.steps(one_by_one(rest))?
             }
+            None => replay
+                .leap(&base()?, self.cluster())
+                .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?,
         }
         if watch.cancelled() {
             return Err("cancelled".into());

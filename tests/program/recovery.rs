@@ -160,9 +160,9 @@ fn recovering_keeps_what_this_console_and_another_journal_have_done() {
 #[test]
 fn a_conflict_is_named_and_keeps_the_journal_until_it_is_forced() {
     for (unsaved, newer, conflict, forced) in [
-        (":rescale old 2\r", "rescale old 3", "domain `old`: replicas", &["old"][..]),
-        (":delete '*'\r", "create new", "domain `new`", &[]),
-        ("ca\r\x13z", "rescale a 2", "domain `a`", &["old"]),
+        (":rescale old 2\r", "rescale old 3", "domain `old`: replicas goes from `3` to `2`", &["old"][..]),
+        (":delete '*'\r", "create new", "domain `new`: it is removed", &[]),
+        ("ca\r\x13z", "rescale a 2", "domain `a`: it is removed", &["old"]),
     ] {
         let sandbox = with_tables();
         leave(&sandbox, unsaved);
@@ -214,4 +214,13 @@ fn refresh_replays_an_undo_or_reset_past_a_save() {
         assert_eq!(names(&sandbox, "show domains"), domains);
         assert_eq!(names(&sandbox, "show nodes").len(), 3 + usize::from(!outside.is_empty()));
     }
+}
+
+#[test]
+fn refresh_names_a_newer_value_that_the_screen_replaces() {
+    let sandbox = with_tables();
+    let mut console = Console::start(&sandbox, &["c.toml"]);
+    console.send(":rescale old 2\r").wait_for("✓ rescale");
+    edit(&sandbox, "rescale old 3");
+    console.send("\x13").wait_for(":refresh").send("n:refresh\r").wait_for("replicas goes from `3` to `2`");
 }
