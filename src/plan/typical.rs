@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::fit::Unit;
-use crate::engine::domains::{DomainOptions, DomainSpec};
+use crate::engine::domains::{DomainOptions, DomainSpec, Spread};
 use crate::engine::jobs::JobOptions;
 use crate::engine::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
@@ -25,7 +25,14 @@ fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOpti
     let middle = median(if own.is_empty() { all } else { own.clone() }, footprint);
     let middle_of =
         |figure: fn(&DomainSpec) -> u64| median(own.iter().map(|spec| figure(spec)).collect(), |&figure| figure);
+    // What most of them are bound by; of two halves, the stricter.
+    let most = |is_bound: fn(&DomainSpec) -> bool| median(own.iter().map(|spec| is_bound(spec)).collect(), |&it| it);
+    let shared_tags = own.first().map(|first| &first.on).filter(|&on| own.iter().all(|spec| spec.on == *on));
     DomainOptions {
+        spread: most(|spec| spec.spread == Spread::Zone)
+            .map(|by_zone| if by_zone { Spread::Zone } else { Spread::Node }),
+        oversubscribe: most(|spec| !spec.oversubscribe).map(|is_bound| !is_bound),
+        on: shared_tags.cloned(),
         profile: Some(profile.clone()),
         group: Some(group.clone()),
         index: middle.map(|spec| spec.index),

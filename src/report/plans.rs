@@ -6,7 +6,7 @@ use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Need;
-use crate::engine::domains::Domain;
+use crate::engine::domains::{Domain, Spread};
 use crate::engine::jobs::{JobSpec, TaskTests};
 use crate::engine::ledger::Resource;
 use crate::engine::losses::Losses;
@@ -70,7 +70,9 @@ pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
                 (None, index) => format!("{} index", size(index)),
             };
             let replicas = if spec.replicas > 1 { format!("{} × ", spec.replicas) } else { String::new() };
-            format!("{replicas}{memory}, {} threads", write_milli(spec.threads))
+            let spread = if spec.replicas > 1 && spec.spread == Spread::Zone { ", by zone" } else { "" };
+            let on = if spec.on.is_empty() { String::new() } else { format!(", on {}", some_of(&spec.on, 1)) };
+            format!("{replicas}{memory}, {} threads{spread}{on}", write_milli(spec.threads))
         }
         Ok(Need::Task(_, spec)) => task_size(spec.request()),
         Err(_) => String::new(),

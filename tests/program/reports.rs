@@ -41,3 +41,14 @@ fn room_is_counted_at_the_median_size_of_real_domains() {
     assert!(report.contains("| ha | 2 × 12 GiB index, 4 threads | 4 | 4 | memory |"), "{report}");
     assert!(report.contains("| default | 12 GiB index, 4 threads | 6 | 6 | memory |"), "{report}");
 }
+
+#[test]
+fn room_heeds_the_zone_spread_of_real_domains_and_findings_name_who_suffers() {
+    let report = report(
+        "node = [{ name = 'a[1-4]', cores = 64, memory = '64G', zone = 'a' }, { name = 'b', cores = 64, memory = '30G', zone = 'b' }]\n\
+         domain = [{ name = 'pay', replicas = 2, memory = '20G', spread = 'zone' }]",
+        "",
+    );
+    assert!(report.contains("| default | 2 × 20 GiB, 4 threads, by zone | 0 | 0 |"), "{report}");
+    assert!(report.contains("Losing node b (1 of 5 nodes) leaves pay short of replicas."), "{report}");
+}

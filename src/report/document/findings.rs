@@ -1,6 +1,9 @@
 //! What a report opens with: all that is wrong or at risk, the worst first. And the refusals that were met on the way.
 
+use indexmap::IndexSet;
+
 use crate::engine::domains::Health;
+use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, printable, thousands};
@@ -40,7 +43,7 @@ fn present(cluster: &Cluster) -> Vec<Line> {
 }
 
 /// `place` is `node` or `zone`.
-fn losses(cluster: &Cluster, failures: &[Failure], place: &str) -> Vec<Line> {
+fn losses<'a>(cluster: &'a Cluster, failures: &[Failure], place: &str) -> Vec<Line> {
     let (outages, others): (Vec<_>, Vec<_>) =
         failures.iter().filter(|failure| !failure.survives).partition(|failure| !failure.losses.down.is_empty());
     let line = |tone, hurt: &[&Failure], result: String| {
@@ -48,10 +51,18 @@ fn losses(cluster: &Cluster, failures: &[Failure], place: &str) -> Vec<Line> {
         let share = format!("{} of {}", thousands(hurt.len() as u64), counted(failures.len() as u64, place));
         (!hurt.is_empty()).then(|| Line { tone, text: format!("Losing {place} {which} ({share}) {result}.") })
     };
-    let down: indexmap::IndexSet<_> =
-        outages.iter().flat_map(|failure| plans::domain_names(cluster, &failure.losses.down)).collect();
-    let outage = line(Tone::Bad, &outages, format!("is an outage of {}", some_of(down, MOST_NAMES)));
-    let lesser = line(Tone::Warning, &others, "leaves domains short of replicas or tasks waiting".into());
+    let who = |hurt: &[&Failure], names: &dyn Fn(&Losses) -> Vec<&'a str>| {
+        some_of(hurt.iter().flat_map(|failure| names(&failure.losses)).collect::<IndexSet<_>>(), MOST_NAMES)
+    };
+    let down = who(&outages, &|losses| plans::domain_names(cluster, &losses.down));
+    let outage = line(Tone::Bad, &outages, format!("is an outage of {down}"));
+    let harms = [
+        (who(&others, &|losses| plans::domain_names(cluster, &losses.degraded)), "short of replicas"),
+        (who(&others, &|losses| plans::job_names(cluster, &losses.waiting)), "with tasks waiting"),
+    ];
+    let harms: Vec<_> =
+        harms.iter().filter(|(who, _)| !who.is_empty()).map(|(who, how)| format!("{who} {how}")).collect();
+    let lesser = line(Tone::Warning, &others, format!("leaves {}", harms.join(", and ")));
     let all_well = (!failures.is_empty() && outages.is_empty() && others.is_empty())
         .then(|| Line { tone: Tone::Good, text: format!("Losing any one {place} makes nothing worse.") });
     [outage, lesser, all_well].into_iter().flatten().collect()
