@@ -71,3 +71,16 @@ fn a_move_that_is_enough_is_not_offered_again_as_adding_no_nodes() {
         ["7 GiB memory: less than was asked", "move d to b: 1 replica moves"]
     );
 }
+
+#[test]
+fn of_two_kinds_of_node_that_would_do_the_cheaper_is_offered() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "c.toml",
+        "node = [{ name = 'big', cores = 32, memory = '64G', zone = 'x', price = 1 }, { name = 'small', cores = 8, memory = '16G', zone = 'y', price = 0.4 }]",
+    );
+    for create in ["create e --replicas 3 --memory 2G", "create e --replicas 3 --spread zone --memory 2G"] {
+        let offered = offered(&sandbox, "c.toml", create);
+        assert!(offered.iter().any(|fix| fix.starts_with("add 1 node like small")), "{offered:?}");
+    }
+}

@@ -38,6 +38,11 @@ impl Kind {
         Node::new("\n".into(), Arc::new(NodeSpec { zone: None, ..self.spec.with(&self.options) }), &cluster.settings)
     }
 
+    /// One with no price comes last.
+    fn price(&self) -> u64 {
+        self.spec.price.map_or(u64::MAX, |price| price.0)
+    }
+
     fn in_zone(mut self, zone: &Name) -> Self {
         self.options.zone = (self.spec.zone.as_ref() != Some(zone)).then(|| Some(zone.clone()));
         self
@@ -97,9 +102,8 @@ fn kinds(cluster: &Cluster, group: &Name, need: Option<&Need>) -> Vec<Kind> {
         }
         let kind = Kind { like: Some(node.name.clone()), options: NodeOptions::default(), spec: node.spec.template() };
         let room = judge.as_ref().map_or(node.capacity.slots, |judge| judge.room(&kind.empty(cluster)).count);
-        let (is_special, price) =
-            (node.spec.protected || node.spec.restricted, node.spec.price.map_or(u64::MAX, |price| price.0));
-        kinds.push(((Reverse(room), is_special, price, Reverse(node.capacity.memory)), kind));
+        let is_special = node.spec.protected || node.spec.restricted;
+        kinds.push(((Reverse(room), is_special, kind.price(), Reverse(node.capacity.memory)), kind));
     }
     kinds.sort_by_key(|&(merit, _)| merit);
     let mut distinct: Vec<Kind> = Vec::new();
@@ -146,7 +150,8 @@ pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> R
 fn one_lot_a_zone(cluster: &Cluster, kinds: &[Kind], zones: &[Name], count: u64) -> Option<Vec<Command>> {
     let mut steps = Vec::new();
     for (nth, zone) in (0..).zip(zones) {
-        let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(kinds.first())?;
+        let cheapest = kinds.iter().min_by_key(|kind| kind.price());
+        let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(cheapest)?;
         let Kind { like, options, .. } = kind.clone().in_zone(zone);
         steps.push(Command::AddNode { name: new_nodes(cluster, nth * count, count), like, options });
     }
@@ -242,12 +247,15 @@ impl Trial<'_> {
             }
             _ => (Vec::new(), 0),
         };
-        let mut ways: Vec<_> = kinds.iter().filter_map(|kind| self.fewest(kind, most)).collect();
+        let mut ways: Vec<_> = kinds.iter().filter_map(|kind| Some((self.fewest(kind, most)?, kind.price()))).collect();
         let remedy =
             |steps: &[Command]| recount(cluster, Remedy::AddNodes { count: 0, like: None, further_zones: 0 }, steps);
-        ways.sort_by_key(|steps| if let Remedy::AddNodes { count, .. } = remedy(steps) { count } else { 0 });
+        ways.sort_by_key(|(steps, price)| {
+            (if let Remedy::AddNodes { count, .. } = remedy(steps) { count } else { 0 }, *price)
+        });
         ways.into_iter()
             .next()
+            .map(|(steps, _)| steps)
             .or_else(|| self.kind_by_kind())
             .map(|steps| (remedy(&steps), steps, self.request.clone()))
             .into_iter()
