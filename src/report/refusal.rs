@@ -268,7 +268,11 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
                 match limit.filter(|limit| !matches!(limit, Refusal::NoCapacity(_))) {
                     Some(limit) => page.say(Tone::Plain, format!("{name}: {}", headline(after, &limit))),
                     None => {
-                        page.say(Tone::Plain, format!("{name}:"));
+                        let has_moved = !losses.moved.is_empty() || !losses.restarted.is_empty();
+                        page.say(
+                            Tone::Plain,
+                            format!("{name}{}:", if has_moved { ", once the rest has moved" } else { "" }),
+                        );
                         page.table(nodes(&shortage, brief).indented());
                     }
                 }

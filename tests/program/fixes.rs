@@ -84,3 +84,15 @@ fn of_two_kinds_of_node_that_would_do_the_cheaper_is_offered() {
         assert!(offered.iter().any(|fix| fix.starts_with("add 1 node like small")), "{offered:?}");
     }
 }
+
+#[test]
+fn a_refused_drain_says_that_the_room_is_what_the_other_moves_leave() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "c.toml",
+        "node = [{ name = 'a', cores = 64, memory = '16G' }, { name = 'b', cores = 64, memory = '8G' }]\n\
+         domain = [{ name = 'd', memory = '6G', nodes = ['a'] }, { name = 'e', memory = '6G', nodes = ['a'] }]",
+    );
+    let out = sandbox.allot(&["run", "c.toml", "-c", "node drain a"]).out;
+    assert!(out.contains("e, once the rest has moved:") && out.contains("2 GiB free"), "{out}");
+}
