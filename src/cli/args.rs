@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::console::{Looks, wants_no_colour};
@@ -9,8 +10,7 @@ use crate::host::View;
 use crate::import::Client;
 use crate::import::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
 use crate::language::grammar::VERBS;
-
-use crate::language::quantity;
+use crate::language::{at_home, quantity};
 use crate::workspace::{Origin, sample_or_file};
 
 pub const EXAMPLES: &str = "\
@@ -156,7 +156,7 @@ pub enum Action {
         #[command(subcommand)]
         kind: Import,
         /// Write this file instead of standard output
-        #[arg(short, long, value_name = "FILE", global = true)]
+        #[arg(short, long, value_name = "FILE", global = true, value_parser = output_path())]
         output: Option<PathBuf>,
         /// Replace the output even if it is an input, or a cluster that was not imported
         #[arg(long, global = true)]
@@ -207,7 +207,7 @@ pub struct RunArgs {
     #[arg(long)]
     pub csv: bool,
     /// Save the cluster to this file at the end
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     pub save: Option<PathBuf>,
     /// Let any output replace an input, another cluster, or a file that changed meanwhile
     #[arg(long)]
@@ -306,4 +306,9 @@ fn column(text: &str) -> Result<(String, String), String> {
     let key =
         key_named(key.trim()).ok_or_else(|| format!("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", ")))?;
     Ok((key.to_owned(), header.to_owned()))
+}
+
+/// A shell leaves the `~` of `--save=~/x` as it is.
+fn output_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(at_home)
 }

@@ -128,6 +128,9 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Renaming would need only the folder's permission, so the file's is asked for here.
     let old = target.exists().then(|| OpenOptions::new().write(true).open(&target)).transpose()?;
     let folder = target.parent().unwrap_or(Path::new("."));
+    if folder.try_exists().is_ok_and(|exists| !exists) {
+        return Err(io::Error::other("its folder does not exist"));
+    }
     clear_stale_drafts(folder);
     let draft = draft(folder, bytes, old.is_some())?;
     if let Some(old) = old.filter(|old| take_after(draft.as_file(), old).is_err()) {

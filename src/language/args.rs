@@ -1,6 +1,6 @@
 //! The words of one command, sorted into its arguments and its options.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::codec::{Codec, Form, Raw};
 use super::keys::{KeyInfo, Keys};
@@ -107,14 +107,17 @@ impl Args {
         text::name(self.word(at))
     }
 
-    /// A file's name, in which a leading `~` is the home folder, as in a shell.
     pub fn path(&self, at: usize) -> PathBuf {
-        let path = Path::new(self.word(at));
-        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        in_home.unwrap_or_else(|| path.to_owned())
+        at_home(self.word(at).into())
     }
 
     pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, String> {
         C::read(&Raw::text(self.word(at))).map_err(|error| format!("{what}: {error}"))
     }
+}
+
+/// A leading `~` is the home folder, as in a shell.
+pub fn at_home(path: PathBuf) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or(path)
 }

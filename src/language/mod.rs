@@ -14,6 +14,7 @@ pub mod script;
 mod special;
 pub mod text;
 
+pub use args::at_home;
 pub use grammar::parse;
 pub use print::quote;
 pub use request::{Question, Request};

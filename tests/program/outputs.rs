@@ -97,6 +97,7 @@ fn the_console_asks_before_it_replaces_any_file() {
 fn a_tilde_is_the_home_folder() {
     let sandbox = Sandbox::new();
     let commands = "idle search; save ~/x.toml; script ~/x.allot; report ~/x.md; undo; grow ~/x.allot --like n1";
-    sandbox.write("away/note", "").allot_after("cd away", &["run", "starter", "-c", commands]).ok();
-    assert!(["x.toml", "x.allot", "x.md"].iter().all(|name| sandbox.path(name).is_file()));
+    sandbox.write("away/note", "").allot_after("cd away", &["run", "starter", "-c", commands, "--save=~/y.toml"]).ok();
+    assert!(["x.toml", "x.allot", "x.md", "y.toml"].iter().all(|name| sandbox.path(name).is_file()));
+    sandbox.allot(&["run", "starter", "--save", "~/nowhere/x.toml"]).complains("its folder does not exist");
 }
