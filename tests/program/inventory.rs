@@ -182,3 +182,39 @@ fn a_new_cluster_divides_only_usable_slots_unless_it_has_more_slots_than_cores()
         "{out}"
     );
 }
+
+#[test]
+fn a_wrong_unit_is_not_advised_and_is_pointed_out() {
+    let hosts = "Host,# Cores,# Memory\na,32,524253";
+    csv(hosts, &[]).complains("--unit MB");
+    assert!(csv(hosts, &["--unit", "GB"]).ok().err.contains("its unit may be wrong"));
+}
+
+#[test]
+fn a_total_beside_a_count_is_not_taken_for_each_node() {
+    let sums = "Name,Qty,Total cores,RAM (GB)\nr,2,64,8";
+    csv(sums, &[]).complains("of each node or of the whole row");
+    assert_eq!(nodes(csv(sums, &["--column", "cores=Total cores"])).0, "r-1 64 8, r-2 64 8");
+    check(&[
+        ("Name,Qty,Cores per node,Total cores,RAM (GB)\nr,2,32,64,8", "r-1 32 8, r-2 32 8", ""),
+        ("Name,Qty,Sockets,Cores per socket,Total cores,RAM\nr,2,2,8,32,8G", "r-1 16 8, r-2 16 8", ""),
+        ("name,cores,memory\na,4,8G\nb,4,8G\nAll servers,8,16G", "a 4 8, b 4 8", "a total, so skipped (line 4)"),
+    ]);
+}
+
+#[test]
+fn racks_belong_to_their_sites_and_a_node_to_several_partitions() {
+    check(&[
+        (
+            "Name,Site,Rack,Cores,RAM\na,AMS,R1,4,8G\nb,FRA,r1,4,8G\nc,FRA,R2,4,8G",
+            "a 4 8 AMS/R1, b 4 8 FRA/r1, c 4 8 R2",
+            "another site",
+        ),
+        (
+            "NodeList,Partition,CPUs,RAM\nn[1-2],x,4,8G\nn[2-3],y,4,8G",
+            "n1 4 8, n2 4 8, n3 4 8",
+            "counted once (line 3)",
+        ),
+    ]);
+    csv("NodeList,Partition,CPUs,RAM\nn1,x,4,8G\nn1,y,8,8G", &[]).complains("is on line 2 too");
+}

@@ -64,13 +64,16 @@ pub fn by_sums(rows: &[(&str, &Figures)]) -> Option<(usize, &'static str)> {
         let others = || rows[..at].iter().chain(&rows[at + 1..]);
         let sum = |of: usize| others().map(|row| holds(row)[of] * u128::from(row.1.count.unwrap_or(1))).sum::<u128>();
         let name = rows[at].0;
-        let is_odd = !is_numbered(name) && others().all(|(name, _)| is_numbered(name));
+        let is_phrase = name.contains(' ') && others().all(|(name, _)| !name.contains(' '));
+        let is_odd = is_phrase || (!is_numbered(name) && others().all(|(name, _)| is_numbered(name)));
         match rows.len() - 1 {
             _ if [sum(0), sum(1)] != holds(&rows[at]) => None,
             1.. if name.is_empty() => Some((at, TOTAL)),
-            2.. if is_odd && name.to_lowercase().contains("cluster") => Some((at, TOTAL)),
+            2.. if is_odd && (name.to_lowercase().contains("cluster") || name.to_lowercase().starts_with("all ")) => {
+                Some((at, TOTAL))
+            }
             3.. if is_odd => Some((at, TOTAL)),
-            2 if is_odd => Some((at, LIKE_A_TOTAL)),
+            2 if is_odd || !is_numbered(name) => Some((at, LIKE_A_TOTAL)),
             3.. => Some((at, LIKE_A_TOTAL)),
             _ => None,
         }

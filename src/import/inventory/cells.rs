@@ -100,6 +100,17 @@ fn times(cell: &str) -> Option<(u64, &str)> {
     Some((factor.trim().parse().ok()?, each.trim()))
 }
 
+/// Only for advice: the unit in which a bare figure is an ordinary amount of memory.
+fn likely_unit(key: &str, cell: &str) -> &'static str {
+    match digits(cell).parse::<u64>() {
+        _ if key.ends_with("storage") => "GB",
+        Ok(2_000_000_000..) => "B",
+        Ok(7_000_000..) => "KB",
+        Ok(7_000..) => "MB",
+        _ => "GB",
+    }
+}
+
 /// `unit` is for a size that has none of its own; over cores, `m` is thousandths.
 pub fn value(key: &str, cell: &str, unit: Option<&str>, numbers: &Numbers) -> Result<String, String> {
     let (is_size, is_cores) = (SIZES.contains(&key), CORES.contains(&key));
@@ -118,7 +129,11 @@ pub fn value(key: &str, cell: &str, unit: Option<&str>, numbers: &Numbers) -> Re
         _ if !is_numeric(key) || !cell.contains(|c: char| c.is_ascii_digit()) => Ok(cell.to_owned()),
         (_, "") if is_size && cell != "0" => {
             let unit = unit.ok_or_else(|| {
-                format!("{} has no unit; put one in the header, as in `RAM (GB)`, or give --unit GB", shown(cell))
+                let likely = likely_unit(key, cell);
+                format!(
+                    "{} has no unit; put one in the header, as in `RAM ({likely})`, or give --unit {likely}",
+                    shown(cell)
+                )
             })?;
             Ok(numbers.plain(cell)? + unit)
         }

@@ -25,6 +25,13 @@ pub struct Header {
     pub columns: Vec<Column>,
 }
 
+impl Column {
+    /// `Total cores` is of one node in most sheets, but beside a count it may be of the whole row.
+    pub fn may_be_a_sum(&self) -> bool {
+        self.title.is_total() && self.claim != Claim::Chosen
+    }
+}
+
 impl Header {
     fn read((line, cells): &Row, choices: &Choices) -> Self {
         let is_chosen = |key: &str| choices.columns.iter().any(|(chosen, _)| chosen == key);
@@ -40,6 +47,7 @@ impl Header {
         let columns = cells.iter().enumerate().filter_map(column).collect();
         let mut header = Self { line: *line, last_line: *line, cells: cells.clone(), columns };
         header.find_sockets();
+        header.drop_sums();
         header.drop_outranked();
         header
     }
@@ -67,6 +75,14 @@ impl Header {
 
     fn counts_by_socket(&self) -> bool {
         self.column("sockets").is_some() && self.column("cores_per_socket").is_some()
+    }
+
+    fn drop_sums(&mut self) {
+        let (all, by_socket, is_counted) =
+            (self.columns.clone(), self.counts_by_socket(), self.column("count").is_some());
+        let is_given_for_each =
+            |key| (key == "cores" && by_socket) || all.iter().any(|other| other.key == key && !other.may_be_a_sum());
+        self.columns.retain(|column| !(is_counted && column.may_be_a_sum() && is_given_for_each(column.key)));
     }
 
     fn drop_outranked(&mut self) {
@@ -129,6 +145,12 @@ impl Header {
     /// What a row has under a key; empty if there is no such column.
     pub fn cell<'a>(&self, cells: &'a [String], key: &str) -> &'a str {
         self.column(key).and_then(|column| cells.get(column.at)).map_or("", String::as_str)
+    }
+
+    /// What a row has under one of these titles, which are no keys.
+    pub fn cell_under<'a>(&self, cells: &'a [String], titles: &str) -> Option<&'a str> {
+        let at = self.cells.iter().position(|title| Title::read(title).is_among(titles))?;
+        cells.get(at).map(String::as_str).filter(|cell| !cell.is_empty())
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &String> {

@@ -6,6 +6,7 @@ mod delimited;
 mod header;
 mod names;
 mod node;
+mod places;
 mod states;
 mod titles;
 mod workbook;
@@ -32,6 +33,7 @@ use crate::language::text::{counted, shown, thousands};
 const MOST_ERRORS: usize = 10;
 const MOST_ROWS: usize = 2 * limits::NODES as usize;
 const MOST_LINES_NAMED: usize = 20;
+const IN_ANOTHER_PARTITION: &str = "a node that is listed for another partition too, so counted once";
 const NOTE: &str = "from an inventory, which does not say what runs on its nodes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -64,6 +66,14 @@ struct Sheet {
     /// In a workbook.
     name: Option<String>,
     other_sheets: Vec<String>,
+}
+
+/// A row that stands for nodes.
+struct NodeRow<'a> {
+    line: u64,
+    cells: &'a [String],
+    name: &'a str,
+    figures: Figures,
 }
 
 /// What has come of the rows, by their lines.
@@ -104,8 +114,7 @@ fn open(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
     Ok(sheet)
 }
 
-/// The rows that stand for nodes, each with its line and its name.
-fn read_rows<'a>(sheet: &'a Sheet, choices: &Choices, findings: &mut Findings) -> Vec<(u64, &'a str, Figures)> {
+fn read_rows<'a>(sheet: &'a Sheet, choices: &Choices, findings: &mut Findings) -> Vec<NodeRow<'a>> {
     let (header, reader, mut found) = (&sheet.header, node::Reader::new(sheet, choices), Vec::new());
     for (line, cells) in sheet.rows.iter().filter(|(line, _)| ![header.line, header.last_line].contains(line)) {
         let is_marked = cells.first().is_some_and(|first| first.starts_with('#'));
@@ -117,13 +126,13 @@ fn read_rows<'a>(sheet: &'a Sheet, choices: &Choices, findings: &mut Findings) -
             (None, Ok(Figures { count: Some(0), .. })) => findings.remark(*line, "a count of 0, so skipped"),
             (None, Ok(mut figures)) => {
                 figures.remarks.extend(is_marked.then_some("read as a node, though it begins with #"));
-                found.push((*line, name, figures));
+                found.push(NodeRow { line: *line, cells, name, figures });
             }
         }
     }
-    match aside::by_sums(&found.iter().map(|(_, name, figures)| (*name, figures)).collect::<Vec<_>>()) {
-        Some((at, aside::TOTAL)) => findings.remark(found.remove(at).0, aside::TOTAL),
-        Some((at, words)) => findings.remark(found[at].0, words),
+    match aside::by_sums(&found.iter().map(|row| (row.name, &row.figures)).collect::<Vec<_>>()) {
+        Some((at, aside::TOTAL)) => findings.remark(found.remove(at).line, aside::TOTAL),
+        Some((at, words)) => findings.remark(found[at].line, words),
         None => {}
     }
     found
@@ -136,24 +145,29 @@ fn read_nodes(
     findings: &mut Findings,
 ) -> Result<Vec<(Vec<Name>, NodeOptions)>, String> {
     let is_list = sheet.header.column("name").is_some_and(|column| column.title.is_host_list());
-    let (mut all, mut lines, mut spellings) = (Vec::new(), HashMap::new(), HashMap::new());
-    for (line, name, Figures { mut options, count, remarks }) in read_rows(sheet, choices, findings) {
-        // `East` and `east` as two zones would promise a spread that is not there.
-        for place in [options.zone.as_mut().and_then(Option::as_mut), options.group.as_mut()].into_iter().flatten() {
-            *place = Name::clone(spellings.entry(place.to_lowercase()).or_insert_with(|| place.clone()));
-        }
+    let (mut all, mut seen) = (Vec::<(_, NodeOptions)>::new(), HashMap::<Name, (u64, usize)>::new());
+    let mut rows = read_rows(sheet, choices, findings);
+    places::part_racks(&sheet.header, &mut rows, findings);
+    places::join_spellings(&mut rows);
+    for NodeRow { line, cells, name, figures: Figures { options, count, mut remarks } } in rows {
         match names::hosts(name, count, is_list) {
-            Ok((hosts, remark)) => {
-                let twice = hosts.iter().filter_map(|host| Some((host, lines.insert(host.clone(), line)?))).last();
-                findings
-                    .errors
-                    .extend(twice.map(|(host, first)| (line, format!("{} is on line {first} too", shown(host)))));
+            Ok((mut hosts, remark)) => {
+                // As `sinfo` lists them.
+                if sheet.header.cell_under(cells, "partition").is_some() {
+                    let listed = hosts.len();
+                    hosts.retain(|host| seen.get(host).is_none_or(|&(_, nth)| all[nth].1 != options));
+                    remarks.extend((hosts.len() < listed).then_some(IN_ANOTHER_PARTITION));
+                }
+                let first_line = |host: &Name| Some((host.clone(), seen.insert(host.clone(), (line, all.len()))?.0));
+                if let Some((host, first)) = hosts.iter().filter_map(first_line).last() {
+                    findings.errors.push((line, format!("{} is on line {first} too", shown(&host))));
+                }
                 remarks.into_iter().chain(remark).for_each(|words| findings.remark(line, words));
                 all.push((hosts, options));
             }
             Err(error) => findings.errors.push((line, error)),
         }
-        check_node_count(all.len().max(lines.len()))?;
+        check_node_count(seen.len())?;
         if findings.errors.len() >= MOST_ERRORS {
             break;
         }

@@ -13,6 +13,7 @@ const MAYBE_SOCKETS: &str =
     "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
 const CORES_IN_ALL: &str =
     "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
+const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
 const NOT_YES_OR_NO: &str = "neither yes nor no under maintenance, so read as no";
 
 /// What a row says, but for its names.
@@ -123,6 +124,15 @@ impl<'a> Reader<'a> {
         let count = self
             .count(cells, "count")
             .map_err(|error| format!("{error}; if it does not count nodes, give --column count="))?;
+        if let Some(column) =
+            self.header.columns.iter().find(|column| column.may_be_a_sum()).filter(|_| count > Some(1))
+        {
+            return Err(format!(
+                "{} could be that of each node or of the whole row; if of each, give --column {}=HEADER, and otherwise add a column for each node's",
+                self.header.shown(column),
+                column.key
+            ));
+        }
         let mut figures = Figures { count, ..Figures::default() };
         for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
             self.read(cells, key.info.name, |text| (key.set)(&mut figures.options, &Raw::Text(text)))?;
@@ -136,6 +146,8 @@ impl<'a> Reader<'a> {
                 return Err(format!("{title} is empty; fill it in, or save the file again if it is cut off"));
             }
         }
+        let (cores, memory) = (figures.options.cores.unwrap_or(0), figures.options.memory.unwrap_or(0));
+        figures.remarks.extend((memory / (cores / CORE).max(1) > 1024 * GIB).then_some(TOO_MUCH_MEMORY));
         Ok(figures)
     }
 }

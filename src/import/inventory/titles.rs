@@ -13,8 +13,8 @@ const CPUS: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
 const SYNONYMS: &[(&str, &str)] = &[
     ("name", "host hostname node nodename server servername machine machinename computer computername fqdn vm vmname"),
     ("cores", CPUS),
-    ("cores", "vcpu vcpus vcores core cpucores corecount totalcores"),
-    ("memory", "ram mem memorysize ramsize totalmemory totalram realmemory physicalmemory"),
+    ("cores", "vcpu vcpus vcores core cpucores corecount totalcores corespernode"),
+    ("memory", "ram mem memorysize ramsize totalmemory totalram realmemory physicalmemory memorypernode rampernode"),
     ("gpus", "gpu gpucount numgpus ngpus"),
     ("storage", "disk disksize diskspace localdisk localstorage scratch"),
     ("zone", "az availabilityzone rack failuredomain"),
@@ -95,7 +95,7 @@ impl Title {
         glued.unwrap_or_else(|| title(letters, None))
     }
 
-    fn is_among(&self, words: &str) -> bool {
+    pub fn is_among(&self, words: &str) -> bool {
         words.split(' ').any(|word| word == self.letters)
     }
 
@@ -116,6 +116,10 @@ impl Title {
     /// Beside "cores per CPU", a CPU is a socket. Beside "cores per socket", it is usually a core.
     pub fn is_per_cpu(&self) -> bool {
         !self.letters.ends_with("socket")
+    }
+
+    pub fn is_total(&self) -> bool {
+        self.letters.contains("total")
     }
 
     pub fn is_host_list(&self) -> bool {
