@@ -117,6 +117,8 @@ fn a_row_may_stand_for_many_nodes() {
 #[test]
 fn no_row_vanishes_without_a_word_and_no_total_becomes_a_node() {
     check(&[
+        ("name,cores,memory,price\n,,,$\na,4,8G,1", "a 4 8", "no name and no figures, so skipped (line 2)"),
+        ("name,cores,memory\n,millicores,\na,500,8G", "a 0.5 8", ""),
         ("Title\nname,cores,memory\na,4,8G", "a 4 8", "above the header, so skipped (line 1)"),
         (
             "name,cores,memory\n*,4,8G\ntotal-1,4,8G\nEast Total,4,8G\nSumme:,4,8G",

@@ -46,6 +46,9 @@ pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static
         _ if cells == header.cells => Some("the header again, so skipped"),
         _ if is_total => Some(TOTAL),
         _ if is_comment => Some(COMMENT),
+        _ if name.is_empty() && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) => {
+            Some("no name and no figures, so skipped")
+        }
         // One word alone may be a node whose row is cut off, so only a phrase counts as a remark.
         [only] if only.contains(' ') => Some("a remark, so skipped"),
         _ => None,

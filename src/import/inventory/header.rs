@@ -106,7 +106,10 @@ impl Header {
             if without_milli(&cell.to_lowercase()).is_some() { Some("m") } else { size_unit(cell).map(|_| cell) }
         };
         if cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()))
-            && self.column("memory").is_some_and(|column| unit(column.at).is_some())
+            && ["memory", "cores", "storage"]
+                .iter()
+                .filter_map(|key| self.column(key))
+                .any(|column| unit(column.at).is_some())
         {
             self.last_line = *line;
             for Column { at, title, .. } in &mut self.columns {
