@@ -176,7 +176,7 @@ impl Sizes<'_> {
                 if self.is_wide && area.height > 36 && self.app.wants(Pane::Tasks) && self.app.wants(Pane::Bills) =>
             {
                 let usage = [(Panel::List(Pane::Tasks), 1), (Panel::List(Pane::Bills), 1)];
-                let small = band(&[(Panel::Details, 7), (Panel::Shapes, 3), (Panel::Users, 2)], 8, 12);
+                let small = band(&[(Panel::Details, 6), (Panel::Shapes, 4), (Panel::Users, 2)], 8, 12);
                 (
                     vec![
                         self.lists(&list(Pane::Jobs), 6),
