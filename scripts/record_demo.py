@@ -15,7 +15,7 @@ SCENES: list[tuple[list[str], int]] = [
     (list("\t\t3"), 1200),
     (list("\t12G"), 3500),
     ([DOWN], 1500),
-    ([DOWN, DOWN], 2200),
+    ([DOWN, DOWN, DOWN], 2200),
     (["\r"], 2000),
     (list("2jf"), 2500),
     (["z"], 800),
