@@ -117,7 +117,7 @@ impl<'w> Replay<'w> {
 fn conflict(overwritten: &[String]) -> String {
     let more = if overwritten.len() > MOST_CONFLICTS { "\n  and more" } else { "" };
     let listed = overwritten[..overwritten.len().min(MOST_CONFLICTS)].join("\n  ");
-    format!("they would overwrite newer changes to\n  {listed}{more}\n`recover --force` lets them, and can be undone.")
+    format!("they would overwrite newer changes:\n  {listed}{more}\n`recover --force` lets them, and can be undone.")
 }
 
 impl Workspace {
