@@ -126,9 +126,9 @@ impl Lists {
             return;
         }
         let cluster = workspace.cluster();
-        // Freed first, so that two long lists are never held at once.
-        list.rows = Vec::new();
-        list.rows = rows::list(pane, list, workspace, outlook);
+        let mut buffer = std::mem::take(&mut list.rows);
+        buffer.clear();
+        list.rows = rows::list(pane, list, workspace, outlook, buffer);
         list.heat = if pane == Pane::Nodes {
             list.rows.iter().map(|row| rows::Heat::of(cluster, row)).collect()
         } else {

@@ -119,6 +119,7 @@ fn nodes(cluster: &Cluster, filter: &Filter, order: &str) -> Vec<Row> {
 
 /// Groups rows under their namespaces, if there are many and most have one. `figures` are placed, wanted, and what one holds.
 fn roll_up<'a, I: Copy>(
+    mut buffer: Vec<Row>,
     list: &List,
     ids: &[I],
     row: impl Fn(I) -> Row,
@@ -126,7 +127,10 @@ fn roll_up<'a, I: Copy>(
     figures: impl Fn(I) -> (u64, u64, Amounts),
 ) -> Vec<Row> {
     if ids.len() < ROLL_UP_FROM || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2 {
-        return ids.iter().map(|&id| row(id)).collect();
+        // With room to grow, or the first new row would move them all.
+        buffer.reserve(ids.len().next_power_of_two());
+        buffer.extend(ids.iter().map(|&id| row(id)));
+        return buffer;
     }
     let mut groups = IndexMap::<_, (RollUp, Vec<Row>)>::new();
     for &id in ids {
@@ -146,7 +150,7 @@ fn namespace(name: &str) -> Option<&str> {
     name.split_once('/').map(|(namespace, _)| namespace)
 }
 
-fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row> {
+fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str, buffer: Vec<Row>) -> Vec<Row> {
     let passes = |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
     let domains = &cluster.domains;
     let mut ids: Vec<_> =
@@ -163,10 +167,10 @@ fn domains(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<
         let domain = &domains[id];
         (domain.hosts.len() as u64, domain.hosts.len() as u64 + domain.missing(), holds(domain))
     };
-    roll_up(list, &ids, Row::Domain, |id| namespace(&domains[id].name), figures)
+    roll_up(buffer, list, &ids, Row::Domain, |id| namespace(&domains[id].name), figures)
 }
 
-fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row> {
+fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str, buffer: Vec<Row>) -> Vec<Row> {
     let passes = |job: &crate::engine::jobs::Job| {
         let state = if job.spec.hold {
             "held"
@@ -188,6 +192,7 @@ fn jobs(cluster: &Cluster, list: &List, filter: &Filter, order: &str) -> Vec<Row
     }
     let account = |path: &'_ str| path.rfind('/').unwrap_or(path.len());
     roll_up(
+        buffer,
         list,
         &ids,
         Row::Job,
@@ -216,7 +221,8 @@ fn log(workspace: &Workspace, filter: &Filter) -> Vec<Row> {
     rows
 }
 
-pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -> Vec<Row> {
+/// `buffer` is empty. The longest lists are built in it, since memory that they free is seldom given back.
+pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook, buffer: Vec<Row>) -> Vec<Row> {
     let (cluster, order) = (workspace.cluster(), pane.orders()[list.order]);
     let filter = Filter::new(&list.filter);
     match pane {
@@ -230,8 +236,8 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook) -
             });
             rows
         }
-        Pane::Domains => domains(cluster, list, &filter, order),
-        Pane::Jobs => jobs(cluster, list, &filter, order),
+        Pane::Domains => domains(cluster, list, &filter, order, buffer),
+        Pane::Jobs => jobs(cluster, list, &filter, order, buffer),
         Pane::Shares => tree::shares(cluster, list, &filter, order),
         Pane::Tasks => usage::tasks(cluster, &filter, order),
         Pane::Bills => usage::bills(cluster, &filter, order),
