@@ -150,10 +150,10 @@ impl Header {
         self.column(key).and_then(|column| cells.get(column.at)).map_or("", String::as_str)
     }
 
-    /// What a row has under one of these titles, which are no keys.
-    pub fn cell_under<'a>(&self, cells: &'a [String], titles: &str) -> Option<&'a str> {
-        let at = self.cells.iter().position(|title| Title::read(title).is_among(titles))?;
-        cells.get(at).map(String::as_str).filter(|cell| !cell.is_empty())
+    /// Gives what a row has under one of these titles, which are no keys.
+    pub fn cell_under(&self, titles: &str) -> impl Fn(&[String]) -> Option<&str> + use<> {
+        let at = self.cells.iter().position(|title| Title::read(title).is_among(titles));
+        move |cells| cells.get(at?).map(String::as_str).filter(|cell| !cell.is_empty())
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &String> {

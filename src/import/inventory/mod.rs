@@ -145,6 +145,7 @@ fn read_nodes(
     findings: &mut Findings,
 ) -> Result<Vec<(Vec<Name>, NodeOptions)>, String> {
     let is_list = sheet.header.column("name").is_some_and(|column| column.title.is_host_list());
+    let partition_of = sheet.header.cell_under("partition");
     let (mut all, mut seen) = (Vec::<(_, NodeOptions)>::new(), HashMap::<Name, (u64, usize)>::new());
     let mut rows = read_rows(sheet, choices, findings);
     places::part_racks(&sheet.header, &mut rows, findings);
@@ -153,7 +154,7 @@ fn read_nodes(
         match names::hosts(name, count, is_list) {
             Ok((mut hosts, remark)) => {
                 // As `sinfo` lists them.
-                if sheet.header.cell_under(cells, "partition").is_some() {
+                if partition_of(cells).is_some() {
                     let listed = hosts.len();
                     hosts.retain(|host| seen.get(host).is_none_or(|&(_, nth)| all[nth].1 != options));
                     remarks.extend((hosts.len() < listed).then_some(IN_ANOTHER_PARTITION));

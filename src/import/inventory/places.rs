@@ -25,9 +25,8 @@ pub fn part_racks(header: &Header, rows: &mut [NodeRow<'_>], findings: &mut Find
     if !header.column("zone").is_some_and(|column| column.title.is_among("rack")) {
         return;
     }
-    let place = |row: &NodeRow<'_>| {
-        Some((header.cell_under(row.cells, SITES)?.to_owned(), row.figures.options.zone.clone().flatten()?))
-    };
+    let site_of = header.cell_under(SITES);
+    let place = |row: &NodeRow<'_>| Some((site_of(row.cells)?.to_owned(), row.figures.options.zone.clone().flatten()?));
     let mut sites = HashMap::<_, HashSet<_>>::new();
     for (site, rack) in rows.iter().filter_map(place) {
         sites.entry(rack.to_lowercase()).or_default().insert(site.to_lowercase());
