@@ -6,7 +6,7 @@ use toml_parser::lexer::TokenKind;
 
 const NEW_LINE: &str = "\n  ";
 
-pub fn in_text(toml: &str) -> Vec<String> {
+fn in_text(toml: &str) -> Vec<String> {
     let comments = Source::new(toml).lex().filter(|token| token.kind() == TokenKind::Comment);
     comments.filter_map(|token| toml.get(token.span().start()..token.span().end())).map(str::to_owned).collect()
 }
@@ -15,7 +15,8 @@ fn text(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or("")
 }
 
-fn within(value: &Value) -> Vec<String> {
+/// Those inside a value, and not those around it.
+pub fn within(value: &Value) -> Vec<String> {
     in_text(&value.clone().decorated("", "").to_string())
 }
 

@@ -129,7 +129,7 @@ impl Entry {
     /// Mends the spaces in an inline table that gained keys, unless that would drop a comment.
     fn tidy(&mut self) {
         if let Self::Inline(table) = self
-            && comments::in_text(&Value::from(table.clone()).decorated("", "").to_string()).is_empty()
+            && comments::within(&table.clone().into()).is_empty()
         {
             table.fmt();
         }
