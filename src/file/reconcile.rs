@@ -102,8 +102,8 @@ fn differing(a: &Values, b: &Values) -> IndexSet<&'static str> {
     a.keys().chain(b.keys()).copied().filter(|key| a.get(key) != b.get(key)).collect()
 }
 
-fn is_edited(before: &Values, after: &Values) -> bool {
-    differing(before, after).iter().any(|&key| key != PLACEMENT)
+fn edited(before: &Values, after: &Values) -> IndexSet<&'static str> {
+    differing(before, after).into_iter().filter(|&key| key != PLACEMENT).collect()
 }
 
 /// What has been added, removed or changed since some earlier cluster: entries, and their keys.
@@ -114,8 +114,7 @@ impl Edits {
         let (before, after, none) = (Entries::of(before).values, Entries::of(after).values, Values::new());
         let edit = |id: &Id| {
             let (old, new) = (before.get(id), after.get(id));
-            let mut keys = differing(old.unwrap_or(&none), new.unwrap_or(&none));
-            keys.shift_remove(PLACEMENT);
+            let keys = edited(old.unwrap_or(&none), new.unwrap_or(&none));
             (old.is_some() != new.is_some() || !keys.is_empty()).then(|| (id.clone(), keys))
         };
         Self(before.keys().chain(after.keys()).filter_map(edit).collect())
@@ -161,7 +160,7 @@ fn join_entries(base: &Entries, ours: &Entries, theirs: &Entries, conflicts: &mu
                 Some(values)
             }
             (Some(old), mine, other) => {
-                let is_wanted = mine.or(other).is_some_and(|kept| is_edited(old, kept));
+                let is_wanted = mine.or(other).is_some_and(|kept| !edited(old, kept).is_empty());
                 conflicts.extend(is_wanted.then(|| id.removed_or_back(mine.is_some())));
                 mine.filter(|_| is_wanted).cloned()
             }
