@@ -31,6 +31,7 @@ impl Pane {
     pub fn is_tucked(self) -> bool {
         Self::TUCKED.iter().any(|&(pane, _)| pane == self)
     }
+
     /// The first is the order in which the rows come.
     pub fn orders(self) -> &'static [&'static str] {
         match self {

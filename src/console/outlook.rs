@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::rows::Row;
 use super::worker::{Task, Worker};
-
 use crate::engine::{Cluster, Command, Name, Watch};
 use crate::language::text::counted;
 use crate::plan::capabilities::Capability;

@@ -1,7 +1,6 @@
 //! Paths, and reading files within a limit.
 
 use std::fs::{self, File};
-
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 

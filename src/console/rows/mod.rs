@@ -79,7 +79,6 @@ impl Row {
             Self::Room(at) => outlook.room.as_ref()?.get(*at)?.name.clone(),
             Self::Failure(_) => outlook.failure(self)?.name.clone(),
             Self::Bill(bill) => consumer_key(bill.kind, &bill.name),
-
             Self::Task(..) | Self::Log(..) => return None,
         })
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::Row;
 use super::sifting::{Filter, natural};
-
 use crate::engine::jobs::bills::{Bill, Charge};
 use crate::engine::settings::Keyword;
 use crate::engine::table::JobId;

@@ -10,7 +10,6 @@ use super::scene::Scene;
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::outlook::Room;
-
 use crate::engine::jobs::{JobSpec, JobType, TaskTests};
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;

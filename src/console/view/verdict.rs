@@ -3,7 +3,6 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-
 use unicode_width::UnicodeWidthStr;
 
 use super::scene::{Scene, below, span};

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::make_room::move_grower;
 use super::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
-
 use crate::engine::hostlist::HostList;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{HOST_TAG, Mode, Node, NodeOptions, NodeSpec};
