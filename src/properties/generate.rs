@@ -10,7 +10,7 @@ pub fn line(template: &'static str) -> BoxedStrategy<String> {
     parts.prop_map(|parts| parts.concat()).boxed()
 }
 
-fn one_of(templates: &[(u32, &'static str)]) -> BoxedStrategy<String> {
+pub fn one_of(templates: &[(u32, &'static str)]) -> BoxedStrategy<String> {
     proptest::strategy::Union::new_weighted(
         templates.iter().map(|&(weight, template)| (weight, line(template))).collect(),
     )

@@ -2,6 +2,7 @@
 
 mod engine;
 mod generate;
+mod index;
 mod planner;
 mod shares;
 
