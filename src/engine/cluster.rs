@@ -6,11 +6,11 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use super::domains::{Domain, DomainSpec};
-use super::index::Index;
 use super::jobs::bills::{Account, Charge};
 use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
 use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
+use super::place::index::Index;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, ShapeId, Table};

@@ -1,10 +1,11 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
 use super::Cluster;
-use super::domains::{Domain, Replica};
-use super::jobs::{JobSpec, TaskTests};
-use super::ledger::{Amounts, Resource};
-use super::node::{Node, NodeState};
+use super::domains::Domain;
+use super::jobs::JobSpec;
+use super::ledger::Resource;
+use super::node::Node;
+use super::place::Placer;
 use super::settings::Keyword;
 use super::table::NodeId;
 use super::units::Name;
@@ -37,37 +38,27 @@ impl Cause {
             Self::Short { resource, .. } => resource.word(),
         }
     }
-
-    pub(super) fn short(resource: Resource, need: u64, free: i64) -> Self {
-        Self::Short { resource, need, free: free.max(0) as u64 }
-    }
-
-    /// The tests that replicas and tasks share.
-    pub(super) fn of_entry(node: &Node, on: &[Name]) -> Vec<Self> {
-        let state = match node.spec.state {
-            NodeState::Up => None,
-            NodeState::Cordoned => Some(Self::Cordoned),
-            NodeState::Down => Some(Self::Down),
-        };
-        state.into_iter().chain((!node.spec.admits(on)).then_some(Self::NotAllowed)).collect()
-    }
 }
 
 /// How many copies of something a node takes, and the resource that runs out first. `u64::MAX` is no limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Room {
+pub struct Room<'a> {
     pub count: u64,
-    pub binds: Option<Resource>,
+    pub binds: Option<&'a str>,
 }
 
-impl Room {
+impl Room<'_> {
     pub const UNLIMITED: Self = Self { count: u64::MAX, binds: None };
     pub const NONE: Self = Self { count: 0, binds: None };
 
-    /// No more than `free` holds of `need` each.
-    pub(super) fn within(self, resource: Resource, need: u64, free: i64) -> Self {
-        let count = u64::try_from(free).map_or(0, |free| free.checked_div(need).unwrap_or(u64::MAX));
-        if count < self.count { Self { count, binds: Some(resource) } } else { self }
+    /// How many of `need` each there are in `free`.
+    pub(super) fn copies(need: u64, free: i64) -> u64 {
+        u64::try_from(free).map_or(0, |free| free.checked_div(need).unwrap_or(u64::MAX))
+    }
+
+    /// The smaller; among equals, this one.
+    pub(super) fn least(self, other: Self) -> Self {
+        if other.count < self.count { other } else { self }
     }
 }
 
@@ -76,12 +67,6 @@ impl Room {
 pub enum Need {
     Replica(Domain),
     Task(Name, JobSpec),
-}
-
-/// The tests of a [`Need`], ready to run on many nodes.
-pub enum Judge<'a> {
-    Replica(Replica<'a>),
-    Task(TaskTests<'a>),
 }
 
 impl Need {
@@ -113,34 +98,10 @@ impl Need {
         }
     }
 
-    pub fn judge<'a>(&'a self, cluster: &'a Cluster) -> Judge<'a> {
+    pub fn placer<'a>(&'a self, cluster: &'a Cluster) -> Placer<'a> {
         match self {
-            Self::Replica(domain) => Judge::Replica(Replica::new(cluster, &domain.spec, &domain.hosts)),
-            Self::Task(_, spec) => Judge::Task(TaskTests::new(cluster, spec)),
-        }
-    }
-}
-
-impl Judge<'_> {
-    /// Every test that the node fails.
-    pub fn causes(&self, node: &Node) -> Vec<Cause> {
-        match self {
-            Self::Replica(replica) => replica.causes(node),
-            Self::Task(task) => task.causes(node),
-        }
-    }
-
-    pub fn room(&self, node: &Node) -> Room {
-        match self {
-            Self::Replica(replica) => replica.room(node),
-            Self::Task(task) => task.room(node),
-        }
-    }
-
-    pub fn holds(&self, node: &Node) -> Amounts {
-        match self {
-            Self::Replica(replica) => replica.holds(node),
-            Self::Task(task) => task.holds(node),
+            Self::Replica(domain) => cluster.replica_placer(domain),
+            Self::Task(name, spec) => cluster.task_placer(name, spec),
         }
     }
 }
@@ -176,9 +137,13 @@ impl Shortage {
 
     /// Every node of the group, in file order, with the tests that it fails.
     pub fn diagnose(&self) -> impl Iterator<Item = (NodeId, &Node, Vec<Cause>)> {
-        let judge = self.need.judge(&self.at);
+        let mut placer = self.need.placer(&self.at);
+        match &self.scope {
+            Scope::InPlace(hosts, _) => hosts.iter().for_each(|&host| placer.vacate(host)),
+            Scope::Group | Scope::Named(_) => {}
+        }
         self.at.nodes_of(self.need.group()).map(move |(id, node)| {
-            let mut causes = judge.causes(node);
+            let mut causes = placer.causes(node);
             if let Scope::InPlace(hosts, grew) = &self.scope {
                 causes.retain(
                     |c| matches!(c, Cause::Short { resource, .. } if grew.contains(resource) && hosts.contains(&id)),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Cluster;
 use super::domains::{Domain, DomainState, Spread};
-use super::jobs::{JobSpec, TaskTests, drf};
+use super::jobs::{JobSpec, drf};
 use super::node::{Mode, Node, NodeSpec, NodeState};
 use super::settings::Packing;
 use super::shares::{Policy, PoolRule};
@@ -153,8 +153,8 @@ pub fn task_nodes(cluster: &Cluster, spec: &JobSpec) -> Vec<NodeId> {
     nodes.sort_by_key(|&(id, node)| {
         let free = (capacity(cluster, node)[2] - used(cluster, id, true)[2]) as i128;
         let packing = cluster.settings.packing;
-        let cost = (packing == Packing::Cheapest)
-            .then(|| TaskTests::new(cluster, spec).cost(node).map_or(u64::MAX, |cost| cost.0));
+        let cost =
+            (packing == Packing::Cheapest).then(|| spec.cost(node, &cluster.settings).map_or(u64::MAX, |cost| cost.0));
         (node.spec.mode == Mode::Mixed, cost, if packing == Packing::Pack { free } else { -free })
     });
     nodes.into_iter().map(|(id, _)| id).collect()

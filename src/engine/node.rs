@@ -88,11 +88,18 @@ pub struct Node {
     pub ledger: Ledger,
 }
 
-/// A zone, or a node that has none and so is its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Zone<'a> {
-    Named(&'a str),
-    Alone(&'a str),
+/// A zone; or a node, which is also the zone of one that has none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    Named(Name),
+    Alone(Name),
+}
+
+impl Place {
+    pub fn name(&self) -> &Name {
+        let (Self::Named(name) | Self::Alone(name)) = self;
+        name
+    }
 }
 
 impl Node {
@@ -121,8 +128,12 @@ impl Node {
         self.spec.state == NodeState::Up
     }
 
-    pub fn zone(&self) -> Zone<'_> {
-        self.spec.zone.as_deref().map_or(Zone::Alone(&self.name), Zone::Named)
+    pub fn alone(&self) -> Place {
+        Place::Alone(self.name.clone())
+    }
+
+    pub fn zone(&self) -> Place {
+        self.spec.zone.clone().map_or_else(|| self.alone(), Place::Named)
     }
 
     pub fn used(&self) -> Amounts {

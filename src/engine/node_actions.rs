@@ -8,7 +8,7 @@ use super::change::Change;
 use super::command::NodeVerb;
 use super::event::EventKind;
 use super::hostlist::HostList;
-use super::jobs::{Stop, TaskTests};
+use super::jobs::Stop;
 use super::ledger::Entry;
 use super::limits::{self, Limit};
 use super::losses::Losses;
@@ -138,7 +138,7 @@ impl Change<'_> {
         }
         for task in cluster.tasks_on(id) {
             let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
-            let holds = TaskTests::new(cluster, spec).holds(&node);
+            let holds = spec.holds(&node, &cluster.settings);
             node.ledger.post_task(Entry::Add, holds, spec.kind);
         }
         for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {

@@ -7,9 +7,7 @@ use super::survive::Drill;
 use crate::engine::diagnosis::{Need, Room};
 use crate::engine::domains::{Domain, DomainOptions, Spread, Timers};
 use crate::engine::jobs::{JobOptions, JobSpec};
-use crate::engine::ledger::{Resource, Sum};
-use crate::engine::node::Zone;
-use crate::engine::settings::Keyword;
+use crate::engine::ledger::Sum;
 use crate::engine::shares::PoolRule;
 use crate::engine::units::{Bytes, Milli, narrow};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
@@ -35,14 +33,14 @@ pub struct Fit {
     /// `None` if nothing limits it.
     pub count: Option<u64>,
     /// The code of the cause or refusal that stops the next.
-    pub limited_by: Option<&'static str>,
+    pub limited_by: Option<Name>,
     /// For tasks: the cores and memory left over on the nodes that they may use, once no more fit.
     pub stranded: Option<(Milli, Bytes)>,
 }
 
 impl Fit {
-    pub fn of(count: u64, limited_by: &'static str) -> Self {
-        Self { count: Some(count), limited_by: Some(limited_by), stranded: None }
+    pub fn of(count: u64, limited_by: impl Into<Name>) -> Self {
+        Self { count: Some(count), limited_by: Some(limited_by.into()), stranded: None }
     }
 }
 
@@ -57,10 +55,12 @@ impl Unit {
 
     pub fn need(&self, cluster: &Cluster) -> Result<Need, Refusal> {
         Ok(match self {
-            Self::Domain(options) => {
-                Need::Replica(Domain::unplaced(trial_name(0), cluster.domain_spec(options)?, Timers::starting(0)))
-            }
-            Self::Job(options) => Need::Task(trial_name(0), cluster.job_spec(options)?),
+            Self::Domain(options) => Need::Replica(Domain::unplaced(
+                trial_name(u64::MAX),
+                cluster.domain_spec(options)?,
+                Timers::starting(0),
+            )),
+            Self::Job(options) => Need::Task(trial_name(u64::MAX), cluster.job_spec(options)?),
         })
     }
 
@@ -90,25 +90,26 @@ impl Unit {
 }
 
 /// The commonest of `codes`; among equals, the first in the alphabet.
-fn commonest(codes: impl Iterator<Item = &'static str>) -> Option<&'static str> {
+fn commonest<C: Ord>(codes: impl Iterator<Item = C>) -> Option<C> {
     let mut tally = BTreeMap::new();
     codes.for_each(|code| *tally.entry(code).or_insert(0u64) += 1);
     tally.into_iter().rev().max_by_key(|&(_, count)| count).map(|(code, _)| code)
 }
 
 /// What runs out on the nodes that have room for at most `count`; failing that, what keeps the work off the others.
-fn limit(cluster: &Cluster, need: &Need, count: u64) -> &'static str {
-    let (judge, nodes) = (need.judge(cluster), || cluster.nodes_of(need.group()).map(|(_, node)| node));
-    let exhausted = nodes().map(|node| judge.room(node)).filter(|room| room.count <= count);
-    commonest(exhausted.filter_map(|room| room.binds).map(Resource::word))
-        .or_else(|| commonest(nodes().flat_map(|node| judge.causes(node)).map(|cause| cause.code())))
-        .unwrap_or("too_few_nodes")
+fn limit(cluster: &Cluster, need: &Need, count: u64) -> Name {
+    let (placer, nodes) = (need.placer(cluster), || cluster.nodes_of(need.group()).map(|(_, node)| node));
+    let exhausted = nodes().map(|node| placer.room(node)).filter(|room| room.count <= count);
+    commonest(exhausted.filter_map(|room| room.binds))
+        .map(Name::from)
+        .or_else(|| commonest(nodes().flat_map(|node| placer.causes(node)).map(|cause| cause.code().into())))
+        .unwrap_or_else(|| "too_few_nodes".into())
 }
 
-fn stopped_by(refusal: &Refusal) -> &'static str {
+fn stopped_by(refusal: &Refusal) -> Name {
     match refusal {
         Refusal::NoCapacity(shortage) => limit(&shortage.at, &shortage.need, 0),
-        other => other.code(),
+        other => other.code().into(),
     }
 }
 
@@ -117,11 +118,11 @@ fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
     if let Err(refusal) = cluster.admit(domain) {
         return Fit::of(0, stopped_by(&refusal));
     }
-    let (judge, mut rooms) = (need.judge(cluster), BTreeMap::new());
+    let (placer, mut rooms) = (need.placer(cluster), BTreeMap::new());
     for (_, node) in cluster.nodes_of(need.group()) {
-        let place = if domain.spec.spread == Spread::Zone { node.zone() } else { Zone::Alone(&node.name) };
+        let place = if domain.spec.spread == Spread::Zone { node.zone() } else { node.alone() };
         let room: &mut u64 = rooms.entry(place).or_default();
-        *room = room.saturating_add(judge.room(node).count);
+        *room = room.saturating_add(placer.room(node).count);
     }
     let rooms: Vec<u64> = rooms.into_values().collect();
     let fits = |k: u64| {
@@ -136,9 +137,9 @@ fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
 
 /// Tasks never stand in each other's way, so their room is the sum over the nodes.
 fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
-    let (judge, mut count, mut left) = (need.judge(cluster), 0u64, Sum::default());
+    let (placer, mut count, mut left) = (need.placer(cluster), 0u64, Sum::default());
     for (_, node) in cluster.nodes_of(need.group()) {
-        let (room, holds, free) = (judge.room(node), judge.holds(node), node.free());
+        let (room, holds, free) = (placer.room(node), placer.holds(node), node.free());
         if room.binds.is_some() {
             count += room.count;
             left.threads += u128::from(free.all.threads.max(0) as u64 - room.count * holds.threads);
@@ -157,8 +158,10 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
     });
     // Among equals, the one that a task is tested against first.
     let limits = [(user_room, "user_limit"), (share_room, "over_share")];
-    let least =
-        limits.into_iter().filter_map(|(room, code)| Some((room? / spec.count, code))).min_by_key(|&(count, _)| count);
+    let least = limits
+        .into_iter()
+        .filter_map(|(room, code)| Some((room? / spec.count, code.into())))
+        .min_by_key(|&(count, _)| count);
 
     let (count, limited_by) = least
         .filter(|&(count, _)| count <= tasks / spec.count)
@@ -195,7 +198,7 @@ impl FitQuery {
         let fit = fit.unwrap_or_else(|| {
             let (full, count, refusal) = unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
             let stranded = matches!(need, Need::Task(..)).then(|| count_tasks(&full, &need).1);
-            Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid", stopped_by)) }
+            Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by)) }
         });
         let fit = if self.survive { surviving(&cluster, unit, fit, watch) } else { fit };
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }

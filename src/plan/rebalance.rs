@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::leaders::handovers;
-use crate::engine::domains::Replica;
 use crate::engine::ledger::Amounts;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
@@ -34,8 +33,8 @@ fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(D
     let (mut bar, mut best) = (source.fullness(), None);
     for id in cluster.domains_on(from).filter(|&id| !cluster.domains[id].spec.protected) {
         let domain = &cluster.domains[id];
-        let others: Vec<_> = domain.hosts.iter().copied().filter(|&host| host != from).collect();
-        let replica = Replica::new(cluster, &domain.spec, &others);
+        let mut replica = cluster.replica_placer(domain);
+        replica.vacate(from);
         let left = source.fullness_after(none, replica.holds(source));
         for &(fullness, to) in targets {
             if left.max(fullness) >= bar {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
 use crate::engine::losses::Losses;
-use crate::engine::node::{NodeState, Zone};
+use crate::engine::node::NodeState;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal, Watch};
 
@@ -29,10 +29,10 @@ impl Drill {
     fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
         let mut targets = IndexMap::<_, Vec<NodeId>>::new();
         for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
-            let zone = if self.zones { node.zone() } else { Zone::Alone(&node.name) };
+            let zone = if self.zones { node.zone() } else { node.alone() };
             targets.entry(zone).or_default().push(id);
         }
-        targets.into_iter().map(|(Zone::Named(name) | Zone::Alone(name), nodes)| (name.into(), nodes)).collect()
+        targets.into_iter().map(|(place, nodes)| (place.name().clone(), nodes)).collect()
     }
 
     fn failures<'a>(

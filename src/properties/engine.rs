@@ -5,8 +5,6 @@ use proptest::collection::vec;
 use super::generate::{CREATE, SUBMIT, any_change, careful_change, history, line};
 use super::{apply, build, command, for_all, load, play, state};
 use crate::engine::domains::{Domain, Timers};
-use crate::engine::jobs::TaskTests;
-use crate::engine::node::Zone;
 use crate::engine::{Command, Refusal, Watch, invariants};
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
@@ -53,16 +51,16 @@ fn the_index_chooses_as_a_scan_does() {
         (history(any_change(), 30), line(CREATE), line(SUBMIT), line("set packing {spread|pack|cheapest}")),
         |(lines, create, submit, packing)| {
             let cluster = play(build(&lines), &[packing]);
-            let (Command::Create { name, options }, Command::Submit { options: job, .. }) =
+            let (Command::Create { options, .. }, Command::Submit { options: job, .. }) =
                 (command(&create), command(&submit))
             else {
                 unreachable!()
             };
-            let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
+            let domain = Domain::unplaced("probe".into(), cluster.domain_spec(&options).unwrap(), Timers::starting(0));
             assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(&cluster, &domain));
             let spec = cluster.job_spec(&job).unwrap();
             assert_eq!(
-                TaskTests::new(&cluster, &spec).pick(2),
+                cluster.task_placer(&"probe".into(), &spec).pick(2),
                 invariants::task_nodes(&cluster, &spec).into_iter().take(2).collect::<Vec<_>>()
             );
         },
@@ -79,7 +77,7 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
         let passing: std::collections::BTreeSet<_> = verdicts
             .iter()
             .filter(|verdict| verdict.2.is_empty())
-            .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { Zone::Alone(&node.name) })
+            .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { node.alone() })
             .collect();
         assert!(passing.len() as u64 == shortage.fit && shortage.fit < shortage.wanted);
     });
@@ -185,7 +183,7 @@ fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
             for _ in 0..seconds / 60 {
                 for task in cluster.tasks.values() {
                     let job = &cluster.jobs[task.job];
-                    let cost = TaskTests::new(&cluster, &job.spec).cost(&cluster.nodes[task.node]).unwrap_or_default();
+                    let cost = job.spec.cost(&cluster.nodes[task.node], &cluster.settings).unwrap_or_default();
                     let sum = sums.entry(job.name.clone()).or_default();
                     *sum = (sum.0 + 60, sum.1 + 60 * i128::from(cost.0));
                 }

@@ -8,7 +8,6 @@ use proptest::prelude::*;
 use super::generate::{line, one_of};
 use super::{command, for_all, load, play};
 use crate::engine::domains::{Domain, Timers};
-use crate::engine::jobs::TaskTests;
 use crate::engine::{Cluster, Command, invariants};
 
 /// A hundred tags on a few nodes each, and two on many. That is more tags than the index has bits for.
@@ -43,7 +42,7 @@ fn agrees(cluster: &Cluster, probe: &str) -> bool {
         Command::Submit { options, .. } => {
             let spec = cluster.job_spec(&options).unwrap();
             let scanned = invariants::task_nodes(cluster, &spec).into_iter().take(spec.count as usize).collect();
-            (TaskTests::new(cluster, &spec).pick(spec.count), scanned)
+            (cluster.task_placer(&"probe".into(), &spec).pick(spec.count), scanned)
         }
         other => panic!("{other}"),
     };

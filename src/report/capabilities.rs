@@ -17,7 +17,7 @@ pub fn rows<'a>(cluster: &'a Cluster, all: &'a [Capability]) -> Rows<'a> {
     rows!(all.iter(), |row| { let (leaf, more) = (&cluster.consumers[row.leaf], row.more.as_ref()); }
         "name": format!("{} {}", leaf.name, shape(row)), "consumer": leaf.name, "group": leaf.spec.group, "shape": row.shape,
         "running": row.running, "waiting": row.waiting,
-        "more": more.and_then(|fit| fit.count), "limited_by": more.and_then(|fit| fit.limited_by),
+        "more": more.and_then(|fit| fit.count), "limited_by": more.and_then(|fit| fit.limited_by.as_deref()),
     )
 }
 

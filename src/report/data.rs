@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 pub use super::history::table as history_table;
 use super::{bills, capabilities, changes, events, history, plans, tasks};
 use crate::engine::event::Event;
-use crate::engine::jobs::{JobSpec, TaskTests};
+use crate::engine::jobs::JobSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::units::{CORE, Decimal, Milli};
 use crate::engine::{Cluster, Name};
@@ -88,7 +88,7 @@ fn shares(cluster: &Cluster) -> Rows<'_> {
 }
 
 fn grants<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
-    rows!(cluster.nodes.values(), |node| { let grant = TaskTests::new(cluster, spec).grant(node); let a = grant.map(|grant| grant.amounts); }
+    rows!(cluster.nodes.values(), |node| { let grant = spec.grant(node, &cluster.settings); let a = grant.map(|grant| grant.amounts); }
         "name": node.name, "fits": grant.is_some(), "factor": grant.map(|grant| grant.factor.to_f64()),
         "dominant": grant.map(|grant| plans::task_resource(grant.dominant)), "unit": grant.map(|grant| grant.unit),
         "cores": a.map(|a| milli(a.threads)), "memory": a.map(|a| a.memory), "storage": a.map(|a| a.storage), "gpus": a.map(|a| a.gpus),

@@ -7,7 +7,7 @@ use super::page::{Page, Table, Tone};
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{Domain, Spread};
-use crate::engine::jobs::{JobSpec, TaskTests};
+use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::losses::Losses;
 use crate::engine::settings::Keyword;
@@ -35,9 +35,9 @@ pub fn grants(cluster: &Cluster, spec: &JobSpec) -> Table {
         ">gpus",
         ">cost an hour",
     ]);
-    let tests = TaskTests::new(cluster, spec);
+
     for node in cluster.nodes.values() {
-        let Some(grant) = tests.grant(node) else {
+        let Some(grant) = spec.grant(node, &cluster.settings) else {
             table.row(Tone::Muted, [node.name.to_string(), "too small".into()]);
             continue;
         };
@@ -84,7 +84,7 @@ pub fn fit_count(fit: &Fit) -> String {
 }
 
 pub fn fit_limit(fit: &Fit) -> String {
-    match fit.limited_by.unwrap_or("") {
+    match fit.limited_by.as_deref().unwrap_or("") {
         "survive" => "room to lose a node".into(),
         code => code.replace('_', " "),
     }

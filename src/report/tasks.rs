@@ -6,7 +6,7 @@ use super::data::{Rows, decimal, rows};
 use super::figures::{date_and_time, money};
 use super::page::{Page, Table, Tone};
 use crate::engine::Cluster;
-use crate::engine::jobs::{Job, Task, TaskTests};
+use crate::engine::jobs::{Job, Task};
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
 use crate::engine::table::JobId;
@@ -30,7 +30,7 @@ impl<'a> Running<'a> {
         let (job, node, clock) = (&cluster.jobs[task.job], &cluster.nodes[task.node], cluster.settings.clock);
         let end =
             job.spec.duration.map(|duration| clock.at((task.started + duration).min(crate::engine::limits::LAST_TIME)));
-        Self { job, node, start: clock.at(task.started), end, cost: TaskTests::new(cluster, &job.spec).cost(node) }
+        Self { job, node, start: clock.at(task.started), end, cost: job.spec.cost(node, &cluster.settings) }
     }
 }
 

@@ -44,7 +44,7 @@ fn what_fits(host: &Host, model: Option<&Cluster>, add: &str) -> Page {
         if let Ok(fit) = (FitQuery { unit, survive: false, at_least: None }).run(model, &Watch::default()) {
             table.row(
                 Tone::Plain,
-                [name, task_size(need.judge(model).holds(node)), plans::fit_count(&fit), plans::fit_limit(&fit)],
+                [name, task_size(need.placer(model).holds(node)), plans::fit_count(&fit), plans::fit_limit(&fit)],
             );
         }
     }

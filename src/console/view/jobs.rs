@@ -12,7 +12,6 @@ use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
 use crate::engine::Cluster;
-use crate::engine::jobs::TaskTests;
 use crate::engine::ledger::Amounts;
 use crate::engine::table::JobId;
 use crate::language::text::{counted, thousands};
@@ -22,8 +21,7 @@ use crate::report::listings::wait_reason;
 /// What the oldest running task is granted, and what that costs.
 fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
     let spec = cluster.jobs.get(id).map(|job| &job.spec).filter(|spec| spec.drf)?;
-    let grant =
-        TaskTests::new(cluster, spec).grant(&cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node])?;
+    let grant = spec.grant(&cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node], &cluster.settings)?;
     Some([
         task_size(Amounts { storage: 0, ..grant.amounts }),
         grant.cost.map(|cost| format!("{}/h", price(cost))).unwrap_or_default(),

@@ -44,17 +44,17 @@ impl<'a> Scene<'a> {
             self.shortage(),
             self.visible(pane, self.previewed().filter_map(|name| self.then.nodes.id(name)).map(Row::Node)),
         );
-        let judge = shortage.map(|shortage| (shortage, shortage.need.judge(&shortage.at)));
+        let placer = shortage.map(|shortage| (shortage, shortage.need.placer(&shortage.at)));
         let seen = |(at, row)| {
             let Row::Node(id) = row else { return None };
             let (now, then) = (self.now.nodes.get(id), self.then.nodes.get(id));
-            let judged = judge.as_ref().and_then(|(shortage, judge)| {
-                Some((shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?, judge))
+            let judged = placer.as_ref().and_then(|(shortage, placer)| {
+                Some((shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?, placer))
             });
             let verdict =
-                judged.map(|(node, judge)| judge.causes(node).first().map_or(Ok(()), |cause| Err(cause.code())));
+                judged.map(|(node, placer)| placer.causes(node).first().map_or(Ok(()), |cause| Err(cause.code())));
             let lands =
-                judged.filter(|_| verdict == Some(Ok(()))).map(|(node, judge)| judge.holds(node)).unwrap_or_default();
+                judged.filter(|_| verdict == Some(Ok(()))).map(|(node, placer)| placer.holds(node)).unwrap_or_default();
             Some((at, id, Seen { now, node: then.or(now)?, lands, verdict, is_gone: then.is_none() }))
         };
         rows.into_iter().filter_map(seen).collect()

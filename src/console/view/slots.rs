@@ -10,8 +10,9 @@ use super::scene::Scene;
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::outlook::Room;
-use crate::engine::jobs::{JobSpec, JobType, TaskTests};
+use crate::engine::jobs::{JobSpec, JobType};
 use crate::engine::ledger::Resource;
+use crate::engine::place::{Ask, Placer};
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::language::text::thousands;
@@ -26,8 +27,8 @@ pub fn nodes(scene: &mut Scene<'_>, area: Rect) {
     let row = |(at, id, seen): (_, NodeId, Seen<'_>)| {
         let node = seen.node;
         let is_next = |&(_, &kind): &(_, &JobType)| {
-            TaskTests::new(scene.then, &JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() }).pick(1)
-                == [id]
+            let spec = JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() };
+            Placer::new(scene.then, Ask::task(None, &spec)).pick(1) == [id]
         };
         let next = match &SHORT.iter().zip(JobType::ALL).filter(is_next).map(|(short, _)| *short).collect::<Vec<_>>()[..]
         {

@@ -1,6 +1,6 @@
 //! Creating domains, changing their state, and moving their replicas.
 
-use super::{Domain, DomainOptions, DomainSpec, DomainState, Replica, Spread, Timers};
+use super::{Domain, DomainOptions, DomainSpec, DomainState, Spread, Timers};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::cluster::Template;
@@ -85,19 +85,6 @@ impl Cluster {
         self.check_places(domain)?;
         self.require_nodes(domain, domain.spec.replicas)
     }
-
-    /// Tests nodes that a command names, as a file does not.
-    fn require_named(&self, domain: &Domain, nodes: &[NodeId]) -> Result<(), Refusal> {
-        let (mut replica, mut judged) = (Replica::new(self, &domain.spec, &domain.hosts), domain.clone());
-        for &node in nodes {
-            if !replica.causes(&self.nodes[node]).is_empty() {
-                return Err(Refusal::NoCapacity(self.shortage(&judged, Scope::Named(vec![node]), 1, 0)));
-            }
-            replica.occupy(node);
-            judged.hosts.push(node);
-        }
-        Ok(())
-    }
 }
 
 impl Change<'_> {
@@ -126,9 +113,18 @@ impl Change<'_> {
         let domain = &self.cluster.domains[id];
         self.cluster.check_threads(name, &domain.spec)?;
         self.cluster.check_places(domain)?;
-        self.cluster.require_named(domain, &named)?;
-        self.place_replicas(id, &named);
+        named.into_iter().try_for_each(|node| self.place_named(id, node))?;
         self.complete(id)
+    }
+
+    /// Tests a node that a command names, as a file does not.
+    fn place_named(&mut self, id: DomainId, node: NodeId) -> Result<(), Refusal> {
+        let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
+        if cluster.replica_placer(domain).room(&cluster.nodes[node]).count == 0 {
+            return Err(Refusal::NoCapacity(cluster.shortage(domain, Scope::Named(vec![node]), 1, 0)));
+        }
+        self.place_replicas(id, &[node]);
+        Ok(())
     }
 
     /// Places all that an active domain lacks, or refuses.
@@ -207,8 +203,7 @@ impl Change<'_> {
                 return Err(Invalid::OtherGroup { node: to.clone(), group: group.clone() }.into());
             }
             self.remove_replica(id, from, EventKind::ReplicaRemoved);
-            self.cluster.require_named(&self.cluster.domains[id], &[target])?;
-            self.place_replicas(id, &[target]);
+            self.place_named(id, target)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Domain, DomainOptions, DomainSpec, DomainState, Replica, Spread};
+use super::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::change::Change;
 use crate::engine::command::DomainVerb;
 use crate::engine::diagnosis::{Cause, Scope};
@@ -119,7 +119,7 @@ impl Change<'_> {
             domain.spec = spec;
         });
         let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
-        let replica = Replica::new(cluster, &domain.spec, &[]);
+        let replica = cluster.replica_placer(domain);
         let (mut grew, mut failing) = (BTreeSet::new(), 0);
         for node in hosts.iter().map(|&host| &cluster.nodes[host]) {
             let (was, is) = (old.holds(node, &cluster.settings), replica.holds(node));

@@ -1,12 +1,10 @@
-//! Replicated data domains: what a replica needs, where it goes, and what can be done to a domain.
+//! Replicated data domains: what a replica needs, and what can be done to a domain.
 
 mod actions;
 mod configure;
-mod placement;
 mod replicas;
 mod timers;
 
-pub use placement::Replica;
 pub use timers::Timers;
 
 use super::ledger::Amounts;
@@ -59,12 +57,11 @@ impl DomainSpec {
 
     /// What one replica takes from a node's ledger.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
-        Amounts {
-            memory: self.footprint(node.memory_ratio, node.usable_ram),
-            threads: self.threads,
-            slots: settings.replica_slots,
-            ..Amounts::default()
-        }
+        self.holds_with(self.footprint(node.memory_ratio, node.usable_ram), settings)
+    }
+
+    pub fn holds_with(&self, footprint: Bytes, settings: &Settings) -> Amounts {
+        Amounts { memory: footprint, threads: self.threads, slots: settings.replica_slots, ..Amounts::default() }
     }
 
     /// This domain with every key that a profile sets taken from `profile`.
@@ -134,6 +131,11 @@ impl Cluster {
     /// What the domain's first replica holds, if it has one.
     pub fn replica_holds(&self, domain: &Domain) -> Option<Amounts> {
         domain.hosts.first().map(|&host| domain.spec.holds(&self.nodes[host], &self.settings))
+    }
+
+    /// Nodes for up to `count` more replicas.
+    pub fn pick_nodes(&self, domain: &Domain, count: u64) -> Vec<NodeId> {
+        self.replica_placer(domain).pick(count)
     }
 
     pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {

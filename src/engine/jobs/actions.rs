@@ -1,6 +1,6 @@
 //! Submitting, finishing and releasing jobs.
 
-use super::{Job, JobOptions, JobSpec, JobType, Stop, TaskTests};
+use super::{Job, JobOptions, JobSpec, JobType, Stop};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::diagnosis::Scope;
@@ -59,7 +59,7 @@ impl Change<'_> {
             if !job.spec.gang || job.running == 0 {
                 cluster.check_limits(job)?;
             }
-            if TaskTests::new(cluster, &job.spec).room(&cluster.nodes[node]).count == 0 {
+            if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
                 return Err(cluster.task_shortage(job, Scope::Named(vec![node]), job.running));
             }
             self.start_task(id, node, self.cluster.now());

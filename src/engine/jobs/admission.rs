@@ -1,6 +1,6 @@
 //! Whether a job's next task may start: its user's limit, then its consumer's share, then a node.
 
-use super::{Job, TaskTests};
+use super::Job;
 use crate::engine::diagnosis::{Need, Scope, Shortage};
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Refusal};
@@ -9,7 +9,7 @@ impl Cluster {
     /// Nodes for the next task, or for the whole of a gang.
     pub(super) fn next_nodes(&self, job: &Job) -> Option<Vec<NodeId>> {
         self.check_limits(job).ok()?;
-        Some(TaskTests::new(self, &job.spec).pick(job.spec.batch()))
+        Some(self.task_placer(&job.name, &job.spec).pick(job.spec.batch()))
             .filter(|nodes| nodes.len() as u64 == job.spec.batch())
     }
 
@@ -31,7 +31,7 @@ impl Cluster {
             return None;
         }
         self.check_limits(job).err().or_else(|| {
-            let passing = TaskTests::new(self, &job.spec).pick(job.spec.batch()).len() as u64;
+            let passing = self.task_placer(&job.name, &job.spec).pick(job.spec.batch()).len() as u64;
             (passing < job.spec.batch()).then(|| self.task_shortage(job, Scope::Group, job.running + passing))
         })
     }

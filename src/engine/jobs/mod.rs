@@ -1,4 +1,4 @@
-//! Jobs of equal tasks: what a task needs, where it goes, and who starts next.
+//! Jobs of equal tasks: what a task needs, and who starts next.
 
 mod actions;
 mod admission;
@@ -7,24 +7,22 @@ mod cost;
 mod dispatch;
 pub mod drf;
 mod placeable;
-mod placement;
 mod tasks;
 
 use std::collections::BTreeMap;
 
 pub(super) use cost::Tariff;
 pub(super) use placeable::{Class, Members};
-pub use placement::TaskTests;
 pub(super) use tasks::Stop;
 
 use super::cluster::Template;
 use super::ledger::Amounts;
-use super::node::Mode;
+use super::node::{Mode, Node};
 use super::refusal::Kind;
-use super::settings::{DEFAULT, Spec};
+use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::{ConsumerId, JobId, NodeId};
-use super::units::{Bytes, CORE, GIB, Milli, Name, Seconds, Time};
+use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Seconds, Time};
 use super::{Cluster, Refusal};
 
 keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
@@ -83,6 +81,21 @@ impl JobSpec {
             gpus: self.gpus,
             storage: self.storage,
         }
+    }
+
+    /// What `drf` would give it there, whether or not it asks for that.
+    pub fn grant(&self, node: &Node, settings: &Settings) -> Option<drf::Grant> {
+        drf::grant(self.request(), node, settings.drf_rounding)
+    }
+
+    /// What one task takes from a node's ledger. One that is too large for a grant counts as its request.
+    pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
+        self.drf.then(|| self.grant(node, settings)).flatten().map_or_else(|| self.request(), |grant| grant.amounts)
+    }
+
+    /// For an hour; `None` on a node with no price.
+    pub fn cost(&self, node: &Node, settings: &Settings) -> Option<Decimal> {
+        cost::cost(self, node, settings.drf_rounding)
     }
 
     /// How many tasks must start at once.

@@ -6,11 +6,12 @@ use std::mem::take;
 
 use imbl::OrdSet;
 
-use super::{Job, JobSpec, JobType, TaskTests};
+use super::{Job, JobSpec, JobType};
 use crate::engine::change::Change;
 use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::{Amounts, Ledger};
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Placer};
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::{Cluster, Name};
 
@@ -46,7 +47,7 @@ impl Cluster {
     fn could_take(&self, node: &Node, spec: &JobSpec) -> bool {
         let empty = || Node { ledger: Ledger::default(), ..node.clone() };
         let is_state = |cause: &Cause| matches!(cause, Cause::Down | Cause::Cordoned);
-        node.spec.group == spec.group && TaskTests::new(self, spec).causes(&empty()).iter().all(is_state)
+        node.spec.group == spec.group && Placer::new(self, Ask::task(None, spec)).causes(&empty()).iter().all(is_state)
     }
 
     fn find_proof(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {

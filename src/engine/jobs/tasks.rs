@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::bills::Charge;
-use super::{Task, TaskId, TaskTests};
+use super::{Task, TaskId};
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
@@ -88,7 +88,7 @@ impl Change<'_> {
         let cluster = &mut self.cluster;
         entry.post(&mut cluster.jobs.edit(task.job).running, 1);
         let job = &cluster.jobs[task.job];
-        let (holds, kind) = (TaskTests::new(cluster, &job.spec).holds(&cluster.nodes[task.node]), job.spec.kind);
+        let (holds, kind) = (job.spec.holds(&cluster.nodes[task.node], &cluster.settings), job.spec.kind);
         post_key(entry, &mut cluster.tasks_by_node, (task.node, id));
         post_key(entry, &mut cluster.tasks_by_job, (task.job, id));
         if let Some(duration) = job.spec.duration {

@@ -49,10 +49,10 @@ impl Kind {
 
     /// This kind with whatever it takes for an empty one to pass.
     fn enlarged(mut self, cluster: &Cluster, need: &Need) -> Option<Self> {
-        let judge = need.judge(cluster);
+        let placer = need.placer(cluster);
         for _ in 0..128 {
             let (node, options) = (self.empty(cluster), &mut self.options);
-            let Some(&cause) = judge.causes(&node).first() else { return Some(self) };
+            let Some(&cause) = placer.causes(&node).first() else { return Some(self) };
             let doubled =
                 |now: u64, unit: u64, most: u64| Some(now.saturating_mul(2).next_multiple_of(unit).clamp(unit, most));
             match cause {
@@ -93,14 +93,14 @@ impl Kind {
 /// The kinds of node in a group, those with most room for `need` first. None is lacking where `need` is given.
 fn kinds(cluster: &Cluster, group: &Name, need: Option<&Need>) -> Vec<Kind> {
     let by_zone = need.is_some_and(zones::is_spread);
-    let (judge, mut kinds, mut last) = (need.map(|need| need.judge(cluster)), Vec::new(), None);
+    let (placer, mut kinds, mut last) = (need.map(|need| need.placer(cluster)), Vec::new(), None);
     for (_, node) in cluster.nodes_of(group) {
         // Neighbours from one host list share their spec.
         if last.replace(Arc::as_ptr(&node.spec)) == Some(Arc::as_ptr(&node.spec)) {
             continue;
         }
         let kind = Kind { like: Some(node.name.clone()), options: NodeOptions::default(), spec: node.spec.template() };
-        let room = judge.as_ref().map_or(node.capacity.slots, |judge| judge.room(&kind.empty(cluster)).count);
+        let room = placer.as_ref().map_or(node.capacity.slots, |placer| placer.room(&kind.empty(cluster)).count);
         let is_special = node.spec.protected || node.spec.restricted;
         kinds.push(((Reverse(room), is_special, kind.price(), Reverse(node.capacity.memory)), kind));
     }
@@ -181,7 +181,7 @@ impl Trial<'_> {
             }
             let kind = kinds.first()?;
 
-            let room = shortage.need.judge(cluster).room(&kind.empty(cluster)).count.max(1);
+            let room = shortage.need.placer(cluster).room(&kind.empty(cluster)).count.max(1);
             let each = if matches!(&shortage.need, Need::Task(_, spec) if !spec.gang) { room } else { 1 };
             // Work that was waiting already comes first for the new room.
             let count = (shortage.wanted - shortage.fit).div_ceil(each) + backlog(cluster);

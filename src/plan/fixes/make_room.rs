@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Attempt, MOST_STEPS, Remedy, Trial};
 use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
-use crate::engine::domains::{Domain, Replica};
+use crate::engine::domains::Domain;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::settings::Keyword;
@@ -70,8 +70,8 @@ fn evictees(
 /// The node for one replica that leaves `from`, best first, avoiding what the request itself needs where it can.
 fn destination(cluster: &Cluster, id: DomainId, from: NodeId, shortage: &Shortage) -> Option<NodeId> {
     let domain = &cluster.domains[id];
-    let others: Vec<_> = domain.hosts.iter().copied().filter(|&host| host != from).collect();
-    let (replica, judge) = (Replica::new(cluster, &domain.spec, &others), shortage.need.judge(cluster));
+    let (mut replica, placer) = (cluster.replica_placer(domain), shortage.need.placer(cluster));
+    replica.vacate(from);
     let open = |&(id, node): &(NodeId, &Node)| {
         id != from && !node.spec.protected && shortage.at.nodes.get(id).is_some_and(Node::is_up)
     };
@@ -79,7 +79,7 @@ fn destination(cluster: &Cluster, id: DomainId, from: NodeId, shortage: &Shortag
         cluster.nodes_of(&domain.spec.group).filter(open).map(|(id, node)| (id, node, replica.room(node).count));
     let best = rooms
         .filter(|&(.., room)| room > 0)
-        .min_by_key(|&(id, node, room)| (judge.room(node).count == 1, Reverse(room), id));
+        .min_by_key(|&(id, node, room)| (placer.room(node).count == 1, Reverse(room), id));
     best.map(|(id, ..)| id)
 }
 
@@ -93,10 +93,10 @@ fn move_command(cluster: &Cluster, id: DomainId, from: NodeId, to: NodeId) -> Co
 
 /// Moves the replica that cannot grow where it stands to a node where it can.
 pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
-    let (Scope::InPlace(hosts, _), Need::Replica(grown)) = (&shortage.scope, &shortage.need) else { return None };
+    let (Scope::InPlace(..), Need::Replica(grown)) = (&shortage.scope, &shortage.need) else { return None };
     let (from, ..) = shortage.diagnose().find(|(.., causes)| !causes.is_empty())?;
-    let others: Vec<_> = hosts.iter().copied().filter(|&host| host != from).collect();
-    let replica = Replica::new(cluster, &grown.spec, &others);
+    let mut replica = cluster.replica_placer(grown);
+    replica.vacate(from);
     let rooms = cluster.nodes_of(&grown.spec.group).filter(|&(id, node)| id != from && !node.spec.protected);
     let (_, to) =
         rooms.map(|(id, node)| (Reverse(replica.room(node).count), id)).min().filter(|(Reverse(room), _)| *room > 0)?;

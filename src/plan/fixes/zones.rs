@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::engine::diagnosis::{Need, Scope, Shortage};
 use crate::engine::domains::Spread;
-use crate::engine::node::Zone;
+use crate::engine::node::Place;
 use crate::engine::{Cluster, Name};
 
 /// The zones of a group, in file order.
@@ -44,6 +44,8 @@ pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
         |(id, _, causes): &(_, _, Vec<_>)| causes.is_empty() && shortage.scope == Scope::Group && !hosts.contains(id);
     let with_room: IndexSet<_> = shortage.diagnose().filter(has_room).map(|(_, node, _)| node.zone()).collect();
     let taken: IndexSet<_> = hosts.iter().map(|&host| shortage.at.nodes[host].zone()).collect();
-    let open = real.iter().filter(|name| [&with_room, &taken].iter().all(|zones| !zones.contains(&Zone::Named(name))));
+    let open = real
+        .iter()
+        .filter(|&name| [&with_room, &taken].iter().all(|zones| !zones.contains(&Place::Named(name.clone()))));
     Some(open.cloned().chain(further(cluster)).take((wanted as usize).saturating_sub(with_room.len())).collect())
 }

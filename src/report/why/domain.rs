@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::MOST_ROWS;
 use crate::engine::diagnosis::{Need, Scope, Shortage};
-use crate::engine::domains::{Domain, Replica, Spread};
+use crate::engine::domains::{Domain, Spread};
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
@@ -20,7 +20,7 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
     let leads = cluster.domains[id].leader == Some(host);
     let without = cluster.without_replica(id, host);
     let domain = &without.domains[id];
-    let replica = Replica::new(&without, &domain.spec, &domain.hosts);
+    let replica = without.replica_placer(domain);
     let merit = |id: NodeId| {
         let (node, room) = (&without.nodes[id], replica.room(&without.nodes[id]).count);
         let room =

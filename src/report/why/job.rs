@@ -2,7 +2,6 @@
 
 use super::MOST_ROWS;
 use crate::engine::diagnosis::{Need, Scope, Shortage};
-use crate::engine::jobs::TaskTests;
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::table::JobId;
 use crate::engine::{Cluster, Command, Refusal};
@@ -20,12 +19,12 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         &cluster.jobs[id],
         Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in"]),
     );
-    let tests = TaskTests::new(cluster, &job.spec);
+
     for (node, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
         let node = &cluster.nodes[node];
-        let grant = job.spec.drf.then(|| tests.grant(node)).flatten();
+        let grant = job.spec.drf.then(|| job.spec.grant(node, &cluster.settings)).flatten();
         let sizing = grant.map(|grant| [task_size(grant.amounts), task_resource(grant.dominant).into()]);
-        let cost = tests.cost(node).map(money).unwrap_or_default();
+        let cost = job.spec.cost(node, &cluster.settings).map(money).unwrap_or_default();
         let ends = job
             .spec
             .duration

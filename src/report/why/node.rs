@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::MOST_ROWS;
 use crate::engine::Cluster;
-use crate::engine::jobs::TaskTests;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
@@ -77,7 +76,7 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let mut jobs = BTreeMap::new();
     cluster.tasks_on(id).for_each(|task| *jobs.entry(cluster.tasks[&task].job).or_insert(0u64) += 1);
     for (job, tasks) in jobs.into_iter().map(|(job, tasks)| (&cluster.jobs[job], tasks)) {
-        let each = TaskTests::new(cluster, &job.spec).holds(node);
+        let each = job.spec.holds(node, &cluster.settings);
         holders.push((
             job.name.to_string(),
             Amounts::from_fn(|r| each[r].saturating_mul(tasks)),

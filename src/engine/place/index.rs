@@ -8,12 +8,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use super::Cluster;
-use super::jobs::Tariff;
-use super::ledger::PerResource;
-use super::node::{Free, Mode, Node};
-use super::table::{Id, NodeId};
-use super::units::{Bytes, CORE, Decimal, Name};
+use crate::engine::Cluster;
+use crate::engine::jobs::Tariff;
+use crate::engine::ledger::PerResource;
+use crate::engine::node::{Free, Mode, Node};
+use crate::engine::table::{Id, NodeId};
+use crate::engine::units::{Bytes, CORE, Decimal, Name};
 
 const UNRESTRICTED: u64 = 1 << 63;
 
@@ -160,14 +160,14 @@ impl Index {
 
     /// The `count` passing nodes with the highest scores, best first and in file order among equals.
     ///
-    /// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. For one node it must
-    /// be that node's own score; `passes` then has the last word.
+    /// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. `exact` is asked about
+    /// the reach of one node, and has the last word.
     pub fn best<S: Ord + Copy>(
         &self,
         count: usize,
         bound: impl Fn(&Reach) -> Option<S>,
-        passes: impl Fn(NodeId) -> bool,
-    ) -> Vec<(S, NodeId)> {
+        exact: impl Fn(&Reach) -> Option<S>,
+    ) -> Vec<NodeId> {
         let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
         let mut found = BinaryHeap::new();
         let mut open = Vec::with_capacity(64);
@@ -180,14 +180,14 @@ impl Index {
                 let mut sides = [(rate(left), &**left), (rate(right), &**right)];
                 sides.sort_by_key(|&(score, _)| score);
                 open.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
-            } else if passes(branch.reach.first) {
-                found.push(Reverse(score));
+            } else if let Some(score) = exact(&branch.reach) {
+                found.push(Reverse((score, Reverse(branch.reach.first))));
                 if found.len() > count {
                     found.pop();
                 }
             }
         }
-        found.into_sorted_vec().into_iter().map(|Reverse((score, Reverse(id)))| (score, id)).collect()
+        found.into_sorted_vec().into_iter().map(|Reverse((_, Reverse(id)))| id).collect()
     }
 }
 

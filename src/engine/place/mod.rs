@@ -1,0 +1,11 @@
+//! What any work asks of a node, and the one placer. Replicas and tasks differ here only in their size and in how
+//! they rank the nodes that pass.
+
+mod ask;
+pub(super) mod index;
+mod placer;
+mod rank;
+mod rules;
+
+pub use ask::{Ask, Sizing, WorkId};
+pub use placer::Placer;

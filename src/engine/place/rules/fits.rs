@@ -1,0 +1,92 @@
+//! The five resources that every node has.
+
+use super::{Ask, Cause, Cluster, Node, Reach, Room, Test};
+use crate::engine::domains::DomainSpec;
+use crate::engine::ledger::Resource::{self, Gpus, Memory, Slots, Storage, Threads};
+use crate::engine::ledger::{Amounts, PerResource};
+use crate::engine::node::Free;
+use crate::engine::place::Sizing;
+use crate::engine::settings::{Keyword, Settings};
+
+const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];
+
+pub struct Fits<'a> {
+    ask: Ask<'a>,
+    settings: &'a Settings,
+    /// All of it for a task, but for a grant; for a replica, all but the memory, which depends on the node.
+    least: Amounts,
+}
+
+impl Fits<'_> {
+    /// What is free to this kind of work. A task never reaches into swap.
+    fn free(&self, free: &Free) -> PerResource<i64> {
+        match self.ask.size {
+            Sizing::Replica(spec) if spec.oversubscribe => PerResource { threads: free.unheld_threads, ..free.all },
+            Sizing::Replica(_) => free.all,
+            Sizing::Task(_) => PerResource { memory: free.ram, ..free.all },
+        }
+    }
+
+    /// Memory and threads are tested even if it needs none, so that an overcommitted node takes no replica.
+    fn replica_copies(&self, spec: &DomainSpec, resource: Resource, need: u64, free: i64) -> u64 {
+        match resource {
+            Memory => Room::copies(need, free.saturating_sub((!self.settings.exact_fit).into())),
+            Threads => match Room::copies(need, free) {
+                // Oversubscribing copies do not count against each other.
+                1.. if spec.oversubscribe => u64::MAX,
+                copies => copies,
+            },
+            Slots | Gpus | Storage => Room::copies(need, free.max(0)),
+        }
+    }
+}
+
+impl<'a> Test<'a> for Fits<'a> {
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let least = match ask.size {
+            Sizing::Replica(spec) => spec.holds_with(0, &cluster.settings),
+            Sizing::Task(spec) => spec.request(),
+        };
+        Some(Self { ask, settings: &cluster.settings, least })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let (need, mut free) = (self.ask.holds(node, self.settings), self.free(&node.free()));
+        let order = match self.ask.size {
+            Sizing::Replica(_) => Resource::ALL,
+            Sizing::Task(spec) => {
+                if spec.drf && spec.cores > node.spec.cores {
+                    // A grant divides cores, however many threads they carry.
+                    free.threads = free.threads.min(node.spec.cores as i64);
+                }
+                &TASK_ORDER
+            }
+        };
+        let mut room = Room::UNLIMITED;
+        for &resource in order {
+            let count = match self.ask.size {
+                Sizing::Replica(spec) => self.replica_copies(spec, resource, need[resource], free[resource]),
+                Sizing::Task(_) => Room::copies(need[resource], free[resource].max(0)),
+            };
+            if count == 0 {
+                failed(Cause::Short { resource, need: need[resource], free: free[resource].max(0) as u64 });
+            }
+            room = room.least(Room { count, binds: Some(resource.word()) });
+        }
+        room
+    }
+
+    fn most_room(&self, reach: &Reach) -> u64 {
+        let free = self.free(&reach.free);
+        match self.ask.size {
+            Sizing::Replica(spec) => {
+                let need = Amounts { memory: spec.footprint(reach.memory_ratio, reach.usable_ram), ..self.least };
+                let copies = |&r: &Resource| self.replica_copies(spec, r, need[r], free[r]);
+                Resource::ALL.iter().map(copies).min().unwrap_or(0)
+            }
+            // A grant is never less than its request, so the request bounds a DRF task too.
+            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= self.least[r]) => u64::MAX,
+            Sizing::Task(_) => 0,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The tests that a node must pass. Each is written once, and serves to count, to explain and to prune.
+
+mod fits;
+mod mode;
+mod one_per;
+mod open;
+mod tags;
+
+use super::Ask;
+use super::index::Reach;
+use crate::engine::diagnosis::{Cause, Room};
+use crate::engine::node::Node;
+use crate::engine::{Cluster, Name};
+
+/// A rule, prepared for one ask against one cluster.
+trait Test<'a>: Sized {
+    /// `None` if the rule has nothing to say to this ask.
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self>;
+
+    /// How many copies the node takes. If none, `failed` hears each reason.
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a>;
+
+    /// No node within the reach has more room than this. It only saves time.
+    fn most_room(&self, _: &Reach) -> u64 {
+        u64::MAX
+    }
+
+    /// Supposes that the node has `by` more of `work` than it has.
+    fn suppose(&mut self, _work: Ask<'_>, _: &Node, _by: i64) {}
+}
+
+/// For a rule that a node either passes or fails.
+fn gate(cause: Option<Cause>, failed: &mut impl FnMut(Cause)) -> Room<'static> {
+    cause.map(failed).map_or(Room::UNLIMITED, |()| Room::NONE)
+}
+
+macro_rules! rules {
+    ($($name:ident($test:ty),)*) => {
+        pub enum Rule<'a> { $($name($test),)* }
+
+        impl<'a> Rule<'a> {
+            pub fn prepare_all(cluster: &'a Cluster, ask: Ask<'a>) -> Vec<Self> {
+                let mut rules = Vec::with_capacity(4);
+                $(rules.extend(<$test>::prepare(cluster, ask).map(Self::$name));)*
+                rules
+            }
+
+            pub fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+                match self { $(Self::$name(test) => test.room(node, failed),)* }
+            }
+
+            pub fn most_room(&self, reach: &Reach) -> u64 {
+                match self { $(Self::$name(test) => test.most_room(reach),)* }
+            }
+
+            pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+                match self { $(Self::$name(test) => test.suppose(work, node, by),)* }
+            }
+        }
+    };
+}
+
+// A node's causes are listed in this order.
+rules! {
+    Open(open::Open),
+    Tags(tags::Tags<'a>),
+    Mode(mode::ModeSuits),
+    OnePer(one_per::OnePer),
+    Fits(fits::Fits<'a>),
+}

@@ -1,0 +1,24 @@
+//! A node that is set aside for one type of task takes no other. Replicas have no type.
+
+use super::{Ask, Cause, Cluster, Node, Reach, Room, Test, gate};
+use crate::engine::node::Mode;
+use crate::engine::place::Sizing;
+
+pub struct ModeSuits(Mode);
+
+impl<'a> Test<'a> for ModeSuits {
+    fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        match ask.size {
+            Sizing::Replica(_) => None,
+            Sizing::Task(spec) => Some(Self(spec.kind.mode())),
+        }
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        gate((![Mode::Mixed, self.0].contains(&node.spec.mode)).then_some(Cause::Mode), failed)
+    }
+
+    fn most_room(&self, reach: &Reach) -> u64 {
+        if reach.has_mode(self.0) || reach.has_mode(Mode::Mixed) { u64::MAX } else { 0 }
+    }
+}

@@ -1,0 +1,46 @@
+//! A domain's replicas, and a gang's tasks, each need their own node; under zone spread, their own zone.
+
+use std::collections::BTreeMap;
+
+use super::{Ask, Cause, Cluster, Name, Node, Room, Test, gate};
+use crate::engine::domains::Spread;
+use crate::engine::node::Place;
+use crate::engine::place::{Sizing, WorkId};
+
+pub struct OnePer {
+    id: Option<WorkId>,
+    hosts: BTreeMap<Name, i64>,
+    /// Under zone spread, how many hosts each zone has.
+    zones: Option<BTreeMap<Place, i64>>,
+}
+
+impl<'a> Test<'a> for OnePer {
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let by_zone = match ask.size {
+            Sizing::Replica(spec) => spec.spread == Spread::Zone,
+            Sizing::Task(spec) if spec.gang => false,
+            Sizing::Task(_) => return None,
+        };
+        let mut rule = Self { id: ask.id, hosts: BTreeMap::new(), zones: by_zone.then(BTreeMap::new) };
+        for host in ask.id.into_iter().flat_map(|id| cluster.hosts(id)) {
+            rule.suppose(ask, &cluster.nodes[host], 1);
+        }
+        Some(rule)
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let here = self.hosts.get(&node.name).copied().unwrap_or(0);
+        let in_zone = self.zones.as_ref().and_then(|zones| zones.get(&node.zone())).copied().unwrap_or(0);
+        let own_node = gate((here > 0).then_some(Cause::HasReplica), failed);
+        own_node.least(gate((in_zone > here).then_some(Cause::ZoneTaken), failed))
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        if work.id == self.id {
+            *self.hosts.entry(node.name.clone()).or_default() += by;
+            if let Some(zones) = &mut self.zones {
+                *zones.entry(node.zone()).or_default() += by;
+            }
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Work with `on` needs one of those tags, and a restricted node takes no other.
+
+use super::{Ask, Cause, Cluster, Name, Node, Reach, Room, Test, gate};
+use crate::engine::place::index::tag_bits;
+
+pub struct Tags<'a> {
+    on: &'a [Name],
+    bits: u64,
+}
+
+impl<'a> Test<'a> for Tags<'a> {
+    fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        Some(Self { on: ask.on, bits: tag_bits(ask.on) })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        gate((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), failed)
+    }
+
+    fn most_room(&self, reach: &Reach) -> u64 {
+        if reach.may_admit(self.bits) { u64::MAX } else { 0 }
+    }
+}
