@@ -10,6 +10,7 @@ use super::jobs::bills::{Account, Charge};
 use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
 use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
+use super::place::directory::Directory;
 use super::place::index::Index;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
@@ -34,6 +35,7 @@ pub struct Group {
     /// How many nodes each zone has; `None` counts those without one.
     zones: OrdMap<Option<Name>, u64>,
     pub(super) index: Index,
+    pub(super) directory: Directory,
     /// The top of the plan, in file order. Empty if the group has none.
     pub roots: imbl::Vector<ConsumerId>,
     pub division: Arc<Division>,
@@ -60,7 +62,8 @@ impl Group {
         !self.roots.is_empty()
     }
 
-    pub(super) fn post_member(&mut self, entry: Entry, node: &Node) {
+    pub(super) fn post_member(&mut self, entry: Entry, id: NodeId, node: &Node) {
+        self.directory.post(entry, id, &node.spec);
         entry.post(&mut self.nodes, 1);
         entry.post(&mut self.slots, node.capacity.slots);
         let members = self.zones.entry(node.spec.zone.clone()).or_default();

@@ -105,6 +105,8 @@ pub fn place(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {
             .filter(|&(_, room)| room > 0)
             .collect();
         let leads = hosts.is_empty() && !domain.spec.read_only;
+        let zones: BTreeSet<_> = rooms.iter().map(|&(id, _)| zone(&cluster.nodes[id])).collect();
+        let takes_every_zone = (hosts.len() + zones.len()) as u64 <= domain.spec.replicas;
         let merit = |&(id, room): &(NodeId, u128)| {
             let leaders = cluster.domains.values().filter(|domain| domain.leader == Some(id)).count();
             let in_zone: u128 = rooms
@@ -117,6 +119,7 @@ pub fn place(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {
                 .all(|&(other, more)| zone(&cluster.nodes[other]) != zone(&cluster.nodes[id]) || more <= room);
             match (leads, domain.spec.spread) {
                 (true, _) => (u128::MAX - leaders as u128, room),
+                (false, Spread::Zone) if takes_every_zone => (best_of_zone.into(), 0),
                 (false, Spread::Zone) => (best_of_zone.into(), in_zone),
                 (false, Spread::Node) => (0, room),
             }

@@ -92,8 +92,8 @@ impl Change<'_> {
                 return Err(Refusal::Exists { kind: Kind::Node, name });
             }
             let node = Node::new(name.clone(), spec.clone(), &self.cluster.settings);
-            self.cluster.group_mut(&spec.group).post_member(Entry::Add, &node);
-            let id = self.cluster.nodes.push(name.clone(), node);
+            let id = self.cluster.nodes.push(name.clone(), node.clone());
+            self.cluster.group_mut(&spec.group).post_member(Entry::Add, id, &node);
             self.post_node(id, Entry::Add);
             self.unsettled.nodes.insert(id);
             self.opened(id);
@@ -142,7 +142,7 @@ impl Change<'_> {
             node.ledger.post_task(Entry::Add, holds, spec.kind);
         }
         for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {
-            cluster.group_mut(&member.spec.group).post_member(entry, member);
+            cluster.group_mut(&member.spec.group).post_member(entry, id, member);
             self.unsettled.divisions.insert(member.spec.group.clone());
         }
         *cluster.nodes.edit(id) = node;
@@ -229,7 +229,7 @@ impl Change<'_> {
         for &id in ids {
             let node = self.cluster.nodes[id].clone();
             self.post_node(id, Entry::Remove);
-            self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, &node);
+            self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, id, &node);
             self.cluster.nodes.remove(&node.name);
             self.unsettled.nodes.insert(id);
             self.tell(EventKind::NodeRemoved, &node.name, None);

@@ -8,6 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use imbl::OrdMap;
+
 use crate::engine::Cluster;
 use crate::engine::jobs::Tariff;
 use crate::engine::ledger::PerResource;
@@ -39,7 +41,7 @@ pub fn tag_bits(tags: &[Name]) -> u64 {
 }
 
 impl Reach {
-    fn of(id: NodeId, node: &Node) -> Self {
+    pub fn of(id: NodeId, node: &Node) -> Self {
         let free = node.free();
         Self {
             free,
@@ -135,59 +137,88 @@ impl Branch {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Index(Option<Arc<Branch>>);
+pub struct Trie(Option<Arc<Branch>>);
 
-impl Index {
-    pub fn insert(&mut self, id: NodeId, node: &Node) {
-        let (key, reach) = (key(id, node), Reach::of(id, node));
+impl Trie {
+    fn insert(&mut self, key: u64, reach: Reach) {
         match &mut self.0 {
             Some(root) => Branch::insert(root, key, reach),
             None => self.0 = Some(Arc::new(Branch { key, reach, fork: None })),
         }
     }
 
+    fn remove(&mut self, key: u64) {
+        match &mut self.0 {
+            Some(root) if root.fork.is_some() => Branch::remove(root, key),
+            _ => self.0 = None,
+        }
+    }
+}
+
+/// The `count` passing nodes of some tries with the highest scores, best first and in file order among equals.
+///
+/// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. `exact` is asked about the
+/// reach of one node, and has the last word.
+pub fn best<'t, S: Ord + Copy>(
+    tries: impl IntoIterator<Item = &'t Trie>,
+    count: usize,
+    bound: impl Fn(&Reach) -> Option<S>,
+    exact: impl Fn(&Reach) -> Option<S>,
+) -> Vec<NodeId> {
+    let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
+    let (mut found, mut open) = (BinaryHeap::new(), Vec::with_capacity(64));
+    let roots = tries.into_iter().filter_map(|trie| trie.0.as_deref()).filter(|_| count > 0);
+    open.extend(roots.filter_map(|root| Some((rate(root)?, root))));
+    open.sort_by_key(|&(score, _)| score);
+    while let Some((score, branch)) = open.pop() {
+        if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
+            continue;
+        }
+        if let Some((_, [left, right])) = &branch.fork {
+            let mut sides = [(rate(left), &**left), (rate(right), &**right)];
+            sides.sort_by_key(|&(score, _)| score);
+            open.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
+        } else if let Some(score) = exact(&branch.reach) {
+            found.push(Reverse((score, Reverse(branch.reach.first))));
+            if found.len() > count {
+                found.pop();
+            }
+        }
+    }
+    found.into_sorted_vec().into_iter().map(|Reverse((_, Reverse(id)))| id).collect()
+}
+
+/// The up nodes of a group. One that has a zone is in two tries, so that a search can keep to some zones.
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    pub unzoned: Trie,
+    pub zoned: Trie,
+    pub by_zone: OrdMap<Name, Trie>,
+}
+
+impl Index {
+    pub fn insert(&mut self, id: NodeId, node: &Node) {
+        let (key, reach) = (key(id, node), Reach::of(id, node));
+        let Some(zone) = &node.spec.zone else { return self.unzoned.insert(key, reach) };
+        self.zoned.insert(key, reach);
+        self.by_zone.entry(zone.clone()).or_default().insert(key, reach);
+    }
+
     /// `node` must be as it was when it was inserted.
     pub fn remove(&mut self, id: NodeId, node: &Node) {
-        match &mut self.0 {
-            Some(root) if root.fork.is_some() => Branch::remove(root, key(id, node)),
-            _ => self.0 = None,
+        let key = key(id, node);
+        let Some(zone) = &node.spec.zone else { return self.unzoned.remove(key) };
+        self.zoned.remove(key);
+        if let Some(trie) = self.by_zone.get_mut(zone) {
+            trie.remove(key);
+            if trie.0.is_none() {
+                self.by_zone.remove(zone);
+            }
         }
     }
 
     pub fn has_free_slot(&self) -> bool {
-        self.0.as_ref().is_some_and(|root| root.reach.free.all.slots > 0)
-    }
-
-    /// The `count` passing nodes with the highest scores, best first and in file order among equals.
-    ///
-    /// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. `exact` is asked about
-    /// the reach of one node, and has the last word.
-    pub fn best<S: Ord + Copy>(
-        &self,
-        count: usize,
-        bound: impl Fn(&Reach) -> Option<S>,
-        exact: impl Fn(&Reach) -> Option<S>,
-    ) -> Vec<NodeId> {
-        let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
-        let mut found = BinaryHeap::new();
-        let mut open = Vec::with_capacity(64);
-        open.extend(self.0.as_deref().filter(|_| count > 0).and_then(|root| Some((rate(root)?, root))));
-        while let Some((score, branch)) = open.pop() {
-            if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
-                continue;
-            }
-            if let Some((_, [left, right])) = &branch.fork {
-                let mut sides = [(rate(left), &**left), (rate(right), &**right)];
-                sides.sort_by_key(|&(score, _)| score);
-                open.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
-            } else if let Some(score) = exact(&branch.reach) {
-                found.push(Reverse((score, Reverse(branch.reach.first))));
-                if found.len() > count {
-                    found.pop();
-                }
-            }
-        }
-        found.into_sorted_vec().into_iter().map(|Reverse((_, Reverse(id)))| id).collect()
+        [&self.unzoned, &self.zoned].iter().flat_map(|trie| &trie.0).any(|root| root.reach.free.all.slots > 0)
     }
 }
 

@@ -2,10 +2,12 @@
 //! they rank the nodes that pass.
 
 mod ask;
+pub(super) mod directory;
 pub(super) mod index;
 mod placer;
 mod rank;
 mod rules;
+mod search;
 
 pub use ask::{Ask, Sizing, WorkId};
 pub use placer::Placer;

@@ -1,9 +1,5 @@
 //! The rules of one ask, ready to judge many nodes and to choose among them.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use super::index::Reach;
 use super::rank::Rank;
 use super::rules::Rule;
 use super::{Ask, Sizing, WorkId};
@@ -11,14 +7,14 @@ use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::domains::{Domain, Spread};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Amounts;
-use crate::engine::node::{Node, Place};
+use crate::engine::node::Node;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name};
 
 pub struct Placer<'a> {
-    cluster: &'a Cluster,
-    ask: Ask<'a>,
-    rules: Vec<Rule<'a>>,
+    pub(super) cluster: &'a Cluster,
+    pub(super) ask: Ask<'a>,
+    pub(super) rules: Vec<Rule<'a>>,
     /// The next node that is chosen is the leader's.
     lacks_leader: bool,
 }
@@ -85,33 +81,6 @@ impl<'a> Placer<'a> {
     /// Judges other nodes as if one of this work had left `node`.
     pub fn vacate(&mut self, node: NodeId) {
         self.suppose(self.ask, node, -1);
-    }
-
-    /// Up to `count` distinct nodes, best first.
-    fn best(&self, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
-        let Some(group) = self.cluster.groups.get(self.ask.group) else { return Vec::new() };
-        let score = |reach: &Reach, room: u64| (room > 0).then(|| rank.score(self.cluster, reach, room));
-        let bound = |reach: &Reach| score(reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?);
-        let exact = |reach: &Reach| score(reach, self.room(&self.cluster.nodes[reach.first]).count);
-        group.index.best(count as usize, bound, exact)
-    }
-
-    /// The best node of each of the `count` free zones with most room in total.
-    fn best_of_zones(&self, count: u64) -> Vec<NodeId> {
-        let mut zones: BTreeMap<Place, (u128, u64, NodeId)> = BTreeMap::new();
-        for (id, node) in self.cluster.nodes_of(self.ask.group) {
-            let room = self.room(node).count;
-            if room > 0 {
-                let (total, most, best) = zones.entry(node.zone()).or_insert((0, room, id));
-                *total += u128::from(room);
-                if room > *most {
-                    (*most, *best) = (room, id);
-                }
-            }
-        }
-        let mut zones: Vec<_> = zones.into_values().map(|(total, _, best)| (Reverse(total), best)).collect();
-        zones.sort_unstable();
-        zones.into_iter().take(count as usize).map(|(_, best)| best).collect()
     }
 
     /// Distinct nodes for up to `count` more. If a domain is to have a leader and has none, the first is the leader's.

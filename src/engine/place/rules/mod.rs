@@ -7,6 +7,7 @@ mod open;
 mod tags;
 
 use super::Ask;
+use super::directory::Mark;
 use super::index::Reach;
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::node::Node;
@@ -23,6 +24,16 @@ trait Test<'a>: Sized {
     /// No node within the reach has more room than this. It only saves time.
     fn most_room(&self, _: &Reach) -> u64 {
         u64::MAX
+    }
+
+    /// False if no node of the zone passes. It only saves time.
+    fn admits_zone(&self, _: &Name) -> bool {
+        true
+    }
+
+    /// Marks of which every node that passes has one. It only saves time.
+    fn marks(&self) -> Option<Vec<Mark>> {
+        None
     }
 
     /// Supposes that the node has `by` more of `work` than it has.
@@ -51,6 +62,14 @@ macro_rules! rules {
 
             pub fn most_room(&self, reach: &Reach) -> u64 {
                 match self { $(Self::$name(test) => test.most_room(reach),)* }
+            }
+
+            pub fn admits_zone(&self, zone: &Name) -> bool {
+                match self { $(Self::$name(test) => test.admits_zone(zone),)* }
+            }
+
+            pub fn marks(&self) -> Option<Vec<Mark>> {
+                match self { $(Self::$name(test) => test.marks(),)* }
             }
 
             pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

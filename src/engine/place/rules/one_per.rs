@@ -35,6 +35,10 @@ impl<'a> Test<'a> for OnePer {
         own_node.least(gate((in_zone > here).then_some(Cause::ZoneTaken), failed))
     }
 
+    fn admits_zone(&self, zone: &Name) -> bool {
+        self.zones.as_ref().and_then(|zones| zones.get(&Place::Named(zone.clone()))).is_none_or(|&hosts| hosts <= 0)
+    }
+
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
         if work.id == self.id {
             *self.hosts.entry(node.name.clone()).or_default() += by;

@@ -1,6 +1,6 @@
 //! Work with `on` needs one of those tags, and a restricted node takes no other.
 
-use super::{Ask, Cause, Cluster, Name, Node, Reach, Room, Test, gate};
+use super::{Ask, Cause, Cluster, Mark, Name, Node, Reach, Room, Test, gate};
 use crate::engine::place::index::tag_bits;
 
 pub struct Tags<'a> {
@@ -19,5 +19,9 @@ impl<'a> Test<'a> for Tags<'a> {
 
     fn most_room(&self, reach: &Reach) -> u64 {
         if reach.may_admit(self.bits) { u64::MAX } else { 0 }
+    }
+
+    fn marks(&self) -> Option<Vec<Mark>> {
+        (!self.on.is_empty()).then(|| self.on.iter().cloned().map(Mark::Tag).collect())
     }
 }
