@@ -106,11 +106,11 @@ impl Change<'_> {
     fn set(&mut self, options: &SettingsOptions) {
         let old = self.cluster.settings.clone();
         let new = Arc::new(super::settings::Settings { clock: old.clock, ..old.with(options) });
-        let footing = |s: &super::settings::Settings| {
+        let ledger_terms = |s: &super::settings::Settings| {
             (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding)
         };
         let nodes: Vec<_> =
-            if footing(&old) == footing(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
+            if ledger_terms(&old) == ledger_terms(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
         for &id in &nodes {
             self.post_node(id, Entry::Remove);
         }
@@ -118,6 +118,11 @@ impl Change<'_> {
         for &id in &nodes {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
             self.post_node(id, Entry::Add);
+        }
+        let is_limited =
+            |s: &super::settings::Settings| [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some());
+        if is_limited(&old) != is_limited(&self.cluster.settings) {
+            self.requeue_all();
         }
         self.unsettled.queue = true;
     }

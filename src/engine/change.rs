@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::event::{EventKind, Events};
 use super::ledger::{Amounts, Entry};
 use super::node::Node;
-use super::shares::Pool;
-use super::table::{DomainId, JobId, NodeId};
+use super::shares::{Pool, Redivisions};
+use super::table::{ConsumerId, DomainId, JobId, NodeId};
 use super::{Cluster, Name, Watch};
 
 /// An accepted change.
@@ -50,9 +50,10 @@ pub(super) struct Unsettled {
     pub nodes: BTreeSet<NodeId>,
     /// Some waiting task may now pass a test that it failed.
     pub queue: bool,
-    /// Groups whose pool, plan or demand changed, and those whose use did.
+    /// Groups whose pool, plan or demand changed.
     pub divisions: BTreeSet<Name>,
-    pub uses: BTreeSet<Name>,
+    /// Groups in which to reclaim, each with the consumers whose use, queue or allocation changed.
+    pub uses: BTreeMap<Name, BTreeSet<ConsumerId>>,
     /// How many tasks of each group and size have just ended.
     pub vacated: BTreeMap<(Name, Amounts), u64>,
 }
@@ -64,8 +65,12 @@ pub struct Change<'w> {
     pub(super) disturbed_jobs: BTreeSet<JobId>,
     pub(super) unsettled: Unsettled,
     pub(super) watch: &'w Watch,
-    /// A count of steps, which bounds `advance` the same way on every machine.
+    /// A count of steps, which bounds a search the same way on every machine.
     pub(super) work: u64,
+    /// Events, and shares worked out again because of the time of day. These can go on for ever, so they bound `advance`.
+    pub(super) happenings: u64,
+    /// In a failure drill, whose history nobody reads: what other failures did to the shares.
+    pub(super) drill: Option<&'w Redivisions>,
     /// While a file loads, nodes stay out of the index and the totals until all pinned work is on them.
     pub(super) loading: bool,
 }
@@ -80,6 +85,8 @@ impl<'w> Change<'w> {
             unsettled: Unsettled::default(),
             watch,
             work: 0,
+            happenings: 0,
+            drill: None,
             loading: false,
         }
     }
@@ -100,6 +107,7 @@ impl<'w> Change<'w> {
 
     pub(super) fn tell(&mut self, kind: EventKind, subject: &Name, node: Option<NodeId>) {
         self.work += 1;
+        self.happenings += 1;
         let node = node.map(|id| &self.cluster.nodes[id].name);
         self.events.push(self.cluster.now(), kind, subject, node, 1);
     }
@@ -130,6 +138,12 @@ impl<'w> Change<'w> {
             _ => {}
         }
         part.size(group.spec.pool)
+    }
+
+    pub(super) fn review_consumer(&mut self, id: Option<ConsumerId>) {
+        if let Some(id) = id {
+            self.unsettled.uses.entry(self.cluster.consumers[id].spec.group.clone()).or_default().insert(id);
+        }
     }
 
     /// Notes that a node has gained room, or may take work that it would not before.

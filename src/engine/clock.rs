@@ -26,10 +26,10 @@ impl Change<'_> {
             if self.watch.cancelled() {
                 return Err(Refusal::Cancelled);
             }
-            if self.work > limits::ADVANCE_WORK {
+            if self.happenings > limits::ADVANCE_WORK {
                 return Err(Limit::AdvanceWork.into());
             }
-            self.work += 1;
+            self.happenings += 1;
             self.watch.report(at - start, seconds);
             self.set_time(at);
             self.run_due();
@@ -63,10 +63,11 @@ impl Change<'_> {
         }
         for (name, group) in &self.cluster.groups {
             if group.division.next_window.is_some_and(|at| at <= now) {
+                self.happenings += group.division.rows.len() as u64;
                 self.unsettled.divisions.insert(name.clone());
             }
             if group.grace_ends.is_some_and(|at| at <= now) {
-                self.unsettled.uses.insert(name.clone());
+                self.unsettled.uses.entry(name.clone()).or_default();
             }
         }
     }

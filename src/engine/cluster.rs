@@ -1,6 +1,5 @@
 //! The whole model, and the ways to read it.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
@@ -12,6 +11,7 @@ use super::ledger::{Entry, Sum};
 use super::node::{Node, NodeState};
 use super::place::directory::Directory;
 use super::place::index::Index;
+use super::queue::Queue;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, ShapeId, Table};
@@ -41,6 +41,9 @@ pub struct Group {
     pub division: Arc<Division>,
     /// When the first grace that is still running ends.
     pub(super) grace_ends: Option<Time>,
+    /// Leaves that use more than they are allocated, and those that use less and have a job waiting.
+    pub(super) over: OrdSet<ConsumerId>,
+    pub(super) ready: OrdSet<ConsumerId>,
 }
 
 impl Group {
@@ -101,9 +104,6 @@ impl Totals {
     }
 }
 
-/// Where a job waits: with its consumer, if it has one, by priority and then in file order.
-pub(super) type QueuePlace = (Option<ConsumerId>, Reverse<i64>, JobId);
-
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
     pub settings: Arc<Settings>,
@@ -132,7 +132,7 @@ pub struct Cluster {
     pub(super) tasks_by_consumer: OrdSet<(ConsumerId, TaskId)>,
     pub(super) task_ends: OrdSet<(Time, TaskId)>,
     pub(super) timers: OrdSet<(Time, DomainId)>,
-    pub(super) queue: OrdSet<QueuePlace>,
+    pub(super) queue: Queue,
     /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node could take.
     pub(super) classes: OrdMap<Class, Members>,
     pub(super) unplaceable: OrdSet<JobId>,

@@ -337,6 +337,7 @@ pub fn resettled(cluster: &Cluster) -> super::Outcome {
     let watch = super::Watch::default();
     let mut change = super::change::Change::new(cluster.clone(), &watch);
     change.unsettled.divisions.extend(cluster.groups.keys().cloned());
+    cluster.shares().for_each(|row| change.review_consumer(Some(row.id)));
     (change.unsettled.room, change.unsettled.queue) = (true, true);
     change.run_due();
     change.settle();

@@ -14,7 +14,7 @@ pub const SIZE: Bytes = 1 << 60;
 pub const COUNT: u64 = 1_000_000_000;
 /// The start of the year 9999, which leaves room for any offset within four digits.
 pub const LAST_TIME: Time = 253_370_764_800;
-/// How many events and recomputed consumers one `advance` may cost.
+/// How many events one `advance` may cost. A window that opens or closes is one for each consumer of its plan.
 pub const ADVANCE_WORK: u64 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

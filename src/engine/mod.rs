@@ -20,6 +20,7 @@ pub mod losses;
 pub mod node;
 mod node_actions;
 pub mod place;
+mod queue;
 pub mod refusal;
 pub mod settings;
 mod settle;

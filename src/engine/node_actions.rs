@@ -15,8 +15,9 @@ use super::losses::Losses;
 use super::node::{Node, NodeOptions, NodeSpec, NodeState};
 use super::refusal::{Invalid, Kind};
 use super::settings::{DrfRounding, Keyword, Spec};
+use super::shares::Redivisions;
 use super::table::NodeId;
-use super::{Cluster, Name, Refusal};
+use super::{Cluster, Name, Outcome, Refusal, Watch};
 
 impl NodeVerb {
     fn check(self, node: &Node) -> Result<(), Refusal> {
@@ -58,9 +59,10 @@ impl Cluster {
         if chosen.is_empty() { Err(Refusal::not_found(Kind::Node, pattern)) } else { Ok(chosen.into_iter().collect()) }
     }
 
-    /// What `node fail` does to these nodes, for callers that have ids and not a pattern.
-    pub fn fail_nodes(&self, ids: &[NodeId], watch: &super::Watch) -> Result<super::Outcome, Refusal> {
+    /// What `node fail` does to these nodes, but for the share history. `known` must be of this cluster alone.
+    pub fn fail_nodes(&self, ids: &[NodeId], known: &Redivisions, watch: &Watch) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), watch);
+        change.drill = Some(known);
         change.fail(ids);
         change.settle();
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
@@ -177,7 +179,7 @@ impl Change<'_> {
                 self.unsettled.nodes.insert(id);
                 self.opened(id);
                 // Tasks on a node that is up again can be reclaimed, even if the pool is the same.
-                self.unsettled.uses.insert(group);
+                self.unsettled.uses.entry(group).or_default();
                 self.tell(event, &name, None);
             }
         }

@@ -1,5 +1,6 @@
 //! After every change: place missing replicas, reclaim slots, start waiting tasks, until nothing changes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use super::change::Change;
@@ -8,7 +9,7 @@ use super::event::EventKind;
 impl Change<'_> {
     pub(super) fn settle(&mut self) {
         let newly_incomplete = self.unsettled.domains.clone();
-        let mut changed_plans = std::collections::BTreeSet::new();
+        let mut changed_plans = BTreeMap::<_, BTreeSet<_>>::new();
         self.review_classes();
         while !self.watch.cancelled() {
             self.place_missing();
@@ -16,10 +17,13 @@ impl Change<'_> {
                 self.divide_pool(&group);
             }
             let used = take(&mut self.unsettled.uses);
-            for group in self.in_plan_order(&used) {
-                self.reclaim(&group);
+            let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+            for (group, consumers) in plans.iter().filter_map(|group| used.get_key_value(group)) {
+                self.reclaim(group, consumers);
             }
-            changed_plans.extend(used);
+            for (group, consumers) in used {
+                changed_plans.entry(group).or_default().extend(consumers);
+            }
             if self.unsettled.room && !self.cluster.incomplete.is_empty() {
                 // Replicas come before tasks for the room that reclaiming made.
                 continue;
@@ -32,8 +36,8 @@ impl Change<'_> {
             }
         }
         self.unsettled = Default::default();
-        for group in &changed_plans {
-            self.record_history(group);
+        for (group, consumers) in &changed_plans {
+            self.record_history(group, consumers);
         }
         for id in newly_incomplete {
             if let Some(domain) = self.cluster.domains.get(id).filter(|domain| domain.missing() > 0) {
@@ -57,9 +61,5 @@ impl Change<'_> {
             let picks = self.cluster.pick_nodes(&self.cluster.domains[id], self.cluster.domains[id].missing());
             self.place_replicas(id, &picks);
         }
-    }
-
-    fn in_plan_order(&self, groups: &std::collections::BTreeSet<super::Name>) -> Vec<super::Name> {
-        self.cluster.plans().into_iter().map(|(name, _)| name).filter(|name| groups.contains(*name)).cloned().collect()
     }
 }

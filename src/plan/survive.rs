@@ -5,6 +5,7 @@ use wildmatch::WildMatch;
 
 use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
+use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal, Watch};
 
@@ -42,8 +43,9 @@ impl Drill {
         watch: &'a Watch,
     ) -> impl ExactSizeIterator<Item = Result<Failure, Refusal>> {
         let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        let known = Redivisions::default();
         targets.into_iter().map(move |(name, nodes)| {
-            let losses = Losses::between(cluster, &cluster.fail_nodes(&nodes, watch)?);
+            let losses = Losses::between(cluster, &cluster.fail_nodes(&nodes, &known, watch)?);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
             let mut domains = losses.down.iter().chain(losses.degraded.iter().filter(|_| !self.allow_degraded));
             let excused = domains.all(|&id| ignored(&cluster.domains[id].name))

@@ -24,7 +24,8 @@ impl Change<'_> {
             return Err(Limit::Tasks.into());
         }
         let consumer = cluster.leaf_for(name, &spec)?;
-        let job = Job { name: name.clone(), spec: JobSpec { nodes: Vec::new(), ..spec }, running: 0, consumer };
+        let spec = JobSpec { nodes: Vec::new(), ..spec };
+        let job = Job { name: name.clone(), spec, running: 0, consumer, line: None };
         let id = cluster.jobs.push(name.clone(), job);
         self.post_job(id, Entry::Add);
         self.join_class(id);

@@ -7,7 +7,7 @@ use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     /// Nodes for the next task, or for the whole of a gang.
-    pub(super) fn next_nodes(&self, job: &Job) -> Option<Vec<NodeId>> {
+    pub(in crate::engine) fn next_nodes(&self, job: &Job) -> Option<Vec<NodeId>> {
         self.check_limits(job).ok()?;
         Some(self.task_placer(&job.name, &job.spec).pick(job.spec.batch()))
             .filter(|nodes| nodes.len() as u64 == job.spec.batch())

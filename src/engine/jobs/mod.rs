@@ -1,15 +1,15 @@
-//! Jobs of equal tasks: what a task needs, and who starts next.
+//! Jobs of equal tasks: what a task needs, and what can be done to a job.
 
 mod actions;
 mod admission;
 pub mod bills;
 mod cost;
-mod dispatch;
 pub mod drf;
 mod placeable;
 mod tasks;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(super) use cost::Tariff;
 pub(super) use placeable::{Class, Members};
@@ -18,6 +18,7 @@ pub(super) use tasks::Stop;
 use super::cluster::Template;
 use super::ledger::Amounts;
 use super::node::{Mode, Node};
+use super::queue::Line;
 use super::refusal::Kind;
 use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
@@ -117,6 +118,8 @@ pub struct Job {
     pub spec: JobSpec,
     pub running: u64,
     pub consumer: Option<ConsumerId>,
+    /// Where it stands while it waits.
+    pub(super) line: Option<Arc<Line>>,
 }
 
 impl Job {

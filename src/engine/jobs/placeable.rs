@@ -36,7 +36,7 @@ pub struct Members {
 }
 
 impl Class {
-    fn of(spec: &JobSpec) -> Self {
+    pub fn of(spec: &JobSpec) -> Self {
         let JobSpec { kind, drf, .. } = *spec;
         Self { group: spec.group.clone(), request: spec.request(), on: spec.on.clone(), kind, drf, batch: spec.batch() }
     }

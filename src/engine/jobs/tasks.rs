@@ -1,7 +1,5 @@
 //! Starting and stopping tasks, with the ledgers, the queue and each consumer's figures kept true.
 
-use std::cmp::Reverse;
-
 use super::bills::Charge;
 use super::{Task, TaskId};
 use crate::engine::change::Change;
@@ -39,19 +37,11 @@ impl Change<'_> {
         }
     }
 
-    /// Puts a job in the queue or takes it out, as its tasks now require.
-    pub(super) fn requeue(&mut self, id: JobId) {
-        let job = &self.cluster.jobs[id];
-        let (place, waits) = ((job.consumer, Reverse(job.spec.priority), id), job.waiting() > 0 && !job.spec.hold);
-        if waits != self.cluster.queue.contains(&place) {
-            post_key(if waits { Entry::Add } else { Entry::Remove }, &mut self.cluster.queue, place);
-        }
-    }
-
     /// Changes a job's count and hold. A job goes with its last task.
     pub(super) fn edit_job(&mut self, id: JobId, count: u64, hold: bool) {
         let changes_class = count == 0 || self.cluster.jobs[id].spec.gang;
         if changes_class {
+            self.dequeue(id);
             self.leave_class(id);
         }
         self.post_job(id, Entry::Remove);
@@ -103,7 +93,7 @@ impl Change<'_> {
         }
         if let Some(leaf) = job.consumer {
             post_key(entry, &mut cluster.tasks_by_consumer, (leaf, id));
-            self.unsettled.uses.insert(job.spec.group.clone());
+            let reviewed = self.unsettled.uses.entry(job.spec.group.clone()).or_default();
             if cluster.unplaceable.contains(&task.job) {
                 // Such a task is demand only while it runs.
                 self.unsettled.divisions.insert(job.spec.group.clone());
@@ -113,6 +103,7 @@ impl Change<'_> {
                 let consumer = cluster.consumers.edit(id);
                 entry.post(&mut consumer.used, holds.slots);
                 next = consumer.parent;
+                reviewed.insert(id);
             }
         }
         self.edit_node(task.node, |node| node.ledger.post_task(entry, holds, kind));

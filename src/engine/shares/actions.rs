@@ -22,7 +22,7 @@ impl Cluster {
             change.detach_job(id);
         }
         let plan = change.cluster.group_mut(group);
-        (plan.roots, plan.division, plan.grace_ends) = Default::default();
+        (plan.roots, plan.division, plan.grace_ends, plan.over, plan.ready) = Default::default();
         change.cluster
     }
 
@@ -195,6 +195,7 @@ impl Change<'_> {
         }
         let group = self.cluster.group_mut(name);
         group.spec = group.spec.with(options);
+        self.unsettled.uses.entry(name.clone()).or_default().extend(group.division.rows.iter().map(|row| row.id));
         self.unsettled.divisions.insert(name.clone());
         Ok(())
     }

@@ -1,15 +1,13 @@
 //! The allocation: a pure function of pool, plan and demand.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::divide::divide;
 use super::{Figures, Policy, loans};
-use crate::engine::change::Change;
 use crate::engine::cluster::Group;
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{DAY, Time};
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::{Cluster, Refusal};
 
 /// What a leaf wants and gets. A branch has the sums of its leaves.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,12 +99,17 @@ pub struct Division {
     /// The part of the pool that nobody owns.
     pub unowned: u64,
     pub next_window: Option<Time>,
-    positions: HashMap<ConsumerId, usize>,
+    /// Sorted.
+    positions: Vec<(ConsumerId, usize)>,
 }
 
 impl Division {
+    pub(super) fn position(&self, id: ConsumerId) -> Option<usize> {
+        self.positions.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| self.positions[at].1)
+    }
+
     pub fn row(&self, id: ConsumerId) -> Option<&Row> {
-        self.rows.get(*self.positions.get(&id)?)
+        self.rows.get(self.position(id)?)
     }
 
     /// The row and its siblings.
@@ -213,7 +216,8 @@ impl Cluster {
         }
 
         let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
-        let positions = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
+        let mut positions: Vec<_> = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
+        positions.sort();
         let mut division =
             Division { rows, roots, unowned: 0, next_window: wait.map(|wait| self.now() + wait), positions };
         division.own(group.pool());
@@ -257,18 +261,5 @@ impl Cluster {
             }
         }
         Ok(())
-    }
-}
-
-impl Change<'_> {
-    pub(in crate::engine) fn divide_pool(&mut self, name: &Name) {
-        let planned = |group: &&Group| group.has_plan() || !group.division.rows.is_empty();
-        let Some(group) = self.cluster.groups.get(name).map(|group| &**group).filter(planned) else { return };
-        let division = self.cluster.allocate(group);
-        self.work += division.rows.len() as u64;
-        let group = self.cluster.group_mut(name);
-        (group.division, group.grace_ends) = (Arc::new(division), None);
-        self.unsettled.uses.insert(name.clone());
-        self.unsettled.queue = true;
     }
 }

@@ -1,5 +1,6 @@
 //! Each consumer's allocation over time: stored when it changes, read out at even steps.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Allotment, Consumer, Figures};
@@ -48,11 +49,14 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn record_history(&mut self, group: &Name) {
+    pub(in crate::engine) fn record_history(&mut self, group: &Name, changed: &BTreeSet<ConsumerId>) {
+        if self.drill.is_some() {
+            return;
+        }
         let cluster = &mut self.cluster;
         let Some(division) = cluster.groups.get(group).map(|group| group.division.clone()) else { return };
         let (now, most) = (cluster.now(), (CHANGES / cluster.consumers.len().max(1)).clamp(FEWEST_EACH, MOST_EACH));
-        for row in &division.rows {
+        for row in changed.iter().filter_map(|&id| division.row(id)) {
             let sample = Sample {
                 used: cluster.consumers[row.id].used,
                 allotment: row.allotment,

@@ -1,12 +1,12 @@
 //! Lending unused owned slots, under the ownership policy.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::Row;
 
-/// The branches above a row, nearest first, ending with the root.
-fn ancestors(rows: &[Row], at: usize) -> Vec<Option<usize>> {
-    std::iter::successors(Some(rows[at].parent), |branch| branch.map(|branch| rows[branch].parent)).collect()
+/// The branches above a row, nearest first. The root comes last, as the position after all rows.
+fn ancestors(parents: &[usize], at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(parents[at]), |&branch| parents.get(branch).copied())
 }
 
 pub fn lend(rows: &mut [Row]) {
@@ -17,10 +17,11 @@ pub fn lend(rows: &mut [Row]) {
     };
 
     // The lenders below each branch, in file order. A borrower exhausts a near branch before it asks a wider one.
-    let mut lenders: HashMap<Option<usize>, VecDeque<usize>> = HashMap::new();
+    let mut lenders = vec![VecDeque::new(); rows.len() + 1];
+    let parents: Vec<_> = rows.iter().map(|row| row.parent.unwrap_or(rows.len())).collect();
     for &leaf in leaves.iter().filter(|&&leaf| offer(&rows[leaf]) > 0) {
-        for branch in ancestors(rows, leaf) {
-            lenders.entry(branch).or_default().push_back(leaf);
+        for branch in ancestors(&parents, leaf) {
+            lenders[branch].push_back(leaf);
         }
     }
     leaves.sort_by_key(|&at| rows[at].figures.rank.unwrap_or(u64::MAX));
@@ -28,8 +29,8 @@ pub fn lend(rows: &mut [Row]) {
         let row = &rows[borrower];
         let mut wants =
             (row.allotment.demand - row.allotment.allocated()).min(row.figures.borrow_limit.unwrap_or(u64::MAX));
-        for branch in ancestors(rows, borrower) {
-            let Some(queue) = lenders.get_mut(&branch) else { continue };
+        for branch in ancestors(&parents, borrower) {
+            let queue = &mut lenders[branch];
             while let Some(&lender) = queue.front().filter(|_| wants > 0) {
                 let slots = offer(&rows[lender]).min(wants);
                 if slots == 0 {

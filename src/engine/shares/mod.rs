@@ -8,11 +8,13 @@ mod loans;
 mod plan;
 mod pool;
 mod reclaim;
+mod redivide;
 
 pub use allocation::{Allotment, Division, Row};
 pub use history::{History, Sample};
 pub use plan::{Figures, PlanFault};
 pub use pool::{Pool, PoolRule};
+pub use redivide::Redivisions;
 
 use super::Cluster;
 use super::settings::DEFAULT;

@@ -1,15 +1,34 @@
 //! Taking slots back from a leaf that has used more than it is allocated for its grace.
 
+use std::collections::BTreeSet;
+
+use imbl::OrdSet;
+
 use crate::engine::Name;
 use crate::engine::change::Change;
 use crate::engine::jobs::{Stop, TaskId};
 use crate::engine::table::ConsumerId;
 
+fn keep(set: &mut OrdSet<ConsumerId>, id: ConsumerId, belongs: bool) {
+    match (set.contains(&id), belongs) {
+        (false, true) => drop(set.insert(id)),
+        (true, false) => drop(set.remove(&id)),
+        (false, false) | (true, true) => {}
+    }
+}
+
 impl Change<'_> {
-    pub(in crate::engine) fn reclaim(&mut self, name: &Name) {
+    /// Looks at the consumers that have `changed`, and at those that were over before.
+    pub(in crate::engine) fn reclaim(&mut self, name: &Name, changed: &BTreeSet<ConsumerId>) {
         let (now, group) = (self.cluster.now(), &self.cluster.groups[name]);
         let (division, reclaims, mut grace_ends) = (group.division.clone(), group.spec.reclaim, Vec::new());
-        for row in &division.rows {
+        let (mut over, mut ready) = (group.over.clone(), group.ready.clone());
+        for &gone in changed.iter().filter(|&&id| division.row(id).is_none()) {
+            over.remove(&gone);
+            ready.remove(&gone);
+        }
+        let positions: BTreeSet<_> = changed.iter().chain(&over).filter_map(|&id| division.position(id)).collect();
+        for row in positions.into_iter().map(|at| &division.rows[at]) {
             let allocated = row.allotment.allocated();
             let is_over = |change: &Self| reclaims && row.is_leaf && change.cluster.consumers[row.id].used > allocated;
             let recorded = self.cluster.consumers[row.id].over_since;
@@ -24,8 +43,12 @@ impl Change<'_> {
             if over_since != recorded {
                 self.cluster.consumers.edit(row.id).over_since = over_since;
             }
+            let is_ready = self.cluster.consumers[row.id].used < allocated && self.cluster.queue.has_jobs_of(row.id);
+            keep(&mut over, row.id, over_since.is_some());
+            keep(&mut ready, row.id, is_ready);
         }
-        self.cluster.group_mut(name).grace_ends = grace_ends.into_iter().min();
+        let group = self.cluster.group_mut(name);
+        (group.grace_ends, group.over, group.ready) = (grace_ends.into_iter().min(), over, ready);
     }
 
     /// Puts back the newest task, for as long as that leaves the leaf at or above its allocation.

@@ -1,14 +1,12 @@
 //! Who starts next.
 //!
-//! Within one pass room only shrinks and use only grows, so a job that cannot start is not tried again in it.
+//! Within one pass room only shrinks and use only grows, so a line that cannot start is not tried again in it.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
-use std::ops::Bound::{Included, Unbounded};
 
+use super::{Head, first_turn};
 use crate::engine::change::Change;
-use crate::engine::cluster::QueuePlace;
 use crate::engine::ledger::Amounts;
 use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::Fraction;
@@ -17,22 +15,14 @@ use crate::engine::{Cluster, Name};
 /// In the first pass, how many tasks of each group and size may still start. The second pass has no such limit.
 type Offers = Option<BTreeMap<(Name, Amounts), u64>>;
 /// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in file order.
-type Turn = (bool, Fraction, ConsumerId);
-
-fn head_of_queue(consumer: Option<ConsumerId>) -> QueuePlace {
-    (consumer, Reverse(i64::MAX), JobId::from_position(0))
-}
+type Standing = (bool, Fraction, ConsumerId);
 
 impl Cluster {
-    fn turn(&self, id: ConsumerId) -> Turn {
+    fn standing(&self, id: ConsumerId) -> Standing {
         match self.share(id).map_or(0, |row| row.allotment.planned_quota) {
             0 => (true, Fraction::ZERO, id),
             planned => (false, Fraction::new(self.consumers[id].used, planned), id),
         }
-    }
-
-    fn next_in_queue(&self, from: QueuePlace) -> Option<QueuePlace> {
-        self.queue.range((Included(from), Unbounded)).next().copied().filter(|place| place.0 == from.0)
     }
 }
 
@@ -46,10 +36,10 @@ impl Change<'_> {
     }
 
     fn pass(&mut self, offers: &mut Offers) {
-        if self.cluster.queue.is_empty() {
+        if self.cluster.queue.heads.is_empty() {
             return;
         }
-        let mut place = head_of_queue(None);
+        let mut place = (None, first_turn());
         while self.start_next(&mut place, offers) {}
         let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
         for group in plans {
@@ -59,13 +49,12 @@ impl Change<'_> {
 
     fn walk_tree(&mut self, group: &Name, offers: &mut Offers) {
         // For the root and each branch, the children below which something may yet start.
-        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<Turn>> = BTreeMap::new();
+        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<Standing>> = BTreeMap::new();
         let mut places = BTreeMap::new();
-        for leaf in self.cluster.groups[group].division.rows.iter().filter(|row| row.is_leaf) {
-            let Some(place) = self.cluster.next_in_queue(head_of_queue(Some(leaf.id))) else { continue };
-            places.insert(leaf.id, place);
-            for (id, consumer) in self.cluster.lineage(leaf.id) {
-                turns.entry(consumer.parent).or_default().insert(self.cluster.turn(id));
+        for &leaf in &self.cluster.groups[group].ready {
+            places.insert(leaf, (Some(leaf), first_turn()));
+            for (id, consumer) in self.cluster.lineage(leaf) {
+                turns.entry(consumer.parent).or_default().insert(self.cluster.standing(id));
             }
         }
         loop {
@@ -78,7 +67,7 @@ impl Change<'_> {
             while let Some(id) = path.pop() {
                 let siblings = turns.entry(path.last().copied()).or_default();
                 if goes_on {
-                    siblings.insert(self.cluster.turn(id));
+                    siblings.insert(self.cluster.standing(id));
                 }
                 goes_on = !siblings.is_empty();
             }
@@ -86,15 +75,16 @@ impl Change<'_> {
     }
 
     /// Starts one task or gang from one queue, at or after `place`, and leaves `place` at its job.
-    fn start_next(&mut self, place: &mut QueuePlace, offers: &mut Offers) -> bool {
+    fn start_next(&mut self, place: &mut Head, offers: &mut Offers) -> bool {
         let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
         if !any_slot || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty) {
             return false;
         }
-        while let Some(next) = self.cluster.next_in_queue(*place) {
+        while let Some(next) = self.cluster.queue.next(*place) {
             self.work += 1;
             *place = next;
-            let (id, job) = (next.2, &self.cluster.jobs[next.2]);
+            let (_, (priority, id)) = next;
+            let job = &self.cluster.jobs[id];
             let size = || (job.spec.group.clone(), job.spec.request());
             let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()));
             if let Some(nodes) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
@@ -108,7 +98,7 @@ impl Change<'_> {
                 }
                 return true;
             }
-            place.2 = JobId::from_position(id.position() + 1);
+            place.1 = (priority, JobId::from_position(id.position() + 1));
         }
         false
     }
