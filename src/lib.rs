@@ -11,6 +11,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The same without text, and with the planner:
+//!
+//! ```
+//! use allot::{CancelToken, Cluster, JobBuilder, NodeBuilder, Selector};
+//!
+//! let cancel = CancelToken::new();
+//! let nodes = NodeBuilder::new("n[1-3]", 8_000, 16 << 30).build()?;
+//! let cluster = Cluster::default().change(&nodes, &cancel)?.cluster();
+//!
+//! let web = JobBuilder::new("web").label("app", "web").apart(&Selector::all().is("app", "web"), "node");
+//! assert_eq!(cluster.fit(&web.clone().build()?, &cancel)?.count, Some(3));
+//!
+//! let refusal = cluster.change(&web.count(4).build()?, &cancel).unwrap_err();
+//! assert_eq!(refusal.fixes(&cancel)?[0].summary, "3 tasks");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! With `default-features = false`, nothing for the terminal is built.
 
 // The map of modules. Each depends only on those above it.
@@ -53,7 +70,11 @@ mod report;
 #[cfg(feature = "program")]
 mod workspace;
 
-pub use api::{Cause, Cluster, Command, ConsumerView, DomainView, Error, Event, JobView, NodeView, Refusal, Usage};
+pub use api::{
+    Amount, Budget, CancelToken, Cause, Caveat, Cluster, Command, ConsumerView, DomainBuilder, DomainView, Drill,
+    Error, ErrorKind, Event, Failure, Fit, Fix, JobBuilder, JobView, NodeBuilder, NodeView, Outcome, Plan, Purchase,
+    QuotaBuilder, QuotaView, Refusal, Selector, Usage,
+};
 /// Only for the binary; no part of the library's interface.
 #[cfg(feature = "program")]
 #[doc(hidden)]

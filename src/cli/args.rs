@@ -212,6 +212,9 @@ pub struct RunArgs {
     /// Let any output replace an input, another cluster, or a file that changed meanwhile
     #[arg(long)]
     pub force: bool,
+    /// Exit 1 also if an answer is unsure, or if work is left missing, waiting or held
+    #[arg(long)]
+    pub strict: bool,
     #[command(flatten)]
     pub live: Live,
 }
@@ -223,6 +226,9 @@ pub struct CheckArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
+    /// Exit 1 also if any work waits or is held, or was placed unsurely
+    #[arg(long)]
+    pub strict: bool,
     #[command(flatten)]
     pub live: Live,
 }

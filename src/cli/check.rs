@@ -8,27 +8,29 @@ use super::{Outcome, open};
 use crate::engine::jobs::{Job, JobType};
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
+use crate::language::caveats;
 use crate::language::text::{counted, thousands};
-use crate::report::figures::part_of;
+use crate::report::figures::overcommitment;
 use crate::report::listings::{needs_attention, wait_reason};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::{quotas, unsure};
 
 const MOST_ROWS: usize = 100;
 
 /// The kind of thing, its name, a code and a message.
 type Finding<'a> = (&'static str, &'a Name, &'static str, String);
 
-/// Held work is meant to wait, and so is the rest of an asynchronous job that is under way.
-fn findings(cluster: &Cluster) -> Vec<Finding<'_>> {
+/// Unless it is `strict`, held work is meant to wait, and so is the rest of an asynchronous job that is under way.
+fn findings(cluster: &Cluster, strict: bool) -> Vec<Finding<'_>> {
     let nodes = cluster.nodes.values().filter_map(|node| {
-        let r = node.overcommitted(cluster.settings.exact_fit)?;
-        Some((
-            "node",
-            &node.name,
-            "overcommitted",
-            format!("overcommitted: {} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])),
-        ))
+        let what = overcommitment(node, cluster.settings.exact_fit)?;
+        Some(("node", &node.name, "overcommitted", format!("overcommitted: {what}")))
     });
+    let quotas = cluster
+        .passed_quotas()
+        .map(|quota| ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(quota))));
+    let unsure = cluster.placed_unsurely.iter().filter(|_| strict);
+    let unsure = unsure.map(|(name, caveat)| ("caveat", name, "unsure", format!("unsure: {}", caveats::words(caveat))));
     let domains = cluster.incomplete.iter().map(|&id| &cluster.domains[id]).map(|domain| {
         let health = domain.health().map_or("", Keyword::word);
         (
@@ -39,7 +41,7 @@ fn findings(cluster: &Cluster) -> Vec<Finding<'_>> {
         )
     });
     let may_wait = |job: &Job| job.spec.hold || (job.spec.kind == JobType::Asynchronous && job.running > 0);
-    let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && !may_wait(job));
+    let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && (strict || !may_wait(job)));
     let jobs = jobs.map(|job| {
         (
             "job",
@@ -48,7 +50,7 @@ fn findings(cluster: &Cluster) -> Vec<Finding<'_>> {
             format!("{} waiting: {}", counted(job.waiting(), "task"), wait_reason(cluster, job)),
         )
     });
-    nodes.chain(domains).chain(jobs).collect()
+    nodes.chain(domains).chain(jobs).chain(quotas).chain(unsure).collect()
 }
 
 pub fn check(args: &CheckArgs) -> Outcome {
@@ -57,7 +59,7 @@ pub fn check(args: &CheckArgs) -> Outcome {
             let _ = Output::new().json(&json!({"ok": false, "reason": "invalid", "message": message}));
         }
     })?;
-    let found = findings(workspace.cluster());
+    let found = findings(workspace.cluster(), args.strict);
     match print(workspace.cluster(), &found, args.json) {
         Ok(_) | Err(Stop::ClosedPipe) => Ok(found.is_empty()),
         Err(stop) => Err(stop),
@@ -67,19 +69,23 @@ pub fn check(args: &CheckArgs) -> Outcome {
 fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
     if json {
         let problems: Vec<_> = found.iter().map(|(kind, name, problem, message)| json!({"name": name, "kind": kind, "problem": problem, "message": message})).collect();
-        return Output::new()
-            .json(&json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems}));
+        let mut object = json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems});
+        if !cluster.placed_unsurely.is_empty() {
+            object["unsure"] = unsure::json(&cluster.placed_unsurely).into();
+        }
+        return Output::new().json(&object);
     }
     let (mut page, mut table) = (Page::default(), Table::new(&["", "", ""]).indented());
     let sizes = [(cluster.nodes.len(), "node"), (cluster.domains.len(), "domain"), (cluster.jobs.len(), "job")]
         .map(|(count, noun)| counted(count as u64, noun));
     match found.len() {
         0 => page.say(
-            Tone::Good,
+            unsure::tone(&cluster.placed_unsurely, Tone::Good),
             format!(
-                "{} is valid, with {}: no replica is missing, no job stuck, no node overcommitted.",
+                "{} is valid, with {}: {}no replica is missing, no job stuck, no node overcommitted.",
                 cluster.settings.name,
-                sizes.join(", ")
+                sizes.join(", "),
+                unsure::probably(&cluster.placed_unsurely)
             ),
         ),
         count => page.say(
@@ -100,6 +106,9 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
             Tone::Muted,
             format!("  and {} more, which --json lists", thousands((found.len() - MOST_ROWS) as u64)),
         );
+    }
+    if found.is_empty() {
+        page.append(unsure::page(&cluster.placed_unsurely));
     }
     if let Some((tone, words)) = needs_attention(cluster).filter(|_| found.is_empty()) {
         page.say(tone, words);

@@ -58,7 +58,7 @@ fn cell(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         Value::Object(entries) => {
-            entries.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+            entries.iter().map(|(name, value)| format!("{name}={}", cell(value))).collect::<Vec<_>>().join(", ")
         }
         other => other.to_string(),
     }
@@ -68,6 +68,7 @@ pub struct Output {
     out: BufWriter<StdoutLock<'static>>,
     colour: bool,
     tables: usize,
+    has_shown_blanket_note: bool,
 }
 
 impl Output {
@@ -75,7 +76,12 @@ impl Output {
         let colour = io::stdout().is_terminal()
             && !crate::console::wants_no_colour()
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        Self { out: BufWriter::with_capacity(1 << 16, io::stdout().lock()), colour, tables: 0 }
+        Self {
+            out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
+            colour,
+            tables: 0,
+            has_shown_blanket_note: false,
+        }
     }
 
     pub fn text(&mut self, text: &str) -> Outcome {
@@ -85,10 +91,13 @@ impl Output {
     }
 
     pub fn page(&mut self, page: &Page) -> Outcome {
-        for Line { tone, text } in page.lines() {
+        let is_repeat = self.has_shown_blanket_note;
+        self.has_shown_blanket_note |= page.has_blanket_note();
+        for Line { tone, text } in page.lines().into_iter().filter(|line| !is_repeat || line.tone != Tone::Blanket) {
             match tone {
                 Tone::Good if self.colour => writeln!(self.out, "{}", text.dark_green()),
-                Tone::Warning if self.colour => writeln!(self.out, "{}", text.dark_yellow()),
+                Tone::Unsure if self.colour => writeln!(self.out, "{}", text.dark_magenta()),
+                Tone::Warning | Tone::Blanket if self.colour => writeln!(self.out, "{}", text.dark_yellow()),
                 Tone::Bad if self.colour => writeln!(self.out, "{}", text.dark_red()),
                 Tone::Muted if self.colour => writeln!(self.out, "{}", text.dim()),
                 Tone::Heading if self.colour => writeln!(self.out, "{}", text.bold()),

@@ -11,7 +11,9 @@ use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::Request;
 use crate::language::script::{Statement, parse_script};
+use crate::language::text::shown;
 use crate::plan::fixes::Fix;
+use crate::report::listings::pending;
 use crate::report::{answer, data, document, json};
 use crate::workspace::{Answer, Workspace};
 
@@ -25,7 +27,7 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
         all.extend(parse_script(&format!("<command {number}>"), command)?);
     }
     match all.iter().find(|statement| matches!(statement.request, Request::Recover { .. } | Request::Refresh)) {
-        Some(statement) => Err(format!("{} works only in the console", crate::language::text::shown(&statement.text))),
+        Some(statement) => Err(format!("{} works only in the console", shown(&statement.text))),
         None => Ok(all),
     }
 }
@@ -53,6 +55,17 @@ fn print(output: &mut Output, args: &RunArgs, text: &str, answer: &Answer, fixes
     rows.map_or(Ok(true), |rows| output.csv(rows))
 }
 
+/// What `--strict` holds against one answer. What a real change leaves pending is judged at the end of the run.
+fn strictly(text: &str, answer: &Answer) -> Option<String> {
+    match answer {
+        _ if !answer.unsure().is_empty() => Some(format!("the answer to {} is unsure", shown(text))),
+        Answer::Accepted(accepted) if accepted.dry_run => {
+            pending(&accepted.after).map(|what| format!("{} would leave {what}", shown(text)))
+        }
+        _ => None,
+    }
+}
+
 pub fn run(args: RunArgs) -> Outcome {
     // With --from, the first name is the script's.
     let (cluster, script) = if args.live.is_given() && args.script.is_none() {
@@ -72,7 +85,7 @@ pub fn run(args: RunArgs) -> Outcome {
     }
     let (mut workspace, mut output) = (open(origin)?, Output::new());
     workspace.inputs.extend(script.map(Path::to_owned));
-    let mut all_accepted = true;
+    let (mut all_accepted, mut objections) = (true, Vec::new());
     for statement in &statements {
         let (answer, fixes) = progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
             .inspect_err(|error| {
@@ -81,6 +94,9 @@ pub fn run(args: RunArgs) -> Outcome {
                 }
             })?;
         all_accepted &= answer.reason().is_none();
+        if args.strict {
+            objections.extend(strictly(&statement.text, &answer));
+        }
         match print(&mut output, &args, &statement.text, &answer, &fixes) {
             // Nobody is reading any more, but the file is still wanted.
             Err(Stop::ClosedPipe) if args.save.is_some() => {}
@@ -93,5 +109,11 @@ pub fn run(args: RunArgs) -> Outcome {
         let save = Request::Save { path: Some(path.clone()), force: args.force };
         progress::watching("saving", |watch| workspace.run("--save", &save, watch))?;
     }
-    Ok(all_accepted)
+    objections.extend(
+        pending(workspace.cluster()).filter(|_| args.strict).map(|what| format!("the cluster is left with {what}")),
+    );
+    for objection in &objections {
+        let _ = writeln!(std::io::stderr(), "--strict: {objection}");
+    }
+    Ok(all_accepted && objections.is_empty())
 }

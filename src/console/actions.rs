@@ -9,10 +9,13 @@ use super::rows::Row;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
 use crate::engine::domains::{Domain, DomainState};
 use crate::engine::event::{EventKind, Events};
+use crate::engine::jobs::Job;
 use crate::engine::node::{Node, NodeState};
+use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::shares::{Consumer, ConsumerOptions, Policy};
+use crate::engine::table::JobId;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, limits};
 use crate::language::Question;
@@ -20,7 +23,7 @@ use crate::language::request::Listing;
 use crate::plan::fit::FitQuery;
 use crate::report::capabilities::shape;
 use crate::report::page::Tone;
-use crate::report::{events, plans, pool};
+use crate::report::{events, plans, pool, survival};
 
 /// What a key comes to.
 pub enum Deed {
@@ -42,18 +45,26 @@ fn on_domain(cluster: &Cluster, domain: &Domain, action: Action) -> Option<(&'st
         Action::Idle if state == DomainState::Active => act(DomainVerb::Idle),
         Action::Wake if state == DomainState::Idle => act(DomainVerb::Wake),
         Action::Enable => act(if state == DomainState::Disabled { DomainVerb::Enable } else { DomainVerb::Disable }),
-        Action::Edit => (
-            "edit",
-            Deed::Open(Form::new(
-                cluster,
-                format!("Edit {name}"),
-                "configure",
-                Some(name.clone()),
-                &["replicas", "index", "cache", "threads", "memory"],
-            )),
-        ),
+        Action::Edit => ("edit", Deed::Open(Form::edit_domain(cluster, name))),
         Action::Delete => {
             ("delete", Deed::Ask(format!("Delete domain {name}?"), Command::domain(DomainVerb::Delete, name)))
+        }
+        _ => return None,
+    })
+}
+
+fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<(&'static str, Deed)> {
+    let Job { name, spec, .. } = &cluster.jobs[id];
+    let rescale = |count| Deed::Run(cluster.rescale_command(WorkId::Job(id), count));
+    Some(match action {
+        Action::Rescale if spec.hold => ("release", Deed::Run(Command::Release { name: name.clone() })),
+        Action::Rescale => ("rescale", Deed::Open(Form::rescale(name, spec.count).of_job())),
+        Action::More => ("task", rescale(spec.count + 1)),
+        Action::Fewer if spec.count > 1 => ("", rescale(spec.count - 1)),
+        Action::Edit => ("edit", Deed::Open(Form::edit_job(cluster, name))),
+        Action::Delete => {
+            let question = format!("End all tasks of job {name}?");
+            ("finish", Deed::Ask(question, Command::Finish { name: name.clone(), count: None }))
         }
         _ => return None,
     })
@@ -166,16 +177,7 @@ impl App {
             (Row::Failure(_), Action::Fail) => {
                 on_node(cluster, cluster.nodes.named(&self.outlook.failure(row)?.name)?, action)
             }
-            (Row::Job(id), Action::Rescale) if cluster.jobs[*id].spec.hold => {
-                Some(("release", Deed::Run(Command::Release { name: cluster.jobs[*id].name.clone() })))
-            }
-            (Row::Job(id), Action::Delete) => {
-                let name = cluster.jobs[*id].name.clone();
-                Some((
-                    "finish",
-                    Deed::Ask(format!("End all tasks of job {name}?"), Command::Finish { name, count: None }),
-                ))
-            }
+            (Row::Job(id), _) => on_job(cluster, *id, action),
             _ => None,
         }
     }
@@ -301,7 +303,7 @@ impl App {
                 };
                 return self.popup = Some(Popup::new(
                     format!("If {} is lost", failure.name),
-                    &plans::failure(&self.outlook.cluster, failure),
+                    &survival::failure(&self.outlook.cluster, failure),
                 ));
             }
             Row::Log(at, _) => {

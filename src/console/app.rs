@@ -144,8 +144,9 @@ pub struct App {
 
 impl App {
     pub fn new(workspace: Workspace, mut config: Config, tour: Option<Tour>) -> Self {
+        let note = workspace.cluster().settings.note.as_ref().map(|note| (Tone::Blanket, format!("Note: {note}")));
         let mut app = Self {
-            message: config.warning.take().map(|warning| (Tone::Warning, warning)),
+            message: config.warning.take().map(|warning| (Tone::Warning, warning)).or(note),
             workspace,
             config,
             worker: Worker::default(),

@@ -32,6 +32,8 @@ pub struct Form {
     pub focus: usize,
     /// For `rescale`, whose count is an argument: the present one.
     count: Option<u64>,
+    /// Its subject is a job, which a command must say in case a domain has the same name.
+    is_of_job: bool,
 }
 
 /// The values that an option of the command line may take, where they can be listed.
@@ -71,7 +73,39 @@ impl Form {
             input: Input::default(),
             choices: option_choices(cluster, key),
         });
-        Self { title, verb, subject, fields: name.into_iter().chain(fields).collect(), focus: 0, count: None }
+        Self {
+            title,
+            verb,
+            subject,
+            fields: name.into_iter().chain(fields).collect(),
+            focus: 0,
+            count: None,
+            is_of_job: false,
+        }
+    }
+
+    pub fn edit_domain(cluster: &Cluster, name: &Name) -> Self {
+        let first = ["replicas", "index", "cache", "threads", "memory"];
+        let mut form = Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
+        form.fields.retain(|field| keys::find(keys::DOMAIN, field.key).is_some());
+        form
+    }
+
+    pub fn edit_job(cluster: &Cluster, name: &Name) -> Self {
+        let first = ["count", "cores", "memory", "gpus", "service", "priority"];
+        let mut form = Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
+        form.fields.retain(|field| field.key == "queue" || keys::find(keys::JOB, field.key).is_some());
+        for field in &mut form.fields {
+            field.help = keys::find(keys::JOB, field.key).map_or(field.help, |key| key.info.help);
+        }
+        form.of_job()
+    }
+
+    pub fn of_job(mut self) -> Self {
+        if self.count.is_some() {
+            (self.fields[0].key, self.fields[0].help) = ("count", "how many tasks it has");
+        }
+        Self { is_of_job: true, ..self }
     }
 
     pub fn rescale(name: &Name, replicas: u64) -> Self {
@@ -84,6 +118,7 @@ impl Form {
             fields: vec![field],
             focus: 0,
             count: Some(replicas),
+            is_of_job: false,
         }
     }
 
@@ -118,8 +153,9 @@ impl Form {
     pub fn command(&self) -> String {
         let name = self.subject.clone().or_else(|| self.value("name")).unwrap_or_else(|| NO_NAME.into());
         let mut arguments = vec![quote(&name)];
-        arguments
-            .extend(self.count.map(|now| quote(&self.value("replicas").unwrap_or_else(|| now.to_string().into()))));
+        arguments.extend(
+            self.count.map(|now| quote(&self.value(self.fields[0].key).unwrap_or_else(|| now.to_string().into()))),
+        );
         let option = |field: &Field| {
             let (name, value) = (option_name(field.key), self.value(field.key)?);
             Some(match &*value {
@@ -130,8 +166,8 @@ impl Form {
                 value => format!("{name} {}", quote(value)),
             })
         };
-        let options =
-            self.fields.iter().filter(|field| field.key != "name" && self.count.is_none()).filter_map(option).collect();
+        let options = self.fields.iter().filter(|field| field.key != "name" && self.count.is_none()).filter_map(option);
+        let options = options.chain(self.is_of_job.then(|| option_name("job"))).collect();
         let words = if name.starts_with(['-', '\u{2013}', '\u{2014}']) {
             [options, vec!["--".into()], arguments].concat()
         } else {
@@ -148,6 +184,7 @@ impl Form {
                 .domain_spec(&DomainOptions { profile: self.value("profile"), ..Default::default() })
                 .ok()
                 .map(|spec| stated(keys::DOMAIN, &spec.options())),
+            _ if self.is_of_job => cluster.jobs.named(subject).map(|job| stated(keys::JOB, &job.spec.options())),
             "configure" | "rescale" => {
                 cluster.domains.named(subject).map(|domain| stated(keys::DOMAIN, &domain.spec.options()))
             }

@@ -12,7 +12,7 @@ use crate::plan::rebalance::Rebalance;
 use crate::plan::survive::{Drill, Failure};
 use crate::plan::typical::standard_units;
 use crate::report::page::{Line, Page, Tone};
-use crate::report::{changes, plans};
+use crate::report::{changes, survival, unsure};
 use crate::workspace::Workspace;
 
 /// The pane shows a taste of a rebalance; its key previews all of it.
@@ -63,15 +63,16 @@ pub struct Outlook {
 fn rebalance(cluster: &Cluster, watch: &Watch) -> Option<Vec<Line>> {
     let (steps, outcome) = Rebalance { leaders_only: false, max_moves: Some(MOST_MOVES) }.run(cluster, watch).ok()?;
     let mut page = Page::default();
-    let moves = steps.iter().filter(|step| matches!(step, Command::Move { .. })).count() as u64;
+    let moves = steps.iter().filter(|step| !matches!(step, Command::Promote { .. })).count() as u64;
     if steps.is_empty() {
-        page.say(Tone::Good, "No handover or move of a replica would even anything out.");
+        page.say(Tone::Good, "No handover or move would even anything out.");
     } else {
         let more = if moves == MOST_MOVES { " or more" } else { "" };
         let counts =
             [(steps.len() as u64 - moves, "handover"), (moves, "move")].into_iter().filter(|&(count, _)| count > 0);
         let counts: Vec<_> = counts.map(|(count, noun)| counted(count, noun)).collect();
-        page.say(Tone::Heading, format!("{}{more} would even it out.", counts.join(" and ")));
+        let words = format!("{}{more} would {}even it out.", counts.join(" and "), unsure::probably(&outcome.unsure));
+        page.say(unsure::tone(&outcome.unsure, Tone::Heading), words);
         steps.iter().take(8).for_each(|step| page.say(Tone::Plain, format!("  {step}")));
         page.say(Tone::Plain, "");
         page.append(changes::page(cluster, &outcome.cluster));
@@ -139,7 +140,7 @@ impl Outlook {
                 }
                 Some(Part::Failures(failures)) => {
                     (self.survival, self.failures) =
-                        (Some(plans::survival_headline(&self.cluster, &failures)), Some(failures))
+                        (Some(survival::headline(&self.cluster, &failures)), Some(failures))
                 }
                 Some(Part::Rebalance(lines)) => self.rebalance = Some(lines),
                 Some(Part::Spare(at, fit)) => self

@@ -1,6 +1,7 @@
 //! Running requests off the main thread. Changes go one at a time, in order, on a copy of the workspace that then
 //! takes its place; of questions, the newest wins.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
@@ -12,6 +13,7 @@ use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
 use crate::language::text::printable;
 use crate::language::{Question, Request};
+use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
 use crate::report::{answer, document, listings};
 use crate::workspace::{Accepted, Answer, Workspace};
@@ -185,8 +187,14 @@ impl App {
 
     fn announce(&mut self, text: &str, accepted: &Accepted) {
         match (&accepted.travelled, listings::worsened(&accepted.before, &accepted.after)) {
-            (Some(lines), _) => {
-                self.say(Tone::Good, format!("✓ {text}: {}", crate::report::figures::some_of(lines, 2)))
+            (Some(lines), _) => self.say(Tone::Good, format!("✓ {text}: {}", some_of(lines, 2))),
+            (_, trouble) if !accepted.unsure.is_empty() => {
+                let names = some_of(accepted.unsure.iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), 2);
+                let trouble = trouble.map(|trouble| format!("; {trouble}")).unwrap_or_default();
+                self.say(Tone::Unsure, format!("≈ {text}: probably; unsure of {names}{trouble}"))
+            }
+            _ if !accepted.victims.is_empty() => {
+                self.say(Tone::Warning, format!("✓ {text}: preempts {}", some_of(&accepted.victims, 3)))
             }
             (_, Some(trouble)) => self.say(Tone::Warning, format!("✓ {text}: {trouble}")),
             _ => self.say(Tone::Good, format!("✓ {text}")),

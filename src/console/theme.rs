@@ -38,8 +38,8 @@ macro_rules! roles {
 }
 
 roles!(
-    text, muted, border, accent, selection, changed, good, warning, bad, replica, task, reserved, borrowed, ghost,
-    leader
+    text, muted, border, accent, selection, changed, good, warning, bad, unsure, replica, task, reserved, borrowed,
+    ghost, leader
 );
 
 fn style(text: &str) -> Result<Style, String> {
@@ -87,7 +87,8 @@ impl Theme {
             Tone::Plain => Style::new(),
             Tone::Muted => self.muted,
             Tone::Good => self.good,
-            Tone::Warning => self.warning,
+            Tone::Warning | Tone::Blanket => self.warning,
+            Tone::Unsure => self.unsure,
             Tone::Bad => self.bad,
             Tone::Heading => Style::new().add_modifier(Modifier::BOLD),
         }

@@ -15,7 +15,7 @@ use crate::language::script::parse_line;
 use crate::plan::fixes::Fix;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
-use crate::report::{answer, events, fixes, listings, refusal};
+use crate::report::{answer, events, fixes, listings, refusal, rules, unsure};
 use crate::workspace::{Answer, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -24,6 +24,7 @@ const MOST_EVENTS: usize = 30;
 pub struct Preview {
     pub after: Cluster,
     pub events: Events,
+    pub is_sure: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +39,7 @@ pub enum State {
     Accepted(Box<Preview>),
     Refused {
         headline: String,
+        is_sure: bool,
         shortage: Option<Box<Shortage>>,
     },
 }
@@ -70,10 +72,13 @@ fn offer(before: &Cluster, fix: Fix) -> Offer {
     let (after, events) = (fix.outcome.cluster.clone(), fix.outcome.events.clone());
     let (mut page, (tone, cost)) = (Page::default(), fixes::cost(&fix));
     page.say(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
-    page.append(Notes::of_events(&after, &events).page());
+    let is_sure = fix.outcome.unsure.is_empty();
+    page.append(rules::victims(&fix.outcome.victims));
+    page.append(unsure::page(&fix.outcome.unsure));
+    page.append(Notes::of_events(&after, &events).page().without_blanket_note());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS));
-    Offer { fix, lines: page.lines(), preview: Preview { after, events } }
+    Offer { fix, lines: page.lines(), preview: Preview { after, events, is_sure } }
 }
 
 fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send: &dyn Fn(Part)) {
@@ -82,14 +87,16 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send
             send(Part::State(State::Accepted(Box::new(Preview {
                 after: accepted.after.clone(),
                 events: accepted.events.clone(),
+                is_sure: accepted.unsure.is_empty(),
             }))));
-            let lines = answer::effects(&accepted, MOST_EVENTS).lines();
+            let lines = answer::effects(&accepted, MOST_EVENTS).without_blanket_note().lines();
             send(Part::Lines([lines.clone(), lines]));
         }
         Answer::Refused(refused) if !watch.cancelled() => {
             let shortage =
                 if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
-            send(Part::State(State::Refused { headline: answer::headline(&refused), shortage }));
+            let (headline, is_sure) = (answer::headline(&refused), refused.refusal.unsure().is_empty());
+            send(Part::State(State::Refused { headline, is_sure, shortage }));
             if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
                 std::thread::sleep(PATIENCE);

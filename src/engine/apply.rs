@@ -16,7 +16,7 @@ use super::{Cluster, Name, Outcome, Refusal, Watch};
 impl Cluster {
     pub fn apply(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), watch);
-        let verdict = change.run(command);
+        let verdict = change.run(&self.resolve(command));
         if verdict.is_ok() {
             change.run_due();
             change.settle();
@@ -87,6 +87,8 @@ impl Change<'_> {
             Command::Submit { name, options, queue } => self.submit(name, options, *queue),
             Command::Finish { name, count } => self.finish(name, *count),
             Command::Release { name } => self.release(name),
+            Command::Job { name, edit, queue } => self.edit_jobs(name, edit, *queue),
+            Command::Quota { verb, name, options } => self.edit_quotas(*verb, name, options),
             Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
             Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
             Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),
@@ -112,12 +114,12 @@ impl Change<'_> {
         let nodes: Vec<_> =
             if ledger_terms(&old) == ledger_terms(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
         for &id in &nodes {
-            self.post_node(id, Entry::Remove);
+            self.post_whole_node(id, Entry::Remove);
         }
         self.cluster.settings = new;
         for &id in &nodes {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
-            self.post_node(id, Entry::Add);
+            self.post_whole_node(id, Entry::Add);
         }
         let is_limited =
             |s: &super::settings::Settings| [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some());

@@ -10,6 +10,7 @@ use super::jobs::bills::{Account, Charge};
 use super::jobs::{JobOptions, JobSpec, built_in_shapes};
 use super::ledger::Entry;
 use super::node::{NodeSpec, NodeState};
+use super::quota::QuotaOptions;
 use super::refusal::{Kind, PinFault};
 use super::settings::{DEFAULT, Settings, Spec};
 use super::shares::{ConsumerOptions, GroupSpec, History, PlanFault};
@@ -24,7 +25,7 @@ pub struct Start {
     pub at: Time,
 }
 
-/// Takes things in this order: profiles, shapes and groups; nodes; consumers; domains and jobs.
+/// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and jobs.
 pub struct Assembly<'w> {
     change: Change<'w>,
     tasks: Vec<(Start, JobId, NodeId)>,
@@ -118,6 +119,10 @@ impl<'w> Assembly<'w> {
         self.change.cluster.group_mut(name).spec = spec;
     }
 
+    pub fn quota(&mut self, name: &Name, options: &QuotaOptions) -> Result<(), Refusal> {
+        self.change.insert_quota(name, options)
+    }
+
     pub fn nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
         self.change.insert_nodes(pattern, spec)
     }
@@ -190,6 +195,6 @@ impl<'w> Assembly<'w> {
         (change.unsettled.room, change.unsettled.queue) = (true, true);
         change.run_due();
         change.settle();
-        change.cluster
+        Cluster { placed_unsurely: change.unsure.into(), ..change.cluster }
     }
 }

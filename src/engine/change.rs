@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::caveats::Unsure;
 use super::event::{EventKind, Events};
 use super::ledger::{Amounts, Entry};
 use super::node::Node;
+use super::place::WorkId;
 use super::shares::{Pool, Redivisions};
 use super::table::{ConsumerId, DomainId, JobId, NodeId};
 use super::{Cluster, Name, Watch};
@@ -18,6 +20,9 @@ pub struct Outcome {
     /// Domains that had a replica taken off a node, and jobs that had a task put back.
     pub disturbed_domains: BTreeSet<DomainId>,
     pub disturbed_jobs: BTreeSet<JobId>,
+    /// The domains and jobs that were preempted.
+    pub victims: BTreeSet<Name>,
+    pub unsure: Unsure,
 }
 
 impl Outcome {
@@ -27,7 +32,14 @@ impl Outcome {
             events: Events::default(),
             disturbed_domains: BTreeSet::new(),
             disturbed_jobs: BTreeSet::new(),
+            victims: BTreeSet::new(),
+            unsure: Unsure::default(),
         }
+    }
+
+    pub fn disturbed(&self) -> impl Iterator<Item = WorkId> {
+        let domains = self.disturbed_domains.iter().copied().map(WorkId::Domain);
+        domains.chain(self.disturbed_jobs.iter().copied().map(WorkId::Job))
     }
 
     /// Adds the change that followed this one.
@@ -36,6 +48,8 @@ impl Outcome {
         self.events.append(next.events);
         self.disturbed_domains.extend(next.disturbed_domains);
         self.disturbed_jobs.extend(next.disturbed_jobs);
+        self.victims.extend(next.victims);
+        self.unsure.extend(&next.unsure);
     }
 }
 
@@ -44,6 +58,10 @@ impl Outcome {
 pub(super) struct Unsettled {
     /// Some node has more to offer than it had.
     pub room: bool,
+    /// Something has changed that `apart`, `near`, `even` or a quota reads.
+    pub neighbours: bool,
+    /// Work that has just been preempted.
+    pub preempted: BTreeSet<WorkId>,
     /// Domains that have just come to lack a replica.
     pub domains: BTreeSet<DomainId>,
     /// Nodes that were added or removed, or whose keys or state changed.
@@ -63,6 +81,8 @@ pub struct Change<'w> {
     pub(super) events: Events,
     pub(super) disturbed_domains: BTreeSet<DomainId>,
     pub(super) disturbed_jobs: BTreeSet<JobId>,
+    pub(super) victims: BTreeSet<Name>,
+    pub(super) unsure: Unsure,
     pub(super) unsettled: Unsettled,
     pub(super) watch: &'w Watch,
     /// A count of steps, which bounds a search the same way on every machine.
@@ -82,6 +102,8 @@ impl<'w> Change<'w> {
             events: Events::default(),
             disturbed_domains: BTreeSet::new(),
             disturbed_jobs: BTreeSet::new(),
+            victims: BTreeSet::new(),
+            unsure: Unsure::default(),
             unsettled: Unsettled::default(),
             watch,
             work: 0,
@@ -97,12 +119,14 @@ impl<'w> Change<'w> {
             events: self.events.clone(),
             disturbed_domains: self.disturbed_domains.clone(),
             disturbed_jobs: self.disturbed_jobs.clone(),
+            victims: self.victims.clone(),
+            unsure: self.unsure.clone(),
         }
     }
 
     pub(super) fn into_outcome(self) -> Outcome {
-        let Self { cluster, events, disturbed_domains, disturbed_jobs, .. } = self;
-        Outcome { cluster, events, disturbed_domains, disturbed_jobs }
+        let Self { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, .. } = self;
+        Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure }
     }
 
     pub(super) fn tell(&mut self, kind: EventKind, subject: &Name, node: Option<NodeId>) {
@@ -118,6 +142,26 @@ impl<'w> Change<'w> {
         edit(self.cluster.nodes.edit(id));
         if before != self.post_node(id, Entry::Add) {
             self.unsettled.divisions.insert(self.cluster.nodes[id].spec.group.clone());
+        }
+    }
+
+    /// Counts one replica or task in or out of its node's ledger, and of all that other work reads of it.
+    pub(super) fn post_resident(&mut self, id: WorkId, node: NodeId, entry: Entry, leads: bool) {
+        let mut counted = self.cluster.nodes[node].clone();
+        counted.post(entry, self.cluster.ask(id), &self.cluster.settings);
+        entry.post(&mut counted.ledger.leaders, leads.into());
+        self.edit_node(node, |node| *node = counted);
+        self.post_neighbour(id, node, entry);
+    }
+
+    /// Counts a node in or out of everything, with its residents: before and after a change to its keys.
+    pub(super) fn post_whole_node(&mut self, id: NodeId, entry: Entry) {
+        self.post_node(id, entry);
+        if self.cluster.post_place(entry, id) {
+            (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
+        }
+        for resident in self.cluster.residents_on(id).collect::<Vec<_>>() {
+            self.post_neighbour(self.cluster.locate(resident).0, id, entry);
         }
     }
 

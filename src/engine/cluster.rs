@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use super::caveats::Unsure;
+use super::census::Census;
 use super::domains::{Domain, DomainSpec};
 use super::jobs::bills::{Account, Charge};
 use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
@@ -12,9 +14,10 @@ use super::node::{Node, NodeState};
 use super::place::directory::Directory;
 use super::place::index::Index;
 use super::queue::Queue;
+use super::quota::Quota;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
-use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, ShapeId, Table};
+use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table};
 use super::units::{Name, Time};
 
 /// A profile or a shape: starting values for the keys of a domain or job.
@@ -100,7 +103,7 @@ impl Totals {
             NodeState::Cordoned => entry.post(&mut self.cordoned, 1),
             NodeState::Down => entry.post(&mut self.down, 1),
         }
-        entry.post(&mut self.overcommitted, node.overcommitted(exact_fit).is_some().into());
+        entry.post(&mut self.overcommitted, node.is_overcommitted(exact_fit).into());
     }
 }
 
@@ -115,6 +118,7 @@ pub struct Cluster {
     pub profiles: Table<ProfileId, Template<DomainSpec>>,
     pub shapes: Table<ShapeId, Template<JobSpec>>,
     pub groups: OrdMap<Name, Arc<Group>>,
+    pub quotas: Table<QuotaId, Quota>,
     pub totals: Totals,
     pub tasks: OrdMap<TaskId, Task>,
     /// Active domains that lack a replica.
@@ -123,6 +127,8 @@ pub struct Cluster {
     pub user_slots: OrdMap<(Name, JobType), u64>,
     /// The first sample instant for which the history of every consumer is complete.
     pub history_from: Time,
+    /// What it rests on that work which the file gave no nodes found some when it was opened.
+    pub placed_unsurely: Arc<Unsure>,
     /// What tasks that have stopped used and cost.
     pub(super) booked: OrdMap<Account, Charge>,
     pub(super) next_task: TaskId,
@@ -133,6 +139,7 @@ pub struct Cluster {
     pub(super) task_ends: OrdSet<(Time, TaskId)>,
     pub(super) timers: OrdSet<(Time, DomainId)>,
     pub(super) queue: Queue,
+    pub(super) census: Arc<Census>,
     /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node could take.
     pub(super) classes: OrdMap<Class, Members>,
     pub(super) unplaceable: OrdSet<JobId>,
@@ -171,8 +178,13 @@ impl Cluster {
         self.totals.tasks - self.totals.held_tasks - self.tasks.len() as u64
     }
 
+    /// Whether some replica or task is waiting that placing other work could let in.
+    pub fn has_followers_waiting(&self) -> bool {
+        self.queue.has_followers() || self.incomplete.iter().any(|&id| self.domains[id].spec.work.follows_others())
+    }
+
     pub fn overcommitted(&self, node: &Node) -> bool {
-        node.overcommitted(self.settings.exact_fit).is_some()
+        node.is_overcommitted(self.settings.exact_fit)
     }
 
     pub fn has_plan(&self, group: &Name) -> bool {

@@ -3,6 +3,7 @@
 use super::domains::DomainOptions;
 use super::jobs::JobOptions;
 use super::node::NodeOptions;
+use super::quota::QuotaOptions;
 use super::settings::SettingsOptions;
 use super::shares::{ConsumerOptions, GroupOptions};
 use super::spec::keywords;
@@ -27,6 +28,26 @@ keywords!(NodeVerb {
 });
 
 keywords!(EditVerb { Add = "add", Set = "set", Remove = "remove", });
+
+/// What the commands that domains and jobs have alike do to a job.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobEdit {
+    Clone {
+        new: Name,
+    },
+    Rescale(u64),
+    /// `scale` multiplies cores and memory.
+    Resize {
+        options: JobOptions,
+        scale: Option<Decimal>,
+    },
+    Configure(JobOptions),
+    Move {
+        from: Name,
+        to: Name,
+    },
+    Delete,
+}
 
 /// Where a name picks out existing things, it may be a glob, and for nodes a host list.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,6 +113,17 @@ pub enum Command {
     Release {
         name: Name,
     },
+    /// A command about a domain becomes this if its name matches only jobs: see [`super::Cluster::resolve`].
+    Job {
+        name: Name,
+        edit: JobEdit,
+        queue: Option<bool>,
+    },
+    Quota {
+        verb: EditVerb,
+        name: Name,
+        options: QuotaOptions,
+    },
     Demand {
         name: Name,
         slots: u64,
@@ -141,6 +173,9 @@ impl Command {
             | Self::Submit { name, .. }
             | Self::Finish { name, .. }
             | Self::Release { name }
+            | Self::Job { edit: JobEdit::Clone { new: name }, .. }
+            | Self::Job { name, .. }
+            | Self::Quota { name, .. }
             | Self::Demand { name, .. }
             | Self::Consumer { name, .. }
             | Self::Profile { name, .. }

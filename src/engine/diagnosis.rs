@@ -1,42 +1,107 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::quota::Excess;
+use super::work::{Neighbours, Quantity};
+
 use super::Cluster;
 use super::domains::Domain;
 use super::jobs::JobSpec;
 use super::ledger::Resource;
 use super::node::Node;
-use super::place::Placer;
+use super::place::{Ask, Placer, WorkId};
 use super::settings::Keyword;
 use super::table::NodeId;
 use super::units::Name;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
     Down,
     Cordoned,
+    /// By its tags.
     NotAllowed,
+    /// By `where`.
+    NotSelected,
     Mode,
     HasReplica,
     ZoneTaken,
+    /// The rule is the work's own, or else that of something that is there.
+    KeptApart {
+        rule: Neighbours,
+        is_own: bool,
+    },
+    NotNear(Neighbours),
+    /// `here` is `None` if the node lacks the label.
+    Uneven {
+        over: Name,
+        here: Option<u64>,
+        emptiest: u64,
+    },
     /// `free` is never below 0.
     Short {
         resource: Resource,
         need: u64,
         free: u64,
     },
+    /// A named resource.
+    Lacks {
+        resource: Name,
+        need: Quantity,
+        free: u64,
+    },
+    OverQuota(Box<Excess>),
 }
 
 impl Cause {
-    pub fn code(self) -> &'static str {
+    pub fn code(&self) -> &str {
         match self {
             Self::Down => "down",
             Self::Cordoned => "cordoned",
-            Self::NotAllowed => "not_allowed",
+            Self::NotAllowed | Self::NotSelected => "not_allowed",
             Self::Mode => "mode",
             Self::HasReplica => "has_replica",
             Self::ZoneTaken => "zone_taken",
+            Self::KeptApart { .. } => "kept_apart",
+            Self::NotNear(_) => "not_near",
+            Self::Uneven { .. } => "uneven",
             Self::Short { resource, .. } => resource.word(),
+            Self::Lacks { resource, .. } => resource,
+            Self::OverQuota(_) => "over_quota",
         }
+    }
+
+    /// For a resource of the node.
+    pub fn need_and_free(&self) -> Option<(u64, u64)> {
+        match self {
+            Self::Short { need, free, .. } => Some((*need, *free)),
+            Self::Lacks { need, free, .. } => Some((need.value, *free)),
+            Self::Down
+            | Self::Cordoned
+            | Self::NotAllowed
+            | Self::NotSelected
+            | Self::Mode
+            | Self::HasReplica
+            | Self::ZoneTaken
+            | Self::KeptApart { .. }
+            | Self::NotNear(_)
+            | Self::Uneven { .. }
+            | Self::OverQuota(_) => None,
+        }
+    }
+
+    fn excess(&self) -> Option<&Excess> {
+        if let Self::OverQuota(excess) = self { Some(excess) } else { None }
+    }
+
+    /// Whether asking for less could cure it.
+    pub fn is_about_size(&self) -> bool {
+        self.need_and_free().is_some() || self.excess().is_some()
+    }
+
+    /// Whether taking other work off the node could cure it.
+    pub fn yields_to_eviction(&self) -> bool {
+        self.need_and_free().is_some() || matches!(self, Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. })
     }
 }
 
@@ -70,6 +135,29 @@ pub enum Need {
 }
 
 impl Need {
+    pub fn of(cluster: &Cluster, id: WorkId) -> Self {
+        match id {
+            WorkId::Domain(id) => Self::Replica(cluster.domains[id].clone()),
+            WorkId::Job(id) => Self::Task(cluster.jobs[id].name.clone(), cluster.jobs[id].spec.clone()),
+        }
+    }
+
+    /// As of work that no cluster has.
+    pub fn ask(&self) -> Ask<'_> {
+        match self {
+            Self::Replica(domain) => Ask::replica(None, &domain.spec),
+            Self::Task(_, spec) => Ask::task(None, spec),
+        }
+    }
+
+    /// The work of this kind and name, if the cluster has it.
+    pub fn id(&self, cluster: &Cluster) -> Option<WorkId> {
+        match self {
+            Self::Replica(domain) => cluster.domains.id(&domain.name).map(WorkId::Domain),
+            Self::Task(name, _) => cluster.jobs.id(name).map(WorkId::Job),
+        }
+    }
+
     pub fn name(&self) -> &Name {
         match self {
             Self::Replica(domain) => &domain.name,
@@ -78,24 +166,7 @@ impl Need {
     }
 
     pub fn group(&self) -> &Name {
-        match self {
-            Self::Replica(domain) => &domain.spec.group,
-            Self::Task(_, spec) => &spec.group,
-        }
-    }
-
-    pub fn on(&self) -> &[Name] {
-        match self {
-            Self::Replica(domain) => &domain.spec.on,
-            Self::Task(_, spec) => &spec.on,
-        }
-    }
-
-    pub fn note(&self) -> Option<&Name> {
-        match self {
-            Self::Replica(domain) => domain.spec.note.as_ref(),
-            Self::Task(_, spec) => spec.note.as_ref(),
-        }
+        self.ask().group
     }
 
     pub fn placer<'a>(&'a self, cluster: &'a Cluster) -> Placer<'a> {
@@ -112,8 +183,24 @@ pub enum Scope {
     Group,
     /// The request named these nodes.
     Named(Vec<NodeId>),
-    /// The replicas stay on these nodes, and only the resources that grew are tested.
-    InPlace(Vec<NodeId>, Vec<Resource>),
+    /// The replicas or tasks stay on `hosts`, and only what grew is tested.
+    InPlace {
+        hosts: Vec<NodeId>,
+        failing: BTreeMap<NodeId, Vec<Cause>>,
+    },
+}
+
+/// How many replicas or tasks were to be placed, and how many could be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub wanted: u64,
+    pub fit: u64,
+}
+
+impl Progress {
+    pub fn none_of(wanted: u64) -> Self {
+        Self { wanted, fit: 0 }
+    }
 }
 
 /// Too few nodes pass. Holds the cluster as it was judged, so that the diagnosis can wait until it is wanted.
@@ -122,34 +209,71 @@ pub struct Shortage {
     pub at: Cluster,
     pub need: Need,
     pub scope: Scope,
-    /// How many replicas or tasks were to be placed, and how many could be.
-    pub wanted: u64,
-    pub fit: u64,
+    pub progress: Progress,
+    /// The nodes that were found, which the work is not on in `at`.
+    picks: BTreeSet<NodeId>,
+    /// The quota, if that is what stops the next.
+    pub excess: Option<Excess>,
 }
 
 impl Shortage {
+    pub fn new(at: &Cluster, need: Need, scope: Scope, progress: Progress) -> Self {
+        Self { at: at.clone(), need, scope, progress, picks: BTreeSet::new(), excess: None }.with_excess()
+    }
+
+    /// Of the `wanted`, only so many found a node in the group.
+    pub fn after(at: &Cluster, need: Need, wanted: u64, picks: Vec<NodeId>) -> Self {
+        let progress = Progress { wanted, fit: picks.len() as u64 };
+        Self { at: at.clone(), need, scope: Scope::Group, progress, picks: picks.into_iter().collect(), excess: None }
+            .with_excess()
+    }
+
+    /// A quota is at fault if some node fails for nothing else, or if it would stop the work on every node.
+    fn with_excess(self) -> Self {
+        if self.at.quotas_of(self.need.ask()).is_empty() {
+            return self;
+        }
+        let (mut first, mut is_everywhere, mut decisive) = (None, true, None);
+        for (.., causes) in self.diagnose().filter(|(id, _, causes)| self.in_scope(*id) && !causes.is_empty()) {
+            let excess = causes.iter().find_map(Cause::excess).cloned();
+            if causes.iter().all(|cause| cause.excess().is_some()) {
+                decisive = excess;
+                break;
+            }
+            is_everywhere &= excess.is_some();
+            first = first.or(excess);
+        }
+        Self { excess: decisive.or(first.filter(|_| is_everywhere)), ..self }
+    }
+
     pub fn in_scope(&self, node: NodeId) -> bool {
         match &self.scope {
             Scope::Group => true,
-            Scope::Named(nodes) | Scope::InPlace(nodes, _) => nodes.contains(&node),
+            Scope::Named(hosts) | Scope::InPlace { hosts, .. } => hosts.contains(&node),
+        }
+    }
+
+    /// The rules as the first that found no node met them.
+    pub fn placer(&self) -> Placer<'_> {
+        let mut placer = self.need.placer(&self.at);
+        if placer.is_coupled() {
+            self.picks.iter().for_each(|&node| placer.occupy(node));
+        }
+        placer
+    }
+
+    /// The tests that one node fails. `placer` is that of [`Self::placer`].
+    pub fn causes(&self, placer: &Placer<'_>, id: NodeId) -> Vec<Cause> {
+        match &self.scope {
+            Scope::InPlace { failing, .. } => failing.get(&id).cloned().unwrap_or_default(),
+            Scope::Group | Scope::Named(_) if self.picks.contains(&id) => Vec::new(),
+            Scope::Group | Scope::Named(_) => placer.causes(&self.at.nodes[id]),
         }
     }
 
     /// Every node of the group, in file order, with the tests that it fails.
     pub fn diagnose(&self) -> impl Iterator<Item = (NodeId, &Node, Vec<Cause>)> {
-        let mut placer = self.need.placer(&self.at);
-        match &self.scope {
-            Scope::InPlace(hosts, _) => hosts.iter().for_each(|&host| placer.vacate(host)),
-            Scope::Group | Scope::Named(_) => {}
-        }
-        self.at.nodes_of(self.need.group()).map(move |(id, node)| {
-            let mut causes = placer.causes(node);
-            if let Scope::InPlace(hosts, grew) = &self.scope {
-                causes.retain(
-                    |c| matches!(c, Cause::Short { resource, .. } if grew.contains(resource) && hosts.contains(&id)),
-                );
-            }
-            (id, node, causes)
-        })
+        let placer = self.placer();
+        self.at.nodes_of(self.need.group()).map(move |(id, node)| (id, node, self.causes(&placer, id)))
     }
 }

@@ -36,6 +36,11 @@ keywords!(EventKind {
     TasksReclaimed = "tasks_reclaimed",
     ConsumerChanged = "consumer_changed",
     ConsumerRemoved = "consumer_removed",
+    JobChanged = "job_changed",
+    ReplicaPreempted = "replica_preempted",
+    TasksPreempted = "tasks_preempted",
+    QuotaChanged = "quota_changed",
+    QuotaRemoved = "quota_removed",
 });
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,8 +77,8 @@ impl Events {
     const LOOK_BACK: usize = 32;
 
     pub(super) fn push(&mut self, at: Time, kind: EventKind, subject: &Name, node: Option<&Name>, count: u64) {
-        use EventKind::{TasksEnded, TasksPutBack, TasksReclaimed, TasksStarted};
-        if matches!(kind, TasksStarted | TasksEnded | TasksPutBack | TasksReclaimed) {
+        use EventKind::{TasksEnded, TasksPreempted, TasksPutBack, TasksReclaimed, TasksStarted};
+        if matches!(kind, TasksStarted | TasksEnded | TasksPutBack | TasksReclaimed | TasksPreempted) {
             let run = self.list.iter_mut().rev().take(Self::LOOK_BACK);
             if let Some(event) = run.take_while(|e| e.at == at && e.kind == kind).find(|e| e.subject == *subject) {
                 event.count += count;

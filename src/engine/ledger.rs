@@ -1,10 +1,12 @@
 //! What a node has, and who holds it.
 
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 use super::settings::Keyword;
 use super::spec::keywords;
-use super::units::{Milli, narrow};
+use super::units::{Milli, Name, narrow};
+use super::work::Resources;
 
 keywords!(Resource { Memory = "memory", Threads = "threads", Slots = "slots", Gpus = "gpus", Storage = "storage", });
 
@@ -74,6 +76,13 @@ impl Entry {
             Self::Remove => *sum -= amount,
         }
     }
+
+    pub fn post_member<K: Ord + Clone>(self, set: &mut imbl::OrdSet<K>, key: K) {
+        match self {
+            Self::Add => set.insert(key),
+            Self::Remove => set.remove(&key),
+        };
+    }
 }
 
 impl Sum {
@@ -94,6 +103,8 @@ pub struct Ledger {
     pub by_tasks: Sum,
     /// The threads of oversubscribing replicas, as (threads of one, how many), smallest first.
     shared: Vec<(Milli, u32)>,
+    /// What replicas and tasks hold of each named resource.
+    pub named: BTreeMap<Name, u128>,
     /// Slots held by tasks, by `JobType`.
     pub slots_by_type: [u64; 3],
     pub replicas: u32,
@@ -118,6 +129,15 @@ impl Ledger {
         self.by_tasks.post(entry, amounts);
         entry.post(&mut self.slots_by_type[kind as usize], amounts.slots);
         entry.post(&mut self.tasks, 1);
+    }
+
+    pub(super) fn post_named(&mut self, entry: Entry, resources: &Resources) {
+        for (name, quantity) in resources {
+            entry.post(self.named.entry(name.clone()).or_default(), quantity.value.into());
+        }
+        if !resources.is_empty() {
+            self.named.retain(|_, held| *held > 0);
+        }
     }
 
     pub fn shared_threads(&self) -> Milli {

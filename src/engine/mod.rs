@@ -3,17 +3,21 @@
 
 pub mod apply;
 pub mod assemble;
+pub mod caveats;
+mod census;
 pub mod change;
 pub mod clock;
 pub mod cluster;
 pub mod command;
 pub mod diagnosis;
 pub mod domains;
+mod drain;
 pub mod event;
 pub mod hostlist;
 #[cfg(test)]
 pub mod invariants;
 pub mod jobs;
+pub mod labels;
 pub mod ledger;
 pub mod limits;
 pub mod losses;
@@ -21,14 +25,18 @@ pub mod node;
 mod node_actions;
 pub mod place;
 mod queue;
+pub mod quota;
+mod refit;
 pub mod refusal;
+pub mod residents;
 pub mod settings;
-mod settle;
+pub mod settle;
 pub mod shares;
 mod spec;
 pub mod table;
 pub mod units;
 pub mod watch;
+pub mod work;
 
 pub use change::Outcome;
 pub use cluster::Cluster;

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use super::ledger::{Amounts, Ledger, PerResource, Resource};
+use super::caveats::Caveat;
+use super::labels::{Labels, NODE, Selector, ZONE};
+use super::ledger::{Amounts, Entry, Ledger, PerResource, Resource};
+use super::place::{Ask, Sizing};
 use super::settings::{DEFAULT, Keyword, Settings};
 use super::spec::{keywords, spec};
 use super::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
+use super::work::Resources;
 
 /// Begins a tag that stands for particular machines, which no new node can have.
 pub const HOST_TAG: &str = "host:";
@@ -42,13 +46,16 @@ spec!(NodeSpec, NodeOptions {
     restricted: bool = false,
     note: Option<Name> = None,
     protected: bool = false,
+    labels: Labels = Labels::new(),
+    resources: Resources = Resources::new(),
+    unmodelled: Vec<Caveat> = Vec::new(),
 });
 
 impl NodeSpec {
     /// What `--like` copies: the machine and its place, without its present trouble.
     pub fn template(&self) -> Self {
         let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
-        Self { state: NodeState::Up, note: None, protected: false, tags, ..self.clone() }
+        Self { state: NodeState::Up, note: None, unmodelled: Vec::new(), protected: false, tags, ..self.clone() }
     }
 
     pub fn reserved(&self) -> Amounts {
@@ -88,7 +95,7 @@ pub struct Node {
     pub ledger: Ledger,
 }
 
-/// A zone; or a node, which is also the zone of one that has none.
+/// A value of some label; or a node, which is also the zone of one that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
     Named(Name),
@@ -136,6 +143,57 @@ impl Node {
         self.spec.zone.clone().map_or_else(|| self.alone(), Place::Named)
     }
 
+    pub fn label(&self, key: &str) -> Option<&Name> {
+        match key {
+            NODE => Some(&self.name),
+            ZONE => self.spec.zone.as_ref().or(Some(&self.name)),
+            _ => self.spec.labels.get(key),
+        }
+    }
+
+    /// What it has in common with the nodes that have the same value of the label `over`.
+    pub fn place(&self, over: &str) -> Option<Place> {
+        match over {
+            NODE => Some(self.alone()),
+            ZONE => Some(self.zone()),
+            _ => self.spec.labels.get(over).cloned().map(Place::Named),
+        }
+    }
+
+    pub fn is_selected(&self, selector: &Selector) -> bool {
+        selector.0.iter().all(|requirement| requirement.check.passes(self.label(&requirement.key)))
+    }
+
+    /// Counts one replica or task in or out of its ledger.
+    pub(super) fn post(&mut self, entry: Entry, work: Ask<'_>, settings: &Settings) {
+        let holds = work.holds(self, settings);
+        match work.size {
+            Sizing::Replica(spec) => self.ledger.post_replica(entry, holds, spec.oversubscribe),
+            Sizing::Task(spec) => self.ledger.post_task(entry, holds, spec.kind),
+        }
+        self.ledger.post_named(entry, &work.work.resources);
+    }
+
+    /// What is held of a named resource, and what there is.
+    pub fn usage_of(&self, name: &str) -> (u64, u64) {
+        let has = self.spec.resources.get(name).map_or(0, |quantity| quantity.value);
+        (self.ledger.named.get(name).copied().map_or(0, narrow), has)
+    }
+
+    pub fn free_of(&self, name: &str) -> u64 {
+        let (held, has) = self.usage_of(name);
+        has.saturating_sub(held)
+    }
+
+    /// A named resource of which it holds more than it has.
+    pub fn overdrawn(&self) -> Option<&Name> {
+        self.ledger.named.iter().find(|&(name, &held)| held > self.usage_of(name).1.into()).map(|(name, _)| name)
+    }
+
+    pub fn is_overcommitted(&self, exact_fit: bool) -> bool {
+        self.overcommitted(exact_fit).is_some() || self.overdrawn().is_some()
+    }
+
     pub fn used(&self) -> Amounts {
         let reserved = self.spec.reserved();
         Amounts::from_fn(|r| narrow(u128::from(reserved[r]) + self.ledger.by_replicas[r] + self.ledger.by_tasks[r]))
@@ -153,7 +211,7 @@ impl Node {
         }
     }
 
-    /// The resource of which the node holds more than the tests would ever have let in.
+    /// The common resource of which the node holds more than the tests would ever have let in.
     pub fn overcommitted(&self, exact_fit: bool) -> Option<Resource> {
         if self.spec.state == NodeState::Down {
             return None;

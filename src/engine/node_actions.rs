@@ -8,10 +8,10 @@ use super::change::Change;
 use super::command::NodeVerb;
 use super::event::EventKind;
 use super::hostlist::HostList;
-use super::jobs::Stop;
+
 use super::ledger::Entry;
 use super::limits::{self, Limit};
-use super::losses::Losses;
+
 use super::node::{Node, NodeOptions, NodeSpec, NodeState};
 use super::refusal::{Invalid, Kind};
 use super::settings::{DrfRounding, Keyword, Spec};
@@ -96,7 +96,7 @@ impl Change<'_> {
             let node = Node::new(name.clone(), spec.clone(), &self.cluster.settings);
             let id = self.cluster.nodes.push(name.clone(), node.clone());
             self.cluster.group_mut(&spec.group).post_member(Entry::Add, id, &node);
-            self.post_node(id, Entry::Add);
+            self.post_whole_node(id, Entry::Add);
             self.unsettled.nodes.insert(id);
             self.opened(id);
             self.tell(EventKind::NodeAdded, &name, None);
@@ -117,9 +117,9 @@ impl Change<'_> {
                 return Err(Invalid::HoldsWork { node: name }.into());
             }
             groups.insert(node.spec.group.clone());
-            self.post_node(id, Entry::Remove);
+            self.post_whole_node(id, Entry::Remove);
             self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
-            self.post_node(id, Entry::Add);
+            self.post_whole_node(id, Entry::Add);
             self.tell(EventKind::NodeChanged, &name, None);
         }
         groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
@@ -133,15 +133,8 @@ impl Change<'_> {
         let old = cluster.nodes[id].clone();
         let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
         node.ledger.leaders = old.ledger.leaders;
-        for domain in cluster.domains_on(id) {
-            let spec = &cluster.domains[domain].spec;
-            let holds = spec.holds(&node, &cluster.settings);
-            node.ledger.post_replica(Entry::Add, holds, spec.oversubscribe);
-        }
-        for task in cluster.tasks_on(id) {
-            let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
-            let holds = spec.holds(&node, &cluster.settings);
-            node.ledger.post_task(Entry::Add, holds, spec.kind);
+        for resident in cluster.residents_on(id) {
+            node.post(Entry::Add, cluster.ask(cluster.locate(resident).0), &cluster.settings);
         }
         for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {
             cluster.group_mut(&member.spec.group).post_member(entry, id, member);
@@ -170,7 +163,7 @@ impl Change<'_> {
         Ok(())
     }
 
-    fn set_state(&mut self, ids: &[NodeId], state: NodeState, event: EventKind) {
+    pub(super) fn set_state(&mut self, ids: &[NodeId], state: NodeState, event: EventKind) {
         for &id in ids {
             let node = &self.cluster.nodes[id];
             if node.spec.state != state {
@@ -185,52 +178,11 @@ impl Change<'_> {
         }
     }
 
-    fn fail(&mut self, ids: &[NodeId]) {
-        self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
-        self.evict(ids, true);
-    }
-
-    fn drain(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
-        let before = self.cluster.clone();
-        let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
-        self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
-        self.evict(ids, false);
-        self.settle();
-        let losses = Losses::between(&before, &self.outcome());
-        if force || losses.is_harmless() {
-            return Ok(());
-        }
-        Err(Refusal::CannotDrain { losses: Box::new(losses), after: Box::new(self.cluster.clone()) })
-    }
-
-    /// Takes all work off nodes that are no longer up. They go at once, so that nothing is promoted onto the next.
-    fn evict(&mut self, ids: &[NodeId], lost: bool) {
-        let mut touched = BTreeSet::new();
-        for &node in ids {
-            for id in self.cluster.domains_on(node).collect::<Vec<_>>() {
-                let led = self.cluster.domains[id].leader == Some(node);
-                let event = match (lost, led) {
-                    (false, _) => EventKind::ReplicaRemoved,
-                    (true, true) => EventKind::LeaderLost,
-                    (true, false) => EventKind::ReplicaLost,
-                };
-                self.remove_replica(id, node, event);
-                touched.insert(id);
-            }
-            for task in self.cluster.tasks_on(node).collect::<Vec<_>>() {
-                self.put_back(task, Stop::PutBack);
-            }
-        }
-        for id in touched {
-            self.elect(id);
-        }
-    }
-
     fn remove_nodes(&mut self, ids: &[NodeId]) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
         for &id in ids {
             let node = self.cluster.nodes[id].clone();
-            self.post_node(id, Entry::Remove);
+            self.post_whole_node(id, Entry::Remove);
             self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, id, &node);
             self.cluster.nodes.remove(&node.name);
             self.unsettled.nodes.insert(id);

@@ -1,10 +1,12 @@
 //! Why a command was not accepted. A refusal carries names and numbers; others put them into words.
 
-use super::diagnosis::Shortage;
+use super::caveats::Unsure;
+use super::diagnosis::{Progress, Shortage};
 use super::hostlist::HostListError;
 use super::jobs::JobType;
 use super::limits::Limit;
 use super::losses::Losses;
+use super::place::WorkId;
 use super::shares::PlanFault;
 use super::spec::keywords;
 use super::units::{Milli, Name};
@@ -18,6 +20,7 @@ keywords!(Kind {
     Profile = "profile",
     Shape = "shape",
     Group = "group",
+    Quota = "quota",
 });
 
 #[derive(Clone, Debug)]
@@ -47,9 +50,13 @@ pub enum Refusal {
         has: u64,
         shortage: Box<Shortage>,
     },
+    /// Too few nodes pass; or enough would, but for a quota.
     NoCapacity(Box<Shortage>),
     CannotDrain {
         losses: Box<Losses>,
+        /// Work whose budget keeps it where it is.
+        blocked: Vec<WorkId>,
+        progress: Progress,
         after: Box<Cluster>,
     },
     UserLimit {
@@ -58,6 +65,7 @@ pub enum Refusal {
         running: u64,
         wanted: u64,
         limit: u64,
+        progress: Progress,
     },
     /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its allocation.
     OverShare {
@@ -67,6 +75,7 @@ pub enum Refusal {
         wanted: u64,
         allocated: u64,
         ceiling: Option<u64>,
+        progress: Progress,
     },
     Plan(PlanFault),
     Invalid(Invalid),
@@ -81,6 +90,10 @@ pub enum Invalid {
     HostList(HostListError),
     NotAHost {
         domain: Name,
+        node: Name,
+    },
+    NoTaskThere {
+        job: Name,
         node: Name,
     },
     ReadOnly {
@@ -124,6 +137,7 @@ impl Refusal {
             Self::TooFewThreads { .. } => "too_few_threads",
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
+            Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
             Self::CannotDrain { .. } => "cannot_drain",
             Self::UserLimit { .. } => "user_limit",
@@ -148,8 +162,53 @@ impl Refusal {
         command.subject().is_some_and(|subject| subject != name).then_some(name)
     }
 
+    pub fn unsure(&self) -> Unsure {
+        let mut unsure = Unsure::default();
+        if let Self::NoCapacity(shortage) = self {
+            unsure.refusing(&shortage.at, shortage.need.ask());
+        }
+        unsure
+    }
+
+    /// For a refusal to place work.
+    pub fn progress(&self) -> Option<Progress> {
+        self.clone().progress_mut().copied()
+    }
+
+    fn progress_mut(&mut self) -> Option<&mut Progress> {
+        match self {
+            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => Some(&mut shortage.progress),
+            Self::CannotDrain { progress, .. }
+            | Self::UserLimit { progress, .. }
+            | Self::OverShare { progress, .. } => Some(progress),
+            Self::NotFound { .. }
+            | Self::Exists { .. }
+            | Self::WrongState { .. }
+            | Self::TooFewThreads { .. }
+            | Self::Plan(_)
+            | Self::Invalid(_)
+            | Self::NothingToUndo
+            | Self::NothingToRedo
+            | Self::Cancelled => None,
+        }
+    }
+
+    /// The refusal of a job's next task, as that of a command which wanted so many and had started `started` of them.
+    pub(super) fn within(mut self, wanted: u64, started: u64) -> Self {
+        if let Some(progress) = self.progress_mut() {
+            *progress = Progress { wanted, fit: (started + progress.fit).min(wanted.saturating_sub(1)) };
+        }
+        self
+    }
+
     pub fn not_found(kind: Kind, name: &Name) -> Self {
         Self::NotFound { kind, name: name.clone() }
+    }
+}
+
+impl From<Shortage> for Refusal {
+    fn from(shortage: Shortage) -> Self {
+        Self::NoCapacity(Box::new(shortage))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Settings of the whole cluster, and the traits that all specs and keywords share.
 
+use super::caveats::Caveat;
 use super::jobs::JobType;
 use super::spec::{keywords, spec};
 use super::units::{CORE, Clock, Decimal, Milli, Name, Seconds};
@@ -38,6 +39,7 @@ spec!(Settings, SettingsOptions {
     /// Where an imported cluster came from, and what its model leaves out.
     source: Option<Name> = None,
     note: Option<Name> = None,
+    unmodelled: Vec<Caveat> = Vec::new(),
     authenticated: Option<u64> = None,
     anonymous: Option<u64> = None,
     asynchronous: Option<u64> = None,

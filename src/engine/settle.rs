@@ -1,14 +1,16 @@
 //! After every change: place missing replicas, reclaim slots, start waiting tasks, until nothing changes.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use super::change::Change;
 use super::event::EventKind;
+use super::place::WorkId;
 
 impl Change<'_> {
     pub(super) fn settle(&mut self) {
-        let newly_incomplete = self.unsettled.domains.clone();
+        let mut newly_incomplete = self.unsettled.domains.clone();
         let mut changed_plans = BTreeMap::<_, BTreeSet<_>>::new();
         self.review_classes();
         while !self.watch.cancelled() {
@@ -24,18 +26,27 @@ impl Change<'_> {
             for (group, consumers) in used {
                 changed_plans.entry(group).or_default().extend(consumers);
             }
-            if self.unsettled.room && !self.cluster.incomplete.is_empty() {
+            if self.has_replicas_to_retry() {
                 // Replicas come before tasks for the room that reclaiming made.
                 continue;
             }
             if take(&mut self.unsettled.queue) {
                 self.dispatch();
             }
-            if self.unsettled.uses.is_empty() && self.unsettled.divisions.is_empty() {
+            let unsettled = &self.unsettled;
+            if unsettled.uses.is_empty()
+                && unsettled.divisions.is_empty()
+                && !unsettled.queue
+                && !self.has_replicas_to_retry()
+            {
                 break;
             }
         }
-        self.unsettled = Default::default();
+        for id in take(&mut self.unsettled).preempted {
+            if let WorkId::Domain(id) = id {
+                newly_incomplete.insert(id);
+            }
+        }
         for (group, consumers) in &changed_plans {
             self.record_history(group, consumers);
         }
@@ -46,20 +57,43 @@ impl Change<'_> {
         }
     }
 
+    fn has_replicas_to_retry(&self) -> bool {
+        let unsettled = &self.unsettled;
+        (unsettled.room || unsettled.neighbours || !unsettled.domains.is_empty()) && !self.cluster.incomplete.is_empty()
+    }
+
+    /// Higher priority first, and then in file order.
     fn place_missing(&mut self) {
-        let fresh = take(&mut self.unsettled.domains);
-        let retry: Vec<_> = if take(&mut self.unsettled.room) {
-            self.cluster.incomplete.iter().copied().collect()
+        let (cluster, unsettled) = (&self.cluster, &mut self.unsettled);
+        let (fresh, room, neighbours) =
+            (take(&mut unsettled.domains), take(&mut unsettled.room), take(&mut unsettled.neighbours));
+        let mut retry: Vec<_> = if room || neighbours {
+            cluster.incomplete.iter().copied().collect()
         } else {
-            fresh.into_iter().filter(|id| self.cluster.incomplete.contains(id)).collect()
+            fresh.into_iter().filter(|id| cluster.incomplete.contains(id)).collect()
         };
+        retry.sort_by_cached_key(|&id| Reverse(cluster.domains[id].spec.priority));
         for id in retry {
             if self.watch.cancelled() {
                 return;
             }
             self.work += 1;
-            let picks = self.cluster.pick_nodes(&self.cluster.domains[id], self.cluster.domains[id].missing());
-            self.place_replicas(id, &picks);
+            let domain = &self.cluster.domains[id];
+            let nodes = self.make_way(self.cluster.replica_placer(domain).place(domain.missing()));
+            self.place_replicas(id, &nodes);
         }
     }
+}
+
+/// The cluster settled again with everything retried.
+#[cfg(test)]
+pub fn resettled(cluster: &super::Cluster) -> super::Outcome {
+    let watch = super::Watch::default();
+    let mut change = Change::new(cluster.clone(), &watch);
+    change.unsettled.divisions.extend(cluster.groups.keys().cloned());
+    cluster.shares().for_each(|row| change.review_consumer(Some(row.id)));
+    (change.unsettled.room, change.unsettled.queue) = (true, true);
+    change.run_due();
+    change.settle();
+    change.into_outcome()
 }

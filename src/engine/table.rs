@@ -30,7 +30,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(NodeId, DomainId, JobId, ConsumerId, ProfileId, ShapeId);
+ids!(NodeId, DomainId, JobId, ConsumerId, ProfileId, ShapeId, QuotaId);
 
 #[derive(Debug)]
 pub struct Table<I, T> {

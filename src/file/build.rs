@@ -91,6 +91,7 @@ fn add_plans(document: &Document, assembly: &mut Assembly<'_>, problems: &mut Pr
 /// `None` if anything is wrong, here or before.
 pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watch: &Watch) -> Option<Cluster> {
     check_totals(&document, problems)?;
+    super::imports::migrate(&mut document);
     let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]).into_owned();
     let named = if name.trim().is_empty() {
         Settings::default()
@@ -108,6 +109,11 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
         .for_each(|entry| assembly.shape(&entry.name, &entry.options));
     for entry in distinct(&document.groups, Kind::Group, problems) {
         assembly.group(&entry.name, GroupSpec::default().with(&entry.options));
+    }
+    for entry in &document.quotas {
+        if let Err(refusal) = assembly.quota(&entry.name, &entry.options) {
+            report(problems, assembly.cluster(), Kind::Quota, entry, &refusal);
+        }
     }
     for entry in &document.nodes {
         for key in ["cores", "memory"].into_iter().filter(|key| !entry.has(key)) {

@@ -3,6 +3,7 @@
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::{JobSpec, built_in_shapes};
 use crate::engine::node::{NodeOptions, NodeSpec};
+use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::{Cluster, Name};
@@ -45,9 +46,14 @@ pub trait Sink {
     );
 }
 
-/// The name is always stated, or saving under another file name would change it.
+/// The name is always stated, or saving under another file name would change it. So is an import's `unmodelled`, or it
+/// would be taken for one from before that key.
 pub fn stated_settings(settings: &Settings) -> SettingsOptions {
-    SettingsOptions { name: Some(settings.name.clone()), ..settings.beyond(&Settings::default()) }
+    let mut stated = SettingsOptions { name: Some(settings.name.clone()), ..settings.beyond(&Settings::default()) };
+    if settings.source.as_deref().is_some_and(super::imports::is_importer) {
+        stated.unmodelled = Some(settings.unmodelled.clone());
+    }
+    stated
 }
 
 pub fn stated_node(spec: &NodeSpec) -> NodeOptions {
@@ -118,4 +124,8 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
         .filter(|consumer| consumer.declared)
         .map(|consumer| Item::new(&consumer.name, consumer.spec.clone(), &plain));
     sink.section("consumer", Order::Paths, keys::CONSUMER, consumers);
+
+    let plain = QuotaSpec::default();
+    let quotas = cluster.quotas.values().map(|quota| Item::new(&quota.name, quota.spec.clone(), &plain));
+    sink.section("quota", Order::Kept, keys::QUOTA, quotas);
 }

@@ -9,6 +9,7 @@ mod diagnostics;
 mod digest;
 pub mod disk;
 pub mod guard;
+pub mod imports;
 mod merge;
 pub mod pairs;
 mod read;

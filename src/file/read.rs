@@ -11,6 +11,7 @@ use crate::engine::Name;
 use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobOptions;
 use crate::engine::node::NodeOptions;
+use crate::engine::quota::QuotaOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::{ConsumerOptions, GroupOptions};
 use crate::language::codec::{Codec, Count, GroupName, Label, Prose, Raw};
@@ -18,8 +19,8 @@ use crate::language::faults;
 use crate::language::keys::{self, Keys};
 use crate::language::text::{hint, same_word, shown};
 
-pub const SECTIONS: [&str; 11] =
-    ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "state"];
+pub const SECTIONS: [&str; 12] =
+    ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "quota", "state"];
 
 pub struct Entry<O> {
     pub name: Name,
@@ -49,6 +50,7 @@ pub struct Document {
     pub jobs: Vec<Entry<JobOptions>>,
     pub groups: Vec<Entry<GroupOptions>>,
     pub consumers: Vec<Entry<ConsumerOptions>>,
+    pub quotas: Vec<Entry<QuotaOptions>>,
     pub state: State,
 }
 
@@ -158,6 +160,7 @@ impl Reader<'_> {
             "job" => self.list(&value, section, keys::JOB, Label::read, &mut document.jobs),
             "group" => self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups),
             "consumer" => self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers),
+            "quota" => self.list(&value, section, keys::QUOTA, Label::read, &mut document.quotas),
             "state" => {
                 let span = self.span(&value);
                 match State::deserialize(ValueDeserializer::from(value)) {

@@ -13,7 +13,7 @@ use super::disk::{self, cannot, is_same_file, read_within, shown_path};
 pub const NOT_TEXT: &str =
     "it holds zero bytes, so it is either not text, or UTF-16 without a byte order mark; save it as UTF-8";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct TextFile {
     /// Lines end in `\n`.
     pub text: String,

@@ -36,6 +36,7 @@ pub fn value(raw: &Raw) -> String {
         Raw::Size(0) => "0".into(),
         Raw::Size(bytes) => string(&write_size(*bytes, "iB")),
         Raw::List(items) => format!("[{}]", items.iter().map(value).collect::<Vec<_>>().join(", ")),
+        Raw::Table(entries) if entries.is_empty() => "{}".into(),
         Raw::Table(entries) => format!(
             "{{ {} }}",
             entries.iter().map(|(name, raw)| format!("{} = {}", key(name), value(raw))).collect::<Vec<_>>().join(", ")

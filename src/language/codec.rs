@@ -43,7 +43,7 @@ impl Raw {
     }
 
     /// The items of a list, or of text with commas between them. `\,` is a comma, and brackets hold theirs.
-    fn items(&self) -> Result<Vec<Raw>, String> {
+    pub fn items(&self) -> Result<Vec<Raw>, String> {
         if let Self::List(items) = self {
             return Ok(items.clone());
         }
@@ -66,7 +66,7 @@ impl Raw {
         let escaped =
             |text: &str| text.replace('\\', "\\\\").replace(',', "\\,").replace('[', "\\[").replace(']', "\\]");
         let pairs = |entries: &[(String, Raw)]| -> Vec<_> {
-            entries.iter().map(|(key, value)| format!("{}={}", escaped(key), value.typed())).collect()
+            entries.iter().map(|(key, value)| format!("{}={}", escaped(key), escaped(&value.typed()))).collect()
         };
         match self {
             Self::Text(text) | Self::Bare(text) => text.clone(),
@@ -230,9 +230,9 @@ impl<K: Keyword> Codec for Word<K> {
     }
 }
 
-pub struct Labels;
+pub struct Tags;
 
-impl Codec for Labels {
+impl Codec for Tags {
     type Value = Vec<Name>;
     const FORM: Form = Form::Many;
 
@@ -269,7 +269,7 @@ impl Codec for Hosts {
     }
 
     fn write(value: &Vec<Name>) -> Raw {
-        Labels::write(value)
+        Tags::write(value)
     }
 }
 

@@ -44,11 +44,15 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Profile => Box::new(cluster.profiles.values().map(|row| &row.name)),
         Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
         Kind::Group => Box::new(cluster.groups.keys()),
+        Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
     };
     let elsewhere =
         (kind == Kind::Consumer).then(|| cluster.consumers.values().find(|row| row.name == *name)).flatten();
     match elsewhere {
         Some(consumer) => format!("consumer {} is in group {}, not this one", shown(name), shown(&consumer.spec.group)),
+        None if kind == Kind::Domain && cluster.jobs.id(name).is_some() => {
+            format!("{} is a job, and this command or one of its options is only for domains", shown(name))
+        }
         None => format!("there is no {} {}{}", kind.word(), shown(name), hint(name, known.map(|name| &**name))),
     }
 }
@@ -78,6 +82,7 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::Limit(which) => limit(*which),
         Invalid::HostList(error) => host_list(error),
         Invalid::NotAHost { domain, node } => format!("{} has no replica on {}", shown(domain), shown(node)),
+        Invalid::NoTaskThere { job, node } => format!("{} has no task on {}", shown(job), shown(node)),
         Invalid::ReadOnly { domain } => format!("{} is read-only, so it has no leader", shown(domain)),
         Invalid::OtherGroup { node, group } => format!("{} is not in group {}", shown(node), shown(group)),
         Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),

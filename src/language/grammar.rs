@@ -3,13 +3,12 @@
 use super::args::Args;
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
-use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, Replicas, SHAPE, Tasks, infos};
+use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
 use super::request::{Change, Listing, Question, Request};
 pub use super::special::setting_names;
-use super::special::{
-    add_node, consumer, fit, grow, hosts, job_only_keys, only, profile, report, resize, set, survive, why,
-};
+use super::special::{add_node, consumer, grow, hosts, only, profile, quota, report, set, survive, why};
 use super::text::{hint, same_word, shown};
+use super::work;
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
 use crate::plan::rebalance::Rebalance;
@@ -35,7 +34,9 @@ const fn option(name: &'static str, form: Form, help: &'static str) -> KeyInfo {
 }
 
 const DRY_RUN: KeyInfo = option("dry_run", Form::Flag, "give the verdict and change nothing");
-const FORCE: KeyInfo = option("force", Form::Flag, "go on even if some load has nowhere to go");
+const FORCE: KeyInfo = option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
+const AS_JOB: KeyInfo = option("job", Form::Flag, "mean a job, though the name matches a domain");
+const QUEUE: KeyInfo = option("queue", Form::Flag, "let tasks wait if they cannot start");
 const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever it holds");
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
 const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
@@ -101,36 +102,31 @@ pub const VERBS: &[Verb] = &[
         Build::Command(|a| Ok(Command::Create { name: a.name(0)?, options: a.options(DOMAIN)? })),
     )
     .keys(|| infos(DOMAIN)),
-    verb(
-        "clone DOMAIN NEW",
-        "create a domain like another",
-        Build::Command(|a| Ok(Command::Clone { name: a.name(0)?, new: a.name(1)? })),
-    ),
-    verb(
-        "rescale DOMAIN REPLICAS",
-        "add or drop followers",
-        Build::Command(|a| Ok(Command::Rescale { name: a.name(0)?, replicas: a.read::<Replicas>(1, "replicas")? })),
-    ),
-    verb("resize DOMAIN", "change what each replica takes, where it stands", Build::Command(resize))
-        .keys(|| only(infos(DOMAIN), |key| ["index", "cache", "memory", "threads"].contains(&key)))
-        .extras(&[option("by", Form::One, "grow its index, cache and memory by a percentage, such as 30% or -10%")]),
-    verb(
-        "configure DOMAIN",
-        "change any other key",
-        Build::Command(|a| Ok(Command::Configure { name: a.name(0)?, options: a.some_options(DOMAIN)? })),
-    )
-    .keys(|| only(infos(DOMAIN), |key| key != "nodes")),
+    verb("clone WORK NEW", "create a domain or job like another", Build::Command(work::clone)).extras(&[AS_JOB, QUEUE]),
+    verb("rescale WORK COUNT", "add or drop replicas or tasks", Build::Command(work::rescale)).extras(&[AS_JOB, QUEUE]),
+    verb("resize WORK", "change what each replica or task takes, where it stands", Build::Command(work::resize))
+        .keys(|| {
+            let sizes = ["index", "cache", "memory", "threads", "cores", "slots", "gpus", "storage", "resources"];
+            only(work::all_keys(), |key| sizes.contains(&key))
+        })
+        .extras(&[
+            option(
+                "by",
+                Form::One,
+                "such as 30% or -10%: of a domain's index, cache and memory, or a job's cores and memory",
+            ),
+            AS_JOB,
+        ]),
+    verb("configure WORK", "change any other key", Build::Command(work::configure))
+        .keys(|| only(work::all_keys(), |key| key != "nodes"))
+        .extras(&[AS_JOB, QUEUE]),
     domain_verb!("idle DOMAIN", Idle, "free its resources until it is woken or queried"),
     domain_verb!("wake DOMAIN", Wake, "place an idle domain again"),
     domain_verb!("query DOMAIN", Query, "restart its idle timer, or wake it"),
     domain_verb!("disable DOMAIN", Disable, "free its resources until it is enabled"),
     domain_verb!("enable DOMAIN", Enable, "place a disabled domain again"),
-    domain_verb!("delete DOMAIN", Delete, "delete a domain"),
-    verb(
-        "move DOMAIN FROM TO",
-        "move one replica",
-        Build::Command(|a| Ok(Command::Move { name: a.name(0)?, from: a.name(1)?, to: a.name(2)? })),
-    ),
+    verb("delete WORK", "delete a domain or job", Build::Command(work::delete)).extras(&[AS_JOB]),
+    verb("move WORK FROM TO", "move one replica or task", Build::Command(work::move_one)).extras(&[AS_JOB]),
     verb(
         "promote DOMAIN NODE",
         "make a follower the leader",
@@ -159,7 +155,7 @@ pub const VERBS: &[Verb] = &[
         }),
     )
     .keys(|| infos(JOB))
-    .extras(&[option("queue", Form::Flag, "let tasks wait if they cannot start")]),
+    .extras(&[QUEUE]),
     verb(
         "finish JOB",
         "end its tasks, oldest first",
@@ -197,6 +193,11 @@ pub const VERBS: &[Verb] = &[
     )
     .keys(|| infos(PROFILE)),
     verb("profile remove PROFILE", "remove an unused profile", Build::Command(|a| profile(a, EditVerb::Remove))),
+    verb("quota add NAME", "cap all the work that a selector picks out", Build::Command(|a| quota(a, EditVerb::Add)))
+        .keys(|| infos(QUOTA)),
+    verb("quota set QUOTA", "change a quota; what runs stays", Build::Command(|a| quota(a, EditVerb::Set)))
+        .keys(|| infos(QUOTA)),
+    verb("quota remove QUOTA", "remove a quota", Build::Command(|a| quota(a, EditVerb::Remove))),
     verb(
         "group set GROUP",
         "change how a group's slots are shared",
@@ -223,7 +224,7 @@ pub const VERBS: &[Verb] = &[
     )
     .extras(&[
         option("leaders", Form::Flag, "only hand over leadership"),
-        option("max_moves", Form::One, "move no more replicas than this"),
+        option("max_moves", Form::One, "move no more replicas and tasks than this"),
     ]),
     verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
     verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),
@@ -234,6 +235,7 @@ pub const VERBS: &[Verb] = &[
     show!("show tasks", Tasks, "which task holds which node's slots, and until when"),
     show!("show bills", Bills, "what each job has used and cost, with totals"),
     show!("show shares", Shares, "each consumer's allocation"),
+    show!("show quotas", Quotas, "each cap, and how much of it is used"),
     verb(
         "show capabilities",
         "for each leaf and shape: what runs, waits and could start",
@@ -245,13 +247,14 @@ pub const VERBS: &[Verb] = &[
         .keys(|| only(infos(JOB), |key| key == "shape" || keys::find(SHAPE, key).is_some())),
     verb("why [KIND] [NAME]", "explain a domain, job, node or consumer, or the last refusal", Build::Question(why))
         .extras(&[IN_GROUP]),
-    verb("fit", "how many more of a domain, or with --shape of a job, fit", Build::Question(fit))
-        .keys(|| {
-            only(infos(DOMAIN).into_iter().chain(job_only_keys()).collect(), |key| {
-                !["nodes", "state", "hold"].contains(&key)
-            })
-        })
-        .extras(&[SURVIVE, option("at_least", Form::One, "fail unless this many fit")]),
+    verb("fit", "how many more of a domain, or with --shape of a job, fit", Build::Question(work::fit))
+        .keys(|| only(work::all_keys(), |key| !["nodes", "state", "hold"].contains(&key)))
+        .extras(&[
+            SURVIVE,
+            option("at_least", Form::One, "fail unless this many fit"),
+            option("domain", Form::Flag, "count domains, though there is --gpus, --storage or --priority"),
+            option("job", Form::Flag, "count jobs, though no key says so"),
+        ]),
     verb("survive", "lose each node in turn and see what suffers", Build::Question(survive)).extras(&[
         option("zones", Form::Flag, "lose each zone instead"),
         option("allow_degraded", Form::Flag, "fewer replicas are fine, so long as one is left"),

@@ -1,14 +1,18 @@
 //! Every key, defined once for the file, the commands, the forms and the manual.
 
+use super::caveats::Caveats;
 use super::codec::{
-    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Labels, Maybe, Positive, Priority,
-    Prose, Raw, Size, Span, TaskCounts, Windows, Word,
+    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Maybe, Positive, Priority, Prose, Raw,
+    Size, Span, Tags, TaskCounts, Windows, Word,
 };
+use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
+use super::tables::{LabelTable, NodeLabels, ResourceTable};
 use super::text::{nearest, same_word, shown};
 use crate::engine::domains::{DomainOptions, DomainState, Spread};
 use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
 use crate::engine::node::{Mode, NodeOptions, NodeState};
+use crate::engine::quota::QuotaOptions;
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
 
@@ -28,13 +32,45 @@ pub struct Key<O> {
 
 pub type Keys<O> = &'static [Key<O>];
 
-macro_rules! keys {
-    ($($field:ident $(as $name:literal)?: $codec:ty = $help:literal,)*) => {
-        &[$(Key {
+macro_rules! key {
+    (work.$field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
+        Key {
+            info: KeyInfo { name: [$($name,)? stringify!($field)][0], help: $help, form: <$codec>::FORM },
+            set: |options, raw| <$codec>::read(raw).map(|value| options.work.get_or_insert_default().$field = Some(value)),
+            get: |options| options.work.as_ref()?.$field.as_ref().map(<$codec>::write),
+        }
+    };
+    ($field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
+        Key {
             info: KeyInfo { name: [$($name,)? stringify!($field)][0], help: $help, form: <$codec>::FORM },
             set: |options, raw| <$codec>::read(raw).map(|value| options.$field = Some(value)),
             get: |options| options.$field.as_ref().map(<$codec>::write),
-        },)*]
+        }
+    };
+}
+
+macro_rules! keys {
+    ($($($path:ident).+ $(as $name:literal)?: $codec:ty = $help:literal,)*) => {
+        &[$(key!($($path).+ $(as $name)?: $codec = $help),)*]
+    };
+}
+
+/// These keys, and then those that domains and jobs have alike.
+macro_rules! work_keys {
+    ($($own:tt)*) => {
+        keys! {
+            $($own)*
+            work.labels: LabelTable = "what rules and quotas select it by, as in app=web",
+            work.resources: ResourceTable = "named resources for each, as in fpga=1",
+            work.selector as "where": Selecting = "only nodes with such labels, as in disk=ssd",
+            work.apart: ApartRules = "never in one place with such work: from=app=db over=node",
+            work.near: NearRules = "only in a place with such work: to=app=cache over=zone",
+            work.even: EvenRules = "about as many in each place: over=zone skew=1",
+            work.min_available: Maybe<Budget> = "a drain keeps this many running; a count or a percentage",
+            work.max_unavailable: Maybe<Budget> = "a drain leaves no more than this many missing",
+            work.preempt: Flag = "displaces work of lower priority if no node has room",
+            work.unmodelled: Caveats = "what the model leaves out; makes answers that place it unsure",
+        }
     };
 }
 
@@ -53,7 +89,8 @@ pub const CLUSTER: Keys<SettingsOptions> = keys! {
     clock: Instant = "the simulated time; its offset is the cluster's time zone",
     sample_every: Positive<Span> = "the step of `show history`",
     source: Maybe<Label> = "what an imported cluster was read from",
-    note: Maybe<Prose> = "what the model leaves out; printed with verdicts",
+    note: Maybe<Prose> = "printed once, with the first answer that places work",
+    unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 
 pub const LIMITS: Keys<SettingsOptions> = keys! {
@@ -68,7 +105,7 @@ pub const NODE: Keys<NodeOptions> = keys! {
     swap: Size = "adds to the memory that replicas may use",
     cgroup_limit: Maybe<Size> = "caps memory and swap together",
     gpus: Count = "GPUs of all types",
-    storage: Size = "local storage for tasks",
+    storage: Size = "local storage",
     slots: Maybe<Count> = "by default, whole cores and at least 1",
     mode: Word<Mode> = "the type of task that it takes",
     group: GroupName = "only work of this group comes here",
@@ -82,13 +119,16 @@ pub const NODE: Keys<NodeOptions> = keys! {
     reserved_gpus: Count = "held by things outside the model",
     reserved_storage: Size = "held by things outside the model",
     reserved_slots: Count = "held by things outside the model",
-    tags: Labels = "what `on` selects by",
+    tags: Tags = "what `on` selects by",
     restricted: Flag = "takes only work whose `on` names one of its tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
     protected: Flag = "no fix touches it",
+    labels: NodeLabels = "what `where` and `over` read, as in disk=ssd",
+    resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
+    unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 
-pub const DOMAIN: Keys<DomainOptions> = keys! {
+pub const DOMAIN: Keys<DomainOptions> = work_keys! {
     profile: Label = "where unstated keys come from",
     replicas: Replicas = "processes, each on its own node; the leader counts",
     threads: Cores = "for each replica",
@@ -100,10 +140,13 @@ pub const DOMAIN: Keys<DomainOptions> = keys! {
     spread: Word<Spread> = "one replica a node, or one a zone",
     index: Size = "a replica takes memory_ratio times this, plus its cache",
     memory: Maybe<Size> = "for each replica; replaces the formula",
+    gpus: Count = "for each replica",
+    storage: Size = "for each replica",
+    priority: Priority = "higher is placed first, and preempted last",
     group: GroupName = "the nodes that it may use",
     state: Word<DomainState> = "only an active domain holds resources",
     traffic: Maybe<Positive<Span>> = "it is queried this often",
-    on: Labels = "only nodes with one of these tags",
+    on: Tags = "only nodes with one of these tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
     protected: Flag = "no fix touches it",
     nodes: Hosts = "where its replicas are now; the first is the leader",
@@ -111,7 +154,7 @@ pub const DOMAIN: Keys<DomainOptions> = keys! {
 
 pub const PROFILE: Keys<DomainOptions> = DOMAIN.split_at(9).0.split_at(1).1;
 
-pub const JOB: Keys<JobOptions> = keys! {
+pub const JOB: Keys<JobOptions> = work_keys! {
     cores: Cores = "for each task, from the node's threads",
     memory: Size = "for each task; never from swap",
     gpus: Count = "for each task",
@@ -123,18 +166,31 @@ pub const JOB: Keys<JobOptions> = keys! {
     user: Maybe<Label> = "whose limit it counts against",
     consumer: Maybe<Label> = "the leaf of the share tree that it draws on",
     group: GroupName = "the nodes that it may use",
-    priority: Priority = "higher starts first",
+    priority: Priority = "higher starts first, and is preempted last",
+    service: Flag = "it serves: its loss is an outage, and plans may move its tasks",
     drf: Flag = "each task is granted the same fraction of everything on its node",
     hold: Flag = "does not start until `release`",
     gang: Flag = "its tasks run on distinct nodes, all or none",
     duration: Maybe<Positive<Span>> = "each task ends by itself after this",
-    on: Labels = "only nodes with one of these tags",
+    on: Tags = "only nodes with one of these tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
     protected: Flag = "no fix touches it",
     nodes: TaskCounts = "running tasks on each node",
 };
 
 pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;
+
+pub const QUOTA: Keys<QuotaOptions> = keys! {
+    of: Selecting = "the work that it caps, as in team=blue; by default, all",
+    count: Maybe<Count> = "replicas and running tasks",
+    cores: Maybe<Cores> = "tasks' cores and replicas' threads together",
+    threads: Maybe<Cores> = "the same as cores",
+    memory: Maybe<Size> = "in all",
+    gpus: Maybe<Count> = "in all",
+    storage: Maybe<Size> = "in all",
+    slots: Maybe<Count> = "in all",
+    resources: ResourceTable = "named resources in all, as in fpga=4",
+};
 
 pub const GROUP: Keys<GroupOptions> = keys! {
     policy: Word<Policy> = "how its pool of slots is divided",

@@ -2,6 +2,7 @@
 //! keys and values are those of the cluster file too.
 
 mod args;
+pub mod caveats;
 pub mod codec;
 pub mod faults;
 pub mod grammar;
@@ -10,9 +11,13 @@ pub mod number;
 mod print;
 pub mod quantity;
 pub mod request;
+pub mod rules;
 pub mod script;
+pub mod selector;
 mod special;
+mod tables;
 pub mod text;
+mod work;
 
 pub use args::at_home;
 pub use grammar::parse;

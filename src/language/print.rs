@@ -4,10 +4,11 @@ use std::fmt;
 
 use super::args::option_name;
 use super::codec::{Codec, Flag, Raw};
-use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, stated};
+use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, stated};
 use super::number::write_scaled;
 use super::quantity::write_duration;
 use crate::engine::Command;
+use crate::engine::command::JobEdit;
 use crate::engine::settings::Keyword;
 use crate::engine::units::Decimal;
 
@@ -83,6 +84,31 @@ impl fmt::Display for Command {
                 ("finish".into(), extra("count", count.map(|count| Raw::Bare(count.to_string()))))
             }
             Self::Release { .. } => ("release".into(), Vec::new()),
+            Self::Job { name, edit, queue } => {
+                let (verb, options) = match edit {
+                    JobEdit::Clone { .. } => {
+                        arguments.insert(0, name.to_string());
+                        ("clone", Vec::new())
+                    }
+                    JobEdit::Rescale(count) => {
+                        also(&[count]);
+                        ("rescale", Vec::new())
+                    }
+                    JobEdit::Resize { options, scale } => {
+                        ("resize", [stated(JOB, options), extra("by", scale.map(percent))].concat())
+                    }
+                    JobEdit::Configure(options) => ("configure", stated(JOB, options)),
+                    JobEdit::Move { from, to } => {
+                        also(&[from, to]);
+                        ("move", Vec::new())
+                    }
+                    JobEdit::Delete => ("delete", Vec::new()),
+                };
+                let options = [options, extra("queue", queue.as_ref().map(Flag::write))].concat();
+                let is_plain = options.iter().any(|(key, _)| *key != "by" && keys::find(DOMAIN, key).is_none());
+                (verb.into(), [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat())
+            }
+            Self::Quota { verb, options, .. } => (format!("quota {}", verb.word()), stated(QUOTA, options)),
             Self::Demand { slots, group, .. } => {
                 also(&[slots]);
                 ("demand".into(), extra("group", group.as_deref().map(Raw::text)))

@@ -49,6 +49,7 @@ pub enum Listing {
     Tasks,
     Bills,
     Shares,
+    Quotas,
     History,
 }
 

@@ -1,18 +1,18 @@
 //! Reading the commands whose words need more than their keys to check.
 
-use super::args::{Args, option_name};
-use super::codec::{Count, GroupName, Label, Raw, Word};
-use super::keys::{self, CONSUMER, DOMAIN, JOB, KeyInfo, NODE, PROFILE, infos};
+use super::args::Args;
+use super::codec::{GroupName, Label, Raw, Word};
+use super::faults;
+use super::keys::{self, CONSUMER, KeyInfo, NODE, PROFILE, QUOTA};
 use super::request::{Question, Request};
 use super::text::{self, shown};
-use super::{faults, quantity};
 use crate::engine::command::EditVerb;
 use crate::engine::hostlist::HostList;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::SettingsOptions;
-use crate::engine::units::Decimal;
+
 use crate::engine::{Command, Name};
-use crate::plan::fit::{FitQuery, Unit};
+
 use crate::plan::survive::Drill;
 
 pub fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
@@ -25,25 +25,6 @@ pub fn hosts(args: &Args) -> Result<Name, String> {
     let list = if text.contains('[') { HostList::of_name(text) } else { HostList::parse(text) };
     list.map_err(|error| faults::host_list(&error))?;
     if text.trim().is_empty() || text.contains(text::is_unprintable) { text::name(text) } else { Ok(text.into()) }
-}
-
-pub fn resize(args: &Args) -> Result<Command, String> {
-    let percent = |text: &str| {
-        let digits = text
-            .trim()
-            .strip_suffix('%')
-            .ok_or_else(|| format!("--by: {} is not a percentage such as 30%", shown(text)))?;
-        let change =
-            quantity::decimal(digits.trim_start_matches('-')).map_err(|error| format!("--by: {error}"))?.0 / 100;
-        let scale =
-            if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
-        scale.map(Decimal).ok_or_else(|| "--by: nothing shrinks by more than 100%".to_owned())
-    };
-    let (scale, options) = (args.all("by").last().map(percent).transpose()?, args.options(DOMAIN)?);
-    if scale.is_some() == (options != Default::default()) {
-        return Err("give either --by, or any of --index, --cache, --memory and --threads".into());
-    }
-    Ok(Command::Resize { name: args.name(0)?, options, scale })
 }
 
 pub fn add_node(args: &Args) -> Result<Command, String> {
@@ -62,6 +43,11 @@ pub fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
 pub fn profile(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
     Ok(Command::Profile { verb, name: args.name(0)?, options })
+}
+
+pub fn quota(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Remove { args.options(QUOTA) } else { args.some_options(QUOTA) }?;
+    Ok(Command::Quota { verb, name: args.name(0)?, options })
 }
 
 /// What `set` takes.
@@ -90,28 +76,6 @@ pub fn why(args: &Args) -> Result<Question, String> {
     let kind = kind.ok_or_else(|| format!("{} is not one of domain, job, node, consumer", shown(args.word(0))))?;
     let name = args.words.last().map(|name| text::name(name)).transpose()?;
     Ok(Question::Why { kind, name, group: args.value::<GroupName>("group")? })
-}
-
-pub fn job_only_keys() -> Vec<KeyInfo> {
-    only(infos(JOB), |key| keys::find(DOMAIN, key).is_none())
-}
-
-pub fn fit(args: &Args) -> Result<Question, String> {
-    let domain_only =
-        DOMAIN.iter().map(|key| key.info.name).find(|key| keys::find(JOB, key).is_none() && args.has(key));
-    let unit = match (job_only_keys().iter().find(|key| args.has(key.name)), domain_only) {
-        (Some(job), Some(domain)) => {
-            return Err(format!(
-                "{} is for a job and {} for a domain; ask about one",
-                option_name(job.name),
-                option_name(domain)
-            ));
-        }
-        (Some(_), None) => Unit::Job(args.options(JOB)?),
-        (None, _) => Unit::Domain(args.options(DOMAIN)?),
-    };
-    let at_least = args.value::<Count>("at_least")?;
-    Ok(Question::Fit(Box::new(FitQuery { unit, survive: args.flag("survive")?, at_least })))
 }
 
 pub fn survive(args: &Args) -> Result<Question, String> {

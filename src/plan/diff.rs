@@ -4,6 +4,7 @@ use crate::engine::cluster::Template;
 use crate::engine::domains::{Domain, DomainSpec};
 use crate::engine::jobs::Job;
 use crate::engine::node::Node;
+use crate::engine::quota::Quota;
 use crate::engine::shares::{Consumer, consumer_key};
 use crate::engine::table::{Id, Table};
 use crate::engine::{Cluster, Name};
@@ -16,6 +17,7 @@ pub struct Diff<'a> {
     pub domains: Vec<Pair<'a, Domain>>,
     pub jobs: Vec<Pair<'a, Job>>,
     pub consumers: Vec<Pair<'a, Consumer>>,
+    pub quotas: Vec<Pair<'a, Quota>>,
     pub profiles: Vec<Pair<'a, Template<DomainSpec>>>,
 }
 
@@ -51,6 +53,12 @@ pub fn diff<'a>(before: &'a Cluster, after: &'a Cluster) -> Diff<'a> {
             &after.profiles,
             |profile| profile.name.clone(),
             |(_, a), (_, b)| a.spec == b.spec,
+        ),
+        quotas: changed(
+            &before.quotas,
+            &after.quotas,
+            |quota| quota.name.clone(),
+            |(_, a), (_, b)| a.spec == b.spec && a.caps == b.caps,
         ),
         nodes: changed(
             &before.nodes,

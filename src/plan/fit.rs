@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use super::search::{largest, trial_name};
 use super::survive::Drill;
+use crate::engine::caveats::Unsure;
 use crate::engine::diagnosis::{Need, Room};
 use crate::engine::domains::{Domain, DomainOptions, Spread, Timers};
 use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::ledger::Sum;
+use crate::engine::place::Placer;
 use crate::engine::shares::PoolRule;
 use crate::engine::units::{Bytes, Milli, narrow};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
@@ -36,11 +38,12 @@ pub struct Fit {
     pub limited_by: Option<Name>,
     /// For tasks: the cores and memory left over on the nodes that they may use, once no more fit.
     pub stranded: Option<(Milli, Bytes)>,
+    pub unsure: Unsure,
 }
 
 impl Fit {
     pub fn of(count: u64, limited_by: impl Into<Name>) -> Self {
-        Self { count: Some(count), limited_by: Some(limited_by.into()), stranded: None }
+        Self { count: Some(count), limited_by: Some(limited_by.into()), stranded: None, unsure: Unsure::default() }
     }
 }
 
@@ -97,8 +100,8 @@ fn commonest<C: Ord>(codes: impl Iterator<Item = C>) -> Option<C> {
 }
 
 /// What runs out on the nodes that have room for at most `count`; failing that, what keeps the work off the others.
-fn limit(cluster: &Cluster, need: &Need, count: u64) -> Name {
-    let (placer, nodes) = (need.placer(cluster), || cluster.nodes_of(need.group()).map(|(_, node)| node));
+fn limit(cluster: &Cluster, need: &Need, placer: &Placer<'_>, count: u64) -> Name {
+    let nodes = || cluster.nodes_of(need.group()).map(|(_, node)| node);
     let exhausted = nodes().map(|node| placer.room(node)).filter(|room| room.count <= count);
     commonest(exhausted.filter_map(|room| room.binds))
         .map(Name::from)
@@ -108,7 +111,9 @@ fn limit(cluster: &Cluster, need: &Need, count: u64) -> Name {
 
 fn stopped_by(refusal: &Refusal) -> Name {
     match refusal {
-        Refusal::NoCapacity(shortage) => limit(&shortage.at, &shortage.need, 0),
+        Refusal::NoCapacity(shortage) if shortage.excess.is_none() => {
+            limit(&shortage.at, &shortage.need, &shortage.placer(), 0)
+        }
         other => other.code().into(),
     }
 }
@@ -130,12 +135,12 @@ fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
             >= u128::from(k) * u128::from(domain.spec.replicas)
     };
     match largest(0, Room::UNLIMITED.count, fits).unwrap_or(0) {
-        u64::MAX => Fit { count: None, limited_by: None, stranded: None },
-        count => Fit::of(count, limit(cluster, need, count)),
+        u64::MAX => Fit { count: None, limited_by: None, stranded: None, unsure: Unsure::default() },
+        count => Fit::of(count, limit(cluster, need, &placer, count)),
     }
 }
 
-/// Tasks never stand in each other's way, so their room is the sum over the nodes.
+/// Where tasks do not stand in each other's way, their room is the sum over the nodes.
 fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
     let (placer, mut count, mut left) = (need.placer(cluster), 0u64, Sum::default());
     for (_, node) in cluster.nodes_of(need.group()) {
@@ -165,7 +170,7 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
 
     let (count, limited_by) = least
         .filter(|&(count, _)| count <= tasks / spec.count)
-        .unwrap_or_else(|| (tasks / spec.count, limit(cluster, need, u64::MAX)));
+        .unwrap_or_else(|| (tasks / spec.count, limit(cluster, need, &need.placer(cluster), u64::MAX)));
     Fit { stranded: Some(stranded), ..Fit::of(count, limited_by) }
 }
 
@@ -173,26 +178,49 @@ fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
     cluster.settings.replica_slots > 0 || cluster.groups[group].spec.pool == PoolRule::Usable
 }
 
+/// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
+fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
+    let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_followers_waiting();
+    need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
+}
+
 impl FitQuery {
+    fn unsure(&self, cluster: &Cluster, need: &Need, fit: &Fit, watch: &Watch) -> Unsure {
+        let mut unsure = Unsure::default();
+        unsure.refusing(cluster, need.ask());
+        if fit.count != Some(0) {
+            let (placer, any_may_do, name) = (need.placer(cluster), has_side_effects(cluster, need), "it".into());
+            for (_, node) in cluster.nodes_of(need.group()).filter(|(_, node)| node.is_up()) {
+                if any_may_do || placer.room(node).count > 0 {
+                    unsure.placing(cluster, &name, need.ask(), node);
+                }
+            }
+            if self.survive {
+                unsure.extend(&Drill::default().unsure(cluster, watch));
+            }
+        }
+        unsure
+    }
+
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
         let need = self.unit.need(cluster)?;
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
-        let has_plan = cluster.has_plan(need.group());
+        let (has_plan, repeats) = (cluster.has_plan(need.group()), has_side_effects(&cluster, &need));
         let fit = match &need {
             // A replica may shrink the pool, and the tasks reclaimed for that leave room.
             Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
-            Need::Replica(domain) => Some(count_domains(&cluster, &need, domain)),
+            Need::Replica(domain) => (!repeats).then(|| count_domains(&cluster, &need, domain)),
             Need::Task(name, spec) if spec.consumer.is_some() => {
-                let leaf = cluster.leaf_for(name, spec)?.filter(|_| !spec.gang);
+                let leaf = cluster.leaf_for(name, spec)?.filter(|_| !spec.gang && !repeats);
                 let share_room = leaf.and_then(|leaf| cluster.share_room(leaf, spec.task_slots()));
                 share_room.map(|room| count_jobs(&cluster, &need, spec, Some(room)))
             }
             Need::Task(_, spec) => {
                 // With no consumer named, the question is about the nodes alone.
-                if has_plan && (spec.gang || self.survive) {
+                if has_plan && (spec.gang || repeats || self.survive) {
                     cluster = cluster.without_plan(need.group());
                 }
-                (!spec.gang).then(|| count_jobs(&cluster, &need, spec, None))
+                (!spec.gang && !repeats).then(|| count_jobs(&cluster, &need, spec, None))
             }
         };
         let fit = fit.unwrap_or_else(|| {
@@ -201,6 +229,7 @@ impl FitQuery {
             Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by)) }
         });
         let fit = if self.survive { surviving(&cluster, unit, fit, watch) } else { fit };
+        let fit = Fit { unsure: self.unsure(&cluster, &need, &fit, watch), ..fit };
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
     }
 }

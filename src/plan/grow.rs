@@ -2,6 +2,8 @@
 
 use super::search::{least, new_nodes};
 use super::survive::Drill;
+use crate::engine::caveats::Unsure;
+use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
 
@@ -16,6 +18,7 @@ pub struct Purchase {
     /// Where no number is enough: the command that is still refused, with its reason's code. `None` there means that
     /// all is accepted but does not survive.
     pub obstacle: Option<(Command, &'static str)>,
+    pub unsure: Unsure,
 }
 
 fn add(cluster: &Cluster, like: &Name, count: u64) -> Option<Command> {
@@ -35,7 +38,10 @@ fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
         }
         Command::Configure { options, .. } | Command::Profile { options, .. } => options.replicas.unwrap_or(0),
         Command::Rescale { replicas, .. } => *replicas,
-        Command::Submit { options, .. } => options.count.unwrap_or(1),
+        Command::Submit { options, .. } | Command::Job { edit: JobEdit::Configure(options), .. } => {
+            options.count.unwrap_or(1)
+        }
+        Command::Job { edit: JobEdit::Rescale(count), .. } => *count,
         Command::Demand { slots, .. } => *slots,
         Command::Consumer { options, .. } => {
             [options.own.flatten(), options.hybrid_own.flatten(), options.demand].into_iter().flatten().sum()
@@ -75,11 +81,20 @@ pub fn grow(
                 obstacle = None;
                 !survive || Drill::default().passes(&trial, watch)
             });
+            let command = count.and_then(|count| add(cluster, &node.name, count));
+            let mut unsure = Unsure::default();
+            if let Some(outcome) = count.and_then(|_| cluster.apply_all(command.iter().chain(script), watch).ok()) {
+                unsure = outcome.unsure;
+                if survive {
+                    unsure.extend(&Drill::default().unsure(&outcome.cluster, watch));
+                }
+            }
             purchases.push(Purchase {
                 like: node.name.clone(),
                 count,
                 price: count.zip(node.spec.price).map(|(count, price)| Decimal(price.0.saturating_mul(count))),
-                command: count.and_then(|count| add(cluster, &node.name, count)),
+                command,
+                unsure,
                 obstacle: obstacle.filter(|_| count.is_none()),
             });
         }

@@ -1,6 +1,7 @@
 //! Questions answered by running the engine on copies.
 
 pub mod capabilities;
+pub mod comeback;
 pub mod diff;
 pub mod fit;
 pub mod fixes;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::leaders::handovers;
 use crate::engine::ledger::Amounts;
-use crate::engine::table::{DomainId, NodeId};
+use crate::engine::place::{Placer, WorkId};
+use crate::engine::table::NodeId;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 
@@ -27,22 +28,27 @@ fn by_fullness(cluster: &Cluster) -> ByFullness {
     cluster.nodes.iter().filter(|(_, node)| !node.spec.protected).map(|(id, node)| (node.fullness(), id)).collect()
 }
 
+/// The domains and services on a node that may be moved, in file order.
+fn movable(cluster: &Cluster, node: NodeId) -> BTreeSet<WorkId> {
+    cluster.residents_on(node).map(|resident| cluster.locate(resident).0).filter(|&id| cluster.may_move(id)).collect()
+}
+
 /// The move off `from` that leaves the fuller of its two nodes least full, if that is less full than `from` is now.
-fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(DomainId, NodeId)> {
+fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(WorkId, NodeId)> {
     let (source, none) = (&cluster.nodes[from], Amounts::default());
     let (mut bar, mut best) = (source.fullness(), None);
-    for id in cluster.domains_on(from).filter(|&id| !cluster.domains[id].spec.protected) {
-        let domain = &cluster.domains[id];
-        let mut replica = cluster.replica_placer(domain);
-        replica.vacate(from);
-        let left = source.fullness_after(none, replica.holds(source));
+    for id in movable(cluster, from) {
+        let mut placer = Placer::new(cluster, cluster.ask(id));
+        placer.vacate(from);
+        let left = source.fullness_after(none, placer.holds(source));
         for &(fullness, to) in targets {
             if left.max(fullness) >= bar {
                 break;
             }
             let target = &cluster.nodes[to];
-            let worse = left.max(target.fullness_after(replica.holds(target), none));
-            if worse < bar && target.spec.group == domain.spec.group && replica.room(target).count > 0 {
+            let worse = left.max(target.fullness_after(placer.holds(target), none));
+            if worse < bar && to != from && target.spec.group == *cluster.ask(id).group && placer.room(target).count > 0
+            {
                 (bar, best) = (worse, Some((id, to)));
             }
         }
@@ -50,14 +56,13 @@ fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(D
     best
 }
 
-/// The best move off the fullest node that has a replica to give, or off one just as full.
-fn next_move(cluster: &Cluster, nodes: &ByFullness) -> Option<(DomainId, NodeId, NodeId)> {
-    let can_give =
-        |&&(_, id): &&(Fraction, NodeId)| cluster.domains_on(id).any(|domain| !cluster.domains[domain].spec.protected);
+/// The best move off the fullest node that has something to give, or off one just as full.
+fn next_move(cluster: &Cluster, nodes: &ByFullness) -> Option<(WorkId, NodeId, NodeId)> {
+    let can_give = |&&(_, id): &&(Fraction, NodeId)| !movable(cluster, id).is_empty();
     let mut givers = nodes.iter().rev().filter(can_give).peekable();
     let fullest = givers.peek()?.0;
     let tied: Vec<_> = givers.take_while(|(fullness, _)| *fullness == fullest).map(|&(_, id)| id).collect();
-    tied.into_iter().rev().find_map(|from| best_move(cluster, from, nodes).map(|(domain, to)| (domain, from, to)))
+    tied.into_iter().rev().find_map(|from| best_move(cluster, from, nodes).map(|(work, to)| (work, from, to)))
 }
 
 impl Steps<'_> {
@@ -83,9 +88,8 @@ impl Steps<'_> {
         let mut nodes = by_fullness(&self.outcome.cluster);
         for _ in 0..max_moves {
             let before = self.outcome.cluster.clone();
-            let Some((domain, from, to)) = next_move(&before, &nodes) else { break };
-            let name = |node: NodeId| before.nodes[node].name.clone();
-            self.take(Command::Move { name: before.domains[domain].name.clone(), from: name(from), to: name(to) })?;
+            let Some((work, from, to)) = next_move(&before, &nodes) else { break };
+            self.take(before.move_command(work, from, to))?;
             let after = &self.outcome.cluster;
             if before.waiting_tasks() + after.waiting_tasks() > 0 || !before.incomplete.is_empty() {
                 // Settling may have changed other nodes too.

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
+use crate::engine::caveats::Unsure;
 use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
 use crate::engine::shares::Redivisions;
@@ -23,6 +24,8 @@ pub struct Failure {
     pub nodes: Vec<NodeId>,
     pub losses: Losses,
     pub survives: bool,
+    /// What it rests on that it survives. A failure that hurts would hurt anyway.
+    pub unsure: Unsure,
 }
 
 impl Drill {
@@ -45,12 +48,13 @@ impl Drill {
         let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
         let known = Redivisions::default();
         targets.into_iter().map(move |(name, nodes)| {
-            let losses = Losses::between(cluster, &cluster.fail_nodes(&nodes, &known, watch)?);
+            let outcome = cluster.fail_nodes(&nodes, &known, watch)?;
+            let losses = Losses::between(cluster, &outcome);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
-            let mut domains = losses.down.iter().chain(losses.degraded.iter().filter(|_| !self.allow_degraded));
-            let excused = domains.all(|&id| ignored(&cluster.domains[id].name))
-                && losses.waiting.iter().all(|&id| ignored(&cluster.jobs[id].name));
-            Ok(Failure { survives: excused || ignored(&name), name, nodes, losses })
+            let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
+            let excused = losses.hurt().all(|id| is_allowed(id) || ignored(cluster.work_name(id)));
+            let unsure = if excused && !ignored(&name) { outcome.unsure } else { Unsure::default() };
+            Ok(Failure { survives: excused || ignored(&name), name, nodes, losses, unsure })
         })
     }
 
@@ -58,6 +62,11 @@ impl Drill {
         let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
         (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total))).collect()
+    }
+
+    /// What it would rest on that the cluster passes.
+    pub fn unsure(&self, cluster: &Cluster, watch: &Watch) -> Unsure {
+        if cluster.has_caveats() { unsure_of(&self.run(cluster, watch).unwrap_or_default()) } else { Unsure::default() }
     }
 
     /// Stops at the first failure that hurts.
@@ -69,6 +78,10 @@ impl Drill {
             failure.is_ok_and(|failure| failure.survives)
         })
     }
+}
+
+pub fn unsure_of(failures: &[Failure]) -> Unsure {
+    failures.iter().map(|failure| &failure.unsure).collect()
 }
 
 /// The loss of each zone that has a name. A node without one is no more than a node.

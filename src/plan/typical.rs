@@ -40,6 +40,8 @@ fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOpti
         cache: middle.filter(|_| !own.is_empty()).map(|spec| spec.cache),
         threads: middle_of(|spec| spec.threads),
         replicas: middle_of(|spec| spec.replicas),
+        gpus: middle_of(|spec| spec.gpus).filter(|&gpus| gpus > 0),
+        storage: middle_of(|spec| spec.storage).filter(|&bytes| bytes > 0),
         ..Default::default()
     }
 }

@@ -1,26 +1,34 @@
 //! The engine against the checker, and against itself by other roads.
 
-use proptest::collection::vec;
+use std::cell::Cell;
 
-use super::generate::{CREATE, SUBMIT, any_change, careful_change, history, line};
-use super::{apply, build, command, for_all, load, play, state};
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::generate::{CREATE, SUBMIT, any_change, any_history, careful_change, history, line};
+use super::{apply, build, command, for_all, load, play, ruled, state};
 use crate::engine::domains::{Domain, Timers};
-use crate::engine::{Command, Refusal, Watch, invariants};
+use crate::engine::event::EventKind;
+use crate::engine::{Command, Outcome, Refusal, Watch, invariants, settle};
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
 use crate::language::parse;
 use crate::workspace::{Answer, Origin, Workspace};
 
+fn some_change() -> BoxedStrategy<String> {
+    prop_oneof![any_change(), ruled::change()].boxed()
+}
+
 #[test]
 fn every_accepted_command_leaves_a_sound_and_settled_cluster() {
-    for_all(150, history(any_change(), 50), |lines| {
+    for_all(300, any_history(50), |lines| {
         let mut cluster = load("");
         for line in &lines {
             assert_eq!(command(&command(line).to_string()), command(line));
             let Ok(outcome) = apply(&cluster, line) else { continue };
             cluster = outcome.cluster;
             invariants::check(&cluster);
-            let again = invariants::resettled(&cluster);
+            let again = settle::resettled(&cluster);
             assert_eq!((again.events.list, state(&again.cluster)), (Vec::new(), state(&cluster)), "after {line}");
         }
     });
@@ -44,24 +52,34 @@ fn only_set_can_overcommit_or_pass_a_limit() {
     });
 }
 
+/// The scan preempts nothing.
+fn probe(line: &str) -> String {
+    line.replace(" --preempt", "")
+}
+
 #[test]
 fn the_index_chooses_as_a_scan_does() {
     for_all(
         400,
-        (history(any_change(), 30), line(CREATE), line(SUBMIT), line("set packing {spread|pack|cheapest}")),
+        (
+            any_history(30),
+            prop_oneof![line(CREATE), ruled::create()],
+            prop_oneof![line(SUBMIT), ruled::submit()],
+            line("set packing {spread|pack|cheapest}"),
+        ),
         |(lines, create, submit, packing)| {
             let cluster = play(build(&lines), &[packing]);
             let (Command::Create { options, .. }, Command::Submit { options: job, .. }) =
-                (command(&create), command(&submit))
+                (command(&probe(&create)), command(&probe(&submit)))
             else {
                 unreachable!()
             };
             let domain = Domain::unplaced("probe".into(), cluster.domain_spec(&options).unwrap(), Timers::starting(0));
-            assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(&cluster, &domain));
+            assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::replica_nodes(&cluster, &domain));
             let spec = cluster.job_spec(&job).unwrap();
             assert_eq!(
-                cluster.task_placer(&"probe".into(), &spec).pick(2),
-                invariants::task_nodes(&cluster, &spec).into_iter().take(2).collect::<Vec<_>>()
+                cluster.task_placer(&"probe".into(), &spec).place(spec.batch()).nodes,
+                invariants::task_nodes(&cluster, "probe", &spec)
             );
         },
     );
@@ -69,7 +87,7 @@ fn the_index_chooses_as_a_scan_does() {
 
 #[test]
 fn a_refusal_for_capacity_accounts_for_every_node() {
-    for_all(300, (history(any_change(), 40), line(CREATE)), |(lines, create)| {
+    for_all(300, (any_history(40), line(CREATE)), |(lines, create)| {
         let cluster = build(&lines);
         let Err(Refusal::NoCapacity(shortage)) = apply(&cluster, &create) else { return };
         let verdicts: Vec<_> = shortage.diagnose().collect();
@@ -79,13 +97,13 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
             .filter(|verdict| verdict.2.is_empty())
             .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { node.alone() })
             .collect();
-        assert!(passing.len() as u64 == shortage.fit && shortage.fit < shortage.wanted);
+        assert!(passing.len() as u64 == shortage.progress.fit && shortage.progress.fit < shortage.progress.wanted);
     });
 }
 
 #[test]
 fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
-    for_all(60, history(any_change(), 30), |lines| {
+    for_all(60, any_history(30), |lines| {
         let (watch, mut states) = (Watch::default(), Vec::new());
         let mut workspace = Workspace::open(Origin::Sample("starter"), &watch).unwrap();
         let run = |workspace: &mut Workspace, text: &str| workspace.run(text, &parse(text).unwrap(), &watch).unwrap();
@@ -110,7 +128,10 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
             run(&mut workspace, "undo");
             assert_eq!(&state(workspace.cluster()), expected);
             let unplaced = Domain::unplaced("probe".into(), Default::default(), Timers::starting(0));
-            assert_eq!(workspace.cluster().pick_nodes(&unplaced, 1), invariants::place(workspace.cluster(), &unplaced));
+            assert_eq!(
+                workspace.cluster().pick_nodes(&unplaced, 1),
+                invariants::replica_nodes(workspace.cluster(), &unplaced)
+            );
         }
         assert_eq!(run(&mut workspace, "undo").reason(), Some("nothing_to_undo"));
         states.iter().for_each(|_| drop(run(&mut workspace, "redo")));
@@ -120,7 +141,7 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
 
 #[test]
 fn one_long_advance_equals_many_short_ones() {
-    for_all(200, (history(any_change(), 40), vec(1..1500u64, 1..12)), |(lines, steps)| {
+    for_all(200, (any_history(40), vec(1..1500u64, 1..12)), |(lines, steps)| {
         let cluster = build(&lines);
         let short =
             play(cluster.clone(), &steps.iter().map(|seconds| format!("advance {seconds}s")).collect::<Vec<_>>());
@@ -142,24 +163,20 @@ fn a_domain_with_traffic_is_active_while_its_last_query_is_within_the_timeout() 
 
 #[test]
 fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
-    for_all(
-        200,
-        (history(any_change(), 30), vec(any_change(), 0..15), vec(any_change(), 0..15)),
-        |(first, second, third)| {
-            let cluster = build(&first);
-            let (text, straight) = (state(&cluster), play(cluster, &second));
-            // Saving into the earlier text goes through the merge, with entries split, dropped and added.
-            let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
-            assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
-            assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);
-            assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
-        },
-    );
+    for_all(200, (any_history(30), vec(some_change(), 0..15), vec(some_change(), 0..15)), |(first, second, third)| {
+        let cluster = build(&first);
+        let (text, straight) = (state(&cluster), play(cluster, &second));
+        // Saving into the earlier text goes through the merge, with entries split, dropped and added.
+        let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
+        assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
+        assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);
+        assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
+    });
 }
 
 #[test]
 fn reconciling_keeps_our_changes_and_their_new_node() {
-    for_all(150, (history(any_change(), 25), vec(any_change(), 0..12)), |(first, second)| {
+    for_all(150, (any_history(25), vec(any_change(), 0..12)), |(first, second)| {
         let (base, watch) = (build(&first), Watch::default());
         let theirs = |cluster| play(cluster, &["node add theirs --cores 1 --memory 1G --group apart".into()]);
         let ours = play(base.clone(), &second);
@@ -172,7 +189,7 @@ fn reconciling_keeps_our_changes_and_their_new_node() {
 
 #[test]
 fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
-    for_all(100, history(any_change(), 40), |lines| {
+    for_all(100, any_history(40), |lines| {
         let (mut cluster, mut sums) = (load(""), std::collections::BTreeMap::<_, (i128, i128)>::new());
         for line in &lines {
             let Command::Advance(seconds) = command(line) else {
@@ -196,4 +213,55 @@ fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
         }
         assert!(sums.values().all(|&left| left == (0, 0)), "{sums:?}");
     });
+}
+
+#[test]
+fn only_work_of_lower_priority_is_preempted() {
+    let preempted = Cell::new(0);
+    for_all(250, ruled::history(40), |lines| {
+        let mut cluster = load("");
+        for line in lines.iter().filter(|line| !line.starts_with("advance")) {
+            let Ok(Outcome { cluster: after, victims, .. }) = apply(&cluster, line) else { continue };
+            let highest =
+                after.work_ids().map(|id| after.ask(id)).filter(|ask| ask.work.preempt).map(|ask| ask.priority).max();
+            for victim in after.work_ids().filter(|&id| victims.contains(after.work_name(id))) {
+                assert!(Some(after.ask(victim).priority) < highest, "{line}");
+                preempted.set(preempted.get() + 1);
+            }
+            cluster = after;
+        }
+    });
+    assert!(preempted.get() > 30, "only {} were preempted", preempted.get());
+}
+
+#[test]
+fn no_step_of_a_drain_breaks_a_budget() {
+    let evicted = Cell::new(0);
+    for_all(400, ruled::history(40), |lines| {
+        let cluster = build(&lines);
+        for outcome in
+            cluster.nodes.values().filter_map(|node| apply(&cluster, &format!("node drain {}", node.name)).ok())
+        {
+            for id in outcome.disturbed().filter(|&id| cluster.ask(id).work.has_budget()) {
+                let (work, (mut running, wanted)) = (cluster.ask(id).work, cluster.strength(id));
+                for event in outcome.events.list.iter().filter(|event| event.subject == *cluster.work_name(id)) {
+                    match event.kind {
+                        EventKind::ReplicaRemoved | EventKind::TasksPutBack => {
+                            running -= event.count;
+                            assert!(running >= work.must_keep(wanted), "{event:?}");
+                            evicted.set(evicted.get() + 1);
+                        }
+                        EventKind::ReplicaPreempted | EventKind::TasksPreempted | EventKind::TasksReclaimed => {
+                            running -= event.count
+                        }
+                        EventKind::ReplicaPlaced | EventKind::LeaderPlaced | EventKind::TasksStarted => {
+                            running += event.count
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+    });
+    assert!(evicted.get() > 30, "only {} were evicted", evicted.get());
 }

@@ -17,7 +17,7 @@ pub fn one_of(templates: &[(u32, &'static str)]) -> BoxedStrategy<String> {
     .boxed()
 }
 
-const NODE: &str = "node add n{1|2|3|4|5|6|7|[8-9]} --cores {4|8|8|12|16|2.5} --memory {8G|16G|16G|32G|10G}{|||| --swap 4G}{||||| --cgroup-limit 12G}\
+pub const NODE: &str = "node add n{1|2|3|4|5|6|7|[8-9]} --cores {4|8|8|12|16|2.5} --memory {8G|16G|16G|32G|10G}{|||| --swap 4G}{||||| --cgroup-limit 12G}\
     {| --zone a| --zone b| --zone c}{|||| --tags ssd| --tags ssd --restricted}{||||| --mode anonymous}{|||| --gpus 2 --storage 100G}\
     {||||||| --group other}{||||| --memory-ratio 1.5}{||||| --reserved-memory 1G --reserved-slots 1}{|||||||| --protected}{||||| --slots 3}\
 {| --price 0.8| --price 0.8| --price 3}";
@@ -87,15 +87,28 @@ pub fn any_change() -> BoxedStrategy<String> {
 }
 
 /// Some nodes, in half of all cases a plan, and then changes.
-pub fn history(change: BoxedStrategy<String>, most: usize) -> BoxedStrategy<Vec<String>> {
+pub fn history_on(
+    node: BoxedStrategy<String>,
+    change: BoxedStrategy<String>,
+    most: usize,
+) -> BoxedStrategy<Vec<String>> {
     let plan = line(
         "group set default --policy {share|ownership|hybrid}{| --pool usable}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
     );
     let plan = proptest::option::of(plan)
         .prop_map(|plan| plan.iter().flat_map(|plan| plan.split("; ")).map(str::to_owned).collect::<Vec<_>>());
-    (vec(line(NODE), 2..9), plan, vec(change, 0..most))
+    (vec(node, 2..9), plan, vec(change, 0..most))
         .prop_map(|(nodes, plan, changes)| [nodes, plan, changes].concat())
         .boxed()
+}
+
+pub fn history(change: BoxedStrategy<String>, most: usize) -> BoxedStrategy<Vec<String>> {
+    history_on(line(NODE), change, most)
+}
+
+/// Half are of plain work, and half mix all the rules.
+pub fn any_history(most: usize) -> BoxedStrategy<Vec<String>> {
+    prop_oneof![history(any_change(), most), super::ruled::history(most)].boxed()
 }
 
 pub fn domains_only(most: usize) -> BoxedStrategy<Vec<String>> {

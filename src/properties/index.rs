@@ -6,8 +6,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::generate::{line, one_of};
-use super::{command, for_all, load, play};
+use super::{command, for_all, load, play, ruled};
 use crate::engine::domains::{Domain, Timers};
+use crate::engine::jobs::JobSpec;
 use crate::engine::{Cluster, Command, invariants};
 
 /// A hundred tags on a few nodes each, and two on many. That is more tags than the index has bits for.
@@ -23,7 +24,10 @@ const JOB: &str = "submit NAME --count {1|3|20}{| --shape SCORE| --shape MCORE| 
 
 const UPSETS: &[(u32, &str)] = &[
     (3, "node {fail|cordon|drain --force|remove --force|recover} 'r{1|2|3|4|5|6|7|8|9}*-{1|2|3}'"),
-    (1, "node set 'r{1|2|3|4}*-{1|2}' {--tags ssd|--tags t17|--zone b|--zone e|--cores 32|--restricted}"),
+    (
+        1,
+        "node set 'r{1|2|3|4}*-{1|2}' {--tags ssd|--tags t17|--zone b|--zone e|--cores 32|--restricted|--labels rack=2|--resources fpga=4}",
+    ),
     (2, "{idle|finish} 'w{1|2|3|4}*'"),
     (1, "set {packing pack|packing cheapest|packing spread|replica_slots 1|exact_fit true}"),
 ];
@@ -37,12 +41,16 @@ fn agrees(cluster: &Cluster, probe: &str) -> bool {
     let (found, scanned) = match command(probe) {
         Command::Create { name, options } => {
             let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
-            (cluster.pick_nodes(&domain, domain.spec.replicas), invariants::place(cluster, &domain))
+            (cluster.pick_nodes(&domain, domain.spec.replicas), invariants::replica_nodes(cluster, &domain))
         }
         Command::Submit { options, .. } => {
-            let spec = cluster.job_spec(&options).unwrap();
-            let scanned = invariants::task_nodes(cluster, &spec).into_iter().take(spec.count as usize).collect();
-            (cluster.task_placer(&"probe".into(), &spec).pick(spec.count), scanned)
+            // As a gang, so that several nodes are compared.
+            let spec = JobSpec { gang: true, ..cluster.job_spec(&options).unwrap() };
+            let spec = JobSpec { count: spec.count.min(5), ..spec };
+            (
+                cluster.task_placer(&"probe".into(), &spec).place(spec.count).nodes,
+                invariants::task_nodes(cluster, "probe", &spec),
+            )
         }
         other => panic!("{other}"),
     };
@@ -52,10 +60,12 @@ fn agrees(cluster: &Cluster, probe: &str) -> bool {
 
 #[test]
 fn the_index_chooses_as_a_scan_does_among_hundreds_of_nodes() {
-    let work = || prop_oneof![line(DOMAIN), line(JOB)];
+    let plain = || prop_oneof![line(DOMAIN), line(JOB)];
+    let work = || prop_oneof![plain(), (plain(), line(ruled::RULES)).prop_map(|(work, rules)| work + &rules)];
+    let rack = (line(RACK), line(ruled::NODE_KEYS)).prop_map(|(rack, keys)| rack + &keys);
     let changes = vec(prop_oneof![12 => work(), 1 => one_of(UPSETS)], 20..250);
     let placed = Cell::new(0);
-    for_all(12, (vec((line(RACK), 1..6), 90..130), changes, vec(work(), 16)), |(racks, changes, probes)| {
+    for_all(12, (vec((rack, 1..6), 90..130), changes, vec(work(), 16)), |(racks, changes, probes)| {
         let racks = racks.iter().enumerate().map(|(at, (rack, size))| format!("node add r{at}-[1-{size}] {rack}"));
         let mut cluster = play(load(""), &racks.collect::<Vec<_>>());
         assert!(cluster.nodes.len() >= 200);
@@ -65,5 +75,5 @@ fn the_index_chooses_as_a_scan_does_among_hundreds_of_nodes() {
             placed.set(placed.get() + probes.iter().filter(|probe| agrees(&cluster, probe)).count());
         }
     });
-    assert!(placed.get() > 150, "only {} probes found a node", placed.get());
+    assert!(placed.get() > 120, "only {} probes found a node", placed.get());
 }

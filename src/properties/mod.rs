@@ -4,6 +4,7 @@ mod engine;
 mod generate;
 mod index;
 mod planner;
+mod ruled;
 mod shares;
 
 use proptest::prelude::*;

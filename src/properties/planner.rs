@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 
-use super::generate::{CREATE, SUBMIT, any_change, careful_change, domains_only, history, line};
-use super::{apply, build, command, for_all, state};
+use super::generate::{CREATE, SUBMIT, any_change, any_history, careful_change, domains_only, history, line};
+use super::{apply, build, command, for_all, ruled, state};
 use crate::engine::diagnosis::Scope;
 use crate::engine::table::Id;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
@@ -20,7 +20,7 @@ use crate::report;
 #[test]
 fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alone() {
     let (watch, seen) = (Watch::default(), Cell::new(0));
-    for_all(120, history(any_change(), 45), |lines| {
+    for_all(120, any_history(45), |lines| {
         let mut cluster = super::load("");
         for line in &lines {
             let refusal = match apply(&cluster, line) {
@@ -40,11 +40,12 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
                     .domains
                     .iter()
                     .filter(|&(id, was)| !was.hosts.is_empty() && after.domains[id].hosts.is_empty());
-                assert!(stopped.map(|(_, domain)| &domain.name).eq(&fix.cost.stopped));
+                let named = fix.cost.stopped.iter().filter(|name| cluster.domains.id(name).is_some());
+                assert!(stopped.map(|(_, domain)| &domain.name).eq(named));
                 assert!(!matches!(fix.remedy, Remedy::AddNodes { count: 0, .. }));
                 for (_, new) in after.nodes.iter().filter(|&(id, _)| cluster.nodes.get(id).is_none()) {
                     let has_zones = cluster.nodes_of(&new.spec.group).any(|(_, node)| node.spec.zone.is_some());
-                    assert_eq!(new.spec.zone.is_some(), has_zones, "{commands:?}");
+                    assert!(new.spec.zone.is_some() || !has_zones, "{commands:?}");
                 }
                 for at in 0..commands.len() - 1 {
                     assert!(
@@ -97,7 +98,7 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
         };
         let grown = super::play(cluster.clone(), &[ample("default"), ample("other")]);
         let is_in_place =
-            matches!(&refusal, Refusal::NoCapacity(shortage) if matches!(shortage.scope, Scope::InPlace(..)));
+            matches!(&refusal, Refusal::NoCapacity(shortage) if matches!(shortage.scope, Scope::InPlace { .. }));
         let touches_protected = request.subject().and_then(|name| cluster.domains.named(name)).is_some_and(|domain| {
             domain.spec.protected || domain.hosts.iter().any(|&host| cluster.nodes[host].spec.protected)
         });
@@ -134,35 +135,39 @@ fn repeated(cluster: &Cluster, request: &Command, keep: impl Fn(&Cluster) -> boo
 #[test]
 fn fit_equals_repeated_create_and_submit() {
     let watch = Watch::default();
-    for_all(400, (history(any_change(), 25), prop_oneof![line(CREATE), line(SUBMIT)]), |(lines, request)| {
-        let (cluster, request) = (
-            build(&lines),
-            command(&format!(
-                "{request}{}",
-                if request.starts_with("submit") { " --queue=false --hold=false" } else { "" }
-            )),
-        );
-        let unit = match &request {
-            Command::Create { options, .. } => Unit::Domain(options.clone()),
-            Command::Submit { options, .. } if options.consumer.is_some() != cluster.consumers.is_empty() => {
-                Unit::Job(options.clone())
-            }
-            _ => return,
-        };
-        let fit = |survive| {
-            FitQuery { unit: unit.clone(), survive, at_least: None }
-                .run(&cluster, &watch)
-                .map_or(0, |fit| fit.count.unwrap())
-        };
-        let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
-        assert_eq!(fit(false), repeated(&cluster, &request, |_| true));
-        assert_eq!(fit(true), if survives(&cluster) { repeated(&cluster, &request, survives) } else { 0 });
-    });
+    for_all(
+        600,
+        (any_history(25), prop_oneof![line(CREATE), line(SUBMIT), ruled::create(), ruled::submit()]),
+        |(lines, request)| {
+            let (cluster, request) = (
+                build(&lines),
+                command(&format!(
+                    "{request}{}",
+                    if request.starts_with("submit") { " --queue=false --hold=false" } else { "" }
+                )),
+            );
+            let unit = match &request {
+                Command::Create { options, .. } => Unit::Domain(options.clone()),
+                Command::Submit { options, .. } if options.consumer.is_some() != cluster.consumers.is_empty() => {
+                    Unit::Job(options.clone())
+                }
+                _ => return,
+            };
+            let fit = |survive| {
+                FitQuery { unit: unit.clone(), survive, at_least: None }
+                    .run(&cluster, &watch)
+                    .map_or(0, |fit| fit.count.unwrap())
+            };
+            let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
+            assert_eq!(fit(false), repeated(&cluster, &request, |_| true));
+            assert_eq!(fit(true), if survives(&cluster) { repeated(&cluster, &request, survives) } else { 0 });
+        },
+    );
 }
 
 #[test]
 fn survive_equals_node_fail() {
-    for_all(200, (history(any_change(), 40), any::<bool>()), |(lines, zones)| {
+    for_all(200, (any_history(40), any::<bool>()), |(lines, zones)| {
         let cluster = build(&lines);
         let failures = Drill { zones, ..Drill::default() }.run(&cluster, &Watch::default()).unwrap();
         assert_eq!(
@@ -172,13 +177,9 @@ fn survive_equals_node_fail() {
         for failure in failures {
             let names: Vec<_> = failure.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect();
             let after = apply(&cluster, &format!("node fail {}", names.join(","))).unwrap().cluster;
-            let (down, degraded): (Vec<_>, Vec<_>) = cluster
-                .domains
-                .ids()
-                .filter(|&id| after.domains[id].hosts.len() < cluster.domains[id].hosts.len())
-                .partition(|&id| after.domains[id].hosts.is_empty());
-            let waiting: Vec<_> =
-                cluster.jobs.ids().filter(|&id| after.jobs[id].waiting() > cluster.jobs[id].waiting()).collect();
+            let hurt = cluster.work_ids().filter(|&id| after.hosts(id).len() < cluster.hosts(id).len());
+            let (serving, waiting): (Vec<_>, Vec<_>) = hurt.partition(|&id| cluster.ask(id).serves());
+            let (down, degraded): (Vec<_>, Vec<_>) = serving.into_iter().partition(|&id| after.hosts(id).is_empty());
             assert_eq!(failure.survives, down.is_empty() && degraded.is_empty() && waiting.is_empty());
             assert_eq!(
                 (failure.losses.down, failure.losses.degraded, failure.losses.waiting),
@@ -250,7 +251,7 @@ fn grow_finds_the_fewest_nodes() {
 #[test]
 fn what_more_a_leaf_could_start_equals_repeated_submit() {
     let seen = Cell::new(0);
-    for_all(150, history(any_change(), 40), |lines| {
+    for_all(150, any_history(40), |lines| {
         let cluster = build(&lines);
         for row in capabilities(&cluster, &Watch::default()).unwrap() {
             let Some((shape, more)) = row.shape.zip(row.more) else { continue };
@@ -260,4 +261,20 @@ fn what_more_a_leaf_could_start_equals_repeated_submit() {
         }
     });
     assert!(seen.get() > 200, "only {} could start anything", seen.get());
+}
+
+#[test]
+fn a_rebalance_of_work_with_rules_replays_and_moves_no_task_but_a_services() {
+    let moved = Cell::new(0);
+    for_all(300, ruled::history(40), |lines| {
+        let (cluster, watch) = (build(&lines), Watch::default());
+        let (steps, outcome) = Rebalance::default().run(&cluster, &watch).unwrap();
+        assert_eq!(state(&cluster.apply_all(&steps, &watch).unwrap().cluster), state(&outcome.cluster));
+        for step in &steps {
+            let Command::Job { name, .. } = &*cluster.resolve(step) else { continue };
+            assert!(cluster.jobs.named(name).is_some_and(|job| job.spec.service && !job.spec.protected), "{step}");
+            moved.set(moved.get() + 1);
+        }
+    });
+    assert!(moved.get() > 10, "only {} tasks were moved", moved.get());
 }

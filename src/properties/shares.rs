@@ -4,24 +4,13 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::for_all;
+use crate::engine::invariants::slot_by_slot;
 use crate::engine::jobs::drf;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::{Node, NodeSpec};
 use crate::engine::settings::{DrfRounding, Keyword, Settings};
 use crate::engine::shares::divide::divide;
 use crate::engine::units::MIB;
-
-fn slot_by_slot(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
-    let mut parts = vec![0; weights.len()];
-    for _ in 0..total {
-        let beats = |a: usize, b: usize| weights[a] * (2 * parts[b] + 1) > weights[b] * (2 * parts[a] + 1);
-        let next = (0..weights.len())
-            .filter(|&at| weights[at] > 0 && parts[at] < claims[at])
-            .reduce(|best, at| if beats(at, best) { at } else { best });
-        next.into_iter().for_each(|at| parts[at] += 1);
-    }
-    parts
-}
 
 #[test]
 fn divide_equals_its_slot_by_slot_definition() {

@@ -2,8 +2,12 @@
 
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
-use super::{bills, capabilities, changes, data, events, figures, fixes, listings, plans, pool, refusal, tasks, why};
+use super::{
+    bills, capabilities, changes, data, events, figures, fixes, listings, plans, pool, quotas, refusal, rules,
+    survival, tasks, unsure, why,
+};
 use crate::engine::diagnosis::Need;
+use crate::engine::place::WorkId;
 use crate::engine::{Cluster, Refusal};
 use crate::file::disk::shown_path;
 use crate::file::guard::needs_force;
@@ -20,7 +24,11 @@ pub fn headline(refused: &Refused) -> String {
 
 pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
     let mut page = Page::default();
-    page.say(Tone::Bad, format!("refused: {}", printable(&refused.text)));
+    let doubt = refused.refusal.unsure();
+    page.say(
+        unsure::tone(&doubt, Tone::Bad),
+        format!("{}refused: {}", unsure::probably(&doubt), printable(&refused.text)),
+    );
     page.nest(&refusal::page(&refused.at, &refused.refusal, refused.member.as_ref()));
     if !fixes.is_empty() {
         page.say(Tone::Good, "this would work:");
@@ -34,11 +42,11 @@ pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
 /// What an accepted change did, in at most about `most` lines.
 pub fn effects(accepted: &Accepted, most: usize) -> Page {
     let mut page = Page::default();
+    page.append(rules::victims(&accepted.victims));
+    page.append(unsure::page(&accepted.unsure));
     listings::worsened(&accepted.before, &accepted.after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     match (&accepted.steps, &accepted.travelled) {
-        (Some(steps), _) if steps.is_empty() => {
-            page.say(Tone::Muted, "No handover or move of a replica would even anything out.")
-        }
+        (Some(steps), _) if steps.is_empty() => page.say(Tone::Muted, "No handover or move would even anything out."),
         (Some(steps), _) => {
             steps.iter().take(most).for_each(|step| page.say(Tone::Plain, step.to_string()));
             if steps.len() > most {
@@ -96,7 +104,7 @@ pub fn notes(answer: &Answer) -> Notes {
     match answer {
         Answer::Accepted(accepted) => return Notes::of_events(&accepted.after, &accepted.events),
         Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),
-        Answer::Survive(failures, cluster) => return plans::survival_notes(cluster, failures),
+        Answer::Survive(failures, cluster) => return survival::notes(cluster, failures),
         Answer::Fit(query, _, cluster) => {
             let group = query.unit.need(cluster).map(|need| need.group().clone()).unwrap_or_default();
             cluster.nodes_of(&group).for_each(|(_, node)| notes.add_node(node));
@@ -108,10 +116,10 @@ pub fn notes(answer: &Answer) -> Notes {
         }
         Answer::Listing(Listing::Nodes, cluster) => cluster.nodes.values().for_each(|node| notes.add_node(node)),
         Answer::Listing(Listing::Domains, cluster) => {
-            cluster.domains.values().for_each(|domain| notes.add(&domain.name, domain.spec.note.as_ref()))
+            cluster.domains.ids().for_each(|id| notes.add_work(cluster, WorkId::Domain(id)))
         }
         Answer::Listing(Listing::Jobs, cluster) => {
-            cluster.jobs.values().for_each(|job| notes.add(&job.name, job.spec.note.as_ref()))
+            cluster.jobs.ids().for_each(|id| notes.add_work(cluster, WorkId::Job(id)))
         }
         Answer::Listing(Listing::Shares | Listing::History, cluster) | Answer::Capabilities(_, cluster) => {
             notes.add_cluster(cluster)
@@ -129,12 +137,15 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
     match answer {
         Answer::Refused(old) => return refused(old, fixes),
         Answer::Why(subject, cluster) => return explanation(cluster, subject, fixes).0,
-        Answer::Survive(failures, cluster) => return plans::survival(cluster, failures),
+        Answer::Survive(failures, cluster) => return survival::page(cluster, failures),
         Answer::Accepted(accepted) => {
-            page.say(
-                Tone::Good,
-                format!("{}: {}", if accepted.dry_run { "would be accepted" } else { "ok" }, printable(text)),
-            );
+            let verdict = match (accepted.dry_run, accepted.unsure.is_empty()) {
+                (true, true) => "would be accepted",
+                (true, false) => "would probably be accepted",
+                (false, true) => "ok",
+                (false, false) => "probably ok",
+            };
+            page.say(unsure::tone(&accepted.unsure, Tone::Good), format!("{verdict}: {}", printable(text)));
             page.nest(&effects(accepted, MOST_EVENTS));
             return page;
         }
@@ -142,6 +153,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Domains, cluster) => listed(listings::domains(cluster), "There are no domains."),
         Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
         Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
+        Answer::Listing(Listing::Quotas, cluster) => listed(quotas::table(cluster), "There are no quotas."),
         Answer::Listing(Listing::Tasks, cluster) => page = tasks::page(cluster),
         Answer::Listing(Listing::Bills, cluster) => page = bills::page(cluster),
         Answer::Capabilities(all, cluster) => page = capabilities::page(cluster, all),
@@ -150,7 +162,10 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         }
         Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
-        Answer::Grow(purchases, _) => page.table(plans::purchases(purchases)),
+        Answer::Grow(purchases, _) => {
+            page.table(plans::purchases(purchases));
+            page.append(unsure::page(&answer.unsure()));
+        }
         Answer::Fit(query, fit, cluster) => page = plans::fit(cluster, query, fit),
         Answer::Diff(before, after) => page = changes::page(before, after),
         Answer::Report(scenario) => page.say(Tone::Good, format!("wrote {}", shown_path(&scenario.path))),
@@ -169,6 +184,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             kept.iter().for_each(|path| page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path))));
         }
     }
-    page.append(notes(answer).page());
+    let notes = notes(answer);
+    page.append(if matches!(answer, Answer::Listing(..)) { notes.page_with_caveats() } else { notes.page() });
     page
 }

@@ -18,6 +18,7 @@ pub fn rows<'a>(cluster: &'a Cluster, all: &'a [Capability]) -> Rows<'a> {
         "name": format!("{} {}", leaf.name, shape(row)), "consumer": leaf.name, "group": leaf.spec.group, "shape": row.shape,
         "running": row.running, "waiting": row.waiting,
         "more": more.and_then(|fit| fit.count), "limited_by": more.and_then(|fit| fit.limited_by.as_deref()),
+        "unsure": more.map(|fit| super::unsure::json(&fit.unsure)).unwrap_or_default(),
     )
 }
 

@@ -4,6 +4,7 @@ use super::figures::{amount, some_of};
 use super::listings::{domain_state, job_nodes};
 use super::page::{Page, Table, Tone};
 use crate::engine::ledger::Resource;
+use crate::engine::quota::Quota;
 use crate::engine::settings::{Keyword, Spec};
 use crate::engine::{Cluster, Name};
 use crate::language::keys::{self, Keys};
@@ -143,6 +144,11 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
                 [figures.map(|(key, slots)| (key, thousands(slots))).to_vec(), keyed(keys::CONSUMER, &consumer.spec)]
             },
         )
+    }));
+    all.extend(changed.quotas.into_iter().filter_map(|pair| {
+        let fields =
+            |_: &Cluster, quota: &Quota| [vec![("used", super::quotas::usage(quota))], keyed(keys::QUOTA, &quota.spec)];
+        difference("quota", both, pair, |quota| &quota.name, fields)
     }));
     for (name, group) in &after.groups {
         let old = before.groups.get(name).map(|group| group.spec.clone()).unwrap_or_default();

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
-use super::{bills, capabilities, changes, events, history, plans, tasks};
+use super::{bills, capabilities, changes, events, history, notes, plans, quotas, survival, tasks, unsure};
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
+use crate::engine::place::Ask;
 use crate::engine::settings::Keyword;
 use crate::engine::units::{CORE, Decimal, Milli};
 use crate::engine::{Cluster, Name};
+use crate::language::caveats::with_note;
 use crate::language::quantity::write_clock;
 use crate::language::request::Listing;
 use crate::plan::diff::host_names;
@@ -58,7 +60,9 @@ fn nodes(cluster: &Cluster) -> Rows<'_> {
         "gpus": has.gpus, "gpus_used": used.gpus, "storage": has.storage, "storage_used": used.storage,
         "slots": has.slots, "slots_used": used.slots,
         "replicas": node.ledger.replicas, "leaders": node.ledger.leaders, "overcommitted": cluster.overcommitted(node),
-        "tags": node.spec.tags, "note": node.spec.note,
+        "tags": node.spec.tags, "note": with_note(node.spec.note.as_ref(), &node.spec.unmodelled), "labels": node.spec.labels,
+        "resources": by_name(node.spec.resources.iter().map(|(name, has)| (name.clone(), has.value))),
+        "resources_used": by_name(node.spec.resources.keys().map(|name| (name.clone(), node.usage_of(name).0))),
     )
 }
 
@@ -66,14 +70,16 @@ fn domains(cluster: &Cluster) -> Rows<'_> {
     rows!(cluster.domains.values(), |domain| {}
         "name": domain.name, "state": domain.spec.state.word(), "health": domain.health().map(Keyword::word),
         "replicas": domain.spec.replicas, "leader": domain.leader.map(|id| &cluster.nodes[id].name),
-        "nodes": host_names(cluster, domain).collect::<Vec<_>>(), "note": domain.spec.note,
+        "nodes": host_names(cluster, domain).collect::<Vec<_>>(), "note": notes::of_work(Ask::replica(None, &domain.spec)),
+        "labels": domain.spec.work.labels,
     )
 }
 
 fn jobs(cluster: &Cluster) -> Rows<'_> {
     rows!(cluster.jobs.iter(), |(id, job)| { let nodes = cluster.tasks_by_node(id); }
         "name": job.name, "count": job.spec.count, "running": job.running, "waiting": job.waiting(), "reason": cluster.wait_reason(job),
-        "nodes": by_name(nodes.iter().map(|(&node, tasks)| (cluster.nodes[node].name.clone(), tasks.len() as u64))), "note": job.spec.note,
+        "nodes": by_name(nodes.iter().map(|(&node, tasks)| (cluster.nodes[node].name.clone(), tasks.len() as u64))),
+        "note": notes::of_work(Ask::task(None, &job.spec)), "labels": job.spec.work.labels, "service": job.spec.service,
     )
 }
 
@@ -98,20 +104,21 @@ fn grants<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
 
 fn failures<'a>(cluster: &'a Cluster, failures: &'a [Failure]) -> Rows<'a> {
     let notes = |failure: &Failure| {
-        let notes = super::notes::Notes::of_failures(cluster, std::slice::from_ref(failure));
+        let notes = notes::Notes::of_failures(cluster, std::slice::from_ref(failure));
         notes.entries().map(|(name, note)| format!("{name}: {note}")).collect::<Vec<_>>()
     };
     rows!(failures.iter(), |failure| { let losses = &failure.losses; }
-        "name": failure.name, "survives": failure.survives, "degraded": plans::domain_names(cluster, &losses.degraded),
-        "down": plans::domain_names(cluster, &losses.down), "waiting": plans::job_names(cluster, &losses.waiting),
-        "restarts": plans::restarts(cluster, losses), "notes": notes(failure),
+        "name": failure.name, "survives": failure.survives, "degraded": survival::names(cluster, &losses.degraded),
+        "down": survival::names(cluster, &losses.down), "waiting": survival::names(cluster, &losses.waiting),
+        "restarts": survival::names(cluster, &losses.restarted), "notes": notes(failure),
+        "unsure": unsure::json(&failure.unsure),
     )
 }
 
 fn purchases(purchases: &[Purchase]) -> Rows<'_> {
     rows!(purchases.iter(), |purchase| {}
         "name": purchase.like, "count": purchase.count, "price": purchase.price.map(decimal),
-        "command": purchase.command.as_ref().map(ToString::to_string),
+        "command": purchase.command.as_ref().map(ToString::to_string), "unsure": unsure::json(&purchase.unsure),
     )
 }
 
@@ -134,6 +141,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Domains, cluster) => domains(cluster),
         Answer::Listing(Listing::Jobs, cluster) => jobs(cluster),
         Answer::Listing(Listing::Shares, cluster) => shares(cluster),
+        Answer::Listing(Listing::Quotas, cluster) => quotas::rows(cluster),
         Answer::Listing(Listing::Tasks, cluster) => tasks::rows(cluster),
         Answer::Listing(Listing::Bills, cluster) => bills::rows(cluster),
         Answer::Listing(Listing::History, cluster) => history::rows(cluster),
@@ -155,6 +163,7 @@ pub fn fit(fit: &Fit) -> Rows<'_> {
     rows!(std::iter::once(fit), |fit| {}
         "count": fit.count, "limited_by": fit.limited_by,
         "stranded_cores": fit.stranded.map(|(cores, _)| milli(cores)), "stranded_memory": fit.stranded.map(|(_, bytes)| bytes),
+        "unsure": unsure::json(&fit.unsure),
     )
 }
 

@@ -18,12 +18,14 @@ pub fn words(event: &Event) -> (Tone, String) {
     let about = |tone, what: String| (tone, format!("{name}: {what}"));
     match event.kind {
         Kind::NodeAdded => plain("added"),
-        Kind::NodeChanged | Kind::DomainChanged | Kind::ConsumerChanged => plain("changed"),
+        Kind::NodeChanged | Kind::DomainChanged | Kind::ConsumerChanged | Kind::JobChanged | Kind::QuotaChanged => {
+            plain("changed")
+        }
         Kind::NodeFailed => (Tone::Bad, format!("{name} failed")),
         Kind::NodeRecovered => plain("recovered"),
         Kind::NodeCordoned => plain("cordoned"),
         Kind::NodeUncordoned => plain("uncordoned"),
-        Kind::NodeRemoved | Kind::ConsumerRemoved => plain("removed"),
+        Kind::NodeRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => plain("removed"),
         Kind::DomainCreated => plain("created"),
         Kind::DomainDeleted => plain("deleted"),
         Kind::Idled => plain("idled"),
@@ -45,6 +47,8 @@ pub fn words(event: &Event) -> (Tone, String) {
         Kind::TasksStarted => about(Tone::Plain, format!("{tasks} started on {nodes}")),
         Kind::TasksEnded => about(Tone::Plain, format!("{tasks} ended")),
         Kind::TasksPutBack => about(Tone::Warning, format!("{tasks} put back from {nodes}")),
+        Kind::ReplicaPreempted => about(Tone::Warning, format!("replica preempted on {nodes}")),
+        Kind::TasksPreempted => about(Tone::Warning, format!("{tasks} preempted on {nodes}")),
         Kind::TasksReclaimed => about(Tone::Warning, format!("{tasks} reclaimed")),
     }
 }

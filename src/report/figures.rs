@@ -2,7 +2,10 @@
 
 use crate::engine::hostlist::compress;
 use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::node::Node;
+use crate::engine::settings::Keyword;
 use crate::engine::units::{Bytes, Clock, Decimal};
+use crate::engine::work::Quantity;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
 use crate::language::text::{counted, thousands};
 
@@ -32,6 +35,23 @@ pub fn amount(resource: Resource, amount: u64) -> String {
         Resource::Threads => write_milli(amount),
         Resource::Slots | Resource::Gpus => thousands(amount),
     }
+}
+
+pub fn quantity(quantity: Quantity) -> String {
+    if quantity.is_size { size(quantity.value) } else { thousands(quantity.value) }
+}
+
+/// `fpga 1/2`, for a named resource.
+pub fn named_part(node: &Node, name: &str) -> String {
+    let ((held, has), is_size) = (node.usage_of(name), node.spec.resources.get(name).is_some_and(|has| has.is_size));
+    format!("{name} {}", part_of(if is_size { Resource::Storage } else { Resource::Slots }, held, has))
+}
+
+/// `memory 9/8 GiB`: what the node holds too much of.
+pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
+    let common =
+        node.overcommitted(exact_fit).map(|r| format!("{} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])));
+    common.or_else(|| node.overdrawn().map(|name| named_part(node, name)))
 }
 
 /// `26/64 GiB`, `8/16`; nothing of nothing is a dash.

@@ -2,6 +2,7 @@
 
 use super::figures::{self, cores, size, some_of};
 use super::page::Tone;
+use crate::engine::command::JobEdit;
 use crate::engine::{Command, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
@@ -28,8 +29,17 @@ pub fn summary(fix: &Fix) -> String {
     match (&fix.remedy, steps) {
         (Remedy::Smaller(figures), _) => figures.iter().map(reduced).collect::<Vec<_>>().join(", "),
         (Remedy::Oversubscribe, _) => "oversubscribe".into(),
-        (Remedy::Move, [Command::Move { name, to, .. }]) => format!("move {name} to {to}"),
+        (
+            Remedy::Move,
+            [Command::Move { name, to, .. } | Command::Job { name, edit: JobEdit::Move { to, .. }, .. }],
+        ) => {
+            format!("move {name} to {to}")
+        }
+        (Remedy::Move, _) if fix.cost.tasks_moved > 0 => format!("make {}", counted(steps.len() as u64, "move")),
         (Remedy::Move, _) => format!("move {}", counted(steps.len() as u64, "replica")),
+        (Remedy::ScaleUp, _) => format!("scale up {}", subjects()),
+        (Remedy::LoosenBudget, _) => format!("loosen the budget of {}", subjects()),
+        (Remedy::Preempt, _) => format!("preempt {}", some_of(&fix.outcome.victims, 2)),
         (Remedy::Idle, _) => format!("idle {}", subjects()),
         (Remedy::Reopen, [_, _, ..]) => format!("bring back {}", subjects()),
         (Remedy::AddNodes { count, like, further_zones }, _) => {
@@ -57,8 +67,17 @@ pub fn price(fix: &Fix) -> Option<String> {
 
 /// What it costs, the worst first; and how bad that is.
 pub fn cost(fix: &Fix) -> (Tone, String) {
-    let Cost { stopped, reduced, shrunk, tasks_stopped, tasks_restarted, replicas_moved, unpriced_nodes, .. } =
-        &fix.cost;
+    let Cost {
+        stopped,
+        reduced,
+        shrunk,
+        tasks_stopped,
+        tasks_restarted,
+        replicas_moved,
+        tasks_moved,
+        unpriced_nodes,
+        ..
+    } = &fix.cost;
     let named = |names: &[Name], one: &str, many: &str| {
         (!names.is_empty()).then(|| format!("{} {}", some_of(names, 2), if names.len() == 1 { one } else { many }))
     };
@@ -80,15 +99,22 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
     let own = match fix.remedy {
         Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
         Remedy::Oversubscribe => Some("its threads are shared".into()),
+        Remedy::LoosenBudget => Some("less is kept running".into()),
         Remedy::Queue => Some("it starts later, if at all".into()),
         Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),
         Remedy::AddNodes { further_zones: zones @ 2.., .. } => Some(format!("needs {zones} further zones")),
         _ => None,
     };
     let unpriced = (*unpriced_nodes > 0).then(|| counted(*unpriced_nodes, "more node"));
-    let rest = [own, price(fix), unpriced, count(replicas_moved, "replica", "move")];
+    let rest =
+        [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, "task", "move")];
     let parts: Vec<_> = harm.into_iter().chain(rest).flatten().collect();
-    (tone, if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") })
+    let words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
+    match tone {
+        _ if fix.outcome.unsure.is_empty() => (tone, words),
+        Tone::Muted => (Tone::Unsure, format!("probably works; {words}")),
+        harmful => (harmful, format!("probably works; {words}")),
+    }
 }
 
 pub fn commands(fix: &Fix) -> Vec<String> {

@@ -6,10 +6,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::data::{self, Rows, milli};
-use super::{answer, bills, fixes, plans};
+use super::{answer, bills, fixes, plans, survival, unsure};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
 use crate::language::request::Listing;
 use crate::plan::fixes::Fix;
 use crate::workspace::{Answer, Subject};
@@ -32,32 +33,46 @@ pub struct Object<'a> {
 }
 
 fn cause(cause: &Cause) -> Value {
-    match *cause {
-        Cause::Short { resource: Resource::Threads, need, free } => {
+    match cause.need_and_free() {
+        Some((need, free)) if matches!(cause, Cause::Short { resource: Resource::Threads, .. }) => {
             json!({"cause": cause.code(), "need": milli(need), "free": milli(free)})
         }
-        Cause::Short { need, free, .. } => json!({"cause": cause.code(), "need": need, "free": free}),
-        _ => json!({"cause": cause.code()}),
+        Some((need, free)) => json!({"cause": cause.code(), "need": need, "free": free}),
+        None => json!({"cause": cause.code()}),
     }
 }
 
-fn particulars(refusal: &Refusal) -> Value {
-    match refusal {
-        Refusal::NoCapacity(shortage) => {
-            let nodes: Vec<_> = shortage.diagnose().map(|(_, node, causes)| json!({"name": node.name, "causes": causes.iter().map(cause).collect::<Vec<_>>()})).collect();
-            json!({"nodes": nodes})
-        }
-        Refusal::CannotDrain { losses, after } => json!({
-            "degraded": plans::domain_names(after, &losses.degraded),
-            "down": plans::domain_names(after, &losses.down),
-            "waiting": plans::job_names(after, &losses.waiting),
-        }),
-        _ => json!({}),
+fn particulars(refusal: &Refusal) -> Vec<Value> {
+    let mut all: Vec<_> = refusal.progress().map(|p| json!({"wanted": p.wanted, "fit": p.fit})).into_iter().collect();
+    if let Refusal::NoCapacity(shortage) = refusal {
+        let node = |(_, node, mut causes): (_, &Node, Vec<Cause>)| {
+            causes.dedup_by(|a, b| a.code() == b.code());
+            json!({"name": node.name, "causes": causes.iter().map(cause).collect::<Vec<_>>()})
+        };
+        all.extend(shortage.excess.iter().map(|excess| json!({"quota": excess.quota})));
+        all.push(json!({"nodes": shortage.diagnose().map(node).collect::<Vec<_>>()}));
     }
+    if let Refusal::CannotDrain { losses, blocked, after, .. } = refusal {
+        all.push(json!({
+            "degraded": survival::names(after, &losses.degraded),
+            "down": survival::names(after, &losses.down),
+            "waiting": survival::names(after, &losses.waiting),
+            "blocked": survival::names(after, blocked),
+        }));
+    }
+    all
 }
 
 fn fix_list(fixes: &[Fix]) -> Value {
-    json!({"fixes": fixes.iter().map(|fix| json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1})).collect::<Vec<_>>()})
+    let object = |fix: &Fix| {
+        let mut object =
+            json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1});
+        if !fix.outcome.unsure.is_empty() {
+            object["unsure"] = unsure::json(&fix.outcome.unsure).into();
+        }
+        object
+    };
+    json!({"fixes": fixes.iter().map(object).collect::<Vec<_>>()})
 }
 
 fn objects(rows: Rows<'_>) -> Vec<Map<String, Value>> {
@@ -84,6 +99,9 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             if accepted.events.omitted > 0 {
                 add(json!({"events_omitted": accepted.events.omitted}));
             }
+            if !accepted.victims.is_empty() {
+                add(json!({"victims": accepted.victims}));
+            }
             if accepted.dry_run {
                 add(json!({"dry_run": true}));
             }
@@ -96,13 +114,13 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         Answer::Refused(refused) => {
             add(json!({"message": answer::headline(refused)}));
             refused.member.iter().for_each(|member| add(json!({"member": member})));
-            add(particulars(&refused.refusal));
+            particulars(&refused.refusal).into_iter().for_each(&mut add);
             add(fix_list(fixes));
         }
         Answer::Why(subject, cluster) => {
             let (page, obstacle) = answer::explanation(cluster, subject, fixes);
             add(json!({"message": page.to_string(), "obstacle": obstacle.as_ref().map(Refusal::code)}));
-            obstacle.iter().for_each(|obstacle| add(particulars(obstacle)));
+            obstacle.iter().flat_map(particulars).for_each(&mut add);
             if matches!(subject, Subject::Refusal(_)) {
                 add(fix_list(fixes));
             }
@@ -111,16 +129,21 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             objects(data::fit(fit)).into_iter().for_each(|figures| add(figures.into()));
             add(json!({"message": plans::fit_headline(cluster, query, fit)}));
         }
-        Answer::Survive(failures, cluster) => add(json!({"message": plans::survival_headline(cluster, failures).1})),
+        Answer::Survive(failures, cluster) => add(json!({"message": survival::headline(cluster, failures).1})),
         Answer::Listing(Listing::Bills, cluster) => add(bills::totals(cluster)),
         Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
         Answer::Report(scenario) => add(json!({"path": scenario.path.to_string_lossy()})),
         _ => {}
     }
+    // A sure answer has no such field, whatever its rows have.
+    match unsure::json(&answer.unsure()) {
+        none if none.is_empty() => drop(fields.shift_remove("unsure")),
+        some => drop(fields.insert("unsure".into(), some.into())),
+    }
     let notes: Vec<_> =
         answer::notes(answer).entries().map(|(name, note)| json!({"name": name, "note": note})).collect();
     if !notes.is_empty() {
-        add(json!({"notes": notes}));
+        fields.insert("notes".into(), notes.into());
     }
     Object { fields, rows: data::of(answer).map(|rows| Stream(RefCell::new(Some(rows)))) }
 }

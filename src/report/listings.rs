@@ -1,7 +1,8 @@
 //! The tables of `show`, and the cells that the console shares with them.
 
-use super::figures::{amount, hosts, part_of, some_of, task_size};
+use super::figures::{amount, hosts, named_part, part_of, some_of, task_size};
 use super::page::{Table, Tone};
+use super::rules;
 use crate::engine::domains::{Domain, Health};
 use crate::engine::jobs::Job;
 use crate::engine::ledger::Resource;
@@ -74,6 +75,8 @@ pub fn nodes(cluster: &Cluster) -> Table {
         ">storage",
         ">replicas",
         ">leaders",
+        "resources",
+        "labels",
     ]);
     for node in cluster.nodes.values() {
         let ((tone, state), used, spec) = (node_state(cluster, node), node.used(), &node.spec);
@@ -88,7 +91,8 @@ pub fn nodes(cluster: &Cluster) -> Table {
         let figure =
             |&r: &Resource| Some(part_of(r, used[r], node.capacity[r])).filter(|text| text != "-").unwrap_or_default();
         let counts = [node.ledger.replicas, node.ledger.leaders].map(|count| blank_zero(count.into()));
-        table.row(tone, words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts));
+        let more = [some_of(spec.resources.keys().map(|name| named_part(node, name)), 3), rules::labels(&spec.labels)];
+        table.row(tone, words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts).chain(more));
     }
     table
 }
@@ -165,6 +169,7 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         (Tone::Bad, totals.down, "node", "down"),
         (Tone::Bad, cluster.incomplete.len() as u64, "domain", "missing replicas"),
         (Tone::Bad, totals.overcommitted, "node", "overcommitted"),
+        (Tone::Warning, cluster.passed_quotas().count() as u64, "quota", "exceeded"),
         (Tone::Warning, totals.cordoned, "node", "cordoned"),
         (Tone::Warning, cluster.waiting_tasks(), "task", "waiting"),
         (Tone::Muted, totals.held_tasks, "task", "held"),
@@ -176,6 +181,19 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         .collect()
 }
 
+/// The work that is on no node though it is wanted, held or not.
+pub fn pending(cluster: &Cluster) -> Option<String> {
+    let missing = cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum();
+    let parts = [
+        (missing, "missing replica"),
+        (cluster.waiting_tasks(), "waiting task"),
+        (cluster.totals.held_tasks, "held task"),
+    ];
+    let parts: Vec<_> =
+        parts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| counted(count, what)).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
 /// [`attention`] as one sentence.
 pub fn needs_attention(cluster: &Cluster) -> Option<(Tone, String)> {
     let (tones, points): (Vec<_>, Vec<_>) = attention(cluster).into_iter().unzip();
@@ -184,9 +202,20 @@ pub fn needs_attention(cluster: &Cluster) -> Option<(Tone, String)> {
 
 /// What an accepted change has made worse, since "accepted" must not be read as "all is well".
 pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
-    let figures =
-        |cluster: &Cluster| [cluster.totals.overcommitted, cluster.incomplete.len() as u64, cluster.waiting_tasks()];
-    let words = [("more node", "overcommitted"), ("more domain", "missing replicas"), ("more task", "waiting")];
+    let figures = |cluster: &Cluster| {
+        [
+            cluster.totals.overcommitted,
+            cluster.incomplete.len() as u64,
+            cluster.waiting_tasks(),
+            cluster.passed_quotas().count() as u64,
+        ]
+    };
+    let words = [
+        ("more node", "overcommitted"),
+        ("more domain", "missing replicas"),
+        ("more task", "waiting"),
+        ("more quota", "exceeded"),
+    ];
     let rises = figures(before).into_iter().zip(figures(after)).map(|(was, is)| is.saturating_sub(was)).zip(words);
     let parts: Vec<_> = rises
         .filter(|&(rise, _)| rise > 0)

@@ -25,7 +25,12 @@ pub mod notes;
 pub mod page;
 pub mod plans;
 pub mod pool;
+pub mod quotas;
 pub mod refusal;
+pub mod rules;
+pub mod survival;
 #[cfg(feature = "program")]
 pub mod tasks;
+pub mod unsure;
+mod verdicts;
 pub mod why;

@@ -1,13 +1,17 @@
-//! The notes of the things that an answer involves. This is how an import's caveats reach a verdict.
+//! The notes of the things that an answer involves.
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::figures::some_of;
 use super::page::{Page, Tone};
+use crate::engine::caveats::Caveat;
+use crate::engine::diagnosis::Need;
 use crate::engine::event::{Event, Events};
 use crate::engine::losses::Losses;
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Sizing, WorkId};
 use crate::engine::{Cluster, Name};
+use crate::language::caveats::with_note;
 use crate::language::text::counted;
 use crate::plan::survive::Failure;
 
@@ -15,43 +19,69 @@ const MOST_SHOWN: usize = 12;
 
 #[derive(Default)]
 pub struct Notes {
-    /// Each note once, with whose it is.
-    notes: IndexMap<Name, IndexSet<Name>>,
+    /// Each note once, with whose it is: as it was written, and with the caveats of its owner after it.
+    written: IndexMap<Name, IndexSet<Name>>,
+    with_caveats: IndexMap<String, IndexSet<Name>>,
+    /// The cluster's name and note.
+    blanket: Option<(Name, Name)>,
+}
+
+/// A domain's or job's note, with its caveats.
+pub fn of_work(work: Ask<'_>) -> Option<String> {
+    with_note(written(work), &work.work.unmodelled)
+}
+
+fn written(work: Ask<'_>) -> Option<&Name> {
+    match work.size {
+        Sizing::Replica(spec) => spec.note.as_ref(),
+        Sizing::Task(spec) => spec.note.as_ref(),
+    }
 }
 
 impl Notes {
-    pub fn add(&mut self, name: &Name, note: Option<&Name>) {
+    fn add_with(&mut self, name: &Name, note: Option<&Name>, caveats: &[Caveat]) {
         if let Some(note) = note {
-            self.notes.entry(note.clone()).or_default().insert(name.clone());
+            self.written.entry(note.clone()).or_default().insert(name.clone());
+        }
+        if let Some(whole) = with_note(note, caveats) {
+            self.with_caveats.entry(whole).or_default().insert(name.clone());
         }
     }
 
+    pub fn add(&mut self, name: &Name, note: Option<&Name>) {
+        self.add_with(name, note, &[]);
+    }
+
     pub fn add_node(&mut self, node: &Node) {
-        self.add(&node.name, node.spec.note.as_ref());
+        self.add_with(&node.name, node.spec.note.as_ref(), &node.spec.unmodelled);
+    }
+
+    pub fn add_need(&mut self, need: &Need) {
+        self.add_with(need.name(), written(need.ask()), &need.ask().work.unmodelled);
+    }
+
+    pub fn add_work(&mut self, cluster: &Cluster, id: WorkId) {
+        let work = cluster.ask(id);
+        self.add_with(cluster.work_name(id), written(work), &work.work.unmodelled);
     }
 
     pub fn add_cluster(&mut self, cluster: &Cluster) {
-        self.add(&cluster.settings.name, cluster.settings.note.as_ref());
+        self.blanket = cluster.settings.note.clone().map(|note| (cluster.settings.name.clone(), note));
     }
 
     /// Whatever has this name.
     pub fn add_named(&mut self, cluster: &Cluster, name: &Name) {
-        self.add(name, cluster.domains.named(name).and_then(|domain| domain.spec.note.as_ref()));
-        self.add(name, cluster.jobs.named(name).and_then(|job| job.spec.note.as_ref()));
-        self.add(name, cluster.nodes.named(name).and_then(|node| node.spec.note.as_ref()));
+        let work = [cluster.domains.id(name).map(WorkId::Domain), cluster.jobs.id(name).map(WorkId::Job)];
+        work.into_iter().flatten().for_each(|id| self.add_work(cluster, id));
+        cluster.nodes.named(name).into_iter().for_each(|node| self.add_node(node));
         for group in cluster.groups.iter().filter(|(_, group)| group.has_plan()).map(|(name, _)| name) {
             self.add(name, cluster.consumer_id(group, name).and_then(|id| cluster.consumers[id].spec.note.as_ref()));
         }
     }
 
     pub fn add_losses(&mut self, cluster: &Cluster, losses: &Losses) {
-        for domain in
-            losses.down.iter().chain(&losses.degraded).chain(&losses.moved).filter_map(|&id| cluster.domains.get(id))
-        {
-            self.add(&domain.name, domain.spec.note.as_ref());
-        }
-        for job in losses.waiting.iter().chain(&losses.restarted).filter_map(|&id| cluster.jobs.get(id)) {
-            self.add(&job.name, job.spec.note.as_ref());
+        for id in losses.hurt().chain(losses.restarted.iter().copied()).filter(|&id| cluster.has_work(id)) {
+            self.add_work(cluster, id);
         }
     }
 
@@ -76,18 +106,31 @@ impl Notes {
         notes
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&Name, &Name)> {
-        self.notes.iter().flat_map(|(note, names)| names.iter().map(move |name| (name, note)))
+    /// Whose, and the note with its caveats.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        let own = self.with_caveats.iter().flat_map(|(note, names)| names.iter().map(move |name| (&**name, &**note)));
+        own.chain(self.blanket.iter().map(|(name, note)| (&**name, &**note)))
     }
 
-    pub fn page(&self) -> Page {
+    fn page_of<N: AsRef<str>>(&self, notes: &IndexMap<N, IndexSet<Name>>) -> Page {
         let mut page = Page::default();
-        for (note, names) in self.notes.iter().take(MOST_SHOWN) {
-            page.say(Tone::Warning, format!("note on {}: {note}", some_of(names, 4)));
+        for (note, names) in notes.iter().take(MOST_SHOWN) {
+            page.say(Tone::Warning, format!("note on {}: {}", some_of(names, 4), note.as_ref()));
         }
-        if let Some(more @ 1..) = self.notes.len().checked_sub(MOST_SHOWN) {
+        if let Some(more @ 1..) = notes.len().checked_sub(MOST_SHOWN) {
             page.say(Tone::Warning, format!("and {}, which --json lists", counted(more as u64, "more note")));
         }
+        self.blanket.iter().for_each(|(name, note)| page.say(Tone::Blanket, format!("note on {name}: {note}")));
         page
+    }
+
+    /// For a verdict, which names a caveat only if it rests on it.
+    pub fn page(&self) -> Page {
+        self.page_of(&self.written)
+    }
+
+    /// For a description.
+    pub fn page_with_caveats(&self) -> Page {
+        self.page_of(&self.with_caveats)
     }
 }

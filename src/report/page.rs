@@ -9,6 +9,10 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
+    /// An answer that rests on something that is not modelled.
+    Unsure,
+    /// The cluster's own note, which goes with many answers and is shown with the first.
+    Blanket,
     Heading,
 }
 
@@ -34,6 +38,12 @@ pub enum Block {
 
 #[derive(Clone, Debug, Default)]
 pub struct Page(pub Vec<Block>);
+
+impl Block {
+    fn is_blanket_note(&self) -> bool {
+        matches!(self, Self::Line(Line { tone: Tone::Blanket, .. }))
+    }
+}
 
 impl Table {
     pub fn new(titles: &[&'static str]) -> Self {
@@ -108,6 +118,15 @@ impl Page {
 
     pub fn append(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+
+    pub fn has_blanket_note(&self) -> bool {
+        self.0.iter().any(Block::is_blanket_note)
+    }
+
+    pub fn without_blanket_note(mut self) -> Self {
+        self.0.retain(|block| !block.is_blanket_note());
+        self
     }
 
     /// Adds another page, two columns in.

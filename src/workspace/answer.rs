@@ -1,19 +1,23 @@
 //! What a request comes to, before anybody words it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::LogEntry;
+use crate::engine::caveats::Unsure;
 use crate::engine::event::Events;
 use crate::engine::jobs::JobSpec;
+use crate::engine::place::WorkId;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::language::request::Listing;
 use crate::plan::capabilities::Capability;
+use crate::plan::comeback::comeback;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchase;
-use crate::plan::survive::Failure;
+use crate::plan::survive::{Failure, unsure_of};
 
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -54,6 +58,8 @@ pub struct Accepted {
     pub before: Cluster,
     pub after: Cluster,
     pub events: Events,
+    pub victims: BTreeSet<Name>,
+    pub unsure: Unsure,
     pub dry_run: bool,
     /// What `rebalance` did.
     pub steps: Option<Vec<Command>>,
@@ -67,6 +73,8 @@ impl Accepted {
             before: before.clone(),
             after: outcome.cluster,
             events: outcome.events,
+            victims: outcome.victims,
+            unsure: outcome.unsure,
             dry_run: false,
             steps: None,
             travelled: None,
@@ -125,6 +133,35 @@ impl Answer {
     /// The refusal that this is, or that it explains.
     pub fn refusal(&self) -> Option<&Arc<Refused>> {
         if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self { Some(refused) } else { None }
+    }
+
+    /// What it rests on that is not modelled.
+    pub fn unsure(&self) -> Unsure {
+        match self {
+            Self::Accepted(accepted) => accepted.unsure.clone(),
+            Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) => refused.refusal.unsure(),
+            Self::Why(Subject::Domain(id), cluster) => {
+                comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
+            }
+            Self::Why(Subject::Job(id), cluster) => {
+                let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
+                started.map(|it| it.unsure).unwrap_or_default()
+            }
+            Self::Fit(_, fit, _) => fit.unsure.clone(),
+            Self::Survive(failures, _) => unsure_of(failures),
+            Self::Grow(purchases, _) => purchases.iter().map(|purchase| &purchase.unsure).collect(),
+            Self::Capabilities(all, _) => all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect(),
+            Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
+            | Self::Listing(..)
+            | Self::Events(..)
+            | Self::Size(..)
+            | Self::Diff(..)
+            | Self::Report(_)
+            | Self::Wrote(_)
+            | Self::WouldReplace(_)
+            | Self::Replayed(_)
+            | Self::Discarded(_) => Unsure::default(),
+        }
     }
 
     /// The code of a refusal, or of a check that found something.

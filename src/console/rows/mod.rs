@@ -261,7 +261,7 @@ pub fn list(pane: Pane, list: &List, workspace: &Workspace, outlook: &Outlook, b
             let severity = |failure| {
                 [Tone::Bad, Tone::Warning]
                     .iter()
-                    .position(|&tone| tone == crate::report::plans::harm(failure).0)
+                    .position(|&tone| tone == crate::report::survival::result(failure).0)
                     .unwrap_or(2)
             };
             match order {

@@ -149,14 +149,26 @@ fn a_failure_is_explained_with_the_clusters_note() {
 }
 
 #[test]
-fn the_clusters_note_stands_under_every_count_and_result() {
-    let open =
-        |note: &str| Console::file(&format!("cluster.note = '{note}'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'"));
-    let count =
-        |screen: String, words: &str| screen.lines().filter(|line| line.contains('╰') && line.contains(words)).count();
-    assert_eq!(count(open("load unknown").sized(80, 24).press("6").screen(), "load unknown"), 2);
-    assert_eq!(count(open("load unknown").sized(160, 50).press("4").screen(), "load unknown"), 1);
-    assert_eq!(count(open(&["load unknown"; 9].join(", ")).sized(80, 24).press("6").screen(), "see notes"), 2);
+fn the_clusters_note_is_shown_on_opening_and_not_under_verdicts() {
+    let mut console = Console::file("cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'");
+    console.shows("Note: load unknown").press(":create d").shows("✓ Accepted").lacks("load unknown");
+}
+
+#[test]
+fn an_unsure_verdict_says_probably_and_why() {
+    let nodes = "[[node]]\nname = 'n[1-3]'\ncores = 8\nmemory = '8G'\n";
+    let mut console =
+        Console::file(&format!("{nodes}[[job]]\nname = 'j'\nnodes = {{ n1 = 1 }}\nunmodelled = ['volume']"));
+    console.press(":node drain n2").shows("✓ Accepted").press("<Esc>:node drain n1").shows("≈ Probably accepted");
+    console.shows("unsure of j: a persistent volume").press("<Esc>6").shows("≈ probably survives").shows("✓ survives");
+}
+
+#[test]
+fn a_job_is_rescaled_and_edited_though_a_domain_has_its_name() {
+    let work = "[[domain]]\nname = 'w'\n[[job]]\nname = 'w'\ncores = 1";
+    let mut console = Console::file(&format!("[[node]]\nname = 'n'\ncores = 16\nmemory = '8G'\n{work}"));
+    console.press("4+").shows("✓ rescale w 2 --job").press("r5<Enter>").shows("5/5");
+    console.press("E<Down>2<Enter>").shows("✓ configure w --cores 2").shows("2c");
 }
 
 #[test]

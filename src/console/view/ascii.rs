@@ -2,7 +2,8 @@
 
 use ratatui::buffer::Buffer;
 
-const STAND_INS: [(&str, char); 23] = [
+const STAND_INS: &[(&str, char)] = &[
+    ("≈", '?'),
     ("╭╮╰╯├└", '+'),
     ("─", '-'),
     ("│┃", '|'),

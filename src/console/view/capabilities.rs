@@ -45,5 +45,5 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         ("stopped by", 2),
     ];
     scene.list(inner, Pane::Capabilities, &columns, rows, "Counting…".into());
-    super::plan::footnote_with_note(scene, area, Some(span("tasks; each line stands alone", theme.muted)));
+    scene.footnote(area, vec![vec![span("tasks; each line stands alone", theme.muted)]]);
 }

@@ -13,12 +13,14 @@ use crate::console::lists::Pane;
 use crate::console::rows::{RollUp, Row};
 use crate::engine::domains::{Domain, DomainState};
 use crate::engine::node::Node;
+use crate::engine::place::Ask;
 use crate::engine::table::NodeId;
 use crate::engine::units::narrow;
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{hosts, size};
 use crate::report::listings::{domain_state, replicas};
+use crate::report::notes;
 
 const MOST_COLUMNS: usize = 64;
 
@@ -156,7 +158,14 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
             plain(memory.unwrap_or_default()),
             plain(write_milli(domain.spec.threads)),
             cell(flags.into_iter().filter(|&(is, _)| is).map(|(_, words)| words).collect::<Vec<_>>().join(", "), muted),
-            cell(domain.spec.note.as_deref().unwrap_or("").chars().take(44).collect::<String>(), scene.theme.warning),
+            cell(
+                notes::of_work(Ask::replica(None, &domain.spec))
+                    .unwrap_or_default()
+                    .chars()
+                    .take(44)
+                    .collect::<String>(),
+                scene.theme.warning,
+            ),
         ];
         Some(GridRow { at: *at, is_marked: scene.is_marked(&domain.name), cells })
     };

@@ -19,13 +19,14 @@ use crate::engine::table::NodeId;
 use crate::engine::units::narrow;
 use crate::report::figures::part_of;
 use crate::report::listings::{blank_zero, node_state};
+use crate::report::refusal::cause_words;
 
 /// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why nothing can.
 pub struct Seen<'a> {
     pub now: Option<&'a Node>,
     pub node: &'a Node,
     lands: Amounts,
-    pub verdict: Option<Result<(), &'static str>>,
+    pub verdict: Option<Result<(), String>>,
     is_gone: bool,
 }
 
@@ -44,17 +45,18 @@ impl<'a> Scene<'a> {
             self.shortage(),
             self.visible(pane, self.previewed().filter_map(|name| self.then.nodes.id(name)).map(Row::Node)),
         );
-        let placer = shortage.map(|shortage| (shortage, shortage.need.placer(&shortage.at)));
+        let placer = shortage.map(|shortage| (shortage, shortage.placer()));
         let seen = |(at, row)| {
             let Row::Node(id) = row else { return None };
             let (now, then) = (self.now.nodes.get(id), self.then.nodes.get(id));
             let judged = placer.as_ref().and_then(|(shortage, placer)| {
-                Some((shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?, placer))
+                let node = shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
+                let is_judged = shortage.in_scope(id) || !matches!(shortage.scope, Scope::InPlace { .. });
+                is_judged.then(|| (shortage.causes(placer, id), placer.holds(node)))
             });
             let verdict =
-                judged.map(|(node, placer)| placer.causes(node).first().map_or(Ok(()), |cause| Err(cause.code())));
-            let lands =
-                judged.filter(|_| verdict == Some(Ok(()))).map(|(node, placer)| placer.holds(node)).unwrap_or_default();
+                judged.as_ref().map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_words(cause))));
+            let lands = judged.filter(|(causes, _)| causes.is_empty()).map(|(_, holds)| holds).unwrap_or_default();
             Some((at, id, Seen { now, node: then.or(now)?, lands, verdict, is_gone: then.is_none() }))
         };
         rows.into_iter().filter_map(seen).collect()
@@ -97,9 +99,9 @@ impl<'a> Scene<'a> {
 
     /// Under a refusal: a mark for each node, and the first test that it fails.
     pub fn verdict_cells(&self, seen: &Seen<'_>) -> [Cell; 2] {
-        match seen.verdict {
+        match &seen.verdict {
             Some(Ok(())) => [cell("✓", self.theme.good), cell("fits", self.theme.good)],
-            Some(Err(cause)) => [cell("✗", self.theme.bad), cell(cause.replace('_', " "), self.theme.bad)],
+            Some(Err(cause)) => [cell("✗", self.theme.bad), cell(cause.clone(), self.theme.bad)],
             None => [plain(""), plain("")],
         }
     }

@@ -1,21 +1,21 @@
 //! The Plan tab: which failures hurt, the room that is left, and what a rebalance would do.
 
+use std::collections::BTreeSet;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::text::Span;
 
 use super::grid::{GridRow, cell, plain, terse};
 use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::lists::Pane;
 use crate::console::rows::Row;
-use crate::language::text::printable;
+use crate::engine::settings::Keyword;
 use crate::plan::fit::Fit;
 use crate::report::figures::{progress, some_of};
 use crate::report::page::Tone;
-use crate::report::plans::{
-    domain_names, fit_count, fit_limit, harm, has_notes, job_names, restarts, stranded, unit_size,
-};
+use crate::report::plans::{fit_count, fit_limit, stranded, unit_size};
+use crate::report::survival::{self, names};
 
 /// `is_next` if this is what the background is working on.
 fn pending(scene: &Scene<'_>, doing: &str, is_next: bool) -> String {
@@ -34,31 +34,53 @@ pub fn failures(scene: &mut Scene<'_>, area: Rect) {
     };
     let row = |(at, row): (Option<usize>, Row)| {
         let (failure, cluster) = (outlook.failure(&row)?, &outlook.cluster);
-        let ((tone, result), losses, most) = (harm(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
+        let ((tone, result), losses, most) =
+            (survival::result(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
 
+        let glyph = match tone {
+            Tone::Good => "✓",
+            Tone::Unsure => "≈",
+            _ => "✗",
+        };
         let cells = vec![
             plain(&*failure.name),
-            cell(format!("{} {result}", if tone == Tone::Good { "✓" } else { "✗" }), theme.tone(tone)),
-            cell(some_of(domain_names(cluster, &losses.down), most), theme.bad),
-            plain(some_of(domain_names(cluster, &losses.degraded), most)),
-            plain(some_of(job_names(cluster, &losses.waiting), most)),
-            cell(some_of(restarts(cluster, losses), most), theme.muted),
-            cell(if has_notes(cluster, failure) { "see notes" } else { "" }, theme.warning),
+            cell(format!("{glyph} {result}"), theme.tone(tone)),
+            cell(some_of(names(cluster, &losses.down), most), theme.bad),
+            plain(some_of(names(cluster, &losses.degraded), most)),
+            plain(some_of(names(cluster, &losses.waiting), most)),
+            cell(some_of(names(cluster, &losses.restarted), most), theme.muted),
+            cell(
+                some_of(
+                    failure.unsure.iter().map(|(_, caveat)| caveat.word().replace('_', " ")).collect::<BTreeSet<_>>(),
+                    most,
+                ),
+                theme.unsure,
+            ),
         ];
         Some(GridRow { at, is_marked: false, cells })
     };
     let rows = scene.visible(Pane::Failures, std::iter::empty()).into_iter().filter_map(row).collect();
-    let columns =
-        [("node", 0), ("result", 0), ("down", 0), ("degraded", 0), ("waiting", 0), ("only restarts", 2), ("", 1)];
+    let columns = [
+        ("node", 0),
+        ("result", 0),
+        ("down", 0),
+        ("degraded", 0),
+        ("waiting", 0),
+        ("only restarts", 2),
+        ("unsure of", 1),
+    ];
     scene.list(inner, Pane::Failures, &columns, rows, headline.clone());
-    footnote_with_note(scene, area, Some(span(headline.clone(), theme.tone(*tone))));
+    scene.footnote(area, vec![vec![span(headline.clone(), theme.tone(*tone))]]);
 }
 
 pub fn room(scene: &mut Scene<'_>, area: Rect) {
     let (inner, outlook, theme) = (scene.list_frame(area, Pane::Room, "Room left"), &scene.app.outlook, scene.theme);
     let Some(room) = &outlook.room else { return scene.remark(inner, pending(scene, "Counting", false)) };
-    let count =
-        |fit: &Fit| cell(fit_count(fit), if fit.count == Some(0) { theme.warning } else { Style::new().bold() });
+    let count = |fit: &Fit| match fit.count {
+        Some(0) => cell(fit_count(fit), theme.warning),
+        _ if fit.unsure.is_empty() => cell(fit_count(fit), Style::new().bold()),
+        _ => cell(fit_count(fit), theme.unsure.bold()),
+    };
     let row = |(at, row): (Option<usize>, Row)| {
         let Row::Room(nth) = row else { return None };
         let room = room.get(nth)?;
@@ -89,7 +111,7 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
     ];
     scene.list(inner, Pane::Room, &columns, rows, "There are no nodes, so there is no room.".into());
     if outlook.rebalance.is_some() && outlook.progress().is_some() {
-        footnote_with_note(scene, area, Some(span(pending(scene, "Trying each count", true), theme.muted)));
+        scene.footnote(area, vec![vec![span(pending(scene, "Trying each count", true), theme.muted)]]);
     } else {
         room_footnote(scene, area);
     }
@@ -99,17 +121,12 @@ pub fn room(scene: &mut Scene<'_>, area: Rect) {
 pub fn room_footnote(scene: &mut Scene<'_>, area: Rect) {
     let outlook = &scene.app.outlook;
     let ignores_shares = outlook.room.iter().flatten().any(|room| room.unit.ignores_shares(&outlook.cluster));
-    footnote_with_note(scene, area, ignores_shares.then(|| span("shares may allow fewer tasks", scene.theme.muted)));
-}
-
-/// The cluster's note is a caveat on every count and result. It comes first, so that a narrow pane keeps it.
-pub fn footnote_with_note(scene: &mut Scene<'_>, area: Rect, remark: Option<Span<'static>>) {
-    let room = Scene::footnote_room(area).saturating_sub(remark.as_ref().map_or(0, |remark| remark.width() + 2));
-    let note = scene.app.outlook.cluster.settings.note.as_deref().map(|note| {
-        let whole = span(printable(note), scene.theme.warning);
-        if whole.width() <= room { whole } else { span("see notes", scene.theme.warning) }
-    });
-    scene.footnote(area, note.into_iter().chain(remark).map(|part| vec![part]).collect());
+    let is_unsure = outlook.room.iter().flatten().any(|room| !room.now.unsure.is_empty());
+    let remarks = [
+        is_unsure.then(|| span("≈ probably", scene.theme.unsure)),
+        ignores_shares.then(|| span("shares may allow fewer tasks", scene.theme.muted)),
+    ];
+    scene.footnote(area, remarks.into_iter().flatten().map(|remark| vec![remark]).collect());
 }
 
 pub fn rebalance(scene: &mut Scene<'_>, area: Rect) {

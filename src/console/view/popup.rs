@@ -8,7 +8,7 @@ use super::scene::{Scene, span};
 use crate::console::keymap::Action;
 use crate::console::rows::Row;
 use crate::language::text::{printable, thousands};
-use crate::report::{plans, pool};
+use crate::report::{pool, survival};
 
 /// Only this many lines are measured for the popup's size.
 const MEASURED: usize = 200;
@@ -54,7 +54,7 @@ pub fn details(scene: &mut Scene<'_>, area: Rect) {
     let more = format!(" {} shows all", scene.key(Action::Explain));
     let selection = app.pane().and_then(|pane| app.lists[pane].selection());
     if let Some(failure) = selection.and_then(|row| app.outlook.failure(row)) {
-        scene.text(inner, &plans::failure(&app.outlook.cluster, failure).lines(), &more);
+        scene.text(inner, &survival::failure(&app.outlook.cluster, failure).lines(), &more);
         return;
     }
     if let Some(Row::DeadSlots(group)) = selection {

@@ -28,7 +28,7 @@ pub fn nodes(scene: &mut Scene<'_>, area: Rect) {
         let node = seen.node;
         let is_next = |&(_, &kind): &(_, &JobType)| {
             let spec = JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() };
-            Placer::new(scene.then, Ask::task(None, &spec)).pick(1) == [id]
+            Placer::new(scene.then, Ask::task(None, &spec)).place(1).nodes == [id]
         };
         let next = match &SHORT.iter().zip(JobType::ALL).filter(is_next).map(|(short, _)| *short).collect::<Vec<_>>()[..]
         {

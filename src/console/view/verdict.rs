@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::scene::{Scene, below, span};
 use crate::console::keymap::Action;
-use crate::console::verdict::State;
+use crate::console::verdict::{Preview, State};
 use crate::report::figures::progress;
 use crate::report::fixes;
 use crate::report::page::{self, Tone};
@@ -48,18 +48,24 @@ fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
     lines
 }
 
+fn accepted(preview: &Preview) -> (Tone, &'static str) {
+    if preview.is_sure { (Tone::Good, "✓ Accepted") } else { (Tone::Unsure, "≈ Probably accepted") }
+}
+
 pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
-    let full_fits = verdict.lines[0]
-        .iter()
-        .all(|line| Span::raw(&line.text).width() + 4 <= area.width.into() || line.tone == Tone::Warning);
+    let full_fits = verdict.lines[0].iter().all(|line| {
+        Span::raw(&line.text).width() + 4 <= area.width.into() || matches!(line.tone, Tone::Warning | Tone::Unsure)
+    });
     let details = &verdict.lines[usize::from(!full_fits)][..];
     let (tone, headline, lines) = match (&verdict.state, verdict.offer()) {
         (_, Some(offer)) => {
-            (Tone::Good, format!("✓ Accepted with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
+            let (tone, word) = accepted(&offer.preview);
+            (tone, format!("{word} with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
         }
-        (State::Accepted(_), _) => (Tone::Good, "✓ Accepted.".into(), details),
-        (State::Refused { headline, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
+        (State::Accepted(preview), _) => (accepted(preview).0, format!("{}.", accepted(preview).1), details),
+        (State::Refused { headline, is_sure: true, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
+        (State::Refused { headline, .. }, _) => (Tone::Unsure, format!("≈ Probably refused. {headline}"), details),
         (State::Invalid(error), _) => (Tone::Warning, error.trim_start_matches("--").to_owned(), details),
         _ => (
             Tone::Muted,
@@ -70,7 +76,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let inner = scene.frame(
         area,
         span(title, Style::new().bold()).into(),
-        if matches!(tone, Tone::Good | Tone::Bad) { theme.tone(tone) } else { theme.border },
+        if matches!(tone, Tone::Good | Tone::Bad | Tone::Unsure) { theme.tone(tone) } else { theme.border },
     );
     let rows = scene.wrapped(&[page::Line { tone, text: headline }], inner.width, 3);
     let rest = below(inner, rows.len());

@@ -5,9 +5,11 @@ use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::cluster::Template;
 use crate::engine::command::{DomainVerb, EditVerb};
-use crate::engine::diagnosis::{Need, Scope, Shortage};
+use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
+use crate::engine::ledger::Entry;
 use crate::engine::limits::{self, Limit};
+use crate::engine::place::{Placement, WorkId};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Spec};
 use crate::engine::table::{DomainId, NodeId};
@@ -45,10 +47,6 @@ impl Cluster {
         select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
     }
 
-    pub(super) fn shortage(&self, domain: &Domain, scope: Scope, wanted: u64, fit: usize) -> Box<Shortage> {
-        Box::new(Shortage { at: self.clone(), need: Need::Replica(domain.clone()), scope, wanted, fit: fit as u64 })
-    }
-
     pub fn check_threads(&self, domain: &Name, spec: &DomainSpec) -> Result<(), Refusal> {
         let minimum = self.settings.min_threads;
         if spec.threads < minimum {
@@ -67,20 +65,22 @@ impl Cluster {
             wanted if wanted > zones && spec.spread == Spread::Zone => (true, zones),
             _ => return Ok(()),
         };
-        let shortage = self.shortage(domain, Scope::Group, spec.replicas - domain.hosts.len() as u64, 0);
+        let wanted = spec.replicas - domain.hosts.len() as u64;
+        let shortage =
+            Box::new(Shortage::after(self, Need::Replica(domain.clone()), wanted, self.pick_nodes(domain, wanted)));
         Err(Refusal::TooFewPlaces { zones, has, shortage })
     }
 
     /// Nodes for `count` more replicas, all or none.
-    pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Vec<NodeId>, Refusal> {
-        match self.pick_nodes(domain, count) {
-            picks if picks.len() as u64 == count => Ok(picks),
-            picks => Err(Refusal::NoCapacity(self.shortage(domain, Scope::Group, count, picks.len()))),
+    pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Placement, Refusal> {
+        match self.replica_placer(domain).place(count) {
+            placement if placement.nodes.len() as u64 == count => Ok(placement),
+            placement => Err(Shortage::after(self, Need::Replica(domain.clone()), count, placement.nodes).into()),
         }
     }
 
     /// Where a domain that is on no node would go, or why it would be refused.
-    pub fn admit(&self, domain: &Domain) -> Result<Vec<NodeId>, Refusal> {
+    pub fn admit(&self, domain: &Domain) -> Result<Placement, Refusal> {
         self.check_threads(&domain.name, &domain.spec)?;
         self.check_places(domain)?;
         self.require_nodes(domain, domain.spec.replicas)
@@ -102,6 +102,7 @@ impl Change<'_> {
         }
         let domain = Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
         let id = self.cluster.domains.push(name.clone(), domain);
+        self.post_work(WorkId::Domain(id), Entry::Add);
         self.edit_domain(id, |_| {});
         self.tell(EventKind::DomainCreated, name, None);
         Ok(id)
@@ -114,24 +115,24 @@ impl Change<'_> {
         self.cluster.check_threads(name, &domain.spec)?;
         self.cluster.check_places(domain)?;
         named.into_iter().try_for_each(|node| self.place_named(id, node))?;
-        self.complete(id)
+        self.place_more(id, self.cluster.domains[id].missing())
     }
 
     /// Tests a node that a command names, as a file does not.
     fn place_named(&mut self, id: DomainId, node: NodeId) -> Result<(), Refusal> {
         let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
         if cluster.replica_placer(domain).room(&cluster.nodes[node]).count == 0 {
-            return Err(Refusal::NoCapacity(cluster.shortage(domain, Scope::Named(vec![node]), 1, 0)));
+            let need = Need::Replica(domain.clone());
+            return Err(Shortage::new(cluster, need, Scope::Named(vec![node]), Progress::none_of(1)).into());
         }
         self.place_replicas(id, &[node]);
         Ok(())
     }
 
-    /// Places all that an active domain lacks, or refuses.
-    pub(super) fn complete(&mut self, id: DomainId) -> Result<(), Refusal> {
-        let domain = &self.cluster.domains[id];
-        let picks = self.cluster.require_nodes(domain, domain.missing())?;
-        self.place_replicas(id, &picks);
+    /// Places `count` more replicas, or refuses.
+    pub(super) fn place_more(&mut self, id: DomainId, count: u64) -> Result<(), Refusal> {
+        let nodes = self.make_way(self.cluster.require_nodes(&self.cluster.domains[id], count)?);
+        self.place_replicas(id, &nodes);
         Ok(())
     }
 
@@ -155,6 +156,7 @@ impl Change<'_> {
             DomainVerb::Disable => self.deactivate(id, DomainState::Disabled, EventKind::Disabled),
             DomainVerb::Delete => {
                 self.deactivate(id, DomainState::Disabled, EventKind::DomainDeleted);
+                self.post_work(WorkId::Domain(id), Entry::Remove);
                 self.cluster.domains.remove(&name);
             }
             DomainVerb::Query if self.cluster.domains[id].is_active() => {
@@ -162,10 +164,11 @@ impl Change<'_> {
                 self.tell(EventKind::Queried, &name, None);
             }
             DomainVerb::Wake | DomainVerb::Query | DomainVerb::Enable => {
-                let picks = self.cluster.admit(&self.cluster.domains[id])?;
+                let placement = self.cluster.admit(&self.cluster.domains[id])?;
                 self.edit_domain(id, |domain| (domain.spec.state, domain.timers.queried) = (DomainState::Active, now));
                 self.tell(if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken }, &name, None);
-                self.place_replicas(id, &picks);
+                let nodes = self.make_way(placement);
+                self.place_replicas(id, &nodes);
             }
         }
         Ok(())

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::change::Change;
 use crate::engine::command::DomainVerb;
-use crate::engine::diagnosis::{Cause, Scope};
 use crate::engine::event::EventKind;
-use crate::engine::ledger::{Entry, Resource};
+use crate::engine::ledger::Entry;
+use crate::engine::place::{Ask, WorkId};
 use crate::engine::settings::Spec;
 use crate::engine::table::DomainId;
 use crate::engine::units::Decimal;
@@ -59,7 +59,7 @@ impl Change<'_> {
         let displaced = self.displace(id, &spec);
         let grows = spec.replicas > old.replicas;
         let needs_places = grows || (spec.spread, &spec.group) != (old.spread, &old.group);
-        self.resize_in_place(id, spec)?;
+        let displaced = displaced + self.swap_keys(id, spec)?;
 
         let domain = &self.cluster.domains[id];
         if needs_places {
@@ -70,12 +70,7 @@ impl Change<'_> {
             return self.act_on_domain(verb, id);
         }
         self.elect(id);
-        if grows {
-            return self.complete(id);
-        }
-        let picks = self.cluster.require_nodes(&self.cluster.domains[id], displaced)?;
-        self.place_replicas(id, &picks);
-        Ok(())
+        self.place_more(id, if grows { self.cluster.domains[id].missing() } else { displaced })
     }
 
     /// Missing replicas go first, for free; then the followers on the nodes with least free memory.
@@ -106,41 +101,28 @@ impl Change<'_> {
         hosts.len() as u64
     }
 
-    /// Swaps the keys under the replicas where they stand, each tested as if it had left.
-    fn resize_in_place(&mut self, id: DomainId, spec: DomainSpec) -> Result<(), Refusal> {
-        let (now, Domain { spec: old, hosts, .. }) = (self.cluster.now(), self.cluster.domains[id].clone());
-        for &host in &hosts {
-            self.post_replica(id, host, Entry::Remove, false);
-        }
+    /// Swaps the keys under the replicas where they stand. Takes off those that a new rule rules out, and says how many.
+    fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
+        let (now, old, work) = (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
+        old.hosts.iter().for_each(|&host| self.post_resident(work, host, Entry::Remove, false));
+        self.post_work(work, Entry::Remove);
         self.edit_domain(id, |domain| {
-            if spec.traffic != old.traffic {
+            if spec.traffic != old.spec.traffic {
                 domain.timers.traffic_from = now;
             }
             domain.spec = spec;
         });
-        let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
-        let replica = cluster.replica_placer(domain);
-        let (mut grew, mut failing) = (BTreeSet::new(), 0);
-        for node in hosts.iter().map(|&host| &cluster.nodes[host]) {
-            let (was, is) = (old.holds(node, &cluster.settings), replica.holds(node));
-            let firmed = old.oversubscribe && !domain.spec.oversubscribe;
-            let here =
-                [(Resource::Memory, is.memory > was.memory), (Resource::Threads, is.threads > was.threads || firmed)];
-            let fails =
-                |cause: &Cause| matches!(cause, Cause::Short { resource, .. } if here.contains(&(*resource, true)));
-            failing += usize::from(replica.causes(node).iter().any(fails));
-            grew.extend(here.into_iter().filter(|&(_, grew)| grew).map(|(resource, _)| resource));
+        self.post_work(work, Entry::Add);
+        let restore = |change: &mut Self, host| {
+            change.post_resident(work, host, Entry::Add, false);
+            Ok(())
+        };
+        let hosts = old.hosts_from_leader().map(|host| (host, host)).collect();
+        let ruled_out = self.refit(work, Ask::replica(Some(id), &old.spec), hosts, restore)?;
+        for &host in &ruled_out {
+            restore(self, host)?;
+            self.remove_replica(id, host, EventKind::ReplicaRemoved);
         }
-        if failing > 0 {
-            let judged = Domain { hosts: Vec::new(), leader: None, ..domain.clone() };
-            let (wanted, fit) = (hosts.len() as u64, hosts.len() - failing);
-            let scope = Scope::InPlace(hosts, grew.into_iter().collect());
-            return Err(Refusal::NoCapacity(cluster.shortage(&judged, scope, wanted, fit)));
-        }
-        for &host in &hosts {
-            self.post_replica(id, host, Entry::Add, false);
-            self.opened(host);
-        }
-        Ok(())
+        Ok(ruled_out.len() as u64)
     }
 }

@@ -14,6 +14,7 @@ use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::NodeId;
 use super::units::{Bytes, CORE, Decimal, Milli, Name, Seconds, Time};
+use super::work::{WorkOptions, WorkSpec};
 use super::{Cluster, Refusal};
 
 keywords!(DomainState { Active = "active", Idle = "idle", Disabled = "disabled", });
@@ -43,7 +44,10 @@ spec!(
         protected: bool = false,
         /// Only on the way in and out; a stored domain has `hosts`.
         nodes: Vec<Name> = Vec::new(),
-    }
+        gpus: u64 = 0,
+        storage: Bytes = 0,
+        priority: i64 = 0,
+    } + work: WorkSpec, WorkOptions
 );
 
 impl DomainSpec {
@@ -61,7 +65,13 @@ impl DomainSpec {
     }
 
     pub fn holds_with(&self, footprint: Bytes, settings: &Settings) -> Amounts {
-        Amounts { memory: footprint, threads: self.threads, slots: settings.replica_slots, ..Amounts::default() }
+        Amounts {
+            memory: footprint,
+            threads: self.threads,
+            slots: settings.replica_slots,
+            gpus: self.gpus,
+            storage: self.storage,
+        }
     }
 
     /// This domain with every key that a profile sets taken from `profile`.
@@ -135,7 +145,7 @@ impl Cluster {
 
     /// Nodes for up to `count` more replicas.
     pub fn pick_nodes(&self, domain: &Domain, count: u64) -> Vec<NodeId> {
-        self.replica_placer(domain).pick(count)
+        self.replica_placer(domain).place(count).nodes
     }
 
     pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {

@@ -4,6 +4,7 @@ use super::Domain;
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
+use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Watch};
 
@@ -41,16 +42,6 @@ impl Change<'_> {
         }
     }
 
-    /// Counts one replica in or out of a node's ledger.
-    pub(super) fn post_replica(&mut self, id: DomainId, node: NodeId, entry: Entry, leads: bool) {
-        let spec = &self.cluster.domains[id].spec;
-        let (holds, shared) = (spec.holds(&self.cluster.nodes[node], &self.cluster.settings), spec.oversubscribe);
-        self.edit_node(node, |node| {
-            node.ledger.post_replica(entry, holds, shared);
-            entry.post(&mut node.ledger.leaders, leads.into());
-        });
-    }
-
     /// The first of `nodes` leads, if the domain is to have a leader and has none.
     pub(in crate::engine) fn place_replicas(&mut self, id: DomainId, nodes: &[NodeId]) {
         let Some(&first) = nodes.first() else { return };
@@ -58,7 +49,8 @@ impl Change<'_> {
         let (name, leader) = (domain.name.clone(), domain.leader.or((!domain.spec.read_only).then_some(first)));
         for &node in nodes {
             let leads = leader == Some(node);
-            self.post_replica(id, node, Entry::Add, leads);
+            self.post_resident(WorkId::Domain(id), node, Entry::Add, leads);
+            self.doubt(WorkId::Domain(id), node);
             self.cluster.replicas_by_node.insert((node, id));
             self.tell(if leads { EventKind::LeaderPlaced } else { EventKind::ReplicaPlaced }, &name, Some(node));
         }
@@ -73,7 +65,7 @@ impl Change<'_> {
     pub(in crate::engine) fn remove_replica(&mut self, id: DomainId, node: NodeId, event: EventKind) {
         let domain = &self.cluster.domains[id];
         let (name, led) = (domain.name.clone(), domain.leader == Some(node));
-        self.post_replica(id, node, Entry::Remove, led);
+        self.post_resident(WorkId::Domain(id), node, Entry::Remove, led);
         self.cluster.replicas_by_node.remove(&(node, id));
         self.edit_domain(id, |domain| {
             domain.hosts.retain(|&host| host != node);

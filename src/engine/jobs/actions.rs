@@ -1,11 +1,12 @@
 //! Submitting, finishing and releasing jobs.
 
-use super::{Job, JobOptions, JobSpec, JobType, Stop};
+use super::{Job, JobOptions, JobSpec, Stop};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
-use crate::engine::diagnosis::Scope;
+use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
-use crate::engine::ledger::Entry;
+use crate::engine::place::WorkId;
+
 use crate::engine::limits::{self, Limit};
 use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};
@@ -27,10 +28,7 @@ impl Change<'_> {
         let spec = JobSpec { nodes: Vec::new(), ..spec };
         let job = Job { name: name.clone(), spec, running: 0, consumer, line: None };
         let id = cluster.jobs.push(name.clone(), job);
-        self.post_job(id, Entry::Add);
-        self.join_class(id);
-        self.requeue(id);
-        self.unsettled.queue = true;
+        self.enter_job(id);
         self.tell(EventKind::JobSubmitted, name, None);
         Ok(id)
     }
@@ -41,13 +39,28 @@ impl Change<'_> {
         options: &JobOptions,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        let spec = self.cluster.job_spec(options)?;
-        let may_wait = spec.hold || queue.unwrap_or(spec.kind == JobType::Asynchronous);
-        let named = self.cluster.pinned_tasks(&spec)?;
+        self.submit_spec(name, self.cluster.job_spec(options)?, queue)
+    }
+
+    pub(super) fn submit_spec(&mut self, name: &Name, spec: JobSpec, queue: Option<bool>) -> Result<(), Refusal> {
+        let (may_wait, count, named) = (spec.may_wait(queue), spec.count, self.cluster.pinned_tasks(&spec)?);
         let id = self.insert_job(name, spec)?;
-        self.start_named(id, &named)?;
+        self.start_named(id, &named).map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
         self.settle();
-        self.cluster.obstacle(&self.cluster.jobs[id]).filter(|_| !may_wait).map_or(Ok(()), Err)
+        let job = &self.cluster.jobs[id];
+        let obstacle = (!may_wait).then(|| self.cluster.obstacle(job)).flatten();
+        obstacle.map_or(Ok(()), Err)
+    }
+
+    /// Starts a task on a node that a command names, if it passes.
+    pub(super) fn start_on(&mut self, id: JobId, node: NodeId) -> Result<(), Refusal> {
+        let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
+        if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
+            let need = Need::of(cluster, WorkId::Job(id));
+            return Err(Shortage::new(cluster, need, Scope::Named(vec![node]), Progress::none_of(1)).into());
+        }
+        self.start_task(id, node, self.cluster.now());
+        Ok(())
     }
 
     /// Starts tasks on the nodes that a command names, with every test that any other task would meet.
@@ -60,10 +73,7 @@ impl Change<'_> {
             if !job.spec.gang || job.running == 0 {
                 cluster.check_limits(job)?;
             }
-            if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
-                return Err(cluster.task_shortage(job, Scope::Named(vec![node]), job.running));
-            }
-            self.start_task(id, node, self.cluster.now());
+            self.start_on(id, node)?;
         }
         Ok(())
     }

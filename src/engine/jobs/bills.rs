@@ -156,6 +156,24 @@ impl Change<'_> {
         }
     }
 
+    /// The account of a job's running tasks, and what they have come to so far.
+    pub(super) fn running_bill(&self, job: JobId) -> (Account, Charge) {
+        (Account::of(&self.cluster.jobs[job]), self.cluster.running_charge(job))
+    }
+
+    /// After a job's keys have changed, keeps the past of its tasks on the account and at the cost that it had.
+    pub(super) fn book_revised(&mut self, job: JobId, was: (Account, Charge)) {
+        let is = self.running_bill(job);
+        if was != is {
+            for (account, charge) in [was, (is.0, Charge::default().minus(is.1))] {
+                if charge != Charge::default() {
+                    let booked = self.cluster.booked.entry(account).or_default();
+                    *booked = booked.plus(charge);
+                }
+            }
+        }
+    }
+
     /// Takes a bill up to now, once the tasks that run are there.
     pub(in crate::engine) fn restore_bill(&mut self, account: Account, charge: Charge) {
         let running = self.cluster.job_of(&account).map(|job| self.cluster.running_charge(job));

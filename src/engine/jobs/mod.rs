@@ -3,9 +3,11 @@
 mod actions;
 mod admission;
 pub mod bills;
+mod configure;
 mod cost;
 pub mod drf;
 mod placeable;
+mod resolve;
 mod tasks;
 
 use std::collections::BTreeMap;
@@ -24,6 +26,7 @@ use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::{ConsumerId, JobId, NodeId};
 use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Seconds, Time};
+use super::work::{WorkOptions, WorkSpec};
 use super::{Cluster, Refusal};
 
 keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
@@ -65,7 +68,8 @@ spec!(
         protected: bool = false,
         /// Only on the way in and out; a stored job has tasks.
         nodes: Vec<(Name, u64)> = Vec::new(),
-    }
+        service: bool = false,
+    } + work: WorkSpec, WorkOptions
 );
 
 impl JobSpec {
@@ -97,6 +101,11 @@ impl JobSpec {
     /// For an hour; `None` on a node with no price.
     pub fn cost(&self, node: &Node, settings: &Settings) -> Option<Decimal> {
         cost::cost(self, node, settings.drf_rounding)
+    }
+
+    /// Whether a command that cannot start its tasks leaves them waiting, if it does not say.
+    pub fn may_wait(&self, queue: Option<bool>) -> bool {
+        self.hold || queue.unwrap_or(self.kind == JobType::Asynchronous)
     }
 
     /// How many tasks must start at once.

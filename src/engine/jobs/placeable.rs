@@ -8,11 +8,12 @@ use imbl::OrdSet;
 
 use super::{Job, JobSpec, JobType};
 use crate::engine::change::Change;
-use crate::engine::diagnosis::Cause;
+use crate::engine::labels::Selector;
 use crate::engine::ledger::{Amounts, Ledger};
 use crate::engine::node::Node;
-use crate::engine::place::{Ask, Placer};
+use crate::engine::place::{Ask, Concern, Placer};
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::work::Resources;
 use crate::engine::{Cluster, Name};
 
 /// All that decides whether an empty node could take a job's tasks.
@@ -21,6 +22,8 @@ pub struct Class {
     group: Name,
     request: Amounts,
     on: Vec<Name>,
+    selector: Selector,
+    resources: Resources,
     kind: JobType,
     drf: bool,
     /// How many nodes it needs at once.
@@ -38,7 +41,16 @@ pub struct Members {
 impl Class {
     pub fn of(spec: &JobSpec) -> Self {
         let JobSpec { kind, drf, .. } = *spec;
-        Self { group: spec.group.clone(), request: spec.request(), on: spec.on.clone(), kind, drf, batch: spec.batch() }
+        Self {
+            group: spec.group.clone(),
+            request: spec.request(),
+            on: spec.on.clone(),
+            selector: spec.work.selector.clone(),
+            resources: spec.work.resources.clone(),
+            kind,
+            drf,
+            batch: spec.batch(),
+        }
     }
 }
 
@@ -46,8 +58,8 @@ impl Cluster {
     /// If it were up, and empty.
     fn could_take(&self, node: &Node, spec: &JobSpec) -> bool {
         let empty = || Node { ledger: Ledger::default(), ..node.clone() };
-        let is_state = |cause: &Cause| matches!(cause, Cause::Down | Cause::Cordoned);
-        node.spec.group == spec.group && Placer::new(self, Ask::task(None, spec)).causes(&empty()).iter().all(is_state)
+        let placer = || Placer::heeding(self, Ask::task(None, spec), &[Concern::Machine]);
+        node.spec.group == spec.group && placer().room(&empty()).count > 0
     }
 
     fn find_proof(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {

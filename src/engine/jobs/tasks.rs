@@ -5,22 +5,17 @@ use super::{Task, TaskId};
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
+use crate::engine::place::WorkId;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Ended,
-    /// Its node was lost or drained.
+    /// Its node was lost or drained, or it must move.
     PutBack,
     Reclaimed,
-}
-
-fn post_key<K: Ord + Clone>(entry: Entry, set: &mut imbl::OrdSet<K>, key: K) {
-    match entry {
-        Entry::Add => set.insert(key),
-        Entry::Remove => set.remove(&key),
-    };
+    Preempted,
 }
 
 impl Change<'_> {
@@ -35,6 +30,23 @@ impl Change<'_> {
             let consumer = self.cluster.consumers.edit(consumer);
             entry.post(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
         }
+    }
+
+    /// Counts a job in everywhere, while none of its tasks is counted.
+    pub(super) fn enter_job(&mut self, id: JobId) {
+        self.post_work(WorkId::Job(id), Entry::Add);
+        self.post_job(id, Entry::Add);
+        self.join_class(id);
+        self.requeue(id);
+        self.unsettled.queue = true;
+    }
+
+    /// The reverse, so that any of its keys may change.
+    pub(super) fn withdraw_job(&mut self, id: JobId) {
+        self.dequeue(id);
+        self.leave_class(id);
+        self.post_job(id, Entry::Remove);
+        self.post_work(WorkId::Job(id), Entry::Remove);
     }
 
     /// Changes a job's count and hold. A job goes with its last task.
@@ -53,6 +65,7 @@ impl Change<'_> {
         if count == 0 {
             self.book(id, Charge::default());
             let name = self.cluster.jobs[id].name.clone();
+            self.post_work(WorkId::Job(id), Entry::Remove);
             self.cluster.jobs.remove(&name);
             self.tell(EventKind::JobFinished, &name, None);
         } else if changes_class {
@@ -74,25 +87,25 @@ impl Change<'_> {
         }
     }
 
-    fn post_task(&mut self, id: TaskId, task: Task, entry: Entry) {
+    pub(super) fn post_task(&mut self, id: TaskId, task: Task, entry: Entry) {
         let cluster = &mut self.cluster;
         entry.post(&mut cluster.jobs.edit(task.job).running, 1);
         let job = &cluster.jobs[task.job];
-        let (holds, kind) = (job.spec.holds(&cluster.nodes[task.node], &cluster.settings), job.spec.kind);
-        post_key(entry, &mut cluster.tasks_by_node, (task.node, id));
-        post_key(entry, &mut cluster.tasks_by_job, (task.job, id));
+        let (slots, kind) = (job.spec.task_slots(), job.spec.kind);
+        entry.post_member(&mut cluster.tasks_by_node, (task.node, id));
+        entry.post_member(&mut cluster.tasks_by_job, (task.job, id));
         if let Some(duration) = job.spec.duration {
-            post_key(entry, &mut cluster.task_ends, (task.started + duration, id));
+            entry.post_member(&mut cluster.task_ends, (task.started + duration, id));
         }
         if let Some(user) = &job.spec.user {
-            let slots = cluster.user_slots.entry((user.clone(), kind)).or_default();
-            entry.post(slots, holds.slots);
-            if *slots == 0 {
+            let running = cluster.user_slots.entry((user.clone(), kind)).or_default();
+            entry.post(running, slots);
+            if *running == 0 {
                 cluster.user_slots.remove(&(user.clone(), kind));
             }
         }
         if let Some(leaf) = job.consumer {
-            post_key(entry, &mut cluster.tasks_by_consumer, (leaf, id));
+            entry.post_member(&mut cluster.tasks_by_consumer, (leaf, id));
             let reviewed = self.unsettled.uses.entry(job.spec.group.clone()).or_default();
             if cluster.unplaceable.contains(&task.job) {
                 // Such a task is demand only while it runs.
@@ -101,12 +114,12 @@ impl Change<'_> {
             let mut next = Some(leaf);
             while let Some(id) = next {
                 let consumer = cluster.consumers.edit(id);
-                entry.post(&mut consumer.used, holds.slots);
+                entry.post(&mut consumer.used, slots);
                 next = consumer.parent;
                 reviewed.insert(id);
             }
         }
-        self.edit_node(task.node, |node| node.ledger.post_task(entry, holds, kind));
+        self.post_resident(WorkId::Job(task.job), task.node, entry, false);
         self.requeue(task.job);
     }
 
@@ -115,6 +128,7 @@ impl Change<'_> {
         self.cluster.next_task += 1;
         self.cluster.tasks.insert(id, task);
         self.post_task(id, task, Entry::Add);
+        self.doubt(WorkId::Job(job), node);
         self.tell(EventKind::TasksStarted, &self.cluster.jobs[job].name.clone(), Some(node));
     }
 
@@ -126,13 +140,17 @@ impl Change<'_> {
         self.unsettled.queue = true;
         let job = &self.cluster.jobs[task.job];
         let (name, size) = (job.name.clone(), (job.spec.group.clone(), job.spec.request()));
+        let event = match why {
+            Stop::Ended => EventKind::TasksEnded,
+            Stop::PutBack => EventKind::TasksPutBack,
+            Stop::Reclaimed => EventKind::TasksReclaimed,
+            Stop::Preempted => EventKind::TasksPreempted,
+        };
+        self.tell(event, &name, Some(task.node));
         if why == Stop::Ended {
-            self.tell(EventKind::TasksEnded, &name, Some(task.node));
             *self.unsettled.vacated.entry(size).or_default() += 1;
             self.drop_tasks(task.job, 1);
         } else {
-            let kind = if why == Stop::Reclaimed { EventKind::TasksReclaimed } else { EventKind::TasksPutBack };
-            self.tell(kind, &name, Some(task.node));
             self.disturbed_jobs.insert(task.job);
         }
     }

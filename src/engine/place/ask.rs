@@ -1,12 +1,15 @@
 //! One replica or task that wants a node, whichever it is.
 
+use super::index::Reach;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Amounts;
+use crate::engine::node::Mode;
 use crate::engine::node::Node;
 use crate::engine::settings::Settings;
 use crate::engine::table::{DomainId, JobId};
 use crate::engine::units::Name;
+use crate::engine::work::WorkSpec;
 
 /// A domain or a job. In order, domains come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,15 +31,70 @@ pub struct Ask<'a> {
     pub size: Sizing<'a>,
     pub group: &'a Name,
     pub on: &'a [Name],
+    pub priority: i64,
+    pub work: &'a WorkSpec,
 }
 
 impl<'a> Ask<'a> {
     pub fn replica(id: Option<DomainId>, spec: &'a DomainSpec) -> Self {
-        Self { id: id.map(WorkId::Domain), size: Sizing::Replica(spec), group: &spec.group, on: &spec.on }
+        Self {
+            id: id.map(WorkId::Domain),
+            size: Sizing::Replica(spec),
+            group: &spec.group,
+            on: &spec.on,
+            priority: spec.priority,
+            work: &spec.work,
+        }
     }
 
     pub fn task(id: Option<JobId>, spec: &'a JobSpec) -> Self {
-        Self { id: id.map(WorkId::Job), size: Sizing::Task(spec), group: &spec.group, on: &spec.on }
+        Self {
+            id: id.map(WorkId::Job),
+            size: Sizing::Task(spec),
+            group: &spec.group,
+            on: &spec.on,
+            priority: spec.priority,
+            work: &spec.work,
+        }
+    }
+
+    /// The mode of the nodes that are set aside for it. A replica has none.
+    pub fn mode(&self) -> Option<Mode> {
+        match self.size {
+            Sizing::Replica(_) => None,
+            Sizing::Task(spec) => Some(spec.kind.mode()),
+        }
+    }
+
+    /// How many start and stop together.
+    pub fn batch(&self) -> u64 {
+        match self.size {
+            Sizing::Replica(_) => 1,
+            Sizing::Task(spec) => spec.batch(),
+        }
+    }
+
+    pub fn is_protected(&self) -> bool {
+        match self.size {
+            Sizing::Replica(spec) => spec.protected,
+            Sizing::Task(spec) => spec.protected,
+        }
+    }
+
+    /// It serves, so its loss is an outage, and a plan may move it.
+    pub fn serves(&self) -> bool {
+        match self.size {
+            Sizing::Replica(_) => true,
+            Sizing::Task(spec) => spec.service,
+        }
+    }
+
+    /// No node within the reach would hold less of it. A grant is never less than its request.
+    pub(super) fn least_within(&self, reach: &Reach, settings: &Settings) -> Amounts {
+        match self.size {
+            Sizing::Replica(spec) => spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings),
+            Sizing::Task(spec) => spec.request(),
+        }
     }
 
     /// What one takes from a node's ledger.

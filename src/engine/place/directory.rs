@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::labels::{NODE, Selector, ZONE};
 use crate::engine::ledger::Entry;
 use crate::engine::node::NodeSpec;
 use crate::engine::table::NodeId;
@@ -10,10 +11,26 @@ use crate::engine::units::Name;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Mark {
     Tag(Name),
+    Label(Name, Name),
+    /// A named resource.
+    Resource(Name),
 }
 
 fn marks(spec: &NodeSpec) -> impl Iterator<Item = Mark> {
-    spec.tags.iter().cloned().map(Mark::Tag)
+    let zone = spec.zone.iter().map(|zone| Mark::Label(ZONE.into(), zone.clone()));
+    let labels = spec.labels.iter().map(|(key, value)| Mark::Label(key.clone(), value.clone()));
+    let resources = spec.resources.keys().cloned().map(Mark::Resource);
+    spec.tags.iter().cloned().map(Mark::Tag).chain(zone).chain(labels).chain(resources)
+}
+
+impl Mark {
+    /// A node that may have this mark by its name alone. Those are not listed, since each would need a list to itself.
+    pub fn node_name(&self) -> Option<&Name> {
+        match self {
+            Self::Label(key, value) => [NODE, ZONE].contains(&&**key).then_some(value),
+            Self::Tag(_) | Self::Resource(_) => None,
+        }
+    }
 }
 
 /// Nodes in any state, in file order.
@@ -36,14 +53,25 @@ impl Directory {
         }
     }
 
-    /// The nodes that have any of the marks, unless there are more than `most`.
-    pub fn few(&self, marks: &[Mark], most: usize) -> Option<Vec<NodeId>> {
-        let lists = || marks.iter().filter_map(|mark| self.0.get(mark));
-        (lists().map(|nodes| nodes.len()).sum::<usize>() <= most).then(|| {
-            let mut nodes: Vec<_> = lists().flat_map(|nodes| nodes.iter().copied()).collect();
-            nodes.sort_unstable();
-            nodes.dedup();
-            nodes
-        })
+    fn lists(&self, marks: &[Mark]) -> impl Iterator<Item = &Arc<Vec<NodeId>>> {
+        marks.iter().filter_map(|mark| self.0.get(mark))
+    }
+
+    /// No more nodes than this have any of the marks.
+    pub fn most(&self, marks: &[Mark]) -> usize {
+        self.lists(marks).map(|nodes| nodes.len()).sum::<usize>() + marks.iter().filter_map(Mark::node_name).count()
+    }
+
+    /// One may come twice.
+    pub fn listed(&self, marks: &[Mark]) -> impl Iterator<Item = NodeId> {
+        self.lists(marks).flat_map(|nodes| nodes.iter().copied())
+    }
+
+    /// Marks of which every selected node has one, and as few other nodes as can be.
+    pub fn rarest(&self, selector: &Selector) -> Option<Vec<Mark>> {
+        let marks = |(key, values): (&Name, &[Name])| -> Vec<_> {
+            values.iter().map(|value| Mark::Label(key.clone(), value.clone())).collect()
+        };
+        selector.anchors().map(marks).min_by_key(|marks| self.most(marks))
     }
 }

@@ -10,8 +10,10 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
+use super::WorkId;
 use crate::engine::Cluster;
 use crate::engine::jobs::Tariff;
+use crate::engine::labels::Selector;
 use crate::engine::ledger::PerResource;
 use crate::engine::node::{Free, Mode, Node};
 use crate::engine::table::{Id, NodeId};
@@ -30,6 +32,10 @@ pub struct Reach {
     pub first: NodeId,
     /// If they all have the same.
     pub tariff: Option<Tariff>,
+    /// Of any one named resource.
+    pub most_named: u64,
+    /// A bit for each of the selectors that the index knows.
+    pub selected: u64,
     tags: u64,
     modes: u8,
 }
@@ -41,7 +47,7 @@ pub fn tag_bits(tags: &[Name]) -> u64 {
 }
 
 impl Reach {
-    pub fn of(id: NodeId, node: &Node) -> Self {
+    pub fn of(id: NodeId, node: &Node, selected: u64) -> Self {
         let free = node.free();
         Self {
             free,
@@ -51,6 +57,8 @@ impl Reach {
             leaders: node.ledger.leaders,
             first: id,
             tariff: Some(Tariff::of(node)),
+            most_named: node.spec.resources.keys().map(|name| node.free_of(name)).max().unwrap_or(0),
+            selected,
             tags: tag_bits(&node.spec.tags) | if node.spec.restricted { 0 } else { UNRESTRICTED },
             modes: 1 << node.spec.mode as u8,
         }
@@ -69,6 +77,8 @@ impl Reach {
             leaders: self.leaders.min(other.leaders),
             first: self.first.min(other.first),
             tariff: self.tariff.filter(|_| self.tariff == other.tariff),
+            most_named: self.most_named.max(other.most_named),
+            selected: self.selected | other.selected,
             tags: self.tags | other.tags,
             modes: self.modes | other.modes,
         }
@@ -194,11 +204,14 @@ pub struct Index {
     pub unzoned: Trie,
     pub zoned: Trie,
     pub by_zone: OrdMap<Name, Trie>,
+    /// The first `where` selectors that work came with, but for those that few nodes pass. Each has a bit.
+    selectors: Arc<[Selector]>,
 }
 
 impl Index {
     pub fn insert(&mut self, id: NodeId, node: &Node) {
-        let (key, reach) = (key(id, node), Reach::of(id, node));
+        let passed = self.selectors.iter().enumerate().filter(|(_, selector)| node.is_selected(selector));
+        let (key, reach) = (key(id, node), Reach::of(id, node, passed.fold(0, |bits, (at, _)| bits | 1 << at)));
         let Some(zone) = &node.spec.zone else { return self.unzoned.insert(key, reach) };
         self.zoned.insert(key, reach);
         self.by_zone.entry(zone.clone()).or_default().insert(key, reach);
@@ -217,8 +230,40 @@ impl Index {
         }
     }
 
+    pub fn bit_of(&self, selector: &Selector) -> Option<u64> {
+        self.selectors.iter().position(|known| known == selector).map(|at| 1 << at)
+    }
+
+    fn emptied(&self) -> Self {
+        Self { selectors: self.selectors.clone(), ..Self::default() }
+    }
+
     pub fn has_free_slot(&self) -> bool {
         [&self.unzoned, &self.zoned].iter().flat_map(|trie| &trie.0).any(|root| root.reach.free.all.slots > 0)
+    }
+}
+
+impl Cluster {
+    fn fill_index(&mut self, group: &Name) {
+        let mut index = self.groups[group].index.emptied();
+        self.nodes_of(group).filter(|(_, node)| node.is_up()).for_each(|(id, node)| index.insert(id, node));
+        self.group_mut(group).index = index;
+    }
+
+    /// Lets searches skip the nodes that this work's `where` rules out. While `loading`, the index is still empty.
+    pub(in crate::engine) fn index_selector(&mut self, id: WorkId, loading: bool) {
+        let ask = self.ask(id);
+        let (selector, Some(group)) = (&ask.work.selector, self.groups.get(ask.group)) else { return };
+        let known = &group.index.selectors;
+        let is_rare = || group.directory.rarest(selector).is_some_and(|marks| group.has_few(&marks));
+        if selector.is_empty() || known.len() >= u64::BITS as usize || known.contains(selector) || is_rare() {
+            return;
+        }
+        let (name, selectors) = (ask.group.clone(), known.iter().chain([selector]).cloned().collect());
+        self.group_mut(&name).index.selectors = selectors;
+        if !loading {
+            self.fill_index(&name);
+        }
     }
 }
 
@@ -229,7 +274,8 @@ pub struct Shelved(Cluster);
 impl Shelved {
     pub fn new(mut cluster: Cluster) -> Self {
         for name in cluster.groups.keys().cloned().collect::<Vec<_>>() {
-            cluster.group_mut(&name).index = Index::default();
+            let index = &mut cluster.group_mut(&name).index;
+            *index = index.emptied();
         }
         Self(cluster)
     }

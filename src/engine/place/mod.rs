@@ -8,6 +8,8 @@ mod placer;
 mod rank;
 mod rules;
 mod search;
+mod victims;
 
 pub use ask::{Ask, Sizing, WorkId};
-pub use placer::Placer;
+pub use placer::{Placement, Placer};
+pub use rules::Concern;

@@ -2,14 +2,22 @@
 
 use super::rank::Rank;
 use super::rules::Rule;
-use super::{Ask, Sizing, WorkId};
+use super::{Ask, Concern, Sizing};
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::domains::{Domain, Spread};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Node;
+use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name};
+
+/// Nodes for more replicas or tasks, and what must be preempted first.
+#[derive(Debug, Default)]
+pub struct Placement {
+    pub nodes: Vec<NodeId>,
+    pub victims: Vec<Resident>,
+}
 
 pub struct Placer<'a> {
     pub(super) cluster: &'a Cluster,
@@ -20,14 +28,6 @@ pub struct Placer<'a> {
 }
 
 impl Cluster {
-    /// The node of each replica or running task.
-    pub fn hosts(&self, id: WorkId) -> Vec<NodeId> {
-        match id {
-            WorkId::Domain(id) => self.domains[id].hosts.clone(),
-            WorkId::Job(id) => self.tasks_of_job(id).map(|task| self.tasks[&task].node).collect(),
-        }
-    }
-
     /// For more replicas of a domain, beside those that the cluster has of that name.
     pub fn replica_placer<'a>(&'a self, domain: &'a Domain) -> Placer<'a> {
         let lacks_leader = domain.leader.is_none() && !domain.spec.read_only;
@@ -42,7 +42,18 @@ impl Cluster {
 
 impl<'a> Placer<'a> {
     pub fn new(cluster: &'a Cluster, ask: Ask<'a>) -> Self {
-        Self { cluster, ask, rules: Rule::prepare_all(cluster, ask), lacks_leader: false }
+        Self { cluster, ask, rules: Rule::prepare_all(cluster, ask, |_| true), lacks_leader: false }
+    }
+
+    /// With only some of the rules.
+    pub fn heeding(cluster: &'a Cluster, ask: Ask<'a>, concerns: &[Concern]) -> Self {
+        let rules = Rule::prepare_all(cluster, ask, |concern| concerns.contains(&concern));
+        Self { cluster, ask, rules, lacks_leader: false }
+    }
+
+    /// Whether placing one changes what other nodes take, beyond that each replica needs its own node or zone.
+    pub fn is_coupled(&self) -> bool {
+        self.rules.iter().any(Rule::is_coupled)
     }
 
     /// Every test that the node fails.
@@ -69,7 +80,7 @@ impl<'a> Placer<'a> {
         self.ask.holds(node, &self.cluster.settings)
     }
 
-    fn suppose(&mut self, work: Ask<'_>, node: NodeId, by: i64) {
+    pub(super) fn suppose(&mut self, work: Ask<'_>, node: NodeId, by: i64) {
         self.rules.iter_mut().for_each(|rule| rule.suppose(work, &self.cluster.nodes[node], by));
     }
 
@@ -83,21 +94,40 @@ impl<'a> Placer<'a> {
         self.suppose(self.ask, node, -1);
     }
 
-    /// Distinct nodes for up to `count` more. If a domain is to have a leader and has none, the first is the leader's.
-    pub fn pick(mut self, count: u64) -> Vec<NodeId> {
-        let mut picks = Vec::new();
-        if count > 0 && self.lacks_leader {
-            let Some(&leader) = self.best(Rank::Leader, 1).first() else { return picks };
-            self.occupy(leader);
-            picks.push(leader);
+    /// The best nodes as things stand, for work that wants `count` more.
+    fn next_best(&self, count: u64) -> Vec<NodeId> {
+        let at_once = if self.is_coupled() { 1 } else { count };
+        match self.ask.size {
+            Sizing::Replica(_) if self.lacks_leader => self.best(Rank::Leader, 1),
+            Sizing::Replica(spec) if spec.spread == Spread::Zone => {
+                self.best_of_zones(count).into_iter().take(at_once as usize).collect()
+            }
+            Sizing::Replica(_) => self.best(Rank::Follower, at_once),
+            Sizing::Task(spec) => self.best(Rank::Task(spec), at_once),
         }
-        // Placing one changes no other node's room, so all the rest can be chosen in one search.
-        picks.extend(match (self.ask.size, count - picks.len() as u64) {
-            (_, 0) => Vec::new(),
-            (Sizing::Replica(spec), left) if spec.spread == Spread::Zone => self.best_of_zones(left),
-            (Sizing::Replica(_), left) => self.best(Rank::Follower, left),
-            (Sizing::Task(spec), left) => self.best(Rank::Task(spec), left),
-        });
-        picks
+    }
+
+    /// Nodes for up to `count` more replicas, or tasks of a gang. If a domain is to have a leader and has none, the
+    /// first is the leader's. Work that may preempt does so only when no node passes.
+    pub fn place(mut self, count: u64) -> Placement {
+        let mut placement = Placement::default();
+        while let left @ 1.. = count - placement.nodes.len() as u64 {
+            let mut nodes = self.next_best(left);
+            // One search found all that there are, unless it stopped at the first.
+            let may_be_more = self.lacks_leader || self.is_coupled() || self.ask.work.preempt;
+            if nodes.is_empty() {
+                let Some((node, victims)) = self.preemption(&placement.victims) else { break };
+                victims.iter().for_each(|&victim| self.suppose_gone(victim));
+                placement.victims.extend(victims);
+                nodes.push(node);
+            }
+            placement.nodes.extend(&nodes);
+            if !may_be_more || nodes.len() as u64 == left {
+                break;
+            }
+            nodes.into_iter().for_each(|node| self.occupy(node));
+            self.lacks_leader = false;
+        }
+        placement
     }
 }

@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Placer;
+use super::directory::Mark;
 use super::index::{self, Reach, Trie};
 use super::rank::{Rank, Score};
+use super::rules::Rule;
 use crate::engine::cluster::Group;
 use crate::engine::node::Place;
 use crate::engine::table::NodeId;
@@ -14,6 +16,12 @@ use crate::engine::units::Name;
 /// With more zones than this, most are open to any work, and one search of all is quicker than one of each.
 const FEW_ZONES: usize = 32;
 
+impl Group {
+    pub(super) fn has_few(&self, marks: &[Mark]) -> bool {
+        self.directory.most(marks) <= 2 * self.nodes.isqrt() as usize
+    }
+}
+
 impl<'a> Placer<'a> {
     fn group(&self) -> Option<&'a Group> {
         self.cluster.groups.get(self.ask.group).map(|group| &**group)
@@ -21,8 +29,13 @@ impl<'a> Placer<'a> {
 
     /// The only nodes that can pass, if they are so few that to look at each is quicker than to search.
     fn shortlist(&self, group: &Group) -> Option<Vec<NodeId>> {
-        let most = 2 * group.nodes.isqrt() as usize;
-        self.rules.iter().find_map(|rule| group.directory.few(&rule.marks()?, most))
+        let marks = self.rules.iter().filter_map(Rule::marks).find(|marks| group.has_few(marks))?;
+        let by_name = marks.iter().filter_map(|mark| self.cluster.nodes.id(mark.node_name()?));
+        let in_group = by_name.filter(|&id| self.cluster.nodes[id].spec.group == *self.ask.group);
+        let mut nodes: Vec<_> = group.directory.listed(&marks).chain(in_group).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        Some(nodes)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
@@ -51,7 +64,7 @@ impl<'a> Placer<'a> {
         let Some(group) = self.group() else { return Vec::new() };
         let index = &group.index;
         if let Some(nodes) = self.shortlist(group) {
-            let rate = |id| Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id]))?), id));
+            let rate = |id| Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id));
             let mut rated: Vec<_> = nodes.into_iter().filter_map(rate).collect();
             rated.sort_unstable();
             rated.into_iter().take(count as usize).map(|(_, id)| id).collect()

@@ -1,6 +1,7 @@
 //! Who starts next.
 //!
-//! Within one pass room only shrinks and use only grows, so a line that cannot start is not tried again in it.
+//! A line that cannot start is not tried again in the same pass. If a later start could let it in, by preempting or
+//! by being its neighbour, settling makes another pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -77,7 +78,8 @@ impl Change<'_> {
     /// Starts one task or gang from one queue, at or after `place`, and leaves `place` at its job.
     fn start_next(&mut self, place: &mut Head, offers: &mut Offers) -> bool {
         let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
-        if !any_slot || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty) {
+        let is_hopeless = !any_slot && self.cluster.queue.preempting == 0;
+        if is_hopeless || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty) {
             return false;
         }
         while let Some(next) = self.cluster.queue.next(*place) {
@@ -87,13 +89,14 @@ impl Change<'_> {
             let job = &self.cluster.jobs[id];
             let size = || (job.spec.group.clone(), job.spec.request());
             let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()));
-            if let Some(nodes) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
+            if let Some(placement) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
+                let started = placement.nodes.len() as u64;
                 if let Some(offers) = offers
-                    && let Some(left) = offers.remove(&size()).filter(|&left| left > nodes.len() as u64)
+                    && let Some(left) = offers.remove(&size()).filter(|&left| left > started)
                 {
-                    offers.insert(size(), left - nodes.len() as u64);
+                    offers.insert(size(), left - started);
                 }
-                for node in nodes {
+                for node in self.make_way(placement) {
                     self.start_task(id, node, self.cluster.now());
                 }
                 return true;

@@ -9,8 +9,10 @@ use std::sync::Arc;
 use imbl::OrdSet;
 
 use super::change::Change;
-use super::jobs::{Class, Job};
+use super::jobs::Class;
+use super::ledger::Entry;
 use super::table::{ConsumerId, Id, JobId};
+use super::work::WorkSpec;
 use super::{Cluster, Name};
 
 /// Higher priority first, and then file order.
@@ -29,12 +31,20 @@ pub struct Line {
     class: Class,
     /// Only if a limit applies, or every user would have lines of their own.
     user: Option<Name>,
+    work: Arc<WorkSpec>,
+    /// Only if it preempts.
+    priority: Option<i64>,
+    /// Only if it is spread evenly, which counts its own tasks.
+    alone: Option<JobId>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
     waiting: OrdSet<(Arc<Line>, Turn)>,
     heads: OrdSet<Head>,
+    /// How many waiting jobs preempt, and how many have `near` or `even`.
+    preempting: u64,
+    following: u64,
 }
 
 impl Queue {
@@ -43,9 +53,11 @@ impl Queue {
         (first.0 == *line).then_some(first.1)
     }
 
-    fn edit(&mut self, line: &Arc<Line>, edit: impl FnOnce(&mut OrdSet<(Arc<Line>, Turn)>)) {
+    fn post(&mut self, entry: Entry, line: &Arc<Line>, turn: Turn) {
         let was = self.head_of(line);
-        edit(&mut self.waiting);
+        entry.post_member(&mut self.waiting, (line.clone(), turn));
+        entry.post(&mut self.preempting, line.work.preempt.into());
+        entry.post(&mut self.following, line.work.follows_others().into());
         let is = self.head_of(line);
         if was != is {
             if let Some(turn) = was {
@@ -60,15 +72,22 @@ impl Queue {
         self.heads.get_next(&from).copied().filter(|head| head.0 == from.0)
     }
 
+    pub fn has_followers(&self) -> bool {
+        self.following > 0
+    }
+
     pub fn has_jobs_of(&self, consumer: ConsumerId) -> bool {
         self.next((Some(consumer), first_turn())).is_some()
     }
 }
 
 impl Cluster {
-    fn line(&self, job: &Job) -> Line {
+    fn line(&self, id: JobId) -> Line {
+        let job = &self.jobs[id];
         let user = job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
-        Line { consumer: job.consumer, class: Class::of(&job.spec), user }
+        let work = job.spec.work.clone();
+        let (priority, alone) = (work.preempt.then_some(job.spec.priority), (!work.even.is_empty()).then_some(id));
+        Line { consumer: job.consumer, class: Class::of(&job.spec), user, work, priority, alone }
     }
 }
 
@@ -77,8 +96,8 @@ impl Change<'_> {
     pub(super) fn dequeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
         if let Some(line) = job.line.clone() {
-            let member = (line.clone(), (Reverse(job.spec.priority), id));
-            self.cluster.queue.edit(&line, |waiting| drop(waiting.remove(&member)));
+            let turn = (Reverse(job.spec.priority), id);
+            self.cluster.queue.post(Entry::Remove, &line, turn);
             self.cluster.jobs.edit(id).line = None;
             self.review_consumer(line.consumer);
         }
@@ -90,8 +109,8 @@ impl Change<'_> {
         if job.waiting() == 0 || job.spec.hold {
             self.dequeue(id);
         } else if job.line.is_none() {
-            let (line, turn) = (Arc::new(self.cluster.line(job)), (Reverse(job.spec.priority), id));
-            self.cluster.queue.edit(&line, |waiting| drop(waiting.insert((line.clone(), turn))));
+            let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));
+            self.cluster.queue.post(Entry::Add, &line, turn);
             self.review_consumer(line.consumer);
             self.cluster.jobs.edit(id).line = Some(line);
         }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::divide::divide;
 use super::{Figures, Policy, loans};
 use crate::engine::cluster::Group;
+use crate::engine::diagnosis::Progress;
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{DAY, Time};
 use crate::engine::{Cluster, Refusal};
@@ -257,7 +258,8 @@ impl Cluster {
             let ceiling = row.ceiling(group.spec.policy).filter(|&ceiling| used + wanted > ceiling);
             if ceiling.is_some() || (id == leaf && used >= allocated) {
                 let (consumer, group) = (consumer.name.clone(), consumer.spec.group.clone());
-                return Err(Refusal::OverShare { consumer, group, used, wanted, allocated, ceiling });
+                let progress = Progress::none_of(1);
+                return Err(Refusal::OverShare { consumer, group, used, wanted, allocated, ceiling, progress });
             }
         }
         Ok(())

@@ -56,14 +56,7 @@ impl Change<'_> {
         let mut before = TaskId::MAX;
         loop {
             let cluster = &self.cluster;
-            // Slots on a cordoned node would help nobody.
-            let is_up = |task: TaskId| cluster.nodes[cluster.tasks[&task].node].is_up();
-            let worth_taking = |&task: &TaskId| {
-                let job = cluster.tasks[&task].job;
-                if cluster.jobs[job].spec.gang { cluster.tasks_of_job(job).all(is_up) } else { is_up(task) }
-            };
-            let newest_first = cluster.tasks_by_consumer.range((leaf, 0)..(leaf, before)).rev();
-            let Some(task) = newest_first.map(|&(_, task)| task).find(worth_taking) else { return };
+            let Some(task) = cluster.next_to_reclaim(leaf, before) else { return };
             let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
             if cluster.consumers[leaf].used < allocated + spec.task_slots() * spec.batch() {
                 return;

@@ -9,7 +9,7 @@ use crate::engine::{Cluster, Command, Name, Outcome};
 /// Of the whole fix, the request included.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cost {
-    /// Domains that stop serving, that are left with fewer replicas, and whose replicas get less.
+    /// Work that stops serving; and domains that are left with fewer replicas, and whose replicas get less.
     pub stopped: Vec<Name>,
     pub reduced: Vec<Name>,
     pub shrunk: Vec<Name>,
@@ -17,6 +17,8 @@ pub struct Cost {
     pub tasks_stopped: u64,
     pub tasks_restarted: u64,
     pub replicas_moved: u64,
+    /// Tasks of services, for which a move is no harm.
+    pub tasks_moved: u64,
     /// Of the nodes that are added: their price an hour, and how many have none.
     pub price: Option<Decimal>,
     pub unpriced_nodes: u64,
@@ -25,7 +27,8 @@ pub struct Cost {
 }
 
 fn gets_less(was: &DomainSpec, is: &DomainSpec) -> bool {
-    let sizes = |spec: &DomainSpec| [spec.threads, spec.index, spec.cache, spec.memory.unwrap_or(0)];
+    let sizes =
+        |spec: &DomainSpec| [spec.threads, spec.index, spec.cache, spec.memory.unwrap_or(0), spec.gpus, spec.storage];
     // A cache of 0 is a tenth of the node, and a fix only ever states less than that.
     let is_capped = was.cache == 0 && is.cache > 0;
     is_capped
@@ -56,14 +59,19 @@ impl Cost {
             let put_back = before.tasks_of_job(id).filter(|task| !after.tasks.contains_key(task)).count() as u64;
             let stopped = was.running.saturating_sub(after.jobs.get(id).map_or(0, |is| is.running));
             cost.tasks_stopped += stopped;
-            cost.tasks_restarted += put_back.saturating_sub(stopped);
+            let again = if was.spec.service { &mut cost.tasks_moved } else { &mut cost.tasks_restarted };
+            *again += put_back.saturating_sub(stopped);
+            if was.spec.service && stopped == was.running && stopped > 0 {
+                cost.stopped.push(was.name.clone());
+            }
         }
         let added: Vec<_> = steps
             .iter()
             .filter_map(|step| if let Command::AddNode { options, .. } = step { Some(options) } else { None })
             .collect();
-        cost.is_underpriced =
-            added.iter().any(|node| [node.cores, node.memory, node.gpus, node.storage].iter().any(Option::is_some));
+        cost.is_underpriced = added.iter().any(|node| {
+            node.resources.is_some() || [node.cores, node.memory, node.gpus, node.storage].iter().any(Option::is_some)
+        });
         if !added.is_empty() {
             for (_, node) in after.nodes.iter().filter(|&(id, _)| before.nodes.get(id).is_none()) {
                 match node.spec.price {

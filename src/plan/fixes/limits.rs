@@ -3,9 +3,12 @@
 use super::{Attempt, Remedy, Trial};
 use crate::engine::command::EditVerb;
 use crate::engine::jobs::JobType;
+use crate::engine::ledger::Resource;
+use crate::engine::quota::{Excess, Measure, QuotaOptions};
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::{ConsumerOptions, Policy};
-use crate::engine::units::Decimal;
+use crate::engine::units::{CORE, Decimal, GIB, MIB};
+use crate::engine::work::Quantity;
 use crate::engine::{Command, Name, Refusal, limits};
 use crate::plan::search::least;
 
@@ -44,6 +47,37 @@ impl Trial<'_> {
         attempts
     }
 
+    /// One cap after another, each to what all that is wanted would come to.
+    fn raise_quotas(&self) -> Vec<Attempt> {
+        let steps = self.step_by_step(|cluster, shortage| {
+            let Excess { quota, cap, need } = shortage.excess.as_ref()?;
+            let more = need.saturating_mul(shortage.progress.wanted - shortage.progress.fit);
+            let (spec, total) = (&cluster.quotas.named(quota)?.spec, cap.used().saturating_add(more));
+            let count = total.min(limits::COUNT);
+            let bytes = total.min(limits::SIZE).next_multiple_of(if total >= 4 * GIB { GIB } else { MIB });
+            let mut options = QuotaOptions::default();
+            match &cap.measure {
+                Measure::Count => options.count = Some(Some(count)),
+                Measure::Common(Resource::Threads) => {
+                    let raised = |most: Option<u64>| {
+                        most.filter(|&most| most < total).map(|_| Some(total.min(limits::COUNT * CORE)))
+                    };
+                    (options.cores, options.threads) = (raised(spec.cores), raised(spec.threads));
+                }
+                Measure::Common(Resource::Memory) => options.memory = Some(Some(bytes)),
+                Measure::Common(Resource::Storage) => options.storage = Some(Some(bytes)),
+                Measure::Common(Resource::Gpus) => options.gpus = Some(Some(count)),
+                Measure::Common(Resource::Slots) => options.slots = Some(Some(count)),
+                &Measure::Named { ref name, is_size } => {
+                    let quantity = Quantity { value: if is_size { bytes } else { count }, is_size };
+                    options.resources.insert(spec.resources.clone()).insert(name.clone(), quantity);
+                }
+            }
+            Some(vec![Command::Quota { verb: EditVerb::Set, name: quota.clone(), options }])
+        });
+        self.before_request(Remedy::RaiseLimit, steps)
+    }
+
     pub(super) fn raise_limit(&self) -> Vec<Attempt> {
         match self.refusal {
             Refusal::UserLimit { kind, limit, .. } => self.raised(limit + 1, limits::COUNT, |value| {
@@ -56,6 +90,7 @@ impl Trial<'_> {
                 Command::Set(options)
             }),
             Refusal::OverShare { consumer, group, .. } => self.raise_share(consumer, group),
+            Refusal::NoCapacity(_) | Refusal::CannotDrain { .. } => self.raise_quotas(),
             Refusal::TooFewThreads { threads, .. } => {
                 let step = Command::Set(SettingsOptions { min_threads: Some(*threads), ..Default::default() });
                 self.before_request(Remedy::RaiseLimit, Some(vec![step]))

@@ -1,130 +1,116 @@
-//! Making room on the nodes that there are: moving replicas, idling domains, and reopening nodes.
+//! Making room on the nodes that there are: moving replicas and services, idling domains, and reopening nodes.
 
 use std::cmp::Reverse;
 
 use super::{Attempt, MOST_STEPS, Remedy, Trial};
 use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
-use crate::engine::domains::Domain;
-use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::domains::DomainSpec;
 use crate::engine::node::{Node, NodeState};
-use crate::engine::settings::Keyword;
-use crate::engine::table::{DomainId, NodeId};
+use crate::engine::place::{Placer, WorkId};
+use crate::engine::table::NodeId;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Refusal};
 
 /// How many of the nodes that come closest are looked into.
 const NODES_TRIED: usize = 8;
 
-/// The nodes that fail only for want of resources, with what each lacks, closest first.
-fn near_misses(shortage: &Shortage) -> Vec<(NodeId, Amounts)> {
-    let lack = |node: &Node, causes: Vec<Cause>| {
-        let mut lacks = Amounts::default();
-        for cause in &causes {
-            let &Cause::Short { resource, need, free } = cause else { return None };
-            // Where `free` was cut off at 0, more is lacking than it shows; a later round then finds the rest.
-            lacks[resource] = need.saturating_sub(free).max(1);
-        }
-        let worst = Resource::ALL.iter().map(|&r| Fraction::new(lacks[r], node.capacity[r])).max()?;
-        (!causes.is_empty() && worst <= Fraction::new(1, 1) && !node.spec.protected).then_some((worst, lacks))
-    };
-    let in_scope = shortage.diagnose().filter(|&(id, ..)| shortage.in_scope(id));
-    let mut misses: Vec<_> =
-        in_scope.filter_map(|(id, node, causes)| lack(node, causes).map(|(worst, lacks)| (worst, id, lacks))).collect();
-    misses.sort_unstable_by_key(|&(worst, id, _)| (worst, id));
-    misses.into_iter().take(NODES_TRIED).map(|(_, id, lacks)| (id, lacks)).collect()
+pub(super) fn may_idle(spec: &DomainSpec) -> bool {
+    !spec.protected && spec.work.must_keep(spec.replicas) == 0
 }
 
-/// Few residents whose leaving frees `lacks`: the least important that is enough alone, or else the one that frees most.
+/// How much of what the node has it would have to give up.
+fn gap(node: &Node, cause: &Cause) -> Fraction {
+    let lacks = cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free).max(1));
+    match cause {
+        Cause::Short { resource, .. } => Fraction::new(lacks, node.capacity[*resource]),
+        other => Fraction::new(lacks, node.usage_of(other.code()).1),
+    }
+}
+
+/// The nodes that fail only for what is on them, each with its causes, closest first.
+fn near_misses(shortage: &Shortage) -> Vec<(NodeId, Vec<Cause>)> {
+    let miss = |(id, node, causes): (NodeId, &Node, Vec<Cause>)| {
+        let worst = causes.iter().map(|cause| gap(node, cause)).max()?;
+        let is_open = shortage.in_scope(id) && !node.spec.protected && causes.iter().all(Cause::yields_to_eviction);
+        (is_open && worst <= Fraction::new(1, 1)).then_some((worst, id, causes))
+    };
+    let mut misses: Vec<_> = shortage.diagnose().filter_map(miss).collect();
+    misses.sort_unstable_by_key(|&(worst, id, _)| (worst, id));
+    misses.into_iter().take(NODES_TRIED).map(|(_, id, causes)| (id, causes)).collect()
+}
+
+/// The fewest and least important of a node's residents whose leaving would cure its causes, the largest first.
+/// `cluster` is as it was before the request.
 fn evictees(
     cluster: &Cluster,
-    node: NodeId,
-    mut lacks: Amounts,
-    may_leave: impl Fn(&Domain) -> bool,
-) -> Option<Vec<DomainId>> {
-    let mut residents: Vec<_> = cluster
-        .domains_on(node)
-        .filter(|&id| !cluster.domains[id].spec.protected && may_leave(&cluster.domains[id]))
-        .collect();
-    let holds = |id: DomainId| cluster.domains[id].spec.holds(&cluster.nodes[node], &cluster.settings);
-    let mut chosen = Vec::new();
-    while lacks != Amounts::default() && chosen.len() < MOST_STEPS {
-        let covered = |id| {
-            Resource::ALL
-                .iter()
-                .filter(|&&r| lacks[r] > 0)
-                .map(|&r| Fraction::new(holds(id)[r].min(lacks[r]), lacks[r]).of(1 << 20))
-                .sum::<u64>()
-        };
-        let weight = |id| (cluster.domains[id].hosts.len(), holds(id).memory);
-        let at = (0..residents.len())
-            .filter(|&at| covered(residents[at]) > 0)
-            .min_by_key(|&at| (Reverse(covered(residents[at])), weight(residents[at])))?;
-        let id = residents.remove(at);
-        lacks = Amounts::from_fn(|r| lacks[r].saturating_sub(holds(id)[r]));
-        chosen.push(id);
-    }
-    Some(chosen)
+    shortage: &Shortage,
+    (node, causes): &(NodeId, Vec<Cause>),
+    may_leave: impl Fn(WorkId) -> bool,
+) -> Option<Vec<WorkId>> {
+    let at = &shortage.at;
+    let (work, memory) =
+        (|resident| at.locate(resident).0, |id| at.ask(id).holds(&at.nodes[*node], &at.settings).memory);
+    let was_there = |&resident: &_| cluster.has_work(work(resident)) && cluster.has_resident(resident);
+    let candidates = at.residents_on(*node).filter(was_there).filter(|&resident| may_leave(work(resident))).collect();
+    let matters = |cause: &Cause| causes.iter().any(|other| other.code() == cause.code());
+    let leaving = shortage.placer().least_to_leave(at.nodes[*node].clone(), candidates, matters, |leaving| {
+        let sum =
+            |figure: &dyn Fn(WorkId) -> u64| leaving.iter().map(|&one| u128::from(figure(work(one)))).sum::<u128>();
+        (leaving.len(), sum(&|id| at.strength(id).0), sum(&memory), leaving.to_vec())
+    })?;
+    let mut ids: Vec<_> = leaving.into_iter().map(work).collect();
+    ids.sort_by_key(|&id| (Reverse(memory(id)), id));
+    Some(ids)
 }
 
-/// The node for one replica that leaves `from`, best first, avoiding what the request itself needs where it can.
-fn destination(cluster: &Cluster, id: DomainId, from: NodeId, shortage: &Shortage) -> Option<NodeId> {
-    let domain = &cluster.domains[id];
-    let (mut replica, placer) = (cluster.replica_placer(domain), shortage.need.placer(cluster));
-    replica.vacate(from);
+/// The node for one replica or task that leaves `from`, best first, avoiding what the request itself needs where it can.
+fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage) -> Option<NodeId> {
+    let (mut mover, placer) = (Placer::new(cluster, cluster.ask(id)), shortage.need.placer(cluster));
+    mover.vacate(from);
     let open = |&(id, node): &(NodeId, &Node)| {
         id != from && !node.spec.protected && shortage.at.nodes.get(id).is_some_and(Node::is_up)
     };
     let rooms =
-        cluster.nodes_of(&domain.spec.group).filter(open).map(|(id, node)| (id, node, replica.room(node).count));
+        cluster.nodes_of(cluster.ask(id).group).filter(open).map(|(id, node)| (id, node, mover.room(node).count));
     let best = rooms
         .filter(|&(.., room)| room > 0)
         .min_by_key(|&(id, node, room)| (placer.room(node).count == 1, Reverse(room), id));
     best.map(|(id, ..)| id)
 }
 
-fn move_command(cluster: &Cluster, id: DomainId, from: NodeId, to: NodeId) -> Command {
-    Command::Move {
-        name: cluster.domains[id].name.clone(),
-        from: cluster.nodes[from].name.clone(),
-        to: cluster.nodes[to].name.clone(),
-    }
-}
-
-/// Moves the replica that cannot grow where it stands to a node where it can.
+/// Moves the replica or task that cannot grow where it stands to a node where it can.
 pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
-    let (Scope::InPlace(..), Need::Replica(grown)) = (&shortage.scope, &shortage.need) else { return None };
-    let (from, ..) = shortage.diagnose().find(|(.., causes)| !causes.is_empty())?;
-    let mut replica = cluster.replica_placer(grown);
-    replica.vacate(from);
-    let rooms = cluster.nodes_of(&grown.spec.group).filter(|&(id, node)| id != from && !node.spec.protected);
+    let Scope::InPlace { hosts, failing } = &shortage.scope else { return None };
+    let (&from, mut grown) = (failing.keys().next()?, shortage.need.placer(cluster));
+    grown.vacate(from);
+    // Its other tasks on the target will have grown too.
+    let room =
+        |id, node| grown.room(node).count.saturating_sub(hosts.iter().filter(|&&host| host == id).count() as u64);
+    let others = cluster.nodes_of(shortage.need.group()).filter(|&(id, node)| id != from && !node.spec.protected);
     let (_, to) =
-        rooms.map(|(id, node)| (Reverse(replica.room(node).count), id)).min().filter(|(Reverse(room), _)| *room > 0)?;
-    Some(vec![move_command(cluster, cluster.domains.id(&grown.name)?, from, to)])
+        others.map(|(id, node)| (Reverse(room(id, node)), id)).min().filter(|(Reverse(room), _)| *room > 0)?;
+    Some(vec![cluster.move_command(shortage.need.id(cluster)?, from, to)])
 }
 
 impl Trial<'_> {
-    /// Whether a step may act on this domain: not if it is what the request is about.
-    fn is_bystander(&self, domain: &Domain, shortage: &Shortage) -> bool {
-        matches!(shortage.need, Need::Task(..))
-            || matches!(self.request, Command::Node { .. })
-            || domain.name != *shortage.need.name()
+    /// Whether a step may act on this work: not if it is what the request is about.
+    fn is_bystander(&self, id: WorkId, shortage: &Shortage) -> bool {
+        matches!(self.request, Command::Node { .. }) || shortage.need.id(&shortage.at) != Some(id)
     }
 
-    pub(super) fn move_replicas(&self) -> Vec<Attempt> {
+    pub(super) fn move_work(&self) -> Vec<Attempt> {
         let steps = self.step_by_step(|cluster, shortage| {
-            let clear = |(node, lacks): (NodeId, Amounts)| {
-                let target = |domain: &Domain| destination(cluster, cluster.domains.id(&domain.name)?, node, shortage);
+            let clear = |miss: (NodeId, Vec<Cause>)| {
                 // A place to go costs a scan of the nodes, so it is sought only for the residents that are chosen.
                 let mut stuck = Vec::new();
                 while stuck.len() < NODES_TRIED {
-                    let id = *evictees(cluster, node, lacks, |domain| {
-                        self.is_bystander(domain, shortage) && !stuck.contains(&domain.name)
-                    })?
-                    .first()?;
-                    match target(&cluster.domains[id]) {
-                        Some(to) => return Some(vec![move_command(cluster, id, node, to)]),
-                        None => stuck.push(cluster.domains[id].name.clone()),
+                    let may_leave =
+                        |id| cluster.may_move(id) && self.is_bystander(id, shortage) && !stuck.contains(&id);
+                    let id = *evictees(cluster, shortage, &miss, may_leave)?.first()?;
+                    match destination(cluster, id, miss.0, shortage) {
+                        Some(to) => return Some(vec![cluster.move_command(id, miss.0, to)]),
+                        None => stuck.push(id),
                     }
                 }
                 None
@@ -136,20 +122,17 @@ impl Trial<'_> {
 
     pub(super) fn idle_domains(&self) -> Vec<Attempt> {
         let steps = self.step_by_step(|cluster, shortage| {
-            let ways = near_misses(shortage).into_iter().filter_map(|(node, lacks)| {
-                evictees(cluster, node, lacks, |domain| self.is_bystander(domain, shortage))
-            });
-            let fewest = ways
-                .min_by_key(|ids| (ids.len(), ids.iter().map(|&id| cluster.domains[id].hosts.len()).sum::<usize>()));
-            // On a drain, what has nowhere to go can itself stand down.
-            let itself = || {
-                cluster
-                    .domains
-                    .id(shortage.need.name())
-                    .filter(|_| matches!((self.request, &shortage.need), (Command::Node { .. }, Need::Replica(_))))
+            let may_leave = |id| {
+                matches!(id, WorkId::Domain(id) if may_idle(&cluster.domains[id].spec))
+                    && self.is_bystander(id, shortage)
             };
-            let ids = fewest.or_else(|| Some(vec![itself()?]))?;
-            Some(ids.into_iter().map(|id| Command::domain(DomainVerb::Idle, &cluster.domains[id].name)).collect())
+            let misses = near_misses(shortage);
+            let ways = misses.iter().filter_map(|miss| evictees(cluster, shortage, miss, may_leave));
+            let fewest = ways.min_by_key(|ids| (ids.len(), ids.iter().map(|&id| cluster.strength(id).0).sum::<u64>()));
+            // On a drain, what has nowhere to go can itself stand down.
+            let is_drained = matches!((self.request, &shortage.need), (Command::Node { .. }, Need::Replica(_)));
+            let ids = fewest.or_else(|| Some(vec![shortage.need.id(cluster).filter(|_| is_drained)?]))?;
+            Some(ids.into_iter().map(|id| Command::domain(DomainVerb::Idle, cluster.work_name(id))).collect())
         });
         self.before_request(Remedy::Idle, steps)
     }

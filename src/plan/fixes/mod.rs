@@ -1,7 +1,10 @@
-//! Ways to turn a refusal into success. Each was run on a copy, has no spare step, and touches nothing protected.
+//! Ways to turn a refusal into success. Each was run on a copy, has no spare step, keeps every budget, and touches
+//! nothing protected.
 
 mod add_nodes;
+mod budgets;
 mod cost;
+mod kinds;
 mod limits;
 mod make_room;
 mod smaller;
@@ -9,8 +12,9 @@ mod zones;
 
 pub use cost::Cost;
 
-use crate::engine::command::{DomainVerb, NodeVerb};
+use crate::engine::command::{DomainVerb, JobEdit, NodeVerb};
 use crate::engine::diagnosis::Shortage;
+use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 
@@ -32,7 +36,11 @@ pub enum Remedy {
     Move,
     Idle,
     Reopen,
+    /// Give work that its budget holds back more replicas or tasks, or a looser budget.
+    ScaleUp,
+    LoosenBudget,
     RaiseLimit,
+    Preempt,
     AddNodes {
         count: u64,
         like: Option<Name>,
@@ -68,7 +76,9 @@ pub struct Fix {
 /// A refused request, and the means to try ways around it.
 struct Trial<'a> {
     cluster: &'a Cluster,
+    /// As it was typed, and as the engine understood it.
     request: &'a Command,
+    resolved: &'a Command,
     refusal: &'a Refusal,
     watch: &'a Watch,
     /// What the watch had spent when this search began.
@@ -82,7 +92,7 @@ type Attempt = (Remedy, Vec<Command>, Command);
 fn shortage_of(refusal: &Refusal) -> Option<Shortage> {
     match refusal {
         Refusal::NoCapacity(shortage) | Refusal::TooFewPlaces { shortage, .. } => Some((**shortage).clone()),
-        Refusal::CannotDrain { losses, after } => losses.shortages(after).next(),
+        Refusal::CannotDrain { losses, after, .. } => losses.shortages(after).next(),
         _ => None,
     }
 }
@@ -96,16 +106,28 @@ impl Trial<'_> {
         self.watch.spent() - self.began < WORK_FOR_A_KIND && self.run(steps, request).is_ok()
     }
 
-    fn names_protected(&self, step: &Command) -> bool {
-        let node = |name: &Name| self.cluster.nodes.named(name).is_some_and(|node| node.spec.protected);
-        let domain = |name: &Name| self.cluster.domains.named(name).is_some_and(|domain| domain.spec.protected);
-        match step {
+    /// Whether a step acts on something protected, or stops what a budget keeps running.
+    fn is_barred(&self, step: &Command) -> bool {
+        let cluster = self.cluster;
+        let node = |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.protected);
+        let domain = |name: &Name| cluster.domains.named(name).map(|domain| &domain.spec);
+        let stays = |id: Option<WorkId>| id.is_some_and(|id| !cluster.may_move(id));
+        match &*cluster.resolve(step) {
             Command::Node { name, .. } | Command::SetNode { name, .. } => node(name),
-            Command::Move { name, from, to } => domain(name) || node(from) || node(to),
+            Command::Move { name, from, to } => {
+                stays(cluster.domains.id(name).map(WorkId::Domain)) || node(from) || node(to)
+            }
+            Command::Job { name, edit: JobEdit::Move { from, to }, .. } => {
+                stays(cluster.jobs.id(name).map(WorkId::Job)) || node(from) || node(to)
+            }
+            Command::Job { name, .. } => cluster.jobs.named(name).is_some_and(|job| job.spec.protected),
+            Command::Domain { name, verb: DomainVerb::Idle } => {
+                domain(name).is_some_and(|spec| !make_room::may_idle(spec))
+            }
             Command::Domain { name, .. }
             | Command::Rescale { name, .. }
             | Command::Resize { name, .. }
-            | Command::Configure { name, .. } => domain(name),
+            | Command::Configure { name, .. } => domain(name).is_some_and(|spec| spec.protected),
             _ => false,
         }
     }
@@ -118,11 +140,11 @@ impl Trial<'_> {
             Command::Node { verb: NodeVerb::Drain | NodeVerb::Remove, .. }
                 | Command::Move { .. }
                 | Command::Configure { .. }
+                | Command::Job { edit: JobEdit::Move { .. } | JobEdit::Configure(_), .. }
         );
         let by_steps = asked.then(|| cluster.apply_all(steps, self.watch).ok()).flatten();
-        let Outcome { disturbed_domains, disturbed_jobs, .. } = by_steps.as_ref().unwrap_or(outcome);
-        disturbed_domains.iter().any(|&id| cluster.domains.get(id).is_some_and(|domain| domain.spec.protected))
-            || disturbed_jobs.iter().any(|&id| cluster.jobs.get(id).is_some_and(|job| job.spec.protected))
+        let disturbed = by_steps.as_ref().unwrap_or(outcome).disturbed();
+        disturbed.filter(|&id| cluster.has_work(id)).any(|id| cluster.ask(id).is_protected())
     }
 
     /// Drops every step that the attempt can do without, and checks what is left.
@@ -134,7 +156,7 @@ impl Trial<'_> {
             steps = fewer;
         }
         let outcome = self.run(&steps, &request).ok()?;
-        if steps.iter().any(|step| self.names_protected(step)) || self.disturbs_protected(&steps, &outcome) {
+        if steps.iter().any(|step| self.is_barred(step)) || self.disturbs_protected(&steps, &outcome) {
             return None;
         }
         let (remedy, cost) =
@@ -174,13 +196,26 @@ impl Trial<'_> {
         [Wake, Enable].into_iter().filter_map(|verb| attempt(Command::domain(verb, name))).collect()
     }
 
+    fn preempt(&self) -> Vec<Attempt> {
+        let mut request = self.request.clone();
+        let work = match &mut request {
+            Command::Create { options, .. } => &mut options.work,
+            Command::Submit { options, .. } => &mut options.work,
+            _ => return Vec::new(),
+        };
+        work.get_or_insert_default().preempt = Some(true);
+        vec![(Remedy::Preempt, Vec::new(), request)]
+    }
+
     fn queue(&self) -> Vec<Attempt> {
-        let Command::Submit { name, options, .. } = self.request else { return Vec::new() };
-        vec![(
-            Remedy::Queue,
-            Vec::new(),
-            Command::Submit { name: name.clone(), options: options.clone(), queue: Some(true) },
-        )]
+        let mut request = self.resolved.clone();
+        let (Command::Submit { queue, .. }
+        | Command::Job { queue, edit: JobEdit::Rescale(_) | JobEdit::Clone { .. }, .. }) = &mut request
+        else {
+            return Vec::new();
+        };
+        *queue = Some(true);
+        vec![(Remedy::Queue, Vec::new(), request)]
     }
 }
 
@@ -190,17 +225,20 @@ pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Wa
         Trial::prepare,
         Trial::smaller,
         Trial::oversubscribe,
-        Trial::move_replicas,
+        Trial::move_work,
         Trial::idle_domains,
         Trial::reopen_nodes,
+        Trial::scale_up,
+        Trial::loosen_budgets,
         Trial::raise_limit,
+        Trial::preempt,
         Trial::add_nodes,
         Trial::queue,
     ];
-    let mut found: Vec<(usize, Fix)> = Vec::new();
+    let (mut found, resolved) = (Vec::<(usize, Fix)>::new(), &*cluster.resolve(request));
     for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !watch.cancelled()) {
         watch.report(kind as u64, kinds.len() as u64);
-        let trial = Trial { cluster, request, refusal, watch, began: watch.spent() };
+        let trial = Trial { cluster, request, resolved, refusal, watch, began: watch.spent() };
         let fixes = attempts(&trial).into_iter().filter_map(|attempt| trial.finish(attempt));
         for (nth, fix) in fixes.enumerate() {
             if found.iter().all(|(_, other)| other.commands != fix.commands) {

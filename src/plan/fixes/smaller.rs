@@ -1,13 +1,13 @@
 //! The largest request that fits, and oversubscribing.
 
 use super::{Attempt, Reduced, Remedy, Trial, shortage_of};
-use crate::engine::command::DomainVerb;
+use crate::engine::command::{DomainVerb, JobEdit};
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{DomainOptions, DomainSpec, DomainState};
 use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, GIB, MIB};
-use crate::engine::{Command, Name, Refusal};
+use crate::engine::{Command, Name};
 use crate::plan::search::largest;
 
 /// One figure that can be turned down, from `asked` as far as `least`, in steps that people would type.
@@ -51,7 +51,9 @@ fn reduce_domain(mut options: DomainOptions, figures: &[Reduced]) -> DomainOptio
             Reduced::Memory(n) => options.memory = Some(Some(n)),
             Reduced::Cache(n) => options.cache = Some(n),
             Reduced::Threads(n) => options.threads = Some(n),
-            _ => {}
+            Reduced::Gpus(n) => options.gpus = Some(n),
+            Reduced::Storage(n) => options.storage = Some(n),
+            Reduced::Tasks(_) | Reduced::Cores(_) | Reduced::Slots(_) => {}
         }
     }
     options
@@ -66,7 +68,7 @@ fn reduce_job(mut options: JobOptions, figures: &[Reduced]) -> JobOptions {
             Reduced::Gpus(n) => options.gpus = Some(n),
             Reduced::Storage(n) => options.storage = Some(n),
             Reduced::Slots(n) => options.slots = Some(Some(n)),
-            _ => {}
+            Reduced::Replicas(_) | Reduced::Index(_) | Reduced::Cache(_) | Reduced::Threads(_) => {}
         }
     }
     options
@@ -149,33 +151,69 @@ impl Trial<'_> {
             spec.threads,
             THREADS,
         ));
+        dials.push(dial(Reduced::Gpus, least(|spec| spec.gpus, 1), spec.gpus, WHOLE));
+        dials.push(dial(Reduced::Storage, least(|spec| spec.storage, 1), spec.storage, SIZES));
         dials
     }
 
-    fn job_dials(spec: &JobSpec) -> Vec<Dial> {
+    /// Of a job that is there `now`, only what grows is turned down, and not as far as it was.
+    fn job_dials(spec: &JobSpec, now: Option<&JobSpec>) -> Vec<Dial> {
+        let between = |figure, least, steps, read: fn(&JobSpec) -> u64| {
+            dial(figure, now.map_or(least, |now| read(now) + 1), read(spec), steps)
+        };
         vec![
-            dial(Reduced::Tasks, 1, spec.count, WHOLE),
-            dial(Reduced::Cores, 10, spec.cores, THREADS),
-            dial(Reduced::Memory, 1, spec.memory, SIZES),
-            dial(Reduced::Gpus, 1, spec.gpus, WHOLE),
-            dial(Reduced::Storage, 1, spec.storage, SIZES),
-            dial(Reduced::Slots, 1, spec.slots.unwrap_or(0), WHOLE),
+            between(Reduced::Tasks, 1, WHOLE, |spec| spec.count),
+            between(Reduced::Cores, 10, THREADS, |spec| spec.cores),
+            between(Reduced::Memory, 1, SIZES, |spec| spec.memory),
+            between(Reduced::Gpus, 1, WHOLE, |spec| spec.gpus),
+            between(Reduced::Storage, 1, SIZES, |spec| spec.storage),
+            between(Reduced::Slots, 1, WHOLE, |spec| spec.slots.unwrap_or(0)),
         ]
     }
 
-    pub(super) fn smaller(&self) -> Vec<Attempt> {
-        if let (
-            Command::Submit { name, options, queue },
-            Refusal::NoCapacity(_) | Refusal::UserLimit { .. } | Refusal::OverShare { .. },
-        ) = (self.request, self.refusal)
-        {
-            let Ok(spec) = self.cluster.job_spec(options) else { return Vec::new() };
-            let ask = |figures: &[Reduced]| Command::Submit {
-                name: name.clone(),
-                options: reduce_job(options.clone(), figures),
-                queue: *queue,
+    fn smaller_submission(&self, name: &Name, options: &JobOptions, queue: Option<bool>) -> Option<Vec<Attempt>> {
+        let dials = Self::job_dials(&self.cluster.job_spec(options).ok()?, None);
+        Some(self.turn_down(dials, |figures| {
+            Some((
+                Vec::new(),
+                Command::Submit { name: name.clone(), options: reduce_job(options.clone(), figures), queue },
+            ))
+        }))
+    }
+
+    fn smaller_edit(&self, name: &Name, edit: &JobEdit, queue: Option<bool>) -> Option<Vec<Attempt>> {
+        let now = &self.cluster.jobs.named(name)?.spec;
+        let wanted = match edit {
+            JobEdit::Clone { new } => {
+                let options = JobSpec { hold: false, protected: false, ..now.clone() }.beyond(&JobSpec::default());
+                return self.smaller_submission(new, &options, queue);
+            }
+            JobEdit::Rescale(count) => JobSpec { count: *count, ..now.clone() },
+            JobEdit::Resize { options, scale } => self.cluster.revised_job(now, options, *scale).ok()?,
+            JobEdit::Configure(options) => self.cluster.revised_job(now, options, None).ok()?,
+            JobEdit::Move { .. } | JobEdit::Delete => return None,
+        };
+        Some(self.turn_down(Self::job_dials(&wanted, Some(now)), |figures| {
+            let options = reduce_job(wanted.beyond(now), figures);
+            let edit = match edit {
+                JobEdit::Rescale(_) => JobEdit::Rescale(options.count?),
+                JobEdit::Resize { .. } => JobEdit::Resize { options, scale: None },
+                JobEdit::Configure(_) | JobEdit::Clone { .. } | JobEdit::Move { .. } | JobEdit::Delete => {
+                    JobEdit::Configure(options)
+                }
             };
-            return self.turn_down(Self::job_dials(&spec), |figures| Some((Vec::new(), ask(figures))));
+            Some((Vec::new(), self.cluster.job_command(name, edit, queue)))
+        }))
+    }
+
+    pub(super) fn smaller(&self) -> Vec<Attempt> {
+        match self.resolved {
+            _ if self.refusal.progress().is_none() => return Vec::new(),
+            Command::Submit { name, options, queue } => {
+                return self.smaller_submission(name, options, *queue).unwrap_or_default();
+            }
+            Command::Job { name, edit, queue } => return self.smaller_edit(name, edit, *queue).unwrap_or_default(),
+            _ => {}
         }
         let Some((name, spec)) = self.wanted_domain().filter(|_| shortage_of(self.refusal).is_some()) else {
             return Vec::new();

@@ -17,7 +17,7 @@ pub fn is_spread(need: &Need) -> bool {
 }
 
 /// Names that no zone has.
-fn further(cluster: &Cluster) -> impl Iterator<Item = Name> {
+pub fn further(cluster: &Cluster) -> impl Iterator<Item = Name> {
     let taken: IndexSet<_> = cluster.nodes.values().filter_map(|node| node.spec.zone.as_ref()).collect();
     (1u64..).map(|number| Name::from(format!("new-zone{number}"))).filter(move |name| !taken.contains(name))
 }
@@ -30,7 +30,7 @@ pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
         return None;
     };
     let (hosts, wanted) = match &shortage.scope {
-        Scope::InPlace(hosts, _) => {
+        Scope::InPlace { hosts, .. } => {
             // The replica that cannot grow can stay in its zone.
             let (_, node, _) = shortage.diagnose().find(|(.., causes)| !causes.is_empty())?;
             if let Some(zone) = &node.spec.zone {
@@ -38,7 +38,7 @@ pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
             }
             (hosts, 1)
         }
-        Scope::Group | Scope::Named(_) => (&domain.hosts, shortage.wanted),
+        Scope::Group | Scope::Named(_) => (&domain.hosts, shortage.progress.wanted),
     };
     let has_room =
         |(id, _, causes): &(_, _, Vec<_>)| causes.is_empty() && shortage.scope == Scope::Group && !hosts.contains(id);

@@ -7,11 +7,11 @@ use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, printable, thousands};
-use crate::plan::survive::Failure;
+use crate::plan::survive::{Failure, unsure_of};
 use crate::report::figures::some_of;
 use crate::report::notes::Notes;
 use crate::report::page::{Block, Line, Page, Table, Tone};
-use crate::report::{answer, plans, pool};
+use crate::report::{answer, pool, survival, unsure};
 use crate::workspace::Scenario;
 
 const MOST_NAMES: usize = 6;
@@ -34,6 +34,7 @@ fn present(cluster: &Cluster) -> Vec<Line> {
         finding(Tone::Bad, "Short of replicas now", domains(Health::Degraded)),
         finding(Tone::Bad, "Overcommitted", overcommitted),
         finding(Tone::Bad, "Nodes that are down", nodes(NodeState::Down)),
+        finding(Tone::Warning, "Quotas that are exceeded", cluster.passed_quotas().map(|quota| &quota.name)),
         finding(Tone::Warning, "Cordoned", nodes(NodeState::Cordoned)),
         finding(Tone::Warning, &format!("Waiting, with {} in all", counted(cluster.waiting_tasks(), "task")), waiting),
     ]
@@ -54,17 +55,20 @@ fn losses<'a>(cluster: &'a Cluster, failures: &[Failure], place: &str) -> Vec<Li
     let who = |hurt: &[&Failure], names: &dyn Fn(&Losses) -> Vec<&'a str>| {
         some_of(hurt.iter().flat_map(|failure| names(&failure.losses)).collect::<IndexSet<_>>(), MOST_NAMES)
     };
-    let down = who(&outages, &|losses| plans::domain_names(cluster, &losses.down));
+    let down = who(&outages, &|losses| survival::names(cluster, &losses.down));
     let outage = line(Tone::Bad, &outages, format!("is an outage of {down}"));
     let harms = [
-        (who(&others, &|losses| plans::domain_names(cluster, &losses.degraded)), "short of replicas"),
-        (who(&others, &|losses| plans::job_names(cluster, &losses.waiting)), "with tasks waiting"),
+        (who(&others, &|losses| survival::names(cluster, &losses.degraded)), "short of replicas"),
+        (who(&others, &|losses| survival::names(cluster, &losses.waiting)), "with tasks waiting"),
     ];
     let harms: Vec<_> =
         harms.iter().filter(|(who, _)| !who.is_empty()).map(|(who, how)| format!("{who} {how}")).collect();
     let lesser = line(Tone::Warning, &others, format!("leaves {}", harms.join(", and ")));
-    let all_well = (!failures.is_empty() && outages.is_empty() && others.is_empty())
-        .then(|| Line { tone: Tone::Good, text: format!("Losing any one {place} makes nothing worse.") });
+    let all_well = (!failures.is_empty() && outages.is_empty() && others.is_empty()).then(|| {
+        let doubt = unsure_of(failures);
+        let text = format!("Losing any one {place} {}makes nothing worse.", unsure::probably(&doubt));
+        Line { tone: unsure::tone(&doubt, Tone::Good), text }
+    });
     [outage, lesser, all_well].into_iter().flatten().collect()
 }
 

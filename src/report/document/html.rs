@@ -12,7 +12,8 @@ fn escape(text: &str) -> String {
 fn class(tone: Tone) -> &'static str {
     match tone {
         Tone::Good => "good",
-        Tone::Warning => "warning",
+        Tone::Warning | Tone::Blanket => "warning",
+        Tone::Unsure => "unsure",
         Tone::Bad => "bad",
         Tone::Muted => "muted",
         Tone::Plain | Tone::Heading => "plain",

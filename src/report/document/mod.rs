@@ -6,7 +6,7 @@ mod markdown;
 
 use super::figures::{date_and_time, part_of, percent};
 use super::page::{Page, Table, Tone};
-use super::{changes, plans};
+use super::{changes, plans, survival};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
@@ -149,6 +149,7 @@ fn room(scenario: &Scenario) -> Page {
         "Each line stands alone: they draw on the same room. A profile is counted at the median size of its domains.",
     );
     page.table(table);
+    page.append(super::unsure::page(&scenario.room.iter().map(|(.., after)| &after.unsure).collect()));
     page
 }
 
@@ -167,8 +168,9 @@ pub fn write(scenario: &Scenario) -> Result<(), String> {
         (!refusals.0.is_empty()).then_some(("What was refused", Part::Text(refusals))),
         Some((nodes, Part::Bars(bars(scenario)))),
         Some(("Room left", Part::Text(room(scenario)))),
-        Some(("If a node is lost", Part::Text(plans::survival(after, &scenario.survival[1])))),
-        (!zones.is_empty()).then(|| ("If a zone is lost", Part::Text(plans::survival(after, zones)))),
+        Some(("If a node is lost", Part::Text(survival::page(after, &scenario.survival[1]).without_blanket_note()))),
+        (!zones.is_empty())
+            .then(|| ("If a zone is lost", Part::Text(survival::page(after, zones).without_blanket_note()))),
         Some(("What changed", Part::Text(changes::page(&scenario.before, after)))),
         (!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))),
     ];

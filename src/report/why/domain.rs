@@ -3,17 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::MOST_ROWS;
-use crate::engine::diagnosis::{Need, Scope, Shortage};
-use crate::engine::domains::{Domain, Spread};
+use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::domains::{Domain, DomainSpec, Spread};
+use crate::engine::ledger::Amounts;
+use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
-use crate::report::figures::{hosts, size};
+use crate::plan::comeback::comeback;
+use crate::report::figures::{hosts, size, task_size};
 use crate::report::listings::domain_state;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
 use crate::report::refusal::{self, formula};
+use crate::report::{rules, unsure};
 
 /// How a host compares with the other nodes, judged as if this replica had left.
 fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
@@ -27,8 +31,7 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
             if room == u64::MAX { "room for any number".into() } else { format!("room for {}", thousands(room)) };
         if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "leader")) } else { room }
     };
-    let causes: Vec<_> =
-        replica.causes(&without.nodes[host]).iter().map(|cause| cause.code().replace('_', " ")).collect();
+    let causes: Vec<_> = replica.causes(&without.nodes[host]).iter().map(refusal::cause_words).collect();
     match without.pick_nodes(domain, 1).first() {
         _ if !causes.is_empty() => {
             (Tone::Warning, format!("stays, but would not be placed here now: {}", causes.join(", ")))
@@ -64,6 +67,12 @@ fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
     }
 }
 
+/// Its GPUs and storage, after a comma.
+fn more(spec: &DomainSpec) -> String {
+    let amounts = Amounts { gpus: spec.gpus, storage: spec.storage, ..Amounts::default() };
+    if amounts == Amounts::default() { String::new() } else { format!(", {}", task_size(amounts)) }
+}
+
 fn timers(cluster: &Cluster, domain: &Domain) -> Option<String> {
     let left = domain.due.map(|due| write_duration(due.saturating_sub(cluster.now())));
     match (left, domain.spec.traffic) {
@@ -86,35 +95,28 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
         format!("{} of {}{shared} threads", counted(domain.spec.replicas, "replica"), write_milli(domain.spec.threads));
     page.say(
         if tone == Tone::Plain { Tone::Heading } else { tone },
-        format!("{} is {state}: {what}{zones}.", domain.name),
+        format!("{} is {state}: {what}{}{zones}.", domain.name, more(&domain.spec)),
     );
     timers(cluster, domain).into_iter().for_each(|line| page.say(Tone::Plain, line));
-    notes.add(&domain.name, domain.spec.note.as_ref());
+    page.append(rules::page(cluster, WorkId::Domain(id)));
+    notes.add_work(cluster, WorkId::Domain(id));
     domain.hosts.iter().for_each(|&host| notes.add_node(&cluster.nodes[host]));
     placed(cluster, id, &mut page);
     let obstacle = match (domain.is_active(), domain.missing()) {
         (true, 0) => None,
-        (true, wanted) => Some(Refusal::NoCapacity(Box::new(Shortage {
-            at: cluster.clone(),
-            need: Need::Replica(domain.clone()),
-            scope: Scope::Group,
-            wanted,
-            fit: 0,
-        }))),
+        (true, wanted) => Some(Shortage::after(cluster, Need::Replica(domain.clone()), wanted, Vec::new()).into()),
         (false, _) => {
-            let admitted = cluster.admit(domain);
-            for picks in admitted.iter() {
-                picks.iter().for_each(|&id| notes.add_node(&cluster.nodes[id]));
+            if let Some(back) = comeback(cluster, WorkId::Domain(id)) {
+                let nodes: Vec<_> = back.cluster.domains[id].hosts_from_leader().map(|id| &cluster.nodes[id]).collect();
+                nodes.iter().for_each(|node| notes.add_node(node));
                 notes.add_cluster(cluster);
-                page.say(
-                    Tone::Good,
-                    format!(
-                        "It could come back now, on {}.",
-                        hosts(&picks.iter().map(|&id| &*cluster.nodes[id].name).collect::<Vec<_>>())
-                    ),
-                );
+                let on = hosts(&nodes.iter().map(|node| &*node.name).collect::<Vec<_>>());
+                let words = format!("It could {}come back now, on {on}.", unsure::probably(&back.unsure));
+                page.say(unsure::tone(&back.unsure, Tone::Good), words);
+                page.append(rules::victims(&back.victims));
+                page.append(unsure::page(&back.unsure));
             }
-            admitted.err()
+            cluster.admit(domain).err()
         }
     };
     if let Some(obstacle) = &obstacle {
@@ -129,6 +131,6 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
             refusal::shortage_notes(shortage, &mut notes);
         }
     }
-    page.append(notes.page());
+    page.append(notes.page_with_caveats());
     (page, obstacle)
 }

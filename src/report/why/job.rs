@@ -1,18 +1,20 @@
 //! Where a job's tasks run, and why the rest wait.
 
 use super::MOST_ROWS;
-use crate::engine::diagnosis::{Need, Scope, Shortage};
+use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::place::WorkId;
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::table::JobId;
-use crate::engine::{Cluster, Command, Refusal};
+use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
+use crate::plan::comeback::comeback;
 use crate::report::figures::{money, task_size};
 use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
 use crate::report::plans::task_resource;
-use crate::report::{pool, refusal};
+use crate::report::{pool, refusal, rules, unsure};
 
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     let (job, mut table) = (
@@ -55,7 +57,13 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let whose: Vec<_> = spec.consumer.iter().chain(&spec.user).map(|name| format!(", for {name}")).collect();
     let tasks = format!(
         "{}{}",
-        if spec.gang { "a gang of " } else { "" },
+        if spec.gang {
+            "a gang of "
+        } else if spec.service {
+            "a service of "
+        } else {
+            ""
+        },
         counted(spec.count, &format!("{} task", spec.kind.word()))
     );
     page.say(
@@ -68,13 +76,11 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             thousands(job.running)
         ),
     );
-    notes.add(&job.name, spec.note.as_ref());
+    page.append(rules::page(cluster, WorkId::Job(id)));
+    notes.add_work(cluster, WorkId::Job(id));
     running(cluster, id, &mut page, &mut notes);
     // A held job may not count in its consumer's demand yet, so the only true answer is to release it on a copy.
-    let released = spec
-        .hold
-        .then(|| cluster.apply(&Command::Release { name: job.name.clone() }, &Default::default()).ok())
-        .flatten();
+    let released = comeback(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
     let lead = if spec.hold {
@@ -88,13 +94,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             if !matches!(obstacle, Refusal::NoCapacity(_)) {
                 page.say(Tone::Muted, "Apart from that, the nodes:");
             }
-            let shortage = Shortage {
-                at: at.clone(),
-                need: Need::Task(job.name.clone(), spec.clone()),
-                scope: Scope::Group,
-                wanted: 1,
-                fit: 0,
-            };
+            let shortage = Shortage::after(at, Need::Task(job.name.clone(), spec.clone()), 1, Vec::new());
             page.table(refusal::nodes(&shortage, false).indented());
             refusal::shortage_notes(&shortage, &mut notes);
             if at.is_unplaceable(&at.jobs[id]) {
@@ -106,8 +106,12 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
                 page.append(pool::dead_slots(at, &spec.group));
             }
         }
-        None if spec.hold => {
-            page.say(Tone::Good, format!("It is held. If released, it would start at once, on {}.", job_nodes(at, id)));
+        None if let Some(released) = &released => {
+            let (likely, nodes) = (unsure::probably(&released.unsure), job_nodes(at, id));
+            let words = format!("It is held. If released, it would {likely}start at once, on {nodes}.");
+            page.say(unsure::tone(&released.unsure, Tone::Good), words);
+            page.append(rules::victims(&released.victims));
+            page.append(unsure::page(&released.unsure));
             for node in at.tasks_by_node(id).into_keys().map(|node| &at.nodes[node]) {
                 notes.add_node(node);
             }
@@ -118,6 +122,6 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     if let Some(consumer) = job.consumer.map(|id| &cluster.consumers[id]) {
         notes.add(&consumer.name, consumer.spec.note.as_ref());
     }
-    page.append(notes.page());
+    page.append(notes.page_with_caveats());
     (page, obstacle)
 }

@@ -10,11 +10,12 @@ use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::language::quantity::{write_decimal, write_milli};
 use crate::language::text::{counted, thousands};
-use crate::report::figures::{amount, cores, size};
+use crate::report::figures::{amount, cores, named_part, size};
 use crate::report::listings::node_state;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
 use crate::report::refusal::formula;
+use crate::report::rules;
 
 fn capacity(node: &Node) -> String {
     let spec = &node.spec;
@@ -54,7 +55,20 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let (tone, text) = description(cluster, node);
     page.say(tone, text);
     page.say(Tone::Plain, capacity(node));
+    let named: Vec<_> = node
+        .spec
+        .resources
+        .keys()
+        .chain(node.overdrawn().filter(|name| !node.spec.resources.contains_key(*name)))
+        .map(|name| named_part(node, name))
+        .collect();
+    for (lead, words) in [("Labels", rules::labels(&node.spec.labels)), ("Resources in use", named.join(", "))] {
+        if !words.is_empty() {
+            page.say(Tone::Plain, format!("{lead}: {words}."));
+        }
+    }
     notes.add_node(node);
+    cluster.residents_on(id).map(|resident| cluster.locate(resident).0).for_each(|work| notes.add_work(cluster, work));
     let mut holders: Vec<(String, Amounts, String)> = Vec::new();
     holders.extend(
         (node.spec.reserved() != Amounts::default()).then(|| ("reserved".into(), node.spec.reserved(), String::new())),
@@ -71,7 +85,6 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
             domain.spec.holds(node, &cluster.settings),
             how.into_iter().flatten().collect::<Vec<_>>().join(", "),
         ));
-        notes.add(&domain.name, domain.spec.note.as_ref());
     }
     let mut jobs = BTreeMap::new();
     cluster.tasks_on(id).for_each(|task| *jobs.entry(cluster.tasks[&task].job).or_insert(0u64) += 1);
@@ -82,7 +95,6 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
             Amounts::from_fn(|r| each[r].saturating_mul(tasks)),
             counted(tasks, "task"),
         ));
-        notes.add(&job.name, job.spec.note.as_ref());
     }
     let mut table = Table::new(&["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
     let (used, free) = (node.used(), node.free().all);
@@ -111,6 +123,6 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     table.row(Tone::Heading, [vec![label.into()], cells(&left), vec![remark.into()]].concat());
     table.row(Tone::Muted, [vec!["capacity".into()], cells(&|r| amount(r, node.capacity[r]))].concat());
     page.table(table);
-    page.append(notes.page());
+    page.append(notes.page_with_caveats());
     page
 }

@@ -1,9 +1,9 @@
 //! The five resources that every node has.
 
-use super::{Ask, Cause, Cluster, Node, Reach, Room, Test};
+use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::domains::DomainSpec;
+use crate::engine::ledger::PerResource;
 use crate::engine::ledger::Resource::{self, Gpus, Memory, Slots, Storage, Threads};
-use crate::engine::ledger::{Amounts, PerResource};
 use crate::engine::node::Free;
 use crate::engine::place::Sizing;
 use crate::engine::settings::{Keyword, Settings};
@@ -13,8 +13,6 @@ const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];
 pub struct Fits<'a> {
     ask: Ask<'a>,
     settings: &'a Settings,
-    /// All of it for a task, but for a grant; for a replica, all but the memory, which depends on the node.
-    least: Amounts,
 }
 
 impl Fits<'_> {
@@ -42,12 +40,10 @@ impl Fits<'_> {
 }
 
 impl<'a> Test<'a> for Fits<'a> {
+    const CONCERN: Concern = Concern::Machine;
+
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let least = match ask.size {
-            Sizing::Replica(spec) => spec.holds_with(0, &cluster.settings),
-            Sizing::Task(spec) => spec.request(),
-        };
-        Some(Self { ask, settings: &cluster.settings, least })
+        Some(Self { ask, settings: &cluster.settings })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
@@ -77,15 +73,12 @@ impl<'a> Test<'a> for Fits<'a> {
     }
 
     fn most_room(&self, reach: &Reach) -> u64 {
-        let free = self.free(&reach.free);
+        let (free, least) = (self.free(&reach.free), self.ask.least_within(reach, self.settings));
         match self.ask.size {
             Sizing::Replica(spec) => {
-                let need = Amounts { memory: spec.footprint(reach.memory_ratio, reach.usable_ram), ..self.least };
-                let copies = |&r: &Resource| self.replica_copies(spec, r, need[r], free[r]);
-                Resource::ALL.iter().map(copies).min().unwrap_or(0)
+                Resource::ALL.iter().map(|&r| self.replica_copies(spec, r, least[r], free[r])).min().unwrap_or(0)
             }
-            // A grant is never less than its request, so the request bounds a DRF task too.
-            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= self.least[r]) => u64::MAX,
+            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= least[r]) => u64::MAX,
             Sizing::Task(_) => 0,
         }
     }

@@ -1,9 +1,15 @@
 //! The tests that a node must pass. Each is written once, and serves to count, to explain and to prune.
 
+mod apart;
+mod even;
 mod fits;
 mod mode;
+mod named;
+mod near;
 mod one_per;
 mod open;
+mod quota;
+mod selected;
 mod tags;
 
 use super::Ask;
@@ -13,8 +19,23 @@ use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::node::Node;
 use crate::engine::{Cluster, Name};
 
+/// What a rule looks at. Some questions leave a part of the rules out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// Whether the node takes anything new.
+    State,
+    /// What the node is, and what is free on it.
+    Machine,
+    /// Where the work's own replicas or tasks are.
+    Siblings,
+    /// Where other work is, and how much there is of it.
+    Neighbours,
+}
+
 /// A rule, prepared for one ask against one cluster.
 trait Test<'a>: Sized {
+    const CONCERN: Concern;
+
     /// `None` if the rule has nothing to say to this ask.
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self>;
 
@@ -38,6 +59,11 @@ trait Test<'a>: Sized {
 
     /// Supposes that the node has `by` more of `work` than it has.
     fn suppose(&mut self, _work: Ask<'_>, _: &Node, _by: i64) {}
+
+    /// True if placing one changes what the rule says of other nodes, so that they must be chosen one at a time.
+    fn is_coupled(&self) -> bool {
+        false
+    }
 }
 
 /// For a rule that a node either passes or fails.
@@ -50,9 +76,11 @@ macro_rules! rules {
         pub enum Rule<'a> { $($name($test),)* }
 
         impl<'a> Rule<'a> {
-            pub fn prepare_all(cluster: &'a Cluster, ask: Ask<'a>) -> Vec<Self> {
+            pub fn prepare_all(cluster: &'a Cluster, ask: Ask<'a>, heeds: impl Fn(Concern) -> bool) -> Vec<Self> {
                 let mut rules = Vec::with_capacity(4);
-                $(rules.extend(<$test>::prepare(cluster, ask).map(Self::$name));)*
+                $(if heeds(<$test>::CONCERN) {
+                    rules.extend(<$test>::prepare(cluster, ask).map(Self::$name));
+                })*
                 rules
             }
 
@@ -72,6 +100,10 @@ macro_rules! rules {
                 match self { $(Self::$name(test) => test.marks(),)* }
             }
 
+            pub fn is_coupled(&self) -> bool {
+                match self { $(Self::$name(test) => test.is_coupled(),)* }
+            }
+
             pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
                 match self { $(Self::$name(test) => test.suppose(work, node, by),)* }
             }
@@ -83,7 +115,13 @@ macro_rules! rules {
 rules! {
     Open(open::Open),
     Tags(tags::Tags<'a>),
+    Selected(selected::Selected<'a>),
     Mode(mode::ModeSuits),
     OnePer(one_per::OnePer),
+    Apart(apart::Apart<'a>),
+    Near(near::Near<'a>),
+    Even(even::EvenSpread<'a>),
     Fits(fits::Fits<'a>),
+    Named(named::Named<'a>),
+    Quota(quota::WithinQuota<'a>),
 }

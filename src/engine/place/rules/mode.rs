@@ -1,17 +1,15 @@
 //! A node that is set aside for one type of task takes no other. Replicas have no type.
 
-use super::{Ask, Cause, Cluster, Node, Reach, Room, Test, gate};
+use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 use crate::engine::node::Mode;
-use crate::engine::place::Sizing;
 
 pub struct ModeSuits(Mode);
 
 impl<'a> Test<'a> for ModeSuits {
+    const CONCERN: Concern = Concern::Machine;
+
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        match ask.size {
-            Sizing::Replica(_) => None,
-            Sizing::Task(spec) => Some(Self(spec.kind.mode())),
-        }
+        ask.mode().map(Self)
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Ask, Cause, Cluster, Name, Node, Room, Test, gate};
+use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::domains::Spread;
 use crate::engine::node::Place;
 use crate::engine::place::{Sizing, WorkId};
@@ -15,6 +15,8 @@ pub struct OnePer {
 }
 
 impl<'a> Test<'a> for OnePer {
+    const CONCERN: Concern = Concern::Siblings;
+
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let by_zone = match ask.size {
             Sizing::Replica(spec) => spec.spread == Spread::Zone,

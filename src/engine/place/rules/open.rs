@@ -1,11 +1,13 @@
 //! Only a node that is up takes anything new.
 
-use super::{Ask, Cause, Cluster, Node, Room, Test, gate};
+use super::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
 use crate::engine::node::NodeState;
 
 pub struct Open;
 
 impl<'a> Test<'a> for Open {
+    const CONCERN: Concern = Concern::State;
+
     fn prepare(_: &'a Cluster, _: Ask<'a>) -> Option<Self> {
         Some(Self)
     }

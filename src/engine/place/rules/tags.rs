@@ -1,6 +1,6 @@
 //! Work with `on` needs one of those tags, and a restricted node takes no other.
 
-use super::{Ask, Cause, Cluster, Mark, Name, Node, Reach, Room, Test, gate};
+use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate};
 use crate::engine::place::index::tag_bits;
 
 pub struct Tags<'a> {
@@ -9,6 +9,8 @@ pub struct Tags<'a> {
 }
 
 impl<'a> Test<'a> for Tags<'a> {
+    const CONCERN: Concern = Concern::Machine;
+
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         Some(Self { on: ask.on, bits: tag_bits(ask.on) })
     }

@@ -1,0 +1,155 @@
+//! What the model leaves out, and which answers rest on it.
+
+use std::collections::BTreeSet;
+
+use super::node::Node;
+use super::place::Ask;
+use super::spec::keywords;
+use super::{Cluster, Name};
+
+keywords!(Caveat {
+    PodAffinity = "pod_affinity",
+    AntiAffinity = "anti_affinity",
+    AntiAffinityKey = "anti_affinity_key",
+    AntiAffinityWithOthers = "anti_affinity_with_others",
+    TopologySpread = "topology_spread",
+    HostPorts = "host_ports",
+    Volume = "volume",
+    ResourceClaims = "resource_claims",
+    SchedulingGates = "scheduling_gates",
+    OtherScheduler = "other_scheduler",
+    OtherResources = "other_resources",
+    NoController = "no_controller",
+    UnknownGpus = "unknown_gpus",
+    GuessedGpus = "guessed_gpus",
+    MemoryPerCpu = "memory_per_cpu",
+    PendingMemory = "pending_memory",
+    WholeMemory = "whole_memory",
+    UnevenCpus = "uneven_cpus",
+    Array = "array",
+    Planned = "planned",
+    GpusInUse = "gpus_in_use",
+    UnexplainedLoad = "unexplained_load",
+    Load = "load",
+    Cgroups = "cgroups",
+    Budgets = "budgets",
+    Labels = "labels",
+    Other = "other",
+});
+
+/// What an answer must involve to rest on a caveat of a node or of the cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bearing {
+    /// Work is put there.
+    Placing,
+    /// Work that asks for a GPU is put there.
+    PlacingGpus,
+    /// Work that has or reads labels, or asks for a named resource, is put there.
+    Selecting,
+    /// It is lost or drained.
+    Emptying,
+    /// Work is evicted from it.
+    Evicting,
+}
+
+impl Caveat {
+    fn bearing(self) -> Bearing {
+        match self {
+            Self::GpusInUse => Bearing::PlacingGpus,
+            Self::Labels => Bearing::Selecting,
+            Self::UnexplainedLoad => Bearing::Emptying,
+            Self::Budgets => Bearing::Evicting,
+            Self::PodAffinity
+            | Self::AntiAffinity
+            | Self::AntiAffinityKey
+            | Self::AntiAffinityWithOthers
+            | Self::TopologySpread
+            | Self::HostPorts
+            | Self::Volume
+            | Self::ResourceClaims
+            | Self::SchedulingGates
+            | Self::OtherScheduler
+            | Self::OtherResources
+            | Self::NoController
+            | Self::UnknownGpus
+            | Self::GuessedGpus
+            | Self::MemoryPerCpu
+            | Self::PendingMemory
+            | Self::WholeMemory
+            | Self::UnevenCpus
+            | Self::Array
+            | Self::Planned
+            | Self::Load
+            | Self::Cgroups
+            | Self::Other => Bearing::Placing,
+        }
+    }
+}
+
+/// The caveats that an answer rests on, each with the name of the work, node or cluster that has it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Unsure(BTreeSet<(Caveat, Name)>);
+
+fn selects(ask: Ask<'_>) -> bool {
+    let work = ask.work;
+    !(work.labels.is_empty() && work.resources.is_empty() && work.selector.is_empty() && work.apart.is_empty())
+        || work.follows_others()
+}
+
+impl Unsure {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, Caveat)> {
+        self.0.iter().map(|(caveat, name)| (name, *caveat))
+    }
+
+    pub fn extend(&mut self, more: &Self) {
+        self.0.extend(more.0.iter().cloned());
+    }
+
+    fn add(&mut self, name: &Name, caveats: &[Caveat], bears: impl Fn(Bearing) -> bool) {
+        self.0.extend(caveats.iter().filter(|caveat| bears(caveat.bearing())).map(|&caveat| (caveat, name.clone())));
+    }
+
+    fn add_place(&mut self, cluster: &Cluster, node: &Node, bears: impl Fn(Bearing) -> bool) {
+        self.add(&node.name, &node.spec.unmodelled, &bears);
+        self.add(&cluster.settings.name, &cluster.settings.unmodelled, &bears);
+    }
+
+    /// The work called `name` is put on `node`, or grows there.
+    pub fn placing(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
+        self.add(name, &ask.work.unmodelled, |_| true);
+        self.add_place(cluster, node, |bearing| match bearing {
+            Bearing::Placing => true,
+            Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
+            Bearing::Selecting => selects(ask),
+            Bearing::Emptying | Bearing::Evicting => false,
+        });
+    }
+
+    /// No node was found. Most of what is left out could only make that more certain.
+    pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
+        let settings = &cluster.settings;
+        self.add(&settings.name, &settings.unmodelled, |bearing| bearing == Bearing::Selecting && selects(ask));
+    }
+
+    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: Bearing) {
+        self.add_place(cluster, node, |bearing| bearing == how);
+    }
+}
+
+impl<'a> FromIterator<&'a Self> for Unsure {
+    fn from_iter<I: IntoIterator<Item = &'a Self>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|one| one.0.iter().cloned()).collect())
+    }
+}
+
+impl Cluster {
+    pub fn has_caveats(&self) -> bool {
+        !self.settings.unmodelled.is_empty()
+            || self.nodes.values().any(|node| !node.spec.unmodelled.is_empty())
+            || self.work_ids().any(|id| !self.ask(id).work.unmodelled.is_empty())
+    }
+}

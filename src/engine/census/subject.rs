@@ -1,0 +1,94 @@
+//! What a rule needs counted.
+
+use crate::engine::Name;
+use crate::engine::labels::Selector;
+use crate::engine::node::{Node, Place};
+use crate::engine::place::{Ask, WorkId};
+use crate::engine::work::{Even, Neighbours};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Whom {
+    /// The replicas and tasks of the work that this selects.
+    Selected(Selector),
+    /// Those of one domain or job.
+    Own(Option<WorkId>),
+    /// Those of the work that keeps apart from what this selects.
+    Shunning(Selector),
+    /// The nodes themselves, in any state.
+    Nodes,
+}
+
+/// The nodes that some work is allowed on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Among {
+    group: Name,
+    on: Vec<Name>,
+    selector: Selector,
+}
+
+/// How many of `whom` there are at each value of the node label `over`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Subject {
+    pub whom: Whom,
+    pub over: Name,
+    /// Only these nodes count, or else all.
+    among: Option<Among>,
+}
+
+impl Subject {
+    pub fn selected(rule: &Neighbours) -> Self {
+        Self { whom: Whom::Selected(rule.work.clone()), over: rule.over.clone(), among: None }
+    }
+
+    pub fn shunning(rule: &Neighbours) -> Self {
+        Self { whom: Whom::Shunning(rule.work.clone()), over: rule.over.clone(), among: None }
+    }
+
+    fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Whom) -> Self {
+        let among = Among { group: ask.group.clone(), on: ask.on.to_vec(), selector: ask.work.selector.clone() };
+        Self { whom, over: rule.over.clone(), among: Some(among) }
+    }
+
+    /// The places that an even spread is over.
+    pub fn places(ask: Ask<'_>, rule: &Even) -> Self {
+        Self::where_allowed(ask, rule, Whom::Nodes)
+    }
+
+    /// What an even spread counts, in parts that do not overlap.
+    pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
+        let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
+        let own = (!selects_itself).then_some(Whom::Own(ask.id));
+        own.into_iter().chain(rule.of.clone().map(Whom::Selected)).map(move |whom| Self::where_allowed(ask, rule, whom))
+    }
+
+    /// All that the rules of this work need counted.
+    pub fn all_of(ask: Ask<'_>) -> Vec<Self> {
+        let work = ask.work;
+        let selected = work.apart.iter().chain(&work.near).map(Self::selected);
+        let even = work.even.iter().flat_map(|rule| Self::spread(ask, rule).chain([Self::places(ask, rule)]));
+        selected.chain(work.apart.iter().map(Self::shunning)).chain(even).collect()
+    }
+
+    pub(super) fn is_of_a_spread(&self) -> bool {
+self.among.is_some() && self.whom != Whom::Nodes
+}
+
+pub fn counts(&self, work: Ask<'_>) -> bool {
+        match &self.whom {
+            Whom::Selected(selector) => selector.selects(&work.work.labels),
+            Whom::Own(id) => *id == work.id,
+            Whom::Shunning(selector) => {
+                work.work.apart.iter().any(|rule| rule.work == *selector && rule.over == self.over)
+            }
+            Whom::Nodes => false,
+        }
+    }
+
+    /// Where what is on this node is counted, if anywhere.
+    pub fn place(&self, node: &Node) -> Option<Place> {
+        let is_among = |among: &Among| {
+            node.spec.group == among.group && node.spec.admits(&among.on) && node.is_selected(&among.selector)
+        };
+        self.among.as_ref().is_none_or(is_among).then(|| node.place(&self.over))?
+    }
+}

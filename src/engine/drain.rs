@@ -1,0 +1,105 @@
+//! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
+
+use std::collections::BTreeSet;
+
+use super::Refusal;
+use super::caveats::Bearing;
+use super::change::Change;
+use super::diagnosis::Progress;
+use super::event::EventKind;
+use super::jobs::Stop;
+use super::losses::Losses;
+use super::node::NodeState;
+use super::place::WorkId;
+use super::residents::Resident;
+use super::table::NodeId;
+
+impl Change<'_> {
+    fn residents(&self, ids: &[NodeId]) -> Vec<Resident> {
+        ids.iter().flat_map(|&node| self.cluster.residents_on(node)).collect()
+    }
+
+    fn doubt_leaving(&mut self, ids: &[NodeId], how: Bearing) {
+        ids.iter().for_each(|&id| self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], how));
+    }
+
+    pub(super) fn fail(&mut self, ids: &[NodeId]) {
+        self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
+        self.doubt_leaving(ids, Bearing::Emptying);
+        self.clear(self.residents(ids), true);
+    }
+
+    /// They go at once, so that no follower is promoted that is about to go too.
+    fn clear(&mut self, residents: Vec<Resident>, lost: bool) {
+        let mut touched = BTreeSet::new();
+        for resident in residents {
+            match resident {
+                Resident::Replica(id, node) => {
+                    let event = match (lost, self.cluster.domains[id].leader == Some(node)) {
+                        (false, _) => EventKind::ReplicaRemoved,
+                        (true, true) => EventKind::LeaderLost,
+                        (true, false) => EventKind::ReplicaLost,
+                    };
+                    self.remove_replica(id, node, event);
+                    touched.insert(id);
+                }
+                Resident::Task(task) => self.put_back(task, Stop::PutBack),
+            }
+        }
+        touched.into_iter().for_each(|id| self.elect(id));
+    }
+
+    /// One at a time, and each placed before the next. Gives those whose budgets never let them go.
+    fn evict_within_budgets(&mut self, mut staying: Vec<Resident>) -> Vec<Resident> {
+        loop {
+            let before = staying.len();
+            staying.retain(|&resident| {
+                if !self.cluster.has_resident(resident) {
+                    return false;
+                }
+                let may_go = self.cluster.budget_allows(self.cluster.locate(resident).0);
+                if may_go {
+                    self.evict(resident, Stop::PutBack);
+                    self.settle();
+                }
+                !may_go
+            });
+            if staying.len() == before {
+                return staying;
+            }
+        }
+    }
+
+    pub(super) fn drain(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
+        let (before, residents) = (self.cluster.clone(), self.residents(ids));
+        let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
+        self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
+        self.doubt_leaving(ids, Bearing::Emptying);
+        if !force && !residents.is_empty() {
+            self.doubt_leaving(ids, Bearing::Evicting);
+        }
+        let (budgeted, free) =
+            residents.iter().partition(|&&resident| before.ask(before.locate(resident).0).work.has_budget());
+        self.clear(free, false);
+        self.settle();
+        let staying = self.evict_within_budgets(budgeted);
+        if force {
+            self.clear(staying, false);
+            self.settle();
+            return Ok(());
+        }
+        let (after, losses) = (&self.cluster, Losses::between(&before, &self.outcome()));
+        if losses.is_harmless() && staying.is_empty() {
+            return Ok(());
+        }
+        let blocked: BTreeSet<WorkId> = staying.iter().map(|&resident| after.locate(resident).0).collect();
+        let lost: u64 = losses.hurt().map(|id| before.strength(id).0.saturating_sub(after.strength(id).0)).sum();
+        let wanted = residents.len() as u64;
+        Err(Refusal::CannotDrain {
+            losses: Box::new(losses),
+            blocked: blocked.into_iter().collect(),
+            progress: Progress { wanted, fit: wanted.saturating_sub(lost + staying.len() as u64) },
+            after: Box::new(after.clone()),
+        })
+    }
+}

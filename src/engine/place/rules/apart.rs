@@ -1,0 +1,51 @@
+//! Work shares no place with what it keeps apart from, nor with what keeps apart from it.
+
+use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
+use crate::engine::census::{Counts, Subject, Whom};
+use crate::engine::labels::ZONE;
+use crate::engine::node::Place;
+use crate::engine::work::Neighbours;
+
+pub struct Apart<'a> {
+    /// Its own rules first.
+    rivals: Vec<Counts<'a>>,
+    shuns_itself: bool,
+}
+
+fn cause(subject: &Subject) -> Option<Cause> {
+    let (work, is_own) = match &subject.whom {
+        Whom::Selected(work) => (work.clone(), true),
+        Whom::Shunning(work) => (work.clone(), false),
+        Whom::Own(_) | Whom::Nodes => return None,
+    };
+    Some(Cause::KeptApart { rule: Neighbours { work, over: subject.over.clone() }, is_own })
+}
+
+impl<'a> Test<'a> for Apart<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let own = ask.work.apart.iter().map(|rule| cluster.counts(Subject::selected(rule)));
+        let rivals: Vec<_> = own.chain(cluster.shunning(ask)).collect();
+        let shuns_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));
+        (!rivals.is_empty()).then_some(Self { rivals, shuns_itself })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let is_there =
+            |rivals: &&Counts<'_>| node.place(&rivals.subject.over).is_some_and(|place| rivals.at(&place) > 0);
+        gate(self.rivals.iter().find(is_there).and_then(|rivals| cause(&rivals.subject)), failed)
+    }
+
+    fn admits_zone(&self, zone: &Name) -> bool {
+        self.rivals.iter().all(|rivals| &*rivals.subject.over != ZONE || rivals.at(&Place::Named(zone.clone())) <= 0)
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        self.rivals.iter_mut().for_each(|rivals| rivals.suppose(work, node, by));
+    }
+
+    fn is_coupled(&self) -> bool {
+        self.shuns_itself
+    }
+}

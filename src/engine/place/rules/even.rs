@@ -1,0 +1,74 @@
+//! One more leaves no place with more than `skew` above the emptiest. The places are those of the nodes that the work
+//! is allowed on, whether or not they are up or have room.
+
+use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
+use crate::engine::census::{Counts, Subject};
+use crate::engine::labels::ZONE;
+use crate::engine::node::Place;
+use crate::engine::work::Even;
+
+struct Spread<'a> {
+    rule: &'a Even,
+    places: Counts<'a>,
+    /// Its own, or those of `of`, or both in this order.
+    parts: Vec<Counts<'a>>,
+    emptiest: u64,
+}
+
+pub struct EvenSpread<'a>(Vec<Spread<'a>>);
+
+impl Spread<'_> {
+    fn at(&self, place: &Place) -> u64 {
+        self.parts.iter().map(|part| part.at(place)).sum::<i64>().max(0) as u64
+    }
+
+    fn review(&mut self) {
+        let Some((largest, rest)) = self.parts.split_last() else { return };
+        self.emptiest = largest.emptiest(rest.first(), &self.places).max(0) as u64;
+    }
+
+    fn admits(&self, place: &Place) -> bool {
+        self.at(place) < self.emptiest + self.rule.skew
+    }
+}
+
+impl<'a> Test<'a> for EvenSpread<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let spread = |rule: &'a Even| {
+            let parts = Subject::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
+            let mut spread = Spread { rule, places: cluster.counts(Subject::places(ask, rule)), parts, emptiest: 0 };
+            spread.review();
+            spread
+        };
+        (!ask.work.even.is_empty()).then(|| Self(ask.work.even.iter().map(spread).collect()))
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let cause = |spread: &Spread<'_>| {
+            let place = node.place(&spread.rule.over);
+            (!place.as_ref().is_some_and(|place| spread.admits(place))).then(|| Cause::Uneven {
+                over: spread.rule.over.clone(),
+                here: place.map(|place| spread.at(&place)),
+                emptiest: spread.emptiest,
+            })
+        };
+        gate(self.0.iter().find_map(cause), failed)
+    }
+
+    fn admits_zone(&self, zone: &Name) -> bool {
+        self.0.iter().all(|spread| &*spread.rule.over != ZONE || spread.admits(&Place::Named(zone.clone())))
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        for spread in &mut self.0 {
+            spread.parts.iter_mut().for_each(|part| part.suppose(work, node, by));
+            spread.review();
+        }
+    }
+
+    fn is_coupled(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,73 @@
+//! Work goes only to a place that has some of the work that it must be near.
+
+use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate};
+use crate::engine::census::{Counts, Subject};
+use crate::engine::labels::ZONE;
+use crate::engine::node::Place;
+use crate::engine::work::Neighbours;
+
+/// With more places than this, to list them costs more than it saves.
+const FEW_PLACES: usize = 64;
+
+struct Company<'a> {
+    rule: &'a Neighbours,
+    counts: Counts<'a>,
+    selects_itself: bool,
+    /// It selects itself and there is none yet, so it may go anywhere.
+    is_first: bool,
+}
+
+pub struct Near<'a>(Vec<Company<'a>>);
+
+impl Company<'_> {
+    fn review(&mut self) {
+        self.is_first = self.selects_itself && self.counts.places().next().is_none();
+    }
+
+    fn admits(&self, place: &Place) -> bool {
+        self.is_first || self.counts.at(place) > 0
+    }
+}
+
+impl<'a> Test<'a> for Near<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let company = |rule: &'a Neighbours| {
+            let (counts, selects_itself) =
+                (cluster.counts(Subject::selected(rule)), rule.work.selects(&ask.work.labels));
+            let mut company = Company { rule, counts, selects_itself, is_first: false };
+            company.review();
+            company
+        };
+        (!ask.work.near.is_empty()).then(|| Self(ask.work.near.iter().map(company).collect()))
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let lacking =
+            self.0.iter().find(|company| !node.place(&company.rule.over).is_some_and(|place| company.admits(&place)));
+        gate(lacking.map(|company| Cause::NotNear(company.rule.clone())), failed)
+    }
+
+    fn admits_zone(&self, zone: &Name) -> bool {
+        self.0.iter().all(|company| &*company.rule.over != ZONE || company.admits(&Place::Named(zone.clone())))
+    }
+
+    fn marks(&self) -> Option<Vec<Mark>> {
+        let company = self.0.iter().find(|company| !company.is_first && company.counts.most_places() <= FEW_PLACES)?;
+        Some(
+            company.counts.places().map(|place| Mark::Label(company.rule.over.clone(), place.name().clone())).collect(),
+        )
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        for company in &mut self.0 {
+            company.counts.suppose(work, node, by);
+            company.review();
+        }
+    }
+
+    fn is_coupled(&self) -> bool {
+        self.0.iter().any(|company| company.selects_itself)
+    }
+}

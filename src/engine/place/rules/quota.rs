@@ -1,0 +1,54 @@
+//! One more stays within every quota that selects it. What it takes may depend on the node, so this is a rule too.
+
+use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
+use crate::engine::ledger::{Amounts, Entry};
+use crate::engine::quota::{Cap, Excess, Quota};
+use crate::engine::settings::Settings;
+
+pub struct WithinQuota<'a> {
+    ask: Ask<'a>,
+    settings: &'a Settings,
+    quotas: Vec<Quota>,
+}
+
+impl WithinQuota<'_> {
+    /// The caps that one more would pass if it took `holds`, each with what it needs.
+    fn passed(&self, holds: Amounts) -> impl Iterator<Item = (&Quota, &Cap, u64)> {
+        let caps = self.quotas.iter().flat_map(|quota| quota.caps.iter().map(move |cap| (quota, cap)));
+        caps.map(move |(quota, cap)| (quota, cap, cap.measure.of(self.ask, holds)))
+            .filter(|&(_, cap, need)| need > 0 && cap.used + u128::from(need) > cap.most.into())
+    }
+}
+
+impl<'a> Test<'a> for WithinQuota<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let quotas: Vec<_> = cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
+        (!quotas.is_empty()).then_some(Self { ask, settings: &cluster.settings, quotas })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let mut room = Room::UNLIMITED;
+        for (quota, cap, need) in self.passed(self.ask.holds(node, self.settings)) {
+            failed(Cause::OverQuota(Box::new(Excess { quota: quota.name.clone(), cap: cap.clone(), need })));
+            room = Room::NONE;
+        }
+        room
+    }
+
+    fn most_room(&self, reach: &Reach) -> u64 {
+        if self.passed(self.ask.least_within(reach, self.settings)).next().is_some() { 0 } else { u64::MAX }
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        let (entry, holds) = (if by > 0 { Entry::Add } else { Entry::Remove }, work.holds(node, self.settings));
+        for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels)) {
+            quota.suppose(entry, work, holds);
+        }
+    }
+
+    fn is_coupled(&self) -> bool {
+        true
+    }
+}

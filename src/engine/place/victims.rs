@@ -1,0 +1,135 @@
+//! Choosing what must leave: for preemption, for a fix that makes room, and when a share is reclaimed.
+
+use std::cmp::Reverse;
+
+use super::Placer;
+use crate::engine::Cluster;
+use crate::engine::diagnosis::Cause;
+use crate::engine::jobs::TaskId;
+use crate::engine::ledger::{Entry, Sum};
+use crate::engine::node::Node;
+use crate::engine::residents::Resident;
+use crate::engine::table::{ConsumerId, NodeId};
+
+/// Preemption compares this many nodes that it would work on, in file order, and looks no further.
+const NODES_COMPARED: usize = 100;
+
+/// Less is better: the highest priority among the victims, and then their threads, memory and number.
+type Harm = (Option<i64>, u128, u128, usize);
+
+impl Cluster {
+    fn harm(&self, victims: &[Resident]) -> Harm {
+        let (mut highest, mut held, mut count) = (None, Sum::default(), 0);
+        for (id, node) in victims.iter().flat_map(|&victim| self.leaves_with(victim)).map(|one| self.locate(one)) {
+            let ask = self.ask(id);
+            held.post(Entry::Add, ask.holds(&self.nodes[node], &self.settings));
+            (highest, count) = (highest.max(Some(ask.priority)), count + 1);
+        }
+        (highest, held.threads, held.memory, count)
+    }
+
+    /// The leaf's newest task before `before` that is worth reclaiming. Slots on a cordoned node would help nobody.
+    pub(in crate::engine) fn next_to_reclaim(&self, leaf: ConsumerId, before: TaskId) -> Option<TaskId> {
+        let is_up = |one: Resident| self.nodes[self.locate(one).1].is_up();
+        let newest_first = self.tasks_by_consumer.range((leaf, 0)..(leaf, before)).rev();
+        newest_first.map(|&(_, task)| task).find(|&task| self.leaves_with(Resident::Task(task)).into_iter().all(is_up))
+    }
+}
+
+/// One node, with some of its residents supposed gone.
+struct Trial<'p, 'a, F> {
+    placer: &'p mut Placer<'a>,
+    node: Node,
+    matters: F,
+}
+
+impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
+    fn post(&mut self, entry: Entry, resident: Resident) {
+        let cluster = self.placer.cluster;
+        self.node.post(entry, cluster.ask(cluster.locate(resident).0), &cluster.settings);
+        for (id, node) in cluster.leaves_with(resident).into_iter().map(|one| cluster.locate(one)) {
+            self.placer.suppose(cluster.ask(id), node, if entry == Entry::Add { 1 } else { -1 });
+        }
+    }
+
+    fn passes(&self) -> bool {
+        !self.placer.causes(&self.node).iter().any(&self.matters)
+    }
+
+    fn is_enough(&mut self, resident: Resident) -> bool {
+        self.post(Entry::Remove, resident);
+        let passes = self.passes();
+        self.post(Entry::Add, resident);
+        passes
+    }
+
+    /// Takes all away, and then lets each stay, in this order, that still leaves room. Gives those that may not.
+    fn reprieve(&mut self, order: &[Resident]) -> Option<Vec<Resident>> {
+        order.iter().for_each(|&resident| self.post(Entry::Remove, resident));
+        let (works, mut victims) = (self.passes(), Vec::new());
+        for &resident in order {
+            self.post(Entry::Add, resident);
+            if works && !self.passes() {
+                self.post(Entry::Remove, resident);
+                victims.push(resident);
+            }
+        }
+        victims.iter().for_each(|&victim| self.post(Entry::Add, victim));
+        works.then_some(victims)
+    }
+}
+
+impl Placer<'_> {
+    pub(super) fn suppose_gone(&mut self, resident: Resident) {
+        let (id, node) = self.cluster.locate(resident);
+        self.suppose(self.cluster.ask(id), node, -1);
+    }
+
+    /// The set of `candidates` with the least `cost` whose leaving rids `node` of every cause that `matters`. None of it
+    /// could stay.
+    pub fn least_to_leave<C: Ord>(
+        &mut self,
+        node: Node,
+        mut candidates: Vec<Resident>,
+        matters: impl Fn(&Cause) -> bool,
+        cost: impl Fn(&[Resident]) -> C,
+    ) -> Option<Vec<Resident>> {
+        let (cluster, near) = (self.cluster, &self.ask.work.near);
+        let ask = |resident: Resident| cluster.ask(cluster.locate(resident).0);
+        candidates.retain(|&resident| !near.iter().any(|rule| rule.work.selects(&ask(resident).work.labels)));
+        let mut trial = Trial { placer: self, node, matters };
+        // To spare the large ones first loses least work, and to spare the small ones first, fewest. Among equals the
+        // oldest are spared.
+        candidates.sort_by_cached_key(|&resident| (Reverse(cluster.harm(&[resident])), resident));
+        let mut ways = vec![trial.reprieve(&candidates)?];
+        let alone = candidates.iter().rev().copied().filter(|&resident| trial.is_enough(resident));
+        ways.extend(alone.map(|resident| vec![resident]));
+        candidates
+            .sort_by_cached_key(|&resident| (Reverse(ask(resident).priority), cluster.harm(&[resident]), resident));
+        ways.extend(trial.reprieve(&candidates));
+        ways.into_iter().min_by_key(|way| cost(way))
+    }
+
+    /// The node where preempting harms least, and its victims. Those that are `gone` have been chosen already.
+    pub(super) fn preemption(&mut self, gone: &[Resident]) -> Option<(NodeId, Vec<Resident>)> {
+        let (cluster, ask) = (self.cluster, self.ask);
+        if !ask.work.preempt {
+            return None;
+        }
+        let way = |(id, node): (NodeId, &Node)| {
+            let is_lower = |&resident: &Resident| cluster.ask(cluster.locate(resident).0).priority < ask.priority;
+            let (left, lower): (Vec<_>, Vec<_>) =
+                cluster.residents_on(id).filter(is_lower).partition(|resident| gone.contains(resident));
+            if (lower.is_empty() && left.is_empty()) || !self.causes(node).iter().all(Cause::yields_to_eviction) {
+                return None;
+            }
+            let mut node = node.clone();
+            left.iter()
+                .for_each(|&one| node.post(Entry::Remove, cluster.ask(cluster.locate(one).0), &cluster.settings));
+            Some((id, self.least_to_leave(node, lower, |_| true, |victims| cluster.harm(victims))?))
+        };
+        let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);
+        let (node, victims) = ways.min_by_key(|(_, victims)| cluster.harm(victims))?;
+        Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
+    }
+}

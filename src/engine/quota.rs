@@ -1,0 +1,209 @@
+//! Caps on all the running work that a selector picks out.
+
+use super::apply::select;
+use super::change::Change;
+use super::command::EditVerb;
+use super::event::EventKind;
+use super::labels::Selector;
+use super::ledger::{Amounts, Entry, Resource};
+use super::place::{Ask, WorkId};
+use super::refusal::Kind;
+use super::settings::{Keyword, Spec};
+use super::spec::spec;
+use super::table::{NodeId, QuotaId};
+use super::units::{Bytes, Milli, Name, narrow};
+use super::work::Resources;
+use super::{Cluster, Refusal};
+
+spec!(QuotaSpec, QuotaOptions {
+    of: Selector = Selector::default(),
+    count: Option<u64> = None,
+    /// Two words for one resource: a task's cores, and a replica's threads.
+    cores: Option<Milli> = None,
+    threads: Option<Milli> = None,
+    memory: Option<Bytes> = None,
+    gpus: Option<u64> = None,
+    storage: Option<Bytes> = None,
+    slots: Option<u64> = None,
+    resources: Resources = Resources::new(),
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Measure {
+    /// Replicas and tasks.
+    Count,
+    Common(Resource),
+    Named {
+        name: Name,
+        is_size: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cap {
+    pub measure: Measure,
+    pub most: u64,
+    pub used: u128,
+}
+
+#[derive(Clone, Debug)]
+pub struct Quota {
+    pub name: Name,
+    pub spec: QuotaSpec,
+    pub caps: Vec<Cap>,
+}
+
+/// One more replica or task, which takes `need`, would pass a cap.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Excess {
+    pub quota: Name,
+    pub cap: Cap,
+    pub need: u64,
+}
+
+impl Measure {
+    /// What one replica or task that `holds` so much comes to.
+    pub fn of(&self, work: Ask<'_>, holds: Amounts) -> u64 {
+        match self {
+            Self::Count => 1,
+            Self::Common(resource) => holds[*resource],
+            Self::Named { name, .. } => work.work.resources.get(name).map_or(0, |quantity| quantity.value),
+        }
+    }
+
+    /// Its key in a quota.
+    pub fn word(&self) -> &str {
+        match self {
+            Self::Count => "count",
+            Self::Common(Resource::Threads) => "cores",
+            Self::Common(resource) => resource.word(),
+            Self::Named { name, .. } => name,
+        }
+    }
+}
+
+impl Cap {
+    pub fn used(&self) -> u64 {
+        narrow(self.used)
+    }
+
+    pub fn is_passed(&self) -> bool {
+        self.used > self.most.into()
+    }
+}
+
+impl Quota {
+    /// With nothing counted.
+    fn new(name: Name, spec: QuotaSpec) -> Self {
+        let stated = [
+            (Measure::Count, spec.count),
+            (Measure::Common(Resource::Threads), spec.cores.into_iter().chain(spec.threads).min()),
+            (Measure::Common(Resource::Memory), spec.memory),
+            (Measure::Common(Resource::Gpus), spec.gpus),
+            (Measure::Common(Resource::Storage), spec.storage),
+            (Measure::Common(Resource::Slots), spec.slots),
+        ];
+        let named = spec.resources.iter();
+        let named =
+            named.map(|(name, most)| (Measure::Named { name: name.clone(), is_size: most.is_size }, Some(most.value)));
+        let caps =
+            stated.into_iter().chain(named).filter_map(|(measure, most)| Some(Cap { measure, most: most?, used: 0 }));
+        Self { name, caps: caps.collect(), spec }
+    }
+
+    pub(super) fn post(&mut self, entry: Entry, work: Ask<'_>, holds: Amounts) {
+        for cap in &mut self.caps {
+            entry.post(&mut cap.used, cap.measure.of(work, holds).into());
+        }
+    }
+
+    /// As [`Self::post`], for work that may be larger than what was counted of it.
+    pub(super) fn suppose(&mut self, entry: Entry, work: Ask<'_>, holds: Amounts) {
+        for cap in &mut self.caps {
+            let takes = u128::from(cap.measure.of(work, holds));
+            let takes = if entry == Entry::Remove { takes.min(cap.used) } else { takes };
+            entry.post(&mut cap.used, takes);
+        }
+    }
+}
+
+impl Cluster {
+    /// The quotas that count this work, in file order.
+    pub fn quotas_of(&self, work: Ask<'_>) -> Vec<QuotaId> {
+        let labels = &work.work.labels;
+        let mut ids = self.census.quotas.candidates(labels);
+        ids.retain(|&id| self.quotas[id].spec.of.selects(labels));
+        ids
+    }
+
+    /// Those that were lowered, or written, below what runs.
+    pub fn passed_quotas(&self) -> impl Iterator<Item = &Quota> {
+        self.quotas.values().filter(|quota| quota.caps.iter().any(Cap::is_passed))
+    }
+
+    /// Counts one replica or task in or out of its quotas, and says whether it has any.
+    pub(super) fn post_to_quotas(&mut self, entry: Entry, id: WorkId, node: NodeId) -> bool {
+        let ids = self.quotas_of(self.ask(id));
+        for &quota in &ids {
+            let (work, mut counted) = (self.ask(id), self.quotas[quota].clone());
+            counted.post(entry, work, work.holds(&self.nodes[node], &self.settings));
+            *self.quotas.edit(quota) = counted;
+        }
+        !ids.is_empty()
+    }
+
+    fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
+        let mut quota = Quota::new(name.clone(), spec);
+        for id in self.selected_work(&quota.spec.of) {
+            let work = self.ask(id);
+            for host in self.hosts(id) {
+                quota.post(Entry::Add, work, work.holds(&self.nodes[host], &self.settings));
+            }
+        }
+        quota
+    }
+}
+
+impl Change<'_> {
+    fn post_quota(&mut self, id: QuotaId, entry: Entry) {
+        let Cluster { census, quotas, .. } = &mut self.cluster;
+        std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id);
+        (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
+    }
+
+    pub(super) fn insert_quota(&mut self, name: &Name, options: &QuotaOptions) -> Result<(), Refusal> {
+        if self.cluster.quotas.id(name).is_some() {
+            return Err(Refusal::Exists { kind: Kind::Quota, name: name.clone() });
+        }
+        let quota = self.cluster.counted_quota(name, QuotaSpec::default().with(options));
+        let id = self.cluster.quotas.push(name.clone(), quota);
+        self.post_quota(id, Entry::Add);
+        self.tell(EventKind::QuotaChanged, name, None);
+        Ok(())
+    }
+
+    /// A quota that is lowered below its use stops new work, and evicts nothing.
+    pub(super) fn edit_quotas(
+        &mut self,
+        verb: EditVerb,
+        pattern: &Name,
+        options: &QuotaOptions,
+    ) -> Result<(), Refusal> {
+        if verb == EditVerb::Add {
+            return self.insert_quota(pattern, options);
+        }
+        for id in select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))? {
+            let Quota { name, spec, .. } = self.cluster.quotas[id].clone();
+            self.post_quota(id, Entry::Remove);
+            if verb == EditVerb::Set {
+                *self.cluster.quotas.edit(id) = self.cluster.counted_quota(&name, spec.with(options));
+                self.post_quota(id, Entry::Add);
+                self.tell(EventKind::QuotaChanged, &name, None);
+            } else {
+                self.cluster.quotas.remove(&name);
+                self.tell(EventKind::QuotaRemoved, &name, None);
+            }
+        }
+        Ok(())
+    }
+}

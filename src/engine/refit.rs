@@ -1,0 +1,134 @@
+//! Giving work new keys while its replicas or tasks stand on their nodes. Only what changed is tested.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::change::Change;
+use super::diagnosis::{Cause, Need, Progress, Scope, Shortage};
+use super::ledger::Resource;
+use super::node::Node;
+use super::place::{Ask, Concern, Placer, Sizing, WorkId};
+use super::quota::Measure;
+use super::settings::Keyword;
+use super::table::NodeId;
+use super::{Cluster, Name, Refusal};
+
+/// The keys before and after.
+#[derive(Clone, Copy)]
+struct Revision<'a> {
+    cluster: &'a Cluster,
+    was: Ask<'a>,
+    is: Ask<'a>,
+}
+
+enum Standing {
+    Stays,
+    /// A changed rule does not allow it here, so it is placed again.
+    RuledOut,
+    TooLarge(Vec<Cause>),
+}
+
+impl Revision<'_> {
+    fn grew(self, resource: Resource, node: &Node) -> bool {
+        let shares_threads = |ask: Ask<'_>| matches!(ask.size, Sizing::Replica(spec) if spec.oversubscribe);
+        let holds = |ask: Ask<'_>| ask.holds(node, &self.cluster.settings)[resource];
+        let stops_sharing = resource == Resource::Threads && shares_threads(self.was) && !shares_threads(self.is);
+        holds(self.is) > holds(self.was) || stops_sharing
+    }
+
+    fn grew_in(self, name: &Name) -> bool {
+        let holds = |ask: Ask<'_>| ask.work.resources.get(name).map_or(0, |quantity| quantity.value);
+        holds(self.is) > holds(self.was)
+    }
+
+    /// Whether the node fails for a reason that the new keys brought.
+    fn is_new(self, cause: &Cause, node: &Node) -> bool {
+        let (was, is) = (self.was.work, self.is.work);
+        match cause {
+            Cause::NotAllowed => self.was.on != self.is.on,
+            Cause::NotSelected => was.selector != is.selector,
+            Cause::Mode => self.was.mode() != self.is.mode(),
+            Cause::KeptApart { .. } => (&was.apart, &was.labels) != (&is.apart, &is.labels),
+            Cause::NotNear(_) => was.near != is.near,
+            Cause::Uneven { .. } => was.even != is.even,
+            Cause::Short { resource, .. } => self.grew(*resource, node),
+            Cause::Lacks { resource, .. } => self.grew_in(resource),
+            Cause::OverQuota(excess) => {
+                let counted =
+                    self.cluster.quotas.named(&excess.quota).is_some_and(|quota| quota.spec.of.selects(&was.labels));
+                let takes = |ask: Ask<'_>| excess.cap.measure.of(ask, ask.holds(node, &self.cluster.settings));
+                !counted || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
+            }
+            Cause::Down | Cause::Cordoned | Cause::HasReplica | Cause::ZoneTaken => false,
+        }
+    }
+
+    fn standing(self, node: &Node) -> Standing {
+        let placer = Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
+        let mut causes = placer.causes(node);
+        causes.retain(|cause| self.is_new(cause, node));
+        if node.spec.group != *self.is.group || !causes.iter().all(Cause::is_about_size) {
+            Standing::RuledOut
+        } else if causes.is_empty() {
+            Standing::Stays
+        } else {
+            Standing::TooLarge(causes)
+        }
+    }
+
+    /// Whether it asks anything of this node that it did not.
+    fn asks_more(self, node: &Node) -> bool {
+        Resource::ALL.iter().any(|&resource| self.grew(resource, node)) || self.was.work != self.is.work
+    }
+}
+
+impl Change<'_> {
+    /// The work has its new keys, and none of `residents` is counted. Each that may stay is counted again by `restore`.
+    /// Gives those that may not, which the caller must take off; or refuses, if any is too large where it stands.
+    pub(super) fn refit<R: Copy>(
+        &mut self,
+        id: WorkId,
+        was: Ask<'_>,
+        mut residents: Vec<(R, NodeId)>,
+        restore: impl Fn(&mut Self, R) -> Result<(), Refusal>,
+    ) -> Result<Vec<R>, Refusal> {
+        let (hosts, mut failing) = (residents.iter().map(|&(_, node)| node).collect::<Vec<_>>(), BTreeMap::new());
+        // Under `even` and `near`, one that stays can let in another that was judged before it.
+        loop {
+            let (before, mut closed, mut left) = (residents.len(), BTreeSet::new(), Vec::new());
+            failing.clear();
+            for (resident, node) in residents {
+                let revision = Revision { cluster: &self.cluster, was, is: self.cluster.ask(id) };
+                let standing = if closed.contains(&node) {
+                    Standing::RuledOut
+                } else {
+                    revision.standing(&self.cluster.nodes[node])
+                };
+                match standing {
+                    Standing::Stays => {
+                        if revision.asks_more(&self.cluster.nodes[node]) {
+                            self.doubt(id, node);
+                        }
+                        restore(self, resident)?;
+                        self.opened(node);
+                        continue;
+                    }
+                    Standing::RuledOut => {}
+                    Standing::TooLarge(causes) => drop(failing.insert(node, causes)),
+                }
+                closed.insert(node);
+                left.push((resident, node));
+            }
+            residents = left;
+            if residents.len() == before || !self.cluster.ask(id).work.follows_others() {
+                break;
+            }
+        }
+        if failing.is_empty() {
+            return Ok(residents.into_iter().map(|(resident, _)| resident).collect());
+        }
+        let too_large = residents.iter().filter(|(_, node)| failing.contains_key(node)).count();
+        let progress = Progress { wanted: hosts.len() as u64, fit: (hosts.len() - too_large) as u64 };
+        Err(Shortage::new(&self.cluster, Need::of(&self.cluster, id), Scope::InPlace { hosts, failing }, progress)
+            .into())
+    }
+}

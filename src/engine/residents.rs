@@ -1,0 +1,152 @@
+//! Replicas and tasks as one kind of thing: what a move, a drain or preemption acts on.
+
+use super::change::Change;
+use super::event::EventKind;
+use super::jobs::{Stop, TaskId};
+use super::ledger::Entry;
+use super::place::{Ask, Placement, WorkId};
+use super::table::{DomainId, NodeId};
+use super::{Cluster, Name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Resident {
+    Replica(DomainId, NodeId),
+    Task(TaskId),
+}
+
+impl Cluster {
+    /// Domains, and then jobs.
+    pub fn work_ids(&self) -> impl Iterator<Item = WorkId> {
+        self.domains.ids().map(WorkId::Domain).chain(self.jobs.ids().map(WorkId::Job))
+    }
+
+    pub fn has_work(&self, id: WorkId) -> bool {
+        match id {
+            WorkId::Domain(id) => self.domains.get(id).is_some(),
+            WorkId::Job(id) => self.jobs.get(id).is_some(),
+        }
+    }
+
+    pub fn ask(&self, id: WorkId) -> Ask<'_> {
+        match id {
+            WorkId::Domain(id) => Ask::replica(Some(id), &self.domains[id].spec),
+            WorkId::Job(id) => Ask::task(Some(id), &self.jobs[id].spec),
+        }
+    }
+
+    pub fn work_name(&self, id: WorkId) -> &Name {
+        match id {
+            WorkId::Domain(id) => &self.domains[id].name,
+            WorkId::Job(id) => &self.jobs[id].name,
+        }
+    }
+
+    /// The node of each replica or running task.
+    pub fn hosts(&self, id: WorkId) -> Vec<NodeId> {
+        match id {
+            WorkId::Domain(id) => self.domains[id].hosts.clone(),
+            WorkId::Job(id) => self.tasks_of_job(id).map(|task| self.tasks[&task].node).collect(),
+        }
+    }
+
+    /// How many replicas or tasks it has on nodes, and how many it should have.
+    pub fn strength(&self, id: WorkId) -> (u64, u64) {
+        match id {
+            WorkId::Domain(id) => (self.domains[id].hosts.len() as u64, self.domains[id].spec.replicas),
+            WorkId::Job(id) => (self.jobs[id].running, self.jobs[id].spec.count),
+        }
+    }
+
+    /// Replicas in file order, and then tasks, oldest first.
+    pub fn residents_on(&self, node: NodeId) -> impl Iterator<Item = Resident> {
+        self.domains_on(node).map(move |id| Resident::Replica(id, node)).chain(self.tasks_on(node).map(Resident::Task))
+    }
+
+    /// Whose it is, and where.
+    pub fn locate(&self, resident: Resident) -> (WorkId, NodeId) {
+        match resident {
+            Resident::Replica(id, node) => (WorkId::Domain(id), node),
+            Resident::Task(task) => (WorkId::Job(self.tasks[&task].job), self.tasks[&task].node),
+        }
+    }
+
+    pub fn has_resident(&self, resident: Resident) -> bool {
+        match resident {
+            Resident::Replica(id, node) => self.domains[id].is_on(node),
+            Resident::Task(task) => self.tasks.contains_key(&task),
+        }
+    }
+
+    /// What leaves if this does: itself, or its whole gang.
+    pub fn leaves_with(&self, resident: Resident) -> Vec<Resident> {
+        match self.locate(resident).0 {
+            WorkId::Job(id) if self.jobs[id].spec.gang => self.tasks_of_job(id).map(Resident::Task).collect(),
+            WorkId::Job(_) | WorkId::Domain(_) => vec![resident],
+        }
+    }
+
+    /// Whether a plan may move one of its replicas or tasks.
+    pub fn may_move(&self, id: WorkId) -> bool {
+        let ask = self.ask(id);
+        ask.serves() && !ask.is_protected() && self.budget_allows(id)
+    }
+
+    /// Whether its budget lets one more of this work be evicted now.
+    pub fn budget_allows(&self, id: WorkId) -> bool {
+        let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
+        running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted)
+    }
+}
+
+impl Change<'_> {
+    /// Counts a domain's or job's keys in or out, while none of its replicas or tasks is counted.
+    pub(super) fn post_work(&mut self, id: WorkId, entry: Entry) {
+        self.cluster.enrol(entry, id);
+        if entry == Entry::Add {
+            self.cluster.index_selector(id, self.loading);
+        }
+    }
+
+    /// Counts one replica or task in or out of all that its neighbours' rules and the quotas read.
+    pub(super) fn post_neighbour(&mut self, id: WorkId, node: NodeId, entry: Entry) {
+        let is_counted = self.cluster.post_to_census(entry, id, node);
+        let is_capped = !self.cluster.quotas.is_empty() && self.cluster.post_to_quotas(entry, id, node);
+        if is_counted || (is_capped && entry == Entry::Remove) {
+            (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
+        }
+    }
+
+    /// Notes what it rests on that this work was put on a node, or grew there.
+    pub(super) fn doubt(&mut self, id: WorkId, node: NodeId) {
+        let cluster = &self.cluster;
+        if !self.loading {
+            self.unsure.placing(cluster, cluster.work_name(id), cluster.ask(id), &cluster.nodes[node]);
+        }
+    }
+
+    /// Takes a replica or task off its node, to be placed again when the cluster settles. Its gang goes with a task.
+    pub(super) fn evict(&mut self, resident: Resident, why: Stop) {
+        match resident {
+            Resident::Replica(id, node) => {
+                let event =
+                    if why == Stop::Preempted { EventKind::ReplicaPreempted } else { EventKind::ReplicaRemoved };
+                self.remove_replica(id, node, event);
+                self.elect(id);
+            }
+            Resident::Task(task) => self.put_back(task, why),
+        }
+    }
+
+    /// Preempts the victims, and gives the nodes that are then free to take.
+    pub(super) fn make_way(&mut self, placement: Placement) -> Vec<NodeId> {
+        for victim in placement.victims {
+            if self.cluster.has_resident(victim) {
+                let (id, _) = self.cluster.locate(victim);
+                self.victims.insert(self.cluster.work_name(id).clone());
+                self.unsettled.preempted.insert(id);
+                self.evict(victim, Stop::Preempted);
+            }
+        }
+        placement.nodes
+    }
+}

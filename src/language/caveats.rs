@@ -1,0 +1,64 @@
+//! Each caveat in words.
+
+use super::codec::{Codec, Form, Raw, Word};
+use crate::engine::Name;
+use crate::engine::caveats::Caveat;
+
+/// A file that an earlier release imported has these words in its notes, and is known by them.
+pub fn words(caveat: Caveat) -> &'static str {
+    match caveat {
+        Caveat::PodAffinity => "required pod affinity is not modelled",
+        Caveat::AntiAffinity => "its anti-affinity is not modelled, since its pods do not form a domain",
+        Caveat::AntiAffinityKey => "anti-affinity by a key other than hostname or zone is not modelled",
+        Caveat::AntiAffinityWithOthers => "anti-affinity with other workloads is not modelled",
+        Caveat::TopologySpread => "topology spread constraints are not modelled",
+        Caveat::HostPorts => "host ports are not modelled",
+        Caveat::Volume => "a persistent volume may tie it to a node or zone",
+        Caveat::ResourceClaims => "resource claims are not modelled",
+        Caveat::SchedulingGates => "scheduling gates are not modelled",
+        Caveat::OtherScheduler => "another scheduler places it, by rules that are not modelled",
+        Caveat::OtherResources => "it needs a resource that is not counted",
+        Caveat::NoController => "it has no controller, so Kubernetes would not start it again",
+        Caveat::UnknownGpus => "its GPUs are unknown, so it may need some that the model does not ask for",
+        Caveat::GuessedGpus => "its GPUs are unknown to squeue, so it is given all that are in use on its node",
+        Caveat::MemoryPerCpu => {
+            "its memory may be per CPU, and so larger than shown; the rest is reserved on its nodes"
+        }
+        Caveat::PendingMemory => "pending, and its memory may be per CPU",
+        Caveat::WholeMemory => "pending, and may want all of a node's memory",
+        Caveat::UnevenCpus => "its CPUs are not split evenly over its nodes; the rest are reserved there",
+        Caveat::Array => "an array of jobs on several nodes each, of which one is shown",
+        Caveat::Planned => "Slurm is keeping it for a pending job",
+        Caveat::GpusInUse => "Slurm does not count its GPUs in use, so that figure is a guess",
+        Caveat::UnexplainedLoad => {
+            "holds more than its jobs account for; that is reserved, and does not move if it fails"
+        }
+        Caveat::Load => "what already runs on the nodes is unknown",
+        Caveat::Cgroups => "cgroups may leave less memory than the nodes have",
+        Caveat::Budgets => "disruption budgets were not read, and may stop an eviction",
+        Caveat::Labels => "the real labels and named resources were not read",
+        Caveat::Other => "something about it is not modelled",
+    }
+}
+
+/// A note with the words of the caveats after it.
+pub fn with_note(note: Option<&Name>, caveats: &[Caveat]) -> Option<String> {
+    let parts: Vec<_> =
+        note.map(|note| &**note).into_iter().chain(caveats.iter().map(|&caveat| words(caveat))).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+pub struct Caveats;
+
+impl Codec for Caveats {
+    type Value = Vec<Caveat>;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Vec<Caveat>, String> {
+        raw.items()?.iter().map(Word::read).collect()
+    }
+
+    fn write(caveats: &Vec<Caveat>) -> Raw {
+        Raw::List(caveats.iter().map(Word::write).collect())
+    }
+}

@@ -1,0 +1,116 @@
+//! Selectors, as Kubernetes writes them: `disk in (ssd,nvme),!spot`.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use super::text::{self, shown};
+use crate::engine::Name;
+use crate::engine::labels::{Check, Requirement, Selector};
+
+const SIGNS: [char; 7] = [',', '(', ')', '=', '!', '<', '>'];
+const FORMS: &str =
+    "write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
+
+/// The key of a label, or the name of a resource.
+pub fn key(text: &str) -> Result<Name, String> {
+    match text.trim() {
+        key if key.contains(SIGNS) || key.contains(char::is_whitespace) => {
+            Err(format!("{} is not one word without any of , ( ) = ! < >", shown(key)))
+        }
+        key => text::name(key),
+    }
+}
+
+/// The value of a label, which may be empty.
+pub fn value(text: &str) -> Result<Name, String> {
+    if text.trim().is_empty() { Ok("".into()) } else { text::name(text.trim()) }
+}
+
+fn one_value(text: &str) -> Option<Name> {
+    value(text).ok().filter(|value| !value.contains(SIGNS))
+}
+
+/// What follows `in` or `notin`.
+fn values(text: &str, word: &str) -> Option<Vec<Name>> {
+    let (before, list) = text.strip_suffix(')')?.split_once('(')?;
+    let is_list = before.trim().eq_ignore_ascii_case(word) && !list.trim().is_empty();
+    let mut values: Vec<_> = is_list.then(|| list.split(',').map(one_value).collect::<Option<_>>())??;
+    let mut seen = HashSet::new();
+    values.retain(|value| seen.insert(value.clone()));
+    Some(values)
+}
+
+fn requirement(text: &str) -> Option<Requirement> {
+    if let Some(absent) = text.strip_prefix('!') {
+        return Some(Requirement { key: key(absent).ok()?, check: Check::Absent });
+    }
+    let (name, rest) =
+        text.split_at(text.find(|c: char| SIGNS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()));
+    let rest = rest.trim();
+    let check = if rest.is_empty() {
+        Check::Exists
+    } else if let Some(value) = rest.strip_prefix("!=") {
+        Check::NotIn(vec![one_value(value)?])
+    } else if let Some(value) = rest.strip_prefix("==").or(rest.strip_prefix('=')) {
+        Check::In(vec![one_value(value)?])
+    } else if let Some(bound) = rest.strip_prefix('>') {
+        Check::Above(bound.trim().parse().ok()?)
+    } else if let Some(bound) = rest.strip_prefix('<') {
+        Check::Below(bound.trim().parse().ok()?)
+    } else {
+        values(rest, "in").map(Check::In).or_else(|| values(rest, "notin").map(Check::NotIn))?
+    };
+    Some(Requirement { key: key(name).ok()?, check })
+}
+
+pub fn parse(text: &str) -> Result<Selector, String> {
+    let mut is_inside = false;
+    let parts = text.split(|c| {
+        is_inside = (is_inside || c == '(') && c != ')';
+        c == ',' && !is_inside
+    });
+    let read = |part| requirement(part).ok_or_else(|| format!("{} is not a selector; {FORMS}", shown(part)));
+    parts.map(str::trim).filter(|part| !part.is_empty()).map(read).collect::<Result<_, _>>().map(Selector)
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        match &self.check {
+            Check::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
+            Check::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", values[0]),
+            Check::In(values) => write!(f, "{key} in ({})", values.join(",")),
+            Check::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
+            Check::Exists => write!(f, "{key}"),
+            Check::Absent => write!(f, "!{key}"),
+            Check::Above(bound) => write!(f, "{key}>{bound}"),
+            Check::Below(bound) => write!(f, "{key}<{bound}"),
+        }
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_is_read_and_written_back() {
+        let text = "disk in (ssd,nvme),!spot,app=web,tier!=db,zone notin (a,b),gen>3,age<-1,a.io/role=,ready";
+        assert_eq!(parse(text).unwrap().to_string(), text);
+        assert_eq!(parse(" app == web , disk IN( ssd, ssd ),! spot").unwrap().to_string(), "app=web,disk=ssd,!spot");
+    }
+
+    #[test]
+    fn what_is_not_a_selector_is_refused() {
+        for text in ["app=web tier=db", "disk ssd", "disk in ssd", "disk in ()", "disk in (a", "gen>=3", "=web", "!a=b"]
+        {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+}

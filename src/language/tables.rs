@@ -1,0 +1,107 @@
+//! Labels and named resources: a table in a file, and `key=value,key=value` in a command.
+
+use std::collections::BTreeMap;
+
+use super::codec::{Codec, Count, Form, Raw, Size};
+use super::text::{same_word, shown};
+use super::{quantity, selector};
+use crate::engine::Name;
+use crate::engine::labels::{Labels, NODE, ZONE};
+use crate::engine::work::{Quantity, Resources};
+
+/// TOML takes a key with dots for tables within tables, so those are joined again.
+fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
+    let Raw::Table(entries) = raw else {
+        let pair = |item: &Raw| {
+            let text = item.scalar()?;
+            let (key, value) = text.split_once('=').unwrap_or((text, ""));
+            Ok((key.to_owned(), Raw::text(value)))
+        };
+        return raw.items()?.iter().map(pair).collect();
+    };
+    let mut all = Vec::new();
+    for (key, value) in entries {
+        if matches!(value, Raw::Table(_)) {
+            all.extend(pairs(value)?.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)));
+        } else {
+            all.push((key.clone(), value.clone()));
+        }
+    }
+    Ok(all)
+}
+
+fn table<T>(raw: &Raw, read: impl Fn(&Raw) -> Result<T, String>) -> Result<BTreeMap<Name, T>, String> {
+    let mut table = BTreeMap::new();
+    for (key, value) in pairs(raw)? {
+        let value = read(&value).map_err(|error| format!("{}: {error}", shown(&key)))?;
+        if table.insert(selector::key(&key)?, value).is_some() {
+            return Err(format!("{} is given twice", shown(&key)));
+        }
+    }
+    Ok(table)
+}
+
+pub struct LabelTable;
+
+impl Codec for LabelTable {
+    type Value = Labels;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Labels, String> {
+        table(raw, |value| selector::value(value.scalar()?))
+    }
+
+    fn write(labels: &Labels) -> Raw {
+        Raw::Table(labels.iter().map(|(key, value)| (key.to_string(), Raw::text(value))).collect())
+    }
+}
+
+pub struct NodeLabels;
+
+impl Codec for NodeLabels {
+    type Value = Labels;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Labels, String> {
+        match LabelTable::read(raw)? {
+            labels if labels.contains_key(NODE) => Err("the label `node` is always the node's name".into()),
+            labels if labels.contains_key(ZONE) => {
+                Err("the label `zone` comes from the node's key `zone`; state that".into())
+            }
+            labels => Ok(labels),
+        }
+    }
+
+    fn write(labels: &Labels) -> Raw {
+        LabelTable::write(labels)
+    }
+}
+
+pub struct ResourceTable;
+
+fn quantity(raw: &Raw) -> Result<Quantity, String> {
+    let is_size = !quantity::split_unit(raw.scalar()?).1.is_empty();
+    let value = if is_size { Size::read(raw) } else { <Count>::read(raw) }?;
+    Ok(Quantity { value, is_size: is_size && value > 0 })
+}
+
+impl Codec for ResourceTable {
+    type Value = Resources;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Resources, String> {
+        const OWN_KEYS: [&str; 7] = ["cores", "threads", "memory", "slots", "gpus", "storage", "count"];
+        let resources = table(raw, quantity)?;
+        match resources.keys().find(|name| OWN_KEYS.iter().any(|key| same_word(key, name))) {
+            Some(name) => Err(format!("{} is a key of its own, not a named resource", shown(name))),
+            None => Ok(resources),
+        }
+    }
+
+    fn write(resources: &Resources) -> Raw {
+        let raw = |quantity: &Quantity| {
+            if quantity.is_size { Size::write(&quantity.value) } else { <Count>::write(&quantity.value) }
+        };
+        Raw::Table(resources.iter().map(|(name, quantity)| (name.to_string(), raw(quantity))).collect())
+    }
+}

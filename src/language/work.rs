@@ -1,0 +1,113 @@
+//! Reading the commands that are about a domain or a job, whichever their name and options say.
+
+use super::args::{Args, option_name};
+use super::codec::{Count, Flag};
+use super::keys::{self, DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
+use super::quantity;
+use super::request::Question;
+use super::text::shown;
+use crate::engine::Command;
+use crate::engine::command::{DomainVerb, JobEdit};
+use crate::engine::units::Decimal;
+use crate::plan::fit::{FitQuery, Unit};
+
+/// A domain's keys, and then those that only a job has.
+pub fn all_keys() -> Vec<KeyInfo> {
+    infos(DOMAIN)
+        .into_iter()
+        .chain(infos(JOB).into_iter().filter(|key| keys::find(DOMAIN, key.name).is_none()))
+        .collect()
+}
+
+/// Whether the options are for a job, and whether they are for a domain. Both is an error.
+fn kinds(args: &Args) -> Result<(bool, bool), String> {
+    let stated = || all_keys().into_iter().map(|key| key.name).filter(|key| args.has(key));
+    let job = stated().find(|key| keys::find(DOMAIN, key).is_none()).or(args.has("queue").then_some("queue"));
+    let job = job.or(args.flag("job")?.then_some("job"));
+    let domain = stated().find(|key| keys::find(JOB, key).is_none()).or(args.flag("domain")?.then_some("domain"));
+    match job.zip(domain) {
+        Some((job, domain)) => {
+            Err(format!("{} is for a job and {} for a domain; ask about one", option_name(job), option_name(domain)))
+        }
+        None => Ok((job.is_some(), domain.is_some())),
+    }
+}
+
+fn either(
+    args: &Args,
+    for_job: impl FnOnce() -> Result<JobEdit, String>,
+    otherwise: impl FnOnce() -> Result<Command, String>,
+) -> Result<Command, String> {
+    if kinds(args)?.0 {
+        Ok(Command::Job { name: args.name(0)?, edit: for_job()?, queue: args.value::<Flag>("queue")? })
+    } else {
+        otherwise()
+    }
+}
+
+pub fn clone(args: &Args) -> Result<Command, String> {
+    let (name, new) = (args.name(0)?, args.name(1)?);
+    either(args, || Ok(JobEdit::Clone { new: new.clone() }), || Ok(Command::Clone { name, new: new.clone() }))
+}
+
+pub fn rescale(args: &Args) -> Result<Command, String> {
+    either(
+        args,
+        || args.read::<Tasks>(1, "tasks").map(JobEdit::Rescale),
+        || Ok(Command::Rescale { name: args.name(0)?, replicas: args.read::<Replicas>(1, "replicas")? }),
+    )
+}
+
+fn scale(text: &str) -> Result<Decimal, String> {
+    let digits = text
+        .trim()
+        .strip_suffix('%')
+        .ok_or_else(|| format!("--by: {} is not a percentage such as 30%", shown(text)))?;
+    let change = quantity::decimal(digits.trim_start_matches('-')).map_err(|error| format!("--by: {error}"))?.0 / 100;
+    let scale =
+        if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
+    scale.map(Decimal).ok_or_else(|| "--by: nothing shrinks by more than 100%".to_owned())
+}
+
+pub fn resize(args: &Args) -> Result<Command, String> {
+    let scale = args.all("by").last().map(scale).transpose()?;
+    if scale.is_some() == all_keys().iter().any(|key| args.has(key.name)) {
+        return Err("give either --by, or sizes such as --index, --memory, --threads and --cores".into());
+    }
+    either(
+        args,
+        || Ok(JobEdit::Resize { options: args.options(JOB)?, scale }),
+        || Ok(Command::Resize { name: args.name(0)?, options: args.options(DOMAIN)?, scale }),
+    )
+}
+
+pub fn configure(args: &Args) -> Result<Command, String> {
+    either(
+        args,
+        || args.some_options(JOB).map(JobEdit::Configure),
+        || Ok(Command::Configure { name: args.name(0)?, options: args.some_options(DOMAIN)? }),
+    )
+}
+
+pub fn move_one(args: &Args) -> Result<Command, String> {
+    let (name, from, to) = (args.name(0)?, args.name(1)?, args.name(2)?);
+    let edit = JobEdit::Move { from: from.clone(), to: to.clone() };
+    either(args, || Ok(edit), || Ok(Command::Move { name, from, to }))
+}
+
+pub fn delete(args: &Args) -> Result<Command, String> {
+    either(args, || Ok(JobEdit::Delete), || Ok(Command::domain(DomainVerb::Delete, &args.name(0)?)))
+}
+
+pub fn fit(args: &Args) -> Result<Question, String> {
+    // Scripts rely on these three to mean tasks, as they did before a domain could have them.
+    let hints_at_tasks = ["gpus", "storage", "priority"].iter().any(|key| args.has(key));
+    let (is_job, is_domain) = kinds(args)?;
+    let unit = if is_job || (hints_at_tasks && !is_domain) {
+        Unit::Job(args.options(JOB)?)
+    } else {
+        Unit::Domain(args.options(DOMAIN)?)
+    };
+    let at_least = args.value::<Count>("at_least")?;
+    Ok(Question::Fit(Box::new(FitQuery { unit, survive: args.flag("survive")?, at_least })))
+}

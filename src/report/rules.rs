@@ -1,0 +1,65 @@
+//! A domain's or job's labels and rules, in words.
+
+use std::collections::BTreeSet;
+
+use super::figures::{quantity, sentence, some_of};
+use super::page::{Page, Tone};
+use super::quotas;
+use crate::engine::labels::{Labels, Selector};
+use crate::engine::place::WorkId;
+use crate::engine::work::Even;
+use crate::engine::{Cluster, Name};
+use crate::language::text::thousands;
+
+pub fn labels(labels: &Labels) -> String {
+    let pair = |(key, value): (&Name, &Name)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") };
+    labels.iter().map(pair).collect::<Vec<_>>().join(", ")
+}
+
+/// The work that a selector selects.
+pub fn whom(selector: &Selector) -> String {
+    if selector.is_empty() { "any work".into() } else { selector.to_string() }
+}
+
+fn even(rule: &Even) -> String {
+    let of = rule.of.as_ref().map(|of| format!(", counted with {}", whom(of))).unwrap_or_default();
+    format!("even by {} to within {}{of}", rule.over, thousands(rule.skew))
+}
+
+/// What its budget keeps running, if it has one.
+pub fn budget(cluster: &Cluster, id: WorkId) -> Option<String> {
+    let (work, (running, wanted)) = (cluster.ask(id).work, cluster.strength(id));
+    let [kept, running, wanted] = [work.must_keep(wanted), running, wanted].map(thousands);
+    work.has_budget().then(|| format!("its budget keeps {kept} of {wanted} running, and it has {running}"))
+}
+
+/// Nothing, for work that has none.
+pub fn page(cluster: &Cluster, id: WorkId) -> Page {
+    let (mut page, ask) = (Page::default(), cluster.ask(id));
+    let work = ask.work;
+    let needs = work.resources.iter().map(|(name, &need)| format!("each needs {} {name}", quantity(need)));
+    let nodes = (!work.selector.is_empty()).then(|| format!("only where {}", work.selector));
+    let apart = work.apart.iter().map(|rule| format!("never in a {} with {}", rule.over, whom(&rule.work)));
+    let near = work.near.iter().map(|rule| format!("only in a {} with {}", rule.over, whom(&rule.work)));
+    let rank = (work.preempt || ask.priority != 0)
+        .then(|| format!("priority {}{}", ask.priority, if work.preempt { ", and it preempts" } else { "" }));
+    let rules = needs.chain(nodes).chain(apart).chain(near).chain(work.even.iter().map(even)).chain(rank);
+    for (lead, words) in [("Labels", labels(&work.labels)), ("Rules", rules.collect::<Vec<_>>().join("; "))] {
+        if !words.is_empty() {
+            page.say(Tone::Plain, format!("{lead}: {words}."));
+        }
+    }
+    budget(cluster, id).into_iter().for_each(|words| page.say(Tone::Plain, sentence(&words)));
+    for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
+        page.say(Tone::Plain, format!("It counts against quota {}: {}.", quota.name, quotas::usage(quota)));
+    }
+    page
+}
+
+pub fn victims(names: &BTreeSet<Name>) -> Page {
+    let mut page = Page::default();
+    if !names.is_empty() {
+        page.say(Tone::Warning, format!("preempts {}", some_of(names, 6)));
+    }
+    page
+}

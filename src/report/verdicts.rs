@@ -1,0 +1,171 @@
+//! What each node says to work that was refused. Like nodes share a line, so thousands take a few.
+
+use indexmap::IndexMap;
+
+use super::figures::{amount, cores, hosts, quantity, size, some_of};
+use super::page::{Table, Tone};
+use super::{quotas, rules};
+use crate::engine::Cluster;
+use crate::engine::diagnosis::{Cause, Need, Shortage};
+use crate::engine::domains::DomainSpec;
+use crate::engine::labels::NODE;
+use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::engine::work::Quantity;
+use crate::language::quantity::write_decimal;
+use crate::language::text::thousands;
+
+/// With more distinct verdicts than this, nodes are grouped by cause alone.
+const MOST_LINES: usize = 10;
+
+/// `2 × 6 GiB index + 6.4 GiB cache`, or nothing if the domain states its memory.
+pub fn formula(spec: &DomainSpec, node: &Node) -> Option<String> {
+    let cache = format!("{} cache", size(spec.cache_on(node.usable_ram)));
+    spec.memory.is_none().then(|| {
+        if spec.index == 0 {
+            cache
+        } else {
+            format!("{} × {} index + {cache}", write_decimal(node.memory_ratio), size(spec.index))
+        }
+    })
+}
+
+fn holders(cluster: &Cluster, id: NodeId) -> String {
+    let mut jobs: Vec<_> = cluster.tasks_on(id).map(|task| cluster.tasks[&task].job).collect();
+    jobs.sort();
+    jobs.dedup();
+    let names = cluster
+        .domains_on(id)
+        .map(|id| &cluster.domains[id].name)
+        .chain(jobs.into_iter().map(|id| &cluster.jobs[id].name));
+    Some(some_of(names, 2))
+        .filter(|names| !names.is_empty())
+        .map(|names| format!(", held by {names}"))
+        .unwrap_or_default()
+}
+
+/// A named resource keeps its name as it is.
+pub fn cause_words(cause: &Cause) -> String {
+    if matches!(cause, Cause::Lacks { .. }) { cause.code().into() } else { cause.code().replace('_', " ") }
+}
+
+/// The node, or its place.
+fn its(over: &str) -> String {
+    if over == NODE { "it".into() } else { format!("its {over}") }
+}
+
+/// `alone` allows what is true of this node only. `brief` leaves the working out.
+fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: bool) -> String {
+    let node = &shortage.at.nodes[id];
+    let aside = |text: Option<String>| text.filter(|_| !brief).map(|text| format!(" ({text})")).unwrap_or_default();
+    match (cause, &shortage.need) {
+        (&Cause::Short { resource: resource @ (Resource::Memory | Resource::Storage), need, free }, what) => {
+            let working = if let (Need::Replica(domain), Resource::Memory) = (what, resource) {
+                formula(&domain.spec, node)
+            } else {
+                None
+            };
+            let gap = if need > free { format!("{} short", size(need - free)) } else { "some must stay free".into() };
+            match brief {
+                true => format!("needs {}: {gap}", amount(resource, need)),
+                false => format!(
+                    "needs {}{}, {} free: {gap}",
+                    amount(resource, need),
+                    aside(working),
+                    amount(resource, free)
+                ),
+            }
+        }
+        (&Cause::Short { resource, need, free }, _) => {
+            let held = if alone { holders(&shortage.at, id) } else { String::new() };
+            let working = match resource {
+                Resource::Threads if alone => {
+                    Some(format!("{} × {}{held}", cores(node.spec.cores), write_decimal(node.threads_per_core)))
+                }
+                _ => alone.then(|| format!("of {}{held}", amount(resource, node.capacity[resource]))),
+            };
+            format!("needs {}, {} free{}", amount(resource, need), amount(resource, free), aside(working))
+        }
+        (Cause::NotAllowed, need) if need.ask().on.is_empty() => "restricted to work that names one of its tags".into(),
+        (Cause::NotAllowed, need) => format!("lacks the tag {}", need.ask().on.join(" or ")),
+        (Cause::NotSelected, need) => {
+            let selector = &need.ask().work.selector;
+            let unmet = selector.0.iter().find(|part| !part.check.passes(node.label(&part.key))).filter(|_| alone);
+            format!("it is not {}", unmet.map_or_else(|| selector.to_string(), ToString::to_string))
+        }
+        (Cause::Lacks { resource, need, free }, _) => match node.spec.resources.get(resource) {
+            Some(&has) if has.is_size != need.is_size && has.value > 0 => {
+                format!("needs {} of its {}: one is a count and one a size", quantity(*need), quantity(has))
+            }
+            _ => format!("needs {}, {} free", quantity(*need), quantity(Quantity { value: *free, ..*need })),
+        },
+        (Cause::KeptApart { rule, is_own: true }, _) => format!("{} has {}", its(&rule.over), rules::whom(&rule.work)),
+        (Cause::KeptApart { rule, is_own: false }, _) => {
+            format!("{} has work that keeps apart from {}", its(&rule.over), rules::whom(&rule.work))
+        }
+        (Cause::NotNear(rule), _) if alone && node.place(&rule.over).is_none() => {
+            format!("it has no label {}", rule.over)
+        }
+        (Cause::NotNear(rule), _) => format!("{} has none of {}", its(&rule.over), rules::whom(&rule.work)),
+        (Cause::Uneven { over, here: None, .. }, _) => format!("it has no label {over}"),
+        (Cause::Uneven { over, here: Some(here), emptiest }, _) => {
+            format!("{} has {}, and the emptiest {over} {}", its(over), thousands(*here), thousands(*emptiest))
+        }
+        (Cause::OverQuota(excess), _) => quotas::excess(excess),
+        (Cause::Mode, _) if alone => format!("takes only {} work", node.spec.mode.word()),
+        (Cause::Mode, _) => "set aside for another type".into(),
+        (Cause::ZoneTaken, _) => "another node of the zone has a replica".into(),
+        (Cause::Down | Cause::Cordoned | Cause::HasReplica, _) => String::new(),
+    }
+}
+
+fn group<K: std::hash::Hash + Eq>(verdicts: &[(NodeId, Vec<Cause>)], key: impl Fn(&[Cause]) -> K) -> Vec<Vec<usize>> {
+    let mut groups = IndexMap::<K, Vec<usize>>::new();
+    for (at, (_, causes)) in verdicts.iter().enumerate() {
+        groups.entry(key(causes)).or_default().push(at);
+    }
+    groups.into_values().collect()
+}
+
+fn shortfall(causes: &[Cause]) -> Vec<u64> {
+    causes.iter().map(|cause| cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free))).collect()
+}
+
+/// Every node in scope: those that pass, and then the others with what they lack.
+pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
+    let verdicts: Vec<_> =
+        shortage.diagnose().filter(|&(id, ..)| shortage.in_scope(id)).map(|(id, _, causes)| (id, causes)).collect();
+    let mut groups = group(&verdicts, <[Cause]>::to_vec);
+    if groups.len() > MOST_LINES {
+        groups = group(&verdicts, |causes| causes.iter().map(|cause| cause.code().to_owned()).collect::<Vec<_>>());
+    }
+    groups.sort_by_key(|members| !verdicts[members[0]].1.is_empty());
+    let mut table = Table::new(&["", "", ""]);
+    for members in groups {
+        let name = |at: usize| &*shortage.at.nodes[verdicts[at].0].name;
+        let mut label = hosts(&members.iter().map(|&at| name(at)).collect::<Vec<_>>());
+        let Some(&closest) = members.iter().min_by_key(|&&at| shortfall(&verdicts[at].1)) else { continue };
+        let (id, causes) = &verdicts[closest];
+        let prefix = if members.iter().all(|&at| verdicts[at].1 == *causes) {
+            String::new()
+        } else {
+            format!("closest is {}: ", name(closest))
+        };
+        // In brief, the bars already show which nodes pass.
+        if causes.is_empty() && !brief {
+            table.row(Tone::Good, [std::mem::take(&mut label), if members.len() == 1 { "fits" } else { "fit" }.into()]);
+        }
+        for cause in causes {
+            let detail = explain(shortage, *id, cause, members.len() == 1, brief);
+            let detail = if cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. }) {
+                format!("{prefix}{detail}")
+            } else {
+                detail
+            };
+            table.row(Tone::Plain, [std::mem::take(&mut label), cause_words(cause), detail]);
+        }
+    }
+    table
+}
