@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Caveats, Imported, label};
+use crate::engine::caveats::Caveat;
 use crate::engine::command::EditVerb;
 use crate::engine::domains::DomainOptions;
 use crate::engine::settings::SettingsOptions;
@@ -119,6 +120,10 @@ pub fn import(files: &[(&Path, String)], into: &str, origin: &str, name: &str) -
         caveats.add(cgroups.len() as u64, "setting", "for cgroups, which limit the memory that domains may use");
         let settings = SettingsOptions {
             note: (!cgroups.is_empty()).then(|| Some(cgroup_note(cluster.settings.note.as_ref(), &cgroups))),
+            unmodelled: (!cgroups.is_empty()).then(|| {
+                let others = cluster.settings.unmodelled.iter().copied().filter(|&caveat| caveat != Caveat::Cgroups);
+                others.chain([Caveat::Cgroups]).collect()
+            }),
             memory_ratio: properties.take::<Factor>(KNOWN[0])?,
             threads_per_core: properties.take::<Factor>(KNOWN[1])?,
             ..Default::default()

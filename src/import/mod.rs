@@ -8,16 +8,19 @@ mod seal;
 pub mod slurm;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 pub use client::Client;
 pub use seal::keep_if_edited;
 
 use crate::engine::Name;
+use crate::engine::caveats::Caveat;
 use crate::engine::limits::{self, Limit};
 use crate::engine::settings::Settings;
+use crate::engine::work::WorkSpec;
 use crate::file::write::Writer;
-use crate::language::faults;
 use crate::language::text::{counted, printable, thousands};
+use crate::language::{caveats, faults};
 
 pub const MOST_BYTES: u64 = 2 << 30;
 
@@ -45,6 +48,13 @@ impl Caveats {
     fn note(&mut self, count: u64, noun: &'static str, caveat: &str) -> String {
         self.add(count, noun, caveat);
         caveat.to_owned()
+    }
+
+    /// Counts those of `points` that apply, and gives them back.
+    fn those<const N: usize>(&mut self, count: u64, noun: &'static str, points: [(bool, Caveat); N]) -> Vec<Caveat> {
+        let found: Vec<_> = points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect();
+        found.iter().for_each(|&caveat| self.add(count, noun, caveats::words(caveat)));
+        found
     }
 
     fn lines(&self) -> Vec<String> {
@@ -88,6 +98,7 @@ fn native_settings(source: &str, name: Option<&str>, note: &str) -> Settings {
         name,
         source: Some(source.into()),
         note: Some(note.into()),
+        unmodelled: crate::file::imports::caveats_of(source),
         min_threads: 0,
         exact_fit: true,
         ..Settings::default()
@@ -99,6 +110,10 @@ fn label(text: &str) -> Name {
     let text = printable(text);
     let text = text[..text.floor_char_boundary(limits::NAME_BYTES - 12)].trim();
     if text.is_empty() { "unnamed".into() } else { text.into() }
+}
+
+fn with_caveats(unmodelled: Vec<Caveat>) -> Arc<WorkSpec> {
+    Arc::new(WorkSpec { unmodelled, ..WorkSpec::default() })
 }
 
 fn joined_note(notes: &[String]) -> Option<Name> {

@@ -181,6 +181,7 @@ fn write(nodes: &[(Vec<Name>, NodeOptions)], cluster_name: &str) -> Writer {
         name: label(cluster_name),
         source: Some("csv".into()),
         note: Some(NOTE.into()),
+        unmodelled: crate::file::imports::caveats_of("csv"),
         ..Settings::default()
     };
     let (mut writer, mut groups) = (Writer::new(&[], &settings), IndexMap::new());

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::constraints::{barriers, closed_because};
 use super::pods::{Gathered, Pod, Template, ZONE, amounts};
+use crate::engine::caveats::Caveat;
 use crate::engine::domains::{DomainOptions, Spread};
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::settings::{DEFAULT, Settings, Spec};
 use crate::engine::units::MIB;
+use crate::engine::work::WorkOptions;
 use crate::engine::{Name, limits};
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
-use crate::import::{Caveats, Imported, Names, finish, joined_note, native_settings};
+use crate::import::{Caveats, Imported, Names, finish, joined_note, native_settings, with_caveats};
 use crate::language::keys;
 use crate::language::text::{self, counted, shown};
 
@@ -98,13 +100,26 @@ impl Model<'_> {
         }
     }
 
-    fn notes(&mut self, pods: &[Pod], more: &[&str]) -> Option<Name> {
-        let points =
-            self.from.templates.get(pods[0].template).unmodelled.iter().map(String::as_str).chain(more.iter().copied());
-        let rivalry =
-            self.rivals.contains(&pods[0].owner).then_some("anti-affinity with other workloads is not modelled");
-        let mut notes: Vec<_> =
-            points.chain(rivalry).map(|point| self.caveats.note(pods.len() as u64, "pod", point)).collect();
+    /// `is_apart` if its pods keep apart from each other, and the model does not.
+    fn unmodelled(&mut self, pods: &[Pod], is_apart: bool) -> Vec<Caveat> {
+        let (template, count) = (self.from.templates.get(pods[0].template), pods.len() as u64);
+        let mut all: Vec<_> =
+            template.unmodelled.iter().flat_map(|&caveat| self.caveats.those(count, "pod", [(true, caveat)])).collect();
+        let has_rivals = self.rivals.contains(&pods[0].owner);
+        all.extend(self.caveats.those(
+            count,
+            "pod",
+            [(is_apart, Caveat::AntiAffinity), (has_rivals, Caveat::AntiAffinityWithOthers)],
+        ));
+        all.extend((!template.uncounted.is_empty()).then_some(Caveat::OtherResources));
+        all
+    }
+
+    fn notes(&mut self, pods: &[Pod]) -> Option<Name> {
+        let uncounted = self.from.templates.get(pods[0].template).uncounted.iter();
+        let mut notes: Vec<_> = uncounted
+            .map(|name| self.caveats.note(pods.len() as u64, "pod", &format!("the amount of {name} is not modelled")))
+            .collect();
         let hosts = pods.iter().filter_map(|pod| self.position(pod)).map(|at| &self.nodes[at]);
         let unready: Vec<_> = hosts
             .filter(|(_, spec)| spec.note.as_ref().is_some_and(|note| note.starts_with("not Ready")))
@@ -130,6 +145,7 @@ impl Model<'_> {
             && hosts.len() == bound.len()
             && template.request.gpus + template.request.storage == 0)
             .then_some(())?;
+        let unmodelled = Some(self.unmodelled(bound, false)).filter(|caveats| !caveats.is_empty());
         let options = DomainOptions {
             replicas: Some(bound.len() as u64),
             threads: Some(template.request.threads),
@@ -137,7 +153,8 @@ impl Model<'_> {
             read_only: Some(true),
             spread: template.apart_by_zone.then_some(Spread::Zone),
             on: Some(self.on[&template.constraints].clone()).filter(|on| !on.is_empty()),
-            note: self.notes(bound, &[]).map(Some),
+            note: self.notes(bound).map(Some),
+            work: Some(Box::new(WorkOptions { unmodelled, ..Default::default() })),
             protected: Some(true),
             nodes: Some(hosts.iter().map(|&at| self.nodes[at].0.clone()).collect()),
             ..Default::default()
@@ -150,11 +167,6 @@ impl Model<'_> {
     fn write_job(&mut self, pods: &[Pod], suffix: &str, writer: &mut Writer) {
         let (template, mut tasks) = (self.template(&pods[0]).clone(), BTreeMap::new());
         pods.iter().filter_map(|pod| self.position(pod)).for_each(|at| *tasks.entry(at).or_insert(0) += 1);
-        let apart: &[_] = if template.apart_by_host || template.apart_by_zone {
-            &["its anti-affinity is not modelled, since its pods do not form a domain"]
-        } else {
-            &[]
-        };
         let spec = JobSpec {
             cores: template.request.threads,
             memory: template.request.memory,
@@ -164,7 +176,8 @@ impl Model<'_> {
             count: pods.len() as u64,
             hold: tasks.is_empty(),
             on: self.on[&template.constraints].clone(),
-            note: self.notes(pods, apart),
+            note: self.notes(pods),
+            work: with_caveats(self.unmodelled(pods, template.apart_by_host || template.apart_by_zone)),
             nodes: tasks.into_iter().map(|(at, tasks)| (self.nodes[at].0.clone(), tasks)).collect(),
             ..JobSpec::default()
         };
@@ -203,17 +216,19 @@ pub fn write(mut from: Gathered, name: Option<&str>) -> Result<Imported, String>
     pods.retain(|pod| pod.node.is_none() || model.position(pod).is_some());
     model.caveats.add(all - pods.len() as u64, "pod", "bound to a node that is not listed, so left out");
     model.caveats.add(from.finished, "pod", "Succeeded or Failed, so skipped");
-    let mut note = NOTE.to_owned();
+    let mut settings = Settings { replica_slots: 1, ..native_settings("kubernetes", name, NOTE) };
     if all + from.finished == 0 {
         let caveat = "shown empty, since no pods were listed; use `kubectl get nodes,pods -A -o json`";
-        note = format!("{NOTE}; nodes are {}", model.caveats.note(model.nodes.len() as u64, "node", caveat));
+        settings.note =
+            Some(format!("{NOTE}; nodes are {}", model.caveats.note(model.nodes.len() as u64, "node", caveat)).into());
+        settings.unmodelled.push(Caveat::Load);
     }
     for pod in pods.extract_if(.., |pod| from.templates.get(pod.template).is_fixture) {
         model.reserve(&pod);
     }
     model.tag_nodes(pods.iter().map(|pod| model.template(pod).constraints).collect());
 
-    let mut writer = Writer::new(&[], &Settings { replica_slots: 1, ..native_settings("kubernetes", name, &note) });
+    let mut writer = Writer::new(&[], &settings);
     model.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
     writer.entry("profile", DEFAULT, keys::PROFILE, &model.default_profile(&pods));
     pods.sort_unstable_by_key(|pod| (pod.owner, pod.node.is_none(), pod.template));

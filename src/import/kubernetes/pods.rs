@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::api::{Container, ContainerStatus, Item, Quantity, Resources};
 use super::constraints::{Constraints, HOSTNAME};
 use super::rivalry::Rivalry;
+use crate::engine::caveats::Caveat;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::limits;
 use crate::engine::units::CORE;
@@ -52,7 +53,9 @@ pub struct Template {
     pub is_stateful: bool,
     pub apart_by_host: bool,
     pub apart_by_zone: bool,
-    pub unmodelled: Vec<String>,
+    pub unmodelled: Vec<Caveat>,
+    /// The resources that it asks for whose amounts are not counted.
+    pub uncounted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,38 +174,27 @@ fn owner(pod: &Item) -> Option<(&str, &str)> {
     Some((&owner.kind, hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')).unwrap_or(&owner.name)))
 }
 
-fn unmodelled(pod: &Item, request: &Resources) -> Vec<String> {
+fn unmodelled(pod: &Item) -> Vec<Caveat> {
     let spec = &pod.spec;
     let anti = &spec.affinity.pod_anti_affinity.required;
     let points = [
-        (!spec.affinity.pod_affinity.required.is_empty(), "required pod affinity is not modelled"),
-        (
-            anti.iter().any(|term| ![HOSTNAME, ZONE].contains(&&*term.topology_key)),
-            "anti-affinity by a key other than hostname or zone is not modelled",
-        ),
+        (!spec.affinity.pod_affinity.required.is_empty(), Caveat::PodAffinity),
+        (anti.iter().any(|term| ![HOSTNAME, ZONE].contains(&&*term.topology_key)), Caveat::AntiAffinityKey),
         (
             spec.topology_spread_constraints.iter().any(|rule| rule.when_unsatisfiable != "ScheduleAnyway"),
-            "topology spread constraints are not modelled",
+            Caveat::TopologySpread,
         ),
         (
             spec.containers.iter().flat_map(|container| &container.ports).any(|port| port.host_port > 0),
-            "host ports are not modelled",
+            Caveat::HostPorts,
         ),
-        (
-            spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some()),
-            "a persistent volume may tie it to a node or zone",
-        ),
-        (!spec.resource_claims.is_empty(), "resource claims are not modelled"),
-        (!spec.scheduling_gates.is_empty(), "scheduling gates are not modelled"),
-        (
-            !["", "default-scheduler"].contains(&&*spec.scheduler_name),
-            "another scheduler places it, by rules that are not modelled",
-        ),
-        (pod.metadata.owner_references.is_empty(), "it has no controller, so Kubernetes would not start it again"),
+        (spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some()), Caveat::Volume),
+        (!spec.resource_claims.is_empty(), Caveat::ResourceClaims),
+        (!spec.scheduling_gates.is_empty(), Caveat::SchedulingGates),
+        (!["", "default-scheduler"].contains(&&*spec.scheduler_name), Caveat::OtherScheduler),
+        (pod.metadata.owner_references.is_empty(), Caveat::NoController),
     ];
-    let others = request.iter().filter(|(name, amount)| modelled_as(name).is_none() && amount.0 > 0);
-    let others = others.map(|(name, _)| format!("the amount of {name} is not modelled"));
-    points.into_iter().filter(|&(applies, _)| applies).map(|(_, point)| point.to_owned()).chain(others).collect()
+    points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect()
 }
 
 impl Gathered {
@@ -250,6 +242,7 @@ impl Gathered {
             tolerations: pod.spec.tolerations.clone(),
             resources: extended.map(|(name, _)| name.clone()).collect(),
         };
+        let uncounted = request.iter().filter(|(name, amount)| modelled_as(name).is_none() && amount.0 > 0);
         let template = Template {
             request: Amounts { slots: 1, ..amounts(&request, &pod.metadata.name)? },
             constraints: self.constraints.number(constraints),
@@ -257,7 +250,8 @@ impl Gathered {
             is_stateful: kind == "StatefulSet",
             apart_by_host: apart_by(HOSTNAME),
             apart_by_zone: apart_by(ZONE),
-            unmodelled: unmodelled(&pod, &request),
+            unmodelled: unmodelled(&pod),
+            uncounted: uncounted.map(|(name, _)| name.clone()).collect(),
         };
         let owner = self.owners.number(format!("{namespace}/{name}").into());
         self.rivalry.add(owner, namespace, &pod);

@@ -8,6 +8,7 @@ use super::jobs::{Job, Phase};
 use super::nodes::{Load, Node, Partition};
 use super::shares::Tree;
 use crate::engine::Name;
+use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
 use crate::engine::limits::{self, Limit};
 use crate::engine::node::{NodeSpec, NodeState};
@@ -16,12 +17,11 @@ use crate::engine::shares::{GroupOptions, PoolRule};
 use crate::engine::units::CORE;
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
-use crate::import::{Caveats, Imported, Names, finish, joined_note, label, native_settings};
+use crate::import::{Caveats, Imported, Names, finish, joined_note, label, native_settings, with_caveats};
 use crate::language::text::counted;
 use crate::language::{faults, keys};
 
 const NOTE: &str = "from Slurm, whose shares set priority through decayed usage, where ours divide slots; QOS, limits, features and reservations are not modelled";
-const UNKNOWN_GPUS: &str = "its GPUs are unknown, so it may need some that the model does not ask for";
 
 struct Model {
     nodes: Vec<Node>,
@@ -65,40 +65,28 @@ impl Model {
         Some((hosts.into_iter().collect(), task))
     }
 
-    fn running_notes(&mut self, job: &Job, hosts: &[usize], task: Load) -> Vec<String> {
+    fn running_caveats(&mut self, job: &Job, hosts: &[usize], task: Load) -> Vec<Caveat> {
         let left = |figure: fn(&Load) -> u64| hosts.iter().any(|&at| figure(&self.unexplained[at]) > 0);
         let points = [
-            (left(|load| load.gpus), UNKNOWN_GPUS),
-            (
-                task.gpus > job.gpus.unwrap_or(0),
-                "its GPUs are unknown to squeue, so it is given all that are in use on its node",
-            ),
-            (
-                left(|load| load.memory) && task.cpus > 1,
-                "its memory may be per CPU, and so larger than shown; the rest is reserved on its nodes",
-            ),
-            (
-                task.cpus * hosts.len() as u64 != job.cpus,
-                "its CPUs are not split evenly over its nodes; the rest are reserved there",
-            ),
+            (left(|load| load.gpus), Caveat::UnknownGpus),
+            (task.gpus > job.gpus.unwrap_or(0), Caveat::GuessedGpus),
+            (left(|load| load.memory) && task.cpus > 1, Caveat::MemoryPerCpu),
+            (task.cpus * hosts.len() as u64 != job.cpus, Caveat::UnevenCpus),
         ];
-        points
-            .into_iter()
-            .filter(|&(applies, _)| applies)
-            .map(|(_, point)| self.caveats.note(1, "job", point))
-            .collect()
+        self.caveats.those(1, "job", points)
     }
 
-    fn pending_notes(&mut self, job: &Job, task: Load, with_gpus: &BTreeSet<String>) -> Vec<String> {
+    fn pending_caveats(&mut self, job: &Job, task: Load, with_gpus: &BTreeSet<String>) -> Vec<Caveat> {
         let points = [
-            (task.gpus == 0 && job.partitions.iter().any(|partition| with_gpus.contains(partition)), UNKNOWN_GPUS),
-            (task.cpus > 1 && !job.per_cpu, "pending, and its memory may be per CPU"),
-            (job.memory == 0, "pending, and may want all of a node's memory"),
-            (job.copies > 1 && job.node_count > 1, "an array of jobs on several nodes each, of which one is shown"),
+            (
+                task.gpus == 0 && job.partitions.iter().any(|partition| with_gpus.contains(partition)),
+                Caveat::UnknownGpus,
+            ),
+            (task.cpus > 1 && !job.per_cpu, Caveat::PendingMemory),
+            (job.memory == 0, Caveat::WholeMemory),
+            (job.copies > 1 && job.node_count > 1, Caveat::Array),
         ];
-        let notes =
-            points.into_iter().filter(|&(applies, _)| applies).map(|(_, point)| self.caveats.note(1, "job", point));
-        job.reason.iter().map(|reason| format!("Slurm's reason: {reason}")).chain(notes).collect()
+        self.caveats.those(1, "job", points)
     }
 
     fn job_specs(&mut self, jobs: &[Job]) -> Vec<Option<JobSpec>> {
@@ -111,14 +99,14 @@ impl Model {
         let with_gpus =
             self.nodes.iter().filter(|node| node.capacity.gpus > 0).flat_map(|node| node.partitions.clone()).collect();
         let spec = |(at, job): (usize, &Job)| {
-            let (hosts, task, notes) = if job.phase == Phase::Pending {
+            let (hosts, task, caveats) = if job.phase == Phase::Pending {
                 let cpus = job.cpus.div_ceil(job.node_count).max(1);
                 let task = Load {
                     cpus,
                     memory: job.memory.saturating_mul(if job.per_cpu { cpus } else { 1 }).min(limits::SIZE),
                     gpus: job.gpus.unwrap_or(0),
                 };
-                (Vec::new(), task, self.pending_notes(job, task, &with_gpus))
+                (Vec::new(), task, self.pending_caveats(job, task, &with_gpus))
             } else {
                 let Some((hosts, task)) = charged.remove(&at) else {
                     self.caveats.add(
@@ -128,9 +116,11 @@ impl Model {
                     );
                     return None;
                 };
-                let notes = self.running_notes(job, &hosts, task);
-                (hosts, task, notes)
+                let caveats = self.running_caveats(job, &hosts, task);
+                (hosts, task, caveats)
             };
+            let reason =
+                job.reason.as_ref().filter(|_| hosts.is_empty()).map(|reason| format!("Slurm's reason: {reason}"));
             let width = if hosts.is_empty() { job.node_count } else { hosts.len() as u64 };
             Some(JobSpec {
                 cores: task.cpus * CORE,
@@ -142,7 +132,8 @@ impl Model {
                 gang: width > 1,
                 duration: job.time_left,
                 on: job.partitions.iter().filter(|_| self.knows_partitions).map(|partition| label(partition)).collect(),
-                note: joined_note(&notes),
+                note: joined_note(reason.as_slice()),
+                work: with_caveats(caveats),
                 nodes: hosts.iter().map(|&at| (self.nodes[at].name.clone(), 1)).collect(),
                 ..JobSpec::default()
             })
@@ -172,17 +163,13 @@ impl Model {
         let mut notes: Vec<_> =
             node.reason.clone().or((node.state != NodeState::Up).then(|| node.flags.clone())).into_iter().collect();
         let points = [
-            (node.flags.contains("PLANNED"), "Slurm is keeping it for a pending job"),
             (node.partitions.is_empty() && self.knows_partitions, "in no partition, so it takes no work"),
             (open.len() < node.partitions.len(), "in a partition that is not UP, which gets no tag"),
-            (
-                !node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0,
-                "Slurm does not count its GPUs in use, so that figure is a guess",
-            ),
-            (
-                left != Load::default(),
-                "holds more than its jobs account for; that is reserved, and does not move if it fails",
-            ),
+        ];
+        let guesses = [
+            (node.flags.contains("PLANNED"), Caveat::Planned),
+            (!node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0, Caveat::GpusInUse),
+            (left != Load::default(), Caveat::UnexplainedLoad),
         ];
         notes.extend(
             points.into_iter().filter(|&(applies, _)| applies).map(|(_, point)| caveats.note(1, "node", point)),
@@ -201,6 +188,7 @@ impl Model {
                 .map_or(open.is_empty() && self.knows_partitions, |default| !open.contains(&&default.name)),
             note: joined_note(&notes),
             protected: node.state != NodeState::Up,
+            unmodelled: caveats.those(1, "node", guesses),
             ..NodeSpec::default()
         }
     }
