@@ -7,7 +7,7 @@ use super::caveats::Unsure;
 use super::event::{EventKind, Events};
 use super::ledger::{Amounts, Entry};
 use super::node::Node;
-use super::place::WorkId;
+use super::place::{Ask, WorkId};
 use super::shares::{Pool, Redivisions};
 use super::table::{ConsumerId, DomainId, JobId, NodeId};
 use super::{Cluster, Name, Watch};
@@ -138,8 +138,12 @@ impl<'w> Change<'w> {
 
     /// The only way to alter a node: it keeps the index, the pool and the totals true.
     pub(super) fn edit_node(&mut self, id: NodeId, edit: impl FnOnce(&mut Node)) {
+        self.around_node(id, |cluster| edit(cluster.nodes.edit(id)));
+    }
+
+    fn around_node(&mut self, id: NodeId, edit: impl FnOnce(&mut Cluster)) {
         let before = self.post_node(id, Entry::Remove);
-        edit(self.cluster.nodes.edit(id));
+        edit(&mut self.cluster);
         if before != self.post_node(id, Entry::Add) {
             self.unsettled.divisions.insert(self.cluster.nodes[id].spec.group.clone());
         }
@@ -147,10 +151,11 @@ impl<'w> Change<'w> {
 
     /// Counts one replica or task in or out of its node's ledger, and of all that other work reads of it.
     pub(super) fn post_resident(&mut self, id: WorkId, node: NodeId, entry: Entry, leads: bool) {
-        let mut counted = self.cluster.nodes[node].clone();
-        counted.post(entry, self.cluster.ask(id), &self.cluster.settings);
-        entry.post(&mut counted.ledger.leaders, leads.into());
-        self.edit_node(node, |node| *node = counted);
+        self.around_node(node, |Cluster { nodes, domains, jobs, settings, .. }| {
+            let node = nodes.edit(node);
+            node.post(entry, Ask::among(domains, jobs, id), settings);
+            entry.post(&mut node.ledger.leaders, leads.into());
+        });
         self.post_neighbour(id, node, entry);
     }
 

@@ -144,10 +144,9 @@ impl Cluster {
     /// Counts one replica or task in or out of its quotas, and says whether it has any.
     pub(super) fn post_to_quotas(&mut self, entry: Entry, id: WorkId, node: NodeId) -> bool {
         let ids = self.quotas_of(self.ask(id));
+        let work = Ask::among(&self.domains, &self.jobs, id);
         for &quota in &ids {
-            let (work, mut counted) = (self.ask(id), self.quotas[quota].clone());
-            counted.post(entry, work, work.holds(&self.nodes[node], &self.settings));
-            *self.quotas.edit(quota) = counted;
+            self.quotas.edit(quota).post(entry, work, work.holds(&self.nodes[node], &self.settings));
         }
         !ids.is_empty()
     }

@@ -28,10 +28,7 @@ impl Cluster {
     }
 
     pub fn ask(&self, id: WorkId) -> Ask<'_> {
-        match id {
-            WorkId::Domain(id) => Ask::replica(Some(id), &self.domains[id].spec),
-            WorkId::Job(id) => Ask::task(Some(id), &self.jobs[id].spec),
-        }
+        Ask::among(&self.domains, &self.jobs, id)
     }
 
     pub fn work_name(&self, id: WorkId) -> &Name {

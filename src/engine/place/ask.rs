@@ -1,13 +1,13 @@
 //! One replica or task that wants a node, whichever it is.
 
 use super::index::Reach;
-use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::JobSpec;
+use crate::engine::domains::{Domain, DomainSpec};
+use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Mode;
 use crate::engine::node::Node;
 use crate::engine::settings::Settings;
-use crate::engine::table::{DomainId, JobId};
+use crate::engine::table::{DomainId, JobId, Table};
 use crate::engine::units::Name;
 use crate::engine::work::WorkSpec;
 
@@ -55,6 +55,14 @@ impl<'a> Ask<'a> {
             on: &spec.on,
             priority: spec.priority,
             work: &spec.work,
+        }
+    }
+
+    /// Needs only these two tables, so that the rest of the cluster can be changed meanwhile.
+    pub fn among(domains: &'a Table<DomainId, Domain>, jobs: &'a Table<JobId, Job>, id: WorkId) -> Self {
+        match id {
+            WorkId::Domain(id) => Self::replica(Some(id), &domains[id].spec),
+            WorkId::Job(id) => Self::task(Some(id), &jobs[id].spec),
         }
     }
 
