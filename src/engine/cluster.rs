@@ -42,6 +42,8 @@ pub struct Group {
     /// The top of the plan, in file order. Empty if the group has none.
     pub roots: imbl::Vector<ConsumerId>,
     pub division: Arc<Division>,
+    /// The division has the plan's present consumers and keys.
+    pub(super) is_laid_out: bool,
     /// When the first grace that is still running ends.
     pub(super) grace_ends: Option<Time>,
     /// Leaves that use more than they are allocated, and those that use less and have a job waiting.

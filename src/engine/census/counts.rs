@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Census, Subject, TallyId, Whom};
-use crate::engine::{Cluster, Name};
 use crate::engine::node::{Node, Place};
 use crate::engine::place::Ask;
+use crate::engine::{Cluster, Name};
 
 pub struct Counts<'a> {
     census: &'a Census,
@@ -72,7 +72,8 @@ impl Counts<'_> {
             return 0;
         }
         let lowest_kept = self.kept.and_then(|id| {
-            let mut levels = self.census.levels.range((id, 0, Place::Named(Name::default()))..).take_while(|level| level.0 == id);
+            let mut levels =
+                self.census.levels.range((id, 0, Place::Named(Name::default()))..).take_while(|level| level.0 == id);
             levels.find(|(.., place)| !altered.contains(place)).map(|&(_, count, _)| count as i64)
         });
         let sums = altered.iter().map(|place| self.at(place) + other.map_or(0, |other| other.at(place)));

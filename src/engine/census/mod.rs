@@ -63,7 +63,11 @@ impl Census {
             self.levels.remove(&(id, was, place.clone()));
             self.levels.extend((is > 0).then(|| (id, is, place.clone())));
         }
-        if is == 0 { self.counts.remove(&(id, place)) } else { self.counts.insert((id, place), is) };
+        if is == 0 {
+            self.counts.remove(&(id, place))
+        } else {
+            self.counts.insert((id, place), is)
+        };
     }
 
     fn file(&mut self, entry: Entry, id: TallyId, subject: &Subject) {
@@ -91,9 +95,9 @@ impl Census {
             let subject = tally.subject.clone();
             for place in self.places(id).cloned().collect::<Vec<_>>() {
                 let count = self.counts[&(id, place.clone())];
-self.post(Entry::Remove, id, place, count);
-}
-self.file(Entry::Remove, id, &subject);
+                self.post(Entry::Remove, id, place, count);
+            }
+            self.file(Entry::Remove, id, &subject);
             self.ids.remove(&subject);
             self.tallies.remove(&id);
         }

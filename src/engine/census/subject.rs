@@ -70,10 +70,10 @@ impl Subject {
     }
 
     pub(super) fn is_of_a_spread(&self) -> bool {
-self.among.is_some() && self.whom != Whom::Nodes
-}
+        self.among.is_some() && self.whom != Whom::Nodes
+    }
 
-pub fn counts(&self, work: Ask<'_>) -> bool {
+    pub fn counts(&self, work: Ask<'_>) -> bool {
         match &self.whom {
             Whom::Selected(selector) => selector.selects(&work.work.labels),
             Whom::Own(id) => *id == work.id,

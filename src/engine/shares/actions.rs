@@ -122,6 +122,7 @@ impl Change<'_> {
 
     fn replan(&mut self, groups: BTreeSet<Name>) -> Result<(), Refusal> {
         groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
+        groups.iter().for_each(|group| self.cluster.group_mut(group).is_laid_out = false);
         self.unsettled.divisions.extend(groups);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The allocation: a pure function of pool, plan and demand.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::divide::divide;
 use super::{Figures, Policy, loans};
@@ -101,7 +102,7 @@ pub struct Division {
     pub unowned: u64,
     pub next_window: Option<Time>,
     /// Sorted.
-    positions: Vec<(ConsumerId, usize)>,
+    positions: Arc<[(ConsumerId, usize)]>,
 }
 
 impl Division {
@@ -197,17 +198,50 @@ impl Cluster {
         self.allocate_with(group, None)
     }
 
+    /// The group's plan as it is now, with nothing allocated. Reading every consumer is most of the cost of a division,
+    /// so the last one's layout is used again until the plan changes or a window opens or closes.
+    fn blank_division(&self, group: &Group) -> Division {
+        let last = &group.division;
+        if group.is_laid_out && last.next_window.is_none_or(|at| at > self.now()) {
+            let blank = |row: &Row| Row {
+                children: row.children.clone(),
+                figures: row.figures,
+                declared_demand: row.declared_demand,
+                ..Row::new(row.id, row.parent, row.depth, row.is_leaf)
+            };
+            let (rows, roots) = (last.rows.iter().map(blank).collect(), last.roots.clone());
+            return Division {
+                rows,
+                roots,
+                unowned: 0,
+                next_window: last.next_window,
+                positions: last.positions.clone(),
+            };
+        }
+        let time_of_day = self.settings.clock.time_of_day();
+        let (rows, roots) = self.lay_out(group, time_of_day);
+        let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
+        let mut positions: Vec<_> = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
+        positions.sort();
+        Division {
+            rows,
+            roots,
+            unowned: 0,
+            next_window: wait.map(|wait| self.now() + wait),
+            positions: positions.into(),
+        }
+    }
+
     /// `greedy` is a leaf that is taken to want the whole pool besides its demand.
     fn allocate_with(&self, group: &Group, greedy: Option<ConsumerId>) -> Division {
-        let time_of_day = self.settings.clock.time_of_day();
-        let (mut rows, roots) = self.lay_out(group, time_of_day);
+        let mut division = self.blank_division(group);
         // Where tasks can be reclaimed, held work must not count, or it would evict running work.
         let counts_held = !group.spec.reclaim;
-        let mut unplaceable: HashMap<_, u64> = HashMap::new();
+        let mut unplaceable: BTreeMap<_, u64> = BTreeMap::new();
         for job in self.unplaceable.iter().map(|&id| &self.jobs[id]).filter(|job| counts_held || !job.spec.hold) {
             *unplaceable.entry(job.consumer).or_default() += job.waiting() * job.spec.task_slots();
         }
-        for row in rows.iter_mut().filter(|row| row.is_leaf) {
+        for row in division.rows.iter_mut().filter(|row| row.is_leaf) {
             let consumer = &self.consumers[row.id];
             let tasks = consumer.wanted + if counts_held { consumer.held } else { 0 };
             row.allotment.demand = row.declared_demand + tasks - unplaceable.get(&Some(row.id)).unwrap_or(&0);
@@ -215,12 +249,6 @@ impl Cluster {
                 row.allotment.demand += group.pool();
             }
         }
-
-        let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
-        let mut positions: Vec<_> = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
-        positions.sort();
-        let mut division =
-            Division { rows, roots, unowned: 0, next_window: wait.map(|wait| self.now() + wait), positions };
         division.own(group.pool());
         division.claim(group.spec.policy);
         division.share(group.spec.policy);

@@ -70,7 +70,7 @@ impl Change<'_> {
         if !group.has_plan() {
             (group.over, group.ready) = Default::default();
         }
-        (group.division, group.grace_ends) = (to, None);
+        (group.division, group.is_laid_out, group.grace_ends) = (to, true, None);
         self.unsettled.uses.entry(name.clone()).or_default().extend(touched);
         self.unsettled.queue = true;
     }
