@@ -17,7 +17,7 @@ fn figure(measure: &Measure, value: u64) -> String {
 }
 
 /// `cores 5 of 6`.
-pub fn cap(cap: &Cap) -> String {
+fn cap(cap: &Cap) -> String {
     format!("{} {} of {}", cap.measure.word(), figure(&cap.measure, cap.used()), figure(&cap.measure, cap.most))
 }
 
@@ -26,8 +26,9 @@ pub fn usage(quota: &Quota) -> String {
 }
 
 pub fn excess(excess: &Excess) -> String {
-    let need = figure(&excess.cap.measure, excess.need);
-    format!("quota {} would be at {}, and the next needs {need}", shown(&excess.quota), cap(&excess.cap))
+    let Excess { quota, cap, need } = excess;
+    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
+    format!("quota {} caps {} at {most}, and with {used} taken the next needs {need}", shown(quota), cap.measure.word())
 }
 
 pub fn table(cluster: &Cluster) -> Table {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::figures::{quantity, sentence, some_of};
 use super::page::{Page, Tone};
 use super::quotas;
-use crate::engine::labels::{Labels, Selector};
+use crate::engine::labels::{Labels, NODE, Selector};
 use crate::engine::place::WorkId;
-use crate::engine::work::Even;
+use crate::engine::work::{Even, Neighbours};
 use crate::engine::{Cluster, Name};
 use crate::language::text::thousands;
 
@@ -19,6 +19,10 @@ pub fn labels(labels: &Labels) -> String {
 /// The work that a selector selects.
 pub fn whom(selector: &Selector) -> String {
     if selector.is_empty() { "any work".into() } else { selector.to_string() }
+}
+
+fn beside(rule: &Neighbours) -> String {
+    format!("{} the same {} as {}", if &*rule.over == NODE { "on" } else { "in" }, rule.over, whom(&rule.work))
 }
 
 fn even(rule: &Even) -> String {
@@ -39,8 +43,8 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let work = ask.work;
     let needs = work.resources.iter().map(|(name, &need)| format!("each needs {} {name}", quantity(need)));
     let nodes = (!work.selector.is_empty()).then(|| format!("only where {}", work.selector));
-    let apart = work.apart.iter().map(|rule| format!("never in a {} with {}", rule.over, whom(&rule.work)));
-    let near = work.near.iter().map(|rule| format!("only in a {} with {}", rule.over, whom(&rule.work)));
+    let apart = work.apart.iter().map(|rule| format!("never {}", beside(rule)));
+    let near = work.near.iter().map(|rule| format!("only {}", beside(rule)));
     let rank = (work.preempt || ask.priority != 0)
         .then(|| format!("priority {}{}", ask.priority, if work.preempt { ", and it preempts" } else { "" }));
     let rules = needs.chain(nodes).chain(apart).chain(near).chain(work.even.iter().map(even)).chain(rank);

@@ -93,7 +93,7 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (Cause::NotSelected, need) => {
             let selector = &need.ask().work.selector;
             let unmet = selector.0.iter().find(|part| !part.check.passes(node.label(&part.key))).filter(|_| alone);
-            format!("it is not {}", unmet.map_or_else(|| selector.to_string(), ToString::to_string))
+            format!("its labels do not match {}", unmet.map_or_else(|| selector.to_string(), ToString::to_string))
         }
         (Cause::Lacks { resource, need, free }, _) => match node.spec.resources.get(resource) {
             Some(&has) if has.is_size != need.is_size && has.value > 0 => {
