@@ -161,7 +161,7 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
     let need = shortage.map(|shortage| &shortage.need);
     let machine = need.map(|need| machine_placer(cluster, need));
     // The neighbours are as the first that found no node met them.
-    let among_others = shortage.filter(|shortage| shortage.scope == Scope::Group).map(Shortage::placer);
+    let among_others = shortage.filter(|shortage| !matches!(shortage.scope, Scope::Named(_))).map(Shortage::placer);
     let objections = |node: &Node| {
         let causes = among_others.iter().flat_map(|placer| placer.causes(node));
         causes
