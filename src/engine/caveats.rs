@@ -33,6 +33,7 @@ keywords!(Caveat {
     Load = "load",
     Cgroups = "cgroups",
     Budgets = "budgets",
+    Quotas = "quotas",
     Labels = "labels",
     Other = "other",
 });
@@ -46,6 +47,8 @@ pub enum Bearing {
     PlacingGpus,
     /// Work that has or reads labels, or asks for a named resource, is put there.
     Selecting,
+    /// Work that is there already is given more.
+    Growing,
     /// It is lost or drained.
     Emptying,
     /// Work is evicted from it.
@@ -58,6 +61,7 @@ impl Caveat {
             Self::GpusInUse => Bearing::PlacingGpus,
             Self::Labels => Bearing::Selecting,
             Self::UnexplainedLoad => Bearing::Emptying,
+            Self::Quotas => Bearing::Growing,
             Self::Budgets => Bearing::Evicting,
             Self::PodAffinity
             | Self::AntiAffinity
@@ -125,7 +129,7 @@ impl Unsure {
             Bearing::Placing => true,
             Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
             Bearing::Selecting => selects(ask),
-            Bearing::Emptying | Bearing::Evicting => false,
+            Bearing::Growing | Bearing::Emptying | Bearing::Evicting => false,
         });
     }
 
@@ -133,6 +137,10 @@ impl Unsure {
     pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |bearing| bearing == Bearing::Selecting && selects(ask));
+    }
+
+    pub fn growing(&mut self, cluster: &Cluster) {
+        self.add(&cluster.settings.name, &cluster.settings.unmodelled, |bearing| bearing == Bearing::Growing);
     }
 
     pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: Bearing) {

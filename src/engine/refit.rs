@@ -75,9 +75,15 @@ impl Revision<'_> {
         }
     }
 
-    /// Whether it asks anything of this node that it did not.
-    fn asks_more(self, node: &Node) -> bool {
-        Resource::ALL.iter().any(|&resource| self.grew(resource, node)) || self.was.work != self.is.work
+    fn has_new_rules(self) -> bool {
+        let (was, is) = (self.was.work, self.is.work);
+        (&was.labels, &was.selector, &was.apart, &was.near, &was.even)
+            != (&is.labels, &is.selector, &is.apart, &is.near, &is.even)
+    }
+
+    fn takes_more(self, node: &Node) -> bool {
+        Resource::ALL.iter().any(|&resource| self.grew(resource, node))
+            || self.is.work.resources.keys().any(|name| self.grew_in(name))
     }
 }
 
@@ -105,8 +111,12 @@ impl Change<'_> {
                 };
                 match standing {
                     Standing::Stays => {
-                        if revision.asks_more(&self.cluster.nodes[node]) {
+                        let grew = revision.takes_more(&self.cluster.nodes[node]);
+                        if grew || revision.has_new_rules() {
                             self.doubt(id, node);
+                        }
+                        if grew {
+                            self.unsure.growing(&self.cluster);
                         }
                         restore(self, resident)?;
                         self.opened(node);

@@ -14,8 +14,8 @@ pub fn is_importer(source: &str) -> bool {
 /// Of the whole cluster, whatever is in it.
 pub fn caveats_of(source: &str) -> Vec<Caveat> {
     match source {
-        "kubernetes" => vec![Caveat::Budgets, Caveat::Labels],
-        "slurm" => vec![Caveat::Labels],
+        "kubernetes" => vec![Caveat::Budgets, Caveat::Quotas, Caveat::Labels],
+        "slurm" => vec![Caveat::Quotas, Caveat::Labels],
         "csv" => vec![Caveat::Load],
         _ => Vec::new(),
     }
@@ -51,8 +51,11 @@ pub fn migrate(document: &mut Document) {
     if !is_importer(source) {
         return;
     }
-    let lacks_pods = settings.note.iter().flatten().any(|note| note.contains("since no pods were listed"));
-    settings.unmodelled = Some(caveats_of(source).into_iter().chain(lacks_pods.then_some(Caveat::Load)).collect());
+    // Whoever had since added the load was told to remove these words.
+    let says = |words| settings.note.iter().flatten().any(|note| note.contains(words));
+    let lacks_load = says("since no pods were listed") || says("does not say what runs");
+    let others = caveats_of(source).into_iter().filter(|&caveat| caveat != Caveat::Load);
+    settings.unmodelled = Some(others.chain(lacks_load.then_some(Caveat::Load)).collect());
     for options in document.nodes.iter_mut().map(|entry| &mut entry.options) {
         if let Some(caveats) = take_caveats(&mut options.note) {
             options.unmodelled.get_or_insert_default().extend(caveats);

@@ -36,6 +36,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Load => "what already runs on the nodes is unknown",
         Caveat::Cgroups => "cgroups may leave less memory than the nodes have",
         Caveat::Budgets => "disruption budgets were not read, and may stop an eviction",
+        Caveat::Quotas => "quotas and limits were not read, and may stop work from growing",
         Caveat::Labels => "the real labels and named resources were not read",
         Caveat::Other => "something about it is not modelled",
     }

@@ -70,6 +70,9 @@ impl Change<'_> {
             return self.act_on_domain(verb, id);
         }
         self.elect(id);
+        if grows {
+            self.unsure.growing(&self.cluster);
+        }
         self.place_more(id, if grows { self.cluster.domains[id].missing() } else { displaced })
     }
 

@@ -100,6 +100,9 @@ impl Change<'_> {
             self.tell(EventKind::JobChanged, &name, None);
             let must_run = if spec.count > old.count { spec.count } else { running.min(spec.count) };
             let may_wait = spec.may_wait(queue);
+            if spec.count > old.count {
+                self.unsure.growing(&self.cluster);
+            }
             self.shed_tasks(id, &spec);
             self.swap_job_keys(id, spec)?;
             let stayed = self.cluster.jobs[id].running;
