@@ -31,7 +31,7 @@ macro_rules! tours {
     };
 }
 
-pub const TOURS: &[BuiltIn] = tours!["node-loss", "endeca", "deployr", "panda", "symphony", "orion"];
+pub const TOURS: &[BuiltIn] = tours!["node-loss", "rules", "endeca", "deployr", "panda", "symphony", "orion"];
 
 impl BuiltIn {
     pub fn summary(&self) -> &'static str {

@@ -12,7 +12,8 @@ macro_rules! samples {
 }
 
 pub const DEMO: &str = "demo";
-pub const SAMPLES: &[Sample] = samples!["demo", "starter", "zones", "endeca", "deployr", "symphony", "panda", "orion"];
+pub const SAMPLES: &[Sample] =
+    samples!["demo", "starter", "zones", "services", "endeca", "deployr", "symphony", "panda", "orion"];
 
 impl Sample {
     pub fn named(name: &str) -> Option<&'static Self> {

@@ -2,12 +2,16 @@
 
 use super::Console;
 use crate::console::keymap::{BINDINGS, Binding};
+use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::NodeSpec;
+use crate::engine::quota::QuotaSpec;
+use crate::engine::settings::Keyword;
 use crate::engine::settings::{Settings, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::file::write::value;
+use crate::language::caveats::words;
 use crate::language::codec::Form;
 use crate::language::grammar::{VERBS, Verb, option_name};
 use crate::language::keys::{self, Keys};
@@ -53,8 +57,15 @@ fn the_file_page_lists_every_key() {
     key_table::<Settings>("cluster", keys::CLUSTER, &["name"]);
     key_table::<Settings>("limits", keys::LIMITS, &[]);
     key_table::<NodeSpec>("node", keys::NODE, &["cores", "memory"]);
-    key_table::<DomainSpec>("domain", keys::DOMAIN, &[]);
-    key_table::<JobSpec>("job", keys::JOB, &[]);
+    // The keys that the two have alike come last, and have a table of their own.
+    let own = |names: Vec<keys::KeyInfo>| names.iter().take_while(|key| key.name != "labels").count();
+    let (domain, work) = keys::DOMAIN.split_at(own(keys::infos(keys::DOMAIN)));
+    key_table::<DomainSpec>("domain", domain, &[]);
+    key_table::<JobSpec>("job", &keys::JOB[..own(keys::infos(keys::JOB))], &[]);
+    key_table::<DomainSpec>("work", work, &[]);
+    key_table::<QuotaSpec>("quota", keys::QUOTA, &[]);
+    let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
+    check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));
     key_table::<GroupSpec>("group", keys::GROUP, &[]);
     key_table::<ConsumerSpec>("consumer", keys::CONSUMER, &[]);
 }
