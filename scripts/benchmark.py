@@ -15,6 +15,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from shapes import SHAPES
 from terminal import ALLOT, Terminal
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -135,6 +136,32 @@ def survive() -> None:
     report("`survive` on large, beside usual", large, usual, "s", 25)
 
 
+def growth() -> None:
+    def seconds(shape: str, nodes: int, command: str | None) -> float:
+        path = FOLDER / "shape.toml"
+        path.write_text(SHAPES[shape](nodes, random.Random(1)))
+        if command is None:
+            return best("check", path)[0]
+        run("run", path, "--save", path)
+        return best("run", path, "-c", command)[0]
+
+    cases = [
+        ("zones", None),
+        ("zones", "survive --zones"),
+        ("tags", None),
+        ("tags", "survive"),
+        ("backlog", "advance 1d"),
+        ("backlog", "survive"),
+        ("loans", "advance 1h"),
+        ("loans", "survive"),
+        ("rules", None),
+        ("rules", "survive"),
+    ]
+    for shape, command in cases:
+        times = [seconds(shape, nodes, command) for nodes in (3000, 300)]
+        report(f"{shape.capitalize()}: {f'`{command}`' if command else 'placing'}", times[0], times[1], "s", 25)
+
+
 def undo() -> None:
     verbs = ["idle d{0}", "create new{0} --replicas 3 --index 1G", "rescale d{0} 2", "resize d{0} --by -10%"]
     with console(saved(LARGE)) as terminal:
@@ -180,7 +207,7 @@ def kubernetes() -> None:
         print(f"| Opening that in the console | {seconds:.2f} s, {terminal.resident_mib():.0f} MiB | | | |")
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, undo, shares, kubernetes]
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, growth, undo, shares, kubernetes]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
