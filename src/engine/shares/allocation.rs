@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::divide::divide;
 use super::{Figures, Policy, loans};
 use crate::engine::cluster::Group;
@@ -57,9 +59,12 @@ pub struct Row {
     pub weight: u64,
     pub claim: u64,
     pub received: u64,
-    pub borrow_from: Vec<(ConsumerId, u64)>,
-    pub lend_to: Vec<(ConsumerId, u64)>,
+    pub borrow_from: Loans,
+    pub lend_to: Loans,
 }
+
+/// Each other party, and the slots. Most leaves have one or two, which then cost no allocation.
+pub type Loans = SmallVec<[(ConsumerId, u64); 2]>;
 
 impl Row {
     pub(super) fn new(id: ConsumerId, parent: Option<usize>, depth: usize, is_leaf: bool) -> Self {
@@ -77,8 +82,8 @@ impl Row {
             weight: 0,
             claim: 0,
             received: 0,
-            borrow_from: Vec::new(),
-            lend_to: Vec::new(),
+            borrow_from: Loans::new(),
+            lend_to: Loans::new(),
         }
     }
 
@@ -110,6 +115,10 @@ impl Division {
         self.positions.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| self.positions[at].1)
     }
 
+    pub(super) fn is_laid_out_as(&self, other: &Self) -> bool {
+        self.positions == other.positions
+    }
+
     pub fn row(&self, id: ConsumerId) -> Option<&Row> {
         self.rows.get(self.position(id)?)
     }
@@ -124,6 +133,9 @@ impl Division {
     fn flow(&self, top: u64, has: impl Fn(&Row, u64) -> u64, terms: impl Fn(&Row) -> (u64, u64)) -> Vec<u64> {
         let mut received = vec![0; self.rows.len()];
         let split = |total: u64, children: &[usize], received: &mut Vec<u64>| {
+            if total == 0 {
+                return;
+            }
             let (weights, claims): (Vec<_>, Vec<_>) = children.iter().map(|&child| terms(&self.rows[child])).unzip();
             for (&child, part) in children.iter().zip(divide(total, &weights, &claims)) {
                 received[child] = part;
@@ -253,7 +265,7 @@ impl Cluster {
         division.claim(group.spec.policy);
         division.share(group.spec.policy);
         if group.spec.policy == Policy::Ownership {
-            loans::lend(&mut division.rows);
+            loans::lend(&mut division.rows, division.positions.iter().map(|&(_, at)| at));
         }
         division.sum_branches();
         division

@@ -64,15 +64,16 @@ impl Change<'_> {
                 borrow_from: cluster.named_loans(&row.borrow_from),
                 lend_to: cluster.named_loans(&row.lend_to),
             };
-            let is_last = |history: &History| history.back().is_some_and(|(_, last)| **last == sample);
-            if is_last(&cluster.consumers[row.id].history) {
+            let last = cluster.consumers[row.id].history.back();
+            if last.is_some_and(|(_, last)| **last == sample) {
                 continue;
             }
+            let replaces = last.is_some_and(|(at, _)| *at == now);
             let history = &mut cluster.consumers.edit(row.id).history;
-            if history.back().is_some_and(|(at, _)| *at == now) {
+            if replaces {
                 history.pop_back();
             }
-            if !is_last(history) {
+            if !(replaces && history.back().is_some_and(|(_, last)| **last == sample)) {
                 history.push_back((now, Arc::new(sample)));
             }
             while history.len() > most {

@@ -48,7 +48,7 @@ fn is_same_in_history(old: &Row, new: &Row) -> bool {
 impl Cluster {
     fn redivide(&self, group: &Group, is_same: impl Fn(&Row, &Row) -> bool) -> Redivision {
         let (from, to) = (group.division.clone(), Arc::new(self.allocate(group)));
-        let touched = if from.rows.iter().map(|row| row.id).eq(to.rows.iter().map(|row| row.id)) {
+        let touched = if to.is_laid_out_as(&from) {
             from.rows.iter().zip(&to.rows).filter(|(old, new)| !is_same(old, new)).map(|(_, row)| row.id).collect()
         } else {
             from.rows.iter().chain(&to.rows).map(|row| row.id).collect()
