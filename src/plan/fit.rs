@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::search::{largest, trial_name};
+use super::search::{largest, least, trial_name};
 use super::survive::Drill;
 use crate::engine::caveats::Unsure;
 use crate::engine::diagnosis::{Need, Room};
@@ -184,6 +184,23 @@ fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
     need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
 }
 
+/// `even` spreads the tasks of one job, so it would bind no number of jobs that have a task each.
+fn counts_as_one_job(spec: &JobSpec) -> bool {
+    !spec.work.even.is_empty() && spec.count == 1 && !spec.gang
+}
+
+/// The most tasks with which one such job is accepted.
+fn count_one_job(cluster: &Cluster, options: &JobOptions, survive: bool, watch: &Watch) -> Fit {
+    let submit =
+        |count| cluster.apply(&Unit::Job(JobOptions { count: Some(count), ..options.clone() }).command(0), watch);
+    let stop = |count| match submit(count) {
+        Err(refusal) => Some(stopped_by(&refusal)),
+        Ok(outcome) => (survive && !Drill::default().passes(&outcome.cluster, watch)).then(|| "survive".into()),
+    };
+    let too_many = least(1, limits::TASKS + 1, watch, |count| stop(count).is_some()).unwrap_or(1);
+    Fit::of(too_many - 1, stop(too_many).unwrap_or_else(|| "invalid".into()))
+}
+
 impl FitQuery {
     fn unsure(&self, cluster: &Cluster, need: &Need, fit: &Fit, watch: &Watch) -> Unsure {
         let mut unsure = Unsure::default();
@@ -223,12 +240,18 @@ impl FitQuery {
                 (!spec.gang && !repeats).then(|| count_jobs(&cluster, &need, spec, None))
             }
         };
-        let fit = fit.unwrap_or_else(|| {
+        let by_repeating = || {
             let (full, count, refusal) = unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
             let stranded = matches!(need, Need::Task(..)).then(|| count_tasks(&full, &need).1);
             Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by)) }
-        });
-        let fit = if self.survive { surviving(&cluster, unit, fit, watch) } else { fit };
+        };
+        let fit = match (unit, &need) {
+            (Unit::Job(options), Need::Task(_, spec)) if counts_as_one_job(spec) => {
+                count_one_job(&cluster, options, self.survive, watch)
+            }
+            _ if self.survive => surviving(&cluster, unit, fit.unwrap_or_else(by_repeating), watch),
+            _ => fit.unwrap_or_else(by_repeating),
+        };
         let fit = Fit { unsure: self.unsure(&cluster, &need, &fit, watch), ..fit };
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
     }

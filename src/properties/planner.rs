@@ -6,7 +6,9 @@ use proptest::prelude::*;
 
 use super::generate::{CREATE, SUBMIT, any_change, any_history, careful_change, domains_only, history, line};
 use super::{apply, build, command, for_all, ruled, state};
+use crate::engine::diagnosis::Need;
 use crate::engine::diagnosis::Scope;
+use crate::engine::jobs::JobOptions;
 use crate::engine::table::Id;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
 use crate::plan::capabilities::capabilities;
@@ -159,6 +161,16 @@ fn fit_equals_repeated_create_and_submit() {
                     .map_or(0, |fit| fit.count.unwrap())
             };
             let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
+            if let (Command::Submit { name, options, queue }, Ok(Need::Task(_, spec))) = (&request, unit.need(&cluster))
+                && !spec.work.even.is_empty()
+                && (spec.count, spec.gang) == (1, false)
+            {
+                let is_accepted = |&count: &u64| {
+                    let options = JobOptions { count: Some(count), ..options.clone() };
+                    cluster.apply(&Command::Submit { name: name.clone(), options, queue: *queue }, &watch).is_ok()
+                };
+                return assert_eq!(fit(false), (1..).take_while(is_accepted).count() as u64);
+            }
             assert_eq!(fit(false), repeated(&cluster, &request, |_| true));
             assert_eq!(fit(true), if survives(&cluster) { repeated(&cluster, &request, survives) } else { 0 });
         },
