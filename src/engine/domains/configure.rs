@@ -80,9 +80,12 @@ impl Change<'_> {
     fn shed_followers(&mut self, id: DomainId, replicas: u64) {
         let domain = &self.cluster.domains[id];
         let surplus = domain.hosts.len().saturating_sub(replicas as usize);
-        let mut followers: Vec<_> = domain.hosts.iter().copied().filter(|&host| Some(host) != domain.leader).collect();
-        followers.sort_by_cached_key(|&host| (self.cluster.nodes[host].free().all.memory, Reverse(host)));
-        for &host in followers.iter().take(surplus) {
+        let mut hosts = domain.hosts.to_vec();
+        let merit =
+            |&host: &_| (Some(host) == domain.leader, self.cluster.nodes[host].free().all.memory, Reverse(host));
+        hosts.sort_by_cached_key(|host| Reverse(merit(host)));
+        self.cluster.keep_even(&domain.spec.work, &mut hosts, |&host| host);
+        for &host in hosts.iter().rev().take(surplus) {
             self.remove_replica(id, host, EventKind::ReplicaRemoved);
         }
     }

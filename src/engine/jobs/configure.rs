@@ -121,7 +121,8 @@ impl Change<'_> {
     /// Drops waiting tasks, and then the newest, down to the new count; and puts back all that must start afresh.
     fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
         let old = self.cluster.jobs[id].spec.clone();
-        let tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
+        let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
+        self.cluster.keep_even(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
         let (kept, surplus) = tasks.split_at(tasks.len().min(spec.count as usize));
         surplus.iter().rev().for_each(|&task| self.stop_task(task, Stop::Ended));
         let regroups = spec.gang && (!old.gang || spec.count > old.count);

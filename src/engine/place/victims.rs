@@ -1,6 +1,7 @@
-//! Choosing what must leave: for preemption, for a fix that makes room, and when a share is reclaimed.
+//! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a share is reclaimed.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::Placer;
 use crate::engine::Cluster;
@@ -10,6 +11,7 @@ use crate::engine::ledger::{Entry, Sum};
 use crate::engine::node::Node;
 use crate::engine::residents::Resident;
 use crate::engine::table::{ConsumerId, NodeId};
+use crate::engine::work::WorkSpec;
 
 /// Preemption compares this many nodes that it would work on, in file order, and looks no further.
 const NODES_COMPARED: usize = 100;
@@ -131,5 +133,27 @@ impl Placer<'_> {
         let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);
         let (node, victims) = ways.min_by_key(|(_, victims)| cluster.harm(victims))?;
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
+    }
+}
+
+impl Cluster {
+    /// Sorts a workload's replicas or tasks, which come in the order in which they would be kept, so that dropping any
+    /// number from the end leaves its first `even` rule as well kept as can be.
+    pub(in crate::engine) fn keep_even<T: Copy>(
+        &self,
+        work: &WorkSpec,
+        residents: &mut [T],
+        node: impl Fn(&T) -> NodeId,
+    ) {
+        let Some(rule) = work.even.first() else { return };
+        let mut seen = BTreeMap::new();
+        let mut turn = |resident: &T| {
+            let count: &mut u64 = seen.entry(self.nodes[node(resident)].place(&rule.over)).or_default();
+            *count += 1;
+            (*count, *resident)
+        };
+        let mut turns: Vec<_> = residents.iter().map(&mut turn).collect();
+        turns.sort_by_key(|&(turn, _)| turn);
+        residents.iter_mut().zip(turns).for_each(|(place, (_, resident))| *place = resident);
     }
 }
