@@ -19,6 +19,7 @@ use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table};
 use super::units::{Name, Time};
+use super::work::Quantity;
 
 /// A profile or a shape: starting values for the keys of a domain or job.
 #[derive(Clone, Debug)]
@@ -187,6 +188,13 @@ impl Cluster {
 
     pub fn overcommitted(&self, node: &Node) -> bool {
         node.is_overcommitted(self.settings.exact_fit)
+    }
+
+    /// What some node has of a named resource, if nodes state it as a size and `need` is a count, or the reverse.
+    pub fn in_other_unit(&self, resource: &str, need: Quantity) -> Option<Quantity> {
+        let stated =
+            || self.nodes.values().filter_map(|node| node.spec.resources.get(resource)).filter(|has| has.value > 0);
+        stated().next().copied().filter(|_| stated().all(|has| has.is_size != need.is_size))
     }
 
     pub fn has_plan(&self, group: &Name) -> bool {

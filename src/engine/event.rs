@@ -39,6 +39,7 @@ keywords!(EventKind {
     JobChanged = "job_changed",
     ReplicaPreempted = "replica_preempted",
     TasksPreempted = "tasks_preempted",
+    QuotaAdded = "quota_added",
     QuotaChanged = "quota_changed",
     QuotaRemoved = "quota_removed",
 });

@@ -177,7 +177,7 @@ impl Change<'_> {
         let quota = self.cluster.counted_quota(name, QuotaSpec::default().with(options));
         let id = self.cluster.quotas.push(name.clone(), quota);
         self.post_quota(id, Entry::Add);
-        self.tell(EventKind::QuotaChanged, name, None);
+        self.tell(EventKind::QuotaAdded, name, None);
         Ok(())
     }
 

@@ -17,7 +17,7 @@ pub fn words(event: &Event) -> (Tone, String) {
     let plain = |what: &str| (Tone::Plain, format!("{name} {what}"));
     let about = |tone, what: String| (tone, format!("{name}: {what}"));
     match event.kind {
-        Kind::NodeAdded => plain("added"),
+        Kind::NodeAdded | Kind::QuotaAdded => plain("added"),
         Kind::NodeChanged | Kind::DomainChanged | Kind::ConsumerChanged | Kind::JobChanged | Kind::QuotaChanged => {
             plain("changed")
         }

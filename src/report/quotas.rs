@@ -27,8 +27,8 @@ pub fn usage(quota: &Quota) -> String {
 
 pub fn excess(excess: &Excess) -> String {
     let Excess { quota, cap, need } = excess;
-    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
-    format!("quota {} caps {} at {most}, and with {used} taken the next needs {need}", shown(quota), cap.measure.word())
+    let [most, total] = [cap.most, cap.used().saturating_add(*need)].map(|value| figure(&cap.measure, value));
+    format!("quota {} caps {} at {most}, and the next would make {total}", shown(quota), cap.measure.word())
 }
 
 pub fn table(cluster: &Cluster) -> Table {

@@ -6,6 +6,7 @@ use super::figures::{amount, cores, hosts, quantity, size, some_of};
 use super::page::{Table, Tone};
 use super::{quotas, rules};
 use crate::engine::Cluster;
+use crate::engine::Name;
 use crate::engine::diagnosis::{Cause, Need, Shortage};
 use crate::engine::domains::DomainSpec;
 use crate::engine::labels::NODE;
@@ -93,13 +94,19 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (Cause::NotSelected, need) => {
             let selector = &need.ask().work.selector;
             let unmet = selector.0.iter().find(|part| !part.check.passes(node.label(&part.key))).filter(|_| alone);
-            format!("its labels do not match {}", unmet.map_or_else(|| selector.to_string(), ToString::to_string))
+            let is_unknown = |key: &Name| shortage.at.nodes.values().all(|node| node.label(key).is_none());
+            let slip = selector.0.iter().find(|part| !part.check.passes(None) && is_unknown(&part.key));
+            format!(
+                "its labels do not match {}{}",
+                unmet.map_or_else(|| selector.to_string(), ToString::to_string),
+                aside(slip.map(|part| format!("no node has the label {}", part.key)))
+            )
         }
-        (Cause::Lacks { resource, need, free }, _) => match node.spec.resources.get(resource) {
-            Some(&has) if has.is_size != need.is_size && has.value > 0 => {
-                format!("needs {} of its {}: one is a count and one a size", quantity(*need), quantity(has))
+        (Cause::Lacks { resource, need, free }, _) => match shortage.at.in_other_unit(resource, *need) {
+            Some(has) => {
+                format!("needs {}, where a node has {}: one is a count and one a size", quantity(*need), quantity(has))
             }
-            _ => format!("needs {}, {} free", quantity(*need), quantity(Quantity { value: *free, ..*need })),
+            None => format!("needs {}, {} free", quantity(*need), quantity(Quantity { value: *free, ..*need })),
         },
         (Cause::KeptApart { rule, is_own: true }, _) => format!("{} has {}", its(&rule.over), rules::whom(&rule.work)),
         (Cause::KeptApart { rule, is_own: false }, _) => {

@@ -183,3 +183,40 @@ fn rules_in_sub_tables_are_read_and_saved() {
     sandbox.allot(&["run", "c.toml", "-c", "configure j --labels app.kind=web,x=y --even over=zone; save"]).ok();
     assert_eq!(sandbox.ask("c.toml", "rescale j 4")[0]["fit"], 1);
 }
+
+#[test]
+fn fit_spreads_the_tasks_that_it_counts() {
+    // Zone c takes two, so the others may have three each.
+    assert_eq!(last(ZONES, "fit --cores 2 --even over=zone")["count"], 8);
+    assert_eq!(last(ZONES, "submit j --cores 2 --even over=zone --count 9")["fit"], 8);
+}
+
+#[test]
+fn scaling_down_takes_from_the_fullest_place() {
+    let rows = &last(
+        ZONES,
+        "submit j --cores 1 --even over=zone --count 6; node fail c1; node recover c1; rescale j 3; show jobs",
+    )["rows"];
+    assert_eq!((&rows[0]["nodes"]["b1"], &rows[0]["nodes"]["c1"]), (&json!(1), &json!(1)));
+    let cluster = format!(
+        "{ZONES}domain = [{{ name = 'd', memory = '1G', threads = 4, replicas = 3, even = [{{ over = 'zone' }}], nodes = ['a1', 'a2', 'b1'] }}]"
+    );
+    assert_eq!(last(&cluster, "rescale d 2; show domains")["rows"][0]["nodes"], json!(["a1", "b1"]));
+}
+
+#[test]
+fn why_says_that_a_task_stands_against_its_rule() {
+    let job = "job = [{ name = 'j', cores = 1, count = 3, even = [{ over = 'zone' }], nodes = { a1 = 3 } }]";
+    let message = last(&format!("{ZONES}{job}"), "why j")["message"].to_string();
+    assert!(message.contains("would not be placed here now: uneven"), "{message}");
+}
+
+#[test]
+fn a_slip_in_a_unit_or_a_label_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", ZONES);
+    let run = |commands| sandbox.allot(&["run", "c.toml", "-c", commands]).out;
+    let answer = run("node set b1 --resources pages=4G; submit j --resources pages=2");
+    assert!(answer.contains("one is a count and one a size") && !answer.contains("node add"), "{answer}");
+    assert!(run("submit j --where rak=1").contains("no node has the label rak"));
+}

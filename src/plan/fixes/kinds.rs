@@ -117,6 +117,7 @@ impl Kind {
                 Resource::Gpus => options.gpus = Some(doubled(node.spec.gpus, 1, limits::COUNT)),
                 Resource::Storage => options.storage = Some(doubled(node.spec.storage, GIB, limits::SIZE)),
             },
+            Cause::Lacks { resource, need, .. } if cluster.in_other_unit(&resource, need).is_some() => return None,
             Cause::Lacks { resource, need, .. } => {
                 let most = cluster.nodes.values().filter_map(|node| node.spec.resources.get(&resource).copied());
                 let usual = most.filter(|has| has.is_size == need.is_size).map(|has| has.value).max().unwrap_or(0);

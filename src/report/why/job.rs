@@ -2,9 +2,9 @@
 
 use super::MOST_ROWS;
 use crate::engine::diagnosis::{Need, Shortage};
-use crate::engine::place::WorkId;
+use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::settings::{Keyword, Packing};
-use crate::engine::table::JobId;
+use crate::engine::table::{JobId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
@@ -16,13 +16,22 @@ use crate::report::page::{Page, Table, Tone};
 use crate::report::plans::task_resource;
 use crate::report::{pool, refusal, rules, unsure};
 
+/// The rules about neighbours that a task would now fail where it runs.
+fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
+    let mut placer = Placer::heeding(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
+    placer.vacate(node);
+    let causes: Vec<_> = placer.causes(&cluster.nodes[node]).iter().map(refusal::cause_words).collect();
+    (!causes.is_empty()).then(|| format!("stays, but would not be placed here now: {}", causes.join(", ")))
+}
+
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     let (job, mut table) = (
         &cluster.jobs[id],
-        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in"]),
+        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in", ""]),
     );
 
     for (node, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
+        let broken = broken_rules(cluster, id, node);
         let node = &cluster.nodes[node];
         let grant = job.spec.drf.then(|| job.spec.grant(node, &cluster.settings)).flatten();
         let sizing = grant.map(|grant| [task_size(grant.amounts), task_resource(grant.dominant).into()]);
@@ -34,8 +43,12 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
             .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
         let place = [node.name.to_string(), node.spec.mode.word().into(), thousands(tasks.len() as u64)];
         table.row(
-            Tone::Plain,
-            place.into_iter().chain(sizing.unwrap_or_default()).chain([cost, ends.unwrap_or_default()]),
+            if broken.is_some() { Tone::Warning } else { Tone::Plain },
+            place.into_iter().chain(sizing.unwrap_or_default()).chain([
+                cost,
+                ends.unwrap_or_default(),
+                broken.unwrap_or_default(),
+            ]),
         );
         notes.add_node(node);
     }
