@@ -161,13 +161,13 @@ fn fit_equals_repeated_create_and_submit() {
                     .map_or(0, |fit| fit.count.unwrap())
             };
             let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
-            if let (Command::Submit { name, options, queue }, Ok(Need::Task(_, spec))) = (&request, unit.need(&cluster))
+            if let (Command::Submit { options, queue, .. }, Ok(Need::Task(_, spec))) = (&request, unit.need(&cluster))
                 && !spec.work.even.is_empty()
                 && (spec.count, spec.gang) == (1, false)
             {
                 let is_accepted = |&count: &u64| {
                     let options = JobOptions { count: Some(count), ..options.clone() };
-                    cluster.apply(&Command::Submit { name: name.clone(), options, queue: *queue }, &watch).is_ok()
+                    cluster.apply(&Command::Submit { name: "spread".into(), options, queue: *queue }, &watch).is_ok()
                 };
                 return assert_eq!(fit(false), (1..).take_while(is_accepted).count() as u64);
             }
