@@ -7,7 +7,7 @@ use super::labels::{Labels, Selector};
 use super::spec::spec;
 use super::units::Name;
 
-/// So much of a named resource. Whether it is a size changes only how it is written.
+/// So much of a named resource. A count never fits a size, nor a size a count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity {
     pub value: u64,
