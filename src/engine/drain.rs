@@ -78,8 +78,7 @@ impl Change<'_> {
         if !force && !residents.is_empty() {
             self.doubt_leaving(ids, Bearing::Evicting);
         }
-        let (budgeted, free) =
-            residents.iter().partition(|&&resident| before.ask(before.locate(resident).0).work.has_budget());
+        let (budgeted, free) = residents.iter().partition(|&&resident| before.ask_of(resident).work.has_budget());
         self.clear(free, false);
         self.settle();
         let staying = self.evict_within_budgets(budgeted);

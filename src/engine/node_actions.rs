@@ -134,7 +134,7 @@ impl Change<'_> {
         let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
         node.ledger.leaders = old.ledger.leaders;
         for resident in cluster.residents_on(id) {
-            node.post(Entry::Add, cluster.ask(cluster.locate(resident).0), &cluster.settings);
+            node.post(Entry::Add, cluster.ask_of(resident), &cluster.settings);
         }
         for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {
             cluster.group_mut(&member.spec.group).post_member(entry, id, member);

@@ -67,6 +67,10 @@ impl Cluster {
         }
     }
 
+    pub fn ask_of(&self, resident: Resident) -> Ask<'_> {
+        self.ask(self.locate(resident).0)
+    }
+
     pub fn has_resident(&self, resident: Resident) -> bool {
         match resident {
             Resident::Replica(id, node) => self.domains[id].is_on(node),

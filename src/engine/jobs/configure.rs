@@ -50,7 +50,7 @@ impl Change<'_> {
         match edit {
             JobEdit::Clone { new } => {
                 let source = self.cluster.jobs.named(pattern).ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
-                self.submit_spec(new, JobSpec { hold: false, protected: false, ..source.spec.clone() }, queue)
+                self.submit_spec(new, source.spec.for_clone(), queue)
             }
             JobEdit::Rescale(count) => {
                 self.configure_jobs(pattern, &JobOptions { count: Some(*count), ..Default::default() }, None, queue)

@@ -103,6 +103,11 @@ impl JobSpec {
         cost::cost(self, node, settings.drf_rounding)
     }
 
+    /// The keys that a clone starts with.
+    pub fn for_clone(&self) -> Self {
+        Self { hold: false, protected: false, ..self.clone() }
+    }
+
     /// Whether a command that cannot start its tasks leaves them waiting, if it does not say.
     pub fn may_wait(&self, queue: Option<bool>) -> bool {
         self.hold || queue.unwrap_or(self.kind == JobType::Asynchronous)

@@ -48,7 +48,7 @@ struct Trial<'p, 'a, F> {
 impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
     fn post(&mut self, entry: Entry, resident: Resident) {
         let cluster = self.placer.cluster;
-        self.node.post(entry, cluster.ask(cluster.locate(resident).0), &cluster.settings);
+        self.node.post(entry, cluster.ask_of(resident), &cluster.settings);
         for (id, node) in cluster.leaves_with(resident).into_iter().map(|one| cluster.locate(one)) {
             self.placer.suppose(cluster.ask(id), node, if entry == Entry::Add { 1 } else { -1 });
         }
@@ -97,8 +97,8 @@ impl Placer<'_> {
         cost: impl Fn(&[Resident]) -> C,
     ) -> Option<Vec<Resident>> {
         let (cluster, near) = (self.cluster, &self.ask.work.near);
-        let ask = |resident: Resident| cluster.ask(cluster.locate(resident).0);
-        candidates.retain(|&resident| !near.iter().any(|rule| rule.work.selects(&ask(resident).work.labels)));
+        candidates
+            .retain(|&resident| !near.iter().any(|rule| rule.work.selects(&cluster.ask_of(resident).work.labels)));
         let mut trial = Trial { placer: self, node, matters };
         // To spare the large ones first loses least work, and to spare the small ones first, fewest. Among equals the
         // oldest are spared.
@@ -106,8 +106,9 @@ impl Placer<'_> {
         let mut ways = vec![trial.reprieve(&candidates)?];
         let alone = candidates.iter().rev().copied().filter(|&resident| trial.is_enough(resident));
         ways.extend(alone.map(|resident| vec![resident]));
-        candidates
-            .sort_by_cached_key(|&resident| (Reverse(ask(resident).priority), cluster.harm(&[resident]), resident));
+        candidates.sort_by_cached_key(|&resident| {
+            (Reverse(cluster.ask_of(resident).priority), cluster.harm(&[resident]), resident)
+        });
         ways.extend(trial.reprieve(&candidates));
         ways.into_iter().min_by_key(|way| cost(way))
     }
@@ -119,15 +120,14 @@ impl Placer<'_> {
             return None;
         }
         let way = |(id, node): (NodeId, &Node)| {
-            let is_lower = |&resident: &Resident| cluster.ask(cluster.locate(resident).0).priority < ask.priority;
+            let is_lower = |&resident: &Resident| cluster.ask_of(resident).priority < ask.priority;
             let (left, lower): (Vec<_>, Vec<_>) =
                 cluster.residents_on(id).filter(is_lower).partition(|resident| gone.contains(resident));
             if (lower.is_empty() && left.is_empty()) || !self.causes(node).iter().all(Cause::yields_to_eviction) {
                 return None;
             }
             let mut node = node.clone();
-            left.iter()
-                .for_each(|&one| node.post(Entry::Remove, cluster.ask(cluster.locate(one).0), &cluster.settings));
+            left.iter().for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
             Some((id, self.least_to_leave(node, lower, |_| true, |victims| cluster.harm(victims))?))
         };
         let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);

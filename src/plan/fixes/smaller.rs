@@ -185,7 +185,7 @@ impl Trial<'_> {
         let now = &self.cluster.jobs.named(name)?.spec;
         let wanted = match edit {
             JobEdit::Clone { new } => {
-                let options = JobSpec { hold: false, protected: false, ..now.clone() }.beyond(&JobSpec::default());
+                let options = now.for_clone().beyond(&JobSpec::default());
                 return self.smaller_submission(new, &options, queue);
             }
             JobEdit::Rescale(count) => JobSpec { count: *count, ..now.clone() },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::MOST_ROWS;
+use super::{MOST_ROWS, stays_despite};
 use crate::engine::diagnosis::{Need, Shortage};
 use crate::engine::domains::{Domain, DomainSpec, Spread};
 use crate::engine::ledger::Amounts;
@@ -31,11 +31,10 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
             if room == u64::MAX { "room for any number".into() } else { format!("room for {}", thousands(room)) };
         if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "leader")) } else { room }
     };
-    let causes: Vec<_> = replica.causes(&without.nodes[host]).iter().map(refusal::cause_words).collect();
+    if let Some(words) = stays_despite(&replica.causes(&without.nodes[host])) {
+        return (Tone::Warning, words);
+    }
     match without.pick_nodes(domain, 1).first() {
-        _ if !causes.is_empty() => {
-            (Tone::Warning, format!("stays, but would not be placed here now: {}", causes.join(", ")))
-        }
         Some(&best) if best != host => {
             (Tone::Plain, format!("{}; now {} is best ({})", merit(host), without.nodes[best].name, merit(best)))
         }

@@ -1,6 +1,6 @@
 //! Where a job's tasks run, and why the rest wait.
 
-use super::MOST_ROWS;
+use super::{MOST_ROWS, stays_despite};
 use crate::engine::diagnosis::{Need, Shortage};
 use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::settings::{Keyword, Packing};
@@ -20,8 +20,7 @@ use crate::report::{pool, refusal, rules, unsure};
 fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
     let mut placer = Placer::heeding(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
     placer.vacate(node);
-    let causes: Vec<_> = placer.causes(&cluster.nodes[node]).iter().map(refusal::cause_words).collect();
-    (!causes.is_empty()).then(|| format!("stays, but would not be placed here now: {}", causes.join(", ")))
+    stays_despite(&placer.causes(&cluster.nodes[node]))
 }
 
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {

@@ -10,5 +10,14 @@ pub use domain::domain;
 pub use job::job;
 pub use node::node;
 
+use super::refusal::cause_words;
+use crate::engine::diagnosis::Cause;
+
 /// A list of hosts or residents stops after this many.
 const MOST_ROWS: usize = 30;
+
+/// For a replica or task whose node would now fail these tests.
+fn stays_despite(causes: &[Cause]) -> Option<String> {
+    let causes: Vec<_> = causes.iter().map(cause_words).collect();
+    (!causes.is_empty()).then(|| format!("stays, but would not be placed here now: {}", causes.join(", ")))
+}
