@@ -144,8 +144,8 @@ impl App {
                 self.editor = None
             }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
-            (KeyCode::F(_), _) if action == Some(Action::Help) && !self.verdict.lines[0].is_empty() => {
-                let lines = self.verdict.offer().map_or(&self.verdict.lines[0], |offer| &offer.lines).clone();
+            (KeyCode::F(_), _) if action == Some(Action::Help) && !self.verdict.lines(false).is_empty() => {
+                let lines = self.verdict.offer().map_or(self.verdict.lines(false), |offer| &offer.lines).to_vec();
                 self.popup = Some(Popup { title: "Verdict".into(), lines, scroll: 0 });
             }
             (KeyCode::Up | KeyCode::Left, _) if is_choosing => self.verdict.choose(false),

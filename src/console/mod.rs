@@ -2,6 +2,7 @@
 
 mod actions;
 mod app;
+mod background;
 mod config;
 mod editor;
 mod form;

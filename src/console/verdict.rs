@@ -5,10 +5,11 @@
 use std::time::Instant;
 
 use super::app::{PATIENCE, is_small};
-use super::worker::{Task, Worker};
+use super::background::{Background, Filler};
+use super::worker::Worker;
 use crate::engine::diagnosis::Shortage;
 use crate::engine::event::Events;
-use crate::engine::{Cluster, Refusal, Watch};
+use crate::engine::{Cluster, Refusal};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::script::parse_line;
@@ -50,21 +51,19 @@ pub struct Offer {
     pub lines: Vec<Line>,
 }
 
-enum Part {
-    State(State),
+#[derive(Default)]
+struct Judgement {
+    state: State,
     /// In full, and without the working for a narrow screen.
-    Lines([Vec<Line>; 2]),
-    Offers(Vec<Offer>),
+    lines: [Vec<Line>; 2],
+    /// `None` while they are being looked for.
+    offers: Option<Vec<Offer>>,
 }
 
 #[derive(Default)]
 pub struct Verdict {
-    of: Option<(String, u64)>,
-    task: Option<Task<Part>>,
-    pub state: State,
-    pub lines: [Vec<Line>; 2],
-    /// `None` while they are being looked for.
-    pub offers: Option<Vec<Offer>>,
+    /// Of a command, on a revision.
+    judgement: Background<(String, u64), Judgement>,
     pub chosen: Option<usize>,
 }
 
@@ -81,40 +80,55 @@ fn offer(before: &Cluster, fix: Fix) -> Offer {
     Offer { fix, lines: page.lines(), preview: Preview { after, events, is_sure } }
 }
 
-fn judge(workspace: &Workspace, text: &str, change: &Change, watch: &Watch, send: &dyn Fn(Part)) {
+fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_, Judgement>) {
+    let watch = filler.watch;
     match workspace.preview(text, change, watch) {
         Answer::Accepted(accepted) => {
-            send(Part::State(State::Accepted(Box::new(Preview {
-                after: accepted.after.clone(),
-                events: accepted.events.clone(),
-                is_sure: accepted.unsure.is_empty(),
-            }))));
+            let (after, events) = (accepted.after.clone(), accepted.events.clone());
+            let preview = Box::new(Preview { after, events, is_sure: accepted.unsure.is_empty() });
+            filler.update(|judgement| judgement.state = State::Accepted(preview));
             let lines = answer::effects(&accepted, MOST_EVENTS).without_blanket_note().lines();
-            send(Part::Lines([lines.clone(), lines]));
+            filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
         }
         Answer::Refused(refused) if !watch.cancelled() => {
             let shortage =
                 if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
             let (headline, is_sure) = (answer::headline(&refused), refused.refusal.unsure().is_empty());
-            send(Part::State(State::Refused { headline, is_sure, shortage }));
+            filler.update(move |judgement| judgement.state = State::Refused { headline, is_sure, shortage });
             if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
                 std::thread::sleep(PATIENCE);
             }
-            let lines = |brief| {
+            let lines = [false, true].map(|brief| {
                 let mut page =
                     if watch.cancelled() { return Vec::new() } else { refusal::details(&refused.refusal, brief) };
                 page.append(refusal::notes(&refused.at, &refused.refusal).page());
                 page.lines()
-            };
-            send(Part::Lines([false, true].map(lines)));
-            send(Part::Offers(refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fix)).collect()));
+            });
+            filler.update(|judgement| judgement.lines = lines);
+            let offers = refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fix)).collect();
+            filler.update(|judgement| judgement.offers = Some(offers));
         }
         _ => {}
     }
 }
 
 impl Verdict {
+    fn start(&mut self, text: String, workspace: &Workspace, worker: &Worker) {
+        let request = parse_line(&text);
+        let state = match &request {
+            Ok(Some(Request::Change { .. })) => State::Working,
+            Ok(Some(_)) => State::Ready,
+            Ok(None) => State::Empty,
+            Err(error) => State::Invalid(error.clone()),
+        };
+        self.judgement.set(Some((text.clone(), workspace.revision())), Judgement { state, ..Judgement::default() });
+        if let Ok(Some(Request::Change { change, .. })) = request {
+            let workspace = workspace.clone();
+            self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler));
+        }
+    }
+
     /// Waits for the first part until the first deadline, and for the rest until the second. True if any came.
     pub fn refresh(
         &mut self,
@@ -123,58 +137,46 @@ impl Verdict {
         worker: &Worker,
         deadlines: [Instant; 2],
     ) -> bool {
+        // Under a running clock the same command is judged again and again; the choice of fix stays.
+        self.chosen = self.chosen.filter(|_| self.is_of(command.as_deref()));
         let wanted = command.map(|command| (command, workspace.revision()));
-        let is_new = wanted != self.of;
-        if is_new {
-            // Under a running clock the same command is judged again and again; the choice of fix stays.
-            let chosen =
-                self.chosen.filter(|_| wanted.as_ref().map(|(text, _)| text) == self.of.as_ref().map(|(text, _)| text));
-            *self = Self { chosen, ..Self::default() };
-            match wanted
-                .as_ref()
-                .map_or(Ok(None), |(text, _)| Ok(parse_line(text)?.map(|request| (text.clone(), request))))
-            {
-                Ok(Some((text, Request::Change { change, .. }))) => {
-                    let workspace = workspace.clone();
-                    (self.state, self.task) = (
-                        State::Working,
-                        Some(worker.spawn(move |watch, send| judge(&workspace, &text, &change, watch, send))),
-                    );
-                }
-                Ok(Some(_)) => self.state = State::Ready,
-                Ok(None) => {}
-                Err(error) => self.state = State::Invalid(error),
-            }
-            self.of = wanted;
+        let is_new = wanted.as_ref() != self.judgement.key();
+        match wanted {
+            Some((text, _)) if is_new => self.start(text, workspace, worker),
+            Some(_) => {}
+            None => self.judgement.clear(),
         }
-        let mut news = false;
-        while let Some(task) = &mut self.task {
-            let deadline =
-                if is_new { deadlines[usize::from(!matches!(self.state, State::Working))] } else { task.started };
-            match task.next(deadline) {
-                Some(Part::State(state)) => self.state = state,
-                Some(Part::Lines(lines)) => self.lines = lines,
-                Some(Part::Offers(offers)) => {
-                    (self.chosen, self.offers) = (self.chosen.filter(|&at| at < offers.len()), Some(offers))
-                }
-                None if task.is_done() => self.task = None,
-                None => break,
-            }
-            news |= self.task.is_some();
-        }
+        let news = self.judgement.collect(|judgement, started| match judgement.state {
+            _ if !is_new => started,
+            State::Working => deadlines[0],
+            _ => deadlines[1],
+        });
+        self.chosen = self.chosen.filter(|&at| self.judgement.value.offers.as_ref().is_none_or(|all| at < all.len()));
         news
     }
 
     pub fn is_of(&self, command: Option<&str>) -> bool {
-        self.of.as_ref().map(|(text, _)| text.as_str()) == command
+        self.judgement.key().map(|(text, _)| text.as_str()) == command
     }
 
     pub fn progress(&self) -> Option<(u64, u64)> {
-        self.task.as_ref().map(|task| task.watch.progress())
+        self.judgement.progress()
+    }
+
+    pub fn state(&self) -> &State {
+        &self.judgement.value.state
+    }
+
+    pub fn lines(&self, brief: bool) -> &[Line] {
+        &self.judgement.value.lines[usize::from(brief)]
+    }
+
+    pub fn is_looking_for_fixes(&self) -> bool {
+        self.judgement.value.offers.is_none()
     }
 
     pub fn offers(&self) -> &[Offer] {
-        self.offers.as_deref().unwrap_or_default()
+        self.judgement.value.offers.as_deref().unwrap_or_default()
     }
 
     pub fn offer(&self) -> Option<&Offer> {
@@ -182,7 +184,7 @@ impl Verdict {
     }
 
     pub fn preview(&self) -> Option<&Preview> {
-        self.offer().map(|offer| &offer.preview).or(if let State::Accepted(preview) = &self.state {
+        self.offer().map(|offer| &offer.preview).or(if let State::Accepted(preview) = self.state() {
             Some(preview)
         } else {
             None

@@ -158,7 +158,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         hint(0, &scene.key(Action::Back), "close");
     } else if let Some(editor) = &app.editor {
         let (is_refused, is_choosing) =
-            (matches!(app.verdict.state, State::Refused { .. }), app.verdict.chosen.is_some());
+            (matches!(app.verdict.state(), State::Refused { .. }), app.verdict.chosen.is_some());
         let (tab, enter) = match editor {
             Editor::Form(form) => ("next field", form.verb()),
             Editor::Prompt(_) => ("complete", "run"),

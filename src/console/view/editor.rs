@@ -86,7 +86,7 @@ fn guide(scene: &mut Scene<'_>, area: Rect, prompt: &Prompt) {
                 .join(" "),
         );
     }
-    if let (State::Invalid(error), 0 | 1) = (&scene.app.verdict.state, verbs.len()) {
+    if let (State::Invalid(error), 0 | 1) = (scene.app.verdict.state(), verbs.len()) {
         let is_unfinished = verbs.len() == 1 && error.starts_with("unknown command");
         page.say(Tone::Warning, if is_unfinished { "Tab completes it." } else { error });
     }
@@ -107,7 +107,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
             verdict::draw(scene, Rect { x: left.right(), width: area.width - left.width, ..area }, "Verdict");
         }
         Some(Editor::Prompt(prompt))
-            if matches!(scene.app.verdict.state, State::Empty | State::Invalid(_) | State::Ready) =>
+            if matches!(scene.app.verdict.state(), State::Empty | State::Invalid(_) | State::Ready) =>
         {
             guide(scene, area, prompt)
         }

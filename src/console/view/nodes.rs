@@ -32,7 +32,7 @@ pub struct Seen<'a> {
 
 impl<'a> Scene<'a> {
     fn shortage(&self) -> Option<&'a Shortage> {
-        match &self.app.verdict.state {
+        match self.app.verdict.state() {
             State::Refused { shortage, .. } if self.app.verdict.chosen.is_none() => {
                 shortage.as_deref().filter(|shortage| shortage.scope == Scope::Group)
             }

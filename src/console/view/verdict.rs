@@ -15,7 +15,10 @@ use crate::report::page::{self, Tone};
 /// One fix a line with what it costs, and its commands where there is room. With few `rows`, several share a line.
 fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
-    let Some(offers) = &verdict.offers else { return vec![span("Looking for what would work…", theme.muted).into()] };
+    if verdict.is_looking_for_fixes() {
+        return vec![span("Looking for what would work…", theme.muted).into()];
+    }
+    let offers = verdict.offers();
     let words: Vec<_> = offers.iter().map(|offer| (fixes::summary(&offer.fix), fixes::cost(&offer.fix))).collect();
     let summaries = words.iter().map(|(summary, _)| summary.width()).max().unwrap_or(0);
     let costs = words.iter().map(|(_, (_, cost))| cost.width()).max().unwrap_or(0);
@@ -54,11 +57,11 @@ fn accepted(preview: &Preview) -> (Tone, &'static str) {
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
-    let full_fits = verdict.lines[0].iter().all(|line| {
+    let full_fits = verdict.lines(false).iter().all(|line| {
         Span::raw(&line.text).width() + 4 <= area.width.into() || matches!(line.tone, Tone::Warning | Tone::Unsure)
     });
-    let details = &verdict.lines[usize::from(!full_fits)][..];
-    let (tone, headline, lines) = match (&verdict.state, verdict.offer()) {
+    let details = verdict.lines(!full_fits);
+    let (tone, headline, lines) = match (verdict.state(), verdict.offer()) {
         (_, Some(offer)) => {
             let (tone, word) = accepted(&offer.preview);
             (tone, format!("{word} with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
@@ -84,7 +87,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
         scene.put(inner, row, &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect())
     });
     let mut offered = Vec::new();
-    if matches!(verdict.state, State::Refused { .. }) {
+    if matches!(verdict.state(), State::Refused { .. }) {
         offered = offers(scene, inner.width.into(), usize::from(rest.height).saturating_sub(details.len().min(4)));
 
         // On a very small screen, the line with the chosen fix is the one to keep.
