@@ -7,7 +7,7 @@ use tui_input::backend::crossterm::EventHandler;
 use super::app::{App, Popup};
 use super::form::Form;
 use super::keymap::{Action, Key};
-use super::lists::Pane;
+use super::panes::PaneId;
 use super::prompt::Prompt;
 use super::requests::Queued;
 use crate::language::Request;
@@ -21,7 +21,7 @@ const MOST_CHARS: usize = 20_000;
 pub enum Editor {
     Form(Form),
     Prompt(Prompt),
-    Filter(Pane, Input),
+    Filter(PaneId, Input),
     /// A command that runs if the user agrees.
     Confirm {
         question: String,
@@ -89,8 +89,9 @@ impl App {
 
     fn follow_filter(&mut self) {
         if let Some(Editor::Filter(pane, input)) = &self.editor {
-            self.lists[*pane].filter = input.value().to_owned();
-            self.lists[*pane].relist();
+            let state = self.panes[*pane].state_mut();
+            state.filter = input.value().to_owned();
+            state.relist();
         }
     }
 
@@ -164,7 +165,7 @@ impl App {
                 self.verdict.choose(true)
             }
             (KeyCode::Tab | KeyCode::BackTab, Editor::Prompt(prompt)) => {
-                prompt.complete(self.workspace.cluster(), event.code == KeyCode::Tab)
+                prompt.complete(self.model.workspace.cluster(), event.code == KeyCode::Tab)
             }
             (KeyCode::Tab | KeyCode::Down | KeyCode::BackTab | KeyCode::Up, Editor::Form(form)) => {
                 form.step(matches!(event.code, KeyCode::Tab | KeyCode::Down));

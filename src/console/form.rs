@@ -4,7 +4,7 @@ use tui_input::Input;
 
 use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobOptions;
-use crate::engine::settings::Spec;
+use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::shares::ConsumerSpec;
 use crate::engine::{Cluster, Name};
 use crate::language::codec::{self, Raw};
@@ -127,6 +127,11 @@ impl Form {
             field.input = Input::new(value.to_owned());
         }
         self
+    }
+
+    /// The default group goes without saying.
+    pub fn in_group(self, group: Option<&Name>) -> Self {
+        self.with("group", group.map(|group| &**group).filter(|&group| group != DEFAULT))
     }
 
     fn value(&self, key: &str) -> Option<Name> {

@@ -18,6 +18,12 @@ macro_rules! bindings {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Action { $($action,)* }
 
+        impl Action {
+            pub fn help(self) -> &'static str {
+                match self { $(Self::$action => $help,)* }
+            }
+        }
+
         pub const BINDINGS: &[Binding] = &[$(Binding { action: Action::$action, name: $name, keys: &[$($key),*], help: $help },)*];
     };
 }

@@ -85,7 +85,7 @@ impl App {
     }
 
     pub fn ask(&mut self, text: &str, question: Question) {
-        let (mut workspace, title) = (self.workspace.clone(), text.to_owned());
+        let (mut workspace, title) = (self.model.workspace.clone(), text.to_owned());
         let task = self.worker.spawn(move |watch, send| {
             send(
                 perform(&mut workspace, &title, &Request::Ask(question), true, watch)
@@ -118,7 +118,7 @@ impl App {
     }
 
     fn start(&mut self, kind: Queued) -> Running {
-        let mut workspace = self.workspace.clone();
+        let mut workspace = self.model.workspace.clone();
         let (text, task) = match &kind {
             &Queued::Beat { seconds, continues } => {
                 let tick = move |watch: &Watch, send: &dyn Fn(_)| {
@@ -147,7 +147,7 @@ impl App {
         {
             match running.task.next(limit.min(running.task.started + patience)) {
                 Some((workspace, result)) => {
-                    self.workspace = workspace;
+                    self.model.workspace = workspace;
                     self.conclude(running.kind, &running.text, result);
                 }
                 None if running.task.is_done() => {
@@ -277,7 +277,7 @@ impl App {
         running.task.watch.cancel();
         match running.task.next(Instant::now() + Duration::from_secs(5)) {
             Some((workspace, Ok((answer, _)))) if answer.reason() != Some(Refusal::Cancelled.code()) => {
-                self.workspace = workspace;
+                self.model.workspace = workspace;
                 None
             }
             _ => Some(running.kind),
@@ -302,11 +302,11 @@ impl App {
             };
             match running.task.next(Instant::now() + Duration::from_millis(2)) {
                 Some((_, Err(_) | Ok((Answer::WouldReplace(_), _)))) => left.extend(running.kind.into_work()),
-                Some((workspace, Ok(_))) => self.workspace = workspace,
+                Some((workspace, Ok(_))) => self.model.workspace = workspace,
                 None if running.task.is_done() => left.extend(running.kind.into_work()),
                 None => self.running = Some(running),
             }
         }
-        (self.workspace, left)
+        (self.model.workspace, left)
     }
 }

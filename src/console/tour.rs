@@ -8,9 +8,11 @@ use std::path::Path;
 
 use crossterm::event::KeyCode;
 
-use super::app::{App, TABS};
-use super::lists::Pane;
+use super::app::App;
+use super::panes::PaneId;
 use super::requests::Queued;
+use super::tabs::Tab;
+use crate::engine::settings::Keyword;
 use crate::engine::shares::consumer_key;
 use crate::file::disk::shown_path;
 use crate::file::samples::{DEMO, Sample};
@@ -135,20 +137,19 @@ impl App {
     pub fn stage_tour(&mut self) {
         let Some(tour) = &self.tour else { return };
         let tab = tour.steps[..=tour.at].iter().rev().find_map(|step| step.directions("tab").next());
-        self.tab =
-            TABS.iter().find(|(.., title)| tab.is_some_and(|tab| same_word(tab, title))).map_or(self.tab, |tab| tab.0);
-        let named = |&(_, title): &(Pane, &str)| tour.step().directions("pane").any(|name| same_word(name, title));
-        let tucked = Pane::TUCKED.into_iter().find(named).map(|(pane, _)| pane);
-        let focus = &mut self.focus[self.tab as usize];
-        *focus = tucked.or(focus.filter(|pane| !pane.is_tucked()));
+        let is_named = |each: &Tab| tab.is_some_and(|tab| same_word(tab, each.word()));
+        self.tab = Tab::ALL.iter().copied().find(is_named).unwrap_or(self.tab);
+        let is_named =
+            |&pane: &PaneId| tour.step().directions("pane").any(|name| same_word(name, self.panes[pane].title()));
+        self.focus.retain(|&tab, pane| tab != self.tab || !pane.is_tucked());
+        self.focus.extend(PaneId::ALL.iter().copied().find(is_named).map(|pane| (self.tab, pane)));
         for name in tour.step().directions("select") {
-            for pane in [Pane::Nodes, Pane::Domains, Pane::Jobs] {
-                self.lists[pane].select_name(name.into());
+            for pane in [PaneId::Nodes, PaneId::Domains, PaneId::Jobs] {
+                self.panes[pane].state_mut().select_name(name.into());
             }
-            if let Some(consumer) = self.workspace.cluster().consumers.values().find(|consumer| &*consumer.name == name)
-            {
-                for pane in [Pane::Shares, Pane::Capabilities] {
-                    self.lists[pane].select_name(consumer_key(&consumer.spec.group, name));
+            if let Some(consumer) = self.model.cluster().consumers.values().find(|consumer| &*consumer.name == name) {
+                for pane in [PaneId::Shares, PaneId::Capabilities] {
+                    self.panes[pane].state_mut().select_name(consumer_key(&consumer.spec.group, name));
                 }
             }
         }
@@ -163,14 +164,14 @@ impl App {
             KeyCode::Char(' ') | KeyCode::Right if tour.at + 1 < tour.steps.len() => {
                 tour.at += 1;
                 let step = &mut tour.steps[tour.at];
-                (step.before, step.answer) = (Some(self.workspace.clone()), Vec::new());
+                (step.before, step.answer) = (Some(self.model.workspace.clone()), Vec::new());
                 if let Some(Statement { text, request, .. }) = step.statement.clone() {
                     self.enqueue(Queued::Step { text, request });
                 }
             }
             KeyCode::Left | KeyCode::Backspace => {
                 if let Some(before) = tour.steps[tour.at].before.take() {
-                    self.workspace.rewind(before);
+                    self.model.workspace.rewind(before);
                     (tour.at, self.changed) = (tour.at - 1, None);
                 }
             }

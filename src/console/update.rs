@@ -6,13 +6,14 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, M
 use ratatui::layout::Position;
 use tui_input::Input;
 
-use super::app::{App, Exit, Popup, SPEEDS, TABS, Target};
+use super::app::{App, Exit, Popup, SPEEDS, Target};
 use super::editor::Editor;
 use super::keymap::{Action, Key};
 use super::prompt::Prompt;
-use super::rows::Row;
+use super::tabs::Tab;
 use super::view;
 use crate::engine::Command;
+use crate::engine::settings::Keyword;
 use crate::language::quote;
 use crate::report::page::Tone;
 
@@ -64,12 +65,12 @@ impl App {
         match (mouse.kind, target.filter(|_| self.popup.is_none())) {
             (MouseEventKind::Down(MouseButton::Left), Some(Target::Tab(tab))) => self.tab = tab,
             (MouseEventKind::Down(MouseButton::Left), Some(Target::Row(pane, at))) => {
-                self.focus[self.tab as usize] = Some(pane);
-                self.lists.move_to(pane, at, &self.workspace, &self.outlook);
+                self.focus.insert(self.tab, pane);
+                self.panes[pane].move_to(&self.model, at);
             }
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, target) => {
                 if let Some(Target::Row(pane, _)) = target {
-                    self.focus[self.tab as usize] = Some(pane);
+                    self.focus.insert(self.tab, pane);
                 }
                 let action = if mouse.kind == MouseEventKind::ScrollUp { Action::Up } else { Action::Down };
                 if !self.popup_key(Some(action)) {
@@ -80,58 +81,58 @@ impl App {
         }
     }
 
-    fn navigate(&mut self, action: Action) {
-        let (Some(pane), selection) = (self.pane(), self.selection()) else { return };
-        let name = selection
-            .as_ref()
-            .filter(|row| matches!(row, Row::Group(_) | Row::Consumer(..) | Row::RollUp(_)))
-            .and_then(|row| row.name(self.cluster(), &self.outlook));
-        let list = &mut self.lists[pane];
-        let cursor = match action {
-            Action::Up => list.cursor.saturating_sub(1),
-            Action::Down => list.cursor + 1,
-            Action::PageUp => list.cursor.saturating_sub(list.height),
-            Action::PageDown => list.cursor + list.height,
-            Action::First => 0,
-            Action::Last => usize::MAX,
-            Action::Filter => return self.editor = Some(Editor::Filter(pane, Input::new(list.filter.clone()))),
-            _ => {
-                match (action, name) {
-                    (Action::Sort, _) => list.order = (list.order + 1) % pane.orders().len(),
-                    (Action::Back, _) => list.filter.clear(),
-                    (_, Some(name)) if !list.toggled.remove(&name) => drop(list.toggled.insert(name)),
-                    _ => {}
-                }
-                return list.relist();
+    /// `to` is given the present row, and how many a page has.
+    fn move_cursor(&mut self, to: fn(usize, usize) -> usize) {
+        let Some(list) = self.fresh_pane().map(|pane| &mut self.panes[pane]) else { return };
+        list.move_to(&self.model, to(list.state().cursor, list.state().height));
+    }
+
+    fn fold(&mut self) {
+        let Some(list) = self.fresh_pane().map(|pane| &mut self.panes[pane]) else { return };
+        let at = list.state().cursor;
+        if let Some(name) = list.name(&self.model, at).filter(|_| list.folds(&self.model, at)) {
+            let state = list.state_mut();
+            if !state.toggled.remove(&name) {
+                state.toggled.insert(name);
             }
-        };
-        self.lists.move_to(pane, cursor, &self.workspace, &self.outlook);
+            state.relist();
+        }
+    }
+
+    fn clear_filter(&mut self) {
+        if let Some(state) = self.pane().map(|pane| self.panes[pane].state_mut()) {
+            state.filter.clear();
+            state.relist();
+        }
     }
 
     fn step_pane(&mut self, forward: bool) {
-        let panes = self.panes();
-        let at = panes.iter().position(|&pane| Some(pane) == self.pane());
-        self.focus[self.tab as usize] =
-            at.map(|at| panes[(at + if forward { 1 } else { panes.len() - 1 }) % panes.len()]);
+        let panes = self.tab_panes();
+        if let Some(at) = panes.iter().position(|&pane| Some(pane) == self.pane()) {
+            self.focus.insert(self.tab, panes[(at + if forward { 1 } else { panes.len() - 1 }) % panes.len()]);
+        }
     }
 
     pub fn act(&mut self, action: Action) {
         use Action as A;
         match action {
-            A::Back if self.cancel() || self.outlook.cancel() => {}
-            A::Up
-            | A::Down
-            | A::PageUp
-            | A::PageDown
-            | A::First
-            | A::Last
-            | A::Filter
-            | A::Sort
-            | A::Fold
-            | A::Back => self.navigate(action),
+            A::Back if self.cancel() || self.model.stop_surveys() => {}
+            A::Back => self.clear_filter(),
+            A::Up => self.move_cursor(|at, _| at.saturating_sub(1)),
+            A::Down => self.move_cursor(|at, _| at + 1),
+            A::PageUp => self.move_cursor(usize::saturating_sub),
+            A::PageDown => self.move_cursor(usize::saturating_add),
+            A::First => self.move_cursor(|_, _| 0),
+            A::Last => self.move_cursor(|_, _| usize::MAX),
+            A::Filter => {
+                self.editor =
+                    self.pane().map(|pane| Editor::Filter(pane, Input::new(self.panes[pane].state().filter.clone())))
+            }
+            A::Sort => self.pane().into_iter().for_each(|pane| self.panes[pane].sort_by_next()),
+            A::Fold => self.fold(),
             A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
             A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host => {
-                self.tab = TABS.iter().find(|tab| tab.1 == action).map_or(self.tab, |tab| tab.0);
+                self.tab = Tab::ALL.iter().copied().find(|tab| tab.action() == action).unwrap_or(self.tab);
             }
             A::Command => self.editor = Some(Editor::Prompt(Prompt::default())),
             A::Undo | A::Redo => {
@@ -152,7 +153,7 @@ impl App {
             A::Balance => {
                 self.editor = Some(Editor::Confirm { question: "Rebalance?".into(), command: "rebalance".into() })
             }
-            A::Save if self.workspace.source.path().is_some() => self.run_line("save", None),
+            A::Save if self.model.workspace.source.path().is_some() => self.run_line("save", None),
             A::Save => {
                 let file = format!("{}.toml", self.cluster().settings.name.replace('/', "-"));
                 self.editor = Some(Editor::Prompt(Prompt::with(&format!("save {}", quote(&file)))));

@@ -74,5 +74,5 @@ macro_rules! keywords {
     };
 }
 
-pub(super) use keywords;
+pub(crate) use keywords;
 pub(super) use spec;

@@ -10,8 +10,8 @@ use crate::language::parse;
 
 fn journalled(folder: &Path) -> Console {
     let mut console = Console::sample("starter");
-    console.app.workspace.journal_in(folder.into());
-    console.app.workspace.is_attended = true;
+    console.app.model.workspace.journal_in(folder.into());
+    console.app.model.workspace.is_attended = true;
     console
 }
 
@@ -59,7 +59,7 @@ fn cancelling_names_what_was_waiting() {
 fn a_change_is_synced_once_and_then_no_timer_is_left() {
     let folder = tempfile::tempdir().unwrap();
     let mut console = journalled(folder.path());
-    console.app.workspace.run("", &parse("idle search").unwrap(), &Default::default()).unwrap();
+    console.app.model.workspace.run("", &parse("idle search").unwrap(), &Default::default()).unwrap();
     assert!(console.app.next_timer().is_some());
     console.app.catch_up_within(Instant::now() + PATIENT, PATIENT);
     assert_eq!(console.app.next_timer(), None);

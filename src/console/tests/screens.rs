@@ -42,7 +42,7 @@ fn at(keys: &str, (columns, rows): (u16, u16)) -> Console {
         cpu_in_use: Some(0.25),
         ..Host::default()
     };
-    console.press(keys).app.machine.freeze(laptop);
+    console.press(keys).app.model.machine.freeze(laptop);
     console
 }
 

@@ -9,11 +9,10 @@ use ratatui::text::{Line, Span};
 use super::editor::input_line;
 use super::layout::Plan;
 use super::scene::{Scene, span};
-use crate::console::app::{BEAT, SPEEDS, TABS, Tab, Target, age};
+use crate::console::app::{BEAT, SPEEDS, Target, age};
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
-use crate::console::lists::Pane;
-use crate::console::rows::Row;
+use crate::console::tabs::Tab;
 use crate::console::verdict::State;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
@@ -55,12 +54,13 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     };
     let what = cluster.settings.source.as_ref().map_or("model".into(), |source| {
         let source = if *source == cluster.settings.name { "snapshot" } else { source };
-        format!("{source}, {}", age(app.workspace.source.taken))
+        format!("{source}, {}", age(app.model.workspace.source.taken))
     });
     let name = cluster.settings.name.chars().take(usize::from(area.width / 4)).collect::<String>();
     let mut title = vec![span(name, Style::new().bold()), span(format!(" ({what}"), theme.muted)];
     title.extend(
-        app.workspace
+        app.model
+            .workspace
             .is_unsaved()
             .then(|| [span(", ", theme.muted), span("unsaved", theme.warning)])
             .into_iter()
@@ -91,7 +91,8 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
 
 fn tabs(scene: &mut Scene<'_>, area: Rect) {
     let (mut x, gap) = (area.x, if area.width >= 76 { 3 } else { 1 });
-    for (tab, action, title) in TABS {
+    for &tab in Tab::ALL {
+        let (action, title) = (tab.action(), tab.word());
         let is_current = tab == scene.app.tab;
         let title = if is_current || area.width >= 62 { format!(" {title}") } else { String::new() };
         let line: Line<'_> = if is_current {
@@ -189,15 +190,9 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             hint(0, "←", if tour.at > 0 { "back" } else { "" });
             hint(0, "Esc", "take over");
         }
-        let made =
-            ["create", "add node", "create", "submit", "add consumer", "create", "add this machine to the model"];
-        hint(1, &scene.key(Action::Create), made[app.tab as usize]);
-        let row = app.pane().and_then(|pane| app.lists[pane].selection());
-        hint(
-            2,
-            &scene.key(Action::Explain),
-            row.map_or("", |row| if matches!(row, Row::DeadSlots(_)) { "preview" } else { "why" }),
-        );
+        hint(1, &scene.key(Action::Create), app.creation().map_or("", |(words, _)| words));
+        let row = app.pane().map(|pane| (&app.panes[pane], app.panes[pane].state().cursor));
+        hint(2, &scene.key(Action::Explain), row.map_or("", |(list, at)| list.explain_hint(at)));
         use Action::{Cordon, Delete, Drain, Edit, Enable, Fail, Fewer, Heavier, Idle, Lighter, More, Rescale, Wake};
         for (rank, action, twin) in [
             (5, Rescale, None),
@@ -216,24 +211,20 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             hint(
                 rank,
                 &keys.into_iter().flatten().map(|action| scene.key(action)).collect::<String>(),
-                row.and_then(|row| app.deed(row, action)).map_or("", |(words, _)| words),
+                app.reaction(action).map_or("", |(words, _)| words),
             );
         }
         hint(4, &scene.key(Action::Balance), if app.tab == Tab::Plan { "rebalance" } else { "" });
         hint(
             6,
             &scene.key(Action::Fold),
-            if matches!(row, Some(Row::RollUp(_) | Row::Group(_))) || app.pane() == Some(Pane::Shares) {
-                "fold"
-            } else {
-                ""
-            },
+            if row.is_some_and(|(list, at)| list.folds(&app.model, at)) { "fold" } else { "" },
         );
         // A tucked pane may be out of sight, so the key that leads to it names it.
-        let tucked = Pane::TUCKED.iter().filter(|(pane, _)| app.panes().contains(pane) && app.pane() != Some(*pane));
-        match tucked.map(|(_, title)| title.to_lowercase()).collect::<Vec<_>>().join(", ") {
+        let tucked = app.tab_panes().into_iter().filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));
+        match tucked.map(|pane| app.panes[pane].title().to_lowercase()).collect::<Vec<_>>().join(", ") {
             titles if titles.is_empty() => {
-                hint(5, &scene.key(Action::NextPane), if app.panes().len() > 1 { "pane" } else { "" })
+                hint(5, &scene.key(Action::NextPane), if app.tab_panes().len() > 1 { "pane" } else { "" })
             }
             titles => hint(2, &scene.key(Action::NextPane), &titles),
         }

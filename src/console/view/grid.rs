@@ -9,7 +9,9 @@ use super::bar::Bar;
 use super::scene::{Scene, span};
 use crate::console::app::Target;
 use crate::console::keymap::Action;
-use crate::console::lists::Pane;
+use crate::console::list::List;
+use crate::console::panes::{Pane, PaneId};
+use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
 
 const NARROWEST_BAR: usize = 7;
@@ -109,7 +111,7 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
 
 impl Scene<'_> {
     /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any column has a title.
-    pub fn grid(&mut self, area: Rect, pane: Option<Pane>, columns: &[Column<'_>], rows: Vec<GridRow>) {
+    pub fn grid(&mut self, area: Rect, pane: Option<PaneId>, columns: &[Column<'_>], rows: Vec<GridRow>) {
         let (widths, gap) = widths(columns, &rows, area.width.into());
         let header = columns.iter().any(|(title, _)| !title.is_empty()).then(|| {
             GridRow::of(
@@ -118,9 +120,9 @@ impl Scene<'_> {
         });
         for (y, row) in header.into_iter().chain(rows).enumerate().take(area.height.into()) {
             let (mut x, line_area) = (usize::from(area.x), Rect { y: area.y + y as u16, height: 1, ..area });
-            let is_selected = pane
-                .is_some_and(|pane| Some(pane) == self.app.pane() && row.at == Some(self.app.lists[pane].cursor))
-                && self.app.verdict.is_of(None);
+            let is_selected = pane.is_some_and(|pane| {
+                Some(pane) == self.app.pane() && row.at == Some(self.app.panes[pane].state().cursor)
+            }) && self.app.verdict.is_of(None);
             for (at, content) in row.cells.into_iter().enumerate().filter(|&(at, _)| widths[at] > 0) {
                 let (mut line, width) = match content {
                     Cell::Text(line) => (line, widths[at] as u16),
@@ -151,29 +153,36 @@ impl Scene<'_> {
     }
 
     /// The frame of a list, whose title says how it is filtered and sorted and how far down it is.
-    pub fn list_frame(&mut self, area: Rect, pane: Pane, title: &str) -> Rect {
-        let (list, has_focus) = (&self.app.lists[pane], self.app.pane() == Some(pane) && self.app.verdict.is_of(None));
+    pub fn list_frame<P: Pane>(&mut self, area: Rect, list: &List<P>, title: &str) -> Rect {
+        let (state, has_focus) = (&list.state, self.app.pane() == Some(list.id) && self.app.verdict.is_of(None));
         let mut spans = vec![span(title, if has_focus { self.theme.accent } else { Style::new() }.bold())];
-        if list.rows.len() > list.height && pane != Pane::Log {
+        if list.rows.len() > state.height && !P::FOLLOWS_END {
             spans.push(span(
-                format!(" {} of {}", thousands(list.cursor as u64 + 1), thousands(list.rows.len() as u64)),
+                format!(" {} of {}", thousands(state.cursor as u64 + 1), thousands(list.rows.len() as u64)),
                 self.theme.muted,
             ));
         }
-        spans.extend((!list.filter.is_empty()).then(|| span(format!(" /{}", list.filter), self.theme.warning)));
-        spans.extend((list.order > 0).then(|| span(format!(" by {}", pane.orders()[list.order]), self.theme.muted)));
+        spans.extend((!state.filter.is_empty()).then(|| span(format!(" /{}", state.filter), self.theme.warning)));
+        spans.extend(list.sort().map(|sort| span(format!(" by {}", sort.word()), self.theme.muted)));
         self.frame(area, spans.into(), if has_focus { self.theme.accent } else { self.theme.border })
     }
 
     /// The rows of a list; or, if it has none, why not.
-    pub fn list(&mut self, area: Rect, pane: Pane, columns: &[Column<'_>], rows: Vec<GridRow>, how_to_fill: String) {
-        match (rows.is_empty(), self.app.lists[pane].filter.is_empty()) {
-            (true, _) if !self.app.lists[pane].rows.is_empty() => {}
+    pub fn list(
+        &mut self,
+        area: Rect,
+        list: &List<impl Pane>,
+        columns: &[Column<'_>],
+        rows: Vec<GridRow>,
+        how_to_fill: String,
+    ) {
+        match (rows.is_empty(), list.state.filter.is_empty()) {
+            (true, _) if !list.rows.is_empty() => {}
             (true, true) => self.remark(area, how_to_fill),
             (true, false) => {
                 self.remark(area, format!("Nothing matches. {} clears the filter.", self.key(Action::Back)))
             }
-            _ => self.grid(area, Some(pane), columns, rows),
+            _ => self.grid(area, Some(list.id), columns, rows),
         }
     }
 }

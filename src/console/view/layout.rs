@@ -2,27 +2,21 @@
 
 use ratatui::layout::Rect;
 
-use crate::console::app::{App, Tab};
+use super::scene::Scene;
+use crate::console::app::App;
 use crate::console::editor::Editor;
-use crate::console::lists::Pane;
+use crate::console::panes::{PaneId, heat, history, host, leaders, rebalance, shape_room, users, why};
+use crate::console::tabs::Tab;
 
 /// With this many nodes, a heat map says more than the few that a list can show.
 const HEAT_FROM: usize = 100;
 const WIDE: u16 = 120;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Panel {
-    List(Pane),
-    Heat,
-    Leaders,
-    Users,
-    Shapes,
-    History,
-    Rebalance,
-    Details,
-    Host,
-    Editor,
-    Tour,
+    List(PaneId),
+    /// One with no rows to select.
+    Figure(fn(&mut Scene<'_>, Rect)),
 }
 
 pub struct Plan {
@@ -92,9 +86,9 @@ impl Sizes<'_> {
     fn full(&self, panes: &[(Panel, u16)]) -> usize {
         let cluster = self.app.cluster();
         let rows = |panel: Panel| match panel {
-            Panel::List(Pane::Nodes | Pane::Slots) => cluster.nodes.len(),
-            Panel::List(pane) => self.app.lists[pane].rows.len() + usize::from(self.app.editor.is_some()),
-            _ => 0,
+            Panel::List(PaneId::Nodes | PaneId::Slots) => cluster.nodes.len(),
+            Panel::List(pane) => self.app.panes[pane].len() + usize::from(self.app.editor.is_some()),
+            Panel::Figure(_) => 0,
         };
         panes.iter().map(|&(panel, _)| rows(panel)).max().unwrap_or(0).max(2) + 3
     }
@@ -103,8 +97,8 @@ impl Sizes<'_> {
         band(panels, least, self.full(panels))
     }
 
-    fn shown(&self, panels: &[(Pane, u16)]) -> Vec<(Panel, u16)> {
-        let panes = self.app.panes();
+    fn shown(&self, panels: &[(PaneId, u16)]) -> Vec<(Panel, u16)> {
+        let panes = self.app.tab_panes();
         panels
             .iter()
             .filter(|(pane, _)| panes.contains(pane))
@@ -113,8 +107,9 @@ impl Sizes<'_> {
     }
 
     fn heat(&self, width: u16) -> Band {
-        let nodes = self.app.lists[Pane::Nodes].rows.len();
-        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Panel::Heat, 1)] } else { &[] };
+        let nodes = self.app.panes.nodes.rows.len();
+        let panels: &[_] =
+            if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Panel::Figure(heat::draw), 1)] } else { &[] };
         band(
             panels,
             4,
@@ -125,18 +120,22 @@ impl Sizes<'_> {
 
     fn overview(&self, area: Rect) -> (Vec<Band>, usize) {
         let log = if self.is_wide {
-            vec![(Panel::Details, 11), (Panel::List(Pane::Log), 9)]
+            vec![(Panel::Figure(why::draw), 11), (Panel::List(PaneId::Log), 9)]
         } else {
-            vec![(Panel::List(Pane::Log), 1)]
+            vec![(Panel::List(PaneId::Log), 1)]
         };
-        let (top, work) =
-            (self.shown(&[(Pane::Nodes, 11), (Pane::Domains, 9)]), self.shown(&[(Pane::Jobs, 11), (Pane::Shares, 9)]));
+        let (top, work) = (
+            self.shown(&[(PaneId::Nodes, 11), (PaneId::Domains, 9)]),
+            self.shown(&[(PaneId::Jobs, 11), (PaneId::Shares, 9)]),
+        );
         let mut bands =
             vec![self.lists(&top, 10), self.lists(&work, 7), band(&log, 3, if area.height > 30 { 10 } else { 5 })];
         let filler = bands.iter().filter(|band| !band.panels.is_empty()).count() - 1;
         if area.height > 36 {
             bands.push(self.heat(area.width));
-            bands.extend((!self.app.cluster().consumers.is_empty()).then(|| band(&[(Panel::History, 1)], 8, 14)));
+            bands.extend(
+                (!self.app.cluster().consumers.is_empty()).then(|| band(&[(Panel::Figure(history::draw), 1)], 8, 14)),
+            );
         }
         (bands, filler)
     }
@@ -147,56 +146,81 @@ impl Sizes<'_> {
         let beside =
             |panel: Panel, other: Panel| if self.is_wide { vec![(panel, 3), (other, 2)] } else { vec![(panel, 1)] };
         let details = |panels: &[(Panel, u16)]| band(panels, 7, 12);
-        let nodes = band(&list(Pane::Nodes), 9, self.full(&list(Pane::Nodes)).min(16));
+        let nodes = band(&list(PaneId::Nodes), 9, self.full(&list(PaneId::Nodes)).min(16));
         match self.app.tab {
             Tab::Overview => self.overview(area),
             Tab::Nodes => (
                 vec![
-                    self.lists(&list(Pane::Nodes), 8),
+                    self.lists(&list(PaneId::Nodes), 8),
                     self.heat(area.width),
-                    details(&beside(Panel::Details, Panel::List(Pane::Log))),
+                    details(&beside(Panel::Figure(why::draw), Panel::List(PaneId::Log))),
                 ],
                 LAST,
             ),
             Tab::Domains if self.is_wide => {
-                let (why, log) = (details(&[(Panel::Details, 3), (Panel::Leaders, 1)]), band(&list(Pane::Log), 5, 5));
-                (vec![self.lists(&list(Pane::Domains), area.height / 2), why, nodes, log], LAST)
+                let (why, log) = (
+                    details(&[(Panel::Figure(why::draw), 3), (Panel::Figure(leaders::draw), 1)]),
+                    band(&list(PaneId::Log), 5, 5),
+                );
+                (vec![self.lists(&list(PaneId::Domains), area.height / 2), why, nodes, log], LAST)
             }
             Tab::Plan if self.is_wide => {
                 let (failures, room) = (
-                    [(Panel::List(Pane::Failures), 3), (Panel::Details, 2)],
-                    [(Panel::List(Pane::Room), 3), (Panel::Rebalance, 2)],
+                    [(Panel::List(PaneId::Failures), 3), (Panel::Figure(why::draw), 2)],
+                    [(Panel::List(PaneId::Room), 3), (Panel::Figure(rebalance::draw), 2)],
                 );
                 (vec![self.lists(&failures, 10), band(&room, 8, self.full(&room).max(16)), nodes], LAST)
             }
-            Tab::Domains => {
-                (vec![self.lists(&list(Pane::Domains), 8), details(&[(Panel::Details, 3), (Panel::Leaders, 1)])], LAST)
-            }
+            Tab::Domains => (
+                vec![
+                    self.lists(&list(PaneId::Domains), 8),
+                    details(&[(Panel::Figure(why::draw), 3), (Panel::Figure(leaders::draw), 1)]),
+                ],
+                LAST,
+            ),
             Tab::Slots
-                if self.is_wide && area.height > 36 && self.app.wants(Pane::Tasks) && self.app.wants(Pane::Bills) =>
+                if self.is_wide
+                    && area.height > 36
+                    && self.app.wants(PaneId::Tasks)
+                    && self.app.wants(PaneId::Bills) =>
             {
-                let usage = [(Panel::List(Pane::Tasks), 1), (Panel::List(Pane::Bills), 1)];
-                let small = band(&[(Panel::Details, 6), (Panel::Shapes, 4), (Panel::Users, 2)], 8, 12);
+                let usage = [(Panel::List(PaneId::Tasks), 1), (Panel::List(PaneId::Bills), 1)];
+                let small = band(
+                    &[
+                        (Panel::Figure(why::draw), 6),
+                        (Panel::Figure(shape_room::draw), 4),
+                        (Panel::Figure(users::draw), 2),
+                    ],
+                    8,
+                    12,
+                );
                 (
                     vec![
-                        self.lists(&list(Pane::Jobs), 6),
-                        self.lists(&list(Pane::Slots), 6),
+                        self.lists(&list(PaneId::Jobs), 6),
+                        self.lists(&list(PaneId::Slots), 6),
                         self.lists(&usage, 8),
                         small,
                     ],
                     2,
                 )
             }
-            Tab::Shares if self.is_wide && area.height > 36 && self.app.wants(Pane::Capabilities) => {
+            Tab::Shares if self.is_wide && area.height > 36 && self.app.wants(PaneId::Capabilities) => {
                 let under = band(
-                    &[(Panel::List(Pane::Capabilities), 1), (Panel::Details, 1)],
+                    &[(Panel::List(PaneId::Capabilities), 1), (Panel::Figure(why::draw), 1)],
                     10,
-                    self.full(&list(Pane::Capabilities)).max(12),
+                    self.full(&list(PaneId::Capabilities)).max(12),
                 );
-                (vec![self.lists(&list(Pane::Shares), area.height / 2), band(&[(Panel::History, 1)], 8, 26), under], 1)
+                (
+                    vec![
+                        self.lists(&list(PaneId::Shares), area.height / 2),
+                        band(&[(Panel::Figure(history::draw), 1)], 8, 26),
+                        under,
+                    ],
+                    1,
+                )
             }
             Tab::Slots | Tab::Shares if let Some(pane) = self.app.pane().filter(|pane| pane.is_tucked()) => {
-                let main = self.app.panes()[0];
+                let main = self.app.tab_panes()[0];
                 (
                     vec![
                         band(&list(main), 6, self.full(&list(main)).min(usize::from(area.height / 3))),
@@ -206,47 +230,47 @@ impl Sizes<'_> {
                 )
             }
             Tab::Slots => {
-                let small = band(&[(Panel::Shapes, 3), (Panel::Users, 2)], 6, 14);
+                let small = band(&[(Panel::Figure(shape_room::draw), 3), (Panel::Figure(users::draw), 2)], 6, 14);
                 (
                     vec![
-                        self.lists(&list(Pane::Jobs), 6),
-                        self.lists(&list(Pane::Slots), 6),
+                        self.lists(&list(PaneId::Jobs), 6),
+                        self.lists(&list(PaneId::Slots), 6),
                         small,
-                        details(&[(Panel::Details, 1)]),
+                        details(&[(Panel::Figure(why::draw), 1)]),
                     ],
                     LAST,
                 )
             }
             Tab::Shares => (
                 vec![
-                    self.lists(&list(Pane::Shares), (area.height / 2).max(8)),
-                    band(&[(Panel::History, 1)], 5, 26),
-                    band(&[(Panel::Details, 1)], 8, 12),
+                    self.lists(&list(PaneId::Shares), (area.height / 2).max(8)),
+                    band(&[(Panel::Figure(history::draw), 1)], 5, 26),
+                    band(&[(Panel::Figure(why::draw), 1)], 8, 12),
                 ],
                 LAST,
             ),
             Tab::Plan => (
                 vec![
-                    self.lists(&list(Pane::Failures), 7),
-                    self.lists(&list(Pane::Room), 7),
-                    band(&[(Panel::Rebalance, 1)], 3, 3),
+                    self.lists(&list(PaneId::Failures), 7),
+                    self.lists(&list(PaneId::Room), 7),
+                    band(&[(Panel::Figure(rebalance::draw), 1)], 3, 3),
                 ],
                 LAST,
             ),
-            Tab::Host => (vec![band(&[(Panel::Host, 1)], 1, 1)], LAST),
+            Tab::Host => (vec![band(&[(Panel::Figure(host::draw), 1)], 1, 1)], LAST),
         }
     }
 
     /// With little height left, the bars that a command moves come first.
     fn bars(&self) -> Vec<(Panel, u16)> {
         match self.app.tab {
-            Tab::Slots => vec![(Panel::List(Pane::Slots), 1), (Panel::List(Pane::Jobs), 1)],
-            Tab::Shares => vec![(Panel::List(Pane::Shares), 1)],
-            Tab::Nodes => vec![(Panel::List(Pane::Nodes), 1)],
+            Tab::Slots => vec![(Panel::List(PaneId::Slots), 1), (Panel::List(PaneId::Jobs), 1)],
+            Tab::Shares => vec![(Panel::List(PaneId::Shares), 1)],
+            Tab::Nodes => vec![(Panel::List(PaneId::Nodes), 1)],
             _ if self.app.cluster().domains.is_empty() && !self.app.cluster().jobs.is_empty() => {
-                vec![(Panel::List(Pane::Nodes), 11), (Panel::List(Pane::Jobs), 9)]
+                vec![(Panel::List(PaneId::Nodes), 11), (Panel::List(PaneId::Jobs), 9)]
             }
-            _ => vec![(Panel::List(Pane::Nodes), 11), (Panel::List(Pane::Domains), 9)],
+            _ => vec![(Panel::List(PaneId::Nodes), 11), (Panel::List(PaneId::Domains), 9)],
         }
     }
 }
@@ -264,12 +288,15 @@ pub fn plan(area: Rect, app: &App) -> Plan {
     let (tabs, footer) = (take((area.height > 4).into(), true), take((area.height > 6).into(), false));
     // The footer is the last line, and the status line stands above it.
     let (status, footer) = if footer.height > 0 { (footer, status) } else { (status, footer) };
-    let drawer = match (&app.editor, &app.tour) {
-        (Some(editor), _) if !matches!(editor, Editor::Filter(..)) => Some(Panel::Editor),
-        (_, tour) => tour.as_ref().map(|_| Panel::Tour),
+    let is_editing = app.editor.as_ref().is_some_and(|editor| !matches!(editor, Editor::Filter(..)));
+    let tour = app.tour.as_ref().filter(|_| !is_editing);
+    let drawer = if is_editing {
+        Some(Panel::Figure(super::editor::draw))
+    } else {
+        tour.map(|_| Panel::Figure(super::tour::draw))
     };
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
-    let height = match app.tour.as_ref().filter(|_| drawer == Some(Panel::Tour)) {
+    let height = match tour {
         Some(tour) => super::tour::height(tour.step(), body),
         None if matches!(app.editor, Some(Editor::Replace { .. })) => 5,
         None => (body.height / 2 + 1).clamp(5, 16),
@@ -277,23 +304,23 @@ pub fn plan(area: Rect, app: &App) -> Plan {
     let drawer = drawer.map(|panel| (panel, take(height, false)));
     let sizes = Sizes { app, is_wide: area.width >= WIDE };
     let bars = sizes.bars();
-    let (bands, filler) = match (drawer, app.pane()) {
+    let (bands, filler) = match app.pane() {
         _ if rest.height < 4 => (Vec::new(), LAST),
-        (Some((Panel::Editor, _)), _) if area.width < 80 => (vec![band(&bars[..1], 1, 1)], LAST),
-        (Some((Panel::Editor, _)), _)
-            if rest.height < 20 || matches!(app.tab, Tab::Domains | Tab::Plan | Tab::Host) =>
-        {
+        _ if is_editing && area.width < 80 => (vec![band(&bars[..1], 1, 1)], LAST),
+        _ if is_editing && (rest.height < 20 || matches!(app.tab, Tab::Domains | Tab::Plan | Tab::Host)) => {
             (vec![band(&bars, 1, 1)], LAST)
         }
-        (Some((Panel::Tour, _)), Some(pane)) if rest.height < 16 && pane.is_tucked() => {
+        Some(pane) if tour.is_some() && rest.height < 16 && pane.is_tucked() => {
             (vec![band(&[(Panel::List(pane), 1)], 1, 1)], LAST)
         }
-        (Some((Panel::Tour, _)), _)
-            if rest.height < 16 && area.width >= 80 && matches!(app.tab, Tab::Overview | Tab::Slots) =>
+        _ if tour.is_some()
+            && rest.height < 16
+            && area.width >= 80
+            && matches!(app.tab, Tab::Overview | Tab::Slots) =>
         {
             (vec![band(&bars, 1, 1)], LAST)
         }
-        (_, Some(pane)) if area.width < 80 || area.height < 24 => (vec![band(&[(Panel::List(pane), 1)], 1, 1)], LAST),
+        Some(pane) if area.width < 80 || area.height < 24 => (vec![band(&[(Panel::List(pane), 1)], 1, 1)], LAST),
         _ => sizes.tab(rest),
     };
     Plan { header, tabs, body, status, footer, panels: stack(rest, bands, filler).into_iter().chain(drawer).collect() }

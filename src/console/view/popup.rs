@@ -5,10 +5,7 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::scene::{Scene, span};
-use crate::console::keymap::Action;
-use crate::console::rows::Row;
 use crate::language::text::{printable, thousands};
-use crate::report::{pool, survival};
 
 /// Only this many lines are measured for the popup's size.
 const MEASURED: usize = 200;
@@ -47,22 +44,4 @@ pub fn draw(scene: &mut Scene<'_>, body: Rect) -> usize {
     }
     scene.cursor = None;
     scroll
-}
-
-pub fn details(scene: &mut Scene<'_>, area: Rect) {
-    let (inner, app) = (scene.panel(area, "Why"), scene.app);
-    let more = format!(" {} shows all", scene.key(Action::Explain));
-    let selection = app.pane().and_then(|pane| app.lists[pane].selection());
-    if let Some(failure) = selection.and_then(|row| app.outlook.failure(row)) {
-        scene.text(inner, &survival::failure(&app.outlook.cluster, failure).lines(), &more);
-        return;
-    }
-    if let Some(Row::DeadSlots(group)) = selection {
-        scene.text(inner, &pool::dead_slots(scene.now, group).lines(), "");
-        return;
-    }
-    if selection.and_then(Row::subject).is_none() {
-        return scene.remark(inner, "Select a node, domain, job, consumer or failure to have it explained.");
-    }
-    scene.text(inner, &app.details.lines, &more);
 }

@@ -9,11 +9,12 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::console::app::{App, Target};
 use crate::console::keymap::Action;
-use crate::console::lists::Pane;
-use crate::console::rows::Row;
+use crate::console::list::List;
+use crate::console::panes::Pane;
 use crate::console::theme::Theme;
 use crate::engine::event::Event;
 use crate::engine::{Cluster, Name};
+use crate::report::figures::progress;
 use crate::report::page;
 
 pub struct Scene<'a> {
@@ -143,10 +144,12 @@ impl<'a> Scene<'a> {
 
     /// The rows to draw, each with its position in the list. Rows that a preview adds come last; if there is no room
     /// for them, or the rows that it changes are out of sight, those come first.
-    pub fn visible(&self, pane: Pane, touched: impl Iterator<Item = Row>) -> Vec<(Option<usize>, Row)> {
-        let list = &self.app.lists[pane];
-        let window: Vec<_> = list
-            .rows
+    pub fn visible<P: Pane>(
+        &self,
+        List { rows, state: list, .. }: &List<P>,
+        touched: impl Iterator<Item = P::Row>,
+    ) -> Vec<(Option<usize>, P::Row)> {
+        let window: Vec<_> = rows
             .iter()
             .cloned()
             .enumerate()
@@ -154,13 +157,13 @@ impl<'a> Scene<'a> {
             .take(list.height)
             .map(|(at, row)| (Some(at), row))
             .collect();
-        let mut extra: Vec<(Option<usize>, Row)> = Vec::new();
+        let mut extra: Vec<(Option<usize>, P::Row)> = Vec::new();
         for row in touched.take(4 * list.height) {
             if !extra.iter().any(|(_, other)| *other == row) {
                 extra.push((None, row));
             }
         }
-        let is_in = |rows: &[(Option<usize>, Row)], row: &Row| rows.iter().any(|(_, other)| other == row);
+        let is_in = |rows: &[(Option<usize>, P::Row)], row: &P::Row| rows.iter().any(|(_, other)| other == row);
         let unseen: Vec<_> = extra.iter().filter(|(_, row)| !is_in(&window, row)).cloned().collect();
         if window.len() + unseen.len() <= list.height {
             return [window, unseen].concat();
@@ -199,6 +202,14 @@ impl<'a> Scene<'a> {
         }
         lines.iter().enumerate().for_each(|(row, line)| self.put(area, row, line));
         lines.len().min(height)
+    }
+
+    /// What to say in place of figures that are not there yet.
+    pub fn pending(&self, doing: &str, done: Option<(u64, u64)>) -> String {
+        match done {
+            Some(done) => format!("{doing}… {}  ({} stops it)", progress(done), self.key(Action::Back)),
+            None => "Stopped. It starts again after the next change.".into(),
+        }
     }
 
     pub fn remark(&mut self, area: Rect, text: impl Into<String>) {

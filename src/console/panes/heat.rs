@@ -3,11 +3,35 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::scene::{Scene, span};
+use super::PaneId;
+use super::nodes::part;
 use crate::console::app::Target;
-use crate::console::lists::Pane;
-use crate::console::rows::Heat;
 use crate::console::theme::Theme;
+use crate::console::view::scene::{Scene, span};
+use crate::engine::Cluster;
+use crate::engine::ledger::Resource;
+use crate::engine::node::{Node, NodeState};
+
+/// What the map shows of a node. The order is that of what most needs to be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Heat {
+    /// In eighths.
+    Full(u8),
+    Cordoned,
+    Overcommitted,
+    Down,
+}
+
+impl Heat {
+    pub fn of(cluster: &Cluster, node: &Node) -> Self {
+        match node.spec.state {
+            NodeState::Down => Self::Down,
+            _ if cluster.overcommitted(node) => Self::Overcommitted,
+            NodeState::Cordoned => Self::Cordoned,
+            NodeState::Up => Self::Full(node.fullness().max(part(node, Resource::Slots)).of(8).min(8) as u8),
+        }
+    }
+}
 
 pub const LEVELS: [&str; 9] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
@@ -24,23 +48,24 @@ fn look(heat: Heat, theme: &Theme) -> (&'static str, ratatui::style::Style) {
 }
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let (inner, list, theme) = (scene.panel(area, "Fullness"), &scene.app.lists[Pane::Nodes], scene.theme);
+    let (inner, list, theme) = (scene.panel(area, "Fullness"), &scene.app.panes.nodes, scene.theme);
     let (width, cells) = (usize::from(inner.width), inner.area() as usize);
     if cells == 0 {
         return;
     }
-    let each = list.heat.len().div_ceil(cells).max(1);
-    for (y, row) in list.heat.chunks(each * width).enumerate() {
+    let each = list.rows.len().div_ceil(cells).max(1);
+    for (y, row) in list.rows.chunks(each * width).enumerate() {
         for (x, nodes) in row.chunks(each).enumerate() {
             let ((glyph, style), first) =
-                (look(nodes.iter().copied().max().unwrap_or(Heat::Full(0)), theme), (y * width + x) * each);
-            let is_selected = scene.app.pane() == Some(Pane::Nodes) && (first..first + each).contains(&list.cursor);
+                (look(nodes.iter().map(|row| row.heat).max().unwrap_or(Heat::Full(0)), theme), (y * width + x) * each);
+            let is_selected =
+                scene.app.pane() == Some(PaneId::Nodes) && (first..first + each).contains(&list.state.cursor);
             scene.buffer[(inner.x + x as u16, inner.y + y as u16)]
                 .set_symbol(if is_selected { "▸" } else { glyph })
                 .set_style(if is_selected { theme.selection } else { style });
             scene.targets.extend(
                 scene.app.config.mouse.then(|| {
-                    (Rect::new(inner.x + x as u16, inner.y + y as u16, 1, 1), Target::Row(Pane::Nodes, first))
+                    (Rect::new(inner.x + x as u16, inner.y + y as u16, 1, 1), Target::Row(PaneId::Nodes, first))
                 }),
             );
         }

@@ -6,10 +6,8 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::heat::LEVELS;
-use super::scene::{Scene, span};
 use crate::console::keymap::Action;
-use crate::console::lists::Pane;
-use crate::console::rows::Row;
+use crate::console::view::scene::{Scene, span};
 use crate::engine::shares::{Allotment, Consumer};
 use crate::engine::units::Fraction;
 use crate::language::quantity::write_duration;
@@ -19,13 +17,8 @@ const TALLEST: usize = 8;
 
 /// Up to `most` leaves of the selection's group, with the selection among them.
 fn leaves<'a>(scene: &Scene<'a>, most: usize) -> Vec<&'a Consumer> {
-    let (cluster, list) = (scene.now, &scene.app.lists[Pane::Shares]);
-    let Some(selected) = list
-        .rows
-        .iter()
-        .skip(list.cursor)
-        .find_map(|row| if let Row::Consumer(id, _) = row { Some(*id) } else { None })
-    else {
+    let (cluster, list) = (scene.now, &scene.app.panes.shares);
+    let Some(selected) = list.rows.iter().skip(list.state.cursor).find_map(|row| row.consumer()) else {
         return Vec::new();
     };
     let rows = &cluster.groups[&cluster.consumers[selected].spec.group].division.rows;

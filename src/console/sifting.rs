@@ -1,8 +1,22 @@
-//! How names are compared, for sorting and filtering.
+//! How a list is filtered, sorted and folded, and how names are compared for that.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
-use crate::engine::Name;
+use crate::engine::{Name, keywords};
+
+keywords!(
+    /// For a pane whose rows have one order.
+    Unsorted {}
+);
+
+pub struct Sifting<'a, S> {
+    pub filter: Filter,
+    /// `None` for the order in which the rows come.
+    pub sort: Option<S>,
+    /// The names of the rows that have been folded or unfolded.
+    pub toggled: &'a HashSet<Name>,
+}
 
 /// By value: `n2` comes before `n10`.
 pub fn natural(a: &str, b: &str) -> Ordering {

@@ -1,24 +1,22 @@
-//! The nodes, with memory and thread bars split by what holds them.
+//! A node as a preview would leave it, and the cells that every list of nodes draws it with.
 
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::bar::{Bar, Ink};
-use super::grid::{Cell, GridRow, cell, minor, plain, terse};
-use super::scene::{Scene, span};
-use crate::console::keymap::Action;
-use crate::console::lists::Pane;
-use crate::console::rows::Row;
+use crate::console::list::List;
+use crate::console::panes::Pane;
+use crate::console::panes::nodes::NodeRow;
 use crate::console::verdict::State;
+use crate::console::view::bar::{Bar, Ink};
+use crate::console::view::grid::{Cell, cell, plain, terse};
+use crate::console::view::scene::{Scene, span};
 use crate::engine::diagnosis::{Scope, Shortage};
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::{Node, NodeState};
-use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::table::NodeId;
 use crate::engine::units::narrow;
 use crate::report::figures::part_of;
-use crate::report::listings::{blank_zero, node_state};
+use crate::report::listings::node_state;
 use crate::report::refusal::cause_words;
 
 /// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why nothing can.
@@ -40,14 +38,16 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn visible_nodes(&self, pane: Pane) -> Vec<(Option<usize>, NodeId, Seen<'a>)> {
+    pub fn visible_nodes(&self, list: &List<impl Pane<Row = NodeRow>>) -> Vec<(Option<usize>, NodeId, Seen<'a>)> {
         let (shortage, rows) = (
             self.shortage(),
-            self.visible(pane, self.previewed().filter_map(|name| self.then.nodes.id(name)).map(Row::Node)),
+            self.visible(
+                list,
+                self.previewed().filter_map(|name| self.then.nodes.id(name)).map(|id| NodeRow::of(self.now, id)),
+            ),
         );
         let placer = shortage.map(|shortage| (shortage, shortage.placer()));
-        let seen = |(at, row)| {
-            let Row::Node(id) = row else { return None };
+        let seen = |(at, NodeRow { id, .. })| {
             let (now, then) = (self.now.nodes.get(id), self.then.nodes.get(id));
             let judged = placer.as_ref().and_then(|(shortage, placer)| {
                 let node = shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
@@ -116,64 +116,4 @@ impl<'a> Scene<'a> {
         ];
         inks.into_iter().filter(|&(.., shown)| shown).map(|(ink, words, _)| ink.legend(self.theme, words)).collect()
     }
-}
-
-pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let (inner, seen) = (scene.list_frame(area, Pane::Nodes, "Nodes"), scene.visible_nodes(Pane::Nodes));
-    let (muted, has_reserved) =
-        (scene.theme.muted, seen.iter().any(|(.., seen)| seen.node.spec.reserved() != Amounts::default()));
-    let row = |(at, _, seen): (_, _, Seen<'_>)| {
-        let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
-        let mut cells = vec![scene.node_name(&seen)];
-        cells.extend(
-            [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
-        );
-        cells.push(plain(if node.capacity.gpus > 0 {
-            part_of(Resource::Gpus, node.used().gpus, node.capacity.gpus)
-        } else {
-            String::new()
-        }));
-        cells.push(cell(blank_zero(node.ledger.leaders.into()), scene.theme.leader));
-        cells.extend(scene.verdict_cells(&seen));
-        cells.extend([
-            cell(node.binding().map_or("", Keyword::word), muted),
-            cell(if state == "up" { "" } else { state }, scene.theme.tone(tone)),
-            cell(node.spec.zone.as_deref().unwrap_or(""), muted),
-            cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
-        ]);
-        GridRow { at, is_marked: scene.is_marked(&node.name), cells }
-    };
-    let rows = seen.into_iter().map(row).collect();
-    let minor = |rank, from| minor(inner, rank, from);
-    let columns = [
-        ("node", 0),
-        ("memory", 0),
-        (">", 2),
-        ("threads", 1),
-        (">", 3),
-        (">GPUs", minor(5, 60)),
-        (">★", 4),
-        ("", 1),
-        ("", minor(5, 60)),
-        ("binds", minor(6, 72)),
-        ("state", minor(7, 100)),
-        ("zone", minor(8, 100)),
-        ("group", minor(9, 100)),
-    ];
-    scene.list(
-        inner,
-        Pane::Nodes,
-        &columns,
-        rows,
-        format!("No nodes. Press {} and then {} to add one.", scene.key(Action::Nodes), scene.key(Action::Create)),
-    );
-    let mut legend = scene.holder_legend(has_reserved);
-    let totals = &scene.now.totals;
-    let all = format!(
-        "up nodes: {}, {} threads",
-        part_of(Resource::Memory, narrow(totals.used.memory), narrow(totals.capacity.memory)),
-        part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads))
-    );
-    legend.extend([vec![span("★", scene.theme.leader), span(" leaders", muted)], vec![span(all, muted)]]);
-    scene.footnote(area, legend);
 }

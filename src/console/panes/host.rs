@@ -1,20 +1,66 @@
 //! This machine, live: use beside capacity, where each limit comes from, and what would fit.
 
+use std::time::{Duration, Instant};
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::bar::{Bar, Ink};
-use super::grid::{Cell, GridRow, cell, plain};
-use super::scene::{Scene, below};
+use crate::console::effect::{Effect, Reaction};
 use crate::console::keymap::Action;
+use crate::console::model::Model;
+use crate::console::view::bar::{Bar, Ink};
+use crate::console::view::grid::{Cell, GridRow, cell, plain};
+use crate::console::view::scene::{Scene, below};
 use crate::engine::ledger::Resource;
-use crate::engine::{Cluster, Watch};
-use crate::host::{Host, View};
+use crate::engine::{Cluster, Command, Watch};
+use crate::host::{Host, Probe, View};
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::typical::standard_units;
 use crate::report::figures::{part_of, percent, task_size};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::{host, plans};
+
+const HOST_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Machine {
+    probe: Option<Probe>,
+    pub reading: Option<Result<(Host, Option<Cluster>), String>>,
+    pub next_reading: Option<Instant>,
+}
+
+fn with_model(host: Host) -> (Host, Option<Cluster>) {
+    let model = crate::file::load(&host.cluster_file(View::Honest), "host", "host", &Default::default());
+    (host, model.ok())
+}
+
+#[cfg(test)]
+impl Machine {
+    /// Shows a made-up machine, and never reads the real one.
+    pub fn freeze(&mut self, host: Host) {
+        (self.reading, self.next_reading) = (Some(Ok(with_model(host))), Some(Instant::now() + 3600 * HOST_EVERY));
+    }
+}
+
+impl Machine {
+    pub fn read(&mut self, is_shown: bool, now: Instant) {
+        if !is_shown {
+            self.next_reading = None;
+        } else if self.next_reading.is_none_or(|due| due <= now) {
+            let host = self.probe.take().map_or_else(Probe::new, Ok).map(|probe| self.probe.insert(probe).read());
+            self.reading = Some(host.map(with_model));
+            self.next_reading = Some(now + HOST_EVERY);
+        }
+    }
+}
+
+pub fn add(model: &Model) -> Reaction {
+    let host = model.machine.reading.as_ref().and_then(|reading| reading.as_ref().ok()).map(|(host, _)| &*host.name);
+    let mut names = [host.unwrap_or("host").to_owned()].into_iter().chain((2..).map(|n| format!("host{n}")));
+    let name = names.find(|name| model.cluster().nodes.id(name).is_none()).unwrap_or_default().into();
+    let add = Command::AddNode { name, like: Some("host".into()), options: Default::default() };
+    ("add this machine to the model", Effect::run(add))
+}
 
 fn gauges(host: &Host) -> Vec<GridRow> {
     let gauge = |what: &str, used: u64, capacity: u64, figures: String| {
@@ -54,7 +100,7 @@ fn what_fits(host: &Host, model: Option<&Cluster>, add: &str) -> Page {
 }
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let (machine, model) = match &scene.app.machine.reading {
+    let (machine, model) = match &scene.app.model.machine.reading {
         Some(Ok(reading)) => reading,
         other => {
             let inner = scene.panel(area, "This machine");

@@ -1,0 +1,173 @@
+//! The nodes, with memory and thread bars split by what holds them.
+
+use std::cmp::Reverse;
+
+use ratatui::layout::Rect;
+
+use super::Pane;
+use super::heat::Heat;
+use crate::console::effect::{Effect, Reaction};
+use crate::console::form::Form;
+use crate::console::keymap::Action;
+use crate::console::list::List;
+use crate::console::model::Model;
+use crate::console::sifting::{Filter, Sifting, natural};
+use crate::console::view::gauge::Seen;
+use crate::console::view::grid::{GridRow, cell, minor, plain};
+use crate::console::view::scene::{Scene, span};
+use crate::engine::command::NodeVerb;
+use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::node::{Node, NodeState};
+use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::table::NodeId;
+use crate::engine::units::{Fraction, narrow};
+use crate::engine::{Cluster, Command, Name, keywords};
+use crate::report::figures::part_of;
+use crate::report::listings::{blank_zero, node_state};
+use crate::workspace::Subject;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRow {
+    pub id: NodeId,
+    pub heat: Heat,
+}
+
+impl NodeRow {
+    pub fn of(cluster: &Cluster, id: NodeId) -> Self {
+        Self { id, heat: cluster.nodes.get(id).map_or(Heat::Full(0), |node| Heat::of(cluster, node)) }
+    }
+}
+
+pub fn part(node: &Node, resource: Resource) -> Fraction {
+    Fraction::new(node.used()[resource], node.capacity[resource])
+}
+
+/// Those that pass the filter, in file order.
+pub fn filtered<'a>(cluster: &'a Cluster, filter: &Filter) -> Vec<(NodeId, &'a Node)> {
+    let passes = |node: &Node| {
+        let own = [&*node.name, node_state(cluster, node).1, &node.spec.group];
+        filter.passes(own.into_iter().chain(node.spec.zone.as_deref()).chain(node.spec.tags.iter().map(|tag| &**tag)))
+    };
+    cluster.nodes.iter().filter(|(_, node)| filter.is_empty() || passes(node)).collect()
+}
+
+pub fn on_node(cluster: &Cluster, node: &Node, action: Action) -> Option<Reaction> {
+    let (name, state) = (&node.name, node.spec.state);
+    let act = |verb: NodeVerb| (verb.word(), Effect::run(Command::node(verb, name)));
+    Some(match (action, state) {
+        (Action::Fail, NodeState::Down) => act(NodeVerb::Recover),
+        (Action::Fail, _) => act(NodeVerb::Fail),
+        (Action::Cordon, NodeState::Up) => act(NodeVerb::Cordon),
+        (Action::Cordon, NodeState::Cordoned) => act(NodeVerb::Uncordon),
+        (Action::Drain, NodeState::Up | NodeState::Cordoned) => act(NodeVerb::Drain),
+        (Action::Edit, _) => {
+            ("edit", Effect::form(Form::new(cluster, format!("Edit {name}"), "node set", Some(name.clone()), &[])))
+        }
+        (Action::Delete, _) => {
+            ("remove", Effect::confirm(format!("Drain and remove node {name}?"), Command::node(NodeVerb::Remove, name)))
+        }
+        _ => return None,
+    })
+}
+
+pub struct Nodes;
+
+keywords!(Sort { Name = "name", Memory = "memory", Threads = "threads", Leaders = "leaders" });
+
+impl Pane for Nodes {
+    type Row = NodeRow;
+    type Sort = Sort;
+
+    const TITLE: &'static str = "Nodes";
+
+    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
+        let mut nodes = filtered(model.cluster(), &sifting.filter);
+        match sifting.sort {
+            Some(Sort::Name) => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
+            Some(Sort::Memory) => nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Memory))),
+            Some(Sort::Threads) => nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Threads))),
+            Some(Sort::Leaders) => nodes.sort_by_key(|(_, node)| Reverse(node.ledger.leaders)),
+            None => {}
+        }
+        rows.extend(nodes.into_iter().map(|(id, node)| NodeRow { id, heat: Heat::of(model.cluster(), node) }));
+    }
+
+    fn name(model: &Model, row: &NodeRow) -> Option<Name> {
+        Some(model.cluster().nodes.get(row.id)?.name.clone())
+    }
+
+    fn subject(_: &Model, row: &NodeRow) -> Option<Subject> {
+        Some(Subject::Node(row.id))
+    }
+
+    fn on_key(model: &Model, row: &NodeRow, action: Action) -> Option<Reaction> {
+        on_node(model.cluster(), model.cluster().nodes.get(row.id)?, action)
+    }
+
+    fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {
+        let like = row.and_then(|row| Self::name(model, row));
+        let form =
+            Form::new(model.cluster(), "Add node".into(), "node add", None, &["like", "cores", "memory", "zone"]);
+        Some(("add node", Effect::form(form.with("like", like.as_deref()))))
+    }
+
+    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
+        let (inner, seen) = (scene.list_frame(area, list, Self::TITLE), scene.visible_nodes(list));
+        let (muted, has_reserved) =
+            (scene.theme.muted, seen.iter().any(|(.., seen)| seen.node.spec.reserved() != Amounts::default()));
+        let row = |(at, _, seen): (_, _, Seen<'_>)| {
+            let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
+            let mut cells = vec![scene.node_name(&seen)];
+            cells.extend(
+                [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
+            );
+            cells.push(plain(if node.capacity.gpus > 0 {
+                part_of(Resource::Gpus, node.used().gpus, node.capacity.gpus)
+            } else {
+                String::new()
+            }));
+            cells.push(cell(blank_zero(node.ledger.leaders.into()), scene.theme.leader));
+            cells.extend(scene.verdict_cells(&seen));
+            cells.extend([
+                cell(node.binding().map_or("", Keyword::word), muted),
+                cell(if state == "up" { "" } else { state }, scene.theme.tone(tone)),
+                cell(node.spec.zone.as_deref().unwrap_or(""), muted),
+                cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
+            ]);
+            GridRow { at, is_marked: scene.is_marked(&node.name), cells }
+        };
+        let rows = seen.into_iter().map(row).collect();
+        let minor = |rank, from| minor(inner, rank, from);
+        let columns = [
+            ("node", 0),
+            ("memory", 0),
+            (">", 2),
+            ("threads", 1),
+            (">", 3),
+            (">GPUs", minor(5, 60)),
+            (">★", 4),
+            ("", 1),
+            ("", minor(5, 60)),
+            ("binds", minor(6, 72)),
+            ("state", minor(7, 100)),
+            ("zone", minor(8, 100)),
+            ("group", minor(9, 100)),
+        ];
+        scene.list(
+            inner,
+            list,
+            &columns,
+            rows,
+            format!("No nodes. Press {} and then {} to add one.", scene.key(Action::Nodes), scene.key(Action::Create)),
+        );
+        let mut legend = scene.holder_legend(has_reserved);
+        let totals = &scene.now.totals;
+        let all = format!(
+            "up nodes: {}, {} threads",
+            part_of(Resource::Memory, narrow(totals.used.memory), narrow(totals.capacity.memory)),
+            part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads))
+        );
+        legend.extend([vec![span("★", scene.theme.leader), span(" leaders", muted)], vec![span(all, muted)]]);
+        scene.footnote(area, legend);
+    }
+}

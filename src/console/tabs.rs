@@ -1,0 +1,54 @@
+//! The tabs, and the panes of each that take the focus.
+
+use super::keymap::Action;
+use super::panes::PaneId;
+use crate::engine::{Cluster, keywords};
+
+keywords!(Tab {
+    Overview = "Overview",
+    Nodes = "Nodes",
+    Domains = "Domains",
+    Slots = "Slots",
+    Shares = "Shares",
+    Plan = "Plan",
+    Host = "Host",
+});
+
+impl Tab {
+    /// The action that shows it.
+    pub fn action(self) -> Action {
+        match self {
+            Self::Overview => Action::Overview,
+            Self::Nodes => Action::Nodes,
+            Self::Domains => Action::Domains,
+            Self::Slots => Action::Slots,
+            Self::Shares => Action::Shares,
+            Self::Plan => Action::Plan,
+            Self::Host => Action::Host,
+        }
+    }
+
+    /// In the order in which they take the focus.
+    pub fn panes(self, cluster: &Cluster) -> Vec<PaneId> {
+        match self {
+            Self::Overview => {
+                let has_work = !cluster.jobs.is_empty() || !cluster.consumers.is_empty();
+                let panes = [
+                    (PaneId::Domains, !cluster.domains.is_empty() || !has_work),
+                    (PaneId::Jobs, !cluster.jobs.is_empty()),
+                    (PaneId::Shares, !cluster.consumers.is_empty()),
+                    (PaneId::Log, true),
+                    (PaneId::Nodes, true),
+                ];
+                panes.into_iter().filter(|&(_, shown)| shown).map(|(pane, _)| pane).collect()
+            }
+            Self::Nodes => vec![PaneId::Nodes],
+            Self::Domains => vec![PaneId::Domains],
+            Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills],
+            Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
+            Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
+            Self::Plan => vec![PaneId::Failures, PaneId::Room],
+            Self::Host => Vec::new(),
+        }
+    }
+}
