@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use crossterm::event::{self, Event};
+use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
@@ -41,6 +42,8 @@ async fn serve(app: &mut App) -> io::Result<()> {
         signal(SignalKind::interrupt())?,
         signal(SignalKind::quit())?,
     ];
+    let [mut stop, mut resume] =
+        [signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?, signal(SignalKind::from_raw(Signal::CONT.as_raw()))?];
     let (mut screen, mut input, wake) = (Screen::take(app.config.mouse)?, input(), app.worker.wake.clone());
     let mut stale = true;
     loop {
@@ -60,6 +63,8 @@ async fn serve(app: &mut App) -> io::Result<()> {
             }
             () = wake.notified() => false,
             () = sleep_until(app.next_timer()) => true,
+            _ = stop.recv() => screen.suspend(app.config.mouse).map(|()| true)?,
+            _ = resume.recv() => screen.take_again(app.config.mouse).map(|()| true)?,
             _ = terminate.recv() => return Ok(()),
             _ = hang_up.recv() => return Ok(()),
             _ = interrupt.recv() => return Ok(()),

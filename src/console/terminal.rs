@@ -13,6 +13,7 @@ use crossterm::terminal::{
 use crossterm::{cursor, execute, style};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
+use rustix::process::{Signal, getpgrp, getsid, kill_current_process_group};
 
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -58,10 +59,20 @@ impl Screen {
         Ok(screen)
     }
 
-    /// Stops the process as Ctrl-Z would, and takes the terminal again when it is continued.
+    /// Gives the terminal back and stops, as Ctrl-Z or SIGTSTP would by default; then takes it again.
     pub fn suspend(&mut self, mouse: bool) -> io::Result<()> {
+        // No shell made this process group, so none could continue it. The kernel ignores SIGTSTP there too.
+        if getsid(None)? == getpgrp() {
+            return Ok(());
+        }
         give_back();
-        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+        kill_current_process_group(Signal::STOP)?;
+        self.take_again(mouse)
+    }
+
+    /// After a stop, during which a shell may have reset the terminal and drawn on it.
+    pub fn take_again(&mut self, mouse: bool) -> io::Result<()> {
+        give_back();
         // A new `Terminal` has no memory of the old frame, so the next one is drawn in full.
         let again = Self::take(mouse)?;
         std::mem::forget(std::mem::replace(self, again));
