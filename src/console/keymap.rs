@@ -175,28 +175,31 @@ impl Keymap {
         ))
     }
 
-    /// The defaults, with some actions on other keys. One key for two actions is an error.
+    /// The defaults, with some actions on other keys. A user's key wins over a default, so that a later release may
+    /// take any key; two of the user's own may not clash.
     pub fn with(rebound: Vec<(&'static Binding, Vec<Key>)>) -> Result<Self, String> {
-        let mut keys: Vec<(Key, Action)> = Vec::new();
-        for binding in BINDINGS {
-            let own = match rebound.iter().find(|(other, _)| other.action == binding.action) {
-                Some((_, keys)) => keys.clone(),
-                None => binding.keys.iter().map(|key| Key::parse(key)).collect::<Result<_, _>>()?,
-            };
-            for key in own {
-                if let Some(&(_, other)) = keys.iter().find(|&&(taken, other)| taken == key && other != binding.action)
-                {
-                    return Err(format!(
-                        "{} is the key of both `{}` and `{}`; give one of them another, or []",
-                        key.name(),
-                        BINDINGS[other as usize].name,
-                        binding.name
-                    ));
+        let mut keys: Vec<(Key, &Binding)> = Vec::new();
+        for (binding, key) in rebound.iter().flat_map(|(binding, keys)| keys.iter().map(move |&key| (*binding, key))) {
+            if let Some((_, other)) = keys.iter().find(|(taken, other)| *taken == key && other.action != binding.action)
+            {
+                let (key, first, second) = (key.name(), other.name, binding.name);
+                return Err(format!(
+                    "{key} is the key of both `{first}` and `{second}`; give one of them another, or []"
+                ));
+            }
+            keys.push((key, binding));
+        }
+        let own = keys.len();
+        for binding in BINDINGS.iter().filter(|binding| rebound.iter().all(|(other, _)| other.action != binding.action))
+        {
+            for key in binding.keys {
+                let key = Key::parse(key)?;
+                if keys[..own].iter().all(|&(taken, _)| taken != key) {
+                    keys.push((key, binding));
                 }
-                keys.push((key, binding.action));
             }
         }
-        Ok(Self(keys))
+        Ok(Self(keys.into_iter().map(|(key, binding)| (key, binding.action)).collect()))
     }
 
     pub fn action(&self, key: Key) -> Option<Action> {

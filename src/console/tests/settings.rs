@@ -3,14 +3,28 @@
 use ratatui::style::{Color, Style};
 
 use crate::console::config::{Config, Looks, parse};
-use crate::console::keymap::{Action, Key, Keymap};
+use crate::console::keymap::{Action, BINDINGS, Key, Keymap};
 use crate::console::theme;
 
 #[test]
-fn the_default_keys_do_not_clash_and_a_rebinding_may_not() {
-    assert!(Keymap::with(Vec::new()).is_ok());
+fn the_default_keys_do_not_clash() {
+    let keymap = Keymap::with(Vec::new()).unwrap();
+    for binding in BINDINGS {
+        assert!(
+            binding.keys.iter().all(|key| keymap.action(Key::parse(key).unwrap()) == Some(binding.action)),
+            "{}",
+            binding.name
+        );
+    }
+}
+
+#[test]
+fn a_users_key_wins_over_a_default_but_not_over_their_own() {
+    let (_, keymap) = parse("[keys]\nundo = ['x', 'j']", "").unwrap();
+    assert_eq!(keymap.action(Key::parse("x").unwrap()), Some(Action::Undo));
+    assert_eq!([keymap.key(Action::Delete), keymap.keys(Action::Down).collect()], ["", "Down"]);
     assert!(
-        parse("[keys]\nundo = 'x'", "config.toml").unwrap_err().contains("x is the key of both `delete` and `undo`")
+        parse("[keys]\ndelete = 'x'\nundo = 'x'", "").unwrap_err().contains("x is the key of both `delete` and `undo`")
     );
 }
 
