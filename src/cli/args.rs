@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::console::{Looks, wants_no_colour};
+use crate::console::{Abilities, Looks};
 use crate::host::View;
 use crate::import::Client;
 use crate::import::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
@@ -127,7 +127,7 @@ pub struct LookArgs {
 
 impl From<LookArgs> for Looks {
     fn from(LookArgs { theme, ascii, mouse }: LookArgs) -> Self {
-        Self { no_colour: wants_no_colour(), theme, ascii, mouse }
+        Self { terminal: Abilities::from_environment(), theme, ascii: ascii.then_some(true), mouse }
     }
 }
 

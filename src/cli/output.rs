@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Outcome;
+use crate::console::{Abilities, Colours};
 use crate::language::text::is_unprintable;
 use crate::report::data::Rows;
 use crate::report::page::{Line, Page, Tone};
@@ -73,9 +74,8 @@ pub struct Output {
 
 impl Output {
     pub fn new() -> Self {
-        let colour = io::stdout().is_terminal()
-            && !crate::console::wants_no_colour()
-            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let terminal = Abilities::from_environment();
+        let colour = io::stdout().is_terminal() && terminal.colours != Colours::None && !terminal.is_dumb;
         Self {
             out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             colour,

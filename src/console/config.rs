@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
 
+use super::abilities::{Abilities, Colours};
 use super::keymap::Keymap;
 use super::theme::{self, Theme};
 use crate::file::TextFile;
@@ -17,10 +18,10 @@ pub const MOST_BYTES: u64 = 1 << 20;
 /// What the command line, or the config file, says of the console's looks.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Looks {
-    /// `NO_COLOR` is set.
-    pub no_colour: bool,
+    pub terminal: Abilities,
     pub theme: Option<String>,
-    pub ascii: bool,
+    /// `None` leaves it to the locale.
+    pub ascii: Option<bool>,
     pub mouse: bool,
 }
 
@@ -44,10 +45,6 @@ impl Folders {
     }
 }
 
-pub fn wants_no_colour() -> bool {
-    std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-}
-
 pub struct Config {
     pub themes: Vec<Theme>,
     pub theme: usize,
@@ -65,7 +62,7 @@ pub fn parse(text: &str, origin: &str) -> Result<(Looks, Keymap), String> {
             _ if same_word(table, "keys") => rebound.push(Keymap::read_binding(key, value)?),
             _ if !table.is_empty() => return Err(format!("unknown table {}; the only one is [keys]", shown(table))),
             "theme" => looks.theme = Some(value.scalar()?.trim().to_owned()).filter(|name| !name.is_empty()),
-            "ascii" => looks.ascii = Flag::read(value)?,
+            "ascii" => looks.ascii = Some(Flag::read(value)?),
             "mouse" => looks.mouse = Flag::read(value)?,
             _ => return Err(format!("unknown key {}{}", shown(key), hint(key, ["theme", "ascii", "mouse", "keys"]))),
         }
@@ -84,7 +81,7 @@ impl Config {
         let wanted =
             theme::pick(&sources, flags.theme.as_deref().or(looks.theme.as_deref()).unwrap_or(theme::DEFAULT))?.clone();
         // A flag on this very command line outranks the environment.
-        let no_colour = flags.no_colour && flags.theme.is_none();
+        let no_colour = flags.terminal.colours == Colours::None && flags.theme.is_none();
         let chosen = if no_colour {
             theme::pick(&theme::sources(None)?, theme::MONOCHROME)?.parse()?
         } else {
@@ -98,10 +95,11 @@ impl Config {
                 Err(error) => warning = warning.or_else(|| error.lines().next().map(str::to_owned)),
             }
         }
+        themes.iter_mut().for_each(|theme| theme.limit_to(flags.terminal.colours));
         Ok(Self {
             themes,
             theme: 0,
-            ascii: flags.ascii || looks.ascii,
+            ascii: flags.ascii.or(looks.ascii).unwrap_or(flags.terminal.is_ascii_only),
             mouse: flags.mouse || looks.mouse,
             keymap,
             warning,

@@ -1,5 +1,6 @@
 //! The terminal console: keys become requests to the workspace, and its answers become a frame.
 
+mod abilities;
 mod actions;
 mod app;
 mod background;
@@ -29,7 +30,8 @@ mod worker;
 use std::io::{IsTerminal, Write, stdin, stdout};
 use std::time::Duration;
 
-pub use config::{Folders, Looks, wants_no_colour};
+pub use abilities::{Abilities, Colours};
+pub use config::{Folders, Looks};
 
 use crate::import::Client;
 use crate::language::request::Change;
@@ -38,11 +40,12 @@ use crate::language::{Request, quote};
 use crate::workspace::{Journal, Origin, Workspace};
 
 pub fn require_terminal() -> Result<(), String> {
-    if stdin().is_terminal() && stdout().is_terminal() {
-        return Ok(());
-    }
-    Err("the console needs a terminal; in a script or a pipe, use `allot run`, as in: allot run demo -c 'show nodes'"
-        .into())
+    let need = match stdin().is_terminal() && stdout().is_terminal() {
+        true if !Abilities::from_environment().is_dumb => return Ok(()),
+        true => "a terminal that can move the cursor, and TERM is `dumb`; here",
+        false => "a terminal; in a script or a pipe",
+    };
+    Err(format!("the console needs {need}, use `allot run`, as in: allot run demo -c 'show nodes'"))
 }
 
 /// The command line that opens this workspace's cluster again.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
 
+use super::abilities::Colours;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;
@@ -80,6 +81,12 @@ impl Theme {
             *roles.iter_mut().find(|(role, _)| same_word(role, key)).ok_or(unknown)?.1 = style(value.scalar()?)?;
             Ok(())
         })
+    }
+
+    pub fn limit_to(&mut self, colours: Colours) {
+        for (_, style) in self.roles() {
+            (style.fg, style.bg) = (style.fg.map(|it| colours.nearest(it)), style.bg.map(|it| colours.nearest(it)));
+        }
     }
 
     pub fn tone(&self, tone: Tone) -> Style {

@@ -37,6 +37,8 @@ impl Console {
         let pair = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::from_argv(argv.iter().map(Into::into).collect());
         command.cwd(sandbox.path(""));
+        command.env("LC_ALL", "C.UTF-8");
+        command.env("TERM", "xterm-256color");
         sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
@@ -61,7 +63,7 @@ impl Console {
         self
     }
 
-    fn wait_until(&mut self, what: &str, mut done: impl FnMut(&mut Self) -> bool) {
+    pub fn wait_until(&mut self, what: &str, mut done: impl FnMut(&mut Self) -> bool) {
         let started = Instant::now();
         while !done(self) {
             assert!(started.elapsed() < GIVE_UP, "waited in vain for {what} on\n{}", self.screen.screen().contents());
@@ -98,13 +100,13 @@ impl Console {
         self.child.wait().unwrap().exit_code()
     }
 
+    pub fn is_in_line_mode(&self) -> bool {
+        format!("{:?}", self.wire.as_ref().unwrap().master.get_termios().unwrap().local_flags).contains("ICANON")
+    }
+
     pub fn is_restored(&self) -> bool {
-        let (screen, modes) =
-            (self.screen.screen(), self.wire.as_ref().unwrap().master.get_termios().unwrap().local_flags);
-        format!("{modes:?}").contains("ICANON")
-            && !screen.alternate_screen()
-            && !screen.hide_cursor()
-            && !screen.bracketed_paste()
+        let screen = self.screen.screen();
+        self.is_in_line_mode() && !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The console from start to end, and the state in which it leaves the terminal.
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::pty::{COLUMNS, Console, ROWS};
 use crate::{PROGRAM, Sandbox, row};
@@ -43,6 +43,27 @@ fn ctrl_z_gives_the_terminal_back_and_fg_takes_it_again() {
 }
 
 #[test]
+fn after_a_stop_by_signal_fg_takes_the_terminal_again() {
+    for signal in [Signal::TSTP, Signal::STOP] {
+        // As an interactive shell does, this one puts the terminal back in line mode.
+        let script =
+            format!("set -m; /bin/sh -c 'echo $$ > pid; exec \"$0\"' '{PROGRAM}'; /bin/stty sane; echo stopped; read line; fg");
+        let sandbox = Sandbox::new();
+        let mut console = Console::spawn(&sandbox, &["/bin/sh", "-c", &script]);
+        console.wait_for("Overview");
+        kill_process(Pid::from_raw(sandbox.read("pid").trim().parse().unwrap()).unwrap(), signal).unwrap();
+        assert_eq!(console.wait_for("stopped").is_restored(), signal == Signal::TSTP);
+        console.send("\n").wait_until("raw mode", |console| !console.is_in_line_mode());
+        console.send("3i").wait_for("✓ idle catalog");
+    }
+}
+
+#[test]
+fn with_no_shell_to_continue_it_ctrl_z_does_not_stop_it() {
+    Console::start(&Sandbox::new(), &[]).send("\x1a3i").wait_for("✓ idle catalog");
+}
+
+#[test]
 fn thousands_of_characters_arrive_whole_pasted_or_not() {
     let (sandbox, note) = (Sandbox::new(), "0123456789".repeat(350));
     let mut console = Console::start(&sandbox, &["starter"]);
@@ -71,4 +92,18 @@ fn no_color_keeps_the_selection_and_drops_every_colour() {
         cells.iter().all(|cell| cell.fgcolor() == vt100::Color::Default && cell.contents().is_ascii())
             && cells.iter().any(|cell| cell.inverse())
     );
+}
+
+#[test]
+fn a_dumb_terminal_is_told_of_run() {
+    let mut console = Console::spawn(&Sandbox::new(), &["/usr/bin/env", "TERM=dumb", PROGRAM]);
+    assert_eq!(console.wait_for("TERM is `dumb`").end(), 2);
+}
+
+#[test]
+fn a_plain_terminal_gets_ascii_and_256_colours() {
+    let mut console =
+        Console::spawn(&Sandbox::new(), &["/usr/bin/env", "LC_ALL=C", "COLORTERM=", PROGRAM, "--theme=dark"]);
+    let screen = console.wait_for("q quit").screen.screen();
+    assert!(screen.contents().is_ascii() && matches!(screen.cell(0, 1).unwrap().bgcolor(), vt100::Color::Idx(_)));
 }
