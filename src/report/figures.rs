@@ -4,8 +4,9 @@ use crate::engine::hostlist::compress;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
-use crate::engine::units::{Bytes, Clock, Decimal};
+use crate::engine::units::{Bytes, Clock, Decimal, narrow};
 use crate::engine::work::Quantity;
+use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
 use crate::language::text::{counted, thousands};
 
@@ -23,6 +24,10 @@ fn in_unit(bytes: Bytes, power: usize) -> String {
         _ if tenths.is_multiple_of(10) => (tenths / 10).to_string(),
         _ => format!("{}.{}", tenths / 10, tenths % 10),
     }
+}
+
+fn in_hundredths(bytes: Bytes, power: usize) -> String {
+    write_scaled(narrow(((u128::from(bytes) * 200) >> (10 * power)).div_ceil(2)), 100)
 }
 
 pub fn size(bytes: Bytes) -> String {
@@ -60,7 +65,10 @@ pub fn part_of(resource: Resource, used: u64, capacity: u64) -> String {
         _ if used == 0 && capacity == 0 => "-".into(),
         Resource::Memory | Resource::Storage => {
             let power = power(if capacity == 0 { used } else { capacity });
-            format!("{}/{} {}", in_unit(used, power), in_unit(capacity, power), UNITS[power])
+            // Tenths of so few units would not agree with a percentage beside them.
+            let figure =
+                |bytes| if capacity >> (10 * power) < 4 { in_hundredths(bytes, power) } else { in_unit(bytes, power) };
+            format!("{}/{} {}", figure(used), figure(capacity), UNITS[power])
         }
         _ => format!("{}/{}", amount(resource, used), amount(resource, capacity)),
     }
@@ -163,6 +171,12 @@ mod tests {
             [size(7_906_356 << 10), size(64 << 30), size(512), size(u64::MAX)],
             ["7.5 GiB", "64 GiB", "512 B", "16 EiB"]
         );
+    }
+
+    #[test]
+    fn a_part_of_few_units_has_two_places() {
+        let part = |used: u64, capacity: u64| part_of(Resource::Memory, used << 30, capacity << 30);
+        assert_eq!([part(972, 1280), part(512, 2048), part(22, 64)], ["0.95/1.25 TiB", "0.5/2 TiB", "22/64 GiB"]);
     }
 
     #[test]

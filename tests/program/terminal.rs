@@ -46,8 +46,9 @@ fn ctrl_z_gives_the_terminal_back_and_fg_takes_it_again() {
 fn after_a_stop_by_signal_fg_takes_the_terminal_again() {
     for signal in [Signal::TSTP, Signal::STOP] {
         // As an interactive shell does, this one puts the terminal back in line mode.
-        let script =
-            format!("set -m; /bin/sh -c 'echo $$ > pid; exec \"$0\"' '{PROGRAM}'; /bin/stty sane; echo stopped; read line; fg");
+        let script = format!(
+            "set -m; /bin/sh -c 'echo $$ > pid; exec \"$0\"' '{PROGRAM}'; /bin/stty sane; echo stopped; read line; fg"
+        );
         let sandbox = Sandbox::new();
         let mut console = Console::spawn(&sandbox, &["/bin/sh", "-c", &script]);
         console.wait_for("Overview");
