@@ -29,6 +29,7 @@ fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &
         "WORK" => Box::new(things(cluster, "DOMAIN").chain(things(cluster, "JOB"))),
         "QUOTA" => Box::new(cluster.quotas.values().map(|row| &*row.name)),
         "PROFILE" => Box::new(cluster.profiles.values().map(|row| &*row.name)),
+        "SHAPE" => Box::new(cluster.shapes.values().map(|row| &*row.name)),
         "GROUP" => Box::new(cluster.groups.keys().map(|name| &**name)),
         "KIND" => Box::new(["DOMAIN", "JOB", "NODE", "CONSUMER"].into_iter().flat_map(|kind| things(cluster, kind))),
         _ => Box::new(std::iter::empty()),

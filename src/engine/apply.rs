@@ -96,6 +96,7 @@ impl Change<'_> {
                 self.remove_consumers(name, options.group.as_ref())
             }
             Command::Profile { verb, name, options } => self.edit_profile(*verb, name, options),
+            Command::Shape { verb, name, options } => self.edit_shapes(*verb, name, options),
             Command::SetGroup { name, options } => self.set_group(name, options),
             Command::Set(options) => {
                 self.set(options);

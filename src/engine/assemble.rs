@@ -105,10 +105,7 @@ impl<'w> Assembly<'w> {
     /// Defines a shape, or redefines a built-in one.
     pub fn shape(&mut self, name: &Name, options: &JobOptions) {
         let shapes = &mut self.change.cluster.shapes;
-        let shape = Template {
-            name: name.clone(),
-            spec: JobSpec { shape: Some(name.clone()), ..JobSpec::default().with(options) },
-        };
+        let shape = Template::shape(name, options);
         match shapes.id(name) {
             Some(id) => *shapes.edit(id) = shape,
             None => drop(shapes.push(name.clone(), shape)),

@@ -139,6 +139,11 @@ pub enum Command {
         name: Name,
         options: DomainOptions,
     },
+    Shape {
+        verb: EditVerb,
+        name: Name,
+        options: JobOptions,
+    },
     SetGroup {
         name: Name,
         options: GroupOptions,
@@ -179,6 +184,7 @@ impl Command {
             | Self::Demand { name, .. }
             | Self::Consumer { name, .. }
             | Self::Profile { name, .. }
+            | Self::Shape { name, .. }
             | Self::SetGroup { name, .. } => Some(name),
             Self::Set(_) | Self::Advance(_) => None,
         }

@@ -114,6 +114,7 @@ pub enum Invalid {
     },
     Pins(PinFault),
     DefaultProfile,
+    BuiltInShape(Name),
 }
 
 /// What is wrong with a `nodes` key.

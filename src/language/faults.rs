@@ -88,6 +88,7 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),
         Invalid::InUse { kind, name, by } => format!("{} {} is in use by {}", kind.word(), shown(name), shown(by)),
         Invalid::Pins(fault) => pins(fault),
+        Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),
     }
 }

@@ -1,12 +1,15 @@
 //! The commands: one table that drives parsing, completion and help.
 
 use super::args::Args;
+
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
 use super::request::{Change, Listing, Question, Request};
 pub use super::special::setting_names;
-use super::special::{add_node, consumer, grow, hosts, only, profile, quota, report, set, survive, why};
+use super::special::{
+    add_group, add_node, consumer, grow, hosts, only, profile, quota, report, set, shape, survive, why,
+};
 use super::text::{hint, same_word, shown};
 use super::work;
 use crate::engine::Command;
@@ -193,11 +196,22 @@ pub const VERBS: &[Verb] = &[
     )
     .keys(|| infos(PROFILE)),
     verb("profile remove PROFILE", "remove an unused profile", Build::Command(|a| profile(a, EditVerb::Remove))),
+    verb("shape add NAME", "name a size of task", Build::Command(|a| shape(a, EditVerb::Add))).keys(|| infos(SHAPE)),
+    verb(
+        "shape set SHAPE",
+        "change a shape, for jobs submitted from now on",
+        Build::Command(|a| shape(a, EditVerb::Set)),
+    )
+    .keys(|| infos(SHAPE)),
+    verb("shape remove SHAPE", "remove an unused shape", Build::Command(|a| shape(a, EditVerb::Remove))),
     verb("quota add NAME", "cap all the work that a selector picks out", Build::Command(|a| quota(a, EditVerb::Add)))
         .keys(|| infos(QUOTA)),
     verb("quota set QUOTA", "change a quota; what runs stays", Build::Command(|a| quota(a, EditVerb::Set)))
         .keys(|| infos(QUOTA)),
     verb("quota remove QUOTA", "remove a quota", Build::Command(|a| quota(a, EditVerb::Remove))),
+    verb("group add NAME", "set empty nodes apart, for work of their own", Build::Change(add_group))
+        .keys(|| infos(GROUP))
+        .extras(&[option("nodes", Form::One, "a name, glob or host list, such as n[01-04]")]),
     verb(
         "group set GROUP",
         "change how a group's slots are shared",

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::args::option_name;
 use super::codec::{Codec, Flag, Raw};
-use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, stated};
+use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAPE, stated};
 use super::number::write_scaled;
 use super::quantity::write_duration;
 use crate::engine::Command;
@@ -115,6 +115,7 @@ impl fmt::Display for Command {
             }
             Self::Consumer { verb, options, .. } => (format!("consumer {}", verb.word()), stated(CONSUMER, options)),
             Self::Profile { verb, options, .. } => (format!("profile {}", verb.word()), stated(PROFILE, options)),
+            Self::Shape { verb, options, .. } => (format!("shape {}", verb.word()), stated(SHAPE, options)),
             Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
             Self::Set(options) => {
                 for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {

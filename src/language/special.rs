@@ -3,16 +3,16 @@
 use super::args::Args;
 use super::codec::{GroupName, Label, Raw, Word};
 use super::faults;
-use super::keys::{self, CONSUMER, KeyInfo, NODE, PROFILE, QUOTA};
-use super::request::{Question, Request};
+use super::keys::{self, CONSUMER, GROUP, KeyInfo, NODE, PROFILE, QUOTA, SHAPE};
+use super::request::{Change, Question, Request};
 use super::text::{self, shown};
 use crate::engine::command::EditVerb;
 use crate::engine::hostlist::HostList;
+use crate::engine::node::NodeOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::SettingsOptions;
-
+use crate::engine::shares::GroupOptions;
 use crate::engine::{Command, Name};
-
 use crate::plan::survive::Drill;
 
 pub fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
@@ -21,7 +21,10 @@ pub fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
 
 /// A node's name, a glob or a host list. A list may be longer than any name.
 pub fn hosts(args: &Args) -> Result<Name, String> {
-    let text = args.word(0);
+    host_list(args.word(0))
+}
+
+fn host_list(text: &str) -> Result<Name, String> {
     let list = if text.contains('[') { HostList::of_name(text) } else { HostList::parse(text) };
     list.map_err(|error| faults::host_list(&error))?;
     if text.trim().is_empty() || text.contains(text::is_unprintable) { text::name(text) } else { Ok(text.into()) }
@@ -43,6 +46,21 @@ pub fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
 pub fn profile(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
     Ok(Command::Profile { verb, name: args.name(0)?, options })
+}
+
+pub fn shape(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Set { args.some_options(SHAPE) } else { args.options(SHAPE) }?;
+    Ok(Command::Shape { verb, name: args.name(0)?, options })
+}
+
+/// A group is its nodes, so making one is moving them there.
+pub fn add_group(args: &Args) -> Result<Change, String> {
+    let name = args.read::<GroupName>(0, "group")?;
+    let nodes = args.all("nodes").last().ok_or("a group needs --nodes, such as n[01-04]")?;
+    let options = NodeOptions { group: Some(name.clone()), ..NodeOptions::default() };
+    let (moved, options) = (Command::SetNode { name: host_list(nodes)?, options }, args.options(GROUP)?);
+    let set = (options != GroupOptions::default()).then_some(Command::SetGroup { name, options });
+    Ok(Change::Commands([moved].into_iter().chain(set).collect()))
 }
 
 pub fn quota(args: &Args, verb: EditVerb) -> Result<Command, String> {

@@ -23,6 +23,7 @@ mod rules;
 mod saving;
 mod shares;
 mod slurm;
+mod templates;
 mod terminal;
 
 use std::path::{Path, PathBuf};

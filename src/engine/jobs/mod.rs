@@ -8,6 +8,7 @@ mod cost;
 pub mod drf;
 mod placeable;
 mod resolve;
+mod shapes;
 mod tasks;
 
 use std::collections::BTreeMap;

@@ -54,6 +54,7 @@ impl Command {
             | Self::Demand { .. }
             | Self::Consumer { .. }
             | Self::Profile { .. }
+            | Self::Shape { .. }
             | Self::SetGroup { .. }
             | Self::Set(_)
             | Self::Advance(_) => return None,
