@@ -249,6 +249,9 @@ pub const VERBS: &[Verb] = &[
     show!("show tasks", Tasks, "which task holds which node's slots, and until when"),
     show!("show bills", Bills, "what each job has used and cost, with totals"),
     show!("show shares", Shares, "each consumer's allocation"),
+    show!("show profiles", Profiles, "starting values for domains"),
+    show!("show shapes", Shapes, "named sizes of task"),
+    show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
     show!("show quotas", Quotas, "each cap, and how much of it is used"),
     verb(
         "show capabilities",

@@ -50,6 +50,9 @@ pub enum Listing {
     Bills,
     Shares,
     Quotas,
+    Profiles,
+    Shapes,
+    Groups,
     History,
 }
 

@@ -3,8 +3,8 @@
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use super::{
-    bills, capabilities, changes, data, events, figures, fixes, listings, plans, pool, quotas, refusal, rules,
-    survival, tasks, unsure, why,
+    bills, capabilities, changes, data, events, figures, fixes, groups, listings, plans, pool, quotas, refusal, rules,
+    survival, tasks, templates, unsure, why,
 };
 use crate::engine::diagnosis::Need;
 use crate::engine::place::WorkId;
@@ -154,6 +154,11 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
         Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
         Answer::Listing(Listing::Quotas, cluster) => listed(quotas::table(cluster), "There are no quotas."),
+        Answer::Listing(Listing::Profiles, cluster) => page.table(templates::profiles(cluster)),
+        Answer::Listing(Listing::Shapes, cluster) => page.table(templates::shapes(cluster)),
+        Answer::Listing(Listing::Groups, cluster) => {
+            listed(groups::table(cluster), "There are no nodes, so there are no groups.")
+        }
         Answer::Listing(Listing::Tasks, cluster) => page = tasks::page(cluster),
         Answer::Listing(Listing::Bills, cluster) => page = bills::page(cluster),
         Answer::Capabilities(all, cluster) => page = capabilities::page(cluster, all),

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
-use super::{bills, capabilities, changes, events, history, notes, plans, quotas, survival, tasks, unsure};
+use super::{
+    bills, capabilities, changes, events, groups, history, notes, plans, quotas, survival, tasks, templates, unsure,
+};
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
 use crate::engine::place::Ask;
@@ -142,6 +144,9 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Jobs, cluster) => jobs(cluster),
         Answer::Listing(Listing::Shares, cluster) => shares(cluster),
         Answer::Listing(Listing::Quotas, cluster) => quotas::rows(cluster),
+        Answer::Listing(Listing::Profiles, cluster) => templates::profile_rows(cluster),
+        Answer::Listing(Listing::Shapes, cluster) => templates::shape_rows(cluster),
+        Answer::Listing(Listing::Groups, cluster) => groups::rows(cluster),
         Answer::Listing(Listing::Tasks, cluster) => tasks::rows(cluster),
         Answer::Listing(Listing::Bills, cluster) => bills::rows(cluster),
         Answer::Listing(Listing::History, cluster) => history::rows(cluster),

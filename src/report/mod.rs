@@ -15,6 +15,8 @@ pub mod events;
 pub mod figures;
 pub mod fixes;
 #[cfg(feature = "program")]
+pub mod groups;
+#[cfg(feature = "program")]
 mod history;
 #[cfg(feature = "program")]
 pub mod host;
@@ -31,6 +33,8 @@ pub mod rules;
 pub mod survival;
 #[cfg(feature = "program")]
 pub mod tasks;
+#[cfg(feature = "program")]
+pub mod templates;
 pub mod unsure;
 mod verdicts;
 pub mod why;

@@ -32,3 +32,13 @@ fn a_group_is_made_of_empty_nodes_in_one_step() {
     assert_eq!(answers[0]["ok"], false);
     assert_eq!([&row(&answers[3], "x2")["group"], &row(&answers[5], "x2")["group"]], ["g", "default"]);
 }
+
+#[test]
+fn each_kind_is_listed_with_what_uses_it() {
+    let answers = Sandbox::new().ask("demo", "show profiles; show shapes; show groups");
+    let (ha, train, batch) = (row(&answers[0], "ha"), row(&answers[1], "train"), row(&answers[2], "batch"));
+    assert_eq!(
+        [&ha["replicas"], &ha["domains"], &train["gpus"], &train["jobs"], &batch["nodes"], &batch["slots"]],
+        [3, 2, 1, 1, 2, 48]
+    );
+}
