@@ -4,12 +4,11 @@ use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use crossterm::style::Stylize;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::Outcome;
 use crate::console::{Abilities, Colours};
 use crate::language::text::is_unprintable;
-use crate::report::data::Rows;
+use crate::report::data::{self, Rows};
 use crate::report::page::{Line, Page, Tone};
 
 pub enum Stop {
@@ -51,18 +50,6 @@ impl serde_json::ser::Formatter for Harmless {
 /// A spreadsheet would run text that begins with one of these as a formula.
 fn as_text(text: String) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
-}
-
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        Value::Object(entries) => {
-            entries.iter().map(|(name, value)| format!("{name}={}", cell(value))).collect::<Vec<_>>().join(", ")
-        }
-        other => other.to_string(),
-    }
 }
 
 pub struct Output {
@@ -120,7 +107,8 @@ impl Output {
         self.text(if self.tables > 1 { "\n" } else { "" })?;
         let mut writer = csv::Writer::from_writer(&mut self.out);
         let header = rows.columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
-        for record in [header].into_iter().chain(rows.rows.map(|row| row.iter().map(cell).map(as_text).collect())) {
+        for record in [header].into_iter().chain(rows.rows.map(|row| row.iter().map(data::text).map(as_text).collect()))
+        {
             writer.write_record(record).map_err(|error| match error.into_kind() {
                 csv::ErrorKind::Io(error) => error,
                 other => io::Error::other(format!("{other:?}")),

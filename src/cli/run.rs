@@ -14,7 +14,7 @@ use crate::language::script::{Statement, parse_script};
 use crate::language::text::shown;
 use crate::plan::fixes::Fix;
 use crate::report::listings::pending;
-use crate::report::{answer, data, document, json};
+use crate::report::{answer, data, json};
 use crate::workspace::{Answer, Workspace};
 
 fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statement>, String> {
@@ -34,9 +34,7 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
 
 fn answer(workspace: &mut Workspace, statement: &Statement, watch: &Watch) -> Result<(Answer, Vec<Fix>), String> {
     let answer = workspace.run(&statement.text, &statement.request, watch)?;
-    if let Answer::Report(scenario) = &answer {
-        document::write(scenario)?;
-    }
+    answer::complete(&answer)?;
     let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
     Ok((answer, fixes))
 }

@@ -15,7 +15,7 @@ use crate::language::text::printable;
 use crate::language::{Question, Request};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
-use crate::report::{answer, document, listings};
+use crate::report::{answer, listings};
 use crate::workspace::{Accepted, Answer, Workspace};
 
 const MARKED_FOR: Duration = Duration::from_millis(1200);
@@ -62,9 +62,7 @@ pub struct Running {
 /// The answer, worded if `worded` or if it is not a plain change.
 fn perform(workspace: &mut Workspace, text: &str, request: &Request, worded: bool, watch: &Watch) -> Worded {
     let answer = workspace.run(text, request, watch)?;
-    if let Answer::Report(scenario) = &answer {
-        document::write(scenario)?;
-    }
+    answer::complete(&answer)?;
     if !worded && matches!(request, Request::Change { dry_run: false, .. }) {
         return Ok((answer, Page::default()));
     }

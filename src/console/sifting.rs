@@ -1,9 +1,9 @@
 //! How a list is filtered, sorted and folded, and how names are compared for that.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use crate::engine::{Name, keywords};
+use crate::report::figures::natural;
 
 keywords!(
     /// For a pane whose rows have one order.
@@ -16,20 +16,6 @@ pub struct Sifting<'a, S> {
     pub sort: Option<S>,
     /// The names of the rows that have been folded or unfolded.
     pub toggled: &'a HashSet<Name>,
-}
-
-/// By value: `n2` comes before `n10`.
-pub fn natural(a: &str, b: &str) -> Ordering {
-    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
-            match piece[0].is_ascii_digit() {
-                true => Some(&piece[piece.iter().take_while(|&&digit| digit == b'0').count()..])
-                    .map_or((0, piece), |digits| (digits.len(), digits)),
-                false => (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..]),
-            }
-        })
-    }
-    pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
 pub fn sort_by_name<'a, I: Copy>(ids: &mut Vec<I>, name: impl Fn(I) -> &'a Name) {
@@ -56,15 +42,5 @@ impl Filter {
             false => text.to_lowercase().contains(word),
         };
         self.0.iter().all(|word| texts.clone().any(|text| holds(text, word)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn names_sort_by_value() {
-        let mut names = ["n10", "N3", "n2", "n02b", "a", "n"];
-        names.sort_by(|a, b| super::natural(a, b));
-        assert_eq!(names, ["a", "n", "n2", "n02b", "N3", "n10"]);
     }
 }

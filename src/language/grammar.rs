@@ -1,6 +1,7 @@
 //! The commands: one table that drives parsing, completion and help.
 
 use super::args::Args;
+use super::sieve::sifted;
 
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
@@ -44,6 +45,11 @@ const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
 const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
 
+const SIEVE: [KeyInfo; 2] = [
+    option("where", Form::Many, "only such rows, as in zone=east,memory>80%"),
+    option("sort", Form::Many, "by these columns; a minus before one puts the largest first"),
+];
+
 const fn verb(usage: &'static str, summary: &'static str, build: Build) -> Verb {
     Verb { usage, summary, keys: Vec::new, extras: &[], build }
 }
@@ -66,7 +72,10 @@ macro_rules! node_verb {
 
 macro_rules! show {
     ($usage:literal, $listing:ident, $summary:literal) => {
-        verb($usage, $summary, Build::Question(|_| Ok(Question::Show(Listing::$listing))))
+        show!($usage, Question::Show(Listing::$listing), $summary)
+    };
+    ($usage:literal, $question:expr, $summary:literal) => {
+        verb($usage, $summary, Build::Question(|a| sifted($question, a))).keys(|| SIEVE.into())
     };
 }
 
@@ -87,7 +96,7 @@ impl Verb {
         self.usage.split(' ').skip(self.words().count())
     }
 
-    /// The options that are keys of the cluster file.
+    /// The options that it shares with other commands, such as the keys of the cluster file.
     pub fn key_options(&self) -> Vec<KeyInfo> {
         (self.keys)()
     }
@@ -253,13 +262,9 @@ pub const VERBS: &[Verb] = &[
     show!("show shapes", Shapes, "named sizes of task"),
     show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
     show!("show quotas", Quotas, "each cap, and how much of it is used"),
-    verb(
-        "show capabilities",
-        "for each leaf and shape: what runs, waits and could start",
-        Build::Question(|_| Ok(Question::Capabilities)),
-    ),
+    show!("show capabilities", Question::Capabilities, "for each leaf and shape: what runs, waits and could start"),
     show!("show history", History, "the allocation, sampled over time"),
-    verb("show events", "what each change so far caused", Build::Question(|_| Ok(Question::Events))),
+    show!("show events", Question::Events, "what each change so far caused"),
     verb("size", "the DRF grant on every node", Build::Question(|a| Ok(Question::Size(Box::new(a.options(JOB)?)))))
         .keys(|| only(infos(JOB), |key| key == "shape" || keys::find(SHAPE, key).is_some())),
     verb("why [KIND] [NAME]", "explain a domain, job, node or consumer, or the last refusal", Build::Question(why))

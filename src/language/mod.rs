@@ -14,6 +14,7 @@ pub mod request;
 pub mod rules;
 pub mod script;
 pub mod selector;
+pub mod sieve;
 mod special;
 mod tables;
 pub mod text;

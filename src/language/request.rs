@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::sieve::Sieve;
 use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name};
@@ -76,4 +77,6 @@ pub enum Question {
         survive: bool,
     },
     Diff,
+    /// Some rows of a `show`, in an order.
+    Sifted(Box<Question>, Sieve),
 }

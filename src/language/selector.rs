@@ -40,7 +40,7 @@ fn values(text: &str, word: &str) -> Option<Vec<Name>> {
     Some(values)
 }
 
-fn requirement(text: &str) -> Option<Requirement> {
+pub fn requirement(text: &str) -> Option<Requirement> {
     if let Some(absent) = text.strip_prefix('!') {
         return Some(Requirement { key: key(absent).ok()?, check: Check::Absent });
     }
@@ -63,14 +63,19 @@ fn requirement(text: &str) -> Option<Requirement> {
     Some(Requirement { key: key(name).ok()?, check })
 }
 
-pub fn parse(text: &str) -> Result<Selector, String> {
+/// What stands between the commas that are not in brackets.
+pub fn parts(text: &str) -> impl Iterator<Item = &str> {
     let mut is_inside = false;
-    let parts = text.split(|c| {
+    let parts = text.split(move |c| {
         is_inside = (is_inside || c == '(') && c != ')';
         c == ',' && !is_inside
     });
+    parts.map(str::trim).filter(|part| !part.is_empty())
+}
+
+pub fn parse(text: &str) -> Result<Selector, String> {
     let read = |part| requirement(part).ok_or_else(|| format!("{} is not a selector; {FORMS}", shown(part)));
-    parts.map(str::trim).filter(|part| !part.is_empty()).map(read).collect::<Result<_, _>>().map(Selector)
+    parts(text).map(read).collect::<Result<_, _>>().map(Selector)
 }
 
 impl fmt::Display for Requirement {

@@ -3,8 +3,8 @@
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use super::{
-    bills, capabilities, changes, data, events, figures, fixes, groups, listings, plans, pool, quotas, refusal, rules,
-    survival, tasks, templates, unsure, why,
+    bills, capabilities, changes, data, document, events, figures, fixes, groups, listings, plans, pool, quotas,
+    refusal, rules, sifted, survival, tasks, templates, unsure, why,
 };
 use crate::engine::diagnosis::Need;
 use crate::engine::place::WorkId;
@@ -103,6 +103,7 @@ pub fn notes(answer: &Answer) -> Notes {
     let mut notes = Notes::default();
     match answer {
         Answer::Accepted(accepted) => return Notes::of_events(&accepted.after, &accepted.events),
+        Answer::Sifted(all, _) => return self::notes(all),
         Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),
         Answer::Survive(failures, cluster) => return survival::notes(cluster, failures),
         Answer::Fit(query, _, cluster) => {
@@ -129,6 +130,15 @@ pub fn notes(answer: &Answer) -> Notes {
     notes
 }
 
+/// Does what the workspace leaves until an answer is worded, and may yet fail.
+pub fn complete(answer: &Answer) -> Result<(), String> {
+    match answer {
+        Answer::Report(scenario) => document::write(scenario),
+        Answer::Sifted(all, sieve) => sifted::pick(all, sieve).map(drop),
+        _ => Ok(()),
+    }
+}
+
 /// `text` is the request as typed; `fixes` are those of the answer's refusal.
 pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
     let mut page = Page::default();
@@ -136,6 +146,11 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         |table: Table, none: &str| if table.rows.is_empty() { page.say(Tone::Muted, none) } else { page.table(table) };
     match answer {
         Answer::Refused(old) => return refused(old, fixes),
+        Answer::Sifted(all, sieve) => {
+            return sifted::pick(all, sieve)
+                .map(|picked| picked.page(all, self::page(text, all, fixes)))
+                .unwrap_or_default();
+        }
         Answer::Why(subject, cluster) => return explanation(cluster, subject, fixes).0,
         Answer::Survive(failures, cluster) => return survival::page(cluster, failures),
         Answer::Accepted(accepted) => {

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
 use super::{
-    bills, capabilities, changes, events, groups, history, notes, plans, quotas, survival, tasks, templates, unsure,
+    bills, capabilities, changes, events, groups, history, notes, plans, quotas, sifted, survival, tasks, templates,
+    unsure,
 };
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
@@ -54,6 +55,19 @@ pub fn by_name(pairs: impl IntoIterator<Item = (Name, u64)>) -> Value {
     Value::Object(pairs.into_iter().map(|(name, count)| (name.to_string(), json!(count))).collect())
 }
 
+/// A value as one cell.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(words) => words.clone(),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+        Value::Object(entries) => {
+            entries.iter().map(|(name, value)| format!("{name}={}", text(value))).collect::<Vec<_>>().join(", ")
+        }
+        other => other.to_string(),
+    }
+}
+
 fn nodes(cluster: &Cluster) -> Rows<'_> {
     rows!(cluster.nodes.values(), |node| { let (used, has) = (node.used(), node.capacity); }
         "name": node.name, "state": node.spec.state.word(), "group": node.spec.group, "zone": node.spec.zone, "mode": node.spec.mode.word(),
@@ -73,7 +87,8 @@ fn domains(cluster: &Cluster) -> Rows<'_> {
         "name": domain.name, "state": domain.spec.state.word(), "health": domain.health().map(Keyword::word),
         "replicas": domain.spec.replicas, "leader": domain.leader.map(|id| &cluster.nodes[id].name),
         "nodes": host_names(cluster, domain).collect::<Vec<_>>(), "note": notes::of_work(Ask::replica(None, &domain.spec)),
-        "labels": domain.spec.work.labels,
+        "labels": domain.spec.work.labels, "group": domain.spec.group, "profile": domain.spec.profile,
+        "threads": milli(domain.spec.threads), "memory": cluster.replica_holds(domain).map(|holds| holds.memory),
     )
 }
 
@@ -82,6 +97,8 @@ fn jobs(cluster: &Cluster) -> Rows<'_> {
         "name": job.name, "count": job.spec.count, "running": job.running, "waiting": job.waiting(), "reason": cluster.wait_reason(job),
         "nodes": by_name(nodes.iter().map(|(&node, tasks)| (cluster.nodes[node].name.clone(), tasks.len() as u64))),
         "note": notes::of_work(Ask::task(None, &job.spec)), "labels": job.spec.work.labels, "service": job.spec.service,
+        "group": job.spec.group, "consumer": job.spec.consumer, "user": job.spec.user, "shape": job.spec.shape,
+        "cores": milli(job.spec.cores), "memory": job.spec.memory, "gpus": job.spec.gpus,
     )
 }
 
@@ -159,6 +176,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Survive(list, cluster) => failures(cluster, list),
         Answer::Grow(list, _) => purchases(list),
         Answer::Diff(before, after) => differences(before, after),
+        Answer::Sifted(all, sieve) => sifted::pick(all, sieve).ok()?.rows(),
         _ => return None,
     })
 }

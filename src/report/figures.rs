@@ -1,5 +1,7 @@
 //! Numbers and lists of names, rounded for people.
 
+use std::cmp::Ordering;
+
 use crate::engine::hostlist::compress;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
@@ -154,6 +156,20 @@ pub fn hosts(names: &[&str]) -> String {
     plain.or_else(listed).unwrap_or_else(|| some_of(names, 1))
 }
 
+/// By value: `n2` comes before `n10`.
+pub fn natural(a: &str, b: &str) -> Ordering {
+    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
+            match piece[0].is_ascii_digit() {
+                true => Some(&piece[piece.iter().take_while(|&&digit| digit == b'0').count()..])
+                    .map_or((0, piece), |digits| (digits.len(), digits)),
+                false => (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..]),
+            }
+        })
+    }
+    pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
+}
+
 /// The first letter in upper case, and a full stop at the end.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.chars();
@@ -177,6 +193,13 @@ mod tests {
     fn a_part_of_few_units_has_two_places() {
         let part = |used: u64, capacity: u64| part_of(Resource::Memory, used << 30, capacity << 30);
         assert_eq!([part(972, 1280), part(512, 2048), part(22, 64)], ["0.95/1.25 TiB", "0.5/2 TiB", "22/64 GiB"]);
+    }
+
+    #[test]
+    fn names_sort_by_value() {
+        let mut names = ["n10", "N3", "n2", "n02b", "a", "n"];
+        names.sort_by(|a, b| natural(a, b));
+        assert_eq!(names, ["a", "n", "n2", "n02b", "N3", "n10"]);
     }
 
     #[test]

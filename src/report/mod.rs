@@ -30,6 +30,8 @@ pub mod pool;
 pub mod quotas;
 pub mod refusal;
 pub mod rules;
+#[cfg(feature = "program")]
+pub mod sifted;
 pub mod survival;
 #[cfg(feature = "program")]
 pub mod tasks;

@@ -2,6 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::language::text::thousands;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -113,6 +115,13 @@ impl Page {
     pub fn table(&mut self, table: Table) {
         if !table.rows.is_empty() {
             self.0.push(Block::Table(table));
+        }
+    }
+
+    /// For a table that was cut short, if it was.
+    pub fn and_more(&mut self, rows: usize) {
+        if rows > 0 {
+            self.say(Tone::Muted, format!("and {} more, which --json and --csv list", thousands(rows as u64)));
         }
     }
 

@@ -78,12 +78,7 @@ pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
     let (tone, headline) = headline(cluster, failures);
     page.say(tone, headline);
     page.table(table);
-    if listed.len() > MOST_ROWS {
-        page.say(
-            Tone::Muted,
-            format!("and {} more, which --json and --csv list", thousands((listed.len() - MOST_ROWS) as u64)),
-        );
-    }
+    page.and_more(listed.len().saturating_sub(MOST_ROWS));
     page.append(unsure::page(&unsure_of(failures)));
     page.append(notes(cluster, failures).page());
     page

@@ -65,11 +65,7 @@ pub fn page(cluster: &Cluster) -> Page {
     page.table(table);
     match cluster.tasks.len() {
         0 => page.say(Tone::Muted, "No task is running."),
-        count if count > MOST_TEXT_ROWS => page.say(
-            Tone::Muted,
-            format!("and {} more, which --json and --csv list", thousands((count - MOST_TEXT_ROWS) as u64)),
-        ),
-        _ => {}
+        count => page.and_more(count.saturating_sub(MOST_TEXT_ROWS)),
     }
     page
 }

@@ -12,6 +12,7 @@ use crate::engine::place::WorkId;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::language::request::Listing;
+use crate::language::sieve::Sieve;
 use crate::plan::capabilities::Capability;
 use crate::plan::comeback::comeback;
 use crate::plan::fit::{Fit, FitQuery, Unit};
@@ -32,6 +33,7 @@ pub enum Answer {
     Survive(Vec<Failure>, Cluster),
     Grow(Vec<Purchase>, Cluster),
     Diff(Box<Cluster>, Cluster),
+    Sifted(Box<Answer>, Sieve),
     /// Yet to be worded and written.
     Report(Box<Scenario>),
     Wrote(PathBuf),
@@ -147,6 +149,7 @@ impl Answer {
                 let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }
+            Self::Sifted(all, _) => all.unsure(),
             Self::Fit(_, fit, _) => fit.unsure.clone(),
             Self::Survive(failures, _) => unsure_of(failures),
             Self::Grow(purchases, _) => purchases.iter().map(|purchase| &purchase.unsure).collect(),

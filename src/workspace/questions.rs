@@ -58,6 +58,10 @@ impl Workspace {
                 let commands: Vec<_> = read_changes(script)?.iter().map(|command| self.resolve(command)).collect();
                 grow(&cluster, &commands, like, *survive, watch).map(|purchases| Answer::Grow(purchases, cluster))
             }
+            Question::Sifted(all, sieve) => match self.ask(text, all, watch)? {
+                refused @ Answer::Refused(_) => Ok(refused),
+                all => Ok(Answer::Sifted(Box::new(all), sieve.clone())),
+            },
             Question::Diff => Ok(Answer::Diff(self.timeline.base.clone().into(), cluster)),
         };
         Ok(answer.unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))

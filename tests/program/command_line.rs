@@ -62,7 +62,10 @@ fn check_finds_what_is_unplaced_but_not_what_is_held() {
 #[test]
 fn csv_has_only_tables_and_no_formulas() {
     let ran = Sandbox::new().allot(&["run", "deployr", "--csv", "-c", "create '=1+1'; wake nothing; show domains"]);
-    assert_eq!(ran.out, "name,state,health,replicas,leader,nodes,note,labels\n'=1+1,active,ok,1,A,A,,\n");
+    assert_eq!(
+        ran.out,
+        "name,state,health,replicas,leader,nodes,note,labels,group,profile,threads,memory\n'=1+1,active,ok,1,A,A,,,default,default,4,3435973836\n"
+    );
     assert!(ran.status == 1 && ran.err.contains("refused: wake nothing"));
 }
 

@@ -22,6 +22,7 @@ mod reports;
 mod rules;
 mod saving;
 mod shares;
+mod sifting;
 mod slurm;
 mod templates;
 mod terminal;

@@ -10,7 +10,7 @@ use crate::console::effect::Effect;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
-use crate::console::sifting::{Sifting, natural};
+use crate::console::sifting::Sifting;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell};
 use crate::console::view::scene::{Scene, span};
@@ -22,6 +22,7 @@ use crate::engine::{Name, keywords};
 use crate::language::Question;
 use crate::language::request::Listing;
 use crate::report::bills::{Totals, figures, unpriced};
+use crate::report::figures::natural;
 use crate::workspace::Subject;
 
 /// A job's bill, or a total.

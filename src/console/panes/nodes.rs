@@ -11,7 +11,7 @@ use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
-use crate::console::sifting::{Filter, Sifting, natural};
+use crate::console::sifting::{Filter, Sifting};
 use crate::console::view::gauge::Seen;
 use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
@@ -22,7 +22,7 @@ use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::table::NodeId;
 use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name, keywords};
-use crate::report::figures::part_of;
+use crate::report::figures::{natural, part_of};
 use crate::report::listings::{blank_zero, node_state};
 use crate::workspace::Subject;
 

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::console::sifting::{Sifting, natural};
+use crate::console::sifting::Sifting;
 use crate::engine::shares::{Division, consumer_key};
 use crate::engine::table::ConsumerId;
 use crate::engine::{Cluster, Name, keywords};
+use crate::report::figures::natural;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Row {

@@ -10,7 +10,7 @@ use crate::console::effect::Reaction;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
-use crate::console::sifting::{Sifting, natural};
+use crate::console::sifting::Sifting;
 use crate::console::view::gauge::Seen;
 use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::Scene;
@@ -21,6 +21,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::engine::{Name, keywords};
 use crate::language::text::thousands;
+use crate::report::figures::natural;
 use crate::report::listings::blank_zero;
 use crate::workspace::Subject;
 
