@@ -252,6 +252,7 @@ pub const VERBS: &[Verb] = &[
     verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
     verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),
     verb("reset", "go back to the cluster as it was opened", Build::Change(|_| Ok(Change::Reset))),
+    show!("show findings", Question::Findings, "what is wrong or close to it, the worst first"),
     show!("show nodes", Nodes, "capacity and use"),
     show!("show domains", Domains, "state, health and hosts"),
     show!("show jobs", Jobs, "what runs, what waits and why"),

@@ -61,6 +61,7 @@ pub enum Listing {
 pub enum Question {
     Show(Listing),
     Capabilities,
+    Findings,
     Events,
     Size(Box<JobOptions>),
     /// Without a name: the last refusal.

@@ -3,6 +3,8 @@
 pub mod capabilities;
 pub mod comeback;
 pub mod diff;
+#[cfg(feature = "program")]
+pub mod findings;
 pub mod fit;
 pub mod fixes;
 pub mod grow;

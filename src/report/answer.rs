@@ -3,8 +3,8 @@
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use super::{
-    bills, capabilities, changes, data, document, events, figures, fixes, groups, listings, plans, pool, quotas,
-    refusal, rules, sifted, survival, tasks, templates, unsure, why,
+    bills, capabilities, changes, data, document, events, figures, findings, fixes, groups, listings, plans, pool,
+    quotas, refusal, rules, sifted, survival, tasks, templates, unsure, why,
 };
 use crate::engine::diagnosis::Need;
 use crate::engine::place::WorkId;
@@ -122,9 +122,9 @@ pub fn notes(answer: &Answer) -> Notes {
         Answer::Listing(Listing::Jobs, cluster) => {
             cluster.jobs.ids().for_each(|id| notes.add_work(cluster, WorkId::Job(id)))
         }
-        Answer::Listing(Listing::Shares | Listing::History, cluster) | Answer::Capabilities(_, cluster) => {
-            notes.add_cluster(cluster)
-        }
+        Answer::Listing(Listing::Shares | Listing::History, cluster)
+        | Answer::Findings(_, cluster)
+        | Answer::Capabilities(_, cluster) => notes.add_cluster(cluster),
         _ => {}
     }
     notes
@@ -181,6 +181,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             listed(data::history_table(cluster), "There are no consumers, so there is no history.")
         }
         Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
+        Answer::Findings(all, cluster) => listed(findings::table(cluster, all), "Nothing was found."),
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
         Answer::Grow(purchases, _) => {
             page.table(plans::purchases(purchases));

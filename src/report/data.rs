@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
 use super::{
-    bills, capabilities, changes, events, groups, history, notes, plans, quotas, sifted, survival, tasks, templates,
-    unsure,
+    bills, capabilities, changes, events, findings, groups, history, notes, plans, quotas, sifted, survival, tasks,
+    templates, unsure,
 };
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
@@ -172,6 +172,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
             cluster,
             log.iter().filter_map(|entry| entry.outcome.as_ref().ok()).flat_map(|events| &events.list),
         ),
+        Answer::Findings(all, cluster) => findings::rows(cluster, all),
         Answer::Size(spec, cluster) => grants(cluster, spec),
         Answer::Survive(list, cluster) => failures(cluster, list),
         Answer::Grow(list, _) => purchases(list),

@@ -13,6 +13,8 @@ pub mod data;
 pub mod document;
 pub mod events;
 pub mod figures;
+#[cfg(feature = "program")]
+pub mod findings;
 pub mod fixes;
 #[cfg(feature = "program")]
 pub mod groups;

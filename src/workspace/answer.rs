@@ -15,6 +15,7 @@ use crate::language::request::Listing;
 use crate::language::sieve::Sieve;
 use crate::plan::capabilities::Capability;
 use crate::plan::comeback::comeback;
+use crate::plan::findings::Finding;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchase;
@@ -27,6 +28,7 @@ pub enum Answer {
     Listing(Listing, Cluster),
     Events(imbl::Vector<Arc<LogEntry>>, Cluster),
     Capabilities(Vec<Capability>, Cluster),
+    Findings(Vec<Finding>, Cluster),
     Size(Box<JobSpec>, Cluster),
     Why(Subject, Cluster),
     Fit(Box<FitQuery>, Fit, Cluster),
@@ -157,6 +159,7 @@ impl Answer {
             Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
             | Self::Listing(..)
             | Self::Events(..)
+            | Self::Findings(..)
             | Self::Size(..)
             | Self::Diff(..)
             | Self::Report(_)

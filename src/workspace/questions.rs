@@ -12,6 +12,7 @@ use crate::language::script::parse_script;
 use crate::language::text::shown;
 use crate::language::{Question, Request};
 use crate::plan::capabilities::capabilities;
+use crate::plan::findings::findings;
 use crate::plan::fit::FitQuery;
 use crate::plan::grow::grow;
 use crate::plan::survive::{Drill, named_zones};
@@ -43,6 +44,7 @@ impl Workspace {
             Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
             Question::Capabilities => capabilities(&cluster, watch).map(|all| Answer::Capabilities(all, cluster)),
+            Question::Findings => findings(&cluster, watch).map(|all| Answer::Findings(all, cluster)),
             Question::Size(options) => cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster)),
             Question::Why { name: None, .. } => {
                 let last =

@@ -6,6 +6,7 @@
 mod caveats;
 mod command_line;
 mod endeca;
+mod findings;
 mod fixes;
 mod formats;
 mod golden;

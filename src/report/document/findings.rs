@@ -2,11 +2,10 @@
 
 use indexmap::IndexSet;
 
-use crate::engine::domains::Health;
+use crate::engine::Cluster;
 use crate::engine::losses::Losses;
-use crate::engine::node::NodeState;
-use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, printable, thousands};
+use crate::plan::findings::{self, Finding, Trouble};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::figures::some_of;
 use crate::report::notes::Notes;
@@ -17,30 +16,15 @@ use crate::workspace::Scenario;
 const MOST_NAMES: usize = 6;
 const MOST_REFUSALS: usize = 100;
 
-fn finding<'a>(tone: Tone, what: &str, names: impl Iterator<Item = &'a Name>) -> Option<Line> {
-    let names = some_of(names, MOST_NAMES);
-    (!names.is_empty()).then(|| Line { tone, text: format!("{what}: {names}.") })
-}
-
+/// A line for each kind of trouble that the cluster has now. Dead slots have a paragraph of their own.
 fn present(cluster: &Cluster) -> Vec<Line> {
-    let domains = |health| {
-        cluster.domains.values().filter(move |domain| domain.health() == Some(health)).map(|domain| &domain.name)
+    let mut all = findings::present(cluster);
+    all.retain(|finding| finding.trouble() != Trouble::DeadSlots);
+    let line = |alike: &[Finding]| {
+        let (trouble, names) = (alike[0].trouble(), some_of(alike.iter().map(|it| it.name(cluster)), MOST_NAMES));
+        Line { tone: trouble.tone(), text: format!("{}: {names}.", trouble.heading()) }
     };
-    let nodes = |state| cluster.nodes.values().filter(move |node| node.spec.state == state).map(|node| &node.name);
-    let overcommitted = cluster.nodes.values().filter(|node| cluster.overcommitted(node)).map(|node| &node.name);
-    let waiting = cluster.jobs.values().filter(|job| job.waiting() > 0 && !job.spec.hold).map(|job| &job.name);
-    [
-        finding(Tone::Bad, "Not serving now", domains(Health::Down)),
-        finding(Tone::Bad, "Short of replicas now", domains(Health::Degraded)),
-        finding(Tone::Bad, "Overcommitted", overcommitted),
-        finding(Tone::Bad, "Nodes that are down", nodes(NodeState::Down)),
-        finding(Tone::Warning, "Quotas that are exceeded", cluster.passed_quotas().map(|quota| &quota.name)),
-        finding(Tone::Warning, "Cordoned", nodes(NodeState::Cordoned)),
-        finding(Tone::Warning, &format!("Waiting, with {} in all", counted(cluster.waiting_tasks(), "task")), waiting),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    all.chunk_by(|a, b| a.trouble() == b.trouble()).map(line).collect()
 }
 
 /// `place` is `node` or `zone`.
