@@ -5,7 +5,7 @@ use super::jobs::JobOptions;
 use super::node::NodeOptions;
 use super::quota::QuotaOptions;
 use super::settings::SettingsOptions;
-use super::shares::{ConsumerOptions, GroupOptions};
+use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
 use super::spec::keywords;
 use super::units::{Decimal, Name, Seconds};
 
@@ -159,6 +159,14 @@ impl Command {
 
     pub fn domain(verb: DomainVerb, name: &Name) -> Self {
         Self::Domain { verb, name: name.clone() }
+    }
+
+    /// Has a group divide only the slots whose cores are free.
+    pub fn usable_pool(group: &Name) -> Self {
+        Self::SetGroup {
+            name: group.clone(),
+            options: GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() },
+        }
     }
 
     /// The name of what the command acts on.

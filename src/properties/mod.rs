@@ -1,6 +1,8 @@
 //! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for more.
 
 mod engine;
+#[cfg(feature = "program")]
+mod findings;
 mod generate;
 mod index;
 mod planner;

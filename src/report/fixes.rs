@@ -23,6 +23,38 @@ fn reduced(figure: &Reduced) -> String {
     }
 }
 
+/// Like steps together, as in `add 2 nodes like n1, make 3 moves`.
+#[cfg(feature = "program")]
+fn cure(steps: &[Command]) -> String {
+    let words = |alike: &[Command]| {
+        let (count, subjects) = (alike.len() as u64, some_of(alike.iter().filter_map(Command::subject), 2));
+        match alike {
+            [Command::Move { name, to, .. }] => format!("move {name} to {to}"),
+            [Command::Move { .. }, ..] => format!("make {}", counted(count, "move")),
+            [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
+            [Command::Rescale { replicas, .. }, ..] => format!("give {subjects} {}", counted(*replicas, "replica")),
+            [Command::Configure { .. }, ..] => format!("spread {subjects} over zones"),
+            [Command::AddNode { name, like, options }] => {
+                let count = crate::engine::hostlist::HostList::of_name(name).map_or(1, |hosts| hosts.count());
+                let like = like.as_ref().map(|like| format!(" like {like}")).unwrap_or_default();
+                let zone = options.zone.clone().flatten().map(|zone| format!(" in {zone}")).unwrap_or_default();
+                format!("add {}{like}{zone}", counted(count, "node"))
+            }
+            _ => some_of(alike.iter().map(bare), 2),
+        }
+    };
+    steps
+        .chunk_by(|a, b| std::mem::discriminant(a) == std::mem::discriminant(b))
+        .map(words)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// Without a first word that its subject makes plain.
+fn bare(step: &Command) -> String {
+    step.to_string().trim_start_matches("node ").trim_start_matches("consumer ").to_owned()
+}
+
 pub fn summary(fix: &Fix) -> String {
     let steps = fix.commands.split_last().map_or(&[][..], |(_, steps)| steps);
     let subjects = || some_of(steps.iter().filter_map(Command::subject), 2);
@@ -51,12 +83,12 @@ pub fn summary(fix: &Fix) -> String {
             };
             format!("add {}{like}{zones}", counted(*count, "node"))
         }
+        #[cfg(feature = "program")]
+        (Remedy::Cure, _) => cure(&fix.commands),
         (Remedy::Queue, _) => "wait in the queue".into(),
-        (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => fix
-            .commands
-            .first()
-            .map(|step| step.to_string().trim_start_matches("node ").trim_start_matches("consumer ").to_owned())
-            .unwrap_or_default(),
+        (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => {
+            fix.commands.first().map(bare).unwrap_or_default()
+        }
     }
 }
 

@@ -1,16 +1,9 @@
-//! Slots that a plan divides although no task could use them, and the change that leaves them out.
+//! Slots that a plan divides although no task could use them.
 
 use super::page::{Page, Tone};
-use crate::engine::shares::{GroupOptions, PoolRule};
+use crate::engine::shares::PoolRule;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::thousands;
-
-pub fn make_usable(group: &Name) -> Command {
-    Command::SetGroup {
-        name: group.clone(),
-        options: GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() },
-    }
-}
 
 /// Empty if the group has none.
 pub fn dead_slots(cluster: &Cluster, name: &Name) -> Page {
@@ -23,7 +16,7 @@ pub fn dead_slots(cluster: &Cluster, name: &Name) -> Page {
             format!(
                 "Replicas and reservations hold the cores of {dead} of the pool's {pool} slots, so shares may change nothing. \
                  `{}` divides only the {usable} that are left.",
-                make_usable(name)
+                Command::usable_pool(name)
             ),
         );
     }

@@ -193,7 +193,9 @@ impl Pane for Shares {
     fn explain(model: &Model, row: &Row) -> Option<Effect> {
         match row {
             Row::Group(_) => None,
-            Row::DeadSlots(group) => Some(Effect::confirm("Divide only the usable slots?", pool::make_usable(group))),
+            Row::DeadSlots(group) => {
+                Some(Effect::confirm("Divide only the usable slots?", Command::usable_pool(group)))
+            }
             Row::Consumer(id, _) => why::ask(model.cluster(), &Subject::Consumer(*id)),
         }
     }

@@ -4,13 +4,37 @@ use super::{Attempt, Remedy, Trial};
 use crate::engine::command::EditVerb;
 use crate::engine::jobs::JobType;
 use crate::engine::ledger::Resource;
-use crate::engine::quota::{Excess, Measure, QuotaOptions};
+use crate::engine::quota::{Excess, Measure, Quota, QuotaOptions};
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::{ConsumerOptions, Policy};
 use crate::engine::units::{CORE, Decimal, GIB, MIB};
 use crate::engine::work::Quantity;
 use crate::engine::{Command, Name, Refusal, limits};
 use crate::plan::search::least;
+
+/// Raises one cap to `total`, or to a round size above it.
+pub(super) fn raise_cap(Quota { name, spec, .. }: &Quota, measure: &Measure, total: u64) -> Command {
+    let count = total.min(limits::COUNT);
+    let bytes = total.min(limits::SIZE).next_multiple_of(if total >= 4 * GIB { GIB } else { MIB });
+    let mut options = QuotaOptions::default();
+    match measure {
+        Measure::Count => options.count = Some(Some(count)),
+        Measure::Common(Resource::Threads) => {
+            let raised =
+                |most: Option<u64>| most.filter(|&most| most < total).map(|_| Some(total.min(limits::COUNT * CORE)));
+            (options.cores, options.threads) = (raised(spec.cores), raised(spec.threads));
+        }
+        Measure::Common(Resource::Memory) => options.memory = Some(Some(bytes)),
+        Measure::Common(Resource::Storage) => options.storage = Some(Some(bytes)),
+        Measure::Common(Resource::Gpus) => options.gpus = Some(Some(count)),
+        Measure::Common(Resource::Slots) => options.slots = Some(Some(count)),
+        &Measure::Named { ref name, is_size } => {
+            let quantity = Quantity { value: if is_size { bytes } else { count }, is_size };
+            options.resources.insert(spec.resources.clone()).insert(name.clone(), quantity);
+        }
+    }
+    Command::Quota { verb: EditVerb::Set, name: name.clone(), options }
+}
 
 impl Trial<'_> {
     fn raised(&self, from: u64, most: u64, step: impl Fn(u64) -> Command) -> Vec<Attempt> {
@@ -52,28 +76,8 @@ impl Trial<'_> {
         let steps = self.step_by_step(|cluster, shortage| {
             let Excess { quota, cap, need } = shortage.excess.as_ref()?;
             let more = need.saturating_mul(shortage.progress.wanted - shortage.progress.fit);
-            let (spec, total) = (&cluster.quotas.named(quota)?.spec, cap.used().saturating_add(more));
-            let count = total.min(limits::COUNT);
-            let bytes = total.min(limits::SIZE).next_multiple_of(if total >= 4 * GIB { GIB } else { MIB });
-            let mut options = QuotaOptions::default();
-            match &cap.measure {
-                Measure::Count => options.count = Some(Some(count)),
-                Measure::Common(Resource::Threads) => {
-                    let raised = |most: Option<u64>| {
-                        most.filter(|&most| most < total).map(|_| Some(total.min(limits::COUNT * CORE)))
-                    };
-                    (options.cores, options.threads) = (raised(spec.cores), raised(spec.threads));
-                }
-                Measure::Common(Resource::Memory) => options.memory = Some(Some(bytes)),
-                Measure::Common(Resource::Storage) => options.storage = Some(Some(bytes)),
-                Measure::Common(Resource::Gpus) => options.gpus = Some(Some(count)),
-                Measure::Common(Resource::Slots) => options.slots = Some(Some(count)),
-                &Measure::Named { ref name, is_size } => {
-                    let quantity = Quantity { value: if is_size { bytes } else { count }, is_size };
-                    options.resources.insert(spec.resources.clone()).insert(name.clone(), quantity);
-                }
-            }
-            Some(vec![Command::Quota { verb: EditVerb::Set, name: quota.clone(), options }])
+
+            Some(vec![raise_cap(cluster.quotas.named(quota)?, &cap.measure, cap.used().saturating_add(more))])
         });
         self.before_request(Remedy::RaiseLimit, steps)
     }

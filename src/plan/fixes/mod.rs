@@ -4,6 +4,10 @@
 mod add_nodes;
 mod budgets;
 mod cost;
+#[cfg(feature = "program")]
+pub mod cures;
+#[cfg(feature = "program")]
+mod direct;
 mod kinds;
 mod limits;
 mod make_room;
@@ -48,6 +52,9 @@ pub enum Remedy {
         further_zones: u64,
     },
     Queue,
+    /// Steps that end a finding. There is no request.
+    #[cfg(feature = "program")]
+    Cure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,0 +1,33 @@
+//! Each cure against the findings of the cluster that its commands lead to.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use super::generate::any_history;
+use super::{build, command, for_all};
+use crate::engine::Watch;
+use crate::plan::findings::findings;
+use crate::plan::fixes::cures::cures;
+use crate::report;
+
+#[test]
+fn a_cure_ends_its_finding_when_replayed() {
+    let (watch, cured) = (Watch::default(), RefCell::new(BTreeSet::new()));
+    for_all(40, any_history(40), |lines| {
+        let cluster = build(&lines);
+        for finding in findings(&cluster, &watch).unwrap() {
+            assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
+            for cure in cures(&cluster, &finding, &watch) {
+                let commands: Vec<_> = report::fixes::commands(&cure).iter().map(|text| command(text)).collect();
+                let after = cluster.apply_all(&commands, &watch).unwrap().cluster;
+                let mut left = findings(&after, &watch).unwrap();
+                left.retain(|other| {
+                    other.trouble() == finding.trouble() && other.name(&after) == finding.name(&cluster)
+                });
+                assert!(left.is_empty(), "{commands:?} leaves {left:?}");
+                cured.borrow_mut().insert(finding.trouble());
+            }
+        }
+    });
+    assert!(cured.borrow().len() >= 10, "{cured:?}");
+}
