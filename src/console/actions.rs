@@ -16,7 +16,11 @@ impl App {
             Effect::Confirm(question, commands) => {
                 self.editor = Some(Editor::Confirm { question, command: line(&commands) })
             }
-            Effect::Open(editor) => self.editor = Some(editor),
+            Effect::Open(editor) => {
+                // The next beat would close it.
+                self.clock.next_beat.take_if(|_| matches!(editor, Editor::Finding { .. }));
+                self.editor = Some(editor)
+            }
             Effect::Ask(title, question) => self.ask(&title, question),
             Effect::Show(popup) => self.popup = Some(popup),
         }
@@ -74,6 +78,10 @@ impl App {
                 _ => continue,
             };
             self.panes[pane].state_mut().select_name(event.subject.clone());
+            // Nodes are added as the cure for a finding, and then the next finding is what matters.
+            if self.tab_panes().contains(&pane) && pane != PaneId::Nodes {
+                self.focus.insert(self.tab, pane);
+            }
         }
     }
 }

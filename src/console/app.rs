@@ -177,10 +177,10 @@ impl App {
         self.pane().inspect(|&pane| self.refresh_list(pane))
     }
 
-    fn wanted_surveys(&self) -> Wanted {
+    fn wanted_surveys(&self, now: Instant) -> Wanted {
         let is_plan = self.tab == Tab::Plan;
         Wanted {
-            failures: is_plan,
+            findings: is_plan || self.model.findings_due().is_none_or(|due| due <= now),
             room: is_plan || self.tab == Tab::Slots,
             spare: is_plan,
             rebalance: is_plan,
@@ -216,9 +216,14 @@ impl App {
         } else {
             (start + patience / 8, start)
         };
-        let command = self.editor.as_ref().and_then(Editor::command);
-        news |= self.verdict.refresh(command, &self.model.workspace, &self.worker, [deadline, thorough]);
-        news |= self.model.survey(&self.wanted_surveys(), &self.worker, patience);
+        // A finding is of one revision.
+        let revision = self.model.workspace.revision();
+        self.editor.take_if(|editor| matches!(*editor, Editor::Finding { revision: of, .. } if of != revision));
+        let trial = self.editor.as_ref().and_then(Editor::trial);
+        news |= self.verdict.refresh(trial, &self.model.workspace, &self.worker, [deadline, thorough]);
+        self.model.forget_stale_figures();
+        let wanted = self.wanted_surveys(Instant::now() + patience);
+        news |= self.model.survey(&wanted, &self.worker, thorough - start);
         let Some(pane) = self.fresh_pane() else { return news };
         news | self.details.refresh(&self.model, pane, &self.panes[pane], &self.worker, thorough)
     }
@@ -237,6 +242,7 @@ impl App {
         let age = self.cluster().settings.source.as_ref().map(|_| now + Duration::from_secs(60));
         let timers = [
             self.clock.next_beat,
+            self.model.findings_due(),
             self.model.machine.next_reading,
             self.model.workspace.journal().and_then(Journal::sync_due),
             self.changed.as_ref().map(|(_, until)| *until),

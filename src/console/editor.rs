@@ -10,8 +10,10 @@ use super::keymap::{Action, Key};
 use super::panes::PaneId;
 use super::prompt::Prompt;
 use super::requests::Queued;
+use super::verdict::Trial;
 use crate::language::Request;
 use crate::language::script::parse_line;
+use crate::plan::findings::Finding;
 use crate::report::fixes;
 use crate::report::page::Tone;
 
@@ -35,6 +37,11 @@ pub enum Editor {
     },
     /// A command that was refused, with its fixes.
     Refusal(String),
+    /// A finding of this revision, with its cures.
+    Finding {
+        finding: Finding,
+        revision: u64,
+    },
 }
 
 impl Editor {
@@ -43,7 +50,15 @@ impl Editor {
             Self::Form(form) => Some(form.command()),
             Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
             Self::Confirm { command, .. } | Self::Refusal(command) => Some(command.clone()),
-            Self::Filter(..) | Self::Replace { .. } => None,
+            Self::Filter(..) | Self::Replace { .. } | Self::Finding { .. } => None,
+        }
+    }
+
+    pub fn trial(&self) -> Option<Trial> {
+        if let Self::Finding { finding, .. } = self {
+            Some(Trial::Finding(finding.clone()))
+        } else {
+            self.command().map(Trial::Command)
         }
     }
 
@@ -115,7 +130,7 @@ impl App {
                 self.say(Tone::Warning, "Type a name first.");
             }
             (editor, Err(_)) => self.editor = Some(editor),
-            (Editor::Refusal(_), _) if fix.is_none() => {}
+            (Editor::Refusal(_) | Editor::Finding { .. }, _) if fix.is_none() => {}
             (editor, _) => {
                 self.run_line(&fix.unwrap_or(typed), Some(editor).filter(|editor| matches!(editor, Editor::Form(_))))
             }
@@ -126,7 +141,7 @@ impl App {
     pub fn edit(&mut self, event: KeyEvent) -> bool {
         let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
         let Some(editor) = &mut self.editor else { return false };
-        let is_typing = !matches!(editor, Editor::Confirm { .. } | Editor::Replace { .. } | Editor::Refusal(_));
+        let is_typing = matches!(editor, Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..));
         let action = self.config.keymap.action(Key::from(event));
         match (event.code, editor) {
             (KeyCode::Esc, Editor::Filter(_, input)) => {
@@ -145,8 +160,9 @@ impl App {
                 self.editor = None
             }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
-            (KeyCode::F(_), _) if action == Some(Action::Help) && !self.verdict.lines(false).is_empty() => {
-                let lines = self.verdict.offer().map_or(self.verdict.lines(false), |offer| &offer.lines).to_vec();
+            (KeyCode::F(_), editor) if action == Some(Action::Help) && !self.verdict.lines(false).is_empty() => {
+                let offer = self.verdict.offer().filter(|_| !matches!(editor, Editor::Finding { .. }));
+                let lines = offer.map_or(self.verdict.lines(false), |offer| &offer.lines).to_vec();
                 self.popup = Some(Popup { title: "Verdict".into(), lines, scroll: 0 });
             }
             (KeyCode::Up | KeyCode::Left, _) if is_choosing => self.verdict.choose(false),

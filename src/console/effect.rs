@@ -4,6 +4,7 @@ use super::app::Popup;
 use super::editor::Editor;
 use super::form::Form;
 use crate::engine::Command;
+use crate::engine::hostlist::compress;
 use crate::language::Question;
 
 pub enum Effect {
@@ -37,4 +38,18 @@ impl Effect {
 /// Commands as the `:` line takes them for one step.
 pub fn line(commands: &[Command]) -> String {
     commands.iter().map(Command::to_string).collect::<Vec<_>>().join("; ")
+}
+
+/// One verb for many nodes as one command, so that a drain moves nothing onto a node that is drained next.
+pub fn together(commands: Vec<Command>) -> Vec<Command> {
+    let Some(&Command::Node { verb, force, .. }) = commands.first().filter(|_| commands.len() > 1) else {
+        return commands;
+    };
+    // A name that a host list would read as more than a name keeps its own command.
+    let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let (alike, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(
+        |command| matches!(command, Command::Node { verb: its, name, .. } if *its == verb && is_plain(name)),
+    );
+    let name = compress(alike.iter().filter_map(Command::subject).map(|name| &**name)).join(",").into();
+    (!alike.is_empty()).then_some(Command::Node { verb, name, force }).into_iter().chain(others).collect()
 }

@@ -28,6 +28,8 @@ pub struct Form {
     verb: &'static str,
     /// What it changes; `None` if it makes something new, whose name is the first field.
     subject: Option<Name>,
+    /// What gets the same changes in the same step.
+    others: Vec<Name>,
     pub fields: Vec<Field>,
     pub focus: usize,
     /// For `rescale`, whose count is an argument: the present one.
@@ -77,6 +79,7 @@ impl Form {
             title,
             verb,
             subject,
+            others: Vec::new(),
             fields: name.into_iter().chain(fields).collect(),
             focus: 0,
             count: None,
@@ -115,6 +118,7 @@ impl Form {
             title: format!("Rescale {name}"),
             verb: "rescale",
             subject: Some(name.clone()),
+            others: Vec::new(),
             fields: vec![field],
             focus: 0,
             count: Some(replicas),
@@ -126,6 +130,11 @@ impl Form {
         if let (Some(field), Some(value)) = (self.fields.iter_mut().find(|field| field.key == key), value) {
             field.input = Input::new(value.to_owned());
         }
+        self
+    }
+
+    pub fn also_of(mut self, others: impl Iterator<Item = Name>) -> Self {
+        self.others.extend(others);
         self
     }
 
@@ -157,7 +166,11 @@ impl Form {
 
     pub fn command(&self) -> String {
         let name = self.subject.clone().or_else(|| self.value("name")).unwrap_or_else(|| NO_NAME.into());
-        let mut arguments = vec![quote(&name)];
+        [&name].into_iter().chain(&self.others).map(|name| self.command_for(name)).collect::<Vec<_>>().join("; ")
+    }
+
+    fn command_for(&self, name: &str) -> String {
+        let mut arguments = vec![quote(name)];
         arguments.extend(
             self.count.map(|now| quote(&self.value(self.fields[0].key).unwrap_or_else(|| now.to_string().into()))),
         );

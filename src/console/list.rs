@@ -78,7 +78,8 @@ pub trait AnyList {
     fn title(&self) -> &'static str;
     fn state(&self) -> &ListState;
     fn state_mut(&mut self) -> &mut ListState;
-    fn len(&self) -> usize;
+    /// The height of a frame in which all its rows show.
+    fn full_height(&self) -> usize;
     /// Differs whenever the rows may.
     fn version(&self, model: &Model) -> (u64, u64);
     fn refresh(&mut self, model: &Model);
@@ -109,8 +110,8 @@ impl<P: Pane> AnyList for List<P> {
         &mut self.state
     }
 
-    fn len(&self) -> usize {
-        self.rows.len()
+    fn full_height(&self) -> usize {
+        self.rows.len() + 2 + usize::from(P::HAS_HEADER)
     }
 
     fn version(&self, model: &Model) -> (u64, u64) {

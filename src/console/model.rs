@@ -1,13 +1,17 @@
 //! What the panes show: the open cluster, the slow figures about it, and this machine.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use super::app::is_small;
 use super::background::{Background, Filler};
+use super::panes::findings::{self, Checkup};
 use super::panes::host::Machine;
-use super::panes::room::spare;
-use super::panes::{capabilities, failures, rebalance, room};
+use super::panes::room::{self, spare};
+use super::panes::{capabilities, rebalance};
 use super::worker::Worker;
 use crate::engine::Cluster;
+use crate::report::page::Tone;
 use crate::workspace::Workspace;
 
 /// Slow figures about one revision of the cluster.
@@ -15,26 +19,16 @@ pub type Survey<T> = Background<u64, T>;
 
 /// What keeps a [`Survey`] of any kind up to date.
 pub trait Surveying {
-    /// Drops figures of another revision, which could say that something fits.
-    fn forget_unless_of(&mut self, revision: u64);
-    /// Drops them also if they are not finished.
-    fn abandon(&mut self);
+    /// Figures of an earlier cluster could say that something fits.
+    fn forget(&mut self);
     fn take_in(&mut self, patience: Duration) -> bool;
     fn is_working(&self) -> bool;
     fn stop(&mut self) -> bool;
 }
 
 impl<T: Default + 'static> Surveying for Survey<T> {
-    fn forget_unless_of(&mut self, revision: u64) {
-        if self.key() != Some(&revision) {
-            self.clear();
-        }
-    }
-
-    fn abandon(&mut self) {
-        if self.is_working() {
-            self.clear();
-        }
+    fn forget(&mut self) {
+        self.clear();
     }
 
     fn take_in(&mut self, patience: Duration) -> bool {
@@ -52,9 +46,9 @@ impl<T: Default + 'static> Surveying for Survey<T> {
 
 impl<T: Default + 'static> Survey<T> {
     fn follow(&mut self, is_wanted: bool, workspace: &Workspace, worker: &Worker, work: fn(&Cluster, &Filler<'_, T>)) {
-        if !is_wanted {
-            self.abandon();
-        } else if self.key().is_none() {
+        if !is_wanted && self.is_working() {
+            self.clear();
+        } else if is_wanted && self.key().is_none() {
             let cluster = workspace.cluster().clone();
             self.set(Some(workspace.revision()), T::default());
             self.start(worker, move |filler| work(&cluster, filler));
@@ -87,32 +81,60 @@ macro_rules! surveys {
     };
 }
 
-surveys!(failures, room, spare, rebalance, capabilities);
+surveys!(findings, room, spare, rebalance, capabilities);
+
+/// How long a large cluster must stay as it is before its findings are worked out.
+const QUIET: Duration = Duration::from_millis(300);
 
 pub struct Model {
     pub workspace: Workspace,
     pub surveys: Surveys,
     pub machine: Machine,
+    /// Shown for the moment that the next takes, so that a running clock does not flicker.
+    earlier_checkup: Option<Arc<Checkup>>,
+    /// The revision, and when it was first seen.
+    seen: (u64, Instant),
 }
 
 impl Model {
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, surveys: Surveys::default(), machine: Machine::default() }
+        let seen = (workspace.revision(), Instant::now());
+        Self { workspace, surveys: Surveys::default(), machine: Machine::default(), earlier_checkup: None, seen }
     }
 
     pub fn cluster(&self) -> &Cluster {
         self.workspace.cluster()
     }
 
+    /// It may be of the revision before, so it can say what is wrong but not that all is well.
+    pub fn checkup(&self) -> Option<&Checkup> {
+        self.surveys.findings.value.as_deref().or(self.earlier_checkup.as_deref())
+    }
+
+    /// What the loss of each node comes to, for the cluster as it is now.
+    pub fn survival(&self) -> Option<&(Tone, String)> {
+        self.surveys.findings.value.as_ref()?.survival.as_ref()
+    }
+
+    /// When work on the findings is to begin, if it has not.
+    pub fn findings_due(&self) -> Option<Instant> {
+        let wait = if is_small(self.cluster()) { Duration::ZERO } else { QUIET };
+        self.surveys.findings.key().is_none().then(|| self.seen.1 + wait)
+    }
+
     /// Call as soon as the cluster may have changed.
     pub fn forget_stale_figures(&mut self) {
         let revision = self.workspace.revision();
-        self.surveys.all().into_iter().for_each(|survey| survey.forget_unless_of(revision));
+        if revision != self.seen.0 {
+            let earlier = self.surveys.findings.value.take().or(self.earlier_checkup.take());
+            (self.earlier_checkup, self.seen) =
+                (earlier.filter(|_| is_small(self.cluster())), (revision, Instant::now()));
+            self.surveys.all().into_iter().for_each(|survey| survey.forget());
+        }
     }
 
     /// Starts the surveys that are wanted, and takes in what they have found. True if there is news.
     pub fn survey(&mut self, wanted: &Wanted, worker: &Worker, patience: Duration) -> bool {
-        self.forget_stale_figures();
         self.surveys.follow(wanted, &self.workspace, worker);
         self.surveys.all().into_iter().fold(false, |news, survey| survey.take_in(patience) | news)
     }

@@ -45,6 +45,8 @@ async fn serve(app: &mut App) -> io::Result<()> {
     let [mut stop, mut resume] =
         [signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?, signal(SignalKind::from_raw(Signal::CONT.as_raw()))?];
     let (mut screen, mut input, wake) = (Screen::take(app.config.mouse)?, input(), app.worker.wake.clone());
+    // The first frame waits for nothing.
+    screen.0.draw(|frame| view::draw(frame, app))?;
     let mut stale = true;
     loop {
         if app.catch_up(Instant::now()) | stale {

@@ -34,11 +34,12 @@ impl Tab {
             Self::Overview => {
                 let has_work = !cluster.jobs.is_empty() || !cluster.consumers.is_empty();
                 let panes = [
+                    (PaneId::Findings, true),
+                    (PaneId::Nodes, true),
                     (PaneId::Domains, !cluster.domains.is_empty() || !has_work),
                     (PaneId::Jobs, !cluster.jobs.is_empty()),
                     (PaneId::Shares, !cluster.consumers.is_empty()),
                     (PaneId::Log, true),
-                    (PaneId::Nodes, true),
                 ];
                 panes.into_iter().filter(|&(_, shown)| shown).map(|(pane, _)| pane).collect()
             }

@@ -116,7 +116,7 @@ impl App {
     pub fn act(&mut self, action: Action) {
         use Action as A;
         match action {
-            A::Back if self.cancel() || self.model.stop_surveys() => {}
+            A::Back if self.cancel() || (self.tab == Tab::Plan && self.model.stop_surveys()) => {}
             A::Back => self.clear_filter(),
             A::Up => self.move_cursor(|at, _| at.saturating_sub(1)),
             A::Down => self.move_cursor(|at, _| at + 1),

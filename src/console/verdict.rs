@@ -13,10 +13,12 @@ use crate::engine::{Cluster, Refusal};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::script::parse_line;
+use crate::plan::findings::Finding;
 use crate::plan::fixes::Fix;
+use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
-use crate::report::{answer, events, fixes, listings, refusal, rules, unsure};
+use crate::report::{answer, events, findings, fixes, listings, refusal, rules, unsure};
 use crate::workspace::{Answer, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -37,6 +39,8 @@ pub enum State {
     /// A question, which is answered only on Enter.
     Ready,
     Working,
+    /// Its lines explain it, and its offers are cures.
+    Finding(Tone, String),
     Accepted(Box<Preview>),
     Refused {
         headline: String,
@@ -45,8 +49,16 @@ pub enum State {
     },
 }
 
+/// What is being judged.
+pub enum Trial {
+    Command(String),
+    Finding(Finding),
+}
+
 pub struct Offer {
     pub fix: Fix,
+    /// How bad it is, and in words.
+    pub cost: (Tone, String),
     pub preview: Preview,
     pub lines: Vec<Line>,
 }
@@ -62,14 +74,14 @@ struct Judgement {
 
 #[derive(Default)]
 pub struct Verdict {
-    /// Of a command, on a revision.
-    judgement: Background<(String, u64), Judgement>,
+    /// Of a command, or with none of a finding; and on a revision.
+    judgement: Background<(Option<String>, u64), Judgement>,
     pub chosen: Option<usize>,
 }
 
-fn offer(before: &Cluster, fix: Fix) -> Offer {
+fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
     let (after, events) = (fix.outcome.cluster.clone(), fix.outcome.events.clone());
-    let (mut page, (tone, cost)) = (Page::default(), fixes::cost(&fix));
+    let mut page = Page::default();
     page.say(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
     let is_sure = fix.outcome.unsure.is_empty();
     page.append(rules::victims(&fix.outcome.victims));
@@ -77,7 +89,7 @@ fn offer(before: &Cluster, fix: Fix) -> Offer {
     page.append(Notes::of_events(&after, &events).page().without_blanket_note());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS));
-    Offer { fix, lines: page.lines(), preview: Preview { after, events, is_sure } }
+    Offer { fix, cost: (tone, cost), lines: page.lines(), preview: Preview { after, events, is_sure } }
 }
 
 fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_, Judgement>) {
@@ -106,7 +118,8 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
                 page.lines()
             });
             filler.update(|judgement| judgement.lines = lines);
-            let offers = refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fix)).collect();
+            let offers =
+                refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fixes::cost(&fix), fix)).collect();
             filler.update(|judgement| judgement.offers = Some(offers));
         }
         _ => {}
@@ -122,27 +135,46 @@ impl Verdict {
             Ok(None) => State::Empty,
             Err(error) => State::Invalid(error.clone()),
         };
-        self.judgement.set(Some((text.clone(), workspace.revision())), Judgement { state, ..Judgement::default() });
+        self.judgement
+            .set(Some((Some(text.clone()), workspace.revision())), Judgement { state, ..Judgement::default() });
         if let Ok(Some(Request::Change { change, .. })) = request {
             let workspace = workspace.clone();
             self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler));
         }
     }
 
+    fn start_on_finding(&mut self, finding: Finding, workspace: &Workspace, worker: &Worker) {
+        let cluster = workspace.cluster().clone();
+        let state = State::Finding(finding.trouble().tone(), findings::headline(&cluster, &finding));
+        self.judgement.set(Some((None, workspace.revision())), Judgement { state, ..Judgement::default() });
+        self.judgement.start(worker, move |filler| {
+            let lines = findings::explanation(&cluster, &finding).lines();
+            filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
+            let offers = cures(&cluster, &finding, filler.watch)
+                .into_iter()
+                .map(|cure| offer(&cluster, findings::cost(&cure), cure.fix))
+                .collect();
+            filler.update(|judgement| judgement.offers = Some(offers));
+        });
+    }
+
     /// Waits for the first part until the first deadline, and for the rest until the second. True if any came.
     pub fn refresh(
         &mut self,
-        command: Option<String>,
+        trial: Option<Trial>,
         workspace: &Workspace,
         worker: &Worker,
         deadlines: [Instant; 2],
     ) -> bool {
-        // Under a running clock the same command is judged again and again; the choice of fix stays.
-        self.chosen = self.chosen.filter(|_| self.is_of(command.as_deref()));
-        let wanted = command.map(|command| (command, workspace.revision()));
+        let command = |trial: &Trial| if let Trial::Command(text) = trial { Some(text.clone()) } else { None };
+        let wanted = trial.as_ref().map(|trial| (command(trial), workspace.revision()));
         let is_new = wanted.as_ref() != self.judgement.key();
-        match wanted {
-            Some((text, _)) if is_new => self.start(text, workspace, worker),
+        // Under a running clock the same command is judged again and again; the choice of fix stays.
+        self.chosen =
+            self.chosen.filter(|_| wanted.map(|key| key.0).as_ref() == self.judgement.key().map(|key| &key.0));
+        match trial {
+            Some(Trial::Command(text)) if is_new => self.start(text, workspace, worker),
+            Some(Trial::Finding(finding)) if is_new => self.start_on_finding(finding, workspace, worker),
             Some(_) => {}
             None => self.judgement.clear(),
         }
@@ -152,11 +184,19 @@ impl Verdict {
             _ => deadlines[1],
         });
         self.chosen = self.chosen.filter(|&at| self.judgement.value.offers.as_ref().is_none_or(|all| at < all.len()));
+        // With no request to go back to, some cure is always in view.
+        if matches!(self.state(), State::Finding(..)) && !self.offers().is_empty() {
+            self.chosen.get_or_insert(0);
+        }
         news
     }
 
     pub fn is_of(&self, command: Option<&str>) -> bool {
-        self.judgement.key().map(|(text, _)| text.as_str()) == command
+        self.judgement.key().is_some_and(|(text, _)| text.as_deref() == command)
+    }
+
+    pub fn is_shown(&self) -> bool {
+        self.judgement.key().is_some()
     }
 
     pub fn progress(&self) -> Option<(u64, u64)> {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::data::{Rows, rows};
 use super::figures::{overcommitment, part_of, percent, some_of};
 use super::page::{Page, Table, Tone};
-use super::{pool, quotas, refusal, survival, why};
+use super::{fixes, pool, quotas, refusal, survival, why};
 use crate::engine::diagnosis::{Need, Shortage};
 use crate::engine::ledger::Resource;
 use crate::engine::losses::Losses;
@@ -16,6 +16,7 @@ use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Refusal, Watch};
 use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, Trouble};
+use crate::plan::fixes::cures::Cure;
 use crate::plan::survive::Failure;
 
 /// Of the work that a failure hurts, so many have their lack of room explained.
@@ -177,6 +178,18 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         }
     }
     page
+}
+
+/// What a cure costs, with the worst finding that it brings.
+pub fn cost(Cure { fix, brings }: &Cure) -> (Tone, String) {
+    let (tone, words) = fixes::cost(fix);
+    let Some(worst) = brings.first() else { return (tone, words) };
+    let mut then = headline(&fix.outcome.cluster, worst);
+    if !then.starts_with(&**worst.name(&fix.outcome.cluster)) {
+        then[..1].make_ascii_lowercase();
+    }
+    let tone = if tone == Tone::Muted { worst.trouble().tone() } else { tone };
+    (tone, format!("{words}; then {then}"))
 }
 
 pub fn table(cluster: &Cluster, findings: &[Finding]) -> Table {

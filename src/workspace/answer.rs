@@ -116,6 +116,15 @@ pub enum Subject {
     Refusal(Arc<Refused>),
 }
 
+impl From<WorkId> for Subject {
+    fn from(id: WorkId) -> Self {
+        match id {
+            WorkId::Domain(id) => Self::Domain(id),
+            WorkId::Job(id) => Self::Job(id),
+        }
+    }
+}
+
 /// Everything that a report says.
 #[derive(Clone, Debug)]
 pub struct Scenario {

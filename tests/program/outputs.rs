@@ -87,7 +87,7 @@ fn an_import_keeps_a_copy_of_an_earlier_one_that_was_edited() {
 fn the_console_asks_before_it_replaces_any_file() {
     let sandbox = with_files();
     let mut console = Console::start(&sandbox, &["demo"]);
-    console.send("i:script p.allot\r").wait_for("p.allot exists").send("\rnw").wait_for("✓ wake catalog");
+    console.send("3i:script p.allot\r").wait_for("p.allot exists").send("\rnw").wait_for("✓ wake catalog");
     assert_eq!(sandbox.read("p.allot"), "node cordon n01\n");
     console.send(":script p.allot\r").wait_for("Replace this file?").send("y").wait_for("wrote p.allot");
     assert_eq!(sandbox.read("p.allot"), "idle catalog\nwake catalog\n");

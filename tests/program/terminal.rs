@@ -39,7 +39,7 @@ fn ctrl_z_gives_the_terminal_back_and_fg_takes_it_again() {
     let mut console = Console::spawn(&Sandbox::new(), &["/bin/sh", "-c", &script]);
     console.wait_for("Overview").send("\x1a").wait_for("stopped");
     assert!(console.is_restored());
-    console.send("\n").wait_for("catalog").send("i").wait_for("✓ idle catalog");
+    console.send("\n").wait_for("catalog").send("3i").wait_for("✓ idle catalog");
 }
 
 #[test]

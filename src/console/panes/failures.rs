@@ -4,35 +4,42 @@ use std::collections::BTreeSet;
 
 use ratatui::layout::Rect;
 
-use super::nodes::on_node;
-use super::{Explainer, Pane, why};
+use super::nodes::on_nodes;
+use super::{Explainer, Pane};
 use crate::console::app::Popup;
-use crate::console::background::Filler;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
-use crate::console::sifting::{Sifting, sort_by_name};
+use crate::console::sifting::Sifting;
 use crate::console::view::grid::{GridRow, cell, plain};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::settings::Keyword;
-use crate::engine::{Cluster, Name, keywords};
-use crate::plan::survive::{Drill, Failure};
-use crate::report::figures::some_of;
+use crate::engine::{Name, keywords};
+use crate::plan::findings::Drills;
+use crate::plan::survive::Failure;
+use crate::report::figures::{natural, some_of};
+use crate::report::findings::loss;
 use crate::report::page::Tone;
 use crate::report::survival::{self, names};
+use crate::workspace::Subject;
 
-/// The loss of each node, and what they come to.
-pub type Figures = Option<(Vec<Failure>, (Tone, String))>;
-
-pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let Ok(failures) = Drill::default().run(cluster, filler.watch) else { return };
-    let headline = survival::headline(cluster, &failures);
-    filler.update(|figures| *figures = Some((failures, headline)));
+/// A failure's position among those of its kind.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Row {
+    Zone(usize),
+    Node(usize),
 }
 
-fn all(model: &Model) -> &[Failure] {
-    model.surveys.failures.value.as_ref().map_or(&[], |(failures, _)| failures)
+fn drills(model: &Model) -> Option<&Drills> {
+    model.surveys.findings.value.as_ref()?.drills.as_ref()
+}
+
+fn failure(model: &Model, row: Row) -> Option<&Failure> {
+    match row {
+        Row::Zone(at) => drills(model)?.zones.get(at),
+        Row::Node(at) => drills(model)?.nodes.get(at),
+    }
 }
 
 pub struct Failures;
@@ -40,52 +47,59 @@ pub struct Failures;
 keywords!(Sort { Name = "name" });
 
 impl Pane for Failures {
-    /// A position among the figures.
-    type Row = usize;
+    type Row = Row;
     type Sort = Sort;
 
-    const TITLE: &'static str = "If a node is lost";
+    const TITLE: &'static str = "If it is lost";
 
     fn version(model: &Model) -> u64 {
-        model.surveys.failures.version()
+        model.surveys.findings.version()
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<usize>) {
-        let all = all(model);
-        rows.extend((0..all.len()).filter(|&at| sifting.filter.passes([&*all[at].name].into_iter())));
-        let tone = |at: usize| survival::result(&all[at]).0;
+    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<Row>) {
+        let Some(Drills { nodes, zones }) = drills(model) else { return };
+        let all = (0..zones.len()).map(Row::Zone).chain((0..nodes.len()).map(Row::Node));
+        let mut named: Vec<_> = all
+            .filter_map(|row| Some((row, Self::name(model, &row)?, survival::result(failure(model, row)?).0)))
+            .collect();
+        named.retain(|(_, name, _)| sifting.filter.passes([&**name].into_iter()));
         match sifting.sort {
-            Some(Sort::Name) => sort_by_name(rows, |at| &all[at].name),
-            None => rows.sort_by_cached_key(|&at| (tone(at) != Tone::Bad, tone(at) != Tone::Warning)),
+            Some(Sort::Name) => named.sort_by(|a, b| natural(&a.1, &b.1)),
+            None => named.sort_by_key(|&(.., tone)| (tone != Tone::Bad, tone != Tone::Warning)),
         }
+        rows.extend(named.into_iter().map(|(row, ..)| row));
     }
 
-    fn name(model: &Model, &at: &usize) -> Option<Name> {
-        Some(all(model).get(at)?.name.clone())
+    fn name(model: &Model, &row: &Row) -> Option<Name> {
+        let name = &failure(model, row)?.name;
+        Some(if let Row::Zone(_) = row { format!("zone {name}").into() } else { name.clone() })
     }
 
-    fn explain(model: &Model, &at: &usize) -> Option<Effect> {
-        let failure = all(model).get(at)?;
-        let title = format!("If {} is lost", failure.name);
-        Some(Effect::Show(Popup::new(title, &survival::failure(model.cluster(), failure))))
+    fn subject(model: &Model, &row: &Row) -> Option<Subject> {
+        failure(model, row)?.losses.hurt().next().map(Subject::from)
     }
 
-    fn details(model: &Model, &at: &usize) -> Option<Explainer> {
-        Some(why::worded(survival::failure(model.cluster(), all(model).get(at)?)))
+    fn explain(model: &Model, row: &Row) -> Option<Effect> {
+        let title = format!("If {} is lost", Self::name(model, row)?);
+        Some(Effect::Show(Popup::new(title, &loss(model.cluster(), failure(model, *row)?))))
     }
 
-    fn on_key(model: &Model, &at: &usize, action: Action) -> Option<Reaction> {
-        let node = model.cluster().nodes.named(&all(model).get(at)?.name).filter(|_| action == Action::Fail)?;
-        on_node(model.cluster(), node, action)
+    fn details(model: &Model, &row: &Row) -> Option<Explainer> {
+        let (cluster, failure) = (model.cluster().clone(), failure(model, row)?.clone());
+        Some(Box::new(move || loss(&cluster, &failure)))
+    }
+
+    fn on_key(model: &Model, &row: &Row, action: Action) -> Option<Reaction> {
+        on_nodes(model.cluster(), &failure(model, row).filter(|_| action == Action::Fail)?.nodes, action)
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let (inner, model, theme) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
-        let Some((_, (tone, headline))) = &model.surveys.failures.value else {
-            return scene.remark(inner, scene.pending("Losing each node in turn", model.surveys.failures.progress()));
+        let Some((tone, headline)) = model.survival() else {
+            return scene.remark(inner, scene.pending("Losing each node in turn", model.surveys.findings.progress()));
         };
-        let row = |(at, nth): (_, usize)| {
-            let (failure, cluster) = (all(model).get(nth)?, model.cluster());
+        let row = |(at, row): (_, Row)| {
+            let (failure, cluster) = (failure(model, row)?, model.cluster());
             let ((tone, result), losses, most) =
                 (survival::result(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
 
@@ -95,7 +109,7 @@ impl Pane for Failures {
                 _ => "✗",
             };
             let cells = vec![
-                plain(&*failure.name),
+                plain(&*Self::name(model, &row)?),
                 cell(format!("{glyph} {result}"), theme.tone(tone)),
                 cell(some_of(names(cluster, &losses.down), most), theme.bad),
                 plain(some_of(names(cluster, &losses.degraded), most)),
@@ -117,7 +131,7 @@ impl Pane for Failures {
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [
-            ("node", 0),
+            ("node or zone", 0),
             ("result", 0),
             ("down", 0),
             ("degraded", 0),
@@ -126,6 +140,6 @@ impl Pane for Failures {
             ("unsure of", 1),
         ];
         scene.list(inner, list, &columns, rows, headline.clone());
-        scene.footnote(area, vec![vec![span(headline.clone(), theme.tone(*tone))]]);
+        scene.footnote(area, vec![vec![span("Nodes: ", theme.muted), span(headline.clone(), theme.tone(*tone))]]);
     }
 }

@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::heat::LEVELS;
 use crate::console::keymap::Action;
+use crate::console::model::Model;
 use crate::console::view::scene::{Scene, span};
 use crate::engine::shares::{Allotment, Consumer};
 use crate::engine::units::Fraction;
@@ -29,6 +30,10 @@ fn leaves<'a>(scene: &Scene<'a>, most: usize) -> Vec<&'a Consumer> {
         .take(most)
         .map(|&id| &cluster.consumers[id])
         .collect()
+}
+
+pub fn is_worth_showing(model: &Model) -> bool {
+    !model.cluster().consumers.is_empty()
 }
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {

@@ -4,6 +4,7 @@ pub mod bills;
 pub mod capabilities;
 pub mod domains;
 pub mod failures;
+pub mod findings;
 pub mod heat;
 pub mod history;
 pub mod host;
@@ -139,6 +140,7 @@ panes! {
     capabilities::Capabilities,
     domains::Domains,
     failures::Failures,
+    findings::Findings,
     jobs::Jobs,
     log::Log,
     nodes::Nodes,

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::Pane;
 use super::heat::Heat;
-use crate::console::effect::{Effect, Reaction};
+use crate::console::effect::{Effect, Reaction, together};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
@@ -22,7 +22,7 @@ use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::table::NodeId;
 use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name, keywords};
-use crate::report::figures::{natural, part_of};
+use crate::report::figures::{natural, part_of, some_of};
 use crate::report::listings::{blank_zero, node_state};
 use crate::workspace::Subject;
 
@@ -51,23 +51,34 @@ pub fn filtered<'a>(cluster: &'a Cluster, filter: &Filter) -> Vec<(NodeId, &'a N
     cluster.nodes.iter().filter(|(_, node)| filter.is_empty() || passes(node)).collect()
 }
 
-pub fn on_node(cluster: &Cluster, node: &Node, action: Action) -> Option<Reaction> {
-    let (name, state) = (&node.name, node.spec.state);
-    let act = |verb: NodeVerb| (verb.word(), Effect::run(Command::node(verb, name)));
+fn verb(action: Action, state: NodeState) -> Option<NodeVerb> {
     Some(match (action, state) {
-        (Action::Fail, NodeState::Down) => act(NodeVerb::Recover),
-        (Action::Fail, _) => act(NodeVerb::Fail),
-        (Action::Cordon, NodeState::Up) => act(NodeVerb::Cordon),
-        (Action::Cordon, NodeState::Cordoned) => act(NodeVerb::Uncordon),
-        (Action::Drain, NodeState::Up | NodeState::Cordoned) => act(NodeVerb::Drain),
-        (Action::Edit, _) => {
-            ("edit", Effect::form(Form::new(cluster, format!("Edit {name}"), "node set", Some(name.clone()), &[])))
-        }
-        (Action::Delete, _) => {
-            ("remove", Effect::confirm(format!("Drain and remove node {name}?"), Command::node(NodeVerb::Remove, name)))
-        }
+        (Action::Fail, NodeState::Down) => NodeVerb::Recover,
+        (Action::Fail, _) => NodeVerb::Fail,
+        (Action::Cordon, NodeState::Up) => NodeVerb::Cordon,
+        (Action::Cordon, NodeState::Cordoned) => NodeVerb::Uncordon,
+        (Action::Drain, NodeState::Up | NodeState::Cordoned) => NodeVerb::Drain,
+        (Action::Delete, _) => NodeVerb::Remove,
         _ => return None,
     })
+}
+
+/// A key that toggles does what it would do to the first node, to all that are like that one.
+pub fn on_nodes(cluster: &Cluster, ids: &[NodeId], action: Action) -> Option<Reaction> {
+    let nodes = || ids.iter().filter_map(|&id| cluster.nodes.get(id));
+    let whom = some_of(nodes().map(|node| &node.name), 2);
+    if action == Action::Edit {
+        let form = Form::new(cluster, format!("Edit {whom}"), "node set", Some(nodes().next()?.name.clone()), &[]);
+        return Some(("edit", Effect::form(form.also_of(nodes().skip(1).map(|node| node.name.clone())))));
+    }
+    let chosen = nodes().find_map(|node| verb(action, node.spec.state))?;
+    let alike = nodes().filter(|node| verb(action, node.spec.state) == Some(chosen));
+    let commands = together(alike.map(|node| Command::node(chosen, &node.name)).collect());
+    let effect = match chosen {
+        NodeVerb::Remove => Effect::Confirm(format!("Drain and remove {whom}?"), commands),
+        _ => Effect::Run(commands),
+    };
+    Some((chosen.word(), effect))
 }
 
 pub struct Nodes;
@@ -101,7 +112,7 @@ impl Pane for Nodes {
     }
 
     fn on_key(model: &Model, row: &NodeRow, action: Action) -> Option<Reaction> {
-        on_node(model.cluster(), model.cluster().nodes.get(row.id)?, action)
+        on_nodes(model.cluster(), &[row.id], action)
     }
 
     fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {

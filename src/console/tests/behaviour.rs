@@ -23,7 +23,7 @@ fn a_fix_applies_as_one_undo_step() {
 fn a_refused_form_stays_open_and_its_refusal_can_be_reopened_from_the_log() {
     let mut console = Console::sample("starter");
     console.press("cbig<Tab><Tab>9<Enter>").shows("Create domain").press("<Esc>").lacks("Verdict");
-    console.press("<Tab><Enter>").shows("has 3 nodes, not 9").shows("add 8 nodes like n1");
+    console.press("<Left><Enter>").shows("has 3 nodes, not 9").shows("add 8 nodes like n1");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The whole console, driven by keys and read from a test terminal.
 
 mod behaviour;
+mod findings;
 mod manual;
 mod panic;
 mod quitting;

@@ -111,6 +111,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         {
             guide(scene, area, prompt)
         }
+        Some(Editor::Finding { .. }) => super::finding::draw(scene, area),
         Some(Editor::Confirm { question, .. }) => verdict::draw(scene, area, question),
         Some(Editor::Replace { objection, .. }) => {
             let inner = scene.frame(area, span("Replace this file?", Style::new().bold()).into(), scene.theme.warning);

@@ -70,7 +70,7 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
         None | Some(0) => 0,
         _ if columns[at].1 == u8::MAX => 0,
         Some(_) if is_bar(at) => NARROWEST_BAR,
-        Some(widest) => widest.max(title.trim_start_matches('>').width()).min(if at == 0 {
+        Some(widest) => widest.max(title.trim_start_matches('>').width()).min(if at == 0 && !title.is_empty() {
             (room * 2 / 5).max(NARROWEST_NAME)
         } else {
             room
@@ -122,7 +122,7 @@ impl Scene<'_> {
             let (mut x, line_area) = (usize::from(area.x), Rect { y: area.y + y as u16, height: 1, ..area });
             let is_selected = pane.is_some_and(|pane| {
                 Some(pane) == self.app.pane() && row.at == Some(self.app.panes[pane].state().cursor)
-            }) && self.app.verdict.is_of(None);
+            }) && !self.app.verdict.is_shown();
             for (at, content) in row.cells.into_iter().enumerate().filter(|&(at, _)| widths[at] > 0) {
                 let (mut line, width) = match content {
                     Cell::Text(line) => (line, widths[at] as u16),
@@ -154,13 +154,12 @@ impl Scene<'_> {
 
     /// The frame of a list, whose title says how it is filtered and sorted and how far down it is.
     pub fn list_frame<P: Pane>(&mut self, area: Rect, list: &List<P>, title: &str) -> Rect {
-        let (state, has_focus) = (&list.state, self.app.pane() == Some(list.id) && self.app.verdict.is_of(None));
+        let (state, has_focus) = (&list.state, self.app.pane() == Some(list.id) && !self.app.verdict.is_shown());
         let mut spans = vec![span(title, if has_focus { self.theme.accent } else { Style::new() }.bold())];
         if list.rows.len() > state.height && !P::FOLLOWS_END {
-            spans.push(span(
-                format!(" {} of {}", thousands(state.cursor as u64 + 1), thousands(list.rows.len() as u64)),
-                self.theme.muted,
-            ));
+            let [first, last, all] =
+                [state.top + 1, state.top + state.height, list.rows.len()].map(|row| thousands(row as u64));
+            spans.push(span(format!(" {first}–{last} of {all}"), self.theme.muted));
         }
         spans.extend((!state.filter.is_empty()).then(|| span(format!(" /{}", state.filter), self.theme.warning)));
         spans.extend(list.sort().map(|sort| span(format!(" by {}", sort.word()), self.theme.muted)));

@@ -1,33 +1,37 @@
 //! One frame. Only rows that are on the screen are built, so a frame costs the same at any size of cluster.
 
+mod arrangement;
 mod ascii;
 pub mod bar;
 mod chrome;
 mod editor;
+mod finding;
+mod footer;
 pub mod gauge;
 pub mod grid;
 mod help;
 mod layout;
 mod popup;
 pub mod scene;
+mod stack;
 mod tour;
 mod verdict;
 
 use ratatui::Frame;
 
-pub use help::help;
-
 use super::app::App;
 use super::panes::PaneId;
-use layout::Panel;
 use scene::Scene;
+use stack::Panel;
+
+pub use help::help;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
     let wanted: Vec<_> = app.tab_panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane)).collect();
     wanted.into_iter().chain([PaneId::Nodes]).for_each(|pane| app.refresh_list(pane));
-    let plan = layout::plan(area, app);
-    for &(panel, area) in &plan.panels {
+    let layout = layout::lay_out(area, app);
+    for &(panel, area) in &layout.panels {
         if let Panel::List(pane) = panel {
             app.refresh_list(pane);
             app.panes[pane].fit(area.height);
@@ -35,14 +39,14 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     }
     let mut scene = Scene::new(app, frame.buffer_mut());
     scene.buffer.set_style(area, scene.theme.text);
-    chrome::draw(&mut scene, &plan);
-    for &(panel, area) in &plan.panels {
+    chrome::draw(&mut scene, &layout);
+    for &(panel, area) in &layout.panels {
         match panel {
             Panel::List(pane) => scene.app.panes[pane].draw(&mut scene, area),
             Panel::Figure(draw) => draw(&mut scene, area),
         }
     }
-    let scroll = popup::draw(&mut scene, plan.body);
+    let scroll = popup::draw(&mut scene, layout.body);
     let Scene { targets, cursor, .. } = scene;
     app.targets = targets;
     app.popup.iter_mut().for_each(|popup| popup.scroll = scroll);

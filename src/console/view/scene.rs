@@ -11,6 +11,7 @@ use crate::console::app::{App, Target};
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::panes::Pane;
+use crate::console::tabs::Tab;
 use crate::console::theme::Theme;
 use crate::engine::event::Event;
 use crate::engine::{Cluster, Name};
@@ -207,7 +208,10 @@ impl<'a> Scene<'a> {
     /// What to say in place of figures that are not there yet.
     pub fn pending(&self, doing: &str, done: Option<(u64, u64)>) -> String {
         match done {
-            Some(done) => format!("{doing}… {}  ({} stops it)", progress(done), self.key(Action::Back)),
+            Some(done) if self.app.tab == Tab::Plan => {
+                format!("{doing}… {}  ({} stops it)", progress(done), self.key(Action::Back))
+            }
+            Some(done) => format!("{doing}… {}", progress(done)),
             None => "Stopped. It starts again after the next change.".into(),
         }
     }

@@ -13,13 +13,13 @@ use crate::report::fixes;
 use crate::report::page::{self, Tone};
 
 /// One fix a line with what it costs, and its commands where there is room. With few `rows`, several share a line.
-fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
+pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
     if verdict.is_looking_for_fixes() {
         return vec![span("Looking for what would work…", theme.muted).into()];
     }
     let offers = verdict.offers();
-    let words: Vec<_> = offers.iter().map(|offer| (fixes::summary(&offer.fix), fixes::cost(&offer.fix))).collect();
+    let words: Vec<_> = offers.iter().map(|offer| (fixes::summary(&offer.fix), offer.cost.clone())).collect();
     let summaries = words.iter().map(|(summary, _)| summary.width()).max().unwrap_or(0);
     let costs = words.iter().map(|(_, (_, cost))| cost.width()).max().unwrap_or(0);
     let is_tall = rows > offers.len();
@@ -86,15 +86,18 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     rows.into_iter().enumerate().for_each(|(row, line)| {
         scene.put(inner, row, &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect())
     });
-    let mut offered = Vec::new();
-    if matches!(verdict.state(), State::Refused { .. }) {
-        offered = offers(scene, inner.width.into(), usize::from(rest.height).saturating_sub(details.len().min(4)));
+    let rows = usize::from(rest.height).saturating_sub(details.len().min(4));
+    let offered = matches!(verdict.state(), State::Refused { .. }).then(|| offers(scene, inner.width.into(), rows));
+    body(scene, area, rest, lines, offered.unwrap_or_default());
+}
 
-        // On a very small screen, the line with the chosen fix is the one to keep.
-        let chosen = offered.iter().position(|line| line.spans.iter().any(|span| span.content == "▸")).unwrap_or(0);
-        offered.drain(..(chosen + 1).saturating_sub(rest.height.into()).min(offered.len()));
-        offered.truncate(rest.height.into());
-    }
+/// In `rest` of the frame `area`: as many of the lines as the offers leave room for.
+pub fn body(scene: &mut Scene<'_>, area: Rect, rest: Rect, lines: &[page::Line], mut offered: Vec<Line<'static>>) {
+    let theme = scene.theme;
+    // On a very small screen, the line with the chosen fix is the one to keep.
+    let chosen = offered.iter().position(|line| line.spans.iter().any(|span| span.content == "▸")).unwrap_or(0);
+    offered.drain(..(chosen + 1).saturating_sub(rest.height.into()).min(offered.len()));
+    offered.truncate(rest.height.into());
     let above = Rect { height: rest.height - offered.len() as u16, ..rest };
     let mut rows = scene.wrapped(lines, above.width, usize::from(above.height) + 1);
     if rows.len() > above.height.into() {

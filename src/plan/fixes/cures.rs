@@ -1,5 +1,8 @@
 //! Ways to end a finding: its direct steps, more room, or both. Each was run on a copy, where the finding was gone.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use super::{Cost, Fix, MOST_FIXES, Remedy, direct, fixes};
 use crate::engine::command::{DomainVerb, JobEdit, NodeVerb};
 use crate::engine::losses::Losses;
@@ -8,11 +11,12 @@ use crate::engine::place::WorkId;
 use crate::engine::settings::Spec;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Name, Outcome, Watch};
-use crate::plan::findings::{Finding, is_nearly_full};
+use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, present};
 use crate::plan::leaders::handovers;
 use crate::plan::search::{least, new_nodes};
 
 const MOST_REOPENED: usize = 3;
+const MOST_NODES_TO_DRILL: usize = 300;
 const MOST_NEW_NODES: u64 = 64;
 
 struct Search<'a> {
@@ -163,8 +167,14 @@ impl Search<'_> {
     }
 }
 
-/// Up to five, the least harmful first, and then those that need no new node.
-pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Fix> {
+pub struct Cure {
+    pub fix: Fix,
+    /// The findings that it brings, in the cluster that it leads to. Only in a small cluster are losses tried again.
+    pub brings: Vec<Finding>,
+}
+
+/// Up to five: the least harmful first, then those that bring nothing new, then those that need no new node.
+pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Cure> {
     let search = Search { cluster, finding, watch };
     let mut found: Vec<_> = search.attempt(Vec::new()).into_iter().collect();
     if let Some(model) = search.model() {
@@ -172,16 +182,27 @@ pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Fix> {
         found.extend(search.buying(model));
     }
     found.extend(search.work().and_then(|id| search.borrowed_from_fixes(id)).unwrap_or_default());
-    let new_nodes = |fix: &Fix| fix.outcome.cluster.nodes.len() - cluster.nodes.len();
-    found.sort_by_key(|fix| (fix.cost.harm(), new_nodes(fix), fix.commands.len()));
-    // What has all the steps of a better one, and more, is no other way.
-    let mut kept: Vec<Fix> = Vec::new();
+    found.sort_by_key(|fix| fix.commands.len());
+    let all = |cluster: &Cluster| match cluster.nodes.len() {
+        ..=MOST_NODES_TO_DRILL => findings(cluster, watch).unwrap_or_default(),
+        _ => present(cluster),
+    };
+    let known: HashSet<_> = all(cluster).iter().map(|old| (old.name(cluster).clone(), old.trouble())).collect();
+    let mut kept: Vec<Cure> = Vec::new();
     for fix in found {
-        if kept.len() < MOST_FIXES
-            && !kept.iter().any(|better| better.commands.iter().all(|step| fix.commands.contains(step)))
-        {
-            kept.push(fix);
+        // What has all the steps of another, and more, is no other way.
+        if !kept.iter().any(|other| other.fix.commands.iter().all(|step| fix.commands.contains(step))) {
+            let (after, mut brings) = (&fix.outcome.cluster, all(&fix.outcome.cluster));
+            let was_worse =
+                |new: &Finding| new.name(after) == finding.name(cluster) && new.trouble() > finding.trouble();
+            brings.retain(|new| !known.contains(&(new.name(after).clone(), new.trouble())) && !was_worse(new));
+            kept.push(Cure { fix, brings });
         }
     }
+    kept.sort_by_key(|Cure { fix, brings }| {
+        let worst = brings.first().map(Finding::trouble).filter(|&trouble| trouble < Trouble::NearlyFull);
+        (fix.cost.harm(), worst.map(Reverse), fix.outcome.cluster.nodes.len())
+    });
+    kept.truncate(MOST_FIXES);
     kept
 }

@@ -1,0 +1,54 @@
+//! The Findings pane, its cures, and what the header and the status line make of it.
+
+use super::Console;
+
+#[test]
+fn the_worst_finding_is_in_the_header_of_every_tab() {
+    let mut console = Console::sample("demo");
+    for tab in ["1", "3", "5"] {
+        assert!(console.press(tab).screen().lines().next().unwrap().contains("✗ Losing n04 stops reports"));
+    }
+}
+
+#[test]
+fn enter_explains_a_finding_and_previews_a_cure_which_is_one_undo_step() {
+    let mut console = Console::sample("demo");
+    console
+        .press("<Enter>")
+        .shows("Outage, with no replica left: reports")
+        .shows("▸ uncordon n05")
+        .shows("; then ")
+        .lacks("unsaved");
+    console
+        .press("<Enter>")
+        .shows("unsaved")
+        .lacks("Losing n04 stops")
+        .press("z")
+        .shows("Losing n04 stops reports")
+        .lacks("unsaved");
+}
+
+#[test]
+fn the_status_line_has_no_tick_while_a_failure_would_hurt() {
+    let mut console = Console::file("node = [{ name = 'n', cores = 8, memory = '8G' }]\ndomain = [{ name = 'd' }]");
+    console.shows("✗ 1 of 1 failure would hurt").lacks("✓");
+    console.press(":node add m --like n<Enter>j").shows("✓ It survives each of 2 failures").shows("Nothing is wrong");
+}
+
+#[test]
+fn many_findings_of_a_kind_are_folded() {
+    let mut console =
+        Console::file("node = [{ name = 'n[01-20]', cores = 8, memory = '8G', state = 'cordoned' }]").sized(160, 50);
+    console.shows("Cordoned: 15 more").lacks("n06 is cordoned").press("G ").shows("n06 is cordoned");
+}
+
+#[test]
+fn the_plan_tab_loses_zones_too() {
+    Console::sample("demo").press("6").shows("▸zone west").press("f").shows("✓ node fail n[03-05]");
+}
+
+#[test]
+fn a_list_that_is_cut_says_which_rows_show() {
+    let mut console = Console::file("node = [{ name = 'n[01-30]', cores = 8, memory = '8G' }]");
+    console.press("2").shows("Nodes 1–10 of 30").press("G").shows("Nodes 21–30 of 30");
+}

@@ -1,0 +1,164 @@
+//! The panels of each tab, for a size of terminal.
+
+use ratatui::layout::Rect;
+
+use super::stack::Band;
+use super::stack::Panel::{self, Figure, List};
+use crate::console::app::App;
+use crate::console::panes::PaneId::{
+    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
+};
+use crate::console::panes::{heat, history, host, leaders, rebalance, shape_room, users, why};
+use crate::console::tabs::Tab;
+
+/// With this many nodes, a heat map says more than the few that a list can show.
+const HEAT_FROM: usize = 100;
+const WIDE: u16 = 120;
+const TALL: u16 = 34;
+const WHY: Panel = Figure(why::draw);
+
+pub struct Arranger<'a> {
+    pub app: &'a App,
+    pub area: Rect,
+}
+
+impl Arranger<'_> {
+    fn is_wide(&self) -> bool {
+        self.area.width >= WIDE
+    }
+
+    fn is_large(&self) -> bool {
+        self.is_wide() && self.area.height >= TALL
+    }
+
+    /// As tall as the longest of its lists, with room for the row that a preview adds.
+    pub fn lists(&self, panels: &[(Panel, u16)], least: u16) -> Band {
+        let rows = |&(panel, _): &(Panel, u16)| match panel {
+            List(pane) => {
+                self.app.panes[pane].full_height()
+                    + usize::from(self.app.editor.is_some() && self.app.pane() == Some(pane))
+            }
+            Figure(_) => 0,
+        };
+        Band { is_list: true, ..Band::new(panels, least, panels.iter().map(rows).max().unwrap_or(0).max(5)) }
+    }
+
+    pub fn list(&self, pane: PaneId, least: u16) -> Band {
+        self.lists(&[(List(pane), 1)], least)
+    }
+
+    /// Those of the panes that the tab has for this cluster.
+    fn present(&self, panes: &[(PaneId, u16)], least: u16) -> Band {
+        let present = self.app.tab_panes();
+        let panels: Vec<_> = panes
+            .iter()
+            .filter(|(pane, _)| present.contains(pane))
+            .map(|&(pane, weight)| (List(pane), weight))
+            .collect();
+        self.lists(&panels, least)
+    }
+
+    /// The nodes, on a tab that is about something else.
+    fn some_nodes(&self) -> Band {
+        let band = self.list(Nodes, 9);
+        Band { best: band.best.min(16), ..band }
+    }
+
+    /// Empty unless there are many nodes.
+    fn heat(&self, most: usize) -> Band {
+        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Figure(heat::draw), 1)] } else { &[] };
+        let rows = self.app.panes.nodes.rows.len().div_ceil(usize::from(self.area.width.max(5) - 4));
+        Band { is_list: true, ..Band::new(panels, 4, (rows + 2).clamp(3, most)) }
+    }
+
+    fn overview(&self) -> Vec<Band> {
+        let (nodes, work) =
+            (self.present(&[(Nodes, 11), (Domains, 9)], 9), self.present(&[(Jobs, 11), (Shares, 9)], 7));
+        // Findings come and go with each change, and must not move the panes under them.
+        let findings = if self.is_wide() { &[(List(Findings), 11), (WHY, 9)][..] } else { &[(List(Findings), 1)] };
+        if !self.is_large() {
+            return vec![Band::new(findings, 4, 8), nodes, work, Band::new(&[(List(Log), 1)], 3, 5)];
+        }
+        let last = match history::is_worth_showing(&self.app.model) {
+            true => Band::new(&[(Figure(history::draw), 11), (List(Log), 9)], 10, 14),
+            false => Band::new(&[(List(Log), 1)], 4, 6),
+        };
+        vec![Band::new(findings, 10, 15), nodes, work, self.heat(8), last]
+    }
+
+    fn nodes(&self) -> Vec<Band> {
+        let why = if self.is_wide() { &[(WHY, 3), (List(Log), 2)][..] } else { &[(WHY, 1)] };
+        vec![self.list(Nodes, 8), self.heat(22), Band::new(why, if self.is_large() { 12 } else { 7 }, 12)]
+    }
+
+    fn domains(&self) -> Vec<Band> {
+        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, 10);
+        let nodes = self.is_large().then(|| self.some_nodes());
+        [self.list(Domains, 8)].into_iter().chain(nodes).chain([why]).collect()
+    }
+
+    fn slots(&self) -> Vec<Band> {
+        let mut bands = vec![self.list(Jobs, 6), self.list(Slots, 6)];
+        if self.is_large() && self.app.wants(Tasks) && self.app.wants(Bills) {
+            bands.push(self.lists(&[(List(Tasks), 1), (List(Bills), 1)], 8).filling());
+            bands.push(Band::new(&[(WHY, 6), (Figure(shape_room::draw), 4), (Figure(users::draw), 2)], 9, 12));
+        } else {
+            bands.push(Band::new(&[(Figure(shape_room::draw), 3), (Figure(users::draw), 2)], 6, 8));
+            bands.push(Band::new(&[(WHY, 1)], 7, 12));
+        }
+        bands
+    }
+
+    fn shares(&self) -> Vec<Band> {
+        let chart = history::is_worth_showing(&self.app.model)
+            .then(|| Band::new(&[(Figure(history::draw), 1)], if self.is_large() { 12 } else { 7 }, 18).filling());
+        let why = match self.is_large() && self.app.wants(Capabilities) {
+            true => Band {
+                is_list: true,
+                ..Band::new(
+                    &[(List(Capabilities), 1), (WHY, 1)],
+                    10,
+                    self.app.panes[Capabilities].full_height().max(10),
+                )
+            },
+            false => Band::new(&[(WHY, 1)], 5, 9),
+        };
+        [self.list(Shares, 8)].into_iter().chain(chart).chain([why]).collect()
+    }
+
+    fn plan(&self) -> Vec<Band> {
+        let rebalance = Figure(rebalance::draw);
+        if !self.is_wide() {
+            return vec![self.list(Failures, 7), self.list(Room, 7), Band::new(&[(rebalance, 1)], 3, 3)];
+        }
+        let tall = |band: Band, least: u16| Band { least, best: band.best.max(least), ..band };
+        let (failures, room) = ([(List(Failures), 3), (WHY, 2)], [(List(Room), 3), (rebalance, 2)]);
+        vec![tall(self.lists(&failures, 0), 10), tall(self.lists(&room, 0), 9), self.some_nodes()]
+    }
+
+    pub fn tab(&self) -> Vec<Band> {
+        match self.app.tab {
+            Tab::Overview => self.overview(),
+            Tab::Nodes => self.nodes(),
+            Tab::Domains => self.domains(),
+            Tab::Slots => self.slots(),
+            Tab::Shares => self.shares(),
+            Tab::Plan => self.plan(),
+            Tab::Host => vec![Band::new(&[(Figure(host::draw), 1)], 1, 1)],
+        }
+    }
+
+    /// With little height left, the bars that a command moves come first.
+    pub fn bars(&self) -> Vec<(Panel, u16)> {
+        let cluster = self.app.cluster();
+        match self.app.tab {
+            Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
+            Tab::Shares => vec![(List(Shares), 1)],
+            Tab::Nodes => vec![(List(Nodes), 1)],
+            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
+                let work = if cluster.domains.is_empty() && !cluster.jobs.is_empty() { Jobs } else { Domains };
+                vec![(List(Nodes), 11), (List(work), 9)]
+            }
+        }
+    }
+}
