@@ -12,6 +12,7 @@ use super::sifting::{Filter, Sifting};
 use super::view::scene::Scene;
 use crate::engine::Name;
 use crate::engine::settings::Keyword;
+use crate::workspace::Subject;
 
 /// Where the user is in a list, whatever its rows are.
 #[derive(Default)]
@@ -89,6 +90,7 @@ pub trait AnyList {
     fn fit(&mut self, height: u16);
     fn name(&self, model: &Model, at: usize) -> Option<Name>;
     fn folds(&self, model: &Model, at: usize) -> bool;
+    fn subject(&self, model: &Model, at: usize) -> Option<Subject>;
     fn explain_hint(&self, at: usize) -> &'static str;
     fn explain(&self, model: &Model, at: usize) -> Option<Effect>;
     fn details(&self, model: &Model, at: usize) -> Option<Explainer>;
@@ -155,6 +157,10 @@ impl<P: Pane> AnyList for List<P> {
 
     fn folds(&self, model: &Model, at: usize) -> bool {
         self.rows.get(at).is_some_and(|row| P::folds(model, row))
+    }
+
+    fn subject(&self, model: &Model, at: usize) -> Option<Subject> {
+        P::subject(model, self.rows.get(at)?)
     }
 
     fn explain_hint(&self, at: usize) -> &'static str {

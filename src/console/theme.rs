@@ -1,14 +1,17 @@
 //! Themes name roles, not widgets.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
 
 use super::abilities::Colours;
+use crate::engine::units::Fraction;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;
 use crate::language::text::{hint, printable, same_word, shown};
+use crate::plan::findings::NEARLY_FULL;
 use crate::report::page::Tone;
 
 pub const DEFAULT: &str = "default";
@@ -40,8 +43,27 @@ macro_rules! roles {
 
 roles!(
     text, muted, border, accent, selection, changed, good, warning, bad, unsure, replica, task, reserved, borrowed,
-    ghost, leader
+    ghost, leader, high, full, lit, series1, series2, series3, series4, series5, series6
 );
+
+/// A theme that leaves out the first of a pair but has the second uses that for both, so that it keeps to its own
+/// colours when roles are added.
+const FALLBACKS: &[(&str, &str)] = &[
+    ("high", "warning"),
+    ("full", "bad"),
+    ("lit", "changed"),
+    ("series1", "task"),
+    ("series2", "replica"),
+    ("series3", "borrowed"),
+    ("series4", "unsure"),
+    ("series5", "good"),
+    ("series6", "bad"),
+];
+
+/// How many holders can be told apart by colour.
+pub const SERIES: usize = 6;
+/// The percentage from which a bar shows that it is filling up.
+pub const HIGH: u64 = 75;
 
 fn style(text: &str) -> Result<Style, String> {
     let text = text.to_lowercase().replace("dark ", "dark").replace("light ", "light").replace("bright ", "bright");
@@ -72,15 +94,37 @@ fn style(text: &str) -> Result<Style, String> {
 
 impl Theme {
     fn read(&mut self, text: &str, origin: &str) -> Result<(), String> {
+        let mut stated = HashMap::new();
         read_pairs(text, origin, |table, key, value| {
             if !table.is_empty() && !same_word(table, "roles") {
                 return Err(format!("unknown table {}; the only one is [roles]", shown(table)));
             }
             let mut roles = self.roles();
             let unknown = format!("unknown role {}{}", shown(key), hint(key, roles.iter().map(|(role, _)| *role)));
-            *roles.iter_mut().find(|(role, _)| same_word(role, key)).ok_or(unknown)?.1 = style(value.scalar()?)?;
+            let (role, look) = roles.iter_mut().find(|(role, _)| same_word(role, key)).ok_or(unknown)?;
+            **look = style(value.scalar()?)?;
+            stated.insert(*role, **look);
             Ok(())
-        })
+        })?;
+        for (role, look) in self.roles().into_iter().filter(|(role, _)| !stated.contains_key(role)) {
+            let fallback = FALLBACKS.iter().find(|(newer, _)| *newer == role).and_then(|(_, older)| stated.get(older));
+            *look = fallback.copied().unwrap_or(*look);
+        }
+        Ok(())
+    }
+
+    /// The style of something so full, if that is worth a warning.
+    pub fn level(&self, fullness: Fraction) -> Option<Style> {
+        match fullness.of(100) {
+            NEARLY_FULL.. => Some(self.full),
+            HIGH.. => Some(self.high),
+            _ => None,
+        }
+    }
+
+    pub fn series(&self, nth: usize) -> Style {
+        let all: [_; SERIES] = [self.series1, self.series2, self.series3, self.series4, self.series5, self.series6];
+        all[nth % SERIES]
     }
 
     pub fn limit_to(&mut self, colours: Colours) {

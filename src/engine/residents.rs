@@ -1,11 +1,16 @@
 //! Replicas and tasks as one kind of thing: what a move, a drain or preemption acts on.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use super::change::Change;
 use super::event::EventKind;
 use super::jobs::{Stop, TaskId};
-use super::ledger::Entry;
+use super::ledger::{Amounts, Entry, Resource};
 use super::place::{Ask, Placement, WorkId};
+use super::settings::Keyword;
 use super::table::{DomainId, NodeId};
+use super::units::Fraction;
 use super::{Cluster, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +19,33 @@ pub enum Resident {
     Task(TaskId),
 }
 
+/// The replica or the tasks that one domain or job has on a node.
+#[derive(Clone, Copy, Debug)]
+pub struct Holder {
+    pub work: WorkId,
+    pub count: u64,
+    /// Of all of them together.
+    pub holds: Amounts,
+}
+
 impl Cluster {
+    /// The one with the largest part of any resource comes first.
+    pub fn holders(&self, id: NodeId) -> Vec<Holder> {
+        let (node, mut counts) = (&self.nodes[id], BTreeMap::new());
+        self.residents_on(id).for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
+        let holder = |(work, count)| {
+            let each = match work {
+                WorkId::Domain(id) => self.domains[id].spec.holds(node, &self.settings),
+                WorkId::Job(id) => self.jobs[id].spec.holds(node, &self.settings),
+            };
+            Holder { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
+        };
+        let mut holders: Vec<_> = counts.into_iter().map(holder).collect();
+        let parts = |holds: Amounts| Resource::ALL.iter().map(move |&r| Fraction::new(holds[r], node.capacity[r]));
+        holders.sort_by_cached_key(|holder| Reverse(parts(holder.holds).max()));
+        holders
+    }
+
     /// Domains, and then jobs.
     pub fn work_ids(&self) -> impl Iterator<Item = WorkId> {
         self.domains.ids().map(WorkId::Domain).chain(self.jobs.ids().map(WorkId::Job))

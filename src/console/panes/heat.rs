@@ -11,6 +11,7 @@ use crate::console::view::scene::{Scene, span};
 use crate::engine::Cluster;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
+use crate::engine::units::Fraction;
 
 /// What the map shows of a node. The order is that of what most needs to be seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +43,11 @@ fn look(heat: Heat, theme: &Theme) -> (&'static str, ratatui::style::Style) {
         Heat::Cordoned => ("⊘", theme.warning),
         Heat::Full(eighths) => (
             LEVELS[usize::from(eighths.min(7))],
-            [theme.task, theme.replica, theme.warning][usize::from(eighths >= 4) + usize::from(eighths >= 7)],
+            theme.level(Fraction::new(eighths.into(), 8)).unwrap_or(if eighths < 4 {
+                theme.task
+            } else {
+                theme.replica
+            }),
         ),
     }
 }

@@ -157,7 +157,7 @@ impl Pane for Jobs {
             let (job, [was, is]) = (then.or(now)?, [now, then].map(|job| job.map_or(0, |job| job.running)));
             let mut cells = vec![
                 cell(&*job.name, if now.is_some() && then.is_some() { Style::new() } else { theme.ghost }),
-                Cell::Bar(Bar::changing(&[Ink::Fluid], &[was], &[is], job.spec.count)),
+                Cell::Bar(Bar::changing(&[Ink::of_work(WorkId::Job(id))], &[was], &[is], job.spec.count)),
                 of(is, job.spec.count),
                 cell(
                     then.map(|job| wait_reason(scene.then, job)).unwrap_or_default(),

@@ -1,8 +1,10 @@
 //! Each node's slots.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use ratatui::layout::Rect;
+use ratatui::text::Span;
 
 use super::Pane;
 use super::nodes::{NodeRow, Nodes, filtered};
@@ -11,12 +13,12 @@ use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::Sifting;
+use crate::console::view::bar::Ink;
 use crate::console::view::gauge::Seen;
 use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::Scene;
 use crate::engine::jobs::{JobSpec, JobType};
-use crate::engine::ledger::Resource;
-use crate::engine::place::{Ask, Placer};
+use crate::engine::place::{Ask, Placer, WorkId};
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::engine::{Name, keywords};
@@ -31,6 +33,17 @@ pub fn short(kind: JobType) -> &'static str {
         JobType::Anonymous => "anon",
         JobType::Asynchronous => "async",
     }
+}
+
+fn legend(scene: &Scene<'_>, works: &BTreeSet<WorkId>) -> Vec<Vec<Span<'static>>> {
+    let (jobs, domains): (Vec<WorkId>, Vec<_>) = works.iter().partition(|work| matches!(work, WorkId::Job(_)));
+    let jobs = jobs
+        .into_iter()
+        .filter(|&job| Some(job) != scene.lit)
+        .take(20)
+        .map(|job| Ink::of_work(job).legend(scene.theme, scene.now.work_name(job)));
+    let replicas = (!domains.is_empty()).then(|| Ink::Firm.legend(scene.theme, "replicas"));
+    scene.lit_legend().into_iter().chain(replicas).chain(jobs).collect()
 }
 
 pub struct Slots;
@@ -70,6 +83,7 @@ impl Pane for Slots {
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let (inner, seen) = (scene.list_frame(area, list, Self::TITLE), scene.visible_nodes(list));
+        let scale = seen.iter().map(|(.., seen)| seen.node.capacity.slots).max().unwrap_or(0);
         let row = |(at, id, seen): (_, NodeId, Seen<'_>)| {
             let node = seen.node;
             let is_next = |&kind: &JobType| {
@@ -82,7 +96,7 @@ impl Pane for Slots {
                 types => format!("◂ next {}", types.join(", ")),
             };
             let mut cells = vec![scene.node_name(&seen), cell(node.spec.mode.word(), scene.theme.muted)];
-            cells.extend(scene.gauge(&seen, Resource::Slots, false));
+            cells.extend(scene.slot_cells(&seen, scale));
             cells.push(plain(thousands(if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 })));
             cells.extend(
                 node.ledger
@@ -97,6 +111,13 @@ impl Pane for Slots {
             ]);
             GridRow { at, is_marked: scene.is_marked(&node.name), cells }
         };
+        let works: BTreeSet<_> = seen
+            .iter()
+            .flat_map(|(.., seen)| &seen.holders)
+            .filter(|holder| holder.holds.slots > 0)
+            .map(|holder| holder.work)
+            .collect();
+        let legend = if scene.app.verdict.is_shown() { scene.holder_legend(false) } else { legend(scene, &works) };
         let rows = seen.into_iter().map(row).collect();
         let wide = |rank| minor(inner, rank, 60);
         let columns = [
@@ -120,6 +141,6 @@ impl Pane for Slots {
             rows,
             format!("No nodes. Press {} and then {} to add one.", scene.key(Action::Nodes), scene.key(Action::Create)),
         );
-        scene.footnote(area, scene.holder_legend(false));
+        scene.footnote(area, legend);
     }
 }

@@ -1,5 +1,6 @@
 //! The whole console, driven by keys and read from a test terminal.
 
+mod bars;
 mod behaviour;
 mod findings;
 mod manual;
@@ -83,6 +84,12 @@ impl Console {
             text.trim_end().to_owned() + "\n"
         };
         terminal.backend().buffer().content.chunks(self.size.0.max(1).into()).map(row).collect()
+    }
+
+    /// The first line of the screen that has this text.
+    #[track_caller]
+    fn line(&mut self, text: &str) -> String {
+        self.shows(text).screen().lines().find(|line| line.contains(text)).unwrap().to_owned()
     }
 
     #[track_caller]

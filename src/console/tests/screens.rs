@@ -94,7 +94,7 @@ fn a_large_cluster_gets_a_heat_map_and_roll_ups() {
         (0..300).map(|n| format!("[[job]]\nname = 'team{}/job{n}'\ncores = {}\n", n % 3, 1 + n % 7)).collect();
     let mut console = Console::file(&format!("[[node]]\nname = 'n[001-290]'\ncores = 8\nmemory = '8G'\n{jobs}"));
     insta::assert_snapshot!("heat_map", console.press(":node fail n00[3-5]<Enter>2").screen());
-    console.press("4").shows("▹ team1").lacks("team1/job1").press("j ").shows("team1/job1");
+    console.press("4").shows("▹ team1").lacks("team1/job4 ").press("j ").shows("team1/job4 ");
 }
 
 #[test]

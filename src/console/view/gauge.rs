@@ -1,7 +1,7 @@
 //! A node as a preview would leave it, and the cells that every list of nodes draws it with.
 
 use ratatui::style::Style;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use crate::console::list::List;
 use crate::console::panes::Pane;
@@ -13,8 +13,12 @@ use crate::console::view::scene::{Scene, span};
 use crate::engine::diagnosis::{Scope, Shortage};
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::{Node, NodeState};
+use crate::engine::place::WorkId;
+use crate::engine::residents::Holder;
 use crate::engine::table::NodeId;
-use crate::engine::units::narrow;
+use crate::engine::units::{Fraction, narrow};
+use crate::language::text::printable;
+use crate::plan::findings::NEARLY_FULL;
 use crate::report::figures::part_of;
 use crate::report::listings::node_state;
 use crate::report::refusal::cause_words;
@@ -23,6 +27,8 @@ use crate::report::refusal::cause_words;
 pub struct Seen<'a> {
     pub now: Option<&'a Node>,
     pub node: &'a Node,
+    /// As it is now, the largest first.
+    pub holders: Vec<Holder>,
     lands: Amounts,
     pub verdict: Option<Result<(), String>>,
     is_gone: bool,
@@ -57,7 +63,18 @@ impl<'a> Scene<'a> {
             let verdict =
                 judged.as_ref().map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_words(cause))));
             let lands = judged.filter(|(causes, _)| causes.is_empty()).map(|(_, holds)| holds).unwrap_or_default();
-            Some((at, id, Seen { now, node: then.or(now)?, lands, verdict, is_gone: then.is_none() }))
+            Some((
+                at,
+                id,
+                Seen {
+                    now,
+                    node: then.or(now)?,
+                    holders: now.map(|_| self.now.holders(id)).unwrap_or_default(),
+                    lands,
+                    verdict,
+                    is_gone: then.is_none(),
+                },
+            ))
         };
         rows.into_iter().filter_map(seen).collect()
     }
@@ -85,16 +102,42 @@ impl<'a> Scene<'a> {
         then[1] = then[1].saturating_add(seen.lands[r]);
         let (used, capacity) = (then.into_iter().fold(0, u64::saturating_add), seen.node.capacity[r]);
         let figures = part_of(r, used, capacity);
+        let mut bar = Bar::changing(&[Ink::Reserved, Ink::Firm, Ink::Fluid], &now, &then, capacity);
+        if let Some(lit) = seen.holders.iter().find(|holder| Some(holder.work) == self.lit) {
+            bar.pick_out(if matches!(lit.work, WorkId::Domain(_)) { Ink::Firm } else { Ink::Fluid }, lit.holds[r]);
+        }
         let style = match () {
-            () if now != then => self.theme.ghost,
-            () if used > capacity => self.theme.bad,
-            () if seen.node.spec.state == NodeState::Down => self.theme.muted,
-            () => Style::new(),
+            () if now != then => Some(self.theme.ghost),
+            () if seen.node.spec.state == NodeState::Down => Some(self.theme.muted),
+            () => None,
         };
-        [
-            Cell::Bar(Bar::changing(&[Ink::Reserved, Ink::Firm, Ink::Fluid], &now, &then, capacity)),
-            cell(if is_narrow { terse(&figures) } else { figures }, style),
-        ]
+        let figures = if is_narrow { terse(&figures) } else { figures };
+        [Cell::Bar(bar.warning()), self.fullness(figures, Fraction::new(used, capacity), style)]
+    }
+
+    /// Figures, with a mark if they are nearly full; and the colour of their level, if they have no style of their own.
+    pub fn fullness(&self, figures: String, fullness: Fraction, style: Option<Style>) -> Cell {
+        let mark = if fullness.of(100) >= NEARLY_FULL { "▲" } else { "" };
+        cell(format!("{mark}{figures}"), style.or(self.theme.level(fullness)).unwrap_or_default())
+    }
+
+    /// A node's slots as cells, by who holds them. `scale` is the most that any node in sight has.
+    pub fn slot_cells(&self, seen: &Seen<'_>, scale: u64) -> [Cell; 2] {
+        let [mut bar, figures] = self.gauge(seen, Resource::Slots, false);
+        if let Cell::Bar(bar) = &mut bar {
+            (bar.warns, bar.counted_to) = (false, Some(scale));
+            // A preview says what comes and goes, not whose it is.
+            if bar.parts.iter().all(|&(ink, slots)| slots == 0 || !matches!(ink, Ink::Ghost | Ink::Freed)) {
+                let ink = |work| if Some(work) == self.lit { Ink::Lit } else { Ink::of_work(work) };
+                let held = seen.holders.iter().map(|holder| (ink(holder.work), holder.holds.slots));
+                bar.parts = [(Ink::Reserved, seen.node.spec.reserved_slots)].into_iter().chain(held).collect();
+            }
+        }
+        [bar, figures]
+    }
+
+    pub fn lit_legend(&self) -> Option<Vec<Span<'static>>> {
+        Some(Ink::Lit.legend(self.theme, &printable(self.now.work_name(self.lit?))))
     }
 
     /// Under a refusal: a mark for each node, and the first test that it fails.
@@ -106,7 +149,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn holder_legend(&self, has_reserved: bool) -> Vec<Vec<ratatui::text::Span<'static>>> {
+    pub fn holder_legend(&self, has_reserved: bool) -> Vec<Vec<Span<'static>>> {
         let is_previewing = self.app.verdict.preview().is_some() || self.shortage().is_some();
         let inks = [
             (Ink::Ghost, "would land", is_previewing),
@@ -114,6 +157,7 @@ impl<'a> Scene<'a> {
             (Ink::Fluid, "tasks", !self.now.jobs.is_empty()),
             (Ink::Reserved, "reserved", has_reserved),
         ];
-        inks.into_iter().filter(|&(.., shown)| shown).map(|(ink, words, _)| ink.legend(self.theme, words)).collect()
+        let shown = inks.into_iter().filter(|&(.., shown)| shown).map(|(ink, words, _)| ink.legend(self.theme, words));
+        self.lit_legend().into_iter().chain(shown).collect()
     }
 }

@@ -4,8 +4,10 @@ use crate::console::keymap::{BINDINGS, Keymap};
 use crate::language::grammar::VERBS;
 use crate::report::page::{Page, Table, Tone};
 
-const MARKS: [(&str, &str); 6] = [
+const MARKS: &[(&str, &str)] = &[
     ("▆ ▃ ▁", "in a bar: replicas, tasks, reserved"),
+    ("█ ▲", "held by the selected domain or job; 90% full or more"),
+    ("■ ▪ ·", "a slot that a job holds, in its colour; a free slot"),
     ("▒ ░ !", "would land, would be freed, past capacity"),
     ("★ ● ·", "leader, follower, no replica"),
     ("☆ ○ ×", "would lead, would follow, would leave"),
@@ -18,7 +20,7 @@ pub fn help(keymap: &Keymap) -> Page {
         BINDINGS.iter().map(|binding| [keymap.keys(binding.action).collect::<Vec<_>>().join(" "), binding.help.into()]);
     let sections: [(_, Vec<[String; 2]>); 3] = [
         ("Keys", keys.collect()),
-        ("Marks", MARKS.map(|(marks, words)| [marks.into(), words.into()]).into()),
+        ("Marks", MARKS.iter().map(|&(marks, words)| [marks.into(), words.into()]).collect()),
         ("Commands, on the : line", VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect()),
     ];
     let mut page = Page::default();

@@ -8,15 +8,18 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::console::app::{App, Target};
+use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::panes::Pane;
 use crate::console::tabs::Tab;
 use crate::console::theme::Theme;
 use crate::engine::event::Event;
+use crate::engine::place::WorkId;
 use crate::engine::{Cluster, Name};
 use crate::report::figures::progress;
 use crate::report::page;
+use crate::workspace::Subject;
 
 pub struct Scene<'a> {
     pub app: &'a App,
@@ -24,6 +27,8 @@ pub struct Scene<'a> {
     pub now: &'a Cluster,
     /// After the command being typed, or the fix being looked at; otherwise the same as `now`.
     pub then: &'a Cluster,
+    /// The selected domain or job, whose part of each bar stands out.
+    pub lit: Option<WorkId>,
     pub buffer: &'a mut Buffer,
     pub targets: Vec<(Rect, Target)>,
     pub cursor: Option<Position>,
@@ -57,10 +62,20 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 impl<'a> Scene<'a> {
     pub fn new(app: &'a App, buffer: &'a mut Buffer) -> Self {
         let (now, theme) = (app.cluster(), &app.config.themes[app.config.theme]);
+        let selected =
+            app.pane().map(|pane| &app.panes[pane]).and_then(|list| list.subject(&app.model, list.state().cursor));
+        let lit = match selected.filter(|_| {
+            app.verdict.preview().is_none() && !matches!(app.editor, Some(Editor::Form(_) | Editor::Prompt(_)))
+        }) {
+            Some(Subject::Domain(id)) => Some(WorkId::Domain(id)),
+            Some(Subject::Job(id)) => Some(WorkId::Job(id)),
+            Some(Subject::Node(_) | Subject::Consumer(_) | Subject::Refusal(_)) | None => None,
+        };
         Self {
             app,
             theme,
             now,
+            lit: lit.filter(|&work| now.has_work(work)),
             then: app.verdict.preview().map_or(now, |preview| &preview.after),
             buffer,
             targets: Vec::new(),

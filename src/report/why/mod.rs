@@ -3,7 +3,7 @@
 mod consumer;
 mod domain;
 mod job;
-mod node;
+pub mod node;
 
 pub use consumer::consumer;
 pub use domain::domain;

@@ -1,11 +1,11 @@
 //! A node's arithmetic: what it has, and who holds it.
 
-use std::collections::BTreeMap;
-
 use super::MOST_ROWS;
 use crate::engine::Cluster;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
+use crate::engine::place::WorkId;
+use crate::engine::residents::Holder;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::language::quantity::{write_decimal, write_milli};
@@ -17,7 +17,7 @@ use crate::report::page::{Page, Table, Tone};
 use crate::report::refusal::formula;
 use crate::report::rules;
 
-fn capacity(node: &Node) -> String {
+pub fn capacity(node: &Node) -> String {
     let spec = &node.spec;
     let swap = if spec.swap > 0 { format!(" + {} swap", size(spec.swap)) } else { String::new() };
     let limit =
@@ -31,7 +31,7 @@ fn capacity(node: &Node) -> String {
     format!("{} RAM{swap}{limit}; {threads}.", size(spec.memory))
 }
 
-fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
+pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
     let (spec, (tone, state)) = (&node.spec, node_state(cluster, node));
     let parts = [
         Some(format!("{} is {state}", node.name)),
@@ -48,6 +48,19 @@ fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
         if tone == Tone::Plain { Tone::Heading } else { tone },
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ") + ".",
     )
+}
+
+/// A replica's role and how its memory is worked out, or a count of tasks.
+pub fn how_held(cluster: &Cluster, node: NodeId, holder: &Holder) -> String {
+    let WorkId::Domain(id) = holder.work else { return counted(holder.count, "task") };
+    let domain = &cluster.domains[id];
+    let role = if domain.leader == Some(node) { "leader" } else { "follower" };
+    let shares = domain.spec.oversubscribe.then(|| "shares threads".into());
+    [Some(role.into()), shares, formula(&domain.spec, &cluster.nodes[node])]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn node(cluster: &Cluster, id: NodeId) -> Page {
@@ -73,29 +86,12 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     holders.extend(
         (node.spec.reserved() != Amounts::default()).then(|| ("reserved".into(), node.spec.reserved(), String::new())),
     );
-    for domain in cluster.domains_on(id).map(|domain| &cluster.domains[domain]) {
-        let role = if domain.leader == Some(id) { "leader" } else { "follower" };
-        let how = [
-            Some(role.into()),
-            domain.spec.oversubscribe.then(|| "shares threads".into()),
-            formula(&domain.spec, node),
-        ];
-        holders.push((
-            domain.name.to_string(),
-            domain.spec.holds(node, &cluster.settings),
-            how.into_iter().flatten().collect::<Vec<_>>().join(", "),
-        ));
-    }
-    let mut jobs = BTreeMap::new();
-    cluster.tasks_on(id).for_each(|task| *jobs.entry(cluster.tasks[&task].job).or_insert(0u64) += 1);
-    for (job, tasks) in jobs.into_iter().map(|(job, tasks)| (&cluster.jobs[job], tasks)) {
-        let each = job.spec.holds(node, &cluster.settings);
-        holders.push((
-            job.name.to_string(),
-            Amounts::from_fn(|r| each[r].saturating_mul(tasks)),
-            counted(tasks, "task"),
-        ));
-    }
+    holders.extend(
+        cluster
+            .holders(id)
+            .iter()
+            .map(|it| (cluster.work_name(it.work).to_string(), it.holds, how_held(cluster, id, it))),
+    );
     let mut table = Table::new(&["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
     let (used, free) = (node.used(), node.free().all);
     let cells = |cell: &dyn Fn(Resource) -> String| {

@@ -1,0 +1,54 @@
+//! What the bars say of fullness, and of who holds what.
+
+use ratatui::style::Color;
+
+use super::Console;
+use crate::console::config::{Config, Looks};
+
+const CLUSTER: &str = "
+node = [{ name = 'full', cores = 16, slots = 8, memory = '10G', zone = 'a' }, { name = 'calm', cores = 16, slots = 8, memory = '10G', zone = 'b' }]
+domain = [
+  { name = 'small', memory = '1G', nodes = ['full'] },
+  { name = 'large', memory = '8.5G', nodes = ['full'] },
+  { name = 'other', memory = '3G', nodes = ['calm'] },
+]
+job = [{ name = 'batch', count = 3, memory = '100M', where = 'node=calm' }]
+";
+
+#[test]
+fn only_a_nearly_full_node_has_the_mark() {
+    let mut console = Console::file(CLUSTER);
+    assert!(console.press("2").line("9.5/10").contains("▲9.5/10"));
+    assert!(!console.line(" calm ").contains('▲'));
+}
+
+#[test]
+fn the_selected_domain_is_lit_where_it_is_and_nowhere_else() {
+    let mut console = Console::file(CLUSTER).sized(160, 50);
+    console.press("3j").shows("█ large");
+    assert!(console.line("9.5/10").contains("███"));
+    assert!(!console.line("3.3/10").contains('█'));
+}
+
+#[test]
+fn a_node_lists_its_largest_holder_first() {
+    let screen = Console::file(CLUSTER).press(":why full<Enter>").screen();
+    assert!(screen.rfind("large").unwrap() < screen.rfind("small").unwrap(), "{screen}");
+}
+
+#[test]
+fn each_slot_is_a_cell() {
+    let line = Console::file(CLUSTER).sized(160, 50).press("4<Tab>").line("3/8");
+    assert!(line.contains("■ ■ ■ · · · · · "), "{line}");
+}
+
+#[test]
+fn a_theme_without_the_newer_roles_takes_them_from_its_own_colours() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("themes")).unwrap();
+    std::fs::write(folder.path().join("themes/mine.toml"), "[roles]\nbad = 'blue'\nwarning = 'green'\nhigh = 'cyan'")
+        .unwrap();
+    let config = Config::load(Some(folder.path()), &Looks { theme: Some("mine".into()), ..Looks::default() }).unwrap();
+    let theme = &config.themes[0];
+    assert_eq!([theme.full.fg, theme.high.fg, theme.lit.fg], [Color::Blue, Color::Cyan, Color::Indexed(170)].map(Some));
+}
