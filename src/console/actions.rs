@@ -23,6 +23,13 @@ impl App {
             }
             Effect::Ask(title, question) => self.ask(&title, question),
             Effect::Show(popup) => self.popup = Some(popup),
+            Effect::Group(grouping) => {
+                self.model.grouping = grouping;
+                [PaneId::Nodes, PaneId::Slots].into_iter().for_each(|pane| self.panes[pane].state_mut().relist());
+                if ![Tab::Overview, Tab::Slots].contains(&self.tab) {
+                    self.tab = Tab::Nodes;
+                }
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use super::app::{App, Popup};
 use super::form::Form;
 use super::keymap::{Action, Key};
 use super::panes::PaneId;
+use super::picker::Picker;
 use super::prompt::Prompt;
 use super::requests::Queued;
 use super::verdict::Trial;
@@ -24,6 +25,7 @@ pub enum Editor {
     Form(Form),
     Prompt(Prompt),
     Filter(PaneId, Input),
+    Picker(Picker),
     /// A command that runs if the user agrees.
     Confirm {
         question: String,
@@ -50,7 +52,7 @@ impl Editor {
             Self::Form(form) => Some(form.command()),
             Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
             Self::Confirm { command, .. } | Self::Refusal(command) => Some(command.clone()),
-            Self::Filter(..) | Self::Replace { .. } | Self::Finding { .. } => None,
+            Self::Filter(..) | Self::Picker(_) | Self::Replace { .. } | Self::Finding { .. } => None,
         }
     }
 
@@ -67,6 +69,7 @@ impl Editor {
             Self::Form(form) => Some(form.input()),
             Self::Prompt(prompt) => Some(prompt.edit()),
             Self::Filter(_, input) => Some(input),
+            Self::Picker(picker) => Some(picker.edit()),
             _ => None,
         }
     }
@@ -141,7 +144,7 @@ impl App {
     pub fn edit(&mut self, event: KeyEvent) -> bool {
         let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
         let Some(editor) = &mut self.editor else { return false };
-        let is_typing = matches!(editor, Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..));
+        let is_typing = matches!(editor, Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..) | Editor::Picker(_));
         let action = self.config.keymap.action(Key::from(event));
         match (event.code, editor) {
             (KeyCode::Esc, Editor::Filter(_, input)) => {
@@ -153,6 +156,15 @@ impl App {
                 let (text, request) = (text.clone(), request.clone().forced());
                 self.editor = None;
                 self.enqueue(Queued::Request { text, request, form: None });
+            }
+            (KeyCode::Enter, Editor::Picker(picker)) => {
+                if let Some(effect) = picker.pick() {
+                    self.editor = None;
+                    self.carry_out(effect);
+                }
+            }
+            (KeyCode::Up | KeyCode::Down | KeyCode::Tab | KeyCode::BackTab, Editor::Picker(picker)) => {
+                picker.step(matches!(event.code, KeyCode::Down | KeyCode::Tab))
             }
             // An Enter too many must not cost a file.
             (KeyCode::Enter, Editor::Replace { .. }) => {}

@@ -3,6 +3,7 @@
 use super::app::Popup;
 use super::editor::Editor;
 use super::form::Form;
+use super::panes::cohorts::Grouping;
 use crate::engine::Command;
 use crate::engine::hostlist::compress;
 use crate::language::Question;
@@ -16,6 +17,8 @@ pub enum Effect {
     /// Shows the answer under this title.
     Ask(String, Question),
     Show(Popup),
+    /// Lists the nodes under headings, or no longer.
+    Group(Option<Grouping>),
 }
 
 /// An effect, and its word in the footer.

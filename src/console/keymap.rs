@@ -55,6 +55,7 @@ bindings! {
     Fold "fold" ["Space"] "fold or unfold",
     Filter "filter" ["/"] "filter the pane",
     Sort "sort" ["s"] "sort by the next column",
+    Group "group" ["v"] "group the nodes by zone, group or label",
     Command "command" [":"] "command line",
     Up "up" ["Up", "k"] "up",
     Down "down" ["Down", "j"] "down",

@@ -12,6 +12,7 @@ pub mod keymap;
 mod list;
 mod model;
 mod panes;
+mod picker;
 mod prompt;
 mod requests;
 mod runtime;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::app::is_small;
 use super::background::{Background, Filler};
+use super::panes::cohorts::Grouping;
 use super::panes::findings::{self, Checkup};
 use super::panes::host::Machine;
 use super::panes::room::{self, spare};
@@ -90,6 +91,8 @@ pub struct Model {
     pub workspace: Workspace,
     pub surveys: Surveys,
     pub machine: Machine,
+    /// What the lists of nodes are divided by.
+    pub grouping: Option<Grouping>,
     /// Shown for the moment that the next takes, so that a running clock does not flicker.
     earlier_checkup: Option<Arc<Checkup>>,
     /// The revision, and when it was first seen.
@@ -99,7 +102,14 @@ pub struct Model {
 impl Model {
     pub fn new(workspace: Workspace) -> Self {
         let seen = (workspace.revision(), Instant::now());
-        Self { workspace, surveys: Surveys::default(), machine: Machine::default(), earlier_checkup: None, seen }
+        Self {
+            workspace,
+            surveys: Surveys::default(),
+            machine: Machine::default(),
+            grouping: None,
+            earlier_checkup: None,
+            seen,
+        }
     }
 
     pub fn cluster(&self) -> &Cluster {

@@ -9,6 +9,7 @@ use tui_input::Input;
 use super::app::{App, Exit, Popup, SPEEDS, Target};
 use super::editor::Editor;
 use super::keymap::{Action, Key};
+use super::panes::cohorts;
 use super::prompt::Prompt;
 use super::tabs::Tab;
 use super::view;
@@ -129,6 +130,7 @@ impl App {
                     self.pane().map(|pane| Editor::Filter(pane, Input::new(self.panes[pane].state().filter.clone())))
             }
             A::Sort => self.pane().into_iter().for_each(|pane| self.panes[pane].sort_by_next()),
+            A::Group => self.editor = Some(Editor::Picker(cohorts::picker(self.cluster()))),
             A::Fold => self.fold(),
             A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
             A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host => {

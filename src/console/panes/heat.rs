@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::PaneId;
-use super::nodes::part;
+use super::nodes::{NodeRow, part};
 use crate::console::app::Target;
 use crate::console::theme::Theme;
 use crate::console::view::scene::{Scene, span};
@@ -58,13 +58,24 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     if cells == 0 {
         return;
     }
-    let each = list.rows.len().div_ceil(cells).max(1);
-    for (y, row) in list.rows.chunks(each * width).enumerate() {
+    // A folded heading stands for its nodes.
+    let heats = list.rows.iter().enumerate().flat_map(|(at, row)| {
+        let (own, folded) = match row {
+            NodeRow::One(_, heat) => (Some(*heat), &[][..]),
+            NodeRow::Heading(cohort) => (None, if cohort.is_open { &[] } else { &cohort.nodes[..] }),
+        };
+        let folded = folded.iter().filter_map(|&id| Some(Heat::of(scene.now, scene.now.nodes.get(id)?)));
+        own.into_iter().chain(folded).map(move |heat| (at, heat))
+    });
+    let heats: Vec<_> = heats.collect();
+    let each = heats.len().div_ceil(cells).max(1);
+    for (y, row) in heats.chunks(each * width).enumerate() {
         for (x, nodes) in row.chunks(each).enumerate() {
             let ((glyph, style), first) =
-                (look(nodes.iter().map(|row| row.heat).max().unwrap_or(Heat::Full(0)), theme), (y * width + x) * each);
-            let is_selected =
-                scene.app.pane() == Some(PaneId::Nodes) && (first..first + each).contains(&list.state.cursor);
+                (look(nodes.iter().map(|&(_, heat)| heat).max().unwrap_or(Heat::Full(0)), theme), nodes[0].0);
+            let is_selected = scene.app.pane() == Some(PaneId::Nodes)
+                && list.selection().is_some_and(|row| row.id().is_some())
+                && nodes.iter().any(|&(at, _)| at == list.state.cursor);
             scene.buffer[(inner.x + x as u16, inner.y + y as u16)]
                 .set_symbol(if is_selected { "▸" } else { glyph })
                 .set_style(if is_selected { theme.selection } else { style });

@@ -2,12 +2,15 @@
 
 pub mod bills;
 pub mod capabilities;
+pub mod cohorts;
 pub mod domains;
 pub mod failures;
 pub mod findings;
 pub mod heat;
 pub mod history;
+pub mod holdings;
 pub mod host;
+pub mod if_lost;
 pub mod jobs;
 pub mod leaders;
 pub mod log;

@@ -1,19 +1,23 @@
 //! The nodes, with memory and thread bars split by what holds them.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
 
-use super::Pane;
+use super::cohorts::Cohort;
 use super::heat::Heat;
+use super::{Explainer, Pane, cohorts, why};
+use crate::console::app::Popup;
 use crate::console::effect::{Effect, Reaction, together};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Filter, Sifting};
-use crate::console::view::gauge::Seen;
-use crate::console::view::grid::{GridRow, cell, minor, plain};
+use crate::console::view::gauge::{Seen, Shown};
+use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::command::NodeVerb;
 use crate::engine::ledger::{Amounts, Resource};
@@ -27,14 +31,22 @@ use crate::report::listings::{blank_zero, node_state};
 use crate::workspace::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct NodeRow {
-    pub id: NodeId,
-    pub heat: Heat,
+pub enum NodeRow {
+    One(NodeId, Heat),
+    Heading(Arc<Cohort>),
 }
 
 impl NodeRow {
     pub fn of(cluster: &Cluster, id: NodeId) -> Self {
-        Self { id, heat: cluster.nodes.get(id).map_or(Heat::Full(0), |node| Heat::of(cluster, node)) }
+        Self::One(id, cluster.nodes.get(id).map_or(Heat::Full(0), |node| Heat::of(cluster, node)))
+    }
+
+    pub fn id(&self) -> Option<NodeId> {
+        if let Self::One(id, _) = self { Some(*id) } else { None }
+    }
+
+    fn cohort(&self) -> Option<&Cohort> {
+        if let Self::Heading(cohort) = self { Some(cohort) } else { None }
     }
 }
 
@@ -81,6 +93,27 @@ pub fn on_nodes(cluster: &Cluster, ids: &[NodeId], action: Action) -> Option<Rea
     Some((chosen.word(), effect))
 }
 
+pub fn title(model: &Model, plain: &str) -> String {
+    model.grouping.as_ref().map_or(plain.into(), |by| format!("{plain} by {}", by.word()))
+}
+
+fn heading(scene: &Scene<'_>, cohort: &Cohort, is_narrow: bool) -> Vec<Cell> {
+    let gauges = [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| cohort.gauge(scene, r, is_narrow));
+    let (used, gpus) = cohort.part(Resource::Gpus);
+    let gpus = plain(if gpus > 0 { part_of(Resource::Gpus, used, gpus) } else { String::new() });
+    [cohort.name_cell(scene)]
+        .into_iter()
+        .chain(gauges)
+        .chain([gpus, cell(blank_zero(cohort.leaders), scene.theme.leader)])
+        .collect()
+}
+
+/// As many names as take about a fifth of a wide screen.
+fn holders(cluster: &Cluster, seen: &Seen<'_>) -> String {
+    let some = |most| some_of(seen.holders.iter().map(|holder| cluster.work_name(holder.work)), most);
+    (2..=4).rev().map(some).find(|names| names.width() <= 36).unwrap_or_else(|| some(1))
+}
+
 pub struct Nodes;
 
 keywords!(Sort { Name = "name", Memory = "memory", Threads = "threads", Leaders = "leaders" });
@@ -100,33 +133,66 @@ impl Pane for Nodes {
             Some(Sort::Leaders) => nodes.sort_by_key(|(_, node)| Reverse(node.ledger.leaders)),
             None => {}
         }
-        rows.extend(nodes.into_iter().map(|(id, node)| NodeRow { id, heat: Heat::of(model.cluster(), node) }));
+        cohorts::list(model.cluster(), model.grouping.as_ref(), &nodes, sifting, rows);
     }
 
     fn name(model: &Model, row: &NodeRow) -> Option<Name> {
-        Some(model.cluster().nodes.get(row.id)?.name.clone())
+        match row {
+            NodeRow::One(id, _) => Some(model.cluster().nodes.get(*id)?.name.clone()),
+            NodeRow::Heading(cohort) => Some(cohort.key.clone()),
+        }
+    }
+
+    fn folds(_: &Model, row: &NodeRow) -> bool {
+        row.cohort().is_some()
     }
 
     fn subject(_: &Model, row: &NodeRow) -> Option<Subject> {
-        Some(Subject::Node(row.id))
+        row.id().map(Subject::Node)
     }
 
+    fn explain(model: &Model, row: &NodeRow) -> Option<Effect> {
+        match row {
+            NodeRow::One(id, _) => why::ask(model.cluster(), &Subject::Node(*id)),
+            NodeRow::Heading(cohort) => Some(Effect::Show(Popup::new(&cohort.label, &cohort.page(model.cluster())))),
+        }
+    }
+
+    fn details(model: &Model, row: &NodeRow) -> Option<Explainer> {
+        Some(match row {
+            NodeRow::One(id, _) => why::explainer(model.cluster(), Subject::Node(*id)),
+            NodeRow::Heading(cohort) => why::worded(cohort.page(model.cluster())),
+        })
+    }
+
+    /// On a heading, a key acts on all its nodes.
     fn on_key(model: &Model, row: &NodeRow, action: Action) -> Option<Reaction> {
-        on_nodes(model.cluster(), &[row.id], action)
+        match row {
+            NodeRow::One(id, _) => on_nodes(model.cluster(), &[*id], action),
+            NodeRow::Heading(cohort) => on_nodes(model.cluster(), &cohort.nodes, action),
+        }
     }
 
     fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {
-        let like = row.and_then(|row| Self::name(model, row));
+        let like = row.filter(|row| row.id().is_some()).and_then(|row| Self::name(model, row));
         let form =
             Form::new(model.cluster(), "Add node".into(), "node add", None, &["like", "cores", "memory", "zone"]);
         Some(("add node", Effect::form(form.with("like", like.as_deref()))))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, seen) = (scene.list_frame(area, list, Self::TITLE), scene.visible_nodes(list));
+        let (inner, shown) =
+            (scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)), scene.visible_nodes(list));
+        let mut seen = shown.iter().filter_map(|(_, shown)| shown.node());
         let (muted, has_reserved) =
-            (scene.theme.muted, seen.iter().any(|(.., seen)| seen.node.spec.reserved() != Amounts::default()));
-        let row = |(at, _, seen): (_, _, Seen<'_>)| {
+            (scene.theme.muted, seen.any(|seen| seen.node.spec.reserved() != Amounts::default()));
+        let row = |(at, shown)| {
+            let seen = match shown {
+                Shown::Node(seen) => seen,
+                Shown::Heading(cohort) => {
+                    return GridRow { at, ..GridRow::of(heading(scene, &cohort, inner.width < 60)) };
+                }
+            };
             let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
             let mut cells = vec![scene.node_name(&seen)];
             cells.extend(
@@ -144,10 +210,11 @@ impl Pane for Nodes {
                 cell(if state == "up" { "" } else { state }, scene.theme.tone(tone)),
                 cell(node.spec.zone.as_deref().unwrap_or(""), muted),
                 cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
+                cell(holders(scene.now, &seen), muted),
             ]);
             GridRow { at, is_marked: scene.is_marked(&node.name), cells }
         };
-        let rows = seen.into_iter().map(row).collect();
+        let rows = shown.into_iter().map(row).collect();
         let minor = |rank, from| minor(inner, rank, from);
         let columns = [
             ("node", 0),
@@ -159,10 +226,11 @@ impl Pane for Nodes {
             (">★", 4),
             ("", 1),
             ("", minor(5, 60)),
-            ("binds", minor(6, 72)),
+            ("tightest", minor(6, 72)),
             ("state", minor(7, 100)),
             ("zone", minor(8, 100)),
             ("group", minor(9, 100)),
+            ("holds, largest first", minor(10, 140)),
         ];
         scene.list(
             inner,

@@ -6,21 +6,21 @@ use std::collections::BTreeSet;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::Pane;
-use super::nodes::{NodeRow, Nodes, filtered};
+use super::nodes::{NodeRow, Nodes, filtered, title};
+use super::{Pane, cohorts};
 use crate::console::effect::Reaction;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::Ink;
-use crate::console::view::gauge::Seen;
+use crate::console::view::gauge::Shown;
 use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::Scene;
 use crate::engine::jobs::{JobSpec, JobType};
+use crate::engine::ledger::Resource;
 use crate::engine::place::{Ask, Placer, WorkId};
 use crate::engine::settings::Keyword;
-use crate::engine::table::NodeId;
 use crate::engine::{Name, keywords};
 use crate::language::text::thousands;
 use crate::report::figures::natural;
@@ -66,11 +66,15 @@ impl Pane for Slots {
             // Where the jobs are comes first.
             None => nodes.sort_by_cached_key(|(_, node)| Some(&node.spec.group) != busy),
         }
-        rows.extend(nodes.into_iter().map(|(id, _)| NodeRow::of(cluster, id)));
+        cohorts::list(cluster, model.grouping.as_ref(), &nodes, sifting, rows);
     }
 
     fn name(model: &Model, row: &NodeRow) -> Option<Name> {
         Nodes::name(model, row)
+    }
+
+    fn folds(model: &Model, row: &NodeRow) -> bool {
+        Nodes::folds(model, row)
     }
 
     fn subject(model: &Model, row: &NodeRow) -> Option<Subject> {
@@ -82,10 +86,24 @@ impl Pane for Slots {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, seen) = (scene.list_frame(area, list, Self::TITLE), scene.visible_nodes(list));
-        let scale = seen.iter().map(|(.., seen)| seen.node.capacity.slots).max().unwrap_or(0);
-        let row = |(at, id, seen): (_, NodeId, Seen<'_>)| {
-            let node = seen.node;
+        let (inner, shown) =
+            (scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)), scene.visible_nodes(list));
+        let seen = || shown.iter().filter_map(|(_, shown)| shown.node());
+        let scale = seen().map(|seen| seen.node.capacity.slots).max().unwrap_or(0);
+        let works = seen()
+            .flat_map(|seen| &seen.holders)
+            .filter(|holder| holder.holds.slots > 0)
+            .map(|holder| holder.work)
+            .collect();
+        let row = |(at, shown)| {
+            let seen = match shown {
+                Shown::Node(seen) => seen,
+                Shown::Heading(cohort) => {
+                    let [bar, figures] = cohort.gauge(scene, Resource::Slots, false);
+                    return GridRow { at, ..GridRow::of(vec![cohort.name_cell(scene), plain(""), bar, figures]) };
+                }
+            };
+            let (id, node) = (seen.id, seen.node);
             let is_next = |&kind: &JobType| {
                 let spec = JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() };
                 Placer::new(scene.then, Ask::task(None, &spec)).place(1).nodes == [id]
@@ -111,14 +129,8 @@ impl Pane for Slots {
             ]);
             GridRow { at, is_marked: scene.is_marked(&node.name), cells }
         };
-        let works: BTreeSet<_> = seen
-            .iter()
-            .flat_map(|(.., seen)| &seen.holders)
-            .filter(|holder| holder.holds.slots > 0)
-            .map(|holder| holder.work)
-            .collect();
         let legend = if scene.app.verdict.is_shown() { scene.holder_legend(false) } else { legend(scene, &works) };
-        let rows = seen.into_iter().map(row).collect();
+        let rows = shown.into_iter().map(row).collect();
         let wide = |rank| minor(inner, rank, 60);
         let columns = [
             ("node", 0),

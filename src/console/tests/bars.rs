@@ -52,3 +52,19 @@ fn a_theme_without_the_newer_roles_takes_them_from_its_own_colours() {
     let theme = &config.themes[0];
     assert_eq!([theme.full.fg, theme.high.fg, theme.lit.fg], [Color::Blue, Color::Cyan, Color::Indexed(170)].map(Some));
 }
+
+#[test]
+fn a_node_shows_the_sum_that_leaves_what_is_free() {
+    Console::file(CLUSTER).press("2").shows("What full holds").shows("10 GiB − 9.5 GiB replicas = 512 MiB free");
+}
+
+#[test]
+fn nodes_group_under_totals_which_fold_and_take_keys() {
+    let mut console = Console::file(
+        "node = [{ name = 'a[1-2]', cores = 8, memory = '8G', labels = { rack = 'r1' } }, { name = 'b', cores = 8, memory = '4G' }]",
+    );
+    console.press("2vrack<Enter>").shows("Nodes by rack").shows("▾ no rack: 1 up");
+    assert!(console.line("▾ r1: 2 up").contains("0/16 GiB"));
+    console.press("g ").shows("▹ r1").lacks("│   a2 ").press("f").shows("r1: 0/2 up").press("z").shows("r1: 2 up");
+    console.press("vnothing<Enter>").lacks("by rack");
+}

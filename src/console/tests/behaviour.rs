@@ -117,7 +117,7 @@ fn a_click_picks_a_tab_and_a_row() {
             modifiers: KeyModifiers::NONE,
         }));
     }
-    console.shows("▸n03").shows("n03 is up");
+    console.shows("▸n03").shows("What n03 holds");
 }
 
 #[test]

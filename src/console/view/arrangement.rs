@@ -8,7 +8,7 @@ use crate::console::app::App;
 use crate::console::panes::PaneId::{
     self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
 };
-use crate::console::panes::{heat, history, host, leaders, rebalance, shape_room, users, why};
+use crate::console::panes::{heat, history, holdings, host, if_lost, leaders, rebalance, shape_room, users, why};
 use crate::console::tabs::Tab;
 
 /// With this many nodes, a heat map says more than the few that a list can show.
@@ -67,7 +67,7 @@ impl Arranger<'_> {
     /// Empty unless there are many nodes.
     fn heat(&self, most: usize) -> Band {
         let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Figure(heat::draw), 1)] } else { &[] };
-        let rows = self.app.panes.nodes.rows.len().div_ceil(usize::from(self.area.width.max(5) - 4));
+        let rows = self.app.cluster().nodes.len().div_ceil(usize::from(self.area.width.max(5) - 4));
         Band { is_list: true, ..Band::new(panels, 4, (rows + 2).clamp(3, most)) }
     }
 
@@ -87,14 +87,31 @@ impl Arranger<'_> {
     }
 
     fn nodes(&self) -> Vec<Band> {
-        let why = if self.is_wide() { &[(WHY, 3), (List(Log), 2)][..] } else { &[(WHY, 1)] };
-        vec![self.list(Nodes, 8), self.heat(22), Band::new(why, if self.is_large() { 12 } else { 7 }, 12)]
+        let holdings = Figure(holdings::draw);
+        if !self.is_large() {
+            return vec![self.list(Nodes, 8), self.heat(22), Band::new(&[(holdings, 1)], 7, 12)];
+        }
+        let work = self.work();
+        let mut bands =
+            vec![self.list(Nodes, 8), self.heat(22), Band::new(&[(holdings, 11), (Figure(if_lost::draw), 9)], 13, 17)];
+        // The rest only where every node is in sight.
+        if self.app.panes[Nodes].full_height() + 13 + 8 <= self.area.height.into() {
+            bands.push(Band { is_list: false, ..self.lists(&[(List(work), 11), (List(Log), 9)], 8) });
+        }
+        bands
     }
 
     fn domains(&self) -> Vec<Band> {
-        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, 10);
-        let nodes = self.is_large().then(|| self.some_nodes());
-        [self.list(Domains, 8)].into_iter().chain(nodes).chain([why]).collect()
+        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 16 } else { 10 });
+        let below =
+            self.is_large().then(|| [self.some_nodes(), Band::new(&[(List(Findings), 11), (List(Log), 9)], 7, 7)]);
+        [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
+    }
+
+    /// The list of what this cluster mostly runs.
+    fn work(&self) -> PaneId {
+        let cluster = self.app.cluster();
+        if cluster.domains.is_empty() && !cluster.jobs.is_empty() { Jobs } else { Domains }
     }
 
     fn slots(&self) -> Vec<Band> {
@@ -150,15 +167,11 @@ impl Arranger<'_> {
 
     /// With little height left, the bars that a command moves come first.
     pub fn bars(&self) -> Vec<(Panel, u16)> {
-        let cluster = self.app.cluster();
         match self.app.tab {
             Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Nodes => vec![(List(Nodes), 1)],
-            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
-                let work = if cluster.domains.is_empty() && !cluster.jobs.is_empty() { Jobs } else { Domains };
-                vec![(List(Nodes), 11), (List(work), 9)]
-            }
+            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => vec![(List(Nodes), 11), (List(self.work()), 9)],
         }
     }
 }

@@ -27,10 +27,12 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             Editor::Prompt(_) => ("complete", "run"),
             Editor::Filter(..) => ("", "keep"),
             Editor::Confirm { .. } => ("", "yes"),
+            Editor::Picker(_) => ("", "choose"),
             Editor::Replace { .. } | Editor::Refusal(_) | Editor::Finding { .. } => ("", ""),
         };
         hint(0, "y", if matches!(editor, Editor::Replace { .. }) { "replace it" } else { "" });
         hint(2, "Tab", tab);
+        hint(1, "↑↓", if matches!(editor, Editor::Picker(_)) { "move, or type to narrow" } else { "" });
         hint(3, "Space", if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" });
         hint(3, "↑", if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" });
         hint(1, if is_choosing { "↑↓" } else { "↓" }, if app.verdict.offers().is_empty() { "" } else { "try a fix" });
@@ -76,6 +78,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
                 app.reaction(action).map_or("", |(words, _)| words),
             );
         }
+        hint(5, &scene.key(Action::Group), if app.tab == Tab::Nodes { "group" } else { "" });
         hint(4, &scene.key(Action::Balance), if app.tab == Tab::Plan { "rebalance" } else { "" });
         hint(
             6,

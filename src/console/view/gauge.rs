@@ -1,10 +1,13 @@
 //! A node as a preview would leave it, and the cells that every list of nodes draws it with.
 
+use std::sync::Arc;
+
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::console::list::List;
 use crate::console::panes::Pane;
+use crate::console::panes::cohorts::Cohort;
 use crate::console::panes::nodes::NodeRow;
 use crate::console::verdict::State;
 use crate::console::view::bar::{Bar, Ink};
@@ -25,6 +28,7 @@ use crate::report::refusal::cause_words;
 
 /// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why nothing can.
 pub struct Seen<'a> {
+    pub id: NodeId,
     pub now: Option<&'a Node>,
     pub node: &'a Node,
     /// As it is now, the largest first.
@@ -32,6 +36,17 @@ pub struct Seen<'a> {
     lands: Amounts,
     pub verdict: Option<Result<(), String>>,
     is_gone: bool,
+}
+
+pub enum Shown<'a> {
+    Node(Seen<'a>),
+    Heading(Arc<Cohort>),
+}
+
+impl<'a> Shown<'a> {
+    pub fn node(&self) -> Option<&Seen<'a>> {
+        if let Self::Node(seen) = self { Some(seen) } else { None }
+    }
 }
 
 impl<'a> Scene<'a> {
@@ -44,7 +59,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn visible_nodes(&self, list: &List<impl Pane<Row = NodeRow>>) -> Vec<(Option<usize>, NodeId, Seen<'a>)> {
+    pub fn visible_nodes(&self, list: &List<impl Pane<Row = NodeRow>>) -> Vec<(Option<usize>, Shown<'a>)> {
         let (shortage, rows) = (
             self.shortage(),
             self.visible(
@@ -53,7 +68,11 @@ impl<'a> Scene<'a> {
             ),
         );
         let placer = shortage.map(|shortage| (shortage, shortage.placer()));
-        let seen = |(at, NodeRow { id, .. })| {
+        let seen = |(at, row)| {
+            let id = match row {
+                NodeRow::One(id, _) => id,
+                NodeRow::Heading(cohort) => return Some((at, Shown::Heading(cohort))),
+            };
             let (now, then) = (self.now.nodes.get(id), self.then.nodes.get(id));
             let judged = placer.as_ref().and_then(|(shortage, placer)| {
                 let node = shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
@@ -65,15 +84,15 @@ impl<'a> Scene<'a> {
             let lands = judged.filter(|(causes, _)| causes.is_empty()).map(|(_, holds)| holds).unwrap_or_default();
             Some((
                 at,
-                id,
-                Seen {
+                Shown::Node(Seen {
+                    id,
                     now,
                     node: then.or(now)?,
                     holders: now.map(|_| self.now.holders(id)).unwrap_or_default(),
                     lands,
                     verdict,
                     is_gone: then.is_none(),
-                },
+                }),
             ))
         };
         rows.into_iter().filter_map(seen).collect()
@@ -89,7 +108,8 @@ impl<'a> Scene<'a> {
             _ => "",
         };
         let style = if seen.now.is_none() || seen.is_gone { self.theme.ghost } else { self.theme.tone(tone) };
-        Cell::Text(Line::from(vec![span(mark, style), span(&*seen.node.name, style)]))
+        let indent = if self.app.model.grouping.is_some() { "  " } else { "" };
+        Cell::Text(Line::from(vec![span(format!("{indent}{mark}"), style), span(&*seen.node.name, style)]))
     }
 
     /// The bar of one resource, and its figures.

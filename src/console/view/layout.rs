@@ -67,10 +67,11 @@ pub fn lay_out(area: Rect, app: &App) -> Layout {
         tour.map(|_| Panel::Figure(super::tour::draw))
     };
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
-    let height = match tour {
-        Some(tour) => super::tour::height(tour.step(), body),
-        None if matches!(app.editor, Some(Editor::Replace { .. })) => 5,
-        None => (body.height / 2 + 1).clamp(5, 16),
+    let height = match (tour, &app.editor) {
+        (Some(tour), _) => super::tour::height(tour.step(), body),
+        (_, Some(Editor::Replace { .. })) => 5,
+        (_, Some(Editor::Picker(picker))) => super::picker::height(picker, body),
+        _ => (body.height / 2 + 1).clamp(5, 16),
     };
     let drawer = drawer.map(|panel| (panel, take(height, false)));
     let mut panels = panels(rest, app, area.width < 80 || area.height < 24, is_editing);

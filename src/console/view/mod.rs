@@ -11,6 +11,7 @@ pub mod gauge;
 pub mod grid;
 mod help;
 mod layout;
+mod picker;
 mod popup;
 pub mod scene;
 mod stack;

@@ -8,6 +8,7 @@ use crate::engine::place::WorkId;
 use crate::engine::residents::Holder;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
+use crate::engine::units::narrow;
 use crate::language::quantity::{write_decimal, write_milli};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{amount, cores, named_part, size};
@@ -48,6 +49,26 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
         if tone == Tone::Plain { Tone::Heading } else { tone },
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ") + ".",
     )
+}
+
+/// `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`.
+pub fn arithmetic(node: &Node, r: Resource) -> String {
+    let held = [
+        (node.spec.reserved()[r], "reserved"),
+        (narrow(node.ledger.by_replicas[r]), "replicas"),
+        (narrow(node.ledger.by_tasks[r]), "tasks"),
+    ];
+    let terms: String =
+        held.iter().filter(|term| term.0 > 0).map(|&(held, by)| format!(" − {} {by}", amount(r, held))).collect();
+    let free = node.free().all[r];
+    let word = if free < 0 {
+        "short"
+    } else if node.is_up() {
+        "free"
+    } else {
+        "unused"
+    };
+    format!("{}{terms} = {} {word}", amount(r, node.capacity[r]), amount(r, free.unsigned_abs()))
 }
 
 /// A replica's role and how its memory is worked out, or a count of tasks.
