@@ -8,6 +8,7 @@ use ratatui::layout::Rect;
 use super::config::Config;
 use super::editor::Editor;
 use super::model::{Model, Wanted};
+use super::panes::history::needs_projection;
 use super::panes::why::Details;
 use super::panes::{PaneId, Panes};
 use super::requests::{Queued, Running};
@@ -185,6 +186,7 @@ impl App {
             spare: is_plan,
             rebalance: is_plan,
             capabilities: self.wants(PaneId::Capabilities),
+            projection: [Tab::Overview, Tab::Shares].contains(&self.tab) && needs_projection(self.cluster()),
         }
     }
 

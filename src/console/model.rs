@@ -7,6 +7,7 @@ use super::app::is_small;
 use super::background::{Background, Filler};
 use super::panes::cohorts::Grouping;
 use super::panes::findings::{self, Checkup};
+use super::panes::history::projection;
 use super::panes::host::Machine;
 use super::panes::room::{self, spare};
 use super::panes::{capabilities, rebalance};
@@ -82,7 +83,7 @@ macro_rules! surveys {
     };
 }
 
-surveys!(findings, room, spare, rebalance, capabilities);
+surveys!(findings, room, spare, rebalance, capabilities, projection);
 
 /// How long a large cluster must stay as it is before its findings are worked out.
 const QUIET: Duration = Duration::from_millis(300);

@@ -7,6 +7,7 @@ use super::PaneId;
 use super::nodes::{NodeRow, part};
 use crate::console::app::Target;
 use crate::console::theme::Theme;
+use crate::console::view::chart::LEVELS;
 use crate::console::view::scene::{Scene, span};
 use crate::engine::Cluster;
 use crate::engine::ledger::Resource;
@@ -33,8 +34,6 @@ impl Heat {
         }
     }
 }
-
-pub const LEVELS: [&str; 9] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 fn look(heat: Heat, theme: &Theme) -> (&'static str, ratatui::style::Style) {
     match heat {

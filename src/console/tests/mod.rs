@@ -2,6 +2,7 @@
 
 mod bars;
 mod behaviour;
+mod charts;
 mod findings;
 mod manual;
 mod panic;

@@ -91,20 +91,23 @@ impl Arranger<'_> {
         if !self.is_large() {
             return vec![self.list(Nodes, 8), self.heat(22), Band::new(&[(holdings, 1)], 7, 12)];
         }
-        let work = self.work();
-        let mut bands =
-            vec![self.list(Nodes, 8), self.heat(22), Band::new(&[(holdings, 11), (Figure(if_lost::draw), 9)], 13, 17)];
+        let selected = Band::new(&[(holdings, 11), (Figure(if_lost::draw), 9)], 13, 14);
+        let mut bands = vec![self.list(Nodes, 8), self.heat(22), selected];
         // The rest only where every node is in sight.
-        if self.app.panes[Nodes].full_height() + 13 + 8 <= self.area.height.into() {
-            bands.push(Band { is_list: false, ..self.lists(&[(List(work), 11), (List(Log), 9)], 8) });
-        }
+        let left = usize::from(self.area.height).saturating_sub(self.app.panes[Nodes].full_height() + 13);
+        let work = self.lists(&[(List(Domains), 11), (List(Jobs), 9)], 8);
+        bands.extend((left >= 8).then_some(Band { is_list: false, ..work }));
+        bands.extend((left >= 15).then(Self::findings_and_log));
         bands
+    }
+
+    fn findings_and_log() -> Band {
+        Band::new(&[(List(Findings), 11), (List(Log), 9)], 7, 7)
     }
 
     fn domains(&self) -> Vec<Band> {
         let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 16 } else { 10 });
-        let below =
-            self.is_large().then(|| [self.some_nodes(), Band::new(&[(List(Findings), 11), (List(Log), 9)], 7, 7)]);
+        let below = self.is_large().then(|| [self.some_nodes(), Self::findings_and_log()]);
         [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
     }
 
@@ -140,7 +143,10 @@ impl Arranger<'_> {
             },
             false => Band::new(&[(WHY, 1)], 5, 9),
         };
-        [self.list(Shares, 8)].into_iter().chain(chart).chain([why]).collect()
+        // With no chart, the space goes to the work that the shares are for.
+        let work = (chart.is_none() && self.is_large())
+            .then(|| Band { is_list: false, ..self.lists(&[(List(Jobs), 1), (List(Slots), 1)], 8) });
+        [self.list(Shares, 8)].into_iter().chain(chart).chain([why]).chain(work).collect()
     }
 
     fn plan(&self) -> Vec<Band> {

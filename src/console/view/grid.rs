@@ -105,7 +105,13 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
     }
     let bars: Vec<_> = (0..widths.len()).filter(|&at| widths[at] > 0 && is_bar(at)).collect();
     let spare = room.saturating_sub(need(&widths, gap)).checked_div(bars.len()).unwrap_or(0);
-    bars.into_iter().for_each(|at| widths[at] = (widths[at] + spare).min(WIDEST_BAR));
+    let widest = |at: usize| {
+        let scale = rows
+            .iter()
+            .find_map(|row| if let Some(Cell::Bar(bar)) = row.cells.get(at) { bar.counted_to } else { None });
+        scale.map_or(WIDEST_BAR, |scale| (scale.min(WIDEST_BAR as u64) as usize * 2).max(WIDEST_BAR))
+    };
+    bars.into_iter().for_each(|at| widths[at] = (widths[at] + spare).min(widest(at)));
     (widths, gap)
 }
 

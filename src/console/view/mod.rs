@@ -3,6 +3,7 @@
 mod arrangement;
 mod ascii;
 pub mod bar;
+pub mod chart;
 mod chrome;
 mod editor;
 mod finding;
@@ -20,7 +21,7 @@ mod verdict;
 
 use ratatui::Frame;
 
-use super::app::App;
+use super::app::{App, is_small};
 use super::panes::PaneId;
 use scene::Scene;
 use stack::Panel;
@@ -29,7 +30,10 @@ pub use help::help;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
-    let wanted: Vec<_> = app.tab_panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane)).collect();
+    let own = app.tab_panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane));
+    // A large screen shows these beside a tab's own, and is laid out by their lengths.
+    let beside = [PaneId::Domains, PaneId::Jobs, PaneId::Slots].into_iter().filter(|_| is_small(app.cluster()));
+    let wanted: Vec<_> = own.chain(beside).collect();
     wanted.into_iter().chain([PaneId::Nodes]).for_each(|pane| app.refresh_list(pane));
     let layout = layout::lay_out(area, app);
     for &(panel, area) in &layout.panels {
