@@ -4,7 +4,7 @@ use super::app::App;
 use super::editor::Editor;
 use super::effect::{Effect, Reaction, line};
 use super::keymap::Action;
-use super::panes::{PaneId, host};
+use super::panes::PaneId;
 use super::tabs::Tab;
 use crate::engine::event::{EventKind, Events};
 use crate::report::page::Tone;
@@ -57,14 +57,17 @@ impl App {
             Tab::Nodes => PaneId::Nodes,
             Tab::Slots => PaneId::Jobs,
             Tab::Shares => PaneId::Shares,
-            Tab::Host => return Some(host::add(&self.model)),
+            Tab::Host => PaneId::HostRoom,
         };
         self.panes[pane].create(&self.model)
     }
 
     pub fn create(&mut self) {
         self.fresh_pane();
-        self.creation().into_iter().for_each(|(_, effect)| self.carry_out(effect));
+        match self.creation() {
+            Some((_, effect)) => self.carry_out(effect),
+            None => self.say(Tone::Warning, "Wait until the figures are there."),
+        }
     }
 
     pub fn explain(&mut self) {

@@ -209,7 +209,7 @@ impl App {
             self.beat(now);
         }
         self.changed.take_if(|(_, until)| *until <= now);
-        self.model.machine.read(self.tab == Tab::Host, now);
+
         self.sync_journal(now);
         let mut news = self.collect_requests(patience);
         let start = Instant::now();
@@ -224,6 +224,7 @@ impl App {
         let trial = self.editor.as_ref().and_then(Editor::trial);
         news |= self.verdict.refresh(trial, &self.model.workspace, &self.worker, [deadline, thorough]);
         self.model.forget_stale_figures();
+        news |= self.model.machine.follow(self.tab == Tab::Host, &self.model.workspace, &self.worker, thorough);
         let wanted = self.wanted_surveys(Instant::now() + patience);
         news |= self.model.survey(&wanted, &self.worker, thorough - start);
         let Some(pane) = self.fresh_pane() else { return news };
@@ -245,7 +246,6 @@ impl App {
         let timers = [
             self.clock.next_beat,
             self.model.findings_due(),
-            self.model.machine.next_reading,
             self.model.workspace.journal().and_then(Journal::sync_due),
             self.changed.as_ref().map(|(_, until)| *until),
             is_working.then(|| now + PROGRESS_EVERY),

@@ -10,6 +10,7 @@ mod effect;
 mod form;
 pub mod keymap;
 mod list;
+mod machine;
 mod model;
 mod panes;
 mod picker;

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::app::is_small;
 use super::background::{Background, Filler};
+use super::machine::Machine;
 use super::panes::cohorts::Grouping;
 use super::panes::findings::{self, Checkup};
 use super::panes::history::projection;
-use super::panes::host::Machine;
 use super::panes::room::{self, spare};
 use super::panes::{capabilities, rebalance};
 use super::worker::Worker;
@@ -141,6 +141,7 @@ impl Model {
             (self.earlier_checkup, self.seen) =
                 (earlier.filter(|_| is_small(self.cluster())), (revision, Instant::now()));
             self.surveys.all().into_iter().for_each(|survey| survey.forget());
+            self.machine.forget_outlook();
         }
     }
 

@@ -49,7 +49,7 @@ impl Tab {
             Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
             Self::Plan => vec![PaneId::Failures, PaneId::Room],
-            Self::Host => Vec::new(),
+            Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
         }
     }
 }

@@ -1,6 +1,8 @@
 //! This machine. The only user of sysinfo.
 
+pub mod activity;
 mod cgroup;
+pub mod outlook;
 
 use std::path::{Path, PathBuf};
 
@@ -32,8 +34,6 @@ pub struct Host {
     /// What is not available to new work: of the machine's RAM or, under a limit, of the cgroup's.
     pub memory_in_use: Bytes,
     pub swap_in_use: Bytes,
-    /// From 0 to 1, over all CPUs; unknown until there are two readings.
-    pub cpu_in_use: Option<f32>,
 }
 
 /// Whose rules the model of the host follows.
@@ -48,7 +48,6 @@ pub enum View {
 /// Keeps what sysinfo needs between readings.
 pub struct Probe {
     system: System,
-    readings: u64,
 }
 
 #[cfg(target_os = "linux")]
@@ -64,7 +63,7 @@ fn affinity() -> Option<u64> {
 impl Probe {
     pub fn new() -> Result<Self, String> {
         let system = System::new().map_err(|error| format!("cannot read this machine's capacity: {error}"))?;
-        Ok(Self { system, readings: 0 })
+        Ok(Self { system })
     }
 
     pub fn read(&mut self) -> Host {
@@ -74,9 +73,13 @@ impl Probe {
                 .with_memory(MemoryRefreshKind::everything())
                 .with_cpu(CpuRefreshKind::nothing().with_usage()),
         );
-        self.readings += 1;
+
         let own_cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+            system.refresh_processes_specifics(
+                ProcessesToUpdate::Some(&[pid]),
+                false,
+                ProcessRefreshKind::nothing().without_tasks(),
+            );
             system.process(pid)?.cgroup_limits()
         });
         let (memory, cpus) = (system.total_memory(), (system.cpus().len() as u64).max(1));
@@ -92,7 +95,6 @@ impl Probe {
             limits: Limits::read(Path::new("/")),
             memory_in_use: 0,
             swap_in_use: system.used_swap(),
-            cpu_in_use: (self.readings > 1).then(|| system.global_cpu_usage() / 100.0),
         };
         let ram = host.ram();
         // The page cache is not use, so a cgroup's is measured by its resident memory.

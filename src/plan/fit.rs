@@ -48,7 +48,7 @@ impl Fit {
 }
 
 impl Unit {
-    fn command(&self, number: u64) -> Command {
+    pub fn command(&self, number: u64) -> Command {
         let name = trial_name(number);
         match self {
             Self::Domain(options) => Command::Create { name, options: options.clone() },

@@ -17,7 +17,7 @@ fn median<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T
 /// A profile has no index, so by itself it stands for a domain far smaller than any real one.
 ///
 /// A profile that no domain of the group uses takes its index or memory from those that there are, and nothing else.
-fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOptions {
+pub fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOptions {
     let all: Vec<_> = cluster.domains.values().map(|domain| &domain.spec).filter(|spec| spec.group == *group).collect();
     let own: Vec<_> = all.iter().copied().filter(|spec| spec.profile == *profile).collect();
     let ram = median(cluster.nodes_of(group).map(|(_, node)| node.usable_ram).collect(), |&ram| ram).unwrap_or(0);

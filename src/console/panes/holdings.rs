@@ -36,7 +36,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     head.say(tone, words);
     head.say(Tone::Muted, capacity(node));
     for &r in Resource::ALL.iter().filter(|&&r| node.capacity[r] > 0 && (SHOWN.contains(&r) || node.used()[r] > 0)) {
-        sums.say(Tone::Plain, format!("{:8} {}", r.word(), arithmetic(node, r)));
+        sums.say(Tone::Plain, format!("{:8} {}", r.word(), arithmetic(node, r, "reserved")));
     }
     // The holders come first, then the sums, and the description if there is room for all.
     let (head, sums, wanted) = (head.lines(), sums.lines(), holders.len() + 2);

@@ -10,11 +10,14 @@ pub mod heat;
 pub mod history;
 pub mod holdings;
 pub mod host;
+pub mod host_room;
+pub mod host_use;
 pub mod if_lost;
 pub mod jobs;
 pub mod leaders;
 pub mod log;
 pub mod nodes;
+pub mod processes;
 pub mod rebalance;
 mod roll_up;
 pub mod room;
@@ -144,9 +147,11 @@ panes! {
     domains::Domains,
     failures::Failures,
     findings::Findings,
+    host_room::HostRoom,
     jobs::Jobs,
     log::Log,
     nodes::Nodes,
+    processes::Processes,
     room::Room,
     shares::Shares,
     slots::Slots,

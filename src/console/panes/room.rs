@@ -9,7 +9,8 @@ use crate::console::effect::Effect;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::grid::{GridRow, cell, plain, terse};
+use crate::console::theme::Theme;
+use crate::console::view::grid::{Cell, GridRow, cell, plain, terse};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
@@ -69,6 +70,14 @@ pub fn footnote(scene: &mut Scene<'_>, area: Rect) {
     scene.footnote(area, remarks.into_iter().flatten().map(|remark| vec![remark]).collect());
 }
 
+pub fn count_cell(theme: &Theme, fit: &Fit) -> Cell {
+    match fit.count {
+        Some(0) => cell(fit_count(fit), theme.warning),
+        _ if fit.unsure.is_empty() => cell(fit_count(fit), Style::new().bold()),
+        _ => cell(fit_count(fit), theme.unsure.bold()),
+    }
+}
+
 pub struct Room;
 
 impl Pane for Room {
@@ -103,11 +112,7 @@ impl Pane for Room {
         let Some(room) = &surveys.room.value else {
             return scene.remark(inner, scene.pending("Counting", surveys.room.progress()));
         };
-        let count = |fit: &Fit| match fit.count {
-            Some(0) => cell(fit_count(fit), theme.warning),
-            _ if fit.unsure.is_empty() => cell(fit_count(fit), Style::new().bold()),
-            _ => cell(fit_count(fit), theme.unsure.bold()),
-        };
+        let count = |fit: &Fit| count_cell(theme, fit);
         let row = |(at, nth): (_, usize)| {
             let room = room.get(nth)?;
             let size = unit_size(scene.now, &room.unit);

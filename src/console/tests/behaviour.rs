@@ -121,12 +121,6 @@ fn a_click_picks_a_tab_and_a_row() {
 }
 
 #[test]
-fn one_key_adds_this_machine() {
-    let mut console = Console::sample("starter");
-    assert_eq!(console.press("7c").shows("--like host").app.cluster().nodes.len(), 4);
-}
-
-#[test]
 fn no_run_of_keys_panics() {
     const KEYS: &str = "1 2 3 4 5 6 j j k G g <Tab> <Enter> <Enter> <Esc> <Esc> <Down> <Space> c r + - i w e E x y f o D b z Z . s / ? a 3 <Backspace> <PgDn> <Right>";
     let keys: Vec<_> = KEYS.split(' ').collect();

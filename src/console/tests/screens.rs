@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::Console;
 use crate::console::tour::{TOURS, Tour};
-use crate::host::Host;
 
 const SCREENS: &[(&str, &str)] = &[
     ("overview", ""),
@@ -33,16 +32,7 @@ const SCREENS: &[(&str, &str)] = &[
 
 fn at(keys: &str, (columns, rows): (u16, u16)) -> Console {
     let mut console = Console::sample("demo").sized(columns, rows);
-    let laptop = Host {
-        name: "laptop".into(),
-        cpus: 4,
-        affinity: 2,
-        memory: 16 << 30,
-        memory_in_use: 5 << 30,
-        cpu_in_use: Some(0.25),
-        ..Host::default()
-    };
-    console.press(keys).app.model.machine.freeze(laptop);
+    console.on_a_laptop(500).press(keys);
     console
 }
 

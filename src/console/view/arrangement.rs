@@ -8,7 +8,10 @@ use crate::console::app::App;
 use crate::console::panes::PaneId::{
     self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
 };
-use crate::console::panes::{heat, history, holdings, host, if_lost, leaders, rebalance, shape_room, users, why};
+use crate::console::panes::PaneId::{HostRoom, Processes};
+use crate::console::panes::{
+    heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, why,
+};
 use crate::console::tabs::Tab;
 
 /// With this many nodes, a heat map says more than the few that a list can show.
@@ -159,6 +162,20 @@ impl Arranger<'_> {
         vec![tall(self.lists(&failures, 0), 10), tall(self.lists(&room, 0), 9), self.some_nodes()]
     }
 
+    fn host(&self) -> Vec<Band> {
+        let (machine, left) = (&self.app.model.machine, Figure(host::draw));
+        let charts = [(Figure(host_use::cpu), 1), (Figure(host_use::memory), 1)];
+        let parts = [(Figure(host_use::each_core), 1), (Figure(host_use::disks), 1)];
+        let tallest = host_use::cores_height(machine, self.area.width / 2).max(machine.disks.len() + 2);
+        if self.is_large() {
+            let lists = Band::new(&[(List(Processes), 1), (List(HostRoom), 1)], 12, 18).filling();
+            let parts = Band::new(&parts, 3, tallest.max(machine.activity.cores.len().min(8) + 2).min(10));
+            return vec![Band::new(&charts, 9, 15), parts, lists, Band::new(&[(left, 1)], 6, 9)];
+        }
+        let lists = Band::new(&[(List(Processes), 2), (List(HostRoom), 3)], 7, 12).filling();
+        vec![Band::new(&charts, 6, 9), Band::new(&parts, 3, tallest.min(5)), lists, Band::new(&[(left, 1)], 4, 6)]
+    }
+
     pub fn tab(&self) -> Vec<Band> {
         match self.app.tab {
             Tab::Overview => self.overview(),
@@ -167,7 +184,7 @@ impl Arranger<'_> {
             Tab::Slots => self.slots(),
             Tab::Shares => self.shares(),
             Tab::Plan => self.plan(),
-            Tab::Host => vec![Band::new(&[(Figure(host::draw), 1)], 1, 1)],
+            Tab::Host => self.host(),
         }
     }
 

@@ -52,9 +52,9 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
 }
 
 /// `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`.
-pub fn arithmetic(node: &Node, r: Resource) -> String {
+pub fn arithmetic(node: &Node, r: Resource, reserved: &str) -> String {
     let held = [
-        (node.spec.reserved()[r], "reserved"),
+        (node.spec.reserved()[r], reserved),
         (narrow(node.ledger.by_replicas[r]), "replicas"),
         (narrow(node.ledger.by_tasks[r]), "tasks"),
     ];
