@@ -64,9 +64,9 @@ impl Editor {
         }
     }
 
-    fn input(&mut self) -> Option<&mut Input> {
+    fn input(&mut self, inserts: bool) -> Option<&mut Input> {
         match self {
-            Self::Form(form) => Some(form.input()),
+            Self::Form(form) => Some(form.input(inserts)),
             Self::Prompt(prompt) => Some(prompt.edit()),
             Self::Filter(_, input) => Some(input),
             Self::Picker(picker) => Some(picker.edit()),
@@ -83,7 +83,7 @@ impl App {
     /// Pasted text is never taken for keys, and a line break in it never runs anything.
     pub fn paste(&mut self, text: &str) {
         let is_prompt = matches!(self.editor, Some(Editor::Prompt(_)));
-        let Some(input) = self.editor.as_mut().and_then(Editor::input) else { return };
+        let Some(input) = self.editor.as_mut().and_then(|editor| editor.input(true)) else { return };
         let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
         let text = if is_prompt && lines.clone().count() > 1 {
             lines.flat_map(crate::language::script::split_line).collect::<Vec<_>>().join("; ")
@@ -219,7 +219,8 @@ impl App {
             }
             (code, editor) => {
                 let is_harmless = !matches!(code, KeyCode::Char(c) if crate::language::text::is_unprintable(c));
-                if let Some(input) = editor.input().filter(|_| is_harmless) {
+                let inserts = is_harmless && matches!(code, KeyCode::Char(_)) && Key::from(event).1.is_empty();
+                if let Some(input) = editor.input(inserts).filter(|_| is_harmless) {
                     input.handle_event(&Event::Key(event));
                 }
                 self.follow_filter();

@@ -21,6 +21,22 @@ pub struct Field {
     pub help: &'static str,
     pub input: Input,
     choices: Vec<String>,
+    /// Its value was put there for the user, so typing replaces it.
+    pub is_preset: bool,
+}
+
+impl Field {
+    fn new(key: &'static str, help: &'static str, choices: Vec<String>) -> Self {
+        Self { key, help, input: Input::default(), choices, is_preset: false }
+    }
+
+    fn preset(&mut self, value: &str) {
+        (self.input, self.is_preset) = (Input::new(value.to_owned()), !value.is_empty());
+    }
+
+    pub fn label(&self) -> String {
+        self.key.replace('_', " ")
+    }
 }
 
 pub struct Form {
@@ -63,18 +79,9 @@ impl Form {
             .unwrap_or_default();
         options.retain(|key| key.name != "dry_run");
         options.sort_by_key(|key| first.iter().position(|name| *name == key.name).unwrap_or(usize::MAX));
-        let name = subject.is_none().then(|| Field {
-            key: "name",
-            help: "any text",
-            input: Input::default(),
-            choices: Vec::new(),
-        });
-        let fields = options.into_iter().map(|key| Field {
-            key: key.name,
-            help: key.help,
-            input: Input::default(),
-            choices: option_choices(cluster, key),
-        });
+        let help = if verb == "node add" { "a name, or many at once, as in n[01-04]" } else { "any text" };
+        let name = subject.is_none().then(|| Field::new("name", help, Vec::new()));
+        let fields = options.into_iter().map(|key| Field::new(key.name, key.help, option_choices(cluster, key)));
         Self {
             title,
             verb,
@@ -112,8 +119,7 @@ impl Form {
     }
 
     pub fn rescale(name: &Name, replicas: u64) -> Self {
-        let field =
-            Field { key: "replicas", help: keys::PROFILE[0].info.help, input: Input::default(), choices: Vec::new() };
+        let field = Field::new("replicas", keys::PROFILE[0].info.help, Vec::new());
         Self {
             title: format!("Rescale {name}"),
             verb: "rescale",
@@ -128,7 +134,7 @@ impl Form {
 
     pub fn with(mut self, key: &str, value: Option<&str>) -> Self {
         if let (Some(field), Some(value)) = (self.fields.iter_mut().find(|field| field.key == key), value) {
-            field.input = Input::new(value.to_owned());
+            field.preset(value);
         }
         self
     }
@@ -228,8 +234,30 @@ impl Form {
         found.unwrap_or_default()
     }
 
-    pub fn input(&mut self) -> &mut Input {
-        &mut self.fields[self.focus].input
+    /// For an edit. One that `inserts` text replaces a preset value.
+    pub fn input(&mut self, inserts: bool) -> &mut Input {
+        let field = &mut self.fields[self.focus];
+        if std::mem::take(&mut field.is_preset) && inserts {
+            field.input.reset();
+        }
+        &mut field.input
+    }
+
+    /// A message about its command, with the names of fields in place of options.
+    pub fn reword(&self, message: &str) -> String {
+        if !message.contains("--") {
+            return message.to_owned();
+        }
+        let mut fields: Vec<_> = self.fields.iter().collect();
+        fields.sort_by_key(|field| std::cmp::Reverse(field.key.len()));
+        // What stands between backticks is the user's own text, or a command.
+        let reword = |(nth, part): (usize, &str)| match nth % 2 {
+            0 => fields.iter().fold(part.replace("an option such", "a field such"), |text, field| {
+                text.replace(&option_name(field.key), &field.label())
+            }),
+            _ => part.to_owned(),
+        };
+        message.split('`').enumerate().map(reword).collect::<Vec<_>>().join("`")
     }
 
     pub fn step(&mut self, forward: bool) {
@@ -244,13 +272,10 @@ impl Form {
 
     /// Empty, which is the default, comes round too.
     pub fn cycle(&mut self, forward: bool) {
-        let Field { input, choices, .. } = &mut self.fields[self.focus];
-        let at = choices.iter().position(|choice| choice == input.value()).unwrap_or(choices.len());
-        *input = Input::new(
-            choices
-                .get((at + if forward { 1 } else { choices.len() }) % (choices.len() + 1))
-                .cloned()
-                .unwrap_or_default(),
-        );
+        let field = &mut self.fields[self.focus];
+        let (choices, value) = (&field.choices, field.input.value());
+        let at = choices.iter().position(|choice| choice == value).unwrap_or(choices.len());
+        let next = choices.get((at + if forward { 1 } else { choices.len() }) % (choices.len() + 1)).cloned();
+        field.preset(&next.unwrap_or_default());
     }
 }

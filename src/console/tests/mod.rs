@@ -4,6 +4,7 @@ mod bars;
 mod behaviour;
 mod charts;
 mod findings;
+mod forms;
 mod host;
 mod manual;
 mod panic;

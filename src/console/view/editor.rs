@@ -13,6 +13,7 @@ use crate::console::form::Form;
 use crate::console::prompt::Prompt;
 use crate::console::verdict::State;
 use crate::language::grammar::option_name;
+use crate::language::text::printable;
 use crate::report::page::{Page, Table, Tone};
 
 /// Text being typed, scrolled so that the cursor is in sight.
@@ -45,11 +46,7 @@ fn form(scene: &mut Scene<'_>, area: Rect, form: &Form) {
     let label = form.fields.iter().skip(top).take(height).map(|field| field.key.len()).max().unwrap_or(0) as u16 + 2;
     for (row, (at, field)) in form.fields.iter().enumerate().skip(top).take(height).enumerate() {
         let has_focus = at == form.focus && scene.app.verdict.chosen.is_none();
-        scene.put(
-            inner,
-            row,
-            &span(field.key.replace('_', " "), if has_focus { theme.accent.bold() } else { Style::new() }).into(),
-        );
+        scene.put(inner, row, &span(field.label(), if has_focus { theme.accent.bold() } else { Style::new() }).into());
         scene.put(
             Rect { x: inner.x.saturating_sub(1), width: inner.width.min(1), ..inner },
             row,
@@ -57,7 +54,9 @@ fn form(scene: &mut Scene<'_>, area: Rect, form: &Form) {
         );
         let place = Rect { x: inner.x + label, y: inner.y + row as u16, height: 1, ..inner }.intersection(inner);
         input_line(scene, place, "", &field.input, has_focus);
-        if field.input.value().is_empty() {
+        if field.is_preset && has_focus {
+            scene.put(place, 0, &span(printable(field.input.value()), theme.selection).into());
+        } else if field.input.value().is_empty() {
             let default = defaults.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
             scene.put(place, 0, &span(default.unwrap_or_default(), theme.muted).into());
         }

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::scene::{Scene, below, span};
+use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::verdict::{Preview, State};
 use crate::report::figures::progress;
@@ -69,13 +70,17 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
         (State::Accepted(preview), _) => (accepted(preview).0, format!("{}.", accepted(preview).1), details),
         (State::Refused { headline, is_sure: true, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
         (State::Refused { headline, .. }, _) => (Tone::Unsure, format!("≈ Probably refused. {headline}"), details),
-        (State::Invalid(error), _) => (Tone::Warning, error.trim_start_matches("--").to_owned(), details),
+        (State::Invalid(error), _) => (Tone::Warning, error.clone(), details),
         _ => (
             Tone::Muted,
             format!("Trying it on a copy… {}", verdict.progress().map(progress).unwrap_or_default()),
             details,
         ),
     };
+    let reword =
+        |text: &str| if let Some(Editor::Form(form)) = &scene.app.editor { form.reword(text) } else { text.to_owned() };
+    let lines = lines.iter().map(|line| page::Line { text: reword(&line.text), ..*line });
+    let (headline, lines) = (reword(&headline), lines.collect::<Vec<_>>());
     let inner = scene.frame(
         area,
         span(title, Style::new().bold()).into(),
@@ -88,7 +93,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     });
     let rows = usize::from(rest.height).saturating_sub(details.len().min(4));
     let offered = matches!(verdict.state(), State::Refused { .. }).then(|| offers(scene, inner.width.into(), rows));
-    body(scene, area, rest, lines, offered.unwrap_or_default());
+    body(scene, area, rest, &lines, offered.unwrap_or_default());
 }
 
 /// In `rest` of the frame `area`: as many of the lines as the offers leave room for.
