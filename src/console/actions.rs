@@ -58,6 +58,7 @@ impl App {
             Tab::Slots => PaneId::Jobs,
             Tab::Shares => PaneId::Shares,
             Tab::Host => PaneId::HostRoom,
+            Tab::Setup => self.pane()?,
         };
         self.panes[pane].create(&self.model)
     }
@@ -66,7 +67,8 @@ impl App {
         self.fresh_pane();
         match self.creation() {
             Some((_, effect)) => self.carry_out(effect),
-            None => self.say(Tone::Warning, "Wait until the figures are there."),
+            None if self.tab == Tab::Host => self.say(Tone::Warning, "Wait until this machine has been measured."),
+            None => self.say(Tone::Warning, "Nothing can be added to this pane."),
         }
     }
 

@@ -12,6 +12,7 @@ keywords!(Tab {
     Shares = "Shares",
     Plan = "Plan",
     Host = "Host",
+    Setup = "Setup",
 });
 
 impl Tab {
@@ -25,6 +26,7 @@ impl Tab {
             Self::Shares => Action::Shares,
             Self::Plan => Action::Plan,
             Self::Host => Action::Host,
+            Self::Setup => Action::Setup,
         }
     }
 
@@ -50,6 +52,7 @@ impl Tab {
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
             Self::Plan => vec![PaneId::Failures, PaneId::Room],
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
+            Self::Setup => vec![PaneId::Profiles, PaneId::Shapes, PaneId::Groups, PaneId::Quotas, PaneId::Settings],
         }
     }
 }

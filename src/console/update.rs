@@ -133,7 +133,7 @@ impl App {
             A::Group => self.editor = Some(Editor::Picker(cohorts::picker(self.cluster()))),
             A::Fold => self.fold(),
             A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
-            A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host => {
+            A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host | A::Setup => {
                 self.tab = Tab::ALL.iter().copied().find(|tab| tab.action() == action).unwrap_or(self.tab);
             }
             A::Command => self.editor = Some(Editor::Prompt(Prompt::default())),

@@ -52,6 +52,10 @@ impl Table {
         Self { titles: titles.to_vec(), ..Self::default() }
     }
 
+    pub fn titles(&self) -> &[&'static str] {
+        &self.titles
+    }
+
     pub fn indented(self) -> Self {
         Self { indent: 2, ..self }
     }

@@ -2,10 +2,12 @@
 
 pub mod bills;
 pub mod capabilities;
+mod catalog;
 pub mod cohorts;
 pub mod domains;
 pub mod failures;
 pub mod findings;
+pub mod groups;
 pub mod heat;
 pub mod history;
 pub mod holdings;
@@ -18,10 +20,14 @@ pub mod leaders;
 pub mod log;
 pub mod nodes;
 pub mod processes;
+pub mod profiles;
+pub mod quotas;
 pub mod rebalance;
 mod roll_up;
 pub mod room;
+pub mod settings;
 pub mod shape_room;
+pub mod shapes;
 mod share_tree;
 pub mod shares;
 pub mod slots;
@@ -147,12 +153,17 @@ panes! {
     domains::Domains,
     failures::Failures,
     findings::Findings,
+    groups::Groups,
     host_room::HostRoom,
     jobs::Jobs,
     log::Log,
     nodes::Nodes,
     processes::Processes,
+    profiles::Profiles,
+    quotas::Quotas,
     room::Room,
+    settings::Settings,
+    shapes::Shapes,
     shares::Shares,
     slots::Slots,
     tasks::Tasks,

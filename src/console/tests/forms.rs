@@ -21,3 +21,17 @@ fn an_error_names_the_field() {
     console.press("2cx<Tab><Backspace><Backspace><Backspace>").shows("a new node needs cores and memory, or like");
     console.press("<Tab>4<Tab>lots").shows("│ memory: `lots`");
 }
+
+#[test]
+fn profiles_shapes_groups_quotas_and_settings_are_made_and_changed_in_forms() {
+    let mut console = Console::file("node = [{ name = 'n[1-4]', cores = 8, memory = '8G' }]").sized(160, 50);
+    console.press("8cha<Tab>3<Enter>jE2<Enter>").shows("✓ profile set ha --replicas 2");
+    console.press("<Tab>cwide<Tab>6<Enter>GE7<Enter>").shows("✓ shape set wide --cores 7").press("xy").lacks("│ wide");
+    console.press("<Tab>cgpu<Tab>n[3-4]<Enter>");
+    console.press("<Tab>cteam<Tab>team=a<Tab>5<Enter>E<Tab>6<Enter>").shows("✓ quota set team");
+    console.press("<Tab>/min_threads<Enter>E2<Enter>");
+    let cluster = console.app.cluster();
+    assert_eq!(cluster.profiles.named("ha").unwrap().spec.replicas, 2);
+    assert!(cluster.shapes.named("wide").is_none());
+    assert_eq!((cluster.groups["gpu"].nodes, cluster.quotas.len(), cluster.settings.min_threads), (2, 1, 2000));
+}

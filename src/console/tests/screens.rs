@@ -16,6 +16,7 @@ const SCREENS: &[(&str, &str)] = &[
     ("shares", ":advance 50m<Enter>5j"),
     ("plan", "6"),
     ("host", "7"),
+    ("setup", "8"),
     ("create_accepted", "csearch<Tab><Tab>2"),
     ("create_refused", "csearch<Tab><Tab>3<Tab>12G"),
     ("create_fix", "csearch<Tab><Tab>3<Tab>12G<Down><Down><Down><Down><Down>"),

@@ -8,7 +8,7 @@ use crate::console::app::App;
 use crate::console::panes::PaneId::{
     self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
 };
-use crate::console::panes::PaneId::{HostRoom, Processes};
+use crate::console::panes::PaneId::{Groups, HostRoom, Processes, Profiles, Quotas, Settings, Shapes};
 use crate::console::panes::{
     heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, why,
 };
@@ -176,6 +176,15 @@ impl Arranger<'_> {
         vec![Band::new(&charts, 6, 9), Band::new(&parts, 3, tallest.min(5)), lists, Band::new(&[(left, 1)], 4, 6)]
     }
 
+    fn setup(&self) -> Vec<Band> {
+        let pair = |left, right, least| self.lists(&[(List(left), 1), (List(right), 1)], least);
+        let (templates, limits) = (pair(Profiles, Shapes, 7), pair(Groups, Quotas, 5));
+        if !self.is_large() {
+            return vec![templates, limits, self.list(Settings, 6)];
+        }
+        vec![templates, limits, self.list(Settings, 8), Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
+    }
+
     pub fn tab(&self) -> Vec<Band> {
         match self.app.tab {
             Tab::Overview => self.overview(),
@@ -185,6 +194,7 @@ impl Arranger<'_> {
             Tab::Shares => self.shares(),
             Tab::Plan => self.plan(),
             Tab::Host => self.host(),
+            Tab::Setup => self.setup(),
         }
     }
 
@@ -195,6 +205,7 @@ impl Arranger<'_> {
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Nodes => vec![(List(Nodes), 1)],
             Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => vec![(List(Nodes), 11), (List(self.work()), 9)],
+            Tab::Setup => self.app.pane().map(|pane| (List(pane), 1)).into_iter().collect(),
         }
     }
 }

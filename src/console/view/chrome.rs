@@ -105,11 +105,18 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
 }
 
 fn tabs(scene: &mut Scene<'_>, area: Rect) {
-    let (mut x, gap) = (area.x, if area.width >= 76 { 3 } else { 1 });
+    let (mut x, gap) = (
+        area.x,
+        match area.width {
+            86.. => 3,
+            76.. => 2,
+            _ => 1,
+        },
+    );
     for &tab in Tab::ALL {
         let (action, title) = (tab.action(), tab.word());
         let is_current = tab == scene.app.tab;
-        let title = if is_current || area.width >= 62 { format!(" {title}") } else { String::new() };
+        let title = if is_current || area.width >= 70 { format!(" {title}") } else { String::new() };
         let line: Line<'_> = if is_current {
             span(format!(" {}{title} ", scene.key(action)), scene.theme.selection).into()
         } else {

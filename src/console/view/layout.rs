@@ -24,7 +24,7 @@ fn panels(area: Rect, app: &App, is_small: bool, is_editing: bool) -> Vec<(Panel
     match app.pane() {
         _ if area.height < 4 => Vec::new(),
         _ if is_editing && area.width < 80 => only(&bars[..1]),
-        _ if is_editing && (area.height < 20 || matches!(app.tab, Tab::Plan | Tab::Host)) => only(&bars),
+        _ if is_editing && (area.height < 20 || matches!(app.tab, Tab::Plan | Tab::Host | Tab::Setup)) => only(&bars),
         Some(pane) if is_crowded_by_tour && pane.is_tucked() => only(&[(Panel::List(pane), 1)]),
         _ if is_crowded_by_tour && area.width >= 80 && matches!(app.tab, Tab::Overview | Tab::Slots) => only(&bars),
         Some(pane) if is_small => only(&[(Panel::List(pane), 1)]),

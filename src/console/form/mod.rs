@@ -1,15 +1,14 @@
 //! A form is a command laid out as fields. Its fields come from the grammar, so it takes whatever the command takes.
 
+mod defaults;
+
 use tui_input::Input;
 
-use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobOptions;
-use crate::engine::settings::{DEFAULT, Spec};
-use crate::engine::shares::ConsumerSpec;
+use crate::engine::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
-use crate::language::codec::{self, Raw};
+use crate::language::codec::{self};
 use crate::language::grammar::{find_verb, option_name};
-use crate::language::keys::{self, stated};
+use crate::language::keys::{self};
 use crate::language::quote;
 
 /// Judged in place of a name that is not typed yet, so that there is a verdict from the start.
@@ -48,8 +47,8 @@ pub struct Form {
     others: Vec<Name>,
     pub fields: Vec<Field>,
     pub focus: usize,
-    /// For `rescale`, whose count is an argument: the present one.
-    count: Option<u64>,
+    /// For a command whose one field is an argument, not an option: its present value.
+    argument: Option<String>,
     /// Its subject is a job, which a command must say in case a domain has the same name.
     is_of_job: bool,
 }
@@ -89,7 +88,7 @@ impl Form {
             others: Vec::new(),
             fields: name.into_iter().chain(fields).collect(),
             focus: 0,
-            count: None,
+            argument: None,
             is_of_job: false,
         }
     }
@@ -112,7 +111,7 @@ impl Form {
     }
 
     pub fn of_job(mut self) -> Self {
-        if self.count.is_some() {
+        if self.argument.is_some() {
             (self.fields[0].key, self.fields[0].help) = ("count", "how many tasks it has");
         }
         Self { is_of_job: true, ..self }
@@ -120,16 +119,17 @@ impl Form {
 
     pub fn rescale(name: &Name, replicas: u64) -> Self {
         let field = Field::new("replicas", keys::PROFILE[0].info.help, Vec::new());
-        Self {
-            title: format!("Rescale {name}"),
-            verb: "rescale",
-            subject: Some(name.clone()),
-            others: Vec::new(),
-            fields: vec![field],
-            focus: 0,
-            count: Some(replicas),
-            is_of_job: false,
-        }
+        Self::of_argument(format!("Rescale {name}"), "rescale", name, field, replicas.to_string())
+    }
+
+    pub fn setting(cluster: &Cluster, name: &Name, key: keys::KeyInfo, now: String) -> Self {
+        let field = Field::new("value", key.help, option_choices(cluster, key));
+        Self::of_argument(format!("Set {name}"), "set", name, field, now)
+    }
+
+    fn of_argument(title: String, verb: &'static str, subject: &Name, field: Field, now: String) -> Self {
+        let (subject, argument) = (Some(subject.clone()), Some(now));
+        Self { title, verb, subject, others: Vec::new(), fields: vec![field], focus: 0, argument, is_of_job: false }
     }
 
     pub fn with(mut self, key: &str, value: Option<&str>) -> Self {
@@ -159,7 +159,7 @@ impl Form {
     }
 
     pub fn verb(&self) -> &str {
-        if self.subject.is_some() && self.count.is_none() {
+        if self.subject.is_some() && self.argument.is_none() {
             "apply"
         } else {
             self.verb.rsplit(' ').next().unwrap_or("")
@@ -178,7 +178,7 @@ impl Form {
     fn command_for(&self, name: &str) -> String {
         let mut arguments = vec![quote(name)];
         arguments.extend(
-            self.count.map(|now| quote(&self.value(self.fields[0].key).unwrap_or_else(|| now.to_string().into()))),
+            self.argument.as_deref().map(|now| quote(self.value(self.fields[0].key).as_deref().unwrap_or(now))),
         );
         let option = |field: &Field| {
             let (name, value) = (option_name(field.key), self.value(field.key)?);
@@ -190,7 +190,8 @@ impl Form {
                 value => format!("{name} {}", quote(value)),
             })
         };
-        let options = self.fields.iter().filter(|field| field.key != "name" && self.count.is_none()).filter_map(option);
+        let options =
+            self.fields.iter().filter(|field| field.key != "name" && self.argument.is_none()).filter_map(option);
         let options = options.chain(self.is_of_job.then(|| option_name("job"))).collect();
         let words = if name.starts_with(['-', '\u{2013}', '\u{2014}']) {
             [options, vec!["--".into()], arguments].concat()
@@ -198,40 +199,6 @@ impl Form {
             [arguments, options].concat()
         };
         format!("{} {}", self.verb, words.join(" "))
-    }
-
-    /// What each key comes to if its field stays empty.
-    pub fn defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
-        let subject = self.subject.as_deref().unwrap_or("");
-        let found = match self.verb {
-            "create" => cluster
-                .domain_spec(&DomainOptions { profile: self.value("profile"), ..Default::default() })
-                .ok()
-                .map(|spec| stated(keys::DOMAIN, &spec.options())),
-            _ if self.is_of_job => cluster.jobs.named(subject).map(|job| stated(keys::JOB, &job.spec.options())),
-            "configure" | "rescale" => {
-                cluster.domains.named(subject).map(|domain| stated(keys::DOMAIN, &domain.spec.options()))
-            }
-            "submit" => cluster
-                .job_spec(&JobOptions { shape: Some(self.value("shape")), ..Default::default() })
-                .ok()
-                .map(|spec| stated(keys::JOB, &spec.options())),
-            "node add" => self
-                .value("like")
-                .and_then(|like| cluster.nodes.named(&like))
-                .map(|node| stated(keys::NODE, &node.spec.template().options())),
-            "node set" => cluster.nodes.named(subject).map(|node| stated(keys::NODE, &node.spec.options())),
-            _ => {
-                let known = self.subject.as_ref().and_then(|name| {
-                    cluster.select_consumers(name, self.value("group").as_ref(), false).ok()?.first().copied()
-                });
-                Some(stated(
-                    keys::CONSUMER,
-                    &known.map_or_else(ConsumerSpec::default, |id| cluster.consumers[id].spec.clone()).options(),
-                ))
-            }
-        };
-        found.unwrap_or_default()
     }
 
     /// For an edit. One that `inserts` text replaces a preset value.

@@ -1,0 +1,55 @@
+//! What a form's empty fields stand for.
+
+use super::Form;
+use crate::engine::Cluster;
+use crate::engine::domains::{DomainOptions, DomainSpec};
+use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::settings::Spec;
+use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::language::codec::Raw;
+use crate::language::keys::{self, stated};
+
+impl Form {
+    /// What each key comes to if its field stays empty.
+    pub fn defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
+        let subject = self.subject.as_deref().unwrap_or("");
+        let found = match self.verb {
+            "create" => cluster
+                .domain_spec(&DomainOptions { profile: self.value("profile"), ..Default::default() })
+                .ok()
+                .map(|spec| stated(keys::DOMAIN, &spec.options())),
+            "set" => self.argument.as_deref().map(|now| vec![("value", Raw::text(now))]),
+            "profile add" => Some(stated(keys::PROFILE, &DomainSpec::default().options())),
+            "profile set" => cluster.profiles.named(subject).map(|it| stated(keys::PROFILE, &it.spec.options())),
+            "shape add" => Some(stated(keys::SHAPE, &JobSpec::default().options())),
+            "shape set" => cluster.shapes.named(subject).map(|it| stated(keys::SHAPE, &it.spec.options())),
+            "quota add" => None,
+            "quota set" => cluster.quotas.named(subject).map(|it| stated(keys::QUOTA, &it.spec.options())),
+            "group add" => Some(stated(keys::GROUP, &GroupSpec::default().options())),
+            "group set" => cluster.groups.get(subject).map(|it| stated(keys::GROUP, &it.spec.options())),
+            _ if self.is_of_job => cluster.jobs.named(subject).map(|job| stated(keys::JOB, &job.spec.options())),
+            "configure" | "rescale" => {
+                cluster.domains.named(subject).map(|domain| stated(keys::DOMAIN, &domain.spec.options()))
+            }
+            "submit" => cluster
+                .job_spec(&JobOptions { shape: Some(self.value("shape")), ..Default::default() })
+                .ok()
+                .map(|spec| stated(keys::JOB, &spec.options())),
+            "node add" => self
+                .value("like")
+                .and_then(|like| cluster.nodes.named(&like))
+                .map(|node| stated(keys::NODE, &node.spec.template().options())),
+            "node set" => cluster.nodes.named(subject).map(|node| stated(keys::NODE, &node.spec.options())),
+            _ => {
+                let known = self.subject.as_ref().and_then(|name| {
+                    cluster.select_consumers(name, self.value("group").as_ref(), false).ok()?.first().copied()
+                });
+                Some(stated(
+                    keys::CONSUMER,
+                    &known.map_or_else(ConsumerSpec::default, |id| cluster.consumers[id].spec.clone()).options(),
+                ))
+            }
+        };
+        found.unwrap_or_default()
+    }
+}

@@ -1,0 +1,33 @@
+//! The quotas: caps on what some work may take.
+
+use super::catalog::{Catalog, Kind};
+use crate::console::form::Form;
+use crate::engine::command::EditVerb;
+use crate::engine::{Cluster, Command, Name};
+use crate::report::page::Table;
+use crate::report::quotas;
+
+pub struct Quota;
+pub type Quotas = Catalog<Quota>;
+
+impl Kind for Quota {
+    const TITLE: &'static str = "Quotas";
+    const PURPOSE: &'static str = "caps on what some work may take";
+    const ADD: &'static str = "add quota";
+
+    fn table(cluster: &Cluster) -> Table {
+        quotas::table(cluster)
+    }
+
+    fn add(cluster: &Cluster) -> Option<Form> {
+        Some(Form::new(cluster, "Add quota".into(), "quota add", None, &[]))
+    }
+
+    fn edit(cluster: &Cluster, name: &Name) -> Option<Form> {
+        Some(Form::new(cluster, format!("Edit {name}"), "quota set", Some(name.clone()), &[]))
+    }
+
+    fn remove(name: Name) -> Option<Command> {
+        Some(Command::Quota { verb: EditVerb::Remove, name, options: Default::default() })
+    }
+}

@@ -1,0 +1,33 @@
+//! The shapes: named sizes of task.
+
+use super::catalog::{Catalog, Kind};
+use crate::console::form::Form;
+use crate::engine::command::EditVerb;
+use crate::engine::{Cluster, Command, Name};
+use crate::report::page::Table;
+use crate::report::templates;
+
+pub struct Shape;
+pub type Shapes = Catalog<Shape>;
+
+impl Kind for Shape {
+    const TITLE: &'static str = "Shapes";
+    const PURPOSE: &'static str = "named sizes of task";
+    const ADD: &'static str = "add shape";
+
+    fn table(cluster: &Cluster) -> Table {
+        templates::shapes(cluster)
+    }
+
+    fn add(cluster: &Cluster) -> Option<Form> {
+        Some(Form::new(cluster, "Add shape".into(), "shape add", None, &[]))
+    }
+
+    fn edit(cluster: &Cluster, name: &Name) -> Option<Form> {
+        Some(Form::new(cluster, format!("Edit {name}"), "shape set", Some(name.clone()), &[]))
+    }
+
+    fn remove(name: Name) -> Option<Command> {
+        Some(Command::Shape { verb: EditVerb::Remove, name, options: Default::default() })
+    }
+}
