@@ -44,6 +44,7 @@ bindings! {
     Cordon "cordon" ["o"] "cordon or uncordon a node",
     Drain "drain" ["D"] "drain a node",
     Balance "rebalance" ["b"] "preview a rebalance",
+    Fit "fit" ["F"] "count how many of something fit",
     Undo "undo" ["z"] "undo",
     Redo "redo" ["Z"] "redo",
     Clock "clock" ["p"] "run or pause the clock",

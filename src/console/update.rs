@@ -8,6 +8,8 @@ use tui_input::Input;
 
 use super::app::{App, Exit, Popup, SPEEDS, Target};
 use super::editor::Editor;
+use super::effect::Effect;
+use super::form::Form;
 use super::keymap::{Action, Key};
 use super::panes::cohorts;
 use super::prompt::Prompt;
@@ -168,6 +170,11 @@ impl App {
             A::Suspend => self.exit = Some(Exit::Suspend),
             A::Quit => self.exit = Some(Exit::Quit),
             A::Create => self.create(),
+            A::Fit => {
+                self.fresh_pane();
+                let effect = self.reaction(action).map(|(_, effect)| effect);
+                self.carry_out(effect.unwrap_or_else(|| Effect::form(Form::fit(self.cluster(), None))));
+            }
             A::Explain => self.explain(),
             A::Rescale
             | A::More

@@ -10,15 +10,16 @@ use super::worker::Worker;
 use crate::engine::diagnosis::Shortage;
 use crate::engine::event::Events;
 use crate::engine::{Cluster, Refusal};
-use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::script::parse_line;
+use crate::language::{Question, Request};
 use crate::plan::findings::Finding;
+use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
 use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
-use crate::report::{answer, events, findings, fixes, listings, refusal, rules, unsure};
+use crate::report::{answer, events, findings, fixes, listings, plans, refusal, rules, unsure};
 use crate::workspace::{Answer, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -42,6 +43,8 @@ pub enum State {
     /// Its lines explain it, and its offers are cures.
     Finding(Tone, String),
     Accepted(Box<Preview>),
+    /// The count of a `fit`.
+    Counted(Tone, String),
     Refused {
         headline: String,
         is_sure: bool,
@@ -126,20 +129,55 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
     }
 }
 
+fn count(cluster: &Cluster, query: &FitQuery, filler: &Filler<'_, Judgement>) {
+    let fit = match query.run(cluster, filler.watch) {
+        Ok(fit) => fit,
+        Err(refusal) => {
+            let headline = refusal::headline_for(cluster, &refusal, None);
+            return filler.update(|judgement| judgement.state = State::Invalid(headline));
+        }
+    };
+    let mut page = plans::fit(cluster, query, &fit);
+    let show = |page: &Page| {
+        let mut lines = page.lines();
+        let Line { tone, text } = lines.remove(0);
+        filler.update(move |judgement| {
+            (judgement.state, judgement.lines) = (State::Counted(tone, text), [lines.clone(), lines])
+        });
+    };
+    page.say(Tone::Plain, format!("Each is {}.", plans::unit_size(cluster, &query.unit)));
+    show(&page);
+    if !query.survive
+        && fit.count != Some(0)
+        && is_small(cluster)
+        && let Ok(spare) = (FitQuery { survive: true, ..query.clone() }).run(cluster, filler.watch)
+    {
+        page.say(Tone::Plain, format!("With room to lose any one node: {}.", plans::fit_count(&spare)));
+    }
+    page.table(plans::room_by_node(cluster, &query.unit));
+    show(&page);
+}
+
 impl Verdict {
     fn start(&mut self, text: String, workspace: &Workspace, worker: &Worker) {
         let request = parse_line(&text);
         let state = match &request {
-            Ok(Some(Request::Change { .. })) => State::Working,
+            Ok(Some(Request::Change { .. } | Request::Ask(Question::Fit(_)))) => State::Working,
             Ok(Some(_)) => State::Ready,
             Ok(None) => State::Empty,
             Err(error) => State::Invalid(error.clone()),
         };
         self.judgement
             .set(Some((Some(text.clone()), workspace.revision())), Judgement { state, ..Judgement::default() });
-        if let Ok(Some(Request::Change { change, .. })) = request {
-            let workspace = workspace.clone();
-            self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler));
+        let workspace = workspace.clone();
+        match request {
+            Ok(Some(Request::Change { change, .. })) => {
+                self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler))
+            }
+            Ok(Some(Request::Ask(Question::Fit(query)))) => {
+                self.judgement.start(worker, move |filler| count(workspace.cluster(), &query, filler))
+            }
+            _ => {}
         }
     }
 

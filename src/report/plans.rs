@@ -1,8 +1,12 @@
 //! The answers of `size`, `fit` and `grow`, in words.
 
-use super::figures::{cores, price, size, some_of, task_size};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::figures::{cores, hosts, price, size, some_of, task_size};
 use super::listings::blank_zero;
 use super::page::{Page, Table, Tone};
+use super::refusal::cause_words;
 use super::unsure::{self, probably};
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Need;
@@ -125,6 +129,25 @@ pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     }
     page.append(unsure::page(&fit.unsure));
     page
+}
+
+/// How many replicas or tasks each node has room for, taken alone. Nodes that are alike share a row.
+pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
+    const MOST_ROWS: usize = 50;
+    let Ok(need) = unit.need(cluster) else { return Table::default() };
+    let (placer, mut alike) = (need.placer(cluster), BTreeMap::<_, Vec<&str>>::new());
+    for (_, node) in cluster.nodes_of(need.group()) {
+        let room = placer.room(node);
+        let cause = placer.causes(node).first().map(cause_words).or(room.binds.map(|code| code.replace('_', " ")));
+        alike.entry((Reverse(room.count), cause.unwrap_or_default())).or_default().push(&node.name);
+    }
+    let mut table =
+        Table::new(&["nodes", if matches!(need, Need::Task(..)) { ">tasks each" } else { ">replicas each" }, "then"]);
+    for ((Reverse(count), cause), nodes) in alike.into_iter().take(MOST_ROWS) {
+        let count_words = if count == u64::MAX { "no limit".into() } else { thousands(count) };
+        table.row(if count == 0 { Tone::Muted } else { Tone::Plain }, [hosts(&nodes), count_words, cause]);
+    }
+    table
 }
 
 pub fn purchases(purchases: &[Purchase]) -> Table {

@@ -13,7 +13,13 @@ impl Form {
     /// What each key comes to if its field stays empty.
     pub fn defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
         let subject = self.subject.as_deref().unwrap_or("");
-        let found = match self.verb {
+        let is_of_tasks = || ["shape", "cores", "count"].iter().any(|key| self.value(key).is_some());
+        let verb = match self.verb {
+            "fit" if is_of_tasks() => "submit",
+            "fit" => "create",
+            other => other,
+        };
+        let found = match verb {
             "create" => cluster
                 .domain_spec(&DomainOptions { profile: self.value("profile"), ..Default::default() })
                 .ok()

@@ -4,12 +4,16 @@ mod defaults;
 
 use tui_input::Input;
 
-use crate::engine::settings::DEFAULT;
+use crate::engine::domains::DomainOptions;
+use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::{Cluster, Name};
+use crate::language::codec::Raw;
 use crate::language::codec::{self};
 use crate::language::grammar::{find_verb, option_name};
+use crate::language::keys::stated;
 use crate::language::keys::{self};
 use crate::language::quote;
+use crate::plan::fit::Unit;
 
 /// Judged in place of a name that is not typed yet, so that there is a verdict from the start.
 const NO_NAME: &str = "(new)";
@@ -110,6 +114,24 @@ impl Form {
         form.of_job()
     }
 
+    /// `like` fills it in.
+    pub fn fit(cluster: &Cluster, like: Option<&Unit>) -> Self {
+        let first = ["profile", "replicas", "index", "memory", "threads", "shape", "cores", "count", "gpus", "survive"];
+        let mut form = Self::new(cluster, "How many fit?".into(), "fit", None, &first);
+        form.fields.retain(|field| !["name", "at_least"].contains(&field.key));
+        let (values, bare) = match like {
+            Some(Unit::Domain(options)) => {
+                let of_profile = DomainOptions { profile: options.profile.clone(), ..DomainOptions::default() };
+                let bare = cluster.domain_spec(&of_profile).map(|spec| stated(keys::DOMAIN, &spec.options()));
+                (stated(keys::DOMAIN, options), bare.unwrap_or_default())
+            }
+            Some(Unit::Job(options)) => (stated(keys::JOB, options), vec![("group", Raw::text(DEFAULT))]),
+            None => Default::default(),
+        };
+        let differs = |pair: &&(&str, Raw)| pair.0 == "profile" || !bare.contains(pair);
+        values.iter().filter(differs).fold(form, |form, (key, value)| form.with(key, Some(&value.typed())))
+    }
+
     pub fn of_job(mut self) -> Self {
         if self.argument.is_some() {
             (self.fields[0].key, self.fields[0].help) = ("count", "how many tasks it has");
@@ -159,15 +181,22 @@ impl Form {
     }
 
     pub fn verb(&self) -> &str {
-        if self.subject.is_some() && self.argument.is_none() {
+        if !self.is_named() {
+            "done"
+        } else if self.subject.is_some() && self.argument.is_none() {
             "apply"
         } else {
             self.verb.rsplit(' ').next().unwrap_or("")
         }
     }
 
+    /// A question is about no name.
+    fn is_named(&self) -> bool {
+        self.verb != "fit"
+    }
+
     pub fn lacks_name(&self) -> bool {
-        self.subject.is_none() && self.value("name").is_none()
+        self.is_named() && self.subject.is_none() && self.value("name").is_none()
     }
 
     pub fn command(&self) -> String {
@@ -176,7 +205,7 @@ impl Form {
     }
 
     fn command_for(&self, name: &str) -> String {
-        let mut arguments = vec![quote(name)];
+        let mut arguments = Vec::from_iter(self.is_named().then(|| quote(name)));
         arguments.extend(
             self.argument.as_deref().map(|now| quote(self.value(self.fields[0].key).as_deref().unwrap_or(now))),
         );
@@ -198,7 +227,7 @@ impl Form {
         } else {
             [arguments, options].concat()
         };
-        format!("{} {}", self.verb, words.join(" "))
+        [vec![self.verb.to_owned()], words].concat().join(" ")
     }
 
     /// For an edit. One that `inserts` text replaces a preset value.

@@ -5,7 +5,9 @@ use ratatui::style::Style;
 
 use super::Pane;
 use crate::console::background::Filler;
-use crate::console::effect::Effect;
+use crate::console::effect::{Effect, Reaction};
+use crate::console::form::Form;
+use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Sifting, Unsorted};
@@ -104,6 +106,11 @@ impl Pane for Room {
         let Count { name, unit, .. } = counts(model).get(at)?;
         let title = format!("fit {name}: {}", unit_size(model.cluster(), unit));
         Some(Effect::Ask(title, Question::Fit(Box::new(query(unit, false)))))
+    }
+
+    fn on_key(model: &Model, &at: &usize, action: Action) -> Option<Reaction> {
+        let count = counts(model).get(at).filter(|_| action == Action::Fit)?;
+        Some(("fit", Effect::form(Form::fit(model.cluster(), Some(&count.unit)))))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {

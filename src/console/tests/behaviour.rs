@@ -122,7 +122,7 @@ fn a_click_picks_a_tab_and_a_row() {
 
 #[test]
 fn no_run_of_keys_panics() {
-    const KEYS: &str = "1 2 3 4 5 6 8 v j j k G g <Tab> <Enter> <Enter> <Esc> <Esc> <Down> <Space> c r + - i w e E x y f o D b z Z . s / ? a 3 <Backspace> <PgDn> <Right>";
+    const KEYS: &str = "1 2 3 4 5 6 8 v F j j k G g <Tab> <Enter> <Enter> <Esc> <Esc> <Down> <Space> c r + - i w e E x y f o D b z Z . s / ? a 3 <Backspace> <PgDn> <Right>";
     let keys: Vec<_> = KEYS.split(' ').collect();
     crate::properties::for_all(
         12,

@@ -35,3 +35,15 @@ fn profiles_shapes_groups_quotas_and_settings_are_made_and_changed_in_forms() {
     assert!(cluster.shapes.named("wide").is_none());
     assert_eq!((cluster.groups["gpu"].nodes, cluster.quotas.len(), cluster.settings.min_threads), (2, 1, 2000));
 }
+
+#[test]
+fn the_fit_form_counts_at_each_key_and_begins_from_the_selected_room() {
+    let mut console = Console::file("node = [{ name = 'n[1-3]', cores = 16, memory = '10G' }]").sized(120, 36);
+    console
+        .press("F<Tab><Tab><Tab>4G")
+        .shows("6 more fit. What stops the next: memory")
+        .shows("With room to lose any one node: 4.");
+    console.press("<Backspace><Backspace>1G").shows("12 more fit. What stops the next: threads");
+    console.press("<Esc>6<Tab>jF").shows(":fit --shape SCORE").shows("15 more fit");
+    console.press("<Esc>:fit --profile nothing").shows("no profile");
+}

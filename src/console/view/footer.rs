@@ -79,6 +79,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             );
         }
         hint(5, &scene.key(Action::Group), if app.tab == Tab::Nodes { "group" } else { "" });
+        hint(if app.tab == Tab::Plan { 2 } else { 8 }, &scene.key(Action::Fit), "fit");
         hint(4, &scene.key(Action::Balance), if app.tab == Tab::Plan { "rebalance" } else { "" });
         hint(
             6,

@@ -70,6 +70,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
         (State::Accepted(preview), _) => (accepted(preview).0, format!("{}.", accepted(preview).1), details),
         (State::Refused { headline, is_sure: true, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
         (State::Refused { headline, .. }, _) => (Tone::Unsure, format!("≈ Probably refused. {headline}"), details),
+        (State::Counted(tone, headline), _) => (*tone, headline.clone(), details),
         (State::Invalid(error), _) => (Tone::Warning, error.clone(), details),
         _ => (
             Tone::Muted,
