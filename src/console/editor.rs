@@ -169,6 +169,7 @@ impl App {
             // An Enter too many must not cost a file.
             (KeyCode::Enter, Editor::Replace { .. }) => {}
             (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. } | Editor::Replace { .. }) => {
+                self.verdict.refusal().into_iter().for_each(|refused| self.model.workspace.remember(refused.clone()));
                 self.editor = None
             }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),

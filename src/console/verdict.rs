@@ -2,6 +2,7 @@
 //!
 //! It arrives in three parts, each slower than the one before: accepted or refused; the account of every node; fixes.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::app::{PATIENCE, is_small};
@@ -20,7 +21,7 @@ use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
 use crate::report::{answer, events, findings, fixes, listings, plans, refusal, rules, unsure};
-use crate::workspace::{Answer, Workspace};
+use crate::workspace::{Answer, Refused, Workspace};
 
 const MOST_EVENTS: usize = 30;
 
@@ -73,6 +74,7 @@ struct Judgement {
     lines: [Vec<Line>; 2],
     /// `None` while they are being looked for.
     offers: Option<Vec<Offer>>,
+    refusal: Option<Arc<Refused>>,
 }
 
 #[derive(Default)]
@@ -109,7 +111,8 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
             let shortage =
                 if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
             let (headline, is_sure) = (answer::headline(&refused), refused.refusal.unsure().is_empty());
-            filler.update(move |judgement| judgement.state = State::Refused { headline, is_sure, shortage });
+            let (state, refusal) = (State::Refused { headline, is_sure, shortage }, Some(refused.clone()));
+            filler.update(move |judgement| (judgement.state, judgement.refusal) = (state, refusal));
             if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
                 std::thread::sleep(PATIENCE);
@@ -247,6 +250,10 @@ impl Verdict {
 
     pub fn lines(&self, brief: bool) -> &[Line] {
         &self.judgement.value.lines[usize::from(brief)]
+    }
+
+    pub fn refusal(&self) -> Option<&Arc<Refused>> {
+        self.judgement.value.refusal.as_ref()
     }
 
     pub fn is_looking_for_fixes(&self) -> bool {

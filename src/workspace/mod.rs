@@ -46,6 +46,8 @@ pub struct Workspace {
     pub log: imbl::Vector<Arc<LogEntry>>,
     /// Refusals that the log has had to let go.
     forgotten_refusals: u64,
+    /// The newest refusal, if it was only previewed and so is not in the log.
+    previewed_refusal: Option<Arc<Refused>>,
     /// The revision that is on disk, or that was opened.
     saved: u64,
     saved_script: Arc<Vec<String>>,
@@ -64,6 +66,7 @@ impl Workspace {
             timeline: Timeline::new(cluster),
             log: imbl::Vector::new(),
             forgotten_refusals: 0,
+            previewed_refusal: None,
             saved: 0,
             saved_script: Arc::default(),
             journal: None,
@@ -172,7 +175,13 @@ impl Workspace {
         answer
     }
 
+    /// Makes a refusal that was only previewed the one that `why` explains.
+    pub fn remember(&mut self, refused: Arc<Refused>) {
+        self.previewed_refusal = Some(refused);
+    }
+
     fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
+        self.previewed_refusal.take_if(|_| outcome.is_err());
         self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: text.to_owned(), outcome }));
         if self.log.len() > LOG_ENTRIES {
             self.forgotten_refusals += u64::from(self.log.pop_front().is_some_and(|entry| entry.outcome.is_err()));

@@ -47,8 +47,10 @@ impl Workspace {
             Question::Findings => findings(&cluster, watch).map(|all| Answer::Findings(all, cluster)),
             Question::Size(options) => cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster)),
             Question::Why { name: None, .. } => {
-                let last =
-                    self.refusals().next().ok_or("nothing has been refused; name a domain, job, node or consumer")?;
+                let last = self
+                    .explainable_refusals()
+                    .next()
+                    .ok_or("nothing has been refused; name a domain, job, node or consumer")?;
                 Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
             }
             Question::Why { kind, name: Some(name), group } => {
@@ -74,6 +76,10 @@ impl Workspace {
         self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
     }
 
+    fn explainable_refusals(&self) -> impl Iterator<Item = &std::sync::Arc<super::Refused>> {
+        self.previewed_refusal.iter().chain(self.refusals())
+    }
+
     /// The thing so named, or else the last refusal of a command about that name.
     fn subject(&self, kind: Option<Kind>, name: &Name, group: Option<&Name>) -> Result<Subject, Refusal> {
         let cluster = self.cluster();
@@ -89,7 +95,7 @@ impl Workspace {
             refused.command.as_ref().and_then(Command::subject) == Some(name)
         };
         found
-            .or_else(|| self.refusals().find(is_about).cloned().map(Subject::Refusal))
+            .or_else(|| self.explainable_refusals().find(is_about).cloned().map(Subject::Refusal))
             .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
     }
 

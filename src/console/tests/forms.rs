@@ -47,3 +47,12 @@ fn the_fit_form_counts_at_each_key_and_begins_from_the_selected_room() {
     console.press("<Esc>6<Tab>jF").shows(":fit --shape SCORE").shows("15 more fit");
     console.press("<Esc>:fit --profile nothing").shows("no profile");
 }
+
+#[test]
+fn why_explains_the_last_refusal_though_it_was_only_seen_in_a_form() {
+    let mut console = Console::sample("demo").sized(120, 40);
+    console
+        .press(":create older --replicas 9<Enter><Esc>cnewer<Tab><Tab>8<Esc>:why<Enter>")
+        .shows("refused: create newer");
+    console.press("<Esc>:create newest --replicas 9<Enter><Esc>:why<Enter>").shows("refused: create newest");
+}
