@@ -26,7 +26,7 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
     for (number, command) in (1..).zip(commands) {
         all.extend(parse_script(&format!("<command {number}>"), command)?);
     }
-    match all.iter().find(|statement| matches!(statement.request, Request::Recover { .. } | Request::Refresh)) {
+    match all.iter().find(|statement| statement.request.needs_console()) {
         Some(statement) => Err(format!("{} works only in the console", shown(&statement.text))),
         None => Ok(all),
     }

@@ -1,5 +1,6 @@
 //! All that the console knows, and the work that keeps it up to date between frames.
 
+use super::ticket::Ticket;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
@@ -89,6 +90,7 @@ pub struct App {
     pub recoverable: Option<String>,
     pub targets: Vec<(Rect, Target)>,
     pub exit: Option<Exit>,
+    pub ticket: Ticket,
 }
 
 impl App {
@@ -118,6 +120,7 @@ impl App {
             recoverable: None,
             targets: Vec::new(),
             exit: None,
+            ticket: Ticket::default(),
         };
         app.look_for_journals();
         app.stage_tour();

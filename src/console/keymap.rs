@@ -57,6 +57,7 @@ bindings! {
     Filter "filter" ["/"] "filter the pane",
     Sort "sort" ["s"] "sort by the next column",
     Group "group" ["v"] "group the nodes by zone, group or label",
+    Copy "copy" ["y", "Ctrl-Y"] "copy the verdict, explanation or table in view",
     Command "command" [":"] "command line",
     Up "up" ["Up", "k"] "up",
     Down "down" ["Down", "j"] "down",

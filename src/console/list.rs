@@ -81,6 +81,7 @@ pub trait AnyList {
     fn state_mut(&mut self) -> &mut ListState;
     /// The height of a frame in which all its rows show.
     fn full_height(&self) -> usize;
+    fn row_count(&self) -> usize;
     /// Differs whenever the rows may.
     fn version(&self, model: &Model) -> (u64, u64);
     fn refresh(&mut self, model: &Model);
@@ -110,6 +111,10 @@ impl<P: Pane> AnyList for List<P> {
 
     fn state_mut(&mut self) -> &mut ListState {
         &mut self.state
+    }
+
+    fn row_count(&self) -> usize {
+        self.rows.len()
     }
 
     fn full_height(&self) -> usize {

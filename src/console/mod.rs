@@ -23,6 +23,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod theme;
+mod ticket;
 pub mod tour;
 mod update;
 mod verdict;

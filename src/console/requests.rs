@@ -74,7 +74,12 @@ fn perform(workspace: &mut Workspace, text: &str, request: &Request, worded: boo
 impl App {
     /// Runs a line of the command language.
     pub fn run_line(&mut self, text: &str, form: Option<Editor>) {
-        match parse_line(text) {
+        let mut request = parse_line(text);
+        if let Ok(Some(Request::Write { text, .. })) = &mut request {
+            *text = self.text_to_write();
+        }
+        self.forget_closed();
+        match request {
             Ok(Some(Request::Ask(question))) if self.running.is_none() => self.ask(text, question),
             Ok(Some(request)) => self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form }),
             Ok(None) => {}

@@ -72,6 +72,9 @@ async fn serve(app: &mut App) -> io::Result<()> {
             _ = interrupt.recv() => return Ok(()),
             _ = quit.recv() => return Ok(()),
         };
+        if let Some(text) = app.ticket.for_clipboard.take() {
+            screen.copy(&text)?;
+        }
         match app.exit.take() {
             Some(Exit::Quit) => return Ok(()),
             Some(Exit::Suspend) => screen.suspend(app.config.mouse)?,

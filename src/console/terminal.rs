@@ -2,6 +2,7 @@
 //!
 //! ratatui's own `restore` prints when it fails, which aborts the process if the terminal is gone.
 
+use crossterm::clipboard::CopyToClipboard;
 use std::io::{self, BufWriter, Stdout, stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -57,6 +58,11 @@ impl Screen {
             execute!(stdout(), EnableMouseCapture)?;
         }
         Ok(screen)
+    }
+
+    /// With OSC 52, which also works over ssh.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.0.backend_mut(), CopyToClipboard::to_clipboard_from(text))
     }
 
     /// Gives the terminal back and stops, as Ctrl-Z or SIGTSTP would by default; then takes it again.

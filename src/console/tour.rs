@@ -4,6 +4,7 @@
 //! word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab NAME`, `pane NAME`, `select NAME`, or `shows TEXT`
 //! for what the screen must then show, which a test checks.
 
+use crate::language::Request;
 use std::path::Path;
 
 use crossterm::event::KeyCode;
@@ -165,7 +166,10 @@ impl App {
                 tour.at += 1;
                 let step = &mut tour.steps[tour.at];
                 (step.before, step.answer) = (Some(self.model.workspace.clone()), Vec::new());
-                if let Some(Statement { text, request, .. }) = step.statement.clone() {
+                if let Some(Statement { text, mut request, .. }) = step.statement.clone() {
+                    if let Request::Write { text, .. } = &mut request {
+                        *text = self.text_to_write();
+                    }
                     self.enqueue(Queued::Step { text, request });
                 }
             }

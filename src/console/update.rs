@@ -35,7 +35,11 @@ impl App {
     fn key(&mut self, event: KeyEvent) {
         self.message = None;
         let action = self.config.keymap.action(Key::from(event));
-        if self.popup_key(action) || self.edit(event) || self.tour_key(event.code) {
+        if self.ticket_key(Key::from(event), action)
+            || self.popup_key(action)
+            || self.edit(event)
+            || self.tour_key(event.code)
+        {
             return;
         }
         action.into_iter().for_each(|action| self.act(action));
@@ -169,6 +173,7 @@ impl App {
             A::Help => self.popup = Some(Popup::new("Help", &view::help(&self.config.keymap))),
             A::Suspend => self.exit = Some(Exit::Suspend),
             A::Quit => self.exit = Some(Exit::Quit),
+            A::Copy => self.copy(),
             A::Create => self.create(),
             A::Fit => {
                 self.fresh_pane();

@@ -53,6 +53,25 @@ pub enum State {
     },
 }
 
+impl Preview {
+    pub fn words(&self) -> (Tone, &'static str) {
+        if self.is_sure { (Tone::Good, "✓ Accepted") } else { (Tone::Unsure, "≈ Probably accepted") }
+    }
+}
+
+impl State {
+    /// `None` while nothing has been judged.
+    pub fn headline(&self) -> Option<(Tone, String)> {
+        Some(match self {
+            Self::Accepted(preview) => (preview.words().0, format!("{}.", preview.words().1)),
+            Self::Refused { headline, is_sure: true, .. } => (Tone::Bad, format!("✗ Refused. {headline}")),
+            Self::Refused { headline, .. } => (Tone::Unsure, format!("≈ Probably refused. {headline}")),
+            Self::Counted(tone, headline) | Self::Finding(tone, headline) => (*tone, headline.clone()),
+            Self::Empty | Self::Invalid(_) | Self::Ready | Self::Working => return None,
+        })
+    }
+}
+
 /// What is being judged.
 pub enum Trial {
     Command(String),

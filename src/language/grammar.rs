@@ -300,6 +300,12 @@ pub const VERBS: &[Verb] = &[
     )
     .extras(&[REPLACE]),
     verb(
+        "write FILE",
+        "in the console: save the verdict, explanation or table in view, as text",
+        Build::Other(|a| Ok(Request::Write { path: a.path(0), force: a.flag("force")?, text: String::new() })),
+    )
+    .extras(&[REPLACE]),
+    verb(
         "recover",
         "in the console: bring back unsaved changes",
         Build::Other(|a| Ok(Request::Recover { discard: a.flag("discard")?, force: a.flag("force")? })),

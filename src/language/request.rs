@@ -12,19 +12,48 @@ use crate::plan::survive::Drill;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
-    Change { change: Change, dry_run: bool },
+    Change {
+        change: Change,
+        dry_run: bool,
+    },
     Ask(Question),
-    Save { path: Option<PathBuf>, force: bool },
-    Script { path: PathBuf, force: bool },
-    Report { path: PathBuf, force: bool },
-    Recover { discard: bool, force: bool },
+    Save {
+        path: Option<PathBuf>,
+        force: bool,
+    },
+    Script {
+        path: PathBuf,
+        force: bool,
+    },
+    Report {
+        path: PathBuf,
+        force: bool,
+    },
+    /// The console puts in the text, which is what it has in view.
+    Write {
+        path: PathBuf,
+        force: bool,
+        text: String,
+    },
+    Recover {
+        discard: bool,
+        force: bool,
+    },
     Refresh,
 }
 
 impl Request {
+    pub fn needs_console(&self) -> bool {
+        matches!(self, Self::Write { .. } | Self::Recover { .. } | Self::Refresh)
+    }
+
     /// The same, with `--force` if it writes a file.
     pub fn forced(mut self) -> Self {
-        if let Self::Save { force, .. } | Self::Script { force, .. } | Self::Report { force, .. } = &mut self {
+        if let Self::Save { force, .. }
+        | Self::Script { force, .. }
+        | Self::Report { force, .. }
+        | Self::Write { force, .. } = &mut self
+        {
             *force = true;
         }
         self

@@ -120,6 +120,9 @@ impl Workspace {
             Request::Report { path, .. } => {
                 Ok(self.scenario(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
             }
+            Request::Write { path, text, .. } => {
+                file::replace(path, text.as_bytes()).map(|()| Answer::Wrote(path.clone()))
+            }
             Request::Recover { discard: true, .. } => self.discard_journals(),
             Request::Recover { force, .. } => self.recover(*force, watch),
             Request::Refresh => self.refresh(watch),

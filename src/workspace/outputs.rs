@@ -20,7 +20,9 @@ impl Workspace {
     pub(super) fn objection(&self, request: &Request) -> Option<String> {
         let (path, is_save) = match request {
             Request::Save { path, force: false } => (path.as_deref().or(self.source.path())?, true),
-            Request::Script { path, force: false } | Request::Report { path, force: false } => (&**path, false),
+            Request::Script { path, force: false }
+            | Request::Report { path, force: false }
+            | Request::Write { path, force: false, .. } => (&**path, false),
             _ => return None,
         };
         let about = |words: &str| format!("{} {words}", shown_path(path));

@@ -11,6 +11,7 @@ mod panic;
 mod quitting;
 mod screens;
 mod settings;
+mod tickets;
 
 use std::time::{Duration, Instant};
 

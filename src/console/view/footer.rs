@@ -18,6 +18,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
     };
     if app.popup.is_some() {
         hint(1, "↑↓", "scroll");
+        hint(1, &scene.key(Action::Copy), "copy");
         hint(0, &scene.key(Action::Back), "close");
     } else if let Some(editor) = &app.editor {
         let (is_refused, is_choosing) =
@@ -47,6 +48,11 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
                 enter
             },
         );
+        // Where letters are typed, only a key with a modifier copies.
+        let mut copy_keys = app.config.keymap.keys(Action::Copy);
+        let is_read_only = matches!(editor, Editor::Refusal(_) | Editor::Finding { .. });
+        let copy_key = copy_keys.find(|key| is_read_only || key.chars().count() > 1).unwrap_or_default();
+        hint(2, &copy_key, if app.verdict.state().headline().is_some() { "copy" } else { "" });
         hint(0, "Esc", if matches!(editor, Editor::Filter(..)) { "clear" } else { "cancel" });
     } else {
         if let Some(tour) = &app.tour {
@@ -98,6 +104,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             (6, Action::Undo, "undo"),
             (6, Action::Clock, "clock"),
             (9, Action::Filter, "filter"),
+            (9, Action::Copy, "copy"),
             (7, Action::Command, "command"),
             (0, Action::Help, "help"),
             (1, Action::Quit, "quit"),

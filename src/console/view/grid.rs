@@ -115,9 +115,26 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
     (widths, gap)
 }
 
+/// Leaves the bars out. The figures beside one take its title, if they have none.
+fn without_bars<'a>(columns: &[Column<'a>], rows: &[GridRow]) -> Vec<Column<'a>> {
+    let mut columns = columns.to_vec();
+    for at in 0..columns.len() {
+        if rows.iter().any(|row| matches!(row.cells.get(at), Some(Cell::Bar(_)))) {
+            let (title, _) = std::mem::replace(&mut columns[at], ("", u8::MAX));
+            columns
+                .get_mut(at + 1)
+                .filter(|next| ["", ">"].contains(&next.0))
+                .into_iter()
+                .for_each(|next| next.0 = title);
+        }
+    }
+    columns
+}
+
 impl Scene<'_> {
     /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any column has a title.
     pub fn grid(&mut self, area: Rect, pane: Option<PaneId>, columns: &[Column<'_>], rows: Vec<GridRow>) {
+        let (columns, pane) = if self.is_text { (&without_bars(columns, &rows)[..], None) } else { (columns, pane) };
         let (widths, gap) = widths(columns, &rows, area.width.into());
         let header = columns.iter().any(|(title, _)| !title.is_empty()).then(|| {
             GridRow::of(

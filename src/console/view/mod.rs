@@ -17,6 +17,7 @@ mod popup;
 pub mod scene;
 mod stack;
 mod tour;
+mod transcript;
 mod verdict;
 
 use ratatui::Frame;
@@ -27,6 +28,7 @@ use scene::Scene;
 use stack::Panel;
 
 pub use help::help;
+pub use transcript::transcript;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();

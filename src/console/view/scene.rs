@@ -32,6 +32,8 @@ pub struct Scene<'a> {
     pub buffer: &'a mut Buffer,
     pub targets: Vec<(Rect, Target)>,
     pub cursor: Option<Position>,
+    /// It is drawn to be copied, so bars, their legends and the selection are left out.
+    pub is_text: bool,
 }
 
 pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
@@ -80,7 +82,12 @@ impl<'a> Scene<'a> {
             buffer,
             targets: Vec::new(),
             cursor: None,
+            is_text: false,
         }
+    }
+
+    pub fn for_text(app: &'a App, buffer: &'a mut Buffer) -> Self {
+        Self { is_text: true, lit: None, then: app.cluster(), ..Self::new(app, buffer) }
     }
 
     pub fn key(&self, action: Action) -> String {
@@ -143,6 +150,9 @@ impl<'a> Scene<'a> {
     /// Words on a frame's lower edge, as many of the parts as fit.
     pub fn footnote(&mut self, area: Rect, parts: Vec<Vec<Span<'static>>>) {
         let (edge, mut line) = (area.inner(ratatui::layout::Margin::new(2, 0)), Line::from(" "));
+        let explains_bar =
+            |part: &Vec<Span<'_>>| part.iter().any(|span| span.content.contains(|c| ('▀'..='▪').contains(&c)));
+        let parts: Vec<_> = parts.into_iter().filter(|part| !(self.is_text && explains_bar(part))).collect();
         for part in parts {
             if line.width() - 1 + part.iter().map(Span::width).sum::<usize>() <= Self::footnote_room(area) {
                 line.spans.extend(

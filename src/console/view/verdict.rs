@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::scene::{Scene, below, span};
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
-use crate::console::verdict::{Preview, State};
+use crate::console::verdict::State;
 use crate::report::figures::progress;
 use crate::report::fixes;
 use crate::report::page::{self, Tone};
@@ -52,10 +52,6 @@ pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>
     lines
 }
 
-fn accepted(preview: &Preview) -> (Tone, &'static str) {
-    if preview.is_sure { (Tone::Good, "✓ Accepted") } else { (Tone::Unsure, "≈ Probably accepted") }
-}
-
 pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
     let full_fits = verdict.lines(false).iter().all(|line| {
@@ -64,19 +60,17 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let details = verdict.lines(!full_fits);
     let (tone, headline, lines) = match (verdict.state(), verdict.offer()) {
         (_, Some(offer)) => {
-            let (tone, word) = accepted(&offer.preview);
+            let (tone, word) = offer.preview.words();
             (tone, format!("{word} with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
         }
-        (State::Accepted(preview), _) => (accepted(preview).0, format!("{}.", accepted(preview).1), details),
-        (State::Refused { headline, is_sure: true, .. }, _) => (Tone::Bad, format!("✗ Refused. {headline}"), details),
-        (State::Refused { headline, .. }, _) => (Tone::Unsure, format!("≈ Probably refused. {headline}"), details),
-        (State::Counted(tone, headline), _) => (*tone, headline.clone(), details),
         (State::Invalid(error), _) => (Tone::Warning, error.clone(), details),
-        _ => (
-            Tone::Muted,
-            format!("Trying it on a copy… {}", verdict.progress().map(progress).unwrap_or_default()),
-            details,
-        ),
+        (state, _) => {
+            let trying = || {
+                (Tone::Muted, format!("Trying it on a copy… {}", verdict.progress().map(progress).unwrap_or_default()))
+            };
+            let (tone, headline) = state.headline().unwrap_or_else(trying);
+            (tone, headline, details)
+        }
     };
     let reword =
         |text: &str| if let Some(Editor::Form(form)) = &scene.app.editor { form.reword(text) } else { text.to_owned() };
