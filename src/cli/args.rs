@@ -17,6 +17,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   allot                                  the console, on the built-in demo
   allot cluster.toml                     the console, on your own file
+  allot --new cluster.toml               the console, on an empty cluster
   allot --from kubernetes                the console, on a snapshot of your cluster
   allot tour node-loss                   a guided demo; press Space
   allot run demo -c 'create search --replicas 3 --index 12G'
@@ -48,6 +49,9 @@ pub fn run_help() -> String {
 pub struct Cli {
     /// A cluster file or a sample's name; by default, the demo
     pub cluster: Option<PathBuf>,
+    /// Start an empty cluster in this new file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["cluster", "from"], value_parser = output_path())]
+    pub new: Option<PathBuf>,
     #[command(flatten)]
     pub live: Live,
     #[command(flatten)]

@@ -60,8 +60,11 @@ fn dispatch(cli: Cli) -> Outcome {
     match cli.action {
         None => {
             console::require_terminal()?;
-            let (cluster, sample) = (cli.cluster.as_deref(), Origin::Sample(DEMO));
-            console::run(open(cli.live.origin(cluster)?.unwrap_or(sample))?, None, &cli.looks.into())?;
+            let origin = match &cli.new {
+                Some(path) => Origin::create(path)?,
+                None => cli.live.origin(cli.cluster.as_deref())?.unwrap_or(Origin::Sample(DEMO)),
+            };
+            console::run(open(origin)?, None, &cli.looks.into())?;
             Ok(true)
         }
         Some(Action::Run(args)) => run::run(args),

@@ -23,6 +23,7 @@ impl App {
             }
             Effect::Ask(title, question) => self.ask(&title, question),
             Effect::Show(popup) => self.popup = Some(popup),
+            Effect::Switch(opening) => self.open(opening),
             Effect::Group(grouping) => {
                 self.model.grouping = grouping;
                 [PaneId::Nodes, PaneId::Slots].into_iter().for_each(|pane| self.panes[pane].state_mut().relist());
@@ -53,6 +54,9 @@ impl App {
     /// What the key for creating would make here.
     pub fn creation(&self) -> Option<Reaction> {
         let pane = match self.tab {
+            Tab::Overview | Tab::Domains | Tab::Slots | Tab::Shares | Tab::Plan if self.cluster().nodes.is_empty() => {
+                PaneId::Nodes
+            }
             Tab::Overview | Tab::Domains | Tab::Plan => PaneId::Domains,
             Tab::Nodes => PaneId::Nodes,
             Tab::Slots => PaneId::Jobs,

@@ -1,7 +1,9 @@
 //! All that the console knows, and the work that keeps it up to date between frames.
 
+use super::opening::Arrival;
 use super::ticket::Ticket;
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
@@ -91,10 +93,18 @@ pub struct App {
     pub targets: Vec<(Rect, Target)>,
     pub exit: Option<Exit>,
     pub ticket: Ticket,
+    /// The folder for the journals of whatever is opened.
+    pub journals: Option<PathBuf>,
+    pub arrival: Option<Arrival>,
 }
 
 impl App {
-    pub fn new(workspace: Workspace, mut config: Config, tour: Option<Tour>) -> Self {
+    pub fn new(mut workspace: Workspace, mut config: Config, tour: Option<Tour>, journals: Option<PathBuf>) -> Self {
+        workspace.is_attended = true;
+        // A tour steps back and forth by itself, so its changes are nobody's work.
+        if let (Some(folder), None) = (&journals, &tour) {
+            workspace.journal_in(folder.clone());
+        }
         let note = workspace.cluster().settings.note.as_ref().map(|note| (Tone::Blanket, format!("Note: {note}")));
         let mut app = Self {
             message: config.warning.take().map(|warning| (Tone::Warning, warning)).or(note),
@@ -121,6 +131,8 @@ impl App {
             targets: Vec::new(),
             exit: None,
             ticket: Ticket::default(),
+            journals,
+            arrival: None,
         };
         app.look_for_journals();
         app.stage_tour();
@@ -214,7 +226,7 @@ impl App {
         self.changed.take_if(|(_, until)| *until <= now);
 
         self.sync_journal(now);
-        let mut news = self.collect_requests(patience);
+        let mut news = self.collect_arrival(patience) | self.collect_requests(patience);
         let start = Instant::now();
         let (deadline, thorough) = if is_small(self.cluster()) || patience > PATIENCE {
             (start + patience, start + patience)
@@ -238,7 +250,11 @@ impl App {
     pub fn busy(&self) -> Option<(&str, (u64, u64), Instant)> {
         let running =
             self.running.as_ref().map(|running| (&*running.text, running.task.watch.progress(), running.task.started));
-        running.or(self.question.as_ref().map(|(text, task)| (&**text, task.watch.progress(), task.started)))
+        let arrival =
+            self.arrival.as_ref().map(|Arrival { text, task, .. }| (&**text, task.watch.progress(), task.started));
+        running
+            .or(arrival)
+            .or(self.question.as_ref().map(|(text, task)| (&**text, task.watch.progress(), task.started)))
     }
 
     /// When the screen will next change by itself. Paused and untouched, never.

@@ -45,6 +45,7 @@ impl Folders {
     }
 }
 
+#[derive(Clone)]
 pub struct Config {
     pub themes: Vec<Theme>,
     pub theme: usize,

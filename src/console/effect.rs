@@ -7,6 +7,7 @@ use super::panes::cohorts::Grouping;
 use crate::engine::Command;
 use crate::engine::hostlist::compress;
 use crate::language::Question;
+use crate::language::request::Opening;
 
 pub enum Effect {
     /// As one step.
@@ -17,6 +18,7 @@ pub enum Effect {
     /// Shows the answer under this title.
     Ask(String, Question),
     Show(Popup),
+    Switch(Opening),
     /// Lists the nodes under headings, or no longer.
     Group(Option<Grouping>),
 }

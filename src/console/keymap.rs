@@ -75,6 +75,7 @@ bindings! {
     Plan "plan" ["6"] "Plan tab",
     Host "host" ["7"] "Host tab",
     Setup "setup" ["8"] "Setup tab",
+    Open "open" ["O"] "open another cluster, a sample or a tour",
     Save "save" ["Ctrl-S"] "save",
     Theme "theme" ["T"] "next theme",
     Help "help" ["?", "F1"] "help; in a form, the whole verdict",

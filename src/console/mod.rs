@@ -12,6 +12,7 @@ pub mod keymap;
 mod list;
 mod machine;
 mod model;
+mod opening;
 mod panes;
 mod picker;
 mod prompt;
@@ -64,7 +65,7 @@ fn reopening(workspace: &Workspace) -> String {
 }
 
 /// Closes the workspace, and says what became of the work that is not saved. `left` was typed but not carried out.
-fn farewell(workspace: &Workspace, left: Vec<(String, Request)>) -> Vec<String> {
+fn farewell(workspace: &Workspace, left: Vec<(String, Request)>, opener: &str) -> Vec<String> {
     let (mut postponed, mut lines) = (Vec::new(), Vec::new());
     for (text, request) in left {
         match request {
@@ -76,7 +77,7 @@ fn farewell(workspace: &Workspace, left: Vec<(String, Request)>) -> Vec<String> 
     }
     match (workspace.close(&postponed), workspace.journal().and_then(Journal::failure)) {
         (true, _) => {
-            lines.push(format!("Unsaved changes are kept: run `allot {}` and type :recover", reopening(workspace)))
+            lines.push(format!("Unsaved changes are kept: run `{opener} {}` and type :recover", reopening(workspace)))
         }
         (false, Some(failure)) if workspace.is_unsaved() || !postponed.is_empty() => {
             lines.push(format!("The last unsaved changes were not kept: {failure}"))
@@ -86,18 +87,14 @@ fn farewell(workspace: &Workspace, left: Vec<(String, Request)>) -> Vec<String> 
     lines
 }
 
-pub fn run(mut workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
+pub fn run(workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
     let folders = Folders::find();
     let config = config::Config::load(folders.config.as_deref(), looks)?;
-    workspace.is_attended = true;
-    // A tour steps back and forth by itself, so its changes are nobody's work.
-    if let (Some(state), None) = (folders.state, &tour) {
-        workspace.journal_in(state.join("journals"));
-    }
-    let mut app = app::App::new(workspace, config, tour);
+    let journals = folders.state.map(|state| state.join("journals"));
+    let mut app = app::App::new(workspace, config, tour, journals);
     let ended = runtime::run(&mut app);
     let (workspace, left) = app.finish(Duration::from_millis(500));
-    farewell(&workspace, left).into_iter().for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
+    farewell(&workspace, left, "allot").into_iter().for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
 
     // Freeing a large model piece by piece would only delay the prompt.
     std::mem::forget(workspace);

@@ -1,5 +1,7 @@
 //! The `:` line, with completion and history.
 
+use super::tour::TOURS;
+use crate::file::samples::SAMPLES;
 use tui_input::Input;
 
 use super::form::option_choices;
@@ -31,6 +33,8 @@ fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &
         "PROFILE" => Box::new(cluster.profiles.values().map(|row| &*row.name)),
         "SHAPE" => Box::new(cluster.shapes.values().map(|row| &*row.name)),
         "GROUP" => Box::new(cluster.groups.keys().map(|name| &**name)),
+        "CLUSTER" => Box::new(SAMPLES.iter().map(|sample| sample.name)),
+        "TOUR" => Box::new(TOURS.iter().map(|tour| tour.name)),
         "KIND" => Box::new(["DOMAIN", "JOB", "NODE", "CONSUMER"].into_iter().flat_map(|kind| things(cluster, kind))),
         _ => Box::new(std::iter::empty()),
     }

@@ -80,6 +80,7 @@ impl App {
         }
         self.forget_closed();
         match request {
+            Ok(Some(Request::Open(opening))) => self.open(opening),
             Ok(Some(Request::Ask(question))) if self.running.is_none() => self.ask(text, question),
             Ok(Some(request)) => self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form }),
             Ok(None) => {}
@@ -100,7 +101,9 @@ impl App {
     }
 
     pub fn enqueue(&mut self, queued: Queued) {
-        if self.queue.len() < MOST_QUEUED {
+        if self.arrival.is_some() {
+            self.say(Tone::Bad, "Another cluster is being opened; this was not run.");
+        } else if self.queue.len() < MOST_QUEUED {
             self.queue.push_back(queued);
         } else {
             self.say(Tone::Bad, "Too many commands are waiting; this one was not run.");
@@ -112,7 +115,7 @@ impl App {
     pub fn beat(&mut self, now: Instant) {
         self.clock.next_beat = Some(now + BEAT);
         // A clock that outruns the engine slows down to it.
-        if self.running.is_none() && self.queue.is_empty() {
+        if self.running.is_none() && self.queue.is_empty() && self.arrival.is_none() {
             self.queue.push_back(Queued::Beat {
                 seconds: SPEEDS[self.clock.speed],
                 continues: std::mem::replace(&mut self.clock.unbroken, true),
@@ -175,7 +178,7 @@ impl App {
         news
     }
 
-    fn fail(&mut self, error: &str) {
+    pub fn fail(&mut self, error: &str) {
         let mut page = Page::default();
         crate::language::text::printable_lines(error).lines().for_each(|line| page.say(Tone::Bad, line));
         self.popup = Some(Popup::new("That did not work", &page));
@@ -263,7 +266,7 @@ impl App {
     pub fn cancel(&mut self) -> bool {
         let dropped: Vec<_> = self.queue.drain(..).filter_map(Queued::into_work).map(|(text, _)| text).collect();
         self.running.iter().for_each(|running| running.task.watch.cancel());
-        let asked = self.question.take().is_some();
+        let asked = self.question.take().is_some() | self.arrival.take().is_some();
         if !dropped.is_empty() {
             let mut page = Page::default();
             dropped.iter().for_each(|text| page.say(Tone::Plain, printable(text)));

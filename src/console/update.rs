@@ -1,5 +1,6 @@
 //! From a terminal event to whoever has the keyboard, and the keys that only move around.
 
+use crate::language::request::Opening;
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
@@ -173,6 +174,7 @@ impl App {
             A::Help => self.popup = Some(Popup::new("Help", &view::help(&self.config.keymap))),
             A::Suspend => self.exit = Some(Exit::Suspend),
             A::Quit => self.exit = Some(Exit::Quit),
+            A::Open => self.open(Opening::Cluster(None)),
             A::Copy => self.copy(),
             A::Create => self.create(),
             A::Fit => {

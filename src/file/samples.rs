@@ -12,8 +12,9 @@ macro_rules! samples {
 }
 
 pub const DEMO: &str = "demo";
+pub const EMPTY: &str = "empty";
 pub const SAMPLES: &[Sample] =
-    samples!["demo", "starter", "zones", "services", "endeca", "deployr", "symphony", "panda", "orion"];
+    samples!["demo", "starter", "zones", "services", "endeca", "deployr", "symphony", "panda", "orion", "empty"];
 
 impl Sample {
     pub fn named(name: &str) -> Option<&'static Self> {

@@ -111,6 +111,10 @@ impl Args {
         at_home(self.word(at).into())
     }
 
+    pub fn optional_path(&self) -> Option<PathBuf> {
+        self.words.first().map(|_| self.path(0))
+    }
+
     pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, String> {
         C::read(&Raw::text(self.word(at))).map_err(|error| format!("{what}: {error}"))
     }

@@ -6,7 +6,7 @@ use super::sieve::sifted;
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
-use super::request::{Change, Listing, Question, Request};
+use super::request::{Change, Listing, Opening, Question, Request};
 pub use super::special::setting_names;
 use super::special::{
     add_group, add_node, consumer, grow, hosts, only, profile, quota, report, set, shape, survive, why,
@@ -290,7 +290,7 @@ pub const VERBS: &[Verb] = &[
     verb(
         "save [FILE]",
         "save the cluster",
-        Build::Other(|a| Ok(Request::Save { path: a.words.first().map(|_| a.path(0)), force: a.flag("force")? })),
+        Build::Other(|a| Ok(Request::Save { path: a.optional_path(), force: a.flag("force")? })),
     )
     .extras(&[REPLACE]),
     verb(
@@ -305,6 +305,21 @@ pub const VERBS: &[Verb] = &[
         Build::Other(|a| Ok(Request::Write { path: a.path(0), force: a.flag("force")?, text: String::new() })),
     )
     .extras(&[REPLACE]),
+    verb(
+        "new [FILE]",
+        "in the console: start an empty cluster",
+        Build::Other(|a| Ok(Request::Open(Opening::New(a.optional_path())))),
+    ),
+    verb(
+        "open [CLUSTER]",
+        "in the console: open a file or a sample",
+        Build::Other(|a| Ok(Request::Open(Opening::Cluster(a.optional_path())))),
+    ),
+    verb(
+        "tour [TOUR]",
+        "in the console: play a tour or a script",
+        Build::Other(|a| Ok(Request::Open(Opening::Tour(a.optional_path())))),
+    ),
     verb(
         "recover",
         "in the console: bring back unsaved changes",

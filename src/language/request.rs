@@ -40,11 +40,20 @@ pub enum Request {
         force: bool,
     },
     Refresh,
+    Open(Opening),
+}
+
+/// Another cluster for the console. With no name, `Cluster` and `Tour` offer a choice.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opening {
+    New(Option<PathBuf>),
+    Cluster(Option<PathBuf>),
+    Tour(Option<PathBuf>),
 }
 
 impl Request {
     pub fn needs_console(&self) -> bool {
-        matches!(self, Self::Write { .. } | Self::Recover { .. } | Self::Refresh)
+        matches!(self, Self::Write { .. } | Self::Recover { .. } | Self::Refresh | Self::Open(_))
     }
 
     /// The same, with `--force` if it writes a file.

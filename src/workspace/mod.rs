@@ -126,6 +126,7 @@ impl Workspace {
             Request::Recover { discard: true, .. } => self.discard_journals(),
             Request::Recover { force, .. } => self.recover(*force, watch),
             Request::Refresh => self.refresh(watch),
+            Request::Open(_) => Err("a script cannot open another cluster".into()),
         }
     }
 

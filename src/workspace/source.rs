@@ -1,5 +1,7 @@
 //! Where an open cluster came from.
 
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -40,6 +42,15 @@ pub fn sample_or_file(name: &Path) -> Origin {
 }
 
 impl Origin {
+    /// Writes an empty cluster file, where there is no file yet.
+    pub fn create(path: &Path) -> Result<Self, String> {
+        let written = File::create_new(path).and_then(|mut file| writeln!(file, "format = {}", file::FORMAT));
+        written.map(|()| Self::File(path.to_owned())).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => format!("{} exists; open it, or choose another name", shown_path(path)),
+            _ => format!("cannot write {}: {error}", shown_path(path)),
+        })
+    }
+
     /// The text of the cluster file, and the caveats of an import.
     pub fn read(&self, watch: &Watch) -> Result<(TextFile, Vec<String>), String> {
         let (text, caveats) = match self {

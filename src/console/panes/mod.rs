@@ -33,6 +33,7 @@ pub mod shares;
 pub mod slots;
 pub mod tasks;
 pub mod users;
+pub mod welcome;
 pub mod why;
 
 use std::ops::{Index, IndexMut};

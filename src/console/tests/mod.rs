@@ -7,6 +7,7 @@ mod findings;
 mod forms;
 mod host;
 mod manual;
+mod opening;
 mod panic;
 mod quitting;
 mod screens;
@@ -39,7 +40,7 @@ struct Console {
 impl Console {
     fn open(origin: Origin, tour: Option<Tour>) -> Self {
         let workspace = Workspace::open(origin, &Watch::default()).unwrap();
-        Self { app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour), size: (80, 24) }
+        Self { app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour, None), size: (80, 24) }
     }
 
     fn sample(name: &'static str) -> Self {

@@ -11,7 +11,6 @@ use crate::language::parse;
 fn journalled(folder: &Path) -> Console {
     let mut console = Console::sample("starter");
     console.app.model.workspace.journal_in(folder.into());
-    console.app.model.workspace.is_attended = true;
     console
 }
 
@@ -28,7 +27,7 @@ fn waiting_changes_are_journalled_and_the_rest_is_named() {
     queue(&mut console, &["idle search", "rebalance", "survive", "create late"]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
     assert_eq!(
-        farewell(&workspace, left),
+        farewell(&workspace, left, "allot"),
         [
             "Dropped, since it had not been carried out: rebalance",
             "Unsaved changes are kept: run `allot starter` and type :recover"
@@ -44,7 +43,7 @@ fn a_save_that_needs_a_yes_is_named_too() {
     let (mut console, save) = (journalled(folder.path()), format!("save {}", file.path().display()));
     queue(&mut console, &[&save]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
-    assert_eq!(farewell(&workspace, left), [format!("Dropped, since it had not been carried out: {save}")]);
+    assert_eq!(farewell(&workspace, left, "allot"), [format!("Dropped, since it had not been carried out: {save}")]);
 }
 
 #[test]

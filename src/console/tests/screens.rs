@@ -30,6 +30,7 @@ const SCREENS: &[(&str, &str)] = &[
     ("command_line", ":no"),
     ("explain", "5j<Enter>"),
     ("help", "?"),
+    ("empty", ":new<Enter>"),
 ];
 
 fn at(keys: &str, (columns, rows): (u16, u16)) -> Console {

@@ -37,7 +37,6 @@ fn write_saves_what_was_just_closed_and_asks_before_it_replaces_a_file() {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut console) = (folder.path().join("ticket.txt"), Console::sample("demo"));
     let (write, saved) = (format!(":write {}<Enter>", path.display()), || std::fs::read_to_string(&path).unwrap());
-    console.app.model.workspace.is_attended = true;
     let refusal = copied(&mut console, "cbig<Tab><Tab>9<Ctrl-Y>");
     console.press("<Esc>").press(&write).shows("wrote");
     assert_eq!(saved(), refusal);

@@ -10,7 +10,7 @@ use crate::console::panes::PaneId::{
 };
 use crate::console::panes::PaneId::{Groups, HostRoom, Processes, Profiles, Quotas, Settings, Shapes};
 use crate::console::panes::{
-    heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, why,
+    heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, welcome, why,
 };
 use crate::console::tabs::Tab;
 
@@ -75,6 +75,14 @@ impl Arranger<'_> {
     }
 
     fn overview(&self) -> Vec<Band> {
+        let cluster = self.app.cluster();
+        if cluster.nodes.is_empty() && cluster.domains.is_empty() && cluster.jobs.is_empty() {
+            return vec![
+                Band::new(&[(Figure(welcome::draw), 1)], 9, 9),
+                Band::new(&[(List(Findings), 1)], 3, 3),
+                Band::new(&[(List(Log), 1)], 3, 3),
+            ];
+        }
         let (nodes, work) =
             (self.present(&[(Nodes, 11), (Domains, 9)], 9), self.present(&[(Jobs, 11), (Shares, 9)], 7));
         // Findings come and go with each change, and must not move the panes under them.

@@ -105,6 +105,7 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             (6, Action::Clock, "clock"),
             (9, Action::Filter, "filter"),
             (9, Action::Copy, "copy"),
+            (9, Action::Open, "open"),
             (7, Action::Command, "command"),
             (0, Action::Help, "help"),
             (1, Action::Quit, "quit"),

@@ -1,0 +1,43 @@
+//! Starting from nothing, and going from one cluster to another.
+
+use super::Console;
+
+#[test]
+fn three_zones_are_modelled_from_nothing_and_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut console) = (folder.path().join("mine.toml"), Console::sample("demo"));
+    console.press(&format!(":new {}<Enter>", path.display())).shows("This cluster is empty").shows("mine");
+    console.press("ca[1-4]<Tab><Tab>16<Tab>64G<Tab>a<Enter>").lacks("This cluster is empty");
+    console.press("2cb[1-4]<Tab><Tab><Tab><Tab>b<Enter>cc[1-4]<Tab><Tab><Tab><Tab>c<Enter><Ctrl-S>").shows("wrote");
+    console.press(&format!(":new {}<Enter>", path.display())).shows("exists; open it");
+    console
+        .press(&format!("<Esc>:open demo<Enter>:open {}<Enter>2vzone<Enter>", path.display()))
+        .shows("Nodes by zone");
+    let zones: Vec<_> = console.app.cluster().nodes.values().map(|node| node.spec.zone.as_deref().unwrap()).collect();
+    assert_eq!(zones.concat(), "aaaabbbbcccc");
+}
+
+#[test]
+fn the_picker_opens_a_sample_or_a_tour() {
+    let mut console = Console::sample("starter");
+    console.press("Osample panda<Enter>").shows("panda").lacks("Tour:");
+    console.press(":tour<Enter>orion<Enter>").shows("Tour: orion");
+}
+
+#[test]
+fn unsaved_changes_are_kept_for_the_way_back() {
+    let (folder, mut console) = (tempfile::tempdir().unwrap(), Console::sample("demo"));
+    console.app.journals = Some(folder.path().into());
+    console
+        .press(":open starter<Enter>:create late<Enter>:open starter<Enter>")
+        .shows("run `:open starter`")
+        .lacks("late");
+    console.press("1").shows("Unsaved changes from").press(":recover<Enter>").shows("late");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_leaves_the_open_cluster_as_it_is() {
+    let mut console = Console::sample("starter");
+    console.press(":create late<Enter>:open nowhere.toml<Enter>").shows("cannot read nowhere.toml");
+    console.press("<Esc>").shows("late");
+}
