@@ -109,7 +109,7 @@ impl Pane for Bills {
             let bar = Bar::new(&[(if bill.is_total { Ink::Firm } else { Ink::Fluid }, size(bill.charge))], size(all));
             let mut cells = vec![cell(&*bill.name, style), cell(bill.kind, theme.muted), Cell::Bar(bar)];
             cells.extend(figures(bill.charge).map(|figure| cell(figure, style)));
-            GridRow { at, is_marked: false, cells }
+            GridRow { at, is_changed: false, cells }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
         let columns = [("for", 0), ("", 1), ("", 2), (">task hours", 0), (">cost", 0)];

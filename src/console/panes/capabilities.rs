@@ -92,7 +92,7 @@ impl Pane for Capabilities {
                 more,
                 cell(row.more.as_ref().map(fit_limit).unwrap_or_default(), theme.muted),
             ];
-            Some(GridRow { at, is_marked: false, cells })
+            Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [

@@ -222,7 +222,7 @@ impl Pane for Domains {
                     plain(size(narrow(sum.holds.memory))),
                     plain(write_milli(narrow(sum.holds.threads))),
                 ];
-                return Some(GridRow { at: *at, is_marked: false, cells });
+                return Some(GridRow { at: *at, is_changed: false, cells });
             }
             let (now, then) = pair(row);
             let (domain, muted) = (then.or(now)?, scene.theme.muted);
@@ -252,7 +252,7 @@ impl Pane for Domains {
                     scene.theme.warning,
                 ),
             ];
-            Some(GridRow { at: *at, is_marked: scene.is_marked(&domain.name), cells })
+            Some(GridRow { at: *at, is_changed: scene.is_changed(&domain.name), cells })
         };
         let rows = visible.iter().filter_map(row).collect();
         let heading = columns.as_ref().map_or("nodes".into(), |columns| {

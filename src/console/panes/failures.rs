@@ -127,7 +127,7 @@ impl Pane for Failures {
                     theme.unsure,
                 ),
             ];
-            Some(GridRow { at, is_marked: false, cells })
+            Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [

@@ -186,7 +186,7 @@ impl Pane for Findings {
                     )]
                 }
             };
-            Some(GridRow { at, is_marked: false, cells })
+            Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let all_well = model

@@ -149,7 +149,7 @@ impl Pane for Jobs {
                         waiting,
                         cell(holds, theme.muted),
                     ];
-                    return Some(GridRow { at, is_marked: false, cells });
+                    return Some(GridRow { at, is_changed: false, cells });
                 }
                 Row::One(id) => id,
             };
@@ -169,7 +169,7 @@ impl Pane for Jobs {
             cells.extend(
                 [&job.spec.consumer, &job.spec.user].map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
             );
-            Some(GridRow { at, is_marked: scene.is_marked(&job.name), cells })
+            Some(GridRow { at, is_changed: scene.is_changed(&job.name), cells })
         };
         let rows = visible.into_iter().filter_map(row).collect();
         let is_own_tab = scene.app.tab == Tab::Slots;

@@ -87,7 +87,7 @@ impl Pane for Log {
                     ],
                 },
             };
-            Some(GridRow { at, is_marked: false, cells: vec![Cell::Across(Line::from(spans))] })
+            Some(GridRow { at, is_changed: false, cells: vec![Cell::Across(Line::from(spans))] })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let [create, clock, help] = [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));

@@ -212,7 +212,7 @@ impl Pane for Nodes {
                 cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
                 cell(holders(scene.now, &seen), muted),
             ]);
-            GridRow { at, is_marked: scene.is_marked(&node.name), cells }
+            GridRow { at, is_changed: scene.is_changed(&node.name), cells }
         };
         let rows = shown.into_iter().map(row).collect();
         let minor = |rank, from| minor(inner, rank, from);

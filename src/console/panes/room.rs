@@ -127,7 +127,7 @@ impl Pane for Room {
             let spare = surveys.spare.value.get(nth).map_or(cell("…", theme.muted), count);
             Some(GridRow {
                 at,
-                is_marked: false,
+                is_changed: false,
                 cells: vec![
                     plain(&*room.name),
                     size,

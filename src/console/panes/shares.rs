@@ -72,7 +72,7 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
         cell(percent(a.allocated().into(), group.pool().into()), theme.muted),
         cell(loans(cluster, row), theme.muted),
     ];
-    Some((cells, scene.is_marked(&consumer.name)))
+    Some((cells, scene.is_changed(&consumer.name)))
 }
 
 /// About a fiftieth of `whole`, as a round number, so that a held key crosses it in a second or two.
@@ -233,11 +233,11 @@ impl Pane for Shares {
             .filter(|&id| scene.now.consumers.get(id).is_none());
         let row = |(at, row): (Option<usize>, Row)| match row {
             Row::Consumer(id, lines) => {
-                consumer(scene, id, &lines).map(|(cells, is_marked)| GridRow { at, is_marked, cells })
+                consumer(scene, id, &lines).map(|(cells, is_changed)| GridRow { at, is_changed, cells })
             }
             Row::Group(name) => Some(GridRow {
                 at,
-                is_marked: false,
+                is_changed: false,
                 cells: vec![
                     cell(&*name, theme.accent.bold()),
                     Cell::Across(span(describe(scene.then.groups.get(&name)?), theme.muted).into()),
@@ -250,7 +250,7 @@ impl Pane for Shares {
                     theme.warning,
                 );
                 let offer = span(format!("{} here leaves them out", scene.key(Action::Explain)), theme.muted);
-                Some(GridRow { at, is_marked: false, cells: vec![Cell::Across(vec![warning, offer].into())] })
+                Some(GridRow { at, is_changed: false, cells: vec![Cell::Across(vec![warning, offer].into())] })
             }
         };
         let rows =

@@ -127,7 +127,7 @@ impl Pane for Slots {
                 cell(next, scene.theme.good),
                 cell(if scene.then.groups.len() > 1 { &*node.spec.group } else { "" }, scene.theme.muted),
             ]);
-            GridRow { at, is_marked: scene.is_marked(&node.name), cells }
+            GridRow { at, is_changed: scene.is_changed(&node.name), cells }
         };
         let legend = if scene.app.verdict.is_shown() { scene.holder_legend(false) } else { legend(scene, &works) };
         let rows = shown.into_iter().map(row).collect();

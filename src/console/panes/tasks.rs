@@ -68,7 +68,7 @@ impl Pane for Tasks {
                 plain(time(start)),
                 end.map_or(cell("-", theme.muted), |end| plain(time(end))),
             ];
-            Some(GridRow { at, is_marked: false, cells })
+            Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [("job", 0), ("user", 1), ("type", 2), ("node", 0), (">slots", 3), ("start", 1), ("end", 0)];

@@ -45,13 +45,13 @@ pub fn minor(area: Rect, rank: u8, from: u16) -> u8 {
 pub struct GridRow {
     /// Its position in the pane's list, if it has one.
     pub at: Option<usize>,
-    pub is_marked: bool,
+    pub is_changed: bool,
     pub cells: Vec<Cell>,
 }
 
 impl GridRow {
     pub fn of(cells: Vec<Cell>) -> Self {
-        Self { at: None, is_marked: false, cells }
+        Self { at: None, is_changed: false, cells }
     }
 }
 
@@ -152,7 +152,7 @@ impl Scene<'_> {
                     Cell::Across(line) => (line, area.width),
                     Cell::Bar(bar) => (bar.line(widths[at], self.theme), widths[at] as u16),
                 };
-                if let Some(name) = line.spans.last_mut().filter(|_| at == 0 && (is_selected || row.is_marked)) {
+                if let Some(name) = line.spans.last_mut().filter(|_| at == 0 && (is_selected || row.is_changed)) {
                     name.style = if is_selected { self.theme.selection } else { self.theme.changed };
                 }
                 let place = Rect { x: x.min(area.right().into()) as u16, width, ..line_area }.intersection(line_area);
@@ -164,7 +164,7 @@ impl Scene<'_> {
                 x += widths[at] + gap;
             }
             let margin = Rect { x: area.x.saturating_sub(1), width: area.width.min(1), ..line_area };
-            if is_selected || row.is_marked {
+            if is_selected || row.is_changed {
                 self.put(
                     margin,
                     0,

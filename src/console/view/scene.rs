@@ -94,7 +94,7 @@ impl<'a> Scene<'a> {
         self.app.config.keymap.key(action)
     }
 
-    pub fn is_marked(&self, name: &Name) -> bool {
+    pub fn is_changed(&self, name: &Name) -> bool {
         self.app.changed.as_ref().is_some_and(|(names, _)| names.contains(name))
     }
 
