@@ -34,10 +34,13 @@ impl App {
         }
     }
 
-    /// What the key would do to the selection.
+    /// What the key would do to the marked rows, or else to the selection.
     pub fn reaction(&self, action: Action) -> Option<Reaction> {
         let list = &self.panes[self.pane()?];
-        list.on_key(&self.model, list.state().cursor, action)
+        match list.mark_count() {
+            0 => list.on_key(&self.model, list.state().cursor, action),
+            _ => list.on_marked(&self.model, action),
+        }
     }
 
     pub fn act_on_selection(&mut self, action: Action) {
@@ -46,7 +49,9 @@ impl App {
             Some((_, effect)) => self.carry_out(effect),
             None => {
                 let (key, help) = (self.config.keymap.key(action), action.help());
-                self.say(Tone::Warning, format!("{key} ({help}) does not apply to what is selected."));
+                let has_marks = self.pane().is_some_and(|pane| self.panes[pane].mark_count() > 0);
+                let rows = if has_marks { "marked" } else { "selected" };
+                self.say(Tone::Warning, format!("{key} ({help}) does not apply to what is {rows}."));
             }
         }
     }
@@ -80,7 +85,7 @@ impl App {
         let Some(list) = self.fresh_pane().map(|pane| &self.panes[pane]) else { return };
         match list.explain(&self.model, list.state().cursor) {
             Some(effect) => self.carry_out(effect),
-            None => self.act(Action::Fold),
+            None => self.fold(),
         }
     }
 

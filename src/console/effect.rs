@@ -58,3 +58,34 @@ pub fn together(commands: Vec<Command>) -> Vec<Command> {
     let name = compress(alike.iter().filter_map(Command::subject).map(|name| &**name)).join(",").into();
     (!alike.is_empty()).then_some(Command::Node { verb, name, force }).into_iter().chain(others).collect()
 }
+
+/// One key on several rows. Where it does one thing to some and the opposite to others, the first row decides, and those
+/// that are already so are left.
+pub fn joined(mut reactions: impl Iterator<Item = Reaction>) -> Option<Reaction> {
+    let (word, mut all) = reactions.next()?;
+    let mut count = 1;
+    for (_, effect) in reactions.filter(|(other, _)| *other == word) {
+        count += 1;
+        all = match (all, effect) {
+            (Effect::Run(mut commands), Effect::Run(more)) => {
+                commands.extend(more);
+                Effect::Run(commands)
+            }
+            (
+                Effect::Run(mut commands) | Effect::Confirm(_, mut commands),
+                Effect::Run(more) | Effect::Confirm(_, more),
+            ) => {
+                commands.extend(more);
+                Effect::Confirm(format!("Do you want to {word} the {count} that are marked?"), commands)
+            }
+            (Effect::Open(Editor::Form(form)), Effect::Open(Editor::Form(other))) => Effect::form(form.joined(other)?),
+            _ => return None,
+        };
+    }
+    let all = match all {
+        Effect::Run(commands) => Effect::Run(together(commands)),
+        Effect::Confirm(question, commands) => Effect::Confirm(question, together(commands)),
+        other => other,
+    };
+    Some((word, all))
+}

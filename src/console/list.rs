@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use ratatui::layout::Rect;
 
-use super::effect::{Effect, Reaction};
+use super::effect::{Effect, Reaction, joined};
 use super::keymap::Action;
 use super::model::Model;
 use super::panes::{Explainer, Pane, PaneId};
@@ -46,11 +47,13 @@ pub struct List<P: Pane> {
     pub id: PaneId,
     pub rows: Vec<P::Row>,
     pub state: ListState,
+    /// What the next action is for. A filter hides a mark, and does not take it away.
+    marked: IndexMap<Name, P::Row>,
 }
 
 impl<P: Pane> List<P> {
     pub fn new(id: PaneId) -> Self {
-        Self { id, rows: Vec::new(), state: ListState::default() }
+        Self { id, rows: Vec::new(), state: ListState::default(), marked: IndexMap::new() }
     }
 
     pub fn selection(&self) -> Option<&P::Row> {
@@ -96,6 +99,13 @@ pub trait AnyList {
     fn explain(&self, model: &Model, at: usize) -> Option<Effect>;
     fn details(&self, model: &Model, at: usize) -> Option<Explainer>;
     fn on_key(&self, model: &Model, at: usize, action: Action) -> Option<Reaction>;
+    fn can_mark(&self, model: &Model, at: usize) -> bool;
+    fn is_marked(&self, model: &Model, at: usize) -> bool;
+    fn toggle_mark(&mut self, model: &Model, at: usize);
+    fn mark_count(&self) -> usize;
+    fn clear_marks(&mut self);
+    /// What the key comes to for all the marked rows, as one step.
+    fn on_marked(&self, model: &Model, action: Action) -> Option<Reaction>;
     fn create(&self, model: &Model) -> Option<Reaction>;
     fn draw(&self, scene: &mut Scene<'_>, area: Rect);
 }
@@ -132,6 +142,7 @@ impl<P: Pane> AnyList for List<P> {
         }
         let sifting =
             Sifting { filter: Filter::new(&self.state.filter), sort: self.sort(), toggled: &self.state.toggled };
+        self.marked.retain(|name, row| P::name(model, row).as_ref() == Some(name));
         self.rows.clear();
         P::list(model, &sifting, &mut self.rows);
         self.state.cursor = self.find_selection(model);
@@ -182,6 +193,34 @@ impl<P: Pane> AnyList for List<P> {
 
     fn on_key(&self, model: &Model, at: usize, action: Action) -> Option<Reaction> {
         P::on_key(model, self.rows.get(at)?, action)
+    }
+
+    fn can_mark(&self, model: &Model, at: usize) -> bool {
+        P::TAKES_MARKS && self.subject(model, at).is_some() && !self.folds(model, at)
+    }
+
+    fn is_marked(&self, model: &Model, at: usize) -> bool {
+        !self.marked.is_empty() && self.name(model, at).is_some_and(|name| self.marked.contains_key(&name))
+    }
+
+    fn toggle_mark(&mut self, model: &Model, at: usize) {
+        if let Some((name, row)) = self.name(model, at).zip(self.rows.get(at))
+            && self.marked.shift_remove(&name).is_none()
+        {
+            self.marked.insert(name, row.clone());
+        }
+    }
+
+    fn mark_count(&self) -> usize {
+        self.marked.len()
+    }
+
+    fn clear_marks(&mut self) {
+        self.marked.clear();
+    }
+
+    fn on_marked(&self, model: &Model, action: Action) -> Option<Reaction> {
+        joined(self.marked.values().filter_map(|row| P::on_key(model, row, action)))
     }
 
     fn create(&self, model: &Model) -> Option<Reaction> {

@@ -1,6 +1,5 @@
 //! From a terminal event to whoever has the keyboard, and the keys that only move around.
 
-use crate::language::request::Opening;
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
@@ -19,6 +18,7 @@ use super::view;
 use crate::engine::Command;
 use crate::engine::settings::Keyword;
 use crate::language::quote;
+use crate::language::request::Opening;
 use crate::report::page::Tone;
 
 const POPUP_PAGE: usize = 12;
@@ -95,7 +95,7 @@ impl App {
         list.move_to(&self.model, to(list.state().cursor, list.state().height));
     }
 
-    fn fold(&mut self) {
+    pub fn fold(&mut self) {
         let Some(list) = self.fresh_pane().map(|pane| &mut self.panes[pane]) else { return };
         let at = list.state().cursor;
         if let Some(name) = list.name(&self.model, at).filter(|_| list.folds(&self.model, at)) {
@@ -107,11 +107,24 @@ impl App {
         }
     }
 
-    fn clear_filter(&mut self) {
-        if let Some(state) = self.pane().map(|pane| self.panes[pane].state_mut()) {
-            state.filter.clear();
-            state.relist();
+    fn fold_or_mark(&mut self) {
+        let Some(list) = self.fresh_pane().map(|pane| &mut self.panes[pane]) else { return };
+        let at = list.state().cursor;
+        if list.can_mark(&self.model, at) {
+            list.toggle_mark(&self.model, at);
+            list.move_to(&self.model, at + 1);
+        } else {
+            self.fold();
         }
+    }
+
+    fn clear_filter_or_marks(&mut self) {
+        let Some(list) = self.pane().map(|pane| &mut self.panes[pane]) else { return };
+        if list.state().filter.is_empty() {
+            list.clear_marks();
+        }
+        list.state_mut().filter.clear();
+        list.state_mut().relist();
     }
 
     fn step_pane(&mut self, forward: bool) {
@@ -125,7 +138,7 @@ impl App {
         use Action as A;
         match action {
             A::Back if self.cancel() || (self.tab == Tab::Plan && self.model.stop_surveys()) => {}
-            A::Back => self.clear_filter(),
+            A::Back => self.clear_filter_or_marks(),
             A::Up => self.move_cursor(|at, _| at.saturating_sub(1)),
             A::Down => self.move_cursor(|at, _| at + 1),
             A::PageUp => self.move_cursor(usize::saturating_sub),
@@ -138,7 +151,7 @@ impl App {
             }
             A::Sort => self.pane().into_iter().for_each(|pane| self.panes[pane].sort_by_next()),
             A::Group => self.editor = Some(Editor::Picker(cohorts::picker(self.cluster()))),
-            A::Fold => self.fold(),
+            A::Fold => self.fold_or_mark(),
             A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
             A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host | A::Setup => {
                 self.tab = Tab::ALL.iter().copied().find(|tab| tab.action() == action).unwrap_or(self.tab);

@@ -166,6 +166,18 @@ impl Form {
         self
     }
 
+    /// One form for the subjects of both; `None` if they are not filled in alike.
+    pub fn joined(mut self, other: Self) -> Option<Self> {
+        let values = |form: &Self| form.fields.iter().map(|field| field.input.value().to_owned()).collect::<Vec<_>>();
+        if self.verb != other.verb || values(&self) != values(&other) {
+            return None;
+        }
+        self.others.push(other.subject?);
+        let verb = self.title.split(' ').next().unwrap_or_default();
+        self.title = format!("{verb} the {} marked", self.others.len() + 1);
+        Some(self)
+    }
+
     /// The default group goes without saying.
     pub fn in_group(self, group: Option<&Name>) -> Self {
         self.with("group", group.map(|group| &**group).filter(|&group| group != DEFAULT))

@@ -144,6 +144,7 @@ impl Pane for Domains {
     type Sort = Sort;
 
     const TITLE: &'static str = "Domains";
+    const TAKES_MARKS: bool = true;
 
     fn list(model: &Model, Sifting { filter, sort, toggled }: &Sifting<'_, Sort>, rows: &mut Vec<Self::Row>) {
         let cluster = model.cluster();

@@ -63,6 +63,7 @@ impl Pane for Jobs {
     type Sort = Sort;
 
     const TITLE: &'static str = "Jobs";
+    const TAKES_MARKS: bool = true;
 
     fn list(model: &Model, Sifting { filter, sort, toggled }: &Sifting<'_, Sort>, rows: &mut Vec<Self::Row>) {
         let cluster = model.cluster();

@@ -63,6 +63,8 @@ pub trait Pane: Sized + 'static {
     const HAS_HEADER: bool = true;
     /// The selection stays on the newest row.
     const FOLLOWS_END: bool = false;
+    /// Its rows can be marked, and acted on together.
+    const TAKES_MARKS: bool = false;
 
     /// Differs whenever the rows do though the cluster is the same.
     fn version(_: &Model) -> u64 {

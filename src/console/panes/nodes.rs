@@ -123,6 +123,7 @@ impl Pane for Nodes {
     type Sort = Sort;
 
     const TITLE: &'static str = "Nodes";
+    const TAKES_MARKS: bool = true;
 
     fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
         let mut nodes = filtered(model.cluster(), &sifting.filter);

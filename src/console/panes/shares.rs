@@ -159,6 +159,7 @@ impl Pane for Shares {
     type Sort = Sort;
 
     const TITLE: &'static str = "Shares";
+    const TAKES_MARKS: bool = true;
 
     fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<Row>) {
         share_tree::list(model.cluster(), sifting, rows);

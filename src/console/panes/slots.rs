@@ -55,6 +55,7 @@ impl Pane for Slots {
     type Sort = Sort;
 
     const TITLE: &'static str = "Slots";
+    const TAKES_MARKS: bool = true;
 
     fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
         let cluster = model.cluster();

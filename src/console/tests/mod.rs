@@ -7,6 +7,7 @@ mod findings;
 mod forms;
 mod host;
 mod manual;
+mod marks;
 mod opening;
 mod panic;
 mod quitting;

@@ -87,10 +87,16 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         hint(5, &scene.key(Action::Group), if app.tab == Tab::Nodes { "group" } else { "" });
         hint(if app.tab == Tab::Plan { 2 } else { 8 }, &scene.key(Action::Fit), "fit");
         hint(4, &scene.key(Action::Balance), if app.tab == Tab::Plan { "rebalance" } else { "" });
+        let space = match row {
+            Some((list, at)) if list.folds(&app.model, at) => "fold",
+            Some((list, at)) if list.can_mark(&app.model, at) => "mark",
+            _ => "",
+        };
+        hint(6, &scene.key(Action::Fold), if app.tour.is_none() { space } else { "" });
         hint(
-            6,
-            &scene.key(Action::Fold),
-            if row.is_some_and(|(list, at)| list.folds(&app.model, at)) { "fold" } else { "" },
+            1,
+            &scene.key(Action::Back),
+            if row.is_some_and(|(list, _)| list.mark_count() > 0) { "unmark" } else { "" },
         );
         // A tucked pane may be out of sight, so the key that leads to it names it.
         let tucked = app.tab_panes().into_iter().filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));

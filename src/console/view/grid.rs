@@ -9,7 +9,7 @@ use super::bar::Bar;
 use super::scene::{Scene, span};
 use crate::console::app::Target;
 use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::list::{AnyList, List};
 use crate::console::panes::{Pane, PaneId};
 use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
@@ -146,6 +146,8 @@ impl Scene<'_> {
             let is_selected = pane.is_some_and(|pane| {
                 Some(pane) == self.app.pane() && row.at == Some(self.app.panes[pane].state().cursor)
             }) && !self.app.verdict.is_shown();
+            let is_marked =
+                pane.zip(row.at).is_some_and(|(pane, at)| self.app.panes[pane].is_marked(&self.app.model, at));
             for (at, content) in row.cells.into_iter().enumerate().filter(|&(at, _)| widths[at] > 0) {
                 let (mut line, width) = match content {
                     Cell::Text(line) => (line, widths[at] as u16),
@@ -164,12 +166,13 @@ impl Scene<'_> {
                 x += widths[at] + gap;
             }
             let margin = Rect { x: area.x.saturating_sub(1), width: area.width.min(1), ..line_area };
-            if is_selected || row.is_changed {
-                self.put(
-                    margin,
-                    0,
-                    &if is_selected { span("▸", self.theme.accent) } else { span("•", self.theme.changed) }.into(),
-                );
+            let signs = [
+                (is_marked, "◆", self.theme.accent),
+                (is_selected, "▸", self.theme.accent),
+                (row.is_changed, "•", self.theme.changed),
+            ];
+            if let Some((_, sign, style)) = signs.into_iter().find(|&(applies, ..)| applies) {
+                self.put(margin, 0, &span(sign, style).into());
             }
             self.targets.extend(pane.zip(row.at).map(|(pane, at)| (line_area, Target::Row(pane, at))));
         }
@@ -185,6 +188,9 @@ impl Scene<'_> {
             spans.push(span(format!(" {first}–{last} of {all}"), self.theme.muted));
         }
         spans.extend((!state.filter.is_empty()).then(|| span(format!(" /{}", state.filter), self.theme.warning)));
+        spans.extend(
+            (list.mark_count() > 0).then(|| span(format!(" ◆ {} marked", list.mark_count()), self.theme.accent)),
+        );
         spans.extend(list.sort().map(|sort| span(format!(" by {}", sort.word()), self.theme.muted)));
         self.frame(area, spans.into(), if has_focus { self.theme.accent } else { self.theme.border })
     }

@@ -12,7 +12,7 @@ const MARKS: &[(&str, &str)] = &[
     ("★ ● ·", "leader, follower, no replica"),
     ("☆ ○ ×", "would lead, would follow, would leave"),
     ("⊘ ✗ !", "a node that is cordoned, down, overcommitted"),
-    ("▸ •", "selected, just changed"),
+    ("▸ ◆ •", "selected, marked, just changed"),
 ];
 
 pub fn help(keymap: &Keymap) -> Page {
