@@ -41,4 +41,5 @@ pub mod tasks;
 pub mod templates;
 pub mod unsure;
 mod verdicts;
+pub mod vocabulary;
 pub mod why;

@@ -14,6 +14,7 @@ mod quitting;
 mod screens;
 mod settings;
 mod tickets;
+mod words;
 
 use std::time::{Duration, Instant};
 

@@ -22,6 +22,7 @@ use crate::report::figures::{date_and_time, percent, progress, time_of_day};
 use crate::report::findings::headline;
 use crate::report::listings::attention;
 use crate::report::page::Tone;
+use crate::report::vocabulary::native;
 
 /// Work that ends sooner than this is not worth a word.
 const NOTICEABLE: Duration = Duration::from_millis(100);
@@ -86,7 +87,7 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     for (rank, count, noun) in
         [(4, cluster.nodes.len(), "node"), (6, cluster.domains.len(), "domain"), (7, cluster.jobs.len(), "job")]
     {
-        parts.extend((count > 0).then(|| (rank, vec![Span::raw(counted(count as u64, noun))])));
+        parts.extend((count > 0).then(|| (rank, vec![Span::raw(counted(count as u64, native(cluster, noun)))])));
     }
     for (rank, r) in [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)] {
         let [now, then] =
@@ -94,7 +95,7 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
         parts.push((
             rank,
             vec![
-                span(format!("{} ", r.word()), theme.muted),
+                span(format!("{} ", native(cluster, r.word())), theme.muted),
                 span(&*then, if now == then { Style::new() } else { theme.ghost }),
             ],
         ));

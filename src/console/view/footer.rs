@@ -9,6 +9,7 @@ use crate::console::keymap::Action;
 use crate::console::tabs::Tab;
 use crate::console::verdict::State;
 use crate::console::view::scene::{Scene, span};
+use crate::report::vocabulary::native;
 
 /// Keys and words, each with its rank.
 fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
@@ -100,7 +101,11 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         );
         // A tucked pane may be out of sight, so the key that leads to it names it.
         let tucked = app.tab_panes().into_iter().filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));
-        match tucked.map(|pane| app.panes[pane].title().to_lowercase()).collect::<Vec<_>>().join(", ") {
+        match tucked
+            .map(|pane| native(scene.now, app.panes[pane].title()).to_lowercase())
+            .collect::<Vec<_>>()
+            .join(", ")
+        {
             titles if titles.is_empty() => {
                 hint(5, &scene.key(Action::NextPane), if app.tab_panes().len() > 1 { "pane" } else { "" })
             }

@@ -13,6 +13,7 @@ use crate::console::list::{AnyList, List};
 use crate::console::panes::{Pane, PaneId};
 use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
+use crate::report::vocabulary::native;
 
 const NARROWEST_BAR: usize = 7;
 const WIDEST_BAR: usize = 48;
@@ -135,6 +136,15 @@ impl Scene<'_> {
     /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any column has a title.
     pub fn grid(&mut self, area: Rect, pane: Option<PaneId>, columns: &[Column<'_>], rows: Vec<GridRow>) {
         let (columns, pane) = if self.is_text { (&without_bars(columns, &rows)[..], None) } else { (columns, pane) };
+        let titles: Vec<_> = columns
+            .iter()
+            .map(|(title, _)| match title.strip_prefix('>') {
+                Some(title) => format!(">{}", native(self.now, title)),
+                None => native(self.now, title).to_owned(),
+            })
+            .collect();
+        let columns: &[_] =
+            &titles.iter().zip(columns).map(|(title, &(_, rank))| (title.as_str(), rank)).collect::<Vec<_>>();
         let (widths, gap) = widths(columns, &rows, area.width.into());
         let header = columns.iter().any(|(title, _)| !title.is_empty()).then(|| {
             GridRow::of(
@@ -181,7 +191,8 @@ impl Scene<'_> {
     /// The frame of a list, whose title says how it is filtered and sorted and how far down it is.
     pub fn list_frame<P: Pane>(&mut self, area: Rect, list: &List<P>, title: &str) -> Rect {
         let (state, has_focus) = (&list.state, self.app.pane() == Some(list.id) && !self.app.verdict.is_shown());
-        let mut spans = vec![span(title, if has_focus { self.theme.accent } else { Style::new() }.bold())];
+        let mut spans =
+            vec![span(native(self.now, title), if has_focus { self.theme.accent } else { Style::new() }.bold())];
         if list.rows.len() > state.height && !P::FOLLOWS_END {
             let [first, last, all] =
                 [state.top + 1, state.top + state.height, list.rows.len()].map(|row| thousands(row as u64));

@@ -1,0 +1,11 @@
+//! Labels, and words that explain themselves.
+
+use super::Console;
+
+#[test]
+fn an_import_is_labelled_in_its_own_systems_words_and_names_are_left_alone() {
+    let cluster = "[[node]]\nname = 'threads'\ncores = 8\nmemory = '8G'\n[[job]]\nname = 'job'\n";
+    Console::file(cluster).sized(120, 30).shows("╭ Jobs").shows("1 job").lacks("CPU");
+    let mut console = Console::file(&format!("cluster.source = 'kubernetes'\n{cluster}")).sized(160, 30);
+    console.shows("╭ Workloads").shows("1 workload").shows("CPU 0%").shows("│ threads ").shows("│ job ");
+}
