@@ -17,6 +17,7 @@ pub mod figures;
 pub mod findings;
 pub mod fixes;
 #[cfg(feature = "program")]
+pub mod glossary;
 pub mod groups;
 #[cfg(feature = "program")]
 mod history;

@@ -125,7 +125,7 @@ pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let enough = fit.count.is_none_or(|count| count >= query.at_least.unwrap_or(1));
     page.say(if enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad }, fit_headline(cluster, query, fit));
     if !stranded(fit).is_empty() {
-        page.say(Tone::Plain, format!("Stranded after that: {}.", stranded(fit)));
+        page.say(Tone::Plain, format!("Stranded after that, free but of no use to another: {}.", stranded(fit)));
     }
     page.append(unsure::page(&fit.unsure));
     page

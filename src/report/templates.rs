@@ -30,11 +30,11 @@ fn shape_users(cluster: &Cluster) -> impl Fn(&Name) -> u64 {
     tally(cluster.jobs.values().filter_map(|job| job.spec.shape.as_ref()))
 }
 
-/// What the name of a built-in shape stands for.
+/// What the name of a built-in shape stands for, also in `SCORE in batch`.
 pub fn meaning(shape: &str) -> &'static str {
-    match shape {
-        "SCORE" => "single core",
-        "SCORE_HM" => "single core, high memory",
+    match shape.split_once(" in ").map_or(shape, |(shape, _)| shape) {
+        "SCORE" => "1 core",
+        "SCORE_HM" => "1 core, high memory",
         "MCORE" => "multi-core",
         "MCORE_HM" => "multi-core, high memory",
         _ => "",

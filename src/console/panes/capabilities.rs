@@ -18,6 +18,7 @@ use crate::plan::capabilities::Capability;
 use crate::report::capabilities::shape;
 use crate::report::listings::blank_zero;
 use crate::report::plans::{fit_count, fit_limit};
+use crate::report::templates::meaning;
 use crate::workspace::Subject;
 
 pub type Figures = Vec<Capability>;
@@ -87,6 +88,7 @@ impl Pane for Capabilities {
                 cell(&*leaf.name, if is_repeated { theme.muted } else { Style::new().bold() }),
                 cell(if has_groups { &*leaf.spec.group } else { "" }, theme.muted),
                 plain(shape(row)),
+                cell(meaning(shape(row)), theme.muted),
                 cell(blank_zero(row.running), theme.task),
                 cell(blank_zero(row.waiting), theme.warning),
                 more,
@@ -99,6 +101,7 @@ impl Pane for Capabilities {
             ("consumer", 0),
             ("group", 1),
             ("shape", 0),
+            ("", 3),
             (">running", 0),
             (">waiting", 0),
             (">more", 0),

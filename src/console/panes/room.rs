@@ -20,6 +20,7 @@ use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::survive::Drill;
 use crate::plan::typical::standard_units;
 use crate::report::plans::{fit_count, fit_limit, stranded, unit_size};
+use crate::report::templates::meaning;
 
 pub struct Count {
     pub name: Name,
@@ -130,6 +131,7 @@ impl Pane for Room {
                 is_changed: false,
                 cells: vec![
                     plain(&*room.name),
+                    cell(if matches!(room.unit, Unit::Job(_)) { meaning(&room.name) } else { "a domain" }, theme.muted),
                     size,
                     count(&room.now),
                     spare,
@@ -140,12 +142,13 @@ impl Pane for Room {
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [
-            ("how many more of", 0),
+            (if inner.width < 90 { "more of" } else { "how many more of" }, 0),
+            ("", 2),
             ("each", 0),
             (">now", 0),
             (if inner.width < 90 { ">node lost" } else { ">with a node lost" }, 0),
             ("runs out of", 1),
-            ("then stranded", 3),
+            ("then left unusable", 3),
         ];
         scene.list(inner, list, &columns, rows, "There are no nodes, so there is no room.".into());
         if surveys.spare.progress().is_some() {

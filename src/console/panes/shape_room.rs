@@ -8,6 +8,7 @@ use crate::console::view::grid::{GridRow, cell, plain, terse};
 use crate::console::view::scene::Scene;
 use crate::plan::fit::Unit;
 use crate::report::plans::{fit_count, stranded};
+use crate::report::templates::meaning;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let inner = scene.panel(area, "Shapes that still fit");
@@ -16,6 +17,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         let style = if room.now.count == Some(0) { scene.theme.warning } else { Style::new() };
         GridRow::of(vec![
             plain(&*room.name),
+            cell(meaning(&room.name), scene.theme.muted),
             cell(fit_count(&room.now), style),
             cell(terse(&stranded(&room.now)), scene.theme.muted),
         ])
@@ -24,5 +26,5 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
 
     room::footnote(scene, area);
-    scene.grid(inner, None, &[("shape", 0), (">more", 0), (">stranded", 1)], rows);
+    scene.grid(inner, None, &[("shape", 0), ("", 1), (">more", 0), (">left unusable", 2)], rows);
 }

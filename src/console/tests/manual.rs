@@ -15,6 +15,7 @@ use crate::language::caveats::words;
 use crate::language::codec::Form;
 use crate::language::grammar::{VERBS, Verb, option_name};
 use crate::language::keys::{self, Keys};
+use crate::report::glossary::GLOSSARY;
 
 #[track_caller]
 fn check(page: &str, part: &str, content: &str) {
@@ -93,6 +94,12 @@ fn the_console_page_lists_every_key() {
         vec![format!("`{}`", binding.keys.join("` `")), binding.help.into(), format!("`{}`", binding.name)]
     };
     check("docs/console.md", "keys", &table(&["Keys", "Action", "Name in `config.toml`"], BINDINGS.iter().map(row)));
+}
+
+#[test]
+fn the_glossary_is_the_one_in_help() {
+    let rows = GLOSSARY.iter().map(|&(word, meaning)| vec![word.into(), meaning.into()]);
+    check("docs/glossary.md", "words", &table(&["Word", "Means"], rows));
 }
 
 #[test]

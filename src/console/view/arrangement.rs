@@ -166,8 +166,9 @@ impl Arranger<'_> {
             return vec![self.list(Failures, 7), self.list(Room, 7), Band::new(&[(rebalance, 1)], 3, 3)];
         }
         let tall = |band: Band, least: u16| Band { least, best: band.best.max(least), ..band };
-        let (failures, room) = ([(List(Failures), 3), (WHY, 2)], [(List(Room), 3), (rebalance, 2)]);
-        vec![tall(self.lists(&failures, 0), 10), tall(self.lists(&room, 0), 9), self.some_nodes()]
+        let failures = tall(self.lists(&[(List(Failures), 3), (WHY, 2)], 0), 10);
+        let nodes = self.lists(&[(List(Nodes), 11), (rebalance, 9)], 9);
+        vec![failures, self.list(Room, 7), Band { best: nodes.best.min(16), ..nodes }]
     }
 
     fn host(&self) -> Vec<Band> {

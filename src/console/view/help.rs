@@ -1,7 +1,9 @@
-//! Help: the keys as they are bound, the marks, and the commands.
+//! Help: the keys as they are bound, the marks, the commands and the glossary.
 
+use crate::console::keymap::Action;
 use crate::console::keymap::{BINDINGS, Keymap};
 use crate::language::grammar::VERBS;
+use crate::report::glossary::GLOSSARY;
 use crate::report::page::{Page, Table, Tone};
 
 const MARKS: &[(&str, &str)] = &[
@@ -18,12 +20,16 @@ const MARKS: &[(&str, &str)] = &[
 pub fn help(keymap: &Keymap) -> Page {
     let keys =
         BINDINGS.iter().map(|binding| [keymap.keys(binding.action).collect::<Vec<_>>().join(" "), binding.help.into()]);
-    let sections: [(_, Vec<[String; 2]>); 3] = [
+    let pairs =
+        |table: &[(&str, &str)]| Vec::from_iter(table.iter().map(|&(left, right)| [left, right].map(String::from)));
+    let sections = [
         ("Keys", keys.collect()),
-        ("Marks", MARKS.iter().map(|&(marks, words)| [marks.into(), words.into()]).collect()),
+        ("Marks", pairs(MARKS)),
         ("Commands, on the : line", VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect()),
+        ("Glossary", pairs(GLOSSARY)),
     ];
     let mut page = Page::default();
+    page.say(Tone::Muted, format!("Keys, marks, commands, and at the end ({}) a glossary.", keymap.key(Action::Last)));
     for (title, rows) in sections {
         let mut table = Table::new(&["", ""]).indented();
         rows.into_iter().for_each(|row| table.row(Tone::Plain, row));
