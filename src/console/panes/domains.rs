@@ -259,11 +259,13 @@ impl Pane for Domains {
         let heading = columns.as_ref().map_or("nodes".into(), |columns| {
             columns.iter().map(|(_, heading)| heading.as_str()).collect::<Vec<_>>().join(" ")
         });
+        // The matrix shows how many replicas there are, so it outlasts their count.
+        let (count_rank, nodes_rank) = if columns.is_some() { (2, 1) } else { (1, 2) };
         let titles = [
             ("domain", 0),
             ("state", 0),
-            (if is_wide { ">replicas" } else { ">" }, 1),
-            (&*heading, 2),
+            (if is_wide { ">replicas" } else { ">" }, count_rank),
+            (&*heading, nodes_rank),
             (">memory", minor(inner, 4, 60)),
             (">threads", minor(inner, 5, 60)),
             ("", minor(inner, 6, 90)),

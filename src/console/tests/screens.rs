@@ -114,3 +114,23 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
         assert_eq!(crate::file::render(console.app.cluster(), None), first);
     }
 }
+
+#[test]
+fn a_tour_leaves_in_sight_what_its_captions_point_at() {
+    let play = |name: &str| {
+        let (tour, origin) = Tour::find(Path::new(name)).unwrap();
+        Console::open(origin, Some(tour))
+    };
+    let mut endeca = play("endeca");
+    for _ in 0..10 {
+        endeca.shows("es1 es2 es3").press(" ");
+    }
+    endeca.press("<Esc>").shows("i idle");
+    play("node-loss")
+        .press(" ")
+        .shows("would hurt")
+        .shows("╭ Nodes")
+        .shows("34.4/64G")
+        .press(&" ".repeat(9))
+        .shows("f fail");
+}

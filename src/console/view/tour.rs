@@ -10,10 +10,11 @@ use crate::language::Request;
 use crate::report::page::{self, Tone};
 
 const WIDEST_CAPTION: u16 = 110;
-/// What a step that changes something leaves for the bars.
-const BARS: u16 = 9;
+/// What a step leaves for the cluster: less after a question, since the bars then have nothing new to show.
+const AFTER_CHANGE: u16 = 9;
+const AFTER_QUESTION: u16 = 7;
 
-/// As tall as the step needs. An answer to a question may take the whole body, since the bars have nothing new to show.
+/// As tall as the step needs, with the cluster still in sight.
 pub fn height(step: &Step, body: Rect) -> u16 {
     let width = body.width.saturating_sub(4);
     let rows = |text: &str, width: u16| wrap(text, width.into()).len();
@@ -21,7 +22,7 @@ pub fn height(step: &Step, body: Rect) -> u16 {
     let is_change = step.statement.as_ref().is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
     let needed =
         2 + rows(&step.caption, width.min(WIDEST_CAPTION)) + answer + usize::from(!is_change) + usize::from(answer > 0);
-    let most = if is_change { body.height.saturating_sub(BARS).max(body.height / 2) } else { body.height };
+    let most = body.height.saturating_sub(if is_change { AFTER_CHANGE } else { AFTER_QUESTION }).max(body.height / 2);
     most.min(needed.try_into().unwrap_or(u16::MAX))
 }
 
