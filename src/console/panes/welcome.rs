@@ -11,7 +11,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let key = |action| scene.key(action);
     let then_create = |tab| format!("{} {}", key(tab), key(Action::Create));
     let steps = [
-        (key(Action::Create), "Add nodes. A name such as a[1-4] makes four; give each zone's a turn."),
+        (key(Action::Create), "Add nodes, a zone at a time. The name a[1-4] makes four."),
         (then_create(Action::Domains), "Then create a domain: a service with replicas."),
         (then_create(Action::Slots), "Or submit a job: tasks, which may wait."),
         (key(Action::Save), "Save it."),

@@ -117,7 +117,7 @@ impl Arranger<'_> {
     }
 
     fn domains(&self) -> Vec<Band> {
-        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 16 } else { 10 });
+        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 11 } else { 10 });
         let below = self.is_large().then(|| [self.some_nodes(), Self::findings_and_log()]);
         [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
     }
@@ -168,7 +168,10 @@ impl Arranger<'_> {
         let tall = |band: Band, least: u16| Band { least, best: band.best.max(least), ..band };
         let failures = tall(self.lists(&[(List(Failures), 3), (WHY, 2)], 0), 10);
         let nodes = self.lists(&[(List(Nodes), 11), (rebalance, 9)], 9);
-        vec![failures, self.list(Room, 7), Band { best: nodes.best.min(16), ..nodes }]
+        let mut bands = vec![failures, self.list(Room, 7), Band { best: nodes.best.min(16), ..nodes }];
+        let taken: usize = bands.iter().map(|band| band.best as usize).sum();
+        bands.extend((usize::from(self.area.height) >= taken + 7).then(Self::findings_and_log));
+        bands
     }
 
     fn host(&self) -> Vec<Band> {
