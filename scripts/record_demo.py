@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
-"""Records docs/images/demo.gif from the release build. Needs `pip install pyte pillow` and the DejaVu fonts."""
+"""Draws the pictures in docs/images from the release build. Needs `pip install pyte pillow` and the DejaVu fonts."""
 
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 from terminal import ALLOT, ROOT, Terminal
 
-COLUMNS, ROWS = 104, 28
-CELL_WIDTH, CELL_HEIGHT = 9, 19
+CELL_WIDTH, CELL_HEIGHT = 9, 18
 DOWN = "\x1b[B"
 # Keys, and for how many milliseconds to show the screen after the last of them.
 SCENES: list[tuple[list[str], int]] = [
-    ([], 1800),
+    ([""], 2500),
+    (["\r"], 2500),
+    ([DOWN], 2200),
+    (["\x1b"], 300),
     (list("csearch"), 700),
     (list("\t\t3"), 1200),
     (list("\t12G"), 3500),
@@ -25,13 +27,15 @@ SCENES: list[tuple[list[str], int]] = [
 ]
 
 
-def picture(screen: pyte.Screen, fonts: list[ImageFont.FreeTypeFont]) -> Image.Image:
+def picture(screen: pyte.Screen) -> Image.Image:
     def colour(name: str, default: str) -> str:
         return default if name == "default" else f"#{name}"
 
-    image = Image.new("RGB", (COLUMNS * CELL_WIDTH, ROWS * CELL_HEIGHT))
+    fonts = [ImageFont.truetype(name, 15) for name in ("DejaVuSansMono.ttf", "DejaVuSansMono-Bold.ttf")]
+    image = Image.new("RGB", (screen.columns * CELL_WIDTH, screen.lines * CELL_HEIGHT))
     draw = ImageDraw.Draw(image)
-    cells = [(x * CELL_WIDTH, y * CELL_HEIGHT, screen.buffer[y][x]) for y in range(ROWS) for x in range(COLUMNS)]
+    places = [(x, y) for y in range(screen.lines) for x in range(screen.columns)]
+    cells = [(x * CELL_WIDTH, y * CELL_HEIGHT, screen.buffer[y][x]) for x, y in places]
     for x, y, cell in cells:
         draw.rectangle((x, y, x + CELL_WIDTH, y + CELL_HEIGHT), fill=colour(cell.bg, "#171b24"))
     for x, y, cell in cells:
@@ -39,20 +43,24 @@ def picture(screen: pyte.Screen, fonts: list[ImageFont.FreeTypeFont]) -> Image.I
     return image
 
 
-def main() -> None:
-    fonts = [ImageFont.truetype(name, 15) for name in ("DejaVuSansMono.ttf", "DejaVuSansMono-Bold.ttf")]
-    screen = pyte.Screen(COLUMNS, ROWS)
+def play(keys: list[str], columns: int, rows: int) -> list[Image.Image]:
+    """The screen after each key."""
+    screen = pyte.Screen(columns, rows)
     stream = pyte.ByteStream(screen)
     frames: list[Image.Image] = []
-    durations: list[int] = []
-    with Terminal([ALLOT, "--theme", "dark"], COLUMNS, ROWS) as terminal:
-        for keys, pause in SCENES:
-            for key in keys or [""]:
-                terminal.send(key)
-                stream.feed(terminal.drain(0.25))
-                frames.append(picture(screen, fonts).quantize(96, dither=Image.Dither.NONE))
-                durations.append(220)
-            durations[-1] = pause
+    with Terminal([ALLOT, "--theme", "dark"], columns, rows) as terminal:
+        for key in keys:
+            terminal.send(key)
+            stream.feed(terminal.drain(0.25))
+            frames.append(picture(screen))
+    return frames
+
+
+def main() -> None:
+    play([""], 144, 46)[-1].save(ROOT / "docs/images/overview.png", optimize=True)
+    timed = [(key, pause if nth == len(keys) else 220) for keys, pause in SCENES for nth, key in enumerate(keys, 1)]
+    frames = [frame.quantize(96, dither=Image.Dither.NONE) for frame in play([key for key, _ in timed], 104, 28)]
+    durations = [pause for _, pause in timed]
     frames[0].save(ROOT / "docs/images/demo.gif", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 

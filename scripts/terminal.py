@@ -21,6 +21,7 @@ class Terminal:
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         env = {"PATH": os.environ["PATH"], "HOME": self.home.name, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        env |= {"COLORTERM": "truecolor"}
         env |= {name: os.environ[name] for name in ["KUBECONFIG"] if name in os.environ}
         self.started = time.perf_counter()
         self.process = subprocess.Popen(argv, env=env, preexec_fn=lambda: os.login_tty(slave))

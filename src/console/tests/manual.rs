@@ -1,6 +1,5 @@
 //! The parts of the manual that the program writes, so that they cannot go stale. `INSTA_UPDATE=always` rewrites them.
 
-use super::Console;
 use crate::console::keymap::{BINDINGS, Binding};
 use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainSpec;
@@ -100,10 +99,4 @@ fn the_console_page_lists_every_key() {
 fn the_glossary_is_the_one_in_help() {
     let rows = GLOSSARY.iter().map(|&(word, meaning)| vec![word.into(), meaning.into()]);
     check("docs/glossary.md", "words", &table(&["Word", "Means"], rows));
-}
-
-#[test]
-fn the_readme_shows_a_real_screen() {
-    let screen = Console::sample("demo").sized(100, 26).press("csearch<Tab><Tab>3<Tab>12G").screen();
-    check("README.md", "screen", &format!("```text\n{screen}```\n"));
 }
