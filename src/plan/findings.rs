@@ -1,11 +1,12 @@
 //! What is wrong with a cluster, or close to it.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::leaders::handovers;
 use super::survive::{Drill, Failure, named_zones};
-use crate::engine::domains::DomainState;
+use crate::engine::domains::{Domain, DomainState};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, JobId, NodeId};
@@ -36,6 +37,8 @@ pub enum Finding {
     NodeDown(NodeId),
     NodeOutage(Arc<Failure>),
     ZoneOutage(Arc<Failure>),
+    /// It has several replicas, all in one zone, though its group has others.
+    OneZone(DomainId),
     QuotaExceeded(Name),
     Waiting(JobId),
     CannotWake(DomainId),
@@ -58,7 +61,8 @@ keywords!(
         NodeDown = "node_down",
         NodeOutage = "node_outage",
         ZoneOutage = "zone_outage",
-        QuotaExceeded = "quota_exceeded",
+        OneZone = "one_zone",
+QuotaExceeded = "quota_exceeded",
         Waiting = "waiting",
         CannotWake = "cannot_wake",
         NoSpare = "no_spare",
@@ -78,6 +82,7 @@ impl Finding {
             Self::NodeDown(_) => Trouble::NodeDown,
             Self::NodeOutage(_) => Trouble::NodeOutage,
             Self::ZoneOutage(_) => Trouble::ZoneOutage,
+            Self::OneZone(_) => Trouble::OneZone,
             Self::QuotaExceeded(_) => Trouble::QuotaExceeded,
             Self::Waiting(_) => Trouble::Waiting,
             Self::CannotWake(_) => Trouble::CannotWake,
@@ -99,7 +104,7 @@ impl Finding {
             Self::NodeOutage(failure) | Self::ZoneOutage(failure) | Self::NoSpare(failure) => &failure.name,
             Self::QuotaExceeded(name) | Self::DeadSlots(name) => name,
             Self::Waiting(id) => &cluster.jobs[*id].name,
-            Self::CannotWake(id) => &cluster.domains[*id].name,
+            Self::CannotWake(id) | Self::OneZone(id) => &cluster.domains[*id].name,
             Self::UnevenLeaders(_) => &cluster.settings.name,
         }
     }
@@ -140,6 +145,28 @@ pub fn present(cluster: &Cluster) -> Vec<Finding> {
     all
 }
 
+/// The zone that has all of a domain's replicas, if it has several.
+pub fn only_zone<'a>(cluster: &'a Cluster, domain: &Domain) -> Option<&'a Name> {
+    let mut zones = domain.hosts.iter().map(|&host| cluster.nodes[host].spec.zone.as_ref());
+    let first = zones.next()??;
+    (domain.hosts.len() > 1 && zones.all(|zone| zone == Some(first))).then_some(first)
+}
+
+/// Leaves out the domains that a zone's loss would stop, since that is a finding already.
+fn in_one_zone(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
+    let mut zones = HashMap::<_, HashSet<_>>::new();
+    for node in cluster.nodes.values().filter(|node| node.is_up()) {
+        zones.entry(&node.spec.group).or_default().extend(&node.spec.zone);
+    }
+    let stopped: HashSet<_> = drills.zones.iter().flat_map(|failure| &failure.losses.down).collect();
+    let is_huddled = |&(id, domain): &(DomainId, &Domain)| {
+        only_zone(cluster, domain).is_some()
+            && zones.get(&domain.spec.group).is_some_and(|zones| zones.len() > 1)
+            && !stopped.contains(&WorkId::Domain(id))
+    };
+    cluster.domains.iter().filter(is_huddled).map(|(id, _)| Finding::OneZone(id)).collect()
+}
+
 /// What takes trials to find, the worst first. Fewer replicas after the loss of a whole zone is no finding: with one
 /// replica in each zone, that is the design.
 pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> {
@@ -152,6 +179,7 @@ pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> 
     let of_node = |failure| if is_outage(&failure) { Finding::NodeOutage(failure) } else { Finding::NoSpare(failure) };
     let mut all: Vec<_> = hurting(&drills.nodes).map(of_node).collect();
     all.extend(hurting(&drills.zones).filter(is_outage).map(Finding::ZoneOutage));
+    all.extend(in_one_zone(cluster, drills));
     let idle =
         cluster.domains.iter().filter(|(_, domain)| domain.spec.state == DomainState::Idle && !watch.cancelled());
     all.extend(idle.filter(|(_, domain)| cluster.admit(domain).is_err()).map(|(id, _)| Finding::CannotWake(id)));

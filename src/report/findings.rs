@@ -15,7 +15,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Refusal, Watch};
 use crate::language::text::{counted, thousands};
-use crate::plan::findings::{Finding, Trouble};
+use crate::plan::findings::{Finding, Trouble, only_zone};
 use crate::plan::fixes::cures::Cure;
 use crate::plan::survive::Failure;
 
@@ -40,6 +40,7 @@ impl Trouble {
             Self::NodeDown => "Nodes that are down",
             Self::NodeOutage => "Nodes whose loss is an outage",
             Self::ZoneOutage => "Zones whose loss is an outage",
+            Self::OneZone => "All replicas in one zone",
             Self::QuotaExceeded => "Quotas that are exceeded",
             Self::Waiting => "Waiting",
             Self::CannotWake => "Could not wake",
@@ -72,6 +73,9 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NodeDown(_) => format!("{name} is down"),
         Finding::NodeOutage(failure) => format!("Losing {name} stops {}", whom(&failure.losses.down)),
         Finding::ZoneOutage(failure) => format!("Losing zone {name} stops {}", whom(&failure.losses.down)),
+        Finding::OneZone(id) => {
+            format!("{name} is all in zone {}", only_zone(cluster, &cluster.domains[*id]).map_or("", |zone| zone))
+        }
         Finding::QuotaExceeded(_) => format!("Quota {name} is exceeded"),
         Finding::Waiting(id) => format!("{name} has {} waiting", counted(cluster.jobs[*id].waiting(), "task")),
         Finding::CannotWake(_) => format!("{name} could not wake"),
@@ -116,6 +120,7 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::Cordoned(id) => note(&cluster.nodes[*id], "it takes nothing new"),
         Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
         Finding::ZoneOutage(_) => "no replica or room outside it".into(),
+        Finding::OneZone(_) => "its loss stops it until it restarts".into(),
         Finding::NoSpare(_) => "too little room elsewhere".into(),
         Finding::QuotaExceeded(name) => cluster.quotas.named(name).map(quotas::usage).unwrap_or_default(),
         Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
@@ -161,6 +166,13 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         }
         Finding::NodeOutage(ref failure) | Finding::ZoneOutage(ref failure) | Finding::NoSpare(ref failure) => {
             page = loss(cluster, failure)
+        }
+        Finding::OneZone(id) => {
+            page.say(
+                Tone::Warning,
+                "Losing that zone takes every replica at once. There is room to start again elsewhere.",
+            );
+            page.append(why::domain(cluster, id).0);
         }
         Finding::DeadSlots(ref group) => page = pool::dead_slots(cluster, group),
         Finding::QuotaExceeded(_) => {

@@ -187,7 +187,7 @@ impl Pane for Domains {
     }
 
     fn create(model: &Model, _: Option<&Self::Row>) -> Option<Reaction> {
-        let first = ["profile", "replicas", "index", "threads", "cache", "memory"];
+        let first = ["profile", "replicas", "index", "threads", "cache", "memory", "spread"];
         Some(("create", Effect::form(Form::new(model.cluster(), "Create domain".into(), "create", None, &first))))
     }
 

@@ -52,3 +52,19 @@ fn a_list_that_is_cut_says_which_rows_show() {
     let mut console = Console::file("node = [{ name = 'n[01-30]', cores = 8, memory = '8G' }]");
     console.press("2").shows("Nodes 1–10 of 30").press("G").shows("Nodes 21–30 of 30");
 }
+
+#[test]
+fn replicas_that_share_one_zone_of_several_are_found_and_spread() {
+    let mut console = Console::file("");
+    console
+        .press(":node add a[1-3] --cores 16 --memory 64G --zone a<Enter>:create web --replicas 3<Enter>")
+        .lacks("all in zone");
+    console.press(":node add b[1-2] --like a1 --zone b; node add c1 --like a1 --zone c<Enter>1");
+    console.app.focus.clear();
+    console.shows("web is all in zone a").press("<Enter><Enter>").lacks("all in zone");
+    let cluster = console.app.cluster();
+    let hosts = &cluster.domains.named("web").unwrap().hosts;
+    let mut zones: Vec<_> = hosts.iter().map(|&host| cluster.nodes[host].spec.zone.as_deref().unwrap()).collect();
+    zones.sort_unstable();
+    assert_eq!(zones, ["a", "b", "c"]);
+}

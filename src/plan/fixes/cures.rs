@@ -11,7 +11,7 @@ use crate::engine::place::WorkId;
 use crate::engine::settings::Spec;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Name, Outcome, Watch};
-use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, present};
+use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, only_zone, present};
 use crate::plan::leaders::handovers;
 use crate::plan::search::{least, new_nodes};
 
@@ -48,6 +48,7 @@ impl Search<'_> {
                 lose(&zone.map(|(id, _)| id).collect::<Vec<_>>()).is_some_and(|losses| losses.down.is_empty())
             }
             Finding::CannotWake(id) => after.domains[id].is_active() || after.admit(&after.domains[id]).is_ok(),
+            Finding::OneZone(id) => only_zone(after, &after.domains[id]).is_none(),
             Finding::QuotaExceeded(ref name) => after.passed_quotas().all(|quota| quota.name != *name),
             Finding::DeadSlots(ref group) => after.groups[group].dead_slots() == 0,
             Finding::UnevenLeaders(_) => handovers(after, self.watch).is_empty(),

@@ -9,7 +9,7 @@ use crate::engine::domains::{DomainOptions, Spread};
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Node;
 use crate::engine::place::{Placer, WorkId};
-use crate::engine::table::NodeId;
+use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Watch};
 use crate::plan::findings::{Finding, is_nearly_full};
@@ -64,6 +64,24 @@ impl Course<'_> {
         Some(())
     }
 
+    /// Moves followers to zones that have no replica yet, and then asks for that as a rule if each has its own.
+    fn scatter(&mut self, domain: DomainId) -> Option<()> {
+        let (id, leader) = (WorkId::Domain(domain), self.cluster.domains[domain].leader);
+        let mut hosts = self.cluster.hosts(id);
+        hosts.sort_by_key(|&host| Some(host) != leader);
+        for &from in hosts.iter().skip(1) {
+            let cluster =
+                Some(&self.cluster).filter(|cluster| cluster.may_move(id) && !cluster.nodes[from].spec.protected)?;
+            let taken: Vec<_> = cluster.hosts(id).into_iter().map(|host| cluster.nodes[host].zone()).collect();
+            let Some(to) = best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone())) else {
+                return Some(());
+            };
+            self.take(cluster.move_command(id, from, to))?;
+        }
+        let options = DomainOptions { spread: Some(Spread::Zone), ..Default::default() };
+        self.take(Command::Configure { name: self.cluster.work_name(id).clone(), options })
+    }
+
     /// Moves what relieves the node most, until `is_enough`. No other node becomes nearly full unless it `may_fill`.
     fn unload(&mut self, from: NodeId, may_fill: bool, is_enough: impl Fn(&Cluster, &Node) -> bool) -> Option<()> {
         while !is_enough(&self.cluster, &self.cluster.nodes[from]) {
@@ -96,6 +114,7 @@ pub fn steps(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Option<Vec<
             course = start();
             course.replicate(failure, false)
         })?,
+        Finding::OneZone(id) => course.scatter(*id)?,
         Finding::Overcommitted(id) => course.unload(*id, true, |cluster, node| !cluster.overcommitted(node))?,
         Finding::NearlyFull(id) => course.unload(*id, false, |_, node| !is_nearly_full(node.fullness()))?,
         Finding::NodeDown(id) => course.take(reopen(NodeVerb::Recover, *id)?)?,
