@@ -175,6 +175,9 @@ fn count(cluster: &Cluster, query: &FitQuery, filler: &Filler<'_, Judgement>) {
         && let Ok(spare) = (FitQuery { survive: true, ..query.clone() }).run(cluster, filler.watch)
     {
         page.say(Tone::Plain, format!("With room to lose any one node: {}.", plans::fit_count(&spare)));
+        if spare.fails_already {
+            page.say(Tone::Muted, plans::FAILS_ALREADY);
+        }
     }
     page.table(plans::room_by_node(cluster, &query.unit));
     show(&page);

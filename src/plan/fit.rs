@@ -32,6 +32,8 @@ pub struct FitQuery {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fit {
+    /// With `survive`: some failure hurts before anything is added.
+    pub fails_already: bool,
     /// `None` if nothing limits it.
     pub count: Option<u64>,
     /// The code of the cause or refusal that stops the next.
@@ -43,7 +45,13 @@ pub struct Fit {
 
 impl Fit {
     pub fn of(count: u64, limited_by: impl Into<Name>) -> Self {
-        Self { count: Some(count), limited_by: Some(limited_by.into()), stranded: None, unsure: Unsure::default() }
+        Self {
+            fails_already: false,
+            count: Some(count),
+            limited_by: Some(limited_by.into()),
+            stranded: None,
+            unsure: Unsure::default(),
+        }
     }
 }
 
@@ -135,7 +143,7 @@ fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
             >= u128::from(k) * u128::from(domain.spec.replicas)
     };
     match largest(0, Room::UNLIMITED.count, fits).unwrap_or(0) {
-        u64::MAX => Fit { count: None, limited_by: None, stranded: None, unsure: Unsure::default() },
+        u64::MAX => Fit { count: None, limited_by: None, ..Fit::of(0, "") },
         count => Fit::of(count, limit(cluster, need, &placer, count)),
     }
 }
@@ -252,7 +260,9 @@ impl FitQuery {
             _ if self.survive => surviving(&cluster, unit, fit.unwrap_or_else(by_repeating), watch),
             _ => fit.unwrap_or_else(by_repeating),
         };
-        let fit = Fit { unsure: self.unsure(&cluster, &need, &fit, watch), ..fit };
+        let is_none_to_spare = fit.count == Some(0) && fit.limited_by.as_deref() == Some("survive");
+        let fails_already = is_none_to_spare && !Drill::default().passes(&cluster, watch);
+        let fit = Fit { fails_already, unsure: self.unsure(&cluster, &need, &fit, watch), ..fit };
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
     }
 }

@@ -102,6 +102,8 @@ pub fn stranded(fit: &Fit) -> String {
         .unwrap_or_default()
 }
 
+pub const FAILS_ALREADY: &str = "Some loss hurts already; `survive` says which.";
+
 pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
     let likely = probably(&fit.unsure);
     let Some(count) = fit.count else { return format!("Any number {likely}fit: it takes nothing that runs out.") };
@@ -124,6 +126,9 @@ pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let mut page = Page::default();
     let enough = fit.count.is_none_or(|count| count >= query.at_least.unwrap_or(1));
     page.say(if enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad }, fit_headline(cluster, query, fit));
+    if fit.fails_already {
+        page.say(Tone::Warning, FAILS_ALREADY);
+    }
     if !stranded(fit).is_empty() {
         page.say(Tone::Plain, format!("Stranded after that, free but of no use to another: {}.", stranded(fit)));
     }

@@ -56,3 +56,9 @@ fn why_explains_the_last_refusal_though_it_was_only_seen_in_a_form() {
         .shows("refused: create newer");
     console.press("<Esc>:create newest --replicas 9<Enter><Esc>:why<Enter>").shows("refused: create newest");
 }
+
+#[test]
+fn no_room_to_spare_says_when_a_loss_hurts_already() {
+    Console::sample("demo").press(":fit --cores 2 --survive<Enter>").shows("hurts already");
+    Console::sample("zones").press(":fit --memory 8G --survive<Enter>").shows("4 more fit").lacks("hurts already");
+}
