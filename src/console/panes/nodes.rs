@@ -177,7 +177,7 @@ impl Pane for Nodes {
     fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {
         let like = row.filter(|row| row.id().is_some()).and_then(|row| Self::name(model, row));
         let form =
-            Form::new(model.cluster(), "Add node".into(), "node add", None, &["like", "cores", "memory", "zone"]);
+            Form::new(model.cluster(), "Add node".into(), "node add", None, &["cores", "memory", "zone", "like"]);
         Some(("add node", Effect::form(form.with("like", like.as_deref()))))
     }
 
