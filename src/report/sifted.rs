@@ -130,6 +130,10 @@ impl Picked {
     pub fn page(&self, all: &Answer, mut whole: Page) -> Page {
         let mut page = Page::default();
         match all {
+            Answer::Listing(Listing::Nodes, _) if self.rows.is_empty() => page.say(
+                Tone::Muted,
+                "No row matches. In --where, memory is what a node has, and memory_used what is taken.",
+            ),
             _ if self.rows.is_empty() => page.say(Tone::Muted, "No row matches."),
             // Their tables for people have totals, or fewer rows than there are.
             Answer::Listing(Listing::Tasks | Listing::Bills | Listing::History, _) | Answer::Events(..) => {

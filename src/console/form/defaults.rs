@@ -56,6 +56,9 @@ impl Form {
                 ))
             }
         };
-        found.unwrap_or_default()
+        let is_automatic = |key: &str, value: &Raw| key == "cache" && value.typed() == "0";
+        let spell_out =
+            |(key, value)| if is_automatic(key, &value) { (key, Raw::text("10% of RAM")) } else { (key, value) };
+        found.into_iter().flatten().map(spell_out).collect()
     }
 }

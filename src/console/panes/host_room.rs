@@ -59,7 +59,7 @@ impl Pane for HostRoom {
         let query = FitQuery { unit: count.unit.clone(), survive: false, at_least: None };
         let mut page = plans::fit(&outlook.after, &query, &count.fit);
         page.say(Tone::Plain, format!("Each takes {}.", task_size(each(outlook, count).unwrap_or_default())));
-        page.say(Tone::Muted, format!("Counted after: {}", outlook.command));
+        page.say(Tone::Muted, format!("Counted once, as this was opened, after: {}", outlook.command));
         Some(Effect::Show(Popup::new(format!("{} {} on this machine", count.kind, count.name), &page)))
     }
 

@@ -77,9 +77,12 @@ pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
         page.say(Tone::Plain, format!("It {} {}.", if a.lend > 0 { "lends" } else { "borrows" }, loans(cluster, row)));
     }
     if a.demand > 0 && a.allocated() >= a.demand {
-page.say(Tone::Plain, "It has all that it wants. Owning more, or a higher ratio, counts only once it wants more.");
-}
-match consumer.over_since.map(|since| (since + row.figures.grace).saturating_sub(cluster.now())) {
+        page.say(
+            Tone::Plain,
+            "It has all that it wants. Owning more, or a higher ratio, counts only once it wants more.",
+        );
+    }
+    match consumer.over_since.map(|since| (since + row.figures.grace).saturating_sub(cluster.now())) {
         Some(0) => page.say(
             Tone::Plain,
             "It keeps the excess: shares are fair to within one task, and cordoned nodes are passed over.",
