@@ -18,6 +18,7 @@ pub mod findings;
 pub mod fixes;
 #[cfg(feature = "program")]
 pub mod glossary;
+#[cfg(feature = "program")]
 pub mod groups;
 #[cfg(feature = "program")]
 mod history;
