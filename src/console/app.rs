@@ -1,7 +1,5 @@
 //! All that the console knows, and the work that keeps it up to date between frames.
 
-use super::opening::Arrival;
-use super::ticket::Ticket;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,11 +9,13 @@ use ratatui::layout::Rect;
 use super::config::Config;
 use super::editor::Editor;
 use super::model::{Model, Wanted};
+use super::opening::Arrival;
 use super::panes::history::needs_projection;
 use super::panes::why::Details;
 use super::panes::{PaneId, Panes};
 use super::requests::{Queued, Running};
 use super::tabs::Tab;
+use super::ticket::Ticket;
 use super::tour::Tour;
 use super::verdict::Verdict;
 use super::worker::{Task, Worker};

@@ -47,6 +47,11 @@ pub enum Editor {
 }
 
 impl Editor {
+    /// False if it is only read, so that a letter may be a key.
+    pub fn takes_letters(&self) -> bool {
+        !matches!(self, Self::Refusal(_) | Self::Finding { .. })
+    }
+
     pub fn command(&self) -> Option<String> {
         match self {
             Self::Form(form) => Some(form.command()),

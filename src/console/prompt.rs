@@ -1,11 +1,11 @@
 //! The `:` line, with completion and history.
 
-use super::tour::TOURS;
-use crate::file::samples::SAMPLES;
 use tui_input::Input;
 
 use super::form::option_choices;
+use super::tour::TOURS;
 use crate::engine::Cluster;
+use crate::file::samples::SAMPLES;
 use crate::language::codec::Form;
 use crate::language::grammar::{VERBS, Verb, find_verb, option_name, setting_names, split_words};
 use crate::language::quote;

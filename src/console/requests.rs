@@ -75,8 +75,8 @@ impl App {
     /// Runs a line of the command language.
     pub fn run_line(&mut self, text: &str, form: Option<Editor>) {
         let mut request = parse_line(text);
-        if let Ok(Some(Request::Write { text, .. })) = &mut request {
-            *text = self.text_to_write();
+        if let Ok(Some(request)) = &mut request {
+            self.fill_in(request);
         }
         self.forget_closed();
         match request {

@@ -7,6 +7,7 @@ use super::editor::Editor;
 use super::keymap::{Action, Key};
 use super::verdict::State;
 use super::view;
+use crate::language::Request;
 use crate::language::text::{counted, printable};
 use crate::report::fixes;
 use crate::report::page::{Line, Tone};
@@ -67,15 +68,18 @@ impl App {
         self.ticket.for_clipboard = Some(text);
     }
 
-    pub fn text_to_write(&mut self) -> String {
-        let overlay = self.ticket.just_closed.take();
-        self.ticket_text(overlay)
+    /// Puts what is in view into a request to write it.
+    pub fn fill_in(&mut self, request: &mut Request) {
+        if let Request::Write { text, .. } = request {
+            let overlay = self.ticket.just_closed.take();
+            *text = self.ticket_text(overlay);
+        }
     }
 
     /// Sees every key before it is acted on. True if it was the key that copies.
     pub fn ticket_key(&mut self, key: Key, action: Option<Action>) -> bool {
         let is_letter = matches!(key.0, KeyCode::Char(_)) && key.1.is_empty();
-        let takes_letters = !matches!(self.editor, None | Some(Editor::Refusal(_) | Editor::Finding { .. }));
+        let takes_letters = self.editor.as_ref().is_some_and(Editor::takes_letters);
         if action == Some(Action::Copy) && (self.popup.is_some() || !(is_letter && takes_letters)) {
             self.copy();
             return true;

@@ -4,7 +4,6 @@
 //! word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab NAME`, `pane NAME`, `select NAME`, or `shows TEXT`
 //! for what the screen must then show, which a test checks.
 
-use crate::language::Request;
 use std::path::Path;
 
 use crossterm::event::KeyCode;
@@ -167,9 +166,7 @@ impl App {
                 let step = &mut tour.steps[tour.at];
                 (step.before, step.answer) = (Some(self.model.workspace.clone()), Vec::new());
                 if let Some(Statement { text, mut request, .. }) = step.statement.clone() {
-                    if let Request::Write { text, .. } = &mut request {
-                        *text = self.text_to_write();
-                    }
+                    self.fill_in(&mut request);
                     self.enqueue(Queued::Step { text, request });
                 }
             }

@@ -51,8 +51,8 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         );
         // Where letters are typed, only a key with a modifier copies.
         let mut copy_keys = app.config.keymap.keys(Action::Copy);
-        let is_read_only = matches!(editor, Editor::Refusal(_) | Editor::Finding { .. });
-        let copy_key = copy_keys.find(|key| is_read_only || key.chars().count() > 1).unwrap_or_default();
+
+        let copy_key = copy_keys.find(|key| !editor.takes_letters() || key.chars().count() > 1).unwrap_or_default();
         hint(2, &copy_key, if app.verdict.state().headline().is_some() { "copy" } else { "" });
         hint(0, "Esc", if matches!(editor, Editor::Filter(..)) { "clear" } else { "cancel" });
     } else {
