@@ -62,7 +62,7 @@ keywords!(
         NodeOutage = "node_outage",
         ZoneOutage = "zone_outage",
         OneZone = "one_zone",
-QuotaExceeded = "quota_exceeded",
+        QuotaExceeded = "quota_exceeded",
         Waiting = "waiting",
         CannotWake = "cannot_wake",
         NoSpare = "no_spare",
