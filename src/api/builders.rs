@@ -115,7 +115,7 @@ macro_rules! work_setters {
             near(to: &Selector, over: &str) => work(&mut o.work).near.get_or_insert_default().push(neighbours(to, over));
             /// Adds a rule: at most `skew` more in one place than in the emptiest, counted with the work `of`.
             even(over: &str, skew: u64, of: Option<&Selector>) => {
-                let rule = Even { over: over.into(), skew, of: of.map(|of| of.0.clone()) };
+                let rule = Even::new(over.into(), skew, of.map(|of| of.0.clone()));
                 work(&mut o.work).even.get_or_insert_default().push(rule)
             };
             /// What a drain keeps running.

@@ -98,6 +98,7 @@ fn selects(ask: Ask<'_>) -> bool {
     let work = ask.work;
     !(work.labels.is_empty() && work.resources.is_empty() && work.selector.is_empty() && work.apart.is_empty())
         || work.follows_others()
+        || !work.where_any.is_empty()
 }
 
 impl Unsure {

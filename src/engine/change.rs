@@ -1,5 +1,6 @@
 //! A copy of the cluster while one command works on it, with what is left to settle.
 
+use crate::engine::node::NodeState;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -197,7 +198,7 @@ impl<'w> Change<'w> {
 
     /// Notes that a node has gained room, or may take work that it would not before.
     pub(super) fn opened(&mut self, id: NodeId) {
-        if self.cluster.nodes[id].is_up() {
+        if self.cluster.nodes[id].spec.state != NodeState::Down {
             self.unsettled.room = true;
             self.unsettled.queue = true;
         }

@@ -1,5 +1,8 @@
 //! The whole model, and the ways to read it.
 
+use crate::engine::labels::TOPOLOGY_ZONE;
+use crate::engine::place::Ask;
+use crate::engine::taints::tolerates_cordon;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
@@ -38,6 +41,8 @@ pub struct Group {
     pub pools: Pool,
     /// How many nodes each zone has; `None` counts those without one.
     zones: OrdMap<Option<Name>, u64>,
+    /// How many nodes state Kubernetes' zone label, and as other than their zone.
+    pub(super) odd_zones: u64,
     pub(super) index: Index,
     pub(super) directory: Directory,
     /// The top of the plan, in file order. Empty if the group has none.
@@ -74,6 +79,7 @@ impl Group {
     pub(super) fn post_member(&mut self, entry: Entry, id: NodeId, node: &Node) {
         self.directory.post(entry, id, &node.spec);
         entry.post(&mut self.nodes, 1);
+        entry.post(&mut self.odd_zones, (node.label(TOPOLOGY_ZONE) != node.spec.zone.as_ref()).into());
         entry.post(&mut self.slots, node.capacity.slots);
         let members = self.zones.entry(node.spec.zone.clone()).or_default();
         entry.post(members, 1);
@@ -132,6 +138,8 @@ pub struct Cluster {
     pub history_from: Time,
     /// What it rests on that work which the file gave no nodes found some when it was opened.
     pub placed_unsurely: Arc<Unsure>,
+    /// While it is, no work goes to a cordoned node, or it could return to the one that it has just left.
+    pub(super) is_draining: bool,
     /// What tasks that have stopped used and cost.
     pub(super) booked: OrdMap<Account, Charge>,
     pub(super) next_task: TaskId,
@@ -184,6 +192,10 @@ impl Cluster {
     /// Whether some replica or task is waiting that placing other work could let in.
     pub fn has_followers_waiting(&self) -> bool {
         self.queue.has_followers() || self.incomplete.iter().any(|&id| self.domains[id].spec.work.follows_others())
+    }
+
+    pub(super) fn passes_cordon(&self, work: Ask<'_>) -> bool {
+        !self.is_draining && tolerates_cordon(&work.work.tolerates)
     }
 
     pub fn overcommitted(&self, node: &Node) -> bool {

@@ -1,5 +1,7 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
+use crate::engine::taints::Taint;
+use crate::engine::work::Port;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::quota::Excess;
@@ -15,6 +17,8 @@ use super::settings::Keyword;
 use super::table::NodeId;
 use super::units::Name;
 
+pub const HOST_PORT: &str = "host_port";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
     Down,
@@ -23,6 +27,8 @@ pub enum Cause {
     NotAllowed,
     /// By `where`.
     NotSelected,
+    Tainted(Taint),
+    PortTaken(Port),
     Mode,
     HasReplica,
     ZoneTaken,
@@ -37,6 +43,8 @@ pub enum Cause {
         over: Name,
         here: Option<u64>,
         emptiest: u64,
+        /// There are fewer places than the rule asks for.
+        lacks_places: bool,
     },
     /// `free` is never below 0.
     Short {
@@ -59,6 +67,8 @@ impl Cause {
             Self::Down => "down",
             Self::Cordoned => "cordoned",
             Self::NotAllowed | Self::NotSelected => "not_allowed",
+            Self::Tainted(_) => "tainted",
+            Self::PortTaken(_) => HOST_PORT,
             Self::Mode => "mode",
             Self::HasReplica => "has_replica",
             Self::ZoneTaken => "zone_taken",
@@ -80,6 +90,8 @@ impl Cause {
             | Self::Cordoned
             | Self::NotAllowed
             | Self::NotSelected
+            | Self::Tainted(_)
+            | Self::PortTaken(_)
             | Self::Mode
             | Self::HasReplica
             | Self::ZoneTaken
@@ -101,7 +113,8 @@ impl Cause {
 
     /// Whether taking other work off the node could cure it.
     pub fn yields_to_eviction(&self) -> bool {
-        self.need_and_free().is_some() || matches!(self, Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. })
+        self.need_and_free().is_some()
+            || matches!(self, Self::PortTaken(_) | Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
 
+use crate::engine::taints::Effect;
 use std::collections::BTreeSet;
 
 use super::Refusal;
@@ -27,6 +28,16 @@ impl Change<'_> {
         self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
         self.doubt_leaving(ids, Bearing::Emptying);
         self.clear(self.residents(ids), true);
+    }
+
+    /// Takes off a node what does not tolerate its `NoExecute` taints.
+    pub(super) fn expel_intolerant(&mut self, id: NodeId) {
+        let (cluster, mut residents) = (&self.cluster, self.residents(&[id]));
+        residents.retain(|&resident| {
+            let mut taints = cluster.nodes[id].untolerated(&cluster.ask_of(resident).work.tolerates);
+            taints.any(|taint| taint.effect == Effect::NoExecute)
+        });
+        self.clear(residents, false);
     }
 
     /// They go at once, so that no follower is promoted that is about to go too.
@@ -71,6 +82,13 @@ impl Change<'_> {
     }
 
     pub(super) fn drain(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
+        self.cluster.is_draining = true;
+        let verdict = self.empty(ids, force);
+        self.cluster.is_draining = false;
+        verdict
+    }
+
+    fn empty(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
         let (before, residents) = (self.cluster.clone(), self.residents(ids));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);

@@ -8,6 +8,17 @@ use super::units::Name;
 /// Every node has these two labels, from its name and its zone.
 pub const NODE: &str = "node";
 pub const ZONE: &str = "zone";
+/// Kubernetes' words for the same two. A node may state them, and one without a zone lacks the second.
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const TOPOLOGY_ZONE: &str = "topology.kubernetes.io/zone";
+
+pub fn means_zone(key: &str) -> bool {
+    key == ZONE || key == TOPOLOGY_ZONE
+}
+
+pub fn means_node(key: &str) -> bool {
+    key == NODE || key == HOSTNAME
+}
 
 pub type Labels = BTreeMap<Name, Name>;
 

@@ -34,6 +34,7 @@ pub mod settle;
 pub mod shares;
 mod spec;
 pub mod table;
+pub mod taints;
 pub mod units;
 pub mod watch;
 pub mod work;

@@ -1,5 +1,9 @@
 //! A node, and the figures that follow from its keys and its ledger.
 
+use super::labels::{HOSTNAME, TOPOLOGY_ZONE};
+
+use crate::engine::taints::Taint;
+use crate::engine::work::WorkSpec;
 use std::sync::Arc;
 
 use super::caveats::Caveat;
@@ -48,6 +52,7 @@ spec!(NodeSpec, NodeOptions {
     protected: bool = false,
     labels: Labels = Labels::new(),
     resources: Resources = Resources::new(),
+    taints: Vec<Taint> = Vec::new(),
     unmodelled: Vec<Caveat> = Vec::new(),
 });
 
@@ -55,7 +60,11 @@ impl NodeSpec {
     /// What `--like` copies: the machine and its place, without its present trouble.
     pub fn template(&self) -> Self {
         let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
-        Self { state: NodeState::Up, note: None, unmodelled: Vec::new(), protected: false, tags, ..self.clone() }
+        let mut spec =
+            Self { state: NodeState::Up, note: None, unmodelled: Vec::new(), protected: false, tags, ..self.clone() };
+        spec.taints.retain(|taint| !taint.is_passing());
+        spec.labels.remove(HOSTNAME);
+        spec
     }
 
     pub fn reserved(&self) -> Amounts {
@@ -147,6 +156,8 @@ impl Node {
         match key {
             NODE => Some(&self.name),
             ZONE => self.spec.zone.as_ref().or(Some(&self.name)),
+            HOSTNAME => self.spec.labels.get(key).or(Some(&self.name)),
+            TOPOLOGY_ZONE => self.spec.labels.get(key).or(self.spec.zone.as_ref()),
             _ => self.spec.labels.get(key),
         }
     }
@@ -156,12 +167,22 @@ impl Node {
         match over {
             NODE => Some(self.alone()),
             ZONE => Some(self.zone()),
-            _ => self.spec.labels.get(over).cloned().map(Place::Named),
+            _ => self.label(over).cloned().map(Place::Named),
         }
     }
 
     pub fn is_selected(&self, selector: &Selector) -> bool {
         selector.0.iter().all(|requirement| requirement.check.passes(self.label(&requirement.key)))
+    }
+
+    /// With no selectors, every node is.
+    pub fn is_selected_by_any(&self, selectors: &[Selector]) -> bool {
+        selectors.is_empty() || selectors.iter().any(|selector| self.is_selected(selector))
+    }
+
+    /// By `where` and `where_any`.
+    pub fn suits(&self, work: &WorkSpec) -> bool {
+        self.is_selected(&work.selector) && self.is_selected_by_any(&work.where_any)
     }
 
     /// Counts one replica or task in or out of its ledger.

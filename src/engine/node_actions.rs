@@ -121,6 +121,9 @@ impl Change<'_> {
             self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
             self.post_whole_node(id, Entry::Add);
             self.tell(EventKind::NodeChanged, &name, None);
+            if options.taints.is_some() {
+                self.expel_intolerant(id);
+            }
         }
         groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
         Ok(())
@@ -168,7 +171,14 @@ impl Change<'_> {
             let node = &self.cluster.nodes[id];
             if node.spec.state != state {
                 let (name, group) = (node.name.clone(), node.spec.group.clone());
-                self.edit_node(id, |node| Arc::make_mut(&mut node.spec).state = state);
+                if self.cluster.census.reads_states() {
+                    self.post_whole_node(id, Entry::Remove);
+                    Arc::make_mut(&mut self.cluster.nodes.edit(id).spec).state = state;
+                    self.post_whole_node(id, Entry::Add);
+                    self.unsettled.divisions.insert(group.clone());
+                } else {
+                    self.edit_node(id, |node| Arc::make_mut(&mut node.spec).state = state);
+                }
                 self.unsettled.nodes.insert(id);
                 self.opened(id);
                 // Tasks on a node that is up again can be reclaimed, even if the pool is the same.

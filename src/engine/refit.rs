@@ -45,7 +45,9 @@ impl Revision<'_> {
         let (was, is) = (self.was.work, self.is.work);
         match cause {
             Cause::NotAllowed => self.was.on != self.is.on,
-            Cause::NotSelected => was.selector != is.selector,
+            Cause::NotSelected => (&was.selector, &was.where_any) != (&is.selector, &is.where_any),
+            Cause::Tainted(_) => was.tolerates != is.tolerates,
+            Cause::PortTaken(_) => was.ports != is.ports,
             Cause::Mode => self.was.mode() != self.is.mode(),
             Cause::KeptApart { .. } => (&was.apart, &was.labels) != (&is.apart, &is.labels),
             Cause::NotNear(_) => was.near != is.near,

@@ -22,7 +22,7 @@ pub trait Keyword: Copy + 'static {
     fn word(self) -> &'static str;
 }
 
-keywords!(Packing { Spread = "spread", Pack = "pack", Cheapest = "cheapest", });
+keywords!(Packing { Spread = "spread", Pack = "pack", Cheapest = "cheapest", LeastAllocated = "least_allocated", });
 keywords!(DrfRounding { Example = "example", Strict = "strict", });
 
 spec!(Settings, SettingsOptions {

@@ -1,10 +1,11 @@
 //! The keys that domains and jobs have alike.
 
+use crate::engine::taints::Toleration;
 use std::collections::BTreeMap;
 
 use super::caveats::Caveat;
 use super::labels::{Labels, Selector};
-use super::spec::spec;
+use super::spec::{keywords, spec};
 use super::units::Name;
 
 /// So much of a named resource. A count never fits a size, nor a size a count.
@@ -30,6 +31,43 @@ pub struct Even {
     pub skew: u64,
     /// Work that is counted besides its own.
     pub of: Option<Selector>,
+    /// Counts as Kubernetes does: only what `of` selects, on nodes that have the label of each of the work's rules.
+    pub only: bool,
+    /// With fewer places than this, the emptiest counts as having none.
+    pub places: u64,
+    /// Nodes count though `where` rules them out.
+    pub any_node: bool,
+    /// Nodes count only if the work tolerates their taints and their state.
+    pub tolerated: bool,
+}
+
+impl Even {
+    pub fn new(over: Name, skew: u64, of: Option<Selector>) -> Self {
+        Self { over, skew, of, only: false, places: 1, any_node: false, tolerated: false }
+    }
+
+    /// Whether one more of work with these labels adds to what is counted.
+    pub fn counts(&self, labels: &Labels) -> bool {
+        !self.only || self.of.as_ref().is_some_and(|of| of.selects(labels))
+    }
+}
+
+keywords!(Protocol { Tcp = "TCP", Udp = "UDP", Sctp = "SCTP", });
+
+/// A port of the node itself.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Port {
+    pub number: u16,
+    pub protocol: Protocol,
+    /// `None` is every address.
+    pub address: Option<Name>,
+}
+
+impl Port {
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        (self.number, self.protocol) == (other.number, other.protocol)
+            && (self.address.is_none() || other.address.is_none() || self.address == other.address)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,6 +94,9 @@ spec!(
         resources: Resources = Resources::new(),
         /// The key `where`.
         selector: Selector = Selector::default(),
+        where_any: Vec<Selector> = Vec::new(),
+        tolerates: Vec<Toleration> = Vec::new(),
+        ports: Vec<Port> = Vec::new(),
         apart: Vec<Neighbours> = Vec::new(),
         near: Vec<Neighbours> = Vec::new(),
         even: Vec<Even> = Vec::new(),

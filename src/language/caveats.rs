@@ -1,6 +1,6 @@
 //! Each caveat in words.
 
-use super::codec::{Codec, Form, Raw, Word};
+use super::codec::{Many, Word};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 
@@ -49,17 +49,4 @@ pub fn with_note(note: Option<&Name>, caveats: &[Caveat]) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
-pub struct Caveats;
-
-impl Codec for Caveats {
-    type Value = Vec<Caveat>;
-    const FORM: Form = Form::Many;
-
-    fn read(raw: &Raw) -> Result<Vec<Caveat>, String> {
-        raw.items()?.iter().map(Word::read).collect()
-    }
-
-    fn write(caveats: &Vec<Caveat>) -> Raw {
-        Raw::List(caveats.iter().map(Word::write).collect())
-    }
-}
+pub type Caveats = Many<Word<Caveat>>;

@@ -230,20 +230,22 @@ impl<K: Keyword> Codec for Word<K> {
     }
 }
 
-pub struct Tags;
+pub struct Many<C>(PhantomData<C>);
 
-impl Codec for Tags {
-    type Value = Vec<Name>;
+impl<C: Codec> Codec for Many<C> {
+    type Value = Vec<C::Value>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Vec<Name>, String> {
-        raw.items()?.iter().map(Label::read).collect()
+    fn read(raw: &Raw) -> Result<Self::Value, String> {
+        raw.items()?.iter().map(C::read).collect()
     }
 
-    fn write(value: &Vec<Name>) -> Raw {
-        Raw::List(value.iter().map(Label::write).collect())
+    fn write(values: &Self::Value) -> Raw {
+        Raw::List(values.iter().map(C::write).collect())
     }
 }
+
+pub type Tags = Many<Label>;
 
 fn hosts(text: &str, so_far: usize) -> Result<Vec<Name>, String> {
     let list = HostList::of_name(text).map_err(|error| super::faults::host_list(&error))?;

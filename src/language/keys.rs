@@ -1,12 +1,15 @@
 //! Every key, defined once for the file, the commands, the forms and the manual.
 
 use super::caveats::Caveats;
+use super::codec::Many;
 use super::codec::{
     Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Maybe, Positive, Priority, Prose, Raw,
     Size, Span, Tags, TaskCounts, Windows, Word,
 };
+use super::rules::Alternatives;
 use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
 use super::tables::{LabelTable, NodeLabels, ResourceTable};
+use super::taints::{PortText, TaintText, TolerationText};
 use super::text::{nearest, same_word, shown};
 use crate::engine::domains::{DomainOptions, DomainState, Spread};
 use crate::engine::jobs::{JobOptions, JobType};
@@ -63,6 +66,9 @@ macro_rules! work_keys {
             work.labels: LabelTable = "what rules and quotas select it by, as in app=web",
             work.resources: ResourceTable = "named resources for each, as in fpga=1",
             work.selector as "where": Selecting = "only nodes with such labels, as in disk=ssd",
+            work.where_any: Alternatives = "and with any of these, as in disk=ssd | gen>3",
+            work.tolerates: Many<TolerationText> = "taints that do not keep it off, as in gpu:NoSchedule; * is all",
+            work.ports: Many<PortText> = "ports of its node that each holds, as in 443,53/UDP",
             work.apart: ApartRules = "never in one place with such work: from=app=db over=node",
             work.near: NearRules = "only in a place with such work: to=app=cache over=zone",
             work.even: EvenRules = "about as many in each place: over=zone skew=1",
@@ -84,7 +90,7 @@ pub const CLUSTER: Keys<SettingsOptions> = keys! {
     min_threads: Cores = "the fewest threads that a domain may ask for",
     exact_fit: Flag = "a replica may take the last byte of a node's memory",
     replica_slots: Count = "slots that each replica takes",
-    packing: Word<Packing> = "tasks go to the node with the most free slots, the fewest, or the least cost",
+    packing: Word<Packing> = "tasks go to the node with the most free slots, the fewest, the least cost, or the least allocated",
     drf_rounding: Word<DrfRounding> = "whether rounding memory up to the unit may enlarge a DRF grant",
     clock: Instant = "the simulated time; its offset is the cluster's time zone",
     sample_every: Positive<Span> = "the step of `show history`",
@@ -125,6 +131,7 @@ pub const NODE: Keys<NodeOptions> = keys! {
     protected: Flag = "no fix touches it",
     labels: NodeLabels = "what `where` and `over` read, as in disk=ssd",
     resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
+    taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 

@@ -17,6 +17,7 @@ pub mod selector;
 pub mod sieve;
 mod special;
 mod tables;
+pub mod taints;
 pub mod text;
 mod work;
 

@@ -7,6 +7,7 @@ use super::text::{hint, same_word, shown};
 use crate::engine::labels::Selector;
 use crate::engine::work::{Even, Neighbours, Portion};
 use crate::engine::{Name, limits};
+use crate::language::codec::Flag;
 
 /// Text in Kubernetes' syntax; or a list of such, all of which must hold; or a table of labels.
 pub struct Selecting;
@@ -26,6 +27,24 @@ impl Codec for Selecting {
 
     fn write(selector: &Selector) -> Raw {
         Raw::Text(selector.to_string())
+    }
+}
+
+/// Selectors of which one must hold: a list, or text with `|` between them.
+pub struct Alternatives;
+
+impl Codec for Alternatives {
+    type Value = Vec<Selector>;
+
+    fn read(raw: &Raw) -> Result<Vec<Selector>, String> {
+        match raw {
+            Raw::List(items) => items.iter().map(Selecting::read).collect(),
+            _ => raw.scalar()?.split('|').filter(|part| !part.trim().is_empty()).map(selector::parse).collect(),
+        }
+    }
+
+    fn write(selectors: &Vec<Selector>) -> Raw {
+        Raw::Text(selectors.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | "))
     }
 }
 
@@ -121,7 +140,8 @@ fn write_neighbours(shape: &Shape, rules: &[Neighbours]) -> Raw {
 
 const APART: Shape = Shape { names: &["from", "over"], example: "from=app=db over=node" };
 const NEAR: Shape = Shape { names: &["to", "over"], example: "to=app=cache over=zone" };
-const EVEN: Shape = Shape { names: &["over", "skew", "of"], example: "over=zone skew=1" };
+const EVEN: Shape =
+    Shape { names: &["over", "skew", "of", "only", "places", "any_node", "tolerated"], example: "over=zone skew=1" };
 
 pub struct ApartRules;
 
@@ -162,14 +182,31 @@ impl Codec for EvenRules {
     fn read(raw: &Raw) -> Result<Vec<Even>, String> {
         EVEN.read(raw, |fields| {
             let skew = fields.get("skew", Positive::<Count>::read)?.unwrap_or(1);
-            Ok(Even { over: fields.over()?, skew, of: fields.get("of", Selecting::read)? })
+            let (of, only) = (fields.get("of", Selecting::read)?, fields.get("only", Selecting::read)?);
+            if of.is_some() && only.is_some() {
+                return Err("a rule has `of` or `only`, not both".into());
+            }
+            Ok(Even {
+                only: only.is_some(),
+                places: fields.get("places", Positive::<Count>::read)?.unwrap_or(1),
+                any_node: fields.get("any_node", Flag::read)?.unwrap_or(false),
+                tolerated: fields.get("tolerated", Flag::read)?.unwrap_or(false),
+                ..Even::new(fields.over()?, skew, of.or(only))
+            })
         })
     }
 
     fn write(rules: &Vec<Even>) -> Raw {
         let table = |rule: &Even| {
-            let stated = [("over".into(), Raw::text(&rule.over)), ("skew".into(), <Count>::write(&rule.skew))];
-            Raw::Table(stated.into_iter().chain(rule.of.iter().map(|of| ("of".into(), Selecting::write(of)))).collect())
+            let fields = [
+                ("over", Some(Raw::text(&rule.over))),
+                ("skew", Some(<Count>::write(&rule.skew))),
+                (if rule.only { "only" } else { "of" }, rule.of.as_ref().map(Selecting::write)),
+                ("places", (rule.places > 1).then(|| <Count>::write(&rule.places))),
+                ("any_node", rule.any_node.then(|| Flag::write(&true))),
+                ("tolerated", rule.tolerated.then(|| Flag::write(&true))),
+            ];
+            Raw::Table(fields.into_iter().filter_map(|(name, raw)| Some((name.into(), raw?))).collect())
         };
         Raw::List(rules.iter().map(table).collect())
     }

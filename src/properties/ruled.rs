@@ -5,14 +5,15 @@ use proptest::prelude::*;
 use super::generate::{CREATE, NODE, SUBMIT, any_change, history_on, line, one_of};
 
 pub const NODE_KEYS: &str = "{| --labels disk=ssd,rack=1| --labels disk=hdd,rack=1| --labels disk=ssd,rack=2,spot| --labels rack=3}\
-    {|| --resources fpga=2| --resources fpga=1,huge=4G}";
+    {|| --resources fpga=2| --resources fpga=1,huge=4G}{||||||||||| --taints gpu=x| --taints gpu:NoExecute,old}";
 
 pub const RULES: &str = "{| --labels app=a| --labels app=a,team=x| --labels app=b,team=x| --labels app=c}\
     {|||||| --resources fpga=1| --resources huge=3G}\
     {|||||||| --where 'disk in (ssd,nvme)'| --where '!spot'| --where rack>1| --where zone!=a,disk| --where 'node in (n1,n2,r1-1)'}\
     {|||||| --apart 'from=app=a over=node'| --apart 'from=app=b over=zone'| --apart 'from=team over=rack,from=app=c over=node'}\
     {||||||||| --near 'to=app=a over=node'| --near 'to=app in (b,c) over=zone'| --near 'to=team=x over=rack'}\
-    {|||||| --even over=zone| --even 'over=node skew=2'| --even 'over=rack of=app=a'| --even 'over=zone of=team=x,over=node'}\
+    {|||||| --even over=zone| --even 'over=node skew=2'| --even 'over=rack of=app=a'| --even 'over=zone of=team=x,over=node'}{|||||||||||||| --even 'over=rack only=app=a places=3'| --even 'over=zone only=team=x tolerated=true'}\
+    {|||| --tolerates gpu| --tolerates gpu=x:NoSchedule,old}{|||||||| --ports 80| --ports 10.0.0.1:80,53/UDP| --ports 10.0.0.2:80}\
     {||||| --min-available 1| --max-unavailable 1| --min-available 60%}";
 
 const RANK: &str = "{|| --priority 2| --priority 3 --preempt| --priority 1 --preempt| --priority -1}";
@@ -37,7 +38,10 @@ const EDITS: &[(u32, &str)] = &[
     ),
     (1, "quota remove q{1|2}"),
     (3, "node {drain|drain|fail|recover|uncordon} n{1|2|3|4}"),
-    (1, "node set n{1|2|3} {--labels rack=2,disk=ssd|--labels ''|--resources fpga=1|--resources ''}"),
+    (
+        1,
+        "node set n{1|2|3} {--labels rack=2,disk=ssd|--labels ''|--resources fpga=1|--resources ''|--taints gpu:NoExecute|--taints ''}",
+    ),
 ];
 
 fn joined(templates: &[&'static str]) -> BoxedStrategy<String> {

@@ -1,5 +1,11 @@
 //! A domain's or job's labels and rules, in words.
 
+use crate::engine::labels::ZONE;
+use crate::engine::labels::means_node;
+use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
+use crate::language::codec::Codec;
+use crate::language::taints::PortText;
+use crate::language::taints::TolerationText;
 use std::collections::BTreeSet;
 
 use super::figures::{quantity, sentence, some_of};
@@ -21,13 +27,37 @@ pub fn whom(selector: &Selector) -> String {
     if selector.is_empty() { "any work".into() } else { selector.to_string() }
 }
 
+/// The label that a rule is over, as a noun.
+pub fn place(over: &str) -> &str {
+    match over {
+        HOSTNAME => NODE,
+        TOPOLOGY_ZONE => ZONE,
+        other => other,
+    }
+}
+
+pub fn any_of(selectors: &[Selector]) -> String {
+    selectors.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ")
+}
+
 fn beside(rule: &Neighbours) -> String {
-    format!("{} the same {} as {}", if &*rule.over == NODE { "on" } else { "in" }, rule.over, whom(&rule.work))
+    format!(
+        "{} the same {} as {}",
+        if means_node(&rule.over) { "on" } else { "in" },
+        place(&rule.over),
+        whom(&rule.work)
+    )
 }
 
 fn even(rule: &Even) -> String {
-    let of = rule.of.as_ref().map(|of| format!(", counted with {}", whom(of))).unwrap_or_default();
-    format!("even by {} to within {}{of}", rule.over, thousands(rule.skew))
+    let lead = if rule.only { "counting" } else { "counted with" };
+    let of = rule.of.as_ref().map(|of| format!(", {lead} {}", whom(of))).unwrap_or_default();
+    let least = if rule.places > 1 { format!(" over at least {}", thousands(rule.places)) } else { String::new() };
+    format!("even by {} to within {}{least}{of}", place(&rule.over), thousands(rule.skew))
+}
+
+fn listed<C: Codec>(lead: &str, values: &[C::Value]) -> Option<String> {
+    (!values.is_empty()).then(|| format!("{lead} {}", some_of(values.iter().map(|value| C::write(value).typed()), 4)))
 }
 
 /// What its budget keeps running, if it has one.
@@ -42,7 +72,13 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let (mut page, ask) = (Page::default(), cluster.ask(id));
     let work = ask.work;
     let needs = work.resources.iter().map(|(name, &need)| format!("each needs {} {name}", quantity(need)));
-    let nodes = (!work.selector.is_empty()).then(|| format!("only where {}", work.selector));
+    let nodes = [
+        (!work.selector.is_empty()).then(|| format!("only where {}", work.selector)),
+        (!work.where_any.is_empty()).then(|| format!("only where {}", any_of(&work.where_any))),
+        listed::<TolerationText>("tolerates", &work.tolerates),
+        listed::<PortText>("holds port", &work.ports),
+    ];
+    let nodes = nodes.into_iter().flatten();
     let apart = work.apart.iter().map(|rule| format!("never {}", beside(rule)));
     let near = work.near.iter().map(|rule| format!("only {}", beside(rule)));
     let rank = (work.preempt || ask.priority != 0)

@@ -1,5 +1,9 @@
 //! What each node says to work that was refused. Like nodes share a line, so thousands take a few.
 
+use crate::engine::labels::means_node;
+use crate::language::codec::Codec;
+use crate::language::taints::PortText;
+use crate::language::taints::TaintText;
 use indexmap::IndexMap;
 
 use super::figures::{amount, cores, hosts, quantity, size, some_of};
@@ -9,7 +13,6 @@ use crate::engine::Cluster;
 use crate::engine::Name;
 use crate::engine::diagnosis::{Cause, Need, Shortage};
 use crate::engine::domains::DomainSpec;
-use crate::engine::labels::NODE;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
@@ -54,7 +57,7 @@ pub fn cause_words(cause: &Cause) -> String {
 
 /// The node, or its place.
 fn its(over: &str) -> String {
-    if over == NODE { "it".into() } else { format!("its {over}") }
+    if means_node(over) { "it".into() } else { format!("its {}", rules::place(over)) }
 }
 
 /// `alone` allows what is true of this node only. `brief` leaves the working out.
@@ -91,6 +94,11 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         }
         (Cause::NotAllowed, need) if need.ask().on.is_empty() => "restricted to work that names one of its tags".into(),
         (Cause::NotAllowed, need) => format!("lacks the tag {}", need.ask().on.join(" or ")),
+        (Cause::Tainted(taint), _) => format!("{} is not tolerated", TaintText::write(taint).typed()),
+        (Cause::PortTaken(port), _) => format!("{} is taken", PortText::write(port).typed()),
+        (Cause::NotSelected, need) if node.is_selected(&need.ask().work.selector) => {
+            format!("its labels do not match {}", rules::any_of(&need.ask().work.where_any))
+        }
         (Cause::NotSelected, need) => {
             let selector = &need.ask().work.selector;
             let unmet = selector.0.iter().find(|part| !part.check.passes(node.label(&part.key))).filter(|_| alone);
@@ -117,8 +125,22 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         }
         (Cause::NotNear(rule), _) => format!("{} has none of {}", its(&rule.over), rules::whom(&rule.work)),
         (Cause::Uneven { over, here: None, .. }, _) => format!("it has no label {over}"),
-        (Cause::Uneven { over, here: Some(here), emptiest }, _) => {
-            format!("{} has {}, and the emptiest {over} {}", its(over), thousands(*here), thousands(*emptiest))
+        (Cause::Uneven { over, here: Some(here), lacks_places: true, .. }, _) => {
+            format!(
+                "{} has {}, and the rule asks for more {}s than there are",
+                its(over),
+                thousands(*here),
+                rules::place(over)
+            )
+        }
+        (Cause::Uneven { over, here: Some(here), emptiest, .. }, _) => {
+            format!(
+                "{} has {}, and the emptiest {} {}",
+                its(over),
+                thousands(*here),
+                rules::place(over),
+                thousands(*emptiest)
+            )
         }
         (Cause::OverQuota(excess), _) => quotas::excess(excess),
         (Cause::Mode, _) if alone => format!("takes only {} work", node.spec.mode.word()),

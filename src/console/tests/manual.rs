@@ -31,7 +31,15 @@ fn check(page: &str, part: &str, content: &str) {
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let head = [titles.iter().map(|&title| title.into()).collect(), vec!["---".into(); titles.len()]];
-    head.into_iter().chain(rows).map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
+    head.into_iter()
+        .chain(rows)
+        .map(|cells| {
+            format!(
+                "| {} |\n",
+                cells.iter().map(|cell: &String| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | ")
+            )
+        })
+        .collect()
 }
 
 fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&str]) {

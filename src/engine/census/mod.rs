@@ -48,6 +48,11 @@ pub struct Census {
 }
 
 impl Census {
+    /// Whether some count changes when a node goes down or is cordoned.
+    pub fn reads_states(&self) -> bool {
+        self.of_nodes.iter().any(|id| self.tallies[id].subject.reads_states())
+    }
+
     fn places(&self, id: TallyId) -> impl Iterator<Item = &Place> {
         let first = (id, Place::Named(Name::default()));
         self.counts.range(first..).take_while(move |((other, _), _)| *other == id).map(|((_, place), _)| place)

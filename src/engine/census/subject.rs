@@ -4,6 +4,7 @@ use crate::engine::Name;
 use crate::engine::labels::Selector;
 use crate::engine::node::{Node, Place};
 use crate::engine::place::{Ask, WorkId};
+use crate::engine::taints::Toleration;
 use crate::engine::work::{Even, Neighbours};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,34 @@ pub struct Among {
     group: Name,
     on: Vec<Name>,
     selector: Selector,
+    any: Vec<Selector>,
+    /// Labels that they must have.
+    keys: Vec<Name>,
+    /// If taints and states matter.
+    tolerates: Option<Vec<Toleration>>,
+}
+
+impl Among {
+    fn of(ask: Ask<'_>, rule: &Even) -> Self {
+        let (work, heeds_where) = (ask.work, !rule.any_node);
+        Self {
+            group: ask.group.clone(),
+            on: ask.on.to_vec(),
+            selector: if heeds_where { work.selector.clone() } else { Selector::default() },
+            any: if heeds_where { work.where_any.clone() } else { Vec::new() },
+            keys: work.even.iter().filter(|_| rule.only).map(|other| other.over.clone()).collect(),
+            tolerates: rule.tolerated.then(|| work.tolerates.clone()),
+        }
+    }
+
+    fn has(&self, node: &Node) -> bool {
+        node.spec.group == self.group
+            && node.spec.admits(&self.on)
+            && node.is_selected(&self.selector)
+            && node.is_selected_by_any(&self.any)
+            && self.keys.iter().all(|key| node.label(key).is_some())
+            && self.tolerates.as_ref().is_none_or(|tolerations| node.is_tolerated(tolerations))
+    }
 }
 
 /// How many of `whom` there are at each value of the node label `over`.
@@ -45,8 +74,7 @@ impl Subject {
     }
 
     fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Whom) -> Self {
-        let among = Among { group: ask.group.clone(), on: ask.on.to_vec(), selector: ask.work.selector.clone() };
-        Self { whom, over: rule.over.clone(), among: Some(among) }
+        Self { whom, over: rule.over.clone(), among: Some(Among::of(ask, rule)) }
     }
 
     /// The places that an even spread is over.
@@ -57,7 +85,7 @@ impl Subject {
     /// What an even spread counts, in parts that do not overlap.
     pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
         let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
-        let own = (!selects_itself).then_some(Whom::Own(ask.id));
+        let own = (!selects_itself && !rule.only).then_some(Whom::Own(ask.id));
         own.into_iter().chain(rule.of.clone().map(Whom::Selected)).map(move |whom| Self::where_allowed(ask, rule, whom))
     }
 
@@ -73,6 +101,10 @@ impl Subject {
         self.among.is_some() && self.whom != Whom::Nodes
     }
 
+    pub(super) fn reads_states(&self) -> bool {
+        self.among.as_ref().is_some_and(|among| among.tolerates.is_some())
+    }
+
     pub fn counts(&self, work: Ask<'_>) -> bool {
         match &self.whom {
             Whom::Selected(selector) => selector.selects(&work.work.labels),
@@ -86,9 +118,6 @@ impl Subject {
 
     /// Where what is on this node is counted, if anywhere.
     pub fn place(&self, node: &Node) -> Option<Place> {
-        let is_among = |among: &Among| {
-            node.spec.group == among.group && node.spec.admits(&among.on) && node.is_selected(&among.selector)
-        };
-        self.among.as_ref().is_none_or(is_among).then(|| node.place(&self.over))?
+        self.among.as_ref().is_none_or(|among| among.has(node)).then(|| node.place(&self.over))?
     }
 }

@@ -1,5 +1,6 @@
 //! Every rule of placement, judged from a plain list of who is where.
 
+use crate::engine::taints::Effect;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sizes::{self, Five, MEMORY, SLOTS, THREADS, capacity, plus};
@@ -86,11 +87,33 @@ impl<'a> Work<'a> {
         selects(selector, |key| self.keys().labels.get(key).map(|value| &**value))
     }
 
-    /// By group, tags and `where`.
+    fn tolerates(self, key: &str, value: &str, effect: Effect) -> bool {
+        self.keys().tolerates.iter().any(|it| {
+            it.key.as_deref().unwrap_or(key) == key
+                && it.value.as_deref().unwrap_or(value) == value
+                && it.effect.unwrap_or(effect) == effect
+        })
+    }
+
+    fn tolerates_taints_of(self, node: &Node) -> bool {
+        node.spec.taints.iter().all(|taint| self.tolerates(&taint.key, &taint.value, taint.effect))
+    }
+
+    fn shares_a_port(self, other: Self) -> bool {
+        let mut pairs = self.keys().ports.iter().flat_map(|a| other.keys().ports.iter().map(move |b| (a, b)));
+        pairs.any(|(a, b)| {
+            (a.number, a.protocol) == (b.number, b.protocol)
+                && a.address.as_ref().zip(b.address.as_ref()).is_none_or(|(a, b)| a == b)
+        })
+    }
+
+    /// By group, tags, `where` and `where_any`.
     pub fn is_allowed_on(self, node: &Node) -> bool {
         let (keys, group, on, _) = self.parts();
         let by_tag = node.spec.tags.iter().any(|tag| on.contains(tag)) || (on.is_empty() && !node.spec.restricted);
-        &*node.spec.group == group && by_tag && selects(&keys.selector, |key| place(node, key).map(|(_, value)| value))
+        let passes = |selector| selects(selector, |key| place(node, key).map(|(_, value)| value));
+        let by_any = keys.where_any.is_empty() || keys.where_any.iter().any(passes);
+        &*node.spec.group == group && by_tag && passes(&keys.selector) && by_any
     }
 
     pub fn holds(self, cluster: &Cluster, node: &Node) -> Five {
@@ -114,6 +137,9 @@ impl<'a> Work<'a> {
         });
         let (used, mut has, needs) =
             (held.fold(sizes::reserved(node), plus), capacity(cluster, node), self.holds(cluster, node));
+        if !self.tolerates_taints_of(node) {
+            return 0;
+        }
         if let Self::Job(_, spec) = self {
             has[MEMORY] = sizes::ram(node);
             if sizes::task_needs(cluster, spec, node).is_none()
@@ -140,7 +166,7 @@ impl<'a> Work<'a> {
             });
             common && named
         };
-        let most = if matches!(self, Self::Job(..)) { 1 } else { 10_000 };
+        let most = if matches!(self, Self::Job(..)) || !self.keys().ports.is_empty() { 1 } else { 10_000 };
         (1..=most).take_while(passes).last().unwrap_or(0)
     }
 }
@@ -183,17 +209,27 @@ pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> V
             Work::Domain(..) => Some("node"),
             Work::Job(..) => work.is_gang().then_some("node"),
         };
-        let overs = own.chain(theirs).map(|rule| &*rule.over).chain(one_per.filter(|_| other.is(work)));
+        let overs = own
+            .chain(theirs)
+            .map(|rule| &*rule.over)
+            .chain(one_per.filter(|_| other.is(work)))
+            .chain(work.shares_a_port(other).then_some("node"));
         barred.extend(overs.filter_map(|over| Some((over, place(node(id), over)?))));
     }
     let company: Vec<_> =
         keys.near.iter().map(|rule| (rule, places(&rule.over, &|(other, _)| other.is_in(&rule.work)))).collect();
     let spreads: Vec<_> = (keys.even.iter())
         .map(|rule| {
-            let allowed = cluster.nodes.values().filter(|node| work.is_allowed_on(node));
+            let is_among = |node: &Node| {
+                work.is_allowed_on(node)
+                    && (!rule.only || keys.even.iter().all(|other| place(node, &other.over).is_some()))
+                    && (!rule.tolerated || (node.spec.state == NodeState::Up && work.tolerates_taints_of(node)))
+            };
+            let allowed = cluster.nodes.values().filter(|node| is_among(node));
             let mut counts: BTreeMap<_, u64> = allowed.filter_map(|node| Some((place(node, &rule.over)?, 0))).collect();
             let is_counted = |(other, id): Resident<'_>| {
-                work.is_allowed_on(node(id)) && (other.is(work) || rule.of.as_ref().is_some_and(|of| other.is_in(of)))
+                is_among(node(id))
+                    && ((other.is(work) && !rule.only) || rule.of.as_ref().is_some_and(|of| other.is_in(of)))
             };
             places(&rule.over, &is_counted).into_iter().for_each(|place| *counts.get_mut(&place).unwrap() += 1);
             (rule, counts)
@@ -210,8 +246,10 @@ pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> V
                     .is_some_and(|here| places.contains(&here) || (places.is_empty() && work.is_in(&rule.work)))
             })
             && spreads.iter().all(|(rule, counts)| {
+                let least = counts.values().min().filter(|_| counts.len() as u64 >= rule.places).unwrap_or(&0);
+                let itself = u64::from(!rule.only || rule.of.as_ref().is_some_and(|of| work.is_in(of)));
                 place(node, &rule.over)
-                    .is_some_and(|here| counts[&here] + 1 - counts.values().min().unwrap() <= rule.skew)
+                    .is_some_and(|here| counts.get(&here).unwrap_or(&0) + itself <= least + rule.skew)
             })
             && quotas.iter().all(|(spec, used)| {
                 let caps = caps(cluster, spec, (work, id)).into_iter().enumerate();

@@ -2,6 +2,7 @@
 //!
 //! Jobs that ask alike are judged once, and again only when a node changes that could alter the answer.
 
+use crate::engine::taints::Toleration;
 use std::mem::take;
 
 use imbl::OrdSet;
@@ -23,6 +24,8 @@ pub struct Class {
     request: Amounts,
     on: Vec<Name>,
     selector: Selector,
+    where_any: Vec<Selector>,
+    tolerates: Vec<Toleration>,
     resources: Resources,
     kind: JobType,
     drf: bool,
@@ -46,6 +49,8 @@ impl Class {
             request: spec.request(),
             on: spec.on.clone(),
             selector: spec.work.selector.clone(),
+            where_any: spec.work.where_any.clone(),
+            tolerates: spec.work.tolerates.clone(),
             resources: spec.work.resources.clone(),
             kind,
             drf,

@@ -1,5 +1,7 @@
 //! The nodes of a group by what marks them out. Work that only a few nodes let in looks at those, and not at the index.
 
+use crate::engine::labels::HOSTNAME;
+use crate::engine::labels::TOPOLOGY_ZONE;
 use std::sync::Arc;
 
 use crate::engine::labels::{NODE, Selector, ZONE};
@@ -17,7 +19,7 @@ pub enum Mark {
 }
 
 fn marks(spec: &NodeSpec) -> impl Iterator<Item = Mark> {
-    let zone = spec.zone.iter().map(|zone| Mark::Label(ZONE.into(), zone.clone()));
+    let zone = spec.zone.iter().flat_map(|zone| [ZONE, TOPOLOGY_ZONE].map(|key| Mark::Label(key.into(), zone.clone())));
     let labels = spec.labels.iter().map(|(key, value)| Mark::Label(key.clone(), value.clone()));
     let resources = spec.resources.keys().cloned().map(Mark::Resource);
     spec.tags.iter().cloned().map(Mark::Tag).chain(zone).chain(labels).chain(resources)
@@ -27,7 +29,7 @@ impl Mark {
     /// A node that may have this mark by its name alone. Those are not listed, since each would need a list to itself.
     pub fn node_name(&self) -> Option<&Name> {
         match self {
-            Self::Label(key, value) => [NODE, ZONE].contains(&&**key).then_some(value),
+            Self::Label(key, value) => [NODE, HOSTNAME, ZONE].contains(&&**key).then_some(value),
             Self::Tag(_) | Self::Resource(_) => None,
         }
     }

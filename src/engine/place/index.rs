@@ -11,6 +11,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 use super::WorkId;
+use super::rank::Space;
 use crate::engine::Cluster;
 use crate::engine::jobs::Tariff;
 use crate::engine::labels::Selector;
@@ -36,6 +37,9 @@ pub struct Reach {
     pub most_named: u64,
     /// A bit for each of the selectors that the index knows.
     pub selected: u64,
+    /// All of them have a taint.
+    pub is_tainted: bool,
+    pub space: Space,
     tags: u64,
     modes: u8,
 }
@@ -59,6 +63,8 @@ impl Reach {
             tariff: Some(Tariff::of(node)),
             most_named: node.spec.resources.keys().map(|name| node.free_of(name)).max().unwrap_or(0),
             selected,
+            is_tainted: !node.spec.taints.is_empty(),
+            space: Space::of(node, &free),
             tags: tag_bits(&node.spec.tags) | if node.spec.restricted { 0 } else { UNRESTRICTED },
             modes: 1 << node.spec.mode as u8,
         }
@@ -79,6 +85,8 @@ impl Reach {
             tariff: self.tariff.filter(|_| self.tariff == other.tariff),
             most_named: self.most_named.max(other.most_named),
             selected: self.selected | other.selected,
+            is_tainted: self.is_tainted && other.is_tainted,
+            space: self.space.join(other.space),
             tags: self.tags | other.tags,
             modes: self.modes | other.modes,
         }

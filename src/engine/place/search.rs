@@ -39,7 +39,7 @@ impl<'a> Placer<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.rules.iter().all(|rule| rule.admits_zone(zone))
+        self.rules.iter().all(|rule| rule.admits_zone(zone)) || self.group().is_some_and(|group| group.odd_zones > 0)
     }
 
     fn open_zones(&self, group: &'a Group) -> impl Iterator<Item = &'a Trie> {
@@ -59,15 +59,28 @@ impl<'a> Placer<'a> {
         index::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
     }
 
-    /// Up to `count` distinct nodes, best first.
+    fn best_among(&self, nodes: impl Iterator<Item = NodeId>, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
+        let rate = |id| Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id));
+        let mut rated: Vec<_> = nodes.filter_map(rate).collect();
+        rated.sort_unstable();
+        rated.into_iter().take(count as usize).map(|(_, id)| id).collect()
+    }
+
+    /// Up to `count` distinct nodes, best first. Work that tolerates a cordon goes behind one last.
     pub(super) fn best(&self, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
+        let mut nodes = self.best_that_are_up(rank, count);
+        if (nodes.len() as u64) < count && self.cluster.totals.cordoned > 0 && self.cluster.passes_cordon(self.ask) {
+            let closed = self.cluster.nodes_of(self.ask.group).filter(|(_, node)| !node.is_up()).map(|(id, _)| id);
+            nodes.extend(self.best_among(closed, rank, count - nodes.len() as u64));
+        }
+        nodes
+    }
+
+    fn best_that_are_up(&self, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
         let Some(group) = self.group() else { return Vec::new() };
         let index = &group.index;
         if let Some(nodes) = self.shortlist(group) {
-            let rate = |id| Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id));
-            let mut rated: Vec<_> = nodes.into_iter().filter_map(rate).collect();
-            rated.sort_unstable();
-            rated.into_iter().take(count as usize).map(|(_, id)| id).collect()
+            self.best_among(nodes.into_iter().filter(|&id| self.cluster.nodes[id].is_up()), rank, count)
         } else if index.by_zone.len() <= FEW_ZONES && !index.by_zone.keys().all(|zone| self.admits_zone(zone)) {
             self.search(self.open_zones(group).chain([&index.unzoned]), rank, count)
         } else {

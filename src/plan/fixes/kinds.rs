@@ -1,5 +1,7 @@
 //! The kinds of node that are worth adding: like one that exists where that can work, and otherwise like one but changed.
 
+use crate::engine::labels::means_zone;
+use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -32,7 +34,7 @@ fn doubled(now: u64, unit: u64, most: u64) -> u64 {
 
 /// A value that no node has for this label.
 fn new_value(cluster: &Cluster, key: &str) -> Option<Name> {
-    if key == ZONE {
+    if means_zone(key) {
         return zones::further(cluster).next();
     }
     let mut values = (1u64..).map(|number| Name::from(format!("new{number}")));
@@ -70,8 +72,8 @@ impl Kind {
     /// `None` for the label `node`, since a new node cannot take another's name.
     fn set_label(&mut self, key: &Name, value: Option<Name>) -> Option<()> {
         match &**key {
-            NODE => return None,
-            ZONE => self.options.zone = Some(value),
+            NODE | HOSTNAME => return None,
+            ZONE | TOPOLOGY_ZONE => self.options.zone = Some(value),
             _ => {
                 let labels = self.options.labels.get_or_insert_with(|| self.spec.labels.clone());
                 labels.remove(key);
@@ -85,7 +87,7 @@ impl Kind {
         let value = match check {
             Check::In(values) => Some(values.first()?.clone()),
             Check::Exists => Some("true".into()),
-            Check::NotIn(_) if &**key == ZONE => {
+            Check::NotIn(_) if means_zone(key) => {
                 let mut zones = zones::of_group(cluster, &self.spec.with(&self.options).group).into_iter();
                 zones.find(|zone| check.passes(Some(zone))).or_else(|| new_value(cluster, key))
             }
@@ -105,9 +107,11 @@ impl Kind {
                 options.tags = Some(vec![ask.on.iter().find(|tag| !tag.starts_with(HOST_TAG))?.clone()])
             }
             Cause::NotSelected => {
-                let unmet = ask.work.selector.0.iter().find(|part| !part.check.passes(node.label(&part.key)))?;
+                let selectors = [&ask.work.selector].into_iter().chain(ask.work.where_any.first());
+                let unmet = selectors.flat_map(|it| &*it.0).find(|part| !part.check.passes(node.label(&part.key)))?;
                 self.meet(cluster, unmet)?
             }
+            Cause::Tainted(taint) => options.taints.insert(node.spec.taints.clone()).retain(|other| *other != taint),
             Cause::Mode => options.mode = Some(Mode::Mixed),
             Cause::Short { resource, .. } => match resource {
                 Resource::Memory if node.spec.cgroup_limit.is_some() => options.cgroup_limit = Some(None),
@@ -127,6 +131,7 @@ impl Kind {
             Cause::KeptApart { rule, .. } => self.set_label(&rule.over, new_value(cluster, &rule.over))?,
             Cause::Uneven { over, .. } => self.set_label(&over, new_value(cluster, &over))?,
             Cause::NotNear(_)
+            | Cause::PortTaken(_)
             | Cause::OverQuota(_)
             | Cause::Down
             | Cause::Cordoned
@@ -178,7 +183,10 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
         let kind = Kind { like: Some(node.name.clone()), options: NodeOptions::default(), spec: node.spec.template() };
         let empty = kind.empty(cluster);
         let room = machine.as_ref().map_or(node.capacity.slots, |placer| placer.room(&empty).count);
-        let (is_misplaced, is_special) = (!objections(&empty).is_empty(), node.spec.protected || node.spec.restricted);
+        let (is_misplaced, is_special) = (
+            !objections(&empty).is_empty(),
+            node.spec.protected || node.spec.restricted || !node.spec.taints.is_empty(),
+        );
         kinds.push(((is_misplaced, Reverse(room), is_special, kind.price(), Reverse(node.capacity.memory)), kind));
     }
     kinds.sort_by_key(|&(merit, _)| merit);

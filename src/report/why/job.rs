@@ -56,6 +56,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         let best = match cluster.settings.packing {
             Packing::Spread => "to the most free slots",
             Packing::Pack => "to the fewest free slots",
+            Packing::LeastAllocated => "to the least allocated",
             Packing::Cheapest => "to where it costs least",
         };
         page.say(Tone::Muted, format!("A task goes to a node of its own mode before a mixed one, and there {best}."));

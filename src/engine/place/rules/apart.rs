@@ -2,7 +2,7 @@
 
 use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject, Whom};
-use crate::engine::labels::ZONE;
+use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
 use crate::engine::work::Neighbours;
 
@@ -38,7 +38,9 @@ impl<'a> Test<'a> for Apart<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.rivals.iter().all(|rivals| &*rivals.subject.over != ZONE || rivals.at(&Place::Named(zone.clone())) <= 0)
+        self.rivals
+            .iter()
+            .all(|rivals| !means_zone(&rivals.subject.over) || rivals.at(&Place::Named(zone.clone())) <= 0)
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

@@ -3,7 +3,7 @@
 
 use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject};
-use crate::engine::labels::ZONE;
+use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
 use crate::engine::work::Even;
 
@@ -13,6 +13,8 @@ struct Spread<'a> {
     /// Its own, or those of `of`, or both in this order.
     parts: Vec<Counts<'a>>,
     emptiest: u64,
+    /// What one more adds to the count.
+    itself: u64,
 }
 
 pub struct EvenSpread<'a>(Vec<Spread<'a>>);
@@ -24,11 +26,13 @@ impl Spread<'_> {
 
     fn review(&mut self) {
         let Some((largest, rest)) = self.parts.split_last() else { return };
-        self.emptiest = largest.emptiest(rest.first(), &self.places).max(0) as u64;
+        if self.places.most_places() as u64 >= self.rule.places {
+            self.emptiest = largest.emptiest(rest.first(), &self.places).max(0) as u64;
+        }
     }
 
     fn admits(&self, place: &Place) -> bool {
-        self.at(place) < self.emptiest + self.rule.skew
+        self.at(place) + self.itself <= self.emptiest + self.rule.skew
     }
 }
 
@@ -38,7 +42,9 @@ impl<'a> Test<'a> for EvenSpread<'a> {
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let spread = |rule: &'a Even| {
             let parts = Subject::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
-            let mut spread = Spread { rule, places: cluster.counts(Subject::places(ask, rule)), parts, emptiest: 0 };
+            let itself = rule.counts(&ask.work.labels).into();
+            let mut spread =
+                Spread { rule, places: cluster.counts(Subject::places(ask, rule)), parts, emptiest: 0, itself };
             spread.review();
             spread
         };
@@ -52,13 +58,14 @@ impl<'a> Test<'a> for EvenSpread<'a> {
                 over: spread.rule.over.clone(),
                 here: place.map(|place| spread.at(&place)),
                 emptiest: spread.emptiest,
+                lacks_places: (spread.places.most_places() as u64) < spread.rule.places,
             })
         };
         gate(self.0.iter().find_map(cause), failed)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|spread| &*spread.rule.over != ZONE || spread.admits(&Place::Named(zone.clone())))
+        self.0.iter().all(|spread| !means_zone(&spread.rule.over) || spread.admits(&Place::Named(zone.clone())))
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

@@ -8,9 +8,11 @@ mod named;
 mod near;
 mod one_per;
 mod open;
+mod ports;
 mod quota;
 mod selected;
 mod tags;
+mod tolerated;
 
 use super::Ask;
 use super::directory::Mark;
@@ -116,8 +118,10 @@ rules! {
     Open(open::Open),
     Tags(tags::Tags<'a>),
     Selected(selected::Selected<'a>),
+    Tolerated(tolerated::Tolerated<'a>),
     Mode(mode::ModeSuits),
     OnePer(one_per::OnePer),
+    Ports(ports::Ports<'a>),
     Apart(apart::Apart<'a>),
     Near(near::Near<'a>),
     Even(even::EvenSpread<'a>),

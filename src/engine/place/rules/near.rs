@@ -2,7 +2,7 @@
 
 use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject};
-use crate::engine::labels::ZONE;
+use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
 use crate::engine::work::Neighbours;
 
@@ -50,7 +50,7 @@ impl<'a> Test<'a> for Near<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|company| &*company.rule.over != ZONE || company.admits(&Place::Named(zone.clone())))
+        self.0.iter().all(|company| !means_zone(&company.rule.over) || company.admits(&Place::Named(zone.clone())))
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {

@@ -1,10 +1,13 @@
-//! Work with `where` needs a node whose labels it selects.
+//! Work with `where` or `where_any` needs a node whose labels it selects.
 
 use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate};
-use crate::engine::labels::{Selector, ZONE};
+use crate::engine::labels::Selector;
+use crate::engine::labels::means_zone;
+use crate::engine::work::WorkSpec;
 
 pub struct Selected<'a> {
     selector: &'a Selector,
+    work: &'a WorkSpec,
     /// Its bit in the index, if it has one.
     bit: Option<u64>,
     cluster: &'a Cluster,
@@ -15,13 +18,14 @@ impl<'a> Test<'a> for Selected<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let selector = Some(&ask.work.selector).filter(|selector| !selector.is_empty())?;
+        let selector =
+            Some(&ask.work.selector).filter(|selector| !selector.is_empty() || !ask.work.where_any.is_empty())?;
         let bit = cluster.groups.get(ask.group).and_then(|group| group.index.bit_of(selector));
-        Some(Self { selector, bit, cluster, group: ask.group })
+        Some(Self { selector, work: ask.work, bit, cluster, group: ask.group })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate((!node.is_selected(self.selector)).then_some(Cause::NotSelected), failed)
+        gate((!node.suits(self.work)).then_some(Cause::NotSelected), failed)
     }
 
     fn most_room(&self, reach: &Reach) -> u64 {
@@ -29,7 +33,7 @@ impl<'a> Test<'a> for Selected<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.selector.0.iter().all(|requirement| &*requirement.key != ZONE || requirement.check.passes(Some(zone)))
+        self.selector.0.iter().all(|requirement| !means_zone(&requirement.key) || requirement.check.passes(Some(zone)))
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {

@@ -1,0 +1,46 @@
+//! A port of a node serves one replica or task.
+
+use std::collections::BTreeMap;
+
+use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
+use crate::engine::diagnosis::HOST_PORT;
+use crate::engine::work::Port;
+
+pub struct Ports<'a> {
+    cluster: &'a Cluster,
+    wanted: &'a [Port],
+    /// How many more holders each node is supposed to have of each port.
+    supposed: BTreeMap<(Name, &'a Port), i64>,
+}
+
+fn holds(work: Ask<'_>, port: &Port) -> bool {
+    work.work.ports.iter().any(|held| held.clashes_with(port))
+}
+
+impl<'a> Ports<'a> {
+    fn is_taken(&self, node: &Node, port: &'a Port) -> bool {
+        let residents = self.cluster.nodes.id(&node.name).into_iter().flat_map(|id| self.cluster.residents_on(id));
+        let holders = residents.filter(|&resident| holds(self.cluster.ask_of(resident), port)).count();
+        holders as i64 + self.supposed.get(&(node.name.clone(), port)).unwrap_or(&0) > 0
+    }
+}
+
+impl<'a> Test<'a> for Ports<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        (!ask.work.ports.is_empty()).then(|| Self { cluster, wanted: &ask.work.ports, supposed: BTreeMap::new() })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let taken = self.wanted.iter().find(|port| self.is_taken(node, port));
+        taken.into_iter().for_each(|port| failed(Cause::PortTaken(port.clone())));
+        Room { count: taken.is_none().into(), binds: Some(HOST_PORT) }
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        for port in self.wanted.iter().filter(|port| holds(work, port)) {
+            *self.supposed.entry((node.name.clone(), port)).or_default() += by;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! A tainted node takes only work that tolerates each of its taints.
+
+use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
+use crate::engine::taints::Toleration;
+
+pub struct Tolerated<'a>(&'a [Toleration]);
+
+impl<'a> Test<'a> for Tolerated<'a> {
+    const CONCERN: Concern = Concern::Machine;
+
+    fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        Some(Self(&ask.work.tolerates))
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        gate(node.untolerated(self.0).next().cloned().map(Cause::Tainted), failed)
+    }
+
+    fn most_room(&self, reach: &Reach) -> u64 {
+        if reach.is_tainted && self.0.is_empty() { 0 } else { u64::MAX }
+    }
+}

@@ -1,0 +1,75 @@
+//! Taints, tolerations and host ports, written as kubectl and container tools write them.
+
+use super::codec::{Codec, Count, Label, Positive, Raw, Word};
+use super::selector;
+use super::text::shown;
+use crate::engine::settings::Keyword;
+use crate::engine::taints::{Effect, Taint, Toleration};
+use crate::engine::work::{Port, Protocol};
+
+/// `key=value:Effect`. Without an effect it is `NoSchedule`.
+pub struct TaintText;
+
+impl Codec for TaintText {
+    type Value = Taint;
+
+    fn read(raw: &Raw) -> Result<Taint, String> {
+        let Toleration { key, value, effect } = TolerationText::read(raw)?;
+        let key = key.ok_or("a taint needs a key, as in gpu=true:NoSchedule")?;
+        Ok(Taint { key, value: value.unwrap_or_default(), effect: effect.unwrap_or(Effect::NoSchedule) })
+    }
+
+    fn write(Taint { key, value, effect }: &Taint) -> Raw {
+        let value = Some(value.clone()).filter(|value| !value.is_empty());
+        TolerationText::write(&Toleration { key: Some(key.clone()), value, effect: Some(*effect) })
+    }
+}
+
+/// The same, where a part that is left out matches anything, as does the key `*`.
+pub struct TolerationText;
+
+impl Codec for TolerationText {
+    type Value = Toleration;
+
+    fn read(raw: &Raw) -> Result<Toleration, String> {
+        let text = raw.scalar()?.trim();
+        let (pair, effect) = text.rsplit_once(':').map_or((text, None), |(pair, effect)| (pair, Some(effect)));
+        let (key, value) = pair.split_once('=').map_or((pair, None), |(key, value)| (key, Some(value)));
+        Ok(Toleration {
+            key: (key != "*").then(|| selector::key(key)).transpose()?,
+            value: value.map(selector::value).transpose()?,
+            effect: effect.map(|effect| Word::read(&Raw::text(effect))).transpose()?,
+        })
+    }
+
+    fn write(Toleration { key, value, effect }: &Toleration) -> Raw {
+        let value = value.as_ref().map(|value| format!("={value}")).unwrap_or_default();
+        let effect = effect.map(|effect| format!(":{}", effect.word())).unwrap_or_default();
+        Raw::Text(format!("{}{value}{effect}", key.as_deref().unwrap_or("*")))
+    }
+}
+
+/// `443`, `53/UDP` or `10.0.0.1:80`.
+pub struct PortText;
+
+impl Codec for PortText {
+    type Value = Port;
+
+    fn read(raw: &Raw) -> Result<Port, String> {
+        let text = raw.scalar()?.trim();
+        let (place, protocol) = text.split_once('/').unwrap_or((text, Protocol::Tcp.word()));
+        let (address, number) = place.rsplit_once(':').unwrap_or(("0.0.0.0", place));
+        let number = Positive::<Count<65_535>>::read(&Raw::text(number))
+            .map_err(|_| format!("{} is not a port such as 443, 53/UDP or 10.0.0.1:80", shown(text)))?;
+        Ok(Port {
+            number: number as u16,
+            protocol: Word::read(&Raw::text(protocol))?,
+            address: (address != "0.0.0.0").then(|| Label::read(&Raw::text(address))).transpose()?,
+        })
+    }
+
+    fn write(Port { number, protocol, address }: &Port) -> Raw {
+        let address = address.as_ref().map(|address| format!("{address}:")).unwrap_or_default();
+        Raw::Text(format!("{address}{number}/{}", protocol.word()))
+    }
+}
