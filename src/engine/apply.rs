@@ -89,6 +89,7 @@ impl Change<'_> {
             Command::Release { name } => self.release(name),
             Command::Job { name, edit, queue } => self.edit_jobs(name, edit, *queue),
             Command::Quota { verb, name, options } => self.edit_quotas(*verb, name, options),
+            Command::Budget { verb, name, options } => self.edit_budgets(*verb, name, options),
             Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
             Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
             Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),

@@ -1,5 +1,7 @@
 //! Builds a cluster from a description. Pinned work loads first and as written; settling places the rest.
 
+use crate::engine::workloads::catalog::Fact;
+use crate::engine::workloads::pods::Pod;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -17,6 +19,7 @@ use super::shares::{ConsumerOptions, GroupSpec, History, PlanFault};
 use super::table::{JobId, NodeId};
 use super::units::Time;
 use super::{Cluster, Name, Refusal, Watch};
+use std::collections::BTreeMap;
 
 /// When a pinned task started, and its place in the order of starts.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +31,7 @@ pub struct Start {
 /// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and jobs.
 pub struct Assembly<'w> {
     change: Change<'w>,
-    tasks: Vec<(Start, JobId, NodeId)>,
+    tasks: Vec<(Start, JobId, NodeId, Option<Pod>)>,
     bills: Vec<(Account, Charge)>,
 }
 
@@ -161,24 +164,45 @@ impl<'w> Assembly<'w> {
     }
 
     /// `start` is asked about each pinned task: the position of its node in `nodes`, and its own on that node.
-    pub fn job(&mut self, name: &Name, spec: JobSpec, start: impl Fn(usize, usize) -> Start) -> Result<(), Refusal> {
+    pub fn job(
+        &mut self,
+        name: &Name,
+        mut spec: JobSpec,
+        start: impl Fn(usize, usize) -> Start,
+    ) -> Result<(), Refusal> {
         if self.cluster().jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
+        let mut pods = if spec.workload.pods.is_empty() { BTreeMap::new() } else { spec.workload_mut().take_placed() };
+        if spec.nodes.is_empty() {
+            spec.nodes = pods.iter().map(|(node, pods)| (node.clone(), pods.len() as u64)).collect();
+        }
         let pins = self.cluster().pinned_tasks(&spec)?;
+        if spec.workload.held + spec.workload.pending > 0 {
+            let waiting = spec.count - pins.iter().map(|&(_, tasks)| tasks).sum::<u64>();
+            spec.workload_mut().limit_waiting(waiting);
+        }
         let id = self.change.insert_job(name, spec)?;
         for (position, (node, tasks)) in pins.into_iter().enumerate() {
-            self.tasks.extend((0..tasks as usize).map(|task| (start(position, task), id, node)));
+            let mut pods = pods.remove(&self.cluster().nodes[node].name).unwrap_or_default();
+            self.tasks.extend((0..tasks as usize).map(|task| (start(position, task), id, node, pods.pop())));
         }
         Ok(())
+    }
+
+    /// False if there is one of its kind and name already.
+    pub fn fact(&mut self, name: &Name, fact: Fact) -> bool {
+        Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), fact)
     }
 
     pub fn finish(self) -> Cluster {
         let Self { mut change, mut tasks, bills } = self;
         tasks.sort_by_key(|(start, ..)| start.order);
-        for (start, job, node) in tasks {
-            change.start_task(job, node, start.at);
+        for (start, job, node, pod) in tasks {
+            let task = change.start_task(job, node, start.at);
+            pod.into_iter().for_each(|pod| change.name_pod(task, pod));
         }
+        change.count_daemons();
         for (account, charge) in bills {
             change.restore_bill(account, charge);
         }
@@ -192,6 +216,7 @@ impl<'w> Assembly<'w> {
         (change.unsettled.room, change.unsettled.queue) = (true, true);
         change.run_due();
         change.settle();
+        change.queue_the_stuck();
         Cluster { placed_unsurely: change.unsure.into(), ..change.cluster }
     }
 }

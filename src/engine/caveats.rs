@@ -1,5 +1,10 @@
 //! What the model leaves out, and which answers rest on it.
 
+use crate::engine::place::Sizing;
+use crate::engine::place::WorkId;
+use crate::engine::quota::Uncounted;
+use crate::engine::table::JobId;
+use crate::engine::workloads::storage::Way;
 use std::collections::BTreeSet;
 
 use super::node::Node;
@@ -35,6 +40,16 @@ keywords!(Caveat {
     Budgets = "budgets",
     Quotas = "quotas",
     Labels = "labels",
+    Volumes = "volumes",
+    PriorityClasses = "priority_classes",
+    Namespaces = "namespaces",
+    ImmediateVolume = "immediate_volume",
+    Limits = "limits",
+    UncountedQuota = "uncounted_quota",
+    Injected = "injected",
+    RuntimeClass = "runtime_class",
+    WaitsForReady = "waits_for_ready",
+    Order = "order",
     Other = "other",
 });
 
@@ -53,6 +68,8 @@ pub enum Bearing {
     Emptying,
     /// Work is evicted from it.
     Evicting,
+    /// A manifest refers to it, and its work then has the caveat.
+    Reading,
 }
 
 impl Caveat {
@@ -63,6 +80,7 @@ impl Caveat {
             Self::UnexplainedLoad => Bearing::Emptying,
             Self::Quotas => Bearing::Growing,
             Self::Budgets => Bearing::Evicting,
+            Self::Volumes | Self::PriorityClasses | Self::Namespaces => Bearing::Reading,
             Self::PodAffinity
             | Self::AntiAffinity
             | Self::AntiAffinityKey
@@ -85,6 +103,13 @@ impl Caveat {
             | Self::Planned
             | Self::Load
             | Self::Cgroups
+            | Self::ImmediateVolume
+            | Self::Limits
+            | Self::UncountedQuota
+            | Self::Injected
+            | Self::RuntimeClass
+            | Self::WaitsForReady
+            | Self::Order
             | Self::Other => Bearing::Placing,
         }
     }
@@ -130,7 +155,7 @@ impl Unsure {
             Bearing::Placing => true,
             Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
             Bearing::Selecting => selects(ask),
-            Bearing::Growing | Bearing::Emptying | Bearing::Evicting => false,
+            Bearing::Growing | Bearing::Emptying | Bearing::Reading | Bearing::Evicting => false,
         });
     }
 
@@ -138,6 +163,33 @@ impl Unsure {
     pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |bearing| bearing == Bearing::Selecting && selects(ask));
+    }
+
+    /// No node was found for a pod, but with what was not read, one might be.
+    pub fn refusing_pod(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>) {
+        let Sizing::Task(spec) = ask.size else { return };
+        let could_help = [Caveat::PriorityClasses, Caveat::Namespaces, Caveat::OtherScheduler];
+        ask.work
+            .unmodelled
+            .iter()
+            .filter(|caveat| could_help.contains(caveat))
+            .for_each(|&caveat| self.note(name, caveat));
+        if cluster.ways(cluster.jobs.id(name), spec).iter().any(Way::is_chancy) {
+            self.note(name, Caveat::ImmediateVolume);
+        }
+    }
+
+    pub fn note(&mut self, name: &Name, caveat: Caveat) {
+        self.0.insert((caveat, name.clone()));
+    }
+
+    /// An object is created for a job, whose quotas may cap how many there are.
+    pub fn creating(&mut self, cluster: &Cluster, id: JobId, what: Uncounted) {
+        for quota in cluster.quotas_of(cluster.ask(WorkId::Job(id))).into_iter().map(|id| &cluster.quotas[id]) {
+            if quota.spec.uncounted.contains(&what) {
+                self.note(&quota.name, Caveat::UncountedQuota);
+            }
+        }
     }
 
     pub fn growing(&mut self, cluster: &Cluster) {

@@ -67,6 +67,9 @@ pub(super) struct Unsettled {
     pub domains: BTreeSet<DomainId>,
     /// Nodes that were added or removed, or whose keys or state changed.
     pub nodes: BTreeSet<NodeId>,
+    /// Daemons that are new or changed, and nodes on which a daemon may have a pod to start or to end.
+    pub daemons: BTreeSet<JobId>,
+    pub daemon_nodes: BTreeSet<NodeId>,
     /// Some waiting task may now pass a test that it failed.
     pub queue: bool,
     /// Groups whose pool, plan or demand changed.
@@ -94,6 +97,8 @@ pub struct Change<'w> {
     pub(super) drill: Option<&'w Redivisions>,
     /// While a file loads, nodes stay out of the index and the totals until all pinned work is on them.
     pub(super) loading: bool,
+    /// Some node has had more to offer since the command began.
+    pub(super) has_opened: bool,
 }
 
 impl<'w> Change<'w> {
@@ -111,6 +116,7 @@ impl<'w> Change<'w> {
             happenings: 0,
             drill: None,
             loading: false,
+            has_opened: false,
         }
     }
 
@@ -199,8 +205,8 @@ impl<'w> Change<'w> {
     /// Notes that a node has gained room, or may take work that it would not before.
     pub(super) fn opened(&mut self, id: NodeId) {
         if self.cluster.nodes[id].spec.state != NodeState::Down {
-            self.unsettled.room = true;
-            self.unsettled.queue = true;
+            (self.unsettled.room, self.unsettled.queue, self.has_opened) = (true, true, true);
+            self.unsettled.daemon_nodes.extend(self.cluster.has_gaps_on(id).then_some(id));
         }
     }
 }

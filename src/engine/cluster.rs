@@ -1,5 +1,7 @@
 //! The whole model, and the ways to read it.
 
+use super::workloads::Workloads;
+use super::workloads::catalog::Catalog;
 use crate::engine::labels::TOPOLOGY_ZONE;
 use crate::engine::place::Ask;
 use crate::engine::taints::tolerates_cordon;
@@ -128,6 +130,7 @@ pub struct Cluster {
     pub shapes: Table<ShapeId, Template<JobSpec>>,
     pub groups: OrdMap<Name, Arc<Group>>,
     pub quotas: Table<QuotaId, Quota>,
+    pub catalog: Arc<Catalog>,
     pub totals: Totals,
     pub tasks: OrdMap<TaskId, Task>,
     /// Active domains that lack a replica.
@@ -150,6 +153,9 @@ pub struct Cluster {
     pub(super) task_ends: OrdSet<(Time, TaskId)>,
     pub(super) timers: OrdSet<(Time, DomainId)>,
     pub(super) queue: Queue,
+    pub(super) workloads: Workloads,
+    /// No work has had a lower priority, though this may have gone.
+    pub(super) lowest_priority: Option<i64>,
     pub(super) census: Arc<Census>,
     /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node could take.
     pub(super) classes: OrdMap<Class, Members>,

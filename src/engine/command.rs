@@ -8,6 +8,7 @@ use super::settings::SettingsOptions;
 use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
 use super::spec::keywords;
 use super::units::{Decimal, Name, Seconds};
+use crate::engine::workloads::budgets::BudgetOptions;
 
 keywords!(DomainVerb {
     Idle = "idle",
@@ -124,6 +125,11 @@ pub enum Command {
         name: Name,
         options: QuotaOptions,
     },
+    Budget {
+        verb: EditVerb,
+        name: Name,
+        options: BudgetOptions,
+    },
     Demand {
         name: Name,
         slots: u64,
@@ -189,6 +195,7 @@ impl Command {
             | Self::Job { edit: JobEdit::Clone { new: name }, .. }
             | Self::Job { name, .. }
             | Self::Quota { name, .. }
+            | Self::Budget { name, .. }
             | Self::Demand { name, .. }
             | Self::Consumer { name, .. }
             | Self::Profile { name, .. }

@@ -1,7 +1,9 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
+use crate::engine::quota::Ban;
 use crate::engine::taints::Taint;
 use crate::engine::work::Port;
+use crate::engine::workloads::storage::ClaimFault;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::quota::Excess;
@@ -59,6 +61,11 @@ pub enum Cause {
         free: u64,
     },
     OverQuota(Box<Excess>),
+    Forbidden(Ban),
+    Claim {
+        claim: Name,
+        fault: ClaimFault,
+    },
 }
 
 impl Cause {
@@ -78,6 +85,8 @@ impl Cause {
             Self::Short { resource, .. } => resource.word(),
             Self::Lacks { resource, .. } => resource,
             Self::OverQuota(_) => "over_quota",
+            Self::Forbidden(_) => "forbidden",
+            Self::Claim { .. } => "volume",
         }
     }
 
@@ -98,6 +107,8 @@ impl Cause {
             | Self::KeptApart { .. }
             | Self::NotNear(_)
             | Self::Uneven { .. }
+            | Self::Forbidden(_)
+            | Self::Claim { .. }
             | Self::OverQuota(_) => None,
         }
     }
@@ -264,6 +275,10 @@ impl Shortage {
             Scope::Group => true,
             Scope::Named(hosts) | Scope::InPlace { hosts, .. } => hosts.contains(&node),
         }
+    }
+
+    pub fn ban(&self) -> Option<Ban> {
+        self.at.ban(self.need.ask())
     }
 
     /// The rules as the first that found no node met them.

@@ -1,6 +1,7 @@
 //! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
 
 use crate::engine::taints::Effect;
+use crate::engine::workloads::WorkloadSpec;
 use std::collections::BTreeSet;
 
 use super::Refusal;
@@ -16,7 +17,7 @@ use super::residents::Resident;
 use super::table::NodeId;
 
 impl Change<'_> {
-    fn residents(&self, ids: &[NodeId]) -> Vec<Resident> {
+    pub(super) fn residents(&self, ids: &[NodeId]) -> Vec<Resident> {
         ids.iter().flat_map(|&node| self.cluster.residents_on(node)).collect()
     }
 
@@ -41,7 +42,7 @@ impl Change<'_> {
     }
 
     /// They go at once, so that no follower is promoted that is about to go too.
-    fn clear(&mut self, residents: Vec<Resident>, lost: bool) {
+    pub(super) fn clear(&mut self, residents: Vec<Resident>, lost: bool) {
         let mut touched = BTreeSet::new();
         for resident in residents {
             match resident {
@@ -68,7 +69,7 @@ impl Change<'_> {
                 if !self.cluster.has_resident(resident) {
                     return false;
                 }
-                let may_go = self.cluster.budget_allows(self.cluster.locate(resident).0);
+                let may_go = self.cluster.may_evict(resident);
                 if may_go {
                     self.evict(resident, Stop::PutBack);
                     self.settle();
@@ -89,17 +90,21 @@ impl Change<'_> {
     }
 
     fn empty(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
-        let (before, residents) = (self.cluster.clone(), self.residents(ids));
+        let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
+        residents.retain(|&resident| !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
         self.doubt_leaving(ids, Bearing::Emptying);
         if !force && !residents.is_empty() {
             self.doubt_leaving(ids, Bearing::Evicting);
         }
-        let (budgeted, free) = residents.iter().partition(|&&resident| before.ask_of(resident).work.has_budget());
+        let (budgeted, free) = residents.iter().partition(|&&resident| {
+            let (id, _) = before.locate(resident);
+            before.ask(id).work.has_budget() || before.budgets_of(id).next().is_some() || !before.may_evict(resident)
+        });
         self.clear(free, false);
         self.settle();
-        let staying = self.evict_within_budgets(budgeted);
+        let mut staying = self.evict_within_budgets(budgeted);
         if force {
             self.clear(staying, false);
             self.settle();
@@ -109,8 +114,9 @@ impl Change<'_> {
         if losses.is_harmless() && staying.is_empty() {
             return Ok(());
         }
+        staying.retain(|&resident| after.has_resident(resident));
         let blocked: BTreeSet<WorkId> = staying.iter().map(|&resident| after.locate(resident).0).collect();
-        let lost: u64 = losses.hurt().map(|id| before.strength(id).0.saturating_sub(after.strength(id).0)).sum();
+        let lost: u64 = losses.hurt().map(|id| before.serves_with(id).saturating_sub(after.serves_with(id))).sum();
         let wanted = residents.len() as u64;
         Err(Refusal::CannotDrain {
             losses: Box::new(losses),

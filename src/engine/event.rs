@@ -42,6 +42,9 @@ keywords!(EventKind {
     QuotaAdded = "quota_added",
     QuotaChanged = "quota_changed",
     QuotaRemoved = "quota_removed",
+    ObjectAdded = "object_added",
+    ObjectChanged = "object_changed",
+    ObjectRemoved = "object_removed",
 });
 
 #[derive(Clone, Debug, PartialEq)]

@@ -20,7 +20,7 @@ impl Losses {
     pub fn between(before: &Cluster, outcome: &Outcome) -> Self {
         let (after, mut losses) = (&outcome.cluster, Self::default());
         for id in outcome.disturbed().filter(|&id| before.has_work(id) && after.has_work(id)) {
-            let ((was, _), (is, _)) = (before.strength(id), after.strength(id));
+            let (was, is) = (before.serves_with(id), after.serves_with(id));
             let list = match after.ask(id).serves() {
                 _ if is >= was => &mut losses.restarted,
                 true if is == 0 => &mut losses.down,
@@ -45,7 +45,7 @@ impl Losses {
     pub fn shortages<'a>(&'a self, after: &'a Cluster) -> impl Iterator<Item = Shortage> {
         self.hurt().map(|id| {
             let (running, wanted) = after.strength(id);
-            Shortage::after(after, Need::of(after, id), wanted - running, Vec::new())
+            Shortage::after(after, Need::of(after, id), (wanted - running).max(1), Vec::new())
         })
     }
 }

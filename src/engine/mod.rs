@@ -38,6 +38,7 @@ pub mod taints;
 pub mod units;
 pub mod watch;
 pub mod work;
+pub mod workloads;
 
 pub use change::Outcome;
 pub use cluster::Cluster;

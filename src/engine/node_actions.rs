@@ -147,7 +147,7 @@ impl Change<'_> {
         self.book_repriced(id, &old, old_rounding);
         self.unsettled.nodes.insert(id);
         // Even a node that is not up can free a zone.
-        (self.unsettled.room, self.unsettled.queue) = (true, true);
+        (self.unsettled.room, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
     pub(super) fn act_on_nodes(&mut self, verb: NodeVerb, pattern: &Name, force: bool) -> Result<(), Refusal> {
@@ -160,6 +160,7 @@ impl Change<'_> {
             NodeVerb::Drain => self.drain(&ids, force)?,
             NodeVerb::Remove => {
                 self.drain(&ids, force)?;
+                self.clear(self.residents(&ids), false);
                 self.remove_nodes(&ids)?;
             }
         }

@@ -9,11 +9,13 @@ use super::ledger::{Amounts, Entry, Resource};
 use super::place::{Ask, WorkId};
 use super::refusal::Kind;
 use super::settings::{Keyword, Spec};
-use super::spec::spec;
+use super::spec::{keywords, spec};
 use super::table::{NodeId, QuotaId};
 use super::units::{Bytes, Milli, Name, narrow};
 use super::work::Resources;
 use super::{Cluster, Refusal};
+use crate::engine::place::Sizing;
+use crate::engine::table::JobId;
 
 spec!(QuotaSpec, QuotaOptions {
     of: Selector = Selector::default(),
@@ -26,7 +28,25 @@ spec!(QuotaSpec, QuotaOptions {
     storage: Option<Bytes> = None,
     slots: Option<u64> = None,
     resources: Resources = Resources::new(),
+    requires: Vec<Name> = Vec::new(),
+    uncounted: Vec<Uncounted> = Vec::new(),
 });
+
+keywords!(
+    /// What a Kubernetes quota caps that is not counted here.
+    Uncounted { Claims = "claims", Workloads = "workloads", }
+);
+
+/// Why the API server would not create a pod, however much room there is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ban {
+    /// The workload's `forbidden`.
+    Stated(Name),
+    Unstated {
+        quota: Name,
+        what: Name,
+    },
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Measure {
@@ -67,7 +87,9 @@ impl Measure {
         match self {
             Self::Count => 1,
             Self::Common(resource) => holds[*resource],
-            Self::Named { name, .. } => work.work.resources.get(name).map_or(0, |quantity| quantity.value),
+            Self::Named { name, .. } => {
+                work.work.resources.get(name).or(work.work.charges.get(name)).map_or(0, |quantity| quantity.value)
+            }
         }
     }
 
@@ -117,6 +139,17 @@ impl Quota {
         }
     }
 
+    /// Pods count from when they are created, whether or not they find a node.
+    fn post_pending(&mut self, entry: Entry, work: Ask<'_>) {
+        let Sizing::Task(spec) = work.size else { return };
+        for cap in &mut self.caps {
+            entry.post(
+                &mut cap.used,
+                u128::from(cap.measure.of(work, spec.request())) * u128::from(spec.workload.pending),
+            );
+        }
+    }
+
     /// As [`Self::post`], for work that may be larger than what was counted of it.
     pub(super) fn suppose(&mut self, entry: Entry, work: Ask<'_>, holds: Amounts) {
         for cap in &mut self.caps {
@@ -151,10 +184,28 @@ impl Cluster {
         !ids.is_empty()
     }
 
+    pub(super) fn post_pending(&mut self, entry: Entry, id: JobId) {
+        if self.jobs[id].spec.workload.pending > 0 {
+            let work = Ask::task(Some(id), &self.jobs[id].spec);
+            self.quotas_of(work).into_iter().for_each(|quota| self.quotas.edit(quota).post_pending(entry, work));
+        }
+    }
+
+    pub fn ban(&self, work: Ask<'_>) -> Option<Ban> {
+        let workload = work.workload()?;
+        let unmet = |quota: &Quota| {
+            let what = quota.spec.requires.iter().find(|what| workload.unstated.contains(what))?;
+            Some(Ban::Unstated { quota: quota.name.clone(), what: what.clone() })
+        };
+        let by_quota = || self.quotas_of(work).into_iter().find_map(|id| unmet(&self.quotas[id]));
+        workload.forbidden.clone().map(Ban::Stated).or_else(by_quota)
+    }
+
     fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
         let mut quota = Quota::new(name.clone(), spec);
         for id in self.selected_work(&quota.spec.of) {
             let work = self.ask(id);
+            quota.post_pending(Entry::Add, work);
             for host in self.hosts(id) {
                 quota.post(Entry::Add, work, work.holds(&self.nodes[host], &self.settings));
             }
@@ -167,7 +218,7 @@ impl Change<'_> {
     fn post_quota(&mut self, id: QuotaId, entry: Entry) {
         let Cluster { census, quotas, .. } = &mut self.cluster;
         std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id);
-        (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
+        (self.unsettled.neighbours, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
     pub(super) fn insert_quota(&mut self, name: &Name, options: &QuotaOptions) -> Result<(), Refusal> {

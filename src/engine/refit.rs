@@ -60,7 +60,12 @@ impl Revision<'_> {
                 let takes = |ask: Ask<'_>| excess.cap.measure.of(ask, ask.holds(node, &self.cluster.settings));
                 !counted || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
             }
-            Cause::Down | Cause::Cordoned | Cause::HasReplica | Cause::ZoneTaken => false,
+            Cause::Forbidden(_)
+            | Cause::Claim { .. }
+            | Cause::Down
+            | Cause::Cordoned
+            | Cause::HasReplica
+            | Cause::ZoneTaken => false,
         }
     }
 

@@ -11,6 +11,7 @@ use super::shares::PlanFault;
 use super::spec::keywords;
 use super::units::{Milli, Name};
 use super::{Cluster, Command};
+use crate::engine::quota::Ban;
 
 keywords!(Kind {
     Domain = "domain",
@@ -21,6 +22,7 @@ keywords!(Kind {
     Shape = "shape",
     Group = "group",
     Quota = "quota",
+    Budget = "budget",
 });
 
 #[derive(Clone, Debug)]
@@ -113,6 +115,7 @@ pub enum Invalid {
         by: Name,
     },
     Pins(PinFault),
+    NoTasks,
     DefaultProfile,
     BuiltInShape(Name),
 }
@@ -138,6 +141,10 @@ impl Refusal {
             Self::TooFewThreads { .. } => "too_few_threads",
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
+            Self::NoCapacity(shortage) if let Some(ban) = shortage.ban() => match ban {
+                Ban::Stated(_) => "forbidden",
+                Ban::Unstated { .. } => "over_quota",
+            },
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
             Self::CannotDrain { .. } => "cannot_drain",
@@ -167,6 +174,7 @@ impl Refusal {
         let mut unsure = Unsure::default();
         if let Self::NoCapacity(shortage) = self {
             unsure.refusing(&shortage.at, shortage.need.ask());
+            unsure.refusing_pod(&shortage.at, shortage.need.name(), shortage.need.ask());
         }
         unsure
     }

@@ -1,5 +1,6 @@
 //! Replicas and tasks as one kind of thing: what a move, a drain or preemption acts on.
 
+use crate::engine::workloads::WorkloadSpec;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ use super::place::{Ask, Placement, WorkId};
 use super::settings::Keyword;
 use super::table::{DomainId, NodeId};
 use super::units::Fraction;
+use super::workloads::pods::Health;
 use super::{Cluster, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +87,14 @@ impl Cluster {
         }
     }
 
+    /// How many run, with the altered pods that it would replace.
+    pub fn serves_with(&self, id: WorkId) -> u64 {
+        match id {
+            WorkId::Domain(_) => self.strength(id).0,
+            WorkId::Job(id) => self.serving(id),
+        }
+    }
+
     /// Replicas in file order, and then tasks, oldest first.
     pub fn residents_on(&self, node: NodeId) -> impl Iterator<Item = Resident> {
         self.domains_on(node).map(move |id| Resident::Replica(id, node)).chain(self.tasks_on(node).map(Resident::Task))
@@ -120,11 +130,15 @@ impl Cluster {
     /// Whether a plan may move one of its replicas or tasks.
     pub fn may_move(&self, id: WorkId) -> bool {
         let ask = self.ask(id);
-        ask.serves() && !ask.is_protected() && self.budget_allows(id)
+        ask.serves()
+            && !ask.is_protected()
+            && ask.workload().is_none_or(WorkloadSpec::is_movable)
+            && self.own_budget_allows(id)
+            && self.obstruction(id, Health::Ready).is_none()
     }
 
-    /// Whether its budget lets one more of this work be evicted now.
-    pub fn budget_allows(&self, id: WorkId) -> bool {
+    /// Whether its `min_available` and `max_unavailable` let one more of this work be evicted now.
+    pub(super) fn own_budget_allows(&self, id: WorkId) -> bool {
         let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
         running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted)
     }
@@ -133,8 +147,14 @@ impl Cluster {
 impl Change<'_> {
     /// Counts a domain's or job's keys in or out, while none of its replicas or tasks is counted.
     pub(super) fn post_work(&mut self, id: WorkId, entry: Entry) {
+        if let WorkId::Job(job) = id {
+            self.post_workload(job, entry);
+        }
         self.cluster.enrol(entry, id);
         if entry == Entry::Add {
+            let priority = self.cluster.ask(id).priority;
+            self.cluster.lowest_priority =
+                Some(self.cluster.lowest_priority.map_or(priority, |lowest| lowest.min(priority)));
             self.cluster.index_selector(id, self.loading);
         }
     }

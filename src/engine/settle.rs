@@ -12,8 +12,12 @@ impl Change<'_> {
     pub(super) fn settle(&mut self) {
         let mut newly_incomplete = self.unsettled.domains.clone();
         let mut changed_plans = BTreeMap::<_, BTreeSet<_>>::new();
+        if self.cluster.has_daemons() {
+            self.unsettled.daemon_nodes.extend(&self.unsettled.nodes);
+        }
         self.review_classes();
         while !self.watch.cancelled() {
+            self.settle_daemons();
             self.place_missing();
             for group in take(&mut self.unsettled.divisions) {
                 self.divide_pool(&group);
@@ -37,6 +41,7 @@ impl Change<'_> {
             if unsettled.uses.is_empty()
                 && unsettled.divisions.is_empty()
                 && !unsettled.queue
+                && unsettled.daemon_nodes.is_empty()
                 && !self.has_replicas_to_retry()
             {
                 break;

@@ -3,19 +3,19 @@
 /// Defines a spec, in which every key has its value, and its options, in which only the stated keys do.
 /// A file entry, a command and a form all produce options; the cluster stores specs.
 ///
-/// After a `+` comes a part that is a spec of its own. Most things leave it at its defaults, and share one copy.
+/// After each `+` comes a part that is a spec of its own. Most things leave it at its defaults, and share one copy.
 macro_rules! spec {
     (
         $(#[$doc:meta])* $spec:ident,
         $options:ident { $($(#[$note:meta])* $key:ident: $type:ty = $default:expr),* $(,)? }
-        $(+ $part:ident: $part_spec:ty, $part_options:ty)?
+        $(+ $part:ident: $part_spec:ident, $part_options:ident)*
     ) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq)]
-        pub struct $spec { $($(#[$note])* pub $key: $type,)* $(pub $part: std::sync::Arc<$part_spec>,)? }
+        pub struct $spec { $($(#[$note])* pub $key: $type,)* $(pub $part: std::sync::Arc<$part_spec>,)* }
 
         #[derive(Clone, Debug, Default, PartialEq)]
-        pub struct $options { $(pub $key: Option<$type>,)* $(pub $part: Option<Box<$part_options>>,)? }
+        pub struct $options { $(pub $key: Option<$type>,)* $(pub $part: Option<Box<$part_options>>,)* }
 
         impl Default for $spec {
             fn default() -> Self {
@@ -25,7 +25,7 @@ macro_rules! spec {
                         static PLAIN: std::sync::LazyLock<std::sync::Arc<$part_spec>> =
                             std::sync::LazyLock::new(Default::default);
                         PLAIN.clone()
-                    },)?
+                    },)*
                 }
             }
         }
@@ -39,18 +39,18 @@ macro_rules! spec {
                     $($part: match &options.$part {
                         Some(stated) => self.$part.with(stated).into(),
                         None => self.$part.clone(),
-                    },)?
+                    },)*
                 }
             }
 
             fn options(&self) -> $options {
-                $options { $($key: Some(self.$key.clone()),)* $($part: Some(self.$part.options().into()),)? }
+                $options { $($key: Some(self.$key.clone()),)* $($part: Some(self.$part.options().into()),)* }
             }
 
             fn beyond(&self, base: &Self) -> $options {
                 $options {
                     $($key: (self.$key != base.$key).then(|| self.$key.clone()),)*
-                    $($part: (self.$part != base.$part).then(|| self.$part.beyond(&base.$part).into()),)?
+                    $($part: (self.$part != base.$part).then(|| self.$part.beyond(&base.$part).into()),)*
                 }
             }
         }

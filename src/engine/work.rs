@@ -92,6 +92,7 @@ spec!(
     WorkOptions {
         labels: Labels = Labels::new(),
         resources: Resources = Resources::new(),
+        charges: Resources = Resources::new(),
         /// The key `where`.
         selector: Selector = Selector::default(),
         where_any: Vec<Selector> = Vec::new(),

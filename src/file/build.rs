@@ -12,6 +12,7 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PlanFault};
 use crate::engine::{Cluster, Refusal, Watch};
+use crate::language::facts;
 use crate::language::faults;
 use crate::language::text::{printable, shown};
 
@@ -20,6 +21,7 @@ fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Ent
         Refusal::NotFound { kind: Kind::Node, .. } | Refusal::Invalid(Invalid::Pins(_)) => "nodes",
         Refusal::NotFound { kind, .. } => kind.word(),
         Refusal::TooFewThreads { .. } => "threads",
+        Refusal::Invalid(Invalid::NoTasks) => "count",
         Refusal::Plan(_) => "consumer",
         _ => "name",
     };
@@ -113,6 +115,12 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
     for entry in &document.quotas {
         if let Err(refusal) = assembly.quota(&entry.name, &entry.options) {
             report(problems, assembly.cluster(), Kind::Quota, entry, &refusal);
+        }
+    }
+    for entry in std::mem::take(&mut document.facts) {
+        if !assembly.fact(&entry.name, entry.options.clone()) {
+            let (kind, _) = facts::stated(&entry.options);
+            problems.add(entry.at("name"), format!("there is already a {kind} {}", shown(&entry.name)));
         }
     }
     for entry in &document.nodes {

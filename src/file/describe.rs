@@ -6,7 +6,9 @@ use crate::engine::node::{NodeOptions, NodeSpec};
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::workloads::catalog::Catalog;
 use crate::engine::{Cluster, Name};
+use crate::language::facts::{self, FactKind};
 use crate::language::keys::{self, Keys};
 
 /// One entry: all its values, and those that it would not get without saying so.
@@ -104,11 +106,12 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
         let nodes =
             cluster.tasks_by_node(id).into_iter().map(|(node, tasks)| (node_name(node), tasks.len() as u64)).collect();
         let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
-        let mut item = Item::new(&job.name, JobSpec { nodes, ..job.spec.clone() }, shape.unwrap_or(&plain));
+        let spec = JobSpec { nodes, workload: cluster.workload_with_pods(id), ..job.spec.clone() };
+        let mut item = Item::new(&job.name, spec, shape.unwrap_or(&plain));
         item.stated.shape = job.spec.shape.clone().map(Some);
         item
     });
-    sink.section("job", Order::Kept, keys::JOB, jobs);
+    sink.section("job", Order::Kept, keys::JOB_ENTRY, jobs);
 
     let plain = GroupSpec::default();
     let groups = cluster
@@ -128,4 +131,19 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
     let plain = QuotaSpec::default();
     let quotas = cluster.quotas.values().map(|quota| Item::new(&quota.name, quota.spec.clone(), &plain));
     sink.section("quota", Order::Kept, keys::QUOTA, quotas);
+    catalog(&cluster.catalog, sink);
+}
+
+pub fn catalog(catalog: &Catalog, sink: &mut impl Sink) {
+    struct Sections<'a, K>(&'a Catalog, &'a mut K);
+
+    impl<K: Sink> facts::Visitor for Sections<'_, K> {
+        fn kind<S: Spec + PartialEq>(&mut self, kind: FactKind<S>) {
+            let plain = S::default();
+            let items = (kind.table)(self.0).iter().map(|(name, spec)| Item::new(name, spec.clone(), &plain));
+            self.1.section(kind.word, Order::Free, kind.keys, items);
+        }
+    }
+
+    facts::visit(&mut Sections(catalog, sink));
 }

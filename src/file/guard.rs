@@ -6,7 +6,7 @@ use same_file::Handle;
 use toml::de::{DeTable, DeValue};
 
 use super::disk::{is_same_file, shown_path};
-use super::read::SECTIONS;
+use super::read::sections;
 use super::replace::{is_open_as, is_stream};
 use super::{MOST_BYTES, TextFile, chunks};
 use crate::language::text::{same_word, shown};
@@ -37,7 +37,7 @@ impl Identity {
                     });
                 }
                 let is_section = matches!(value, DeValue::Array(_) | DeValue::Table(_));
-                if is_section && SECTIONS.iter().any(|section| same_word(section, key)) {
+                if is_section && sections().any(|section| same_word(section, key)) {
                     found = Some(Self { name: name.to_owned(), ..Self::default() });
                 }
             }

@@ -1,5 +1,7 @@
 //! TOML to entries: each with its options and where its keys stand. What entries mean together is checked later.
 
+use crate::engine::settings::Spec;
+use crate::engine::workloads::catalog::Fact;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
@@ -15,12 +17,16 @@ use crate::engine::quota::QuotaOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::{ConsumerOptions, GroupOptions};
 use crate::language::codec::{Codec, Count, GroupName, Label, Prose, Raw};
+use crate::language::facts::{self, FactKind};
 use crate::language::faults;
 use crate::language::keys::{self, Keys};
 use crate::language::text::{hint, same_word, shown};
 
-pub const SECTIONS: [&str; 12] =
-    ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "quota", "state"];
+pub fn sections() -> impl Iterator<Item = &'static str> {
+    let own =
+        ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "quota"];
+    own.into_iter().chain(facts::WORDS.iter().copied()).chain(["state"])
+}
 
 pub struct Entry<O> {
     pub name: Name,
@@ -51,6 +57,7 @@ pub struct Document {
     pub groups: Vec<Entry<GroupOptions>>,
     pub consumers: Vec<Entry<ConsumerOptions>>,
     pub quotas: Vec<Entry<QuotaOptions>>,
+    pub facts: Vec<Entry<Fact>>,
     pub state: State,
 }
 
@@ -157,7 +164,7 @@ impl Reader<'_> {
             "profile" => self.list(&value, section, keys::PROFILE, Label::read, &mut document.profiles),
             "domain" => self.list(&value, section, keys::DOMAIN, Label::read, &mut document.domains),
             "shape" => self.list(&value, section, keys::SHAPE, Label::read, &mut document.shapes),
-            "job" => self.list(&value, section, keys::JOB, Label::read, &mut document.jobs),
+            "job" => self.list(&value, section, keys::JOB_ENTRY, Label::read, &mut document.jobs),
             "group" => self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups),
             "consumer" => self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers),
             "quota" => self.list(&value, section, keys::QUOTA, Label::read, &mut document.quotas),
@@ -177,7 +184,26 @@ impl Reader<'_> {
                     }
                 }
             }
-            _ => {}
+            _ => facts::visit(&mut FactReader { reader: self, section, value: &value, into: &mut document.facts }),
+        }
+    }
+}
+
+struct FactReader<'a, 'p, 'i> {
+    reader: &'a mut Reader<'p>,
+    section: &'static str,
+    value: &'a Value<'i>,
+    into: &'a mut Vec<Entry<Fact>>,
+}
+
+impl facts::Visitor for FactReader<'_, '_, '_> {
+    fn kind<S: Spec>(&mut self, kind: FactKind<S>) {
+        if kind.word == self.section {
+            let mut entries = Vec::new();
+            self.reader.list(self.value, kind.word, kind.keys, Label::read, &mut entries);
+            for Entry { name, options, spans } in entries {
+                self.into.push(Entry { name, options: (kind.fact)(S::default().with(&options)), spans });
+            }
         }
     }
 }
@@ -235,7 +261,7 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
             check_format(format).map_err(|error| reader.problems.add(reader.span(format), error)).ok()?;
         }
         for (key, value) in table {
-            match SECTIONS.into_iter().find(|section| same_word(section, key.get_ref())) {
+            match sections().find(|section| same_word(section, key.get_ref())) {
                 Some(section) => reader.section(section, value, &mut document),
                 None if keys::find(keys::CLUSTER, key.get_ref()).is_some() => {
                     reader
@@ -244,7 +270,7 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
                 }
                 None => reader.problems.add(
                     reader.span(&key),
-                    format!("unknown key {}{}", shown(key.get_ref()), hint(key.get_ref(), SECTIONS)),
+                    format!("unknown key {}{}", shown(key.get_ref()), hint(key.get_ref(), sections())),
                 ),
             }
         }

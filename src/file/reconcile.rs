@@ -15,7 +15,7 @@ use crate::language::keys::{self, Keys};
 use crate::language::text::shown;
 
 /// Where work is now. The engine changes this by itself, so a difference in it alone is nobody's edit.
-const PLACEMENT: &str = "nodes";
+const PLACEMENT: [&str; 6] = ["nodes", "pods", "unready", "starting", "held", "pending"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Id {
@@ -103,7 +103,7 @@ fn differing(a: &Values, b: &Values) -> IndexSet<&'static str> {
 }
 
 fn edited(before: &Values, after: &Values) -> IndexSet<&'static str> {
-    differing(before, after).into_iter().filter(|&key| key != PLACEMENT).collect()
+    differing(before, after).into_iter().filter(|key| !PLACEMENT.contains(key)).collect()
 }
 
 /// What has been added, removed or changed since some earlier cluster: entries, and their keys.
@@ -192,8 +192,8 @@ pub fn reconcile(base: &Cluster, ours: &Cluster, theirs: &Cluster, watch: &Watch
     }
     // Where we had put our work, the room has been taken or the node is gone. The engine places it again.
     for (id, values) in &mut joined.values {
-        if values.get(PLACEMENT) != other.values.get(id).and_then(|values| values.get(PLACEMENT)) {
-            values.shift_remove(PLACEMENT);
+        if values.get("nodes") != other.values.get(id).and_then(|values| values.get("nodes")) {
+            values.retain(|key, _| !["nodes", "pods"].contains(key));
         }
     }
     load(&joined).map(|cluster| Reconciled { cluster, conflicts }).map_err(|error| error.first_fault().to_owned())

@@ -38,6 +38,16 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Budgets => "disruption budgets were not read, and may stop an eviction",
         Caveat::Quotas => "quotas and limits were not read, and may stop work from growing",
         Caveat::Labels => "the real labels and named resources were not read",
+        Caveat::Volumes => "volumes, claims or storage classes were not read",
+        Caveat::PriorityClasses => "priority classes were not read",
+        Caveat::Namespaces => "the labels of namespaces were not read",
+        Caveat::ImmediateVolume => "its volume is chosen before its node, and may be anywhere",
+        Caveat::Limits => "its limits, and its namespace's limit ranges, are not applied to a new size",
+        Caveat::UncountedQuota => "it also caps claims or workloads, which are not counted",
+        Caveat::Injected => "its pods may be given more than their template asks for",
+        Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
+        Caveat::WaitsForReady => "it starts no pod while one with a lower number is not ready",
+        Caveat::Order => "the answer is different if the same pods are scheduled in another order",
         Caveat::Other => "something about it is not modelled",
     }
 }

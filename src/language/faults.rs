@@ -43,6 +43,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Consumer => Box::new(cluster.consumers.values().map(|row| &row.name)),
         Kind::Profile => Box::new(cluster.profiles.values().map(|row| &row.name)),
         Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
+        Kind::Budget => Box::new(cluster.catalog.budgets.keys()),
         Kind::Group => Box::new(cluster.groups.keys()),
         Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
     };
@@ -88,6 +89,7 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),
         Invalid::InUse { kind, name, by } => format!("{} {} is in use by {}", kind.word(), shown(name), shown(by)),
         Invalid::Pins(fault) => pins(fault),
+        Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
         Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),
     }

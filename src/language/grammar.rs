@@ -2,6 +2,8 @@
 
 use super::args::Args;
 use super::sieve::sifted;
+use super::special::budget;
+use crate::language::facts::BUDGET;
 
 pub use super::args::option_name;
 use super::codec::{Count, Flag, Form, GroupName, Span};
@@ -218,6 +220,15 @@ pub const VERBS: &[Verb] = &[
     verb("quota set QUOTA", "change a quota; what runs stays", Build::Command(|a| quota(a, EditVerb::Set)))
         .keys(|| infos(QUOTA)),
     verb("quota remove QUOTA", "remove a quota", Build::Command(|a| quota(a, EditVerb::Remove))),
+    verb(
+        "budget add NAME",
+        "limit what a drain takes of the work that a selector picks out",
+        Build::Command(|a| budget(a, EditVerb::Add)),
+    )
+    .keys(|| infos(BUDGET)),
+    verb("budget set BUDGET", "change a disruption budget", Build::Command(|a| budget(a, EditVerb::Set)))
+        .keys(|| infos(BUDGET)),
+    verb("budget remove BUDGET", "remove a disruption budget", Build::Command(|a| budget(a, EditVerb::Remove))),
     verb("group add NAME", "set empty nodes apart, for work of their own", Build::Change(add_group))
         .keys(|| infos(GROUP))
         .extras(&[option("nodes", Form::One, "a name, glob or host list, such as n[01-04]")]),
@@ -263,6 +274,7 @@ pub const VERBS: &[Verb] = &[
     show!("show shapes", Shapes, "named sizes of task"),
     show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
     show!("show quotas", Quotas, "each cap, and how much of it is used"),
+    show!("show budgets", Budgets, "each disruption budget, and how many pods it lets go"),
     show!("show capabilities", Question::Capabilities, "for each leaf and shape: what runs, waits and could start"),
     show!("show history", History, "the allocation, sampled over time"),
     show!("show events", Question::Events, "what each change so far caused"),

@@ -8,6 +8,7 @@ use super::codec::{
 };
 use super::rules::Alternatives;
 use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
+use super::tables::PodTable;
 use super::tables::{LabelTable, NodeLabels, ResourceTable};
 use super::taints::{PortText, TaintText, TolerationText};
 use super::text::{nearest, same_word, shown};
@@ -16,8 +17,10 @@ use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
 use crate::engine::node::{Mode, NodeOptions, NodeState};
 use crate::engine::quota::QuotaOptions;
+use crate::engine::quota::Uncounted;
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
+use crate::engine::workloads::{Controller, Stage};
 
 #[derive(Clone, Copy, Debug)]
 pub struct KeyInfo {
@@ -36,11 +39,11 @@ pub struct Key<O> {
 pub type Keys<O> = &'static [Key<O>];
 
 macro_rules! key {
-    (work.$field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
+    ($part:ident.$field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
         Key {
             info: KeyInfo { name: [$($name,)? stringify!($field)][0], help: $help, form: <$codec>::FORM },
-            set: |options, raw| <$codec>::read(raw).map(|value| options.work.get_or_insert_default().$field = Some(value)),
-            get: |options| options.work.as_ref()?.$field.as_ref().map(<$codec>::write),
+            set: |options, raw| <$codec>::read(raw).map(|value| options.$part.get_or_insert_default().$field = Some(value)),
+            get: |options| options.$part.as_ref()?.$field.as_ref().map(<$codec>::write),
         }
     };
     ($field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
@@ -58,6 +61,8 @@ macro_rules! keys {
     };
 }
 
+pub(super) use {key, keys};
+
 /// These keys, and then those that domains and jobs have alike.
 macro_rules! work_keys {
     ($($own:tt)*) => {
@@ -65,6 +70,7 @@ macro_rules! work_keys {
             $($own)*
             work.labels: LabelTable = "what rules and quotas select it by, as in app=web",
             work.resources: ResourceTable = "named resources for each, as in fpga=1",
+            work.charges: ResourceTable = "what only quotas count of each, as in limits.memory=2G",
             work.selector as "where": Selecting = "only nodes with such labels, as in disk=ssd",
             work.where_any: Alternatives = "and with any of these, as in disk=ssd | gen>3",
             work.tolerates: Many<TolerationText> = "taints that do not keep it off, as in gpu:NoSchedule; * is all",
@@ -161,28 +167,60 @@ pub const DOMAIN: Keys<DomainOptions> = work_keys! {
 
 pub const PROFILE: Keys<DomainOptions> = DOMAIN.split_at(9).0.split_at(1).1;
 
-pub const JOB: Keys<JobOptions> = work_keys! {
-    cores: Cores = "for each task, from the node's threads",
-    memory: Size = "for each task; never from swap",
-    gpus: Count = "for each task",
-    storage: Size = "for each task",
-    slots: Maybe<Positive<Count>> = "for each task; by default, its cores rounded up and at least 1",
-    count: Tasks = "equal tasks",
-    shape: Maybe<Label> = "where unstated sizes come from",
-    kind as "type": Word<JobType> = "asynchronous work queues when it cannot start",
-    user: Maybe<Label> = "whose limit it counts against",
-    consumer: Maybe<Label> = "the leaf of the share tree that it draws on",
-    group: GroupName = "the nodes that it may use",
-    priority: Priority = "higher starts first, and is preempted last",
-    service: Flag = "it serves: its loss is an outage, and plans may move its tasks",
-    drf: Flag = "each task is granted the same fraction of everything on its node",
-    hold: Flag = "does not start until `release`",
-    gang: Flag = "its tasks run on distinct nodes, all or none",
-    duration: Maybe<Positive<Span>> = "each task ends by itself after this",
-    on: Tags = "only nodes with one of these tags",
-    note: Maybe<Prose> = "printed with every answer that involves it",
-    protected: Flag = "no fix touches it",
-    nodes: TaskCounts = "running tasks on each node",
+/// A job's keys, after some that only a file has.
+macro_rules! job_keys {
+    ($count:ty; $($first:tt)*) => {
+        work_keys! {
+            $($first)*
+            cores: Cores = "for each task, from the node's threads",
+            memory: Size = "for each task; never from swap",
+            gpus: Count = "for each task",
+            storage: Size = "for each task",
+            slots: Maybe<Positive<Count>> = "for each task; by default, its cores rounded up and at least 1",
+            count: $count = "equal tasks",
+            shape: Maybe<Label> = "where unstated sizes come from",
+            kind as "type": Word<JobType> = "asynchronous work queues when it cannot start",
+            user: Maybe<Label> = "whose limit it counts against",
+            consumer: Maybe<Label> = "the leaf of the share tree that it draws on",
+            group: GroupName = "the nodes that it may use",
+            priority: Priority = "higher starts first, and is preempted last",
+            service: Flag = "it serves: its loss is an outage, and plans may move its tasks",
+            drf: Flag = "each task is granted the same fraction of everything on its node",
+            hold: Flag = "does not start until `release`",
+            gang: Flag = "its tasks run on distinct nodes, all or none",
+            duration: Maybe<Positive<Span>> = "each task ends by itself after this",
+            on: Tags = "only nodes with one of these tags",
+            note: Maybe<Prose> = "printed with every answer that involves it",
+            protected: Flag = "no fix touches it",
+            nodes: TaskCounts = "running tasks on each node",
+        }
+    };
+}
+
+pub const JOB: Keys<JobOptions> = job_keys! { Tasks; };
+
+/// What an import or a manifest states: the keys of a workload, and then those of any job.
+pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
+    Count<{ limits::TASKS }>;
+    workload.controller: Maybe<Word<Controller>> = "what keeps its pods; `none` if nothing does",
+    workload.part_of: Maybe<Label> = "the workload whose pods these are, though they differ from its template",
+    workload.stage: Word<Stage> = "how they differ",
+    workload.held: Count = "pods that waited in the snapshot; they do not start on opening",
+    workload.pending: Count = "pods that exist without a node; they count against quotas",
+    workload.pods: PodTable = "each pod's name and node; stands for `nodes` if that is absent",
+    workload.unready: Tags = "pods that a budget does not count",
+    workload.starting: Tags = "pods that have a node but do not run yet",
+    workload.claims: Tags = "a name that ends in # is numbered for each pod, and one in ? lasts as long as it",
+    workload.ordered: Flag = "a StatefulSet's pods start in the order of their numbers",
+    workload.first_ordinal: Count = "the number of its first pod",
+    workload.surge: Budget = "how many more pods there may be during an update",
+    workload.unavailable: Budget = "how many may be missing during an update",
+    workload.revision: Maybe<Label> = "a checksum, by which `apply` knows an unchanged template",
+    workload.injected: Flag = "its pods have more than its template asks for",
+    workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
+    workload.unstated: Tags = "what some container does not state, as in limits.cpu",
+    workload.forbidden: Maybe<Prose> = "why no new pod would be created",
+    workload.request: Maybe<Prose> = "how its request was worked out",
 };
 
 pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;
@@ -197,6 +235,8 @@ pub const QUOTA: Keys<QuotaOptions> = keys! {
     storage: Maybe<Size> = "in all",
     slots: Maybe<Count> = "in all",
     resources: ResourceTable = "named resources in all, as in fpga=4",
+    requires: Tags = "what every container of a new pod must state, as in limits.cpu",
+    uncounted: Many<Word<Uncounted>> = "what it also caps, so that making one is unsure: claims, workloads",
 };
 
 pub const GROUP: Keys<GroupOptions> = keys! {

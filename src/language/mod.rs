@@ -4,6 +4,7 @@
 mod args;
 pub mod caveats;
 pub mod codec;
+pub mod facts;
 pub mod faults;
 pub mod grammar;
 pub mod keys;

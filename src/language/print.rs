@@ -1,5 +1,6 @@
 //! A command as the text that parses back to it.
 
+use crate::language::facts::BUDGET;
 use std::fmt;
 
 use super::args::option_name;
@@ -109,6 +110,7 @@ impl fmt::Display for Command {
                 (verb.into(), [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat())
             }
             Self::Quota { verb, options, .. } => (format!("quota {}", verb.word()), stated(QUOTA, options)),
+            Self::Budget { verb, options, .. } => (format!("budget {}", verb.word()), stated(BUDGET, options)),
             Self::Demand { slots, group, .. } => {
                 also(&[slots]);
                 ("demand".into(), extra("group", group.as_deref().map(Raw::text)))

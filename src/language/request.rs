@@ -89,6 +89,7 @@ pub enum Listing {
     Bills,
     Shares,
     Quotas,
+    Budgets,
     Profiles,
     Shapes,
     Groups,

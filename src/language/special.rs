@@ -13,6 +13,7 @@ use crate::engine::refusal::Kind;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::GroupOptions;
 use crate::engine::{Command, Name};
+use crate::language::facts::BUDGET;
 use crate::plan::survive::Drill;
 
 pub fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {
@@ -66,6 +67,11 @@ pub fn add_group(args: &Args) -> Result<Change, String> {
 pub fn quota(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Remove { args.options(QUOTA) } else { args.some_options(QUOTA) }?;
     Ok(Command::Quota { verb, name: args.name(0)?, options })
+}
+
+pub fn budget(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Remove { args.options(BUDGET) } else { args.some_options(BUDGET) }?;
+    Ok(Command::Budget { verb, name: args.name(0)?, options })
 }
 
 /// What `set` takes.

@@ -105,3 +105,19 @@ impl Codec for ResourceTable {
         Raw::Table(resources.iter().map(|(name, quantity)| (name.to_string(), raw(quantity))).collect())
     }
 }
+
+/// Pods' names, each with its node or with nothing.
+pub struct PodTable;
+
+impl Codec for PodTable {
+    type Value = Vec<(Name, Name)>;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Self::Value, String> {
+        pairs(raw)?.iter().map(|(pod, node)| Ok((super::text::name(pod)?, selector::value(node.scalar()?)?))).collect()
+    }
+
+    fn write(pods: &Self::Value) -> Raw {
+        Raw::Table(pods.iter().map(|(pod, node)| (pod.to_string(), Raw::text(node))).collect())
+    }
+}

@@ -51,6 +51,14 @@ pub fn clone(args: &Args) -> Result<Command, String> {
 }
 
 pub fn rescale(args: &Args) -> Result<Command, String> {
+    // Only a workload can have no pods, and its name has a namespace.
+    if args.word(1) == "0" && (args.word(0).contains('/') || args.flag("job")?) {
+        return Ok(Command::Job {
+            name: args.name(0)?,
+            edit: JobEdit::Rescale(0),
+            queue: args.value::<Flag>("queue")?,
+        });
+    }
     either(
         args,
         || args.read::<Tasks>(1, "tasks").map(JobEdit::Rescale),

@@ -237,7 +237,7 @@ fn only_work_of_lower_priority_is_preempted() {
 #[test]
 fn no_step_of_a_drain_breaks_a_budget() {
     let evicted = Cell::new(0);
-    for_all(400, ruled::history(40), |lines| {
+    for_all(600, ruled::history(40), |lines| {
         let cluster = build(&lines);
         for outcome in
             cluster.nodes.values().filter_map(|node| apply(&cluster, &format!("node drain {}", node.name)).ok())

@@ -66,6 +66,7 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> (Page
     match subject {
         Subject::Domain(id) => why::domain(cluster, *id),
         Subject::Job(id) => why::job(cluster, *id),
+        Subject::Pod(name, id, task) => why::pod(cluster, name, *id, *task),
         Subject::Node(id) => (why::node(cluster, *id), None),
         Subject::Consumer(id) => (why::consumer(cluster, *id), None),
         Subject::Refusal(old) => {
@@ -169,6 +170,9 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
         Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
         Answer::Listing(Listing::Quotas, cluster) => listed(quotas::table(cluster), "There are no quotas."),
+        Answer::Listing(Listing::Budgets, cluster) => {
+            listed(super::budgets::table(cluster), "There are no disruption budgets.")
+        }
         Answer::Listing(Listing::Profiles, cluster) => page.table(templates::profiles(cluster)),
         Answer::Listing(Listing::Shapes, cluster) => page.table(templates::shapes(cluster)),
         Answer::Listing(Listing::Groups, cluster) => {

@@ -7,6 +7,7 @@ use crate::engine::ledger::Resource;
 use crate::engine::quota::Quota;
 use crate::engine::settings::{Keyword, Spec};
 use crate::engine::{Cluster, Name};
+use crate::language::facts;
 use crate::language::keys::{self, Keys};
 use crate::language::text::thousands;
 use crate::plan::diff::{Pair, diff, host_names};
@@ -150,6 +151,36 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
             |_: &Cluster, quota: &Quota| [vec![("used", super::quotas::usage(quota))], keyed(keys::QUOTA, &quota.spec)];
         difference("quota", both, pair, |quota| &quota.name, fields)
     }));
+    for (name, fact) in after.catalog.facts().filter(|(name, fact)| !before.catalog.has(name, fact)) {
+        let (kind, stated) = facts::stated(&fact);
+        let old = before
+            .catalog
+            .facts()
+            .filter(|(other, _)| *other == name)
+            .map(|(_, old)| facts::stated(&old))
+            .find(|old| old.0 == kind);
+        let was = |key| {
+            old.iter()
+                .flat_map(|old| &old.1)
+                .find(|(other, _)| *other == key)
+                .map(|(_, raw)| raw.typed())
+                .unwrap_or_default()
+        };
+        let fields = stated
+            .into_iter()
+            .map(|(key, raw)| (key, was(key), raw.typed()))
+            .filter(|(_, was, is)| was != is)
+            .collect();
+        all.push(Difference {
+            kind,
+            name: name.clone(),
+            change: if old.is_some() { "changed" } else { "added" },
+            fields,
+        });
+    }
+    for name in before.catalog.budgets.keys().filter(|name| !after.catalog.budgets.contains_key(*name)) {
+        all.push(Difference { kind: "budget", name: name.clone(), change: "removed", fields: Vec::new() });
+    }
     for (name, group) in &after.groups {
         let old = before.groups.get(name).map(|group| group.spec.clone()).unwrap_or_default();
         let fields = compare(keyed(keys::GROUP, &old), keyed(keys::GROUP, &group.spec));

@@ -1,5 +1,7 @@
 //! The rows of JSON and CSV. Programs rely on these columns: they are added to, never changed.
 
+use crate::language::codec::Codec;
+use crate::language::taints::TaintText;
 use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
@@ -79,6 +81,7 @@ fn nodes(cluster: &Cluster) -> Rows<'_> {
         "tags": node.spec.tags, "note": with_note(node.spec.note.as_ref(), &node.spec.unmodelled), "labels": node.spec.labels,
         "resources": by_name(node.spec.resources.iter().map(|(name, has)| (name.clone(), has.value))),
         "resources_used": by_name(node.spec.resources.keys().map(|name| (name.clone(), node.usage_of(name).0))),
+        "taints": node.spec.taints.iter().map(|taint| TaintText::write(taint).typed()).collect::<Vec<_>>(),
     )
 }
 
@@ -99,6 +102,7 @@ fn jobs(cluster: &Cluster) -> Rows<'_> {
         "note": notes::of_work(Ask::task(None, &job.spec)), "labels": job.spec.work.labels, "service": job.spec.service,
         "group": job.spec.group, "consumer": job.spec.consumer, "user": job.spec.user, "shape": job.spec.shape,
         "cores": milli(job.spec.cores), "memory": job.spec.memory, "gpus": job.spec.gpus,
+        "controller": job.spec.workload.controller.map(Keyword::word), "part_of": job.spec.workload.part_of,
     )
 }
 
@@ -161,6 +165,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Jobs, cluster) => jobs(cluster),
         Answer::Listing(Listing::Shares, cluster) => shares(cluster),
         Answer::Listing(Listing::Quotas, cluster) => quotas::rows(cluster),
+        Answer::Listing(Listing::Budgets, cluster) => super::budgets::rows(cluster),
         Answer::Listing(Listing::Profiles, cluster) => templates::profile_rows(cluster),
         Answer::Listing(Listing::Shapes, cluster) => templates::shape_rows(cluster),
         Answer::Listing(Listing::Groups, cluster) => groups::rows(cluster),

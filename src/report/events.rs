@@ -17,15 +17,18 @@ pub fn words(event: &Event) -> (Tone, String) {
     let plain = |what: &str| (Tone::Plain, format!("{name} {what}"));
     let about = |tone, what: String| (tone, format!("{name}: {what}"));
     match event.kind {
-        Kind::NodeAdded | Kind::QuotaAdded => plain("added"),
-        Kind::NodeChanged | Kind::DomainChanged | Kind::ConsumerChanged | Kind::JobChanged | Kind::QuotaChanged => {
-            plain("changed")
-        }
+        Kind::NodeAdded | Kind::ObjectAdded | Kind::QuotaAdded => plain("added"),
+        Kind::NodeChanged
+        | Kind::ObjectChanged
+        | Kind::DomainChanged
+        | Kind::ConsumerChanged
+        | Kind::JobChanged
+        | Kind::QuotaChanged => plain("changed"),
         Kind::NodeFailed => (Tone::Bad, format!("{name} failed")),
         Kind::NodeRecovered => plain("recovered"),
         Kind::NodeCordoned => plain("cordoned"),
         Kind::NodeUncordoned => plain("uncordoned"),
-        Kind::NodeRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => plain("removed"),
+        Kind::NodeRemoved | Kind::ObjectRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => plain("removed"),
         Kind::DomainCreated => plain("created"),
         Kind::DomainDeleted => plain("deleted"),
         Kind::Idled => plain("idled"),

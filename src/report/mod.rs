@@ -4,6 +4,7 @@
 pub mod answer;
 #[cfg(feature = "program")]
 pub mod bills;
+pub mod budgets;
 #[cfg(feature = "program")]
 pub mod capabilities;
 pub mod changes;

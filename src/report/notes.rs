@@ -1,5 +1,7 @@
 //! The notes of the things that an answer involves.
 
+use crate::engine::jobs::JobSpec;
+use crate::engine::workloads::Controller;
 use indexmap::{IndexMap, IndexSet};
 
 use super::figures::some_of;
@@ -10,6 +12,7 @@ use crate::engine::event::{Event, Events};
 use crate::engine::losses::Losses;
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Sizing, WorkId};
+use crate::engine::taints::{Effect, Taint, UNREACHABLE};
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
 use crate::language::text::counted;
@@ -35,6 +38,18 @@ fn written(work: Ask<'_>) -> Option<&Name> {
     match work.size {
         Sizing::Replica(spec) => spec.note.as_ref(),
         Sizing::Task(spec) => spec.note.as_ref(),
+    }
+}
+
+/// What a drill does not show about a pod whose node is lost.
+fn on_failure(spec: &JobSpec) -> Option<&'static str> {
+    let workload = &spec.workload;
+    let stays_bound =
+        || workload.is_numbered() || Taint::new(UNREACHABLE, Effect::NoExecute).is_tolerated(&spec.work.tolerates);
+    match workload.controller? {
+        Controller::Static => Some("a static pod, which is lost with its node"),
+        _ => (workload.is_movable() && stays_bound())
+            .then_some("its pod waits for its dead node; the drill assumes that the node is deleted"),
     }
 }
 
@@ -89,6 +104,10 @@ impl Notes {
     pub fn of_failures(cluster: &Cluster, failures: &[Failure]) -> Self {
         let mut notes = Self::default();
         failures.iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
+        for task in failures.iter().flat_map(|failure| &failure.nodes).flat_map(|&id| cluster.tasks_on(id)) {
+            let job = &cluster.jobs[cluster.tasks[&task].job];
+            notes.add(&job.name, on_failure(&job.spec).map(Name::from).as_ref());
+        }
         for node in failures.iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
             notes.add_node(node);
         }

@@ -4,6 +4,7 @@ use super::figures::{amount, quantity};
 use super::page::{Table, Tone};
 use super::rules::whom;
 use crate::engine::Cluster;
+use crate::engine::quota::Ban;
 use crate::engine::quota::{Cap, Excess, Measure, Quota};
 use crate::engine::work::Quantity;
 use crate::language::text::{shown, thousands};
@@ -29,6 +30,13 @@ pub fn excess(excess: &Excess) -> String {
     let Excess { quota, cap, need } = excess;
     let [most, total] = [cap.most, cap.used().saturating_add(*need)].map(|value| figure(&cap.measure, value));
     format!("quota {} caps {} at {most}, and the next would make {total}", shown(quota), cap.measure.word())
+}
+
+pub fn ban(ban: &Ban) -> String {
+    match ban {
+        Ban::Stated(words) => words.to_string(),
+        Ban::Unstated { quota, what } => format!("quota {} needs every container to state {what}", shown(quota)),
+    }
 }
 
 pub fn table(cluster: &Cluster) -> Table {

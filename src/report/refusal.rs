@@ -4,11 +4,13 @@ use super::figures::{sentence, some_of};
 use super::notes::Notes;
 use super::page::{Page, Tone};
 pub use super::verdicts::{cause_words, formula, nodes};
-use super::{quotas, rules, unsure};
+use super::{quotas, unsure};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::domains::Spread;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::workloads::budgets::Obstruction;
+use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
@@ -27,6 +29,9 @@ fn shortage_headline(shortage: &Shortage) -> String {
         Need::Replica(_) => "replica",
         Need::Task(..) => "task",
     };
+    if let Some(ban) = shortage.ban() {
+        return format!("no pod would be created: {}", quotas::ban(&ban));
+    }
     if let Some(excess) = &shortage.excess {
         let count = if wanted > 1 { format!("{} {one}s {fits}: ", of(fit)) } else { String::new() };
         return count + &quotas::excess(excess);
@@ -87,8 +92,15 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         Refusal::NoCapacity(shortage) => shortage_headline(shortage),
         Refusal::CannotDrain { losses, blocked, after, .. } => {
             let homeless = some_of(losses.hurt().map(|id| after.work_name(id)), 6);
-            let kept = some_of(blocked.iter().map(|&id| after.work_name(id)), 6);
-            let parts = [("there would be nowhere to go for", homeless), ("it would break the budget of", kept)];
+            let is_bare = |id| after.obstruction(id, Health::Ready) == Some(Obstruction::NoController);
+            let [bare, kept] = [true, false].map(|wanted| {
+                some_of(blocked.iter().filter(|&&id| is_bare(id) == wanted).map(|&id| after.work_name(id)), 6)
+            });
+            let parts = [
+                ("there would be nowhere to go for", homeless),
+                ("it would break the budget of", kept),
+                ("it would lose the pod", bare),
+            ];
             let parts =
                 parts.iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what} {names}"));
             parts.collect::<Vec<_>>().join("; and ")
@@ -154,13 +166,12 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
     let mut page = Page::default();
     match refusal {
         // The headline says all that there is to say of a quota.
-        Refusal::NoCapacity(shortage) if shortage.excess.is_none() => page.table(nodes(shortage, brief)),
+        Refusal::NoCapacity(shortage) if shortage.excess.is_none() && shortage.ban().is_none() => {
+            page.table(nodes(shortage, brief))
+        }
         Refusal::CannotDrain { losses, blocked, after, .. } => {
             for &id in blocked.iter().take(MOST_HOMELESS) {
-                page.say(
-                    Tone::Plain,
-                    format!("{}: {}.", after.work_name(id), rules::budget(after, id).unwrap_or_default()),
-                );
+                page.say(Tone::Plain, format!("{}: {}.", after.work_name(id), super::budgets::obstruction(after, id)));
             }
             for shortage in losses.shortages(after).take(MOST_HOMELESS) {
                 let name = shortage.need.name();

@@ -90,6 +90,9 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
         }
     }
     budget(cluster, id).into_iter().for_each(|words| page.say(Tone::Plain, sentence(&words)));
+    for (name, budget) in cluster.budgets_of(id) {
+        page.say(Tone::Plain, format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))));
+    }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
         page.say(Tone::Plain, format!("It counts against quota {}: {}.", quota.name, quotas::usage(quota)));
     }

@@ -1,6 +1,7 @@
 //! What each node says to work that was refused. Like nodes share a line, so thousands take a few.
 
 use crate::engine::labels::means_node;
+use crate::engine::workloads::storage::ClaimFault;
 use crate::language::codec::Codec;
 use crate::language::taints::PortText;
 use crate::language::taints::TaintText;
@@ -142,6 +143,13 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
                 thousands(*emptiest)
             )
         }
+        (Cause::Forbidden(ban), _) => quotas::ban(ban),
+        (Cause::Claim { claim, fault }, _) => match fault {
+            ClaimFault::Missing => format!("there is no claim {claim}"),
+            ClaimFault::Elsewhere => format!("the volume of {claim} is elsewhere"),
+            ClaimFault::NoVolume => format!("no volume is free for {claim} here, and none can be made"),
+            ClaimFault::InUse => format!("{claim} serves one pod, and has one"),
+        },
         (Cause::OverQuota(excess), _) => quotas::excess(excess),
         (Cause::Mode, _) if alone => format!("takes only {} work", node.spec.mode.word()),
         (Cause::Mode, _) => "set aside for another type".into(),

@@ -1,5 +1,6 @@
 //! What a request comes to, before anybody words it.
 
+use crate::engine::jobs::TaskId;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -111,6 +112,8 @@ impl Refused {
 pub enum Subject {
     Domain(DomainId),
     Job(JobId),
+    /// By its name, with its task if it runs.
+    Pod(Name, JobId, Option<TaskId>),
     Node(NodeId),
     Consumer(ConsumerId),
     Refusal(Arc<Refused>),
@@ -156,7 +159,7 @@ impl Answer {
             Self::Why(Subject::Domain(id), cluster) => {
                 comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
-            Self::Why(Subject::Job(id), cluster) => {
+            Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {
                 let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }

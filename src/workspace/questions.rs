@@ -94,7 +94,11 @@ impl Workspace {
         let is_about = |refused: &&std::sync::Arc<super::Refused>| {
             refused.command.as_ref().and_then(Command::subject) == Some(name)
         };
+        let pod = || {
+            cluster.find_pod(name).filter(|_| kind.is_none()).map(|(job, task)| Subject::Pod(name.clone(), job, task))
+        };
         found
+            .or_else(pod)
             .or_else(|| self.explainable_refusals().find(is_about).cloned().map(Subject::Refusal))
             .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
     }

@@ -150,8 +150,12 @@ impl Cluster {
     }
 
     fn count_afresh(&self, subject: &Subject, but: Option<WorkId>) -> BTreeMap<Place, u64> {
-        let hosts =
-            |ids: Vec<WorkId>| ids.into_iter().filter(|&id| Some(id) != but).flat_map(|id| self.hosts(id)).collect();
+        let hosts = |ids: Vec<WorkId>| {
+            ids.into_iter()
+                .filter(|&id| Some(id) != but && subject.counts(self.ask(id)))
+                .flat_map(|id| self.hosts(id))
+                .collect()
+        };
         let nodes: Vec<NodeId> = match &subject.whom {
             Whom::Selected(selector) => hosts(self.selected_work(selector)),
             Whom::Own(id) => hosts(id.iter().copied().collect()),

@@ -6,6 +6,7 @@ use crate::engine::node::{Node, Place};
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::taints::Toleration;
 use crate::engine::work::{Even, Neighbours};
+use crate::engine::workloads::Stage;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Whom {
@@ -107,6 +108,8 @@ impl Subject {
 
     pub fn counts(&self, work: Ask<'_>) -> bool {
         match &self.whom {
+            // A spread counts no pod that is on its way out.
+            _ if self.among.is_some() && work.workload().is_some_and(|it| it.stage == Stage::Terminating) => false,
             Whom::Selected(selector) => selector.selects(&work.work.labels),
             Whom::Own(id) => *id == work.id,
             Whom::Shunning(selector) => {

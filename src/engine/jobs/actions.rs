@@ -6,6 +6,7 @@ use crate::engine::change::Change;
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
 use crate::engine::place::WorkId;
+use crate::engine::refusal::Invalid;
 
 use crate::engine::limits::{self, Limit};
 use crate::engine::refusal::Kind;
@@ -24,9 +25,12 @@ impl Change<'_> {
         if cluster.totals.tasks + spec.count > limits::TASKS {
             return Err(Limit::Tasks.into());
         }
+        if spec.count == 0 && !spec.workload.outlives_pods() {
+            return Err(Invalid::NoTasks.into());
+        }
         let consumer = cluster.leaf_for(name, &spec)?;
         let spec = JobSpec { nodes: Vec::new(), ..spec };
-        let job = Job { name: name.clone(), spec, running: 0, consumer, line: None };
+        let job = Job { name: name.clone(), is_parked: spec.workload.held > 0, spec, running: 0, consumer, line: None };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
         self.tell(EventKind::JobSubmitted, name, None);
@@ -81,27 +85,45 @@ impl Change<'_> {
     /// Ends the oldest running tasks, and then drops waiting ones.
     pub(in crate::engine) fn finish(&mut self, pattern: &Name, count: Option<u64>) -> Result<(), Refusal> {
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))? {
-            let count = count.unwrap_or(u64::MAX).min(self.cluster.jobs[id].spec.count);
-            let running: Vec<_> = self.cluster.tasks_of_job(id).take(count as usize).collect();
-            let unstarted = count - running.len() as u64;
-            for task in running {
-                self.stop_task(task, Stop::Ended);
-            }
-            if unstarted > 0 {
-                self.drop_tasks(id, unstarted);
+            match (self.cluster.jobs.get(id).map(|job| &job.spec.workload), count) {
+                // It went with the workload that it was part of.
+                (None, _) => {}
+                (Some(workload), None) if workload.controller.is_some() => self.delete_workload(id),
+                (Some(workload), Some(_)) if workload.follows_nodes() => self.cluster.jobs[id].check_editable(count)?,
+                (Some(_), count) => self.end_tasks(id, count.unwrap_or(u64::MAX)),
             }
         }
         Ok(())
     }
 
+    pub(in crate::engine) fn end_tasks(&mut self, id: JobId, count: u64) {
+        let count = count.min(self.cluster.jobs[id].spec.count);
+        let running: Vec<_> = self.cluster.tasks_of_job(id).take(count as usize).collect();
+        let unstarted = count - running.len() as u64;
+        for task in running {
+            self.stop_task(task, Stop::Ended);
+        }
+        if unstarted > 0 {
+            self.drop_tasks(id, unstarted);
+        }
+    }
+
     pub(in crate::engine) fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
-        let is_held = |job: &Job| match job.spec.hold {
+        // Earlier imports made a job of a workload's pending pods, and scripts name it.
+        let whole =
+            pattern.strip_suffix("~pending").filter(|_| self.cluster.select_jobs(pattern).is_err()).map(Name::from);
+        let pattern = whole.as_ref().unwrap_or(pattern);
+        let is_held = |job: &Job| match job.spec.hold || job.spec.workload.held > 0 {
             true => Ok(()),
             false => Err(Refusal::WrongState { kind: Kind::Job, name: job.name.clone(), state: "not held" }),
         };
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
+            if self.cluster.jobs[id].spec.workload.controller.is_some() {
+                self.edit_waiting(id, |workload| workload.held = 0);
+                self.unsettled.daemons.insert(id);
+            }
         }
         Ok(())
     }

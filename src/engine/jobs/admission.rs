@@ -37,7 +37,7 @@ impl Cluster {
         Some(self.next_obstacle(job)?.within(job.spec.count, job.running))
     }
 
-    pub(super) fn next_obstacle(&self, job: &Job) -> Option<Refusal> {
+    pub(in crate::engine) fn next_obstacle(&self, job: &Job) -> Option<Refusal> {
         if job.waiting() == 0 {
             return None;
         }
@@ -50,6 +50,6 @@ impl Cluster {
 
     /// The code of why a job waits.
     pub fn wait_reason(&self, job: &Job) -> Option<&'static str> {
-        if job.spec.hold { Some("held") } else { self.obstacle(job).map(|refusal| refusal.code()) }
+        if job.is_held() { Some("held") } else { self.obstacle(job).map(|refusal| refusal.code()) }
     }
 }

@@ -12,6 +12,8 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{CORE, Decimal};
+use crate::engine::workloads::Stage;
+use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
@@ -67,6 +69,7 @@ impl Change<'_> {
         let cluster = self.cluster.clone();
         let (source, target) = (cluster.node_id(from)?, cluster.node_id(to)?);
         let task_of = |job: &Job| {
+            job.check_movable()?;
             let task = cluster.jobs.id(&job.name).and_then(|id| cluster.newest_task_on(id, source));
             task.ok_or_else(|| Invalid::NoTaskThere { job: job.name.clone(), node: from.clone() }.into())
         };
@@ -76,7 +79,8 @@ impl Change<'_> {
                 return Err(Invalid::OtherGroup { node: to.clone(), group: job.spec.group.clone() }.into());
             }
             self.stop_task(task_of(job)?, Stop::PutBack);
-            self.start_on(id, target)?;
+            let is_altered = job.spec.workload.stage == Stage::Altered;
+            self.start_on(if is_altered { cluster.workload_of(id) } else { id }, target)?;
         }
         Ok(())
     }
@@ -88,17 +92,33 @@ impl Change<'_> {
         scale: Option<Decimal>,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        for id in self.cluster.select_jobs(pattern)? {
+        for id in
+            select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, |job| job.check_editable(options.count))?
+        {
+            let is_workload = self.cluster.jobs.get(id).is_some_and(|job| job.spec.workload.controller.is_some());
+            let own_count = options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
             let Some(Job { name, spec: old, running, .. }) = self.cluster.jobs.get(id).cloned() else { continue };
-            let spec = self.cluster.revised_job(&old, options, scale)?;
-            if spec == old {
+            let mut spec = self.cluster.revised_job(&old, options, scale)?;
+            if let Some(count) = own_count {
+                (spec.count, spec.workload_mut().held) = (count, 0);
+                spec.workload_mut().limit_waiting(count.saturating_sub(running));
+            }
+            if is_workload && (spec.request(), &spec.work) != (old.request(), &old.work) {
+                let workload = spec.workload_mut();
+                (workload.revision, workload.request) = (None, None);
+            }
+            if is_workload && spec.request() != old.request() {
+                self.doubt_resizing(id);
+            }
+            if spec == old && (own_count.is_none() || running == spec.count) {
                 continue;
             }
             if self.cluster.totals.tasks - old.count + spec.count > limits::TASKS {
                 return Err(Limit::Tasks.into());
             }
             self.tell(EventKind::JobChanged, &name, None);
-            let must_run = if spec.count > old.count { spec.count } else { running.min(spec.count) };
+            let must_run =
+                if spec.count > old.count || own_count.is_some() { spec.count } else { running.min(spec.count) };
             let may_wait = spec.may_wait(queue);
             if spec.count > old.count {
                 self.unsure.growing(&self.cluster);
@@ -122,6 +142,7 @@ impl Change<'_> {
     fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
         let old = self.cluster.jobs[id].spec.clone();
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
+        tasks.sort_by_key(|&task| self.cluster.health(task) != Health::Ready);
         self.cluster.keep_even(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
         let (kept, surplus) = tasks.split_at(tasks.len().min(spec.count as usize));
         surplus.iter().rev().for_each(|&task| self.stop_task(task, Stop::Ended));
@@ -132,7 +153,7 @@ impl Change<'_> {
     }
 
     /// Swaps the keys under the tasks where they run, and puts back those that a new rule rules out.
-    fn swap_job_keys(&mut self, id: JobId, spec: JobSpec) -> Result<(), Refusal> {
+    pub(in crate::engine) fn swap_job_keys(&mut self, id: JobId, spec: JobSpec) -> Result<(), Refusal> {
         let (old, bill) = (self.cluster.jobs[id].clone(), self.running_bill(id));
         let tasks: Vec<_> = self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
         let (consumer, is_tested) = (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));

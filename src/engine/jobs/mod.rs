@@ -11,6 +11,7 @@ mod resolve;
 mod shapes;
 mod tasks;
 
+use crate::engine::workloads::Stage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub(super) use tasks::Stop;
 
 use super::cluster::Template;
 use super::ledger::Amounts;
+use super::limits;
 use super::node::{Mode, Node};
 use super::queue::Line;
 use super::refusal::Kind;
@@ -28,6 +30,7 @@ use super::spec::{keywords, spec};
 use super::table::{ConsumerId, JobId, NodeId};
 use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Seconds, Time};
 use super::work::{WorkOptions, WorkSpec};
+use super::workloads::{WorkloadOptions, WorkloadSpec};
 use super::{Cluster, Refusal};
 
 keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
@@ -70,7 +73,7 @@ spec!(
         /// Only on the way in and out; a stored job has tasks.
         nodes: Vec<(Name, u64)> = Vec::new(),
         service: bool = false,
-    } + work: WorkSpec, WorkOptions
+    } + work: WorkSpec, WorkOptions + workload: WorkloadSpec, WorkloadOptions
 );
 
 impl JobSpec {
@@ -106,7 +109,15 @@ impl JobSpec {
 
     /// The keys that a clone starts with.
     pub fn for_clone(&self) -> Self {
-        Self { hold: false, protected: false, ..self.clone() }
+        let mut spec = Self { hold: false, protected: false, ..self.clone() };
+        if spec.workload.controller.is_some() {
+            let workload = spec.workload_mut();
+            workload.limit_waiting(0);
+            (workload.part_of, workload.stage) = (None, Stage::Current);
+            // Numbered claims are those of the original's pods, so the clone's are new ones.
+            workload.first_ordinal += limits::TASKS;
+        }
+        spec
     }
 
     /// Whether a command that cannot start its tasks leaves them waiting, if it does not say.
@@ -135,6 +146,8 @@ pub struct Job {
     pub consumer: Option<ConsumerId>,
     /// Where it stands while it waits.
     pub(super) line: Option<Arc<Line>>,
+    /// Its held pods stay out of the queue.
+    pub(super) is_parked: bool,
 }
 
 impl Job {

@@ -51,6 +51,7 @@ impl Command {
             | Self::Release { .. }
             | Self::Job { .. }
             | Self::Quota { .. }
+            | Self::Budget { .. }
             | Self::Demand { .. }
             | Self::Consumer { .. }
             | Self::Profile { .. }
@@ -75,7 +76,7 @@ impl Cluster {
                 Command::Job { name, edit, queue }
             }
             JobEdit::Move { from, to } => Command::Move { name, from, to },
-            JobEdit::Rescale(replicas) if replicas <= limits::NODES => Command::Rescale { name, replicas },
+            JobEdit::Rescale(replicas @ 1..=limits::NODES) => Command::Rescale { name, replicas },
             edit => Command::Job { name, edit, queue },
         }
     }
@@ -91,7 +92,10 @@ impl Cluster {
     pub fn rescale_command(&self, id: WorkId, count: u64) -> Command {
         match id {
             WorkId::Domain(_) => Command::Rescale { name: self.work_name(id).clone(), replicas: count },
-            WorkId::Job(_) => self.job_command(self.work_name(id), JobEdit::Rescale(count), None),
+            WorkId::Job(job) => {
+                let in_parts = self.scale(job) - self.jobs[job].spec.count;
+                self.job_command(self.work_name(id), JobEdit::Rescale(count + in_parts), None)
+            }
         }
     }
 

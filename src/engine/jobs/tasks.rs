@@ -1,5 +1,6 @@
 //! Starting and stopping tasks, with the ledgers, the queue and each consumer's figures kept true.
 
+use super::Job;
 use super::bills::Charge;
 use super::{Task, TaskId};
 use crate::engine::change::Change;
@@ -20,16 +21,17 @@ pub enum Stop {
 
 impl Change<'_> {
     /// Counts a job's tasks in or out of the totals and its consumer's demand.
-    pub(super) fn post_job(&mut self, id: JobId, entry: Entry) {
+    pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Entry) {
         let job = &self.cluster.jobs[id];
         let (count, held, slots) = (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
         entry.post(&mut self.cluster.totals.tasks, count);
-        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { 0 });
+        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.spec.workload.held });
         if let Some(consumer) = job.consumer {
             self.unsettled.divisions.insert(job.spec.group.clone());
             let consumer = self.cluster.consumers.edit(consumer);
             entry.post(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
         }
+        self.cluster.post_pending(entry, id);
     }
 
     /// Counts a job in everywhere, while none of its tasks is counted.
@@ -49,31 +51,41 @@ impl Change<'_> {
         self.post_work(WorkId::Job(id), Entry::Remove);
     }
 
-    /// Changes a job's count and hold. A job goes with its last task.
-    pub(super) fn edit_job(&mut self, id: JobId, count: u64, hold: bool) {
-        let changes_class = count == 0 || self.cluster.jobs[id].spec.gang;
-        if changes_class {
+    /// Changes a job's count and hold. A job goes with its last task, unless its controller stays.
+    pub(in crate::engine) fn edit_job(&mut self, id: JobId, count: u64, hold: bool) {
+        let is_gang = self.cluster.jobs[id].spec.gang;
+        if is_gang {
             self.dequeue(id);
             self.leave_class(id);
         }
         self.post_job(id, Entry::Remove);
-        let spec = &mut self.cluster.jobs.edit(id).spec;
+        let Job { spec, running, .. } = self.cluster.jobs.edit(id);
         (spec.count, spec.hold) = (count, hold);
+        if spec.workload.held.max(spec.workload.pending) > count - *running {
+            spec.workload_mut().limit_waiting(count - *running);
+        }
+        let is_over = count == 0 && !spec.workload.outlives_pods();
         self.post_job(id, Entry::Add);
         self.requeue(id);
         self.unsettled.queue = true;
-        if count == 0 {
-            self.book(id, Charge::default());
-            let name = self.cluster.jobs[id].name.clone();
-            self.post_work(WorkId::Job(id), Entry::Remove);
-            self.cluster.jobs.remove(&name);
-            self.tell(EventKind::JobFinished, &name, None);
-        } else if changes_class {
+        if is_over {
+            self.remove_job(id);
+        } else if is_gang {
             self.join_class(id);
         }
     }
 
-    pub(super) fn drop_tasks(&mut self, id: JobId, tasks: u64) {
+    /// It has no tasks left.
+    pub(in crate::engine) fn remove_job(&mut self, id: JobId) {
+        self.leave_class(id);
+        self.book(id, Charge::default());
+        let name = self.cluster.jobs[id].name.clone();
+        self.post_work(WorkId::Job(id), Entry::Remove);
+        self.cluster.jobs.remove(&name);
+        self.tell(EventKind::JobFinished, &name, None);
+    }
+
+    pub(in crate::engine) fn drop_tasks(&mut self, id: JobId, tasks: u64) {
         let spec = &self.cluster.jobs[id].spec;
         self.edit_job(id, spec.count - tasks, spec.hold);
     }
@@ -123,13 +135,19 @@ impl Change<'_> {
         self.requeue(task.job);
     }
 
-    pub(in crate::engine) fn start_task(&mut self, job: JobId, node: NodeId, started: Time) {
+    pub(in crate::engine) fn start_task(&mut self, job: JobId, node: NodeId, started: Time) -> TaskId {
+        let is_new_pod = self.cluster.jobs[job].spec.workload.controller.is_some() && !self.loading;
+        let ordinal = if is_new_pod { self.bind_claims(job, node) } else { None };
         let (id, task) = (self.cluster.next_task, Task { job, node, started });
         self.cluster.next_task += 1;
         self.cluster.tasks.insert(id, task);
         self.post_task(id, task, Entry::Add);
+        if is_new_pod {
+            self.started_pod(id, task, ordinal);
+        }
         self.doubt(WorkId::Job(job), node);
         self.tell(EventKind::TasksStarted, &self.cluster.jobs[job].name.clone(), Some(node));
+        id
     }
 
     pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: Stop) {
@@ -147,7 +165,9 @@ impl Change<'_> {
             Stop::Preempted => EventKind::TasksPreempted,
         };
         self.tell(event, &name, Some(task.node));
-        if why == Stop::Ended {
+        if self.cluster.jobs[task.job].spec.workload.controller.is_some() {
+            self.stopped_pod(id, task, why);
+        } else if why == Stop::Ended {
             *self.unsettled.vacated.entry(size).or_default() += 1;
             self.drop_tasks(task.job, 1);
         } else {

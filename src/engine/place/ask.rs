@@ -10,6 +10,7 @@ use crate::engine::settings::Settings;
 use crate::engine::table::{DomainId, JobId, Table};
 use crate::engine::units::Name;
 use crate::engine::work::WorkSpec;
+use crate::engine::workloads::WorkloadSpec;
 
 /// A domain or a job. In order, domains come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +64,18 @@ impl<'a> Ask<'a> {
         match id {
             WorkId::Domain(id) => Self::replica(Some(id), &domains[id].spec),
             WorkId::Job(id) => Self::task(Some(id), &jobs[id].spec),
+        }
+    }
+
+    pub fn job(&self) -> Option<JobId> {
+        if let Some(WorkId::Job(id)) = self.id { Some(id) } else { None }
+    }
+
+    /// If it is a pod.
+    pub fn workload(&self) -> Option<&'a WorkloadSpec> {
+        match self.size {
+            Sizing::Replica(_) => None,
+            Sizing::Task(spec) => spec.workload.controller.map(|_| &*spec.workload),
         }
     }
 

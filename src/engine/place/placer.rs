@@ -56,6 +56,10 @@ impl<'a> Placer<'a> {
         self.rules.iter().any(Rule::is_coupled)
     }
 
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
     /// Every test that the node fails.
     pub fn causes(&self, node: &Node) -> Vec<Cause> {
         let mut causes = Vec::new();
@@ -105,6 +109,13 @@ impl<'a> Placer<'a> {
             Sizing::Replica(_) => self.best(Rank::Follower, at_once),
             Sizing::Task(spec) => self.best(Rank::Task(spec), at_once),
         }
+    }
+
+    /// This node, if it passes or preempting would make it.
+    pub fn place_on(mut self, node: NodeId) -> Placement {
+        let passes = self.room(&self.cluster.nodes[node]).count > 0;
+        let victims = if passes { Some(Vec::new()) } else { self.victims_on(node, &[]) };
+        victims.map(|victims| Placement { nodes: vec![node], victims }).unwrap_or_default()
     }
 
     /// Nodes for up to `count` more replicas, or tasks of a gang. If a domain is to have a leader and has none, the

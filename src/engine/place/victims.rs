@@ -1,5 +1,6 @@
 //! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a share is reclaimed.
 
+use crate::engine::workloads::Controller;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -113,23 +114,38 @@ impl Placer<'_> {
         ways.into_iter().min_by_key(|way| cost(way))
     }
 
-    /// The node where preempting harms least, and its victims. Those that are `gone` have been chosen already.
-    pub(super) fn preemption(&mut self, gone: &[Resident]) -> Option<(NodeId, Vec<Resident>)> {
+    /// What to preempt on one node. Those that are `gone` have been chosen already.
+    pub(super) fn victims_on(&mut self, id: NodeId, gone: &[Resident]) -> Option<Vec<Resident>> {
         let (cluster, ask) = (self.cluster, self.ask);
-        if !ask.work.preempt {
+        let is_lower = |&resident: &Resident| {
+            let other = cluster.ask_of(resident);
+            ask.work.preempt
+                && other.priority < ask.priority
+                && other.workload().is_none_or(|it| it.controller != Some(Controller::Static))
+        };
+        let (left, lower): (Vec<_>, Vec<_>) =
+            cluster.residents_on(id).filter(is_lower).partition(|resident| gone.contains(resident));
+        if (lower.is_empty() && left.is_empty())
+            || !self.causes(&cluster.nodes[id]).iter().all(Cause::yields_to_eviction)
+        {
             return None;
         }
-        let way = |(id, node): (NodeId, &Node)| {
-            let is_lower = |&resident: &Resident| cluster.ask_of(resident).priority < ask.priority;
-            let (left, lower): (Vec<_>, Vec<_>) =
-                cluster.residents_on(id).filter(is_lower).partition(|resident| gone.contains(resident));
-            if (lower.is_empty() && left.is_empty()) || !self.causes(node).iter().all(Cause::yields_to_eviction) {
-                return None;
-            }
-            let mut node = node.clone();
-            left.iter().for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
-            Some((id, self.least_to_leave(node, lower, |_| true, |victims| cluster.harm(victims))?))
-        };
+        let mut node = cluster.nodes[id].clone();
+        left.iter().for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
+        if ask.workload().is_some() && !ask.work.near.is_empty() {
+            // kube-scheduler tries a node with all of lower priority gone, even what the pod must be near.
+            Trial { placer: self, node: node.clone(), matters: |_: &Cause| true }.reprieve(&lower)?;
+        }
+        self.least_to_leave(node, lower, |_| true, |victims| cluster.harm(victims))
+    }
+
+    /// The node where preempting harms least, and its victims.
+    pub(super) fn preemption(&mut self, gone: &[Resident]) -> Option<(NodeId, Vec<Resident>)> {
+        let (cluster, ask) = (self.cluster, self.ask);
+        if !ask.work.preempt || cluster.lowest_priority >= Some(ask.priority) {
+            return None;
+        }
+        let way = |(id, _)| Some((id, self.victims_on(id, gone)?));
         let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);
         let (node, victims) = ways.min_by_key(|(_, victims)| cluster.harm(victims))?;
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))

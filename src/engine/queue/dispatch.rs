@@ -9,6 +9,7 @@ use std::mem::take;
 use super::{Head, first_turn};
 use crate::engine::change::Change;
 use crate::engine::ledger::Amounts;
+use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Name};
@@ -34,6 +35,13 @@ impl Change<'_> {
             self.pass(&mut Some(vacated));
         }
         self.pass(&mut None);
+    }
+
+    /// Its pods had no node in the snapshot, no node has gained room, and nothing else bears on them.
+    fn is_still_stuck(&self, id: JobId) -> bool {
+        let has_neighbours =
+            || Placer::heeding(&self.cluster, self.cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]).has_rules();
+        !self.has_opened && self.cluster.jobs[id].is_held() && !has_neighbours()
     }
 
     fn pass(&mut self, offers: &mut Offers) {
@@ -88,7 +96,7 @@ impl Change<'_> {
             let (_, (priority, id)) = next;
             let job = &self.cluster.jobs[id];
             let size = || (job.spec.group.clone(), job.spec.request());
-            let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()));
+            let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size())) && !self.is_still_stuck(id);
             if let Some(placement) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
                 let started = placement.nodes.len() as u64;
                 if let Some(offers) = offers

@@ -34,7 +34,7 @@ pub struct Line {
     work: Arc<WorkSpec>,
     /// Only if it preempts.
     priority: Option<i64>,
-    /// Only if it is spread evenly, which counts its own tasks.
+    /// Only if it is spread evenly, which counts its own tasks, or is a workload, whose pods have their own claims.
     alone: Option<JobId>,
 }
 
@@ -86,7 +86,10 @@ impl Cluster {
         let job = &self.jobs[id];
         let user = job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
         let work = job.spec.work.clone();
-        let (priority, alone) = (work.preempt.then_some(job.spec.priority), (!work.even.is_empty()).then_some(id));
+        let (priority, alone) = (
+            work.preempt.then_some(job.spec.priority),
+            (!work.even.is_empty() || job.spec.workload.controller.is_some()).then_some(id),
+        );
         Line { consumer: job.consumer, class: Class::of(&job.spec), user, work, priority, alone }
     }
 }
@@ -106,7 +109,8 @@ impl Change<'_> {
     /// Puts a job in the queue or takes it out, as its tasks now require.
     pub(super) fn requeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
-        if job.waiting() == 0 || job.spec.hold {
+        let parked = if job.is_parked { job.spec.workload.held } else { 0 };
+        if job.waiting() <= parked || job.spec.hold || job.spec.workload.follows_nodes() {
             self.dequeue(id);
         } else if job.line.is_none() {
             let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));

@@ -132,6 +132,8 @@ impl Kind {
             Cause::Uneven { over, .. } => self.set_label(&over, new_value(cluster, &over))?,
             Cause::NotNear(_)
             | Cause::PortTaken(_)
+            | Cause::Forbidden(_)
+            | Cause::Claim { .. }
             | Cause::OverQuota(_)
             | Cause::Down
             | Cause::Cordoned
@@ -171,7 +173,12 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
     let objections = |node: &Node| {
         let causes = among_others.iter().flat_map(|placer| placer.causes(node));
         causes
-            .filter(|cause| matches!(cause, Cause::KeptApart { .. } | Cause::NotNear(_) | Cause::Uneven { .. }))
+            .filter(|cause| {
+                matches!(
+                    cause,
+                    Cause::KeptApart { .. } | Cause::NotNear(_) | Cause::Uneven { .. } | Cause::Claim { .. }
+                )
+            })
             .collect::<Vec<_>>()
     };
     let (mut kinds, mut last) = (Vec::new(), None);

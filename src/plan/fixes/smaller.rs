@@ -182,8 +182,11 @@ impl Trial<'_> {
     }
 
     fn smaller_edit(&self, name: &Name, edit: &JobEdit, queue: Option<bool>) -> Option<Vec<Attempt>> {
-        let now = &self.cluster.jobs.named(name)?.spec;
+        let id = self.cluster.jobs.id(name)?;
+        let now = &JobSpec { count: self.cluster.scale(id), ..self.cluster.jobs[id].spec.clone() };
         let wanted = match edit {
+            // No command states the keys of a workload.
+            JobEdit::Clone { .. } if now.workload.controller.is_some() => return None,
             JobEdit::Clone { new } => {
                 let options = now.for_clone().beyond(&JobSpec::default());
                 return self.smaller_submission(new, &options, queue);

@@ -2,9 +2,14 @@
 
 use super::{MOST_ROWS, stays_despite};
 use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::jobs::TaskId;
 use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::workloads::Controller;
+use crate::engine::workloads::Stage;
+use crate::engine::workloads::WorkloadSpec;
+use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
@@ -63,6 +68,44 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     }
 }
 
+/// `a Deployment`, or what these pods are to their workload.
+fn workload_kind(workload: &WorkloadSpec) -> Option<String> {
+    let kind = match workload.controller? {
+        Controller::Deployment => "a Deployment",
+        Controller::ReplicaSet => "a ReplicaSet",
+        Controller::StatefulSet => "a StatefulSet",
+        Controller::DaemonSet => "a DaemonSet",
+        Controller::Job => "a Job",
+        Controller::Static => "a static pod",
+        Controller::None => "no controller",
+        Controller::Other => "a workload",
+    };
+    let whole = workload.part_of.as_deref().unwrap_or(kind);
+    Some(match workload.stage {
+        Stage::Current => kind.into(),
+        Stage::Older => format!("an older revision of {whole}"),
+        Stage::Altered => format!("part of {whole}, unlike its template"),
+        Stage::Terminating => "terminating".into(),
+        Stage::Nominated => "nominated, and holding room".into(),
+    })
+}
+
+/// One pod, and then its workload.
+pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> (Page, Option<Refusal>) {
+    let (mut page, (whole, obstacle)) = (Page::default(), job(cluster, id));
+    let state = task.map_or("is Pending".into(), |task| {
+        let node = &cluster.nodes[cluster.tasks[&task].node].name;
+        match cluster.health(task) {
+            Health::Ready => format!("is on {node}"),
+            Health::Unready => format!("is on {node}, and is not ready"),
+            Health::Starting => format!("is starting on {node}"),
+        }
+    });
+    page.say(Tone::Heading, format!("Pod {name} of {} {state}.", cluster.jobs[id].name));
+    page.append(whole);
+    (page, obstacle)
+}
+
 /// Also gives the refusal that stands in the way, if one does.
 pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let (job, mut page, mut notes) = (&cluster.jobs[id], Page::default(), Notes::default());
@@ -79,6 +122,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         },
         counted(spec.count, &format!("{} task", spec.kind.word()))
     );
+    let tasks = workload_kind(&spec.workload).map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
     page.say(
         Tone::Heading,
         format!(
@@ -89,6 +133,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             thousands(job.running)
         ),
     );
+    spec.workload.request.iter().for_each(|working| page.say(Tone::Plain, format!("Request: {working}.")));
     page.append(rules::page(cluster, WorkId::Job(id)));
     notes.add_work(cluster, WorkId::Job(id));
     running(cluster, id, &mut page, &mut notes);
@@ -96,7 +141,9 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let released = comeback(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
-    let lead = if spec.hold {
+    let lead = if spec.workload.controller.is_some() && !spec.hold {
+        format!("{} Pending.", counted(job.waiting(), "pod"))
+    } else if spec.hold {
         "It is held. If released, it would wait:".into()
     } else {
         format!("{} waiting.", counted(job.waiting(), "task"))

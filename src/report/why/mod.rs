@@ -7,7 +7,7 @@ pub mod node;
 
 pub use consumer::consumer;
 pub use domain::domain;
-pub use job::job;
+pub use job::{job, pod};
 pub use node::node;
 
 use super::refusal::cause_words;

@@ -1,6 +1,9 @@
 //! The tests that a node must pass. Each is written once, and serves to count, to explain and to prune.
 
+mod admitted;
 mod apart;
+mod claims;
+mod daemon;
 mod even;
 mod fits;
 mod mode;
@@ -115,12 +118,15 @@ macro_rules! rules {
 
 // A node's causes are listed in this order.
 rules! {
+    Admitted(admitted::Admitted),
     Open(open::Open),
     Tags(tags::Tags<'a>),
     Selected(selected::Selected<'a>),
     Tolerated(tolerated::Tolerated<'a>),
     Mode(mode::ModeSuits),
     OnePer(one_per::OnePer),
+    Daemon(daemon::Daemon<'a>),
+    Claims(claims::Claims<'a>),
     Ports(ports::Ports<'a>),
     Apart(apart::Apart<'a>),
     Near(near::Near<'a>),

@@ -25,7 +25,12 @@ impl<'a> Test<'a> for WithinQuota<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let quotas: Vec<_> = cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
-        (!quotas.is_empty()).then_some(Self { ask, settings: &cluster.settings, quotas })
+        // A pod that exists has been counted already.
+        (!quotas.is_empty() && ask.workload().is_none_or(|workload| workload.pending == 0)).then_some(Self {
+            ask,
+            settings: &cluster.settings,
+            quotas,
+        })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {

@@ -1,0 +1,21 @@
+//! A pod that the API server would not create runs nowhere.
+
+use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
+
+pub struct Admitted(Cause);
+
+impl<'a> Test<'a> for Admitted {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        cluster.ban(ask).map(|ban| Self(Cause::Forbidden(ban)))
+    }
+
+    fn room(&self, _: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        gate(Some(self.0.clone()), failed)
+    }
+
+    fn most_room(&self, _: &Reach) -> u64 {
+        0
+    }
+}

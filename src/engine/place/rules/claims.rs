@@ -1,0 +1,46 @@
+//! A pod runs only where each of its claims has a volume, or can get one.
+
+use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate};
+use crate::engine::labels::{Selector, means_zone};
+use crate::engine::place::Sizing;
+use crate::engine::workloads::storage::Way;
+
+pub struct Claims<'a> {
+    /// A node passes if any of these does.
+    ways: Vec<Way<'a>>,
+    cluster: &'a Cluster,
+    group: &'a Name,
+}
+
+impl<'a> Claims<'a> {
+    fn tie(&self) -> Option<&'a Selector> {
+        self.ways.first().filter(|_| self.ways.len() == 1)?.tie()
+    }
+}
+
+impl<'a> Test<'a> for Claims<'a> {
+    const CONCERN: Concern = Concern::Neighbours;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let Sizing::Task(spec) = ask.size else { return None };
+        (!spec.workload.claims.is_empty()).then(|| Self {
+            ways: cluster.ways(ask.job(), spec),
+            cluster,
+            group: ask.group,
+        })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let faults: Option<Vec<_>> = self.ways.iter().map(|way| way.bind(node).err()).collect();
+        let first = faults.and_then(|faults| faults.first().copied());
+        gate(first.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }), failed)
+    }
+
+    fn admits_zone(&self, zone: &Name) -> bool {
+        self.tie().is_none_or(|tie| tie.0.iter().all(|part| !means_zone(&part.key) || part.check.passes(Some(zone))))
+    }
+
+    fn marks(&self) -> Option<Vec<Mark>> {
+        self.cluster.groups.get(self.group)?.directory.rarest(self.tie()?)
+    }
+}

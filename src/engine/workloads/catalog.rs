@@ -1,0 +1,71 @@
+//! The objects of a Kubernetes cluster that hold no room themselves, but that rules and manifests refer to.
+
+use imbl::OrdMap;
+
+use super::budgets::BudgetSpec;
+use super::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
+use crate::engine::Name;
+use crate::engine::labels::Labels;
+use crate::engine::spec::spec;
+
+spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
+
+spec!(
+    /// Each table has Kubernetes' names for resources, and its quantities as text. Only manifests are held to it.
+    LimitRangeSpec,
+    LimitRangeOptions {
+        requests: Labels = Labels::new(),
+        limits: Labels = Labels::new(),
+        min: Labels = Labels::new(),
+        max: Labels = Labels::new(),
+        max_ratio: Labels = Labels::new(),
+        pod_min: Labels = Labels::new(),
+        pod_max: Labels = Labels::new(),
+        pod_max_ratio: Labels = Labels::new(),
+    }
+);
+
+spec!(PriorityClassSpec, PriorityClassOptions { priority: i64 = 0, preempt: bool = true, default: bool = false });
+
+macro_rules! catalog {
+    ($($table:ident: $variant:ident($spec:ty),)*) => {
+        #[derive(Clone, Debug, Default)]
+        pub struct Catalog { $(pub $table: OrdMap<Name, $spec>,)* }
+
+        /// One entry of the catalog, without its name.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Fact { $($variant($spec),)* }
+
+        impl Catalog {
+            /// False if it replaces one of the same kind and name.
+            pub fn insert(&mut self, name: Name, fact: Fact) -> bool {
+                match fact { $(Fact::$variant(spec) => self.$table.insert(name, spec).is_none(),)* }
+            }
+
+            pub fn has(&self, name: &Name, fact: &Fact) -> bool {
+                match fact { $(Fact::$variant(spec) => self.$table.get(name) == Some(spec),)* }
+            }
+
+            pub fn facts(&self) -> impl Iterator<Item = (&Name, Fact)> {
+                std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| (name, Fact::$variant(spec.clone())))))*
+            }
+        }
+    };
+}
+
+catalog! {
+    namespaces: Namespace(NamespaceSpec),
+    limit_ranges: LimitRange(LimitRangeSpec),
+    priority_classes: PriorityClass(PriorityClassSpec),
+    budgets: Budget(BudgetSpec),
+    storage_classes: StorageClass(StorageClassSpec),
+    volumes: Volume(VolumeSpec),
+    claims: Claim(ClaimSpec),
+}
+
+impl Catalog {
+    pub fn limit_ranges_of(&self, namespace: &str) -> impl Iterator<Item = (&Name, &LimitRangeSpec)> {
+        let start: Name = format!("{namespace}/").into();
+        self.limit_ranges.range(start.clone()..).take_while(move |(name, _)| name.starts_with(&*start))
+    }
+}

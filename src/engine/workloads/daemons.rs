@@ -1,0 +1,112 @@
+//! DaemonSets and static pods: one pod on each node that is selected and tolerated, before any other work.
+
+use std::mem::take;
+
+use super::Stage;
+use crate::engine::Cluster;
+use crate::engine::change::Change;
+use crate::engine::jobs::{JobSpec, Stop, TaskId};
+use crate::engine::ledger::Entry;
+use crate::engine::node::{Node, NodeState};
+use crate::engine::table::{Id, JobId, NodeId};
+
+fn belongs_on(spec: &JobSpec, node: &Node) -> bool {
+    node.spec.state != NodeState::Down
+        && node.spec.group == spec.group
+        && node.spec.admits(&spec.on)
+        && node.suits(&spec.work)
+}
+
+impl Cluster {
+    /// The daemon's pod on a node, as its template has it or altered.
+    pub(in crate::engine) fn daemon_pod(&self, id: JobId, node: NodeId) -> Option<TaskId> {
+        let is_altered =
+            |job: JobId| self.jobs[job].spec.workload.stage == Stage::Altered && self.workload_of(job) == id;
+        self.tasks_on(node).find(|task| self.tasks[task].job == id || is_altered(self.tasks[task].job))
+    }
+
+    fn gaps_on(&self, node: NodeId) -> impl Iterator<Item = JobId> {
+        let all = (node, JobId::from_position(0))..=(node, JobId::from_position(usize::MAX));
+        self.workloads.gaps.range(all).map(|&(_, id)| id)
+    }
+
+    pub(in crate::engine) fn has_gaps_on(&self, node: NodeId) -> bool {
+        self.gaps_on(node).next().is_some()
+    }
+
+    pub(in crate::engine) fn has_daemons(&self) -> bool {
+        !self.workloads.daemons.is_empty()
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn post_daemon(&mut self, id: JobId, entry: Entry) {
+        let workloads = &mut self.cluster.workloads;
+        entry.post_member(&mut workloads.daemons, id);
+        workloads.gaps = workloads.gaps.iter().copied().filter(|&(_, job)| job != id).collect();
+        self.unsettled.daemons.insert(id);
+    }
+
+    /// Records whether the node lacks the daemon's pod, and says how many more gaps that makes.
+    fn review_gap(&mut self, id: JobId, at: NodeId) -> i64 {
+        let (spec, node) = (&self.cluster.jobs[id].spec, self.cluster.nodes.get(at));
+        let (node, pod) = (node.filter(|node| belongs_on(spec, node)), self.cluster.daemon_pod(id, at));
+        let is_gap = pod.is_none() && node.is_some_and(|node| node.untolerated(&spec.work.tolerates).next().is_none());
+        if let Some(stray) = pod.filter(|_| node.is_none() && !self.loading) {
+            self.stop_task(stray, Stop::Ended);
+        }
+        let gaps = &mut self.cluster.workloads.gaps;
+        let was_gap = if is_gap { gaps.insert((at, id)) } else { gaps.remove(&(at, id)) }.is_some();
+        i64::from(is_gap) - i64::from(was_gap)
+    }
+
+    /// Works out the count of each daemon that is new or changed, and gives the nodes that lack its pod.
+    pub(in crate::engine) fn count_daemons(&mut self) -> Vec<NodeId> {
+        let mut lacking = Vec::new();
+        for id in take(&mut self.unsettled.daemons) {
+            if !self.cluster.workloads.daemons.contains(&id) {
+                continue;
+            }
+            let mut nodes: Vec<_> = self.cluster.nodes.ids().collect();
+            nodes.retain(|&node| {
+                self.review_gap(id, node);
+                self.cluster.workloads.gaps.contains(&(node, id))
+            });
+            let job = &self.cluster.jobs[id];
+            self.edit_job(id, job.running + nodes.len() as u64, job.spec.hold);
+            if self.loading {
+                self.edit_waiting(id, |workload| workload.held = u64::MAX);
+            }
+            lacking.extend(nodes);
+        }
+        lacking
+    }
+
+    fn fill_gaps(&mut self, node: NodeId) {
+        let mut ids: Vec<_> = self.cluster.gaps_on(node).filter(|&id| !self.cluster.jobs[id].spec.hold).collect();
+        ids.sort_by_key(|&id| std::cmp::Reverse(self.cluster.jobs[id].spec.priority));
+        for id in ids {
+            self.work += 1;
+            let job = &self.cluster.jobs[id];
+            let placement = self.cluster.task_placer(&job.name, &job.spec).place_on(node);
+            for node in self.make_way(placement) {
+                self.start_task(id, node, self.cluster.now());
+            }
+        }
+    }
+
+    pub(in crate::engine) fn settle_daemons(&mut self) {
+        let lacking = self.count_daemons();
+        self.unsettled.daemon_nodes.extend(lacking);
+        while let Some(node) = self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled()) {
+            for &id in &self.cluster.workloads.daemons.clone() {
+                let more = self.review_gap(id, node);
+                if more != 0 {
+                    let JobSpec { count, hold, .. } = self.cluster.jobs[id].spec;
+                    self.edit_job(id, count.saturating_add_signed(more), hold);
+                }
+            }
+            self.fill_gaps(node);
+        }
+    }
+}

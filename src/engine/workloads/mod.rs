@@ -1,0 +1,150 @@
+//! Workloads: jobs that a Kubernetes controller keeps, and whose tasks are pods.
+//!
+//! The pods of one job are equal. Those that differ from their workload's template are jobs of their own, its parts.
+
+pub mod budgets;
+pub mod catalog;
+mod daemons;
+mod lifecycle;
+pub mod manifest;
+pub mod pods;
+mod rollout;
+pub mod storage;
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use super::jobs::{Job, JobSpec, TaskId};
+use super::spec::{keywords, spec};
+use super::table::{Id, JobId, NodeId};
+use super::work::Portion;
+use super::{Cluster, Name};
+
+/// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
+pub const NAMESPACE: &str = "@namespace";
+
+keywords!(Controller {
+    Deployment = "deployment",
+    ReplicaSet = "replica_set",
+    StatefulSet = "stateful_set",
+    DaemonSet = "daemon_set",
+    Job = "job",
+    Static = "static",
+    None = "none",
+    Other = "other",
+});
+
+keywords!(
+    /// How a part stands to its workload.
+    Stage {
+        Current = "current",
+        Older = "older",
+        Altered = "altered",
+        Terminating = "terminating",
+        Nominated = "nominated",
+    }
+);
+
+spec!(WorkloadSpec, WorkloadOptions {
+    controller: Option<Controller> = None,
+    part_of: Option<Name> = None,
+    /// An `Older` part replaces its own pods. An `Altered` or `Nominated` one leaves that to its workload.
+    stage: Stage = Stage::Current,
+    held: u64 = 0,
+    pending: u64 = 0,
+    /// Each pod's name and node. A stored job keeps only those that have no node here, and the next two empty.
+    pods: Vec<(Name, Name)> = Vec::new(),
+    unready: Vec<Name> = Vec::new(),
+    starting: Vec<Name> = Vec::new(),
+    claims: Vec<Name> = Vec::new(),
+    ordered: bool = false,
+    first_ordinal: u64 = 0,
+    surge: Portion = Portion::Count(0),
+    unavailable: Portion = Portion::Percent(100),
+    revision: Option<Name> = None,
+    injected: bool = false,
+    prefers: bool = false,
+    unstated: Vec<Name> = Vec::new(),
+    forbidden: Option<Name> = None,
+    request: Option<Name> = None,
+});
+
+/// What a cluster keeps about its workloads besides their jobs.
+#[derive(Clone, Debug, Default)]
+pub struct Workloads {
+    pods: OrdMap<TaskId, pods::Pod>,
+    parts: OrdSet<(Name, JobId)>,
+    daemons: OrdSet<JobId>,
+    /// Nodes that should have a daemon's pod, and do not.
+    gaps: OrdSet<(NodeId, JobId)>,
+}
+
+impl WorkloadSpec {
+    /// It has one pod on each node that it selects.
+    pub fn follows_nodes(&self) -> bool {
+        matches!(self.controller, Some(Controller::DaemonSet | Controller::Static))
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.follows_nodes() && self.stage == Stage::Current
+    }
+
+    /// It stays when it has no pods.
+    pub fn outlives_pods(&self) -> bool {
+        self.stage == Stage::Current
+            && self.controller.is_some_and(|it| ![Controller::Job, Controller::None].contains(&it))
+    }
+
+    pub fn is_replica(&self) -> bool {
+        ![Stage::Terminating, Stage::Nominated].contains(&self.stage)
+    }
+
+    /// A pod that is taken off its node starts again on another.
+    pub fn is_movable(&self) -> bool {
+        self.is_replica() && !self.follows_nodes() && self.controller != Some(Controller::None)
+    }
+}
+
+impl JobSpec {
+    pub fn workload_mut(&mut self) -> &mut WorkloadSpec {
+        Arc::make_mut(&mut self.workload)
+    }
+}
+
+impl Job {
+    /// All that waits of it is held, or waited in the snapshot already.
+    pub fn is_held(&self) -> bool {
+        self.spec.hold || (1..=self.spec.workload.held).contains(&self.waiting())
+    }
+}
+
+impl Cluster {
+    pub fn parts_of(&self, name: &Name) -> impl Iterator<Item = JobId> + use<'_> {
+        let (first, last) = (JobId::from_position(0), JobId::from_position(usize::MAX));
+        self.workloads.parts.range((name.clone(), first)..=(name.clone(), last)).map(|&(_, id)| id)
+    }
+
+    /// The workload that a job is part of, or else the job.
+    pub fn workload_of(&self, id: JobId) -> JobId {
+        self.jobs[id].spec.workload.part_of.as_ref().and_then(|name| self.jobs.id(name)).unwrap_or(id)
+    }
+
+    /// The job and its parts, but for pods that are on their way out.
+    pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
+        let parts = self.parts_of(&self.jobs[id].name);
+        [id].into_iter().chain(parts.filter(|&part| self.jobs[part].spec.workload.stage != Stage::Terminating))
+    }
+
+    /// How many pods the workload should have, with its parts.
+    pub fn scale(&self, id: JobId) -> u64 {
+        self.family(id).map(|member| self.jobs[member].spec.count).sum()
+    }
+
+    /// How many run of the pods that this job would replace.
+    pub fn serving(&self, id: JobId) -> u64 {
+        let parts = self.parts_of(&self.jobs[id].name).map(|part| &self.jobs[part]);
+        let altered = parts.filter(|part| part.spec.workload.stage == Stage::Altered);
+        self.jobs[id].running + altered.map(|part| part.running).sum::<u64>()
+    }
+}

@@ -1,0 +1,120 @@
+//! What tells one pod of a workload from another: its name, its health and, in a StatefulSet, its number.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Controller, WorkloadSpec};
+use crate::engine::change::Change;
+use crate::engine::jobs::{JobSpec, TaskId};
+use crate::engine::table::JobId;
+use crate::engine::{Cluster, Name};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Health {
+    #[default]
+    Ready,
+    Unready,
+    /// It has a node, but no container yet.
+    Starting,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pod {
+    pub name: Name,
+    pub health: Health,
+}
+
+fn ordinal(name: &str) -> Option<u64> {
+    name.rsplit_once('-')?.1.parse().ok()
+}
+
+impl WorkloadSpec {
+    pub fn is_numbered(&self) -> bool {
+        self.controller == Some(Controller::StatefulSet)
+    }
+
+    /// Takes out the pods that have a node, and gives them by its name, the last first.
+    pub(in crate::engine) fn take_placed(&mut self) -> BTreeMap<Name, Vec<Pod>> {
+        let [unready, starting] =
+            [&mut self.unready, &mut self.starting].map(|names| BTreeSet::from_iter(std::mem::take(names)));
+        let (placed, waiting): (Vec<_>, _) =
+            std::mem::take(&mut self.pods).into_iter().partition(|(_, node)| !node.is_empty());
+        self.pods = waiting;
+        let mut by_node = BTreeMap::<_, Vec<_>>::new();
+        for (name, node) in placed.into_iter().rev() {
+            let health = match (starting.contains(&name), unready.contains(&name)) {
+                (true, _) => Health::Starting,
+                (false, true) => Health::Unready,
+                (false, false) => Health::Ready,
+            };
+            by_node.entry(node).or_default().push(Pod { name, health });
+        }
+        by_node
+    }
+}
+
+impl Cluster {
+    /// A pod that allot started has no name, unless it has a number.
+    pub fn pod(&self, task: TaskId) -> Option<&Pod> {
+        self.workloads.pods.get(&task)
+    }
+
+    pub fn health(&self, task: TaskId) -> Health {
+        self.pod(task).map(|pod| pod.health).unwrap_or_default()
+    }
+
+    pub fn ready(&self, job: JobId) -> u64 {
+        self.tasks_of_job(job).filter(|&task| self.health(task) == Health::Ready).count() as u64
+    }
+
+    pub(super) fn ordinal(&self, task: TaskId) -> Option<u64> {
+        ordinal(&self.pod(task)?.name)
+    }
+
+    /// The numbers that no running pod of a StatefulSet has, lowest first. If it lacks none, the next.
+    pub(super) fn missing_ordinals(&self, id: Option<JobId>, spec: &JobSpec) -> impl Iterator<Item = u64> + use<> {
+        let id = id.map(|id| self.workload_of(id));
+        let tasks = id.into_iter().flat_map(|id| self.family(id)).flat_map(|member| self.tasks_of_job(member));
+        let taken: BTreeSet<_> = tasks.filter_map(|task| self.ordinal(task)).collect();
+        let missing = id.map_or(spec.count, |id| self.scale(id)).saturating_sub(taken.len() as u64).max(1);
+        (spec.workload.first_ordinal..).filter(move |number| !taken.contains(number)).take(missing as usize)
+    }
+
+    /// The job of the pod that is called `name` or `namespace/name`, and its task if it runs.
+    pub fn find_pod(&self, name: &str) -> Option<(JobId, Option<TaskId>)> {
+        let (namespace, own) = name.split_at(name.find('/').map_or(0, |at| at + 1));
+        let is_there = |job: JobId| self.jobs[job].name.starts_with(namespace);
+        let named = self.workloads.pods.iter().filter(|(_, pod)| &*pod.name == own);
+        let running = named.map(|(&task, _)| (self.tasks[&task].job, Some(task)));
+        let waiting = self.jobs.iter().filter(|(_, job)| job.spec.workload.pods.iter().any(|(pod, _)| &**pod == own));
+        running.chain(waiting.map(|(id, _)| (id, None))).find(|&(job, _)| is_there(job))
+    }
+
+    /// A job's part of its keys, with its running pods put back in.
+    pub fn workload_with_pods(&self, id: JobId) -> Arc<WorkloadSpec> {
+        let mut workload = self.jobs[id].spec.workload.clone();
+        for (task, pod) in self.tasks_of_job(id).filter_map(|task| Some((task, self.pod(task)?))) {
+            let workload = Arc::make_mut(&mut workload);
+            workload.pods.push((pod.name.clone(), self.nodes[self.tasks[&task].node].name.clone()));
+            match pod.health {
+                Health::Ready => {}
+                Health::Unready => workload.unready.push(pod.name.clone()),
+                Health::Starting => workload.starting.push(pod.name.clone()),
+            }
+        }
+        workload
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn name_pod(&mut self, task: TaskId, pod: Pod) {
+        self.cluster.workloads.pods.insert(task, pod);
+    }
+
+    pub(super) fn number_pod(&mut self, task: TaskId, job: JobId, ordinal: u64) {
+        let set = self.cluster.jobs[job].name.rsplit('/').next().and_then(|own| own.split('~').next()).unwrap_or("");
+        let name: Name = format!("{set}-{ordinal}").into();
+        self.cluster.jobs.edit(job).spec.workload_mut().pods.retain(|(waiting, _)| *waiting != name);
+        self.name_pod(task, Pod { name, health: Health::Ready });
+    }
+}

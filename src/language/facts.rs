@@ -1,0 +1,111 @@
+//! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
+
+use super::codec::{Codec, Flag, Label, Maybe, Priority, Raw, Size, Tags};
+use super::keys::{self, Key, KeyInfo, Keys, key, keys};
+use super::rules::{Alternatives, Budget, Selecting};
+use super::tables::LabelTable;
+use crate::engine::Name;
+use crate::engine::settings::Spec;
+use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
+use crate::engine::workloads::catalog::{
+    Catalog, Fact, LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
+    PriorityClassSpec,
+};
+use crate::engine::workloads::storage::{
+    ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
+};
+
+pub const BUDGET: Keys<BudgetOptions> = keys! {
+    of: Selecting = "the work that it protects, as in app=web; by default, all",
+    min_available: Maybe<Budget> = "a drain keeps this many ready; a count or a percentage",
+    max_unavailable: Maybe<Budget> = "a drain leaves no more than this many missing",
+    evict_unready: Flag = "a pod that is not ready may always go",
+};
+
+const NAMESPACE: Keys<NamespaceOptions> = keys! {
+    labels: LabelTable = "its pods have each as `@namespace/KEY`",
+};
+
+const LIMIT_RANGE: Keys<LimitRangeOptions> = keys! {
+    requests: LabelTable = "for a container that states none, as in cpu=500m",
+    limits: LabelTable = "for a container that states none",
+    min: LabelTable = "for each container",
+    max: LabelTable = "for each container",
+    max_ratio: LabelTable = "of a container's limit to its request",
+    pod_min: LabelTable = "for each pod",
+    pod_max: LabelTable = "for each pod",
+    pod_max_ratio: LabelTable = "of a pod's limit to its request",
+};
+
+const PRIORITY_CLASS: Keys<PriorityClassOptions> = keys! {
+    priority: Priority = "of its pods",
+    preempt: Flag = "its pods preempt",
+    default: Flag = "for pods that name none",
+};
+
+const STORAGE_CLASS: Keys<StorageClassOptions> = keys! {
+    provisions: Flag = "it makes a volume if none is free",
+    immediate: Flag = "a claim is bound before its pod has a node",
+    where_any: Alternatives = "the nodes for which it can make one",
+    over: Maybe<Label> = "the node label that a new volume is tied by",
+    default: Flag = "for claims that name none",
+};
+
+const VOLUME: Keys<VolumeOptions> = keys! {
+    class: Maybe<Label> = "its storage class",
+    size: Size = "its capacity",
+    access: Tags = "its access modes",
+    block: Flag = "it has no file system",
+    labels: LabelTable = "what a claim's `of` reads",
+    claim: Maybe<Label> = "the only claim that may take it",
+    where_any: Alternatives = "the nodes that reach it",
+};
+
+const CLAIM: Keys<ClaimOptions> = keys! {
+    class: Maybe<Label> = "its storage class",
+    size: Size = "the least that will do",
+    access: Tags = "the access modes that it needs",
+    block: Flag = "it wants no file system",
+    of: Selecting = "the volumes that will do",
+    volume: Maybe<Label> = "the one that it has, or must have",
+    bound: Flag = "it has its volume",
+    where_any: Alternatives = "the nodes that reach that volume",
+};
+
+/// Is shown each kind in turn.
+pub trait Visitor {
+    fn kind<S: Spec + PartialEq>(&mut self, kind: FactKind<S>);
+}
+
+pub struct FactKind<S: Spec> {
+    /// Its section in a file.
+    pub word: &'static str,
+    pub keys: Keys<S::Options>,
+    pub table: fn(&Catalog) -> &imbl::OrdMap<Name, S>,
+    pub fact: fn(S) -> Fact,
+}
+
+macro_rules! kinds {
+    ($($word:literal: $table:ident, $variant:ident($spec:ident), $keys:ident;)*) => {
+        pub const WORDS: &[&str] = &[$($word),*];
+
+        pub fn visit(visitor: &mut impl Visitor) {
+            $(visitor.kind(FactKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, fact: Fact::$variant });)*
+        }
+
+        /// Its kind, and the keys that are not at their defaults.
+        pub fn stated(fact: &Fact) -> (&'static str, Vec<(&'static str, Raw)>) {
+            match fact { $(Fact::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
+        }
+    };
+}
+
+kinds! {
+    "namespace": namespaces, Namespace(NamespaceSpec), NAMESPACE;
+    "limit_range": limit_ranges, LimitRange(LimitRangeSpec), LIMIT_RANGE;
+    "priority_class": priority_classes, PriorityClass(PriorityClassSpec), PRIORITY_CLASS;
+    "budget": budgets, Budget(BudgetSpec), BUDGET;
+    "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
+    "volume": volumes, Volume(VolumeSpec), VOLUME;
+    "claim": claims, Claim(ClaimSpec), CLAIM;
+}
