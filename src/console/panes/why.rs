@@ -24,7 +24,7 @@ pub fn ask(cluster: &Cluster, subject: &Subject) -> Option<Effect> {
     let (kind, name, group) = match *subject {
         Subject::Node(id) => (Kind::Node, &cluster.nodes[id].name, None),
         Subject::Domain(id) => (Kind::Domain, &cluster.domains[id].name, None),
-        Subject::Job(id) => (Kind::Job, &cluster.jobs[id].name, None),
+        Subject::Job(id) | Subject::Pod(_, id, _) => (Kind::Job, &cluster.jobs[id].name, None),
         Subject::Consumer(id) => {
             (Kind::Consumer, &cluster.consumers[id].name, Some(cluster.consumers[id].spec.group.clone()))
         }

@@ -70,7 +70,7 @@ impl<'a> Scene<'a> {
             app.verdict.preview().is_none() && !matches!(app.editor, Some(Editor::Form(_) | Editor::Prompt(_)))
         }) {
             Some(Subject::Domain(id)) => Some(WorkId::Domain(id)),
-            Some(Subject::Job(id)) => Some(WorkId::Job(id)),
+            Some(Subject::Job(id) | Subject::Pod(_, id, _)) => Some(WorkId::Job(id)),
             Some(Subject::Node(_) | Subject::Consumer(_) | Subject::Refusal(_)) | None => None,
         };
         Self {
