@@ -84,7 +84,7 @@ impl Cluster {
 
     /// All that comes of a command. If it is cancelled, the refusal's reason is `cancelled`.
     pub fn change(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
-        match self.model.apply(&command.0, &cancel.watch()) {
+        match self.model.judge(&command.0, &cancel.watch()) {
             Ok(outcome) => Ok(Outcome::new(self, outcome)),
             Err(refusal) => Err(Refusal::new(self, command, refusal)),
         }
@@ -123,6 +123,6 @@ impl FromStr for Command {
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        write!(f, "{:#}", self.0)
     }
 }

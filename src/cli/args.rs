@@ -19,6 +19,7 @@ Examples:
   allot cluster.toml                     the console, on your own file
   allot --new cluster.toml               the console, on an empty cluster
   allot --from kubernetes                the console, on a snapshot of your cluster
+  allot apply web.yaml --from kubernetes would this manifest fit?
   allot tour node-loss                   a guided demo; press Space
   allot run demo -c 'create search --replicas 3 --index 12G'
   allot run cluster.toml -c survive      exit status 1 if losing a node would hurt
@@ -26,10 +27,15 @@ Examples:
 
 Exit status: 0 all accepted; 1 a refusal, or a check that found something; 2 bad input.";
 
+const APPLY_EXAMPLES: &str = "\
+Examples:
+  allot apply web.yaml cluster.toml
+  helm template shop ./chart | allot apply - --from kubernetes --namespace shop --strict";
+
 const IMPORT_EXAMPLES: &str = "\
 Examples:
   allot import kubernetes -o cluster.toml
-  kubectl get nodes,pods -A -o json | allot import kubernetes -
+  allot import kubernetes nodes.json pods.yaml dump/
   allot import slurm --nodes nodes.txt --jobs squeue.txt
   allot import csv nodes.csv --unit GB
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
@@ -80,7 +86,7 @@ pub struct ClientArgs {
 
 impl ClientArgs {
     pub fn client(&self) -> Client {
-        Client { timeout: self.timeout, context: self.context.clone() }
+        Client { timeout: self.timeout, context: self.context.clone(), pinned: None, may_prompt: true }
     }
 }
 
@@ -140,6 +146,9 @@ pub enum Action {
     /// Run commands on a cluster and print their answers
     #[command(after_help = run_help())]
     Run(RunArgs),
+    /// Would a Kubernetes manifest fit? Nothing is changed in the real cluster
+    #[command(after_help = APPLY_EXAMPLES)]
+    Apply(ApplyArgs),
     /// Is the file valid, everything placed, and nothing overcommitted?
     Check(CheckArgs),
     /// Show this machine's capacity
@@ -224,6 +233,25 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+pub struct ApplyArgs {
+    /// A manifest, a folder of them, or - for standard input
+    pub file: PathBuf,
+    /// A cluster file or a sample's name
+    pub cluster: Option<PathBuf>,
+    /// For objects that state none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Exit 1 also if the answer is unsure
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub live: Live,
+}
+
+#[derive(Args)]
 pub struct CheckArgs {
     /// A cluster file or a sample's name
     pub cluster: Option<PathBuf>,
@@ -239,11 +267,12 @@ pub struct CheckArgs {
 
 #[derive(Subcommand)]
 pub enum Import {
-    /// From `kubectl get nodes,pods -A -o json`; with no file, runs that
+    /// From what `kubectl get` or `cluster-info dump` saved; with no file, asks kubectl
     #[command(alias = "k8s")]
     Kubernetes {
-        /// Its output, or - for standard input
-        file: Option<PathBuf>,
+        /// JSON or YAML files, folders of them, or - for standard input
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
         #[command(flatten)]
         client: ClientArgs,
     },

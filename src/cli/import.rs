@@ -1,13 +1,13 @@
 //! `allot import`.
 
-use std::io::{Write, stderr, stdin};
+use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 
 use super::args::Import;
 use super::output::Output;
 use super::{Outcome, progress};
 use crate::engine::Watch;
-use crate::file::disk::{self, cannot, is_same_file, open_within, shown_path};
+use crate::file::disk::{self, cannot, is_same_file, shown_path};
 use crate::file::guard::{self, Identity};
 use crate::file::{self, TextFile};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, keep_if_edited, kubernetes, slurm};
@@ -26,15 +26,10 @@ fn text(path: &Path) -> Result<String, String> {
 
 fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
     match kind {
-        Import::Kubernetes { file: None, client } => kubernetes::live(&client.client(), watch),
-        Import::Kubernetes { file: Some(path), client } if path == Path::new("-") => {
-            kubernetes::import(stdin().lock(), 0, "standard input", client.client().context.as_deref(), watch)
+        Import::Kubernetes { files, client } if files.is_empty() => {
+            kubernetes::live::import(&kubernetes::live::pinned(&client.client(), watch), watch)
         }
-        Import::Kubernetes { file: Some(path), client } => {
-            let file = open_within(path, MOST_BYTES).map_err(|error| cannot("read", path, &error))?;
-            let size = file.metadata().map_or(0, |file| file.len());
-            kubernetes::import(file, size, &shown_path(path), client.client().context.as_deref(), watch)
-        }
+        Import::Kubernetes { files, client } => kubernetes::import(files, client.client().context(), watch),
         Import::Slurm { nodes, partitions, shares, jobs, client } => {
             let output = |path: &Option<PathBuf>| {
                 path.as_ref()
@@ -77,7 +72,7 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
 
 fn inputs(kind: &Import) -> Vec<PathBuf> {
     match kind {
-        Import::Kubernetes { file, .. } => file.iter().cloned().collect(),
+        Import::Kubernetes { files, .. } => files.clone(),
         Import::Slurm { nodes, partitions, shares, jobs, .. } => {
             [nodes, partitions, shares, jobs].into_iter().flatten().cloned().collect()
         }
@@ -97,7 +92,8 @@ fn objection(kind: &Import, output: &Path, imported: &Imported) -> Option<String
 }
 
 pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
-    let imported = progress::watching("importing", |watch| read(&kind, watch))?;
+    let imported =
+        progress::watching_after("importing", matches!(kind, Import::Kubernetes { .. }), |watch| read(&kind, watch))?;
     if let Some(path) = output.filter(|path| *path != Path::new("-")) {
         if let Some(objection) = objection(&kind, path, &imported).filter(|_| !force) {
             return Err(guard::needs_force(&objection).into());

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod apply;
 mod args;
 mod check;
 mod import;
@@ -43,7 +44,9 @@ fn complain(message: &str) {
 }
 
 fn open(origin: Origin) -> Result<Workspace, Stop> {
-    let workspace = progress::watching("opening", |watch| Workspace::open(origin, watch))?;
+    let workspace = progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |watch| {
+        Workspace::open(origin, watch)
+    })?;
     import::tell_caveats(&workspace.source.caveats);
     Ok(workspace)
 }
@@ -68,6 +71,7 @@ fn dispatch(cli: Cli) -> Outcome {
             Ok(true)
         }
         Some(Action::Run(args)) => run::run(args),
+        Some(Action::Apply(args)) => apply::apply(&args),
         Some(Action::Check(args)) => check::check(&args),
         Some(Action::Import { kind, output, force }) => import::import(kind, output.as_deref(), force),
         Some(Action::Host { json, toml, endeca }) => {

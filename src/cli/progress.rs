@@ -11,6 +11,11 @@ use crate::report::figures::progress;
 const BEAT: Duration = Duration::from_millis(200);
 
 pub fn watching<T>(what: &str, work: impl FnOnce(&Watch) -> T) -> T {
+    watching_after(what, false, work)
+}
+
+/// Work that `may_prompt` has the terminal to itself until it first reports.
+pub fn watching_after<T>(what: &str, may_prompt: bool, work: impl FnOnce(&Watch) -> T) -> T {
     let watch = &Watch::default();
     if !stderr().is_terminal() {
         return work(watch);
@@ -20,7 +25,9 @@ pub fn watching<T>(what: &str, work: impl FnOnce(&Watch) -> T) -> T {
         scope.spawn(move || {
             let (what, mut drawn) = (printable(what).chars().take(50).collect::<String>(), false);
             while ended.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
-                drawn = write!(stderr(), "\r{what}… {}\x1b[K", progress(watch.progress())).is_ok();
+                if !may_prompt || watch.progress() != (0, 0) {
+                    drawn = write!(stderr(), "\r{what}… {}\x1b[K", progress(watch.progress())).is_ok();
+                }
             }
             if drawn {
                 let _ = write!(stderr(), "\r\x1b[K");

@@ -1,5 +1,6 @@
 //! The one way into the engine: a command is accepted whole, or refused with nothing changed.
 
+use crate::engine::command::NodeVerb;
 use std::sync::Arc;
 
 use wildmatch::WildMatch;
@@ -14,15 +15,19 @@ use super::table::{Id, Table};
 use super::{Cluster, Name, Outcome, Refusal, Watch};
 
 impl Cluster {
+    /// In one order of scheduling, which is enough for a step of a search.
     pub fn apply(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), watch);
-        let verdict = change.run(&self.resolve(command));
-        if verdict.is_ok() {
-            change.run_due();
-            change.settle();
-        }
-        watch.spend(change.work);
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { verdict.map(|()| change.into_outcome()) }
+        let verdict = change.run_and_settle(&self.resolve(command));
+        change.conclude(verdict)
+    }
+
+    /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives another.
+    pub fn judge(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
+        let command = self.resolve(command);
+        let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
+        let (change, verdict) = self.in_every_order(watch, is_failure, |change| change.run_and_settle(&command));
+        change.conclude(verdict)
     }
 
     /// Applies commands in turn, all or none.
@@ -69,6 +74,18 @@ pub fn select<I: Id, T: Clone>(
 }
 
 impl Change<'_> {
+    fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
+        self.run(command)?;
+        self.run_due();
+        self.settle();
+        Ok(())
+    }
+
+    fn conclude(self, verdict: Result<(), Refusal>) -> Result<Outcome, Refusal> {
+        self.watch.spend(self.work);
+        if self.watch.cancelled() { Err(Refusal::Cancelled) } else { verdict.map(|()| self.into_outcome()) }
+    }
+
     fn run(&mut self, command: &Command) -> Result<(), Refusal> {
         match command {
             Command::Create { name, options } => self.create(name, self.cluster.domain_spec(options)?),
@@ -90,6 +107,7 @@ impl Change<'_> {
             Command::Job { name, edit, queue } => self.edit_jobs(name, edit, *queue),
             Command::Quota { verb, name, options } => self.edit_quotas(*verb, name, options),
             Command::Budget { verb, name, options } => self.edit_budgets(*verb, name, options),
+            Command::Apply(manifest) => self.apply_manifest(manifest),
             Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
             Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
             Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),

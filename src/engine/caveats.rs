@@ -3,6 +3,7 @@
 use crate::engine::place::Sizing;
 use crate::engine::place::WorkId;
 use crate::engine::quota::Uncounted;
+use crate::engine::settings::Packing;
 use crate::engine::table::JobId;
 use crate::engine::workloads::storage::Way;
 use std::collections::BTreeSet;
@@ -179,6 +180,12 @@ impl Unsure {
         }
     }
 
+    /// Only that another order gives another answer, if it does.
+    pub fn about_order(mut self) -> Self {
+        self.0.retain(|&(caveat, _)| caveat == Caveat::Order);
+        self
+    }
+
     pub fn note(&mut self, name: &Name, caveat: Caveat) {
         self.0.insert((caveat, name.clone()));
     }
@@ -210,6 +217,7 @@ impl<'a> FromIterator<&'a Self> for Unsure {
 impl Cluster {
     pub fn has_caveats(&self) -> bool {
         !self.settings.unmodelled.is_empty()
+            || self.settings.packing == Packing::LeastAllocated
             || self.nodes.values().any(|node| !node.spec.unmodelled.is_empty())
             || self.work_ids().any(|id| !self.ask(id).work.unmodelled.is_empty())
     }

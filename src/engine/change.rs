@@ -1,6 +1,7 @@
 //! A copy of the cluster while one command works on it, with what is left to settle.
 
 use crate::engine::node::NodeState;
+use crate::engine::workloads::rollout::Surge;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub struct Outcome {
     /// The domains and jobs that were preempted.
     pub victims: BTreeSet<Name>,
     pub unsure: Unsure,
+    pub surges: Vec<Surge>,
 }
 
 impl Outcome {
@@ -35,6 +37,7 @@ impl Outcome {
             disturbed_jobs: BTreeSet::new(),
             victims: BTreeSet::new(),
             unsure: Unsure::default(),
+            surges: Vec::new(),
         }
     }
 
@@ -51,6 +54,7 @@ impl Outcome {
         self.disturbed_jobs.extend(next.disturbed_jobs);
         self.victims.extend(next.victims);
         self.unsure.extend(&next.unsure);
+        self.surges.extend(next.surges);
     }
 }
 
@@ -87,6 +91,10 @@ pub struct Change<'w> {
     pub(super) disturbed_jobs: BTreeSet<JobId>,
     pub(super) victims: BTreeSet<Name>,
     pub(super) unsure: Unsure,
+    pub(super) surges: Vec<Surge>,
+    /// Where work goes to the least allocated node: the jobs that have looked for one, and how many tasks found one.
+    pub(super) contenders: BTreeSet<JobId>,
+    pub(super) starts: u64,
     pub(super) unsettled: Unsettled,
     pub(super) watch: &'w Watch,
     /// A count of steps, which bounds a search the same way on every machine.
@@ -110,12 +118,15 @@ impl<'w> Change<'w> {
             disturbed_jobs: BTreeSet::new(),
             victims: BTreeSet::new(),
             unsure: Unsure::default(),
+            surges: Vec::new(),
             unsettled: Unsettled::default(),
             watch,
             work: 0,
             happenings: 0,
             drill: None,
             loading: false,
+            contenders: BTreeSet::new(),
+            starts: 0,
             has_opened: false,
         }
     }
@@ -128,12 +139,13 @@ impl<'w> Change<'w> {
             disturbed_jobs: self.disturbed_jobs.clone(),
             victims: self.victims.clone(),
             unsure: self.unsure.clone(),
+            surges: self.surges.clone(),
         }
     }
 
     pub(super) fn into_outcome(self) -> Outcome {
-        let Self { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, .. } = self;
-        Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure }
+        let Self { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges, .. } = self;
+        Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges }
     }
 
     pub(super) fn tell(&mut self, kind: EventKind, subject: &Name, node: Option<NodeId>) {

@@ -3,6 +3,7 @@
 use super::workloads::Workloads;
 use super::workloads::catalog::Catalog;
 use crate::engine::labels::TOPOLOGY_ZONE;
+use crate::engine::orders::Variation;
 use crate::engine::place::Ask;
 use crate::engine::taints::tolerates_cordon;
 use std::sync::Arc;
@@ -143,6 +144,8 @@ pub struct Cluster {
     pub placed_unsurely: Arc<Unsure>,
     /// While it is, no work goes to a cordoned node, or it could return to the one that it has just left.
     pub(super) is_draining: bool,
+    /// Only while a change is tried in another order.
+    pub(super) variation: Option<Variation>,
     /// What tasks that have stopped used and cost.
     pub(super) booked: OrdMap<Account, Charge>,
     pub(super) next_task: TaskId,

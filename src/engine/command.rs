@@ -9,6 +9,7 @@ use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
 use super::spec::keywords;
 use super::units::{Decimal, Name, Seconds};
 use crate::engine::workloads::budgets::BudgetOptions;
+use crate::engine::workloads::manifest::Manifest;
 
 keywords!(DomainVerb {
     Idle = "idle",
@@ -125,6 +126,7 @@ pub enum Command {
         name: Name,
         options: QuotaOptions,
     },
+    Apply(Manifest),
     Budget {
         verb: EditVerb,
         name: Name,
@@ -201,6 +203,7 @@ impl Command {
             | Self::Profile { name, .. }
             | Self::Shape { name, .. }
             | Self::SetGroup { name, .. } => Some(name),
+            Self::Apply(manifest) => Some(&manifest.file),
             Self::Set(_) | Self::Advance(_) => None,
         }
     }

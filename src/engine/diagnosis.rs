@@ -1,8 +1,10 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
+use crate::engine::caveats::Unsure;
 use crate::engine::quota::Ban;
 use crate::engine::taints::Taint;
 use crate::engine::work::Port;
+use crate::engine::workloads::rollout::Surge;
 use crate::engine::workloads::storage::ClaimFault;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -238,18 +240,24 @@ pub struct Shortage {
     picks: BTreeSet<NodeId>,
     /// The quota, if that is what stops the next.
     pub excess: Option<Excess>,
+    pub surges: Vec<Surge>,
+    pub(super) doubt: Unsure,
 }
 
 impl Shortage {
     pub fn new(at: &Cluster, need: Need, scope: Scope, progress: Progress) -> Self {
-        Self { at: at.clone(), need, scope, progress, picks: BTreeSet::new(), excess: None }.with_excess()
+        Self::of(at, need, scope, progress, BTreeSet::new())
+    }
+
+    fn of(at: &Cluster, need: Need, scope: Scope, progress: Progress, picks: BTreeSet<NodeId>) -> Self {
+        let (surges, doubt) = Default::default();
+        Self { at: at.clone(), need, scope, progress, picks, excess: None, surges, doubt }.with_excess()
     }
 
     /// Of the `wanted`, only so many found a node in the group.
     pub fn after(at: &Cluster, need: Need, wanted: u64, picks: Vec<NodeId>) -> Self {
         let progress = Progress { wanted, fit: picks.len() as u64 };
-        Self { at: at.clone(), need, scope: Scope::Group, progress, picks: picks.into_iter().collect(), excess: None }
-            .with_excess()
+        Self::of(at, need, Scope::Group, progress, picks.into_iter().collect())
     }
 
     /// A quota is at fault if some node fails for nothing else, or if it would stop the work on every node.

@@ -1,5 +1,6 @@
 //! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
 
+use crate::engine::caveats::Unsure;
 use crate::engine::taints::Effect;
 use crate::engine::workloads::WorkloadSpec;
 use std::collections::BTreeSet;
@@ -72,10 +73,14 @@ impl Change<'_> {
                 let may_go = self.cluster.may_evict(resident);
                 if may_go {
                     self.evict(resident, Stop::PutBack);
-                    self.settle();
+                    // kubectl asks for all evictions at once, so a replacement may come before or after the next.
+                    if self.cluster.variation.is_none_or(|it| it.draw(self.work) % 3 < it.draw(1) % 3) {
+                        self.settle();
+                    }
                 }
                 !may_go
             });
+            self.settle();
             if staying.len() == before {
                 return staying;
             }
@@ -98,9 +103,16 @@ impl Change<'_> {
         if !force && !residents.is_empty() {
             self.doubt_leaving(ids, Bearing::Evicting);
         }
+        if let Some(variation) = before.variation {
+            let mut turns = 0..;
+            residents.sort_by_cached_key(|_| turns.next().map(|turn| variation.draw(turn)));
+        }
         let (budgeted, free) = residents.iter().partition(|&&resident| {
             let (id, _) = before.locate(resident);
-            before.ask(id).work.has_budget() || before.budgets_of(id).next().is_some() || !before.may_evict(resident)
+            before.variation.is_some()
+                || before.ask(id).work.has_budget()
+                || before.budgets_of(id).next().is_some()
+                || !before.may_evict(resident)
         });
         self.clear(free, false);
         self.settle();
@@ -123,6 +135,7 @@ impl Change<'_> {
             blocked: blocked.into_iter().collect(),
             progress: Progress { wanted, fit: wanted.saturating_sub(lost + staying.len() as u64) },
             after: Box::new(after.clone()),
+            doubt: Unsure::default(),
         })
     }
 }

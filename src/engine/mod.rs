@@ -23,6 +23,7 @@ pub mod limits;
 pub mod losses;
 pub mod node;
 mod node_actions;
+mod orders;
 pub mod place;
 mod queue;
 pub mod quota;

@@ -61,10 +61,12 @@ impl Cluster {
 
     /// What `node fail` does to these nodes, but for the share history. `known` must be of this cluster alone.
     pub fn fail_nodes(&self, ids: &[NodeId], known: &Redivisions, watch: &Watch) -> Result<Outcome, Refusal> {
-        let mut change = Change::new(self.clone(), watch);
-        change.drill = Some(known);
-        change.fail(ids);
-        change.settle();
+        let (change, _) = self.in_every_order(watch, true, |change| {
+            change.drill = Some(known);
+            change.fail(ids);
+            change.settle();
+            Ok(())
+        });
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
 }

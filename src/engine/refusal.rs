@@ -60,6 +60,7 @@ pub enum Refusal {
         blocked: Vec<WorkId>,
         progress: Progress,
         after: Box<Cluster>,
+        doubt: Unsure,
     },
     UserLimit {
         user: Name,
@@ -116,6 +117,15 @@ pub enum Invalid {
     },
     Pins(PinFault),
     NoTasks,
+    /// A manifest, which must be read before it is applied.
+    Unread {
+        file: Name,
+        cause: Option<Name>,
+    },
+    /// An update can neither start a new pod of this workload nor end an old one.
+    Stalled(Name),
+    /// A manifest.
+    NoPods(Name),
     DefaultProfile,
     BuiltInShape(Name),
 }
@@ -173,10 +183,24 @@ impl Refusal {
     pub fn unsure(&self) -> Unsure {
         let mut unsure = Unsure::default();
         if let Self::NoCapacity(shortage) = self {
+            unsure.extend(&shortage.doubt);
             unsure.refusing(&shortage.at, shortage.need.ask());
             unsure.refusing_pod(&shortage.at, shortage.need.name(), shortage.need.ask());
+        } else if let Self::CannotDrain { doubt, losses, blocked, after, .. } = self
+            && blocked.is_empty()
+        {
+            unsure.extend(doubt);
+            losses.hurt().for_each(|id| unsure.refusing_pod(after, after.work_name(id), after.ask(id)));
         }
         unsure
+    }
+
+    pub(super) fn doubt(&mut self, more: &Unsure) {
+        if let Self::NoCapacity(shortage) = self {
+            shortage.doubt.extend(more);
+        } else if let Self::CannotDrain { doubt, .. } = self {
+            doubt.extend(more);
+        }
     }
 
     /// For a refusal to place work.

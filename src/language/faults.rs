@@ -89,6 +89,12 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),
         Invalid::InUse { kind, name, by } => format!("{} {} is in use by {}", kind.word(), shown(name), shown(by)),
         Invalid::Pins(fault) => pins(fault),
+        Invalid::Unread { cause: Some(cause), .. } => cause.to_string(),
+        Invalid::Unread { file, cause: None } => {
+            format!("{} can be read only by the program; give what `script` wrote for it", shown(file))
+        }
+        Invalid::Stalled(name) => format!("the update of {} would stall", shown(name)),
+        Invalid::NoPods(file) => format!("{} has no pods to count, other than a DaemonSet's", shown(file)),
         Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
         Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),

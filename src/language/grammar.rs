@@ -47,6 +47,8 @@ const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
 const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
 
+const NAMESPACE: KeyInfo = option("namespace", Form::One, "for objects that state none; by default, `default`");
+
 const SIEVE: [KeyInfo; 2] = [
     option("where", Form::Many, "only such rows, as in zone=east,memory>80%"),
     option("sort", Form::Many, "by these columns; a minus before one puts the largest first"),
@@ -171,6 +173,16 @@ pub const VERBS: &[Verb] = &[
     .keys(|| infos(JOB))
     .extras(&[QUEUE]),
     verb(
+        "apply FILE",
+        "create or update what a Kubernetes manifest has, all or none",
+        Build::Command(|a| super::manifest::read(a.word(0), a).map(Command::Apply)),
+    )
+    .extras(&[
+        NAMESPACE,
+        option("set_replicas", Form::Many, "a count in place of the file's, as in shop/web=4"),
+        option("entry", Form::Many, "an object as `script` writes it; then the file is not read"),
+    ]),
+    verb(
         "finish JOB",
         "end its tasks, oldest first",
         Build::Command(|a| Ok(Command::Finish { name: a.name(0)?, count: a.value::<Tasks>("count")? })),
@@ -280,8 +292,12 @@ pub const VERBS: &[Verb] = &[
     show!("show events", Question::Events, "what each change so far caused"),
     verb("size", "the DRF grant on every node", Build::Question(|a| Ok(Question::Size(Box::new(a.options(JOB)?)))))
         .keys(|| only(infos(JOB), |key| key == "shape" || keys::find(SHAPE, key).is_some())),
-    verb("why [KIND] [NAME]", "explain a domain, job, node or consumer, or the last refusal", Build::Question(why))
-        .extras(&[IN_GROUP]),
+    verb(
+        "why [KIND] [NAME]",
+        "explain a domain, job, pod, node or consumer, or the last refusal",
+        Build::Question(why),
+    )
+    .extras(&[IN_GROUP]),
     verb("fit", "how many more of a domain, or with --shape of a job, fit", Build::Question(work::fit))
         .keys(|| only(work::all_keys(), |key| !["nodes", "state", "hold"].contains(&key)))
         .extras(&[
@@ -289,6 +305,8 @@ pub const VERBS: &[Verb] = &[
             option("at_least", Form::One, "fail unless this many fit"),
             option("domain", Form::Flag, "count domains, though there is --gpus, --storage or --priority"),
             option("job", Form::Flag, "count jobs, though no key says so"),
+            option("file", Form::One, "count further copies of a Kubernetes manifest"),
+            NAMESPACE,
         ]),
     verb("survive", "lose each node in turn and see what suffers", Build::Question(survive)).extras(&[
         option("zones", Form::Flag, "lose each zone instead"),

@@ -8,6 +8,7 @@ pub mod facts;
 pub mod faults;
 pub mod grammar;
 pub mod keys;
+mod manifest;
 pub mod number;
 mod print;
 pub mod quantity;

@@ -27,11 +27,12 @@ fn looks_like_option(word: &str) -> bool {
     super::args::as_option(word).is_some()
 }
 
-fn option((key, value): &(&str, Raw)) -> String {
+pub(super) fn option((key, value): &(&str, Raw)) -> String {
     let (name, text) = (option_name(key), value.typed());
     match value {
         Raw::Bare(truth) if truth == "true" => name,
         Raw::Bare(truth) if truth == "false" => format!("{name}=false"),
+        _ if *key == "entry" && !text.contains(['"', '\\', '$', '`', '!']) => format!("{name} \"{text}\""),
         _ if looks_like_option(&text) => format!("{name}={}", quote(&text)),
         _ => format!("{name} {}", quote(&text)),
     }
@@ -42,6 +43,7 @@ fn percent(scale: Decimal) -> Raw {
     Raw::Text(format!("{sign}{}%", write_scaled(scale.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100)))
 }
 
+/// With `{:#}`, it holds all that it needs to do the same again.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut arguments: Vec<String> = self.subject().iter().map(|name| name.to_string()).collect();
@@ -111,6 +113,7 @@ impl fmt::Display for Command {
             }
             Self::Quota { verb, options, .. } => (format!("quota {}", verb.word()), stated(QUOTA, options)),
             Self::Budget { verb, options, .. } => (format!("budget {}", verb.word()), stated(BUDGET, options)),
+            Self::Apply(manifest) => ("apply".into(), super::manifest::stated(manifest, f.alternate())),
             Self::Demand { slots, group, .. } => {
                 also(&[slots]);
                 ("demand".into(), extra("group", group.as_deref().map(Raw::text)))

@@ -111,7 +111,12 @@ pub fn fit(args: &Args) -> Result<Question, String> {
     // Scripts rely on these three to mean tasks, as they did before a domain could have them.
     let hints_at_tasks = ["gpus", "storage", "priority"].iter().any(|key| args.has(key));
     let (is_job, is_domain) = kinds(args)?;
-    let unit = if is_job || (hints_at_tasks && !is_domain) {
+    let unit = if let Some(file) = args.all("file").last() {
+        if let Some(key) = all_keys().into_iter().find(|key| args.has(key.name)) {
+            return Err(format!("{} does not go with --file, which states the size itself", option_name(key.name)));
+        }
+        Unit::Manifest(super::manifest::read(file, args)?)
+    } else if is_job || (hints_at_tasks && !is_domain) {
         Unit::Job(args.options(JOB)?)
     } else {
         Unit::Domain(args.options(DOMAIN)?)

@@ -1,5 +1,7 @@
 //! How many more of a domain or job the cluster takes.
 
+use crate::engine::refusal::Invalid;
+use crate::engine::workloads::manifest::Manifest;
 use std::collections::BTreeMap;
 
 use super::search::{largest, least, trial_name};
@@ -21,6 +23,8 @@ const DRILL_EVERY_COUNT: u64 = 20_000;
 pub enum Unit {
     Domain(DomainOptions),
     Job(JobOptions),
+    /// All its workloads together, beside any that are there under the same names.
+    Manifest(Manifest),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +65,7 @@ impl Unit {
         match self {
             Self::Domain(options) => Command::Create { name, options: options.clone() },
             Self::Job(options) => Command::Submit { name, options: options.clone(), queue: Some(false) },
+            Self::Manifest(manifest) => Command::Apply(manifest.copy(number)),
         }
     }
 
@@ -72,6 +77,11 @@ impl Unit {
                 Timers::starting(0),
             )),
             Self::Job(options) => Need::Task(trial_name(u64::MAX), cluster.job_spec(options)?),
+            Self::Manifest(manifest) => {
+                let first = manifest.workloads().next().filter(|_| manifest.pods() > 0);
+                let (_, options) = first.ok_or_else(|| Invalid::NoPods(manifest.file.clone()))?;
+                Need::Task(trial_name(u64::MAX), cluster.job_spec(&options)?)
+            }
         })
     }
 
@@ -216,9 +226,14 @@ impl FitQuery {
         if fit.count != Some(0) {
             let (placer, any_may_do, name) = (need.placer(cluster), has_side_effects(cluster, need), "it".into());
             for (_, node) in cluster.nodes_of(need.group()).filter(|(_, node)| node.is_up()) {
-                if any_may_do || placer.room(node).count > 0 {
+                if !matches!(self.unit, Unit::Manifest(_)) && (any_may_do || placer.room(node).count > 0) {
                     unsure.placing(cluster, &name, need.ask(), node);
                 }
+            }
+            if let (Unit::Manifest(_), Some(count)) = (&self.unit, fit.count) {
+                let (all_but_one, ..) = self.unit.repeat(cluster, (0, count - 1), watch, |_| true);
+                let last = all_but_one.judge(&self.unit.command(count - 1), watch);
+                last.iter().for_each(|outcome| unsure.extend(&outcome.unsure));
             }
             if self.survive {
                 unsure.extend(&Drill::default().unsure(cluster, watch));
@@ -232,6 +247,7 @@ impl FitQuery {
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
         let (has_plan, repeats) = (cluster.has_plan(need.group()), has_side_effects(&cluster, &need));
         let fit = match &need {
+            _ if matches!(unit, Unit::Manifest(_)) => None,
             // A replica may shrink the pool, and the tasks reclaimed for that leave room.
             Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
             Need::Replica(domain) => (!repeats).then(|| count_domains(&cluster, &need, domain)),

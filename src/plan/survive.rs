@@ -24,7 +24,7 @@ pub struct Failure {
     pub nodes: Vec<NodeId>,
     pub losses: Losses,
     pub survives: bool,
-    /// What it rests on that it survives. A failure that hurts would hurt anyway.
+    /// What it rests on that it survives. A failure that hurts would hurt anyway, unless in another order.
     pub unsure: Unsure,
 }
 
@@ -53,7 +53,11 @@ impl Drill {
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
             let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
             let excused = losses.hurt().all(|id| is_allowed(id) || ignored(cluster.work_name(id)));
-            let unsure = if excused && !ignored(&name) { outcome.unsure } else { Unsure::default() };
+            let unsure = match (ignored(&name), excused) {
+                (true, _) => Unsure::default(),
+                (false, true) => outcome.unsure,
+                (false, false) => outcome.unsure.about_order(),
+            };
             Ok(Failure { survives: excused || ignored(&name), name, nodes, losses, unsure })
         })
     }

@@ -43,6 +43,7 @@ pub fn refused(refused: &Refused, fixes: &[Fix]) -> Page {
 pub fn effects(accepted: &Accepted, most: usize) -> Page {
     let mut page = Page::default();
     page.append(rules::victims(&accepted.victims));
+    page.append(rules::surges(&accepted.surges, true));
     page.append(unsure::page(&accepted.unsure));
     listings::worsened(&accepted.before, &accepted.after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     match (&accepted.steps, &accepted.travelled) {

@@ -1,5 +1,6 @@
 //! One JSON object for each answer. Programs rely on these fields: they are added to, never changed.
 
+use crate::engine::workloads::rollout::Surge;
 use std::cell::RefCell;
 
 use serde::{Serialize, Serializer};
@@ -42,6 +43,12 @@ fn cause(cause: &Cause) -> Value {
     }
 }
 
+/// Nothing, unless there is a rolling update.
+fn surges(surges: &[Surge]) -> Option<Value> {
+    let each: Vec<_> = surges.iter().map(|it| json!({"name": it.workload, "pods": it.pods, "fits": it.fits})).collect();
+    (!each.is_empty()).then(|| json!({"surge_fits": surges.iter().all(|surge| surge.fits), "surges": each}))
+}
+
 fn particulars(refusal: &Refusal) -> Vec<Value> {
     let mut all: Vec<_> = refusal.progress().map(|p| json!({"wanted": p.wanted, "fit": p.fit})).into_iter().collect();
     if let Refusal::NoCapacity(shortage) = refusal {
@@ -50,6 +57,7 @@ fn particulars(refusal: &Refusal) -> Vec<Value> {
             json!({"name": node.name, "causes": causes.iter().map(cause).collect::<Vec<_>>()})
         };
         all.extend(shortage.excess.iter().map(|excess| json!({"quota": excess.quota})));
+        all.extend(surges(&shortage.surges));
         all.push(json!({"nodes": shortage.diagnose().map(node).collect::<Vec<_>>()}));
     }
     if let Refusal::CannotDrain { losses, blocked, after, .. } = refusal {
@@ -102,6 +110,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             if !accepted.victims.is_empty() {
                 add(json!({"victims": accepted.victims}));
             }
+            surges(&accepted.surges).into_iter().for_each(&mut add);
             if accepted.dry_run {
                 add(json!({"dry_run": true}));
             }

@@ -112,10 +112,14 @@ pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         .filter(|&wanted| count < wanted)
         .map(|wanted| format!(", not the {} wanted", thousands(wanted)))
         .unwrap_or_default();
+    let pods = match &query.unit {
+        Unit::Manifest(manifest) => format!(" ({})", counted(count * manifest.pods(), "pod")),
+        Unit::Domain(_) | Unit::Job(_) => String::new(),
+    };
     let spare = if query.survive { " with a node to spare" } else { "" };
     let shares = if query.unit.ignores_shares(cluster) { " Shares are not counted without --consumer." } else { "" };
     format!(
-        "{} more {likely}{}{spare}{wanted}. What stops the next: {}.{shares}",
+        "{} more {likely}{}{pods}{spare}{wanted}. What stops the next: {}.{shares}",
         thousands(count),
         if count == 1 { "fits" } else { "fit" },
         fit_limit(fit)

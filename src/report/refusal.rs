@@ -14,6 +14,7 @@ use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
+use crate::report::rules;
 
 fn shortage_headline(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
@@ -191,6 +192,9 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
             }
         }
         _ => {}
+    }
+    if let Refusal::NoCapacity(shortage) = refusal {
+        page.append(rules::surges(&shortage.surges, false));
     }
     page.append(unsure::page(&refusal.unsure()));
     page

@@ -3,9 +3,11 @@
 use crate::engine::labels::ZONE;
 use crate::engine::labels::means_node;
 use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
+use crate::engine::workloads::rollout::Surge;
 use crate::language::codec::Codec;
 use crate::language::taints::PortText;
 use crate::language::taints::TolerationText;
+use crate::language::text::counted;
 use std::collections::BTreeSet;
 
 use super::figures::{quantity, sentence, some_of};
@@ -103,6 +105,20 @@ pub fn victims(names: &BTreeSet<Name>) -> Page {
     let mut page = Page::default();
     if !names.is_empty() {
         page.say(Tone::Warning, format!("preempts {}", some_of(names, 6)));
+    }
+    page
+}
+
+/// `completes` if the updates get to their end all the same.
+pub fn surges(surges: &[Surge], completes: bool) -> Page {
+    let mut page = Page::default();
+    for Surge { workload, pods, fits } in surges {
+        let (tone, verdict) = match (fits, completes) {
+            (true, _) => (Tone::Good, "fits beside the old pods"),
+            (false, true) => (Tone::Warning, "does not fit, so old pods must go first"),
+            (false, false) => (Tone::Warning, "does not fit beside the old pods"),
+        };
+        page.say(tone, format!("{workload}: the surge of {} {verdict}", counted(*pods, "pod")));
     }
     page
 }

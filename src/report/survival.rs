@@ -20,6 +20,7 @@ pub fn result(failure: &Failure) -> (Tone, &'static str) {
         () if losses.is_harmless() => (Tone::Unsure, "probably survives"),
         () if failure.survives && is_sure => (Tone::Muted, "excused"),
         () if failure.survives => (Tone::Unsure, "probably excused"),
+        () if !is_sure => (Tone::Unsure, "probably hurts"),
         () if !losses.down.is_empty() => (Tone::Bad, "outage"),
         () if !losses.degraded.is_empty() => (Tone::Warning, "degraded"),
         () => (Tone::Warning, "work waits"),
@@ -29,7 +30,7 @@ pub fn result(failure: &Failure) -> (Tone, &'static str) {
 pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     let count = |is: fn(&&Failure) -> bool| failures.iter().filter(is).count() as u64;
     let (hurt, all) = (count(|failure| !failure.survives), counted(failures.len() as u64, "failure"));
-    let (unsure, doubtful) = (unsure_of(failures), count(|failure| !failure.unsure.is_empty()));
+    let (unsure, doubtful) = (unsure_of(failures), count(|failure| failure.survives && !failure.unsure.is_empty()));
     let doubt = if doubtful == 0 { String::new() } else { format!(" Unsure of {}.", thousands(doubtful)) };
     let survives = format!("It {}survives each of {all}", probably(&unsure));
     match hurt {

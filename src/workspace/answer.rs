@@ -1,6 +1,7 @@
 //! What a request comes to, before anybody words it.
 
 use crate::engine::jobs::TaskId;
+use crate::engine::workloads::rollout::Surge;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -65,6 +66,7 @@ pub struct Accepted {
     pub events: Events,
     pub victims: BTreeSet<Name>,
     pub unsure: Unsure,
+    pub surges: Vec<Surge>,
     pub dry_run: bool,
     /// What `rebalance` did.
     pub steps: Option<Vec<Command>>,
@@ -80,6 +82,7 @@ impl Accepted {
             events: outcome.events,
             victims: outcome.victims,
             unsure: outcome.unsure,
+            surges: outcome.surges,
             dry_run: false,
             steps: None,
             travelled: None,

@@ -3,6 +3,7 @@
 
 mod answer;
 mod journal;
+mod manifests;
 mod outputs;
 mod questions;
 mod records;
@@ -10,6 +11,7 @@ mod replay;
 mod source;
 mod timeline;
 
+use crate::engine::refusal::Invalid;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -56,6 +58,8 @@ pub struct Workspace {
     pub is_attended: bool,
     /// The scripts that this run has read.
     pub inputs: Vec<PathBuf>,
+    /// The manifest that `-` stands for in the console.
+    pub pasted: Option<Arc<str>>,
 }
 
 impl Workspace {
@@ -72,6 +76,7 @@ impl Workspace {
             journal: None,
             is_attended: false,
             inputs: Vec::new(),
+            pasted: None,
         })
     }
 
@@ -107,13 +112,13 @@ impl Workspace {
         }
         match request {
             Request::Change { change, dry_run: true } => {
-                let answer = self.preview(text, change, watch);
+                let answer = self.preview(text, &self.read_change(change)?, watch);
                 if let Answer::Refused(refused) = &answer {
                     self.write_log(text, Err(refused.clone()));
                 }
                 Ok(answer)
             }
-            Request::Change { change, dry_run: false } => Ok(self.change(text, change, watch)),
+            Request::Change { change, dry_run: false } => Ok(self.change(text, &self.read_change(change)?, watch)),
             Request::Ask(question) => self.ask(text, question, watch),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
             Request::Script { path, .. } => self.write_script(path).map(|()| Answer::Wrote(path.clone())),
@@ -144,7 +149,15 @@ impl Workspace {
     /// The same call as a change, with the result dropped.
     pub fn preview(&self, text: &str, change: &Change, watch: &Watch) -> Answer {
         let mut copy = Self { journal: None, ..self.clone() };
-        match copy.change(text, change, watch) {
+        let change = match self.read_change(change) {
+            Ok(change) => change,
+            Err(cause) => {
+                return Answer::Refused(
+                    self.refuse(text, Invalid::Unread { file: text.into(), cause: Some(cause.into()) }.into()),
+                );
+            }
+        };
+        match copy.change(text, &change, watch) {
             Answer::Accepted(accepted) => Answer::Accepted(Box::new(Accepted { dry_run: true, ..*accepted })),
             other => other,
         }
@@ -202,7 +215,7 @@ impl Workspace {
             let options = stated_node(&probe.read().spec(View::Honest).with(options));
             return Command::AddNode { name: name.clone(), like: None, options };
         }
-        command.clone()
+        self.read_command(command).unwrap_or_else(|_| command.clone())
     }
 
     fn apply(&mut self, text: &str, commands: &[Command], watch: &Watch) -> Result<Accepted, Arc<Refused>> {
@@ -210,7 +223,7 @@ impl Workspace {
             (self.cluster().clone(), commands.iter().map(|command| self.resolve(command)).collect::<Vec<_>>());
         let mut outcome = Outcome::unchanged(&before);
         for (at, command) in commands.iter().enumerate() {
-            match outcome.cluster.apply(command, watch) {
+            match outcome.cluster.judge(command, watch) {
                 Ok(next) => outcome.then(next),
                 Err(refusal) => {
                     let member = refusal.member(command).cloned();
@@ -232,7 +245,7 @@ impl Workspace {
     }
 
     fn push(&mut self, commands: &[Command], cluster: Cluster) {
-        let lines: Vec<_> = commands.iter().map(Command::to_string).collect();
+        let lines: Vec<_> = commands.iter().map(|command| format!("{command:#}")).collect();
         self.timeline.push(&lines, cluster);
         self.record(Record::Do(lines));
     }
@@ -292,7 +305,7 @@ impl Workspace {
         }
         if journal.failure().is_none() {
             let step = |commands: &Vec<_>| {
-                Record::Do(commands.iter().map(|command| self.resolve(command).to_string()).collect())
+                Record::Do(commands.iter().map(|command| format!("{:#}", self.resolve(command))).collect())
             };
             journal.record(&postponed.iter().map(step).collect::<Vec<_>>(), || self.whole_record());
         }

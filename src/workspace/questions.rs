@@ -1,5 +1,6 @@
 //! Questions about the open cluster. None changes it.
 
+use crate::plan::fit::Unit;
 use std::path::Path;
 
 use super::{Answer, Scenario, Subject, Workspace};
@@ -56,10 +57,19 @@ impl Workspace {
             Question::Why { kind, name: Some(name), group } => {
                 self.subject(*kind, name, group.as_ref()).map(|subject| Answer::Why(subject, cluster))
             }
-            Question::Fit(query) => query.run(&cluster, watch).map(|fit| Answer::Fit(query.clone(), fit, cluster)),
+            Question::Fit(query) => {
+                let mut query = query.clone();
+                if let Unit::Manifest(manifest) = &mut query.unit {
+                    *manifest = self.read_manifest(manifest)?;
+                }
+                query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
+            }
             Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
             Question::Grow { script, like, survive } => {
-                let commands: Vec<_> = read_changes(script)?.iter().map(|command| self.resolve(command)).collect();
+                let commands: Vec<_> = read_changes(script)?
+                    .iter()
+                    .map(|command| self.read_command(&self.resolve(command)))
+                    .collect::<Result<_, _>>()?;
                 grow(&cluster, &commands, like, *survive, watch).map(|purchases| Answer::Grow(purchases, cluster))
             }
             Question::Sifted(all, sieve) => match self.ask(text, all, watch)? {

@@ -66,7 +66,7 @@ impl Origin {
             Self::Sample(name) => (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new()),
             Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
             Self::Kubernetes(client) => {
-                kubernetes::live(client, watch).map(|imported| (imported.text, imported.caveats))?
+                kubernetes::live::import(client, watch).map(|imported| (imported.text, imported.caveats))?
             }
             Self::Slurm(client) => slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?,
         };
@@ -93,8 +93,15 @@ impl Origin {
 }
 
 impl Source {
-    pub(super) fn open(origin: Origin, watch: &Watch) -> Result<(Self, Cluster), String> {
+    pub(super) fn open(mut origin: Origin, watch: &Watch) -> Result<(Self, Cluster), String> {
+        if let Origin::Kubernetes(client) = &mut origin {
+            *client = kubernetes::live::pinned(client, watch);
+        }
         let ((file, caveats), (shown, name)) = (origin.read(watch)?, origin.names());
+        if let Origin::Kubernetes(client) = &mut origin {
+            // The console has the terminal when it is read again.
+            client.may_prompt = false;
+        }
         let cluster = file::load(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
         if watch.cancelled() {
             return Err("cancelled".into());

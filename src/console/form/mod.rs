@@ -126,7 +126,7 @@ impl Form {
                 (stated(keys::DOMAIN, options), bare.unwrap_or_default())
             }
             Some(Unit::Job(options)) => (stated(keys::JOB, options), vec![("group", Raw::text(DEFAULT))]),
-            None => Default::default(),
+            Some(Unit::Manifest(_)) | None => Default::default(),
         };
         let differs = |pair: &&(&str, Raw)| pair.0 == "profile" || !bare.contains(pair);
         values.iter().filter(differs).fold(form, |form, (key, value)| form.with(key, Some(&value.typed())))

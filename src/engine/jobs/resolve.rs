@@ -52,6 +52,7 @@ impl Command {
             | Self::Job { .. }
             | Self::Quota { .. }
             | Self::Budget { .. }
+            | Self::Apply(_)
             | Self::Demand { .. }
             | Self::Consumer { .. }
             | Self::Profile { .. }

@@ -175,6 +175,16 @@ impl Change<'_> {
         }
     }
 
+    /// Gives all of a job's tasks, where they run, to another that has the same size and room in its count.
+    pub(in crate::engine) fn hand_over_tasks(&mut self, from: JobId, to: JobId) {
+        for id in self.cluster.tasks_of_job(from).collect::<Vec<_>>() {
+            let task = self.cluster.tasks[&id];
+            self.post_task(id, task, Entry::Remove);
+            self.cluster.tasks.insert(id, Task { job: to, ..task });
+            self.post_task(id, Task { job: to, ..task }, Entry::Add);
+        }
+    }
+
     /// Sends a task back to wait, and the rest of its gang with it.
     pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: Stop) {
         let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };

@@ -2,6 +2,7 @@
 //! they rank the nodes that pass.
 
 mod ask;
+mod by_chance;
 pub(super) mod directory;
 pub(super) mod index;
 mod placer;

@@ -107,8 +107,16 @@ impl<'a> Placer<'a> {
                 self.best_of_zones(count).into_iter().take(at_once as usize).collect()
             }
             Sizing::Replica(_) => self.best(Rank::Follower, at_once),
+            Sizing::Task(spec) if let (Some(variation), 1) = (self.cluster.variation, count) => {
+                self.by_chance(spec, variation)
+            }
             Sizing::Task(spec) => self.best(Rank::Task(spec), at_once),
         }
+    }
+
+    /// Whether at least so many nodes would take a task.
+    pub fn passes_on(&self, nodes: u64) -> bool {
+        matches!(self.ask.size, Sizing::Task(spec) if self.best(Rank::Task(spec), nodes).len() as u64 == nodes)
     }
 
     /// This node, if it passes or preempting would make it.

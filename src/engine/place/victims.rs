@@ -1,5 +1,6 @@
 //! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a share is reclaimed.
 
+use crate::engine::table::Id;
 use crate::engine::workloads::Controller;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -147,7 +148,11 @@ impl Placer<'_> {
         }
         let way = |(id, _)| Some((id, self.victims_on(id, gone)?));
         let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);
-        let (node, victims) = ways.min_by_key(|(_, victims)| cluster.harm(victims))?;
+        let (node, victims) = ways.min_by_key(|(node, victims)| {
+            // Among victims of one priority, kube-scheduler chooses by what is not known here, such as their age.
+            let harm = cluster.harm(victims);
+            (harm.0, cluster.variation.map(|it| it.draw(cluster.next_task << 24 ^ node.position() as u64)), harm)
+        })?;
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
     }
 }

@@ -3,6 +3,9 @@
 //! A line that cannot start is not tried again in the same pass. If a later start could let it in, by preempting or
 //! by being its neighbour, settling makes another pass.
 
+use crate::engine::orders::Variation;
+use crate::engine::place::Placement;
+use crate::engine::settings::Packing;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
@@ -48,11 +51,39 @@ impl Change<'_> {
         if self.cluster.queue.heads.is_empty() {
             return;
         }
+        if let Some(variation) = self.cluster.variation {
+            self.start_by_chance(variation);
+        }
         let mut place = (None, first_turn());
         while self.start_next(&mut place, offers) {}
         let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
         for group in plans {
             self.walk_tree(&group, offers);
+        }
+    }
+
+    /// Starts all that can start of the jobs without a consumer, in another order than the queue's.
+    fn start_by_chance(&mut self, variation: Variation) {
+        let heads = self.cluster.queue.heads.iter().filter(|head| head.0.is_none());
+        let mut ids: Vec<_> = heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
+        while !self.watch.cancelled() {
+            let cluster = &self.cluster;
+            ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
+            let Some(&id) = ids.iter().min_by_key(|&&id| variation.turn(id, &cluster.jobs[id], cluster.next_task))
+            else {
+                return;
+            };
+            match cluster.next_nodes(&cluster.jobs[id]) {
+                Some(placement) => self.start_placed(id, placement),
+                None => ids.retain(|&other| other != id),
+            }
+        }
+    }
+
+    pub(in crate::engine) fn start_placed(&mut self, id: JobId, placement: Placement) {
+        for node in self.make_way(placement) {
+            self.start_task(id, node, self.cluster.now());
+            self.starts += 1;
         }
     }
 
@@ -97,6 +128,9 @@ impl Change<'_> {
             let job = &self.cluster.jobs[id];
             let size = || (job.spec.group.clone(), job.spec.request());
             let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size())) && !self.is_still_stuck(id);
+            if offered && self.cluster.settings.packing == Packing::LeastAllocated {
+                self.contenders.insert(id);
+            }
             if let Some(placement) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
                 let started = placement.nodes.len() as u64;
                 if let Some(offers) = offers
@@ -104,9 +138,7 @@ impl Change<'_> {
                 {
                     offers.insert(size(), left - started);
                 }
-                for node in self.make_way(placement) {
-                    self.start_task(id, node, self.cluster.now());
-                }
+                self.start_placed(id, placement);
                 return true;
             }
             place.1 = (priority, JobId::from_position(id.position() + 1));

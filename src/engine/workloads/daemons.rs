@@ -89,9 +89,7 @@ impl Change<'_> {
             self.work += 1;
             let job = &self.cluster.jobs[id];
             let placement = self.cluster.task_placer(&job.name, &job.spec).place_on(node);
-            for node in self.make_way(placement) {
-                self.start_task(id, node, self.cluster.now());
-            }
+            self.start_placed(id, placement);
         }
     }
 

@@ -1,1 +1,211 @@
-//! x
+//! Applying a manifest: its objects are created or updated, all or none.
+
+use std::sync::Arc;
+
+use super::Stage;
+use super::catalog::Fact;
+use super::rollout::Rollout;
+use crate::engine::caveats::Caveat;
+use crate::engine::change::Change;
+use crate::engine::command::EditVerb;
+use crate::engine::diagnosis::Progress;
+use crate::engine::event::EventKind;
+use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::limits::{self, Limit};
+use crate::engine::node::NodeSpec;
+use crate::engine::quota::{QuotaSpec, Uncounted};
+use crate::engine::refusal::{Invalid, Kind};
+use crate::engine::settings::Spec;
+use crate::engine::table::JobId;
+use crate::engine::{Name, Refusal};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Object {
+    /// Without a count, one that exists keeps its own.
+    Workload(Box<JobOptions>),
+    Node(Box<NodeSpec>),
+    Quota(Box<QuotaSpec>),
+    Fact(Fact),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contents {
+    /// They are in the file, which the engine cannot read.
+    Unread,
+
+    Objects(Arc<[(Name, Object)]>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Manifest {
+    pub file: Name,
+    /// For objects that state none.
+    pub namespace: Option<Name>,
+    /// Counts that replace those of the file.
+    pub replicas: Vec<(Name, u64)>,
+    pub contents: Contents,
+}
+
+/// A workload that the manifest changes.
+struct Aim {
+    id: JobId,
+    /// How many of its pods stay as they are.
+    kept: u64,
+    rollout: Option<Rollout>,
+}
+
+impl Manifest {
+    pub fn objects(&self) -> &[(Name, Object)] {
+        if let Contents::Objects(objects) = &self.contents { objects } else { &[] }
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = (&Name, JobOptions)> {
+        self.objects().iter().filter_map(|(name, object)| {
+            let Object::Workload(options) = object else { return None };
+            let count = self.replicas.iter().rfind(|(other, _)| other == name).map(|&(_, count)| count);
+            Some((name, JobOptions { count: count.or(options.count), ..(**options).clone() }))
+        })
+    }
+
+    /// The `number`th further copy: its workloads under other names. Only the first has all else.
+    pub fn copy(&self, number: u64) -> Self {
+        let copy = |(name, options): (&Name, JobOptions)| {
+            let mut spec = JobSpec::default().with(&options);
+            spec.workload_mut().first_ordinal += limits::TASKS + number * spec.count;
+            let name = format!("{name}~copy{}", number + 1).into();
+            (!spec.workload.follows_nodes()).then(|| (name, Object::Workload(spec.options().into())))
+        };
+        let is_daemon = |options: &JobOptions| JobSpec::default().with(options).workload.follows_nodes();
+        let once = self
+            .objects()
+            .iter()
+            .filter(|(_, object)| number == 0 && !matches!(object, Object::Workload(it) if !is_daemon(it)));
+        let objects = once.cloned().chain(self.workloads().filter_map(copy)).collect();
+        Self { replicas: Vec::new(), contents: Contents::Objects(objects), ..self.clone() }
+    }
+
+    /// How many pods it has, apart from those of daemons.
+    pub fn pods(&self) -> u64 {
+        let specs = self.workloads().map(|(_, options)| JobSpec::default().with(&options));
+        specs.filter(|spec| !spec.workload.follows_nodes()).map(|spec| spec.count).sum()
+    }
+}
+
+impl Change<'_> {
+    fn apply_object(&mut self, name: &Name, object: &Object) -> Result<(), Refusal> {
+        match object {
+            Object::Workload(_) => {}
+            Object::Node(spec) if self.cluster.nodes.id(name).is_some() => self.set_nodes(name, &spec.options())?,
+            Object::Node(spec) => self.insert_nodes(name, (**spec).clone())?,
+            Object::Quota(spec) => match self.cluster.quotas.named(name) {
+                Some(old) if old.spec == **spec => {}
+                Some(_) => self.edit_quotas(EditVerb::Set, name, &spec.options())?,
+                None => self.insert_quota(name, &spec.options())?,
+            },
+            Object::Fact(fact)
+                if self.cluster.catalog.has(name, fact) || self.cluster.catalog.has_bound(name, fact) => {}
+            Object::Fact(fact) => {
+                let is_new = Arc::make_mut(&mut self.cluster.catalog).insert(name.clone(), fact.clone());
+                (self.unsettled.queue, self.has_opened) = (true, true);
+                self.tell(if is_new { EventKind::ObjectAdded } else { EventKind::ObjectChanged }, name, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn create_workload(&mut self, name: &Name, spec: JobSpec) -> Result<Option<Aim>, Refusal> {
+        if spec.count == 0 && !spec.workload.outlives_pods() {
+            return Ok(None);
+        }
+        let id = self.insert_job(name, spec)?;
+        self.unsure.creating(&self.cluster, id, Uncounted::Workloads);
+        Ok(Some(Aim { id, kept: 0, rollout: None }))
+    }
+
+    /// `None` if it stays as it is.
+    fn apply_workload(&mut self, name: &Name, options: &JobOptions) -> Result<Option<Aim>, Refusal> {
+        let mut spec = JobSpec::default().with(options);
+        let Some(id) = self.cluster.jobs.id(name) else { return self.create_workload(name, spec) };
+        let (old, scale) = (self.cluster.jobs[id].spec.clone(), self.cluster.scale(id));
+        if (old.workload.controller, old.workload.stage) != (spec.workload.controller, Stage::Current) {
+            return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
+        }
+        let wanted = options.count.filter(|_| !old.workload.follows_nodes()).unwrap_or(scale);
+        if self.cluster.totals.tasks + wanted > limits::TASKS {
+            return Err(Limit::Tasks.into());
+        }
+        let is_same = old.workload.revision.is_some() && old.workload.revision == spec.workload.revision;
+        if is_same && wanted == scale {
+            return Ok(None);
+        }
+        if !old.workload.outlives_pods() && (!is_same || wanted == 0) {
+            self.delete_workload(id);
+            return self.create_workload(name, spec);
+        }
+        self.tell(EventKind::JobChanged, name, None);
+        if is_same {
+            let count = self.make_scale(id, wanted);
+            self.end_tasks(id, self.cluster.jobs[id].running.saturating_sub(count));
+            self.edit_job(id, count, false);
+            self.edit_waiting(id, |workload| workload.held = 0);
+            return Ok(Some(Aim { id, kept: self.cluster.jobs[id].running, rollout: None }));
+        }
+        if old.workload.injected {
+            spec.workload_mut().injected = true;
+            Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
+        }
+        Ok(Some(Aim { id, kept: 0, rollout: Some(self.begin_rollout(id, spec, wanted)?) }))
+    }
+
+    pub(in crate::engine) fn apply_manifest(&mut self, manifest: &Manifest) -> Result<(), Refusal> {
+        let Contents::Objects(objects) = &manifest.contents else {
+            return Err(Invalid::Unread { file: manifest.file.clone(), cause: None }.into());
+        };
+        if let Some((name, _)) =
+            manifest.replicas.iter().find(|(name, _)| manifest.workloads().all(|(other, _)| other != name))
+        {
+            return Err(Refusal::not_found(Kind::Job, name));
+        }
+        objects.iter().try_for_each(|(name, object)| self.apply_object(name, object))?;
+        self.settle();
+        let mut aims = Vec::new();
+        for (name, options) in manifest.workloads() {
+            aims.extend(self.apply_workload(name, &options)?);
+        }
+        aims.retain(|aim| self.cluster.jobs.get(aim.id).is_some());
+        let mut goes_on = true;
+        while goes_on && !self.watch.cancelled() {
+            aims.iter().flat_map(|aim| &aim.rollout).for_each(|rollout| self.add_new_pods(rollout));
+            self.settle();
+            goes_on = false;
+            for rollout in aims.iter_mut().flat_map(|aim| &mut aim.rollout) {
+                goes_on |= self.end_old_pods(rollout);
+            }
+        }
+        self.judge_aims(&aims)
+    }
+
+    fn judge_aims(&mut self, aims: &[Aim]) -> Result<(), Refusal> {
+        let (cluster, mut progress) = (&self.cluster, Progress::none_of(0));
+        for aim in aims {
+            let job = &cluster.jobs[aim.id];
+            let wanted = aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
+            progress.wanted += wanted.saturating_sub(aim.kept.min(job.running));
+            progress.fit += job.running.saturating_sub(aim.kept);
+            self.unsure.growing(cluster);
+        }
+        let obstacle = |aim: &Aim| {
+            let mut job = cluster.jobs[aim.id].clone();
+            job.spec.count = aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
+            (job.running < job.spec.count)
+                .then(|| cluster.next_obstacle(&job).unwrap_or_else(|| Invalid::Stalled(job.name.clone()).into()))
+        };
+        match aims.iter().find_map(obstacle) {
+            Some(Refusal::NoCapacity(mut shortage)) => {
+                (shortage.progress, shortage.surges) = (progress, self.surges.clone());
+                Err(Refusal::NoCapacity(shortage))
+            }
+            other => other.map_or(Ok(()), Err),
+        }
+    }
+}

@@ -8,7 +8,7 @@ mod daemons;
 mod lifecycle;
 pub mod manifest;
 pub mod pods;
-mod rollout;
+pub mod rollout;
 pub mod storage;
 
 use std::sync::Arc;

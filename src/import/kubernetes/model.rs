@@ -1,250 +1,220 @@
-//! Nodes and pods as a cluster file.
+//! A snapshot as a cluster file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::constraints::{barriers, closed_because};
-use super::pods::{Gathered, Pod, Template, ZONE, amounts};
+use super::catalog::Surroundings;
+use super::controllers::controller;
+use super::kinds::Kind;
+use super::objects::{IS_NOT_READY, VIRTUAL};
+use super::selectors::{self, requirement};
+use super::snapshot::{Owner, Snapshot};
+use super::workloads::Workload;
 use crate::engine::caveats::Caveat;
-use crate::engine::domains::{DomainOptions, Spread};
+use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobSpec;
-use crate::engine::node::{NodeSpec, NodeState};
-use crate::engine::settings::{DEFAULT, Settings, Spec};
+use crate::engine::labels::Check;
+use crate::engine::node::Node;
+use crate::engine::quota::QuotaSpec;
+use crate::engine::settings::{DEFAULT, Packing, Settings, Spec};
+use crate::engine::taints::Toleration;
 use crate::engine::units::MIB;
-use crate::engine::work::WorkOptions;
+use crate::engine::workloads::catalog::Catalog;
+use crate::engine::workloads::storage::{EPHEMERAL, NUMBERED};
+use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Name, limits};
-use crate::file::describe::stated_node;
+use crate::file::describe::{self, stated_node};
 use crate::file::write::Writer;
-use crate::import::{Caveats, Imported, Names, finish, joined_note, native_settings, with_caveats};
-use crate::language::keys;
-use crate::language::text::{self, counted, shown};
+use crate::import::{Imported, Names, finish, joined_note, native_settings};
+use crate::language::text::counted;
+use crate::language::{caveats, faults, keys};
 
-const NOTE: &str =
-    "from Kubernetes: requests only; preemption, quotas and the scheduler's own choice among nodes are not modelled";
-
-struct Model<'a> {
-    from: &'a Gathered,
-    nodes: Vec<(Name, NodeSpec)>,
-    /// For each name that a pod gave as its node, that node's position.
-    positions: Vec<Option<usize>>,
-    /// For each set of constraints that work has, its `on`.
-    on: HashMap<u32, Vec<Name>>,
-    /// The owners whose pods must stay apart from another's.
-    rivals: HashSet<u32>,
-    caveats: Caveats,
-    names: Names,
-}
-
-fn node(item: &super::api::Item) -> Result<(Name, NodeSpec), String> {
-    let (name, labels) = (&item.metadata.name, &item.metadata.labels);
-    let (has, closed) = (amounts(&item.status.allocatable, name)?, closed_because(item));
-    let zone = labels.get(ZONE).or(labels.get("failure-domain.beta.kubernetes.io/zone"));
-    let spec = NodeSpec {
-        cores: has.threads,
-        memory: has.memory,
-        slots: Some(has.slots),
-        gpus: has.gpus,
-        storage: has.storage,
-        zone: zone.and_then(|zone| text::name(zone).ok()),
-        state: if closed.is_some() { NodeState::Cordoned } else { NodeState::Up },
-        protected: closed.is_some(),
-        note: joined_note(closed.as_slice()),
-        restricted: barriers(item).next().is_some(),
-        ..NodeSpec::default()
+/// kube-scheduler lets such pods go anywhere, and it is the kubelet that then cannot start them.
+pub fn attachment_note(job: &JobSpec, catalog: &Catalog) -> Option<String> {
+    let is_shared = |name: &&Name| {
+        !name.ends_with(NUMBERED) && !name.ends_with(EPHEMERAL) && job.workload.controller != Some(Controller::None)
     };
-    let name = text::name(name)
-        .ok()
-        .filter(|name| !name.contains('['))
-        .ok_or_else(|| format!("{} is not the name of a Kubernetes node", shown(name)))?;
-    Ok((name, spec))
+    let is_single = |name: &&Name| {
+        catalog.claims.get(*name).is_some_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"))
+    };
+    let claim = job.workload.claims.iter().filter(is_shared).find(is_single)?;
+    Some(format!("its claim {claim} is ReadWriteOnce, so a pod on a second node may not be able to attach it"))
 }
 
-impl Model<'_> {
-    fn position(&self, pod: &Pod) -> Option<usize> {
-        self.positions[pod.node? as usize]
+impl Snapshot {
+    fn leave_out_strays(&mut self) {
+        let is_listed: Vec<_> = self.node_names.iter().map(|name| self.nodes.contains_key(&**name)).collect();
+        for pods in self.pods.values_mut() {
+            let strays = pods.extract_if(.., |pod| pod.node.is_some_and(|node| !is_listed[node as usize])).count();
+            self.caveats.add(strays as u64, "pod", "bound to a node that is not listed, so left out");
+        }
+        self.caveats.add(self.finished, "pod", "Succeeded or Failed, so skipped");
     }
 
-    fn template(&self, pod: &Pod) -> &Template {
-        self.from.templates.get(pod.template)
-    }
-
-    fn reserve(&mut self, pod: &Pod) {
-        let (Some(at), request) = (self.position(pod), self.template(pod).request) else { return };
-        let spec = &mut self.nodes[at].1;
-        spec.reserved_memory = (spec.reserved_memory + request.memory).min(limits::SIZE);
-        spec.reserved_storage = (spec.reserved_storage + request.storage).min(limits::SIZE);
-        spec.reserved_threads = spec.reserved_threads.saturating_add(request.threads);
-        spec.reserved_gpus += request.gpus;
-        spec.reserved_slots += 1;
-    }
-
-    /// Tags the nodes that each set of constraints admits. Sets that admit the same nodes share a tag.
-    fn tag_nodes(&mut self, used: BTreeSet<u32>) {
-        let open: Vec<bool> = self.nodes.iter().map(|(_, spec)| !spec.restricted).collect();
-        let (mut tags, mut names) = (HashMap::new(), Names::default());
-        for number in used {
-            let constraints = self.from.constraints.get(number);
-            let admitted: Vec<bool> = self.from.nodes.iter().map(|node| constraints.admit(node)).collect();
-            if admitted == open && !constraints.names_hosts() {
-                self.on.insert(number, Vec::new());
-                continue;
+    /// Why what runs on the nodes is not all known.
+    fn gap_in_pods(&self, knows_pods: bool) -> Option<&'static str> {
+        let namespaces: BTreeSet<_> =
+            self.pods.keys().filter_map(|(path, _)| path.split('/').next()).filter(|&it| it != "kube-system").collect();
+        match () {
+            () if !knows_pods => Some("shown empty, since no pods were listed"),
+            () if self.is_info_dump && namespaces.len() <= 1 => {
+                Some("perhaps fuller than shown, since `cluster-info dump` needs --all-namespaces to list every pod")
             }
-            let positions: Vec<u32> = (0..).zip(&admitted).filter(|(_, admits)| **admits).map(|(at, _)| at).collect();
-            // Constraints that admit nothing keep their own tags, since the tag is then all that says why.
-            let key = (constraints.names_hosts(), positions.is_empty().then(|| constraints.tag()), positions);
-            let tag = tags.entry(key).or_insert_with_key(|(.., positions)| {
-                let tag = names.unique(&constraints.tag());
-                positions.iter().for_each(|&at| self.nodes[at as usize].1.tags.push(tag.clone()));
-                tag
-            });
-            self.on.insert(number, vec![tag.clone()]);
+            () => None,
         }
     }
 
-    /// `is_apart` if its pods keep apart from each other, and the model does not.
-    fn unmodelled(&mut self, pods: &[Pod], is_apart: bool) -> Vec<Caveat> {
-        let (template, count) = (self.from.templates.get(pods[0].template), pods.len() as u64);
-        let mut all: Vec<_> =
-            template.unmodelled.iter().flat_map(|&caveat| self.caveats.those(count, "pod", [(true, caveat)])).collect();
-        let has_rivals = self.rivals.contains(&pods[0].owner);
-        all.extend(self.caveats.those(
-            count,
-            "pod",
-            [(is_apart, Caveat::AntiAffinity), (has_rivals, Caveat::AntiAffinityWithOthers)],
-        ));
-        all.extend((!template.uncounted.is_empty()).then_some(Caveat::OtherResources));
+    /// Every controller that has an object or a pod, with the kind of that object.
+    fn owners(&self) -> BTreeMap<Owner, Option<Kind>> {
+        let mut all: BTreeMap<_, _> = self.pods.keys().map(|owner| (owner.clone(), None)).collect();
+        for kind in [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job] {
+            let is_own = |item: &super::api::Item| {
+                kind != Kind::ReplicaSet || item.metadata.controller().is_none_or(|owner| owner.kind != "Deployment")
+            };
+            all.extend(
+                self.of_kind(kind)
+                    .filter(|(_, item)| is_own(item))
+                    .map(|(path, _)| ((path.clone(), controller(kind.name())), Some(kind))),
+            );
+        }
         all
     }
 
-    fn notes(&mut self, pods: &[Pod]) -> Option<Name> {
-        let uncounted = self.from.templates.get(pods[0].template).uncounted.iter();
-        let mut notes: Vec<_> = uncounted
-            .map(|name| self.caveats.note(pods.len() as u64, "pod", &format!("the amount of {name} is not modelled")))
-            .collect();
-        let hosts = pods.iter().filter_map(|pod| self.position(pod)).map(|at| &self.nodes[at]);
-        let unready: Vec<_> = hosts
-            .filter(|(_, spec)| spec.note.as_ref().is_some_and(|note| note.starts_with("not Ready")))
-            .map(|(name, _)| &**name)
-            .collect();
-        self.caveats.add(unready.len() as u64, "pod", "at risk on a node that is not Ready, but counted as running");
-        if let Some(first) = unready.first() {
-            let more =
-                if unready.len() > 1 { format!(", and {} more like it", unready.len() - 1) } else { String::new() };
-            notes.insert(0, format!("at risk: its pod on {first}, which is not Ready{more}"));
+    /// Where nothing says which nodes a daemon selects, it keeps to those that it is on, and to copies of them.
+    fn confine(&mut self, name: &str, jobs: &mut [JobSpec]) {
+        let hosts: BTreeSet<_> = jobs.iter().flat_map(|job| &job.workload.pods).map(|(_, node)| node.clone()).collect();
+        let Some(own) = jobs.first_mut().filter(|job| job.workload.is_daemon()) else { return };
+        let (work, settings) = (Arc::make_mut(&mut own.work), Settings::default());
+        let is_static = own.workload.controller == Some(Controller::Static);
+        let is_gap = |(name, spec): (&Name, &crate::engine::node::NodeSpec)| {
+            let node = || Node::new(name.clone(), spec.clone().into(), &settings);
+            !hosts.contains(name)
+                && node().suits(work)
+                && spec.taints.iter().all(|taint| taint.is_tolerated(&work.tolerates))
+        };
+        if let Some(key) =
+            selectors::key(&format!("@runs/{name}")).ok().filter(|_| is_static || self.nodes.iter().any(is_gap))
+        {
+            work.selector =
+                selectors::selector([work.selector.0.to_vec(), vec![requirement(&key, Check::Exists)]].concat());
+            hosts.iter().for_each(|host| {
+                self.nodes
+                    .get_mut(host)
+                    .into_iter()
+                    .for_each(|node| _ = node.labels.insert(key.clone(), Name::default()))
+            });
         }
-        joined_note(&notes)
+        if is_static {
+            work.tolerates = vec![Toleration::default()];
+        }
     }
 
-    /// Equal pods on distinct nodes that must stay apart or keep their identity, and ask only for CPU and memory.
-    fn write_domain(&mut self, bound: &[Pod], writer: &mut Writer) -> Option<()> {
-        let template = self.template(bound.first()?).clone();
-        let hosts: BTreeSet<_> = bound.iter().filter_map(|pod| self.position(pod)).collect();
-        let is_replicated = template.is_stateful || template.apart_by_host || template.apart_by_zone;
-        let are_equal = bound.iter().all(|pod| pod.template == bound[0].template);
-        (is_replicated
-            && are_equal
-            && hosts.len() == bound.len()
-            && template.request.gpus + template.request.storage == 0)
-            .then_some(())?;
-        let unmodelled = Some(self.unmodelled(bound, false)).filter(|caveats| !caveats.is_empty());
-        let options = DomainOptions {
-            replicas: Some(bound.len() as u64),
-            threads: Some(template.request.threads),
-            memory: Some(Some(template.request.memory)),
-            read_only: Some(true),
-            spread: template.apart_by_zone.then_some(Spread::Zone),
-            on: Some(self.on[&template.constraints].clone()).filter(|on| !on.is_empty()),
-            note: self.notes(bound).map(Some),
-            work: Some(Box::new(WorkOptions { unmodelled, ..Default::default() })),
-            protected: Some(true),
-            nodes: Some(hosts.iter().map(|&at| self.nodes[at].0.clone()).collect()),
-            ..Default::default()
+    fn annotate(&mut self, job: &mut JobSpec, catalog: &Catalog) {
+        let is_unready = |node: &&Name| {
+            self.nodes.get(*node).and_then(|it| it.note.as_ref()).is_some_and(|note| note.starts_with(IS_NOT_READY))
         };
-        writer.entry("domain", &self.names.unique(self.from.owners.get(bound[0].owner)), keys::DOMAIN, &options);
-        Some(())
+        let unready: Vec<_> = job.workload.pods.iter().map(|(_, node)| node).filter(is_unready).collect();
+        let at_risk = unready.first().filter(|_| !job.workload.follows_nodes()).map(|first| match unready.len() - 1 {
+            0 => format!("at risk: its pod on {first}, which is not Ready"),
+            more => format!("at risk: its pod on {first}, which is not Ready, and {more} more like it"),
+        });
+        self.caveats.add(unready.len() as u64, "pod", "at risk on a node that is not Ready, but counted as running");
+        job.note = joined_note(&at_risk.into_iter().chain(attachment_note(job, catalog)).collect::<Vec<_>>());
+        job.work.unmodelled.iter().for_each(|&caveat| self.caveats.add(job.count, "pod", caveats::words(caveat)));
     }
 
-    /// Equal pods, all bound or all not.
-    fn write_job(&mut self, pods: &[Pod], suffix: &str, writer: &mut Writer) {
-        let (template, mut tasks) = (self.template(&pods[0]).clone(), BTreeMap::new());
-        pods.iter().filter_map(|pod| self.position(pod)).for_each(|at| *tasks.entry(at).or_insert(0) += 1);
-        let spec = JobSpec {
-            cores: template.request.threads,
-            memory: template.request.memory,
-            gpus: template.request.gpus,
-            storage: template.request.storage,
-            slots: Some(1),
-            count: pods.len() as u64,
-            hold: tasks.is_empty(),
-            on: self.on[&template.constraints].clone(),
-            note: self.notes(pods),
-            work: with_caveats(self.unmodelled(pods, template.apart_by_host || template.apart_by_zone)),
-            nodes: tasks.into_iter().map(|(at, tasks)| (self.nodes[at].0.clone(), tasks)).collect(),
-            ..JobSpec::default()
-        };
-        let name = self.names.unique(&format!("{}{suffix}", self.from.owners.get(pods[0].owner)));
-        writer.entry("job", &name, keys::JOB, &spec.beyond(&JobSpec::default()));
-    }
-
-    /// A domain of one replica like the median pod. A profile has no `memory`, so its cache stands for that.
-    fn default_profile(&self, pods: &[Pod]) -> DomainOptions {
-        let median = |figure: fn(&Template) -> u64| {
-            let mut figures: Vec<_> =
-                pods.iter().map(|pod| figure(self.template(pod))).filter(|&figure| figure > 0).collect();
-            figures.sort_unstable();
-            figures.get(figures.len() / 2).copied()
-        };
-        let (threads, cache) =
-            (median(|pod| pod.request.threads).unwrap_or(100), median(|pod| pod.request.memory).unwrap_or(128 * MIB));
-        DomainOptions { threads: Some(threads), cache: Some(cache), read_only: Some(true), ..Default::default() }
+    fn jobs(&mut self, surroundings: &Surroundings) -> Vec<(Name, JobSpec)> {
+        let (owners, mut names, mut all) = (self.owners(), Names::default(), Vec::new());
+        let own_names: Vec<_> = owners.keys().map(|(path, _)| names.unique(path)).collect();
+        for ((owner, kind), name) in owners.into_iter().zip(own_names) {
+            let pods = self.pods.remove(&owner).unwrap_or_default();
+            let object = kind.and_then(|kind| Some((kind, &**self.objects.get(&(kind, owner.0.clone()))?)));
+            let workload =
+                Workload { snapshot: self, context: surroundings.context(), owner: &owner, object, pods: &pods };
+            let (described, from_pods) = (workload.jobs(), || Workload { object: None, ..workload }.jobs());
+            let fault = described.as_ref().err().cloned();
+            let Ok(mut made) = described.or_else(|_| from_pods()) else { continue };
+            kind.zip(fault).into_iter().for_each(|(kind, cause)| self.skip(kind, &owner.0, &cause));
+            for (path, node, cause) in made.skipped {
+                self.skip(Kind::Pod, &path, &cause);
+                let host = node.and_then(|node| self.nodes.get_mut(&*self.node_names[node as usize]));
+                host.into_iter().for_each(|host| host.unmodelled = vec![Caveat::Load]);
+            }
+            if kind.is_none() {
+                self.confine(&name, &mut made.jobs);
+            }
+            let has_own = made.jobs.first().is_some_and(|job| job.workload.stage == Stage::Current);
+            for (at, mut job) in made.jobs.into_iter().enumerate() {
+                self.annotate(&mut job, &surroundings.catalog);
+                let part = match job.workload.stage {
+                    _ if at == 0 => name.clone(),
+                    Stage::Terminating => names.unique(&format!("{name}~terminating")),
+                    Stage::Nominated => names.unique(&format!("{name}~nominated")),
+                    Stage::Current | Stage::Older | Stage::Altered => names.unique(&name),
+                };
+                job.workload_mut().part_of = (has_own && at > 0).then(|| name.clone());
+                all.push((part, job));
+            }
+        }
+        all
     }
 }
 
-pub fn write(mut from: Gathered, name: Option<&str>) -> Result<Imported, String> {
-    let (mut pods, caveats) = (std::mem::take(&mut from.pods), std::mem::take(&mut from.caveats));
-    let rivals = std::mem::take(&mut from.rivalry).owners();
-    let nodes: Vec<_> = from.nodes.iter().map(node).collect::<Result<_, _>>()?;
-    let mut by_name = HashMap::new();
-    if let Some((name, _)) =
-        nodes.iter().zip(0..).find(|((name, _), at)| by_name.insert(name.clone(), *at).is_some()).map(|(node, _)| node)
-    {
-        return Err(format!("node {} is listed twice; import one snapshot of one cluster", shown(name)));
-    }
-    let positions = from.node_names.values.iter().map(|name| by_name.get(name.as_str()).copied()).collect();
-    let mut model =
-        Model { from: &from, nodes, positions, on: HashMap::new(), rivals, caveats, names: Names::default() };
-    let all = pods.len() as u64;
-    pods.retain(|pod| pod.node.is_none() || model.position(pod).is_some());
-    model.caveats.add(all - pods.len() as u64, "pod", "bound to a node that is not listed, so left out");
-    model.caveats.add(from.finished, "pod", "Succeeded or Failed, so skipped");
-    let mut settings = Settings { replica_slots: 1, ..native_settings("kubernetes", name, NOTE) };
-    if all + from.finished == 0 {
-        let caveat = "shown empty, since no pods were listed; use `kubectl get nodes,pods -A -o json`";
+/// A domain of one replica like the median pod. A profile has no `memory`, so its cache stands for that.
+fn default_profile(jobs: &[(Name, JobSpec)]) -> DomainOptions {
+    let median = |figure: fn(&JobSpec) -> u64| {
+        let placed = jobs.iter().map(|(_, job)| job).filter(|job| !job.workload.follows_nodes() && figure(job) > 0);
+        let mut figures: Vec<_> = placed.flat_map(|job| job.workload.pods.iter().map(move |_| figure(job))).collect();
+        figures.sort_unstable();
+        figures.get(figures.len() / 2).copied()
+    };
+    let (threads, cache) = (median(|job| job.cores).unwrap_or(100), median(|job| job.memory).unwrap_or(128 * MIB));
+    DomainOptions { threads: Some(threads), cache: Some(cache), read_only: Some(true), ..Default::default() }
+}
+
+/// If it `is_whole`, a kind that it lacks is empty, and otherwise unknown.
+pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Result<Imported, String> {
+    let listed = snapshot.listed.clone();
+    let knows = |kind| is_whole || listed.contains(&kind);
+    let pods = snapshot.pods.values().map(Vec::len).sum::<usize>() as u64;
+    snapshot.leave_out_strays();
+    let surroundings = Surroundings::of(&snapshot, knows)?;
+    let mut settings = Settings {
+        replica_slots: 1,
+        packing: Packing::LeastAllocated,
+        note: None,
+        unmodelled: surroundings.unread.clone(),
+        ..native_settings("kubernetes", name, "")
+    };
+    settings.clock.now = snapshot.time.unwrap_or(settings.clock.now);
+    if let Some(gap) = snapshot.gap_in_pods(knows(Kind::Pod)) {
         settings.note =
-            Some(format!("{NOTE}; nodes are {}", model.caveats.note(model.nodes.len() as u64, "node", caveat)).into());
+            Some(format!("nodes are {}", snapshot.caveats.note(snapshot.nodes.len() as u64, "node", gap)).into());
         settings.unmodelled.push(Caveat::Load);
     }
-    for pod in pods.extract_if(.., |pod| from.templates.get(pod.template).is_fixture) {
-        model.reserve(&pod);
+    surroundings.unread.iter().for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
+    let jobs = snapshot.jobs(&surroundings);
+    if jobs.len() as u64 > limits::JOBS {
+        return Err(faults::limit(limits::Limit::Jobs));
     }
-    model.tag_nodes(pods.iter().map(|pod| model.template(pod).constraints).collect());
+    let is_virtual = |note: &Name| note.contains(VIRTUAL);
+    let virtual_nodes = snapshot.nodes.values().filter(|node| node.note.as_ref().is_some_and(is_virtual)).count();
+    snapshot.caveats.add(virtual_nodes as u64, "node", format!("{VIRTUAL}, and swells the totals"));
 
     let mut writer = Writer::new(&[], &settings);
-    model.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
-    writer.entry("profile", DEFAULT, keys::PROFILE, &model.default_profile(&pods));
-    pods.sort_unstable_by_key(|pod| (pod.owner, pod.node.is_none(), pod.template));
-    for owned in pods.chunk_by(|a, b| a.owner == b.owner) {
-        let (bound, unbound) = owned.split_at(owned.partition_point(|pod| pod.node.is_some()));
-        if model.write_domain(bound, &mut writer).is_none() {
-            bound.chunk_by(|a, b| a.template == b.template).for_each(|pods| model.write_job(pods, "", &mut writer));
-        }
-        let suffix = if bound.is_empty() { "" } else { "~pending" };
-        unbound.chunk_by(|a, b| a.template == b.template).for_each(|pods| model.write_job(pods, suffix, &mut writer));
-    }
-    if model.names.taken.len() as u64 > limits::JOBS {
-        return Err(crate::language::faults::limit(limits::Limit::Jobs));
-    }
-    model.caveats.add(1, "cluster", "preemption, quotas and the scheduler's own choice among nodes");
-    let summary =
-        format!("Imported {} and {} from Kubernetes.", counted(model.nodes.len() as u64, "node"), counted(all, "pod"));
-    finish(summary, model.caveats.lines(), writer)
+    snapshot.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
+    writer.entry("profile", DEFAULT, keys::PROFILE, &default_profile(&jobs));
+    jobs.into_iter()
+        .for_each(|(name, job)| writer.entry("job", &name, keys::JOB_ENTRY, &job.beyond(&JobSpec::default())));
+    surroundings
+        .quotas
+        .iter()
+        .for_each(|(name, quota)| writer.entry("quota", name, keys::QUOTA, &quota.beyond(&QuotaSpec::default())));
+    describe::catalog(&surroundings.catalog, &mut writer);
+    let summary = format!(
+        "Imported {} and {} from Kubernetes.",
+        counted(snapshot.nodes.len() as u64, "node"),
+        counted(pods, "pod")
+    );
+    finish(summary, snapshot.caveats.lines(), writer)
 }

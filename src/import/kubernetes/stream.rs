@@ -1,19 +1,30 @@
-//! Hands over the items of a list one at a time, so that the document is never in memory.
+//! Hands over the objects of a text one at a time: JSON or YAML, lists or single objects. JSON is never in memory whole.
 
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 use serde_json::error::Category;
+use serde_json::value::RawValue;
 
-use super::COMMAND;
-use super::api::Item;
+use super::api::{Header, Item};
+use super::kinds::Kind;
 use crate::engine::Watch;
 use crate::file::NOT_TEXT;
 use crate::file::disk::too_large;
 use crate::import::MOST_BYTES;
 use crate::language::text::printable;
+
+pub enum Found {
+    Object(Kind, Box<Item>),
+    /// Of a kind that is read, with the cause.
+    Unreadable(Kind, Header, String),
+    Other(Option<Box<Item>>),
+    /// The end of a list, with its `kind` and `continue`.
+    List(Header),
+}
 
 struct Metered<'w, R> {
     inner: R,
@@ -35,10 +46,38 @@ impl<R: Read> Read for Metered<'_, R> {
     }
 }
 
-/// Visits the list's object, and then the array under its `items`.
-struct List<'f, F>(&'f mut F);
+fn cause(error: &dyn fmt::Display) -> String {
+    printable(&error.to_string()).chars().take(300).collect()
+}
 
-impl<'de, F: FnMut(Item) -> Result<(), String>> DeserializeSeed<'de> for List<'_, F> {
+/// The items of a list straight from the API server do not say their kind, which is the `list`'s.
+fn identify(json: &str, list: &str) -> Found {
+    let kind = |api_version: &str, kind: &str| {
+        Kind::of(api_version, if kind.is_empty() { list.trim_end_matches("List") } else { kind })
+    };
+    match serde_json::from_str::<Box<Item>>(json) {
+        Ok(item) => match kind(&item.api_version, &item.kind) {
+            Some(kind) => Found::Object(kind, item),
+            None if item.kind.is_empty() && !item.spec.containers.is_empty() => Found::Object(Kind::Pod, item),
+            None if item.kind.is_empty() && !item.status.allocatable.is_empty() => Found::Object(Kind::Node, item),
+            None => Found::Other(Some(item)),
+        },
+        Err(error) => {
+            let header: Header = serde_json::from_str(json).unwrap_or_default();
+            let cause = cause(&error).split(" at line ").next().unwrap_or("").to_owned();
+            kind(&header.api_version, &header.kind)
+                .map_or(Found::Other(None), |kind| Found::Unreadable(kind, header, cause))
+        }
+    }
+}
+
+/// Visits a document, and the array under its `items`.
+struct Document<'a, F> {
+    each: &'a mut F,
+    list: &'a str,
+}
+
+impl<'de, F: FnMut(Found)> DeserializeSeed<'de> for Document<'_, F> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -46,11 +85,11 @@ impl<'de, F: FnMut(Item) -> Result<(), String>> DeserializeSeed<'de> for List<'_
     }
 }
 
-impl<'de, F: FnMut(Item) -> Result<(), String>> Visitor<'de> for List<'_, F> {
+impl<'de, F: FnMut(Found)> Visitor<'de> for Document<'_, F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of nodes and pods")
+        f.write_str("a Kubernetes object, or a list of them")
     }
 
     fn visit_unit<E: Error>(self) -> Result<(), E> {
@@ -58,58 +97,105 @@ impl<'de, F: FnMut(Item) -> Result<(), String>> Visitor<'de> for List<'_, F> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let mut has_items = false;
+        let (mut fields, mut is_list) = (serde_json::Map::new(), false);
         while let Some(key) = map.next_key::<String>()? {
             if key == "items" {
-                has_items = true;
-                map.next_value_seed(List(self.0))?;
+                is_list = true;
+                let list = fields.get("kind").and_then(Value::as_str).unwrap_or("");
+                map.next_value_seed(Document { each: self.each, list })?;
             } else {
-                map.next_value::<IgnoredAny>()?;
+                fields.insert(key, map.next_value()?);
             }
         }
-        if has_items { Ok(()) } else { Err(A::Error::custom("it has no `items`")) }
+        let fields = Value::Object(fields);
+        (self.each)(if is_list {
+            Found::List(serde_json::from_value(fields).map_err(A::Error::custom)?)
+        } else {
+            identify(&fields.to_string(), "")
+        });
+        Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element()? {
-            (self.0)(item).map_err(A::Error::custom)?;
+        while let Some(item) = items.next_element::<Box<RawValue>>()? {
+            (self.each)(identify(item.get(), self.list));
         }
         Ok(())
     }
 }
 
 fn explain(error: &serde_json::Error) -> String {
-    let cause: String = printable(&error.to_string()).chars().take(300).collect();
     match error.classify() {
-        Category::Io => cause,
-        Category::Eof if error.line() == 1 && error.column() == 0 => {
-            format!("it is empty; save the output of `{COMMAND}`")
-        }
-        Category::Eof => format!("it is cut off at line {}; save the output of `{COMMAND}` again, whole", error.line()),
-        Category::Syntax => format!("it is not JSON ({cause}); use the output of `{COMMAND}`"),
-        Category::Data => format!("it is not what `{COMMAND}` prints: {cause}"),
+        Category::Io => cause(error),
+        Category::Eof => format!("it is cut off at line {}; save it again, whole", error.line()),
+        Category::Syntax => format!("it is not JSON ({})", cause(error)),
+        Category::Data => format!("it is not what kubectl prints: {}", cause(error)),
     }
 }
 
-/// Several lists may follow one another. PowerShell saves them as UTF-16.
-pub fn items(
-    reader: impl Read,
-    size: u64,
-    watch: &Watch,
-    mut each: impl FnMut(Item) -> Result<(), String>,
-) -> Result<(), String> {
-    let decoded =
-        DecodeReaderBytesBuilder::new().strip_bom(true).build(Metered { inner: reader, done: 0, size, watch });
-    let mut text = BufReader::with_capacity(1 << 16, decoded);
-    if text.fill_buf().map_err(|error| error.to_string())?.contains(&0) {
-        return Err(NOT_TEXT.into());
-    }
-    let mut json = serde_json::Deserializer::from_reader(text);
+/// One page from the API server.
+pub fn page(json: &[u8], mut each: impl FnMut(Found)) -> Result<(), String> {
+    let document = Document { each: &mut each, list: "" };
+    document.deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(|error| explain(&error))
+}
 
+/// The first byte that is not a space, which stays to be read.
+fn peek(text: &mut impl BufRead) -> io::Result<Option<u8>> {
     loop {
-        List(&mut each).deserialize(&mut json).map_err(|error| explain(&error))?;
-        if json.end().is_ok() {
-            return Ok(());
+        match text.fill_buf()?.first().copied() {
+            Some(byte) if byte.is_ascii_whitespace() || byte == 0x1a => text.consume(1),
+            other => return Ok(other),
         }
+    }
+}
+
+/// Documents follow one another, and in `cluster-info dump` containers' logs stand between them.
+fn json(text: &mut impl BufRead, each: &mut impl FnMut(Found)) -> Result<(), String> {
+    while let Some(byte) = peek(text).map_err(|error| cause(&error))? {
+        if byte == b'=' {
+            let is_end = |line: &[u8]| line.windows(13).any(|part| part == b"==== END logs");
+            let end = text.split(b'\n').find(|line| line.as_deref().map_or(true, is_end));
+            end.transpose().map_err(|error| cause(&error))?;
+        } else {
+            let document = Document { each: &mut *each, list: "" };
+            document
+                .deserialize(&mut serde_json::Deserializer::from_reader(&mut *text))
+                .map_err(|error| explain(&error))?;
+        }
+    }
+    Ok(())
+}
+
+fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String> {
+    let text = io::read_to_string(text).map_err(|error| cause(&error))?;
+    let mut options = serde_saphyr::Options::default();
+    // An error must not quote the lines around it, which may be a secret's. kubectl takes the last of two equal keys.
+    (options.with_snippet, options.duplicate_keys) = (false, serde_saphyr::DuplicateKeyPolicy::LastWins);
+    if let Some(budget) = &mut options.budget {
+        (budget.max_events, budget.max_nodes, budget.max_documents) = (usize::MAX, text.len() + (1 << 20), usize::MAX);
+        (budget.max_total_scalar_bytes, budget.max_reader_input_bytes) = (text.len() + (64 << 20), None);
+    }
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text.trim_end_matches('\u{1a}'), options)
+        .map_err(|error| format!("it is neither JSON nor YAML ({})", cause(&error)))?;
+    if !documents.is_empty() && documents.iter().all(Value::is_string) {
+        return Err("it is neither JSON nor YAML; ask kubectl for `-o json`".into());
+    }
+    documents
+        .iter()
+        .filter(|document| !document.is_string())
+        .try_for_each(|document| page(document.to_string().as_bytes(), &mut *each))
+}
+
+/// `size` is the number of bytes to come, for progress; 0 if it is not known. PowerShell saves text as UTF-16.
+pub fn objects(reader: impl Read, size: u64, watch: &Watch, mut each: impl FnMut(Found)) -> Result<(), String> {
+    let metered = Metered { inner: reader, done: 0, size, watch };
+    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(metered);
+    let mut text = BufReader::with_capacity(1 << 16, decoded);
+    let start = text.fill_buf().map_err(|error| cause(&error))?;
+    match start.trim_ascii_start().first() {
+        _ if start.contains(&0) => Err(NOT_TEXT.into()),
+        Some(b'{' | b'[') => json(&mut text, &mut each),
+        Some(_) => yaml(&mut text, &mut each),
+        None => Err("it is empty".into()),
     }
 }

@@ -162,7 +162,8 @@ impl Trial<'_> {
         {
             steps = fewer;
         }
-        let outcome = self.run(&steps, &request).ok()?;
+        let mut outcome = self.cluster.apply_all(&steps, self.watch).ok()?;
+        outcome.then(outcome.cluster.judge(&request, self.watch).ok()?);
         if steps.iter().any(|step| self.is_barred(step)) || self.disturbs_protected(&steps, &outcome) {
             return None;
         }

@@ -7,6 +7,7 @@ use crate::engine::domains::{DomainOptions, DomainSpec, DomainState};
 use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, GIB, MIB};
+use crate::engine::workloads::manifest::Manifest;
 use crate::engine::{Command, Name};
 use crate::plan::search::largest;
 
@@ -209,12 +210,25 @@ impl Trial<'_> {
         }))
     }
 
+    /// Fewer pods of the workload that found no node.
+    fn smaller_manifest(&self, manifest: &Manifest) -> Option<Vec<Attempt>> {
+        let shortage = shortage_of(self.refusal)?;
+        let (name, options) = manifest.workloads().find(|(name, _)| *name == shortage.need.name())?;
+        Some(self.turn_down(vec![dial(Reduced::Tasks, 1, options.count?, WHOLE)], |figures| {
+            let mut manifest = manifest.clone();
+            manifest.replicas.retain(|(other, _)| other != name);
+            manifest.replicas.push((name.clone(), reduce_job(JobOptions::default(), figures).count?));
+            Some((Vec::new(), Command::Apply(manifest)))
+        }))
+    }
+
     pub(super) fn smaller(&self) -> Vec<Attempt> {
         match self.resolved {
             _ if self.refusal.progress().is_none() => return Vec::new(),
             Command::Submit { name, options, queue } => {
                 return self.smaller_submission(name, options, *queue).unwrap_or_default();
             }
+            Command::Apply(manifest) => return self.smaller_manifest(manifest).unwrap_or_default(),
             Command::Job { name, edit, queue } => return self.smaller_edit(name, edit, *queue).unwrap_or_default(),
             _ => {}
         }

@@ -1,0 +1,103 @@
+//! Whether an answer is the same in other orders of scheduling.
+//!
+//! kube-scheduler takes pods as they come, weighs more than free room, and breaks ties by chance. So where work goes to
+//! the least allocated node, a change is made again with the pods in other orders and the nodes weighed in other ways.
+
+use super::caveats::{Caveat, Unsure};
+use super::change::Change;
+use super::jobs::Job;
+use super::labels::means_node;
+use super::losses::Losses;
+use super::settings::Packing;
+use super::table::{Id, JobId};
+use super::{Cluster, Refusal, Watch};
+
+/// How many pods may be placed in all the other orders together, and how many orders are tried at least.
+const PODS_TRIED: u64 = 20_000;
+const FEWEST_ORDERS: u64 = 2;
+
+/// One other way to schedule. The same number always gives the same way.
+#[derive(Clone, Copy, Debug)]
+pub struct Variation(u64);
+
+impl Variation {
+    /// A number that looks like chance.
+    pub fn draw(self, about: u64) -> u64 {
+        fastrand::Rng::with_seed(about.wrapping_mul(1_000_003).wrapping_add(self.0 << 32)).u64(..)
+    }
+
+    /// Where a job stands for the next start, which is the `step`th. Less is sooner.
+    pub fn turn(self, id: JobId, job: &Job, step: u64) -> (i64, i128) {
+        let (size, position) = (i128::from(job.spec.cores) << 64 | i128::from(job.spec.memory), id.position() as u64);
+        let place = match self.0 {
+            0 => size,
+            1 => -size,
+            _ if self.0.is_multiple_of(2) => self.draw(position).into(),
+            _ => self.draw(position ^ step << 24).into(),
+        };
+        // Priority orders only the pods that wait at the same moment.
+        (if self.0 % 5 == 4 { 0 } else { job.spec.priority.saturating_neg() }, place)
+    }
+
+    /// How many points of a node's score are left to chance. Each of kube-scheduler's scores has 100.
+    pub fn noise(self) -> u64 {
+        [2, 2, 8, 25][(self.0 / 2 % 4) as usize]
+    }
+}
+
+impl Change<'_> {
+    /// Whether the order plainly made no difference: the pods were equal, or each has room to spare for all of them.
+    fn is_plain(&self, is_yes: bool) -> bool {
+        let jobs = || self.contenders.iter().filter_map(|&id| self.cluster.jobs.get(id));
+        let looks_around = |job: &Job| {
+            let work = &job.spec.work;
+            work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
+        };
+        let has_plenty = |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
+        let is_simple = self.victims.is_empty() && self.surges.is_empty() && !jobs().any(looks_around);
+        self.starts == 0
+            || self.contenders.is_empty()
+            || (is_simple && (self.contenders.len() == 1 || (is_yes && jobs().all(has_plenty))))
+    }
+}
+
+impl Cluster {
+    /// Runs `act` to its end, and adds to what its answer rests on if another order gives another. With
+    /// `weighs_losses`, a change that leaves less running counts as a no.
+    pub(super) fn in_every_order<'w>(
+        &self,
+        watch: &'w Watch,
+        weighs_losses: bool,
+        act: impl Fn(&mut Change<'w>) -> Result<(), Refusal>,
+    ) -> (Change<'w>, Result<(), Refusal>) {
+        let run = |variation| {
+            let mut change = Change::new(Self { variation, ..self.clone() }, watch);
+            let verdict = act(&mut change);
+            (change, verdict)
+        };
+        let is_yes = |(change, verdict): &(Change<'_>, Result<(), Refusal>)| {
+            verdict.is_ok() && (!weighs_losses || Losses::between(self, &change.outcome()).is_harmless())
+        };
+        let first = run(None);
+        if self.settings.packing != Packing::LeastAllocated || first.0.is_plain(is_yes(&first)) {
+            return first;
+        }
+        let most = match self.nodes.len() {
+            ..=20 => 40,
+            21..=100 => 24,
+            101..=1000 => 6,
+            _ => FEWEST_ORDERS,
+        };
+        let (answer, orders) = (is_yes(&first), (PODS_TRIED / first.0.starts).clamp(FEWEST_ORDERS, most));
+        let differs = (0..orders)
+            .take_while(|_| !watch.cancelled())
+            .any(|number| is_yes(&run(Some(Variation(number)))) != answer);
+        let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());
+        if differs {
+            doubt.note(&self.settings.name, Caveat::Order);
+        }
+        change.unsure.extend(&doubt);
+        verdict.as_mut().err().into_iter().for_each(|refusal| refusal.doubt(&doubt));
+        (change, verdict)
+    }
+}
