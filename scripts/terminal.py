@@ -63,6 +63,10 @@ class Terminal:
         pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 2**10
+
     def cpu_seconds(self) -> float:
         """Of all its threads, living or ended."""
         return time.clock_gettime((~self.process.pid << 3) | 2)
