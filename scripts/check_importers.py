@@ -1,34 +1,35 @@
 #!/usr/bin/env python3
-"""Checks `--from kubernetes` and `--from slurm` against real schedulers, using the release build.
+"""Checks allot against real schedulers, using the release build.
 
 Run it as root. The servers get a network namespace of their own, which has only loopback.
 
-    kubernetes   needs etcd, kube-apiserver, kube-scheduler and kubectl on the PATH, and openssl
-                 (conda-forge: etcd, kubernetes-server, kubernetes-client)
-    slurm        needs Debian's slurmctld, slurmd, slurm-client and munge
+    kubernetes   what `--from kubernetes` reads. Needs etcd, kube-apiserver, kube-scheduler, kubectl and openssl on
+                 the PATH (conda-forge: etcd, kubernetes-server, kubernetes-client)
+    changes      the answers to apply, rescale, drain and survive on seeded random clusters, against really making
+                 each change. Needs kube-controller-manager too. Fails if a sure answer is wrong, or a tenth are unsure
+    slurm        what `--from slurm` reads. Needs Debian's slurmctld, slurmd, slurm-client and munge
 
-With an argument, checks only that one.
+With no check named it runs all three, or only `changes` if an option is given.
 """
 
+import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
+from control_plane import Scheduler, start_api_server
+from kube_api import Json
+from record_cases import record
+from replay_cases import replay
+from servers import isolate, output, scratch, server, wait_until
 from terminal import ALLOT
 
-Json = dict[str, Any]
 MIB = 2**20
-
-
-def output(command: str, given: str | None = None) -> str:
-    return subprocess.run(command.split(), input=given, capture_output=True, text=True, check=True).stdout
 
 
 def allot(system: str, command: str) -> Json:
@@ -37,32 +38,6 @@ def allot(system: str, command: str) -> Json:
         raise RuntimeError(done.stderr)
     answer: Json = json.loads(done.stdout)
     return answer
-
-
-@contextmanager
-def server(command: str) -> Iterator[None]:
-    with open(f"{command.split()[0]}.log", "a") as log:
-        process = subprocess.Popen(command.split(), stdout=log, stderr=log)
-    try:
-        yield
-    finally:
-        process.terminate()
-        try:
-            process.wait(5)
-        except subprocess.TimeoutExpired:
-            process.kill()
-
-
-def wait_until(what: str, holds: Callable[[], bool]) -> None:
-    for _ in range(240):
-        try:
-            if holds():
-                return
-        except subprocess.CalledProcessError:
-            pass
-        time.sleep(0.5)
-    logs = "\n".join(f"{log}:\n{log.read_text()[-1500:]}" for log in Path().glob("*.log"))
-    raise TimeoutError(f"{logs}\nwaited in vain for {what}")
 
 
 def expect(what: str, ours: object, theirs: object) -> None:
@@ -93,27 +68,9 @@ def schedule(specs: dict[str, Json]) -> int:
     return sum("nodeName" in pod["spec"] for pod in pods() if pod["metadata"]["name"] in specs)
 
 
-def start_kubernetes(servers: ExitStack) -> None:
-    output("openssl genrsa -out key.pem 2048")
-    Path("tokens.csv").write_text("check,admin,admin,system:masters\n")
-    os.environ["KUBECONFIG"] = str(Path("kubeconfig").resolve())
-    output("kubectl config set-cluster check --server=https://127.0.0.1:6443 --insecure-skip-tls-verify")
-    output("kubectl config set-credentials admin --token=check")
-    output("kubectl config set-context check --cluster=check --user=admin")
-    output("kubectl config use-context check")
-    servers.enter_context(server("etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379"))
-    servers.enter_context(server(
-        "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1"
-        " --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --service-account-issuer=check"
-        " --service-account-key-file=key.pem --service-account-signing-key-file=key.pem"
-        " --disable-admission-plugins=ServiceAccount,TaintNodesByCondition"
-    ))
-    wait_until("the API server", lambda: "default" in output("kubectl get namespaces"))
-    servers.enter_context(server("kube-scheduler --kubeconfig=kubeconfig --leader-elect=false --secure-port=0"))
-
-
 def kubernetes(servers: ExitStack) -> None:
-    start_kubernetes(servers)
+    start_api_server(servers)
+    Scheduler(servers)
     specs: dict[str, Json] = {"a": {}, "b": {}, "shut": {"unschedulable": True}, "tainted": {"taints": [{"key": "k", "effect": "NoSchedule"}]}}
     for name, spec in specs.items():
         has = {"cpu": "3920m", "memory": "7906356Ki", "pods": "14"}
@@ -200,23 +157,39 @@ def slurm(servers: ExitStack) -> None:
     expect("more jobs that fit", count, jobs("running") - 3)
 
 
-def isolate() -> None:
-    """Starts this script again in a network namespace of its own."""
-    if "ALLOT_CHECK_ISOLATED" not in os.environ:
-        os.execvpe("unshare", ["unshare", "--net", "--uts", sys.executable, *sys.argv], os.environ | {"ALLOT_CHECK_ISOLATED": "1"})
-    # With 127.0.0.1 alone, the C library takes IPv4 to be absent.
-    for command in ["ip link set lo up", "ip address add 127.0.0.2/8 dev lo", "hostname localhost"]:
-        output(command)
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        del os.environ[name]
+def changes(seeds: range, keep: Path | None) -> bool:
+    """Records cases. Unless they are to be kept for later, it replays them too."""
+    cases = keep.resolve() if keep else Path(tempfile.mkdtemp(prefix="allot-cases-"))
+    with scratch() as servers:
+        record(servers, seeds, cases)
+    if keep:
+        return True
+    held = replay(cases)
+    # The scheduler breaks ties at random, so a failure may not come again from its seed.
+    if held:
+        shutil.rmtree(cases)
+    return held
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("check", nargs="?", choices=["kubernetes", "changes", "slurm"])
+    parser.add_argument("--cases", type=int, default=300, metavar="N", help="how many random clusters (300)")
+    parser.add_argument("--seed", type=int, default=1, metavar="S", help="the first case's seed; the next has S+1 (1)")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--record", type=Path, metavar="DIR", help="write the cases there, and do not run allot")
+    only.add_argument("--replay", type=Path, metavar="DIR", help="run allot, or $ALLOT, on those cases, with no servers")
+    options = parser.parse_args()
+    if options.replay:
+        sys.exit(0 if replay(options.replay) else 1)
     isolate()
+    checks = [options.check or "changes"] if sys.argv[1:] else ["kubernetes", "slurm", "changes"]
     for check in (kubernetes, slurm):
-        if len(sys.argv) == 1 or check.__name__ in sys.argv:
-            with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as servers:
+        if check.__name__ in checks:
+            with scratch() as servers:
                 check(servers)
+    if "changes" in checks and not changes(range(options.seed, options.seed + options.cases), options.record):
+        sys.exit(1)
 
 
 if __name__ == "__main__":
