@@ -1,6 +1,7 @@
 """Makes a change on a real control plane, and tells what came of it.
 
-The answer is yes if every pod that the change adds or displaces ends up bound. Those that they preempt do not count.
+The answer is yes if every pod that the change adds or displaces ends up bound. What a new pod preempts does not count,
+but a drain or a failure must leave everything running.
 """
 
 import subprocess
@@ -163,10 +164,12 @@ class Change:
             self.outcome.message = f"nothing starts {self.outcome.lost[0]} again"
 
     def tally_displaced(self, nodes: list[str], pods: list[Json]) -> None:
-        """A workload is due a pod for each that left the nodes. One that was waiting already may be that pod."""
+        """A workload is due a pod for each that left the nodes or was preempted. One that was waiting may be that pod."""
         fresh = without(pods, self.before)
         if strays := movable(fresh, nodes):
             raise RuntimeError(f"{full_name(strays[0])} was bound before the scheduler saw its node close")
-        gone = without(movable(self.before, nodes), pods)
+        elsewhere = [pod for pod in self.before if pod["spec"]["nodeName"] not in nodes]
+        self.outcome.pending += sum(not controller(pod) for pod in without(elsewhere, pods))
+        gone = without(movable(self.before, nodes) + elsewhere, pods)
         for name, due in Counter(app(pod) for pod in gone if controller(pod)).items():
             self.tally(self.workload(name), due, [pod for pod in fresh if app(pod) == name])
