@@ -40,7 +40,7 @@ fn findings(cluster: &Cluster, strict: bool) -> Vec<Finding<'_>> {
             format!("{health}: no room for {} of {}", domain.missing(), counted(domain.spec.replicas, "replica")),
         )
     });
-    let may_wait = |job: &Job| job.spec.hold || (job.spec.kind == JobType::Asynchronous && job.running > 0);
+    let may_wait = |job: &Job| job.is_held() || (job.spec.kind == JobType::Asynchronous && job.running > 0);
     let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && (strict || !may_wait(job)));
     let jobs = jobs.map(|job| {
         (

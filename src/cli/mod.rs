@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::console;
+use crate::file::samples::MANIFESTS;
 use crate::file::samples::{DEMO, SAMPLES, Sample};
 use crate::host::{Probe, View};
 use crate::language::text::{hint, printable_lines, shown};
@@ -106,7 +107,9 @@ fn dispatch(cli: Cli) -> Outcome {
             let unknown = || {
                 format!("there is no sample {}{}", shown(&name), hint(&name, SAMPLES.iter().map(|sample| sample.name)))
             };
-            Output::new().text(Sample::named(&name).ok_or_else(unknown)?.text)
+            Output::new().text(
+                Sample::named(&name).or(MANIFESTS.iter().find(|sample| sample.name == name)).ok_or_else(unknown)?.text,
+            )
         }
         Some(Action::Themes { name }) => {
             let themes = console::theme::sources(console::Folders::find().config.as_deref())?;

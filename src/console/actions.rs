@@ -6,6 +6,7 @@ use super::effect::{Effect, Reaction, line};
 use super::keymap::Action;
 use super::panes::PaneId;
 use super::tabs::Tab;
+use super::tabs::has_only_pods;
 use crate::engine::event::{EventKind, Events};
 use crate::report::page::Tone;
 
@@ -62,6 +63,7 @@ impl App {
             Tab::Overview | Tab::Domains | Tab::Slots | Tab::Shares | Tab::Plan if self.cluster().nodes.is_empty() => {
                 PaneId::Nodes
             }
+            Tab::Overview | Tab::Domains | Tab::Plan if has_only_pods(self.cluster()) => PaneId::Jobs,
             Tab::Overview | Tab::Domains | Tab::Plan => PaneId::Domains,
             Tab::Nodes => PaneId::Nodes,
             Tab::Slots => PaneId::Jobs,

@@ -84,10 +84,19 @@ pub fn is_at_end(input: &Input) -> bool {
     input.cursor() == input.value().chars().count()
 }
 
+fn is_manifest(text: &str) -> bool {
+    ["apiVersion", "kind"].iter().all(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\"")))
+}
+
 impl App {
     /// Pasted text is never taken for keys, and a line break in it never runs anything.
     pub fn paste(&mut self, text: &str) {
         let is_prompt = matches!(self.editor, Some(Editor::Prompt(_)));
+        if (is_prompt || self.editor.is_none()) && is_manifest(text) {
+            self.model.workspace.pasted = Some(text.replace("\r\n", "\n").replace('\r', "\n").into());
+            (self.editor, self.popup) = (Some(Editor::Prompt(Prompt::with("apply -"))), None);
+            return self.verdict.forget();
+        }
         let Some(input) = self.editor.as_mut().and_then(|editor| editor.input(true)) else { return };
         let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
         let text = if is_prompt && lines.clone().count() > 1 {

@@ -103,11 +103,12 @@ pub struct Model {
 impl Model {
     pub fn new(workspace: Workspace) -> Self {
         let seen = (workspace.revision(), Instant::now());
+        let grouping = Grouping::usual(workspace.cluster());
         Self {
             workspace,
             surveys: Surveys::default(),
             machine: Machine::default(),
-            grouping: None,
+            grouping,
             earlier_checkup: None,
             seen,
         }

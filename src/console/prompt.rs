@@ -29,6 +29,7 @@ fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &
         "JOB" => Box::new(cluster.jobs.values().map(|row| &*row.name)),
         "CONSUMER" => Box::new(cluster.consumers.values().map(|row| &*row.name)),
         "WORK" => Box::new(things(cluster, "DOMAIN").chain(things(cluster, "JOB"))),
+        "BUDGET" => Box::new(cluster.catalog.budgets.keys().map(|name| &**name)),
         "QUOTA" => Box::new(cluster.quotas.values().map(|row| &*row.name)),
         "PROFILE" => Box::new(cluster.profiles.values().map(|row| &*row.name)),
         "SHAPE" => Box::new(cluster.shapes.values().map(|row| &*row.name)),

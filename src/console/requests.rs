@@ -153,7 +153,10 @@ impl App {
         {
             match running.task.next(limit.min(running.task.started + patience)) {
                 Some((workspace, result)) => {
+                    // What was pasted meanwhile is not the worker's to take back.
+                    let pasted = self.model.workspace.pasted.take();
                     self.model.workspace = workspace;
+                    self.model.workspace.pasted = pasted;
                     self.conclude(running.kind, &running.text, result);
                 }
                 None if running.task.is_done() => {

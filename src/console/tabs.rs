@@ -2,7 +2,9 @@
 
 use super::keymap::Action;
 use super::panes::PaneId;
+use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, keywords};
+use crate::report::vocabulary::is_kubernetes;
 
 keywords!(Tab {
     Overview = "Overview",
@@ -15,7 +17,20 @@ keywords!(Tab {
     Setup = "Setup",
 });
 
+/// The cluster is from Kubernetes and has no domains, so their tab lists its workloads, and that of slots its pods.
+pub fn has_only_pods(cluster: &Cluster) -> bool {
+    is_kubernetes(cluster) && cluster.domains.is_empty()
+}
+
 impl Tab {
+    pub fn title(self, cluster: &Cluster) -> &'static str {
+        match self {
+            Self::Domains if has_only_pods(cluster) => "Workloads",
+            Self::Slots if has_only_pods(cluster) => "Pods",
+            other => other.word(),
+        }
+    }
+
     /// The action that shows it.
     pub fn action(self) -> Action {
         match self {
@@ -46,12 +61,25 @@ impl Tab {
                 panes.into_iter().filter(|&(_, shown)| shown).map(|(pane, _)| pane).collect()
             }
             Self::Nodes => vec![PaneId::Nodes],
+            Self::Domains if has_only_pods(cluster) => vec![PaneId::Jobs],
+            Self::Slots if has_only_pods(cluster) => vec![PaneId::Tasks, PaneId::Slots],
             Self::Domains => vec![PaneId::Domains],
             Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills],
             Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
             Self::Plan => vec![PaneId::Failures, PaneId::Room],
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
+            Self::Setup if has_only_pods(cluster) => {
+                vec![PaneId::Budgets, PaneId::Quotas, PaneId::Shapes, PaneId::Settings]
+            }
+            Self::Setup if !cluster.catalog.budgets.is_empty() => vec![
+                PaneId::Profiles,
+                PaneId::Shapes,
+                PaneId::Groups,
+                PaneId::Quotas,
+                PaneId::Budgets,
+                PaneId::Settings,
+            ],
             Self::Setup => vec![PaneId::Profiles, PaneId::Shapes, PaneId::Groups, PaneId::Quotas, PaneId::Settings],
         }
     }

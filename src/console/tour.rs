@@ -33,7 +33,8 @@ macro_rules! tours {
     };
 }
 
-pub const TOURS: &[BuiltIn] = tours!["node-loss", "rules", "endeca", "deployr", "panda", "symphony", "orion"];
+pub const TOURS: &[BuiltIn] =
+    tours!["node-loss", "rules", "kubernetes", "endeca", "deployr", "panda", "symphony", "orion"];
 
 impl BuiltIn {
     pub fn summary(&self) -> &'static str {

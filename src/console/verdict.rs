@@ -20,6 +20,7 @@ use crate::plan::fixes::Fix;
 use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
+use crate::report::vocabulary::native;
 use crate::report::{answer, events, findings, fixes, listings, plans, refusal, rules, unsure};
 use crate::workspace::{Answer, Refused, Workspace};
 
@@ -112,7 +113,7 @@ fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
     page.append(unsure::page(&fix.outcome.unsure));
     page.append(Notes::of_events(&after, &events).page().without_blanket_note());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
-    page.append(events::page(&events, MOST_EVENTS));
+    page.append(events::page(&events, MOST_EVENTS, native(&after, "task")));
     Offer { fix, cost: (tone, cost), lines: page.lines(), preview: Preview { after, events, is_sure } }
 }
 
@@ -151,7 +152,12 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
     }
 }
 
-fn count(cluster: &Cluster, query: &FitQuery, filler: &Filler<'_, Judgement>) {
+fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>) {
+    let (cluster, query) = match workspace.read_query(query) {
+        Ok(query) => (workspace.cluster(), query),
+        Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
+    };
+    let query = &query;
     let fit = match query.run(cluster, filler.watch) {
         Ok(fit) => fit,
         Err(refusal) => {
@@ -184,6 +190,11 @@ fn count(cluster: &Cluster, query: &FitQuery, filler: &Filler<'_, Judgement>) {
 }
 
 impl Verdict {
+    /// For when the same line has come to mean something else.
+    pub fn forget(&mut self) {
+        self.judgement.clear();
+    }
+
     fn start(&mut self, text: String, workspace: &Workspace, worker: &Worker) {
         let request = parse_line(&text);
         let state = match &request {
@@ -200,7 +211,7 @@ impl Verdict {
                 self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler))
             }
             Ok(Some(Request::Ask(Question::Fit(query)))) => {
-                self.judgement.start(worker, move |filler| count(workspace.cluster(), &query, filler))
+                self.judgement.start(worker, move |filler| count(&workspace, &query, filler))
             }
             _ => {}
         }

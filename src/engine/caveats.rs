@@ -41,7 +41,7 @@ keywords!(Caveat {
     Budgets = "budgets",
     Quotas = "quotas",
     Labels = "labels",
-    Volumes = "volumes",
+    Volumes = "storage",
     PriorityClasses = "priority_classes",
     Namespaces = "namespaces",
     ImmediateVolume = "immediate_volume",

@@ -114,6 +114,13 @@ impl WorkSpec {
         !self.near.is_empty() || !self.even.is_empty()
     }
 
+    /// Those by which its rules pick out other work.
+    #[cfg(feature = "program")]
+    pub fn selectors_of_work(&self) -> impl Iterator<Item = &Selector> {
+        let neighbours = self.apart.iter().chain(&self.near).map(|rule| &rule.work);
+        neighbours.chain(self.even.iter().flat_map(|rule| &rule.of))
+    }
+
     pub fn has_budget(&self) -> bool {
         self.min_available.is_some() || self.max_unavailable.is_some()
     }

@@ -12,9 +12,27 @@ macro_rules! samples {
 }
 
 pub const DEMO: &str = "demo";
+pub const KUBERNETES: &str = "kubernetes";
 pub const EMPTY: &str = "empty";
-pub const SAMPLES: &[Sample] =
-    samples!["demo", "starter", "zones", "services", "endeca", "deployr", "symphony", "panda", "orion", "empty"];
+pub const SAMPLES: &[Sample] = samples![
+    "demo",
+    "starter",
+    "zones",
+    "services",
+    "kubernetes",
+    "endeca",
+    "deployr",
+    "symphony",
+    "panda",
+    "orion",
+    "empty"
+];
+
+/// Manifests to try on the sample `kubernetes`.
+pub const MANIFESTS: &[Sample] = &[
+    Sample { name: "search.yaml", text: include_str!("../../sample-clusters/search.yaml") },
+    Sample { name: "web-v2.yaml", text: include_str!("../../sample-clusters/web-v2.yaml") },
+];
 
 impl Sample {
     pub fn named(name: &str) -> Option<&'static Self> {

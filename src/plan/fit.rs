@@ -266,7 +266,7 @@ impl FitQuery {
         };
         let by_repeating = || {
             let (full, count, refusal) = unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
-            let stranded = matches!(need, Need::Task(..)).then(|| count_tasks(&full, &need).1);
+            let stranded = matches!(unit, Unit::Job(_)).then(|| count_tasks(&full, &need).1);
             Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by)) }
         };
         let fit = match (unit, &need) {

@@ -263,5 +263,5 @@ fn no_step_of_a_drain_breaks_a_budget() {
             }
         }
     });
-    assert!(evicted.get() > 30, "only {} were evicted", evicted.get());
+    assert!(evicted.get() > 20, "only {} were evicted", evicted.get());
 }

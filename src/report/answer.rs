@@ -14,6 +14,7 @@ use crate::file::guard::needs_force;
 use crate::language::request::Listing;
 use crate::language::text::{counted, printable};
 use crate::plan::fixes::Fix;
+use crate::report::vocabulary::native;
 use crate::workspace::{Accepted, Answer, LogEntry, Refused, Replayed, Subject};
 
 const MOST_EVENTS: usize = 40;
@@ -56,7 +57,7 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
             page.append(changes::page(&accepted.before, &accepted.after));
         }
         (_, Some(lines)) if !lines.is_empty() => page.say(Tone::Plain, figures::some_of(lines, 3)),
-        _ => page.append(events::page(&accepted.events, most)),
+        _ => page.append(events::page(&accepted.events, most, native(&accepted.after, "task"))),
     }
     page.append(Notes::of_events(&accepted.after, &accepted.events).page());
     page
@@ -92,7 +93,7 @@ fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> T
             Ok(events) => events
                 .list
                 .iter()
-                .map(|event| (event.at, events::words(event)))
+                .map(|event| (event.at, events::words(event, native(cluster, "task"))))
                 .for_each(|(at, (tone, text))| table.row(tone, [time(at), std::mem::take(&mut command), text])),
             Err(refused) => table.row(Tone::Bad, [time(entry.at), command, format!("refused: {}", headline(refused))]),
         }

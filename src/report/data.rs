@@ -2,6 +2,7 @@
 
 use crate::language::codec::Codec;
 use crate::language::taints::TaintText;
+use crate::report::vocabulary::native;
 use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
@@ -154,7 +155,7 @@ pub fn differences<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
 pub fn event_rows<'a>(cluster: &'a Cluster, events: impl Iterator<Item = &'a Event> + 'a) -> Rows<'a> {
     rows!(events, |event| {}
         "name": event.subject, "event": event.kind.word(), "time": write_clock(cluster.settings.clock.at(event.at)),
-        "nodes": event.nodes, "count": event.count, "message": events::words(event).1,
+        "nodes": event.nodes, "count": event.count, "message": events::words(event, native(cluster, "task")).1,
     )
 }
 

@@ -5,7 +5,8 @@ use super::page::{Page, Tone};
 use crate::engine::event::{Event, EventKind, Events};
 use crate::language::text::counted;
 
-pub fn words(event: &Event) -> (Tone, String) {
+/// `task` is what one is called.
+pub fn words(event: &Event, task: &str) -> (Tone, String) {
     use EventKind as Kind;
     let more = if event.nodes.len() == Event::NODES { " and perhaps more" } else { "" };
     let nodes = if event.nodes.len() < Event::NODES {
@@ -13,7 +14,7 @@ pub fn words(event: &Event) -> (Tone, String) {
     } else {
         format!("{}{more}", event.nodes[..3].join(", "))
     };
-    let (name, tasks) = (&event.subject, counted(event.count, "task"));
+    let (name, tasks) = (&event.subject, counted(event.count, task));
     let plain = |what: &str| (Tone::Plain, format!("{name} {what}"));
     let about = |tone, what: String| (tone, format!("{name}: {what}"));
     match event.kind {
@@ -57,8 +58,8 @@ pub fn words(event: &Event) -> (Tone, String) {
 }
 
 /// At most `most` lines. If some are left out, trouble is kept before routine.
-pub fn page(events: &Events, most: usize) -> Page {
-    let mut lines: Vec<_> = events.list.iter().map(words).enumerate().collect();
+pub fn page(events: &Events, most: usize, task: &str) -> Page {
+    let mut lines: Vec<_> = events.list.iter().map(|event| words(event, task)).enumerate().collect();
     let room = if lines.len() > most || events.omitted > 0 { most.saturating_sub(1) } else { most };
     let left_out = lines.len().saturating_sub(room) as u64 + events.omitted;
     lines.sort_by_key(|(_, (tone, _))| *tone != Tone::Bad);

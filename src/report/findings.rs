@@ -18,6 +18,7 @@ use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, Trouble, only_zone};
 use crate::plan::fixes::cures::Cure;
 use crate::plan::survive::Failure;
+use crate::report::vocabulary::{self, native};
 
 /// Of the work that a failure hurts, so many have their lack of room explained.
 const MOST_EXPLAINED: usize = 3;
@@ -67,7 +68,7 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NotServing(_) => format!("{name} is not serving"),
         Finding::ShortOfReplicas(id) => {
             let (has, wants) = cluster.strength(*id);
-            format!("{name} has {} of {}", thousands(has), counted(wants, "replica"))
+            format!("{name} has {} of {}", thousands(has), counted(wants, native(cluster, "replica")))
         }
         Finding::Overcommitted(_) => format!("{name} is overcommitted"),
         Finding::NodeDown(_) => format!("{name} is down"),
@@ -77,7 +78,11 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
             format!("{name} is all in zone {}", only_zone(cluster, &cluster.domains[*id]).map_or("", |zone| zone))
         }
         Finding::QuotaExceeded(_) => format!("Quota {name} is exceeded"),
-        Finding::Waiting(id) => format!("{name} has {} waiting", counted(cluster.jobs[*id].waiting(), "task")),
+        Finding::Waiting(id) => format!(
+            "{name} has {} {}",
+            vocabulary::tasks(cluster, cluster.jobs[*id].waiting()),
+            native(cluster, "waiting")
+        ),
         Finding::CannotWake(_) => format!("{name} could not wake"),
         Finding::NoSpare(failure) => match &failure.losses.degraded[..] {
             [] => format!("Losing {name} delays {}", whom(&failure.losses.waiting)),
@@ -95,6 +100,11 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
 
 fn lack(cluster: &Cluster, id: WorkId) -> String {
     let code = match id {
+        WorkId::Job(id) if cluster.jobs[id].spec.workload.held > 0 => Some(
+            cluster
+                .obstacle(&cluster.jobs[id])
+                .map_or("it was Pending, though it would fit", |obstacle| obstacle.code()),
+        ),
         WorkId::Job(id) => cluster.wait_reason(&cluster.jobs[id]),
         WorkId::Domain(_) => None,
     };
@@ -126,7 +136,7 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
         Finding::NearlyFull(id) => {
             let (node, r) = (&cluster.nodes[*id], tightest(&cluster.nodes[*id]));
-            format!("{} {}", r.word(), part_of(r, node.used()[r], node.capacity[r]))
+            format!("{} {}", native(cluster, r.word()), part_of(r, node.used()[r], node.capacity[r]))
         }
         Finding::DeadSlots(name) => format!("{} with no free core", counted(cluster.groups[name].dead_slots(), "slot")),
         Finding::UnevenLeaders(count) => format!("{} would even them out", counted(*count, "handover")),

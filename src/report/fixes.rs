@@ -7,11 +7,12 @@ use crate::engine::{Command, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 use crate::plan::fixes::{Cost, Fix, Reduced, Remedy};
+use crate::report::vocabulary::native;
 
-fn reduced(figure: &Reduced) -> String {
+fn reduced(figure: &Reduced, task: &str) -> String {
     match *figure {
         Reduced::Replicas(n) => counted(n, "replica"),
-        Reduced::Tasks(n) => counted(n, "task"),
+        Reduced::Tasks(n) => counted(n, task),
         Reduced::Index(bytes) => format!("{} index", size(bytes)),
         Reduced::Memory(bytes) => format!("{} memory", size(bytes)),
         Reduced::Cache(bytes) => format!("{} cache", size(bytes)),
@@ -59,7 +60,11 @@ pub fn summary(fix: &Fix) -> String {
     let steps = fix.commands.split_last().map_or(&[][..], |(_, steps)| steps);
     let subjects = || some_of(steps.iter().filter_map(Command::subject), 2);
     match (&fix.remedy, steps) {
-        (Remedy::Smaller(figures), _) => figures.iter().map(reduced).collect::<Vec<_>>().join(", "),
+        (Remedy::Smaller(figures), _) => figures
+            .iter()
+            .map(|figure| reduced(figure, native(&fix.outcome.cluster, "task")))
+            .collect::<Vec<_>>()
+            .join(", "),
         (Remedy::Oversubscribe, _) => "oversubscribe".into(),
         (
             Remedy::Move,
@@ -70,6 +75,13 @@ pub fn summary(fix: &Fix) -> String {
         (Remedy::Move, _) if fix.cost.tasks_moved > 0 => format!("make {}", counted(steps.len() as u64, "move")),
         (Remedy::Move, _) => format!("move {}", counted(steps.len() as u64, "replica")),
         (Remedy::ScaleUp, _) => format!("scale up {}", subjects()),
+        (Remedy::LoosenBudget, _)
+            if steps.iter().any(|step| {
+                !matches!(step, Command::Configure { .. } | Command::Job { edit: JobEdit::Configure(_), .. })
+            }) =>
+        {
+            some_of(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
+        }
         (Remedy::LoosenBudget, _) => format!("loosen the budget of {}", subjects()),
         (Remedy::Preempt, _) => format!("preempt {}", some_of(&fix.outcome.victims, 2)),
         (Remedy::Idle, _) => format!("idle {}", subjects()),
@@ -110,6 +122,7 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         unpriced_nodes,
         ..
     } = &fix.cost;
+    let task = native(&fix.outcome.cluster, "task");
     let named = |names: &[Name], one: &str, many: &str| {
         (!names.is_empty()).then(|| format!("{} {}", some_of(names, 2), if names.len() == 1 { one } else { many }))
     };
@@ -120,8 +133,8 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         named(stopped, "stops serving", "stop serving"),
         named(reduced, "has fewer replicas", "have fewer replicas"),
         named(shrunk, "gets less", "get less"),
-        count(tasks_stopped, "task", "stop"),
-        count(tasks_restarted, "task", "restart"),
+        count(tasks_stopped, task, "stop"),
+        count(tasks_restarted, task, "restart"),
     ];
     let tone = match harm.iter().position(Option::is_some) {
         Some(0) => Tone::Bad,
@@ -138,8 +151,7 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         _ => None,
     };
     let unpriced = (*unpriced_nodes > 0).then(|| counted(*unpriced_nodes, "more node"));
-    let rest =
-        [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, "task", "move")];
+    let rest = [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, task, "move")];
     let parts: Vec<_> = harm.into_iter().chain(rest).flatten().collect();
     let words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
     match tone {

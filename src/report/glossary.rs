@@ -26,10 +26,12 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("settling", "what follows every change: missing replicas are placed, slots reclaimed, and waiting tasks started"),
     ("slot", "the unit in which tasks are counted and shared; by default, one for each core"),
     ("stranded", "the cores and memory that are left over once no more of a shape fit"),
+    ("surge", "the new pods that a rolling update starts before it ends any old one"),
     ("tag", "a plain word on a node, which work can ask for"),
+    ("taint", "a mark on a node that keeps off all work that does not tolerate it"),
     ("threads", "CPU as work asks for it; by default, one for each core"),
     ("tightest", "the resource of which a node has the least part left; it binds, so it runs out first"),
     ("victim", "work that is preempted to make room for work of higher priority"),
-    ("work, workload", "a domain or a job"),
+    ("work, workload", "a domain or a job; from Kubernetes, a job whose tasks are pods"),
     ("zone", "nodes that fail together"),
 ];

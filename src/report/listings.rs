@@ -13,6 +13,7 @@ use crate::engine::table::JobId;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
+use crate::report::vocabulary::{self, native};
 
 /// Blank for the default group, so that a cluster with only that has no such column.
 pub fn group(name: &str) -> String {
@@ -46,7 +47,16 @@ pub fn replicas(domain: &Domain) -> String {
 }
 
 pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
-    cluster.wait_reason(job).unwrap_or("").replace('_', " ")
+    // For a pod, that it waited in the snapshot says less than why.
+    let obstacle = job.spec.workload.controller.filter(|_| !job.spec.hold).and_then(|_| cluster.obstacle(job));
+    let code = obstacle.map(|obstacle| obstacle.code()).or_else(|| cluster.wait_reason(job));
+    let words = code.unwrap_or("").replace('_', " ");
+    match job.spec.workload.controller {
+        Some(_) if job.spec.hold || words.is_empty() => words,
+        Some(_) if words == "held" => "Pending".into(),
+        Some(_) => format!("Pending: {words}"),
+        None => words,
+    }
 }
 
 pub fn job_nodes(cluster: &Cluster, job: JobId) -> String {
@@ -62,22 +72,26 @@ pub fn job_nodes(cluster: &Cluster, job: JobId) -> String {
 }
 
 pub fn nodes(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&[
-        "node",
-        "state",
-        "group",
-        "zone",
-        "mode",
-        ">memory",
-        ">threads",
-        ">slots",
-        ">gpus",
-        ">storage",
-        ">replicas",
-        ">leaders",
-        "resources",
-        "labels",
-    ]);
+    let mut table = vocabulary::table(
+        cluster,
+        &[
+            "node",
+            "state",
+            "group",
+            "zone",
+            "mode",
+            ">memory",
+            ">threads",
+            ">slots",
+            ">gpus",
+            ">storage",
+            ">replicas",
+            ">leaders",
+            "resources",
+            "taints",
+            "labels",
+        ],
+    );
     for node in cluster.nodes.values() {
         let ((tone, state), used, spec) = (node_state(cluster, node), node.used(), &node.spec);
         let state = if spec.state == NodeState::Cordoned && tone == Tone::Bad {
@@ -91,7 +105,11 @@ pub fn nodes(cluster: &Cluster) -> Table {
         let figure =
             |&r: &Resource| Some(part_of(r, used[r], node.capacity[r])).filter(|text| text != "-").unwrap_or_default();
         let counts = [node.ledger.replicas, node.ledger.leaders].map(|count| blank_zero(count.into()));
-        let more = [some_of(spec.resources.keys().map(|name| named_part(node, name)), 3), rules::labels(&spec.labels)];
+        let more = [
+            some_of(spec.resources.keys().map(|name| named_part(node, name)), 3),
+            rules::taints(spec),
+            rules::labels(&spec.labels),
+        ];
         table.row(tone, words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts).chain(more));
     }
     table
@@ -120,7 +138,10 @@ pub fn domains(cluster: &Cluster) -> Table {
 }
 
 pub fn jobs(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&["job", "consumer", "user", "each task", ">running", ">waiting", "reason", "nodes"]);
+    let mut table = vocabulary::table(
+        cluster,
+        &["job", "consumer", "user", "each task", ">running", ">waiting", "reason", "nodes"],
+    );
     for (id, job) in cluster.jobs.iter() {
         let name = |name: &Option<Name>| name.as_deref().unwrap_or("").to_owned();
         let who = [job.name.to_string(), name(&job.spec.consumer), name(&job.spec.user), task_size(job.spec.request())];
@@ -165,14 +186,16 @@ pub fn shares(cluster: &Cluster) -> Table {
 /// What needs attention, most serious first.
 pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
     let totals = &cluster.totals;
+    let held = if vocabulary::is_kubernetes(cluster) { 0 } else { totals.held_tasks };
+    let waiting = cluster.waiting_tasks() + totals.held_tasks - held;
     let points = [
         (Tone::Bad, totals.down, "node", "down"),
         (Tone::Bad, cluster.incomplete.len() as u64, "domain", "missing replicas"),
         (Tone::Bad, totals.overcommitted, "node", "overcommitted"),
         (Tone::Warning, cluster.passed_quotas().count() as u64, "quota", "exceeded"),
         (Tone::Warning, totals.cordoned, "node", "cordoned"),
-        (Tone::Warning, cluster.waiting_tasks(), "task", "waiting"),
-        (Tone::Muted, totals.held_tasks, "task", "held"),
+        (Tone::Warning, waiting, native(cluster, "task"), native(cluster, "waiting")),
+        (Tone::Muted, held, "task", "held"),
     ];
     points
         .into_iter()
@@ -213,7 +236,7 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
     let words = [
         ("more node", "overcommitted"),
         ("more domain", "missing replicas"),
-        ("more task", "waiting"),
+        (if vocabulary::is_kubernetes(after) { "more pod" } else { "more task" }, native(after, "waiting")),
         ("more quota", "exceeded"),
     ];
     let rises = figures(before).into_iter().zip(figures(after)).map(|(was, is)| is.saturating_sub(was)).zip(words);

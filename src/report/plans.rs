@@ -113,8 +113,8 @@ pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         .map(|wanted| format!(", not the {} wanted", thousands(wanted)))
         .unwrap_or_default();
     let pods = match &query.unit {
-        Unit::Manifest(manifest) => format!(" ({})", counted(count * manifest.pods(), "pod")),
-        Unit::Domain(_) | Unit::Job(_) => String::new(),
+        Unit::Manifest(manifest) if count > 0 => format!(" ({})", counted(count * manifest.pods(), "pod")),
+        Unit::Manifest(_) | Unit::Domain(_) | Unit::Job(_) => String::new(),
     };
     let spare = if query.survive { " with a node to spare" } else { "" };
     let shares = if query.unit.ignores_shares(cluster) { " Shares are not counted without --consumer." } else { "" };

@@ -15,6 +15,7 @@ use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
 use crate::report::rules;
+use crate::report::vocabulary::native;
 
 fn shortage_headline(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
@@ -28,7 +29,7 @@ fn shortage_headline(shortage: &Shortage) -> String {
     let fits = if fit <= 1 { "fits" } else { "fit" };
     let one = match shortage.need {
         Need::Replica(_) => "replica",
-        Need::Task(..) => "task",
+        Need::Task(..) => native(&shortage.at, "task"),
     };
     if let Some(ban) = shortage.ban() {
         return format!("no pod would be created: {}", quotas::ban(&ban));
@@ -47,12 +48,12 @@ fn shortage_headline(shortage: &Shortage) -> String {
             (_, place, true) => format!("each replica needs its own {place}; {} {fits}", of(fit)),
             (_, place, false) => format!("each replica needs its own {place}; {} new ones {fits}", of(fit)),
         },
-        (_, Need::Task(..)) if wanted == 1 => "no node can take the task".into(),
+        (_, Need::Task(..)) if wanted == 1 => format!("no node can take the {one}"),
         (_, Need::Task(_, spec)) if spec.gang => {
             format!("a gang starts whole, each task on its own node; {} {fits}", of(fit))
         }
-        (_, Need::Task(_, spec)) if wanted < spec.count => format!("{} tasks to be started {fits}", of(fit)),
-        (_, Need::Task(..)) => format!("{} tasks {fits}", of(fit)),
+        (_, Need::Task(_, spec)) if wanted < spec.count => format!("{} {one}s to be started {fits}", of(fit)),
+        (_, Need::Task(..)) => format!("{} {one}s {fits}", of(fit)),
     }
 }
 

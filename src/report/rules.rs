@@ -2,10 +2,14 @@
 
 use crate::engine::labels::ZONE;
 use crate::engine::labels::means_node;
+use crate::engine::labels::{Check, Requirement};
 use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
+use crate::engine::node::NodeSpec;
+use crate::engine::workloads::NAMESPACE;
 use crate::engine::workloads::rollout::Surge;
 use crate::language::codec::Codec;
 use crate::language::taints::PortText;
+use crate::language::taints::TaintText;
 use crate::language::taints::TolerationText;
 use crate::language::text::counted;
 use std::collections::BTreeSet;
@@ -26,7 +30,19 @@ pub fn labels(labels: &Labels) -> String {
 
 /// The work that a selector selects.
 pub fn whom(selector: &Selector) -> String {
-    if selector.is_empty() { "any work".into() } else { selector.to_string() }
+    let (own, namespace): (Vec<_>, Vec<_>) = selector.0.iter().cloned().partition(|part| &*part.key != NAMESPACE);
+    match (&namespace[..], Selector(own.into())) {
+        ([Requirement { check: Check::In(names), .. }], own) if own.is_empty() => {
+            format!("pods in {}", names.join(", "))
+        }
+        ([Requirement { check: Check::In(names), .. }], own) => format!("{own} in {}", names.join(", ")),
+        _ if selector.is_empty() => "any work".into(),
+        _ => selector.to_string(),
+    }
+}
+
+pub fn taints(spec: &NodeSpec) -> String {
+    some_of(spec.taints.iter().map(|taint| TaintText::write(taint).typed()), 3)
 }
 
 /// The label that a rule is over, as a noun.
@@ -83,7 +99,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let nodes = nodes.into_iter().flatten();
     let apart = work.apart.iter().map(|rule| format!("never {}", beside(rule)));
     let near = work.near.iter().map(|rule| format!("only {}", beside(rule)));
-    let rank = (work.preempt || ask.priority != 0)
+    let rank = ((work.preempt && ask.workload().is_none()) || ask.priority != 0)
         .then(|| format!("priority {}{}", ask.priority, if work.preempt { ", and it preempts" } else { "" }));
     let rules = needs.chain(nodes).chain(apart).chain(near).chain(work.even.iter().map(even)).chain(rank);
     for (lead, words) in [("Labels", labels(&work.labels)), ("Rules", rules.collect::<Vec<_>>().join("; "))] {
@@ -92,6 +108,9 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
         }
     }
     budget(cluster, id).into_iter().for_each(|words| page.say(Tone::Plain, sentence(&words)));
+    if let Some(claims) = ask.workload().map(|workload| &workload.claims).filter(|claims| !claims.is_empty()) {
+        page.say(Tone::Plain, format!("Claims: {}.", some_of(claims, 4)));
+    }
     for (name, budget) in cluster.budgets_of(id) {
         page.say(Tone::Plain, format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))));
     }

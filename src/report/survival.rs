@@ -8,6 +8,8 @@ use crate::engine::Cluster;
 use crate::engine::place::WorkId;
 use crate::language::text::{counted, thousands};
 use crate::plan::survive::{Failure, unsure_of};
+use crate::report::vocabulary::is_kubernetes;
+use crate::report::vocabulary::native;
 
 pub fn names<'a>(cluster: &'a Cluster, ids: &[WorkId]) -> Vec<&'a str> {
     ids.iter().map(|&id| &**cluster.work_name(id)).collect()
@@ -69,7 +71,7 @@ pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
         let parts = [
             ("down", &losses.down),
             ("degraded", &losses.degraded),
-            ("waiting", &losses.waiting),
+            (native(cluster, "waiting"), &losses.waiting),
             ("only restarts", &losses.restarted),
         ];
         let parts = parts.into_iter().filter(|(_, ids)| !ids.is_empty());
@@ -92,7 +94,11 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
     let parts = [
         (Tone::Bad, "Outage, with no replica left", &losses.down),
         (Tone::Warning, "Still serving, with fewer replicas", &losses.degraded),
-        (Tone::Warning, "More tasks left waiting", &losses.waiting),
+        (
+            Tone::Warning,
+            if is_kubernetes(cluster) { "More pods left Pending" } else { "More tasks left waiting" },
+            &losses.waiting,
+        ),
         (unsure::tone(&failure.unsure, Tone::Good), restarts, &losses.restarted),
     ];
     for (tone, what, ids) in parts.into_iter().filter(|(.., ids)| !ids.is_empty()) {

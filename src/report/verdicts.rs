@@ -5,6 +5,8 @@ use crate::engine::workloads::storage::ClaimFault;
 use crate::language::codec::Codec;
 use crate::language::taints::PortText;
 use crate::language::taints::TaintText;
+use crate::report::vocabulary::is_kubernetes;
+use crate::report::vocabulary::native;
 use indexmap::IndexMap;
 
 use super::figures::{amount, cores, hosts, quantity, size, some_of};
@@ -86,7 +88,7 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (&Cause::Short { resource, need, free }, _) => {
             let held = if alone { holders(&shortage.at, id) } else { String::new() };
             let working = match resource {
-                Resource::Threads if alone => {
+                Resource::Threads if alone && !is_kubernetes(&shortage.at) => {
                     Some(format!("{} × {}{held}", cores(node.spec.cores), write_decimal(node.threads_per_core)))
                 }
                 _ => alone.then(|| format!("of {}{held}", amount(resource, node.capacity[resource]))),
@@ -170,10 +172,30 @@ fn shortfall(causes: &[Cause]) -> Vec<u64> {
     causes.iter().map(|cause| cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free))).collect()
 }
 
+/// A pod is told only the first thing that no room would mend, if there is one, and each kind of GPU and not their total.
+fn telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
+    if shortage.need.ask().workload().is_none() {
+        return causes;
+    }
+    if let Some(lasting) = causes.iter().find(|cause| !cause.yields_to_eviction()) {
+        return vec![lasting.clone()];
+    }
+    if causes.iter().any(|cause| matches!(cause, Cause::Lacks { .. })) {
+        causes.retain(|cause| !matches!(cause, Cause::Short { resource: Resource::Gpus, .. }));
+    }
+    match causes.iter().find(|cause| matches!(cause, Cause::Lacks { free: 0, .. })) {
+        Some(device) => vec![device.clone()],
+        None => causes,
+    }
+}
+
 /// Every node in scope: those that pass, and then the others with what they lack.
 pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
-    let verdicts: Vec<_> =
-        shortage.diagnose().filter(|&(id, ..)| shortage.in_scope(id)).map(|(id, _, causes)| (id, causes)).collect();
+    let verdicts: Vec<_> = shortage
+        .diagnose()
+        .filter(|&(id, ..)| shortage.in_scope(id))
+        .map(|(id, _, causes)| (id, telling(shortage, causes)))
+        .collect();
     let mut groups = group(&verdicts, <[Cause]>::to_vec);
     if groups.len() > MOST_LINES {
         groups = group(&verdicts, |causes| causes.iter().map(|cause| cause.code().to_owned()).collect::<Vec<_>>());
@@ -201,7 +223,10 @@ pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
             } else {
                 detail
             };
-            table.row(Tone::Plain, [std::mem::take(&mut label), cause_words(cause), detail]);
+            table.row(
+                Tone::Plain,
+                [std::mem::take(&mut label), native(&shortage.at, &cause_words(cause)).to_owned(), detail],
+            );
         }
     }
     table

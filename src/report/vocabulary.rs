@@ -1,7 +1,12 @@
 //! The one table of labels, so that an imported cluster is shown in its own system's words. Commands, keys and JSON
 //! fields are never translated, since scripts depend on them.
 
+use super::page::Table;
 use crate::engine::Cluster;
+use crate::engine::workloads::Controller;
+use crate::language::text::counted;
+
+const KUBERNETES: &str = "kubernetes";
 
 struct Label {
     own: &'static str,
@@ -21,14 +26,53 @@ const LABELS: &[Label] = &[
     label("Tasks", "Pods", "Tasks"),
     label("threads", "CPU", "CPUs"),
     label("consumer", "consumer", "account"),
+    label(">tasks", ">pods", ">tasks"),
+    label(">threads", ">CPU", ">threads"),
+    label(">slots", ">pods", ">slots"),
+    label(">waiting", ">Pending", ">waiting"),
+    label("each task", "each pod", "each task"),
+    label("slots", "pods", "slots"),
+    label("Slots", "Pods by node", "Slots"),
+    label("waiting", "Pending", "waiting"),
+    label("held", "Pending", "held"),
+    label("replica", "pod", "replica"),
 ];
 
 /// A whole title of a pane or a column, or a noun, as this cluster's system has it. Anything else stays as it is.
 pub fn native<'a>(cluster: &Cluster, own: &'a str) -> &'a str {
     let Some(label) = LABELS.iter().find(|label| label.own == own) else { return own };
     match cluster.settings.source.as_deref() {
-        Some("kubernetes") => label.kubernetes,
+        Some(KUBERNETES) => label.kubernetes,
         Some("slurm") => label.slurm,
         _ => own,
+    }
+}
+
+pub fn is_kubernetes(cluster: &Cluster) -> bool {
+    cluster.settings.source.as_deref() == Some(KUBERNETES)
+}
+
+/// A table with these titles, as this cluster's system has them.
+pub fn table(cluster: &Cluster, titles: &[&'static str]) -> Table {
+    let own = |title| if is_kubernetes(cluster) { native(cluster, title) } else { title };
+    Table::new(&titles.iter().map(|&title| own(title)).collect::<Vec<_>>())
+}
+
+/// `2 tasks`, or `2 pods`.
+pub fn tasks(cluster: &Cluster, count: u64) -> String {
+    counted(count, native(cluster, "task"))
+}
+
+/// As Kubernetes writes it.
+pub fn kind(controller: Controller) -> &'static str {
+    match controller {
+        Controller::Deployment => "Deployment",
+        Controller::ReplicaSet => "ReplicaSet",
+        Controller::StatefulSet => "StatefulSet",
+        Controller::DaemonSet => "DaemonSet",
+        Controller::Job => "Job",
+        Controller::Static => "static pod",
+        Controller::None => "bare pod",
+        Controller::Other => "workload",
     }
 }

@@ -2,15 +2,25 @@
 
 use std::sync::Arc;
 
+use super::Origin;
 use super::Workspace;
 use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::file::disk::shown_path;
+use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
 use crate::import::kubernetes;
 use crate::language::at_home;
 use crate::language::request::Change;
+use crate::plan::fit::{FitQuery, Unit};
+use std::path::Path;
 
 impl Workspace {
+    /// On the sample that they go with, unless there is a file of that name.
+    fn sample_manifest(&self, name: &str) -> Option<&'static Sample> {
+        let is_sample = self.source.origin == Origin::Sample(KUBERNETES) && !Path::new(name).exists();
+        MANIFESTS.iter().find(|sample| is_sample && sample.name == name)
+    }
+
     pub(super) fn read_manifest(&self, manifest: &Manifest) -> Result<Manifest, String> {
         let texts = match &manifest.contents {
             Contents::Objects(_) => return Ok(manifest.clone()),
@@ -19,6 +29,9 @@ impl Workspace {
                     "the pasted text".into(),
                     self.pasted.as_deref().ok_or("no manifest has been pasted")?.to_owned(),
                 )]
+            }
+            Contents::Unread if let Some(sample) = self.sample_manifest(&manifest.file) => {
+                vec![(sample.name.into(), sample.text.into())]
             }
             Contents::Unread => {
                 let path = at_home((*manifest.file).into());
@@ -31,6 +44,11 @@ impl Workspace {
         };
         let objects = kubernetes::manifest::objects(&texts, self.cluster(), manifest.namespace.as_deref())?;
         Ok(Manifest { contents: Contents::Objects(Arc::from(objects)), ..manifest.clone() })
+    }
+
+    pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, String> {
+        let Unit::Manifest(manifest) = &query.unit else { return Ok(query.clone()) };
+        Ok(FitQuery { unit: Unit::Manifest(self.read_manifest(manifest)?), ..query.clone() })
     }
 
     pub(super) fn read_command(&self, command: &Command) -> Result<Command, String> {

@@ -1,6 +1,5 @@
 //! Questions about the open cluster. None changes it.
 
-use crate::plan::fit::Unit;
 use std::path::Path;
 
 use super::{Answer, Scenario, Subject, Workspace};
@@ -58,10 +57,7 @@ impl Workspace {
                 self.subject(*kind, name, group.as_ref()).map(|subject| Answer::Why(subject, cluster))
             }
             Question::Fit(query) => {
-                let mut query = query.clone();
-                if let Unit::Manifest(manifest) = &mut query.unit {
-                    *manifest = self.read_manifest(manifest)?;
-                }
+                let query = Box::new(self.read_query(query)?);
                 query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
             }
             Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),

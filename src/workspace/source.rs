@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use crate::engine::{Cluster, Watch};
 use crate::file::disk::{is_same_file, resolve, shown_path};
+use crate::file::samples::KUBERNETES;
 use crate::file::samples::{SAMPLES, Sample};
 use crate::file::{self, MOST_BYTES, TextFile};
 use crate::host::{Probe, View};
@@ -132,6 +133,8 @@ impl Source {
         match (self.path(), &self.origin) {
             (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
             (None, Origin::Kubernetes(Client { context: Some(context), .. })) => format!("kubernetes:{context}"),
+            // The live cluster has the plain word.
+            (None, Origin::Sample(KUBERNETES)) => format!("sample:{KUBERNETES}"),
             (None, origin) => origin.names().0,
         }
     }

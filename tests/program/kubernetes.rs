@@ -1,49 +1,16 @@
-//! The Kubernetes importer.
+//! Reading a Kubernetes cluster, from files and through kubectl.
 
 use serde_json::{Value, json};
 
+use crate::objects::{With, asks, cpu, imported, labelled, list, node, object, pod, running, whole};
 use crate::{Sandbox, row, utf16};
 
 const MIB: u64 = 1 << 20;
-
-fn node(name: &str, labels: &Value, spec: &Value, ready: &str) -> Value {
-    let status = json!({"allocatable": {"cpu": "8", "memory": "7906356Ki", "pods": "110"}, "conditions": [{"type": "Ready", "status": ready}]});
-    let mut labels = labels.clone();
-    labels["kubernetes.io/hostname"] = name.into();
-    json!({"kind": "Node", "metadata": {"name": name, "labels": labels}, "spec": spec, "status": status})
-}
-
-fn plain_node(name: &str) -> Value {
-    node(name, &json!({}), &json!({}), "True")
-}
-
-fn asks(cpu: &str, memory: &str) -> Value {
-    json!({"name": "c", "resources": {"requests": {"cpu": cpu, "memory": memory}}, "env": [{"name": "PASSWORD", "value": "hunter2"}]})
-}
-
-/// A pod of `owner`, on `node` unless that is empty, asking for one CPU unless `spec` says otherwise.
-fn pod((kind, owner): (&str, &str), node: &str, mut spec: Value) -> Value {
-    spec["nodeName"] = node.into();
-    if spec["containers"].is_null() {
-        spec["containers"] = json!([asks("1", "1Gi")]);
-    }
-    let metadata = json!({"name": "p", "namespace": "ns", "annotations": {"token": "hunter2"}, "ownerReferences": [{"kind": kind, "name": owner, "controller": true}]});
-    json!({"kind": "Pod", "metadata": metadata, "spec": spec, "status": {"phase": "Running"}})
-}
-
-fn list(items: &[Value]) -> String {
-    json!({"kind": "List", "items": items}).to_string()
-}
-
-fn imported(items: &[Value]) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.json", list(items)).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok();
-    sandbox
-}
+const JOB: (&str, &str) = ("Job", "j");
 
 /// CPUs, bytes and pods in use on one node.
 fn used(pods: &[Value]) -> Value {
-    let nodes = imported(&[&[plain_node("n")], pods].concat()).ask("k.toml", "show nodes").remove(0);
+    let nodes = imported(&[&[node("n", 8)], pods].concat()).ask("k.toml", "show nodes").remove(0);
     ["threads_used", "memory_used", "slots_used"].map(|key| row(&nodes, "n")[key].clone()).to_vec().into()
 }
 
@@ -73,62 +40,69 @@ fn a_pods_request_is_what_the_scheduler_counts() {
         (json!({"containers": [asks("0", "129e6")]}), json!([0, 129_000_000, 1])),
     ];
     for (spec, expected) in cases {
-        assert_eq!(used(&[pod(("Job", "j"), "n", spec)]), expected);
+        assert_eq!(used(&[pod(JOB, 0, "n", spec)]), expected);
     }
 }
 
 #[test]
 fn a_pod_that_is_being_shrunk_still_holds_what_it_has() {
-    let mut shrinking = pod(("Job", "j"), "n", json!({}));
-    shrinking["status"]["containerStatuses"] = json!([asks("3", "512Mi")]);
-    assert_eq!(used(&[shrinking]), json!([3, 1024 * MIB, 1]));
+    let shrinking = pod(JOB, 0, "n", cpu("1")).with(json!({"status": {"containerStatuses": [asks("3", "512Mi")]}}));
+    assert_eq!(used(&[shrinking]), json!([3, 512 * MIB, 1]));
 }
 
 #[test]
-fn finished_pods_hold_nothing() {
-    let pods = ["Running", "Pending", "Succeeded", "Failed"].map(|phase| {
-        let mut pod = pod(("Job", "j"), "n", json!({}));
-        pod["status"]["phase"] = phase.into();
-        pod
-    });
-    assert_eq!(used(&pods), json!([2, 2048 * MIB, 2]));
+fn finished_pods_hold_nothing_and_one_that_is_listed_twice_counts_once() {
+    let phases = ["Running", "Pending", "Succeeded", "Failed"].into_iter().enumerate();
+    let pods: Vec<_> =
+        phases.map(|(at, phase)| pod(JOB, at, "n", cpu("1")).with(json!({"status": {"phase": phase}}))).collect();
+    assert_eq!(used(&[pods.clone(), pods].concat()), json!([2, 2 * MIB, 2]));
 }
 
 #[test]
 fn sizes_are_shown_in_our_units_and_no_secret_is_copied() {
-    let sandbox = imported(&[plain_node("n"), pod(("DaemonSet", "agent"), "n", json!({}))]);
+    let secret = json!({"kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": "hunter2"}});
+    let sandbox = whole(&[
+        &[node("n", 8), secret],
+        &running("DaemonSet", "agent", &["n"], json!({"containers": [asks("1", "1Gi")]})),
+    ]);
     assert!(sandbox.allot(&["run", "k.toml", "-c", "show nodes"]).out.contains("1/7.5 GiB"));
-    assert!(sandbox.read("k.toml").contains("reserved_slots = 1") && !sandbox.read("k.toml").contains("hunter2"));
+    assert!(!sandbox.read("k.toml").contains("hunter2"));
 }
 
 #[test]
 fn a_pod_that_names_its_node_has_nowhere_to_go_not_even_a_new_one() {
-    let sandbox = imported(&[
-        plain_node("a"),
-        plain_node("b"),
-        pod(("ReplicaSet", "cache"), "a", json!({"nodeSelector": {"kubernetes.io/hostname": "a"}})),
-    ]);
+    let spec = cpu("1").with(json!({"nodeSelector": {"kubernetes.io/hostname": "a"}}));
+    let sandbox = imported(&[node("a", 8), node("b", 8), pod(("ReplicaSet", "cache"), 0, "a", spec)]);
     let answers = sandbox.ask("k.toml", "node add c --like a; survive; node drain a");
-    assert_eq!((&row(&answers[1], "a")["waiting"], &answers[2]["fixes"]), (&json!(["ns/cache"]), &json!([])));
+    assert_eq!((&row(&answers[1], "a")["down"], &answers[2]["fixes"]), (&json!(["ns/cache"]), &json!([])));
 }
 
 #[test]
 fn taints_affinity_and_readiness_decide_where_work_may_go() {
-    let tainted =
-        node("tainted", &json!({"size": "9"}), &json!({"taints": [{"key": "gpu", "effect": "NoSchedule"}]}), "True");
-    let large = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["5"]}]}]}}});
+    let tainted = node("tainted", 8)
+        .with(labelled(json!({"size": "9"})))
+        .with(json!({"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}}));
+    let terms =
+        json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["5"]}]}, {}]});
+    let large =
+        cpu("1").with(json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}));
     let sandbox = imported(&[
-        plain_node("a"),
+        node("a", 8),
         tainted,
-        node("sick", &json!({}), &json!({}), "Unknown"),
-        pod(("StatefulSet", "db"), "a", json!({})),
-        pod(("StatefulSet", "db"), "sick", json!({})),
-        pod(("Job", "tolerant"), "", json!({"affinity": large, "tolerations": [{"key": "gpu", "operator": "Exists"}]})),
-        pod(("Job", "picky"), "", json!({"affinity": large})),
+        node("sick", 8).with(json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})),
+        pod(("StatefulSet", "db"), 0, "sick", cpu("1")),
+        pod(
+            ("Job", "tolerant"),
+            0,
+            "",
+            large.clone().with(json!({"tolerations": [{"key": "gpu", "operator": "Exists"}]})),
+        ),
+        pod(("Job", "picky"), 0, "", large),
     ]);
-    let answers = sandbox.ask("k.toml", "release '*'; show jobs; show domains; create x --replicas 2");
+    let answers = sandbox.ask("k.toml", "show jobs; release '*'; show jobs; create x --replicas 2");
+    assert_eq!(row(&answers[0], "ns/tolerant")["reason"], "held");
     assert_eq!(
-        (&row(&answers[1], "ns/tolerant")["nodes"], &row(&answers[1], "ns/picky")["reason"]),
+        (&row(&answers[2], "ns/tolerant")["nodes"], &row(&answers[2], "ns/picky")["reason"]),
         (&json!({"tainted": 1}), &json!("no_capacity"))
     );
     assert!(row(&answers[2], "ns/db")["note"].as_str().unwrap().starts_with("at risk: its pod on sick"));
@@ -136,55 +110,123 @@ fn taints_affinity_and_readiness_decide_where_work_may_go() {
 }
 
 #[test]
-fn anti_affinity_across_workloads_is_noted_on_both_sides() {
-    let labelled = |namespace: &str, owner: &str, app: &str, term: Option<Value>| {
-        let rule = json!({"requiredDuringSchedulingIgnoredDuringExecution": term.as_slice()});
-        let mut pod = pod(("StatefulSet", owner), "n", json!({"affinity": {"podAntiAffinity": rule}}));
-        pod["metadata"]["namespace"] = namespace.into();
-        pod["metadata"]["labels"] = json!({"app": app, "track": owner});
-        pod
-    };
-    let noted = |mut term: Value| {
-        term["topologyKey"] = "kubernetes.io/hostname".into();
-        let sandbox = imported(&[
-            plain_node("n"),
-            labelled("a", "canary", "web", None),
-            labelled("a", "stable", "web", Some(term)),
-            labelled("a", "db", "db", None),
-            labelled("b", "web", "web", None),
-        ]);
-        let domains = sandbox.ask("k.toml", "show domains").remove(0);
-        let is_noted = |name: &&str| row(&domains, name)["note"].to_string().contains("with other workloads");
-        ["a/canary", "a/stable", "a/db", "b/web"].into_iter().filter(is_noted).collect::<Vec<_>>().join(" ")
-    };
-    let web = json!({"matchLabels": {"app": "web"}});
-    let test =
-        |operator: &str| json!({"matchExpressions": [{"key": "app", "operator": operator, "values": ["x", "db"]}]});
-    for (term, expected) in [
-        (json!({"labelSelector": {"matchLabels": {"app": "web", "track": "stable"}}}), ""),
-        (json!({"labelSelector": null}), ""),
-        (json!({"labelSelector": web}), "a/canary a/stable"),
-        (json!({"labelSelector": {}}), "a/canary a/stable a/db"),
-        (json!({"labelSelector": test("In")}), "a/stable a/db"),
-        (json!({"labelSelector": test("NotIn")}), "a/canary a/stable"),
-        (json!({"labelSelector": web, "namespaces": ["b"]}), "a/stable b/web"),
-        (json!({"labelSelector": web, "namespaceSelector": {}}), "a/canary a/stable b/web"),
-        (json!({"labelSelector": {"matchLabels": {"app": "absent"}}}), "a/stable"),
-    ] {
-        assert_eq!(noted(term.clone()), expected, "{term}");
-    }
+fn a_kind_that_was_not_read_makes_only_the_answers_that_need_it_unsure() {
+    let claiming = cpu("1").with(json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "v"}}]}));
+    let items = [
+        vec![node("a", 8), node("b", 8), node("c", 8)],
+        running("Deployment", "web", &["a"], cpu("1")),
+        running("Deployment", "db", &["c"], claiming),
+    ]
+    .concat();
+    let questions = ["node fail a", "node drain a", "rescale ns/web 2", "node fail c"];
+    assert_eq!(
+        questions.map(|it| imported(&items).verdict(it)),
+        ["yes", "probably yes", "probably yes", "probably yes"]
+    );
+    let no_budgets = format!("{}{}", list(&items), json!({"kind": "PodDisruptionBudgetList", "items": []}));
+    let sandbox = Sandbox::new();
+    sandbox.write("k.json", no_budgets).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok();
+    assert_eq!(
+        (sandbox.verdict("node drain a"), whole(&[&items]).verdict("rescale ns/web 2")),
+        ("yes".into(), "yes".into())
+    );
 }
 
 #[test]
 fn a_list_without_pods_says_so_in_every_verdict() {
-    assert!(imported(&[plain_node("n")]).ask("k.toml", "fit")[0]["notes"].to_string().contains("no pods were listed"));
+    assert!(imported(&[node("n", 8)]).ask("k.toml", "fit")[0]["notes"].to_string().contains("no pods were listed"));
 }
 
 #[test]
-fn powershells_encoding_and_two_lists_in_a_row_are_read() {
-    let (items, sandbox) = ([plain_node("n"), pod(("Job", "j"), "n", json!({}))], Sandbox::new());
-    let import = |bytes: Vec<u8>| sandbox.write("k.json", bytes).allot(&["import", "kubernetes", "k.json"]).ok().out;
-    assert_eq!(import(utf16(&format!("{}\r\n{}", list(&items[1..]), list(&items[..1])))), import(list(&items).into()));
+fn every_way_to_save_the_same_objects_gives_the_same_cluster() {
+    let (items, sandbox) = ([node("n", 8), pod(JOB, 0, "n", cpu("1"))], Sandbox::new());
+    let import = |paths: &[&str]| sandbox.allot(&[&["import", "kubernetes"], paths].concat()).ok().out;
+    sandbox.write("k.json", list(&items));
+    let page =
+        |item: &Value, token: &str| json!({"kind": "NodeList", "metadata": {"continue": token}, "items": [item]});
+    for text in [
+        utf16(&format!("{}\r\n{}", list(&items[1..]), list(&items[..1]))),
+        format!("# saved by hand\r\n---\r\n{}\r\n---\r\n---\r\n{}\r\n", items[0], items[1]).into(),
+        format!("{}\n==== START logs for c ====\n{{ oops\n==== END logs for c ====\n{}", items[0], items[1]).into(),
+        format!("{}{}", page(&items[0], "more"), page(&items[1], "")).into(),
+    ] {
+        sandbox.write("other.txt", text);
+        assert_eq!(import(&["other.txt"]), import(&["k.json"]));
+    }
+    std::fs::create_dir_all(sandbox.path("dump/ns")).unwrap();
+    sandbox
+        .write("dump/nodes.json", list(&items[..1]))
+        .write("dump/ns/pods.YAML", list(&items[1..]))
+        .write("dump/ns/logs.txt", "oops");
+    assert_eq!(
+        [import(&["dump"]), import(&["dump/nodes.json", "dump/ns"])],
+        [import(&["k.json"]), import(&["k.json"])]
+    );
+}
+
+#[test]
+fn an_absurd_pod_is_skipped_by_name_and_its_node_is_unsure() {
+    let (sandbox, odd) = (Sandbox::new(), object("Node", "x", json!([])).with(json!({"apiVersion": "longhorn.io/v1"})));
+    let items = [node("n", 8), odd, pod(("Job", "typo"), 0, "n", cpu("2Gi")), pod(("Job", "word"), 0, "", cpu("two"))];
+    let said =
+        sandbox.write("k.json", list(&items)).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok().err;
+    assert!(said.contains("ns/typo-0") && said.contains("ns/word-0"), "{said}");
+    assert_eq!(sandbox.verdict("submit x"), "probably yes");
+}
+
+#[test]
+fn saving_an_import_keeps_its_pods_claims_and_budgets() {
+    let sandbox = Sandbox::new();
+    let questions = "show jobs; show tasks; show budgets; show quotas; node drain data-a1; why postgres-1";
+    sandbox.allot(&["run", "kubernetes", "--save", "k.toml"]).ok();
+    assert_eq!(sandbox.ask("k.toml", questions), sandbox.ask("kubernetes", questions));
+}
+
+/// A kubectl with two pages of nodes, which may not list budgets.
+fn live_cluster() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let page = |name, token| json!({"kind": "NodeList", "metadata": {"continue": token}, "items": [node(name, 8)]});
+    sandbox
+        .write("first", page("a", "t=").to_string())
+        .write("second", page("b", "").to_string())
+        .write("context", "one");
+    sandbox.write("pods", list(&running("Deployment", "web", &["a"], cpu("1"))));
+    sandbox.client(
+        "kubectl",
+        r#"echo "$*" >> calls
+        case "$*" in
+            config*) read -r name < context; echo "$name";;
+            *namespaces*) echo 'Open the login page' >&2; echo '{"items": []}';;
+            *budgets*) echo 'Error from server (Forbidden): no' >&2; exit 1;;
+            *continue=t%3D*) read -r page < second; echo "$page";;
+            *nodes*) echo 'Warning: old' >&2; read -r page < first; echo "$page";;
+            *pods*) read -r page < pods; echo "$page";;
+            *) echo '{"items": []}';;
+        esac"#,
+    );
+    sandbox
+}
+
+#[test]
+fn a_live_cluster_is_read_page_by_page_in_the_context_that_was_current() {
+    let sandbox = live_cluster();
+    let said = sandbox.allot(&["import", "kubernetes", "-o", "k.toml"]).ok().err;
+    for words in [
+        "Open the login page",
+        "2 nodes and 1 pod",
+        "kubectl says: Warning: old",
+        "poddisruptionbudgets may not be listed",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    assert!(
+        sandbox
+            .read("calls")
+            .lines()
+            .skip(1)
+            .all(|call| call.starts_with("get --raw /") && call.ends_with("--context one"))
+    );
+    assert_eq!(["node drain a", "rescale ns/web 2"].map(|it| sandbox.verdict(it)), ["probably yes", "yes"]);
 }
 
 #[test]
@@ -193,12 +235,13 @@ fn every_failure_says_what_to_do_and_leaves_the_output_alone() {
     let import = |args: &[&str]| {
         sandbox.write("out.toml", "precious").allot(&[&["import", "kubernetes", "-o", "out.toml"], args].concat())
     };
-    let whole = list(&[plain_node("n")]);
+    let whole = list(&[node("n", 8)]);
     for (text, words) in [
         ("", "it is empty"),
         (&whole[..whole.len() - 9], "cut off"),
-        ("kind: List", "not JSON"),
-        ("{\"a\": 1}", "no `items`"),
+        ("NAME STATUS\nn1 Ready", "neither JSON nor YAML"),
+        (&whole.replace("\"items\"", r#""metadata": {"continue": "x"}, "items""#), "only a first page"),
+        (&list(&[node("n", 8), node("n", 4)]), "listed twice"),
         (&list(&[]), "lists no nodes"),
     ] {
         sandbox.write("k.json", text);
@@ -206,8 +249,16 @@ fn every_failure_says_what_to_do_and_leaves_the_output_alone() {
     }
     import(&[]).complains("kubectl is not on the PATH");
     sandbox.client("kubectl", "echo \"error: Unauthorized for $*\" >&2; exit 1");
-    import(&["--context", "a; b"]).complains("Unauthorized for get nodes,pods -A -o json --context a; b");
-    sandbox.client("kubectl", "exec sleep 60");
-    import(&["--timeout", "0"]).complains("timed out");
+    import(&["--context", "a; b"]).complains("--context a; b");
     assert_eq!(sandbox.read("out.toml"), "precious");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_time_out_ends_what_kubectl_started() {
+    let sandbox = Sandbox::new();
+    sandbox.client("kubectl", "sleep 60 & echo $! > helper; wait");
+    sandbox.allot(&["import", "kubernetes", "--context", "c", "--timeout", "2s"]).complains("timed out");
+    let status = std::fs::read_to_string(format!("/proc/{}/status", sandbox.read("helper").trim())).unwrap_or_default();
+    assert!(!status.contains("sleeping"), "{status}");
 }

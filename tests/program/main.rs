@@ -15,7 +15,9 @@ mod job_edits;
 mod kubernetes;
 mod layers;
 mod library;
+mod manifests;
 mod manual;
+mod objects;
 mod outputs;
 mod pty;
 mod recovery;
@@ -27,6 +29,7 @@ mod sifting;
 mod slurm;
 mod templates;
 mod terminal;
+mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -7,6 +7,7 @@ use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::language::codec::Raw;
+use crate::language::facts::BUDGET;
 use crate::language::keys::{self, stated};
 
 impl Form {
@@ -30,6 +31,7 @@ impl Form {
             "shape add" => Some(stated(keys::SHAPE, &JobSpec::default().options())),
             "shape set" => cluster.shapes.named(subject).map(|it| stated(keys::SHAPE, &it.spec.options())),
             "quota add" => None,
+            "budget set" => cluster.catalog.budgets.get(subject).map(|it| stated(BUDGET, &it.options())),
             "quota set" => cluster.quotas.named(subject).map(|it| stated(keys::QUOTA, &it.spec.options())),
             "group add" => Some(stated(keys::GROUP, &GroupSpec::default().options())),
             "group set" => cluster.groups.get(subject).map(|it| stated(keys::GROUP, &it.spec.options())),

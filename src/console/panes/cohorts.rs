@@ -25,6 +25,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{amount, natural, part_of, percent, some_of};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::vocabulary::{is_kubernetes, native};
 
 /// With more nodes than this, the headings begin folded.
 const FOLDED_FROM: usize = 100;
@@ -33,14 +34,39 @@ const FOLDED_FROM: usize = 100;
 pub enum Grouping {
     Zone,
     Group,
+    Pool,
     Label(Name),
 }
 
+/// The labels by which providers and installers name a node's pool, the likeliest first.
+const POOL_LABELS: [&str; 9] = [
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "kops.k8s.io/instancegroup",
+    "doks.digitalocean.com/node-pool",
+    "pool",
+    "nodepool",
+    "node.kubernetes.io/instance-type",
+];
+
+fn pool(node: &Node) -> Option<&Name> {
+    POOL_LABELS.iter().find_map(|&key| node.spec.labels.get(key))
+}
+
 impl Grouping {
+    /// A cluster from Kubernetes opens with totals by pool, if it has several.
+    pub fn usual(cluster: &Cluster) -> Option<Self> {
+        let first = pool(cluster.nodes.values().next().filter(|_| is_kubernetes(cluster))?);
+        cluster.nodes.values().any(|node| pool(node) != first).then_some(Self::Pool)
+    }
+
     pub fn word(&self) -> &str {
         match self {
             Self::Zone => "zone",
             Self::Group => "group",
+            Self::Pool => "pool",
             Self::Label(key) => key,
         }
     }
@@ -49,6 +75,7 @@ impl Grouping {
         match self {
             Self::Zone => node.spec.zone.as_ref(),
             Self::Group => Some(&node.spec.group),
+            Self::Pool => pool(node),
             Self::Label(key) => node.spec.labels.get(key),
         }
     }
@@ -122,7 +149,10 @@ impl Cohort {
             let figures = [used, capacity.saturating_sub(used), capacity].map(|figure| amount(r, figure));
             table.row(
                 Tone::Plain,
-                [r.word().into()].into_iter().chain(figures).chain([percent(used.into(), capacity.into())]),
+                [native(cluster, r.word()).into()]
+                    .into_iter()
+                    .chain(figures)
+                    .chain([percent(used.into(), capacity.into())]),
             );
         }
         page.table(table);
@@ -159,7 +189,7 @@ pub fn picker(cluster: &Cluster) -> Picker {
     for (key, value) in cluster.nodes.values().flat_map(|node| &node.spec.labels) {
         labels.entry(key).or_default().insert(value);
     }
-    let own = [Grouping::Zone, Grouping::Group].map(|by| {
+    let own = Grouping::usual(cluster).into_iter().chain([Grouping::Zone, Grouping::Group]).map(|by| {
         let values = cluster.nodes.values().filter_map(|node| by.value(node)).collect();
         (by, "", values)
     });
@@ -171,5 +201,5 @@ pub fn picker(cluster: &Cluster) -> Picker {
     };
     let none =
         Choice { name: "nothing".into(), kind: "", summary: "one plain list".into(), effect: Effect::Group(None) };
-    Picker::new("Group the nodes by", own.into_iter().chain(labels).map(choice).chain([none]).collect())
+    Picker::new("Group the nodes by", own.chain(labels).map(choice).chain([none]).collect())
 }

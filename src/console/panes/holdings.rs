@@ -16,6 +16,7 @@ use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
 use crate::report::figures::amount;
 use crate::report::page::{Page, Tone};
+use crate::report::vocabulary::native;
 use crate::report::why::node::{arithmetic, capacity, description, how_held};
 
 const SHOWN: [Resource; 2] = [Resource::Memory, Resource::Threads];
@@ -34,9 +35,16 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (mut head, mut sums) = (Page::default(), Page::default());
     let (tone, words) = description(cluster, node);
     head.say(tone, words);
-    head.say(Tone::Muted, capacity(node));
+    head.say(Tone::Muted, capacity(scene.now, node));
     for &r in Resource::ALL.iter().filter(|&&r| node.capacity[r] > 0 && (SHOWN.contains(&r) || node.used()[r] > 0)) {
-        sums.say(Tone::Plain, format!("{:8} {}", r.word(), arithmetic(node, r, "reserved")));
+        sums.say(
+            Tone::Plain,
+            format!(
+                "{:8} {}",
+                native(scene.now, r.word()),
+                arithmetic(node, r, ["reserved", native(scene.now, "tasks")])
+            ),
+        );
     }
     // The holders come first, then the sums, and the description if there is room for all.
     let (head, sums, wanted) = (head.lines(), sums.lines(), holders.len() + 2);

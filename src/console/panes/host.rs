@@ -20,7 +20,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (inner, mut page) = (scene.panel(area, &format!("What is left of {}", host.name)), Page::default());
     if let Some(node) = machine.outlook().and_then(|outlook| outlook.as_ref().ok()?.node()) {
         for r in [Resource::Memory, Resource::Threads] {
-            page.say(Tone::Heading, format!("{:8} {}", r.word(), arithmetic(node, r, "in use")));
+            page.say(Tone::Heading, format!("{:8} {}", r.word(), arithmetic(node, r, ["in use", "tasks"])));
         }
         if node.ledger.by_replicas.threads + node.ledger.by_tasks.threads > 0 {
             page.say(Tone::Warning, "Work of the model is on it, or waits and would start here first.");

@@ -1,5 +1,6 @@
 //! The jobs: how much of each runs, why the rest waits, and a DRF request beside its grant.
 
+use crate::engine::workloads::Stage;
 use std::cmp::Reverse;
 
 use ratatui::layout::Rect;
@@ -7,13 +8,16 @@ use ratatui::style::Style;
 
 use super::Pane;
 use super::roll_up::{Row, namespace, roll_up, roll_up_name};
+use crate::console::editor::Editor;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::prompt::Prompt;
 use crate::console::sifting::{Sifting, sort_by_name};
 use crate::console::tabs::Tab;
+use crate::console::tabs::has_only_pods;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain, terse};
 use crate::console::view::scene::Scene;
@@ -25,6 +29,8 @@ use crate::engine::{Cluster, Command, Name, keywords};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size};
 use crate::report::listings::wait_reason;
+use crate::report::vocabulary::kind;
+use crate::report::vocabulary::native;
 use crate::workspace::Subject;
 
 /// What the oldest running task is granted, and what that costs.
@@ -39,15 +45,19 @@ fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
 
 fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
     let Job { name, spec, .. } = &cluster.jobs[id];
+    let (task, job) = (native(cluster, "task"), native(cluster, "job"));
+    let is_counted = !spec.workload.follows_nodes() && spec.workload.stage == Stage::Current;
     let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
     Some(match action {
         Action::Rescale if spec.hold => ("release", Effect::run(Command::Release { name: name.clone() })),
-        Action::Rescale => ("rescale", Effect::form(Form::rescale(name, spec.count).of_job())),
-        Action::More => ("task", rescale(spec.count + 1)),
-        Action::Fewer if spec.count > 1 => ("", rescale(spec.count - 1)),
+        Action::Rescale if is_counted => ("rescale", Effect::form(Form::rescale(name, cluster.scale(id)).of_job())),
+        Action::More if is_counted => (task, rescale(spec.count + 1)),
+        Action::Fewer if is_counted && spec.count > u64::from(!spec.workload.outlives_pods()) => {
+            ("", rescale(spec.count - 1))
+        }
         Action::Edit => ("edit", Effect::form(Form::edit_job(cluster, name))),
         Action::Delete => {
-            let question = format!("End all tasks of job {name}?");
+            let question = format!("End all {task}s of {job} {name}?");
             ("finish", Effect::confirm(question, Command::Finish { name: name.clone(), count: None }))
         }
         _ => return None,
@@ -76,7 +86,10 @@ impl Pane for Jobs {
                 "running"
             };
             filter.passes(
-                [&*job.name, state].into_iter().chain(job.spec.consumer.as_deref()).chain(job.spec.user.as_deref()),
+                [&*job.name, state, native(cluster, state)]
+                    .into_iter()
+                    .chain(job.spec.consumer.as_deref())
+                    .chain(job.spec.user.as_deref()),
             )
         };
         let jobs = &cluster.jobs;
@@ -117,6 +130,9 @@ impl Pane for Jobs {
     /// Another job like the selected one is the likeliest wish, and needs no consumer typed.
     fn create(model: &Model, row: Option<&Self::Row>) -> Option<Reaction> {
         let cluster = model.cluster();
+        if has_only_pods(cluster) {
+            return Some(("apply", Effect::Open(Editor::Prompt(Prompt::with("apply ")))));
+        }
         let like =
             row.and_then(|row| cluster.jobs.get(row.id()?)).map(|job| (job.spec.consumer.as_deref(), &job.spec.group));
         let first_leaf = cluster.shares().find(|row| row.is_leaf).map(|row| &cluster.consumers[row.id]);
@@ -142,7 +158,11 @@ impl Pane for Jobs {
                         },
                         theme.warning,
                     );
-                    let holds = format!("{}: {}", counted(sum.members, "job"), task_size(sum.holds.amounts()));
+                    let holds = format!(
+                        "{}: {}",
+                        counted(sum.members, native(scene.now, "job")),
+                        task_size(sum.holds.amounts())
+                    );
                     let cells = vec![
                         roll_up_name(scene, &sum),
                         Cell::Bar(Bar::new(&[(Ink::Fluid, sum.placed)], sum.wanted)),
@@ -166,6 +186,7 @@ impl Pane for Jobs {
                 ),
                 plain(sized(task_size(job.spec.request()))),
             ];
+            cells.push(cell(job.spec.workload.controller.map_or("", kind), theme.muted));
             cells.extend(grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)));
             cells.extend(
                 [&job.spec.consumer, &job.spec.user].map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
@@ -181,6 +202,7 @@ impl Pane for Jobs {
             (">running", 0),
             ("why not", 1),
             ("asks for", minor(inner, 2, 60)),
+            ("kind", 6),
             ("granted", grant),
             (">cost", grant.max(4)),
             ("consumer", 6),

@@ -19,6 +19,7 @@ use crate::console::view::scene::{Scene, span};
 use crate::language::text::printable;
 use crate::report::events::{self, words};
 use crate::report::figures::time_of_day;
+use crate::report::vocabulary::native;
 
 const MOST_EVENTS: usize = 12;
 
@@ -58,7 +59,10 @@ impl Pane for Log {
     fn explain(model: &Model, &(at, _): &Self::Row) -> Option<Effect> {
         let entry = model.workspace.log.get(at)?;
         Some(match &entry.outcome {
-            Ok(caused) => Effect::Show(Popup::new(entry.text.clone(), &events::page(caused, usize::MAX))),
+            Ok(caused) => Effect::Show(Popup::new(
+                entry.text.clone(),
+                &events::page(caused, usize::MAX, native(model.cluster(), "task")),
+            )),
             Err(_) => Effect::Open(Editor::Refusal(entry.text.clone())),
         })
     }
@@ -79,7 +83,14 @@ impl Pane for Log {
                 }
                 (Ok(events), Some(event)) => match events.list.get(event) {
                     Some(event) => {
-                        vec![time(event.at), span("  ", theme.muted), span(words(event).1, theme.tone(words(event).0))]
+                        vec![
+                            time(event.at),
+                            span("  ", theme.muted),
+                            span(
+                                words(event, native(scene.now, "task")).1,
+                                theme.tone(words(event, native(scene.now, "task")).0),
+                            ),
+                        ]
                     }
                     None => vec![
                         span("        ", theme.muted),

@@ -1,6 +1,7 @@
 //! A file for each pane: its rows, sorts, keys and drawing. A pane with no rows to select is only a `draw` function.
 
 pub mod bills;
+pub mod budgets;
 pub mod capabilities;
 mod catalog;
 pub mod cohorts;
@@ -152,6 +153,7 @@ macro_rules! panes {
 
 panes! {
     bills::Bills,
+    budgets::Budgets,
     capabilities::Capabilities,
     domains::Domains,
     failures::Failures,

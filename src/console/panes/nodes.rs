@@ -16,6 +16,7 @@ use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Filter, Sifting};
+use crate::console::tabs::has_only_pods;
 use crate::console::view::gauge::{Seen, Shown};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
@@ -28,6 +29,7 @@ use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name, keywords};
 use crate::report::figures::{natural, part_of, some_of};
 use crate::report::listings::{blank_zero, node_state};
+use crate::report::vocabulary::native;
 use crate::workspace::Subject;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -207,7 +209,7 @@ impl Pane for Nodes {
             cells.push(cell(blank_zero(node.ledger.leaders.into()), scene.theme.leader));
             cells.extend(scene.verdict_cells(&seen));
             cells.extend([
-                cell(node.binding().map_or("", Keyword::word), muted),
+                cell(native(scene.now, node.binding().map_or("", Keyword::word)), muted),
                 cell(if state == "up" { "" } else { state }, scene.theme.tone(tone)),
                 cell(node.spec.zone.as_deref().unwrap_or(""), muted),
                 cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
@@ -243,11 +245,14 @@ impl Pane for Nodes {
         let mut legend = scene.holder_legend(has_reserved);
         let totals = &scene.now.totals;
         let all = format!(
-            "up nodes: {}, {} threads",
+            "up nodes: {}, {} {}",
             part_of(Resource::Memory, narrow(totals.used.memory), narrow(totals.capacity.memory)),
-            part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads))
+            part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads)),
+            native(scene.now, "threads")
         );
-        legend.extend([vec![span("★", scene.theme.leader), span(" leaders", muted)], vec![span(all, muted)]]);
+        legend
+            .extend((!has_only_pods(scene.now)).then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]));
+        legend.push(vec![span(all, muted)]);
         scene.footnote(area, legend);
     }
 }

@@ -14,8 +14,11 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::{Clock, DAY};
 use crate::language::text::thousands;
 use crate::report::figures::{date_and_time, time_of_day};
+use crate::report::tasks::POD_TITLES;
 use crate::report::tasks::Running;
+use crate::report::vocabulary::{is_kubernetes, native};
 use crate::workspace::Subject;
+use ratatui::style::Style;
 
 pub struct Tasks;
 
@@ -30,10 +33,15 @@ impl Pane for Tasks {
     fn list(model: &Model, Sifting { filter, sort, .. }: &Sifting<'_, Sort>, rows: &mut Vec<TaskId>) {
         let cluster = model.cluster();
         let mut tasks: Vec<_> = cluster.tasks.iter().collect();
-        tasks.retain(|(_, task)| {
+        tasks.retain(|&(&id, task)| {
             filter.is_empty() || {
                 let job = &cluster.jobs[task.job];
-                let words = [&*job.name, &cluster.nodes[task.node].name, job.spec.kind.word()];
+                let words = [
+                    &*job.name,
+                    &cluster.nodes[task.node].name,
+                    job.spec.kind.word(),
+                    cluster.pod(id).map_or("", |pod| &pod.name),
+                ];
                 filter.passes(words.into_iter().chain(job.spec.user.as_deref()).chain(job.spec.consumer.as_deref()))
             }
         });
@@ -50,7 +58,8 @@ impl Pane for Tasks {
     }
 
     fn subject(model: &Model, id: &TaskId) -> Option<Subject> {
-        model.cluster().tasks.get(id).map(|task| Subject::Job(task.job))
+        let job = model.cluster().tasks.get(id)?.job;
+        Some(model.cluster().pod(*id).map_or(Subject::Job(job), |pod| Subject::Pod(pod.name.clone(), job, Some(*id))))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
@@ -58,7 +67,14 @@ impl Pane for Tasks {
         let today = cluster.settings.clock.local() / DAY;
         let time = |at: Clock| if at.local() / DAY == today { time_of_day(at) } else { date_and_time(at) };
         let row = |(at, id)| {
-            let Running { job, node, start, end, .. } = Running::of(cluster, cluster.tasks.get(&id)?);
+            let running = cluster.tasks.contains_key(&id).then(|| Running::of(cluster, id))?;
+            if is_kubernetes(cluster) {
+                let styles = [Style::new(), theme.muted, theme.task, Style::new(), theme.warning];
+                let cells =
+                    running.pod_cells().into_iter().zip(styles).map(|(text, style)| cell(text, style)).collect();
+                return Some(GridRow { at, is_changed: false, cells });
+            }
+            let Running { job, node, start, end, .. } = running;
             let cells = vec![
                 plain(&*job.name),
                 job.spec.user.as_deref().map_or(cell("-", theme.muted), plain),
@@ -72,6 +88,8 @@ impl Pane for Tasks {
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let columns = [("job", 0), ("user", 1), ("type", 2), ("node", 0), (">slots", 3), ("start", 1), ("end", 0)];
-        scene.list(inner, list, &columns, rows, "No task is running.".into());
+        let of_pods: Vec<_> = POD_TITLES.into_iter().zip([0, 1, 0, 3, 2]).collect();
+        let none = format!("No {} is running.", native(cluster, "task"));
+        scene.list(inner, list, if is_kubernetes(cluster) { &of_pods } else { &columns }, rows, none);
     }
 }

@@ -12,6 +12,7 @@ use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::file::write::value;
 use crate::language::caveats::words;
 use crate::language::codec::Form;
+use crate::language::facts;
 use crate::language::grammar::{VERBS, Verb, option_name};
 use crate::language::keys::{self, Keys};
 use crate::report::glossary::GLOSSARY;
@@ -43,6 +44,10 @@ fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 }
 
 fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&str]) {
+    check("docs/cluster-file.md", part, &keys_as_table::<S>(keys, without_default));
+}
+
+fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> String {
     let defaults = S::default().options();
     let row = |key: &keys::Key<S::Options>| {
         let default = (key.get)(&defaults).filter(|raw| !raw.is_empty() && !without_default.contains(&key.info.name));
@@ -57,7 +62,13 @@ fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&st
             format!("{}{words}", key.info.help),
         ]
     };
-    check("docs/cluster-file.md", part, &table(&["Key", "Default", "Meaning"], keys.iter().map(row)));
+    table(&["Key", "Default", "Meaning"], keys.iter().map(row))
+}
+
+impl facts::Visitor for Vec<String> {
+    fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
+        self.push(format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])));
+    }
 }
 
 #[test]
@@ -74,6 +85,10 @@ fn the_file_page_lists_every_key() {
     key_table::<QuotaSpec>("quota", keys::QUOTA, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
     check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));
+    key_table::<JobSpec>("workload", &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()], &[]);
+    let mut sections = Vec::new();
+    facts::visit(&mut sections);
+    check("docs/cluster-file.md", "catalog", &sections.join("\n"));
     key_table::<GroupSpec>("group", keys::GROUP, &[]);
     key_table::<ConsumerSpec>("consumer", keys::CONSUMER, &[]);
 }

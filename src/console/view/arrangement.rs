@@ -8,11 +8,12 @@ use crate::console::app::App;
 use crate::console::panes::PaneId::{
     self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
 };
-use crate::console::panes::PaneId::{Groups, HostRoom, Processes, Profiles, Quotas, Settings, Shapes};
+use crate::console::panes::PaneId::{Budgets, Groups, HostRoom, Processes, Profiles, Quotas, Settings, Shapes};
 use crate::console::panes::{
     heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, welcome, why,
 };
 use crate::console::tabs::Tab;
+use crate::console::tabs::has_only_pods;
 
 /// With this many nodes, a heat map says more than the few that a list can show.
 const HEAT_FROM: usize = 100;
@@ -28,6 +29,10 @@ pub struct Arranger<'a> {
 impl Arranger<'_> {
     fn is_wide(&self) -> bool {
         self.area.width >= WIDE
+    }
+
+    fn has_only_pods(&self) -> bool {
+        has_only_pods(self.app.cluster())
     }
 
     fn is_large(&self) -> bool {
@@ -106,7 +111,11 @@ impl Arranger<'_> {
         let mut bands = vec![self.list(Nodes, 8), self.heat(22), selected];
         // The rest only where every node is in sight.
         let left = usize::from(self.area.height).saturating_sub(self.app.panes[Nodes].full_height() + 13);
-        let work = self.lists(&[(List(Domains), 11), (List(Jobs), 9)], 8);
+        let work = if self.has_only_pods() {
+            self.list(Jobs, 8)
+        } else {
+            self.lists(&[(List(Domains), 11), (List(Jobs), 9)], 8)
+        };
         bands.extend((left >= 8).then_some(Band { is_list: false, ..work }));
         bands.extend((left >= 15).then(Self::findings_and_log));
         bands
@@ -120,6 +129,16 @@ impl Arranger<'_> {
         let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 11 } else { 10 });
         let below = self.is_large().then(|| [self.some_nodes(), Self::findings_and_log()]);
         [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
+    }
+
+    fn workloads(&self) -> Vec<Band> {
+        let why = Band::new(&[(WHY, 1)], 7, if self.is_large() { 13 } else { 10 });
+        [self.list(Jobs, 8), why].into_iter().chain(self.is_large().then(|| self.some_nodes())).collect()
+    }
+
+    fn pods(&self) -> Vec<Band> {
+        let (why, by_node) = (Band::new(&[(WHY, 1)], 7, 12), self.list(Slots, 6));
+        vec![self.list(Tasks, 8), Band { best: by_node.best.min(14), ..by_node }, why]
     }
 
     /// The list of what this cluster mostly runs.
@@ -189,8 +208,13 @@ impl Arranger<'_> {
     }
 
     fn setup(&self) -> Vec<Band> {
-        let pair = |left, right, least| self.lists(&[(List(left), 1), (List(right), 1)], least);
-        let (templates, limits) = (pair(Profiles, Shapes, 7), pair(Groups, Quotas, 5));
+        let (templates, limits) = match self.has_only_pods() {
+            true => (self.list(Budgets, 6), self.present(&[(Quotas, 3), (Shapes, 2)], 6)),
+            false => (
+                self.present(&[(Profiles, 1), (Shapes, 1)], 7),
+                self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
+            ),
+        };
         if !self.is_large() {
             return vec![templates, limits, self.list(Settings, 6)];
         }
@@ -201,6 +225,8 @@ impl Arranger<'_> {
         match self.app.tab {
             Tab::Overview => self.overview(),
             Tab::Nodes => self.nodes(),
+            Tab::Domains if self.has_only_pods() => self.workloads(),
+            Tab::Slots if self.has_only_pods() => self.pods(),
             Tab::Domains => self.domains(),
             Tab::Slots => self.slots(),
             Tab::Shares => self.shares(),
@@ -213,6 +239,7 @@ impl Arranger<'_> {
     /// With little height left, the bars that a command moves come first.
     pub fn bars(&self) -> Vec<(Panel, u16)> {
         match self.app.tab {
+            Tab::Slots if self.has_only_pods() => vec![(List(Nodes), 11), (List(Jobs), 9)],
             Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Nodes => vec![(List(Nodes), 1)],

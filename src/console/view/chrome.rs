@@ -14,6 +14,7 @@ use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::panes::findings::mark;
 use crate::console::tabs::Tab;
+use crate::console::tabs::has_only_pods;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
 use crate::language::quantity::write_duration;
@@ -57,6 +58,12 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     let pace = format!("{}/s", write_duration(SPEEDS[app.clock.speed] * 1000 / BEAT.as_millis() as u64));
     let clock = match app.clock.next_beat {
         Some(_) => Line::from(vec![span(format!("▶ {pace} "), theme.good), Span::raw(time)]),
+        // Nothing in such a cluster keeps time, so this is when it was as shown.
+        None if has_only_pods(cluster) => Line::from(vec![
+            span("as of ", theme.muted),
+            Span::raw(time),
+            span(if cluster.settings.clock.offset_minutes == 0 { " UTC" } else { "" }, theme.muted),
+        ]),
         None => Line::from(vec![
             span(if app.clock.speed == 2 { "paused ".into() } else { format!("paused ({pace}) ") }, theme.muted),
             Span::raw(time),
@@ -115,7 +122,7 @@ fn tabs(scene: &mut Scene<'_>, area: Rect) {
         },
     );
     for &tab in Tab::ALL {
-        let (action, title) = (tab.action(), tab.word());
+        let (action, title) = (tab.action(), tab.title(scene.now));
         let is_current = tab == scene.app.tab;
         let title = if is_current || area.width >= 70 { format!(" {title}") } else { String::new() };
         let line: Line<'_> = if is_current {

@@ -25,6 +25,7 @@ use crate::plan::findings::NEARLY_FULL;
 use crate::report::figures::part_of;
 use crate::report::listings::node_state;
 use crate::report::refusal::cause_words;
+use crate::report::vocabulary::native;
 
 /// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why nothing can.
 pub struct Seen<'a> {
@@ -174,7 +175,7 @@ impl<'a> Scene<'a> {
         let inks = [
             (Ink::Ghost, "would land", is_previewing),
             (Ink::Firm, "replicas", !self.now.domains.is_empty()),
-            (Ink::Fluid, "tasks", !self.now.jobs.is_empty()),
+            (Ink::Fluid, native(self.now, "tasks"), !self.now.jobs.is_empty()),
             (Ink::Reserved, "reserved", has_reserved),
         ];
         let shown = inks.into_iter().filter(|&(.., shown)| shown).map(|(ink, words, _)| ink.legend(self.theme, words));

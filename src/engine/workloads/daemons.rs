@@ -60,9 +60,8 @@ impl Change<'_> {
         i64::from(is_gap) - i64::from(was_gap)
     }
 
-    /// Works out the count of each daemon that is new or changed, and gives the nodes that lack its pod.
-    pub(in crate::engine) fn count_daemons(&mut self) -> Vec<NodeId> {
-        let mut lacking = Vec::new();
+    /// Works out the count of each daemon that is new or changed.
+    pub(in crate::engine) fn count_daemons(&mut self) {
         for id in take(&mut self.unsettled.daemons) {
             if !self.cluster.workloads.daemons.contains(&id) {
                 continue;
@@ -74,12 +73,14 @@ impl Change<'_> {
             });
             let job = &self.cluster.jobs[id];
             self.edit_job(id, job.running + nodes.len() as u64, job.spec.hold);
-            if self.loading {
+            // On opening, only a daemon that the file gives no pod at all is started.
+            let job = &self.cluster.jobs[id];
+            if self.loading && job.running + job.spec.workload.held > 0 {
                 self.edit_waiting(id, |workload| workload.held = u64::MAX);
+            } else {
+                self.unsettled.daemon_nodes.extend(nodes);
             }
-            lacking.extend(nodes);
         }
-        lacking
     }
 
     fn fill_gaps(&mut self, node: NodeId) {
@@ -94,8 +95,7 @@ impl Change<'_> {
     }
 
     pub(in crate::engine) fn settle_daemons(&mut self) {
-        let lacking = self.count_daemons();
-        self.unsettled.daemon_nodes.extend(lacking);
+        self.count_daemons();
         while let Some(node) = self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled()) {
             for &id in &self.cluster.workloads.daemons.clone() {
                 let more = self.review_gap(id, node);

@@ -143,6 +143,16 @@ impl Change<'_> {
         left
     }
 
+    /// Gives a workload so many pods in all. The newest go first, and none stays held.
+    pub(super) fn scale_to(&mut self, id: JobId, scale: u64) {
+        let count = self.make_scale(id, scale);
+        for task in self.cluster.tasks_of_job(id).skip(count as usize).collect::<Vec<_>>() {
+            self.stop_task(task, Stop::Ended);
+        }
+        self.edit_job(id, count, false);
+        self.edit_waiting(id, |workload| workload.held = 0);
+    }
+
     /// Its limits are not changed with its requests, and neither is checked against a limit range.
     pub(in crate::engine) fn doubt_resizing(&mut self, id: JobId) {
         let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);

@@ -144,10 +144,7 @@ impl Change<'_> {
         }
         self.tell(EventKind::JobChanged, name, None);
         if is_same {
-            let count = self.make_scale(id, wanted);
-            self.end_tasks(id, self.cluster.jobs[id].running.saturating_sub(count));
-            self.edit_job(id, count, false);
-            self.edit_waiting(id, |workload| workload.held = 0);
+            self.scale_to(id, wanted);
             return Ok(Some(Aim { id, kept: self.cluster.jobs[id].running, rollout: None }));
         }
         if old.workload.injected {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::pods::Health;
 use super::{Controller, Stage};
 use crate::engine::change::Change;
+use crate::engine::jobs::Job;
 use crate::engine::jobs::{JobSpec, Stop, TaskId};
 use crate::engine::table::JobId;
 use crate::engine::work::Portion;
@@ -30,27 +31,32 @@ pub struct Surge {
 impl Change<'_> {
     /// Makes all that runs of the workload older parts of it, and gives it its new keys and no pods.
     pub(super) fn begin_rollout(&mut self, id: JobId, spec: JobSpec, wanted: u64) -> Result<Rollout, Refusal> {
-        let (job, workload) = (self.cluster.jobs[id].clone(), spec.workload.clone());
+        let workload = spec.workload.clone();
         let surge = workload.surge.of(wanted);
         let unavailable = match workload.unavailable {
             Portion::Percent(percent) if workload.controller == Some(Controller::Deployment) => wanted * percent / 100,
             other => other.of(wanted),
         };
+        // A Deployment that is given a new count too is scaled with its old template first.
+        if workload.controller == Some(Controller::Deployment) && unavailable < wanted && self.cluster.scale(id) > 0 {
+            self.scale_to(id, wanted);
+            self.settle();
+        } else {
+            self.drop_tasks(id, self.cluster.jobs[id].waiting());
+        }
         for part in self.cluster.family(id).skip(1).collect::<Vec<_>>() {
-            self.drop_tasks(part, self.cluster.jobs[part].waiting());
-            match self.cluster.jobs.get(part).map(|job| job.spec.workload.stage) {
-                Some(Stage::Nominated) => self.end_tasks(part, u64::MAX),
-                Some(_) => self.cluster.jobs.edit(part).spec.workload_mut().stage = Stage::Older,
-                None => {}
+            match self.cluster.jobs[part].spec.workload.stage {
+                Stage::Nominated => self.end_tasks(part, u64::MAX),
+                _ => self.cluster.jobs.edit(part).spec.workload_mut().stage = Stage::Older,
             }
         }
-        if job.running > 0 {
-            let mut names = (1..).map(|number| Name::from(format!("{}~old{number}", job.name)));
-            let name = names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
-            let mut old = JobSpec { count: job.running, ..job.spec };
-            old.workload_mut().limit_waiting(0);
-            (old.workload_mut().part_of, old.workload_mut().stage) = (Some(job.name), Stage::Older);
-            let old = self.insert_job(&name, old)?;
+        let Job { name, spec: mut old, .. } = self.cluster.jobs[id].clone();
+        if old.count > 0 {
+            let mut names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
+            let own_name = names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
+            let part = old.workload_mut();
+            (part.part_of, part.stage, part.held) = (Some(name), Stage::Older, 0);
+            let old = self.insert_job(&own_name, old)?;
             self.hand_over_tasks(id, old);
         }
         self.swap_job_keys(id, JobSpec { count: 0, ..spec })?;
@@ -63,19 +69,21 @@ impl Change<'_> {
         Ok(rollout)
     }
 
-    fn old_pods(&self, rollout: &Rollout) -> Vec<TaskId> {
-        self.cluster.family(rollout.id).skip(1).flat_map(|part| self.cluster.tasks_of_job(part)).collect()
+    fn old_count(&self, rollout: &Rollout) -> u64 {
+        self.cluster.scale(rollout.id) - self.cluster.jobs[rollout.id].spec.count
     }
 
     pub(super) fn add_new_pods(&mut self, rollout: &Rollout) {
         let Some(wanted) = rollout.wanted else { return };
-        let room = (wanted + rollout.surge).saturating_sub(self.old_pods(rollout).len() as u64);
+        let room = (wanted + rollout.surge).saturating_sub(self.old_count(rollout));
         self.edit_job(rollout.id, room.min(wanted).max(self.cluster.jobs[rollout.id].spec.count), false);
     }
 
     /// Whether any has gone, so that there may be a next step.
     pub(super) fn end_old_pods(&mut self, rollout: &mut Rollout) -> bool {
-        let (cluster, mut old) = (&self.cluster, self.old_pods(rollout));
+        let (cluster, before) = (&self.cluster, self.old_count(rollout));
+        let parts: Vec<_> = cluster.family(rollout.id).skip(1).collect();
+        let mut old: Vec<_> = parts.iter().flat_map(|&part| cluster.tasks_of_job(part)).collect();
         let job = &cluster.jobs[rollout.id];
         if !std::mem::replace(&mut rollout.has_begun, true) && rollout.surge > 0 && !old.is_empty() {
             self.surges.push(Surge {
@@ -85,22 +93,23 @@ impl Change<'_> {
             });
         }
         let is_ready = |&task: &TaskId| cluster.health(task) == Health::Ready;
-        let may_go = match rollout.wanted {
+        let mut may_go = match rollout.wanted {
             // Each node's old pod waits for the new one only if there is a surge.
             None if rollout.surge > 0 && job.waiting() > 0 => 0,
             None => u64::MAX,
-            Some(wanted) => (old.len() as u64 + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable)),
+            Some(wanted) => (before + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable)),
         };
         if job.spec.workload.is_numbered() {
             old.sort_by_key(|&task| Reverse(cluster.ordinal(task)));
         } else {
             old.sort_by_key(|task| (is_ready(task), Reverse(cluster.variation.map_or(*task, |it| it.draw(*task)))));
         }
-        old.truncate(may_go.min(old.len() as u64) as usize);
-        let had_waiting: Vec<_> =
-            cluster.family(rollout.id).skip(1).filter(|&part| cluster.jobs[part].waiting() > 0).collect();
-        had_waiting.iter().for_each(|&part| self.drop_tasks(part, self.cluster.jobs[part].waiting()));
-        old.iter().for_each(|&task| self.stop_task(task, Stop::Ended));
-        !old.is_empty() || !had_waiting.is_empty()
+        for part in parts {
+            let waiting = self.cluster.jobs[part].waiting().min(may_go);
+            self.drop_tasks(part, waiting);
+            may_go -= waiting;
+        }
+        old.iter().take(may_go.min(before) as usize).for_each(|&task| self.stop_task(task, Stop::Ended));
+        self.old_count(rollout) < before
     }
 }

@@ -165,6 +165,7 @@ objects! {
         nominated_node_name: String,
         update_revision: String,
         succeeded: u32,
+        desired_number_scheduled: Option<u32>,
     }
     Unread {}
     Condition { r#type: String, status: String, reason: String, last_heartbeat_time: String, }

@@ -6,7 +6,7 @@ use super::controllers;
 use super::kinds::Kind;
 use super::pod::Context;
 use super::snapshot::Snapshot;
-use super::{objects, selectors, storage};
+use super::{objects, storage};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::quota::QuotaSpec;
@@ -130,7 +130,7 @@ impl Surroundings {
             match objects::object(kind, item, &all.catalog)? {
                 Some((name, Object::Quota(quota))) => all.quotas.push((name, *quota)),
                 Some((name, Object::Fact(fact))) => {
-                    let is_by_pod = matches!(&fact, Fact::Budget(budget) if selectors::reads_one_pod(&budget.of));
+                    let is_by_pod = matches!(&fact, Fact::Budget(budget) if snapshot.reads_own_labels(&budget.of));
                     all.unread.extend(is_by_pod.then_some(Caveat::Budgets));
                     all.catalog.insert(name, fact);
                 }

@@ -124,6 +124,7 @@ pub fn wanted(kind: Kind, item: &Item) -> Result<Option<u64>, String> {
     let (spec, status) = (&item.spec, &item.status);
     let is_over = ["Complete", "Failed"].iter().any(|end| status.condition(end).is_some_and(|it| it.status == "True"));
     let count = match spec.completions {
+        _ if kind == Kind::DaemonSet => status.desired_number_scheduled,
         _ if kind != Kind::Job => spec.replicas,
         _ if spec.suspend || is_over => Some(0),
         None if status.succeeded > 0 => Some(0),

@@ -11,9 +11,12 @@ use super::stream::{self, Found};
 use crate::engine::Watch;
 use crate::import::client::{Failure, Ran};
 use crate::import::{Client, Imported};
+use std::fs::File;
 
-/// Each page costs a start of kubectl, and is in memory whole.
+/// Each page costs a start of kubectl. A server that answers from its cache may give all at once.
 const PAGE: u32 = 2500;
+/// A larger answer is read as a stream, which is slower.
+const MOST_IN_MEMORY: u64 = 64 << 20;
 const CALLS_AT_ONCE: usize = 6;
 const ADVICE: &str = "save what it lists elsewhere and import that file";
 
@@ -23,19 +26,26 @@ struct Reading<'a> {
     watch: &'a Watch,
 }
 
-fn kubectl(client: &Client, arguments: &[&str], may_prompt: bool, watch: &Watch) -> Result<(Vec<u8>, String), Failure> {
+fn kubectl(client: &Client, arguments: &[&str], may_prompt: bool, watch: &Watch) -> Result<Ran, Failure> {
     let mut command = tokio::process::Command::new("kubectl");
     command.args(arguments).args(client.context().iter().flat_map(|context| ["--context", context]));
-    let (Ran { mut output, said }, mut bytes) = (client.run_with(&mut command, ADVICE, may_prompt, watch)?, Vec::new());
-    output.read_to_end(&mut bytes).map_err(|error| format!("cannot read kubectl's output: {error}"))?;
-    Ok((bytes, said))
+    client.run_with(&mut command, ADVICE, may_prompt, watch)
+}
+
+fn read_page(mut output: File, watch: &Watch, each: impl FnMut(Found)) -> Result<(), String> {
+    let (size, mut json) = (output.metadata().map_or(0, |file| file.len()), Vec::new());
+    if size > MOST_IN_MEMORY {
+        return stream::objects(output, size, &watch.sibling(), each);
+    }
+    output.read_to_end(&mut json).map_err(|error| error.to_string())?;
+    stream::page(&json, each)
 }
 
 /// The same client, bound to the context that is current now. Inside a cluster there is none.
 pub fn pinned(client: &Client, watch: &Watch) -> Client {
     let current = || {
-        let (output, _) = kubectl(client, &["config", "current-context"], false, watch).ok()?;
-        String::from_utf8(output)
+        let ran = kubectl(client, &["config", "current-context"], false, watch).ok()?;
+        std::io::read_to_string(ran.output)
             .ok()
             .map(|name| name.trim().to_owned())
             .filter(|name| !name.is_empty() && !name.contains('\n'))
@@ -50,9 +60,10 @@ impl Reading<'_> {
 
     /// A kind that may not be listed stays unknown, unless it is nodes.
     fn list(&self, kind: Kind, may_prompt: bool) -> Result<(), String> {
-        let mut path = format!("{}?limit={PAGE}", kind.path());
+        // As kube-scheduler does, this lets the server answer from its cache, which is several times quicker.
+        let mut path = format!("{}?limit={PAGE}&resourceVersion=0", kind.path());
         for page in 0.. {
-            let (json, said) = match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.watch) {
+            let Ran { output, said } = match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.watch) {
                 Err(Failure { said, .. })
                     if kind != Kind::Node
                         && page == 0
@@ -67,7 +78,7 @@ impl Reading<'_> {
                 self.snapshot().caveats.add(1, "cluster", format!("kubectl says: {warning}"));
             }
             let mut token = String::new();
-            let read = stream::page(&json, |found| {
+            let read = read_page(output, self.watch, |found| {
                 if let Found::List(list) = &found {
                     token.clone_from(&list.metadata.r#continue);
                 }

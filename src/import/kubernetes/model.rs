@@ -120,6 +120,11 @@ impl Snapshot {
         });
         self.caveats.add(unready.len() as u64, "pod", "at risk on a node that is not Ready, but counted as running");
         job.note = joined_note(&at_risk.into_iter().chain(attachment_note(job, catalog)).collect::<Vec<_>>());
+        if job.work.selectors_of_work().any(|selector| self.reads_own_labels(selector))
+            && !job.work.unmodelled.contains(&Caveat::Labels)
+        {
+            Arc::make_mut(&mut job.work).unmodelled.push(Caveat::Labels);
+        }
         job.work.unmodelled.iter().for_each(|&caveat| self.caveats.add(job.count, "pod", caveats::words(caveat)));
     }
 

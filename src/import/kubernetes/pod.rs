@@ -78,8 +78,6 @@ impl Context<'_> {
     }
 
     fn caveats(self, spec: &Spec, work: &WorkSpec) -> Vec<Caveat> {
-        let neighbours = work.apart.iter().chain(&work.near).map(|rule| &rule.work);
-        let mut selectors = neighbours.chain(work.even.iter().flat_map(|rule| &rule.of));
         let reads_namespaces =
             pod_terms(spec).any(|term| term.namespace_selector.as_ref().is_some_and(|it| *it != Default::default()));
         let points = [
@@ -88,7 +86,7 @@ impl Context<'_> {
             (!["", "default-scheduler"].contains(&&*spec.scheduler_name), Caveat::OtherScheduler),
             (self.unread.contains(&Caveat::Volumes) && storage::claim_names(spec).next().is_some(), Caveat::Volume),
             (self.unread.contains(&Caveat::Namespaces) && reads_namespaces, Caveat::Namespaces),
-            (selectors.any(selectors::reads_one_pod), Caveat::Labels),
+            (work.selectors_of_work().any(selectors::reads_one_pod), Caveat::Labels),
         ];
         points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect()
     }

@@ -12,6 +12,7 @@ use super::selectors::OF_ONE_POD;
 use super::stream::Found;
 use super::{objects, requests, storage};
 use crate::engine::Name;
+use crate::engine::labels::Selector;
 use crate::engine::node::NodeSpec;
 use crate::engine::units::Time;
 use crate::engine::workloads::pods::Health;
@@ -53,6 +54,8 @@ pub struct Snapshot {
     pub listed: BTreeSet<Kind>,
     /// Lists whose last page has not come.
     pub unfinished: BTreeSet<String>,
+    /// The keys of labels that differ from pod to pod, and are not kept.
+    pub own_labels: BTreeSet<String>,
     pub is_info_dump: bool,
     pub finished: u64,
     /// The newest time that an object states.
@@ -101,6 +104,10 @@ fn untie(pod: &mut Template) {
 }
 
 impl Snapshot {
+    pub fn reads_own_labels(&self, selector: &Selector) -> bool {
+        selector.0.iter().any(|part| self.own_labels.contains(&*part.key))
+    }
+
     pub fn skip(&mut self, kind: Kind, path: &str, cause: &str) {
         self.caveats.add(1, "object", format!("skipped {}", objects::fault(kind, path, cause)));
     }
@@ -140,7 +147,10 @@ impl Snapshot {
         requests::count_resize(&mut spec, &status);
         let is_resized = metadata.generation > 1 || stated != requests::requests(&spec);
         let is_adjusted = is_resized || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
-        metadata.labels.retain(|key, _| !OF_ONE_POD.contains(&&**key));
+        let is_own = |key: &String, value: &mut String| {
+            OF_ONE_POD.contains(&&**key) || (*value == metadata.name && owner != metadata.name)
+        };
+        self.own_labels.extend(metadata.labels.extract_if(.., is_own).map(|(key, _)| key));
         let (name, mut pod) = (std::mem::take(&mut metadata.name), Template { metadata, spec });
         controllers::strip(&mut pod);
         generalise_claims(&mut pod, &name, (&owner, controller));

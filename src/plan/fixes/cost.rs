@@ -52,6 +52,9 @@ impl Cost {
             cost.replicas_moved += left.saturating_sub(was.hosts.len().saturating_sub(hosts.len())) as u64;
         }
         for name in steps.iter().filter_map(Command::subject).collect::<BTreeSet<_>>() {
+            let is_deleted =
+                before.jobs.named(name).is_some_and(|job| job.running > 0) && after.jobs.id(name).is_none();
+            cost.stopped.extend(is_deleted.then(|| name.clone()));
             let both = before.domains.named(name).zip(after.domains.named(name));
             cost.shrunk.extend(both.filter(|(was, is)| gets_less(&was.spec, &is.spec)).map(|_| name.clone()));
         }

@@ -6,7 +6,6 @@ use crate::engine::jobs::TaskId;
 use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::workloads::Controller;
 use crate::engine::workloads::Stage;
 use crate::engine::workloads::WorkloadSpec;
 use crate::engine::workloads::pods::Health;
@@ -17,8 +16,9 @@ use crate::plan::comeback::comeback;
 use crate::report::figures::{money, task_size};
 use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
-use crate::report::page::{Page, Table, Tone};
+use crate::report::page::{Page, Tone};
 use crate::report::plans::task_resource;
+use crate::report::vocabulary;
 use crate::report::{pool, refusal, rules, unsure};
 
 /// The rules about neighbours that a task would now fail where it runs.
@@ -31,7 +31,10 @@ fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
 fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
     let (job, mut table) = (
         &cluster.jobs[id],
-        Table::new(&["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in", ""]),
+        vocabulary::table(
+            cluster,
+            &["node", "mode", ">tasks", "granted", "dominant", ">each an hour", "next ends in", ""],
+        ),
     );
 
     for (node, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
@@ -45,7 +48,8 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
             .duration
             .zip(tasks.first())
             .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
-        let place = [node.name.to_string(), node.spec.mode.word().into(), thousands(tasks.len() as u64)];
+        let mode = if job.spec.workload.controller.is_some() { "" } else { node.spec.mode.word() };
+        let place = [node.name.to_string(), mode.into(), thousands(tasks.len() as u64)];
         table.row(
             if broken.is_some() { Tone::Warning } else { Tone::Plain },
             place.into_iter().chain(sizing.unwrap_or_default()).chain([
@@ -57,7 +61,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         notes.add_node(node);
     }
     page.table(table);
-    if job.running > 0 {
+    if job.running > 0 && job.spec.workload.controller.is_none() {
         let best = match cluster.settings.packing {
             Packing::Spread => "to the most free slots",
             Packing::Pack => "to the fewest free slots",
@@ -70,19 +74,10 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
 
 /// `a Deployment`, or what these pods are to their workload.
 fn workload_kind(workload: &WorkloadSpec) -> Option<String> {
-    let kind = match workload.controller? {
-        Controller::Deployment => "a Deployment",
-        Controller::ReplicaSet => "a ReplicaSet",
-        Controller::StatefulSet => "a StatefulSet",
-        Controller::DaemonSet => "a DaemonSet",
-        Controller::Job => "a Job",
-        Controller::Static => "a static pod",
-        Controller::None => "no controller",
-        Controller::Other => "a workload",
-    };
-    let whole = workload.part_of.as_deref().unwrap_or(kind);
+    let kind = format!("a {}", vocabulary::kind(workload.controller?));
+    let whole = workload.part_of.as_deref().unwrap_or(&kind);
     Some(match workload.stage {
-        Stage::Current => kind.into(),
+        Stage::Current => kind,
         Stage::Older => format!("an older revision of {whole}"),
         Stage::Altered => format!("part of {whole}, unlike its template"),
         Stage::Terminating => "terminating".into(),
@@ -168,7 +163,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         }
         None if let Some(released) = &released => {
             let (likely, nodes) = (unsure::probably(&released.unsure), job_nodes(at, id));
-            let words = format!("It is held. If released, it would {likely}start at once, on {nodes}.");
+            let state = if spec.hold { "It is held." } else { &lead };
+            let words = format!("{state} If released, it would {likely}start at once, on {nodes}.");
             page.say(unsure::tone(&released.unsure, Tone::Good), words);
             page.append(rules::victims(&released.victims));
             page.append(unsure::page(&released.unsure));

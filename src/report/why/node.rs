@@ -10,16 +10,20 @@ use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::engine::units::narrow;
 use crate::language::quantity::{write_decimal, write_milli};
-use crate::language::text::{counted, thousands};
+use crate::language::text::thousands;
 use crate::report::figures::{amount, cores, named_part, size};
 use crate::report::listings::node_state;
 use crate::report::notes::Notes;
-use crate::report::page::{Page, Table, Tone};
+use crate::report::page::{Page, Tone};
 use crate::report::refusal::formula;
 use crate::report::rules;
+use crate::report::vocabulary;
 
-pub fn capacity(node: &Node) -> String {
+pub fn capacity(cluster: &Cluster, node: &Node) -> String {
     let spec = &node.spec;
+    if vocabulary::is_kubernetes(cluster) {
+        return format!("Allocatable: {} of memory, {} CPU.", size(spec.memory), write_milli(node.capacity.threads));
+    }
     let swap = if spec.swap > 0 { format!(" + {} swap", size(spec.swap)) } else { String::new() };
     let limit =
         spec.cgroup_limit.map(|limit| format!(", within a cgroup limit of {}", size(limit))).unwrap_or_default();
@@ -40,10 +44,11 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
         spec.zone.as_ref().map(|zone| format!("zone {zone}")),
         (!spec.tags.is_empty())
             .then(|| format!("{} {}", if spec.restricted { "restricted to" } else { "tagged" }, spec.tags.join(", "))),
+        (!spec.taints.is_empty()).then(|| format!("tainted {}", rules::taints(spec))),
         spec.protected.then(|| "protected".into()),
         node.overcommitted(cluster.settings.exact_fit)
             .or(node.binding())
-            .map(|resource| format!("tightest on {}", resource.word())),
+            .map(|resource| format!("tightest on {}", vocabulary::native(cluster, resource.word()))),
     ];
     (
         if tone == Tone::Plain { Tone::Heading } else { tone },
@@ -52,11 +57,11 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
 }
 
 /// `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`.
-pub fn arithmetic(node: &Node, r: Resource, reserved: &str) -> String {
+pub fn arithmetic(node: &Node, r: Resource, [reserved, tasks]: [&str; 2]) -> String {
     let held = [
         (node.spec.reserved()[r], reserved),
         (narrow(node.ledger.by_replicas[r]), "replicas"),
-        (narrow(node.ledger.by_tasks[r]), "tasks"),
+        (narrow(node.ledger.by_tasks[r]), tasks),
     ];
     let terms: String =
         held.iter().filter(|term| term.0 > 0).map(|&(held, by)| format!(" − {} {by}", amount(r, held))).collect();
@@ -73,7 +78,7 @@ pub fn arithmetic(node: &Node, r: Resource, reserved: &str) -> String {
 
 /// A replica's role and how its memory is worked out, or a count of tasks.
 pub fn how_held(cluster: &Cluster, node: NodeId, holder: &Holder) -> String {
-    let WorkId::Domain(id) = holder.work else { return counted(holder.count, "task") };
+    let WorkId::Domain(id) = holder.work else { return vocabulary::tasks(cluster, holder.count) };
     let domain = &cluster.domains[id];
     let role = if domain.leader == Some(node) { "leader" } else { "follower" };
     let shares = domain.spec.oversubscribe.then(|| "shares threads".into());
@@ -88,7 +93,7 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let (node, mut page, mut notes) = (&cluster.nodes[id], Page::default(), Notes::default());
     let (tone, text) = description(cluster, node);
     page.say(tone, text);
-    page.say(Tone::Plain, capacity(node));
+    page.say(Tone::Plain, capacity(cluster, node));
     let named: Vec<_> = node
         .spec
         .resources
@@ -113,7 +118,7 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
             .iter()
             .map(|it| (cluster.work_name(it.work).to_string(), it.holds, how_held(cluster, id, it))),
     );
-    let mut table = Table::new(&["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
+    let mut table = vocabulary::table(cluster, &["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
     let (used, free) = (node.used(), node.free().all);
     let cells = |cell: &dyn Fn(Resource) -> String| {
         Resource::ALL
