@@ -7,6 +7,7 @@ A case is a folder: `cluster.json` is the dump from before the change, `new.yaml
 import json
 import os
 import re
+import shutil
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
@@ -108,6 +109,17 @@ def record_case(api: Api, scheduler: Scheduler, seed: int, folder: Path) -> Json
     return truth
 
 
+def record_patiently(api: Api, scheduler: Scheduler, seed: int, folder: Path) -> Json:
+    """Now and then the control plane does not come to rest. The same case is then made once more."""
+    try:
+        return record_case(api, scheduler, seed, folder)
+    except TimeoutError as error:
+        print(f"{seed:04} again, since it {error}", flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        wipe(api, random_case(seed))
+        return record_case(api, scheduler, seed, folder)
+
+
 def record(servers: ExitStack, seeds: range, cases: Path) -> None:
     os.environ["GOGC"] = "400"  # The servers then spend memory to save CPU.
     api = start_api_server(servers)
@@ -116,6 +128,6 @@ def record(servers: ExitStack, seeds: range, cases: Path) -> None:
     start_stand_ins()
     for seed in seeds:
         started = time.monotonic()
-        truth = record_case(api, scheduler, seed, cases / f"{seed:04}")
+        truth = record_patiently(api, scheduler, seed, cases / f"{seed:04}")
         kind, answer = truth["question"]["kind"], "yes" if truth["real"]["all_placed"] else "no"
         print(f"{seed:04} {time.monotonic() - started:4.1f} s  {kind:5} {answer:3} {truth['why'][:150]}", flush=True)
