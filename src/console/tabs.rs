@@ -62,7 +62,7 @@ impl Tab {
             }
             Self::Nodes => vec![PaneId::Nodes],
             Self::Domains if has_only_pods(cluster) => vec![PaneId::Jobs],
-            Self::Slots if has_only_pods(cluster) => vec![PaneId::Tasks, PaneId::Slots],
+            Self::Slots if has_only_pods(cluster) => vec![PaneId::Tasks],
             Self::Domains => vec![PaneId::Domains],
             Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills],
             Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
@@ -70,7 +70,7 @@ impl Tab {
             Self::Plan => vec![PaneId::Failures, PaneId::Room],
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
             Self::Setup if has_only_pods(cluster) => {
-                vec![PaneId::Budgets, PaneId::Quotas, PaneId::Shapes, PaneId::Settings]
+                vec![PaneId::Budgets, PaneId::Quotas, PaneId::Settings]
             }
             Self::Setup if !cluster.catalog.budgets.is_empty() => vec![
                 PaneId::Profiles,

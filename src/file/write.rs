@@ -45,6 +45,7 @@ pub fn value(raw: &Raw) -> String {
 }
 
 /// A file that grows entry by entry, for importers too: they need no model to write one.
+#[derive(Default)]
 pub struct Writer(String);
 
 impl Writer {
@@ -77,6 +78,11 @@ impl Writer {
     /// A cluster that allot starts has no earlier answers to stay true to, so its shares leave out cores that are taken.
     pub fn usable_pool(&mut self, group: &str) {
         self.entry("group", group, keys::GROUP, &GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() });
+    }
+
+    #[cfg(feature = "program")]
+    pub fn append(&mut self, entries: Self) {
+        self.0 += &entries.0;
     }
 
     pub fn finish(self) -> String {

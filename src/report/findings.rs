@@ -131,6 +131,7 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
         Finding::ZoneOutage(_) => "no replica or room outside it".into(),
         Finding::OneZone(_) => "its loss stops it until it restarts".into(),
+        Finding::NoSpare(_) if vocabulary::is_kubernetes(cluster) => "no other node would take its pod".into(),
         Finding::NoSpare(_) => "too little room elsewhere".into(),
         Finding::QuotaExceeded(name) => cluster.quotas.named(name).map(quotas::usage).unwrap_or_default(),
         Finding::CannotWake(_) => "it is idle, and its room is gone".into(),

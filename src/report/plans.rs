@@ -8,6 +8,7 @@ use super::listings::blank_zero;
 use super::page::{Page, Table, Tone};
 use super::refusal::cause_words;
 use super::unsure::{self, probably};
+use super::vocabulary::native;
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{Domain, Spread};
@@ -122,7 +123,7 @@ pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         "{} more {likely}{}{pods}{spare}{wanted}. What stops the next: {}.{shares}",
         thousands(count),
         if count == 1 { "fits" } else { "fit" },
-        fit_limit(fit)
+        native(cluster, &fit_limit(fit))
     )
 }
 

@@ -67,7 +67,7 @@ impl Running<'_> {
             (_, Health::Starting) => "starting",
             (Stage::Current | Stage::Older | Stage::Altered, Health::Ready) => "",
         };
-        let name = self.pod.map_or("-", |pod| &pod.name);
+        let name = self.pod.map_or("(new)", |pod| &pod.name);
         [
             name.into(),
             self.job.name.to_string(),

@@ -32,7 +32,7 @@ const LABELS: &[Label] = &[
     label(">waiting", ">Pending", ">waiting"),
     label("each task", "each pod", "each task"),
     label("slots", "pods", "slots"),
-    label("Slots", "Pods by node", "Slots"),
+    label("finish", "delete", "finish"),
     label("waiting", "Pending", "waiting"),
     label("held", "Pending", "held"),
     label("replica", "pod", "replica"),

@@ -58,7 +58,7 @@ fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
         Action::Edit => ("edit", Effect::form(Form::edit_job(cluster, name))),
         Action::Delete => {
             let question = format!("End all {task}s of {job} {name}?");
-            ("finish", Effect::confirm(question, Command::Finish { name: name.clone(), count: None }))
+            (native(cluster, "finish"), Effect::confirm(question, Command::Finish { name: name.clone(), count: None }))
         }
         _ => return None,
     })

@@ -14,6 +14,7 @@ use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Sifting, Unsorted};
+use crate::console::tabs::has_only_pods;
 use crate::console::view::grid::{Cell, GridRow};
 use crate::console::view::scene::{Scene, span};
 use crate::language::text::printable;
@@ -102,6 +103,12 @@ impl Pane for Log {
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
         let [create, clock, help] = [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
-        scene.list(inner, list, &[("", 0)], rows, format!("Press {create} and type to see whether a domain fits. No real machine is changed. {clock} runs the clock, and {help} lists all keys."));
+        let start = if has_only_pods(scene.now) {
+            "Paste a manifest to see whether it fits".into()
+        } else {
+            format!("Press {create} and type to see whether a domain fits")
+        };
+        let hint = format!("{start}. No real machine is changed. {clock} runs the clock, and {help} lists all keys.");
+        scene.list(inner, list, &[("", 0)], rows, hint);
     }
 }

@@ -21,6 +21,7 @@ use crate::plan::survive::Drill;
 use crate::plan::typical::standard_units;
 use crate::report::plans::{fit_count, fit_limit, stranded, unit_size};
 use crate::report::templates::meaning;
+use crate::report::vocabulary::native;
 
 pub struct Count {
     pub name: Name,
@@ -135,7 +136,7 @@ impl Pane for Room {
                     size,
                     count(&room.now),
                     spare,
-                    plain(fit_limit(&room.now)),
+                    plain(native(scene.now, &fit_limit(&room.now)).to_owned()),
                     cell(stranded(&room.now), theme.muted),
                 ],
             })

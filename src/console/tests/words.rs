@@ -1,6 +1,8 @@
 //! Labels, and words that explain themselves.
 
 use super::Console;
+use crate::file::samples::MANIFESTS;
+use crossterm::event::Event;
 
 #[test]
 fn an_import_is_labelled_in_its_own_systems_words_and_names_are_left_alone() {
@@ -15,4 +17,14 @@ fn terms_are_explained_where_they_stand_and_in_help() {
     let mut console = Console::sample("demo").sized(160, 50);
     assert!(console.press("6").shows("then left unusable").line("MCORE_HM").contains("multi-core, high memory"));
     console.press("?").shows("a glossary").press("G").shows("stranded").shows("nodes that fail together");
+}
+
+#[test]
+fn a_pasted_manifest_is_judged_at_once_and_a_second_paste_replaces_it() {
+    let (mut console, search) = (Console::sample("kubernetes").sized(120, 36), MANIFESTS[0].text);
+    console.shows("3 Workloads").shows("Nodes by pool").shows("1 pod Pending");
+    console.app.handle(Event::Paste(search.replace('\n', "\r")));
+    console.press("").shows("3 of the 5 pods fit");
+    console.app.handle(Event::Paste(search.replace("replicas: 5", "replicas: 2")));
+    console.press("").lacks("Refused").press("<Enter>3").shows("shop/search");
 }

@@ -131,14 +131,10 @@ impl Arranger<'_> {
         [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
     }
 
-    fn workloads(&self) -> Vec<Band> {
+    /// The tab of workloads, or that of pods.
+    fn one_list(&self, pane: PaneId) -> Vec<Band> {
         let why = Band::new(&[(WHY, 1)], 7, if self.is_large() { 13 } else { 10 });
-        [self.list(Jobs, 8), why].into_iter().chain(self.is_large().then(|| self.some_nodes())).collect()
-    }
-
-    fn pods(&self) -> Vec<Band> {
-        let (why, by_node) = (Band::new(&[(WHY, 1)], 7, 12), self.list(Slots, 6));
-        vec![self.list(Tasks, 8), Band { best: by_node.best.min(14), ..by_node }, why]
+        [self.list(pane, 8), why].into_iter().chain(self.is_large().then(|| self.some_nodes())).collect()
     }
 
     /// The list of what this cluster mostly runs.
@@ -209,7 +205,7 @@ impl Arranger<'_> {
 
     fn setup(&self) -> Vec<Band> {
         let (templates, limits) = match self.has_only_pods() {
-            true => (self.list(Budgets, 6), self.present(&[(Quotas, 3), (Shapes, 2)], 6)),
+            true => (self.list(Budgets, 6), self.list(Quotas, 6)),
             false => (
                 self.present(&[(Profiles, 1), (Shapes, 1)], 7),
                 self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
@@ -225,8 +221,8 @@ impl Arranger<'_> {
         match self.app.tab {
             Tab::Overview => self.overview(),
             Tab::Nodes => self.nodes(),
-            Tab::Domains if self.has_only_pods() => self.workloads(),
-            Tab::Slots if self.has_only_pods() => self.pods(),
+            Tab::Domains if self.has_only_pods() => self.one_list(Jobs),
+            Tab::Slots if self.has_only_pods() => self.one_list(Tasks),
             Tab::Domains => self.domains(),
             Tab::Slots => self.slots(),
             Tab::Shares => self.shares(),

@@ -47,6 +47,9 @@ pub fn strip(Template { metadata, spec }: &mut Template) -> u64 {
         container.ports.iter_mut().filter(|port| port.protocol == "TCP").for_each(|port| port.protocol.clear());
     }
     spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some());
+    spec.containers.shrink_to_fit();
+    spec.init_containers.shrink_to_fit();
+    spec.volumes.shrink_to_fit();
     if spec.scheduler_name == "default-scheduler" {
         spec.scheduler_name.clear();
     }

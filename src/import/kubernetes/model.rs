@@ -19,6 +19,7 @@ use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Packing, Settings, Spec};
 use crate::engine::taints::Toleration;
 use crate::engine::units::MIB;
+use crate::engine::units::{Bytes, Milli};
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::storage::{EPHEMERAL, NUMBERED};
 use crate::engine::workloads::{Controller, Stage};
@@ -28,6 +29,7 @@ use crate::file::write::Writer;
 use crate::import::{Imported, Names, finish, joined_note, native_settings};
 use crate::language::text::counted;
 use crate::language::{caveats, faults, keys};
+use indexmap::IndexSet;
 
 /// kube-scheduler lets such pods go anywhere, and it is the kubelet that then cannot start them.
 pub fn attachment_note(job: &JobSpec, catalog: &Catalog) -> Option<String> {
@@ -128,8 +130,9 @@ impl Snapshot {
         job.work.unmodelled.iter().for_each(|&caveat| self.caveats.add(job.count, "pod", caveats::words(caveat)));
     }
 
-    fn jobs(&mut self, surroundings: &Surroundings) -> Vec<(Name, JobSpec)> {
-        let (owners, mut names, mut all) = (self.owners(), Names::default(), Vec::new());
+    /// Hands over one job at a time, since all together would take more memory than their text.
+    fn jobs(&mut self, surroundings: &Surroundings, mut each: impl FnMut(&Name, &JobSpec)) {
+        let (owners, mut names) = (self.owners(), Names::default());
         let own_names: Vec<_> = owners.keys().map(|(path, _)| names.unique(path)).collect();
         for ((owner, kind), name) in owners.into_iter().zip(own_names) {
             let pods = self.pods.remove(&owner).unwrap_or_default();
@@ -158,22 +161,20 @@ impl Snapshot {
                     Stage::Current | Stage::Older | Stage::Altered => names.unique(&name),
                 };
                 job.workload_mut().part_of = (has_own && at > 0).then(|| name.clone());
-                all.push((part, job));
+                each(&part, &job);
             }
         }
-        all
     }
 }
 
 /// A domain of one replica like the median pod. A profile has no `memory`, so its cache stands for that.
-fn default_profile(jobs: &[(Name, JobSpec)]) -> DomainOptions {
-    let median = |figure: fn(&JobSpec) -> u64| {
-        let placed = jobs.iter().map(|(_, job)| job).filter(|job| !job.workload.follows_nodes() && figure(job) > 0);
-        let mut figures: Vec<_> = placed.flat_map(|job| job.workload.pods.iter().map(move |_| figure(job))).collect();
+fn default_profile(pods: &[(Milli, Bytes)]) -> DomainOptions {
+    let median = |figure: fn(&(Milli, Bytes)) -> u64| {
+        let mut figures: Vec<_> = pods.iter().map(figure).filter(|&figure| figure > 0).collect();
         figures.sort_unstable();
         figures.get(figures.len() / 2).copied()
     };
-    let (threads, cache) = (median(|job| job.cores).unwrap_or(100), median(|job| job.memory).unwrap_or(128 * MIB));
+    let (threads, cache) = (median(|pod| pod.0).unwrap_or(100), median(|pod| pod.1).unwrap_or(128 * MIB));
     DomainOptions { threads: Some(threads), cache: Some(cache), read_only: Some(true), ..Default::default() }
 }
 
@@ -198,8 +199,16 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
         settings.unmodelled.push(Caveat::Load);
     }
     surroundings.unread.iter().for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
-    let jobs = snapshot.jobs(&surroundings);
-    if jobs.len() as u64 > limits::JOBS {
+    let (mut jobs, mut count, mut sizes) = (Writer::default(), 0, Vec::new());
+    snapshot.jobs(&surroundings, |name, job| {
+        jobs.entry("job", name, keys::JOB_ENTRY, &job.beyond(&JobSpec::default()));
+        sizes.extend(
+            job.workload.pods.iter().filter(|_| !job.workload.follows_nodes()).map(|_| (job.cores, job.memory)),
+        );
+        count += 1;
+    });
+    snapshot.shapes = IndexSet::new();
+    if count > limits::JOBS {
         return Err(faults::limit(limits::Limit::Jobs));
     }
     let is_virtual = |note: &Name| note.contains(VIRTUAL);
@@ -208,9 +217,8 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
 
     let mut writer = Writer::new(&[], &settings);
     snapshot.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
-    writer.entry("profile", DEFAULT, keys::PROFILE, &default_profile(&jobs));
-    jobs.into_iter()
-        .for_each(|(name, job)| writer.entry("job", &name, keys::JOB_ENTRY, &job.beyond(&JobSpec::default())));
+    writer.entry("profile", DEFAULT, keys::PROFILE, &default_profile(&sizes));
+    writer.append(jobs);
     surroundings
         .quotas
         .iter()
