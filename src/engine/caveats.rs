@@ -49,7 +49,6 @@ keywords!(Caveat {
     UncountedQuota = "uncounted_quota",
     Injected = "injected",
     RuntimeClass = "runtime_class",
-    WaitsForReady = "waits_for_ready",
     Order = "order",
     Other = "other",
 });
@@ -109,7 +108,6 @@ impl Caveat {
             | Self::UncountedQuota
             | Self::Injected
             | Self::RuntimeClass
-            | Self::WaitsForReady
             | Self::Order
             | Self::Other => Bearing::Placing,
         }

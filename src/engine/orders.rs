@@ -88,10 +88,14 @@ impl Cluster {
             101..=1000 => 6,
             _ => FEWEST_ORDERS,
         };
-        let (answer, orders) = (is_yes(&first), (PODS_TRIED / first.0.starts).clamp(FEWEST_ORDERS, most));
-        let differs = (0..orders)
-            .take_while(|_| !watch.cancelled())
-            .any(|number| is_yes(&run(Some(Variation(number)))) != answer);
+        // How far an update gets before it stalls depends on which old pods go first.
+        let gist = |run: &(Change<'_>, Result<(), Refusal>)| {
+            let stalled_at = run.1.as_ref().err().and_then(Refusal::progress).filter(|_| !run.0.surges.is_empty());
+            (is_yes(run), stalled_at)
+        };
+        let (answer, orders) = (gist(&first), (PODS_TRIED / first.0.starts).clamp(FEWEST_ORDERS, most));
+        let differs =
+            (0..orders).take_while(|_| !watch.cancelled()).any(|number| gist(&run(Some(Variation(number)))) != answer);
         let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());
         if differs {
             doubt.note(&self.settings.name, Caveat::Order);

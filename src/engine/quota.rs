@@ -46,6 +46,8 @@ pub enum Ban {
         quota: Name,
         what: Name,
     },
+    /// This pod must be ready first.
+    Awaits(Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -198,7 +200,12 @@ impl Cluster {
             Some(Ban::Unstated { quota: quota.name.clone(), what: what.clone() })
         };
         let by_quota = || self.quotas_of(work).into_iter().find_map(|id| unmet(&self.quotas[id]));
-        workload.forbidden.clone().map(Ban::Stated).or_else(by_quota)
+        workload
+            .forbidden
+            .clone()
+            .map(Ban::Stated)
+            .or_else(by_quota)
+            .or_else(|| self.awaited_pod(work.job()?).cloned().map(Ban::Awaits))
     }
 
     fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {

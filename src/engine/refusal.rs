@@ -152,7 +152,7 @@ impl Refusal {
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
             Self::NoCapacity(shortage) if let Some(ban) = shortage.ban() => match ban {
-                Ban::Stated(_) => "forbidden",
+                Ban::Stated(_) | Ban::Awaits(_) => "forbidden",
                 Ban::Unstated { .. } => "over_quota",
             },
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",

@@ -46,7 +46,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::UncountedQuota => "it also caps claims or workloads, which are not counted",
         Caveat::Injected => "its pods may be given more than their template asks for",
         Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
-        Caveat::WaitsForReady => "it starts no pod while one with a lower number is not ready",
+
         Caveat::Order => "the answer is different if the same pods are scheduled in another order",
         Caveat::Other => "something about it is not modelled",
     }

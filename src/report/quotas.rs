@@ -34,6 +34,7 @@ pub fn excess(excess: &Excess) -> String {
 
 pub fn ban(ban: &Ban) -> String {
     match ban {
+        Ban::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
         Ban::Stated(words) => words.to_string(),
         Ban::Unstated { quota, what } => format!("quota {} needs every container to state {what}", shown(quota)),
     }

@@ -32,7 +32,7 @@ fn shortage_headline(shortage: &Shortage) -> String {
         Need::Task(..) => native(&shortage.at, "task"),
     };
     if let Some(ban) = shortage.ban() {
-        return format!("no pod would be created: {}", quotas::ban(&ban));
+        return format!("no {}pod would be created: {}", if fit > 0 { "further " } else { "" }, quotas::ban(&ban));
     }
     if let Some(excess) = &shortage.excess {
         let count = if wanted > 1 { format!("{} {one}s {fits}: ", of(fit)) } else { String::new() };

@@ -134,3 +134,22 @@ fn the_program_gives_its_verdict_as_its_exit_status() {
     apply("replicaCount: 3".into(), &[]).complains("no Kubernetes object");
     assert!(!apply("kind: Secret\ndata: [hunter2\n".into(), &[]).err.contains("hunter2"));
 }
+
+#[test]
+fn an_ordered_stateful_set_waits_for_a_pod_that_is_not_ready() {
+    let mut db = running("StatefulSet", "db", &["a", "b"], cpu("1"));
+    db[0] = db[0].clone().with(json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}));
+    let sandbox = whole(&[&[node("a", 8), node("b", 8)], &db]);
+    assert_eq!(
+        ["rescale ns/db 3", "node drain b", "node drain a"].map(|it| sandbox.verdict(it)),
+        ["no, 0 fit", "no", "yes"]
+    );
+    assert_eq!(sandbox.applying(&[controller("StatefulSet", "db", 2, &cpu("2"))]), "no, 0 fit");
+}
+
+#[test]
+fn how_far_a_stalled_update_gets_is_unsure_if_it_depends_on_which_old_pod_goes() {
+    let closed = node("c", 2).with(json!({"spec": {"unschedulable": true}}));
+    let sandbox = whole(&[&[node("a", 2), closed], &running("Deployment", "web", &["a", "c"], cpu("2"))]);
+    assert!(sandbox.applying(&[rolling(2, "1500m", 1, 1)]).starts_with("probably no"));
+}

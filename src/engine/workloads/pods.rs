@@ -80,6 +80,17 @@ impl Cluster {
         (spec.workload.first_ordinal..).filter(move |number| !taken.contains(number)).take(missing as usize)
     }
 
+    /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its next.
+    pub(in crate::engine) fn awaited_pod(&self, id: JobId) -> Option<&Name> {
+        let spec = Some(&self.jobs[id].spec).filter(|spec| spec.workload.ordered)?;
+        let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
+        let unready =
+            tasks.filter(|&task| self.health(task) == Health::Unready).min_by_key(|&task| self.ordinal(task))?;
+        let next = self.missing_ordinals(Some(id), spec).next();
+        let exists = spec.workload.pods.iter().any(|(name, _)| ordinal(name) == next);
+        self.pod(unready).filter(|_| !exists && self.ordinal(unready) < next).map(|pod| &pod.name)
+    }
+
     /// The job of the pod that is called `name` or `namespace/name`, and its task if it runs.
     pub fn find_pod(&self, name: &str) -> Option<(JobId, Option<TaskId>)> {
         let (namespace, own) = name.split_at(name.find('/').map_or(0, |at| at + 1));

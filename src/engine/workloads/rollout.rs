@@ -94,6 +94,7 @@ impl Change<'_> {
         }
         let is_ready = |&task: &TaskId| cluster.health(task) == Health::Ready;
         let mut may_go = match rollout.wanted {
+            _ if job.spec.workload.ordered && old.iter().any(|&task| cluster.health(task) == Health::Unready) => 0,
             // Each node's old pod waits for the new one only if there is a surge.
             None if rollout.surge > 0 && job.waiting() > 0 => 0,
             None => u64::MAX,

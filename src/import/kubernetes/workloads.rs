@@ -1,7 +1,6 @@
 //! The pods of one controller as jobs: one for those that are as a new pod would be, and a part for each other sort.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -12,7 +11,6 @@ use super::pod::Context;
 use super::requests::fill_in_requests;
 use super::snapshot::{Owner, Pod, Shape, Snapshot};
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, Stage};
@@ -201,14 +199,11 @@ impl Workload<'_> {
         let present: u64 =
             jobs.iter().filter(|job| job.workload.stage != Stage::Terminating).map(|job| job.count).sum();
         let missing = controllers::wanted(kind, item)?.unwrap_or(0).saturating_sub(present);
-        let is_unready = jobs.iter().any(|job| !job.workload.unready.is_empty());
+
         let Some(own) = jobs.first_mut() else { return Ok(()) };
         controllers::describe(own, kind, item)?;
         own.count += missing;
         own.workload_mut().held += missing;
-        if own.workload.ordered && is_unready && own.count > 1 {
-            Arc::make_mut(&mut own.work).unmodelled.push(Caveat::WaitsForReady);
-        }
         Ok(())
     }
 }
