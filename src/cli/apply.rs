@@ -18,8 +18,13 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         .to_str()
         .ok_or_else(|| String::from("the manifest's name is not UTF-8; give it on standard input"))?;
     let namespace = args.namespace.as_deref().map(name).transpose()?;
-    let command =
-        Command::Apply(Manifest { file: file.into(), namespace, replicas: Vec::new(), contents: Contents::Unread });
+    let command = Command::Apply(Manifest {
+        file: file.into(),
+        namespace,
+        replicas: Vec::new(),
+        passed_over: Vec::new(),
+        contents: Contents::Unread,
+    });
     let (text, request) =
         (command.to_string(), Request::Change { change: Change::Commands(vec![command]), dry_run: true });
     let (mut workspace, mut output) = (open(args.live.required_origin(args.cluster.as_deref())?)?, Output::new());

@@ -49,6 +49,10 @@ keywords!(Caveat {
     UncountedQuota = "uncounted_quota",
     Injected = "injected",
     RuntimeClass = "runtime_class",
+    Attachment = "attachment",
+    NoNamespace = "no_namespace",
+    Template = "template",
+    Pods = "pods",
     Order = "order",
     Other = "other",
 });
@@ -77,7 +81,7 @@ impl Caveat {
         match self {
             Self::GpusInUse => Bearing::PlacingGpus,
             Self::Labels => Bearing::Selecting,
-            Self::UnexplainedLoad => Bearing::Emptying,
+            Self::Pods | Self::UnexplainedLoad => Bearing::Emptying,
             Self::Quotas => Bearing::Growing,
             Self::Budgets => Bearing::Evicting,
             Self::Volumes | Self::PriorityClasses | Self::Namespaces => Bearing::Reading,
@@ -108,6 +112,9 @@ impl Caveat {
             | Self::UncountedQuota
             | Self::Injected
             | Self::RuntimeClass
+            | Self::Attachment
+            | Self::NoNamespace
+            | Self::Template
             | Self::Order
             | Self::Other => Bearing::Placing,
         }

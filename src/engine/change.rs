@@ -95,6 +95,8 @@ pub struct Change<'w> {
     /// Where work goes to the least allocated node: the jobs that have looked for one, and how many tasks found one.
     pub(super) contenders: BTreeSet<JobId>,
     pub(super) starts: u64,
+    /// An update has ended some old pods and not others.
+    pub(super) chose_old_pods: bool,
     pub(super) unsettled: Unsettled,
     pub(super) watch: &'w Watch,
     /// A count of steps, which bounds a search the same way on every machine.
@@ -127,6 +129,7 @@ impl<'w> Change<'w> {
             loading: false,
             contenders: BTreeSet::new(),
             starts: 0,
+            chose_old_pods: false,
             has_opened: false,
         }
     }

@@ -54,10 +54,10 @@ impl Change<'_> {
             work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
         };
         let has_plenty = |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
-        let is_simple = self.victims.is_empty() && self.surges.is_empty() && !jobs().any(looks_around);
-        self.starts == 0
-            || self.contenders.is_empty()
-            || (is_simple && (self.contenders.len() == 1 || (is_yes && jobs().all(has_plenty))))
+        let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
+        let has_no_choice = self.starts == 0 || self.contenders.is_empty();
+        !self.chose_old_pods
+            && (has_no_choice || (is_simple && (self.contenders.len() == 1 || (is_yes && jobs().all(has_plenty)))))
     }
 }
 
@@ -90,10 +90,10 @@ impl Cluster {
         };
         // How far an update gets before it stalls depends on which old pods go first.
         let gist = |run: &(Change<'_>, Result<(), Refusal>)| {
-            let stalled_at = run.1.as_ref().err().and_then(Refusal::progress).filter(|_| !run.0.surges.is_empty());
+            let stalled_at = run.1.as_ref().err().and_then(Refusal::progress).filter(|_| run.0.chose_old_pods);
             (is_yes(run), stalled_at)
         };
-        let (answer, orders) = (gist(&first), (PODS_TRIED / first.0.starts).clamp(FEWEST_ORDERS, most));
+        let (answer, orders) = (gist(&first), (PODS_TRIED / first.0.starts.max(1)).clamp(FEWEST_ORDERS, most));
         let differs =
             (0..orders).take_while(|_| !watch.cancelled()).any(|number| gist(&run(Some(Variation(number)))) != answer);
         let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());

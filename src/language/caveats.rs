@@ -47,6 +47,10 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Injected => "its pods may be given more than their template asks for",
         Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
 
+        Caveat::Attachment => "its claim is ReadWriteOnce, so a pod on a second node may not be able to attach it",
+        Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
+        Caveat::Template => "its present template is not known, so it is taken to change",
+        Caveat::Pods => "not every pod was read, so more may have to move",
         Caveat::Order => "the answer is different if the same pods are scheduled in another order",
         Caveat::Other => "something about it is not modelled",
     }

@@ -60,6 +60,7 @@ pub fn read(file: &str, args: &Args) -> Result<Manifest, String> {
         file: text::printable(file).as_ref().into(),
         namespace: args.value::<Label>("namespace")?,
         replicas: replicas.collect::<Result<_, String>>()?,
+        passed_over: Vec::new(),
         contents: if args.has("entry") { Contents::Objects(objects) } else { Contents::Unread },
     })
 }

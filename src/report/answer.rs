@@ -59,6 +59,14 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
         (_, Some(lines)) if !lines.is_empty() => page.say(Tone::Plain, figures::some_of(lines, 3)),
         _ => page.append(events::page(&accepted.events, most, native(&accepted.after, "task"))),
     }
+    if let Some(kinds) = &accepted.passed_over {
+        if accepted.events.list.is_empty() {
+            page.say(Tone::Plain, "It changes nothing that is scheduled.");
+        }
+        if !kinds.is_empty() {
+            page.say(Tone::Muted, format!("passed over: {}", figures::some_of(kinds, 10)));
+        }
+    }
     page.append(Notes::of_events(&accepted.after, &accepted.events).page());
     page
 }

@@ -111,6 +111,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
                 add(json!({"victims": accepted.victims}));
             }
             surges(&accepted.surges).into_iter().for_each(&mut add);
+            accepted.passed_over.iter().for_each(|kinds| add(json!({"passed_over": kinds})));
             if accepted.dry_run {
                 add(json!({"dry_run": true}));
             }

@@ -69,7 +69,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
                 (Kind::Node, "down") => "; `node recover` brings it back",
                 _ => "",
             };
-            format!("{} {} is {state}{advice}", kind.word(), shown(name))
+            format!("{} {} is {state}{advice}", native(cluster, kind.word()), shown(name))
         }
         Refusal::TooFewThreads { threads, minimum, .. } => faults::too_few_threads(*threads, *minimum),
         Refusal::TooFewPlaces { zones, has, shortage } => {

@@ -67,6 +67,8 @@ pub struct Accepted {
     pub victims: BTreeSet<Name>,
     pub unsure: Unsure,
     pub surges: Vec<Surge>,
+    /// If a manifest was applied: the kinds in it that are not read.
+    pub passed_over: Option<Vec<Name>>,
     pub dry_run: bool,
     /// What `rebalance` did.
     pub steps: Option<Vec<Command>>,
@@ -83,6 +85,7 @@ impl Accepted {
             victims: outcome.victims,
             unsure: outcome.unsure,
             surges: outcome.surges,
+            passed_over: None,
             dry_run: false,
             steps: None,
             travelled: None,

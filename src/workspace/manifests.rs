@@ -1,7 +1,5 @@
 //! Reading the manifests that a request names.
 
-use std::sync::Arc;
-
 use super::Origin;
 use super::Workspace;
 use crate::engine::Command;
@@ -42,8 +40,7 @@ impl Workspace {
                 kubernetes::manifest_texts(&path)?
             }
         };
-        let objects = kubernetes::manifest::objects(&texts, self.cluster(), manifest.namespace.as_deref())?;
-        Ok(Manifest { contents: Contents::Objects(Arc::from(objects)), ..manifest.clone() })
+        kubernetes::manifest::objects(&texts, self.cluster(), manifest)
     }
 
     pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, String> {

@@ -241,7 +241,10 @@ impl Workspace {
             }
         }
         self.push(&commands, outcome.cluster.clone());
-        Ok(Accepted::new(&before, outcome))
+        let passed_over = commands
+            .iter()
+            .find_map(|it| if let Command::Apply(manifest) = it { Some(manifest.passed_over.clone()) } else { None });
+        Ok(Accepted { passed_over, ..Accepted::new(&before, outcome) })
     }
 
     fn push(&mut self, commands: &[Command], cluster: Cluster) {
@@ -257,7 +260,11 @@ impl Workspace {
             _ => (self.timeline.reset(), Record::Reset),
         };
         self.record(record);
-        Ok(lines)
+        // A manifest's objects are for replaying, not for reading.
+        Ok(lines
+            .into_iter()
+            .map(|line| line.split_once(" --entry ").map_or(line.clone(), |(short, _)| short.to_owned()))
+            .collect())
     }
 
     /// One beat of the console's clock. An unbroken run of them is one undo step.

@@ -135,6 +135,7 @@ fn a_kind_that_was_not_read_makes_only_the_answers_that_need_it_unsure() {
 #[test]
 fn a_list_without_pods_says_so_in_every_verdict() {
     assert!(imported(&[node("n", 8)]).ask("k.toml", "fit")[0]["notes"].to_string().contains("no pods were listed"));
+    assert_eq!(imported(&[node("n", 8)]).verdict("node drain n"), "probably yes");
 }
 
 #[test]

@@ -153,3 +153,53 @@ fn how_far_a_stalled_update_gets_is_unsure_if_it_depends_on_which_old_pod_goes()
     let sandbox = whole(&[&[node("a", 2), closed], &running("Deployment", "web", &["a", "c"], cpu("2"))]);
     assert!(sandbox.applying(&[rolling(2, "1500m", 1, 1)]).starts_with("probably no"));
 }
+
+#[test]
+fn any_change_to_a_template_is_an_update_but_the_servers_defaults_are_not() {
+    let spec =
+        |more| json!({"containers": [json!({"name": "c", "image": "a:1", "ports": [{"hostPort": 80}]}).with(more)]});
+    let defaults = json!({"imagePullPolicy": "IfNotPresent", "terminationMessagePolicy": "File", "resources": {}});
+    let sandbox = whole(&[
+        &[node("a", 4)],
+        &running("Deployment", "web", &["a"], spec(defaults).with(json!({"dnsPolicy": "ClusterFirst"}))),
+    ]);
+    let changes =
+        [json!({}), json!({"imagePullPolicy": "Always"}), json!({"readinessProbe": {"tcpSocket": {"port": 80}}})];
+    assert_eq!(
+        changes.map(|more| sandbox.applying(&[controller("Deployment", "web", 1, &spec(more))])),
+        ["yes", "no, 0 fit", "no, 0 fit"]
+    );
+}
+
+#[test]
+fn a_pod_that_names_its_node_preempts_nothing() {
+    let sandbox = whole(&[&[node("a", 1)], &running("Deployment", "web", &["a"], cpu("1"))]);
+    let urgent =
+        |more| sandbox.applying(&[object("Pod", "p", cpu("1").with(json!({"priorityClassName": "high"})).with(more))]);
+    assert_eq!([json!({}), json!({"nodeName": "a"})].map(urgent), ["yes", "no, 0 fit"]);
+}
+
+#[test]
+fn a_claim_for_one_node_is_unsure_only_on_a_second() {
+    let class = object("StorageClass", "s", json!({}))
+        .with(json!({"provisioner": "x", "volumeBindingMode": "WaitForFirstConsumer"}));
+    let volume = object("PersistentVolume", "v", json!({"storageClassName": "s"}));
+    let claim = object("PersistentVolumeClaim", "c", json!({"accessModes": ["ReadWriteOnce"], "volumeName": "v"}));
+    let spec = cpu("1").with(json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}]}));
+    let sandbox =
+        whole(&[&[node("a", 1), node("b", 1), class, volume, claim], &running("Deployment", "web", &["a"], spec)]);
+    assert_eq!(["node drain a", "rescale ns/web 2"].map(|it| sandbox.verdict(it)), ["yes", "probably yes"]);
+}
+
+#[test]
+fn what_a_manifest_leaves_out_is_said() {
+    let sandbox = whole(&[&[node("a", 1)]]);
+    let apply = |text: String| sandbox.write("new.yaml", text).allot(&["apply", "new.yaml", "k.toml"]);
+    assert!(
+        apply(format!("{0}\n---\n{0}", object("CronJob", "c", json!({})))).ok().out.contains("passed over: CronJob")
+    );
+    let slip = json!({"containers": [{"name": "c", "resources": {"request": {"cpu": "100"}}}]});
+    apply(controller("Deployment", "web", 1, &slip).to_string()).complains("`resources.request.cpu`");
+    let astray = controller("Deployment", "web", 1, &cpu("1")).with(json!({"metadata": {"namespace": "typo"}}));
+    assert_eq!(sandbox.applying(&[astray]), "probably yes");
+}

@@ -263,3 +263,15 @@ fn why_takes_a_pods_name_and_shows_how_its_request_comes_about() {
     );
     assert!(answers[1]["message"].as_str().unwrap().contains("is Pending") && answers[1]["obstacle"] == "no_capacity");
 }
+
+#[test]
+fn a_bare_pod_is_not_scaled_and_a_clone_keeps_to_its_namespace() {
+    let sandbox = whole(&[
+        &[node("a", 8), object("Pod", "debug", cpu("1").with(json!({"nodeName": "a"})))],
+        &running("Deployment", "web", &["a"], cpu("1")),
+    ]);
+    assert_eq!(
+        ["rescale ns/debug 2", "clone ns/web other/web", "clone ns/web ns/web2"].map(|it| sandbox.verdict(it)),
+        ["no", "no", "yes"]
+    );
+}

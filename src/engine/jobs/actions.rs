@@ -33,7 +33,9 @@ impl Change<'_> {
         let job = Job { name: name.clone(), is_parked: spec.workload.held > 0, spec, running: 0, consumer, line: None };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
-        self.tell(EventKind::JobSubmitted, name, None);
+        if self.cluster.jobs[id].spec.workload.part_of.is_none() {
+            self.tell(EventKind::JobSubmitted, name, None);
+        }
         Ok(id)
     }
 

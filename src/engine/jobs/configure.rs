@@ -52,6 +52,7 @@ impl Change<'_> {
         match edit {
             JobEdit::Clone { new } => {
                 let source = self.cluster.jobs.named(pattern).ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
+                source.check_clonable(new)?;
                 self.submit_spec(new, source.spec.for_clone(), queue)
             }
             JobEdit::Rescale(count) => {

@@ -81,8 +81,11 @@ impl Change<'_> {
         self.book(id, Charge::default());
         let name = self.cluster.jobs[id].name.clone();
         self.post_work(WorkId::Job(id), Entry::Remove);
+        let is_part = self.cluster.jobs[id].spec.workload.part_of.is_some();
         self.cluster.jobs.remove(&name);
-        self.tell(EventKind::JobFinished, &name, None);
+        if !is_part {
+            self.tell(EventKind::JobFinished, &name, None);
+        }
     }
 
     pub(in crate::engine) fn drop_tasks(&mut self, id: JobId, tasks: u64) {

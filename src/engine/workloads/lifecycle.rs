@@ -31,7 +31,20 @@ impl Job {
             Some(_) if workload.follows_nodes() => {
                 self.refuse("on each node that it selects, so it has no count to set")
             }
+            Some(_) if workload.controller == Some(Controller::None) => {
+                self.refuse("one pod with no controller, so it has no count to set")
+            }
             Some(0) if !workload.outlives_pods() => Err(Invalid::NoTasks.into()),
+            Some(_) | None => Ok(()),
+        }
+    }
+
+    /// Its labels, claims and quotas are those of its namespace.
+    pub(in crate::engine) fn check_clonable(&self, new: &str) -> Result<(), Refusal> {
+        match self.spec.work.labels.get(super::NAMESPACE).zip(new.split_once('/')) {
+            Some((own, (other, _))) if &**own != other => {
+                self.refuse("in another namespace; apply its manifest there instead")
+            }
             Some(_) | None => Ok(()),
         }
     }

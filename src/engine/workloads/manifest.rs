@@ -44,6 +44,8 @@ pub struct Manifest {
     /// Counts that replace those of the file.
     pub replicas: Vec<(Name, u64)>,
     pub contents: Contents,
+    /// The kinds in the file that are not read.
+    pub passed_over: Vec<Name>,
 }
 
 /// A workload that the manifest changes.
@@ -52,6 +54,8 @@ struct Aim {
     /// How many of its pods stay as they are.
     kept: u64,
     rollout: Option<Rollout>,
+    /// It may be as the manifest has it already.
+    may_be_same: bool,
 }
 
 impl Manifest {
@@ -119,7 +123,7 @@ impl Change<'_> {
         }
         let id = self.insert_job(name, spec)?;
         self.unsure.creating(&self.cluster, id, Uncounted::Workloads);
-        Ok(Some(Aim { id, kept: 0, rollout: None }))
+        Ok(Some(Aim { id, kept: 0, rollout: None, may_be_same: false }))
     }
 
     /// `None` if it stays as it is.
@@ -145,13 +149,18 @@ impl Change<'_> {
         self.tell(EventKind::JobChanged, name, None);
         if is_same {
             self.scale_to(id, wanted);
-            return Ok(Some(Aim { id, kept: self.cluster.jobs[id].running, rollout: None }));
+            return Ok(Some(Aim { id, kept: self.cluster.jobs[id].running, rollout: None, may_be_same: false }));
         }
         if old.workload.injected {
             spec.workload_mut().injected = true;
             Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
         }
-        Ok(Some(Aim { id, kept: 0, rollout: Some(self.begin_rollout(id, spec, wanted)?) }))
+        Ok(Some(Aim {
+            id,
+            kept: 0,
+            rollout: Some(self.begin_rollout(id, spec, wanted)?),
+            may_be_same: old.workload.revision.is_none(),
+        }))
     }
 
     pub(in crate::engine) fn apply_manifest(&mut self, manifest: &Manifest) -> Result<(), Refusal> {
@@ -200,6 +209,9 @@ impl Change<'_> {
         match aims.iter().find_map(obstacle) {
             Some(Refusal::NoCapacity(mut shortage)) => {
                 (shortage.progress, shortage.surges) = (progress, self.surges.clone());
+                for aim in aims.iter().filter(|aim| aim.may_be_same) {
+                    shortage.doubt.note(&cluster.jobs[aim.id].name, Caveat::Template);
+                }
                 Err(Refusal::NoCapacity(shortage))
             }
             other => other.map_or(Ok(()), Err),

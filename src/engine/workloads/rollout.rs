@@ -103,6 +103,7 @@ impl Change<'_> {
         if job.spec.workload.is_numbered() {
             old.sort_by_key(|&task| Reverse(cluster.ordinal(task)));
         } else {
+            self.chose_old_pods |= (1..before).contains(&may_go);
             old.sort_by_key(|task| (is_ready(task), Reverse(cluster.variation.map_or(*task, |it| it.draw(*task)))));
         }
         for part in parts {

@@ -178,6 +178,20 @@ impl Cluster {
         Way { ordinal, claims }
     }
 
+    /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler does not look.
+    fn is_attached_elsewhere(&self, wanted: &Wanted<'_>, node: &Node) -> bool {
+        let is_single =
+            wanted.spec.is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"));
+        let users = self
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.spec.workload.claims.contains(&wanted.name) && job.spec.workload.is_replica());
+        is_single
+            && users
+                .flat_map(|(id, _)| self.tasks_of_job(id))
+                .any(|task| self.nodes[self.tasks[&task].node].name != node.name)
+    }
+
     /// The pods that could start next and differ in their claims, in the order in which they would.
     pub(in crate::engine) fn ways(&self, id: Option<JobId>, spec: &JobSpec) -> Vec<Way<'_>> {
         let workload = &spec.workload;
@@ -225,6 +239,11 @@ impl Change<'_> {
                 let bound = ClaimSpec { bound: true, volume: volume.cloned(), where_any, ..claim.clone() };
                 catalog.claims.insert(wanted.name.clone(), bound);
             }
+        }
+        let is_shared =
+            |wanted: &&Wanted<'_>| job.spec.workload.claims.contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL);
+        if way.claims.iter().filter(is_shared).any(|wanted| cluster.is_attached_elsewhere(wanted, node)) {
+            self.unsure.note(&job.name, Caveat::Attachment);
         }
         if way.is_chancy() {
             self.unsure.note(&job.name, Caveat::ImmediateVolume);

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 
+use super::fingerprint::{fingerprint, misplaced_size};
 use crate::file::digest;
 use crate::language::text::shown;
 
@@ -51,6 +52,24 @@ impl<'de> Deserialize<'de> for Digest {
 pub enum CountOrPercent {
     Count(u32),
     Text(String),
+}
+
+/// A controller's template, with what is learned from the fields that are not kept.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct PodTemplate {
+    pub pod: Template,
+    pub fingerprint: u64,
+    pub misplaced_size: Option<String>,
+}
+
+impl TryFrom<serde_json::Value> for PodTemplate {
+    type Error = serde_json::Error;
+
+    fn try_from(whole: serde_json::Value) -> Result<Self, Self::Error> {
+        let (fingerprint, misplaced_size) = (fingerprint(&whole["spec"]), misplaced_size(&whole["spec"]));
+        Ok(Self { pod: serde_json::from_value(whole)?, fingerprint, misplaced_size })
+    }
 }
 
 /// Go writes an empty list or map as `null`.
@@ -124,7 +143,7 @@ objects! {
         scheduling_gates: Vec<Unread>,
         scheduler_name: String,
         // A controller
-        template: Option<Box<Template>>,
+        template: Option<Box<PodTemplate>>,
         replicas: Option<u32>,
         strategy: Strategy,
         update_strategy: Strategy,
@@ -175,12 +194,7 @@ objects! {
         resources: Requirements,
         restart_policy: String,
         ports: Vec<Port>,
-        image: Digest,
-        command: Digest,
-        args: Digest,
-        env: Vec<Variable>,
     }
-    Variable { name: Digest, value: Digest, }
     ContainerStatus { name: String, resources: Option<Requirements>, allocated_resources: Resources, }
     Requirements { requests: Resources, limits: Resources, }
     Port { host_port: u16, container_port: u16, protocol: String, #[serde(rename = "hostIP")] host_ip: String, }

@@ -1,6 +1,6 @@
 //! What a controller's object says of its pods: their template, how many it wants, and how it updates them.
 
-use super::api::{ClaimSource, Digest, Item, Spec, Template, Toleration, Volume};
+use super::api::{ClaimSource, Item, Spec, Template, Toleration, Volume};
 use super::kinds::Kind;
 use super::objects::portion;
 use super::pod::Context;
@@ -18,7 +18,7 @@ use crate::import::label;
 pub const TEMPLATE_HASH: &str = "pod-template-hash";
 pub const REVISION_HASH: &str = "controller-revision-hash";
 
-/// So few values that nothing can be learned from one.
+/// What may be secret in a template is boiled down to one of so few values that nothing can be learned from it.
 const PRIVATE_VALUES: u64 = 4096;
 
 pub fn controller(kind: &str) -> Controller {
@@ -34,15 +34,11 @@ pub fn controller(kind: &str) -> Controller {
     }
 }
 
-/// Drops what does not bear on scheduling, and what only the API server would have filled in. Gives a checksum of the former.
-pub fn strip(Template { metadata, spec }: &mut Template) -> u64 {
-    metadata.annotations.remove("kubectl.kubernetes.io/restartedAt");
-    let mut private: Vec<Digest> = std::mem::take(&mut metadata.annotations).into_values().collect();
+/// Drops what does not bear on scheduling, and what only the API server would have filled in.
+pub fn strip(Template { metadata, spec }: &mut Template) {
     *metadata = super::api::Metadata { labels: std::mem::take(&mut metadata.labels), ..Default::default() };
     let on_host = spec.host_network;
     for container in spec.all_containers_mut() {
-        private.extend([&mut container.image, &mut container.command, &mut container.args].map(std::mem::take));
-        private.extend(std::mem::take(&mut container.env).iter().flat_map(|variable| [variable.name, variable.value]));
         container.ports.retain(|port| on_host || port.host_port > 0);
         container.ports.iter_mut().filter(|port| port.protocol == "TCP").for_each(|port| port.protocol.clear());
     }
@@ -53,17 +49,19 @@ pub fn strip(Template { metadata, spec }: &mut Template) -> u64 {
     if spec.scheduler_name == "default-scheduler" {
         spec.scheduler_name.clear();
     }
-    private.iter().fold(0u64, |sum, Digest(part)| sum.wrapping_mul(31).wrapping_add(*part)) % PRIVATE_VALUES
 }
 
 /// The same for a template in a manifest as in the cluster, if applying it would change no pod.
 pub fn revision(item: &Item) -> Option<Name> {
-    let mut template = (**item.spec.template.as_ref()?).clone();
+    let stated = item.spec.template.as_ref()?;
+    let mut template = stated.pod.clone();
+    template.metadata.annotations.remove("kubectl.kubernetes.io/restartedAt");
+    let private = digest(&format!("{} {:?}", stated.fingerprint, template.metadata.annotations)) % PRIVATE_VALUES;
     template
         .metadata
         .labels
         .retain(|key, _| key != TEMPLATE_HASH && !key.ends_with("controller-uid") && !key.ends_with("job-name"));
-    let private = strip(&mut template);
+    strip(&mut template);
     Some(format!("{:016x}", digest(&format!("{private} {template:?}"))).into())
 }
 
@@ -90,7 +88,7 @@ fn claiming(name: &str, claim_name: String) -> Volume {
 /// The pod that the controller would ask for. Its own claims are named after the templates that [`claim_templates`] gives.
 pub fn template(kind: Kind, item: &Item) -> Option<Template> {
     let own = || Template { metadata: item.metadata.clone(), spec: item.spec.clone() };
-    let mut pod = if kind == Kind::Pod { own() } else { (**item.spec.template.as_ref()?).clone() };
+    let mut pod = if kind == Kind::Pod { own() } else { item.spec.template.as_ref()?.pod.clone() };
     strip(&mut pod);
     for volume in pod.spec.volumes.iter_mut().filter(|volume| volume.ephemeral.is_some()) {
         *volume = claiming(&volume.name, storage::ephemeral_name(&item.metadata.name, &volume.name));
@@ -107,7 +105,7 @@ pub fn template(kind: Kind, item: &Item) -> Option<Template> {
 
 pub fn claim_templates(item: &Item, context: Context<'_>) -> Result<Vec<(Name, ClaimSpec)>, String> {
     let (workload, pod) =
-        (&item.metadata.name, item.spec.template.as_ref().map_or(&item.spec, |template| &template.spec));
+        (&item.metadata.name, item.spec.template.as_ref().map_or(&item.spec, |template| &template.pod.spec));
     let numbered = item
         .spec
         .volume_claim_templates

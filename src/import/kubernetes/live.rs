@@ -72,7 +72,7 @@ impl Reading<'_> {
                     self.snapshot().caveats.add(1, "cluster", format!("{} may not be listed", kind.plural()));
                     return Ok(());
                 }
-                other => other.map_err(|failure| failure.message)?,
+                other => other.map_err(|failure| format!("listing {}: {}", kind.plural(), failure.message))?,
             };
             for warning in said.lines().filter(|_| !may_prompt) {
                 self.snapshot().caveats.add(1, "cluster", format!("kubectl says: {warning}"));

@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 use super::api::Item;
 use super::controllers::{self, REVISION_HASH, TEMPLATE_HASH};
 use super::kinds::Kind;
-use super::model::attachment_note;
+use crate::engine::workloads::manifest::{Contents, Manifest};
+use crate::language::text::shown;
+use std::collections::BTreeSet;
+
 use super::pod::Context;
 use super::stream::{self, Found};
 use super::{catalog, objects};
@@ -18,7 +21,7 @@ use crate::engine::workloads::catalog::{Catalog, Fact};
 use crate::engine::workloads::manifest::Object;
 use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Cluster, Name, Watch};
-use crate::import::{joined_note, label};
+use crate::import::label;
 
 /// By kind and `namespace/name`. A later one replaces an earlier.
 type Items = IndexMap<(Kind, String), Box<Item>>;
@@ -26,7 +29,13 @@ type Items = IndexMap<(Kind, String), Box<Item>>;
 /// Labels of a namespace that ask a service mesh to add a container to each pod.
 const INJECTING: [&str; 3] = ["istio-injection", "istio.io/rev", "kuma.io/sidecar-injection"];
 
-fn read(origin: &str, text: &str, namespace: Option<&str>, items: &mut Items) -> Result<(), String> {
+fn read(
+    origin: &str,
+    text: &str,
+    namespace: Option<&str>,
+    items: &mut Items,
+    passed_over: &mut BTreeSet<Name>,
+) -> Result<(), String> {
     let (mut fault, mut has_objects) = (None, false);
     let mut add = |kind, mut item: Box<Item>| {
         let metadata = &mut item.metadata;
@@ -51,6 +60,7 @@ fn read(origin: &str, text: &str, namespace: Option<&str>, items: &mut Items) ->
             Found::Unreadable(kind, header, cause) => {
                 _ = fault.get_or_insert(objects::fault(kind, &header.metadata.name, &cause))
             }
+            Found::Other(Some(item)) if !item.kind.is_empty() => _ = passed_over.insert(label(&item.kind)),
             Found::Other(_) | Found::List(_) => {}
         }
     });
@@ -76,6 +86,12 @@ fn name_in(cluster: &Cluster, path: &str, controller: Controller, taken: &[(Name
 fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, String> {
     let (namespace, controller) = (item.metadata.namespace(), controllers::controller(&item.kind));
     let mut template = controllers::template(kind, item).ok_or("its pod has no containers")?;
+    if let Some(path) = item.spec.template.as_ref().and_then(|template| template.misplaced_size.as_ref()) {
+        return Err(format!(
+            "a container has {}, which belongs under `resources.requests` or `resources.limits`",
+            shown(path)
+        ));
+    }
     let hash = match kind {
         Kind::Deployment => Some(TEMPLATE_HASH),
         Kind::StatefulSet | Kind::DaemonSet => Some(REVISION_HASH),
@@ -101,16 +117,11 @@ fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, St
         (has_runtime_class, Caveat::RuntimeClass),
         (is_injecting, Caveat::Injected),
         (controller == Controller::Other, Caveat::Other),
+        (known.is_none() && !context.catalog.namespaces.is_empty(), Caveat::NoNamespace),
     ];
     Arc::make_mut(&mut job.work)
         .unmodelled
         .extend(points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat));
-    let is_new = known.is_none() && !context.catalog.namespaces.is_empty();
-    let notes = is_new
-        .then(|| format!("there is no namespace {namespace} yet"))
-        .into_iter()
-        .chain(attachment_note(&job, context.catalog));
-    job.note = joined_note(&notes.collect::<Vec<_>>());
     Ok(job)
 }
 
@@ -122,14 +133,11 @@ fn with_learned(mut object: Object, name: &Name, catalog: &Catalog) -> Object {
     object
 }
 
-/// `texts` are the files, each with its name. `namespace` is for objects that state none.
-pub fn objects(
-    texts: &[(String, String)],
-    cluster: &Cluster,
-    namespace: Option<&str>,
-) -> Result<Vec<(Name, Object)>, String> {
+/// The manifest with its contents. `texts` are its files, each with its name.
+pub fn objects(texts: &[(String, String)], cluster: &Cluster, manifest: &Manifest) -> Result<Manifest, String> {
+    let (namespace, mut passed_over) = (manifest.namespace.as_deref(), BTreeSet::new());
     let (mut items, mut catalog, mut all) = (Items::new(), (*cluster.catalog).clone(), Vec::new());
-    texts.iter().try_for_each(|(origin, text)| read(origin, text, namespace, &mut items))?;
+    texts.iter().try_for_each(|(origin, text)| read(origin, text, namespace, &mut items, &mut passed_over))?;
     if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
         return Err(format!("a {} has no name", kind.name()));
     }
@@ -159,5 +167,9 @@ pub fn objects(
         let name = name_in(cluster, path, controllers::controller(&item.kind), &all);
         all.push((name, Object::Workload(JobOptions { count, ..job.beyond(&JobSpec::default()) }.into())));
     }
-    Ok(all)
+    Ok(Manifest {
+        contents: Contents::Objects(all.into()),
+        passed_over: passed_over.into_iter().collect(),
+        ..manifest.clone()
+    })
 }

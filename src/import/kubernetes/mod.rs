@@ -4,6 +4,7 @@ mod admission;
 mod api;
 mod catalog;
 mod controllers;
+mod fingerprint;
 mod kinds;
 pub mod live;
 pub mod manifest;

@@ -20,8 +20,6 @@ use crate::engine::settings::{DEFAULT, Packing, Settings, Spec};
 use crate::engine::taints::Toleration;
 use crate::engine::units::MIB;
 use crate::engine::units::{Bytes, Milli};
-use crate::engine::workloads::catalog::Catalog;
-use crate::engine::workloads::storage::{EPHEMERAL, NUMBERED};
 use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Name, limits};
 use crate::file::describe::{self, stated_node};
@@ -30,18 +28,6 @@ use crate::import::{Imported, Names, finish, joined_note, native_settings};
 use crate::language::text::counted;
 use crate::language::{caveats, faults, keys};
 use indexmap::IndexSet;
-
-/// kube-scheduler lets such pods go anywhere, and it is the kubelet that then cannot start them.
-pub fn attachment_note(job: &JobSpec, catalog: &Catalog) -> Option<String> {
-    let is_shared = |name: &&Name| {
-        !name.ends_with(NUMBERED) && !name.ends_with(EPHEMERAL) && job.workload.controller != Some(Controller::None)
-    };
-    let is_single = |name: &&Name| {
-        catalog.claims.get(*name).is_some_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"))
-    };
-    let claim = job.workload.claims.iter().filter(is_shared).find(is_single)?;
-    Some(format!("its claim {claim} is ReadWriteOnce, so a pod on a second node may not be able to attach it"))
-}
 
 impl Snapshot {
     fn leave_out_strays(&mut self) {
@@ -111,7 +97,7 @@ impl Snapshot {
         }
     }
 
-    fn annotate(&mut self, job: &mut JobSpec, catalog: &Catalog) {
+    fn annotate(&mut self, job: &mut JobSpec) {
         let is_unready = |node: &&Name| {
             self.nodes.get(*node).and_then(|it| it.note.as_ref()).is_some_and(|note| note.starts_with(IS_NOT_READY))
         };
@@ -121,7 +107,7 @@ impl Snapshot {
             more => format!("at risk: its pod on {first}, which is not Ready, and {more} more like it"),
         });
         self.caveats.add(unready.len() as u64, "pod", "at risk on a node that is not Ready, but counted as running");
-        job.note = joined_note(&at_risk.into_iter().chain(attachment_note(job, catalog)).collect::<Vec<_>>());
+        job.note = joined_note(at_risk.as_slice());
         if job.work.selectors_of_work().any(|selector| self.reads_own_labels(selector))
             && !job.work.unmodelled.contains(&Caveat::Labels)
         {
@@ -146,14 +132,14 @@ impl Snapshot {
             for (path, node, cause) in made.skipped {
                 self.skip(Kind::Pod, &path, &cause);
                 let host = node.and_then(|node| self.nodes.get_mut(&*self.node_names[node as usize]));
-                host.into_iter().for_each(|host| host.unmodelled = vec![Caveat::Load]);
+                host.into_iter().for_each(|host| host.unmodelled = vec![Caveat::Load, Caveat::Pods]);
             }
             if kind.is_none() {
                 self.confine(&name, &mut made.jobs);
             }
             let has_own = made.jobs.first().is_some_and(|job| job.workload.stage == Stage::Current);
             for (at, mut job) in made.jobs.into_iter().enumerate() {
-                self.annotate(&mut job, &surroundings.catalog);
+                self.annotate(&mut job);
                 let part = match job.workload.stage {
                     _ if at == 0 => name.clone(),
                     Stage::Terminating => names.unique(&format!("{name}~terminating")),
@@ -196,7 +182,7 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
     if let Some(gap) = snapshot.gap_in_pods(knows(Kind::Pod)) {
         settings.note =
             Some(format!("nodes are {}", snapshot.caveats.note(snapshot.nodes.len() as u64, "node", gap)).into());
-        settings.unmodelled.push(Caveat::Load);
+        settings.unmodelled.extend([Caveat::Load, Caveat::Pods]);
     }
     surroundings.unread.iter().for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
     let (mut jobs, mut count, mut sizes) = (Writer::default(), 0, Vec::new());

@@ -108,7 +108,7 @@ impl Context<'_> {
             apart: subject.apart(&spec.affinity.pod_anti_affinity.required)?,
             near: subject.near(&spec.affinity.pod_affinity.required)?,
             even: hard.map(|rule| subject.even(rule)).collect::<Result<_, _>>()?,
-            preempt: spec.preemption_policy != "Never",
+            preempt: spec.preemption_policy != "Never" && spec.node_name.is_empty(),
             ..WorkSpec::default()
         };
         (work.unmodelled, work.labels) = (self.caveats(spec, &work), labels);

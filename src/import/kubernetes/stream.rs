@@ -156,6 +156,9 @@ fn json(text: &mut impl BufRead, each: &mut impl FnMut(Found)) -> Result<(), Str
             let is_end = |line: &[u8]| line.windows(13).any(|part| part == b"==== END logs");
             let end = text.split(b'\n').find(|line| line.as_deref().map_or(true, is_end));
             end.transpose().map_err(|error| cause(&error))?;
+        } else if matches!(byte, b'-' | b'#') {
+            // YAML's separators and comments.
+            text.skip_until(b'\n').map_err(|error| cause(&error))?;
         } else {
             let document = Document { each: &mut *each, list: "" };
             document
@@ -171,6 +174,7 @@ fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String
     let mut options = serde_saphyr::Options::default();
     // An error must not quote the lines around it, which may be a secret's. kubectl takes the last of two equal keys.
     (options.with_snippet, options.duplicate_keys) = (false, serde_saphyr::DuplicateKeyPolicy::LastWins);
+    options.legacy_octal_numbers = true;
     if let Some(budget) = &mut options.budget {
         (budget.max_events, budget.max_nodes, budget.max_documents) = (usize::MAX, text.len() + (1 << 20), usize::MAX);
         (budget.max_total_scalar_bytes, budget.max_reader_input_bytes) = (text.len() + (64 << 20), None);
