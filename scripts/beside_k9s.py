@@ -35,8 +35,8 @@ def main() -> None:
         print("| Program | Time | Memory | Peak |\n|---|--:|--:|--:|")
         for name, argv, marker in [
             ("k9s", k9s, b"Ready"),
-            ("allot --from kubernetes", [ALLOT, "--from", "kubernetes"], b"node0003"),
-            ("allot imported.toml", [ALLOT, "imported.toml"], b"node0003"),
+            ("allot --from kubernetes", [ALLOT, "--from", "kubernetes"], b"pool-3"),
+            ("allot imported.toml", [ALLOT, "imported.toml"], b"pool-3"),
         ]:
             seconds, mib, peak = map(statistics.median, zip(*(first_list(argv, marker) for _ in range(5))))
             print(f"| {name} | {seconds:.2f} s | {mib:.0f} MiB | {peak:.0f} MiB |", flush=True)
