@@ -54,10 +54,11 @@ impl Change<'_> {
             work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
         };
         let has_plenty = |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
+        let is_quick = self.starts.saturating_mul(self.contenders.len() as u64) <= 5 * PODS_TRIED;
         let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
         let has_no_choice = self.starts == 0 || self.contenders.is_empty();
         !self.chose_old_pods
-            && (has_no_choice || (is_simple && (self.contenders.len() == 1 || (is_yes && jobs().all(has_plenty)))))
+            && (has_no_choice || (is_simple && (self.contenders.len() == 1 || (is_yes && is_quick && jobs().all(has_plenty)))))
     }
 }
 
