@@ -58,7 +58,8 @@ impl Change<'_> {
         let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
         let has_no_choice = self.starts == 0 || self.contenders.is_empty();
         !self.chose_old_pods
-            && (has_no_choice || (is_simple && (self.contenders.len() == 1 || (is_yes && is_quick && jobs().all(has_plenty)))))
+            && (has_no_choice
+                || (is_simple && (self.contenders.len() == 1 || (is_yes && is_quick && jobs().all(has_plenty)))))
     }
 }
 

@@ -117,6 +117,11 @@ pub enum Invalid {
     },
     Pins(PinFault),
     NoTasks,
+    /// A key that means nothing to the workload's controller.
+    NotForPods {
+        key: &'static str,
+    },
+
     /// A manifest, which must be read before it is applied.
     Unread {
         file: Name,

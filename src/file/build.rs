@@ -22,6 +22,7 @@ fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Ent
         Refusal::NotFound { kind, .. } => kind.word(),
         Refusal::TooFewThreads { .. } => "threads",
         Refusal::Invalid(Invalid::NoTasks) => "count",
+        Refusal::Invalid(Invalid::NotForPods { key }) => key,
         Refusal::Plan(_) => "consumer",
         _ => "name",
     };

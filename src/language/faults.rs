@@ -95,6 +95,9 @@ pub fn invalid(invalid: &Invalid) -> String {
         }
         Invalid::Stalled(name) => format!("the update of {} would stall", shown(name)),
         Invalid::NoPods(file) => format!("{} has no pods to count, other than a DaemonSet's", shown(file)),
+        Invalid::NotForPods { key } => {
+            format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
+        }
         Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
         Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),

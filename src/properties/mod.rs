@@ -8,6 +8,7 @@ mod index;
 mod planner;
 mod ruled;
 mod shares;
+mod workloads;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

@@ -275,3 +275,17 @@ fn a_bare_pod_is_not_scaled_and_a_clone_keeps_to_its_namespace() {
         ["no", "no", "yes"]
     );
 }
+
+#[test]
+fn a_job_whose_pods_differ_is_scaled_down_and_no_workload_becomes_a_gang() {
+    let sandbox = whole(&[
+        &[node("a", 8), pod(("Job", "batch"), 7, "a", cpu("2"))],
+        &running("Job", "batch", &["a", "a"], cpu("1")),
+        &running("DaemonSet", "agent", &["a"], cpu("1")),
+    ]);
+    assert_eq!(
+        ["rescale ns/batch 1", "configure ns/agent --gang", "configure ns/agent --duration 1m"]
+            .map(|it| sandbox.verdict(it)),
+        ["yes", "no", "no"]
+    );
+}

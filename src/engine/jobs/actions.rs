@@ -28,6 +28,7 @@ impl Change<'_> {
         if spec.count == 0 && !spec.workload.outlives_pods() {
             return Err(Invalid::NoTasks.into());
         }
+        spec.check_for_pods()?;
         let consumer = cluster.leaf_for(name, &spec)?;
         let spec = JobSpec { nodes: Vec::new(), ..spec };
         let job = Job { name: name.clone(), is_parked: spec.workload.held > 0, spec, running: 0, consumer, line: None };

@@ -100,6 +100,7 @@ impl Change<'_> {
             let own_count = options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
             let Some(Job { name, spec: old, running, .. }) = self.cluster.jobs.get(id).cloned() else { continue };
             let mut spec = self.cluster.revised_job(&old, options, scale)?;
+            spec.check_for_pods()?;
             if let Some(count) = own_count {
                 (spec.count, spec.workload_mut().held) = (count, 0);
                 spec.workload_mut().limit_waiting(count.saturating_sub(running));

@@ -72,11 +72,12 @@ impl Change<'_> {
                 self.cluster.workloads.gaps.contains(&(node, id))
             });
             let job = &self.cluster.jobs[id];
+            let unstated = (nodes.len() as u64).saturating_sub(job.waiting());
             self.edit_job(id, job.running + nodes.len() as u64, job.spec.hold);
-            // On opening, only a daemon that the file gives no pod at all is started.
+            // On opening, a daemon that has pods gains none that the file does not count.
             let job = &self.cluster.jobs[id];
             if self.loading && job.running + job.spec.workload.held > 0 {
-                self.edit_waiting(id, |workload| workload.held = u64::MAX);
+                self.edit_waiting(id, |workload| workload.held += unstated);
             } else {
                 self.unsettled.daemon_nodes.extend(nodes);
             }
@@ -96,6 +97,11 @@ impl Change<'_> {
 
     pub(in crate::engine) fn settle_daemons(&mut self) {
         self.count_daemons();
+        if self.unsettled.queue {
+            // A quota or a neighbour may have changed, which opens no node.
+            let gaps = self.cluster.workloads.gaps.iter().filter(|&&(_, id)| !self.cluster.jobs[id].is_held());
+            self.unsettled.daemon_nodes.extend(gaps.map(|&(node, _)| node));
+        }
         while let Some(node) = self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled()) {
             for &id in &self.cluster.workloads.daemons.clone() {
                 let more = self.review_gap(id, node);

@@ -18,6 +18,19 @@ impl Cluster {
     }
 }
 
+impl JobSpec {
+    /// Pods are scheduled one by one, and a daemon's never end.
+    pub(in crate::engine) fn check_for_pods(&self) -> Result<(), Invalid> {
+        match self.workload.controller {
+            Some(_) if self.gang => Err(Invalid::NotForPods { key: "gang" }),
+            Some(_) if self.workload.follows_nodes() && self.duration.is_some() => {
+                Err(Invalid::NotForPods { key: "duration" })
+            }
+            Some(_) | None => Ok(()),
+        }
+    }
+}
+
 impl Job {
     fn refuse(&self, state: &'static str) -> Result<(), Refusal> {
         Err(Refusal::WrongState { kind: Kind::Job, name: self.name.clone(), state })
@@ -147,13 +160,15 @@ impl Change<'_> {
                 self.stop_task(task, Stop::Ended);
             }
         }
-        let mut left = scale;
+        // A job that would go with its last pod keeps one.
+        let kept = scale.min(u64::from(!self.cluster.jobs[id].spec.workload.outlives_pods()));
+        let mut left = scale - kept;
         for part in self.cluster.family(id).skip(1).collect::<Vec<_>>() {
             let count = self.cluster.jobs[part].spec.count;
             self.end_tasks(part, count.saturating_sub(left));
             left = left.saturating_sub(count);
         }
-        left
+        left + kept
     }
 
     /// Gives a workload so many pods in all. The newest go first, and none stays held.
