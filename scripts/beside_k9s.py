@@ -6,13 +6,14 @@ Run it as root. Needs etcd, kube-apiserver, kubectl, openssl and k9s on the PATH
 
 import statistics
 import time
-import timeit
 from pathlib import Path
 
 from big_cluster import populate
 from control_plane import start_api_server
 from servers import isolate, output, scratch
 from terminal import ALLOT, Terminal
+
+ROUNDS = 11
 
 
 def first_list(argv: list[str], marker: bytes) -> tuple[float, float, float]:
@@ -32,16 +33,17 @@ def main() -> None:
         Path("config.yaml").write_text("k9s:\n  skipLatestRevCheck: true\n")
         k9s = ["env", "USER=root", f"K9S_CONFIG_DIR={Path.cwd()}", "k9s", "--splashless", "--command", "nodes"]
         output(f"{ALLOT} import kubernetes -o imported.toml")
-        print("| Program | Time | Memory | Peak |\n|---|--:|--:|--:|")
-        for name, argv, marker in [
-            ("k9s", k9s, b"Ready"),
-            ("allot --from kubernetes", [ALLOT, "--from", "kubernetes"], b"pool-3"),
-            ("allot imported.toml", [ALLOT, "imported.toml"], b"pool-3"),
-        ]:
-            seconds, mib, peak = map(statistics.median, zip(*(first_list(argv, marker) for _ in range(5))))
-            print(f"| {name} | {seconds:.2f} s | {mib:.0f} MiB | {peak:.0f} MiB |", flush=True)
-        alone = timeit.repeat(lambda: output("kubectl get nodes,pods -A -o json"), number=1, repeat=5)
-        print(f"| kubectl alone | {statistics.median(alone):.2f} s | | |")
+        programs = {
+            "k9s": (k9s, b"Ready"),
+            "allot --from kubernetes": ([ALLOT, "--from", "kubernetes"], b"pool-3"),
+            "allot imported.toml": ([ALLOT, "imported.toml"], b"pool-3"),
+        }
+        # They take turns, since the server and the machine are slower at some times than at others.
+        rounds = [[first_list(*program) for program in programs.values()] for _ in range(ROUNDS)]
+        print("| Program | Time | Range | Memory | Peak |\n|---|--:|--:|--:|--:|")
+        for name, runs in zip(programs, zip(*rounds)):
+            seconds, mib, peak = map(statistics.median, zip(*runs))
+            print(f"| {name} | {seconds:.2f} s | {min(runs)[0]:.2f} to {max(runs)[0]:.2f} s | {mib:.0f} MiB | {peak:.0f} MiB |")
 
 
 if __name__ == "__main__":
