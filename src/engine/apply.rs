@@ -38,8 +38,11 @@ impl Cluster {
     ) -> Result<Outcome, Refusal> {
         let mut outcome = Outcome::unchanged(self);
         for command in commands {
-            let next = outcome.cluster.apply(command, watch)?;
-            outcome.then(next);
+            let command = outcome.cluster.resolve(command);
+            // Nothing else holds the cluster, so what one command has copied the next changes in place.
+            let mut change = Change::new(std::mem::take(&mut outcome.cluster), watch);
+            let verdict = change.run_and_settle(&command);
+            outcome.then(change.conclude(verdict)?);
         }
         Ok(outcome)
     }
