@@ -7,7 +7,7 @@ use super::quota::QuotaOptions;
 use super::settings::SettingsOptions;
 use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
 use super::spec::keywords;
-use super::units::{Decimal, Name, Seconds};
+use super::units::{Name, Scale, Seconds};
 use crate::engine::workloads::budgets::BudgetOptions;
 use crate::engine::workloads::manifest::Manifest;
 
@@ -41,7 +41,7 @@ pub enum JobEdit {
     /// `scale` multiplies cores and memory.
     Resize {
         options: JobOptions,
-        scale: Option<Decimal>,
+        scale: Option<Scale>,
     },
     Configure(JobOptions),
     Move {
@@ -70,7 +70,7 @@ pub enum Command {
     Resize {
         name: Name,
         options: DomainOptions,
-        scale: Option<Decimal>,
+        scale: Option<Scale>,
     },
     Configure {
         name: Name,

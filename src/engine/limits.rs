@@ -12,6 +12,8 @@ pub const NAME_BYTES: usize = 255;
 pub const SIZE: Bytes = 1 << 60;
 /// The largest count of slots, GPUs or cores in one figure.
 pub const COUNT: u64 = 1_000_000_000;
+/// How often one `resize --by` may be repeated, and so how far a forecast looks.
+pub const RESIZES: u64 = 1_000;
 /// The start of the year 9999, which leaves room for any offset within four digits.
 pub const LAST_TIME: Time = 253_370_764_800;
 /// How many events one `advance` may cost. A window that opens or closes is one for each consumer of its plan.

@@ -38,6 +38,20 @@ impl Decimal {
     }
 }
 
+/// A factor that is applied so many times, and rounded down each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scale {
+    pub by: Decimal,
+    pub times: u64,
+}
+
+impl Scale {
+    /// Something never shrinks to nothing, and nothing grows past `most`.
+    pub fn of(self, size: u64, most: u64) -> u64 {
+        (0..self.times).fold(size, |size, _| self.by.times(size).clamp(size.min(1), most))
+    }
+}
+
 /// A ratio of two integers that compares exactly. Something of nothing is larger than any other fraction.
 #[derive(Clone, Copy, Debug)]
 pub struct Fraction {

@@ -131,6 +131,7 @@ pub const VERBS: &[Verb] = &[
                 Form::One,
                 "such as 30% or -10%: of a domain's index, cache and memory, or a job's cores and memory",
             ),
+            option("times", Form::One, "with --by: so many times over"),
             AS_JOB,
         ]),
     verb("configure WORK", "change any other key", Build::Command(work::configure))

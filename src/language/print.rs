@@ -11,7 +11,7 @@ use super::quantity::write_duration;
 use crate::engine::Command;
 use crate::engine::command::JobEdit;
 use crate::engine::settings::Keyword;
-use crate::engine::units::Decimal;
+use crate::engine::units::{Decimal, Scale};
 
 /// One word, quoted if the language or a shell would read it as anything but text.
 pub fn quote(word: &str) -> String {
@@ -38,9 +38,16 @@ pub(super) fn option((key, value): &(&str, Raw)) -> String {
     }
 }
 
-fn percent(scale: Decimal) -> Raw {
-    let sign = if scale < Decimal::ONE { "-" } else { "" };
-    Raw::Text(format!("{sign}{}%", write_scaled(scale.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100)))
+/// 1.3 is `30%`.
+pub fn percent(factor: Decimal) -> String {
+    let sign = if factor < Decimal::ONE { "-" } else { "" };
+    format!("{sign}{}%", write_scaled(factor.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100))
+}
+
+fn scaled(scale: Option<Scale>) -> Vec<(&'static str, Raw)> {
+    let Some(Scale { by, times }) = scale else { return Vec::new() };
+    let times = (times > 1).then(|| ("times", Raw::Bare(times.to_string())));
+    [("by", Raw::Text(percent(by)))].into_iter().chain(times).collect()
 }
 
 /// With `{:#}`, it holds all that it needs to do the same again.
@@ -61,7 +68,7 @@ impl fmt::Display for Command {
                 ("rescale".into(), Vec::new())
             }
             Self::Resize { options, scale, .. } => {
-                ("resize".into(), [stated(DOMAIN, options), extra("by", scale.map(percent))].concat())
+                ("resize".into(), [stated(DOMAIN, options), scaled(*scale)].concat())
             }
             Self::Configure { options, .. } => ("configure".into(), stated(DOMAIN, options)),
             Self::Domain { verb, .. } => (verb.word().into(), Vec::new()),
@@ -97,9 +104,7 @@ impl fmt::Display for Command {
                         also(&[count]);
                         ("rescale", Vec::new())
                     }
-                    JobEdit::Resize { options, scale } => {
-                        ("resize", [stated(JOB, options), extra("by", scale.map(percent))].concat())
-                    }
+                    JobEdit::Resize { options, scale } => ("resize", [stated(JOB, options), scaled(*scale)].concat()),
                     JobEdit::Configure(options) => ("configure", stated(JOB, options)),
                     JobEdit::Move { from, to } => {
                         also(&[from, to]);
@@ -108,7 +113,8 @@ impl fmt::Display for Command {
                     JobEdit::Delete => ("delete", Vec::new()),
                 };
                 let options = [options, extra("queue", queue.as_ref().map(Flag::write))].concat();
-                let is_plain = options.iter().any(|(key, _)| *key != "by" && keys::find(DOMAIN, key).is_none());
+                let is_plain =
+                    options.iter().any(|(key, _)| !["by", "times"].contains(key) && keys::find(DOMAIN, key).is_none());
                 (verb.into(), [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat())
             }
             Self::Quota { verb, options, .. } => (format!("quota {}", verb.word()), stated(QUOTA, options)),

@@ -110,6 +110,7 @@ mod tests {
             "create 'it'\\''s; $(x)' --replicas 2 --read-only=false --index 1536M --on 'a\\,b,c' --note '# 1'",
             "idle -- --odd",
             "resize a --by -12.5%",
+            "resize a --by 5% --times 12",
             "submit j --type anonymous --priority -5 --nodes a=2,b=1 --queue",
             "consumer set a/b --share-limit '' --window 'from=08:00 to=16:00 own=2,from=22:00 to=06:00 ratio=0.5'",
             "set limits.anonymous 4",

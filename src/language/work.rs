@@ -1,14 +1,15 @@
 //! Reading the commands that are about a domain or a job, whichever their name and options say.
 
 use super::args::{Args, option_name};
-use super::codec::{Count, Flag};
+use super::codec::{Count, Flag, Positive};
 use super::keys::{self, DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
 use super::quantity;
 use super::request::Question;
 use super::text::shown;
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, JobEdit};
-use crate::engine::units::Decimal;
+use crate::engine::limits;
+use crate::engine::units::{Decimal, Scale};
 use crate::plan::fit::{FitQuery, Unit};
 
 /// A domain's keys, and then those that only a job has.
@@ -66,19 +67,23 @@ pub fn rescale(args: &Args) -> Result<Command, String> {
     )
 }
 
-fn scale(text: &str) -> Result<Decimal, String> {
-    let digits = text
-        .trim()
-        .strip_suffix('%')
-        .ok_or_else(|| format!("--by: {} is not a percentage such as 30%", shown(text)))?;
-    let change = quantity::decimal(digits.trim_start_matches('-')).map_err(|error| format!("--by: {error}"))?.0 / 100;
-    let scale =
+/// `30%` is 1.3.
+pub fn factor(text: &str) -> Result<Decimal, String> {
+    let digits =
+        text.trim().strip_suffix('%').ok_or_else(|| format!("{} is not a percentage such as 30%", shown(text)))?;
+    let change = quantity::decimal(digits.trim_start_matches('-'))?.0 / 100;
+    let factor =
         if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
-    scale.map(Decimal).ok_or_else(|| "--by: nothing shrinks by more than 100%".to_owned())
+    factor.map(Decimal).ok_or_else(|| "nothing shrinks by more than 100%".to_owned())
 }
 
 pub fn resize(args: &Args) -> Result<Command, String> {
-    let scale = args.all("by").last().map(scale).transpose()?;
+    let by = args.all("by").last().map(factor).transpose().map_err(|error| format!("--by: {error}"))?;
+    let times = args.value::<Positive<Count<{ limits::RESIZES }>>>("times")?;
+    if times.is_some() && by.is_none() {
+        return Err("--times repeats --by, which is missing".into());
+    }
+    let scale = by.map(|by| Scale { by, times: times.unwrap_or(1) });
     if scale.is_some() == all_keys().iter().any(|key| args.has(key.name)) {
         return Err("give either --by, or sizes such as --index, --memory, --threads and --cores".into());
     }

@@ -11,15 +11,15 @@ use crate::engine::ledger::Entry;
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::settings::Spec;
 use crate::engine::table::DomainId;
-use crate::engine::units::Decimal;
-use crate::engine::{Name, Refusal, limits};
+use crate::engine::units::Scale;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     pub(in crate::engine) fn configure(
         &mut self,
         pattern: &Name,
         options: &DomainOptions,
-        scale: Option<Decimal>,
+        scale: Option<Scale>,
     ) -> Result<(), Refusal> {
         for id in self.cluster.select_domains(pattern, |_| Ok(()))? {
             let old = &self.cluster.domains[id].spec;
@@ -28,10 +28,7 @@ impl Change<'_> {
                 None => old.with(options),
             };
             if let Some(scale) = scale {
-                // A cache of 0 means a tenth of the node, so a stated one must not shrink to it.
-                let scaled = |size: u64| scale.times(size).clamp(size.min(1), limits::SIZE);
-                (spec.index, spec.cache, spec.memory) =
-                    (scaled(spec.index), scaled(spec.cache), spec.memory.map(scaled));
+                spec = spec.scaled(scale);
             }
             self.reshape(id, spec)?;
             if options.replicas.is_some() && !self.cluster.domains[id].is_active() {

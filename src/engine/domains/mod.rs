@@ -13,7 +13,7 @@ use super::refusal::Kind;
 use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::NodeId;
-use super::units::{Bytes, CORE, Decimal, Milli, Name, Seconds, Time};
+use super::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
 use super::work::{WorkOptions, WorkSpec};
 use super::{Cluster, Refusal};
 
@@ -72,6 +72,12 @@ impl DomainSpec {
             gpus: self.gpus,
             storage: self.storage,
         }
+    }
+
+    /// A cache of 0 means a tenth of the node, and a stated one never shrinks to it.
+    pub fn scaled(&self, scale: Scale) -> Self {
+        let scaled = |size| scale.of(size, super::limits::SIZE);
+        Self { index: scaled(self.index), cache: scaled(self.cache), memory: self.memory.map(scaled), ..self.clone() }
     }
 
     /// This domain with every key that a profile sets taken from `profile`.

@@ -11,25 +11,21 @@ use crate::engine::place::{Ask, WorkId};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::units::{CORE, Decimal};
+use crate::engine::units::Scale;
 use crate::engine::workloads::Stage;
 use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// The job's keys with `options` over them. A shape brings its sizes.
-    pub fn revised_job(&self, old: &JobSpec, options: &JobOptions, scale: Option<Decimal>) -> Result<JobSpec, Refusal> {
+    pub fn revised_job(&self, old: &JobSpec, options: &JobOptions, scale: Option<Scale>) -> Result<JobSpec, Refusal> {
         let mut spec = old.with(options);
         if let Some(Some(name)) = &options.shape {
             let JobSpec { cores, memory, gpus, storage, slots, ref shape, .. } = *self.shape(name)?;
             let sized = JobSpec { cores, memory, gpus, storage, slots, ..old.clone() };
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
-        if let Some(scale) = scale {
-            let scaled = |size: u64, most: u64| scale.times(size).clamp(size.min(1), most);
-            (spec.cores, spec.memory) = (scaled(spec.cores, limits::COUNT * CORE), scaled(spec.memory, limits::SIZE));
-        }
-        Ok(spec)
+        Ok(scale.map_or(spec.clone(), |scale| spec.scaled(scale)))
     }
 
     fn newest_task_on(&self, job: JobId, node: NodeId) -> Option<TaskId> {
@@ -90,7 +86,7 @@ impl Change<'_> {
         &mut self,
         pattern: &Name,
         options: &JobOptions,
-        scale: Option<Decimal>,
+        scale: Option<Scale>,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
         for id in

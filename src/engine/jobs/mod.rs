@@ -28,7 +28,7 @@ use super::refusal::Kind;
 use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::{ConsumerId, JobId, NodeId};
-use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Seconds, Time};
+use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
 use super::work::{WorkOptions, WorkSpec};
 use super::workloads::{WorkloadOptions, WorkloadSpec};
 use super::{Cluster, Refusal};
@@ -105,6 +105,11 @@ impl JobSpec {
     /// For an hour; `None` on a node with no price.
     pub fn cost(&self, node: &Node, settings: &Settings) -> Option<Decimal> {
         cost::cost(self, node, settings.drf_rounding)
+    }
+
+    pub fn scaled(&self, scale: Scale) -> Self {
+        let (cores, memory) = (scale.of(self.cores, limits::COUNT * CORE), scale.of(self.memory, limits::SIZE));
+        Self { cores, memory, ..self.clone() }
     }
 
     /// The keys that a clone starts with.
