@@ -169,7 +169,7 @@ impl NodeBuilder {
 
     /// The command, if every value is one that its key takes.
     pub fn build(self) -> Result<Command, Error> {
-        checked(engine::Command::AddNode { name: self.name, like: None, options: self.options })
+        checked(engine::Command::AddNode { name: self.name, like: None, options: self.options, zones: Vec::new() })
     }
 }
 

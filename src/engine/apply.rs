@@ -101,7 +101,7 @@ impl Change<'_> {
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
             Command::Promote { name, node } => self.promote(name, node),
-            Command::AddNode { name, like, options } => self.add_nodes(name, like.as_ref(), options),
+            Command::AddNode { name, like, options, zones } => self.add_nodes(name, like.as_ref(), options, zones),
             Command::SetNode { name, options } => self.set_nodes(name, options),
             Command::Node { verb, name, force } => self.act_on_nodes(*verb, name, *force),
             Command::Submit { name, options, queue } => self.submit(name, options, *queue),

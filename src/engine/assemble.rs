@@ -124,7 +124,7 @@ impl<'w> Assembly<'w> {
     }
 
     pub fn nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
-        self.change.insert_nodes(pattern, spec)
+        self.change.insert_nodes(pattern, spec, &[])
     }
 
     pub fn consumer(&mut self, name: &Name, options: &ConsumerOptions) -> Result<(), Refusal> {

@@ -93,6 +93,8 @@ pub enum Command {
         name: Name,
         like: Option<Name>,
         options: NodeOptions,
+        /// The nodes go into these in turn.
+        zones: Vec<Name>,
     },
     SetNode {
         name: Name,

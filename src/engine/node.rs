@@ -67,6 +67,13 @@ impl NodeSpec {
         spec
     }
 
+    /// Kubernetes' label goes with the zone, if it is stated.
+    pub fn in_zone(&self, zone: &Name) -> Self {
+        let mut spec = Self { zone: Some(zone.clone()), ..self.clone() };
+        spec.labels.get_mut(TOPOLOGY_ZONE).into_iter().for_each(|label| *label = zone.clone());
+        spec
+    }
+
     pub fn reserved(&self) -> Amounts {
         Amounts {
             memory: self.reserved_memory,

@@ -77,21 +77,25 @@ impl Change<'_> {
         pattern: &Name,
         like: Option<&Name>,
         options: &NodeOptions,
+        zones: &[Name],
     ) -> Result<(), Refusal> {
         let base = match like {
             Some(name) => self.cluster.nodes[self.cluster.node_id(name)?].spec.template(),
             None => NodeSpec::default(),
         };
-        self.insert_nodes(pattern, base.with(options))
+        self.insert_nodes(pattern, base.with(options), zones)
     }
 
-    pub(super) fn insert_nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
+    pub(super) fn insert_nodes(&mut self, pattern: &str, spec: NodeSpec, zones: &[Name]) -> Result<(), Refusal> {
         let hosts = HostList::of_name(pattern).map_err(Invalid::HostList)?;
         if self.cluster.nodes.len() as u64 + hosts.count() > limits::NODES {
             return Err(Limit::Nodes.into());
         }
-        let spec = Arc::new(spec);
-        for name in hosts.expand() {
+        let specs: Vec<_> = match zones {
+            [] => vec![Arc::new(spec.clone())],
+            zones => zones.iter().map(|zone| Arc::new(spec.in_zone(zone))).collect(),
+        };
+        for (name, spec) in hosts.expand().into_iter().zip(specs.iter().cycle()) {
             if self.cluster.nodes.id(&name).is_some() {
                 return Err(Refusal::Exists { kind: Kind::Node, name });
             }

@@ -51,7 +51,7 @@ fn command(cluster: &Cluster, host: &Host, busy: Milli) -> (Name, Command) {
         }
         None => {
             let spec = NodeSpec { reserved_threads: cluster.settings.threads_per_core.times(busy), ..spec };
-            Command::AddNode { name: name.clone(), like: None, options: stated_node(&spec) }
+            Command::AddNode { name: name.clone(), like: None, options: stated_node(&spec), zones: Vec::new() }
         }
     };
     (name, command)

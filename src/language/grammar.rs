@@ -149,9 +149,12 @@ pub const VERBS: &[Verb] = &[
         "make a follower the leader",
         Build::Command(|a| Ok(Command::Promote { name: a.name(0)?, node: a.name(1)? })),
     ),
-    verb("node add NAME", "add a node, or a host list of them", Build::Command(add_node))
-        .keys(|| infos(NODE))
-        .extras(&[option("like", Form::One, "copy this node, or `host` for this machine")]),
+    verb("node add NAME", "add a node, or a host list of them", Build::Command(add_node)).keys(|| infos(NODE)).extras(
+        &[
+            option("like", Form::One, "copy this node or machine; `host` is the one that allot runs on"),
+            option("zones", Form::Many, "put the nodes into these zones in turn"),
+        ],
+    ),
     verb(
         "node set NODE",
         "change a node; this may overcommit it",

@@ -4,7 +4,7 @@ use crate::language::facts::BUDGET;
 use std::fmt;
 
 use super::args::option_name;
-use super::codec::{Codec, Flag, Raw};
+use super::codec::{Codec, Flag, Raw, Tags};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAPE, stated};
 use super::number::write_scaled;
 use super::quantity::write_duration;
@@ -80,8 +80,9 @@ impl fmt::Display for Command {
                 also(&[node]);
                 ("promote".into(), Vec::new())
             }
-            Self::AddNode { like, options, .. } => {
-                ("node add".into(), [extra("like", like.as_deref().map(Raw::text)), stated(NODE, options)].concat())
+            Self::AddNode { like, options, zones, .. } => {
+                let (like, zones) = (like.as_deref().map(Raw::text), (!zones.is_empty()).then(|| Tags::write(zones)));
+                ("node add".into(), [extra("like", like), stated(NODE, options), extra("zones", zones)].concat())
             }
             Self::SetNode { options, .. } => ("node set".into(), stated(NODE, options)),
             Self::Node { verb, force, .. } => {

@@ -1,7 +1,7 @@
 //! Reading the commands whose words need more than their keys to check.
 
 use super::args::Args;
-use super::codec::{GroupName, Label, Raw, Word};
+use super::codec::{GroupName, Label, Raw, Tags, Word};
 use super::faults;
 use super::keys::{self, CONSUMER, GROUP, KeyInfo, NODE, PROFILE, QUOTA, SHAPE};
 use super::request::{Change, Question, Request};
@@ -36,7 +36,11 @@ pub fn add_node(args: &Args) -> Result<Command, String> {
     if like.is_none() && (options.cores.is_none() || options.memory.is_none()) {
         return Err("a new node needs --cores and --memory, or --like".into());
     }
-    Ok(Command::AddNode { name: hosts(args)?, like, options })
+    let zones = args.value::<Tags>("zones")?.unwrap_or_default();
+    if options.zone.is_some() && !zones.is_empty() {
+        return Err("give either --zone or --zones".into());
+    }
+    Ok(Command::AddNode { name: hosts(args)?, like, options, zones })
 }
 
 pub fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {

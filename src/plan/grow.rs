@@ -26,6 +26,7 @@ fn add(cluster: &Cluster, like: &Name, count: u64) -> Option<Command> {
         name: new_nodes(cluster, 0, count),
         like: Some(like.clone()),
         options: Default::default(),
+        zones: Vec::new(),
     })
 }
 

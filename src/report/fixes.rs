@@ -35,7 +35,7 @@ fn cure(steps: &[Command]) -> String {
             [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
             [Command::Rescale { replicas, .. }, ..] => format!("give {subjects} {}", counted(*replicas, "replica")),
             [Command::Configure { .. }, ..] => format!("spread {subjects} over zones"),
-            [Command::AddNode { name, like, options }] => {
+            [Command::AddNode { name, like, options, .. }] => {
                 let count = crate::engine::hostlist::HostList::of_name(name).map_or(1, |hosts| hosts.count());
                 let like = like.as_ref().map(|like| format!(" like {like}")).unwrap_or_default();
                 let zone = options.zone.clone().flatten().map(|zone| format!(" in {zone}")).unwrap_or_default();

@@ -208,12 +208,12 @@ impl Workspace {
     /// `--like host` becomes this machine's figures here, so that a script or journal replays the same anywhere.
     fn resolve(&self, command: &Command) -> Command {
         let is_host = |like: &str| like.eq_ignore_ascii_case("host") && self.cluster().nodes.id(like).is_none();
-        if let Command::AddNode { name, like: Some(like), options } = command
+        if let Command::AddNode { name, like: Some(like), options, zones } = command
             && is_host(like)
             && let Ok(mut probe) = Probe::new()
         {
             let options = stated_node(&probe.read().spec(View::Honest).with(options));
-            return Command::AddNode { name: name.clone(), like: None, options };
+            return Command::AddNode { name: name.clone(), like: None, options, zones: zones.clone() };
         }
         self.read_command(command).unwrap_or_else(|_| command.clone())
     }

@@ -17,7 +17,7 @@ pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> R
     let Remedy::AddNodes { .. } = remedy else { return remedy };
     let (mut count, mut likes, mut further) = (0, Vec::new(), BTreeSet::new());
     for step in steps {
-        if let Command::AddNode { name, like, options } = step {
+        if let Command::AddNode { name, like, options, .. } = step {
             count += HostList::of_name(name).map_or(0, |list| list.count());
             likes.push(
                 like.clone().filter(|_| *options == NodeOptions { zone: options.zone.clone(), ..Default::default() }),
@@ -38,7 +38,7 @@ fn one_lot_a_zone(cluster: &Cluster, kinds: &[Kind], zones: &[Name], count: u64)
         let cheapest = kinds.iter().min_by_key(|kind| kind.price());
         let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(cheapest)?;
         let Kind { like, options, .. } = kind.clone().in_zone(zone);
-        steps.push(Command::AddNode { name: new_nodes(cluster, nth * count, count), like, options });
+        steps.push(Command::AddNode { name: new_nodes(cluster, nth * count, count), like, options, zones: Vec::new() });
     }
     Some(steps)
 }
@@ -79,7 +79,7 @@ impl Trial<'_> {
     /// Lowers the count of each `node add` as far as the request is still accepted.
     fn trim(&self, mut steps: Vec<Command>) -> Vec<Command> {
         for at in 0..steps.len() {
-            let Command::AddNode { name, like, options } = steps[at].clone() else { continue };
+            let Command::AddNode { name, like, options, .. } = steps[at].clone() else { continue };
             let hosts = HostList::of_name(&name).map(|list| list.expand()).unwrap_or_default();
             let with = |count: u64| {
                 let name = crate::engine::hostlist::compress(hosts[..count as usize].iter().map(|host| &**host))
@@ -87,7 +87,7 @@ impl Trial<'_> {
                     .into();
                 [
                     &steps[..at],
-                    &[Command::AddNode { name, like: like.clone(), options: options.clone() }],
+                    &[Command::AddNode { name, like: like.clone(), options: options.clone(), zones: Vec::new() }],
                     &steps[at + 1..],
                 ]
                 .concat()

@@ -126,6 +126,7 @@ impl Search<'_> {
                 name: new_nodes(self.cluster, 0, count),
                 like: Some(node.name.clone()),
                 options: options.clone(),
+                zones: Vec::new(),
             };
             self.attempt(vec![add]).map(|fix| found = Some(fix)).is_some()
         });

@@ -48,7 +48,12 @@ fn machine_placer<'a>(cluster: &'a Cluster, need: &'a Need) -> Placer<'a> {
 
 impl Kind {
     pub fn add(&self, cluster: &Cluster, count: u64) -> Command {
-        Command::AddNode { name: new_nodes(cluster, 0, count), like: self.like.clone(), options: self.options.clone() }
+        Command::AddNode {
+            name: new_nodes(cluster, 0, count),
+            like: self.like.clone(),
+            options: self.options.clone(),
+            zones: Vec::new(),
+        }
     }
 
     pub fn empty(&self, cluster: &Cluster) -> Node {
