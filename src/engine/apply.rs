@@ -100,6 +100,7 @@ impl Change<'_> {
             Command::Configure { name, options } => self.configure(name, options, None),
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
+            Command::Evict { name, node, is_job } => self.evict_one(self.cluster.evictee(name, node, *is_job)?),
             Command::Promote { name, node } => self.promote(name, node),
             Command::AddNode { name, like, options, zones } => self.add_nodes(name, like.as_ref(), options, zones),
             Command::SetNode { name, options } => self.set_nodes(name, options),

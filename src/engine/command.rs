@@ -85,6 +85,13 @@ pub enum Command {
         from: Name,
         to: Name,
     },
+    /// One replica or task leaves the node, and goes where the placer puts it.
+    Evict {
+        name: Name,
+        node: Name,
+        /// It means a job, though the name matches a domain.
+        is_job: bool,
+    },
     Promote {
         name: Name,
         node: Name,
@@ -189,6 +196,7 @@ impl Command {
             | Self::Configure { name, .. }
             | Self::Domain { name, .. }
             | Self::Move { name, .. }
+            | Self::Evict { name, .. }
             | Self::Promote { name, .. }
             | Self::AddNode { name, .. }
             | Self::SetNode { name, .. }

@@ -13,6 +13,7 @@ pub mod diagnosis;
 pub mod domains;
 mod drain;
 pub mod event;
+mod evict;
 pub mod hostlist;
 #[cfg(test)]
 pub mod invariants;

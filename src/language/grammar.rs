@@ -145,6 +145,12 @@ pub const VERBS: &[Verb] = &[
     verb("delete WORK", "delete a domain or job", Build::Command(work::delete)).extras(&[AS_JOB]),
     verb("move WORK FROM TO", "move one replica or task", Build::Command(work::move_one)).extras(&[AS_JOB]),
     verb(
+        "evict WORK NODE",
+        "have one replica or task leave, within its budget, and be placed again",
+        Build::Command(|a| Ok(Command::Evict { name: a.name(0)?, node: a.name(1)?, is_job: a.flag("job")? })),
+    )
+    .extras(&[AS_JOB]),
+    verb(
         "promote DOMAIN NODE",
         "make a follower the leader",
         Build::Command(|a| Ok(Command::Promote { name: a.name(0)?, node: a.name(1)? })),

@@ -76,6 +76,10 @@ impl fmt::Display for Command {
                 also(&[from, to]);
                 ("move".into(), Vec::new())
             }
+            Self::Evict { node, is_job, .. } => {
+                also(&[node]);
+                ("evict".into(), extra("job", is_job.then(|| Flag::write(&true))))
+            }
             Self::Promote { node, .. } => {
                 also(&[node]);
                 ("promote".into(), Vec::new())

@@ -115,6 +115,7 @@ mod tests {
             "consumer set a/b --share-limit '' --window 'from=08:00 to=16:00 own=2,from=22:00 to=06:00 ratio=0.5'",
             "set limits.anonymous 4",
             "clone a b",
+            "evict a n1 --job",
             "node add n[1-4] --like m --zones a,b",
         ] {
             let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(text) else {

@@ -42,6 +42,7 @@ impl Command {
             Self::Move { name, from, to } => (name, JobEdit::Move { from: from.clone(), to: to.clone() }),
             Self::Domain { verb, name } => (name, (*verb == DomainVerb::Delete).then_some(JobEdit::Delete)?),
             Self::Create { .. }
+            | Self::Evict { .. }
             | Self::Promote { .. }
             | Self::AddNode { .. }
             | Self::SetNode { .. }
@@ -88,6 +89,12 @@ impl Cluster {
             WorkId::Domain(_) => Command::Move { name: name.clone(), from, to },
             WorkId::Job(_) => self.job_command(name, JobEdit::Move { from, to }, None),
         }
+    }
+
+    pub fn evict_command(&self, id: WorkId, node: NodeId) -> Command {
+        let name = self.work_name(id).clone();
+        let is_job = matches!(id, WorkId::Job(_)) && self.domains.id(&name).is_some();
+        Command::Evict { name, node: self.nodes[node].name.clone(), is_job }
     }
 
     pub fn rescale_command(&self, id: WorkId, count: u64) -> Command {
