@@ -161,6 +161,11 @@ pub enum Command {
         name: Name,
         options: JobOptions,
     },
+    Machine {
+        verb: EditVerb,
+        name: Name,
+        options: NodeOptions,
+    },
     SetGroup {
         name: Name,
         options: GroupOptions,
@@ -212,6 +217,7 @@ impl Command {
             | Self::Consumer { name, .. }
             | Self::Profile { name, .. }
             | Self::Shape { name, .. }
+            | Self::Machine { name, .. }
             | Self::SetGroup { name, .. } => Some(name),
             Self::Apply(manifest) => Some(&manifest.file),
             Self::Set(_) | Self::Advance(_) => None,

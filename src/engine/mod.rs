@@ -22,6 +22,7 @@ pub mod labels;
 pub mod ledger;
 pub mod limits;
 pub mod losses;
+mod machines;
 pub mod node;
 mod node_actions;
 mod orders;

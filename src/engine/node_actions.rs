@@ -79,10 +79,7 @@ impl Change<'_> {
         options: &NodeOptions,
         zones: &[Name],
     ) -> Result<(), Refusal> {
-        let base = match like {
-            Some(name) => self.cluster.nodes[self.cluster.node_id(name)?].spec.template(),
-            None => NodeSpec::default(),
-        };
+        let base = like.map(|like| self.cluster.template(like)).transpose()?.unwrap_or_default();
         self.insert_nodes(pattern, base.with(options), zones)
     }
 

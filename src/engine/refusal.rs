@@ -23,6 +23,7 @@ keywords!(Kind {
     Group = "group",
     Quota = "quota",
     Budget = "budget",
+    Machine = "machine",
 });
 
 #[derive(Clone, Debug)]

@@ -11,6 +11,7 @@ use crate::engine::node::NodeSpec;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PlanFault};
+use crate::engine::workloads::catalog::Fact;
 use crate::engine::{Cluster, Refusal, Watch};
 use crate::language::facts;
 use crate::language::faults;
@@ -119,6 +120,9 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
         }
     }
     for entry in std::mem::take(&mut document.facts) {
+        if matches!(&entry.options, Fact::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
+            problems.add(entry.at("name"), format!("machine {} needs `cores` and `memory`", shown(&entry.name)));
+        }
         if !assembly.fact(&entry.name, entry.options.clone()) {
             let (kind, _) = facts::stated(&entry.options);
             problems.add(entry.at("name"), format!("there is already a {kind} {}", shown(&entry.name)));

@@ -1,10 +1,11 @@
 //! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
 
 use super::codec::{Codec, Flag, Label, Maybe, Priority, Raw, Size, Tags};
-use super::keys::{self, Key, KeyInfo, Keys, key, keys};
+use super::keys::{self, Key, KeyInfo, Keys, NODE, key, keys};
 use super::rules::{Alternatives, Budget, Selecting};
 use super::tables::LabelTable;
 use crate::engine::Name;
+use crate::engine::node::NodeSpec;
 use crate::engine::settings::Spec;
 use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::workloads::catalog::{
@@ -108,4 +109,5 @@ kinds! {
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;
+    "machine": machines, Machine(NodeSpec), NODE;
 }

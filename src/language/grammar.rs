@@ -11,7 +11,7 @@ use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QU
 use super::request::{Change, Listing, Opening, Question, Request};
 pub use super::special::setting_names;
 use super::special::{
-    add_group, add_node, consumer, grow, hosts, only, profile, quota, report, set, shape, survive, why,
+    add_group, add_node, consumer, grow, hosts, machine, only, profile, quota, report, set, shape, survive, why,
 };
 use super::text::{hint, same_word, shown};
 use super::work;
@@ -174,6 +174,19 @@ pub const VERBS: &[Verb] = &[
     node_verb!("node drain NODE", Drain, "cordon it and move its load").extras(&[FORCE]),
     node_verb!("node remove NODE", Remove, "drain it and remove it").extras(&[FORCE]),
     verb(
+        "machine add NAME",
+        "describe a kind of node that is not owned yet",
+        Build::Command(|a| machine(a, EditVerb::Add)),
+    )
+    .keys(|| infos(NODE)),
+    verb(
+        "machine set MACHINE",
+        "change a machine, for nodes added from now on",
+        Build::Command(|a| machine(a, EditVerb::Set)),
+    )
+    .keys(|| infos(NODE)),
+    verb("machine remove MACHINE", "remove a machine", Build::Command(|a| machine(a, EditVerb::Remove))),
+    verb(
         "submit NAME",
         "submit a job",
         Build::Command(|a| {
@@ -294,6 +307,7 @@ pub const VERBS: &[Verb] = &[
     show!("show shares", Shares, "each consumer's allocation"),
     show!("show profiles", Profiles, "starting values for domains"),
     show!("show shapes", Shapes, "named sizes of task"),
+    show!("show machines", Machines, "kinds of node that could be bought"),
     show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
     show!("show quotas", Quotas, "each cap, and how much of it is used"),
     show!("show budgets", Budgets, "each disruption budget, and how many pods it lets go"),

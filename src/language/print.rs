@@ -132,6 +132,7 @@ impl fmt::Display for Command {
             Self::Consumer { verb, options, .. } => (format!("consumer {}", verb.word()), stated(CONSUMER, options)),
             Self::Profile { verb, options, .. } => (format!("profile {}", verb.word()), stated(PROFILE, options)),
             Self::Shape { verb, options, .. } => (format!("shape {}", verb.word()), stated(SHAPE, options)),
+            Self::Machine { verb, options, .. } => (format!("machine {}", verb.word()), stated(NODE, options)),
             Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
             Self::Set(options) => {
                 for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {

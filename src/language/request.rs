@@ -92,6 +92,7 @@ pub enum Listing {
     Budgets,
     Profiles,
     Shapes,
+    Machines,
     Groups,
     History,
 }

@@ -43,6 +43,14 @@ pub fn add_node(args: &Args) -> Result<Command, String> {
     Ok(Command::AddNode { name: hosts(args)?, like, options, zones })
 }
 
+pub fn machine(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Set { args.some_options(NODE) } else { args.options(NODE) }?;
+    if [options.cores, options.memory].iter().any(|&has| has == Some(0) || (verb == EditVerb::Add && has.is_none())) {
+        return Err("a machine needs --cores and --memory".into());
+    }
+    Ok(Command::Machine { verb, name: args.name(0)?, options })
+}
+
 pub fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set { args.some_options(CONSUMER) } else { args.options(CONSUMER) }?;
     Ok(Command::Consumer { verb, name: args.name(0)?, options })

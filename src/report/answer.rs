@@ -185,6 +185,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         }
         Answer::Listing(Listing::Profiles, cluster) => page.table(templates::profiles(cluster)),
         Answer::Listing(Listing::Shapes, cluster) => page.table(templates::shapes(cluster)),
+        Answer::Listing(Listing::Machines, cluster) => listed(templates::machines(cluster), "There are no machines."),
         Answer::Listing(Listing::Groups, cluster) => {
             listed(groups::table(cluster), "There are no nodes, so there are no groups.")
         }

@@ -181,6 +181,9 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     for name in before.catalog.budgets.keys().filter(|name| !after.catalog.budgets.contains_key(*name)) {
         all.push(Difference { kind: "budget", name: name.clone(), change: "removed", fields: Vec::new() });
     }
+    for name in before.catalog.machines.keys().filter(|name| !after.catalog.machines.contains_key(*name)) {
+        all.push(Difference { kind: "machine", name: name.clone(), change: "removed", fields: Vec::new() });
+    }
     for (name, group) in &after.groups {
         let old = before.groups.get(name).map(|group| group.spec.clone()).unwrap_or_default();
         let fields = compare(keyed(keys::GROUP, &old), keyed(keys::GROUP, &group.spec));

@@ -169,6 +169,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Budgets, cluster) => super::budgets::rows(cluster),
         Answer::Listing(Listing::Profiles, cluster) => templates::profile_rows(cluster),
         Answer::Listing(Listing::Shapes, cluster) => templates::shape_rows(cluster),
+        Answer::Listing(Listing::Machines, cluster) => templates::machine_rows(cluster),
         Answer::Listing(Listing::Groups, cluster) => groups::rows(cluster),
         Answer::Listing(Listing::Tasks, cluster) => tasks::rows(cluster),
         Answer::Listing(Listing::Bills, cluster) => bills::rows(cluster),

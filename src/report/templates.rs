@@ -1,11 +1,11 @@
-//! `show profiles` and `show shapes`: the starting values for domains and for jobs.
+//! `show profiles`, `show shapes` and `show machines`: the starting values for domains, jobs and nodes.
 
 use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::data::{Rows, milli, rows};
-use super::figures::size;
+use super::data::{Rows, decimal, milli, rows};
+use super::figures::{price, size};
 use super::listings::blank_zero;
 use super::page::{Table, Tone};
 use crate::engine::domains::{DomainSpec, Spread};
@@ -74,6 +74,23 @@ pub fn shapes(cluster: &Cluster) -> Table {
     );
     cluster.shapes.values().for_each(|it| table.row(Tone::Plain, shape_cells(&it.name, &it.spec, users(&it.name))));
     table
+}
+
+pub fn machines(cluster: &Cluster) -> Table {
+    let mut table = Table::new(&["machine", ">cores", ">memory", ">GPUs", ">storage", ">price an hour"]);
+    for (name, spec) in &cluster.catalog.machines {
+        let storage = if spec.storage == 0 { String::new() } else { size(spec.storage) };
+        let sizes = [write_milli(spec.cores), size(spec.memory), blank_zero(spec.gpus), storage];
+        table.row(Tone::Plain, [name.to_string()].into_iter().chain(sizes).chain(spec.price.map(price)));
+    }
+    table
+}
+
+pub fn machine_rows(cluster: &Cluster) -> Rows<'_> {
+    rows!(cluster.catalog.machines.iter(), |(name, spec)| {}
+        "name": name, "cores": milli(spec.cores), "memory": spec.memory, "gpus": spec.gpus, "storage": spec.storage,
+        "price": spec.price.map(decimal), "group": spec.group, "zone": spec.zone,
+    )
 }
 
 pub fn profile_rows(cluster: &Cluster) -> Rows<'_> {

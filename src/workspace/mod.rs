@@ -207,7 +207,7 @@ impl Workspace {
 
     /// `--like host` becomes this machine's figures here, so that a script or journal replays the same anywhere.
     fn resolve(&self, command: &Command) -> Command {
-        let is_host = |like: &str| like.eq_ignore_ascii_case("host") && self.cluster().nodes.id(like).is_none();
+        let is_host = |like: &str| like.eq_ignore_ascii_case("host") && self.cluster().template(&like.into()).is_err();
         if let Command::AddNode { name, like: Some(like), options, zones } = command
             && is_host(like)
             && let Ok(mut probe) = Probe::new()

@@ -58,6 +58,7 @@ impl Command {
             | Self::Consumer { .. }
             | Self::Profile { .. }
             | Self::Shape { .. }
+            | Self::Machine { .. }
             | Self::SetGroup { .. }
             | Self::Set(_)
             | Self::Advance(_) => return None,

@@ -1,4 +1,4 @@
-//! The objects of a Kubernetes cluster that hold no room themselves, but that rules and manifests refer to.
+//! What holds no room itself, but rules and commands refer to: the objects of a Kubernetes cluster, and machines.
 
 use imbl::OrdMap;
 
@@ -6,6 +6,7 @@ use super::budgets::BudgetSpec;
 use super::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::Name;
 use crate::engine::labels::Labels;
+use crate::engine::node::NodeSpec;
 use crate::engine::spec::spec;
 
 spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
@@ -34,6 +35,7 @@ macro_rules! catalog {
 
         /// One entry of the catalog, without its name.
         #[derive(Clone, Debug, PartialEq)]
+        #[allow(clippy::large_enum_variant)]
         pub enum Fact { $($variant($spec),)* }
 
         impl Catalog {
@@ -61,6 +63,7 @@ catalog! {
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),
+    machines: Machine(NodeSpec),
 }
 
 impl Catalog {
