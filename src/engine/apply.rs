@@ -77,7 +77,7 @@ pub fn select<I: Id, T: Clone>(
 }
 
 impl Change<'_> {
-    fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
+    pub(super) fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
         self.run(command)?;
         self.run_due();
         self.settle();

@@ -191,6 +191,11 @@ impl Command {
         }
     }
 
+    /// Whether it takes one replica or task to another node.
+    pub fn is_move(&self) -> bool {
+        matches!(self, Self::Move { .. } | Self::Evict { .. } | Self::Job { edit: JobEdit::Move { .. }, .. })
+    }
+
     /// The name of what the command acts on.
     pub fn subject(&self) -> Option<&Name> {
         match self {

@@ -12,11 +12,11 @@ use super::quota::Excess;
 use super::work::{Neighbours, Quantity};
 
 use super::Cluster;
-use super::domains::Domain;
+use super::domains::{Domain, Timers};
 use super::jobs::JobSpec;
 use super::ledger::Resource;
 use super::node::Node;
-use super::place::{Ask, Placer, WorkId};
+use super::place::{Ask, Placer, Sizing, WorkId};
 use super::settings::Keyword;
 use super::table::NodeId;
 use super::units::Name;
@@ -165,6 +165,16 @@ impl Need {
         match id {
             WorkId::Domain(id) => Self::Replica(cluster.domains[id].clone()),
             WorkId::Job(id) => Self::Task(cluster.jobs[id].name.clone(), cluster.jobs[id].spec.clone()),
+        }
+    }
+
+    /// Of the same size and rules, with no name.
+    pub fn like(ask: Ask<'_>) -> Self {
+        match ask.size {
+            Sizing::Replica(spec) => {
+                Self::Replica(Domain::unplaced(Name::default(), spec.clone(), Timers::starting(0)))
+            }
+            Sizing::Task(spec) => Self::Task(Name::default(), spec.clone()),
         }
     }
 

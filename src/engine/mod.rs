@@ -35,7 +35,7 @@ pub mod residents;
 pub mod settings;
 pub mod settle;
 pub mod shares;
-mod spec;
+pub(crate) mod spec;
 pub mod table;
 pub mod taints;
 pub mod units;

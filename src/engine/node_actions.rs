@@ -20,7 +20,7 @@ use super::table::NodeId;
 use super::{Cluster, Name, Outcome, Refusal, Watch};
 
 impl NodeVerb {
-    fn check(self, node: &Node) -> Result<(), Refusal> {
+    pub fn check(self, node: &Node) -> Result<(), Refusal> {
         let state = node.spec.state;
         let applies = match self {
             Self::Fail | Self::Drain => state != NodeState::Down,

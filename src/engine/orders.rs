@@ -10,7 +10,7 @@ use super::labels::means_node;
 use super::losses::Losses;
 use super::settings::Packing;
 use super::table::{Id, JobId};
-use super::{Cluster, Refusal, Watch};
+use super::{Cluster, Command, Refusal, Watch};
 
 /// How many pods may be placed in all the other orders together, and how many orders are tried at least.
 const PODS_TRIED: u64 = 20_000;
@@ -64,6 +64,36 @@ impl Change<'_> {
 }
 
 impl Cluster {
+    /// How many other orders are tried of a change that starts so many pods.
+    fn orders_for(&self, starts: u64) -> u64 {
+        let most = match self.nodes.len() {
+            ..=20 => 40,
+            21..=100 => 24,
+            101..=1000 => 6,
+            _ => FEWEST_ORDERS,
+        };
+        (PODS_TRIED / starts.max(1)).clamp(FEWEST_ORDERS, most)
+    }
+
+    /// What it rests on that these commands are accepted one after another: the order, if in another one is refused.
+    /// A step that is sure by itself may still put a pod where a later one needs the room.
+    pub fn doubt_order(&self, commands: &[Command], watch: &Watch) -> Unsure {
+        let mut doubt = Unsure::default();
+        let is_accepted = |number| {
+            let mut change = Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, watch);
+            let is_accepted = commands.iter().all(|it| change.run_and_settle(&change.cluster.resolve(it)).is_ok());
+            (is_accepted, self.orders_for(change.starts))
+        };
+        let (mut number, mut orders) = (0, u64::from(self.settings.packing == Packing::LeastAllocated));
+        while number < orders && doubt.is_empty() && !commands.is_empty() && !watch.cancelled() {
+            match is_accepted(number) {
+                (true, more) => (number, orders) = (number + 1, more),
+                (false, _) => doubt.note(&self.settings.name, Caveat::Order),
+            }
+        }
+        doubt
+    }
+
     /// Runs `act` to its end, and adds to what its answer rests on if another order gives another. With
     /// `weighs_losses`, a change that leaves less running counts as a no.
     pub(super) fn in_every_order<'w>(
@@ -84,18 +114,12 @@ impl Cluster {
         if self.settings.packing != Packing::LeastAllocated || first.0.is_plain(is_yes(&first)) {
             return first;
         }
-        let most = match self.nodes.len() {
-            ..=20 => 40,
-            21..=100 => 24,
-            101..=1000 => 6,
-            _ => FEWEST_ORDERS,
-        };
         // How far an update gets before it stalls depends on which old pods go first.
         let gist = |run: &(Change<'_>, Result<(), Refusal>)| {
             let stalled_at = run.1.as_ref().err().and_then(Refusal::progress).filter(|_| run.0.chose_old_pods);
             (is_yes(run), stalled_at)
         };
-        let (answer, orders) = (gist(&first), (PODS_TRIED / first.0.starts.max(1)).clamp(FEWEST_ORDERS, most));
+        let (answer, orders) = (gist(&first), self.orders_for(first.0.starts));
         let differs =
             (0..orders).take_while(|_| !watch.cancelled()).any(|number| gist(&run(Some(Variation(number)))) != answer);
         let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());

@@ -79,6 +79,11 @@ impl<'a> Ask<'a> {
         }
     }
 
+    /// A daemon's pod, or one that is on its way out: it needs no other node if its own goes.
+    pub fn ends_with_node(&self) -> bool {
+        self.workload().is_some_and(|workload| workload.follows_nodes() || !workload.is_replica())
+    }
+
     /// The mode of the nodes that are set aside for it. A replica has none.
     pub fn mode(&self) -> Option<Mode> {
         match self.size {

@@ -38,6 +38,11 @@ impl<'a> Placer<'a> {
         Some(nodes)
     }
 
+    /// Nodes among which are all that can pass, if there are few.
+    pub fn shortlisted(&self) -> Option<Vec<NodeId>> {
+        self.shortlist(self.group()?)
+    }
+
     fn admits_zone(&self, zone: &Name) -> bool {
         self.rules.iter().all(|rule| rule.admits_zone(zone)) || self.group().is_some_and(|group| group.odd_zones > 0)
     }

@@ -37,7 +37,7 @@ impl Job {
     }
 
     /// Whether a command may change its keys; `count` is the one that it asks for.
-    pub(in crate::engine) fn check_editable(&self, count: Option<u64>) -> Result<(), Refusal> {
+    pub fn check_editable(&self, count: Option<u64>) -> Result<(), Refusal> {
         let workload = &self.spec.workload;
         match count {
             _ if workload.stage != Stage::Current => self.refuse("a part of another workload; change that"),

@@ -130,6 +130,11 @@ impl Cluster {
         self.jobs[id].spec.workload.part_of.as_ref().and_then(|name| self.jobs.id(name)).unwrap_or(id)
     }
 
+    /// The workload that starts a pod in place of one of this part's, if the part does not.
+    pub fn replaced_by(&self, id: JobId) -> Option<JobId> {
+        (self.jobs[id].spec.workload.stage == Stage::Altered).then(|| self.workload_of(id))
+    }
+
     /// The job and its parts, but for pods that are on their way out.
     pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
         let parts = self.parts_of(&self.jobs[id].name);
