@@ -168,8 +168,8 @@ impl Cluster {
 
     /// Evens out leaders, and then load, with at most so many moves.
     pub fn rebalance(&self, max_moves: Option<u64>, cancel: &CancelToken) -> Result<Plan, Error> {
-        let (commands, outcome) =
-            self.answer(Rebalance { leaders_only: false, max_moves }.run(&self.model, &cancel.watch()))?;
+        let plan::Plan { commands, outcome } =
+            self.answer(Rebalance { leaders_only: false, max_moves }.run(&self.model, &cancel.watch()))?.0;
         Ok(Plan::new(self, commands, outcome))
     }
 
@@ -184,7 +184,8 @@ impl Cluster {
             command: purchase.command.map(Command),
             unsure: caveats(&purchase.unsure),
         };
-        let purchases = self.answer(plan::grow::grow(&self.model, &script, &kinds, false, &cancel.watch()))?;
+        let purchases =
+            self.answer(plan::grow::grow(&self.model, &script, &kinds, false, &cancel.watch()))?;
         Ok(purchases.into_iter().map(purchase).collect())
     }
 }

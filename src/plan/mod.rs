@@ -13,3 +13,5 @@ pub mod rebalance;
 mod search;
 pub mod survive;
 pub mod typical;
+
+pub use search::Plan;

@@ -3,11 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::leaders::handovers;
-use crate::engine::ledger::Amounts;
-use crate::engine::place::{Placer, WorkId};
-use crate::engine::table::NodeId;
+use super::search::{Board, Course, Load, Move, Plan};
+use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+
+/// Less than this part of a node is not worth a move.
+const LEAST_GAIN: f64 = 0.005;
+/// What the other nodes must gain, if the fullest cannot give, for their moves to be worth it.
+const LEAST_FURTHER_GAIN: f64 = 0.05;
+/// How often the search begins again without the work whose moves the engine refused.
+const ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rebalance {
@@ -15,106 +21,193 @@ pub struct Rebalance {
     pub max_moves: Option<u64>,
 }
 
-struct Steps<'w> {
-    commands: Vec<Command>,
-    outcome: Outcome,
-    watch: &'w Watch,
+/// Of the nodes that a rebalance may touch.
+pub fn fullest(cluster: &Cluster) -> Fraction {
+    let nodes = cluster.nodes.values().filter(|node| !node.spec.protected && node.spec.state != NodeState::Down);
+    nodes.map(|node| node.fullness()).max().unwrap_or(Fraction::ZERO)
 }
 
-/// Unprotected nodes, emptiest first.
-type ByFullness = BTreeSet<(Fraction, NodeId)>;
-
-fn by_fullness(cluster: &Cluster) -> ByFullness {
-    cluster.nodes.iter().filter(|(_, node)| !node.spec.protected).map(|(id, node)| (node.fullness(), id)).collect()
+/// Brings the fullest bins of a board down.
+struct Leveller<'a> {
+    board: Board<'a>,
+    /// The bins that are still being lowered. The others keep the limit that they have.
+    bins: Vec<usize>,
+    /// For one try.
+    effort: u64,
 }
 
-/// The domains and services on a node that may be moved, in file order.
-fn movable(cluster: &Cluster, node: NodeId) -> BTreeSet<WorkId> {
-    cluster.residents_on(node).map(|resident| cluster.locate(resident).0).filter(|&id| cluster.may_move(id)).collect()
-}
+impl Leveller<'_> {
+    fn level(&self) -> f64 {
+        self.bins.iter().map(|&bin| self.board.bins[bin].fullness()).fold(0.0, f64::max)
+    }
 
-/// The move off `from` that leaves the fuller of its two nodes least full, if that is less full than `from` is now.
-fn best_move(cluster: &Cluster, from: NodeId, targets: &ByFullness) -> Option<(WorkId, NodeId)> {
-    let (source, none) = (&cluster.nodes[from], Amounts::default());
-    let (mut bar, mut best) = (source.fullness(), None);
-    for id in movable(cluster, from) {
-        let mut placer = Placer::new(cluster, cluster.ask(id));
-        placer.vacate(from);
-        let left = source.fullness_after(none, placer.holds(source));
-        for &(fullness, to) in targets {
-            if left.max(fullness) >= bar {
+    fn limit(&mut self, at: usize, level: f64) {
+        let bin = &self.board.bins[at];
+        let mut limit = bin.room;
+        for axis in [Load::MEMORY, Load::THREADS] {
+            // A level that was read off a bin must let that bin be.
+            limit.0[axis] = limit.0[axis].min(bin.capacity.0[axis] * level * (1.0 + 1e-12) - bin.fixed.0[axis]);
+        }
+        self.board.set_limit(at, limit);
+    }
+
+    fn limit_all(&mut self, level: f64) {
+        self.bins.clone().into_iter().for_each(|bin| self.limit(bin, level));
+    }
+
+    /// Halves the gap between a level that was reached and one that was not.
+    fn lower(&mut self, mut low: f64) {
+        let floor = self.bins.iter().map(|&bin| self.board.bins[bin].fullness_with(Load::default()));
+        low = floor.fold(low, f64::max);
+        while self.level() - low > LEAST_GAIN {
+            let (target, effort) = (f64::midpoint(low, self.level()).min(self.level() - LEAST_GAIN), self.effort);
+            self.limit_all(target);
+            if !self.board.attempt(|board| board.has_room_in_sum() && board.repair(effort)) {
+                // Rounding must not leave the same level to be tried again.
+                low = target + 1e-9;
+            }
+        }
+        self.limit_all(self.level());
+    }
+
+    /// Lowers one bin a little, with no other becoming as full as it was.
+    fn lower_alone(&mut self, bin: usize) -> bool {
+        let (fullness, effort) = (self.board.bins[bin].fullness(), self.effort / 20);
+        for other in self.bins.clone() {
+            let own = if other == bin { 0.0 } else { self.board.bins[other].fullness() };
+            self.limit(other, own.max(fullness - LEAST_GAIN));
+        }
+        self.board.spent += self.bins.len() as u64;
+        let is_lower = self.board.attempt(|board| board.repair(effort));
+        self.limit(bin, self.board.bins[bin].fullness().max(fullness - LEAST_GAIN));
+        is_lower
+    }
+
+    fn fullest_bins(&self) -> Vec<usize> {
+        let level = self.level();
+        self.bins.iter().copied().filter(|&bin| self.board.bins[bin].fullness() > level - LEAST_GAIN).collect()
+    }
+
+    /// Leaves out the fullest bins that cannot give, and lowers the rest. False if that gains too little.
+    fn lower_the_rest(&mut self, end: u64) -> bool {
+        let (level, mark, before) = (self.level(), self.board.mark(), self.board.bins.clone());
+        let loads = self.bins.iter().map(|&bin| (before[bin].load + before[bin].fixed, before[bin].capacity));
+        let (used, has) =
+            loads.fold((Load::default(), Load::default()), |sum, (used, has)| (sum.0 + used, sum.1 + has));
+        let mean = (used * has.inverse()).0[..=Load::THREADS].iter().copied().fold(0.0, f64::max);
+        if level - mean < LEAST_FURTHER_GAIN {
+            return false;
+        }
+        let (bins, mut is_worth_it) = (self.bins.clone(), false);
+        let is_stuck = |this: &mut Self, bin| this.board.is_past(end) || !this.lower_alone(bin);
+        while !is_worth_it && !self.board.is_past(end) && 2 * self.bins.len() > bins.len() {
+            let stuck: BTreeSet<_> = self.fullest_bins().into_iter().filter(|&bin| is_stuck(self, bin)).collect();
+            self.bins.retain(|bin| !stuck.contains(bin));
+            let before = self.level();
+            self.lower(0.0);
+            is_worth_it = self.level() < before && self.level() <= level - LEAST_FURTHER_GAIN;
+        }
+        if !is_worth_it {
+            self.board.rewind(mark);
+            self.bins = bins;
+            self.limit_all(level);
+        }
+        is_worth_it
+    }
+
+    fn run(&mut self, bound: f64) {
+        let effort = self.board.effort();
+        self.lower(self.board.least_fullness(&self.bins).min(bound));
+        let end = self.board.spent + effort / 3;
+        while self.lower_the_rest(end) {}
+        self.board.spare_moves(0, effort / 3);
+    }
+
+    /// Where several are fullest, a few moves may lower some of them though not all.
+    fn use_up_moves(&mut self) {
+        let end = self.board.spent + self.board.effort() / 3;
+        while self.board.displaced < self.board.most_displaced && !self.board.is_past(end) {
+            if !self.fullest_bins().into_iter().any(|bin| !self.board.is_past(end) && self.lower_alone(bin)) {
                 break;
             }
-            let target = &cluster.nodes[to];
-            let worse = left.max(target.fullness_after(placer.holds(target), none));
-            if worse < bar && to != from && target.spec.group == *cluster.ask(id).group && placer.room(target).count > 0
-            {
-                (bar, best) = (worse, Some((id, to)));
-            }
         }
     }
-    best
 }
 
-/// The best move off the fullest node that has something to give, or off one just as full.
-fn next_move(cluster: &Cluster, nodes: &ByFullness) -> Option<(WorkId, NodeId, NodeId)> {
-    let can_give = |&&(_, id): &&(Fraction, NodeId)| !movable(cluster, id).is_empty();
-    let mut givers = nodes.iter().rev().filter(can_give).peekable();
-    let fullest = givers.peek()?.0;
-    let tied: Vec<_> = givers.take_while(|(fullness, _)| *fullness == fullest).map(|&(_, id)| id).collect();
-    tied.into_iter().rev().find_map(|from| best_move(cluster, from, nodes).map(|(work, to)| (work, from, to)))
-}
-
-impl Steps<'_> {
-    fn take(&mut self, command: Command) -> Result<(), Refusal> {
-        let next = self.outcome.cluster.apply(&command, self.watch)?;
-        self.outcome.then(next);
-        self.commands.push(command);
-        self.watch.report(self.commands.len() as u64, 0);
-        Ok(())
-    }
-
-    fn spread_leaders(&mut self) -> Result<(), Refusal> {
-        let cluster = self.outcome.cluster.clone();
-        handovers(&cluster, self.watch).into_iter().try_for_each(|(domain, node)| {
-            self.take(Command::Promote {
-                name: cluster.domains[domain].name.clone(),
-                node: cluster.nodes[node].name.clone(),
-            })
-        })
-    }
-
-    fn spread_load(&mut self, max_moves: u64) -> Result<(), Refusal> {
-        let mut nodes = by_fullness(&self.outcome.cluster);
-        for _ in 0..max_moves {
-            let before = self.outcome.cluster.clone();
-            let Some((work, from, to)) = next_move(&before, &nodes) else { break };
-            self.take(before.move_command(work, from, to))?;
-            let after = &self.outcome.cluster;
-            if before.waiting_tasks() + after.waiting_tasks() > 0 || !before.incomplete.is_empty() {
-                // Settling may have changed other nodes too.
-                nodes = by_fullness(after);
-                continue;
-            }
-            for node in [from, to] {
-                nodes.remove(&(before.nodes[node].fullness(), node));
-                nodes.insert((after.nodes[node].fullness(), node));
-            }
+/// The moves for one group, in order, and the bound on its fullest node.
+fn level_moves(mut start: Board<'_>, most: usize) -> (Vec<Move>, f64) {
+    let is_touched = |&bin: &usize| !start.cluster.nodes[start.bins[bin].node].spec.protected;
+    let bins: Vec<_> = (0..start.bins.len()).filter(is_touched).collect();
+    let (bound, mut may_displace) = (start.least_fullness(&bins), most);
+    for _ in 0..ROUNDS {
+        let mut leveller = Leveller { board: start.clone(), bins: bins.clone(), effort: start.effort() / 10 };
+        leveller.board.most_displaced = may_displace;
+        leveller.run(bound);
+        if leveller.board.was_held_back {
+            leveller.use_up_moves();
         }
-        Ok(())
+        let moves = leveller.board.moves();
+        match start.order(&moves) {
+            Some(steps) if steps.len() <= most => return (steps, bound),
+            Some(steps) => may_displace = moves.len().saturating_sub(steps.len() - most),
+            None => may_displace = moves.len() / 2,
+        }
     }
+    (Vec::new(), bound)
+}
+
+fn spread_leaders(course: &mut Course<'_>) -> Result<(), Refusal> {
+    let cluster = course.cluster().clone();
+    course.take(handovers(&cluster, course.watch).into_iter().map(|(domain, node)| Command::Promote {
+        name: cluster.domains[domain].name.clone(),
+        node: cluster.nodes[node].name.clone(),
+    }))
+}
+
+/// Gives how many moves it made, and the bound.
+fn spread_load(course: &mut Course<'_>, group: &Name, most: usize) -> (usize, f64) {
+    let (cluster, mut barred, mut bound) = (course.cluster().clone(), BTreeSet::new(), None);
+    let profile = |cluster: &Cluster| {
+        let mut all: Vec<_> = cluster.nodes_of(group).map(|(_, node)| std::cmp::Reverse(node.fullness())).collect();
+        all.sort_unstable();
+        all.into_iter().map(|it| it.0).collect::<Vec<_>>()
+    };
+    let mut best: Option<(Course<'_>, usize)> = None;
+    for _ in 0..ROUNDS {
+        let (steps, least) = level_moves(Board::of(&cluster, Some(group), &barred, course.watch), most);
+        bound.get_or_insert(least);
+        let mut branch = course.branch();
+        let evens = |after: &Cluster, step: Move| after.nodes[step.to].fullness() < cluster.nodes[step.from].fullness();
+        let refused = branch.make(&steps, &evens);
+        let to_beat = best.as_ref().map_or(&cluster, |(best, _)| best.cluster());
+        if branch.is_harmless() && profile(branch.cluster()) < profile(to_beat) {
+            best = Some((branch, steps.len()));
+        }
+        if refused.is_empty() {
+            break;
+        }
+        barred.extend(refused);
+    }
+    let moves = best.as_ref().map_or(0, |&(_, moves)| moves);
+    best.into_iter().for_each(|(branch, _)| course.join(branch));
+    (moves, bound.unwrap_or(0.0))
 }
 
 impl Rebalance {
-    /// The `promote` and `move` steps, and where they lead.
-    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Vec<Command>, Outcome), Refusal> {
-        let mut steps = Steps { commands: Vec::new(), outcome: Outcome::unchanged(cluster), watch };
-        steps.spread_leaders()?;
-        if !self.leaders_only {
-            steps.spread_load(self.max_moves.unwrap_or(u64::MAX))?;
-            // A moved leader stays leader, which may have spoilt the spread.
-            steps.spread_leaders()?;
+    /// The plan, and a fullness that no moves bring the fullest node below.
+    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, f64), Refusal> {
+        let (mut course, mut bound) = (Course::new(cluster, watch), 0.0);
+        let mut left = self.max_moves.map_or(usize::MAX, |most| most as usize);
+        let mut groups: Vec<_> = cluster.groups.keys().filter(|_| !self.leaders_only).collect();
+        // If moves are few, the fullest group has them first.
+        groups
+            .sort_by_cached_key(|group| std::cmp::Reverse(cluster.nodes_of(group).map(|(_, it)| it.fullness()).max()));
+        for group in groups {
+            let (moves, least) = spread_load(&mut course, group, left);
+            (left, bound) = (left - moves, least.max(bound));
         }
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((steps.commands, steps.outcome)) }
+        // A moved leader stays leader, so this comes last.
+        spread_leaders(&mut course)?;
+        course.finish().map(|plan| (plan, bound))
     }
 }

@@ -11,6 +11,7 @@ use crate::engine::diagnosis::Scope;
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::Id;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::plan::Plan;
 use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::fixes::{Remedy, fixes};
@@ -218,7 +219,7 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
         let (cluster, watch) =
             (build(&lines.iter().map(|line| line.replace(" --protected", "")).collect::<Vec<_>>()), Watch::default());
         let rebalance = Rebalance { leaders_only, max_moves: None };
-        let (steps, outcome) = rebalance.run(&cluster, &watch).unwrap();
+        let Plan { commands: steps, outcome } = rebalance.run(&cluster, &watch).unwrap().0;
         let after = outcome.cluster;
         let choices: Vec<Vec<_>> = after
             .domains
@@ -231,7 +232,7 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
             least_squares(&choices, &mut [0; 64])
         );
         assert_eq!(state(&cluster.apply_all(&steps, &watch).unwrap().cluster), state(&after));
-        assert!(rebalance.run(&after, &watch).unwrap().0.is_empty() && after.totals.overcommitted == 0);
+        assert!(rebalance.run(&after, &watch).unwrap().0.commands.is_empty() && after.totals.overcommitted == 0);
     });
 }
 
@@ -252,7 +253,7 @@ fn grow_finds_the_fewest_nodes() {
             grown.apply_all(&script, &watch).is_ok()
         };
         assert_eq!(
-            grow(&cluster, &script, std::slice::from_ref(&like), false, &watch).unwrap()[0]
+            grow(&cluster, &script, std::slice::from_ref(&like), Default::default(), &watch).unwrap()[0]
                 .count
                 .filter(|&count| count < 14),
             (0..14).find(works)
@@ -280,7 +281,7 @@ fn a_rebalance_of_work_with_rules_replays_and_moves_no_task_but_a_services() {
     let moved = Cell::new(0);
     for_all(300, ruled::history(40), |lines| {
         let (cluster, watch) = (build(&lines), Watch::default());
-        let (steps, outcome) = Rebalance::default().run(&cluster, &watch).unwrap();
+        let Plan { commands: steps, outcome } = Rebalance::default().run(&cluster, &watch).unwrap().0;
         assert_eq!(state(&cluster.apply_all(&steps, &watch).unwrap().cluster), state(&outcome.cluster));
         for step in &steps {
             let Command::Job { name, .. } = &*cluster.resolve(step) else { continue };

@@ -167,15 +167,15 @@ impl Workspace {
         let before = self.cluster().clone();
         let accepted = match change {
             Change::Commands(commands) => self.apply(text, commands, watch),
-            Change::Rebalance(rebalance) => rebalance
-                .run(&before, watch)
-                .map_err(|refusal| self.refuse(text, refusal))
-                .map(|(commands, outcome)| {
+            Change::Rebalance(rebalance) => {
+                rebalance.run(&before, watch).map_err(|refusal| self.refuse(text, refusal)).map(|it| {
+                    let crate::plan::Plan { commands, outcome } = it.0;
                     if !commands.is_empty() {
                         self.push(&commands, outcome.cluster.clone());
                     }
                     Accepted { steps: Some(commands), ..Accepted::new(&before, outcome) }
-                }),
+                })
+            }
             Change::Undo | Change::Redo | Change::Reset => {
                 self.travel(change).map_err(|refusal| self.refuse(text, refusal)).map(|lines| Accepted {
                     travelled: Some(lines),

@@ -18,7 +18,10 @@ pub type Figures = Option<Vec<TextLine>>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let rebalance = Rebalance { leaders_only: false, max_moves: Some(MOST_MOVES) };
-    let Ok((steps, outcome)) = rebalance.run(cluster, filler.watch) else { return };
+    let Ok(crate::plan::Plan { commands: steps, outcome }) = rebalance.run(cluster, filler.watch).map(|it| it.0)
+    else {
+        return;
+    };
     let mut page = Page::default();
     let moves = steps.iter().filter(|step| !matches!(step, Command::Promote { .. })).count() as u64;
     if steps.is_empty() {
