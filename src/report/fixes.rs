@@ -24,6 +24,15 @@ fn reduced(figure: &Reduced, task: &str) -> String {
     }
 }
 
+/// Without the cordons around them.
+fn evictions(steps: &[Command]) -> Option<String> {
+    match &steps.iter().filter(|step| matches!(step, Command::Evict { .. })).collect::<Vec<_>>()[..] {
+        [] => None,
+        [Command::Evict { name, node, .. }] => Some(format!("evict {name} from {node}")),
+        several => Some(format!("make {}", counted(several.len() as u64, "eviction"))),
+    }
+}
+
 /// Like steps together, as in `add 2 nodes like n1, make 3 moves`.
 #[cfg(feature = "program")]
 fn cure(steps: &[Command]) -> String {
@@ -32,6 +41,7 @@ fn cure(steps: &[Command]) -> String {
         match alike {
             [Command::Move { name, to, .. }] => format!("move {name} to {to}"),
             [Command::Move { .. }, ..] => format!("make {}", counted(count, "move")),
+            [Command::Evict { .. }, ..] => evictions(alike).unwrap_or_default(),
             [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
             [Command::Rescale { replicas, .. }, ..] => format!("give {subjects} {}", counted(*replicas, "replica")),
             [Command::Configure { .. }, ..] => format!("spread {subjects} over zones"),
@@ -44,7 +54,12 @@ fn cure(steps: &[Command]) -> String {
             _ => some_of(alike.iter().map(bare), 2),
         }
     };
+    let is_bracket = |step: &&Command| evictions(steps).is_some() && matches!(step, Command::Node { .. });
     steps
+        .iter()
+        .filter(|step| !is_bracket(step))
+        .cloned()
+        .collect::<Vec<_>>()
         .chunk_by(|a, b| std::mem::discriminant(a) == std::mem::discriminant(b))
         .map(words)
         .collect::<Vec<_>>()
@@ -67,13 +82,14 @@ pub fn summary(fix: &Fix) -> String {
             .join(", "),
         (Remedy::Oversubscribe, _) => "oversubscribe".into(),
         (
-            Remedy::Move,
+            Remedy::Move { .. },
             [Command::Move { name, to, .. } | Command::Job { name, edit: JobEdit::Move { to, .. }, .. }],
         ) => {
             format!("move {name} to {to}")
         }
-        (Remedy::Move, _) if fix.cost.tasks_moved > 0 => format!("make {}", counted(steps.len() as u64, "move")),
-        (Remedy::Move, _) => format!("move {}", counted(steps.len() as u64, "replica")),
+        (Remedy::Move { .. }, _) if let Some(words) = evictions(steps) => words,
+        (Remedy::Move { .. }, _) if fix.cost.tasks_moved > 0 => format!("make {}", counted(steps.len() as u64, "move")),
+        (Remedy::Move { .. }, _) => format!("move {}", counted(steps.len() as u64, "replica")),
         (Remedy::ScaleUp, _) => format!("scale up {}", subjects()),
         (Remedy::LoosenBudget, _)
             if steps.iter().any(|step| {
@@ -141,6 +157,8 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         Some(_) => Tone::Warning,
         None => Tone::Muted,
     };
+    let moves =
+        fix.commands.iter().filter(|step| !matches!(step, Command::Node { .. })).count().saturating_sub(1) as u64;
     let own = match fix.remedy {
         Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
         Remedy::Oversubscribe => Some("its threads are shared".into()),
@@ -150,8 +168,13 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         Remedy::AddNodes { further_zones: zones @ 2.., .. } => Some(format!("needs {zones} further zones")),
         _ => None,
     };
+    let least = match fix.remedy {
+        Remedy::Move { bound } if bound < moves => Some(format!("and at least {bound} must")),
+        _ => None,
+    };
     let unpriced = (*unpriced_nodes > 0).then(|| counted(*unpriced_nodes, "more node"));
-    let rest = [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, task, "move")];
+    let rest =
+        [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, task, "move"), least];
     let parts: Vec<_> = harm.into_iter().chain(rest).flatten().collect();
     let words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
     match tone {

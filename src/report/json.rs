@@ -13,7 +13,7 @@ use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::language::request::Listing;
-use crate::plan::fixes::Fix;
+use crate::plan::fixes::{Fix, Remedy};
 use crate::workspace::{Answer, Subject};
 
 /// Writes its rows as they are made.
@@ -75,6 +75,9 @@ fn fix_list(fixes: &[Fix]) -> Value {
     let object = |fix: &Fix| {
         let mut object =
             json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1});
+        if let Remedy::Move { bound } = fix.remedy {
+            object["bound"] = bound.into();
+        }
         if !fix.outcome.unsure.is_empty() {
             object["unsure"] = unsure::json(&fix.outcome.unsure).into();
         }

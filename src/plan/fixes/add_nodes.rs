@@ -28,7 +28,11 @@ pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> R
     }
     likes.dedup();
     let like = if likes.len() == 1 { likes.remove(0) } else { None };
-    if count == 0 { Remedy::Move } else { Remedy::AddNodes { count, like, further_zones: further.len() as u64 } }
+    if count == 0 {
+        Remedy::Move { bound: 1 }
+    } else {
+        Remedy::AddNodes { count, like, further_zones: further.len() as u64 }
+    }
 }
 
 /// `count` nodes in each zone, like one that is there already if that would do.
@@ -57,7 +61,7 @@ impl Trial<'_> {
             if matches!(shortage.scope, Scope::Named(_)) || shortage.excess.is_some() {
                 return None;
             }
-            if let Some(steps) = move_grower(cluster, shortage) {
+            if let Some(steps) = move_grower(cluster, shortage, self.watch) {
                 return Some(steps);
             }
             let kinds = kinds(cluster, shortage.need.group(), Some(shortage));

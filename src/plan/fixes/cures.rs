@@ -62,6 +62,9 @@ impl Search<'_> {
             && after.totals.overcommitted <= before.totals.overcommitted;
         let spares_protected = outcome.disturbed().all(|id| !before.has_work(id) || !before.ask(id).is_protected());
         let cost = Cost::of(before, &commands, &outcome);
+        if commands.iter().any(|step| matches!(step, Command::Evict { .. })) {
+            outcome.unsure.extend(&before.doubt_order(&commands, self.watch));
+        }
         (is_no_worse && spares_protected && self.is_cured(&mut outcome)).then_some(Fix {
             remedy: Remedy::Cure,
             commands,

@@ -14,6 +14,7 @@ use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Watch};
 use crate::plan::findings::{Finding, is_nearly_full};
 use crate::plan::leaders::handovers;
+use crate::plan::search::{Move, commands_for};
 use crate::plan::survive::Failure;
 
 /// The least full node, of those that `may_take` lets through, that has room for one more of this work.
@@ -34,9 +35,20 @@ struct Course<'a> {
 
 impl Course<'_> {
     fn take(&mut self, step: Command) -> Option<()> {
-        self.cluster = self.cluster.apply(&step, self.watch).ok().filter(|_| self.steps.len() < MOST_STEPS)?.cluster;
+        self.cluster = self
+            .cluster
+            .apply(&step, self.watch)
+            .ok()
+            .filter(|_| super::moves::count_moves(&self.steps) < MOST_STEPS)?
+            .cluster;
         self.steps.push(step);
         Some(())
+    }
+
+    /// Where the scheduler chooses, any node that `will_do`.
+    fn relocate(&mut self, step: Move, will_do: impl Fn(&Cluster, NodeId) -> bool) -> Option<()> {
+        let commands = commands_for(&self.cluster, &[step], &|after, step| will_do(after, step.to), self.watch)?;
+        commands.into_iter().try_for_each(|command| self.take(command))
     }
 
     /// Gives all that the failure stops a replica or task somewhere else.
@@ -58,7 +70,7 @@ impl Course<'_> {
             if hosts.iter().all(|host| failure.nodes.contains(host)) {
                 let to = best_node(&self.cluster, id, |node, _| !failure.nodes.contains(&node))?;
                 self.cluster.may_move(id).then_some(())?;
-                self.take(self.cluster.move_command(id, *hosts.last()?, to))?;
+                self.relocate(Move { work: id, from: *hosts.last()?, to }, |_, to| !failure.nodes.contains(&to))?;
             }
         }
         Some(())
@@ -76,7 +88,7 @@ impl Course<'_> {
             let Some(to) = best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone())) else {
                 return Some(());
             };
-            self.take(cluster.move_command(id, from, to))?;
+            self.relocate(Move { work: id, from, to }, |after, to| !taken.contains(&after.nodes[to].zone()))?;
         }
         let options = DomainOptions { spread: Some(Spread::Zone), ..Default::default() };
         self.take(Command::Configure { name: self.cluster.work_name(id).clone(), options })
@@ -94,7 +106,7 @@ impl Course<'_> {
             });
             let may_take = |to, fullness| to != from && (may_fill || !is_nearly_full(fullness));
             let (id, to) = movable.into_iter().find_map(|id| Some((id, best_node(cluster, id, may_take)?)))?;
-            self.take(cluster.move_command(id, from, to))?;
+            self.relocate(Move { work: id, from, to }, |after, to| may_take(to, after.nodes[to].fullness()))?;
         }
         Some(())
     }

@@ -10,7 +10,8 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::table::NodeId;
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command, Refusal};
+use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::plan::search::{Move, commands_for};
 
 /// How many of the nodes that come closest are looked into.
 const NODES_TRIED: usize = 8;
@@ -80,17 +81,19 @@ fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage)
 }
 
 /// Moves the replica or task that cannot grow where it stands to a node where it can.
-pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
+pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage, watch: &Watch) -> Option<Vec<Command>> {
     let Scope::InPlace { hosts, failing } = &shortage.scope else { return None };
     let (&from, mut grown) = (failing.keys().next()?, shortage.need.placer(cluster));
     grown.vacate(from);
     // Its other tasks on the target will have grown too.
-    let room =
-        |id, node| grown.room(node).count.saturating_sub(hosts.iter().filter(|&&host| host == id).count() as u64);
+    let room = |id, node: &Node| {
+        grown.room(node).count.saturating_sub(hosts.iter().filter(|&&host| host == id).count() as u64)
+    };
     let others = cluster.nodes_of(shortage.need.group()).filter(|&(id, node)| id != from && !node.spec.protected);
     let (_, to) =
         others.map(|(id, node)| (Reverse(room(id, node)), id)).min().filter(|(Reverse(room), _)| *room > 0)?;
-    Some(vec![cluster.move_command(shortage.need.id(cluster)?, from, to)])
+    let step = Move { work: shortage.need.id(cluster)?, from, to };
+    commands_for(cluster, &[step], &|_, Move { to, .. }| room(to, &cluster.nodes[to]) > 0, watch)
 }
 
 impl Trial<'_> {
@@ -99,25 +102,29 @@ impl Trial<'_> {
         matches!(self.request, Command::Node { .. }) || shortage.need.id(&shortage.at) != Some(id)
     }
 
-    pub(super) fn move_work(&self) -> Vec<Attempt> {
-        let steps = self.step_by_step(|cluster, shortage| {
-            let clear = |miss: (NodeId, Vec<Cause>)| {
-                // A place to go costs a scan of the nodes, so it is sought only for the residents that are chosen.
-                let mut stuck = Vec::new();
-                while stuck.len() < NODES_TRIED {
-                    let may_leave =
-                        |id| cluster.may_move(id) && self.is_bystander(id, shortage) && !stuck.contains(&id);
-                    let id = *evictees(cluster, shortage, &miss, may_leave)?.first()?;
-                    match destination(cluster, id, miss.0, shortage) {
-                        Some(to) => return Some(vec![cluster.move_command(id, miss.0, to)]),
-                        None => stuck.push(id),
-                    }
+    /// A move that brings the node which is closest to taking the work closer. This knows every rule, but no chains.
+    pub(super) fn move_one(&self, cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
+        let clear = |miss: (NodeId, Vec<Cause>)| {
+            // A place to go costs a scan of the nodes, so it is sought only for the residents that are chosen.
+            let mut stuck = Vec::new();
+            while stuck.len() < NODES_TRIED {
+                let may_leave = |id| cluster.may_move(id) && self.is_bystander(id, shortage) && !stuck.contains(&id);
+                let work = *evictees(cluster, shortage, &miss, may_leave)?.first()?;
+                let step = destination(cluster, work, miss.0, shortage).map(|to| Move { work, from: miss.0, to });
+                let takes_room = |after: &Cluster, Move { to, .. }| {
+                    let room = |cluster: &Cluster| shortage.need.placer(cluster).room(&cluster.nodes[to]).count;
+                    room(after) < room(cluster)
+                };
+                match step.and_then(|step| {
+                    commands_for(cluster, &[step], &|after, step| !takes_room(after, step), self.watch)
+                }) {
+                    Some(steps) => return Some(steps),
+                    None => stuck.push(work),
                 }
-                None
-            };
-            move_grower(cluster, shortage).or_else(|| near_misses(shortage).into_iter().find_map(clear))
-        });
-        self.before_request(Remedy::Move, steps)
+            }
+            None
+        };
+        move_grower(cluster, shortage, self.watch).or_else(|| near_misses(shortage).into_iter().find_map(clear))
     }
 
     pub(super) fn idle_domains(&self) -> Vec<Attempt> {

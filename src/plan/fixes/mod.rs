@@ -11,6 +11,7 @@ mod direct;
 mod kinds;
 mod limits;
 mod make_room;
+mod moves;
 mod smaller;
 mod zones;
 
@@ -37,7 +38,10 @@ pub enum Remedy {
     /// Ask for these values instead.
     Smaller(Vec<Reduced>),
     Oversubscribe,
-    Move,
+    Move {
+        /// No fewer moves would do.
+        bound: u64,
+    },
     Idle,
     Reopen,
     /// Give work that its budget holds back more replicas or tasks, or a looser budget.
@@ -104,6 +108,20 @@ fn shortage_of(refusal: &Refusal) -> Option<Shortage> {
     }
 }
 
+/// The steps but one. A cordon that is only for the meantime goes with its uncordon, which never goes alone.
+fn without(steps: &[Command], at: usize) -> Option<Vec<Command>> {
+    let mut fewer = [&steps[..at], &steps[at + 1..]].concat();
+    if let Command::Node { verb, name, .. } = &steps[at] {
+        if *verb == NodeVerb::Cordon {
+            let uncordon = Command::node(NodeVerb::Uncordon, name);
+            fewer.remove(at + fewer[at..].iter().position(|step| *step == uncordon)?);
+        } else if steps[..at].contains(&Command::node(NodeVerb::Cordon, name)) {
+            return None;
+        }
+    }
+    Some(fewer)
+}
+
 impl Trial<'_> {
     fn run(&self, steps: &[Command], request: &Command) -> Result<Outcome, Refusal> {
         self.cluster.apply_all(steps.iter().chain([request]), self.watch)
@@ -146,6 +164,7 @@ impl Trial<'_> {
             self.request,
             Command::Node { verb: NodeVerb::Drain | NodeVerb::Remove, .. }
                 | Command::Move { .. }
+                | Command::Evict { .. }
                 | Command::Configure { .. }
                 | Command::Job { edit: JobEdit::Move { .. } | JobEdit::Configure(_), .. }
         );
@@ -154,14 +173,25 @@ impl Trial<'_> {
         disturbed.filter(|&id| cluster.has_work(id)).any(|id| cluster.ask(id).is_protected())
     }
 
-    /// Drops every step that the attempt can do without, and checks what is left.
-    fn finish(&self, (remedy, mut steps, request): Attempt) -> Option<Fix> {
-        let without = |steps: &[Command], at: usize| [&steps[..at], &steps[at + 1..]].concat();
-        while let Some(fewer) =
-            (0..steps.len()).map(|at| without(&steps, at)).find(|fewer| self.run(fewer, &request).is_ok())
-        {
-            steps = fewer;
+    /// Drops every step that the request can do without.
+    fn trim_steps(&self, mut steps: Vec<Command>, request: &Command) -> Vec<Command> {
+        loop {
+            let (before, mut at) = (steps.len(), 0);
+            while at < steps.len() {
+                match without(&steps, at).filter(|fewer| self.run(fewer, request).is_ok()) {
+                    Some(fewer) => steps = fewer,
+                    None => at += 1,
+                }
+            }
+            if steps.len() == before {
+                return steps;
+            }
         }
+    }
+
+    /// Checks what is left of an attempt without its spare steps.
+    fn finish(&self, (remedy, steps, request): Attempt) -> Option<Fix> {
+        let mut steps = self.trim_steps(steps, &request);
         let mut outcome = self.cluster.apply_all(&steps, self.watch).ok()?;
         outcome.then(outcome.cluster.judge(&request, self.watch).ok()?);
         if steps.iter().any(|step| self.is_barred(step)) || self.disturbs_protected(&steps, &outcome) {
@@ -169,14 +199,26 @@ impl Trial<'_> {
         }
         let (remedy, cost) =
             (add_nodes::recount(self.cluster, remedy, &steps), Cost::of(self.cluster, &steps, &outcome));
+        let evicts = steps.iter().any(|step| matches!(step, Command::Evict { .. }));
         steps.push(request);
+        if evicts {
+            outcome.unsure.extend(&self.cluster.doubt_order(&steps, self.watch));
+        }
         Some(Fix { remedy, commands: steps, outcome, cost })
     }
 
     /// Asks `next` for more steps for as long as the request finds too few nodes.
-    fn step_by_step(&self, mut next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>) -> Option<Vec<Command>> {
+    fn step_by_step(&self, next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>) -> Option<Vec<Command>> {
+        self.step_by_step_up_to(MOST_STEPS, next)
+    }
+
+    fn step_by_step_up_to(
+        &self,
+        most: usize,
+        mut next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>,
+    ) -> Option<Vec<Command>> {
         let (mut steps, mut cluster, mut refusal) = (Vec::new(), self.cluster.clone(), self.refusal.clone());
-        while steps.len() <= MOST_STEPS {
+        while moves::count_moves(&steps) <= most && steps.len() <= 4 * most {
             let more = next(&cluster, &shortage_of(&refusal)?).filter(|more| !more.is_empty())?;
             cluster = cluster.apply_all(&more, self.watch).ok()?.cluster;
             steps.extend(more);
