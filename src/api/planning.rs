@@ -185,7 +185,7 @@ impl Cluster {
             unsure: caveats(&purchase.unsure),
         };
         let purchases =
-            self.answer(plan::grow::grow(&self.model, &script, &kinds, false, &cancel.watch()))?;
+            self.answer(plan::grow::grow(&self.model, &script, &kinds, Default::default(), &cancel.watch()))?;
         Ok(purchases.into_iter().map(purchase).collect())
     }
 }

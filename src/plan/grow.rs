@@ -1,11 +1,15 @@
 //! The fewest nodes of each kind to buy for what is coming.
 
-use super::search::{least, new_nodes};
-use super::survive::Drill;
+use super::search::least;
+use super::shop::Ware;
+use super::survive::Margin;
 use crate::engine::caveats::Unsure;
 use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+
+/// Of a machine that has no zone of its own, so many are tried in its place.
+const MOST_ZONES_ALONE: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Purchase {
@@ -21,18 +25,9 @@ pub struct Purchase {
     pub unsure: Unsure,
 }
 
-fn add(cluster: &Cluster, like: &Name, count: u64) -> Option<Command> {
-    (count > 0).then(|| Command::AddNode {
-        name: new_nodes(cluster, 0, count),
-        like: Some(like.clone()),
-        options: Default::default(),
-        zones: Vec::new(),
-    })
-}
-
 /// More nodes than this cannot help: one for every replica and task that there is or that is asked for, and as many
 /// again as a plan or a failure could want.
-fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
+pub(super) fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
     let asked = |command: &Command| match command {
         Command::Create { options, .. } => {
             cluster.domain_spec(options).ok().map(|spec| spec.replicas).or(options.replicas).unwrap_or(0)
@@ -56,49 +51,67 @@ fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
     (2 * wanted + 1).min(limits::NODES - cluster.nodes.len() as u64)
 }
 
+struct Need<'a> {
+    cluster: &'a Cluster,
+    script: &'a [Command],
+    margin: Margin,
+    watch: &'a Watch,
+}
+
+impl Need<'_> {
+    /// The fewest in these zones, if no more than `most` do.
+    fn purchase(&self, ware: &Ware, zones: &[Name], most: u64) -> Purchase {
+        let (cluster, mut obstacle) = (self.cluster, None);
+        let add = |count| (count > 0).then(|| ware.add(cluster, 0, count, zones));
+        let count = least(0, most, self.watch, |count| {
+            self.watch.report(count, 0);
+            let mut trial = cluster.clone();
+            for command in add(count).iter().chain(self.script) {
+                match trial.apply(command, self.watch) {
+                    Ok(outcome) => trial = outcome.cluster,
+                    Err(refusal) => {
+                        obstacle = Some((command.clone(), refusal.code()));
+                        return false;
+                    }
+                }
+            }
+            obstacle = None;
+            self.margin.holds(&trial, self.watch)
+        });
+        let (command, mut unsure) = (count.and_then(add), Unsure::default());
+        let commands: Vec<_> = command.iter().chain(self.script).cloned().collect();
+        if let Some(outcome) = count.and_then(|_| cluster.apply_all(&commands, self.watch).ok()) {
+            unsure = outcome.unsure;
+            unsure.extend(&cluster.doubt_order(&commands, self.watch));
+            unsure.extend(&self.margin.unsure(&outcome.cluster, self.watch));
+        }
+        let (price, obstacle) = (count.and_then(|count| ware.price_of(count)), obstacle.filter(|_| count.is_none()));
+        Purchase { like: ware.like.clone(), count, price, command, unsure, obstacle }
+    }
+
+    /// Over all the zones, unless fewer would do in one.
+    fn best_purchase(&self, ware: &Ware) -> Purchase {
+        let most = enough(self.cluster, self.script);
+        let mut best = self.purchase(ware, &ware.zones, most);
+        let own = ware.zones.iter().filter(|&zone| ware.spec.zone.as_ref().is_none_or(|own| own == zone));
+        for zone in own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE) {
+            if let fewer @ 1.. = best.count.map_or(most, |count| count.saturating_sub(1)) {
+                let alone = self.purchase(ware, std::slice::from_ref(zone), fewer);
+                best = if alone.count.is_some() { alone } else { best };
+            }
+        }
+        best
+    }
+}
+
 pub fn grow(
     cluster: &Cluster,
     script: &[Command],
-    kinds: &[Name],
-    survive: bool,
+    likes: &[Name],
+    margin: Margin,
     watch: &Watch,
 ) -> Result<Vec<Purchase>, Refusal> {
-    let mut purchases = Vec::new();
-    for pattern in kinds {
-        for id in cluster.select_nodes(pattern, |_| Ok(()))? {
-            let (node, mut obstacle) = (&cluster.nodes[id], None);
-            let count = least(0, enough(cluster, script), watch, |count| {
-                watch.report(count, 0);
-                let mut trial = cluster.clone();
-                for command in add(cluster, &node.name, count).iter().chain(script) {
-                    match trial.apply(command, watch) {
-                        Ok(outcome) => trial = outcome.cluster,
-                        Err(refusal) => {
-                            obstacle = Some((command.clone(), refusal.code()));
-                            return false;
-                        }
-                    }
-                }
-                obstacle = None;
-                !survive || Drill::default().passes(&trial, watch)
-            });
-            let command = count.and_then(|count| add(cluster, &node.name, count));
-            let mut unsure = Unsure::default();
-            if let Some(outcome) = count.and_then(|_| cluster.apply_all(command.iter().chain(script), watch).ok()) {
-                unsure = outcome.unsure;
-                if survive {
-                    unsure.extend(&Drill::default().unsure(&outcome.cluster, watch));
-                }
-            }
-            purchases.push(Purchase {
-                like: node.name.clone(),
-                count,
-                price: count.zip(node.spec.price).map(|(count, price)| Decimal(price.0.saturating_mul(count))),
-                command,
-                unsure,
-                obstacle: obstacle.filter(|_| count.is_none()),
-            });
-        }
-    }
+    let need = Need { cluster, script, margin, watch };
+    let purchases = Ware::all_like(cluster, likes)?.iter().map(|ware| need.best_purchase(ware)).collect();
     if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(purchases) }
 }

@@ -11,6 +11,7 @@ pub mod grow;
 mod leaders;
 pub mod rebalance;
 mod search;
+mod shop;
 pub mod survive;
 pub mod typical;
 

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
 use crate::engine::caveats::Unsure;
+use crate::engine::domains::Spread;
 use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
+use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal, Watch};
@@ -15,6 +17,15 @@ pub struct Drill {
     pub zones: bool,
     pub allow_degraded: bool,
     pub ignore: Vec<Name>,
+    /// A domain with a replica in every zone may lose the one in a zone that fails.
+    pub allow_by_design: bool,
+}
+
+/// The failures that the cluster must survive after a plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Margin {
+    pub node: bool,
+    pub zone: bool,
 }
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
@@ -51,7 +62,8 @@ impl Drill {
             let outcome = cluster.fail_nodes(&nodes, &known, watch)?;
             let losses = Losses::between(cluster, &outcome);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
-            let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
+            let by_design = |id| self.allow_by_design && is_in_every_zone(cluster, id);
+            let is_allowed = |id| (self.allow_degraded || by_design(id)) && losses.degraded.contains(&id);
             let excused = losses.hurt().all(|id| is_allowed(id) || ignored(cluster.work_name(id)));
             let unsure = match (ignored(&name), excused) {
                 (true, _) => Unsure::default(),
@@ -74,13 +86,45 @@ impl Drill {
     }
 
     /// Stops at the first failure that hurts.
-    pub fn passes(&self, cluster: &Cluster, watch: &Watch) -> bool {
+    fn first_hurt(&self, cluster: &Cluster, watch: &Watch) -> Result<Option<Failure>, Refusal> {
         let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
-        (1..).zip(failures).all(|(done, failure)| {
-            watch.report(done, total);
-            failure.is_ok_and(|failure| failure.survives)
-        })
+        let mut failures = (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total)));
+        failures.find(|failure| !failure.as_ref().is_ok_and(|failure| failure.survives)).transpose()
+    }
+
+    pub fn passes(&self, cluster: &Cluster, watch: &Watch) -> bool {
+        matches!(self.first_hurt(cluster, watch), Ok(None))
+    }
+}
+
+pub(super) fn is_in_every_zone(cluster: &Cluster, id: WorkId) -> bool {
+    let WorkId::Domain(id) = id else { return false };
+    let spec = &cluster.domains[id].spec;
+    spec.spread == Spread::Zone && cluster.groups.get(&spec.group).is_some_and(|group| spec.replicas >= group.zones())
+}
+
+impl Margin {
+    pub fn is_wanted(self) -> bool {
+        self.node || self.zone
+    }
+
+    fn drills(self) -> impl Iterator<Item = Drill> {
+        let of_zones = self.zone.then(|| Drill { zones: true, allow_by_design: true, ..Drill::default() });
+        of_zones.into_iter().chain(self.node.then(Drill::default))
+    }
+
+    pub fn first_hurt(self, cluster: &Cluster, watch: &Watch) -> Result<Option<Failure>, Refusal> {
+        self.drills().find_map(|drill| drill.first_hurt(cluster, watch).transpose()).transpose()
+    }
+
+    pub fn holds(self, cluster: &Cluster, watch: &Watch) -> bool {
+        self.drills().all(|drill| drill.passes(cluster, watch))
+    }
+
+    /// What it would rest on that it holds.
+    pub fn unsure(self, cluster: &Cluster, watch: &Watch) -> Unsure {
+        self.drills().map(|drill| drill.unsure(cluster, watch)).collect::<Vec<_>>().iter().collect()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::plan::capabilities::capabilities;
 use crate::plan::findings::findings;
 use crate::plan::fit::FitQuery;
 use crate::plan::grow::grow;
-use crate::plan::survive::{Drill, named_zones};
+use crate::plan::survive::{Drill, Margin, named_zones};
 use crate::plan::typical::standard_units;
 
 /// The changes of a script; its questions are passed over.
@@ -66,7 +66,8 @@ impl Workspace {
                     .iter()
                     .map(|command| self.read_command(&self.resolve(command)))
                     .collect::<Result<_, _>>()?;
-                grow(&cluster, &commands, like, *survive, watch).map(|purchases| Answer::Grow(purchases, cluster))
+                grow(&cluster, &commands, like, Margin { node: *survive, zone: false }, watch)
+                    .map(|purchases| Answer::Grow(purchases, cluster))
             }
             Question::Sifted(all, sieve) => match self.ask(text, all, watch)? {
                 refused @ Answer::Refused(_) => Ok(refused),
