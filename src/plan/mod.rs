@@ -2,6 +2,7 @@
 
 pub mod capabilities;
 pub mod comeback;
+pub mod consolidate;
 pub mod diff;
 #[cfg(feature = "program")]
 pub mod findings;

@@ -1,0 +1,87 @@
+//! What keeps a node.
+
+use super::Search;
+use super::removal::Removal;
+use crate::engine::node::NodeState;
+use crate::engine::place::WorkId;
+use crate::engine::table::NodeId;
+use crate::engine::{Name, Refusal};
+use crate::plan::search::Board;
+
+/// A name is that of a domain or job, unless it says otherwise.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    Protected,
+    Down,
+    HoldsProtected(Name),
+    /// It is no service, so its tasks would lose what they have done.
+    RunsTasks(Name),
+    /// By its budget, or since nothing would start it again.
+    CannotEvict(Name),
+    FitsNowhere(Name),
+    /// The others have too little of this resource.
+    Needed(Name),
+    /// Some work needs so many nodes.
+    Replicas(u64),
+    /// The share plan needs its slots.
+    Shares,
+    Spare,
+    Moves,
+    /// There may be room in sum, but no way was found to use it.
+    Gaps,
+}
+
+impl Keep {
+    pub(super) fn of(refusal: &Refusal) -> Self {
+        let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else { return Self::Shares };
+        let name = |id: WorkId| after.work_name(id).clone();
+        let homeless = || losses.hurt().next().map_or(Self::Gaps, |id| Self::FitsNowhere(name(id)));
+        blocked.first().map_or_else(homeless, |&id| Self::CannotEvict(name(id)))
+    }
+}
+
+impl<'a> Search<'a> {
+    fn anchored_by(&self, id: WorkId) -> Keep {
+        let (ask, name) = (self.cluster.ask(id), self.cluster.work_name(id).clone());
+        match (ask.is_protected(), ask.serves()) {
+            (true, _) => Keep::HoldsProtected(name),
+            (false, false) => Keep::RunsTasks(name),
+            (false, true) if self.cluster.may_move(id) => Keep::FitsNowhere(name),
+            (false, true) => Keep::CannotEvict(name),
+        }
+    }
+
+    pub(super) fn kept(&self, board: &mut Board<'a>, removal: &Removal<'_>) -> Vec<(NodeId, Keep)> {
+        let after = removal.course.cluster();
+        let staying: Vec<_> = after.nodes_of(self.group).map(|(id, node)| (id, node, board.bin_of(id))).collect();
+        staying.iter().filter_map(|&(.., bin)| bin).for_each(|bin| board.open(bin));
+        let (slack, widest, open) =
+            (board.slack(), board.widest(), board.bins.iter().filter(|bin| bin.is_open).count());
+        let mut keep = |id, bin: usize| {
+            let lacking = board.bins[bin].most.0.iter().zip(slack.0).position(|(&has, slack)| has > slack.max(0.0));
+            match (board.bins[bin].anchor, lacking) {
+                (Some(work), _) => self.anchored_by(work),
+                (None, Some(axis)) => Keep::Needed(board.axes.name(axis)),
+                (None, None) if open <= widest => Keep::Replicas(widest as u64),
+                (None, None) if let Some(keep) = self.refused.get(&id) => keep.clone(),
+                (None, None) if let Some(work) = board.stuck_in(bin) => {
+                    Keep::FitsNowhere(self.cluster.work_name(work).clone())
+                }
+                (None, None)
+                    if removal.stages.last().map_or(0, |it| it.moves as usize) + board.bins[bin].natives
+                        > self.most_moves =>
+                {
+                    Keep::Moves
+                }
+                (None, None) if self.margin.is_wanted() => Keep::Spare,
+                (None, None) => Keep::Gaps,
+            }
+        };
+        let reason = |(id, node, bin): (NodeId, &crate::engine::node::Node, Option<usize>)| match bin {
+            _ if node.spec.protected => (id, Keep::Protected),
+            Some(bin) if node.spec.state != NodeState::Down => (id, keep(id, bin)),
+            _ => (id, Keep::Down),
+        };
+        staying.into_iter().map(reason).collect()
+    }
+}
