@@ -11,6 +11,7 @@ pub mod fixes;
 pub mod grow;
 mod leaders;
 pub mod rebalance;
+pub mod roll;
 mod search;
 mod shop;
 pub mod survive;
