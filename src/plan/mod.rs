@@ -10,6 +10,7 @@ pub mod fit;
 pub mod fixes;
 pub mod grow;
 mod leaders;
+pub mod mix;
 pub mod rebalance;
 pub mod roll;
 mod search;
