@@ -8,6 +8,7 @@ pub mod diff;
 pub mod findings;
 pub mod fit;
 pub mod fixes;
+pub mod forecast;
 pub mod grow;
 mod leaders;
 pub mod mix;

@@ -1,0 +1,225 @@
+//! How long the cluster lasts if its work keeps growing, and what to buy then.
+
+mod growth;
+mod purchase;
+
+use growth::Growth;
+pub use purchase::Purchase;
+
+use super::rebalance::Rebalance;
+use super::search::{Board, Course, Load, Plan, largest};
+use super::survive::Margin;
+use crate::engine::diagnosis::Scope;
+use crate::engine::limits::{LAST_TIME, RESIZES};
+use crate::engine::units::{Clock, DAY, Decimal, Seconds};
+use crate::engine::{Cluster, Name, Refusal, Watch};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forecast {
+    /// The factor of one step.
+    pub growth: Decimal,
+    pub every: Seconds,
+    /// What grows. By default, all domains and services.
+    pub of: Option<Name>,
+    pub margin: Margin,
+}
+
+impl Default for Forecast {
+    fn default() -> Self {
+        Self { growth: Decimal(Decimal::SCALE / 100 * 105), every: 30 * DAY, of: None, margin: Margin::default() }
+    }
+}
+
+/// What stops the next step.
+#[derive(Clone, Debug)]
+pub enum Limit {
+    /// The work cannot grow on this node, for want of this resource.
+    Node {
+        work: Name,
+        node: Name,
+        resource: Name,
+    },
+    /// The loss of this node or zone would hurt.
+    Failure(Name),
+    Other(Box<Refusal>),
+}
+
+/// The use of one resource, in the groups where work grows.
+#[derive(Clone, Debug)]
+pub struct Trend {
+    pub resource: Name,
+    pub capacity: f64,
+    now: f64,
+    /// The part of that which grows.
+    growing: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outlook {
+    /// How many steps are accepted as things stand, and after moves; and the most that any moves could give.
+    /// [`RESIZES`] stands for that many or more.
+    pub steps: u64,
+    pub steps_with_moves: u64,
+    pub bound: u64,
+    pub limit: Option<Limit>,
+    /// The margin does not hold even now.
+    pub fails_already: bool,
+    /// The resource that runs out first comes first.
+    pub trends: Vec<Trend>,
+    pub purchase: Option<Purchase>,
+}
+
+impl Trend {
+    pub fn used_after(&self, growth: Decimal, steps: u64) -> f64 {
+        self.now + self.growing * ((0..steps).fold(1.0, |factor, _| factor * growth.to_f64()) - 1.0)
+    }
+}
+
+/// The most steps that work, given that fewer always do, by doubling from the `known` that do.
+fn most(known: u64, bound: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
+    let (mut low, mut stride) = (known, 1);
+    while low < bound && works((low + stride).min(bound)) {
+        (low, stride) = ((low + stride).min(bound), 2 * stride);
+    }
+    let mut high = (low + stride - 1).min(bound.saturating_sub(1)).max(low);
+    while low < high {
+        let middle = high - (high - low) / 2;
+        if works(middle) { low = middle } else { high = middle - 1 }
+    }
+    low
+}
+
+impl Growth<'_> {
+    /// The engine's word on it, starting from the board's guess; and what stops the next.
+    fn as_things_stand(&self, guess: u64) -> Result<(u64, Course<'_>, Option<Limit>), Refusal> {
+        let start = Course::new(self.cluster, self.watch);
+        let (mut best, mut limit) = ((0, start.clone()), None);
+        let mut works = |steps| match self.grow(&start, steps) {
+            Ok(course) => {
+                best = (steps, course);
+                true
+            }
+            Err(hindrance) => {
+                limit = Some(hindrance);
+                false
+            }
+        };
+        if guess == 0 || works(guess) {
+            most(guess, RESIZES, &mut works);
+        } else {
+            most(0, guess - 1, &mut works);
+        }
+        if self.watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((best.0, best.1, limit)) }
+    }
+
+    /// The most steps, above `steps`, that moves were found for.
+    fn with_moves<'w>(&'w self, start: &mut Board<'w>, steps: u64, bound: u64) -> Option<(u64, Course<'w>)> {
+        let (mut board, effort) = (start.clone(), start.effort() / 10);
+        let mut packs = |count| {
+            self.watch.report(count - steps, bound - steps);
+            self.resize(&mut board, count);
+            board.attempt(|board| board.repair(effort))
+        };
+        let top = if bound > steps && packs(bound) {
+            bound
+        } else {
+            largest(steps + 1, bound.saturating_sub(1), packs).unwrap_or(steps)
+        };
+        if top > steps {
+            self.resize(&mut board, top);
+            board.spare_moves(0, effort);
+            if let Some(course) = self.carry_out(start, &board, top) {
+                return Some((top, course));
+            }
+        }
+        // The scheduler or the margin allows less than the board does. An even load leaves most room for a failure.
+        let even = Some(self.cluster).filter(|_| self.margin.is_wanted() && start.is_small()).and_then(|cluster| {
+            let mut course = Course::new(cluster, self.watch);
+            course.take(Rebalance::default().run(cluster, self.watch).ok()?.0.commands).ok().map(|()| course)
+        });
+        let mut best = None;
+        most(steps, if start.is_small() { top.max(if even.is_some() { bound } else { 0 }) } else { steps }, |count| {
+            let course = self.reach(start, count).or_else(|| self.grow(even.as_ref()?, count).ok());
+            course.map(|course| best = Some((count, course))).is_some()
+        });
+        best
+    }
+
+    fn trends(&self, board: &mut Board<'_>, steps: u64) -> Vec<Trend> {
+        let grows = |bin: &&super::search::Bin| self.groups.contains(&self.cluster.nodes[bin.node].spec.group);
+        let used = |board: &Board<'_>| board.bins.iter().filter(grows).map(|bin| bin.fixed + bin.load).sum::<Load>();
+        let capacity: Load = board.bins.iter().filter(grows).map(|bin| bin.capacity).sum();
+        // Over several steps, so that small sizes are not rounded away.
+        let [later, now] = [steps.clamp(1, 12), 0].map(|steps| {
+            self.resize(board, steps);
+            used(board)
+        });
+        let unit = Trend { resource: Name::default(), capacity: 0.0, now: 0.0, growing: 1.0 };
+        let trend = |axis: usize| Trend {
+            resource: board.axes.name(axis),
+            capacity: capacity.0[axis],
+            now: now.0[axis],
+            growing: (later - now).0[axis] / unit.used_after(self.factor, steps.clamp(1, 12)),
+        };
+        let mut trends = vec![trend(Load::MEMORY), trend(Load::THREADS)];
+        let part =
+            |trend: &Trend| (trend.growing > 0.0, trend.used_after(self.factor, steps) / trend.capacity.max(1.0));
+        trends.sort_by(|a, b| part(b).partial_cmp(&part(a)).unwrap_or(std::cmp::Ordering::Equal));
+        trends
+    }
+}
+
+impl Limit {
+    fn of(refusal: Refusal) -> Self {
+        if let Refusal::NoCapacity(shortage) = &refusal
+            && let (Scope::InPlace { failing, .. }, None) = (&shortage.scope, &shortage.excess)
+            && let Some((node, cause)) = failing.iter().find_map(|(&node, causes)| Some((node, causes.first()?)))
+        {
+            let (work, node) = (shortage.need.name().clone(), shortage.at.nodes[node].name.clone());
+            return Self::Node { work, node, resource: cause.code().into() };
+        }
+        Self::Other(Box::new(refusal))
+    }
+}
+
+impl Forecast {
+    /// When the step after so many is due. `None` if that is further than a forecast looks.
+    pub fn end_of(&self, cluster: &Cluster, steps: u64) -> Option<Clock> {
+        let at = cluster.now().saturating_add(self.every.saturating_mul(steps + 1));
+        (steps < RESIZES && at <= LAST_TIME).then(|| cluster.settings.clock.at(at))
+    }
+
+    /// Without the purchase, which takes about as long again.
+    pub fn outlook(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
+        let growth = Growth::new(self, cluster, watch)?;
+        let mut start = growth.board(cluster);
+        let (mut probe, mut steps_where) = (start.clone(), [0, 0]);
+        for (at, holds) in
+            [(|board| board.is_sound()) as fn(&Board<'_>) -> bool, |board| board.may_fit()].into_iter().enumerate()
+        {
+            steps_where[at] = most(steps_where[0], RESIZES, |steps| {
+                growth.resize(&mut probe, steps);
+                holds(&probe)
+            });
+        }
+        let (steps, standing, limit) = growth.as_things_stand(steps_where[0])?;
+        let fails_already = steps == 0 && !self.margin.holds(cluster, watch);
+        let bound = steps_where[1].max(steps);
+        let may_help = matches!(limit, Some(Limit::Node { .. } | Limit::Failure(_)));
+        let moved = may_help.then(|| growth.with_moves(&mut start, steps, bound)).flatten();
+        let (steps_with_moves, course) = moved.unwrap_or((steps, standing));
+        let (trends, mut plan) = (growth.trends(&mut probe, steps_with_moves), course.finish()?);
+        plan.outcome.unsure.extend(&self.margin.unsure(&plan.outcome.cluster, watch));
+        Ok((plan, Outlook { steps, steps_with_moves, bound, limit, fails_already, trends, purchase: None }))
+    }
+
+    /// The plan has the moves, and then all the steps.
+    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
+        let (plan, outlook) = self.outlook(cluster, watch)?;
+        let may_help =
+            matches!(outlook.limit, Some(Limit::Node { .. } | Limit::Failure(_))) && outlook.steps_with_moves < RESIZES;
+        let growth = Growth::new(self, cluster, watch)?;
+        let purchase = may_help.then(|| growth.purchase(outlook.steps_with_moves + 1)).flatten();
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((plan, Outlook { purchase, ..outlook })) }
+    }
+}
