@@ -4,6 +4,7 @@ mod client;
 pub mod endeca;
 pub mod inventory;
 pub mod kubernetes;
+pub mod native;
 mod seal;
 pub mod slurm;
 
