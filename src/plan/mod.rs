@@ -1,7 +1,9 @@
 //! Questions answered by running the engine on copies.
 
+pub mod advice;
 pub mod capabilities;
 pub mod comeback;
+pub mod compare;
 pub mod consolidate;
 pub mod diff;
 #[cfg(feature = "program")]

@@ -1,0 +1,90 @@
+//! The questions whose answer is a whole plan, as one kind of thing.
+
+use super::Plan;
+use super::consolidate::{Consolidate, Saving};
+use super::forecast::{Forecast, Outlook};
+use super::mix::{Mix, NoMix, mix};
+use super::rebalance::Rebalance;
+use super::roll::{Blocked, Roll, Schedule};
+use super::survive::Margin;
+use crate::engine::caveats::Unsure;
+use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Planner {
+    Rebalance(Rebalance),
+    Consolidate(Consolidate),
+    Roll(Roll),
+    Forecast(Forecast),
+    Mix { script: Vec<Command>, likes: Vec<Name>, margin: Margin },
+}
+
+/// What a planner found, besides its commands.
+#[derive(Clone, Debug)]
+pub enum Found {
+    Even { bound: f64 },
+    Saving(Consolidate, Saving),
+    Schedule(Roll, Schedule),
+    Blocked(Box<Blocked>),
+    Outlook(Forecast, Box<Outlook>),
+    Mix(Mix),
+    NoMix(Box<NoMix>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Advice {
+    pub planner: Planner,
+    pub before: Cluster,
+    /// It has no commands if there is nothing to do, or no way.
+    pub plan: Plan,
+    pub found: Found,
+}
+
+impl Planner {
+    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Advice, Refusal> {
+        let nothing = || Plan::none(cluster);
+        let (plan, found) = match self {
+            Self::Rebalance(rebalance) => {
+                rebalance.run(cluster, watch).map(|(plan, bound)| (plan, Found::Even { bound }))?
+            }
+            Self::Consolidate(asked) => {
+                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(*asked, it)))?
+            }
+            Self::Roll(roll) => match roll.run(cluster, watch)? {
+                Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule)),
+                Err(blocked) => (nothing(), Found::Blocked(blocked)),
+            },
+            Self::Forecast(asked) => {
+                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Outlook(asked.clone(), it.into())))?
+            }
+            Self::Mix { script, likes, margin } => match mix(cluster, script, likes, *margin, watch)? {
+                Ok((plan, mix)) => (plan, Found::Mix(mix)),
+                Err(obstacle) => (nothing(), Found::NoMix(obstacle)),
+            },
+        };
+        Ok(Advice { planner: self.clone(), before: cluster.clone(), plan, found })
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+}
+
+impl Advice {
+    /// The code of what stands in the way, if there is no plan.
+    pub fn reason(&self) -> Option<&'static str> {
+        match &self.found {
+            Found::Blocked(blocked) => Some(blocked.refusal.code()),
+            Found::NoMix(_) => Some("no_capacity"),
+            Found::Even { .. } | Found::Saving(..) | Found::Schedule(..) | Found::Outlook(..) | Found::Mix(_) => None,
+        }
+    }
+
+    pub fn unsure(&self) -> Unsure {
+        let mut unsure = self.plan.outcome.unsure.clone();
+        if let Found::Outlook(_, outlook) = &self.found {
+            outlook.purchase.iter().for_each(|purchase| unsure.extend(&purchase.plan.outcome.unsure));
+        }
+        unsure
+    }
+}

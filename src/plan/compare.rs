@@ -1,0 +1,127 @@
+//! Scenarios side by side, and which to choose.
+
+use std::cmp::Reverse;
+
+use super::fit::{Fit, FitQuery, Unit};
+use super::forecast::Forecast;
+use super::survive::{Drill, Failure, named_zones, unsure_of};
+use super::typical::standard_units;
+use crate::engine::caveats::Unsure;
+use crate::engine::units::{DAY, Decimal, Seconds};
+use crate::engine::{Cluster, Name, Refusal, Watch};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Compare {
+    pub forecast: Forecast,
+    /// How long the one to choose should last.
+    pub lasts: Seconds,
+}
+
+impl Default for Compare {
+    fn default() -> Self {
+        Self { forecast: Forecast::default(), lasts: 365 * DAY }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: Name,
+    pub cluster: Cluster,
+    pub is_current: bool,
+    /// Its stored commands that were refused when it was opened.
+    pub unmade: Vec<String>,
+}
+
+/// How many failures would hurt, of how many.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hurts(pub u64, pub u64);
+
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub scenario: Scenario,
+    /// Per hour, of the nodes that have one; and how many have none.
+    pub price: Option<Decimal>,
+    pub unpriced: u64,
+    pub room: Option<Fit>,
+    pub node_losses: Hurts,
+    pub zone_losses: Hurts,
+    /// As things stand, and with moves. `None` if it has nothing that could grow.
+    pub steps: Option<[u64; 2]>,
+    pub unsure: Unsure,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub asked: Compare,
+    /// What the room of each is counted in.
+    pub unit: Option<(Name, Unit)>,
+    pub standings: Vec<Standing>,
+}
+
+fn hurts(failures: &[Failure]) -> Hurts {
+    Hurts(failures.iter().filter(|failure| !failure.survives).count() as u64, failures.len() as u64)
+}
+
+impl Standing {
+    /// Replicas and tasks that have no node, and nodes that hold too much.
+    pub fn shortfall(&self) -> u64 {
+        let cluster = &self.scenario.cluster;
+        cluster.incomplete.len() as u64 + cluster.waiting_tasks() + cluster.totals.overcommitted
+    }
+}
+
+impl Compare {
+    fn standing(&self, scenario: Scenario, unit: Option<&Unit>, watch: &Watch) -> Result<Standing, Refusal> {
+        let cluster = &scenario.cluster;
+        let prices = || cluster.nodes.values().filter_map(|node| node.spec.price);
+        let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
+        let room = unit
+            .and_then(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok());
+        let (forecast, mut unsure) = (self.forecast.outlook(cluster, watch).ok(), unsure_of(&nodes));
+        unsure.extend(&unsure_of(&zones));
+        room.iter().for_each(|fit| unsure.extend(&fit.unsure));
+        forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
+        Ok(Standing {
+            price: prices().reduce(|sum, price| Decimal(sum.0.saturating_add(price.0))),
+            unpriced: (cluster.nodes.len() - prices().count()) as u64,
+            room,
+            node_losses: hurts(&nodes),
+            zone_losses: hurts(&zones),
+            steps: forecast.map(|(_, outlook)| [outlook.steps, outlook.steps_with_moves]),
+            unsure,
+            scenario,
+        })
+    }
+
+    pub fn run(&self, scenarios: Vec<Scenario>, watch: &Watch) -> Result<Comparison, Refusal> {
+        let unit = scenarios.iter().find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
+        let standing = |scenario| self.standing(scenario, unit.as_ref().map(|(_, unit)| unit), watch);
+        let standings = scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
+        if watch.cancelled() {
+            Err(Refusal::Cancelled)
+        } else {
+            Ok(Comparison { asked: self.clone(), unit, standings })
+        }
+    }
+}
+
+impl Comparison {
+    /// With moves.
+    pub fn lasts(&self, standing: &Standing) -> bool {
+        standing.steps.is_none_or(|[_, steps]| self.asked.forecast.every.saturating_mul(steps + 1) > self.asked.lasts)
+    }
+
+    /// Of those with least waiting and fewest node losses that hurt: the cheapest that lasts, or else the one that lasts
+    /// longest. If some node has no price, the fewest nodes are the cheapest.
+    pub fn best(&self) -> Option<&Standing> {
+        let by_price = self.standings.iter().all(|standing| standing.unpriced == 0);
+        let cost = |it: &Standing| {
+            if by_price { it.price.unwrap_or_default().0 } else { it.scenario.cluster.nodes.len() as u64 }
+        };
+        let best = self.standings.iter().min_by_key(|it| {
+            let too_short = it.steps.filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));
+            (it.shortfall(), it.node_losses.0, too_short, cost(it), it.zone_losses.0, Reverse(it.steps))
+        });
+        best.filter(|_| self.standings.len() > 1)
+    }
+}
