@@ -24,6 +24,7 @@ keywords!(Kind {
     Quota = "quota",
     Budget = "budget",
     Machine = "machine",
+    Scenario = "scenario",
 });
 
 #[derive(Clone, Debug)]

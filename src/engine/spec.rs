@@ -75,4 +75,4 @@ macro_rules! keywords {
 }
 
 pub(crate) use keywords;
-pub(super) use spec;
+pub(crate) use spec;

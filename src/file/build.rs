@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::diagnostics::Problems;
 use super::read::{Document, Entry};
+use super::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::engine::assemble::Assembly;
 use crate::engine::hostlist::HostList;
 use crate::engine::limits::{self, Limit};
@@ -90,6 +91,17 @@ fn add_plans(document: &Document, assembly: &mut Assembly<'_>, problems: &mut Pr
         };
         problems.add(entry.map_or(0..0, |entry| entry.at(key)), faults::plan(&fault));
     }
+}
+
+pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
+    let entries = distinct(&document.scenarios, Kind::Scenario, problems);
+    for entry in entries.iter().filter(|entry| &*entry.name == MAIN) {
+        problems.add(
+            entry.at("name"),
+            format!("the file's own cluster is the scenario `{MAIN}`; give this one another name"),
+        );
+    }
+    entries.into_iter().map(|entry| (entry.name.clone(), ScenarioSpec::default().with(&entry.options))).collect()
 }
 
 /// `None` if anything is wrong, here or before.

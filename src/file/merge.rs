@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Key, Table, TableLike, Value};
 
 use super::describe::{self, Item, Order, Sink};
+use super::scenarios::{self, Stored};
 use super::{FORMAT, comments, read, write};
 use crate::engine::Cluster;
 use crate::engine::hostlist::{HostList, compress};
@@ -330,7 +331,7 @@ fn edit(cluster: &Cluster, original: &str, sections: impl FnOnce(&mut Merger)) -
 }
 
 /// Everything but `[state]`, which is left out.
-pub fn merge(cluster: &Cluster, original: &str) -> Result<String, String> {
+pub fn merge(cluster: &Cluster, scenarios: Option<&[Stored]>, original: &str) -> Result<String, String> {
     edit(cluster, original, |merger| {
         if let Some(Toml::Table(state)) =
             spelling(merger.document.as_table(), "state").and_then(|typed| merger.document.remove(&typed))
@@ -338,6 +339,7 @@ pub fn merge(cluster: &Cluster, original: &str) -> Result<String, String> {
             merger.orphans += prefix(state.decor()).trim_end();
         }
         describe::sections(cluster, merger);
+        scenarios.into_iter().for_each(|all| scenarios::describe(all, merger));
     })
 }
 

@@ -16,6 +16,7 @@ mod read;
 pub mod reconcile;
 mod replace;
 pub mod samples;
+pub mod scenarios;
 mod state;
 mod text_file;
 pub mod write;
@@ -26,6 +27,8 @@ pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::{NOT_TEXT, TextFile};
 
+use scenarios::Stored;
+
 use crate::engine::{Cluster, Watch};
 
 /// The newest format that this program reads, and the one that it writes.
@@ -34,20 +37,33 @@ pub const MOST_BYTES: u64 = 64 << 20;
 
 /// `origin` names the text in errors; `name` is the cluster's unless the text gives one.
 pub fn load(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Cluster, InvalidFile> {
-    let mut problems = diagnostics::Problems::default();
-    let cluster =
-        read::document(text, &mut problems).map(|document| build::cluster(document, name, &mut problems, watch));
-    cluster.flatten().ok_or_else(|| problems.render(text, origin))
+    load_all(text, origin, name, watch).map(|(cluster, _)| cluster)
 }
 
-/// The whole state as a file. With the text that the cluster came from, its comments and order are kept.
+/// With its other scenarios.
+pub fn load_all(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<(Cluster, Vec<Stored>), InvalidFile> {
+    let mut problems = diagnostics::Problems::default();
+    let all = read::document(text, &mut problems).and_then(|document| {
+        let scenarios = build::scenarios(&document, &mut problems);
+        Some((build::cluster(document, name, &mut problems, watch)?, scenarios))
+    });
+    all.ok_or_else(|| problems.render(text, origin))
+}
+
+/// The whole state as a file. With the text that the cluster came from, its comments, order and scenarios are kept.
 pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, String> {
+    render_all(cluster, None, original)
+}
+
+/// `scenarios` take the place of those in the original.
+pub fn render_all(cluster: &Cluster, scenarios: Option<&[Stored]>, original: Option<&str>) -> Result<String, String> {
+    let fresh = || write::fresh(cluster, scenarios.unwrap_or_default());
     let mut text = match original {
-        Some(original) if merge::is_bulk(original) => {
-            format!("{}\n{}", merge::heading(original), write::fresh(cluster)).trim_start().to_owned()
+        Some(original) if merge::is_bulk(original) && (scenarios.is_some() || !original.contains("[[scenario]]")) => {
+            format!("{}\n{}", merge::heading(original), fresh()).trim_start().to_owned()
         }
-        Some(original) => merge::merge(cluster, original)?,
-        None => write::fresh(cluster),
+        Some(original) => merge::merge(cluster, scenarios, original)?,
+        None => fresh(),
     };
     text.truncate(text.trim_end().len());
     text = text + "\n" + &state::text(cluster);

@@ -1,5 +1,6 @@
 //! TOML to entries: each with its options and where its keys stand. What entries mean together is checked later.
 
+use super::scenarios::{self, ScenarioOptions};
 use crate::engine::settings::Spec;
 use crate::engine::workloads::catalog::Fact;
 use serde::Deserialize;
@@ -25,7 +26,7 @@ use crate::language::text::{hint, same_word, shown};
 pub fn sections() -> impl Iterator<Item = &'static str> {
     let own =
         ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "quota"];
-    own.into_iter().chain(facts::WORDS.iter().copied()).chain(["state"])
+    own.into_iter().chain(facts::WORDS.iter().copied()).chain(["scenario", "state"])
 }
 
 pub struct Entry<O> {
@@ -58,6 +59,7 @@ pub struct Document {
     pub consumers: Vec<Entry<ConsumerOptions>>,
     pub quotas: Vec<Entry<QuotaOptions>>,
     pub facts: Vec<Entry<Fact>>,
+    pub scenarios: Vec<Entry<ScenarioOptions>>,
     pub state: State,
 }
 
@@ -168,6 +170,7 @@ impl Reader<'_> {
             "group" => self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups),
             "consumer" => self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers),
             "quota" => self.list(&value, section, keys::QUOTA, Label::read, &mut document.quotas),
+            "scenario" => self.list(&value, section, scenarios::KEYS, Label::read, &mut document.scenarios),
             "state" => {
                 let span = self.span(&value);
                 match State::deserialize(ValueDeserializer::from(value)) {

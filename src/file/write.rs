@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::FORMAT;
 use super::describe::{self, Item, Order, Sink};
+use super::scenarios::{self, Stored};
 use crate::engine::hostlist::compress;
 use crate::engine::settings::{Settings, Spec};
 use crate::engine::shares::{GroupOptions, PoolRule};
@@ -111,8 +112,9 @@ impl Sink for Writer {
     }
 }
 
-pub fn fresh(cluster: &Cluster) -> String {
+pub fn fresh(cluster: &Cluster, scenarios: &[Stored]) -> String {
     let mut writer = Writer::new(&[], &cluster.settings);
     describe::sections(cluster, &mut writer);
+    scenarios::describe(scenarios, &mut writer);
     writer.finish()
 }

@@ -45,6 +45,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
         Kind::Budget => Box::new(cluster.catalog.budgets.keys()),
         Kind::Machine => Box::new(cluster.catalog.machines.keys()),
+        Kind::Scenario => Box::new(std::iter::empty()),
         Kind::Group => Box::new(cluster.groups.keys()),
         Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
     };

@@ -11,13 +11,12 @@ use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QU
 use super::request::{Change, Listing, Opening, Question, Request};
 pub use super::special::setting_names;
 use super::special::{
-    add_group, add_node, consumer, grow, hosts, machine, only, profile, quota, report, set, shape, survive, why,
+    add_group, add_node, consumer, hosts, machine, only, profile, quota, report, set, shape, survive, why,
 };
 use super::text::{hint, same_word, shown};
-use super::work;
+use super::{planning, work};
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
-use crate::plan::rebalance::Rebalance;
 
 enum Build {
     Command(fn(&Args) -> Result<Command, String>),
@@ -47,6 +46,11 @@ const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
 const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
 
+const ZONES: KeyInfo = option("zones", Form::Flag, "keep room to lose any one zone");
+const MAX_MOVES: KeyInfo = option("max_moves", Form::One, "move no more replicas and tasks than this");
+const GROWTH: KeyInfo = option("growth", Form::One, "of each step; by default, 5%");
+const EVERY: KeyInfo = option("every", Form::One, "the time between two steps; by default, 30d");
+const OF: KeyInfo = option("of", Form::One, "a name or glob of what grows; by default, all domains and services");
 const NAMESPACE: KeyInfo = option("namespace", Form::One, "for objects that state none; by default, `default`");
 
 const SIEVE: [KeyInfo; 2] = [
@@ -281,19 +285,13 @@ pub const VERBS: &[Verb] = &[
         "move the clock",
         Build::Command(|a| Ok(Command::Advance(a.read::<Span>(0, "duration")?))),
     ),
-    verb(
-        "rebalance",
-        "even out leaders, then load",
-        Build::Change(|a| {
-            Ok(Change::Rebalance(Rebalance {
-                leaders_only: a.flag("leaders")?,
-                max_moves: a.value::<Count>("max_moves")?,
-            }))
-        }),
-    )
-    .extras(&[
-        option("leaders", Form::Flag, "only hand over leadership"),
-        option("max_moves", Form::One, "move no more replicas and tasks than this"),
+    verb("rebalance", "even out load and leaders", Build::Change(planning::rebalance))
+        .extras(&[option("leaders", Form::Flag, "only hand over leadership"), MAX_MOVES]),
+    verb("consolidate", "empty and remove the nodes that save most", Build::Change(planning::consolidate))
+        .extras(&[SURVIVE, ZONES, MAX_MOVES]),
+    verb("scenario NAME", "switch to a scenario, or start it from here", Build::Other(planning::scenario)).extras(&[
+        option("from", Form::One, "make it the same as this other one"),
+        option("drop", Form::Flag, "delete it, with its changes"),
     ]),
     verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
     verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),
@@ -337,10 +335,36 @@ pub const VERBS: &[Verb] = &[
         option("allow_degraded", Form::Flag, "fewer replicas are fine, so long as one is left"),
         option("ignore", Form::Many, "excuse a node, zone, domain or job; may be a glob"),
     ]),
-    verb("grow SCRIPT [NODE...]", "the fewest nodes to add so that a script is accepted", Build::Question(grow))
-        .extras(&[option("like", Form::Many, "a kind of node to buy"), SURVIVE]),
+    verb(
+        "grow SCRIPT [NODE...]",
+        "the fewest nodes to add so that a script is accepted",
+        Build::Question(planning::grow),
+    )
+    .extras(&[
+        option("like", Form::Many, "a kind to buy: a node or machine, or a list or glob of them"),
+        option("mix", Form::Flag, "the cheapest mix of the kinds, with the script's work placed to suit"),
+        SURVIVE,
+        ZONES,
+    ]),
+    verb(
+        "roll [NODES]",
+        "the fewest waves in which to take every node out, and bring it back",
+        Build::Question(planning::roll),
+    )
+    .extras(&[option("takes", Form::One, "how long a wave is out; by default, 30m")]),
+    verb("forecast", "how long growth fits, what runs out, and what to buy then", Build::Question(planning::forecast))
+        .extras(&[GROWTH, EVERY, OF, SURVIVE, ZONES]),
+    verb("compare", "the scenarios side by side, and which to choose", Build::Question(planning::compare)).extras(&[
+        GROWTH,
+        EVERY,
+        option("lasts", Form::One, "how long the choice must last; by default, 365d"),
+        OF,
+        SURVIVE,
+        ZONES,
+    ]),
     verb("diff", "what has changed since opening", Build::Question(|_| Ok(Question::Diff))),
-    verb("report FILE", "write the scenario as a .md or .html page", Build::Other(report)).extras(&[REPLACE]),
+    verb("report FILE", "write a recommendation and its grounds as a .md or .html page", Build::Other(report))
+        .extras(&[REPLACE]),
     verb(
         "save [FILE]",
         "save the cluster",
@@ -350,9 +374,12 @@ pub const VERBS: &[Verb] = &[
     verb(
         "script FILE",
         "write the commands so far, to replay",
-        Build::Other(|a| Ok(Request::Script { path: a.path(0), force: a.flag("force")? })),
+        Build::Other(|a| Ok(Request::Script { path: a.path(0), force: a.flag("force")?, native: a.flag("native")? })),
     )
-    .extras(&[REPLACE]),
+    .extras(&[
+        option("native", Form::Flag, "as kubectl or scontrol lines to review, with the plan that was just shown"),
+        REPLACE,
+    ]),
     verb(
         "write FILE",
         "in the console: save the verdict, explanation or table in view, as text",

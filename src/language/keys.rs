@@ -61,7 +61,7 @@ macro_rules! keys {
     };
 }
 
-pub(super) use {key, keys};
+pub(crate) use {key, keys};
 
 /// These keys, and then those that domains and jobs have alike.
 macro_rules! work_keys {

@@ -10,6 +10,7 @@ pub mod grammar;
 pub mod keys;
 mod manifest;
 pub mod number;
+mod planning;
 mod print;
 pub mod quantity;
 pub mod request;
@@ -25,5 +26,5 @@ mod work;
 
 pub use args::at_home;
 pub use grammar::parse;
-pub use print::quote;
+pub use print::{quote, write_percent};
 pub use request::{Question, Request};

@@ -39,7 +39,7 @@ pub(super) fn option((key, value): &(&str, Raw)) -> String {
 }
 
 /// 1.3 is `30%`.
-pub fn percent(factor: Decimal) -> String {
+pub fn write_percent(factor: Decimal) -> String {
     let sign = if factor < Decimal::ONE { "-" } else { "" };
     format!("{sign}{}%", write_scaled(factor.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100))
 }
@@ -47,7 +47,7 @@ pub fn percent(factor: Decimal) -> String {
 fn scaled(scale: Option<Scale>) -> Vec<(&'static str, Raw)> {
     let Some(Scale { by, times }) = scale else { return Vec::new() };
     let times = (times > 1).then(|| ("times", Raw::Bare(times.to_string())));
-    [("by", Raw::Text(percent(by)))].into_iter().chain(times).collect()
+    [("by", Raw::Text(write_percent(by)))].into_iter().chain(times).collect()
 }
 
 /// With `{:#}`, it holds all that it needs to do the same again.

@@ -6,9 +6,10 @@ use super::sieve::Sieve;
 use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name};
+use crate::plan::advice::Planner;
+use crate::plan::compare::Compare;
 use crate::plan::fit::FitQuery;
-use crate::plan::rebalance::Rebalance;
-use crate::plan::survive::Drill;
+use crate::plan::survive::{Drill, Margin};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -24,7 +25,10 @@ pub enum Request {
     Script {
         path: PathBuf,
         force: bool,
+        /// In the commands of the cluster's own scheduler.
+        native: bool,
     },
+    Scenario(Name, Switch),
     Report {
         path: PathBuf,
         force: bool,
@@ -41,6 +45,16 @@ pub enum Request {
     },
     Refresh,
     Open(Opening),
+}
+
+/// What is done with a scenario.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Switch {
+    /// Goes to it. If there is none of this name, it starts from here.
+    To,
+    /// Goes to it, and makes it the same as this one.
+    From(Name),
+    Drop,
 }
 
 /// Another cluster for the console. With no name, `Cluster` and `Tour` offer a choice.
@@ -74,7 +88,8 @@ impl Request {
 pub enum Change {
     /// All or none.
     Commands(Vec<Command>),
-    Rebalance(Rebalance),
+    /// Whatever the planner finds.
+    Plan(Planner),
     Undo,
     Redo,
     Reset,
@@ -115,8 +130,11 @@ pub enum Question {
     Grow {
         script: PathBuf,
         like: Vec<Name>,
-        survive: bool,
+        margin: Margin,
+        mix: bool,
     },
+    Plan(Planner),
+    Compare(Compare),
     Diff,
     /// Some rows of a `show`, in an order.
     Sifted(Box<Question>, Sieve),

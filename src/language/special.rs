@@ -124,15 +124,6 @@ pub fn survive(args: &Args) -> Result<Question, String> {
     }))
 }
 
-pub fn grow(args: &Args) -> Result<Question, String> {
-    if !args.has("like") {
-        return Err("name a kind of node to buy, with --like NODE".into());
-    }
-    let like =
-        args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Grow { script: args.path(0), like, survive: args.flag("survive")? })
-}
-
 pub fn report(args: &Args) -> Result<Request, String> {
     let path = args.path(0);
     let known =

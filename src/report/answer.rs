@@ -2,6 +2,7 @@
 
 use super::notes::Notes;
 use super::page::{Page, Table, Tone};
+use super::{advice, compare};
 use super::{
     bills, capabilities, changes, data, document, events, figures, findings, fixes, groups, listings, plans, pool,
     quotas, refusal, rules, sifted, survival, tasks, templates, unsure, why,
@@ -13,6 +14,7 @@ use crate::file::disk::shown_path;
 use crate::file::guard::needs_force;
 use crate::language::request::Listing;
 use crate::language::text::{counted, printable};
+use crate::plan::advice::Found;
 use crate::plan::fixes::Fix;
 use crate::report::vocabulary::native;
 use crate::workspace::{Accepted, Answer, LogEntry, Refused, Replayed, Subject};
@@ -45,16 +47,16 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
     let mut page = Page::default();
     page.append(rules::victims(&accepted.victims));
     page.append(rules::surges(&accepted.surges, true));
-    page.append(unsure::page(&accepted.unsure));
+    if accepted.advice.is_none() {
+        page.append(unsure::page(&accepted.unsure));
+    }
     listings::worsened(&accepted.before, &accepted.after).into_iter().for_each(|words| page.say(Tone::Warning, words));
-    match (&accepted.steps, &accepted.travelled) {
-        (Some(steps), _) if steps.is_empty() => page.say(Tone::Muted, "No handover or move would even anything out."),
-        (Some(steps), _) => {
-            steps.iter().take(most).for_each(|step| page.say(Tone::Plain, step.to_string()));
-            if steps.len() > most {
-                page.say(Tone::Muted, format!("and {}", counted((steps.len() - most) as u64, "more step")));
+    match (&accepted.advice, &accepted.travelled) {
+        (Some(advice), _) => {
+            page.append(advice::page(advice, most));
+            if matches!(advice.found, Found::Even { .. }) && !advice.plan.commands.is_empty() {
+                page.append(changes::page(&accepted.before, &accepted.after));
             }
-            page.append(changes::page(&accepted.before, &accepted.after));
         }
         (_, Some(lines)) if !lines.is_empty() => page.say(Tone::Plain, figures::some_of(lines, 3)),
         _ => page.append(events::page(&accepted.events, most, native(&accepted.after, "task"))),
@@ -114,6 +116,7 @@ pub fn notes(answer: &Answer) -> Notes {
     let mut notes = Notes::default();
     match answer {
         Answer::Accepted(accepted) => return Notes::of_events(&accepted.after, &accepted.events),
+        Answer::Advice(advice) => return advice::notes(advice),
         Answer::Sifted(all, _) => return self::notes(all),
         Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),
         Answer::Survive(failures, cluster) => return survival::notes(cluster, failures),
@@ -144,7 +147,7 @@ pub fn notes(answer: &Answer) -> Notes {
 /// Does what the workspace leaves until an answer is worded, and may yet fail.
 pub fn complete(answer: &Answer) -> Result<(), String> {
     match answer {
-        Answer::Report(scenario) => document::write(scenario),
+        Answer::Report(dossier) => document::write(dossier),
         Answer::Sifted(all, sieve) => sifted::pick(all, sieve).map(drop),
         _ => Ok(()),
     }
@@ -202,9 +205,12 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             page.table(plans::purchases(purchases));
             page.append(unsure::page(&answer.unsure()));
         }
+        Answer::Advice(advice) => page = advice::page(advice, MOST_EVENTS),
+        Answer::Compare(all) => page = compare::page(all),
+        Answer::Switched(switched) => page = compare::switched(switched),
         Answer::Fit(query, fit, cluster) => page = plans::fit(cluster, query, fit),
         Answer::Diff(before, after) => page = changes::page(before, after),
-        Answer::Report(scenario) => page.say(Tone::Good, format!("wrote {}", shown_path(&scenario.path))),
+        Answer::Report(dossier) => page.say(Tone::Good, format!("wrote {}", shown_path(&dossier.path))),
         Answer::Wrote(path) => page.say(Tone::Good, format!("wrote {}", shown_path(path))),
         Answer::WouldReplace(objection) => page.say(Tone::Warning, needs_force(objection)),
         Answer::Discarded(count) => {

@@ -183,6 +183,8 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Size(spec, cluster) => grants(cluster, spec),
         Answer::Survive(list, cluster) => failures(cluster, list),
         Answer::Grow(list, _) => purchases(list),
+        Answer::Advice(_) | Answer::Accepted(_) => super::advice::rows(answer.advice()?)?,
+        Answer::Compare(all) => super::compare::rows(all),
         Answer::Diff(before, after) => differences(before, after),
         Answer::Sifted(all, sieve) => sifted::pick(all, sieve).ok()?.rows(),
         _ => return None,

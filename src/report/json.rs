@@ -1,5 +1,6 @@
 //! One JSON object for each answer. Programs rely on these fields: they are added to, never changed.
 
+use super::{advice, compare};
 use crate::engine::workloads::rollout::Surge;
 use std::cell::RefCell;
 
@@ -118,12 +119,14 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             if accepted.dry_run {
                 add(json!({"dry_run": true}));
             }
-            if let Some(steps) = &accepted.steps {
-                add(
-                    json!({"commands": steps.iter().map(ToString::to_string).collect::<Vec<_>>(), "diff": objects(data::differences(&accepted.before, &accepted.after))}),
-                );
+            if let Some(advice) = &accepted.advice {
+                advice::json(advice).into_iter().for_each(&mut add);
+                add(json!({"diff": objects(data::differences(&accepted.before, &accepted.after))}));
             }
         }
+        Answer::Advice(advice) => advice::json(advice).into_iter().for_each(&mut add),
+        Answer::Compare(all) => add(compare::json(all)),
+        Answer::Switched(switched) => add(json!({"scenario": switched.now, "refused": switched.unmade})),
         Answer::Refused(refused) => {
             add(json!({"message": answer::headline(refused)}));
             refused.member.iter().for_each(|member| add(json!({"member": member})));
@@ -145,7 +148,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         Answer::Survive(failures, cluster) => add(json!({"message": survival::headline(cluster, failures).1})),
         Answer::Listing(Listing::Bills, cluster) => add(bills::totals(cluster)),
         Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
-        Answer::Report(scenario) => add(json!({"path": scenario.path.to_string_lossy()})),
+        Answer::Report(dossier) => add(json!({"path": dossier.path.to_string_lossy()})),
         _ => {}
     }
     // A sure answer has no such field, whatever its rows have.

@@ -1,6 +1,8 @@
 //! The words and table columns that the console and the command line share.
 
 #[cfg(feature = "program")]
+pub mod advice;
+#[cfg(feature = "program")]
 pub mod answer;
 #[cfg(feature = "program")]
 pub mod bills;
@@ -8,6 +10,10 @@ pub mod budgets;
 #[cfg(feature = "program")]
 pub mod capabilities;
 pub mod changes;
+#[cfg(feature = "program")]
+pub mod chart;
+#[cfg(feature = "program")]
+pub mod compare;
 #[cfg(feature = "program")]
 pub mod data;
 #[cfg(feature = "program")]

@@ -2,6 +2,8 @@
 
 use crate::engine::jobs::TaskId;
 use crate::engine::workloads::rollout::Surge;
+use crate::plan::advice::Advice;
+use crate::plan::compare::Comparison;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -36,15 +38,29 @@ pub enum Answer {
     Fit(Box<FitQuery>, Fit, Cluster),
     Survive(Vec<Failure>, Cluster),
     Grow(Vec<Purchase>, Cluster),
+    Advice(Arc<Advice>),
+    Compare(Box<Comparison>),
+    Switched(Switched),
     Diff(Box<Cluster>, Cluster),
     Sifted(Box<Answer>, Sieve),
     /// Yet to be worded and written.
-    Report(Box<Scenario>),
+    Report(Box<Dossier>),
     Wrote(PathBuf),
     /// Nothing was written, for this reason; with `--force` it would be.
     WouldReplace(String),
     Replayed(Replayed),
     Discarded(u64),
+}
+
+/// What came of `scenario`.
+#[derive(Clone, Debug)]
+pub struct Switched {
+    pub now: Name,
+    /// The one that it has just been made the same as.
+    pub from: Option<Name>,
+    pub dropped: Option<Name>,
+    /// Its stored commands that no longer work.
+    pub unmade: Vec<String>,
 }
 
 /// What came of `recover` or `refresh`.
@@ -70,8 +86,8 @@ pub struct Accepted {
     /// If a manifest was applied: the kinds in it that are not read.
     pub passed_over: Option<Vec<Name>>,
     pub dry_run: bool,
-    /// What `rebalance` did.
-    pub steps: Option<Vec<Command>>,
+    /// If a planner chose the commands.
+    pub advice: Option<Arc<Advice>>,
     /// The commands that `undo`, `redo` or `reset` took back or made again.
     pub travelled: Option<Vec<String>>,
 }
@@ -87,7 +103,7 @@ impl Accepted {
             surges: outcome.surges,
             passed_over: None,
             dry_run: false,
-            steps: None,
+            advice: None,
             travelled: None,
         }
     }
@@ -136,7 +152,7 @@ impl From<WorkId> for Subject {
 
 /// Everything that a report says.
 #[derive(Clone, Debug)]
-pub struct Scenario {
+pub struct Dossier {
     pub path: PathBuf,
     pub before: Cluster,
     pub after: Cluster,
@@ -149,12 +165,24 @@ pub struct Scenario {
     /// Oldest first, and how many came before those.
     pub refusals: Vec<Arc<Refused>>,
     pub earlier_refusals: u64,
+    pub scenario: Name,
+    /// Only if there are several scenarios.
+    pub comparison: Option<Comparison>,
+    pub advice: Vec<Arc<Advice>>,
 }
 
 impl Answer {
     /// The refusal that this is, or that it explains.
     pub fn refusal(&self) -> Option<&Arc<Refused>> {
         if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self { Some(refused) } else { None }
+    }
+
+    pub fn advice(&self) -> Option<&Arc<Advice>> {
+        match self {
+            Self::Advice(advice) => Some(advice),
+            Self::Accepted(accepted) => accepted.advice.as_ref(),
+            _ => None,
+        }
     }
 
     /// What it rests on that is not modelled.
@@ -169,6 +197,8 @@ impl Answer {
                 let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }
+            Self::Advice(advice) => advice.unsure(),
+            Self::Compare(all) => all.standings.iter().map(|standing| &standing.unsure).collect(),
             Self::Sifted(all, _) => all.unsure(),
             Self::Fit(_, fit, _) => fit.unsure.clone(),
             Self::Survive(failures, _) => unsure_of(failures),
@@ -181,6 +211,7 @@ impl Answer {
             | Self::Size(..)
             | Self::Diff(..)
             | Self::Report(_)
+            | Self::Switched(_)
             | Self::Wrote(_)
             | Self::WouldReplace(_)
             | Self::Replayed(_)
@@ -192,6 +223,7 @@ impl Answer {
     pub fn reason(&self) -> Option<&'static str> {
         match self {
             Self::Refused(refused) => Some(refused.refusal.code()),
+            Self::Advice(advice) => advice.reason(),
             Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => Some("does_not_survive"),
             Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {
                 Some("too_little_room")

@@ -3,6 +3,7 @@
 //! Each console has a file of its own, one JSON value a line, and holds a lock on it for as long as it lives. So two
 //! consoles never mix their changes, and a journal that can be locked is one that was left behind.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
@@ -16,6 +17,7 @@ use super::Source;
 use super::records::Record;
 use crate::file::digest;
 use crate::file::disk::{cannot, sync_folder};
+use crate::file::scenarios::MAIN;
 
 const FORMAT: u64 = 1;
 const EXTENSION: &str = "journal";
@@ -32,9 +34,9 @@ struct State {
     cluster: String,
     source: Arc<Source>,
     file: Option<(File, PathBuf)>,
-    /// How far `undo` and `redo` could go in a replay of the records so far.
-    undoable: u64,
-    redoable: u64,
+    reach: Reach,
+    /// The scenario that was open when the file began.
+    first_scenario: String,
     /// After a save, a replay starts from the saved file, so `reset` no longer means the same.
     has_saved: bool,
     /// When the oldest record that may not be on the disk yet was written.
@@ -42,30 +44,51 @@ struct State {
     failure: Option<String>,
 }
 
+/// How far `undo` and `redo` could go, in each scenario, in a replay of the records so far.
+#[derive(Clone, Default)]
+struct Reach {
+    open: String,
+    steps: BTreeMap<String, (u64, u64)>,
+}
+
+impl Reach {
+    fn in_scenario(name: &str) -> Self {
+        Self { open: name.to_owned(), ..Self::default() }
+    }
+
+    /// After one more record; `None` if a replay could not follow it.
+    fn after(mut self, record: &Record, has_saved: bool) -> Option<Self> {
+        let (undoable, redoable) = self.steps.get(&self.open).copied().unwrap_or_default();
+        let steps = match record {
+            Record::Undo => (undoable.checked_sub(1)?, redoable + 1),
+            Record::Redo => (undoable + 1, redoable.checked_sub(1)?),
+            Record::Reset if has_saved => return None,
+            Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0))?,
+            Record::Do(_) | Record::Reset | Record::Clock { .. } | Record::Take(_) => (undoable + 1, 0),
+            Record::Cluster { .. } => (0, 0),
+            Record::Base(_) | Record::Saving(_) => (undoable, redoable),
+            Record::Switch(name) | Record::Branch(name) => return Some(Self { open: name.clone(), ..self }),
+            Record::Drop(name) => {
+                self.steps.remove(name);
+                return Some(if self.open == *name { Self { open: MAIN.into(), ..self } } else { self });
+            }
+        };
+        self.steps.insert(self.open.clone(), steps);
+        Some(self)
+    }
+}
+
 impl State {
-    fn new(source: &Arc<Source>) -> Self {
+    fn new(source: &Arc<Source>, scenario: &str) -> Self {
         Self {
             cluster: source.identity(),
             source: source.clone(),
             file: None,
-            undoable: 0,
-            redoable: 0,
+            reach: Reach::in_scenario(scenario),
+            first_scenario: scenario.to_owned(),
             has_saved: false,
             unsynced_since: None,
             failure: None,
-        }
-    }
-
-    /// How far `undo` and `redo` could go after one more record; `None` if a replay could not follow it.
-    fn reach(&self, (undoable, redoable): (u64, u64), record: &Record) -> Option<(u64, u64)> {
-        match record {
-            Record::Undo => undoable.checked_sub(1).map(|undoable| (undoable, redoable + 1)),
-            Record::Redo => redoable.checked_sub(1).map(|redoable| (undoable + 1, redoable)),
-            Record::Reset if self.has_saved => None,
-            Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0)),
-            Record::Do(_) | Record::Reset | Record::Clock { .. } => Some((undoable + 1, 0)),
-            Record::Cluster { .. } => Some((0, 0)),
-            Record::Base(_) | Record::Saving(_) => Some((undoable, redoable)),
         }
     }
 }
@@ -108,13 +131,16 @@ fn create(folder: &Path, state: &State) -> io::Result<(File, PathBuf)> {
         serde_json::to_writer(&mut start, &BTreeMap::from([("base", &state.source.file.text)]))?;
         start.write_all(b"\n")?;
     }
+    if state.first_scenario != MAIN {
+        start.write_all(&line(&Record::Switch(state.first_scenario.clone()))?)?;
+    }
     start.into_inner()?;
     Ok((file, path))
 }
 
 impl Journal {
-    pub fn new(folder: PathBuf, source: &Arc<Source>) -> Self {
-        Self { folder, state: Arc::new(Mutex::new(State::new(source))) }
+    pub fn new(folder: PathBuf, source: &Arc<Source>, scenario: &str) -> Self {
+        Self { folder, state: Arc::new(Mutex::new(State::new(source, scenario))) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -142,17 +168,22 @@ impl Journal {
     }
 
     /// Adds records in one write. `whole` stands in for them if a replay could not follow them.
-    pub(super) fn record(&self, records: &[Record], whole: impl FnOnce() -> Result<Record, String>) {
+    pub(super) fn record(&self, records: &[Record], whole: impl FnOnce() -> Result<Vec<Record>, String>) {
         let mut state = self.state();
-        let reach =
-            records.iter().try_fold((state.undoable, state.redoable), |reach, record| state.reach(reach, record));
-        let reach = reach.filter(|_| state.failure.is_none());
-        (state.undoable, state.redoable) = reach.unwrap_or_default();
-        match reach.is_none().then(whole) {
-            None if records.is_empty() => {}
-            None => self.append(&mut state, records),
-            Some(Ok(whole)) => self.append(&mut state, &[whole]),
-            Some(Err(error)) => state.failure = Some(format!("cannot keep a journal: {error}")),
+        let follow = |records: &[Record]| {
+            records.iter().try_fold(state.reach.clone(), |reach, it| reach.after(it, state.has_saved))
+        };
+        let written = match follow(records).filter(|_| state.failure.is_none()) {
+            Some(reach) => Ok((reach, Cow::Borrowed(records))),
+            None => whole().map(|whole| (follow(&whole).unwrap_or_default(), Cow::Owned(whole))),
+        };
+        match written {
+            Ok((_, records)) if records.is_empty() => {}
+            Ok((reach, records)) => {
+                state.reach = reach;
+                self.append(&mut state, &records);
+            }
+            Err(error) => state.failure = Some(format!("cannot keep a journal: {error}")),
         }
     }
 
@@ -182,17 +213,17 @@ impl Journal {
     }
 
     /// Forgets all records, since nothing in them is unsaved.
-    pub(super) fn restart(&self, source: &Arc<Source>) {
+    pub(super) fn restart(&self, source: &Arc<Source>, scenario: &str) {
         let mut state = self.state();
         if let Some((_, path)) = &state.file {
             let _ = fs::remove_file(path);
         }
-        *state = State { has_saved: true, ..State::new(source) };
+        *state = State { has_saved: true, ..State::new(source, scenario) };
     }
 
     /// Sets the present file aside while its changes are made again; the caller removes it afterwards.
     pub(super) fn rotate(&self, source: &Arc<Source>) -> Option<(File, PathBuf)> {
-        std::mem::replace(&mut *self.state(), State::new(source)).file
+        std::mem::replace(&mut *self.state(), State::new(source, MAIN)).file
     }
 
     /// What other consoles left unsaved on this cluster, whose file now holds `text`; newest first.
@@ -216,7 +247,7 @@ impl Journal {
                 records.drain(..records.iter().rposition(|record| *record == saved).unwrap_or(0));
                 records.retain(|record| !matches!(record, Record::Saving(_)));
             }
-            if records.iter().all(|record| matches!(record, Record::Base(_))) {
+            if records.iter().all(|record| matches!(record, Record::Base(_) | Record::Switch(_))) {
                 let _ = fs::remove_file(&path);
                 return None;
             }

@@ -8,14 +8,17 @@ mod outputs;
 mod questions;
 mod records;
 mod replay;
+mod scenarios;
 mod source;
 mod timeline;
 
 use crate::engine::refusal::Invalid;
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::compare::Compare;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use answer::{Accepted, Answer, Refused, Replayed, Scenario, Subject};
+pub use answer::{Accepted, Answer, Dossier, Refused, Replayed, Subject, Switched};
 pub use journal::Journal;
 pub use source::{Origin, Source, sample_or_file};
 
@@ -30,6 +33,7 @@ use crate::host::{Probe, View};
 use crate::language::request::Change;
 use crate::language::{Question, Request};
 use records::Record;
+use scenarios::{Shelf, Versions};
 use timeline::Timeline;
 
 const LOG_ENTRIES: usize = 1000;
@@ -44,14 +48,20 @@ pub struct LogEntry {
 #[derive(Clone)]
 pub struct Workspace {
     pub source: Arc<Source>,
+    /// That of the scenario that is open.
     timeline: Timeline,
+    shelf: Shelf,
     pub log: imbl::Vector<Arc<LogEntry>>,
     /// Refusals that the log has had to let go.
     forgotten_refusals: u64,
     /// The newest refusal, if it was only previewed and so is not in the log.
     previewed_refusal: Option<Arc<Refused>>,
-    /// The revision that is on disk, or that was opened.
-    saved: u64,
+    /// The newest plan of each kind, the last one last, with the revision that it is for.
+    advice: Vec<(u64, Arc<Advice>)>,
+    /// How scenarios were last compared, with the growth of any later forecast. A report compares them so too.
+    pub comparing: Compare,
+    /// What is on disk, or was opened; and the script of `main` up to then.
+    saved: Arc<Versions>,
     saved_script: Arc<Vec<String>>,
     journal: Option<Journal>,
     /// Somebody is there to be asked before a file is replaced.
@@ -64,25 +74,29 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(origin: Origin, watch: &Watch) -> Result<Self, String> {
-        let (source, cluster) = Source::open(origin, watch)?;
-        Ok(Self {
+        let (source, cluster, scenarios) = Source::open(origin, watch)?;
+        let mut workspace = Self {
             source: source.into(),
             timeline: Timeline::new(cluster),
             log: imbl::Vector::new(),
             forgotten_refusals: 0,
             previewed_refusal: None,
-            saved: 0,
+            shelf: Shelf::new(0),
+            advice: Vec::new(),
+            comparing: Compare::default(),
+            saved: Arc::default(),
             saved_script: Arc::default(),
             journal: None,
             is_attended: false,
             inputs: Vec::new(),
             pasted: None,
-        })
+        };
+        workspace.open_stored(scenarios, watch).map(|()| workspace)
     }
 
     /// From now on, changes are journalled in `folder`.
     pub fn journal_in(&mut self, folder: PathBuf) {
-        self.journal = Some(Journal::new(folder, &self.source));
+        self.journal = Some(Journal::new(folder, &self.source, self.scenario()));
     }
 
     pub fn journal(&self) -> Option<&Journal> {
@@ -93,13 +107,13 @@ impl Workspace {
         &self.timeline.now.cluster
     }
 
-    /// Differs whenever the cluster does.
+    /// Differs whenever the cluster does, or the scenarios do.
     pub fn revision(&self) -> u64 {
-        self.timeline.now.revision
+        self.shelf.generation << 32 | self.timeline.now.revision
     }
 
     pub fn is_unsaved(&self) -> bool {
-        self.revision() != self.saved
+        self.versions() != *self.saved
     }
 
     /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
@@ -110,6 +124,16 @@ impl Workspace {
         if let Request::Ask(Question::Grow { script, .. }) = request {
             self.inputs.push(script.clone());
         }
+        if let Request::Ask(Question::Compare(compare)) = request {
+            self.comparing = compare.clone();
+        }
+        let revision = self.revision();
+        let answer = self.answer(text, request, watch)?;
+        answer.advice().into_iter().for_each(|advice| self.remember_advice(revision, advice.clone()));
+        Ok(answer)
+    }
+
+    fn answer(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
         match request {
             Request::Change { change, dry_run: true } => {
                 let answer = self.preview(text, &self.read_change(change)?, watch);
@@ -121,9 +145,13 @@ impl Workspace {
             Request::Change { change, dry_run: false } => Ok(self.change(text, &self.read_change(change)?, watch)),
             Request::Ask(question) => self.ask(text, question, watch),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
-            Request::Script { path, .. } => self.write_script(path).map(|()| Answer::Wrote(path.clone())),
+            Request::Script { path, native: false, .. } => {
+                self.write_script(path).map(|()| Answer::Wrote(path.clone()))
+            }
+            Request::Script { path, .. } => self.write_native(path, watch).map(|()| Answer::Wrote(path.clone())),
+            Request::Scenario(name, switch) => self.switch(text, name, switch),
             Request::Report { path, .. } => {
-                Ok(self.scenario(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
+                Ok(self.dossier(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
             }
             Request::Write { path, text, .. } => {
                 file::replace(path, text.as_bytes()).map(|()| Answer::Wrote(path.clone()))
@@ -167,13 +195,13 @@ impl Workspace {
         let before = self.cluster().clone();
         let accepted = match change {
             Change::Commands(commands) => self.apply(text, commands, watch),
-            Change::Rebalance(rebalance) => {
-                rebalance.run(&before, watch).map_err(|refusal| self.refuse(text, refusal)).map(|it| {
-                    let crate::plan::Plan { commands, outcome } = it.0;
-                    if !commands.is_empty() {
-                        self.push(&commands, outcome.cluster.clone());
+            Change::Plan(planner) => {
+                planner.run(&before, watch).map_err(|refusal| self.refuse(text, refusal)).map(|advice| {
+                    let outcome = advice.plan.outcome.clone();
+                    if !advice.plan.commands.is_empty() {
+                        self.push(&advice.plan.commands, outcome.cluster.clone());
                     }
-                    Accepted { steps: Some(commands), ..Accepted::new(&before, outcome) }
+                    Accepted { advice: Some(advice.into()), ..Accepted::new(&before, outcome) }
                 })
             }
             Change::Undo | Change::Redo | Change::Reset => {
@@ -195,6 +223,15 @@ impl Workspace {
     /// Makes a refusal that was only previewed the one that `why` explains.
     pub fn remember(&mut self, refused: Arc<Refused>) {
         self.previewed_refusal = Some(refused);
+    }
+
+    /// `report` asks the same question again, and `script --native` writes the plan if it is still to be applied.
+    pub fn remember_advice(&mut self, revision: u64, advice: Arc<Advice>) {
+        if let Planner::Forecast(forecast) = &advice.planner {
+            self.comparing.forecast = forecast.clone();
+        }
+        self.advice.retain(|(_, old)| !old.planner.is_like(&advice.planner));
+        self.advice.push((revision, advice));
     }
 
     fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
@@ -284,19 +321,36 @@ impl Workspace {
     }
 
     fn record(&self, record: Record) {
+        self.record_all(&[record]);
+    }
+
+    fn record_all(&self, records: &[Record]) {
         if let Some(journal) = &self.journal {
-            journal.record(&[record], || self.whole_record());
+            journal.record(records, || self.whole_record());
         }
     }
 
-    fn whole_record(&self) -> Result<Record, String> {
-        Ok(Record::Cluster { text: file::render(self.cluster(), None)?, script: self.timeline.script() })
+    /// All that is open, for a journal whose records do not lead to it.
+    fn whole_record(&self) -> Result<Vec<Record>, String> {
+        let (mut records, has_others) = (Vec::new(), self.shelf.generation > 0);
+        let dropped = self.saved.iter().filter(|(name, ..)| self.timeline_of(name).is_none());
+        records.extend(dropped.map(|(name, ..)| Record::Drop(name.to_string())));
+        for (name, timeline) in self.timelines() {
+            records.extend(has_others.then(|| Record::Switch(name.to_string())));
+            records
+                .push(Record::Cluster { text: file::render(&timeline.now.cluster, None)?, script: timeline.script() });
+        }
+        records.extend(has_others.then(|| Record::Switch(self.scenario().to_string())));
+        Ok(records)
     }
 
     /// Goes back to an earlier copy of this workspace, as a tour does. Revisions are never used twice.
     pub fn rewind(&mut self, earlier: Self) {
         self.timeline.rewind(earlier.timeline);
-        self.log = earlier.log;
+        // The revisions of a scenario that is gone may come again, but not with the same generation.
+        let generation = self.shelf.generation + u64::from(self.shelf.generation > 0);
+        (self.log, self.shelf) = (earlier.log, earlier.shelf);
+        self.shelf.generation = generation;
     }
 
     /// Ends the journal. True if it is kept, because it holds changes that are not saved.
@@ -308,7 +362,7 @@ impl Workspace {
             // If earlier changes could not be written, this is their last chance.
             journal.record(&[], || self.whole_record());
         } else {
-            journal.restart(&self.source);
+            journal.restart(&self.source, self.scenario());
         }
         if journal.failure().is_none() {
             let step = |commands: &Vec<_>| {

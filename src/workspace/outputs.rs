@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Workspace;
+use super::replay::commands;
+use super::timeline::is_replayable;
+use super::{Origin, Workspace};
+use crate::engine::Watch;
 use crate::file::disk::shown_path;
 use crate::file::guard::{self, Identity};
 use crate::file::{self, is_stream};
+use crate::import::native;
 use crate::language::Request;
 
 impl Workspace {
@@ -20,7 +24,7 @@ impl Workspace {
     pub(super) fn objection(&self, request: &Request) -> Option<String> {
         let (path, is_save) = match request {
             Request::Save { path, force: false } => (path.as_deref().or(self.source.path())?, true),
-            Request::Script { path, force: false }
+            Request::Script { path, force: false, .. }
             | Request::Report { path, force: false }
             | Request::Write { path, force: false, .. } => (&**path, false),
             _ => return None,
@@ -45,6 +49,18 @@ impl Workspace {
         )
     }
 
+    /// The changes so far, and then the newest plan if it was made for the cluster as it is.
+    pub(super) fn write_native(&self, path: &Path, watch: &Watch) -> Result<(), String> {
+        let script = Some(self.timeline.script()).filter(|script| is_replayable(script));
+        let mut all =
+            commands(&script.ok_or("some of these changes came back whole, and no commands stand for them")?)?;
+        let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
+        all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
+        let context =
+            if let Origin::Kubernetes(client) = &self.source.origin { client.context.as_deref() } else { None };
+        file::replace(path, native::script(&self.timeline.base, &all, context, watch)?.as_bytes())
+    }
+
     /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
     pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, String> {
         let own = self.source.path();
@@ -52,7 +68,10 @@ impl Workspace {
             path.or(own).ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?.to_owned();
         let is_own = self.source.is_at(&path);
         let adopts = (is_own || own.is_none()) && !is_stream(&path);
-        let text = file::render(self.cluster(), Some(&self.source.file.text))
+        let (main, original) = (&self.main().now.cluster, Some(&*self.source.file.text));
+        let text = self
+            .stored_scenarios()
+            .and_then(|others| file::render_all(main, Some(&others), original))
             .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
         if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
             journal.about_to_save(&text);
@@ -60,9 +79,9 @@ impl Workspace {
         let written = self.source.file.write(&path, text)?;
         if adopts {
             self.source = Arc::new(self.source.saved_as(&path, written));
-            (self.saved, self.saved_script) = (self.revision(), self.timeline.script().into());
+            (self.saved, self.saved_script) = (self.versions().into(), self.main().script().into());
             self.timeline.break_run();
-            self.journal.iter().for_each(|journal| journal.restart(&self.source));
+            self.journal.iter().for_each(|journal| journal.restart(&self.source, self.scenario()));
         }
         Ok(path)
     }

@@ -1,8 +1,9 @@
 //! Questions about the open cluster. None changes it.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{Answer, Scenario, Subject, Workspace};
+use super::{Answer, Dossier, Subject, Workspace};
 use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name, Refusal, Watch};
 use crate::file::disk::shown_path;
@@ -11,12 +12,18 @@ use crate::language::request::Change;
 use crate::language::script::parse_script;
 use crate::language::text::shown;
 use crate::language::{Question, Request};
+use crate::plan::advice::{Advice, Planner};
 use crate::plan::capabilities::capabilities;
+use crate::plan::consolidate::Consolidate;
 use crate::plan::findings::findings;
 use crate::plan::fit::FitQuery;
 use crate::plan::grow::grow;
-use crate::plan::survive::{Drill, Margin, named_zones};
+use crate::plan::survive::Margin;
+use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
+
+/// On a larger cluster, a report has only the plans that were asked for.
+const MOST_NODES_UNASKED: usize = 1000;
 
 /// The changes of a script; its questions are passed over.
 fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
@@ -24,7 +31,7 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
     for statement in parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text)? {
         match statement.request {
             Request::Change { change: Change::Commands(commands), dry_run: false } => all.extend(commands),
-            Request::Change { dry_run: false, .. } => {
+            Request::Change { dry_run: false, .. } | Request::Scenario(..) => {
                 return Err(format!(
                     "{}: `grow` takes plain changes, not {}",
                     shown_path(path),
@@ -40,6 +47,7 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
 impl Workspace {
     pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
         let cluster = self.cluster().clone();
+        let advise = |planner: &Planner| planner.run(self.cluster(), watch).map(|advice| Answer::Advice(advice.into()));
         let answer = match question {
             Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
@@ -61,13 +69,18 @@ impl Workspace {
                 query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
             }
             Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
-            Question::Grow { script, like, survive } => {
+            Question::Plan(planner) => advise(planner),
+            Question::Compare(compare) => compare.run(self.scenarios(), watch).map(|all| Answer::Compare(all.into())),
+            Question::Grow { script, like, margin, mix } => {
                 let commands: Vec<_> = read_changes(script)?
                     .iter()
                     .map(|command| self.read_command(&self.resolve(command)))
                     .collect::<Result<_, _>>()?;
-                grow(&cluster, &commands, like, Margin { node: *survive, zone: false }, watch)
-                    .map(|purchases| Answer::Grow(purchases, cluster))
+                match mix {
+                    true => advise(&Planner::Mix { script: commands, likes: like.clone(), margin: *margin }),
+                    false => grow(&cluster, &commands, like, *margin, watch)
+                        .map(|purchases| Answer::Grow(purchases, cluster)),
+                }
             }
             Question::Sifted(all, sieve) => match self.ask(text, all, watch)? {
                 refused @ Answer::Refused(_) => Ok(refused),
@@ -79,11 +92,11 @@ impl Workspace {
     }
 
     /// Newest first.
-    fn refusals(&self) -> impl Iterator<Item = &std::sync::Arc<super::Refused>> {
+    fn refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
         self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
     }
 
-    fn explainable_refusals(&self) -> impl Iterator<Item = &std::sync::Arc<super::Refused>> {
+    fn explainable_refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
         self.previewed_refusal.iter().chain(self.refusals())
     }
 
@@ -98,9 +111,8 @@ impl Workspace {
         };
         let kinds = [Kind::Domain, Kind::Job, Kind::Node, Kind::Consumer];
         let found = kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);
-        let is_about = |refused: &&std::sync::Arc<super::Refused>| {
-            refused.command.as_ref().and_then(Command::subject) == Some(name)
-        };
+        let is_about =
+            |refused: &&Arc<super::Refused>| refused.command.as_ref().and_then(Command::subject) == Some(name);
         let pod = || {
             cluster.find_pod(name).filter(|_| kind.is_none()).map(|(job, task)| Subject::Pod(name.clone(), job, task))
         };
@@ -110,7 +122,24 @@ impl Workspace {
             .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
     }
 
-    pub(super) fn scenario(&self, path: &Path, watch: &Watch) -> Result<Answer, Refusal> {
+    /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by default.
+    fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
+        let consolidate = Consolidate { margin: Margin { node: true, zone: false }, max_moves: None };
+        let usual = [
+            Planner::Forecast(Default::default()),
+            Planner::Consolidate(consolidate),
+            Planner::Roll(Default::default()),
+        ];
+        let advise = |usual: Planner| match self.advice.iter().find(|(_, advice)| advice.planner.is_like(&usual)) {
+            Some((revision, advice)) if *revision == self.revision() => Some(advice.clone()),
+            Some((_, advice)) => advice.planner.run(self.cluster(), watch).ok().map(Arc::new),
+            None if !(1..=MOST_NODES_UNASKED).contains(&self.cluster().nodes.len()) => None,
+            None => usual.run(self.cluster(), watch).ok().map(Arc::new),
+        };
+        usual.into_iter().filter_map(advise).collect()
+    }
+
+    pub(super) fn dossier(&self, path: &Path, watch: &Watch) -> Result<Answer, Refusal> {
         let (before, after) = (self.timeline.base.clone(), self.cluster().clone());
         let mut room = Vec::new();
         for (name, unit) in standard_units(&after) {
@@ -121,7 +150,9 @@ impl Workspace {
         let zone_survival = [named_zones(&before, watch)?, named_zones(&after, watch)?];
         let mut refusals: Vec<_> = self.refusals().cloned().collect();
         refusals.reverse();
-        Ok(Answer::Report(Box::new(Scenario {
+        let advice = self.standing_advice(watch);
+        let comparison = (self.scenario_names().len() > 1).then(|| self.comparing.run(self.scenarios(), watch));
+        Ok(Answer::Report(Box::new(Dossier {
             path: path.to_owned(),
             before,
             after,
@@ -131,6 +162,9 @@ impl Workspace {
             zone_survival,
             earlier_refusals: self.forgotten_refusals,
             refusals,
+            scenario: self.scenario().clone(),
+            comparison: comparison.transpose()?,
+            advice,
         })))
     }
 }

@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use super::journal::Abandoned;
 use super::records::{self, Record, Step, Unsaved};
+use super::scenarios::Shelf;
 use super::timeline::is_replayable;
 use super::{Answer, Journal, Replayed, Source, Workspace};
 use crate::engine::{Cluster, Command, Watch};
 use crate::file::disk::shown_path;
 use crate::file::reconcile::{Edits, reconcile};
+use crate::file::scenarios::MAIN;
 use crate::file::{self};
 use crate::language::Request;
 use crate::language::request::Change;
+use crate::language::text::shown;
 
 const MOST_CONFLICTS: usize = 20;
 
@@ -22,12 +25,14 @@ struct Replay<'w> {
     result: Replayed,
     /// What the copy's journal would have been given.
     records: Vec<Record>,
+    /// Those would not do, since scenarios were switched.
+    is_whole: bool,
     /// What the steps should leave as it is.
     newer: Option<Edits>,
     watch: &'w Watch,
 }
 
-fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
+pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
     let mut all = Vec::new();
     for line in lines {
         if let Request::Change { change: Change::Commands(commands), .. } = crate::language::parse(line)? {
@@ -54,7 +59,7 @@ impl Step<'_> {
 impl<'w> Replay<'w> {
     fn on(workspace: Workspace, watch: &'w Watch) -> Self {
         let copy = Workspace { journal: None, ..workspace };
-        Self { copy, result: Replayed::default(), records: Vec::new(), newer: None, watch }
+        Self { copy, result: Replayed::default(), records: Vec::new(), is_whole: false, newer: None, watch }
     }
 
     fn heed_edits_since(&mut self, base: &Cluster) {
@@ -97,17 +102,38 @@ impl<'w> Replay<'w> {
     fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), String> {
         let joined = reconcile(base, wanted, self.copy.cluster(), self.watch)
             .map_err(|fault| format!("together with the newer changes they make no cluster: {fault}"))?;
-        self.copy.timeline.jump(joined.cluster);
-        self.records.push(self.copy.whole_record()?);
+        self.copy.timeline.jump(joined.cluster, "brought back unsaved changes that no command stands for");
+        self.records.extend(self.copy.whole_record()?);
         self.result.overwritten.extend(joined.conflicts);
         self.result.made += 1;
         Ok(())
     }
 
+    /// Opens a scenario, so that it stands where `origin` does in `start`.
+    fn begin(&mut self, name: &str, origin: &str, start: &Workspace) {
+        let (source, was_there) =
+            (start.timeline_of(origin).unwrap_or(start.main()), self.copy.timeline_of(name).is_some());
+        if name != &**self.copy.scenario() {
+            self.copy.enter(&name.into(), source);
+            self.is_whole = true;
+        }
+        if was_there && name != origin {
+            self.copy.timeline.take_over(source);
+            self.is_whole = true;
+        }
+        (self.newer, self.result.made) = (None, self.result.made + u64::from(!was_there));
+    }
+
+    fn forget(&mut self, name: &str) {
+        self.is_whole = true;
+        self.copy.forget(name);
+    }
+
     /// The copy, with its changes safely in the journal if that can be written.
     fn finish(self, journal: Option<Journal>) -> (Workspace, Replayed) {
         if let Some(journal) = &journal {
-            journal.record(&self.records, || self.copy.whole_record());
+            let whole = self.is_whole.then(|| self.copy.whole_record().ok()).flatten();
+            journal.record(whole.as_ref().unwrap_or(&self.records), || self.copy.whole_record());
             journal.sync()();
         }
         (Workspace { journal, ..self.copy }, self.result)
@@ -136,26 +162,42 @@ impl Workspace {
     }
 
     fn replay_journal<'w>(&self, old: &Abandoned, force: bool, watch: &'w Watch) -> Result<Replay<'w>, String> {
-        let (Unsaved { cluster, steps }, base_text) = (records::unsaved(&old.records), records::base(&old.records));
+        let (left, base_text) = (records::unsaved(&old.records), records::base(&old.records));
         let base = base_text.map_or_else(|| Ok(self.timeline.base.clone()), |text| self.load(text, watch))?;
         let mut replay = Replay::on(self.clone(), watch);
-        replay.heed_edits_since(&base);
-        match (cluster, base_text) {
-            // Its snapshot is stale, but its commands are all there is to it.
-            (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
-                replay.steps(one_by_one(script))?
+        for (name, unsaved) in left.scenarios {
+            let Some(Unsaved { origin, cluster, steps }) = unsaved else {
+                replay.forget(name);
+                continue;
+            };
+            let version = self.versions().into_iter().find(|version| &*version.0 == name);
+            if name != origin && version.is_some_and(|version| !self.saved.contains(&version)) {
+                replay.result.overwritten.push(format!("scenario {}: it is replaced", shown(name)));
             }
-            (Some(_), None) if self.source.path().is_some() && self.source.taken > old.begun && !force => {
-                return Err(
-                    "they hold a whole cluster from before the file was last written, and do not say what has been \
+            replay.begin(name, origin, self);
+            if origin == MAIN {
+                replay.heed_edits_since(&base);
+            }
+            match (cluster, base_text) {
+                // Its snapshot is stale, but its commands are all there is to it.
+                (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
+                    replay.steps(one_by_one(script))?
+                }
+                (Some(_), None) if self.source.path().is_some() && self.source.taken > old.begun && !force => {
+                    return Err(
+                        "they hold a whole cluster from before the file was last written, and do not say what has been \
                             added since.\n`recover --force` puts that cluster in the file's place, and can be undone."
-                        .into(),
-                );
+                            .into(),
+                    );
+                }
+                (Some((text, _)), _) => replay.leap(&base, &self.load(text, watch)?)?,
+                (None, _) => {}
             }
-            (Some((text, _)), _) => replay.leap(&base, &self.load(text, watch)?)?,
-            (None, _) => {}
+            replay.steps(steps.into_iter())?;
         }
-        replay.steps(steps.into_iter())?;
+        if replay.copy.timeline_of(left.open).is_some() {
+            replay.begin(left.open, left.open, self);
+        }
         if force || replay.result.overwritten.is_empty() {
             Ok(replay)
         } else {
@@ -188,29 +230,35 @@ impl Workspace {
 
     /// Reads the cluster again, and makes on top of it the changes that are on the screen.
     pub(super) fn refresh(&mut self, watch: &Watch) -> Result<Answer, String> {
-        let (source, cluster) = Source::open(self.source.origin.clone(), watch)?;
-        let (is_live, timeline) = (source.origin.is_live(), self.timeline.rebased(cluster));
-        let fresh = Self {
-            source: source.into(),
-            saved: timeline.now.revision,
-            saved_script: Arc::default(),
-            timeline,
-            ..self.clone()
-        };
+        let (source, cluster, stored) = Source::open(self.source.origin.clone(), watch)?;
+        let (is_live, timeline) = (source.origin.is_live(), self.main().rebased(cluster));
+        let shelf = Shelf::new(self.shelf.generation + u64::from(self.shelf.generation > 0));
+        let mut fresh = Self { source: source.into(), saved_script: Arc::default(), timeline, shelf, ..self.clone() };
+        fresh.open_stored(stored, watch)?;
         // A file that was saved holds the changes up to then already.
-        let (script, saved) = (self.timeline.script(), if is_live { &[][..] } else { &self.saved_script });
+        let saved = if is_live { &[][..] } else { &self.saved_script };
         let base = || if is_live { Ok(self.timeline.base.clone()) } else { self.load(&self.source.file.text, watch) };
-        let mut replay = Replay::on(fresh, watch);
-        match script.strip_prefix(saved).filter(|rest| is_replayable(rest)) {
-            Some([]) => {}
-            Some(rest) => {
-                replay.heed_edits_since(&base()?);
-                replay.steps(one_by_one(rest))?
+        let mut replay = Replay::on(fresh.clone(), watch);
+        let dropped = self.saved.iter().filter(|(name, ..)| self.timeline_of(name).is_none());
+        dropped.for_each(|(name, ..)| replay.forget(name));
+        for ((name, timeline), version) in self.timelines().zip(self.versions()) {
+            if !is_live && &**name != MAIN && self.saved.contains(&version) {
+                continue;
             }
-            None => replay
-                .leap(&base()?, self.cluster())
-                .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?,
+            replay.begin(name, MAIN, &fresh);
+            match timeline.script().strip_prefix(saved).filter(|rest| is_replayable(rest)) {
+                Some([]) => {}
+                Some(rest) => {
+                    replay.heed_edits_since(&base()?);
+                    replay.steps(one_by_one(rest))?
+                }
+                None => replay
+                    .leap(&base()?, &timeline.now.cluster)
+                    .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?,
+            }
         }
+        let open = replay.copy.timeline_of(self.scenario()).map_or(MAIN, |_| self.scenario());
+        replay.begin(open, open, &fresh);
         if watch.cancelled() {
             return Err("cancelled".into());
         }

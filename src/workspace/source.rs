@@ -9,6 +9,7 @@ use crate::engine::{Cluster, Watch};
 use crate::file::disk::{is_same_file, resolve, shown_path};
 use crate::file::samples::KUBERNETES;
 use crate::file::samples::{SAMPLES, Sample};
+use crate::file::scenarios::Stored;
 use crate::file::{self, MOST_BYTES, TextFile};
 use crate::host::{Probe, View};
 use crate::import::{Client, kubernetes, slurm};
@@ -94,7 +95,7 @@ impl Origin {
 }
 
 impl Source {
-    pub(super) fn open(mut origin: Origin, watch: &Watch) -> Result<(Self, Cluster), String> {
+    pub(super) fn open(mut origin: Origin, watch: &Watch) -> Result<(Self, Cluster, Vec<Stored>), String> {
         if let Origin::Kubernetes(client) = &mut origin {
             *client = kubernetes::live::pinned(client, watch);
         }
@@ -103,7 +104,8 @@ impl Source {
             // The console has the terminal when it is read again.
             client.may_prompt = false;
         }
-        let cluster = file::load(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
+        let (cluster, scenarios) =
+            file::load_all(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
         if watch.cancelled() {
             return Err("cancelled".into());
         }
@@ -111,7 +113,7 @@ impl Source {
             if let Origin::File(path) = &origin { Some(path.clone()).filter(|path| path.is_file()) } else { None };
         let taken =
             saved_to.as_ref().and_then(|path| path.metadata().ok()?.modified().ok()).unwrap_or_else(SystemTime::now);
-        Ok((Self { origin, saved_to, file, taken, caveats }, cluster))
+        Ok((Self { origin, saved_to, file, taken, caveats }, cluster, scenarios))
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -60,7 +60,7 @@ impl Timeline {
     }
 
     pub fn rewind(&mut self, earlier: Self) {
-        *self = Self { revisions: self.revisions, ..earlier };
+        *self = Self { revisions: self.revisions.max(earlier.revisions), ..earlier };
     }
 
     pub fn script(&self) -> Vec<String> {
@@ -84,11 +84,18 @@ impl Timeline {
     }
 
     /// A step to a cluster that no commands from here lead to. A comment stands for it in the script.
-    pub fn jump(&mut self, cluster: Cluster) {
-        self.push(
-            &[format!("# step {} brought back unsaved changes that no command stands for", self.revisions + 1)],
-            cluster,
-        );
+    pub fn jump(&mut self, cluster: Cluster, what: &str) {
+        self.push(&[format!("# step {} {what}", self.revisions + 1)], cluster);
+    }
+
+    /// Goes on from the present step, with nothing to undo.
+    pub fn branch(&self) -> Self {
+        Self { past: Vector::new(), future: Vector::new(), run: None, ..self.clone() }
+    }
+
+    /// A step to where another stands, with its script.
+    pub fn take_over(&mut self, other: &Self) {
+        self.step_to(other.now.cluster.clone(), other.now.script.clone(), 0);
     }
 
     /// Whether it went on from the last beat, in the same step.

@@ -18,8 +18,7 @@ pub type Figures = Option<Vec<TextLine>>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let rebalance = Rebalance { leaders_only: false, max_moves: Some(MOST_MOVES) };
-    let Ok(crate::plan::Plan { commands: steps, outcome }) = rebalance.run(cluster, filler.watch).map(|it| it.0)
-    else {
+    let Ok(crate::plan::Plan { commands: steps, outcome }) = rebalance.run(cluster, filler.watch).map(|it| it.0) else {
         return;
     };
     let mut page = Page::default();

@@ -11,7 +11,7 @@ use crate::report::figures::some_of;
 use crate::report::notes::Notes;
 use crate::report::page::{Block, Line, Page, Table, Tone};
 use crate::report::{answer, pool, survival, unsure};
-use crate::workspace::Scenario;
+use crate::workspace::Dossier;
 
 const MOST_NAMES: usize = 6;
 const MOST_REFUSALS: usize = 100;
@@ -56,15 +56,15 @@ fn losses<'a>(cluster: &'a Cluster, failures: &[Failure], place: &str) -> Vec<Li
     [outage, lesser, all_well].into_iter().flatten().collect()
 }
 
-pub fn findings(scenario: &Scenario) -> Page {
-    let cluster = &scenario.after;
+pub fn findings(dossier: &Dossier) -> Page {
+    let cluster = &dossier.after;
     let mut lines = present(cluster);
     if lines.is_empty() {
         lines.push(Line { tone: Tone::Good, text: "All nodes are up, and everything has a place.".into() });
     }
-    lines.extend(losses(cluster, &scenario.survival[1], "node"));
-    lines.extend(losses(cluster, &scenario.zone_survival[1], "zone"));
-    if let refused @ 1.. = scenario.refusals.len() as u64 + scenario.earlier_refusals {
+    lines.extend(losses(cluster, &dossier.survival[1], "node"));
+    lines.extend(losses(cluster, &dossier.zone_survival[1], "zone"));
+    if let refused @ 1.. = dossier.refusals.len() as u64 + dossier.earlier_refusals {
         let text = format!("Refused on the way, and so not in these figures: {}.", counted(refused, "command"));
         lines.push(Line { tone: Tone::Warning, text });
     }
@@ -76,10 +76,10 @@ pub fn findings(scenario: &Scenario) -> Page {
     Page(lines.into_iter().map(Block::Line).collect())
 }
 
-pub fn refusals(scenario: &Scenario) -> Page {
+pub fn refusals(dossier: &Dossier) -> Page {
     let (mut page, mut table) = (Page::default(), Table::new(&["command", "why not"]));
-    let (earlier, listed) = scenario.refusals.split_at(scenario.refusals.len().saturating_sub(MOST_REFUSALS));
-    if let earlier @ 1.. = earlier.len() as u64 + scenario.earlier_refusals {
+    let (earlier, listed) = dossier.refusals.split_at(dossier.refusals.len().saturating_sub(MOST_REFUSALS));
+    if let earlier @ 1.. = earlier.len() as u64 + dossier.earlier_refusals {
         page.say(Tone::Muted, format!("These are the last {}; {} came before.", listed.len(), thousands(earlier)));
     }
     for refused in listed {

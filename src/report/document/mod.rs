@@ -1,4 +1,4 @@
-//! The scenario as a page to hand on, in Markdown or as one HTML file.
+//! A page to hand on, in Markdown or as one HTML file.
 
 mod findings;
 mod html;
@@ -12,7 +12,7 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
 use crate::file;
 use crate::language::text::counted;
-use crate::workspace::Scenario;
+use crate::workspace::Dossier;
 
 /// On a larger cluster, only this many of the nodes that changed most get bars.
 const MOST_NODES: usize = 40;
@@ -41,19 +41,19 @@ fn bar_label(resource: Resource, figures: Option<(u64, u64)>) -> String {
     })
 }
 
-fn summary(scenario: &Scenario) -> Page {
-    let (mut page, both) = (Page::default(), [&scenario.before, &scenario.after]);
+fn summary(dossier: &Dossier) -> Page {
+    let (mut page, both) = (Page::default(), [&dossier.before, &dossier.after]);
 
-    let changes = if scenario.script.is_empty() {
+    let changes = if dossier.script.is_empty() {
         "The cluster as it stands".into()
     } else {
-        format!("The cluster after {}", counted(scenario.script.len() as u64, "change"))
+        format!("The cluster after {}", counted(dossier.script.len() as u64, "change"))
     };
     page.say(
         Tone::Plain,
         format!(
             "{changes}, at {} on the model's clock. No real machine was changed.",
-            date_and_time(scenario.after.settings.clock)
+            date_and_time(dossier.after.settings.clock)
         ),
     );
     let mut table = Table::new(&["", ">before", ">after"]);
@@ -75,7 +75,7 @@ fn summary(scenario: &Scenario) -> Page {
     row("Domains missing replicas", both.map(|cluster| cluster.incomplete.len().to_string()));
     row("Tasks waiting", both.map(|cluster| cluster.waiting_tasks().to_string()));
     for (what, drills) in
-        [("Nodes whose loss would hurt", &scenario.survival), ("Zones whose loss would hurt", &scenario.zone_survival)]
+        [("Nodes whose loss would hurt", &dossier.survival), ("Zones whose loss would hurt", &dossier.zone_survival)]
     {
         if drills.iter().any(|failures| !failures.is_empty()) {
             row(
@@ -97,8 +97,8 @@ fn summary(scenario: &Scenario) -> Page {
     page
 }
 
-fn bars(scenario: &Scenario) -> Vec<Bars> {
-    let (before, after) = (&scenario.before.nodes, &scenario.after.nodes);
+fn bars(dossier: &Dossier) -> Vec<Bars> {
+    let (before, after) = (&dossier.before.nodes, &dossier.after.nodes);
     let names =
         after.values().chain(before.values().filter(|node| after.id(&node.name).is_none())).map(|node| &node.name);
     let mut pairs: Vec<_> = names
@@ -129,15 +129,15 @@ fn bars(scenario: &Scenario) -> Vec<Bars> {
         .collect()
 }
 
-fn room(scenario: &Scenario) -> Page {
+fn room(dossier: &Dossier) -> Page {
     let (mut page, mut table) =
         (Page::default(), Table::new(&["how many more of", "each", ">before", ">after", "what runs out"]));
-    for (name, unit, before, after) in &scenario.room {
+    for (name, unit, before, after) in &dossier.room {
         table.row(
             Tone::Plain,
             [
                 name.to_string(),
-                plans::unit_size(&scenario.after, unit),
+                plans::unit_size(&dossier.after, unit),
                 before.as_ref().map_or("-".into(), plans::fit_count),
                 plans::fit_count(after),
                 plans::fit_limit(after),
@@ -149,37 +149,37 @@ fn room(scenario: &Scenario) -> Page {
         "Each line stands alone: they draw on the same room. A profile is counted at the median size of its domains.",
     );
     page.table(table);
-    page.append(super::unsure::page(&scenario.room.iter().map(|(.., after)| &after.unsure).collect()));
+    page.append(super::unsure::page(&dossier.room.iter().map(|(.., after)| &after.unsure).collect()));
     page
 }
 
-/// Words the scenario and writes it to its file.
-pub fn write(scenario: &Scenario) -> Result<(), String> {
-    let nodes = if scenario.after.nodes.len() > MOST_NODES {
+/// Words it, and writes it to its file.
+pub fn write(dossier: &Dossier) -> Result<(), String> {
+    let nodes = if dossier.after.nodes.len() > MOST_NODES {
         "The nodes that changed most, before and after"
     } else {
         "Each node, before and after"
     };
-    let (after, zones) = (&scenario.after, &scenario.zone_survival[1]);
-    let refusals = findings::refusals(scenario);
+    let (after, zones) = (&dossier.after, &dossier.zone_survival[1]);
+    let refusals = findings::refusals(dossier);
     let sections = [
-        Some(("Findings", Part::Text(findings::findings(scenario)))),
-        Some(("In figures", Part::Text(summary(scenario)))),
+        Some(("Findings", Part::Text(findings::findings(dossier)))),
+        Some(("In figures", Part::Text(summary(dossier)))),
         (!refusals.0.is_empty()).then_some(("What was refused", Part::Text(refusals))),
-        Some((nodes, Part::Bars(bars(scenario)))),
-        Some(("Room left", Part::Text(room(scenario)))),
-        Some(("If a node is lost", Part::Text(survival::page(after, &scenario.survival[1]).without_blanket_note()))),
+        Some((nodes, Part::Bars(bars(dossier)))),
+        Some(("Room left", Part::Text(room(dossier)))),
+        Some(("If a node is lost", Part::Text(survival::page(after, &dossier.survival[1]).without_blanket_note()))),
         (!zones.is_empty())
             .then(|| ("If a zone is lost", Part::Text(survival::page(after, zones).without_blanket_note()))),
-        Some(("What changed", Part::Text(changes::page(&scenario.before, after)))),
-        (!scenario.script.is_empty()).then(|| ("The commands", Part::Commands(scenario.script.clone()))),
+        Some(("What changed", Part::Text(changes::page(&dossier.before, after)))),
+        (!dossier.script.is_empty()).then(|| ("The commands", Part::Commands(dossier.script.clone()))),
     ];
     let sections = sections.into_iter().flatten().collect();
 
-    let document = Document { title: format!("Capacity report: {}", scenario.after.settings.name), sections };
-    let is_markdown = scenario.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
+    let document = Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
+    let is_markdown = dossier.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
     file::replace(
-        &scenario.path,
+        &dossier.path,
         if is_markdown { markdown::render(&document) } else { html::render(&document) }.as_bytes(),
     )
 }

@@ -1,0 +1,78 @@
+//! Reading the commands that plan.
+
+use super::args::Args;
+use super::codec::{Count, Label, Positive, Span};
+use super::request::{Change, Question, Request, Switch};
+use super::special::hosts;
+use super::text::{self, shown};
+use super::work::factor;
+use crate::engine::units::Decimal;
+use crate::plan::advice::Planner;
+use crate::plan::compare::Compare;
+use crate::plan::consolidate::Consolidate;
+use crate::plan::forecast::Forecast;
+use crate::plan::rebalance::Rebalance;
+use crate::plan::roll::Roll;
+use crate::plan::survive::Margin;
+
+fn margin(args: &Args) -> Result<Margin, String> {
+    Ok(Margin { node: args.flag("survive")?, zone: args.flag("zones")? })
+}
+
+pub fn rebalance(args: &Args) -> Result<Change, String> {
+    let (leaders_only, max_moves) = (args.flag("leaders")?, args.value::<Count>("max_moves")?);
+    Ok(Change::Plan(Planner::Rebalance(Rebalance { leaders_only, max_moves })))
+}
+
+pub fn consolidate(args: &Args) -> Result<Change, String> {
+    let (margin, max_moves) = (margin(args)?, args.value::<Count>("max_moves")?);
+    Ok(Change::Plan(Planner::Consolidate(Consolidate { margin, max_moves })))
+}
+
+pub fn roll(args: &Args) -> Result<Question, String> {
+    let nodes = args.words.first().map(|_| hosts(args)).transpose()?;
+    let takes = args.value::<Positive<Span>>("takes")?.unwrap_or(Roll::default().takes);
+    Ok(Question::Plan(Planner::Roll(Roll { nodes, takes })))
+}
+
+fn growth(args: &Args) -> Result<Forecast, String> {
+    let usual = Forecast::default();
+    let read = |text| match factor(text).map_err(|error| format!("--growth: {error}"))? {
+        factor if factor > Decimal::ONE => Ok(factor),
+        _ => Err(format!("--growth: {} is no growth; it must be more than 0%", shown(text))),
+    };
+    Ok(Forecast {
+        growth: args.all("growth").last().map_or(Ok(usual.growth), read)?,
+        every: args.value::<Positive<Span>>("every")?.unwrap_or(usual.every),
+        of: args.value::<Label>("of")?,
+        margin: margin(args)?,
+    })
+}
+
+pub fn forecast(args: &Args) -> Result<Question, String> {
+    growth(args).map(Planner::Forecast).map(Question::Plan)
+}
+
+pub fn compare(args: &Args) -> Result<Question, String> {
+    let lasts = args.value::<Positive<Span>>("lasts")?.unwrap_or(Compare::default().lasts);
+    Ok(Question::Compare(Compare { forecast: growth(args)?, lasts }))
+}
+
+pub fn grow(args: &Args) -> Result<Question, String> {
+    if !args.has("like") {
+        return Err("name a kind of node to buy, with --like and a node or machine".into());
+    }
+    let like =
+        args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
+    Ok(Question::Grow { script: args.path(0), like, margin: margin(args)?, mix: args.flag("mix")? })
+}
+
+pub fn scenario(args: &Args) -> Result<Request, String> {
+    let switch = match (args.value::<Label>("from")?, args.flag("drop")?) {
+        (Some(_), true) => return Err("give either --from or --drop".into()),
+        (Some(other), false) => Switch::From(other),
+        (None, true) => Switch::Drop,
+        (None, false) => Switch::To,
+    };
+    Ok(Request::Scenario(args.name(0)?, switch))
+}

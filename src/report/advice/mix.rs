@@ -1,0 +1,48 @@
+//! The answer of `grow --mix`.
+
+use serde_json::json;
+
+use super::Worded;
+use crate::engine::units::Decimal;
+use crate::language::text::counted;
+use crate::plan::advice::Advice;
+use crate::plan::mix::{Mix, NoMix};
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::price;
+use crate::report::page::{Page, Tone};
+use crate::report::refusal;
+
+pub fn worded(mix: &Mix, likely: &str) -> Worded {
+    let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
+    let lots: Vec<_> = mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like)).collect();
+    let (paid, gist) = (mix.price.unwrap_or(Decimal::whole(count)), format!("buy {}", lots.join(" and ")));
+    let best = match (mix.price, mix.bound < paid) {
+        (Some(_), true) => format!("No mix costs less than {}.", price(mix.bound)),
+        (Some(_), false) => "No mix costs less.".into(),
+        (None, true) => format!("No fewer than {} would do.", mix.bound.0 / Decimal::SCALE),
+        (None, false) => "No fewer would do.".into(),
+    };
+    let cost = mix.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
+    let (gist, headline) = match count {
+        0 => ("nothing".into(), format!("It {likely}fits with nothing bought.")),
+        _ => (gist, format!("It {likely}fits with {}{cost}. {best}", lots.join(" and "))),
+    };
+    let by = if mix.price.is_some() { "price" } else { "count" };
+    let json = json!({"count": count, "price": mix.price.map(decimal), "bound": decimal(mix.bound), "by": by});
+    Worded { gist, headline, tone: Tone::Good, details: Page::default(), chart: None, json }
+}
+
+pub fn refused(advice: &Advice, obstacle: &NoMix) -> Worded {
+    let why = match obstacle {
+        NoMix::Refused(command, refusal) => {
+            format!("`{command}` is still refused: {}", refusal::headline(&advice.before, refusal))
+        }
+        NoMix::DoesNotSurvive => "some loss would still hurt".into(),
+    };
+    let (headline, json) = (format!("No mix of these is enough: {why}."), json!({"count": null, "price": null}));
+    Worded { gist: "none is enough".into(), headline, tone: Tone::Bad, details: Page::default(), chart: None, json }
+}
+
+pub fn rows(mix: &Mix) -> Rows<'_> {
+    rows!(mix.lots.iter(), |lot| {} "name": lot.like, "count": lot.count, "price": lot.price.map(decimal),)
+}

@@ -1,0 +1,93 @@
+//! The answers that are whole plans. Each has a file, with its words, chart, rows and JSON.
+
+mod consolidate;
+mod forecast;
+mod mix;
+mod rebalance;
+mod roll;
+
+use serde_json::{Value, json};
+
+pub use forecast::{date, growth};
+
+use super::chart::Chart;
+use super::data::Rows;
+use super::notes::Notes;
+use super::page::{Page, Tone};
+use super::unsure;
+use crate::engine::Command;
+use crate::language::text::{counted, printable};
+use crate::plan::advice::{Advice, Found};
+
+/// An answer in all its forms but its rows.
+pub struct Worded {
+    /// The answer in a few words, and in a sentence or two.
+    pub gist: String,
+    pub headline: String,
+    pub tone: Tone,
+    pub details: Page,
+    pub chart: Option<Chart>,
+    json: Value,
+}
+
+fn texts(commands: &[Command]) -> Vec<String> {
+    commands.iter().map(Command::to_string).collect()
+}
+
+/// Of replicas and tasks, by the user or by the scheduler.
+fn count_moves(commands: &[Command]) -> u64 {
+    commands.iter().filter(|command| command.is_move()).count() as u64
+}
+
+pub fn worded(advice: &Advice) -> Worded {
+    let (doubt, likely) = (advice.unsure(), unsure::probably(&advice.unsure()));
+    let mut worded = match &advice.found {
+        Found::Even { bound } => rebalance::worded(advice, *bound, likely),
+        Found::Saving(asked, saving) => consolidate::worded(advice, *asked, saving, likely),
+        Found::Schedule(roll, schedule) => roll::worded(roll, schedule, likely),
+        Found::Blocked(blocked) => roll::blocked(advice, blocked),
+        Found::Outlook(forecast, outlook) => forecast::worded(advice, forecast, outlook, likely),
+        Found::Mix(mix) => mix::worded(mix, likely),
+        Found::NoMix(obstacle) => mix::refused(advice, obstacle),
+    };
+    worded.details.append(unsure::page(&doubt));
+    if worded.tone == Tone::Good {
+        worded.tone = unsure::tone(&doubt, Tone::Good);
+    }
+    worded
+}
+
+/// With at most `most` of its commands.
+pub fn page(advice: &Advice, most: usize) -> Page {
+    let (Worded { headline, tone, details, .. }, commands) = (worded(advice), &advice.plan.commands);
+    let mut page = Page::default();
+    page.say(tone, headline);
+    page.append(details);
+    commands
+        .iter()
+        .take(most)
+        .for_each(|command| page.say(Tone::Plain, format!("  {}", printable(&command.to_string()))));
+    if let more @ 1.. = commands.len().saturating_sub(most) {
+        page.say(Tone::Muted, format!("  and {}, which --json lists", counted(more as u64, "more command")));
+    }
+    page
+}
+
+pub fn notes(advice: &Advice) -> Notes {
+    Notes::of_events(&advice.plan.outcome.cluster, &advice.plan.outcome.events)
+}
+
+pub fn json(advice: &Advice) -> [Value; 3] {
+    let Worded { headline, json, .. } = worded(advice);
+    [json!({"message": headline}), json, json!({"commands": texts(&advice.plan.commands)})]
+}
+
+pub fn rows(advice: &Advice) -> Option<Rows<'_>> {
+    match &advice.found {
+        Found::Saving(_, saving) => Some(consolidate::rows(advice, saving)),
+        Found::Schedule(roll, schedule) => Some(roll::rows(roll, schedule)),
+        Found::Outlook(forecast, outlook) => Some(forecast::rows(advice, forecast, outlook)),
+        Found::Mix(mix) => Some(mix::rows(mix)),
+        Found::Even { .. } | Found::Blocked(_) | Found::NoMix(_) => None,
+    }
+}

@@ -1,0 +1,154 @@
+//! The answers of `scenario` and `compare`.
+
+use serde_json::{Value, json};
+
+use super::advice::{date, growth};
+use super::data::{Rows, decimal, rows};
+use super::figures::{money, percent};
+use super::page::{Page, Table, Tone};
+use super::vocabulary::native;
+use super::{plans, unsure};
+use crate::engine::Cluster;
+use crate::engine::ledger::Resource;
+use crate::engine::units::{Fraction, narrow};
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::text::{counted, printable, thousands};
+use crate::plan::compare::{Comparison, Hurts, Standing};
+use crate::plan::rebalance::fullest;
+use crate::workspace::Switched;
+
+pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
+    let mut page = Page::default();
+    let words = match (dropped, from) {
+        (Some(name), _) => format!("dropped {name}; this is scenario {now}"),
+        (None, Some(from)) => format!("this is scenario {now}, which starts where {from} is"),
+        (None, None) => format!("this is scenario {now}"),
+    };
+    page.say(Tone::Good, words);
+    unmade
+        .iter()
+        .for_each(|line| page.say(Tone::Warning, format!("no longer works, and is left out: {}", printable(line))));
+    page
+}
+
+fn used(cluster: &Cluster, resource: Resource) -> Fraction {
+    Fraction::new(narrow(cluster.totals.used[resource]), narrow(cluster.totals.capacity[resource]))
+}
+
+fn runs_out(all: &Comparison, standing: &Standing, with_moves: bool) -> String {
+    let (forecast, Some(steps)) = (&all.asked.forecast, standing.steps) else { return String::new() };
+    let end = forecast.end_of(&standing.scenario.cluster, steps[usize::from(with_moves)]);
+    end.map_or("never".into(), |end| date(forecast, end))
+}
+
+fn cost(standing: &Standing) -> String {
+    let more = if standing.unpriced > 0 { "+" } else { "" };
+    standing.price.map(|price| format!("{}{more}", money(price))).unwrap_or_default()
+}
+
+/// Which to choose, and why. `None` if there is only one.
+pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
+    let (best, lasts) = (all.best()?, write_duration(all.asked.lasts));
+    let are_alike =
+        all.standings.iter().all(|it| (it.shortfall(), it.node_losses.0) == (best.shortfall(), best.node_losses.0));
+    let among = match (are_alike, best.shortfall() + best.node_losses.0) {
+        (true, _) => "it",
+        (false, 0) => "of those that survive the loss of any node, it",
+        (false, _) => "of those with least waiting and fewest node losses that hurt, it",
+    };
+    let why = match (best.steps, all.lasts(best)) {
+        (None, _) => "is the cheapest".into(),
+        (Some(_), true) => format!("is the cheapest that lasts {lasts} at {}", growth(&all.asked.forecast)),
+        (Some(_), false) => format!("lasts longest at {}, though not {lasts}", growth(&all.asked.forecast)),
+    };
+    let tone = if all.lasts(best) { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning };
+    Some((tone, format!("Choose {}: {among} {}{why}.", best.scenario.name, unsure::probably(&best.unsure))))
+}
+
+pub fn table(all: &Comparison) -> Table {
+    let threads = all.standings.first().map_or(">threads", |first| native(&first.scenario.cluster, ">threads"));
+    let mut table = Table::new(&[
+        "scenario",
+        ">nodes",
+        ">an hour",
+        ">memory",
+        threads,
+        ">fullest",
+        ">room",
+        ">node losses",
+        ">zone losses",
+        "runs out",
+        "with moves",
+        "",
+    ]);
+    let hurts =
+        |Hurts(hurt, of)| if of == 0 { String::new() } else { format!("{} of {}", thousands(hurt), thousands(of)) };
+    for standing in &all.standings {
+        let (scenario, cluster) = (&standing.scenario, &standing.scenario.cluster);
+        let parts = [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
+        let troubles = [
+            (standing.shortfall(), "thing", "without room"),
+            (scenario.unmade.len() as u64, "stored command", "refused"),
+        ];
+        let troubles = troubles
+            .into_iter()
+            .filter(|it| it.0 > 0)
+            .map(|(count, noun, how)| format!("{} {how}", counted(count, noun)));
+        let cells = [scenario.name.to_string(), thousands(cluster.nodes.len() as u64), cost(standing)]
+            .into_iter()
+            .chain(parts.map(|part| percent(part.part.into(), part.whole.into())))
+            .chain([standing.room.as_ref().map(plans::fit_count).unwrap_or_default()])
+            .chain([standing.node_losses, standing.zone_losses].map(hurts))
+            .chain([false, true].map(|with_moves| runs_out(all, standing, with_moves)))
+            .chain([troubles.collect::<Vec<_>>().join(", ")]);
+        let is_best = all.best().is_some_and(|best| best.scenario.name == scenario.name);
+        table.row(if is_best { Tone::Good } else { Tone::Plain }, cells);
+    }
+    table
+}
+
+/// What the columns mean.
+pub fn legend(all: &Comparison) -> Page {
+    let mut page = Page::default();
+    let room = all.unit.as_ref().zip(all.standings.first());
+    let room = room
+        .map(|((_, unit), first)| format!("Room is for more of {}. ", plans::unit_size(&first.scenario.cluster, unit)));
+    page.say(
+        Tone::Muted,
+        format!(
+            "{}Losses are those that would hurt. Growth is {}.",
+            room.unwrap_or_default(),
+            growth(&all.asked.forecast)
+        ),
+    );
+    page.append(unsure::page(&all.standings.iter().map(|standing| &standing.unsure).collect()));
+    page
+}
+
+pub fn page(all: &Comparison) -> Page {
+    let mut page = Page::default();
+    let alone = || (Tone::Muted, "There is one scenario. `scenario NAME` starts another from here.".into());
+    let (tone, words) = recommendation(all).unwrap_or_else(alone);
+    page.say(tone, words);
+    page.table(table(all));
+    page.append(legend(all));
+    page
+}
+
+pub fn json(all: &Comparison) -> Value {
+    json!({"best": all.best().map(|best| &best.scenario.name), "message": recommendation(all).map(|(_, words)| words)})
+}
+
+pub fn rows(all: &Comparison) -> Rows<'_> {
+    let end =
+        |it: &Standing, at: usize| all.asked.forecast.end_of(&it.scenario.cluster, it.steps?[at]).map(write_clock);
+    rows!(all.standings.iter(), |it| { let cluster = &it.scenario.cluster; }
+        "name": it.scenario.name, "current": it.scenario.is_current, "node_count": cluster.nodes.len(),
+        "price": it.price.map(decimal), "unpriced": it.unpriced,
+        "memory": used(cluster, Resource::Memory).to_f64(), "threads": used(cluster, Resource::Threads).to_f64(),
+        "fullest": fullest(cluster).to_f64(), "room": it.room.as_ref().and_then(|fit| fit.count), "shortfall": it.shortfall(),
+        "node_losses": it.node_losses.0, "zone_losses": it.zone_losses.0,
+        "steps": it.steps.map(|steps| steps[0]), "steps_with_moves": it.steps.map(|steps| steps[1]),
+        "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "refused": it.scenario.unmade, "unsure": unsure::json(&it.unsure),
+    )
+}
