@@ -9,7 +9,7 @@ use crate::console::app::is_small;
 use crate::console::keymap::Action;
 use crate::console::model::Model;
 use crate::console::theme::SERIES;
-use crate::console::view::chart::{Chart, DAY, LINE, Moment};
+use crate::console::view::chart::{Chart, DAY, LINE, Moment, time_ticks};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::Cluster;
 use crate::engine::shares::Division;
@@ -113,8 +113,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     };
     let styles: Vec<_> = layers.iter().map(|&(series, _)| theme.series(series)).chain([theme.reserved]).collect();
     let times = local_start..local_start + (end - start);
+    let ticks = |apart: u64| time_ticks(&times, apart.max(60), tick);
     let chart =
-        Chart { top: group.pool(), figure: &thousands, times, finest: 60, tick: &tick, styles: &styles, at: &at };
+        Chart { top: group.pool(), figure: &thousands, times: times.clone(), ticks: &ticks, styles: &styles, at: &at };
     chart.draw(scene, inner);
 
     let has_others =

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use crate::console::machine::{KEPT, Machine, Sample};
 use crate::console::view::bar::{Bar, Ink};
-use crate::console::view::chart::{Chart, LEVELS, Moment};
+use crate::console::view::chart::{Chart, LEVELS, Moment, time_ticks};
 use crate::console::view::grid::{Cell, GridRow, cell, plain, terse};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::ledger::Resource;
@@ -44,8 +44,8 @@ fn chart(scene: &mut Scene<'_>, area: Rect, Gauge { title, figures, top, style, 
     let (inner, end) = (scene.frame(area, title.into(), theme.border), window(machine));
     let at = |time| Moment { layers: machine.sample_at(end - time).map(read).into_iter().collect(), line: None };
     let tick = |time, _| if time == end { "now".into() } else { format!("-{}", write_duration(end - time)) };
-    Chart { top, figure: &figure, times: 0..end, finest: 15, tick: &tick, styles: &[style], at: &at }
-        .draw(scene, inner);
+    let ticks = |apart| time_ticks(&(0..end), apart, tick);
+    Chart { top, figure: &figure, times: 0..end, ticks: &ticks, styles: &[style], at: &at }.draw(scene, inner);
 }
 
 pub fn cpu(scene: &mut Scene<'_>, area: Rect) {

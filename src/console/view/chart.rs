@@ -1,4 +1,4 @@
-//! Layers stacked over time, with a scale at the left and a time axis below.
+//! Layers stacked along an axis, which is mostly time, with a scale at the left.
 
 use std::ops::Range;
 
@@ -48,12 +48,23 @@ pub struct Chart<'a> {
     pub figure: &'a dyn Fn(u64) -> String,
     /// Both ends are drawn.
     pub times: Range<Seconds>,
-    /// The least time between two ticks. They fall on multiples of their step.
-    pub finest: Seconds,
-    /// Given a tick's time, and the step.
-    pub tick: &'a dyn Fn(Seconds, Seconds) -> String,
+    /// Given how far apart they should be at least.
+    pub ticks: &'a dyn Fn(u64) -> Vec<(u64, String)>,
     pub styles: &'a [Style],
     pub at: &'a dyn Fn(Seconds) -> Moment,
+}
+
+/// Ticks on multiples of a round step of at least `apart`. `words` is given a tick's time, and the step.
+pub fn time_ticks(
+    times: &Range<Seconds>,
+    apart: Seconds,
+    words: impl Fn(Seconds, Seconds) -> String,
+) -> Vec<(u64, String)> {
+    let step = STEPS.iter().copied().find(|&step| step >= apart).unwrap_or(apart.next_multiple_of(DAY));
+    (times.start.next_multiple_of(step)..=times.end)
+        .step_by(step as usize)
+        .map(|time| (time, words(time, step)))
+        .collect()
 }
 
 fn block(styles: &[Style], layer: usize) -> Span<'static> {
@@ -101,12 +112,10 @@ impl Chart<'_> {
     fn draw_axis(&self, scene: &mut Scene<'_>, plot: Rect) {
         let (axis, muted) = (Rect { y: plot.bottom(), height: 1, ..plot }, scene.theme.muted);
         let (Range { start, end }, last) = (self.times.clone(), u64::from(plot.width - 1));
-        let wanted = ((end - start) * 10 / last).max(self.finest);
-        let step = STEPS.iter().copied().find(|&step| step >= wanted).unwrap_or(wanted.next_multiple_of(DAY));
         scene.put(axis, 0, &span("─".repeat(axis.width.into()), scene.theme.border).into());
         let mut free_from = 0;
-        for time in (start.next_multiple_of(step)..=end).step_by(step as usize) {
-            let (x, words) = (Fraction::new(time - start, end - start).of(last) as u16, (self.tick)(time, step));
+        for (time, words) in (self.ticks)((end - start) * 10 / last) {
+            let x = Fraction::new(time - start, end - start).of(last) as u16;
             let width = words.width() as u16 + 1;
             let (x, text) = if x + width <= axis.width {
                 (x, format!("┴{words}"))
