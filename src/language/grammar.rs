@@ -336,11 +336,12 @@ pub const VERBS: &[Verb] = &[
         option("ignore", Form::Many, "excuse a node, zone, domain or job; may be a glob"),
     ]),
     verb(
-        "grow SCRIPT [NODE...]",
+        "grow [SCRIPT] [NODE...]",
         "the fewest nodes to add so that a script is accepted",
         Build::Question(planning::grow),
     )
     .extras(&[
+        option("for", Form::One, "the coming work as a command, in place of a script"),
         option("like", Form::Many, "a kind to buy: a node or machine, or a list or glob of them"),
         option("mix", Form::Flag, "the cheapest mix of the kinds, with the script's work placed to suit"),
         SURVIVE,

@@ -3,6 +3,7 @@
 use super::args::Args;
 use super::codec::{Count, Label, Positive, Span};
 use super::request::{Change, Question, Request, Switch};
+use super::script::parse_line;
 use super::special::hosts;
 use super::text::{self, shown};
 use super::work::factor;
@@ -62,9 +63,19 @@ pub fn grow(args: &Args) -> Result<Question, String> {
     if !args.has("like") {
         return Err("name a kind of node to buy, with --like and a node or machine".into());
     }
-    let like =
-        args.all("like").chain(args.words[1..].iter().map(String::as_str)).map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Grow { script: args.path(0), like, margin: margin(args)?, mix: args.flag("mix")? })
+    let more = args.words.iter().skip(1).map(String::as_str);
+    let like = args.all("like").chain(more).map(text::name).collect::<Result<_, _>>()?;
+    let (script, mut work) = (args.words.first().map(|_| args.path(0)), Vec::new());
+    for line in args.all("for") {
+        match parse_line(line).map_err(|error| format!("--for: {error}"))? {
+            Some(Request::Change { change: Change::Commands(commands), .. }) => work.extend(commands),
+            _ => return Err(format!("--for: {} is no plain change", shown(line))),
+        }
+    }
+    if script.is_none() && work.is_empty() {
+        return Err("name the coming work: a script, or --for and a command such as 'resize * --by 50%'".into());
+    }
+    Ok(Question::Grow { script, work, like, margin: margin(args)?, mix: args.flag("mix")? })
 }
 
 pub fn scenario(args: &Args) -> Result<Request, String> {

@@ -128,7 +128,9 @@ pub enum Question {
     Fit(Box<FitQuery>),
     Survive(Drill),
     Grow {
-        script: PathBuf,
+        /// The coming work: a file, and then commands.
+        script: Option<PathBuf>,
+        work: Vec<Command>,
         like: Vec<Name>,
         margin: Margin,
         mix: bool,

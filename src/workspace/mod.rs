@@ -122,7 +122,7 @@ impl Workspace {
             return if self.is_attended { Ok(Answer::WouldReplace(objection)) } else { Err(needs_force(&objection)) };
         }
         if let Request::Ask(Question::Grow { script, .. }) = request {
-            self.inputs.push(script.clone());
+            self.inputs.extend(script.clone());
         }
         if let Request::Ask(Question::Compare(compare)) = request {
             self.comparing = compare.clone();

@@ -71,9 +71,12 @@ impl Workspace {
             Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
             Question::Plan(planner) => advise(planner),
             Question::Compare(compare) => compare.run(self.scenarios(), watch).map(|all| Answer::Compare(all.into())),
-            Question::Grow { script, like, margin, mix } => {
-                let commands: Vec<_> = read_changes(script)?
+            Question::Grow { script, work, like, margin, mix } => {
+                let read = script.as_deref().map(read_changes).transpose()?;
+                let commands: Vec<_> = read
                     .iter()
+                    .flatten()
+                    .chain(work)
                     .map(|command| self.read_command(&self.resolve(command)))
                     .collect::<Result<_, _>>()?;
                 match mix {
