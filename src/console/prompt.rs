@@ -25,7 +25,8 @@ pub struct Prompt {
 fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
     match argument.trim_matches(['[', ']', '.']) {
         "DOMAIN" => Box::new(cluster.domains.values().map(|row| &*row.name)),
-        "NODE" | "FROM" | "TO" => Box::new(cluster.nodes.values().map(|row| &*row.name)),
+        "MACHINE" => Box::new(cluster.catalog.machines.keys().map(|name| &**name)),
+        "NODE" | "NODES" | "FROM" | "TO" => Box::new(cluster.nodes.values().map(|row| &*row.name)),
         "JOB" => Box::new(cluster.jobs.values().map(|row| &*row.name)),
         "CONSUMER" => Box::new(cluster.consumers.values().map(|row| &*row.name)),
         "WORK" => Box::new(things(cluster, "DOMAIN").chain(things(cluster, "JOB"))),

@@ -70,17 +70,13 @@ impl Tab {
             Self::Plan => vec![PaneId::Failures, PaneId::Room],
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
             Self::Setup if has_only_pods(cluster) => {
-                vec![PaneId::Budgets, PaneId::Quotas, PaneId::Settings]
+                vec![PaneId::Budgets, PaneId::Quotas, PaneId::Machines, PaneId::Settings]
             }
-            Self::Setup if !cluster.catalog.budgets.is_empty() => vec![
-                PaneId::Profiles,
-                PaneId::Shapes,
-                PaneId::Groups,
-                PaneId::Quotas,
-                PaneId::Budgets,
-                PaneId::Settings,
-            ],
-            Self::Setup => vec![PaneId::Profiles, PaneId::Shapes, PaneId::Groups, PaneId::Quotas, PaneId::Settings],
+            Self::Setup => {
+                let budgets = (!cluster.catalog.budgets.is_empty()).then_some(PaneId::Budgets);
+                let first = [PaneId::Profiles, PaneId::Shapes, PaneId::Groups, PaneId::Quotas];
+                first.into_iter().chain(budgets).chain([PaneId::Machines, PaneId::Settings]).collect()
+            }
         }
     }
 }

@@ -30,7 +30,8 @@ impl Form {
             "profile set" => cluster.profiles.named(subject).map(|it| stated(keys::PROFILE, &it.spec.options())),
             "shape add" => Some(stated(keys::SHAPE, &JobSpec::default().options())),
             "shape set" => cluster.shapes.named(subject).map(|it| stated(keys::SHAPE, &it.spec.options())),
-            "quota add" => None,
+            "quota add" | "machine add" => None,
+            "machine set" => cluster.catalog.machines.get(subject).map(|it| stated(keys::NODE, &it.options())),
             "budget set" => cluster.catalog.budgets.get(subject).map(|it| stated(BUDGET, &it.options())),
             "quota set" => cluster.quotas.named(subject).map(|it| stated(keys::QUOTA, &it.spec.options())),
             "group add" => Some(stated(keys::GROUP, &GroupSpec::default().options())),
@@ -45,8 +46,8 @@ impl Form {
                 .map(|spec| stated(keys::JOB, &spec.options())),
             "node add" => self
                 .value("like")
-                .and_then(|like| cluster.nodes.named(&like))
-                .map(|node| stated(keys::NODE, &node.spec.template().options())),
+                .and_then(|like| cluster.template(&like).ok())
+                .map(|spec| stated(keys::NODE, &spec.options())),
             "node set" => cluster.nodes.named(subject).map(|node| stated(keys::NODE, &node.spec.options())),
             _ => {
                 let known = self.subject.as_ref().and_then(|name| {

@@ -65,7 +65,10 @@ pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
         ("profile", _) => Box::new(cluster.profiles.values().map(|profile| &*profile.name)),
         ("shape", _) => Box::new(cluster.shapes.values().map(|shape| &*shape.name)),
         ("group", _) => Box::new(cluster.groups.keys().map(|group| &**group)),
-        ("like", _) => Box::new(cluster.nodes.values().map(|node| &*node.name).take(MOST_CHOICES - 1).chain(["host"])),
+        ("like", _) => {
+            let kinds = cluster.catalog.machines.keys().chain(cluster.nodes.values().map(|node| &node.name));
+            Box::new(kinds.map(|name| &**name).take(MOST_CHOICES - 1).chain(["host"]))
+        }
         ("consumer", _) => {
             Box::new(cluster.shares().filter(|row| row.is_leaf).map(|row| &*cluster.consumers[row.id].name))
         }

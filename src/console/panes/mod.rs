@@ -19,6 +19,7 @@ pub mod if_lost;
 pub mod jobs;
 pub mod leaders;
 pub mod log;
+pub mod machines;
 pub mod nodes;
 pub mod processes;
 pub mod profiles;
@@ -162,6 +163,7 @@ panes! {
     host_room::HostRoom,
     jobs::Jobs,
     log::Log,
+    machines::Machines,
     nodes::Nodes,
     processes::Processes,
     profiles::Profiles,

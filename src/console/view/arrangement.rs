@@ -8,7 +8,9 @@ use crate::console::app::App;
 use crate::console::panes::PaneId::{
     self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
 };
-use crate::console::panes::PaneId::{Budgets, Groups, HostRoom, Processes, Profiles, Quotas, Settings, Shapes};
+use crate::console::panes::PaneId::{
+    Budgets, Groups, HostRoom, Machines, Processes, Profiles, Quotas, Settings, Shapes,
+};
 use crate::console::panes::{
     heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, welcome, why,
 };
@@ -211,10 +213,11 @@ impl Arranger<'_> {
                 self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
             ),
         };
+        let rest = |least| self.lists(&[(List(Machines), 1), (List(Settings), 1)], least);
         if !self.is_large() {
-            return vec![templates, limits, self.list(Settings, 6)];
+            return vec![templates, limits, rest(6)];
         }
-        vec![templates, limits, self.list(Settings, 8), Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
+        vec![templates, limits, rest(8), Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
     }
 
     pub fn tab(&self) -> Vec<Band> {
