@@ -14,12 +14,13 @@ impl App {
     pub fn carry_out(&mut self, effect: Effect) {
         match effect {
             Effect::Run(commands) => self.run_line(&line(&commands), None),
+            Effect::Line(text) => self.run_line(&text, None),
             Effect::Confirm(question, commands) => {
                 self.editor = Some(Editor::Confirm { question, command: line(&commands) })
             }
             Effect::Open(editor) => {
-                // The next beat would close it.
-                self.clock.next_beat.take_if(|_| matches!(editor, Editor::Finding { .. }));
+                // The next beat would close it, or plan it again.
+                self.clock.next_beat.take_if(|_| matches!(&editor, Editor::Finding { .. }) || editor.is_of_plan());
                 self.editor = Some(editor)
             }
             Effect::Ask(title, question) => self.ask(&title, question),
@@ -63,6 +64,7 @@ impl App {
             Tab::Overview | Tab::Domains | Tab::Slots | Tab::Shares | Tab::Plan if self.cluster().nodes.is_empty() => {
                 PaneId::Nodes
             }
+            Tab::Plan if matches!(self.pane(), Some(PaneId::Questions | PaneId::Scenarios)) => PaneId::Scenarios,
             Tab::Overview | Tab::Domains | Tab::Plan if has_only_pods(self.cluster()) => PaneId::Jobs,
             Tab::Overview | Tab::Domains | Tab::Plan => PaneId::Domains,
             Tab::Nodes => PaneId::Nodes,

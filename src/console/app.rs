@@ -199,7 +199,8 @@ impl App {
             findings: is_plan || self.model.findings_due().is_none_or(|due| due <= now),
             room: is_plan || self.tab == Tab::Slots,
             spare: is_plan,
-            rebalance: is_plan,
+            questions: is_plan && is_small(self.cluster()) && !self.verdict.is_shown(),
+            scenarios: self.wants(PaneId::Scenarios) && !self.verdict.is_shown(),
             capabilities: self.wants(PaneId::Capabilities),
             projection: [Tab::Overview, Tab::Shares].contains(&self.tab) && needs_projection(self.cluster()),
         }
@@ -236,6 +237,7 @@ impl App {
         // A finding is of one revision.
         let revision = self.model.workspace.revision();
         self.editor.take_if(|editor| matches!(*editor, Editor::Finding { revision: of, .. } if of != revision));
+        self.verdict.stage = if let Some(Editor::Steps(steps)) = &self.editor { Some(steps.at) } else { None };
         let trial = self.editor.as_ref().and_then(Editor::trial);
         news |= self.verdict.refresh(trial, &self.model.workspace, &self.worker, [deadline, thorough]);
         self.model.forget_stale_figures();

@@ -9,6 +9,7 @@ use super::form::Form;
 use super::keymap::{Action, Key};
 use super::panes::PaneId;
 use super::picker::Picker;
+use super::planning::{self, Steps};
 use super::prompt::Prompt;
 use super::requests::Queued;
 use super::verdict::Trial;
@@ -37,6 +38,7 @@ pub enum Editor {
         text: String,
         request: Request,
     },
+    Steps(Steps),
     /// A command that was refused, with its fixes.
     Refusal(String),
     /// A finding of this revision, with its cures.
@@ -49,14 +51,20 @@ pub enum Editor {
 impl Editor {
     /// False if it is only read, so that a letter may be a key.
     pub fn takes_letters(&self) -> bool {
-        !matches!(self, Self::Refusal(_) | Self::Finding { .. })
+        !matches!(self, Self::Refusal(_) | Self::Finding { .. } | Self::Steps(_))
+    }
+
+    pub fn is_of_plan(&self) -> bool {
+        matches!(self, Self::Steps(_)) || matches!(self, Self::Form(form) if form.is_of_plan())
     }
 
     pub fn command(&self) -> Option<String> {
         match self {
             Self::Form(form) => Some(form.command()),
             Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
-            Self::Confirm { command, .. } | Self::Refusal(command) => Some(command.clone()),
+            Self::Confirm { command, .. } | Self::Refusal(command) | Self::Steps(Steps { command, .. }) => {
+                Some(command.clone())
+            }
             Self::Filter(..) | Self::Picker(_) | Self::Replace { .. } | Self::Finding { .. } => None,
         }
     }
@@ -148,6 +156,12 @@ impl App {
             }
             (editor, Err(_)) => self.editor = Some(editor),
             (Editor::Refusal(_) | Editor::Finding { .. }, _) if fix.is_none() => {}
+            (Editor::Form(form), Ok(Some(request))) if planning::has_steps(&request) => {
+                self.step_through(typed, Some(form))
+            }
+            (Editor::Prompt(_), Ok(Some(request @ Request::Ask(_)))) if planning::has_steps(&request) => {
+                self.step_through(typed, None)
+            }
             (editor, _) => {
                 self.run_line(&fix.unwrap_or(typed), Some(editor).filter(|editor| matches!(editor, Editor::Form(_))))
             }
@@ -156,10 +170,13 @@ impl App {
 
     /// False if the editor has closed and the key is the console's after all.
     pub fn edit(&mut self, event: KeyEvent) -> bool {
+        let action = self.config.keymap.action(Key::from(event));
+        if self.steps_key(event.code, action) {
+            return true;
+        }
         let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
         let Some(editor) = &mut self.editor else { return false };
         let is_typing = matches!(editor, Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..) | Editor::Picker(_));
-        let action = self.config.keymap.action(Key::from(event));
         match (event.code, editor) {
             (KeyCode::Esc, Editor::Filter(_, input)) => {
                 input.reset();
@@ -184,6 +201,7 @@ impl App {
             (KeyCode::Enter, Editor::Replace { .. }) => {}
             (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. } | Editor::Replace { .. }) => {
                 self.verdict.refusal().into_iter().for_each(|refused| self.model.workspace.remember(refused.clone()));
+                self.remember_plan();
                 self.editor = None
             }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
@@ -208,7 +226,7 @@ impl App {
                 self.verdict.choose(true)
             }
             (KeyCode::Tab | KeyCode::BackTab, Editor::Prompt(prompt)) => {
-                prompt.complete(self.model.workspace.cluster(), event.code == KeyCode::Tab)
+                prompt.complete(&self.model.workspace, event.code == KeyCode::Tab)
             }
             (KeyCode::Tab | KeyCode::Down | KeyCode::BackTab | KeyCode::Up, Editor::Form(form)) => {
                 form.step(matches!(event.code, KeyCode::Tab | KeyCode::Down));

@@ -14,6 +14,8 @@ pub enum Effect {
     Run(Vec<Command>),
     /// The same, if the user answers yes to the question.
     Confirm(String, Vec<Command>),
+    /// A line that is no change of the cluster.
+    Line(String),
     Open(Editor),
     /// Shows the answer under this title.
     Ask(String, Question),

@@ -15,6 +15,7 @@ mod model;
 mod opening;
 mod panes;
 mod picker;
+mod planning;
 mod prompt;
 mod requests;
 mod runtime;

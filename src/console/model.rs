@@ -10,7 +10,7 @@ use super::panes::cohorts::Grouping;
 use super::panes::findings::{self, Checkup};
 use super::panes::history::projection;
 use super::panes::room::{self, spare};
-use super::panes::{capabilities, rebalance};
+use super::panes::{capabilities, questions, scenarios};
 use super::worker::Worker;
 use crate::engine::Cluster;
 use crate::report::page::Tone;
@@ -46,14 +46,37 @@ impl<T: Default + 'static> Surveying for Survey<T> {
     }
 }
 
+/// What a survey looks at.
+trait Surveyed: Send + 'static {
+    fn of(workspace: &Workspace) -> Self;
+}
+
+impl Surveyed for Cluster {
+    fn of(workspace: &Workspace) -> Self {
+        workspace.cluster().clone()
+    }
+}
+
+impl Surveyed for Workspace {
+    fn of(workspace: &Workspace) -> Self {
+        workspace.clone()
+    }
+}
+
 impl<T: Default + 'static> Survey<T> {
-    fn follow(&mut self, is_wanted: bool, workspace: &Workspace, worker: &Worker, work: fn(&Cluster, &Filler<'_, T>)) {
+    fn follow<S: Surveyed>(
+        &mut self,
+        is_wanted: bool,
+        workspace: &Workspace,
+        worker: &Worker,
+        work: fn(&S, &Filler<'_, T>),
+    ) {
         if !is_wanted && self.is_working() {
             self.clear();
         } else if is_wanted && self.key().is_none() {
-            let cluster = workspace.cluster().clone();
+            let surveyed = S::of(workspace);
             self.set(Some(workspace.revision()), T::default());
-            self.start(worker, move |filler| work(&cluster, filler));
+            self.start(worker, move |filler| work(&surveyed, filler));
         }
     }
 }
@@ -83,7 +106,7 @@ macro_rules! surveys {
     };
 }
 
-surveys!(findings, room, spare, rebalance, capabilities, projection);
+surveys!(findings, room, spare, questions, scenarios, capabilities, projection);
 
 /// How long a large cluster must stay as it is before its findings are worked out.
 const QUIET: Duration = Duration::from_millis(300);

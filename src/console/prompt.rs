@@ -9,6 +9,7 @@ use crate::file::samples::SAMPLES;
 use crate::language::codec::Form;
 use crate::language::grammar::{VERBS, Verb, find_verb, option_name, setting_names, split_words};
 use crate::language::quote;
+use crate::workspace::Workspace;
 
 const MOST_CANDIDATES: usize = 60;
 
@@ -69,8 +70,8 @@ impl Prompt {
         )
     }
 
-    fn candidates(&self, cluster: &Cluster) -> Vec<String> {
-        let (words, word) = self.words();
+    fn candidates(&self, workspace: &Workspace) -> Vec<String> {
+        let (cluster, (words, word)) = (workspace.cluster(), self.words());
         let start = word.trim_start_matches(['\'', '"']).to_lowercase();
         let begins = |candidate: &str| candidate.get(..start.len()).is_some_and(|head| head.to_lowercase() == start);
         let Some(verb) = find_verb(&words) else {
@@ -87,6 +88,9 @@ impl Prompt {
             .nth(given.len())
             .filter(|_| !word.starts_with('-') && given.iter().all(|word| !word.starts_with("--")));
         let all = match (awaited, argument) {
+            (Some(_), _) | (_, Some(_)) if verb.words().eq(["scenario"]) => {
+                workspace.scenario_names().map(|name| name.to_string()).collect()
+            }
             (Some(&key), _) => option_choices(cluster, key),
             (_, Some("KEY")) => setting_names(),
             (_, Some("[NAME]")) => things(cluster, &given[0].to_uppercase())
@@ -107,14 +111,16 @@ impl Prompt {
         self.cycle.as_ref().map(|(_, candidates, at)| (&candidates[..], *at))
     }
 
-    pub fn complete(&mut self, cluster: &Cluster, forward: bool) {
+    pub fn complete(&mut self, workspace: &Workspace, forward: bool) {
         let (stem, candidates, at) = match self.cycle.take() {
             Some((stem, candidates, at)) => {
                 (stem, candidates.clone(), (at + if forward { 1 } else { candidates.len() - 1 }) % candidates.len())
             }
-            None => {
-                (self.input.value().strip_suffix(self.words().1).unwrap_or("").to_owned(), self.candidates(cluster), 0)
-            }
+            None => (
+                self.input.value().strip_suffix(self.words().1).unwrap_or("").to_owned(),
+                self.candidates(workspace),
+                0,
+            ),
         };
         match &candidates[..] {
             [] => {}

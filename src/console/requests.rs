@@ -89,6 +89,10 @@ impl App {
     }
 
     pub fn ask(&mut self, text: &str, question: Question) {
+        if let Question::Compare(compare) = &question {
+            self.model.workspace.comparing = compare.clone();
+            self.compare_anew();
+        }
         let (mut workspace, title) = (self.model.workspace.clone(), text.to_owned());
         let task = self.worker.spawn(move |watch, send| {
             send(
@@ -229,7 +233,7 @@ impl App {
             (Queued::Request { request, .. } | Queued::Step { request, .. }, Answer::WouldReplace(objection)) => {
                 self.editor = Some(Editor::Replace { objection, text: text.to_owned(), request })
             }
-            (Queued::Step { .. }, _) => self.tour.iter_mut().for_each(|tour| tour.show(&page)),
+            (Queued::Step { .. }, answer) => self.tour.iter_mut().for_each(|tour| tour.show(&answer, &page)),
             (Queued::Beat { .. }, Answer::Accepted(_)) => {}
             (kind, Answer::Refused(refused))
                 if matches!(kind, Queued::Beat { .. })
@@ -254,7 +258,11 @@ impl App {
                     [line]
                         if matches!(
                             answer,
-                            Answer::Wrote(_) | Answer::Report(_) | Answer::Replayed(_) | Answer::Discarded(_)
+                            Answer::Wrote(_)
+                                | Answer::Switched(_)
+                                | Answer::Report(_)
+                                | Answer::Replayed(_)
+                                | Answer::Discarded(_)
                         ) =>
                     {
                         self.say(line.tone, format!("✓ {}", line.text))

@@ -67,7 +67,7 @@ impl Tab {
             Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills],
             Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
-            Self::Plan => vec![PaneId::Failures, PaneId::Room],
+            Self::Plan => vec![PaneId::Questions, PaneId::Scenarios, PaneId::Failures, PaneId::Room],
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
             Self::Setup if has_only_pods(cluster) => {
                 vec![PaneId::Budgets, PaneId::Quotas, PaneId::Machines, PaneId::Settings]

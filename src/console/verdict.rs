@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::app::{PATIENCE, is_small};
 use super::background::{Background, Filler};
+use super::planning::{self, Reply, Stage};
 use super::worker::Worker;
 use crate::engine::diagnosis::Shortage;
 use crate::engine::event::Events;
@@ -14,6 +15,7 @@ use crate::engine::{Cluster, Refusal};
 use crate::language::request::Change;
 use crate::language::script::parse_line;
 use crate::language::{Question, Request};
+use crate::plan::advice::Advice;
 use crate::plan::findings::Finding;
 use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
@@ -21,7 +23,7 @@ use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
 use crate::report::vocabulary::native;
-use crate::report::{answer, events, findings, fixes, listings, plans, refusal, rules, unsure};
+use crate::report::{answer, compare, events, findings, fixes, listings, plans, refusal, rules, unsure};
 use crate::workspace::{Answer, Refused, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -45,8 +47,10 @@ pub enum State {
     /// Its lines explain it, and its offers are cures.
     Finding(Tone, String),
     Accepted(Box<Preview>),
-    /// The count of a `fit`.
-    Counted(Tone, String),
+    /// The count of a `fit`, or what a line about a scenario would do.
+    Told(Tone, String),
+    /// With the cluster at the end of the plan, if there is one.
+    Planned(Box<Reply>, Option<Box<Preview>>),
     Refused {
         headline: String,
         is_sure: bool,
@@ -67,7 +71,8 @@ impl State {
             Self::Accepted(preview) => (preview.words().0, format!("{}.", preview.words().1)),
             Self::Refused { headline, is_sure: true, .. } => (Tone::Bad, format!("✗ Refused. {headline}")),
             Self::Refused { headline, .. } => (Tone::Unsure, format!("≈ Probably refused. {headline}")),
-            Self::Counted(tone, headline) | Self::Finding(tone, headline) => (*tone, headline.clone()),
+            Self::Told(tone, headline) | Self::Finding(tone, headline) => (*tone, headline.clone()),
+            Self::Planned(reply, _) => (reply.tone, reply.headline.clone()),
             Self::Empty | Self::Invalid(_) | Self::Ready | Self::Working => return None,
         })
     }
@@ -95,6 +100,7 @@ struct Judgement {
     /// `None` while they are being looked for.
     offers: Option<Vec<Offer>>,
     refusal: Option<Arc<Refused>>,
+    stages: Vec<Stage>,
 }
 
 #[derive(Default)]
@@ -102,6 +108,8 @@ pub struct Verdict {
     /// Of a command, or with none of a finding; and on a revision.
     judgement: Background<(Option<String>, u64), Judgement>,
     pub chosen: Option<usize>,
+    /// The stage of a plan that is on the bars, in place of its end.
+    pub stage: Option<usize>,
 }
 
 fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
@@ -170,7 +178,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
         let mut lines = page.lines();
         let Line { tone, text } = lines.remove(0);
         filler.update(move |judgement| {
-            (judgement.state, judgement.lines) = (State::Counted(tone, text), [lines.clone(), lines])
+            (judgement.state, judgement.lines) = (State::Told(tone, text), [lines.clone(), lines])
         });
     };
     page.say(Tone::Plain, format!("Each is {}.", plans::unit_size(cluster, &query.unit)));
@@ -189,6 +197,23 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
     show(&page);
 }
 
+fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_, Judgement>) {
+    let reply = match planning::reply(workspace, text, request, filler.watch) {
+        Ok(reply) => reply,
+        Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
+    };
+    let (advice, lines) = (reply.advice.clone(), reply.lines.clone());
+    let end = advice.as_ref().map(|advice| {
+        let (after, events) = (advice.plan.outcome.cluster.clone(), advice.plan.outcome.events.clone());
+        Box::new(Preview { after, events, is_sure: advice.unsure().is_empty() })
+    });
+    filler.update(|judgement| {
+        (judgement.state, judgement.lines) = (State::Planned(reply.into(), end), [lines.clone(), lines])
+    });
+    let stages = advice.map(|advice| planning::stages(&advice, filler.watch)).unwrap_or_default();
+    filler.update(|judgement| judgement.stages = stages);
+}
+
 impl Verdict {
     /// For when the same line has come to mean something else.
     pub fn forget(&mut self) {
@@ -199,6 +224,11 @@ impl Verdict {
         let request = parse_line(&text);
         let state = match &request {
             Ok(Some(Request::Change { .. } | Request::Ask(Question::Fit(_)))) => State::Working,
+            Ok(Some(request)) if planning::is_of_plan(request) => State::Working,
+            Ok(Some(Request::Scenario(name, switch))) => {
+                let (tone, words) = compare::prospect(workspace, name, switch);
+                State::Told(tone, words)
+            }
             Ok(Some(_)) => State::Ready,
             Ok(None) => State::Empty,
             Err(error) => State::Invalid(error.clone()),
@@ -207,6 +237,9 @@ impl Verdict {
             .set(Some((Some(text.clone()), workspace.revision())), Judgement { state, ..Judgement::default() });
         let workspace = workspace.clone();
         match request {
+            Ok(Some(request)) if planning::is_of_plan(&request) => {
+                self.judgement.start(worker, move |filler| plan(&workspace, &text, &request, filler))
+            }
             Ok(Some(Request::Change { change, .. })) => {
                 self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler))
             }
@@ -301,11 +334,22 @@ impl Verdict {
         self.offers().get(self.chosen?)
     }
 
+    /// The plan, and the revision that it is for.
+    pub fn advice(&self) -> Option<(u64, &Arc<Advice>)> {
+        let State::Planned(reply, _) = self.state() else { return None };
+        Some((self.judgement.key()?.1, reply.advice.as_ref()?))
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.judgement.value.stages
+    }
+
     pub fn preview(&self) -> Option<&Preview> {
-        self.offer().map(|offer| &offer.preview).or(if let State::Accepted(preview) = self.state() {
-            Some(preview)
-        } else {
-            None
+        self.offer().map(|offer| &offer.preview).or(match (self.state(), self.stage) {
+            (State::Accepted(preview), _) => Some(preview),
+            (State::Planned(..), Some(at)) => self.stages().get(at).map(|stage| &stage.preview),
+            (State::Planned(_, end), None) => end.as_deref(),
+            _ => None,
         })
     }
 

@@ -8,14 +8,15 @@ use super::figures::{money, percent};
 use super::page::{Page, Table, Tone};
 use super::vocabulary::native;
 use super::{plans, unsure};
-use crate::engine::Cluster;
 use crate::engine::ledger::Resource;
 use crate::engine::units::{Fraction, narrow};
+use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_duration};
+use crate::language::request::Switch;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::compare::{Comparison, Hurts, Standing};
 use crate::plan::rebalance::fullest;
-use crate::workspace::Switched;
+use crate::workspace::{Switched, Workspace};
 
 pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
     let mut page = Page::default();
@@ -29,6 +30,19 @@ pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
         .iter()
         .for_each(|line| page.say(Tone::Warning, format!("no longer works, and is left out: {}", printable(line))));
     page
+}
+
+/// What `scenario` would do.
+pub fn prospect(workspace: &Workspace, name: &Name, switch: &Switch) -> (Tone, String) {
+    let (now, is_known) = (workspace.scenario(), workspace.scenario_names().any(|other| other == name));
+    match switch {
+        Switch::Drop => (Tone::Warning, format!("Deletes {name} with its changes. Undo does not bring it back.")),
+        Switch::From(other) => (Tone::Plain, format!("Switches to {name}, and makes it the same as {other}.")),
+        Switch::To if is_known => (Tone::Plain, format!("Switches to {name}.")),
+        Switch::To => {
+            (Tone::Plain, format!("Starts a scenario where {now} is now. Each has its own changes and undo."))
+        }
+    }
 }
 
 fn used(cluster: &Cluster, resource: Resource) -> Fraction {

@@ -18,6 +18,13 @@ pub enum Tone {
     Heading,
 }
 
+impl Tone {
+    /// Where a chart leaves room for few lines, those in such a tone are kept.
+    pub fn stands_out(self) -> bool {
+        matches!(self, Self::Warning | Self::Bad | Self::Unsure | Self::Heading)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line {
     pub tone: Tone,

@@ -95,7 +95,7 @@ impl Workspace {
     }
 
     /// Newest first.
-    fn refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
+    pub fn refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
         self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
     }
 

@@ -1,6 +1,7 @@
 //! A form is a command laid out as fields. Its fields come from the grammar, so it takes whatever the command takes.
 
 mod defaults;
+mod questions;
 
 use tui_input::Input;
 
@@ -196,7 +197,11 @@ impl Form {
     }
 
     pub fn verb(&self) -> &str {
-        if !self.is_named() {
+        if self.is_of_plan() && self.verb != "compare" {
+            "step through it"
+        } else if self.verb == "scenario" {
+            "start it"
+        } else if !self.is_named() {
             "done"
         } else if self.subject.is_some() && self.argument.is_none() {
             "apply"
@@ -207,7 +212,7 @@ impl Form {
 
     /// A question is about no name.
     fn is_named(&self) -> bool {
-        self.verb != "fit"
+        self.verb != "fit" && !self.is_of_plan()
     }
 
     pub fn lacks_name(&self) -> bool {
@@ -224,6 +229,7 @@ impl Form {
         arguments.extend(
             self.argument.as_deref().map(|now| quote(self.value(self.fields[0].key).as_deref().unwrap_or(now))),
         );
+        arguments.extend(self.operand().and_then(|key| self.value(key)).as_deref().map(quote));
         let option = |field: &Field| {
             let (name, value) = (option_name(field.key), self.value(field.key)?);
             Some(match &*value {
@@ -234,8 +240,8 @@ impl Form {
                 value => format!("{name} {}", quote(value)),
             })
         };
-        let options =
-            self.fields.iter().filter(|field| field.key != "name" && self.argument.is_none()).filter_map(option);
+        let is_option = |field: &&Field| field.key != "name" && Some(field.key) != self.operand();
+        let options = self.fields.iter().filter(|field| is_option(field) && self.argument.is_none()).filter_map(option);
         let options = options.chain(self.is_of_job.then(|| option_name("job"))).collect();
         let words = if name.starts_with(['-', '\u{2013}', '\u{2014}']) {
             [options, vec!["--".into()], arguments].concat()

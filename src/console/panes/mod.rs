@@ -23,10 +23,11 @@ pub mod machines;
 pub mod nodes;
 pub mod processes;
 pub mod profiles;
+pub mod questions;
 pub mod quotas;
-pub mod rebalance;
 mod roll_up;
 pub mod room;
+pub mod scenarios;
 pub mod settings;
 pub mod shape_room;
 pub mod shapes;
@@ -167,8 +168,10 @@ panes! {
     nodes::Nodes,
     processes::Processes,
     profiles::Profiles,
+    questions::Questions,
     quotas::Quotas,
     room::Room,
+    scenarios::Scenarios,
     settings::Settings,
     shapes::Shapes,
     shares::Shares,

@@ -6,13 +6,14 @@ use super::stack::Band;
 use super::stack::Panel::{self, Figure, List};
 use crate::console::app::App;
 use crate::console::panes::PaneId::{
-    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Room, Shares, Slots, Tasks,
+    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Questions, Room, Scenarios, Shares,
+    Slots, Tasks,
 };
 use crate::console::panes::PaneId::{
     Budgets, Groups, HostRoom, Machines, Processes, Profiles, Quotas, Settings, Shapes,
 };
 use crate::console::panes::{
-    heat, history, holdings, host, host_use, if_lost, leaders, rebalance, shape_room, users, welcome, why,
+    heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users, welcome, why,
 };
 use crate::console::tabs::Tab;
 use crate::console::tabs::has_only_pods;
@@ -178,16 +179,24 @@ impl Arranger<'_> {
     }
 
     fn plan(&self) -> Vec<Band> {
-        let rebalance = Figure(rebalance::draw);
-        if !self.is_wide() {
-            return vec![self.list(Failures, 7), self.list(Room, 7), Band::new(&[(rebalance, 1)], 3, 3)];
+        let (questions, scenarios) = (self.list(Questions, 8), self.app.panes[Scenarios].full_height());
+        let has_scenarios = self.app.model.workspace.scenario_names().len() > 1;
+        let scenarios = Band { is_list: true, ..Band::new(&[(List(Scenarios), 1)], 6, scenarios) };
+        if !self.is_large() {
+            let scenarios = (has_scenarios || self.app.pane() == Some(Scenarios)).then_some(scenarios);
+            return [questions]
+                .into_iter()
+                .chain(scenarios)
+                .chain([self.list(Failures, 6), self.list(Room, 6)])
+                .collect();
         }
-        let tall = |band: Band, least: u16| Band { least, best: band.best.max(least), ..band };
-        let failures = tall(self.lists(&[(List(Failures), 3), (WHY, 2)], 0), 10);
-        let nodes = self.lists(&[(List(Nodes), 11), (rebalance, 9)], 9);
-        let mut bands = vec![failures, self.list(Room, 7), Band { best: nodes.best.min(16), ..nodes }];
-        let taken: usize = bands.iter().map(|band| band.best as usize).sum();
-        bands.extend((usize::from(self.area.height) >= taken + 7).then(Self::findings_and_log));
+        let told = if self.app.pane() == Some(Questions) { Figure(questions::draw_answer) } else { WHY };
+        let mut bands = vec![questions, Band::new(&[(told, 1)], 12, 18).filling(), scenarios];
+        match self.area.width {
+            ..150 => bands.extend([self.list(Failures, 6), self.list(Room, 6)]),
+            _ => bands.push(self.lists(&[(List(Failures), 1), (List(Room), 1)], 8)),
+        }
+        bands.iter_mut().skip(3).for_each(|band| band.best = band.best.min(14));
         bands
     }
 

@@ -74,7 +74,12 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
         format!("{source}, {}", age(app.model.workspace.source.taken))
     });
     let name = shortened(&cluster.settings.name, usize::from(area.width / 5));
-    let mut title = vec![span(name, Style::new().bold()), span(format!(" ({what}"), theme.muted)];
+    let workspace = &app.model.workspace;
+    let scenario = (workspace.scenario_names().len() > 1).then(|| {
+        span(format!(" ▸ {}", shortened(workspace.scenario(), usize::from(area.width / 6))), theme.accent.bold())
+    });
+    let mut title: Vec<_> = [span(name, Style::new().bold())].into_iter().chain(scenario).collect();
+    title.push(span(format!(" ({what}"), theme.muted));
     title.extend(
         app.model
             .workspace

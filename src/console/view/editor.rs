@@ -110,6 +110,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         {
             guide(scene, area, prompt)
         }
+        Some(Editor::Steps(steps)) => super::plan::steps(scene, area, steps),
         Some(Editor::Picker(picker)) => super::picker::draw(scene, area, picker),
         Some(Editor::Finding { .. }) => super::finding::draw(scene, area),
         Some(Editor::Confirm { question, .. }) => verdict::draw(scene, area, question),

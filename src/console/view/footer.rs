@@ -27,6 +27,8 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         let (tab, enter) = match editor {
             Editor::Form(form) => ("next field", form.verb()),
             Editor::Prompt(_) => ("complete", "run"),
+            Editor::Steps(_) if app.verdict.stages().len() > 1 => ("", "apply it all"),
+            Editor::Steps(_) => ("", ""),
             Editor::Filter(..) => ("", "keep"),
             Editor::Confirm { .. } => ("", "yes"),
             Editor::Picker(_) => ("", "choose"),
@@ -34,6 +36,9 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         };
         hint(0, "y", if matches!(editor, Editor::Replace { .. }) { "replace it" } else { "" });
         hint(2, "Tab", tab);
+        hint(0, "↑↓", if matches!(editor, Editor::Steps(_)) && !enter.is_empty() { "step" } else { "" });
+        let all_key = app.config.keymap.keys(Action::Help).last().unwrap_or_default();
+        hint(2, &all_key, if matches!(app.verdict.state(), State::Planned(..)) { "details" } else { "" });
         hint(1, "↑↓", if matches!(editor, Editor::Picker(_)) { "move, or type to narrow" } else { "" });
         hint(3, "Space", if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" });
         hint(3, "↑", if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" });
@@ -54,7 +59,17 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
 
         let copy_key = copy_keys.find(|key| !editor.takes_letters() || key.chars().count() > 1).unwrap_or_default();
         hint(2, &copy_key, if app.verdict.state().headline().is_some() { "copy" } else { "" });
-        hint(0, "Esc", if matches!(editor, Editor::Filter(..)) { "clear" } else { "cancel" });
+        hint(
+            0,
+            "Esc",
+            if matches!(editor, Editor::Filter(..)) {
+                "clear"
+            } else if editor.is_of_plan() {
+                "back"
+            } else {
+                "cancel"
+            },
+        );
     } else {
         if let Some(tour) = &app.tour {
             hint(0, "Space", if tour.at + 1 < tour.steps.len() { "next" } else { "" });

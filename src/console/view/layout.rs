@@ -71,6 +71,7 @@ pub fn lay_out(area: Rect, app: &App) -> Layout {
         (Some(tour), _) => super::tour::height(tour.step(), body),
         (_, Some(Editor::Replace { .. })) => 5,
         (_, Some(Editor::Picker(picker))) => super::picker::height(picker, body),
+        (_, Some(editor)) if editor.is_of_plan() => (body.height * 3 / 5).clamp(5, 20),
         _ => (body.height / 2 + 1).clamp(5, 16),
     };
     let drawer = drawer.map(|panel| (panel, take(height, false)));

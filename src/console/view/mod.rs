@@ -13,6 +13,8 @@ pub mod grid;
 mod help;
 mod layout;
 mod picker;
+pub mod plan;
+mod plan_chart;
 mod popup;
 pub mod scene;
 mod stack;

@@ -54,6 +54,9 @@ pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
+    if let State::Planned(reply, _) = verdict.state() {
+        return super::plan::draw(scene, area, title, reply);
+    }
     let full_fits = verdict.lines(false).iter().all(|line| {
         Span::raw(&line.text).width() + 4 <= area.width.into() || matches!(line.tone, Tone::Warning | Tone::Unsure)
     });

@@ -59,10 +59,15 @@ pub fn worded(advice: &Advice) -> Worded {
 
 /// With at most `most` of its commands.
 pub fn page(advice: &Advice, most: usize) -> Page {
-    let (Worded { headline, tone, details, .. }, commands) = (worded(advice), &advice.plan.commands);
-    let mut page = Page::default();
+    let (Worded { headline, tone, details, .. }, mut page) = (worded(advice), Page::default());
     page.say(tone, headline);
     page.append(details);
+    page.append(commands(advice, most));
+    page
+}
+
+pub fn commands(advice: &Advice, most: usize) -> Page {
+    let (commands, mut page) = (&advice.plan.commands, Page::default());
     commands
         .iter()
         .take(most)
