@@ -1,6 +1,7 @@
 //! What a request comes to, before anybody words it.
 
 use crate::engine::jobs::TaskId;
+use crate::engine::units::Seconds;
 use crate::engine::workloads::rollout::Surge;
 use crate::plan::advice::Advice;
 use crate::plan::compare::Comparison;
@@ -167,6 +168,8 @@ pub struct Dossier {
     pub earlier_refusals: u64,
     pub scenario: Name,
     /// Only if there are several scenarios.
+    /// How long a choice should last.
+    pub lasts: Seconds,
     pub comparison: Option<Comparison>,
     pub advice: Vec<Arc<Advice>>,
 }

@@ -125,11 +125,12 @@ impl Workspace {
             .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
     }
 
-    /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by default.
+    /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by default. A mix
+    /// comes first, if one was asked for since the last change.
     fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
         let consolidate = Consolidate { margin: Margin { node: true, zone: false }, max_moves: None };
         let usual = [
-            Planner::Forecast(Default::default()),
+            Planner::Forecast(self.comparing.forecast.clone()),
             Planner::Consolidate(consolidate),
             Planner::Roll(Default::default()),
         ];
@@ -139,7 +140,11 @@ impl Workspace {
             None if !(1..=MOST_NODES_UNASKED).contains(&self.cluster().nodes.len()) => None,
             None => usual.run(self.cluster(), watch).ok().map(Arc::new),
         };
-        usual.into_iter().filter_map(advise).collect()
+        let is_mix = |(revision, advice): &&(u64, Arc<Advice>)| {
+            *revision == self.revision() && matches!(advice.planner, Planner::Mix { .. })
+        };
+        let mix = self.advice.iter().find(is_mix).map(|(_, advice)| advice.clone());
+        mix.into_iter().chain(usual.into_iter().filter_map(advise)).collect()
     }
 
     pub(super) fn dossier(&self, path: &Path, watch: &Watch) -> Result<Answer, Refusal> {
@@ -166,6 +171,7 @@ impl Workspace {
             earlier_refusals: self.forgotten_refusals,
             refusals,
             scenario: self.scenario().clone(),
+            lasts: self.comparing.lasts,
             comparison: comparison.transpose()?,
             advice,
         })))

@@ -1,4 +1,4 @@
-//! What a report opens with: all that is wrong or at risk, the worst first. And the refusals that were met on the way.
+//! All that is wrong or at risk, the worst first. And the refusals that were met on the way.
 
 use indexmap::IndexSet;
 

@@ -1,22 +1,23 @@
 //! A report as one HTML file, which loads nothing and runs nothing.
 
-use super::{Bars, Document, Part, bar_label};
+use super::{Bars, Document, Part, bar_label, svg};
 use crate::engine::ledger::Resource;
 use crate::engine::units::Fraction;
 use crate::report::page::{Block, Table, Tone};
 
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
 
-fn class(tone: Tone) -> &'static str {
+pub fn class(tone: Tone) -> &'static str {
     match tone {
         Tone::Good => "good",
         Tone::Warning | Tone::Blanket => "warning",
         Tone::Unsure => "unsure",
         Tone::Bad => "bad",
         Tone::Muted => "muted",
-        Tone::Plain | Tone::Heading => "plain",
+        Tone::Heading => "heading",
+        Tone::Plain => "plain",
     }
 }
 
@@ -62,8 +63,10 @@ fn bars(nodes: &[Bars]) -> String {
     )
 }
 
-pub fn render(document: &Document) -> String {
-    let part = |part: &Part| match part {
+fn part(content: &Part) -> String {
+    match content {
+        Part::Several(parts) => parts.iter().map(part).collect(),
+        Part::Chart(chart) => svg::figure(chart),
         Part::Bars(nodes) => bars(nodes),
         Part::Commands(lines) => format!("<pre>{}</pre>\n", escape(&lines.join("\n"))),
         Part::Text(page) => {
@@ -73,9 +76,15 @@ pub fn render(document: &Document) -> String {
             };
             page.0.iter().map(block).collect()
         }
-    };
-    let body: String =
-        document.sections.iter().map(|(title, content)| format!("<h2>{title}</h2>\n{}", part(content))).collect();
+    }
+}
+
+pub fn render(document: &Document) -> String {
+    let body: String = document
+        .sections
+        .iter()
+        .map(|(title, content)| format!("<section>\n<h2>{title}</h2>\n{}</section>\n", part(content)))
+        .collect();
     let (title, style) = (escape(&document.title), include_str!("report.css"));
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\

@@ -1,9 +1,12 @@
 //! A page to hand on, in Markdown or as one HTML file.
 
+mod advice;
 mod findings;
 mod html;
 mod markdown;
+mod svg;
 
+use super::chart::Chart;
 use super::figures::{date_and_time, part_of, percent};
 use super::page::{Page, Table, Tone};
 use super::{changes, plans, survival};
@@ -27,7 +30,9 @@ struct Bars {
 enum Part {
     Text(Page),
     Bars(Vec<Bars>),
+    Chart(Chart),
     Commands(Vec<String>),
+    Several(Vec<Part>),
 }
 
 struct Document {
@@ -162,8 +167,15 @@ pub fn write(dossier: &Dossier) -> Result<(), String> {
     };
     let (after, zones) = (&dossier.after, &dossier.zone_survival[1]);
     let refusals = findings::refusals(dossier);
-    let sections = [
-        Some(("Findings", Part::Text(findings::findings(dossier)))),
+    let findings = findings::findings(dossier);
+    let recommendation = advice::recommendation(dossier, &findings);
+    let opening = [
+        (!recommendation.0.is_empty()).then_some(("Recommendation", Part::Text(recommendation))),
+        advice::comparison(dossier),
+        Some(("Findings", Part::Text(findings))),
+    ];
+    let plans = dossier.advice.iter().map(|it| Some(advice::section(it)));
+    let figures = [
         Some(("In figures", Part::Text(summary(dossier)))),
         (!refusals.0.is_empty()).then_some(("What was refused", Part::Text(refusals))),
         Some((nodes, Part::Bars(bars(dossier)))),
@@ -174,7 +186,7 @@ pub fn write(dossier: &Dossier) -> Result<(), String> {
         Some(("What changed", Part::Text(changes::page(&dossier.before, after)))),
         (!dossier.script.is_empty()).then(|| ("The commands", Part::Commands(dossier.script.clone()))),
     ];
-    let sections = sections.into_iter().flatten().collect();
+    let sections = opening.into_iter().chain(plans).chain(figures).flatten().collect();
 
     let document = Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
     let is_markdown = dossier.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
