@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
 use super::search::new_nodes;
+use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeSpec;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal};
@@ -30,7 +31,13 @@ impl Ware {
     /// The nodes and machines that names, globs or host lists pick out.
     pub fn all_like(cluster: &Cluster, patterns: &[Name]) -> Result<Vec<Self>, Refusal> {
         let mut names = Vec::new();
-        for pattern in patterns {
+        let is_machine = |name: &str| cluster.catalog.machines.contains_key(name);
+        // A host list knows no machines, so a list that has one is taken apart.
+        let parts = |pattern: &Name| match HostList::parse(pattern).map(|list| list.expand()) {
+            Ok(names) if !is_machine(pattern) && names.iter().any(|name| is_machine(name)) => names,
+            _ => vec![pattern.clone()],
+        };
+        for pattern in &patterns.iter().flat_map(parts).collect::<Vec<_>>() {
             let glob = WildMatch::new(pattern);
             let machines: Vec<_> = cluster.catalog.machines.keys().filter(|name| glob.matches(name)).collect();
             let nodes = cluster.select_nodes(pattern, |_| Ok(()));

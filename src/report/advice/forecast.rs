@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Worded, count_moves, texts};
+use super::{Worded, clause, count_moves, texts};
 use crate::engine::Cluster;
 use crate::engine::limits::RESIZES;
 use crate::engine::units::{CORE, Clock};
@@ -15,7 +15,6 @@ use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::{date_and_time, percent, price};
 use crate::report::page::{Page, Tone};
-use crate::report::refusal;
 use crate::report::vocabulary::native;
 
 /// The day; and the time too, if steps are shorter than one.
@@ -83,7 +82,7 @@ fn limit(cluster: &Cluster, limit: &Limit) -> (String, String) {
             (resource.to_string(), format!("{node} has too little {} left for {work}", native(cluster, resource)))
         }
         Limit::Failure(name) => ("survive".into(), format!("losing {name} would hurt")),
-        Limit::Other(refusal) => (refusal.code().into(), refusal::headline(cluster, refusal)),
+        Limit::Other(refusal) => (refusal.code().into(), clause(cluster, refusal)),
     }
 }
 

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::Worded;
+use super::{Worded, clause};
+use crate::engine::Refusal;
+use crate::engine::diagnosis::Scope;
 use crate::engine::units::Decimal;
 use crate::language::text::counted;
 use crate::plan::advice::Advice;
@@ -10,7 +12,6 @@ use crate::plan::mix::{Mix, NoMix};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone};
-use crate::report::refusal;
 
 pub fn worded(mix: &Mix, likely: &str) -> Worded {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
@@ -35,12 +36,19 @@ pub fn worded(mix: &Mix, likely: &str) -> Worded {
 pub fn refused(advice: &Advice, obstacle: &NoMix) -> Worded {
     let why = match obstacle {
         NoMix::Refused(command, refusal) => {
-            format!("`{command}` is still refused: {}", refusal::headline(&advice.before, refusal))
+            format!("`{command}` is still refused: {}", clause(&advice.before, refusal))
         }
         NoMix::DoesNotSurvive => "some loss would still hurt".into(),
     };
     let (headline, json) = (format!("No mix of these is enough: {why}."), json!({"count": null, "price": null}));
-    Worded { gist: "none is enough".into(), headline, tone: Tone::Bad, details: Page::default(), chart: None, json }
+    let mut details = Page::default();
+    if matches!(obstacle, NoMix::Refused(_, Refusal::NoCapacity(it)) if matches!(it.scope, Scope::InPlace { .. })) {
+        details.say(
+            Tone::Plain,
+            "`grow` moves no present work. For work that grows where it stands, ask `forecast --lasts`.",
+        );
+    }
+    Worded { gist: "none is enough".into(), headline, tone: Tone::Bad, details, chart: None, json }
 }
 
 pub fn rows(mix: &Mix) -> Rows<'_> {

@@ -14,8 +14,8 @@ use super::chart::Chart;
 use super::data::Rows;
 use super::notes::Notes;
 use super::page::{Page, Tone};
-use super::unsure;
-use crate::engine::Command;
+use super::{refusal, unsure};
+use crate::engine::{Cluster, Command, Refusal};
 use crate::language::text::{counted, printable};
 use crate::plan::advice::{Advice, Found};
 
@@ -32,6 +32,11 @@ pub struct Worded {
 
 fn texts(commands: &[Command]) -> Vec<String> {
     commands.iter().map(Command::to_string).collect()
+}
+
+/// A refusal as part of a sentence.
+fn clause(cluster: &Cluster, refusal: &Refusal) -> String {
+    refusal::headline(cluster, refusal).trim_end_matches('.').to_owned()
 }
 
 /// Of replicas and tasks, by the user or by the scheduler.

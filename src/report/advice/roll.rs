@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Worded, texts};
+use super::{Worded, clause, texts};
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
@@ -64,8 +64,7 @@ pub fn blocked(advice: &Advice, Blocked { node, refusal, spares }: &Blocked) -> 
     let (mut details, count) = (refusal::details(refusal, true), spares.as_ref().map(|spares| spares.len() as u64));
     let cure = count
         .map_or("Spare nodes would not help.".into(), |count| format!("{} would do.", counted(count, "spare node")));
-    let headline =
-        format!("{node} cannot be emptied, even alone: {}. {cure}", refusal::headline(&advice.before, refusal));
+    let headline = format!("{node} cannot be emptied, even alone: {}. {cure}", clause(&advice.before, refusal));
     if let Some(spares) = spares {
         details.say(Tone::Good, "this would work:");
         details.say(Tone::Plain, format!("  {}", texts(spares).join("; ")));
