@@ -354,7 +354,14 @@ pub const VERBS: &[Verb] = &[
     )
     .extras(&[option("takes", Form::One, "how long a wave is out; by default, 30m")]),
     verb("forecast", "how long growth fits, what runs out, and what to buy then", Build::Question(planning::forecast))
-        .extras(&[GROWTH, EVERY, OF, SURVIVE, ZONES]),
+        .extras(&[
+            GROWTH,
+            EVERY,
+            option("lasts", Form::One, "how long a purchase must last; by default, one more step"),
+            OF,
+            SURVIVE,
+            ZONES,
+        ]),
     verb("compare", "the scenarios side by side, and which to choose", Build::Question(planning::compare)).extras(&[
         GROWTH,
         EVERY,

@@ -47,6 +47,7 @@ fn growth(args: &Args) -> Result<Forecast, String> {
         every: args.value::<Positive<Span>>("every")?.unwrap_or(usual.every),
         of: args.value::<Label>("of")?,
         margin: margin(args)?,
+        lasts: args.value::<Positive<Span>>("lasts")?,
     })
 }
 
@@ -55,8 +56,7 @@ pub fn forecast(args: &Args) -> Result<Question, String> {
 }
 
 pub fn compare(args: &Args) -> Result<Question, String> {
-    let lasts = args.value::<Positive<Span>>("lasts")?.unwrap_or(Compare::default().lasts);
-    Ok(Question::Compare(Compare { forecast: growth(args)?, lasts }))
+    Ok(Question::Compare(Compare { forecast: growth(args)? }))
 }
 
 pub fn grow(args: &Args) -> Result<Question, String> {
@@ -73,7 +73,7 @@ pub fn grow(args: &Args) -> Result<Question, String> {
         }
     }
     if script.is_none() && work.is_empty() {
-        return Err("name the coming work: a script, or --for and a command such as 'resize * --by 50%'".into());
+        return Err("name the coming work: a script, or --for and a command such as 'rescale web 9'".into());
     }
     Ok(Question::Grow { script, work, like, margin: margin(args)?, mix: args.flag("mix")? })
 }

@@ -7,20 +7,12 @@ use super::forecast::Forecast;
 use super::survive::{Drill, Failure, named_zones, unsure_of};
 use super::typical::standard_units;
 use crate::engine::caveats::Unsure;
-use crate::engine::units::{DAY, Decimal, Seconds};
+use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Name, Refusal, Watch};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Compare {
     pub forecast: Forecast,
-    /// How long the one to choose should last.
-    pub lasts: Seconds,
-}
-
-impl Default for Compare {
-    fn default() -> Self {
-        Self { forecast: Forecast::default(), lasts: 365 * DAY }
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -108,7 +100,7 @@ impl Compare {
 impl Comparison {
     /// With moves.
     pub fn lasts(&self, standing: &Standing) -> bool {
-        standing.steps.is_none_or(|[_, steps]| self.asked.forecast.every.saturating_mul(steps + 1) > self.asked.lasts)
+        standing.steps.is_none_or(|[_, steps]| self.asked.forecast.covers(steps))
     }
 
     /// Of those with least waiting and fewest node losses that hurt: the cheapest that lasts, or else the one that lasts

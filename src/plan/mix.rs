@@ -10,8 +10,9 @@ use super::search::{Board, Course, Offer, Plan, Role, least};
 use super::shop::Ware;
 use super::survive::Margin;
 use crate::engine::place::WorkId;
+use crate::engine::refusal::Kind;
 use crate::engine::table::NodeId;
-use crate::engine::units::Decimal;
+use crate::engine::units::{Decimal, narrow};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
 
 /// With no more nodes than this in a purchase that the engine had to enlarge, each is tried without.
@@ -282,7 +283,7 @@ pub fn mix(
         wares.extend(wares.iter().all(|other| !other.is_like(&ware)).then_some(ware));
     }
     if wares.is_empty() {
-        return Err(Refusal::not_found(crate::engine::refusal::Kind::Node, &Name::default()));
+        return Err(Refusal::not_found(Kind::Node, &Name::default()));
     }
     let by_price = wares.iter().all(|ware| ware.spec.price.is_some());
     let buyer = Buyer { cluster, script, wares, by_price, margin, watch };
@@ -303,8 +304,7 @@ pub fn mix(
         let (ware, count) = (&buyer.wares[at], stock.values().filter(|&&it| it == at).count() as u64);
         Lot { like: ware.like.clone(), count, price: ware.price_of(count) }
     };
-    let (lots, total) =
-        (stock.values().copied().collect::<BTreeSet<_>>(), crate::engine::units::narrow(buyer.total(&stock)));
+    let (lots, total) = (stock.values().copied().collect::<BTreeSet<_>>(), narrow(buyer.total(&stock)));
     let (lots, bound) = (lots.into_iter().map(lot).collect(), Decimal(bound as u64));
     Ok(Ok((plan, Mix { lots, price: by_price.then_some(Decimal(total)), bound })))
 }

@@ -62,7 +62,7 @@ fn cost(standing: &Standing) -> String {
 
 /// Which to choose, and why. `None` if there is only one.
 pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
-    let (best, lasts) = (all.best()?, write_duration(all.asked.lasts));
+    let (best, lasts) = (all.best()?, write_duration(all.asked.forecast.horizon()));
     let are_alike =
         all.standings.iter().all(|it| (it.shortfall(), it.node_losses.0) == (best.shortfall(), best.node_losses.0));
     let among = match (are_alike, best.shortfall() + best.node_losses.0) {

@@ -77,7 +77,7 @@ pub fn shapes(cluster: &Cluster) -> Table {
 }
 
 pub fn machines(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&["machine", ">cores", ">memory", ">GPUs", ">storage", ">price an hour"]);
+    let mut table = Table::new(&["machine", ">cores", ">memory", ">GPUs", ">storage", ">an hour"]);
     for (name, spec) in &cluster.catalog.machines {
         let storage = if spec.storage == 0 { String::new() } else { size(spec.storage) };
         let sizes = [write_milli(spec.cores), size(spec.memory), blank_zero(spec.gpus), storage];

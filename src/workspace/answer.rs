@@ -1,7 +1,6 @@
 //! What a request comes to, before anybody words it.
 
 use crate::engine::jobs::TaskId;
-use crate::engine::units::Seconds;
 use crate::engine::workloads::rollout::Surge;
 use crate::plan::advice::Advice;
 use crate::plan::compare::Comparison;
@@ -168,8 +167,6 @@ pub struct Dossier {
     pub earlier_refusals: u64,
     pub scenario: Name,
     /// Only if there are several scenarios.
-    /// How long a choice should last.
-    pub lasts: Seconds,
     pub comparison: Option<Comparison>,
     pub advice: Vec<Arc<Advice>>,
 }

@@ -12,9 +12,6 @@ mod scenarios;
 mod source;
 mod timeline;
 
-use crate::engine::refusal::Invalid;
-use crate::plan::advice::{Advice, Planner};
-use crate::plan::compare::Compare;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -23,6 +20,7 @@ pub use journal::Journal;
 pub use source::{Origin, Source, sample_or_file};
 
 use crate::engine::event::Events;
+use crate::engine::refusal::Invalid;
 use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
@@ -32,6 +30,8 @@ use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::request::Change;
 use crate::language::{Question, Request};
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::compare::Compare;
 use records::Record;
 use scenarios::{Shelf, Versions};
 use timeline::Timeline;

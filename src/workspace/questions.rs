@@ -171,7 +171,6 @@ impl Workspace {
             earlier_refusals: self.forgotten_refusals,
             refusals,
             scenario: self.scenario().clone(),
-            lasts: self.comparing.lasts,
             comparison: comparison.transpose()?,
             advice,
         })))

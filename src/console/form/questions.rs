@@ -1,12 +1,32 @@
 //! The forms of the planners, which are about no name.
 
+use std::cmp::Reverse;
+
 use super::{Field, Form};
+use crate::engine::Refusal;
+use crate::engine::diagnosis::Scope;
+use crate::engine::ledger::Resource;
+use crate::engine::place::WorkId;
 use crate::language::quantity::write_duration;
-use crate::language::write_percent;
+use crate::language::{quote, write_percent};
 use crate::workspace::Workspace;
 
-/// The coming work, if nothing has been refused that could stand for it.
-const SOME_WORK: &str = "resize * --by 50%";
+/// The last command that found no room; or else one more of the largest work.
+fn coming_work(workspace: &Workspace) -> Option<String> {
+    let lacks_room = |refusal: &Refusal| matches!(refusal, Refusal::NoCapacity(it) if it.scope == Scope::Group);
+    let refused = workspace.refusals().find(|refused| lacks_room(&refused.refusal));
+    let cluster = workspace.cluster();
+    let bulk = |&id: &WorkId| {
+        let (hosts, ask) = (cluster.hosts(id), cluster.ask(id));
+        let memory = hosts.iter().map(|&node| ask.holds(&cluster.nodes[node], &cluster.settings)[Resource::Memory]);
+        (ask.serves(), memory.fold(0, u64::saturating_add))
+    };
+    let largest = cluster.work_ids().filter(|&id| !cluster.ask(id).ends_with_node()).min_by_key(|id| Reverse(bulk(id)));
+    let more = largest
+        .map(|id| cluster.work_name(id))
+        .map(|name| format!("clone {} {}", quote(name), quote(&format!("{name}-2"))));
+    refused.and_then(|refused| refused.command.as_ref()).map(ToString::to_string).or(more)
+}
 
 impl Form {
     /// `verb` is that of a planner. The form is filled in so that it has an answer at once.
@@ -21,19 +41,15 @@ impl Form {
             }
             "grow" => {
                 form.fields.insert(1, Field::new("script", "a file of commands: more coming work", Vec::new()));
-                let lacked_room = workspace.refusals().find(|refused| refused.refusal.code() == "no_capacity");
-                let work = lacked_room.and_then(|refused| refused.command.as_ref()).map(ToString::to_string);
                 let machines: Vec<_> = cluster.catalog.machines.keys().map(|name| &**name).collect();
                 let like = if machines.is_empty() { "*".into() } else { machines.join(",") };
-                form.with("for", Some(work.as_deref().unwrap_or(SOME_WORK)))
-                    .with("like", Some(&like))
-                    .with("mix", Some("true"))
+                form.with("for", coming_work(workspace).as_deref()).with("like", Some(&like)).with("mix", Some("true"))
             }
             "consolidate" => form.with("survive", Some("true")),
             "forecast" | "compare" => form
                 .with("growth", Some(&write_percent(comparing.forecast.growth)))
                 .with("every", Some(&write_duration(comparing.forecast.every)))
-                .with("lasts", Some(&write_duration(comparing.lasts)))
+                .with("lasts", Some(&write_duration(comparing.forecast.horizon())))
                 .with("of", comparing.forecast.of.as_deref())
                 .with("survive", comparing.forecast.margin.node.then_some("true"))
                 .with("zones", comparing.forecast.margin.zone.then_some("true")),

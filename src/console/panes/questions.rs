@@ -26,9 +26,9 @@ const ALL: [(&str, &str); 6] = [
     ("When do we run out?", "forecast"),
     ("What should we buy?", "grow"),
     ("Which nodes can go?", "consolidate"),
-    ("How do we patch them all?", "roll"),
+    ("How do we patch all?", "roll"),
     ("Can it be more even?", "rebalance"),
-    ("Which scenario is best?", "compare"),
+    ("Which scenario wins?", "compare"),
 ];
 
 /// For each question so far: its command, and the answer.

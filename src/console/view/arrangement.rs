@@ -222,7 +222,7 @@ impl Arranger<'_> {
                 self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
             ),
         };
-        let rest = |least| self.lists(&[(List(Machines), 1), (List(Settings), 1)], least);
+        let rest = |least| self.lists(&[(List(Machines), 9), (List(Settings), 11)], least);
         if !self.is_large() {
             return vec![templates, limits, rest(6)];
         }

@@ -11,6 +11,7 @@ use removal::Removal;
 
 use super::search::{Board, Course, Offer, Plan};
 use super::survive::Margin;
+use crate::engine::domains::DomainState;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
@@ -209,8 +210,7 @@ impl Consolidate {
         saving.kept = kept.into_iter().map(|(id, keep)| (cluster.nodes[id].name.clone(), keep)).collect();
         let mut plan = course.finish()?;
         let after = &plan.outcome.cluster.clone();
-        let idle =
-            cluster.domains.values().filter(|domain| domain.spec.state == crate::engine::domains::DomainState::Idle);
+        let idle = cluster.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
         let stranded = idle.filter(|domain| after.admit(domain).is_err() && cluster.admit(domain).is_ok());
         saving.cannot_wake = stranded.map(|domain| domain.name.clone()).collect();
         if plan.commands.is_empty() {

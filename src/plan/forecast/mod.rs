@@ -22,11 +22,19 @@ pub struct Forecast {
     /// What grows. By default, all domains and services.
     pub of: Option<Name>,
     pub margin: Margin,
+    /// How long a purchase or a choice must last. Without it, a purchase is for one step more.
+    pub lasts: Option<Seconds>,
 }
 
 impl Default for Forecast {
     fn default() -> Self {
-        Self { growth: Decimal(Decimal::SCALE / 100 * 105), every: 30 * DAY, of: None, margin: Margin::default() }
+        Self {
+            growth: Decimal(Decimal::SCALE / 100 * 105),
+            every: 30 * DAY,
+            of: None,
+            margin: Margin::default(),
+            lasts: None,
+        }
     }
 }
 
@@ -183,6 +191,16 @@ impl Limit {
 }
 
 impl Forecast {
+    /// How long a choice should last.
+    pub fn horizon(&self) -> Seconds {
+        self.lasts.unwrap_or(365 * DAY)
+    }
+
+    /// Whether so many steps reach the horizon.
+    pub fn covers(&self, steps: u64) -> bool {
+        steps >= self.horizon() / self.every
+    }
+
     /// When the step after so many is due. `None` if that is further than a forecast looks.
     pub fn end_of(&self, cluster: &Cluster, steps: u64) -> Option<Clock> {
         let at = cluster.now().saturating_add(self.every.saturating_mul(steps + 1));
@@ -219,7 +237,8 @@ impl Forecast {
         let may_help =
             matches!(outlook.limit, Some(Limit::Node { .. } | Limit::Failure(_))) && outlook.steps_with_moves < RESIZES;
         let growth = Growth::new(self, cluster, watch)?;
-        let purchase = may_help.then(|| growth.purchase(outlook.steps_with_moves + 1)).flatten();
+        let wanted = self.lasts.map_or(0, |lasts| lasts / self.every).clamp(outlook.steps_with_moves + 1, RESIZES + 1);
+        let purchase = may_help.then(|| growth.purchase(wanted)).flatten();
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((plan, Outlook { purchase, ..outlook })) }
     }
 }

@@ -1,10 +1,10 @@
 //! What to buy for the step that does not fit.
 
 use super::growth::Growth;
-use crate::engine::node::Node;
+use crate::engine::node::{Node, NodeSpec};
 use crate::engine::units::Decimal;
 use crate::engine::{Command, Name, limits};
-use crate::plan::search::{Board, Load, Plan};
+use crate::plan::search::{Board, Course, Load, Plan};
 use crate::plan::shop::Ware;
 
 /// How many kinds are tried, and how many counts of each.
@@ -16,7 +16,9 @@ pub struct Purchase {
     pub like: Name,
     pub count: u64,
     pub price: Option<Decimal>,
-    /// The nodes, the moves, and all the steps up to and with that one.
+    /// How many steps fit with it.
+    pub steps: u64,
+    /// The nodes, the moves, and those steps.
     pub plan: Plan,
 }
 
@@ -30,7 +32,7 @@ impl Growth<'_> {
         all.retain(|(_, it)| {
             self.groups.contains(&it.group) && sizes.insert((&it.group, it.cores, it.memory, it.gpus, it.price))
         });
-        let count = |spec: &crate::engine::node::NodeSpec| {
+        let count = |spec: &NodeSpec| {
             let room = board.axes.capacity(&Node::new(Name::default(), spec.clone().into(), &cluster.settings));
             ((lack * room.inverse()).0.into_iter().fold(1.0, f64::max).ceil() as u64).min(limits::NODES)
         };
@@ -46,7 +48,7 @@ impl Growth<'_> {
     }
 
     fn with(&self, add: Command, steps: u64) -> Option<Plan> {
-        let mut course = crate::plan::search::Course::new(self.cluster, self.watch);
+        let mut course = Course::new(self.cluster, self.watch);
         course.take([add]).ok()?;
         let larger = course.cluster().clone();
         course.join(self.reach(&mut self.board(&larger), steps)?);
@@ -70,7 +72,7 @@ impl Growth<'_> {
             let found = counts
                 .find_map(|count| Some((count, self.with(ware.add(self.cluster, 0, count, &ware.zones), steps)?)));
             if let Some((count, plan)) = found {
-                best = Some(Purchase { like: ware.like.clone(), count, price: ware.price_of(count), plan });
+                best = Some(Purchase { like: ware.like.clone(), count, price: ware.price_of(count), steps, plan });
             }
         }
         best

@@ -119,13 +119,14 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     if let Some(purchase) = &outlook.purchase {
         let cost = purchase.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
         let (nodes, moves) = (counted(purchase.count, "node"), counted(count_moves(&purchase.plan.commands), "move"));
-        details.say(
-            Tone::Heading,
-            format!("For the step after that, buy {nodes} like {}{cost}; it takes {moves}.", purchase.like),
-        );
+        let until = forecast.end_of(cluster, purchase.steps).map(|end| format!(" until {}", date(forecast, end)));
+        let (until, like) = (until.unwrap_or_default(), &purchase.like);
+        details.say(Tone::Heading, format!("To last{until}, buy {nodes} like {like}{cost}; it takes {moves}."));
+    } else if let Some(lasts) = forecast.lasts.filter(|_| !forecast.covers(steps_with_moves)) {
+        details.say(Tone::Warning, format!("No purchase was found that lasts {}.", write_duration(lasts)));
     }
     let buy = outlook.purchase.as_ref().map(|it| {
-        json!({"like": it.like, "count": it.count, "price": it.price.map(decimal), "commands": texts(&it.plan.commands)})
+        json!({"like": it.like, "count": it.count, "steps": it.steps, "price": it.price.map(decimal), "commands": texts(&it.plan.commands)})
     });
     let json = json!({
         "steps": steps, "steps_with_moves": steps_with_moves, "bound": bound, "moves": moves,
@@ -137,7 +138,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     Worded {
         gist,
         headline,
-        tone: if outlook.fails_already { Tone::Warning } else { Tone::Good },
+        tone: if outlook.fails_already || !forecast.covers(steps) { Tone::Warning } else { Tone::Good },
         details,
         chart,
         json,

@@ -7,16 +7,16 @@ use crate::engine::Refusal;
 use crate::engine::diagnosis::Scope;
 use crate::engine::units::Decimal;
 use crate::language::text::counted;
-use crate::plan::advice::Advice;
+use crate::plan::advice::{Advice, Planner};
 use crate::plan::mix::{Mix, NoMix};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone};
 
-pub fn worded(mix: &Mix, likely: &str) -> Worded {
+pub fn worded(advice: &Advice, mix: &Mix, likely: &str) -> Worded {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
     let lots: Vec<_> = mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like)).collect();
-    let (paid, gist) = (mix.price.unwrap_or(Decimal::whole(count)), format!("buy {}", lots.join(" and ")));
+    let (paid, gist) = (mix.price.unwrap_or(Decimal::whole(count)), lots.join(" and "));
     let best = match (mix.price, mix.bound < paid) {
         (Some(_), true) => format!("No mix costs less than {}.", price(mix.bound)),
         (Some(_), false) => "No mix costs less.".into(),
@@ -27,6 +27,10 @@ pub fn worded(mix: &Mix, likely: &str) -> Worded {
     let (gist, headline) = match count {
         0 => ("nothing".into(), format!("It {likely}fits with nothing bought.")),
         _ => (gist, format!("It {likely}fits with {}{cost}. {best}", lots.join(" and "))),
+    };
+    let gist = match &advice.planner {
+        Planner::Mix { script, .. } if script.len() == 1 => format!("{gist}, for `{}`", script[0]),
+        _ => gist,
     };
     let by = if mix.price.is_some() { "price" } else { "count" };
     let json = json!({"count": count, "price": mix.price.map(decimal), "bound": decimal(mix.bound), "by": by});

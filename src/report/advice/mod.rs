@@ -52,7 +52,7 @@ pub fn worded(advice: &Advice) -> Worded {
         Found::Schedule(roll, schedule) => roll::worded(roll, schedule, likely),
         Found::Blocked(blocked) => roll::blocked(advice, blocked),
         Found::Outlook(forecast, outlook) => forecast::worded(advice, forecast, outlook, likely),
-        Found::Mix(mix) => mix::worded(mix, likely),
+        Found::Mix(mix) => mix::worded(advice, mix, likely),
         Found::NoMix(obstacle) => mix::refused(advice, obstacle),
     };
     worded.details.append(unsure::page(&doubt));

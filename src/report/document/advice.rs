@@ -11,9 +11,7 @@ use crate::workspace::Dossier;
 /// Whether growth will want the nodes back within the time that a choice must last.
 fn runs_out_soon(dossier: &Dossier) -> bool {
     dossier.advice.iter().any(|advice| match &advice.found {
-        Found::Outlook(forecast, outlook) => {
-            forecast.every.saturating_mul(outlook.steps_with_moves + 1) <= dossier.lasts
-        }
+        Found::Outlook(forecast, outlook) => !forecast.covers(outlook.steps_with_moves),
         _ => false,
     })
 }
