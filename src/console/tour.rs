@@ -19,8 +19,10 @@ use crate::file::samples::{DEMO, Sample};
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::{printable, same_word, shown};
+use crate::report::advice::{self, Worded};
+use crate::report::chart::Chart;
 use crate::report::page::{Line, Page};
-use crate::workspace::{Origin, Workspace, sample_or_file};
+use crate::workspace::{Answer, Origin, Workspace, sample_or_file};
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -34,7 +36,7 @@ macro_rules! tours {
 }
 
 pub const TOURS: &[BuiltIn] =
-    tours!["node-loss", "rules", "kubernetes", "endeca", "deployr", "panda", "symphony", "orion"];
+    tours!["node-loss", "planning", "rules", "kubernetes", "endeca", "deployr", "panda", "symphony", "orion"];
 
 impl BuiltIn {
     pub fn summary(&self) -> &'static str {
@@ -49,6 +51,8 @@ pub struct Step {
     directions: Vec<(String, String)>,
     /// The command's answer, once it has run.
     pub answer: Vec<Line>,
+    /// With a chart, the answer is only what stands out.
+    pub chart: Option<Chart>,
     /// What going back from this step restores.
     before: Option<Workspace>,
 }
@@ -128,8 +132,16 @@ impl Tour {
         &self.steps[self.at]
     }
 
-    pub fn show(&mut self, answer: &Page) {
-        self.steps[self.at].answer = answer.lines();
+    pub fn show(&mut self, answer: &Answer, page: &Page) {
+        let step = &mut self.steps[self.at];
+        let worded = if let Answer::Advice(found) = answer { Some(advice::worded(found)) } else { None };
+        (step.answer, step.chart) = match worded {
+            Some(Worded { tone, headline: text, chart: chart @ Some(_), details, .. }) => {
+                let leading = details.lines().into_iter().filter(|line| line.tone.stands_out());
+                ([Line { tone, text }].into_iter().chain(leading).collect(), chart)
+            }
+            _ => (page.lines(), None),
+        };
     }
 }
 
@@ -145,7 +157,7 @@ impl App {
         self.focus.retain(|&tab, pane| tab != self.tab || !pane.is_tucked());
         self.focus.extend(PaneId::ALL.iter().copied().find(is_named).map(|pane| (self.tab, pane)));
         for name in tour.step().directions("select") {
-            for pane in [PaneId::Nodes, PaneId::Domains, PaneId::Jobs] {
+            for pane in [PaneId::Nodes, PaneId::Domains, PaneId::Jobs, PaneId::Questions] {
                 self.panes[pane].state_mut().select_name(name.into());
             }
             if let Some(consumer) = self.model.cluster().consumers.values().find(|consumer| &*consumer.name == name) {

@@ -18,6 +18,7 @@ pub const SAMPLES: &[Sample] = samples![
     "demo",
     "starter",
     "zones",
+    "growing",
     "services",
     "kubernetes",
     "endeca",

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::plan;
 use super::scene::{Scene, below, span, wrap};
 use crate::console::tour::Step;
 use crate::language::Request;
@@ -13,6 +14,7 @@ const WIDEST_CAPTION: u16 = 110;
 /// What a step leaves for the cluster: less after a question, since the bars then have nothing new to show.
 const AFTER_CHANGE: u16 = 9;
 const AFTER_QUESTION: u16 = 7;
+const CHART: u16 = 12;
 
 /// As tall as the step needs, with the cluster still in sight.
 pub fn height(step: &Step, body: Rect) -> u16 {
@@ -22,6 +24,10 @@ pub fn height(step: &Step, body: Rect) -> u16 {
     let is_change = step.statement.as_ref().is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
     let needed =
         2 + rows(&step.caption, width.min(WIDEST_CAPTION)) + answer + usize::from(!is_change) + usize::from(answer > 0);
+    if step.chart.is_some() {
+        let needed = u16::try_from(needed).unwrap_or(u16::MAX).saturating_add(CHART);
+        return if needed.saturating_add(AFTER_QUESTION) > body.height { body.height } else { needed };
+    }
     let most = body.height.saturating_sub(if is_change { AFTER_CHANGE } else { AFTER_QUESTION }).max(body.height / 2);
     most.min(needed.try_into().unwrap_or(u16::MAX))
 }
@@ -63,6 +69,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         .filter(|_| scene.wrapped(&step.answer, rest.width, 100).len() > rest.height.into());
     let (answer, fixes) = step.answer.split_at(fixes.unwrap_or(step.answer.len()));
     let used = scene.text(Rect { height: rest.height.saturating_sub(fixes.len().min(2) as u16), ..rest }, answer, "");
+    if let Some(chart) = &step.chart {
+        plan::chart_with_title(scene, area, below(rest, used + 1), chart);
+    }
     for (row, line) in fixes.iter().enumerate() {
         scene.put(below(rest, used), row, &span(&*line.text, theme.tone(line.tone)).into());
     }
