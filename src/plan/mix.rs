@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::grow::enough;
-use super::search::{Board, Course, Offer, Plan, Role, least};
+use super::search::{Board, Course, LEAST_EFFORT, Offer, Plan, Role, least};
 use super::shop::Ware;
 use super::survive::Margin;
 use crate::engine::place::WorkId;
@@ -136,7 +136,7 @@ impl Buyer<'_> {
             |(&id, &ware)| Some(Offer { bin: board.bin_of(id)?, price: self.price(ware) as f64, is_unlimited: true });
         // The last go first, which leaves the zones even.
         let offers: Vec<_> = plenty.stock.iter().rev().filter_map(offer).collect();
-        let (cover, effort) = (board.cover(&offers, false), board.effort());
+        let (cover, effort) = (board.cover(&offers, false), board.effort().max(LEAST_EFFORT));
         let (mut least, mut order) = (cover.least_price(), board.dearest_first(&offers, &cover));
         let patterns = board.patterns(&offers);
         if let Some(patterns) = &patterns {
@@ -257,16 +257,31 @@ impl Buyer<'_> {
             }
         }
         let all = || Some((plenty.stock.clone(), self.check(plenty, &plenty.stock, &none)?));
-        let (mut stock, mut course) = found.into_iter().min_by_key(|(stock, _)| self.total(stock)).or_else(all)?;
+        found
+            .into_iter()
+            .min_by_key(|(stock, _)| self.total(stock))
+            .or_else(all)
+            .map(|found| self.trim(plenty, pins, found))
+    }
+
+    /// Does without each kind, and then each node, that is not needed.
+    fn trim<'b>(
+        &'b self,
+        plenty: &Plenty,
+        pins: &Pins,
+        (mut stock, mut course): (Stock, Course<'b>),
+    ) -> (Stock, Course<'b>) {
         let mut dearest: Vec<_> = stock.clone().into_iter().filter(|_| stock.len() <= MOST_TRIMMED).collect();
         dearest.sort_by_key(|&(id, ware)| std::cmp::Reverse((self.price(ware), id)));
-        for (id, _) in dearest {
-            let fewer: Stock = stock.clone().into_iter().filter(|&(other, _)| other != id).collect();
-            if let Some(better) = self.check(plenty, &fewer, pins) {
+        let kinds = (0..self.wares.len()).map(|ware| (None, ware));
+        for (id, ware) in kinds.chain(dearest.into_iter().map(|(id, ware)| (Some(id), ware))) {
+            let mut fewer = stock.clone();
+            fewer.retain(|&other, &mut its| its != ware || id.is_some_and(|id| id != other));
+            if let Some(better) = (fewer.len() < stock.len()).then(|| self.check(plenty, &fewer, pins)).flatten() {
                 (stock, course) = (fewer, better);
             }
         }
-        Some((stock, course))
+        (stock, course)
     }
 }
 
@@ -291,6 +306,9 @@ pub fn mix(
         let (stock, mut pins, bound) = buyer.pack(&plenty);
         pins.retain(|_, _| !cluster.has_scheduler());
         let packed = buyer.check(&plenty, &stock, &pins).map(|course| (stock.clone(), course));
+        // What was waiting already was packed too, but nothing need be bought for it.
+        let has_backlog = cluster.waiting_tasks() > 0 || !cluster.incomplete.is_empty();
+        let packed = packed.map(|found| if has_backlog { buyer.trim(&plenty, &pins, found) } else { found });
         Ok((packed.or_else(|| buyer.enlarge(&plenty, &stock, &pins)).ok_or(NoMix::DoesNotSurvive)?, bound))
     });
     let ((stock, course), bound) = match found {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use kept::Keep;
 use removal::Removal;
 
-use super::search::{Board, Course, Offer, Plan};
+use super::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
 use super::survive::Margin;
 use crate::engine::domains::DomainState;
 use crate::engine::node::{Node, NodeState};
@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
 
     /// The board with as much closed as the search can.
     fn pack(&self, start: &Board<'a>, offers: &[Offer]) -> Board<'a> {
-        let (cover, effort) = (start.cover(offers, false), start.effort());
+        let (cover, effort) = (start.cover(offers, false), start.effort().max(LEAST_EFFORT));
         let closed = |order: &[Offer]| {
             let mut board = start.clone();
             board.most_displaced = self.most_moves;

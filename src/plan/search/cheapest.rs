@@ -8,6 +8,9 @@ use super::board::Board;
 use super::bounds::Cover;
 use super::load::Load;
 
+/// However few the items, the ways to trade bins are many.
+pub const LEAST_EFFORT: u64 = 200_000;
+
 /// Closing one by one stops when so many in a row have failed.
 const MOST_FAILURES: usize = 24;
 /// How many trades are drawn to choose one from.
