@@ -94,9 +94,13 @@ impl Need<'_> {
         let most = enough(self.cluster, self.script);
         let mut best = self.purchase(ware, &ware.zones, most);
         let own = ware.zones.iter().filter(|&zone| ware.spec.zone.as_ref().is_none_or(|own| own == zone));
-        for zone in own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE) {
+        let alone = own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE).map(std::slice::from_ref);
+        // The copies of a node that is in no zone may be in none.
+        let is_zoneless =
+            ware.spec.zone.is_none() && !ware.zones.is_empty() && self.cluster.nodes.id(&ware.like).is_some();
+        for zones in alone.chain(is_zoneless.then_some(&[][..])) {
             if let fewer @ 1.. = best.count.map_or(most, |count| count.saturating_sub(1)) {
-                let alone = self.purchase(ware, std::slice::from_ref(zone), fewer);
+                let alone = self.purchase(ware, zones, fewer);
                 best = if alone.count.is_some() { alone } else { best };
             }
         }
