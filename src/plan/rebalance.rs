@@ -14,6 +14,9 @@ const LEAST_GAIN: f64 = 0.005;
 const LEAST_FURTHER_GAIN: f64 = 0.05;
 /// How often the search begins again without the work whose moves the engine refused.
 const ROUNDS: usize = 3;
+/// A small cluster is gone over again from where the moves lead, so that asking twice finds no more.
+const PASSES: usize = 5;
+const MOST_NODES_REPEATED: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rebalance {
@@ -203,8 +206,13 @@ impl Rebalance {
         groups
             .sort_by_cached_key(|group| std::cmp::Reverse(cluster.nodes_of(group).map(|(_, it)| it.fullness()).max()));
         for group in groups {
-            let (moves, least) = spread_load(&mut course, group, left);
-            (left, bound) = (left - moves, least.max(bound));
+            for _ in 0..if cluster.nodes.len() <= MOST_NODES_REPEATED { PASSES } else { 1 } {
+                let (moves, least) = spread_load(&mut course, group, left);
+                (left, bound) = (left - moves, least.max(bound));
+                if moves == 0 {
+                    break;
+                }
+            }
         }
         // A moved leader stays leader, so this comes last.
         spread_leaders(&mut course)?;
