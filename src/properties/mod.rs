@@ -1,11 +1,13 @@
 //! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for more.
 
+mod bounds;
 mod engine;
 #[cfg(feature = "program")]
 mod findings;
 mod generate;
 mod index;
 mod planner;
+mod plans;
 mod ruled;
 mod shares;
 mod workloads;

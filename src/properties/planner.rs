@@ -252,12 +252,13 @@ fn grow_finds_the_fewest_nodes() {
             );
             grown.apply_all(&script, &watch).is_ok()
         };
-        assert_eq!(
-            grow(&cluster, &script, std::slice::from_ref(&like), Default::default(), &watch).unwrap()[0]
-                .count
-                .filter(|&count| count < 14),
-            (0..14).find(works)
-        );
+        let purchase =
+            grow(&cluster, &script, std::slice::from_ref(&like), Default::default(), &watch).unwrap().remove(0);
+        let (count, of_copies) = (purchase.count.filter(|&count| count < 14), (0..14).find(works));
+        assert_eq!(cluster.apply_all(purchase.command.iter().chain(&script), &watch).is_ok(), purchase.count.is_some());
+        // Dealt out to the zones, fewer may do.
+        let has_zones = cluster.nodes.values().any(|node| node.spec.zone.is_some());
+        assert!(count == of_copies || (has_zones && count.unwrap_or(14) < of_copies.unwrap_or(14)));
     });
 }
 
