@@ -17,7 +17,7 @@ fn it_opens_with_the_zones_whose_loss_is_an_outage_and_lists_refusals() {
     );
     assert!(
         report.starts_with(
-            "# Capacity report: c\n\n## Findings\n\nLosing zone a, b (2 of 2 zones) is an outage of east, west.\n"
+            "# Capacity report: c\n\n## Recommendation\n\nMend this first. Losing zone a, b (2 of 2 zones) is an outage of east, west.\n"
         ),
         "{report}"
     );

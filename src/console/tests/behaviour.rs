@@ -139,7 +139,7 @@ fn no_run_of_keys_panics() {
 #[test]
 fn a_failure_is_explained_with_the_clusters_note() {
     let mut console = Console::file("cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'");
-    console.press("6<Enter>").shows("note on test: load unknown");
+    console.press("6<Tab><Tab><Enter>").shows("note on test: load unknown");
 }
 
 #[test]

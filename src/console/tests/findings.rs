@@ -44,7 +44,7 @@ fn many_findings_of_a_kind_are_folded() {
 
 #[test]
 fn the_plan_tab_loses_zones_too() {
-    Console::sample("demo").press("6").shows("▸zone west").press("f").shows("✓ node fail n[03-05]");
+    Console::sample("demo").press("6<Tab><Tab>").shows("▸zone west").press("f").shows("✓ node fail n[03-05]");
 }
 
 #[test]

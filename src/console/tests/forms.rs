@@ -31,7 +31,7 @@ fn profiles_shapes_groups_quotas_and_settings_are_made_and_changed_in_forms() {
     console.press("<Tab>cwide<Tab>6<Enter>GE7<Enter>").shows("✓ shape set wide --cores 7").press("xy").lacks("│ wide");
     console.press("<Tab>cgpu<Tab>n[3-4]<Enter>");
     console.press("<Tab>cteam<Tab>team=a<Tab>5<Enter>E<Tab>6<Enter>").shows("✓ quota set team");
-    console.press("<Tab>/min_threads<Enter>E2<Enter>");
+    console.press("<Tab><Tab>/min_threads<Enter>E2<Enter>");
     let cluster = console.app.cluster();
     assert_eq!(cluster.profiles.named("ha").unwrap().spec.replicas, 2);
     assert!(cluster.shapes.named("wide").is_none());
@@ -46,7 +46,7 @@ fn the_fit_form_counts_at_each_key_and_begins_from_the_selected_room() {
         .shows("6 more fit. What stops the next: memory")
         .shows("With room to lose any one node: 4.");
     console.press("<Backspace><Backspace>1G").shows("12 more fit. What stops the next: threads");
-    console.press("<Esc>6<Tab>jF").shows(":fit --shape SCORE").shows("15 more fit");
+    console.press("<Esc>6<Shift-Tab>jF").shows(":fit --shape SCORE").shows("15 more fit");
     console.press("<Esc>:fit --profile nothing").shows("no profile");
 }
 

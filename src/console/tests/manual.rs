@@ -9,6 +9,7 @@ use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::settings::{Settings, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::file::scenarios::{self, ScenarioSpec};
 use crate::file::write::value;
 use crate::language::caveats::words;
 use crate::language::codec::Form;
@@ -67,7 +68,10 @@ fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> S
 
 impl facts::Visitor for Vec<String> {
     fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
-        self.push(format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])));
+        // A machine has the keys of a node.
+        if kind.word != "machine" {
+            self.push(format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])));
+        }
     }
 }
 
@@ -83,6 +87,7 @@ fn the_file_page_lists_every_key() {
     key_table::<JobSpec>("job", &keys::JOB[..own(keys::infos(keys::JOB))], &[]);
     key_table::<DomainSpec>("work", work, &[]);
     key_table::<QuotaSpec>("quota", keys::QUOTA, &[]);
+    key_table::<ScenarioSpec>("scenario", scenarios::KEYS, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
     check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));
     key_table::<JobSpec>("workload", &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()], &[]);

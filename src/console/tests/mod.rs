@@ -10,6 +10,7 @@ mod manual;
 mod marks;
 mod opening;
 mod panic;
+mod plans;
 mod quitting;
 mod screens;
 mod settings;

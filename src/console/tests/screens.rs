@@ -21,7 +21,7 @@ const SCREENS: &[(&str, &str)] = &[
     ("create_refused", "csearch<Tab><Tab>3<Tab>12G"),
     ("create_fix", "csearch<Tab><Tab>3<Tab>12G<Down><Down><Down><Down><Down>"),
     ("rescale", "3r5"),
-    ("fit", "6<Tab>F"),
+    ("fit", "6<Shift-Tab>F"),
     ("add_node", "2cn06"),
     ("submit", "4cextra<Tab> "),
     ("add_consumer", "5cTests<Tab><Tab>4"),

@@ -191,13 +191,9 @@ impl Arranger<'_> {
                 .collect();
         }
         let told = if self.app.pane() == Some(Questions) { Figure(questions::draw_answer) } else { WHY };
-        let mut bands = vec![questions, Band::new(&[(told, 1)], 12, 18).filling(), scenarios];
-        match self.area.width {
-            ..150 => bands.extend([self.list(Failures, 6), self.list(Room, 6)]),
-            _ => bands.push(self.lists(&[(List(Failures), 1), (List(Room), 1)], 8)),
-        }
-        bands.iter_mut().skip(3).for_each(|band| band.best = band.best.min(14));
-        bands
+        let failures = self.list(Failures, 6);
+        let failures = Band { best: failures.best.min(12), ..failures };
+        vec![questions, Band::new(&[(told, 1)], 13, 18).filling(), scenarios, failures, self.list(Room, 6)]
     }
 
     fn host(&self) -> Vec<Band> {

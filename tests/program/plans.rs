@@ -1,0 +1,109 @@
+//! The planners, and the scripts that they leave for kubectl.
+
+use serde_json::{Value, json};
+
+use crate::{Ran, Sandbox, row, rows};
+
+fn with(text: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", text);
+    sandbox
+}
+
+fn commands(answer: &Value) -> Vec<&str> {
+    answer["commands"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect()
+}
+
+const THREE: &str = "node = [{ name = 'n[1-2]', cores = 32, memory = '16G', price = 1 },
+    { name = 'dear', cores = 32, memory = '16G', price = 3 }]
+    domain = [{ name = 'a', memory = '6G', replicas = 2, nodes = ['dear', 'n1'] }, { name = 'b', memory = '6G', nodes = ['n2'] }]";
+
+#[test]
+fn consolidate_removes_the_dearest_as_one_undo_step_and_says_what_keeps_the_rest() {
+    let answers =
+        with(THREE).ask("c.toml", "consolidate; undo; diff; consolidate --survive; consolidate --max-moves 0");
+    assert_eq!(commands(&answers[0]), ["move a dear n2", "node remove dear"]);
+    assert_eq!([&answers[0]["saving"], &answers[0]["bound"]], [&json!(3), &json!(3)]);
+    assert!(row(&answers[0], "n1")["kept_by"].is_string() && answers[2]["rows"] == json!([]));
+    assert!(commands(&answers[3]).is_empty() && commands(&answers[4]).is_empty());
+}
+
+#[test]
+fn a_roll_that_is_blocked_names_the_node_and_the_spares_that_would_do() {
+    let sandbox = with(
+        "node = [{ name = 'n[1-2]', cores = 8, memory = '8G' }]\ndomain = [{ name = 'a', replicas = 2, memory = '1G' }]",
+    );
+    let answers = sandbox.ask("c.toml", "roll; node add new1 --like n1; roll n[1-2] --takes 1h");
+    assert_eq!(
+        [&answers[0]["ok"], &answers[0]["spare_commands"]],
+        [&json!(false), &json!(["node add new1 --like n1"])]
+    );
+    assert_eq!(answers[2]["waves"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_forecast_buys_for_one_step_more_or_for_as_long_as_is_asked() {
+    let answers = Sandbox::new().ask("growing", "forecast; forecast --lasts 365d");
+    assert_eq!([&answers[0]["steps"], &answers[0]["steps_with_moves"], &answers[0]["buy"]["steps"]], [3, 6, 7]);
+    let buy = &answers[1]["buy"];
+    assert_eq!([&buy["like"], &buy["count"], &buy["steps"]], [&json!("large"), &json!(2), &json!(12)]);
+    Sandbox::new().allot(&["run", "growing", "-c", &commands(buy).join("; ")]).ok();
+}
+
+#[test]
+fn grow_buys_machines_for_a_command_and_deals_them_out_to_the_zones() {
+    let ask = "grow --for 'create big --replicas 3 --memory 50G' --like small,large --mix";
+    let answer = &Sandbox::new().ask("growing", ask)[0];
+    assert_eq!(commands(answer)[0], "node add new[1-3] --like small --zones c,a,b");
+    assert_eq!(answer["price"], 2.4);
+    let on_backlog = &Sandbox::new().ask("demo", "grow --for 'clone catalog more' --like * --mix")[0];
+    assert!(rows(on_backlog).all(|lot| lot["name"] != "g01"), "{on_backlog}");
+    Sandbox::new().allot(&["run", "growing", "-c", "grow --like small"]).complains("name the coming work");
+}
+
+#[test]
+fn evict_leaves_the_node_to_the_placer_and_keeps_to_the_budget() {
+    let answers = with(THREE)
+        .ask("c.toml", "node cordon dear; evict a dear; show domains; configure a --min-available 2; evict a n1");
+    assert_eq!(row(&answers[2], "a")["nodes"], json!(["n1", "n2"]));
+    assert_eq!(answers[4]["ok"], false);
+}
+
+/// What the script calls, with a stand-in for kubectl.
+fn calls(sandbox: &Sandbox) -> Ran {
+    sandbox.client("kubectl", "echo \"$*\"; case $1 in create) cat; echo;; esac");
+    Ran::of(sandbox.command("/bin/sh").arg("plan.sh"))
+}
+
+#[test]
+fn a_native_script_drains_and_evicts_and_stops_at_what_kubectl_cannot_do() {
+    let sandbox = Sandbox::new();
+    let changes =
+        "evict shop/cart general-b2; node cordon general-b2; node add more --like general-a1; node uncordon general-b2";
+    sandbox.allot(&["run", "kubernetes", "-c", changes, "-c", "script --native plan.sh"]).ok();
+    let ran = calls(&sandbox);
+    assert!(
+        ran.out.contains("/api/v1/namespaces/shop/pods/cart-") && ran.out.contains("\"kind\":\"Eviction\""),
+        "{}",
+        ran.out
+    );
+    assert!(ran.out.ends_with("cordon general-b2\n") && !ran.out.contains("uncordon"), "{}", ran.out);
+    assert!(ran.status == 1 && ran.err.contains("do it by hand"));
+}
+
+#[test]
+fn no_name_becomes_a_command_of_a_native_script() {
+    for source in ["kubernetes", "slurm"] {
+        let sandbox = with(&format!(
+            "cluster.source = '{source}'\nnode = [{{ name = \"$(:>x)';:>y;'\", cores = 1, memory = '1G' }}]"
+        ));
+        sandbox.allot(&["run", "c.toml", "-c", "node cordon *; script --native plan.sh"]).ok();
+        sandbox.client("scontrol", "");
+        calls(&sandbox);
+        assert_eq!(sandbox.read("plan.sh").contains(":>x"), source == "slurm");
+        assert!(!sandbox.path("x").exists() && !sandbox.path("y").exists());
+    }
+    Sandbox::new()
+        .allot(&["run", "demo", "-c", "node cordon n01; script --native plan.sh"])
+        .complains("Kubernetes or Slurm");
+}
