@@ -136,6 +136,17 @@ def survive() -> None:
     report("`survive` on large, beside usual", large, usual, "s", 25)
 
 
+def planners() -> None:
+    opening = {nodes: best("check", saved(nodes))[0] for nodes in (LARGE, USUAL)}
+    coming = FOLDER / "coming.allot"
+    for command in ["rebalance", "consolidate", "roll", "forecast", f"grow {coming} --like a1 b1 c1 --mix"]:
+        times = []
+        for nodes, seconds in opening.items():
+            coming.write_text("".join(f"create new{n} --replicas 3 --memory {300 + n % 80}G\n" for n in range(nodes // 10)))
+            times.append(run("run", saved(nodes), "-c", command)[0] - seconds)
+        report(f"`{command.split()[0]}` on large, beside usual", times[0], times[1], "s", 25)
+
+
 def growth() -> None:
     def seconds(shape: str, nodes: int, command: str | None) -> float:
         path = FOLDER / "shape.toml"
@@ -207,7 +218,7 @@ def kubernetes() -> None:
         print(f"| Opening that in the console | {seconds:.2f} s, {terminal.resident_mib():.0f} MiB | | | |")
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, growth, undo, shares, kubernetes]
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")

@@ -1,6 +1,7 @@
 //! The words that allot uses, for help and for the manual.
 
 pub const GLOSSARY: &[(&str, &str)] = &[
+    ("bound", "a proved figure that no plan can beat"),
     ("budget", "how many of a workload's replicas or tasks a drain must leave running"),
     ("cause", "a test that one node fails; a reason is why a whole command is refused"),
     ("caveat", "something that the model leaves out; an answer that rests on one is unsure"),
@@ -15,6 +16,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("job", "equal tasks, which may wait and may end; a service is a job whose loss is an outage"),
     ("label", "a key and value on a node or on work, which a selector picks out"),
     ("ledger", "what a node has, and who holds it"),
+    ("machine", "a kind of node that could be bought"),
     ("overcommitted", "holding more than the tests would have let in"),
     ("pinned", "placed by nodes in a file, as it is and untested"),
     ("place", "the nodes that have one value of a label, such as a zone"),
@@ -22,6 +24,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("profile, shape", "starting values for the keys of a domain, and of a job"),
     ("projection", "how the next day would go if nothing more were submitted"),
     ("room", "how many more copies of some work a node takes"),
+    ("scenario", "a line of changes with its own undo, to compare with others"),
     ("SCORE, MCORE", "the built-in shapes: single core and multi-core; with _HM, high memory"),
     ("settling", "what follows every change: missing replicas are placed, slots reclaimed, and waiting tasks started"),
     ("slot", "the unit in which tasks are counted and shared; by default, one for each core"),
@@ -32,6 +35,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("threads", "CPU as work asks for it; by default, one for each core"),
     ("tightest", "the resource of which a node has the least part left; it binds, so it runs out first"),
     ("victim", "work that is preempted to make room for work of higher priority"),
+    ("wave", "nodes that are out at the same time, as for patching"),
     ("work, workload", "a domain or a job; from Kubernetes, a job whose tasks are pods"),
     ("zone", "nodes that fail together"),
 ];
