@@ -109,7 +109,7 @@ impl<'a> Growth<'a> {
 
     /// The moves that let so many steps through, and those steps.
     pub fn reach(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
-        let (mut board, effort) = (start.clone(), start.effort() / 20);
+        let (mut board, effort) = (start.clone(), start.effort() / if start.is_small() { 20 } else { 4 });
         self.resize(&mut board, steps);
         (board.may_fit() && board.repair(effort)).then_some(())?;
         board.spare_moves(0, effort / 2);

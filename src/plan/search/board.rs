@@ -135,7 +135,7 @@ impl Board<'_> {
     /// The steps that one question is worth: about a second, less for a handful of items, and more for very many.
     pub fn effort(&self) -> u64 {
         let (items, bins) = (self.items.len() as u64, self.bins.len() as u64);
-        (30 * items.min(1000).pow(3)).min(30_000_000) + 300 * (items + bins)
+        (30 * items.min(1000).pow(3)).min(30_000_000) + 100 * (items + bins)
     }
 
     /// Whether the engine replays a plan on it so quickly that several can be tried.

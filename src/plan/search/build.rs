@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::board::{Bin, Board, Item, Size, Work};
+use super::board::{Bin, Board, Item, Work};
 use super::clashes::{Clashes, Side};
+use super::hardware::Hardware;
 use super::load::{Axes, Load};
 use crate::engine::diagnosis::{Cause, Need};
 use crate::engine::domains::Spread;
 use crate::engine::labels::{NODE, ZONE, means_node};
-use crate::engine::ledger::Amounts;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::place::{Ask, Concern, Placer, Sizing, WorkId};
 use crate::engine::residents::Resident;
@@ -369,39 +369,5 @@ impl<'a> Board<'a> {
             self.review(at);
         }
         self.measure_unit();
-    }
-}
-
-/// What a replica's size depends on, over all the bins.
-struct Hardware {
-    least_ratio: crate::engine::units::Decimal,
-    least_ram: u64,
-    is_uniform: bool,
-}
-
-impl Hardware {
-    fn of(board: &Board<'_>) -> Self {
-        let nodes = || board.bins.iter().map(|bin| &board.cluster.nodes[bin.node]);
-        let least_ratio = nodes().map(|node| node.memory_ratio).min().unwrap_or_default();
-        let least_ram = nodes().map(|node| node.usable_ram).min().unwrap_or_default();
-        let is_uniform = nodes().all(|node| (node.memory_ratio, node.usable_ram) == (least_ratio, least_ram));
-        Self { least_ratio, least_ram, is_uniform }
-    }
-
-    fn work(&self, board: &Board<'_>, id: Option<WorkId>, ask: Ask<'_>) -> Work {
-        let settings = &board.cluster.settings;
-        let (least, varies, is_exclusive, shares_threads): (Amounts, _, _, _) = match ask.size {
-            Sizing::Replica(spec) => {
-                let least = spec.holds_with(spec.footprint(self.least_ratio, self.least_ram), settings);
-                (least, spec.memory.is_none() && !self.is_uniform, true, spec.oversubscribe)
-            }
-            Sizing::Task(spec) => (spec.request(), spec.drf, spec.gang, false),
-        };
-        let size = match varies || board.bins.is_empty() {
-            true => Size::ByNode(Arc::new(Need::like(ask))),
-            false => Size::Same(board.size_on(ask, 0)),
-        };
-        let least = board.axes.load(least, &ask.work.resources);
-        Work { id, size, least, shares_threads, is_exclusive, sides: Default::default() }
     }
 }

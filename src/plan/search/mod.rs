@@ -14,6 +14,7 @@ mod clashes;
 mod counts;
 mod course;
 mod fewest;
+mod hardware;
 mod load;
 mod order;
 mod patterns;
