@@ -144,6 +144,28 @@ impl Board<'_> {
         self.close(&closing) && self.repair(effort)
     }
 
+    /// Trades one bin for one that is cheaper, wherever that works. Chance would seldom draw these, which leave least room.
+    fn trade_down(&mut self, classes: &[Class], effort: u64) {
+        let mut by_price: Vec<_> = classes.iter().collect();
+        by_price.sort_by(|a, b| a.price.total_cmp(&b.price));
+        let (end, demand) = (self.spent + effort, self.demand(true));
+        for (dear, &bin) in by_price.iter().rev().flat_map(|class| class.bins.iter().map(move |bin| (class, bin))) {
+            for cheap in by_price.iter().take_while(|cheap| cheap.price < dear.price) {
+                if self.is_past(end) || !self.bins[bin].is_open {
+                    break;
+                }
+                self.spent += self.bins.len() as u64;
+                let other = cheap.bins.iter().copied().rfind(|&other| !self.bins[other].is_open);
+                if let Some(other) = other.filter(|_| demand.fits(self.open_room() + cheap.room - dear.room)) {
+                    self.attempt(|board| {
+                        board.open(other);
+                        board.close(&[bin]) && board.repair(effort / 100)
+                    });
+                }
+            }
+        }
+    }
+
     /// Makes the trades that save anything and leave most room, until the price is `least` or the effort is spent.
     /// A trade that has failed is tried again only when none is left that has failed less, and then for longer.
     pub fn trade(&mut self, offers: &[Offer], least: f64, effort: u64) {
@@ -170,6 +192,9 @@ impl Board<'_> {
             } else {
                 failures.insert(trade, failed + 1);
             }
+        }
+        if self.price(offers) > least {
+            self.trade_down(&classes, (effort / 10).max(LEAST_EFFORT));
         }
     }
 }

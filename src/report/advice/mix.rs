@@ -16,12 +16,12 @@ use crate::report::page::{Page, Tone};
 pub fn worded(advice: &Advice, mix: &Mix, likely: &str) -> Worded {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
     let lots: Vec<_> = mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like)).collect();
-    let (paid, gist) = (mix.price.unwrap_or(Decimal::whole(count)), lots.join(" and "));
+    let (paid, gist) = (mix.paid(), lots.join(" and "));
     let best = match (mix.price, mix.bound < paid) {
         (Some(_), true) => format!("No mix costs less than {}.", price(mix.bound)),
         (Some(_), false) => "No mix costs less.".into(),
-        (None, true) => format!("No fewer than {} would do.", mix.bound.0 / Decimal::SCALE),
-        (None, false) => "No fewer would do.".into(),
+        (None, true) if count > 1 => format!("No fewer than {} would do.", mix.bound.0 / Decimal::SCALE),
+        (None, _) => "No fewer would do.".into(),
     };
     let cost = mix.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
     let (gist, headline) = match count {
