@@ -122,7 +122,7 @@ impl Growth<'_> {
 
     /// The most steps, above `steps`, that moves were found for.
     fn with_moves<'w>(&'w self, start: &mut Board<'w>, steps: u64, bound: u64) -> Option<(u64, Course<'w>)> {
-        let (mut board, effort) = (start.clone(), start.effort() / 10);
+        let (mut board, effort) = (start.clone(), start.effort() / if start.is_small() { 10 } else { 5 });
         let mut packs = |count| {
             self.watch.report(count - steps, bound - steps);
             self.resize(&mut board, count);
@@ -238,7 +238,8 @@ impl Forecast {
             matches!(outlook.limit, Some(Limit::Node { .. } | Limit::Failure(_))) && outlook.steps_with_moves < RESIZES;
         let growth = Growth::new(self, cluster, watch)?;
         let wanted = self.lasts.map_or(0, |lasts| lasts / self.every).clamp(outlook.steps_with_moves + 1, RESIZES + 1);
-        let purchase = may_help.then(|| growth.purchase(wanted)).flatten();
+        let is_needed = self.lasts.is_none() || !self.covers(outlook.steps_with_moves);
+        let purchase = (may_help && is_needed).then(|| growth.purchase(wanted)).flatten();
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((plan, Outlook { purchase, ..outlook })) }
     }
 }

@@ -7,9 +7,10 @@ use crate::engine::{Command, Name, limits};
 use crate::plan::search::{Board, Course, Load, Plan};
 use crate::plan::shop::Ware;
 
-/// How many kinds are tried, and how many counts of each.
+/// How many kinds are tried, how many counts of each, and how many zones to begin with.
 const KINDS_TRIED: usize = 4;
 const COUNTS_TRIED: u32 = 6;
+const ZONES_TRIED: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Purchase {
@@ -59,18 +60,28 @@ impl Growth<'_> {
         let mut board = self.board(self.cluster);
         self.resize(&mut board, steps);
         // A large cluster is not packed to the brim in the time that there is.
-        let headroom = board.demand(true) * Load::all(if board.is_small() { 0.0 } else { 0.04 });
+        let headroom = board.demand(true) * Load::all(if board.is_small() { 0.0 } else { 0.06 });
         let (wares, mut best) = (self.wares(&board, headroom.beyond(board.slack())), None::<Purchase>);
         let rank = |price: Option<Decimal>, count| (price.map_or(u64::MAX, |price| price.0), count);
         for (ware, least) in wares.iter().take_while(|_| !self.watch.cancelled()) {
-            let counts = (0..COUNTS_TRIED).map(|nth| least + ((1 << nth) / 2).max(nth.into()) * least.div_ceil(4));
+            let tried = if board.is_small() { COUNTS_TRIED } else { 1 };
+            let counts = (0..tried).map(|nth| least + ((1 << nth) / 2).max(nth.into()) * least.div_ceil(4));
             let mut counts = counts.take_while(|&count| {
                 best.as_ref().is_none_or(|best| {
                     board.is_small() && rank(ware.price_of(count), count) < rank(best.price, best.count)
                 })
             });
-            let found = counts
-                .find_map(|count| Some((count, self.with(ware.add(self.cluster, 0, count, &ware.zones), steps)?)));
+            let found = counts.find_map(|count| {
+                // Too few to go round may be wanted in any of the zones.
+                let turns = if count < ware.zones.len() as u64 && board.is_small() {
+                    ware.zones.len().min(ZONES_TRIED)
+                } else {
+                    1
+                };
+                let zones = |first: usize| [&ware.zones[first..], &ware.zones[..first]].concat();
+                (0..turns)
+                    .find_map(|first| Some((count, self.with(ware.add(self.cluster, 0, count, &zones(first)), steps)?)))
+            });
             if let Some((count, plan)) = found {
                 best = Some(Purchase { like: ware.like.clone(), count, price: ware.price_of(count), steps, plan });
             }

@@ -90,7 +90,8 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     let (cluster, &Outlook { steps, steps_with_moves, bound, .. }) = (&advice.before, outlook);
     let [end, end_with_moves] = [steps, steps_with_moves].map(|steps| forecast.end_of(cluster, steps));
     let (cause, moves) = (outlook.limit.as_ref().map(|it| limit(cluster, it)), count_moves(&advice.plan.commands));
-    let (mut details, at) = (Page::default(), format!("At {}", growth(forecast)));
+    let (mut details, at) =
+        (Page::default(), format!("At {} from {}", growth(forecast), date(forecast, cluster.settings.clock)));
     let (gist, mut headline) = match (end.map(|end| date(forecast, end)), &cause) {
         (_, Some((_, why))) if outlook.fails_already => {
             ("a loss hurts already".into(), format!("There is no room to spare now: {why}."))
@@ -110,7 +111,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     );
     if end.is_some() {
         let most = if bound > steps_with_moves {
-            format!("No moves give more than {}.", counted(bound, "step"))
+            format!("Better moves may exist, but none give more than {}.", counted(bound, "step"))
         } else {
             "No moves give more.".into()
         };
@@ -122,8 +123,11 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         let until = forecast.end_of(cluster, purchase.steps).map(|end| format!(" until {}", date(forecast, end)));
         let (until, like) = (until.unwrap_or_default(), &purchase.like);
         details.say(Tone::Heading, format!("To last{until}, buy {nodes} like {like}{cost}; it takes {moves}."));
-    } else if let Some(lasts) = forecast.lasts.filter(|_| !forecast.covers(steps_with_moves)) {
-        details.say(Tone::Warning, format!("No purchase was found that lasts {}.", write_duration(lasts)));
+    } else if let Some(lasts) = forecast.lasts.map(write_duration) {
+        match forecast.covers(steps_with_moves) {
+            true => details.say(Tone::Heading, format!("To last {lasts}, buy nothing.")),
+            false => details.say(Tone::Warning, format!("No purchase was found that lasts {lasts}.")),
+        }
     }
     let buy = outlook.purchase.as_ref().map(|it| {
         json!({"like": it.like, "count": it.count, "steps": it.steps, "price": it.price.map(decimal), "commands": texts(&it.plan.commands)})
