@@ -3,6 +3,7 @@
 mod kubectl;
 mod scontrol;
 
+use crate::engine::command::NodeVerb;
 use crate::engine::{Cluster, Command, Watch};
 use crate::language::text::printable;
 
@@ -25,14 +26,20 @@ pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch
             _ => return Err("--native is for a cluster that was read from Kubernetes or Slurm".into()),
         };
     if commands.is_empty() {
-        return Err("there is nothing to write: make a change, or ask for a plan, first".into());
+        return Err("there is nothing to write: no change was made, and no plan with commands was just shown".into());
     }
     let name = printable(&base.settings.name);
     let (mut cluster, mut text) = (
         base.clone(),
         format!("#!/bin/sh\n# Planned by allot on a snapshot of {name}. Review it before you run it.\nset -eu\n"),
     );
-    for command in commands {
+    let is = |command: &Command, wanted| matches!(command, Command::Node { verb, .. } if *verb == wanted);
+    for (at, command) in commands.iter().enumerate() {
+        if is(command, NodeVerb::Uncordon) && commands[..at].last().is_some_and(|last| is(last, NodeVerb::Drain)) {
+            let ask =
+                format!("Now patch {}, and then press Enter.", printable(command.subject().map_or("", |name| name)));
+            text += &format!("\n# Your patching goes here.\n{} >&2; read -r _\n", line(["printf", r"%s\n", &ask]));
+        }
         text += &format!("\n# {}\n", printable(&command.to_string()));
         // What comes after it counts on it, so the script must not go on as if it were done.
         let stop = || {

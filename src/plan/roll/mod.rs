@@ -16,6 +16,8 @@ use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 /// How many ways to deal the nodes out are tried before there is one more wave.
 const DEALS: u64 = 3;
 const MOST_SPARES: usize = 12;
+/// In a larger cluster, only the first node that blocks is named.
+const MOST_NODES_TRIED_ALONE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Roll {
@@ -53,6 +55,9 @@ pub struct Blocked {
     /// It cannot be emptied even alone.
     pub node: Name,
     pub refusal: Refusal,
+    /// The others that cannot either; and the rest, if they can be rolled.
+    pub others: Vec<Name>,
+    pub rest: Vec<Name>,
     /// One command for each node that would have to be added. `None` if none helps.
     pub spares: Option<Vec<Command>>,
 }
@@ -188,7 +193,15 @@ impl Roll {
             Ok(found) => found,
             Err(stuck) => {
                 let spares = spares(cluster, &nodes, &stuck, watch);
-                let blocked = Blocked { node: name(stuck.nodes[0]), refusal: stuck.refusal, spares };
+                let others =
+                    nodes.iter().filter(|&&id| id != stuck.nodes[0] && cluster.nodes.len() <= MOST_NODES_TRIED_ALONE);
+                let (mut rest, others): (Vec<_>, Vec<_>) =
+                    others.partition(|&&id| schedule(cluster, &[id], watch).is_ok());
+                if schedule(cluster, &rest, watch).is_err() {
+                    rest.clear();
+                }
+                let [others, rest] = [others, rest].map(|ids| ids.into_iter().map(name).collect());
+                let blocked = Blocked { node: name(stuck.nodes[0]), refusal: stuck.refusal, others, rest, spares };
                 return if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(Err(Box::new(blocked))) };
             }
         };

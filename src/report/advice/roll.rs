@@ -3,8 +3,10 @@
 use serde_json::json;
 
 use super::{Worded, clause, texts};
+use crate::engine::hostlist::compress;
 use crate::language::quantity::write_duration;
-use crate::language::text::{counted, thousands};
+use crate::language::quote;
+use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::Advice;
 use crate::plan::roll::{Blocked, Roll, Schedule, Wave};
 use crate::report::chart::{Chart, Timeline};
@@ -24,7 +26,7 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     let start = |before: u64| if before == 0 { "0m".into() } else { after(before) };
     let (count, all) = (waves.len() as u64, waves.iter().map(|wave| wave.nodes.len() as u64).sum::<u64>());
     let fewest = if schedule.bound < count {
-        format!("No fewer than {} would do.", schedule.bound)
+        format!("No schedule has fewer than {}.", counted(schedule.bound, "wave"))
     } else {
         "No fewer would do.".into()
     };
@@ -32,7 +34,7 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     let headline = match count {
         0 => "There is no node to take out.".into(),
         _ => format!(
-            "{} can {likely}be taken out and brought back in {}, which take {}. {fewest}",
+            "{} can {likely}be taken out and brought back in {}, and {} in all. {fewest}",
             counted(all, "node"),
             counted(count, "wave"),
             after(count)
@@ -60,21 +62,27 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     Worded { gist, headline, tone: Tone::Good, details, chart: (count > 0).then_some(Chart::Timeline(timeline)), json }
 }
 
-pub fn blocked(advice: &Advice, Blocked { node, refusal, spares }: &Blocked) -> Worded {
+pub fn blocked(advice: &Advice, Blocked { node, refusal, others, rest, spares }: &Blocked) -> Worded {
     let (mut details, count) = (refusal::details(refusal, true), spares.as_ref().map(|spares| spares.len() as u64));
-    let cure = count
-        .map_or("Spare nodes would not help.".into(), |count| format!("{} would do.", counted(count, "spare node")));
+    let cure = count.map_or("Spare nodes alone would not do.".into(), |count| {
+        format!("{} would do.", counted(count, "spare node"))
+    });
     let headline = format!("{node} cannot be emptied, even alone: {}. {cure}", clause(&advice.before, refusal));
-    if let Some(spares) = spares {
+    if !others.is_empty() {
+        details.say(Tone::Warning, format!("Nor can these be emptied: {}.", some_of(others, 8)));
+    }
+    let fewer =
+        (!rest.is_empty()).then(|| format!("roll {}", quote(&compress(rest.iter().map(|name| &**name)).join(","))));
+    let ways: Vec<_> = spares.iter().map(|spares| texts(spares).join("; ")).chain(fewer).collect();
+    if !ways.is_empty() {
         details.say(Tone::Good, "this would work:");
-        details.say(Tone::Plain, format!("  {}", texts(spares).join("; ")));
+        ways.iter().for_each(|way| details.say(Tone::Plain, format!("  {}", printable(way))));
     }
     let gist = format!(
         "{node} blocks it{}",
         count.map(|count| format!("; needs {}", counted(count, "spare node"))).unwrap_or_default()
     );
-    let json =
-        json!({"waves": null, "blocked_by": node, "spare": count, "spare_commands": spares.as_deref().map(texts)});
+    let json = json!({"waves": null, "blocked_by": node, "also_blocked": others, "spare": count, "spare_commands": spares.as_deref().map(texts)});
     Worded { gist, headline, tone: Tone::Bad, details, chart: None, json }
 }
 
