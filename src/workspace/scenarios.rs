@@ -188,6 +188,8 @@ impl Workspace {
                 let origin = format!("the cluster of scenario {}", shown(&name));
                 let cluster = file::load(&spec.cluster, &origin, &self.cluster().settings.name, watch);
                 self.timeline.jump(cluster.map_err(|error| error.to_string())?, "is a cluster that was stored whole");
+                // It never was what `main` is now.
+                self.timeline = self.timeline.branch();
             }
             let unmade = self.make_stored(&spec.commands, watch);
             Arc::make_mut(&mut self.shelf.slots)[self.shelf.open].unmade = unmade;
