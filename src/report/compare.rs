@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::advice::{date, growth};
 use super::data::{Rows, decimal, rows};
 use super::figures::{money, percent};
+use super::listings::zoneless;
 use super::page::{Page, Table, Tone};
 use super::vocabulary::native;
 use super::{plans, unsure};
@@ -22,7 +23,7 @@ pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
     let mut page = Page::default();
     let words = match (dropped, from) {
         (Some(name), _) => format!("dropped {name}; this is scenario {now}"),
-        (None, Some(from)) => format!("this is scenario {now}, which starts where {from} is"),
+        (None, Some(from)) => format!("this is scenario {now}, as a copy of {from}"),
         (None, None) => format!("this is scenario {now}"),
     };
     page.say(Tone::Good, words);
@@ -102,6 +103,7 @@ pub fn table(all: &Comparison) -> Table {
         let parts = [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
         let troubles = [
             (standing.shortfall(), "thing", "without room"),
+            (zoneless(cluster), "node", "in no zone"),
             (scenario.unmade.len() as u64, "stored command", "refused"),
         ];
         let troubles = troubles
@@ -130,7 +132,7 @@ pub fn legend(all: &Comparison) -> Page {
     page.say(
         Tone::Muted,
         format!(
-            "{}Losses are those that would hurt. Growth is {}.",
+            "Fullest is the fullest node. {}Losses are those that would hurt. Growth is {}.",
             room.unwrap_or_default(),
             growth(&all.asked.forecast)
         ),

@@ -240,9 +240,24 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
         ("more quota", "exceeded"),
     ];
     let rises = figures(before).into_iter().zip(figures(after)).map(|(was, is)| is.saturating_sub(was)).zip(words);
-    let parts: Vec<_> = rises
+    let mut parts: Vec<_> = rises
         .filter(|&(rise, _)| rise > 0)
         .map(|(rise, (noun, what))| format!("{} {what}", counted(rise, noun)))
         .collect();
+    let strays =
+        if after.nodes.len() > before.nodes.len() { zoneless(after).saturating_sub(zoneless(before)) } else { 0 };
+    parts.extend((strays > 0).then(|| format!("{} in no zone", counted(strays, "more node"))));
     (!parts.is_empty()).then(|| format!("leaves {}", parts.join(", ")))
+}
+
+/// The nodes that have no zone though others of their group have, so that each fails as a zone of its own.
+pub fn zoneless(cluster: &Cluster) -> u64 {
+    let count = |group: &crate::engine::Name| {
+        let (all, without) = (
+            cluster.nodes_of(group).count(),
+            cluster.nodes_of(group).filter(|(_, node)| node.spec.zone.is_none()).count(),
+        );
+        if without < all { without as u64 } else { 0 }
+    };
+    cluster.groups.keys().map(count).sum()
 }
