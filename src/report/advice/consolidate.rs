@@ -77,7 +77,7 @@ fn stages(saving: &Saving) -> Table {
     table
 }
 
-fn details(cluster: &Cluster, saving: &Saving) -> Page {
+fn details(cluster: &Cluster, asked: Consolidate, saving: &Saving) -> Page {
     let (mut page, mut table, mut by_reason) =
         (Page::default(), Table::new(&["stays", "since"]), IndexMap::<_, Vec<_>>::new());
     if !saving.cannot_wake.is_empty() {
@@ -87,6 +87,12 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
         page.say(
             Tone::Warning,
             format!("No room is kept for what waits: {}.", counted(cluster.waiting_tasks(), native(cluster, "task"))),
+        );
+    }
+    if asked.margin.zone && !saving.stages.is_empty() {
+        page.say(
+            Tone::Plain,
+            "A domain with a replica in every zone would then be one short, which `survive --zones` counts.",
         );
     }
     page.table(stages(saving));
@@ -117,6 +123,7 @@ pub fn worded(advice: &Advice, asked: Consolidate, saving: &Saving, likely: &str
         counted(saving.moves(), "move"),
     );
     let saves = if saving.by_price { format!(", and save {}", worth(saving.total())) } else { String::new() };
+    let spare = if margin.is_empty() { "" } else { ", with room to spare" };
     let (gist, headline, tone) = match &saving.fails_already {
         Some(name) => (
             "none: a loss hurts already".into(),
@@ -130,7 +137,7 @@ pub fn worded(advice: &Advice, asked: Consolidate, saving: &Saving, likely: &str
             ("none".into(), format!("No way was found to remove a node{margin}.{most}"), Tone::Plain)
         }
         None => (
-            format!("{nodes}{}", saves.replace(", and save", ", saving")),
+            format!("{nodes}{}{spare}", saves.replace(", and save", ", saving")),
             format!("{nodes} can {likely}go after {moves}{saves}{margin}.{most}"),
             Tone::Good,
         ),
@@ -148,7 +155,7 @@ pub fn worded(advice: &Advice, asked: Consolidate, saving: &Saving, likely: &str
         gist,
         headline,
         tone,
-        details: details(cluster, saving),
+        details: details(cluster, asked, saving),
         chart: (removed > 0).then(|| chart(saving)),
         json,
     }

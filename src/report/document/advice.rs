@@ -3,6 +3,7 @@
 use super::Part;
 use crate::engine::units::Decimal;
 use crate::plan::advice::{Advice, Found};
+use crate::plan::compare::Comparison;
 use crate::report::advice::{Worded, worded};
 use crate::report::compare;
 use crate::report::page::{Page, Tone};
@@ -21,7 +22,13 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     let mut page = Page::default();
     if let Some((tone, words)) = dossier.comparison.as_ref().and_then(compare::recommendation) {
         page.say(tone, words);
-        page.say(Tone::Muted, format!("All but the comparison is about scenario {}.", dossier.scenario));
+        if dossier.comparison.as_ref().and_then(Comparison::best).is_some_and(|best| !best.scenario.is_current) {
+            page.say(
+                Tone::Warning,
+                format!("After the comparison, this report is about another scenario: {}.", dossier.scenario),
+            );
+            return page;
+        }
     }
     if let Some(worst) = findings.lines().into_iter().find(|line| line.tone == Tone::Bad) {
         page.say(Tone::Bad, format!("Mend this first. {}", worst.text));
@@ -29,7 +36,7 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     for advice in &dossier.advice {
         let Worded { tone, headline, details, .. } = worded(advice);
         match &advice.found {
-            Found::Saving(_, saving) if saving.total() == Decimal(0) => continue,
+            Found::Saving(_, saving) if saving.total() == Decimal(0) || dossier.comparison.is_some() => continue,
             Found::Saving(..) if runs_out_soon(dossier) => {
                 page.say(Tone::Plain, "Keep all nodes: some could go now, but growth would soon need them.");
                 continue;
