@@ -23,6 +23,8 @@ use crate::workspace::{Answer, Workspace};
 /// A longer plan is stepped through several commands at a time.
 const MOST_STAGES: usize = 1000;
 const MOST_COMMANDS: usize = 200;
+/// So many events of earlier stages keep their rows in sight.
+const RECALLED: usize = 12;
 const PAGE: usize = 10;
 
 pub struct Reply {
@@ -84,7 +86,7 @@ pub fn reply(workspace: &Workspace, text: &str, request: &Request, watch: &Watch
     Ok(Reply { tone, gist, headline, lines, chart, advice: answer.advice().cloned() })
 }
 
-/// The cluster after so many of a plan's commands, with the events of the last of them.
+/// The cluster after so many of a plan's commands, with the latest events first.
 pub struct Stage {
     pub done: usize,
     pub preview: Preview,
@@ -98,7 +100,9 @@ pub fn stages(advice: &Advice, watch: &Watch) -> Vec<Stage> {
     for chunk in commands.chunks(commands.len().div_ceil(MOST_STAGES).max(1)) {
         let Stage { done, preview } = &stages[stages.len() - 1];
         let Ok(outcome) = preview.after.apply_all(chunk, watch) else { return Vec::new() };
-        stages.push(stage(done + chunk.len(), outcome.cluster, outcome.events));
+        let mut events = outcome.events;
+        events.list.extend(preview.events.list.iter().take(RECALLED).cloned());
+        stages.push(stage(done + chunk.len(), outcome.cluster, events));
     }
     stages
 }
