@@ -107,3 +107,31 @@ fn no_name_becomes_a_command_of_a_native_script() {
         .allot(&["run", "demo", "-c", "node cordon n01; script --native plan.sh"])
         .complains("Kubernetes or Slurm");
 }
+
+#[test]
+fn a_further_kind_never_makes_a_small_mix_dearer() {
+    let ask = |like| format!("grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix");
+    let answers = Sandbox::new().ask("growing", &[ask("small"), ask("small,large")].join("; "));
+    assert_eq!([&answers[0]["price"], &answers[1]["price"]], [3.2, 3.2]);
+}
+
+#[test]
+fn a_forecast_buys_nothing_for_a_time_that_it_lasts_and_else_in_the_zone_that_is_short() {
+    assert!(Sandbox::new().ask("growing", "forecast --lasts 90d")[0]["buy"].is_null());
+    let sandbox = with(
+        "node = [{ name = 'a', cores = 8, memory = '64G', zone = 'a' }, { name = 'b', cores = 8, memory = '12G', zone = 'b' }]
+        machine = [{ name = 'm', cores = 8, memory = '32G', price = 1 }]
+        domain = [{ name = 'd', replicas = 2, memory = '10G', spread = 'zone' }]",
+    );
+    assert_eq!(commands(&sandbox.ask("c.toml", "forecast")[0]["buy"])[0], "node add new1 --like m --zones b");
+}
+
+#[test]
+fn a_blocked_roll_offers_the_rest_and_its_script_pauses_for_each_wave() {
+    let sandbox = Sandbox::new();
+    let blocked = sandbox.allot(&["run", "kubernetes", "-c", "roll"]).out;
+    let rest = blocked.lines().map(str::trim).find(|line| line.starts_with("roll ")).unwrap();
+    let waves =
+        sandbox.ask("kubernetes", &format!("{rest}; script --native plan.sh"))[0]["waves"].as_array().unwrap().len();
+    assert_eq!(sandbox.read("plan.sh").matches("Now patch").count(), waves);
+}

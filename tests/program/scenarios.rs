@@ -78,3 +78,16 @@ fn a_report_leads_with_the_choice_and_draws_its_plans() {
     assert!(markdown.contains("growing\n\n## Recommendation\n\nChoose &lt;big&gt;: "), "{markdown}");
     assert!(html.matches("<svg").count() == 3 && !html.contains("<big>"));
 }
+
+#[test]
+fn one_that_was_stored_whole_cannot_be_undone_into_main() {
+    let sandbox = with_file();
+    sandbox.ask("c.toml", "scenario b; node add x --like n1; scenario main; node remove n2; save");
+    assert_eq!(sandbox.ask("c.toml", "scenario b; undo")[1]["reason"], "nothing_to_undo");
+}
+
+#[test]
+fn a_node_that_is_bought_into_no_zone_is_pointed_out() {
+    let ran = Sandbox::new().allot(&["run", "growing", "-c", "scenario b; node add x --like large; compare"]).ok();
+    assert!(ran.out.contains("1 more node in no zone") && ran.out.contains(" 1 node in no zone"), "{}", ran.out);
+}
