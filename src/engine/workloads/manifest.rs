@@ -20,6 +20,7 @@ use crate::engine::table::JobId;
 use crate::engine::{Name, Refusal};
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant)]
 pub enum Object {
     /// Without a count, one that exists keeps its own.
     Workload(Box<JobOptions>),

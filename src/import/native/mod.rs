@@ -7,6 +7,9 @@ use crate::engine::command::NodeVerb;
 use crate::engine::{Cluster, Command, Watch};
 use crate::language::text::printable;
 
+/// Given the cluster before the command, and the context.
+type Translate = fn(&Cluster, &Command, Option<&str>) -> Option<Vec<String>>;
+
 /// One word, whatever it holds. Unlike allot's own language, a shell reads brackets as a pattern.
 fn word(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,@%+=".contains(c));
@@ -19,12 +22,11 @@ fn line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 
 /// `commands` lead on from `base`. `context` is that of kubectl, if the cluster was read through one.
 pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch: &Watch) -> Result<String, String> {
-    let (tool, translate): (_, fn(&Cluster, &Command, Option<&str>) -> Option<Vec<String>>) =
-        match base.settings.source.as_deref() {
-            Some("kubernetes") => ("kubectl", kubectl::lines),
-            Some("slurm") => ("scontrol", |cluster, command, _| scontrol::lines(cluster, command)),
-            _ => return Err("--native is for a cluster that was read from Kubernetes or Slurm".into()),
-        };
+    let (tool, translate): (_, Translate) = match base.settings.source.as_deref() {
+        Some("kubernetes") => ("kubectl", kubectl::lines),
+        Some("slurm") => ("scontrol", |cluster, command, _| scontrol::lines(cluster, command)),
+        _ => return Err("--native is for a cluster that was read from Kubernetes or Slurm".into()),
+    };
     if commands.is_empty() {
         return Err("there is nothing to write: no change was made, and no plan with commands was just shown".into());
     }

@@ -33,6 +33,7 @@ pub struct Mix {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant)]
 pub enum NoMix {
     /// Whatever is bought.
     Refused(Command, Refusal),

@@ -45,8 +45,10 @@ struct Builder<'a> {
     labels: IndexSet<Name>,
     rules: u32,
     by_kind: BTreeMap<Kind<'a>, usize>,
-    by_place: BTreeMap<(usize, Vec<(u32, Option<u32>)>), usize>,
+    by_place: BTreeMap<(usize, Places), usize>,
 }
+
+type Places = Vec<(u32, Option<u32>)>;
 
 /// All that decides which nodes suit some work, whatever is on them.
 type Kind<'a> = (
