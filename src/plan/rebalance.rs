@@ -142,8 +142,9 @@ fn level_moves(mut start: Board<'_>, most: usize) -> (Vec<Move>, f64) {
     let is_touched = |&bin: &usize| !start.cluster.nodes[start.bins[bin].node].spec.protected;
     let bins: Vec<_> = (0..start.bins.len()).filter(is_touched).collect();
     let (bound, mut may_displace) = (start.least_fullness(&bins), most);
+    let effort = start.effort() / if start.is_small() { 10 } else { 4 };
     for _ in 0..ROUNDS {
-        let mut leveller = Leveller { board: start.clone(), bins: bins.clone(), effort: start.effort() / 10 };
+        let mut leveller = Leveller { board: start.clone(), bins: bins.clone(), effort };
         leveller.board.most_displaced = may_displace;
         leveller.run(bound);
         if leveller.board.was_held_back {

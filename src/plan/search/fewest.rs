@@ -47,6 +47,8 @@ impl Board<'_> {
 
     /// Nothing may be overloaded, and nothing is afterwards. It stops early when only `least` items are away.
     pub fn spare_moves(&mut self, least: usize, effort: u64) {
+        // Among very many items, a shake seldom finds a move to spare.
+        let effort = if self.is_small() { effort } else { effort / 20 };
         let (end, before) = (self.spent + effort, (self.most_displaced, self.was_held_back));
         let mut stale = 0;
         while !self.is_past(end) {
