@@ -140,6 +140,12 @@ impl Tour {
                 let leading = details.lines().into_iter().filter(|line| line.tone.stands_out());
                 ([Line { tone, text }].into_iter().chain(leading).collect(), chart)
             }
+            // The Scenarios pane has the table.
+            _ if matches!(answer, Answer::Compare(_))
+                && step.directions("pane").any(|it| same_word(it, "scenarios")) =>
+            {
+                (page.lines().into_iter().take(1).collect(), None)
+            }
             _ => (page.lines(), None),
         };
     }

@@ -146,7 +146,7 @@ pub fn page(all: &Comparison) -> Page {
     let alone = || (Tone::Muted, "There is one scenario. `scenario NAME` starts another from here.".into());
     let (tone, words) = recommendation(all).unwrap_or_else(alone);
     page.say(tone, words);
-    page.table(table(all));
+    table(all).split_at(7).into_iter().for_each(|half| page.table(half));
     page.append(legend(all));
     page
 }

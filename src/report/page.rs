@@ -63,6 +63,18 @@ impl Table {
         &self.titles
     }
 
+    /// As two narrower tables, which both have the first column.
+    pub fn split_at(self, column: usize) -> [Self; 2] {
+        let keep = |is_left: bool| move |&(at, _): &(usize, _)| at == 0 || (at < column) == is_left;
+        [true, false].map(|is_left| {
+            let titles = self.titles.iter().map(|title| title.to_string()).enumerate().filter(keep(is_left));
+            let cells =
+                |cells: &[String]| cells.iter().cloned().enumerate().filter(keep(is_left)).map(|it| it.1).collect();
+            let rows = self.rows.iter().map(|(tone, all)| (*tone, cells(all))).collect();
+            Self { titles: titles.map(|(at, _)| self.titles[at]).collect(), rows, indent: self.indent }
+        })
+    }
+
     pub fn indented(self) -> Self {
         Self { indent: 2, ..self }
     }

@@ -8,13 +8,14 @@ use super::plan;
 use super::scene::{Scene, below, span, wrap};
 use crate::console::tour::Step;
 use crate::language::Request;
+use crate::report::chart::Chart;
 use crate::report::page::{self, Tone};
 
 const WIDEST_CAPTION: u16 = 110;
 /// What a step leaves for the cluster: less after a question, since the bars then have nothing new to show.
 const AFTER_CHANGE: u16 = 9;
 const AFTER_QUESTION: u16 = 7;
-const CHART: u16 = 12;
+const CHART: usize = 12;
 
 /// As tall as the step needs, with the cluster still in sight.
 pub fn height(step: &Step, body: Rect) -> u16 {
@@ -24,8 +25,9 @@ pub fn height(step: &Step, body: Rect) -> u16 {
     let is_change = step.statement.as_ref().is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
     let needed =
         2 + rows(&step.caption, width.min(WIDEST_CAPTION)) + answer + usize::from(!is_change) + usize::from(answer > 0);
-    if step.chart.is_some() {
-        let needed = u16::try_from(needed).unwrap_or(u16::MAX).saturating_add(CHART);
+    if let Some(chart) = &step.chart {
+        let chart = if let Chart::Timeline(it) = chart { CHART.min(it.waves.len() + 3) } else { CHART };
+        let needed = u16::try_from(needed + chart).unwrap_or(u16::MAX);
         return if needed.saturating_add(AFTER_QUESTION) > body.height { body.height } else { needed };
     }
     let most = body.height.saturating_sub(if is_change { AFTER_CHANGE } else { AFTER_QUESTION }).max(body.height / 2);
