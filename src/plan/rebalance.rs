@@ -58,12 +58,15 @@ impl Leveller<'_> {
         self.bins.clone().into_iter().for_each(|bin| self.limit(bin, level));
     }
 
-    /// Halves the gap between a level that was reached and one that was not.
+    /// Narrows the gap between a level that was reached and one that was not.
     fn lower(&mut self, mut low: f64) {
         let floor = self.bins.iter().map(|&bin| self.board.bins[bin].fullness_with(Load::default()));
         low = floor.fold(low, f64::max);
-        while self.level() - low > LEAST_GAIN {
-            let (target, effort) = (f64::midpoint(low, self.level()).min(self.level() - LEAST_GAIN), self.effort);
+        // A try that fails is lost, and on a large board that is dear. So it goes down in short steps, with one effort for all.
+        let (part, end) = if self.board.is_small() { (0.5, u64::MAX) } else { (0.2, self.board.spent + self.effort) };
+        while self.level() - low > LEAST_GAIN && !self.board.is_past(end) {
+            let target = self.level() - (part * (self.level() - low)).max(LEAST_GAIN);
+            let effort = self.effort.min(end - self.board.spent);
             self.limit_all(target);
             if !self.board.attempt(|board| board.has_room_in_sum() && board.repair(effort)) {
                 // Rounding must not leave the same level to be tried again.
@@ -75,7 +78,7 @@ impl Leveller<'_> {
 
     /// Lowers one bin a little, with no other becoming as full as it was.
     fn lower_alone(&mut self, bin: usize) -> bool {
-        let (fullness, effort) = (self.board.bins[bin].fullness(), self.effort / 20);
+        let (fullness, effort) = (self.board.bins[bin].fullness(), self.effort.min(3_000_000) / 20);
         for other in self.bins.clone() {
             let own = if other == bin { 0.0 } else { self.board.bins[other].fullness() };
             self.limit(other, own.max(fullness - LEAST_GAIN));
@@ -121,7 +124,7 @@ impl Leveller<'_> {
     fn run(&mut self, bound: f64) {
         let effort = self.board.effort();
         self.lower(self.board.least_fullness(&self.bins).min(bound));
-        let end = self.board.spent + effort / 3;
+        let end = if self.board.is_small() { self.board.spent + effort / 3 } else { self.effort };
         while self.lower_the_rest(end) {}
         self.board.spare_moves(0, effort / 3);
     }
@@ -142,7 +145,7 @@ fn level_moves(mut start: Board<'_>, most: usize) -> (Vec<Move>, f64) {
     let is_touched = |&bin: &usize| !start.cluster.nodes[start.bins[bin].node].spec.protected;
     let bins: Vec<_> = (0..start.bins.len()).filter(is_touched).collect();
     let (bound, mut may_displace) = (start.least_fullness(&bins), most);
-    let effort = start.effort() / if start.is_small() { 10 } else { 4 };
+    let effort = start.effort() / if start.is_small() { 10 } else { 2 };
     for _ in 0..ROUNDS {
         let mut leveller = Leveller { board: start.clone(), bins: bins.clone(), effort };
         leveller.board.most_displaced = may_displace;

@@ -156,7 +156,11 @@ impl Board<'_> {
         // A plain move that overloads nothing is as good as a step gets.
         if !is_clean {
             self.rng.shuffle(&mut blocked);
-            for &(id, to) in blocked.iter().take(PAIRS_SEEN) {
+            for (seen, &(id, to)) in blocked.iter().take(PAIRS_SEEN).enumerate() {
+                // A large board has more to gain from many steps than from the best.
+                if seen >= PAIRS_SEEN / 10 && best.is_some() && !self.is_small() {
+                    break;
+                }
                 self.best_swap(id, to, start, &mut best);
                 self.spent += 2 + self.bins[to].items.len().min(ITEMS_SEEN) as u64;
             }
