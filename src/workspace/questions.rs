@@ -17,6 +17,7 @@ use crate::plan::capabilities::capabilities;
 use crate::plan::consolidate::Consolidate;
 use crate::plan::findings::findings;
 use crate::plan::fit::FitQuery;
+use crate::plan::forecast::Forecast;
 use crate::plan::grow::grow;
 use crate::plan::survive::Margin;
 use crate::plan::survive::{Drill, named_zones};
@@ -130,7 +131,10 @@ impl Workspace {
     fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
         let consolidate = Consolidate { margin: Margin { node: true, zone: false }, max_moves: None };
         let usual = [
-            Planner::Forecast(self.comparing.forecast.clone()),
+            Planner::Forecast(Forecast {
+                lasts: Some(self.comparing.forecast.horizon()),
+                ..self.comparing.forecast.clone()
+            }),
             Planner::Consolidate(consolidate),
             Planner::Roll(Default::default()),
         ];

@@ -29,7 +29,7 @@ fn block(class: &str, [left, top, right, bottom]: [f64; 4]) -> String {
 }
 
 fn steps(steps: &Steps) -> (String, f64) {
-    let x = |x: u64| LEFT + PLOT * x.min(steps.end) as f64 / steps.end.max(1) as f64;
+    let x = |x: u64| (LEFT + PLOT * x.min(steps.end) as f64 / steps.end.max(1) as f64).round();
     let y = |y: u64| ABOVE + HEIGHT * (1.0 - y.min(steps.top) as f64 / steps.top.max(1) as f64);
     let scale = [(ABOVE, &*steps.scale[0]), (ABOVE + HEIGHT / 2.0, &steps.scale[1]), (y(0), "0")];
     let mut svg: String = scale.map(|(y, words)| rule("grid", y) + &text(LEFT - 8.0, y + 4.0, "end", words)).concat();
