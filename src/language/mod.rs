@@ -22,6 +22,7 @@ mod special;
 mod tables;
 pub mod taints;
 pub mod text;
+mod verbs;
 mod work;
 
 pub use args::at_home;
