@@ -7,7 +7,7 @@ use growth::Growth;
 pub use purchase::Purchase;
 
 use super::rebalance::Rebalance;
-use super::search::{Board, Course, Load, Plan, largest};
+use super::search::{Board, Course, Load, Plan, largest, largest_from};
 use super::survive::Margin;
 use crate::engine::diagnosis::Scope;
 use crate::engine::limits::{LAST_TIME, RESIZES};
@@ -89,12 +89,7 @@ fn most(known: u64, bound: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
     while low < bound && works((low + stride).min(bound)) {
         (low, stride) = ((low + stride).min(bound), 2 * stride);
     }
-    let mut high = (low + stride - 1).min(bound.saturating_sub(1)).max(low);
-    while low < high {
-        let middle = high - (high - low) / 2;
-        if works(middle) { low = middle } else { high = middle - 1 }
-    }
-    low
+    largest_from(low, (low + stride - 1).min(bound.saturating_sub(1)), works)
 }
 
 impl Growth<'_> {
@@ -178,6 +173,11 @@ impl Growth<'_> {
 }
 
 impl Limit {
+    /// Whether moves or more nodes could lift it.
+    fn is_of_room(&self) -> bool {
+        matches!(self, Self::Node { .. } | Self::Failure(_))
+    }
+
     fn of(refusal: Refusal) -> Self {
         if let Refusal::NoCapacity(shortage) = &refusal
             && let (Scope::InPlace { failing, .. }, None) = (&shortage.scope, &shortage.excess)
@@ -211,19 +211,19 @@ impl Forecast {
     pub fn outlook(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, watch)?;
         let mut start = growth.board(cluster);
-        let (mut probe, mut steps_where) = (start.clone(), [0, 0]);
-        for (at, holds) in
-            [(|board| board.is_sound()) as fn(&Board<'_>) -> bool, |board| board.may_fit()].into_iter().enumerate()
-        {
-            steps_where[at] = most(steps_where[0], RESIZES, |steps| {
+        let mut probe = start.clone();
+        let mut most_where = |known, holds: fn(&Board<'_>) -> bool| {
+            most(known, RESIZES, |steps| {
                 growth.resize(&mut probe, steps);
                 holds(&probe)
-            });
-        }
-        let (steps, standing, limit) = growth.as_things_stand(steps_where[0])?;
+            })
+        };
+        let in_place = most_where(0, |board| board.is_sound());
+        let in_sum = most_where(in_place, |board| board.may_fit());
+        let (steps, standing, limit) = growth.as_things_stand(in_place)?;
         let fails_already = steps == 0 && !self.margin.holds(cluster, watch);
-        let bound = steps_where[1].max(steps);
-        let may_help = matches!(limit, Some(Limit::Node { .. } | Limit::Failure(_)));
+        let bound = in_sum.max(steps);
+        let may_help = limit.as_ref().is_some_and(Limit::is_of_room);
         let moved = may_help.then(|| growth.with_moves(&mut start, steps, bound)).flatten();
         let (steps_with_moves, course) = moved.unwrap_or((steps, standing));
         let (trends, mut plan) = (growth.trends(&mut probe, steps_with_moves), course.finish()?);
@@ -234,8 +234,7 @@ impl Forecast {
     /// The plan has the moves, and then all the steps.
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
         let (plan, outlook) = self.outlook(cluster, watch)?;
-        let may_help =
-            matches!(outlook.limit, Some(Limit::Node { .. } | Limit::Failure(_))) && outlook.steps_with_moves < RESIZES;
+        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room) && outlook.steps_with_moves < RESIZES;
         let growth = Growth::new(self, cluster, watch)?;
         let wanted = self.lasts.map_or(0, |lasts| lasts / self.every).clamp(outlook.steps_with_moves + 1, RESIZES + 1);
         let is_needed = self.lasts.is_none() || !self.covers(outlook.steps_with_moves);

@@ -23,15 +23,17 @@ pub fn least(from: u64, most: u64, watch: &Watch, mut works: impl FnMut(u64) -> 
 }
 
 /// The largest value in `low..=high` that works, given that less always helps. It was seen to work.
-pub fn largest(mut low: u64, mut high: u64, mut works: impl FnMut(u64) -> bool) -> Option<u64> {
-    if low > high || !works(low) {
-        return None;
-    }
+pub fn largest(low: u64, high: u64, mut works: impl FnMut(u64) -> bool) -> Option<u64> {
+    (low <= high && works(low)).then(|| largest_from(low, high, works))
+}
+
+/// Like [`largest`], where `low` is known to work.
+pub fn largest_from(mut low: u64, mut high: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
     while low < high {
         let middle = high - (high - low) / 2;
         if works(middle) { low = middle } else { high = middle - 1 }
     }
-    Some(low)
+    low
 }
 
 /// A host list of `count` names that no node has, after `skipped` such: `new1`, or `new[3-5]`.

@@ -23,6 +23,6 @@ mod repair;
 pub use board::{Bin, Board, Move};
 pub use build::Role;
 pub use cheapest::{LEAST_EFFORT, Offer};
-pub use counts::{largest, least, new_nodes, trial_name};
+pub use counts::{largest, largest_from, least, new_nodes, trial_name};
 pub use course::{Course, Plan, commands_for};
 pub use load::Load;
