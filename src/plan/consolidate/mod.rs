@@ -203,13 +203,12 @@ impl Consolidate {
             }));
             saving.bound.0 = saving.bound.0.saturating_add(bound as u64);
             kept.extend(reasons);
-            course.outcome.then(removal.course.outcome);
-            course.commands.extend(removal.course.commands);
+            course.join(removal.course);
         }
         kept.sort_by_key(|&(id, _)| id);
         saving.kept = kept.into_iter().map(|(id, keep)| (cluster.nodes[id].name.clone(), keep)).collect();
         let mut plan = course.finish()?;
-        let after = &plan.outcome.cluster.clone();
+        let after = &plan.outcome.cluster;
         let idle = cluster.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
         let stranded = idle.filter(|domain| after.admit(domain).is_err() && cluster.admit(domain).is_ok());
         saving.cannot_wake = stranded.map(|domain| domain.name.clone()).collect();

@@ -71,7 +71,7 @@ impl<'w> Course<'w> {
         Self::new(self.cluster(), self.watch)
     }
 
-    pub fn join(&mut self, branch: Self) {
+    pub fn join(&mut self, branch: Course<'_>) {
         self.commands.extend(branch.commands);
         self.outcome.then(branch.outcome);
     }
