@@ -24,7 +24,7 @@ use super::quota::Quota;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table};
-use super::units::{Name, Time};
+use super::units::{Decimal, Name, Time};
 use super::work::Quantity;
 
 /// A profile or a shape: starting values for the keys of a domain or job.
@@ -201,6 +201,16 @@ impl Cluster {
     /// Tasks that would start if they could; held ones are not among them.
     pub fn waiting_tasks(&self) -> u64 {
         self.totals.tasks - self.totals.held_tasks - self.tasks.len() as u64
+    }
+
+    /// Whether any replica or task would take room that came free.
+    pub fn has_backlog(&self) -> bool {
+        self.waiting_tasks() > 0 || !self.incomplete.is_empty()
+    }
+
+    /// The price an hour of the nodes that have one. `None` if none has.
+    pub fn price(&self) -> Option<Decimal> {
+        self.nodes.values().filter_map(|node| node.spec.price).reduce(|sum, it| Decimal(sum.0.saturating_add(it.0)))
     }
 
     /// Whether some replica or task is waiting that placing other work could let in.

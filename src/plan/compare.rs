@@ -65,7 +65,6 @@ impl Standing {
 impl Compare {
     fn standing(&self, scenario: Scenario, unit: Option<&Unit>, watch: &Watch) -> Result<Standing, Refusal> {
         let cluster = &scenario.cluster;
-        let prices = || cluster.nodes.values().filter_map(|node| node.spec.price);
         let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
         let room = unit
             .and_then(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok());
@@ -74,8 +73,8 @@ impl Compare {
         room.iter().for_each(|fit| unsure.extend(&fit.unsure));
         forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
         Ok(Standing {
-            price: prices().reduce(|sum, price| Decimal(sum.0.saturating_add(price.0))),
-            unpriced: (cluster.nodes.len() - prices().count()) as u64,
+            price: cluster.price(),
+            unpriced: cluster.nodes.values().filter(|node| node.spec.price.is_none()).count() as u64,
             room,
             node_losses: hurts(&nodes),
             zone_losses: hurts(&zones),

@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
         let mut due = BTreeMap::<_, Vec<_>>::new();
         last_use.into_iter().for_each(|(node, made)| due.entry(made).or_default().push(node));
         // What is waiting would take the room as it is freed.
-        let is_wanted = self.cluster.waiting_tasks() > 0 || !self.cluster.incomplete.is_empty();
+        let is_wanted = self.cluster.has_backlog();
         let mut made = 0;
         for (until, nodes) in due.into_iter().take_while(|_| !self.watch.cancelled()) {
             if until > self.most_moves {

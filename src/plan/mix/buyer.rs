@@ -267,8 +267,8 @@ impl Buyer<'_> {
             pins.retain(|_, _| !cluster.has_scheduler());
             let packed = self.check(&plenty, &stock, &pins).map(|course| (stock.clone(), course));
             // What was waiting already was packed too, but nothing need be bought for it.
-            let has_backlog = cluster.waiting_tasks() > 0 || !cluster.incomplete.is_empty();
-            let packed = packed.map(|found| if has_backlog { self.trim(&plenty, &pins, found) } else { found });
+            let packed =
+                packed.map(|found| if cluster.has_backlog() { self.trim(&plenty, &pins, found) } else { found });
             Ok((packed.or_else(|| self.enlarge(&plenty, &stock, &pins)).ok_or(NoMix::DoesNotSurvive)?, bound))
         });
         let ((stock, course), bound) = match found {

@@ -92,11 +92,9 @@ fn summary(dossier: &Dossier) -> Page {
         }
     }
 
-    let prices = both.map(|cluster| {
-        cluster.nodes.values().filter_map(|node| node.spec.price).fold(0u64, |sum, price| sum.saturating_add(price.0))
-    });
-    if prices != [0, 0] {
-        row("Price an hour, of nodes that have one", prices.map(|sum| super::figures::price(Decimal(sum))));
+    let prices = both.map(|cluster| cluster.price().unwrap_or_default());
+    if prices != [Decimal(0); 2] {
+        row("Price an hour, of nodes that have one", prices.map(super::figures::price));
     }
     page.table(table);
     page
