@@ -65,7 +65,7 @@ pub fn grow(args: &Args) -> Result<Question, String> {
     }
     let more = args.words.iter().skip(1).map(String::as_str);
     let like = args.all("like").chain(more).map(text::name).collect::<Result<_, _>>()?;
-    let (script, mut work) = (args.words.first().map(|_| args.path(0)), Vec::new());
+    let (script, mut work) = (args.optional_path(), Vec::new());
     for line in args.all("for") {
         match parse_line(line).map_err(|error| format!("--for: {error}"))? {
             Some(Request::Change { change: Change::Commands(commands), .. }) => work.extend(commands),

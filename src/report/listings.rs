@@ -252,7 +252,7 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
 
 /// The nodes that have no zone though others of their group have, so that each fails as a zone of its own.
 pub fn zoneless(cluster: &Cluster) -> u64 {
-    let count = |group: &crate::engine::Name| {
+    let count = |group: &Name| {
         let (all, without) = (
             cluster.nodes_of(group).count(),
             cluster.nodes_of(group).filter(|(_, node)| node.spec.zone.is_none()).count(),
