@@ -54,7 +54,8 @@ fn cure(steps: &[Command]) -> String {
             _ => some_of(alike.iter().map(bare), 2),
         }
     };
-    let is_bracket = |step: &&Command| evictions(steps).is_some() && matches!(step, Command::Node { .. });
+    let evicts = evictions(steps).is_some();
+    let is_bracket = |step: &&Command| evicts && matches!(step, Command::Node { .. });
     steps
         .iter()
         .filter(|step| !is_bracket(step))

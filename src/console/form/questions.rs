@@ -15,6 +15,9 @@ use crate::workspace::Workspace;
 fn coming_work(workspace: &Workspace) -> Option<String> {
     let lacks_room = |refusal: &Refusal| matches!(refusal, Refusal::NoCapacity(it) if it.scope == Scope::Group);
     let refused = workspace.refusals().find(|refused| lacks_room(&refused.refusal));
+    if let Some(command) = refused.and_then(|refused| refused.command.as_ref()) {
+        return Some(command.to_string());
+    }
     let cluster = workspace.cluster();
     let bulk = |&id: &WorkId| {
         let (hosts, ask) = (cluster.hosts(id), cluster.ask(id));
@@ -22,10 +25,8 @@ fn coming_work(workspace: &Workspace) -> Option<String> {
         (ask.serves(), memory.fold(0, u64::saturating_add))
     };
     let largest = cluster.work_ids().filter(|&id| !cluster.ask(id).ends_with_node()).min_by_key(|id| Reverse(bulk(id)));
-    let more = largest
-        .map(|id| cluster.work_name(id))
-        .map(|name| format!("clone {} {}", quote(name), quote(&format!("{name}-2"))));
-    refused.and_then(|refused| refused.command.as_ref()).map(ToString::to_string).or(more)
+    let name = cluster.work_name(largest?);
+    Some(format!("clone {} {}", quote(name), quote(&format!("{name}-2"))))
 }
 
 impl Form {

@@ -25,7 +25,7 @@ impl Cluster {
             let sized = JobSpec { cores, memory, gpus, storage, slots, ..old.clone() };
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
-        Ok(scale.map_or(spec.clone(), |scale| spec.scaled(scale)))
+        Ok(scale.map(|scale| spec.scaled(scale)).unwrap_or(spec))
     }
 
     fn newest_task_on(&self, job: JobId, node: NodeId) -> Option<TaskId> {

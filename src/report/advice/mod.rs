@@ -45,7 +45,8 @@ fn count_moves(commands: &[Command]) -> u64 {
 }
 
 pub fn worded(advice: &Advice) -> Worded {
-    let (doubt, likely) = (advice.unsure(), unsure::probably(&advice.unsure()));
+    let doubt = advice.unsure();
+    let likely = unsure::probably(&doubt);
     let mut worded = match &advice.found {
         Found::Even { bound } => rebalance::worded(advice, *bound, likely),
         Found::Saving(asked, saving) => consolidate::worded(advice, *asked, saving, likely),
