@@ -26,6 +26,7 @@ pub struct Prompt {
 fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
     match argument.trim_matches(['[', ']', '.']) {
         "DOMAIN" => Box::new(cluster.domains.values().map(|row| &*row.name)),
+        "RESERVATION" => Box::new(cluster.catalog.reservations.keys().map(|name| &**name)),
         "MACHINE" => Box::new(cluster.catalog.machines.keys().map(|name| &**name)),
         "NODE" | "NODES" | "FROM" | "TO" => Box::new(cluster.nodes.values().map(|row| &*row.name)),
         "JOB" => Box::new(cluster.jobs.values().map(|row| &*row.name)),
@@ -92,6 +93,12 @@ impl Prompt {
                 workspace.scenario_names().map(|name| name.to_string()).collect()
             }
             (Some(&key), _) => option_choices(cluster, key),
+            (_, Some("NAME")) if verb.words().eq(["when"]) => things(cluster, "JOB")
+                .chain(things(cluster, "NODE"))
+                .filter(|name| begins(name))
+                .take(MOST_CANDIDATES)
+                .map(str::to_owned)
+                .collect(),
             (_, Some("KEY")) => setting_names(),
             (_, Some("[NAME]")) => things(cluster, &given[0].to_uppercase())
                 .filter(|name| begins(name))

@@ -14,7 +14,8 @@ impl Cluster {
     pub fn next_event(&self) -> Option<Time> {
         let plans = self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
         let timers = [self.task_ends.get_min().map(|end| end.0), self.timers.get_min().map(|timer| timer.0)];
-        plans.chain(timers).flatten().min()
+        let queued = [self.queue.arrivals.get_min().map(|arrival| arrival.0), self.next_reservation()];
+        plans.chain(timers).chain(queued).flatten().min()
     }
 }
 
@@ -43,12 +44,18 @@ impl Change<'_> {
         std::sync::Arc::make_mut(&mut self.cluster.settings).clock.now = now;
     }
 
-    /// At one instant: tasks end, traffic arrives, domains idle.
+    /// At one instant: tasks end, jobs and traffic arrive, domains idle.
     pub(super) fn run_due(&mut self) {
         let now = self.cluster.now();
         while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
             self.stop_task(task, Stop::Ended);
         }
+        while let Some(&(_, id)) = self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now) {
+            self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
+            self.edit_job(id, self.cluster.jobs[id].spec.count, false);
+        }
+        self.unsettled.queue |=
+            self.cluster.catalog.reservations.values().any(|it| [it.from.now, it.to.now].contains(&now));
         let mut due: Vec<_> =
             self.cluster.timers.iter().take_while(|timer| timer.0 <= now).map(|timer| timer.1).collect();
         due.sort_by_key(|&id| (self.cluster.domains[id].spec.state == DomainState::Active, id));

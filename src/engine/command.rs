@@ -3,6 +3,7 @@
 use super::domains::DomainOptions;
 use super::jobs::JobOptions;
 use super::node::NodeOptions;
+use super::queue::ReservationOptions;
 use super::quota::QuotaOptions;
 use super::settings::SettingsOptions;
 use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
@@ -166,6 +167,11 @@ pub enum Command {
         name: Name,
         options: NodeOptions,
     },
+    Reservation {
+        verb: EditVerb,
+        name: Name,
+        options: ReservationOptions,
+    },
     SetGroup {
         name: Name,
         options: GroupOptions,
@@ -223,6 +229,7 @@ impl Command {
             | Self::Profile { name, .. }
             | Self::Shape { name, .. }
             | Self::Machine { name, .. }
+            | Self::Reservation { name, .. }
             | Self::SetGroup { name, .. } => Some(name),
             Self::Apply(manifest) => Some(&manifest.file),
             Self::Set(_) | Self::Advance(_) => None,

@@ -27,7 +27,7 @@ pub mod node;
 mod node_actions;
 mod orders;
 pub mod place;
-mod queue;
+pub mod queue;
 pub mod quota;
 mod refit;
 pub mod refusal;

@@ -7,6 +7,7 @@ use super::jobs::JobType;
 use super::limits::Limit;
 use super::losses::Losses;
 use super::place::WorkId;
+use super::queue::Wait;
 use super::shares::PlanFault;
 use super::spec::keywords;
 use super::units::{Milli, Name};
@@ -25,6 +26,7 @@ keywords!(Kind {
     Budget = "budget",
     Machine = "machine",
     Scenario = "scenario",
+    Reservation = "reservation",
 });
 
 #[derive(Clone, Debug)]
@@ -82,6 +84,8 @@ pub enum Refusal {
         ceiling: Option<u64>,
         progress: Progress,
     },
+    /// There is room now, but it is not this job's to take.
+    Waits(Wait, Progress),
     Plan(PlanFault),
     Invalid(Invalid),
     NothingToUndo,
@@ -119,6 +123,7 @@ pub enum Invalid {
     },
     Pins(PinFault),
     NoTasks,
+    EmptyReservation,
     /// A key that means nothing to the workload's controller.
     NotForPods {
         key: &'static str,
@@ -165,6 +170,8 @@ impl Refusal {
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
             Self::CannotDrain { .. } => "cannot_drain",
+            Self::Waits(Wait::Behind(_), _) => "queued",
+            Self::Waits(Wait::Reserved(_) | Wait::Outside(_), _) => "reserved",
             Self::UserLimit { .. } => "user_limit",
             Self::OverShare { .. } => "over_share",
             Self::Plan(PlanFault::ConsumerRequired { .. }) => "consumer_required",
@@ -220,6 +227,7 @@ impl Refusal {
             Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => Some(&mut shortage.progress),
             Self::CannotDrain { progress, .. }
             | Self::UserLimit { progress, .. }
+            | Self::Waits(_, progress)
             | Self::OverShare { progress, .. } => Some(progress),
             Self::NotFound { .. }
             | Self::Exists { .. }

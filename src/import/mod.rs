@@ -3,6 +3,7 @@
 mod client;
 pub mod endeca;
 pub mod inventory;
+pub mod job_log;
 pub mod kubernetes;
 pub mod native;
 mod seal;

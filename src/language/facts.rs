@@ -1,11 +1,12 @@
 //! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
 
-use super::codec::{Codec, Flag, Label, Maybe, Priority, Raw, Size, Tags};
+use super::codec::{Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags};
 use super::keys::{self, Key, KeyInfo, Keys, NODE, key, keys};
 use super::rules::{Alternatives, Budget, Selecting};
 use super::tables::LabelTable;
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;
+use crate::engine::queue::{ReservationOptions, ReservationSpec};
 use crate::engine::settings::Spec;
 use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::workloads::catalog::{
@@ -21,6 +22,13 @@ pub const BUDGET: Keys<BudgetOptions> = keys! {
     min_available: Maybe<Budget> = "a drain keeps this many ready; a count or a percentage",
     max_unavailable: Maybe<Budget> = "a drain leaves no more than this many missing",
     evict_unready: Flag = "a pod that is not ready may always go",
+};
+
+pub const RESERVATION: Keys<ReservationOptions> = keys! {
+    nodes: Hosts = "names or host lists",
+    from: Instant = "when it begins; by default, now",
+    to: Instant = "when it ends; by default, never",
+    cores: Maybe<Positive<Cores>> = "of each node; by default, the whole node",
 };
 
 const NAMESPACE: Keys<NamespaceOptions> = keys! {
@@ -110,4 +118,5 @@ kinds! {
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;
     "machine": machines, Machine(NodeSpec), NODE;
+    "reservation": reservations, Reservation(ReservationSpec), RESERVATION;
 }

@@ -44,6 +44,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Profile => Box::new(cluster.profiles.values().map(|row| &row.name)),
         Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
         Kind::Budget => Box::new(cluster.catalog.budgets.keys()),
+        Kind::Reservation => Box::new(cluster.catalog.reservations.keys()),
         Kind::Machine => Box::new(cluster.catalog.machines.keys()),
         Kind::Scenario => Box::new(std::iter::empty()),
         Kind::Group => Box::new(cluster.groups.keys()),
@@ -100,6 +101,7 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::NotForPods { key } => {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
         }
+        Invalid::EmptyReservation => "a reservation needs nodes, and an end that is after its beginning".into(),
         Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
         Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),

@@ -16,6 +16,7 @@ use crate::engine::domains::{DomainOptions, DomainState, Spread};
 use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
 use crate::engine::node::{Mode, NodeOptions, NodeState};
+use crate::engine::queue::Queueing;
 use crate::engine::quota::QuotaOptions;
 use crate::engine::quota::Uncounted;
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
@@ -188,7 +189,11 @@ macro_rules! job_keys {
             drf: Flag = "each task is granted the same fraction of everything on its node",
             hold: Flag = "does not start until `release`",
             gang: Flag = "its tasks run on distinct nodes, all or none",
+            together: Flag = "its tasks start at once, on any nodes, all or none",
             duration: Maybe<Positive<Span>> = "each task ends by itself after this",
+            estimate: Maybe<Positive<Span>> = "how long a queue expects each task to run; by default, its duration",
+            arrives: Maybe<Instant> = "when it joins the queue; it is held until then",
+            reservation: Maybe<Label> = "it runs only within this one",
             on: Tags = "only nodes with one of these tags",
             note: Maybe<Prose> = "printed with every answer that involves it",
             protected: Flag = "no fix touches it",
@@ -243,6 +248,7 @@ pub const GROUP: Keys<GroupOptions> = keys! {
     policy: Word<Policy> = "how its pool of slots is divided",
     reclaim: Flag = "tasks beyond an allocation are put back to wait",
     pool: Word<PoolRule> = "all slots are divided, or no more than the cores that replicas and reservations leave",
+    queueing: Word<Queueing> = "whether a job may start before one that is ahead of it",
 };
 
 pub const CONSUMER: Keys<ConsumerOptions> = keys! {

@@ -13,6 +13,7 @@ pub mod number;
 mod planning;
 mod print;
 pub mod quantity;
+mod queues;
 pub mod request;
 pub mod rules;
 pub mod script;

@@ -2,6 +2,7 @@
 
 use super::args::Args;
 use super::codec::{Count, Label, Positive, Span};
+use super::queues;
 use super::request::{Change, Question, Request, Switch};
 use super::script::parse_line;
 use super::special::hosts;
@@ -62,6 +63,9 @@ pub fn compare(args: &Args) -> Result<Question, String> {
 pub fn grow(args: &Args) -> Result<Question, String> {
     if !args.has("like") {
         return Err("name a kind of node to buy, with --like and a node or machine".into());
+    }
+    if let Some(question) = queues::grow(args)? {
+        return Ok(question);
     }
     let more = args.words.iter().skip(1).map(String::as_str);
     let like = args.all("like").chain(more).map(text::name).collect::<Result<_, _>>()?;

@@ -1,6 +1,6 @@
 //! A command as the text that parses back to it.
 
-use crate::language::facts::BUDGET;
+use crate::language::facts::{BUDGET, RESERVATION};
 use std::fmt;
 
 use super::args::option_name;
@@ -133,6 +133,9 @@ impl fmt::Display for Command {
             Self::Profile { verb, options, .. } => (format!("profile {}", verb.word()), stated(PROFILE, options)),
             Self::Shape { verb, options, .. } => (format!("shape {}", verb.word()), stated(SHAPE, options)),
             Self::Machine { verb, options, .. } => (format!("machine {}", verb.word()), stated(NODE, options)),
+            Self::Reservation { verb, options, .. } => {
+                (format!("reservation {}", verb.word()), stated(RESERVATION, options))
+            }
             Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
             Self::Set(options) => {
                 for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::sieve::Sieve;
 use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
+use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
@@ -108,6 +109,7 @@ pub enum Listing {
     Profiles,
     Shapes,
     Machines,
+    Reservations,
     Groups,
     History,
 }
@@ -134,6 +136,20 @@ pub enum Question {
         like: Vec<Name>,
         margin: Margin,
         mix: bool,
+    },
+    /// Without a log: the one that was last replayed.
+    GrowForLog {
+        log: Option<PathBuf>,
+        like: Vec<Name>,
+        wait: Seconds,
+    },
+    When {
+        kind: Option<Kind>,
+        name: Name,
+    },
+    Replay {
+        log: PathBuf,
+        group: Option<Name>,
     },
     Plan(Planner),
     Compare(Compare),

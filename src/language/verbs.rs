@@ -2,6 +2,7 @@
 
 use super::codec::{Count, Flag, Form, GroupName, Span};
 use super::facts::BUDGET;
+use super::facts::RESERVATION;
 use super::grammar::{Build, Verb, option, verb};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
 use super::request::{Change, Listing, Opening, Question, Request};
@@ -9,7 +10,7 @@ use super::sieve::sifted;
 use super::special::{
     add_group, add_node, budget, consumer, hosts, machine, only, profile, quota, report, set, shape, survive, why,
 };
-use super::{planning, work};
+use super::{planning, queues, work};
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
 
@@ -133,6 +134,23 @@ pub const VERBS: &[Verb] = &[
     .keys(|| infos(NODE)),
     verb("machine remove MACHINE", "remove a machine", Build::Command(|a| machine(a, EditVerb::Remove))),
     verb(
+        "reservation add NAME",
+        "keep nodes or cores for a time",
+        Build::Command(|a| queues::reservation(a, EditVerb::Add)),
+    )
+    .keys(|| infos(RESERVATION)),
+    verb(
+        "reservation set RESERVATION",
+        "change a reservation; what runs stays",
+        Build::Command(|a| queues::reservation(a, EditVerb::Set)),
+    )
+    .keys(|| infos(RESERVATION)),
+    verb(
+        "reservation remove RESERVATION",
+        "remove a reservation that no job names",
+        Build::Command(|a| queues::reservation(a, EditVerb::Remove)),
+    ),
+    verb(
         "submit NAME",
         "submit a job",
         Build::Command(|a| {
@@ -247,6 +265,7 @@ pub const VERBS: &[Verb] = &[
     show!("show shares", Shares, "each consumer's allocation"),
     show!("show profiles", Profiles, "starting values for domains"),
     show!("show shapes", Shapes, "named sizes of task"),
+    show!("show reservations", Reservations, "which nodes are kept, and when"),
     show!("show machines", Machines, "kinds of node that could be bought"),
     show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
     show!("show quotas", Quotas, "each cap, and how much of it is used"),
@@ -285,6 +304,7 @@ pub const VERBS: &[Verb] = &[
     .extras(&[
         option("for", Form::One, "the coming work as a command, in place of a script"),
         option("like", Form::Many, "a kind to buy: a node or machine, or a list or glob of them"),
+        option("wait", Form::One, "the mean wait to reach; the file is then a log, by default the last replayed"),
         option("mix", Form::Flag, "the cheapest mix of the kinds, with the script's work placed to suit"),
         SURVIVE,
         ZONES,
@@ -304,6 +324,13 @@ pub const VERBS: &[Verb] = &[
             SURVIVE,
             ZONES,
         ]),
+    verb(
+        "when NAME [NAME]",
+        "when a job will start, or a node be empty; `job` or `node` may come first",
+        Build::Question(queues::when),
+    ),
+    verb("replay FILE", "how a log of jobs would have run on the cluster as it is", Build::Question(queues::replay))
+        .extras(&[option("group", Form::One, "whose nodes and queueing; by default, that with most cores")]),
     verb("compare", "the scenarios side by side, and which to choose", Build::Question(planning::compare)).extras(&[
         GROWTH,
         EVERY,

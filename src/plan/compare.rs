@@ -1,9 +1,11 @@
 //! Scenarios side by side, and which to choose.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::fit::{Fit, FitQuery, Unit};
 use super::forecast::Forecast;
+use super::replay::{Log, replay};
 use super::survive::{Drill, Failure, named_zones, unsure_of};
 use super::typical::standard_units;
 use crate::engine::caveats::Unsure;
@@ -39,6 +41,9 @@ pub struct Standing {
     pub zone_losses: Hurts,
     /// As things stand, and with moves. `None` if it has nothing that could grow.
     pub steps: Option<[u64; 2]>,
+    /// In seconds, if a log has been replayed; and how many of its jobs are too wide to run.
+    pub mean_wait: Option<f64>,
+    pub too_wide: u64,
     pub unsure: Unsure,
 }
 
@@ -63,7 +68,13 @@ impl Standing {
 }
 
 impl Compare {
-    fn standing(&self, scenario: Scenario, unit: Option<&Unit>, watch: &Watch) -> Result<Standing, Refusal> {
+    fn standing(
+        &self,
+        scenario: Scenario,
+        unit: Option<&Unit>,
+        log: Option<&Arc<Log>>,
+        watch: &Watch,
+    ) -> Result<Standing, Refusal> {
         let cluster = &scenario.cluster;
         let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
         let room = unit
@@ -72,7 +83,10 @@ impl Compare {
         unsure.extend(&unsure_of(&zones));
         room.iter().for_each(|fit| unsure.extend(&fit.unsure));
         forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
+        let replayed = log.and_then(|log| replay(cluster, log, None, watch).ok());
         Ok(Standing {
+            mean_wait: replayed.as_ref().map(|it| it.all.mean()),
+            too_wide: replayed.map_or(0, |it| it.too_wide),
             price: cluster.price(),
             unpriced: cluster.nodes.values().filter(|node| node.spec.price.is_none()).count() as u64,
             room,
@@ -84,9 +98,9 @@ impl Compare {
         })
     }
 
-    pub fn run(&self, scenarios: Vec<Scenario>, watch: &Watch) -> Result<Comparison, Refusal> {
+    pub fn run(&self, scenarios: Vec<Scenario>, log: Option<&Arc<Log>>, watch: &Watch) -> Result<Comparison, Refusal> {
         let unit = scenarios.iter().find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
-        let standing = |scenario| self.standing(scenario, unit.as_ref().map(|(_, unit)| unit), watch);
+        let standing = |scenario| self.standing(scenario, unit.as_ref().map(|(_, unit)| unit), log, watch);
         let standings = scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
         if watch.cancelled() {
             Err(Refusal::Cancelled)

@@ -199,7 +199,10 @@ fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
 /// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
 fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
     let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_followers_waiting();
-    need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
+    need.placer(cluster).is_coupled()
+        || need.ask().work.preempt
+        || lets_others_in
+        || matches!(need, Need::Task(_, spec) if cluster.keeps_time(&spec.group))
 }
 
 /// `even` spreads the tasks of one job, so it would bind no number of jobs that have a task each.

@@ -15,10 +15,12 @@ pub mod grow;
 mod leaders;
 pub mod mix;
 pub mod rebalance;
+pub mod replay;
 pub mod roll;
 mod search;
 mod shop;
 pub mod survive;
 pub mod typical;
+pub mod when;
 
 pub use search::Plan;

@@ -206,6 +206,12 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             page.append(unsure::page(&answer.unsure()));
         }
         Answer::Advice(advice) => page = advice::page(advice, MOST_EVENTS),
+        Answer::When(when, cluster) => page = super::when::page(cluster, when),
+        Answer::Replay(replay) => page = super::replay::page(replay),
+        Answer::Reliefs(all) => page.table(super::replay::reliefs(all)),
+        Answer::Listing(Listing::Reservations, cluster) => {
+            listed(super::reservations::table(cluster), "There are no reservations.")
+        }
         Answer::Compare(all) => page = compare::page(all),
         Answer::Switched(switched) => page = compare::switched(switched),
         Answer::Fit(query, fit, cluster) => page = plans::fit(cluster, query, fit),

@@ -181,6 +181,9 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     for name in before.catalog.budgets.keys().filter(|name| !after.catalog.budgets.contains_key(*name)) {
         all.push(Difference { kind: "budget", name: name.clone(), change: "removed", fields: Vec::new() });
     }
+    for name in before.catalog.reservations.keys().filter(|name| !after.catalog.reservations.contains_key(*name)) {
+        all.push(Difference { kind: "reservation", name: name.clone(), change: "removed", fields: Vec::new() });
+    }
     for name in before.catalog.machines.keys().filter(|name| !after.catalog.machines.contains_key(*name)) {
         all.push(Difference { kind: "machine", name: name.clone(), change: "removed", fields: Vec::new() });
     }

@@ -7,6 +7,7 @@ use super::data::{Rows, decimal, rows};
 use super::figures::{money, percent};
 use super::listings::zoneless;
 use super::page::{Page, Table, Tone};
+use super::replay::rough;
 use super::vocabulary::native;
 use super::{plans, unsure};
 use crate::engine::ledger::Resource;
@@ -94,6 +95,7 @@ pub fn table(all: &Comparison) -> Table {
         ">zone losses",
         "runs out",
         "with moves",
+        ">mean wait",
         "",
     ]);
     let hurts =
@@ -104,6 +106,7 @@ pub fn table(all: &Comparison) -> Table {
         let troubles = [
             (standing.shortfall(), "thing", "without room"),
             (zoneless(cluster), "node", "in no zone"),
+            (standing.too_wide, "logged job", "too wide"),
             (scenario.unmade.len() as u64, "stored command", "refused"),
         ];
         let troubles = troubles
@@ -116,6 +119,7 @@ pub fn table(all: &Comparison) -> Table {
             .chain([standing.room.as_ref().map(plans::fit_count).unwrap_or_default()])
             .chain([standing.node_losses, standing.zone_losses].map(hurts))
             .chain([false, true].map(|with_moves| runs_out(all, standing, with_moves)))
+            .chain([standing.mean_wait.map(rough).unwrap_or_default()])
             .chain([troubles.collect::<Vec<_>>().join(", ")]);
         let is_best = all.best().is_some_and(|best| best.scenario.name == scenario.name);
         table.row(if is_best { Tone::Good } else { Tone::Plain }, cells);
@@ -165,6 +169,6 @@ pub fn rows(all: &Comparison) -> Rows<'_> {
         "fullest": fullest(cluster).to_f64(), "room": it.room.as_ref().and_then(|fit| fit.count), "shortfall": it.shortfall(),
         "node_losses": it.node_losses.0, "zone_losses": it.zone_losses.0,
         "steps": it.steps.map(|steps| steps[0]), "steps_with_moves": it.steps.map(|steps| steps[1]),
-        "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "refused": it.scenario.unmade, "unsure": unsure::json(&it.unsure),
+        "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "mean_wait": it.mean_wait, "refused": it.scenario.unmade, "unsure": unsure::json(&it.unsure),
     )
 }

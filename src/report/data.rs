@@ -104,6 +104,7 @@ fn jobs(cluster: &Cluster) -> Rows<'_> {
         "group": job.spec.group, "consumer": job.spec.consumer, "user": job.spec.user, "shape": job.spec.shape,
         "cores": milli(job.spec.cores), "memory": job.spec.memory, "gpus": job.spec.gpus,
         "controller": job.spec.workload.controller.map(Keyword::word), "part_of": job.spec.workload.part_of,
+        "estimate": job.spec.expected(), "arrives": job.spec.arrives.map(write_clock), "reservation": job.spec.reservation,
     )
 }
 
@@ -184,6 +185,9 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Survive(list, cluster) => failures(cluster, list),
         Answer::Grow(list, _) => purchases(list),
         Answer::Advice(_) | Answer::Accepted(_) => super::advice::rows(answer.advice()?)?,
+        Answer::Replay(replay) => super::replay::rows(replay),
+        Answer::Reliefs(all) => super::replay::relief_rows(all),
+        Answer::Listing(Listing::Reservations, cluster) => super::reservations::rows(cluster),
         Answer::Compare(all) => super::compare::rows(all),
         Answer::Diff(before, after) => differences(before, after),
         Answer::Sifted(all, sieve) => sifted::pick(all, sieve).ok()?.rows(),

@@ -20,11 +20,17 @@ fn in_use(cluster: &Cluster) -> impl Iterator<Item = (&Name, &Group, [u64; 2])> 
 }
 
 pub fn table(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&["group", ">nodes", ">domains", ">jobs", ">consumers", "policy", ">pool", "reclaims"]);
+    let mut table =
+        Table::new(&["group", ">nodes", ">domains", ">jobs", ">consumers", "policy", ">pool", "reclaims", "queueing"]);
     for (name, group, [domains, jobs]) in in_use(cluster) {
         let counts = [group.nodes, domains, jobs, group.division.rows.len() as u64].map(blank_zero);
         let reclaims = if group.spec.reclaim { "yes" } else { "no" };
-        let sharing = [group.spec.policy.word().into(), thousands(group.pool()), reclaims.into()];
+        let sharing = [
+            group.spec.policy.word().into(),
+            thousands(group.pool()),
+            reclaims.into(),
+            group.spec.queueing.word().into(),
+        ];
         table.row(Tone::Plain, [name.to_string()].into_iter().chain(counts).chain(sharing));
     }
     table
@@ -34,5 +40,6 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     rows!(in_use(cluster), |(name, group, [domains, jobs])| {}
         "name": name, "nodes": group.nodes, "domains": domains, "jobs": jobs, "consumers": group.division.rows.len(),
         "policy": group.spec.policy.word(), "pool": group.spec.pool.word(), "slots": group.pool(), "reclaim": group.spec.reclaim,
+        "queueing": group.spec.queueing.word(),
     )
 }

@@ -125,6 +125,8 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             }
         }
         Answer::Advice(advice) => advice::json(advice).into_iter().for_each(&mut add),
+        Answer::When(when, cluster) => add(super::when::json(cluster, when)),
+        Answer::Replay(replay) => add(super::replay::json(replay)),
         Answer::Compare(all) => add(compare::json(all)),
         Answer::Switched(switched) => add(json!({"scenario": switched.now, "refused": switched.unmade})),
         Answer::Refused(refused) => {

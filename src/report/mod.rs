@@ -40,6 +40,8 @@ pub mod plans;
 pub mod pool;
 pub mod quotas;
 pub mod refusal;
+pub mod replay;
+pub mod reservations;
 pub mod rules;
 #[cfg(feature = "program")]
 pub mod sifted;
@@ -51,4 +53,5 @@ pub mod templates;
 pub mod unsure;
 mod verdicts;
 pub mod vocabulary;
+pub mod when;
 pub mod why;

@@ -7,6 +7,7 @@ pub use super::verdicts::{cause_words, formula, nodes};
 use super::{quotas, unsure};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::domains::Spread;
+use crate::engine::queue::Wait;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::workloads::budgets::Obstruction;
@@ -52,6 +53,7 @@ fn shortage_headline(shortage: &Shortage) -> String {
         (_, Need::Task(_, spec)) if spec.gang => {
             format!("a gang starts whole, each task on its own node; {} {fits}", of(fit))
         }
+        (_, Need::Task(_, spec)) if spec.together => format!("its {one}s start together; {} {fits}", of(fit)),
         (_, Need::Task(_, spec)) if wanted < spec.count => format!("{} {one}s to be started {fits}", of(fit)),
         (_, Need::Task(..)) => format!("{} {one}s {fits}", of(fit)),
     }
@@ -106,6 +108,13 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
             let parts =
                 parts.iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what} {names}"));
             parts.collect::<Vec<_>>().join("; and ")
+        }
+        Refusal::Waits(Wait::Behind(job), _) => {
+            format!("there is room, but {} is ahead of it in the queue", shown(job))
+        }
+        Refusal::Waits(Wait::Reserved(name), _) => format!("it would run into reservation {}", shown(name)),
+        Refusal::Waits(Wait::Outside(name), _) => {
+            format!("reservation {} has no room for it, for as long as it would run", shown(name))
         }
         Refusal::UserLimit { user, kind, running, wanted, limit, .. } => {
             format!(

@@ -4,6 +4,8 @@ use crate::engine::jobs::TaskId;
 use crate::engine::workloads::rollout::Surge;
 use crate::plan::advice::Advice;
 use crate::plan::compare::Comparison;
+use crate::plan::replay::{Relief, Replay};
+use crate::plan::when::When;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -41,6 +43,9 @@ pub enum Answer {
     Advice(Arc<Advice>),
     Compare(Box<Comparison>),
     Switched(Switched),
+    When(Box<When>, Cluster),
+    Replay(Box<Replay>),
+    Reliefs(Vec<Relief>),
     Diff(Box<Cluster>, Cluster),
     Sifted(Box<Answer>, Sieve),
     /// Yet to be worded and written.
@@ -199,6 +204,7 @@ impl Answer {
             }
             Self::Advice(advice) => advice.unsure(),
             Self::Compare(all) => all.standings.iter().map(|standing| &standing.unsure).collect(),
+            Self::When(when, _) => when.unsure.clone(),
             Self::Sifted(all, _) => all.unsure(),
             Self::Fit(_, fit, _) => fit.unsure.clone(),
             Self::Survive(failures, _) => unsure_of(failures),
@@ -212,6 +218,8 @@ impl Answer {
             | Self::Diff(..)
             | Self::Report(_)
             | Self::Switched(_)
+            | Self::Replay(_)
+            | Self::Reliefs(_)
             | Self::Wrote(_)
             | Self::WouldReplace(_)
             | Self::Replayed(_)
@@ -224,6 +232,7 @@ impl Answer {
         match self {
             Self::Refused(refused) => Some(refused.refusal.code()),
             Self::Advice(advice) => advice.reason(),
+            Self::Reliefs(all) if all.iter().all(|it| it.count.is_none()) => Some("no_capacity"),
             Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => Some("does_not_survive"),
             Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {
                 Some("too_little_room")

@@ -32,6 +32,7 @@ use crate::language::request::Change;
 use crate::language::{Question, Request};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Compare;
+use crate::plan::replay::Log;
 use records::Record;
 use scenarios::{Shelf, Versions};
 use timeline::Timeline;
@@ -60,6 +61,8 @@ pub struct Workspace {
     advice: Vec<(u64, Arc<Advice>)>,
     /// How scenarios were last compared, with the growth of any later forecast. A report compares them so too.
     pub comparing: Compare,
+    /// The log that was last replayed, which `compare` and `grow --wait` replay too.
+    pub job_log: Option<Arc<Log>>,
     /// What is on disk, or was opened; and the script of `main` up to then.
     saved: Arc<Versions>,
     saved_script: Arc<Vec<String>>,
@@ -84,6 +87,7 @@ impl Workspace {
             shelf: Shelf::new(0),
             advice: Vec::new(),
             comparing: Compare::default(),
+            job_log: None,
             saved: Arc::default(),
             saved_script: Arc::default(),
             journal: None,
@@ -121,7 +125,10 @@ impl Workspace {
         if let Some(objection) = self.objection(request) {
             return if self.is_attended { Ok(Answer::WouldReplace(objection)) } else { Err(needs_force(&objection)) };
         }
-        if let Request::Ask(Question::Grow { script, .. }) = request {
+        if let Request::Ask(Question::Replay { log, .. }) = request {
+            self.inputs.push(log.clone());
+        }
+        if let Request::Ask(Question::Grow { script, .. } | Question::GrowForLog { log: script, .. }) = request {
             self.inputs.extend(script.clone());
         }
         if let Request::Ask(Question::Compare(compare)) = request {
@@ -129,6 +136,9 @@ impl Workspace {
         }
         let revision = self.revision();
         let answer = self.answer(text, request, watch)?;
+        if let Answer::Replay(replay) = &answer {
+            self.job_log = Some(replay.log.clone());
+        }
         answer.advice().into_iter().for_each(|advice| self.remember_advice(revision, advice.clone()));
         Ok(answer)
     }

@@ -8,6 +8,7 @@ use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name, Refusal, Watch};
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
+use crate::import::job_log;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
 use crate::language::text::shown;
@@ -22,6 +23,7 @@ use crate::plan::grow::grow;
 use crate::plan::survive::Margin;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
+use crate::plan::{replay, when};
 
 /// On a larger cluster, a report has only the plans that were asked for.
 const MOST_NODES_UNASKED: usize = 1000;
@@ -70,8 +72,37 @@ impl Workspace {
                 query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
             }
             Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
+            Question::When { kind, name } => {
+                let is = |wanted| kind.is_none_or(|kind| kind == wanted);
+                let found = match (
+                    cluster.jobs.id(name).filter(|_| is(Kind::Job)),
+                    cluster.nodes.id(name).filter(|_| is(Kind::Node)),
+                ) {
+                    (Some(id), _) => when::job(&cluster, id, watch),
+                    (_, Some(id)) => when::node(&cluster, id, watch),
+                    _ => Err(Refusal::not_found(kind.unwrap_or(Kind::Job), name)),
+                };
+                found.map(|when| Answer::When(when.into(), cluster))
+            }
+            Question::Replay { log, group } => {
+                replay::replay(&cluster, &job_log::read(log)?.into(), group.as_ref(), watch)
+                    .map(|it| Answer::Replay(it.into()))
+            }
+            Question::GrowForLog { log, like, wait } => {
+                let log = log.as_deref().map(job_log::read).transpose()?.map(Arc::new).or(self.job_log.clone());
+                replay::grow(
+                    &cluster,
+                    &log.ok_or("--wait needs a log: name one, or `replay` it first")?,
+                    like,
+                    *wait,
+                    watch,
+                )
+                .map(Answer::Reliefs)
+            }
             Question::Plan(planner) => advise(planner),
-            Question::Compare(compare) => compare.run(self.scenarios(), watch).map(|all| Answer::Compare(all.into())),
+            Question::Compare(compare) => {
+                compare.run(self.scenarios(), self.job_log.as_ref(), watch).map(|all| Answer::Compare(all.into()))
+            }
             Question::Grow { script, work, like, margin, mix } => {
                 let read = script.as_deref().map(read_changes).transpose()?;
                 let commands: Vec<_> = read
@@ -163,7 +194,8 @@ impl Workspace {
         let mut refusals: Vec<_> = self.refusals().cloned().collect();
         refusals.reverse();
         let advice = self.standing_advice(watch);
-        let comparison = (self.scenario_names().len() > 1).then(|| self.comparing.run(self.scenarios(), watch));
+        let comparison = (self.scenario_names().len() > 1)
+            .then(|| self.comparing.run(self.scenarios(), self.job_log.as_ref(), watch));
         Ok(Answer::Report(Box::new(Dossier {
             path: path.to_owned(),
             before,

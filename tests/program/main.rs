@@ -21,6 +21,7 @@ mod objects;
 mod outputs;
 mod plans;
 mod pty;
+mod queues;
 mod recovery;
 mod reports;
 mod rules;

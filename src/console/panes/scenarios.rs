@@ -22,12 +22,12 @@ use crate::report::page::Tone;
 use crate::workspace::Workspace;
 
 /// Of the comparison's columns, those of the highest rank go first.
-const RANKS: [u8; 12] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0];
+const RANKS: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
 
 pub type Figures = Option<Comparison>;
 
 pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
-    let comparison = workspace.comparing.run(workspace.scenarios(), filler.watch).ok();
+    let comparison = workspace.comparing.run(workspace.scenarios(), workspace.job_log.as_ref(), filler.watch).ok();
     filler.update(|figures| *figures = comparison);
 }
 

@@ -6,6 +6,7 @@ use crate::engine::change::Change;
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
 use crate::engine::place::WorkId;
+use crate::engine::queue::Queueing;
 use crate::engine::refusal::Invalid;
 
 use crate::engine::limits::{self, Limit};
@@ -30,7 +31,13 @@ impl Change<'_> {
         }
         spec.check_for_pods()?;
         let consumer = cluster.leaf_for(name, &spec)?;
-        let spec = JobSpec { nodes: Vec::new(), ..spec };
+        if let Some(name) =
+            spec.reservation.as_ref().filter(|name| !self.loading && !cluster.catalog.reservations.contains_key(*name))
+        {
+            return Err(Refusal::not_found(Kind::Reservation, name));
+        }
+        let is_to_come = spec.arrives.is_some_and(|arrives| arrives.now > cluster.now());
+        let spec = JobSpec { hold: spec.hold || (is_to_come && spec.nodes.is_empty()), nodes: Vec::new(), ..spec };
         let job = Job { name: name.clone(), is_parked: spec.workload.held > 0, spec, running: 0, consumer, line: None };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
@@ -50,8 +57,10 @@ impl Change<'_> {
     }
 
     pub(super) fn submit_spec(&mut self, name: &Name, spec: JobSpec, queue: Option<bool>) -> Result<(), Refusal> {
-        let (may_wait, count, named) = (spec.may_wait(queue), spec.count, self.cluster.pinned_tasks(&spec)?);
-        let id = self.insert_job(name, spec)?;
+        let (count, named) = (spec.count, self.cluster.pinned_tasks(&spec)?);
+        let now = Some(self.cluster.settings.clock).filter(|_| self.cluster.queueing(&spec.group) != Queueing::Greedy);
+        let id = self.insert_job(name, JobSpec { arrives: spec.arrives.or(now), ..spec })?;
+        let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
         self.start_named(id, &named).map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
         self.settle();
         let job = &self.cluster.jobs[id];
@@ -65,6 +74,9 @@ impl Change<'_> {
         if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
             let need = Need::of(cluster, WorkId::Job(id));
             return Err(Shortage::new(cluster, need, Scope::Named(vec![node]), Progress::none_of(1)).into());
+        }
+        if let Some(wait) = cluster.reserved_against(job, [node]) {
+            return Err(Refusal::Waits(wait, Progress::none_of(1)));
         }
         self.start_task(id, node, self.cluster.now());
         Ok(())

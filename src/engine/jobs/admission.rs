@@ -1,20 +1,54 @@
 //! Whether a job's next task may start: its user's limit, then its consumer's share, then a node.
 
+use std::cmp::Reverse;
+
 use super::Job;
 use crate::engine::diagnosis::{Need, Progress, Shortage};
 use crate::engine::place::Placement;
+use crate::engine::queue::Agenda;
+use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
-    /// Nodes for the next task, or for the whole of a gang.
+    /// Nodes for the tasks that start next, whoever else is waiting.
     pub(in crate::engine) fn next_nodes(&self, job: &Job) -> Option<Placement> {
         self.check_limits(job).ok()?;
-        let placement = self.task_placer(&job.name, &job.spec).place(job.spec.batch());
-        (placement.nodes.len() as u64 == job.spec.batch()).then_some(placement)
+        match self.catalog.reservations.is_empty() {
+            true => Some(self.free_nodes(job)).filter(|placement| placement.nodes.len() as u64 == job.at_once()),
+            false => Agenda::new(self, &job.spec.group).start_now(self, job),
+        }
     }
 
-    pub(super) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
-        let (spec, wanted) = (&job.spec, job.spec.task_slots() * job.spec.batch());
+    /// As many of those as there is room for.
+    pub(in crate::engine) fn free_nodes(&self, job: &Job) -> Placement {
+        match job.at_once() > job.spec.batch() {
+            true => Placement { nodes: self.gather(job, |_| u64::MAX), victims: Vec::new() },
+            false => self.task_placer(&job.name, &job.spec).place(job.spec.batch()),
+        }
+    }
+
+    /// Up to all the tasks that start next, on few nodes, and no more than `most` on each.
+    pub(in crate::engine) fn gather(&self, job: &Job, mut most: impl FnMut(NodeId) -> u64) -> Vec<NodeId> {
+        let (mut placer, mut nodes, wanted) = (self.task_placer(&job.name, &job.spec), Vec::new(), job.at_once());
+        let room = |(id, node)| {
+            Some(placer.room(node).count).filter(|&room| room > 0).map(|room| (room.min(most(id)).min(wanted), id))
+        };
+        let mut rooms: Vec<_> = self.nodes_of(&job.spec.group).filter_map(room).collect();
+        rooms.sort_by_key(|&(room, _)| Reverse(room));
+        for id in rooms.into_iter().flat_map(|(room, id)| (0..room).map(move |_| id)) {
+            if nodes.len() as u64 == wanted {
+                break;
+            }
+            if !placer.is_coupled() || placer.room(&self.nodes[id]).count > 0 {
+                placer.occupy(id);
+                nodes.push(id);
+            }
+        }
+        nodes
+    }
+
+    pub(in crate::engine) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
+        let (spec, wanted) = (&job.spec, job.spec.task_slots() * job.at_once());
         if let (Some(user), Some(limit)) = (&spec.user, self.settings.user_limit(spec.kind)) {
             let running = self.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
             if running + wanted > limit {
@@ -24,7 +58,7 @@ impl Cluster {
                     running,
                     wanted,
                     limit,
-                    progress: Progress::none_of(spec.batch()),
+                    progress: Progress::none_of(job.at_once()),
                 });
             }
         }
@@ -42,9 +76,11 @@ impl Cluster {
             return None;
         }
         self.check_limits(job).err().or_else(|| {
-            let (wanted, need) = (job.spec.batch(), || Need::Task(job.name.clone(), job.spec.clone()));
-            let nodes = self.task_placer(&job.name, &job.spec).place(wanted).nodes;
-            ((nodes.len() as u64) < wanted).then(|| Shortage::after(self, need(), wanted, nodes).into())
+            let (wanted, need) = (job.at_once(), || Need::Task(job.name.clone(), job.spec.clone()));
+            match self.free_nodes(job).nodes {
+                nodes if (nodes.len() as u64) < wanted => Some(Shortage::after(self, need(), wanted, nodes).into()),
+                nodes => self.wait_of(job, nodes).map(|wait| Refusal::Waits(wait, Progress::none_of(wanted))),
+            }
         })
     }
 

@@ -28,7 +28,7 @@ use super::refusal::Kind;
 use super::settings::{DEFAULT, Settings, Spec};
 use super::spec::{keywords, spec};
 use super::table::{ConsumerId, JobId, NodeId};
-use super::units::{Bytes, CORE, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
+use super::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
 use super::work::{WorkOptions, WorkSpec};
 use super::workloads::{WorkloadOptions, WorkloadSpec};
 use super::{Cluster, Refusal};
@@ -66,7 +66,12 @@ spec!(
         drf: bool = false,
         hold: bool = false,
         gang: bool = false,
+        together: bool = false,
         duration: Option<Seconds> = None,
+        estimate: Option<Seconds> = None,
+        /// While this is still to come, the job is held.
+        arrives: Option<Clock> = None,
+        reservation: Option<Name> = None,
         on: Vec<Name> = Vec::new(),
         note: Option<Name> = None,
         protected: bool = false,
@@ -114,7 +119,7 @@ impl JobSpec {
 
     /// The keys that a clone starts with.
     pub fn for_clone(&self) -> Self {
-        let mut spec = Self { hold: false, protected: false, ..self.clone() };
+        let mut spec = Self { hold: false, protected: false, arrives: None, ..self.clone() };
         if spec.workload.controller.is_some() {
             let workload = spec.workload_mut();
             workload.limit_waiting(0);
@@ -130,7 +135,12 @@ impl JobSpec {
         self.hold || queue.unwrap_or(self.kind == JobType::Asynchronous)
     }
 
-    /// How many tasks must start at once.
+    /// How long a queue expects a task to run. `None` if it may run for ever.
+    pub fn expected(&self) -> Option<Seconds> {
+        self.estimate.or(self.duration)
+    }
+
+    /// How many tasks must start at once, each on its own node.
     pub fn batch(&self) -> u64 {
         if self.gang { self.count } else { 1 }
     }
@@ -159,6 +169,11 @@ impl Job {
     /// Tasks that are not running, held or not.
     pub fn waiting(&self) -> u64 {
         self.spec.count - self.running
+    }
+
+    /// How many tasks its next start has.
+    pub fn at_once(&self) -> u64 {
+        if self.spec.together && !self.spec.gang { self.waiting().max(1) } else { self.spec.batch() }
     }
 }
 

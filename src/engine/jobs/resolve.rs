@@ -59,6 +59,7 @@ impl Command {
             | Self::Profile { .. }
             | Self::Shape { .. }
             | Self::Machine { .. }
+            | Self::Reservation { .. }
             | Self::SetGroup { .. }
             | Self::Set(_)
             | Self::Advance(_) => return None,

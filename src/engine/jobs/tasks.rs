@@ -24,6 +24,11 @@ impl Change<'_> {
     pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Entry) {
         let job = &self.cluster.jobs[id];
         let (count, held, slots) = (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
+        if let Some(arrives) =
+            job.spec.arrives.filter(|it| held && (entry == Entry::Remove || it.now > self.cluster.now()))
+        {
+            entry.post_member(&mut self.cluster.queue.arrivals, (arrives.now, id));
+        }
         entry.post(&mut self.cluster.totals.tasks, count);
         entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.spec.workload.held });
         if let Some(consumer) = job.consumer {
@@ -188,10 +193,11 @@ impl Change<'_> {
         }
     }
 
-    /// Sends a task back to wait, and the rest of its gang with it.
+    /// Sends a task back to wait, and with it those that started together with it.
     pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: Stop) {
         let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };
-        let tasks = if self.cluster.jobs[job].spec.gang { self.cluster.tasks_of_job(job).collect() } else { vec![id] };
+        let spec = &self.cluster.jobs[job].spec;
+        let tasks = if spec.gang || spec.together { self.cluster.tasks_of_job(job).collect() } else { vec![id] };
         for task in tasks {
             self.stop_task(task, why);
         }

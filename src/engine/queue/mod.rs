@@ -1,7 +1,16 @@
 //! The jobs that wait, in lines of equal asks. If the head of a line cannot start, nobody behind it can, so a pass
 //! reads only the heads: a backlog costs as much as it has kinds of job, however long it is.
 
+mod agenda;
 mod dispatch;
+mod lane;
+mod ordered;
+mod reservations;
+
+pub use agenda::Agenda;
+pub use lane::Lane;
+pub use ordered::MOST_PLANNED;
+pub use reservations::{ReservationOptions, ReservationSpec};
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -11,9 +20,24 @@ use imbl::OrdSet;
 use super::change::Change;
 use super::jobs::Class;
 use super::ledger::Entry;
+use super::spec::keywords;
 use super::table::{ConsumerId, Id, JobId};
+use super::units::{Seconds, Time};
 use super::work::WorkSpec;
-use super::{Cluster, Name};
+use super::{Cluster, Name, Watch};
+
+keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
+
+/// Why a job does not take room that is free.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    /// This job is ahead of it.
+    Behind(Name),
+    /// It would run into this reservation.
+    Reserved(Name),
+    /// Its own reservation has no such room, for as long as it would run.
+    Outside(Name),
+}
 
 /// Higher priority first, and then file order.
 type Turn = (Reverse<i64>, JobId);
@@ -34,8 +58,10 @@ pub struct Line {
     work: Arc<WorkSpec>,
     /// Only if it preempts.
     priority: Option<i64>,
-    /// Only if it is spread evenly, which counts its own tasks, or is a workload, whose pods have their own claims.
+    /// Only if it is spread evenly, which counts its own tasks, starts together, or is a workload, whose pods have their own claims.
     alone: Option<JobId>,
+    /// What decides which reservations are in its way.
+    timing: (Option<Seconds>, Option<Name>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +71,8 @@ pub struct Queue {
     /// How many waiting jobs preempt, and how many have `near` or `even`.
     preempting: u64,
     following: u64,
+    /// Held jobs that are released when they arrive.
+    pub(super) arrivals: OrdSet<(Time, JobId)>,
 }
 
 impl Queue {
@@ -82,15 +110,46 @@ impl Queue {
 }
 
 impl Cluster {
+    pub fn queueing(&self, group: &Name) -> Queueing {
+        self.groups.get(group).map_or(Queueing::Greedy, |group| group.spec.queueing)
+    }
+
+    /// Whether more than the room that is free now decides what starts there.
+    pub fn keeps_time(&self, group: &Name) -> bool {
+        self.queueing(group) != Queueing::Greedy || !self.catalog.reservations.is_empty()
+    }
+
+    /// As it would be if each task that has no duration ended when it is expected to.
+    pub fn as_expected(&self, watch: &Watch) -> Self {
+        let mut change = Change::new(self.clone(), watch);
+        for (id, job) in self.jobs.iter() {
+            if let (None, Some(estimate)) = (job.spec.duration, job.spec.estimate) {
+                change.cluster.jobs.edit(id).spec.duration = Some(estimate);
+                change
+                    .cluster
+                    .task_ends
+                    .extend(self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)));
+            }
+        }
+        change.run_due();
+        change.settle();
+        change.cluster
+    }
+
     fn line(&self, id: JobId) -> Line {
         let job = &self.jobs[id];
         let user = job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
         let work = job.spec.work.clone();
         let (priority, alone) = (
             work.preempt.then_some(job.spec.priority),
-            (!work.even.is_empty() || job.spec.workload.controller.is_some()).then_some(id),
+            (!work.even.is_empty() || job.spec.together || job.spec.workload.controller.is_some()).then_some(id),
         );
-        Line { consumer: job.consumer, class: Class::of(&job.spec), user, work, priority, alone }
+        let timing = if self.catalog.reservations.is_empty() {
+            (None, None)
+        } else {
+            (job.spec.expected(), job.spec.reservation.clone())
+        };
+        Line { consumer: job.consumer, class: Class::of(&job.spec), user, work, priority, alone, timing }
     }
 }
 

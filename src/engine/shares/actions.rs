@@ -198,6 +198,7 @@ impl Change<'_> {
         group.spec = group.spec.with(options);
         self.unsettled.uses.entry(name.clone()).or_default().extend(group.division.rows.iter().map(|row| row.id));
         self.unsettled.divisions.insert(name.clone());
+        self.unsettled.queue = true;
         Ok(())
     }
 }

@@ -17,6 +17,7 @@ pub use pool::{Pool, PoolRule};
 pub use redivide::Redivisions;
 
 use super::Cluster;
+use super::queue::Queueing;
 use super::settings::DEFAULT;
 use super::spec::{keywords, spec};
 use super::table::ConsumerId;
@@ -26,7 +27,12 @@ keywords!(Policy { Share = "share", Ownership = "ownership", Hybrid = "hybrid", 
 
 spec!(
     GroupSpec,
-    GroupOptions { policy: Policy = Policy::Share, reclaim: bool = true, pool: PoolRule = PoolRule::Slots }
+    GroupOptions {
+        policy: Policy = Policy::Share,
+        reclaim: bool = true,
+        pool: PoolRule = PoolRule::Slots,
+        queueing: Queueing = Queueing::Greedy
+    }
 );
 
 spec!(ConsumerSpec, ConsumerOptions {

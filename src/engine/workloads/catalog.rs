@@ -1,4 +1,4 @@
-//! What holds no room itself, but rules and commands refer to: the objects of a Kubernetes cluster, and machines.
+//! What holds no room itself, but rules and commands refer to: the objects of a Kubernetes cluster, machines and reservations.
 
 use imbl::OrdMap;
 
@@ -7,6 +7,7 @@ use super::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::Name;
 use crate::engine::labels::Labels;
 use crate::engine::node::NodeSpec;
+use crate::engine::queue::ReservationSpec;
 use crate::engine::spec::spec;
 
 spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
@@ -64,6 +65,7 @@ catalog! {
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),
     machines: Machine(NodeSpec),
+    reservations: Reservation(ReservationSpec),
 }
 
 impl Catalog {

@@ -3,7 +3,7 @@
 use super::QUEUE_FORMAT;
 use super::nodes::hosts;
 use super::text::{self, Row};
-use crate::engine::units::{Bytes, DAY, Seconds};
+use crate::engine::units::{Bytes, Seconds};
 use crate::engine::{Name, limits};
 
 const COLUMNS: [&str; 13] = [
@@ -64,15 +64,6 @@ fn array_size(id: &str) -> Option<u64> {
     ranges.split(',').map(size).sum()
 }
 
-/// `[days-][hours:]minutes:seconds`.
-fn time_left(text: &str) -> Option<Seconds> {
-    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-    let parts: Vec<u32> = clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-    let seconds = parts.iter().take(3).fold(0, |sum, &part| sum * 60 + u64::from(part))
-        + u64::from(days.parse::<u32>().ok()?) * DAY;
-    Some(seconds.clamp(1, limits::LAST_TIME))
-}
-
 fn job(row: &Row<'_>) -> Result<Job, String> {
     let figure = |column: &str, read: fn(&str) -> Result<u64, String>, text: &str| {
         read(text).map_err(|error| format!("{column}: {error}"))
@@ -100,7 +91,7 @@ fn job(row: &Row<'_>) -> Result<Job, String> {
             .find(|column| row.has(column))
             .map(|column| text::gpus(row.raw(column).trim()).unwrap_or(0)),
         reason: row.get("REASON").map(str::to_owned),
-        time_left: row.get("TIME_LEFT").and_then(time_left),
+        time_left: row.get("TIME_LEFT").and_then(text::span).map(|left| left.max(1)),
         copies: array_size(id).unwrap_or(1),
     })
 }

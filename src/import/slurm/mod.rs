@@ -1,5 +1,6 @@
 //! The text that `scontrol`, `sshare` and `squeue` print.
 
+pub mod accounting;
 mod jobs;
 mod model;
 mod nodes;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::engine::limits::{COUNT, SIZE};
-use crate::engine::units::MIB;
+use crate::engine::limits::{COUNT, LAST_TIME, SIZE};
+use crate::engine::units::{DAY, MIB, Seconds};
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
 use crate::language::text::shown;
@@ -159,4 +159,13 @@ pub fn gpus(list: &str) -> Option<u64> {
         }
     }
     untyped.or(typed)
+}
+
+/// `[days-][hours:]minutes:seconds`.
+pub fn span(text: &str) -> Option<Seconds> {
+    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+    let parts: Vec<u32> = clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let seconds = parts.iter().take(3).fold(0, |sum, &part| sum * 60 + u64::from(part))
+        + u64::from(days.parse::<u32>().ok()?) * DAY;
+    Some(seconds.min(LAST_TIME))
 }

@@ -1,0 +1,176 @@
+//! The coming time on a group's nodes: what runs until when, what is reserved, and what is planned.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::lane::{Lane, NEVER};
+use super::reservations::ReservationSpec;
+use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::ledger::{Amounts, Ledger, Resource};
+use crate::engine::node::Node;
+use crate::engine::place::{Ask, Concern, Placement, Placer};
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::engine::units::{Seconds, Time};
+use crate::engine::{Cluster, Name};
+
+/// A node as the jobs of one reservation see it, or as those of none do.
+type View = (NodeId, Option<Name>);
+
+/// It is given the cluster at each call, and is told of each task that starts meanwhile.
+pub struct Agenda {
+    /// Made when they are first needed.
+    lanes: BTreeMap<View, Lane>,
+    /// The nodes that have anything reserved or planned. On the others, only the present counts.
+    spoken_for: BTreeSet<NodeId>,
+}
+
+/// The five resources, and then the node's named ones.
+fn figures(node: &Node, amounts: Amounts, named: impl Fn(&Name) -> u64) -> Vec<u64> {
+    Resource::ALL.iter().map(|&resource| amounts[resource]).chain(node.spec.resources.keys().map(named)).collect()
+}
+
+fn need(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Vec<u64> {
+    let node = &cluster.nodes[node];
+    figures(node, spec.holds(node, &cluster.settings), |name| spec.work.resources.get(name).map_or(0, |it| it.value))
+}
+
+fn length(spec: &JobSpec) -> Seconds {
+    spec.expected().unwrap_or(NEVER)
+}
+
+/// What a reservation keeps of one of its nodes.
+fn kept(reservation: &ReservationSpec, node: &Node) -> Vec<u64> {
+    match reservation.cores {
+        Some(threads) => figures(node, Amounts { threads, ..Amounts::default() }, |_| 0),
+        None => figures(node, node.capacity, |_| 0),
+    }
+}
+
+fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
+    let (node, now) = (&cluster.nodes[*id], cluster.now());
+    let tasks = || {
+        cluster.tasks_on(*id).map(|task| (cluster.tasks[&task].started, &cluster.jobs[cluster.tasks[&task].job].spec))
+    };
+    let (free, left) = (node.free(), |name: &Name| {
+        (node.spec.resources[name].value as i64).saturating_sub_unsigned(node.usage_of(name).0)
+    });
+    let plain =
+        Resource::ALL.iter().map(|&resource| if resource == Resource::Memory { free.ram } else { free.all[resource] });
+    let mut empty: Vec<_> = plain.chain(node.spec.resources.keys().map(left)).collect();
+    for (_, spec) in tasks() {
+        empty
+            .iter_mut()
+            .zip(need(cluster, spec, *id))
+            .for_each(|(free, held)| *free = free.saturating_add_unsigned(held));
+    }
+    let reservations = || cluster.reservations_on(node);
+    let inside = reservations().find(|(name, _)| Some(*name) == own.as_ref()).map(|(_, reservation)| reservation);
+    if let Some(cores) = inside.and_then(|reservation| reservation.cores) {
+        empty[Resource::Threads as usize] = empty[Resource::Threads as usize].min(cores as i64);
+    }
+    let (mut lane, all) = (Lane::new(now, empty), figures(node, node.capacity, |_| 0));
+    for (started, spec) in tasks() {
+        let (mut held, theirs) =
+            (need(cluster, spec, *id), reservations().find(|(name, _)| Some(*name) == spec.reservation.as_ref()));
+        // Reserved cores are counted apart from the others.
+        if spec.reservation != *own && theirs.map(|it| it.1).or(inside).is_some_and(|it| it.cores.is_some()) {
+            held[Resource::Threads as usize] = 0;
+        }
+        // One that has outrun its estimate may end at any moment.
+        lane.hold(now, spec.expected().map_or(NEVER, |expected| (started + expected).max(now + 1)), &held);
+    }
+    for (_, reservation) in
+        reservations().filter(|(name, it)| Some(*name) != own.as_ref() && (own.is_none() || it.cores.is_none()))
+    {
+        lane.hold(reservation.from.now, reservation.end(), &kept(reservation, node));
+    }
+    if own.is_some() {
+        let (from, to) = inside.map_or((Time::MAX, Time::MAX), |it| (it.from.now, it.end()));
+        lane.hold(now, from, &all);
+        lane.hold(to, Time::MAX, &all);
+    }
+    lane
+}
+
+impl Agenda {
+    pub fn new(cluster: &Cluster, group: &Name) -> Self {
+        let reserved =
+            cluster.catalog.reservations.values().flat_map(|it| &it.nodes).filter_map(|name| cluster.nodes.id(name));
+        Self {
+            lanes: BTreeMap::new(),
+            spoken_for: reserved.filter(|&id| cluster.nodes[id].spec.group == *group).collect(),
+        }
+    }
+
+    fn lane(&mut self, cluster: &Cluster, node: NodeId, own: &Option<Name>) -> &mut Lane {
+        self.lanes.entry((node, own.clone())).or_insert_with_key(|view| lay_out(cluster, view))
+    }
+
+    /// How many of the job's tasks could start on the node now, for all that is to come.
+    pub fn room_now(&mut self, cluster: &Cluster, spec: &JobSpec, node: NodeId) -> u64 {
+        if spec.reservation.is_none() && !self.spoken_for.contains(&node) {
+            return u64::MAX;
+        }
+        let now = cluster.now();
+        self.lane(cluster, node, &spec.reservation).room(now, now + length(spec), &need(cluster, spec, node))
+    }
+
+    /// Nodes on which the job's next tasks could start now without being in the way. Those that it would get anyway come first.
+    pub fn start_now(&mut self, cluster: &Cluster, job: &Job) -> Option<Placement> {
+        let (placement, is_whole) = (cluster.free_nodes(job), |nodes: &[NodeId]| nodes.len() as u64 == job.at_once());
+        is_whole(&placement.nodes).then_some(())?;
+        let mut runs = placement.nodes.chunk_by(|a, b| a == b);
+        // What is preempted makes room that the lanes do not have.
+        let is_clear = |agenda: &mut Self, run: &[NodeId]| match placement.victims.is_empty() {
+            true => agenda.room_now(cluster, &job.spec, run[0]) >= run.len() as u64,
+            false => !agenda.spoken_for.contains(&run[0]) && job.spec.reservation.is_none(),
+        };
+        if runs.all(|run| is_clear(self, run)) {
+            return Some(placement);
+        }
+        let nodes = cluster.gather(job, |node| self.room_now(cluster, &job.spec, node));
+        is_whole(&nodes).then_some(Placement { nodes, victims: Vec::new() })
+    }
+
+    /// When the job's next tasks could first start, and where. `None` if they could not even on empty nodes.
+    pub fn earliest(&mut self, cluster: &Cluster, job: &Job) -> Option<(Time, Vec<NodeId>)> {
+        let (spec, wanted) = (&job.spec, job.at_once());
+        let placer = Placer::heeding(cluster, Ask::task(None, spec), &[Concern::State, Concern::Machine]);
+        let suits =
+            |(_, node): &(NodeId, &Node)| placer.room(&Node { ledger: Ledger::default(), ..(*node).clone() }).count > 0;
+        let (most, mut openings) = (if spec.gang { 1 } else { wanted }, Vec::new());
+        for (id, _) in cluster.nodes_of(&spec.group).filter(suits) {
+            let found =
+                self.lane(cluster, id, &spec.reservation).openings(length(spec), &need(cluster, spec, id), most);
+            openings.extend(found.into_iter().map(|opening| (id, opening)));
+        }
+        let changes = openings.iter().flat_map(|(_, it)| [(it.from, it.tasks as i64), (it.to + 1, -(it.tasks as i64))]);
+        let (mut changes, mut room) = (changes.collect::<Vec<_>>(), 0);
+        changes.sort_unstable();
+        let (start, _) = changes.into_iter().find(|&(_, by)| {
+            room += by;
+            room >= wanted as i64
+        })?;
+        openings.retain(|(_, it)| (it.from..=it.to).contains(&start));
+        // The nodes that come free last leave the others open to shorter work.
+        openings.sort_by_key(|(_, it)| std::cmp::Reverse(it.from));
+        Some((
+            start,
+            openings.iter().flat_map(|&(id, it)| (0..it.tasks).map(move |_| id)).take(wanted as usize).collect(),
+        ))
+    }
+
+    /// Must come before the tasks start, if they start now.
+    pub fn book(&mut self, cluster: &Cluster, spec: &JobSpec, start: Time, nodes: &[NodeId]) {
+        for &node in nodes {
+            self.spoken_for.insert(node);
+            let views = cluster.reservations_on(&cluster.nodes[node]).map(|(name, _)| Some(name.clone()));
+            for own in views.chain([None]) {
+                let mut held = need(cluster, spec, node);
+                // Each view has its own cores.
+                held[Resource::Threads as usize] *= u64::from(own == spec.reservation);
+                self.lane(cluster, node, &own).hold(start, start.saturating_add(length(spec)), &held);
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Reading the commands about queues.
+
+use super::args::Args;
+use super::codec::{GroupName, Span};
+use super::facts::RESERVATION;
+use super::request::Question;
+use super::text::{self, shown};
+use crate::engine::Command;
+use crate::engine::command::EditVerb;
+use crate::engine::refusal::Kind;
+
+pub fn reservation(args: &Args, verb: EditVerb) -> Result<Command, String> {
+    let options = if verb == EditVerb::Set { args.some_options(RESERVATION) } else { args.options(RESERVATION) }?;
+    Ok(Command::Reservation { verb, name: args.name(0)?, options })
+}
+
+pub fn when(args: &Args) -> Result<Question, String> {
+    let kind = match args.words.get(1).map(|_| args.word(0).to_lowercase()).as_deref() {
+        None => None,
+        Some("job") => Some(Kind::Job),
+        Some("node") => Some(Kind::Node),
+        Some(other) => return Err(format!("{} is neither `job` nor `node`", shown(other))),
+    };
+    Ok(Question::When { kind, name: args.name(args.words.len().saturating_sub(1))? })
+}
+
+pub fn replay(args: &Args) -> Result<Question, String> {
+    Ok(Question::Replay { log: args.path(0), group: args.value::<GroupName>("group")? })
+}
+
+/// `grow` with a log in place of a script.
+pub fn grow(args: &Args) -> Result<Option<Question>, String> {
+    let Some(wait) = args.value::<Span>("wait")? else { return Ok(None) };
+    if let Some(other) = ["for", "mix", "survive", "zones"].into_iter().find(|option| args.has(option)) {
+        return Err(format!("--wait does not go with --{other}"));
+    }
+    let like = args
+        .all("like")
+        .chain(args.words.iter().skip(1).map(String::as_str))
+        .map(text::name)
+        .collect::<Result<_, _>>()?;
+    Ok(Some(Question::GrowForLog { log: args.optional_path(), like, wait }))
+}

@@ -1,0 +1,58 @@
+//! The answer of `when`.
+
+use serde_json::{Value, json};
+
+use super::figures::{date_and_time, hosts, some_of};
+use super::page::{Page, Tone};
+use super::{refusal, unsure};
+use crate::engine::Cluster;
+use crate::engine::refusal::Kind;
+use crate::engine::units::Time;
+use crate::language::quantity::{write_clock, write_duration};
+use crate::plan::when::{Hindrance, When};
+
+/// `at 2026-01-01 02:00, in 2h`.
+pub fn moment(cluster: &Cluster, time: Time) -> String {
+    let at = date_and_time(cluster.settings.clock.at(time));
+    match time.saturating_sub(cluster.now()) {
+        0 => format!("at {at}"),
+        wait => format!("at {at}, in {}", write_duration(if wait > 600 { wait / 60 * 60 } else { wait })),
+    }
+}
+
+/// Its code, and a sentence.
+fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
+    Some(match when.hindrance.as_ref()? {
+        Hindrance::Held if when.time.is_some() => ("held", "It has not arrived yet.".into()),
+        Hindrance::Held => ("held", "It is held; `release` lets it start.".into()),
+        Hindrance::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
+        Hindrance::Stays(names) => ("no_end", format!("No end is known for {}.", some_of(names, 6))),
+    })
+}
+
+pub fn page(cluster: &Cluster, when: &When) -> Page {
+    let (name, likely, mut page) = (&when.name, unsure::probably(&when.unsure), Page::default());
+    let nodes = hosts(&when.nodes.iter().map(|node| &**node).collect::<Vec<_>>());
+    let is_running = when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
+    let headline = match (when.kind, when.time.map(|time| moment(cluster, time))) {
+        (Kind::Node, Some(_)) if is_running => format!("{name} is {likely}empty."),
+        (Kind::Node, Some(then)) => format!("If it takes nothing new, {name} is {likely}empty {then}."),
+        (Kind::Node, None) => format!("{name} does not empty by itself."),
+        (_, Some(then)) if is_running => format!("{name} started {then}, on {nodes}."),
+        (_, Some(then)) => format!("If nothing more is submitted, {name} {likely}starts {then}, on {nodes}."),
+        (_, None) if when.was_cut_short => format!("{name} does not start as far ahead as was looked."),
+        (_, None) => format!("{name} {likely}does not start as things stand."),
+    };
+    page.say(if when.time.is_some() { unsure::tone(&when.unsure, Tone::Good) } else { Tone::Warning }, headline);
+    hindrance(cluster, when).into_iter().for_each(|(_, words)| page.say(Tone::Plain, words));
+    page.append(unsure::page(&when.unsure));
+    page
+}
+
+pub fn json(cluster: &Cluster, when: &When) -> Value {
+    let (field, time) = (
+        if when.kind == Kind::Node { "empty" } else { "start" },
+        when.time.map(|it| write_clock(cluster.settings.clock.at(it))),
+    );
+    json!({field: time, "nodes": when.nodes, "obstacle": hindrance(cluster, when).map(|(code, _)| code), "message": page(cluster, when).to_string()})
+}
