@@ -201,6 +201,7 @@ impl App {
             spare: is_plan,
             questions: is_plan && is_small(self.cluster()) && !self.verdict.is_shown(),
             scenarios: self.wants(PaneId::Scenarios) && !self.verdict.is_shown(),
+            timeline: self.wants(PaneId::Timeline),
             capabilities: self.wants(PaneId::Capabilities),
             projection: [Tab::Overview, Tab::Shares].contains(&self.tab) && needs_projection(self.cluster()),
         }

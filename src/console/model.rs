@@ -10,7 +10,7 @@ use super::panes::cohorts::Grouping;
 use super::panes::findings::{self, Checkup};
 use super::panes::history::projection;
 use super::panes::room::{self, spare};
-use super::panes::{capabilities, questions, scenarios};
+use super::panes::{capabilities, questions, scenarios, timeline};
 use super::worker::Worker;
 use crate::engine::Cluster;
 use crate::report::page::Tone;
@@ -106,7 +106,7 @@ macro_rules! surveys {
     };
 }
 
-surveys!(findings, room, spare, questions, scenarios, capabilities, projection);
+surveys!(findings, room, spare, questions, scenarios, timeline, capabilities, projection);
 
 /// How long a large cluster must stay as it is before its findings are worked out.
 const QUIET: Duration = Duration::from_millis(300);

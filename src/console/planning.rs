@@ -17,7 +17,7 @@ use crate::plan::advice::Advice;
 use crate::report::advice::{self, Worded};
 use crate::report::chart::Chart;
 use crate::report::page::{Line, Tone};
-use crate::report::{answer, compare};
+use crate::report::{answer, compare, replay};
 use crate::workspace::{Answer, Workspace};
 
 /// A longer plan is stepped through several commands at a time.
@@ -53,7 +53,13 @@ pub fn has_steps(request: &Request) -> bool {
 }
 
 pub fn is_of_plan(request: &Request) -> bool {
-    has_steps(request) || matches!(request, Request::Ask(Question::Grow { .. } | Question::Compare(_)))
+    has_steps(request)
+        || matches!(
+            request,
+            Request::Ask(
+                Question::Grow { .. } | Question::GrowForLog { .. } | Question::Compare(_) | Question::Replay { .. }
+            )
+        )
 }
 
 /// What a request that [`is_of_plan`] would answer. Nothing is changed.
@@ -71,6 +77,10 @@ pub fn reply(workspace: &Workspace, text: &str, request: &Request, watch: &Watch
             details.append(advice::notes(found).page().without_blanket_note());
             details.append(advice::commands(found, MOST_COMMANDS));
             (tone, gist, headline, details.lines(), chart)
+        }
+        Answer::Replay(it) => {
+            let gist = format!("a mean wait of {}", replay::rough(it.all.mean()));
+            (Tone::Plain, gist, replay::headline(it), replay::details(it).lines(), replay::chart(it))
         }
         Answer::Compare(all) => {
             let mut lines = compare::page(all).lines();

@@ -81,7 +81,12 @@ impl App {
         self.forget_closed();
         match request {
             Ok(Some(Request::Open(opening))) => self.open(opening),
-            Ok(Some(Request::Ask(question))) if self.running.is_none() => self.ask(text, question),
+            // A replay leaves its log with the workspace, so it takes its turn as a change does.
+            Ok(Some(Request::Ask(question)))
+                if self.running.is_none() && !matches!(question, Question::Replay { .. }) =>
+            {
+                self.ask(text, question)
+            }
             Ok(Some(request)) => self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form }),
             Ok(None) => {}
             Err(error) => self.say(Tone::Bad, error),
@@ -251,6 +256,9 @@ impl App {
                 _ => self.editor = form.or(Some(Editor::Refusal(text.to_owned()))),
             },
             (_, answer) => {
+                if matches!(answer, Answer::Replay(_)) {
+                    self.compare_anew();
+                }
                 if matches!(answer, Answer::Replayed(_) | Answer::Discarded(_)) {
                     self.look_for_journals();
                 }

@@ -64,7 +64,7 @@ impl Tab {
             Self::Domains if has_only_pods(cluster) => vec![PaneId::Jobs],
             Self::Slots if has_only_pods(cluster) => vec![PaneId::Tasks],
             Self::Domains => vec![PaneId::Domains],
-            Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills],
+            Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills, PaneId::Timeline],
             Self::Shares if cluster.consumers.is_empty() => vec![PaneId::Shares],
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
             Self::Plan => vec![PaneId::Questions, PaneId::Scenarios, PaneId::Failures, PaneId::Room],
@@ -75,7 +75,11 @@ impl Tab {
             Self::Setup => {
                 let budgets = (!cluster.catalog.budgets.is_empty()).then_some(PaneId::Budgets);
                 let first = [PaneId::Profiles, PaneId::Shapes, PaneId::Groups, PaneId::Quotas];
-                first.into_iter().chain(budgets).chain([PaneId::Machines, PaneId::Settings]).collect()
+                first
+                    .into_iter()
+                    .chain(budgets)
+                    .chain([PaneId::Machines, PaneId::Settings, PaneId::Reservations])
+                    .collect()
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::language::codec::Raw;
-use crate::language::facts::BUDGET;
+use crate::language::facts::{BUDGET, RESERVATION};
 use crate::language::keys::{self, stated};
 
 impl Form {
@@ -30,7 +30,8 @@ impl Form {
             "profile set" => cluster.profiles.named(subject).map(|it| stated(keys::PROFILE, &it.spec.options())),
             "shape add" => Some(stated(keys::SHAPE, &JobSpec::default().options())),
             "shape set" => cluster.shapes.named(subject).map(|it| stated(keys::SHAPE, &it.spec.options())),
-            "quota add" | "machine add" | "scenario" => None,
+            "reservation set" => cluster.catalog.reservations.get(subject).map(|it| stated(RESERVATION, &it.options())),
+            "quota add" | "machine add" | "reservation add" | "scenario" => None,
             "roll" => Some(vec![("nodes", Raw::text("all"))]),
             _ if self.is_of_plan() => None,
             "machine set" => cluster.catalog.machines.get(subject).map(|it| stated(keys::NODE, &it.options())),

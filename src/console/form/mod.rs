@@ -65,6 +65,7 @@ pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
         (_, codec::Form::Choice(words)) => Box::new(words().into_iter()),
         ("profile", _) => Box::new(cluster.profiles.values().map(|profile| &*profile.name)),
         ("shape", _) => Box::new(cluster.shapes.values().map(|shape| &*shape.name)),
+        ("reservation", _) => Box::new(cluster.catalog.reservations.keys().map(|name| &**name)),
         ("group", _) => Box::new(cluster.groups.keys().map(|group| &**group)),
         ("like", _) => {
             let kinds = cluster.catalog.machines.keys().chain(cluster.nodes.values().map(|node| &node.name));
@@ -197,7 +198,7 @@ impl Form {
     }
 
     pub fn verb(&self) -> &str {
-        if self.is_of_plan() && self.verb != "compare" {
+        if self.is_of_plan() && !["compare", "replay"].contains(&self.verb) {
             "step through it"
         } else if self.verb == "scenario" {
             "start it"

@@ -46,6 +46,13 @@ impl Form {
                 let like = if machines.is_empty() { "*".into() } else { machines.join(",") };
                 form.with("for", coming_work(workspace).as_deref()).with("like", Some(&like)).with("mix", Some("true"))
             }
+            "replay" => {
+                form.fields.insert(
+                    0,
+                    Field::new("log", "a file in the Standard Workload Format, or from sacct -P", Vec::new()),
+                );
+                form.with("log", workspace.job_log.as_ref().map(|log| &*log.origin))
+            }
             "consolidate" => form.with("survive", Some("true")),
             "forecast" | "compare" => form
                 .with("growth", Some(&write_percent(comparing.forecast.growth)))
@@ -59,7 +66,7 @@ impl Form {
     }
 
     pub fn is_of_plan(&self) -> bool {
-        ["forecast", "grow", "consolidate", "roll", "rebalance", "compare"].contains(&self.verb)
+        ["forecast", "grow", "consolidate", "roll", "rebalance", "compare", "replay"].contains(&self.verb)
     }
 
     /// The key of the field that is an argument of its command, not an option.
@@ -67,6 +74,7 @@ impl Form {
         match self.verb {
             "roll" => Some("nodes"),
             "grow" => Some("script"),
+            "replay" => Some("log"),
             _ => None,
         }
     }

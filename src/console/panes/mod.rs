@@ -25,6 +25,7 @@ pub mod processes;
 pub mod profiles;
 pub mod questions;
 pub mod quotas;
+pub mod reservations;
 mod roll_up;
 pub mod room;
 pub mod scenarios;
@@ -35,6 +36,7 @@ mod share_tree;
 pub mod shares;
 pub mod slots;
 pub mod tasks;
+pub mod timeline;
 pub mod users;
 pub mod welcome;
 pub mod why;
@@ -170,6 +172,7 @@ panes! {
     profiles::Profiles,
     questions::Questions,
     quotas::Quotas,
+    reservations::Reservations,
     room::Room,
     scenarios::Scenarios,
     settings::Settings,
@@ -177,11 +180,12 @@ panes! {
     shares::Shares,
     slots::Slots,
     tasks::Tasks,
+    timeline::Timeline,
 }
 
 impl PaneId {
     /// Whether it shares its place with another where room is short.
     pub fn is_tucked(self) -> bool {
-        [Self::Tasks, Self::Bills, Self::Capabilities].contains(&self)
+        [Self::Tasks, Self::Bills, Self::Timeline, Self::Reservations, Self::Capabilities].contains(&self)
     }
 }

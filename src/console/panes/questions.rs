@@ -22,13 +22,14 @@ use crate::report::page::Tone;
 use crate::workspace::Workspace;
 
 /// In words, and its command.
-const ALL: [(&str, &str); 6] = [
+const ALL: [(&str, &str); 7] = [
     ("When do we run out?", "forecast"),
     ("What should we buy?", "grow"),
     ("Which nodes can go?", "consolidate"),
     ("How do we patch all?", "roll"),
     ("Can it be more even?", "rebalance"),
     ("Which scenario wins?", "compare"),
+    ("How would a log run?", "replay"),
 ];
 
 /// For each question so far: its command, and the answer.
@@ -42,7 +43,7 @@ fn form(workspace: &Workspace, at: usize) -> Form {
 pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
     for at in 0..ALL.len() {
         let command = form(workspace, at).command();
-        let request = parse_line(&command).and_then(|request| request.ok_or_else(String::new));
+        let request = parse_line(&command).ok().flatten().ok_or_else(|| "fill in its form".to_owned());
         let answer = request.and_then(|request| reply(workspace, &command, &request, filler.watch));
         filler.update(|figures| figures.push((command, answer.unwrap_or_else(Reply::of_error))));
     }

@@ -5,6 +5,7 @@ use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::NodeSpec;
+use crate::engine::queue::ReservationSpec;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::settings::{Settings, Spec};
@@ -68,8 +69,8 @@ fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> S
 
 impl facts::Visitor for Vec<String> {
     fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
-        // A machine has the keys of a node.
-        if kind.word != "machine" {
+        // These have sections of their own.
+        if !["machine", "reservation"].contains(&kind.word) {
             self.push(format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])));
         }
     }
@@ -87,6 +88,7 @@ fn the_file_page_lists_every_key() {
     key_table::<JobSpec>("job", &keys::JOB[..own(keys::infos(keys::JOB))], &[]);
     key_table::<DomainSpec>("work", work, &[]);
     key_table::<QuotaSpec>("quota", keys::QUOTA, &[]);
+    key_table::<ReservationSpec>("reservation", facts::RESERVATION, &["from", "to"]);
     key_table::<ScenarioSpec>("scenario", scenarios::KEYS, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
     check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));

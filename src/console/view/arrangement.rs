@@ -10,7 +10,7 @@ use crate::console::panes::PaneId::{
     Slots, Tasks,
 };
 use crate::console::panes::PaneId::{
-    Budgets, Groups, HostRoom, Machines, Processes, Profiles, Quotas, Settings, Shapes,
+    Budgets, Groups, HostRoom, Machines, Processes, Profiles, Quotas, Reservations, Settings, Shapes, Timeline,
 };
 use crate::console::panes::{
     heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users, welcome, why,
@@ -148,6 +148,12 @@ impl Arranger<'_> {
 
     fn slots(&self) -> Vec<Band> {
         let mut bands = vec![self.list(Jobs, 6), self.list(Slots, 6)];
+        let cluster = self.app.cluster();
+        if self.app.wants(Timeline) && (self.is_large() || cluster.groups.keys().any(|group| cluster.keeps_time(group)))
+        {
+            let timeline = self.list(Timeline, 7);
+            bands.insert(if self.is_large() { 2 } else { 1 }, Band { best: timeline.best.min(14), ..timeline });
+        }
         if self.is_large() && self.app.wants(Tasks) && self.app.wants(Bills) {
             bands.push(self.lists(&[(List(Tasks), 1), (List(Bills), 1)], 8).filling());
             bands.push(Band::new(&[(WHY, 6), (Figure(shape_room::draw), 4), (Figure(users::draw), 2)], 9, 12));
@@ -222,7 +228,8 @@ impl Arranger<'_> {
         if !self.is_large() {
             return vec![templates, limits, rest(6)];
         }
-        vec![templates, limits, rest(8), Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
+        let reservations = self.present(&[(Reservations, 1)], 4);
+        vec![templates, limits, rest(8), reservations, Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
     }
 
     pub fn tab(&self) -> Vec<Band> {

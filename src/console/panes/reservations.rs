@@ -1,0 +1,33 @@
+//! The reservations: nodes that are kept for a time.
+
+use super::catalog::{Catalog, Kind};
+use crate::console::form::Form;
+use crate::engine::command::EditVerb;
+use crate::engine::{Cluster, Command, Name};
+use crate::report::page::Table;
+use crate::report::reservations;
+
+pub struct Reservation;
+pub type Reservations = Catalog<Reservation>;
+
+impl Kind for Reservation {
+    const TITLE: &'static str = "Reservations";
+    const PURPOSE: &'static str = "nodes kept for a time";
+    const ADD: &'static str = "reserve";
+
+    fn table(cluster: &Cluster) -> Table {
+        reservations::table(cluster)
+    }
+
+    fn add(cluster: &Cluster) -> Option<Form> {
+        Some(Form::new(cluster, "Add reservation".into(), "reservation add", None, &[]))
+    }
+
+    fn edit(cluster: &Cluster, name: &Name) -> Option<Form> {
+        Some(Form::new(cluster, format!("Edit {name}"), "reservation set", Some(name.clone()), &[]))
+    }
+
+    fn remove(name: Name) -> Option<Command> {
+        Some(Command::Reservation { verb: EditVerb::Remove, name, options: Default::default() })
+    }
+}
