@@ -27,6 +27,7 @@ fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &
     match argument.trim_matches(['[', ']', '.']) {
         "DOMAIN" => Box::new(cluster.domains.values().map(|row| &*row.name)),
         "RESERVATION" => Box::new(cluster.catalog.reservations.keys().map(|name| &**name)),
+        "PARTITION" => Box::new(cluster.catalog.partitions.keys().map(|name| &**name)),
         "MACHINE" => Box::new(cluster.catalog.machines.keys().map(|name| &**name)),
         "NODE" | "NODES" | "FROM" | "TO" => Box::new(cluster.nodes.values().map(|row| &*row.name)),
         "JOB" => Box::new(cluster.jobs.values().map(|row| &*row.name)),

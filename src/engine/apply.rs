@@ -122,6 +122,7 @@ impl Change<'_> {
             Command::Shape { verb, name, options } => self.edit_shapes(*verb, name, options),
             Command::Machine { verb, name, options } => self.edit_machine(*verb, name, options),
             Command::Reservation { verb, name, options } => self.edit_reservation(*verb, name, options),
+            Command::SetPartition { name, options } => self.set_partition(name, options),
             Command::SetGroup { name, options } => self.set_group(name, options),
             Command::Set(options) => {
                 self.set(options);

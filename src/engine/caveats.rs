@@ -54,6 +54,21 @@ keywords!(Caveat {
     Template = "template",
     Pods = "pods",
     Order = "order",
+    Policy = "slurm_policy",
+    SubmitFilter = "submit_filter",
+    Option = "option",
+    QosAccess = "qos_access",
+    Groups = "groups",
+    OtherLimits = "other_limits",
+    NoUser = "no_user",
+    Flags = "reservation_flags",
+    Preemption = "preemption",
+    Oversubscription = "oversubscription",
+    HiddenJobs = "hidden_jobs",
+    QueueOrder = "queue_order",
+    Dependency = "dependency",
+    NodeChoice = "node_choice",
+    Timing = "timing",
     Other = "other",
 });
 
@@ -74,10 +89,12 @@ pub enum Bearing {
     Evicting,
     /// A manifest refers to it, and its work then has the caveat.
     Reading,
+    /// It is asked when a job starts under Slurm, and that could change it.
+    Queueing,
 }
 
 impl Caveat {
-    fn bearing(self) -> Bearing {
+    pub fn bearing(self) -> Bearing {
         match self {
             Self::GpusInUse => Bearing::PlacingGpus,
             Self::Labels => Bearing::Selecting,
@@ -85,6 +102,7 @@ impl Caveat {
             Self::Quotas => Bearing::Growing,
             Self::Budgets => Bearing::Evicting,
             Self::Volumes | Self::PriorityClasses | Self::Namespaces => Bearing::Reading,
+            Self::Preemption | Self::Oversubscription | Self::HiddenJobs | Self::QueueOrder => Bearing::Queueing,
             Self::PodAffinity
             | Self::AntiAffinity
             | Self::AntiAffinityKey
@@ -116,6 +134,17 @@ impl Caveat {
             | Self::NoNamespace
             | Self::Template
             | Self::Order
+            | Self::Policy
+            | Self::SubmitFilter
+            | Self::Option
+            | Self::QosAccess
+            | Self::Groups
+            | Self::OtherLimits
+            | Self::NoUser
+            | Self::Flags
+            | Self::Dependency
+            | Self::NodeChoice
+            | Self::Timing
             | Self::Other => Bearing::Placing,
         }
     }
@@ -161,7 +190,7 @@ impl Unsure {
             Bearing::Placing => true,
             Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
             Bearing::Selecting => selects(ask),
-            Bearing::Growing | Bearing::Emptying | Bearing::Reading | Bearing::Evicting => false,
+            Bearing::Growing | Bearing::Emptying | Bearing::Reading | Bearing::Evicting | Bearing::Queueing => false,
         });
     }
 

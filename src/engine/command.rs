@@ -7,6 +7,7 @@ use super::queue::ReservationOptions;
 use super::quota::QuotaOptions;
 use super::settings::SettingsOptions;
 use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
+use super::slurm::PartitionOptions;
 use super::spec::keywords;
 use super::units::{Name, Scale, Seconds};
 use crate::engine::workloads::budgets::BudgetOptions;
@@ -172,6 +173,10 @@ pub enum Command {
         name: Name,
         options: ReservationOptions,
     },
+    SetPartition {
+        name: Name,
+        options: PartitionOptions,
+    },
     SetGroup {
         name: Name,
         options: GroupOptions,
@@ -229,6 +234,7 @@ impl Command {
             | Self::Profile { name, .. }
             | Self::Shape { name, .. }
             | Self::Machine { name, .. }
+            | Self::SetPartition { name, .. }
             | Self::Reservation { name, .. }
             | Self::SetGroup { name, .. } => Some(name),
             Self::Apply(manifest) => Some(&manifest.file),

@@ -5,7 +5,6 @@ use crate::engine::taints::Effect;
 use crate::engine::workloads::WorkloadSpec;
 use std::collections::BTreeSet;
 
-use super::Refusal;
 use super::caveats::Bearing;
 use super::change::Change;
 use super::diagnosis::Progress;
@@ -16,6 +15,23 @@ use super::node::NodeState;
 use super::place::WorkId;
 use super::residents::Resident;
 use super::table::NodeId;
+use super::units::Time;
+use super::{Cluster, Refusal};
+
+impl Cluster {
+    pub fn is_waited_for(&self, resident: Resident) -> bool {
+        let ask = self.ask_of(resident);
+        matches!(resident, Resident::Task(_)) && !ask.serves() && self.scheduler(ask.group).is_some()
+    }
+
+    /// When the last of the jobs that a drain of the node waits for ends. `None` if there is none; `Some(None)` if one never does.
+    pub fn drained_at(&self, node: NodeId) -> Option<Option<Time>> {
+        let tasks =
+            self.tasks_on(node).filter(|&task| self.is_waited_for(Resident::Task(task))).map(|task| self.tasks[&task]);
+        let ends = tasks.map(|task| Some(task.started + self.jobs[task.job].spec.duration?));
+        ends.reduce(|a, b| Some(a?.max(b?)))
+    }
+}
 
 impl Change<'_> {
     pub(super) fn residents(&self, ids: &[NodeId]) -> Vec<Resident> {
@@ -87,16 +103,18 @@ impl Change<'_> {
         }
     }
 
-    pub(super) fn drain(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
+    /// If it `waits`, Slurm's jobs stay until they end.
+    pub(super) fn drain(&mut self, ids: &[NodeId], force: bool, waits: bool) -> Result<(), Refusal> {
         self.cluster.is_draining = true;
-        let verdict = self.empty(ids, force);
+        let verdict = self.empty(ids, force, waits);
         self.cluster.is_draining = false;
         verdict
     }
 
-    fn empty(&mut self, ids: &[NodeId], force: bool) -> Result<(), Refusal> {
+    fn empty(&mut self, ids: &[NodeId], force: bool, waits: bool) -> Result<(), Refusal> {
         let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
         residents.retain(|&resident| !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes));
+        residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
         self.doubt_leaving(ids, Bearing::Emptying);

@@ -35,6 +35,7 @@ pub mod residents;
 pub mod settings;
 pub mod settle;
 pub mod shares;
+pub mod slurm;
 pub(crate) mod spec;
 pub mod table;
 pub mod taints;

@@ -53,6 +53,8 @@ spec!(NodeSpec, NodeOptions {
     labels: Labels = Labels::new(),
     resources: Resources = Resources::new(),
     taints: Vec<Taint> = Vec::new(),
+    cpus_per_core: u64 = 1,
+    weight: u64 = 1,
     unmodelled: Vec<Caveat> = Vec::new(),
 });
 
@@ -199,7 +201,16 @@ impl Node {
             Sizing::Replica(spec) => self.ledger.post_replica(entry, holds, spec.oversubscribe),
             Sizing::Task(spec) => self.ledger.post_task(entry, holds, spec.kind),
         }
-        self.ledger.post_named(entry, &work.work.resources);
+        self.ledger.post_named(entry, work.resources_on(self));
+    }
+
+    /// What a task takes where no two jobs share a core.
+    pub fn in_whole_cores(&self, amounts: Amounts) -> Amounts {
+        if self.spec.cpus_per_core == 1 {
+            return amounts;
+        }
+        let threads = amounts.threads.checked_next_multiple_of(self.spec.cpus_per_core * CORE).unwrap_or(u64::MAX);
+        Amounts { threads, slots: amounts.slots.max(threads / CORE), ..amounts }
     }
 
     /// What is held of a named resource, and what there is.

@@ -160,9 +160,9 @@ impl Change<'_> {
             NodeVerb::Recover => self.set_state(&ids, NodeState::Up, EventKind::NodeRecovered),
             NodeVerb::Cordon => self.set_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned),
             NodeVerb::Uncordon => self.set_state(&ids, NodeState::Up, EventKind::NodeUncordoned),
-            NodeVerb::Drain => self.drain(&ids, force)?,
+            NodeVerb::Drain => self.drain(&ids, force, !force)?,
             NodeVerb::Remove => {
-                self.drain(&ids, force)?;
+                self.drain(&ids, force, false)?;
                 self.clear(self.residents(&ids), false);
                 self.remove_nodes(&ids)?;
             }

@@ -9,9 +9,10 @@ use super::ledger::{Amounts, Entry, Resource};
 use super::place::{Ask, WorkId};
 use super::refusal::Kind;
 use super::settings::{Keyword, Spec};
+use super::slurm::{Each, ROOT};
 use super::spec::{keywords, spec};
 use super::table::{NodeId, QuotaId};
-use super::units::{Bytes, Milli, Name, narrow};
+use super::units::{Bytes, Milli, Name, Seconds, narrow};
 use super::work::Resources;
 use super::{Cluster, Refusal};
 use crate::engine::place::Sizing;
@@ -30,6 +31,14 @@ spec!(QuotaSpec, QuotaOptions {
     resources: Resources = Resources::new(),
     requires: Vec<Name> = Vec::new(),
     uncounted: Vec<Uncounted> = Vec::new(),
+    /// With any from here on, the queue keeps it: see [`QuotaSpec::is_of_queue`].
+    consumer: Option<Name> = None,
+    qos: Option<Name> = None,
+    each: Option<Each> = None,
+    jobs: Option<u64> = None,
+    submitted: Option<u64> = None,
+    nodes: Option<u64> = None,
+    time: Option<Seconds> = None,
 });
 
 keywords!(
@@ -59,6 +68,12 @@ pub enum Measure {
         name: Name,
         is_size: bool,
     },
+    /// Those that run, and those that run or wait.
+    Jobs,
+    Submitted,
+    Nodes,
+    /// Of one job.
+    Time,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,6 +103,7 @@ impl Measure {
     pub fn of(&self, work: Ask<'_>, holds: Amounts) -> u64 {
         match self {
             Self::Count => 1,
+            Self::Jobs | Self::Submitted | Self::Nodes | Self::Time => 0,
             Self::Common(resource) => holds[*resource],
             Self::Named { name, .. } => {
                 work.work.resources.get(name).or(work.work.charges.get(name)).map_or(0, |quantity| quantity.value)
@@ -99,6 +115,10 @@ impl Measure {
     pub fn word(&self) -> &str {
         match self {
             Self::Count => "count",
+            Self::Jobs => "jobs",
+            Self::Submitted => "submitted",
+            Self::Nodes => "nodes",
+            Self::Time => "time",
             Self::Common(Resource::Threads) => "cores",
             Self::Common(resource) => resource.word(),
             Self::Named { name, .. } => name,
@@ -126,6 +146,10 @@ impl Quota {
             (Measure::Common(Resource::Gpus), spec.gpus),
             (Measure::Common(Resource::Storage), spec.storage),
             (Measure::Common(Resource::Slots), spec.slots),
+            (Measure::Jobs, spec.jobs),
+            (Measure::Submitted, spec.submitted),
+            (Measure::Nodes, spec.nodes),
+            (Measure::Time, spec.time),
         ];
         let named = spec.resources.iter();
         let named =
@@ -210,6 +234,9 @@ impl Cluster {
 
     fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
         let mut quota = Quota::new(name.clone(), spec);
+        if quota.spec.is_of_queue() {
+            return quota;
+        }
         for id in self.selected_work(&quota.spec.of) {
             let work = self.ask(id);
             quota.post_pending(Entry::Add, work);
@@ -223,8 +250,11 @@ impl Cluster {
 
 impl Change<'_> {
     fn post_quota(&mut self, id: QuotaId, entry: Entry) {
-        let Cluster { census, quotas, .. } = &mut self.cluster;
-        std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id);
+        let Cluster { census, quotas, queue, .. } = &mut self.cluster;
+        match quotas[id].spec.is_of_queue() {
+            true => entry.post(&mut queue.quotas, 1),
+            false => std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id),
+        }
         (self.unsettled.neighbours, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
@@ -246,6 +276,13 @@ impl Change<'_> {
         pattern: &Name,
         options: &QuotaOptions,
     ) -> Result<(), Refusal> {
+        if let Some(name) = options.consumer.iter().flatten().find(|name| &***name != ROOT) {
+            self.cluster
+                .consumers
+                .values()
+                .find(|it| it.name == *name)
+                .ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
+        }
         if verb == EditVerb::Add {
             return self.insert_quota(pattern, options);
         }

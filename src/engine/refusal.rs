@@ -27,6 +27,7 @@ keywords!(Kind {
     Machine = "machine",
     Scenario = "scenario",
     Reservation = "reservation",
+    Partition = "partition",
 });
 
 #[derive(Clone, Debug)]
@@ -84,7 +85,7 @@ pub enum Refusal {
         ceiling: Option<u64>,
         progress: Progress,
     },
-    /// There is room now, but it is not this job's to take.
+    /// The queue does not let it start.
     Waits(Wait, Progress),
     Plan(PlanFault),
     Invalid(Invalid),
@@ -124,6 +125,8 @@ pub enum Invalid {
     Pins(PinFault),
     NoTasks,
     EmptyReservation,
+    NeedsSlurm,
+    NewRequest,
     /// A key that means nothing to the workload's controller.
     NotForPods {
         key: &'static str,
@@ -170,8 +173,7 @@ impl Refusal {
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
             Self::CannotDrain { .. } => "cannot_drain",
-            Self::Waits(Wait::Behind(_), _) => "queued",
-            Self::Waits(Wait::Reserved(_) | Wait::Outside(_), _) => "reserved",
+            Self::Waits(wait, _) => wait.code(),
             Self::UserLimit { .. } => "user_limit",
             Self::OverShare { .. } => "over_share",
             Self::Plan(PlanFault::ConsumerRequired { .. }) => "consumer_required",

@@ -1,13 +1,17 @@
 //! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
 
+use super::caveats::Caveats;
+use super::codec::TaskCounts;
 use super::codec::{Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags};
 use super::keys::{self, Key, KeyInfo, Keys, NODE, key, keys};
 use super::rules::{Alternatives, Budget, Selecting};
+use super::slurm::{PARTITION, QOS, SCHEDULER};
 use super::tables::LabelTable;
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::{ReservationOptions, ReservationSpec};
 use crate::engine::settings::Spec;
+use crate::engine::slurm::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::workloads::catalog::{
     Catalog, Fact, LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
@@ -29,6 +33,10 @@ pub const RESERVATION: Keys<ReservationOptions> = keys! {
     from: Instant = "when it begins; by default, now",
     to: Instant = "when it ends; by default, never",
     cores: Maybe<Positive<Cores>> = "of each node; by default, the whole node",
+    cores_of: TaskCounts = "the same for single nodes, as in n1=8",
+    users: Tags = "whom `sbatch` lets in; by default, all; -NAME shuts one out",
+    accounts: Tags = "the same for accounts, and all below them",
+    unmodelled: Caveats = "what the model leaves out; makes `sbatch` unsure",
 };
 
 const NAMESPACE: Keys<NamespaceOptions> = keys! {
@@ -119,4 +127,7 @@ kinds! {
     "claim": claims, Claim(ClaimSpec), CLAIM;
     "machine": machines, Machine(NodeSpec), NODE;
     "reservation": reservations, Reservation(ReservationSpec), RESERVATION;
+    "scheduler": schedulers, Scheduler(SchedulerSpec), SCHEDULER;
+    "partition": partitions, Partition(PartitionSpec), PARTITION;
+    "qos": qos, Qos(QosSpec), QOS;
 }

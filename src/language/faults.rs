@@ -45,6 +45,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Shape => Box::new(cluster.shapes.values().map(|row| &row.name)),
         Kind::Budget => Box::new(cluster.catalog.budgets.keys()),
         Kind::Reservation => Box::new(cluster.catalog.reservations.keys()),
+        Kind::Partition => Box::new(cluster.catalog.partitions.keys()),
         Kind::Machine => Box::new(cluster.catalog.machines.keys()),
         Kind::Scenario => Box::new(std::iter::empty()),
         Kind::Group => Box::new(cluster.groups.keys()),
@@ -102,6 +103,8 @@ pub fn invalid(invalid: &Invalid) -> String {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
         }
         Invalid::EmptyReservation => "a reservation needs nodes, and an end that is after its beginning".into(),
+        Invalid::NeedsSlurm => "this needs Slurm's partitions and settings; import them with `allot import slurm`, or try the sample `slurm`".into(),
+        Invalid::NewRequest => "a job's request cannot be changed; finish it, and use `sbatch --apply`".into(),
         Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
         Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
         Invalid::DefaultProfile => "the default profile always exists".into(),

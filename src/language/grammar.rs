@@ -15,6 +15,8 @@ pub(super) enum Build {
     Change(fn(&Args) -> Result<Change, String>),
     Question(fn(&Args) -> Result<Question, String>),
     Other(fn(&Args) -> Result<Request, String>),
+    /// It has another program's options, and sorts them itself.
+    Foreign(fn(&[String]) -> Result<Request, String>),
 }
 
 pub struct Verb {
@@ -99,7 +101,9 @@ pub fn split_words(text: &str) -> Result<Vec<String>, String> {
 pub fn parse(text: &str) -> Result<Request, String> {
     let words = split_words(text)?;
     let verb = find_verb(&words).ok_or_else(|| unknown_verb(&words))?;
-    let args = Args::sort(&words[verb.words().count()..], &verb.options())?;
+    let words = &words[verb.words().count()..];
+    let args =
+        if matches!(verb.build, Build::Foreign(_)) { Args::default() } else { Args::sort(words, &verb.options())? };
     if let Some(missing) = verb.arguments().nth(args.words.len()).filter(|argument| !argument.starts_with('[')) {
         return Err(format!("{missing} is missing: {}", verb.usage));
     }
@@ -116,5 +120,6 @@ pub fn parse(text: &str) -> Result<Request, String> {
         Build::Change(build) => Ok(Request::Change { change: build(&args)?, dry_run }),
         Build::Question(build) => build(&args).map(Request::Ask),
         Build::Other(build) => build(&args),
+        Build::Foreign(build) => build(words),
     }
 }

@@ -8,6 +8,8 @@ use super::codec::{
 };
 use super::rules::Alternatives;
 use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
+use super::sbatch;
+use super::slurm::Holdings;
 use super::tables::PodTable;
 use super::tables::{LabelTable, NodeLabels, ResourceTable};
 use super::taints::{PortText, TaintText, TolerationText};
@@ -21,6 +23,7 @@ use crate::engine::quota::QuotaOptions;
 use crate::engine::quota::Uncounted;
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
+use crate::engine::slurm::Each;
 use crate::engine::workloads::{Controller, Stage};
 
 #[derive(Clone, Copy, Debug)]
@@ -139,6 +142,8 @@ pub const NODE: Keys<NodeOptions> = keys! {
     labels: NodeLabels = "what `where` and `over` read, as in disk=ssd",
     resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
     taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
+    cpus_per_core: Positive<Count<1024>> = "a task takes its `cores` in multiples of this, as Slurm takes whole cores",
+    weight: Count<{ u32::MAX as u64 }> = "Slurm takes lighter nodes first",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 
@@ -194,6 +199,7 @@ macro_rules! job_keys {
             estimate: Maybe<Positive<Span>> = "how long a queue expects each task to run; by default, its duration",
             arrives: Maybe<Instant> = "when it joins the queue; it is held until then",
             reservation: Maybe<Label> = "it runs only within this one",
+            slurm.sbatch: Maybe<sbatch::Options> = "what Slurm is asked for; in `submit`, it gives the job its size",
             on: Tags = "only nodes with one of these tags",
             note: Maybe<Prose> = "printed with every answer that involves it",
             protected: Flag = "no fix touches it",
@@ -204,7 +210,7 @@ macro_rules! job_keys {
 
 pub const JOB: Keys<JobOptions> = job_keys! { Tasks; };
 
-/// What an import or a manifest states: the keys of a workload, and then those of any job.
+/// What an import or a manifest states: the keys of a workload and of Slurm, and then those of any job.
 pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     Count<{ limits::TASKS }>;
     workload.controller: Maybe<Word<Controller>> = "what keeps its pods; `none` if nothing does",
@@ -226,6 +232,11 @@ pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     workload.unstated: Tags = "what some container does not state, as in limits.cpu",
     workload.forbidden: Maybe<Prose> = "why no new pod would be created",
     workload.request: Maybe<Prose> = "how its request was worked out",
+    slurm.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",
+    slurm.planned: Hosts = "where Slurm meant to start it",
+    slurm.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'",
+    slurm.array: Maybe<Label> = "the array that it belongs to",
+    slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",
 };
 
 pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;
@@ -242,6 +253,13 @@ pub const QUOTA: Keys<QuotaOptions> = keys! {
     resources: ResourceTable = "named resources in all, as in fpga=4",
     requires: Tags = "what every container of a new pod must state, as in limits.cpu",
     uncounted: Many<Word<Uncounted>> = "what it also caps, so that making one is unsure: claims, workloads",
+    consumer: Maybe<Label> = "only jobs at or below this consumer; / is all",
+    qos: Maybe<Label> = "only jobs of this QOS",
+    each: Maybe<Word<Each>> = "the caps hold for each of these; cluster marks a stock, such as licences",
+    jobs: Maybe<Count> = "running jobs",
+    submitted: Maybe<Count> = "running and waiting jobs; only `sbatch` is held to it",
+    nodes: Maybe<Count> = "different nodes in use",
+    time: Maybe<Span> = "the longest that a job may ask for",
 };
 
 pub const GROUP: Keys<GroupOptions> = keys! {
@@ -265,6 +283,13 @@ pub const CONSUMER: Keys<ConsumerOptions> = keys! {
     group: GroupName = "whose plan it is in",
     note: Maybe<Prose> = "printed with every answer that involves it",
     window: Windows = "figures that replace these between two times of each day",
+    usage: Count<{ 1 << 60 }> = "Slurm's RawUsage; of a branch, what it has beyond its children's",
+    as_parent: Flag = "Slurm's fair share of `parent`; setting a ratio ends it",
+    account: Flag = "under Slurm, it is no user though it is a leaf",
+    default: Flag = "the user's default account is the one above this",
+    qos: Maybe<Label> = "for jobs that name none; by default, normal",
+    allow_qos: Maybe<Tags> = "the QOS that its jobs may name, if that is known",
+    unmodelled: Caveats = "what the model leaves out; makes `sbatch` unsure",
 };
 
 pub const WINDOW: Keys<ConsumerOptions> = CONSUMER.split_at(10).0;

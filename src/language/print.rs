@@ -1,5 +1,6 @@
 //! A command as the text that parses back to it.
 
+use super::slurm::PARTITION;
 use crate::language::facts::{BUDGET, RESERVATION};
 use std::fmt;
 
@@ -136,6 +137,7 @@ impl fmt::Display for Command {
             Self::Reservation { verb, options, .. } => {
                 (format!("reservation {}", verb.word()), stated(RESERVATION, options))
             }
+            Self::SetPartition { options, .. } => ("partition set".into(), stated(PARTITION, options)),
             Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
             Self::Set(options) => {
                 for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::sbatch::Sbatch;
 use super::sieve::Sieve;
 use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
@@ -91,6 +92,8 @@ pub enum Change {
     Commands(Vec<Command>),
     /// Whatever the planner finds.
     Plan(Planner),
+    /// Its script must be read first.
+    Sbatch(Sbatch),
     Undo,
     Redo,
     Reset,
@@ -110,6 +113,7 @@ pub enum Listing {
     Shapes,
     Machines,
     Reservations,
+    Partitions,
     Groups,
     History,
 }
@@ -151,6 +155,7 @@ pub enum Question {
         log: PathBuf,
         group: Option<Name>,
     },
+    Sbatch(Sbatch),
     Plan(Planner),
     Compare(Compare),
     Diff,

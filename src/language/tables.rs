@@ -10,7 +10,7 @@ use crate::engine::labels::{Labels, NODE, ZONE};
 use crate::engine::work::{Quantity, Resources};
 
 /// TOML takes a key with dots for tables within tables, so those are joined again.
-fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
+pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
     let Raw::Table(entries) = raw else {
         let pair = |item: &Raw| {
             let text = item.scalar()?;

@@ -6,7 +6,9 @@ use super::facts::RESERVATION;
 use super::grammar::{Build, Verb, option, verb};
 use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
 use super::request::{Change, Listing, Opening, Question, Request};
+use super::sbatch;
 use super::sieve::sifted;
+use super::slurm::PARTITION;
 use super::special::{
     add_group, add_node, budget, consumer, hosts, machine, only, profile, quota, report, set, shape, survive, why,
 };
@@ -228,6 +230,12 @@ pub const VERBS: &[Verb] = &[
     verb("budget set BUDGET", "change a disruption budget", Build::Command(|a| budget(a, EditVerb::Set)))
         .keys(|| infos(BUDGET)),
     verb("budget remove BUDGET", "remove a disruption budget", Build::Command(|a| budget(a, EditVerb::Remove))),
+    verb(
+        "partition set PARTITION",
+        "change one of Slurm's partitions; what runs stays",
+        Build::Command(|a| Ok(Command::SetPartition { name: a.name(0)?, options: a.some_options(PARTITION)? })),
+    )
+    .keys(|| infos(PARTITION)),
     verb("group add NAME", "set empty nodes apart, for work of their own", Build::Change(add_group))
         .keys(|| infos(GROUP))
         .extras(&[option("nodes", Form::One, "a name, glob or host list, such as n[01-04]")]),
@@ -265,6 +273,7 @@ pub const VERBS: &[Verb] = &[
     show!("show shares", Shares, "each consumer's allocation"),
     show!("show profiles", Profiles, "starting values for domains"),
     show!("show shapes", Shapes, "named sizes of task"),
+    show!("show partitions", Partitions, "Slurm's partitions, with their CPUs and limits"),
     show!("show reservations", Reservations, "which nodes are kept, and when"),
     show!("show machines", Machines, "kinds of node that could be bought"),
     show!("show groups", Groups, "each set of nodes, and how its slots are shared"),
@@ -329,6 +338,12 @@ pub const VERBS: &[Verb] = &[
         "when a job will start, or a node be empty; `job` or `node` may come first",
         Build::Question(queues::when),
     ),
+    verb(
+        "sbatch [OPTIONS...] [SCRIPT]",
+        "whether Slurm would run a job, let it wait or reject it",
+        Build::Foreign(sbatch::parse),
+    )
+    .extras(&[option("uid", Form::One, "who submits it"), option("apply", Form::Flag, "put it into the model")]),
     verb("replay FILE", "how a log of jobs would have run on the cluster as it is", Build::Question(queues::replay))
         .extras(&[option("group", Form::One, "whose nodes and queueing; by default, that with most cores")]),
     verb("compare", "the scenarios side by side, and which to choose", Build::Question(planning::compare)).extras(&[

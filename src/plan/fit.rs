@@ -9,7 +9,7 @@ use super::survive::Drill;
 use crate::engine::caveats::Unsure;
 use crate::engine::diagnosis::{Need, Room};
 use crate::engine::domains::{Domain, DomainOptions, Spread, Timers};
-use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::ledger::Sum;
 use crate::engine::place::Placer;
 use crate::engine::shares::PoolRule;
@@ -199,10 +199,23 @@ fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
 /// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
 fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
     let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_followers_waiting();
-    need.placer(cluster).is_coupled()
-        || need.ask().work.preempt
-        || lets_others_in
-        || matches!(need, Need::Task(_, spec) if cluster.keeps_time(&spec.group))
+    need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
+}
+
+/// Where a queue has a say. `None` if only repeating it can tell.
+fn count_in_queue(cluster: &Cluster, need: &Need, spec: &JobSpec, watch: &Watch) -> Result<Option<Fit>, Refusal> {
+    let consumer = spec.consumer.as_ref().map(|_| cluster.leaf_for(need.name(), spec)).transpose()?.flatten();
+    let has_share = consumer.is_some() && cluster.scheduler(&spec.group).is_none();
+    if spec.gang || spec.together || spec.slurm.sbatch.is_some() || has_share || has_side_effects(cluster, need) {
+        return Ok(None);
+    }
+    let job =
+        Job::supposed(need.name().clone(), JobSpec { arrives: Some(cluster.settings.clock), ..spec.clone() }, consumer);
+    let (on_nodes, (tasks, code)) = (count_jobs(cluster, need, spec, None), cluster.room_in_queue(&job, watch));
+    Ok(Some(match code.filter(|_| Some(tasks / spec.count) < on_nodes.count) {
+        Some(code) => Fit::of(tasks / spec.count, code),
+        None => on_nodes,
+    }))
 }
 
 /// `even` spreads the tasks of one job, so it would bind no number of jobs that have a task each.
@@ -254,6 +267,14 @@ impl FitQuery {
             // A replica may shrink the pool, and the tasks reclaimed for that leave room.
             Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
             Need::Replica(domain) => (!repeats).then(|| count_domains(&cluster, &need, domain)),
+            Need::Task(_, spec) if cluster.keeps_time(&spec.group) => {
+                let fit = count_in_queue(&cluster, &need, spec, watch)?;
+                if has_plan && spec.consumer.is_none() && spec.slurm.sbatch.is_none() && (fit.is_none() || self.survive)
+                {
+                    cluster = cluster.without_plan(need.group());
+                }
+                fit
+            }
             Need::Task(name, spec) if spec.consumer.is_some() => {
                 let leaf = cluster.leaf_for(name, spec)?.filter(|_| !spec.gang && !repeats);
                 let share_room = leaf.and_then(|leaf| cluster.share_room(leaf, spec.task_slots()));

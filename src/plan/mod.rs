@@ -17,6 +17,8 @@ pub mod mix;
 pub mod rebalance;
 pub mod replay;
 pub mod roll;
+pub mod sbatch;
+pub mod schedule;
 mod search;
 mod shop;
 pub mod survive;

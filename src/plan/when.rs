@@ -1,10 +1,11 @@
 //! What will happen if nothing more is submitted: the clock is run on a copy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::sbatch;
 use crate::engine::caveats::{Bearing, Unsure};
-use crate::engine::jobs::TaskId;
 use crate::engine::place::WorkId;
+use crate::engine::queue::{Fate, Wait};
 use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{DAY, Seconds, Time};
@@ -13,34 +14,38 @@ use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 /// Timers and windows can go on for ever, so it looks no further than these.
 const HORIZON: Seconds = 400 * DAY;
 const MOST_INSTANTS: u64 = 20_000;
+/// Under Slurm each instant plans the whole queue, so instants × pending jobs × nodes is bounded too.
+const MOST_PLANNING: u64 = 20_000_000;
 
 /// The cluster at one instant after another.
-struct Future<'w> {
-    cluster: Cluster,
+pub(super) struct Future<'w> {
+    pub cluster: Cluster,
     unsure: Unsure,
     end: Time,
+    /// How many more it may look at.
     instants: u64,
     watch: &'w Watch,
 }
 
 impl<'w> Future<'w> {
-    fn new(cluster: &Cluster, span: Seconds, watch: &'w Watch) -> Self {
+    pub fn new(cluster: &Cluster, span: Seconds, watch: &'w Watch) -> Self {
         Self {
             cluster: cluster.as_expected(watch),
             unsure: Unsure::default(),
             end: cluster.now() + span,
-            instants: 0,
+            instants: (MOST_PLANNING / (cluster.pending_jobs() * cluster.nodes.len() as u64).max(1))
+                .clamp(1, MOST_INSTANTS),
             watch,
         }
     }
 
     /// False if nothing more happens, or it has looked far enough.
-    fn step(&mut self) -> Result<bool, Refusal> {
-        let Some(at) = self.cluster.next_event().filter(|&at| at <= self.end && self.instants < MOST_INSTANTS) else {
+    pub fn step(&mut self) -> Result<bool, Refusal> {
+        let Some(at) = self.cluster.next_event().filter(|&at| at <= self.end && self.instants > 0) else {
             return Ok(false);
         };
         let outcome = self.cluster.apply(&Command::Advance(at - self.cluster.now()), self.watch)?;
-        (self.cluster, self.instants) = (outcome.cluster, self.instants + 1);
+        (self.cluster, self.instants) = (outcome.cluster, self.instants - 1);
         self.unsure.extend(&outcome.unsure);
         Ok(true)
     }
@@ -58,6 +63,9 @@ impl<'w> Future<'w> {
 #[derive(Clone, Debug)]
 pub enum Hindrance {
     Held,
+    /// Nothing, but that it was imported as pending.
+    Pending,
+    Waits(Wait),
     /// What keeps a job waiting.
     Refused(Box<Refusal>),
     /// Work that does not end.
@@ -79,34 +87,80 @@ pub struct When {
     pub unsure: Unsure,
 }
 
-fn names(cluster: &Cluster, tasks: impl Iterator<Item = TaskId>) -> Vec<Name> {
-    let nodes: BTreeSet<_> = tasks.map(|task| cluster.tasks[&task].node).collect();
-    nodes.into_iter().map(|id| cluster.nodes[id].name.clone()).collect()
+pub(super) fn node_names(cluster: &Cluster, nodes: impl Iterator<Item = NodeId>) -> Vec<Name> {
+    nodes.collect::<BTreeSet<_>>().into_iter().map(|id| cluster.nodes[id].name.clone()).collect()
 }
 
-pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
-    let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, watch));
-    let mut when = When {
-        kind: Kind::Job,
-        name: job.name.clone(),
-        time: None,
-        nodes: Vec::new(),
-        hindrance: None,
-        was_cut_short: false,
-        unsure: Unsure::default(),
-    };
-    if job.waiting() == 0 {
-        let time = cluster.tasks_of_job(id).next().map(|task| cluster.tasks[&task].started);
-        return Ok(When { time, nodes: names(cluster, cluster.tasks_of_job(id)), ..when });
+impl When {
+    fn of(kind: Kind, name: &Name) -> Self {
+        Self {
+            kind,
+            name: name.clone(),
+            time: None,
+            nodes: Vec::new(),
+            hindrance: None,
+            was_cut_short: false,
+            unsure: Unsure::default(),
+        }
     }
-    when.time = future.until(|then| then.jobs.get(id).is_none_or(|its| its.waiting() < job.waiting()))?;
-    let (then, last) = (&future.cluster, if when.time.is_some() { cluster } else { &future.cluster });
-    when.nodes = names(then, then.tasks_of_job(id).filter(|task| !cluster.tasks.contains_key(task)));
-    when.hindrance = match &last.jobs[id] {
+}
+
+/// Of a job for which Slurm has no plan: whether running the clock could find it a start.
+pub(super) fn may_yet_start(fate: &Fate) -> bool {
+    if let Some(Wait::Slurm(objection)) = fate.wait() { objection.may_pass() } else { true }
+}
+
+pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
+    let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, watch));
+    let time = future
+        .until(|then| then.jobs.get(id).is_none_or(|its| its.running > job.running || its.waiting() < job.waiting()))?;
+    let (then, last) = (&future.cluster, if time.is_some() { cluster } else { &future.cluster });
+    let started = then.tasks_of_job(id).filter(|task| !cluster.tasks.contains_key(task));
+    let hindrance = match &last.jobs[id] {
         job if job.is_held() => Some(Hindrance::Held),
         job => last.obstacle(job).map(|refusal| Hindrance::Refused(refusal.into())),
     };
-    Ok(When { was_cut_short: when.time.is_none() && then.next_event().is_some(), unsure: future.unsure, ..when })
+    Ok(When {
+        time,
+        hindrance,
+        nodes: node_names(then, started.map(|task| then.tasks[&task].node)),
+        was_cut_short: time.is_none() && then.next_event().is_some(),
+        unsure: future.unsure,
+        ..When::of(Kind::Job, &job.name)
+    })
+}
+
+/// What Slurm's queue has in store for a job that stands in it.
+pub fn fate(cluster: &Cluster, id: JobId, watch: &Watch) -> Option<Fate> {
+    let job = &cluster.jobs[id];
+    (cluster.has_slurm() && job.waiting() > 0 && (job.is_pending() || !job.spec.hold)).then_some(())?;
+    cluster.fates(Some(id), watch).remove(&id)?.into_iter().next()
+}
+
+pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
+    let (job, blank) = (&cluster.jobs[id], When::of(Kind::Job, &cluster.jobs[id].name));
+    if job.waiting() == 0 {
+        // An imported job has only the rest of its time as its duration.
+        let before = job
+            .spec
+            .slurm
+            .sbatch
+            .as_ref()
+            .and_then(|request| request.time)
+            .zip(job.spec.duration)
+            .map_or(0, |(all, left)| all.saturating_sub(left));
+        let tasks = || cluster.tasks_of_job(id).map(|task| cluster.tasks[&task]);
+        let time = tasks().next().map(|task| task.started.saturating_sub(before));
+        return Ok(When { time, nodes: node_names(cluster, tasks().map(|task| task.node)), ..blank });
+    }
+    let Some(fate) = fate(cluster, id, watch) else { return by_clock(cluster, id, watch) };
+    let when = match fate.start() {
+        Some(start) => When { time: Some(start.at), nodes: node_names(cluster, start.nodes.iter().copied()), ..blank },
+        None if may_yet_start(&fate) => by_clock(cluster, id, watch)?,
+        None => blank,
+    };
+    let hindrance = fate.wait().cloned().map_or(Hindrance::Pending, Hindrance::Waits);
+    Ok(When { hindrance: Some(hindrance), unsure: sbatch::of_start(cluster, job, &fate), ..when })
 }
 
 /// If it takes nothing new from now on.
@@ -124,59 +178,6 @@ pub fn node(cluster: &Cluster, id: NodeId, watch: &Watch) -> Result<When, Refusa
     let (node, mut unsure) = (&cluster.nodes[id], Unsure::default());
     unsure.leaving(cluster, node, Bearing::Emptying);
     let (time, hindrance) = if stays.is_empty() { (Some(last), None) } else { (None, Some(Hindrance::Stays(stays))) };
-    let when = When {
-        kind: Kind::Node,
-        name: node.name.clone(),
-        time,
-        nodes: Vec::new(),
-        hindrance,
-        was_cut_short: false,
-        unsure,
-    };
+    let when = When { time, hindrance, unsure, ..When::of(Kind::Node, &node.name) };
     if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(when) }
-}
-
-/// One task on its node, from now on.
-#[derive(Clone, Debug)]
-pub struct Stay {
-    pub job: Name,
-    pub from: Time,
-    pub to: Time,
-    pub slots: u64,
-    /// It is not running yet.
-    pub is_planned: bool,
-}
-
-/// What each node holds in the coming time, and when the last of that starts or ends.
-pub fn schedule(
-    cluster: &Cluster,
-    span: Seconds,
-    watch: &Watch,
-) -> Result<(BTreeMap<NodeId, Vec<Stay>>, Time), Refusal> {
-    let (mut future, mut stays, mut open) =
-        (Future::new(cluster, span, watch), BTreeMap::<_, Vec<Stay>>::new(), Vec::<(TaskId, NodeId, usize)>::new());
-    let (mut seen, mut last) = (0, cluster.now());
-    loop {
-        let then = &future.cluster;
-        for (_, node, at) in open.extract_if(.., |(task, ..)| !then.tasks.contains_key(task)) {
-            stays.entry(node).and_modify(|all| all[at].to = then.now());
-            last = then.now();
-        }
-        for (&id, task) in then.tasks.range(seen..) {
-            let (job, all) = (&then.jobs[task.job], stays.entry(task.node).or_default());
-            let slots = job.spec.holds(&then.nodes[task.node], &then.settings).slots;
-            open.push((id, task.node, all.len()));
-            all.push(Stay {
-                job: job.name.clone(),
-                from: then.now(),
-                to: Time::MAX,
-                slots,
-                is_planned: !cluster.tasks.contains_key(&id),
-            });
-            (seen, last) = (id + 1, then.now());
-        }
-        if !future.step()? {
-            return Ok((stays, last));
-        }
-    }
 }

@@ -61,6 +61,7 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
         (_, Some(lines)) if !lines.is_empty() => page.say(Tone::Plain, figures::some_of(lines, 3)),
         _ => page.append(events::page(&accepted.events, most, native(&accepted.after, "task"))),
     }
+    page.append(super::when::drains(&accepted.after, &accepted.events));
     if let Some(kinds) = &accepted.passed_over {
         if accepted.events.list.is_empty() {
             page.say(Tone::Plain, "It changes nothing that is scheduled.");
@@ -80,6 +81,9 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> (Page
         Subject::Job(id) => why::job(cluster, *id),
         Subject::Pod(name, id, task) => why::pod(cluster, name, *id, *task),
         Subject::Node(id) => (why::node(cluster, *id), None),
+        Subject::Consumer(id) if cluster.scheduler(&cluster.consumers[*id].spec.group).is_some() => {
+            (super::fair_share::why(cluster, *id), None)
+        }
         Subject::Consumer(id) => (why::consumer(cluster, *id), None),
         Subject::Refusal(old) => {
             let mut page = refused(old, fixes);
@@ -181,6 +185,13 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Nodes, cluster) => listed(listings::nodes(cluster), "There are no nodes."),
         Answer::Listing(Listing::Domains, cluster) => listed(listings::domains(cluster), "There are no domains."),
         Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
+        Answer::Listing(Listing::Shares, cluster) if cluster.has_slurm() => {
+            listed(super::fair_share::table(cluster), "No accounts were read.")
+        }
+        Answer::Listing(Listing::Partitions, cluster) => {
+            listed(super::partitions::table(cluster), "There are no partitions.")
+        }
+        Answer::Sbatch(ruling, cluster) => page = super::sbatch::page(cluster, ruling),
         Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
         Answer::Listing(Listing::Quotas, cluster) => listed(quotas::table(cluster), "There are no quotas."),
         Answer::Listing(Listing::Budgets, cluster) => {

@@ -147,8 +147,9 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
         )
     }));
     all.extend(changed.quotas.into_iter().filter_map(|pair| {
-        let fields =
-            |_: &Cluster, quota: &Quota| [vec![("used", super::quotas::usage(quota))], keyed(keys::QUOTA, &quota.spec)];
+        let fields = |cluster: &Cluster, quota: &Quota| {
+            [vec![("used", super::quotas::usage(cluster, quota))], keyed(keys::QUOTA, &quota.spec)]
+        };
         difference("quota", both, pair, |quota| &quota.name, fields)
     }));
     for (name, fact) in after.catalog.facts().filter(|(name, fact)| !before.catalog.has(name, fact)) {

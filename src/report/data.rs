@@ -109,12 +109,13 @@ fn jobs(cluster: &Cluster) -> Rows<'_> {
 }
 
 fn shares(cluster: &Cluster) -> Rows<'_> {
-    rows!(cluster.shares(), |row| { let (consumer, a) = (&cluster.consumers[row.id], row.allotment); }
+    let standings = cluster.fair_shares();
+    rows!(cluster.shares(), |row| { let standing = standings.get(&row.id); let (consumer, a) = (&cluster.consumers[row.id], row.allotment); }
         "name": consumer.name, "group": consumer.spec.group, "ratio": decimal(row.figures.ratio), "demand": a.demand, "used": consumer.used,
         "allocated": a.allocated(), "allocated_own": a.own, "allocated_share": a.share, "allocated_borrow": a.borrow, "allocated_lend": a.lend,
         "share_quota": a.share_quota, "planned_quota": a.planned_quota,
         "borrow_from": by_name(cluster.named_loans(&row.borrow_from)), "lend_to": by_name(cluster.named_loans(&row.lend_to)),
-        "note": consumer.spec.note,
+        "note": consumer.spec.note, "usage": standing.map(|it| it.usage), "fair_share": standing.and_then(|it| it.factor),
     )
 }
 
@@ -187,6 +188,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Advice(_) | Answer::Accepted(_) => super::advice::rows(answer.advice()?)?,
         Answer::Replay(replay) => super::replay::rows(replay),
         Answer::Reliefs(all) => super::replay::relief_rows(all),
+        Answer::Listing(Listing::Partitions, cluster) => super::partitions::rows(cluster),
         Answer::Listing(Listing::Reservations, cluster) => super::reservations::rows(cluster),
         Answer::Compare(all) => super::compare::rows(all),
         Answer::Diff(before, after) => differences(before, after),

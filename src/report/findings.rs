@@ -133,7 +133,9 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::OneZone(_) => "its loss stops it until it restarts".into(),
         Finding::NoSpare(_) if vocabulary::is_kubernetes(cluster) => "no other node would take its pod".into(),
         Finding::NoSpare(_) => "too little room elsewhere".into(),
-        Finding::QuotaExceeded(name) => cluster.quotas.named(name).map(quotas::usage).unwrap_or_default(),
+        Finding::QuotaExceeded(name) => {
+            cluster.quotas.named(name).map(|quota| quotas::usage(cluster, quota)).unwrap_or_default()
+        }
         Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
         Finding::NearlyFull(id) => {
             let (node, r) = (&cluster.nodes[*id], tightest(&cluster.nodes[*id]));

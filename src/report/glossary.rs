@@ -1,6 +1,7 @@
 //! The words that allot uses, for help and for the manual.
 
 pub const GLOSSARY: &[(&str, &str)] = &[
+    ("backfill", "letting a job go ahead where that does not delay those before it"),
     ("bound", "a proved figure that no plan can beat"),
     ("budget", "how many of a workload's replicas or tasks a drain must leave running"),
     ("cause", "a test that one node fails; a reason is why a whole command is refused"),
@@ -9,6 +10,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("cordon", "to let a node keep its load and take nothing new; a drain also moves the load"),
     ("domain", "a replicated service, with each replica on its own node; one is the leader"),
     ("DRF", "sizing by the dominant resource: a task's largest part of a node is granted in every resource"),
+    ("fair share", "under Slurm, a figure from 0 to 1, from shares and past usage, that orders the queue"),
     ("finding", "something that is wrong, or close to it"),
     ("fix", "commands, tried on a copy, with which a refused request is accepted"),
     ("gang", "a job whose tasks start together, each on its own node"),
@@ -23,6 +25,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("pool", "the slots that a group's share tree, or plan, divides"),
     ("profile, shape", "starting values for the keys of a domain, and of a job"),
     ("projection", "how the next day would go if nothing more were submitted"),
+    ("reservation", "nodes, or some of their cores, that are kept for a time"),
     ("room", "how many more copies of some work a node takes"),
     ("scenario", "a line of changes with its own undo, to compare with others"),
     ("SCORE, MCORE", "the built-in shapes: single core and multi-core; with _HM, high memory"),

@@ -116,6 +116,10 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             }
             surges(&accepted.surges).into_iter().for_each(&mut add);
             accepted.passed_over.iter().for_each(|kinds| add(json!({"passed_over": kinds})));
+            let drains = super::when::drains(&accepted.after, &accepted.events).to_string();
+            if !drains.is_empty() {
+                add(json!({"message": drains}));
+            }
             if accepted.dry_run {
                 add(json!({"dry_run": true}));
             }
@@ -126,6 +130,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         }
         Answer::Advice(advice) => advice::json(advice).into_iter().for_each(&mut add),
         Answer::When(when, cluster) => add(super::when::json(cluster, when)),
+        Answer::Sbatch(ruling, cluster) => add(super::sbatch::json(cluster, ruling)),
         Answer::Replay(replay) => add(super::replay::json(replay)),
         Answer::Compare(all) => add(compare::json(all)),
         Answer::Switched(switched) => add(json!({"scenario": switched.now, "refused": switched.unmade})),

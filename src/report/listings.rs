@@ -1,6 +1,6 @@
 //! The tables of `show`, and the cells that the console shares with them.
 
-use super::figures::{amount, hosts, named_part, part_of, some_of, task_size};
+use super::figures::{amount, hosts, named_part, part_of, some_of};
 use super::page::{Table, Tone};
 use super::rules;
 use crate::engine::domains::{Domain, Health};
@@ -55,6 +55,7 @@ pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
         Some(_) if job.spec.hold || words.is_empty() => words,
         Some(_) if words == "held" => "Pending".into(),
         Some(_) => format!("Pending: {words}"),
+        None if job.is_pending() => "pending".into(),
         None => words,
     }
 }
@@ -144,7 +145,12 @@ pub fn jobs(cluster: &Cluster) -> Table {
     );
     for (id, job) in cluster.jobs.iter() {
         let name = |name: &Option<Name>| name.as_deref().unwrap_or("").to_owned();
-        let who = [job.name.to_string(), name(&job.spec.consumer), name(&job.spec.user), task_size(job.spec.request())];
+        let who = [
+            job.name.to_string(),
+            name(&job.spec.consumer),
+            name(&job.spec.user),
+            vocabulary::task_size(cluster, job.spec.request()),
+        ];
         let how =
             [thousands(job.running), blank_zero(job.waiting()), wait_reason(cluster, job), job_nodes(cluster, id)];
         table.row(
@@ -188,6 +194,9 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
     let totals = &cluster.totals;
     let held = if vocabulary::is_kubernetes(cluster) { 0 } else { totals.held_tasks };
     let waiting = cluster.waiting_tasks() + totals.held_tasks - held;
+    let pending =
+        if cluster.has_slurm() { cluster.jobs.values().filter(|job| job.waiting() > 0).count() as u64 } else { 0 };
+    let [waiting, held] = if cluster.has_slurm() { [0, 0] } else { [waiting, held] };
     let points = [
         (Tone::Bad, totals.down, "node", "down"),
         (Tone::Bad, cluster.incomplete.len() as u64, "domain", "missing replicas"),
@@ -196,6 +205,7 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         (Tone::Warning, totals.cordoned, "node", "cordoned"),
         (Tone::Warning, waiting, native(cluster, "task"), native(cluster, "waiting")),
         (Tone::Muted, held, "task", "held"),
+        (Tone::Muted, pending, "job", "pending"),
     ];
     points
         .into_iter()

@@ -19,6 +19,8 @@ pub mod data;
 #[cfg(feature = "program")]
 pub mod document;
 pub mod events;
+#[cfg(feature = "program")]
+pub mod fair_share;
 pub mod figures;
 #[cfg(feature = "program")]
 pub mod findings;
@@ -36,13 +38,19 @@ pub mod json;
 pub mod listings;
 pub mod notes;
 pub mod page;
+#[cfg(feature = "program")]
+pub mod partitions;
 pub mod plans;
 pub mod pool;
 pub mod quotas;
 pub mod refusal;
+#[cfg(feature = "program")]
 pub mod replay;
+#[cfg(feature = "program")]
 pub mod reservations;
 pub mod rules;
+#[cfg(feature = "program")]
+pub mod sbatch;
 #[cfg(feature = "program")]
 pub mod sifted;
 pub mod survival;
@@ -53,5 +61,6 @@ pub mod templates;
 pub mod unsure;
 mod verdicts;
 pub mod vocabulary;
+pub mod waits;
 pub mod when;
 pub mod why;

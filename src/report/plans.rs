@@ -118,7 +118,11 @@ pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         Unit::Manifest(_) | Unit::Domain(_) | Unit::Job(_) => String::new(),
     };
     let spare = if query.survive { " with a node to spare" } else { "" };
-    let shares = if query.unit.ignores_shares(cluster) { " Shares are not counted without --consumer." } else { "" };
+    let shares = match query.unit.ignores_shares(cluster) {
+        true if cluster.has_slurm() => " No account's limits are counted without --consumer.",
+        true => " Shares are not counted without --consumer.",
+        false => "",
+    };
     format!(
         "{} more {likely}{}{pods}{spare}{wanted}. What stops the next: {}.{shares}",
         thousands(count),

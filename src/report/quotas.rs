@@ -3,27 +3,58 @@
 use super::figures::{amount, quantity};
 use super::page::{Table, Tone};
 use super::rules::whom;
+use super::vocabulary::native;
 use crate::engine::Cluster;
 use crate::engine::quota::Ban;
+use crate::engine::quota::QuotaSpec;
 use crate::engine::quota::{Cap, Excess, Measure, Quota};
+use crate::engine::settings::Keyword;
+use crate::engine::slurm::{Each, ROOT};
 use crate::engine::work::Quantity;
+use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
 
-fn figure(measure: &Measure, value: u64) -> String {
+pub(super) fn figure(measure: &Measure, value: u64) -> String {
     match *measure {
-        Measure::Count => thousands(value),
+        Measure::Count | Measure::Jobs | Measure::Submitted | Measure::Nodes => thousands(value),
+        Measure::Time => write_duration(value),
         Measure::Common(resource) => amount(resource, value),
         Measure::Named { is_size, .. } => quantity(Quantity { value, is_size }),
     }
 }
 
-/// `cores 5 of 6`.
-fn cap(cap: &Cap) -> String {
-    format!("{} {} of {}", cap.measure.word(), figure(&cap.measure, cap.used()), figure(&cap.measure, cap.most))
+pub(super) fn word<'a>(cluster: &Cluster, measure: &'a Measure) -> &'a str {
+    match measure {
+        Measure::Submitted => "submitted jobs",
+        Measure::Jobs => "running jobs",
+        other => native(cluster, other.word()),
+    }
 }
 
-pub fn usage(quota: &Quota) -> String {
+/// `cores 5 of 6`; or `cores 6 at most`, where nothing adds up.
+pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
+    let cap = |cap: &Cap| {
+        let (word, [used, most]) =
+            (word(cluster, &cap.measure), [cap.used(), cap.most].map(|value| figure(&cap.measure, value)));
+        match matches!(quota.spec.each, Some(Each::Job | Each::Node)) || cap.measure == Measure::Time {
+            true => format!("{word} {most} at most"),
+            false => format!("{word} {used} of {most}"),
+        }
+    };
     if quota.caps.is_empty() { "no cap".into() } else { quota.caps.iter().map(cap).collect::<Vec<_>>().join(", ") }
+}
+
+fn scope(spec: &QuotaSpec) -> String {
+    let path = spec.consumer.as_deref().filter(|&path| path != ROOT);
+    let on = spec
+        .qos
+        .as_ref()
+        .map(|qos| format!("QOS {qos}"))
+        .or(path.map(|path| path.rsplit('/').next().unwrap_or(path).into()));
+    let whom = on.unwrap_or_else(|| whom(&spec.of));
+    spec.each
+        .filter(|&each| each != Each::Cluster && !(each == Each::User && path.is_some()))
+        .map_or(whom.clone(), |each| format!("each {} of {whom}", each.word()))
 }
 
 pub fn excess(excess: &Excess) -> String {
@@ -42,9 +73,9 @@ pub fn ban(ban: &Ban) -> String {
 
 pub fn table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["quota", "of", "used"]);
-    for quota in cluster.quotas.values() {
+    for quota in &cluster.counted_quotas() {
         let tone = if quota.caps.iter().any(Cap::is_passed) { Tone::Bad } else { Tone::Plain };
-        table.row(tone, [quota.name.to_string(), whom(&quota.spec.of), usage(quota)]);
+        table.row(tone, [quota.name.to_string(), scope(&quota.spec), usage(cluster, quota)]);
     }
     table
 }
@@ -62,8 +93,9 @@ pub fn rows(cluster: &Cluster) -> super::data::Rows<'_> {
         };
         Value::Object(quota.caps.iter().map(|cap| (cap.measure.word().to_owned(), value(cap))).collect())
     };
-    rows!(cluster.quotas.values(), |quota| {}
+    rows!(cluster.counted_quotas().into_iter(), |quota| { let quota = &quota; }
         "name": quota.name, "of": quota.spec.of.to_string(), "caps": by_measure(quota, |cap| cap.most),
         "used": by_measure(quota, Cap::used), "over": quota.caps.iter().any(Cap::is_passed),
+        "consumer": quota.spec.consumer, "qos": quota.spec.qos, "each": quota.spec.each.map(Keyword::word),
     )
 }

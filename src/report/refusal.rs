@@ -7,7 +7,6 @@ pub use super::verdicts::{cause_words, formula, nodes};
 use super::{quotas, unsure};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::domains::Spread;
-use crate::engine::queue::Wait;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::workloads::budgets::Obstruction;
@@ -109,13 +108,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
                 parts.iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what} {names}"));
             parts.collect::<Vec<_>>().join("; and ")
         }
-        Refusal::Waits(Wait::Behind(job), _) => {
-            format!("there is room, but {} is ahead of it in the queue", shown(job))
-        }
-        Refusal::Waits(Wait::Reserved(name), _) => format!("it would run into reservation {}", shown(name)),
-        Refusal::Waits(Wait::Outside(name), _) => {
-            format!("reservation {} has no room for it, for as long as it would run", shown(name))
-        }
+        Refusal::Waits(wait, _) => super::waits::words(cluster, wait),
         Refusal::UserLimit { user, kind, running, wanted, limit, .. } => {
             format!(
                 "user {} may run {} of {} work, and with {running} running, {wanted} more would pass that",

@@ -115,7 +115,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
         page.say(Tone::Plain, format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))));
     }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
-        page.say(Tone::Plain, format!("It counts against quota {}: {}.", quota.name, quotas::usage(quota)));
+        page.say(Tone::Plain, format!("It counts against quota {}: {}.", quota.name, quotas::usage(cluster, quota)));
     }
     page
 }

@@ -1,8 +1,10 @@
 //! The one table of labels, so that an imported cluster is shown in its own system's words. Commands, keys and JSON
 //! fields are never translated, since scripts depend on them.
 
+use super::figures;
 use super::page::Table;
 use crate::engine::Cluster;
+use crate::engine::ledger::Amounts;
 use crate::engine::workloads::Controller;
 use crate::language::text::counted;
 
@@ -27,14 +29,17 @@ const LABELS: &[Label] = &[
     label("threads", "CPU", "CPUs"),
     label("consumer", "consumer", "account"),
     label(">tasks", ">pods", ">tasks"),
-    label(">threads", ">CPU", ">threads"),
+    label(">threads", ">CPU", ">CPUs"),
+    label("cores", "cores", "CPUs"),
+    label("tags", "tags", "partitions"),
+    label("Shares", "Shares", "Fair share"),
     label(">slots", ">pods", ">slots"),
-    label(">waiting", ">Pending", ">waiting"),
-    label("each task", "each pod", "each task"),
-    label("slots", "pods", "slots"),
-    label("finish", "delete", "finish"),
-    label("waiting", "Pending", "waiting"),
-    label("held", "Pending", "held"),
+    label(">waiting", ">Pending", ">pending"),
+    label("each task", "each pod", "each node"),
+    label("slots", "pods", "CPUs"),
+    label("finish", "delete", "cancel"),
+    label("waiting", "Pending", "pending"),
+    label("held", "Pending", "pending"),
     label("replica", "pod", "replica"),
 ];
 
@@ -54,8 +59,14 @@ pub fn is_kubernetes(cluster: &Cluster) -> bool {
 
 /// A table with these titles, as this cluster's system has them.
 pub fn table(cluster: &Cluster, titles: &[&'static str]) -> Table {
-    let own = |title| if is_kubernetes(cluster) { native(cluster, title) } else { title };
+    let own = |title| if is_kubernetes(cluster) || cluster.has_slurm() { native(cluster, title) } else { title };
     Table::new(&titles.iter().map(|&title| own(title)).collect::<Vec<_>>())
+}
+
+/// As [`figures::task_size`], in CPUs under Slurm.
+pub fn task_size(cluster: &Cluster, amounts: Amounts) -> String {
+    let size = figures::task_size(amounts);
+    if cluster.has_slurm() { size.replacen(" core", " CPU", 1) } else { size }
 }
 
 /// `2 tasks`, or `2 pods`.

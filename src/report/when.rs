@@ -1,14 +1,13 @@
 //! The answer of `when`.
 
-use serde_json::{Value, json};
-
-use super::figures::{date_and_time, hosts, some_of};
+use super::figures::{date_and_time, hosts, sentence, some_of};
 use super::page::{Page, Tone};
-use super::{refusal, unsure};
+use super::{refusal, unsure, waits};
 use crate::engine::Cluster;
+use crate::engine::event::{Event, EventKind, Events};
 use crate::engine::refusal::Kind;
 use crate::engine::units::Time;
-use crate::language::quantity::{write_clock, write_duration};
+use crate::language::quantity;
 use crate::plan::when::{Hindrance, When};
 
 /// `at 2026-01-01 02:00, in 2h`.
@@ -16,8 +15,24 @@ pub fn moment(cluster: &Cluster, time: Time) -> String {
     let at = date_and_time(cluster.settings.clock.at(time));
     match time.saturating_sub(cluster.now()) {
         0 => format!("at {at}"),
-        wait => format!("at {at}, in {}", write_duration(if wait > 600 { wait / 60 * 60 } else { wait })),
+        wait => format!("at {at}, in {}", quantity::write_duration(if wait > 600 { wait / 60 * 60 } else { wait })),
     }
+}
+
+/// Until when each node that has just been closed goes on running Slurm's jobs.
+pub fn drains(cluster: &Cluster, events: &Events) -> Page {
+    const MOST_NODES: usize = 8;
+    let (mut page, closed) =
+        (Page::default(), events.list.iter().filter(|event| event.kind == EventKind::NodeCordoned));
+    let mut busy =
+        closed.flat_map(Event::names).filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
+    for (name, end) in busy.by_ref().take(MOST_NODES) {
+        let until =
+            end.map_or("one of which has no time limit".into(), |end| format!("and is empty {}", moment(cluster, end)));
+        page.say(Tone::Warning, format!("{name} waits for its jobs, {until}."));
+    }
+    page.and_more(busy.count());
+    page
 }
 
 /// Its code, and a sentence.
@@ -25,6 +40,8 @@ fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
     Some(match when.hindrance.as_ref()? {
         Hindrance::Held if when.time.is_some() => ("held", "It has not arrived yet.".into()),
         Hindrance::Held => ("held", "It is held; `release` lets it start.".into()),
+        Hindrance::Pending => ("held", "Nothing is in its way; it starts in the model on `release`.".into()),
+        Hindrance::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
         Hindrance::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
         Hindrance::Stays(names) => ("no_end", format!("No end is known for {}.", some_of(names, 6))),
     })
@@ -33,13 +50,14 @@ fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
 pub fn page(cluster: &Cluster, when: &When) -> Page {
     let (name, likely, mut page) = (&when.name, unsure::probably(&when.unsure), Page::default());
     let nodes = hosts(&when.nodes.iter().map(|node| &**node).collect::<Vec<_>>());
+    let on = if nodes.is_empty() { nodes } else { format!(", on {nodes}") };
     let is_running = when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
     let headline = match (when.kind, when.time.map(|time| moment(cluster, time))) {
         (Kind::Node, Some(_)) if is_running => format!("{name} is {likely}empty."),
         (Kind::Node, Some(then)) => format!("If it takes nothing new, {name} is {likely}empty {then}."),
         (Kind::Node, None) => format!("{name} does not empty by itself."),
-        (_, Some(then)) if is_running => format!("{name} started {then}, on {nodes}."),
-        (_, Some(then)) => format!("If nothing more is submitted, {name} {likely}starts {then}, on {nodes}."),
+        (_, Some(then)) if is_running => format!("{name} started {then}{on}."),
+        (_, Some(then)) => format!("If nothing more is submitted, {name} {likely}starts {then}{on}."),
         (_, None) if when.was_cut_short => format!("{name} does not start as far ahead as was looked."),
         (_, None) => format!("{name} {likely}does not start as things stand."),
     };
@@ -49,10 +67,11 @@ pub fn page(cluster: &Cluster, when: &When) -> Page {
     page
 }
 
-pub fn json(cluster: &Cluster, when: &When) -> Value {
+#[cfg(feature = "program")]
+pub fn json(cluster: &Cluster, when: &When) -> serde_json::Value {
     let (field, time) = (
         if when.kind == Kind::Node { "empty" } else { "start" },
-        when.time.map(|it| write_clock(cluster.settings.clock.at(it))),
+        when.time.map(|it| quantity::write_clock(cluster.settings.clock.at(it))),
     );
-    json!({field: time, "nodes": when.nodes, "obstacle": hindrance(cluster, when).map(|(code, _)| code), "message": page(cluster, when).to_string()})
+    serde_json::json!({field: time, "nodes": when.nodes, "obstacle": hindrance(cluster, when).map(|(code, _)| code), "message": page(cluster, when).to_string()})
 }

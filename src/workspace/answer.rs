@@ -5,7 +5,8 @@ use crate::engine::workloads::rollout::Surge;
 use crate::plan::advice::Advice;
 use crate::plan::compare::Comparison;
 use crate::plan::replay::{Relief, Replay};
-use crate::plan::when::When;
+use crate::plan::sbatch::{self, Ruling};
+use crate::plan::when::{self, When};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub enum Answer {
     Compare(Box<Comparison>),
     Switched(Switched),
     When(Box<When>, Cluster),
+    Sbatch(Box<Ruling>, Cluster),
     Replay(Box<Replay>),
     Reliefs(Vec<Relief>),
     Diff(Box<Cluster>, Cluster),
@@ -198,12 +200,16 @@ impl Answer {
             Self::Why(Subject::Domain(id), cluster) => {
                 comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
+            Self::Why(Subject::Job(id), cluster) if let Some(fate) = when::fate(cluster, *id, &Watch::default()) => {
+                sbatch::of_start(cluster, &cluster.jobs[*id], &fate)
+            }
             Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {
                 let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }
             Self::Advice(advice) => advice.unsure(),
             Self::Compare(all) => all.standings.iter().map(|standing| &standing.unsure).collect(),
+            Self::Sbatch(ruling, _) => ruling.unsure.clone(),
             Self::When(when, _) => when.unsure.clone(),
             Self::Sifted(all, _) => all.unsure(),
             Self::Fit(_, fit, _) => fit.unsure.clone(),
@@ -232,6 +238,7 @@ impl Answer {
         match self {
             Self::Refused(refused) => Some(refused.refusal.code()),
             Self::Advice(advice) => advice.reason(),
+            Self::Sbatch(ruling, _) if ruling.outcome == sbatch::Outcome::Rejected => Some("rejected"),
             Self::Reliefs(all) if all.iter().all(|it| it.count.is_none()) => Some("no_capacity"),
             Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => Some("does_not_survive"),
             Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {

@@ -57,6 +57,9 @@ impl Workspace {
     }
 
     pub(super) fn read_change(&self, change: &Change) -> Result<Change, String> {
+        if let Change::Sbatch(sbatch) = change {
+            return Ok(Change::Commands(vec![self.submit_command(sbatch)?]));
+        }
         let Change::Commands(commands) = change else { return Ok(change.clone()) };
         commands.iter().map(|command| self.read_command(command)).collect::<Result<_, _>>().map(Change::Commands)
     }

@@ -10,6 +10,7 @@ mod records;
 mod replay;
 mod scenarios;
 mod source;
+mod submissions;
 mod timeline;
 
 use std::path::PathBuf;
@@ -131,6 +132,10 @@ impl Workspace {
         if let Request::Ask(Question::Grow { script, .. } | Question::GrowForLog { log: script, .. }) = request {
             self.inputs.extend(script.clone());
         }
+        if let Request::Ask(Question::Sbatch(sbatch)) | Request::Change { change: Change::Sbatch(sbatch), .. } = request
+        {
+            self.inputs.extend(sbatch.script.clone());
+        }
         if let Request::Ask(Question::Compare(compare)) = request {
             self.comparing = compare.clone();
         }
@@ -214,6 +219,7 @@ impl Workspace {
                     Accepted { advice: Some(advice.into()), ..Accepted::new(&before, outcome) }
                 })
             }
+            Change::Sbatch(_) => Err(self.refuse(text, Invalid::Unread { file: text.into(), cause: None }.into())),
             Change::Undo | Change::Redo | Change::Reset => {
                 self.travel(change).map_err(|refusal| self.refuse(text, refusal)).map(|lines| Accepted {
                     travelled: Some(lines),

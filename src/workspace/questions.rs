@@ -20,6 +20,7 @@ use crate::plan::findings::findings;
 use crate::plan::fit::FitQuery;
 use crate::plan::forecast::Forecast;
 use crate::plan::grow::grow;
+use crate::plan::sbatch::sbatch;
 use crate::plan::survive::Margin;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
@@ -99,6 +100,8 @@ impl Workspace {
                 )
                 .map(Answer::Reliefs)
             }
+            Question::Sbatch(line) => sbatch(&cluster, &super::submissions::read(line)?, watch)
+                .map(|ruling| Answer::Sbatch(ruling.into(), cluster)),
             Question::Plan(planner) => advise(planner),
             Question::Compare(compare) => {
                 compare.run(self.scenarios(), self.job_log.as_ref(), watch).map(|all| Answer::Compare(all.into()))
@@ -142,7 +145,15 @@ impl Workspace {
             Kind::Domain => cluster.domains.id(name).map(Subject::Domain),
             Kind::Job => cluster.jobs.id(name).map(Subject::Job),
             Kind::Node => cluster.nodes.id(name).map(Subject::Node),
-            _ => cluster.select_consumers(name, group, false).ok()?.first().copied().map(Subject::Consumer),
+            _ => {
+                let by_label = || if group.is_none() { cluster.consumers_called(name) } else { Vec::new() };
+                cluster
+                    .select_consumers(name, group, false)
+                    .unwrap_or_else(|_| by_label())
+                    .first()
+                    .copied()
+                    .map(Subject::Consumer)
+            }
         };
         let kinds = [Kind::Domain, Kind::Job, Kind::Node, Kind::Consumer];
         let found = kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);

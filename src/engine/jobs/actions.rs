@@ -53,7 +53,13 @@ impl Change<'_> {
         options: &JobOptions,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        self.submit_spec(name, self.cluster.job_spec(options)?, queue)
+        let spec = self.cluster.job_spec(options)?;
+        let Some(request) = &spec.slurm.sbatch else { return self.submit_spec(name, spec, queue) };
+        let scheduler = self.cluster.scheduler(&spec.group).ok_or(Invalid::NeedsSlurm)?;
+        let admitted = self.cluster.admit_request(scheduler, &spec, request);
+        let mut spec = admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
+        spec.slurm_mut().array = request.array.as_ref().map(|_| name.clone());
+        self.submit_spec(name, spec, queue.or(Some(true)))
     }
 
     pub(super) fn submit_spec(&mut self, name: &Name, spec: JobSpec, queue: Option<bool>) -> Result<(), Refusal> {
@@ -63,8 +69,7 @@ impl Change<'_> {
         let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
         self.start_named(id, &named).map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
         self.settle();
-        let job = &self.cluster.jobs[id];
-        let obstacle = (!may_wait).then(|| self.cluster.obstacle(job)).flatten();
+        let obstacle = self.cluster.jobs.get(id).filter(|_| !may_wait).and_then(|job| self.cluster.obstacle(job));
         obstacle.map_or(Ok(()), Err)
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::Job;
 use crate::engine::diagnosis::{Need, Progress, Shortage};
 use crate::engine::place::Placement;
-use crate::engine::queue::Agenda;
+use crate::engine::queue::{Agenda, Wait};
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Refusal};
 
@@ -22,16 +22,17 @@ impl Cluster {
     /// As many of those as there is room for.
     pub(in crate::engine) fn free_nodes(&self, job: &Job) -> Placement {
         match job.at_once() > job.spec.batch() {
-            true => Placement { nodes: self.gather(job, |_| u64::MAX), victims: Vec::new() },
+            true => Placement { nodes: self.gather(job, job.at_once(), |_| u64::MAX), victims: Vec::new() },
             false => self.task_placer(&job.name, &job.spec).place(job.spec.batch()),
         }
     }
 
-    /// Up to all the tasks that start next, on few nodes, and no more than `most` on each.
-    pub(in crate::engine) fn gather(&self, job: &Job, mut most: impl FnMut(NodeId) -> u64) -> Vec<NodeId> {
-        let (mut placer, mut nodes, wanted) = (self.task_placer(&job.name, &job.spec), Vec::new(), job.at_once());
+    /// Up to `wanted` tasks, on few nodes, and no more than `most` on each.
+    pub(in crate::engine) fn gather(&self, job: &Job, wanted: u64, mut most: impl FnMut(NodeId) -> u64) -> Vec<NodeId> {
+        let (mut placer, mut nodes, each) =
+            (self.task_placer(&job.name, &job.spec), Vec::new(), if job.spec.gang { 1 } else { wanted });
         let room = |(id, node)| {
-            Some(placer.room(node).count).filter(|&room| room > 0).map(|room| (room.min(most(id)).min(wanted), id))
+            Some(placer.room(node).count).filter(|&room| room > 0).map(|room| (room.min(most(id)).min(each), id))
         };
         let mut rooms: Vec<_> = self.nodes_of(&job.spec.group).filter_map(room).collect();
         rooms.sort_by_key(|&(room, _)| Reverse(room));
@@ -63,7 +64,10 @@ impl Cluster {
             }
         }
         // What no node could take has no share, but it is the nodes that are at fault.
-        job.consumer.filter(|_| !self.is_unplaceable(job)).map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
+        // Under Slurm a share only orders the queue.
+        job.consumer
+            .filter(|_| !self.is_unplaceable(job) && self.scheduler(&spec.group).is_none())
+            .map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
     }
 
     /// Why the job's next task could not start now, whether or not the job is held. Its figures are of the whole job.
@@ -77,7 +81,12 @@ impl Cluster {
         }
         self.check_limits(job).err().or_else(|| {
             let (wanted, need) = (job.at_once(), || Need::Task(job.name.clone(), job.spec.clone()));
+            let is_request = job.spec.slurm.sbatch.is_some();
+            let last = self
+                .last_wait(job)
+                .filter(|wait| matches!(wait, Wait::Slurm(_)) || (is_request && **wait != Wait::Busy));
             match self.free_nodes(job).nodes {
+                _ if let Some(wait) = last => Some(Refusal::Waits(wait.clone(), Progress::none_of(wanted))),
                 nodes if (nodes.len() as u64) < wanted => Some(Shortage::after(self, need(), wanted, nodes).into()),
                 nodes => self.wait_of(job, nodes).map(|wait| Refusal::Waits(wait, Progress::none_of(wanted))),
             }

@@ -25,7 +25,20 @@ impl Cluster {
             let sized = JobSpec { cores, memory, gpus, storage, slots, ..old.clone() };
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
-        Ok(scale.map(|scale| spec.scaled(scale)).unwrap_or(spec))
+        let mut spec = scale.map(|scale| spec.scaled(scale)).unwrap_or(spec);
+        if spec.slurm.sbatch != old.slurm.sbatch {
+            return Err(Invalid::NewRequest.into());
+        }
+        // With another size it is no longer what Slurm was asked for.
+        let size = |it: &JobSpec| (it.request(), it.count, it.gang, it.together, it.drf, it.work.resources.clone());
+        if old.slurm.sbatch.is_some() && size(&spec) != size(old) {
+            let slurm = spec.slurm_mut();
+            (slurm.sbatch, slurm.holds) = Default::default();
+        } else if spec.duration != old.duration && old.slurm.sbatch.is_some() {
+            let duration = spec.duration;
+            spec.slurm_mut().sbatch.iter_mut().for_each(|request| request.time = duration);
+        }
+        Ok(spec)
     }
 
     fn newest_task_on(&self, job: JobId, node: NodeId) -> Option<TaskId> {

@@ -11,6 +11,7 @@ mod resolve;
 mod shapes;
 mod tasks;
 
+use super::slurm::{SlurmOptions, SlurmSpec};
 use crate::engine::workloads::Stage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -78,7 +79,7 @@ spec!(
         /// Only on the way in and out; a stored job has tasks.
         nodes: Vec<(Name, u64)> = Vec::new(),
         service: bool = false,
-    } + work: WorkSpec, WorkOptions + workload: WorkloadSpec, WorkloadOptions
+    } + work: WorkSpec, WorkOptions + workload: WorkloadSpec, WorkloadOptions + slurm: SlurmSpec, SlurmOptions
 );
 
 impl JobSpec {
@@ -104,7 +105,9 @@ impl JobSpec {
 
     /// What one task takes from a node's ledger. One that is too large for a grant counts as its request.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
-        self.drf.then(|| self.grant(node, settings)).flatten().map_or_else(|| self.request(), |grant| grant.amounts)
+        let granted = || self.drf.then(|| self.grant(node, settings)).flatten().map(|grant| grant.amounts);
+        let held = self.slurm.holds.get(&node.name).map(|holding| holding.amounts());
+        node.in_whole_cores(held.or_else(granted).unwrap_or_else(|| self.request()))
     }
 
     /// For an hour; `None` on a node with no price.
@@ -120,6 +123,9 @@ impl JobSpec {
     /// The keys that a clone starts with.
     pub fn for_clone(&self) -> Self {
         let mut spec = Self { hold: false, protected: false, arrives: None, ..self.clone() };
+        if spec.slurm.queued {
+            spec.slurm_mut().queued = false;
+        }
         if spec.workload.controller.is_some() {
             let workload = spec.workload_mut();
             workload.limit_waiting(0);
@@ -166,6 +172,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// One that is only being asked about.
+    pub fn supposed(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
+        Self { name, spec, running: 0, consumer, line: None, is_parked: false }
+    }
+
     /// Tasks that are not running, held or not.
     pub fn waiting(&self) -> u64 {
         self.spec.count - self.running

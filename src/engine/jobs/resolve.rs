@@ -59,6 +59,7 @@ impl Command {
             | Self::Profile { .. }
             | Self::Shape { .. }
             | Self::Machine { .. }
+            | Self::SetPartition { .. }
             | Self::Reservation { .. }
             | Self::SetGroup { .. }
             | Self::Set(_)

@@ -29,6 +29,9 @@ impl Change<'_> {
         {
             entry.post_member(&mut self.cluster.queue.arrivals, (arrives.now, id));
         }
+        if job.is_pending() {
+            entry.post_member(&mut self.cluster.queue.pending, id);
+        }
         entry.post(&mut self.cluster.totals.tasks, count);
         entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.spec.workload.held });
         if let Some(consumer) = job.consumer {
@@ -40,7 +43,7 @@ impl Change<'_> {
     }
 
     /// Counts a job in everywhere, while none of its tasks is counted.
-    pub(super) fn enter_job(&mut self, id: JobId) {
+    pub(in crate::engine) fn enter_job(&mut self, id: JobId) {
         self.post_work(WorkId::Job(id), Entry::Add);
         self.post_job(id, Entry::Add);
         self.join_class(id);
@@ -49,7 +52,7 @@ impl Change<'_> {
     }
 
     /// The reverse, so that any of its keys may change.
-    pub(super) fn withdraw_job(&mut self, id: JobId) {
+    pub(in crate::engine) fn withdraw_job(&mut self, id: JobId) {
         self.dequeue(id);
         self.leave_class(id);
         self.post_job(id, Entry::Remove);

@@ -9,7 +9,7 @@ use crate::engine::node::Node;
 use crate::engine::settings::Settings;
 use crate::engine::table::{DomainId, JobId, Table};
 use crate::engine::units::Name;
-use crate::engine::work::WorkSpec;
+use crate::engine::work::{Resources, WorkSpec};
 use crate::engine::workloads::WorkloadSpec;
 
 /// A domain or a job. In order, domains come first.
@@ -119,7 +119,15 @@ impl<'a> Ask<'a> {
     pub(super) fn least_within(&self, reach: &Reach, settings: &Settings) -> Amounts {
         match self.size {
             Sizing::Replica(spec) => spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings),
-            Sizing::Task(spec) => spec.request(),
+            Sizing::Task(spec) if spec.slurm.holds.is_empty() => spec.request(),
+            Sizing::Task(_) => Amounts::default(),
+        }
+    }
+
+    pub fn resources_on(&self, node: &Node) -> &'a Resources {
+        match self.size {
+            Sizing::Replica(_) => &self.work.resources,
+            Sizing::Task(spec) => spec.resources_on(node),
         }
     }
 

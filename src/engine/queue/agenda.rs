@@ -1,14 +1,16 @@
 //! The coming time on a group's nodes: what runs until when, what is reserved, and what is planned.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use super::lane::{Lane, NEVER};
+use super::lane::{Lane, NEVER, copies};
 use super::reservations::ReservationSpec;
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::ledger::{Amounts, Ledger, Resource};
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Concern, Placement, Placer};
 use crate::engine::settings::Keyword;
+use crate::engine::slurm::Holding;
 use crate::engine::table::NodeId;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Name};
@@ -22,6 +24,8 @@ pub struct Agenda {
     lanes: BTreeMap<View, Lane>,
     /// The nodes that have anything reserved or planned. On the others, only the present counts.
     spoken_for: BTreeSet<NodeId>,
+    /// Room for more tasks of the job that last had to search every node, the best last.
+    spare: Option<(Name, Vec<NodeId>)>,
 }
 
 /// The five resources, and then the node's named ones.
@@ -31,7 +35,19 @@ fn figures(node: &Node, amounts: Amounts, named: impl Fn(&Name) -> u64) -> Vec<u
 
 fn need(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Vec<u64> {
     let node = &cluster.nodes[node];
-    figures(node, spec.holds(node, &cluster.settings), |name| spec.work.resources.get(name).map_or(0, |it| it.value))
+    figures(node, spec.holds(node, &cluster.settings), |name| {
+        spec.resources_on(node).get(name).map_or(0, |it| it.value)
+    })
+}
+
+fn everything(node: &Node) -> Vec<u64> {
+    figures(node, node.capacity, |_| 0)
+}
+
+/// What a node has free if it holds nothing at all.
+pub fn empty_figures(node: &Node) -> Vec<i64> {
+    let all = figures(node, Amounts { memory: node.usable_ram, ..node.capacity }, |name| node.usage_of(name).1);
+    all.into_iter().map(|figure| 0i64.saturating_add_unsigned(figure)).collect()
 }
 
 fn length(spec: &JobSpec) -> Seconds {
@@ -40,9 +56,9 @@ fn length(spec: &JobSpec) -> Seconds {
 
 /// What a reservation keeps of one of its nodes.
 fn kept(reservation: &ReservationSpec, node: &Node) -> Vec<u64> {
-    match reservation.cores {
+    match reservation.cores_on(node) {
         Some(threads) => figures(node, Amounts { threads, ..Amounts::default() }, |_| 0),
-        None => figures(node, node.capacity, |_| 0),
+        None => everything(node),
     }
 }
 
@@ -65,22 +81,22 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
     }
     let reservations = || cluster.reservations_on(node);
     let inside = reservations().find(|(name, _)| Some(*name) == own.as_ref()).map(|(_, reservation)| reservation);
-    if let Some(cores) = inside.and_then(|reservation| reservation.cores) {
+    if let Some(cores) = inside.and_then(|reservation| reservation.cores_on(node)) {
         empty[Resource::Threads as usize] = empty[Resource::Threads as usize].min(cores as i64);
     }
-    let (mut lane, all) = (Lane::new(now, empty), figures(node, node.capacity, |_| 0));
+    let (mut lane, all) = (Lane::new(now, empty), everything(node));
     for (started, spec) in tasks() {
         let (mut held, theirs) =
             (need(cluster, spec, *id), reservations().find(|(name, _)| Some(*name) == spec.reservation.as_ref()));
         // Reserved cores are counted apart from the others.
-        if spec.reservation != *own && theirs.map(|it| it.1).or(inside).is_some_and(|it| it.cores.is_some()) {
+        if spec.reservation != *own && theirs.map(|it| it.1).or(inside).is_some_and(|it| it.cores_on(node).is_some()) {
             held[Resource::Threads as usize] = 0;
         }
         // One that has outrun its estimate may end at any moment.
         lane.hold(now, spec.expected().map_or(NEVER, |expected| (started + expected).max(now + 1)), &held);
     }
-    for (_, reservation) in
-        reservations().filter(|(name, it)| Some(*name) != own.as_ref() && (own.is_none() || it.cores.is_none()))
+    for (_, reservation) in reservations()
+        .filter(|(name, it)| Some(*name) != own.as_ref() && (own.is_none() || it.cores_on(node).is_none()))
     {
         lane.hold(reservation.from.now, reservation.end(), &kept(reservation, node));
     }
@@ -98,11 +114,12 @@ impl Agenda {
             cluster.catalog.reservations.values().flat_map(|it| &it.nodes).filter_map(|name| cluster.nodes.id(name));
         Self {
             lanes: BTreeMap::new(),
+            spare: None,
             spoken_for: reserved.filter(|&id| cluster.nodes[id].spec.group == *group).collect(),
         }
     }
 
-    fn lane(&mut self, cluster: &Cluster, node: NodeId, own: &Option<Name>) -> &mut Lane {
+    pub fn lane(&mut self, cluster: &Cluster, node: NodeId, own: &Option<Name>) -> &mut Lane {
         self.lanes.entry((node, own.clone())).or_insert_with_key(|view| lay_out(cluster, view))
     }
 
@@ -111,8 +128,8 @@ impl Agenda {
         if spec.reservation.is_none() && !self.spoken_for.contains(&node) {
             return u64::MAX;
         }
-        let now = cluster.now();
-        self.lane(cluster, node, &spec.reservation).room(now, now + length(spec), &need(cluster, spec, node))
+        let (now, need) = (cluster.now(), need(cluster, spec, node));
+        self.lane(cluster, node, &spec.reservation).room(now, now + length(spec), |free| copies(free, &need))
     }
 
     /// Nodes on which the job's next tasks could start now without being in the way. Those that it would get anyway come first.
@@ -128,8 +145,34 @@ impl Agenda {
         if runs.all(|run| is_clear(self, run)) {
             return Some(placement);
         }
-        let nodes = cluster.gather(job, |node| self.room_now(cluster, &job.spec, node));
+        let nodes = if job.at_once() == 1 {
+            self.next_spare(cluster, job).into_iter().collect()
+        } else {
+            self.gather(cluster, job, job.at_once())
+        };
         is_whole(&nodes).then_some(Placement { nodes, victims: Vec::new() })
+    }
+
+    fn gather(&mut self, cluster: &Cluster, job: &Job, tasks: u64) -> Vec<NodeId> {
+        cluster.gather(job, tasks, |node| self.room_now(cluster, &job.spec, node))
+    }
+
+    /// One search serves all of a job's tasks, though each is tested again.
+    fn next_spare(&mut self, cluster: &Cluster, job: &Job) -> Option<NodeId> {
+        let (placer, known) =
+            (cluster.task_placer(&job.name, &job.spec), self.spare.take().filter(|(name, _)| *name == job.name));
+        let mut nodes = known.map(|(_, nodes)| nodes).unwrap_or_default();
+        while nodes
+            .pop_if(|&mut id| placer.room(&cluster.nodes[id]).count == 0 || self.room_now(cluster, &job.spec, id) == 0)
+            .is_some()
+        {}
+        if nodes.is_empty() {
+            nodes = self.gather(cluster, job, job.waiting());
+            nodes.reverse();
+        }
+        let next = nodes.pop();
+        self.spare = Some((job.name.clone(), nodes));
+        next
     }
 
     /// When the job's next tasks could first start, and where. `None` if they could not even on empty nodes.
@@ -140,8 +183,9 @@ impl Agenda {
             |(_, node): &(NodeId, &Node)| placer.room(&Node { ledger: Ledger::default(), ..(*node).clone() }).count > 0;
         let (most, mut openings) = (if spec.gang { 1 } else { wanted }, Vec::new());
         for (id, _) in cluster.nodes_of(&spec.group).filter(suits) {
+            let need = need(cluster, spec, id);
             let found =
-                self.lane(cluster, id, &spec.reservation).openings(length(spec), &need(cluster, spec, id), most);
+                self.lane(cluster, id, &spec.reservation).openings(length(spec), |free| copies(free, &need).min(most));
             openings.extend(found.into_iter().map(|opening| (id, opening)));
         }
         let changes = openings.iter().flat_map(|(_, it)| [(it.from, it.tasks as i64), (it.to + 1, -(it.tasks as i64))]);
@@ -160,17 +204,48 @@ impl Agenda {
         ))
     }
 
-    /// Must come before the tasks start, if they start now.
+    /// Where cores are reserved, it takes only those of its `own` view; with none, those of every view.
+    fn take(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeId,
+        own: Option<&Option<Name>>,
+        span: Range<Time>,
+        amounts: &[u64],
+    ) {
+        let views: Vec<_> = cluster.reservations_on(&cluster.nodes[node]).collect();
+        let is_split = views.iter().any(|(_, it)| it.cores_on(&cluster.nodes[node]).is_some());
+        self.spoken_for.insert(node);
+        for view in views.into_iter().map(|(name, _)| Some(name.clone())).chain([None]) {
+            let mut held = amounts.to_vec();
+            held[Resource::Threads as usize] *= u64::from(!is_split || own.is_none_or(|own| *own == view));
+            self.lane(cluster, node, &view).hold(span.start, span.end, &held);
+        }
+    }
+
+    /// Must come before the tasks start, if they start now; and so must the next.
     pub fn book(&mut self, cluster: &Cluster, spec: &JobSpec, start: Time, nodes: &[NodeId]) {
         for &node in nodes {
-            self.spoken_for.insert(node);
-            let views = cluster.reservations_on(&cluster.nodes[node]).map(|(name, _)| Some(name.clone()));
-            for own in views.chain([None]) {
-                let mut held = need(cluster, spec, node);
-                // Each view has its own cores.
-                held[Resource::Threads as usize] *= u64::from(own == spec.reservation);
-                self.lane(cluster, node, &own).hold(start, start.saturating_add(length(spec)), &held);
-            }
+            self.take(
+                cluster,
+                node,
+                Some(&spec.reservation),
+                start..start.saturating_add(length(spec)),
+                &need(cluster, spec, node),
+            );
         }
+    }
+
+    pub fn hold(&mut self, cluster: &Cluster, id: NodeId, own: &Option<Name>, span: Range<Time>, holding: &Holding) {
+        let node = &cluster.nodes[id];
+        let amounts = figures(node, node.in_whole_cores(holding.amounts()), |name| {
+            holding.resources.get(name).map_or(0, |it| it.value)
+        });
+        self.take(cluster, id, Some(own), span, &amounts);
+    }
+
+    /// Keeps the whole node from everybody.
+    pub fn keep(&mut self, cluster: &Cluster, id: NodeId, span: Range<Time>) {
+        self.take(cluster, id, None, span, &everything(&cluster.nodes[id]));
     }
 }

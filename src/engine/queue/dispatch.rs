@@ -9,7 +9,7 @@ use crate::engine::settings::Packing;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::{Head, Queueing, first_turn};
+use super::{Head, first_turn};
 use crate::engine::change::Change;
 use crate::engine::ledger::Amounts;
 use crate::engine::place::{Concern, Placer, WorkId};
@@ -67,7 +67,7 @@ impl Change<'_> {
     fn start_by_chance(&mut self, variation: Variation) {
         let heads = self.cluster.queue.heads.iter().filter(|head| head.0.is_none());
         let mut ids: Vec<_> = heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
-        ids.retain(|&id| self.cluster.queueing(&self.cluster.jobs[id].spec.group) == Queueing::Greedy);
+        ids.retain(|&id| !self.cluster.is_ordered(&self.cluster.jobs[id].spec.group));
         while !self.watch.cancelled() {
             let cluster = &self.cluster;
             ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
@@ -131,7 +131,7 @@ impl Change<'_> {
             let size = || (job.spec.group.clone(), job.spec.request());
             let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()))
                 && !self.is_still_stuck(id)
-                && self.cluster.queueing(&job.spec.group) == Queueing::Greedy;
+                && !self.cluster.is_ordered(&job.spec.group);
             if offered && self.cluster.settings.packing == Packing::LeastAllocated {
                 self.contenders.insert(id);
             }

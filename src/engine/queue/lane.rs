@@ -17,7 +17,8 @@ pub struct Opening {
     pub tasks: u64,
 }
 
-fn copies(free: &[i64], need: &[u64]) -> u64 {
+/// How many tasks that each need so much fit in what is free.
+pub fn copies(free: &[i64], need: &[u64]) -> u64 {
     let each = free.iter().zip(need).filter_map(|(&free, &need)| (free.max(0) as u64).checked_div(need));
     each.min().unwrap_or(u64::MAX)
 }
@@ -65,19 +66,30 @@ impl Lane {
         }
     }
 
-    /// How many tasks fit throughout.
-    pub fn room(&self, from: Time, to: Time, need: &[u64]) -> u64 {
+    fn steps(&self, from: Time, to: Time) -> impl Iterator<Item = &[i64]> {
         let first = self.0.partition_point(|step| step.0 <= from).saturating_sub(1);
-        self.0[first..].iter().take_while(|step| step.0 < to).map(|step| copies(&step.1, need)).min().unwrap_or(0)
+        self.0[first..].iter().take_while(move |step| step.0 < to).map(|step| &step.1[..])
     }
 
-    /// For tasks that run so long, up to `most` of them. The openings that hold a time add up to the room at that time.
-    pub fn openings(&self, length: u64, need: &[u64], most: u64) -> Vec<Opening> {
+    /// What is free throughout.
+    pub fn least(&self, from: Time, to: Time) -> Vec<i64> {
+        let lesser = |least: Vec<i64>, free: &[i64]| least.iter().zip(free).map(|(a, b)| *a.min(b)).collect();
+        self.steps(from, to).fold(vec![i64::MAX; self.0[0].1.len()], lesser)
+    }
+
+    /// How many tasks fit throughout. `tasks` says how many fit in what is free.
+    pub fn room(&self, from: Time, to: Time, tasks: impl Fn(&[i64]) -> u64) -> u64 {
+        self.steps(from, to)
+            .map(tasks)
+            .try_fold(u64::MAX, |least, room| (room > 0).then_some(least.min(room)))
+            .unwrap_or(0)
+    }
+
+    /// For tasks that run so long. The openings that hold a time add up to the room at that time.
+    pub fn openings(&self, length: u64, tasks: impl Fn(&[i64]) -> u64) -> Vec<Opening> {
         // The largest rectangles under a histogram: `rising` has where each height began.
         let (mut all, mut rising) = (Vec::new(), Vec::<(Time, u64)>::new());
-        for (time, height) in
-            self.0.iter().map(|(time, free)| (*time, copies(free, need).min(most))).chain([(Time::MAX, 0)])
-        {
+        for (time, height) in self.0.iter().map(|(time, free)| (*time, tasks(free))).chain([(Time::MAX, 0)]) {
             let mut start = time;
             while let Some((from, top)) = rising.pop_if(|&mut (_, top)| top > height) {
                 let floor = rising.last().map_or(0, |below| below.1).max(height);

@@ -5,21 +5,23 @@ mod agenda;
 mod dispatch;
 mod lane;
 mod ordered;
+mod pass;
 mod reservations;
 
-pub use agenda::Agenda;
+pub use agenda::{Agenda, empty_figures};
 pub use lane::Lane;
-pub use ordered::MOST_PLANNED;
+pub use pass::{Fate, MOST_PLANNED, Pass, Start};
 pub use reservations::{ReservationOptions, ReservationSpec};
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use imbl::OrdSet;
+use imbl::{OrdMap, OrdSet};
 
 use super::change::Change;
 use super::jobs::Class;
 use super::ledger::Entry;
+use super::slurm::Objection;
 use super::spec::keywords;
 use super::table::{ConsumerId, Id, JobId};
 use super::units::{Seconds, Time};
@@ -28,7 +30,7 @@ use super::{Cluster, Name, Watch};
 
 keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
 
-/// Why a job does not take room that is free.
+/// Why a job waits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wait {
     /// This job is ahead of it.
@@ -37,6 +39,26 @@ pub enum Wait {
     Reserved(Name),
     /// Its own reservation has no such room, for as long as it would run.
     Outside(Name),
+    /// Too little is free.
+    Busy,
+    Slurm(Box<Objection>),
+}
+
+impl From<Objection> for Wait {
+    fn from(objection: Objection) -> Self {
+        Self::Slurm(objection.into())
+    }
+}
+
+impl Wait {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Behind(_) => "queued",
+            Self::Reserved(_) | Self::Outside(_) => "reserved",
+            Self::Busy => "no_capacity",
+            Self::Slurm(objection) => objection.code(),
+        }
+    }
 }
 
 /// Higher priority first, and then file order.
@@ -73,6 +95,12 @@ pub struct Queue {
     following: u64,
     /// Held jobs that are released when they arrive.
     pub(super) arrivals: OrdSet<(Time, JobId)>,
+    /// Held jobs that keep their place.
+    pub(super) pending: OrdSet<JobId>,
+    /// How many quotas the queue keeps.
+    pub(super) quotas: u64,
+    /// Why each job that the last ordered pass came to did not start.
+    waits: OrdMap<JobId, Wait>,
 }
 
 impl Queue {
@@ -114,12 +142,26 @@ impl Cluster {
         self.groups.get(group).map_or(Queueing::Greedy, |group| group.spec.queueing)
     }
 
-    /// Whether more than the room that is free now decides what starts there.
-    pub fn keeps_time(&self, group: &Name) -> bool {
-        self.queueing(group) != Queueing::Greedy || !self.catalog.reservations.is_empty()
+    fn has_slurm_rules(&self, group: &Name) -> bool {
+        self.scheduler(group).is_some() || self.queue.quotas > 0
     }
 
-    /// As it would be if each task that has no duration ended when it is expected to.
+    /// Whether its jobs are gone through one by one, and not by lines.
+    fn is_ordered(&self, group: &Name) -> bool {
+        self.queueing(group) != Queueing::Greedy || self.has_slurm_rules(group)
+    }
+
+    /// Whether more than the room that is free now decides what starts there.
+    pub fn keeps_time(&self, group: &Name) -> bool {
+        self.is_ordered(group) || !self.catalog.reservations.is_empty()
+    }
+
+    pub fn pending_jobs(&self) -> u64 {
+        self.queue.pending.len() as u64
+    }
+
+    /// As it would be if the pending jobs were released, and each task that has no duration ended when it is expected to.
+
     pub fn as_expected(&self, watch: &Watch) -> Self {
         let mut change = Change::new(self.clone(), watch);
         for (id, job) in self.jobs.iter() {
@@ -130,6 +172,11 @@ impl Cluster {
                     .task_ends
                     .extend(self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)));
             }
+        }
+        for &id in
+            self.queue.pending.iter().filter(|&&id| self.jobs[id].spec.arrives.is_none_or(|it| it.now <= self.now()))
+        {
+            change.edit_job(id, self.jobs[id].spec.count, false);
         }
         change.run_due();
         change.settle();

@@ -1,87 +1,155 @@
 //! Who starts next in a group whose queue keeps its order.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::{Agenda, Queueing, Wait};
+use super::{Fate, Pass, Queueing, Start, Wait};
+use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::jobs::Job;
-use crate::engine::place::{Ask, Concern, Placer};
+use crate::engine::place::Placement;
+use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::{Cluster, Name};
+use crate::engine::{Cluster, Name, Watch};
 
-/// A pass plans no more starts than this, and lets nothing behind them by.
-pub const MOST_PLANNED: u64 = 500;
+impl Job {
+    /// It waited in a snapshot of Slurm, and has not been released.
+    pub fn is_pending(&self) -> bool {
+        self.spec.hold && self.spec.slurm.queued
+    }
+}
 
 impl Cluster {
-    /// The group's waiting jobs: by priority, then by arrival, then in file order.
-    pub fn in_queue(&self, group: &Name) -> Vec<JobId> {
+    /// The group's waiting jobs in their order, and among them the pending ones if `with_pending`.
+    pub fn in_queue(&self, group: &Name, with_pending: bool) -> Vec<JobId> {
         let waiting = self.queue.waiting.iter().map(|&(_, (_, id))| id);
-        let mut ids: Vec<_> = waiting.filter(|&id| self.jobs[id].spec.group == *group).collect();
-        ids.sort_by_cached_key(|&id| {
-            (Reverse(self.jobs[id].spec.priority), self.jobs[id].spec.arrives.map(|it| it.now), id)
-        });
+        let pending = self.queue.pending.iter().copied().filter(|_| with_pending);
+        let mut ids: Vec<_> = waiting.chain(pending).filter(|&id| self.jobs[id].spec.group == *group).collect();
+        if ids.len() > 1 {
+            let ranks = Ranks::new(self);
+            ids.sort_by_cached_key(|&id| (ranks.turn(&self.jobs[id]), id));
+        }
         ids
     }
 
-    /// A job that a limit, a share or a quota keeps back holds no place in the queue.
-    fn is_capped(&self, job: &Job) -> bool {
-        let others = Placer::heeding(self, Ask::task(self.jobs.id(&job.name), &job.spec), &[Concern::Neighbours]);
-        self.check_limits(job).is_err()
-            || (others.has_rules() && self.nodes_of(&job.spec.group).all(|(_, node)| others.room(node).count == 0))
+    /// For a question about Slurm's own queue. If its configuration was not read, it is taken to backfill, as by default.
+    pub fn slurm_pass(&self, group: &Name) -> Pass {
+        let is_guessed = self.queueing(group) == Queueing::Greedy && self.settings.unmodelled.contains(&Caveat::Policy);
+        Pass::new(self, group, if is_guessed { Queueing::Conservative } else { self.queueing(group) })
+    }
+
+    /// What becomes of the starts of each job that waits in a group that Slurm schedules, up to `last`.
+    pub fn fates(&self, last: Option<JobId>, watch: &Watch) -> BTreeMap<JobId, Vec<Fate>> {
+        let mut fates = BTreeMap::new();
+        for group in self.catalog.schedulers.keys() {
+            let mut pass = self.slurm_pass(group);
+            for id in self.in_queue(group, true) {
+                if watch.cancelled() || last.is_some_and(|last| fates.contains_key(&last)) {
+                    break;
+                }
+                fates.insert(id, pass.stand(self, &self.jobs[id]));
+            }
+        }
+        fates
+    }
+
+    /// The jobs that a new one would have ahead of it.
+    pub fn ahead_of(&self, job: &Job, with_pending: bool) -> Vec<JobId> {
+        let (ranks, mut line) = (Ranks::new(self), self.in_queue(&job.spec.group, with_pending));
+        let turn = ranks.turn(job);
+        line.truncate(line.partition_point(|&id| ranks.turn(&self.jobs[id]) <= turn));
+        line
+    }
+
+    /// As [`Pass::room`], for a job that would join the queue now.
+    pub fn room_in_queue(&self, job: &Job, watch: &Watch) -> (u64, Option<&'static str>) {
+        let queueing = self.queueing(&job.spec.group);
+        let mut pass = Pass::new(self, &job.spec.group, queueing);
+        if queueing != Queueing::Greedy {
+            for id in self.ahead_of(job, true).into_iter().take_while(|_| !watch.cancelled()) {
+                pass.stand(self, &self.jobs[id]);
+            }
+        }
+        pass.room(self, job)
+    }
+
+    /// What the last pass said of a job that waits.
+    pub(in crate::engine) fn last_wait(&self, job: &Job) -> Option<&Wait> {
+        self.queue.waits.get(&self.jobs.id(&job.name)?).filter(|_| job.line.is_some())
     }
 
     /// Why a job does not start on `nodes`, which have room for it, or on any others.
     pub(in crate::engine) fn wait_of(&self, job: &Job, nodes: Vec<NodeId>) -> Option<Wait> {
-        if !self.keeps_time(&job.spec.group) {
-            return None;
-        }
-        if self.next_nodes(job).is_none() {
-            return self.reserved_against(job, nodes);
-        }
-        let line = self.in_queue(&job.spec.group).into_iter().map(|id| &self.jobs[id]);
-        let mut ahead = line.take_while(|other| other.name != job.name).filter(|_| job.line.is_some());
-        ahead.find(|other| !self.is_capped(other)).map(|other| Wait::Behind(other.name.clone()))
+        let is_reserved = !self.catalog.reservations.is_empty() && self.next_nodes(job).is_none();
+        is_reserved.then(|| self.reserved_against(job, nodes)).flatten().or_else(|| self.last_wait(job).cloned())
     }
 }
 
 impl Change<'_> {
     pub(super) fn dispatch_in_order(&mut self) {
-        let ordered = self.cluster.groups.iter().filter(|(_, group)| group.spec.queueing != Queueing::Greedy);
-        for (name, queueing) in ordered.map(|(name, group)| (name.clone(), group.spec.queueing)).collect::<Vec<_>>() {
-            self.pass_in_order(&name, queueing);
+        self.cluster.queue.waits.clear();
+        if self.cluster.queue.heads.is_empty() {
+            return;
+        }
+        for group in
+            self.cluster.groups.keys().filter(|group| self.cluster.is_ordered(group)).cloned().collect::<Vec<_>>()
+        {
+            match self.drill.is_some() && self.cluster.scheduler(&group).is_some() {
+                true => self.restart_in_drill(&group),
+                false => self.pass_in_order(&group),
+            }
         }
     }
 
-    fn pass_in_order(&mut self, group: &Name, queueing: Queueing) {
-        let (mut line, mut agenda, mut planned) = (self.cluster.in_queue(group), Agenda::new(&self.cluster, group), 0);
-        // Nothing need be planned behind the last job that has room now.
-        let has_room = |&id: &JobId| {
-            self.cluster.free_nodes(&self.cluster.jobs[id]).nodes.len() as u64 == self.cluster.jobs[id].at_once()
+    /// A drill asks whether there is room, so it passes over Slurm's queue and limits.
+    fn restart_in_drill(&mut self, group: &Name) {
+        let waiting = self.cluster.queue.waiting.iter().map(|&(_, turn)| turn);
+        let mut turns: Vec<_> = waiting.filter(|turn| self.cluster.jobs[turn.1].spec.group == *group).collect();
+        turns.sort_unstable();
+        for (_, id) in turns {
+            while let Some(placement) =
+                self.cluster.jobs.get(id).filter(|job| job.line.is_some()).and_then(|job| self.cluster.next_nodes(job))
+            {
+                self.start_placed(id, placement);
+            }
+        }
+    }
+
+    /// False if the cluster can hold no more jobs.
+    fn begin(&mut self, id: JobId, start: Start) -> bool {
+        if !start.holdings.is_empty() {
+            return self.start_request(id, &start).is_ok();
+        }
+        self.start_placed(id, Placement { nodes: start.nodes, victims: start.victims });
+        true
+    }
+
+    fn pass_in_order(&mut self, group: &Name) {
+        let (cluster, queueing) = (&self.cluster, self.cluster.queueing(group));
+        let (mut line, has_rules) =
+            (cluster.in_queue(group, queueing != Queueing::Greedy), cluster.has_slurm_rules(group));
+        // Nothing need be planned behind the last job that could start, or that has a limit to be told of.
+        let matters = |job: &Job| {
+            job.line.is_some() && (has_rules || cluster.free_nodes(job).nodes.len() as u64 == job.at_once())
         };
-        line.truncate(line.iter().rposition(has_room).map_or(0, |last| last + 1));
+        line.truncate(line.iter().rposition(|&id| matters(&cluster.jobs[id])).map_or(0, |last| last + 1));
+        let Some(&last) = line.last() else { return };
+        let mut pass = Pass::new(cluster, group, queueing);
         for id in line {
-            let is_due = |cluster: &Cluster| {
-                cluster.jobs.get(id).is_some_and(|job| job.line.is_some() && !cluster.is_capped(job))
-            };
-            while is_due(&self.cluster) && !self.watch.cancelled() {
+            while let Some(job) = self.cluster.jobs.get(id).filter(|job| job.waiting() > 0 && !self.watch.cancelled()) {
                 self.work += 1;
-                let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
-                if let Some(placement) = agenda.start_now(cluster, job) {
-                    agenda.book(cluster, &job.spec, cluster.now(), &placement.nodes);
-                    self.start_placed(id, placement);
-                    continue;
-                }
-                let starts = match queueing {
-                    Queueing::Conservative => job.waiting() / job.at_once(),
-                    _ => u64::from(planned == 0),
-                };
-                for _ in 0..starts {
-                    let Some((start, nodes)) = agenda.earliest(cluster, job) else { break };
-                    planned += 1;
-                    if queueing == Queueing::Strict || planned > MOST_PLANNED {
-                        return;
+                match (job.line.is_some()).then(|| pass.judge(&self.cluster, job)) {
+                    Some(Fate::Starts(start)) => {
+                        pass.commit(&self.cluster, job, &Fate::Starts(start.clone()));
+                        if self.begin(id, start) {
+                            continue;
+                        }
                     }
-                    agenda.book(cluster, &job.spec, start, &nodes);
+                    waits => {
+                        if id != last {
+                            pass.stand(&self.cluster, job);
+                        }
+                        self.cluster.queue.waits.extend(waits.and_then(|fate| Some((id, fate.wait()?.clone()))));
+                    }
                 }
                 break;
             }

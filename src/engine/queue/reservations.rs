@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Agenda, Wait};
+use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::command::EditVerb;
 use crate::engine::event::EventKind;
@@ -12,7 +13,7 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::spec::spec;
 use crate::engine::table::NodeId;
-use crate::engine::units::{Clock, Milli, Time};
+use crate::engine::units::{CORE, Clock, Milli, Time};
 use crate::engine::{Cluster, Name, Refusal, limits};
 
 spec!(ReservationSpec, ReservationOptions {
@@ -20,9 +21,18 @@ spec!(ReservationSpec, ReservationOptions {
     from: Clock = Clock { now: 0, offset_minutes: 0 },
     to: Clock = Clock { now: limits::LAST_TIME, offset_minutes: 0 },
     cores: Option<Milli> = None,
+    cores_of: Vec<(Name, u64)> = Vec::new(),
+    users: Vec<Name> = Vec::new(),
+    accounts: Vec<Name> = Vec::new(),
+    unmodelled: Vec<Caveat> = Vec::new(),
 });
 
 impl ReservationSpec {
+    /// `None` if it keeps the whole node.
+    pub fn cores_on(&self, node: &Node) -> Option<Milli> {
+        self.cores_of.iter().find(|(name, _)| *name == node.name).map(|(_, cores)| cores * CORE).or(self.cores)
+    }
+
     /// With no end stated, it outlasts even a task that never ends.
     pub fn end(&self) -> Time {
         if self.to.now < limits::LAST_TIME { self.to.now } else { Time::MAX }

@@ -148,6 +148,7 @@ impl Change<'_> {
         for id in self.cluster.select_consumers(pattern, options.group.as_ref(), options.demand.is_some())? {
             let consumer = self.cluster.consumers.edit(id);
             (consumer.spec, consumer.declared) = (consumer.spec.with(options), true);
+            consumer.spec.as_parent &= options.ratio.is_none() || options.as_parent.is_some();
             groups.insert(consumer.spec.group.clone());
             let name = consumer.name.clone();
             self.tell(EventKind::ConsumerChanged, &name, None);

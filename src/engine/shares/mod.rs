@@ -17,6 +17,7 @@ pub use pool::{Pool, PoolRule};
 pub use redivide::Redivisions;
 
 use super::Cluster;
+use super::caveats::Caveat;
 use super::queue::Queueing;
 use super::settings::DEFAULT;
 use super::spec::{keywords, spec};
@@ -50,6 +51,15 @@ spec!(ConsumerSpec, ConsumerOptions {
     group: Name = DEFAULT.into(),
     note: Option<Name> = None,
     window: Vec<Window> = Vec::new(),
+    /// From here on, Slurm's. A branch's usage is what it has beyond its children's.
+    usage: u64 = 0,
+    as_parent: bool = false,
+    account: bool = false,
+    default: bool = false,
+    qos: Option<Name> = None,
+    /// `None` if they are not known.
+    allow_qos: Option<Vec<Name>> = None,
+    unmodelled: Vec<Caveat> = Vec::new(),
 });
 
 /// Figures that replace a consumer's own each day in `[from, to)`, given in seconds after midnight.

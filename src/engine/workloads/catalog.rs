@@ -1,4 +1,5 @@
-//! What holds no room itself, but rules and commands refer to: the objects of a Kubernetes cluster, machines and reservations.
+//! What holds no room itself, but rules and commands refer to: Kubernetes' objects, Slurm's policy,
+//! machines and reservations.
 
 use imbl::OrdMap;
 
@@ -8,6 +9,7 @@ use crate::engine::Name;
 use crate::engine::labels::Labels;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::ReservationSpec;
+use crate::engine::slurm::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::spec::spec;
 
 spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
@@ -66,6 +68,9 @@ catalog! {
     claims: Claim(ClaimSpec),
     machines: Machine(NodeSpec),
     reservations: Reservation(ReservationSpec),
+    schedulers: Scheduler(SchedulerSpec),
+    partitions: Partition(PartitionSpec),
+    qos: Qos(QosSpec),
 }
 
 impl Catalog {

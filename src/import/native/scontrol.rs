@@ -41,6 +41,8 @@ pub fn lines(cluster: &Cluster, command: &Command) -> Option<Vec<String>> {
     };
     match command {
         Command::Node { verb, name, .. } => on_nodes(cluster, *verb, name),
+        // A drain has waited already.
+        Command::Advance(_) => Some(Vec::new()),
         Command::Evict { name, .. } => on_jobs(&["scontrol", "requeue"], name),
         Command::Release { name } => on_jobs(&["scontrol", "release"], name),
         Command::Job { name, edit: JobEdit::Delete, .. } => on_jobs(&["scancel"], name),

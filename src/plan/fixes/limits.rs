@@ -1,12 +1,15 @@
 //! Raising the limit that stands in the way, by as little as will do.
 
 use super::{Attempt, Remedy, Trial};
+use crate::engine::Cluster;
 use crate::engine::command::EditVerb;
 use crate::engine::jobs::JobType;
 use crate::engine::ledger::Resource;
+use crate::engine::queue::Wait;
 use crate::engine::quota::{Excess, Measure, Quota, QuotaOptions};
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::{ConsumerOptions, Policy};
+use crate::engine::slurm::{Each, Objection};
 use crate::engine::units::{CORE, Decimal, GIB, MIB};
 use crate::engine::work::Quantity;
 use crate::engine::{Command, Name, Refusal, limits};
@@ -19,6 +22,10 @@ pub(super) fn raise_cap(Quota { name, spec, .. }: &Quota, measure: &Measure, tot
     let mut options = QuotaOptions::default();
     match measure {
         Measure::Count => options.count = Some(Some(count)),
+        Measure::Jobs => options.jobs = Some(Some(count)),
+        Measure::Submitted => options.submitted = Some(Some(count)),
+        Measure::Nodes => options.nodes = Some(Some(count)),
+        Measure::Time => options.time = Some(Some(total.min(limits::LAST_TIME))),
         Measure::Common(Resource::Threads) => {
             let raised =
                 |most: Option<u64>| most.filter(|&most| most < total).map(|_| Some(total.min(limits::COUNT * CORE)));
@@ -34,6 +41,14 @@ pub(super) fn raise_cap(Quota { name, spec, .. }: &Quota, measure: &Measure, tot
         }
     }
     Command::Quota { verb: EditVerb::Set, name: name.clone(), options }
+}
+
+/// Raises the quota that a job waits for, just far enough. More licences are not to be had by saying so.
+pub fn raise_for(cluster: &Cluster, wait: &Wait) -> Option<Command> {
+    let Wait::Slurm(objection) = wait else { return None };
+    let Objection::Limit(Excess { quota, cap, need }) = &**objection else { return None };
+    let quota = cluster.quotas.named(quota).filter(|it| it.spec.each != Some(Each::Cluster))?;
+    Some(raise_cap(quota, &cap.measure, cap.used().saturating_add(*need)))
 }
 
 impl Trial<'_> {
@@ -95,6 +110,9 @@ impl Trial<'_> {
             }),
             Refusal::OverShare { consumer, group, .. } => self.raise_share(consumer, group),
             Refusal::NoCapacity(_) | Refusal::CannotDrain { .. } => self.raise_quotas(),
+            Refusal::Waits(wait, _) => {
+                self.before_request(Remedy::RaiseLimit, raise_for(self.cluster, wait).map(|step| vec![step]))
+            }
             Refusal::TooFewThreads { threads, .. } => {
                 let step = Command::Set(SettingsOptions { min_threads: Some(*threads), ..Default::default() });
                 self.before_request(Remedy::RaiseLimit, Some(vec![step]))

@@ -9,7 +9,7 @@ pub mod cures;
 #[cfg(feature = "program")]
 mod direct;
 mod kinds;
-mod limits;
+pub(super) mod limits;
 mod make_room;
 mod moves;
 mod smaller;

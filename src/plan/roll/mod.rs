@@ -38,6 +38,8 @@ pub struct Wave {
     pub nodes: Vec<Name>,
     /// Replicas and tasks that were on them.
     pub moved: u64,
+    /// For Slurm's jobs to end, before it is out.
+    pub waits: Seconds,
 }
 
 #[derive(Clone, Debug)]
@@ -136,10 +138,13 @@ fn schedule<'w>(
         }
         match tried {
             Ok(branch) => {
-                let lodgers =
-                    members.iter().flat_map(|&id| now.residents_on(id)).filter(|&it| !now.ask_of(it).ends_with_node());
+                let lodgers = members
+                    .iter()
+                    .flat_map(|&id| now.residents_on(id))
+                    .filter(|&it| !now.ask_of(it).ends_with_node() && !now.is_waited_for(it));
                 waves.push(Wave {
                     moved: lodgers.count() as u64,
+                    waits: branch.cluster().now() - now.now(),
                     nodes: members.iter().map(|&id| now.nodes[id].name.clone()).collect(),
                 });
                 course.join(branch);
@@ -151,6 +156,8 @@ fn schedule<'w>(
             Err(_) => (to_come, tries) = (to_come.max(1) + 1 + to_come / 8, 0),
         }
     }
+    // Jobs that are waited for need no room elsewhere, so the bound does not hold.
+    let bound = if waves.iter().any(|wave| wave.waits > 0) { 1 } else { bound };
     Ok((course, waves, bound))
 }
 
@@ -179,6 +186,14 @@ fn spares(cluster: &Cluster, nodes: &[NodeId], first: &Stuck, watch: &Watch) -> 
 }
 
 impl Roll {
+    /// How long it is until each of these waves is over.
+    pub fn ends<'a>(&'a self, waves: &'a [Wave]) -> impl Iterator<Item = Seconds> + 'a {
+        waves.iter().scan(0u64, |time, wave| {
+            *time = time.saturating_add(wave.waits).saturating_add(self.takes);
+            Some(*time)
+        })
+    }
+
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
         let named = match &self.nodes {
             Some(pattern) => cluster.select_nodes(pattern, |_| Ok(()))?,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::command::NodeVerb;
 use crate::engine::place::{Placer, WorkId};
+use crate::engine::refusal::Kind;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Refusal, Watch};
 use crate::plan::search::{Board, Course, Move, Role};
@@ -57,7 +58,24 @@ fn drain(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
             break;
         }
     }
-    stuck.map_or(Ok(()), |stuck| Err(Box::new(stuck)))
+    stuck.map_or_else(|| wait_for_jobs(course, wave), |stuck| Err(Box::new(stuck)))
+}
+
+/// Slurm's jobs stay on a node that is drained, until they end.
+fn wait_for_jobs(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
+    let cluster = course.cluster();
+    let ends: Vec<_> = wave.iter().filter_map(|&node| Some((node, cluster.drained_at(node)?))).collect();
+    let endless: Vec<_> = ends.iter().filter(|(_, end)| end.is_none()).map(|&(node, _)| node).collect();
+    if let Some(&node) = endless.first() {
+        let refusal = Refusal::WrongState {
+            kind: Kind::Node,
+            name: cluster.nodes[node].name.clone(),
+            state: "running a job that has no end",
+        };
+        return Err(Box::new(Stuck { nodes: endless, refusal }));
+    }
+    let wait = ends.iter().filter_map(|&(_, end)| end).max().map(|end| Command::Advance(end - cluster.now()));
+    course.take(wait).map_err(|refusal| Box::new(Stuck { nodes: wave.to_vec(), refusal }))
 }
 
 /// Moves that empty the wave, or leave room for what only a drain may take off it.

@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
 
     fn fix(&mut self, work: usize, at: usize) {
         let (ask, node) = (self.asks[work], self.node(at));
-        let size = self.board.axes.load(ask.holds(node, &self.board.cluster.settings), &ask.work.resources);
+        let size = self.board.axes.load(ask.holds(node, &self.board.cluster.settings), ask.resources_on(node));
         let (bin, work) = (&mut self.board.bins[at], &self.board.works[work]);
         bin.fixed = bin.fixed + size;
         bin.most.0[Load::THREADS] += if work.shares_threads { size.0[Load::THREADS] } else { 0.0 };

@@ -22,10 +22,12 @@ fn nodes(wave: &Wave) -> String {
 }
 
 pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
-    let (waves, after) = (&schedule.waves, |waves: u64| write_duration(roll.takes.saturating_mul(waves)));
-    let start = |before: u64| if before == 0 { "0m".into() } else { after(before) };
+    let (waves, times) = (&schedule.waves, [0].into_iter().chain(roll.ends(&schedule.waves)).collect::<Vec<_>>());
+    let start = |before: u64| if before == 0 { "0m".into() } else { write_duration(times[before as usize]) };
     let (count, all) = (waves.len() as u64, waves.iter().map(|wave| wave.nodes.len() as u64).sum::<u64>());
-    let fewest = if schedule.bound < count {
+    let fewest = if waves.iter().any(|wave| wave.waits > 0) {
+        "A wave waits for its jobs to end; those that start meanwhile are not counted.".into()
+    } else if schedule.bound < count {
         format!("No schedule has fewer than {}.", counted(schedule.bound, "wave"))
     } else {
         "No fewer would do.".into()
@@ -37,7 +39,7 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
             "{} can {likely}be taken out and brought back in {}, and {} in all. {fewest}",
             counted(all, "node"),
             counted(count, "wave"),
-            after(count)
+            start(count)
         ),
     };
     if !schedule.restarts.is_empty() {
@@ -54,10 +56,11 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     details.table(table);
     details.and_more(waves.len().saturating_sub(MOST_WAVES));
     let timeline = (0..).zip(waves).map(|(before, wave)| (start(before), nodes(wave))).collect();
-    let timeline = Timeline { title: format!("Waves of {}", after(1)), waves: timeline, end: start(count) };
+    let timeline =
+        Timeline { title: format!("Waves of {}", write_duration(roll.takes)), waves: timeline, end: start(count) };
     let json = json!({
         "waves": waves.iter().map(|wave| &wave.nodes).collect::<Vec<_>>(), "bound": schedule.bound,
-        "duration": roll.takes.saturating_mul(count), "restarts": schedule.restarts, "left_out": schedule.left_out,
+        "duration": times.last(), "restarts": schedule.restarts, "left_out": schedule.left_out,
     });
     Worded { gist, headline, tone: Tone::Good, details, chart: (count > 0).then_some(Chart::Timeline(timeline)), json }
 }
@@ -87,7 +90,7 @@ pub fn blocked(advice: &Advice, Blocked { node, refusal, others, rest, spares }:
 }
 
 pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
-    rows!((0u64..).zip(&schedule.waves), |(before, wave)| {}
-        "wave": before + 1, "starts_after": roll.takes.saturating_mul(before), "nodes": wave.nodes, "moves": wave.moved,
+    rows!((0u64..).zip(&schedule.waves).zip([0].into_iter().chain(roll.ends(&schedule.waves))), |((before, wave), start)| {}
+        "wave": before + 1, "starts_after": start, "nodes": wave.nodes, "moves": wave.moved,
     )
 }

@@ -1,24 +1,33 @@
 //! Where a job's tasks run, and why the rest wait.
 
 use super::{MOST_ROWS, stays_despite};
+use crate::engine::Watch;
+use crate::engine::diagnosis::Progress;
 use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::jobs::Job;
 use crate::engine::jobs::TaskId;
 use crate::engine::place::{Concern, Placer, WorkId};
+use crate::engine::queue::{Fate, Start};
 use crate::engine::settings::{Keyword, Packing};
+use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::workloads::Stage;
 use crate::engine::workloads::WorkloadSpec;
 use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::write_duration;
+use crate::language::sbatch::words;
 use crate::language::text::{counted, thousands};
 use crate::plan::comeback::comeback;
+use crate::plan::{sbatch, when};
+use crate::report::figures::hosts;
 use crate::report::figures::{money, task_size};
 use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Tone};
 use crate::report::plans::task_resource;
 use crate::report::vocabulary;
+use crate::report::when::moment;
 use crate::report::{pool, refusal, rules, unsure};
 
 /// The rules about neighbours that a task would now fail where it runs.
@@ -48,7 +57,8 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
             .duration
             .zip(tasks.first())
             .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
-        let mode = if job.spec.workload.controller.is_some() { "" } else { node.spec.mode.word() };
+        let mode =
+            if job.spec.workload.controller.is_some() || cluster.has_slurm() { "" } else { node.spec.mode.word() };
         let place = [node.name.to_string(), mode.into(), thousands(tasks.len() as u64)];
         table.row(
             if broken.is_some() { Tone::Warning } else { Tone::Plain },
@@ -61,7 +71,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         notes.add_node(node);
     }
     page.table(table);
-    if job.running > 0 && job.spec.workload.controller.is_none() {
+    if job.running > 0 && job.spec.workload.controller.is_none() && !cluster.has_slurm() {
         let best = match cluster.settings.packing {
             Packing::Spread => "to the most free slots",
             Packing::Pack => "to the fewest free slots",
@@ -70,6 +80,49 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         };
         page.say(Tone::Muted, format!("A task goes to a node of its own mode before a mixed one, and there {best}."));
     }
+}
+
+/// What stands in the way of a job in Slurm's queue, and when it starts.
+fn pending(cluster: &Cluster, job: &Job, fate: &Fate) -> (Page, Option<Refusal>) {
+    let (mut page, doubt) = (Page::default(), sbatch::of_start(cluster, job, fate));
+    let obstacle = fate.wait().map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.at_once())));
+    let (likely, nodes) = (unsure::probably(&doubt), |start: &Start| {
+        hosts(&start.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect::<Vec<_>>())
+    });
+    match (&obstacle, fate.start()) {
+        (Some(obstacle), start) => {
+            page.say(Tone::Warning, format!("{} is pending. {}", job.name, refusal::headline(cluster, obstacle)));
+            start.into_iter().for_each(|start| {
+                page.say(Tone::Plain, format!("It {likely}starts {}, on {}.", moment(cluster, start.at), nodes(start)))
+            });
+        }
+        (None, start) => {
+            let words = format!(
+                "{} is pending. If released, it would {likely}start at once, on {}.",
+                job.name,
+                start.map(nodes).unwrap_or_default()
+            );
+            page.say(unsure::tone(&doubt, Tone::Good), words);
+        }
+    }
+    page.append(unsure::page(&doubt));
+    (page, obstacle)
+}
+
+/// What a job asks of Slurm, or holds.
+fn slurm_heading(cluster: &Cluster, job: &Job) -> String {
+    let (spec, size) = (&job.spec, vocabulary::task_size(cluster, job.spec.request()));
+    let size = match spec.count {
+        1 => size,
+        count => format!("{} of {size}", counted(count, if spec.gang { "node" } else { "job" })),
+    };
+    let place = [
+        (!spec.on.is_empty()).then(|| format!(" in {}", spec.on.join(" or "))),
+        spec.consumer.as_ref().or(spec.user.as_ref()).map(|name| format!(", for {name}")),
+    ];
+    let state =
+        if job.waiting() > 0 { format!("priority {}", Ranks::new(cluster).priority(job)) } else { "running".into() };
+    format!("{}: {size}{}; {state}.", job.name, place.into_iter().flatten().collect::<String>())
 }
 
 /// `a Deployment`, or what these pods are to their workload.
@@ -118,20 +171,32 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         counted(spec.count, &format!("{} task", spec.kind.word()))
     );
     let tasks = workload_kind(&spec.workload).map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
-    page.say(
-        Tone::Heading,
-        format!(
+    page.heading(match cluster.scheduler(&spec.group) {
+        Some(_) => slurm_heading(cluster, job),
+        None => format!(
             "{}: {tasks} of {}{}; {} running.",
             job.name,
             task_size(spec.request()),
             whose.concat(),
             thousands(job.running)
         ),
-    );
+    });
+    spec.slurm
+        .sbatch
+        .iter()
+        .for_each(|request| page.say(Tone::Plain, format!("It asked for {}.", words(request).join(" "))));
     spec.workload.request.iter().for_each(|working| page.say(Tone::Plain, format!("Request: {working}.")));
-    page.append(rules::page(cluster, WorkId::Job(id)));
+    if spec.slurm.sbatch.is_none() {
+        page.append(rules::page(cluster, WorkId::Job(id)));
+    }
     notes.add_work(cluster, WorkId::Job(id));
     running(cluster, id, &mut page, &mut notes);
+    if let Some(fate) = when::fate(cluster, id, &Watch::default()) {
+        let (mut lead, obstacle) = pending(cluster, job, &fate);
+        lead.append(page);
+        lead.append(notes.page_with_caveats());
+        return (lead, obstacle);
+    }
     // A held job may not count in its consumer's demand yet, so the only true answer is to release it on a copy.
     let released = comeback(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);

@@ -11,6 +11,7 @@ mod named;
 mod near;
 mod one_per;
 mod open;
+mod partition;
 mod ports;
 mod quota;
 mod selected;
@@ -132,6 +133,7 @@ rules! {
     Near(near::Near<'a>),
     Even(even::EvenSpread<'a>),
     Fits(fits::Fits<'a>),
+    Partition(partition::InPartition<'a>),
     Named(named::Named<'a>),
     Quota(quota::WithinQuota<'a>),
 }

@@ -1,0 +1,65 @@
+//! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or give nodes only whole.
+
+use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
+use crate::engine::ledger::Resource;
+use crate::engine::place::Sizing;
+use crate::engine::settings::Settings;
+use crate::engine::slurm::{PartitionSpec, PartitionState};
+use crate::engine::units::{CORE, narrow};
+
+pub struct InPartition<'a> {
+    ask: Ask<'a>,
+    settings: &'a Settings,
+    partitions: Vec<(&'a Name, &'a PartitionSpec)>,
+}
+
+fn is_open(partition: &PartitionSpec) -> bool {
+    matches!(partition.state, PartitionState::Up | PartitionState::Drain)
+}
+
+impl InPartition<'_> {
+    fn room_in(&self, partition: &PartitionSpec, node: &Node) -> Result<u64, Cause> {
+        let (need, used) = (
+            self.ask.holds(node, self.settings).threads,
+            narrow(node.ledger.by_tasks.threads) + node.spec.reserved_threads,
+        );
+        let short = |need, free| Cause::Short { resource: Resource::Threads, need, free };
+        match partition.max_cpus_per_node.map(|most| (most * CORE).saturating_sub(used)) {
+            _ if !is_open(partition) => Err(Cause::NotAllowed),
+            _ if partition.exclusive && used > 0 => {
+                Err(short(node.capacity.threads, node.capacity.threads.saturating_sub(used)))
+            }
+            Some(free) if free < need => Err(short(need, free)),
+            _ if partition.exclusive => Ok(1),
+            free => Ok(free.and_then(|free| free.checked_div(need)).unwrap_or(u64::MAX)),
+        }
+    }
+}
+
+impl<'a> Test<'a> for InPartition<'a> {
+    const CONCERN: Concern = Concern::Machine;
+
+    fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_))).then_some(())?;
+        let partitions: Vec<_> =
+            cluster.partitions_for(ask.group, ask.on).into_iter().filter_map(|(name, it)| Some((name?, it))).collect();
+        let binds = partitions.iter().any(|(_, it)| !is_open(it) || it.exclusive || it.max_cpus_per_node.is_some());
+        binds.then_some(Self { ask, settings: &cluster.settings, partitions })
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let rooms = self
+            .partitions
+            .iter()
+            .filter(|(name, _)| node.spec.tags.contains(name))
+            .map(|(_, it)| self.room_in(it, node));
+        match rooms.max_by_key(|room| *room.as_ref().unwrap_or(&0)) {
+            Some(Err(cause)) => {
+                failed(cause);
+                Room::NONE
+            }
+            Some(Ok(count)) if count < u64::MAX => Room { count, binds: Some("threads") },
+            Some(Ok(_)) | None => Room::UNLIMITED,
+        }
+    }
+}

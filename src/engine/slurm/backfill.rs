@@ -1,0 +1,348 @@
+//! Slurm's part in a pass over the queue. Its plans keep whole nodes, from and to whole steps of its resolution.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::books::Books;
+use super::limits::Need;
+use super::policy::Partition;
+use super::shape::Shape;
+use super::{Holding, Objection, PartitionState, Request, SchedulerSpec};
+use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::node::Node;
+use crate::engine::queue::{Agenda, Fate, Start, Wait};
+use crate::engine::quota::{Excess, Measure};
+use crate::engine::table::NodeId;
+use crate::engine::units::{CORE, Seconds, Time};
+use crate::engine::{Cluster, Name};
+
+pub struct Slurm {
+    scheduler: SchedulerSpec,
+    books: Books,
+    /// Without the plans.
+    actual: Agenda,
+    /// For each node, the jobs that are planned on it, and from when.
+    plans: BTreeMap<NodeId, Vec<(Time, Name)>>,
+    /// The first job that waits for the nodes of each partition.
+    heads: BTreeMap<Option<Name>, Name>,
+    /// Among nodes that Slurm could choose, it takes the last.
+    pub is_contrary: bool,
+    /// Jobs count as this much longer when it is asked whether they start now.
+    pub margin: Seconds,
+}
+
+/// The job that is depended on and has not got so far, if there is one.
+fn awaited(cluster: &Cluster, dependency: &str) -> Option<Name> {
+    let unmet = |condition: &str| {
+        let (kind, ids) = condition.split_once(':').unwrap_or((condition, ""));
+        let mut jobs = ids.split(':').filter_map(|id| id.split(['(', '+']).next()).filter_map(|id| {
+            let array = id.trim_end_matches("_*");
+            cluster
+                .jobs
+                .named(id)
+                .or_else(|| cluster.jobs.values().find(|job| job.spec.slurm.array.as_deref() == Some(array)))
+        });
+        match kind {
+            "afterok" | "afterany" | "aftercorr" if !ids.contains("(failed)") => {
+                jobs.next().map(|job| job.name.clone())
+            }
+            "after" => jobs.find(|job| job.running == 0).map(|job| job.name.clone()),
+            _ => Some(condition.into()),
+        }
+    };
+    dependency.split([',', '?']).find_map(unmet)
+}
+
+/// The CPUs that the jobs of a partition with a cap on them have on a node.
+fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
+    let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
+    let specs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job].spec);
+    let theirs = specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
+    theirs.map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE)).sum()
+}
+
+fn holdings(cluster: &Cluster, spec: &JobSpec, start: &Start) -> Vec<(NodeId, Holding)> {
+    let plain = |&node: &NodeId| (node, spec.holding(&cluster.nodes[node], &cluster.settings));
+    match start.holdings.is_empty() {
+        true => start.nodes.iter().map(plain).collect(),
+        false => start.nodes.iter().copied().zip(start.holdings.iter().cloned()).collect(),
+    }
+}
+
+/// A request, with the nodes that it could use in the order in which Slurm takes them.
+struct Search<'a> {
+    cluster: &'a Cluster,
+    shape: Shape<'a>,
+    nodes: Vec<NodeId>,
+}
+
+impl Search<'_> {
+    fn room(&self, id: NodeId) -> impl Fn(&[i64]) -> u64 {
+        let (node, used) = (&self.cluster.nodes[id], in_partition(self.cluster, self.shape.partition, id));
+        move |free| self.shape.room(node, free, used)
+    }
+
+    fn settle(&self, agenda: &mut Agenda, at: Time, length: Seconds, rooms: Vec<(NodeId, u64)>) -> Option<Start> {
+        let (cluster, shape) = (self.cluster, &self.shape);
+        let chosen = shape.choose(cluster, rooms)?;
+        let mut holding = |&(id, tasks): &(NodeId, u64)| {
+            shape.holding(
+                &cluster.nodes[id],
+                &agenda.lane(cluster, id, &shape.spec.reservation).least(at, at + length),
+                tasks,
+            )
+        };
+        let (holdings, nodes) = (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
+        Some(Start { at, nodes, holdings, partition: shape.partition.0.cloned(), victims: Vec::new() })
+    }
+
+    fn now(&self, agenda: &mut Agenda, length: Seconds) -> Option<Start> {
+        let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
+        let rooms = self
+            .nodes
+            .iter()
+            .map(|&id| (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id))));
+        let rooms = rooms.filter(|&(_, room)| room > 0).collect();
+        self.settle(agenda, now, length, rooms)
+    }
+
+    /// The first start after now. It may run into a plan by less than `slack`, since both are rounded down.
+    fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
+        let (now, own, least) = (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
+        let mut changes = Vec::new();
+        for (at, &id) in self.nodes.iter().enumerate() {
+            for it in agenda.lane(self.cluster, id, own).openings(least, self.room(id)) {
+                // Room that is there now is counted as it is for a start now.
+                let to = if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
+                changes.extend(
+                    [(it.from, at, it.tasks as i64), (to + 1, at, -(it.tasks as i64))]
+                        .into_iter()
+                        .filter(|_| to >= it.from),
+                );
+            }
+        }
+        changes.sort_unstable();
+        let (mut rooms, mut sum, mut count) = (vec![0i64; self.nodes.len()], 0, 0);
+        changes.chunk_by(|a, b| a.0 == b.0).find_map(|instant| {
+            for &(_, at, by) in instant {
+                count += i64::from(rooms[at] + by > 0) - i64::from(rooms[at] > 0);
+                (rooms[at], sum) = (rooms[at] + by, sum + by);
+            }
+            let is_enough = instant[0].0 > now && sum >= self.shape.tasks as i64 && count >= self.shape.nodes.0 as i64;
+            let open =
+                self.nodes.iter().zip(&rooms).filter(|(_, room)| **room > 0).map(|(&id, &room)| (id, room as u64));
+            is_enough.then(|| self.settle(agenda, instant[0].0, least, open.collect())).flatten()
+        })
+    }
+}
+
+impl Slurm {
+    pub fn new(cluster: &Cluster, group: &Name) -> Self {
+        Self {
+            scheduler: cluster.scheduler(group).cloned().unwrap_or_default(),
+            books: Books::new(cluster),
+            actual: Agenda::new(cluster, group),
+            plans: BTreeMap::new(),
+            heads: BTreeMap::new(),
+            is_contrary: false,
+            margin: 0,
+        }
+    }
+
+    /// What keeps a job out of a partition's queue, whatever is free.
+    fn objection(
+        &self,
+        cluster: &Cluster,
+        spec: &JobSpec,
+        partition: Partition<'_>,
+        time: Option<Seconds>,
+        size: (u64, u64),
+    ) -> Option<Objection> {
+        let request = spec.slurm.sbatch.as_ref();
+        let is_closed = matches!(partition.1.state, PartitionState::Down | PartitionState::Inactive);
+        let need =
+            Need::of([(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))].into_iter().chain(Need::licences(spec)));
+        let is_deferred =
+            request.is_some_and(|it| it.begin.is_some()) || spec.arrives.is_some_and(|it| it.now > cluster.now());
+        (is_deferred.then_some(Objection::Deferred))
+            .or_else(|| awaited(cluster, request?.dependency.as_ref()?).map(Objection::Dependency))
+            .or_else(|| {
+                partition
+                    .0
+                    .filter(|_| is_closed)
+                    .map(|name| Objection::Closed { partition: name.clone(), state: partition.1.state })
+            })
+            .or_else(|| cluster.partition_objection(spec, partition, time, size))
+            .or_else(|| {
+                spec.slurm.throttle.filter(|_| self.books.throttle_room(spec) == Some(0)).map(Objection::Throttle)
+            })
+            .or_else(|| self.books.excess(cluster, spec, partition, &need, false).map(Objection::Limit))
+    }
+
+    /// For a job with no request, which the placer places. `Ok` is how many more such may start, and under which cap.
+    pub fn allowance(&self, cluster: &Cluster, job: &Job) -> Result<Option<(u64, Excess)>, Objection> {
+        let (spec, partitions, mut first) = (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on), None);
+        let (cpus, nodes) = (spec.cores.div_ceil(CORE), spec.batch());
+        for partition in partitions {
+            // Whether its nodes are large enough is for the placer to say.
+            if let Some(objection) =
+                self.objection(cluster, spec, partition, spec.expected(), (0, nodes.max(partition.1.min_nodes)))
+            {
+                first = first.or(Some(objection));
+                continue;
+            }
+            let threads = cluster
+                .nodes
+                .values()
+                .find(|node| node.spec.admits(&spec.on))
+                .map_or(1, |node| node.spec.cpus_per_core);
+            let cpus = if self.scheduler.counts_cores { cpus.next_multiple_of(threads) } else { cpus };
+            let holding =
+                Holding { cpus, memory: spec.memory, gpus: spec.gpus, resources: spec.work.resources.clone() };
+            let need = Need::each_of(spec, &holding, job.at_once());
+            match self.books.tightest(cluster, spec, partition, &need, false) {
+                Some((0, excess)) => first = first.or(Some(Objection::Limit(excess))),
+                room => return Ok(room),
+            }
+        }
+        first.map_or(Ok(None), Err)
+    }
+
+    fn search<'a>(&self, cluster: &'a Cluster, shape: Shape<'a>) -> Search<'a> {
+        let is_open = |node: &Node| node.is_up() && shape.suits(node);
+        let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| is_open(node)).map(|(id, _)| id).collect();
+        if self.is_contrary {
+            nodes.reverse();
+        }
+        let planned: BTreeSet<_> = shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
+        nodes.sort_by_key(|id| (!planned.contains(id), cluster.nodes[*id].spec.weight));
+        Search { cluster, shape, nodes }
+    }
+
+    /// Why a job that cannot start now waits.
+    fn wait(&mut self, search: &Search<'_>, length: Seconds, later: Option<&Start>) -> Wait {
+        let (cluster, spec, now) = (search.cluster, search.shape.spec, search.cluster.now());
+        let reservation = |nodes: &[NodeId], until: Time| {
+            let on = nodes.iter().flat_map(|&id| cluster.reservations_on(&cluster.nodes[id]));
+            on.filter(|(name, it)| it.from.now < until && Some(*name) != spec.reservation.as_ref())
+                .min_by_key(|(_, it)| it.from.now)
+                .map(|(name, _)| name.clone())
+        };
+        let Some(room) = search.now(&mut self.actual, 1) else {
+            let is_reserved = |id: &NodeId| reservation(&[*id], now + 1).is_some();
+            let own = spec
+                .reservation
+                .as_ref()
+                .filter(|name| cluster.catalog.reservations.get(*name).is_none_or(|it| it.from.now > now));
+            return match (own, reservation(&search.nodes, now + 1).filter(|_| search.nodes.iter().all(is_reserved))) {
+                (Some(own), _) => Wait::Outside(own.clone()),
+                (_, Some(name)) => Wait::Reserved(name),
+                _ if later.is_none() && search.later(&mut self.actual, length, 0).is_none() => {
+                    Objection::Unavailable.into()
+                }
+                _ => Wait::Busy,
+            };
+        };
+        match search.now(&mut self.actual, length) {
+            None => reservation(&room.nodes, now + length).map_or(Wait::Busy, Wait::Reserved),
+            Some(room) => {
+                let ahead = room.nodes.iter().filter_map(|id| self.plans.get(id)).flatten().min().map(|plan| &plan.1);
+                ahead.or(self.heads.values().next()).cloned().map_or(Wait::Busy, Wait::Behind)
+            }
+        }
+    }
+
+    /// The job that waits for any of these nodes' partitions.
+    fn head_on(&self, cluster: &Cluster, nodes: &[NodeId]) -> Option<&Name> {
+        let is_in = |name: &Option<Name>| {
+            name.as_ref().is_none_or(|name| nodes.iter().any(|&id| cluster.nodes[id].spec.tags.contains(name)))
+        };
+        self.heads.iter().find(|(name, _)| is_in(name)).map(|(_, job)| job)
+    }
+
+    fn judge_in(&mut self, cluster: &Cluster, agenda: &mut Agenda, shape: Shape<'_>, is_shut: bool) -> Fate {
+        let (spec, partition) = (shape.spec, shape.partition);
+        let objection = self.objection(cluster, spec, partition, shape.time(), (shape.cpus(), shape.nodes.0));
+        if let Some(objection) = objection
+            .or_else(|| self.books.excess(cluster, spec, partition, &Need::asked(&shape), false).map(Objection::Limit))
+        {
+            return Fate::Waits(objection.into(), None);
+        }
+        if let Some(head) = self.heads.get(&partition.0.cloned()).filter(|_| is_shut) {
+            return Fate::Waits(Wait::Behind(head.clone()), None);
+        }
+        // A job may outlast its own reservation, which then ends it.
+        let own = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
+        let left =
+            own.map_or(u64::MAX, |it| it.end().saturating_sub(it.from.now.max(cluster.now()) + 1 + self.margin).max(1));
+        let (length, search) = (shape.length().min(left), self.search(cluster, shape));
+        let now = search.now(agenda, length + 1 + self.margin);
+        let later =
+            now.is_none().then(|| search.later(agenda, length, self.scheduler.resolution.saturating_sub(1))).flatten();
+        if let Some(start) = now.as_ref().or(later.as_ref()) {
+            let need = Need::given(&search.shape, holdings(cluster, spec, start));
+            if let Some(excess) = self.books.excess(cluster, spec, partition, &need, false) {
+                return Fate::Waits(Objection::Limit(excess).into(), None);
+            }
+        }
+        match now {
+            Some(start) if let Some(head) = self.head_on(cluster, &start.nodes).filter(|_| is_shut) => {
+                Fate::Waits(Wait::Behind(head.clone()), None)
+            }
+            Some(start) => Fate::Starts(start),
+            None => Fate::Waits(self.wait(&search, length, later.as_ref()), later),
+        }
+    }
+
+    /// The best of its partitions. Once the pass `is_shut`, no job goes by one that waits for the same nodes.
+    pub fn judge(
+        &mut self,
+        cluster: &Cluster,
+        agenda: &mut Agenda,
+        spec: &JobSpec,
+        request: &Request,
+        is_shut: bool,
+    ) -> Fate {
+        let scheduler = self.scheduler.clone();
+        let each =
+            |partition| self.judge_in(cluster, agenda, Shape::new(&scheduler, spec, request, partition), is_shut);
+        let fates = cluster.partitions_for(&spec.group, &spec.on).into_iter().map(each);
+        fates
+            .min_by_key(|fate| fate.start().map_or(Time::MAX, |start| start.at))
+            .unwrap_or(Fate::Waits(Wait::Busy, None))
+    }
+
+    /// Counts a job in that starts now, and takes its room.
+    pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, spec: &JobSpec, start: &Start) {
+        let on = start.partition.clone().map_or(spec.on.clone(), |name| vec![name]);
+        let (partition, holdings) = (cluster.partitions_for(&spec.group, &on)[0], holdings(cluster, spec, start));
+        for agenda in [&mut self.actual, agenda] {
+            match &spec.slurm.sbatch {
+                Some(request) => {
+                    let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
+                    holdings.iter().for_each(|(node, holding)| {
+                        agenda.hold(cluster, *node, &spec.reservation, start.at..end, holding)
+                    });
+                }
+                None => agenda.book(cluster, spec, start.at, &start.nodes),
+            }
+        }
+        self.books.start(cluster, spec, partition, &Need::held(spec, holdings));
+    }
+
+    /// Notes that a job waits for nodes, and if it `keeps` them, keeps them for it.
+    pub fn plan(&mut self, cluster: &Cluster, agenda: &mut Agenda, job: &Job, start: &Start, keeps: bool) {
+        let (spec, step) = (&job.spec, self.scheduler.resolution.max(1));
+        let on = start.partition.clone().map_or(spec.on.clone(), |name| vec![name]);
+        let partition = cluster.partitions_for(&spec.group, &on)[0];
+        self.heads.entry(partition.0.cloned()).or_insert(job.name.clone());
+        if !keeps || start.at > cluster.now() + self.scheduler.window {
+            return;
+        }
+        let Some(request) = &spec.slurm.sbatch else { return agenda.book(cluster, spec, start.at, &start.nodes) };
+        let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
+        for &node in &start.nodes {
+            agenda.keep(cluster, node, (start.at / step * step).max(cluster.now())..end / step * step);
+            self.plans.entry(node).or_default().push((start.at, job.name.clone()));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Slurm's own rules: what a job asks for, who may ask for it, and who goes first.
+
+mod admission;
+mod backfill;
+mod books;
+mod fair_share;
+mod limits;
+mod objection;
+mod policy;
+mod priority;
+mod request;
+mod shape;
+mod start;
+
+use std::collections::BTreeMap;
+
+pub use backfill::Slurm;
+pub use fair_share::Standing;
+pub use limits::{Each, ROOT};
+pub use objection::Objection;
+pub use policy::{
+    Enforcement, FairShare, PartitionOptions, PartitionSpec, PartitionState, QosOptions, QosSpec, SchedulerOptions,
+    SchedulerSpec,
+};
+pub use priority::Ranks;
+pub use request::{Array, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu};
+
+use super::ledger::Amounts;
+use super::spec::spec;
+use super::units::{Bytes, CORE};
+use super::work::Resources;
+use super::{Cluster, Name};
+
+/// What a job has of one node.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Holding {
+    /// As limits count them. The node loses whole cores.
+    pub cpus: u64,
+    pub memory: Bytes,
+    pub gpus: u64,
+    pub resources: Resources,
+}
+
+impl Holding {
+    pub fn amounts(&self) -> Amounts {
+        Amounts {
+            threads: self.cpus.saturating_mul(CORE),
+            slots: self.cpus,
+            memory: self.memory,
+            gpus: self.gpus,
+            storage: 0,
+        }
+    }
+}
+
+spec!(
+    /// A job with a request runs as one task on each of its nodes. Its other keys give the largest of those.
+    SlurmSpec,
+    SlurmOptions {
+        sbatch: Option<Request> = None,
+        /// It waited in the snapshot, so while it is held it keeps its place in the queue.
+        queued: bool = false,
+        /// Where Slurm meant to start it.
+        planned: Vec<Name> = Vec::new(),
+        /// By node, where that is not what its other keys say.
+        holds: BTreeMap<Name, Holding> = BTreeMap::new(),
+        array: Option<Name> = None,
+        throttle: Option<u64> = None,
+    }
+);
+
+impl Cluster {
+    /// `None` unless Slurm schedules the group.
+    pub fn scheduler(&self, group: &str) -> Option<&SchedulerSpec> {
+        self.catalog.schedulers.get(group)
+    }
+
+    pub fn has_slurm(&self) -> bool {
+        !self.catalog.schedulers.is_empty()
+    }
+}

@@ -1,0 +1,195 @@
+//! `sbatch`'s options and a script's `#SBATCH` lines, to a request and back.
+
+mod options;
+pub mod values;
+
+use std::path::PathBuf;
+
+use lexopt::Arg;
+use options::{Effect, Takes};
+use values::{write_gpus, write_memory, write_resources, write_size, write_time};
+
+use super::codec::{Codec, Raw};
+use super::grammar::split_words;
+use super::request::{Change, Question};
+use super::text::{self, printable, shown};
+use super::{at_home, quote};
+use crate::engine::Name;
+use crate::engine::hostlist::compress;
+use crate::engine::slurm::Request;
+use crate::plan::sbatch::Submission;
+
+/// A command line, whose script is yet to be read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sbatch {
+    words: Vec<String>,
+    pub script: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct Reading {
+    request: Request,
+    user: Option<Name>,
+    applies: bool,
+}
+
+impl Reading {
+    /// Gives the first word that is no option; what follows that is the script's.
+    fn read(&mut self, words: &[String]) -> Result<Option<String>, String> {
+        // Word processors turn the two dashes of an option into one long one.
+        let mut parser = lexopt::Parser::from_args(
+            words.iter().map(|word| super::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))),
+        );
+        parser.set_short_equals(false);
+        while let Some(argument) = parser.next().map_err(|error| printable(&error.to_string()).into_owned())? {
+            let (typed, known) = match argument {
+                Arg::Value(word) => return Ok(Some(word.to_string_lossy().into_owned())),
+                Arg::Long(name) => (format!("--{name}"), options::long(name)?),
+                Arg::Short(letter) => (format!("-{letter}"), options::short(letter)?),
+            };
+            let value = match known.map_or(Takes::Perhaps, |known| known.takes) {
+                Takes::Nothing => None,
+                Takes::Perhaps => parser.optional_value(),
+                Takes::Value => Some(parser.value().map_err(|_| format!("{typed} needs a value"))?),
+            };
+            let text = value.as_deref().map(|value| value.to_string_lossy()).unwrap_or_default();
+            match known.map_or(Effect::Unmodelled, |known| known.effect) {
+                Effect::Sets(set) => set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?,
+                Effect::User if text.chars().all(|c| c.is_ascii_digit()) => {
+                    return Err("--uid: give the user's name".into());
+                }
+                Effect::User => self.user = Some(text::name(&text)?),
+                Effect::Apply => self.applies = true,
+                Effect::None => {}
+                Effect::Unmodelled => {
+                    let name = known.map_or(typed, |known| format!("--{}", known.name));
+                    self.request.unmodelled.push(
+                        printable(&if value.is_some() { format!("{name}={text}") } else { name }).as_ref().into(),
+                    );
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Slurm reads no further than the first line that is neither blank nor a comment.
+    fn read_script(&mut self, text: &str) -> Result<(), String> {
+        let head = (1..)
+            .zip(text.lines())
+            .take_while(|(_, line)| line.trim().is_empty() || line.trim_start().starts_with('#'));
+        for (number, options) in head.filter_map(|(number, line)| Some((number, line.strip_prefix("#SBATCH")?))) {
+            match split_words(options)
+                .and_then(|words| self.read(&words))
+                .map_err(|error| format!("line {number}: {error}"))?
+            {
+                Some(word) if word == "hetjob" || word == "packjob" => self.request.unmodelled.push("--hetjob".into()),
+                Some(word) => return Err(format!("line {number}: {} is not an option", shown(&word))),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn parse(words: &[String]) -> Result<super::Request, String> {
+    let mut reading = Reading::default();
+    let script = reading.read(words)?;
+    if script.as_deref() == Some(":") {
+        return Err("heterogeneous jobs are not modelled; ask for each part by itself".into());
+    }
+    let sbatch = Sbatch { words: words.to_vec(), script: script.map(|path| at_home(path.into())) };
+    Ok(if reading.applies {
+        super::Request::Change { change: Change::Sbatch(sbatch), dry_run: false }
+    } else {
+        super::Request::Ask(Question::Sbatch(sbatch))
+    })
+}
+
+impl Sbatch {
+    /// `script` is the text of its script. The command line overrides that.
+    pub fn submission(&self, script: &str) -> Result<Submission, String> {
+        let mut reading = Reading::default();
+        reading.read_script(script)?;
+        reading.read(&self.words)?;
+        Ok(Submission { user: reading.user, request: reading.request })
+    }
+}
+
+/// Each option with its value, as it would be typed.
+pub fn words(request: &Request) -> Vec<String> {
+    let (number, name) =
+        (|it: Option<u64>| it.map(|it| it.to_string()), |it: &Option<Name>| it.as_deref().map(str::to_owned));
+    let hosts = |names: &[Name]| compress(names.iter().map(|name| &**name)).join(",");
+    let (listed, memory) =
+        (|text: String| Some(text).filter(|text| !text.is_empty()), request.memory.map(write_memory).unzip());
+    let values = [
+        ("-p", listed(request.partitions.join(","))),
+        ("-A", name(&request.account)),
+        ("-q", name(&request.qos)),
+        ("--reservation", name(&request.reservation)),
+        (
+            "-N",
+            request
+                .nodes
+                .map(|(least, most)| if least == most { least.to_string() } else { format!("{least}-{most}") }),
+        ),
+        ("-n", number(request.tasks)),
+        ("--ntasks-per-node", number(request.tasks_per_node)),
+        ("-c", number(request.cpus_per_task)),
+        ("--mincpus", number(request.least_cpus)),
+        ("--threads-per-core", number(request.threads_per_core)),
+        (memory.0.unwrap_or(""), memory.1),
+        ("--tmp", request.disk.map(write_size)),
+        ("--gres", listed(write_resources(&request.gres))),
+        ("--gpus", request.gpus_per_job.as_ref().map(write_gpus)),
+        ("--gpus-per-task", request.gpus_per_task.as_ref().map(write_gpus)),
+        ("-L", listed(write_resources(&request.licences))),
+        ("-C", name(&request.constraint)),
+        ("-w", listed(hosts(&request.required))),
+        ("-x", listed(hosts(&request.excluded))),
+        ("-t", request.time.map(write_time)),
+        ("--array", request.array.as_ref().map(|array| array.text.to_string())),
+        ("--begin", name(&request.begin)),
+        ("--dependency", name(&request.dependency)),
+        ("--nice", request.nice.map(|nice| nice.to_string())),
+    ];
+    let joined = |(option, value): (&str, Option<String>)| {
+        Some(format!("{option}{}{}", if option.len() == 2 { " " } else { "=" }, quote(&value?)))
+    };
+    let flags = [("--exclusive", request.exclusive), ("--hold", request.hold)]
+        .into_iter()
+        .filter(|flag| flag.1)
+        .map(|flag| flag.0.to_owned());
+    values
+        .into_iter()
+        .filter_map(joined)
+        .chain(flags)
+        .chain(request.unmodelled.iter().map(|option| quote(option)))
+        .collect()
+}
+
+/// The whole command.
+pub fn command(user: Option<&Name>, request: &Request) -> String {
+    let user = user.map(|user| format!("--uid {}", quote(user)));
+    ["sbatch".to_owned()].into_iter().chain(user).chain(words(request)).collect::<Vec<_>>().join(" ")
+}
+
+/// A request as the value of a key.
+pub struct Options;
+
+impl Codec for Options {
+    type Value = Request;
+
+    fn read(raw: &Raw) -> Result<Request, String> {
+        let mut reading = Reading::default();
+        match reading.read(&split_words(raw.scalar()?)?)? {
+            Some(word) => Err(format!("{} is not an option", shown(&word))),
+            None => Ok(reading.request),
+        }
+    }
+
+    /// Never empty, which would mean that there is none.
+    fn write(request: &Request) -> Raw {
+        Raw::Text(if *request == Request::default() { "-c 1".into() } else { words(request).join(" ") })
+    }
+}

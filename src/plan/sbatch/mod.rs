@@ -1,0 +1,162 @@
+//! What Slurm would do with a submission: run it, let it wait, or reject it.
+
+mod doubts;
+mod tweaks;
+
+pub use doubts::of_start;
+pub use tweaks::Tweak;
+
+use super::search::trial_name;
+use super::when;
+use crate::engine::caveats::Unsure;
+use crate::engine::jobs::{Job, JobOptions, JobSpec};
+use crate::engine::queue::{Fate, Pass, Wait};
+use crate::engine::refusal::Invalid;
+use crate::engine::slurm::{Objection, Ranks, Request, SchedulerSpec, SlurmOptions};
+use crate::engine::spec::keywords;
+use crate::engine::table::JobId;
+use crate::engine::units::Time;
+use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+
+keywords!(Outcome { Runs = "runs", Waits = "waits", Rejected = "rejected", });
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Submission {
+    pub user: Option<Name>,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ruling {
+    pub submission: Submission,
+    pub outcome: Outcome,
+    pub obstacle: Option<Wait>,
+    pub start: Option<Time>,
+    pub nodes: Vec<Name>,
+    /// Unless it is rejected: the job that Slurm makes of it, its priority, and how many jobs are ahead of it.
+    pub job: Option<(JobSpec, i64, u64)>,
+    pub unsure: Unsure,
+    pub tweaks: Vec<Tweak>,
+}
+
+impl Submission {
+    /// Puts it into the model.
+    pub fn command(&self, name: Name) -> Command {
+        let slurm = Some(Box::new(SlurmOptions { sbatch: Some(Some(self.request.clone())), ..Default::default() }));
+        Command::Submit {
+            name,
+            options: JobOptions { user: self.user.clone().map(Some), slurm, ..Default::default() },
+            queue: None,
+        }
+    }
+}
+
+/// A pass that has come past these jobs.
+fn pass_behind(cluster: &Cluster, group: &Name, ahead: &[JobId], watch: &Watch) -> Pass {
+    let mut pass = cluster.slurm_pass(group);
+    for &id in ahead.iter().take_while(|_| !watch.cancelled()) {
+        pass.stand(cluster, &cluster.jobs[id]);
+    }
+    pass
+}
+
+/// Judges many requests against one queue.
+struct Trials<'a> {
+    cluster: &'a Cluster,
+    group: &'a Name,
+    scheduler: &'a SchedulerSpec,
+    user: Option<Name>,
+    /// By how many jobs they have come past.
+    passes: Vec<(usize, Pass)>,
+    watch: &'a Watch,
+}
+
+impl<'a> Trials<'a> {
+    fn new(cluster: &'a Cluster, user: Option<Name>, watch: &'a Watch) -> Result<Self, Refusal> {
+        let (group, scheduler) = cluster.catalog.schedulers.iter().next().ok_or(Invalid::NeedsSlurm)?;
+        Ok(Self { cluster, group, scheduler, user, passes: Vec::new(), watch })
+    }
+
+    fn admit(&self, request: &Request) -> Result<Job, Objection> {
+        let (cluster, group) = (self.cluster, self.group.clone());
+        let base =
+            JobSpec { user: self.user.clone(), group, arrives: Some(cluster.settings.clock), ..JobSpec::default() };
+        let spec = cluster.admit_request(self.scheduler, &base, request)?;
+        let consumer = spec.consumer.as_ref().and_then(|name| cluster.consumer_id(self.group, name));
+        Ok(Job::supposed(trial_name(0), spec, consumer))
+    }
+
+    fn pass(&mut self, ahead: &[JobId]) -> &mut Pass {
+        let at = self.passes.iter().position(|(passed, _)| *passed == ahead.len()).unwrap_or_else(|| {
+            self.passes.push((ahead.len(), pass_behind(self.cluster, self.group, ahead, self.watch)));
+            self.passes.len() - 1
+        });
+        &mut self.passes[at].1
+    }
+
+    fn fate(&mut self, job: &Job, ahead: &[JobId]) -> Fate {
+        let cluster = self.cluster;
+        if job.spec.hold { Fate::Waits(Objection::Held.into(), None) } else { self.pass(ahead).judge(cluster, job) }
+    }
+
+    /// With a minute to spare, since it is submitted later than the snapshot was taken.
+    fn starts_in_good_time(&mut self, job: &Job, ahead: &[JobId]) -> bool {
+        let margin = self.scheduler.resolution;
+        self.pass(ahead).slurm.iter_mut().for_each(|slurm| slurm.margin = margin);
+        let starts = self.fate(job, ahead).wait().is_none();
+        self.pass(ahead).slurm.iter_mut().for_each(|slurm| slurm.margin = 0);
+        starts
+    }
+
+    fn starts_now(&mut self, request: &Request) -> bool {
+        self.admit(request).is_ok_and(|job| self.starts_in_good_time(&job, &self.cluster.ahead_of(&job, true)))
+    }
+}
+
+pub fn sbatch(cluster: &Cluster, submission: &Submission, watch: &Watch) -> Result<Ruling, Refusal> {
+    let (mut trials, request) = (Trials::new(cluster, submission.user.clone(), watch)?, &submission.request);
+    let mut ruling = Ruling {
+        submission: submission.clone(),
+        outcome: Outcome::Rejected,
+        obstacle: None,
+        start: None,
+        nodes: Vec::new(),
+        job: None,
+        unsure: doubts::of_request(&trials, request),
+        tweaks: Vec::new(),
+    };
+    match trials.admit(request) {
+        Err(objection) => ruling.obstacle = Some(objection.into()),
+        Ok(job) => {
+            let ahead = cluster.ahead_of(&job, true);
+            let fate = trials.fate(&job, &ahead);
+            ruling.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
+            ruling.unsure.extend(&doubts::of_outcome(&mut trials, &job, &ahead, &fate));
+            (ruling.start, ruling.nodes) = match fate.start() {
+                Some(start) => (Some(start.at), when::node_names(cluster, start.nodes.iter().copied())),
+                None => start_by_clock(cluster, submission, &fate, watch).unwrap_or_default(),
+            };
+            let mut spec = job.spec.clone();
+            fate.start().into_iter().for_each(|start| spec.take_sizes(&start.holdings));
+            ruling.job = Some((spec, Ranks::new(cluster).priority(&job), ahead.len() as u64));
+            ruling.obstacle = fate.wait().cloned();
+        }
+    }
+    if ruling.outcome != Outcome::Runs {
+        ruling.tweaks = tweaks::find(&mut trials, submission, &ruling);
+    }
+    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(ruling) }
+}
+
+/// Slurm plans nothing for a job that a limit holds back, so the clock is run.
+fn start_by_clock(
+    cluster: &Cluster,
+    submission: &Submission,
+    fate: &Fate,
+    watch: &Watch,
+) -> Option<(Option<Time>, Vec<Name>)> {
+    when::may_yet_start(fate).then_some(())?;
+    let with = cluster.apply(&submission.command(trial_name(0)), watch).ok()?.cluster;
+    let when = when::by_clock(&with, with.jobs.id(&trial_name(0))?, watch).ok()?;
+    Some((when.time, when.nodes))
+}

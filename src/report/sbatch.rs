@@ -1,0 +1,95 @@
+//! The answer of `sbatch`.
+
+use serde_json::{Value, json};
+
+use super::figures::{hosts, sentence};
+use super::page::{Page, Tone};
+use super::when::moment;
+use super::{unsure, vocabulary, waits};
+use crate::engine::Cluster;
+use crate::engine::settings::Keyword;
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::sbatch::{command, words};
+use crate::language::text::{counted, thousands};
+use crate::plan::sbatch::{Outcome, Ruling, Tweak};
+
+fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
+    let (likely, nodes) =
+        (unsure::probably(&ruling.unsure), hosts(&ruling.nodes.iter().map(|node| &**node).collect::<Vec<_>>()));
+    let on = if nodes.is_empty() { nodes } else { format!(", on {nodes}") };
+    let (tone, words) = match (ruling.outcome, ruling.start) {
+        (Outcome::Runs, _) => (Tone::Good, format!("It {likely}runs now{on}.")),
+        (Outcome::Waits, Some(start)) => {
+            (Tone::Warning, format!("It {likely}waits, and starts {}{on}.", moment(cluster, start)))
+        }
+        (Outcome::Waits, None) => (Tone::Warning, format!("It {likely}waits, with no start in sight.")),
+        (Outcome::Rejected, _) => (Tone::Bad, format!("Slurm {likely}rejects it.")),
+    };
+    (unsure::tone(&ruling.unsure, tone), words)
+}
+
+/// `with -t 20 it starts now`.
+fn summary(ruling: &Ruling, tweak: &Tweak) -> String {
+    let (was, is) = (words(&ruling.submission.request), words(&tweak.request));
+    let only_in = |these: &[String], those: &[String]| {
+        these.iter().filter(|word| !those.contains(word)).cloned().collect::<Vec<_>>().join(" ")
+    };
+    let change = match (&tweak.command, only_in(&is, &was)) {
+        (Some(command), _) => format!("after `{command}`"),
+        (None, added) if added.is_empty() => format!("without {}", only_in(&was, &is)),
+        (None, added) => format!("with {added}"),
+    };
+    format!("{change} it {}starts now", unsure::probably(&tweak.unsure))
+}
+
+pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
+    let (mut page, (tone, headline)) = (Page::default(), headline(cluster, ruling));
+    page.say(tone, headline);
+    ruling.obstacle.iter().for_each(|wait| page.say(Tone::Plain, sentence(&waits::words(cluster, wait))));
+    ruling
+        .tweaks
+        .iter()
+        .for_each(|tweak| page.say(unsure::tone(&tweak.unsure, Tone::Good), sentence(&summary(ruling, tweak))));
+    page.append(unsure::page(&ruling.unsure));
+    if let Some((spec, priority, ahead)) = &ruling.job {
+        let size = vocabulary::task_size(cluster, spec.request());
+        let size = if spec.gang { format!("{} of up to {size}", counted(spec.count, "node")) } else { size };
+        let time = spec.duration.map(|time| format!(" for {}", write_duration(time))).unwrap_or_default();
+        let place = [
+            (!spec.on.is_empty()).then(|| format!(" in {}", spec.on.join(" or "))),
+            spec.consumer.as_ref().map(|path| format!(", as {path}")),
+        ];
+        page.say(Tone::Muted, format!("It is {size}{time}{}.", place.into_iter().flatten().collect::<String>()));
+        page.say(
+            Tone::Muted,
+            format!(
+                "Its priority is {}, with {} ahead of it.",
+                thousands((*priority).max(1) as u64),
+                counted(*ahead, "job")
+            ),
+        );
+    }
+    page
+}
+
+pub fn json(cluster: &Cluster, ruling: &Ruling) -> Value {
+    let fix = |tweak: &Tweak| {
+        let commands: Vec<_> = tweak
+            .command
+            .iter()
+            .map(ToString::to_string)
+            .chain([command(ruling.submission.user.as_ref(), &tweak.request)])
+            .collect();
+        let cost = if tweak.command.is_some() { "a limit is raised" } else { "the request changes" };
+        let mut fix = json!({"summary": summary(ruling, tweak), "commands": commands, "cost": cost});
+        if !tweak.unsure.is_empty() {
+            fix["unsure"] = unsure::json(&tweak.unsure).into();
+        }
+        fix
+    };
+    json!({
+        "outcome": ruling.outcome.word(), "start": ruling.start.map(|at| write_clock(cluster.settings.clock.at(at))), "nodes": ruling.nodes,
+        "obstacle": ruling.obstacle.as_ref().map(|wait| wait.code()), "priority": ruling.job.as_ref().map(|job| job.1.max(1)),
+        "message": page(cluster, ruling).to_string(), "fixes": ruling.tweaks.iter().map(fix).collect::<Vec<_>>(),
+    })
+}
