@@ -60,15 +60,13 @@ pub fn quantities(input: &str) {
     }
 }
 
-/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the four commands.
+/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the commands.
 pub fn slurm(input: &str) {
-    let mut outputs = input.split('\u{c}').map(|text| slurm::Output { origin: String::new(), text: text.to_owned() });
-    let outputs = slurm::Outputs {
-        nodes: outputs.next().unwrap_or_default(),
-        jobs: outputs.next(),
-        shares: outputs.next(),
-        partitions: outputs.next(),
-    };
+    let mut outputs = slurm::Outputs::default();
+    for text in input.split('\u{c}') {
+        // What is not known is left out, as in a folder.
+        let _ = outputs.add(&slurm::Output { origin: String::new(), text: text.to_owned() });
+    }
     if let Ok(imported) = slurm::import(&outputs) {
         assert!(!imported.text.contains(|c| c != '\n' && text::is_unprintable(c)));
         assert_eq!(

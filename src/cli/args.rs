@@ -276,19 +276,22 @@ pub enum Import {
         #[command(flatten)]
         client: ClientArgs,
     },
-    /// From scontrol, sshare and squeue; with no files, runs them
+    /// From the output of scontrol, sacctmgr and sshare; with no files, runs them
     Slurm {
+        /// Saved outputs, or folders of them; each is known by its content
+        #[arg(value_name = "FILE|FOLDER")]
+        files: Vec<PathBuf>,
         /// The output of `scontrol show nodes`
         #[arg(long, value_name = "FILE")]
         nodes: Option<PathBuf>,
         /// The output of `scontrol show partitions`
-        #[arg(long, value_name = "FILE", requires = "nodes")]
+        #[arg(long, value_name = "FILE")]
         partitions: Option<PathBuf>,
         /// The output of `sshare -a -l -P`
-        #[arg(long, value_name = "FILE", requires = "nodes")]
+        #[arg(long, value_name = "FILE")]
         shares: Option<PathBuf>,
         /// The output of `squeue -o '%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L'`
-        #[arg(long, value_name = "FILE", requires = "nodes")]
+        #[arg(long, value_name = "FILE")]
         jobs: Option<PathBuf>,
         #[command(flatten)]
         client: ClientArgs,

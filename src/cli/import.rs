@@ -10,6 +10,7 @@ use crate::engine::Watch;
 use crate::file::disk::{self, cannot, is_same_file, shown_path};
 use crate::file::guard::{self, Identity};
 use crate::file::{self, TextFile};
+use crate::import::slurm::{Kind, Outputs};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, keep_if_edited, kubernetes, slurm};
 use crate::language::text::printable_lines;
 use crate::workspace::{Origin, sample_or_file};
@@ -30,19 +31,20 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
             kubernetes::live::import(&kubernetes::live::pinned(&client.client(), watch), watch)
         }
         Import::Kubernetes { files, client } => kubernetes::import(files, client.client().context(), watch),
-        Import::Slurm { nodes, partitions, shares, jobs, client } => {
-            let output = |path: &Option<PathBuf>| {
-                path.as_ref()
-                    .map(|path| text(path).map(|text| slurm::Output { origin: shown_path(path), text }))
-                    .transpose()
-            };
-            let Some(nodes) = output(nodes)? else { return slurm::live(&client.client(), watch) };
-            slurm::import(&slurm::Outputs {
-                nodes,
-                partitions: output(partitions)?,
-                shares: output(shares)?,
-                jobs: output(jobs)?,
-            })
+        Import::Slurm { client, .. } if inputs(kind).is_empty() => slurm::live(&client.client(), watch),
+        Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
+            let mut outputs = Outputs::default();
+            for (kind, path) in
+                [(Kind::Nodes, nodes), (Kind::Partitions, partitions), (Kind::Shares, shares), (Kind::Queue, jobs)]
+            {
+                path.as_deref()
+                    .map(slurm::Output::read)
+                    .transpose()?
+                    .into_iter()
+                    .for_each(|output| outputs.add_as(kind, output));
+            }
+            outputs.add_paths(files)?;
+            slurm::import(&outputs)
         }
         Import::Csv { file, sheet, separator, decimal, unit, cpu_unit, column } => {
             let (origin, name) = Origin::File(file.clone()).names();
@@ -73,8 +75,8 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
 fn inputs(kind: &Import) -> Vec<PathBuf> {
     match kind {
         Import::Kubernetes { files, .. } => files.clone(),
-        Import::Slurm { nodes, partitions, shares, jobs, .. } => {
-            [nodes, partitions, shares, jobs].into_iter().flatten().cloned().collect()
+        Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
+            [nodes, partitions, shares, jobs].into_iter().flatten().chain(files).cloned().collect()
         }
         Import::Csv { file, .. } => vec![file.clone()],
         Import::Endeca { files, .. } => files.clone(),

@@ -10,7 +10,7 @@ mod seal;
 pub mod slurm;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 pub use client::Client;
 pub use seal::keep_if_edited;
@@ -19,7 +19,7 @@ use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::limits::{self, Limit};
 use crate::engine::settings::Settings;
-use crate::engine::work::WorkSpec;
+use crate::file::disk::cannot;
 use crate::file::write::Writer;
 use crate::language::text::{counted, printable, thousands};
 use crate::language::{caveats, faults};
@@ -89,6 +89,15 @@ fn finish(summary: String, caveats: Vec<String>, writer: Writer) -> Result<Impor
     Ok(Imported { text, summary, caveats })
 }
 
+/// Those in a folder and below it that are not hidden, by name.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, String> {
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let all = entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
+    Ok(all.map_err(|error| cannot("read", folder, &error.into()))?.into_iter().filter(|path| path.is_file()).collect())
+}
+
 fn check_node_count(nodes: usize) -> Result<(), String> {
     if nodes as u64 > limits::NODES { Err(faults::limit(Limit::Nodes)) } else { Ok(()) }
 }
@@ -112,10 +121,6 @@ fn label(text: &str) -> Name {
     let text = printable(text);
     let text = text[..text.floor_char_boundary(limits::NAME_BYTES - 12)].trim();
     if text.is_empty() { "unnamed".into() } else { text.into() }
-}
-
-fn with_caveats(unmodelled: Vec<Caveat>) -> Arc<WorkSpec> {
-    Arc::new(WorkSpec { unmodelled, ..WorkSpec::default() })
 }
 
 fn joined_note(notes: &[String]) -> Option<Name> {

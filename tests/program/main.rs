@@ -26,6 +26,7 @@ mod recovery;
 mod reports;
 mod rules;
 mod saving;
+mod sbatch;
 mod scenarios;
 mod shares;
 mod sifting;

@@ -61,7 +61,7 @@ fn nothing_is_overclaimed() {
     assert_eq!(row(&answers[0], "gpu01")["waiting"], json!(["7"]));
     assert!(answers[2]["fixes"][0].is_object() && !answers[2]["fixes"].to_string().contains("cn08"));
     assert_eq!((&row(&answers[4], "1")["running"], &row(&answers[4], "1")["waiting"]), (&json!(0), &json!(3)));
-    assert!(sandbox.allot(&["run", "s.toml", "-c", "show shares"]).out.contains("priority through decayed usage"));
+    assert!(sandbox.allot(&["run", "s.toml", "-c", "show shares"]).out.contains("fair share"));
 }
 
 #[test]
@@ -130,6 +130,25 @@ fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
     assert_eq!(
         (&row(&answers[1], "5_[4-20%3]")["count"], &row(&answers[2], "lab/new")["demand"]),
         (&json!(17), &json!(17))
+    );
+}
+
+#[test]
+fn what_squeue_leaves_open_is_settled_by_the_nodes() {
+    let sandbox = Sandbox::new();
+    let nodes = [
+        node("a", 6, "State=MIXED Gres=gpu:t4:2 CfgTRES=gres/gpu=2"),
+        node("b", 2, "State=MIXED+NOT_RESPONDING+POWERING_UP TmpDisk=1024"),
+    ];
+    let jobs = "1|l|u|p|RUNNING|4|100M|1|a|N/A|None|9:00\n2|l|u|p|RUNNING|2|200M|1|a|N/A|None|9:00\n3|l|u|p|PENDING|1|1M|1||gres/gpu:a100:1|None|9:00
+4_[1-9%2]|l|u|p|PENDING|1|1M|1||N/A|None|9:00\n";
+    import(&sandbox, &[("nodes", &nodes.concat()), ("jobs", &format!("{QUEUE}{jobs}"))]).ok();
+    let answers = sandbox.ask("s.toml", "release *; show jobs; show nodes");
+    assert_eq!(["1", "2"].map(|job| &row(&answers[1], job)["memory"]), [400 * MIB, 200 * MIB]);
+    assert_eq!(["3", "4_[1-9%2]"].map(|job| &row(&answers[1], job)["running"]), [0, 2]);
+    assert_eq!(
+        [&row(&answers[2], "b")["state"], &row(&answers[2], "b")["storage"]],
+        [&json!("up"), &json!(1024 * MIB)]
     );
 }
 

@@ -29,6 +29,7 @@ use super::{Imported, MOST_BYTES};
 use crate::engine::Watch;
 use crate::file::TextFile;
 use crate::file::disk::{cannot, open_within, shown_path};
+use crate::import::files_in;
 
 /// What gives a whole dump.
 pub const COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
@@ -38,18 +39,9 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, String> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_shown);
-    let mut all = entries
-        .map(|entry| entry.map(walkdir::DirEntry::into_path))
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| cannot("read", path, &error.into()))?;
+    let mut all = files_in(path)?;
     all.retain(|file| {
-        file.is_file()
-            && file
-                .extension()
-                .is_some_and(|end| ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+        file.extension().is_some_and(|end| ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known)))
     });
     if all.is_empty() { Err(format!("{} has no .json or .yaml file", shown_path(path))) } else { Ok(all) }
 }

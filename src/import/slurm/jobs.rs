@@ -1,10 +1,12 @@
-//! `squeue`'s table.
+//! A job as Slurm lists it, and `squeue`'s table of them.
 
 use super::QUEUE_FORMAT;
-use super::nodes::hosts;
-use super::text::{self, Row};
+use super::text::{self, Row, hosts};
+use crate::engine::slurm::{Array, Holding, Request};
+use crate::engine::units::Time;
 use crate::engine::units::{Bytes, Seconds};
 use crate::engine::{Name, limits};
+use crate::language::sbatch::values;
 
 const COLUMNS: [&str; 13] = [
     "JOBID",
@@ -22,15 +24,43 @@ const COLUMNS: [&str; 13] = [
     "TIME_LEFT",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Phase {
     Running,
     Pending,
     /// Suspended, stopped or ending.
+    #[default]
     Other,
+    Over,
 }
 
-#[derive(Debug)]
+impl Phase {
+    pub fn of(state: &str) -> Self {
+        match state.trim().to_uppercase().as_str() {
+            "RUNNING" | "R" | "CONFIGURING" | "CF" => Self::Running,
+            "PENDING" | "PD" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
+            "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED" | "BOOT_FAIL" | "DEADLINE"
+            | "OUT_OF_MEMORY" => Self::Over,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What only `scontrol` says of a job.
+#[derive(Debug, Default)]
+pub struct Detail {
+    pub request: Request,
+    pub priority: i64,
+    /// With `-d`. Their `cpus` count hardware threads.
+    pub holdings: Vec<(Name, Holding)>,
+    pub planned: Vec<Name>,
+    pub begins: Option<Time>,
+    pub ends: Option<Time>,
+    /// When it was listed.
+    pub now: Option<Time>,
+}
+
+#[derive(Debug, Default)]
 pub struct Job {
     pub id: String,
     pub account: Option<String>,
@@ -48,20 +78,32 @@ pub struct Job {
     pub gpus: Option<u64>,
     pub reason: Option<String>,
     pub time_left: Option<Seconds>,
-    /// How many jobs the line stands for: more than one for a pending array.
-    pub copies: u64,
+    /// For each node: the types of GPU and other GRES that it names.
+    pub gres: Vec<(Name, u64)>,
+    pub detail: Option<Detail>,
 }
 
-/// The elements of `5_[4-20%3]` or `7_[1,3,10-20:5]`.
-fn array_size(id: &str) -> Option<u64> {
-    let ranges = id.split_once("_[")?.1.split(['%', ']']).next()?;
-    let size = |range: &str| {
-        let (span, step) = range.split_once(':').unwrap_or((range, "1"));
-        let (first, last) = span.split_once('-').unwrap_or((span, span));
-        let steps = last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?.checked_div(step.parse().ok()?)?;
-        Some(u64::from(steps) + 1)
-    };
-    ranges.split(',').map(size).sum()
+impl Job {
+    /// The number of the array that it belongs to.
+    pub fn array_name(&self) -> Option<&str> {
+        Some(self.id.split_once('_')?.0)
+    }
+
+    /// Slurm cuts a long list of a pending array's jobs short.
+    pub fn is_cut(&self) -> bool {
+        self.id.contains("_[") && (!self.id.ends_with(']') || self.id.contains("..."))
+    }
+
+    /// Of `5_[4-20%3]`; of one that is cut, what is left.
+    pub fn array(&self) -> Option<Array> {
+        let list = self.id.split_once("_[")?.1.trim_end_matches(']');
+        values::array(if self.is_cut() { list.rsplit_once(',')?.0 } else { list }).ok()
+    }
+
+    /// How many jobs it stands for.
+    pub fn copies(&self) -> u64 {
+        self.array().map_or(1, |array| array.size)
+    }
 }
 
 fn job(row: &Row<'_>) -> Result<Job, String> {
@@ -69,11 +111,10 @@ fn job(row: &Row<'_>) -> Result<Job, String> {
         read(text).map_err(|error| format!("{column}: {error}"))
     };
     let (id, memory) = (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
-    let phase = match row.raw("STATE").trim().to_uppercase().as_str() {
-        "RUNNING" | "R" | "CONFIGURING" | "CF" => Phase::Running,
-        "PENDING" | "PD" | "REQUEUED" | "REQUEUE_HOLD" => Phase::Pending,
-        _ => Phase::Other,
-    };
+    let (phase, gres) = (
+        Phase::of(row.raw("STATE")),
+        ["TRES_PER_NODE", "GRES"].into_iter().find(|column| row.has(column)).map(|column| row.raw(column).trim()),
+    );
     Ok(Job {
         id: id.to_owned(),
         account: row.get("ACCOUNT").map(str::to_owned),
@@ -86,20 +127,20 @@ fn job(row: &Row<'_>) -> Result<Job, String> {
         node_count: figure("NODES", text::count, row.raw("NODES").split('-').next().unwrap_or(""))?
             .clamp(1, limits::NODES),
         nodes: row.get("NODELIST").filter(|_| phase != Phase::Pending).map_or(Ok(Vec::new()), hosts)?,
-        gpus: ["TRES_PER_NODE", "GRES"]
-            .iter()
-            .find(|column| row.has(column))
-            .map(|column| text::gpus(row.raw(column).trim()).unwrap_or(0)),
+        gpus: gres.map(|list| text::gpus(list).unwrap_or(0)),
+        gres: text::resources(gres.unwrap_or("")),
         reason: row.get("REASON").map(str::to_owned),
         time_left: row.get("TIME_LEFT").and_then(text::span).map(|left| left.max(1)),
-        copies: array_size(id).unwrap_or(1),
+        detail: None,
     })
+}
+
+pub fn check_count(jobs: usize) -> Result<(), String> {
+    if jobs as u64 > limits::JOBS { Err(crate::language::faults::limit(limits::Limit::Jobs)) } else { Ok(()) }
 }
 
 pub fn jobs(text: &str) -> Result<Vec<Job>, String> {
     let rows = text::table(text, &COLUMNS, 9, &format!("squeue -o '{QUEUE_FORMAT}'"))?;
-    if rows.len() as u64 > limits::JOBS {
-        return Err(crate::language::faults::limit(limits::Limit::Jobs));
-    }
+    check_count(rows.len())?;
     rows.iter().map(|row| job(row).map_err(|error| format!("line {}: {error}", row.line))).collect()
 }

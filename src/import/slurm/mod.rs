@@ -1,11 +1,24 @@
-//! The text that `scontrol`, `sshare` and `squeue` print.
+//! The text that `scontrol`, `sacctmgr`, `sshare` and `squeue` print.
 
 pub mod accounting;
+mod associations;
+mod charges;
+mod config;
+mod job_records;
 mod jobs;
+mod limits;
 mod model;
 mod nodes;
-mod shares;
+mod outputs;
+mod partitions;
+mod reservations;
+mod snapshot;
+mod specs;
 mod text;
+mod tree;
+
+pub use model::write as import;
+pub use outputs::{Kind, Output, Outputs};
 
 use super::{Client, Imported, MOST_BYTES};
 use crate::engine::Watch;
@@ -14,59 +27,55 @@ use crate::file::disk::read_within;
 
 const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
 
-/// The output of one command, and what to call it in an error.
-#[derive(Clone, Debug, Default)]
-pub struct Output {
-    pub origin: String,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Outputs {
-    pub nodes: Output,
-    pub partitions: Option<Output>,
-    pub shares: Option<Output>,
-    pub jobs: Option<Output>,
-}
-
-impl Output {
-    fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
-        parse(&self.text).map_err(|error| format!("{}: {error}", self.origin))
+fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
+    let line = kind.command();
+    let mut words = line.split(' ');
+    let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
+    // A user's own defaults would filter the jobs, and hidden partitions hold nodes too.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_")) {
+        command.env_remove(name);
     }
-}
-
-pub fn import(outputs: &Outputs) -> Result<Imported, String> {
-    model::write(
-        outputs.nodes.parse(nodes::nodes)?,
-        outputs.partitions.as_ref().map(|output| output.parse(nodes::partitions)).transpose()?,
-        outputs.shares.as_ref().map(|output| output.parse(shares::Tree::parse)).transpose()?,
-        outputs.jobs.as_ref().map(|output| output.parse(jobs::jobs)).transpose()?,
-    )
+    command
+        .args(words)
+        .env("SCONTROL_ALL", "1")
+        .env("SQUEUE_ALL", "1")
+        .env("SLURM_BITSTR_LEN", "0")
+        .env_remove("SLURM_TIME_FORMAT");
+    let output =
+        client.run(&mut command, "save its output elsewhere and give the files to `allot import slurm`", watch)?;
+    let origin = format!("the output of `{line}`");
+    let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
+    Ok(Output { text: file.map_err(|error| format!("{origin}: {error}"))?.text, origin })
 }
 
 pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
-    let run = |program: &str, args: &[&str]| {
-        let mut command = tokio::process::Command::new(program);
-        // A user's own defaults would filter the jobs, and hidden partitions hold nodes too.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_")) {
-            command.env_remove(name);
-        }
-        command.args(args).env("SCONTROL_ALL", "1").env("SQUEUE_ALL", "1").env("SLURM_BITSTR_LEN", "0");
-        let output =
-            client.run(&mut command, "save its output elsewhere and give the files to `allot import slurm`", watch)?;
-        let origin = format!("the output of `{program} {}`", args.join(" "));
-        let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
-        let text = file.map_err(|error| format!("{origin}: {error}"))?.text;
-        Ok::<_, String>(Output { origin, text })
-    };
-    let (nodes, partitions) = (run("scontrol", &["show", "nodes"])?, run("scontrol", &["show", "partitions"])?);
-    let jobs = run("squeue", &["-o", QUEUE_FORMAT])?;
-    // Without accounting there are no shares, and sshare fails or prints only its header.
-    let shares = run("sshare", &["-a", "-l", "-P"]).and_then(|output| {
-        if output.text.trim().lines().count() > 1 { Ok(output) } else { Err("it lists none".into()) }
-    });
-    let failure = shares.as_ref().err().map(|error| error.lines().take(2).collect::<Vec<_>>().join(" "));
-    let mut imported = import(&Outputs { nodes, partitions: Some(partitions), shares: shares.ok(), jobs: Some(jobs) })?;
-    imported.caveats.extend(failure.map(|failure| format!("shares were not read: {failure}")));
+    let (mut outputs, mut failures) = (Outputs::default(), Vec::new());
+    for kind in [Kind::Nodes, Kind::Partitions] {
+        outputs.add_as(kind, run(kind, client, watch)?);
+    }
+    // Without accounting the last four fail, or print only a header.
+    for kind in [
+        Kind::Jobs,
+        Kind::Config,
+        Kind::Reservations,
+        Kind::Licences,
+        Kind::Manager,
+        Kind::Qos,
+        Kind::Access,
+        Kind::Shares,
+    ] {
+        let has_rows = |output: &Output| kind != Kind::Shares || output.text.trim().lines().count() > 2;
+        let fault = run(kind, client, watch)
+            .and_then(|output| if has_rows(&output) { outputs.add(&output) } else { Ok(()) })
+            .err();
+        failures.extend(fault.map(|fault| {
+            format!("`{}` was not read: {}", kind.command(), fault.lines().take(2).collect::<Vec<_>>().join(" "))
+        }));
+    }
+    if !outputs.has(Kind::Jobs) {
+        outputs.add_as(Kind::Queue, run(Kind::Queue, client, watch)?);
+    }
+    let mut imported = import(&outputs)?;
+    imported.caveats.extend(failures);
     Ok(imported)
 }

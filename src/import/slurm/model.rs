@@ -1,263 +1,285 @@
-//! Slurm's nodes, partitions, shares and jobs as a cluster file.
-//!
-//! `scontrol`'s allocated figures are the truth. Jobs are charged against them, and what is left over is reserved.
+//! A snapshot of Slurm as a cluster file.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use super::jobs::{Job, Phase};
-use super::nodes::{Load, Node, Partition};
-use super::shares::Tree;
-use crate::engine::Name;
+use super::limits::Licence;
+use super::outputs::{Kind, Outputs};
+use super::snapshot::Snapshot;
+use super::specs::Specs;
+use super::tree::Tree;
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
 use crate::engine::limits::{self, Limit};
-use crate::engine::node::{NodeSpec, NodeState};
-use crate::engine::settings::{DEFAULT, Spec};
-use crate::engine::shares::{GroupOptions, PoolRule};
-use crate::engine::units::CORE;
+use crate::engine::queue::{Queueing, ReservationSpec};
+use crate::engine::quota::QuotaSpec;
+use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
+use crate::engine::shares::{GroupSpec, PoolRule};
+use crate::engine::slurm::{Each, PartitionSpec, ROOT, Ranks, SchedulerSpec};
+use crate::engine::units::Clock;
+use crate::engine::{Name, Watch};
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
-use crate::import::{Caveats, Imported, Names, finish, joined_note, label, native_settings, with_caveats};
+use crate::import::{Caveats, Imported, Names, finish, label, native_settings};
+use crate::language::keys::Keys;
 use crate::language::text::counted;
-use crate::language::{faults, keys};
+use crate::language::{caveats, facts, faults, keys, slurm};
 
-const NOTE: &str = "from Slurm, whose shares set priority through decayed usage, where ours divide slots; QOS, limits, features and reservations are not modelled";
+/// Fair share orders the queue by this if the configuration was not read.
+const USUAL_WEIGHT: u64 = 10_000;
+/// Slurm rounds a priority in other places than we do.
+const ROUNDING: i64 = 2;
 
-struct Model {
-    nodes: Vec<Node>,
-    positions: HashMap<Name, usize>,
-    /// What no job accounts for yet, on each node.
-    unexplained: Vec<Load>,
-    /// False if no node is said to be in any partition, so that partitions can bind nothing.
-    knows_partitions: bool,
+fn entry<S: Spec>(writer: &mut Writer, section: &str, name: &str, keys: Keys<S::Options>, spec: &S) {
+    writer.entry(section, name, keys, &spec.beyond(&S::default()));
+}
+
+struct Model<'a> {
+    snapshot: &'a Snapshot,
+    scheduler: SchedulerSpec,
+    tree: Option<Tree>,
+    /// Of the whole cluster.
+    unmodelled: BTreeSet<Caveat>,
     caveats: Caveats,
 }
 
-impl Model {
-    /// Where a running job is and what each of its tasks takes; `None` if the nodes' figures leave it no CPU.
-    fn charge(&mut self, job: &Job) -> Option<(Vec<usize>, Load)> {
-        let hosts: BTreeSet<usize> =
-            job.nodes.iter().map(|name| self.positions.get(name).copied()).collect::<Option<_>>()?;
-        let least = |figure: fn(&Load) -> u64| hosts.iter().map(|&at| figure(&self.unexplained[at])).min();
-        let cpus = least(|load| load.cpus)?.min(job.cpus / hosts.len() as u64);
-        // A job that has all the CPUs in use on its one node has all else that is in use there too.
-        let is_alone = hosts.len() == 1 && hosts.iter().all(|&at| self.nodes[at].allocated.cpus == job.cpus);
-        let gpus = if is_alone && hosts.iter().all(|&at| self.nodes[at].tracks_gpus) {
-            u64::MAX
-        } else {
-            job.gpus.unwrap_or(0)
+impl<'a> Model<'a> {
+    fn new(snapshot: &'a Snapshot, caveats: Caveats) -> Self {
+        let (config, manager) = (snapshot.config.as_ref(), snapshot.manager.as_deref().filter(|all| !all.is_empty()));
+        let guessed = || SchedulerSpec {
+            fair_share: snapshot.shares.as_ref().map_or(SchedulerSpec::default().fair_share, |it| it.1),
+            fair_share_weight: USUAL_WEIGHT,
+            counts_memory: snapshot.nodes.iter().all(|node| node.allocated.cpus == 0)
+                || snapshot.nodes.iter().any(|node| node.allocated.memory > 0),
+            ..SchedulerSpec::default()
         };
-        let memory = match job.memory {
-            _ if is_alone => u64::MAX,
-            // Slurm's way to ask for all of a node's.
-            0 => u64::MAX,
-            memory if job.per_cpu => memory.saturating_mul(cpus),
-            memory => memory,
+        let mut model = Self {
+            snapshot,
+            scheduler: config.map_or_else(guessed, |config| config.scheduler.clone()),
+            tree: snapshot
+                .shares
+                .as_ref()
+                .map(|it| &it.0[..])
+                .or(manager)
+                .map(Tree::new)
+                .filter(|tree| !tree.members.is_empty()),
+            unmodelled: config.iter().flat_map(|config| config.caveats.clone()).collect(),
+            caveats,
         };
-        let task =
-            Load { cpus, memory: least(|load| load.memory)?.min(memory), gpus: least(|load| load.gpus)?.min(gpus) };
-        (cpus > 0).then_some(())?;
-        for &at in &hosts {
-            let left = &mut self.unexplained[at];
-            *left =
-                Load { cpus: left.cpus - task.cpus, memory: left.memory - task.memory, gpus: left.gpus - task.gpus };
+        let are_enforced = model.enforces_limits();
+        if let Some(tree) = &mut model.tree {
+            model
+                .unmodelled
+                .extend(tree.add_limits(manager.unwrap_or_default(), are_enforced).then_some(Caveat::OtherLimits));
+            tree.add_qos(snapshot.access.clone().unwrap_or_default());
         }
-        Some((hosts.into_iter().collect(), task))
+        model
     }
 
-    fn running_caveats(&mut self, job: &Job, hosts: &[usize], task: Load) -> Vec<Caveat> {
-        let left = |figure: fn(&Load) -> u64| hosts.iter().any(|&at| figure(&self.unexplained[at]) > 0);
-        let points = [
-            (left(|load| load.gpus), Caveat::UnknownGpus),
-            (task.gpus > job.gpus.unwrap_or(0), Caveat::GuessedGpus),
-            (left(|load| load.memory) && task.cpus > 1, Caveat::MemoryPerCpu),
-            (task.cpus * hosts.len() as u64 != job.cpus, Caveat::UnevenCpus),
-        ];
-        self.caveats.those(1, "job", points)
+    fn enforces_limits(&self) -> bool {
+        self.snapshot.config.as_ref().is_none_or(|config| config.enforces_limits)
     }
 
-    fn pending_caveats(&mut self, job: &Job, task: Load, with_gpus: &BTreeSet<String>) -> Vec<Caveat> {
-        let points = [
-            (
-                task.gpus == 0 && job.partitions.iter().any(|partition| with_gpus.contains(partition)),
-                Caveat::UnknownGpus,
-            ),
-            (task.cpus > 1 && !job.per_cpu, Caveat::PendingMemory),
-            (job.memory == 0, Caveat::WholeMemory),
-            (job.copies > 1 && job.node_count > 1, Caveat::Array),
-        ];
-        self.caveats.those(1, "job", points)
-    }
-
-    fn job_specs(&mut self, jobs: &[Job]) -> Vec<Option<JobSpec>> {
-        // Jobs on one node are known exactly, so they are charged first.
-        let mut order: Vec<_> = (0..jobs.len()).filter(|&at| jobs[at].phase == Phase::Running).collect();
-        order.sort_by_key(|&at| (jobs[at].nodes.len() > 1, jobs[at].memory == 0));
-        let mut charged: HashMap<_, _> =
-            order.into_iter().filter_map(|at| Some((at, self.charge(&jobs[at])?))).collect();
-        self.settle_untracked_gpus(jobs);
-        let with_gpus =
-            self.nodes.iter().filter(|node| node.capacity.gpus > 0).flat_map(|node| node.partitions.clone()).collect();
-        let spec = |(at, job): (usize, &Job)| {
-            let (hosts, task, caveats) = if job.phase == Phase::Pending {
-                let cpus = job.cpus.div_ceil(job.node_count).max(1);
-                let task = Load {
-                    cpus,
-                    memory: job.memory.saturating_mul(if job.per_cpu { cpus } else { 1 }).min(limits::SIZE),
-                    gpus: job.gpus.unwrap_or(0),
-                };
-                (Vec::new(), task, self.pending_caveats(job, task, &with_gpus))
-            } else {
-                let Some((hosts, task)) = charged.remove(&at) else {
-                    self.caveats.add(
-                        1,
-                        "job",
-                        "suspended, ending, or not matched by its nodes' figures; what it holds is reserved",
-                    );
-                    return None;
-                };
-                let caveats = self.running_caveats(job, &hosts, task);
-                (hosts, task, caveats)
-            };
-            let reason =
-                job.reason.as_ref().filter(|_| hosts.is_empty()).map(|reason| format!("Slurm's reason: {reason}"));
-            let width = if hosts.is_empty() { job.node_count } else { hosts.len() as u64 };
-            Some(JobSpec {
-                cores: task.cpus * CORE,
-                memory: task.memory,
-                gpus: task.gpus,
-                count: if width == 1 && hosts.is_empty() { job.copies } else { width },
-                user: job.user.as_deref().map(label),
-                hold: hosts.is_empty(),
-                gang: width > 1,
-                duration: job.time_left,
-                on: job.partitions.iter().filter(|_| self.knows_partitions).map(|partition| label(partition)).collect(),
-                note: joined_note(reason.as_slice()),
-                work: with_caveats(caveats),
-                nodes: hosts.iter().map(|&at| (self.nodes[at].name.clone(), 1)).collect(),
-                ..JobSpec::default()
-            })
-        };
-        jobs.iter().enumerate().map(spec).collect()
-    }
-
-    /// Where Slurm does not count GPUs in use, all of a busy node's start out as taken. If squeue gave the GPUs of every
-    /// job there, the rest are free after all.
-    fn settle_untracked_gpus(&mut self, jobs: &[Job]) {
-        let all_known = !jobs.is_empty() && jobs.iter().all(|job| job.gpus.is_some());
-        for (node, left) in self.nodes.iter().zip(&mut self.unexplained) {
-            if !node.tracks_gpus && all_known && left.cpus == 0 {
-                left.gpus = 0;
-            }
-        }
-    }
-
-    fn node_spec(&mut self, at: usize, partitions: Option<&[Partition]>) -> NodeSpec {
-        let (node, left, caveats) = (&self.nodes[at], self.unexplained[at], &mut self.caveats);
-        let known = |name: &String| {
-            partitions.and_then(|partitions| partitions.iter().find(|partition| partition.name == *name))
-        };
-        let open: Vec<_> =
-            node.partitions.iter().filter(|name| known(name).is_none_or(|partition| partition.is_up)).collect();
-        let default = partitions.and_then(|partitions| partitions.iter().find(|partition| partition.is_default));
-        let mut notes: Vec<_> =
-            node.reason.clone().or((node.state != NodeState::Up).then(|| node.flags.clone())).into_iter().collect();
-        let points = [
-            (node.partitions.is_empty() && self.knows_partitions, "in no partition, so it takes no work"),
-            (open.len() < node.partitions.len(), "in a partition that is not UP, which gets no tag"),
-        ];
-        let guesses = [
-            (node.flags.contains("PLANNED"), Caveat::Planned),
-            (!node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0, Caveat::GpusInUse),
-            (left != Load::default(), Caveat::UnexplainedLoad),
-        ];
-        notes.extend(
-            points.into_iter().filter(|&(applies, _)| applies).map(|(_, point)| caveats.note(1, "node", point)),
+    /// What was not read, and what Slurm has that is not modelled.
+    fn note_gaps(&mut self, outputs: &Outputs) {
+        let (snapshot, has_accounts) = (self.snapshot, self.scheduler.needs_account || self.enforces_limits());
+        let needed = [Kind::Partitions, Kind::Jobs, Kind::Config, Kind::Reservations]
+            .into_iter()
+            .chain([Kind::Manager, Kind::Qos].into_iter().filter(|_| has_accounts));
+        let missing: Vec<_> =
+            needed.filter(|&kind| !outputs.has(kind)).map(|kind| format!("`{}`", kind.word())).collect();
+        self.caveats.add(
+            (!missing.is_empty()).into(),
+            "cluster",
+            format!("answers are unsure without the output of {}", missing.join(", ")),
         );
-        NodeSpec {
-            cores: node.capacity.cpus * CORE,
-            memory: node.capacity.memory,
-            gpus: node.capacity.gpus,
-            state: node.state,
-            reserved_memory: left.memory,
-            reserved_threads: left.cpus * CORE,
-            reserved_slots: left.cpus,
-            reserved_gpus: left.gpus,
-            tags: open.iter().map(|name| label(name)).collect(),
-            restricted: default
-                .map_or(open.is_empty() && self.knows_partitions, |default| !open.contains(&&default.name)),
-            note: joined_note(&notes),
-            protected: node.state != NodeState::Up,
-            unmodelled: caveats.those(1, "node", guesses),
-            ..NodeSpec::default()
+        self.caveats.add(self.tree.is_none().into(), "cluster", "shares were not read, so jobs have no consumers");
+        self.caveats.add(
+            (!self.scheduler.counts_memory).into(),
+            "cluster",
+            "Slurm does not count memory in use, so nodes may have less free than is shown",
+        );
+        outputs.passed_over.iter().for_each(|why| self.caveats.add(1, "file", format!("passed over {why}")));
+        let live = || snapshot.jobs.iter().filter(|job| job.phase != Phase::Over);
+        let submitted = snapshot.manager.iter().flatten().map(|it| it.submitted).max();
+        let hides_jobs = submitted.map_or(snapshot.config.as_ref().is_some_and(|it| it.hides_jobs), |all| {
+            all > live().map(Job::copies).sum()
+        });
+        let has_normal = |job: &Job| {
+            job.detail.as_ref().is_none_or(|it| it.request.qos.as_deref().is_none_or(|qos| qos == "normal"))
+        };
+        let points = [
+            (hides_jobs, Caveat::HiddenJobs),
+            (snapshot.reservations.iter().flatten().any(|it| it.reaches_out), Caveat::Flags),
+            (snapshot.access.is_none() && live().next().is_some() && !live().any(has_normal), Caveat::QosAccess),
+        ];
+        self.unmodelled.extend(points.into_iter().filter(|point| point.0).map(|point| point.1));
+        self.unmodelled.iter().for_each(|&caveat| self.caveats.add(1, "cluster", caveats::words(caveat)));
+        self.unmodelled.extend((!missing.is_empty()).then_some(Caveat::Policy));
+    }
+
+    fn settings(&self) -> Settings {
+        let plain =
+            native_settings("slurm", self.snapshot.config.as_ref().and_then(|config| config.name.as_deref()), "");
+        let clock = self.snapshot.now().map_or(plain.clock, |now| Clock { now, offset_minutes: 0 });
+        Settings { clock, note: None, unmodelled: self.unmodelled.iter().copied().collect(), ..plain }
+    }
+
+    fn write_shares(&self, writer: &mut Writer) {
+        let usual = if self.snapshot.has_exact_jobs { Queueing::Conservative } else { Queueing::Greedy };
+        let queueing = self.snapshot.config.as_ref().map_or(usual, |config| config.queueing);
+        entry(
+            writer,
+            "group",
+            DEFAULT,
+            keys::GROUP,
+            &GroupSpec { reclaim: false, pool: PoolRule::Usable, queueing, ..GroupSpec::default() },
+        );
+        entry(writer, "scheduler", DEFAULT, slurm::SCHEDULER, &self.scheduler);
+        for member in self.tree.iter().flat_map(|tree| &tree.members) {
+            entry(writer, "consumer", &member.path, keys::CONSUMER, &member.spec);
+        }
+    }
+
+    /// A job's `priority` is what it has beyond fair share, so that the sum follows a change of shares.
+    fn take_off_fair_share(&self, jobs: &mut [(&Job, JobSpec)]) -> Result<(), String> {
+        let mut writer = Writer::new(&[], &self.settings());
+        self.write_shares(&mut writer);
+        let cluster = crate::file::load(&writer.finish(), "the accounts", "", &Watch::default())
+            .map_err(|error| error.to_string())?;
+        let ranks = Ranks::new(&cluster);
+        for (_, spec) in jobs.iter_mut().filter(|(job, _)| job.detail.is_some()) {
+            let points = spec
+                .consumer
+                .as_ref()
+                .and_then(|path| cluster.consumer_id(DEFAULT, path))
+                .map_or(0, |id| ranks.points(id));
+            spec.priority =
+                Some(spec.priority - points).filter(|rest| rest.abs() > ROUNDING && spec.priority > 0).unwrap_or(0);
+        }
+        Ok(())
+    }
+
+    fn write_partitions(&mut self, writer: &mut Writer) {
+        let (config, mut names) = (self.snapshot.config.as_ref(), BTreeSet::new());
+        for partition in self.snapshot.partitions.iter().filter(|it| names.insert(label(&it.name))) {
+            let mut spec = PartitionSpec {
+                exclusive: partition.spec.exclusive || config.is_some_and(|it| it.is_linear),
+                ..partition.spec.clone()
+            };
+            for (entry, tree) in partition.spec.accounts.iter().filter_map(|entry| {
+                Some((entry, self.tree.as_ref().filter(|_| config.is_some_and(|it| it.nests_accounts))?))
+            }) {
+                let (sign, account) = entry.split_at(usize::from(entry.starts_with('-')));
+                spec.accounts
+                    .extend(tree.accounts_below(account).iter().map(|below| Name::from(format!("{sign}{below}"))));
+            }
+            spec.unmodelled.iter().for_each(|&caveat| self.caveats.add(1, "partition", caveats::words(caveat)));
+            entry(writer, "partition", &label(&partition.name), slurm::PARTITION, &spec);
+        }
+    }
+
+    fn write_reservations(&mut self, writer: &mut Writer) {
+        let (snapshot, mut names) = (self.snapshot, Names::default());
+        for it in snapshot.reservations.iter().flatten() {
+            let cpus = |(name, cores): &(Name, u64)| {
+                Some((
+                    name.clone(),
+                    (cores * snapshot.nodes[*snapshot.positions.get(name)?].cpus_per_core).min(limits::TASKS),
+                ))
+            };
+            let nodes = it.spec.nodes.iter().filter(|name| snapshot.positions.contains_key(*name)).cloned().collect();
+            let spec = ReservationSpec {
+                nodes,
+                cores_of: it.spec.cores_of.iter().filter_map(cpus).collect(),
+                ..it.spec.clone()
+            };
+            spec.unmodelled.iter().for_each(|&caveat| self.caveats.add(1, "reservation", caveats::words(caveat)));
+            entry(writer, "reservation", &names.unique(&it.name), facts::RESERVATION, &spec);
+        }
+    }
+
+    /// Each is named for what it is on and what it holds for, as in `teaching`, `qos:short:job` and `license/matlab`.
+    fn write_quotas(&mut self, writer: &mut Writer) {
+        let (snapshot, mut quotas, mut names) = (
+            self.snapshot,
+            self.tree.iter().flat_map(|tree| tree.quotas.clone()).collect::<Vec<_>>(),
+            Names::default(),
+        );
+        let mut known = BTreeSet::new();
+        for qos in snapshot.qos.iter().flatten().filter(|qos| known.insert(&qos.name)) {
+            qos.spec.unmodelled.iter().for_each(|&caveat| self.caveats.add(1, "QOS", caveats::words(caveat)));
+            entry(writer, "qos", &qos.name, slurm::QOS, &qos.spec);
+            quotas.extend(
+                qos.limits
+                    .quotas
+                    .iter()
+                    .filter(|_| self.enforces_limits())
+                    .map(|quota| QuotaSpec { qos: Some(qos.name.clone()), ..quota.clone() }),
+            );
+        }
+        for quota in &quotas {
+            let path = quota
+                .consumer
+                .as_deref()
+                .map(|path| if path == ROOT { "root" } else { path.rsplit('/').next().unwrap_or(path) });
+            let each =
+                quota.each.filter(|&each| each != Each::User || path.is_none()).map(|each| format!(":{}", each.word()));
+            let on = quota.qos.as_ref().map_or(path.unwrap_or("").into(), |qos| format!("qos:{qos}"));
+            entry(writer, "quota", &names.unique(&(on + &each.unwrap_or_default())), keys::QUOTA, quota);
+        }
+        let configured: Vec<_> = snapshot
+            .config
+            .iter()
+            .flat_map(|it| &it.licences)
+            .map(|(name, total)| Licence { name: name.clone(), total: *total, used: 0 })
+            .collect();
+        let running =
+            snapshot.jobs.iter().filter(|job| job.phase == Phase::Running).filter_map(|job| job.detail.as_ref());
+        for licence in snapshot.licences.as_ref().unwrap_or(&configured) {
+            let held = running
+                .clone()
+                .flat_map(|it| &it.request.licences)
+                .filter(|(name, _)| *name == licence.name)
+                .map(|it| it.1)
+                .sum();
+            licence
+                .quota(held)
+                .into_iter()
+                .for_each(|(name, quota)| entry(writer, "quota", &names.unique(&name), keys::QUOTA, &quota));
         }
     }
 }
 
-pub fn write(
-    mut nodes: Vec<Node>,
-    partitions: Option<Vec<Partition>>,
-    mut shares: Option<Tree>,
-    jobs: Option<Vec<Job>>,
-) -> Result<Imported, String> {
-    let positions: HashMap<_, _> = nodes.iter().zip(0..).map(|(node, at)| (node.name.clone(), at)).collect();
-    let mut caveats = shares.as_mut().map(|tree| std::mem::take(&mut tree.caveats)).unwrap_or_default();
-    let mut unlisted = BTreeSet::new();
-    for (partition, name) in
-        partitions.iter().flatten().flat_map(|partition| partition.nodes.iter().map(move |name| (partition, name)))
-    {
-        match positions.get(name).map(|&at: &usize| &mut nodes[at].partitions) {
-            Some(known) if !known.contains(&partition.name) => known.push(partition.name.clone()),
-            Some(_) => {}
-            None => drop(unlisted.insert(name)),
-        }
-    }
-    caveats.add(unlisted.len() as u64, "node", "in a partition but not in the list of nodes, which may be cut off");
-    let busy_gpus = |node: &Node| {
-        if node.tracks_gpus || node.allocated.cpus == 0 { node.allocated.gpus } else { node.capacity.gpus }
-    };
-    let unexplained = nodes.iter().map(|node| Load { gpus: busy_gpus(node), ..node.allocated }).collect();
-    let knows_partitions = partitions.is_some() || nodes.iter().any(|node| !node.partitions.is_empty());
-    let mut model = Model { knows_partitions, nodes, positions, unexplained, caveats };
-    let specs = model.job_specs(jobs.as_deref().unwrap_or_default());
-    if specs.iter().flatten().map(|spec| spec.count).sum::<u64>() > limits::TASKS {
+pub fn write(outputs: &Outputs) -> Result<Imported, String> {
+    let mut caveats = Caveats::default();
+    let snapshot = Snapshot::read(outputs, &mut caveats)?;
+    let (mut model, mut specs) = (Model::new(&snapshot, caveats), Specs::new(&snapshot));
+    model.note_gaps(outputs);
+    let mut jobs = specs.jobs();
+    if jobs.iter().map(|(_, spec)| spec.count).sum::<u64>() > limits::TASKS {
         return Err(faults::limit(Limit::Tasks));
     }
+    for (job, spec) in &mut jobs {
+        spec.consumer = model.tree.as_mut().map(|tree| tree.leaf(job.account.as_deref(), job.user.as_deref()));
+    }
+    model.take_off_fair_share(&mut jobs)?;
 
-    let mut writer = Writer::new(&[], &native_settings("slurm", None, NOTE));
-    for at in 0..model.nodes.len() {
-        let spec = model.node_spec(at, partitions.as_deref());
-        writer.entry("node", &model.nodes[at].name, keys::NODE, &stated_node(&spec));
+    let (mut writer, mut names) = (Writer::new(&[], &model.settings()), Names::default());
+    let charged: BTreeSet<_> = jobs.iter().flat_map(|(_, spec)| &spec.nodes).map(|(name, _)| name).collect();
+    for (at, node) in snapshot.nodes.iter().enumerate() {
+        writer.entry("node", &node.name, keys::NODE, &stated_node(&specs.node(at, charged.contains(&node.name))));
     }
-    let mut names = Names::default();
-    for (job, mut spec) in jobs.iter().flatten().zip(specs).filter_map(|(job, spec)| Some((job, spec?))) {
-        spec.consumer = shares.as_mut().map(|tree| tree.leaf(job.account.as_deref(), job.user.as_deref()));
-        writer.entry("job", &names.unique(&job.id), keys::JOB, &spec.beyond(&JobSpec::default()));
-    }
-    writer.entry(
-        "group",
-        DEFAULT,
-        keys::GROUP,
-        &GroupOptions { reclaim: Some(false), pool: Some(PoolRule::Usable), ..Default::default() },
-    );
-    let mut caveats = model.caveats;
-    if let Some(tree) = shares {
-        tree.consumers.iter().for_each(|(name, options)| writer.entry("consumer", name, keys::CONSUMER, options));
-        caveats.0.extend(tree.caveats.0);
-        caveats.add(
-            tree.consumers.len() as u64,
-            "share",
-            "Slurm's shares set priority through decayed usage, where ours divide slots",
-        );
-    } else {
-        caveats.add(1, "cluster", "shares were not read, so jobs have no consumers");
-    }
-    caveats.add(partitions.is_none().into(), "cluster", "partitions were not read, so the default one is not known");
-    caveats.add(1, "cluster", "QOS, account limits, features, reservations, preemption and backfill");
+    jobs.iter().for_each(|(job, spec)| entry(&mut writer, "job", &names.unique(&job.id), keys::JOB_ENTRY, spec));
+    model.write_shares(&mut writer);
+    model.write_partitions(&mut writer);
+    model.write_reservations(&mut writer);
+    model.write_quotas(&mut writer);
+    model.caveats.0.extend(specs.caveats.0.into_iter().chain(model.tree.into_iter().flat_map(|tree| tree.caveats.0)));
     let summary = format!(
         "Imported {} and {} from Slurm.",
-        counted(model.nodes.len() as u64, "node"),
-        counted(names.taken.len() as u64, "job")
+        counted(snapshot.nodes.len() as u64, "node"),
+        counted(jobs.len() as u64, "job")
     );
-    finish(summary, caveats.lines(), writer)
+    finish(summary, model.caveats.lines(), writer)
 }

@@ -1,13 +1,15 @@
-//! `scontrol show nodes` and `scontrol show partitions`.
+//! `scontrol show nodes`.
 
 use std::collections::HashSet;
 
 use super::text::{self, Record};
 use crate::engine::Name;
-use crate::engine::hostlist::HostList;
+use crate::engine::labels::Labels;
 use crate::engine::node::NodeState;
+use crate::engine::slurm::{GPU, SHARD, feature};
 use crate::engine::units::Bytes;
-use crate::language::faults;
+use crate::engine::work::{Quantity, Resources};
+use crate::language::selector;
 use crate::language::text::shown;
 
 const UNREACHABLE: [&str; 7] = ["DOWN", "NOT_RESPONDING", "NO_RESPOND", "FUTURE", "UNKNOWN", "ERROR", "INVALID_REG"];
@@ -42,39 +44,63 @@ pub struct Node {
     pub allocated: Load,
     /// False where Slurm is not set up to count GPUs in use.
     pub tracks_gpus: bool,
-    pub state: NodeState,
+    /// Types of GPU, shards and other GRES.
+    pub resources: Resources,
+    pub features: Labels,
+    pub disk: Bytes,
+    pub weight: u64,
+    pub cpus_per_core: u64,
+    /// Hardware threads, by which a job's `CPU_IDs` count, for each CPU.
+    pub ids_per_cpu: u64,
     pub flags: String,
     pub reason: Option<String>,
     pub partitions: Vec<String>,
 }
 
-#[derive(Debug)]
-pub struct Partition {
-    pub name: String,
-    pub is_default: bool,
-    pub is_up: bool,
-    pub nodes: Vec<Name>,
-}
-
-pub fn hosts(list: &str) -> Result<Vec<Name>, String> {
-    Ok(HostList::parse(list).map_err(|error| faults::host_list(&error))?.expand())
-}
-
-fn state(flags: &str, holds_work: bool) -> NodeState {
-    let flags = flags.to_uppercase();
-    let words = || {
-        flags
-            .split('+')
-            .map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_punctuation()))
-            .filter(|word| !word.is_empty())
-    };
-    if flags.contains('*') || words().any(|word| UNREACHABLE.contains(&word)) {
-        if holds_work { NodeState::Cordoned } else { NodeState::Down }
-    } else if flags.contains(['$', '@', '^', '%']) || words().any(|word| !OPEN.contains(&word)) {
-        NodeState::Cordoned
-    } else {
-        NodeState::Up
+impl Node {
+    /// With `is_reserved`, a reservation that was read keeps the node, so its flags for that are passed over.
+    pub fn state(&self, is_reserved: bool) -> NodeState {
+        let flags = self.flags.to_uppercase();
+        let is_powering_up = flags.contains("POWERING_UP") || flags.contains('#');
+        let is_excused = |word: &str| {
+            (is_powering_up && word.contains("RESPOND"))
+                || (is_reserved && ["RESERVED", "MAINT", "MAINTENANCE"].contains(&word))
+        };
+        let words = || {
+            flags
+                .split('+')
+                .map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_punctuation()))
+                .filter(|word| !word.is_empty() && !is_excused(word))
+        };
+        if (flags.contains('*') && !is_powering_up) || words().any(|word| UNREACHABLE.contains(&word)) {
+            if self.allocated != Load::default() { NodeState::Cordoned } else { NodeState::Down }
+        } else if flags.contains(['@', '^', '%'])
+            || (flags.contains('$') && !is_reserved)
+            || words().any(|word| !OPEN.contains(&word))
+        {
+            NodeState::Cordoned
+        } else {
+            NodeState::Up
+        }
     }
+
+    /// How many shards one GPU has.
+    pub fn shards_per_gpu(&self) -> u64 {
+        self.resources.get(SHARD).map_or(0, |all| all.value / self.capacity.gpus.max(1))
+    }
+}
+
+/// The GRES of a list, without GPUs of no type and what has the name of a key.
+pub fn named(list: &[(Name, u64)]) -> Resources {
+    let mut all = Resources::new();
+    for (name, count) in list.iter().filter(|(name, _)| {
+        ![GPU, "cpu", "cores", "threads", "memory", "slots", "gpus", "storage", "count"]
+            .contains(&&*name.to_lowercase())
+    }) {
+        let Quantity { value, .. } = all.entry(name.clone()).or_default();
+        *value = (*value + count).min(crate::engine::limits::COUNT);
+    }
+    all
 }
 
 fn node(record: &Record<'_>) -> Result<Node, String> {
@@ -96,40 +122,48 @@ fn node(record: &Record<'_>) -> Result<Node, String> {
     let memory =
         text::size(required("RealMemory")?)?.saturating_sub(record.get("MemSpecLimit").map_or(Ok(0), text::size)?);
     let gpus_in = |key| record.get(key).and_then(text::gpus);
-    let used_gpus = gpus_in("AllocTRES").or(gpus_in("GresUsed"));
-    let allocated = Load {
-        cpus: text::count(required("CPUAlloc")?)?,
-        memory: text::size(required("AllocMem")?)?,
-        gpus: used_gpus.unwrap_or(0),
-    };
-    let flags = required("State")?;
-    Ok(Node {
+    let number = |key| text::limit(record.get(key)).filter(|&number| number > 0);
+    let (threads, cpus_used) = (number("ThreadsPerCore").unwrap_or(1).min(1024), text::count(required("CPUAlloc")?)?);
+    let cores = number("Sockets").zip(number("CoresPerSocket")).map(|(sockets, each)| sockets * each);
+    // A site may count a whole core as one CPU.
+    let has_cpu_a_core = threads > 1 && cores.is_some() && cores == number("CPUTot");
+    let all_gpus = gpus_in("Gres").or(gpus_in("CfgTRES")).unwrap_or(0);
+    let mut node = Node {
         name,
-        capacity: Load {
-            cpus: cpus.saturating_sub(set_aside),
-            memory,
-            gpus: gpus_in("Gres").or(gpus_in("CfgTRES")).unwrap_or(0),
+        capacity: Load { cpus: cpus.saturating_sub(set_aside), memory, gpus: all_gpus },
+        tracks_gpus: gpus_in("GresUsed").is_some()
+            || gpus_in("CfgTRES").map_or(gpus_in("AllocTRES").is_some(), |tracked| tracked >= all_gpus),
+        allocated: Load {
+            cpus: cpus_used,
+            memory: text::size(required("AllocMem")?)?,
+            gpus: gpus_in("GresUsed").or(gpus_in("AllocTRES")).unwrap_or(0),
         },
-        tracks_gpus: used_gpus.or(gpus_in("CfgTRES")).is_some(),
-        state: state(flags, allocated != Load::default()),
-        allocated,
-        flags: flags.to_owned(),
+        resources: named(&text::resources(record.get("Gres").unwrap_or(""))),
+        features: record
+            .get("AvailableFeatures")
+            .or(record.get("Features"))
+            .into_iter()
+            .flat_map(|list| list.split(','))
+            .filter_map(|name| Some((selector::key(&feature(name)).ok()?, "".into())))
+            .collect(),
+        disk: record.get("TmpDisk").map_or(Ok(0), text::size)?,
+        weight: number("Weight").unwrap_or(1),
+        cpus_per_core: if has_cpu_a_core || !cpus_used.is_multiple_of(threads) { 1 } else { threads },
+        ids_per_cpu: if has_cpu_a_core { threads } else { 1 },
+        flags: required("State")?.to_owned(),
         reason: record.get("Reason").map(str::to_owned),
         partitions: record
             .get("Partitions")
             .map(|list| list.split(',').map(str::to_owned).collect())
             .unwrap_or_default(),
-    })
-}
-
-/// Whether the last record lacks a key near the end that the first has.
-fn check_whole(records: &[Record<'_>], last_keys: &[&str], command: &str) -> Result<(), String> {
-    match (records.first(), records.last()) {
-        (Some(first), Some(last)) if last_keys.iter().any(|key| first.has(key) && !last.has(key)) => {
-            Err(format!("the record at line {} is cut off; save `{command}` again", last.line))
-        }
-        _ => Ok(()),
+    };
+    // A GPU that has shards in use is not to be had whole.
+    let in_use = text::resources(record.get("GresUsed").or(record.get("AllocTRES")).unwrap_or(""));
+    let shards = in_use.iter().find(|(name, _)| &**name == SHARD).map_or(0, |it| it.1);
+    if let each @ 1.. = node.shards_per_gpu() {
+        node.allocated.gpus = (node.allocated.gpus + shards.div_ceil(each)).min(all_gpus);
     }
+    Ok(node)
 }
 
 pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
@@ -137,20 +171,22 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
     if records.is_empty() {
         let what = if text.contains("NODELIST") && !text.contains("JOBID") {
             "this is sinfo's output, which cuts values short"
+        } else if text.trim_start().starts_with('{') {
+            "this is JSON, whose fields differ with each version of Slurm"
         } else {
             "it lists no nodes"
         };
         return Err(format!("{what}; use `scontrol show nodes`"));
     }
     if records.iter().all(|record| !record.has("CPUAlloc"))
-        && records.iter().any(|record| record.has("Sockets") || record.has("CPUs"))
+        && records.iter().any(|record| record.has("Sockets") || record.has("CPUs") || text.contains("ClusterName="))
     {
         return Err(
             "this looks like slurm.conf, which says nothing of what is in use; use `scontrol show nodes`".into()
         );
     }
     crate::import::check_node_count(records.len())?;
-    check_whole(&records, &["AllocTRES", "AveWatts"], "scontrol show nodes")?;
+    text::check_whole(&records, &["AllocTRES", "AveWatts"], "scontrol show nodes")?;
     let nodes: Vec<_> = records
         .iter()
         .map(|record| node(record).map_err(|error| format!("the node at line {}: {error}", record.line)))
@@ -160,26 +196,4 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
         Some(node) => Err(format!("node {} is listed twice; import one snapshot of one cluster", shown(&node.name))),
         None => Ok(nodes),
     }
-}
-
-pub fn partitions(text: &str) -> Result<Vec<Partition>, String> {
-    const COMMAND: &str = "scontrol show partitions";
-    let records = text::records(text, "PartitionName");
-    if records.is_empty() && !text.trim_start().starts_with("No partitions") {
-        return Err(format!("it lists no partitions; use `{COMMAND}`"));
-    }
-    check_whole(&records, &["Nodes", "State"], COMMAND)?;
-    let partition = |record: &Record<'_>| {
-        Ok(Partition {
-            name: record.get("PartitionName").unwrap_or("").to_owned(),
-            is_default: record.get("Default").is_some_and(|yes| yes.eq_ignore_ascii_case("YES")),
-            is_up: record.get("State").is_none_or(|state| state.eq_ignore_ascii_case("UP")),
-            nodes: record
-                .get("Nodes")
-                .filter(|list| *list != "ALL")
-                .map_or(Ok(Vec::new()), hosts)
-                .map_err(|error| format!("line {}: {error}", record.line))?,
-        })
-    };
-    records.iter().map(partition).collect()
 }

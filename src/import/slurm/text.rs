@@ -2,18 +2,25 @@
 
 use std::collections::HashMap;
 
-use crate::engine::limits::{COUNT, LAST_TIME, SIZE};
-use crate::engine::units::{DAY, MIB, Seconds};
-use crate::language::number::Number;
-use crate::language::quantity::{size_unit, split_unit};
-use crate::language::text::shown;
+use crate::engine::Name;
+use crate::engine::limits::{COUNT, LAST_TIME};
+use crate::engine::slurm::{GPU, Memory, is_gpu};
+use crate::engine::units::{DAY, Seconds, Time};
+use crate::language::quantity;
+use crate::language::sbatch::values;
+pub use crate::language::sbatch::values::{count, hosts, size};
 
 /// Their values are free text, which may hold spaces and `=`.
 const FREE_TEXT: [&str; 3] = ["Reason=", "Comment=", "Extra="];
 
+const USERS_TEXT: [&str; 8] =
+    ["Command=", "WorkDir=", "Comment=", "AdminComment=", "StdErr=", "StdIn=", "StdOut=", "SubmitLine="];
+
 pub struct Record<'a> {
     pub line: usize,
     values: HashMap<&'a str, &'a str>,
+    /// In order, with those whose key comes again.
+    pub pairs: Vec<(&'a str, &'a str)>,
 }
 
 fn find_key(line: &str, key: &str) -> Option<usize> {
@@ -21,6 +28,31 @@ fn find_key(line: &str, key: &str) -> Option<usize> {
 }
 
 impl<'a> Record<'a> {
+    fn read_words(&mut self, text: &'a str) {
+        for (key, value) in text.split_whitespace().filter_map(|word| word.split_once('=')) {
+            self.add(key, value);
+        }
+    }
+
+    fn add(&mut self, key: &'a str, value: &'a str) {
+        self.values.entry(key).or_insert(value);
+        self.pairs.push((key, value));
+    }
+
+    /// A job's reason is one word, and what its user wrote must not be taken for keys.
+    fn read_job_line(&mut self, line: &'a str) {
+        if let Some(name) = find_key(line, "JobName=") {
+            self.read_words(&line[..name]);
+            self.read_words(&line[name..][line[name..].rfind(" UserId=").unwrap_or(line.len() - name)..]);
+        } else if !USERS_TEXT.iter().any(|key| line.starts_with(key)) {
+            self.read_words(line);
+        }
+    }
+
+    pub fn is(&self, key: &str, word: &str) -> bool {
+        self.get(key).is_some_and(|value| value.eq_ignore_ascii_case(word))
+    }
+
     fn read_line(&mut self, line: &'a str) {
         let (plain, free) =
             line.split_at(FREE_TEXT.iter().filter_map(|key| find_key(line, key)).min().unwrap_or(line.len()));
@@ -39,9 +71,7 @@ impl<'a> Record<'a> {
                     .filter_map(|word| word.split_once('=')),
             );
         }
-        for (key, value) in pairs {
-            self.values.entry(key).or_insert(value);
-        }
+        pairs.into_iter().for_each(|(key, value)| self.add(key, value));
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -63,13 +93,23 @@ pub fn records<'a>(text: &'a str, first_key: &str) -> Vec<Record<'a>> {
     let mut records = Vec::new();
     for (line, content) in (1..).zip(text.lines().map(str::trim)) {
         if content.strip_prefix(first_key).is_some_and(|rest| rest.starts_with('=')) {
-            records.push(Record { line, values: HashMap::new() });
+            records.push(Record { line, values: HashMap::new(), pairs: Vec::new() });
         }
         if let Some(record) = records.last_mut() {
-            record.read_line(content);
+            if first_key == "JobId" { record.read_job_line(content) } else { record.read_line(content) }
         }
     }
     records
+}
+
+/// Whether the last record lacks a key near the end that the first has.
+pub fn check_whole(records: &[Record<'_>], last_keys: &[&str], command: &str) -> Result<(), String> {
+    match (records.first(), records.last()) {
+        (Some(first), Some(last)) if last_keys.iter().any(|key| first.has(key) && !last.has(key)) => {
+            Err(format!("the record at line {} is cut off; save `{command}` again", last.line))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A row of a table, read by its headers.
@@ -121,44 +161,40 @@ pub fn table<'a>(text: &'a str, known: &[&'a str], required: usize, command: &st
     lines.map(row).collect()
 }
 
-/// A count, which Slurm may shorten to `2K`.
-pub fn count(text: &str) -> Result<u64, String> {
-    scaled(text, 1, COUNT)
-}
-
-/// A size, in MiB unless it has a unit.
-pub fn size(text: &str) -> Result<u64, String> {
-    scaled(text, MIB, SIZE)
-}
-
-fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, String> {
-    let (digits, unit) = split_unit(text);
-    let unit = if unit.is_empty() { Some(plain_unit) } else { size_unit(unit) };
-    let value = Number::parse(digits).zip(unit).and_then(|(number, unit)| number.times(unit));
-    value
-        .map(|(value, _)| value)
-        .filter(|&value| value <= most)
-        .ok_or_else(|| format!("{} is not a number within the limits", shown(text)))
+/// As [`values::resources`], without those that are 0.
+pub fn resources(list: &str) -> Vec<(Name, u64)> {
+    let mut all = present(list).and_then(|list| values::resources(list).ok()).unwrap_or_default();
+    all.retain(|&(_, count)| count > 0);
+    all
 }
 
 /// The GPUs in a list such as `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2` or `cpu=8,gres/gpu=4,gres/gpu:a100=4`.
 pub fn gpus(list: &str) -> Option<u64> {
-    let mut depth = 0;
-    let outside = |&c: &char| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        depth == 0 && c != ')'
-    };
-    let (mut typed, mut untyped, list) = (None, None, list.chars().filter(outside).collect::<String>());
-    for item in list.split(',').map(|item| item.trim_start_matches("gres/").trim_start_matches("gres:")) {
-        let parts: Vec<_> = item.split([':', '=']).collect();
-        if parts[0] == "gpu" {
-            let stated = parts[1..].last().and_then(|last| count(last).ok());
-            // In a TRES list, the entry with no type is the total of those with one.
-            let sum = if item.starts_with("gpu=") { &mut untyped } else { &mut typed };
-            *sum = Some((sum.unwrap_or(0) + stated.unwrap_or(1)).min(COUNT));
-        }
-    }
-    untyped.or(typed)
+    let all = values::resources(list).ok()?;
+    // In a TRES list, the entry with no type is the total of those with one.
+    let is_counted = |name: &str| if list.contains("gpu=") { name == GPU } else { is_gpu(name) };
+    all.iter().filter(|(name, _)| is_counted(name)).map(|it| it.1).reduce(|sum, more| (sum + more).min(COUNT))
+}
+
+/// How many there are in `0-7,16`.
+pub fn ids(list: &str) -> Result<u64, String> {
+    values::array(list).map(|array| array.size.min(COUNT))
+}
+
+/// Slurm prints local time with no zone, and it is taken as it stands.
+pub fn instant(text: &str) -> Option<Time> {
+    quantity::clock(text).ok().map(|clock| clock.now)
+}
+
+/// A limit that is not UNLIMITED.
+pub fn limit(text: Option<&str>) -> Option<u64> {
+    count(text?).ok()
+}
+
+/// From `DefMemPerCPU` or `DefMemPerNode`, where `prefix` is `Def`.
+pub fn memory<'a>(prefix: &str, get: impl Fn(&str) -> Option<&'a str>) -> Option<Memory> {
+    let of = |per: &str| size(get(&format!("{prefix}MemPer{per}"))?).ok().filter(|&bytes| bytes > 0);
+    of("CPU").map(Memory::PerCpu).or(of("Node").map(Memory::PerNode))
 }
 
 /// `[days-][hours:]minutes:seconds`.

@@ -1,0 +1,217 @@
+//! `sbatch`, pending jobs and fair share, on a whole snapshot of a real Slurm.
+
+use serde_json::{Value, json};
+
+use crate::{Sandbox, fixture, fixture_text, row, rows};
+
+/// The snapshot, with each pair's first text replaced by its second.
+fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for entry in std::fs::read_dir(fixture("slurm-snapshot")).unwrap().map(Result::unwrap) {
+        let text = edits
+            .iter()
+            .fold(std::fs::read_to_string(entry.path()).unwrap(), |text, (old, new)| text.replace(old, new));
+        sandbox.write(&format!("saved/{}", entry.file_name().display()), text);
+    }
+    sandbox.allot(&["import", "slurm", "saved", "-o", "s.toml"]).ok();
+    sandbox
+}
+
+/// `outcome`, then `obstacle` and the caveats, of each submission.
+fn outcomes(sandbox: &Sandbox, submissions: &[&str]) -> Vec<String> {
+    let commands: Vec<_> = submissions.iter().map(|options| format!("sbatch --uid {options}")).collect();
+    let words = |answer: Value| {
+        let caveats = answer["unsure"].as_array().into_iter().flatten().map(|it| &it["rule"]);
+        [&answer["outcome"], &answer["obstacle"]]
+            .into_iter()
+            .chain(caveats)
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    sandbox.ask("s.toml", &commands.join("; ")).into_iter().map(words).collect()
+}
+
+#[test]
+fn every_outcome_and_start_is_the_one_that_slurm_gave() {
+    let sandbox = snapshot(&[]);
+    for line in fixture_text("slurm-submissions.txt").lines().skip(1) {
+        let [outcome, start, options] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let answer = &sandbox.ask("s.toml", &format!("sbatch --uid {options}"))[0];
+        assert_eq!((&answer["outcome"], answer.get("unsure")), (&json!(outcome), None), "{line}");
+        assert!(start == "-" || answer["start"].as_str().unwrap()[..16] == start[..16], "{line}: {answer}");
+    }
+}
+
+#[test]
+fn every_fix_starts_the_job() {
+    let sandbox = snapshot(&[]);
+    for options in
+        ["ada -N2 --ntasks-per-node=16 -t 1440", "ivo -c6", "dev -p gpu --gres=gpu:a100:2", "cleo --mem=100G"]
+    {
+        let answer = &sandbox.ask("s.toml", &format!("sbatch --uid {options}"))[0];
+        assert!(answer["fixes"][0].is_object(), "{options}");
+        for fix in answer["fixes"].as_array().unwrap() {
+            let commands: Vec<_> = fix["commands"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+            assert_eq!(sandbox.ask("s.toml", &commands.join("; ")).last().unwrap()["outcome"], "runs", "{fix}");
+        }
+    }
+}
+
+#[test]
+fn a_limit_rejects_only_where_it_is_enforced_at_submission() {
+    let submissions = ["cleo -t 3-0", "cleo -q short -t 120", "gus -p gpu"];
+    assert_eq!(
+        outcomes(&snapshot(&[]), &submissions),
+        ["rejected partition_limit", "rejected over_quota", "rejected forbidden"]
+    );
+    let lenient = snapshot(&[("= ALL", "= NO"), ("DenyOnLimit", "")]);
+    assert_eq!(
+        outcomes(&lenient, &submissions),
+        ["waits partition_limit", "waits over_quota qos_access", "waits forbidden"]
+    );
+}
+
+#[test]
+fn what_is_not_modelled_or_was_not_read_is_unsure() {
+    let sandbox = snapshot(&[("preempt/none", "preempt/qos")]);
+    let submissions =
+        ["cleo --contiguous", "cleo -d afterok:12", "cleo -N3 --exclusive", "cleo -c1", "dev -p bigmem -t 179"];
+    let expected =
+        ["runs option", "waits dependency dependency", "waits no_capacity preemption", "runs", "runs timing"];
+    assert_eq!(outcomes(&sandbox, &submissions), expected);
+    sandbox
+        .allot(&[
+            "import",
+            "slurm",
+            "--nodes",
+            "saved/nodes.txt",
+            "--partitions",
+            "saved/partitions.txt",
+            "-o",
+            "s.toml",
+        ])
+        .ok();
+    assert!(outcomes(&sandbox, &["cleo --mem=1G"])[0].starts_with("runs slurm_policy"));
+    assert_eq!(
+        outcomes(&snapshot(&[("GrpSubmitJobs=N(18)", "GrpSubmitJobs=N(19)")]), &["cleo -c1"]),
+        ["runs hidden_jobs"]
+    );
+}
+
+#[test]
+fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
+    let sandbox = snapshot(&[]);
+    sandbox.write("job.sh", "#!/bin/bash\r\n#SBATCH -J 'a b' --mem 100G  # too much\r\n\r\n##SBATCH -p x\r\n#SBATCH -t 30\r\nrun\r\n#SBATCH -p y\r\n");
+    assert_eq!(outcomes(&sandbox, &["cleo job.sh", "cleo --mem=1G job.sh -p z"]), ["rejected no_capacity", "runs"]);
+    sandbox
+        .write("bad.sh", "#!/bin/sh\n#SBATCH --time=soon")
+        .allot(&["run", "s.toml", "-c", "sbatch bad.sh"])
+        .complains("bad.sh: line 2: --time");
+    sandbox.allot(&["run", "s.toml", "-c", "sbatch --partiton=gpu"]).complains("did you mean `partition`");
+}
+
+#[test]
+fn licences_and_reserved_cores_are_counted() {
+    let sandbox = snapshot(&[
+        ("No licenses configured in Slurm.", "LicenseName=solver\n    Total=4 Used=3 Free=1 Reserved=0 Remote=no"),
+        ("   TRES=cpu=32\n", "     NodeName=cn06 CoreIDs=0-3\n   TRES=cpu=8\n"),
+    ]);
+    let submissions = [
+        "cleo -L solver",
+        "cleo -L other",
+        "cleo -w cn06 -c24",
+        "cleo -w cn06 -c25",
+        "gus --reservation=cfd -c8",
+        "cleo --reservation=cfd",
+    ];
+    assert_eq!(
+        outcomes(&sandbox, &submissions),
+        ["runs", "rejected not_found", "runs", "waits no_capacity", "runs", "rejected forbidden"]
+    );
+}
+
+#[test]
+fn a_job_that_is_applied_holds_whole_cores_and_is_there_after_a_save() {
+    let sandbox = snapshot(&[]);
+    sandbox.ask("s.toml", "sbatch --uid cleo -N2 -n5 -c3 -t 20 --mem-per-cpu=100M -w cn[04-05] --apply; save");
+    let answers = sandbox.ask("s.toml", "show nodes; advance 20m; show nodes");
+    let used = |at: usize| ["cn04", "cn05"].map(|node| row(&answers[at], node)["threads_used"].as_u64().unwrap());
+    assert_eq!([used(0), used(2)], [[28, 4], [16, 0]]);
+}
+
+#[test]
+fn an_array_runs_within_its_throttle() {
+    let answers =
+        snapshot(&[]).ask("s.toml", "sbatch --uid cleo --array=1-5%2 -t 10 --apply; show jobs; advance 25m; show jobs");
+    let running =
+        |at: usize| rows(&answers[at]).filter(|job| job["name"].as_str().unwrap().starts_with("new1_")).count();
+    assert_eq!([running(1), running(3)], [2, 1]);
+}
+
+#[test]
+fn pending_jobs_keep_their_place_but_start_only_on_release() {
+    let answers = snapshot(&[]).ask(
+        "s.toml",
+        "when 21; why 23; submit x --consumer teaching/ivo --cores 6; advance 2h; show jobs; release 29; show jobs",
+    );
+    assert_eq!(
+        [&answers[0]["start"], &answers[1]["obstacle"], &answers[2]["reason"]],
+        ["2026-12-25T19:27:32Z", "over_quota", "over_quota"]
+    );
+    assert_eq!(
+        [&row(&answers[4], "29")["reason"], &row(&answers[6], "29")["nodes"]],
+        [&json!("held"), &json!({"cn03": 1})]
+    );
+}
+
+#[test]
+fn fit_leaves_what_is_kept_for_pending_jobs_and_counts_whole_cores() {
+    let answers = snapshot(&[])
+        .ask("s.toml", "fit --cores 1; fit --cores 1 --duration 20m; fit --cores 1 --consumer teaching/ivo");
+    assert_eq!(answers.iter().map(|it| &it["count"]).collect::<Vec<_>>(), [16, 31, 2]);
+}
+
+#[test]
+fn nothing_stays_taken_when_the_jobs_have_ended_and_a_drain_waits_for_them() {
+    let answers = snapshot(&[]).ask("s.toml", "node drain cn03; when cn03; advance 6h; show nodes");
+    assert!(answers[0]["message"].as_str().unwrap().contains("empty at 2026-12-25 16:57:32"));
+    assert_eq!(answers[1]["empty"], "2026-12-25T16:57:32Z");
+    assert!(
+        rows(&answers[3]).all(|node| ["threads_used", "memory_used", "gpus_used"].iter().all(|key| node[key] == 0))
+    );
+}
+
+fn shares(sandbox: &Sandbox, change: &str, paths: [&str; 2]) -> [String; 2] {
+    let answers = sandbox.ask("s.toml", &format!("{change}; show shares"));
+    paths.map(|path| format!("{:.3}", row(answers.last().unwrap(), path)["fair_share"].as_f64().unwrap()))
+}
+
+#[test]
+fn under_fair_tree_more_shares_help_only_at_the_level_that_decides() {
+    let (sandbox, paths) = (snapshot(&[]), ["science/physics/astro/ada", "science/biology/fay"]);
+    assert_eq!(shares(&sandbox, "consumer set science/physics/astro --ratio 14", paths), ["0.083", "0.500"]);
+    assert_eq!(shares(&sandbox, "consumer set science/physics --ratio 100", paths), ["0.333", "0.250"]);
+    let answers = sandbox.ask("s.toml", "why ada; consumer set science/physics --ratio 100; sbatch --uid ada");
+    assert!(answers[0]["message"].as_str().unwrap().starts_with("science/physics/astro/ada has a fair share of 0.083"));
+    assert_eq!(answers[2]["priority"], 3333);
+}
+
+#[test]
+fn the_classic_formula_gives_a_user_marked_parent_the_accounts_share() {
+    // 2^-((8/3488) / (10/101)), and for ivo the whole of that account's shares and usage.
+    let sandbox = snapshot(&[
+        ("PriorityFlags           = ", "PriorityFlags = NO_FAIR_TREE"),
+        ("teaching|jun|1|", "teaching|jun|parent|"),
+    ]);
+    assert_eq!(shares(&sandbox, "", ["teaching/jun", "teaching/ivo"]), ["0.984", "0.984"]);
+}
+
+#[test]
+fn outputs_are_known_in_one_file_and_a_users_text_is_no_key() {
+    let sandbox = snapshot(&[("JobId=13 JobName=work", "JobId=13 JobName=a JobState=COMPLETED Account=x")]);
+    let names = ["sshare", "jobs", "config", "nodes", "reservations", "assoc_mgr", "qos", "partitions", "licenses"];
+    sandbox.write("all", names.map(|name| sandbox.read(&format!("saved/{name}.txt"))).concat());
+    assert_eq!(sandbox.allot(&["import", "slurm", "all"]).ok().out, snapshot(&[]).read("s.toml"));
+    sandbox.allot(&["import", "slurm", "all", "saved/nodes.txt"]).complains("import one snapshot of one cluster");
+}
