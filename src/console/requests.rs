@@ -15,7 +15,7 @@ use crate::language::text::printable;
 use crate::language::{Question, Request};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
-use crate::report::{answer, listings};
+use crate::report::{answer, listings, when};
 use crate::workspace::{Accepted, Answer, Workspace};
 
 const MARKED_FOR: Duration = Duration::from_millis(1200);
@@ -215,6 +215,9 @@ impl App {
                 self.say(Tone::Warning, format!("✓ {text}: preempts {}", some_of(&accepted.victims, 3)))
             }
             (_, Some(trouble)) => self.say(Tone::Warning, format!("✓ {text}: {trouble}")),
+            _ if let Some(line) = when::drains(&accepted.after, &accepted.events).lines().first() => {
+                self.say(line.tone, format!("✓ {}", line.text))
+            }
             _ => self.say(Tone::Good, format!("✓ {text}")),
         }
     }

@@ -197,6 +197,19 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
     show(&page);
 }
 
+/// For a question whose first line is its verdict.
+fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<'_, Judgement>) {
+    let (state, lines) = match workspace.ask(text, question, filler.watch) {
+        Err(error) => (State::Invalid(error), Vec::new()),
+        Ok(Answer::Refused(refused)) => (State::Invalid(answer::headline(&refused)), Vec::new()),
+        Ok(answer) => {
+            let mut lines = answer::page(text, &answer, &[]).lines().into_iter();
+            (lines.next().map_or(State::Ready, |first| State::Told(first.tone, first.text)), lines.collect())
+        }
+    };
+    filler.update(|judgement| (judgement.state, judgement.lines) = (state, [lines.clone(), lines]));
+}
+
 fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_, Judgement>) {
     let reply = match planning::reply(workspace, text, request, filler.watch) {
         Ok(reply) => reply,
@@ -223,7 +236,9 @@ impl Verdict {
     fn start(&mut self, text: String, workspace: &Workspace, worker: &Worker) {
         let request = parse_line(&text);
         let state = match &request {
-            Ok(Some(Request::Change { .. } | Request::Ask(Question::Fit(_)))) => State::Working,
+            Ok(Some(
+                Request::Change { .. } | Request::Ask(Question::Fit(_) | Question::Sbatch(_) | Question::When { .. }),
+            )) => State::Working,
             Ok(Some(request)) if planning::is_of_plan(request) => State::Working,
             Ok(Some(Request::Scenario(name, switch))) => {
                 let (tone, words) = compare::prospect(workspace, name, switch);
@@ -242,6 +257,9 @@ impl Verdict {
             }
             Ok(Some(Request::Change { change, .. })) => {
                 self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler))
+            }
+            Ok(Some(Request::Ask(question @ (Question::Sbatch(_) | Question::When { .. })))) => {
+                self.judgement.start(worker, move |filler| tell(&workspace, &text, &question, filler))
             }
             Ok(Some(Request::Ask(Question::Fit(query)))) => {
                 self.judgement.start(worker, move |filler| count(&workspace, &query, filler))

@@ -9,6 +9,7 @@ use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::language::codec::Raw;
 use crate::language::facts::{BUDGET, RESERVATION};
 use crate::language::keys::{self, stated};
+use crate::language::slurm::PARTITION;
 
 impl Form {
     /// What each key comes to if its field stays empty.
@@ -37,6 +38,7 @@ impl Form {
             "machine set" => cluster.catalog.machines.get(subject).map(|it| stated(keys::NODE, &it.options())),
             "budget set" => cluster.catalog.budgets.get(subject).map(|it| stated(BUDGET, &it.options())),
             "quota set" => cluster.quotas.named(subject).map(|it| stated(keys::QUOTA, &it.spec.options())),
+            "partition set" => cluster.catalog.partitions.get(subject).map(|it| stated(PARTITION, &it.options())),
             "group add" => Some(stated(keys::GROUP, &GroupSpec::default().options())),
             "group set" => cluster.groups.get(subject).map(|it| stated(keys::GROUP, &it.spec.options())),
             _ if self.is_of_job => cluster.jobs.named(subject).map(|job| stated(keys::JOB, &job.spec.options())),

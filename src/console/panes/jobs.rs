@@ -1,6 +1,10 @@
 //! The jobs: how much of each runs, why the rest waits, and a DRF request beside its grant.
 
+use crate::engine::units::DAY;
 use crate::engine::workloads::Stage;
+use crate::language::quote;
+use crate::report::figures::time_of_day;
+use crate::report::{vocabulary, waits};
 use std::cmp::Reverse;
 
 use ratatui::layout::Rect;
@@ -41,6 +45,19 @@ fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
         task_size(Amounts { storage: 0, ..grant.amounts }),
         grant.cost.map(|cost| format!("{}/h", price(cost))).unwrap_or_default(),
     ])
+}
+
+/// Until when a job in Slurm's queue is pending, or else why, once the queue has been planned.
+fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
+    let fates = &scene.app.model.surveys.timeline.value.as_ref()?.fates;
+    let fate = fates.get(&id)?.first().filter(|_| scene.then.jobs.get(id).is_some_and(|job| job.waiting() > 0))?;
+    Some(match (fate.wait(), fate.start().map(|start| start.at)) {
+        (None, _) => "pending: could start".into(),
+        (_, Some(at)) if at < scene.now.now() + DAY => {
+            format!("pending until {}", time_of_day(scene.now.settings.clock.at(at)))
+        }
+        (Some(wait), _) => format!("pending: {}", waits::brief(wait)),
+    })
 }
 
 fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
@@ -133,6 +150,11 @@ impl Pane for Jobs {
         if has_only_pods(cluster) {
             return Some(("apply", Effect::Open(Editor::Prompt(Prompt::with("apply ")))));
         }
+        if cluster.has_slurm() {
+            let user = row.and_then(|row| cluster.jobs.get(row.id()?)?.spec.user.as_deref());
+            let line = user.map_or("sbatch ".into(), |user| format!("sbatch --uid {} ", quote(user)));
+            return Some(("sbatch", Effect::Open(Editor::Prompt(Prompt::with(&line)))));
+        }
         let like =
             row.and_then(|row| cluster.jobs.get(row.id()?)).map(|job| (job.spec.consumer.as_deref(), &job.spec.group));
         let first_leaf = cluster.shares().find(|row| row.is_leaf).map(|row| &cluster.consumers[row.id]);
@@ -161,7 +183,7 @@ impl Pane for Jobs {
                     let holds = format!(
                         "{}: {}",
                         counted(sum.members, native(scene.now, "job")),
-                        task_size(sum.holds.amounts())
+                        vocabulary::task_size(scene.now, sum.holds.amounts())
                     );
                     let cells = vec![
                         roll_up_name(scene, &sum),
@@ -181,12 +203,14 @@ impl Pane for Jobs {
                 Cell::Bar(Bar::changing(&[Ink::of_work(WorkId::Job(id))], &[was], &[is], job.spec.count)),
                 of(is, job.spec.count),
                 cell(
-                    then.map(|job| wait_reason(scene.then, job)).unwrap_or_default(),
-                    if job.spec.hold { theme.muted } else { theme.warning },
+                    then.map(|job| pending(scene, id).unwrap_or_else(|| wait_reason(scene.then, job)))
+                        .unwrap_or_default(),
+                    if job.spec.hold && !job.is_pending() { theme.muted } else { theme.warning },
                 ),
-                plain(sized(task_size(job.spec.request()))),
+                plain(sized(vocabulary::task_size(scene.now, job.spec.request()))),
             ];
-            cells.push(cell(job.spec.workload.controller.map_or("", kind), theme.muted));
+            let partitions = if scene.now.has_slurm() { job.spec.on.join(",") } else { String::new() };
+            cells.push(cell(job.spec.workload.controller.map_or(partitions, |it| kind(it).into()), theme.muted));
             cells.extend(grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)));
             cells.extend(
                 [&job.spec.consumer, &job.spec.user].map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
@@ -202,7 +226,7 @@ impl Pane for Jobs {
             (">running", 0),
             ("why not", 1),
             ("asks for", minor(inner, 2, 60)),
-            ("kind", 6),
+            if scene.now.has_slurm() { ("partition", 3) } else { ("kind", 6) },
             ("granted", grant),
             (">cost", grant.max(4)),
             ("consumer", 6),

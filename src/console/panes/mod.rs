@@ -7,6 +7,7 @@ mod catalog;
 pub mod cohorts;
 pub mod domains;
 pub mod failures;
+mod fair_share;
 pub mod findings;
 pub mod groups;
 pub mod heat;
@@ -21,6 +22,7 @@ pub mod leaders;
 pub mod log;
 pub mod machines;
 pub mod nodes;
+pub mod partitions;
 pub mod processes;
 pub mod profiles;
 pub mod questions;
@@ -172,6 +174,7 @@ panes! {
     profiles::Profiles,
     questions::Questions,
     quotas::Quotas,
+    partitions::Partitions,
     reservations::Reservations,
     room::Room,
     scenarios::Scenarios,

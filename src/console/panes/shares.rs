@@ -93,7 +93,7 @@ fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option
     let demand = |slots: u64| {
         Effect::run(Command::Demand { name: name.clone(), slots: slots.min(limits::COUNT), group: group.clone() })
     };
-    let (step, is_leaf) = (stride(plan.pool()), consumer.children.is_empty());
+    let (step, is_leaf) = (stride(plan.pool()), consumer.children.is_empty() && !cluster.has_slurm());
     let weigh = |weight: u64| {
         if action == Action::Heavier {
             weight + stride(weight * 5)
@@ -221,6 +221,9 @@ impl Pane for Shares {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
+        if scene.now.has_slurm() {
+            return super::fair_share::draw(scene, area, list);
+        }
         let (theme, plans) = (scene.theme, scene.then.plans());
         let describe = |group: &Group| format!("{}, {}", group.spec.policy.word(), counted(group.pool(), "slot"));
         let inner = scene.list_frame(
@@ -286,7 +289,7 @@ impl Pane for Shares {
             [(Ink::Firm, "own"), (Ink::Fluid, "shared"), (Ink::Borrowed, "borrowed")]
                 .map(|(ink, words)| ink.legend(theme, words)),
         );
-        // Slurm's shares mean something else, and must say so wherever they are shown.
+        // In an import with no scheduler, Slurm's shares mean something else, and must say so wherever they are shown.
         if scene.now.settings.source.as_deref() == Some("slurm") {
             legend.insert(0, vec![span("Slurm: priority, not slots", theme.warning)]);
         }

@@ -1,7 +1,5 @@
 //! The coming hours: nodes against time, with what runs, what is reserved and what is planned.
 
-use std::collections::BTreeMap;
-
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -20,18 +18,17 @@ use crate::engine::table::NodeId;
 use crate::engine::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
-use crate::plan::when::{Stay, schedule};
+use crate::plan::schedule::{Schedule, Stay};
 use crate::report::figures::time_of_day;
 
 const SHORTEST: Seconds = 3600;
 const LONGEST: Seconds = DAY;
 const WIDEST_NAME: usize = 16;
 
-/// What each node holds, and when the last of that starts or ends.
-pub type Figures = Option<(BTreeMap<NodeId, Vec<Stay>>, Time)>;
+pub type Figures = Option<Schedule>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let found = schedule(cluster, LONGEST, filler.watch).ok();
+    let found = Schedule::new(cluster, LONGEST, filler.watch).ok();
     filler.update(|figures| *figures = found);
 }
 
@@ -96,7 +93,7 @@ impl Pane for Timeline {
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let (inner, survey, theme) =
             (scene.list_frame(area, list, Self::TITLE), &scene.app.model.surveys.timeline, scene.theme);
-        let Some((stays, last)) = &survey.value else {
+        let Some(schedule) = &survey.value else {
             return scene.remark(inner, scene.pending("Running the clock", survey.progress()));
         };
         let (cluster, visible) = (scene.now, scene.visible(list, std::iter::empty()));
@@ -109,11 +106,12 @@ impl Pane for Timeline {
             .values()
             .map(|it| it.from.now.min(it.to.now) + SHORTEST)
             .filter(|&at| at < cluster.now() + LONGEST);
-        let length =
-            ((begins.fold(*last, Time::max).max(cluster.now()) - cluster.now()) * 9 / 8).clamp(SHORTEST, LONGEST);
+        let length = ((begins.fold(schedule.last().unwrap_or(0), Time::max).max(cluster.now()) - cluster.now()) * 9
+            / 8)
+        .clamp(SHORTEST, LONGEST);
         let times = cluster.now()..cluster.now() + length;
         let row = |(at, id): (_, NodeId)| {
-            let (name, stays) = (&cluster.nodes[id].name, stays.get(&id).map_or(&[][..], Vec::as_slice));
+            let (name, stays) = (&cluster.nodes[id].name, schedule.stays.get(&id).map_or(&[][..], Vec::as_slice));
             let cells: Vec<_> = (0..columns)
                 .map(|x| cell(scene, id, stays, times.start + (2 * x + 1) * length / (2 * columns)))
                 .collect();

@@ -10,7 +10,8 @@ use crate::console::panes::PaneId::{
     Slots, Tasks,
 };
 use crate::console::panes::PaneId::{
-    Budgets, Groups, HostRoom, Machines, Processes, Profiles, Quotas, Reservations, Settings, Shapes, Timeline,
+    Budgets, Groups, HostRoom, Machines, Partitions, Processes, Profiles, Quotas, Reservations, Settings, Shapes,
+    Timeline,
 };
 use crate::console::panes::{
     heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users, welcome, why,
@@ -164,6 +165,25 @@ impl Arranger<'_> {
         bands
     }
 
+    /// The tab of slots, under Slurm.
+    fn queue(&self) -> Vec<Band> {
+        let (jobs, timeline) = (self.list(Jobs, 7), self.list(Timeline, 7));
+        let why = if self.is_large() {
+            Band::new(&[(WHY, 1), (List(Partitions), 1)], 8, 10)
+        } else {
+            Band::new(&[(WHY, 1)], 5, 7)
+        };
+        vec![Band { best: jobs.best.min(24), ..jobs }, Band { best: timeline.best.min(16), ..timeline }, why]
+    }
+
+    fn accounts(&self) -> Vec<Band> {
+        let why = match self.is_large() {
+            true => Band::new(&[(WHY, 3), (List(Quotas), 2)], 12, 14),
+            false => Band::new(&[(WHY, 1)], 7, 10),
+        };
+        vec![self.list(Shares, 8), why]
+    }
+
     fn shares(&self) -> Vec<Band> {
         let chart = history::is_worth_showing(&self.app.model)
             .then(|| Band::new(&[(Figure(history::draw), 1)], if self.is_large() { 12 } else { 7 }, 18).filling());
@@ -219,6 +239,7 @@ impl Arranger<'_> {
     fn setup(&self) -> Vec<Band> {
         let (templates, limits) = match self.has_only_pods() {
             true => (self.list(Budgets, 6), self.list(Quotas, 6)),
+            false if self.app.cluster().has_slurm() => (self.list(Partitions, 6), self.list(Quotas, 6)),
             false => (
                 self.present(&[(Profiles, 1), (Shapes, 1)], 7),
                 self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
@@ -226,7 +247,8 @@ impl Arranger<'_> {
         };
         let rest = |least| self.lists(&[(List(Machines), 9), (List(Settings), 11)], least);
         if !self.is_large() {
-            return vec![templates, limits, rest(6)];
+            let reservations = self.app.cluster().has_slurm().then(|| self.list(Reservations, 5));
+            return [templates, limits].into_iter().chain(reservations).chain([rest(6)]).collect();
         }
         let reservations = self.present(&[(Reservations, 1)], 4);
         vec![templates, limits, rest(8), reservations, Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
@@ -239,6 +261,8 @@ impl Arranger<'_> {
             Tab::Domains if self.has_only_pods() => self.one_list(Jobs),
             Tab::Slots if self.has_only_pods() => self.one_list(Tasks),
             Tab::Domains => self.domains(),
+            Tab::Slots if self.app.cluster().has_slurm() => self.queue(),
+            Tab::Shares if self.app.cluster().has_slurm() => self.accounts(),
             Tab::Slots => self.slots(),
             Tab::Shares => self.shares(),
             Tab::Plan => self.plan(),
@@ -251,6 +275,7 @@ impl Arranger<'_> {
     pub fn bars(&self) -> Vec<(Panel, u16)> {
         match self.app.tab {
             Tab::Slots if self.has_only_pods() => vec![(List(Nodes), 11), (List(Jobs), 9)],
+            Tab::Slots if self.app.cluster().has_slurm() => vec![(List(Timeline), 1)],
             Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Nodes => vec![(List(Nodes), 1)],

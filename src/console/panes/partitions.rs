@@ -1,0 +1,32 @@
+//! Slurm's partitions.
+
+use super::catalog::{Catalog, Kind};
+use crate::console::form::Form;
+use crate::engine::{Cluster, Command, Name};
+use crate::report::page::Table;
+use crate::report::partitions;
+
+pub struct Partition;
+pub type Partitions = Catalog<Partition>;
+
+impl Kind for Partition {
+    const TITLE: &'static str = "Partitions";
+    const PURPOSE: &'static str = "a node is in those that it has as tags";
+    const ADD: &'static str = "";
+
+    fn table(cluster: &Cluster) -> Table {
+        partitions::table(cluster)
+    }
+
+    fn add(_: &Cluster) -> Option<Form> {
+        None
+    }
+
+    fn edit(cluster: &Cluster, name: &Name) -> Option<Form> {
+        Some(Form::new(cluster, format!("Edit {name}"), "partition set", Some(name.clone()), &[]))
+    }
+
+    fn remove(_: Name) -> Option<Command> {
+        None
+    }
+}
