@@ -36,7 +36,7 @@ macro_rules! tours {
 }
 
 pub const TOURS: &[BuiltIn] =
-    tours!["node-loss", "planning", "rules", "kubernetes", "endeca", "deployr", "panda", "symphony", "orion"];
+    tours!["node-loss", "planning", "rules", "kubernetes", "slurm", "endeca", "deployr", "panda", "symphony", "orion"];
 
 impl BuiltIn {
     pub fn summary(&self) -> &'static str {

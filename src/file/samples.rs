@@ -21,6 +21,7 @@ pub const SAMPLES: &[Sample] = samples![
     "growing",
     "services",
     "kubernetes",
+    "slurm",
     "endeca",
     "deployr",
     "symphony",

@@ -67,12 +67,9 @@ fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> S
     table(&["Key", "Default", "Meaning"], keys.iter().map(row))
 }
 
-impl facts::Visitor for Vec<String> {
+impl facts::Visitor for Vec<(&'static str, String)> {
     fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
-        // These have sections of their own.
-        if !["machine", "reservation"].contains(&kind.word) {
-            self.push(format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])));
-        }
+        self.push((kind.word, format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[]))));
     }
 }
 
@@ -92,10 +89,18 @@ fn the_file_page_lists_every_key() {
     key_table::<ScenarioSpec>("scenario", scenarios::KEYS, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
     check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));
-    key_table::<JobSpec>("workload", &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()], &[]);
+    let imported = &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()];
+    let (workload, slurm) = imported.split_at(imported.iter().take_while(|key| key.info.name != "queued").count());
+    key_table::<JobSpec>("workload", workload, &[]);
+    key_table::<JobSpec>("slurm-job", slurm, &[]);
     let mut sections = Vec::new();
     facts::visit(&mut sections);
-    check("docs/cluster-file.md", "catalog", &sections.join("\n"));
+    // These have sections of their own.
+    sections.retain(|(word, _)| !["machine", "reservation"].contains(word));
+    for (block, is_slurms) in [("catalog", false), ("slurm", true)] {
+        let own = sections.iter().filter(|(word, _)| ["scheduler", "partition", "qos"].contains(word) == is_slurms);
+        check("docs/cluster-file.md", block, &own.map(|(_, text)| &**text).collect::<Vec<_>>().join("\n"));
+    }
     key_table::<GroupSpec>("group", keys::GROUP, &[]);
     key_table::<ConsumerSpec>("consumer", keys::CONSUMER, &[]);
 }

@@ -48,6 +48,17 @@ fn each_tab_and_form() {
 }
 
 #[test]
+fn slurms_own_screens() {
+    for (name, keys) in [("queue", "4"), ("sbatch", "4c-c16 -t 180"), ("fair_share", "5"), ("limits", "8")] {
+        let at = |columns, rows| Console::sample("slurm").sized(columns, rows).press(keys).screen();
+        insta::assert_snapshot!(format!("slurm_{name}"), at(80, 24));
+        for (columns, rows) in [(1, 1), (14, 54), (200, 3), (200, 60)] {
+            assert_eq!(at(columns, rows).lines().count(), usize::from(rows), "{name}");
+        }
+    }
+}
+
+#[test]
 fn any_size_can_be_drawn_and_typed_in() {
     let sizes = [(0, 0), (1, 1), (14, 54), (46, 10), (2, 30), (200, 3), (5, 5), (200, 60)];
     for ((name, keys), size) in SCREENS.iter().copied().flat_map(|screen| sizes.map(|size| (screen, size))) {
