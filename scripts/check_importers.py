@@ -8,13 +8,14 @@ Run it as root. The servers get a network namespace of their own, which has only
     changes      the answers to apply, rescale, drain and survive on seeded random clusters, against really making
                  each change. Needs kube-controller-manager too. Fails if a sure answer is wrong, or a tenth are unsure
     slurm        what `--from slurm` reads. Needs Debian's slurmctld, slurmd, slurm-client and munge
+    sbatch       the answers of `sbatch` on two Slurm clusters with accounts, against really submitting each seeded random
+                 job. Needs slurmdbd and mariadb-server too. Fails if a sure outcome is wrong, or a tenth are unsure
 
-With no check named it runs all three, or only `changes` if an option is given.
+With no check named it runs all four, or only `changes` if an option is given.
 """
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -22,11 +23,13 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import slurm_jobs
 from control_plane import Scheduler, start_api_server
 from kube_api import Json
 from record_cases import record
 from replay_cases import replay
-from servers import isolate, output, scratch, server, wait_until
+from servers import isolate, output, scratch, wait_until
+from slurm_sites import SITES, Site, start_slurm
 from terminal import ALLOT
 
 MIB = 2**20
@@ -96,38 +99,6 @@ def kubernetes(servers: ExitStack) -> None:
     expect("more pods that fit", count, schedule({f"more-{n}": {"containers": [asks("c", "700m", "1Gi")]} for n in range(count + 3)}))
 
 
-def start_slurm(servers: ExitStack) -> None:
-    here = Path.cwd()
-    Path("munge.key").write_bytes(os.urandom(128))
-    Path("munge.key").chmod(0o600)
-    Path("slurm.conf").write_text(f"""
-        ClusterName=check
-        SlurmctldHost=localhost(127.0.0.1)
-        AuthInfo=socket={here}/munge
-        StateSaveLocation={here}
-        SlurmdSpoolDir={here}/spool-%n
-        SlurmctldPidFile={here}/ctld.pid
-        SlurmdPidFile={here}/%n.pid
-        SlurmdParameters=config_overrides
-        ProctrackType=proctrack/linuxproc
-        TaskPlugin=task/none
-        MpiDefault=none
-        SelectType=select/cons_tres
-        SelectTypeParameters=CR_Core_Memory
-        DefMemPerCPU=500
-        NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=8 RealMemory=16000
-        PartitionName=batch Nodes=n[1-4] Default=YES
-        PartitionName=short Nodes=n[3-4]
-    """)
-    os.environ["SLURM_CONF"] = str(here / "slurm.conf")
-    servers.enter_context(server(f"munged -Ff --key-file={here}/munge.key --socket={here}/munge --pid-file={here}/munge.pid --seed-file={here}/seed"))
-    wait_until("munge", Path("munge").exists)
-    servers.enter_context(server("slurmctld -Dc"))
-    for node in range(1, 5):
-        servers.enter_context(server(f"slurmd -D -N n{node}"))
-    wait_until("the nodes", lambda: output("sinfo -h -p batch -o %T:%D").split() == ["idle:4"])
-
-
 def slurm(servers: ExitStack) -> None:
     def submit(options: str) -> None:
         output(f"sbatch -o /dev/null {options}", "#!/bin/sh\nsleep 300\n")
@@ -135,12 +106,9 @@ def slurm(servers: ExitStack) -> None:
     def jobs(state: str) -> int:
         return len(output(f"squeue -h -t {state} -o %i").split())
 
-    def cancel_all() -> None:
-        output("scancel --user=root")
-        wait_until("the jobs to end", lambda: not output("squeue -h"))
-
-    start_slurm(servers)
-    servers.callback(cancel_all)
+    nodes = {f"n{nth}": "CPUs=8 RealMemory=16000" for nth in range(1, 5)}
+    settings = "SelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=500\nPartitionName=batch Nodes=n[1-4] Default=YES\nPartitionName=short Nodes=n[3-4]\n"
+    start_slurm(servers, Site(settings, nodes), has_accounts=False)
     for options in ["-N3 -n7 --mem=2G", "-c3 --mem-per-cpu=1500M", "-p short -c2", "--hold --array=1-9%2"]:
         submit(options)
     wait_until("three jobs", lambda: jobs("running") == 3)
@@ -157,15 +125,29 @@ def slurm(servers: ExitStack) -> None:
     expect("more jobs that fit", count, jobs("running") - 3)
 
 
-def changes(seeds: range, keep: Path | None) -> bool:
-    """Records cases. Unless they are to be kept for later, it replays them too."""
-    cases = keep.resolve() if keep else Path(tempfile.mkdtemp(prefix="allot-cases-"))
+def record_changes(seeds: range, cases: Path) -> None:
     with scratch() as servers:
         record(servers, seeds, cases)
+
+
+def record_jobs(seeds: range, cases: Path) -> None:
+    for nth, site in enumerate(SITES):
+        slurm_jobs.record(site, seeds[nth :: len(SITES)], cases)
+
+
+# How each random check records its cases and replays them, and how many it has.
+RANDOM = {"changes": (record_changes, replay, 300), "sbatch": (record_jobs, slurm_jobs.replay, 200)}
+
+
+def random_check(name: str, first: int, count: int | None, keep: Path | None) -> bool:
+    """Records cases. Unless they are to be kept for later, it replays them too."""
+    write, holds, usual = RANDOM[name]
+    cases = keep.resolve() if keep else Path(tempfile.mkdtemp(prefix="allot-cases-"))
+    write(range(first, first + (count or usual)), cases)
     if keep:
         return True
-    held = replay(cases)
-    # The scheduler breaks ties at random, so a failure may not come again from its seed.
+    held = holds(cases)
+    # A scheduler's choices depend on chance and on timing, so a failure may not come again from its seed.
     if held:
         shutil.rmtree(cases)
     return held
@@ -173,23 +155,23 @@ def changes(seeds: range, keep: Path | None) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("check", nargs="?", choices=["kubernetes", "changes", "slurm"])
-    parser.add_argument("--cases", type=int, default=300, metavar="N", help="how many random clusters (300)")
+    parser.add_argument("check", nargs="?", choices=["kubernetes", "slurm", *RANDOM])
+    parser.add_argument("--cases", type=int, metavar="N", help="how many random clusters (300) or jobs (200)")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="the first case's seed; the next has S+1 (1)")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--record", type=Path, metavar="DIR", help="write the cases there, and do not run allot")
     only.add_argument("--replay", type=Path, metavar="DIR", help="run allot, or $ALLOT, on those cases, with no servers")
     options = parser.parse_args()
+    checks = [options.check or "changes"] if sys.argv[1:] else ["kubernetes", "slurm", *RANDOM]
     if options.replay:
-        sys.exit(0 if replay(options.replay) else 1)
+        sys.exit(0 if RANDOM["sbatch" if options.check == "sbatch" else "changes"][1](options.replay) else 1)
     isolate()
-    checks = [options.check or "changes"] if sys.argv[1:] else ["kubernetes", "slurm", "changes"]
     for check in (kubernetes, slurm):
         if check.__name__ in checks:
             with scratch() as servers:
                 check(servers)
-    if "changes" in checks and not changes(range(options.seed, options.seed + options.cases), options.record):
-        sys.exit(1)
+    results = [random_check(name, options.seed, options.cases, options.record) for name in RANDOM if name in checks]
+    sys.exit(0 if all(results) else 1)
 
 
 if __name__ == "__main__":

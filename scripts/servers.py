@@ -51,9 +51,9 @@ def wait_until(what: str, holds: Callable[[], bool], pause: float = 0.5) -> None
 
 
 def isolate() -> None:
-    """Starts this script again in a network namespace of its own."""
+    """Starts this script again in namespaces of its own, for the network and for mounts."""
     if "ALLOT_CHECK_ISOLATED" not in os.environ:
-        again = ["unshare", "--net", "--uts", sys.executable, *sys.argv]
+        again = ["unshare", "--net", "--uts", "--mount", sys.executable, *sys.argv]
         os.execvpe("unshare", again, os.environ | {"ALLOT_CHECK_ISOLATED": "1"})
     # With 127.0.0.1 alone, the C library takes IPv4 to be absent.
     for command in ["ip link set lo up", "ip address add 127.0.0.2/8 dev lo", "hostname localhost"]:
