@@ -28,7 +28,7 @@ fn findings(cluster: &Cluster, strict: bool) -> Vec<Finding<'_>> {
     });
     let quotas = cluster
         .passed_quotas()
-        .map(|quota| ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(&cluster, quota))));
+        .map(|quota| ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(cluster, quota))));
     let unsure = cluster.placed_unsurely.iter().filter(|_| strict);
     let unsure = unsure.map(|(name, caveat)| ("caveat", name, "unsure", format!("unsure: {}", caveats::words(caveat))));
     let domains = cluster.incomplete.iter().map(|&id| &cluster.domains[id]).map(|domain| {

@@ -69,6 +69,7 @@ keywords!(Caveat {
     Dependency = "dependency",
     NodeChoice = "node_choice",
     Timing = "timing",
+    Script = "script",
     Other = "other",
 });
 
@@ -145,6 +146,7 @@ impl Caveat {
             | Self::Dependency
             | Self::NodeChoice
             | Self::Timing
+            | Self::Script
             | Self::Other => Bearing::Placing,
         }
     }

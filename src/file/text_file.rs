@@ -44,6 +44,11 @@ fn encoding_of(bytes: &[u8]) -> &'static Encoding {
 }
 
 impl TextFile {
+    /// It has no byte order mark, and its lines ended in `\n` on the disk too.
+    pub fn is_unix(&self) -> bool {
+        self.marked.is_none() && !self.crlf
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> io::Result<Self> {
         let (text, encoding, is_malformed) = encoding_of(bytes).decode(bytes);
         if text.contains('\0') {

@@ -66,6 +66,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::QueueOrder => "the answer depends on the order of the queue, of which a part is not modelled",
         Caveat::Dependency => "the jobs that it depends on may end sooner, or fail",
         Caveat::NodeChoice => "the answer depends on which nodes, cores or GPUs Slurm chooses",
+        Caveat::Script => "sbatch takes a script only if it begins with #! and has Unix line ends",
         Caveat::Timing => "it only just fits in before what comes next, and would not a minute later",
         Caveat::Other => "something about it is not modelled",
     }

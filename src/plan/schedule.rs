@@ -44,7 +44,7 @@ impl Schedule {
 
     /// What runs, and what Slurm plans.
     fn of_slurm(cluster: &Cluster, watch: &Watch) -> Self {
-        let (mut schedule, fates) = (Self::default(), cluster.fates(None, watch));
+        let (mut schedule, fates) = (Self::default(), cluster.fates(watch));
         for &id in cluster.tasks.keys() {
             schedule.add(cluster, id, false);
         }

@@ -16,6 +16,12 @@ const HORIZON: Seconds = 400 * DAY;
 const MOST_INSTANTS: u64 = 20_000;
 /// Under Slurm each instant plans the whole queue, so instants × pending jobs × nodes is bounded too.
 const MOST_PLANNING: u64 = 20_000_000;
+/// With fewer instants than this to spend, the clock is not run for a job that Slurm has no plan for.
+const LEAST_INSTANTS: u64 = 20;
+
+fn most_instants(cluster: &Cluster) -> u64 {
+    (MOST_PLANNING / (cluster.pending_jobs() * cluster.nodes.len() as u64).max(1)).clamp(1, MOST_INSTANTS)
+}
 
 /// The cluster at one instant after another.
 pub(super) struct Future<'w> {
@@ -33,8 +39,7 @@ impl<'w> Future<'w> {
             cluster: cluster.as_expected(watch),
             unsure: Unsure::default(),
             end: cluster.now() + span,
-            instants: (MOST_PLANNING / (cluster.pending_jobs() * cluster.nodes.len() as u64).max(1))
-                .clamp(1, MOST_INSTANTS),
+            instants: most_instants(cluster),
             watch,
         }
     }
@@ -110,6 +115,10 @@ pub(super) fn may_yet_start(fate: &Fate) -> bool {
     if let Some(Wait::Slurm(objection)) = fate.wait() { objection.may_pass() } else { true }
 }
 
+pub(super) fn is_too_large(cluster: &Cluster) -> bool {
+    most_instants(cluster) < LEAST_INSTANTS
+}
+
 pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
     let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, watch));
     let time = future
@@ -130,13 +139,6 @@ pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<Wh
     })
 }
 
-/// What Slurm's queue has in store for a job that stands in it.
-pub fn fate(cluster: &Cluster, id: JobId, watch: &Watch) -> Option<Fate> {
-    let job = &cluster.jobs[id];
-    (cluster.has_slurm() && job.waiting() > 0 && (job.is_pending() || !job.spec.hold)).then_some(())?;
-    cluster.fates(Some(id), watch).remove(&id)?.into_iter().next()
-}
-
 pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
     let (job, blank) = (&cluster.jobs[id], When::of(Kind::Job, &cluster.jobs[id].name));
     if job.waiting() == 0 {
@@ -153,9 +155,10 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
         let time = tasks().next().map(|task| task.started.saturating_sub(before));
         return Ok(When { time, nodes: node_names(cluster, tasks().map(|task| task.node)), ..blank });
     }
-    let Some(fate) = fate(cluster, id, watch) else { return by_clock(cluster, id, watch) };
+    let Some(fate) = cluster.fate(id, watch) else { return by_clock(cluster, id, watch) };
     let when = match fate.start() {
         Some(start) => When { time: Some(start.at), nodes: node_names(cluster, start.nodes.iter().copied()), ..blank },
+        None if may_yet_start(&fate) && is_too_large(cluster) => When { was_cut_short: true, ..blank },
         None if may_yet_start(&fate) => by_clock(cluster, id, watch)?,
         None => blank,
     };

@@ -6,7 +6,7 @@ use crate::plan::advice::Advice;
 use crate::plan::compare::Comparison;
 use crate::plan::replay::{Relief, Replay};
 use crate::plan::sbatch::{self, Ruling};
-use crate::plan::when::{self, When};
+use crate::plan::when::When;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -200,7 +200,7 @@ impl Answer {
             Self::Why(Subject::Domain(id), cluster) => {
                 comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
-            Self::Why(Subject::Job(id), cluster) if let Some(fate) = when::fate(cluster, *id, &Watch::default()) => {
+            Self::Why(Subject::Job(id), cluster) if let Some(fate) = cluster.fate(*id, &Watch::default()) => {
                 sbatch::of_start(cluster, &cluster.jobs[*id], &fate)
             }
             Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {

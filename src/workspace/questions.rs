@@ -7,7 +7,7 @@ use super::{Answer, Dossier, Subject, Workspace};
 use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name, Refusal, Watch};
 use crate::file::disk::shown_path;
-use crate::file::{MOST_BYTES, TextFile};
+use crate::file::{self, MOST_BYTES, TextFile};
 use crate::import::job_log;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
@@ -49,6 +49,14 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
 }
 
 impl Workspace {
+    /// In the console, a read of standard input or of a device would take the keys, or never end.
+    pub(super) fn readable<'a>(&self, path: &'a Path) -> Result<&'a Path, String> {
+        match self.is_attended && (path == Path::new("-") || file::is_stream(path)) {
+            true => Err(format!("{} is not a file", shown(&path.to_string_lossy()))),
+            false => Ok(path),
+        }
+    }
+
     pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
         let cluster = self.cluster().clone();
         let advise = |planner: &Planner| planner.run(self.cluster(), watch).map(|advice| Answer::Advice(advice.into()));
@@ -86,11 +94,16 @@ impl Workspace {
                 found.map(|when| Answer::When(when.into(), cluster))
             }
             Question::Replay { log, group } => {
-                replay::replay(&cluster, &job_log::read(log)?.into(), group.as_ref(), watch)
+                replay::replay(&cluster, &job_log::read(self.readable(log)?)?.into(), group.as_ref(), watch)
                     .map(|it| Answer::Replay(it.into()))
             }
             Question::GrowForLog { log, like, wait } => {
-                let log = log.as_deref().map(job_log::read).transpose()?.map(Arc::new).or(self.job_log.clone());
+                let log = log
+                    .as_deref()
+                    .map(|path| job_log::read(self.readable(path)?))
+                    .transpose()?
+                    .map(Arc::new)
+                    .or(self.job_log.clone());
                 replay::grow(
                     &cluster,
                     &log.ok_or("--wait needs a log: name one, or `replay` it first")?,
@@ -100,14 +113,14 @@ impl Workspace {
                 )
                 .map(Answer::Reliefs)
             }
-            Question::Sbatch(line) => sbatch(&cluster, &super::submissions::read(line)?, watch)
+            Question::Sbatch(line) => sbatch(&cluster, &self.read_submission(line)?, watch)
                 .map(|ruling| Answer::Sbatch(ruling.into(), cluster)),
             Question::Plan(planner) => advise(planner),
             Question::Compare(compare) => {
                 compare.run(self.scenarios(), self.job_log.as_ref(), watch).map(|all| Answer::Compare(all.into()))
             }
             Question::Grow { script, work, like, margin, mix } => {
-                let read = script.as_deref().map(read_changes).transpose()?;
+                let read = script.as_deref().map(|path| read_changes(self.readable(path)?)).transpose()?;
                 let commands: Vec<_> = read
                     .iter()
                     .flatten()

@@ -1,18 +1,24 @@
 //! Reading the script that `sbatch` names.
 
 use super::Workspace;
+use crate::engine::caveats::Caveat;
 use crate::engine::{Command, Name};
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::sbatch::Sbatch;
 use crate::plan::sbatch::Submission;
 
-pub(super) fn read(sbatch: &Sbatch) -> Result<Submission, String> {
-    let Some(path) = &sbatch.script else { return sbatch.submission("") };
-    sbatch.submission(&TextFile::read(path, MOST_BYTES)?.text).map_err(|error| format!("{}: {error}", shown_path(path)))
-}
-
 impl Workspace {
+    pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, String> {
+        let Some(path) = &sbatch.script else { return sbatch.submission("") };
+        let (file, name) = (TextFile::read(self.readable(path)?, MOST_BYTES)?, shown_path(path));
+        let mut submission = sbatch.submission(&file.text).map_err(|error| format!("{name}: {error}"))?;
+        if !(file.is_unix() && file.text.starts_with("#!")) {
+            submission.unsure.note(&Name::from(&*name), Caveat::Script);
+        }
+        Ok(submission)
+    }
+
     /// The job gets a name that none of Slurm's could have, so that `script --native` never takes it for one.
     pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, String> {
         let jobs = &self.cluster().jobs;
@@ -20,6 +26,6 @@ impl Workspace {
             jobs.id(name).is_none() && jobs.values().all(|job| job.spec.slurm.array.as_ref() != Some(name))
         };
         let name = (1..).map(|nth| Name::from(format!("new{nth}"))).find(is_free);
-        Ok(read(sbatch)?.command(name.unwrap_or_default()))
+        Ok(self.read_submission(sbatch)?.command(self.cluster(), name.unwrap_or_default()))
     }
 }

@@ -103,12 +103,49 @@ fn what_is_not_modelled_or_was_not_read_is_unsure() {
 fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
     let sandbox = snapshot(&[]);
     sandbox.write("job.sh", "#!/bin/bash\r\n#SBATCH -J 'a b' --mem 100G  # too much\r\n\r\n##SBATCH -p x\r\n#SBATCH -t 30\r\nrun\r\n#SBATCH -p y\r\n");
-    assert_eq!(outcomes(&sandbox, &["cleo job.sh", "cleo --mem=1G job.sh -p z"]), ["rejected no_capacity", "runs"]);
+    sandbox.write("unix.sh", sandbox.read("job.sh").replace('\r', "")).write("empty.sh", "");
+    assert_eq!(outcomes(&sandbox, &["cleo unix.sh", "cleo --mem=1G unix.sh -p z"]), ["rejected no_capacity", "runs"]);
+    assert_eq!(
+        outcomes(&sandbox, &["cleo job.sh", "cleo -t 30 empty.sh"]),
+        ["rejected no_capacity script", "runs script"]
+    );
     sandbox
         .write("bad.sh", "#!/bin/sh\n#SBATCH --time=soon")
         .allot(&["run", "s.toml", "-c", "sbatch bad.sh"])
         .complains("bad.sh: line 2: --time");
     sandbox.allot(&["run", "s.toml", "-c", "sbatch --partiton=gpu"]).complains("did you mean `partition`");
+}
+
+#[test]
+fn an_answer_is_unsure_if_slurms_own_plan_for_a_job_ahead_would_change_it() {
+    let cluster = r#"format = 1
+        cluster = { min_threads = 0, exact_fit = true, unmodelled = [] }
+        node = [{ name = "n[1-2]", cores = 4, memory = "8G" }]
+        group = [{ name = "default", queueing = "conservative" }]
+        scheduler = [{ name = "default", default_memory = "1G/cpu" }]
+        job = [
+            { name = "1", cores = 2, duration = "1h", nodes = "n1" },
+            { name = "2", cores = 4, duration = "2h", nodes = "n2" },
+            { name = "3", sbatch = "-c 4 -t 60", cores = 4, duration = "1h", hold = true, queued = true PLAN },
+        ]"#;
+    let with = |plan: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write("s.toml", cluster.replace("PLAN", plan));
+        outcomes(&sandbox, &["cleo -c 2 -t 180"]).remove(0)
+    };
+    assert_eq!(with(""), "waits queued");
+    assert_eq!(with(", planned = 'n1', planned_for = 2026-01-01T01:00:00Z"), "waits queued");
+    assert_eq!(with(", planned = 'n2', planned_for = 2026-01-01T02:00:00Z"), "waits queued node_choice");
+}
+
+#[test]
+fn a_usage_that_a_spreadsheet_has_rewritten_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shares", "Account|User|RawShares|RawUsage\nroot|||1,234\n");
+    let nodes = fixture("slurm-snapshot/nodes.txt");
+    sandbox
+        .allot(&["import", "slurm", &nodes, "shares"])
+        .complains("line 2: its usage, `1,234`, is not a plain number");
 }
 
 #[test]

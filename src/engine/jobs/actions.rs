@@ -8,6 +8,7 @@ use crate::engine::event::EventKind;
 use crate::engine::place::WorkId;
 use crate::engine::queue::Queueing;
 use crate::engine::refusal::Invalid;
+use crate::engine::slurm::Books;
 
 use crate::engine::limits::{self, Limit};
 use crate::engine::refusal::Kind;
@@ -56,7 +57,7 @@ impl Change<'_> {
         let spec = self.cluster.job_spec(options)?;
         let Some(request) = &spec.slurm.sbatch else { return self.submit_spec(name, spec, queue) };
         let scheduler = self.cluster.scheduler(&spec.group).ok_or(Invalid::NeedsSlurm)?;
-        let admitted = self.cluster.admit_request(scheduler, &spec, request);
+        let admitted = self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &spec, request);
         let mut spec = admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
         spec.slurm_mut().array = request.array.as_ref().map(|_| name.clone());
         self.submit_spec(name, spec, queue.or(Some(true)))

@@ -1,6 +1,6 @@
 //! The coming time on a group's nodes: what runs until when, what is reserved, and what is planned.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::lane::{Lane, NEVER, copies};
@@ -21,7 +21,7 @@ type View = (NodeId, Option<Name>);
 /// It is given the cluster at each call, and is told of each task that starts meanwhile.
 pub struct Agenda {
     /// Made when they are first needed.
-    lanes: BTreeMap<View, Lane>,
+    lanes: foldhash::HashMap<View, Lane>,
     /// The nodes that have anything reserved or planned. On the others, only the present counts.
     spoken_for: BTreeSet<NodeId>,
     /// Room for more tasks of the job that last had to search every node, the best last.
@@ -113,7 +113,7 @@ impl Agenda {
         let reserved =
             cluster.catalog.reservations.values().flat_map(|it| &it.nodes).filter_map(|name| cluster.nodes.id(name));
         Self {
-            lanes: BTreeMap::new(),
+            lanes: Default::default(),
             spare: None,
             spoken_for: reserved.filter(|&id| cluster.nodes[id].spec.group == *group).collect(),
         }

@@ -161,7 +161,6 @@ impl Cluster {
     }
 
     /// As it would be if the pending jobs were released, and each task that has no duration ended when it is expected to.
-
     pub fn as_expected(&self, watch: &Watch) -> Self {
         let mut change = Change::new(self.clone(), watch);
         for (id, job) in self.jobs.iter() {

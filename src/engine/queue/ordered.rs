@@ -37,24 +37,30 @@ impl Cluster {
         Pass::new(self, group, if is_guessed { Queueing::Conservative } else { self.queueing(group) })
     }
 
-    /// What becomes of the starts of each job that waits in a group that Slurm schedules, up to `last`.
-    pub fn fates(&self, last: Option<JobId>, watch: &Watch) -> BTreeMap<JobId, Vec<Fate>> {
-        let mut fates = BTreeMap::new();
-        for group in self.catalog.schedulers.keys() {
+    /// What becomes of the starts of each job that waits in a group that Slurm schedules.
+    pub fn fates(&self, watch: &Watch) -> BTreeMap<JobId, Vec<Fate>> {
+        let of_group = |group| {
             let mut pass = self.slurm_pass(group);
-            for id in self.in_queue(group, true) {
-                if watch.cancelled() || last.is_some_and(|last| fates.contains_key(&last)) {
-                    break;
-                }
-                fates.insert(id, pass.stand(self, &self.jobs[id]));
-            }
-        }
-        fates
+            self.in_queue(group, true)
+                .into_iter()
+                .take_while(|_| !watch.cancelled())
+                .map(move |id| (id, pass.stand(self, &self.jobs[id])))
+        };
+        self.catalog.schedulers.keys().flat_map(of_group).collect()
+    }
+
+    /// The same of one job's next start. `None` unless it stands in Slurm's queue.
+    pub fn fate(&self, id: JobId, watch: &Watch) -> Option<Fate> {
+        let job = Some(&self.jobs[id])
+            .filter(|job| self.scheduler(&job.spec.group).is_some() && (job.is_pending() || job.line.is_some()))?;
+        let mut pass = self.slurm_pass(&job.spec.group);
+        pass.pass_by(self, self.in_queue(&job.spec.group, true).into_iter().take_while(|&other| other != id), watch);
+        Some(pass.judge(self, job))
     }
 
     /// The jobs that a new one would have ahead of it.
-    pub fn ahead_of(&self, job: &Job, with_pending: bool) -> Vec<JobId> {
-        let (ranks, mut line) = (Ranks::new(self), self.in_queue(&job.spec.group, with_pending));
+    pub fn ahead_of(&self, job: &Job) -> Vec<JobId> {
+        let (ranks, mut line) = (Ranks::new(self), self.in_queue(&job.spec.group, true));
         let turn = ranks.turn(job);
         line.truncate(line.partition_point(|&id| ranks.turn(&self.jobs[id]) <= turn));
         line
@@ -65,9 +71,7 @@ impl Cluster {
         let queueing = self.queueing(&job.spec.group);
         let mut pass = Pass::new(self, &job.spec.group, queueing);
         if queueing != Queueing::Greedy {
-            for id in self.ahead_of(job, true).into_iter().take_while(|_| !watch.cancelled()) {
-                pass.stand(self, &self.jobs[id]);
-            }
+            pass.pass_by(self, self.ahead_of(job), watch);
         }
         pass.room(self, job)
     }
@@ -146,7 +150,7 @@ impl Change<'_> {
                     }
                     waits => {
                         if id != last {
-                            pass.stand(&self.cluster, job);
+                            pass.pass_by(&self.cluster, [id], self.watch);
                         }
                         self.cluster.queue.waits.extend(waits.and_then(|fate| Some((id, fate.wait()?.clone()))));
                     }

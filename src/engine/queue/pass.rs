@@ -5,9 +5,9 @@ use crate::engine::jobs::Job;
 use crate::engine::place::{Ask, Concern, Placer};
 use crate::engine::residents::Resident;
 use crate::engine::slurm::{Holding, Slurm};
-use crate::engine::table::NodeId;
+use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Time;
-use crate::engine::{Cluster, Name};
+use crate::engine::{Cluster, Name, Watch};
 
 /// A pass plans no more starts than this, and lets nothing behind them by.
 pub const MOST_PLANNED: u64 = 500;
@@ -137,6 +137,15 @@ impl Pass {
             }
         }
         fates
+    }
+
+    /// As [`Self::stand`], for jobs of which only the room that they take matters.
+    pub fn pass_by(&mut self, cluster: &Cluster, ids: impl IntoIterator<Item = JobId>, watch: &Watch) {
+        self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = true);
+        for id in ids.into_iter().take_while(|_| !watch.cancelled()) {
+            self.stand(cluster, &cluster.jobs[id]);
+        }
+        self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = false);
     }
 
     /// How many tasks like this job's could start next, each as a job of its own, and the code of what stops one more.

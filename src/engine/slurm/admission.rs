@@ -197,11 +197,12 @@ impl Cluster {
     pub fn admit_request(
         &self,
         scheduler: &SchedulerSpec,
+        books: &Books,
         base: &JobSpec,
         asked: &Request,
     ) -> Result<JobSpec, Objection> {
         let mut spec = self.with_defaults(scheduler, base, asked)?;
-        let (books, mut request) = (Books::new(self), asked.clone());
+        let mut request = asked.clone();
         self.check_names(scheduler, &spec, asked)?;
         let partitions = self.partitions_for(&spec.group, &spec.on);
         let (first, caps) = (partitions[0].1, books.caps(self, &spec, partitions[0]));
@@ -211,7 +212,7 @@ impl Cluster {
         let (mut outline, mut fault, mut is_taken) = (None, None, false);
         for partition in partitions {
             let shape = Shape::new(scheduler, &spec, &request, partition);
-            self.check_entry(&books, &shape)?;
+            self.check_entry(books, &shape)?;
             let is_outside = |name: &&Name| {
                 self.nodes.named(name).zip(partition.0).is_some_and(|(node, tag)| !node.spec.tags.contains(tag))
             };

@@ -1,19 +1,28 @@
 //! Slurm's part in a pass over the queue. Its plans keep whole nodes, from and to whole steps of its resolution.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::books::Books;
 use super::limits::Need;
 use super::policy::Partition;
+use super::search::Search;
 use super::shape::Shape;
 use super::{Holding, Objection, PartitionState, Request, SchedulerSpec};
 use crate::engine::jobs::{Job, JobSpec};
-use crate::engine::node::Node;
 use crate::engine::queue::{Agenda, Fate, Start, Wait};
 use crate::engine::quota::{Excess, Measure};
 use crate::engine::table::NodeId;
 use crate::engine::units::{CORE, Seconds, Time};
 use crate::engine::{Cluster, Name};
+
+/// Which nodes a job gets, of those that Slurm could choose. An answer is sure only if all three agree on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Choice {
+    First,
+    Last,
+    /// A job that must wait keeps the plan that the snapshot had for it, which is not always the earliest.
+    Recorded,
+}
 
 pub struct Slurm {
     scheduler: SchedulerSpec,
@@ -24,8 +33,9 @@ pub struct Slurm {
     plans: BTreeMap<NodeId, Vec<(Time, Name)>>,
     /// The first job that waits for the nodes of each partition.
     heads: BTreeMap<Option<Name>, Name>,
-    /// Among nodes that Slurm could choose, it takes the last.
-    pub is_contrary: bool,
+    pub choice: Choice,
+    /// It does not work out why a job waits for nodes.
+    pub is_terse: bool,
     /// Jobs count as this much longer when it is asked whether they start now.
     pub margin: Seconds,
 }
@@ -52,86 +62,11 @@ fn awaited(cluster: &Cluster, dependency: &str) -> Option<Name> {
     dependency.split([',', '?']).find_map(unmet)
 }
 
-/// The CPUs that the jobs of a partition with a cap on them have on a node.
-fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
-    let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
-    let specs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job].spec);
-    let theirs = specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
-    theirs.map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE)).sum()
-}
-
 fn holdings(cluster: &Cluster, spec: &JobSpec, start: &Start) -> Vec<(NodeId, Holding)> {
     let plain = |&node: &NodeId| (node, spec.holding(&cluster.nodes[node], &cluster.settings));
     match start.holdings.is_empty() {
         true => start.nodes.iter().map(plain).collect(),
         false => start.nodes.iter().copied().zip(start.holdings.iter().cloned()).collect(),
-    }
-}
-
-/// A request, with the nodes that it could use in the order in which Slurm takes them.
-struct Search<'a> {
-    cluster: &'a Cluster,
-    shape: Shape<'a>,
-    nodes: Vec<NodeId>,
-}
-
-impl Search<'_> {
-    fn room(&self, id: NodeId) -> impl Fn(&[i64]) -> u64 {
-        let (node, used) = (&self.cluster.nodes[id], in_partition(self.cluster, self.shape.partition, id));
-        move |free| self.shape.room(node, free, used)
-    }
-
-    fn settle(&self, agenda: &mut Agenda, at: Time, length: Seconds, rooms: Vec<(NodeId, u64)>) -> Option<Start> {
-        let (cluster, shape) = (self.cluster, &self.shape);
-        let chosen = shape.choose(cluster, rooms)?;
-        let mut holding = |&(id, tasks): &(NodeId, u64)| {
-            shape.holding(
-                &cluster.nodes[id],
-                &agenda.lane(cluster, id, &shape.spec.reservation).least(at, at + length),
-                tasks,
-            )
-        };
-        let (holdings, nodes) = (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
-        Some(Start { at, nodes, holdings, partition: shape.partition.0.cloned(), victims: Vec::new() })
-    }
-
-    fn now(&self, agenda: &mut Agenda, length: Seconds) -> Option<Start> {
-        let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
-        let rooms = self
-            .nodes
-            .iter()
-            .map(|&id| (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id))));
-        let rooms = rooms.filter(|&(_, room)| room > 0).collect();
-        self.settle(agenda, now, length, rooms)
-    }
-
-    /// The first start after now. It may run into a plan by less than `slack`, since both are rounded down.
-    fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
-        let (now, own, least) = (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
-        let mut changes = Vec::new();
-        for (at, &id) in self.nodes.iter().enumerate() {
-            for it in agenda.lane(self.cluster, id, own).openings(least, self.room(id)) {
-                // Room that is there now is counted as it is for a start now.
-                let to = if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
-                changes.extend(
-                    [(it.from, at, it.tasks as i64), (to + 1, at, -(it.tasks as i64))]
-                        .into_iter()
-                        .filter(|_| to >= it.from),
-                );
-            }
-        }
-        changes.sort_unstable();
-        let (mut rooms, mut sum, mut count) = (vec![0i64; self.nodes.len()], 0, 0);
-        changes.chunk_by(|a, b| a.0 == b.0).find_map(|instant| {
-            for &(_, at, by) in instant {
-                count += i64::from(rooms[at] + by > 0) - i64::from(rooms[at] > 0);
-                (rooms[at], sum) = (rooms[at] + by, sum + by);
-            }
-            let is_enough = instant[0].0 > now && sum >= self.shape.tasks as i64 && count >= self.shape.nodes.0 as i64;
-            let open =
-                self.nodes.iter().zip(&rooms).filter(|(_, room)| **room > 0).map(|(&id, &room)| (id, room as u64));
-            is_enough.then(|| self.settle(agenda, instant[0].0, least, open.collect())).flatten()
-        })
     }
 }
 
@@ -143,7 +78,8 @@ impl Slurm {
             actual: Agenda::new(cluster, group),
             plans: BTreeMap::new(),
             heads: BTreeMap::new(),
-            is_contrary: false,
+            choice: Choice::First,
+            is_terse: false,
             margin: 0,
         }
     }
@@ -207,17 +143,6 @@ impl Slurm {
         first.map_or(Ok(None), Err)
     }
 
-    fn search<'a>(&self, cluster: &'a Cluster, shape: Shape<'a>) -> Search<'a> {
-        let is_open = |node: &Node| node.is_up() && shape.suits(node);
-        let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| is_open(node)).map(|(id, _)| id).collect();
-        if self.is_contrary {
-            nodes.reverse();
-        }
-        let planned: BTreeSet<_> = shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
-        nodes.sort_by_key(|id| (!planned.contains(id), cluster.nodes[*id].spec.weight));
-        Search { cluster, shape, nodes }
-    }
-
     /// Why a job that cannot start now waits.
     fn wait(&mut self, search: &Search<'_>, length: Seconds, later: Option<&Start>) -> Wait {
         let (cluster, spec, now) = (search.cluster, search.shape.spec, search.cluster.now());
@@ -228,12 +153,12 @@ impl Slurm {
                 .map(|(name, _)| name.clone())
         };
         let Some(room) = search.now(&mut self.actual, 1) else {
-            let is_reserved = |id: &NodeId| reservation(&[*id], now + 1).is_some();
+            let mut reserved = search.nodes.iter().map(|&(id, _)| reservation(&[id], now + 1));
             let own = spec
                 .reservation
                 .as_ref()
                 .filter(|name| cluster.catalog.reservations.get(*name).is_none_or(|it| it.from.now > now));
-            return match (own, reservation(&search.nodes, now + 1).filter(|_| search.nodes.iter().all(is_reserved))) {
+            return match (own, reserved.next().flatten().filter(|_| reserved.all(|name| name.is_some()))) {
                 (Some(own), _) => Wait::Outside(own.clone()),
                 (_, Some(name)) => Wait::Reserved(name),
                 _ if later.is_none() && search.later(&mut self.actual, length, 0).is_none() => {
@@ -274,10 +199,11 @@ impl Slurm {
         let own = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
         let left =
             own.map_or(u64::MAX, |it| it.end().saturating_sub(it.from.now.max(cluster.now()) + 1 + self.margin).max(1));
-        let (length, search) = (shape.length().min(left), self.search(cluster, shape));
+        let (length, search) = (shape.length().min(left), Search::new(cluster, shape, self.choice == Choice::Last));
         let now = search.now(agenda, length + 1 + self.margin);
-        let later =
-            now.is_none().then(|| search.later(agenda, length, self.scheduler.resolution.saturating_sub(1))).flatten();
+        let recorded = (self.choice == Choice::Recorded).then(|| search.recorded()).flatten();
+        let slack = self.scheduler.resolution.saturating_sub(1);
+        let later = now.is_none().then(|| recorded.or_else(|| search.later(agenda, length, slack))).flatten();
         if let Some(start) = now.as_ref().or(later.as_ref()) {
             let need = Need::given(&search.shape, holdings(cluster, spec, start));
             if let Some(excess) = self.books.excess(cluster, spec, partition, &need, false) {
@@ -289,6 +215,7 @@ impl Slurm {
                 Fate::Waits(Wait::Behind(head.clone()), None)
             }
             Some(start) => Fate::Starts(start),
+            None if self.is_terse => Fate::Waits(Wait::Busy, later),
             None => Fate::Waits(self.wait(&search, length, later.as_ref()), later),
         }
     }

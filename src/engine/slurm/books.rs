@@ -99,8 +99,9 @@ impl Books {
             let (each, is_of_qos) = (quota.spec.each, quota.spec.qos.is_some());
             for (at, cap) in quota.caps.iter().enumerate() {
                 let is_hidden_by = |each| hidden.contains(&(each, &cap.measure));
-                if !is_hidden_by(each) && !(!is_of_qos && each == Some(Each::User) && is_hidden_by(Some(Each::Account)))
-                {
+                let is_of_association = !is_of_qos && each == Some(Each::User);
+                let is_hidden = is_hidden_by(each) || (is_of_association && is_hidden_by(Some(Each::Account)));
+                if !is_hidden {
                     all.push((quota, Cap { used: account.map_or(0, |it| it.used[at]).into(), ..cap.clone() }, account));
                     hidden.extend(is_of_qos.then_some((each, &cap.measure)));
                 }

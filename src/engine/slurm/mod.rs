@@ -9,12 +9,14 @@ mod objection;
 mod policy;
 mod priority;
 mod request;
+mod search;
 mod shape;
 mod start;
 
 use std::collections::BTreeMap;
 
-pub use backfill::Slurm;
+pub use backfill::{Choice, Slurm};
+pub use books::Books;
 pub use fair_share::Standing;
 pub use limits::{Each, ROOT};
 pub use objection::Objection;
@@ -27,7 +29,7 @@ pub use request::{Array, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu}
 
 use super::ledger::Amounts;
 use super::spec::spec;
-use super::units::{Bytes, CORE};
+use super::units::{Bytes, CORE, Clock};
 use super::work::Resources;
 use super::{Cluster, Name};
 
@@ -60,8 +62,9 @@ spec!(
         sbatch: Option<Request> = None,
         /// It waited in the snapshot, so while it is held it keeps its place in the queue.
         queued: bool = false,
-        /// Where Slurm meant to start it.
+        /// Where Slurm meant to start it, and when.
         planned: Vec<Name> = Vec::new(),
+        planned_for: Option<Clock> = None,
         /// By node, where that is not what its other keys say.
         holds: BTreeMap<Name, Holding> = BTreeMap::new(),
         array: Option<Name> = None,

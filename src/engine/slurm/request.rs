@@ -23,6 +23,7 @@ pub fn feature(name: &str) -> Name {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::enum_variant_names, reason = "as Slurm names its options")]
 pub enum Memory {
     /// 0 is all that the node has.
     PerNode(Bytes),

@@ -69,7 +69,7 @@ impl Change<'_> {
         spec.take_holdings(start.nodes.iter().map(|&node| cluster.nodes[node].name.clone()), &start.holdings);
         spec.on = start.partition.clone().map_or(spec.on, |partition| vec![partition]);
         let slurm = spec.slurm_mut();
-        (slurm.queued, slurm.planned) = (false, Vec::new());
+        (slurm.queued, slurm.planned, slurm.planned_for) = (false, Vec::new(), None);
         let (time, array) = slurm.sbatch.as_mut().map_or((None, None), |request| (request.time, request.array.take()));
         spec.duration = time.map_or(spec.duration, |time| (time < FOR_EVER).then_some(time));
         let id = if let Some(array) = array {

@@ -127,6 +127,7 @@ fn job(record: &Record<'_>) -> Result<Job, String> {
             priority: record.get("Priority").and_then(|text| text.parse::<u32>().ok()).map_or(0, i64::from),
             holdings: if phase == Phase::Running { holdings(record)? } else { Vec::new() },
             planned: hosts("SchedNodeList", Phase::Pending)?,
+            planned_for: time("StartTime").filter(|_| phase == Phase::Pending),
             begins: time("EligibleTime").filter(|_| record.is("Reason", "BeginTime")),
             ends: time("EndTime")
                 .filter(|_| phase == Phase::Running && request.time.is_some_and(|time| time < FOR_EVER)),

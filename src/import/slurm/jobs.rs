@@ -54,6 +54,7 @@ pub struct Detail {
     /// With `-d`. Their `cpus` count hardware threads.
     pub holdings: Vec<(Name, Holding)>,
     pub planned: Vec<Name>,
+    pub planned_for: Option<Time>,
     pub begins: Option<Time>,
     pub ends: Option<Time>,
     /// When it was listed.

@@ -140,6 +140,8 @@ impl<'a> Specs<'a> {
         let slurm = spec.slurm_mut();
         slurm.queued = !is_held(job);
         slurm.planned = detail.map(|it| it.planned.clone()).unwrap_or_default();
+        let planned_for = detail.and_then(|it| it.planned_for).filter(|_| !slurm.planned.is_empty());
+        slurm.planned_for = planned_for.map(|now| Clock { now, offset_minutes: 0 });
         let begins = detail.and_then(|it| it.begins).filter(|&at| snapshot.now().is_some_and(|now| at > now));
         JobSpec {
             gpus: job.gpus.unwrap_or(0),

@@ -94,6 +94,9 @@ impl Reading {
 pub(super) fn parse(words: &[String]) -> Result<super::Request, String> {
     let mut reading = Reading::default();
     let script = reading.read(words)?;
+    if script.as_deref() == Some("-") {
+        return Err("an option is missing after `-`".into());
+    }
     if script.as_deref() == Some(":") {
         return Err("heterogeneous jobs are not modelled; ask for each part by itself".into());
     }
@@ -111,7 +114,7 @@ impl Sbatch {
         let mut reading = Reading::default();
         reading.read_script(script)?;
         reading.read(&self.words)?;
-        Ok(Submission { user: reading.user, request: reading.request })
+        Ok(Submission { user: reading.user, request: reading.request, unsure: Default::default() })
     }
 }
 

@@ -91,18 +91,6 @@ pub fn of_start(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
     unsure
 }
 
-/// Whether it starts now if Slurm chooses other nodes, and keeps none for the jobs of which we are less sure.
-fn starts_otherwise(trials: &Trials<'_>, job: &Job, ahead: &[JobId]) -> bool {
-    let (cluster, mut pass) = (trials.cluster, trials.cluster.slurm_pass(trials.group));
-    pass.slurm.iter_mut().for_each(|slurm| slurm.is_contrary = true);
-    for other in ahead.iter().take_while(|_| !trials.watch.cancelled()).map(|&id| &cluster.jobs[id]) {
-        if other.spec.work.unmodelled.is_empty() {
-            pass.stand(cluster, other);
-        }
-    }
-    pass.judge(cluster, job).wait().is_none()
-}
-
 /// Of whether a new job runs or waits.
 pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fate: &Fate) -> Unsure {
     let (cluster, runs, it) = (trials.cluster, fate.wait().is_none(), Name::from("it"));
@@ -131,7 +119,7 @@ pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fa
     }
     let line = cluster.in_queue(trials.group, true);
     let is_beyond_plans = waits_for_nodes && fate.start().is_none() && trials.pass(ahead).is_shut();
-    let mut order_matters = || [&[][..], &line].iter().any(|ahead| trials.fate(job, ahead).wait().is_none() != runs);
+    let mut order_matters = || trials.fate(job, if runs { &line } else { &[] }).wait().is_none() != runs;
     for (name, caveat) in of_setting(cluster, job, Bearing::Queueing).iter() {
         let applies = match caveat {
             Caveat::QueueOrder => order_matters(),
@@ -152,7 +140,7 @@ pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fa
     let points = [
         (is_beyond_plans && order_matters(), Caveat::QueueOrder),
         (runs && !trials.starts_in_good_time(job, ahead), Caveat::Timing),
-        (starts_otherwise(trials, job, ahead) != runs || may_spread, Caveat::NodeChoice),
+        (!trials.choices_agree(job, ahead, runs) || may_spread, Caveat::NodeChoice),
     ];
     points.iter().filter(|point| point.0).for_each(|&(_, caveat)| unsure.note(&it, caveat));
     unsure

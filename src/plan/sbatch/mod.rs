@@ -6,13 +6,15 @@ mod tweaks;
 pub use doubts::of_start;
 pub use tweaks::Tweak;
 
+use std::collections::BTreeMap;
+
 use super::search::trial_name;
 use super::when;
 use crate::engine::caveats::Unsure;
 use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::queue::{Fate, Pass, Wait};
 use crate::engine::refusal::Invalid;
-use crate::engine::slurm::{Objection, Ranks, Request, SchedulerSpec, SlurmOptions};
+use crate::engine::slurm::{Books, Choice, Objection, Ranks, Request, SchedulerSpec, SlurmOptions};
 use crate::engine::spec::keywords;
 use crate::engine::table::JobId;
 use crate::engine::units::Time;
@@ -24,6 +26,8 @@ keywords!(Outcome { Runs = "runs", Waits = "waits", Rejected = "rejected", });
 pub struct Submission {
     pub user: Option<Name>,
     pub request: Request,
+    /// Of the file that it was read from.
+    pub unsure: Unsure,
 }
 
 #[derive(Clone, Debug)]
@@ -41,23 +45,16 @@ pub struct Ruling {
 
 impl Submission {
     /// Puts it into the model.
-    pub fn command(&self, name: Name) -> Command {
+    pub fn command(&self, cluster: &Cluster, name: Name) -> Command {
+        let group =
+            cluster.catalog.schedulers.keys().next().filter(|group| **group != JobSpec::default().group).cloned();
         let slurm = Some(Box::new(SlurmOptions { sbatch: Some(Some(self.request.clone())), ..Default::default() }));
         Command::Submit {
             name,
-            options: JobOptions { user: self.user.clone().map(Some), slurm, ..Default::default() },
+            options: JobOptions { user: self.user.clone().map(Some), group, slurm, ..Default::default() },
             queue: None,
         }
     }
-}
-
-/// A pass that has come past these jobs.
-fn pass_behind(cluster: &Cluster, group: &Name, ahead: &[JobId], watch: &Watch) -> Pass {
-    let mut pass = cluster.slurm_pass(group);
-    for &id in ahead.iter().take_while(|_| !watch.cancelled()) {
-        pass.stand(cluster, &cluster.jobs[id]);
-    }
-    pass
 }
 
 /// Judges many requests against one queue.
@@ -66,32 +63,49 @@ struct Trials<'a> {
     group: &'a Name,
     scheduler: &'a SchedulerSpec,
     user: Option<Name>,
-    /// By how many jobs they have come past.
-    passes: Vec<(usize, Pass)>,
+    books: Books,
+    /// By how many jobs they have come past, and how they choose nodes.
+    passes: BTreeMap<(usize, Choice), Pass>,
     watch: &'a Watch,
 }
 
 impl<'a> Trials<'a> {
     fn new(cluster: &'a Cluster, user: Option<Name>, watch: &'a Watch) -> Result<Self, Refusal> {
         let (group, scheduler) = cluster.catalog.schedulers.iter().next().ok_or(Invalid::NeedsSlurm)?;
-        Ok(Self { cluster, group, scheduler, user, passes: Vec::new(), watch })
+        Ok(Self { cluster, group, scheduler, user, books: Books::new(cluster), passes: BTreeMap::new(), watch })
     }
 
     fn admit(&self, request: &Request) -> Result<Job, Objection> {
         let (cluster, group) = (self.cluster, self.group.clone());
         let base =
             JobSpec { user: self.user.clone(), group, arrives: Some(cluster.settings.clock), ..JobSpec::default() };
-        let spec = cluster.admit_request(self.scheduler, &base, request)?;
+        let spec = cluster.admit_request(self.scheduler, &self.books, &base, request)?;
         let consumer = spec.consumer.as_ref().and_then(|name| cluster.consumer_id(self.group, name));
         Ok(Job::supposed(trial_name(0), spec, consumer))
     }
 
+    /// One that takes the last nodes also keeps none for the jobs of which we are less sure.
+    fn any_pass(&mut self, ahead: &[JobId], choice: Choice) -> &mut Pass {
+        let Self { cluster, group, watch, .. } = *self;
+        self.passes.entry((ahead.len(), choice)).or_insert_with(|| {
+            let mut pass = cluster.slurm_pass(group);
+            let counts = |id: &JobId| choice != Choice::Last || cluster.jobs[*id].spec.work.unmodelled.is_empty();
+            pass.slurm.iter_mut().for_each(|slurm| slurm.choice = choice);
+            pass.pass_by(cluster, ahead.iter().copied().filter(counts), watch);
+            pass
+        })
+    }
+
     fn pass(&mut self, ahead: &[JobId]) -> &mut Pass {
-        let at = self.passes.iter().position(|(passed, _)| *passed == ahead.len()).unwrap_or_else(|| {
-            self.passes.push((ahead.len(), pass_behind(self.cluster, self.group, ahead, self.watch)));
-            self.passes.len() - 1
-        });
-        &mut self.passes[at].1
+        self.any_pass(ahead, Choice::First)
+    }
+
+    /// Whether the job starts now, or does not, whichever nodes Slurm gives to those ahead of it.
+    fn choices_agree(&mut self, job: &Job, ahead: &[JobId], runs: bool) -> bool {
+        let cluster = self.cluster;
+        let has_plans = ahead.iter().any(|&id| cluster.jobs[id].spec.slurm.planned_for.is_some());
+        let mut choices = [Choice::Last].into_iter().chain(has_plans.then_some(Choice::Recorded));
+        choices.all(|choice| self.any_pass(ahead, choice).judge(cluster, job).wait().is_none() == runs)
     }
 
     fn fate(&mut self, job: &Job, ahead: &[JobId]) -> Fate {
@@ -109,7 +123,7 @@ impl<'a> Trials<'a> {
     }
 
     fn starts_now(&mut self, request: &Request) -> bool {
-        self.admit(request).is_ok_and(|job| self.starts_in_good_time(&job, &self.cluster.ahead_of(&job, true)))
+        self.admit(request).is_ok_and(|job| self.starts_in_good_time(&job, &self.cluster.ahead_of(&job)))
     }
 }
 
@@ -125,10 +139,11 @@ pub fn sbatch(cluster: &Cluster, submission: &Submission, watch: &Watch) -> Resu
         unsure: doubts::of_request(&trials, request),
         tweaks: Vec::new(),
     };
+    ruling.unsure.extend(&submission.unsure);
     match trials.admit(request) {
         Err(objection) => ruling.obstacle = Some(objection.into()),
         Ok(job) => {
-            let ahead = cluster.ahead_of(&job, true);
+            let ahead = cluster.ahead_of(&job);
             let fate = trials.fate(&job, &ahead);
             ruling.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
             ruling.unsure.extend(&doubts::of_outcome(&mut trials, &job, &ahead, &fate));
@@ -155,8 +170,8 @@ fn start_by_clock(
     fate: &Fate,
     watch: &Watch,
 ) -> Option<(Option<Time>, Vec<Name>)> {
-    when::may_yet_start(fate).then_some(())?;
-    let with = cluster.apply(&submission.command(trial_name(0)), watch).ok()?.cluster;
+    (when::may_yet_start(fate) && !when::is_too_large(cluster)).then_some(())?;
+    let with = cluster.apply(&submission.command(cluster, trial_name(0)), watch).ok()?.cluster;
     let when = when::by_clock(&with, with.jobs.id(&trial_name(0))?, watch).ok()?;
     Some((when.time, when.nodes))
 }

@@ -74,7 +74,7 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
 fn tried(trials: &mut Trials<'_>, request: Request, command: Option<Command>) -> Option<Tweak> {
     trials.starts_now(&request).then_some(())?;
     let job = trials.admit(&request).ok()?;
-    let ahead = trials.cluster.ahead_of(&job, true);
+    let ahead = trials.cluster.ahead_of(&job);
     let (fate, mut unsure) = (trials.fate(&job, &ahead), super::doubts::of_request(trials, &request));
     unsure.extend(&super::doubts::of_outcome(trials, &job, &ahead, &fate));
     Some(Tweak { command, request, unsure })

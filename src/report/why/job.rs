@@ -19,7 +19,7 @@ use crate::language::quantity::write_duration;
 use crate::language::sbatch::words;
 use crate::language::text::{counted, thousands};
 use crate::plan::comeback::comeback;
-use crate::plan::{sbatch, when};
+use crate::plan::sbatch;
 use crate::report::figures::hosts;
 use crate::report::figures::{money, task_size};
 use crate::report::listings::job_nodes;
@@ -120,8 +120,11 @@ fn slurm_heading(cluster: &Cluster, job: &Job) -> String {
         (!spec.on.is_empty()).then(|| format!(" in {}", spec.on.join(" or "))),
         spec.consumer.as_ref().or(spec.user.as_ref()).map(|name| format!(", for {name}")),
     ];
-    let state =
-        if job.waiting() > 0 { format!("priority {}", Ranks::new(cluster).priority(job)) } else { "running".into() };
+    let state = if job.waiting() > 0 {
+        format!("priority {}", thousands(Ranks::new(cluster).priority(job).max(0) as u64))
+    } else {
+        "running".into()
+    };
     format!("{}: {size}{}; {state}.", job.name, place.into_iter().flatten().collect::<String>())
 }
 
@@ -191,7 +194,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     }
     notes.add_work(cluster, WorkId::Job(id));
     running(cluster, id, &mut page, &mut notes);
-    if let Some(fate) = when::fate(cluster, id, &Watch::default()) {
+    if let Some(fate) = cluster.fate(id, &Watch::default()) {
         let (mut lead, obstacle) = pending(cluster, job, &fate);
         lead.append(page);
         lead.append(notes.page_with_caveats());

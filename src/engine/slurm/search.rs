@@ -1,0 +1,121 @@
+//! Finding nodes for a request, now or at the first time that there are any.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use super::policy::Partition;
+use super::shape::Shape;
+use crate::engine::Cluster;
+use crate::engine::node::Node;
+use crate::engine::queue::{Agenda, Start};
+use crate::engine::table::NodeId;
+use crate::engine::units::{CORE, Seconds, Time};
+
+/// The CPUs that the jobs of a partition with a cap on them have on a node.
+fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
+    let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
+    let specs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job].spec);
+    let theirs = specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
+    theirs.map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE)).sum()
+}
+
+/// A request, with the nodes that it could use in the order in which Slurm takes them.
+pub struct Search<'a> {
+    pub cluster: &'a Cluster,
+    pub shape: Shape<'a>,
+    pub nodes: Vec<(NodeId, &'a Node)>,
+}
+
+impl<'a> Search<'a> {
+    /// If it `is_contrary`, it takes the last of the nodes that Slurm could choose.
+    pub fn new(cluster: &'a Cluster, shape: Shape<'a>, is_contrary: bool) -> Self {
+        let is_open = |node: &Node| node.is_up() && shape.suits(node);
+        let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| is_open(node)).collect();
+        if is_contrary {
+            nodes.reverse();
+        }
+        let planned: BTreeSet<_> = shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
+        nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
+        Self { cluster, shape, nodes }
+    }
+
+    fn room(&self, id: NodeId, node: &Node) -> impl Fn(&[i64]) -> u64 {
+        let used = in_partition(self.cluster, self.shape.partition, id);
+        move |free| self.shape.room(node, free, used)
+    }
+
+    fn settle(&self, agenda: &mut Agenda, at: Time, length: Seconds, rooms: Vec<(NodeId, u64)>) -> Option<Start> {
+        let (cluster, shape) = (self.cluster, &self.shape);
+        let chosen = shape.choose(cluster, rooms)?;
+        let mut holding = |&(id, tasks): &(NodeId, u64)| {
+            shape.holding(
+                &cluster.nodes[id],
+                &agenda.lane(cluster, id, &shape.spec.reservation).least(at, at + length),
+                tasks,
+            )
+        };
+        let (holdings, nodes) = (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
+        Some(Start { at, nodes, holdings, partition: shape.partition.0.cloned(), victims: Vec::new() })
+    }
+
+    pub fn now(&self, agenda: &mut Agenda, length: Seconds) -> Option<Start> {
+        let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
+        let rooms = self
+            .nodes
+            .iter()
+            .map(|&(id, node)| (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id, node))));
+        let rooms = rooms.filter(|&(_, room)| room > 0).collect();
+        self.settle(agenda, now, length, rooms)
+    }
+
+    /// The snapshot's plan, if it is still to come and its nodes are still open.
+    pub fn recorded(&self) -> Option<Start> {
+        let slurm = &self.shape.spec.slurm;
+        let at = slurm.planned_for.map(|it| it.now).filter(|&at| at > self.cluster.now())?;
+        let planned = self.nodes.iter().take_while(|(_, node)| slurm.planned.contains(&node.name));
+        let nodes: Vec<_> = planned.map(|&(id, _)| id).collect();
+        (nodes.len() == slurm.planned.len()).then(|| Start {
+            at,
+            nodes,
+            partition: self.shape.partition.0.cloned(),
+            ..Start::default()
+        })
+    }
+
+    /// The first start after now. It may run into a plan by less than `slack`, since both are rounded down.
+    pub fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
+        let (now, own, least) = (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
+        let mut changes = Vec::new();
+        for (at, &(id, node)) in self.nodes.iter().enumerate() {
+            for it in agenda.lane(self.cluster, id, own).openings(least, self.room(id, node)) {
+                // Room that is there now is counted as it is for a start now.
+                let to = if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
+                changes.extend(
+                    [(it.from, at, it.tasks as i64), (to + 1, at, -(it.tasks as i64))]
+                        .into_iter()
+                        .filter(|_| to >= it.from),
+                );
+            }
+        }
+        // Most starts are early, so the changes are sorted only as far as is needed.
+        let mut changes: BinaryHeap<_> = changes.into_iter().map(Reverse).collect();
+        let (mut rooms, mut sum, mut count) = (vec![0i64; self.nodes.len()], 0, 0);
+        while let Some(Reverse((time, at, by))) = changes.pop() {
+            count += i64::from(rooms[at] + by > 0) - i64::from(rooms[at] > 0);
+            (rooms[at], sum) = (rooms[at] + by, sum + by);
+            let is_last = changes.peek().is_none_or(|next| next.0.0 > time);
+            if is_last && time > now && sum >= self.shape.tasks as i64 && count >= self.shape.nodes.0 as i64 {
+                let open = self
+                    .nodes
+                    .iter()
+                    .zip(&rooms)
+                    .filter(|(_, room)| **room > 0)
+                    .map(|(&(id, _), &room)| (id, room as u64));
+                if let Some(start) = self.settle(agenda, time, least, open.collect()) {
+                    return Some(start);
+                }
+            }
+        }
+        None
+    }
+}
