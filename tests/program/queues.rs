@@ -122,6 +122,9 @@ fn sacct_is_read_without_its_steps_and_memory_counts() {
         ["JobID|Account|Submit|Start|End|Timelimit|AllocTRES\n".into(), job("1"), job("1.batch"), job("2")].concat();
     let answer = &with("backfill").write("log", log).ask("c.toml", "replay log")[0];
     assert_eq!([&answer["jobs"], &answer["max_wait"], &row(answer, "physics")["jobs"]], [2, 600, 2]);
+    let without_ids =
+        "Submit|Elapsed|Timelimit|NCPUS\n2026-01-01T00:00:00|10:00|20:00|1\n2026-01-01T00:00:00|10:00||1\n";
+    assert_eq!(with("backfill").write("log", without_ids).ask("c.toml", "replay log")[0]["jobs"], 1);
 }
 
 #[test]

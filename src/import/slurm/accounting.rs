@@ -61,13 +61,20 @@ fn job<'a>(row: &Row<'a>) -> Result<Logged<'a>, String> {
     })
 }
 
+/// A step is a part of its job. It has a dot in its id, and neither a partition nor a time limit.
+fn is_step(row: &Row<'_>) -> bool {
+    match row.get("JobID").or(row.get("JobIDRaw")) {
+        Some(id) => id.contains('.'),
+        None => ["Partition", "Timelimit"].iter().any(|column| row.has(column) && row.raw(column).trim().is_empty()),
+    }
+}
+
 pub(in crate::import) fn read<'a>(text: &'a str, add: &mut impl FnMut(Logged<'a>)) -> Result<(), String> {
     if !text.to_ascii_lowercase().contains("submit") {
         return Err(format!("it has no column Submit; use `{COMMAND}`"));
     }
     for row in text::table(text, &COLUMNS, 1, COMMAND)? {
-        // A step is a part of its job.
-        if !row.get("JobID").or(row.get("JobIDRaw")).is_some_and(|id| id.contains('.')) {
+        if !is_step(&row) {
             add(job(&row).map_err(|error| format!("line {}: {error}", row.line))?);
         }
     }

@@ -7,6 +7,7 @@ use crate::engine::slurm::FairShare;
 use crate::engine::units::Decimal;
 use crate::import::label;
 use crate::language::quantity;
+use crate::language::text::shown;
 
 pub const ROOT_ACCOUNT: &str = "root";
 pub const HEADING: &str = "Current Association Manager state";
@@ -36,8 +37,14 @@ fn shares(text: Option<&str>) -> Result<Option<Decimal>, String> {
     text.filter(|text| !text.eq_ignore_ascii_case("parent") && *text != AS_PARENT).map(quantity::decimal).transpose()
 }
 
-fn usage(text: Option<&str>) -> u64 {
-    text.and_then(|text| text.parse::<f64>().ok()).map_or(0, |usage| (usage as u64).min(1 << 60))
+fn usage(text: Option<&str>) -> Result<u64, String> {
+    let read = |text: &str| {
+        text.parse::<f64>()
+            .ok()
+            .filter(|usage| *usage >= 0.0)
+            .ok_or(format!("its usage, {}, is not a plain number", shown(text)))
+    };
+    Ok((text.map_or(Ok(0.0), read)? as u64).min(1 << 60))
 }
 
 /// `ada(5001)` without its number.
@@ -61,7 +68,7 @@ pub fn from_sshare(text: &str) -> Result<(Vec<Association>, FairShare), String> 
             user: user.map(str::to_owned),
             parent: open.last().map(|&(_, name)| name.into()),
             shares: shares(row.get("RawShares")).map_err(|error| format!("line {}: RawShares: {error}", row.line))?,
-            usage: usage(row.get("RawUsage")),
+            usage: usage(row.get("RawUsage")).map_err(|error| format!("line {}: {error}", row.line))?,
             ..Association::default()
         });
         open.extend(user.is_none().then_some((depth, account)));
@@ -82,7 +89,7 @@ pub fn from_manager(text: &str) -> Result<Vec<Association>, String> {
             parent: record.get("ParentAccount").map(|parent| bare(parent).into()),
             shares: shares(first("SharesRaw/Norm/Level/Factor"))
                 .map_err(|error| format!("line {}: {error}", record.line))?,
-            usage: usage(first("UsageRaw/Norm/Efctv")),
+            usage: usage(first("UsageRaw/Norm/Efctv")).map_err(|error| format!("line {}: {error}", record.line))?,
             is_default: record.is("DefAssoc", "Yes"),
             is_of_partition: record.get("Partition").is_some(),
             limits: Limits::of_association(record),
