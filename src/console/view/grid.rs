@@ -71,13 +71,14 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
         None | Some(0) => 0,
         _ if columns[at].1 == u8::MAX => 0,
         Some(_) if is_bar(at) => NARROWEST_BAR,
-        Some(widest) => widest.max(title.trim_start_matches('>').width()).min(if at == 0 && !title.is_empty() {
-            (room * 2 / 5).max(NARROWEST_NAME)
-        } else {
-            room
-        }),
+        Some(widest) => widest.max(title.trim_start_matches('>').width()).min(room),
     };
-    let wanted: Vec<_> = columns.iter().enumerate().map(natural).collect();
+    let mut wanted: Vec<_> = columns.iter().enumerate().map(natural).collect();
+    // Long names give way to the other columns, and then have what those leave.
+    let whole_name = wanted.first().copied().filter(|_| !columns[0].0.is_empty());
+    if let Some(whole) = whole_name {
+        wanted[0] = whole.min((room * 2 / 5).max(NARROWEST_NAME));
+    }
     let mut widths = wanted.clone();
     let need = |widths: &[usize], gap: usize| {
         widths.iter().filter(|&&width| width > 0).map(|width| width + gap).sum::<usize>().saturating_sub(gap)
@@ -113,6 +114,9 @@ fn widths(columns: &[Column<'_>], rows: &[GridRow], room: usize) -> (Vec<usize>,
         scale.map_or(WIDEST_BAR, |scale| (scale.min(WIDEST_BAR as u64) as usize * 2).max(WIDEST_BAR))
     };
     bars.into_iter().for_each(|at| widths[at] = (widths[at] + spare).min(widest(at)));
+    if let Some(whole) = whole_name.filter(|&whole| widths[0] > 0 && whole > widths[0]) {
+        widths[0] = whole.min(widths[0] + room.saturating_sub(need(&widths, gap)));
+    }
     (widths, gap)
 }
 
