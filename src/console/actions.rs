@@ -6,7 +6,7 @@ use super::effect::{Effect, Reaction, line};
 use super::keymap::Action;
 use super::panes::PaneId;
 use super::tabs::Tab;
-use super::tabs::has_only_pods;
+use super::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::engine::event::{EventKind, Events};
 use crate::report::page::Tone;
 
@@ -66,6 +66,7 @@ impl App {
             }
             Tab::Plan if matches!(self.pane(), Some(PaneId::Questions | PaneId::Scenarios)) => PaneId::Scenarios,
             Tab::Overview | Tab::Domains | Tab::Plan if has_only_pods(self.cluster()) => PaneId::Jobs,
+            Tab::Overview | Tab::Plan if has_only_batch_jobs(self.cluster()) => PaneId::Jobs,
             Tab::Overview | Tab::Domains | Tab::Plan => PaneId::Domains,
             Tab::Nodes => PaneId::Nodes,
             Tab::Slots => PaneId::Jobs,

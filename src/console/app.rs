@@ -179,7 +179,10 @@ impl App {
     /// Whether a tucked pane is worth its work: it has the focus, or the cluster is small enough to fill it at every change.
     pub fn wants(&self, pane: PaneId) -> bool {
         let cluster = self.cluster();
-        let is_cheap = is_small(cluster) && cluster.tasks.len() <= 10_000 && cluster.consumers.len() <= 100;
+        // Slurm's queue is planned in the background, in one pass.
+        let is_planned = pane == PaneId::Timeline && cluster.has_slurm();
+        let is_cheap =
+            is_planned || (is_small(cluster) && cluster.tasks.len() <= 10_000 && cluster.consumers.len() <= 100);
         self.pane() == Some(pane) || (is_cheap && self.tab_panes().contains(&pane))
     }
 

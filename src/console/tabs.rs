@@ -22,6 +22,11 @@ pub fn has_only_pods(cluster: &Cluster) -> bool {
     is_kubernetes(cluster) && cluster.domains.is_empty()
 }
 
+/// Slurm schedules the cluster and it has no domains, so what a user would create there is a job.
+pub fn has_only_batch_jobs(cluster: &Cluster) -> bool {
+    cluster.has_slurm() && cluster.domains.is_empty()
+}
+
 impl Tab {
     pub fn title(self, cluster: &Cluster) -> &'static str {
         match self {

@@ -33,7 +33,7 @@ pub fn parts(consumer: &Consumer, standing: &Standing) -> [String; 3] {
 
 fn steps(cluster: &Cluster, ids: impl Iterator<Item = ConsumerId>) -> Table {
     let mut table =
-        Table::new(&["account", ">shares", ">usage", ">of shares", ">of usage", ">level", ">fair share", ">CPUs now"]);
+        Table::new(&["account", ">shares", ">usage", ">of shares", ">of usage", ">level", ">fair share", ">CPUs"]);
     let standings = cluster.fair_shares();
     for (consumer, standing) in ids.filter_map(|id| Some((&cluster.consumers[id], standings.get(&id)?))) {
         let name = format!("{}{}", "  ".repeat(consumer.name.matches('/').count()), consumer.label());

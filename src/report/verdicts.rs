@@ -96,6 +96,7 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
             format!("needs {}, {} free{}", amount(resource, need), amount(resource, free), aside(working))
         }
         (Cause::NotAllowed, need) if need.ask().on.is_empty() => "restricted to work that names one of its tags".into(),
+        (Cause::NotAllowed, need) if shortage.at.has_slurm() => format!("is not in {}", need.ask().on.join(" or ")),
         (Cause::NotAllowed, need) => format!("lacks the tag {}", need.ask().on.join(" or ")),
         (Cause::Tainted(taint), _) => format!("{} is not tolerated", TaintText::write(taint).typed()),
         (Cause::PortTaken(port), _) => format!("{} is taken", PortText::write(port).typed()),
@@ -172,10 +173,16 @@ fn shortfall(causes: &[Cause]) -> Vec<u64> {
     causes.iter().map(|cause| cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free))).collect()
 }
 
-/// A pod is told only the first thing that no room would mend, if there is one, and each kind of GPU and not their total.
+/// A pod, or a job of Slurm's, is told only the first thing that no room would mend, if there is one, and each kind of GPU
+/// and not their total.
 fn telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
-    if shortage.need.ask().workload().is_none() {
+    let is_slurms = shortage.at.has_slurm() && !matches!(shortage.need, Need::Replica(_));
+    if shortage.need.ask().workload().is_none() && !is_slurms {
         return causes;
+    }
+    // Slurm has no slots but its CPUs.
+    if is_slurms && causes.iter().any(|cause| matches!(cause, Cause::Short { resource: Resource::Threads, .. })) {
+        causes.retain(|cause| !matches!(cause, Cause::Short { resource: Resource::Slots, .. }));
     }
     if let Some(lasting) = causes.iter().find(|cause| !cause.yields_to_eviction()) {
         return vec![lasting.clone()];

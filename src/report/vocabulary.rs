@@ -36,7 +36,7 @@ const LABELS: &[Label] = &[
     label(">slots", ">pods", ">slots"),
     label(">waiting", ">Pending", ">pending"),
     label("each task", "each pod", "each node"),
-    label("slots", "pods", "CPUs"),
+    label("slots", "pods", "slots"),
     label("finish", "delete", "cancel"),
     label("waiting", "Pending", "pending"),
     label("held", "Pending", "pending"),

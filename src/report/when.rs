@@ -28,7 +28,7 @@ pub fn drains(cluster: &Cluster, events: &Events) -> Page {
         closed.flat_map(Event::names).filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
     for (name, end) in busy.by_ref().take(MOST_NODES) {
         let until =
-            end.map_or("one of which has no time limit".into(), |end| format!("and is empty {}", moment(cluster, end)));
+            end.map_or("one of which has no known end".into(), |end| format!("and is empty {}", moment(cluster, end)));
         page.say(Tone::Warning, format!("{name} waits for its jobs, {until}."));
     }
     page.and_more(busy.count());
@@ -62,7 +62,8 @@ pub fn page(cluster: &Cluster, when: &When) -> Page {
         (_, None) => format!("{name} {likely}does not start as things stand."),
     };
     page.say(if when.time.is_some() { unsure::tone(&when.unsure, Tone::Good) } else { Tone::Warning }, headline);
-    hindrance(cluster, when).into_iter().for_each(|(_, words)| page.say(Tone::Plain, words));
+    let lead = if when.time.is_some() { "For now: " } else { "" };
+    hindrance(cluster, when).into_iter().for_each(|(_, words)| page.say(Tone::Plain, format!("{lead}{words}")));
     page.append(unsure::page(&when.unsure));
     page
 }

@@ -109,7 +109,7 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
     console
         .wait_for("slurm (snapshot, just now)")
         .send(":node cordon cn05\r:node cordon cn04\r")
-        .wait_for("✓ node cordon cn04");
+        .wait_for("✓ cn04 waits for its jobs");
     sandbox.write("nodes", nodes.replace("NodeName=cn05", "NodeName=cn15"));
     console.send(":refresh\r").wait_for("1 change made again").wait_for("now refused: node cordon cn05");
 }

@@ -49,7 +49,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Shares>) {
     let from = |rank, width| minor(inner, rank, width);
     let columns = [
         ("account", 0),
-        ("", 0),
+        ("", from(1, 50)),
         (">fair share", 0),
         (">shares", 1),
         (">usage", from(3, 50)),

@@ -42,13 +42,16 @@ fn has_past(cluster: &Cluster) -> bool {
 
 pub fn needs_projection(cluster: &Cluster) -> bool {
     let is_cheap = is_small(cluster) && cluster.tasks.len() <= 10_000 && (1..=100).contains(&cluster.consumers.len());
-    is_cheap && !has_past(cluster) && cluster.next_event().is_some_and(|at| at < cluster.now() + DAY)
+    is_cheap
+        && !cluster.has_slurm()
+        && !has_past(cluster)
+        && cluster.next_event().is_some_and(|at| at < cluster.now() + DAY)
 }
 
-/// A chart of one moment says nothing, so it gives its space away.
+/// A chart of one moment says nothing, so it gives its space away. Nor are slots allocated under Slurm.
 pub fn is_worth_showing(model: &Model) -> bool {
     let cluster = model.cluster();
-    needs_projection(cluster) || (!cluster.consumers.is_empty() && has_past(cluster))
+    needs_projection(cluster) || (!cluster.consumers.is_empty() && !cluster.has_slurm() && has_past(cluster))
 }
 
 /// The consumers that get a layer, each with its series. The selection's are at the bottom, under its planned quota.

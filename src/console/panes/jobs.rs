@@ -63,7 +63,8 @@ fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
 fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
     let Job { name, spec, .. } = &cluster.jobs[id];
     let (task, job) = (native(cluster, "task"), native(cluster, "job"));
-    let is_counted = !spec.workload.follows_nodes() && spec.workload.stage == Stage::Current;
+    let is_counted =
+        !spec.workload.follows_nodes() && spec.workload.stage == Stage::Current && spec.slurm.sbatch.is_none();
     let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
     Some(match action {
         Action::Rescale if spec.hold => ("release", Effect::run(Command::Release { name: name.clone() })),
@@ -222,7 +223,7 @@ impl Pane for Jobs {
         let grant = if is_own_tab { 3 } else { u8::MAX };
         let columns = [
             ("job", 0),
-            ("tasks", 5),
+            (if scene.now.has_slurm() { "nodes" } else { "tasks" }, 5),
             (">running", 0),
             ("why not", 1),
             ("asks for", minor(inner, 2, 60)),

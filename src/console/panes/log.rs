@@ -14,7 +14,7 @@ use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::tabs::has_only_pods;
+use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::console::view::grid::{Cell, GridRow};
 use crate::console::view::scene::{Scene, span};
 use crate::language::text::printable;
@@ -105,6 +105,8 @@ impl Pane for Log {
         let [create, clock, help] = [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
         let start = if has_only_pods(scene.now) {
             "Paste a manifest to see whether it fits".into()
+        } else if has_only_batch_jobs(scene.now) {
+            format!("Press {create} and type sbatch's options to see when a job would start")
         } else {
             format!("Press {create} and type to see whether a domain fits")
         };

@@ -16,7 +16,7 @@ use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
 use crate::console::sifting::{Filter, Sifting};
-use crate::console::tabs::has_only_pods;
+use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::console::view::gauge::{Seen, Shown};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
@@ -250,8 +250,8 @@ impl Pane for Nodes {
             part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads)),
             native(scene.now, "threads")
         );
-        legend
-            .extend((!has_only_pods(scene.now)).then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]));
+        let has_leaders = !has_only_pods(scene.now) && !has_only_batch_jobs(scene.now);
+        legend.extend(has_leaders.then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]));
         legend.push(vec![span(all, muted)]);
         scene.footnote(area, legend);
     }

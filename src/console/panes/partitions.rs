@@ -11,7 +11,7 @@ pub type Partitions = Catalog<Partition>;
 
 impl Kind for Partition {
     const TITLE: &'static str = "Partitions";
-    const PURPOSE: &'static str = "a node is in those that it has as tags";
+    const PURPOSE: &'static str = "sets of nodes, with their limits";
     const ADD: &'static str = "";
 
     fn table(cluster: &Cluster) -> Table {

@@ -20,6 +20,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::plan::schedule::{Schedule, Stay};
 use crate::report::figures::time_of_day;
+use crate::workspace::Subject;
 
 const SHORTEST: Seconds = 3600;
 const LONGEST: Seconds = DAY;
@@ -79,6 +80,10 @@ impl Pane for Timeline {
 
     fn name(model: &Model, &id: &NodeId) -> Option<Name> {
         Some(model.cluster().nodes.get(id)?.name.clone())
+    }
+
+    fn subject(_: &Model, &id: &NodeId) -> Option<Subject> {
+        Some(Subject::Node(id))
     }
 
     fn explain_hint(_: &NodeId) -> &'static str {

@@ -8,6 +8,13 @@ use super::Console;
 use crate::file::samples::SAMPLES;
 
 #[test]
+fn a_question_never_reads_the_consoles_own_input() {
+    for command in ["replay -", "grow - --like cn01", "sbatch /dev/zero"] {
+        Console::sample("slurm").press(&format!(":{command}")).shows("is not a file");
+    }
+}
+
+#[test]
 fn a_fix_applies_as_one_undo_step() {
     let mut console = Console::sample("demo");
     console
@@ -173,4 +180,11 @@ fn dead_slots_are_pointed_out_and_one_key_leaves_them_out() {
     console.press("5").shows("7 slots have no free core").shows("▸  a").press("<Enter>").shows("--pool usable");
     console.press("<Esc>k<Enter>").shows("Shares: share, 9 slots").press("<Enter>").lacks("no free core");
     assert_eq!(console.app.cluster().groups["default"].pool(), 9);
+}
+
+#[test]
+fn on_slurm_the_overview_offers_sbatch_and_speaks_of_partitions() {
+    let mut console = Console::sample("slurm").sized(160, 50);
+    console.shows("is not in gpu");
+    console.press("c--uid dust -c 2 -t 10").shows("It runs now");
 }

@@ -173,12 +173,13 @@ impl Arranger<'_> {
         } else {
             Band::new(&[(WHY, 1)], 5, 7)
         };
-        vec![Band { best: jobs.best.min(24), ..jobs }, Band { best: timeline.best.min(16), ..timeline }, why]
+        let timeline = Band { best: timeline.best.min(16), ..timeline };
+        vec![Band { best: jobs.best.min(24), ..jobs }, timeline, why]
     }
 
     fn accounts(&self) -> Vec<Band> {
         let why = match self.is_large() {
-            true => Band::new(&[(WHY, 3), (List(Quotas), 2)], 12, 14),
+            true => Band::new(&[(WHY, 1), (List(Quotas), 1)], 12, 14),
             false => Band::new(&[(WHY, 1)], 7, 10),
         };
         vec![self.list(Shares, 8), why]
