@@ -1,7 +1,7 @@
 //! What a release stored must open, whole, in every later one. The fixtures are never edited.
 
 use crate::pty::Console;
-use crate::{Sandbox, fixture};
+use crate::{Sandbox, fixture, fixture_text};
 
 const LISTINGS: &str = "show nodes; show domains; show jobs; show shares";
 
@@ -44,4 +44,33 @@ fn a_format_1_journal_is_recovered() {
             && !saved.contains("undone"),
         "{saved}"
     );
+}
+
+/// What each scenario holds, and the answers that rest on the later keys.
+const ADDITIONS: &str = "show nodes; show domains; show jobs; show shares; show quotas; show budgets; show machines; \
+    show reservations; show partitions; show groups; show bills; when wide; when 102_1; sbatch --uid student -c 2 -t 10; \
+    scenario bigger; show nodes; scenario 'old plan'; show nodes";
+
+#[test]
+fn a_cluster_with_every_later_key_opens_and_saves_back_unchanged() {
+    let (sandbox, cluster) = (Sandbox::new(), fixture("format-1-additions/cluster.toml"));
+    sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
+    assert_eq!(sandbox.read("again.toml"), std::fs::read_to_string(&cluster).unwrap());
+    insta::assert_snapshot!(sandbox.allot(&["run", &cluster, "--csv", "-c", ADDITIONS]).ok().out);
+}
+
+#[test]
+fn a_journal_with_every_later_record_and_command_is_recovered() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.toml", fixture_text("format-1-additions/cluster.toml"));
+    // A journal names its cluster by the whole path.
+    let path = serde_json::to_string(&sandbox.path("c.toml").canonicalize().unwrap()).unwrap();
+    let journal = fixture_text("format-1-additions/cluster.journal").replacen("\"/cluster.toml\"", &path, 1);
+    sandbox.write("state/allot/journals/old.journal", journal);
+    Console::start(&sandbox, &["c.toml"])
+        .send(":recover\r")
+        .wait_for("made again")
+        .send(":save\r")
+        .wait_for("wrote c.toml");
+    insta::assert_snapshot!(sandbox.allot(&["run", "c.toml", "--csv", "-c", ADDITIONS]).ok().out);
 }
