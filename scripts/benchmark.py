@@ -15,6 +15,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import queues
 from shapes import SHAPES
 from terminal import ALLOT, Terminal
 
@@ -218,7 +219,25 @@ def kubernetes() -> None:
         print(f"| Opening that in the console | {seconds:.2f} s, {terminal.resident_mib():.0f} MiB | | | |")
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes]
+def replay() -> None:
+    cluster, log, times = FOLDER / "pool.toml", FOLDER / "log.swf", []
+    cluster.write_text('node = [{ name = "n", cores = 100, memory = "1T" }]\ngroup = [{ name = "default", queueing = "backfill" }]')
+    for jobs in (1_000_000, 30_000):
+        log.write_text(queues.log(jobs, 100))
+        times.append(best("run", cluster, "-c", f"replay {log}")[0])
+    report("`replay` of a million jobs, beside 30,000", times[0], times[1], "s", 50)
+
+
+def slurm() -> None:
+    paths = {nodes: FOLDER / f"slurm-{nodes}.toml" for nodes in (LARGE, USUAL)}
+    for nodes, path in paths.items():
+        path.write_text(queues.slurm(nodes))
+    for command in ["show partitions", "sbatch --uid u7 -c 8 --mem=8G -t 20", "sbatch --uid u7 -N 4 --exclusive -t 600", "fit --cores 8", "survive"]:
+        large, usual = (run("run", path, "-c", command)[0] for path in paths.values())
+        report(f"Slurm: `{command}`", large, usual, "s", None)
+
+
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, replay, slurm]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
