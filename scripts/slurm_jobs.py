@@ -51,6 +51,8 @@ def random_options(draw: random.Random, site: str, user: str) -> list[str]:
         one_of(0.2 if is_plain and is_in_bio else 0.01, "--reservation=lab"),
         one_of(0.2 if site == "cpus" else 0.01, "-L solver:1", "-L solver:2", "-L solver:3"), one_of(0.06, "--threads-per-core=1"),
         one_of(0.08 * is_plain, "-w n1", "-w n4", "-x n[1-2]"), one_of(0.02, "--tmp=10G", "--array=1-3%2"),
+        # These may clash with what came before.
+        one_of(0.08, "-N 1", "-N 2", "--ntasks-per-node=2", "--mem-per-cpu=1G", "--mem-per-gpu=1G", "--gpus-per-node=1", "-w n[1-2]"),
     ]).split()
 
 

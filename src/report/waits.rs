@@ -5,11 +5,16 @@ use crate::engine::Cluster;
 use crate::engine::queue::Wait;
 use crate::engine::quota::{Excess, Measure};
 use crate::engine::settings::Keyword;
-use crate::engine::slurm::Objection;
+use crate::engine::slurm::{Clash, FOR_EVER, Objection};
 use crate::language::text::{counted, hint, shown, thousands};
 
+/// A job's time may be without limit.
+fn amount(measure: &Measure, value: u64) -> String {
+    if *measure == Measure::Time && value >= FOR_EVER { "unlimited time".into() } else { figure(measure, value) }
+}
+
 fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
-    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
+    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| amount(&cap.measure, value));
     let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
     format!("quota {} caps {} at {most}{in_use}, and it needs {need}", shown(quota), word(cluster, &cap.measure))
 }
@@ -33,12 +38,20 @@ fn objection(cluster: &Cluster, objection: &Objection) -> String {
         }
         Objection::NoAssociation { user, account: None } => format!("user {} is in no account", shown(user)),
         Objection::NoDefaultPartition => "there is no default partition, so it must name one".into(),
+        Objection::Clash(Clash::KindsOfMemory) => {
+            "it may have only one of --mem, --mem-per-cpu and --mem-per-gpu, its script included".into()
+        }
+        Objection::Clash(Clash::MemoryWithoutGpus) => "it has --mem-per-gpu, but asks for no GPU".into(),
+        Objection::Clash(Clash::GpusWithAndWithoutType) => "it asks for GPUs both with a type and without".into(),
+        Objection::Clash(Clash::TooFewNodes { most, need }) => {
+            format!("its -N allows {}, and its other options need {}", counted(*most, "node"), thousands(*need))
+        }
         Objection::Closed { partition, state } => {
             format!("the state of partition {} is {}", shown(partition), state.word())
         }
         Objection::Bound { partition, measure, bound, need } => {
             let (side, [bound, need]) =
-                (if need < bound { "least" } else { "most" }, [bound, need].map(|&value| figure(measure, value)));
+                (if need < bound { "least" } else { "most" }, [bound, need].map(|&value| amount(measure, value)));
             let unit = if *measure == Measure::Time { String::new() } else { format!(" {}", word(cluster, measure)) };
             format!("partition {} gives a job at {side} {bound}{unit}, and it asks for {need}", shown(partition))
         }

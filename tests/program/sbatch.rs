@@ -252,3 +252,29 @@ fn outputs_are_known_in_one_file_and_a_users_text_is_no_key() {
     assert_eq!(sandbox.allot(&["import", "slurm", "all"]).ok().out, snapshot(&[]).read("s.toml"));
     sandbox.allot(&["import", "slurm", "all", "saved/nodes.txt"]).complains("import one snapshot of one cluster");
 }
+
+/// Slurm 22.05 rejected each of the first five.
+#[test]
+fn options_that_clash_are_rejected_and_those_that_may_are_unsure() {
+    let sandbox = snapshot(&[]);
+    sandbox.write("job.sh", "#!/bin/sh\n#SBATCH --mem=1G\n");
+    let clashing = [
+        "ada -N 2 -n 12 --ntasks-per-node=4",
+        "ada -N 1 -w cn03,cn04",
+        "ada --mem-per-cpu=1G job.sh",
+        "dev -p gpu --mem-per-gpu=1G",
+        "dev -p gpu --gres=gpu:a100:1 --gpus-per-node=1",
+    ];
+    assert_eq!(outcomes(&sandbox, &clashing), ["rejected invalid"; 5]);
+    assert_eq!(outcomes(&sandbox, &["ada -t 10 --mem=2G job.sh"]), ["runs"]);
+    let entangled = [
+        "dev -p gpu --gpus=5",
+        "dev -p gpu --gpus-per-task=1",
+        "dev -p gpu --gres=gpu:1 --gpus-per-node=1",
+        "ada -n 1 -w cn03,cn04",
+        "ada -N 2-4 -w cn03,cn04",
+    ];
+    for (options, outcome) in entangled.iter().zip(outcomes(&sandbox, &entangled)) {
+        assert!(outcome.ends_with(" option") || outcome.contains(" option "), "{options}: {outcome}");
+    }
+}

@@ -201,6 +201,7 @@ impl Cluster {
         base: &JobSpec,
         asked: &Request,
     ) -> Result<JobSpec, Objection> {
+        object(asked.clash().map(Objection::Clash))?;
         let mut spec = self.with_defaults(scheduler, base, asked)?;
         let mut request = asked.clone();
         self.check_names(scheduler, &spec, asked)?;

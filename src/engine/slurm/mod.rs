@@ -25,7 +25,7 @@ pub use policy::{
     SchedulerSpec,
 };
 pub use priority::Ranks;
-pub use request::{Array, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu};
+pub use request::{Array, Clash, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu};
 
 use super::ledger::Amounts;
 use super::spec::spec;

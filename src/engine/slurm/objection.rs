@@ -1,6 +1,6 @@
 //! Why Slurm rejects a job, or lets it wait however much is free.
 
-use super::PartitionState;
+use super::{Clash, PartitionState};
 use crate::engine::Name;
 use crate::engine::quota::{Excess, Measure};
 
@@ -20,6 +20,7 @@ pub enum Objection {
         account: Option<Name>,
     },
     NoDefaultPartition,
+    Clash(Clash),
     Closed {
         partition: Name,
         state: PartitionState,
@@ -48,6 +49,7 @@ impl Objection {
         match self {
             Self::Unknown { .. } | Self::NoDefaultPartition => "not_found",
             Self::NotAllowed { .. } | Self::NoAssociation { .. } | Self::Closed { .. } => "forbidden",
+            Self::Clash(_) => "invalid",
             Self::Bound { .. } => "partition_limit",
             Self::NoSuchNodes | Self::Unavailable => "no_capacity",
             Self::Limit(_) | Self::Throttle(_) | Self::ArrayTooLarge(_) => "over_quota",

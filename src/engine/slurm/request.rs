@@ -55,6 +55,8 @@ pub struct Request {
     pub threads_per_core: Option<u64>,
     pub exclusive: bool,
     pub memory: Option<Memory>,
+    /// An earlier option for memory, of another kind.
+    pub other_memory: Option<Memory>,
     pub disk: Option<Bytes>,
     /// On each node.
     pub gres: Vec<(Name, u64)>,
@@ -72,6 +74,19 @@ pub struct Request {
     pub nice: Option<i64>,
     /// Options that are not modelled, as typed.
     pub unmodelled: Vec<Name>,
+}
+
+/// Options that `sbatch` does not take together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Clash {
+    KindsOfMemory,
+    MemoryWithoutGpus,
+    GpusWithAndWithoutType,
+    /// Its list of nodes, or its tasks, need more than it allows.
+    TooFewNodes {
+        most: u64,
+        need: u64,
+    },
 }
 
 /// Sets of features, of which a node needs all of one. Slurm reads `&` and `|` from left to right.
@@ -114,7 +129,56 @@ impl Request {
         WorkSpec { where_any, selector: Selector(not_these.into_iter().collect()), ..WorkSpec::default() }
     }
 
+    /// The type that each wish for GPUs names.
+    fn gpus(&self) -> impl Iterator<Item = &Name> {
+        let all = self.gres.iter().chain(&self.gpus_per_job).chain(&self.gpus_per_task);
+        all.filter(|(name, count)| is_gpu(name) && *count > 0).map(|(name, _)| name)
+    }
+
     pub fn wants_gpus(&self) -> bool {
-        self.gres.iter().chain(&self.gpus_per_job).chain(&self.gpus_per_task).any(|(name, _)| is_gpu(name))
+        self.gpus().next().is_some()
+    }
+
+    /// The fewest nodes that its list of them and its tasks leave possible.
+    pub(super) fn nodes_implied(&self) -> u64 {
+        let by_tasks = self.tasks.zip(self.tasks_per_node).map_or(0, |(tasks, each)| tasks.div_ceil(each));
+        by_tasks.max(self.required.len() as u64)
+    }
+
+    pub(super) fn clash(&self) -> Option<Clash> {
+        let (need, most) = (self.nodes_implied(), self.nodes.map_or(u64::MAX, |nodes| nodes.1));
+        let is_mixed = self.gpus().any(|name| &**name == GPU) && self.gpus().any(|name| &**name != GPU);
+        let all = [
+            (self.other_memory.is_some(), Clash::KindsOfMemory),
+            (matches!(self.memory, Some(Memory::PerGpu(_))) && !self.wants_gpus(), Clash::MemoryWithoutGpus),
+            (is_mixed, Clash::GpusWithAndWithoutType),
+            (need > most, Clash::TooFewNodes { most, need }),
+        ];
+        all.into_iter().find_map(|(is_so, clash)| is_so.then_some(clash))
+    }
+
+    /// Options that are modelled, but not beside the others that it has. Slurm's rules for these differ between versions.
+    pub fn entangled(&self) -> impl Iterator<Item = &'static str> {
+        let (gpus, listed) = (self.gpus().collect::<Vec<_>>(), self.required.len() as u64);
+        let is_asked_twice = (1..gpus.len()).any(|at| gpus[..at].contains(&gpus[at]))
+            || (gpus.len() > 1 && (self.gpus_per_job.is_some() || self.gpus_per_task.is_some()));
+        let is_spread = self.nodes.map_or(self.tasks.is_some_and(|tasks| tasks > 1), |nodes| nodes.1 > 1);
+        let is_range = self.nodes.is_some_and(|(least, most)| least < most);
+        let all = [
+            (is_asked_twice, "GPUs by two options"),
+            (self.gpus_per_job.is_some() && is_spread, "--gpus"),
+            (
+                self.gpus_per_task.is_some() && self.tasks.is_none() && (self.nodes.is_none() || is_range),
+                "--gpus-per-task without -n",
+            ),
+            (listed > 0 && is_range, "-w with a range of nodes"),
+            (self.tasks.is_some_and(|tasks| tasks < listed), "-w with more nodes than tasks"),
+        ];
+        all.into_iter().filter_map(|(is_so, words)| is_so.then_some(words))
+    }
+
+    /// Slurm spreads `--gpus` over as many nodes as it must, where the model looks for one.
+    pub fn may_spread_gpus(&self) -> bool {
+        self.nodes.is_none() && self.gpus_per_job.as_ref().is_some_and(|gpus| gpus.1 > 1)
     }
 }

@@ -47,10 +47,8 @@ impl<'a> Shape<'a> {
         request: &'a Request,
         partition: Partition<'a>,
     ) -> Self {
-        let required = request.required.len() as u64;
         let (least, most) = request.nodes.unwrap_or((partition.1.min_nodes.max(1), limits::NODES));
-        let by_tasks = request.tasks.zip(request.tasks_per_node).map_or(0, |(tasks, each)| tasks.div_ceil(each));
-        let least = least.min(request.tasks.unwrap_or(u64::MAX)).max(required).max(by_tasks);
+        let least = least.min(request.tasks.unwrap_or(u64::MAX)).max(request.nodes_implied());
         let each = request.tasks_per_node.unwrap_or(1);
         let (tasks, most, per_node) = match request.tasks {
             Some(tasks) => (

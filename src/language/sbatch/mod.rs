@@ -29,6 +29,7 @@ pub struct Sbatch {
 #[derive(Default)]
 struct Reading {
     request: Request,
+    gpus_per_node: Option<(Name, u64)>,
     user: Option<Name>,
     applies: bool,
 }
@@ -55,6 +56,9 @@ impl Reading {
             let text = value.as_deref().map(|value| value.to_string_lossy()).unwrap_or_default();
             match known.map_or(Effect::Unmodelled, |known| known.effect) {
                 Effect::Sets(set) => set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?,
+                Effect::GpusPerNode => {
+                    self.gpus_per_node = Some(values::gpus(&text).map_err(|error| format!("{typed}: {error}"))?);
+                }
                 Effect::User if text.chars().all(|c| c.is_ascii_digit()) => {
                     return Err("--uid: give the user's name".into());
                 }
@@ -70,6 +74,11 @@ impl Reading {
             }
         }
         Ok(None)
+    }
+
+    fn into_request(mut self) -> Request {
+        self.request.gres.extend(self.gpus_per_node);
+        self.request
     }
 
     /// Slurm reads no further than the first line that is neither blank nor a comment.
@@ -114,7 +123,7 @@ impl Sbatch {
         let mut reading = Reading::default();
         reading.read_script(script)?;
         reading.read(&self.words)?;
-        Ok(Submission { user: reading.user, request: reading.request, unsure: Default::default() })
+        Ok(Submission { user: reading.user.clone(), request: reading.into_request(), unsure: Default::default() })
     }
 }
 
@@ -125,6 +134,7 @@ pub fn words(request: &Request) -> Vec<String> {
     let hosts = |names: &[Name]| compress(names.iter().map(|name| &**name)).join(",");
     let (listed, memory) =
         (|text: String| Some(text).filter(|text| !text.is_empty()), request.memory.map(write_memory).unzip());
+    let other_memory = request.other_memory.map(write_memory).unzip();
     let values = [
         ("-p", listed(request.partitions.join(","))),
         ("-A", name(&request.account)),
@@ -141,6 +151,7 @@ pub fn words(request: &Request) -> Vec<String> {
         ("-c", number(request.cpus_per_task)),
         ("--mincpus", number(request.least_cpus)),
         ("--threads-per-core", number(request.threads_per_core)),
+        (other_memory.0.unwrap_or(""), other_memory.1),
         (memory.0.unwrap_or(""), memory.1),
         ("--tmp", request.disk.map(write_size)),
         ("--gres", listed(write_resources(&request.gres))),
@@ -187,7 +198,7 @@ impl Codec for Options {
         let mut reading = Reading::default();
         match reading.read(&split_words(raw.scalar()?)?)? {
             Some(word) => Err(format!("{} is not an option", shown(&word))),
-            None => Ok(reading.request),
+            None => Ok(reading.into_request()),
         }
     }
 

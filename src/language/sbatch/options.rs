@@ -1,5 +1,7 @@
 //! The options of Slurm's `sbatch`.
 
+use std::mem::discriminant;
+
 use super::values::{array, count, gpus, hosts, names, positive, range, resources, size, time};
 use crate::engine::Name;
 use crate::engine::slurm::{Memory, Request};
@@ -19,6 +21,8 @@ pub enum Takes {
 #[derive(Clone, Copy)]
 pub enum Effect {
     Sets(Setter),
+    /// It adds to `--gres`, and neither overrides the other.
+    GpusPerNode,
     /// It has no bearing on when a job starts.
     None,
     Unmodelled,
@@ -38,6 +42,12 @@ fn set<T>(field: &mut Option<T>, value: Result<T, String>) -> Result<(), String>
     value.map(|value| *field = Some(value))
 }
 
+/// It overrides an earlier option of its own kind only.
+fn memory(request: &mut Request, memory: Memory) {
+    let earlier = request.memory.replace(memory).filter(|earlier| discriminant(earlier) != discriminant(&memory));
+    request.other_memory = earlier.or(request.other_memory);
+}
+
 fn prose(text: &str) -> Result<Name, String> {
     Ok(text::printable(text).as_ref().into())
 }
@@ -55,7 +65,6 @@ const VALUES: &[(&str, Setter)] = &[
     ("dependency", |it, text| set(&mut it.dependency, prose(text))),
     ("exclude", |it, text| hosts(text).map(|all| it.excluded = all)),
     ("gpus", |it, text| set(&mut it.gpus_per_job, gpus(text))),
-    ("gpus-per-node", |it, text| gpus(text).map(|one| it.gres = vec![one])),
     ("gpus-per-task", |it, text| set(&mut it.gpus_per_task, gpus(text))),
     ("gres", |it, text| resources(text).map(|all| it.gres = all)),
     ("hint", |it, text| match text {
@@ -64,9 +73,9 @@ const VALUES: &[(&str, Setter)] = &[
         other => unmodelled(it, "hint", other),
     }),
     ("licenses", |it, text| resources(text).map(|all| it.licences = all)),
-    ("mem", |it, text| set(&mut it.memory, size(text).map(Memory::PerNode))),
-    ("mem-per-cpu", |it, text| set(&mut it.memory, size(text).map(Memory::PerCpu))),
-    ("mem-per-gpu", |it, text| set(&mut it.memory, size(text).map(Memory::PerGpu))),
+    ("mem", |it, text| size(text).map(|bytes| memory(it, Memory::PerNode(bytes)))),
+    ("mem-per-cpu", |it, text| size(text).map(|bytes| memory(it, Memory::PerCpu(bytes)))),
+    ("mem-per-gpu", |it, text| size(text).map(|bytes| memory(it, Memory::PerGpu(bytes)))),
     ("mincpus", |it, text| set(&mut it.least_cpus, count(text))),
     ("nodelist", |it, text| hosts(text).map(|all| it.required = all)),
     ("nodes", |it, text| set(&mut it.nodes, range(text))),
@@ -82,6 +91,7 @@ const VALUES: &[(&str, Setter)] = &[
 ];
 
 const OTHERS: &[(&str, Takes, Effect)] = &[
+    ("gpus-per-node", Takes::Value, Effect::GpusPerNode),
     ("uid", Takes::Value, Effect::User),
     ("apply", Takes::Nothing, Effect::Apply),
     (
@@ -146,6 +156,7 @@ pub fn long(typed: &str) -> Result<Option<Known>, String> {
     let begun: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
     match (begun.iter().find(|known| known.name == typed), &begun[..]) {
         (Some(&known), _) | (None, &[known]) => Ok(Some(known)),
+        (None, []) if typed == "user" => Err("unknown option `--user`; did you mean `uid`?".into()),
         (None, []) => match hint(typed, all().map(|known| known.name)) {
             near if near.is_empty() => Ok(None),
             near => Err(format!("unknown option {}{near}", shown(&format!("--{typed}")))),

@@ -22,10 +22,9 @@ pub(super) fn of_request(trials: &Trials<'_>, request: &Request) -> Unsure {
     {
         note_all(&mut unsure, name, &reservation.unmodelled, Bearing::Placing);
     }
-    let is_spread = request.nodes.map_or(request.tasks.is_some_and(|tasks| tasks > 1), |nodes| nodes.1 > 1);
+    request.entangled().for_each(|options| unsure.note(&options.into(), Caveat::Option));
     let points = [
         (request.features().is_none(), "--constraint".into(), Caveat::Option),
-        (request.gpus_per_job.is_some() && is_spread, "--gpus".into(), Caveat::Option),
         (request.begin.is_some(), "--begin".into(), Caveat::Option),
         (request.dependency.is_some(), it.clone(), Caveat::Dependency),
         (trials.user.is_none() && cluster.has_plan(trials.group), it, Caveat::NoUser),
@@ -130,13 +129,7 @@ pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fa
             unsure.note(name, caveat);
         }
     }
-    let may_spread = !runs
-        && job
-            .spec
-            .slurm
-            .sbatch
-            .as_ref()
-            .is_some_and(|it| it.nodes.is_none() && it.gpus_per_job.as_ref().is_some_and(|gpus| gpus.1 > 1));
+    let may_spread = !runs && job.spec.slurm.sbatch.as_ref().is_some_and(Request::may_spread_gpus);
     let points = [
         (is_beyond_plans && order_matters(), Caveat::QueueOrder),
         (runs && !trials.starts_in_good_time(job, ahead), Caveat::Timing),

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use super::search::trial_name;
 use super::when;
-use crate::engine::caveats::Unsure;
+use crate::engine::caveats::{Caveat, Unsure};
 use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::queue::{Fate, Pass, Wait};
 use crate::engine::refusal::Invalid;
@@ -141,7 +141,12 @@ pub fn sbatch(cluster: &Cluster, submission: &Submission, watch: &Watch) -> Resu
     };
     ruling.unsure.extend(&submission.unsure);
     match trials.admit(request) {
-        Err(objection) => ruling.obstacle = Some(objection.into()),
+        Err(objection) => {
+            if objection == Objection::NoSuchNodes && request.may_spread_gpus() {
+                ruling.unsure.note(&"--gpus".into(), Caveat::Option);
+            }
+            ruling.obstacle = Some(objection.into());
+        }
         Ok(job) => {
             let ahead = cluster.ahead_of(&job);
             let fate = trials.fate(&job, &ahead);

@@ -60,6 +60,7 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
         .map(|id| Request { account: Some(cluster.consumers[id].label().into()), ..same() });
     let looser = [
         Request { gres: request.gres.iter().map(any_type).collect(), ..same() },
+        Request { other_memory: None, ..same() },
         Request { constraint: None, ..same() },
         Request { exclusive: false, ..same() },
         Request { required: Vec::new(), ..same() },
