@@ -168,9 +168,11 @@ impl Request {
             (is_asked_twice, "GPUs by two options"),
             (self.gpus_per_job.is_some() && is_spread, "--gpus"),
             (
-                self.gpus_per_task.is_some() && self.tasks.is_none() && (self.nodes.is_none() || is_range),
+                self.gpus_per_task.is_some() && self.tasks.is_none() && self.nodes.is_none(),
                 "--gpus-per-task without -n",
             ),
+            // Slurm takes as many as are free, and may so pass a limit.
+            (is_range && self.tasks.is_none(), "a range of nodes without -n"),
             (listed > 0 && is_range, "-w with a range of nodes"),
             (self.tasks.is_some_and(|tasks| tasks < listed), "-w with more nodes than tasks"),
         ];
