@@ -65,6 +65,11 @@ impl Standing {
         let cluster = &self.scenario.cluster;
         cluster.incomplete.len() as u64 + cluster.waiting_tasks() + cluster.totals.overcommitted
     }
+
+    /// What counts before its price, the weightiest first.
+    pub fn troubles(&self) -> [u64; 3] {
+        [self.shortfall(), self.too_wide, self.node_losses.0]
+    }
 }
 
 impl Compare {
@@ -125,7 +130,7 @@ impl Comparison {
         };
         let best = self.standings.iter().min_by_key(|it| {
             let too_short = it.steps.filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));
-            (it.shortfall(), it.node_losses.0, too_short, cost(it), it.zone_losses.0, Reverse(it.steps))
+            (it.troubles(), too_short, cost(it), it.zone_losses.0, Reverse(it.steps))
         });
         best.filter(|_| self.standings.len() > 1)
     }

@@ -65,10 +65,11 @@ fn cost(standing: &Standing) -> String {
 /// Which to choose, and why. `None` if there is only one.
 pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     let (best, lasts) = (all.best()?, write_duration(all.asked.forecast.horizon()));
-    let are_alike =
-        all.standings.iter().all(|it| (it.shortfall(), it.node_losses.0) == (best.shortfall(), best.node_losses.0));
+    let are_alike = all.standings.iter().all(|it| it.troubles() == best.troubles());
+    let runs_more = all.standings.iter().any(|it| it.too_wide > best.too_wide);
     let among = match (are_alike, best.shortfall() + best.node_losses.0) {
         (true, _) => "it",
+        (false, _) if runs_more => "of those that can run most of the log, it",
         (false, 0) => "of those that survive the loss of any node, it",
         (false, _) => "of those with least waiting and fewest node losses that hurt, it",
     };
@@ -78,7 +79,15 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
         (Some(_), false) => format!("lasts longest at {}, though not {lasts}", growth(&all.asked.forecast)),
     };
     let tone = if all.lasts(best) { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning };
-    Some((tone, format!("Choose {}: {among} {}{why}.", best.scenario.name, unsure::probably(&best.unsure))))
+    let waits =
+        all.standings.iter().filter(|it| it.too_wide <= best.too_wide).filter_map(|it| Some((it, it.mean_wait?)));
+    let quicker = match (waits.min_by(|a, b| a.1.total_cmp(&b.1)), best.mean_wait) {
+        (Some((other, less)), Some(wait)) if less < wait => {
+            format!(" Its mean wait is {}, and that of {} {}.", rough(wait), other.scenario.name, rough(less))
+        }
+        _ => String::new(),
+    };
+    Some((tone, format!("Choose {}: {among} {}{why}.{quicker}", best.scenario.name, unsure::probably(&best.unsure))))
 }
 
 pub fn table(all: &Comparison) -> Table {

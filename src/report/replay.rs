@@ -122,7 +122,7 @@ pub fn rows(replay: &Replay) -> Rows<'_> {
 }
 
 pub fn reliefs(all: &[Relief]) -> Table {
-    let mut table = Table::new(&["like", ">nodes", ">price an hour", ">mean wait", "how"]);
+    let mut table = Table::new(&["like", ">nodes", ">price an hour", ">mean wait", "how", ""]);
     for it in all {
         let how = match (it.count, &it.command) {
             (None, _) => "no number is enough".into(),
@@ -131,9 +131,10 @@ pub fn reliefs(all: &[Relief]) -> Table {
         };
         let figures =
             [it.count.map(thousands), it.price.map(price), it.mean_wait.map(rough)].map(Option::unwrap_or_default);
+        let left_out = (it.too_wide > 0).then(|| format!("leaves out {} too wide to run", counted(it.too_wide, "job")));
         table.row(
-            if it.count.is_some() { Tone::Plain } else { Tone::Warning },
-            [it.like.to_string()].into_iter().chain(figures).chain([how]),
+            if it.count.is_some() && left_out.is_none() { Tone::Plain } else { Tone::Warning },
+            [it.like.to_string()].into_iter().chain(figures).chain([how, left_out.unwrap_or_default()]),
         );
     }
     table
@@ -141,6 +142,6 @@ pub fn reliefs(all: &[Relief]) -> Table {
 
 pub fn relief_rows(all: &[Relief]) -> Rows<'_> {
     rows!(all.iter(), |it| {}
-        "name": it.like, "count": it.count, "price": it.price.map(decimal), "command": it.command.as_ref().map(ToString::to_string), "mean_wait": it.mean_wait,
+        "name": it.like, "count": it.count, "price": it.price.map(decimal), "command": it.command.as_ref().map(ToString::to_string), "mean_wait": it.mean_wait, "too_wide": it.too_wide,
     )
 }

@@ -167,6 +167,8 @@ pub struct Relief {
     pub price: Option<Decimal>,
     pub command: Option<Command>,
     pub mean_wait: Option<f64>,
+    /// Jobs of the log that still could not run, and so are not in the mean.
+    pub too_wide: u64,
 }
 
 pub fn grow(
@@ -178,18 +180,20 @@ pub fn grow(
 ) -> Result<Vec<Relief>, Refusal> {
     let relief = |ware: Ware| {
         let add = |count| (count > 0).then(|| ware.add(cluster, 0, count, &ware.zones));
-        let mean = |count| {
+        let replayed = |count| {
             let larger = cluster.apply_all(&add(count), watch).ok()?.cluster;
-            Some(replay(&larger, log, Some(&ware.spec.group), watch).ok().filter(|it| it.all.jobs > 0)?.all.mean())
+            replay(&larger, log, Some(&ware.spec.group), watch).ok().filter(|it| it.all.jobs > 0)
         };
         let most = (16 * cluster.nodes.len() as u64).max(1000).min(limits::NODES - cluster.nodes.len() as u64);
-        let count = least(0, most, watch, |count| mean(count).is_some_and(|mean| mean <= wait as f64));
+        let count = least(0, most, watch, |count| replayed(count).is_some_and(|it| it.all.mean() <= wait as f64));
+        let found = count.and_then(replayed);
         Relief {
             like: ware.like.clone(),
             count,
             price: count.and_then(|it| ware.price_of(it)),
             command: count.and_then(add),
-            mean_wait: count.and_then(mean),
+            mean_wait: found.as_ref().map(|it| it.all.mean()),
+            too_wide: found.map_or(0, |it| it.too_wide),
         }
     };
     let all = Ware::all_like(cluster, likes)?.into_iter().map(relief).collect();
