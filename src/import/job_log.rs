@@ -31,9 +31,7 @@ fn standard(line: &str) -> Result<Logged<'_>, String> {
     let fields: Vec<_> = line.split_whitespace().collect();
     let mut figures = [0; FIELDS.len()];
     for (figure, number) in figures.iter_mut().zip(FIELDS) {
-        let text = fields
-            .get(number - 1)
-            .ok_or_else(|| format!("it has {} of the 18 fields of the Standard Workload Format", fields.len()))?;
+        let text = fields.get(number - 1).ok_or_else(|| format!("it has {} of the 18 fields", fields.len()))?;
         let value = text.parse::<f64>().ok().filter(|value| value.is_finite() && *value <= LAST_TIME as f64);
         *figure = value
             .ok_or_else(|| format!("field {number} is {}, not a number within the limits", shown(text)))?
@@ -80,8 +78,9 @@ fn parse(text: &str) -> Result<Log, String> {
         accounting::read(text, &mut add)?;
     } else {
         for (number, line) in lines() {
-            add(standard(line)
-                .map_err(|error| format!("line {number}: {error}; a log is in that format, or from `sacct -P`"))?);
+            add(standard(line).map_err(|error| {
+                format!("line {number}: {error}; a log is in the Standard Workload Format, or from `sacct -P`")
+            })?);
         }
     }
     if log.entries.is_empty() {

@@ -36,7 +36,9 @@ impl Args {
             };
             let (name, inline) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
             let key = known.iter().find(|key| same_word(key.name, name)).ok_or_else(|| {
-                let near = nearest(&name.replace('-', "_"), known.iter().map(|key| key.name));
+                // CPUs are one letter from GPUs.
+                let meant = if ["cpu", "cpus"].contains(&name) { "cores".into() } else { name.replace('-', "_") };
+                let near = nearest(&meant, known.iter().map(|key| key.name));
                 let hint = near.map(|key| format!("; did you mean {}?", option_name(key))).unwrap_or_default();
                 format!("unknown option {}{hint}", shown(&format!("--{name}")))
             })?;

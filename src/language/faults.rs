@@ -58,6 +58,12 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         None if kind == Kind::Domain && cluster.jobs.id(name).is_some() => {
             format!("{} is a job, and this command or one of its options is only for domains", shown(name))
         }
+        None if kind == Kind::Consumer
+            && let Some(&id) = cluster.consumers_called(name).first() =>
+        {
+            format!("there is no consumer {}; did you mean {}?", shown(name), shown(&cluster.consumers[id].name))
+        }
+        None if &**name == "*" => format!("there is no {} at all", kind.word()),
         None => format!("there is no {} {}{}", kind.word(), shown(name), hint(name, known.map(|name| &**name))),
     }
 }

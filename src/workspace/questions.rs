@@ -11,7 +11,7 @@ use crate::file::{self, MOST_BYTES, TextFile};
 use crate::import::job_log;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
-use crate::language::text::shown;
+use crate::language::text::{nearest, shown};
 use crate::language::{Question, Request};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::capabilities::capabilities;
@@ -31,8 +31,12 @@ const MOST_NODES_UNASKED: usize = 1000;
 
 /// The changes of a script; its questions are passed over.
 fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
+    let or_log = |error| match job_log::read(path) {
+        Ok(_) => format!("{} is a log of jobs; give the mean wait to reach, as in --wait 10m", shown_path(path)),
+        Err(_) => error,
+    };
     let mut all = Vec::new();
-    for statement in parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text)? {
+    for statement in parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text).map_err(or_log)? {
         match statement.request {
             Request::Change { change: Change::Commands(commands), dry_run: false } => all.extend(commands),
             Request::Change { dry_run: false, .. } | Request::Scenario(..) => {
@@ -89,7 +93,10 @@ impl Workspace {
                 ) {
                     (Some(id), _) => when::job(&cluster, id, watch),
                     (_, Some(id)) => when::node(&cluster, id, watch),
-                    _ => Err(Refusal::not_found(kind.unwrap_or(Kind::Job), name)),
+                    _ => {
+                        let is_like_node = nearest(name, cluster.nodes.values().map(|node| &*node.name)).is_some();
+                        Err(Refusal::not_found(kind.unwrap_or(if is_like_node { Kind::Node } else { Kind::Job }), name))
+                    }
                 };
                 found.map(|when| Answer::When(when.into(), cluster))
             }

@@ -114,6 +114,16 @@ fn compare_and_grow_use_the_log_that_was_replayed() {
 }
 
 #[test]
+fn compare_and_grow_do_not_hide_jobs_that_are_too_wide() {
+    let script = "replay log.swf; grow --like n1 --wait 1h; scenario b; node add m --like n1; compare";
+    let sandbox = with("strict");
+    let answers = sandbox.write("log.swf", LOG).ask("c.toml", script);
+    assert_eq!([&row(&answers[1], "n1")["count"], &row(&answers[1], "n1")["too_wide"]], [0, 1]);
+    assert_eq!(answers[4]["best"], "b");
+    sandbox.allot(&["run", "c.toml", "-c", "grow log.swf --like n1"]).complains("--wait");
+}
+
+#[test]
 fn sacct_is_read_without_its_steps_and_memory_counts() {
     let job = |id| {
         format!("{id}|physics|2026-01-01T00:00:00|2026-01-01T01:00:00|2026-01-01T01:10:00|UNLIMITED|cpu=1,mem=100G\n")
