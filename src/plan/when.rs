@@ -89,6 +89,8 @@ pub struct When {
     pub hindrance: Option<Hindrance>,
     /// It stopped looking while things still happened.
     pub was_cut_short: bool,
+    /// The time is what Slurm would plan, and the clock was not run.
+    pub is_plan: bool,
     pub unsure: Unsure,
 }
 
@@ -105,6 +107,7 @@ impl When {
             nodes: Vec::new(),
             hindrance: None,
             was_cut_short: false,
+            is_plan: false,
             unsure: Unsure::default(),
         }
     }
@@ -157,7 +160,12 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
     }
     let Some(fate) = cluster.fate(id, watch) else { return by_clock(cluster, id, watch) };
     let when = match fate.start() {
-        Some(start) => When { time: Some(start.at), nodes: node_names(cluster, start.nodes.iter().copied()), ..blank },
+        Some(start) => When {
+            time: Some(start.at),
+            nodes: node_names(cluster, start.nodes.iter().copied()),
+            is_plan: start.at > cluster.now(),
+            ..blank
+        },
         None if may_yet_start(&fate) && is_too_large(cluster) => When { was_cut_short: true, ..blank },
         None if may_yet_start(&fate) => by_clock(cluster, id, watch)?,
         None => blank,

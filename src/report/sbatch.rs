@@ -42,6 +42,24 @@ fn summary(ruling: &Ruling, tweak: &Tweak) -> String {
     format!("{change} it {}starts now", unsure::probably(&tweak.unsure))
 }
 
+/// What the headline does not say of a job that Slurm takes.
+fn provisos(cluster: &Cluster, ruling: &Ruling) -> Page {
+    let (request, mut page) = (&ruling.submission.request, Page::default());
+    let Some((spec, ..)) = &ruling.job else { return page };
+    if let Some(array) = request.array.as_ref().filter(|array| array.size > 1) {
+        let words =
+            format!("That is the first of its {}; with --apply, all are placed or queued.", counted(array.size, "job"));
+        page.say(Tone::Warning, words);
+    }
+    let reservation = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
+    let end = ruling.start.map(|start| start.saturating_add(spec.duration.unwrap_or(u64::MAX)));
+    if let Some(last) = reservation.map(|it| it.end()).filter(|&last| end.is_some_and(|end| last < end)) {
+        let words = format!("Its reservation ends first, {}, and Slurm may stop it then.", moment(cluster, last));
+        page.say(Tone::Warning, words);
+    }
+    page
+}
+
 pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
     let (mut page, (tone, headline)) = (Page::default(), headline(cluster, ruling));
     page.say(tone, headline);
@@ -51,6 +69,7 @@ pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
         .iter()
         .for_each(|tweak| page.say(unsure::tone(&tweak.unsure, Tone::Good), sentence(&summary(ruling, tweak))));
     page.append(unsure::page(&ruling.unsure));
+    page.append(provisos(cluster, ruling));
     if let Some((spec, priority, ahead)) = &ruling.job {
         let size = vocabulary::task_size(cluster, spec.request());
         let size = if spec.gang { format!("{} of up to {size}", counted(spec.count, "node")) } else { size };

@@ -64,6 +64,12 @@ pub fn page(cluster: &Cluster, when: &When) -> Page {
     page.say(if when.time.is_some() { unsure::tone(&when.unsure, Tone::Good) } else { Tone::Warning }, headline);
     let lead = if when.time.is_some() { "For now: " } else { "" };
     hindrance(cluster, when).into_iter().for_each(|(_, words)| page.say(Tone::Plain, format!("{lead}{words}")));
+    if when.is_plan {
+        page.say(
+            Tone::Muted,
+            "That is Slurm's plan. It may start sooner, if jobs end early or leave part of a node free.",
+        );
+    }
     page.append(unsure::page(&when.unsure));
     page
 }

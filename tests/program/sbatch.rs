@@ -272,9 +272,25 @@ fn options_that_clash_are_rejected_and_those_that_may_are_unsure() {
         "dev -p gpu --gpus-per-task=1",
         "dev -p gpu --gres=gpu:1 --gpus-per-node=1",
         "ada -n 1 -w cn03,cn04",
-        "ada -N 2-4 -w cn03,cn04",
+        "ada -N 2-4 -n 4 -w cn03,cn04",
+        "ada -N 1-2",
     ];
     for (options, outcome) in entangled.iter().zip(outcomes(&sandbox, &entangled)) {
         assert!(outcome.ends_with(" option") || outcome.contains(" option "), "{options}: {outcome}");
+    }
+}
+
+#[test]
+fn an_answer_says_what_its_headline_leaves_out() {
+    let sandbox = snapshot(&[]);
+    for (command, words) in [
+        ("sbatch --uid ada --array=0-99 -c 4 -t 20", "the first of its 100 jobs"),
+        ("sbatch --uid gus --reservation=cfd -c 32 -t 12:00:00", "Its reservation ends first"),
+        ("sbatch --uid ada -t 0", "it asks for unlimited time"),
+        ("consumer set physics --ratio 100", "did you mean `science/physics`?"),
+        ("when cn3", "did you mean `cn03`?"),
+    ] {
+        let answer = &sandbox.ask("s.toml", command)[0];
+        assert!(answer["message"].as_str().unwrap().contains(words), "{answer}");
     }
 }

@@ -18,6 +18,7 @@ use crate::engine::table::NodeId;
 use crate::engine::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
+use crate::language::text::counted;
 use crate::plan::schedule::{Schedule, Stay};
 use crate::report::figures::time_of_day;
 use crate::workspace::Subject;
@@ -139,9 +140,10 @@ impl Pane for Timeline {
         }
         scene.list(inner, list, &[("node", 0), (&axis, 0)], rows, "There are no nodes.".into());
         let keys = [("▆", theme.task, " running"), ("▒", theme.ghost, " planned"), ("░", theme.reserved, " reserved")];
-        scene.footnote(
-            area,
-            keys.map(|(glyph, style, words)| vec![span(glyph, style), span(words, theme.muted)]).into(),
-        );
+        let unplanned = schedule.fates.values().filter(|fates| fates.iter().all(|fate| fate.start().is_none())).count();
+        let left_out = (unplanned > 0)
+            .then(|| vec![span(format!("no plan for {}", counted(unplanned as u64, "job")), theme.warning)]);
+        let keys = keys.map(|(glyph, style, words)| vec![span(glyph, style), span(words, theme.muted)]);
+        scene.footnote(area, left_out.into_iter().chain(keys).collect());
     }
 }

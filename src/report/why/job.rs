@@ -204,10 +204,13 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let released = comeback(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
+    let arrives = spec.arrives.map(|at| at.now).filter(|&at| at > cluster.now());
+    let held =
+        arrives.map_or("It is held.".into(), |at| format!("It is held until it arrives {}.", moment(cluster, at)));
     let lead = if spec.workload.controller.is_some() && !spec.hold {
         format!("{} Pending.", counted(job.waiting(), "pod"))
     } else if spec.hold {
-        "It is held. If released, it would wait:".into()
+        format!("{held} If released, it would wait:")
     } else {
         format!("{} waiting.", counted(job.waiting(), "task"))
     };
@@ -231,7 +234,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         }
         None if let Some(released) = &released => {
             let (likely, nodes) = (unsure::probably(&released.unsure), job_nodes(at, id));
-            let state = if spec.hold { "It is held." } else { &lead };
+            let state = if spec.hold { &held } else { &lead };
             let words = format!("{state} If released, it would {likely}start at once, on {nodes}.");
             page.say(unsure::tone(&released.unsure, Tone::Good), words);
             page.append(rules::victims(&released.victims));
