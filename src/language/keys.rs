@@ -235,7 +235,7 @@ pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     slurm.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",
     slurm.planned: Hosts = "where Slurm meant to start it",
     slurm.planned_for: Maybe<Instant> = "when it meant to",
-    slurm.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'",
+    slurm.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
     slurm.array: Maybe<Label> = "the array that it belongs to",
     slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",
 };

@@ -93,7 +93,8 @@ impl Codec for MemoryPer {
     }
 }
 
-/// For each node, `CPUS MEMORY GPUS` and then any named resources, as in `8 16G 2 gpu:a100=2`.
+/// For each node, `CPUS MEMORY GPUS` and then any named resources, as in `8 16G 2 gpu:a100=2`. `4+4` CPUs are four
+/// that limits count, and four that lie idle beside them.
 pub struct Holdings;
 
 fn holding(text: &str) -> Result<Holding, String> {
@@ -102,7 +103,9 @@ fn holding(text: &str) -> Result<Holding, String> {
         return Err(format!("{} is not CPUs, memory and GPUs, as in `8 16G 0`", shown(text)));
     };
     let resources = ResourceTable::read(&Raw::List(named.to_vec()))?;
-    Ok(Holding { cpus: <Count>::read(cpus)?, memory: Size::read(memory)?, gpus: <Count>::read(gpus)?, resources })
+    let (cpus, idle) = cpus.scalar().map(|text| text.split_once('+').unwrap_or((text, "0")))?;
+    let (cpus, idle) = (<Count>::read(&Raw::text(cpus))?, <Count>::read(&Raw::text(idle))?);
+    Ok(Holding { cpus, idle, memory: Size::read(memory)?, gpus: <Count>::read(gpus)?, resources })
 }
 
 impl Codec for Holdings {
@@ -116,7 +119,7 @@ impl Codec for Holdings {
         let text = |it: &Holding| {
             format!(
                 "{} {} {} {}",
-                it.cpus,
+                if it.idle > 0 { format!("{}+{}", it.cpus, it.idle) } else { it.cpus.to_string() },
                 Raw::Size(it.memory).typed(),
                 it.gpus,
                 ResourceTable::write(&it.resources).typed().replace(',', " ")

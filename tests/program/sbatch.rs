@@ -294,3 +294,19 @@ fn an_answer_says_what_its_headline_leaves_out() {
         assert!(answer["message"].as_str().unwrap().contains(words), "{answer}");
     }
 }
+
+#[test]
+fn under_cr_cpu_threads_that_a_job_leaves_idle_are_taken_but_not_counted() {
+    let sandbox = Sandbox::new();
+    let job = "JobId=9 JobName=a UserId=u(1) Account=a QOS=normal JobState=RUNNING Reason=None RunTime=00:00:10 TimeLimit=01:00:00 \
+        Partition=p NodeList=n1 NumNodes=1 NumCPUs=3 NumTasks=3 CPUs/Task=1 ReqB:S:C:T=0:0:*:1\n     Nodes=n1 CPU_IDs=0-5 Mem=1024 GRES=\n";
+    let node = "NodeName=n1 CoresPerSocket=8 CPUAlloc=6 CPUTot=16 RealMemory=8192 AllocMem=1024 Sockets=1 State=MIXED ThreadsPerCore=2 Partitions=p\n";
+    sandbox.write("in/jobs", job).write("in/nodes", node);
+    sandbox.write("in/partitions", "PartitionName=p AllocNodes=ALL Default=YES Nodes=n1 State=UP\n");
+    sandbox.write("in/config", fixture_text("slurm-snapshot/config.txt").replace("CR_CORE", "CR_CPU"));
+    sandbox.allot(&["import", "slurm", "in", "-o", "s.toml"]).ok();
+    let script =
+        "quota add all --jobs 9 --cores 99; sbatch -c 4 --threads-per-core=1 --mem=1G --apply; show nodes; show quotas";
+    let answers = sandbox.ask("s.toml", script);
+    assert_eq!([&row(&answers[2], "n1")["threads_used"], &row(&answers[3], "all")["used"]["cores"]], [6 + 8, 3 + 4]);
+}

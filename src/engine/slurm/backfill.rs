@@ -133,7 +133,7 @@ impl Slurm {
                 .map_or(1, |node| node.spec.cpus_per_core);
             let cpus = if self.scheduler.counts_cores { cpus.next_multiple_of(threads) } else { cpus };
             let holding =
-                Holding { cpus, memory: spec.memory, gpus: spec.gpus, resources: spec.work.resources.clone() };
+                Holding { cpus, idle: 0, memory: spec.memory, gpus: spec.gpus, resources: spec.work.resources.clone() };
             let need = Need::each_of(spec, &holding, job.at_once());
             match self.books.tightest(cluster, spec, partition, &need, false) {
                 Some((0, excess)) => first = first.or(Some(Objection::Limit(excess))),

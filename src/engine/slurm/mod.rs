@@ -38,16 +38,27 @@ use super::{Cluster, Name};
 pub struct Holding {
     /// As limits count them. The node loses whole cores.
     pub cpus: u64,
+    /// CPUs that it also keeps from others, where it leaves threads of more than its last core unused.
+    pub idle: u64,
     pub memory: Bytes,
     pub gpus: u64,
     pub resources: Resources,
 }
 
 impl Holding {
+    pub fn taken(&self) -> u64 {
+        self.cpus.saturating_add(self.idle)
+    }
+
+    /// Limits count `cpus` of the `lost` that a node with so many `threads` to a core loses.
+    pub fn count(&mut self, cpus: u64, lost: u64, threads: u64) {
+        (self.cpus, self.idle) = (cpus, if cpus.next_multiple_of(threads) < lost { lost - cpus } else { 0 });
+    }
+
     pub fn amounts(&self) -> Amounts {
         Amounts {
-            threads: self.cpus.saturating_mul(CORE),
-            slots: self.cpus,
+            threads: self.taken().saturating_mul(CORE),
+            slots: self.taken(),
             memory: self.memory,
             gpus: self.gpus,
             storage: 0,

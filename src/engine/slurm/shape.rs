@@ -220,15 +220,16 @@ impl<'a> Shape<'a> {
     }
 
     pub fn holding(&self, node: &Node, free: &[i64], tasks: u64) -> Holding {
-        let (_, cpus, memory) = self.takes(node, tasks);
+        let (lost, cpus, memory) = self.takes(node, tasks);
         let memory = if self.scheduler.counts_memory { memory } else { 0 };
         if self.is_exclusive() {
-            return Holding { cpus, memory, gpus: node.capacity.gpus, resources: node.spec.resources.clone() };
+            return Holding { cpus, idle: 0, memory, gpus: node.capacity.gpus, resources: node.spec.resources.clone() };
         }
         let asked =
             |name: &str| self.gres.iter().filter(|it| &**it.0 == name).map(|it| it.1 + it.2 * tasks).sum::<u64>();
         let (mut holding, mut of_any_type) =
-            (Holding { cpus, memory, gpus: self.gpus(tasks), ..Holding::default() }, asked(GPU));
+            (Holding { memory, gpus: self.gpus(tasks), ..Holding::default() }, asked(GPU));
+        holding.count(cpus, lost, node.spec.cpus_per_core);
         for (name, has) in &node.spec.resources {
             let mut value = asked(name) + if &**name == SHARD { self.shards(node, tasks) } else { 0 };
             if is_gpu(name) {

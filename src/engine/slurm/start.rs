@@ -26,8 +26,8 @@ impl JobSpec {
     pub(super) fn holding(&self, node: &Node, settings: &Settings) -> Holding {
         let (holds, resources) = (self.holds(node, settings), self.resources_on(node).clone());
         let asked = if self.slurm.sbatch.is_some() { self.cores } else { holds.threads };
-        let cpus = self.slurm.holds.get(&node.name).map_or(asked.div_ceil(CORE), |holding| holding.cpus);
-        Holding { cpus, memory: holds.memory, gpus: holds.gpus, resources }
+        let (cpus, idle) = self.slurm.holds.get(&node.name).map_or((asked.div_ceil(CORE), 0), |it| (it.cpus, it.idle));
+        Holding { cpus, idle, memory: holds.memory, gpus: holds.gpus, resources }
     }
 
     /// So many nodes, with so much of each.
@@ -39,7 +39,7 @@ impl JobSpec {
     /// One task for each, as large as the largest. It needs the named resources that all of them have.
     pub fn take_sizes(&mut self, holdings: &[Holding]) {
         let most = |figure: fn(&Holding) -> u64| holdings.iter().map(figure).max().unwrap_or(0);
-        self.take_outline(holdings.len() as u64, most(|it| it.cpus), most(|it| it.memory));
+        self.take_outline(holdings.len() as u64, most(Holding::taken), most(|it| it.memory));
         self.gpus = most(|it| it.gpus);
         let mut common = holdings.first().map(|it| it.resources.clone()).unwrap_or_default();
         common.retain(|name, has| holdings.iter().all(|it| it.resources.get(name) == Some(has)));
@@ -53,6 +53,7 @@ impl JobSpec {
         self.take_sizes(holdings);
         let usual = Holding {
             cpus: self.cores / CORE,
+            idle: 0,
             memory: self.memory,
             gpus: self.gpus,
             resources: self.work.resources.clone(),

@@ -57,7 +57,7 @@ impl<'a> Ledger<'a> {
 
     fn post(&mut self, charge: &Charge) {
         for (at, holding) in charge {
-            let cpus = holding.cpus.next_multiple_of(self.nodes[*at].cpus_per_core);
+            let cpus = holding.taken().next_multiple_of(self.nodes[*at].cpus_per_core);
             (self.unexplained[*at], self.spare[*at]) =
                 (less(self.unexplained[*at], holding, cpus), less(self.spare[*at], holding, cpus));
         }
@@ -98,6 +98,13 @@ impl<'a> Ledger<'a> {
             let idle = surplus.min(self.nodes[at].cpus_per_core - 1).min(holding.cpus - 1);
             (holding.cpus, surplus) = (holding.cpus - idle, surplus - idle);
         }
+        // With --threads-per-core, nor for the rest of the others.
+        for (&at, holding) in &mut charge {
+            let (threads, counted) = (self.nodes[at].cpus_per_core, holding.cpus);
+            let idle = surplus.min(counted - counted.div_ceil(threads));
+            holding.count(counted - idle, counted.next_multiple_of(threads), threads);
+            surplus -= idle;
+        }
         Some(charge.into_iter().collect())
     }
 
@@ -128,6 +135,7 @@ impl<'a> Ledger<'a> {
         });
         let holding = Holding {
             cpus,
+            idle: 0,
             memory: least(|load| load.memory)?.min(memory),
             gpus: least(|load| load.gpus)?.min(gpus),
             resources,

@@ -71,6 +71,7 @@ fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, String> {
         let gres = if *key == "GRES" { *gres } else { "" };
         let holding = Holding {
             cpus: text::ids(ids)?,
+            idle: 0,
             memory: text::size(memory)?,
             gpus: text::gpus(gres).unwrap_or(0),
             resources: named(&text::resources(gres)),
