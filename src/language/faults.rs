@@ -51,6 +51,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Group => Box::new(cluster.groups.keys()),
         Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
     };
+    let mut known = known.peekable();
     let elsewhere =
         (kind == Kind::Consumer).then(|| cluster.consumers.values().find(|row| row.name == *name)).flatten();
     match elsewhere {
@@ -63,7 +64,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         {
             format!("there is no consumer {}; did you mean {}?", shown(name), shown(&cluster.consumers[id].name))
         }
-        None if &**name == "*" => format!("there is no {} at all", kind.word()),
+        None if &**name == "*" && known.peek().is_none() => format!("there is no {} at all", kind.word()),
         None => format!("there is no {} {}{}", kind.word(), shown(name), hint(name, known.map(|name| &**name))),
     }
 }

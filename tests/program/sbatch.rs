@@ -288,6 +288,7 @@ fn an_answer_says_what_its_headline_leaves_out() {
         ("sbatch --uid gus --reservation=cfd -c 32 -t 12:00:00", "Its reservation ends first"),
         ("sbatch --uid ada -t 0", "it asks for unlimited time"),
         ("consumer set physics --ratio 100", "did you mean `science/physics`?"),
+        ("when '*'", "There is no job `*`"),
         ("when cn3", "did you mean `cn03`?"),
     ] {
         let answer = &sandbox.ask("s.toml", command)[0];
