@@ -9,7 +9,7 @@ use super::codec::{
 use super::rules::Alternatives;
 use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
 use super::sbatch;
-use super::slurm::Holdings;
+use super::slurm::{Holdings, Weight};
 use super::tables::PodTable;
 use super::tables::{LabelTable, NodeLabels, ResourceTable};
 use super::taints::{PortText, TaintText, TolerationText};
@@ -143,7 +143,7 @@ pub const NODE: Keys<NodeOptions> = keys! {
     resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
     taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
     cpus_per_core: Positive<Count<1024>> = "a task takes its `cores` in multiples of this, as Slurm takes whole cores",
-    weight: Count<{ u32::MAX as u64 }> = "Slurm takes lighter nodes first",
+    weight: Weight = "Slurm takes lighter nodes first",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 

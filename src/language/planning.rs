@@ -64,11 +64,11 @@ pub fn grow(args: &Args) -> Result<Question, String> {
     if !args.has("like") {
         return Err("name a kind of node to buy, with --like and a node or machine".into());
     }
-    if let Some(question) = queues::grow(args)? {
-        return Ok(question);
-    }
     let more = args.words.iter().skip(1).map(String::as_str);
     let like = args.all("like").chain(more).map(text::name).collect::<Result<_, _>>()?;
+    if let Some(wait) = args.value::<Span>("wait")? {
+        return queues::grow(args, like, wait);
+    }
     let (script, mut work) = (args.optional_path(), Vec::new());
     for line in args.all("for") {
         match parse_line(line).map_err(|error| format!("--for: {error}"))? {

@@ -1,13 +1,14 @@
 //! Reading the commands about queues.
 
 use super::args::Args;
-use super::codec::{GroupName, Span};
+use super::codec::GroupName;
 use super::facts::RESERVATION;
 use super::request::Question;
-use super::text::{self, shown};
-use crate::engine::Command;
+use super::text::shown;
 use crate::engine::command::EditVerb;
 use crate::engine::refusal::Kind;
+use crate::engine::units::Seconds;
+use crate::engine::{Command, Name};
 
 pub fn reservation(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set { args.some_options(RESERVATION) } else { args.options(RESERVATION) }?;
@@ -29,15 +30,9 @@ pub fn replay(args: &Args) -> Result<Question, String> {
 }
 
 /// `grow` with a log in place of a script.
-pub fn grow(args: &Args) -> Result<Option<Question>, String> {
-    let Some(wait) = args.value::<Span>("wait")? else { return Ok(None) };
+pub fn grow(args: &Args, like: Vec<Name>, wait: Seconds) -> Result<Question, String> {
     if let Some(other) = ["for", "mix", "survive", "zones"].into_iter().find(|option| args.has(option)) {
         return Err(format!("--wait does not go with --{other}"));
     }
-    let like = args
-        .all("like")
-        .chain(args.words.iter().skip(1).map(String::as_str))
-        .map(text::name)
-        .collect::<Result<_, _>>()?;
-    Ok(Some(Question::GrowForLog { log: args.optional_path(), like, wait }))
+    Ok(Question::GrowForLog { log: args.optional_path(), like, wait })
 }

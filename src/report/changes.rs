@@ -1,5 +1,7 @@
 //! What differs between two clusters, in words.
 
+use imbl::OrdMap;
+
 use super::figures::{amount, some_of};
 use super::listings::{domain_state, job_nodes};
 use super::page::{Page, Table, Tone};
@@ -38,6 +40,15 @@ fn compare(before: Fields, after: Fields) -> Vec<(&'static str, String, String)>
         .filter(|(old, new)| old != new)
         .map(|((key, old), (_, new))| (key, old, new))
         .collect()
+}
+
+fn removed<T>(
+    kind: &'static str,
+    before: &OrdMap<Name, T>,
+    after: &OrdMap<Name, T>,
+) -> impl Iterator<Item = Difference> {
+    let gone = before.keys().filter(|name| !after.contains_key(*name));
+    gone.map(move |name| Difference { kind, name: name.clone(), change: "removed", fields: Vec::new() })
 }
 
 /// `fields` gives what is worth saying of a new thing, and then all else.
@@ -179,15 +190,9 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
             fields,
         });
     }
-    for name in before.catalog.budgets.keys().filter(|name| !after.catalog.budgets.contains_key(*name)) {
-        all.push(Difference { kind: "budget", name: name.clone(), change: "removed", fields: Vec::new() });
-    }
-    for name in before.catalog.reservations.keys().filter(|name| !after.catalog.reservations.contains_key(*name)) {
-        all.push(Difference { kind: "reservation", name: name.clone(), change: "removed", fields: Vec::new() });
-    }
-    for name in before.catalog.machines.keys().filter(|name| !after.catalog.machines.contains_key(*name)) {
-        all.push(Difference { kind: "machine", name: name.clone(), change: "removed", fields: Vec::new() });
-    }
+    all.extend(removed("budget", &before.catalog.budgets, &after.catalog.budgets));
+    all.extend(removed("reservation", &before.catalog.reservations, &after.catalog.reservations));
+    all.extend(removed("machine", &before.catalog.machines, &after.catalog.machines));
     for (name, group) in &after.groups {
         let old = before.groups.get(name).map(|group| group.spec.clone()).unwrap_or_default();
         let fields = compare(keyed(keys::GROUP, &old), keyed(keys::GROUP, &group.spec));

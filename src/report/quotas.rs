@@ -9,7 +9,7 @@ use crate::engine::quota::Ban;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::quota::{Cap, Excess, Measure, Quota};
 use crate::engine::settings::Keyword;
-use crate::engine::slurm::{Each, ROOT};
+use crate::engine::slurm::{Each, FOR_EVER, ROOT};
 use crate::engine::work::Quantity;
 use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
@@ -17,6 +17,7 @@ use crate::language::text::{shown, thousands};
 pub(super) fn figure(measure: &Measure, value: u64) -> String {
     match *measure {
         Measure::Count | Measure::Jobs | Measure::Submitted | Measure::Nodes => thousands(value),
+        Measure::Time if value >= FOR_EVER => "unlimited time".into(),
         Measure::Time => write_duration(value),
         Measure::Common(resource) => amount(resource, value),
         Measure::Named { is_size, .. } => quantity(Quantity { value, is_size }),
@@ -36,7 +37,7 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
     let cap = |cap: &Cap| {
         let (word, [used, most]) =
             (word(cluster, &cap.measure), [cap.used(), cap.most].map(|value| figure(&cap.measure, value)));
-        match matches!(quota.spec.each, Some(Each::Job | Each::Node)) || cap.measure == Measure::Time {
+        match quota.spec.is_for_one(&cap.measure) {
             true => format!("{word} {most} at most"),
             false => format!("{word} {used} of {most}"),
         }

@@ -18,10 +18,7 @@ const MOST_ACCOUNTS: usize = 8;
 pub fn rough(seconds: f64) -> String {
     let unit =
         [(DAY, 3600), (3600, 60)].into_iter().find(|&(from, _)| seconds >= from as f64).map_or(1, |(_, unit)| unit);
-    match (seconds / unit as f64).round() as u64 * unit {
-        0 => "0s".into(),
-        whole => write_duration(whole),
-    }
+    write_duration((seconds / unit as f64).round() as u64 * unit)
 }
 
 /// What each is by, its name, and its waits. The accounts with most jobs come first.

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::figures::{hosts, sentence};
+use super::figures::sentence;
 use super::page::{Page, Tone};
-use super::when::moment;
+use super::when::{moment, on_nodes};
 use super::{unsure, vocabulary, waits};
 use crate::engine::Cluster;
 use crate::engine::settings::Keyword;
@@ -14,9 +14,7 @@ use crate::language::text::{counted, thousands};
 use crate::plan::sbatch::{Outcome, Ruling, Tweak};
 
 fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
-    let (likely, nodes) =
-        (unsure::probably(&ruling.unsure), hosts(&ruling.nodes.iter().map(|node| &**node).collect::<Vec<_>>()));
-    let on = if nodes.is_empty() { nodes } else { format!(", on {nodes}") };
+    let (likely, on) = (unsure::probably(&ruling.unsure), on_nodes(&ruling.nodes));
     let (tone, words) = match (ruling.outcome, ruling.start) {
         (Outcome::Runs, _) => (Tone::Good, format!("It {likely}runs now{on}.")),
         (Outcome::Waits, Some(start)) => {

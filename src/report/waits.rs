@@ -5,16 +5,11 @@ use crate::engine::Cluster;
 use crate::engine::queue::Wait;
 use crate::engine::quota::{Excess, Measure};
 use crate::engine::settings::Keyword;
-use crate::engine::slurm::{Clash, FOR_EVER, Objection};
+use crate::engine::slurm::{Clash, Objection};
 use crate::language::text::{counted, hint, shown, thousands};
 
-/// A job's time may be without limit.
-fn amount(measure: &Measure, value: u64) -> String {
-    if *measure == Measure::Time && value >= FOR_EVER { "unlimited time".into() } else { figure(measure, value) }
-}
-
 fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
-    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| amount(&cap.measure, value));
+    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
     let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
     format!("quota {} caps {} at {most}{in_use}, and it needs {need}", shown(quota), word(cluster, &cap.measure))
 }
@@ -51,7 +46,7 @@ fn objection(cluster: &Cluster, objection: &Objection) -> String {
         }
         Objection::Bound { partition, measure, bound, need } => {
             let (side, [bound, need]) =
-                (if need < bound { "least" } else { "most" }, [bound, need].map(|&value| amount(measure, value)));
+                (if need < bound { "least" } else { "most" }, [bound, need].map(|&value| figure(measure, value)));
             let unit = if *measure == Measure::Time { String::new() } else { format!(" {}", word(cluster, measure)) };
             format!("partition {} gives a job at {side} {bound}{unit}, and it asks for {need}", shown(partition))
         }

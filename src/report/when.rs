@@ -3,10 +3,10 @@
 use super::figures::{date_and_time, hosts, sentence, some_of};
 use super::page::{Page, Tone};
 use super::{refusal, unsure, waits};
-use crate::engine::Cluster;
 use crate::engine::event::{Event, EventKind, Events};
 use crate::engine::refusal::Kind;
 use crate::engine::units::Time;
+use crate::engine::{Cluster, Name};
 use crate::language::quantity;
 use crate::plan::when::{Hindrance, When};
 
@@ -17,6 +17,12 @@ pub fn moment(cluster: &Cluster, time: Time) -> String {
         0 => format!("at {at}"),
         wait => format!("at {at}, in {}", quantity::write_duration(if wait > 600 { wait / 60 * 60 } else { wait })),
     }
+}
+
+/// `, on n1, n2`, or nothing.
+pub fn on_nodes(nodes: &[Name]) -> String {
+    let list = hosts(&nodes.iter().map(|node| &**node).collect::<Vec<_>>());
+    if list.is_empty() { list } else { format!(", on {list}") }
 }
 
 /// Until when each node that has just been closed goes on running Slurm's jobs.
@@ -49,8 +55,7 @@ fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
 
 pub fn page(cluster: &Cluster, when: &When) -> Page {
     let (name, likely, mut page) = (&when.name, unsure::probably(&when.unsure), Page::default());
-    let nodes = hosts(&when.nodes.iter().map(|node| &**node).collect::<Vec<_>>());
-    let on = if nodes.is_empty() { nodes } else { format!(", on {nodes}") };
+    let on = on_nodes(&when.nodes);
     let is_running = when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
     let headline = match (when.kind, when.time.map(|time| moment(cluster, time))) {
         (Kind::Node, Some(_)) if is_running => format!("{name} is {likely}empty."),

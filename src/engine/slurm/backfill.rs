@@ -7,7 +7,7 @@ use super::limits::Need;
 use super::policy::Partition;
 use super::search::Search;
 use super::shape::Shape;
-use super::{Holding, Objection, PartitionState, Request, SchedulerSpec};
+use super::{Holding, Objection, Request, SchedulerSpec};
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::queue::{Agenda, Fate, Start, Wait};
 use crate::engine::quota::{Excess, Measure};
@@ -70,6 +70,10 @@ fn holdings(cluster: &Cluster, spec: &JobSpec, start: &Start) -> Vec<(NodeId, Ho
     }
 }
 
+fn partition_of<'a>(cluster: &'a Cluster, spec: &JobSpec, start: &Start) -> Partition<'a> {
+    cluster.partitions_for(&spec.group, start.partition.as_ref().map_or(&spec.on, std::slice::from_ref))[0]
+}
+
 impl Slurm {
     pub fn new(cluster: &Cluster, group: &Name) -> Self {
         Self {
@@ -94,7 +98,6 @@ impl Slurm {
         size: (u64, u64),
     ) -> Option<Objection> {
         let request = spec.slurm.sbatch.as_ref();
-        let is_closed = matches!(partition.1.state, PartitionState::Down | PartitionState::Inactive);
         let need =
             Need::of([(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))].into_iter().chain(Need::licences(spec)));
         let is_deferred =
@@ -104,7 +107,7 @@ impl Slurm {
             .or_else(|| {
                 partition
                     .0
-                    .filter(|_| is_closed)
+                    .filter(|_| !partition.1.state.starts_jobs())
                     .map(|name| Objection::Closed { partition: name.clone(), state: partition.1.state })
             })
             .or_else(|| cluster.partition_objection(spec, partition, time, size))
@@ -240,8 +243,7 @@ impl Slurm {
 
     /// Counts a job in that starts now, and takes its room.
     pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, spec: &JobSpec, start: &Start) {
-        let on = start.partition.clone().map_or(spec.on.clone(), |name| vec![name]);
-        let (partition, holdings) = (cluster.partitions_for(&spec.group, &on)[0], holdings(cluster, spec, start));
+        let (partition, holdings) = (partition_of(cluster, spec, start), holdings(cluster, spec, start));
         for agenda in [&mut self.actual, agenda] {
             match &spec.slurm.sbatch {
                 Some(request) => {
@@ -259,8 +261,7 @@ impl Slurm {
     /// Notes that a job waits for nodes, and if it `keeps` them, keeps them for it.
     pub fn plan(&mut self, cluster: &Cluster, agenda: &mut Agenda, job: &Job, start: &Start, keeps: bool) {
         let (spec, step) = (&job.spec, self.scheduler.resolution.max(1));
-        let on = start.partition.clone().map_or(spec.on.clone(), |name| vec![name]);
-        let partition = cluster.partitions_for(&spec.group, &on)[0];
+        let partition = partition_of(cluster, spec, start);
         self.heads.entry(partition.0.cloned()).or_insert(job.name.clone());
         if !keeps || start.at > cluster.now() + self.scheduler.window {
             return;

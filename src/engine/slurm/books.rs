@@ -134,7 +134,7 @@ impl Books {
             };
             let cap = Cap { used: if alone || cap.measure == Measure::Time { 0 } else { cap.used }, ..cap };
             let count = cap.most.saturating_sub(cap.used()).checked_div(need)?;
-            let is_for_one = matches!(quota.spec.each, Some(Each::Job | Each::Node)) || cap.measure == Measure::Time;
+            let is_for_one = quota.spec.is_for_one(&cap.measure);
             (count == 0 || !is_for_one).then(|| (count, Excess { quota: quota.name.clone(), cap, need }))
         };
         self.caps(cluster, spec, partition).into_iter().filter_map(room).min_by_key(|&(count, _)| count)

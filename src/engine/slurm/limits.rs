@@ -29,6 +29,11 @@ impl QuotaSpec {
             || self.each.is_some()
             || [self.jobs, self.submitted, self.nodes, self.time].iter().any(Option::is_some)
     }
+
+    /// Whether this cap is on each job by itself, so that nothing adds up against it.
+    pub fn is_for_one(&self, measure: &Measure) -> bool {
+        matches!(self.each, Some(Each::Job | Each::Node)) || *measure == Measure::Time
+    }
 }
 
 /// What one job comes to.

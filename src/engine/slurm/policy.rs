@@ -17,6 +17,12 @@ keywords!(FairShare { Tree = "tree", Classic = "classic", });
 keywords!(Enforcement { No = "no", Any = "any", All = "all", });
 keywords!(PartitionState { Up = "up", Down = "down", Drain = "drain", Inactive = "inactive", });
 
+impl PartitionState {
+    pub fn starts_jobs(self) -> bool {
+        matches!(self, Self::Up | Self::Drain)
+    }
+}
+
 spec!(SchedulerSpec, SchedulerOptions {
     counts_cores: bool = true,
     counts_memory: bool = true,

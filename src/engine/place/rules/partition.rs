@@ -4,17 +4,13 @@ use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
 use crate::engine::ledger::Resource;
 use crate::engine::place::Sizing;
 use crate::engine::settings::Settings;
-use crate::engine::slurm::{PartitionSpec, PartitionState};
+use crate::engine::slurm::PartitionSpec;
 use crate::engine::units::{CORE, narrow};
 
 pub struct InPartition<'a> {
     ask: Ask<'a>,
     settings: &'a Settings,
     partitions: Vec<(&'a Name, &'a PartitionSpec)>,
-}
-
-fn is_open(partition: &PartitionSpec) -> bool {
-    matches!(partition.state, PartitionState::Up | PartitionState::Drain)
 }
 
 impl InPartition<'_> {
@@ -25,7 +21,7 @@ impl InPartition<'_> {
         );
         let short = |need, free| Cause::Short { resource: Resource::Threads, need, free };
         match partition.max_cpus_per_node.map(|most| (most * CORE).saturating_sub(used)) {
-            _ if !is_open(partition) => Err(Cause::NotAllowed),
+            _ if !partition.state.starts_jobs() => Err(Cause::NotAllowed),
             _ if partition.exclusive && used > 0 => {
                 Err(short(node.capacity.threads, node.capacity.threads.saturating_sub(used)))
             }
@@ -43,7 +39,8 @@ impl<'a> Test<'a> for InPartition<'a> {
         (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_))).then_some(())?;
         let partitions: Vec<_> =
             cluster.partitions_for(ask.group, ask.on).into_iter().filter_map(|(name, it)| Some((name?, it))).collect();
-        let binds = partitions.iter().any(|(_, it)| !is_open(it) || it.exclusive || it.max_cpus_per_node.is_some());
+        let binds =
+            partitions.iter().any(|(_, it)| !it.state.starts_jobs() || it.exclusive || it.max_cpus_per_node.is_some());
         binds.then_some(Self { ask, settings: &cluster.settings, partitions })
     }
 
