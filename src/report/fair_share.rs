@@ -1,5 +1,7 @@
 //! Slurm's fair share: the table of `show shares`, and one account or user explained from the root down.
 
+use std::collections::BTreeMap;
+
 use super::figures::some_of;
 use super::listings::blank_zero;
 use super::notes::Notes;
@@ -31,10 +33,13 @@ pub fn parts(consumer: &Consumer, standing: &Standing) -> [String; 3] {
     }
 }
 
-fn steps(cluster: &Cluster, ids: impl Iterator<Item = ConsumerId>) -> Table {
+fn steps(
+    cluster: &Cluster,
+    standings: &BTreeMap<ConsumerId, Standing>,
+    ids: impl Iterator<Item = ConsumerId>,
+) -> Table {
     let mut table =
         Table::new(&["account", ">shares", ">usage", ">of shares", ">of usage", ">level", ">fair share", ">CPUs"]);
-    let standings = cluster.fair_shares();
     for (consumer, standing) in ids.filter_map(|id| Some((&cluster.consumers[id], standings.get(&id)?))) {
         let name = format!("{}{}", "  ".repeat(consumer.name.matches('/').count()), consumer.label());
         let cells = [name, shares(consumer), thousands(standing.usage)].into_iter().chain(parts(consumer, standing));
@@ -44,12 +49,13 @@ fn steps(cluster: &Cluster, ids: impl Iterator<Item = ConsumerId>) -> Table {
 }
 
 pub fn table(cluster: &Cluster) -> Table {
-    steps(cluster, cluster.shares().map(|row| row.id))
+    steps(cluster, &cluster.fair_shares(), cluster.shares().map(|row| row.id))
 }
 
 pub fn why(cluster: &Cluster, id: ConsumerId) -> Page {
+    let ranks = Ranks::new(cluster);
     let (consumer, standings, mut page, mut notes) =
-        (&cluster.consumers[id], cluster.fair_shares(), Page::default(), Notes::default());
+        (&cluster.consumers[id], &ranks.standings, Page::default(), Notes::default());
     let (Some(scheduler), Some(own)) = (cluster.scheduler(&consumer.spec.group), standings.get(&id)) else {
         return page;
     };
@@ -75,7 +81,7 @@ pub fn why(cluster: &Cluster, id: ConsumerId) -> Page {
     });
     let mut path: Vec<_> = cluster.lineage(id).map(|(id, _)| id).collect();
     path.reverse();
-    page.table(steps(cluster, path.iter().copied()));
+    page.table(steps(cluster, standings, path.iter().copied()));
     page.say(Tone::Plain, match scheduler.fair_share {
         FairShare::Tree => "Level is its part of the shares over its part of the usage. From the root down, all users under a higher level rank first, so more shares help only once a level passes a sibling's.",
         FairShare::Classic => "Fair share is 2 to the power of minus usage over shares, both as parts of the whole cluster. Usage includes a part of what its siblings used.",
@@ -85,7 +91,7 @@ pub fn why(cluster: &Cluster, id: ConsumerId) -> Page {
             Tone::Plain,
             format!(
                 "It adds {} to the priority of a job, and never refuses one.",
-                thousands(Ranks::new(cluster).points(id).max(0) as u64)
+                thousands(ranks.points(id).max(0) as u64)
             ),
         );
     }

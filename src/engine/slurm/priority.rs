@@ -14,7 +14,7 @@ pub type Turn = (Reverse<(bool, u64, i64)>, Option<Time>);
 
 pub struct Ranks<'a> {
     cluster: &'a Cluster,
-    standings: BTreeMap<ConsumerId, Standing>,
+    pub standings: BTreeMap<ConsumerId, Standing>,
 }
 
 impl<'a> Ranks<'a> {

@@ -116,9 +116,11 @@ pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fa
     if runs {
         unsure.extend(&of_nodes(cluster, job, fate));
     }
-    let line = cluster.in_queue(trials.group, true);
     let is_beyond_plans = waits_for_nodes && fate.start().is_none() && trials.pass(ahead).is_shut();
-    let mut order_matters = || trials.fate(job, if runs { &line } else { &[] }).wait().is_none() != runs;
+    let mut order_matters = || {
+        let others = if runs { cluster.in_queue(trials.group, true) } else { Vec::new() };
+        trials.fate(job, &others).wait().is_none() != runs
+    };
     for (name, caveat) in of_setting(cluster, job, Bearing::Queueing).iter() {
         let applies = match caveat {
             Caveat::QueueOrder => order_matters(),

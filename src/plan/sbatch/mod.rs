@@ -122,8 +122,11 @@ impl<'a> Trials<'a> {
         starts
     }
 
-    fn starts_now(&mut self, request: &Request) -> bool {
-        self.admit(request).is_ok_and(|job| self.starts_in_good_time(&job, &self.cluster.ahead_of(&job)))
+    /// If it starts now: its job, and those ahead of that.
+    fn starting_now(&mut self, request: &Request) -> Option<(Job, Vec<JobId>)> {
+        let job = self.admit(request).ok()?;
+        let ahead = self.cluster.ahead_of(&job);
+        self.starts_in_good_time(&job, &ahead).then_some((job, ahead))
     }
 }
 

@@ -73,9 +73,7 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
 
 /// `None` unless it starts now.
 fn tried(trials: &mut Trials<'_>, request: Request, command: Option<Command>) -> Option<Tweak> {
-    trials.starts_now(&request).then_some(())?;
-    let job = trials.admit(&request).ok()?;
-    let ahead = trials.cluster.ahead_of(&job);
+    let (job, ahead) = trials.starting_now(&request)?;
     let (fate, mut unsure) = (trials.fate(&job, &ahead), super::doubts::of_request(trials, &request));
     unsure.extend(&super::doubts::of_outcome(trials, &job, &ahead, &fate));
     Some(Tweak { command, request, unsure })
@@ -86,7 +84,7 @@ pub(super) fn find(trials: &mut Trials<'_>, submission: &Submission, ruling: &Ru
     let time = request.time.or(ruling.job.as_ref().and_then(|(spec, ..)| spec.duration));
     for (figure, with) in dials(request, time) {
         let most = figure.filter(|&figure| figure > 1).and_then(|figure| {
-            largest(1, figure - 1, |less| !trials.watch.cancelled() && trials.starts_now(&with(less)))
+            largest(1, figure - 1, |less| !trials.watch.cancelled() && trials.starting_now(&with(less)).is_some())
         });
         all.extend(most.and_then(|most| tried(trials, with(most), None)));
     }
