@@ -144,3 +144,12 @@ fn a_line_that_is_cut_off_is_named() {
         .allot(&["run", "c.toml", "-c", "replay log"])
         .complains("line 2");
 }
+
+#[test]
+fn a_job_that_goes_while_it_is_pending_or_to_come_leaves_the_queue() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.ask("slurm", "delete 107; sbatch --uid stars -c 2")[1]["outcome"], "runs");
+    assert!(sandbox.ask("slurm", "quota add q --cores 200; fit --cores 1")[1]["count"].is_u64());
+    let later = with("greedy").ask("c.toml", "submit j --arrives 2026-01-01T01:00:00Z; delete j; advance 2h");
+    assert_eq!(later[2]["events"], json!([]));
+}

@@ -83,12 +83,11 @@ impl Change<'_> {
         }
     }
 
-    /// It has no tasks left.
+    /// Removes a job that has no tasks left, from every list that names it.
     pub(in crate::engine) fn remove_job(&mut self, id: JobId) {
-        self.leave_class(id);
         self.book(id, Charge::default());
+        self.withdraw_job(id);
         let name = self.cluster.jobs[id].name.clone();
-        self.post_work(WorkId::Job(id), Entry::Remove);
         let is_part = self.cluster.jobs[id].spec.workload.part_of.is_some();
         self.cluster.jobs.remove(&name);
         if !is_part {
