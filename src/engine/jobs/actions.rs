@@ -5,6 +5,7 @@ use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
+use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;
 use crate::engine::queue::Queueing;
 use crate::engine::refusal::Invalid;
@@ -129,6 +130,16 @@ impl Change<'_> {
         }
     }
 
+    /// A job that is released before it arrives joins the queue now. Slurm still keeps to a job's `--begin`.
+    fn arrive_early(&mut self, id: JobId) {
+        let (job, clock) = (&self.cluster.jobs[id], self.cluster.settings.clock);
+        if !job.is_pending() && job.spec.arrives.is_some_and(|arrives| arrives.now > clock.now) {
+            self.post_job(id, Entry::Remove);
+            self.cluster.jobs.edit(id).spec.arrives = Some(clock);
+            self.post_job(id, Entry::Add);
+        }
+    }
+
     pub(in crate::engine) fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
         // Earlier imports made a job of a workload's pending pods, and scripts name it.
         let whole =
@@ -140,6 +151,7 @@ impl Change<'_> {
         };
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
+            self.arrive_early(id);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
             if self.cluster.jobs[id].spec.workload.controller.is_some() {
                 self.edit_waiting(id, |workload| workload.held = 0);

@@ -26,6 +26,9 @@ impl Cluster {
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
         let mut spec = scale.map(|scale| spec.scaled(scale)).unwrap_or(spec);
+        if spec.arrives != old.arrives || old.hold {
+            spec.hold |= spec.arrives.is_some_and(|arrives| arrives.now > self.now());
+        }
         if spec.slurm.sbatch != old.slurm.sbatch {
             return Err(Invalid::NewRequest.into());
         }

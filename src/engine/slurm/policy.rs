@@ -109,6 +109,8 @@ impl Change<'_> {
         let partitions = &mut Arc::make_mut(&mut self.cluster.catalog).partitions;
         let partition = partitions.get_mut(name).ok_or_else(|| Refusal::not_found(Kind::Partition, name))?;
         *partition = partition.with(options);
+        // Whether a job could ever run, and so counts as demand, depends on its partition.
+        self.unsettled.nodes.extend(self.cluster.nodes.ids());
         self.unsettled.queue = true;
         self.tell(EventKind::ObjectChanged, name, None);
         Ok(())
