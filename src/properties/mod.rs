@@ -8,6 +8,7 @@ mod generate;
 mod index;
 mod planner;
 mod plans;
+mod queues;
 mod ruled;
 mod shares;
 mod workloads;

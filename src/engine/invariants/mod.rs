@@ -1,6 +1,7 @@
 //! What must hold of every settled cluster, worked out from its keys in the plainest way. It calls nothing that it
 //! checks, and shares no shortcut with the engine: no index, no census, no running sums, no lists of what is dirty.
 
+mod queue;
 mod rules;
 mod scan;
 mod shares;
@@ -8,6 +9,7 @@ mod sizes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use queue::check_starts;
 use rules::{Work, residents};
 pub use scan::{replica_nodes, task_nodes};
 pub use shares::slot_by_slot;
@@ -34,10 +36,10 @@ fn is_overcommitted(cluster: &Cluster, node: &Node, on_it: &[Work<'_>], used: Fi
     needed[MEMORY] += u128::from(has_replica && by_tasks == 0 && !cluster.settings.exact_fit);
     let swaps = by_tasks > 0 && by_tasks + sizes::reserved(node)[MEMORY] > sizes::ram(node);
     let has_of = |name| node.spec.resources.get(name).map_or(0, |has| has.value.into());
-    let mut named = on_it.iter().flat_map(|work| work.keys().resources.keys());
+    let mut named = on_it.iter().flat_map(|work| work.resources_on(node).keys());
     (0..5).any(|at| needed[at] > has[at])
         || swaps
-        || named.any(|name| on_it.iter().map(|work| work.holds_of(name)).sum::<u128>() > has_of(name))
+        || named.any(|name| on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>() > has_of(name))
 }
 
 fn check_nodes(cluster: &Cluster) {
@@ -52,7 +54,7 @@ fn check_nodes(cluster: &Cluster) {
             node.name
         );
         let mut named = BTreeMap::new();
-        for (name, need) in on_it.iter().flat_map(|work| &work.keys().resources).filter(|(_, need)| need.value > 0) {
+        for (name, need) in on_it.iter().flat_map(|work| work.resources_on(node)).filter(|(_, need)| need.value > 0) {
             *named.entry(name.clone()).or_default() += u128::from(need.value);
         }
         assert_eq!(node.ledger.named, named);
@@ -84,7 +86,7 @@ fn check_nodes(cluster: &Cluster) {
         [totals.cordoned, totals.down, totals.overcommitted, totals.tasks, totals.held_tasks],
         [count(NodeState::Cordoned), count(NodeState::Down), overcommitted, tasks(false), tasks(true)]
     );
-    for quota in cluster.quotas.values() {
+    for quota in cluster.quotas.values().filter(|quota| !quota.spec.is_of_queue()) {
         let mut used = rules::quota_use(cluster, &quota.spec, &residents);
         used.resize(quota.caps.len(), 0);
         assert!(quota.caps.iter().map(|cap| cap.used).eq(used), "the use of quota {}", quota.name);
@@ -138,7 +140,7 @@ fn check_jobs(cluster: &Cluster) {
             && spec.duration.is_none_or(|span| task.started + span > cluster.now())));
         let distinct = tasks.iter().map(|task| task.node).collect::<BTreeSet<_>>().len() as u64;
         assert!(!spec.gang || job.running == 0 || distinct == spec.count, "gang {} is not whole", job.name);
-        if job.running < spec.count && !spec.hold {
+        if job.running < spec.count && !spec.hold && !spec.together && !queue::may_hold_back(cluster, job) {
             let batch = if spec.gang { spec.count } else { 1 };
             let (wanted, settings) = (sizes::slots(spec) * batch, &cluster.settings);
             let limit = match spec.kind {
@@ -160,5 +162,6 @@ pub fn check(cluster: &Cluster) {
     check_nodes(cluster);
     check_domains(cluster);
     check_jobs(cluster);
+    queue::check(cluster);
     shares::check(cluster);
 }

@@ -11,7 +11,7 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
-use crate::engine::work::WorkSpec;
+use crate::engine::work::{Resources, WorkSpec};
 use crate::engine::{Cluster, Name};
 
 /// A domain or a job, and its name.
@@ -116,15 +116,36 @@ impl<'a> Work<'a> {
         &*node.spec.group == group && by_tag && passes(&keys.selector) && by_any
     }
 
+    /// Whether the node is in some of the job's partitions, and none of those starts jobs.
+    fn has_only_closed_partitions_on(self, cluster: &Cluster, node: &Node) -> bool {
+        let Self::Job(_, spec) = self else { return false };
+        let mut is_open = Vec::new();
+        for (name, partition) in &cluster.catalog.partitions {
+            let is_asked_for = spec.on.contains(name) || (spec.on.is_empty() && partition.default);
+            if is_asked_for && node.spec.tags.contains(name) {
+                is_open.push(partition.state.starts_jobs());
+            }
+        }
+        !is_open.is_empty() && !is_open.contains(&true)
+    }
+
     pub fn holds(self, cluster: &Cluster, node: &Node) -> Five {
         match self {
             Self::Domain(_, spec) => sizes::replica_needs(cluster, spec, node),
-            Self::Job(_, spec) => sizes::task_needs(cluster, spec, node).unwrap_or(sizes::request(spec)),
+            Self::Job(_, spec) => sizes::task_holds(cluster, spec, node),
         }
     }
 
-    pub fn holds_of(self, name: &str) -> u128 {
-        self.keys().resources.get(name).map_or(0, |quantity| quantity.value.into())
+    /// Slurm may give a job other named resources on one node than on the rest.
+    pub fn resources_on(self, node: &Node) -> &'a Resources {
+        match self {
+            Self::Job(_, spec) if let Some(holding) = spec.slurm.holds.get(&node.name) => &holding.resources,
+            Self::Job(..) | Self::Domain(..) => &self.keys().resources,
+        }
+    }
+
+    pub fn holds_of(self, node: &Node, name: &str) -> u128 {
+        self.resources_on(node).get(name).map_or(0, |quantity| quantity.value.into())
     }
 
     /// How many copies the machine takes with these on it; 10,000 stands for any number.
@@ -137,7 +158,7 @@ impl<'a> Work<'a> {
         });
         let (used, mut has, needs) =
             (held.fold(sizes::reserved(node), plus), capacity(cluster, node), self.holds(cluster, node));
-        if !self.tolerates_taints_of(node) {
+        if !self.tolerates_taints_of(node) || self.has_only_closed_partitions_on(cluster, node) {
             return 0;
         }
         if let Self::Job(_, spec) = self {
@@ -158,7 +179,7 @@ impl<'a> Work<'a> {
             });
             let named = self.keys().resources.iter().filter(|(_, need)| need.value > 0).all(|(name, need)| {
                 let total =
-                    on_it.iter().map(|work| work.holds_of(name)).sum::<u128>() + copies * u128::from(need.value);
+                    on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>() + copies * u128::from(need.value);
                 node.spec
                     .resources
                     .get(name)
@@ -183,7 +204,7 @@ pub fn caps(cluster: &Cluster, spec: &QuotaSpec, (work, node): Resident<'_>) -> 
         (spec.storage, holds[4]),
         (spec.slots, holds[SLOTS]),
     ];
-    let named = spec.resources.iter().map(|(name, most)| (Some(most.value), work.holds_of(name)));
+    let named = spec.resources.iter().map(|(name, most)| (Some(most.value), work.holds_of(&cluster.nodes[node], name)));
     common.into_iter().chain(named).filter_map(|(most, takes)| Some((most?.into(), takes))).collect()
 }
 
@@ -235,7 +256,7 @@ pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> V
             (rule, counts)
         })
         .collect();
-    let quotas = cluster.quotas.values().filter(|quota| work.is_in(&quota.spec.of));
+    let quotas = cluster.quotas.values().filter(|quota| !quota.spec.is_of_queue() && work.is_in(&quota.spec.of));
     let quotas: Vec<_> = quotas.map(|quota| (&quota.spec, quota_use(cluster, &quota.spec, residents))).collect();
     let passes = |&(id, node): &(NodeId, &Node)| {
         node.spec.state == NodeState::Up

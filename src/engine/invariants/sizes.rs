@@ -95,6 +95,22 @@ pub fn task_needs(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<Five
     Some(needs)
 }
 
+/// What a task takes of a node: what Slurm gave it there, or else what it needs; in whole cores if none is shared.
+pub fn task_holds(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Five {
+    let mut holds = match spec.slurm.holds.get(&node.name) {
+        Some(given) => {
+            let cpus = given.cpus + given.idle;
+            [given.memory, 1000 * cpus, cpus, given.gpus, 0].map(u128::from)
+        }
+        None => task_needs(cluster, spec, node).unwrap_or(request(spec)),
+    };
+    if node.spec.cpus_per_core > 1 {
+        holds[THREADS] = holds[THREADS].next_multiple_of(1000 * u128::from(node.spec.cpus_per_core));
+        holds[SLOTS] = holds[SLOTS].max(holds[THREADS] / 1000);
+    }
+    holds
+}
+
 pub fn cost(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<u128> {
     let (request, mut whole) = (request(spec), capacity(cluster, node));
     whole[MEMORY] = ram(node);

@@ -88,7 +88,7 @@ pub struct Line {
 
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
-    waiting: OrdSet<(Arc<Line>, Turn)>,
+    pub(super) waiting: OrdSet<(Arc<Line>, Turn)>,
     heads: OrdSet<Head>,
     /// How many waiting jobs preempt, and how many have `near` or `even`.
     preempting: u64,
