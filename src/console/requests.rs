@@ -12,7 +12,7 @@ use crate::engine::{Refusal, Watch};
 use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
 use crate::language::text::printable;
-use crate::language::{Question, Request};
+use crate::language::{Question, Request, redact};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
 use crate::report::{answer, listings, when};
@@ -79,6 +79,7 @@ impl App {
             self.fill_in(request);
         }
         self.forget_closed();
+        let text = &redact(text);
         match request {
             Ok(Some(Request::Open(opening))) => self.open(opening),
             // A replay leaves its log with the workspace, so it takes its turn as a change does.

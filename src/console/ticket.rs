@@ -7,8 +7,8 @@ use super::editor::Editor;
 use super::keymap::{Action, Key};
 use super::verdict::State;
 use super::view;
-use crate::language::Request;
 use crate::language::text::{counted, printable};
+use crate::language::{Request, redact};
 use crate::report::fixes;
 use crate::report::page::{Line, Tone};
 
@@ -29,6 +29,7 @@ impl App {
     fn verdict_text(&self) -> Option<Vec<String>> {
         let (verdict, command) = (&self.verdict, self.editor.as_ref()?.command());
         let (_, headline) = verdict.state().headline().filter(|_| verdict.is_of(command.as_deref()))?;
+        let command = command.as_deref().map(redact);
         let mut lines: Vec<_> = command.into_iter().chain([headline]).chain(texts(verdict.lines(false))).collect();
         if !verdict.offers().is_empty() {
             lines.push("This would work:".into());

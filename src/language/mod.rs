@@ -32,3 +32,4 @@ pub use args::at_home;
 pub use grammar::parse;
 pub use print::{quote, write_percent};
 pub use request::{Question, Request};
+pub use sbatch::redact;

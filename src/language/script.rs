@@ -5,7 +5,7 @@ use super::text::{printable, shown};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
-    /// As typed.
+    /// As typed, but [redacted](super::redact).
     pub text: String,
     pub request: Request,
     /// Counted from 1.
@@ -52,7 +52,8 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
     let (mut statements, mut errors) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
         for text in split_line(line) {
-            match super::parse(&text) {
+            let (request, text) = (super::parse(&text), super::redact(&text));
+            match request {
                 Ok(request) => statements.push(Statement { text, request, line: number }),
                 Err(error) => errors.push(format!("{}:{number}: {error}\n    in {}", printable(origin), shown(&text))),
             }

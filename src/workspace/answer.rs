@@ -118,7 +118,7 @@ impl Accepted {
 
 #[derive(Clone, Debug)]
 pub struct Refused {
-    /// As typed.
+    /// As typed, but redacted.
     pub text: String,
     /// The cluster after the `earlier` commands of the same step, which is what refused `command`.
     pub at: Cluster,

@@ -30,7 +30,7 @@ use crate::file::guard::needs_force;
 use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::request::Change;
-use crate::language::{Question, Request};
+use crate::language::{Question, Request, redact};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Compare;
 use crate::plan::replay::Log;
@@ -180,7 +180,7 @@ impl Workspace {
 
     fn refuse(&self, text: &str, refusal: Refusal) -> Arc<Refused> {
         Arc::new(Refused {
-            text: text.to_owned(),
+            text: redact(text),
             at: self.cluster().clone(),
             earlier: Vec::new(),
             command: None,
@@ -252,7 +252,7 @@ impl Workspace {
 
     fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
         self.previewed_refusal.take_if(|_| outcome.is_err());
-        self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: text.to_owned(), outcome }));
+        self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: redact(text), outcome }));
         if self.log.len() > LOG_ENTRIES {
             self.forgotten_refusals += u64::from(self.log.pop_front().is_some_and(|entry| entry.outcome.is_err()));
         }
@@ -283,7 +283,7 @@ impl Workspace {
                     // A fix for a command in the middle would say nothing of those after it.
                     let command = Some(command.clone()).filter(|_| at + 1 == commands.len());
                     return Err(Arc::new(Refused {
-                        text: text.to_owned(),
+                        text: redact(text),
                         at: outcome.cluster,
                         earlier: commands[..at].to_vec(),
                         command,

@@ -311,3 +311,23 @@ fn under_cr_cpu_threads_that_a_job_leaves_idle_are_taken_but_not_counted() {
     let answers = sandbox.ask("s.toml", script);
     assert_eq!([&row(&answers[2], "n1")["threads_used"], &row(&answers[3], "all")["used"]["cores"]], [6 + 8, 3 + 4]);
 }
+
+#[test]
+fn no_output_repeats_the_value_of_an_option_that_is_not_modelled() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.sh", "#!/bin/sh\n#SBATCH --container=hunter2 --site-token=hunter2\n");
+    let commands = "sbatch --apply --uid nobody --export=TOKEN=hunter2 --wrap 'login hunter2';
+        sbatch --apply --uid stars --wckey hunter2 job.sh hunter2; submit j --user stars --sbatch '-c 2 --bb hunter2';
+        why; show events; report r.md; script s.allot; save c.toml";
+    let mut outputs = Vec::new();
+    for form in ["--strict", "--json"] {
+        let ran = sandbox.allot(&["run", "slurm", form, "-c", commands]);
+        outputs.extend([ran.out, ran.err]);
+    }
+    outputs.extend(["r.md", "s.allot", "c.toml"].map(|name| sandbox.read(name)));
+    for output in outputs {
+        assert!(!output.contains("hunter2"), "{output}");
+    }
+    assert!(sandbox.read("r.md").contains("--export=") && sandbox.read("c.toml").contains("--wckey=..."));
+    assert_eq!(sandbox.ask("slurm", &sandbox.read("s.allot"))[0]["ok"], true);
+}

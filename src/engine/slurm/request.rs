@@ -72,7 +72,7 @@ pub struct Request {
     pub begin: Option<Name>,
     pub dependency: Option<Name>,
     pub nice: Option<i64>,
-    /// Options that are not modelled, as typed.
+    /// Options that are not modelled, without their values.
     pub unmodelled: Vec<Name>,
 }
 

@@ -1,12 +1,15 @@
 //! `sbatch`'s options and a script's `#SBATCH` lines, to a request and back.
 
 mod options;
+mod redact;
 pub mod values;
 
 use std::path::PathBuf;
 
 use lexopt::Arg;
 use options::{Effect, Takes};
+use redact::HIDDEN;
+pub use redact::redact;
 use values::{write_gpus, write_memory, write_resources, write_size, write_time};
 
 use super::codec::{Codec, Raw};
@@ -32,6 +35,9 @@ struct Reading {
     gpus_per_node: Option<(Name, u64)>,
     user: Option<Name>,
     applies: bool,
+    /// The options so far, without the values of those that are not modelled; and whether that hides anything.
+    redacted: Vec<String>,
+    hides_values: bool,
 }
 
 impl Reading {
@@ -44,7 +50,10 @@ impl Reading {
         parser.set_short_equals(false);
         while let Some(argument) = parser.next().map_err(|error| printable(&error.to_string()).into_owned())? {
             let (typed, known) = match argument {
-                Arg::Value(word) => return Ok(Some(word.to_string_lossy().into_owned())),
+                Arg::Value(word) => {
+                    self.hides_values |= parser.raw_args().is_ok_and(|mut rest| rest.next().is_some());
+                    return Ok(Some(word.to_string_lossy().into_owned()));
+                }
                 Arg::Long(name) => (format!("--{name}"), options::long(name)?),
                 Arg::Short(letter) => (format!("-{letter}"), options::short(letter)?),
             };
@@ -54,7 +63,9 @@ impl Reading {
                 Takes::Value => Some(parser.value().map_err(|_| format!("{typed} needs a value"))?),
             };
             let text = value.as_deref().map(|value| value.to_string_lossy()).unwrap_or_default();
-            match known.map_or(Effect::Unmodelled, |known| known.effect) {
+            let effect = known.map_or(Effect::Unmodelled, |known| known.effect);
+            self.note_option(&typed, value.is_some().then_some(&*text), effect);
+            match effect {
                 Effect::Sets(set) => set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?,
                 Effect::GpusPerNode => {
                     self.gpus_per_node = Some(values::gpus(&text).map_err(|error| format!("{typed}: {error}"))?);
@@ -68,12 +79,22 @@ impl Reading {
                 Effect::Unmodelled => {
                     let name = known.map_or(typed, |known| format!("--{}", known.name));
                     self.request.unmodelled.push(
-                        printable(&if value.is_some() { format!("{name}={text}") } else { name }).as_ref().into(),
+                        printable(&if value.is_some() { format!("{name}={HIDDEN}") } else { name }).as_ref().into(),
                     );
                 }
             }
         }
         Ok(None)
+    }
+
+    fn note_option(&mut self, typed: &str, value: Option<&str>, effect: Effect) {
+        let is_hidden = value.is_some() && matches!(effect, Effect::None | Effect::Unmodelled);
+        self.hides_values |= is_hidden;
+        match if is_hidden { Some(HIDDEN) } else { value } {
+            Some(value) if typed.starts_with("--") => self.redacted.push(format!("{typed}={value}")),
+            Some(value) => self.redacted.push(format!("{typed}{value}")),
+            None => self.redacted.push(typed.to_owned()),
+        }
     }
 
     fn into_request(mut self) -> Request {
