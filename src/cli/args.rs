@@ -171,7 +171,7 @@ pub enum Action {
         /// Write this file instead of standard output
         #[arg(short, long, value_name = "FILE", global = true, value_parser = output_path())]
         output: Option<PathBuf>,
-        /// Replace the output even if it is an input, or a cluster that was not imported
+        /// Replace the output even if it is not an unedited import; a copy of it is kept
         #[arg(long, global = true)]
         force: bool,
     },
@@ -222,7 +222,7 @@ pub struct RunArgs {
     /// Save the cluster to this file at the end
     #[arg(long, value_name = "FILE", value_parser = output_path())]
     pub save: Option<PathBuf>,
-    /// Let any output replace an input, another cluster, or a file that changed meanwhile
+    /// Let any output replace any file
     #[arg(long)]
     pub force: bool,
     /// Exit 1 also if an answer is unsure, or if work is left missing, waiting or held

@@ -1,17 +1,16 @@
 //! `allot import`.
 
 use std::io::{Write, stderr};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::args::Import;
 use super::output::Output;
 use super::{Outcome, progress};
 use crate::engine::Watch;
 use crate::file::disk::{self, cannot, is_same_file, shown_path};
-use crate::file::guard::{self, Identity};
-use crate::file::{self, TextFile};
+use crate::file::{self, TextFile, guard, seal};
 use crate::import::slurm::{Kind, Outputs};
-use crate::import::{Imported, MOST_BYTES, endeca, inventory, keep_if_edited, kubernetes, slurm};
+use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::language::text::printable_lines;
 use crate::workspace::{Origin, sample_or_file};
 
@@ -31,7 +30,11 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
             kubernetes::live::import(&kubernetes::live::pinned(&client.client(), watch), watch)
         }
         Import::Kubernetes { files, client } => kubernetes::import(files, client.client().context(), watch),
-        Import::Slurm { client, .. } if inputs(kind).is_empty() => slurm::live(&client.client(), watch),
+        Import::Slurm { client, files, nodes: None, partitions: None, shares: None, jobs: None }
+            if files.is_empty() =>
+        {
+            slurm::live(&client.client(), watch)
+        }
         Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
             let mut outputs = Outputs::default();
             for (kind, path) in
@@ -72,51 +75,30 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
     }
 }
 
-fn inputs(kind: &Import) -> Vec<PathBuf> {
-    match kind {
-        Import::Kubernetes { files, .. } => files.clone(),
-        Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
-            [nodes, partitions, shares, jobs].into_iter().flatten().chain(files).cloned().collect()
+/// Endeca's settings are laid over a cluster, so its import may be written back to that cluster's own file.
+fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), String> {
+    let text = match kind {
+        Import::Endeca { into, .. } if is_same_file(into, path) => {
+            return TextFile::read(into, MOST_BYTES)?.write(path, text).map(drop);
         }
-        Import::Csv { file, .. } => vec![file.clone()],
-        Import::Endeca { files, .. } => files.clone(),
+        Import::Endeca { .. } => seal::Output::Import.seal(format!("{}\n", seal::unsealed(&text).trim_end())),
+        Import::Kubernetes { .. } | Import::Slurm { .. } | Import::Csv { .. } => text,
+    };
+    if let Some(objection) = guard::objection(path, seal::Output::Import) {
+        if !force {
+            return Err(guard::needs_force(&objection));
+        }
+        let copy = guard::keep_copy(path)?;
+        let _ = writeln!(stderr(), "The {} that was there is kept as {}.", shown_path(path), shown_path(&copy));
     }
-}
-
-/// An import may replace an earlier one. Endeca's is a version of the cluster that it was laid over, and may replace that.
-fn objection(kind: &Import, output: &Path, imported: &Imported) -> Option<String> {
-    guard::objection(output, &inputs(kind), |old| match kind {
-        Import::Endeca { into, .. } => {
-            is_same_file(into, output) || Identity::of(&imported.text, "").is_some_and(|own| old.is_copy_of(&own.name))
-        }
-        _ => old.is_import,
-    })
+    file::replace(path, text.as_bytes())
 }
 
 pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
     let imported =
         progress::watching_after("importing", matches!(kind, Import::Kubernetes { .. }), |watch| read(&kind, watch))?;
     if let Some(path) = output.filter(|path| *path != Path::new("-")) {
-        if let Some(objection) = objection(&kind, path, &imported).filter(|_| !force) {
-            return Err(guard::needs_force(&objection).into());
-        }
-        match &kind {
-            // Its text came from that file, so it is written as a save would write it.
-            Import::Endeca { into, .. } if is_same_file(into, path) => {
-                TextFile::read(into, MOST_BYTES)?.write(path, imported.text)?;
-            }
-            Import::Endeca { .. } => file::replace(path, imported.text.as_bytes())?,
-            _ => {
-                if let Some(copy) = keep_if_edited(path)? {
-                    let (path, copy) = (shown_path(path), shown_path(&copy));
-                    let _ = writeln!(
-                        stderr(),
-                        "{path} may hold changes made since it was imported, so it is kept as {copy}."
-                    );
-                }
-                file::replace(path, imported.text.as_bytes())?
-            }
-        }
+        write(&kind, path, imported.text, force)?;
     } else {
         Output::new().text(&imported.text)?;
     }

@@ -82,7 +82,6 @@ pub fn run(args: RunArgs) -> Outcome {
         statements.iter_mut().for_each(|statement| statement.request = statement.request.clone().forced());
     }
     let (mut workspace, mut output) = (open(origin)?, Output::new());
-    workspace.inputs.extend(script.map(Path::to_owned));
     let (mut all_accepted, mut objections) = (true, Vec::new());
     for statement in &statements {
         let (answer, fixes) = progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))

@@ -16,6 +16,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::shares::consumer_key;
 use crate::file::disk::shown_path;
 use crate::file::samples::{DEMO, Sample};
+use crate::file::seal::unsealed;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::{printable, same_word, shown};
@@ -75,6 +76,7 @@ pub struct Tour {
 
 impl Tour {
     pub fn parse(name: &str, text: &str) -> Result<Self, String> {
+        let text = &*unsealed(text);
         let mut statements = parse_script(name, text)?.into_iter().peekable();
         let (mut steps, mut step) = (Vec::new(), Step::default());
         for (number, line) in (1..).zip(text.lines().map(|line| printable(line.trim()))) {

@@ -1,78 +1,50 @@
-//! What an output may not replace unless it is told to: an input of the same run, or a cluster file that is not its own.
+//! The one rule that keeps an output from replacing somebody's work.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use same_file::Handle;
-use toml::de::{DeTable, DeValue};
+use super::disk::{cannot, shown_path};
+use super::replace::is_stream;
+use super::seal::Output;
+use super::{MOST_BYTES, TextFile};
 
-use super::disk::{is_same_file, shown_path};
-use super::read::sections;
-use super::replace::{is_open_as, is_stream};
-use super::{MOST_BYTES, TextFile, chunks};
-use crate::language::text::{same_word, shown};
-
-/// Enough of a cluster file to tell whose it is, even if it has faults.
-#[derive(Debug, Default)]
-pub struct Identity {
-    pub name: String,
-    /// The text gives the name, as every copy that allot saves does. Otherwise the name is only that of the file.
-    is_named: bool,
-    pub is_import: bool,
+/// Whether writing to the path would take the place of anything. A stream is only added to.
+pub fn has_content(path: &Path) -> bool {
+    !is_stream(path) && path.metadata().is_ok_and(|found| found.len() > 0)
 }
 
-impl Identity {
-    /// `None` if the text is no cluster file. `name` is the cluster's unless the text gives one.
-    pub fn of(text: &str, name: &str) -> Option<Self> {
-        let mut found = None;
-        for piece in chunks::split(text).ok()? {
-            let (table, _) = DeTable::parse_recoverable(&text[piece]);
-            for (key, value) in table.get_ref().iter().map(|(key, value)| (key.get_ref(), value.get_ref())) {
-                if let Some(settings) = value.as_table().filter(|_| same_word(key, "cluster")) {
-                    let stated = |wanted| settings.iter().find(|(key, _)| same_word(key.get_ref(), wanted));
-                    let given = stated("name").and_then(|(_, name)| name.get_ref().as_str());
-                    return Some(Self {
-                        name: given.unwrap_or(name).to_owned(),
-                        is_named: given.is_some(),
-                        is_import: stated("source").is_some(),
-                    });
-                }
-                let is_section = matches!(value, DeValue::Array(_) | DeValue::Table(_));
-                if is_section && sections().any(|section| same_word(section, key)) {
-                    found = Some(Self { name: name.to_owned(), ..Self::default() });
-                }
-            }
-        }
-        found
-    }
-
-    pub fn is_copy_of(&self, name: &str) -> bool {
-        self.is_named && self.name == name
-    }
-
-    fn at(path: &Path) -> Option<Self> {
-        Self::of(&TextFile::read(path, MOST_BYTES).ok()?.text, &path.file_stem()?.to_string_lossy())
-    }
-}
-
-/// Why the file at `path` should not be replaced, as the start of a sentence.
-///
-/// Among the `inputs`, `-` is standard input. `may_replace` is asked about a cluster file.
-pub fn objection(path: &Path, inputs: &[PathBuf], may_replace: impl Fn(&Identity) -> bool) -> Option<String> {
-    if !path.is_file() || is_stream(path) {
+/// Why `output` may not replace the file at `path`, which is not the cluster's own. It may replace only an empty
+/// file, or an unedited earlier output of the same kind.
+pub fn objection(path: &Path, output: Output<'_>) -> Option<String> {
+    if !has_content(path) || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text)) {
         return None;
     }
-    let is_this = |input: &PathBuf| match input.to_str() {
-        Some("-") => is_open_as(path, Handle::stdin()),
-        _ => is_same_file(input, path),
+    let kind = match output {
+        Output::Import => "import",
+        Output::Copy(_) => "copy of this cluster",
+        Output::Script => "script that allot wrote",
+        Output::NativeScript => "shell script that allot wrote",
+        Output::Report => "report",
     };
-    if inputs.iter().any(is_this) {
-        return Some(format!("{} is an input of this run", shown_path(path)));
-    }
-    let other = Identity::at(path).filter(|cluster| !may_replace(cluster))?;
-    Some(format!("{} holds the cluster {}", shown_path(path), shown(&other.name)))
+    Some(format!("{} exists, and is not an unedited {kind}", shown_path(path)))
 }
 
 /// The error for an objection, where nobody can be asked.
 pub fn needs_force(objection: &str) -> String {
     format!("{objection}; choose another name, or add --force to replace it")
+}
+
+/// Copies the file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken, and gives the name.
+pub fn keep_copy(path: &Path) -> Result<PathBuf, String> {
+    let first = path.with_added_extension("edited");
+    let mut copy = first.clone();
+    for number in 2u64.. {
+        if copy.symlink_metadata().is_err() {
+            break;
+        }
+        copy = first.with_added_extension(number.to_string());
+    }
+    let copied = fs::copy(path, &copy).and_then(|_| File::open(&copy)?.sync_all());
+    copied.map_err(|error| cannot("write", &copy, &error))?;
+    Ok(copy)
 }

@@ -17,6 +17,7 @@ pub mod reconcile;
 mod replace;
 pub mod samples;
 pub mod scenarios;
+pub mod seal;
 mod state;
 mod text_file;
 pub mod write;
@@ -58,7 +59,8 @@ pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, Strin
 /// `scenarios` take the place of those in the original.
 pub fn render_all(cluster: &Cluster, scenarios: Option<&[Stored]>, original: Option<&str>) -> Result<String, String> {
     let fresh = || write::fresh(cluster, scenarios.unwrap_or_default());
-    let mut text = match original {
+    let original = original.map(seal::unsealed);
+    let mut text = match original.as_deref() {
         Some(original) if merge::is_bulk(original) && (scenarios.is_some() || !original.contains("[[scenario]]")) => {
             format!("{}\n{}", merge::heading(original), fresh()).trim_start().to_owned()
         }

@@ -13,7 +13,7 @@ use super::disk::{cannot, links, resolve, shown_path, sync_folder};
 const DRAFT_PREFIX: &str = ".allot-";
 const DRAFT_SUFFIX: &str = ".draft";
 
-pub(super) fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
+fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
     path.is_file() && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
 }
 

@@ -6,20 +6,19 @@ pub mod inventory;
 pub mod job_log;
 pub mod kubernetes;
 pub mod native;
-mod seal;
 pub mod slurm;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub use client::Client;
-pub use seal::keep_if_edited;
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::limits::{self, Limit};
 use crate::engine::settings::Settings;
 use crate::file::disk::cannot;
+use crate::file::seal::Output;
 use crate::file::write::Writer;
 use crate::language::text::{counted, printable, thousands};
 use crate::language::{caveats, faults};
@@ -79,7 +78,7 @@ fn finish(summary: String, caveats: Vec<String>, writer: Writer) -> Result<Impor
     }
     let mut text = writer.finish();
     text.insert_str(0, &(heading + "\n"));
-    let text = seal::sealed(text);
+    let text = Output::Import.seal(text);
     if text.len() as u64 > crate::file::MOST_BYTES {
         return Err(format!(
             "the cluster file would have {} bytes, past the limit of 64 MiB; import a part of the cluster",

@@ -70,8 +70,6 @@ pub struct Workspace {
     journal: Option<Journal>,
     /// Somebody is there to be asked before a file is replaced.
     pub is_attended: bool,
-    /// The scripts that this run has read.
-    pub inputs: Vec<PathBuf>,
     /// The manifest that `-` stands for in the console.
     pub pasted: Option<Arc<str>>,
 }
@@ -93,7 +91,6 @@ impl Workspace {
             saved_script: Arc::default(),
             journal: None,
             is_attended: false,
-            inputs: Vec::new(),
             pasted: None,
         };
         workspace.open_stored(scenarios, watch).map(|()| workspace)
@@ -125,16 +122,6 @@ impl Workspace {
     pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
         if let Some(objection) = self.objection(request) {
             return if self.is_attended { Ok(Answer::WouldReplace(objection)) } else { Err(needs_force(&objection)) };
-        }
-        if let Request::Ask(Question::Replay { log, .. }) = request {
-            self.inputs.push(log.clone());
-        }
-        if let Request::Ask(Question::Grow { script, .. } | Question::GrowForLog { log: script, .. }) = request {
-            self.inputs.extend(script.clone());
-        }
-        if let Request::Ask(Question::Sbatch(sbatch)) | Request::Change { change: Change::Sbatch(sbatch), .. } = request
-        {
-            self.inputs.extend(sbatch.script.clone());
         }
         if let Request::Ask(Question::Compare(compare)) = request {
             self.comparing = compare.clone();

@@ -8,45 +8,42 @@ use super::timeline::is_replayable;
 use super::{Origin, Workspace};
 use crate::engine::Watch;
 use crate::file::disk::shown_path;
-use crate::file::guard::{self, Identity};
-use crate::file::{self, is_stream};
+use crate::file::seal::Output;
+use crate::file::{self, guard, is_stream};
 use crate::import::native;
 use crate::language::Request;
 
 impl Workspace {
-    /// A copy of this cluster, under the name that it has or had; or, if both were imported, an earlier snapshot.
-    fn is_copy(&self, other: &Identity) -> bool {
-        let settings = [&self.cluster().settings, &self.timeline.base.settings];
-        settings.iter().any(|own| other.is_copy_of(&own.name)) || (other.is_import && self.source.origin.is_live())
-    }
-
     /// Why the file that a request writes should not be replaced without a word.
     pub(super) fn objection(&self, request: &Request) -> Option<String> {
-        let (path, is_save) = match request {
-            Request::Save { path, force: false } => (path.as_deref().or(self.source.path())?, true),
-            Request::Script { path, force: false, .. }
-            | Request::Report { path, force: false }
-            | Request::Write { path, force: false, .. } => (&**path, false),
+        let (path, output) = match request {
+            Request::Save { path, force: false } => (path.as_deref().or(self.source.path())?, Some(self.as_copy())),
+            Request::Script { path, force: false, native: false } => (&**path, Some(Output::Script)),
+            Request::Script { path, force: false, native: true } => (&**path, Some(Output::NativeScript)),
+            Request::Report { path, force: false } => (&**path, Some(Output::Report)),
+            Request::Write { path, force: false, .. } => (&**path, None),
             _ => return None,
         };
         let about = |words: &str| format!("{} {words}", shown_path(path));
-        match (self.source.is_at(path), is_save) {
-            _ if is_stream(path) => None,
-            (true, true) => {
+        match output {
+            _ if !guard::has_content(path) => None,
+            Some(Output::Copy(_)) if self.source.is_at(path) => {
                 let cure = if self.is_attended { " (`:refresh` takes that in, and keeps your changes)" } else { "" };
                 self.source.file.differs_from(path).then(|| about("has changed on disk since it was opened") + cure)
             }
-            (true, false) => Some(about("is the cluster file")),
-            (false, _) => guard::objection(path, &self.inputs, |other| is_save && self.is_copy(other))
-                .or_else(|| (self.is_attended && path.is_file()).then(|| about("exists"))),
+            Some(output) if !self.is_attended => guard::objection(path, output),
+            // Asking costs a person one key, so the console asks even about an earlier output.
+            Some(_) | None => Some(about("exists")),
         }
     }
 
+    fn as_copy(&self) -> Output<'_> {
+        Output::Copy(&self.main().now.cluster.settings.name)
+    }
+
     pub(super) fn write_script(&self, path: &Path) -> Result<(), String> {
-        file::replace(
-            path,
-            self.timeline.script().iter().map(|line| format!("{line}\n")).collect::<String>().as_bytes(),
-        )
+        let text = self.timeline.script().iter().map(|line| format!("{line}\n")).collect();
+        file::replace(path, Output::Script.seal_for(path, text).as_bytes())
     }
 
     /// The changes so far, and then the newest plan if it was made for the cluster as it is.
@@ -58,7 +55,8 @@ impl Workspace {
         all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
         let context =
             if let Origin::Kubernetes(client) = &self.source.origin { client.context.as_deref() } else { None };
-        file::replace(path, native::script(&self.timeline.base, &all, context, watch)?.as_bytes())
+        let text = native::script(&self.timeline.base, &all, context, watch)?;
+        file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())
     }
 
     /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
@@ -73,6 +71,7 @@ impl Workspace {
             .stored_scenarios()
             .and_then(|others| file::render_all(main, Some(&others), original))
             .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
+        let text = if is_own { text } else { self.as_copy().seal_for(&path, text) };
         if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
             journal.about_to_save(&text);
         }

@@ -9,7 +9,7 @@ const LISTINGS: &str = "show nodes; show domains; show jobs; show shares";
 fn a_format_1_cluster_opens_and_saves_back_unchanged() {
     let (sandbox, cluster) = (Sandbox::new(), fixture("format-1/cluster.toml"));
     sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
-    assert_eq!(sandbox.read("again.toml"), std::fs::read_to_string(&cluster).unwrap());
+    assert_eq!(sandbox.read_output("again.toml"), std::fs::read_to_string(&cluster).unwrap());
     insta::assert_snapshot!(
         sandbox.allot(&["run", &cluster, "-c", "advance 1h; show history", "-c", LISTINGS]).ok().out
     );
@@ -55,7 +55,7 @@ const ADDITIONS: &str = "show nodes; show domains; show jobs; show shares; show 
 fn a_cluster_with_every_later_key_opens_and_saves_back_unchanged() {
     let (sandbox, cluster) = (Sandbox::new(), fixture("format-1-additions/cluster.toml"));
     sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
-    assert_eq!(sandbox.read("again.toml"), std::fs::read_to_string(&cluster).unwrap());
+    assert_eq!(sandbox.read_output("again.toml"), std::fs::read_to_string(&cluster).unwrap());
     insta::assert_snapshot!(sandbox.allot(&["run", &cluster, "--csv", "-c", ADDITIONS]).ok().out);
 }
 

@@ -107,6 +107,12 @@ impl Sandbox {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// A file that allot wrote, without the checksum on its last line.
+    #[track_caller]
+    fn read_output(&self, name: &str) -> String {
+        self.read(name).rsplit_once("# Checksum as ").unwrap().0.to_owned()
+    }
+
     /// A stand-in for a cluster's client. Only `bin/` is on the program's PATH, so no real one is ever run.
     fn client(&self, name: &str, script: &str) {
         // Written by a child, since a file that this process had open for writing could not be run by another thread's.

@@ -1,9 +1,12 @@
-//! No output replaces an input or another cluster, unless it is told to.
+//! An output replaces only the cluster's own file, an empty one, or an unedited output like itself, unless it is told to.
 
 use crate::pty::Console;
 use crate::{Sandbox, fixture};
 
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 10] = [
+    ("web.yaml", include_str!("../../sample-clusters/search.yaml")),
+    ("notes.md", "# My notes\n"),
+    ("named.toml", "cluster = { name = 'demo' }\n"),
     ("demo.toml", "[[node]]\nname = 'mine'\ncores = 8\nmemory = '8G'\n"),
     ("other.toml", "[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'\n"),
     ("faulty.html", "node = [{ name = 'n', corse = 8 }]\noops\n"),
@@ -23,34 +26,29 @@ fn with_files() -> Sandbox {
 }
 
 #[test]
-fn an_input_or_another_cluster_is_replaced_only_with_force() {
-    let cases: [(&[&str], &str, &str); 12] = [
-        (&["run", "demo", "--save", "demo.toml"], "demo.toml", "holds the cluster `demo`"),
-        (&["run", "demo", "-c", "script other.toml"], "other.toml", "holds the cluster `other`"),
-        (&["run", "demo", "-c", "report faulty.html"], "faulty.html", "holds the cluster"),
-        (&["run", "demo", "--save", "other.toml"], "other.toml", "holds the cluster"),
-        (&["run", "other.toml", "-c", "script ./other.toml"], "other.toml", "is the cluster file"),
-        (&["run", "demo", "p.allot", "--save", "p.allot"], "p.allot", "is an input"),
-        (&["run", "demo", "p.allot", "-c", "undo; script p.allot"], "p.allot", "is an input"),
-        (&["run", "demo", "-c", "grow coming.allot --like n01; script coming.allot"], "coming.allot", "is an input"),
-        (&["import", "csv", "n.csv", "-o", "n.csv"], "n.csv", "is an input"),
-        (&["import", "csv", "n.csv", "-o", "twin.csv"], "n.csv", "is an input"),
-        (&["import", "csv", "n.csv", "-o", "other.toml"], "other.toml", "holds the cluster"),
-        (
-            &["import", "endeca", "ha.profile", "--into", "starter", "-o", "other.toml"],
-            "other.toml",
-            "holds the cluster",
-        ),
+fn a_users_file_is_replaced_only_with_force() {
+    let cases: [(&[&str], &str); 12] = [
+        (&["run", "kubernetes", "-c", "fit --file web.yaml; script web.yaml"], "web.yaml"),
+        (&["run", "demo", "-c", "report notes.md"], "notes.md"),
+        (&["run", "demo", "-c", "save named.toml"], "named.toml"),
+        (&["run", "demo", "--save", "demo.toml"], "demo.toml"),
+        (&["run", "demo", "-c", "report faulty.html"], "faulty.html"),
+        (&["run", "other.toml", "-c", "script ./other.toml"], "other.toml"),
+        (&["run", "demo", "p.allot", "--save", "p.allot"], "p.allot"),
+        (&["run", "demo", "-c", "grow coming.allot --like n01; script coming.allot"], "coming.allot"),
+        (&["import", "csv", "n.csv", "-o", "n.csv"], "n.csv"),
+        (&["import", "csv", "n.csv", "-o", "twin.csv"], "n.csv"),
+        (&["import", "csv", "n.csv", "-o", "other.toml"], "other.toml"),
+        (&["import", "endeca", "ha.profile", "--into", "starter", "-o", "other.toml"], "other.toml"),
     ];
-    for (args, file, cause) in cases {
+    for (args, file) in cases {
         let sandbox = with_files();
         let before = sandbox.read(file);
-        sandbox.allot(args).complains(cause);
+        sandbox.allot(args).complains("exists, and is not an unedited");
         assert_eq!(sandbox.read(file), before);
         sandbox.allot(&[args, &["--force"]].concat()).ok();
         assert_ne!(sandbox.read(file), before);
     }
-    with_files().allot_after("exec < n.csv", &["import", "csv", "-", "-o", "n.csv"]).complains("is an input");
     with_files().allot(&["run", "demo", "-c", "script other.toml --force"]).ok();
 }
 
@@ -72,15 +70,43 @@ fn what_replaces_its_own_kind_goes_on_working() {
 }
 
 #[test]
-fn an_import_keeps_a_copy_of_an_earlier_one_that_was_edited() {
+fn an_earlier_output_is_kept_once_it_is_edited_and_from_other_kinds() {
     let sandbox = with_files();
-    let import = || sandbox.allot(&["import", "csv", "n.csv", "-o", "c.toml"]).ok().err;
-    assert!(!(import() + &import()).contains("kept") && !sandbox.path("c.toml.edited").exists());
-    sandbox.allot(&["run", "c.toml", "-c", "create mine; save"]).ok();
-    let edited = sandbox.read("c.toml");
-    assert!(import().contains("kept as c.toml.edited"));
-    import();
-    assert_eq!(sandbox.read("c.toml.edited"), edited);
+    sandbox
+        .write("empty.md", "")
+        .ask("demo", "idle catalog; report empty.md; script s.allot; save c.toml; save d.toml");
+    let run = |cluster, command| sandbox.allot(&["run", cluster, "-c", command]);
+    run("demo", "script c.toml").complains("is not an unedited script");
+    run("starter", "save c.toml").complains("is not an unedited copy of this cluster");
+    run("d.toml", "wake catalog; save").ok();
+    run("demo", "save d.toml").complains("is not an unedited copy");
+    for (name, command) in [("empty.md", "report empty.md"), ("s.allot", "script s.allot"), ("c.toml", "save c.toml")] {
+        run("demo", command).ok();
+        sandbox.write(name, sandbox.read(name) + "# mine\n");
+        run("demo", command).complains("is not an unedited");
+    }
+}
+
+#[test]
+fn no_edit_to_an_import_is_ever_lost() {
+    let sandbox = with_files();
+    let import = |more: &[&str]| sandbox.allot(&[&["import", "csv", "n.csv", "-o", "c.toml"], more].concat());
+    import(&[]).ok();
+    for (domain, copy) in [("first", "c.toml.edited"), ("second", "c.toml.edited.2")] {
+        sandbox.allot(&["run", "c.toml", "-c", &format!("create {domain}; save")]).ok();
+        import(&[]).complains("is not an unedited import");
+        assert!(import(&["--force"]).ok().err.contains(&format!("kept as {copy}.")));
+    }
+    assert!(sandbox.read("c.toml.edited").contains("first") && sandbox.read("c.toml.edited.2").contains("second"));
+}
+
+#[test]
+fn an_import_with_its_checksum_in_its_heading_is_still_known() {
+    let sandbox = with_files();
+    let text = sandbox.allot(&["import", "csv", "n.csv"]).ok().out;
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    lines[1..].rotate_right(1);
+    sandbox.write("c.toml", lines.concat()).allot(&["import", "csv", "n.csv", "-o", "c.toml"]).ok();
 }
 
 #[test]
@@ -90,7 +116,7 @@ fn the_console_asks_before_it_replaces_any_file() {
     console.send("3i:script p.allot\r").wait_for("p.allot exists").send("\rnw").wait_for("✓ wake catalog");
     assert_eq!(sandbox.read("p.allot"), "node cordon n01\n");
     console.send(":script p.allot\r").wait_for("Replace this file?").send("y").wait_for("wrote p.allot");
-    assert_eq!(sandbox.read("p.allot"), "idle catalog\nwake catalog\n");
+    assert_eq!(sandbox.read_output("p.allot"), "idle catalog\nwake catalog\n");
 }
 
 #[test]

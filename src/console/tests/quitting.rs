@@ -40,6 +40,7 @@ fn waiting_changes_are_journalled_and_the_rest_is_named() {
 #[test]
 fn a_save_that_needs_a_yes_is_named_too() {
     let (folder, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, "mine").unwrap();
     let (mut console, save) = (journalled(folder.path()), format!("save {}", file.path().display()));
     queue(&mut console, &[&save]);
     let (workspace, left) = console.app.finish(Duration::ZERO);

@@ -14,6 +14,7 @@ use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
 use crate::file;
+use crate::file::seal::Output;
 use crate::language::text::counted;
 use crate::workspace::Dossier;
 
@@ -188,8 +189,6 @@ pub fn write(dossier: &Dossier) -> Result<(), String> {
 
     let document = Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
     let is_markdown = dossier.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
-    file::replace(
-        &dossier.path,
-        if is_markdown { markdown::render(&document) } else { html::render(&document) }.as_bytes(),
-    )
+    let text = if is_markdown { markdown::render(&document) } else { html::render(&document) };
+    file::replace(&dossier.path, Output::Report.seal(text).as_bytes())
 }
