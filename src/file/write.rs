@@ -7,7 +7,6 @@ use super::describe::{self, Item, Order, Sink};
 use super::scenarios::{self, Stored};
 use crate::engine::hostlist::compress;
 use crate::engine::settings::{Settings, Spec};
-use crate::engine::shares::{GroupOptions, PoolRule};
 use crate::engine::{Cluster, Name};
 use crate::language::codec::Raw;
 use crate::language::keys::{self, Keys};
@@ -74,11 +73,6 @@ impl Writer {
     pub fn entry<O>(&mut self, section: &str, name: &str, keys: Keys<O>, options: &O) {
         let _ = write!(self.0, "\n[[{section}]]\nname = {}\n", string(name));
         self.keys(keys, options);
-    }
-
-    /// A cluster that allot starts has no earlier answers to stay true to, so its shares leave out cores that are taken.
-    pub fn usable_pool(&mut self, group: &str) {
-        self.entry("group", group, keys::GROUP, &GroupOptions { pool: Some(PoolRule::Usable), ..Default::default() });
     }
 
     #[cfg(feature = "program")]

@@ -177,7 +177,6 @@ impl Host {
                 &DomainOptions { threads: Some(self.default_threads()), ..Default::default() },
             );
         }
-        writer.usable_pool(DEFAULT);
         writer.finish()
     }
 }

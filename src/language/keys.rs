@@ -266,7 +266,7 @@ pub const QUOTA: Keys<QuotaOptions> = keys! {
 pub const GROUP: Keys<GroupOptions> = keys! {
     policy: Word<Policy> = "how its pool of slots is divided",
     reclaim: Flag = "tasks beyond an allocation are put back to wait",
-    pool: Word<PoolRule> = "all slots are divided, or no more than the cores that replicas and reservations leave",
+    pool: Word<PoolRule> = "whether the slots that it divides leave out the cores that replicas and reservations hold",
     queueing: Word<Queueing> = "whether a job may start before one that is ahead of it",
 };
 

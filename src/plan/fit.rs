@@ -192,8 +192,11 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
     Fit { stranded: Some(stranded), ..Fit::of(count, limited_by) }
 }
 
-fn shrinks_pool(cluster: &Cluster, group: &Name) -> bool {
-    cluster.settings.replica_slots > 0 || cluster.groups[group].spec.pool == PoolRule::Usable
+/// A replica may shrink the group's pool, and the tasks that are reclaimed for that leave room for more replicas.
+fn may_reclaim_tasks(cluster: &Cluster, group: &Name) -> bool {
+    let Some(group) = cluster.groups.get(group) else { return false };
+    let shrinks_pool = cluster.settings.replica_slots > 0 || group.spec.pool != PoolRule::Slots;
+    shrinks_pool && group.spec.reclaim && group.roots.iter().any(|&root| cluster.consumers[root].used > 0)
 }
 
 /// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
@@ -264,9 +267,11 @@ impl FitQuery {
         let (has_plan, repeats) = (cluster.has_plan(need.group()), has_side_effects(&cluster, &need));
         let fit = match &need {
             _ if matches!(unit, Unit::Manifest(_)) => None,
-            // A replica may shrink the pool, and the tasks reclaimed for that leave room.
-            Need::Replica(_) if has_plan && shrinks_pool(&cluster, need.group()) && !cluster.tasks.is_empty() => None,
-            Need::Replica(domain) => (!repeats).then(|| count_domains(&cluster, &need, domain)),
+            Need::Replica(_) if repeats => None,
+            Need::Replica(domain) => {
+                let fit = count_domains(&cluster, &need, domain);
+                (fit.count.is_none() || !may_reclaim_tasks(&cluster, need.group())).then_some(fit)
+            }
             Need::Task(_, spec) if cluster.keeps_time(&spec.group) => {
                 let fit = count_in_queue(&cluster, &need, spec, watch)?;
                 if has_plan && spec.consumer.is_none() && spec.slurm.sbatch.is_none() && (fit.is_none() || self.survive)

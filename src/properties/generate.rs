@@ -93,7 +93,7 @@ pub fn history_on(
     most: usize,
 ) -> BoxedStrategy<Vec<String>> {
     let plan = line(
-        "group set default --policy {share|ownership|hybrid}{| --pool usable}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
+        "group set default --policy {share|ownership|hybrid}{|| --pool usable| --pool slots}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
     );
     let plan = proptest::option::of(plan)
         .prop_map(|plan| plan.iter().flat_map(|plan| plan.split("; ")).map(str::to_owned).collect::<Vec<_>>());

@@ -26,7 +26,7 @@ fn each_kind_is_found() {
         ("quota add q --count 1", "quota_exceeded q"),
         ("create big --replicas 2 --threads 8", "cannot_wake archive"),
         ("promote catalog n02", "uneven_leaders retail"),
-        ("consumer add a", "dead_slots default"),
+        ("consumer add a; group set default --pool slots", "dead_slots default"),
     ] {
         assert!(found("demo", script).iter().any(|finding| finding == wanted), "{script}: {:?}", found("demo", script));
     }

@@ -9,7 +9,10 @@ const LISTINGS: &str = "show nodes; show domains; show jobs; show shares";
 fn a_format_1_cluster_opens_and_saves_back_unchanged() {
     let (sandbox, cluster) = (Sandbox::new(), fixture("format-1/cluster.toml"));
     sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
-    assert_eq!(sandbox.read_output("again.toml"), std::fs::read_to_string(&cluster).unwrap());
+    // Its pool now leaves out the cores of replicas, which adds to the history of its shares.
+    let (stored, saved) = (fixture_text("format-1/cluster.toml"), sandbox.read_output("again.toml"));
+    let is_new_history = |line: &&str| line.starts_with("  [\"0 ") && !stored.contains(line);
+    assert_eq!(saved.split_inclusive('\n').filter(|line| !is_new_history(line)).collect::<String>(), stored);
     insta::assert_snapshot!(
         sandbox.allot(&["run", &cluster, "-c", "advance 1h; show history", "-c", LISTINGS]).ok().out
     );

@@ -177,12 +177,6 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
 }
 
 #[test]
-fn a_new_cluster_divides_only_usable_slots_unless_it_has_more_slots_than_cores() {
-    let out = csv("name,cores,memory,group,slots\na,4,8G,,\nb,4,8G,web,30\n", &[]).ok().out;
-    assert!(out.contains("slots = 30\ngroup = \"web\"\n\n[[group]]\nname = \"default\"\npool = \"usable\"\n"), "{out}");
-}
-
-#[test]
 fn a_wrong_unit_is_not_advised_and_is_pointed_out() {
     let hosts = "Host,# Cores,# Memory\na,32,524253";
     csv(hosts, &[]).complains("--unit MB");

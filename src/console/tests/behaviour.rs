@@ -175,7 +175,8 @@ fn a_job_is_rescaled_and_edited_though_a_domain_has_its_name() {
 #[test]
 fn dead_slots_are_pointed_out_and_one_key_leaves_them_out() {
     let mut console = Console::file(
-        "node = [{ name = 'n', cores = 16, memory = '64G' }]\ndomain = [{ name = 'd', threads = 6.5 }]\nconsumer = [{ name = 'a' }]",
+        "node = [{ name = 'n', cores = 16, memory = '64G' }]\ndomain = [{ name = 'd', threads = 6.5 }]\nconsumer = [{ name = 'a' }]
+        group = [{ name = 'default', pool = 'slots' }]",
     );
     console.press("5").shows("7 slots have no free core").shows("▸  a").press("<Enter>").shows("--pool usable");
     console.press("<Esc>k<Enter>").shows("Shares: share, 9 slots").press("<Enter>").lacks("no free core");

@@ -77,7 +77,8 @@ fn pool(cluster: &Cluster, name: &str, rule: PoolRule) -> u64 {
         match rule {
             _ if node.spec.state != NodeState::Up => held(true, SLOTS),
             PoolRule::Slots => left(SLOTS),
-            PoolRule::Usable => left(SLOTS).min(left(THREADS) / 1000),
+            PoolRule::Auto if sizes::reserved(node)[THREADS] + held(false, THREADS) == 0 => left(SLOTS),
+            PoolRule::Auto | PoolRule::Usable => left(SLOTS).min(left(THREADS) / 1000),
         }
     };
     cluster.nodes.iter().filter(|(_, node)| &*node.spec.group == name).map(part).sum::<u128>() as u64

@@ -31,7 +31,7 @@ spec!(
     GroupOptions {
         policy: Policy = Policy::Share,
         reclaim: bool = true,
-        pool: PoolRule = PoolRule::Slots,
+        pool: PoolRule = PoolRule::Auto,
         queueing: Queueing = Queueing::Greedy
     }
 );

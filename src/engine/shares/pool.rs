@@ -5,11 +5,15 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::spec::keywords;
 use crate::engine::units::{CORE, narrow};
 
-keywords!(PoolRule { Slots = "slots", Usable = "usable", });
+keywords!(
+    /// `Auto` counts a node as `Usable` does once replicas or reservations hold some of its cores, and else as `Slots`.
+    PoolRule { Auto = "auto", Slots = "slots", Usable = "usable", }
+);
 
 /// What a node gives to the pool under each rule, or the sum of that over a group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pool {
+    auto: u64,
     slots: u64,
     usable: u64,
     /// Those of `slots` whose cores are held by replicas or reservations.
@@ -27,15 +31,17 @@ impl Pool {
                 let slots = left(node.capacity.slots, node.spec.reserved_slots, node.ledger.by_replicas.slots);
                 let threads = left(node.capacity.threads, node.spec.reserved_threads, node.ledger.by_replicas.threads);
                 let usable = slots.min(threads / CORE);
-                Self { slots, usable, dead: slots.min(node.capacity.threads / CORE) - usable }
+                let auto = if threads < node.capacity.threads { usable } else { slots };
+                Self { auto, slots, usable, dead: slots.min(node.capacity.threads / CORE) - usable }
             }
-            NodeState::Cordoned => Self { slots: by_tasks, usable: by_tasks, dead: 0 },
+            NodeState::Cordoned => Self { auto: by_tasks, slots: by_tasks, usable: by_tasks, dead: 0 },
             NodeState::Down => Self::default(),
         }
     }
 
     pub fn size(self, rule: PoolRule) -> u64 {
         match rule {
+            PoolRule::Auto => self.auto,
             PoolRule::Slots => self.slots,
             PoolRule::Usable => self.usable,
         }
@@ -45,11 +51,12 @@ impl Pool {
     pub fn dead(self, rule: PoolRule) -> u64 {
         match rule {
             PoolRule::Slots => self.dead,
-            PoolRule::Usable => 0,
+            PoolRule::Auto | PoolRule::Usable => 0,
         }
     }
 
     pub(in crate::engine) fn post(&mut self, entry: Entry, part: Self) {
+        entry.post(&mut self.auto, part.auto);
         entry.post(&mut self.slots, part.slots);
         entry.post(&mut self.usable, part.usable);
         entry.post(&mut self.dead, part.dead);

@@ -22,8 +22,7 @@ pub use titles::{OTHER_KEYS, key_named};
 use super::{Caveats, Imported, check_node_count, finish, label};
 use crate::engine::hostlist::compress;
 use crate::engine::node::NodeOptions;
-use crate::engine::settings::{DEFAULT, Settings};
-use crate::engine::units::CORE;
+use crate::engine::settings::Settings;
 use crate::engine::{Name, limits};
 use crate::file::TextFile;
 use crate::file::write::Writer;
@@ -184,16 +183,12 @@ fn write(nodes: &[(Vec<Name>, NodeOptions)], cluster_name: &str) -> Writer {
         unmodelled: crate::file::imports::caveats_of("csv"),
         ..Settings::default()
     };
-    let (mut writer, mut groups) = (Writer::new(&[], &settings), IndexMap::new());
+    let mut writer = Writer::new(&[], &settings);
     for (hosts, options) in nodes {
         for name in compress(hosts.iter().map(|host| &**host)) {
             writer.entry("node", &name, keys::NODE, options);
         }
-        // More slots than cores are meant for work that needs less than a core.
-        let is_by_core = options.slots.flatten().is_none_or(|slots| Some(slots * CORE) <= options.cores);
-        *groups.entry(options.group.as_deref().unwrap_or(DEFAULT)).or_insert(true) &= is_by_core;
     }
-    groups.into_iter().filter(|&(_, is_by_core)| is_by_core).for_each(|(group, _)| writer.usable_pool(group));
     writer
 }
 
