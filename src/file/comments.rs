@@ -11,6 +11,11 @@ fn in_text(toml: &str) -> Vec<String> {
     comments.filter_map(|token| toml.get(token.span().start()..token.span().end())).map(str::to_owned).collect()
 }
 
+/// Every comment of a TOML text, one a line.
+pub fn comment_lines(toml: &str) -> String {
+    in_text(toml.split("\n[state]").next().unwrap_or(toml)).iter().map(|comment| format!("{comment}\n")).collect()
+}
+
 fn text(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or("")
 }

@@ -22,6 +22,7 @@ mod state;
 mod text_file;
 pub mod write;
 
+pub use comments::comment_lines;
 pub use diagnostics::InvalidFile;
 pub use digest::digest;
 pub use merge::merge_profiles;

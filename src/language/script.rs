@@ -15,7 +15,12 @@ pub struct Statement {
 /// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and the curly quotes
 /// of word processors are quotes.
 pub fn split_line(line: &str) -> Vec<String> {
-    let (mut commands, mut command, mut closer) = (Vec::new(), String::new(), None);
+    commands_and_comment(line).0
+}
+
+/// As [`split_line`], with the text after the comment's `#`.
+pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
+    let (mut commands, mut command, mut closer, mut comment) = (Vec::new(), String::new(), None, None);
     let mut chars = line.chars();
     while let Some(c) = chars.next() {
         let starts_word = command.is_empty() || command.ends_with([' ', '=']);
@@ -34,7 +39,10 @@ pub fn split_line(line: &str) -> Vec<String> {
                 closer = Some(if c == '\u{2018}' { '\u{2019}' } else { '\u{201d}' });
                 command.push('\'');
             }
-            ('#', None) if starts_word && !command.ends_with('=') => break,
+            ('#', None) if starts_word && !command.ends_with('=') => {
+                comment = Some(chars.as_str());
+                break;
+            }
             (';', None) => commands.push(std::mem::take(&mut command)),
             (_, None) if c.is_whitespace() => command.push(' '),
             _ => command.push(c),
@@ -43,7 +51,7 @@ pub fn split_line(line: &str) -> Vec<String> {
     commands.push(command);
     // The console shows commands after a colon, and they get pasted that way.
     let trimmed = commands.iter().map(|command| command.trim().trim_start_matches(':').trim_start());
-    trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect()
+    (trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect(), comment)
 }
 
 /// Parses a whole script, and reports every line that is wrong.

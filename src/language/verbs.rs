@@ -259,7 +259,7 @@ pub const VERBS: &[Verb] = &[
         .extras(&[SURVIVE, ZONES, MAX_MOVES]),
     verb("scenario NAME", "switch to a scenario, or start it from here", Build::Other(planning::scenario)).extras(&[
         option("from", Form::One, "make it the same as this other one"),
-        option("drop", Form::Flag, "delete it, with its changes"),
+        option("drop", Form::Flag, "delete it, with its changes; `undo` brings it back"),
     ]),
     verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
     verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),

@@ -233,13 +233,25 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Discarded(count) => {
             page.say(Tone::Good, format!("forgot {} of unsaved changes", counted(*count, "set")))
         }
-        Answer::Replayed(Replayed { made, refused, overwritten, kept }) => {
+        Answer::Replayed(Replayed { made, refused, overwritten, not_dropped, merged, kept }) => {
             page.say(Tone::Good, format!("{}: {} made again", printable(text), counted(*made, "change")));
             for old in refused {
                 page.say(Tone::Bad, format!("now refused: {}", printable(&old.text)));
                 page.say(Tone::Plain, format!("  {}", headline(old)));
             }
             overwritten.iter().for_each(|edit| page.say(Tone::Warning, format!("replaces a newer change to {edit}")));
+            for name in not_dropped {
+                page.say(
+                    Tone::Warning,
+                    format!("Scenario {name} is not dropped, since the file has newer changes to it."),
+                );
+            }
+            for name in merged {
+                page.say(
+                    Tone::Warning,
+                    format!("The file has a scenario {name} too. It now holds your changes as well."),
+                );
+            }
             kept.iter().for_each(|path| page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path))));
         }
     }

@@ -38,7 +38,7 @@ pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
 pub fn prospect(workspace: &Workspace, name: &Name, switch: &Switch) -> (Tone, String) {
     let (now, is_known) = (workspace.scenario(), workspace.scenario_names().any(|other| other == name));
     match switch {
-        Switch::Drop => (Tone::Warning, format!("Deletes {name} with its changes. Undo does not bring it back.")),
+        Switch::Drop => (Tone::Warning, format!("Deletes {name} with its changes. Undo brings it back.")),
         Switch::From(other) => (Tone::Plain, format!("Switches to {name}, and makes it the same as {other}.")),
         Switch::To if is_known => (Tone::Plain, format!("Switches to {name}.")),
         Switch::To => {

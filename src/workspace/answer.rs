@@ -78,6 +78,10 @@ pub struct Replayed {
     pub refused: Vec<Arc<Refused>>,
     /// Newer edits that they replaced, in words.
     pub overwritten: Vec<String>,
+    /// Scenarios that were not dropped after all, since the file has newer work in them.
+    pub not_dropped: Vec<Name>,
+    /// Scenarios that were started both here and in the file, and now hold the changes of both.
+    pub merged: Vec<Name>,
     /// Where the journal stays, because not all of it could be made again.
     pub kept: Option<PathBuf>,
 }

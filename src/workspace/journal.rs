@@ -63,6 +63,7 @@ impl Reach {
             Record::Undo => (undoable.checked_sub(1)?, redoable + 1),
             Record::Redo => (undoable + 1, redoable.checked_sub(1)?),
             Record::Reset if has_saved => return None,
+            Record::Restore => return None,
             Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0))?,
             Record::Do(_) | Record::Reset | Record::Clock { .. } | Record::Take(_) => (undoable + 1, 0),
             Record::Cluster { .. } => (0, 0),

@@ -10,6 +10,7 @@ mod records;
 mod replay;
 mod scenarios;
 mod source;
+mod stored;
 mod submissions;
 mod timeline;
 
@@ -24,18 +25,18 @@ use crate::engine::event::Events;
 use crate::engine::refusal::Invalid;
 use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
-use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::file::describe::stated_node;
 use crate::file::guard::needs_force;
 use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::request::Change;
-use crate::language::{Question, Request, redact};
+use crate::language::{Question, Request, quote, redact};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Compare;
 use crate::plan::replay::Log;
 use records::Record;
-use scenarios::{Shelf, Versions};
+use scenarios::{Shelf, Version};
 use timeline::Timeline;
 
 const LOG_ENTRIES: usize = 1000;
@@ -64,9 +65,8 @@ pub struct Workspace {
     pub comparing: Compare,
     /// The log that was last replayed, which `compare` and `grow --wait` replay too.
     pub job_log: Option<Arc<Log>>,
-    /// What is on disk, or was opened; and the script of `main` up to then.
-    saved: Arc<Versions>,
-    saved_script: Arc<Vec<String>>,
+    /// Each scenario as it is on disk, or was opened.
+    saved: Arc<Vec<(Version, Timeline)>>,
     journal: Option<Journal>,
     /// Somebody is there to be asked before a file is replaced.
     pub is_attended: bool,
@@ -88,7 +88,6 @@ impl Workspace {
             comparing: Compare::default(),
             job_log: None,
             saved: Arc::default(),
-            saved_script: Arc::default(),
             journal: None,
             is_attended: false,
             pasted: None,
@@ -115,7 +114,17 @@ impl Workspace {
     }
 
     pub fn is_unsaved(&self) -> bool {
-        self.versions() != *self.saved
+        !self.versions().iter().eq(self.saved.iter().map(|(version, _)| version))
+    }
+
+    fn mark_saved(&mut self) {
+        let timelines = self.timelines().map(|(_, timeline)| timeline.branch());
+        self.saved = Arc::new(self.versions().into_iter().zip(timelines).collect());
+    }
+
+    /// The scenarios that are on disk, and have been dropped since.
+    fn dropped_since_saving(&self) -> impl Iterator<Item = &Name> {
+        self.saved.iter().map(|((name, ..), _)| name).filter(|name| self.timeline_of(name).is_none())
     }
 
     /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
@@ -290,11 +299,15 @@ impl Workspace {
     fn push(&mut self, commands: &[Command], cluster: Cluster) {
         let lines: Vec<_> = commands.iter().map(|command| format!("{command:#}")).collect();
         self.timeline.push(&lines, cluster);
+        self.forget_redo();
         self.record(Record::Do(lines));
     }
 
     fn travel(&mut self, change: &Change) -> Result<Vec<String>, Refusal> {
+        let dropping = |name: &Name| vec![format!("scenario {} --drop", quote(name))];
         let (lines, record) = match change {
+            Change::Undo if let Some(name) = self.undo_drop() => (dropping(&name), Record::Restore),
+            Change::Redo if let Some(name) = self.redo_drop() => (dropping(&name), Record::Drop(name.to_string())),
             Change::Undo => (self.timeline.undo().ok_or(Refusal::NothingToUndo)?, Record::Undo),
             Change::Redo => (self.timeline.redo().ok_or(Refusal::NothingToRedo)?, Record::Redo),
             _ => (self.timeline.reset(), Record::Reset),
@@ -336,8 +349,7 @@ impl Workspace {
     /// All that is open, for a journal whose records do not lead to it.
     fn whole_record(&self) -> Result<Vec<Record>, String> {
         let (mut records, has_others) = (Vec::new(), self.shelf.generation > 0);
-        let dropped = self.saved.iter().filter(|(name, ..)| self.timeline_of(name).is_none());
-        records.extend(dropped.map(|(name, ..)| Record::Drop(name.to_string())));
+        records.extend(self.dropped_since_saving().map(|name| Record::Drop(name.to_string())));
         for (name, timeline) in self.timelines() {
             records.extend(has_others.then(|| Record::Switch(name.to_string())));
             records

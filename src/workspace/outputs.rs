@@ -78,7 +78,7 @@ impl Workspace {
         let written = self.source.file.write(&path, text)?;
         if adopts {
             self.source = Arc::new(self.source.saved_as(&path, written));
-            (self.saved, self.saved_script) = (self.versions().into(), self.main().script().into());
+            self.mark_saved();
             self.timeline.break_run();
             self.journal.iter().for_each(|journal| journal.restart(&self.source, self.scenario()));
         }

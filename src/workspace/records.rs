@@ -31,6 +31,8 @@ pub enum Record {
     /// It is made the same as this one.
     Take(String),
     Drop(String),
+    /// A drop is undone. It is never written, since a replay could not follow it: all that is open is written instead.
+    Restore,
     /// The digest of a file about to be written. If the cluster file has it, all before this is saved.
     Saving(u64),
 }
@@ -98,7 +100,7 @@ pub fn unsaved(records: &[Record]) -> Left<'_> {
         let other = if let Record::Take(name) = record { state_of(name) } else { state_of(open) };
         let line = lines.entry(open).or_default().get_or_insert_with(|| Line::new(Unsaved::at(open)));
         match *record {
-            Record::Base(_) | Record::Saving(_) => {}
+            Record::Base(_) | Record::Saving(_) | Record::Restore => {}
             Record::Undo => line.future.extend(line.past.pop().map(|it| std::mem::replace(&mut line.now, it))),
             Record::Redo => line.past.extend(line.future.pop().map(|it| std::mem::replace(&mut line.now, it))),
             Record::Clock { seconds, continued: true } => {

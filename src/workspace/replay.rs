@@ -2,17 +2,15 @@
 //!
 //! Both work on a copy that has no journal, and take its place only at the end, so that a failure or a kill loses nothing.
 
-use std::sync::Arc;
-
 use super::journal::Abandoned;
 use super::records::{self, Record, Step, Unsaved};
 use super::scenarios::Shelf;
-use super::timeline::is_replayable;
+use super::timeline::{Timeline, is_replayable};
 use super::{Answer, Journal, Replayed, Source, Workspace};
 use crate::engine::{Cluster, Command, Watch};
 use crate::file::disk::shown_path;
 use crate::file::reconcile::{Edits, reconcile};
-use crate::file::scenarios::MAIN;
+use crate::file::scenarios::{MAIN, Stored};
 use crate::file::{self};
 use crate::language::Request;
 use crate::language::request::Change;
@@ -66,6 +64,17 @@ impl<'w> Replay<'w> {
         self.newer = Some(Edits::between(base, self.copy.cluster())).filter(|edits| !edits.is_empty());
     }
 
+    /// Notes newer edits that were replaced in the open scenario.
+    fn note_overwritten(&mut self, edits: Vec<String>) {
+        let name = self.copy.scenario();
+        let place = if &**name == MAIN { String::new() } else { format!(", in scenario {}", shown(name)) };
+        self.result.overwritten.extend(edits.into_iter().map(|edit| edit + &place));
+    }
+
+    fn note_scenario(&mut self, name: &str, fate: &str) {
+        self.result.overwritten.push(format!("scenario {}: {fate}", shown(name)));
+    }
+
     fn step(&mut self, step: Step<'_>) -> Result<(), String> {
         let (answer, record) = match step {
             Step::Commands(lines) => {
@@ -92,7 +101,7 @@ impl<'w> Replay<'w> {
             let before = self.copy.cluster().clone();
             run.iter().try_for_each(|&step| self.step(step))?;
             if let Some(newer) = self.newer.as_ref().filter(|_| !run[0].is_time()) {
-                self.result.overwritten.extend(newer.overwritten(&before, self.copy.cluster()));
+                self.note_overwritten(newer.overwritten(&before, self.copy.cluster()));
             }
         }
         Ok(())
@@ -104,8 +113,40 @@ impl<'w> Replay<'w> {
             .map_err(|fault| format!("together with the newer changes they make no cluster: {fault}"))?;
         self.copy.timeline.jump(joined.cluster, "brought back unsaved changes that no command stands for");
         self.records.extend(self.copy.whole_record()?);
-        self.result.overwritten.extend(joined.conflicts);
+        self.note_overwritten(joined.conflicts);
         self.result.made += 1;
+        Ok(())
+    }
+
+    /// Makes the changes that lead from `from` to `to` again, in the open scenario.
+    fn follow(&mut self, from: &Timeline, to: &Timeline) -> Result<(), String> {
+        match to.script().strip_prefix(&from.script()[..]).filter(|rest| is_replayable(rest)) {
+            Some([]) => Ok(()),
+            Some(rest) => {
+                self.heed_edits_since(&from.now.cluster);
+                self.steps(one_by_one(rest))
+            }
+            None => self.leap(&from.now.cluster, &to.now.cluster),
+        }
+    }
+
+    /// Opens a scenario where the journal had it start: at `origin`, as `now` has that. `earlier` is what the journal began from.
+    fn begin_from(&mut self, name: &str, origin: &str, earlier: &Workspace, now: &Workspace) -> Result<(), String> {
+        if name != origin && name != MAIN && now.has_newer_work(name, earlier) {
+            self.note_scenario(name, "it is replaced");
+        }
+        if earlier.timeline_of(name).is_some() && now.timeline_of(name).is_none() {
+            self.note_scenario(name, "it comes back");
+        }
+        self.begin(name, origin, now);
+        if let (Some(dropped), None) = (earlier.timeline_of(origin), now.timeline_of(origin)) {
+            self.follow(earlier.main(), dropped)?;
+        }
+        if name == MAIN && origin != MAIN {
+            let main = &now.main().now.cluster;
+            let newer = Edits::between(&earlier.main().now.cluster, main);
+            self.note_overwritten(newer.overwritten(main, self.copy.cluster()));
+        }
         Ok(())
     }
 
@@ -147,9 +188,19 @@ fn conflict(overwritten: &[String]) -> String {
 }
 
 impl Workspace {
-    fn load(&self, text: &str, watch: &Watch) -> Result<Cluster, String> {
+    fn load(&self, text: &str, watch: &Watch) -> Result<(Cluster, Vec<Stored>), String> {
         let name = self.source.origin.names().1;
-        file::load(text, "", &name, watch).map_err(|error| format!("the journal is damaged: {}", error.first_fault()))
+        file::load_all(text, "", &name, watch)
+            .map_err(|error| format!("the journal is damaged: {}", error.first_fault()))
+    }
+
+    /// The workspace as it opened on an earlier text of its file; or, without a text, as this one opened.
+    fn as_of(&self, text: Option<&str>, watch: &Watch) -> Result<Self, String> {
+        let (cluster, stored) = match text {
+            Some(text) => self.load(text, watch)?,
+            None => (self.timeline.base.clone(), Vec::new()),
+        };
+        self.reopened(cluster, stored, watch)
     }
 
     fn abandoned(&self) -> Result<Vec<Abandoned>, String> {
@@ -163,21 +214,23 @@ impl Workspace {
 
     fn replay_journal<'w>(&self, old: &Abandoned, force: bool, watch: &'w Watch) -> Result<Replay<'w>, String> {
         let (left, base_text) = (records::unsaved(&old.records), records::base(&old.records));
-        let base = base_text.map_or_else(|| Ok(self.timeline.base.clone()), |text| self.load(text, watch))?;
-        let mut replay = Replay::on(self.clone(), watch);
+        let (earlier, mut replay) = (self.as_of(base_text, watch)?, Replay::on(self.clone(), watch));
         for (name, unsaved) in left.scenarios {
             let Some(Unsaved { origin, cluster, steps }) = unsaved else {
+                if self.has_newer_work(name, &earlier) {
+                    replay.note_scenario(name, "it is dropped");
+                }
                 replay.forget(name);
                 continue;
             };
-            let version = self.versions().into_iter().find(|version| &*version.0 == name);
-            if name != origin && version.is_some_and(|version| !self.saved.contains(&version)) {
-                replay.result.overwritten.push(format!("scenario {}: it is replaced", shown(name)));
+            if name == origin && cluster.is_none() && steps.is_empty() {
+                continue;
             }
-            replay.begin(name, origin, self);
-            if origin == MAIN {
-                replay.heed_edits_since(&base);
-            }
+            // A whole cluster is merged with what its own scenario has gained meanwhile.
+            let origin = if cluster.is_some() && earlier.timeline_of(name).is_some() { name } else { origin };
+            let base = &earlier.timeline_of(origin).unwrap_or(earlier.main()).now.cluster;
+            replay.begin_from(name, origin, &earlier, self)?;
+            replay.heed_edits_since(base);
             match (cluster, base_text) {
                 // Its snapshot is stale, but its commands are all there is to it.
                 (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
@@ -190,7 +243,7 @@ impl Workspace {
                             .into(),
                     );
                 }
-                (Some((text, _)), _) => replay.leap(&base, &self.load(text, watch)?)?,
+                (Some((text, _)), _) => replay.leap(base, &self.load(text, watch)?.0)?,
                 (None, _) => {}
             }
             replay.steps(steps.into_iter())?;
@@ -228,35 +281,60 @@ impl Workspace {
         Ok(Answer::Replayed(result))
     }
 
+    /// A new snapshot holds none of the changes, saved or not.
+    fn replay_on_snapshot(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
+        let opened = Timeline::new(self.timeline.base.clone());
+        for (name, timeline) in self.timelines() {
+            replay.begin(name, MAIN, fresh);
+            replay.follow(&opened, timeline)?;
+        }
+        Ok(())
+    }
+
+    /// A file holds the changes up to the last save, and perhaps somebody else's since.
+    fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
+        for name in self.dropped_since_saving() {
+            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.watch)?) {
+                replay.result.not_dropped.push(name.clone());
+            } else {
+                replay.forget(name);
+            }
+        }
+        let saved = |name: &str| self.saved.iter().find(|((other, ..), _)| &**other == name);
+        let Some((_, saved_main)) = saved(MAIN) else { return Ok(()) };
+        for ((name, timeline), version) in self.timelines().zip(self.versions()) {
+            let is_in_file = fresh.timeline_of(name).is_some();
+            let from = match saved(name) {
+                Some((saved_version, _)) if *saved_version == version => continue,
+                Some((_, saved)) if is_in_file => saved,
+                Some(_) => {
+                    replay.note_scenario(name, "it comes back");
+                    saved_main
+                }
+                None => {
+                    replay.result.merged.extend(is_in_file.then(|| name.clone()));
+                    saved_main
+                }
+            };
+            replay.begin(name, name, fresh);
+            replay.follow(from, timeline)?;
+        }
+        Ok(())
+    }
+
     /// Reads the cluster again, and makes on top of it the changes that are on the screen.
     pub(super) fn refresh(&mut self, watch: &Watch) -> Result<Answer, String> {
         let (source, cluster, stored) = Source::open(self.source.origin.clone(), watch)?;
-        let (is_live, timeline) = (source.origin.is_live(), self.main().rebased(cluster));
+        let timeline = self.main().rebased(cluster);
         let shelf = Shelf::new(self.shelf.generation + u64::from(self.shelf.generation > 0));
-        let mut fresh = Self { source: source.into(), saved_script: Arc::default(), timeline, shelf, ..self.clone() };
+        let mut fresh = Self { source: source.into(), timeline, shelf, ..self.clone() };
         fresh.open_stored(stored, watch)?;
-        // A file that was saved holds the changes up to then already.
-        let saved = if is_live { &[][..] } else { &self.saved_script };
-        let base = || if is_live { Ok(self.timeline.base.clone()) } else { self.load(&self.source.file.text, watch) };
         let mut replay = Replay::on(fresh.clone(), watch);
-        let dropped = self.saved.iter().filter(|(name, ..)| self.timeline_of(name).is_none());
-        dropped.for_each(|(name, ..)| replay.forget(name));
-        for ((name, timeline), version) in self.timelines().zip(self.versions()) {
-            if !is_live && &**name != MAIN && self.saved.contains(&version) {
-                continue;
-            }
-            replay.begin(name, MAIN, &fresh);
-            match timeline.script().strip_prefix(saved).filter(|rest| is_replayable(rest)) {
-                Some([]) => {}
-                Some(rest) => {
-                    replay.heed_edits_since(&base()?);
-                    replay.steps(one_by_one(rest))?
-                }
-                None => replay
-                    .leap(&base()?, &timeline.now.cluster)
-                    .map_err(|cause| format!("Your changes stay as they are, since {cause}"))?,
-            }
-        }
+        let made = match self.source.origin.is_live() {
+            true => self.replay_on_snapshot(&fresh, &mut replay),
+            false => self.replay_on_file(&fresh, &mut replay),
+        };
+        made.map_err(|cause| format!("Your changes stay as they are, since {cause}"))?;
         let open = replay.copy.timeline_of(self.scenario()).map_or(MAIN, |_| self.scenario());
         replay.begin(open, open, &fresh);
         if watch.cancelled() {

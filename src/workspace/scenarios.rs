@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use super::records::Record;
-use super::replay::commands;
-use super::timeline::{Timeline, is_replayable};
+use super::timeline::Timeline;
 use super::{Answer, Switched, Workspace};
 use crate::engine::refusal::Kind;
-use crate::engine::{Cluster, Name, Refusal, Watch};
-use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
-use crate::file::{self};
+use crate::engine::{Name, Refusal};
+use crate::file::scenarios::{MAIN, ScenarioSpec};
 use crate::language::request::Switch;
-use crate::language::script::split_line;
 use crate::language::text::shown;
 use crate::plan::compare::Scenario;
 
@@ -24,6 +21,20 @@ struct Slot {
     born: u64,
     /// Stored commands that were refused. They are stored again, since the cluster may yet change to suit them.
     unmade: Vec<String>,
+    /// What the file had for it, whose comments a save keeps.
+    stored: Arc<ScenarioSpec>,
+}
+
+/// A scenario's name, birth and revision, which together tell one state of it from all others.
+pub(super) type Version = (Name, u64, u64);
+
+/// A scenario that `undo` can bring back.
+#[derive(Clone)]
+struct Dropped {
+    slot: Slot,
+    position: usize,
+    /// Of the scenario that was open afterwards. In that state, the drop is the newest step.
+    at: Version,
 }
 
 #[derive(Clone)]
@@ -33,15 +44,32 @@ pub(super) struct Shelf {
     open: usize,
     /// Grows whenever a scenario is opened, started or dropped.
     pub generation: u64,
+    dropped: Vec<Dropped>,
+    /// Scenarios that `redo` would drop again, each with the state in which it was brought back.
+    restored: Vec<(Name, Version)>,
 }
 
-/// Each scenario's name, birth and revision.
-pub(super) type Versions = Vec<(Name, u64, u64)>;
+impl Slot {
+    fn new(name: Name, timeline: Option<Arc<Timeline>>, born: u64) -> Self {
+        Self { name, timeline, born, unmade: Vec::new(), stored: Arc::default() }
+    }
+}
 
 impl Shelf {
     pub fn new(generation: u64) -> Self {
-        let main = Slot { name: MAIN.into(), timeline: None, born: 0, unmade: Vec::new() };
-        Self { slots: vec![main].into(), open: 0, generation }
+        let slots = vec![Slot::new(MAIN.into(), None, 0)].into();
+        Self { slots, open: 0, generation, dropped: Vec::new(), restored: Vec::new() }
+    }
+
+    /// What the file had for a scenario, and which of those commands were refused.
+    pub fn stored(&self, name: &str) -> (&ScenarioSpec, &[String]) {
+        let slot = &self.slots[self.find(name).unwrap_or(0)];
+        (&slot.stored, &slot.unmade)
+    }
+
+    pub fn set_stored(&mut self, stored: ScenarioSpec, unmade: Vec<String>) {
+        let slot = &mut Arc::make_mut(&mut self.slots)[self.open];
+        (slot.stored, slot.unmade) = (stored.into(), unmade);
     }
 
     fn find(&self, name: &str) -> Option<usize> {
@@ -80,7 +108,7 @@ impl Workspace {
         self.shelf.slots.iter().zip(self.timelines()).map(scenario).collect()
     }
 
-    pub(super) fn versions(&self) -> Versions {
+    pub(super) fn versions(&self) -> Vec<Version> {
         let slots = self.shelf.slots.iter().zip(self.timelines());
         slots.map(|(slot, (name, timeline))| (name.clone(), slot.born, timeline.now.revision)).collect()
     }
@@ -91,7 +119,7 @@ impl Workspace {
         let slots = Arc::make_mut(&mut self.shelf.slots);
         let at = found.unwrap_or_else(|| {
             let timeline = Some(start.branch().into());
-            slots.push(Slot { name: name.clone(), timeline, born: shelf, unmade: Vec::new() });
+            slots.push(Slot::new(name.clone(), timeline, shelf));
             slots.len() - 1
         });
         if let Some(timeline) = slots[at].timeline.take() {
@@ -111,8 +139,43 @@ impl Workspace {
         let Some(at @ 1..) = self.shelf.find(name) else { return };
         let open = if at == self.shelf.open { MAIN.into() } else { self.scenario().clone() };
         self.go_to(MAIN);
-        Arc::make_mut(&mut self.shelf.slots).remove(at);
+        let slot = Arc::make_mut(&mut self.shelf.slots).remove(at);
         self.go_to(&open);
+        self.timeline.break_run();
+        self.shelf.dropped.push(Dropped { slot, position: at, at: self.version() });
+    }
+
+    fn version(&self) -> Version {
+        (self.scenario().clone(), self.shelf.slots[self.shelf.open].born, self.timeline.now.revision)
+    }
+
+    /// If the newest step was to drop a scenario, brings that back and gives its name.
+    pub(super) fn undo_drop(&mut self) -> Option<Name> {
+        let version = self.version();
+        let newest = self.shelf.dropped.iter().rposition(|dropped| dropped.at == version)?;
+        let Dropped { mut slot, position, .. } = self.shelf.dropped.remove(newest);
+        while self.shelf.find(&slot.name).is_some() {
+            slot.name = format!("{}~", slot.name).into();
+        }
+        let (name, position) = (slot.name.clone(), position.min(self.shelf.slots.len()));
+        Arc::make_mut(&mut self.shelf.slots).insert(position, slot);
+        self.shelf.open += usize::from(self.shelf.open >= position);
+        self.shelf.generation += 1;
+        self.shelf.restored.push((name.clone(), version));
+        Some(name)
+    }
+
+    /// If the step that was last undone here was to drop a scenario, drops that again and gives its name.
+    pub(super) fn redo_drop(&mut self) -> Option<Name> {
+        let version = self.version();
+        let (name, _) = self.shelf.restored.pop_if(|(_, at)| *at == version)?;
+        self.forget(&name);
+        Some(name)
+    }
+
+    /// A new change ends what `redo` could make again.
+    pub(super) fn forget_redo(&mut self) {
+        self.shelf.restored.clear();
     }
 
     pub(super) fn switch(&mut self, text: &str, name: &Name, switch: &Switch) -> Result<Answer, String> {
@@ -139,63 +202,10 @@ impl Workspace {
                 (vec![Record::Drop(name.to_string())], None)
             }
         };
+        self.forget_redo();
         self.record_all(&records);
         self.write_log(text, Ok(Default::default()));
         let (now, unmade) = (self.scenario().clone(), self.shelf.slots[self.shelf.open].unmade.clone());
         Ok(Answer::Switched(Switched { now, from, dropped: (*switch == Switch::Drop).then(|| name.clone()), unmade }))
-    }
-
-    /// Each is the commands since `main` as it is, if it has all of `main`'s; and otherwise a whole cluster.
-    pub(super) fn stored_scenarios(&self) -> Result<Vec<Stored>, String> {
-        let shared = self.main().script();
-        let store = |(slot, (name, timeline)): (&Slot, (&Name, &Timeline))| {
-            let script = timeline.script();
-            let (cluster, lines) =
-                match script.strip_prefix(&shared[..]).filter(|own| is_replayable(own) && is_replayable(&shared)) {
-                    Some(own) => (String::new(), own),
-                    None => (file::render(&timeline.now.cluster, None)?, &[][..]),
-                };
-            let commands = lines.iter().chain(&slot.unmade).map(|line| format!("{line}\n")).collect();
-            Ok((name.clone(), ScenarioSpec { commands, cluster }))
-        };
-        self.shelf.slots.iter().zip(self.timelines()).skip(1).map(store).collect()
-    }
-
-    fn make_stored(&mut self, text: &str, watch: &Watch) -> Vec<String> {
-        let (mut cluster, mut made, mut unmade): (Cluster, Vec<_>, _) =
-            (self.cluster().clone(), Vec::new(), Vec::new());
-        for line in text.lines().flat_map(split_line) {
-            let all = commands(std::slice::from_ref(&line)).ok().filter(|all| !all.is_empty());
-            match all.and_then(|all| cluster.apply_all(&all, watch).ok()) {
-                Some(outcome) => {
-                    cluster = outcome.cluster;
-                    made.push(line);
-                }
-                None => unmade.push(line),
-            }
-        }
-        if !made.is_empty() {
-            self.timeline.push(&made, cluster);
-        }
-        unmade
-    }
-
-    /// Adds the scenarios of the file that has just been opened.
-    pub(super) fn open_stored(&mut self, stored: Vec<Stored>, watch: &Watch) -> Result<(), String> {
-        for (name, spec) in stored {
-            self.go_to(&name);
-            if !spec.cluster.is_empty() {
-                let origin = format!("the cluster of scenario {}", shown(&name));
-                let cluster = file::load(&spec.cluster, &origin, &self.cluster().settings.name, watch);
-                self.timeline.jump(cluster.map_err(|error| error.to_string())?, "is a cluster that was stored whole");
-                // It never was what `main` is now.
-                self.timeline = self.timeline.branch();
-            }
-            let unmade = self.make_stored(&spec.commands, watch);
-            Arc::make_mut(&mut self.shelf.slots)[self.shelf.open].unmade = unmade;
-            self.go_to(MAIN);
-        }
-        self.saved = self.versions().into();
-        Ok(())
     }
 }

@@ -91,3 +91,101 @@ fn a_node_that_is_bought_into_no_zone_is_pointed_out() {
     let ran = Sandbox::new().allot(&["run", "growing", "-c", "scenario b; node add x --like large; compare"]).ok();
     assert!(ran.out.contains("1 more node in no zone") && ran.out.contains(" 1 node in no zone"), "{}", ran.out);
 }
+
+#[test]
+fn a_drop_is_undone_in_its_turn_and_redone() {
+    let script =
+        "scenario b; node add x --like n1; scenario main; node remove n2; scenario b --drop; node add y --like n1;
+        undo; compare; undo; compare; redo; compare; undo; undo; compare";
+    let answers = with_file().ask("c.toml", script);
+    let seen = [7, 9, 11, 14].map(|at| counts(&answers[at]).join(", "));
+    assert_eq!(seen, ["main 1", "main 1, b 3", "main 1", "main 2, b 3"]);
+}
+
+#[test]
+fn a_drop_that_was_undone_is_not_recovered() {
+    let sandbox = with_stored();
+    Console::start(&sandbox, &["c.toml"])
+        .send(":scenario b --drop\r:undo\r:node remove n2\r")
+        .wait_for("✓ node remove n2")
+        .signal(Signal::KILL)
+        .end();
+    let mut console = Console::start(&sandbox, &["c.toml"]);
+    console.wait_for("Unsaved changes from").send(":recover\r:save\r").wait_for("wrote c.toml").send("q").end();
+    assert_eq!(saved_counts(&sandbox), ["main 1", "b 3"]);
+}
+
+#[test]
+fn a_save_keeps_the_comments_in_a_scenario() {
+    let commands = "# why\nnode add x --like n1  # ticket 7\n\nnode add y --like n1; node cordon y\n";
+    for later in ["show nodes", "scenario b; node add z --like n1", "scenario b; undo", "node remove n2"] {
+        let sandbox = with_file();
+        sandbox.write(
+            "c.toml",
+            format!("{}[[scenario]]\nname = 'b'\ncommands = '''\n{commands}'''\n", sandbox.read("c.toml")),
+        );
+        let before = sandbox.ask("c.toml", &format!("{later}; save; compare")).pop().unwrap();
+        sandbox.ask("c.toml", "save");
+        let saved = sandbox.read("c.toml");
+        assert!(saved.contains("# why\n") && saved.contains("# ticket 7\n"), "{saved}");
+        assert_eq!(saved.contains(commands), !later.contains("undo") && !later.contains("remove"), "{saved}");
+        assert_eq!(saved_counts(&sandbox), counts(&before));
+    }
+}
+
+fn with_stored() -> Sandbox {
+    let sandbox = with_file();
+    sandbox.ask("c.toml", "scenario b; node add x --like n1; save");
+    sandbox
+}
+
+/// What is typed in the console, what is then saved from outside, what `recover` objects to, and the scenarios after `refresh`.
+const CLASHES: [(&str, &str, &str, &[&str]); 6] = [
+    (
+        ":scenario c\r:node add mine --like n1",
+        "scenario c; node add t --like n1",
+        "`c`: it is replaced",
+        &["main 2", "b 3", "c 4"],
+    ),
+    (":scenario b --drop", "scenario b; node add t --like n1", "`b`: it is dropped", &["main 2", "b 4"]),
+    (":scenario b --from main", "scenario b; node add t --like n1", "`b`: it is replaced", &["main 2", "b 3"]),
+    (":scenario main --from b", "node add t --like n1", "node `t`: it is removed", &["main 4", "b 3"]),
+    (":scenario b\r:node add mine --like n1", "scenario b --drop", "`b`: it comes back", &["main 2", "b 4"]),
+    (":scenario b\r:node set x --cores 4", "scenario b; node set x --cores 8", "in scenario `b`", &["main 2", "b 3"]),
+];
+
+fn console_after(sandbox: &Sandbox, typed: &str) -> Console {
+    let mut console = Console::start(sandbox, &["c.toml"]);
+    console.send(&format!("{typed}\r:report done.md\r")).wait_for("wrote done.md");
+    console
+}
+
+#[test]
+fn recovering_refuses_to_overwrite_newer_work_in_any_scenario() {
+    for (typed, outside, objection, _) in CLASHES {
+        let sandbox = with_stored();
+        console_after(&sandbox, typed).signal(Signal::KILL).end();
+        sandbox.ask("c.toml", &format!("{outside}; save"));
+        Console::start(&sandbox, &["c.toml"]).send(":recover\r").wait_for("were not recovered").wait_for(objection);
+    }
+}
+
+#[test]
+fn refreshing_keeps_newer_work_in_any_scenario() {
+    for (typed, outside, _, expected) in CLASHES {
+        let sandbox = with_stored();
+        let mut console = console_after(&sandbox, typed);
+        sandbox.ask("c.toml", &format!("{outside}; save"));
+        console.send(":refresh\r").wait_for("made again").send("\x1b[27u:save\r").wait_for("wrote c.toml");
+        assert_eq!(saved_counts(&sandbox), expected, "{typed}");
+    }
+}
+
+#[test]
+fn a_drop_is_recovered_if_only_main_has_changed() {
+    let sandbox = with_stored();
+    console_after(&sandbox, ":scenario b --drop").signal(Signal::KILL).end();
+    sandbox.ask("c.toml", "node add t --like n1; save");
+    Console::start(&sandbox, &["c.toml"]).send(":recover\r:save\r").wait_for("wrote c.toml");
+    assert_eq!(saved_counts(&sandbox), ["main 3"]);
+}
