@@ -7,6 +7,8 @@ mod manifests;
 mod outputs;
 mod questions;
 mod records;
+mod recover;
+mod refresh;
 mod replay;
 mod scenarios;
 mod source;
