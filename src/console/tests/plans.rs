@@ -24,7 +24,12 @@ fn the_answer_follows_the_form_and_the_tab_keeps_its_growth() {
 fn scenarios_are_started_compared_switched_and_dropped() {
     let mut console = Console::sample("growing");
     console.press("6cbig<Enter>").shows("growing ▸ big").press(":node add l[1-2] --like large --zones a,c<Enter>");
-    console.shows("Choose big").press("<Tab><Enter>").shows("growing ▸ main").press("<Down>x").shows("Undo does not");
+    console
+        .shows("Choose big")
+        .press("<Tab><Enter>")
+        .shows("growing ▸ main")
+        .press("<Down>x")
+        .shows("Undo brings it back");
     console.press("<Enter>").shows("dropped big").lacks("growing ▸");
 }
 
