@@ -24,7 +24,7 @@ use super::quota::Quota;
 use super::settings::Settings;
 use super::shares::{Consumer, Division, GroupSpec, Pool};
 use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table};
-use super::units::{Decimal, Name, Time};
+use super::units::{Decimal, Name, Seconds, Time};
 use super::work::Quantity;
 
 /// A profile or a shape: starting values for the keys of a domain or job.
@@ -142,6 +142,8 @@ pub struct Cluster {
     pub history_from: Time,
     /// What it rests on that work which the file gave no nodes found some when it was opened.
     pub placed_unsurely: Arc<Unsure>,
+    /// If its file states no `clock`: how far the real time was ahead when it was opened. Forecasts add this.
+    pub clock_lag: Seconds,
     /// While it is, no work goes to a cordoned node, or it could return to the one that it has just left.
     pub(super) is_draining: bool,
     /// Only while a change is tried in another order.

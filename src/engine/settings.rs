@@ -38,6 +38,7 @@ spec!(Settings, SettingsOptions {
     sample_every: Seconds = 300,
     /// Where an imported cluster came from, and what its model leaves out.
     source: Option<Name> = None,
+    taken: Option<Clock> = None,
     note: Option<Name> = None,
     unmodelled: Vec<Caveat> = Vec::new(),
     authenticated: Option<u64> = None,

@@ -20,6 +20,7 @@ pub mod scenarios;
 pub mod seal;
 mod state;
 mod text_file;
+pub mod wall_clock;
 pub mod write;
 
 pub use comments::comment_lines;
@@ -39,15 +40,22 @@ pub const MOST_BYTES: u64 = 64 << 20;
 
 /// `origin` names the text in errors; `name` is the cluster's unless the text gives one.
 pub fn load(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Cluster, InvalidFile> {
-    load_all(text, origin, name, watch).map(|(cluster, _)| cluster)
+    load_all(text, origin, name, watch).map(|loaded| loaded.cluster)
 }
 
-/// With its other scenarios.
-pub fn load_all(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<(Cluster, Vec<Stored>), InvalidFile> {
+/// All that a cluster file holds.
+pub struct Loaded {
+    pub cluster: Cluster,
+    pub scenarios: Vec<Stored>,
+    pub states_clock: bool,
+}
+
+pub fn load_all(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Loaded, InvalidFile> {
     let mut problems = diagnostics::Problems::default();
     let all = read::document(text, &mut problems).and_then(|document| {
         let scenarios = build::scenarios(&document, &mut problems);
-        Some((build::cluster(document, name, &mut problems, watch)?, scenarios))
+        let states_clock = document.settings.clock.is_some();
+        Some(Loaded { cluster: build::cluster(document, name, &mut problems, watch)?, scenarios, states_clock })
     });
     all.ok_or_else(|| problems.render(text, origin))
 }

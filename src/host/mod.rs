@@ -16,6 +16,7 @@ use crate::engine::node::{Node, NodeSpec};
 use crate::engine::settings::{DEFAULT, Settings};
 use crate::engine::units::{Bytes, CORE, MIB, Milli};
 use crate::file::describe::stated_node;
+use crate::file::wall_clock;
 use crate::file::write::Writer;
 use crate::language::keys;
 
@@ -167,7 +168,9 @@ impl Host {
             View::Honest => "This machine, with the memory that was in use reserved.",
             View::Endeca => "This machine as Endeca sees it: at least 2 cores, and present use ignored.",
         };
-        let mut writer = Writer::new(&[heading.into()], &self.settings(view));
+        let now = wall_clock::now();
+        let mut writer =
+            Writer::new(&[heading.into()], &Settings { clock: now, taken: Some(now), ..self.settings(view) });
         writer.entry("node", &self.name, keys::NODE, &stated_node(&self.spec(view)));
         if view == View::Honest {
             writer.entry(

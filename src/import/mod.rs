@@ -19,6 +19,7 @@ use crate::engine::limits::{self, Limit};
 use crate::engine::settings::Settings;
 use crate::file::disk::cannot;
 use crate::file::seal::Output;
+use crate::file::wall_clock;
 use crate::file::write::Writer;
 use crate::language::text::{counted, printable, thousands};
 use crate::language::{caveats, faults};
@@ -101,18 +102,22 @@ fn check_node_count(nodes: usize) -> Result<(), String> {
     if nodes as u64 > limits::NODES { Err(faults::limit(Limit::Nodes)) } else { Ok(()) }
 }
 
-/// Settings under which requests add up as they do in a native scheduler.
-fn native_settings(source: &str, name: Option<&str>, note: &str) -> Settings {
-    let name = label(name.unwrap_or(source));
+/// The settings of any import that is taken now.
+fn import_settings(source: &str, name: &str) -> Settings {
+    let now = wall_clock::now();
     Settings {
-        name,
+        name: label(name),
         source: Some(source.into()),
-        note: Some(note.into()),
+        clock: now,
+        taken: Some(now),
         unmodelled: crate::file::imports::caveats_of(source),
-        min_threads: 0,
-        exact_fit: true,
         ..Settings::default()
     }
+}
+
+/// Settings under which requests add up as they do in a native scheduler.
+fn native_settings(source: &str, name: Option<&str>) -> Settings {
+    Settings { min_threads: 0, exact_fit: true, ..import_settings(source, name.unwrap_or(source)) }
 }
 
 /// Any text as a valid name, with room left for a suffix.

@@ -105,6 +105,7 @@ pub const CLUSTER: Keys<SettingsOptions> = keys! {
     clock: Instant = "the simulated time; its offset is the cluster's time zone",
     sample_every: Positive<Span> = "the step of `show history`",
     source: Maybe<Label> = "what an imported cluster was read from",
+    taken: Maybe<Instant> = "when it was read from there",
     note: Maybe<Prose> = "printed once, with the first answer that places work",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

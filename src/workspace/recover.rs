@@ -50,14 +50,14 @@ impl Workspace {
                 (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
                     replay.steps(one_by_one(script))?
                 }
-                (Some(_), None) if self.source.path().is_some() && self.source.taken > old.begun && !force => {
+                (Some(_), None) if self.source.path().is_some() && self.source.written > old.begun && !force => {
                     return Err(
                         "they hold a whole cluster from before the file was last written, and do not say what has been \
                             added since.\n`recover --force` puts that cluster in the file's place, and can be undone."
                             .into(),
                     );
                 }
-                (Some((text, _)), _) => replay.leap(base, &self.load(text, watch)?.0)?,
+                (Some((text, _)), _) => replay.leap(base, &self.load(text, watch)?.cluster)?,
                 (None, _) => {}
             }
             replay.steps(steps.into_iter())?;

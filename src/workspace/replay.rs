@@ -7,8 +7,8 @@ use super::timeline::{Timeline, is_replayable};
 use super::{Answer, Journal, Replayed, Workspace};
 use crate::engine::{Cluster, Command, Watch};
 use crate::file::reconcile::{Edits, reconcile};
-use crate::file::scenarios::{MAIN, Stored};
-use crate::file::{self};
+use crate::file::scenarios::MAIN;
+use crate::file::{self, Loaded};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::text::shown;
@@ -177,16 +177,18 @@ impl<'w> Replay<'w> {
 }
 
 impl Workspace {
-    pub(super) fn load(&self, text: &str, watch: &Watch) -> Result<(Cluster, Vec<Stored>), String> {
+    pub(super) fn load(&self, text: &str, watch: &Watch) -> Result<Loaded, String> {
         let name = self.source.origin.names().1;
-        file::load_all(text, "", &name, watch)
-            .map_err(|error| format!("the journal is damaged: {}", error.first_fault()))
+        let mut loaded = file::load_all(text, "", &name, watch)
+            .map_err(|error| format!("the journal is damaged: {}", error.first_fault()))?;
+        loaded.cluster.clock_lag = self.timeline.base.clock_lag;
+        Ok(loaded)
     }
 
     /// The workspace as it opened on an earlier text of its file; or, without a text, as this one opened.
     pub(super) fn as_of(&self, text: Option<&str>, watch: &Watch) -> Result<Self, String> {
         let (cluster, stored) = match text {
-            Some(text) => self.load(text, watch)?,
+            Some(text) => self.load(text, watch).map(|loaded| (loaded.cluster, loaded.scenarios))?,
             None => (self.timeline.base.clone(), Vec::new()),
         };
         self.reopened(cluster, stored, watch)

@@ -10,9 +10,10 @@ use crate::file::disk::{is_same_file, resolve, shown_path};
 use crate::file::samples::KUBERNETES;
 use crate::file::samples::{SAMPLES, Sample};
 use crate::file::scenarios::Stored;
-use crate::file::{self, MOST_BYTES, TextFile};
+use crate::file::{self, Loaded, MOST_BYTES, TextFile, wall_clock};
 use crate::host::{Probe, View};
 use crate::import::{Client, kubernetes, slurm};
+use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +31,9 @@ pub struct Source {
     /// The file that `save` writes, once there is one.
     saved_to: Option<PathBuf>,
     pub file: TextFile,
-    /// When the snapshot was taken, or the file last written.
+    /// When the file was last written; for anything else, when it was opened.
+    pub(super) written: SystemTime,
+    /// When an import was read from its source. For any other cluster, as `written`.
     pub taken: SystemTime,
     /// What an import left out.
     pub caveats: Vec<String>,
@@ -44,9 +47,10 @@ pub fn sample_or_file(name: &Path) -> Origin {
 }
 
 impl Origin {
-    /// Writes an empty cluster file, where there is no file yet.
+    /// Writes an empty cluster file that starts now, where there is no file yet.
     pub fn create(path: &Path) -> Result<Self, String> {
-        let written = File::create_new(path).and_then(|mut file| writeln!(file, "format = {}", file::FORMAT));
+        let text = format!("format = {}\n\n[cluster]\nclock = {}\n", file::FORMAT, write_clock(wall_clock::now()));
+        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
         written.map(|()| Self::File(path.to_owned())).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => format!("{} exists; open it, or choose another name", shown_path(path)),
             _ => format!("cannot write {}: {error}", shown_path(path)),
@@ -104,16 +108,24 @@ impl Source {
             // The console has the terminal when it is read again.
             client.may_prompt = false;
         }
-        let (cluster, scenarios) =
+        let Loaded { mut cluster, scenarios, states_clock } =
             file::load_all(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
         if watch.cancelled() {
             return Err("cancelled".into());
         }
         let saved_to =
             if let Origin::File(path) = &origin { Some(path.clone()).filter(|path| path.is_file()) } else { None };
-        let taken =
+        let written =
             saved_to.as_ref().and_then(|path| path.metadata().ok()?.modified().ok()).unwrap_or_else(SystemTime::now);
-        Ok((Self { origin, saved_to, file, taken, caveats }, cluster, scenarios))
+        // An import that does not say when it was taken set its clock to that time, if it knew it.
+        let settings = &cluster.settings;
+        let taken = settings.taken.or((states_clock && settings.source.is_some()).then_some(settings.clock));
+        // A sample is made up, so it has no age.
+        let taken = taken.filter(|_| !matches!(origin, Origin::Sample(_))).map_or(written, wall_clock::system_time);
+        if !states_clock {
+            cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
+        }
+        Ok((Self { origin, saved_to, file, written, taken, caveats }, cluster, scenarios))
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -127,7 +139,7 @@ impl Source {
     /// A live origin stays, so that `refresh` still reads the real cluster.
     pub(super) fn saved_as(&self, path: &Path, file: TextFile) -> Self {
         let origin = if self.origin.is_live() { self.origin.clone() } else { Origin::File(path.to_owned()) };
-        Self { origin, saved_to: Some(path.to_owned()), file, taken: self.taken, caveats: self.caveats.clone() }
+        Self { origin, saved_to: Some(path.to_owned()), file, caveats: self.caveats.clone(), ..*self }
     }
 
     /// The same whenever the same cluster is opened, from whatever folder.

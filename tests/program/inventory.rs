@@ -1,13 +1,14 @@
 //! Spreadsheets, in the forms that people save them.
 
-use crate::{Ran, Sandbox, fixture, rows, utf16};
+use crate::pty::Console;
+use crate::{Ran, Sandbox, fixture, rows, timeless, utf16};
 
 fn csv(bytes: impl AsRef<[u8]>, options: &[&str]) -> Ran {
     Sandbox::new().write("nodes.csv", bytes).allot(&[&["import", "csv", "nodes.csv"], options].concat())
 }
 
 fn entries(ran: Ran) -> String {
-    ran.ok().out.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n")
+    timeless(&ran.ok().out).lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n")
 }
 
 #[test]
@@ -210,4 +211,20 @@ fn racks_belong_to_their_sites_and_a_node_to_several_partitions() {
         ),
     ]);
     csv("NodeList,Partition,CPUs,RAM\nn1,x,4,8G\nn1,y,8,8G", &[]).complains("is on line 2 too");
+}
+
+#[test]
+fn an_import_and_a_new_file_start_now_and_an_import_keeps_its_age() {
+    let sandbox = Sandbox::new();
+    sandbox.write("n.csv", "name,cores,memory\na,4,8G\n").allot(&["import", "csv", "n.csv", "-o", "c.toml"]).ok();
+    Console::start(&sandbox, &["--new", "new.toml"]).wait_for("Overview").send("q").end();
+    for file in ["c.toml", "new.toml"] {
+        let time = sandbox.ask(file, "node add b --cores 4 --memory 8G")[0]["events"][0]["time"].clone();
+        let age = humantime::parse_rfc3339(time.as_str().unwrap()).unwrap().elapsed().unwrap();
+        assert!(age.as_secs() < 3600, "{file} starts at {time}");
+    }
+    let three_days_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 86_400 + 60);
+    sandbox
+        .ask("c.toml", &format!("set taken {}; advance 9d; save", humantime::format_rfc3339_seconds(three_days_ago)));
+    Console::start(&sandbox, &["c.toml"]).wait_for("csv, 3d ago");
 }

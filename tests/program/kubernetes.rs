@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::objects::{With, asks, cpu, imported, labelled, list, node, object, pod, running, whole};
-use crate::{Sandbox, row, utf16};
+use crate::{Sandbox, row, timeless, utf16};
 
 const MIB: u64 = 1 << 20;
 const JOB: (&str, &str) = ("Job", "j");
@@ -141,7 +141,7 @@ fn a_list_without_pods_says_so_in_every_verdict() {
 #[test]
 fn every_way_to_save_the_same_objects_gives_the_same_cluster() {
     let (items, sandbox) = ([node("n", 8), pod(JOB, 0, "n", cpu("1"))], Sandbox::new());
-    let import = |paths: &[&str]| sandbox.allot(&[&["import", "kubernetes"], paths].concat()).ok().out;
+    let import = |paths: &[&str]| timeless(&sandbox.allot(&[&["import", "kubernetes"], paths].concat()).ok().out);
     sandbox.write("k.json", list(&items));
     let page =
         |item: &Value, token: &str| json!({"kind": "NodeList", "metadata": {"continue": token}, "items": [item]});

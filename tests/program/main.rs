@@ -166,6 +166,12 @@ fn row<'a>(answer: &'a Value, name: &str) -> &'a Value {
     rows(answer).find(|row| row["name"] == name).unwrap_or_else(|| panic!("no row {name} in {answer}"))
 }
 
+/// The lines of an import but for those that depend on when it was made.
+fn timeless(import: &str) -> String {
+    let is_timed = |line: &&str| ["clock =", "taken =", "# Checksum"].iter().any(|start| line.starts_with(start));
+    import.lines().filter(|line| !is_timed(line)).collect::<Vec<_>>().join("\n")
+}
+
 fn utf16(text: &str) -> Vec<u8> {
     "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
 }

@@ -135,3 +135,15 @@ fn a_blocked_roll_offers_the_rest_and_its_script_pauses_for_each_wave() {
         sandbox.ask("kubernetes", &format!("{rest}; script --native plan.sh"))[0]["waves"].as_array().unwrap().len();
     assert_eq!(sandbox.read("plan.sh").matches("Now patch").count(), waves);
 }
+
+#[test]
+fn a_forecast_counts_from_the_clock_or_else_from_today() {
+    let start = |text: &str| {
+        let time = with(text).ask("c.toml", "advance 1d; forecast")[1]["rows"][0]["time"].clone();
+        humantime::parse_rfc3339(time.as_str().unwrap()).unwrap()
+    };
+    let hours_ahead = start(THREE).duration_since(std::time::SystemTime::now()).unwrap().as_secs() / 3600;
+    assert_eq!(hours_ahead, 23);
+    let stated = start(&format!("cluster.clock = 2020-05-01T00:00:00Z\n{THREE}"));
+    assert_eq!(stated, humantime::parse_rfc3339("2020-05-02T00:00:00Z").unwrap());
+}

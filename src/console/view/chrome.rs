@@ -53,15 +53,15 @@ fn shortened(text: &str, most: usize) -> String {
 
 fn header(scene: &mut Scene<'_>, area: Rect) {
     let (app, cluster, theme) = (scene.app, scene.now, scene.theme);
-    let time =
-        if area.width >= 120 { date_and_time(cluster.settings.clock) } else { time_of_day(cluster.settings.clock) };
+    let written = if area.width >= 120 { date_and_time } else { time_of_day };
+    let time = written(cluster.settings.clock);
     let pace = format!("{}/s", write_duration(SPEEDS[app.clock.speed] * 1000 / BEAT.as_millis() as u64));
     let clock = match app.clock.next_beat {
         Some(_) => Line::from(vec![span(format!("▶ {pace} "), theme.good), Span::raw(time)]),
         // Nothing in such a cluster keeps time, so this is when it was as shown.
         None if has_only_pods(cluster) => Line::from(vec![
             span("as of ", theme.muted),
-            Span::raw(time),
+            Span::raw(cluster.settings.taken.map_or(time, written)),
             span(if cluster.settings.clock.offset_minutes == 0 { " UTC" } else { "" }, theme.muted),
         ]),
         None => Line::from(vec![

@@ -19,7 +19,7 @@ use indexmap::IndexMap;
 use node::Figures;
 pub use titles::{OTHER_KEYS, key_named};
 
-use super::{Caveats, Imported, check_node_count, finish, label};
+use super::{Caveats, Imported, check_node_count, finish, import_settings};
 use crate::engine::hostlist::compress;
 use crate::engine::node::NodeOptions;
 use crate::engine::settings::Settings;
@@ -176,13 +176,7 @@ fn read_nodes(
 }
 
 fn write(nodes: &[(Vec<Name>, NodeOptions)], cluster_name: &str) -> Writer {
-    let settings = Settings {
-        name: label(cluster_name),
-        source: Some("csv".into()),
-        note: Some(NOTE.into()),
-        unmodelled: crate::file::imports::caveats_of("csv"),
-        ..Settings::default()
-    };
+    let settings = Settings { note: Some(NOTE.into()), ..import_settings("csv", cluster_name) };
     let mut writer = Writer::new(&[], &settings);
     for (hosts, options) in nodes {
         for name in compress(hosts.iter().map(|host| &**host)) {

@@ -3,12 +3,12 @@
 use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::SystemTime;
 
 use super::kinds::Kind;
 use super::snapshot::Snapshot;
 use super::stream::{self, Found};
 use crate::engine::Watch;
+use crate::file::wall_clock;
 use crate::import::client::{Failure, Ran};
 use crate::import::{Client, Imported};
 use std::fs::File;
@@ -119,7 +119,7 @@ pub fn import(client: &Client, watch: &Watch) -> Result<Imported, String> {
             .try_for_each(|call| call.join().unwrap_or_else(|_| Err(String::from("reading the cluster failed"))))
     })?;
     let mut snapshot = reading.snapshot.into_inner().unwrap_or_else(PoisonError::into_inner);
-    snapshot.time = SystemTime::UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs());
+    snapshot.time = Some(wall_clock::now().now);
     super::check(&mut snapshot, "kubectl's output")?;
     super::model::write(snapshot, client.context(), false)
 }

@@ -174,11 +174,10 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
     let mut settings = Settings {
         replica_slots: 1,
         packing: Packing::LeastAllocated,
-        note: None,
         unmodelled: surroundings.unread.clone(),
-        ..native_settings("kubernetes", name, "")
+        ..native_settings("kubernetes", name)
     };
-    settings.clock.now = snapshot.time.unwrap_or(settings.clock.now);
+    settings.taken = snapshot.time.map(|time| settings.clock.at(time)).or(settings.taken);
     if let Some(gap) = snapshot.gap_in_pods(knows(Kind::Pod)) {
         settings.note =
             Some(format!("nodes are {}", snapshot.caveats.note(snapshot.nodes.len() as u64, "node", gap)).into());

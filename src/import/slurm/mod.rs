@@ -50,6 +50,7 @@ fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
 
 pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
     let (mut outputs, mut failures) = (Outputs::default(), Vec::new());
+    outputs.is_live = true;
     for kind in [Kind::Nodes, Kind::Partitions] {
         outputs.add_as(kind, run(kind, client, watch)?);
     }

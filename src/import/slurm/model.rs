@@ -119,10 +119,9 @@ impl<'a> Model<'a> {
     }
 
     fn settings(&self) -> Settings {
-        let plain =
-            native_settings("slurm", self.snapshot.config.as_ref().and_then(|config| config.name.as_deref()), "");
+        let plain = native_settings("slurm", self.snapshot.config.as_ref().and_then(|config| config.name.as_deref()));
         let clock = self.snapshot.now().map_or(plain.clock, |now| Clock { now, offset_minutes: 0 });
-        Settings { clock, note: None, unmodelled: self.unmodelled.iter().copied().collect(), ..plain }
+        Settings { clock, unmodelled: self.unmodelled.iter().copied().collect(), ..plain }
     }
 
     fn write_shares(&self, writer: &mut Writer) {
@@ -265,7 +264,12 @@ pub fn write(outputs: &Outputs) -> Result<Imported, String> {
     }
     model.take_off_fair_share(&mut jobs)?;
 
-    let (mut writer, mut names) = (Writer::new(&[], &model.settings()), Names::default());
+    let mut settings = model.settings();
+    // Saved outputs are as old as the time that they state.
+    if !outputs.is_live {
+        settings.taken = Some(settings.clock);
+    }
+    let (mut writer, mut names) = (Writer::new(&[], &settings), Names::default());
     let charged: BTreeSet<_> = jobs.iter().flat_map(|(_, spec)| &spec.nodes).map(|(name, _)| name).collect();
     for (at, node) in snapshot.nodes.iter().enumerate() {
         writer.entry("node", &node.name, keys::NODE, &stated_node(&specs.node(at, charged.contains(&node.name))));

@@ -118,6 +118,8 @@ pub struct Outputs {
     all: BTreeMap<Kind, Output>,
     /// Why each file of a folder was passed over.
     pub passed_over: Vec<String>,
+    /// They were printed just now, and not read from files.
+    pub is_live: bool,
 }
 
 impl Outputs {

@@ -201,9 +201,14 @@ impl Forecast {
         steps >= self.horizon() / self.every
     }
 
+    /// The time that the steps are counted from.
+    pub fn start(cluster: &Cluster) -> Clock {
+        cluster.settings.clock.at(cluster.now().saturating_add(cluster.clock_lag).min(LAST_TIME))
+    }
+
     /// When the step after so many is due. `None` if that is further than a forecast looks.
     pub fn end_of(&self, cluster: &Cluster, steps: u64) -> Option<Clock> {
-        let at = cluster.now().saturating_add(self.every.saturating_mul(steps + 1));
+        let at = Self::start(cluster).now.saturating_add(self.every.saturating_mul(steps + 1));
         (steps < RESIZES && at <= LAST_TIME).then(|| cluster.settings.clock.at(at))
     }
 

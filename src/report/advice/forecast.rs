@@ -43,7 +43,7 @@ fn standing(outlook: &Outlook, step: u64) -> (&'static str, Tone) {
 }
 
 fn when(cluster: &Cluster, forecast: &Forecast, step: u64) -> Option<Clock> {
-    step.checked_sub(1).map_or(Some(cluster.settings.clock), |before| forecast.end_of(cluster, before))
+    step.checked_sub(1).map_or(Some(Forecast::start(cluster)), |before| forecast.end_of(cluster, before))
 }
 
 fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Trend) -> Chart {
@@ -91,7 +91,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     let [end, end_with_moves] = [steps, steps_with_moves].map(|steps| forecast.end_of(cluster, steps));
     let (cause, moves) = (outlook.limit.as_ref().map(|it| limit(cluster, it)), count_moves(&advice.plan.commands));
     let (mut details, at) =
-        (Page::default(), format!("At {} from {}", growth(forecast), date(forecast, cluster.settings.clock)));
+        (Page::default(), format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster))));
     let (gist, mut headline) = match (end.map(|end| date(forecast, end)), &cause) {
         (_, Some((_, why))) if outlook.fails_already => {
             ("a loss hurts already".into(), format!("There is no room to spare now: {why}."))
