@@ -79,6 +79,7 @@ pub fn kind(controller: Controller) -> &'static str {
     match controller {
         Controller::Deployment => "Deployment",
         Controller::ReplicaSet => "ReplicaSet",
+        Controller::ReplicationController => "ReplicationController",
         Controller::StatefulSet => "StatefulSet",
         Controller::DaemonSet => "DaemonSet",
         Controller::Job => "Job",

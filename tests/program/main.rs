@@ -17,6 +17,7 @@ mod layers;
 mod library;
 mod manifests;
 mod manual;
+mod native;
 mod objects;
 mod outputs;
 mod plans;

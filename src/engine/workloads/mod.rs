@@ -27,6 +27,7 @@ pub const NAMESPACE: &str = "@namespace";
 keywords!(Controller {
     Deployment = "deployment",
     ReplicaSet = "replica_set",
+    ReplicationController = "replication_controller",
     StatefulSet = "stateful_set",
     DaemonSet = "daemon_set",
     Job = "job",

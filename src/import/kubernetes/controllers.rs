@@ -24,7 +24,8 @@ const PRIVATE_VALUES: u64 = 4096;
 pub fn controller(kind: &str) -> Controller {
     match kind {
         "Deployment" => Controller::Deployment,
-        "ReplicaSet" | "ReplicationController" => Controller::ReplicaSet,
+        "ReplicaSet" => Controller::ReplicaSet,
+        "ReplicationController" => Controller::ReplicationController,
         "StatefulSet" => Controller::StatefulSet,
         "DaemonSet" => Controller::DaemonSet,
         "Job" => Controller::Job,

@@ -35,6 +35,7 @@ impl Kubectl<'_> {
             Controller::Deployment => "deployment",
             Controller::StatefulSet => "statefulset",
             Controller::ReplicaSet => "replicaset",
+            Controller::ReplicationController => "replicationcontroller",
             Controller::DaemonSet | Controller::Job | Controller::Static | Controller::None | Controller::Other => {
                 return None;
             }
@@ -44,7 +45,7 @@ impl Kubectl<'_> {
 
     /// The next step was planned with the replacement in place.
     fn wait_for(&self, job: JobId) -> Option<String> {
-        let object = self.object(job).filter(|object| !object.starts_with("replicaset"))?;
+        let object = self.object(job).filter(|object| !object.starts_with("replica"))?;
         Some(self.run(&["rollout", "status", "--namespace", self.namespace(job)?, &object, "--timeout=10m"]))
     }
 
