@@ -119,7 +119,7 @@ fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
     let is_sure = fix.outcome.unsure.is_empty();
     page.append(rules::victims(&fix.outcome.victims));
     page.append(unsure::page(&fix.outcome.unsure));
-    page.append(Notes::of_events(&after, &events).page().without_blanket_note());
+    page.append(Notes::of_events(before, &after, &events).page().without_blanket_note());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS, native(&after, "task")));
     Offer { fix, cost: (tone, cost), lines: page.lines(), preview: Preview { after, events, is_sure } }

@@ -26,6 +26,11 @@ keywords!(Mode {
     Mixed = "mixed",
 });
 
+keywords!(
+    /// What no plan may do to a node. `Disruption` includes removal.
+    Exemption { Removal = "removal", Disruption = "disruption", }
+);
+
 spec!(NodeSpec, NodeOptions {
     cores: Milli = 0,
     memory: Bytes = 0,
@@ -50,6 +55,7 @@ spec!(NodeSpec, NodeOptions {
     restricted: bool = false,
     note: Option<Name> = None,
     protected: bool = false,
+    exempt_from: Option<Exemption> = None,
     labels: Labels = Labels::new(),
     resources: Resources = Resources::new(),
     taints: Vec<Taint> = Vec::new(),
@@ -64,9 +70,15 @@ impl NodeSpec {
         let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
         let mut spec =
             Self { state: NodeState::Up, note: None, unmodelled: Vec::new(), protected: false, tags, ..self.clone() };
+        spec.exempt_from = None;
         spec.taints.retain(|taint| !taint.is_passing());
         spec.labels.remove(HOSTNAME);
         spec
+    }
+
+    /// Whether fixes and plans must leave the work on it where it is.
+    pub fn keeps_its_work(&self) -> bool {
+        self.protected || self.exempt_from == Some(Exemption::Disruption)
     }
 
     /// Kubernetes' label goes with the zone, if it is stated.

@@ -17,7 +17,7 @@ use super::text::{nearest, same_word, shown};
 use crate::engine::domains::{DomainOptions, DomainState, Spread};
 use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
-use crate::engine::node::{Mode, NodeOptions, NodeState};
+use crate::engine::node::{Exemption, Mode, NodeOptions, NodeState};
 use crate::engine::queue::Queueing;
 use crate::engine::quota::QuotaOptions;
 use crate::engine::quota::Uncounted;
@@ -139,7 +139,8 @@ pub const NODE: Keys<NodeOptions> = keys! {
     tags: Tags = "what `on` selects by",
     restricted: Flag = "takes only work whose `on` names one of its tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
-    protected: Flag = "no fix touches it",
+    protected: Flag = "no fix or plan touches it",
+    exempt_from: Maybe<Word<Exemption>> = "`consolidate` keeps it; with `disruption`, no plan moves work off it either",
     labels: NodeLabels = "what `where` and `over` read, as in disk=ssd",
     resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
     taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
@@ -168,7 +169,7 @@ pub const DOMAIN: Keys<DomainOptions> = work_keys! {
     traffic: Maybe<Positive<Span>> = "it is queried this often",
     on: Tags = "only nodes with one of these tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
-    protected: Flag = "no fix touches it",
+    protected: Flag = "no fix or plan touches it",
     nodes: Hosts = "where its replicas are now; the first is the leader",
 };
 
@@ -203,7 +204,7 @@ macro_rules! job_keys {
             slurm.sbatch: Maybe<sbatch::Options> = "what Slurm is asked for; in `submit`, it gives the job its size",
             on: Tags = "only nodes with one of these tags",
             note: Maybe<Prose> = "printed with every answer that involves it",
-            protected: Flag = "no fix touches it",
+            protected: Flag = "no fix or plan touches it",
             nodes: TaskCounts = "running tasks on each node",
         }
     };
@@ -230,6 +231,7 @@ pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     workload.revision: Maybe<Label> = "a checksum, by which `apply` knows an unchanged template",
     workload.injected: Flag = "its pods have more than its template asks for",
     workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
+    workload.empty_dir: Flag = "its pods have an emptyDir volume, whose data is lost when they leave their node",
     workload.unstated: Tags = "what some container does not state, as in limits.cpu",
     workload.forbidden: Maybe<Prose> = "why no new pod would be created",
     workload.request: Maybe<Prose> = "how its request was worked out",

@@ -70,7 +70,7 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
             page.say(Tone::Muted, format!("passed over: {}", figures::some_of(kinds, 10)));
         }
     }
-    page.append(Notes::of_events(&accepted.after, &accepted.events).page());
+    page.append(Notes::of_events(&accepted.before, &accepted.after, &accepted.events).page());
     page
 }
 
@@ -119,7 +119,7 @@ fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> T
 pub fn notes(answer: &Answer) -> Notes {
     let mut notes = Notes::default();
     match answer {
-        Answer::Accepted(accepted) => return Notes::of_events(&accepted.after, &accepted.events),
+        Answer::Accepted(accepted) => return Notes::of_events(&accepted.before, &accepted.after, &accepted.events),
         Answer::Advice(advice) => return advice::notes(advice),
         Answer::Sifted(all, _) => return self::notes(all),
         Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),

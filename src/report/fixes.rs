@@ -132,6 +132,7 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         stopped,
         reduced,
         shrunk,
+        lose_data,
         tasks_stopped,
         tasks_restarted,
         replicas_moved,
@@ -152,6 +153,7 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         named(shrunk, "gets less", "get less"),
         count(tasks_stopped, task, "stop"),
         count(tasks_restarted, task, "restart"),
+        named(lose_data, "loses emptyDir data", "lose emptyDir data"),
     ];
     let tone = match harm.iter().position(Option::is_some) {
         Some(0) => Tone::Bad,

@@ -8,10 +8,11 @@ use super::figures::some_of;
 use super::page::{Page, Tone};
 use crate::engine::caveats::Caveat;
 use crate::engine::diagnosis::Need;
-use crate::engine::event::{Event, Events};
+use crate::engine::event::{Event, EventKind, Events};
 use crate::engine::losses::Losses;
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Sizing, WorkId};
+use crate::engine::table::JobId;
 use crate::engine::taints::{Effect, Taint, UNREACHABLE};
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
@@ -114,8 +115,21 @@ impl Notes {
         notes
     }
 
-    pub fn of_events(cluster: &Cluster, events: &Events) -> Self {
+    /// `jobs` have had a pod taken off its node. `before` still has those that are gone since.
+    pub fn add_lost_data(&mut self, before: &Cluster, jobs: impl Iterator<Item = JobId>) {
+        let note = Name::from("a pod that leaves its node loses the data in its emptyDir");
+        for id in jobs.filter(|&id| before.jobs.get(id).is_some_and(|job| job.spec.workload.loses_data())) {
+            self.add(&before.jobs[before.workload_of(id)].name, Some(&note));
+        }
+    }
+
+    /// Of a change from `before` to `cluster`.
+    pub fn of_events(before: &Cluster, cluster: &Cluster, events: &Events) -> Self {
+        use EventKind::{TasksPreempted, TasksPutBack, TasksReclaimed};
         let mut notes = Self::default();
+        let evictions =
+            events.list.iter().filter(|it| matches!(it.kind, TasksPutBack | TasksPreempted | TasksReclaimed));
+        notes.add_lost_data(before, evictions.filter_map(|event| before.jobs.id(&event.subject)));
         for name in events.list.iter().flat_map(Event::names) {
             notes.add_named(cluster, name);
         }

@@ -19,6 +19,7 @@ mod manifests;
 mod manual;
 mod native;
 mod objects;
+mod opt_outs;
 mod outputs;
 mod plans;
 mod pty;

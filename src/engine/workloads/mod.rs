@@ -4,6 +4,7 @@
 
 pub mod budgets;
 pub mod catalog;
+mod control_plane;
 mod daemons;
 mod lifecycle;
 pub mod manifest;
@@ -66,6 +67,7 @@ spec!(WorkloadSpec, WorkloadOptions {
     revision: Option<Name> = None,
     injected: bool = false,
     prefers: bool = false,
+    empty_dir: bool = false,
     unstated: Vec<Name> = Vec::new(),
     forbidden: Option<Name> = None,
     request: Option<Name> = None,
@@ -89,6 +91,11 @@ impl WorkloadSpec {
 
     pub fn is_daemon(&self) -> bool {
         self.follows_nodes() && self.stage == Stage::Current
+    }
+
+    /// Whether a pod loses data when it is moved to another node.
+    pub fn loses_data(&self) -> bool {
+        self.empty_dir && self.is_movable()
     }
 
     /// It stays when it has no pods.

@@ -25,6 +25,7 @@ const TEXTS: &[&str] = &[
     "note",
     "restricted",
     "protected",
+    "exempt_from",
 ];
 
 pub fn is_numeric(key: &str) -> bool {

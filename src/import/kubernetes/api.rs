@@ -198,7 +198,6 @@ objects! {
     ContainerStatus { name: String, resources: Option<Requirements>, allocated_resources: Resources, }
     Requirements { requests: Resources, limits: Resources, }
     Port { host_port: u16, container_port: u16, protocol: String, #[serde(rename = "hostIP")] host_ip: String, }
-    Volume { name: String, persistent_volume_claim: Option<ClaimSource>, ephemeral: Option<Ephemeral>, }
     ClaimSource { claim_name: String, }
     Ephemeral { volume_claim_template: Box<Template>, }
     SpreadConstraint {
@@ -240,6 +239,28 @@ objects! {
     Rolling { max_surge: Option<CountOrPercent>, max_unavailable: Option<CountOrPercent>, }
     Ordinals { start: u32, }
     Limit { r#type: String, default: Resources, default_request: Resources, min: Resources, max: Resources, max_limit_request_ratio: Resources, }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Volume {
+    #[serde(deserialize_with = "or_empty")]
+    pub name: String,
+    pub persistent_volume_claim: Option<ClaimSource>,
+    pub ephemeral: Option<Ephemeral>,
+    pub empty_dir: Option<Unread>,
+}
+
+/// A template's revision is a checksum of its `Debug` form, and cluster files store it. So this leaves out `empty_dir`.
+impl std::fmt::Debug for Volume {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Volume")
+            .field("name", &self.name)
+            .field("persistent_volume_claim", &self.persistent_volume_claim)
+            .field("ephemeral", &self.ephemeral)
+            .finish()
+    }
 }
 
 impl Metadata {

@@ -1,10 +1,10 @@
 //! What a controller's object says of its pods: their template, how many it wants, and how it updates them.
 
-use super::api::{ClaimSource, Item, Spec, Template, Toleration, Volume};
+use super::api::{ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume};
 use super::kinds::Kind;
 use super::objects::portion;
 use super::pod::Context;
-use super::storage;
+use super::{opt_outs, storage};
 use crate::engine::Name;
 use crate::engine::jobs::JobSpec;
 use crate::engine::limits;
@@ -37,13 +37,15 @@ pub fn controller(kind: &str) -> Controller {
 
 /// Drops what does not bear on scheduling, and what only the API server would have filled in.
 pub fn strip(Template { metadata, spec }: &mut Template) {
-    *metadata = super::api::Metadata { labels: std::mem::take(&mut metadata.labels), ..Default::default() };
+    let Metadata { labels, mut annotations, .. } = std::mem::take(metadata);
+    annotations.retain(|key, _| opt_outs::OF_PODS.contains(&key.as_str()));
+    *metadata = Metadata { labels, annotations, ..Default::default() };
     let on_host = spec.host_network;
     for container in spec.all_containers_mut() {
         container.ports.retain(|port| on_host || port.host_port > 0);
         container.ports.iter_mut().filter(|port| port.protocol == "TCP").for_each(|port| port.protocol.clear());
     }
-    spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some());
+    spec.volumes.retain(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some() || it.empty_dir.is_some());
     spec.containers.shrink_to_fit();
     spec.init_containers.shrink_to_fit();
     spec.volumes.shrink_to_fit();
@@ -63,6 +65,9 @@ pub fn revision(item: &Item) -> Option<Name> {
         .labels
         .retain(|key, _| key != TEMPLATE_HASH && !key.ends_with("controller-uid") && !key.ends_with("job-name"));
     strip(&mut template);
+    // `private` stands for these already.
+    template.metadata.annotations.clear();
+    template.spec.volumes.retain(|volume| volume.empty_dir.is_none());
     Some(format!("{:016x}", digest(&format!("{private} {template:?}"))).into())
 }
 
@@ -83,7 +88,7 @@ fn tolerate_trouble(spec: &mut Spec) {
 }
 
 fn claiming(name: &str, claim_name: String) -> Volume {
-    Volume { name: name.into(), persistent_volume_claim: Some(ClaimSource { claim_name }), ephemeral: None }
+    Volume { name: name.into(), persistent_volume_claim: Some(ClaimSource { claim_name }), ..Volume::default() }
 }
 
 /// The pod that the controller would ask for. Its own claims are named after the templates that [`claim_templates`] gives.

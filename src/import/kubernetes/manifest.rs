@@ -107,7 +107,7 @@ fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, St
         );
     }
     let has_runtime_class = !template.spec.runtime_class_name.is_empty();
-    let mut job = context.created(namespace, template)?;
+    let mut job = context.created(namespace, controller, template)?;
     controllers::keep_by(&mut job, controller);
     controllers::describe(&mut job, kind, item)?;
     let known = context.catalog.namespaces.get(namespace);

@@ -10,6 +10,7 @@ pub mod live;
 pub mod manifest;
 mod model;
 mod objects;
+mod opt_outs;
 mod pod;
 pub mod quantity;
 mod requests;

@@ -5,7 +5,7 @@ use super::kinds::Kind;
 use super::selectors::{
     self, BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, OWN_NAME, PRIORITY_CLASS, equals, nothing, requirement, selector,
 };
-use super::{requests, rules, storage};
+use super::{opt_outs, requests, rules, storage};
 use crate::engine::labels::{Check, HOSTNAME, Labels, Requirement, TOPOLOGY_ZONE};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{NodeSpec, NodeState};
@@ -70,6 +70,7 @@ pub fn node(item: &Item, is_new: bool) -> Result<NodeSpec, String> {
         zone: zone(stated).map(|zone| selectors::value(zone)).transpose()?,
         state: if closed.is_some() { NodeState::Cordoned } else { NodeState::Up },
         protected: closed.is_some() || is_virtual,
+        exempt_from: opt_outs::of_node(&item.metadata),
         note: joined_note(&closed.into_iter().chain(is_virtual.then(|| VIRTUAL.into())).collect::<Vec<_>>()),
         labels,
         resources,

@@ -6,14 +6,14 @@ use super::admission::admit;
 use super::api::{Spec, Template};
 use super::rules::{self, Subject};
 use super::selectors::{self, BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS};
-use super::{requests, storage};
+use super::{opt_outs, requests, storage};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
 use crate::engine::labels::Labels;
 use crate::engine::work::WorkSpec;
 use crate::engine::workloads::catalog::Catalog;
-use crate::engine::workloads::{NAMESPACE, WorkloadSpec};
+use crate::engine::workloads::{Controller, NAMESPACE, WorkloadSpec};
 use crate::language::text::{printable, shown};
 
 /// The cluster that a pod is in, and what was not read of it.
@@ -92,7 +92,7 @@ impl Context<'_> {
     }
 
     /// A pod as it is. Its `nodeName` is a rule here, so it must have been taken out of one that was scheduled.
-    pub fn existing(self, namespace: &str, pod: &Template) -> Result<JobSpec, String> {
+    pub fn existing(self, namespace: &str, controller: Controller, pod: &Template) -> Result<JobSpec, String> {
         let (spec, labels) = (&pod.spec, self.labels(namespace, pod)?);
         let subject = Subject { namespace, labels: &labels, catalog: self.catalog };
         let ((request, resources), (selector, where_any)) =
@@ -120,6 +120,7 @@ impl Context<'_> {
         let workload = WorkloadSpec {
             claims,
             prefers: has_preferences(spec),
+            empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
             unstated: unstated(spec),
             request: request_words,
             ..WorkloadSpec::default()
@@ -131,6 +132,7 @@ impl Context<'_> {
             storage: request.storage,
             slots: Some(1),
             priority: spec.priority.unwrap_or(0),
+            protected: opt_outs::protects_pod(&pod.metadata, controller),
             work: work.into(),
             workload: workload.into(),
             ..JobSpec::default()
@@ -138,9 +140,9 @@ impl Context<'_> {
     }
 
     /// The pod that the API server would make of a template now.
-    pub fn created(self, namespace: &str, mut pod: Template) -> Result<JobSpec, String> {
+    pub fn created(self, namespace: &str, controller: Controller, mut pod: Template) -> Result<JobSpec, String> {
         let admission = admit(&mut pod.spec, namespace, self.catalog);
-        let mut job = self.existing(namespace, &pod)?;
+        let mut job = self.existing(namespace, controller, &pod)?;
         let workload = job.workload_mut();
         workload.forbidden = admission.forbidden.as_deref().map(prose);
         if let Some((range, working)) = admission.defaulted_by.zip(workload.request.clone()) {

@@ -33,7 +33,8 @@ pub struct Jobs {
 }
 
 fn are_alike(a: &JobSpec, b: &JobSpec) -> bool {
-    (a.request(), a.priority, &a.work, &a.workload.claims) == (b.request(), b.priority, &b.work, &b.workload.claims)
+    (a.request(), a.priority, a.protected) == (b.request(), b.priority, b.protected)
+        && (&a.work, &a.workload.claims) == (&b.work, &b.workload.claims)
 }
 
 /// Adds to a template what webhooks have added to a pod that was made from it, and says whether that is anything.
@@ -95,7 +96,7 @@ impl Workload<'_> {
                 stated.affinity.node_affinity.required.clone().filter(|_| self.owner.1 == Controller::DaemonSet)
             });
         }
-        self.context.existing(self.namespace(), &pod)
+        self.context.existing(self.namespace(), self.owner.1, &pod)
     }
 
     /// The pod that the controller would make now. `shapes` are those of its pods, the commonest first.
@@ -115,7 +116,7 @@ impl Workload<'_> {
             }
             is_injected = self.is_current(made) == Some(true) && inject(&mut template, made);
         }
-        let mut job = self.context.created(self.namespace(), template)?;
+        let mut job = self.context.created(self.namespace(), self.owner.1, template)?;
         job.workload_mut().injected = is_injected;
         Ok(job)
     }
@@ -184,6 +185,9 @@ impl Workload<'_> {
             let mut job = (*spec).clone();
             controllers::keep_by(&mut job, self.owner.1);
             job.workload_mut().stage = stage;
+            // A webhook may have given the pods an emptyDir that their template lacks.
+            let has_empty_dir = |pod: &&Pod| specs[&pod.shape].as_ref().is_ok_and(|it| it.workload.empty_dir);
+            job.workload_mut().empty_dir |= pods.iter().any(has_empty_dir);
             self.add_pods(&mut job, pods);
             jobs.push(job);
         }

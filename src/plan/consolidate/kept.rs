@@ -5,7 +5,7 @@ use super::removal::Removal;
 use crate::engine::node::NodeState;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
-use crate::engine::{Name, Refusal};
+use crate::engine::{Cluster, Name, Refusal};
 use crate::plan::search::Board;
 
 /// A name is that of a domain or job, unless it says otherwise.
@@ -13,6 +13,8 @@ use crate::plan::search::Board;
 pub enum Keep {
     Protected,
     Down,
+    ControlPlane,
+    Exempt,
     HoldsProtected(Name),
     /// It is no service, so its tasks would lose what they have done.
     RunsTasks(Name),
@@ -32,6 +34,18 @@ pub enum Keep {
 }
 
 impl Keep {
+    /// What keeps the node whatever its load.
+    pub(super) fn by_itself(cluster: &Cluster, id: NodeId) -> Option<Self> {
+        let spec = &cluster.nodes[id].spec;
+        let reasons = [
+            (spec.protected, Self::Protected),
+            (spec.state == NodeState::Down, Self::Down),
+            (cluster.is_control_plane(id), Self::ControlPlane),
+            (spec.exempt_from.is_some(), Self::Exempt),
+        ];
+        reasons.into_iter().find_map(|(applies, keep)| applies.then_some(keep))
+    }
+
     pub(super) fn of(refusal: &Refusal) -> Self {
         let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else { return Self::Shares };
         let name = |id: WorkId| after.work_name(id).clone();
@@ -53,7 +67,7 @@ impl<'a> Search<'a> {
 
     pub(super) fn kept(&self, board: &mut Board<'a>, removal: &Removal<'_>) -> Vec<(NodeId, Keep)> {
         let after = removal.course.cluster();
-        let staying: Vec<_> = after.nodes_of(self.group).map(|(id, node)| (id, node, board.bin_of(id))).collect();
+        let staying: Vec<_> = after.nodes_of(self.group).map(|(id, _)| (id, board.bin_of(id))).collect();
         staying.iter().filter_map(|&(.., bin)| bin).for_each(|bin| board.open(bin));
         let (slack, widest, open) =
             (board.slack(), board.widest(), board.bins.iter().filter(|bin| bin.is_open).count());
@@ -77,10 +91,10 @@ impl<'a> Search<'a> {
                 (None, None) => Keep::Gaps,
             }
         };
-        let reason = |(id, node, bin): (NodeId, &crate::engine::node::Node, Option<usize>)| match bin {
-            _ if node.spec.protected => (id, Keep::Protected),
-            Some(bin) if node.spec.state != NodeState::Down => (id, keep(id, bin)),
-            _ => (id, Keep::Down),
+        let reason = |(id, bin)| match (Keep::by_itself(self.cluster, id), bin) {
+            (Some(own), _) => (id, own),
+            (None, Some(bin)) => (id, keep(id, bin)),
+            (None, None) => (id, Keep::Down),
         };
         staying.into_iter().map(reason).collect()
     }

@@ -12,7 +12,6 @@ use removal::Removal;
 use super::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
 use super::survive::Margin;
 use crate::engine::domains::DomainState;
-use crate::engine::node::{Node, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
@@ -72,10 +71,6 @@ struct Search<'a> {
     watch: &'a Watch,
 }
 
-fn may_go(node: &Node) -> bool {
-    !node.spec.protected && node.spec.state != NodeState::Down
-}
-
 impl<'a> Search<'a> {
     fn price(&self, node: NodeId) -> u64 {
         self.cluster.nodes[node].spec.price.filter(|_| self.by_price).unwrap_or(Decimal::ONE).0
@@ -85,7 +80,9 @@ impl<'a> Search<'a> {
     fn offers(&self, board: &Board<'_>) -> Vec<Offer> {
         let is_free = |&at: &usize| {
             let bin = &board.bins[at];
-            may_go(&self.cluster.nodes[bin.node]) && bin.anchor.is_none() && !self.refused.contains_key(&bin.node)
+            Keep::by_itself(self.cluster, bin.node).is_none()
+                && bin.anchor.is_none()
+                && !self.refused.contains_key(&bin.node)
         };
         let mut bins: Vec<_> = (0..board.bins.len()).filter(is_free).collect();
         bins.sort_by_key(|&bin| board.bins[bin].natives);
@@ -183,7 +180,8 @@ impl<'a> Search<'a> {
 
 impl Consolidate {
     pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Saving), Refusal> {
-        let by_price = cluster.nodes.values().filter(|node| may_go(node)).all(|node| node.spec.price.is_some());
+        let mut may_go = cluster.nodes.iter().filter(|&(id, _)| Keep::by_itself(cluster, id).is_none());
+        let by_price = may_go.all(|(_, node)| node.spec.price.is_some());
         let (mut course, mut saving) = (Course::new(cluster, watch), Saving { by_price, ..Saving::default() });
         let (most_moves, mut kept) = (self.max_moves.map_or(usize::MAX, |most| most as usize), Vec::new());
         for group in cluster.groups.keys() {

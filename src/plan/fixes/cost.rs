@@ -13,6 +13,8 @@ pub struct Cost {
     pub stopped: Vec<Name>,
     pub reduced: Vec<Name>,
     pub shrunk: Vec<Name>,
+    /// Workloads whose moved pods lose the data in an emptyDir.
+    pub lose_data: Vec<Name>,
     /// Running tasks that go back to wait, and those that start again at once.
     pub tasks_stopped: u64,
     pub tasks_restarted: u64,
@@ -64,6 +66,9 @@ impl Cost {
             cost.tasks_stopped += stopped;
             let again = if was.spec.service { &mut cost.tasks_moved } else { &mut cost.tasks_restarted };
             *again += put_back.saturating_sub(stopped);
+            if put_back > 0 && was.spec.workload.loses_data() {
+                cost.lose_data.push(was.name.clone());
+            }
             if was.spec.service && stopped == was.running && stopped > 0 {
                 cost.stopped.push(was.name.clone());
             }
@@ -88,6 +93,7 @@ impl Cost {
 
     /// Less is better. A move or a purchase harms no work, so those are left to the order of the remedies.
     pub fn harm(&self) -> impl Ord + use<> {
-        (self.stopped.len(), self.reduced.len(), self.shrunk.len(), self.tasks_stopped, self.tasks_restarted)
+        let counts = [&self.stopped, &self.reduced, &self.shrunk].map(Vec::len);
+        (counts, self.tasks_stopped, self.tasks_restarted, self.lose_data.len())
     }
 }

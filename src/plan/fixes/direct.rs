@@ -82,8 +82,8 @@ impl Course<'_> {
         let mut hosts = self.cluster.hosts(id);
         hosts.sort_by_key(|&host| Some(host) != leader);
         for &from in hosts.iter().skip(1) {
-            let cluster =
-                Some(&self.cluster).filter(|cluster| cluster.may_move(id) && !cluster.nodes[from].spec.protected)?;
+            let cluster = Some(&self.cluster)
+                .filter(|cluster| cluster.may_move(id) && !cluster.nodes[from].spec.keeps_its_work())?;
             let taken: Vec<_> = cluster.hosts(id).into_iter().map(|host| cluster.nodes[host].zone()).collect();
             let Some(to) = best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone())) else {
                 return Some(());
@@ -99,7 +99,7 @@ impl Course<'_> {
         while !is_enough(&self.cluster, &self.cluster.nodes[from]) {
             let (cluster, node) = (&self.cluster, &self.cluster.nodes[from]);
             let mut movable: Vec<_> = cluster.residents_on(from).map(|resident| cluster.locate(resident).0).collect();
-            movable.retain(|&id| cluster.may_move(id) && !node.spec.protected);
+            movable.retain(|&id| cluster.may_move(id) && !node.spec.keeps_its_work());
             movable.sort_by_cached_key(|&id| {
                 let holds = cluster.ask(id).holds(node, &cluster.settings);
                 (node.fullness_after(Amounts::default(), holds), Reverse(holds.gpus))

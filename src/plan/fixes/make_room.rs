@@ -33,7 +33,8 @@ fn gap(node: &Node, cause: &Cause) -> Fraction {
 fn near_misses(shortage: &Shortage) -> Vec<(NodeId, Vec<Cause>)> {
     let miss = |(id, node, causes): (NodeId, &Node, Vec<Cause>)| {
         let worst = causes.iter().map(|cause| gap(node, cause)).max()?;
-        let is_open = shortage.in_scope(id) && !node.spec.protected && causes.iter().all(Cause::yields_to_eviction);
+        let is_open =
+            shortage.in_scope(id) && !node.spec.keeps_its_work() && causes.iter().all(Cause::yields_to_eviction);
         (is_open && worst <= Fraction::new(1, 1)).then_some((worst, id, causes))
     };
     let mut misses: Vec<_> = shortage.diagnose().filter_map(miss).collect();

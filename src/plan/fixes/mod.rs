@@ -135,16 +135,18 @@ impl Trial<'_> {
     fn is_barred(&self, step: &Command) -> bool {
         let cluster = self.cluster;
         let node = |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.protected);
+        let keeps_work = |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.keeps_its_work());
         let domain = |name: &Name| cluster.domains.named(name).map(|domain| &domain.spec);
         let stays = |id: Option<WorkId>| id.is_some_and(|id| !cluster.may_move(id));
         match &*cluster.resolve(step) {
             Command::Node { name, .. } | Command::SetNode { name, .. } => node(name),
             Command::Move { name, from, to } => {
-                stays(cluster.domains.id(name).map(WorkId::Domain)) || node(from) || node(to)
+                stays(cluster.domains.id(name).map(WorkId::Domain)) || keeps_work(from) || node(to)
             }
             Command::Job { name, edit: JobEdit::Move { from, to }, .. } => {
-                stays(cluster.jobs.id(name).map(WorkId::Job)) || node(from) || node(to)
+                stays(cluster.jobs.id(name).map(WorkId::Job)) || keeps_work(from) || node(to)
             }
+            Command::Evict { node: from, .. } => keeps_work(from),
             Command::Job { name, .. } => cluster.jobs.named(name).is_some_and(|job| job.spec.protected),
             Command::Domain { name, verb: DomainVerb::Idle } => {
                 domain(name).is_some_and(|spec| !make_room::may_idle(spec))

@@ -33,7 +33,7 @@ pub enum Role {
 impl Role {
     /// Movable, if a plan may move it.
     pub fn usual(cluster: &Cluster, id: WorkId, node: NodeId) -> Self {
-        if cluster.may_move(id) && !cluster.nodes[node].spec.protected { Self::Movable } else { Self::Fixed }
+        if cluster.may_move(id) && !cluster.nodes[node].spec.keeps_its_work() { Self::Movable } else { Self::Fixed }
     }
 }
 
@@ -207,7 +207,7 @@ impl<'a> Builder<'a> {
         let (bin, work) = (&mut self.board.bins[at], &self.board.works[work]);
         bin.fixed = bin.fixed + size;
         bin.most.0[Load::THREADS] += if work.shares_threads { size.0[Load::THREADS] } else { 0.0 };
-        bin.anchor = bin.anchor.or(ask.id.filter(|_| !ask.ends_with_node()));
+        bin.anchor = bin.anchor.or(ask.id.filter(|_| !ask.ends_with_node() || ask.is_protected()));
         self.board.clashes.post(&work.sides, at, 1);
     }
 

@@ -23,6 +23,8 @@ fn reason(cluster: &Cluster, keep: &Keep) -> (&'static str, String) {
     match keep {
         Keep::Protected => ("protected", "it is protected".into()),
         Keep::Down => ("down", "it is down".into()),
+        Keep::ControlPlane => ("control_plane", "it runs the control plane".into()),
+        Keep::Exempt => ("exempt", "it is exempt from removal".into()),
         Keep::HoldsProtected(work) => ("holds_protected", format!("it holds {work}, which is protected")),
         Keep::RunsTasks(job) => {
             ("runs_tasks", format!("it runs {job}, which is no service and would have to start again"))

@@ -85,7 +85,11 @@ pub fn commands(advice: &Advice, most: usize) -> Page {
 }
 
 pub fn notes(advice: &Advice) -> Notes {
-    Notes::of_events(&advice.plan.outcome.cluster, &advice.plan.outcome.events)
+    let (before, outcome) = (&advice.before, &advice.plan.outcome);
+    let mut notes = Notes::of_events(before, &outcome.cluster, &outcome.events);
+    // A long plan does not keep all its events.
+    notes.add_lost_data(before, outcome.disturbed_jobs.iter().copied());
+    notes
 }
 
 pub fn json(advice: &Advice) -> [Value; 3] {

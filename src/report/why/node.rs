@@ -46,6 +46,7 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
             .then(|| format!("{} {}", if spec.restricted { "restricted to" } else { "tagged" }, spec.tags.join(", "))),
         (!spec.taints.is_empty()).then(|| format!("tainted {}", rules::taints(spec))),
         spec.protected.then(|| "protected".into()),
+        spec.exempt_from.map(|exemption| format!("exempt from {}", exemption.word())),
         node.overcommitted(cluster.settings.exact_fit)
             .or(node.binding())
             .map(|resource| format!("tightest on {}", vocabulary::native(cluster, resource.word()))),
