@@ -5,6 +5,7 @@ use serde_json::json;
 use super::args::CheckArgs;
 use super::output::{Output, Stop};
 use super::{Outcome, open};
+use crate::engine::caveats::Unsure;
 use crate::engine::jobs::{Job, JobType};
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
@@ -20,8 +21,13 @@ const MOST_ROWS: usize = 100;
 /// The kind of thing, its name, a code and a message.
 type Finding<'a> = (&'static str, &'a Name, &'static str, String);
 
+/// What it rests on that there is no problem.
+fn doubt(cluster: &Cluster) -> Unsure {
+    [&*cluster.placed_unsurely, &Unsure::about_load(cluster)].into_iter().collect()
+}
+
 /// Unless it is `strict`, held work is meant to wait, and so is the rest of an asynchronous job that is under way.
-fn findings(cluster: &Cluster, strict: bool) -> Vec<Finding<'_>> {
+fn findings<'a>(cluster: &'a Cluster, doubt: &'a Unsure, strict: bool) -> Vec<Finding<'a>> {
     let nodes = cluster.nodes.values().filter_map(|node| {
         let what = overcommitment(node, cluster.settings.exact_fit)?;
         Some(("node", &node.name, "overcommitted", format!("overcommitted: {what}")))
@@ -29,7 +35,7 @@ fn findings(cluster: &Cluster, strict: bool) -> Vec<Finding<'_>> {
     let quotas = cluster
         .passed_quotas()
         .map(|quota| ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(cluster, quota))));
-    let unsure = cluster.placed_unsurely.iter().filter(|_| strict);
+    let unsure = doubt.iter().filter(|_| strict);
     let unsure = unsure.map(|(name, caveat)| ("caveat", name, "unsure", format!("unsure: {}", caveats::words(caveat))));
     let domains = cluster.incomplete.iter().map(|&id| &cluster.domains[id]).map(|domain| {
         let health = domain.health().map_or("", Keyword::word);
@@ -59,19 +65,20 @@ pub fn check(args: &CheckArgs) -> Outcome {
             let _ = Output::new().json(&json!({"ok": false, "reason": "invalid", "message": message}));
         }
     })?;
-    let found = findings(workspace.cluster(), args.strict);
-    match print(workspace.cluster(), &found, args.json) {
+    let doubt = doubt(workspace.cluster());
+    let found = findings(workspace.cluster(), &doubt, args.strict);
+    match print(workspace.cluster(), &found, &doubt, args.json) {
         Ok(_) | Err(Stop::ClosedPipe) => Ok(found.is_empty()),
         Err(stop) => Err(stop),
     }
 }
 
-fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
+fn print(cluster: &Cluster, found: &[Finding<'_>], doubt: &Unsure, json: bool) -> Outcome {
     if json {
         let problems: Vec<_> = found.iter().map(|(kind, name, problem, message)| json!({"name": name, "kind": kind, "problem": problem, "message": message})).collect();
         let mut object = json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems});
-        if !cluster.placed_unsurely.is_empty() {
-            object["unsure"] = unsure::json(&cluster.placed_unsurely).into();
+        if !doubt.is_empty() {
+            object["unsure"] = unsure::json(doubt).into();
         }
         return Output::new().json(&object);
     }
@@ -80,12 +87,12 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
         .map(|(count, noun)| counted(count as u64, noun));
     match found.len() {
         0 => page.say(
-            unsure::tone(&cluster.placed_unsurely, Tone::Good),
+            unsure::tone(doubt, Tone::Good),
             format!(
                 "{} is valid, with {}: {}no replica is missing, no job stuck, no node overcommitted.",
                 cluster.settings.name,
                 sizes.join(", "),
-                unsure::probably(&cluster.placed_unsurely)
+                unsure::probably(doubt)
             ),
         ),
         count => page.say(
@@ -108,7 +115,7 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], json: bool) -> Outcome {
         );
     }
     if found.is_empty() {
-        page.append(unsure::page(&cluster.placed_unsurely));
+        page.append(unsure::page(doubt));
     }
     if let Some((tone, words)) = needs_attention(cluster).filter(|_| found.is_empty()) {
         page.say(tone, words);

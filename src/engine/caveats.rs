@@ -241,6 +241,24 @@ impl Unsure {
 
     pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: Bearing) {
         self.add_place(cluster, node, |bearing| bearing == how);
+        if how == Bearing::Emptying {
+            self.add_unknown_load(&node.name, &node.spec.unmodelled);
+            self.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
+        }
+    }
+
+    fn add_unknown_load(&mut self, name: &Name, caveats: &[Caveat]) {
+        if caveats.contains(&Caveat::Load) {
+            self.note(name, Caveat::Load);
+        }
+    }
+
+    /// What it rests on that nothing is wrong with the cluster as it stands.
+    pub fn about_load(cluster: &Cluster) -> Self {
+        let mut unsure = Self::default();
+        unsure.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
+        cluster.nodes.values().for_each(|node| unsure.add_unknown_load(&node.name, &node.spec.unmodelled));
+        unsure
     }
 }
 

@@ -210,7 +210,10 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             listed(data::history_table(cluster), "There are no consumers, so there is no history.")
         }
         Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
-        Answer::Findings(all, cluster) => listed(findings::table(cluster, all), "Nothing was found."),
+        Answer::Findings(all, cluster) => {
+            listed(findings::table(cluster, all), "Nothing was found.");
+            page.append(unsure::page(&answer.unsure()));
+        }
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
         Answer::Grow(purchases, _) => {
             page.table(plans::purchases(purchases));

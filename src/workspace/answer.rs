@@ -218,12 +218,12 @@ impl Answer {
             Self::Sifted(all, _) => all.unsure(),
             Self::Fit(_, fit, _) => fit.unsure.clone(),
             Self::Survive(failures, _) => unsure_of(failures),
+            Self::Findings(_, cluster) => Unsure::about_load(cluster),
             Self::Grow(purchases, _) => purchases.iter().map(|purchase| &purchase.unsure).collect(),
             Self::Capabilities(all, _) => all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect(),
             Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
             | Self::Listing(..)
             | Self::Events(..)
-            | Self::Findings(..)
             | Self::Size(..)
             | Self::Diff(..)
             | Self::Report(_)

@@ -59,6 +59,14 @@ fn an_inventory_says_in_every_verdict_that_its_load_is_unknown() {
     sandbox.write("i.csv", "name,cores,memory\nn,8,8G\n").allot(&["import", "csv", "i.csv", "-o", "c.toml"]).ok();
     assert!(sandbox.ask("c.toml", "fit")[0]["notes"].to_string().contains("does not say what runs"));
     assert_eq!(sandbox.ask("c.toml", "create d")[0]["unsure"][0]["rule"], "load");
+    for command in ["survive", "show findings", "node drain n"] {
+        assert_eq!(sandbox.ask("c.toml", command)[0]["unsure"][0]["rule"], "load", "{command}");
+    }
+    assert!(sandbox.allot(&["check", "c.toml"]).ok().out.contains("probably no replica is missing"));
+    assert_eq!(sandbox.allot(&["check", "c.toml", "--strict"]).status, 1);
+    sandbox.ask("c.toml", "report r.md");
+    assert!(sandbox.read("r.md").contains("everything probably has a place"));
+    crate::pty::Console::start(&sandbox, &["c.toml"]).wait_for("Unsure: what already runs");
 }
 
 const UNSURE: &str =

@@ -16,6 +16,7 @@ use crate::console::model::Model;
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{Cell, GridRow, cell};
 use crate::console::view::scene::{Scene, span};
+use crate::engine::caveats::Unsure;
 use crate::engine::place::WorkId;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
@@ -38,14 +39,17 @@ pub struct Checkup {
     pub drills: Option<Drills>,
     /// What the loss of each node comes to.
     pub survival: Option<(Tone, String)>,
+    /// What runs on some node is unknown.
+    lacks_load: bool,
 }
 
 pub type Figures = Option<Arc<Checkup>>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
+    let lacks_load = !Unsure::about_load(cluster).is_empty();
     let send = |findings, drills: Option<Drills>| {
         let survival = drills.as_ref().map(|drills| survival::headline(cluster, &drills.nodes));
-        let checkup = Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival });
+        let checkup = Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
         filler.update(|figures| *figures = Some(checkup));
     };
     let mut findings = present(cluster);
@@ -189,9 +193,13 @@ impl Pane for Findings {
             Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let all_well = model
-            .survival()
-            .map_or("Checking…".into(), |(_, words)| format!("Nothing is wrong, or close to it. {words}"));
+        let all_well = match model.survival() {
+            None => "Checking…".into(),
+            Some(_) if checkup.lacks_load => {
+                "Unsure: what already runs on the nodes is unknown, so a problem may not show here.".into()
+            }
+            Some((_, words)) => format!("Nothing is wrong, or close to it. {words}"),
+        };
         scene.list(inner, list, &[("", 0), ("", 1)], rows, all_well);
         let count = |tone| checkup.findings.iter().filter(|finding| finding.trouble().tone() == tone).count() as u64;
         let tally = [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]

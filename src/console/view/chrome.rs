@@ -15,6 +15,7 @@ use crate::console::keymap::Action;
 use crate::console::panes::findings::mark;
 use crate::console::tabs::Tab;
 use crate::console::tabs::has_only_pods;
+use crate::engine::caveats::Caveat;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
 use crate::language::quantity::write_duration;
@@ -175,8 +176,11 @@ fn status(scene: &mut Scene<'_>, area: Rect) {
             let survival = app.model.survival().cloned();
             match survival.filter(|&(tone, _)| is_whole || tone == Tone::Bad) {
                 Some((tone, words)) => points.push((tone, words)),
-                None => points
-                    .extend(is_whole.then(|| (Tone::Muted, "All nodes are up, and everything has a place.".into()))),
+                None if !is_whole => {}
+                None if scene.now.settings.unmodelled.contains(&Caveat::Load) => {
+                    points.push((Tone::Muted, "All nodes are up.".into()))
+                }
+                None => points.push((Tone::Muted, "All nodes are up, and everything has a place.".into())),
             }
             let part = |(tone, text)| vec![span(format!("{} {text}", mark(tone)), theme.tone(tone))];
             fitted((0..).zip(points.into_iter().map(part)).collect(), area.width)

@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::engine::Cluster;
+use crate::engine::caveats::Unsure;
 use crate::engine::losses::Losses;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::findings::{self, Finding, Trouble};
@@ -59,9 +60,12 @@ fn losses<'a>(cluster: &'a Cluster, failures: &[Failure], place: &str) -> Vec<Li
 pub fn findings(dossier: &Dossier) -> Page {
     let cluster = &dossier.after;
     let mut lines = present(cluster);
+    let doubt = Unsure::about_load(cluster);
     if lines.is_empty() {
-        lines.push(Line { tone: Tone::Good, text: "All nodes are up, and everything has a place.".into() });
+        let text = format!("All nodes are up, and everything {}has a place.", unsure::probably(&doubt));
+        lines.push(Line { tone: unsure::tone(&doubt, Tone::Good), text });
     }
+    lines.extend(unsure::page(&doubt).lines());
     lines.extend(losses(cluster, &dossier.survival[1], "node"));
     lines.extend(losses(cluster, &dossier.zone_survival[1], "zone"));
     if let refused @ 1.. = dossier.refusals.len() as u64 + dossier.earlier_refusals {
