@@ -104,7 +104,7 @@ impl Change<'_> {
             Command::Promote { name, node } => self.promote(name, node),
             Command::AddNode { name, like, options, zones } => self.add_nodes(name, like.as_ref(), options, zones),
             Command::SetNode { name, options } => self.set_nodes(name, options),
-            Command::Node { verb, name, force } => self.act_on_nodes(*verb, name, *force),
+            Command::Node { verb, name, allows } => self.act_on_nodes(*verb, name, *allows),
             Command::Submit { name, options, queue } => self.submit(name, options, *queue),
             Command::Finish { name, count } => self.finish(name, *count),
             Command::Release { name } => self.release(name),

@@ -112,7 +112,7 @@ pub enum Command {
     Node {
         verb: NodeVerb,
         name: Name,
-        force: bool,
+        allows: Harm,
     },
     Submit {
         name: Name,
@@ -185,9 +185,18 @@ pub enum Command {
     Advance(Seconds),
 }
 
+/// What a drain may cost the work on its nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    None,
+    /// Domains and services may be left short of replicas, within their budgets.
+    Degraded,
+    Any,
+}
+
 impl Command {
     pub fn node(verb: NodeVerb, name: &Name) -> Self {
-        Self::Node { verb, name: name.clone(), force: false }
+        Self::Node { verb, name: name.clone(), allows: Harm::None }
     }
 
     pub fn domain(verb: DomainVerb, name: &Name) -> Self {

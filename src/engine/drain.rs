@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::caveats::Bearing;
 use super::change::Change;
+use super::command::Harm;
 use super::diagnosis::Progress;
 use super::event::EventKind;
 use super::jobs::Stop;
@@ -104,21 +105,21 @@ impl Change<'_> {
     }
 
     /// If it `waits`, Slurm's jobs stay until they end.
-    pub(super) fn drain(&mut self, ids: &[NodeId], force: bool, waits: bool) -> Result<(), Refusal> {
+    pub(super) fn drain(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
         self.cluster.is_draining = true;
-        let verdict = self.empty(ids, force, waits);
+        let verdict = self.empty(ids, allows, waits);
         self.cluster.is_draining = false;
         verdict
     }
 
-    fn empty(&mut self, ids: &[NodeId], force: bool, waits: bool) -> Result<(), Refusal> {
+    fn empty(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
         let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
         residents.retain(|&resident| !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes));
         residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
         self.doubt_leaving(ids, Bearing::Emptying);
-        if !force && !residents.is_empty() {
+        if allows != Harm::Any && !residents.is_empty() {
             self.doubt_leaving(ids, Bearing::Evicting);
         }
         if let Some(variation) = before.variation {
@@ -135,13 +136,14 @@ impl Change<'_> {
         self.clear(free, false);
         self.settle();
         let mut staying = self.evict_within_budgets(budgeted);
-        if force {
+        if allows == Harm::Any {
             self.clear(staying, false);
             self.settle();
             return Ok(());
         }
         let (after, losses) = (&self.cluster, Losses::between(&before, &self.outcome()));
-        if losses.is_harmless() && staying.is_empty() {
+        let only_degrades = losses.down.is_empty() && losses.waiting.is_empty() && self.victims.is_empty();
+        if (losses.is_harmless() || (allows == Harm::Degraded && only_degrades)) && staying.is_empty() {
             return Ok(());
         }
         staying.retain(|&resident| after.has_resident(resident));

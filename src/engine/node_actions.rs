@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::apply::select;
 use super::change::Change;
-use super::command::NodeVerb;
+use super::command::{Harm, NodeVerb};
 use super::event::EventKind;
 use super::hostlist::HostList;
 
@@ -153,16 +153,16 @@ impl Change<'_> {
         (self.unsettled.room, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
-    pub(super) fn act_on_nodes(&mut self, verb: NodeVerb, pattern: &Name, force: bool) -> Result<(), Refusal> {
+    pub(super) fn act_on_nodes(&mut self, verb: NodeVerb, pattern: &Name, allows: Harm) -> Result<(), Refusal> {
         let ids = self.cluster.select_nodes(pattern, |node| verb.check(node))?;
         match verb {
             NodeVerb::Fail => self.fail(&ids),
             NodeVerb::Recover => self.set_state(&ids, NodeState::Up, EventKind::NodeRecovered),
             NodeVerb::Cordon => self.set_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned),
             NodeVerb::Uncordon => self.set_state(&ids, NodeState::Up, EventKind::NodeUncordoned),
-            NodeVerb::Drain => self.drain(&ids, force, !force)?,
+            NodeVerb::Drain => self.drain(&ids, allows, allows != Harm::Any)?,
             NodeVerb::Remove => {
-                self.drain(&ids, force, false)?;
+                self.drain(&ids, allows, false)?;
                 self.clear(self.residents(&ids), false);
                 self.remove_nodes(&ids)?;
             }

@@ -10,6 +10,7 @@ use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAP
 use super::number::write_scaled;
 use super::quantity::write_duration;
 use crate::engine::Command;
+use crate::engine::command::Harm;
 use crate::engine::command::JobEdit;
 use crate::engine::settings::Keyword;
 use crate::engine::units::{Decimal, Scale};
@@ -90,8 +91,10 @@ impl fmt::Display for Command {
                 ("node add".into(), [extra("like", like), stated(NODE, options), extra("zones", zones)].concat())
             }
             Self::SetNode { options, .. } => ("node set".into(), stated(NODE, options)),
-            Self::Node { verb, force, .. } => {
-                (format!("node {}", verb.word()), extra("force", force.then(|| Flag::write(&true))))
+            Self::Node { verb, allows, .. } => {
+                let flag = |name, harm| extra(name, (*allows == harm).then(|| Flag::write(&true)));
+                let flags = [flag("force", Harm::Any), flag("allow_degraded", Harm::Degraded)];
+                (format!("node {}", verb.word()), flags.concat())
             }
             Self::Submit { options, queue, .. } => {
                 ("submit".into(), [stated(JOB, options), extra("queue", queue.as_ref().map(Flag::write))].concat())

@@ -7,6 +7,7 @@ use super::keys::{self, CONSUMER, GROUP, KeyInfo, NODE, PROFILE, QUOTA, SHAPE};
 use super::request::{Change, Question, Request};
 use super::text::{self, shown};
 use crate::engine::command::EditVerb;
+use crate::engine::command::Harm;
 use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeOptions;
 use crate::engine::refusal::Kind;
@@ -133,4 +134,12 @@ pub fn report(args: &Args) -> Result<Request, String> {
     } else {
         Err(format!("{} must end in .md or .html", shown(args.word(0))))
     }
+}
+
+pub fn harm(args: &Args) -> Result<Harm, String> {
+    Ok(match (args.flag("force")?, args.flag("allow_degraded")?) {
+        (true, _) => Harm::Any,
+        (false, true) => Harm::Degraded,
+        (false, false) => Harm::None,
+    })
 }

@@ -10,7 +10,7 @@ use super::sbatch;
 use super::sieve::sifted;
 use super::slurm::PARTITION;
 use super::special::{
-    add_group, add_node, budget, consumer, hosts, machine, only, profile, quota, report, set, shape, survive, why,
+    add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set, shape, survive, why,
 };
 use super::{planning, queues, work};
 use crate::engine::Command;
@@ -46,7 +46,7 @@ macro_rules! node_verb {
         verb(
             $usage,
             $summary,
-            Build::Command(|a| Ok(Command::Node { verb: NodeVerb::$verb, name: hosts(a)?, force: a.flag("force")? })),
+            Build::Command(|a| Ok(Command::Node { verb: NodeVerb::$verb, name: hosts(a)?, allows: harm(a)? })),
         )
     };
 }
@@ -120,7 +120,10 @@ pub const VERBS: &[Verb] = &[
     node_verb!("node recover NODE", Recover, "bring a down node back, empty"),
     node_verb!("node cordon NODE", Cordon, "keep its load and take nothing new"),
     node_verb!("node uncordon NODE", Uncordon, "take new work again"),
-    node_verb!("node drain NODE", Drain, "cordon it and move its load").extras(&[FORCE]),
+    node_verb!("node drain NODE", Drain, "cordon it and move its load").extras(&[
+        FORCE,
+        option("allow_degraded", Form::Flag, "fewer replicas are fine, so long as one is left and budgets hold"),
+    ]),
     node_verb!("node remove NODE", Remove, "drain it and remove it").extras(&[FORCE]),
     verb(
         "machine add NAME",

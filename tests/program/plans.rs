@@ -147,3 +147,16 @@ fn a_forecast_counts_from_the_clock_or_else_from_today() {
     let stated = start(&format!("cluster.clock = 2020-05-01T00:00:00Z\n{THREE}"));
     assert_eq!(stated, humantime::parse_rfc3339("2020-05-02T00:00:00Z").unwrap());
 }
+
+#[test]
+fn a_drain_may_leave_work_degraded_within_its_budget() {
+    let drains = |domain: &str| {
+        let nodes = "node = [{ name = 'n[1-2]', cores = 8, memory = '8G', tags = ['t'] }, { name = 'x', cores = 8, memory = '8G' }]";
+        let sandbox = with(&format!("{nodes}\ndomain = [{{ name = 'a', memory = '1G', on = ['t'], {domain} }}]"));
+        let answers = sandbox
+            .ask("c.toml", "node drain n1 --dry-run; node drain n1 --allow-degraded; node drain n2 --allow-degraded");
+        answers.iter().map(|answer| answer["ok"] == true).collect::<Vec<_>>()
+    };
+    assert_eq!(drains("replicas = 2"), [false, true, false]);
+    assert_eq!(drains("replicas = 2, min_available = 2"), [false, false, false]);
+}

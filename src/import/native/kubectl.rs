@@ -1,7 +1,7 @@
 //! A command as kubectl's.
 
 use super::{line, word};
-use crate::engine::command::{JobEdit, NodeVerb};
+use crate::engine::command::{Harm, JobEdit, NodeVerb};
 use crate::engine::residents::Resident;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::workloads::{Controller, NAMESPACE};
@@ -121,13 +121,18 @@ impl Kubectl<'_> {
 pub fn lines(cluster: &Cluster, command: &Command, context: Option<&str>) -> Option<Vec<String>> {
     let kubectl = Kubectl { cluster, context };
     match command {
-        Command::Node { verb, name, force } => {
+        Command::Node { verb, name, allows } => {
             let nodes = cluster.select_nodes(name, |node| verb.check(node)).ok()?;
             // allot cordons all before it drains any.
             let first =
                 (nodes.len() > 1 && matches!(verb, NodeVerb::Drain | NodeVerb::Remove)).then_some(NodeVerb::Cordon);
             let steps = first.into_iter().chain([*verb]).flat_map(|verb| nodes.iter().map(move |&id| (verb, id)));
-            Some(steps.map(|(verb, id)| kubectl.on_node(verb, id, *force)).collect::<Option<Vec<_>>>()?.concat())
+            Some(
+                steps
+                    .map(|(verb, id)| kubectl.on_node(verb, id, *allows == Harm::Any))
+                    .collect::<Option<Vec<_>>>()?
+                    .concat(),
+            )
         }
         Command::Evict { name, node, is_job } => kubectl.evict(cluster.evictee(name, node, *is_job).ok()?),
         Command::Job { name, edit, .. } => {
