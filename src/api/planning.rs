@@ -79,6 +79,8 @@ pub struct Purchase {
     pub price: Option<f64>,
     /// The command that adds them, if any are needed.
     pub command: Option<Command>,
+    /// The nodes and zones whose loss would hurt all the same, since it does today or nothing could cure it.
+    pub excused: Vec<String>,
     /// Empty if it is sure.
     pub unsure: Vec<Caveat>,
 }
@@ -169,11 +171,13 @@ impl Cluster {
     /// Evens out leaders, and then load, with at most so many moves.
     pub fn rebalance(&self, max_moves: Option<u64>, cancel: &CancelToken) -> Result<Plan, Error> {
         let plan::Plan { commands, outcome } =
-            self.answer(Rebalance { leaders_only: false, max_moves }.run(&self.model, &cancel.watch()))?.0;
+            self.answer(Rebalance { max_moves, ..Rebalance::default() }.run(&self.model, &cancel.watch()))?.0;
         Ok(Plan::new(self, commands, outcome))
     }
 
     /// For each node that `like` names, the fewest like it to add so that all of `coming` is accepted.
+    ///
+    /// They leave room to lose any one node, unless the cluster's setting `survive` is false.
     pub fn grow(&self, coming: &[Command], like: &[&str], cancel: &CancelToken) -> Result<Vec<Purchase>, Error> {
         let script: Vec<_> = coming.iter().map(|command| command.0.clone()).collect();
         let kinds: Vec<_> = like.iter().map(|&name| Name::from(name)).collect();
@@ -182,10 +186,11 @@ impl Cluster {
             count: purchase.count,
             price: purchase.price.map(|price| price.to_f64()),
             command: purchase.command.map(Command),
+            excused: purchase.assurance.iter().flat_map(|it| &it.excused).map(|loss| loss.name.to_string()).collect(),
             unsure: caveats(&purchase.unsure),
         };
         let purchases =
             self.answer(plan::grow::grow(&self.model, &script, &kinds, Default::default(), &cancel.watch()))?;
-        Ok(purchases.into_iter().map(purchase).collect())
+        Ok(purchases.kinds.into_iter().map(purchase).collect())
     }
 }

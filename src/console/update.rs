@@ -173,7 +173,8 @@ impl App {
                     .say(Tone::Warning, "Nothing is due: no task ends, no domain idles or wakes, and no window opens."),
             },
             A::Balance => {
-                self.editor = Some(Editor::Confirm { question: "Rebalance?".into(), command: "rebalance".into() })
+                let command = Form::plan(&self.model.workspace, "", "rebalance").command();
+                self.editor = Some(Editor::Confirm { question: "Rebalance?".into(), command })
             }
             A::Save if self.model.workspace.source.path().is_some() => self.run_line("save", None),
             A::Save => {

@@ -62,16 +62,32 @@ impl Cluster {
     /// What `node fail` does to these nodes, but for the share history. `known` must be of this cluster alone.
     pub fn fail_nodes(&self, ids: &[NodeId], known: &Redivisions, watch: &Watch) -> Result<Outcome, Refusal> {
         let (change, _) = self.in_every_order(watch, true, |change| {
-            change.drill = Some(known);
-            change.fail(ids);
-            change.settle();
+            change.drill(ids, known);
             Ok(())
         });
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
+
+    /// As [`Self::fail_nodes`], without asking whether another order of scheduling gives another answer.
+    pub fn fail_nodes_in_one_order(
+        &self,
+        ids: &[NodeId],
+        known: &Redivisions,
+        watch: &Watch,
+    ) -> Result<Outcome, Refusal> {
+        let mut change = Change::new(self.clone(), watch);
+        change.drill(ids, known);
+        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
+    }
 }
 
-impl Change<'_> {
+impl<'w> Change<'w> {
+    fn drill(&mut self, ids: &[NodeId], known: &'w Redivisions) {
+        self.drill = Some(known);
+        self.fail(ids);
+        self.settle();
+    }
+
     pub(super) fn add_nodes(
         &mut self,
         pattern: &Name,

@@ -34,6 +34,9 @@ spec!(Settings, SettingsOptions {
     replica_slots: u64 = 0,
     packing: Packing = Packing::Spread,
     drf_rounding: DrfRounding = DrfRounding::Example,
+    /// What `--survive` and `--zones` are where a plan is asked for without them.
+    survive: Option<bool> = None,
+    zones: Option<bool> = None,
     clock: Clock = Clock { now: 1_767_225_600, offset_minutes: 0 },
     sample_every: Seconds = 300,
     /// Where an imported cluster came from, and what its model leaves out.

@@ -1,7 +1,7 @@
 //! Reading the commands that plan.
 
 use super::args::Args;
-use super::codec::{Count, Label, Positive, Span};
+use super::codec::{Count, Flag, Label, Positive, Span};
 use super::queues;
 use super::request::{Change, Question, Request, Switch};
 use super::script::parse_line;
@@ -15,15 +15,15 @@ use crate::plan::consolidate::Consolidate;
 use crate::plan::forecast::Forecast;
 use crate::plan::rebalance::Rebalance;
 use crate::plan::roll::Roll;
-use crate::plan::survive::Margin;
+use crate::plan::safety::Margin;
 
 fn margin(args: &Args) -> Result<Margin, String> {
-    Ok(Margin { node: args.flag("survive")?, zone: args.flag("zones")? })
+    Ok(Margin { survive: args.value::<Flag>("survive")?, zones: args.value::<Flag>("zones")? })
 }
 
 pub fn rebalance(args: &Args) -> Result<Change, String> {
     let (leaders_only, max_moves) = (args.flag("leaders")?, args.value::<Count>("max_moves")?);
-    Ok(Change::Plan(Planner::Rebalance(Rebalance { leaders_only, max_moves })))
+    Ok(Change::Plan(Planner::Rebalance(Rebalance { leaders_only, max_moves, margin: margin(args)? })))
 }
 
 pub fn consolidate(args: &Args) -> Result<Change, String> {
@@ -34,7 +34,8 @@ pub fn consolidate(args: &Args) -> Result<Change, String> {
 pub fn roll(args: &Args) -> Result<Question, String> {
     let nodes = args.words.first().map(|_| hosts(args)).transpose()?;
     let takes = args.value::<Positive<Span>>("takes")?.unwrap_or(Roll::default().takes);
-    Ok(Question::Plan(Planner::Roll(Roll { nodes, takes })))
+    let (at_once, margin) = (args.value::<Positive<Count>>("at_once")?, margin(args)?);
+    Ok(Question::Plan(Planner::Roll(Roll { nodes, takes, at_once, margin })))
 }
 
 fn growth(args: &Args) -> Result<Forecast, String> {

@@ -11,7 +11,8 @@ use crate::engine::{Command, Name};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::fit::FitQuery;
-use crate::plan::survive::{Drill, Margin};
+use crate::plan::safety::Margin;
+use crate::plan::survive::Drill;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {

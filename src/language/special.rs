@@ -117,12 +117,7 @@ pub fn why(args: &Args) -> Result<Question, String> {
 
 pub fn survive(args: &Args) -> Result<Question, String> {
     let ignore = args.all("ignore").map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Survive(Drill {
-        zones: args.flag("zones")?,
-        allow_degraded: args.flag("allow_degraded")?,
-        ignore,
-        allow_by_design: false,
-    }))
+    Ok(Question::Survive(Drill { zones: args.flag("zones")?, allow_degraded: args.flag("allow_degraded")?, ignore }))
 }
 
 pub fn report(args: &Args) -> Result<Request, String> {

@@ -21,9 +21,9 @@ const AS_JOB: KeyInfo = option("job", Form::Flag, "mean a job, though the name m
 const QUEUE: KeyInfo = option("queue", Form::Flag, "let tasks wait if they cannot start");
 const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever it holds");
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
-const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any one node");
-
-const ZONES: KeyInfo = option("zones", Form::Flag, "keep room to lose any one zone");
+const SURVIVE: KeyInfo =
+    option("survive", Form::Flag, "true: survive any node's loss; false: keep no room; by default, as today");
+const ZONES: KeyInfo = option("zones", Form::Flag, "true: survive any zone's loss; by default, no new outage");
 const MAX_MOVES: KeyInfo = option("max_moves", Form::One, "move no more replicas and tasks than this");
 const GROWTH: KeyInfo = option("growth", Form::One, "of each step; by default, 5%");
 const EVERY: KeyInfo = option("every", Form::One, "the time between two steps; by default, 30d");
@@ -256,8 +256,11 @@ pub const VERBS: &[Verb] = &[
         "move the clock",
         Build::Command(|a| Ok(Command::Advance(a.read::<Span>(0, "duration")?))),
     ),
-    verb("rebalance", "even out load and leaders", Build::Change(planning::rebalance))
-        .extras(&[option("leaders", Form::Flag, "only hand over leadership"), MAX_MOVES]),
+    verb("rebalance", "even out load and leaders", Build::Change(planning::rebalance)).extras(&[
+        option("leaders", Form::Flag, "only hand over leadership"),
+        MAX_MOVES,
+        option("survive", Form::Flag, "give up no loss that is survived today"),
+    ]),
     verb("consolidate", "empty and remove the nodes that save most", Build::Change(planning::consolidate))
         .extras(&[SURVIVE, ZONES, MAX_MOVES]),
     verb("scenario NAME", "switch to a scenario, or start it from here", Build::Other(planning::scenario)).extras(&[
@@ -296,7 +299,7 @@ pub const VERBS: &[Verb] = &[
     verb("fit", "how many more of a domain, or with --shape of a job, fit", Build::Question(work::fit))
         .keys(|| only(work::all_keys(), |key| !["nodes", "state", "hold"].contains(&key)))
         .extras(&[
-            SURVIVE,
+            option("survive", Form::Flag, "keep room to lose any one node"),
             option("at_least", Form::One, "fail unless this many fit"),
             option("domain", Form::Flag, "count domains, though there is --gpus, --storage or --priority"),
             option("job", Form::Flag, "count jobs, though no key says so"),
@@ -323,10 +326,15 @@ pub const VERBS: &[Verb] = &[
     ]),
     verb(
         "roll [NODES]",
-        "the fewest waves in which to take every node out, and bring it back",
+        "the fewest safe waves in which to take every node out, and bring it back",
         Build::Question(planning::roll),
     )
-    .extras(&[option("takes", Form::One, "how long a wave is out; by default, 30m")]),
+    .extras(&[
+        option("takes", Form::One, "how long a wave is out; by default, 30m"),
+        option("at_once", Form::One, "the most nodes in a wave"),
+        SURVIVE,
+        ZONES,
+    ]),
     verb("forecast", "how long growth fits, what runs out, and what to buy then", Build::Question(planning::forecast))
         .extras(&[
             GROWTH,

@@ -3,10 +3,11 @@
 use super::Plan;
 use super::consolidate::{Consolidate, Saving};
 use super::forecast::{Forecast, Outlook};
-use super::mix::{Mix, NoMix, mix};
-use super::rebalance::Rebalance;
-use super::roll::{Blocked, Roll, Schedule};
-use super::survive::Margin;
+use super::grow::Obstacle;
+use super::mix::{Mix, mix};
+use super::rebalance::{Evenness, Rebalance};
+use super::roll::{Blocked, Hindrance, Roll, Schedule};
+use super::safety::{Assurance, Margin};
 use crate::engine::caveats::Unsure;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 
@@ -22,13 +23,13 @@ pub enum Planner {
 /// What a planner found, besides its commands.
 #[derive(Clone, Debug)]
 pub enum Found {
-    Even { bound: f64 },
-    Saving(Consolidate, Saving),
-    Schedule(Roll, Schedule),
+    Even(Evenness),
+    Saving(Box<Saving>),
+    Schedule(Roll, Box<Schedule>),
     Blocked(Box<Blocked>),
     Outlook(Forecast, Box<Outlook>),
     Mix(Mix),
-    NoMix(Box<NoMix>),
+    NoMix(Box<Obstacle>),
 }
 
 #[derive(Clone, Debug)]
@@ -44,14 +45,10 @@ impl Planner {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Advice, Refusal> {
         let nothing = || Plan::none(cluster);
         let (plan, found) = match self {
-            Self::Rebalance(rebalance) => {
-                rebalance.run(cluster, watch).map(|(plan, bound)| (plan, Found::Even { bound }))?
-            }
-            Self::Consolidate(asked) => {
-                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(*asked, it)))?
-            }
+            Self::Rebalance(rebalance) => rebalance.run(cluster, watch).map(|(plan, it)| (plan, Found::Even(it)))?,
+            Self::Consolidate(asked) => asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(it.into())))?,
             Self::Roll(roll) => match roll.run(cluster, watch)? {
-                Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule)),
+                Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule.into())),
                 Err(blocked) => (nothing(), Found::Blocked(blocked)),
             },
             Self::Forecast(asked) => {
@@ -74,16 +71,38 @@ impl Advice {
     /// The code of what stands in the way, if there is no plan.
     pub fn reason(&self) -> Option<&'static str> {
         match &self.found {
-            Found::Blocked(blocked) => Some(blocked.refusal.code()),
+            Found::Blocked(blocked) => Some(match &blocked.hindrance {
+                Hindrance::Refused(refusal) => refusal.code(),
+                Hindrance::Unsafe(_) => "does_not_survive",
+            }),
             Found::NoMix(_) => Some("no_capacity"),
-            Found::Even { .. } | Found::Saving(..) | Found::Schedule(..) | Found::Outlook(..) | Found::Mix(_) => None,
+            Found::Even(_) | Found::Saving(..) | Found::Schedule(..) | Found::Outlook(..) | Found::Mix(_) => None,
+        }
+    }
+
+    /// The target that the plan keeps, if it has one.
+    pub fn assurance(&self) -> Option<&Assurance> {
+        match &self.found {
+            Found::Saving(saving) => Some(&saving.assurance),
+            Found::Schedule(_, schedule) => Some(&schedule.assurance),
+            Found::Outlook(_, outlook) => Some(&outlook.assurance),
+            Found::Mix(mix) => Some(&mix.assurance),
+            Found::Even(evenness) => evenness.assurance.as_ref(),
+            Found::Blocked(_) | Found::NoMix(_) => None,
         }
     }
 
     pub fn unsure(&self) -> Unsure {
         let mut unsure = self.plan.outcome.unsure.clone();
-        if let Found::Outlook(_, outlook) = &self.found {
-            outlook.purchase.iter().for_each(|purchase| unsure.extend(&purchase.plan.outcome.unsure));
+        // With no commands, nothing rests on what the drills leave out.
+        if let Some(assurance) = self.assurance().filter(|_| !self.plan.commands.is_empty()) {
+            unsure.extend(&assurance.unsure);
+        }
+        if let Found::Outlook(_, outlook) = &self.found
+            && let Some(purchase) = &outlook.purchase
+        {
+            unsure.extend(&purchase.plan.outcome.unsure);
+            unsure.extend(&purchase.assurance.unsure);
         }
         unsure
     }

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::fit::{Fit, FitQuery, Unit};
-use super::forecast::Forecast;
+use super::forecast::{Forecast, Outlook};
 use super::replay::{Log, replay};
-use super::survive::{Drill, Failure, named_zones, unsure_of};
+use super::safety::{Level, Safety, Target};
+use super::survive::{Drill, Failure, is_in_every_zone, named_zones, unsure_of};
 use super::typical::standard_units;
 use crate::engine::caveats::Unsure;
 use crate::engine::units::Decimal;
@@ -39,8 +40,10 @@ pub struct Standing {
     pub room: Option<Fit>,
     pub node_losses: Hurts,
     pub zone_losses: Hurts,
-    /// As things stand, and with moves. `None` if it has nothing that could grow.
-    pub steps: Option<[u64; 2]>,
+    /// The zones whose loss the target does not allow here.
+    pub unsafe_zones: Vec<Name>,
+    /// `None` if it has nothing that could grow.
+    pub outlook: Option<Outlook>,
     /// In seconds, if a log has been replayed; and how many of its jobs are too wide to run.
     pub mean_wait: Option<f64>,
     pub too_wide: u64,
@@ -50,6 +53,7 @@ pub struct Standing {
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub asked: Compare,
+    pub target: Target,
     /// What the room of each is counted in.
     pub unit: Option<(Name, Unit)>,
     pub standings: Vec<Standing>,
@@ -59,7 +63,24 @@ fn hurts(failures: &[Failure]) -> Hurts {
     Hurts(failures.iter().filter(|failure| !failure.survives).count() as u64, failures.len() as u64)
 }
 
+/// The zones whose loss is worse than the target allows.
+fn unsafe_zones(cluster: &Cluster, failures: &[Failure], level: Level) -> Vec<Name> {
+    let is_unsafe = |failure: &&Failure| match level {
+        Level::Off => false,
+        Level::AsToday => !failure.losses.down.is_empty(),
+        Level::Any => {
+            failure.losses.hurt().any(|id| !failure.losses.degraded.contains(&id) || !is_in_every_zone(cluster, id))
+        }
+    };
+    failures.iter().filter(is_unsafe).map(|failure| failure.name.clone()).collect()
+}
+
 impl Standing {
+    /// As things stand, and with moves.
+    pub fn steps(&self) -> Option<[u64; 2]> {
+        self.outlook.as_ref().map(|outlook| [outlook.steps, outlook.steps_with_moves])
+    }
+
     /// Replicas and tasks that have no node, and nodes that hold too much.
     pub fn shortfall(&self) -> u64 {
         let cluster = &self.scenario.cluster;
@@ -67,8 +88,8 @@ impl Standing {
     }
 
     /// What counts before its price, the weightiest first.
-    pub fn troubles(&self) -> [u64; 3] {
-        [self.shortfall(), self.too_wide, self.node_losses.0]
+    pub fn troubles(&self) -> [u64; 4] {
+        [self.shortfall(), self.too_wide, self.node_losses.0, self.unsafe_zones.len() as u64]
     }
 }
 
@@ -76,6 +97,7 @@ impl Compare {
     fn standing(
         &self,
         scenario: Scenario,
+        main: &Safety<'_>,
         unit: Option<&Unit>,
         log: Option<&Arc<Log>>,
         watch: &Watch,
@@ -84,7 +106,8 @@ impl Compare {
         let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
         let room = unit
             .and_then(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok());
-        let (forecast, mut unsure) = (self.forecast.outlook(cluster, watch).ok(), unsure_of(&nodes));
+        let forecast = self.forecast.outlook(cluster, main, watch).ok();
+        let mut unsure = unsure_of(&nodes);
         unsure.extend(&unsure_of(&zones));
         room.iter().for_each(|fit| unsure.extend(&fit.unsure));
         forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
@@ -97,7 +120,8 @@ impl Compare {
             room,
             node_losses: hurts(&nodes),
             zone_losses: hurts(&zones),
-            steps: forecast.map(|(_, outlook)| [outlook.steps, outlook.steps_with_moves]),
+            unsafe_zones: unsafe_zones(cluster, &zones, main.target.zones),
+            outlook: forecast.map(|(_, outlook)| outlook),
             unsure,
             scenario,
         })
@@ -105,12 +129,20 @@ impl Compare {
 
     pub fn run(&self, scenarios: Vec<Scenario>, log: Option<&Arc<Log>>, watch: &Watch) -> Result<Comparison, Refusal> {
         let unit = scenarios.iter().find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
-        let standing = |scenario| self.standing(scenario, unit.as_ref().map(|(_, unit)| unit), log, watch);
-        let standings = scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
+        // The first is `main`, which stands for today.
+        let today = scenarios.first().map(|main| main.cluster.clone()).unwrap_or_default();
+        let main = Safety::new(self.forecast.margin.target(&today.settings), &today, watch)?;
+        let target = main.target;
+        let standing = |scenario| self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, watch);
+        let mut standings: Vec<_> = scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
+        if target.zones == Level::AsToday {
+            let today = standings.first().map(|main| main.unsafe_zones.clone()).unwrap_or_default();
+            standings.iter_mut().for_each(|it| it.unsafe_zones.retain(|zone| !today.contains(zone)));
+        }
         if watch.cancelled() {
             Err(Refusal::Cancelled)
         } else {
-            Ok(Comparison { asked: self.clone(), unit, standings })
+            Ok(Comparison { asked: self.clone(), target, unit, standings })
         }
     }
 }
@@ -118,10 +150,10 @@ impl Compare {
 impl Comparison {
     /// With moves.
     pub fn lasts(&self, standing: &Standing) -> bool {
-        standing.steps.is_none_or(|[_, steps]| self.asked.forecast.covers(steps))
+        standing.outlook.as_ref().is_none_or(|outlook| outlook.lasts(&self.asked.forecast))
     }
 
-    /// Of those with least waiting and fewest node losses that hurt: the cheapest that lasts, or else the one that lasts
+    /// Of those with least waiting and fewest losses that miss the target: the cheapest that lasts, or else the one that lasts
     /// longest. If some node has no price, the fewest nodes are the cheapest.
     pub fn best(&self) -> Option<&Standing> {
         let by_price = self.standings.iter().all(|standing| standing.unpriced == 0);
@@ -129,8 +161,8 @@ impl Comparison {
             if by_price { it.price.unwrap_or_default().0 } else { it.scenario.cluster.nodes.len() as u64 }
         };
         let best = self.standings.iter().min_by_key(|it| {
-            let too_short = it.steps.filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));
-            (it.troubles(), too_short, cost(it), it.zone_losses.0, Reverse(it.steps))
+            let too_short = it.steps().filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));
+            (it.troubles(), too_short, cost(it), it.zone_losses.0, Reverse(it.steps()))
         });
         best.filter(|_| self.standings.len() > 1)
     }

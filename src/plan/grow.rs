@@ -1,8 +1,10 @@
 //! The fewest nodes of each kind to buy for what is coming.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::safety::{Assurance, Breach, Margin, Safety};
 use super::search::least;
 use super::shop::Ware;
-use super::survive::Margin;
 use crate::engine::caveats::Unsure;
 use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
@@ -19,10 +21,28 @@ pub struct Purchase {
     /// Per hour, for all of them.
     pub price: Option<Decimal>,
     pub command: Option<Command>,
-    /// Where no number is enough: the command that is still refused, with its reason's code. `None` there means that
-    /// all is accepted but does not survive.
-    pub obstacle: Option<(Command, &'static str)>,
+    /// Where no number is enough.
+    pub obstacle: Option<Obstacle>,
+    /// Where some number is.
+    pub assurance: Option<Assurance>,
     pub unsure: Unsure,
+}
+
+#[derive(Clone, Debug)]
+pub struct Purchases {
+    pub kinds: Vec<Purchase>,
+    /// With all that is excused, or left pending, for any kind.
+    pub assurance: Assurance,
+}
+
+/// What stands in the way whatever is bought.
+#[derive(Clone, Debug)]
+pub enum Obstacle {
+    Refused(Command, Box<Refusal>),
+    /// All is accepted, but the cluster misses the target.
+    Unsafe(Breach),
+    /// The search found no purchase, and no reason why there is none.
+    Unknown,
 }
 
 /// More nodes than this cannot help: one for every replica and task that there is or that is asked for, and as many
@@ -51,60 +71,82 @@ pub(super) fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
     (2 * wanted + 1).min(limits::NODES - cluster.nodes.len() as u64)
 }
 
-struct Need<'a> {
-    cluster: &'a Cluster,
-    script: &'a [Command],
-    margin: Margin,
-    watch: &'a Watch,
+pub(super) struct Need<'a> {
+    pub cluster: &'a Cluster,
+    pub script: &'a [Command],
+    pub safety: &'a Safety<'a>,
+    pub watch: &'a Watch,
 }
 
+/// So many of one kind, with the command that adds them unless there are none.
+pub(super) type Order = (u64, Option<Command>);
+
 impl Need<'_> {
+    /// What is wrong after the nodes are added and the script is run.
+    fn obstacle(&self, add: Option<&Command>) -> Option<Obstacle> {
+        let mut trial = self.cluster.clone();
+        for command in add.into_iter().chain(self.script) {
+            match trial.apply(command, self.watch) {
+                Ok(outcome) => trial = outcome.cluster,
+                Err(refusal) => return Some(Obstacle::Refused(command.clone(), refusal.into())),
+            }
+        }
+        self.safety.breach(&trial).ok()?.map(Obstacle::Unsafe)
+    }
+
     /// The fewest in these zones, if no more than `most` do.
-    fn purchase(&self, ware: &Ware, zones: &[Name], most: u64) -> Purchase {
-        let (cluster, mut obstacle) = (self.cluster, None);
-        let add = |count| (count > 0).then(|| ware.add(cluster, 0, count, zones));
+    fn fewest_in(&self, ware: &Ware, zones: &[Name], most: u64) -> Result<Order, Obstacle> {
+        let add = |count| (count > 0).then(|| ware.add(self.cluster, 0, count, zones));
+        let mut obstacle = None;
         let count = least(0, most, self.watch, |count| {
             self.watch.report(count, 0);
-            let mut trial = cluster.clone();
-            for command in add(count).iter().chain(self.script) {
-                match trial.apply(command, self.watch) {
-                    Ok(outcome) => trial = outcome.cluster,
-                    Err(refusal) => {
-                        obstacle = Some((command.clone(), refusal.code()));
-                        return false;
-                    }
-                }
-            }
-            obstacle = None;
-            self.margin.holds(&trial, self.watch)
+            obstacle = self.obstacle(add(count).as_ref());
+            obstacle.is_none()
         });
-        let (command, mut unsure) = (count.and_then(add), Unsure::default());
-        let commands: Vec<_> = command.iter().chain(self.script).cloned().collect();
-        if let Some(outcome) = count.and_then(|_| cluster.apply_all(&commands, self.watch).ok()) {
-            unsure = outcome.unsure;
-            unsure.extend(&cluster.doubt_order(&commands, self.watch));
-            unsure.extend(&self.margin.unsure(&outcome.cluster, self.watch));
-        }
-        let (price, obstacle) = (count.and_then(|count| ware.price_of(count)), obstacle.filter(|_| count.is_none()));
-        Purchase { like: ware.like.clone(), count, price, command, unsure, obstacle }
+        count.map(|count| (count, add(count))).ok_or(obstacle.unwrap_or(Obstacle::Unknown))
     }
 
     /// Over all the zones, unless fewer would do in one.
-    fn best_purchase(&self, ware: &Ware) -> Purchase {
-        let most = enough(self.cluster, self.script);
-        let mut best = self.purchase(ware, &ware.zones, most);
+    pub fn fewest(&self, ware: &Ware, most: u64) -> Result<Order, Obstacle> {
+        let mut best = self.fewest_in(ware, &ware.zones, most);
         let own = ware.zones.iter().filter(|&zone| ware.spec.zone.as_ref().is_none_or(|own| own == zone));
         let alone = own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE).map(std::slice::from_ref);
         // The copies of a node that is in no zone may be in none.
         let is_zoneless =
             ware.spec.zone.is_none() && !ware.zones.is_empty() && self.cluster.nodes.id(&ware.like).is_some();
         for zones in alone.chain(is_zoneless.then_some(&[][..])) {
-            if let fewer @ 1.. = best.count.map_or(most, |count| count.saturating_sub(1)) {
-                let alone = self.purchase(ware, zones, fewer);
-                best = if alone.count.is_some() { alone } else { best };
+            if let fewer @ 1.. = best.as_ref().map_or(most, |(count, _)| count.saturating_sub(1)) {
+                best = self.fewest_in(ware, zones, fewer).or(best);
             }
         }
         best
+    }
+
+    fn purchase(&self, ware: &Ware) -> Result<Purchase, Refusal> {
+        let (like, mut unsure) = (ware.like.clone(), Unsure::default());
+        let (count, command) = match self.fewest(ware, enough(self.cluster, self.script)) {
+            Ok(order) => order,
+            Err(obstacle) => {
+                let obstacle = Some(obstacle);
+                return Ok(Purchase {
+                    like,
+                    count: None,
+                    price: None,
+                    command: None,
+                    obstacle,
+                    assurance: None,
+                    unsure,
+                });
+            }
+        };
+        let commands: Vec<_> = command.iter().chain(self.script).cloned().collect();
+        let outcome = self.cluster.apply_all(&commands, self.watch)?;
+        let assurance = self.safety.assurance(&outcome.cluster)?;
+        for doubt in [&outcome.unsure, &self.cluster.doubt_order(&commands, self.watch), &assurance.unsure] {
+            unsure.extend(doubt);
+        }
+        let price = ware.price_of(count);
+        Ok(Purchase { like, count: Some(count), price, command, obstacle: None, assurance: Some(assurance), unsure })
     }
 }
 
@@ -114,8 +156,20 @@ pub fn grow(
     likes: &[Name],
     margin: Margin,
     watch: &Watch,
-) -> Result<Vec<Purchase>, Refusal> {
-    let need = Need { cluster, script, margin, watch };
-    let purchases = Ware::all_like(cluster, likes)?.iter().map(|ware| need.best_purchase(ware)).collect();
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(purchases) }
+) -> Result<Purchases, Refusal> {
+    let wares = Ware::all_like(cluster, likes)?;
+    let safety = &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
+    let need = Need { cluster, script, safety, watch };
+    let kinds: Vec<_> = wares.iter().map(|ware| need.purchase(ware)).collect::<Result<_, _>>()?;
+    let all = || kinds.iter().flat_map(|purchase| &purchase.assurance);
+    let excused: BTreeMap<_, _> =
+        all().flat_map(|it| &it.excused).map(|loss| ((loss.is_zone, &loss.name), loss)).collect();
+    let left_pending: BTreeSet<_> = all().flat_map(|it| &it.left_pending).collect();
+    let assurance = Assurance {
+        target: safety.target,
+        excused: excused.into_values().cloned().collect(),
+        left_pending: left_pending.into_iter().cloned().collect(),
+        unsure: kinds.iter().map(|it| &it.unsure).collect(),
+    };
+    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(Purchases { kinds, assurance }) }
 }

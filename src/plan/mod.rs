@@ -14,14 +14,17 @@ pub mod forecast;
 pub mod grow;
 mod leaders;
 pub mod mix;
+mod pending;
 pub mod rebalance;
 pub mod replay;
 pub mod roll;
+pub mod safety;
 pub mod sbatch;
 pub mod schedule;
 mod search;
 mod shop;
 pub mod survive;
+mod takers;
 pub mod typical;
 pub mod when;
 

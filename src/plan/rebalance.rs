@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::leaders::handovers;
-use super::search::{Board, Course, Load, Move, Plan};
+use super::safety::{Assurance, Breach, Level, Loss, Margin, Safety, Target};
+use super::search::{Board, Course, Load, Move, Plan, largest};
 use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
@@ -22,6 +23,18 @@ const MOST_NODES_REPEATED: usize = 16;
 pub struct Rebalance {
     pub leaders_only: bool,
     pub max_moves: Option<u64>,
+    pub margin: Margin,
+}
+
+/// What a rebalance found, besides its commands.
+#[derive(Clone, Debug)]
+pub struct Evenness {
+    /// No moves bring the fullest node below this.
+    pub bound: f64,
+    /// The target, if it was asked to keep one.
+    pub assurance: Option<Assurance>,
+    /// Otherwise, a loss that the cluster survives today and does not afterwards.
+    pub gives_up: Option<Loss>,
 }
 
 /// Of the nodes that a rebalance may touch.
@@ -202,7 +215,7 @@ fn spread_load(course: &mut Course<'_>, group: &Name, most: usize) -> (usize, f6
 
 impl Rebalance {
     /// The plan, and a fullness that no moves bring the fullest node below.
-    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, f64), Refusal> {
+    pub fn most_even(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, f64), Refusal> {
         let (mut course, mut bound) = (Course::new(cluster, watch), 0.0);
         let mut left = self.max_moves.map_or(usize::MAX, |most| most as usize);
         let mut groups: Vec<_> = cluster.groups.keys().filter(|_| !self.leaders_only).collect();
@@ -221,5 +234,32 @@ impl Rebalance {
         // A moved leader stays leader, so this comes last.
         spread_leaders(&mut course)?;
         course.finish().map(|plan| (plan, bound))
+    }
+
+    /// An even load leaves free room in small pieces, so it often gives up a loss. If the target is demanded, the plan
+    /// has only as many moves as give up none.
+    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Evenness), Refusal> {
+        let asked = self.margin.target(&cluster.settings);
+        let as_today = |level| if level == Level::Off { Level::Off } else { Level::AsToday };
+        let safety =
+            Safety::new(Target { nodes: as_today(asked.nodes), zones: as_today(asked.zones) }, cluster, watch)?;
+        let (mut plan, bound) = self.most_even(cluster, watch)?;
+        let gives_up = match safety.breach(&plan.outcome.cluster)? {
+            Some(Breach::Loss(loss)) => Some(loss),
+            Some(Breach::Pending(_)) | None => None,
+        };
+        if asked.nodes != Level::Any && asked.zones != Level::Any {
+            return Ok((plan, Evenness { bound, assurance: None, gives_up }));
+        }
+        if gives_up.is_some() {
+            let moves = plan.commands.iter().filter(|command| command.is_move()).count() as u64;
+            plan = Plan::none(cluster);
+            largest(0, moves.saturating_sub(1), |most| {
+                let fewer = Self { max_moves: Some(most), ..self }.most_even(cluster, watch).ok();
+                fewer.filter(|(it, _)| safety.holds(&it.outcome.cluster)).map(|(it, _)| plan = it).is_some()
+            });
+        }
+        let assurance = Some(safety.assurance(&plan.outcome.cluster)?);
+        Ok((plan, Evenness { bound, assurance, gives_up: None }))
     }
 }

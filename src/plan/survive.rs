@@ -17,15 +17,6 @@ pub struct Drill {
     pub zones: bool,
     pub allow_degraded: bool,
     pub ignore: Vec<Name>,
-    /// A domain with a replica in every zone may lose the one in a zone that fails.
-    pub allow_by_design: bool,
-}
-
-/// The failures that the cluster must survive after a plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Margin {
-    pub node: bool,
-    pub zone: bool,
 }
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
@@ -41,7 +32,7 @@ pub struct Failure {
 
 impl Drill {
     /// What can fail, in file order. A node that is down already cannot.
-    fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
+    pub(super) fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
         let mut targets = IndexMap::<_, Vec<NodeId>>::new();
         for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
             let zone = if self.zones { node.zone() } else { node.alone() };
@@ -62,8 +53,7 @@ impl Drill {
             let outcome = cluster.fail_nodes(&nodes, &known, watch)?;
             let losses = Losses::between(cluster, &outcome);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
-            let by_design = |id| self.allow_by_design && is_in_every_zone(cluster, id);
-            let is_allowed = |id| (self.allow_degraded || by_design(id)) && losses.degraded.contains(&id);
+            let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
             let excused = losses.hurt().all(|id| is_allowed(id) || ignored(cluster.work_name(id)));
             let unsure = match (ignored(&name), excused) {
                 (true, _) => Unsure::default(),
@@ -98,34 +88,11 @@ impl Drill {
     }
 }
 
+/// Such a domain is one replica short after the loss of a zone, by design.
 pub(super) fn is_in_every_zone(cluster: &Cluster, id: WorkId) -> bool {
     let WorkId::Domain(id) = id else { return false };
     let spec = &cluster.domains[id].spec;
     spec.spread == Spread::Zone && cluster.groups.get(&spec.group).is_some_and(|group| spec.replicas >= group.zones())
-}
-
-impl Margin {
-    pub fn is_wanted(self) -> bool {
-        self.node || self.zone
-    }
-
-    fn drills(self) -> impl Iterator<Item = Drill> {
-        let of_zones = self.zone.then(|| Drill { zones: true, allow_by_design: true, ..Drill::default() });
-        of_zones.into_iter().chain(self.node.then(Drill::default))
-    }
-
-    pub fn first_hurt(self, cluster: &Cluster, watch: &Watch) -> Result<Option<Failure>, Refusal> {
-        self.drills().find_map(|drill| drill.first_hurt(cluster, watch).transpose()).transpose()
-    }
-
-    pub fn holds(self, cluster: &Cluster, watch: &Watch) -> bool {
-        self.drills().all(|drill| drill.passes(cluster, watch))
-    }
-
-    /// What it would rest on that it holds.
-    pub fn unsure(self, cluster: &Cluster, watch: &Watch) -> Unsure {
-        self.drills().map(|drill| drill.unsure(cluster, watch)).collect::<Vec<_>>().iter().collect()
-    }
 }
 
 pub fn unsure_of(failures: &[Failure]) -> Unsure {

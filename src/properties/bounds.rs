@@ -12,8 +12,10 @@ use crate::plan::advice::{Found, Planner};
 use crate::plan::consolidate::Consolidate;
 use crate::plan::fixes::{Remedy, fixes};
 use crate::plan::forecast::Forecast;
+use crate::plan::rebalance::Evenness;
 use crate::plan::rebalance::fullest;
-use crate::plan::survive::Margin;
+use crate::plan::roll::Roll;
+use crate::plan::safety::Margin;
 
 /// GiB and threads.
 type Size = [u64; 2];
@@ -104,7 +106,7 @@ fn no_placement_is_more_even_than_the_bound_of_a_rebalance() {
         };
         let best = placements(&case.nodes, &case.replicas).iter().map(level).fold(1.0, f64::min);
         let advice = Planner::Rebalance(Default::default()).run(&case.cluster, &Watch::default()).unwrap();
-        let Found::Even { bound } = advice.found else { panic!("no bound") };
+        let Found::Even(Evenness { bound, .. }) = advice.found else { panic!("no bound") };
         assert!(
             bound <= best + 1e-6 && best <= fullest(&advice.plan.outcome.cluster).to_f64() + 1e-6,
             "{bound} {best}"
@@ -127,8 +129,11 @@ fn no_placement_saves_more_than_the_bound_of_a_consolidation() {
         let saving =
             |kept: u32| (0..).zip(&case.prices).filter(|(at, _)| kept >> at & 1 == 0).map(|(_, price)| price).sum();
         let best = Decimal::whole((0..1 << case.nodes.len()).filter(works).map(saving).max().unwrap_or(0));
-        let asked = Consolidate { margin: Margin { node, zone: false }, max_moves };
-        let Found::Saving(_, saving) = found(case, Planner::Consolidate(asked)) else { panic!("no saving") };
+        let asked = Consolidate { margin: Margin { survive: Some(node), zones: None }, max_moves };
+        let Found::Saving(saving) = found(case, Planner::Consolidate(asked)) else { panic!("no saving") };
+        if !saving.assurance.excused.is_empty() {
+            return;
+        }
         assert!(saving.total() <= best && best <= saving.bound, "{saving:?} {best:?}");
     });
 }
@@ -144,7 +149,9 @@ fn no_schedule_has_fewer_waves_than_the_bound_of_a_roll() {
             let waves = (1..=set).filter(|wave| wave & set == *wave).filter(can_go);
             fewest.push(waves.map(|wave| fewest[set ^ wave] + 1).min().unwrap_or(99));
         }
-        if let Found::Schedule(_, schedule) = found(case, Planner::Roll(Default::default())) {
+        if let Found::Schedule(_, schedule) =
+            found(case, Planner::Roll(Roll { margin: Margin::NONE, ..Roll::default() }))
+        {
             assert!((schedule.bound..=schedule.waves.len() as u64).contains(fewest.last().unwrap()));
             seen.set(seen.get() + 1);
         }
@@ -163,7 +170,8 @@ fn no_placement_lasts_longer_than_the_bound_of_a_forecast() {
             !placements(&nodes, &case.replicas.iter().map(grown).collect::<Vec<_>>()).is_empty()
         };
         let best = (1..=4).take_while(fits).count() as u64;
-        let forecast = Forecast { growth: Decimal(Decimal::SCALE / 2 * 3), ..Forecast::default() };
+        let forecast =
+            Forecast { growth: Decimal(Decimal::SCALE / 2 * 3), margin: Margin::NONE, ..Forecast::default() };
         if let Ok((_, outlook)) = forecast.run(&case.cluster, &Watch::default()) {
             assert!(outlook.steps_with_moves.min(4) <= best && best <= outlook.bound, "{outlook:?} {best}");
         }
@@ -185,7 +193,7 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
         let cluster =
             super::play(case.cluster.clone(), &[0, 1].map(|nth| describe("machine", &format!("m{nth}"), kinds[nth])));
         let script = (0..).zip(&domains).map(|(nth, &domain)| command(&create(&format!("e{nth}"), domain))).collect();
-        let planner = Planner::Mix { script, likes: vec!["m0,m1".into()], margin: Margin::default() };
+        let planner = Planner::Mix { script, likes: vec!["m0,m1".into()], margin: Margin::NONE };
         match (planner.run(&cluster, &Watch::default()).unwrap().found, best) {
             (Found::Mix(mix), Some(best)) => {
                 assert!(mix.bound <= best && Some(best) == mix.price, "{mix:?} {best:?}");

@@ -17,6 +17,7 @@ use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::fixes::{Remedy, fixes};
 use crate::plan::grow::grow;
 use crate::plan::rebalance::Rebalance;
+use crate::plan::safety::Margin;
 use crate::plan::survive::Drill;
 use crate::report;
 
@@ -218,7 +219,7 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
     for_all(400, (domains_only(50), any::<bool>()), |(lines, leaders_only)| {
         let (cluster, watch) =
             (build(&lines.iter().map(|line| line.replace(" --protected", "")).collect::<Vec<_>>()), Watch::default());
-        let rebalance = Rebalance { leaders_only, max_moves: None };
+        let rebalance = Rebalance { leaders_only, ..Rebalance::default() };
         let Plan { commands: steps, outcome } = rebalance.run(&cluster, &watch).unwrap().0;
         let after = outcome.cluster;
         let choices: Vec<Vec<_>> = after
@@ -253,7 +254,7 @@ fn grow_finds_the_fewest_nodes() {
             grown.apply_all(&script, &watch).is_ok()
         };
         let purchase =
-            grow(&cluster, &script, std::slice::from_ref(&like), Default::default(), &watch).unwrap().remove(0);
+            grow(&cluster, &script, std::slice::from_ref(&like), Margin::NONE, &watch).unwrap().kinds.remove(0);
         let (count, of_copies) = (purchase.count.filter(|&count| count < 14), (0..14).find(works));
         assert_eq!(cluster.apply_all(purchase.command.iter().chain(&script), &watch).is_ok(), purchase.count.is_some());
         // Dealt out to the zones, fewer may do.

@@ -54,7 +54,7 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
     match (&accepted.advice, &accepted.travelled) {
         (Some(advice), _) => {
             page.append(advice::page(advice, most));
-            if matches!(advice.found, Found::Even { .. }) && !advice.plan.commands.is_empty() {
+            if matches!(advice.found, Found::Even(_)) && !advice.plan.commands.is_empty() {
                 page.append(changes::page(&accepted.before, &accepted.after));
             }
         }
@@ -130,7 +130,7 @@ pub fn notes(answer: &Answer) -> Notes {
             notes.add_cluster(cluster);
         }
         Answer::Grow(purchases, cluster) => {
-            purchases.iter().for_each(|purchase| notes.add_named(cluster, &purchase.like));
+            purchases.kinds.iter().for_each(|purchase| notes.add_named(cluster, &purchase.like));
             notes.add_cluster(cluster);
         }
         Answer::Listing(Listing::Nodes, cluster) => cluster.nodes.values().for_each(|node| notes.add_node(node)),
@@ -216,7 +216,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         }
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
         Answer::Grow(purchases, _) => {
-            page.table(plans::purchases(purchases));
+            page = super::purchases::page(purchases);
             page.append(unsure::page(&answer.unsure()));
         }
         Answer::Advice(advice) => page = advice::page(advice, MOST_EVENTS),

@@ -9,7 +9,7 @@ use super::listings::zoneless;
 use super::page::{Page, Table, Tone};
 use super::replay::rough;
 use super::vocabulary::native;
-use super::{plans, unsure};
+use super::{plans, safety, unsure};
 use crate::engine::ledger::Resource;
 use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Name};
@@ -52,8 +52,8 @@ fn used(cluster: &Cluster, resource: Resource) -> Fraction {
 }
 
 fn runs_out(all: &Comparison, standing: &Standing, with_moves: bool) -> String {
-    let (forecast, Some(steps)) = (&all.asked.forecast, standing.steps) else { return String::new() };
-    let end = forecast.end_of(&standing.scenario.cluster, steps[usize::from(with_moves)]);
+    let (forecast, Some(outlook)) = (&all.asked.forecast, &standing.outlook) else { return String::new() };
+    let end = outlook.ends(forecast, &standing.scenario.cluster)[usize::from(with_moves)];
     end.map_or("never".into(), |end| date(forecast, end))
 }
 
@@ -67,13 +67,17 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     let (best, lasts) = (all.best()?, write_duration(all.asked.forecast.horizon()));
     let are_alike = all.standings.iter().all(|it| it.troubles() == best.troubles());
     let runs_more = all.standings.iter().any(|it| it.too_wide > best.too_wide);
+    let keeps_more_zones = all.standings.iter().any(|it| it.unsafe_zones.len() > best.unsafe_zones.len());
     let among = match (are_alike, best.shortfall() + best.node_losses.0) {
         (true, _) => "it",
         (false, _) if runs_more => "of those that can run most of the log, it",
+        (false, 0) if keeps_more_zones => {
+            "of those that survive the loss of any node and are safest if a zone fails, it"
+        }
         (false, 0) => "of those that survive the loss of any node, it",
-        (false, _) => "of those with least waiting and fewest node losses that hurt, it",
+        (false, _) => "of those with least waiting and fewest losses that hurt, it",
     };
-    let why = match (best.steps, all.lasts(best)) {
+    let why = match (best.steps(), all.lasts(best)) {
         (None, _) => "is the cheapest".into(),
         (Some(_), true) => format!("is the cheapest that lasts {lasts} at {}", growth(&all.asked.forecast)),
         (Some(_), false) => format!("lasts longest at {}, though not {lasts}", growth(&all.asked.forecast)),
@@ -114,6 +118,7 @@ pub fn table(all: &Comparison) -> Table {
         let parts = [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
         let troubles = [
             (standing.shortfall(), "thing", "without room"),
+            (standing.unsafe_zones.len() as u64, "zone", "unsafe to lose"),
             (zoneless(cluster), "node", "in no zone"),
             (standing.too_wide, "logged job", "too wide"),
             (scenario.unmade.len() as u64, "stored command", "refused"),
@@ -150,6 +155,7 @@ pub fn legend(all: &Comparison) -> Page {
             growth(&all.asked.forecast)
         ),
     );
+    page.append(safety::kept(all.target, &safety::target(all.target)));
     page.append(unsure::page(&all.standings.iter().map(|standing| &standing.unsure).collect()));
     page
 }
@@ -165,19 +171,22 @@ pub fn page(all: &Comparison) -> Page {
 }
 
 pub fn json(all: &Comparison) -> Value {
-    json!({"best": all.best().map(|best| &best.scenario.name), "message": recommendation(all).map(|(_, words)| words)})
+    json!({"best": all.best().map(|best| &best.scenario.name), "message": recommendation(all).map(|(_, words)| words),
+           "safety": safety::target_json(all.target)})
 }
 
 pub fn rows(all: &Comparison) -> Rows<'_> {
-    let end =
-        |it: &Standing, at: usize| all.asked.forecast.end_of(&it.scenario.cluster, it.steps?[at]).map(write_clock);
+    let end = |it: &Standing, at: usize| {
+        it.outlook.as_ref()?.ends(&all.asked.forecast, &it.scenario.cluster)[at].map(write_clock)
+    };
     rows!(all.standings.iter(), |it| { let cluster = &it.scenario.cluster; }
         "name": it.scenario.name, "current": it.scenario.is_current, "node_count": cluster.nodes.len(),
         "price": it.price.map(decimal), "unpriced": it.unpriced,
         "memory": used(cluster, Resource::Memory).to_f64(), "threads": used(cluster, Resource::Threads).to_f64(),
         "fullest": fullest(cluster).to_f64(), "room": it.room.as_ref().and_then(|fit| fit.count), "shortfall": it.shortfall(),
         "node_losses": it.node_losses.0, "zone_losses": it.zone_losses.0,
-        "steps": it.steps.map(|steps| steps[0]), "steps_with_moves": it.steps.map(|steps| steps[1]),
+        "steps": it.steps().map(|steps| steps[0]), "steps_with_moves": it.steps().map(|steps| steps[1]),
         "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "mean_wait": it.mean_wait, "refused": it.scenario.unmade, "unsure": unsure::json(&it.unsure),
+        "unsafe_zones": it.unsafe_zones,
     )
 }

@@ -21,7 +21,6 @@ use crate::language::quantity::write_clock;
 use crate::language::request::Listing;
 use crate::plan::diff::host_names;
 use crate::plan::fit::Fit;
-use crate::plan::grow::Purchase;
 use crate::plan::survive::Failure;
 use crate::workspace::Answer;
 
@@ -141,13 +140,6 @@ fn failures<'a>(cluster: &'a Cluster, failures: &'a [Failure]) -> Rows<'a> {
     )
 }
 
-fn purchases(purchases: &[Purchase]) -> Rows<'_> {
-    rows!(purchases.iter(), |purchase| {}
-        "name": purchase.like, "count": purchase.count, "price": purchase.price.map(decimal),
-        "command": purchase.command.as_ref().map(ToString::to_string), "unsure": unsure::json(&purchase.unsure),
-    )
-}
-
 pub fn differences<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
     rows!(changes::differences(before, after).into_iter(), |found| {}
         "name": found.name, "kind": found.kind, "change": found.change, "message": found.words(),
@@ -184,7 +176,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Findings(all, cluster) => findings::rows(cluster, all),
         Answer::Size(spec, cluster) => grants(cluster, spec),
         Answer::Survive(list, cluster) => failures(cluster, list),
-        Answer::Grow(list, _) => purchases(list),
+        Answer::Grow(list, _) => super::purchases::rows(list),
         Answer::Advice(_) | Answer::Accepted(_) => super::advice::rows(answer.advice()?)?,
         Answer::Replay(replay) => super::replay::rows(replay),
         Answer::Reliefs(all) => super::replay::relief_rows(all),

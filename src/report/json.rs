@@ -132,6 +132,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         Answer::When(when, cluster) => add(super::when::json(cluster, when)),
         Answer::Sbatch(ruling, cluster) => add(super::sbatch::json(cluster, ruling)),
         Answer::Replay(replay) => add(super::replay::json(replay)),
+        Answer::Grow(purchases, _) => add(super::purchases::json(purchases)),
         Answer::Compare(all) => add(compare::json(all)),
         Answer::Switched(switched) => add(json!({"scenario": switched.now, "refused": switched.unmade})),
         Answer::Refused(refused) => {

@@ -42,6 +42,8 @@ pub mod page;
 pub mod partitions;
 pub mod plans;
 pub mod pool;
+#[cfg(feature = "program")]
+pub mod purchases;
 pub mod quotas;
 pub mod refusal;
 #[cfg(feature = "program")]
@@ -49,6 +51,8 @@ pub mod replay;
 #[cfg(feature = "program")]
 pub mod reservations;
 pub mod rules;
+#[cfg(feature = "program")]
+pub mod safety;
 #[cfg(feature = "program")]
 pub mod sbatch;
 #[cfg(feature = "program")]

@@ -1,4 +1,4 @@
-//! The answers of `size`, `fit` and `grow`, in words.
+//! The answers of `size` and `fit`, in words.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,7 +18,6 @@ use crate::engine::settings::Keyword;
 use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
 use crate::plan::fit::{Fit, FitQuery, Unit};
-use crate::plan::grow::Purchase;
 
 /// A task's threads are its cores.
 pub fn task_resource(resource: Resource) -> &'static str {
@@ -160,33 +159,6 @@ pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
     for ((Reverse(count), cause), nodes) in alike.into_iter().take(MOST_ROWS) {
         let count_words = if count == u64::MAX { "no limit".into() } else { thousands(count) };
         table.row(if count == 0 { Tone::Muted } else { Tone::Plain }, [hosts(&nodes), count_words, cause]);
-    }
-    table
-}
-
-pub fn purchases(purchases: &[Purchase]) -> Table {
-    let mut table = Table::new(&["like", ">nodes", ">price an hour", "how"]);
-    for purchase in purchases {
-        let (tone, how) = match (purchase.count, &purchase.command, &purchase.obstacle) {
-            (_, Some(command), _) if purchase.unsure.is_empty() => (Tone::Plain, command.to_string()),
-            (_, Some(command), _) => (Tone::Unsure, format!("{command}  # probably enough")),
-            (Some(_), ..) => {
-                (unsure::tone(&purchase.unsure, Tone::Good), format!("it {}fits as it is", probably(&purchase.unsure)))
-            }
-            (None, _, Some((command, reason))) => {
-                (Tone::Bad, format!("no number is enough: `{command}` is still refused ({})", reason.replace('_', " ")))
-            }
-            (None, _, None) => (Tone::Bad, "no number is enough to survive the loss of a node".into()),
-        };
-        table.row(
-            tone,
-            [
-                purchase.like.to_string(),
-                purchase.count.map_or("-".into(), thousands),
-                purchase.price.map(price).unwrap_or_default(),
-                how,
-            ],
-        );
     }
     table
 }

@@ -25,7 +25,7 @@ use crate::plan::comeback::comeback;
 use crate::plan::findings::Finding;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
-use crate::plan::grow::Purchase;
+use crate::plan::grow::Purchases;
 use crate::plan::survive::{Failure, unsure_of};
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub enum Answer {
     Why(Subject, Cluster),
     Fit(Box<FitQuery>, Fit, Cluster),
     Survive(Vec<Failure>, Cluster),
-    Grow(Vec<Purchase>, Cluster),
+    Grow(Purchases, Cluster),
     Advice(Arc<Advice>),
     Compare(Box<Comparison>),
     Switched(Switched),
@@ -219,7 +219,7 @@ impl Answer {
             Self::Fit(_, fit, _) => fit.unsure.clone(),
             Self::Survive(failures, _) => unsure_of(failures),
             Self::Findings(_, cluster) => Unsure::about_load(cluster),
-            Self::Grow(purchases, _) => purchases.iter().map(|purchase| &purchase.unsure).collect(),
+            Self::Grow(purchases, _) => purchases.assurance.unsure.clone(),
             Self::Capabilities(all, _) => all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect(),
             Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
             | Self::Listing(..)
@@ -248,7 +248,7 @@ impl Answer {
             Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {
                 Some("too_little_room")
             }
-            Self::Grow(purchases, _) if purchases.iter().all(|purchase| purchase.count.is_none()) => {
+            Self::Grow(purchases, _) if purchases.kinds.iter().all(|purchase| purchase.count.is_none()) => {
                 Some("no_capacity")
             }
             _ => None,

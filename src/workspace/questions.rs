@@ -21,7 +21,6 @@ use crate::plan::fit::FitQuery;
 use crate::plan::forecast::Forecast;
 use crate::plan::grow::grow;
 use crate::plan::sbatch::sbatch;
-use crate::plan::survive::Margin;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
 use crate::plan::{replay, when};
@@ -191,13 +190,12 @@ impl Workspace {
     /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by default. A mix
     /// comes first, if one was asked for since the last change.
     fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
-        let consolidate = Consolidate { margin: Margin { node: true, zone: false }, max_moves: None };
         let usual = [
             Planner::Forecast(Forecast {
                 lasts: Some(self.comparing.forecast.horizon()),
                 ..self.comparing.forecast.clone()
             }),
-            Planner::Consolidate(consolidate),
+            Planner::Consolidate(Consolidate::default()),
             Planner::Roll(Default::default()),
         ];
         let advise = |usual: Planner| match self.advice.iter().find(|(_, advice)| advice.planner.is_like(&usual)) {

@@ -198,7 +198,9 @@ fn the_planners_and_all_of_an_answer_can_be_reached() {
     );
     let zones = cluster.survive(&Drill::default().zones().allow_degraded().ignore("train"), &cancel).unwrap();
     assert_eq!((&*zones[0].name, zones[0].survives, &zones[0].waiting), ("a", true, &vec!["train".to_owned()]));
-    let purchase = cluster.grow(&[command("rescale web 9")], &["c1"], &cancel).unwrap().remove(0);
+    let buy = |cluster: &Cluster| cluster.grow(&[command("rescale web 9")], &["c1"], &cancel).unwrap().remove(0);
+    assert_eq!(buy(&cluster).count, Some(4));
+    let purchase = buy(&cluster.apply(&command("set survive false")).unwrap().0);
     assert_eq!(
         (purchase.count, purchase.price, purchase.command),
         (Some(1), Some(0.5), Some(command("node add new1 --like c1")))

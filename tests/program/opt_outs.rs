@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::objects::{With, controller, cpu, labelled, node, pod, running, whole};
+use crate::objects::{With, controller, cpu, labelled, node, object, pod, running, whole};
 use crate::{Sandbox, row};
 
 fn annotated(key: &str, value: &str) -> Value {
@@ -86,4 +86,17 @@ fn an_opt_out_or_an_empty_dir_leaves_the_revision_that_files_store_as_it_is() {
     let mut web = controller("Deployment", "a", 1, &json!({"containers": [{"name": "c"}], "volumes": volumes}));
     web["spec"]["template"]["metadata"] = annotated("karpenter.sh/do-not-disrupt", "true")["metadata"].clone();
     assert!(whole(&[&[node("n", 1), web]]).read("k.toml").contains(r#"revision = "e62819e81b4c3471""#));
+}
+
+#[test]
+fn a_node_with_a_local_volume_stays_and_another_goes_in_its_place() {
+    let here = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["a"]}]});
+    let reach = json!({"capacity": {"storage": "1Gi"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [here]}}});
+    let storage =
+        [object("PersistentVolume", "pv", reach), object("PersistentVolumeClaim", "db", json!({"volumeName": "pv"}))];
+    let db = cpu("1").with(json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "db"}}]}));
+    let work = [running("Deployment", "db", &["a"], db), running("Deployment", "web", &["b", "b"], cpu("1"))].concat();
+    let answer =
+        &whole(&[&[node("a", 4), node("b", 4)], &storage, &work]).ask("k.toml", "consolidate --survive=false")[0];
+    assert_eq!((&row(answer, "a")["kept_by"], &row(answer, "b")["removed"]), (&json!("fits_nowhere"), &json!(true)));
 }

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::{Ran, Sandbox, row, rows};
 
-fn with(text: &str) -> Sandbox {
+pub fn with(text: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("c.toml", text);
     sandbox
 }
 
-fn commands(answer: &Value) -> Vec<&str> {
+pub fn commands(answer: &Value) -> Vec<&str> {
     answer["commands"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect()
 }
 
@@ -20,8 +20,10 @@ const THREE: &str = "node = [{ name = 'n[1-2]', cores = 32, memory = '16G', pric
 
 #[test]
 fn consolidate_removes_the_dearest_as_one_undo_step_and_says_what_keeps_the_rest() {
-    let answers =
-        with(THREE).ask("c.toml", "consolidate; undo; diff; consolidate --survive; consolidate --max-moves 0");
+    let answers = with(THREE).ask(
+        "c.toml",
+        "consolidate --survive=false; undo; diff; consolidate; consolidate --survive=false --max-moves 0",
+    );
     assert_eq!(commands(&answers[0]), ["move a dear n2", "node remove dear"]);
     assert_eq!([&answers[0]["saving"], &answers[0]["bound"]], [&json!(3), &json!(3)]);
     assert!(row(&answers[0], "n1")["kept_by"].is_string() && answers[2]["rows"] == json!([]));
@@ -43,7 +45,7 @@ fn a_roll_that_is_blocked_names_the_node_and_the_spares_that_would_do() {
 
 #[test]
 fn a_forecast_buys_for_one_step_more_or_for_as_long_as_is_asked() {
-    let answers = Sandbox::new().ask("growing", "forecast; forecast --lasts 365d");
+    let answers = Sandbox::new().ask("growing", "forecast --survive=false; forecast --lasts 365d --survive=false");
     assert_eq!([&answers[0]["steps"], &answers[0]["steps_with_moves"], &answers[0]["buy"]["steps"]], [3, 6, 7]);
     let buy = &answers[1]["buy"];
     assert_eq!([&buy["like"], &buy["count"], &buy["steps"]], [&json!("large"), &json!(2), &json!(12)]);
@@ -52,7 +54,7 @@ fn a_forecast_buys_for_one_step_more_or_for_as_long_as_is_asked() {
 
 #[test]
 fn grow_buys_machines_for_a_command_and_deals_them_out_to_the_zones() {
-    let ask = "grow --for 'create big --replicas 3 --memory 50G' --like small,large --mix";
+    let ask = "grow --for 'create big --replicas 3 --memory 50G' --like small,large --mix --survive=false";
     let answer = &Sandbox::new().ask("growing", ask)[0];
     assert_eq!(commands(answer)[0], "node add new[1-3] --like small --zones c,a,b");
     assert_eq!(answer["price"], 2.4);
@@ -109,21 +111,27 @@ fn no_name_becomes_a_command_of_a_native_script() {
 }
 
 #[test]
-fn a_further_kind_never_makes_a_small_mix_dearer() {
-    let ask = |like| format!("grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix");
+fn a_further_kind_never_makes_a_mix_dearer() {
+    let ask = |like| format!("grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix --survive=false");
     let answers = Sandbox::new().ask("growing", &[ask("small"), ask("small,large")].join("; "));
     assert_eq!([&answers[0]["price"], &answers[1]["price"]], [3.2, 3.2]);
+    let ask = |mix| format!("grow --for 'create x --replicas 1000 --memory 1G' --like small,large {mix}");
+    let answers = Sandbox::new().ask("growing", &[ask("--mix"), ask("")].join("; "));
+    assert_eq!(answers[0]["price"], row(&answers[1], "small")["price"]);
 }
 
 #[test]
 fn a_forecast_buys_nothing_for_a_time_that_it_lasts_and_else_in_the_zone_that_is_short() {
-    assert!(Sandbox::new().ask("growing", "forecast --lasts 90d")[0]["buy"].is_null());
+    assert!(Sandbox::new().ask("growing", "forecast --lasts 90d --survive=false")[0]["buy"].is_null());
     let sandbox = with(
         "node = [{ name = 'a', cores = 8, memory = '64G', zone = 'a' }, { name = 'b', cores = 8, memory = '12G', zone = 'b' }]
         machine = [{ name = 'm', cores = 8, memory = '32G', price = 1 }]
         domain = [{ name = 'd', replicas = 2, memory = '10G', spread = 'zone' }]",
     );
-    assert_eq!(commands(&sandbox.ask("c.toml", "forecast")[0]["buy"])[0], "node add new1 --like m --zones b");
+    assert_eq!(
+        commands(&sandbox.ask("c.toml", "forecast --survive=false")[0]["buy"])[0],
+        "node add new1 --like m --zones b"
+    );
 }
 
 #[test]

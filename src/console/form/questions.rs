@@ -35,6 +35,7 @@ impl Form {
         let (cluster, comparing) = (workspace.cluster(), &workspace.comparing);
         let mut form = Self::new(cluster, title.into(), verb, None, &[]);
         form.fields.retain(|field| field.key != "name");
+        let word = |is_on: bool| if is_on { "true" } else { "false" };
         match verb {
             "roll" => {
                 form.fields.insert(0, Field::new("nodes", "a name, list or glob; by default, all", Vec::new()));
@@ -53,14 +54,15 @@ impl Form {
                 );
                 form.with("log", workspace.job_log.as_ref().map(|log| &*log.origin))
             }
-            "consolidate" => form.with("survive", Some("true")),
+            // By itself it would give up a loss for an even load, which no other answer on the tab does.
+            "rebalance" => form.with("survive", Some(word(cluster.settings.survive != Some(false)))),
             "forecast" | "compare" => form
                 .with("growth", Some(&write_percent(comparing.forecast.growth)))
                 .with("every", Some(&write_duration(comparing.forecast.every)))
                 .with("lasts", Some(&write_duration(comparing.forecast.horizon())))
                 .with("of", comparing.forecast.of.as_deref())
-                .with("survive", comparing.forecast.margin.node.then_some("true"))
-                .with("zones", comparing.forecast.margin.zone.then_some("true")),
+                .with("survive", comparing.forecast.margin.survive.map(word))
+                .with("zones", comparing.forecast.margin.zones.map(word)),
             _ => form,
         }
     }

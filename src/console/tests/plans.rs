@@ -15,8 +15,13 @@ fn a_plan_is_stepped_through_on_the_bars_and_applied_as_one_undo_step() {
 #[test]
 fn the_answer_follows_the_form_and_the_tab_keeps_its_growth() {
     let mut console = Console::sample("growing");
-    console.press("6").shows("2027-03-31").press("<Enter>10%").shows("At 10% every 30d from");
-    console.press("<Esc>").shows("2027-01-30; with").press("<Enter>x").shows("growth: ");
+    console
+        .press("6")
+        .shows("2027-03-01")
+        .press("<Enter>10%")
+        .shows("At 10% every 30d from")
+        .shows("Safety: no node's");
+    console.press("<Esc>").shows("with moves, 2027-01-30").press("<Enter>x").shows("growth: ");
     assert!(!console.app.model.workspace.is_unsaved());
 }
 

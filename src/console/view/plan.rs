@@ -43,8 +43,10 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str, reply: &Reply) {
         let legend = plan_chart::draw(scene, inner, chart);
         scene.footnote(right, legend);
     }
-    // A warning comes before a chart.
-    let leading: Vec<_> = reply.lines.iter().filter(|line| line.tone.stands_out()).cloned().collect();
+    // The safety target and the warnings come before a chart.
+    let has_target = reply.advice.as_ref().is_some_and(|advice| advice.assurance().is_some());
+    let leads = |&(at, line): &(usize, &page::Line)| line.tone.stands_out() || (has_target && at == 0);
+    let leading: Vec<_> = reply.lines.iter().enumerate().filter(leads).map(|(_, line)| line.clone()).collect();
     let under = below(rest, scene.wrapped(&leading, rest.width, rest.height.into()).len());
     match reply.chart.as_ref().filter(|_| beside.is_none() && under.height > LOWEST_CHART) {
         Some(chart) => {

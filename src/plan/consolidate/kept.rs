@@ -1,12 +1,20 @@
 //! What keeps a node.
 
+use std::collections::BTreeMap;
+
 use super::Search;
 use super::removal::Removal;
+use crate::engine::caveats::Caveat;
+use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
 use crate::engine::place::WorkId;
+use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::pending::pending;
+use crate::plan::safety::Target;
 use crate::plan::search::Board;
+use crate::plan::takers::Takers;
 
 /// A name is that of a domain or job, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +23,10 @@ pub enum Keep {
     Down,
     ControlPlane,
     Exempt,
+    /// It may hold work that the model does not have.
+    UnknownLoad,
+    /// This work has no room yet, and the node could give it some.
+    Pending(Name),
     HoldsProtected(Name),
     /// It is no service, so its tasks would lose what they have done.
     RunsTasks(Name),
@@ -54,6 +66,35 @@ impl Keep {
     }
 }
 
+/// The workload whose pod on this node has a volume that no other node reaches. The board does not know volumes.
+fn tied_by_volume(cluster: &Cluster, id: NodeId, watch: &Watch) -> Option<Name> {
+    let has_claims =
+        |work: WorkId| cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty());
+    cluster.residents_on(id).find(|&resident| has_claims(cluster.locate(resident).0))?;
+    let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), watch).ok()?;
+    let has_no_taker = |&work: &WorkId| has_claims(work) && Takers::of(&lost.cluster, work).present().next().is_none();
+    Losses::between(cluster, &lost).hurt().find(has_no_taker).map(|work| cluster.work_name(work).clone())
+}
+
+/// The nodes that stay whatever the packing.
+pub(super) fn held(cluster: &Cluster, target: Target, watch: &Watch) -> BTreeMap<NodeId, Keep> {
+    let mut held = BTreeMap::new();
+    for (id, node) in cluster.nodes.iter() {
+        let caveats = [&cluster.settings.unmodelled, &node.spec.unmodelled];
+        let lacks_load = target.is_on() && caveats.iter().any(|all| all.contains(&Caveat::Load));
+        let own = Keep::by_itself(cluster, id).or(lacks_load.then_some(Keep::UnknownLoad));
+        if let Some(keep) = own.or_else(|| tied_by_volume(cluster, id, watch).map(Keep::FitsNowhere)) {
+            held.insert(id, keep);
+        }
+    }
+    for work in pending(cluster) {
+        for id in Takers::of(cluster, work).present() {
+            held.entry(id).or_insert_with(|| Keep::Pending(cluster.work_name(work).clone()));
+        }
+    }
+    held
+}
+
 impl<'a> Search<'a> {
     fn anchored_by(&self, id: WorkId) -> Keep {
         let (ask, name) = (self.cluster.ask(id), self.cluster.work_name(id).clone());
@@ -87,11 +128,11 @@ impl<'a> Search<'a> {
                 {
                     Keep::Moves
                 }
-                (None, None) if self.margin.is_wanted() => Keep::Spare,
+                (None, None) if self.safety.target.is_on() => Keep::Spare,
                 (None, None) => Keep::Gaps,
             }
         };
-        let reason = |(id, bin)| match (Keep::by_itself(self.cluster, id), bin) {
+        let reason = |(id, bin)| match (self.held.get(&id).cloned(), bin) {
             (Some(own), _) => (id, own),
             (None, Some(bin)) => (id, keep(id, bin)),
             (None, None) => (id, Keep::Down),

@@ -9,16 +9,19 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use kept::Keep;
 use removal::Removal;
 
+use super::pending::{make_room, missing, pending};
+use super::safety::{Assurance, Breach, Level, Margin, Safety};
 use super::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
-use super::survive::Margin;
 use crate::engine::domains::DomainState;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 
 /// How often the search begins again without what the engine refused.
 const ROUNDS: usize = 3;
+/// In a larger cluster, only the end of the plan is checked against the target.
+const MOST_NODES_STAGED: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Consolidate {
@@ -32,9 +35,13 @@ pub struct Stage {
     pub node: Name,
     pub moves: u64,
     pub saving: Decimal,
+    /// How many commands lead here.
+    commands: usize,
+    /// False if the cluster was seen to miss the target here, so that the plan must go on.
+    pub may_stop: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Saving {
     /// Unless every node that could go has a price, each counts as 1.
     pub by_price: bool,
@@ -44,8 +51,11 @@ pub struct Saving {
     pub kept: Vec<(Name, Keep)>,
     /// Idle domains that could wake before, and cannot afterwards.
     pub cannot_wake: Vec<Name>,
-    /// The failure that hurts already, so that no node can be spared.
-    pub fails_already: Option<Name>,
+    /// How the cluster misses the target already, so that no node can be spared.
+    pub fails_already: Option<Breach>,
+    /// The work that is pending for lack of room, and whether it runs after the plan.
+    pub pending: Vec<(Name, bool)>,
+    pub assurance: Assurance,
 }
 
 impl Saving {
@@ -63,7 +73,9 @@ struct Search<'a> {
     cluster: &'a Cluster,
     group: &'a Name,
     by_price: bool,
-    margin: Margin,
+    safety: &'a Safety<'a>,
+    /// The nodes that stay whatever the packing.
+    held: &'a BTreeMap<NodeId, Keep>,
     most_moves: usize,
     /// Work whose moves the engine refused, and nodes that it would not remove.
     barred: BTreeSet<WorkId>,
@@ -77,22 +89,20 @@ impl<'a> Search<'a> {
     }
 
     /// Those with least on them first. If a zone must be there to lose, the zones take turns.
-    fn offers(&self, board: &Board<'_>) -> Vec<Offer> {
+    fn offers(&self, board: &Board<'_>, zones: Level) -> Vec<Offer> {
         let is_free = |&at: &usize| {
             let bin = &board.bins[at];
-            Keep::by_itself(self.cluster, bin.node).is_none()
-                && bin.anchor.is_none()
-                && !self.refused.contains_key(&bin.node)
+            !self.held.contains_key(&bin.node) && bin.anchor.is_none() && !self.refused.contains_key(&bin.node)
         };
         let mut bins: Vec<_> = (0..board.bins.len()).filter(is_free).collect();
         bins.sort_by_key(|&bin| board.bins[bin].natives);
-        if self.margin.zone {
+        if zones != Level::Off {
             let (mut left, zone) =
                 (BTreeMap::<_, usize>::new(), |bin: usize| &self.cluster.nodes[board.bins[bin].node].spec.zone);
             (0..board.bins.len()).for_each(|bin| *left.entry(zone(bin)).or_default() += 1);
             let mut leave = |bin| left.get_mut(zone(bin)).map_or(0, |count| std::mem::replace(count, *count - 1));
             let mut turns: Vec<_> = bins.iter().map(|&bin| (std::cmp::Reverse(leave(bin)), bin)).collect();
-            turns.retain(|&(left, bin)| left.0 > 1 || zone(bin).is_none());
+            turns.retain(|&(left, bin)| left.0 > 1 || zone(bin).is_none() || zones != Level::Any);
             turns.sort_by_key(|&(left, _)| left);
             bins = turns.into_iter().map(|(_, bin)| bin).collect();
         }
@@ -114,8 +124,8 @@ impl<'a> Search<'a> {
     }
 
     fn bound_on(&self, board: &Board<'_>) -> f64 {
-        let any_zone = Self { margin: Margin::default(), barred: BTreeSet::new(), refused: BTreeMap::new(), ..*self };
-        let (offers, mut moves, mut by_moves) = (any_zone.offers(board), self.most_moves as f64, 0.0);
+        let afresh = Self { barred: BTreeSet::new(), refused: BTreeMap::new(), ..*self };
+        let (offers, mut moves, mut by_moves) = (afresh.offers(board, Level::Off), self.most_moves as f64, 0.0);
         for offer in Self::quickest_first(board, &offers) {
             let natives = board.bins[offer.bin].natives as f64;
             if natives <= self.most_moves as f64 {
@@ -123,7 +133,7 @@ impl<'a> Search<'a> {
                 moves = (moves - natives).max(0.0);
             }
         }
-        let by_room = board.price(&offers) - board.cover(&offers, self.margin.node).least_price();
+        let by_room = board.price(&offers) - board.cover(&offers, self.safety.needs_spare_node()).least_price();
         let whole = if self.by_price { 1.0 } else { Decimal::SCALE as f64 };
         (by_room.min(by_moves).max(0.0) / whole + 1e-6).floor() * whole
     }
@@ -142,7 +152,7 @@ impl<'a> Search<'a> {
             let quick = closed(&Self::quickest_first(start, offers));
             board = if quick.price(offers) <= board.price(offers) { quick } else { board };
         }
-        if !self.margin.zone {
+        if self.safety.target.zones != Level::Any {
             board.trade(offers, cover.least_price(), effort / 2);
         }
         // The way to a packing makes moves that the packing does not need.
@@ -161,7 +171,7 @@ impl<'a> Search<'a> {
         for round in 0..ROUNDS {
             let mut start = Board::of(self.cluster, Some(self.group), &self.barred, self.watch);
             bound.get_or_insert_with(|| self.bound_on(&start));
-            let offers = self.offers(&start);
+            let offers = self.offers(&start, self.safety.target.zones);
             let mut board = self.pack(&start, &offers);
             let removal = self.with_margin(&mut start, &mut board, &offers);
             self.barred.extend(&removal.barred);
@@ -170,7 +180,7 @@ impl<'a> Search<'a> {
             if round == 0 || removal.saving() >= best.saving() {
                 (kept, best) = (self.kept(&mut board, &removal), removal);
             }
-            if is_whole || self.cluster.has_scheduler() || !start.is_small() {
+            if is_whole || !start.is_small() {
                 break;
             }
         }
@@ -178,43 +188,75 @@ impl<'a> Search<'a> {
     }
 }
 
+/// Finds the stages after which the plan may not be stopped.
+fn check_stages(cluster: &Cluster, commands: &[Command], stages: &mut [Stage], safety: &Safety<'_>, watch: &Watch) {
+    let (mut now, mut done, mut may_stop) = (cluster.clone(), 0, true);
+    for stage in stages {
+        if stage.commands > done {
+            let Ok(outcome) = now.apply_all(&commands[done..stage.commands], watch) else { return };
+            (now, done) = (outcome.cluster, stage.commands);
+            may_stop = safety.holds(&now);
+        }
+        stage.may_stop = may_stop;
+    }
+}
+
+/// The idle domains that can wake before, and not after.
+fn cannot_wake(before: &Cluster, after: &Cluster) -> Vec<Name> {
+    let idle = before.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
+    let stranded = idle.filter(|domain| after.admit(domain).is_err() && before.admit(domain).is_ok());
+    stranded.map(|domain| domain.name.clone()).collect()
+}
+
 impl Consolidate {
     pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Saving), Refusal> {
-        let mut may_go = cluster.nodes.iter().filter(|&(id, _)| Keep::by_itself(cluster, id).is_none());
-        let by_price = may_go.all(|(_, node)| node.spec.price.is_some());
-        let (mut course, mut saving) = (Course::new(cluster, watch), Saving { by_price, ..Saving::default() });
-        let (most_moves, mut kept) = (self.max_moves.map_or(usize::MAX, |most| most as usize), Vec::new());
+        let safety = &Safety::new(self.margin.target(&cluster.settings), cluster, watch)?;
+        let (mut course, most_moves) =
+            (Course::new(cluster, watch), self.max_moves.map_or(usize::MAX, |it| it as usize));
+        make_room(&mut course, most_moves);
+        let held = &kept::held(course.cluster(), safety.target, watch);
+        let by_price =
+            cluster.nodes.iter().all(|(id, node)| node.spec.price.is_some() || Keep::by_itself(cluster, id).is_some());
+        let (mut stages, mut kept, mut bound) = (Vec::<Stage>::new(), Vec::new(), 0u64);
         for group in cluster.groups.keys() {
-            let (now, left) = (course.cluster().clone(), most_moves - saving.moves() as usize);
+            let (now, commands) = (course.cluster().clone(), course.commands.len());
+            // A drain moves pods with no command for each, so only the stages have the whole count.
+            let (moves, total) = stages.last().map_or((course.moves() as u64, Decimal(0)), |it| (it.moves, it.saving));
             let search = |most_moves| {
                 let (barred, refused) = Default::default();
-                Search { cluster: &now, group, by_price, margin: self.margin, most_moves, barred, refused, watch }
+                Search { cluster: &now, group, by_price, safety, held, most_moves, barred, refused, watch }
             };
-            let (removal, reasons, bound) = search(left).run();
+            let (removal, reasons, most) = search(most_moves.saturating_sub(moves as usize)).run();
             // Another plan might have made all its moves here.
-            let bound = if self.max_moves.is_some() && left < most_moves { search(most_moves).bound() } else { bound };
-            let (moves, total) = (saving.moves(), saving.total());
-            saving.stages.extend(removal.stages.into_iter().map(|stage| Stage {
+            let most = if self.max_moves.is_some() && moves > 0 { search(most_moves).bound() } else { most };
+            stages.extend(removal.stages.into_iter().map(|stage| Stage {
                 moves: moves + stage.moves,
                 saving: Decimal(total.0.saturating_add(stage.saving.0)),
+                commands: commands + stage.commands,
                 ..stage
             }));
-            saving.bound.0 = saving.bound.0.saturating_add(bound as u64);
+            bound = bound.saturating_add(most as u64);
             kept.extend(reasons);
             course.join(removal.course);
         }
         kept.sort_by_key(|&(id, _)| id);
-        saving.kept = kept.into_iter().map(|(id, keep)| (cluster.nodes[id].name.clone(), keep)).collect();
-        let mut plan = course.finish()?;
-        let after = &plan.outcome.cluster;
-        let idle = cluster.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
-        let stranded = idle.filter(|domain| after.admit(domain).is_err() && cluster.admit(domain).is_ok());
-        saving.cannot_wake = stranded.map(|domain| domain.name.clone()).collect();
-        if plan.commands.is_empty() {
-            saving.fails_already = self.margin.first_hurt(cluster, watch)?.map(|failure| failure.name);
-        } else {
-            plan.outcome.unsure.extend(&self.margin.unsure(after, watch));
+        if safety.target.is_on() && cluster.nodes.len() <= MOST_NODES_STAGED {
+            check_stages(cluster, &course.commands, &mut stages, safety, watch);
         }
+        // Moves for pending work are no plan of this kind by themselves.
+        let plan = if stages.is_empty() { Course::new(cluster, watch) } else { course }.finish()?;
+        let after = &plan.outcome.cluster;
+        let runs = |id| (cluster.work_name(id).clone(), missing(after, id) == 0);
+        let saving = Saving {
+            by_price,
+            fails_already: if stages.is_empty() { safety.breach(cluster)? } else { None },
+            stages,
+            bound: Decimal(bound),
+            kept: kept.into_iter().map(|(id, keep)| (cluster.nodes[id].name.clone(), keep)).collect(),
+            cannot_wake: cannot_wake(cluster, after),
+            pending: pending(cluster).into_iter().map(runs).collect(),
+            assurance: safety.assurance(after)?,
+        };
         Ok((plan, saving))
     }
 }

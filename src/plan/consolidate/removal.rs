@@ -59,7 +59,8 @@ impl<'a> Search<'a> {
                 for &node in nodes {
                     let (name, saving) =
                         (self.cluster.nodes[node].name.clone(), removal.saving().0.saturating_add(self.price(node)));
-                    removal.stages.push(Stage { node: name, moves: removal.moves, saving: Decimal(saving) });
+                    let (moves, commands) = (removal.moves, removal.course.commands.len());
+                    removal.stages.push(Stage { node: name, moves, saving: Decimal(saving), commands, may_stop: true });
                 }
             }
             (Err(keep), &[node]) => drop(removal.refused.insert(node, keep)),
@@ -99,7 +100,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn by_moves(&self, start: &mut Board<'a>, board: &Board<'a>, nodes: &[NodeId]) -> Removal<'a> {
+    fn by_moves(&self, start: &mut Board<'a>, board: &Board<'a>, nodes: &[NodeId], moves_all: bool) -> Removal<'a> {
         let (mut removal, mut moves) = (Removal::none(self.cluster, self.watch), board.moves());
         let turn: BTreeMap<_, _> = nodes.iter().copied().zip(0..).collect();
         moves.sort_by_key(|step| turn.get(&step.from).copied().unwrap_or(usize::MAX));
@@ -110,6 +111,9 @@ impl<'a> Search<'a> {
         }
         let mut due = BTreeMap::<_, Vec<_>>::new();
         last_use.into_iter().for_each(|(node, made)| due.entry(made).or_default().push(node));
+        if moves_all && let Some((_, last)) = due.pop_last() {
+            due.insert(steps.len(), last);
+        }
         // What is waiting would take the room as it is freed.
         let is_wanted = self.cluster.has_backlog();
         let mut made = 0;
@@ -133,12 +137,19 @@ impl<'a> Search<'a> {
         removal
     }
 
-    pub(super) fn carry_out(&self, start: &mut Board<'a>, board: &Board<'a>, offers: &[Offer]) -> Removal<'a> {
+    /// Unless it `moves_all`, it leaves out the board's moves that come after the last node is empty.
+    pub(super) fn carry_out(
+        &self,
+        start: &mut Board<'a>,
+        board: &Board<'a>,
+        offers: &[Offer],
+        moves_all: bool,
+    ) -> Removal<'a> {
         let closed = Self::quickest_first(start, offers).into_iter().filter(|offer| !board.bins[offer.bin].is_open);
         let nodes: Vec<_> = closed.map(|offer| board.bins[offer.bin].node).collect();
         let removal = match self.cluster.has_scheduler() {
             true => self.by_scheduler(nodes),
-            false => self.by_moves(start, board, &nodes),
+            false => self.by_moves(start, board, &nodes, moves_all),
         };
         if removal.stages.is_empty() || !removal.course.is_harmless() {
             return Removal {

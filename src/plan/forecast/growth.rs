@@ -1,5 +1,6 @@
 //! So many steps of growth, on the board and in the engine.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Forecast, Limit};
@@ -10,17 +11,18 @@ use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{Decimal, Scale};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
-use crate::plan::search::{Board, Course, Role};
-use crate::plan::survive::Margin;
+use crate::plan::safety::Safety;
+use crate::plan::search::{Board, Course, Load, Move, Role, moves_between};
 
+#[derive(Clone)]
 pub(super) struct Growth<'a> {
     pub cluster: &'a Cluster,
     pub factor: Decimal,
-    pub margin: Margin,
+    pub safety: Safety<'a>,
     /// What one step resizes: names or globs of domains, and of jobs.
-    domains: Option<Name>,
-    jobs: Vec<Name>,
-    work: BTreeSet<WorkId>,
+    pub domains: Option<Name>,
+    pub jobs: Vec<Name>,
+    pub work: BTreeSet<WorkId>,
     pub groups: BTreeSet<Name>,
     pub watch: &'a Watch,
 }
@@ -41,11 +43,12 @@ impl<'a> Growth<'a> {
         if work.is_empty() {
             return Err(Refusal::not_found(Kind::Domain, &pattern));
         }
+        let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, watch)?.with_more_load();
         let by_name = || jobs.iter().map(|&id| cluster.jobs[id].name.clone()).collect();
         Ok(Self {
             cluster,
             factor: forecast.growth,
-            margin: forecast.margin,
+            safety,
             domains: (!domains.is_empty()).then(|| pattern.clone()),
             jobs: if jobs.len() == matching && matching > 0 { vec![pattern] } else { by_name() },
             groups: work.iter().map(|&id| cluster.ask(id).group.clone()).collect(),
@@ -54,16 +57,22 @@ impl<'a> Growth<'a> {
         })
     }
 
-    /// `course`, and then so many steps, if they are accepted and leave the margin.
-    pub fn grow<'w>(&self, course: &Course<'w>, steps: u64) -> Result<Course<'w>, Limit> {
+    /// `course`, and then so many steps, if they are accepted.
+    fn grow_unchecked<'w>(&self, course: &Course<'w>, steps: u64) -> Result<Course<'w>, Limit> {
         let (mut course, scale) = (course.clone(), Some(Scale { by: self.factor, times: steps }));
         let domains =
             self.domains.iter().map(|name| Command::Resize { name: name.clone(), options: Default::default(), scale });
         let edit = JobEdit::Resize { options: Default::default(), scale };
         let jobs = self.jobs.iter().map(|name| Command::Job { name: name.clone(), edit: edit.clone(), queue: None });
         course.take(domains.chain(jobs)).map_err(Limit::of)?;
-        match self.margin.first_hurt(course.cluster(), self.watch).map_err(Limit::of)? {
-            Some(failure) => Err(Limit::Failure(failure.name)),
+        Ok(course)
+    }
+
+    /// `course`, and then so many steps, if they are accepted and keep the target.
+    pub fn grow<'w>(&self, course: &Course<'w>, steps: u64) -> Result<Course<'w>, Limit> {
+        let course = self.grow_unchecked(course, steps)?;
+        match self.safety.breach(course.cluster()).map_err(Limit::of)? {
+            Some(breach) => Err(Limit::Unsafe(breach)),
             None => Ok(course),
         }
     }
@@ -107,12 +116,43 @@ impl<'a> Growth<'a> {
         attempt(true).or_else(|| (self.cluster.has_scheduler() && start.is_small()).then(|| attempt(false))?)
     }
 
-    /// The moves that let so many steps through, and those steps.
-    pub fn reach(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
+    /// The board with so many steps of growth on it, and these bins left empty.
+    fn packed<'b>(&self, start: &Board<'b>, steps: u64, spare: &[usize]) -> Option<Board<'b>> {
         let (mut board, effort) = (start.clone(), start.effort() / if start.is_small() { 20 } else { 4 });
         self.resize(&mut board, steps);
-        (board.may_fit() && board.repair(effort)).then_some(())?;
+        (board.close(spare) && board.may_fit() && board.repair(effort)).then_some(())?;
         board.spare_moves(0, effort / 2);
+        Some(board)
+    }
+
+    /// The moves that let so many steps through, and those steps.
+    pub fn reach(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
+        let board = self.packed(start, steps, &[])?;
+        let plain = self.carry_out(start, &board, steps);
+        if plain.is_some() || !self.safety.target.is_on() || !start.is_small() {
+            return plain;
+        }
+        self.fortify(start, &board, steps).or_else(|| self.reach_with_spare(start, steps))
+    }
+
+    /// As [`Self::carry_out`], with further moves that are drawn until the target holds.
+    fn fortify(&self, start: &mut Board<'_>, board: &Board<'_>, steps: u64) -> Option<Course<'a>> {
+        let cluster = start.cluster;
+        let mut moved = |moves: &[Move]| {
+            let mut course = Course::new(cluster, self.watch);
+            course.make(&start.order(moves)?, &|_, _| true);
+            Some(course).filter(Course::is_harmless)
+        };
+        let grown = self.grow_unchecked(&moved(&board.moves())?, steps).ok()?;
+        let goal = self.safety.fortified(grown.outcome.cluster, cluster)?;
+        self.grow(&moved(&moves_between(cluster, &goal))?, steps).ok()
+    }
+
+    /// As [`Self::reach`], with the largest node emptied. Room in one piece is of most use when a node is lost.
+    fn reach_with_spare(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
+        let bins = start.bins.iter().enumerate().filter(|(_, bin)| bin.takes && bin.anchor.is_none());
+        let (spare, _) = bins.min_by_key(|(_, bin)| (Reverse(bin.room.0[Load::MEMORY].to_bits()), bin.natives))?;
+        let board = self.packed(start, steps, &[spare])?;
         self.carry_out(start, &board, steps)
     }
 }

@@ -6,9 +6,10 @@ mod purchase;
 use growth::Growth;
 pub use purchase::Purchase;
 
+use super::pending::{make_room, pending};
 use super::rebalance::Rebalance;
+use super::safety::{Assurance, Breach, Margin, Safety};
 use super::search::{Board, Course, Load, Plan, largest, largest_from};
-use super::survive::Margin;
 use crate::engine::diagnosis::Scope;
 use crate::engine::limits::{LAST_TIME, RESIZES};
 use crate::engine::units::{Clock, DAY, Decimal, Seconds};
@@ -47,8 +48,7 @@ pub enum Limit {
         node: Name,
         resource: Name,
     },
-    /// The loss of this node or zone would hurt.
-    Failure(Name),
+    Unsafe(Breach),
     Other(Box<Refusal>),
 }
 
@@ -70,11 +70,30 @@ pub struct Outlook {
     pub steps_with_moves: u64,
     pub bound: u64,
     pub limit: Option<Limit>,
-    /// The margin does not hold even now.
+    /// The cluster misses the target even now.
     pub fails_already: bool,
+    /// Work is pending for lack of room, so not even the present fits: as things stand, and after moves.
+    pub has_run_out: [bool; 2],
+    /// Of the plan, which has the moves and the steps.
+    pub assurance: Assurance,
     /// The resource that runs out first comes first.
     pub trends: Vec<Trend>,
     pub purchase: Option<Purchase>,
+}
+
+impl Outlook {
+    /// When it runs out as things stand, and after moves. `None` if that is further than a forecast looks.
+    pub fn ends(&self, forecast: &Forecast, cluster: &Cluster) -> [Option<Clock>; 2] {
+        let end = |steps, has_run_out| {
+            if has_run_out { Some(Forecast::start(cluster)) } else { forecast.end_of(cluster, steps) }
+        };
+        [end(self.steps, self.has_run_out[0]), end(self.steps_with_moves, self.has_run_out[1])]
+    }
+
+    /// Whether it reaches the forecast's horizon, with moves.
+    pub fn lasts(&self, forecast: &Forecast) -> bool {
+        !self.has_run_out[1] && forecast.covers(self.steps_with_moves)
+    }
 }
 
 impl Trend {
@@ -135,10 +154,10 @@ impl Growth<'_> {
                 return Some((top, course));
             }
         }
-        // The scheduler or the margin allows less than the board does. An even load leaves most room for a failure.
-        let even = Some(self.cluster).filter(|_| self.margin.is_wanted() && start.is_small()).and_then(|cluster| {
+        // The scheduler or the target allows less than the board does. An even load leaves most room for a failure.
+        let even = Some(self.cluster).filter(|_| self.safety.target.is_on() && start.is_small()).and_then(|cluster| {
             let mut course = Course::new(cluster, self.watch);
-            course.take(Rebalance::default().run(cluster, self.watch).ok()?.0.commands).ok().map(|()| course)
+            course.take(Rebalance::default().most_even(cluster, self.watch).ok()?.0.commands).ok().map(|()| course)
         });
         let mut best = None;
         most(steps, if start.is_small() { top.max(if even.is_some() { bound } else { 0 }) } else { steps }, |count| {
@@ -146,6 +165,65 @@ impl Growth<'_> {
             course.map(|course| best = Some((count, course))).is_some()
         });
         best
+    }
+
+    /// Counts the steps from a cluster in which nothing is pending; or, without `may_grow`, only looks at their bound.
+    fn count_steps(&self, may_grow: bool) -> Result<(Course<'_>, Outlook), Refusal> {
+        let mut start = self.board(self.cluster);
+        let mut probe = start.clone();
+        let mut most_where = |known, holds: &dyn Fn(&Board<'_>) -> bool| {
+            most(known, RESIZES, |steps| {
+                self.resize(&mut probe, steps);
+                holds(&probe)
+            })
+        };
+        let in_place = most_where(0, &|board| board.is_sound());
+        let needs_spare = self.safety.needs_spare_node();
+        let has_spare = |board: &Board<'_>| {
+            let slack = board.slack();
+            board.bins.iter().all(|bin| bin.most.fits(slack))
+        };
+        let known = if needs_spare { 0 } else { in_place };
+        let in_sum = most_where(known, &|board| board.may_fit() && (!needs_spare || has_spare(board)));
+        let (steps, standing, limit) = match may_grow {
+            true => self.as_things_stand(in_place)?,
+            false => (0, Course::new(self.cluster, self.watch), None),
+        };
+        let bound = in_sum.max(steps);
+        let may_help = limit.as_ref().is_some_and(Limit::is_of_room);
+        let moved = may_help.then(|| self.with_moves(&mut start, steps, bound)).flatten();
+        let (steps_with_moves, course) = moved.unwrap_or((steps, standing));
+        let outlook = Outlook {
+            steps,
+            steps_with_moves,
+            bound,
+            limit,
+            fails_already: may_grow && steps == 0 && !self.safety.holds(self.cluster),
+            has_run_out: [false; 2],
+            assurance: self.safety.assurance(course.cluster())?,
+            trends: self.trends(&mut probe, steps_with_moves),
+            purchase: None,
+        };
+        Ok((course, outlook))
+    }
+
+    fn outlook(&self) -> Result<(Plan, Outlook), Refusal> {
+        let Some(&first) = pending(self.cluster).first() else {
+            let (course, outlook) = self.count_steps(true)?;
+            return Ok((course.finish()?, outlook));
+        };
+        let mut course = Course::new(self.cluster, self.watch);
+        make_room(&mut course, usize::MAX);
+        let moves_help = pending(course.cluster()).is_empty() && self.safety.holds(course.cluster());
+        if !moves_help {
+            course = Course::new(self.cluster, self.watch);
+        }
+        let settled = course.cluster().clone();
+        let from_there = Growth { cluster: &settled, ..self.clone() };
+        let (rest, outlook) = from_there.count_steps(moves_help)?;
+        course.join(rest);
+        let limit = Some(Limit::Unsafe(Breach::Pending(self.cluster.work_name(first).clone())));
+        Ok((course.finish()?, Outlook { steps: 0, limit, has_run_out: [true, !moves_help], ..outlook }))
     }
 
     fn trends(&self, board: &mut Board<'_>, steps: u64) -> Vec<Trend> {
@@ -175,7 +253,7 @@ impl Growth<'_> {
 impl Limit {
     /// Whether moves or more nodes could lift it.
     fn is_of_room(&self) -> bool {
-        matches!(self, Self::Node { .. } | Self::Failure(_))
+        matches!(self, Self::Node { .. } | Self::Unsafe(_))
     }
 
     fn of(refusal: Refusal) -> Self {
@@ -212,37 +290,20 @@ impl Forecast {
         (steps < RESIZES && at <= LAST_TIME).then(|| cluster.settings.clock.at(at))
     }
 
-    /// Without the purchase, which takes about as long again.
-    pub fn outlook(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
+    /// For one scenario among others, and without the purchase. A scenario that is safer than `main` is not held to
+    /// a stricter target, or it would seem to run out sooner.
+    pub fn outlook(&self, cluster: &Cluster, main: &Safety<'_>, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, watch)?;
-        let mut start = growth.board(cluster);
-        let mut probe = start.clone();
-        let mut most_where = |known, holds: fn(&Board<'_>) -> bool| {
-            most(known, RESIZES, |steps| {
-                growth.resize(&mut probe, steps);
-                holds(&probe)
-            })
-        };
-        let in_place = most_where(0, |board| board.is_sound());
-        let in_sum = most_where(in_place, |board| board.may_fit());
-        let (steps, standing, limit) = growth.as_things_stand(in_place)?;
-        let fails_already = steps == 0 && !self.margin.holds(cluster, watch);
-        let bound = in_sum.max(steps);
-        let may_help = limit.as_ref().is_some_and(Limit::is_of_room);
-        let moved = may_help.then(|| growth.with_moves(&mut start, steps, bound)).flatten();
-        let (steps_with_moves, course) = moved.unwrap_or((steps, standing));
-        let (trends, mut plan) = (growth.trends(&mut probe, steps_with_moves), course.finish()?);
-        plan.outcome.unsure.extend(&self.margin.unsure(&plan.outcome.cluster, watch));
-        Ok((plan, Outlook { steps, steps_with_moves, bound, limit, fails_already, trends, purchase: None }))
+        Growth { safety: growth.safety.clone().as_lenient_as(main), ..growth }.outlook()
     }
 
     /// The plan has the moves, and then all the steps.
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
-        let (plan, outlook) = self.outlook(cluster, watch)?;
-        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room) && outlook.steps_with_moves < RESIZES;
         let growth = Growth::new(self, cluster, watch)?;
+        let (plan, outlook) = growth.outlook()?;
+        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room) && outlook.steps_with_moves < RESIZES;
         let wanted = self.lasts.map_or(0, |lasts| lasts / self.every).clamp(outlook.steps_with_moves + 1, RESIZES + 1);
-        let is_needed = self.lasts.is_none() || !self.covers(outlook.steps_with_moves);
+        let is_needed = self.lasts.is_none() || !outlook.lasts(self);
         let purchase = (may_help && is_needed).then(|| growth.purchase(wanted)).flatten();
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((plan, Outlook { purchase, ..outlook })) }
     }

@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::{Decimal, narrow};
-use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
-use crate::plan::grow::enough;
+use crate::engine::{Cluster, Command, Name, Watch, limits};
+use crate::plan::grow::{Need, Obstacle, enough};
+use crate::plan::pending::missing;
+use crate::plan::safety::Safety;
 use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Role, least};
 use crate::plan::shop::Ware;
-use crate::plan::survive::Margin;
 
-use super::{Found, Lot, Mix, NoMix};
+use super::Lot;
 
 /// With no more nodes than this in a purchase that the engine had to enlarge, each is tried without.
 const MOST_TRIMMED: usize = 24;
@@ -25,10 +26,19 @@ type Pins = BTreeMap<(bool, Name), Vec<NodeId>>;
 pub(super) struct Buyer<'a> {
     pub cluster: &'a Cluster,
     pub script: &'a [Command],
-    pub wares: Vec<Ware>,
+    pub wares: &'a [Ware],
     pub by_price: bool,
-    pub margin: Margin,
+    pub safety: &'a Safety<'a>,
     pub watch: &'a Watch,
+}
+
+/// A purchase that was seen to work.
+pub(super) struct Basket<'a> {
+    /// It adds the nodes, and runs the script.
+    pub course: Course<'a>,
+    pub lots: Vec<Lot>,
+    /// The price, or else the count.
+    pub paid: Decimal,
 }
 
 /// The cluster after the script, with plenty of nodes.
@@ -37,8 +47,8 @@ struct Plenty {
     stock: Stock,
 }
 
-impl Buyer<'_> {
-    fn price(&self, ware: usize) -> u64 {
+impl<'a> Buyer<'a> {
+    pub fn price(&self, ware: usize) -> u64 {
         self.wares[ware].spec.price.filter(|_| self.by_price).unwrap_or(Decimal::ONE).0
     }
 
@@ -49,13 +59,14 @@ impl Buyer<'_> {
     /// Tasks that the script has left waiting.
     fn left_waiting(&self, after: &Cluster) -> u64 {
         let was = |name| self.cluster.jobs.named(name).map_or(0, |job| job.waiting());
-        after.jobs.values().filter(|job| !job.spec.hold).map(|job| job.waiting().saturating_sub(was(&job.name))).sum()
+        let jobs = after.jobs.values().filter(|job| !job.spec.hold);
+        jobs.map(|job| job.waiting().saturating_sub(was(&job.name))).sum()
     }
 
-    fn with(&self, counts: &[u64]) -> Result<Plenty, Box<NoMix>> {
+    fn with(&self, counts: &[u64]) -> Result<Plenty, Box<Obstacle>> {
         let (mut course, mut stock) = (Course::new(self.cluster, self.watch), Stock::new());
         let take = |course: &mut Course<'_>, command: Command| {
-            course.take([command.clone()]).map_err(|refusal| Box::new(NoMix::Refused(command, refusal)))
+            course.take([command.clone()]).map_err(|refusal| Box::new(Obstacle::Refused(command, refusal.into())))
         };
         for (at, (ware, &count)) in self.wares.iter().zip(counts).enumerate() {
             take(&mut course, ware.add(self.cluster, stock.len() as u64, count, &ware.zones))?;
@@ -68,13 +79,15 @@ impl Buyer<'_> {
     }
 
     /// As much of each kind as the engine needs to run the script, and then as much as could take all of it alone.
-    fn plenty(&self) -> Result<Plenty, Box<NoMix>> {
+    fn plenty(&self) -> Result<Plenty, Box<Obstacle>> {
         let most = enough(self.cluster, self.script)
             .min((limits::NODES - self.cluster.nodes.len() as u64) / self.wares.len() as u64);
         let (mut count, mut last_waiting) = (4.min(most).max(1), u64::MAX);
+        let pending = self.safety.placeable();
         let plenty = loop {
             let plenty = self.with(&vec![count; self.wares.len()]);
-            let waiting = plenty.as_ref().map(|it| self.left_waiting(&it.cluster)).ok();
+            let left_pending = |after| pending.iter().map(|&id| missing(after, id)).sum::<u64>();
+            let waiting = plenty.as_ref().map(|it| self.left_waiting(&it.cluster) + left_pending(&it.cluster)).ok();
             // What still waits after more nodes have changed nothing waits for something else.
             if waiting.is_some_and(|it| it == 0 || it == last_waiting) || count >= most || self.watch.cancelled() {
                 break plenty?;
@@ -87,7 +100,7 @@ impl Buyer<'_> {
             let bin = plenty.stock.iter().find(|&(_, &it)| it == ware).and_then(|(&id, _)| board.bin_of(id));
             let nodes =
                 bin.map_or(0.0, |bin| (demand * board.bins[bin].room.inverse()).0.into_iter().fold(0.0, f64::max));
-            let margin = if self.margin.is_wanted() { 2 } else { 1 };
+            let margin = if self.safety.target.is_on() { 2 } else { 1 };
             (margin * ((1.5 * nodes) as u64).min(board.items.len() as u64) + spare * margin)
                 .clamp(count, most.max(count))
         };
@@ -131,14 +144,17 @@ impl Buyer<'_> {
             let key = (matches!(id, WorkId::Job(_)), plenty.cluster.work_name(id).clone());
             pins.entry(key).or_default().push(board.bins[item.at].node);
         }
-        // What was waiting already takes new room, but nothing need be bought for it.
+        // What was waiting already takes new room, but a purchase need not be for all of it.
         let has_backlog =
             board.discount(|id| self.cluster.has_work(id) && self.cluster.strength(id).0 < self.cluster.strength(id).1);
         let patterns = if has_backlog { board.patterns(&offers) } else { patterns };
         (
             stock,
             pins,
-            board.cover(&offers, self.margin.node).least_price().max(patterns.map_or(0.0, |it| it.least_price)),
+            board
+                .cover(&offers, self.safety.needs_spare_node())
+                .least_price()
+                .max(patterns.map_or(0.0, |it| it.least_price)),
         )
     }
 
@@ -195,7 +211,7 @@ impl Buyer<'_> {
         Some(command)
     }
 
-    fn replay(&self, plenty: &Plenty, stock: &Stock, pins: &Pins, evenly: bool) -> Option<Course<'_>> {
+    fn replay(&self, plenty: &Plenty, stock: &Stock, pins: &Pins, evenly: bool) -> Option<Course<'a>> {
         let mut course = Course::new(self.cluster, self.watch);
         let names = self.buy(&mut course, plenty, stock, evenly)?;
         let name_of = |id: &NodeId| match plenty.stock.contains_key(id) {
@@ -209,25 +225,31 @@ impl Buyer<'_> {
             }
         }
         let runs_all = self.left_waiting(course.cluster()) <= self.left_waiting(&plenty.cluster);
-        (runs_all && self.margin.holds(course.cluster(), self.watch)).then_some(course)
+        (runs_all && self.safety.holds(course.cluster())).then_some(course)
     }
 
-    fn check(&self, plenty: &Plenty, stock: &Stock, pins: &Pins) -> Option<Course<'_>> {
+    fn check(&self, plenty: &Plenty, stock: &Stock, pins: &Pins) -> Option<Course<'a>> {
         let has_zones = self.wares.iter().any(|ware| ware.zones.len() > 1);
         let evenly = has_zones.then(|| self.replay(plenty, stock, pins, true)).flatten();
         evenly.or_else(|| self.replay(plenty, stock, pins, false))
     }
 
     /// For a packing that the engine or the margin does not bear out: the cheapest way to add to it, or to do without.
-    fn enlarge(&self, plenty: &Plenty, packed: &Stock, pins: &Pins) -> Option<(Stock, Course<'_>)> {
+    fn enlarge(&self, plenty: &Plenty, packed: &Stock, pins: &Pins) -> Option<(Stock, Course<'a>)> {
         let (none, mut found) = (Pins::new(), Vec::new());
+        if let Some(course) = self.check(plenty, &Stock::new(), &none) {
+            return Some((Stock::new(), course));
+        }
         for ware in 0..self.wares.len() {
             for (start, pins) in [(packed, pins), (&Stock::new(), &none)] {
                 let more: Vec<_> =
                     plenty.stock.iter().filter(|&(id, &it)| it == ware && !start.contains_key(id)).collect();
-                least(0, more.len() as u64, self.watch, |count| {
-                    let stock =
-                        start.iter().chain(more[..count as usize].iter().copied()).map(|(&id, &it)| (id, it)).collect();
+                least(1, more.len() as u64, self.watch, |count| {
+                    let stock = start
+                        .iter()
+                        .chain(more.iter().take(count as usize).copied())
+                        .map(|(&id, &it)| (id, it))
+                        .collect();
                     self.check(plenty, &stock, pins).map(|course| found.push((stock, course))).is_some()
                 });
             }
@@ -241,12 +263,7 @@ impl Buyer<'_> {
     }
 
     /// Does without each kind, and then each node, that is not needed.
-    fn trim<'b>(
-        &'b self,
-        plenty: &Plenty,
-        pins: &Pins,
-        (mut stock, mut course): (Stock, Course<'b>),
-    ) -> (Stock, Course<'b>) {
+    fn trim(&self, plenty: &Plenty, pins: &Pins, (mut stock, mut course): (Stock, Course<'a>)) -> (Stock, Course<'a>) {
         let mut dearest: Vec<_> = stock.clone().into_iter().filter(|_| stock.len() <= MOST_TRIMMED).collect();
         dearest.sort_by_key(|&(id, ware)| std::cmp::Reverse((self.price(ware), id)));
         let kinds = (0..self.wares.len()).map(|ware| (None, ware));
@@ -260,30 +277,39 @@ impl Buyer<'_> {
         (stock, course)
     }
 
-    pub fn run(&self) -> Found {
-        let &Self { cluster, margin, watch, .. } = self;
-        let found = self.plenty().and_then(|plenty| {
-            let (stock, mut pins, bound) = self.pack(&plenty);
-            pins.retain(|_, _| !cluster.has_scheduler());
-            let packed = self.check(&plenty, &stock, &pins).map(|course| (stock.clone(), course));
-            // What was waiting already was packed too, but nothing need be bought for it.
-            let packed =
-                packed.map(|found| if cluster.has_backlog() { self.trim(&plenty, &pins, found) } else { found });
-            Ok((packed.or_else(|| self.enlarge(&plenty, &stock, &pins)).ok_or(NoMix::DoesNotSurvive)?, bound))
-        });
-        let ((stock, course), bound) = match found {
-            _ if watch.cancelled() => return Err(Refusal::Cancelled),
-            Ok(found) => found,
-            Err(obstacle) => return Ok(Err(obstacle)),
+    fn lot(&self, ware: usize, count: u64) -> Lot {
+        Lot { like: self.wares[ware].like.clone(), count, price: self.wares[ware].price_of(count) }
+    }
+
+    /// The cheapest purchase that is found, and the bound.
+    pub fn run(&self) -> Result<(Basket<'a>, Decimal), Box<Obstacle>> {
+        let plenty = self.plenty()?;
+        let (stock, mut pins, bound) = self.pack(&plenty);
+        pins.retain(|_, _| !self.cluster.has_scheduler());
+        let mut packed = self.check(&plenty, &stock, &pins).map(|course| (stock.clone(), course));
+        if self.cluster.has_backlog() {
+            // What was waiting already was packed too, but not all of it need be bought for.
+            packed = packed.map(|found| self.trim(&plenty, &pins, found));
+        }
+        let Some((stock, course)) = packed.or_else(|| self.enlarge(&plenty, &stock, &pins)) else {
+            let breach = self.safety.breach(&plenty.cluster).ok().flatten();
+            return Err(Box::new(breach.map_or(Obstacle::Unknown, Obstacle::Unsafe)));
         };
-        let mut plan = course.finish()?;
-        plan.outcome.unsure.extend(&margin.unsure(&plan.outcome.cluster, watch));
-        let lot = |at: usize| {
-            let (ware, count) = (&self.wares[at], stock.values().filter(|&&it| it == at).count() as u64);
-            Lot { like: ware.like.clone(), count, price: ware.price_of(count) }
-        };
-        let (lots, total) = (stock.values().copied().collect::<BTreeSet<_>>(), narrow(self.total(&stock)));
-        let (lots, bound) = (lots.into_iter().map(lot).collect(), Decimal(bound as u64));
-        Ok(Ok((plan, Mix { lots, price: self.by_price.then_some(Decimal(total)), bound })))
+        let count = |ware: usize| stock.values().filter(|&&it| it == ware).count() as u64;
+        let lots = stock.values().copied().collect::<BTreeSet<_>>().into_iter().map(|it| self.lot(it, count(it)));
+        Ok((Basket { course, lots: lots.collect(), paid: Decimal(narrow(self.total(&stock))) }, Decimal(bound as u64)))
+    }
+
+    /// What plain `grow` would buy of the first ware, if that costs less and runs as much.
+    pub fn without_pins(&self, to_beat: &Basket<'_>) -> Option<Basket<'a>> {
+        let &Self { cluster, script, safety, watch, .. } = self;
+        let most = to_beat.paid.0.checked_sub(1)?.checked_div(self.price(0)).unwrap_or(u64::MAX);
+        let need = Need { cluster, script, safety, watch };
+        let (count, add) = need.fewest(&self.wares[0], most.min(enough(cluster, script))).ok()?;
+        let mut course = Course::new(cluster, watch);
+        course.take(add.into_iter().chain(script.iter().cloned())).ok()?;
+        let runs_as_much = self.left_waiting(course.cluster()) <= self.left_waiting(to_beat.course.cluster());
+        let lots = (count > 0).then(|| self.lot(0, count)).into_iter().collect();
+        runs_as_much.then(|| Basket { course, lots, paid: Decimal(self.price(0) * count) })
     }
 }

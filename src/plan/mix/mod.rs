@@ -2,19 +2,15 @@
 
 mod buyer;
 
-use buyer::Buyer;
+use buyer::{Basket, Buyer};
 
+use super::grow::Obstacle;
+use super::safety::{Assurance, Margin, Safety};
 use super::search::Plan;
 use super::shop::Ware;
-use super::survive::Margin;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
-
-/// Up to these, each kind is also tried alone.
-const MOST_KINDS_ALONE: usize = 6;
-const MOST_NODES_ALONE: usize = 300;
-const MOST_COMING_ALONE: u64 = 32;
 
 /// So many of one kind.
 #[derive(Clone, Debug)]
@@ -30,14 +26,7 @@ pub struct Mix {
     /// Per hour. If some kind has none, the fewest nodes are sought instead, and the bound is a count.
     pub price: Option<Decimal>,
     pub bound: Decimal,
-}
-
-#[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant)]
-pub enum NoMix {
-    /// Whatever is bought.
-    Refused(Command, Refusal),
-    DoesNotSurvive,
+    pub assurance: Assurance,
 }
 
 impl Mix {
@@ -47,7 +36,7 @@ impl Mix {
     }
 }
 
-type Found = Result<Result<(Plan, Mix), Box<NoMix>>, Refusal>;
+type Found = Result<Result<(Plan, Mix), Box<Obstacle>>, Refusal>;
 
 /// The plan adds the nodes, and then runs the script.
 pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin, watch: &Watch) -> Found {
@@ -59,22 +48,32 @@ pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin
         return Err(Refusal::not_found(Kind::Node, &Name::default()));
     }
     let by_price = wares.iter().all(|ware| ware.spec.price.is_some());
-    let buy = |wares: &[Ware]| Buyer { cluster, script, wares: wares.to_vec(), by_price, margin, watch }.run();
-    let mut best = match buy(&wares)? {
+    let safety = &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
+    let buyer = |wares| Buyer { cluster, script, wares, by_price, safety, watch };
+    let (mut best, bound) = match buyer(&wares).run() {
+        _ if watch.cancelled() => return Err(Refusal::Cancelled),
         Ok(found) => found,
-        none => return Ok(none),
+        Err(obstacle) => return Ok(Err(obstacle)),
     };
-    // A rule that the board does not know may suit one kind alone better than the mix that it found.
-    let residents = |cluster: &Cluster| cluster.work_ids().map(|id| cluster.strength(id).0).sum::<u64>();
-    let is_quick = cluster.nodes.len() <= MOST_NODES_ALONE
-        && residents(&best.0.outcome.cluster) <= residents(cluster) + MOST_COMING_ALONE;
-    for ware in wares.chunks(1).filter(|_| is_quick && (2..=MOST_KINDS_ALONE).contains(&wares.len())) {
-        if best.1.paid() > best.1.bound
-            && let Ok((plan, mix)) = buy(ware)?
-            && mix.paid() < best.1.paid()
-        {
-            best = (plan, Mix { bound: best.1.bound, ..mix });
+    // The search is not exact, and its board does not know every rule, so one kind alone may do better.
+    let may_gain = |best: &Basket<'_>, alone: &Buyer<'_>| best.paid > bound.max(Decimal(alone.price(0)));
+    for alone in wares.chunks(1).map(buyer) {
+        if may_gain(&best, &alone) {
+            best = alone.without_pins(&best).unwrap_or(best);
         }
     }
-    Ok(Ok(best))
+    for alone in wares.chunks(1).map(buyer).filter(|_| wares.len() > 1) {
+        if may_gain(&best, &alone)
+            && let Ok((basket, _)) = alone.run()
+            && basket.paid < best.paid
+        {
+            best = basket;
+        }
+    }
+    let plan = best.course.finish()?;
+    let assurance = safety.assurance(&plan.outcome.cluster)?;
+    Ok(Ok((
+        plan,
+        Mix { lots: best.lots, price: by_price.then_some(best.paid), bound: bound.min(best.paid), assurance },
+    )))
 }

@@ -2,18 +2,51 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::command::NodeVerb;
+use crate::engine::command::{Harm, NodeVerb};
+use crate::engine::losses::Losses;
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::refusal::Kind;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::plan::safety::Loss;
 use crate::plan::search::{Board, Course, Move, Role};
 
-/// The nodes of a wave that could not be emptied, and why not the first.
+#[derive(Clone, Debug)]
+pub enum Hindrance {
+    Refused(Box<Refusal>),
+    /// The nodes can be emptied, but then this loss would hurt.
+    Unsafe(Loss),
+}
+
+/// The nodes of a wave that could not be taken out, and why not the first.
 #[derive(Clone, Debug)]
 pub(super) struct Stuck {
     pub nodes: Vec<NodeId>,
-    pub refusal: Refusal,
+    pub hindrance: Hindrance,
+}
+
+/// A wave that is out, and empty.
+pub(super) struct Out<'w> {
+    course: Course<'w>,
+    wave: Vec<NodeId>,
+    /// Those of its nodes that were up.
+    cordoned: Vec<NodeId>,
+}
+
+impl Hindrance {
+    /// Whether spare nodes could lift it.
+    pub(super) fn is_about_room(&self) -> bool {
+        match self {
+            Self::Refused(refusal) => {
+                matches!(&**refusal, Refusal::CannotDrain { losses, .. } if !losses.is_harmless())
+            }
+            Self::Unsafe(_) => true,
+        }
+    }
+}
+
+fn stuck(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
+    Box::new(Stuck { nodes: nodes.to_vec(), hindrance: Hindrance::Refused(refusal.into()) })
 }
 
 /// A follower that is staying takes over before its leader moves: one on a node that is done, if there is one.
@@ -47,18 +80,19 @@ fn send_ahead(course: &mut Course<'_>, node: NodeId) {
 }
 
 /// One node at a time, so that no domain loses two replicas together.
-fn drain(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
-    let mut stuck: Option<Stuck> = None;
+fn drain(course: &mut Course<'_>, wave: &[NodeId], allows: Harm) -> Result<(), Box<Stuck>> {
+    let mut found: Option<Box<Stuck>> = None;
     for &node in wave {
         send_ahead(course, node);
-        if let Err(refusal) = course.act_on(NodeVerb::Drain, &[node]) {
-            stuck.get_or_insert(Stuck { nodes: Vec::new(), refusal }).nodes.push(node);
+        let name = course.cluster().nodes[node].name.clone();
+        if let Err(refusal) = course.take([Command::Node { verb: NodeVerb::Drain, name, allows }]) {
+            found.get_or_insert(stuck(&[], refusal)).nodes.push(node);
         }
-        if course.watch.cancelled() || stuck.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len()) {
+        if course.watch.cancelled() || found.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len()) {
             break;
         }
     }
-    stuck.map_or_else(|| wait_for_jobs(course, wave), |stuck| Err(Box::new(stuck)))
+    found.map_or_else(|| wait_for_jobs(course, wave), Err)
 }
 
 /// Slurm's jobs stay on a node that is drained, until they end.
@@ -72,10 +106,10 @@ fn wait_for_jobs(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stu
             name: cluster.nodes[node].name.clone(),
             state: "running a job that has no end",
         };
-        return Err(Box::new(Stuck { nodes: endless, refusal }));
+        return Err(stuck(&endless, refusal));
     }
     let wait = ends.iter().filter_map(|&(_, end)| end).max().map(|end| Command::Advance(end - cluster.now()));
-    course.take(wait).map_err(|refusal| Box::new(Stuck { nodes: wave.to_vec(), refusal }))
+    course.take(wait).map_err(|refusal| stuck(wave, refusal))
 }
 
 /// Moves that empty the wave, or leave room for what only a drain may take off it.
@@ -99,24 +133,49 @@ fn search(cluster: &Cluster, wave: &[NodeId], waiting: &BTreeSet<NodeId>, watch:
 }
 
 /// `waiting` are the nodes that are yet to have their turn. Only where the drains alone fail are moves sought.
-pub(super) fn take_out<'w>(
+pub(super) fn empty<'w>(
     cluster: &Cluster,
     wave: &[NodeId],
     waiting: &BTreeSet<NodeId>,
     may_search: bool,
+    allows: Harm,
     watch: &'w Watch,
-) -> Result<Course<'w>, Box<Stuck>> {
-    let (mut start, all_stuck) =
-        (Course::new(cluster, watch), |refusal| Box::new(Stuck { nodes: wave.to_vec(), refusal }));
-    let cordoned = start.cordon(wave).map_err(all_stuck)?;
-    start.take(handovers(cluster, wave, waiting)).map_err(all_stuck)?;
+) -> Result<Out<'w>, Box<Stuck>> {
+    let mut start = Course::new(cluster, watch);
+    let cordoned = start.cordon(wave).map_err(|refusal| stuck(wave, refusal))?;
+    start.take(handovers(cluster, wave, waiting)).map_err(|refusal| stuck(wave, refusal))?;
     let mut course = start.clone();
-    if let Err(stuck) = drain(&mut course, wave) {
+    if let Err(stuck) = drain(&mut course, wave, allows) {
         let moves = may_search.then(|| search(start.cluster(), wave, waiting, watch)).flatten().ok_or(stuck.clone())?;
         course = start;
         course.make(&moves, &|_, _| false);
-        drain(&mut course, wave).map_err(|_| stuck)?;
+        drain(&mut course, wave, allows).map_err(|_| stuck)?;
     }
-    course.act_on(NodeVerb::Uncordon, &cordoned).map_err(all_stuck)?;
-    Ok(course)
+    Ok(Out { course, wave: wave.to_vec(), cordoned })
+}
+
+impl<'w> Out<'w> {
+    pub fn cluster(&self) -> &Cluster {
+        self.course.cluster()
+    }
+
+    /// The work that has fewer replicas than before the wave.
+    pub fn short(&self) -> Vec<WorkId> {
+        Losses::between(&self.course.start, &self.course.outcome).degraded
+    }
+
+    /// Whether all that is short has a budget, which the drain has kept to, and is whole again once the wave is back.
+    pub fn is_within_budgets(&self) -> bool {
+        let cluster = self.cluster();
+        let has_budget = |&id: &WorkId| cluster.ask(id).work.has_budget() || cluster.budgets_of(id).next().is_some();
+        let mut back = self.course.clone();
+        self.short().iter().all(has_budget)
+            && back.act_on(NodeVerb::Uncordon, &self.cordoned).is_ok()
+            && Losses::between(&back.start, &back.outcome).degraded.is_empty()
+    }
+
+    pub fn bring_back(mut self) -> Result<Course<'w>, Box<Stuck>> {
+        self.course.act_on(NodeVerb::Uncordon, &self.cordoned).map_err(|refusal| stuck(&self.wave, refusal))?;
+        Ok(self.course)
+    }
 }

@@ -57,6 +57,25 @@ pub fn commands_for(
     course.make(moves, will_do).is_empty().then(|| course.without_idle_cordons().commands)
 }
 
+/// The moves, in no order yet, that take the work from its places in `now` to those that it has in `goal`.
+pub fn moves_between(now: &Cluster, goal: &Cluster) -> Vec<Move> {
+    let mut moves = Vec::new();
+    for work in now.work_ids().filter(|&id| goal.has_work(id) && now.may_move(id)) {
+        let (mut sources, mut targets) = (now.hosts(work), goal.hosts(work));
+        sources.retain(|host| targets.iter().position(|it| it == host).map(|at| targets.swap_remove(at)).is_none());
+        // Pairs within a zone come first, so that each move leaves the work spread as it was.
+        for is_local in [true, false] {
+            sources.retain(|&from| {
+                let suits = |&to: &NodeId| !is_local || now.nodes[to].spec.zone == now.nodes[from].spec.zone;
+                let to = targets.iter().position(suits).map(|at| targets.swap_remove(at));
+                moves.extend(to.map(|to| Move { work, from, to }));
+                to.is_none()
+            });
+        }
+    }
+    moves
+}
+
 impl<'w> Course<'w> {
     pub fn new(cluster: &Cluster, watch: &'w Watch) -> Self {
         Self { start: cluster.clone(), commands: Vec::new(), outcome: Outcome::unchanged(cluster), watch }
@@ -64,6 +83,11 @@ impl<'w> Course<'w> {
 
     pub fn cluster(&self) -> &Cluster {
         &self.outcome.cluster
+    }
+
+    /// How many of its commands move a replica or task.
+    pub fn moves(&self) -> usize {
+        self.commands.iter().filter(|command| command.is_move()).count()
     }
 
     /// A course that begins where this one has got to, to be [joined](Self::join) if it turns out well.

@@ -24,5 +24,5 @@ pub use board::{Bin, Board, Move};
 pub use build::Role;
 pub use cheapest::{LEAST_EFFORT, Offer};
 pub use counts::{largest, largest_from, least, new_nodes, trial_name};
-pub use course::{Course, Plan, commands_for};
+pub use course::{Course, Plan, commands_for, moves_between};
 pub use load::Load;

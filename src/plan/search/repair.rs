@@ -105,13 +105,13 @@ impl Board<'_> {
             }
             best.map(|(_, to)| to)
         };
-        let all = || best(&mut self.choices[item.choices].iter().copied());
-        if from.is_none() && self.spent < self.effort() {
-            let found = all();
-            self.spent += self.choices[item.choices].len() as u64;
-            return found;
+        let is_first_choice = from.is_none() && self.spent < self.effort();
+        if !is_first_choice && let Some(found) = best(&mut sample.into_iter()) {
+            return Some(found);
         }
-        best(&mut sample.into_iter()).or_else(all)
+        let found = best(&mut self.choices[item.choices].iter().copied());
+        self.spent += self.choices[item.choices].len() as u64;
+        found
     }
 
     fn best_swap(&self, id: usize, to: usize, start: usize, best: &mut Option<Step>) {

@@ -5,14 +5,17 @@ use serde_json::json;
 
 use super::Worded;
 use crate::engine::Cluster;
+use crate::engine::jobs::Job;
 use crate::engine::units::Decimal;
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
-use crate::plan::consolidate::{Consolidate, Keep, Saving};
+use crate::plan::consolidate::{Keep, Saving};
+use crate::plan::safety::Level;
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::{hosts, money, some_of};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::safety;
 use crate::report::vocabulary::native;
 
 const MOST_STAGES: usize = 8;
@@ -25,6 +28,8 @@ fn reason(cluster: &Cluster, keep: &Keep) -> (&'static str, String) {
         Keep::Down => ("down", "it is down".into()),
         Keep::ControlPlane => ("control_plane", "it runs the control plane".into()),
         Keep::Exempt => ("exempt", "it is exempt from removal".into()),
+        Keep::UnknownLoad => ("unknown_load", "what runs on it is unknown".into()),
+        Keep::Pending(work) => ("pending", format!("{work} is pending, and may need its room")),
         Keep::HoldsProtected(work) => ("holds_protected", format!("it holds {work}, which is protected")),
         Keep::RunsTasks(job) => {
             ("runs_tasks", format!("it runs {job}, which is no service and would have to start again"))
@@ -69,7 +74,7 @@ fn chart(saving: &Saving) -> Chart {
 fn stages(saving: &Saving) -> Table {
     let mut table =
         Table::new(&[">after moves", if saving.by_price { ">saves an hour" } else { ">nodes gone" }, "by removing"]);
-    let alike: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves).collect();
+    let alike: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves || !a.may_stop).collect();
     for run in alike.chunks(alike.len().div_ceil(MOST_STAGES).max(1)).map(<[_]>::concat) {
         let names: Vec<_> = run.iter().map(|stage| &*stage.node).collect();
         run.last().into_iter().for_each(|last| {
@@ -79,19 +84,28 @@ fn stages(saving: &Saving) -> Table {
     table
 }
 
-fn details(cluster: &Cluster, asked: Consolidate, saving: &Saving) -> Page {
+fn details(cluster: &Cluster, saving: &Saving) -> Page {
     let (mut page, mut table, mut by_reason) =
         (Page::default(), Table::new(&["stays", "since"]), IndexMap::<_, Vec<_>>::new());
     if !saving.cannot_wake.is_empty() {
         page.say(Tone::Warning, format!("Idle, and then without room to wake: {}.", some_of(&saving.cannot_wake, 6)));
     }
-    if cluster.waiting_tasks() > 0 && !saving.stages.is_empty() {
+    for (runs, words) in [(true, "The plan makes room for what is pending"), (false, "Still pending for lack of room")]
+    {
+        let names: Vec<_> = saving.pending.iter().filter(|it| it.1 == runs).map(|(name, _)| name).collect();
+        if !names.is_empty() {
+            page.say(if runs { Tone::Plain } else { Tone::Warning }, format!("{words}: {}.", some_of(names, 6)));
+        }
+    }
+    let is_pending = |job: &Job| saving.pending.iter().any(|(name, _)| *name == job.name);
+    let waiting = cluster.jobs.values().filter(|job| !job.spec.hold && !is_pending(job)).map(Job::waiting).sum();
+    if waiting > 0 && !saving.stages.is_empty() {
         page.say(
             Tone::Warning,
-            format!("No room is kept for what waits: {}.", counted(cluster.waiting_tasks(), native(cluster, "task"))),
+            format!("No room is kept for what waits: {}.", counted(waiting, native(cluster, "task"))),
         );
     }
-    if asked.margin.zone && !saving.stages.is_empty() {
+    if saving.assurance.target.zones == Level::Any && !saving.stages.is_empty() {
         page.say(
             Tone::Plain,
             "A domain with a replica in every zone would then be one short, which `survive --zones` counts.",
@@ -107,7 +121,7 @@ fn details(cluster: &Cluster, asked: Consolidate, saving: &Saving) -> Page {
     page
 }
 
-pub fn worded(advice: &Advice, asked: Consolidate, saving: &Saving, likely: &str) -> Worded {
+pub fn worded(advice: &Advice, saving: &Saving, likely: &str) -> Worded {
     let (cluster, removed) = (&advice.before, saving.stages.len() as u64);
     let worth =
         |sum| if saving.by_price { format!("{} an hour", money(sum)) } else { counted(sum.0 / Decimal::SCALE, "node") };
@@ -115,49 +129,46 @@ pub fn worded(advice: &Advice, asked: Consolidate, saving: &Saving, likely: &str
         true => format!(" No plan saves more than {}.", worth(saving.bound)),
         false => " No plan saves more.".into(),
     };
-    let margin = match (asked.margin.node, asked.margin.zone) {
-        (_, true) => ", with room left to lose a zone",
-        (true, false) => ", with room left to lose a node",
-        (false, false) => "",
-    };
+    let is_safe = saving.assurance.target.is_on();
     let (nodes, moves) = (
         format!("{} of {}", thousands(removed), counted(cluster.nodes.len() as u64, "node")),
         counted(saving.moves(), "move"),
     );
     let saves = if saving.by_price { format!(", and save {}", worth(saving.total())) } else { String::new() };
-    let spare = if margin.is_empty() { "" } else { ", with room to spare" };
+    let (safely, spare) = if is_safe { (" safely", "") } else { ("", ", with no room to spare") };
     let (gist, headline, tone) = match &saving.fails_already {
-        Some(name) => (
+        Some(breach) => (
             "none: a loss hurts already".into(),
-            format!("No node can go: losing {name} would hurt already."),
+            format!("No node can go: already {}.", safety::breach(breach)),
             Tone::Warning,
         ),
         None if removed == 0 && saving.bound == Decimal(0) => {
-            ("none".into(), format!("No node can go{margin}."), Tone::Plain)
+            ("none".into(), format!("No node can{safely} go."), Tone::Plain)
         }
         None if removed == 0 => {
-            ("none".into(), format!("No way was found to remove a node{margin}.{most}"), Tone::Plain)
+            ("none".into(), format!("No way was found to remove a node{safely}.{most}"), Tone::Plain)
         }
         None => (
             format!("{nodes}{}{spare}", saves.replace(", and save", ", saving")),
-            format!("{nodes} can {likely}go after {moves}{saves}{margin}.{most}"),
+            format!("{nodes} can {likely}go after {moves}{saves}.{most}"),
             Tone::Good,
         ),
     };
     let curve: Vec<_> = saving
         .stages
         .iter()
-        .map(|it| json!({"name": it.node, "moves": it.moves, "saving": decimal(it.saving)}))
+        .map(|it| json!({"name": it.node, "moves": it.moves, "saving": decimal(it.saving), "may_stop": it.may_stop}))
         .collect();
     let json = json!({
         "saving": decimal(saving.total()), "bound": decimal(saving.bound), "by": if saving.by_price { "price" } else { "count" },
         "moves": saving.moves(), "curve": curve, "cannot_wake": saving.cannot_wake,
+        "pending": saving.pending.iter().filter(|it| !it.1).map(|it| &it.0).collect::<Vec<_>>(),
     });
     Worded {
         gist,
         headline,
         tone,
-        details: details(cluster, asked, saving),
+        details: details(cluster, saving),
         chart: (removed > 0).then(|| chart(saving)),
         json,
     }

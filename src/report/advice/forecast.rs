@@ -10,11 +10,13 @@ use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::language::write_percent;
 use crate::plan::advice::Advice;
-use crate::plan::forecast::{Forecast, Limit, Outlook, Trend};
+use crate::plan::forecast::{Forecast, Limit, Outlook, Purchase, Trend};
+use crate::plan::safety::Breach;
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::{date_and_time, percent, price};
 use crate::report::page::{Page, Tone};
+use crate::report::safety;
 use crate::report::vocabulary::native;
 
 /// The day; and the time too, if steps are shorter than one.
@@ -36,8 +38,8 @@ fn last_step(outlook: &Outlook) -> u64 {
 /// Its code, and its tone.
 fn standing(outlook: &Outlook, step: u64) -> (&'static str, Tone) {
     match step {
-        _ if step <= outlook.steps => ("fits", Tone::Good),
-        _ if step <= outlook.steps_with_moves => ("with_moves", Tone::Warning),
+        _ if step <= outlook.steps && !outlook.has_run_out[0] => ("fits", Tone::Good),
+        _ if step <= outlook.steps_with_moves && !outlook.has_run_out[1] => ("with_moves", Tone::Warning),
         _ => ("does_not_fit", Tone::Bad),
     }
 }
@@ -81,18 +83,31 @@ fn limit(cluster: &Cluster, limit: &Limit) -> (String, String) {
         Limit::Node { work, node, resource } => {
             (resource.to_string(), format!("{node} has too little {} left for {work}", native(cluster, resource)))
         }
-        Limit::Failure(name) => ("survive".into(), format!("losing {name} would hurt")),
+        Limit::Unsafe(breach @ Breach::Loss(_)) => ("survive".into(), safety::breach(breach)),
+        Limit::Unsafe(breach @ Breach::Pending(_)) => ("pending".into(), safety::breach(breach)),
         Limit::Other(refusal) => (refusal.code().into(), clause(cluster, refusal)),
     }
 }
 
+fn purchase_safety(purchase: &Purchase) -> Page {
+    let (mut page, assurance) = (Page::default(), &purchase.assurance);
+    if assurance.target.is_on() {
+        page.say(Tone::Plain, format!("With that purchase, {}.", safety::target(assurance.target)));
+    }
+    page.nest(&safety::excused(assurance));
+    page
+}
+
 pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &str) -> Worded {
     let (cluster, &Outlook { steps, steps_with_moves, bound, .. }) = (&advice.before, outlook);
-    let [end, end_with_moves] = [steps, steps_with_moves].map(|steps| forecast.end_of(cluster, steps));
+    let [end, end_with_moves] = outlook.ends(forecast, cluster);
     let (cause, moves) = (outlook.limit.as_ref().map(|it| limit(cluster, it)), count_moves(&advice.plan.commands));
     let (mut details, at) =
         (Page::default(), format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster))));
     let (gist, mut headline) = match (end.map(|end| date(forecast, end)), &cause) {
+        (_, Some((_, why))) if outlook.has_run_out[0] => {
+            ("it has run out".into(), format!("It has run out already: {why}."))
+        }
         (_, Some((_, why))) if outlook.fails_already => {
             ("a loss hurts already".into(), format!("There is no room to spare now: {why}."))
         }
@@ -102,14 +117,14 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         }
         _ => ("not in sight".to_owned(), format!("{at}, it {likely}lasts {} or more.", counted(steps, "step"))),
     };
-    let later = end_with_moves.filter(|_| steps_with_moves > steps).map(|end| date(forecast, end));
+    let later = end_with_moves.filter(|_| end_with_moves != end).map(|end| date(forecast, end));
     let moved = counted(moves, if cluster.has_scheduler() { "eviction" } else { "move" });
     headline.extend(
         later
             .iter()
             .map(|day| format!(" With {moved} it lasts until {day}, {} in all.", counted(steps_with_moves, "step"))),
     );
-    if end.is_some() {
+    if end.is_some() && !outlook.has_run_out[1] {
         let most = if bound > steps_with_moves {
             format!("Better moves may exist, but none give more than {}.", counted(bound, "step"))
         } else {
@@ -123,14 +138,16 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         let until = forecast.end_of(cluster, purchase.steps).map(|end| format!(" until {}", date(forecast, end)));
         let (until, like) = (until.unwrap_or_default(), &purchase.like);
         details.say(Tone::Heading, format!("To last{until}, buy {nodes} like {like}{cost}; it takes {moves}."));
+        details.append(purchase_safety(purchase));
     } else if let Some(lasts) = forecast.lasts.map(write_duration) {
-        match forecast.covers(steps_with_moves) {
+        match outlook.lasts(forecast) {
             true => details.say(Tone::Heading, format!("To last {lasts}, buy nothing.")),
             false => details.say(Tone::Warning, format!("No purchase was found that lasts {lasts}.")),
         }
     }
     let buy = outlook.purchase.as_ref().map(|it| {
-        json!({"like": it.like, "count": it.count, "steps": it.steps, "price": it.price.map(decimal), "commands": texts(&it.plan.commands)})
+        json!({"like": it.like, "count": it.count, "steps": it.steps, "price": it.price.map(decimal), "commands": texts(&it.plan.commands),
+               "safety": safety::json(&it.assurance)})
     });
     let json = json!({
         "steps": steps, "steps_with_moves": steps_with_moves, "bound": bound, "moves": moves,
@@ -142,7 +159,11 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     Worded {
         gist,
         headline,
-        tone: if outlook.fails_already || !forecast.covers(steps) { Tone::Warning } else { Tone::Good },
+        tone: if outlook.fails_already || outlook.has_run_out[0] || !forecast.covers(steps) {
+            Tone::Warning
+        } else {
+            Tone::Good
+        },
         details,
         chart,
         json,

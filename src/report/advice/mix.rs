@@ -8,10 +8,12 @@ use crate::engine::diagnosis::Scope;
 use crate::engine::units::Decimal;
 use crate::language::text::counted;
 use crate::plan::advice::{Advice, Planner};
-use crate::plan::mix::{Mix, NoMix};
+use crate::plan::grow::Obstacle;
+use crate::plan::mix::Mix;
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone};
+use crate::report::safety;
 
 pub fn worded(advice: &Advice, mix: &Mix, likely: &str) -> Worded {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
@@ -37,16 +39,19 @@ pub fn worded(advice: &Advice, mix: &Mix, likely: &str) -> Worded {
     Worded { gist, headline, tone: Tone::Good, details: Page::default(), chart: None, json }
 }
 
-pub fn refused(advice: &Advice, obstacle: &NoMix) -> Worded {
+pub fn refused(advice: &Advice, obstacle: &Obstacle) -> Worded {
     let why = match obstacle {
-        NoMix::Refused(command, refusal) => {
+        Obstacle::Refused(command, refusal) => {
             format!("`{command}` is still refused: {}", clause(&advice.before, refusal))
         }
-        NoMix::DoesNotSurvive => "some loss would still hurt".into(),
+        Obstacle::Unsafe(breach) => safety::breach(breach),
+        Obstacle::Unknown => "none was found in which all the work runs".into(),
     };
     let (headline, json) = (format!("No mix of these is enough: {why}."), json!({"count": null, "price": null}));
     let mut details = Page::default();
-    if matches!(obstacle, NoMix::Refused(_, Refusal::NoCapacity(it)) if matches!(it.scope, Scope::InPlace { .. })) {
+    if let Obstacle::Refused(_, refusal) = obstacle
+        && matches!(&**refusal, Refusal::NoCapacity(it) if matches!(it.scope, Scope::InPlace { .. }))
+    {
         details.say(
             Tone::Plain,
             "`grow` moves no present work. For work that grows where it stands, ask `forecast --lasts`.",

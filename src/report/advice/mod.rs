@@ -14,7 +14,7 @@ use super::chart::Chart;
 use super::data::Rows;
 use super::notes::Notes;
 use super::page::{Page, Tone};
-use super::{refusal, unsure};
+use super::{refusal, safety, unsure};
 use crate::engine::{Cluster, Command, Refusal};
 use crate::language::text::{counted, printable};
 use crate::plan::advice::{Advice, Found};
@@ -25,6 +25,7 @@ pub struct Worded {
     pub gist: String,
     pub headline: String,
     pub tone: Tone,
+    /// If the plan keeps a safety target, the first line names it.
     pub details: Page,
     pub chart: Option<Chart>,
     json: Value,
@@ -48,14 +49,24 @@ pub fn worded(advice: &Advice) -> Worded {
     let doubt = advice.unsure();
     let likely = unsure::probably(&doubt);
     let mut worded = match &advice.found {
-        Found::Even { bound } => rebalance::worded(advice, *bound, likely),
-        Found::Saving(asked, saving) => consolidate::worded(advice, *asked, saving, likely),
+        Found::Even(evenness) => rebalance::worded(advice, evenness, likely),
+        Found::Saving(saving) => consolidate::worded(advice, saving, likely),
         Found::Schedule(roll, schedule) => roll::worded(roll, schedule, likely),
         Found::Blocked(blocked) => roll::blocked(advice, blocked),
         Found::Outlook(forecast, outlook) => forecast::worded(advice, forecast, outlook, likely),
         Found::Mix(mix) => mix::worded(advice, mix, likely),
         Found::NoMix(obstacle) => mix::refused(advice, obstacle),
     };
+    if let Some(assurance) = advice.assurance() {
+        let mut details = match &advice.found {
+            Found::Schedule(_, schedule) => roll::target(schedule),
+            _ => safety::kept(assurance.target, &safety::target(assurance.target)),
+        };
+        details.append(safety::excused(assurance));
+        details.append(worded.details);
+        worded.details = details;
+        worded.json["safety"] = safety::json(assurance);
+    }
     worded.details.append(unsure::page(&doubt));
     if worded.tone == Tone::Good {
         worded.tone = unsure::tone(&doubt, Tone::Good);
@@ -99,10 +110,10 @@ pub fn json(advice: &Advice) -> [Value; 3] {
 
 pub fn rows(advice: &Advice) -> Option<Rows<'_>> {
     match &advice.found {
-        Found::Saving(_, saving) => Some(consolidate::rows(advice, saving)),
+        Found::Saving(saving) => Some(consolidate::rows(advice, saving)),
         Found::Schedule(roll, schedule) => Some(roll::rows(roll, schedule)),
         Found::Outlook(forecast, outlook) => Some(forecast::rows(advice, forecast, outlook)),
         Found::Mix(mix) => Some(mix::rows(mix)),
-        Found::Even { .. } | Found::Blocked(_) | Found::NoMix(_) => None,
+        Found::Even(_) | Found::Blocked(_) | Found::NoMix(_) => None,
     }
 }

@@ -8,10 +8,11 @@ use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::{Advice, Planner};
-use crate::plan::rebalance::fullest;
+use crate::plan::rebalance::{Evenness, fullest};
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::figures::percent;
 use crate::report::page::{Page, Tone};
+use crate::report::safety;
 
 const WHOLE: u64 = 1000;
 
@@ -33,7 +34,7 @@ fn chart(before: Fraction, after: &Cluster) -> Chart {
     })
 }
 
-pub fn worded(advice: &Advice, bound: f64, likely: &str) -> Worded {
+pub fn worded(advice: &Advice, Evenness { bound, gives_up, .. }: &Evenness, likely: &str) -> Worded {
     let (commands, after) = (&advice.plan.commands, &advice.plan.outcome.cluster);
     let [was, is] = [&advice.before, after].map(fullest);
     let [from, to] = [was, is].map(|level| percent(level.part.into(), level.whole.into()));
@@ -58,7 +59,14 @@ pub fn worded(advice: &Advice, bound: f64, likely: &str) -> Worded {
             format!("With {steps}, the fullest node {likely}goes from {from} to {to}.{least}"),
         ),
     };
-    let json = json!({"fullest": is.to_f64(), "bound": is_of_load.then_some(bound), "moves": count_moves(commands)});
+    let json = json!({"fullest": is.to_f64(), "bound": is_of_load.then_some(bound), "moves": count_moves(commands),
+        "hurts_after": gives_up.as_ref().map(safety::loss_json)});
+    let mut details = Page::default();
+    if let Some(loss) = gives_up {
+        let words =
+            format!("Afterwards {}, which is worse than today. With --survive, no loss is given up.", safety::harm(loss));
+        details.say(Tone::Warning, words);
+    }
     let chart = (!after.nodes.is_empty()).then(|| chart(was, after));
-    Worded { gist, headline, tone: Tone::Good, details: Page::default(), chart, json }
+    Worded { gist, headline, tone: if gives_up.is_some() { Tone::Warning } else { Tone::Good }, details, chart, json }
 }

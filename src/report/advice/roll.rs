@@ -1,24 +1,100 @@
 //! The answer of `roll`.
 
-use serde_json::json;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, json};
 
 use super::{Worded, clause, texts};
+use crate::engine::Name;
 use crate::engine::hostlist::compress;
 use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, printable, thousands};
-use crate::plan::advice::Advice;
-use crate::plan::roll::{Blocked, Roll, Schedule, Wave};
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::roll::{Blocked, Hindrance, LeftOut, Roll, Schedule, Wave};
+use crate::plan::safety::Level;
 use crate::report::chart::{Chart, Timeline};
 use crate::report::data::{Rows, rows};
 use crate::report::figures::{hosts, some_of};
 use crate::report::page::{Page, Table, Tone};
-use crate::report::refusal;
+use crate::report::{refusal, safety};
 
 const MOST_WAVES: usize = 30;
+const MOST_REASONS: usize = 4;
 
 fn nodes(wave: &Wave) -> String {
     hosts(&wave.nodes.iter().map(|name| &**name).collect::<Vec<_>>())
+}
+
+/// The line that names the safety target.
+pub fn target(schedule: &Schedule) -> Page {
+    let mut target = schedule.assurance.target;
+    if target.zones == Level::AsToday {
+        target.zones = Level::Off;
+    }
+    let parts = [
+        schedule.one_zone.then(|| "a wave stays in one zone".to_owned()),
+        target.is_on().then(|| format!("while a wave is out {}", safety::target(target))),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    match parts.is_empty() {
+        true => safety::kept(target, &safety::target(target)),
+        false => safety::kept(schedule.assurance.target, &parts.join(", and ")),
+    }
+}
+
+/// Its code, and in words.
+fn left_out(reason: &LeftOut) -> (&'static str, String) {
+    match reason {
+        LeftOut::Down => ("down", "being down".into()),
+        LeftOut::Quorum(other) => ("quorum", format!("since etcd could lose its quorum while {other} is out too")),
+        LeftOut::Protected => ("protected", "being protected".into()),
+        LeftOut::Exempt => ("exempt", "being exempt from disruption".into()),
+        LeftOut::HoldsProtected(work) => ("holds_protected", format!("since {work} is protected")),
+    }
+}
+
+/// What the schedule costs, and what it does not do.
+fn warnings(schedule: &Schedule) -> Page {
+    let mut page = Page::default();
+    let mut warn = |words: String| page.say(Tone::Warning, words);
+    let exposed: Vec<_> =
+        schedule.waves.iter().filter_map(|wave| Some((&*wave.nodes[0], wave.exposed.as_ref()?))).collect();
+    if let Some((first, loss)) = exposed.first() {
+        let names = hosts(&exposed.iter().map(|it| it.0).collect::<Vec<_>>());
+        warn(format!(
+            "One at a time, with no room for another loss: {names}. While {first} is out, {}.",
+            safety::harm(loss)
+        ));
+    }
+    if schedule.lacks_load {
+        warn("One at a time, since what runs on the nodes is unknown; --at-once allows more.".into());
+    }
+    if let Some(loss) = &schedule.gives_up {
+        warn(format!("The work cannot be moved back after the last wave, and then {}.", safety::harm(loss)));
+    }
+    for (names, what) in [
+        (&short(schedule), "Short of replicas on the way, as its budget allows"),
+        (&schedule.restarts, "Restarts on the way, having one replica or being no service"),
+        (&schedule.disturbs, "Protected, but disturbed since its node was named"),
+    ] {
+        if !names.is_empty() {
+            warn(format!("{what}: {}.", some_of(names, 6)));
+        }
+    }
+    let mut by_reason = IndexMap::<_, Vec<_>>::new();
+    schedule.left_out.iter().for_each(|(name, why)| by_reason.entry(left_out(why).1).or_default().push(name));
+    for (why, names) in by_reason.iter().take(MOST_REASONS) {
+        warn(format!("Left out, {why}: {}.", some_of(names, 6)));
+    }
+    if let more @ 1.. = by_reason.values().skip(MOST_REASONS).map(|names| names.len() as u64).sum() {
+        warn(format!("Left out for other reasons: {}, which --json lists.", counted(more, "node")));
+    }
+    page
+}
+
+fn short(schedule: &Schedule) -> Vec<Name> {
+    let all: IndexSet<_> = schedule.waves.iter().flat_map(|wave| wave.short.clone()).collect();
+    all.into_iter().collect()
 }
 
 pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
@@ -32,7 +108,7 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     } else {
         "No fewer would do.".into()
     };
-    let (gist, mut details) = (format!("{}, {}", counted(count, "wave"), start(count)), Page::default());
+    let (gist, mut details) = (format!("{}, {}", counted(count, "wave"), start(count)), warnings(schedule));
     let headline = match count {
         0 => "There is no node to take out.".into(),
         _ => format!(
@@ -42,13 +118,6 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
             start(count)
         ),
     };
-    if !schedule.restarts.is_empty() {
-        let names = some_of(&schedule.restarts, 6);
-        details.say(Tone::Warning, format!("Restarts on the way, having one replica or being no service: {names}."));
-    }
-    if !schedule.left_out.is_empty() {
-        details.say(Tone::Warning, format!("Left out, being down or protected: {}.", some_of(&schedule.left_out, 6)));
-    }
     let mut table = Table::new(&[">wave", ">after", ">moves", "nodes"]);
     for (before, wave) in (0..).zip(waves).take(MOST_WAVES) {
         table.row(Tone::Plain, [thousands(before + 1), start(before), thousands(wave.moved), nodes(wave)]);
@@ -60,22 +129,42 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
         Timeline { title: format!("Waves of {}", write_duration(roll.takes)), waves: timeline, end: start(count) };
     let json = json!({
         "waves": waves.iter().map(|wave| &wave.nodes).collect::<Vec<_>>(), "bound": schedule.bound,
-        "duration": times.last(), "restarts": schedule.restarts, "left_out": schedule.left_out,
+        "duration": times.last(), "restarts": schedule.restarts, "left_out": schedule.left_out.iter().map(|it| &it.0).collect::<Vec<_>>(),
+        "left_out_by": schedule.left_out.iter().map(|(name, why)| (name.to_string(), left_out(why).0.into())).collect::<Map<_, _>>(),
+        "short": short(schedule), "hurts_after": schedule.gives_up.as_ref().map(safety::loss_json),
     });
     Worded { gist, headline, tone: Tone::Good, details, chart: (count > 0).then_some(Chart::Timeline(timeline)), json }
 }
 
-pub fn blocked(advice: &Advice, Blocked { node, refusal, others, rest, spares }: &Blocked) -> Worded {
-    let (mut details, count) = (refusal::details(refusal, true), spares.as_ref().map(|spares| spares.len() as u64));
+/// Those that decide the waves, as they were given.
+fn options(roll: &Roll) -> String {
+    let flag = |name: &str, is_on: bool| if is_on { format!(" --{name}") } else { format!(" --{name}=false") };
+    let all = [
+        roll.at_once.map(|most| format!(" --at-once {most}")),
+        roll.margin.survive.map(|is_on| flag("survive", is_on)),
+        roll.margin.zones.map(|is_on| flag("zones", is_on)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+pub fn blocked(advice: &Advice, Blocked { node, hindrance, others, rest, spares }: &Blocked) -> Worded {
+    let (why, mut details) = match hindrance {
+        Hindrance::Refused(it) => {
+            (format!("emptied, even alone: {}", clause(&advice.before, it)), refusal::details(it, true))
+        }
+        Hindrance::Unsafe(loss) => (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default()),
+    };
+    let count = spares.as_ref().map(|spares| spares.len() as u64);
     let cure = count.map_or("Spare nodes alone would not do.".into(), |count| {
         format!("{} would do.", counted(count, "spare node"))
     });
-    let headline = format!("{node} cannot be emptied, even alone: {}. {cure}", clause(&advice.before, refusal));
+    let headline = format!("{node} cannot be {why}. {cure}");
     if !others.is_empty() {
-        details.say(Tone::Warning, format!("Nor can these be emptied: {}.", some_of(others, 8)));
+        details.say(Tone::Warning, format!("Nor can these be taken out: {}.", some_of(others, 8)));
     }
-    let fewer =
-        (!rest.is_empty()).then(|| format!("roll {}", quote(&compress(rest.iter().map(|name| &**name)).join(","))));
+    let options = if let Planner::Roll(roll) = &advice.planner { options(roll) } else { String::new() };
+    let list = compress(rest.iter().map(|name| &**name)).join(",");
+    let fewer = (!rest.is_empty()).then(|| format!("roll {}{options}", quote(&list)));
     let ways: Vec<_> = spares.iter().map(|spares| texts(spares).join("; ")).chain(fewer).collect();
     if !ways.is_empty() {
         details.say(Tone::Good, "this would work:");
@@ -92,5 +181,6 @@ pub fn blocked(advice: &Advice, Blocked { node, refusal, others, rest, spares }:
 pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
     rows!((0u64..).zip(&schedule.waves).zip([0].into_iter().chain(roll.ends(&schedule.waves))), |((before, wave), start)| {}
         "wave": before + 1, "starts_after": start, "nodes": wave.nodes, "moves": wave.moved,
+        "exposed_to": wave.exposed.as_ref().map(|loss| &loss.name),
     )
 }

@@ -12,7 +12,7 @@ use crate::workspace::Dossier;
 /// Whether growth will want the nodes back within the time that a choice must last.
 fn runs_out_soon(dossier: &Dossier) -> bool {
     dossier.advice.iter().any(|advice| match &advice.found {
-        Found::Outlook(forecast, outlook) => !forecast.covers(outlook.steps_with_moves),
+        Found::Outlook(forecast, outlook) => !outlook.lasts(forecast),
         _ => false,
     })
 }
@@ -36,7 +36,7 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     for advice in &dossier.advice {
         let Worded { tone, headline, details, .. } = worded(advice);
         match &advice.found {
-            Found::Saving(_, saving) if saving.total() == Decimal(0) || dossier.comparison.is_some() => continue,
+            Found::Saving(saving) if saving.total() == Decimal(0) || dossier.comparison.is_some() => continue,
             Found::Saving(..) if runs_out_soon(dossier) => {
                 page.say(Tone::Plain, "Keep all nodes: some could go now, but growth would soon need them.");
                 continue;
@@ -65,7 +65,7 @@ pub fn section(advice: &Advice) -> (&'static str, Part) {
         Found::Saving(..) => "Nodes that could go",
         Found::Schedule(..) | Found::Blocked(_) => "Patching every node",
         Found::Mix(_) | Found::NoMix(_) => "What to buy",
-        Found::Even { .. } => "Evening it out",
+        Found::Even(_) => "Evening it out",
     };
     let (Worded { tone, headline, details, chart, .. }, mut lead) = (worded(advice), Page::default());
     lead.say(if tone == Tone::Good { Tone::Plain } else { tone }, headline);
