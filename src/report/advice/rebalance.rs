@@ -63,8 +63,10 @@ pub fn worded(advice: &Advice, Evenness { bound, gives_up, .. }: &Evenness, like
         "hurts_after": gives_up.as_ref().map(safety::loss_json)});
     let mut details = Page::default();
     if let Some(loss) = gives_up {
-        let words =
-            format!("Afterwards {}, which is worse than today. With --survive, no loss is given up.", safety::harm(loss));
+        let words = format!(
+            "Afterwards {}, which is worse than today. With --survive, no loss is given up.",
+            safety::harm(loss)
+        );
         details.say(Tone::Warning, words);
     }
     let chart = (!after.nodes.is_empty()).then(|| chart(was, after));
