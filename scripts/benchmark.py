@@ -35,7 +35,7 @@ def run(*args: object) -> tuple[float, float]:
     """Seconds, and peak MiB."""
     usage = FOLDER / "usage"
     started = time.perf_counter()
-    done = subprocess.run(["time", "-qf", "%M", "-o", usage, ALLOT, *map(str, args)], capture_output=True)
+    done = subprocess.run(["time", "-qf", "%M", "-o", usage, ALLOT, *map(str, args)], capture_output=True, check=False)
     if done.returncode > 1:
         raise RuntimeError(done.stderr.decode())
     return time.perf_counter() - started, int(usage.read_text()) / 1024

@@ -98,7 +98,7 @@ class Change:
             self.outcome.message = f"{app(workload)}: {why or 'held up by another of its pods, or preempted'}"
 
     def apply(self, file: Path, manifest: list[Json]) -> None:
-        done = subprocess.run(["kubectl", "apply", "--validate=false", "-f", file], capture_output=True, text=True)
+        done = subprocess.run(["kubectl", "apply", "--validate=false", "-f", file], capture_output=True, text=True, check=False)
         errors = [line for line in done.stderr.splitlines() if not line.startswith("Warning")]
         # Admission may refuse a pod. Any other error is a fault of the manifest.
         if done.returncode and not all('pods "' in line or 'Pod "' in line for line in errors):

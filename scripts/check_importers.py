@@ -36,7 +36,7 @@ MIB = 2**20
 
 
 def allot(system: str, command: str) -> Json:
-    done = subprocess.run([ALLOT, "run", "--from", system, "--json", "-c", command], capture_output=True, text=True)
+    done = subprocess.run([ALLOT, "run", "--from", system, "--json", "-c", command], capture_output=True, text=True, check=False)
     if done.returncode > 1:
         raise RuntimeError(done.stderr)
     answer: Json = json.loads(done.stdout)

@@ -10,7 +10,7 @@ HOST = "kubernetes.io/hostname"
 APP = "app.kubernetes.io/name"
 GPU_MODEL = "nvidia.com/gpu.product"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-NAMES = "web api cart search queue cache ledger mail auth feed index report media sync audit geo".split()
+NAMES = ["web", "api", "cart", "search", "queue", "cache", "ledger", "mail", "auth", "feed", "index", "report", "media", "sync", "audit", "geo"]
 
 
 @dataclass

@@ -83,7 +83,7 @@ def wipe(api: Api, case: Case) -> None:
     for namespace in namespaces:
         api.call("DELETE", path(namespace))
     kinds = [*NAMESPACED, "ControllerRevision", "ConfigMap", "PersistentVolume"]
-    wait_until("an empty cluster", lambda: all([clear(kind) for kind in kinds]), pause=0.1)
+    wait_until("an empty cluster", lambda: sum(map(clear, kinds)) == len(kinds), pause=0.1)
     for item in case.fixtures:
         if item["kind"] in ("Node", "StorageClass", "PriorityClass", "RuntimeClass"):
             api.call("DELETE", path(item))

@@ -3,6 +3,7 @@
 
 import pyte
 from PIL import Image, ImageDraw, ImageFont
+
 from terminal import ALLOT, ROOT, Terminal
 
 CELL_WIDTH, CELL_HEIGHT = 9, 18

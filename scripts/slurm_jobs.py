@@ -106,7 +106,7 @@ def record(site: str, seeds: range, cases: Path) -> None:
 def ask(snapshot: Path, *commands: str) -> list[Json]:
     cluster = subprocess.run([ALLOT, "import", "slurm", snapshot], capture_output=True, text=True, check=True).stdout
     (snapshot.parent / "cluster.toml").write_text(cluster)
-    done = subprocess.run([ALLOT, "run", snapshot.parent / "cluster.toml", "-", "--json"], input="\n".join(commands), capture_output=True, text=True)
+    done = subprocess.run([ALLOT, "run", snapshot.parent / "cluster.toml", "-", "--json"], input="\n".join(commands), capture_output=True, text=True, check=False)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 

@@ -193,13 +193,13 @@ def bare_config() -> Path:
 
 def cancel_all() -> None:
     for job in output("squeue -a -h -o %A").split():
-        subprocess.run(["scancel", job], capture_output=True)
+        subprocess.run(["scancel", job], capture_output=True, check=False)
     wait_until("the jobs to end", lambda: not output("squeue -a -h"))
 
 
 def submit(user: str, options: list[str]) -> subprocess.CompletedProcess[str]:
     command = ["sbatch", "--parsable", "-o", "/dev/null", "-D", "/", *options]
-    return subprocess.run(command, input="#!/bin/sh\nexec sleep 7200\n", capture_output=True, text=True, user=USERS.get(user, 0), cwd="/")
+    return subprocess.run(command, input="#!/bin/sh\nexec sleep 7200\n", capture_output=True, text=True, user=USERS.get(user, 0), cwd="/", check=False)
 
 
 def use_then_hold_still() -> None:

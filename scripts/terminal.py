@@ -24,7 +24,8 @@ class Terminal:
         env |= {"COLORTERM": "truecolor"}
         env |= {name: os.environ[name] for name in ["KUBECONFIG"] if name in os.environ}
         self.started = time.perf_counter()
-        self.process = subprocess.Popen(argv, env=env, preexec_fn=lambda: os.login_tty(slave))
+        # Popen has no other way to give a child its controlling terminal, and this call takes no lock.
+        self.process = subprocess.Popen(argv, env=env, preexec_fn=lambda: os.login_tty(slave))  # noqa: PLW1509
         os.close(slave)
 
     def __enter__(self) -> Self:
