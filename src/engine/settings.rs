@@ -42,6 +42,7 @@ spec!(Settings, SettingsOptions {
     /// Where an imported cluster came from, and what its model leaves out.
     source: Option<Name> = None,
     taken: Option<Clock> = None,
+    context: Option<Name> = None,
     note: Option<Name> = None,
     unmodelled: Vec<Caveat> = Vec::new(),
     authenticated: Option<u64> = None,

@@ -115,9 +115,10 @@ fn import_settings(source: &str, name: &str) -> Settings {
     }
 }
 
-/// Settings under which requests add up as they do in a native scheduler.
+/// Settings under which requests add up as they do in a native scheduler. `name` is what that calls the cluster.
 fn native_settings(source: &str, name: Option<&str>) -> Settings {
-    Settings { min_threads: 0, exact_fit: true, ..import_settings(source, name.unwrap_or(source)) }
+    let context = name.map(|name| printable(name).as_ref().into());
+    Settings { min_threads: 0, exact_fit: true, context, ..import_settings(source, name.unwrap_or(source)) }
 }
 
 /// Any text as a valid name, with room left for a suffix.

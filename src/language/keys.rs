@@ -108,6 +108,7 @@ pub const CLUSTER: Keys<SettingsOptions> = keys! {
     sample_every: Positive<Span> = "the step of `show history`",
     source: Maybe<Label> = "what an imported cluster was read from",
     taken: Maybe<Instant> = "when it was read from there",
+    context: Maybe<Prose> = "the kubectl context, or Slurm's ClusterName, that a native script is for",
     note: Maybe<Prose> = "printed once, with the first answer that places work",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

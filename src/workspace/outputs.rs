@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Workspace;
 use super::replay::commands;
 use super::timeline::is_replayable;
-use super::{Origin, Workspace};
 use crate::engine::Watch;
 use crate::file::disk::shown_path;
 use crate::file::seal::Output;
@@ -53,8 +53,7 @@ impl Workspace {
             commands(&script.ok_or("some of these changes came back whole, and no commands stand for them")?)?;
         let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
         all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
-        let context =
-            if let Origin::Kubernetes(client) = &self.source.origin { client.context.as_deref() } else { None };
+        let context = self.cluster().settings.context.as_deref();
         let text = native::script(&self.timeline.base, &all, context, watch)?;
         file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())
     }

@@ -1,8 +1,8 @@
-//! The planners, and the scripts that they leave for kubectl.
+//! The planners.
 
 use serde_json::{Value, json};
 
-use crate::{Ran, Sandbox, row, rows};
+use crate::{Sandbox, row, rows};
 
 pub fn with(text: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -71,45 +71,6 @@ fn evict_leaves_the_node_to_the_placer_and_keeps_to_the_budget() {
     assert_eq!(answers[4]["ok"], false);
 }
 
-/// What the script calls, with a stand-in for kubectl.
-fn calls(sandbox: &Sandbox) -> Ran {
-    sandbox.client("kubectl", "echo \"$*\"; case $1 in create) cat; echo;; esac");
-    Ran::of(sandbox.command("/bin/sh").arg("plan.sh"))
-}
-
-#[test]
-fn a_native_script_drains_and_evicts_and_stops_at_what_kubectl_cannot_do() {
-    let sandbox = Sandbox::new();
-    let changes =
-        "evict shop/cart general-b2; node cordon general-b2; node add more --like general-a1; node uncordon general-b2";
-    sandbox.allot(&["run", "kubernetes", "-c", changes, "-c", "script --native plan.sh"]).ok();
-    let ran = calls(&sandbox);
-    assert!(
-        ran.out.contains("/api/v1/namespaces/shop/pods/cart-") && ran.out.contains("\"kind\":\"Eviction\""),
-        "{}",
-        ran.out
-    );
-    assert!(ran.out.ends_with("cordon general-b2\n") && !ran.out.contains("uncordon"), "{}", ran.out);
-    assert!(ran.status == 1 && ran.err.contains("do it by hand"));
-}
-
-#[test]
-fn no_name_becomes_a_command_of_a_native_script() {
-    for source in ["kubernetes", "slurm"] {
-        let sandbox = with(&format!(
-            "cluster.source = '{source}'\nnode = [{{ name = \"$(:>x)';:>y;'\", cores = 1, memory = '1G' }}]"
-        ));
-        sandbox.allot(&["run", "c.toml", "-c", "node cordon *; script --native plan.sh"]).ok();
-        sandbox.client("scontrol", "");
-        calls(&sandbox);
-        assert_eq!(sandbox.read("plan.sh").contains(":>x"), source == "slurm");
-        assert!(!sandbox.path("x").exists() && !sandbox.path("y").exists());
-    }
-    Sandbox::new()
-        .allot(&["run", "demo", "-c", "node cordon n01; script --native plan.sh"])
-        .complains("Kubernetes or Slurm");
-}
-
 #[test]
 fn a_further_kind_never_makes_a_mix_dearer() {
     let ask = |like| format!("grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix --survive=false");
@@ -132,16 +93,6 @@ fn a_forecast_buys_nothing_for_a_time_that_it_lasts_and_else_in_the_zone_that_is
         commands(&sandbox.ask("c.toml", "forecast --survive=false")[0]["buy"])[0],
         "node add new1 --like m --zones b"
     );
-}
-
-#[test]
-fn a_blocked_roll_offers_the_rest_and_its_script_pauses_for_each_wave() {
-    let sandbox = Sandbox::new();
-    let blocked = sandbox.allot(&["run", "kubernetes", "-c", "roll"]).out;
-    let rest = blocked.lines().map(str::trim).find(|line| line.starts_with("roll ")).unwrap();
-    let waves =
-        sandbox.ask("kubernetes", &format!("{rest}; script --native plan.sh"))[0]["waves"].as_array().unwrap().len();
-    assert_eq!(sandbox.read("plan.sh").matches("Now patch").count(), waves);
 }
 
 #[test]

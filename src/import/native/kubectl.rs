@@ -1,15 +1,17 @@
-//! A command as kubectl's.
+//! A command as kubectl's. `kubectl.sh` has the functions that the lines call.
 
-use super::{line, word};
+use super::{Tool, line, word};
 use crate::engine::command::{Harm, JobEdit, NodeVerb};
 use crate::engine::residents::Resident;
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, NAMESPACE};
 use crate::engine::{Cluster, Command};
 
-struct Kubectl<'a> {
-    cluster: &'a Cluster,
-    context: Option<&'a str>,
+const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
+
+pub struct Kubectl<'a> {
+    pub context: Option<&'a str>,
 }
 
 /// No name of an object has more than these, so none can pass for an option or reach beyond its place in a path.
@@ -18,95 +20,95 @@ fn checked(name: &str) -> Option<&str> {
     (is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(name)
 }
 
+fn namespace(cluster: &Cluster, job: JobId) -> Option<&str> {
+    checked(cluster.jobs[job].spec.work.labels.get(NAMESPACE)?)
+}
+
+/// As in `deployment/web`, for a workload that has a count of replicas.
+fn object(cluster: &Cluster, job: JobId) -> Option<String> {
+    let job = &cluster.jobs[job];
+    let kind = match job.spec.workload.controller? {
+        Controller::Deployment => "deployment",
+        Controller::StatefulSet => "statefulset",
+        Controller::ReplicaSet => "replicaset",
+        Controller::ReplicationController => "replicationcontroller",
+        Controller::DaemonSet | Controller::Job | Controller::Static | Controller::None | Controller::Other => {
+            return None;
+        }
+    };
+    Some(format!("{kind}/{}", checked(job.name.split_once('/')?.1.split('~').next()?)?))
+}
+
 impl Kubectl<'_> {
     fn run(&self, words: &[&str]) -> String {
-        let context = self.context.map(|context| format!("--context={context}"));
-        line(["kubectl"].into_iter().chain(context.as_deref()).chain(words.iter().copied()))
+        let context = self.context.map_or(r#""$context""#.into(), word);
+        format!("kubectl --context={context} {}", line(words.iter().copied()))
     }
 
-    fn namespace(&self, job: JobId) -> Option<&str> {
-        checked(self.cluster.jobs[job].spec.work.labels.get(NAMESPACE)?)
+    /// The next step was planned with the replacements in place, so a drain waits for them.
+    fn drain(&self, node: &str, allows: Harm) -> Vec<String> {
+        let forced: &[_] = if allows == Harm::Any { &["--force", "--disable-eviction"] } else { &[] };
+        let drain = self.run(&[&["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"], forced].concat());
+        let (note, drain) = (
+            format!("note_ready --all-namespaces --field-selector=spec.nodeName={node}"),
+            format!("{drain} {TIMEOUT}"),
+        );
+        match allows {
+            Harm::None => vec![note, drain, "await_ready".into()],
+            // Some replacements have no room until the node is back, so its uncordon waits for them.
+            Harm::Degraded => vec![note, drain],
+            Harm::Any => vec![drain],
+        }
     }
 
-    /// As in `deployment/web`, for a workload that has a count of replicas.
-    fn object(&self, job: JobId) -> Option<String> {
-        let job = &self.cluster.jobs[self.cluster.workload_of(job)];
-        let kind = match job.spec.workload.controller? {
-            Controller::Deployment => "deployment",
-            Controller::StatefulSet => "statefulset",
-            Controller::ReplicaSet => "replicaset",
-            Controller::ReplicationController => "replicationcontroller",
-            Controller::DaemonSet | Controller::Job | Controller::Static | Controller::None | Controller::Other => {
-                return None;
-            }
-        };
-        Some(format!("{kind}/{}", checked(job.name.split_once('/')?.1.split('~').next()?)?))
-    }
-
-    /// The next step was planned with the replacement in place.
-    fn wait_for(&self, job: JobId) -> Option<String> {
-        let object = self.object(job).filter(|object| !object.starts_with("replica"))?;
-        Some(self.run(&["rollout", "status", "--namespace", self.namespace(job)?, &object, "--timeout=10m"]))
-    }
-
-    fn on_node(&self, verb: NodeVerb, id: NodeId, force: bool) -> Option<Vec<String>> {
-        let name = checked(&self.cluster.nodes[id].name)?;
-        let forced: &[_] = if force { &["--force", "--disable-eviction"] } else { &[] };
-        let drain = self.run(&[&["drain", name, "--ignore-daemonsets", "--delete-emptydir-data"], forced].concat());
-        let jobs = self.cluster.tasks_on(id).map(|task| self.cluster.workload_of(self.cluster.tasks[&task].job));
-        let waits = jobs.collect::<std::collections::BTreeSet<_>>().into_iter().filter_map(|job| self.wait_for(job));
-        let drained = || [drain].into_iter().chain(waits.filter(|_| !force));
+    fn on_node(&self, verb: NodeVerb, node: &str, allows: Harm) -> Option<Vec<String>> {
         Some(match verb {
-            NodeVerb::Cordon => vec![self.run(&["cordon", name])],
-            NodeVerb::Uncordon => vec![self.run(&["uncordon", name])],
-            NodeVerb::Drain => drained().collect(),
-            NodeVerb::Remove => drained().chain([self.run(&["delete", "node", name])]).collect(),
+            NodeVerb::Cordon => vec![self.run(&["cordon", node])],
+            NodeVerb::Uncordon => vec![self.run(&["uncordon", node])],
+            NodeVerb::Drain => self.drain(node, allows),
+            NodeVerb::Remove => [self.drain(node, allows), vec![self.run(&["delete", "node", node])]].concat(),
             NodeVerb::Fail | NodeVerb::Recover => return None,
         })
     }
 
-    /// kubectl has no verb for one eviction, and deleting the pod would pass its budget by.
-    fn evict(&self, resident: Resident) -> Option<Vec<String>> {
+    fn on_nodes(&self, cluster: &Cluster, verb: NodeVerb, nodes: &[NodeId], allows: Harm) -> Option<Vec<String>> {
+        // allot cordons all before it drains any.
+        let cordons_first = nodes.len() > 1 && matches!(verb, NodeVerb::Drain | NodeVerb::Remove);
+        let mut lines = Vec::new();
+        for verb in cordons_first.then_some(NodeVerb::Cordon).into_iter().chain([verb]) {
+            for &id in nodes {
+                lines.extend(self.on_node(verb, checked(&cluster.nodes[id].name)?, allows)?);
+            }
+        }
+        if verb == NodeVerb::Uncordon {
+            lines.push("await_ready".into());
+        }
+        Some(lines)
+    }
+
+    fn evict(&self, cluster: &Cluster, resident: Resident) -> Option<Vec<String>> {
         let Resident::Task(task) = resident else { return None };
-        let (job, node) =
-            (self.cluster.tasks[&task].job, checked(&self.cluster.nodes[self.cluster.tasks[&task].node].name)?);
-        let (namespace, labels) = (self.namespace(job)?, &self.cluster.jobs[job].spec.work.labels);
-        let pod = match self.cluster.pod(task) {
+        let (job, node) = (cluster.tasks[&task].job, checked(&cluster.nodes[cluster.tasks[&task].node].name)?);
+        let (namespace, labels) = (namespace(cluster, job)?, &cluster.jobs[job].spec.work.labels);
+        let pod = match cluster.pod(task) {
             Some(pod) => word(checked(&pod.name)?),
             // It is started by an earlier step, so it has no name yet.
             None => {
-                let own: Vec<_> = labels
-                    .iter()
-                    .filter(|(key, _)| !key.starts_with('@'))
-                    .map(|(key, value)| format!("{key}={value}"))
-                    .collect();
+                let own = labels.iter().filter(|(key, _)| !key.starts_with('@'));
+                let own: Vec<_> = own.map(|(key, value)| format!("{key}={value}")).collect();
                 let (selector, place) =
                     (format!("--selector={}", own.join(",")), format!("--field-selector=spec.nodeName={node}"));
-                let words = [
-                    "get",
-                    "pods",
-                    "--namespace",
-                    namespace,
-                    &selector,
-                    &place,
-                    "--output=jsonpath={.items[0].metadata.name}",
-                ];
-                (!own.is_empty()).then(|| format!("$({})", self.run(&words)))?
+                let first = "--output=jsonpath={.items[0].metadata.name}";
+                let find = self.run(&["get", "pods", "--namespace", namespace, &selector, &place, first]);
+                (!own.is_empty()).then(|| format!("$({find})"))?
             }
         };
-        let body = word(r#"{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"%s"}}"#);
-        let create = self.run(&["create", "--filename=-", "--raw"]);
-        let evict = format!("printf {body} \"$pod\" | {create} \"/api/v1/namespaces/{namespace}/pods/$pod/eviction\"");
-        let gone =
-            format!("{} \"pod/$pod\"", self.run(&["wait", "--for=delete", "--timeout=10m", "--namespace", namespace]));
-        // A StatefulSet's pod comes back under its name.
-        let gone = (!self.cluster.jobs[job].spec.workload.is_numbered()).then_some(gone);
-        Some([format!("pod={pod}"), evict].into_iter().chain(gone).chain(self.wait_for(job)).collect())
+        Some(vec![format!("pod={pod}"), format!(r#"evict {namespace} "$pod""#), "await_ready".into()])
     }
 
-    fn edit(&self, job: JobId, edit: &JobEdit) -> Option<String> {
-        let (object, namespace) =
-            (self.object(job).filter(|_| self.cluster.workload_of(job) == job)?, self.namespace(job)?);
+    fn edit(&self, cluster: &Cluster, job: JobId, edit: &JobEdit) -> Option<String> {
+        let object = object(cluster, job).filter(|_| cluster.workload_of(job) == job)?;
+        let namespace = namespace(cluster, job)?;
         match edit {
             JobEdit::Rescale(count) => {
                 Some(self.run(&["scale", "--namespace", namespace, &object, &format!("--replicas={count}")]))
@@ -115,36 +117,60 @@ impl Kubectl<'_> {
             JobEdit::Clone { .. } | JobEdit::Resize { .. } | JobEdit::Configure(_) | JobEdit::Move { .. } => None,
         }
     }
+
+    fn wait_until_ready(&self, object: &[&str]) -> String {
+        format!("{} {TIMEOUT}", self.run(&[&["wait", "--for=condition=Ready"], object].concat()))
+    }
 }
 
-/// `cluster` is as it is before the command. `None` if kubectl has no such command.
-pub fn lines(cluster: &Cluster, command: &Command, context: Option<&str>) -> Option<Vec<String>> {
-    let kubectl = Kubectl { cluster, context };
-    match command {
-        Command::Node { verb, name, allows } => {
-            let nodes = cluster.select_nodes(name, |node| verb.check(node)).ok()?;
-            // allot cordons all before it drains any.
-            let first =
-                (nodes.len() > 1 && matches!(verb, NodeVerb::Drain | NodeVerb::Remove)).then_some(NodeVerb::Cordon);
-            let steps = first.into_iter().chain([*verb]).flat_map(|verb| nodes.iter().map(move |&id| (verb, id)));
-            Some(
-                steps
-                    .map(|(verb, id)| kubectl.on_node(verb, id, *allows == Harm::Any))
-                    .collect::<Option<Vec<_>>>()?
-                    .concat(),
-            )
+impl Tool for Kubectl<'_> {
+    fn name(&self) -> &'static str {
+        "kubectl"
+    }
+
+    fn preamble(&self) -> (String, &'static str) {
+        let unknown =
+            r#"${KUBE_CONTEXT?"the snapshot does not say which cluster it is of, so set this to its kubectl context"}"#;
+        (format!("context={}", self.context.map_or(unknown.into(), word)), include_str!("kubectl.sh"))
+    }
+
+    fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {
+        match command {
+            Command::Node { verb, name, allows } => {
+                self.on_nodes(cluster, *verb, &cluster.select_nodes(name, |node| verb.check(node)).ok()?, *allows)
+            }
+            Command::Evict { name, node, is_job } => self.evict(cluster, cluster.evictee(name, node, *is_job).ok()?),
+            Command::Job { name, edit, .. } => {
+                cluster.select_jobs(name).ok()?.into_iter().map(|job| self.edit(cluster, job, edit)).collect()
+            }
+            Command::Apply(manifest) if &*manifest.file != "-" && manifest.replicas.is_empty() => {
+                let file = format!("--filename={}", manifest.file);
+                let namespace = manifest.namespace.as_ref().map(|it| format!("--namespace={it}"));
+                Some(vec![self.run(&["apply", &file].into_iter().chain(namespace.as_deref()).collect::<Vec<_>>())])
+            }
+            _ => None,
         }
-        Command::Evict { name, node, is_job } => kubectl.evict(cluster.evictee(name, node, *is_job).ok()?),
-        Command::Job { name, edit, .. } => {
-            cluster.select_jobs(name).ok()?.into_iter().map(|job| kubectl.edit(job, edit)).collect()
+    }
+
+    /// Each node is Ready. On the control plane its static pods are too, so that etcd is whole before the next goes.
+    fn after_patch(&self, cluster: &Cluster, nodes: &[NodeId]) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (id, name) in nodes.iter().filter_map(|&id| Some((id, checked(&cluster.nodes[id].name)?))) {
+            lines.push(self.wait_until_ready(&[&format!("node/{name}")]));
+            for task in cluster.tasks_on(id).filter(|_| cluster.is_control_plane(id)) {
+                let job = cluster.tasks[&task].job;
+                if cluster.jobs[job].spec.workload.controller == Some(Controller::Static)
+                    && let Some(pod) = cluster.pod(task).filter(|pod| pod.health == Health::Ready)
+                    && let Some((namespace, pod)) = namespace(cluster, job).zip(checked(&pod.name))
+                {
+                    lines.push(self.wait_until_ready(&["--namespace", namespace, &format!("pod/{pod}")]));
+                }
+            }
         }
-        Command::Apply(manifest) if &*manifest.file != "-" && manifest.replicas.is_empty() => {
-            let (file, namespace) = (
-                format!("--filename={}", manifest.file),
-                manifest.namespace.as_ref().map(|it| format!("--namespace={it}")),
-            );
-            Some(vec![kubectl.run(&["apply", &file].into_iter().chain(namespace.as_deref()).collect::<Vec<_>>())])
-        }
-        _ => None,
+        lines
+    }
+
+    fn list(&self, names: &[&str]) -> String {
+        line(names.iter().copied())
     }
 }

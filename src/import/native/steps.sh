@@ -1,0 +1,46 @@
+set -eu
+first=${1:-1}
+case $first in '' | *[!0-9]*) echo "usage: sh $0 [STEP]" >&2; exit 2 ;; esac
+[ $# = 0 ] || shift
+# The workloads that must get their pods back, each with how many. A script that stops hands these on to the next run.
+awaited=$*
+timeout=${ALLOT_TIMEOUT:-600}
+step=0
+cordoned=
+
+say() { printf '%s\n' "$*" >&2; }
+
+begin() {
+    [ "$1" -ge "$first" ] || return 1
+    step=$1
+    say "Step $step of $steps: $2"
+}
+
+stopped() {
+    [ "$step" != 0 ] || return 0
+    say "Stopped at step $step."
+    say "To try it again and go on:  sh $0 $step${awaited:+ $awaited}"
+    say "If you have done it by hand:  sh $0 $((step + 1))"
+    [ -z "$cordoned" ] || say "To give up, put these nodes back into service:  $uncordon$cordoned"
+}
+trap stopped EXIT
+trap 'exit 130' HUP INT TERM
+
+# Runs a command every two seconds until it succeeds. The first argument says what is waited for.
+patiently() {
+    what=$1
+    shift
+    deadline=$(($(date +%s) + timeout))
+    until "$@"; do
+        if [ "$(date +%s)" -ge "$deadline" ]; then
+            say "Waited $timeout seconds for $what. ALLOT_TIMEOUT sets how long."
+            exit 1
+        fi
+        sleep 2
+    done
+}
+
+pause() {
+    say "$1"
+    read -r _
+}
