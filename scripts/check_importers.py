@@ -10,8 +10,9 @@ Run it as root. The servers get a network namespace of their own, which has only
     slurm        what `--from slurm` reads. Needs Debian's slurmctld, slurmd, slurm-client and munge
     sbatch       the answers of `sbatch` on two Slurm clusters with accounts, against really submitting each seeded random
                  job. Needs slurmdbd and mariadb-server too. Fails if a sure outcome is wrong, or a tenth are unsure
+    native       the scripts of `script --native`, by running them. Needs what `changes` and `slurm` need
 
-With no check named it runs all four, or only `changes` if an option is given.
+With no check named it runs all five, or only `changes` if an option is given.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import native_scripts
 import slurm_jobs
 from control_plane import Scheduler, start_api_server
 from kube_api import Json
@@ -135,6 +137,8 @@ def record_jobs(seeds: range, cases: Path) -> None:
         slurm_jobs.record(site, seeds[nth :: len(SITES)], cases)
 
 
+# The checks whose cases are fixed. Each part gets servers of its own.
+FIXED = {"kubernetes": [kubernetes], "slurm": [slurm], "native": [native_scripts.slurm, native_scripts.kubernetes]}
 # How each random check records its cases and replays them, and how many it has.
 RANDOM = {"changes": (record_changes, replay, 300), "sbatch": (record_jobs, slurm_jobs.replay, 200)}
 
@@ -155,21 +159,20 @@ def random_check(name: str, first: int, count: int | None, keep: Path | None) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("check", nargs="?", choices=["kubernetes", "slurm", *RANDOM])
+    parser.add_argument("check", nargs="?", choices=[*FIXED, *RANDOM])
     parser.add_argument("--cases", type=int, metavar="N", help="how many random clusters (300) or jobs (200)")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="the first case's seed; the next has S+1 (1)")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--record", type=Path, metavar="DIR", help="write the cases there, and do not run allot")
     only.add_argument("--replay", type=Path, metavar="DIR", help="run allot, or $ALLOT, on those cases, with no servers")
     options = parser.parse_args()
-    checks = [options.check or "changes"] if sys.argv[1:] else ["kubernetes", "slurm", *RANDOM]
+    checks = [options.check or "changes"] if sys.argv[1:] else [*FIXED, *RANDOM]
     if options.replay:
         sys.exit(0 if RANDOM["sbatch" if options.check == "sbatch" else "changes"][1](options.replay) else 1)
     isolate()
-    for check in (kubernetes, slurm):
-        if check.__name__ in checks:
-            with scratch() as servers:
-                check(servers)
+    for check in (check for name in checks for check in FIXED.get(name, [])):
+        with scratch() as servers:
+            check(servers)
     results = [random_check(name, options.seed, options.cases, options.record) for name in RANDOM if name in checks]
     sys.exit(0 if all(results) else 1)
 

@@ -10,7 +10,7 @@ from kube_api import PORT, TOKEN, Api, connect
 from servers import output, server, wait_until
 
 SCHEDULER_PORT = 10259
-CONTROLLERS = "deployment,replicaset,statefulset,daemonset,job,disruption,resourcequota,persistentvolume-binder"
+CONTROLLERS = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,disruption,resourcequota,persistentvolume-binder"
 
 
 def start_api_server(servers: ExitStack) -> Api:

@@ -18,6 +18,7 @@ KINDS = {
     "Pod": ("v1", "pods"),
     "Deployment": ("apps/v1", "deployments"),
     "ReplicaSet": ("apps/v1", "replicasets"),
+    "ReplicationController": ("v1", "replicationcontrollers"),
     "StatefulSet": ("apps/v1", "statefulsets"),
     "DaemonSet": ("apps/v1", "daemonsets"),
     "ControllerRevision": ("apps/v1", "controllerrevisions"),

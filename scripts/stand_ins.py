@@ -11,6 +11,8 @@ from kube_api import Api, Json, Refused, new, watch
 ZONE = "topology.kubernetes.io/zone"
 DRIVER = "disk.example.com"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
+# A pod with this label runs, and never passes its readiness probe.
+NEVER_READY = {"ready": "never"}
 
 
 def now() -> str:
@@ -44,7 +46,8 @@ def kubelet(api: Api, pod: Json) -> None:
         return
     if "deletionTimestamp" not in metadata:
         if phase == "Pending":
-            report(api, pod, {"phase": "Running", "startTime": now(), **readiness(True)})
+            is_ready = not NEVER_READY.items() <= metadata.get("labels", {}).items()
+            report(api, pod, {"phase": "Running", "startTime": now(), **readiness(is_ready)})
     elif phase != "Failed":
         report(api, pod, killed(pod))
     elif metadata["deletionGracePeriodSeconds"]:
