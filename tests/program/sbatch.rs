@@ -331,3 +331,11 @@ fn no_output_repeats_the_value_of_an_option_that_is_not_modelled() {
     assert!(sandbox.read("r.md").contains("--export=") && sandbox.read("c.toml").contains("--wckey=..."));
     assert_eq!(sandbox.ask("slurm", &sandbox.read("s.allot"))[0]["ok"], true);
 }
+
+#[test]
+fn a_dry_run_of_a_submission_changes_nothing() {
+    for (option, changes) in [("", true), ("--dry-run", false), ("--test-only", false)] {
+        let answers = Sandbox::new().ask("slurm", &format!("sbatch --uid stars --apply {option} -c 1; diff"));
+        assert_eq!((&answers[0]["ok"], rows(&answers[1]).next().is_some()), (&json!(true), changes), "{option}");
+    }
+}

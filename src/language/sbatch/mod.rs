@@ -35,6 +35,7 @@ struct Reading {
     gpus_per_node: Option<(Name, u64)>,
     user: Option<Name>,
     applies: bool,
+    is_dry_run: bool,
     /// The options so far, without the values of those that are not modelled; and whether that hides anything.
     redacted: Vec<String>,
     hides_values: bool,
@@ -75,6 +76,7 @@ impl Reading {
                 }
                 Effect::User => self.user = Some(text::name(&text)?),
                 Effect::Apply => self.applies = true,
+                Effect::DryRun => self.is_dry_run = true,
                 Effect::None => {}
                 Effect::Unmodelled => {
                     let name = known.map_or(typed, |known| format!("--{}", known.name));
@@ -132,7 +134,7 @@ pub(super) fn parse(words: &[String]) -> Result<super::Request, String> {
     }
     let sbatch = Sbatch { words: words.to_vec(), script: script.map(|path| at_home(path.into())) };
     Ok(if reading.applies {
-        super::Request::Change { change: Change::Sbatch(sbatch), dry_run: false }
+        super::Request::Change { change: Change::Sbatch(sbatch), dry_run: reading.is_dry_run }
     } else {
         super::Request::Ask(Question::Sbatch(sbatch))
     })

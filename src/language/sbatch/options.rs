@@ -29,6 +29,7 @@ pub enum Effect {
     /// It is about the question, and not the job.
     User,
     Apply,
+    DryRun,
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +95,8 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
     ("gpus-per-node", Takes::Value, Effect::GpusPerNode),
     ("uid", Takes::Value, Effect::User),
     ("apply", Takes::Nothing, Effect::Apply),
+    ("dry-run", Takes::Nothing, Effect::DryRun),
+    ("test-only", Takes::Nothing, Effect::DryRun),
     (
         "hold",
         Takes::Nothing,
@@ -130,7 +133,7 @@ const REST: &[(Takes, Effect, &str)] = &[
         Effect::None,
         "acctg-freq chdir comment cpu-freq error export export-file gpu-bind gpu-freq input job-name mail-type mail-user mem-bind open-mode output profile signal wait-all-nodes wrap kill-on-invalid-dep",
     ),
-    (Takes::Nothing, Effect::None, "ignore-pbs no-requeue parsable quiet requeue test-only verbose wait"),
+    (Takes::Nothing, Effect::None, "ignore-pbs no-requeue parsable quiet requeue verbose wait"),
     (Takes::Perhaps, Effect::None, "get-user-env no-kill propagate"),
     (
         Takes::Value,
