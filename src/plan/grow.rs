@@ -167,6 +167,7 @@ pub fn grow(
     let left_pending: BTreeSet<_> = all().flat_map(|it| &it.left_pending).collect();
     let assurance = Assurance {
         target: safety.target,
+        is_met: all().all(|it| it.is_met),
         excused: excused.into_values().cloned().collect(),
         left_pending: left_pending.into_iter().cloned().collect(),
         unsure: kinds.iter().map(|it| &it.unsure).collect(),

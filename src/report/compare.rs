@@ -155,7 +155,7 @@ pub fn legend(all: &Comparison) -> Page {
             growth(&all.asked.forecast)
         ),
     );
-    page.append(safety::kept(all.target, &safety::target(all.target)));
+    page.append(safety::named(all.target, &safety::target(all.target)));
     page.append(unsure::page(&all.standings.iter().map(|standing| &standing.unsure).collect()));
     page
 }

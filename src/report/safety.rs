@@ -43,9 +43,19 @@ pub fn target(target: Target) -> String {
 }
 
 /// The line that names the target.
-pub fn kept(kept: Target, words: &str) -> Page {
+pub fn named(target: Target, words: &str) -> Page {
     let mut page = Page::default();
-    page.say(if kept.is_on() { Tone::Plain } else { Tone::Warning }, format!("Safety: {words}."));
+    page.say(if target.is_on() { Tone::Plain } else { Tone::Warning }, format!("Safety: {words}."));
+    page
+}
+
+/// The same line for a plan, which says so if the target is missed.
+pub fn kept(assurance: &Assurance, words: &str) -> Page {
+    if assurance.is_met {
+        return named(assurance.target, words);
+    }
+    let mut page = Page::default();
+    page.say(Tone::Warning, format!("Safety: the cluster misses the target that {words}."));
     page
 }
 
@@ -69,7 +79,7 @@ pub fn excused(assurance: &Assurance) -> Page {
 }
 
 pub fn page(assurance: &Assurance) -> Page {
-    let mut page = kept(assurance.target, &target(assurance.target));
+    let mut page = kept(assurance, &target(assurance.target));
     page.append(excused(assurance));
     page
 }
@@ -85,6 +95,7 @@ pub fn target_json(target: Target) -> Value {
 
 pub fn json(assurance: &Assurance) -> Value {
     let mut object = target_json(assurance.target);
+    object["met"] = json!(assurance.is_met);
     object["excused"] = assurance.excused.iter().map(loss_json).collect();
     object["left_pending"] = json!(assurance.left_pending);
     object

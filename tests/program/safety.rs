@@ -179,3 +179,11 @@ fn consolidate_keeps_a_node_whose_load_is_unknown() {
     let sandbox = with(&format!("cluster.unmodelled = ['load']\n{ESTATE}"));
     assert!(rows(&ask(&sandbox, "consolidate")).all(|row| row["kept_by"] == "unknown_load"));
 }
+
+#[test]
+fn an_answer_does_not_claim_a_target_that_the_cluster_misses() {
+    let met = |commands| Sandbox::new().ask("demo", commands)[0]["safety"]["met"].clone();
+    assert_eq!([met("consolidate --survive"), met("consolidate")], [false, true]);
+    let out = Sandbox::new().allot(&["run", "demo", "-c", "consolidate --survive"]).out;
+    assert!(out.contains("Safety: the cluster misses the target that any one node can be lost"), "{out}");
+}

@@ -47,6 +47,8 @@ pub enum Breach {
 #[derive(Clone, Debug)]
 pub struct Assurance {
     pub target: Target,
+    /// False if a loss hurts that has no excuse, as when the cluster misses the target already and no plan was found.
+    pub is_met: bool,
     pub excused: Vec<Loss>,
     /// The work that is pending today, and that a purchase leaves so.
     pub left_pending: Vec<Name>,
@@ -284,6 +286,7 @@ impl<'a> Safety<'a> {
         let left_pending = self.pending.iter().filter(|&&id| missing(after, id) > 0);
         let mut assurance = Assurance {
             target: self.target,
+            is_met: true,
             excused: Vec::new(),
             left_pending: left_pending.map(|&id| after.work_name(id).clone()).collect(),
             unsure: Unsure::default(),
@@ -296,6 +299,8 @@ impl<'a> Safety<'a> {
                     assurance.unsure.extend(&drilled.outcome.unsure);
                 } else if self.unexcused(&planned, &drilled).is_none() {
                     assurance.excused.push(drilled.loss);
+                } else {
+                    assurance.is_met = false;
                 }
             }
         }

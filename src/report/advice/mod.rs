@@ -60,7 +60,7 @@ pub fn worded(advice: &Advice) -> Worded {
     if let Some(assurance) = advice.assurance() {
         let mut details = match &advice.found {
             Found::Schedule(_, schedule) => roll::target(schedule),
-            _ => safety::kept(assurance.target, &safety::target(assurance.target)),
+            _ => safety::kept(assurance, &safety::target(assurance.target)),
         };
         details.append(safety::excused(assurance));
         details.append(worded.details);

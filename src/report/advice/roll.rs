@@ -36,10 +36,8 @@ pub fn target(schedule: &Schedule) -> Page {
         target.is_on().then(|| format!("while a wave is out {}", safety::target(target))),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    match parts.is_empty() {
-        true => safety::kept(target, &safety::target(target)),
-        false => safety::kept(schedule.assurance.target, &parts.join(", and ")),
-    }
+    let words = if parts.is_empty() { safety::target(target) } else { parts.join(", and ") };
+    safety::kept(&schedule.assurance, &words)
 }
 
 /// Its code, and in words.
