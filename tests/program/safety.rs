@@ -187,3 +187,13 @@ fn an_answer_does_not_claim_a_target_that_the_cluster_misses() {
     let out = Sandbox::new().allot(&["run", "demo", "-c", "consolidate --survive"]).out;
     assert!(out.contains("Safety: the cluster misses the target that any one node can be lost"), "{out}");
 }
+
+#[test]
+fn consolidate_keeps_a_node_empty_for_a_pod_that_needs_a_whole_one() {
+    let nodes: Vec<_> = (1..=6).map(|nth| node(&format!("n{nth}"), 8)).collect();
+    let web = running("Deployment", "web", &["n2", "n3", "n4", "n5"], cpu("1"));
+    let sandbox = whole(&[&nodes, &web, &running("Deployment", "big", &["n1"], cpu("7500m"))]);
+    let answers = sandbox.ask("k.toml", "consolidate; survive; show nodes");
+    assert_eq!([&answers[0]["saving"], &answers[1]["ok"]], [&json!(3), &json!(true)]);
+    assert!(rows(&answers[2]).all(|row| row["state"] == "up"));
+}

@@ -69,8 +69,8 @@ impl<'a> Search<'a> {
     }
 
     /// All are cordoned first, so that no pod goes to one that is to follow.
-    fn drain(&self, nodes: &[NodeId]) -> Removal<'a> {
-        let mut removal = Removal::none(self.cluster, self.watch);
+    fn drain(&self, nodes: &[NodeId], start: &Course<'a>) -> Removal<'a> {
+        let mut removal = Removal { course: start.clone(), ..Removal::none(self.cluster, self.watch) };
         let (empty, held): (Vec<_>, Vec<_>) = nodes.iter().partition(|&&node| removal.lodgers(node).is_empty());
         self.remove(&mut removal, &empty);
         if held.len() < 2 || removal.course.cordon(&held).is_ok() {
@@ -83,10 +83,10 @@ impl<'a> Search<'a> {
     }
 
     /// The scheduler packs worse than the board. What it could not empty stays open, and is tried again at the end.
-    fn by_scheduler(&self, mut nodes: Vec<NodeId>) -> Removal<'a> {
+    fn by_scheduler(&self, mut nodes: Vec<NodeId>, start: &Course<'a>) -> Removal<'a> {
         let mut failed = Vec::new();
         loop {
-            let mut removal = self.drain(&nodes);
+            let mut removal = self.drain(&nodes, start);
             if removal.refused.is_empty() {
                 failed.into_iter().take(64).for_each(|node| self.remove(&mut removal, &[node]));
                 return removal;
@@ -98,6 +98,29 @@ impl<'a> Search<'a> {
             nodes.retain(|node| !staying.contains(node));
             failed.splice(..0, staying.into_iter().rev());
         }
+    }
+
+    /// Also leaves the `spares` empty. The scheduler would spread pods over them, and a large pod needs its room in one piece.
+    fn by_scheduler_keeping(&self, nodes: Vec<NodeId>, spares: &[NodeId]) -> Removal<'a> {
+        let mut start = Course::new(self.cluster, self.watch);
+        let spares = start.cordon(spares).unwrap_or_default();
+        let mut removal = self.by_scheduler(nodes, &start);
+        for &spare in &spares {
+            let lodgers = removal.lodgers(spare);
+            let moves = removal.moves + lodgers.len() as u64;
+            let may_empty = moves <= self.most_moves as u64 && lodgers.iter().all(|&id| self.cluster.may_move(id));
+            let evictions = lodgers.iter().map(|&id| self.cluster.evict_command(id, spare));
+            if may_empty && removal.course.take(evictions).is_ok() {
+                removal.moves = moves;
+            }
+        }
+        if removal.course.act_on(NodeVerb::Uncordon, &spares).is_err() {
+            return Removal::none(self.cluster, self.watch);
+        }
+        if let Some(last) = removal.stages.last_mut() {
+            (last.moves, last.commands) = (removal.moves, removal.course.commands.len());
+        }
+        removal
     }
 
     fn by_moves(&self, start: &mut Board<'a>, board: &Board<'a>, nodes: &[NodeId], moves_all: bool) -> Removal<'a> {
@@ -147,9 +170,12 @@ impl<'a> Search<'a> {
     ) -> Removal<'a> {
         let closed = Self::quickest_first(start, offers).into_iter().filter(|offer| !board.bins[offer.bin].is_open);
         let nodes: Vec<_> = closed.map(|offer| board.bins[offer.bin].node).collect();
-        let removal = match self.cluster.has_scheduler() {
-            true => self.by_scheduler(nodes),
-            false => self.by_moves(start, board, &nodes, moves_all),
+        let removal = if self.cluster.has_scheduler() {
+            let offered = offers.iter().map(|offer| &board.bins[offer.bin]);
+            let spares = offered.filter(|bin| moves_all && bin.is_open && bin.items.is_empty());
+            self.by_scheduler_keeping(nodes, &spares.map(|bin| bin.node).collect::<Vec<_>>())
+        } else {
+            self.by_moves(start, board, &nodes, moves_all)
         };
         if removal.stages.is_empty() || !removal.course.is_harmless() {
             return Removal {

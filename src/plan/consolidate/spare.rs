@@ -84,9 +84,10 @@ impl<'a> Search<'a> {
             }
         };
         // The further moves empty the nodes that are kept spare, and room in one piece is of most use.
-        match board.is_small() && !self.cluster.has_scheduler() {
-            true => Some(attempt(false)).filter(|(_, loss)| loss.is_none()).unwrap_or_else(|| attempt(true)),
-            false => attempt(true),
+        if board.is_small() {
+            Some(attempt(false)).filter(|(_, loss)| loss.is_none()).unwrap_or_else(|| attempt(true))
+        } else {
+            attempt(!self.cluster.has_scheduler())
         }
     }
 
