@@ -105,3 +105,22 @@ fn nodes_whose_load_is_unknown_go_one_at_a_time() {
     let sandbox = with("cluster.unmodelled = ['load']\nnode = [{ name = 'n[1-4]', cores = 8, memory = '8G' }]");
     assert_eq!(["", "--at-once 2"].map(|options| rows(&roll(&sandbox, "c.toml", options)).count()), [4, 2]);
 }
+
+#[test]
+fn a_glob_does_not_overrule_an_opt_out_and_a_name_says_that_it_does() {
+    let sandbox = with(ESTATE);
+    let after = |nodes| sandbox.ask("c.toml", &format!("node set a1 --exempt-from disruption; roll {nodes}")).remove(1);
+    assert_eq!([&after("a*")["left_out"], &after("a[1-2]")["left_out"]], [&json!(["a1"]), &json!([])]);
+    let out = sandbox.allot(&["run", "c.toml", "-c", "node set a1 --protected; roll a1,b*"]).out;
+    assert!(out.contains("taken out since it was named: a1."), "{out}");
+}
+
+#[test]
+fn a_spare_for_the_loss_of_a_zone_is_in_another_zone() {
+    let sandbox = with(
+        "node = [{ name = 'a[1-2]', cores = 32, memory = '16G', zone = 'a' }, { name = 'b1', cores = 32, memory = '16G', zone = 'b' }]
+        domain = [{ name = 'd', memory = '10G', nodes = ['a1'] }, { name = 'e', memory = '10G', nodes = ['a2'] }]",
+    );
+    let spares = roll(&sandbox, "c.toml", "a1 --zones")["spare_commands"].clone();
+    assert_eq!(spares, json!(["node add new1 --like a1 --zones b", "node add new2 --like a1"]));
+}

@@ -19,7 +19,7 @@ use crate::engine::table::NodeId;
 use crate::engine::units::Seconds;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 
-const MOST_SPARES: usize = 12;
+pub const MOST_SPARES: usize = 12;
 /// In a larger cluster, only the first node that blocks is named.
 const MOST_NODES_TRIED_ALONE: usize = 200;
 
@@ -61,6 +61,8 @@ pub struct Schedule {
     /// Work that stops for a moment, since it has one replica or is no service.
     pub restarts: Vec<Name>,
     pub left_out: Vec<(Name, LeftOut)>,
+    /// Nodes that are protected or exempt, and were named.
+    pub overruled: Vec<Name>,
     /// Protected work on nodes that were named.
     pub disturbs: Vec<Name>,
     pub one_zone: bool,
@@ -81,6 +83,28 @@ pub struct Blocked {
     pub rest: Vec<Name>,
     /// One command for each node that would have to be added. `None` if none helps.
     pub spares: Option<Vec<Command>>,
+}
+
+/// A node to add so that a roll can be made.
+#[derive(Clone)]
+struct Spare {
+    ware: Ware,
+    zone: Option<Name>,
+}
+
+impl Spare {
+    /// It is like the node that blocks, and in its zone. If the loss of a zone is what hurts, the other zones take turns.
+    fn for_blocker(cluster: &Cluster, blocker: &Stuck, earlier: &[Self]) -> Option<Self> {
+        let ware = Ware::like(cluster, &cluster.nodes[blocker.nodes[0]].name).ok()?;
+        let zone = match &blocker.hindrance {
+            Hindrance::Unsafe(loss) if loss.is_zone => {
+                let spares_in = |zone: &&Name| earlier.iter().filter(|spare| spare.zone.as_ref() == Some(zone)).count();
+                ware.zones.iter().filter(|&zone| *zone != loss.name).min_by_key(spares_in).cloned()
+            }
+            Hindrance::Unsafe(_) | Hindrance::Refused(_) => None,
+        };
+        Some(Self { ware, zone })
+    }
 }
 
 /// The waves leave the work in other places. If the cluster then misses its target, the work is moved back.
@@ -106,27 +130,29 @@ impl Roll {
         })
     }
 
-    /// Adds a node like each that blocks, in its zone, until none does; and then leaves out those that are not needed.
+    /// Adds a node like each that blocks until none does, and then leaves out those that are not needed.
     fn spares(&self, cluster: &Cluster, nodes: &[NodeId], first: &Stuck, watch: &Watch) -> Option<Vec<Command>> {
-        let commands =
-            |likes: &[Ware]| (0..).zip(likes).map(|(nth, ware)| ware.add(cluster, nth, 1, &[])).collect::<Vec<_>>();
-        let stuck_with = |likes: &[Ware]| {
-            let larger = cluster.apply_all(&commands(likes), watch).ok()?.cluster;
+        let commands = |spares: &[Spare]| {
+            let add = |(nth, spare): (u64, &Spare)| spare.ware.add(cluster, nth, 1, spare.zone.as_slice());
+            (0..).zip(spares).map(add).collect::<Vec<_>>()
+        };
+        let stuck_with = |spares: &[Spare]| {
+            let larger = cluster.apply_all(&commands(spares), watch).ok()?.cluster;
             Some(Roller::new(self, &larger, watch).ok()?.run(nodes).err())
         };
-        let (mut likes, mut stuck) = (Vec::new(), Some(Box::new(first.clone())));
+        let (mut spares, mut stuck) = (Vec::new(), Some(Box::new(first.clone())));
         while let Some(blocker) = stuck {
-            if !blocker.hindrance.is_about_room() || likes.len() >= MOST_SPARES {
+            if !blocker.hindrance.is_about_room() || spares.len() >= MOST_SPARES {
                 return None;
             }
-            likes.push(Ware::like(cluster, &cluster.nodes[blocker.nodes[0]].name).ok()?);
-            stuck = stuck_with(&likes)?;
+            spares.push(Spare::for_blocker(cluster, &blocker, &spares)?);
+            stuck = stuck_with(&spares)?;
         }
-        for at in (0..likes.len() - 1).rev() {
-            let fewer = [&likes[..at], &likes[at + 1..]].concat();
-            likes = if stuck_with(&fewer)?.is_none() { fewer } else { likes };
+        for at in (0..spares.len() - 1).rev() {
+            let fewer = [&spares[..at], &spares[at + 1..]].concat();
+            spares = if stuck_with(&fewer)?.is_none() { fewer } else { spares };
         }
-        Some(commands(&likes))
+        Some(commands(&spares))
     }
 
     fn blocked(
@@ -148,11 +174,11 @@ impl Roll {
     }
 
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
-        let named = match &self.nodes {
+        let selected = match &self.nodes {
             Some(pattern) => cluster.select_nodes(pattern, |_| Ok(()))?,
             None => cluster.nodes.ids().collect(),
         };
-        let (nodes, left_out) = left_out::part(cluster, named, self.nodes.is_some());
+        let (nodes, left_out) = left_out::part(cluster, selected, self.nodes.as_ref());
         let roller = Roller::new(self, cluster, watch)?;
         let Waves { mut course, waves, bound } = match roller.run(&nodes) {
             Ok(found) => found,
@@ -165,11 +191,13 @@ impl Roll {
         let plan = course.finish()?;
         let stops = |&id: &_| cluster.has_work(id) && (!cluster.ask(id).serves() || cluster.serves_with(id) == 1);
         let disturbs: BTreeSet<_> = nodes.iter().flat_map(|&id| left_out::protected_work(cluster, id)).collect();
+        let opted_out = nodes.iter().map(|&id| &cluster.nodes[id]).filter(|node| node.spec.keeps_its_work());
         let schedule = Schedule {
             waves,
             bound: bound as u64,
             restarts: plan.outcome.disturbed().filter(stops).map(|id| cluster.work_name(id).clone()).collect(),
             left_out,
+            overruled: opted_out.map(|node| node.name.clone()).collect(),
             disturbs: disturbs.into_iter().cloned().collect(),
             one_zone: roller.limits.one_zone && nodes.iter().any(|&id| cluster.nodes[id].spec.zone.is_some()),
             lacks_load: roller.lacks_load,

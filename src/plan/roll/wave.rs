@@ -35,7 +35,7 @@ pub(super) struct Out<'w> {
 
 impl Hindrance {
     /// Whether spare nodes could lift it.
-    pub(super) fn is_about_room(&self) -> bool {
+    pub fn is_about_room(&self) -> bool {
         match self {
             Self::Refused(refusal) => {
                 matches!(&**refusal, Refusal::CannotDrain { losses, .. } if !losses.is_harmless())

@@ -10,7 +10,7 @@ use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::{Advice, Planner};
-use crate::plan::roll::{Blocked, Hindrance, LeftOut, Roll, Schedule, Wave};
+use crate::plan::roll::{Blocked, Hindrance, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
 use crate::report::chart::{Chart, Timeline};
 use crate::report::data::{Rows, rows};
@@ -73,6 +73,7 @@ fn warnings(schedule: &Schedule) -> Page {
     for (names, what) in [
         (&short(schedule), "Short of replicas on the way, as its budget allows"),
         (&schedule.restarts, "Restarts on the way, having one replica or being no service"),
+        (&schedule.overruled, "Asks to be left alone, but is taken out since it was named"),
         (&schedule.disturbs, "Protected, but disturbed since its node was named"),
     ] {
         if !names.is_empty() {
@@ -84,8 +85,9 @@ fn warnings(schedule: &Schedule) -> Page {
     for (why, names) in by_reason.iter().take(MOST_REASONS) {
         warn(format!("Left out, {why}: {}.", some_of(names, 6)));
     }
-    if let more @ 1.. = by_reason.values().skip(MOST_REASONS).map(|names| names.len() as u64).sum() {
-        warn(format!("Left out for other reasons: {}, which --json lists.", counted(more, "node")));
+    let others: Vec<_> = by_reason.values().skip(MOST_REASONS).flatten().collect();
+    if !others.is_empty() {
+        warn(format!("Left out for other reasons, which --json gives: {}.", some_of(others, 6)));
     }
     page
 }
@@ -153,9 +155,11 @@ pub fn blocked(advice: &Advice, Blocked { node, hindrance, others, rest, spares 
         Hindrance::Unsafe(loss) => (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default()),
     };
     let count = spares.as_ref().map(|spares| spares.len() as u64);
-    let cure = count.map_or("Spare nodes alone would not do.".into(), |count| {
-        format!("{} would do.", counted(count, "spare node"))
-    });
+    let cure = match count {
+        Some(count) => format!("{} would do.", counted(count, "spare node")),
+        None if hindrance.is_about_room() => format!("No cure was found with up to {MOST_SPARES} spare nodes."),
+        None => "Spare nodes alone would not do.".into(),
+    };
     let headline = format!("{node} cannot be {why}. {cure}");
     if !others.is_empty() {
         details.say(Tone::Warning, format!("Nor can these be taken out: {}.", some_of(others, 8)));
