@@ -63,13 +63,24 @@ fn a_script_from_a_saved_import_names_its_context_in_every_call() {
 }
 
 #[test]
-fn a_script_that_does_not_know_its_context_calls_nothing_until_it_is_given_one() {
-    let sandbox = Sandbox::new();
-    plan(&sandbox, "kubernetes", "node cordon general-b2");
-    let ran = run(&sandbox, "sh plan.sh");
-    assert!(ran.status != 0 && ran.err.contains("KUBE_CONTEXT") && sandbox.read("calls").is_empty(), "{}", ran.err);
-    Ran::of(sandbox.command("/bin/sh").arg("plan.sh").env("KUBE_CONTEXT", "eu")).ok();
-    assert_eq!(sandbox.read("calls"), "kubectl --context=eu cordon general-b2\n");
+fn a_script_that_does_not_know_its_cluster_calls_nothing_until_it_is_told() {
+    for (sample, node, call) in [("kubernetes", "general-b2", "--context=here cordon"), ("slurm", "cn01", "DRAIN")] {
+        let sandbox = Sandbox::new();
+        plan(&sandbox, sample, &format!("node cordon {node}"));
+        let ran = run(&sandbox, "sh plan.sh");
+        assert!(ran.status != 0 && ran.err.contains("ALLOT_CONTEXT") && sandbox.read("calls").is_empty());
+        let ran = Ran::of(sandbox.command("/bin/sh").arg("plan.sh").env("ALLOT_CONTEXT", "here")).ok();
+        assert!(sandbox.read("calls").contains(call) && ran.err.contains(&format!("Still out of service: {node}.")));
+    }
+}
+
+#[test]
+fn a_script_refuses_a_step_that_it_does_not_have_and_a_timeout_with_a_unit() {
+    let sandbox = prod();
+    plan(&sandbox, "k.toml", "node drain a; node uncordon a");
+    run(&sandbox, "sh plan.sh 99").complains("from 1 to 3");
+    Ran::of(sandbox.command("/bin/sh").arg("plan.sh").env("ALLOT_TIMEOUT", "10m")).complains("a number of seconds");
+    assert_eq!(sandbox.read("calls"), "");
 }
 
 #[test]
@@ -133,7 +144,7 @@ fn a_blocked_roll_offers_the_rest_and_its_script_pauses_for_each_wave() {
 #[test]
 fn a_roll_resumes_a_busy_slurm_node_only_after_its_patch() {
     let sandbox = Sandbox::new();
-    plan(&sandbox, "slurm", "roll cn01");
+    plan(&sandbox, "slurm", "set context here; roll cn01");
     sandbox.write("keys", "");
     let ran = run(&sandbox, "sh plan.sh");
     assert!(ran.status == 1 && ran.err.contains("Now patch cn01"), "{}", ran.err);
@@ -149,13 +160,16 @@ fn a_roll_resumes_a_busy_slurm_node_only_after_its_patch() {
 fn a_forced_drain_and_reservations_are_written_for_scontrol() {
     let sandbox = Sandbox::new();
     let add = "reservation add r --nodes cn[01-02] --from 2026-03-03T06:00:00Z --to 2026-03-03T08:00:00Z";
-    let changes = format!("node drain cn03 --force; {add}; reservation set r --nodes cn01; reservation remove r");
+    let changes = format!(
+        "set context here; node drain cn03 --force; {add}; reservation set r --nodes cn01; reservation remove r"
+    );
     plan(&sandbox, "slurm", &changes);
     run(&sandbox, "sh plan.sh").ok();
     let calls = sandbox.read("calls");
     assert_eq!(
         calls.lines().filter_map(|line| line.strip_prefix("scontrol ")).collect::<Vec<_>>(),
         [
+            "show config",
             "update NodeName=cn03 State=DRAIN Reason=planned with allot",
             "requeue 101",
             "create reservation ReservationName=r StartTime=2026-03-03T06:00:00 EndTime=2026-03-03T08:00:00 \

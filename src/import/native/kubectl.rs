@@ -128,10 +128,8 @@ impl Tool for Kubectl<'_> {
         "kubectl"
     }
 
-    fn preamble(&self) -> (String, &'static str) {
-        let unknown =
-            r#"${KUBE_CONTEXT?"the snapshot does not say which cluster it is of, so set this to its kubectl context"}"#;
-        (format!("context={}", self.context.map_or(unknown.into(), word)), include_str!("kubectl.sh"))
+    fn functions(&self) -> &'static str {
+        include_str!("kubectl.sh")
     }
 
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {

@@ -16,12 +16,15 @@ use crate::language::text::printable;
 use kubectl::Kubectl;
 use scontrol::Scontrol;
 
+/// A script that does not know its cluster stops with this message, until the variable is set.
+const ASK_FOR_CONTEXT: &str = r#"${ALLOT_CONTEXT?"the snapshot does not name its cluster, so set this to its kubectl context or Slurm ClusterName"}"#;
+
 /// The program that changes a real cluster.
 trait Tool {
     fn name(&self) -> &'static str;
 
-    /// The shell variable `context`, and the functions that the steps call.
-    fn preamble(&self) -> (String, &'static str);
+    /// The shell functions that the steps call.
+    fn functions(&self) -> &'static str;
 
     /// `cluster` is as it is before the command. `None` if the program has no such command.
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>>;
@@ -146,7 +149,7 @@ impl Steps<'_> {
 pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch: &Watch) -> Result<String, String> {
     let tool: &dyn Tool = match base.settings.source.as_deref() {
         Some("kubernetes") => &Kubectl { context },
-        Some("slurm") => &Scontrol { context },
+        Some("slurm") => &Scontrol,
         _ => return Err("--native is for a cluster that was read from Kubernetes or Slurm".into()),
     };
     let (text, cordoned, stated, unpatched) = Default::default();
@@ -162,11 +165,15 @@ pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch
     if steps.count == 0 {
         return Err("there is nothing to write: no change was made, and no plan with commands was just shown".into());
     }
-    let (name, (context, functions)) = (printable(&base.settings.name), tool.preamble());
+    let (name, functions) = (printable(&base.settings.name), tool.functions());
+    let context = context.map_or(ASK_FOR_CONTEXT.into(), word);
+    let still_out = Steps::names(&cluster, &steps.cordoned).join(", ");
+    let done = if still_out.is_empty() { "Done.".into() } else { format!("Done. Still out of service: {still_out}.") };
     Ok(format!(
         "#!/bin/sh\n# Planned by allot on a snapshot of {name}. Review it before you run it; the steps are at the end.\n\
          # If it stops, it says how to go on. `sh SCRIPT N` begins at step N.\n\
-         {context}\nsteps={count}\n{frame}\n{functions}{text}\nstep=0\nsay 'Done.'\n",
+         context={context}\nsteps={count}\n{frame}\n{functions}{text}\nstep=0\nsay {done}\n",
+        done = word(&printable(&done)),
         count = steps.count,
         frame = include_str!("steps.sh"),
         text = steps.text,

@@ -10,10 +10,7 @@ use crate::engine::units::{CORE, Time};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::write_local;
 
-pub struct Scontrol<'a> {
-    /// Slurm's `ClusterName`.
-    pub context: Option<&'a str>,
-}
+pub struct Scontrol;
 
 /// A job is named after its number, and an array's element after that and its index.
 fn job_number(cluster: &Cluster, job: JobId) -> Option<&str> {
@@ -119,13 +116,13 @@ fn on_reservation(cluster: &Cluster, verb: EditVerb, name: &Name, stated: &Reser
     Some(line(start.iter().copied().chain([&*name]).chain(keys.iter().map(String::as_str))))
 }
 
-impl Tool for Scontrol<'_> {
+impl Tool for Scontrol {
     fn name(&self) -> &'static str {
         "scontrol"
     }
 
-    fn preamble(&self) -> (String, &'static str) {
-        (format!("context={}", word(self.context.unwrap_or(""))), include_str!("scontrol.sh"))
+    fn functions(&self) -> &'static str {
+        include_str!("scontrol.sh")
     }
 
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {

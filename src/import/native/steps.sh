@@ -1,10 +1,13 @@
 set -eu
 first=${1:-1}
-case $first in '' | *[!0-9]*) echo "usage: sh $0 [STEP]" >&2; exit 2 ;; esac
+timeout=${ALLOT_TIMEOUT:-600}
+refuse() { printf '%s\n' "$1" >&2; exit 2; }
+is_number() { case $1 in '' | 0?* | *[!0-9]*) return 1 ;; esac; }
+is_number "$first" && [ "$first" -le $((steps + 1)) ] || refuse "usage: sh $0 [STEP], with a step from 1 to $steps"
+is_number "$timeout" || refuse "ALLOT_TIMEOUT must be a number of seconds, such as 600"
 [ $# = 0 ] || shift
 # The workloads that must get their pods back, each with how many. A script that stops hands these on to the next run.
 awaited=$*
-timeout=${ALLOT_TIMEOUT:-600}
 step=0
 cordoned=
 
