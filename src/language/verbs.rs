@@ -21,9 +21,8 @@ const AS_JOB: KeyInfo = option("job", Form::Flag, "mean a job, though the name m
 const QUEUE: KeyInfo = option("queue", Form::Flag, "let tasks wait if they cannot start");
 const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever it holds");
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
-const SURVIVE: KeyInfo =
-    option("survive", Form::Flag, "true: survive any node's loss; false: keep no room; by default, as today");
-const ZONES: KeyInfo = option("zones", Form::Flag, "true: survive any zone's loss; by default, no new outage");
+const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any node; false keeps none");
+const ZONES: KeyInfo = option("zones", Form::Flag, "keep room to lose any zone; false keeps none");
 const MAX_MOVES: KeyInfo = option("max_moves", Form::One, "move no more replicas and tasks than this");
 const GROWTH: KeyInfo = option("growth", Form::One, "of each step; by default, 5%");
 const EVERY: KeyInfo = option("every", Form::One, "the time between two steps; by default, 30d");

@@ -10,8 +10,24 @@ use crate::language::codec::Raw;
 use crate::language::facts::{BUDGET, RESERVATION};
 use crate::language::keys::{self, stated};
 use crate::language::slurm::PARTITION;
+use crate::plan::safety::{Level, Margin};
 
 impl Form {
+    /// The safety target of a plan, as far as its form does not state one.
+    fn safety_defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
+        let survive = self.value("survive").and_then(|word| word.parse().ok());
+        let mut target = Margin { survive, zones: None }.target(&cluster.settings);
+        if self.verb == "grow" {
+            target = target.for_purchase();
+        }
+        let word = |level| match level {
+            Level::Off => Raw::text("false"),
+            Level::AsToday => Raw::text("as today"),
+            Level::Any => Raw::text("true"),
+        };
+        vec![("survive", word(target.nodes)), ("zones", word(target.zones))]
+    }
+
     /// What each key comes to if its field stays empty.
     pub fn defaults(&self, cluster: &Cluster) -> Vec<(&'static str, Raw)> {
         let subject = self.subject.as_deref().unwrap_or("");
@@ -33,7 +49,8 @@ impl Form {
             "shape set" => cluster.shapes.named(subject).map(|it| stated(keys::SHAPE, &it.spec.options())),
             "reservation set" => cluster.catalog.reservations.get(subject).map(|it| stated(RESERVATION, &it.options())),
             "quota add" | "machine add" | "reservation add" | "scenario" => None,
-            "roll" => Some(vec![("nodes", Raw::text("all"))]),
+            "roll" => Some([vec![("nodes", Raw::text("all"))], self.safety_defaults(cluster)].concat()),
+            "consolidate" | "forecast" | "grow" | "compare" => Some(self.safety_defaults(cluster)),
             _ if self.is_of_plan() => None,
             "machine set" => cluster.catalog.machines.get(subject).map(|it| stated(keys::NODE, &it.options())),
             "budget set" => cluster.catalog.budgets.get(subject).map(|it| stated(BUDGET, &it.options())),
