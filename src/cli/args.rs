@@ -41,7 +41,7 @@ Examples:
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
 pub fn run_help() -> String {
-    let commands: String = VERBS.iter().map(|verb| format!("  {:<28}{}\n", verb.usage, verb.summary)).collect();
+    let commands: String = VERBS.iter().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
     format!(
         "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
          Examples:\n  allot run demo -c 'node fail n01' -c 'show domains'\n  allot run cluster.toml plan.allot --save planned.toml\n  \

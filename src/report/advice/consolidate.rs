@@ -13,7 +13,7 @@ use crate::plan::consolidate::{Keep, Saving};
 use crate::plan::safety::Level;
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
-use crate::report::figures::{hosts, money, some_of};
+use crate::report::figures::{hosts, money, natural, some_of};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::safety;
 use crate::report::vocabulary::native;
@@ -76,7 +76,8 @@ fn stages(saving: &Saving) -> Table {
         Table::new(&[">after moves", if saving.by_price { ">saves an hour" } else { ">nodes gone" }, "by removing"]);
     let alike: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves || !a.may_stop).collect();
     for run in alike.chunks(alike.len().div_ceil(MOST_STAGES).max(1)).map(<[_]>::concat) {
-        let names: Vec<_> = run.iter().map(|stage| &*stage.node).collect();
+        let mut names: Vec<_> = run.iter().map(|stage| &*stage.node).collect();
+        names.sort_by(|a, b| natural(a, b));
         run.last().into_iter().for_each(|last| {
             table.row(Tone::Plain, [thousands(last.moves), amount(saving, last.saving), hosts(&names)])
         });

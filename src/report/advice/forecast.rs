@@ -81,7 +81,7 @@ fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Tren
 fn limit(cluster: &Cluster, limit: &Limit) -> (String, String) {
     match limit {
         Limit::Node { work, node, resource } => {
-            (resource.to_string(), format!("{node} has too little {} left for {work}", native(cluster, resource)))
+            (resource.to_string(), format!("{node} runs out of {} for {work}", native(cluster, resource)))
         }
         Limit::Unsafe(breach @ Breach::Loss(_)) => ("survive".into(), safety::breach(breach)),
         Limit::Unsafe(breach @ Breach::Pending(_)) => ("pending".into(), safety::breach(breach)),
@@ -113,7 +113,9 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         }
         (Some(day), Some((_, why))) => {
             details.say(Tone::Plain, format!("What stops step {}: {why}.", thousands(steps + 1)));
-            (day.clone(), format!("{at}, it {likely}runs out on {day}, after {}.", counted(steps, "step")))
+            let when =
+                if steps == 0 { "at the first step".into() } else { format!("after {}", counted(steps, "step")) };
+            (day.clone(), format!("{at}, it {likely}runs out on {day}, {when}."))
         }
         _ => ("not in sight".to_owned(), format!("{at}, it {likely}lasts {} or more.", counted(steps, "step"))),
     };
