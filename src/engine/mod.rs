@@ -49,7 +49,6 @@ pub use cluster::Cluster;
 pub use command::Command;
 pub use place::index::Shelved;
 pub use refusal::Refusal;
-#[cfg(feature = "program")]
 pub(crate) use spec::keywords;
 pub use units::Name;
 pub use watch::Watch;
