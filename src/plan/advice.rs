@@ -29,7 +29,7 @@ pub enum Found {
     Blocked(Box<Blocked>),
     Outlook(Forecast, Box<Outlook>),
     Mix(Mix),
-    NoMix(Box<Obstacle>),
+    NoMix(Obstacle),
 }
 
 #[derive(Clone, Debug)]

@@ -38,7 +38,7 @@ pub struct Purchases {
 /// What stands in the way whatever is bought.
 #[derive(Clone, Debug)]
 pub enum Obstacle {
-    Refused(Command, Box<Refusal>),
+    Refused(Box<Command>, Box<Refusal>),
     /// All is accepted, but the cluster misses the target.
     Unsafe(Breach),
     /// The search found no purchase, and no reason why there is none.
@@ -88,7 +88,7 @@ impl Need<'_> {
         for command in add.into_iter().chain(self.script) {
             match trial.apply(command, self.watch) {
                 Ok(outcome) => trial = outcome.cluster,
-                Err(refusal) => return Some(Obstacle::Refused(command.clone(), refusal.into())),
+                Err(refusal) => return Some(Obstacle::Refused(command.clone().into(), refusal.into())),
             }
         }
         self.safety.breach(&trial).ok()?.map(Obstacle::Unsafe)

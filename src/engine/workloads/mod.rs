@@ -25,7 +25,9 @@ use super::{Cluster, Name};
 /// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
 pub const NAMESPACE: &str = "@namespace";
 
-keywords!(Controller {
+keywords!(
+    #[expect(clippy::enum_variant_names, reason = "the variants have the names of Kubernetes' kinds")]
+    Controller {
     Deployment = "deployment",
     ReplicaSet = "replica_set",
     ReplicationController = "replication_controller",

@@ -294,7 +294,7 @@ impl Forecast {
     /// a stricter target, or it would seem to run out sooner.
     pub fn outlook(&self, cluster: &Cluster, main: &Safety<'_>, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, watch)?;
-        Growth { safety: growth.safety.clone().as_lenient_as(main), ..growth }.outlook()
+        Growth { safety: growth.safety.clone().with_excuses_of(main), ..growth }.outlook()
     }
 
     /// The plan has the moves, and then all the steps.

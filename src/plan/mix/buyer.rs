@@ -63,10 +63,10 @@ impl<'a> Buyer<'a> {
         jobs.map(|job| job.waiting().saturating_sub(was(&job.name))).sum()
     }
 
-    fn with(&self, counts: &[u64]) -> Result<Plenty, Box<Obstacle>> {
+    fn with(&self, counts: &[u64]) -> Result<Plenty, Obstacle> {
         let (mut course, mut stock) = (Course::new(self.cluster, self.watch), Stock::new());
         let take = |course: &mut Course<'_>, command: Command| {
-            course.take([command.clone()]).map_err(|refusal| Box::new(Obstacle::Refused(command, refusal.into())))
+            course.take([command.clone()]).map_err(|refusal| Obstacle::Refused(command.into(), refusal.into()))
         };
         for (at, (ware, &count)) in self.wares.iter().zip(counts).enumerate() {
             take(&mut course, ware.add(self.cluster, stock.len() as u64, count, &ware.zones))?;
@@ -79,7 +79,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// As much of each kind as the engine needs to run the script, and then as much as could take all of it alone.
-    fn plenty(&self) -> Result<Plenty, Box<Obstacle>> {
+    fn plenty(&self) -> Result<Plenty, Obstacle> {
         let most = enough(self.cluster, self.script)
             .min((limits::NODES - self.cluster.nodes.len() as u64) / self.wares.len() as u64);
         let (mut count, mut last_waiting) = (4.min(most).max(1), u64::MAX);
@@ -282,7 +282,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// The cheapest purchase that is found, and the bound.
-    pub fn run(&self) -> Result<(Basket<'a>, Decimal), Box<Obstacle>> {
+    pub fn run(&self) -> Result<(Basket<'a>, Decimal), Obstacle> {
         let plenty = self.plenty()?;
         let (stock, mut pins, bound) = self.pack(&plenty);
         pins.retain(|_, _| !self.cluster.has_scheduler());
@@ -293,7 +293,7 @@ impl<'a> Buyer<'a> {
         }
         let Some((stock, course)) = packed.or_else(|| self.enlarge(&plenty, &stock, &pins)) else {
             let breach = self.safety.breach(&plenty.cluster).ok().flatten();
-            return Err(Box::new(breach.map_or(Obstacle::Unknown, Obstacle::Unsafe)));
+            return Err(breach.map_or(Obstacle::Unknown, Obstacle::Unsafe));
         };
         let count = |ware: usize| stock.values().filter(|&&it| it == ware).count() as u64;
         let lots = stock.values().copied().collect::<BTreeSet<_>>().into_iter().map(|it| self.lot(it, count(it)));

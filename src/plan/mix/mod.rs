@@ -36,7 +36,7 @@ impl Mix {
     }
 }
 
-type Found = Result<Result<(Plan, Mix), Box<Obstacle>>, Refusal>;
+type Found = Result<Result<(Plan, Mix), Obstacle>, Refusal>;
 
 /// The plan adds the nodes, and then runs the script.
 pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin, watch: &Watch) -> Found {

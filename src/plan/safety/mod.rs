@@ -138,7 +138,7 @@ impl<'a> Safety<'a> {
     }
 
     /// Also takes the losses that hurt in `other` as hurting today.
-    pub fn as_lenient_as(mut self, other: &Safety<'_>) -> Self {
+    pub fn with_excuses_of(mut self, other: &Safety<'_>) -> Self {
         Arc::make_mut(&mut self.hurting)
             .extend(other.hurting.iter().map(|(loss, today)| (loss.clone(), today.clone())));
         self
