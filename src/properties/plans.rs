@@ -33,7 +33,9 @@ fn replay(advice: &Advice) -> Vec<Cluster> {
             if step.to_string().ends_with("--allow-degraded") {
                 losses.degraded.retain(|&id| !before.ask(id).work.has_budget());
             }
-            assert!(losses.is_harmless() && outcome.victims.is_empty(), "{step} hurts");
+            // New nodes let waiting work start, and some of that may preempt the rest.
+            let may_preempt = step.to_string().starts_with("node add");
+            assert!(losses.is_harmless() && (may_preempt || outcome.victims.is_empty()), "{step} hurts");
         }
         all.push(outcome.cluster);
     }

@@ -175,6 +175,21 @@ fn a_purchase_has_room_for_what_is_pending() {
 }
 
 #[test]
+fn a_purchase_has_room_for_a_service_that_its_nodes_let_waiting_work_preempt() {
+    // With a second node the gang can start, by taking the place of `low`. So `low` needs a third.
+    let sandbox = with("node = [{ name = 'a', cores = 20, memory = '16G' }]");
+    let work = "create d1 --memory 6G --priority 9; create d2 --memory 6G --priority 9; submit low --service --cores 11; \
+        submit gang --gang --count 2 --cores 11 --priority 5 --preempt --queue";
+    let answer = |question| sandbox.ask("c.toml", &format!("{work}; {question} --survive=false")).pop().unwrap();
+    assert_eq!(row(&answer("grow --for 'create e --memory 10G' --like a"), "a")["count"], 2);
+    for plan in [&answer("grow --for 'create e --memory 10G' --like a --mix"), &answer("forecast --of d*")["buy"]] {
+        let steps = [vec![work], commands(plan), vec!["show jobs"]].concat().join("; ");
+        assert!(steps.contains("node add"), "{steps}");
+        assert_eq!(row(&sandbox.ask("c.toml", &steps).pop().unwrap(), "low")["running"], 1, "{steps}");
+    }
+}
+
+#[test]
 fn consolidate_keeps_a_node_whose_load_is_unknown() {
     let sandbox = with(&format!("cluster.unmodelled = ['load']\n{ESTATE}"));
     assert!(rows(&ask(&sandbox, "consolidate")).all(|row| row["kept_by"] == "unknown_load"));

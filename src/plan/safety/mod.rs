@@ -39,7 +39,7 @@ pub struct Loss {
 #[derive(Clone, Debug)]
 pub enum Breach {
     Loss(Loss),
-    /// This work still has no room, though the purchase could give it some.
+    /// This work has no room, though the purchase could give it some.
     Pending(Name),
 }
 
@@ -266,11 +266,17 @@ impl<'a> Safety<'a> {
         self.drills(after, false).filter_map(move |drilled| drilled.map(|it| self.unexcused(&planned, &it)).transpose())
     }
 
+    /// The work that ran today, and that a purchase leaves pending. New nodes can let waiting work start, and preempt it.
+    fn displaced(&self, after: &Cluster) -> Vec<WorkId> {
+        let has_less = |&id: &WorkId| self.today.has_work(id) && after.serves_with(id) < self.today.serves_with(id);
+        if self.offer.is_empty() { Vec::new() } else { pending(after).into_iter().filter(has_less).collect() }
+    }
+
     /// The first way in which the cluster, as a plan leaves it, misses the target.
     pub fn breach(&self, after: &Cluster) -> Result<Option<Breach>, Refusal> {
         let planned = Planned { cluster: after, choices: OnceCell::new() };
         let must_place = |&id: &WorkId| missing(after, id) > 0 && self.could_buy_for(&planned, after, id, |_| true);
-        if let Some(id) = self.pending.iter().copied().find(must_place) {
+        if let Some(id) = self.pending.iter().copied().chain(self.displaced(after)).find(must_place) {
             return Ok(Some(Breach::Pending(after.work_name(id).clone())));
         }
         Ok(self.unexcused_losses(after).next().transpose()?.map(Breach::Loss))
