@@ -144,7 +144,7 @@ def planners() -> None:
         times = []
         for nodes, seconds in opening.items():
             coming.write_text("".join(f"create new{n} --replicas 3 --memory {300 + n % 80}G\n" for n in range(nodes // 10)))
-            times.append(run("run", saved(nodes), "-c", command)[0] - seconds)
+            times.append(best("run", saved(nodes), "-c", command)[0] - seconds)
         report(f"`{command.split()[0]}` on large, beside usual", times[0], times[1], "s", None)
 
 
