@@ -11,12 +11,12 @@ from datetime import UTC, datetime, timedelta
 
 from control_plane import Scheduler, start_api_server, start_controllers
 from kube_api import Api, Json, new
+from random_workloads import HOST, REQUIRED
 from servers import output, wait_until
 from slurm_sites import Site, start_slurm
 from stand_ins import NEVER_READY, ZONE, start_stand_ins
 from terminal import ALLOT
 
-HOST = "kubernetes.io/hostname"
 WORKERS = ["a1", "a2", "b1", "b2"]
 CONTROL_PLANE = ["cp1", "cp2", "cp3"]
 
@@ -156,7 +156,7 @@ def kubernetes(servers: ExitStack) -> None:
     wait_until("the ReplicationController's third pod", lambda: len(running(api, "old")) == 3)
 
     apart = [{"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "edge"}}}]
-    edge = add_workload(api, "Deployment", "edge", 4, pod={"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}})
+    edge = add_workload(api, "Deployment", "edge", 4, pod={"affinity": {"podAntiAffinity": {REQUIRED: apart}}})
     add_budget(api, "edge", max_unavailable=1)
     scheduler.restart()
     roll_kubernetes(api, "a roll in which a workload runs a pod short", f"roll {','.join(WORKERS)}", WORKERS)
