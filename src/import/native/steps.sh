@@ -1,7 +1,8 @@
 set -eu
 first=${1:-1}
 timeout=${ALLOT_TIMEOUT:-600}
-refuse() { printf '%s\n' "$1" >&2; exit 2; }
+say() { printf '%s\n' "$*" >&2; }
+refuse() { say "$1"; exit 2; }
 is_number() { case $1 in '' | 0?* | *[!0-9]*) return 1 ;; esac; }
 is_number "$first" && [ "$first" -le $((steps + 1)) ] || refuse "usage: sh $0 [STEP], with a step from 1 to $steps"
 is_number "$timeout" || refuse "ALLOT_TIMEOUT must be a number of seconds, such as 600"
@@ -10,8 +11,6 @@ is_number "$timeout" || refuse "ALLOT_TIMEOUT must be a number of seconds, such 
 awaited=$*
 step=0
 cordoned=
-
-say() { printf '%s\n' "$*" >&2; }
 
 begin() {
     [ "$1" -ge "$first" ] || return 1
