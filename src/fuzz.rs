@@ -10,7 +10,8 @@ use crate::language::{quantity, text};
 
 /// A command that parses is printed as text that parses to the same command.
 pub fn commands(input: &str) {
-    if let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(input) {
+    if let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(input)
+    {
         let printed = commands.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
         assert_eq!(
             parse_line(&printed),
@@ -30,7 +31,11 @@ pub fn sizes(input: &str) {
 }
 
 #[track_caller]
-fn reads_back<T: Copy + Debug + PartialEq>(input: &str, read: fn(&str) -> Result<T, String>, write: fn(T) -> String) {
+fn reads_back<T: Copy + Debug + PartialEq>(
+    input: &str,
+    read: fn(&str) -> Result<T, String>,
+    write: fn(T) -> String,
+) {
     if let Ok(value) = read(input) {
         assert_eq!(read(&write(value)), Ok(value));
     }
@@ -38,14 +43,18 @@ fn reads_back<T: Copy + Debug + PartialEq>(input: &str, read: fn(&str) -> Result
 
 /// A list has as many names as it said, and they survive being written as lists again.
 pub fn host_lists(input: &str) {
-    let Some(list) = HostList::parse(input).ok().filter(|list| list.count() <= 2000) else { return };
+    let Some(list) = HostList::parse(input).ok().filter(|list| list.count() <= 2000) else {
+        return;
+    };
     let names = list.expand();
     assert_eq!(names.len() as u64, list.count());
     let pieces = compress(names.iter().map(|name| &**name));
     assert_eq!(
         pieces
             .iter()
-            .flat_map(|piece| HostList::of_name(piece).map(|list| list.expand()).unwrap_or_default())
+            .flat_map(|piece| HostList::of_name(piece)
+                .map(|list| list.expand())
+                .unwrap_or_default())
             .collect::<Vec<_>>(),
         names
     );
@@ -53,8 +62,8 @@ pub fn host_lists(input: &str) {
 
 /// A binary suffix never makes a quantity smaller than the decimal one does.
 pub fn quantities(input: &str) {
-    let [plain, kilo, kibi] =
-        ["", "k", "Ki"].map(|suffix| kubernetes::quantity::thousandths(&format!("{}{suffix}", input.trim())));
+    let [plain, kilo, kibi] = ["", "k", "Ki"]
+        .map(|suffix| kubernetes::quantity::thousandths(&format!("{}{suffix}", input.trim())));
     if let (Some(plain), Some(kilo), Some(kibi)) = (plain, kilo, kibi) {
         assert!(plain <= kilo && kilo <= kibi);
     }
@@ -70,7 +79,9 @@ pub fn slurm(input: &str) {
     if let Ok(imported) = slurm::import(&outputs) {
         assert!(!imported.text.contains(|c| c != '\n' && text::is_unprintable(c)));
         assert_eq!(
-            crate::file::load(&imported.text, "", "", &Default::default()).err().map(|error| error.to_string()),
+            crate::file::load(&imported.text, "", "", &Default::default())
+                .err()
+                .map(|error| error.to_string()),
             None
         );
     }

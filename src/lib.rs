@@ -71,9 +71,10 @@ mod report;
 mod workspace;
 
 pub use api::{
-    Amount, Budget, CancelToken, Cause, Caveat, Cluster, Command, ConsumerView, DomainBuilder, DomainView, Drill,
-    Error, ErrorKind, Event, Failure, Fit, Fix, JobBuilder, JobView, NodeBuilder, NodeView, Outcome, Plan, Purchase,
-    QuotaBuilder, QuotaView, Refusal, Selector, Usage,
+    Amount, Budget, CancelToken, Cause, Caveat, Cluster, Command, ConsumerView, DomainBuilder,
+    DomainView, Drill, Error, ErrorKind, Event, Failure, Fit, Fix, JobBuilder, JobView,
+    NodeBuilder, NodeView, Outcome, Plan, Purchase, QuotaBuilder, QuotaView, Refusal, Selector,
+    Usage,
 };
 /// Only for the binary; no part of the library's interface.
 #[cfg(feature = "program")]

@@ -54,9 +54,10 @@ impl Budget {
 fn checked(command: engine::Command) -> Result<Command, Error> {
     match command.to_string().parse::<Command>() {
         Ok(read) if read.0 == command => Ok(read),
-        Ok(read) => {
-            Err(Error::new(ErrorKind::InvalidValue, format!("a name, label or selector would be read as in `{read}`")))
-        }
+        Ok(read) => Err(Error::new(
+            ErrorKind::InvalidValue,
+            format!("a name, label or selector would be read as in `{read}`"),
+        )),
         Err(error) => Err(Error::new(ErrorKind::InvalidValue, error)),
     }
 }
@@ -138,7 +139,11 @@ impl NodeBuilder {
     pub fn new(name: &str, millicores: u64, memory: u64) -> Self {
         Self {
             name: name.into(),
-            options: NodeOptions { cores: Some(millicores), memory: Some(memory), ..Default::default() },
+            options: NodeOptions {
+                cores: Some(millicores),
+                memory: Some(memory),
+                ..Default::default()
+            },
         }
     }
 
@@ -169,7 +174,12 @@ impl NodeBuilder {
 
     /// The command, if every value is one that its key takes.
     pub fn build(self) -> Result<Command, Error> {
-        checked(engine::Command::AddNode { name: self.name, like: None, options: self.options, zones: Vec::new() })
+        checked(engine::Command::AddNode {
+            name: self.name,
+            like: None,
+            options: self.options,
+            zones: Vec::new(),
+        })
     }
 }
 
@@ -264,7 +274,11 @@ impl JobBuilder {
 
     /// The command, if every value is one that its key takes.
     pub fn build(self) -> Result<Command, Error> {
-        checked(engine::Command::Submit { name: self.name, options: self.options, queue: self.queue })
+        checked(engine::Command::Submit {
+            name: self.name,
+            options: self.options,
+            queue: self.queue,
+        })
     }
 }
 
@@ -278,7 +292,10 @@ pub struct QuotaBuilder {
 impl QuotaBuilder {
     /// A cap on all the work that `of` selects.
     pub fn new(name: &str, of: &Selector) -> Self {
-        Self { name: name.into(), options: QuotaOptions { of: Some(of.0.clone()), ..Default::default() } }
+        Self {
+            name: name.into(),
+            options: QuotaOptions { of: Some(of.0.clone()), ..Default::default() },
+        }
     }
 
     setters! { o;
@@ -300,6 +317,10 @@ impl QuotaBuilder {
 
     /// The command, if every value is one that its key takes.
     pub fn build(self) -> Result<Command, Error> {
-        checked(engine::Command::Quota { verb: EditVerb::Add, name: self.name, options: self.options })
+        checked(engine::Command::Quota {
+            verb: EditVerb::Add,
+            name: self.name,
+            options: self.options,
+        })
     }
 }

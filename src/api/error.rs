@@ -36,8 +36,11 @@ impl Error {
     }
 
     pub(super) fn refused(cluster: &engine::Cluster, refusal: &engine::Refusal) -> Self {
-        let kind =
-            if matches!(refusal, engine::Refusal::Cancelled) { ErrorKind::Cancelled } else { ErrorKind::Refused };
+        let kind = if matches!(refusal, engine::Refusal::Cancelled) {
+            ErrorKind::Cancelled
+        } else {
+            ErrorKind::Refused
+        };
         Self::new(kind, report::refusal::headline(cluster, refusal))
     }
 

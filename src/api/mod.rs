@@ -59,27 +59,37 @@ impl Cluster {
     /// Reads a cluster file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let file = TextFile::read(path, file::MOST_BYTES).map_err(|error| Error::new(ErrorKind::Read, error))?;
-        Self::read(file, &disk::shown_path(path), &path.file_stem().unwrap_or_default().to_string_lossy())
+        let file = TextFile::read(path, file::MOST_BYTES)
+            .map_err(|error| Error::new(ErrorKind::Read, error))?;
+        Self::read(
+            file,
+            &disk::shown_path(path),
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+        )
     }
 
     /// The whole state as a cluster file, with the comments and order of the one that it was read from.
     pub fn to_toml(&self) -> Result<String, Error> {
-        file::render(&self.model, Some(&self.file.text)).map_err(|error| Error::new(ErrorKind::Write, error))
+        file::render(&self.model, Some(&self.file.text))
+            .map_err(|error| Error::new(ErrorKind::Write, error))
     }
 
     /// Writes [`Self::to_toml`] to a file, replacing it whole or not at all.
     ///
     /// The file that the cluster came from is not replaced if its encoding was damaged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.file.write(path.as_ref(), self.to_toml()?).map(drop).map_err(|error| Error::new(ErrorKind::Write, error))
+        self.file
+            .write(path.as_ref(), self.to_toml()?)
+            .map(drop)
+            .map_err(|error| Error::new(ErrorKind::Write, error))
     }
 
     /// The cluster after the command, and what happened in order. For a preview, drop the result.
     ///
     /// [`Self::change`] also says whether the answer is sure, and whether events were left out.
     pub fn apply(&self, command: &Command) -> Result<(Self, Vec<Event>), Refusal> {
-        self.change(command, &CancelToken::new()).map(|outcome| (outcome.cluster(), outcome.events().collect()))
+        self.change(command, &CancelToken::new())
+            .map(|outcome| (outcome.cluster(), outcome.events().collect()))
     }
 
     /// All that comes of a command. If it is cancelled, the refusal's reason is `cancelled`.
@@ -94,14 +104,22 @@ impl Cluster {
 /// A cluster with nothing in it.
 impl Default for Cluster {
     fn default() -> Self {
-        Self { model: Assembly::new(Settings::default(), &Watch::default()).finish(), file: Arc::default() }
+        Self {
+            model: Assembly::new(Settings::default(), &Watch::default()).finish(),
+            file: Arc::default(),
+        }
     }
 }
 
 impl Command {
     /// Builds a command from its words, which need no quoting: `["create", name, "--index", "6G"]`.
     pub fn from_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Result<Self, Error> {
-        words.into_iter().map(|word| language::quote(word.as_ref())).collect::<Vec<_>>().join(" ").parse()
+        words
+            .into_iter()
+            .map(|word| language::quote(word.as_ref()))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .parse()
     }
 }
 
@@ -109,8 +127,12 @@ impl FromStr for Command {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match language::script::parse_line(text).map_err(|error| Error::new(ErrorKind::InvalidCommand, error))? {
-            Some(Request::Change { change: Change::Commands(mut commands), dry_run: false }) if commands.len() == 1 => {
+        match language::script::parse_line(text)
+            .map_err(|error| Error::new(ErrorKind::InvalidCommand, error))?
+        {
+            Some(Request::Change { change: Change::Commands(mut commands), dry_run: false })
+                if commands.len() == 1 =>
+            {
                 Ok(Self(commands.remove(0)))
             }
             _ => Err(Error::new(

@@ -87,7 +87,10 @@ pub struct Purchase {
 
 impl Plan {
     fn new(before: &Cluster, commands: Vec<engine::Command>, outcome: engine::Outcome) -> Self {
-        Self { commands: commands.into_iter().map(Command).collect(), outcome: Outcome::new(before, outcome) }
+        Self {
+            commands: commands.into_iter().map(Command).collect(),
+            outcome: Outcome::new(before, outcome),
+        }
     }
 }
 
@@ -123,19 +126,23 @@ impl Cluster {
 
     fn count(&self, work: &Command, survive: bool, cancel: &CancelToken) -> Result<Fit, Error> {
         let unit = match &work.0 {
-            engine::Command::Create { options, .. } if options.nodes.is_none() && options.state.is_none() => {
+            engine::Command::Create { options, .. }
+                if options.nodes.is_none() && options.state.is_none() =>
+            {
                 Unit::Domain(options.clone())
             }
-            engine::Command::Submit { options, .. } if options.nodes.is_none() && options.hold.is_none() => {
+            engine::Command::Submit { options, .. }
+                if options.nodes.is_none() && options.hold.is_none() =>
+            {
                 Unit::Job(options.clone())
             }
             _ => {
-                let wanted =
-                    "`fit` takes a command that creates a domain or submits a job, without nodes, state or hold";
+                let wanted = "`fit` takes a command that creates a domain or submits a job, without nodes, state or hold";
                 return Err(Error::new(ErrorKind::InvalidCommand, wanted));
             }
         };
-        let fit = self.answer(FitQuery { unit, survive, at_least: None }.run(&self.model, &cancel.watch()))?;
+        let fit = self
+            .answer(FitQuery { unit, survive, at_least: None }.run(&self.model, &cancel.watch()))?;
         Ok(Fit {
             count: fit.count,
             limited_by: fit.limited_by.as_deref().map(str::to_owned),
@@ -155,7 +162,8 @@ impl Cluster {
 
     /// Loses each node or zone in turn, and really places its load again.
     pub fn survive(&self, drill: &Drill, cancel: &CancelToken) -> Result<Vec<Failure>, Error> {
-        let names = |ids: &[WorkId]| ids.iter().map(|&id| self.model.work_name(id).to_string()).collect();
+        let names =
+            |ids: &[WorkId]| ids.iter().map(|&id| self.model.work_name(id).to_string()).collect();
         let failure = |survive::Failure { name, losses, survives, unsure, .. }| Failure {
             name: name.to_string(),
             survives,
@@ -165,20 +173,32 @@ impl Cluster {
             restarts: names(&losses.restarted),
             unsure: caveats(&unsure),
         };
-        Ok(self.answer(drill.0.run(&self.model, &cancel.watch()))?.into_iter().map(failure).collect())
+        Ok(self
+            .answer(drill.0.run(&self.model, &cancel.watch()))?
+            .into_iter()
+            .map(failure)
+            .collect())
     }
 
     /// Evens out leaders, and then load, with at most so many moves.
     pub fn rebalance(&self, max_moves: Option<u64>, cancel: &CancelToken) -> Result<Plan, Error> {
-        let plan::Plan { commands, outcome } =
-            self.answer(Rebalance { max_moves, ..Rebalance::default() }.run(&self.model, &cancel.watch()))?.0;
+        let plan::Plan { commands, outcome } = self
+            .answer(
+                Rebalance { max_moves, ..Rebalance::default() }.run(&self.model, &cancel.watch()),
+            )?
+            .0;
         Ok(Plan::new(self, commands, outcome))
     }
 
     /// For each node that `like` names, the fewest like it to add so that all of `coming` is accepted.
     ///
     /// They leave room to lose any one node, unless the cluster's setting `survive` is false.
-    pub fn grow(&self, coming: &[Command], like: &[&str], cancel: &CancelToken) -> Result<Vec<Purchase>, Error> {
+    pub fn grow(
+        &self,
+        coming: &[Command],
+        like: &[&str],
+        cancel: &CancelToken,
+    ) -> Result<Vec<Purchase>, Error> {
         let script: Vec<_> = coming.iter().map(|command| command.0.clone()).collect();
         let kinds: Vec<_> = like.iter().map(|&name| Name::from(name)).collect();
         let purchase = |purchase: plan::grow::Purchase| Purchase {
@@ -186,11 +206,21 @@ impl Cluster {
             count: purchase.count,
             price: purchase.price.map(|price| price.to_f64()),
             command: purchase.command.map(Command),
-            excused: purchase.assurance.iter().flat_map(|it| &it.excused).map(|loss| loss.name.to_string()).collect(),
+            excused: purchase
+                .assurance
+                .iter()
+                .flat_map(|it| &it.excused)
+                .map(|loss| loss.name.to_string())
+                .collect(),
             unsure: caveats(&purchase.unsure),
         };
-        let purchases =
-            self.answer(plan::grow::grow(&self.model, &script, &kinds, Default::default(), &cancel.watch()))?;
+        let purchases = self.answer(plan::grow::grow(
+            &self.model,
+            &script,
+            &kinds,
+            Default::default(),
+            &cancel.watch(),
+        ))?;
         Ok(purchases.kinds.into_iter().map(purchase).collect())
     }
 }

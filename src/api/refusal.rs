@@ -41,11 +41,17 @@ impl Refusal {
 
     /// With `no_capacity` and `over_quota`: every node of the group, and the tests that it fails.
     pub fn nodes(&self) -> impl Iterator<Item = (&str, Vec<Cause>)> {
-        let shortage = if let engine::Refusal::NoCapacity(shortage) = &self.0.refusal { Some(shortage) } else { None };
-        shortage.into_iter().flat_map(|shortage| shortage.diagnose()).map(|(_, node, mut causes)| {
-            causes.dedup_by(|a, b| a.code() == b.code());
-            (&*node.name, causes.iter().map(Cause::new).collect())
-        })
+        let shortage = if let engine::Refusal::NoCapacity(shortage) = &self.0.refusal {
+            Some(shortage)
+        } else {
+            None
+        };
+        shortage.into_iter().flat_map(|shortage| shortage.diagnose()).map(
+            |(_, node, mut causes)| {
+                causes.dedup_by(|a, b| a.code() == b.code());
+                (&*node.name, causes.iter().map(Cause::new).collect())
+            },
+        )
     }
 
     /// How many replicas or tasks were to be placed, if that is what was refused.
@@ -61,7 +67,9 @@ impl Refusal {
     /// With `cannot_drain`: the domains and jobs whose budgets keep them where they are.
     pub fn blocked(&self) -> Vec<&str> {
         match &self.0.refusal {
-            engine::Refusal::CannotDrain { blocked, after, .. } => report::survival::names(after, blocked),
+            engine::Refusal::CannotDrain { blocked, after, .. } => {
+                report::survival::names(after, blocked)
+            }
             _ => Vec::new(),
         }
     }
@@ -93,7 +101,10 @@ impl std::error::Error for Refusal {}
 
 impl Cause {
     fn new(cause: &diagnosis::Cause) -> Self {
-        Self { code: ArrayString::from(cause.code()).unwrap_or_default(), need_and_free: cause.need_and_free() }
+        Self {
+            code: ArrayString::from(cause.code()).unwrap_or_default(),
+            need_and_free: cause.need_and_free(),
+        }
     }
 
     /// A code such as `memory` or `cordoned`, or the name of a resource, as in JSON. Later releases may add codes.

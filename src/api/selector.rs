@@ -18,7 +18,9 @@ impl Selector {
     }
 
     fn and(self, key: &str, check: Check) -> Self {
-        Self(labels::Selector(self.0.0.iter().cloned().chain([Requirement { key: key.into(), check }]).collect()))
+        Self(labels::Selector(
+            self.0.0.iter().cloned().chain([Requirement { key: key.into(), check }]).collect(),
+        ))
     }
 
     /// The label has this value.
@@ -51,7 +53,9 @@ impl FromStr for Selector {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        language::selector::parse(text).map(Self).map_err(|error| Error::new(ErrorKind::InvalidValue, error))
+        language::selector::parse(text)
+            .map(Self)
+            .map_err(|error| Error::new(ErrorKind::InvalidValue, error))
     }
 }
 

@@ -294,6 +294,9 @@ impl<'a> QuotaView<'a> {
 
     /// Each cap by its key, in bytes, thousandths of a core, or as a count.
     pub fn caps(self) -> impl Iterator<Item = (&'a str, Usage)> {
-        self.0.caps.iter().map(|cap| (cap.measure.word(), Usage { used: cap.used(), capacity: cap.most }))
+        self.0
+            .caps
+            .iter()
+            .map(|cap| (cap.measure.word(), Usage { used: cap.used(), capacity: cap.most }))
     }
 }

@@ -13,10 +13,9 @@ use crate::language::text::name;
 use crate::report::{answer, json};
 
 pub fn apply(args: &ApplyArgs) -> Outcome {
-    let file = args
-        .file
-        .to_str()
-        .ok_or_else(|| String::from("the manifest's name is not UTF-8; give it on standard input"))?;
+    let file = args.file.to_str().ok_or_else(|| {
+        String::from("the manifest's name is not UTF-8; give it on standard input")
+    })?;
     let namespace = args.namespace.as_deref().map(name).transpose()?;
     let command = Command::Apply(Manifest {
         file: file.into(),
@@ -25,9 +24,12 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         passed_over: Vec::new(),
         contents: Contents::Unread,
     });
-    let (text, request) =
-        (command.to_string(), Request::Change { change: Change::Commands(vec![command]), dry_run: true });
-    let (mut workspace, mut output) = (open(args.live.required_origin(args.cluster.as_deref())?)?, Output::new());
+    let (text, request) = (
+        command.to_string(),
+        Request::Change { change: Change::Commands(vec![command]), dry_run: true },
+    );
+    let (mut workspace, mut output) =
+        (open(args.live.required_origin(args.cluster.as_deref())?)?, Output::new());
     let judged = progress::watching(&text, |watch| {
         let answer = workspace.run(&text, &request, watch)?;
         let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();

@@ -41,7 +41,8 @@ Examples:
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
 pub fn run_help() -> String {
-    let commands: String = VERBS.iter().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
+    let commands: String =
+        VERBS.iter().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
     format!(
         "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
          Examples:\n  allot run demo -c 'node fail n01' -c 'show domains'\n  allot run cluster.toml plan.allot --save planned.toml\n  \
@@ -86,7 +87,12 @@ pub struct ClientArgs {
 
 impl ClientArgs {
     pub fn client(&self) -> Client {
-        Client { timeout: self.timeout, context: self.context.clone(), pinned: None, may_prompt: true }
+        Client {
+            timeout: self.timeout,
+            context: self.context.clone(),
+            pinned: None,
+            may_prompt: true,
+        }
     }
 }
 
@@ -111,14 +117,17 @@ impl Live {
         Ok(match (self.from, cluster) {
             (Some(_), Some(_)) => return Err("give a cluster or --from, not both".into()),
             (None, cluster) => cluster.map(sample_or_file),
-            (Some(System::Host), _) => Some(Origin::Host(if self.endeca { View::Endeca } else { View::Honest })),
+            (Some(System::Host), _) => {
+                Some(Origin::Host(if self.endeca { View::Endeca } else { View::Honest }))
+            }
             (Some(System::Kubernetes), _) => Some(Origin::Kubernetes(self.client.client())),
             (Some(System::Slurm), _) => Some(Origin::Slurm(self.client.client())),
         })
     }
 
     pub fn required_origin(&self, cluster: Option<&Path>) -> Result<Origin, String> {
-        self.origin(cluster)?.ok_or_else(|| "name a cluster file or a sample, such as `demo`, or give --from".into())
+        self.origin(cluster)?
+            .ok_or_else(|| "name a cluster file or a sample, such as `demo`, or give --from".into())
     }
 }
 
@@ -340,13 +349,15 @@ fn separator(text: &str) -> Result<u8, String> {
 }
 
 fn unit(text: &str) -> Result<String, String> {
-    quantity::size_unit(text).map(|_| text.to_owned()).ok_or_else(|| "give a unit such as MB, GB or TB".into())
+    quantity::size_unit(text)
+        .map(|_| text.to_owned())
+        .ok_or_else(|| "give a unit such as MB, GB or TB".into())
 }
 
 fn column(text: &str) -> Result<(String, String), String> {
     let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
-    let key =
-        key_named(key.trim()).ok_or_else(|| format!("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", ")))?;
+    let key = key_named(key.trim())
+        .ok_or_else(|| format!("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", ")))?;
     Ok((key.to_owned(), header.to_owned()))
 }
 

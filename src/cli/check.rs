@@ -32,21 +32,28 @@ fn findings<'a>(cluster: &'a Cluster, doubt: &'a Unsure, strict: bool) -> Vec<Fi
         let what = overcommitment(node, cluster.settings.exact_fit)?;
         Some(("node", &node.name, "overcommitted", format!("overcommitted: {what}")))
     });
-    let quotas = cluster
-        .passed_quotas()
-        .map(|quota| ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(cluster, quota))));
+    let quotas = cluster.passed_quotas().map(|quota| {
+        ("quota", &quota.name, "over_quota", format!("exceeded: {}", quotas::usage(cluster, quota)))
+    });
     let unsure = doubt.iter().filter(|_| strict);
-    let unsure = unsure.map(|(name, caveat)| ("caveat", name, "unsure", format!("unsure: {}", caveats::words(caveat))));
+    let unsure = unsure.map(|(name, caveat)| {
+        ("caveat", name, "unsure", format!("unsure: {}", caveats::words(caveat)))
+    });
     let domains = cluster.incomplete.iter().map(|&id| &cluster.domains[id]).map(|domain| {
         let health = domain.health().map_or("", Keyword::word);
         (
             "domain",
             &domain.name,
             health,
-            format!("{health}: no room for {} of {}", domain.missing(), counted(domain.spec.replicas, "replica")),
+            format!(
+                "{health}: no room for {} of {}",
+                domain.missing(),
+                counted(domain.spec.replicas, "replica")
+            ),
         )
     });
-    let may_wait = |job: &Job| job.is_held() || (job.spec.kind == JobType::Asynchronous && job.running > 0);
+    let may_wait =
+        |job: &Job| job.is_held() || (job.spec.kind == JobType::Asynchronous && job.running > 0);
     let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && (strict || !may_wait(job)));
     let jobs = jobs.map(|job| {
         (
@@ -60,11 +67,13 @@ fn findings<'a>(cluster: &'a Cluster, doubt: &'a Unsure, strict: bool) -> Vec<Fi
 }
 
 pub fn check(args: &CheckArgs) -> Outcome {
-    let workspace = open(args.live.required_origin(args.cluster.as_deref())?).inspect_err(|stop| {
-        if let (Stop::Error(message), true) = (stop, args.json) {
-            let _ = Output::new().json(&json!({"ok": false, "reason": "invalid", "message": message}));
-        }
-    })?;
+    let workspace =
+        open(args.live.required_origin(args.cluster.as_deref())?).inspect_err(|stop| {
+            if let (Stop::Error(message), true) = (stop, args.json) {
+                let _ = Output::new()
+                    .json(&json!({"ok": false, "reason": "invalid", "message": message}));
+            }
+        })?;
     let doubt = doubt(workspace.cluster());
     let found = findings(workspace.cluster(), &doubt, args.strict);
     match print(workspace.cluster(), &found, &doubt, args.json) {
@@ -76,15 +85,20 @@ pub fn check(args: &CheckArgs) -> Outcome {
 fn print(cluster: &Cluster, found: &[Finding<'_>], doubt: &Unsure, json: bool) -> Outcome {
     if json {
         let problems: Vec<_> = found.iter().map(|(kind, name, problem, message)| json!({"name": name, "kind": kind, "problem": problem, "message": message})).collect();
-        let mut object = json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems});
+        let mut object =
+            json!({"ok": found.is_empty(), "name": cluster.settings.name, "problems": problems});
         if !doubt.is_empty() {
             object["unsure"] = unsure::json(doubt).into();
         }
         return Output::new().json(&object);
     }
     let (mut page, mut table) = (Page::default(), Table::new(&["", "", ""]).indented());
-    let sizes = [(cluster.nodes.len(), "node"), (cluster.domains.len(), "domain"), (cluster.jobs.len(), "job")]
-        .map(|(count, noun)| counted(count as u64, noun));
+    let sizes = [
+        (cluster.nodes.len(), "node"),
+        (cluster.domains.len(), "domain"),
+        (cluster.jobs.len(), "job"),
+    ]
+    .map(|(count, noun)| counted(count as u64, noun));
     match found.len() {
         0 => page.say(
             unsure::tone(doubt, Tone::Good),
@@ -111,7 +125,10 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], doubt: &Unsure, json: bool) -
     if found.len() > MOST_ROWS {
         page.say(
             Tone::Muted,
-            format!("  and {} more, which --json lists", thousands((found.len() - MOST_ROWS) as u64)),
+            format!(
+                "  and {} more, which --json lists",
+                thousands((found.len() - MOST_ROWS) as u64)
+            ),
         );
     }
     if found.is_empty() {

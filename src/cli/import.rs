@@ -29,17 +29,25 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
         Import::Kubernetes { files, client } if files.is_empty() => {
             kubernetes::live::import(&kubernetes::live::pinned(&client.client(), watch), watch)
         }
-        Import::Kubernetes { files, client } => kubernetes::import(files, client.client().context(), watch),
-        Import::Slurm { client, files, nodes: None, partitions: None, shares: None, jobs: None }
-            if files.is_empty() =>
-        {
-            slurm::live(&client.client(), watch)
+        Import::Kubernetes { files, client } => {
+            kubernetes::import(files, client.client().context(), watch)
         }
+        Import::Slurm {
+            client,
+            files,
+            nodes: None,
+            partitions: None,
+            shares: None,
+            jobs: None,
+        } if files.is_empty() => slurm::live(&client.client(), watch),
         Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
             let mut outputs = Outputs::default();
-            for (kind, path) in
-                [(Kind::Nodes, nodes), (Kind::Partitions, partitions), (Kind::Shares, shares), (Kind::Queue, jobs)]
-            {
+            for (kind, path) in [
+                (Kind::Nodes, nodes),
+                (Kind::Partitions, partitions),
+                (Kind::Shares, shares),
+                (Kind::Queue, jobs),
+            ] {
                 path.as_deref()
                     .map(slurm::Output::read)
                     .transpose()?
@@ -66,8 +74,10 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
             )
         }
         Import::Endeca { files, into } => {
-            let files =
-                files.iter().map(|path| Ok((path.as_path(), text(path)?))).collect::<Result<Vec<_>, String>>()?;
+            let files = files
+                .iter()
+                .map(|path| Ok((path.as_path(), text(path)?)))
+                .collect::<Result<Vec<_>, String>>()?;
             let into = sample_or_file(into);
             let ((base, _), (origin, name)) = (into.read(watch)?, into.names());
             endeca::import(&files, &base.text, &origin, &name)
@@ -81,7 +91,9 @@ fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), St
         Import::Endeca { into, .. } if is_same_file(into, path) => {
             return TextFile::read(into, MOST_BYTES)?.write(path, text).map(drop);
         }
-        Import::Endeca { .. } => seal::Output::Import.seal(format!("{}\n", seal::unsealed(&text).trim_end())),
+        Import::Endeca { .. } => {
+            seal::Output::Import.seal(format!("{}\n", seal::unsealed(&text).trim_end()))
+        }
         Import::Kubernetes { .. } | Import::Slurm { .. } | Import::Csv { .. } => text,
     };
     if let Some(objection) = guard::objection(path, seal::Output::Import) {
@@ -89,14 +101,22 @@ fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), St
             return Err(guard::needs_force(&objection));
         }
         let copy = guard::keep_copy(path)?;
-        let _ = writeln!(stderr(), "The {} that was there is kept as {}.", shown_path(path), shown_path(&copy));
+        let _ = writeln!(
+            stderr(),
+            "The {} that was there is kept as {}.",
+            shown_path(path),
+            shown_path(&copy)
+        );
     }
     file::replace(path, text.as_bytes())
 }
 
 pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
-    let imported =
-        progress::watching_after("importing", matches!(kind, Import::Kubernetes { .. }), |watch| read(&kind, watch))?;
+    let imported = progress::watching_after(
+        "importing",
+        matches!(kind, Import::Kubernetes { .. }),
+        |watch| read(&kind, watch),
+    )?;
     if let Some(path) = output.filter(|path| *path != Path::new("-")) {
         write(&kind, path, imported.text, force)?;
     } else {

@@ -45,14 +45,18 @@ fn complain(message: &str) {
 }
 
 fn open(origin: Origin) -> Result<Workspace, Stop> {
-    let workspace = progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |watch| {
-        Workspace::open(origin, watch)
-    })?;
+    let workspace =
+        progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |watch| {
+            Workspace::open(origin, watch)
+        })?;
     import::tell_caveats(&workspace.source.caveats);
     Ok(workspace)
 }
 
-fn list(entries: impl Iterator<Item = (impl Into<String>, impl Into<String>)>, how: &str) -> Outcome {
+fn list(
+    entries: impl Iterator<Item = (impl Into<String>, impl Into<String>)>,
+    how: &str,
+) -> Outcome {
     let (mut page, mut table) = (Page::default(), Table::new(&["", ""]));
     entries.for_each(|(name, summary)| table.row(Tone::Plain, [name.into(), summary.into()]));
     page.table(table);
@@ -74,13 +78,16 @@ fn dispatch(cli: Cli) -> Outcome {
         Some(Action::Run(args)) => run::run(args),
         Some(Action::Apply(args)) => apply::apply(&args),
         Some(Action::Check(args)) => check::check(&args),
-        Some(Action::Import { kind, output, force }) => import::import(kind, output.as_deref(), force),
+        Some(Action::Import { kind, output, force }) => {
+            import::import(kind, output.as_deref(), force)
+        }
         Some(Action::Host { json, toml, endeca }) => {
-            let (host, view) = (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
+            let (host, view) =
+                (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
             match (json, toml) {
-                (true, _) => {
-                    report::host::rows(&host, view).objects().try_fold(true, |_, object| Output::new().json(&object))
-                }
+                (true, _) => report::host::rows(&host, view)
+                    .objects()
+                    .try_fold(true, |_, object| Output::new().json(&object)),
                 (_, true) => Output::new().text(&host.cluster_file(view)),
                 _ => Output::new().page(&report::host::page(&host, view)),
             }
@@ -105,10 +112,17 @@ fn dispatch(cli: Cli) -> Outcome {
         ),
         Some(Action::Samples { name: Some(name) }) => {
             let unknown = || {
-                format!("there is no sample {}{}", shown(&name), hint(&name, SAMPLES.iter().map(|sample| sample.name)))
+                format!(
+                    "there is no sample {}{}",
+                    shown(&name),
+                    hint(&name, SAMPLES.iter().map(|sample| sample.name))
+                )
             };
             Output::new().text(
-                Sample::named(&name).or(MANIFESTS.iter().find(|sample| sample.name == name)).ok_or_else(unknown)?.text,
+                Sample::named(&name)
+                    .or(MANIFESTS.iter().find(|sample| sample.name == name))
+                    .ok_or_else(unknown)?
+                    .text,
             )
         }
         Some(Action::Themes { name }) => {
@@ -116,7 +130,8 @@ fn dispatch(cli: Cli) -> Outcome {
             let how = "Choose one with --theme NAME or T, or print it with `allot themes NAME`.";
             match name {
                 None => list(themes.iter().map(|theme| (&*theme.name, theme.summary())), how),
-                Some(name) => Output::new().text(&printable_lines(&console::theme::pick(&themes, &name)?.text)),
+                Some(name) => Output::new()
+                    .text(&printable_lines(&console::theme::pick(&themes, &name)?.text)),
             }
         }
         Some(Action::Completions { shell }) => {

@@ -37,12 +37,20 @@ impl From<io::Error> for Stop {
 struct Harmless;
 
 impl serde_json::ser::Formatter for Harmless {
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         if !fragment.contains(is_unprintable) {
             return writer.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| {
-            if is_unprintable(c) { write!(writer, "\\u{:04x}", u32::from(c)) } else { write!(writer, "{c}") }
+            if is_unprintable(c) {
+                write!(writer, "\\u{:04x}", u32::from(c))
+            } else {
+                write!(writer, "{c}")
+            }
         })
     }
 }
@@ -62,7 +70,8 @@ pub struct Output {
 impl Output {
     pub fn new() -> Self {
         let terminal = Abilities::from_environment();
-        let colour = io::stdout().is_terminal() && terminal.colours != Colours::None && !terminal.is_dumb;
+        let colour =
+            io::stdout().is_terminal() && terminal.colours != Colours::None && !terminal.is_dumb;
         Self {
             out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             colour,
@@ -80,11 +89,15 @@ impl Output {
     pub fn page(&mut self, page: &Page) -> Outcome {
         let is_repeat = self.has_shown_blanket_note;
         self.has_shown_blanket_note |= page.has_blanket_note();
-        for Line { tone, text } in page.lines().into_iter().filter(|line| !is_repeat || line.tone != Tone::Blanket) {
+        for Line { tone, text } in
+            page.lines().into_iter().filter(|line| !is_repeat || line.tone != Tone::Blanket)
+        {
             match tone {
                 Tone::Good if self.colour => writeln!(self.out, "{}", text.dark_green()),
                 Tone::Unsure if self.colour => writeln!(self.out, "{}", text.dark_magenta()),
-                Tone::Warning | Tone::Blanket if self.colour => writeln!(self.out, "{}", text.dark_yellow()),
+                Tone::Warning | Tone::Blanket if self.colour => {
+                    writeln!(self.out, "{}", text.dark_yellow())
+                }
                 Tone::Bad if self.colour => writeln!(self.out, "{}", text.dark_red()),
                 Tone::Muted if self.colour => writeln!(self.out, "{}", text.dim()),
                 Tone::Heading if self.colour => writeln!(self.out, "{}", text.bold()),
@@ -107,7 +120,9 @@ impl Output {
         self.text(if self.tables > 1 { "\n" } else { "" })?;
         let mut writer = csv::Writer::from_writer(&mut self.out);
         let header = rows.columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
-        for record in [header].into_iter().chain(rows.rows.map(|row| row.iter().map(data::text).map(as_text).collect()))
+        for record in [header]
+            .into_iter()
+            .chain(rows.rows.map(|row| row.iter().map(data::text).map(as_text).collect()))
         {
             writer.write_record(record).map_err(|error| match error.into_kind() {
                 csv::ErrorKind::Io(error) => error,

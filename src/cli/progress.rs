@@ -26,7 +26,8 @@ pub fn watching_after<T>(what: &str, may_prompt: bool, work: impl FnOnce(&Watch)
             let (what, mut drawn) = (printable(what).chars().take(50).collect::<String>(), false);
             while ended.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
                 if !may_prompt || watch.progress() != (0, 0) {
-                    drawn = write!(stderr(), "\r{what}… {}\x1b[K", progress(watch.progress())).is_ok();
+                    drawn =
+                        write!(stderr(), "\r{what}… {}\x1b[K", progress(watch.progress())).is_ok();
                 }
             }
             if drawn {

@@ -32,14 +32,24 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
     }
 }
 
-fn answer(workspace: &mut Workspace, statement: &Statement, watch: &Watch) -> Result<(Answer, Vec<Fix>), String> {
+fn answer(
+    workspace: &mut Workspace,
+    statement: &Statement,
+    watch: &Watch,
+) -> Result<(Answer, Vec<Fix>), String> {
     let answer = workspace.run(&statement.text, &statement.request, watch)?;
     answer::complete(&answer)?;
     let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
     Ok((answer, fixes))
 }
 
-fn print(output: &mut Output, args: &RunArgs, text: &str, answer: &Answer, fixes: &[Fix]) -> Outcome {
+fn print(
+    output: &mut Output,
+    args: &RunArgs,
+    text: &str,
+    answer: &Answer,
+    fixes: &[Fix],
+) -> Outcome {
     if args.json {
         return output.json(&json::object(text, answer, fixes));
     }
@@ -49,14 +59,17 @@ fn print(output: &mut Output, args: &RunArgs, text: &str, answer: &Answer, fixes
     if answer.refusal().is_some() || matches!(answer, Answer::Why(..)) {
         let _ = writeln!(std::io::stderr(), "{}", answer::page(text, answer, fixes));
     }
-    let rows = if let Answer::Fit(_, fit, _) = answer { Some(data::fit(fit)) } else { data::of(answer) };
+    let rows =
+        if let Answer::Fit(_, fit, _) = answer { Some(data::fit(fit)) } else { data::of(answer) };
     rows.map_or(Ok(true), |rows| output.csv(rows))
 }
 
 /// What `--strict` holds against one answer. What a real change leaves pending is judged at the end of the run.
 fn strictly(text: &str, answer: &Answer) -> Option<String> {
     match answer {
-        _ if !answer.unsure().is_empty() => Some(format!("the answer to {} is unsure", shown(text))),
+        _ if !answer.unsure().is_empty() => {
+            Some(format!("the answer to {} is unsure", shown(text)))
+        }
         Answer::Accepted(accepted) if accepted.dry_run => {
             pending(&accepted.after).map(|what| format!("{} would leave {what}", shown(text)))
         }
@@ -74,18 +87,24 @@ pub fn run(args: RunArgs) -> Outcome {
     let origin = args.live.required_origin(cluster)?;
     let is_idle = script.is_none() && args.commands.is_empty() && args.save.is_none();
     if is_idle && std::io::stdin().is_terminal() {
-        return Err(String::from("there is nothing to run; give a script, or a command as in -c 'show nodes'").into());
+        return Err(String::from(
+            "there is nothing to run; give a script, or a command as in -c 'show nodes'",
+        )
+        .into());
     }
     let script = script.as_deref().or(is_idle.then_some(Path::new("-")));
     let mut statements = statements(script, &args.commands)?;
     if args.force {
-        statements.iter_mut().for_each(|statement| statement.request = statement.request.clone().forced());
+        statements
+            .iter_mut()
+            .for_each(|statement| statement.request = statement.request.clone().forced());
     }
     let (mut workspace, mut output) = (open(origin)?, Output::new());
     let (mut all_accepted, mut objections) = (true, Vec::new());
     for statement in &statements {
-        let (answer, fixes) = progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
-            .inspect_err(|error| {
+        let (answer, fixes) =
+            progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
+                .inspect_err(|error| {
                 if args.json {
                     let _ = output.json(&json::failure(&statement.text, error));
                 }
@@ -107,7 +126,9 @@ pub fn run(args: RunArgs) -> Outcome {
         progress::watching("saving", |watch| workspace.run("--save", &save, watch))?;
     }
     objections.extend(
-        pending(workspace.cluster()).filter(|_| args.strict).map(|what| format!("the cluster is left with {what}")),
+        pending(workspace.cluster())
+            .filter(|_| args.strict)
+            .map(|what| format!("the cluster is left with {what}")),
     );
     for objection in &objections {
         let _ = writeln!(std::io::stderr(), "--strict: {objection}");

@@ -38,7 +38,10 @@ impl Abilities {
             "" if !term.contains("256") => Colours::Sixteen,
             _ => Colours::Indexed,
         };
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].map(variable).into_iter().find(|locale| !locale.is_empty());
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .map(variable)
+            .into_iter()
+            .find(|locale| !locale.is_empty());
         let is_ascii_only = !locale.unwrap_or_default().replace('-', "").contains("utf8");
         Self { colours, is_ascii_only, is_dumb: term == "dumb" }
     }
@@ -55,7 +58,9 @@ impl Colours {
         match self {
             Self::Any => colour,
             Self::Indexed | Self::None => Color::Indexed(color_to_xterm(wanted).index()),
-            Self::Sixteen => Color::Indexed(Ansi256Color::from_ansi(color_to_ansi(wanted, palette::VGA)).index()),
+            Self::Sixteen => {
+                Color::Indexed(Ansi256Color::from_ansi(color_to_ansi(wanted, palette::VGA)).index())
+            }
         }
     }
 }
@@ -66,21 +71,34 @@ mod tests {
 
     fn with(variables: &str) -> Abilities {
         let pairs = || variables.split(' ').filter_map(|pair| pair.split_once('='));
-        Abilities::of(|name| pairs().find(|(key, _)| *key == name).map_or("", |(_, value)| value).to_lowercase())
+        Abilities::of(|name| {
+            pairs().find(|(key, _)| *key == name).map_or("", |(_, value)| value).to_lowercase()
+        })
     }
 
     #[test]
     fn a_colour_is_brought_down_to_what_the_terminal_has() {
         let shown = |variables| with(variables).colours.nearest(Color::Rgb(0, 175, 0));
         assert_eq!(shown("TERM=xterm COLORTERM=truecolor"), Color::Rgb(0, 175, 0));
-        assert_eq!([shown("TERM=xterm-256color"), shown("TERM=xterm COLORTERM=yes")], [Color::Indexed(34); 2]);
+        assert_eq!(
+            [shown("TERM=xterm-256color"), shown("TERM=xterm COLORTERM=yes")],
+            [Color::Indexed(34); 2]
+        );
         assert_eq!(shown("TERM=linux"), Color::Indexed(2));
     }
 
     #[test]
     fn the_first_locale_variable_that_is_set_decides() {
-        let ascii =
-            ["", "LANG=de_DE.ISO-8859-1", "LC_ALL=C LANG=C.UTF-8", "LC_CTYPE=UTF-8 LANG=C", "LC_ALL= LANG=en_GB.utf8"];
-        assert_eq!(ascii.map(|variables| with(variables).is_ascii_only), [true, true, true, false, false]);
+        let ascii = [
+            "",
+            "LANG=de_DE.ISO-8859-1",
+            "LC_ALL=C LANG=C.UTF-8",
+            "LC_CTYPE=UTF-8 LANG=C",
+            "LC_ALL= LANG=en_GB.utf8",
+        ];
+        assert_eq!(
+            ascii.map(|variables| with(variables).is_ascii_only),
+            [true, true, true, false, false]
+        );
     }
 }

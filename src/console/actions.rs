@@ -20,7 +20,9 @@ impl App {
             }
             Effect::Open(editor) => {
                 // The next beat would close it, or plan it again.
-                self.clock.next_beat.take_if(|_| matches!(&editor, Editor::Finding { .. }) || editor.is_of_plan());
+                self.clock
+                    .next_beat
+                    .take_if(|_| matches!(&editor, Editor::Finding { .. }) || editor.is_of_plan());
                 self.editor = Some(editor)
             }
             Effect::Ask(title, question) => self.ask(&title, question),
@@ -28,7 +30,9 @@ impl App {
             Effect::Switch(opening) => self.open(opening),
             Effect::Group(grouping) => {
                 self.model.grouping = grouping;
-                [PaneId::Nodes, PaneId::Slots].into_iter().for_each(|pane| self.panes[pane].state_mut().relist());
+                [PaneId::Nodes, PaneId::Slots]
+                    .into_iter()
+                    .for_each(|pane| self.panes[pane].state_mut().relist());
                 if ![Tab::Overview, Tab::Slots].contains(&self.tab) {
                     self.tab = Tab::Nodes;
                 }
@@ -53,7 +57,10 @@ impl App {
                 let (key, help) = (self.config.keymap.key(action), action.help());
                 let has_marks = self.pane().is_some_and(|pane| self.panes[pane].mark_count() > 0);
                 let rows = if has_marks { "marked" } else { "selected" };
-                self.say(Tone::Warning, format!("{key} ({help}) does not apply to what is {rows}."));
+                self.say(
+                    Tone::Warning,
+                    format!("{key} ({help}) does not apply to what is {rows}."),
+                );
             }
         }
     }
@@ -61,11 +68,17 @@ impl App {
     /// What the key for creating would make here.
     pub fn creation(&self) -> Option<Reaction> {
         let pane = match self.tab {
-            Tab::Overview | Tab::Domains | Tab::Slots | Tab::Shares | Tab::Plan if self.cluster().nodes.is_empty() => {
+            Tab::Overview | Tab::Domains | Tab::Slots | Tab::Shares | Tab::Plan
+                if self.cluster().nodes.is_empty() =>
+            {
                 PaneId::Nodes
             }
-            Tab::Plan if matches!(self.pane(), Some(PaneId::Questions | PaneId::Scenarios)) => PaneId::Scenarios,
-            Tab::Overview | Tab::Domains | Tab::Plan if has_only_pods(self.cluster()) => PaneId::Jobs,
+            Tab::Plan if matches!(self.pane(), Some(PaneId::Questions | PaneId::Scenarios)) => {
+                PaneId::Scenarios
+            }
+            Tab::Overview | Tab::Domains | Tab::Plan if has_only_pods(self.cluster()) => {
+                PaneId::Jobs
+            }
             Tab::Overview | Tab::Plan if has_only_batch_jobs(self.cluster()) => PaneId::Jobs,
             Tab::Overview | Tab::Domains | Tab::Plan => PaneId::Domains,
             Tab::Nodes => PaneId::Nodes,
@@ -81,7 +94,9 @@ impl App {
         self.fresh_pane();
         match self.creation() {
             Some((_, effect)) => self.carry_out(effect),
-            None if self.tab == Tab::Host => self.say(Tone::Warning, "Wait until this machine has been measured."),
+            None if self.tab == Tab::Host => {
+                self.say(Tone::Warning, "Wait until this machine has been measured.")
+            }
             None => self.say(Tone::Warning, "Nothing can be added to this pane."),
         }
     }

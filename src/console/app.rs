@@ -99,13 +99,23 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(mut workspace: Workspace, mut config: Config, tour: Option<Tour>, journals: Option<PathBuf>) -> Self {
+    pub fn new(
+        mut workspace: Workspace,
+        mut config: Config,
+        tour: Option<Tour>,
+        journals: Option<PathBuf>,
+    ) -> Self {
         workspace.is_attended = true;
         // A tour steps back and forth by itself, so its changes are nobody's work.
         if let (Some(folder), None) = (&journals, &tour) {
             workspace.journal_in(folder.clone());
         }
-        let note = workspace.cluster().settings.note.as_ref().map(|note| (Tone::Blanket, format!("Note: {note}")));
+        let note = workspace
+            .cluster()
+            .settings
+            .note
+            .as_ref()
+            .map(|note| (Tone::Blanket, format!("Note: {note}")));
         let mut app = Self {
             message: config.warning.take().map(|warning| (Tone::Warning, warning)).or(note),
             model: Model::new(workspace),
@@ -173,7 +183,11 @@ impl App {
     /// The pane in focus.
     pub fn pane(&self) -> Option<PaneId> {
         let panes = self.tab_panes();
-        self.focus.get(&self.tab).copied().filter(|pane| panes.contains(pane)).or(panes.first().copied())
+        self.focus
+            .get(&self.tab)
+            .copied()
+            .filter(|pane| panes.contains(pane))
+            .or(panes.first().copied())
     }
 
     /// Whether a tucked pane is worth its work: it has the focus, or the cluster is small enough to fill it at every change.
@@ -181,8 +195,10 @@ impl App {
         let cluster = self.cluster();
         // Slurm's queue is planned in the background, in one pass.
         let is_planned = pane == PaneId::Timeline && cluster.has_slurm();
-        let is_cheap =
-            is_planned || (is_small(cluster) && cluster.tasks.len() <= 10_000 && cluster.consumers.len() <= 100);
+        let is_cheap = is_planned
+            || (is_small(cluster)
+                && cluster.tasks.len() <= 10_000
+                && cluster.consumers.len() <= 100);
         self.pane() == Some(pane) || (is_cheap && self.tab_panes().contains(&pane))
     }
 
@@ -206,13 +222,17 @@ impl App {
             scenarios: self.wants(PaneId::Scenarios) && !self.verdict.is_shown(),
             timeline: self.wants(PaneId::Timeline),
             capabilities: self.wants(PaneId::Capabilities),
-            projection: [Tab::Overview, Tab::Shares].contains(&self.tab) && needs_projection(self.cluster()),
+            projection: [Tab::Overview, Tab::Shares].contains(&self.tab)
+                && needs_projection(self.cluster()),
         }
     }
 
     fn sync_journal(&self, now: Instant) {
-        if let Some(journal) =
-            self.model.workspace.journal().filter(|journal| journal.sync_due().is_some_and(|due| due <= now))
+        if let Some(journal) = self
+            .model
+            .workspace
+            .journal()
+            .filter(|journal| journal.sync_due().is_some_and(|due| due <= now))
         {
             let sync = journal.sync();
             self.worker.spawn::<()>(move |_, _| sync());
@@ -240,12 +260,21 @@ impl App {
         };
         // A finding is of one revision.
         let revision = self.model.workspace.revision();
-        self.editor.take_if(|editor| matches!(*editor, Editor::Finding { revision: of, .. } if of != revision));
-        self.verdict.stage = if let Some(Editor::Steps(steps)) = &self.editor { Some(steps.at) } else { None };
+        self.editor.take_if(
+            |editor| matches!(*editor, Editor::Finding { revision: of, .. } if of != revision),
+        );
+        self.verdict.stage =
+            if let Some(Editor::Steps(steps)) = &self.editor { Some(steps.at) } else { None };
         let trial = self.editor.as_ref().and_then(Editor::trial);
-        news |= self.verdict.refresh(trial, &self.model.workspace, &self.worker, [deadline, thorough]);
+        news |=
+            self.verdict.refresh(trial, &self.model.workspace, &self.worker, [deadline, thorough]);
         self.model.forget_stale_figures();
-        news |= self.model.machine.follow(self.tab == Tab::Host, &self.model.workspace, &self.worker, thorough);
+        news |= self.model.machine.follow(
+            self.tab == Tab::Host,
+            &self.model.workspace,
+            &self.worker,
+            thorough,
+        );
         let wanted = self.wanted_surveys(Instant::now() + patience);
         news |= self.model.survey(&wanted, &self.worker, thorough - start);
         let Some(pane) = self.fresh_pane() else { return news };
@@ -254,19 +283,26 @@ impl App {
 
     /// What is running in the background, and how far it is.
     pub fn busy(&self) -> Option<(&str, (u64, u64), Instant)> {
-        let running =
-            self.running.as_ref().map(|running| (&*running.text, running.task.watch.progress(), running.task.started));
-        let arrival =
-            self.arrival.as_ref().map(|Arrival { text, task, .. }| (&**text, task.watch.progress(), task.started));
-        running
-            .or(arrival)
-            .or(self.question.as_ref().map(|(text, task)| (&**text, task.watch.progress(), task.started)))
+        let running = self
+            .running
+            .as_ref()
+            .map(|running| (&*running.text, running.task.watch.progress(), running.task.started));
+        let arrival = self
+            .arrival
+            .as_ref()
+            .map(|Arrival { text, task, .. }| (&**text, task.watch.progress(), task.started));
+        running.or(arrival).or(self
+            .question
+            .as_ref()
+            .map(|(text, task)| (&**text, task.watch.progress(), task.started)))
     }
 
     /// When the screen will next change by itself. Paused and untouched, never.
     pub fn next_timer(&self) -> Option<Instant> {
         let now = Instant::now();
-        let is_working = self.busy().is_some() || self.verdict.progress().is_some() || self.model.surveys.is_working();
+        let is_working = self.busy().is_some()
+            || self.verdict.progress().is_some()
+            || self.model.surveys.is_working();
         let age = self.cluster().settings.source.as_ref().map(|_| now + Duration::from_secs(60));
         let timers = [
             self.clock.next_beat,

@@ -34,13 +34,20 @@ impl Folders {
     /// The XDG variables come first, since on macOS `directories` ignores them and has no state folder.
     pub fn find() -> Self {
         let xdg = |name| {
-            std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()).map(|path| path.join("allot"))
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+                .map(|path| path.join("allot"))
         };
         let usual = ProjectDirs::from("", "", "allot");
         Self {
-            config: xdg("XDG_CONFIG_HOME").or_else(|| usual.as_ref().map(|dirs| dirs.config_dir().to_owned())),
-            state: xdg("XDG_STATE_HOME")
-                .or_else(|| usual.as_ref().map(|dirs| dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned())),
+            config: xdg("XDG_CONFIG_HOME")
+                .or_else(|| usual.as_ref().map(|dirs| dirs.config_dir().to_owned())),
+            state: xdg("XDG_STATE_HOME").or_else(|| {
+                usual
+                    .as_ref()
+                    .map(|dirs| dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned())
+            }),
         }
     }
 }
@@ -61,11 +68,22 @@ pub fn parse(text: &str, origin: &str) -> Result<(Looks, Keymap), String> {
     read_pairs(text, origin, |table, key, value| {
         match key.to_lowercase().as_str() {
             _ if same_word(table, "keys") => rebound.push(Keymap::read_binding(key, value)?),
-            _ if !table.is_empty() => return Err(format!("unknown table {}; the only one is [keys]", shown(table))),
-            "theme" => looks.theme = Some(value.scalar()?.trim().to_owned()).filter(|name| !name.is_empty()),
+            _ if !table.is_empty() => {
+                return Err(format!("unknown table {}; the only one is [keys]", shown(table)));
+            }
+            "theme" => {
+                looks.theme =
+                    Some(value.scalar()?.trim().to_owned()).filter(|name| !name.is_empty())
+            }
             "ascii" => looks.ascii = Some(Flag::read(value)?),
             "mouse" => looks.mouse = Flag::read(value)?,
-            _ => return Err(format!("unknown key {}{}", shown(key), hint(key, ["theme", "ascii", "mouse", "keys"]))),
+            _ => {
+                return Err(format!(
+                    "unknown key {}{}",
+                    shown(key),
+                    hint(key, ["theme", "ascii", "mouse", "keys"])
+                ));
+            }
         }
         Ok(())
     })?;
@@ -74,13 +92,17 @@ pub fn parse(text: &str, origin: &str) -> Result<(Looks, Keymap), String> {
 
 impl Config {
     pub fn load(folder: Option<&Path>, flags: &Looks) -> Result<Self, String> {
-        let (looks, keymap) = match folder.map(|folder| folder.join("config.toml")).filter(|path| path.exists()) {
-            Some(path) => parse(&TextFile::read(&path, MOST_BYTES)?.text, &shown_path(&path))?,
-            None => parse("", "")?,
-        };
+        let (looks, keymap) =
+            match folder.map(|folder| folder.join("config.toml")).filter(|path| path.exists()) {
+                Some(path) => parse(&TextFile::read(&path, MOST_BYTES)?.text, &shown_path(&path))?,
+                None => parse("", "")?,
+            };
         let mut sources = theme::sources(folder)?;
-        let wanted =
-            theme::pick(&sources, flags.theme.as_deref().or(looks.theme.as_deref()).unwrap_or(theme::DEFAULT))?.clone();
+        let wanted = theme::pick(
+            &sources,
+            flags.theme.as_deref().or(looks.theme.as_deref()).unwrap_or(theme::DEFAULT),
+        )?
+        .clone();
         // A flag on this very command line outranks the environment.
         let no_colour = flags.terminal.colours == Colours::None && flags.theme.is_none();
         let chosen = if no_colour {

@@ -62,10 +62,12 @@ impl Editor {
         match self {
             Self::Form(form) => Some(form.command()),
             Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
-            Self::Confirm { command, .. } | Self::Refusal(command) | Self::Steps(Steps { command, .. }) => {
-                Some(command.clone())
+            Self::Confirm { command, .. }
+            | Self::Refusal(command)
+            | Self::Steps(Steps { command, .. }) => Some(command.clone()),
+            Self::Filter(..) | Self::Picker(_) | Self::Replace { .. } | Self::Finding { .. } => {
+                None
             }
-            Self::Filter(..) | Self::Picker(_) | Self::Replace { .. } | Self::Finding { .. } => None,
         }
     }
 
@@ -93,7 +95,9 @@ pub fn is_at_end(input: &Input) -> bool {
 }
 
 fn is_manifest(text: &str) -> bool {
-    ["apiVersion", "kind"].iter().all(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\"")))
+    ["apiVersion", "kind"]
+        .iter()
+        .all(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\"")))
 }
 
 impl App {
@@ -101,11 +105,14 @@ impl App {
     pub fn paste(&mut self, text: &str) {
         let is_prompt = matches!(self.editor, Some(Editor::Prompt(_)));
         if (is_prompt || self.editor.is_none()) && is_manifest(text) {
-            self.model.workspace.pasted = Some(text.replace("\r\n", "\n").replace('\r', "\n").into());
+            self.model.workspace.pasted =
+                Some(text.replace("\r\n", "\n").replace('\r', "\n").into());
             (self.editor, self.popup) = (Some(Editor::Prompt(Prompt::with("apply -"))), None);
             return self.verdict.forget();
         }
-        let Some(input) = self.editor.as_mut().and_then(|editor| editor.input(true)) else { return };
+        let Some(input) = self.editor.as_mut().and_then(|editor| editor.input(true)) else {
+            return;
+        };
         let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
         let text = if is_prompt && lines.clone().count() > 1 {
             lines.flat_map(crate::language::script::split_line).collect::<Vec<_>>().join("; ")
@@ -137,8 +144,13 @@ impl App {
 
     fn confirm(&mut self) {
         // A fix counts only if it was found for what is typed now.
-        let is_current = self.verdict.is_of(self.editor.as_ref().and_then(Editor::command).as_deref());
-        let fix = self.verdict.offer().filter(|_| is_current).map(|offer| fixes::commands(&offer.fix).join("; "));
+        let is_current =
+            self.verdict.is_of(self.editor.as_ref().and_then(Editor::command).as_deref());
+        let fix = self
+            .verdict
+            .offer()
+            .filter(|_| is_current)
+            .map(|offer| fixes::commands(&offer.fix).join("; "));
         let Some(editor) = self.editor.take() else { return };
         let typed = editor.command().unwrap_or_default();
         if let Editor::Prompt(_) = editor {
@@ -159,12 +171,15 @@ impl App {
             (Editor::Form(form), Ok(Some(request))) if planning::has_steps(&request) => {
                 self.step_through(typed, Some(form))
             }
-            (Editor::Prompt(_), Ok(Some(request @ Request::Ask(_)))) if planning::has_steps(&request) => {
+            (Editor::Prompt(_), Ok(Some(request @ Request::Ask(_))))
+                if planning::has_steps(&request) =>
+            {
                 self.step_through(typed, None)
             }
-            (editor, _) => {
-                self.run_line(&fix.unwrap_or(typed), Some(editor).filter(|editor| matches!(editor, Editor::Form(_))))
-            }
+            (editor, _) => self.run_line(
+                &fix.unwrap_or(typed),
+                Some(editor).filter(|editor| matches!(editor, Editor::Form(_))),
+            ),
         }
     }
 
@@ -174,9 +189,13 @@ impl App {
         if self.steps_key(event.code, action) {
             return true;
         }
-        let (has_fixes, is_choosing) = (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
+        let (has_fixes, is_choosing) =
+            (!self.verdict.offers().is_empty(), self.verdict.chosen.is_some());
         let Some(editor) = &mut self.editor else { return false };
-        let is_typing = matches!(editor, Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..) | Editor::Picker(_));
+        let is_typing = matches!(
+            editor,
+            Editor::Form(_) | Editor::Prompt(_) | Editor::Filter(..) | Editor::Picker(_)
+        );
         match (event.code, editor) {
             (KeyCode::Esc, Editor::Filter(_, input)) => {
                 input.reset();
@@ -194,19 +213,27 @@ impl App {
                     self.carry_out(effect);
                 }
             }
-            (KeyCode::Up | KeyCode::Down | KeyCode::Tab | KeyCode::BackTab, Editor::Picker(picker)) => {
-                picker.step(matches!(event.code, KeyCode::Down | KeyCode::Tab))
-            }
+            (
+                KeyCode::Up | KeyCode::Down | KeyCode::Tab | KeyCode::BackTab,
+                Editor::Picker(picker),
+            ) => picker.step(matches!(event.code, KeyCode::Down | KeyCode::Tab)),
             // An Enter too many must not cost a file.
             (KeyCode::Enter, Editor::Replace { .. }) => {}
-            (KeyCode::Esc, _) | (KeyCode::Char('n'), Editor::Confirm { .. } | Editor::Replace { .. }) => {
-                self.verdict.refusal().into_iter().for_each(|refused| self.model.workspace.remember(refused.clone()));
+            (KeyCode::Esc, _)
+            | (KeyCode::Char('n'), Editor::Confirm { .. } | Editor::Replace { .. }) => {
+                self.verdict
+                    .refusal()
+                    .into_iter()
+                    .for_each(|refused| self.model.workspace.remember(refused.clone()));
                 self.remember_plan();
                 self.editor = None
             }
             (KeyCode::Enter, _) | (KeyCode::Char('y'), Editor::Confirm { .. }) => self.confirm(),
-            (KeyCode::F(_), editor) if action == Some(Action::Help) && !self.verdict.lines(false).is_empty() => {
-                let offer = self.verdict.offer().filter(|_| !matches!(editor, Editor::Finding { .. }));
+            (KeyCode::F(_), editor)
+                if action == Some(Action::Help) && !self.verdict.lines(false).is_empty() =>
+            {
+                let offer =
+                    self.verdict.offer().filter(|_| !matches!(editor, Editor::Finding { .. }));
                 let lines = offer.map_or(self.verdict.lines(false), |offer| &offer.lines).to_vec();
                 self.popup = Some(Popup { title: "Verdict".into(), lines, scroll: 0 });
             }
@@ -215,13 +242,17 @@ impl App {
                 self.verdict.choose(true)
             }
             (KeyCode::Up, Editor::Prompt(prompt)) => prompt.recall(&self.history, true),
-            (KeyCode::Down, Editor::Prompt(prompt)) if prompt.is_recalling() => prompt.recall(&self.history, false),
+            (KeyCode::Down, Editor::Prompt(prompt)) if prompt.is_recalling() => {
+                prompt.recall(&self.history, false)
+            }
             (KeyCode::Down, _) if has_fixes => self.verdict.choose(true),
             (KeyCode::Right, Editor::Prompt(prompt)) if has_fixes && is_at_end(&prompt.input) => {
                 self.verdict.choose(true)
             }
             (KeyCode::Right, Editor::Form(form))
-                if has_fixes && !form.has_choices() && is_at_end(&form.fields[form.focus].input) =>
+                if has_fixes
+                    && !form.has_choices()
+                    && is_at_end(&form.fields[form.focus].input) =>
             {
                 self.verdict.choose(true)
             }
@@ -232,10 +263,14 @@ impl App {
                 form.step(matches!(event.code, KeyCode::Tab | KeyCode::Down));
                 self.verdict.chosen = None;
             }
-            (KeyCode::Left | KeyCode::Right | KeyCode::Char(' '), Editor::Form(form)) if form.has_choices() => {
+            (KeyCode::Left | KeyCode::Right | KeyCode::Char(' '), Editor::Form(form))
+                if form.has_choices() =>
+            {
                 form.cycle(event.code != KeyCode::Left)
             }
-            (KeyCode::Backspace, Editor::Prompt(prompt)) if prompt.input.value().is_empty() => self.editor = None,
+            (KeyCode::Backspace, Editor::Prompt(prompt)) if prompt.input.value().is_empty() => {
+                self.editor = None
+            }
             (code, editor)
                 if !is_typing
                     || (matches!(code, KeyCode::Up | KeyCode::Down | KeyCode::Tab)
@@ -251,8 +286,11 @@ impl App {
                 return false;
             }
             (code, editor) => {
-                let is_harmless = !matches!(code, KeyCode::Char(c) if crate::language::text::is_unprintable(c));
-                let inserts = is_harmless && matches!(code, KeyCode::Char(_)) && Key::from(event).1.is_empty();
+                let is_harmless =
+                    !matches!(code, KeyCode::Char(c) if crate::language::text::is_unprintable(c));
+                let inserts = is_harmless
+                    && matches!(code, KeyCode::Char(_))
+                    && Key::from(event).1.is_empty();
                 if let Some(input) = editor.input(inserts).filter(|_| is_harmless) {
                     input.handle_event(&Event::Key(event));
                 }

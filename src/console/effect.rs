@@ -49,7 +49,8 @@ pub fn line(commands: &[Command]) -> String {
 
 /// One verb for many nodes as one command, so that a drain moves nothing onto a node that is drained next.
 pub fn together(commands: Vec<Command>) -> Vec<Command> {
-    let Some(&Command::Node { verb, allows, .. }) = commands.first().filter(|_| commands.len() > 1) else {
+    let Some(&Command::Node { verb, allows, .. }) = commands.first().filter(|_| commands.len() > 1)
+    else {
         return commands;
     };
     // A name that a host list would read as more than a name keeps its own command.
@@ -57,8 +58,13 @@ pub fn together(commands: Vec<Command>) -> Vec<Command> {
     let (alike, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(
         |command| matches!(command, Command::Node { verb: its, name, .. } if *its == verb && is_plain(name)),
     );
-    let name = compress(alike.iter().filter_map(Command::subject).map(|name| &**name)).join(",").into();
-    (!alike.is_empty()).then_some(Command::Node { verb, name, allows }).into_iter().chain(others).collect()
+    let name =
+        compress(alike.iter().filter_map(Command::subject).map(|name| &**name)).join(",").into();
+    (!alike.is_empty())
+        .then_some(Command::Node { verb, name, allows })
+        .into_iter()
+        .chain(others)
+        .collect()
 }
 
 /// One key on several rows. Where it does one thing to some and the opposite to others, the first row decides, and those
@@ -78,9 +84,14 @@ pub fn joined(mut reactions: impl Iterator<Item = Reaction>) -> Option<Reaction>
                 Effect::Run(more) | Effect::Confirm(_, more),
             ) => {
                 commands.extend(more);
-                Effect::Confirm(format!("Do you want to {word} the {count} that are marked?"), commands)
+                Effect::Confirm(
+                    format!("Do you want to {word} the {count} that are marked?"),
+                    commands,
+                )
             }
-            (Effect::Open(Editor::Form(form)), Effect::Open(Editor::Form(other))) => Effect::form(form.joined(other)?),
+            (Effect::Open(Editor::Form(form)), Effect::Open(Editor::Form(other))) => {
+                Effect::form(form.joined(other)?)
+            }
             _ => return None,
         };
     }

@@ -115,7 +115,9 @@ impl From<KeyEvent> for Key {
 impl Key {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = if text == " " { text } else { text.trim() };
-        let with = |modifier, rest| Self::parse(rest).map(|Self(code, others)| Self(code, others | modifier));
+        let with = |modifier, rest| {
+            Self::parse(rest).map(|Self(code, others)| Self(code, others | modifier))
+        };
         let (mut chars, spelt) = (
             text.chars(),
             text.to_lowercase()
@@ -128,7 +130,8 @@ impl Key {
         let code = match (
             chars.next(),
             chars.next(),
-            text.split_once(['-', '+']).map(|(modifier, rest)| (modifier.trim().to_lowercase(), rest)),
+            text.split_once(['-', '+'])
+                .map(|(modifier, rest)| (modifier.trim().to_lowercase(), rest)),
         ) {
             (Some(c), None, _) => Some(KeyCode::Char(c)),
             _ if text.len() > 32 => None,
@@ -143,21 +146,28 @@ impl Key {
             }
             _ => NAMED.iter().find(|(name, _)| same_word(name, &spelt)).map(|&(_, code)| code),
         };
-        let function =
-            || spelt.strip_prefix('f')?.parse().ok().filter(|number| (1..=24).contains(number)).map(KeyCode::F);
+        let function = || {
+            spelt
+                .strip_prefix('f')?
+                .parse()
+                .ok()
+                .filter(|number| (1..=24).contains(number))
+                .map(KeyCode::F)
+        };
         code.or_else(function)
             .map(|code| Self(code, KeyModifiers::NONE))
             .ok_or_else(|| format!("{} is not a key such as x, Ctrl-X, Enter or F2", shown(text)))
     }
 
     pub fn name(self) -> String {
-        let (control, alt) = (self.1.contains(KeyModifiers::CONTROL), self.1.contains(KeyModifiers::ALT));
+        let (control, alt) =
+            (self.1.contains(KeyModifiers::CONTROL), self.1.contains(KeyModifiers::ALT));
         let key = match (NAMED.iter().find(|(_, code)| *code == self.0), self.0) {
             (Some((name, _)), _) => (*name).to_owned(),
-            (_, KeyCode::Char(c)) => {
-                crate::language::text::printable(&if control { c.to_ascii_uppercase() } else { c }.to_string())
-                    .into_owned()
-            }
+            (_, KeyCode::Char(c)) => crate::language::text::printable(
+                &if control { c.to_ascii_uppercase() } else { c }.to_string(),
+            )
+            .into_owned(),
             (_, other) => other.to_string(),
         };
         format!("{}{}{key}", if control { "Ctrl-" } else { "" }, if alt { "Alt-" } else { "" })
@@ -170,13 +180,22 @@ pub struct Keymap(Vec<(Key, Action)>);
 impl Keymap {
     /// One line under `[keys]`: an action, and its key or keys.
     pub fn read_binding(name: &str, value: &Raw) -> Result<(&'static Binding, Vec<Key>), String> {
-        let unknown =
-            || format!("unknown action {}{}", shown(name), hint(name, BINDINGS.iter().map(|binding| binding.name)));
-        let binding = BINDINGS.iter().find(|binding| same_word(binding.name, name)).ok_or_else(unknown)?;
+        let unknown = || {
+            format!(
+                "unknown action {}{}",
+                shown(name),
+                hint(name, BINDINGS.iter().map(|binding| binding.name))
+            )
+        };
+        let binding =
+            BINDINGS.iter().find(|binding| same_word(binding.name, name)).ok_or_else(unknown)?;
         let keys = if let Raw::List(keys) = value { keys } else { std::slice::from_ref(value) };
         Ok((
             binding,
-            keys.iter().filter(|key| !key.is_empty()).map(|key| Key::parse(key.scalar()?)).collect::<Result<_, _>>()?,
+            keys.iter()
+                .filter(|key| !key.is_empty())
+                .map(|key| Key::parse(key.scalar()?))
+                .collect::<Result<_, _>>()?,
         ))
     }
 
@@ -184,8 +203,11 @@ impl Keymap {
     /// take any key; two of the user's own may not clash.
     pub fn with(rebound: Vec<(&'static Binding, Vec<Key>)>) -> Result<Self, String> {
         let mut keys: Vec<(Key, &Binding)> = Vec::new();
-        for (binding, key) in rebound.iter().flat_map(|(binding, keys)| keys.iter().map(move |&key| (*binding, key))) {
-            if let Some((_, other)) = keys.iter().find(|(taken, other)| *taken == key && other.action != binding.action)
+        for (binding, key) in
+            rebound.iter().flat_map(|(binding, keys)| keys.iter().map(move |&key| (*binding, key)))
+        {
+            if let Some((_, other)) =
+                keys.iter().find(|(taken, other)| *taken == key && other.action != binding.action)
             {
                 let (key, first, second) = (key.name(), other.name, binding.name);
                 return Err(format!(
@@ -195,7 +217,9 @@ impl Keymap {
             keys.push((key, binding));
         }
         let own = keys.len();
-        for binding in BINDINGS.iter().filter(|binding| rebound.iter().all(|(other, _)| other.action != binding.action))
+        for binding in BINDINGS
+            .iter()
+            .filter(|binding| rebound.iter().all(|(other, _)| other.action != binding.action))
         {
             for key in binding.keys {
                 let key = Key::parse(key)?;

@@ -73,7 +73,11 @@ impl<P: Pane> List<P> {
             has_stayed.then_some(state.cursor).or_else(|| self.rows.iter().position(is_selected))
         });
         let first_thing = self.rows.iter().position(|row| !P::is_heading(row)).unwrap_or(0);
-        if P::FOLLOWS_END { last } else { found.unwrap_or(state.cursor.clamp(first_thing.min(last), last)) }
+        if P::FOLLOWS_END {
+            last
+        } else {
+            found.unwrap_or(state.cursor.clamp(first_thing.min(last), last))
+        }
     }
 }
 
@@ -140,8 +144,11 @@ impl<P: Pane> AnyList for List<P> {
         if self.state.listed.replace(version) == Some(version) {
             return;
         }
-        let sifting =
-            Sifting { filter: Filter::new(&self.state.filter), sort: self.sort(), toggled: &self.state.toggled };
+        let sifting = Sifting {
+            filter: Filter::new(&self.state.filter),
+            sort: self.sort(),
+            toggled: &self.state.toggled,
+        };
         self.marked.retain(|name, row| P::name(model, row).as_ref() == Some(name));
         self.rows.clear();
         P::list(model, &sifting, &mut self.rows);
@@ -156,15 +163,18 @@ impl<P: Pane> AnyList for List<P> {
     }
 
     fn sort_by_next(&mut self) {
-        self.state.sort = Some(self.state.sort.map_or(0, |at| at + 1)).filter(|&at| at < P::Sort::ALL.len());
+        self.state.sort =
+            Some(self.state.sort.map_or(0, |at| at + 1)).filter(|&at| at < P::Sort::ALL.len());
         self.state.relist();
     }
 
     fn fit(&mut self, height: u16) {
-        let (state, height) = (&mut self.state, usize::from(height).saturating_sub(2 + usize::from(P::HAS_HEADER)));
+        let (state, height) =
+            (&mut self.state, usize::from(height).saturating_sub(2 + usize::from(P::HAS_HEADER)));
         let lowest = (state.cursor + 1).saturating_sub(height.max(1));
         state.height = height;
-        state.top = state.top.clamp(lowest, state.cursor).min(self.rows.len().saturating_sub(height));
+        state.top =
+            state.top.clamp(lowest, state.cursor).min(self.rows.len().saturating_sub(height));
     }
 
     fn name(&self, model: &Model, at: usize) -> Option<Name> {
@@ -200,7 +210,8 @@ impl<P: Pane> AnyList for List<P> {
     }
 
     fn is_marked(&self, model: &Model, at: usize) -> bool {
-        !self.marked.is_empty() && self.name(model, at).is_some_and(|name| self.marked.contains_key(&name))
+        !self.marked.is_empty()
+            && self.name(model, at).is_some_and(|name| self.marked.contains_key(&name))
     }
 
     fn toggle_mark(&mut self, model: &Model, at: usize) {

@@ -79,7 +79,8 @@ impl Machine {
                 let (cores, busy) = (activity.cores.clone(), activity.busy(host.cores()));
                 self.samples.retain(|sample| at.duration_since(sample.at).as_secs() <= KEPT);
                 self.samples.push_back(Sample { at, cores, busy, memory: host.memory_in_use });
-                (self.host, self.activity, self.version) = (Some(*host), activity, self.version + 1);
+                (self.host, self.activity, self.version) =
+                    (Some(*host), activity, self.version + 1);
             }
             Reading::Disks(disks) => self.disks = disks,
             Reading::Failed(error) => self.failure = Some(error),
@@ -88,7 +89,9 @@ impl Machine {
 
     /// Whole seconds from the newest sample.
     pub fn age(&self, sample: &Sample) -> Seconds {
-        self.samples.back().map_or(0, |newest| newest.at.duration_since(sample.at).as_secs_f64().round() as Seconds)
+        self.samples.back().map_or(0, |newest| {
+            newest.at.duration_since(sample.at).as_secs_f64().round() as Seconds
+        })
     }
 
     /// `None` for a time at which the tab was not shown.
@@ -98,8 +101,14 @@ impl Machine {
     }
 
     pub fn busy(&self) -> Milli {
-        let recent: Vec<_> = self.samples.iter().rev().take_while(|sample| self.age(sample) < AVERAGED).collect();
-        recent.iter().map(|sample| sample.busy).sum::<Milli>().checked_div(recent.len() as u64).unwrap_or(0)
+        let recent: Vec<_> =
+            self.samples.iter().rev().take_while(|sample| self.age(sample) < AVERAGED).collect();
+        recent
+            .iter()
+            .map(|sample| sample.busy)
+            .sum::<Milli>()
+            .checked_div(recent.len() as u64)
+            .unwrap_or(0)
     }
 
     /// Never one of an earlier cluster, or of an earlier visit to the tab.
@@ -120,7 +129,13 @@ impl Machine {
     }
 
     /// True if there is news.
-    pub fn follow(&mut self, is_shown: bool, workspace: &Workspace, worker: &Worker, deadline: Instant) -> bool {
+    pub fn follow(
+        &mut self,
+        is_shown: bool,
+        workspace: &Workspace,
+        worker: &Worker,
+        deadline: Instant,
+    ) -> bool {
         if !is_shown {
             if self.sampler.take().is_some() {
                 self.host = None;
@@ -132,19 +147,25 @@ impl Machine {
             self.sampler = Some(worker.spawn(sample));
         }
         let mut news = false;
-        while let Some(reading) = self.sampler.as_mut().and_then(|sampler| sampler.next(Instant::now())) {
+        while let Some(reading) =
+            self.sampler.as_mut().and_then(|sampler| sampler.next(Instant::now()))
+        {
             self.take(reading, Instant::now());
             news = true;
         }
         let key = (workspace.revision(), self.version);
-        if let Some(host) =
-            self.host.clone().filter(|_| self.outlook.key() != Some(&key) && self.outlook.progress().is_none())
+        if let Some(host) = self
+            .host
+            .clone()
+            .filter(|_| self.outlook.key() != Some(&key) && self.outlook.progress().is_none())
         {
-            let (cluster, busy, shown) = (workspace.cluster().clone(), self.busy(), self.outlook.value.take());
+            let (cluster, busy, shown) =
+                (workspace.cluster().clone(), self.busy(), self.outlook.value.take());
             self.outlook.set(Some(key), shown);
             self.outlook.start(worker, move |filler| {
                 let outlook = Outlook::of(&cluster, &host, busy, filler.watch);
-                let outlook = outlook.map(Arc::new).map_err(|refusal| headline_for(&cluster, &refusal, None));
+                let outlook =
+                    outlook.map(Arc::new).map_err(|refusal| headline_for(&cluster, &refusal, None));
                 filler.update(|value| *value = Some(outlook));
             });
         }

@@ -70,16 +70,19 @@ fn farewell(workspace: &Workspace, left: Vec<(String, Request)>, opener: &str) -
     let (mut postponed, mut lines) = (Vec::new(), Vec::new());
     for (text, request) in left {
         match request {
-            Request::Change { change: Change::Commands(commands), .. } if workspace.journal().is_some() => {
+            Request::Change { change: Change::Commands(commands), .. }
+                if workspace.journal().is_some() =>
+            {
                 postponed.push(commands)
             }
             _ => lines.push(format!("Dropped, since it had not been carried out: {text}")),
         }
     }
     match (workspace.close(&postponed), workspace.journal().and_then(Journal::failure)) {
-        (true, _) => {
-            lines.push(format!("Unsaved changes are kept: run `{opener} {}` and type :recover", reopening(workspace)))
-        }
+        (true, _) => lines.push(format!(
+            "Unsaved changes are kept: run `{opener} {}` and type :recover",
+            reopening(workspace)
+        )),
         (false, Some(failure)) if workspace.is_unsaved() || !postponed.is_empty() => {
             lines.push(format!("The last unsaved changes were not kept: {failure}"))
         }
@@ -95,7 +98,9 @@ pub fn run(workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Res
     let mut app = app::App::new(workspace, config, tour, journals);
     let ended = runtime::run(&mut app);
     let (workspace, left) = app.finish(Duration::from_millis(500));
-    farewell(&workspace, left, "allot").into_iter().for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
+    farewell(&workspace, left, "allot")
+        .into_iter()
+        .for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
 
     // Freeing a large model piece by piece would only delay the prompt.
     std::mem::forget(workspace);

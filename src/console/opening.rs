@@ -31,14 +31,23 @@ fn choice(name: &str, kind: &'static str, summary: &str, opening: Opening) -> Ch
 }
 
 fn tours() -> impl Iterator<Item = Choice> {
-    TOURS.iter().map(|tour| choice(tour.name, "tour", tour.summary(), Opening::Tour(Some(tour.name.into()))))
+    TOURS.iter().map(|tour| {
+        choice(tour.name, "tour", tour.summary(), Opening::Tour(Some(tour.name.into())))
+    })
 }
 
 /// The TOML files of the working folder.
 fn files() -> Vec<Choice> {
-    let names = std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()));
-    let is_toml = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
-    let file = |path: PathBuf| choice(&path.to_string_lossy(), "file", "", Opening::Cluster(Some(path.clone())));
+    let names = std::fs::read_dir(".")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| PathBuf::from(entry.file_name()));
+    let is_toml =
+        |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
+    let file = |path: PathBuf| {
+        choice(&path.to_string_lossy(), "file", "", Opening::Cluster(Some(path.clone())))
+    };
     let mut files: Vec<_> = names.filter(is_toml).map(file).collect();
     files.sort_by(|a, b| natural(&a.name, &b.name));
     files.truncate(MOST_FILES);
@@ -54,8 +63,9 @@ fn everything() -> Vec<Choice> {
         effect: Effect::Open(Editor::Prompt(Prompt::with("open "))),
     };
     let samples = SAMPLES.iter().filter(|sample| sample.name != EMPTY);
-    let samples = samples
-        .map(|sample| choice(sample.name, "sample", sample.summary(), Opening::Cluster(Some(sample.name.into()))));
+    let samples = samples.map(|sample| {
+        choice(sample.name, "sample", sample.summary(), Opening::Cluster(Some(sample.name.into())))
+    });
     [new, elsewhere].into_iter().chain(files()).chain(samples).chain(tours()).collect()
 }
 
@@ -69,7 +79,9 @@ impl App {
         let would_be_lost = self.journal_failure().is_some() && self.model.workspace.is_unsaved();
         match &self.running {
             Some(running) => Some(format!("Wait for {}, or cancel it.", running.text)),
-            None => would_be_lost.then(|| "Save first: the changes could not be journalled, and would be lost.".into()),
+            None => would_be_lost.then(|| {
+                "Save first: the changes could not be journalled, and would be lost.".into()
+            }),
         }
     }
 
@@ -78,7 +90,8 @@ impl App {
         if let Some(reason) = self.holds_back() {
             return self.say(Tone::Warning, reason);
         }
-        let mut offer = |title, choices| self.editor = Some(Editor::Picker(Picker::new(title, choices)));
+        let mut offer =
+            |title, choices| self.editor = Some(Editor::Picker(Picker::new(title, choices)));
         let found = match opening {
             Opening::Cluster(None) => return offer("Open", everything()),
             Opening::Tour(None) => return offer("Tours", tours().collect()),
@@ -104,7 +117,9 @@ impl App {
         match arrival.task.next(arrival.task.started + patience) {
             Some(Ok(workspace)) => self.switch_to(workspace, arrival.tour),
             Some(Err(error)) => self.fail(&error),
-            None if arrival.task.is_done() => self.say(Tone::Bad, format!("{} could not be started.", arrival.text)),
+            None if arrival.task.is_done() => {
+                self.say(Tone::Bad, format!("{} could not be started.", arrival.text))
+            }
             None => {
                 self.arrival = Some(arrival);
                 return false;

@@ -29,7 +29,9 @@ impl Picker {
     /// The positions of those that match what is typed; those whose names do come first.
     fn matching(&self) -> Vec<usize> {
         let (filter, choices) = (Filter::new(self.input.value()), &self.choices);
-        let passes = |Choice { name, kind, summary, .. }: &Choice| filter.passes([name, *kind, summary].into_iter());
+        let passes = |Choice { name, kind, summary, .. }: &Choice| {
+            filter.passes([name, *kind, summary].into_iter())
+        };
         let mut found: Vec<_> = (0..choices.len()).filter(|&at| passes(&choices[at])).collect();
         found.sort_by_key(|&at| !filter.passes([&*choices[at].name, choices[at].kind].into_iter()));
         found

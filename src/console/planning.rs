@@ -39,7 +39,14 @@ pub struct Reply {
 
 impl Reply {
     pub fn of_error(headline: String) -> Self {
-        Self { tone: Tone::Muted, gist: headline.clone(), headline, lines: Vec::new(), chart: None, advice: None }
+        Self {
+            tone: Tone::Muted,
+            gist: headline.clone(),
+            headline,
+            lines: Vec::new(),
+            chart: None,
+            advice: None,
+        }
     }
 }
 
@@ -57,13 +64,21 @@ pub fn is_of_plan(request: &Request) -> bool {
         || matches!(
             request,
             Request::Ask(
-                Question::Grow { .. } | Question::GrowForLog { .. } | Question::Compare(_) | Question::Replay { .. }
+                Question::Grow { .. }
+                    | Question::GrowForLog { .. }
+                    | Question::Compare(_)
+                    | Question::Replay { .. }
             )
         )
 }
 
 /// What a request that [`is_of_plan`] would answer. Nothing is changed.
-pub fn reply(workspace: &Workspace, text: &str, request: &Request, watch: &Watch) -> Result<Reply, String> {
+pub fn reply(
+    workspace: &Workspace,
+    text: &str,
+    request: &Request,
+    watch: &Watch,
+) -> Result<Reply, String> {
     let question = match request {
         Request::Change { change: Change::Plan(planner), .. } => &Question::Plan(planner.clone()),
         Request::Ask(question) => question,
@@ -80,17 +95,31 @@ pub fn reply(workspace: &Workspace, text: &str, request: &Request, watch: &Watch
         }
         Answer::Replay(it) => {
             let gist = format!("a mean wait of {}", replay::rough(it.all.mean()));
-            (Tone::Plain, gist, replay::headline(it), replay::details(it).lines(), replay::chart(it))
+            (
+                Tone::Plain,
+                gist,
+                replay::headline(it),
+                replay::details(it).lines(),
+                replay::chart(it),
+            )
         }
         Answer::Compare(all) => {
             let mut lines = compare::page(all).lines();
             let Line { tone, text } = lines.remove(0);
-            let gist = all.best().map_or("there is only one".into(), |best| best.scenario.name.to_string());
+            let gist = all
+                .best()
+                .map_or("there is only one".into(), |best| best.scenario.name.to_string());
             (tone, gist, text, lines, None)
         }
         _ => {
             let headline = "The fewest nodes of each kind alone:".to_owned();
-            (Tone::Plain, headline.clone(), headline, answer::page(text, &answer, &[]).lines(), None)
+            (
+                Tone::Plain,
+                headline.clone(),
+                headline,
+                answer::page(text, &answer, &[]).lines(),
+                None,
+            )
         }
     };
     Ok(Reply { tone, gist, headline, lines, chart, advice: answer.advice().cloned() })
@@ -128,7 +157,8 @@ pub struct Steps {
 
 impl App {
     pub fn step_through(&mut self, command: String, form: Option<Form>) {
-        (self.editor, self.clock.next_beat) = (Some(Editor::Steps(Steps { command, at: 0, form })), None);
+        (self.editor, self.clock.next_beat) =
+            (Some(Editor::Steps(Steps { command, at: 0, form })), None);
     }
 
     /// Keeps the plan in view for `report` and `script --native`, and its growth for the Plan tab.
@@ -173,7 +203,9 @@ impl App {
                 self.editor = steps.form.take().map(Editor::Form);
                 self.remember_plan();
             }
-            (_, Some(Action::Down | Action::NextPane | Action::Fold)) => steps.at = (steps.at + 1).min(last),
+            (_, Some(Action::Down | Action::NextPane | Action::Fold)) => {
+                steps.at = (steps.at + 1).min(last)
+            }
             (_, Some(Action::Up | Action::PreviousPane)) => steps.at = steps.at.saturating_sub(1),
             (_, Some(Action::PageDown)) => steps.at = (steps.at + PAGE).min(last),
             (_, Some(Action::PageUp)) => steps.at = steps.at.saturating_sub(PAGE),

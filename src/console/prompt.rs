@@ -40,7 +40,11 @@ fn things<'a>(cluster: &'a Cluster, argument: &str) -> Box<dyn Iterator<Item = &
         "GROUP" => Box::new(cluster.groups.keys().map(|name| &**name)),
         "CLUSTER" => Box::new(SAMPLES.iter().map(|sample| sample.name)),
         "TOUR" => Box::new(TOURS.iter().map(|tour| tour.name)),
-        "KIND" => Box::new(["DOMAIN", "JOB", "NODE", "CONSUMER"].into_iter().flat_map(|kind| things(cluster, kind))),
+        "KIND" => Box::new(
+            ["DOMAIN", "JOB", "NODE", "CONSUMER"]
+                .into_iter()
+                .flat_map(|kind| things(cluster, kind)),
+        ),
         _ => Box::new(std::iter::empty()),
     }
 }
@@ -67,7 +71,12 @@ impl Prompt {
         let (words, word) = self.words();
         let typed = [words.join(" "), word.to_owned()].join(" ").trim().to_lowercase();
         find_verb(&words).map_or_else(
-            || VERBS.iter().filter(|verb| verb.words().collect::<Vec<_>>().join(" ").starts_with(&typed)).collect(),
+            || {
+                VERBS
+                    .iter()
+                    .filter(|verb| verb.words().collect::<Vec<_>>().join(" ").starts_with(&typed))
+                    .collect()
+            },
             |verb| vec![verb],
         )
     }
@@ -75,16 +84,23 @@ impl Prompt {
     fn candidates(&self, workspace: &Workspace) -> Vec<String> {
         let (cluster, (words, word)) = (workspace.cluster(), self.words());
         let start = word.trim_start_matches(['\'', '"']).to_lowercase();
-        let begins = |candidate: &str| candidate.get(..start.len()).is_some_and(|head| head.to_lowercase() == start);
+        let begins = |candidate: &str| {
+            candidate.get(..start.len()).is_some_and(|head| head.to_lowercase() == start)
+        };
         let Some(verb) = find_verb(&words) else {
-            let mut next: Vec<_> =
-                self.verbs().iter().filter_map(|verb| verb.words().nth(words.len())).map(str::to_owned).collect();
+            let mut next: Vec<_> = self
+                .verbs()
+                .iter()
+                .filter_map(|verb| verb.words().nth(words.len()))
+                .map(str::to_owned)
+                .collect();
             next.dedup();
             return next;
         };
         let (options, given) = (verb.options(), &words[verb.words().count()..]);
-        let awaited =
-            options.iter().find(|key| given.last() == Some(&option_name(key.name)) && !matches!(key.form, Form::Flag));
+        let awaited = options.iter().find(|key| {
+            given.last() == Some(&option_name(key.name)) && !matches!(key.form, Form::Flag)
+        });
         let argument = verb
             .arguments()
             .nth(given.len())
@@ -106,9 +122,11 @@ impl Prompt {
                 .take(MOST_CANDIDATES)
                 .map(str::to_owned)
                 .collect(),
-            (_, Some(argument)) => {
-                things(cluster, argument).filter(|name| begins(name)).take(MOST_CANDIDATES).map(str::to_owned).collect()
-            }
+            (_, Some(argument)) => things(cluster, argument)
+                .filter(|name| begins(name))
+                .take(MOST_CANDIDATES)
+                .map(str::to_owned)
+                .collect(),
             _ => options.iter().map(|key| option_name(key.name)).collect(),
         };
         all.iter().filter(|candidate| begins(candidate)).map(|candidate| quote(candidate)).collect()
@@ -121,9 +139,11 @@ impl Prompt {
 
     pub fn complete(&mut self, workspace: &Workspace, forward: bool) {
         let (stem, candidates, at) = match self.cycle.take() {
-            Some((stem, candidates, at)) => {
-                (stem, candidates.clone(), (at + if forward { 1 } else { candidates.len() - 1 }) % candidates.len())
-            }
+            Some((stem, candidates, at)) => (
+                stem,
+                candidates.clone(),
+                (at + if forward { 1 } else { candidates.len() - 1 }) % candidates.len(),
+            ),
             None => (
                 self.input.value().strip_suffix(self.words().1).unwrap_or("").to_owned(),
                 self.candidates(workspace),
@@ -145,7 +165,8 @@ impl Prompt {
     }
 
     pub fn recall(&mut self, history: &[String], older: bool) {
-        let (back, draft) = self.recalled.take().unwrap_or_else(|| (0, self.input.value().to_owned()));
+        let (back, draft) =
+            self.recalled.take().unwrap_or_else(|| (0, self.input.value().to_owned()));
         let back = if older { (back + 1).min(history.len()) } else { back.saturating_sub(1) };
         self.input = Input::new(history.get(history.len() - back).unwrap_or(&draft).clone());
         (self.cycle, self.recalled) = (None, (back > 0).then_some((back, draft)));

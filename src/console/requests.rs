@@ -45,7 +45,10 @@ impl Queued {
     /// The text and request of a change or a write. Anything else can be dropped without a word.
     fn into_work(self) -> Option<(String, Request)> {
         match self {
-            Self::Request { request: Request::Ask(_) | Request::Change { dry_run: true, .. }, .. }
+            Self::Request {
+                request: Request::Ask(_) | Request::Change { dry_run: true, .. },
+                ..
+            }
             | Self::Beat { .. }
             | Self::Step { .. } => None,
             Self::Request { text, request, .. } => Some((text, request)),
@@ -60,7 +63,13 @@ pub struct Running {
 }
 
 /// The answer, worded if `worded` or if it is not a plain change.
-fn perform(workspace: &mut Workspace, text: &str, request: &Request, worded: bool, watch: &Watch) -> Worded {
+fn perform(
+    workspace: &mut Workspace,
+    text: &str,
+    request: &Request,
+    worded: bool,
+    watch: &Watch,
+) -> Worded {
     let answer = workspace.run(text, request, watch)?;
     answer::complete(&answer)?;
     if !worded && matches!(request, Request::Change { dry_run: false, .. }) {
@@ -88,7 +97,9 @@ impl App {
             {
                 self.ask(text, question)
             }
-            Ok(Some(request)) => self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form }),
+            Ok(Some(request)) => {
+                self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form })
+            }
             Ok(None) => {}
             Err(error) => self.say(Tone::Bad, error),
         }
@@ -144,7 +155,8 @@ impl App {
                 (String::from("the clock"), self.worker.spawn(tick))
             }
             Queued::Request { text, request, .. } | Queued::Step { text, request } => {
-                let (typed, request, worded) = (text.clone(), request.clone(), matches!(kind, Queued::Step { .. }));
+                let (typed, request, worded) =
+                    (text.clone(), request.clone(), matches!(kind, Queued::Step { .. }));
                 let run = move |watch: &Watch, send: &dyn Fn(_)| {
                     let result = perform(&mut workspace, &typed, &request, worded, watch);
                     send((workspace, result));
@@ -193,7 +205,9 @@ impl App {
 
     pub fn fail(&mut self, error: &str) {
         let mut page = Page::default();
-        crate::language::text::printable_lines(error).lines().for_each(|line| page.say(Tone::Bad, line));
+        crate::language::text::printable_lines(error)
+            .lines()
+            .for_each(|line| page.say(Tone::Bad, line));
         self.popup = Some(Popup::new("That did not work", &page));
     }
 
@@ -208,15 +222,21 @@ impl App {
         match (&accepted.travelled, listings::worsened(&accepted.before, &accepted.after)) {
             (Some(lines), _) => self.say(Tone::Good, format!("✓ {text}: {}", some_of(lines, 2))),
             (_, trouble) if !accepted.unsure.is_empty() => {
-                let names = some_of(accepted.unsure.iter().map(|(name, _)| name).collect::<BTreeSet<_>>(), 2);
+                let names = some_of(
+                    accepted.unsure.iter().map(|(name, _)| name).collect::<BTreeSet<_>>(),
+                    2,
+                );
                 let trouble = trouble.map(|trouble| format!("; {trouble}")).unwrap_or_default();
                 self.say(Tone::Unsure, format!("≈ {text}: probably; unsure of {names}{trouble}"))
             }
-            _ if !accepted.victims.is_empty() => {
-                self.say(Tone::Warning, format!("✓ {text}: preempts {}", some_of(&accepted.victims, 3)))
-            }
+            _ if !accepted.victims.is_empty() => self.say(
+                Tone::Warning,
+                format!("✓ {text}: preempts {}", some_of(&accepted.victims, 3)),
+            ),
             (_, Some(trouble)) => self.say(Tone::Warning, format!("✓ {text}: {trouble}")),
-            _ if let Some(line) = when::drains(&accepted.after, &accepted.events).lines().first() => {
+            _ if let Some(line) =
+                when::drains(&accepted.after, &accepted.events).lines().first() =>
+            {
                 self.say(line.tone, format!("✓ {}", line.text))
             }
             _ => self.say(Tone::Good, format!("✓ {text}")),
@@ -239,10 +259,13 @@ impl App {
             (_, Answer::WouldReplace(objection)) if self.editor.is_some() => {
                 self.say(Tone::Bad, needs_force(&objection))
             }
-            (Queued::Request { request, .. } | Queued::Step { request, .. }, Answer::WouldReplace(objection)) => {
-                self.editor = Some(Editor::Replace { objection, text: text.to_owned(), request })
+            (
+                Queued::Request { request, .. } | Queued::Step { request, .. },
+                Answer::WouldReplace(objection),
+            ) => self.editor = Some(Editor::Replace { objection, text: text.to_owned(), request }),
+            (Queued::Step { .. }, answer) => {
+                self.tour.iter_mut().for_each(|tour| tour.show(&answer, &page))
             }
-            (Queued::Step { .. }, answer) => self.tour.iter_mut().for_each(|tour| tour.show(&answer, &page)),
             (Queued::Beat { .. }, Answer::Accepted(_)) => {}
             (kind, Answer::Refused(refused))
                 if matches!(kind, Queued::Beat { .. })
@@ -254,7 +277,10 @@ impl App {
                 self.clock.next_beat = None;
                 self.say(Tone::Warning, answer::headline(&refused));
             }
-            (Queued::Request { request: Request::Change { dry_run: false, .. }, form, .. }, answer) => match answer {
+            (
+                Queued::Request { request: Request::Change { dry_run: false, .. }, form, .. },
+                answer,
+            ) => match answer {
                 Answer::Accepted(accepted) => self.announce(text, &accepted),
                 _ if self.editor.is_some() => self.say(Tone::Bad, format!("✗ refused: {text}")),
                 _ => self.editor = form.or(Some(Editor::Refusal(text.to_owned()))),
@@ -287,7 +313,8 @@ impl App {
 
     /// Stops what runs in the background, and what waits behind it. False if nothing does.
     pub fn cancel(&mut self) -> bool {
-        let dropped: Vec<_> = self.queue.drain(..).filter_map(Queued::into_work).map(|(text, _)| text).collect();
+        let dropped: Vec<_> =
+            self.queue.drain(..).filter_map(Queued::into_work).map(|(text, _)| text).collect();
         self.running.iter().for_each(|running| running.task.watch.cancel());
         let asked = self.question.take().is_some() | self.arrival.take().is_some();
         if !dropped.is_empty() {
@@ -305,7 +332,9 @@ impl App {
         let mut running = self.running.take()?;
         running.task.watch.cancel();
         match running.task.next(Instant::now() + Duration::from_secs(5)) {
-            Some((workspace, Ok((answer, _)))) if answer.reason() != Some(Refusal::Cancelled.code()) => {
+            Some((workspace, Ok((answer, _))))
+                if answer.reason() != Some(Refusal::Cancelled.code()) =>
+            {
                 self.model.workspace = workspace;
                 None
             }
@@ -316,21 +345,32 @@ impl App {
     /// What was typed before quitting is carried out first: a save however long it takes, the rest if it is quick.
     /// Also gives the changes and writes that there was no time for, or that needed an answer.
     pub fn finish(mut self, patience: Duration) -> (Workspace, Vec<(String, Request)>) {
-        let is_save = |queued: &Queued| matches!(queued, Queued::Request { request: Request::Save { .. }, .. });
+        let is_save = |queued: &Queued| {
+            matches!(queued, Queued::Request { request: Request::Save { .. }, .. })
+        };
         let (limit, mut left) = (Instant::now() + patience, Vec::new());
         (self.question, self.editor) = (None, None);
         while self.running.is_some() || !self.queue.is_empty() {
-            let must_go_on = self.running.iter().map(|running| &running.kind).chain(&self.queue).any(is_save);
+            let must_go_on =
+                self.running.iter().map(|running| &running.kind).chain(&self.queue).any(is_save);
             if Instant::now() >= limit && !must_go_on {
-                left.extend(self.interrupt().into_iter().chain(self.queue.drain(..)).filter_map(Queued::into_work));
+                left.extend(
+                    self.interrupt()
+                        .into_iter()
+                        .chain(self.queue.drain(..))
+                        .filter_map(Queued::into_work),
+                );
                 break;
             }
-            let Some(mut running) = self.running.take().or_else(|| self.queue.pop_front().map(|next| self.start(next)))
+            let Some(mut running) =
+                self.running.take().or_else(|| self.queue.pop_front().map(|next| self.start(next)))
             else {
                 break;
             };
             match running.task.next(Instant::now() + Duration::from_millis(2)) {
-                Some((_, Err(_) | Ok((Answer::WouldReplace(_), _)))) => left.extend(running.kind.into_work()),
+                Some((_, Err(_) | Ok((Answer::WouldReplace(_), _)))) => {
+                    left.extend(running.kind.into_work())
+                }
                 Some((workspace, Ok(_))) => self.model.workspace = workspace,
                 None if running.task.is_done() => left.extend(running.kind.into_work()),
                 None => self.running = Some(running),

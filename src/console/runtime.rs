@@ -42,9 +42,12 @@ async fn serve(app: &mut App) -> io::Result<()> {
         signal(SignalKind::interrupt())?,
         signal(SignalKind::quit())?,
     ];
-    let [mut stop, mut resume] =
-        [signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?, signal(SignalKind::from_raw(Signal::CONT.as_raw()))?];
-    let (mut screen, mut input, wake) = (Screen::take(app.config.mouse)?, input(), app.worker.wake.clone());
+    let [mut stop, mut resume] = [
+        signal(SignalKind::from_raw(Signal::TSTP.as_raw()))?,
+        signal(SignalKind::from_raw(Signal::CONT.as_raw()))?,
+    ];
+    let (mut screen, mut input, wake) =
+        (Screen::take(app.config.mouse)?, input(), app.worker.wake.clone());
     // The first frame waits for nothing.
     screen.0.draw(|frame| view::draw(frame, app))?;
     let mut stale = true;
@@ -87,7 +90,9 @@ pub fn run(app: &mut App) -> Result<(), String> {
     restore_on_panic();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.and_then(|runtime| runtime.block_on(serve(app))) {
-        Err(error) if io::stdout().is_terminal() => Err(format!("cannot use the terminal: {error}")),
+        Err(error) if io::stdout().is_terminal() => {
+            Err(format!("cannot use the terminal: {error}"))
+        }
         // A frame may be the first to find that the terminal has gone, which is an end like any other.
         _ => Ok(()),
     }

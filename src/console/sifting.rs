@@ -38,7 +38,10 @@ impl Filter {
 
     pub fn passes<'a>(&self, texts: impl Iterator<Item = &'a str> + Clone) -> bool {
         let holds = |text: &str, word: &str| match text.is_ascii() {
-            true => text.as_bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes())),
+            true => text
+                .as_bytes()
+                .windows(word.len())
+                .any(|window| window.eq_ignore_ascii_case(word.as_bytes())),
             false => text.to_lowercase().contains(word),
         };
         self.0.iter().all(|word| texts.clone().any(|text| holds(text, word)))

@@ -70,17 +70,31 @@ impl Tab {
             Self::Domains if has_only_pods(cluster) => vec![PaneId::Jobs],
             Self::Slots if has_only_pods(cluster) => vec![PaneId::Tasks],
             Self::Domains => vec![PaneId::Domains],
-            Self::Slots if cluster.has_slurm() => vec![PaneId::Jobs, PaneId::Timeline, PaneId::Partitions],
-            Self::Slots => vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills, PaneId::Timeline],
-            Self::Shares if cluster.consumers.is_empty() || cluster.has_slurm() => vec![PaneId::Shares],
+            Self::Slots if cluster.has_slurm() => {
+                vec![PaneId::Jobs, PaneId::Timeline, PaneId::Partitions]
+            }
+            Self::Slots => {
+                vec![PaneId::Jobs, PaneId::Slots, PaneId::Tasks, PaneId::Bills, PaneId::Timeline]
+            }
+            Self::Shares if cluster.consumers.is_empty() || cluster.has_slurm() => {
+                vec![PaneId::Shares]
+            }
             Self::Shares => vec![PaneId::Shares, PaneId::Capabilities],
-            Self::Plan => vec![PaneId::Questions, PaneId::Scenarios, PaneId::Failures, PaneId::Room],
+            Self::Plan => {
+                vec![PaneId::Questions, PaneId::Scenarios, PaneId::Failures, PaneId::Room]
+            }
             Self::Host => vec![PaneId::HostRoom, PaneId::Processes],
             Self::Setup if has_only_pods(cluster) => {
                 vec![PaneId::Budgets, PaneId::Quotas, PaneId::Machines, PaneId::Settings]
             }
             Self::Setup if cluster.has_slurm() => {
-                vec![PaneId::Partitions, PaneId::Quotas, PaneId::Reservations, PaneId::Machines, PaneId::Settings]
+                vec![
+                    PaneId::Partitions,
+                    PaneId::Quotas,
+                    PaneId::Reservations,
+                    PaneId::Machines,
+                    PaneId::Settings,
+                ]
             }
             Self::Setup => {
                 let budgets = (!cluster.catalog.budgets.is_empty()).then_some(PaneId::Budgets);

@@ -7,7 +7,9 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::terminal::{
     Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
@@ -49,8 +51,9 @@ impl Screen {
     pub fn take(mouse: bool) -> io::Result<Self> {
         // Under NO_COLOR crossterm would drop bold and reverse along with colour. The theme sees to NO_COLOR instead.
         style::force_color_output(true);
-        let screen =
-            Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?));
+        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
+            BufWriter::with_capacity(1 << 16, stdout()),
+        ))?));
         enable_raw_mode()?;
         TAKEN.store(true, Ordering::SeqCst);
         execute!(stdout(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste)?;
@@ -100,7 +103,10 @@ pub fn wait_for_hang_up() -> bool {
         let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
         match poll(&mut watched, None) {
             Err(rustix::io::Errno::INTR) => {}
-            result => return result.is_ok() && watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR),
+            result => {
+                return result.is_ok()
+                    && watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR);
+            }
         }
     }
 }

@@ -23,7 +23,8 @@ macro_rules! built_in {
     };
 }
 
-const BUILT_IN: [(&str, &str); 5] = built_in!["default", "dark", "light", "colour-blind", "monochrome"];
+const BUILT_IN: [(&str, &str); 5] =
+    built_in!["default", "dark", "light", "colour-blind", "monochrome"];
 
 macro_rules! roles {
     ($($role:ident),*) => {
@@ -42,8 +43,9 @@ macro_rules! roles {
 }
 
 roles!(
-    text, muted, border, accent, selection, changed, good, warning, bad, unsure, replica, task, reserved, borrowed,
-    ghost, leader, high, full, lit, series1, series2, series3, series4, series5, series6
+    text, muted, border, accent, selection, changed, good, warning, bad, unsure, replica, task,
+    reserved, borrowed, ghost, leader, high, full, lit, series1, series2, series3, series4,
+    series5, series6
 );
 
 /// A theme that leaves out the first of a pair but has the second uses that for both, so that it keeps to its own
@@ -66,10 +68,17 @@ pub const SERIES: usize = 6;
 pub const HIGH: u64 = 75;
 
 fn style(text: &str) -> Result<Style, String> {
-    let text = text.to_lowercase().replace("dark ", "dark").replace("light ", "light").replace("bright ", "bright");
-    let (mut style, mut words) =
-        (Style::new(), text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()));
-    let colour = |word: &str| match word {
+    let text = text
+        .to_lowercase()
+        .replace("dark ", "dark")
+        .replace("light ", "light")
+        .replace("bright ", "bright");
+    let (mut style, mut words) = (
+        Style::new(),
+        text.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty()),
+    );
+    let colour = |word: &str| {
+        match word {
         "default" | "none" => Ok(Color::Reset),
         _ => word.parse().map_err(|_| {
             format!(
@@ -77,6 +86,7 @@ fn style(text: &str) -> Result<Style, String> {
                 shown(word)
             )
         }),
+    }
     };
     while let Some(word) = words.next() {
         style = match word {
@@ -100,14 +110,23 @@ impl Theme {
                 return Err(format!("unknown table {}; the only one is [roles]", shown(table)));
             }
             let mut roles = self.roles();
-            let unknown = format!("unknown role {}{}", shown(key), hint(key, roles.iter().map(|(role, _)| *role)));
-            let (role, look) = roles.iter_mut().find(|(role, _)| same_word(role, key)).ok_or(unknown)?;
+            let unknown = format!(
+                "unknown role {}{}",
+                shown(key),
+                hint(key, roles.iter().map(|(role, _)| *role))
+            );
+            let (role, look) =
+                roles.iter_mut().find(|(role, _)| same_word(role, key)).ok_or(unknown)?;
             **look = style(value.scalar()?)?;
             stated.insert(*role, **look);
             Ok(())
         })?;
-        for (role, look) in self.roles().into_iter().filter(|(role, _)| !stated.contains_key(role)) {
-            let fallback = FALLBACKS.iter().find(|(newer, _)| *newer == role).and_then(|(_, older)| stated.get(older));
+        for (role, look) in self.roles().into_iter().filter(|(role, _)| !stated.contains_key(role))
+        {
+            let fallback = FALLBACKS
+                .iter()
+                .find(|(newer, _)| *newer == role)
+                .and_then(|(_, older)| stated.get(older));
             *look = fallback.copied().unwrap_or(*look);
         }
         Ok(())
@@ -123,13 +142,15 @@ impl Theme {
     }
 
     pub fn series(&self, nth: usize) -> Style {
-        let all: [_; SERIES] = [self.series1, self.series2, self.series3, self.series4, self.series5, self.series6];
+        let all: [_; SERIES] =
+            [self.series1, self.series2, self.series3, self.series4, self.series5, self.series6];
         all[nth % SERIES]
     }
 
     pub fn limit_to(&mut self, colours: Colours) {
         for (_, style) in self.roles() {
-            (style.fg, style.bg) = (style.fg.map(|it| colours.nearest(it)), style.bg.map(|it| colours.nearest(it)));
+            (style.fg, style.bg) =
+                (style.fg.map(|it| colours.nearest(it)), style.bg.map(|it| colours.nearest(it)));
         }
     }
 
@@ -156,8 +177,15 @@ pub struct Source {
 
 impl Source {
     pub fn summary(&self) -> String {
-        printable(self.text.lines().next().and_then(|line| line.strip_prefix('#')).unwrap_or(&self.origin).trim())
-            .into_owned()
+        printable(
+            self.text
+                .lines()
+                .next()
+                .and_then(|line| line.strip_prefix('#'))
+                .unwrap_or(&self.origin)
+                .trim(),
+        )
+        .into_owned()
     }
 
     /// Roles that it leaves out are the default theme's.
@@ -175,10 +203,16 @@ pub fn sources(config: Option<&Path>) -> Result<Vec<Source>, String> {
         .iter()
         .map(|&(name, text)| Source { name: name.into(), text: text.into(), origin: name.into() })
         .collect();
-    let entries = config.and_then(|folder| folder.join("themes").read_dir().ok()).into_iter().flatten().flatten();
+    let entries = config
+        .and_then(|folder| folder.join("themes").read_dir().ok())
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut paths: Vec<_> = entries
         .map(|entry| entry.path())
-        .filter(|path| path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
+        .filter(|path| {
+            path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"))
+        })
         .collect();
     paths.sort();
     for path in paths {
@@ -201,7 +235,8 @@ pub fn pick<'a>(sources: &'a [Source], name: &str) -> Result<&'a Source, String>
             sources.iter().map(|source| &*source.name).collect::<Vec<_>>().join(", ")
         )
     };
-    let is_named =
-        |source: &&Source| same_word(&source.name, name) || same_word(&source.name.replace("colour", "color"), name);
+    let is_named = |source: &&Source| {
+        same_word(&source.name, name) || same_word(&source.name.replace("colour", "color"), name)
+    };
     sources.iter().find(is_named).ok_or_else(unknown)
 }

@@ -28,9 +28,11 @@ impl App {
     /// With every fix, whichever is being previewed. `None` until there is a verdict.
     fn verdict_text(&self) -> Option<Vec<String>> {
         let (verdict, command) = (&self.verdict, self.editor.as_ref()?.command());
-        let (_, headline) = verdict.state().headline().filter(|_| verdict.is_of(command.as_deref()))?;
+        let (_, headline) =
+            verdict.state().headline().filter(|_| verdict.is_of(command.as_deref()))?;
         let command = command.as_deref().map(redact);
-        let mut lines: Vec<_> = command.into_iter().chain([headline]).chain(texts(verdict.lines(false))).collect();
+        let mut lines: Vec<_> =
+            command.into_iter().chain([headline]).chain(texts(verdict.lines(false))).collect();
         if !verdict.offers().is_empty() {
             lines.push("This would work:".into());
         } else if verdict.is_looking_for_fixes()
@@ -39,13 +41,17 @@ impl App {
             lines.push("The search for what would work had not ended.".into());
         }
         let offers = verdict.offers().iter();
-        lines.extend(offers.map(|offer| format!("  {}  # {}", fixes::commands(&offer.fix).join("; "), offer.cost.1)));
+        lines.extend(offers.map(|offer| {
+            format!("  {}  # {}", fixes::commands(&offer.fix).join("; "), offer.cost.1)
+        }));
         Some(lines)
     }
 
     fn overlay_text(&self) -> Option<Vec<String>> {
-        let popup =
-            self.popup.as_ref().map(|popup| [popup.title.clone()].into_iter().chain(texts(&popup.lines)).collect());
+        let popup = self
+            .popup
+            .as_ref()
+            .map(|popup| [popup.title.clone()].into_iter().chain(texts(&popup.lines)).collect());
         popup.or_else(|| self.verdict_text())
     }
 
@@ -59,13 +65,17 @@ impl App {
 
     pub fn copy(&mut self) {
         let overlay = self.overlay_text();
-        if overlay.is_none() && self.editor.as_ref().is_some_and(|editor| editor.trial().is_some()) {
+        if overlay.is_none() && self.editor.as_ref().is_some_and(|editor| editor.trial().is_some())
+        {
             return self.say(Tone::Warning, "There is no verdict to copy yet.");
         }
         let text = self.ticket_text(overlay);
         // A terminal does not say whether it took them.
         let lines = counted(text.lines().count() as u64, "line");
-        self.say(Tone::Good, format!("Sent {lines} to the clipboard. If nothing pastes, use :write FILE."));
+        self.say(
+            Tone::Good,
+            format!("Sent {lines} to the clipboard. If nothing pastes, use :write FILE."),
+        );
         self.ticket.for_clipboard = Some(text);
     }
 

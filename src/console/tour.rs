@@ -36,8 +36,18 @@ macro_rules! tours {
     };
 }
 
-pub const TOURS: &[BuiltIn] =
-    tours!["node-loss", "planning", "rules", "kubernetes", "slurm", "endeca", "deployr", "panda", "symphony", "orion"];
+pub const TOURS: &[BuiltIn] = tours![
+    "node-loss",
+    "planning",
+    "rules",
+    "kubernetes",
+    "slurm",
+    "endeca",
+    "deployr",
+    "panda",
+    "symphony",
+    "orion"
+];
 
 impl BuiltIn {
     pub fn summary(&self) -> &'static str {
@@ -95,7 +105,11 @@ impl Tour {
             while let Some(statement) = statements.next_if(|statement| statement.line == number) {
                 if steps.is_empty() {
                     let caption = format!("Each press of Space runs the next command of {name}.");
-                    steps.push(Step { caption, directions: step.directions.clone(), ..Step::default() });
+                    steps.push(Step {
+                        caption,
+                        directions: step.directions.clone(),
+                        ..Step::default()
+                    });
                 }
                 steps.push(Step { statement: Some(statement), ..std::mem::take(&mut step) });
             }
@@ -110,8 +124,10 @@ impl Tour {
 
     /// A script, or else a built-in tour; and the cluster that it asks for.
     pub fn find(name: &Path) -> Result<(Self, Origin), String> {
-        let built_in =
-            TOURS.iter().find(|tour| same_word(tour.name, &name.to_string_lossy())).filter(|_| !name.is_file());
+        let built_in = TOURS
+            .iter()
+            .find(|tour| same_word(tour.name, &name.to_string_lossy()))
+            .filter(|_| !name.is_file());
         let tour = match built_in {
             Some(tour) => Self::parse(tour.name, tour.text)?,
             None if !name.exists() => {
@@ -123,10 +139,15 @@ impl Tour {
             None => Self::parse(&shown_path(name), &TextFile::read(name, MOST_BYTES)?.text)?,
         };
         let cluster = tour.steps[0].directions("cluster").next().unwrap_or(DEMO);
-        let beside =
-            name.parent().map(|folder| folder.join(cluster)).filter(|path| built_in.is_none() && path.is_file());
+        let beside = name
+            .parent()
+            .map(|folder| folder.join(cluster))
+            .filter(|path| built_in.is_none() && path.is_file());
         let sample = Sample::named(cluster).map(|sample| Origin::Sample(sample.name));
-        let origin = beside.map(Origin::File).or(sample).unwrap_or_else(|| sample_or_file(Path::new(cluster)));
+        let origin = beside
+            .map(Origin::File)
+            .or(sample)
+            .unwrap_or_else(|| sample_or_file(Path::new(cluster)));
         Ok((tour, origin))
     }
 
@@ -136,7 +157,8 @@ impl Tour {
 
     pub fn show(&mut self, answer: &Answer, page: &Page) {
         let step = &mut self.steps[self.at];
-        let worded = if let Answer::Advice(found) = answer { Some(advice::worded(found)) } else { None };
+        let worded =
+            if let Answer::Advice(found) = answer { Some(advice::worded(found)) } else { None };
         (step.answer, step.chart) = match worded {
             Some(Worded { tone, headline: text, chart: chart @ Some(_), details, .. }) => {
                 let leading = details.lines().into_iter().filter(|line| line.tone.stands_out());
@@ -157,20 +179,26 @@ impl App {
     /// Follows the directions that hold at the present step.
     pub fn stage_tour(&mut self) {
         let Some(tour) = &self.tour else { return };
-        let tab = tour.steps[..=tour.at].iter().rev().find_map(|step| step.directions("tab").next());
+        let tab =
+            tour.steps[..=tour.at].iter().rev().find_map(|step| step.directions("tab").next());
         let is_named = |each: &Tab| tab.is_some_and(|tab| same_word(tab, each.word()));
         self.tab = Tab::ALL.iter().copied().find(is_named).unwrap_or(self.tab);
-        let is_named =
-            |&pane: &PaneId| tour.step().directions("pane").any(|name| same_word(name, self.panes[pane].title()));
+        let is_named = |&pane: &PaneId| {
+            tour.step().directions("pane").any(|name| same_word(name, self.panes[pane].title()))
+        };
         self.focus.retain(|&tab, pane| tab != self.tab || !pane.is_tucked());
         self.focus.extend(PaneId::ALL.iter().copied().find(is_named).map(|pane| (self.tab, pane)));
         for name in tour.step().directions("select") {
             for pane in [PaneId::Nodes, PaneId::Domains, PaneId::Jobs, PaneId::Questions] {
                 self.panes[pane].state_mut().select_name(name.into());
             }
-            if let Some(consumer) = self.model.cluster().consumers.values().find(|consumer| &*consumer.name == name) {
+            if let Some(consumer) =
+                self.model.cluster().consumers.values().find(|consumer| &*consumer.name == name)
+            {
                 for pane in [PaneId::Shares, PaneId::Capabilities] {
-                    self.panes[pane].state_mut().select_name(consumer_key(&consumer.spec.group, name));
+                    self.panes[pane]
+                        .state_mut()
+                        .select_name(consumer_key(&consumer.spec.group, name));
                 }
             }
         }
@@ -181,7 +209,9 @@ impl App {
         let is_busy = self.busy().is_some();
         let Some(tour) = &mut self.tour else { return false };
         match key {
-            KeyCode::Char(' ') | KeyCode::Right | KeyCode::Left | KeyCode::Backspace if is_busy => return true,
+            KeyCode::Char(' ') | KeyCode::Right | KeyCode::Left | KeyCode::Backspace if is_busy => {
+                return true;
+            }
             KeyCode::Char(' ') | KeyCode::Right if tour.at + 1 < tour.steps.len() => {
                 tour.at += 1;
                 let step = &mut tour.steps[tour.at];

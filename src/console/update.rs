@@ -58,7 +58,10 @@ impl App {
             Some(Action::Last) => usize::MAX,
             _ => {
                 self.popup = None;
-                return matches!(action, None | Some(Action::Back | Action::Explain | Action::Help));
+                return matches!(
+                    action,
+                    None | Some(Action::Back | Action::Explain | Action::Help)
+                );
             }
         };
         true
@@ -80,7 +83,8 @@ impl App {
                 if let Some(Target::Row(pane, _)) = target {
                     self.focus.insert(self.tab, pane);
                 }
-                let action = if mouse.kind == MouseEventKind::ScrollUp { Action::Up } else { Action::Down };
+                let action =
+                    if mouse.kind == MouseEventKind::ScrollUp { Action::Up } else { Action::Down };
                 if !self.popup_key(Some(action)) {
                     self.act(action);
                 }
@@ -130,7 +134,10 @@ impl App {
     fn step_pane(&mut self, forward: bool) {
         let panes = self.tab_panes();
         if let Some(at) = panes.iter().position(|&pane| Some(pane) == self.pane()) {
-            self.focus.insert(self.tab, panes[(at + if forward { 1 } else { panes.len() - 1 }) % panes.len()]);
+            self.focus.insert(
+                self.tab,
+                panes[(at + if forward { 1 } else { panes.len() - 1 }) % panes.len()],
+            );
         }
     }
 
@@ -146,15 +153,24 @@ impl App {
             A::First => self.move_cursor(|_, _| 0),
             A::Last => self.move_cursor(|_, _| usize::MAX),
             A::Filter => {
-                self.editor =
-                    self.pane().map(|pane| Editor::Filter(pane, Input::new(self.panes[pane].state().filter.clone())))
+                self.editor = self.pane().map(|pane| {
+                    Editor::Filter(pane, Input::new(self.panes[pane].state().filter.clone()))
+                })
             }
             A::Sort => self.pane().into_iter().for_each(|pane| self.panes[pane].sort_by_next()),
             A::Group => self.editor = Some(Editor::Picker(cohorts::picker(self.cluster()))),
             A::Fold => self.fold_or_mark(),
             A::NextPane | A::PreviousPane => self.step_pane(action == A::NextPane),
-            A::Overview | A::Nodes | A::Domains | A::Slots | A::Shares | A::Plan | A::Host | A::Setup => {
-                self.tab = Tab::ALL.iter().copied().find(|tab| tab.action() == action).unwrap_or(self.tab);
+            A::Overview
+            | A::Nodes
+            | A::Domains
+            | A::Slots
+            | A::Shares
+            | A::Plan
+            | A::Host
+            | A::Setup => {
+                self.tab =
+                    Tab::ALL.iter().copied().find(|tab| tab.action() == action).unwrap_or(self.tab);
             }
             A::Command => self.editor = Some(Editor::Prompt(Prompt::default())),
             A::Undo | A::Redo => {
@@ -163,14 +179,19 @@ impl App {
                 self.run_line(if action == A::Undo { "undo" } else { "redo" }, None);
             }
             A::Clock => {
-                (self.clock.next_beat, self.clock.unbroken) = (self.clock.next_beat.xor(Some(Instant::now())), false)
+                (self.clock.next_beat, self.clock.unbroken) =
+                    (self.clock.next_beat.xor(Some(Instant::now())), false)
             }
             A::Slower => self.clock.speed = self.clock.speed.saturating_sub(1),
             A::Faster => self.clock.speed = (self.clock.speed + 1).min(SPEEDS.len() - 1),
             A::NextEvent => match self.cluster().next_event() {
-                Some(at) => self.run_line(&Command::Advance(at - self.cluster().now()).to_string(), None),
-                None => self
-                    .say(Tone::Warning, "Nothing is due: no task ends, no domain idles or wakes, and no window opens."),
+                Some(at) => {
+                    self.run_line(&Command::Advance(at - self.cluster().now()).to_string(), None)
+                }
+                None => self.say(
+                    Tone::Warning,
+                    "Nothing is due: no task ends, no domain idles or wakes, and no window opens.",
+                ),
             },
             A::Balance => {
                 let command = Form::plan(&self.model.workspace, "", "rebalance").command();
@@ -183,7 +204,10 @@ impl App {
             }
             A::Theme => {
                 self.config.theme = (self.config.theme + 1) % self.config.themes.len();
-                self.say(Tone::Plain, format!("Theme: {}", self.config.themes[self.config.theme].name));
+                self.say(
+                    Tone::Plain,
+                    format!("Theme: {}", self.config.themes[self.config.theme].name),
+                );
             }
             A::Help => self.popup = Some(Popup::new("Help", &view::help(&self.config.keymap))),
             A::Suspend => self.exit = Some(Exit::Suspend),
@@ -194,7 +218,9 @@ impl App {
             A::Fit => {
                 self.fresh_pane();
                 let effect = self.reaction(action).map(|(_, effect)| effect);
-                self.carry_out(effect.unwrap_or_else(|| Effect::form(Form::fit(self.cluster(), None))));
+                self.carry_out(
+                    effect.unwrap_or_else(|| Effect::form(Form::fit(self.cluster(), None))),
+                );
             }
             A::Explain => self.explain(),
             A::Rescale

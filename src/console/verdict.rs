@@ -23,7 +23,9 @@ use crate::plan::fixes::cures::cures;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
 use crate::report::vocabulary::native;
-use crate::report::{answer, compare, events, findings, fixes, listings, plans, refusal, rules, unsure};
+use crate::report::{
+    answer, compare, events, findings, fixes, listings, plans, refusal, rules, unsure,
+};
 use crate::workspace::{Answer, Refused, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -60,7 +62,11 @@ pub enum State {
 
 impl Preview {
     pub fn words(&self) -> (Tone, &'static str) {
-        if self.is_sure { (Tone::Good, "✓ Accepted") } else { (Tone::Unsure, "≈ Probably accepted") }
+        if self.is_sure {
+            (Tone::Good, "✓ Accepted")
+        } else {
+            (Tone::Unsure, "≈ Probably accepted")
+        }
     }
 }
 
@@ -69,8 +75,12 @@ impl State {
     pub fn headline(&self) -> Option<(Tone, String)> {
         Some(match self {
             Self::Accepted(preview) => (preview.words().0, format!("{}.", preview.words().1)),
-            Self::Refused { headline, is_sure: true, .. } => (Tone::Bad, format!("✗ Refused. {headline}")),
-            Self::Refused { headline, .. } => (Tone::Unsure, format!("≈ Probably refused. {headline}")),
+            Self::Refused { headline, is_sure: true, .. } => {
+                (Tone::Bad, format!("✗ Refused. {headline}"))
+            }
+            Self::Refused { headline, .. } => {
+                (Tone::Unsure, format!("≈ Probably refused. {headline}"))
+            }
             Self::Told(tone, headline) | Self::Finding(tone, headline) => (*tone, headline.clone()),
             Self::Planned(reply, _) => (reply.tone, reply.headline.clone()),
             Self::Empty | Self::Invalid(_) | Self::Ready | Self::Working => return None,
@@ -122,7 +132,12 @@ fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
     page.append(Notes::of_events(before, &after, &events).page().without_blanket_note());
     listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS, native(&after, "task")));
-    Offer { fix, cost: (tone, cost), lines: page.lines(), preview: Preview { after, events, is_sure } }
+    Offer {
+        fix,
+        cost: (tone, cost),
+        lines: page.lines(),
+        preview: Preview { after, events, is_sure },
+    }
 }
 
 fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_, Judgement>) {
@@ -136,24 +151,35 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
         }
         Answer::Refused(refused) if !watch.cancelled() => {
-            let shortage =
-                if let Refusal::NoCapacity(shortage) = &refused.refusal { Some(shortage.clone()) } else { None };
-            let (headline, is_sure) = (answer::headline(&refused), refused.refusal.unsure().is_empty());
-            let (state, refusal) = (State::Refused { headline, is_sure, shortage }, Some(refused.clone()));
+            let shortage = if let Refusal::NoCapacity(shortage) = &refused.refusal {
+                Some(shortage.clone())
+            } else {
+                None
+            };
+            let (headline, is_sure) =
+                (answer::headline(&refused), refused.refusal.unsure().is_empty());
+            let (state, refusal) =
+                (State::Refused { headline, is_sure, shortage }, Some(refused.clone()));
             filler.update(move |judgement| (judgement.state, judgement.refusal) = (state, refusal));
             if !is_small(workspace.cluster()) {
                 // Lets the frame go out first, and a key that follows at once cancel the slow parts.
                 std::thread::sleep(PATIENCE);
             }
             let lines = [false, true].map(|brief| {
-                let mut page =
-                    if watch.cancelled() { return Vec::new() } else { refusal::details(&refused.refusal, brief) };
+                let mut page = if watch.cancelled() {
+                    return Vec::new();
+                } else {
+                    refusal::details(&refused.refusal, brief)
+                };
                 page.append(refusal::notes(&refused.at, &refused.refusal).page());
                 page.lines()
             });
             filler.update(|judgement| judgement.lines = lines);
-            let offers =
-                refused.fixes(watch).into_iter().map(|fix| offer(&refused.at, fixes::cost(&fix), fix)).collect();
+            let offers = refused
+                .fixes(watch)
+                .into_iter()
+                .map(|fix| offer(&refused.at, fixes::cost(&fix), fix))
+                .collect();
             filler.update(|judgement| judgement.offers = Some(offers));
         }
         _ => {}
@@ -188,7 +214,10 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
         && is_small(cluster)
         && let Ok(spare) = (FitQuery { survive: true, ..query.clone() }).run(cluster, filler.watch)
     {
-        page.say(Tone::Plain, format!("With room to lose any one node: {}.", plans::fit_count(&spare)));
+        page.say(
+            Tone::Plain,
+            format!("With room to lose any one node: {}.", plans::fit_count(&spare)),
+        );
         if spare.fails_already {
             page.say(Tone::Muted, plans::FAILS_ALREADY);
         }
@@ -204,7 +233,10 @@ fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<
         Ok(Answer::Refused(refused)) => (State::Invalid(answer::headline(&refused)), Vec::new()),
         Ok(answer) => {
             let mut lines = answer::page(text, &answer, &[]).lines().into_iter();
-            (lines.next().map_or(State::Ready, |first| State::Told(first.tone, first.text)), lines.collect())
+            (
+                lines.next().map_or(State::Ready, |first| State::Told(first.tone, first.text)),
+                lines.collect(),
+            )
         }
     };
     filler.update(|judgement| (judgement.state, judgement.lines) = (state, [lines.clone(), lines]));
@@ -217,11 +249,13 @@ fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_
     };
     let (advice, lines) = (reply.advice.clone(), reply.lines.clone());
     let end = advice.as_ref().map(|advice| {
-        let (after, events) = (advice.plan.outcome.cluster.clone(), advice.plan.outcome.events.clone());
+        let (after, events) =
+            (advice.plan.outcome.cluster.clone(), advice.plan.outcome.events.clone());
         Box::new(Preview { after, events, is_sure: advice.unsure().is_empty() })
     });
     filler.update(|judgement| {
-        (judgement.state, judgement.lines) = (State::Planned(reply.into(), end), [lines.clone(), lines])
+        (judgement.state, judgement.lines) =
+            (State::Planned(reply.into(), end), [lines.clone(), lines])
     });
     let stages = advice.map(|advice| planning::stages(&advice, filler.watch)).unwrap_or_default();
     filler.update(|judgement| judgement.stages = stages);
@@ -237,7 +271,8 @@ impl Verdict {
         let request = parse_line(&text);
         let state = match &request {
             Ok(Some(
-                Request::Change { .. } | Request::Ask(Question::Fit(_) | Question::Sbatch(_) | Question::When { .. }),
+                Request::Change { .. }
+                | Request::Ask(Question::Fit(_) | Question::Sbatch(_) | Question::When { .. }),
             )) => State::Working,
             Ok(Some(request)) if planning::is_of_plan(request) => State::Working,
             Ok(Some(Request::Scenario(name, switch))) => {
@@ -248,18 +283,21 @@ impl Verdict {
             Ok(None) => State::Empty,
             Err(error) => State::Invalid(error.clone()),
         };
-        self.judgement
-            .set(Some((Some(text.clone()), workspace.revision())), Judgement { state, ..Judgement::default() });
+        self.judgement.set(
+            Some((Some(text.clone()), workspace.revision())),
+            Judgement { state, ..Judgement::default() },
+        );
         let workspace = workspace.clone();
         match request {
-            Ok(Some(request)) if planning::is_of_plan(&request) => {
-                self.judgement.start(worker, move |filler| plan(&workspace, &text, &request, filler))
-            }
-            Ok(Some(Request::Change { change, .. })) => {
-                self.judgement.start(worker, move |filler| judge(&workspace, &text, &change, filler))
-            }
+            Ok(Some(request)) if planning::is_of_plan(&request) => self
+                .judgement
+                .start(worker, move |filler| plan(&workspace, &text, &request, filler)),
+            Ok(Some(Request::Change { change, .. })) => self
+                .judgement
+                .start(worker, move |filler| judge(&workspace, &text, &change, filler)),
             Ok(Some(Request::Ask(question @ (Question::Sbatch(_) | Question::When { .. })))) => {
-                self.judgement.start(worker, move |filler| tell(&workspace, &text, &question, filler))
+                self.judgement
+                    .start(worker, move |filler| tell(&workspace, &text, &question, filler))
             }
             Ok(Some(Request::Ask(Question::Fit(query)))) => {
                 self.judgement.start(worker, move |filler| count(&workspace, &query, filler))
@@ -270,8 +308,10 @@ impl Verdict {
 
     fn start_on_finding(&mut self, finding: Finding, workspace: &Workspace, worker: &Worker) {
         let cluster = workspace.cluster().clone();
-        let state = State::Finding(finding.trouble().tone(), findings::headline(&cluster, &finding));
-        self.judgement.set(Some((None, workspace.revision())), Judgement { state, ..Judgement::default() });
+        let state =
+            State::Finding(finding.trouble().tone(), findings::headline(&cluster, &finding));
+        self.judgement
+            .set(Some((None, workspace.revision())), Judgement { state, ..Judgement::default() });
         self.judgement.start(worker, move |filler| {
             let lines = findings::explanation(&cluster, &finding).lines();
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
@@ -291,15 +331,20 @@ impl Verdict {
         worker: &Worker,
         deadlines: [Instant; 2],
     ) -> bool {
-        let command = |trial: &Trial| if let Trial::Command(text) = trial { Some(text.clone()) } else { None };
+        let command = |trial: &Trial| {
+            if let Trial::Command(text) = trial { Some(text.clone()) } else { None }
+        };
         let wanted = trial.as_ref().map(|trial| (command(trial), workspace.revision()));
         let is_new = wanted.as_ref() != self.judgement.key();
         // Under a running clock the same command is judged again and again; the choice of fix stays.
-        self.chosen =
-            self.chosen.filter(|_| wanted.map(|key| key.0).as_ref() == self.judgement.key().map(|key| &key.0));
+        self.chosen = self
+            .chosen
+            .filter(|_| wanted.map(|key| key.0).as_ref() == self.judgement.key().map(|key| &key.0));
         match trial {
             Some(Trial::Command(text)) if is_new => self.start(text, workspace, worker),
-            Some(Trial::Finding(finding)) if is_new => self.start_on_finding(finding, workspace, worker),
+            Some(Trial::Finding(finding)) if is_new => {
+                self.start_on_finding(finding, workspace, worker)
+            }
             Some(_) => {}
             None => self.judgement.clear(),
         }
@@ -308,7 +353,9 @@ impl Verdict {
             State::Working => deadlines[0],
             _ => deadlines[1],
         });
-        self.chosen = self.chosen.filter(|&at| self.judgement.value.offers.as_ref().is_none_or(|all| at < all.len()));
+        self.chosen = self
+            .chosen
+            .filter(|&at| self.judgement.value.offers.as_ref().is_none_or(|all| at < all.len()));
         // With no request to go back to, some cure is always in view.
         if matches!(self.state(), State::Finding(..)) && !self.offers().is_empty() {
             self.chosen.get_or_insert(0);

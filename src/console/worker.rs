@@ -23,8 +23,12 @@ pub struct Task<T> {
 
 impl Worker {
     /// `work` may send any number of results.
-    pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce(&Watch, &dyn Fn(T)) + Send + 'static) -> Task<T> {
-        let ((sender, results), watch, wake) = (channel(), Arc::new(Watch::default()), self.wake.clone());
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Watch, &dyn Fn(T)) + Send + 'static,
+    ) -> Task<T> {
+        let ((sender, results), watch, wake) =
+            (channel(), Arc::new(Watch::default()), self.wake.clone());
         let task = Task { watch: watch.clone(), started: Instant::now(), results, done: false };
         // If no thread can be had, the sender is dropped, and the task ends with no result.
         let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || {

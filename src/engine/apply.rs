@@ -26,7 +26,8 @@ impl Cluster {
     pub fn judge(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
         let command = self.resolve(command);
         let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
-        let (change, verdict) = self.in_every_order(watch, is_failure, |change| change.run_and_settle(&command));
+        let (change, verdict) =
+            self.in_every_order(watch, is_failure, |change| change.run_and_settle(&command));
         change.conclude(verdict)
     }
 
@@ -73,7 +74,11 @@ pub fn select<I: Id, T: Clone>(
             }
         }
     }
-    if chosen.is_empty() { Err(first_refusal.unwrap_or_else(|| Refusal::not_found(kind, pattern))) } else { Ok(chosen) }
+    if chosen.is_empty() {
+        Err(first_refusal.unwrap_or_else(|| Refusal::not_found(kind, pattern)))
+    } else {
+        Ok(chosen)
+    }
 }
 
 impl Change<'_> {
@@ -86,23 +91,35 @@ impl Change<'_> {
 
     fn conclude(self, verdict: Result<(), Refusal>) -> Result<Outcome, Refusal> {
         self.watch.spend(self.work);
-        if self.watch.cancelled() { Err(Refusal::Cancelled) } else { verdict.map(|()| self.into_outcome()) }
+        if self.watch.cancelled() {
+            Err(Refusal::Cancelled)
+        } else {
+            verdict.map(|()| self.into_outcome())
+        }
     }
 
     fn run(&mut self, command: &Command) -> Result<(), Refusal> {
         match command {
-            Command::Create { name, options } => self.create(name, self.cluster.domain_spec(options)?),
-            Command::Clone { name, new } => self.clone_domain(name, new),
-            Command::Rescale { name, replicas } => {
-                self.configure(name, &DomainOptions { replicas: Some(*replicas), ..Default::default() }, None)
+            Command::Create { name, options } => {
+                self.create(name, self.cluster.domain_spec(options)?)
             }
+            Command::Clone { name, new } => self.clone_domain(name, new),
+            Command::Rescale { name, replicas } => self.configure(
+                name,
+                &DomainOptions { replicas: Some(*replicas), ..Default::default() },
+                None,
+            ),
             Command::Resize { name, options, scale } => self.configure(name, options, *scale),
             Command::Configure { name, options } => self.configure(name, options, None),
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
-            Command::Evict { name, node, is_job } => self.evict_one(self.cluster.evictee(name, node, *is_job)?),
+            Command::Evict { name, node, is_job } => {
+                self.evict_one(self.cluster.evictee(name, node, *is_job)?)
+            }
             Command::Promote { name, node } => self.promote(name, node),
-            Command::AddNode { name, like, options, zones } => self.add_nodes(name, like.as_ref(), options, zones),
+            Command::AddNode { name, like, options, zones } => {
+                self.add_nodes(name, like.as_ref(), options, zones)
+            }
             Command::SetNode { name, options } => self.set_nodes(name, options),
             Command::Node { verb, name, allows } => self.act_on_nodes(*verb, name, *allows),
             Command::Submit { name, options, queue } => self.submit(name, options, *queue),
@@ -113,15 +130,21 @@ impl Change<'_> {
             Command::Budget { verb, name, options } => self.edit_budgets(*verb, name, options),
             Command::Apply(manifest) => self.apply_manifest(manifest),
             Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
-            Command::Consumer { verb: EditVerb::Add, name, options } => self.add_consumer(name, options),
-            Command::Consumer { verb: EditVerb::Set, name, options } => self.set_consumers(name, options),
+            Command::Consumer { verb: EditVerb::Add, name, options } => {
+                self.add_consumer(name, options)
+            }
+            Command::Consumer { verb: EditVerb::Set, name, options } => {
+                self.set_consumers(name, options)
+            }
             Command::Consumer { verb: EditVerb::Remove, name, options } => {
                 self.remove_consumers(name, options.group.as_ref())
             }
             Command::Profile { verb, name, options } => self.edit_profile(*verb, name, options),
             Command::Shape { verb, name, options } => self.edit_shapes(*verb, name, options),
             Command::Machine { verb, name, options } => self.edit_machine(*verb, name, options),
-            Command::Reservation { verb, name, options } => self.edit_reservation(*verb, name, options),
+            Command::Reservation { verb, name, options } => {
+                self.edit_reservation(*verb, name, options)
+            }
             Command::SetPartition { name, options } => self.set_partition(name, options),
             Command::SetGroup { name, options } => self.set_group(name, options),
             Command::Set(options) => {
@@ -138,8 +161,11 @@ impl Change<'_> {
         let ledger_terms = |s: &super::settings::Settings| {
             (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding)
         };
-        let nodes: Vec<_> =
-            if ledger_terms(&old) == ledger_terms(&new) { Vec::new() } else { self.cluster.nodes.ids().collect() };
+        let nodes: Vec<_> = if ledger_terms(&old) == ledger_terms(&new) {
+            Vec::new()
+        } else {
+            self.cluster.nodes.ids().collect()
+        };
         for &id in &nodes {
             self.post_whole_node(id, Entry::Remove);
         }
@@ -148,8 +174,9 @@ impl Change<'_> {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
             self.post_whole_node(id, Entry::Add);
         }
-        let is_limited =
-            |s: &super::settings::Settings| [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some());
+        let is_limited = |s: &super::settings::Settings| {
+            [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some())
+        };
         if is_limited(&old) != is_limited(&self.cluster.settings) {
             self.requeue_all();
         }

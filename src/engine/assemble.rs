@@ -58,7 +58,9 @@ impl Cluster {
     pub(super) fn pinned_replicas(&self, spec: &DomainSpec) -> Result<Vec<NodeId>, PinFault> {
         let nodes = self.pinned_nodes(spec.nodes.iter(), &spec.group)?;
         match nodes.len() as u64 {
-            pinned if pinned > spec.replicas => Err(PinFault::TooMany { pinned, wanted: spec.replicas }),
+            pinned if pinned > spec.replicas => {
+                Err(PinFault::TooMany { pinned, wanted: spec.replicas })
+            }
             1.. if spec.state != DomainState::Active => Err(PinFault::NotRunning),
             _ => Ok(nodes),
         }
@@ -77,9 +79,14 @@ impl Cluster {
 
 impl<'w> Assembly<'w> {
     pub fn new(settings: Settings, watch: &'w Watch) -> Self {
-        let mut cluster =
-            Cluster { history_from: settings.clock.now, settings: Arc::new(settings), ..Cluster::default() };
-        cluster.profiles.push(DEFAULT.into(), Template { name: DEFAULT.into(), spec: DomainSpec::default() });
+        let mut cluster = Cluster {
+            history_from: settings.clock.now,
+            settings: Arc::new(settings),
+            ..Cluster::default()
+        };
+        cluster
+            .profiles
+            .push(DEFAULT.into(), Template { name: DEFAULT.into(), spec: DomainSpec::default() });
         for shape in built_in_shapes() {
             cluster.shapes.push(shape.name.clone(), shape);
         }
@@ -141,7 +148,13 @@ impl<'w> Assembly<'w> {
             .collect()
     }
 
-    pub fn restore_consumer(&mut self, group: &str, name: &str, over_since: Option<Time>, history: History) {
+    pub fn restore_consumer(
+        &mut self,
+        group: &str,
+        name: &str,
+        over_since: Option<Time>,
+        history: History,
+    ) {
         if let Some(id) = self.cluster().consumer_id(group, name) {
             let consumer = self.change.cluster.consumers.edit(id);
             (consumer.over_since, consumer.history) = (over_since, history);
@@ -173,9 +186,14 @@ impl<'w> Assembly<'w> {
         if self.cluster().jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
-        let mut pods = if spec.workload.pods.is_empty() { BTreeMap::new() } else { spec.workload_mut().take_placed() };
+        let mut pods = if spec.workload.pods.is_empty() {
+            BTreeMap::new()
+        } else {
+            spec.workload_mut().take_placed()
+        };
         if spec.nodes.is_empty() {
-            spec.nodes = pods.iter().map(|(node, pods)| (node.clone(), pods.len() as u64)).collect();
+            spec.nodes =
+                pods.iter().map(|(node, pods)| (node.clone(), pods.len() as u64)).collect();
         }
         let pins = self.cluster().pinned_tasks(&spec)?;
         if spec.workload.held + spec.workload.pending > 0 {
@@ -185,7 +203,9 @@ impl<'w> Assembly<'w> {
         let id = self.change.insert_job(name, spec)?;
         for (position, (node, tasks)) in pins.into_iter().enumerate() {
             let mut pods = pods.remove(&self.cluster().nodes[node].name).unwrap_or_default();
-            self.tasks.extend((0..tasks as usize).map(|task| (start(position, task), id, node, pods.pop())));
+            self.tasks.extend(
+                (0..tasks as usize).map(|task| (start(position, task), id, node, pods.pop())),
+            );
         }
         Ok(())
     }

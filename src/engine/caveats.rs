@@ -103,7 +103,9 @@ impl Caveat {
             Self::Quotas => Bearing::Growing,
             Self::Budgets => Bearing::Evicting,
             Self::Volumes | Self::PriorityClasses | Self::Namespaces => Bearing::Reading,
-            Self::Preemption | Self::Oversubscription | Self::HiddenJobs | Self::QueueOrder => Bearing::Queueing,
+            Self::Preemption | Self::Oversubscription | Self::HiddenJobs | Self::QueueOrder => {
+                Bearing::Queueing
+            }
             Self::PodAffinity
             | Self::AntiAffinity
             | Self::AntiAffinityKey
@@ -158,7 +160,10 @@ pub struct Unsure(BTreeSet<(Caveat, Name)>);
 
 fn selects(ask: Ask<'_>) -> bool {
     let work = ask.work;
-    !(work.labels.is_empty() && work.resources.is_empty() && work.selector.is_empty() && work.apart.is_empty())
+    !(work.labels.is_empty()
+        && work.resources.is_empty()
+        && work.selector.is_empty()
+        && work.apart.is_empty())
         || work.follows_others()
         || !work.where_any.is_empty()
 }
@@ -177,7 +182,12 @@ impl Unsure {
     }
 
     fn add(&mut self, name: &Name, caveats: &[Caveat], bears: impl Fn(Bearing) -> bool) {
-        self.0.extend(caveats.iter().filter(|caveat| bears(caveat.bearing())).map(|&caveat| (caveat, name.clone())));
+        self.0.extend(
+            caveats
+                .iter()
+                .filter(|caveat| bears(caveat.bearing()))
+                .map(|&caveat| (caveat, name.clone())),
+        );
     }
 
     fn add_place(&mut self, cluster: &Cluster, node: &Node, bears: impl Fn(Bearing) -> bool) {
@@ -192,14 +202,20 @@ impl Unsure {
             Bearing::Placing => true,
             Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
             Bearing::Selecting => selects(ask),
-            Bearing::Growing | Bearing::Emptying | Bearing::Reading | Bearing::Evicting | Bearing::Queueing => false,
+            Bearing::Growing
+            | Bearing::Emptying
+            | Bearing::Reading
+            | Bearing::Evicting
+            | Bearing::Queueing => false,
         });
     }
 
     /// No node was found. Most of what is left out could only make that more certain.
     pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
-        self.add(&settings.name, &settings.unmodelled, |bearing| bearing == Bearing::Selecting && selects(ask));
+        self.add(&settings.name, &settings.unmodelled, |bearing| {
+            bearing == Bearing::Selecting && selects(ask)
+        });
     }
 
     /// No node was found for a pod, but with what was not read, one might be.
@@ -228,7 +244,11 @@ impl Unsure {
 
     /// An object is created for a job, whose quotas may cap how many there are.
     pub fn creating(&mut self, cluster: &Cluster, id: JobId, what: Uncounted) {
-        for quota in cluster.quotas_of(cluster.ask(WorkId::Job(id))).into_iter().map(|id| &cluster.quotas[id]) {
+        for quota in cluster
+            .quotas_of(cluster.ask(WorkId::Job(id)))
+            .into_iter()
+            .map(|id| &cluster.quotas[id])
+        {
             if quota.spec.uncounted.contains(&what) {
                 self.note(&quota.name, Caveat::UncountedQuota);
             }
@@ -236,7 +256,9 @@ impl Unsure {
     }
 
     pub fn growing(&mut self, cluster: &Cluster) {
-        self.add(&cluster.settings.name, &cluster.settings.unmodelled, |bearing| bearing == Bearing::Growing);
+        self.add(&cluster.settings.name, &cluster.settings.unmodelled, |bearing| {
+            bearing == Bearing::Growing
+        });
     }
 
     pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: Bearing) {
@@ -257,7 +279,10 @@ impl Unsure {
     pub fn about_load(cluster: &Cluster) -> Self {
         let mut unsure = Self::default();
         unsure.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
-        cluster.nodes.values().for_each(|node| unsure.add_unknown_load(&node.name, &node.spec.unmodelled));
+        cluster
+            .nodes
+            .values()
+            .for_each(|node| unsure.add_unknown_load(&node.name, &node.spec.unmodelled));
         unsure
     }
 }

@@ -147,7 +147,16 @@ impl<'w> Change<'w> {
     }
 
     pub(super) fn into_outcome(self) -> Outcome {
-        let Self { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges, .. } = self;
+        let Self {
+            cluster,
+            events,
+            disturbed_domains,
+            disturbed_jobs,
+            victims,
+            unsure,
+            surges,
+            ..
+        } = self;
         Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges }
     }
 
@@ -213,7 +222,11 @@ impl<'w> Change<'w> {
 
     pub(super) fn review_consumer(&mut self, id: Option<ConsumerId>) {
         if let Some(id) = id {
-            self.unsettled.uses.entry(self.cluster.consumers[id].spec.group.clone()).or_default().insert(id);
+            self.unsettled
+                .uses
+                .entry(self.cluster.consumers[id].spec.group.clone())
+                .or_default()
+                .insert(id);
         }
     }
 

@@ -12,9 +12,12 @@ use super::{Cluster, Refusal};
 impl Cluster {
     /// When something will next happen by itself.
     pub fn next_event(&self) -> Option<Time> {
-        let plans = self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
-        let timers = [self.task_ends.get_min().map(|end| end.0), self.timers.get_min().map(|timer| timer.0)];
-        let queued = [self.queue.arrivals.get_min().map(|arrival| arrival.0), self.next_reservation()];
+        let plans =
+            self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
+        let timers =
+            [self.task_ends.get_min().map(|end| end.0), self.timers.get_min().map(|timer| timer.0)];
+        let queued =
+            [self.queue.arrivals.get_min().map(|arrival| arrival.0), self.next_reservation()];
         plans.chain(timers).chain(queued).flatten().min()
     }
 }
@@ -22,7 +25,10 @@ impl Cluster {
 impl Change<'_> {
     pub(super) fn advance(&mut self, seconds: Seconds) -> Result<(), Refusal> {
         let start = self.cluster.now();
-        let end = start.checked_add(seconds).filter(|&end| end <= limits::LAST_TIME).ok_or(Limit::Clock)?;
+        let end = start
+            .checked_add(seconds)
+            .filter(|&end| end <= limits::LAST_TIME)
+            .ok_or(Limit::Clock)?;
         while let Some(at) = self.cluster.next_event().filter(|&at| at <= end) {
             if self.watch.cancelled() {
                 return Err(Refusal::Cancelled);
@@ -50,18 +56,33 @@ impl Change<'_> {
         while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
             self.stop_task(task, Stop::Ended);
         }
-        while let Some(&(_, id)) = self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now) {
+        while let Some(&(_, id)) =
+            self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now)
+        {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
         }
-        self.unsettled.queue |=
-            self.cluster.catalog.reservations.values().any(|it| [it.from.now, it.to.now].contains(&now));
-        let mut due: Vec<_> =
-            self.cluster.timers.iter().take_while(|timer| timer.0 <= now).map(|timer| timer.1).collect();
+        self.unsettled.queue |= self
+            .cluster
+            .catalog
+            .reservations
+            .values()
+            .any(|it| [it.from.now, it.to.now].contains(&now));
+        let mut due: Vec<_> = self
+            .cluster
+            .timers
+            .iter()
+            .take_while(|timer| timer.0 <= now)
+            .map(|timer| timer.1)
+            .collect();
         due.sort_by_key(|&id| (self.cluster.domains[id].spec.state == DomainState::Active, id));
         for id in due {
             let domain = &self.cluster.domains[id];
-            let verb = if domain.spec.state == DomainState::Active { DomainVerb::Idle } else { DomainVerb::Wake };
+            let verb = if domain.spec.state == DomainState::Active {
+                DomainVerb::Idle
+            } else {
+                DomainVerb::Wake
+            };
             let name = domain.name.clone();
             if self.act_on_domain(verb, id).is_err() {
                 self.tell(EventKind::WakeRefused, &name, None);

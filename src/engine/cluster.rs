@@ -62,7 +62,9 @@ pub struct Group {
 
 impl Group {
     pub fn zones(&self) -> u64 {
-        self.zones.get(&None).map_or(self.zones.len() as u64, |alone| self.zones.len() as u64 - 1 + alone)
+        self.zones
+            .get(&None)
+            .map_or(self.zones.len() as u64, |alone| self.zones.len() as u64 - 1 + alone)
     }
 
     /// The slots that its plan divides.
@@ -82,7 +84,10 @@ impl Group {
     pub(super) fn post_member(&mut self, entry: Entry, id: NodeId, node: &Node) {
         self.directory.post(entry, id, &node.spec);
         entry.post(&mut self.nodes, 1);
-        entry.post(&mut self.odd_zones, (node.label(TOPOLOGY_ZONE) != node.spec.zone.as_ref()).into());
+        entry.post(
+            &mut self.odd_zones,
+            (node.label(TOPOLOGY_ZONE) != node.spec.zone.as_ref()).into(),
+        );
         entry.post(&mut self.slots, node.capacity.slots);
         let members = self.zones.entry(node.spec.zone.clone()).or_default();
         entry.post(members, 1);
@@ -212,12 +217,16 @@ impl Cluster {
 
     /// The price an hour of the nodes that have one. `None` if none has.
     pub fn price(&self) -> Option<Decimal> {
-        self.nodes.values().filter_map(|node| node.spec.price).reduce(|sum, it| Decimal(sum.0.saturating_add(it.0)))
+        self.nodes
+            .values()
+            .filter_map(|node| node.spec.price)
+            .reduce(|sum, it| Decimal(sum.0.saturating_add(it.0)))
     }
 
     /// Whether some replica or task is waiting that placing other work could let in.
     pub fn has_followers_waiting(&self) -> bool {
-        self.queue.has_followers() || self.incomplete.iter().any(|&id| self.domains[id].spec.work.follows_others())
+        self.queue.has_followers()
+            || self.incomplete.iter().any(|&id| self.domains[id].spec.work.follows_others())
     }
 
     pub(super) fn passes_cordon(&self, work: Ask<'_>) -> bool {
@@ -230,8 +239,12 @@ impl Cluster {
 
     /// What some node has of a named resource, if nodes state it as a size and `need` is a count, or the reverse.
     pub fn in_other_unit(&self, resource: &str, need: Quantity) -> Option<Quantity> {
-        let stated =
-            || self.nodes.values().filter_map(|node| node.spec.resources.get(resource)).filter(|has| has.value > 0);
+        let stated = || {
+            self.nodes
+                .values()
+                .filter_map(|node| node.spec.resources.get(resource))
+                .filter(|has| has.value > 0)
+        };
         stated().next().copied().filter(|_| stated().all(|has| has.is_size != need.is_size))
     }
 
@@ -241,8 +254,12 @@ impl Cluster {
 
     /// The groups that have a plan, in the file order of their first consumers.
     pub fn plans(&self) -> Vec<(&Name, &Group)> {
-        let mut plans: Vec<_> =
-            self.groups.iter().map(|(name, group)| (name, &**group)).filter(|(_, group)| group.has_plan()).collect();
+        let mut plans: Vec<_> = self
+            .groups
+            .iter()
+            .map(|(name, group)| (name, &**group))
+            .filter(|(_, group)| group.has_plan())
+            .collect();
         plans.sort_by_key(|(_, group)| group.roots.front());
         plans
     }

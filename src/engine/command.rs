@@ -213,7 +213,10 @@ impl Command {
 
     /// Whether it takes one replica or task to another node.
     pub fn is_move(&self) -> bool {
-        matches!(self, Self::Move { .. } | Self::Evict { .. } | Self::Job { edit: JobEdit::Move { .. }, .. })
+        matches!(
+            self,
+            Self::Move { .. } | Self::Evict { .. } | Self::Job { edit: JobEdit::Move { .. }, .. }
+        )
     }
 
     /// The name of what the command acts on.

@@ -127,7 +127,10 @@ impl Cause {
     /// Whether taking other work off the node could cure it.
     pub fn yields_to_eviction(&self) -> bool {
         self.need_and_free().is_some()
-            || matches!(self, Self::PortTaken(_) | Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. })
+            || matches!(
+                self,
+                Self::PortTaken(_) | Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. }
+            )
     }
 }
 
@@ -164,7 +167,9 @@ impl Need {
     pub fn of(cluster: &Cluster, id: WorkId) -> Self {
         match id {
             WorkId::Domain(id) => Self::Replica(cluster.domains[id].clone()),
-            WorkId::Job(id) => Self::Task(cluster.jobs[id].name.clone(), cluster.jobs[id].spec.clone()),
+            WorkId::Job(id) => {
+                Self::Task(cluster.jobs[id].name.clone(), cluster.jobs[id].spec.clone())
+            }
         }
     }
 
@@ -259,9 +264,16 @@ impl Shortage {
         Self::of(at, need, scope, progress, BTreeSet::new())
     }
 
-    fn of(at: &Cluster, need: Need, scope: Scope, progress: Progress, picks: BTreeSet<NodeId>) -> Self {
+    fn of(
+        at: &Cluster,
+        need: Need,
+        scope: Scope,
+        progress: Progress,
+        picks: BTreeSet<NodeId>,
+    ) -> Self {
         let (surges, doubt) = Default::default();
-        Self { at: at.clone(), need, scope, progress, picks, excess: None, surges, doubt }.with_excess()
+        Self { at: at.clone(), need, scope, progress, picks, excess: None, surges, doubt }
+            .with_excess()
     }
 
     /// Of the `wanted`, only so many found a node in the group.
@@ -276,7 +288,9 @@ impl Shortage {
             return self;
         }
         let (mut first, mut is_everywhere, mut decisive) = (None, true, None);
-        for (.., causes) in self.diagnose().filter(|(id, _, causes)| self.in_scope(*id) && !causes.is_empty()) {
+        for (.., causes) in
+            self.diagnose().filter(|(id, _, causes)| self.in_scope(*id) && !causes.is_empty())
+        {
             let excess = causes.iter().find_map(Cause::excess).cloned();
             if causes.iter().all(|cause| cause.excess().is_some()) {
                 decisive = excess;
@@ -320,6 +334,8 @@ impl Shortage {
     /// Every node of the group, in file order, with the tests that it fails.
     pub fn diagnose(&self) -> impl Iterator<Item = (NodeId, &Node, Vec<Cause>)> {
         let placer = self.placer();
-        self.at.nodes_of(self.need.group()).map(move |(id, node)| (id, node, self.causes(&placer, id)))
+        self.at
+            .nodes_of(self.need.group())
+            .map(move |(id, node)| (id, node, self.causes(&placer, id)))
     }
 }

@@ -22,13 +22,17 @@ use super::{Cluster, Refusal};
 impl Cluster {
     pub fn is_waited_for(&self, resident: Resident) -> bool {
         let ask = self.ask_of(resident);
-        matches!(resident, Resident::Task(_)) && !ask.serves() && self.scheduler(ask.group).is_some()
+        matches!(resident, Resident::Task(_))
+            && !ask.serves()
+            && self.scheduler(ask.group).is_some()
     }
 
     /// When the last of the jobs that a drain of the node waits for ends. `None` if there is none; `Some(None)` if one never does.
     pub fn drained_at(&self, node: NodeId) -> Option<Option<Time>> {
-        let tasks =
-            self.tasks_on(node).filter(|&task| self.is_waited_for(Resident::Task(task))).map(|task| self.tasks[&task]);
+        let tasks = self
+            .tasks_on(node)
+            .filter(|&task| self.is_waited_for(Resident::Task(task)))
+            .map(|task| self.tasks[&task]);
         let ends = tasks.map(|task| Some(task.started + self.jobs[task.job].spec.duration?));
         ends.reduce(|a, b| Some(a?.max(b?)))
     }
@@ -53,7 +57,8 @@ impl Change<'_> {
     pub(super) fn expel_intolerant(&mut self, id: NodeId) {
         let (cluster, mut residents) = (&self.cluster, self.residents(&[id]));
         residents.retain(|&resident| {
-            let mut taints = cluster.nodes[id].untolerated(&cluster.ask_of(resident).work.tolerates);
+            let mut taints =
+                cluster.nodes[id].untolerated(&cluster.ask_of(resident).work.tolerates);
             taints.any(|taint| taint.effect == Effect::NoExecute)
         });
         self.clear(residents, false);
@@ -91,7 +96,11 @@ impl Change<'_> {
                 if may_go {
                     self.evict(resident, Stop::PutBack);
                     // kubectl asks for all evictions at once, so a replacement may come before or after the next.
-                    if self.cluster.variation.is_none_or(|it| it.draw(self.work) % 3 < it.draw(1) % 3) {
+                    if self
+                        .cluster
+                        .variation
+                        .is_none_or(|it| it.draw(self.work) % 3 < it.draw(1) % 3)
+                    {
                         self.settle();
                     }
                 }
@@ -105,7 +114,12 @@ impl Change<'_> {
     }
 
     /// If it `waits`, Slurm's jobs stay until they end.
-    pub(super) fn drain(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
+    pub(super) fn drain(
+        &mut self,
+        ids: &[NodeId],
+        allows: Harm,
+        waits: bool,
+    ) -> Result<(), Refusal> {
         self.cluster.is_draining = true;
         let verdict = self.empty(ids, allows, waits);
         self.cluster.is_draining = false;
@@ -114,7 +128,9 @@ impl Change<'_> {
 
     fn empty(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
         let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
-        residents.retain(|&resident| !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes));
+        residents.retain(|&resident| {
+            !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes)
+        });
         residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
@@ -142,13 +158,20 @@ impl Change<'_> {
             return Ok(());
         }
         let (after, losses) = (&self.cluster, Losses::between(&before, &self.outcome()));
-        let only_degrades = losses.down.is_empty() && losses.waiting.is_empty() && self.victims.is_empty();
-        if (losses.is_harmless() || (allows == Harm::Degraded && only_degrades)) && staying.is_empty() {
+        let only_degrades =
+            losses.down.is_empty() && losses.waiting.is_empty() && self.victims.is_empty();
+        if (losses.is_harmless() || (allows == Harm::Degraded && only_degrades))
+            && staying.is_empty()
+        {
             return Ok(());
         }
         staying.retain(|&resident| after.has_resident(resident));
-        let blocked: BTreeSet<WorkId> = staying.iter().map(|&resident| after.locate(resident).0).collect();
-        let lost: u64 = losses.hurt().map(|id| before.serves_with(id).saturating_sub(after.serves_with(id))).sum();
+        let blocked: BTreeSet<WorkId> =
+            staying.iter().map(|&resident| after.locate(resident).0).collect();
+        let lost: u64 = losses
+            .hurt()
+            .map(|id| before.serves_with(id).saturating_sub(after.serves_with(id)))
+            .sum();
         let wanted = residents.len() as u64;
         Err(Refusal::CannotDrain {
             losses: Box::new(losses),

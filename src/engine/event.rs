@@ -80,13 +80,26 @@ impl Events {
     /// Jobs take turns task by task, so the entry to add to may be a few back.
     const LOOK_BACK: usize = 32;
 
-    pub(super) fn push(&mut self, at: Time, kind: EventKind, subject: &Name, node: Option<&Name>, count: u64) {
+    pub(super) fn push(
+        &mut self,
+        at: Time,
+        kind: EventKind,
+        subject: &Name,
+        node: Option<&Name>,
+        count: u64,
+    ) {
         use EventKind::{TasksEnded, TasksPreempted, TasksPutBack, TasksReclaimed, TasksStarted};
-        if matches!(kind, TasksStarted | TasksEnded | TasksPutBack | TasksReclaimed | TasksPreempted) {
+        if matches!(
+            kind,
+            TasksStarted | TasksEnded | TasksPutBack | TasksReclaimed | TasksPreempted
+        ) {
             let run = self.list.iter_mut().rev().take(Self::LOOK_BACK);
-            if let Some(event) = run.take_while(|e| e.at == at && e.kind == kind).find(|e| e.subject == *subject) {
+            if let Some(event) =
+                run.take_while(|e| e.at == at && e.kind == kind).find(|e| e.subject == *subject)
+            {
                 event.count += count;
-                let is_new = |node: &&Name| event.nodes.len() < Event::NODES && !event.nodes.contains(node);
+                let is_new =
+                    |node: &&Name| event.nodes.len() < Event::NODES && !event.nodes.contains(node);
                 if let Some(node) = node.filter(is_new) {
                     event.nodes.push(node.clone());
                 }

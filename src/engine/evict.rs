@@ -16,7 +16,9 @@ impl Cluster {
         let host = self.node_id(node)?;
         if let Some(id) = self.domains.id(name).filter(|_| !is_job) {
             let replica = self.domains[id].is_on(host).then_some(Resident::Replica(id, host));
-            return replica.ok_or_else(|| Invalid::NotAHost { domain: name.clone(), node: node.clone() }.into());
+            return replica.ok_or_else(|| {
+                Invalid::NotAHost { domain: name.clone(), node: node.clone() }.into()
+            });
         }
         let (job, pod) = match self.jobs.id(name) {
             Some(job) => (job, None),
@@ -27,7 +29,8 @@ impl Cluster {
                     .ok_or_else(|| Refusal::not_found(kind, name))?
             }
         };
-        let is_meant = |task: &_| self.tasks[task].job == job && pod.is_none_or(|pod| pod == Some(*task));
+        let is_meant =
+            |task: &_| self.tasks[task].job == job && pod.is_none_or(|pod| pod == Some(*task));
         let tasks = self.tasks_on(host).filter(is_meant).map(Resident::Task);
         let task = tasks.max_by_key(|&task| self.may_evict(task));
         task.ok_or_else(|| Invalid::NoTaskThere { job: name.clone(), node: node.clone() }.into())

@@ -28,7 +28,9 @@ pub struct HostList<'a> {
 
 fn range(text: &str) -> Option<(u64, u64, usize)> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let number = |digits: &str| digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse::<u64>().ok())?;
+    let number = |digits: &str| {
+        digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse::<u64>().ok())?
+    };
     let (from, to) = (number(first.trim())?, number(last.trim())?);
     (from <= to).then_some((from, to, first.trim().len()))
 }
@@ -56,7 +58,9 @@ impl<'a> HostList<'a> {
                 None => break,
             }
         }
-        let count = hosts.iter().try_fold(0u64, |sum, parts| Ok(sum.saturating_add(Self::measure(parts)?)))?;
+        let count = hosts
+            .iter()
+            .try_fold(0u64, |sum, parts| Ok(sum.saturating_add(Self::measure(parts)?)))?;
         if count > limits::NODES { Err(HostListError::TooMany) } else { Ok(Self { hosts, count }) }
     }
 
@@ -77,7 +81,11 @@ impl<'a> HostList<'a> {
                 Part::Numbers(ranges) => {
                     let sizes = ranges.iter().map(|&(from, to, _)| (to - from).saturating_add(1));
                     count = count.saturating_mul(sizes.fold(0, u64::saturating_add));
-                    longest += ranges.iter().map(|&(_, to, width)| to.to_string().len().max(width)).max().unwrap_or(0);
+                    longest += ranges
+                        .iter()
+                        .map(|&(_, to, width)| to.to_string().len().max(width))
+                        .max()
+                        .unwrap_or(0);
                 }
             }
         }
@@ -96,11 +104,16 @@ impl<'a> HostList<'a> {
                 match part {
                     Part::Text(text) => names.iter_mut().for_each(|name| name.push_str(text)),
                     Part::Numbers(ranges) => {
-                        let numbers =
-                            || ranges.iter().flat_map(|&(from, to, width)| (from..=to).map(move |n| (n, width)));
+                        let numbers = || {
+                            ranges
+                                .iter()
+                                .flat_map(|&(from, to, width)| (from..=to).map(move |n| (n, width)))
+                        };
                         names = names
                             .iter()
-                            .flat_map(|stem| numbers().map(move |(n, width)| format!("{stem}{n:0width$}")))
+                            .flat_map(|stem| {
+                                numbers().map(move |(n, width)| format!("{stem}{n:0width$}"))
+                            })
                             .collect();
                     }
                 }
@@ -128,7 +141,8 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
             continue;
         };
         let mut ranges = vec![(digits, digits, number)];
-        while let Some((_, digits, number)) = names.peek().and_then(|next| numbered(next)).filter(|next| next.0 == stem)
+        while let Some((_, digits, number)) =
+            names.peek().and_then(|next| numbered(next)).filter(|next| next.0 == stem)
         {
             names.next();
             match ranges.last_mut() {
@@ -143,9 +157,17 @@ pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
         }
         let written: Vec<_> = ranges
             .iter()
-            .map(|&(first, last, _)| if first == last { first.to_owned() } else { format!("{first}-{last}") })
+            .map(
+                |&(first, last, _)| {
+                    if first == last { first.to_owned() } else { format!("{first}-{last}") }
+                },
+            )
             .collect();
-        pieces.push(if written == [digits] { name.to_owned() } else { format!("{stem}[{}]", written.join(",")) });
+        pieces.push(if written == [digits] {
+            name.to_owned()
+        } else {
+            format!("{stem}[{}]", written.join(","))
+        });
     }
     pieces
 }
@@ -168,7 +190,10 @@ mod tests {
     #[test]
     fn refuses_before_expanding() {
         let error = |text| HostList::parse(text).unwrap_err();
-        assert_eq!(error("n[0-18446744073709551615][0-18446744073709551615]"), HostListError::TooMany);
+        assert_eq!(
+            error("n[0-18446744073709551615][0-18446744073709551615]"),
+            HostListError::TooMany
+        );
         assert_eq!(error("n[3-1]"), HostListError::BadRange("3-1".into()));
         assert_eq!(error("n[1-2"), HostListError::Unclosed);
     }

@@ -70,7 +70,9 @@ impl Selector {
     pub fn anchors(&self) -> impl Iterator<Item = (&Name, &[Name])> {
         self.0.iter().filter_map(|Requirement { key, check }| match check {
             Check::In(values) => Some((key, &values[..])),
-            Check::NotIn(_) | Check::Exists | Check::Absent | Check::Above(_) | Check::Below(_) => None,
+            Check::NotIn(_) | Check::Exists | Check::Absent | Check::Above(_) | Check::Below(_) => {
+                None
+            }
         })
     }
 }

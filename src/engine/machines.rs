@@ -13,16 +13,27 @@ use super::{Cluster, Name, Refusal};
 impl Cluster {
     /// What `--like` copies: the node of this name, or else the machine.
     pub fn template(&self, like: &Name) -> Result<NodeSpec, Refusal> {
-        let spec = self.nodes.named(like).map(|node| &*node.spec).or_else(|| self.catalog.machines.get(like));
+        let spec = self
+            .nodes
+            .named(like)
+            .map(|node| &*node.spec)
+            .or_else(|| self.catalog.machines.get(like));
         spec.map(NodeSpec::template).ok_or_else(|| Refusal::not_found(Kind::Node, like))
     }
 }
 
 impl Change<'_> {
-    pub(super) fn edit_machine(&mut self, verb: EditVerb, name: &Name, options: &NodeOptions) -> Result<(), Refusal> {
+    pub(super) fn edit_machine(
+        &mut self,
+        verb: EditVerb,
+        name: &Name,
+        options: &NodeOptions,
+    ) -> Result<(), Refusal> {
         let machines = &mut Arc::make_mut(&mut self.cluster.catalog).machines;
         let (spec, event) = match (verb, machines.remove(name)) {
-            (EditVerb::Add, Some(_)) => return Err(Refusal::Exists { kind: Kind::Machine, name: name.clone() }),
+            (EditVerb::Add, Some(_)) => {
+                return Err(Refusal::Exists { kind: Kind::Machine, name: name.clone() });
+            }
             (EditVerb::Set | EditVerb::Remove, None) => {
                 return Err(Refusal::not_found(Kind::Machine, name));
             }

@@ -68,8 +68,14 @@ impl NodeSpec {
     /// What `--like` copies: the machine and its place, without its present trouble.
     pub fn template(&self) -> Self {
         let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
-        let mut spec =
-            Self { state: NodeState::Up, note: None, unmodelled: Vec::new(), protected: false, tags, ..self.clone() };
+        let mut spec = Self {
+            state: NodeState::Up,
+            note: None,
+            unmodelled: Vec::new(),
+            protected: false,
+            tags,
+            ..self.clone()
+        };
         spec.exempt_from = None;
         spec.taints.retain(|taint| !taint.is_passing());
         spec.labels.remove(HOSTNAME);
@@ -221,7 +227,10 @@ impl Node {
         if self.spec.cpus_per_core == 1 {
             return amounts;
         }
-        let threads = amounts.threads.checked_next_multiple_of(self.spec.cpus_per_core * CORE).unwrap_or(u64::MAX);
+        let threads = amounts
+            .threads
+            .checked_next_multiple_of(self.spec.cpus_per_core * CORE)
+            .unwrap_or(u64::MAX);
         Amounts { threads, slots: amounts.slots.max(threads / CORE), ..amounts }
     }
 
@@ -238,7 +247,11 @@ impl Node {
 
     /// A named resource of which it holds more than it has.
     pub fn overdrawn(&self) -> Option<&Name> {
-        self.ledger.named.iter().find(|&(name, &held)| held > self.usage_of(name).1.into()).map(|(name, _)| name)
+        self.ledger
+            .named
+            .iter()
+            .find(|&(name, &held)| held > self.usage_of(name).1.into())
+            .map(|(name, _)| name)
     }
 
     pub fn is_overcommitted(&self, exact_fit: bool) -> bool {
@@ -247,7 +260,9 @@ impl Node {
 
     pub fn used(&self) -> Amounts {
         let reserved = self.spec.reserved();
-        Amounts::from_fn(|r| narrow(u128::from(reserved[r]) + self.ledger.by_replicas[r] + self.ledger.by_tasks[r]))
+        Amounts::from_fn(|r| {
+            narrow(u128::from(reserved[r]) + self.ledger.by_replicas[r] + self.ledger.by_tasks[r])
+        })
     }
 
     pub fn free(&self) -> Free {
@@ -258,7 +273,10 @@ impl Node {
         Free {
             all: PerResource::from_fn(|r| less(self.capacity[r], used[r])),
             ram: less(self.usable_ram, used.memory),
-            unheld_threads: less(self.capacity.threads, used.threads - self.ledger.shared_threads()),
+            unheld_threads: less(
+                self.capacity.threads,
+                used.threads - self.ledger.shared_threads(),
+            ),
         }
     }
 
@@ -270,10 +288,13 @@ impl Node {
         let (free, by_tasks) = (self.free(), self.ledger.by_tasks.memory);
         // Only a task may take the last byte, and only replicas may reach into swap.
         let brim = free.all.memory == 0 && !exact_fit && self.ledger.replicas > 0 && by_tasks == 0;
-        let swapping = by_tasks > 0 && by_tasks + u128::from(self.spec.reserved_memory) > self.usable_ram.into();
+        let swapping = by_tasks > 0
+            && by_tasks + u128::from(self.spec.reserved_memory) > self.usable_ram.into();
         Resource::ALL.iter().copied().find(|&resource| match resource {
             Resource::Memory => free.all.memory < 0 || brim || swapping,
-            Resource::Threads => i128::from(free.unheld_threads) < self.ledger.widest_shared().into(),
+            Resource::Threads => {
+                i128::from(free.unheld_threads) < self.ledger.widest_shared().into()
+            }
             _ => free.all[resource] < 0,
         })
     }
@@ -281,7 +302,9 @@ impl Node {
     /// The larger of the memory and thread fractions with `more` added and `less` taken away.
     pub fn fullness_after(&self, more: Amounts, less: Amounts) -> Fraction {
         let used = self.used();
-        let part = |r| Fraction::new(used[r].saturating_add(more[r]).saturating_sub(less[r]), self.capacity[r]);
+        let part = |r| {
+            Fraction::new(used[r].saturating_add(more[r]).saturating_sub(less[r]), self.capacity[r])
+        };
         part(Resource::Memory).max(part(Resource::Threads))
     }
 

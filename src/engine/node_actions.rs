@@ -32,7 +32,11 @@ impl NodeVerb {
         if applies {
             Ok(())
         } else {
-            Err(Refusal::WrongState { kind: Kind::Node, name: node.name.clone(), state: state.word() })
+            Err(Refusal::WrongState {
+                kind: Kind::Node,
+                name: node.name.clone(),
+                state: state.word(),
+            })
         }
     }
 }
@@ -56,11 +60,20 @@ impl Cluster {
         for name in &names {
             chosen.extend(select(&self.nodes, Kind::Node, name, |node| &node.name, &check)?);
         }
-        if chosen.is_empty() { Err(Refusal::not_found(Kind::Node, pattern)) } else { Ok(chosen.into_iter().collect()) }
+        if chosen.is_empty() {
+            Err(Refusal::not_found(Kind::Node, pattern))
+        } else {
+            Ok(chosen.into_iter().collect())
+        }
     }
 
     /// What `node fail` does to these nodes, but for the share history. `known` must be of this cluster alone.
-    pub fn fail_nodes(&self, ids: &[NodeId], known: &Redivisions, watch: &Watch) -> Result<Outcome, Refusal> {
+    pub fn fail_nodes(
+        &self,
+        ids: &[NodeId],
+        known: &Redivisions,
+        watch: &Watch,
+    ) -> Result<Outcome, Refusal> {
         let (change, _) = self.in_every_order(watch, true, |change| {
             change.drill(ids, known);
             Ok(())
@@ -99,7 +112,12 @@ impl<'w> Change<'w> {
         self.insert_nodes(pattern, base.with(options), zones)
     }
 
-    pub(super) fn insert_nodes(&mut self, pattern: &str, spec: NodeSpec, zones: &[Name]) -> Result<(), Refusal> {
+    pub(super) fn insert_nodes(
+        &mut self,
+        pattern: &str,
+        spec: NodeSpec,
+        zones: &[Name],
+    ) -> Result<(), Refusal> {
         let hosts = HostList::of_name(pattern).map_err(Invalid::HostList)?;
         if self.cluster.nodes.len() as u64 + hosts.count() > limits::NODES {
             return Err(Limit::Nodes.into());
@@ -124,7 +142,11 @@ impl<'w> Change<'w> {
         Ok(())
     }
 
-    pub(super) fn set_nodes(&mut self, pattern: &Name, options: &NodeOptions) -> Result<(), Refusal> {
+    pub(super) fn set_nodes(
+        &mut self,
+        pattern: &Name,
+        options: &NodeOptions,
+    ) -> Result<(), Refusal> {
         let (ids, mut groups) = (self.cluster.select_nodes(pattern, |_| Ok(()))?, BTreeSet::new());
         if options.state == Some(NodeState::Down) {
             self.fail(&ids);
@@ -150,7 +172,12 @@ impl<'w> Change<'w> {
 
     /// Gives a node new keys and counts its residents again, since what they hold depends on the node.
     /// The caller takes the node out of the sums first, and puts it back afterwards.
-    pub(super) fn recount_node(&mut self, id: NodeId, spec: Arc<NodeSpec>, old_rounding: DrfRounding) {
+    pub(super) fn recount_node(
+        &mut self,
+        id: NodeId,
+        spec: Arc<NodeSpec>,
+        old_rounding: DrfRounding,
+    ) {
         let cluster = &mut self.cluster;
         let old = cluster.nodes[id].clone();
         let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
@@ -169,7 +196,12 @@ impl<'w> Change<'w> {
         (self.unsettled.room, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
-    pub(super) fn act_on_nodes(&mut self, verb: NodeVerb, pattern: &Name, allows: Harm) -> Result<(), Refusal> {
+    pub(super) fn act_on_nodes(
+        &mut self,
+        verb: NodeVerb,
+        pattern: &Name,
+        allows: Harm,
+    ) -> Result<(), Refusal> {
         let ids = self.cluster.select_nodes(pattern, |node| verb.check(node))?;
         match verb {
             NodeVerb::Fail => self.fail(&ids),

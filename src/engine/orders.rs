@@ -28,7 +28,8 @@ impl Variation {
 
     /// Where a job stands for the next start, which is the `step`th. Less is sooner.
     pub fn turn(self, id: JobId, job: &Job, step: u64) -> (i64, i128) {
-        let (size, position) = (i128::from(job.spec.cores) << 64 | i128::from(job.spec.memory), id.position() as u64);
+        let (size, position) =
+            (i128::from(job.spec.cores) << 64 | i128::from(job.spec.memory), id.position() as u64);
         let place = match self.0 {
             0 => size,
             1 => -size,
@@ -53,13 +54,16 @@ impl Change<'_> {
             let work = &job.spec.work;
             work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
         };
-        let has_plenty = |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
+        let has_plenty =
+            |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
         let is_quick = self.starts.saturating_mul(self.contenders.len() as u64) <= 5 * PODS_TRIED;
         let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
         let has_no_choice = self.starts == 0 || self.contenders.is_empty();
         !self.chose_old_pods
             && (has_no_choice
-                || (is_simple && (self.contenders.len() == 1 || (is_yes && is_quick && jobs().all(has_plenty)))))
+                || (is_simple
+                    && (self.contenders.len() == 1
+                        || (is_yes && is_quick && jobs().all(has_plenty)))))
     }
 }
 
@@ -80,11 +84,15 @@ impl Cluster {
     pub fn doubt_order(&self, commands: &[Command], watch: &Watch) -> Unsure {
         let mut doubt = Unsure::default();
         let is_accepted = |number| {
-            let mut change = Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, watch);
-            let is_accepted = commands.iter().all(|it| change.run_and_settle(&change.cluster.resolve(it)).is_ok());
+            let mut change =
+                Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, watch);
+            let is_accepted = commands
+                .iter()
+                .all(|it| change.run_and_settle(&change.cluster.resolve(it)).is_ok());
             (is_accepted, self.orders_for(change.starts))
         };
-        let (mut number, mut orders) = (0, u64::from(self.settings.packing == Packing::LeastAllocated));
+        let (mut number, mut orders) =
+            (0, u64::from(self.settings.packing == Packing::LeastAllocated));
         while number < orders && doubt.is_empty() && !commands.is_empty() && !watch.cancelled() {
             match is_accepted(number) {
                 (true, more) => (number, orders) = (number + 1, more),
@@ -108,7 +116,8 @@ impl Cluster {
             (change, verdict)
         };
         let is_yes = |(change, verdict): &(Change<'_>, Result<(), Refusal>)| {
-            verdict.is_ok() && (!weighs_losses || Losses::between(self, &change.outcome()).is_harmless())
+            verdict.is_ok()
+                && (!weighs_losses || Losses::between(self, &change.outcome()).is_harmless())
         };
         let first = run(None);
         if self.settings.packing != Packing::LeastAllocated || first.0.is_plain(is_yes(&first)) {
@@ -116,12 +125,14 @@ impl Cluster {
         }
         // How far an update gets before it stalls depends on which old pods go first.
         let gist = |run: &(Change<'_>, Result<(), Refusal>)| {
-            let stalled_at = run.1.as_ref().err().and_then(Refusal::progress).filter(|_| run.0.chose_old_pods);
+            let stalled_at =
+                run.1.as_ref().err().and_then(Refusal::progress).filter(|_| run.0.chose_old_pods);
             (is_yes(run), stalled_at)
         };
         let (answer, orders) = (gist(&first), self.orders_for(first.0.starts));
-        let differs =
-            (0..orders).take_while(|_| !watch.cancelled()).any(|number| gist(&run(Some(Variation(number)))) != answer);
+        let differs = (0..orders)
+            .take_while(|_| !watch.cancelled())
+            .any(|number| gist(&run(Some(Variation(number)))) != answer);
         let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());
         if differs {
             doubt.note(&self.settings.name, Caveat::Order);

@@ -105,9 +105,12 @@ impl Measure {
             Self::Count => 1,
             Self::Jobs | Self::Submitted | Self::Nodes | Self::Time => 0,
             Self::Common(resource) => holds[*resource],
-            Self::Named { name, .. } => {
-                work.work.resources.get(name).or(work.work.charges.get(name)).map_or(0, |quantity| quantity.value)
-            }
+            Self::Named { name, .. } => work
+                .work
+                .resources
+                .get(name)
+                .or(work.work.charges.get(name))
+                .map_or(0, |quantity| quantity.value),
         }
     }
 
@@ -152,10 +155,13 @@ impl Quota {
             (Measure::Time, spec.time),
         ];
         let named = spec.resources.iter();
-        let named =
-            named.map(|(name, most)| (Measure::Named { name: name.clone(), is_size: most.is_size }, Some(most.value)));
-        let caps =
-            stated.into_iter().chain(named).filter_map(|(measure, most)| Some(Cap { measure, most: most?, used: 0 }));
+        let named = named.map(|(name, most)| {
+            (Measure::Named { name: name.clone(), is_size: most.is_size }, Some(most.value))
+        });
+        let caps = stated
+            .into_iter()
+            .chain(named)
+            .filter_map(|(measure, most)| Some(Cap { measure, most: most?, used: 0 }));
         Self { name, caps: caps.collect(), spec }
     }
 
@@ -171,7 +177,8 @@ impl Quota {
         for cap in &mut self.caps {
             entry.post(
                 &mut cap.used,
-                u128::from(cap.measure.of(work, spec.request())) * u128::from(spec.workload.pending),
+                u128::from(cap.measure.of(work, spec.request()))
+                    * u128::from(spec.workload.pending),
             );
         }
     }
@@ -205,7 +212,11 @@ impl Cluster {
         let ids = self.quotas_of(self.ask(id));
         let work = Ask::among(&self.domains, &self.jobs, id);
         for &quota in &ids {
-            self.quotas.edit(quota).post(entry, work, work.holds(&self.nodes[node], &self.settings));
+            self.quotas.edit(quota).post(
+                entry,
+                work,
+                work.holds(&self.nodes[node], &self.settings),
+            );
         }
         !ids.is_empty()
     }
@@ -213,7 +224,9 @@ impl Cluster {
     pub(super) fn post_pending(&mut self, entry: Entry, id: JobId) {
         if self.jobs[id].spec.workload.pending > 0 {
             let work = Ask::task(Some(id), &self.jobs[id].spec);
-            self.quotas_of(work).into_iter().for_each(|quota| self.quotas.edit(quota).post_pending(entry, work));
+            self.quotas_of(work)
+                .into_iter()
+                .for_each(|quota| self.quotas.edit(quota).post_pending(entry, work));
         }
     }
 
@@ -258,7 +271,11 @@ impl Change<'_> {
         (self.unsettled.neighbours, self.unsettled.queue, self.has_opened) = (true, true, true);
     }
 
-    pub(super) fn insert_quota(&mut self, name: &Name, options: &QuotaOptions) -> Result<(), Refusal> {
+    pub(super) fn insert_quota(
+        &mut self,
+        name: &Name,
+        options: &QuotaOptions,
+    ) -> Result<(), Refusal> {
         if self.cluster.quotas.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Quota, name: name.clone() });
         }
@@ -286,11 +303,14 @@ impl Change<'_> {
         if verb == EditVerb::Add {
             return self.insert_quota(pattern, options);
         }
-        for id in select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))? {
+        for id in
+            select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))?
+        {
             let Quota { name, spec, .. } = self.cluster.quotas[id].clone();
             self.post_quota(id, Entry::Remove);
             if verb == EditVerb::Set {
-                *self.cluster.quotas.edit(id) = self.cluster.counted_quota(&name, spec.with(options));
+                *self.cluster.quotas.edit(id) =
+                    self.cluster.counted_quota(&name, spec.with(options));
                 self.post_quota(id, Entry::Add);
                 self.tell(EventKind::QuotaChanged, &name, None);
             } else {

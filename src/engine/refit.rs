@@ -29,14 +29,17 @@ enum Standing {
 
 impl Revision<'_> {
     fn grew(self, resource: Resource, node: &Node) -> bool {
-        let shares_threads = |ask: Ask<'_>| matches!(ask.size, Sizing::Replica(spec) if spec.oversubscribe);
+        let shares_threads =
+            |ask: Ask<'_>| matches!(ask.size, Sizing::Replica(spec) if spec.oversubscribe);
         let holds = |ask: Ask<'_>| ask.holds(node, &self.cluster.settings)[resource];
-        let stops_sharing = resource == Resource::Threads && shares_threads(self.was) && !shares_threads(self.is);
+        let stops_sharing =
+            resource == Resource::Threads && shares_threads(self.was) && !shares_threads(self.is);
         holds(self.is) > holds(self.was) || stops_sharing
     }
 
     fn grew_in(self, name: &Name) -> bool {
-        let holds = |ask: Ask<'_>| ask.work.resources.get(name).map_or(0, |quantity| quantity.value);
+        let holds =
+            |ask: Ask<'_>| ask.work.resources.get(name).map_or(0, |quantity| quantity.value);
         holds(self.is) > holds(self.was)
     }
 
@@ -55,10 +58,16 @@ impl Revision<'_> {
             Cause::Short { resource, .. } => self.grew(*resource, node),
             Cause::Lacks { resource, .. } => self.grew_in(resource),
             Cause::OverQuota(excess) => {
-                let counted =
-                    self.cluster.quotas.named(&excess.quota).is_some_and(|quota| quota.spec.of.selects(&was.labels));
-                let takes = |ask: Ask<'_>| excess.cap.measure.of(ask, ask.holds(node, &self.cluster.settings));
-                !counted || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
+                let counted = self
+                    .cluster
+                    .quotas
+                    .named(&excess.quota)
+                    .is_some_and(|quota| quota.spec.of.selects(&was.labels));
+                let takes = |ask: Ask<'_>| {
+                    excess.cap.measure.of(ask, ask.holds(node, &self.cluster.settings))
+                };
+                !counted
+                    || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
             }
             Cause::Forbidden(_)
             | Cause::Claim { .. }
@@ -70,7 +79,8 @@ impl Revision<'_> {
     }
 
     fn standing(self, node: &Node) -> Standing {
-        let placer = Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
+        let placer =
+            Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
         let mut causes = placer.causes(node);
         causes.retain(|cause| self.is_new(cause, node));
         if node.spec.group != *self.is.group || !causes.iter().all(Cause::is_about_size) {
@@ -104,7 +114,8 @@ impl Change<'_> {
         mut residents: Vec<(R, NodeId)>,
         restore: impl Fn(&mut Self, R) -> Result<(), Refusal>,
     ) -> Result<Vec<R>, Refusal> {
-        let (hosts, mut failing) = (residents.iter().map(|&(_, node)| node).collect::<Vec<_>>(), BTreeMap::new());
+        let (hosts, mut failing) =
+            (residents.iter().map(|&(_, node)| node).collect::<Vec<_>>(), BTreeMap::new());
         // Under `even` and `near`, one that stays can let in another that was judged before it.
         loop {
             let (before, mut closed, mut left) = (residents.len(), BTreeSet::new(), Vec::new());
@@ -144,8 +155,14 @@ impl Change<'_> {
             return Ok(residents.into_iter().map(|(resident, _)| resident).collect());
         }
         let too_large = residents.iter().filter(|(_, node)| failing.contains_key(node)).count();
-        let progress = Progress { wanted: hosts.len() as u64, fit: (hosts.len() - too_large) as u64 };
-        Err(Shortage::new(&self.cluster, Need::of(&self.cluster, id), Scope::InPlace { hosts, failing }, progress)
-            .into())
+        let progress =
+            Progress { wanted: hosts.len() as u64, fit: (hosts.len() - too_large) as u64 };
+        Err(Shortage::new(
+            &self.cluster,
+            Need::of(&self.cluster, id),
+            Scope::InPlace { hosts, failing },
+            progress,
+        )
+        .into())
     }
 }

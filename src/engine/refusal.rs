@@ -178,8 +178,11 @@ impl Refusal {
             Self::OverShare { .. } => "over_share",
             Self::Plan(PlanFault::ConsumerRequired { .. }) => "consumer_required",
             Self::Plan(PlanFault::NotALeaf { .. }) => "not_a_leaf",
-            Self::Plan(PlanFault::OverPlanned { .. } | PlanFault::BelowChildren { .. }) => "over_planned",
-            Self::Plan(PlanFault::ReserveAboveOwn { .. } | PlanFault::BadPath { .. }) | Self::Invalid(_) => "invalid",
+            Self::Plan(PlanFault::OverPlanned { .. } | PlanFault::BelowChildren { .. }) => {
+                "over_planned"
+            }
+            Self::Plan(PlanFault::ReserveAboveOwn { .. } | PlanFault::BadPath { .. })
+            | Self::Invalid(_) => "invalid",
             Self::NothingToUndo => "nothing_to_undo",
             Self::NothingToRedo => "nothing_to_redo",
             Self::Cancelled => "cancelled",
@@ -190,7 +193,9 @@ impl Refusal {
     pub fn member(&self, command: &Command) -> Option<&Name> {
         let name = match self {
             Self::TooFewThreads { domain, .. } => domain,
-            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => shortage.need.name(),
+            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => {
+                shortage.need.name()
+            }
             _ => return None,
         };
         command.subject().is_some_and(|subject| subject != name).then_some(name)
@@ -206,7 +211,9 @@ impl Refusal {
             && blocked.is_empty()
         {
             unsure.extend(doubt);
-            losses.hurt().for_each(|id| unsure.refusing_pod(after, after.work_name(id), after.ask(id)));
+            losses
+                .hurt()
+                .for_each(|id| unsure.refusing_pod(after, after.work_name(id), after.ask(id)));
         }
         unsure
     }
@@ -226,7 +233,9 @@ impl Refusal {
 
     fn progress_mut(&mut self) -> Option<&mut Progress> {
         match self {
-            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => Some(&mut shortage.progress),
+            Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => {
+                Some(&mut shortage.progress)
+            }
             Self::CannotDrain { progress, .. }
             | Self::UserLimit { progress, .. }
             | Self::Waits(_, progress)
@@ -246,7 +255,8 @@ impl Refusal {
     /// The refusal of a job's next task, as that of a command which wanted so many and had started `started` of them.
     pub(super) fn within(mut self, wanted: u64, started: u64) -> Self {
         if let Some(progress) = self.progress_mut() {
-            *progress = Progress { wanted, fit: (started + progress.fit).min(wanted.saturating_sub(1)) };
+            *progress =
+                Progress { wanted, fit: (started + progress.fit).min(wanted.saturating_sub(1)) };
         }
         self
     }

@@ -34,7 +34,8 @@ impl Cluster {
     /// The one with the largest part of any resource comes first.
     pub fn holders(&self, id: NodeId) -> Vec<Holder> {
         let (node, mut counts) = (&self.nodes[id], BTreeMap::new());
-        self.residents_on(id).for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
+        self.residents_on(id)
+            .for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
         let holder = |(work, count)| {
             let each = match work {
                 WorkId::Domain(id) => self.domains[id].spec.holds(node, &self.settings),
@@ -43,7 +44,9 @@ impl Cluster {
             Holder { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
         };
         let mut holders: Vec<_> = counts.into_iter().map(holder).collect();
-        let parts = |holds: Amounts| Resource::ALL.iter().map(move |&r| Fraction::new(holds[r], node.capacity[r]));
+        let parts = |holds: Amounts| {
+            Resource::ALL.iter().map(move |&r| Fraction::new(holds[r], node.capacity[r]))
+        };
         holders.sort_by_cached_key(|holder| Reverse(parts(holder.holds).max()));
         holders
     }
@@ -82,7 +85,9 @@ impl Cluster {
     /// How many replicas or tasks it has on nodes, and how many it should have.
     pub fn strength(&self, id: WorkId) -> (u64, u64) {
         match id {
-            WorkId::Domain(id) => (self.domains[id].hosts.len() as u64, self.domains[id].spec.replicas),
+            WorkId::Domain(id) => {
+                (self.domains[id].hosts.len() as u64, self.domains[id].spec.replicas)
+            }
             WorkId::Job(id) => (self.jobs[id].running, self.jobs[id].spec.count),
         }
     }
@@ -97,7 +102,9 @@ impl Cluster {
 
     /// Replicas in file order, and then tasks, oldest first.
     pub fn residents_on(&self, node: NodeId) -> impl Iterator<Item = Resident> {
-        self.domains_on(node).map(move |id| Resident::Replica(id, node)).chain(self.tasks_on(node).map(Resident::Task))
+        self.domains_on(node)
+            .map(move |id| Resident::Replica(id, node))
+            .chain(self.tasks_on(node).map(Resident::Task))
     }
 
     /// Whose it is, and where.
@@ -122,7 +129,9 @@ impl Cluster {
     /// What leaves if this does: itself, or its whole gang.
     pub fn leaves_with(&self, resident: Resident) -> Vec<Resident> {
         match self.locate(resident).0 {
-            WorkId::Job(id) if self.jobs[id].spec.gang => self.tasks_of_job(id).map(Resident::Task).collect(),
+            WorkId::Job(id) if self.jobs[id].spec.gang => {
+                self.tasks_of_job(id).map(Resident::Task).collect()
+            }
             WorkId::Job(_) | WorkId::Domain(_) => vec![resident],
         }
     }
@@ -162,7 +171,8 @@ impl Change<'_> {
     /// Counts one replica or task in or out of all that its neighbours' rules and the quotas read.
     pub(super) fn post_neighbour(&mut self, id: WorkId, node: NodeId, entry: Entry) {
         let is_counted = self.cluster.post_to_census(entry, id, node);
-        let is_capped = !self.cluster.quotas.is_empty() && self.cluster.post_to_quotas(entry, id, node);
+        let is_capped =
+            !self.cluster.quotas.is_empty() && self.cluster.post_to_quotas(entry, id, node);
         if is_counted || (is_capped && entry == Entry::Remove) {
             (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
         }
@@ -172,7 +182,12 @@ impl Change<'_> {
     pub(super) fn doubt(&mut self, id: WorkId, node: NodeId) {
         let cluster = &self.cluster;
         if !self.loading {
-            self.unsure.placing(cluster, cluster.work_name(id), cluster.ask(id), &cluster.nodes[node]);
+            self.unsure.placing(
+                cluster,
+                cluster.work_name(id),
+                cluster.ask(id),
+                &cluster.nodes[node],
+            );
         }
     }
 
@@ -180,8 +195,11 @@ impl Change<'_> {
     pub(super) fn evict(&mut self, resident: Resident, why: Stop) {
         match resident {
             Resident::Replica(id, node) => {
-                let event =
-                    if why == Stop::Preempted { EventKind::ReplicaPreempted } else { EventKind::ReplicaRemoved };
+                let event = if why == Stop::Preempted {
+                    EventKind::ReplicaPreempted
+                } else {
+                    EventKind::ReplicaRemoved
+                };
                 self.remove_replica(id, node, event);
                 self.elect(id);
             }

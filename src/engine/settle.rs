@@ -23,7 +23,8 @@ impl Change<'_> {
                 self.divide_pool(&group);
             }
             let used = take(&mut self.unsettled.uses);
-            let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+            let plans: Vec<_> =
+                self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
             for (group, consumers) in plans.iter().filter_map(|group| used.get_key_value(group)) {
                 self.reclaim(group, consumers);
             }
@@ -56,22 +57,33 @@ impl Change<'_> {
             self.record_history(group, consumers);
         }
         for id in newly_incomplete {
-            if let Some(domain) = self.cluster.domains.get(id).filter(|domain| domain.missing() > 0) {
-                self.events.push(self.cluster.now(), EventKind::ReplicaMissing, &domain.name, None, domain.missing());
+            if let Some(domain) = self.cluster.domains.get(id).filter(|domain| domain.missing() > 0)
+            {
+                self.events.push(
+                    self.cluster.now(),
+                    EventKind::ReplicaMissing,
+                    &domain.name,
+                    None,
+                    domain.missing(),
+                );
             }
         }
     }
 
     fn has_replicas_to_retry(&self) -> bool {
         let unsettled = &self.unsettled;
-        (unsettled.room || unsettled.neighbours || !unsettled.domains.is_empty()) && !self.cluster.incomplete.is_empty()
+        (unsettled.room || unsettled.neighbours || !unsettled.domains.is_empty())
+            && !self.cluster.incomplete.is_empty()
     }
 
     /// Higher priority first, and then in file order.
     fn place_missing(&mut self) {
         let (cluster, unsettled) = (&self.cluster, &mut self.unsettled);
-        let (fresh, room, neighbours) =
-            (take(&mut unsettled.domains), take(&mut unsettled.room), take(&mut unsettled.neighbours));
+        let (fresh, room, neighbours) = (
+            take(&mut unsettled.domains),
+            take(&mut unsettled.room),
+            take(&mut unsettled.neighbours),
+        );
         let mut retry: Vec<_> = if room || neighbours {
             cluster.incomplete.iter().copied().collect()
         } else {

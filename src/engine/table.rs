@@ -72,7 +72,10 @@ impl<I: Id, T: Clone> Table<I, T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.rows.iter().enumerate().filter_map(|(at, row)| Some((I::from_position(at), row.as_deref()?)))
+        self.rows
+            .iter()
+            .enumerate()
+            .filter_map(|(at, row)| Some((I::from_position(at), row.as_deref()?)))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {

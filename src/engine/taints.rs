@@ -62,7 +62,8 @@ impl Taint {
 
 /// Whether work with these tolerations may start on a cordoned node.
 pub fn tolerates_cordon(tolerations: &[Toleration]) -> bool {
-    !tolerations.is_empty() && Taint::new(UNSCHEDULABLE, Effect::NoSchedule).is_tolerated(tolerations)
+    !tolerations.is_empty()
+        && Taint::new(UNSCHEDULABLE, Effect::NoSchedule).is_tolerated(tolerations)
 }
 
 impl Node {

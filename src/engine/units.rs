@@ -70,7 +70,9 @@ impl Fraction {
     pub fn of(self, n: u64) -> u64 {
         match self.part.checked_mul(n) {
             Some(product) => product.checked_div(self.whole).unwrap_or(u64::MAX),
-            None => (u128::from(self.part) * u128::from(n)).checked_div(self.whole.into()).map_or(u64::MAX, narrow),
+            None => (u128::from(self.part) * u128::from(n))
+                .checked_div(self.whole.into())
+                .map_or(u64::MAX, narrow),
         }
     }
 
@@ -81,7 +83,8 @@ impl Fraction {
 
 impl Ord for Fraction {
     fn cmp(&self, other: &Self) -> Ordering {
-        (u128::from(self.part) * u128::from(other.whole)).cmp(&(u128::from(other.part) * u128::from(self.whole)))
+        (u128::from(self.part) * u128::from(other.whole))
+            .cmp(&(u128::from(other.part) * u128::from(self.whole)))
     }
 }
 

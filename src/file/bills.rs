@@ -15,13 +15,18 @@ impl TryFrom<[String; 5]> for StoredBill {
     type Error = String;
 
     fn try_from([job, user, consumer, group, sums]: [String; 5]) -> Result<Self, String> {
-        let sums: Option<Vec<i128>> = sums.split(' ').map(|sum| sum.parse().ok().filter(|&sum| sum >= 0)).collect();
+        let sums: Option<Vec<i128>> =
+            sums.split(' ').map(|sum| sum.parse().ok().filter(|&sum| sum >= 0)).collect();
         let Some(&[task_seconds, unpriced_seconds, price_seconds]) = sums.as_deref() else {
             return Err("a bill ends with three sums".into());
         };
         let maybe = |text: &str| (!text.is_empty()).then(|| name(text)).transpose();
-        let account =
-            Account { job: name(&job)?, user: maybe(&user)?, consumer: maybe(&consumer)?, group: name(&group)? };
+        let account = Account {
+            job: name(&job)?,
+            user: maybe(&user)?,
+            consumer: maybe(&consumer)?,
+            group: name(&group)?,
+        };
         Ok(Self(account, Charge { task_seconds, unpriced_seconds, price_seconds }))
     }
 }
@@ -29,12 +34,17 @@ impl TryFrom<[String; 5]> for StoredBill {
 /// Nothing if there are none.
 pub fn text(cluster: &Cluster) -> String {
     let line = |(Account { job, user, consumer, group }, charge): (Account, Charge)| {
-        let names =
-            [Some(job), user, consumer, Some(group)].map(|name: Option<Name>| string(&name.unwrap_or_default()));
-        let sums =
-            [charge.task_seconds, charge.unpriced_seconds, charge.price_seconds].map(|sum| sum.max(0).to_string());
+        let names = [Some(job), user, consumer, Some(group)]
+            .map(|name: Option<Name>| string(&name.unwrap_or_default()));
+        let sums = [charge.task_seconds, charge.unpriced_seconds, charge.price_seconds]
+            .map(|sum| sum.max(0).to_string());
         format!("  [{}, \"{}\"],\n", names.join(", "), sums.join(" "))
     };
-    let lines: String = cluster.booked_bills().map(|bill| line((bill.account, bill.charge))).collect();
-    if lines.is_empty() { lines } else { format!("bills = [ # these too would be lost\n{lines}]\n") }
+    let lines: String =
+        cluster.booked_bills().map(|bill| line((bill.account, bill.charge))).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("bills = [ # these too would be lost\n{lines}]\n")
+    }
 }

@@ -18,7 +18,13 @@ use crate::language::facts;
 use crate::language::faults;
 use crate::language::text::{printable, shown};
 
-fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Entry<O>, refusal: &Refusal) {
+fn report<O>(
+    problems: &mut Problems,
+    cluster: &Cluster,
+    kind: Kind,
+    entry: &Entry<O>,
+    refusal: &Refusal,
+) {
     let key = match refusal {
         Refusal::NotFound { kind: Kind::Node, .. } | Refusal::Invalid(Invalid::Pins(_)) => "nodes",
         Refusal::NotFound { kind, .. } => kind.word(),
@@ -32,7 +38,9 @@ fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Ent
         let cause = match refusal {
             Refusal::Exists { kind, name } => return faults::exists(*kind, name),
             Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
-            Refusal::TooFewThreads { threads, minimum, .. } => faults::too_few_threads(*threads, *minimum),
+            Refusal::TooFewThreads { threads, minimum, .. } => {
+                faults::too_few_threads(*threads, *minimum)
+            }
             Refusal::Plan(fault) => faults::plan(fault),
             Refusal::Invalid(invalid) => faults::invalid(invalid),
             other => other.code().to_owned(),
@@ -42,16 +50,27 @@ fn report<O>(problems: &mut Problems, cluster: &Cluster, kind: Kind, entry: &Ent
 }
 
 /// The entries whose names are new; the others are reported.
-fn distinct<'a, O>(entries: &'a [Entry<O>], kind: Kind, problems: &mut Problems) -> Vec<&'a Entry<O>> {
+fn distinct<'a, O>(
+    entries: &'a [Entry<O>],
+    kind: Kind,
+    problems: &mut Problems,
+) -> Vec<&'a Entry<O>> {
     let mut seen = HashSet::new();
-    let (new, repeated): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| seen.insert(&entry.name));
-    repeated.iter().for_each(|entry| problems.add(entry.at("name"), faults::exists(kind, &entry.name)));
+    let (new, repeated): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| seen.insert(&entry.name));
+    repeated
+        .iter()
+        .for_each(|entry| problems.add(entry.at("name"), faults::exists(kind, &entry.name)));
     new
 }
 
 /// Sums what host lists and counts would expand to, before any of them is.
 fn check_totals(document: &Document, problems: &mut Problems) -> Option<()> {
-    fn first_past<O>(entries: &[Entry<O>], most: u64, size: impl Fn(&Entry<O>) -> u64) -> Option<&Entry<O>> {
+    fn first_past<O>(
+        entries: &[Entry<O>],
+        most: u64,
+        size: impl Fn(&Entry<O>) -> u64,
+    ) -> Option<&Entry<O>> {
         let mut sum = 0;
         entries.iter().find(|entry| {
             sum += size(entry);
@@ -62,8 +81,9 @@ fn check_totals(document: &Document, problems: &mut Problems) -> Option<()> {
         HostList::of_name(&entry.name).map_or(0, |list| list.count())
     });
     let tasks = first_past(&document.jobs, limits::TASKS, |entry| entry.options.count.unwrap_or(1));
-    let Some((span, limit)) =
-        nodes.map(|entry| (entry.at("name"), Limit::Nodes)).or(tasks.map(|entry| (entry.at("count"), Limit::Tasks)))
+    let Some((span, limit)) = nodes
+        .map(|entry| (entry.at("name"), Limit::Nodes))
+        .or(tasks.map(|entry| (entry.at("count"), Limit::Tasks)))
     else {
         return Some(());
     };
@@ -79,10 +99,17 @@ fn add_plans(document: &Document, assembly: &mut Assembly<'_>, problems: &mut Pr
     }
     for (group, fault) in assembly.plan_faults() {
         let name = fault.consumer().map_or("", |name| name);
-        let in_group =
-            || document.consumers.iter().filter(|entry| entry.options.group.as_deref().unwrap_or(DEFAULT) == &*group);
-        let below = |entry: &&Entry<_>| entry.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'));
-        let entry = in_group().find(|entry| &*entry.name == name).or_else(|| in_group().find(below));
+        let in_group = || {
+            document
+                .consumers
+                .iter()
+                .filter(|entry| entry.options.group.as_deref().unwrap_or(DEFAULT) == &*group)
+        };
+        let below = |entry: &&Entry<_>| {
+            entry.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let entry =
+            in_group().find(|entry| &*entry.name == name).or_else(|| in_group().find(below));
         let key = match &fault {
             PlanFault::BelowChildren { key, .. } => key,
             PlanFault::ReserveAboveOwn { .. } => "hybrid_reserve",
@@ -101,11 +128,19 @@ pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
             format!("the file's own cluster is the scenario `{MAIN}`; give this one another name"),
         );
     }
-    entries.into_iter().map(|entry| (entry.name.clone(), ScenarioSpec::default().with(&entry.options))).collect()
+    entries
+        .into_iter()
+        .map(|entry| (entry.name.clone(), ScenarioSpec::default().with(&entry.options)))
+        .collect()
 }
 
 /// `None` if anything is wrong, here or before.
-pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watch: &Watch) -> Option<Cluster> {
+pub fn cluster(
+    mut document: Document,
+    name: &str,
+    problems: &mut Problems,
+    watch: &Watch,
+) -> Option<Cluster> {
     check_totals(&document, problems)?;
     super::imports::migrate(&mut document);
     let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]).into_owned();
@@ -133,18 +168,23 @@ pub fn cluster(mut document: Document, name: &str, problems: &mut Problems, watc
     }
     for entry in std::mem::take(&mut document.facts) {
         if matches!(&entry.options, Fact::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
-            problems.add(entry.at("name"), format!("machine {} needs `cores` and `memory`", shown(&entry.name)));
+            problems.add(
+                entry.at("name"),
+                format!("machine {} needs `cores` and `memory`", shown(&entry.name)),
+            );
         }
         if !assembly.fact(&entry.name, entry.options.clone()) {
             let (kind, _) = facts::stated(&entry.options);
-            problems.add(entry.at("name"), format!("there is already a {kind} {}", shown(&entry.name)));
+            problems
+                .add(entry.at("name"), format!("there is already a {kind} {}", shown(&entry.name)));
         }
     }
     for entry in &document.nodes {
         for key in ["cores", "memory"].into_iter().filter(|key| !entry.has(key)) {
             problems.add(entry.at("name"), format!("node {} needs `{key}`", shown(&entry.name)));
         }
-        if let Err(refusal) = assembly.nodes(&entry.name, NodeSpec::default().with(&entry.options)) {
+        if let Err(refusal) = assembly.nodes(&entry.name, NodeSpec::default().with(&entry.options))
+        {
             report(problems, assembly.cluster(), Kind::Node, entry, &refusal);
         }
     }

@@ -38,13 +38,16 @@ pub fn split(text: &str) -> Result<Vec<Span>, (Span, Limit)> {
                 continue;
             }
             _ if std::mem::take(&mut line_is_fresh) => {
-                (start, is_header, word, dotted) = (span.start, kind == TokenKind::LeftSquareBracket, "", false)
+                (start, is_header, word, dotted) =
+                    (span.start, kind == TokenKind::LeftSquareBracket, "", false)
             }
             _ => {}
         }
         let mut is_entry = false;
         match kind {
-            TokenKind::Atom | TokenKind::BasicString | TokenKind::LiteralString if word.is_empty() => {
+            TokenKind::Atom | TokenKind::BasicString | TokenKind::LiteralString
+                if word.is_empty() =>
+            {
                 word = text.get(span.clone()).unwrap_or("").trim_matches(['"', '\''])
             }
             TokenKind::Dot if is_header => dotted = true,
@@ -61,7 +64,9 @@ pub fn split(text: &str) -> Result<Vec<Span>, (Span, Limit)> {
                         Some((earlier, was_dotted)) if dotted || (was_dotted && !is_list) => {
                             starts.truncate(starts.partition_point(|&start| start <= earlier))
                         }
-                        _ if is_entry && starts.last().is_some_and(|last| start - last >= CHUNK_BYTES) => {
+                        _ if is_entry
+                            && starts.last().is_some_and(|last| start - last >= CHUNK_BYTES) =>
+                        {
                             starts.push(start)
                         }
                         _ => {}

@@ -8,12 +8,18 @@ const NEW_LINE: &str = "\n  ";
 
 fn in_text(toml: &str) -> Vec<String> {
     let comments = Source::new(toml).lex().filter(|token| token.kind() == TokenKind::Comment);
-    comments.filter_map(|token| toml.get(token.span().start()..token.span().end())).map(str::to_owned).collect()
+    comments
+        .filter_map(|token| toml.get(token.span().start()..token.span().end()))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Every comment of a TOML text, one a line.
 pub fn comment_lines(toml: &str) -> String {
-    in_text(toml.split("\n[state]").next().unwrap_or(toml)).iter().map(|comment| format!("{comment}\n")).collect()
+    in_text(toml.split("\n[state]").next().unwrap_or(toml))
+        .iter()
+        .map(|comment| format!("{comment}\n"))
+        .collect()
 }
 
 fn text(raw: Option<&RawString>) -> &str {
@@ -40,7 +46,8 @@ pub fn inside(item: &Item) -> Vec<String> {
 
 /// Whether a key has a comment above it, after it or in its value.
 pub fn is_at(table: &dyn TableLike, key: &str) -> bool {
-    let has_one = |decor: &Decor| text(decor.prefix()).contains('#') || text(decor.suffix()).contains('#');
+    let has_one =
+        |decor: &Decor| text(decor.prefix()).contains('#') || text(decor.suffix()).contains('#');
     table.get_key_value(key).is_some_and(|(key, item)| {
         has_one(key.leaf_decor())
             || item.as_value().is_some_and(|value| has_one(value.decor()))
@@ -75,7 +82,8 @@ fn meaning(value: &Value) -> String {
     match value {
         Value::String(text) => text.value().clone(),
         Value::InlineTable(table) => {
-            let mut pairs: Vec<_> = table.iter().map(|(key, value)| (key, meaning(value))).collect();
+            let mut pairs: Vec<_> =
+                table.iter().map(|(key, value)| (key, meaning(value))).collect();
             pairs.sort();
             format!("{pairs:?}")
         }
@@ -88,17 +96,27 @@ pub fn refill(array: &mut Array, new: &Array) {
     let (opening, mut old, closing) = lines(array);
     let gap = |after: &[String], above: &[String]| {
         let comments = after.iter().map(|comment| format!(" {comment}"));
-        comments.chain(above.iter().map(|comment| format!("{NEW_LINE}{comment}"))).collect::<String>()
+        comments
+            .chain(above.iter().map(|comment| format!("{NEW_LINE}{comment}")))
+            .collect::<String>()
     };
     let mut last_after = opening;
     array.clear();
     for value in new {
-        let kept = old.iter().position(|line| meaning(&line.value) == meaning(value)).map(|at| old.remove(at));
-        let line = kept.unwrap_or_else(|| Line { above: Vec::new(), value: value.clone(), after: Vec::new() });
+        let kept = old
+            .iter()
+            .position(|line| meaning(&line.value) == meaning(value))
+            .map(|at| old.remove(at));
+        let line = kept.unwrap_or_else(|| Line {
+            above: Vec::new(),
+            value: value.clone(),
+            after: Vec::new(),
+        });
         array.push_formatted(line.value.decorated(gap(&last_after, &line.above) + NEW_LINE, ""));
         last_after = line.after;
     }
-    let left = old.into_iter().flat_map(|line| [line.above, within(&line.value), line.after].concat());
+    let left =
+        old.into_iter().flat_map(|line| [line.above, within(&line.value), line.after].concat());
     array.set_trailing(gap(&last_after, &left.chain(closing).collect::<Vec<_>>()) + "\n");
     array.set_trailing_comma(true);
 }

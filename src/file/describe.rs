@@ -51,7 +51,10 @@ pub trait Sink {
 /// The name is always stated, or saving under another file name would change it. So is an import's `unmodelled`, or it
 /// would be taken for one from before that key.
 pub fn stated_settings(settings: &Settings) -> SettingsOptions {
-    let mut stated = SettingsOptions { name: Some(settings.name.clone()), ..settings.beyond(&Settings::default()) };
+    let mut stated = SettingsOptions {
+        name: Some(settings.name.clone()),
+        ..settings.beyond(&Settings::default())
+    };
     if settings.source.as_deref().is_some_and(super::imports::is_importer) {
         stated.unmodelled = Some(settings.unmodelled.clone());
     }
@@ -87,24 +90,32 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
     profiles(cluster, sink);
 
     let domains = cluster.domains.values().map(|domain| {
-        let spec = DomainSpec { nodes: domain.hosts_from_leader().map(node_name).collect(), ..domain.spec.clone() };
-        let mut item = Item::new(&domain.name, spec, cluster.profile(&domain.spec.profile).unwrap_or(&plain));
-        item.stated.profile = Some(domain.spec.profile.clone()).filter(|profile| &**profile != DEFAULT);
+        let spec = DomainSpec {
+            nodes: domain.hosts_from_leader().map(node_name).collect(),
+            ..domain.spec.clone()
+        };
+        let mut item =
+            Item::new(&domain.name, spec, cluster.profile(&domain.spec.profile).unwrap_or(&plain));
+        item.stated.profile =
+            Some(domain.spec.profile.clone()).filter(|profile| &**profile != DEFAULT);
         item
     });
     sink.section("domain", Order::Kept, keys::DOMAIN, domains);
 
     let (plain, built_in) = (JobSpec::default(), built_in_shapes());
     let is_built_in = |spec: &JobSpec| built_in.iter().any(|shape| shape.spec == *spec);
-    let shapes = cluster
-        .shapes
-        .values()
-        .map(|shape| Item { implied: is_built_in(&shape.spec), ..Item::new(&shape.name, shape.spec.clone(), &plain) });
+    let shapes = cluster.shapes.values().map(|shape| Item {
+        implied: is_built_in(&shape.spec),
+        ..Item::new(&shape.name, shape.spec.clone(), &plain)
+    });
     sink.section("shape", Order::Free, keys::SHAPE, shapes);
 
     let jobs = cluster.jobs.iter().map(|(id, job)| {
-        let nodes =
-            cluster.tasks_by_node(id).into_iter().map(|(node, tasks)| (node_name(node), tasks.len() as u64)).collect();
+        let nodes = cluster
+            .tasks_by_node(id)
+            .into_iter()
+            .map(|(node, tasks)| (node_name(node), tasks.len() as u64))
+            .collect();
         let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
         let spec = JobSpec { nodes, workload: cluster.workload_with_pods(id), ..job.spec.clone() };
         let mut item = Item::new(&job.name, spec, shape.unwrap_or(&plain));
@@ -114,10 +125,10 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
     sink.section("job", Order::Kept, keys::JOB_ENTRY, jobs);
 
     let plain = GroupSpec::default();
-    let groups = cluster
-        .groups
-        .iter()
-        .map(|(name, group)| Item { implied: group.spec == plain, ..Item::new(name, group.spec.clone(), &plain) });
+    let groups = cluster.groups.iter().map(|(name, group)| Item {
+        implied: group.spec == plain,
+        ..Item::new(name, group.spec.clone(), &plain)
+    });
     sink.section("group", Order::Free, keys::GROUP, groups);
 
     let plain = ConsumerSpec::default();
@@ -129,7 +140,8 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
     sink.section("consumer", Order::Paths, keys::CONSUMER, consumers);
 
     let plain = QuotaSpec::default();
-    let quotas = cluster.quotas.values().map(|quota| Item::new(&quota.name, quota.spec.clone(), &plain));
+    let quotas =
+        cluster.quotas.values().map(|quota| Item::new(&quota.name, quota.spec.clone(), &plain));
     sink.section("quota", Order::Kept, keys::QUOTA, quotas);
     catalog(&cluster.catalog, sink);
 }
@@ -140,7 +152,9 @@ pub fn catalog(catalog: &Catalog, sink: &mut impl Sink) {
     impl<K: Sink> facts::Visitor for Sections<'_, K> {
         fn kind<S: Spec + PartialEq>(&mut self, kind: FactKind<S>) {
             let plain = S::default();
-            let items = (kind.table)(self.0).iter().map(|(name, spec)| Item::new(name, spec.clone(), &plain));
+            let items = (kind.table)(self.0)
+                .iter()
+                .map(|(name, spec)| Item::new(name, spec.clone(), &plain));
             self.1.section(kind.word, Order::Free, kind.keys, items);
         }
     }

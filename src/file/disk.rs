@@ -13,11 +13,16 @@ pub fn shown_path(path: &Path) -> String {
 /// `cannot read x: permission denied`, without the number that the system adds.
 pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> String {
     let cause = error.to_string();
-    format!("cannot {verb} {}: {}", shown_path(path), printable(cause.split(" (os error").next().unwrap_or(&cause)))
+    format!(
+        "cannot {verb} {}: {}",
+        shown_path(path),
+        printable(cause.split(" (os error").next().unwrap_or(&cause))
+    )
 }
 
 pub fn too_large(most: u64) -> io::Error {
-    let limit = if most >= 1 << 30 { format!("{} GiB", most >> 30) } else { format!("{} MiB", most >> 20) };
+    let limit =
+        if most >= 1 << 30 { format!("{} GiB", most >> 30) } else { format!("{} MiB", most >> 20) };
     io::Error::other(format!("it is larger than the limit of {limit}"))
 }
 
@@ -34,7 +39,11 @@ pub fn open_within(path: &Path, most: u64) -> io::Result<File> {
 
 /// `-` is standard input.
 pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    if path == Path::new("-") { read_within(io::stdin(), most) } else { read_within(open_within(path, most)?, most) }
+    if path == Path::new("-") {
+        read_within(io::stdin(), most)
+    } else {
+        read_within(open_within(path, most)?, most)
+    }
 }
 
 /// The path, then where it leads if it is a symbolic link, and so on.
@@ -53,7 +62,9 @@ pub fn resolve(path: &Path) -> PathBuf {
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
         result => result,
     }
 }

@@ -16,7 +16,9 @@ pub fn has_content(path: &Path) -> bool {
 /// Why `output` may not replace the file at `path`, which is not the cluster's own. It may replace only an empty
 /// file, or an unedited earlier output of the same kind.
 pub fn objection(path: &Path, output: Output<'_>) -> Option<String> {
-    if !has_content(path) || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text)) {
+    if !has_content(path)
+        || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
+    {
         return None;
     }
     let kind = match output {

@@ -61,6 +61,12 @@ pub fn migrate(document: &mut Document) {
             options.unmodelled.get_or_insert_default().extend(caveats);
         }
     }
-    document.domains.iter_mut().for_each(|entry| migrate_work(&mut entry.options.note, &mut entry.options.work));
-    document.jobs.iter_mut().for_each(|entry| migrate_work(&mut entry.options.note, &mut entry.options.work));
+    document
+        .domains
+        .iter_mut()
+        .for_each(|entry| migrate_work(&mut entry.options.note, &mut entry.options.work));
+    document
+        .jobs
+        .iter_mut()
+        .for_each(|entry| migrate_work(&mut entry.options.note, &mut entry.options.work));
 }

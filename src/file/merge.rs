@@ -3,7 +3,10 @@
 
 use std::collections::HashMap;
 
-use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Key, Table, TableLike, Value};
+use toml_edit::{
+    Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item as Toml, Key, Table, TableLike,
+    Value,
+};
 
 use super::describe::{self, Item, Order, Sink};
 use super::scenarios::{self, Stored};
@@ -17,7 +20,11 @@ use crate::language::text::same_word;
 
 /// A key as the user spelt it.
 fn spelling(table: &dyn TableLike, key: &str) -> Option<String> {
-    table.iter().map(|(typed, _)| typed).find(|typed| same_word(typed.trim(), key)).map(str::to_owned)
+    table
+        .iter()
+        .map(|(typed, _)| typed)
+        .find(|typed| same_word(typed.trim(), key))
+        .map(str::to_owned)
 }
 
 fn raw_of(table: &dyn TableLike, key: &str) -> Option<Raw> {
@@ -110,7 +117,8 @@ impl Entry {
     fn comments_around(&mut self) -> String {
         let is_inline = matches!(self, Self::Inline(_));
         let decor = self.decor();
-        let after = decor.suffix().and_then(|text| text.as_str()).filter(|_| is_inline).unwrap_or("");
+        let after =
+            decor.suffix().and_then(|text| text.as_str()).filter(|_| is_inline).unwrap_or("");
         [prefix(decor), after].into_iter().filter(|text| text.contains('#')).collect()
     }
 
@@ -121,9 +129,9 @@ impl Entry {
     /// Where it ends. An entry written before that would take over its sub-tables.
     fn last_position(&self) -> Option<isize> {
         let Self::Table(table) = self else { return None };
-        let below = table
-            .iter()
-            .flat_map(|(_, item)| item.as_table().into_iter().chain(item.as_array_of_tables().into_iter().flatten()));
+        let below = table.iter().flat_map(|(_, item)| {
+            item.as_table().into_iter().chain(item.as_array_of_tables().into_iter().flatten())
+        });
         below.map(Table::position).chain([table.position()]).max()?
     }
 
@@ -153,18 +161,38 @@ fn origins<S: Spec>(
     old: &mut [Entry],
     items: Vec<Item<S>>,
 ) -> Vec<(Option<usize>, Item<S>)> {
-    let group = |group: Option<String>| group.filter(|_| order == Order::Paths).unwrap_or_else(|| DEFAULT.into());
+    let group = |group: Option<String>| {
+        group.filter(|_| order == Order::Paths).unwrap_or_else(|| DEFAULT.into())
+    };
     let mut by_name = HashMap::new();
     for (at, entry) in old.iter_mut().enumerate() {
-        let (name, group) = (text_of(entry.keys(), "name").unwrap_or_default(), group(text_of(entry.keys(), "group")));
-        let hosts = HostList::of_name(&name).ok().filter(|_| order == Order::Hosts).map(|list| list.expand());
-        by_name.extend(hosts.unwrap_or_else(|| vec![name.into()]).into_iter().map(|name| ((name, group.clone()), at)));
+        let (name, group) = (
+            text_of(entry.keys(), "name").unwrap_or_default(),
+            group(text_of(entry.keys(), "group")),
+        );
+        let hosts = HostList::of_name(&name)
+            .ok()
+            .filter(|_| order == Order::Hosts)
+            .map(|list| list.expand());
+        by_name.extend(
+            hosts
+                .unwrap_or_else(|| vec![name.into()])
+                .into_iter()
+                .map(|name| ((name, group.clone()), at)),
+        );
     }
     let group_of = |item: &Item<S>| {
-        group(keys::find(keys, "group").and_then(|key| (key.get)(&item.stated)).map(|raw| raw.typed()))
+        group(
+            keys::find(keys, "group")
+                .and_then(|key| (key.get)(&item.stated))
+                .map(|raw| raw.typed()),
+        )
     };
-    let found = items.into_iter().map(|item| (by_name.get(&(item.name.clone(), group_of(&item))).copied(), item));
-    let mut found: Vec<_> = found.filter(|(origin, item)| origin.is_some() || !item.implied).collect();
+    let found = items
+        .into_iter()
+        .map(|item| (by_name.get(&(item.name.clone(), group_of(&item))).copied(), item));
+    let mut found: Vec<_> =
+        found.filter(|(origin, item)| origin.is_some() || !item.implied).collect();
     if order == Order::Free {
         found.sort_by_key(|(origin, _)| origin.unwrap_or(usize::MAX));
     }
@@ -173,7 +201,10 @@ fn origins<S: Spec>(
         if next.name.strip_prefix(&*parent.name).is_some_and(|rest| rest.starts_with('/'))
             && group_of(parent) == group_of(next)
         {
-            let earlier = found[at + 1..].iter().take_while(|(other, _)| other.is_some() && other < origin).count();
+            let earlier = found[at + 1..]
+                .iter()
+                .take_while(|(other, _)| other.is_some() && other < origin)
+                .count();
             found[at..=at + earlier].rotate_left(1);
         }
     }
@@ -189,14 +220,23 @@ fn origins<S: Spec>(
 impl Merger {
     fn take_entries(&mut self, typed: &str) -> (Vec<Entry>, Option<Array>) {
         match self.document.get_mut(typed).map(std::mem::take) {
-            Some(Toml::ArrayOfTables(tables)) => (tables.into_iter().map(Entry::Table).collect(), None),
+            Some(Toml::ArrayOfTables(tables)) => {
+                (tables.into_iter().map(Entry::Table).collect(), None)
+            }
             Some(Toml::Table(mut table)) => {
                 table.set_dotted(false);
                 (vec![Entry::Table(table)], None)
             }
-            Some(Toml::Value(Value::InlineTable(table))) => (vec![Entry::Inline(table)], Some(Array::new())),
+            Some(Toml::Value(Value::InlineTable(table))) => {
+                (vec![Entry::Inline(table)], Some(Array::new()))
+            }
             Some(Toml::Value(Value::Array(mut array))) => {
-                let entries = array.iter().filter_map(Value::as_inline_table).cloned().map(Entry::Inline).collect();
+                let entries = array
+                    .iter()
+                    .filter_map(Value::as_inline_table)
+                    .cloned()
+                    .map(Entry::Inline)
+                    .collect();
                 array.clear();
                 (entries, Some(array))
             }
@@ -206,20 +246,25 @@ impl Merger {
 
     fn settings(&mut self, cluster: &Cluster) {
         if spelling(self.document.as_table(), "format").is_none() {
-            let key = Key::new("format").with_leaf_decor(Decor::new(if self.has_heading { "\n" } else { "" }, " "));
+            let key = Key::new("format")
+                .with_leaf_decor(Decor::new(if self.has_heading { "\n" } else { "" }, " "));
             self.document.insert_formatted(&key, toml_edit::value(FORMAT as i64));
         }
         let stated = describe::stated_settings(&cluster.settings);
         for (section, keys) in [("cluster", keys::CLUSTER), ("limits", keys::LIMITS)] {
-            let typed = spelling(self.document.as_table(), section).unwrap_or_else(|| section.to_owned());
+            let typed =
+                spelling(self.document.as_table(), section).unwrap_or_else(|| section.to_owned());
             if !self.document.contains_key(&typed) && !keys::stated(keys, &stated).is_empty() {
                 let mut table = Table::new();
                 table.set_position(Some(0));
                 table.decor_mut().set_prefix("\n");
                 self.document.insert(&typed, Toml::Table(table));
             }
-            if let Some(table) =
-                self.document.get_mut(&typed).filter(|item| !item.is_none()).and_then(Toml::as_table_like_mut)
+            if let Some(table) = self
+                .document
+                .get_mut(&typed)
+                .filter(|item| !item.is_none())
+                .and_then(Toml::as_table_like_mut)
             {
                 update(table, keys, &cluster.settings.options(), &stated);
             }
@@ -235,29 +280,39 @@ impl Sink for Merger {
         keys: Keys<S::Options>,
         items: impl Iterator<Item = Item<S>>,
     ) {
-        let typed = spelling(self.document.as_table(), section).unwrap_or_else(|| section.to_owned());
-        let (mut old, inline) =
-            if self.document.contains_key(&typed) { self.take_entries(&typed) } else { Default::default() };
+        let typed =
+            spelling(self.document.as_table(), section).unwrap_or_else(|| section.to_owned());
+        let (mut old, inline) = if self.document.contains_key(&typed) {
+            self.take_entries(&typed)
+        } else {
+            Default::default()
+        };
         let mut items = origins(order, keys, &mut old, items.collect()).into_iter().peekable();
         let (mut new, mut unused_from) = (Vec::new(), 0);
-        let comments_of = |gone: &mut [Entry]| gone.iter_mut().map(Entry::comments_around).collect::<String>();
+        let comments_of =
+            |gone: &mut [Entry]| gone.iter_mut().map(Entry::comments_around).collect::<String>();
 
         self.end += 1;
         while let Some((origin, item)) = items.next() {
             let mut names = vec![item.name.clone()];
-            while let Some((_, twin)) =
-                items.next_if(|(from, next)| order == Order::Hosts && *from == origin && next.spec == item.spec)
-            {
+            while let Some((_, twin)) = items.next_if(|(from, next)| {
+                order == Order::Hosts && *from == origin && next.spec == item.spec
+            }) {
                 names.push(twin.name);
             }
             let mut entry = origin.map(|at| old[at].clone()).unwrap_or_else(|| {
                 let mut table = Table::new();
                 let next = old.get(unused_from).and_then(Entry::position);
                 table.set_position(next.or_else(|| old.last()?.last_position()).or(Some(self.end)));
-                if inline.is_some() { Entry::Inline(InlineTable::new()) } else { Entry::Table(table) }
+                if inline.is_some() {
+                    Entry::Inline(InlineTable::new())
+                } else {
+                    Entry::Table(table)
+                }
             });
             let as_typed = text_of(entry.keys(), "name").filter(|typed| {
-                order != Order::Hosts || HostList::of_name(typed).is_ok_and(|list| list.expand() == names)
+                order != Order::Hosts
+                    || HostList::of_name(typed).is_ok_and(|list| list.expand() == names)
             });
             let pieces = if as_typed.is_some() {
                 vec![None]
@@ -276,7 +331,8 @@ impl Sink for Merger {
                 }
                 let above = match origin.filter(|&at| at >= unused_from) {
                     Some(at) => {
-                        comments_of(&mut old[std::mem::replace(&mut unused_from, at + 1)..at]) + prefix(entry.decor())
+                        comments_of(&mut old[std::mem::replace(&mut unused_from, at + 1)..at])
+                            + prefix(entry.decor())
                     }
                     None => if inline.is_some() { "\n  " } else { "\n" }.to_owned(),
                 };
@@ -296,7 +352,9 @@ impl Sink for Merger {
             }
             None => Toml::ArrayOfTables(
                 new.into_iter()
-                    .filter_map(|entry| if let Entry::Table(table) = entry { Some(table) } else { None })
+                    .filter_map(
+                        |entry| if let Entry::Table(table) = entry { Some(table) } else { None },
+                    )
                     .collect::<ArrayOfTables>(),
             ),
         };
@@ -306,8 +364,9 @@ impl Sink for Merger {
 
 /// The comment at the top of a file, which stays there whatever becomes of the entry below it.
 pub fn heading(text: &str) -> &str {
-    let comments =
-        text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+    let comments = text
+        .split_inclusive('\n')
+        .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
     let comments = &text[..comments.map(str::len).sum()];
     &text[..comments.rfind("\n\n").map_or(0, |at| at + 1)]
 }
@@ -319,22 +378,35 @@ pub fn is_bulk(text: &str) -> bool {
     entries.len() > 4 << 20 && !entries.contains('#')
 }
 
-fn edit(cluster: &Cluster, original: &str, sections: impl FnOnce(&mut Merger)) -> Result<String, String> {
+fn edit(
+    cluster: &Cluster,
+    original: &str,
+    sections: impl FnOnce(&mut Merger),
+) -> Result<String, String> {
     let heading = heading(original);
-    let document = original[heading.len()..]
-        .parse()
-        .map_err(|error: toml_edit::TomlError| format!("its text cannot be kept: {}", error.message()))?;
-    let mut merger = Merger { document, orphans: String::new(), end: isize::MAX / 2, has_heading: !heading.is_empty() };
+    let document = original[heading.len()..].parse().map_err(|error: toml_edit::TomlError| {
+        format!("its text cannot be kept: {}", error.message())
+    })?;
+    let mut merger = Merger {
+        document,
+        orphans: String::new(),
+        end: isize::MAX / 2,
+        has_heading: !heading.is_empty(),
+    };
     merger.settings(cluster);
     sections(&mut merger);
     Ok(format!("{heading}{}{}", merger.document, merger.orphans))
 }
 
 /// Everything but `[state]`, which is left out.
-pub fn merge(cluster: &Cluster, scenarios: Option<&[Stored]>, original: &str) -> Result<String, String> {
+pub fn merge(
+    cluster: &Cluster,
+    scenarios: Option<&[Stored]>,
+    original: &str,
+) -> Result<String, String> {
     edit(cluster, original, |merger| {
-        if let Some(Toml::Table(state)) =
-            spelling(merger.document.as_table(), "state").and_then(|typed| merger.document.remove(&typed))
+        if let Some(Toml::Table(state)) = spelling(merger.document.as_table(), "state")
+            .and_then(|typed| merger.document.remove(&typed))
         {
             merger.orphans += prefix(state.decor()).trim_end();
         }

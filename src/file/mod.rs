@@ -50,12 +50,21 @@ pub struct Loaded {
     pub states_clock: bool,
 }
 
-pub fn load_all(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Loaded, InvalidFile> {
+pub fn load_all(
+    text: &str,
+    origin: &str,
+    name: &str,
+    watch: &Watch,
+) -> Result<Loaded, InvalidFile> {
     let mut problems = diagnostics::Problems::default();
     let all = read::document(text, &mut problems).and_then(|document| {
         let scenarios = build::scenarios(&document, &mut problems);
         let states_clock = document.settings.clock.is_some();
-        Some(Loaded { cluster: build::cluster(document, name, &mut problems, watch)?, scenarios, states_clock })
+        Some(Loaded {
+            cluster: build::cluster(document, name, &mut problems, watch)?,
+            scenarios,
+            states_clock,
+        })
     });
     all.ok_or_else(|| problems.render(text, origin))
 }
@@ -66,11 +75,18 @@ pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, Strin
 }
 
 /// `scenarios` take the place of those in the original.
-pub fn render_all(cluster: &Cluster, scenarios: Option<&[Stored]>, original: Option<&str>) -> Result<String, String> {
+pub fn render_all(
+    cluster: &Cluster,
+    scenarios: Option<&[Stored]>,
+    original: Option<&str>,
+) -> Result<String, String> {
     let fresh = || write::fresh(cluster, scenarios.unwrap_or_default());
     let original = original.map(seal::unsealed);
     let mut text = match original.as_deref() {
-        Some(original) if merge::is_bulk(original) && (scenarios.is_some() || !original.contains("[[scenario]]")) => {
+        Some(original)
+            if merge::is_bulk(original)
+                && (scenarios.is_some() || !original.contains("[[scenario]]")) =>
+        {
             format!("{}\n{}", merge::heading(original), fresh()).trim_start().to_owned()
         }
         Some(original) => merge::merge(cluster, scenarios, original)?,

@@ -19,7 +19,9 @@ pub fn read_pairs(
         let results = match value.get_ref().as_table() {
             Some(inner) => inner
                 .iter()
-                .map(|(name, value)| (name.span(), each(key.get_ref(), name.get_ref(), &raw(value.get_ref()))))
+                .map(|(name, value)| {
+                    (name.span(), each(key.get_ref(), name.get_ref(), &raw(value.get_ref())))
+                })
                 .collect(),
             None if same_word(key.get_ref(), "format") => vec![(value.span(), check_format(value))],
             None => vec![(key.span(), each("", key.get_ref(), &raw(value.get_ref())))],

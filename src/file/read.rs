@@ -24,8 +24,10 @@ use crate::language::keys::{self, Keys};
 use crate::language::text::{hint, same_word, shown};
 
 pub fn sections() -> impl Iterator<Item = &'static str> {
-    let own =
-        ["format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group", "consumer", "quota"];
+    let own = [
+        "format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group",
+        "consumer", "quota",
+    ];
     own.into_iter().chain(facts::WORDS.iter().copied()).chain(["scenario", "state"])
 }
 
@@ -67,9 +69,10 @@ pub fn raw(value: &DeValue<'_>) -> Raw {
     match value {
         DeValue::String(text) => Raw::text(text),
         DeValue::Integer(n) if n.radix() == 10 => Raw::Bare(n.as_str().to_owned()),
-        DeValue::Integer(n) => {
-            Raw::Bare(u128::from_str_radix(n.as_str(), n.radix()).map_or_else(|_| n.to_string(), |n| n.to_string()))
-        }
+        DeValue::Integer(n) => Raw::Bare(
+            u128::from_str_radix(n.as_str(), n.radix())
+                .map_or_else(|_| n.to_string(), |n| n.to_string()),
+        ),
         DeValue::Float(number) => Raw::Bare(number.as_str().to_owned()),
         DeValue::Boolean(truth) => Raw::Bare(truth.to_string()),
         DeValue::Datetime(time) => Raw::Bare(time.to_string()),
@@ -78,7 +81,10 @@ pub fn raw(value: &DeValue<'_>) -> Raw {
             let mut entries: Vec<_> = table.iter().collect();
             entries.sort_by_key(|(key, _)| key.span().start);
             Raw::Table(
-                entries.into_iter().map(|(key, value)| (key.get_ref().to_string(), raw(value.get_ref()))).collect(),
+                entries
+                    .into_iter()
+                    .map(|(key, value)| (key.get_ref().to_string(), raw(value.get_ref())))
+                    .collect(),
             )
         }
     }
@@ -110,20 +116,25 @@ impl Reader<'_> {
     ) -> Entry<O> {
         let mut entry = Entry { name: "".into(), options, spans: Vec::new() };
         let Some(table) = value.get_ref().as_table() else {
-            let header = if read_name.is_some() { format!("[[{section}]]") } else { format!("[{section}]") };
-            self.problems.add(self.span(value), format!("{section} must be a table, under a line {header}"));
+            let header =
+                if read_name.is_some() { format!("[[{section}]]") } else { format!("[{section}]") };
+            self.problems
+                .add(self.span(value), format!("{section} must be a table, under a line {header}"));
             return entry;
         };
         entry.spans.reserve_exact(table.len());
         for (typed, value) in table.iter() {
             let (key, result) = match (keys::find(keys, typed.get_ref()), read_name) {
-                (Some(key), _) => (key.info.name, (key.set)(&mut entry.options, &raw(value.get_ref()))),
+                (Some(key), _) => {
+                    (key.info.name, (key.set)(&mut entry.options, &raw(value.get_ref())))
+                }
                 (None, Some(read)) if same_word(typed.get_ref(), "name") => {
                     ("name", read(&raw(value.get_ref())).map(|name| entry.name = name))
                 }
                 (None, _) => {
                     let also: &[_] = if read_name.is_some() { &["name"] } else { &[] };
-                    self.problems.add_with(self.span(typed), || keys::unknown(typed.get_ref(), keys, also));
+                    self.problems
+                        .add_with(self.span(typed), || keys::unknown(typed.get_ref(), keys, also));
                     continue;
                 }
             };
@@ -147,7 +158,8 @@ impl Reader<'_> {
         into: &mut Vec<Entry<O>>,
     ) {
         let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items);
-        let entries = items.iter().map(|item| self.table(item, section, keys, O::default(), Some(read_name)));
+        let entries =
+            items.iter().map(|item| self.table(item, section, keys, O::default(), Some(read_name)));
         into.extend(entries.filter(|entry| !entry.name.is_empty()));
     }
 
@@ -159,24 +171,37 @@ impl Reader<'_> {
         match section {
             "cluster" | "limits" => {
                 let keys = if section == "cluster" { keys::CLUSTER } else { keys::LIMITS };
-                document.settings =
-                    self.table(&value, section, keys, std::mem::take(&mut document.settings), None).options;
+                document.settings = self
+                    .table(&value, section, keys, std::mem::take(&mut document.settings), None)
+                    .options;
             }
             "node" => self.list(&value, section, keys::NODE, node_name, &mut document.nodes),
-            "profile" => self.list(&value, section, keys::PROFILE, Label::read, &mut document.profiles),
-            "domain" => self.list(&value, section, keys::DOMAIN, Label::read, &mut document.domains),
+            "profile" => {
+                self.list(&value, section, keys::PROFILE, Label::read, &mut document.profiles)
+            }
+            "domain" => {
+                self.list(&value, section, keys::DOMAIN, Label::read, &mut document.domains)
+            }
             "shape" => self.list(&value, section, keys::SHAPE, Label::read, &mut document.shapes),
             "job" => self.list(&value, section, keys::JOB_ENTRY, Label::read, &mut document.jobs),
-            "group" => self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups),
-            "consumer" => self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers),
+            "group" => {
+                self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups)
+            }
+            "consumer" => {
+                self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers)
+            }
             "quota" => self.list(&value, section, keys::QUOTA, Label::read, &mut document.quotas),
-            "scenario" => self.list(&value, section, scenarios::KEYS, Label::read, &mut document.scenarios),
+            "scenario" => {
+                self.list(&value, section, scenarios::KEYS, Label::read, &mut document.scenarios)
+            }
             "state" => {
                 let span = self.span(&value);
                 match State::deserialize(ValueDeserializer::from(value)) {
                     Ok(state) => document.state = state,
                     Err(error) => {
-                        let span = error.span().map_or(span, |span| span.start + self.offset..span.end + self.offset);
+                        let span = error
+                            .span()
+                            .map_or(span, |span| span.start + self.offset..span.end + self.offset);
                         self.problems.add(
                             span,
                             format!(
@@ -187,7 +212,12 @@ impl Reader<'_> {
                     }
                 }
             }
-            _ => facts::visit(&mut FactReader { reader: self, section, value: &value, into: &mut document.facts }),
+            _ => facts::visit(&mut FactReader {
+                reader: self,
+                section,
+                value: &value,
+                into: &mut document.facts,
+            }),
         }
     }
 }
@@ -205,7 +235,11 @@ impl facts::Visitor for FactReader<'_, '_, '_> {
             let mut entries = Vec::new();
             self.reader.list(self.value, kind.word, kind.keys, Label::read, &mut entries);
             for Entry { name, options, spans } in entries {
-                self.into.push(Entry { name, options: (kind.fact)(S::default().with(&options)), spans });
+                self.into.push(Entry {
+                    name,
+                    options: (kind.fact)(S::default().with(&options)),
+                    spans,
+                });
             }
         }
     }
@@ -218,7 +252,12 @@ fn node_name(raw: &Raw) -> Result<Name, String> {
 }
 
 /// `offset` is where the piece with these errors begins in `text`.
-pub fn syntax_errors(text: &str, offset: usize, errors: &[toml::de::Error], problems: &mut Problems) {
+pub fn syntax_errors(
+    text: &str,
+    offset: usize,
+    errors: &[toml::de::Error],
+    problems: &mut Problems,
+) {
     let mut last_line = None;
     for error in errors.iter().take(100) {
         let span = error.span().map_or(0..0, |span| span.start + offset..span.end + offset);
@@ -227,11 +266,12 @@ pub fn syntax_errors(text: &str, offset: usize, errors: &[toml::de::Error], prob
         if last_line.replace(line) != Some(line) {
             let content = text[line.map_or(0, |at| at + 1)..].lines().next().unwrap_or("");
             // What a web page or a word processor leaves behind looks right, so TOML's own words for it would not help.
-            let cause = match content.chars().find(|c| ['\u{a0}', '\u{201c}', '\u{2018}'].contains(c)) {
-                Some('\u{a0}') => "; this line has a no-break space, which must be a plain one",
-                Some(_) => "; this line has curly quotes, which must be straight ones",
-                None => "",
-            };
+            let cause =
+                match content.chars().find(|c| ['\u{a0}', '\u{201c}', '\u{2018}'].contains(c)) {
+                    Some('\u{a0}') => "; this line has a no-break space, which must be a plain one",
+                    Some(_) => "; this line has curly quotes, which must be straight ones",
+                    None => "",
+                };
             problems.add(span, format!("this is not valid TOML: {}{cause}", error.message()));
         }
     }
@@ -241,15 +281,17 @@ pub fn check_format(value: &Value<'_>) -> Result<(), String> {
     match <Count>::read(&raw(value.get_ref())) {
         Ok(1..=FORMAT) => Ok(()),
         Ok(0) | Err(_) => Err(format!("format: must be a whole number, such as {FORMAT}")),
-        Ok(newer) => {
-            Err(format!("this file has format {newer} and needs a newer allot; this one reads format {FORMAT}"))
-        }
+        Ok(newer) => Err(format!(
+            "this file has format {newer} and needs a newer allot; this one reads format {FORMAT}"
+        )),
     }
 }
 
 /// `None` if the text is not TOML, or not of a format that can be read at all.
 pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
-    let pieces = chunks::split(text).map_err(|(span, limit)| problems.add(span, faults::limit(limit))).ok()?;
+    let pieces = chunks::split(text)
+        .map_err(|(span, limit)| problems.add(span, faults::limit(limit)))
+        .ok()?;
     let mut document = Document::default();
     let mut reader = Reader { problems, offset: 0, seen: Vec::new() };
     for piece in pieces {
@@ -260,20 +302,28 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
             return None;
         }
         let table = table.into_inner();
-        if let Some((_, format)) = table.iter().find(|(key, _)| same_word(key.get_ref(), "format")) {
-            check_format(format).map_err(|error| reader.problems.add(reader.span(format), error)).ok()?;
+        if let Some((_, format)) = table.iter().find(|(key, _)| same_word(key.get_ref(), "format"))
+        {
+            check_format(format)
+                .map_err(|error| reader.problems.add(reader.span(format), error))
+                .ok()?;
         }
         for (key, value) in table {
             match sections().find(|section| same_word(section, key.get_ref())) {
                 Some(section) => reader.section(section, value, &mut document),
                 None if keys::find(keys::CLUSTER, key.get_ref()).is_some() => {
-                    reader
-                        .problems
-                        .add(reader.span(&key), format!("{} belongs under a line [cluster]", shown(key.get_ref())));
+                    reader.problems.add(
+                        reader.span(&key),
+                        format!("{} belongs under a line [cluster]", shown(key.get_ref())),
+                    );
                 }
                 None => reader.problems.add(
                     reader.span(&key),
-                    format!("unknown key {}{}", shown(key.get_ref()), hint(key.get_ref(), sections())),
+                    format!(
+                        "unknown key {}{}",
+                        shown(key.get_ref()),
+                        hint(key.get_ref(), sections())
+                    ),
                 ),
             }
         }

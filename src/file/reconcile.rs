@@ -42,7 +42,9 @@ impl Id {
     }
 
     fn changed(&self, key: &str, newer: &Values, instead: &Values) -> String {
-        let value = |values: &Values| values.get(key).map_or("its default".into(), |value| shown(&value.typed()));
+        let value = |values: &Values| {
+            values.get(key).map_or("its default".into(), |value| shown(&value.typed()))
+        };
         format!("{}: {key} goes from {} to {}", self.words(), value(newer), value(instead))
     }
 
@@ -55,7 +57,9 @@ impl Entries {
     fn of(cluster: &Cluster) -> Self {
         let mut entries = Self::default();
         for (section, keys) in [("cluster", keys::CLUSTER), ("limits", keys::LIMITS)] {
-            let values = keys::stated(keys, &describe::stated_settings(&cluster.settings)).into_iter().collect();
+            let values = keys::stated(keys, &describe::stated_settings(&cluster.settings))
+                .into_iter()
+                .collect();
             entries.values.insert(Id { section, name: None, group: None }, values);
         }
         describe::sections(cluster, &mut entries);
@@ -70,8 +74,12 @@ impl Entries {
                 Some(name) => writeln!(text, "[[{}]]\nname = {}", id.section, write::string(name)),
                 None => writeln!(text, "[{}]", id.section),
             };
-            let unstated =
-                self.defaults.get(id.section).into_iter().flatten().filter(|(key, _)| !values.contains_key(*key));
+            let unstated = self
+                .defaults
+                .get(id.section)
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| !values.contains_key(*key));
             for (key, value) in values.iter().chain(unstated) {
                 let _ = writeln!(text, "{key} = {}", write::value(value));
             }
@@ -91,8 +99,10 @@ impl Sink for Entries {
         let plain = S::default();
         self.defaults.insert(section, keys::stated(keys, &plain.options()).into_iter().collect());
         for item in items.filter(|item| !item.implied) {
-            let values: Values = keys::stated(keys, &item.spec.beyond(&plain)).into_iter().collect();
-            let group = (order == Order::Paths).then(|| values.get("group").map_or(DEFAULT.into(), Raw::typed));
+            let values: Values =
+                keys::stated(keys, &item.spec.beyond(&plain)).into_iter().collect();
+            let group = (order == Order::Paths)
+                .then(|| values.get("group").map_or(DEFAULT.into(), Raw::typed));
             self.values.insert(Id { section, name: Some(item.name), group }, values);
         }
     }
@@ -111,7 +121,8 @@ pub struct Edits(IndexMap<Id, IndexSet<&'static str>>);
 
 impl Edits {
     pub fn between(before: &Cluster, after: &Cluster) -> Self {
-        let (before, after, none) = (Entries::of(before).values, Entries::of(after).values, Values::new());
+        let (before, after, none) =
+            (Entries::of(before).values, Entries::of(after).values, Values::new());
         let edit = |id: &Id| {
             let (old, new) = (before.get(id), after.get(id));
             let keys = edited(old.unwrap_or(&none), new.unwrap_or(&none));
@@ -126,12 +137,13 @@ impl Edits {
 
     /// Those of these edits that the way from `before` to `after` overwrites, in words.
     pub fn overwritten(&self, before: &Cluster, after: &Cluster) -> Vec<String> {
-        let (before, after, mut found) = (Entries::of(before).values, Entries::of(after).values, Vec::new());
+        let (before, after, mut found) =
+            (Entries::of(before).values, Entries::of(after).values, Vec::new());
         for (id, keys) in &self.0 {
             match (before.get(id), after.get(id)) {
-                (Some(old), Some(new)) => {
-                    found.extend(differing(old, new).intersection(keys).map(|key| id.changed(key, old, new)))
-                }
+                (Some(old), Some(new)) => found.extend(
+                    differing(old, new).intersection(keys).map(|key| id.changed(key, old, new)),
+                ),
                 (None, None) => {}
                 (_, new) => found.push(id.removed_or_back(new.is_some())),
             }
@@ -146,14 +158,24 @@ pub struct Reconciled {
     pub conflicts: Vec<String>,
 }
 
-fn join_entries(base: &Entries, ours: &Entries, theirs: &Entries, conflicts: &mut Vec<String>) -> Entries {
-    let (mut joined, none) = (Entries { values: IndexMap::new(), defaults: ours.defaults.clone() }, Values::new());
+fn join_entries(
+    base: &Entries,
+    ours: &Entries,
+    theirs: &Entries,
+    conflicts: &mut Vec<String>,
+) -> Entries {
+    let (mut joined, none) =
+        (Entries { values: IndexMap::new(), defaults: ours.defaults.clone() }, Values::new());
     for id in theirs.values.keys().chain(ours.values.keys()).collect::<IndexSet<_>>() {
         let values = match (base.values.get(id), ours.values.get(id), theirs.values.get(id)) {
             (old, Some(mine), Some(other)) => {
                 let (old, mut values) = (old.unwrap_or(&none), other.clone());
-                for key in differing(old, mine).into_iter().filter(|key| mine.get(key) != other.get(key)) {
-                    conflicts.extend((old.get(key) != other.get(key)).then(|| id.changed(key, other, mine)));
+                for key in
+                    differing(old, mine).into_iter().filter(|key| mine.get(key) != other.get(key))
+                {
+                    conflicts.extend(
+                        (old.get(key) != other.get(key)).then(|| id.changed(key, other, mine)),
+                    );
                     values.shift_remove(key);
                     values.extend(mine.get(key).map(|value| (key, value.clone())));
                 }
@@ -172,7 +194,12 @@ fn join_entries(base: &Entries, ours: &Entries, theirs: &Entries, conflicts: &mu
 }
 
 /// `theirs`, with what `ours` has changed since `base`. An error says why the two make no cluster together.
-pub fn reconcile(base: &Cluster, ours: &Cluster, theirs: &Cluster, watch: &Watch) -> Result<Reconciled, String> {
+pub fn reconcile(
+    base: &Cluster,
+    ours: &Cluster,
+    theirs: &Cluster,
+    watch: &Watch,
+) -> Result<Reconciled, String> {
     let ([old, mine, other], mut conflicts) = ([base, ours, theirs].map(Entries::of), Vec::new());
     let [old_state, my_state, other_state] = [base, ours, theirs].map(state::text);
     if old.values.iter().eq(&other.values) && old_state == other_state {
@@ -181,12 +208,14 @@ pub fn reconcile(base: &Cluster, ours: &Cluster, theirs: &Cluster, watch: &Watch
     let mut joined = join_entries(&old, &mine, &other, &mut conflicts);
     // Timers and ages count back from a clock, so they go with the side whose clock it is.
     let is_my_state = ours.now() != base.now() || old_state == other_state;
-    conflicts.extend((is_my_state && base.booked_bills().ne(theirs.booked_bills())).then(|| "the bills".into()));
+    conflicts.extend(
+        (is_my_state && base.booked_bills().ne(theirs.booked_bills())).then(|| "the bills".into()),
+    );
     let state = if is_my_state { my_state } else { other_state };
     let load = |entries: &Entries| super::load(&(entries.text() + &state), "", "", watch);
-    let as_placed = load(&joined)
-        .ok()
-        .filter(|cluster| cluster.totals.overcommitted <= theirs.totals.overcommitted.max(ours.totals.overcommitted));
+    let as_placed = load(&joined).ok().filter(|cluster| {
+        cluster.totals.overcommitted <= theirs.totals.overcommitted.max(ours.totals.overcommitted)
+    });
     if let Some(cluster) = as_placed {
         return Ok(Reconciled { cluster, conflicts });
     }
@@ -196,5 +225,7 @@ pub fn reconcile(base: &Cluster, ours: &Cluster, theirs: &Cluster, watch: &Watch
             values.retain(|key, _| !["nodes", "pods"].contains(key));
         }
     }
-    load(&joined).map(|cluster| Reconciled { cluster, conflicts }).map_err(|error| error.first_fault().to_owned())
+    load(&joined)
+        .map(|cluster| Reconciled { cluster, conflicts })
+        .map_err(|error| error.first_fault().to_owned())
 }

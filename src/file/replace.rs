@@ -14,13 +14,15 @@ const DRAFT_PREFIX: &str = ".allot-";
 const DRAFT_SUFFIX: &str = ".draft";
 
 fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
-    path.is_file() && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
+    path.is_file()
+        && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
 }
 
 /// Whether this is a pipe, a device, or a file that the shell opened for us, as `/dev/stdout` is under `>> log`.
 pub fn is_stream(path: &Path) -> bool {
     let is_descriptor = |link: &Path| {
-        let folder = link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let folder =
+            link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
         folder.ends_with("fd") && (folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
     };
     (path.exists() && !path.is_file()) || links(path).any(|link| is_descriptor(&link))
@@ -60,7 +62,11 @@ fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempF
     let mut builder = tempfile::Builder::new();
     builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX);
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_private { 0o600 } else { 0o666 }));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_private {
+        0o600
+    } else {
+        0o666
+    }));
     // The library's own error would name the draft, which means nothing to the user.
     let mut draft = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
     // Where the file system has no locks, nobody can take the draft for stale either.
@@ -101,11 +107,13 @@ fn take_after(new: &File, old: &File) -> io::Result<()> {
 fn overwrite(mut file: File, target: &Path, bytes: &[u8], draft: NamedTempFile) -> io::Result<()> {
     // The file grows first, so that a full disk is met before any of the old text is gone.
     let old_length = file.seek(io::SeekFrom::End(0))?;
-    let (start, growth) = bytes.split_at(bytes.len().min(old_length.try_into().unwrap_or(usize::MAX)));
+    let (start, growth) =
+        bytes.split_at(bytes.len().min(old_length.try_into().unwrap_or(usize::MAX)));
     let spare = draft.path().with_extension("saved");
     draft.as_file().sync_all()?;
     draft.persist_noclobber(&spare).map_err(|error| error.error)?;
-    let grown = sync_folder(target.parent().unwrap_or(target)).and_then(|()| file.write_all(growth));
+    let grown =
+        sync_folder(target.parent().unwrap_or(target)).and_then(|()| file.write_all(growth));
     if let Err(error) = grown {
         let _ = file.set_len(old_length).and_then(|()| fs::remove_file(&spare));
         return Err(error);
@@ -116,7 +124,9 @@ fn overwrite(mut file: File, target: &Path, bytes: &[u8], draft: NamedTempFile) 
         file.set_len(bytes.len() as u64)?;
         file.sync_all()
     };
-    finish().map_err(|error| io::Error::other(format!("{}, but {} is whole", error.kind(), shown_path(&spare))))?;
+    finish().map_err(|error| {
+        io::Error::other(format!("{}, but {} is whole", error.kind(), shown_path(&spare)))
+    })?;
     fs::remove_file(spare)
 }
 

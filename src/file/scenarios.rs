@@ -8,7 +8,10 @@ use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
 
 pub const MAIN: &str = "main";
 
-spec!(ScenarioSpec, ScenarioOptions { commands: String = String::new(), cluster: String = String::new() });
+spec!(
+    ScenarioSpec,
+    ScenarioOptions { commands: String = String::new(), cluster: String = String::new() }
+);
 
 pub type Stored = (Name, ScenarioSpec);
 

@@ -52,12 +52,18 @@ impl Output<'_> {
 
 fn is_checksum_line(line: &str) -> bool {
     let rest = OPENINGS.iter().find_map(|opening| line.strip_prefix(opening));
-    let sum = rest.and_then(|rest| rest.split_once(": ")).map(|(_, sum)| sum.trim_end().trim_end_matches(" -->"));
+    let sum = rest
+        .and_then(|rest| rest.split_once(": "))
+        .map(|(_, sum)| sum.trim_end().trim_end_matches(" -->"));
     sum.is_some_and(|sum| sum.len() == 16 && sum.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
 /// The text without its checksum.
 pub fn unsealed(text: &str) -> Cow<'_, str> {
     let lines = || text.split_inclusive('\n');
-    if lines().any(is_checksum_line) { lines().filter(|line| !is_checksum_line(line)).collect() } else { text.into() }
+    if lines().any(is_checksum_line) {
+        lines().filter(|line| !is_checksum_line(line)).collect()
+    } else {
+        text.into()
+    }
 }

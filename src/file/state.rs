@@ -43,9 +43,12 @@ impl TryFrom<String> for Starts {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let task =
-            |task: &str| task.split_once('@').and_then(|(order, age)| Some((order.parse().ok()?, age.parse().ok()?)));
-        let nodes: Option<_> = text.split(';').map(|node| node.split_whitespace().map(task).collect()).collect();
+        let task = |task: &str| {
+            task.split_once('@')
+                .and_then(|(order, age)| Some((order.parse().ok()?, age.parse().ok()?)))
+        };
+        let nodes: Option<_> =
+            text.split(';').map(|node| node.split_whitespace().map(task).collect()).collect();
         nodes.map(Self).ok_or("tasks are written as order@age")
     }
 }
@@ -68,14 +71,18 @@ impl TryFrom<(String, Loans, Loans)> for Recorded {
 
     fn try_from((figures, borrowed, lent): (String, Loans, Loans)) -> Result<Self, Self::Error> {
         const WRONG: &str = "a change is 16 figures";
-        let numbers: Vec<Option<u64>> = figures.split(' ').map(|figure| figure.parse().ok()).collect();
-        let (&[Some(age), Some(ratio), ref slots @ ..], &[.., share_limit, lend_limit, borrow_limit]) =
-            (&numbers[..], &numbers[..])
+        let numbers: Vec<Option<u64>> =
+            figures.split(' ').map(|figure| figure.parse().ok()).collect();
+        let (
+            &[Some(age), Some(ratio), ref slots @ ..],
+            &[.., share_limit, lend_limit, borrow_limit],
+        ) = (&numbers[..], &numbers[..])
         else {
             return Err(WRONG);
         };
         // Bounded, so that sums of them stay in range.
-        let slots: Vec<u64> = slots.iter().take(11).flatten().map(|&slots| slots.min(1 << 60)).collect();
+        let slots: Vec<u64> =
+            slots.iter().take(11).flatten().map(|&slots| slots.min(1 << 60)).collect();
         let [
             used,
             demand,
@@ -92,8 +99,12 @@ impl TryFrom<(String, Loans, Loans)> for Recorded {
         else {
             return Err(WRONG);
         };
-        let named =
-            |loans: Loans| loans.into_iter().map(|(name, slots)| (printable(&name).as_ref().into(), slots)).collect();
+        let named = |loans: Loans| {
+            loans
+                .into_iter()
+                .map(|(name, slots)| (printable(&name).as_ref().into(), slots))
+                .collect()
+        };
         let figures = Figures {
             ratio: Decimal(ratio),
             own: planned_own,
@@ -106,7 +117,10 @@ impl TryFrom<(String, Loans, Loans)> for Recorded {
             grace: 0,
         };
         let allotment = Allotment { demand, own, share, borrow, lend, share_quota, planned_quota };
-        Ok(Self(age, Sample { used, allotment, figures, borrow_from: named(borrowed), lend_to: named(lent) }))
+        Ok(Self(
+            age,
+            Sample { used, allotment, figures, borrow_from: named(borrowed), lend_to: named(lent) },
+        ))
     }
 }
 
@@ -127,12 +141,23 @@ fn write_change(age: Seconds, sample: &Sample) -> String {
         f.hybrid_own,
         f.hybrid_reserve,
     ];
-    let figures = figures.map(Some).into_iter().chain([f.share_limit, f.lend_limit, f.borrow_limit]);
-    let figures: Vec<_> = figures.map(|figure| figure.map_or("-".into(), |figure| figure.to_string())).collect();
+    let figures =
+        figures.map(Some).into_iter().chain([f.share_limit, f.lend_limit, f.borrow_limit]);
+    let figures: Vec<_> =
+        figures.map(|figure| figure.map_or("-".into(), |figure| figure.to_string())).collect();
     let loans = |loans: &[(Name, u64)]| {
-        loans.iter().map(|(name, slots)| format!("[{}, {slots}]", string(name))).collect::<Vec<_>>().join(", ")
+        loans
+            .iter()
+            .map(|(name, slots)| format!("[{}, {slots}]", string(name)))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    format!("  [\"{}\", [{}], [{}]],\n", figures.join(" "), loans(&sample.borrow_from), loans(&sample.lend_to))
+    format!(
+        "  [\"{}\", [{}], [{}]],\n",
+        figures.join(" "),
+        loans(&sample.borrow_from),
+        loans(&sample.lend_to)
+    )
 }
 
 fn keeps_time(spec: &DomainSpec) -> bool {
@@ -153,8 +178,9 @@ impl State {
     pub fn starts(&self, job: &str, now: Time) -> impl Fn(usize, usize) -> Start {
         let recorded = self.tasks.get(job);
         move |node, task| {
-            let (order, age) =
-                recorded.and_then(|starts| starts.0.get(node)?.get(task).copied()).unwrap_or((u64::MAX, 0));
+            let (order, age) = recorded
+                .and_then(|starts| starts.0.get(node)?.get(task).copied())
+                .unwrap_or((u64::MAX, 0));
             Start { order, at: now.saturating_sub(age) }
         }
     }
@@ -165,8 +191,10 @@ impl State {
         }
         assembly.restore_history_from(now.saturating_sub(self.history));
         for ConsumerState { group, name, over_for, changes } in self.consumers {
-            let by_time: BTreeMap<_, _> =
-                changes.into_iter().map(|Recorded(age, sample)| (now.saturating_sub(age), Arc::new(sample))).collect();
+            let by_time: BTreeMap<_, _> = changes
+                .into_iter()
+                .map(|Recorded(age, sample)| (now.saturating_sub(age), Arc::new(sample)))
+                .collect();
             assembly.restore_consumer(
                 &group,
                 &name,
@@ -188,10 +216,13 @@ fn domain_timers(cluster: &Cluster) -> (Ages, String) {
         .for_each(|domain| *tally.entry(ages(domain)).or_insert(0) += 1);
     let usual = tally.into_iter().max_by_key(|&(_, count)| count).map_or((0, 0), |(ages, _)| ages);
     let mut listed = String::new();
-    for domain in
-        cluster.domains.values().filter(|domain| ages(domain) != if keeps_time(&domain.spec) { (0, 0) } else { usual })
+    for domain in cluster
+        .domains
+        .values()
+        .filter(|domain| ages(domain) != if keeps_time(&domain.spec) { (0, 0) } else { usual })
     {
-        let _ = writeln!(listed, "{} = [{}, {}]", key(&domain.name), ages(domain).0, ages(domain).1);
+        let _ =
+            writeln!(listed, "{} = [{}, {}]", key(&domain.name), ages(domain).0, ages(domain).1);
     }
     (usual, listed)
 }
@@ -200,7 +231,8 @@ fn task_starts(cluster: &Cluster) -> String {
     let order: HashMap<_, _> = cluster.tasks.keys().zip(0u64..).collect();
     let mut text = String::new();
     for (id, job) in cluster.jobs.iter().filter(|(_, job)| job.running > 0) {
-        let task = |task: &u64| format!("{}@{}", order[task], cluster.now() - cluster.tasks[task].started);
+        let task =
+            |task: &u64| format!("{}@{}", order[task], cluster.now() - cluster.tasks[task].started);
         let nodes: Vec<_> = cluster
             .tasks_by_node(id)
             .values()
@@ -230,8 +262,9 @@ pub fn text(cluster: &Cluster) -> String {
         let _ = writeln!(body, "timers = [{}, {}]", usual.0, usual.1);
     }
     body += &bills::text(cluster);
-    for (table, lines) in
-        [("domains", domains), ("tasks", task_starts(cluster))].iter().filter(|(_, lines)| !lines.is_empty())
+    for (table, lines) in [("domains", domains), ("tasks", task_starts(cluster))]
+        .iter()
+        .filter(|(_, lines)| !lines.is_empty())
     {
         let _ = write!(body, "\n[state.{table}]\n{lines}");
     }
@@ -240,13 +273,22 @@ pub fn text(cluster: &Cluster) -> String {
         consumer.history.front().is_some_and(|(at, _)| *at < now) || consumer.over_since.is_some()
     };
     for consumer in cluster.consumers.values().filter(has_past) {
-        let over = consumer.over_since.map(|since| format!("over_for = {}\n", now - since)).unwrap_or_default();
-        let changes: String = consumer.history.iter().map(|(at, sample)| write_change(now - at, sample)).collect();
+        let over = consumer
+            .over_since
+            .map(|since| format!("over_for = {}\n", now - since))
+            .unwrap_or_default();
+        let changes: String =
+            consumer.history.iter().map(|(at, sample)| write_change(now - at, sample)).collect();
         let (group, name) = (string(&consumer.spec.group), string(&consumer.name));
-        let _ = write!(body, "\n[[state.consumers]]\ngroup = {group}\nname = {name}\n{over}changes = [\n{changes}]\n");
+        let _ = write!(
+            body,
+            "\n[[state.consumers]]\ngroup = {group}\nname = {name}\n{over}changes = [\n{changes}]\n"
+        );
     }
     if body.is_empty() {
         return body;
     }
-    format!("\n[state] # written by allot; delete it to start timers, task ages and history afresh\n{body}")
+    format!(
+        "\n[state] # written by allot; delete it to start timers, task ages and history afresh\n{body}"
+    )
 }

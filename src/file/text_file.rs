@@ -10,8 +10,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::disk::{self, cannot, is_same_file, read_within, shown_path};
 
-pub const NOT_TEXT: &str =
-    "it holds zero bytes, so it is either not text, or UTF-16 without a byte order mark; save it as UTF-8";
+pub const NOT_TEXT: &str = "it holds zero bytes, so it is either not text, or UTF-16 without a byte order mark; save it as UTF-8";
 
 #[derive(Clone, Debug, Default)]
 pub struct TextFile {
@@ -57,23 +56,44 @@ impl TextFile {
         let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
         // No one encoding reads a file in which some lines are UTF-8 and others are not.
         let is_utf8_line = |line: &[u8]| !line.is_ascii() && str::from_utf8(line).is_ok();
-        let is_mixed = marked.is_none() && encoding != UTF_8 && bytes.split(|&byte| byte == b'\n').any(is_utf8_line);
+        let is_mixed = marked.is_none()
+            && encoding != UTF_8
+            && bytes.split(|&byte| byte == b'\n').any(is_utf8_line);
         let crlf = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
         // DOS tools end a file with Ctrl-Z.
         let text = text.trim_end_matches('\u{1a}');
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
-        Ok(Self { text, path: None, marked, crlf, is_exact: !is_malformed && !is_mixed, digest: digest(bytes) })
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            text.to_owned()
+        };
+        Ok(Self {
+            text,
+            path: None,
+            marked,
+            crlf,
+            is_exact: !is_malformed && !is_mixed,
+            digest: digest(bytes),
+        })
     }
 
     /// Text that allot made itself.
     pub fn of(text: String) -> Self {
-        Self { digest: digest(text.as_bytes()), text, path: None, marked: None, crlf: false, is_exact: true }
+        Self {
+            digest: digest(text.as_bytes()),
+            text,
+            path: None,
+            marked: None,
+            crlf: false,
+            is_exact: true,
+        }
     }
 
     /// `-` is standard input.
     pub fn read(path: &Path, most: u64) -> Result<Self, String> {
         let file = disk::read(path, most).and_then(|bytes| Self::from_bytes(&bytes));
-        file.map(|file| Self { path: Some(path.to_owned()), ..file }).map_err(|error| cannot("read", path, &error))
+        file.map(|file| Self { path: Some(path.to_owned()), ..file })
+            .map_err(|error| cannot("read", path, &error))
     }
 
     /// Whether the file at `path` is no longer this one. One that is gone has nothing to lose.
@@ -126,7 +146,8 @@ mod tests {
             (SHIFT_JIS, "note = '東京のサーバーです'\n"),
             (UTF_8, "note = 'é東京'\n"),
         ] {
-            let file = TextFile::from_bytes(&encoding.encode(&text.replace('\n', "\r\n")).0).unwrap();
+            let file =
+                TextFile::from_bytes(&encoding.encode(&text.replace('\n', "\r\n")).0).unwrap();
             assert_eq!((file.text.as_str(), file.is_exact, file.crlf), (text, true, true));
         }
     }
@@ -134,7 +155,15 @@ mod tests {
     #[test]
     fn utf16_needs_its_mark() {
         let utf16: Vec<u8> = "ab é\r".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(TextFile::from_bytes(&[&[0xff, 0xfe][..], &utf16].concat()).unwrap().text, "ab é\n");
-        assert!(TextFile::from_bytes(&utf16).unwrap_err().to_string().contains("UTF-16 without a byte order mark"));
+        assert_eq!(
+            TextFile::from_bytes(&[&[0xff, 0xfe][..], &utf16].concat()).unwrap().text,
+            "ab é\n"
+        );
+        assert!(
+            TextFile::from_bytes(&utf16)
+                .unwrap_err()
+                .to_string()
+                .contains("UTF-16 without a byte order mark")
+        );
     }
 }

@@ -22,7 +22,8 @@ pub fn string(text: &str) -> String {
 }
 
 pub fn key(text: &str) -> String {
-    if !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
+    if !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+    {
         text.to_owned()
     } else {
         string(text)
@@ -39,7 +40,11 @@ pub fn value(raw: &Raw) -> String {
         Raw::Table(entries) if entries.is_empty() => "{}".into(),
         Raw::Table(entries) => format!(
             "{{ {} }}",
-            entries.iter().map(|(name, raw)| format!("{} = {}", key(name), value(raw))).collect::<Vec<_>>().join(", ")
+            entries
+                .iter()
+                .map(|(name, raw)| format!("{} = {}", key(name), value(raw)))
+                .collect::<Vec<_>>()
+                .join(", ")
         ),
     }
 }
@@ -51,9 +56,14 @@ pub struct Writer(String);
 impl Writer {
     /// Each line of `heading` becomes a comment at the top.
     pub fn new(heading: &[String], settings: &Settings) -> Self {
-        let comments: String =
-            heading.iter().map(|line| format!("# {}", printable(line)).trim_end().to_owned() + "\n").collect();
-        let mut writer = Self(format!("{comments}{}format = {FORMAT}\n", if heading.is_empty() { "" } else { "\n" }));
+        let comments: String = heading
+            .iter()
+            .map(|line| format!("# {}", printable(line)).trim_end().to_owned() + "\n")
+            .collect();
+        let mut writer = Self(format!(
+            "{comments}{}format = {FORMAT}\n",
+            if heading.is_empty() { "" } else { "\n" }
+        ));
         let stated = describe::stated_settings(settings);
         for (header, keys) in [("cluster", keys::CLUSTER), ("limits", keys::LIMITS)] {
             if !keys::stated(keys, &stated).is_empty() {
@@ -96,7 +106,9 @@ impl Sink for Writer {
         let mut items = items.filter(|item| !item.implied).peekable();
         while let Some(item) = items.next() {
             let mut names: Vec<Name> = vec![item.name];
-            while let Some(twin) = items.next_if(|next| order == Order::Hosts && next.spec == item.spec) {
+            while let Some(twin) =
+                items.next_if(|next| order == Order::Hosts && next.spec == item.spec)
+            {
                 names.push(twin.name);
             }
             for name in compress(names.iter().map(|name| &**name)) {

@@ -52,14 +52,20 @@ fn of_percent(percent: f32) -> Milli {
 
 /// Those that can be written to, once each however often they are mounted.
 pub fn disks() -> Vec<Disk> {
-    let Ok(all) = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing().with_storage()) else {
+    let Ok(all) =
+        Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing().with_storage())
+    else {
         return Vec::new();
     };
     let mut found: Vec<_> = all
         .iter()
-        .filter(|disk| !disk.is_read_only() && disk.total_space() > 0 && disk.mount_point().is_dir())
+        .filter(|disk| {
+            !disk.is_read_only() && disk.total_space() > 0 && disk.mount_point().is_dir()
+        })
         .collect();
-    found.sort_by_key(|disk| (disk.name(), disk.total_space(), disk.mount_point().as_os_str().len()));
+    found.sort_by_key(|disk| {
+        (disk.name(), disk.total_space(), disk.mount_point().as_os_str().len())
+    });
     found.dedup_by_key(|disk| (disk.name(), disk.total_space()));
     found.sort_by_key(|disk| disk.mount_point());
     let describe = |disk: &sysinfo::Disk| Disk {
@@ -105,8 +111,12 @@ mod tests {
     #[test]
     fn cores_are_busy_by_the_machine_or_by_the_processes_in_a_quota() {
         let busy = |cores: &[Milli], cpu, allowed| {
-            Activity { cores: cores.into(), programs: vec![Program { cpu, ..Program::default() }], load: None }
-                .busy(allowed)
+            Activity {
+                cores: cores.into(),
+                programs: vec![Program { cpu, ..Program::default() }],
+                load: None,
+            }
+            .busy(allowed)
         };
         assert_eq!(busy(&[1000, 500], 0, 2000), 1500);
         assert_eq!(busy(&[400, 400, 0, 0], 800, 1000), 800);

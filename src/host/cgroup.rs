@@ -27,8 +27,10 @@ pub struct Limits {
 
 /// The folders of the group and its ancestors, for a v1 controller or else for v2.
 fn folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
-    let (groups, mounts) =
-        (read_to_string(root.join("proc/self/cgroup")).ok()?, read_to_string(root.join("proc/self/mountinfo")).ok()?);
+    let (groups, mounts) = (
+        read_to_string(root.join("proc/self/cgroup")).ok()?,
+        read_to_string(root.join("proc/self/mountinfo")).ok()?,
+    );
     let lists = |list: &str, wanted: &str| list.split(',').any(|name| name == wanted);
     let group_of = |wanted| {
         groups
@@ -36,11 +38,13 @@ fn folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
             .filter_map(|line| line.split_once(':')?.1.split_once(':'))
             .find(|(names, _)| lists(names, wanted))
     };
-    let (is_v1, (_, group)) =
-        group_of(controller).map(|group| (true, group)).or(group_of("").map(|group| (false, group)))?;
+    let (is_v1, (_, group)) = group_of(controller)
+        .map(|group| (true, group))
+        .or(group_of("").map(|group| (false, group)))?;
     mounts.lines().find_map(|line| {
         let (mount, system) = line.split_once(" - ")?;
-        let (mount, system): (Vec<_>, Vec<_>) = (mount.split(' ').collect(), system.split(' ').collect());
+        let (mount, system): (Vec<_>, Vec<_>) =
+            (mount.split(' ').collect(), system.split(' ').collect());
         let matches = if is_v1 {
             *system.first()? == "cgroup" && lists(system.get(2)?, controller)
         } else {
@@ -48,7 +52,8 @@ fn folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
         };
         let unescape = |path: &str| path.replace("\\040", " ").replace("\\134", "\\");
         // In a container, the mount may begin part of the way down the tree.
-        let below = Path::new(group).strip_prefix(unescape(mount.get(3)?)).ok().filter(|_| matches)?;
+        let below =
+            Path::new(group).strip_prefix(unescape(mount.get(3)?)).ok().filter(|_| matches)?;
         let top = root.join(unescape(mount.get(4)?).trim_start_matches('/'));
         Some(below.ancestors().map(|group| top.join(group)).collect())
     })
@@ -68,7 +73,10 @@ fn quota(file: &Path) -> Option<u64> {
     let mut figures = text.split_whitespace().map(str::parse::<u64>);
     let (quota, period) = (
         figures.next()?.ok()?,
-        figures.next().and_then(Result::ok).or_else(|| number(&file.with_file_name("cpu.cfs_period_us")))?,
+        figures
+            .next()
+            .and_then(Result::ok)
+            .or_else(|| number(&file.with_file_name("cpu.cfs_period_us")))?,
     );
     quota.saturating_mul(CORE).checked_div(period)
 }
@@ -76,7 +84,8 @@ fn quota(file: &Path) -> Option<u64> {
 /// The sum of some figures of the `memory.stat` beside a file; `None` if it has none of them.
 fn stat(beside: &Path, keys: &[&str]) -> Option<u64> {
     let text = read_to_string(beside.with_file_name("memory.stat")).ok()?;
-    let figures = text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| keys.contains(key));
+    let figures =
+        text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| keys.contains(key));
     figures.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
 }
 
@@ -93,16 +102,22 @@ impl Limits {
     /// `root` is `/`, or a made-up tree in a test.
     pub fn read(root: &Path) -> Self {
         // Past a `high` mark nothing is killed, but it is throttled so hard that it does not fit in any useful sense.
-        const MEMORY: &[&str] = &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
+        const MEMORY: &[&str] =
+            &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
         const SWAP: &[&str] = &["memory.swap.max", "memory.swap.high"];
         const BOTH: &[&str] = &["memory.memsw.limit_in_bytes", "memory.stat"];
-        let (groups, cpu) = (folders(root, "memory").unwrap_or_default(), folders(root, "cpu").unwrap_or_default());
+        let (groups, cpu) =
+            (folders(root, "memory").unwrap_or_default(), folders(root, "cpu").unwrap_or_default());
         let memory = |file: &Path| limit(file, "hierarchical_memory_limit");
         let memory_left = |file: &Path| {
-            Some(memory(file)?.saturating_sub(stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?))
+            Some(
+                memory(file)?
+                    .saturating_sub(stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?),
+            )
         };
-        let swap_left =
-            |file: &Path| Some(number(file)?.saturating_sub(number(&file.with_file_name("memory.swap.current"))?));
+        let swap_left = |file: &Path| {
+            Some(number(file)?.saturating_sub(number(&file.with_file_name("memory.swap.current"))?))
+        };
         let swap = least(&groups, SWAP, number);
         let memory_and_swap = least(&groups, BOTH, |file| limit(file, "hierarchical_memsw_limit"));
         let v2_taken = swap
@@ -135,8 +150,10 @@ mod tests {
         }
         let limits = Limits::read(root.path());
         let amount = |limit: &Limit| limit.as_ref().map(|(amount, _)| *amount);
-        let file =
-            limits.memory.as_ref().map(|(_, file)| file.strip_prefix(root.path()).unwrap().display().to_string());
+        let file = limits
+            .memory
+            .as_ref()
+            .map(|(_, file)| file.strip_prefix(root.path()).unwrap().display().to_string());
         (
             [
                 amount(&limits.memory),
@@ -162,13 +179,19 @@ mod tests {
             ("cg/a/b/memory.swap.max", "0\n"),
             ("cg/a/b/cpu.max", "max 100000\n"),
         ]);
-        assert_eq!(found, ([Some(4000), Some(0), None, Some(1500), Some(3000), None], "cg/a/memory.max".into()));
+        assert_eq!(
+            found,
+            ([Some(4000), Some(0), None, Some(1500), Some(3000), None], "cg/a/memory.max".into())
+        );
     }
 
     #[test]
     fn v1_in_a_container_ignores_its_unlimited_marks() {
         let found = read(&[
-            ("proc/self/cgroup", "4:memory:/docker/c/job\n3:cpuset:/\n2:cpu,cpuacct:/docker/c/job\n0::/\n"),
+            (
+                "proc/self/cgroup",
+                "4:memory:/docker/c/job\n3:cpuset:/\n2:cpu,cpuacct:/docker/c/job\n0::/\n",
+            ),
             (
                 "proc/self/mountinfo",
                 "1 1 0:1 /docker/c /cg/memory ro - cgroup cgroup rw,memory\n2 1 0:2 /docker/c /cg/cpu ro - cgroup cgroup rw,cpu,cpuacct\n",
@@ -183,7 +206,10 @@ mod tests {
         ]);
         assert_eq!(
             found,
-            ([Some(2000), None, Some(3000), Some(500), None, None], "cg/memory/memory.limit_in_bytes".into())
+            (
+                [Some(2000), None, Some(3000), Some(500), None, None],
+                "cg/memory/memory.limit_in_bytes".into()
+            )
         );
     }
 
@@ -200,7 +226,13 @@ mod tests {
             ("cg/a/b/memory.swap.max", "400\n"),
             ("cg/a/b/memory.swap.current", "50\n"),
         ]);
-        assert_eq!(found, ([Some(2000), Some(400), None, None, Some(1500), Some(300)], "cg/a/b/memory.high".into()));
+        assert_eq!(
+            found,
+            (
+                [Some(2000), Some(400), None, None, Some(1500), Some(300)],
+                "cg/a/b/memory.high".into()
+            )
+        );
     }
 
     #[test]
@@ -212,7 +244,10 @@ mod tests {
             ("cg/memory.limit_in_bytes", "9223372036854771712\n"),
             ("cg/memory.stat", stat),
         ]);
-        assert_eq!(found, ([Some(2000), None, Some(3000), None, Some(1900), Some(700)], "cg/memory.stat".into()));
+        assert_eq!(
+            found,
+            ([Some(2000), None, Some(3000), None, Some(1900), Some(700)], "cg/memory.stat".into())
+        );
     }
 
     #[test]

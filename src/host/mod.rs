@@ -6,7 +6,9 @@ pub mod outlook;
 
 use std::path::{Path, PathBuf};
 
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+use sysinfo::{
+    CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
+};
 
 pub use cgroup::Limits;
 
@@ -63,7 +65,8 @@ fn affinity() -> Option<u64> {
 
 impl Probe {
     pub fn new() -> Result<Self, String> {
-        let system = System::new().map_err(|error| format!("cannot read this machine's capacity: {error}"))?;
+        let system = System::new()
+            .map_err(|error| format!("cannot read this machine's capacity: {error}"))?;
         Ok(Self { system })
     }
 
@@ -100,8 +103,11 @@ impl Probe {
         let ram = host.ram();
         // The page cache is not use, so a cgroup's is measured by its resident memory.
         let own = own_cgroup.map_or(0, |cgroup| cgroup.rss);
-        let left_in_cgroup =
-            if ram < memory { host.limits.memory_left.unwrap_or(u64::MAX).min(ram.saturating_sub(own)) } else { ram };
+        let left_in_cgroup = if ram < memory {
+            host.limits.memory_left.unwrap_or(u64::MAX).min(ram.saturating_sub(own))
+        } else {
+            ram
+        };
         host.memory_in_use = ram - left_in_cgroup.min(system.available_memory());
         host
     }
@@ -122,19 +128,31 @@ impl Host {
 
     /// Memory and swap together, if a cgroup allows less than the machine has.
     pub fn cgroup_limit(&self) -> Option<Bytes> {
-        let allowed = (self.ram() + self.swap.min(amount(&self.limits.swap))).min(amount(&self.limits.memory_and_swap));
+        let allowed = (self.ram() + self.swap.min(amount(&self.limits.swap)))
+            .min(amount(&self.limits.memory_and_swap));
         Some(allowed).filter(|&allowed| allowed < self.memory + self.swap)
     }
 
     pub fn spec(&self, view: View) -> NodeSpec {
         let cgroup_limit = self.cgroup_limit();
         // One limit cannot say "this much RAM and that much swap", so there `memory` carries the first.
-        let memory = if cgroup_limit.is_some_and(|limit| limit > self.ram()) { self.ram() } else { self.memory };
-        let spec = NodeSpec { cores: self.cores(), memory, swap: self.swap, cgroup_limit, ..NodeSpec::default() };
+        let memory = if cgroup_limit.is_some_and(|limit| limit > self.ram()) {
+            self.ram()
+        } else {
+            self.memory
+        };
+        let spec = NodeSpec {
+            cores: self.cores(),
+            memory,
+            swap: self.swap,
+            cgroup_limit,
+            ..NodeSpec::default()
+        };
         let swap_allowed = cgroup_limit.map_or(self.swap, |limit| limit - self.ram());
         // What the machine has free may be less than the group is allowed, and the group may have used some of that.
         let not_free = swap_allowed.saturating_sub(self.swap.saturating_sub(self.swap_in_use));
-        let swap_limit = amount(&self.limits.swap).min(amount(&self.limits.memory_and_swap) - self.ram());
+        let swap_limit =
+            amount(&self.limits.swap).min(amount(&self.limits.memory_and_swap) - self.ram());
         let beyond_machine = swap_limit.saturating_sub(swap_allowed);
         let swap_in_use = not_free.max(self.limits.swap_taken.saturating_sub(beyond_machine));
         match view {
@@ -154,8 +172,16 @@ impl Host {
     }
 
     fn settings(&self, view: View) -> Settings {
-        let settings = Settings { name: self.name.clone(), source: Some("host".into()), ..Settings::default() };
-        if view == View::Honest { Settings { min_threads: self.default_threads(), ..settings } } else { settings }
+        let settings = Settings {
+            name: self.name.clone(),
+            source: Some("host".into()),
+            ..Settings::default()
+        };
+        if view == View::Honest {
+            Settings { min_threads: self.default_threads(), ..settings }
+        } else {
+            settings
+        }
     }
 
     pub fn node(&self, view: View) -> Node {
@@ -166,11 +192,15 @@ impl Host {
     pub fn cluster_file(&self, view: View) -> String {
         let heading = match view {
             View::Honest => "This machine, with the memory that was in use reserved.",
-            View::Endeca => "This machine as Endeca sees it: at least 2 cores, and present use ignored.",
+            View::Endeca => {
+                "This machine as Endeca sees it: at least 2 cores, and present use ignored."
+            }
         };
         let now = wall_clock::now();
-        let mut writer =
-            Writer::new(&[heading.into()], &Settings { clock: now, taken: Some(now), ..self.settings(view) });
+        let mut writer = Writer::new(
+            &[heading.into()],
+            &Settings { clock: now, taken: Some(now), ..self.settings(view) },
+        );
         writer.entry("node", &self.name, keys::NODE, &stated_node(&self.spec(view)));
         if view == View::Honest {
             writer.entry(
@@ -208,20 +238,34 @@ mod tests {
     }
 
     fn takes_a_default_domain(host: &Host, view: View) -> bool {
-        let cluster = crate::file::load(&host.cluster_file(view), "host", "host", &Watch::default()).unwrap();
-        cluster.apply(&Command::Create { name: "d".into(), options: Default::default() }, &Watch::default()).is_ok()
+        let cluster =
+            crate::file::load(&host.cluster_file(view), "host", "host", &Watch::default()).unwrap();
+        cluster
+            .apply(
+                &Command::Create { name: "d".into(), options: Default::default() },
+                &Watch::default(),
+            )
+            .is_ok()
     }
 
     #[test]
     fn a_default_domain_fits_a_laptop_but_not_in_endecas_view() {
         assert!(takes_a_default_domain(&laptop(Limits::default()), View::Honest));
-        assert!(takes_a_default_domain(&laptop(Limits { cpu: limit(500), ..Limits::default() }), View::Honest));
+        assert!(takes_a_default_domain(
+            &laptop(Limits { cpu: limit(500), ..Limits::default() }),
+            View::Honest
+        ));
         assert!(!takes_a_default_domain(&laptop(Limits::default()), View::Endeca));
     }
 
     #[test]
     fn swap_that_the_group_has_taken_is_not_free() {
-        let limits = Limits { memory: limit(4 * GIB), swap: limit(GIB), swap_taken: GIB, ..Limits::default() };
+        let limits = Limits {
+            memory: limit(4 * GIB),
+            swap: limit(GIB),
+            swap_taken: GIB,
+            ..Limits::default()
+        };
         let node = Host { swap_in_use: GIB, ..laptop(limits) }.node(View::Honest);
         assert_eq!(node.free().all.memory as u64, 3 * GIB);
     }
@@ -234,9 +278,16 @@ mod tests {
         };
         assert_eq!(figures(Limits::default()), (8, 10));
         assert_eq!(figures(Limits { memory: limit(4 * GIB), ..Limits::default() }), (4, 6));
-        assert_eq!(figures(Limits { memory: limit(4 * GIB), swap: limit(0), ..Limits::default() }), (4, 4));
         assert_eq!(
-            figures(Limits { memory: limit(4 * GIB), memory_and_swap: limit(5 * GIB), ..Limits::default() }),
+            figures(Limits { memory: limit(4 * GIB), swap: limit(0), ..Limits::default() }),
+            (4, 4)
+        );
+        assert_eq!(
+            figures(Limits {
+                memory: limit(4 * GIB),
+                memory_and_swap: limit(5 * GIB),
+                ..Limits::default()
+            }),
             (4, 5)
         );
     }

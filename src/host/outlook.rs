@@ -36,10 +36,12 @@ pub struct Outlook {
 
 fn command(cluster: &Cluster, host: &Host, busy: Milli) -> (Name, Command) {
     let (spec, busy) = (host.spec(View::Honest), busy.next_multiple_of(STEP).min(host.cores()));
-    let is_this_machine = |node: &&Node| (node.spec.cores, node.spec.memory) == (spec.cores, spec.memory);
+    let is_this_machine =
+        |node: &&Node| (node.spec.cores, node.spec.memory) == (spec.cores, spec.memory);
     let mut names = [host.name.clone()].into_iter().chain((2..).map(|n| format!("host{n}").into()));
-    let name =
-        names.find(|name| cluster.nodes.named(name).is_none_or(|node| is_this_machine(&node))).unwrap_or_default();
+    let name = names
+        .find(|name| cluster.nodes.named(name).is_none_or(|node| is_this_machine(&node)))
+        .unwrap_or_default();
     let command = match cluster.nodes.named(&name) {
         Some(node) => {
             let options = NodeOptions {
@@ -50,8 +52,16 @@ fn command(cluster: &Cluster, host: &Host, busy: Milli) -> (Name, Command) {
             Command::SetNode { name: name.clone(), options }
         }
         None => {
-            let spec = NodeSpec { reserved_threads: cluster.settings.threads_per_core.times(busy), ..spec };
-            Command::AddNode { name: name.clone(), like: None, options: stated_node(&spec), zones: Vec::new() }
+            let spec = NodeSpec {
+                reserved_threads: cluster.settings.threads_per_core.times(busy),
+                ..spec
+            };
+            Command::AddNode {
+                name: name.clone(),
+                like: None,
+                options: stated_node(&spec),
+                zones: Vec::new(),
+            }
         }
     };
     (name, command)
@@ -64,22 +74,32 @@ fn units(cluster: &Cluster, node: &Node) -> Vec<(Name, &'static str, Unit)> {
         Some(Selector(selector.0.iter().cloned().chain([here]).collect()))
     };
     let replica = |options: DomainOptions| {
-        let mut options =
-            DomainOptions { replicas: Some(1), state: Some(DomainState::Active), group: group.clone(), ..options };
+        let mut options = DomainOptions {
+            replicas: Some(1),
+            state: Some(DomainState::Active),
+            group: group.clone(),
+            ..options
+        };
         // What it could take by preempting is not room.
         let work = options.work.get_or_insert_default();
-        (work.selector, work.preempt) = (here(&work.selector.take().unwrap_or_default()), Some(false));
+        (work.selector, work.preempt) =
+            (here(&work.selector.take().unwrap_or_default()), Some(false));
         Unit::Domain(options)
     };
-    let profiles = cluster
-        .profiles
+    let profiles = cluster.profiles.values().map(|it| {
+        (it.name.clone(), "profile", replica(at_median_size(cluster, &it.name, &node.spec.group)))
+    });
+    let domains = cluster
+        .domains
         .values()
-        .map(|it| (it.name.clone(), "profile", replica(at_median_size(cluster, &it.name, &node.spec.group))));
-    let domains =
-        cluster.domains.values().take(MOST_DOMAINS).map(|it| (it.name.clone(), "domain", replica(it.spec.options())));
+        .take(MOST_DOMAINS)
+        .map(|it| (it.name.clone(), "domain", replica(it.spec.options())));
     let shapes = cluster.shapes.values().map(|it| {
-        let mut options =
-            JobOptions { shape: Some(Some(it.name.clone())), group: group.clone(), ..JobOptions::default() };
+        let mut options = JobOptions {
+            shape: Some(Some(it.name.clone())),
+            group: group.clone(),
+            ..JobOptions::default()
+        };
         options.work.get_or_insert_default().selector = here(&Selector::default());
         (it.name.clone(), "shape", Unit::Job(options))
     });
@@ -90,12 +110,23 @@ impl Outlook {
     /// `busy` is how many of the machine's cores are in use.
     pub fn of(cluster: &Cluster, host: &Host, busy: Milli, watch: &Watch) -> Result<Self, Refusal> {
         let (name, command) = command(cluster, host, busy);
-        let mut outlook = Self { after: cluster.apply(&command, watch)?.cluster, command, name, counts: Vec::new() };
-        for (name, kind, unit) in outlook.node().map(|node| units(&outlook.after, node)).unwrap_or_default() {
-            match (FitQuery { unit: unit.clone(), survive: false, at_least: None }).run(&outlook.after, watch) {
+        let mut outlook = Self {
+            after: cluster.apply(&command, watch)?.cluster,
+            command,
+            name,
+            counts: Vec::new(),
+        };
+        for (name, kind, unit) in
+            outlook.node().map(|node| units(&outlook.after, node)).unwrap_or_default()
+        {
+            match (FitQuery { unit: unit.clone(), survive: false, at_least: None })
+                .run(&outlook.after, watch)
+            {
                 Ok(fit) => outlook.counts.push(Count { name, kind, unit, fit }),
                 Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
-                Err(refusal) => outlook.counts.push(Count { name, kind, unit, fit: Fit::of(0, refusal.code()) }),
+                Err(refusal) => {
+                    outlook.counts.push(Count { name, kind, unit, fit: Fit::of(0, refusal.code()) })
+                }
             }
         }
         Ok(outlook)
@@ -123,7 +154,9 @@ mod tests {
             memory_in_use: 20 * GIB,
             ..Host::default()
         };
-        for (sample, busy) in SAMPLES.iter().flat_map(|sample| [0, 7300, 24_000].map(|busy| (sample, busy))) {
+        for (sample, busy) in
+            SAMPLES.iter().flat_map(|sample| [0, 7300, 24_000].map(|busy| (sample, busy)))
+        {
             let cluster = crate::file::load(sample.text, sample.name, sample.name, &watch).unwrap();
             let outlook = Outlook::of(&cluster, &host, busy, &watch).unwrap();
             let added = cluster.apply(&outlook.command, &watch).unwrap().cluster;
@@ -133,9 +166,22 @@ mod tests {
                 let next = |(cluster, n): &(Cluster, u64)| {
                     Some((cluster.apply(&unit.command(*n), &watch).ok()?.cluster, n + 1))
                 };
-                let accepted = std::iter::successors(Some((added.clone(), 0)), next).take(200).last().unwrap().1;
-                assert_eq!(fit.count.unwrap_or(199).min(199), accepted, "{name} in {}", sample.name);
-                assert!(busy < 24_000 || accepted == 0, "{name} in {} fits a machine that is all in use", sample.name);
+                let accepted = std::iter::successors(Some((added.clone(), 0)), next)
+                    .take(200)
+                    .last()
+                    .unwrap()
+                    .1;
+                assert_eq!(
+                    fit.count.unwrap_or(199).min(199),
+                    accepted,
+                    "{name} in {}",
+                    sample.name
+                );
+                assert!(
+                    busy < 24_000 || accepted == 0,
+                    "{name} in {} fits a machine that is all in use",
+                    sample.name
+                );
                 fitting += accepted;
             }
         }

@@ -47,10 +47,16 @@ impl From<String> for Failure {
 /// Ends all that a process has started, such as a login helper. A process group of their own would keep them from the terminal.
 fn end_descendants(root: u32) {
     let Ok(mut system) = System::new() else { return };
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::All,
+        true,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
     let mut parents = vec![Pid::from_u32(root)];
     while let Some(parent) = parents.pop() {
-        for (&id, child) in system.processes().iter().filter(|(_, process)| process.parent() == Some(parent)) {
+        for (&id, child) in
+            system.processes().iter().filter(|(_, process)| process.parent() == Some(parent))
+        {
             child.kill();
             parents.push(id);
         }
@@ -69,7 +75,11 @@ impl Voice {
         let known = self.said.len();
         let _ = (&self.file).take(1 << 20).read_to_end(&mut self.said);
         if self.is_relayed {
-            let _ = write!(io::stderr(), "{}", printable_lines(&String::from_utf8_lossy(&self.said[known..])));
+            let _ = write!(
+                io::stderr(),
+                "{}",
+                printable_lines(&String::from_utf8_lossy(&self.said[known..]))
+            );
         }
         self.said.truncate(MOST_SAID);
     }
@@ -88,7 +98,9 @@ impl Client {
         advice: &str,
         watch: &Watch,
     ) -> Result<File, String> {
-        self.run_with(command, advice, false, watch).map(|ran| ran.output).map_err(|failure| failure.message)
+        self.run_with(command, advice, false, watch)
+            .map(|ran| ran.output)
+            .map_err(|failure| failure.message)
     }
 
     /// If it `may_prompt`, what it says is shown as it comes, and it may read the terminal.
@@ -101,19 +113,34 @@ impl Client {
     ) -> Result<Ran, Failure> {
         let program = command.as_std().get_program().to_string_lossy().into_owned();
         let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => format!("{program} is not on the PATH; install it, or {advice}"),
+            io::ErrorKind::NotFound => {
+                format!("{program} is not on the PATH; install it, or {advice}")
+            }
             _ => format!("cannot run {program}: {error}"),
         };
-        let no_scratch = |error: io::Error| format!("cannot make a temporary file for {program}'s output: {error}");
-        let (mut output, errors) =
-            (tempfile::tempfile().map_err(no_scratch)?, tempfile::NamedTempFile::new().map_err(no_scratch)?);
-        let mut voice = Voice { file: errors.reopen().map_err(no_scratch)?, said: Vec::new(), is_relayed: may_prompt };
+        let no_scratch = |error: io::Error| {
+            format!("cannot make a temporary file for {program}'s output: {error}")
+        };
+        let (mut output, errors) = (
+            tempfile::tempfile().map_err(no_scratch)?,
+            tempfile::NamedTempFile::new().map_err(no_scratch)?,
+        );
+        let mut voice = Voice {
+            file: errors.reopen().map_err(no_scratch)?,
+            said: Vec::new(),
+            is_relayed: may_prompt,
+        };
         command
-            .stdin(if may_prompt && io::stdin().is_terminal() { Stdio::inherit() } else { Stdio::null() })
+            .stdin(if may_prompt && io::stdin().is_terminal() {
+                Stdio::inherit()
+            } else {
+                Stdio::null()
+            })
             .stdout(output.try_clone().map_err(failed)?)
             .stderr(errors.into_file())
             .kill_on_drop(true);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
         let status = runtime.block_on(async {
             let (mut child, started) = (command.spawn().map_err(failed)?, std::time::Instant::now());
             loop {

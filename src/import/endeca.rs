@@ -46,18 +46,26 @@ impl<'a> Properties<'a> {
             while let Some(start) = line.strip_suffix('\\').filter(|start| !start.ends_with('\\')) {
                 line = format!("{start}{}", lines.next().map_or("", |(_, more)| more));
             }
-            let (key, value) =
-                line.split_once(|c: char| c == '=' || c == ':' || c.is_whitespace()).unwrap_or((&line, ""));
+            let (key, value) = line
+                .split_once(|c: char| c == '=' || c == ':' || c.is_whitespace())
+                .unwrap_or((&line, ""));
             let value = value.trim_start().trim_start_matches(['=', ':']);
             // Java would take a comment after a value as part of it, but none of our values can hold one.
-            let value = value.split('#').next().unwrap_or("").trim().trim_end_matches(';').trim_matches(['"', '\'']);
+            let value = value
+                .split('#')
+                .next()
+                .unwrap_or("")
+                .trim()
+                .trim_end_matches(';')
+                .trim_matches(['"', '\'']);
             values.insert(key.to_lowercase(), (number, key.to_owned(), value.to_owned()));
         }
         Self { path, values }
     }
 
     fn take<C: Codec>(&mut self, key: &str) -> Result<Option<C::Value>, String> {
-        let Some((line, _, value)) = self.values.remove(&key.to_lowercase()).filter(|(.., value)| !value.is_empty())
+        let Some((line, _, value)) =
+            self.values.remove(&key.to_lowercase()).filter(|(.., value)| !value.is_empty())
         else {
             return Ok(None);
         };
@@ -67,10 +75,14 @@ impl<'a> Properties<'a> {
     }
 
     fn profile(&mut self) -> Result<DomainOptions, String> {
-        let (followers, read_only) =
-            (self.take::<Count<{ limits::NODES - 1 }>>("numFollowers")?, self.take::<Flag>("readOnly")?);
-        if let Some((.., size)) =
-            self.values.get_mut("computecachesizemb").filter(|(.., size)| size.ends_with(|c: char| c.is_ascii_digit()))
+        let (followers, read_only) = (
+            self.take::<Count<{ limits::NODES - 1 }>>("numFollowers")?,
+            self.take::<Flag>("readOnly")?,
+        );
+        if let Some((.., size)) = self
+            .values
+            .get_mut("computecachesizemb")
+            .filter(|(.., size)| size.ends_with(|c: char| c.is_ascii_digit()))
         {
             size.push('M');
         }
@@ -85,43 +97,73 @@ impl<'a> Properties<'a> {
             replicas,
             read_only,
             threads: self.take::<Cores>("numComputeThreads")?,
-            cache: self.take::<Size>("computeCacheSizeMB")?.map(|bytes| bytes.next_multiple_of(MIB)),
+            cache: self
+                .take::<Size>("computeCacheSizeMB")?
+                .map(|bytes| bytes.next_multiple_of(MIB)),
             oversubscribe: self.take::<Flag>("allowOversubscribe")?,
             auto_idle: self.take::<Flag>("autoIdle")?,
-            idle_timeout: self.take::<Positive<Count>>("idleTimeoutMinutes")?.map(|minutes| minutes * 60),
+            idle_timeout: self
+                .take::<Positive<Count>>("idleTimeoutMinutes")?
+                .map(|minutes| minutes * 60),
             ..Default::default()
         };
         // Oracle's profiles oversubscribe unless they say not to, where ours do not unless they say so.
         let is_profile = stated != DomainOptions::default();
-        Ok(DomainOptions { oversubscribe: stated.oversubscribe.or(is_profile.then_some(true)), ..stated })
+        Ok(DomainOptions {
+            oversubscribe: stated.oversubscribe.or(is_profile.then_some(true)),
+            ..stated
+        })
     }
 
     /// Takes out the settings for control groups, as `key=value`.
     fn cgroups(&mut self) -> Vec<String> {
         let taken = self.values.extract_if(.., |key, _| key.contains("cgroup"));
-        taken.map(|(_, (_, key, value))| printable(&format!("{key}={value}")).into_owned()).collect()
+        taken
+            .map(|(_, (_, key, value))| printable(&format!("{key}={value}")).into_owned())
+            .collect()
     }
 }
 
 /// The cluster's note, with what it says of cgroups brought up to date.
 fn cgroup_note(old: Option<&Name>, settings: &[String]) -> Name {
-    let kept = old.map_or("", |old| old.split(CGROUP_NOTE).next().unwrap_or("")).trim_end_matches([';', ' ']);
+    let kept = old
+        .map_or("", |old| old.split(CGROUP_NOTE).next().unwrap_or(""))
+        .trim_end_matches([';', ' ']);
     let lead = if kept.is_empty() { String::new() } else { format!("{kept}; ") };
-    format!("{lead}{CGROUP_NOTE} ({}), so less may fit; state each node's cgroup_limit", settings.join(", ")).into()
+    format!(
+        "{lead}{CGROUP_NOTE} ({}), so less may fit; state each node's cgroup_limit",
+        settings.join(", ")
+    )
+    .into()
 }
 
 /// `into` is the text of a cluster file, `origin` its name in errors, and `name` its cluster's by default.
-pub fn import(files: &[(&Path, String)], into: &str, origin: &str, name: &str) -> Result<Imported, String> {
+pub fn import(
+    files: &[(&Path, String)],
+    into: &str,
+    origin: &str,
+    name: &str,
+) -> Result<Imported, String> {
     let (watch, mut caveats) = (Watch::default(), Caveats::default());
     let mut cluster = file::load(into, origin, name, &watch).map_err(|error| error.to_string())?;
     for (path, text) in files {
         let mut properties = Properties::parse(path, text);
         let cgroups = properties.cgroups();
-        caveats.add(cgroups.len() as u64, "setting", "for cgroups, which limit the memory that domains may use");
+        caveats.add(
+            cgroups.len() as u64,
+            "setting",
+            "for cgroups, which limit the memory that domains may use",
+        );
         let settings = SettingsOptions {
-            note: (!cgroups.is_empty()).then(|| Some(cgroup_note(cluster.settings.note.as_ref(), &cgroups))),
+            note: (!cgroups.is_empty())
+                .then(|| Some(cgroup_note(cluster.settings.note.as_ref(), &cgroups))),
             unmodelled: (!cgroups.is_empty()).then(|| {
-                let others = cluster.settings.unmodelled.iter().copied().filter(|&caveat| caveat != Caveat::Cgroups);
+                let others = cluster
+                    .settings
+                    .unmodelled
+                    .iter()
+                    .copied()
+                    .filter(|&caveat| caveat != Caveat::Cgroups);
                 others.chain([Caveat::Cgroups]).collect()
             }),
             memory_ratio: properties.take::<Factor>(KNOWN[0])?,
@@ -139,10 +181,12 @@ pub fn import(files: &[(&Path, String)], into: &str, origin: &str, name: &str) -
                 shown_path(path)
             ));
         }
-        let name =
-            label(&stated_name.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()));
+        let name = label(&stated_name.unwrap_or_else(|| {
+            path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+        }));
         let verb = if cluster.profiles.id(&name).is_some() { EditVerb::Set } else { EditVerb::Add };
-        let profile = (options != Default::default()).then_some(Command::Profile { verb, name, options });
+        let profile =
+            (options != Default::default()).then_some(Command::Profile { verb, name, options });
         let commands: Vec<_> = [Command::Set(settings)].into_iter().chain(profile).collect();
         cluster = cluster
             .apply_all(&commands, &watch)
@@ -156,8 +200,9 @@ pub fn import(files: &[(&Path, String)], into: &str, origin: &str, name: &str) -
         }
     }
     let merged = file::merge_profiles(&cluster, into)?;
-    file::load(&merged, origin, name, &watch)
-        .map_err(|error| format!("with these settings the cluster file would be invalid:\n{error}"))?;
+    file::load(&merged, origin, name, &watch).map_err(|error| {
+        format!("with these settings the cluster file would be invalid:\n{error}")
+    })?;
     let notes: String = caveats
         .lines()
         .iter()

@@ -31,15 +31,23 @@ fn standard(line: &str) -> Result<Logged<'_>, String> {
     let fields: Vec<_> = line.split_whitespace().collect();
     let mut figures = [0; FIELDS.len()];
     for (figure, number) in figures.iter_mut().zip(FIELDS) {
-        let text = fields.get(number - 1).ok_or_else(|| format!("it has {} of the 18 fields", fields.len()))?;
-        let value = text.parse::<f64>().ok().filter(|value| value.is_finite() && *value <= LAST_TIME as f64);
+        let text = fields
+            .get(number - 1)
+            .ok_or_else(|| format!("it has {} of the 18 fields", fields.len()))?;
+        let value = text
+            .parse::<f64>()
+            .ok()
+            .filter(|value| value.is_finite() && *value <= LAST_TIME as f64);
         *figure = value
-            .ok_or_else(|| format!("field {number} is {}, not a number within the limits", shown(text)))?
+            .ok_or_else(|| {
+                format!("field {number} is {}, not a number within the limits", shown(text))
+            })?
             .max(0.0) as u64;
     }
     let [arrives, runs, allocated, requested, estimate] = figures;
-    let known =
-        |number: usize| fields.get(number - 1).copied().filter(|text| text.parse::<u64>().is_ok_and(|id| id > 0));
+    let known = |number: usize| {
+        fields.get(number - 1).copied().filter(|text| text.parse::<u64>().is_ok_and(|id| id > 0))
+    };
     let processors = if requested > 0 { requested } else { allocated };
     Ok(Logged {
         arrives,
@@ -56,12 +64,14 @@ fn parse(text: &str) -> Result<Log, String> {
     let lines = || (1..).zip(text.lines().map(str::trim)).filter(is_data);
     let (mut log, mut names) = (Log::default(), IndexSet::new());
     let mut add = |job: Logged<'_>| {
-        let mut number =
-            |name: &str| names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32;
+        let mut number = |name: &str| {
+            names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32
+        };
         let estimate = if job.estimate > 0 { job.estimate } else { job.runs };
         match job.runs > 0 && job.size[0] > 0 {
             true => {
-                let (account, partition) = (job.account.map(&mut number), job.partition.map(&mut number));
+                let (account, partition) =
+                    (job.account.map(&mut number), job.partition.map(&mut number));
                 log.entries.push(Entry {
                     arrives: job.arrives,
                     runs: job.runs.min(estimate),
@@ -95,6 +105,7 @@ pub fn read(path: &Path) -> Result<Log, String> {
     if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz")) {
         return Err(format!("{origin} is compressed; unpack it with gunzip first"));
     }
-    let log = parse(&TextFile::read(path, MOST_BYTES)?.text).map_err(|error| format!("{origin}: {error}"))?;
+    let log = parse(&TextFile::read(path, MOST_BYTES)?.text)
+        .map_err(|error| format!("{origin}: {error}"))?;
     Ok(Log { origin, ..log })
 }

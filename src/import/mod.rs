@@ -53,8 +53,14 @@ impl Caveats {
     }
 
     /// Counts those of `points` that apply, and gives them back.
-    fn those<const N: usize>(&mut self, count: u64, noun: &'static str, points: [(bool, Caveat); N]) -> Vec<Caveat> {
-        let found: Vec<_> = points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect();
+    fn those<const N: usize>(
+        &mut self,
+        count: u64,
+        noun: &'static str,
+        points: [(bool, Caveat); N],
+    ) -> Vec<Caveat> {
+        let found: Vec<_> =
+            points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect();
         found.iter().for_each(|&caveat| self.add(count, noun, caveats::words(caveat)));
         found
     }
@@ -63,7 +69,8 @@ impl Caveats {
         self.0
             .iter()
             .map(|(caveat, &(count, noun))| {
-                let whom = if noun == "cluster" { "everywhere".into() } else { counted(count, noun) };
+                let whom =
+                    if noun == "cluster" { "everywhere".into() } else { counted(count, noun) };
                 printable(&format!("{whom}: {caveat}")).into_owned()
             })
             .collect()
@@ -91,11 +98,18 @@ fn finish(summary: String, caveats: Vec<String>, writer: Writer) -> Result<Impor
 
 /// Those in a folder and below it that are not hidden, by name.
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>, String> {
-    let is_shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
-    let all = entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
-    Ok(all.map_err(|error| cannot("read", folder, &error.into()))?.into_iter().filter(|path| path.is_file()).collect())
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries =
+        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let all =
+        entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
+    Ok(all
+        .map_err(|error| cannot("read", folder, &error.into()))?
+        .into_iter()
+        .filter(|path| path.is_file())
+        .collect())
 }
 
 fn check_node_count(nodes: usize) -> Result<(), String> {
@@ -118,7 +132,12 @@ fn import_settings(source: &str, name: &str) -> Settings {
 /// Settings under which requests add up as they do in a native scheduler. `name` is what that calls the cluster.
 fn native_settings(source: &str, name: Option<&str>) -> Settings {
     let context = name.map(|name| printable(name).as_ref().into());
-    Settings { min_threads: 0, exact_fit: true, context, ..import_settings(source, name.unwrap_or(source)) }
+    Settings {
+        min_threads: 0,
+        exact_fit: true,
+        context,
+        ..import_settings(source, name.unwrap_or(source))
+    }
 }
 
 /// Any text as a valid name, with room left for a suffix.

@@ -34,12 +34,19 @@ impl Args {
                 args.words.push(word.clone());
                 continue;
             };
-            let (name, inline) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+            let (name, inline) =
+                option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
             let key = known.iter().find(|key| same_word(key.name, name)).ok_or_else(|| {
                 // CPUs are one letter from GPUs.
-                let meant = if ["cpu", "cpus"].contains(&name) { "cores".into() } else { name.replace('-', "_") };
+                let meant = if ["cpu", "cpus"].contains(&name) {
+                    "cores".into()
+                } else {
+                    name.replace('-', "_")
+                };
                 let near = nearest(&meant, known.iter().map(|key| key.name));
-                let hint = near.map(|key| format!("; did you mean {}?", option_name(key))).unwrap_or_default();
+                let hint = near
+                    .map(|key| format!("; did you mean {}?", option_name(key)))
+                    .unwrap_or_default();
                 format!("unknown option {}{hint}", shown(&format!("--{name}")))
             })?;
             let value = match (inline, key.form) {
@@ -57,7 +64,10 @@ impl Args {
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.options.iter().filter(move |(key, _)| key.name == name).map(|(_, value)| value.as_str())
+        self.options
+            .iter()
+            .filter(move |(key, _)| key.name == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -75,7 +85,9 @@ impl Args {
     }
 
     pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, String> {
-        self.raw(name).map(|raw| C::read(&raw).map_err(|error| format!("{}: {error}", option_name(name)))).transpose()
+        self.raw(name)
+            .map(|raw| C::read(&raw).map_err(|error| format!("{}: {error}", option_name(name))))
+            .transpose()
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, String> {
@@ -86,7 +98,8 @@ impl Args {
         let mut options = O::default();
         for key in keys {
             if let Some(raw) = self.raw(key.info.name) {
-                (key.set)(&mut options, &raw).map_err(|error| format!("{}: {error}", option_name(key.info.name)))?;
+                (key.set)(&mut options, &raw)
+                    .map_err(|error| format!("{}: {error}", option_name(key.info.name)))?;
             }
         }
         Ok(options)
@@ -94,8 +107,14 @@ impl Args {
 
     /// As [`Self::options`], for a command that would do nothing without one.
     pub fn some_options<O: Default + PartialEq>(&self, keys: Keys<O>) -> Result<O, String> {
-        let example =
-            || keys.iter().skip(1).take(2).map(|key| option_name(key.info.name)).collect::<Vec<_>>().join(" or ");
+        let example = || {
+            keys.iter()
+                .skip(1)
+                .take(2)
+                .map(|key| option_name(key.info.name))
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
         Some(self.options(keys)?)
             .filter(|options| *options != O::default())
             .ok_or_else(|| format!("say what to change, with an option such as {}", example()))
@@ -124,6 +143,7 @@ impl Args {
 
 /// A leading `~` is the home folder, as in a shell.
 pub fn at_home(path: PathBuf) -> PathBuf {
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let in_home =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or(path)
 }

@@ -8,8 +8,12 @@ use crate::engine::caveats::Caveat;
 pub fn words(caveat: Caveat) -> &'static str {
     match caveat {
         Caveat::PodAffinity => "required pod affinity is not modelled",
-        Caveat::AntiAffinity => "its anti-affinity is not modelled, since its pods do not form a domain",
-        Caveat::AntiAffinityKey => "anti-affinity by a key other than hostname or zone is not modelled",
+        Caveat::AntiAffinity => {
+            "its anti-affinity is not modelled, since its pods do not form a domain"
+        }
+        Caveat::AntiAffinityKey => {
+            "anti-affinity by a key other than hostname or zone is not modelled"
+        }
         Caveat::AntiAffinityWithOthers => "anti-affinity with other workloads is not modelled",
         Caveat::TopologySpread => "topology spread constraints are not modelled",
         Caveat::HostPorts => "host ports are not modelled",
@@ -19,14 +23,20 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::OtherScheduler => "another scheduler places it, by rules that are not modelled",
         Caveat::OtherResources => "it needs a resource that is not counted",
         Caveat::NoController => "it has no controller, so Kubernetes would not start it again",
-        Caveat::UnknownGpus => "its GPUs are unknown, so it may need some that the model does not ask for",
-        Caveat::GuessedGpus => "its GPUs are unknown to squeue, so it is given all that are in use on its node",
+        Caveat::UnknownGpus => {
+            "its GPUs are unknown, so it may need some that the model does not ask for"
+        }
+        Caveat::GuessedGpus => {
+            "its GPUs are unknown to squeue, so it is given all that are in use on its node"
+        }
         Caveat::MemoryPerCpu => {
             "its memory may be per CPU, and so larger than shown; the rest is reserved on its nodes"
         }
         Caveat::PendingMemory => "pending, and its memory may be per CPU",
         Caveat::WholeMemory => "pending, and may want all of a node's memory",
-        Caveat::UnevenCpus => "its CPUs are not split evenly over its nodes; the rest are reserved there",
+        Caveat::UnevenCpus => {
+            "its CPUs are not split evenly over its nodes; the rest are reserved there"
+        }
         Caveat::Array => "an array of jobs on several nodes each, of which one is shown",
         Caveat::Planned => "Slurm is keeping it for a pending job",
         Caveat::GpusInUse => "Slurm does not count its GPUs in use, so that figure is a guess",
@@ -42,12 +52,16 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::PriorityClasses => "priority classes were not read",
         Caveat::Namespaces => "the labels of namespaces were not read",
         Caveat::ImmediateVolume => "its volume is chosen before its node, and may be anywhere",
-        Caveat::Limits => "its limits, and its namespace's limit ranges, are not applied to a new size",
+        Caveat::Limits => {
+            "its limits, and its namespace's limit ranges, are not applied to a new size"
+        }
         Caveat::UncountedQuota => "it also caps claims or workloads, which are not counted",
         Caveat::Injected => "its pods may be given more than their template asks for",
         Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
 
-        Caveat::Attachment => "its claim is ReadWriteOnce, so a pod on a second node may not be able to attach it",
+        Caveat::Attachment => {
+            "its claim is ReadWriteOnce, so a pod on a second node may not be able to attach it"
+        }
         Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
         Caveat::Template => "its present template is not known, so it is taken to change",
         Caveat::Pods => "not every pod was read, so more may have to move",
@@ -57,25 +71,34 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Option => "this option is not modelled",
         Caveat::QosAccess => "which QOS the user has was not read",
         Caveat::Groups => "it is open only to some Unix groups or hosts, which were not read",
-        Caveat::OtherLimits => "it has limits or defaults that are not modelled, such as on minutes or billing",
+        Caveat::OtherLimits => {
+            "it has limits or defaults that are not modelled, such as on minutes or billing"
+        }
         Caveat::NoUser => "with no --uid, no account's limits or fair share are applied",
         Caveat::Flags => "a reservation has flags or licences that are not modelled",
         Caveat::Preemption => "Slurm may preempt, so a job may start sooner",
         Caveat::Oversubscription => "Slurm may oversubscribe its CPUs, so a job may start sooner",
         Caveat::HiddenJobs => "Slurm has jobs that were not listed",
-        Caveat::QueueOrder => "the answer depends on the order of the queue, of which a part is not modelled",
+        Caveat::QueueOrder => {
+            "the answer depends on the order of the queue, of which a part is not modelled"
+        }
         Caveat::Dependency => "the jobs that it depends on may end sooner, or fail",
         Caveat::NodeChoice => "the answer depends on which nodes, cores or GPUs Slurm chooses",
         Caveat::Script => "sbatch takes a script only if it begins with #! and has Unix line ends",
-        Caveat::Timing => "it only just fits in before what comes next, and would not a minute later",
+        Caveat::Timing => {
+            "it only just fits in before what comes next, and would not a minute later"
+        }
         Caveat::Other => "something about it is not modelled",
     }
 }
 
 /// A note with the words of the caveats after it.
 pub fn with_note(note: Option<&Name>, caveats: &[Caveat]) -> Option<String> {
-    let parts: Vec<_> =
-        note.map(|note| &**note).into_iter().chain(caveats.iter().map(|&caveat| words(caveat))).collect();
+    let parts: Vec<_> = note
+        .map(|note| &**note)
+        .into_iter()
+        .chain(caveats.iter().map(|&caveat| words(caveat)))
+        .collect();
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 

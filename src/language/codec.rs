@@ -58,15 +58,24 @@ impl Raw {
             }
         }
         items.push(item);
-        Ok(items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).map(Self::text).collect())
+        Ok(items
+            .iter()
+            .map(|item| item.trim())
+            .filter(|item| !item.is_empty())
+            .map(Self::text)
+            .collect())
     }
 
     /// The value as an option of a command takes it.
     pub fn typed(&self) -> String {
-        let escaped =
-            |text: &str| text.replace('\\', "\\\\").replace(',', "\\,").replace('[', "\\[").replace(']', "\\]");
+        let escaped = |text: &str| {
+            text.replace('\\', "\\\\").replace(',', "\\,").replace('[', "\\[").replace(']', "\\]")
+        };
         let pairs = |entries: &[(String, Raw)]| -> Vec<_> {
-            entries.iter().map(|(key, value)| format!("{}={}", escaped(key), escaped(&value.typed()))).collect()
+            entries
+                .iter()
+                .map(|(key, value)| format!("{}={}", escaped(key), escaped(&value.typed())))
+                .collect()
         };
         match self {
             Self::Text(text) | Self::Bare(text) => text.clone(),
@@ -74,7 +83,11 @@ impl Raw {
             Self::Table(entries) => pairs(entries).join(","),
             Self::List(items) => {
                 let item = |item: &Raw| {
-                    if let Self::Table(entries) = item { pairs(entries).join(" ") } else { escaped(&item.typed()) }
+                    if let Self::Table(entries) = item {
+                        pairs(entries).join(" ")
+                    } else {
+                        escaped(&item.typed())
+                    }
                 };
                 items.iter().map(item).collect::<Vec<_>>().join(",")
             }
@@ -118,7 +131,9 @@ macro_rules! scalars {
 }
 
 fn priority(text: &str) -> Result<i64, String> {
-    text.trim().parse().map_err(|_| format!("{} is not a whole number such as 10 or -5", shown(text)))
+    text.trim()
+        .parse()
+        .map_err(|_| format!("{} is not a whole number such as 10 or -5", shown(text)))
 }
 
 fn group_name(text: &str) -> Result<Name, String> {
@@ -162,7 +177,9 @@ impl<C: Codec<Value = u64>> Codec for Positive<C> {
     type Value = u64;
 
     fn read(raw: &Raw) -> Result<u64, String> {
-        C::read(raw).and_then(|value| if value == 0 { Err("must be more than 0".into()) } else { Ok(value) })
+        C::read(raw).and_then(|value| {
+            if value == 0 { Err("must be more than 0".into()) } else { Ok(value) }
+        })
     }
 
     fn write(value: &u64) -> Raw {
@@ -177,7 +194,8 @@ impl<C: Codec> Codec for Maybe<C> {
     type Value = Option<C::Value>;
 
     fn read(raw: &Raw) -> Result<Self::Value, String> {
-        let is_none = |text: &str| text.is_empty() || same_word(text, "none") || same_word(text, "unlimited");
+        let is_none =
+            |text: &str| text.is_empty() || same_word(text, "none") || same_word(text, "unlimited");
         C::read(raw)
             .map(Some)
             .or_else(|error| if is_none(raw.scalar()?.trim()) { Ok(None) } else { Err(error) })
@@ -220,8 +238,14 @@ impl<K: Keyword> Codec for Word<K> {
 
     fn read(raw: &Raw) -> Result<K, String> {
         let text = raw.scalar()?.trim();
-        let unknown =
-            || format!("{} is not one of {}{}", shown(text), words::<K>().join(", "), hint(text, words::<K>()));
+        let unknown = || {
+            format!(
+                "{} is not one of {}{}",
+                shown(text),
+                words::<K>().join(", "),
+                hint(text, words::<K>())
+            )
+        };
         K::ALL.iter().copied().find(|keyword| same_word(keyword.word(), text)).ok_or_else(unknown)
     }
 
@@ -295,13 +319,23 @@ impl Codec for TaskCounts {
         let mut all = Vec::new();
         for (node, tasks) in entries {
             let tasks = Count::<{ limits::TASKS }>::read(&tasks)?;
-            all.extend(hosts(&node, all.len())?.into_iter().map(|node| (node, tasks)).filter(|_| tasks > 0));
+            all.extend(
+                hosts(&node, all.len())?
+                    .into_iter()
+                    .map(|node| (node, tasks))
+                    .filter(|_| tasks > 0),
+            );
         }
         Ok(all)
     }
 
     fn write(value: &Self::Value) -> Raw {
-        Raw::Table(value.iter().map(|(node, tasks)| (node.to_string(), Raw::Bare(tasks.to_string()))).collect())
+        Raw::Table(
+            value
+                .iter()
+                .map(|(node, tasks)| (node.to_string(), Raw::Bare(tasks.to_string())))
+                .collect(),
+        )
     }
 }
 
@@ -322,8 +356,10 @@ fn window(raw: &Raw) -> Result<Window, String> {
         if let Some(edge) = ["from", "to"].iter().position(|edge| same_word(edge, name)) {
             edges[edge] = Some(quantity::time_of_day(value.scalar()?)?);
         } else {
-            let key = keys::find(WINDOW, name).ok_or_else(|| keys::unknown(name, WINDOW, &["from", "to"]))?;
-            (key.set)(&mut options, value).map_err(|error| format!("{}: {error}", key.info.name))?;
+            let key = keys::find(WINDOW, name)
+                .ok_or_else(|| keys::unknown(name, WINDOW, &["from", "to"]))?;
+            (key.set)(&mut options, value)
+                .map_err(|error| format!("{}: {error}", key.info.name))?;
         }
     }
     match edges {
@@ -337,7 +373,11 @@ impl Codec for Windows {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Vec<Window>, String> {
-        if matches!(raw, Raw::Table(_)) { Ok(vec![window(raw)?]) } else { raw.items()?.iter().map(window).collect() }
+        if matches!(raw, Raw::Table(_)) {
+            Ok(vec![window(raw)?])
+        } else {
+            raw.items()?.iter().map(window).collect()
+        }
     }
 
     fn write(value: &Vec<Window>) -> Raw {

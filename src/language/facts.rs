@@ -2,7 +2,9 @@
 
 use super::caveats::Caveats;
 use super::codec::TaskCounts;
-use super::codec::{Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags};
+use super::codec::{
+    Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags,
+};
 use super::keys::{self, Key, KeyInfo, Keys, NODE, key, keys};
 use super::rules::{Alternatives, Budget, Selecting};
 use super::slurm::{PARTITION, QOS, SCHEDULER};
@@ -14,8 +16,8 @@ use crate::engine::settings::Spec;
 use crate::engine::slurm::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::workloads::catalog::{
-    Catalog, Fact, LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
-    PriorityClassSpec,
+    Catalog, Fact, LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec,
+    PriorityClassOptions, PriorityClassSpec,
 };
 use crate::engine::workloads::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,

@@ -11,7 +11,9 @@ use crate::engine::units::{Milli, Seconds};
 use crate::engine::{Cluster, Name};
 
 pub fn limit(limit: Limit) -> String {
-    let most = |count: u64, things: &str| format!("that is more than the limit of {} {things}", thousands(count));
+    let most = |count: u64, things: &str| {
+        format!("that is more than the limit of {} {things}", thousands(count))
+    };
     match limit {
         Limit::Nodes => most(limits::NODES, "nodes"),
         Limit::Domains => most(limits::DOMAINS, "domains"),
@@ -19,14 +21,19 @@ pub fn limit(limit: Limit) -> String {
         Limit::Tasks => most(limits::TASKS, "tasks"),
         Limit::Consumers => most(limits::CONSUMERS, "consumers"),
         Limit::Clock => "that takes the clock past its limit, the year 9998".into(),
-        Limit::AdvanceWork => most(limits::ADVANCE_WORK, "events in one advance; take smaller steps"),
+        Limit::AdvanceWork => {
+            most(limits::ADVANCE_WORK, "events in one advance; take smaller steps")
+        }
     }
 }
 
 pub fn host_list(error: &HostListError) -> String {
     match error {
         HostListError::BadRange(inside) => {
-            format!("{} in a host list is not numbers and rising ranges, as in n[01-04,07]", shown(inside))
+            format!(
+                "{} in a host list is not numbers and rising ranges, as in n[01-04,07]",
+                shown(inside)
+            )
         }
         HostListError::Unclosed => "a `[` in a host list is never closed".into(),
         HostListError::TooMany => limit(Limit::Nodes),
@@ -52,20 +59,39 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
     };
     let mut known = known.peekable();
-    let elsewhere =
-        (kind == Kind::Consumer).then(|| cluster.consumers.values().find(|row| row.name == *name)).flatten();
+    let elsewhere = (kind == Kind::Consumer)
+        .then(|| cluster.consumers.values().find(|row| row.name == *name))
+        .flatten();
     match elsewhere {
-        Some(consumer) => format!("consumer {} is in group {}, not this one", shown(name), shown(&consumer.spec.group)),
+        Some(consumer) => format!(
+            "consumer {} is in group {}, not this one",
+            shown(name),
+            shown(&consumer.spec.group)
+        ),
         None if kind == Kind::Domain && cluster.jobs.id(name).is_some() => {
-            format!("{} is a job, and this command or one of its options is only for domains", shown(name))
+            format!(
+                "{} is a job, and this command or one of its options is only for domains",
+                shown(name)
+            )
         }
         None if kind == Kind::Consumer
             && let Some(&id) = cluster.consumers_called(name).first() =>
         {
-            format!("there is no consumer {}; did you mean {}?", shown(name), shown(&cluster.consumers[id].name))
+            format!(
+                "there is no consumer {}; did you mean {}?",
+                shown(name),
+                shown(&cluster.consumers[id].name)
+            )
         }
-        None if &**name == "*" && known.peek().is_none() => format!("there is no {} at all", kind.word()),
-        None => format!("there is no {} {}{}", kind.word(), shown(name), hint(name, known.map(|name| &**name))),
+        None if &**name == "*" && known.peek().is_none() => {
+            format!("there is no {} at all", kind.word())
+        }
+        None => format!(
+            "there is no {} {}{}",
+            kind.word(),
+            shown(name),
+            hint(name, known.map(|name| &**name))
+        ),
     }
 }
 
@@ -74,18 +100,32 @@ pub fn exists(kind: Kind, name: &str) -> String {
 }
 
 pub fn too_few_threads(threads: Milli, minimum: Milli) -> String {
-    format!("a domain needs at least {} threads here (min_threads), not {}", write_milli(minimum), write_milli(threads))
+    format!(
+        "a domain needs at least {} threads here (min_threads), not {}",
+        write_milli(minimum),
+        write_milli(threads)
+    )
 }
 
 fn pins(fault: &PinFault) -> String {
     match fault {
         PinFault::Unknown(node) => format!("there is no node {}", shown(node)),
         PinFault::Twice(node) => format!("`nodes` names {} twice", shown(node)),
-        PinFault::Down(node) => format!("`nodes` names {}, which is down and holds nothing", shown(node)),
-        PinFault::OtherGroup(node) => format!("`nodes` names {}, which is in another group", shown(node)),
-        PinFault::TooMany { pinned, wanted } => format!("`nodes` places {pinned}, but it has only {wanted}"),
-        PinFault::NotRunning => "`nodes` says where it runs, but it is idle, disabled or held".into(),
-        PinFault::PartOfGang => "a gang runs whole, one task a node, so `nodes` must name `count` nodes or none".into(),
+        PinFault::Down(node) => {
+            format!("`nodes` names {}, which is down and holds nothing", shown(node))
+        }
+        PinFault::OtherGroup(node) => {
+            format!("`nodes` names {}, which is in another group", shown(node))
+        }
+        PinFault::TooMany { pinned, wanted } => {
+            format!("`nodes` places {pinned}, but it has only {wanted}")
+        }
+        PinFault::NotRunning => {
+            "`nodes` says where it runs, but it is idle, disabled or held".into()
+        }
+        PinFault::PartOfGang => {
+            "a gang runs whole, one task a node, so `nodes` must name `count` nodes or none".into()
+        }
     }
 }
 
@@ -119,7 +159,9 @@ pub fn invalid(invalid: &Invalid) -> String {
 }
 
 pub fn plan(fault: &PlanFault) -> String {
-    let when = |at: &Option<Seconds>| at.map(|at| format!("from {}, ", write_time_of_day(at))).unwrap_or_default();
+    let when = |at: &Option<Seconds>| {
+        at.map(|at| format!("from {}, ", write_time_of_day(at))).unwrap_or_default()
+    };
     match fault {
         PlanFault::OverPlanned { group, consumer, planned, slots, at } => format!(
             "{}with {}, the plan owns {}, but the nodes of group {} have {}",
@@ -130,13 +172,25 @@ pub fn plan(fault: &PlanFault) -> String {
             thousands(*slots)
         ),
         PlanFault::BelowChildren { consumer, key, stated, children, at } => {
-            format!("{}{} has {key} = {stated}, less than the {children} of its children", when(at), shown(consumer))
+            format!(
+                "{}{} has {key} = {stated}, less than the {children} of its children",
+                when(at),
+                shown(consumer)
+            )
         }
         PlanFault::ReserveAboveOwn { consumer, reserve, own, at } => {
-            format!("{}{} has hybrid_reserve = {reserve}, more than its hybrid_own of {own}", when(at), shown(consumer))
+            format!(
+                "{}{} has hybrid_reserve = {reserve}, more than its hybrid_own of {own}",
+                when(at),
+                shown(consumer)
+            )
         }
         PlanFault::ConsumerRequired { job, group } => {
-            format!("in a group with a share plan, as {}, job {} must name a consumer", shown(group), shown(job))
+            format!(
+                "in a group with a share plan, as {}, job {} must name a consumer",
+                shown(group),
+                shown(job)
+            )
         }
         PlanFault::NotALeaf { consumer, job: Some(job) } => {
             format!("job {} must name a leaf, and {} is a branch", shown(job), shown(consumer))

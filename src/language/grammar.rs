@@ -62,15 +62,19 @@ impl Verb {
 
     pub fn options(&self) -> Vec<KeyInfo> {
         let changes = matches!(self.build, Build::Command(_) | Build::Change(_));
-        self.key_options().into_iter().chain(self.extras.iter().copied()).chain(changes.then_some(DRY_RUN)).collect()
+        self.key_options()
+            .into_iter()
+            .chain(self.extras.iter().copied())
+            .chain(changes.then_some(DRY_RUN))
+            .collect()
     }
 }
 
 /// The verb that `words` begin with.
 pub fn find_verb(words: &[String]) -> Option<&'static Verb> {
-    VERBS
-        .iter()
-        .find(|verb| verb.words().count() <= words.len() && verb.words().zip(words).all(|(a, b)| same_word(a, b)))
+    VERBS.iter().find(|verb| {
+        verb.words().count() <= words.len() && verb.words().zip(words).all(|(a, b)| same_word(a, b))
+    })
 }
 
 fn unknown_verb(words: &[String]) -> String {
@@ -102,12 +106,19 @@ pub fn parse(text: &str) -> Result<Request, String> {
     let words = split_words(text)?;
     let verb = find_verb(&words).ok_or_else(|| unknown_verb(&words))?;
     let words = &words[verb.words().count()..];
-    let args =
-        if matches!(verb.build, Build::Foreign(_)) { Args::default() } else { Args::sort(words, &verb.options())? };
-    if let Some(missing) = verb.arguments().nth(args.words.len()).filter(|argument| !argument.starts_with('[')) {
+    let args = if matches!(verb.build, Build::Foreign(_)) {
+        Args::default()
+    } else {
+        Args::sort(words, &verb.options())?
+    };
+    if let Some(missing) =
+        verb.arguments().nth(args.words.len()).filter(|argument| !argument.starts_with('['))
+    {
         return Err(format!("{missing} is missing: {}", verb.usage));
     }
-    if let Some(extra) = args.words.get(verb.arguments().count()).filter(|_| !verb.usage.contains("...")) {
+    if let Some(extra) =
+        args.words.get(verb.arguments().count()).filter(|_| !verb.usage.contains("..."))
+    {
         return Err(format!(
             "{} is one word too many for `{}`; put quotes around a value with spaces",
             shown(extra),
@@ -116,7 +127,9 @@ pub fn parse(text: &str) -> Result<Request, String> {
     }
     let dry_run = args.flag("dry_run")?;
     match verb.build {
-        Build::Command(build) => Ok(Request::Change { change: Change::Commands(vec![build(&args)?]), dry_run }),
+        Build::Command(build) => {
+            Ok(Request::Change { change: Change::Commands(vec![build(&args)?]), dry_run })
+        }
         Build::Change(build) => Ok(Request::Change { change: build(&args)?, dry_run }),
         Build::Question(build) => build(&args).map(Request::Ask),
         Build::Other(build) => build(&args),

@@ -3,8 +3,8 @@
 use super::caveats::Caveats;
 use super::codec::Many;
 use super::codec::{
-    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Maybe, Positive, Priority, Prose, Raw,
-    Size, Span, Tags, TaskCounts, Windows, Word,
+    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Maybe, Positive,
+    Priority, Prose, Raw, Size, Span, Tags, TaskCounts, Windows, Word,
 };
 use super::rules::Alternatives;
 use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
@@ -319,6 +319,10 @@ pub fn unknown<O>(name: &str, keys: Keys<O>, also: &[&'static str]) -> String {
     let known = || also.iter().copied().chain(keys.iter().map(|key| key.info.name));
     match nearest(name, known()) {
         Some(key) => format!("unknown key {}; did you mean `{key}`?", shown(name)),
-        None => format!("unknown key {}; the keys here are {}", shown(name), known().collect::<Vec<_>>().join(", ")),
+        None => format!(
+            "unknown key {}; the keys here are {}",
+            shown(name),
+            known().collect::<Vec<_>>().join(", ")
+        ),
     }
 }

@@ -27,7 +27,8 @@ impl facts::Visitor for FactReader<'_> {
     fn kind<S: Spec>(&mut self, kind: FactKind<S>) {
         if kind.word == self.kind {
             self.found = Some(
-                options(kind.keys, self.words).map(|stated| Object::Fact((kind.fact)(S::default().with(&stated)))),
+                options(kind.keys, self.words)
+                    .map(|stated| Object::Fact((kind.fact)(S::default().with(&stated)))),
             );
         }
     }
@@ -35,7 +36,9 @@ impl facts::Visitor for FactReader<'_> {
 
 /// A section of the cluster file, a name, and that section's keys as options.
 fn object(entry: &str) -> Result<(Name, Object), String> {
-    let unknown = || format!("{} is not a kind, a name and keys, as in 'job shop/web --cores 1'", shown(entry));
+    let unknown = || {
+        format!("{} is not a kind, a name and keys, as in 'job shop/web --cores 1'", shown(entry))
+    };
     let [kind, name, words @ ..] = &split_words(entry)?[..] else { return Err(unknown()) };
     let object = match &**kind {
         "job" => Object::Workload(options(JOB_ENTRY, words)?.into()),
@@ -51,9 +54,14 @@ fn object(entry: &str) -> Result<(Name, Object), String> {
 }
 
 pub fn read(file: &str, args: &Args) -> Result<Manifest, String> {
-    let objects = args.all("entry").filter(|entry| !entry.is_empty()).map(object).collect::<Result<_, _>>()?;
+    let objects = args
+        .all("entry")
+        .filter(|entry| !entry.is_empty())
+        .map(object)
+        .collect::<Result<_, _>>()?;
     let replicas = args.all("set_replicas").map(|pair| {
-        let (name, count) = pair.rsplit_once('=').ok_or("--set-replicas: write it as NAMESPACE/NAME=COUNT")?;
+        let (name, count) =
+            pair.rsplit_once('=').ok_or("--set-replicas: write it as NAMESPACE/NAME=COUNT")?;
         Ok((text::name(name)?, Count::<{ crate::engine::limits::TASKS }>::read(&Raw::text(count))?))
     });
     Ok(Manifest {
@@ -72,15 +80,27 @@ fn entry((name, object): &(Name, Object)) -> String {
         Object::Quota(spec) => ("quota", keys::stated(QUOTA, &spec.beyond(&QuotaSpec::default()))),
         Object::Fact(fact) => facts::stated(fact),
     };
-    [kind.to_owned(), quote(name)].into_iter().chain(stated.iter().map(option)).collect::<Vec<_>>().join(" ")
+    [kind.to_owned(), quote(name)]
+        .into_iter()
+        .chain(stated.iter().map(option))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Its options; with its objects if it is to be `whole`.
 pub fn stated(manifest: &Manifest, whole: bool) -> Vec<(&'static str, Raw)> {
-    let mut all: Vec<_> = manifest.namespace.iter().map(|name| ("namespace", Raw::text(name))).collect();
-    all.extend(manifest.replicas.iter().map(|(name, count)| ("set_replicas", Raw::Text(format!("{name}={count}")))));
+    let mut all: Vec<_> =
+        manifest.namespace.iter().map(|name| ("namespace", Raw::text(name))).collect();
+    all.extend(
+        manifest
+            .replicas
+            .iter()
+            .map(|(name, count)| ("set_replicas", Raw::Text(format!("{name}={count}")))),
+    );
     match &manifest.contents {
-        Contents::Objects(objects) if whole && objects.is_empty() => all.push(("entry", Raw::text(""))),
+        Contents::Objects(objects) if whole && objects.is_empty() => {
+            all.push(("entry", Raw::text("")))
+        }
         Contents::Objects(objects) if whole => {
             all.extend(objects.iter().map(|object| ("entry", Raw::Text(entry(object)))))
         }

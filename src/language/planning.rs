@@ -23,7 +23,11 @@ fn margin(args: &Args) -> Result<Margin, String> {
 
 pub fn rebalance(args: &Args) -> Result<Change, String> {
     let (leaders_only, max_moves) = (args.flag("leaders")?, args.value::<Count>("max_moves")?);
-    Ok(Change::Plan(Planner::Rebalance(Rebalance { leaders_only, max_moves, margin: margin(args)? })))
+    Ok(Change::Plan(Planner::Rebalance(Rebalance {
+        leaders_only,
+        max_moves,
+        margin: margin(args)?,
+    })))
 }
 
 pub fn consolidate(args: &Args) -> Result<Change, String> {
@@ -73,12 +77,16 @@ pub fn grow(args: &Args) -> Result<Question, String> {
     let (script, mut work) = (args.optional_path(), Vec::new());
     for line in args.all("for") {
         match parse_line(line).map_err(|error| format!("--for: {error}"))? {
-            Some(Request::Change { change: Change::Commands(commands), .. }) => work.extend(commands),
+            Some(Request::Change { change: Change::Commands(commands), .. }) => {
+                work.extend(commands)
+            }
             _ => return Err(format!("--for: {} is no plain change", shown(line))),
         }
     }
     if script.is_none() && work.is_empty() {
-        return Err("name the coming work: a script, or --for and a command such as 'rescale web 9'".into());
+        return Err(
+            "name the coming work: a script, or --for and a command such as 'rescale web 9'".into(),
+        );
     }
     Ok(Question::Grow { script, work, like, margin: margin(args)?, mix: args.flag("mix")? })
 }

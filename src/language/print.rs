@@ -34,7 +34,9 @@ pub(super) fn option((key, value): &(&str, Raw)) -> String {
     match value {
         Raw::Bare(truth) if truth == "true" => name,
         Raw::Bare(truth) if truth == "false" => format!("{name}=false"),
-        _ if *key == "entry" && !text.contains(['"', '\\', '$', '`', '!']) => format!("{name} \"{text}\""),
+        _ if *key == "entry" && !text.contains(['"', '\\', '$', '`', '!']) => {
+            format!("{name} \"{text}\"")
+        }
         _ if looks_like_option(&text) => format!("{name}={}", quote(&text)),
         _ => format!("{name} {}", quote(&text)),
     }
@@ -55,10 +57,13 @@ fn scaled(scale: Option<Scale>) -> Vec<(&'static str, Raw)> {
 /// With `{:#}`, it holds all that it needs to do the same again.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut arguments: Vec<String> = self.subject().iter().map(|name| name.to_string()).collect();
-        let mut also = |more: &[&dyn ToString]| arguments.extend(more.iter().map(|word| word.to_string()));
-        let extra =
-            |key: &'static str, value: Option<Raw>| value.map(|value| (key, value)).into_iter().collect::<Vec<_>>();
+        let mut arguments: Vec<String> =
+            self.subject().iter().map(|name| name.to_string()).collect();
+        let mut also =
+            |more: &[&dyn ToString]| arguments.extend(more.iter().map(|word| word.to_string()));
+        let extra = |key: &'static str, value: Option<Raw>| {
+            value.map(|value| (key, value)).into_iter().collect::<Vec<_>>()
+        };
         let (verb, options): (String, Vec<(&str, Raw)>) = match self {
             Self::Create { options, .. } => ("create".into(), stated(DOMAIN, options)),
             Self::Clone { name, .. } => {
@@ -87,8 +92,14 @@ impl fmt::Display for Command {
                 ("promote".into(), Vec::new())
             }
             Self::AddNode { like, options, zones, .. } => {
-                let (like, zones) = (like.as_deref().map(Raw::text), (!zones.is_empty()).then(|| Tags::write(zones)));
-                ("node add".into(), [extra("like", like), stated(NODE, options), extra("zones", zones)].concat())
+                let (like, zones) = (
+                    like.as_deref().map(Raw::text),
+                    (!zones.is_empty()).then(|| Tags::write(zones)),
+                );
+                (
+                    "node add".into(),
+                    [extra("like", like), stated(NODE, options), extra("zones", zones)].concat(),
+                )
             }
             Self::SetNode { options, .. } => ("node set".into(), stated(NODE, options)),
             Self::Node { verb, allows, .. } => {
@@ -96,9 +107,10 @@ impl fmt::Display for Command {
                 let flags = [flag("force", Harm::Any), flag("allow_degraded", Harm::Degraded)];
                 (format!("node {}", verb.word()), flags.concat())
             }
-            Self::Submit { options, queue, .. } => {
-                ("submit".into(), [stated(JOB, options), extra("queue", queue.as_ref().map(Flag::write))].concat())
-            }
+            Self::Submit { options, queue, .. } => (
+                "submit".into(),
+                [stated(JOB, options), extra("queue", queue.as_ref().map(Flag::write))].concat(),
+            ),
             Self::Finish { count, .. } => {
                 ("finish".into(), extra("count", count.map(|count| Raw::Bare(count.to_string()))))
             }
@@ -113,7 +125,9 @@ impl fmt::Display for Command {
                         also(&[count]);
                         ("rescale", Vec::new())
                     }
-                    JobEdit::Resize { options, scale } => ("resize", [stated(JOB, options), scaled(*scale)].concat()),
+                    JobEdit::Resize { options, scale } => {
+                        ("resize", [stated(JOB, options), scaled(*scale)].concat())
+                    }
                     JobEdit::Configure(options) => ("configure", stated(JOB, options)),
                     JobEdit::Move { from, to } => {
                         also(&[from, to]);
@@ -122,31 +136,51 @@ impl fmt::Display for Command {
                     JobEdit::Delete => ("delete", Vec::new()),
                 };
                 let options = [options, extra("queue", queue.as_ref().map(Flag::write))].concat();
-                let is_plain =
-                    options.iter().any(|(key, _)| !["by", "times"].contains(key) && keys::find(DOMAIN, key).is_none());
-                (verb.into(), [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat())
+                let is_plain = options.iter().any(|(key, _)| {
+                    !["by", "times"].contains(key) && keys::find(DOMAIN, key).is_none()
+                });
+                (
+                    verb.into(),
+                    [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat(),
+                )
             }
-            Self::Quota { verb, options, .. } => (format!("quota {}", verb.word()), stated(QUOTA, options)),
-            Self::Budget { verb, options, .. } => (format!("budget {}", verb.word()), stated(BUDGET, options)),
-            Self::Apply(manifest) => ("apply".into(), super::manifest::stated(manifest, f.alternate())),
+            Self::Quota { verb, options, .. } => {
+                (format!("quota {}", verb.word()), stated(QUOTA, options))
+            }
+            Self::Budget { verb, options, .. } => {
+                (format!("budget {}", verb.word()), stated(BUDGET, options))
+            }
+            Self::Apply(manifest) => {
+                ("apply".into(), super::manifest::stated(manifest, f.alternate()))
+            }
             Self::Demand { slots, group, .. } => {
                 also(&[slots]);
                 ("demand".into(), extra("group", group.as_deref().map(Raw::text)))
             }
-            Self::Consumer { verb, options, .. } => (format!("consumer {}", verb.word()), stated(CONSUMER, options)),
-            Self::Profile { verb, options, .. } => (format!("profile {}", verb.word()), stated(PROFILE, options)),
-            Self::Shape { verb, options, .. } => (format!("shape {}", verb.word()), stated(SHAPE, options)),
-            Self::Machine { verb, options, .. } => (format!("machine {}", verb.word()), stated(NODE, options)),
+            Self::Consumer { verb, options, .. } => {
+                (format!("consumer {}", verb.word()), stated(CONSUMER, options))
+            }
+            Self::Profile { verb, options, .. } => {
+                (format!("profile {}", verb.word()), stated(PROFILE, options))
+            }
+            Self::Shape { verb, options, .. } => {
+                (format!("shape {}", verb.word()), stated(SHAPE, options))
+            }
+            Self::Machine { verb, options, .. } => {
+                (format!("machine {}", verb.word()), stated(NODE, options))
+            }
             Self::Reservation { verb, options, .. } => {
                 (format!("reservation {}", verb.word()), stated(RESERVATION, options))
             }
-            Self::SetPartition { options, .. } => ("partition set".into(), stated(PARTITION, options)),
+            Self::SetPartition { options, .. } => {
+                ("partition set".into(), stated(PARTITION, options))
+            }
             Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
             Self::Set(options) => {
                 for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {
-                    stated(keys, options)
-                        .iter()
-                        .for_each(|(key, value)| also(&[&format!("{prefix}{key}"), &value.typed()]));
+                    stated(keys, options).iter().for_each(|(key, value)| {
+                        also(&[&format!("{prefix}{key}"), &value.typed()])
+                    });
                 }
                 ("set".into(), Vec::new())
             }
@@ -155,7 +189,8 @@ impl fmt::Display for Command {
                 ("advance".into(), Vec::new())
             }
         };
-        let (words, options) = (arguments.iter().map(|word| quote(word)), options.iter().map(option));
+        let (words, options) =
+            (arguments.iter().map(|word| quote(word)), options.iter().map(option));
         let rest: Vec<_> = match arguments.iter().any(|word| looks_like_option(word)) {
             true => options.chain(["--".into()]).chain(words).collect(),
             false => words.chain(options).collect(),

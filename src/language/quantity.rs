@@ -16,7 +16,10 @@ fn number(text: &str, example: &str) -> Result<Number, String> {
         "" => format!("needs a value such as {example}"),
         text if text.starts_with('-') => format!("{} is negative", shown(text)),
         text if text.contains(',') => {
-            format!("{} has a comma; write decimals with a point, and no thousands mark", shown(text))
+            format!(
+                "{} has a comma; write decimals with a point, and no thousands mark",
+                shown(text)
+            )
         }
         text => format!("{} is not a number such as {example}", shown(text)),
     })
@@ -48,10 +51,15 @@ pub fn size(text: &str) -> Result<Bytes, String> {
             4097..=16_777_216 => "MiB",
             _ => "B",
         };
-        return Err(format!("{} needs a unit; did you mean {}?", shown(digits), shown(&format!("{digits}{likely}"))));
+        return Err(format!(
+            "{} needs a unit; did you mean {}?",
+            shown(digits),
+            shown(&format!("{digits}{likely}"))
+        ));
     }
     let unit = if unit.is_empty() { Some(1) } else { size_unit(unit) };
-    let unit = unit.ok_or_else(|| format!("{} has an unknown unit; use B, K, M, G, T or P", shown(text)))?;
+    let unit =
+        unit.ok_or_else(|| format!("{} has an unknown unit; use B, K, M, G, T or P", shown(text)))?;
     let bytes = number.times(unit).map(|(bytes, _)| bytes).filter(|&bytes| bytes <= limits::SIZE);
     bytes.ok_or_else(|| format!("{} is more than the limit of 1 EiB", shown(text)))
 }
@@ -68,7 +76,9 @@ pub fn write_size(bytes: Bytes, suffix: &str) -> String {
 fn scaled(text: &str, number: Number, scale: u64, most: u64, finest: &str) -> Result<u64, String> {
     match number.times(scale) {
         Some((value, true)) if value <= most * scale => Ok(value),
-        Some((value, false)) if value <= most * scale => Err(format!("{} is not a whole number{finest}", shown(text))),
+        Some((value, false)) if value <= most * scale => {
+            Err(format!("{} is not a whole number{finest}", shown(text)))
+        }
         _ => Err(format!("{} is more than the limit of {}", shown(text), thousands(most))),
     }
 }
@@ -93,7 +103,9 @@ pub fn write_milli(milli: Milli) -> String {
 /// Places after the ninth are dropped.
 pub fn decimal(text: &str) -> Result<Decimal, String> {
     const MOST: u64 = 10_000_000_000;
-    let value = number(text, "1.5")?.times(Decimal::SCALE).filter(|&(value, _)| value <= MOST * Decimal::SCALE);
+    let value = number(text, "1.5")?
+        .times(Decimal::SCALE)
+        .filter(|&(value, _)| value <= MOST * Decimal::SCALE);
     value
         .map(|(value, _)| Decimal(value))
         .ok_or_else(|| format!("{} is more than the limit of {}", shown(text), thousands(MOST)))
@@ -107,12 +119,16 @@ pub fn duration(text: &str) -> Result<Seconds, String> {
     let text = text.trim();
     match Number::parse(text) {
         Some(number) if number.is_zero() => return Ok(0),
-        Some(_) => return Err(format!("{} needs a unit, as in 90s, 10m, 1h30m or 2d", shown(text))),
+        Some(_) => {
+            return Err(format!("{} needs a unit, as in 90s, 10m, 1h30m or 2d", shown(text)));
+        }
         None => {}
     }
     // Lower case, since `10M` from an administrator is minutes, not months.
     match humantime::parse_duration(&text.to_lowercase()) {
-        Ok(span) if span.subsec_nanos() != 0 => Err(format!("{} is not a whole number of seconds", shown(text))),
+        Ok(span) if span.subsec_nanos() != 0 => {
+            Err(format!("{} is not a whole number of seconds", shown(text)))
+        }
         Ok(span) if span.as_secs() <= limits::LAST_TIME => Ok(span.as_secs()),
         Ok(_) | Err(humantime::DurationError::NumberOverflow) => {
             Err(format!("{} is more than the limit of 8,000 years", shown(text)))
@@ -122,8 +138,14 @@ pub fn duration(text: &str) -> Result<Seconds, String> {
 }
 
 pub fn write_duration(seconds: Seconds) -> String {
-    let parts = [(seconds / DAY, "d"), (seconds % DAY / 3600, "h"), (seconds % 3600 / 60, "m"), (seconds % 60, "s")];
-    let text: String = parts.iter().filter(|(n, _)| *n > 0).map(|(n, unit)| format!("{n}{unit}")).collect();
+    let parts = [
+        (seconds / DAY, "d"),
+        (seconds % DAY / 3600, "h"),
+        (seconds % 3600 / 60, "m"),
+        (seconds % 60, "s"),
+    ];
+    let text: String =
+        parts.iter().filter(|(n, _)| *n > 0).map(|(n, unit)| format!("{n}{unit}")).collect();
     if text.is_empty() { "0s".into() } else { text }
 }
 
@@ -133,7 +155,9 @@ pub fn time_of_day(text: &str) -> Result<Seconds, String> {
     match parts.as_deref() {
         Some([24, 0] | [24, 0, 0]) => Ok(0),
         Some(&[hour @ ..24, minute @ ..60]) => Ok(hour * 3600 + minute * 60),
-        Some(&[hour @ ..24, minute @ ..60, second @ ..60]) => Ok(hour * 3600 + minute * 60 + second),
+        Some(&[hour @ ..24, minute @ ..60, second @ ..60]) => {
+            Ok(hour * 3600 + minute * 60 + second)
+        }
         _ => Err(format!("{} is not a time of day such as 08:00", shown(text))),
     }
 }
@@ -147,28 +171,42 @@ pub fn write_time_of_day(seconds: Seconds) -> String {
 pub fn clock(text: &str) -> Result<Clock, String> {
     let read = || {
         let Datetime { date, time, offset } = text.trim().parse().ok()?;
-        let midnight =
-            humantime::parse_rfc3339(&format!("{}T00:00:00Z", date?)).ok()?.duration_since(UNIX_EPOCH).ok()?;
-        let since =
-            time.map_or(0, |t| u64::from(t.hour) * 3600 + u64::from(t.minute) * 60 + u64::from(t.second.unwrap_or(0)));
-        let offset_minutes = if let Some(Offset::Custom { minutes }) = offset { minutes } else { 0 };
-        let now = (midnight.as_secs() + since).checked_add_signed(-i64::from(offset_minutes) * 60)?;
+        let midnight = humantime::parse_rfc3339(&format!("{}T00:00:00Z", date?))
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .ok()?;
+        let since = time.map_or(0, |t| {
+            u64::from(t.hour) * 3600 + u64::from(t.minute) * 60 + u64::from(t.second.unwrap_or(0))
+        });
+        let offset_minutes =
+            if let Some(Offset::Custom { minutes }) = offset { minutes } else { 0 };
+        let now =
+            (midnight.as_secs() + since).checked_add_signed(-i64::from(offset_minutes) * 60)?;
         (now <= limits::LAST_TIME).then_some(Clock { now, offset_minutes })
     };
-    read().ok_or_else(|| format!("{} is not a time from 1970 to 9998, such as 2026-01-01T08:00:00Z", shown(text)))
+    read().ok_or_else(|| {
+        format!("{} is not a time from 1970 to 9998, such as 2026-01-01T08:00:00Z", shown(text))
+    })
 }
 
 /// `2026-01-01 08:00:00`, in the cluster's zone.
 pub fn write_local(clock: Clock) -> String {
-    let stamp = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(clock.local())).to_string();
+    let stamp = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(clock.local()))
+        .to_string();
     stamp.trim_end_matches('Z').replace('T', " ")
 }
 
 pub fn write_clock(clock: Clock) -> String {
-    let (local, minutes) = (write_local(clock).replace(' ', "T"), clock.offset_minutes.unsigned_abs());
+    let (local, minutes) =
+        (write_local(clock).replace(' ', "T"), clock.offset_minutes.unsigned_abs());
     match clock.offset_minutes {
         0 => format!("{local}Z"),
-        offset => format!("{local}{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60),
+        offset => format!(
+            "{local}{}{:02}:{:02}",
+            if offset < 0 { '-' } else { '+' },
+            minutes / 60,
+            minutes % 60
+        ),
     }
 }
 
@@ -210,9 +248,15 @@ mod tests {
 
     #[test]
     fn durations_and_times_come_back_as_written() {
-        assert_eq!((duration("1h30m"), duration("10M"), duration("1.5h")), (Ok(5400), Ok(600), Ok(5400)));
+        assert_eq!(
+            (duration("1h30m"), duration("10M"), duration("1.5h")),
+            (Ok(5400), Ok(600), Ok(5400))
+        );
         assert_eq!(write_duration(DAY + 61), "1d1m1s");
         let clock = clock("2026-03-01T08:30:00-03:30").unwrap();
-        assert_eq!((write_clock(clock).as_str(), clock.time_of_day()), ("2026-03-01T08:30:00-03:30", 30_600));
+        assert_eq!(
+            (write_clock(clock).as_str(), clock.time_of_day()),
+            ("2026-03-01T08:30:00-03:30", 30_600)
+        );
     }
 }

@@ -11,7 +11,11 @@ use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
 
 pub fn reservation(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(RESERVATION) } else { args.options(RESERVATION) }?;
+    let options = if verb == EditVerb::Set {
+        args.some_options(RESERVATION)
+    } else {
+        args.options(RESERVATION)
+    }?;
     Ok(Command::Reservation { verb, name: args.name(0)?, options })
 }
 
@@ -31,7 +35,9 @@ pub fn replay(args: &Args) -> Result<Question, String> {
 
 /// `grow` with a log in place of a script.
 pub fn grow(args: &Args, like: Vec<Name>, wait: Seconds) -> Result<Question, String> {
-    if let Some(other) = ["for", "mix", "survive", "zones"].into_iter().find(|option| args.has(option)) {
+    if let Some(other) =
+        ["for", "mix", "survive", "zones"].into_iter().find(|option| args.has(option))
+    {
         return Err(format!("--wait does not go with --{other}"));
     }
     Ok(Question::GrowForLog { log: args.optional_path(), like, wait })

@@ -18,8 +18,13 @@ impl Codec for Selecting {
 
     fn read(raw: &Raw) -> Result<Selector, String> {
         let parts: Vec<String> = match raw {
-            Raw::List(items) => items.iter().map(|item| item.scalar().map(str::to_owned)).collect::<Result<_, _>>()?,
-            Raw::Table(_) => LabelTable::read(raw)?.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+            Raw::List(items) => items
+                .iter()
+                .map(|item| item.scalar().map(str::to_owned))
+                .collect::<Result<_, _>>()?,
+            Raw::Table(_) => {
+                LabelTable::read(raw)?.iter().map(|(key, value)| format!("{key}={value}")).collect()
+            }
             Raw::Text(_) | Raw::Bare(_) | Raw::Size(_) => vec![raw.scalar()?.to_owned()],
         };
         selector::parse(&parts.join(","))
@@ -39,7 +44,12 @@ impl Codec for Alternatives {
     fn read(raw: &Raw) -> Result<Vec<Selector>, String> {
         match raw {
             Raw::List(items) => items.iter().map(Selecting::read).collect(),
-            _ => raw.scalar()?.split('|').filter(|part| !part.trim().is_empty()).map(selector::parse).collect(),
+            _ => raw
+                .scalar()?
+                .split('|')
+                .filter(|part| !part.trim().is_empty())
+                .map(selector::parse)
+                .collect(),
         }
     }
 
@@ -67,8 +77,10 @@ impl Shape {
     fn split(&self, text: &str) -> Result<Vec<Vec<(String, Raw)>>, String> {
         let (mut rules, mut rest, mut separator) = (Vec::new(), text.trim(), ',');
         while !rest.is_empty() {
-            let name = self.field_at(rest).ok_or_else(|| format!("write it as '{}'", self.example))?;
-            let (mut value, mut chars, begins_rule) = (String::new(), rest[name.len() + 1..].chars(), separator == ',');
+            let name =
+                self.field_at(rest).ok_or_else(|| format!("write it as '{}'", self.example))?;
+            let (mut value, mut chars, begins_rule) =
+                (String::new(), rest[name.len() + 1..].chars(), separator == ',');
             while let Some(c) = chars.next() {
                 let next = chars.as_str().trim_start();
                 match c {
@@ -82,15 +94,26 @@ impl Shape {
             }
             rest = chars.as_str().trim_start();
             rules.extend(begins_rule.then(Vec::new));
-            rules.last_mut().into_iter().for_each(|rule| rule.push((name.to_owned(), Raw::text(&value))));
+            rules
+                .last_mut()
+                .into_iter()
+                .for_each(|rule| rule.push((name.to_owned(), Raw::text(&value))));
         }
         Ok(rules)
     }
 
-    fn read<T>(&self, raw: &Raw, rule: impl Fn(Fields<'_>) -> Result<T, String>) -> Result<Vec<T>, String> {
+    fn read<T>(
+        &self,
+        raw: &Raw,
+        rule: impl Fn(Fields<'_>) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
         let mut all = Vec::new();
         for item in if let Raw::List(items) = raw { items } else { std::slice::from_ref(raw) } {
-            all.extend(if let Raw::Table(fields) = item { vec![fields.clone()] } else { self.split(item.scalar()?)? });
+            all.extend(if let Raw::Table(fields) = item {
+                vec![fields.clone()]
+            } else {
+                self.split(item.scalar()?)?
+            });
         }
         all.into_iter().map(|fields| rule(Fields(self, fields).checked()?)).collect()
     }
@@ -102,22 +125,39 @@ impl Fields<'_> {
         for (at, (name, _)) in fields.iter().enumerate() {
             if !shape.names.iter().any(|known| same_word(known, name)) {
                 let known = shape.names.iter().copied();
-                return Err(format!("{} is not one of {}{}", shown(name), shape.names.join(", "), hint(name, known)));
+                return Err(format!(
+                    "{} is not one of {}{}",
+                    shown(name),
+                    shape.names.join(", "),
+                    hint(name, known)
+                ));
             }
             if fields[..at].iter().any(|(earlier, _)| same_word(earlier, name)) {
-                return Err(format!("{} is given twice in one rule; put a comma between rules", shown(name)));
+                return Err(format!(
+                    "{} is given twice in one rule; put a comma between rules",
+                    shown(name)
+                ));
             }
         }
         Ok(self)
     }
 
-    fn get<T>(&self, name: &str, read: impl Fn(&Raw) -> Result<T, String>) -> Result<Option<T>, String> {
+    fn get<T>(
+        &self,
+        name: &str,
+        read: impl Fn(&Raw) -> Result<T, String>,
+    ) -> Result<Option<T>, String> {
         let raw = self.1.iter().find(|(typed, _)| same_word(typed, name));
         raw.map(|(_, raw)| read(raw).map_err(|error| format!("{name}: {error}"))).transpose()
     }
 
-    fn require<T>(&self, name: &str, read: impl Fn(&Raw) -> Result<T, String>) -> Result<T, String> {
-        self.get(name, read)?.ok_or_else(|| format!("a rule needs `{name}`, as in '{}'", self.0.example))
+    fn require<T>(
+        &self,
+        name: &str,
+        read: impl Fn(&Raw) -> Result<T, String>,
+    ) -> Result<T, String> {
+        self.get(name, read)?
+            .ok_or_else(|| format!("a rule needs `{name}`, as in '{}'", self.0.example))
     }
 
     fn over(&self) -> Result<Name, String> {
@@ -127,21 +167,29 @@ impl Fields<'_> {
 
 fn read_neighbours(shape: &Shape, raw: &Raw) -> Result<Vec<Neighbours>, String> {
     shape.read(raw, |fields| {
-        Ok(Neighbours { over: fields.over()?, work: fields.require(shape.names[0], Selecting::read)? })
+        Ok(Neighbours {
+            over: fields.over()?,
+            work: fields.require(shape.names[0], Selecting::read)?,
+        })
     })
 }
 
 fn write_neighbours(shape: &Shape, rules: &[Neighbours]) -> Raw {
     let table = |rule: &Neighbours| {
-        Raw::Table(vec![(shape.names[0].into(), Selecting::write(&rule.work)), ("over".into(), Raw::text(&rule.over))])
+        Raw::Table(vec![
+            (shape.names[0].into(), Selecting::write(&rule.work)),
+            ("over".into(), Raw::text(&rule.over)),
+        ])
     };
     Raw::List(rules.iter().map(table).collect())
 }
 
 const APART: Shape = Shape { names: &["from", "over"], example: "from=app=db over=node" };
 const NEAR: Shape = Shape { names: &["to", "over"], example: "to=app=cache over=zone" };
-const EVEN: Shape =
-    Shape { names: &["over", "skew", "of", "only", "places", "any_node", "tolerated"], example: "over=zone skew=1" };
+const EVEN: Shape = Shape {
+    names: &["over", "skew", "of", "only", "places", "any_node", "tolerated"],
+    example: "over=zone skew=1",
+};
 
 pub struct ApartRules;
 
@@ -182,7 +230,8 @@ impl Codec for EvenRules {
     fn read(raw: &Raw) -> Result<Vec<Even>, String> {
         EVEN.read(raw, |fields| {
             let skew = fields.get("skew", Positive::<Count>::read)?.unwrap_or(1);
-            let (of, only) = (fields.get("of", Selecting::read)?, fields.get("only", Selecting::read)?);
+            let (of, only) =
+                (fields.get("of", Selecting::read)?, fields.get("only", Selecting::read)?);
             if of.is_some() && only.is_some() {
                 return Err("a rule has `of` or `only`, not both".into());
             }
@@ -206,7 +255,9 @@ impl Codec for EvenRules {
                 ("any_node", rule.any_node.then(|| Flag::write(&true))),
                 ("tolerated", rule.tolerated.then(|| Flag::write(&true))),
             ];
-            Raw::Table(fields.into_iter().filter_map(|(name, raw)| Some((name.into(), raw?))).collect())
+            Raw::Table(
+                fields.into_iter().filter_map(|(name, raw)| Some((name.into(), raw?))).collect(),
+            )
         };
         Raw::List(rules.iter().map(table).collect())
     }
@@ -238,7 +289,10 @@ mod tests {
     use super::*;
 
     fn near(text: &str) -> Result<Vec<String>, String> {
-        Ok(NearRules::read(&Raw::text(text))?.iter().map(|rule| format!("{} / {}", rule.work, rule.over)).collect())
+        Ok(NearRules::read(&Raw::text(text))?
+            .iter()
+            .map(|rule| format!("{} / {}", rule.work, rule.over))
+            .collect())
     }
 
     #[test]

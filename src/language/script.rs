@@ -20,12 +20,15 @@ pub fn split_line(line: &str) -> Vec<String> {
 
 /// As [`split_line`], with the text after the comment's `#`.
 pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
-    let (mut commands, mut command, mut closer, mut comment) = (Vec::new(), String::new(), None, None);
+    let (mut commands, mut command, mut closer, mut comment) =
+        (Vec::new(), String::new(), None, None);
     let mut chars = line.chars();
     while let Some(c) = chars.next() {
         let starts_word = command.is_empty() || command.ends_with([' ', '=']);
         match (c, closer) {
-            ('\\', None | Some('"')) => command.extend([Some(c), chars.next()].into_iter().flatten()),
+            ('\\', None | Some('"')) => {
+                command.extend([Some(c), chars.next()].into_iter().flatten())
+            }
             (_, Some(end)) if c == end => {
                 closer = None;
                 command.push(if c.is_ascii() { c } else { '\'' });
@@ -50,7 +53,8 @@ pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
     }
     commands.push(command);
     // The console shows commands after a colon, and they get pasted that way.
-    let trimmed = commands.iter().map(|command| command.trim().trim_start_matches(':').trim_start());
+    let trimmed =
+        commands.iter().map(|command| command.trim().trim_start_matches(':').trim_start());
     (trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect(), comment)
 }
 
@@ -63,7 +67,11 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
             let (request, text) = (super::parse(&text), super::redact(&text));
             match request {
                 Ok(request) => statements.push(Statement { text, request, line: number }),
-                Err(error) => errors.push(format!("{}:{number}: {error}\n    in {}", printable(origin), shown(&text))),
+                Err(error) => errors.push(format!(
+                    "{}:{number}: {error}\n    in {}",
+                    printable(origin),
+                    shown(&text)
+                )),
             }
         }
         if errors.len() >= MOST_ERRORS {
@@ -76,7 +84,8 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
 
 /// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it is empty.
 pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
-    let mut requests = split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    let mut requests =
+        split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
     if requests.len() <= 1 {
         return Ok(requests.pop());
     }
@@ -98,12 +107,16 @@ mod tests {
     #[test]
     fn splits_outside_quotes_only() {
         assert_eq!(split_line(" idle 'a;#b' ; wake\tc#d # why"), ["idle 'a;#b'", "wake c#d"]);
-        assert_eq!(split_line(":create \u{201c}a b\u{201d}\u{a0}--index 1G"), ["create 'a b' --index 1G"]);
+        assert_eq!(
+            split_line(":create \u{201c}a b\u{201d}\u{a0}--index 1G"),
+            ["create 'a b' --index 1G"]
+        );
     }
 
     #[test]
     fn reports_every_bad_line() {
-        let errors = parse_script("plan.allot", "crate a\nidle a\nrescale a 0\ncreate b --index 6").unwrap_err();
+        let errors = parse_script("plan.allot", "crate a\nidle a\nrescale a 0\ncreate b --index 6")
+            .unwrap_err();
         for part in [
             "plan.allot:1: unknown command `crate`; did you mean `create`?",
             ":3: replicas: must be more than 0",
@@ -127,7 +140,9 @@ mod tests {
             "evict a n1 --job",
             "node add n[1-4] --like m --zones a,b",
         ] {
-            let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) = parse_line(text) else {
+            let Ok(Some(Request::Change { change: Change::Commands(commands), .. })) =
+                parse_line(text)
+            else {
                 panic!("{text}")
             };
             assert_eq!(commands[0].to_string(), text);

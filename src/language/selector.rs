@@ -8,8 +8,7 @@ use crate::engine::Name;
 use crate::engine::labels::{Check, Requirement, Selector};
 
 const SIGNS: [char; 7] = [',', '(', ')', '=', '!', '<', '>'];
-const FORMS: &str =
-    "write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
+const FORMS: &str = "write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
 
 /// The key of a label, or the name of a resource.
 pub fn key(text: &str) -> Result<Name, String> {
@@ -34,7 +33,8 @@ fn one_value(text: &str) -> Option<Name> {
 fn values(text: &str, word: &str) -> Option<Vec<Name>> {
     let (before, list) = text.strip_suffix(')')?.split_once('(')?;
     let is_list = before.trim().eq_ignore_ascii_case(word) && !list.trim().is_empty();
-    let mut values: Vec<_> = is_list.then(|| list.split(',').map(one_value).collect::<Option<_>>())??;
+    let mut values: Vec<_> =
+        is_list.then(|| list.split(',').map(one_value).collect::<Option<_>>())??;
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
     Some(values)
@@ -44,8 +44,9 @@ pub fn requirement(text: &str) -> Option<Requirement> {
     if let Some(absent) = text.strip_prefix('!') {
         return Some(Requirement { key: key(absent).ok()?, check: Check::Absent });
     }
-    let (name, rest) =
-        text.split_at(text.find(|c: char| SIGNS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()));
+    let (name, rest) = text.split_at(
+        text.find(|c: char| SIGNS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()),
+    );
     let rest = rest.trim();
     let check = if rest.is_empty() {
         Check::Exists
@@ -74,7 +75,9 @@ pub fn parts(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn parse(text: &str) -> Result<Selector, String> {
-    let read = |part| requirement(part).ok_or_else(|| format!("{} is not a selector; {FORMS}", shown(part)));
+    let read = |part| {
+        requirement(part).ok_or_else(|| format!("{} is not a selector; {FORMS}", shown(part)))
+    };
     parts(text).map(read).collect::<Result<_, _>>().map(Selector)
 }
 
@@ -108,13 +111,24 @@ mod tests {
     fn every_form_is_read_and_written_back() {
         let text = "disk in (ssd,nvme),!spot,app=web,tier!=db,zone notin (a,b),gen>3,age<-1,a.io/role=,ready";
         assert_eq!(parse(text).unwrap().to_string(), text);
-        assert_eq!(parse(" app == web , disk IN( ssd, ssd ),! spot").unwrap().to_string(), "app=web,disk=ssd,!spot");
+        assert_eq!(
+            parse(" app == web , disk IN( ssd, ssd ),! spot").unwrap().to_string(),
+            "app=web,disk=ssd,!spot"
+        );
     }
 
     #[test]
     fn what_is_not_a_selector_is_refused() {
-        for text in ["app=web tier=db", "disk ssd", "disk in ssd", "disk in ()", "disk in (a", "gen>=3", "=web", "!a=b"]
-        {
+        for text in [
+            "app=web tier=db",
+            "disk ssd",
+            "disk in ssd",
+            "disk in ()",
+            "disk in (a",
+            "gen>=3",
+            "=web",
+            "!a=b",
+        ] {
             assert!(parse(text).is_err(), "{text}");
         }
     }

@@ -9,8 +9,7 @@ use super::{quantity, selector};
 use crate::engine::Name;
 use crate::engine::labels::Check;
 
-const FORMS: &str =
-    "write as in state=up, name=web*, zone in (a,b), replicas>=2, memory>80% or !note, with commas between";
+const FORMS: &str = "write as in state=up, name=web*, zone in (a,b), replicas>=2, memory>80% or !note, with commas between";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Figure {
@@ -38,19 +37,21 @@ pub struct Sieve {
 
 impl Figure {
     pub fn parse(text: &str) -> Option<Self> {
-        let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+        let number =
+            |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
         match text.trim().strip_suffix('%') {
             Some(percent) => number(percent).map(Self::Percent),
-            None => {
-                number(text).or_else(|| quantity::size(text.trim()).ok().map(|bytes| bytes as f64)).map(Self::Plain)
-            }
+            None => number(text)
+                .or_else(|| quantity::size(text.trim()).ok().map(|bytes| bytes as f64))
+                .map(Self::Plain),
         }
     }
 }
 
 fn condition(text: &str) -> Option<(Name, Test)> {
     use Ordering::{Equal, Greater, Less};
-    let signs: [(_, &[_]); 4] = [(">=", &[Greater, Equal]), ("<=", &[Less, Equal]), (">", &[Greater]), ("<", &[Less])];
+    let signs: [(_, &[_]); 4] =
+        [(">=", &[Greater, Equal]), ("<=", &[Less, Equal]), (">", &[Greater]), ("<", &[Less])];
     if let Some(((key, bound), passing)) =
         signs.iter().find_map(|&(sign, passing)| Some((text.split_once(sign)?, passing)))
     {
@@ -69,14 +70,26 @@ fn condition(text: &str) -> Option<(Name, Test)> {
 
 /// A question that has rows, with those that the options leave.
 pub fn sifted(question: Question, args: &Args) -> Result<Question, String> {
-    let read = |part| condition(part).ok_or_else(|| format!("--where: {} is not a condition; {FORMS}", shown(part)));
+    let read = |part| {
+        condition(part)
+            .ok_or_else(|| format!("--where: {} is not a condition; {FORMS}", shown(part)))
+    };
     let column = |part: &str| {
-        let key = selector::key(part.trim_start_matches(['-', '+'])).map_err(|error| format!("--sort: {error}"))?;
+        let key = selector::key(part.trim_start_matches(['-', '+']))
+            .map_err(|error| format!("--sort: {error}"))?;
         Ok::<_, String>((key, part.starts_with('-')))
     };
     let sieve = Sieve {
-        conditions: args.all("where").flat_map(selector::parts).map(read).collect::<Result<_, _>>()?,
+        conditions: args
+            .all("where")
+            .flat_map(selector::parts)
+            .map(read)
+            .collect::<Result<_, _>>()?,
         sort: args.all("sort").flat_map(selector::parts).map(column).collect::<Result<_, _>>()?,
     };
-    Ok(if sieve == Sieve::default() { question } else { Question::Sifted(Box::new(question), sieve) })
+    Ok(if sieve == Sieve::default() {
+        question
+    } else {
+        Question::Sifted(Box::new(question), sieve)
+    })
 }

@@ -9,7 +9,8 @@ use super::tables::{ResourceTable, pairs};
 use super::text::shown;
 use crate::engine::Name;
 use crate::engine::slurm::{
-    Enforcement, FairShare, Holding, Memory, PartitionOptions, PartitionState, QosOptions, SchedulerOptions,
+    Enforcement, FairShare, Holding, Memory, PartitionOptions, PartitionState, QosOptions,
+    SchedulerOptions,
 };
 
 /// Slurm's own figures have 32 bits.
@@ -78,7 +79,12 @@ impl Codec for MemoryPer {
             "cpu" => Memory::PerCpu,
             "node" => Memory::PerNode,
             "gpu" => Memory::PerGpu,
-            _ => return Err(format!("{} is not a size for each CPU or node, such as 2G/cpu or 8G/node", shown(text))),
+            _ => {
+                return Err(format!(
+                    "{} is not a size for each CPU or node, such as 2G/cpu or 8G/node",
+                    shown(text)
+                ));
+            }
         };
         Size::read(&Raw::text(size)).map(per)
     }
@@ -112,7 +118,10 @@ impl Codec for Holdings {
     type Value = BTreeMap<Name, Holding>;
 
     fn read(raw: &Raw) -> Result<Self::Value, String> {
-        pairs(raw)?.iter().map(|(node, text)| Ok((Label::read(&Raw::text(node))?, holding(text.scalar()?)?))).collect()
+        pairs(raw)?
+            .iter()
+            .map(|(node, text)| Ok((Label::read(&Raw::text(node))?, holding(text.scalar()?)?)))
+            .collect()
     }
 
     fn write(all: &Self::Value) -> Raw {
@@ -125,6 +134,10 @@ impl Codec for Holdings {
                 ResourceTable::write(&it.resources).typed().replace(',', " ")
             )
         };
-        Raw::Table(all.iter().map(|(node, it)| (node.to_string(), Raw::text(text(it).trim_end()))).collect())
+        Raw::Table(
+            all.iter()
+                .map(|(node, it)| (node.to_string(), Raw::text(text(it).trim_end())))
+                .collect(),
+        )
     }
 }

@@ -29,7 +29,11 @@ pub fn hosts(args: &Args) -> Result<Name, String> {
 fn host_list(text: &str) -> Result<Name, String> {
     let list = if text.contains('[') { HostList::of_name(text) } else { HostList::parse(text) };
     list.map_err(|error| faults::host_list(&error))?;
-    if text.trim().is_empty() || text.contains(text::is_unprintable) { text::name(text) } else { Ok(text.into()) }
+    if text.trim().is_empty() || text.contains(text::is_unprintable) {
+        text::name(text)
+    } else {
+        Ok(text.into())
+    }
 }
 
 pub fn add_node(args: &Args) -> Result<Command, String> {
@@ -46,24 +50,30 @@ pub fn add_node(args: &Args) -> Result<Command, String> {
 
 pub fn machine(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set { args.some_options(NODE) } else { args.options(NODE) }?;
-    if [options.cores, options.memory].iter().any(|&has| has == Some(0) || (verb == EditVerb::Add && has.is_none())) {
+    if [options.cores, options.memory]
+        .iter()
+        .any(|&has| has == Some(0) || (verb == EditVerb::Add && has.is_none()))
+    {
         return Err("a machine needs --cores and --memory".into());
     }
     Ok(Command::Machine { verb, name: args.name(0)?, options })
 }
 
 pub fn consumer(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(CONSUMER) } else { args.options(CONSUMER) }?;
+    let options =
+        if verb == EditVerb::Set { args.some_options(CONSUMER) } else { args.options(CONSUMER) }?;
     Ok(Command::Consumer { verb, name: args.name(0)?, options })
 }
 
 pub fn profile(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
+    let options =
+        if verb == EditVerb::Set { args.some_options(PROFILE) } else { args.options(PROFILE) }?;
     Ok(Command::Profile { verb, name: args.name(0)?, options })
 }
 
 pub fn shape(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Set { args.some_options(SHAPE) } else { args.options(SHAPE) }?;
+    let options =
+        if verb == EditVerb::Set { args.some_options(SHAPE) } else { args.options(SHAPE) }?;
     Ok(Command::Shape { verb, name: args.name(0)?, options })
 }
 
@@ -72,24 +82,28 @@ pub fn add_group(args: &Args) -> Result<Change, String> {
     let name = args.read::<GroupName>(0, "group")?;
     let nodes = args.all("nodes").last().ok_or("a group needs --nodes, such as n[01-04]")?;
     let options = NodeOptions { group: Some(name.clone()), ..NodeOptions::default() };
-    let (moved, options) = (Command::SetNode { name: host_list(nodes)?, options }, args.options(GROUP)?);
+    let (moved, options) =
+        (Command::SetNode { name: host_list(nodes)?, options }, args.options(GROUP)?);
     let set = (options != GroupOptions::default()).then_some(Command::SetGroup { name, options });
     Ok(Change::Commands([moved].into_iter().chain(set).collect()))
 }
 
 pub fn quota(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Remove { args.options(QUOTA) } else { args.some_options(QUOTA) }?;
+    let options =
+        if verb == EditVerb::Remove { args.options(QUOTA) } else { args.some_options(QUOTA) }?;
     Ok(Command::Quota { verb, name: args.name(0)?, options })
 }
 
 pub fn budget(args: &Args, verb: EditVerb) -> Result<Command, String> {
-    let options = if verb == EditVerb::Remove { args.options(BUDGET) } else { args.some_options(BUDGET) }?;
+    let options =
+        if verb == EditVerb::Remove { args.options(BUDGET) } else { args.some_options(BUDGET) }?;
     Ok(Command::Budget { verb, name: args.name(0)?, options })
 }
 
 /// What `set` takes.
 pub fn setting_names() -> Vec<String> {
-    let settings = keys::CLUSTER.iter().map(|key| key.info.name.to_owned()).filter(|name| name != "clock");
+    let settings =
+        keys::CLUSTER.iter().map(|key| key.info.name.to_owned()).filter(|name| name != "clock");
     settings.chain(keys::LIMITS.iter().map(|key| format!("limits.{}", key.info.name))).collect()
 }
 
@@ -100,30 +114,39 @@ pub fn set(args: &Args) -> Result<Command, String> {
         None if name == "clock" => return Err("only `advance` moves the clock".into()),
         None => keys::find(keys::CLUSTER, name.strip_prefix("cluster.").unwrap_or(&name)),
     };
-    let key = key
-        .ok_or_else(|| format!("unknown setting {}; the settings are {}", shown(&name), setting_names().join(", ")))?;
+    let key = key.ok_or_else(|| {
+        format!("unknown setting {}; the settings are {}", shown(&name), setting_names().join(", "))
+    })?;
     let mut options = SettingsOptions::default();
-    (key.set)(&mut options, &Raw::text(args.word(1))).map_err(|error| format!("{name}: {error}"))?;
+    (key.set)(&mut options, &Raw::text(args.word(1)))
+        .map_err(|error| format!("{name}: {error}"))?;
     Ok(Command::Set(options))
 }
 
 pub fn why(args: &Args) -> Result<Question, String> {
     let kind = (args.words.len() == 2).then(|| args.read::<Word<Kind>>(0, "why")).transpose();
     let kind = kind.ok().filter(|kind| kind.is_none_or(|kind| kind <= Kind::Consumer));
-    let kind = kind.ok_or_else(|| format!("{} is not one of domain, job, node, consumer", shown(args.word(0))))?;
+    let kind = kind.ok_or_else(|| {
+        format!("{} is not one of domain, job, node, consumer", shown(args.word(0)))
+    })?;
     let name = args.words.last().map(|name| text::name(name)).transpose()?;
     Ok(Question::Why { kind, name, group: args.value::<GroupName>("group")? })
 }
 
 pub fn survive(args: &Args) -> Result<Question, String> {
     let ignore = args.all("ignore").map(text::name).collect::<Result<_, _>>()?;
-    Ok(Question::Survive(Drill { zones: args.flag("zones")?, allow_degraded: args.flag("allow_degraded")?, ignore }))
+    Ok(Question::Survive(Drill {
+        zones: args.flag("zones")?,
+        allow_degraded: args.flag("allow_degraded")?,
+        ignore,
+    }))
 }
 
 pub fn report(args: &Args) -> Result<Request, String> {
     let path = args.path(0);
-    let known =
-        path.extension().is_some_and(|end| ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)));
+    let known = path.extension().is_some_and(|end| {
+        ["md", "html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known))
+    });
     if known {
         Ok(Request::Report { path, force: args.flag("force")? })
     } else {

@@ -22,7 +22,9 @@ pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
     let mut all = Vec::new();
     for (key, value) in entries {
         if matches!(value, Raw::Table(_)) {
-            all.extend(pairs(value)?.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)));
+            all.extend(
+                pairs(value)?.into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)),
+            );
         } else {
             all.push((key.clone(), value.clone()));
         }
@@ -30,7 +32,10 @@ pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
     Ok(all)
 }
 
-fn table<T>(raw: &Raw, read: impl Fn(&Raw) -> Result<T, String>) -> Result<BTreeMap<Name, T>, String> {
+fn table<T>(
+    raw: &Raw,
+    read: impl Fn(&Raw) -> Result<T, String>,
+) -> Result<BTreeMap<Name, T>, String> {
     let mut table = BTreeMap::new();
     for (key, value) in pairs(raw)? {
         let value = read(&value).map_err(|error| format!("{}: {error}", shown(&key)))?;
@@ -64,7 +69,9 @@ impl Codec for NodeLabels {
 
     fn read(raw: &Raw) -> Result<Labels, String> {
         match LabelTable::read(raw)? {
-            labels if labels.contains_key(NODE) => Err("the label `node` is always the node's name".into()),
+            labels if labels.contains_key(NODE) => {
+                Err("the label `node` is always the node's name".into())
+            }
             labels if labels.contains_key(ZONE) => {
                 Err("the label `zone` comes from the node's key `zone`; state that".into())
             }
@@ -90,7 +97,8 @@ impl Codec for ResourceTable {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Resources, String> {
-        const OWN_KEYS: [&str; 7] = ["cores", "threads", "memory", "slots", "gpus", "storage", "count"];
+        const OWN_KEYS: [&str; 7] =
+            ["cores", "threads", "memory", "slots", "gpus", "storage", "count"];
         let resources = table(raw, quantity)?;
         match resources.keys().find(|name| OWN_KEYS.iter().any(|key| same_word(key, name))) {
             Some(name) => Err(format!("{} is a key of its own, not a named resource", shown(name))),
@@ -100,9 +108,15 @@ impl Codec for ResourceTable {
 
     fn write(resources: &Resources) -> Raw {
         let raw = |quantity: &Quantity| {
-            if quantity.is_size { Size::write(&quantity.value) } else { <Count>::write(&quantity.value) }
+            if quantity.is_size {
+                Size::write(&quantity.value)
+            } else {
+                <Count>::write(&quantity.value)
+            }
         };
-        Raw::Table(resources.iter().map(|(name, quantity)| (name.to_string(), raw(quantity))).collect())
+        Raw::Table(
+            resources.iter().map(|(name, quantity)| (name.to_string(), raw(quantity))).collect(),
+        )
     }
 }
 
@@ -114,7 +128,10 @@ impl Codec for PodTable {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Self::Value, String> {
-        pairs(raw)?.iter().map(|(pod, node)| Ok((super::text::name(pod)?, selector::value(node.scalar()?)?))).collect()
+        pairs(raw)?
+            .iter()
+            .map(|(pod, node)| Ok((super::text::name(pod)?, selector::value(node.scalar()?)?)))
+            .collect()
     }
 
     fn write(pods: &Self::Value) -> Raw {

@@ -16,7 +16,11 @@ impl Codec for TaintText {
     fn read(raw: &Raw) -> Result<Taint, String> {
         let Toleration { key, value, effect } = TolerationText::read(raw)?;
         let key = key.ok_or("a taint needs a key, as in gpu=true:NoSchedule")?;
-        Ok(Taint { key, value: value.unwrap_or_default(), effect: effect.unwrap_or(Effect::NoSchedule) })
+        Ok(Taint {
+            key,
+            value: value.unwrap_or_default(),
+            effect: effect.unwrap_or(Effect::NoSchedule),
+        })
     }
 
     fn write(Taint { key, value, effect }: &Taint) -> Raw {
@@ -33,8 +37,10 @@ impl Codec for TolerationText {
 
     fn read(raw: &Raw) -> Result<Toleration, String> {
         let text = raw.scalar()?.trim();
-        let (pair, effect) = text.rsplit_once(':').map_or((text, None), |(pair, effect)| (pair, Some(effect)));
-        let (key, value) = pair.split_once('=').map_or((pair, None), |(key, value)| (key, Some(value)));
+        let (pair, effect) =
+            text.rsplit_once(':').map_or((text, None), |(pair, effect)| (pair, Some(effect)));
+        let (key, value) =
+            pair.split_once('=').map_or((pair, None), |(key, value)| (key, Some(value)));
         Ok(Toleration {
             key: (key != "*").then(|| selector::key(key)).transpose()?,
             value: value.map(selector::value).transpose()?,
@@ -59,12 +65,15 @@ impl Codec for PortText {
         let text = raw.scalar()?.trim();
         let (place, protocol) = text.split_once('/').unwrap_or((text, Protocol::Tcp.word()));
         let (address, number) = place.rsplit_once(':').unwrap_or(("0.0.0.0", place));
-        let number = Positive::<Count<65_535>>::read(&Raw::text(number))
-            .map_err(|_| format!("{} is not a port such as 443, 53/UDP or 10.0.0.1:80", shown(text)))?;
+        let number = Positive::<Count<65_535>>::read(&Raw::text(number)).map_err(|_| {
+            format!("{} is not a port such as 443, 53/UDP or 10.0.0.1:80", shown(text))
+        })?;
         Ok(Port {
             number: number as u16,
             protocol: Word::read(&Raw::text(protocol))?,
-            address: (address != "0.0.0.0").then(|| Label::read(&Raw::text(address))).transpose()?,
+            address: (address != "0.0.0.0")
+                .then(|| Label::read(&Raw::text(address)))
+                .transpose()?,
         })
     }
 

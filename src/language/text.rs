@@ -64,7 +64,10 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let within = (typed.chars().count() / 3).clamp(1, 4);
     let close = known.into_iter().filter(|word| word.len().abs_diff(typed.len()) <= 4 * within);
     let scored = close.map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
-    scored.filter(|&(distance, _)| distance <= within).min_by_key(|&(distance, _)| distance).map(|(_, word)| word)
+    scored
+        .filter(|&(distance, _)| distance <= within)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, word)| word)
 }
 
 /// "; did you mean `x`?", or nothing.

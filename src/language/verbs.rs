@@ -4,30 +4,38 @@ use super::codec::{Count, Flag, Form, GroupName, Span};
 use super::facts::BUDGET;
 use super::facts::RESERVATION;
 use super::grammar::{Build, Verb, option, verb};
-use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos};
+use super::keys::{
+    self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,
+};
 use super::request::{Change, Listing, Opening, Question, Request};
 use super::sbatch;
 use super::sieve::sifted;
 use super::slurm::PARTITION;
 use super::special::{
-    add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set, shape, survive, why,
+    add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set,
+    shape, survive, why,
 };
 use super::{planning, queues, work};
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
 
-const FORCE: KeyInfo = option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
+const FORCE: KeyInfo =
+    option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
 const AS_JOB: KeyInfo = option("job", Form::Flag, "mean a job, though the name matches a domain");
 const QUEUE: KeyInfo = option("queue", Form::Flag, "let tasks wait if they cannot start");
 const REPLACE: KeyInfo = option("force", Form::Flag, "replace the file, whatever it holds");
 const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's group");
-const SURVIVE: KeyInfo = option("survive", Form::Flag, "keep room to lose any node; false keeps none");
+const SURVIVE: KeyInfo =
+    option("survive", Form::Flag, "keep room to lose any node; false keeps none");
 const ZONES: KeyInfo = option("zones", Form::Flag, "keep room to lose any zone; false keeps none");
-const MAX_MOVES: KeyInfo = option("max_moves", Form::One, "move no more replicas and tasks than this");
+const MAX_MOVES: KeyInfo =
+    option("max_moves", Form::One, "move no more replicas and tasks than this");
 const GROWTH: KeyInfo = option("growth", Form::One, "of each step; by default, 5%");
 const EVERY: KeyInfo = option("every", Form::One, "the time between two steps; by default, 30d");
-const OF: KeyInfo = option("of", Form::One, "a name or glob of what grows; by default, all domains and services");
-const NAMESPACE: KeyInfo = option("namespace", Form::One, "for objects that state none; by default, `default`");
+const OF: KeyInfo =
+    option("of", Form::One, "a name or glob of what grows; by default, all domains and services");
+const NAMESPACE: KeyInfo =
+    option("namespace", Form::One, "for objects that state none; by default, `default`");
 
 const SIEVE: [KeyInfo; 2] = [
     option("where", Form::Many, "only such rows, as in zone=east,memory>80%"),
@@ -36,7 +44,11 @@ const SIEVE: [KeyInfo; 2] = [
 
 macro_rules! domain_verb {
     ($usage:literal, $verb:ident, $summary:literal) => {
-        verb($usage, $summary, Build::Command(|a| Ok(Command::domain(DomainVerb::$verb, &a.name(0)?))))
+        verb(
+            $usage,
+            $summary,
+            Build::Command(|a| Ok(Command::domain(DomainVerb::$verb, &a.name(0)?))),
+        )
     };
 }
 
@@ -45,7 +57,9 @@ macro_rules! node_verb {
         verb(
             $usage,
             $summary,
-            Build::Command(|a| Ok(Command::Node { verb: NodeVerb::$verb, name: hosts(a)?, allows: harm(a)? })),
+            Build::Command(|a| {
+                Ok(Command::Node { verb: NodeVerb::$verb, name: hosts(a)?, allows: harm(a)? })
+            }),
         )
     };
 }

@@ -23,13 +23,19 @@ pub fn all_keys() -> Vec<KeyInfo> {
 /// Whether the options are for a job, and whether they are for a domain. Both is an error.
 fn kinds(args: &Args) -> Result<(bool, bool), String> {
     let stated = || all_keys().into_iter().map(|key| key.name).filter(|key| args.has(key));
-    let job = stated().find(|key| keys::find(DOMAIN, key).is_none()).or(args.has("queue").then_some("queue"));
+    let job = stated()
+        .find(|key| keys::find(DOMAIN, key).is_none())
+        .or(args.has("queue").then_some("queue"));
     let job = job.or(args.flag("job")?.then_some("job"));
-    let domain = stated().find(|key| keys::find(JOB, key).is_none()).or(args.flag("domain")?.then_some("domain"));
+    let domain = stated()
+        .find(|key| keys::find(JOB, key).is_none())
+        .or(args.flag("domain")?.then_some("domain"));
     match job.zip(domain) {
-        Some((job, domain)) => {
-            Err(format!("{} is for a job and {} for a domain; ask about one", option_name(job), option_name(domain)))
-        }
+        Some((job, domain)) => Err(format!(
+            "{} is for a job and {} for a domain; ask about one",
+            option_name(job),
+            option_name(domain)
+        )),
         None => Ok((job.is_some(), domain.is_some())),
     }
 }
@@ -40,7 +46,11 @@ fn either(
     otherwise: impl FnOnce() -> Result<Command, String>,
 ) -> Result<Command, String> {
     if kinds(args)?.0 {
-        Ok(Command::Job { name: args.name(0)?, edit: for_job()?, queue: args.value::<Flag>("queue")? })
+        Ok(Command::Job {
+            name: args.name(0)?,
+            edit: for_job()?,
+            queue: args.value::<Flag>("queue")?,
+        })
     } else {
         otherwise()
     }
@@ -48,7 +58,11 @@ fn either(
 
 pub fn clone(args: &Args) -> Result<Command, String> {
     let (name, new) = (args.name(0)?, args.name(1)?);
-    either(args, || Ok(JobEdit::Clone { new: new.clone() }), || Ok(Command::Clone { name, new: new.clone() }))
+    either(
+        args,
+        || Ok(JobEdit::Clone { new: new.clone() }),
+        || Ok(Command::Clone { name, new: new.clone() }),
+    )
 }
 
 pub fn rescale(args: &Args) -> Result<Command, String> {
@@ -63,29 +77,42 @@ pub fn rescale(args: &Args) -> Result<Command, String> {
     either(
         args,
         || args.read::<Tasks>(1, "tasks").map(JobEdit::Rescale),
-        || Ok(Command::Rescale { name: args.name(0)?, replicas: args.read::<Replicas>(1, "replicas")? }),
+        || {
+            Ok(Command::Rescale {
+                name: args.name(0)?,
+                replicas: args.read::<Replicas>(1, "replicas")?,
+            })
+        },
     )
 }
 
 /// `30%` is 1.3.
 pub fn factor(text: &str) -> Result<Decimal, String> {
-    let digits =
-        text.trim().strip_suffix('%').ok_or_else(|| format!("{} is not a percentage such as 30%", shown(text)))?;
+    let digits = text
+        .trim()
+        .strip_suffix('%')
+        .ok_or_else(|| format!("{} is not a percentage such as 30%", shown(text)))?;
     let change = quantity::decimal(digits.trim_start_matches('-'))?.0 / 100;
-    let factor =
-        if digits.starts_with('-') { Decimal::SCALE.checked_sub(change) } else { Some(Decimal::SCALE + change) };
+    let factor = if digits.starts_with('-') {
+        Decimal::SCALE.checked_sub(change)
+    } else {
+        Some(Decimal::SCALE + change)
+    };
     factor.map(Decimal).ok_or_else(|| "nothing shrinks by more than 100%".to_owned())
 }
 
 pub fn resize(args: &Args) -> Result<Command, String> {
-    let by = args.all("by").last().map(factor).transpose().map_err(|error| format!("--by: {error}"))?;
+    let by =
+        args.all("by").last().map(factor).transpose().map_err(|error| format!("--by: {error}"))?;
     let times = args.value::<Positive<Count<{ limits::RESIZES }>>>("times")?;
     if times.is_some() && by.is_none() {
         return Err("--times repeats --by, which is missing".into());
     }
     let scale = by.map(|by| Scale { by, times: times.unwrap_or(1) });
     if scale.is_some() == all_keys().iter().any(|key| args.has(key.name)) {
-        return Err("give either --by, or sizes such as --index, --memory, --threads and --cores".into());
+        return Err(
+            "give either --by, or sizes such as --index, --memory, --threads and --cores".into()
+        );
     }
     either(
         args,
@@ -118,7 +145,10 @@ pub fn fit(args: &Args) -> Result<Question, String> {
     let (is_job, is_domain) = kinds(args)?;
     let unit = if let Some(file) = args.all("file").last() {
         if let Some(key) = all_keys().into_iter().find(|key| args.has(key.name)) {
-            return Err(format!("{} does not go with --file, which states the size itself", option_name(key.name)));
+            return Err(format!(
+                "{} does not go with --file, which states the size itself",
+                option_name(key.name)
+            ));
         }
         Unit::Manifest(super::manifest::read(file, args)?)
     } else if is_job || (hints_at_tasks && !is_domain) {

@@ -45,19 +45,25 @@ impl Planner {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Advice, Refusal> {
         let nothing = || Plan::none(cluster);
         let (plan, found) = match self {
-            Self::Rebalance(rebalance) => rebalance.run(cluster, watch).map(|(plan, it)| (plan, Found::Even(it)))?,
-            Self::Consolidate(asked) => asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(it.into())))?,
+            Self::Rebalance(rebalance) => {
+                rebalance.run(cluster, watch).map(|(plan, it)| (plan, Found::Even(it)))?
+            }
+            Self::Consolidate(asked) => {
+                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(it.into())))?
+            }
             Self::Roll(roll) => match roll.run(cluster, watch)? {
                 Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule.into())),
                 Err(blocked) => (nothing(), Found::Blocked(blocked)),
             },
-            Self::Forecast(asked) => {
-                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Outlook(asked.clone(), it.into())))?
+            Self::Forecast(asked) => asked
+                .run(cluster, watch)
+                .map(|(plan, it)| (plan, Found::Outlook(asked.clone(), it.into())))?,
+            Self::Mix { script, likes, margin } => {
+                match mix(cluster, script, likes, *margin, watch)? {
+                    Ok((plan, mix)) => (plan, Found::Mix(mix)),
+                    Err(obstacle) => (nothing(), Found::NoMix(obstacle)),
+                }
             }
-            Self::Mix { script, likes, margin } => match mix(cluster, script, likes, *margin, watch)? {
-                Ok((plan, mix)) => (plan, Found::Mix(mix)),
-                Err(obstacle) => (nothing(), Found::NoMix(obstacle)),
-            },
         };
         Ok(Advice { planner: self.clone(), before: cluster.clone(), plan, found })
     }
@@ -76,7 +82,11 @@ impl Advice {
                 Hindrance::Unsafe(_) => "does_not_survive",
             }),
             Found::NoMix(_) => Some("no_capacity"),
-            Found::Even(_) | Found::Saving(..) | Found::Schedule(..) | Found::Outlook(..) | Found::Mix(_) => None,
+            Found::Even(_)
+            | Found::Saving(..)
+            | Found::Schedule(..)
+            | Found::Outlook(..)
+            | Found::Mix(_) => None,
         }
     }
 

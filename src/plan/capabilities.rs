@@ -23,15 +23,23 @@ impl Capability {
     pub fn tally(cluster: &Cluster) -> Vec<Self> {
         let mut tasks: HashMap<_, (u64, u64)> = HashMap::new();
         for job in cluster.jobs.values() {
-            let (running, waiting) = tasks.entry((job.consumer, job.spec.shape.clone())).or_default();
+            let (running, waiting) =
+                tasks.entry((job.consumer, job.spec.shape.clone())).or_default();
             (*running, *waiting) = (*running + job.running, *waiting + job.waiting());
         }
         let mut all = Vec::new();
         for leaf in cluster.shares().filter(|row| row.is_leaf).map(|row| row.id) {
-            for shape in cluster.shapes.values().map(|shape| Some(shape.name.clone())).chain([None]) {
+            for shape in cluster.shapes.values().map(|shape| Some(shape.name.clone())).chain([None])
+            {
                 let found = tasks.get(&(Some(leaf), shape.clone())).copied();
                 let figures = found.or(shape.is_some().then_some((0, 0)));
-                all.extend(figures.map(|(running, waiting)| Self { leaf, shape, running, waiting, more: None }));
+                all.extend(figures.map(|(running, waiting)| Self {
+                    leaf,
+                    shape,
+                    running,
+                    waiting,
+                    more: None,
+                }));
             }
         }
         all

@@ -14,7 +14,9 @@ pub fn comeback(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
             DomainState::Idle => Command::domain(DomainVerb::Wake, name),
             DomainState::Disabled => Command::domain(DomainVerb::Enable, name),
         },
-        WorkId::Job(id) => cluster.jobs[id].is_held().then(|| Command::Release { name: name.clone() })?,
+        WorkId::Job(id) => {
+            cluster.jobs[id].is_held().then(|| Command::Release { name: name.clone() })?
+        }
     };
     cluster.apply(&command, &Watch::default()).ok()
 }

@@ -68,9 +68,10 @@ fn unsafe_zones(cluster: &Cluster, failures: &[Failure], level: Level) -> Vec<Na
     let is_unsafe = |failure: &&Failure| match level {
         Level::Off => false,
         Level::AsToday => !failure.losses.down.is_empty(),
-        Level::Any => {
-            failure.losses.hurt().any(|id| !failure.losses.degraded.contains(&id) || !is_in_every_zone(cluster, id))
-        }
+        Level::Any => failure
+            .losses
+            .hurt()
+            .any(|id| !failure.losses.degraded.contains(&id) || !is_in_every_zone(cluster, id)),
     };
     failures.iter().filter(is_unsafe).map(|failure| failure.name.clone()).collect()
 }
@@ -104,8 +105,9 @@ impl Compare {
     ) -> Result<Standing, Refusal> {
         let cluster = &scenario.cluster;
         let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
-        let room = unit
-            .and_then(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok());
+        let room = unit.and_then(|unit| {
+            FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok()
+        });
         let forecast = self.forecast.outlook(cluster, main, watch).ok();
         let mut unsure = unsure_of(&nodes);
         unsure.extend(&unsure_of(&zones));
@@ -116,7 +118,8 @@ impl Compare {
             mean_wait: replayed.as_ref().map(|it| it.all.mean()),
             too_wide: replayed.map_or(0, |it| it.too_wide),
             price: cluster.price(),
-            unpriced: cluster.nodes.values().filter(|node| node.spec.price.is_none()).count() as u64,
+            unpriced: cluster.nodes.values().filter(|node| node.spec.price.is_none()).count()
+                as u64,
             room,
             node_losses: hurts(&nodes),
             zone_losses: hurts(&zones),
@@ -127,17 +130,29 @@ impl Compare {
         })
     }
 
-    pub fn run(&self, scenarios: Vec<Scenario>, log: Option<&Arc<Log>>, watch: &Watch) -> Result<Comparison, Refusal> {
-        let unit = scenarios.iter().find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
+    pub fn run(
+        &self,
+        scenarios: Vec<Scenario>,
+        log: Option<&Arc<Log>>,
+        watch: &Watch,
+    ) -> Result<Comparison, Refusal> {
+        let unit = scenarios
+            .iter()
+            .find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
         // The first is `main`, which stands for today.
         let today = scenarios.first().map(|main| main.cluster.clone()).unwrap_or_default();
         let main = Safety::new(self.forecast.margin.target(&today.settings), &today, watch)?;
         let target = main.target;
-        let standing = |scenario| self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, watch);
-        let mut standings: Vec<_> = scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
+        let standing = |scenario| {
+            self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, watch)
+        };
+        let mut standings: Vec<_> =
+            scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
         if target.zones == Level::AsToday {
             let today = standings.first().map(|main| main.unsafe_zones.clone()).unwrap_or_default();
-            standings.iter_mut().for_each(|it| it.unsafe_zones.retain(|zone| !today.contains(zone)));
+            standings
+                .iter_mut()
+                .for_each(|it| it.unsafe_zones.retain(|zone| !today.contains(zone)));
         }
         if watch.cancelled() {
             Err(Refusal::Cancelled)
@@ -158,7 +173,11 @@ impl Comparison {
     pub fn best(&self) -> Option<&Standing> {
         let by_price = self.standings.iter().all(|standing| standing.unpriced == 0);
         let cost = |it: &Standing| {
-            if by_price { it.price.unwrap_or_default().0 } else { it.scenario.cluster.nodes.len() as u64 }
+            if by_price {
+                it.price.unwrap_or_default().0
+            } else {
+                it.scenario.cluster.nodes.len() as u64
+            }
         };
         let best = self.standings.iter().min_by_key(|it| {
             let too_short = it.steps().filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));

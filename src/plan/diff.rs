@@ -31,7 +31,10 @@ fn changed<'a, I: Id, T: Clone>(
         Some(old) if same((old, &before[old]), (id, row)) => None,
         old => Some((old.map(|old| &before[old]), Some(row))),
     });
-    kept.chain(before.values().filter(|row| after.id(&key(row)).is_none()).map(|row| (Some(row), None))).collect()
+    kept.chain(
+        before.values().filter(|row| after.id(&key(row)).is_none()).map(|row| (Some(row), None)),
+    )
+    .collect()
 }
 
 pub fn host_names<'a>(cluster: &'a Cluster, domain: &'a Domain) -> impl Iterator<Item = &'a Name> {
@@ -76,14 +79,18 @@ pub fn diff<'a>(before: &'a Cluster, after: &'a Cluster) -> Diff<'a> {
             &before.jobs,
             &after.jobs,
             |job| job.name.clone(),
-            |(old, a), (new, b)| a.spec == b.spec && task_nodes(before, old) == task_nodes(after, new),
+            |(old, a), (new, b)| {
+                a.spec == b.spec && task_nodes(before, old) == task_nodes(after, new)
+            },
         ),
         consumers: changed(
             &before.consumers,
             &after.consumers,
             |c| consumer_key(&c.spec.group, &c.name),
             |(old, a), (new, b)| {
-                a.spec == b.spec && a.used == b.used && allotment(before, old) == allotment(after, new)
+                a.spec == b.spec
+                    && a.used == b.used
+                    && allotment(before, old) == allotment(after, new)
             },
         ),
     }

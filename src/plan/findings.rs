@@ -25,7 +25,10 @@ pub struct Drills {
 
 impl Drills {
     pub fn run(cluster: &Cluster, watch: &Watch) -> Result<Self, Refusal> {
-        Ok(Self { nodes: Drill::default().run(cluster, watch)?, zones: named_zones(cluster, watch)? })
+        Ok(Self {
+            nodes: Drill::default().run(cluster, watch)?,
+            zones: named_zones(cluster, watch)?,
+        })
     }
 }
 
@@ -98,10 +101,13 @@ impl Finding {
     pub fn name<'a>(&'a self, cluster: &'a Cluster) -> &'a Name {
         match self {
             Self::NotServing(id) | Self::ShortOfReplicas(id) => cluster.work_name(*id),
-            Self::Overcommitted(id) | Self::NodeDown(id) | Self::NearlyFull(id) | Self::Cordoned(id) => {
-                &cluster.nodes[*id].name
+            Self::Overcommitted(id)
+            | Self::NodeDown(id)
+            | Self::NearlyFull(id)
+            | Self::Cordoned(id) => &cluster.nodes[*id].name,
+            Self::NodeOutage(failure) | Self::ZoneOutage(failure) | Self::NoSpare(failure) => {
+                &failure.name
             }
-            Self::NodeOutage(failure) | Self::ZoneOutage(failure) | Self::NoSpare(failure) => &failure.name,
             Self::QuotaExceeded(name) | Self::DeadSlots(name) => name,
             Self::Waiting(id) => &cluster.jobs[*id].name,
             Self::CannotWake(id) | Self::OneZone(id) => &cluster.domains[*id].name,
@@ -125,18 +131,28 @@ fn of_node(cluster: &Cluster, id: NodeId, node: &Node) -> Option<Finding> {
 
 /// What can be read off the cluster as it stands, the worst first.
 pub fn present(cluster: &Cluster) -> Vec<Finding> {
-    let lacking = |id| if cluster.strength(id).0 == 0 { Finding::NotServing(id) } else { Finding::ShortOfReplicas(id) };
-    let mut nodes: Vec<_> =
-        cluster.nodes.iter().filter_map(|(id, node)| Some((of_node(cluster, id, node)?, node))).collect();
+    let lacking = |id| {
+        if cluster.strength(id).0 == 0 {
+            Finding::NotServing(id)
+        } else {
+            Finding::ShortOfReplicas(id)
+        }
+    };
+    let mut nodes: Vec<_> = cluster
+        .nodes
+        .iter()
+        .filter_map(|(id, node)| Some((of_node(cluster, id, node)?, node)))
+        .collect();
     nodes.sort_by_cached_key(|(_, node)| Reverse(node.fullness()));
-    let mut jobs: Vec<_> = cluster.jobs.iter().filter(|(_, job)| job.waiting() > 0 && !job.spec.hold).collect();
+    let mut jobs: Vec<_> =
+        cluster.jobs.iter().filter(|(_, job)| job.waiting() > 0 && !job.spec.hold).collect();
     jobs.sort_by_key(|(_, job)| (job.running > 0, Reverse(job.waiting())));
 
-    let mut all: Vec<_> = cluster.incomplete.iter().map(|&id| lacking(WorkId::Domain(id))).collect();
-    all.extend(
-        jobs.into_iter()
-            .map(|(id, job)| if job.spec.service { lacking(WorkId::Job(id)) } else { Finding::Waiting(id) }),
-    );
+    let mut all: Vec<_> =
+        cluster.incomplete.iter().map(|&id| lacking(WorkId::Domain(id))).collect();
+    all.extend(jobs.into_iter().map(|(id, job)| {
+        if job.spec.service { lacking(WorkId::Job(id)) } else { Finding::Waiting(id) }
+    }));
     all.extend(nodes.into_iter().map(|(finding, _)| finding));
     all.extend(cluster.passed_quotas().map(|quota| Finding::QuotaExceeded(quota.name.clone())));
     let with_dead_slots = cluster.groups.iter().filter(|(_, group)| group.dead_slots() > 0);
@@ -158,7 +174,8 @@ fn in_one_zone(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
     for node in cluster.nodes.values().filter(|node| node.is_up()) {
         zones.entry(&node.spec.group).or_default().extend(&node.spec.zone);
     }
-    let stopped: HashSet<_> = drills.zones.iter().flat_map(|failure| &failure.losses.down).collect();
+    let stopped: HashSet<_> =
+        drills.zones.iter().flat_map(|failure| &failure.losses.down).collect();
     let is_huddled = |&(id, domain): &(DomainId, &Domain)| {
         only_zone(cluster, domain).is_some()
             && zones.get(&domain.spec.group).is_some_and(|zones| zones.len() > 1)
@@ -171,19 +188,33 @@ fn in_one_zone(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
 /// replica in each zone, that is the design.
 pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> {
     let hurting = |failures: &[Failure]| {
-        let mut hurting: Vec<_> = failures.iter().filter(|failure| !failure.survives).cloned().map(Arc::new).collect();
-        hurting.sort_by_key(|failure| Reverse((failure.losses.down.len(), failure.losses.degraded.len())));
+        let mut hurting: Vec<_> =
+            failures.iter().filter(|failure| !failure.survives).cloned().map(Arc::new).collect();
+        hurting.sort_by_key(|failure| {
+            Reverse((failure.losses.down.len(), failure.losses.degraded.len()))
+        });
         hurting.into_iter()
     };
     let is_outage = |failure: &Arc<Failure>| !failure.losses.down.is_empty();
-    let of_node = |failure| if is_outage(&failure) { Finding::NodeOutage(failure) } else { Finding::NoSpare(failure) };
+    let of_node = |failure| {
+        if is_outage(&failure) { Finding::NodeOutage(failure) } else { Finding::NoSpare(failure) }
+    };
     let mut all: Vec<_> = hurting(&drills.nodes).map(of_node).collect();
     all.extend(hurting(&drills.zones).filter(is_outage).map(Finding::ZoneOutage));
     all.extend(in_one_zone(cluster, drills));
-    let idle =
-        cluster.domains.iter().filter(|(_, domain)| domain.spec.state == DomainState::Idle && !watch.cancelled());
-    all.extend(idle.filter(|(_, domain)| cluster.admit(domain).is_err()).map(|(id, _)| Finding::CannotWake(id)));
-    all.extend(Some(handovers(cluster, watch).len() as u64).filter(|&count| count > 0).map(Finding::UnevenLeaders));
+    let idle = cluster
+        .domains
+        .iter()
+        .filter(|(_, domain)| domain.spec.state == DomainState::Idle && !watch.cancelled());
+    all.extend(
+        idle.filter(|(_, domain)| cluster.admit(domain).is_err())
+            .map(|(id, _)| Finding::CannotWake(id)),
+    );
+    all.extend(
+        Some(handovers(cluster, watch).len() as u64)
+            .filter(|&count| count > 0)
+            .map(Finding::UnevenLeaders),
+    );
     all.sort_by_key(Finding::trouble);
     all
 }

@@ -64,7 +64,9 @@ impl Unit {
         let name = trial_name(number);
         match self {
             Self::Domain(options) => Command::Create { name, options: options.clone() },
-            Self::Job(options) => Command::Submit { name, options: options.clone(), queue: Some(false) },
+            Self::Job(options) => {
+                Command::Submit { name, options: options.clone(), queue: Some(false) }
+            }
             Self::Manifest(manifest) => Command::Apply(manifest.copy(number)),
         }
     }
@@ -123,7 +125,9 @@ fn limit(cluster: &Cluster, need: &Need, placer: &Placer<'_>, count: u64) -> Nam
     let exhausted = nodes().map(|node| placer.room(node)).filter(|room| room.count <= count);
     commonest(exhausted.filter_map(|room| room.binds))
         .map(Name::from)
-        .or_else(|| commonest(nodes().flat_map(|node| placer.causes(node)).map(|cause| cause.code().into())))
+        .or_else(|| {
+            commonest(nodes().flat_map(|node| placer.causes(node)).map(|cause| cause.code().into()))
+        })
         .unwrap_or_else(|| "too_few_nodes".into())
 }
 
@@ -175,10 +179,11 @@ fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
 /// `share_room` is how many tasks the job's consumer may start.
 fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option<u64>) -> Fit {
     let (tasks, stranded) = count_tasks(cluster, need);
-    let user_room = spec.user.as_ref().zip(cluster.settings.user_limit(spec.kind)).map(|(user, limit)| {
-        let running = cluster.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
-        limit.saturating_sub(running) / spec.task_slots()
-    });
+    let user_room =
+        spec.user.as_ref().zip(cluster.settings.user_limit(spec.kind)).map(|(user, limit)| {
+            let running = cluster.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
+            limit.saturating_sub(running) / spec.task_slots()
+        });
     // Among equals, the one that a task is tested against first.
     let limits = [(user_room, "user_limit"), (share_room, "over_share")];
     let least = limits
@@ -186,9 +191,10 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
         .filter_map(|(room, code)| Some((room? / spec.count, code.into())))
         .min_by_key(|&(count, _)| count);
 
-    let (count, limited_by) = least
-        .filter(|&(count, _)| count <= tasks / spec.count)
-        .unwrap_or_else(|| (tasks / spec.count, limit(cluster, need, &need.placer(cluster), u64::MAX)));
+    let (count, limited_by) =
+        least.filter(|&(count, _)| count <= tasks / spec.count).unwrap_or_else(|| {
+            (tasks / spec.count, limit(cluster, need, &need.placer(cluster), u64::MAX))
+        });
     Fit { stranded: Some(stranded), ..Fit::of(count, limited_by) }
 }
 
@@ -196,7 +202,9 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
 fn may_reclaim_tasks(cluster: &Cluster, group: &Name) -> bool {
     let Some(group) = cluster.groups.get(group) else { return false };
     let shrinks_pool = cluster.settings.replica_slots > 0 || group.spec.pool != PoolRule::Slots;
-    shrinks_pool && group.spec.reclaim && group.roots.iter().any(|&root| cluster.consumers[root].used > 0)
+    shrinks_pool
+        && group.spec.reclaim
+        && group.roots.iter().any(|&root| cluster.consumers[root].used > 0)
 }
 
 /// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
@@ -206,15 +214,30 @@ fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
 }
 
 /// Where a queue has a say. `None` if only repeating it can tell.
-fn count_in_queue(cluster: &Cluster, need: &Need, spec: &JobSpec, watch: &Watch) -> Result<Option<Fit>, Refusal> {
-    let consumer = spec.consumer.as_ref().map(|_| cluster.leaf_for(need.name(), spec)).transpose()?.flatten();
+fn count_in_queue(
+    cluster: &Cluster,
+    need: &Need,
+    spec: &JobSpec,
+    watch: &Watch,
+) -> Result<Option<Fit>, Refusal> {
+    let consumer =
+        spec.consumer.as_ref().map(|_| cluster.leaf_for(need.name(), spec)).transpose()?.flatten();
     let has_share = consumer.is_some() && cluster.scheduler(&spec.group).is_none();
-    if spec.gang || spec.together || spec.slurm.sbatch.is_some() || has_share || has_side_effects(cluster, need) {
+    if spec.gang
+        || spec.together
+        || spec.slurm.sbatch.is_some()
+        || has_share
+        || has_side_effects(cluster, need)
+    {
         return Ok(None);
     }
-    let job =
-        Job::supposed(need.name().clone(), JobSpec { arrives: Some(cluster.settings.clock), ..spec.clone() }, consumer);
-    let (on_nodes, (tasks, code)) = (count_jobs(cluster, need, spec, None), cluster.room_in_queue(&job, watch));
+    let job = Job::supposed(
+        need.name().clone(),
+        JobSpec { arrives: Some(cluster.settings.clock), ..spec.clone() },
+        consumer,
+    );
+    let (on_nodes, (tasks, code)) =
+        (count_jobs(cluster, need, spec, None), cluster.room_in_queue(&job, watch));
     Ok(Some(match code.filter(|_| Some(tasks / spec.count) < on_nodes.count) {
         Some(code) => Fit::of(tasks / spec.count, code),
         None => on_nodes,
@@ -228,11 +251,17 @@ fn counts_as_one_job(spec: &JobSpec) -> bool {
 
 /// The most tasks with which one such job is accepted.
 fn count_one_job(cluster: &Cluster, options: &JobOptions, survive: bool, watch: &Watch) -> Fit {
-    let submit =
-        |count| cluster.apply(&Unit::Job(JobOptions { count: Some(count), ..options.clone() }).command(0), watch);
+    let submit = |count| {
+        cluster.apply(
+            &Unit::Job(JobOptions { count: Some(count), ..options.clone() }).command(0),
+            watch,
+        )
+    };
     let stop = |count| match submit(count) {
         Err(refusal) => Some(stopped_by(&refusal)),
-        Ok(outcome) => (survive && !Drill::default().passes(&outcome.cluster, watch)).then(|| "survive".into()),
+        Ok(outcome) => {
+            (survive && !Drill::default().passes(&outcome.cluster, watch)).then(|| "survive".into())
+        }
     };
     let too_many = least(1, limits::TASKS + 1, watch, |count| stop(count).is_some()).unwrap_or(1);
     Fit::of(too_many - 1, stop(too_many).unwrap_or_else(|| "invalid".into()))
@@ -243,9 +272,12 @@ impl FitQuery {
         let mut unsure = Unsure::default();
         unsure.refusing(cluster, need.ask());
         if fit.count != Some(0) {
-            let (placer, any_may_do, name) = (need.placer(cluster), has_side_effects(cluster, need), "it".into());
+            let (placer, any_may_do, name) =
+                (need.placer(cluster), has_side_effects(cluster, need), "it".into());
             for (_, node) in cluster.nodes_of(need.group()).filter(|(_, node)| node.is_up()) {
-                if !matches!(self.unit, Unit::Manifest(_)) && (any_may_do || placer.room(node).count > 0) {
+                if !matches!(self.unit, Unit::Manifest(_))
+                    && (any_may_do || placer.room(node).count > 0)
+                {
                     unsure.placing(cluster, &name, need.ask(), node);
                 }
             }
@@ -264,7 +296,8 @@ impl FitQuery {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
         let need = self.unit.need(cluster)?;
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
-        let (has_plan, repeats) = (cluster.has_plan(need.group()), has_side_effects(&cluster, &need));
+        let (has_plan, repeats) =
+            (cluster.has_plan(need.group()), has_side_effects(&cluster, &need));
         let fit = match &need {
             _ if matches!(unit, Unit::Manifest(_)) => None,
             Need::Replica(_) if repeats => None,
@@ -274,7 +307,10 @@ impl FitQuery {
             }
             Need::Task(_, spec) if cluster.keeps_time(&spec.group) => {
                 let fit = count_in_queue(&cluster, &need, spec, watch)?;
-                if has_plan && spec.consumer.is_none() && spec.slurm.sbatch.is_none() && (fit.is_none() || self.survive)
+                if has_plan
+                    && spec.consumer.is_none()
+                    && spec.slurm.sbatch.is_none()
+                    && (fit.is_none() || self.survive)
                 {
                     cluster = cluster.without_plan(need.group());
                 }
@@ -294,9 +330,13 @@ impl FitQuery {
             }
         };
         let by_repeating = || {
-            let (full, count, refusal) = unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
+            let (full, count, refusal) =
+                unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
             let stranded = matches!(unit, Unit::Job(_)).then(|| count_tasks(&full, &need).1);
-            Fit { stranded, ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by)) }
+            Fit {
+                stranded,
+                ..Fit::of(count, refusal.as_ref().map_or("invalid".into(), stopped_by))
+            }
         };
         let fit = match (unit, &need) {
             (Unit::Job(options), Need::Task(_, spec)) if counts_as_one_job(spec) => {
@@ -322,11 +362,14 @@ fn surviving(cluster: &Cluster, unit: &Unit, fit: Fit, watch: &Watch) -> Fit {
         unit.repeat(cluster, (0, most), watch, survives).1
     } else {
         // Each trial goes on from the last count that survived. A unit that takes nothing needs only one.
-        let (mut safe, mut low, mut high) = (cluster.clone(), 0, if fit.count.is_none() { 1 } else { most });
+        let (mut safe, mut low, mut high) =
+            (cluster.clone(), 0, if fit.count.is_none() { 1 } else { most });
         while low < high && !watch.cancelled() {
             let middle = (high - (high - low) / 2).min(2 * low + 64);
             match unit.repeat(&safe, (low, middle), watch, |_| true) {
-                (trial, count, _) if count == middle && survives(&trial) => (safe, low) = (trial, middle),
+                (trial, count, _) if count == middle && survives(&trial) => {
+                    (safe, low) = (trial, middle)
+                }
                 _ => high = middle - 1,
             }
         }

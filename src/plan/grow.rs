@@ -49,25 +49,35 @@ pub enum Obstacle {
 /// again as a plan or a failure could want.
 pub(super) fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
     let asked = |command: &Command| match command {
-        Command::Create { options, .. } => {
-            cluster.domain_spec(options).ok().map(|spec| spec.replicas).or(options.replicas).unwrap_or(0)
+        Command::Create { options, .. } => cluster
+            .domain_spec(options)
+            .ok()
+            .map(|spec| spec.replicas)
+            .or(options.replicas)
+            .unwrap_or(0),
+        Command::Configure { options, .. } | Command::Profile { options, .. } => {
+            options.replicas.unwrap_or(0)
         }
-        Command::Configure { options, .. } | Command::Profile { options, .. } => options.replicas.unwrap_or(0),
         Command::Rescale { replicas, .. } => *replicas,
-        Command::Submit { options, .. } | Command::Job { edit: JobEdit::Configure(options), .. } => {
-            options.count.unwrap_or(1)
-        }
+        Command::Submit { options, .. }
+        | Command::Job { edit: JobEdit::Configure(options), .. } => options.count.unwrap_or(1),
         Command::Job { edit: JobEdit::Rescale(count), .. } => *count,
         Command::Demand { slots, .. } => *slots,
         Command::Consumer { options, .. } => {
-            [options.own.flatten(), options.hybrid_own.flatten(), options.demand].into_iter().flatten().sum()
+            [options.own.flatten(), options.hybrid_own.flatten(), options.demand]
+                .into_iter()
+                .flatten()
+                .sum()
         }
         _ => 0,
     };
     let replicas: u64 = cluster.domains.values().map(|domain| domain.spec.replicas).sum();
-    let demand: u64 = cluster.shares().filter(|row| row.is_leaf).map(|row| row.declared_demand).sum();
-    let wanted =
-        script.iter().map(|command| asked(command) + 4).sum::<u64>() + replicas + cluster.totals.tasks + demand;
+    let demand: u64 =
+        cluster.shares().filter(|row| row.is_leaf).map(|row| row.declared_demand).sum();
+    let wanted = script.iter().map(|command| asked(command) + 4).sum::<u64>()
+        + replicas
+        + cluster.totals.tasks
+        + demand;
     (2 * wanted + 1).min(limits::NODES - cluster.nodes.len() as u64)
 }
 
@@ -88,7 +98,9 @@ impl Need<'_> {
         for command in add.into_iter().chain(self.script) {
             match trial.apply(command, self.watch) {
                 Ok(outcome) => trial = outcome.cluster,
-                Err(refusal) => return Some(Obstacle::Refused(command.clone().into(), refusal.into())),
+                Err(refusal) => {
+                    return Some(Obstacle::Refused(command.clone().into(), refusal.into()));
+                }
             }
         }
         self.safety.breach(&trial).ok()?.map(Obstacle::Unsafe)
@@ -109,11 +121,14 @@ impl Need<'_> {
     /// Over all the zones, unless fewer would do in one.
     pub fn fewest(&self, ware: &Ware, most: u64) -> Result<Order, Obstacle> {
         let mut best = self.fewest_in(ware, &ware.zones, most);
-        let own = ware.zones.iter().filter(|&zone| ware.spec.zone.as_ref().is_none_or(|own| own == zone));
-        let alone = own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE).map(std::slice::from_ref);
+        let own =
+            ware.zones.iter().filter(|&zone| ware.spec.zone.as_ref().is_none_or(|own| own == zone));
+        let alone =
+            own.filter(|_| ware.zones.len() > 1).take(MOST_ZONES_ALONE).map(std::slice::from_ref);
         // The copies of a node that is in no zone may be in none.
-        let is_zoneless =
-            ware.spec.zone.is_none() && !ware.zones.is_empty() && self.cluster.nodes.id(&ware.like).is_some();
+        let is_zoneless = ware.spec.zone.is_none()
+            && !ware.zones.is_empty()
+            && self.cluster.nodes.id(&ware.like).is_some();
         for zones in alone.chain(is_zoneless.then_some(&[][..])) {
             if let fewer @ 1.. = best.as_ref().map_or(most, |(count, _)| count.saturating_sub(1)) {
                 best = self.fewest_in(ware, zones, fewer).or(best);
@@ -142,11 +157,21 @@ impl Need<'_> {
         let commands: Vec<_> = command.iter().chain(self.script).cloned().collect();
         let outcome = self.cluster.apply_all(&commands, self.watch)?;
         let assurance = self.safety.assurance(&outcome.cluster)?;
-        for doubt in [&outcome.unsure, &self.cluster.doubt_order(&commands, self.watch), &assurance.unsure] {
+        for doubt in
+            [&outcome.unsure, &self.cluster.doubt_order(&commands, self.watch), &assurance.unsure]
+        {
             unsure.extend(doubt);
         }
         let price = ware.price_of(count);
-        Ok(Purchase { like, count: Some(count), price, command, obstacle: None, assurance: Some(assurance), unsure })
+        Ok(Purchase {
+            like,
+            count: Some(count),
+            price,
+            command,
+            obstacle: None,
+            assurance: Some(assurance),
+            unsure,
+        })
     }
 }
 
@@ -158,7 +183,8 @@ pub fn grow(
     watch: &Watch,
 ) -> Result<Purchases, Refusal> {
     let wares = Ware::all_like(cluster, likes)?;
-    let safety = &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
+    let safety =
+        &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
     let need = Need { cluster, script, safety, watch };
     let kinds: Vec<_> = wares.iter().map(|ware| need.purchase(ware)).collect::<Result<_, _>>()?;
     let all = || kinds.iter().flat_map(|purchase| &purchase.assurance);

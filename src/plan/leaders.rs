@@ -10,7 +10,8 @@ use crate::engine::{Cluster, Watch};
 
 /// The domains whose leader should change, and to where. Protected domains and nodes are left as they are.
 pub fn handovers(cluster: &Cluster, watch: &Watch) -> BTreeMap<DomainId, NodeId> {
-    let mut load: HashMap<NodeId, u32> = cluster.nodes.iter().map(|(id, node)| (id, node.ledger.leaders)).collect();
+    let mut load: HashMap<NodeId, u32> =
+        cluster.nodes.iter().map(|(id, node)| (id, node.ledger.leaders)).collect();
     let mut led: HashMap<NodeId, BTreeSet<DomainId>> = HashMap::new();
     for (id, domain) in cluster.domains.iter().filter(|(_, domain)| !domain.spec.protected) {
         if let Some(leader) = domain.leader {
@@ -20,16 +21,20 @@ pub fn handovers(cluster: &Cluster, watch: &Watch) -> BTreeMap<DomainId, NodeId>
     // No chain from a settled node leads anywhere lighter, and later handovers cannot change that.
     let mut settled: HashSet<NodeId> =
         cluster.nodes.iter().filter(|(_, node)| node.spec.protected).map(|(id, _)| id).collect();
-    let mut busiest: BinaryHeap<_> = load.iter().map(|(&node, &leaders)| (leaders, std::cmp::Reverse(node))).collect();
+    let mut busiest: BinaryHeap<_> =
+        load.iter().map(|(&node, &leaders)| (leaders, std::cmp::Reverse(node))).collect();
     let mut leaders = BTreeMap::new();
     while let Some((most, std::cmp::Reverse(start))) = busiest.pop() {
         if most != load[&start] || settled.contains(&start) || watch.cancelled() {
             continue;
         }
-        let (mut came_by, mut open, mut end) = (HashMap::from([(start, None)]), VecDeque::from([start]), None);
+        let (mut came_by, mut open, mut end) =
+            (HashMap::from([(start, None)]), VecDeque::from([start]), None);
         'search: while let Some(node) = open.pop_front() {
             for &domain in led.get(&node).into_iter().flatten() {
-                for &host in cluster.domains[domain].hosts.iter().filter(|host| !settled.contains(host)) {
+                for &host in
+                    cluster.domains[domain].hosts.iter().filter(|host| !settled.contains(host))
+                {
                     if let std::collections::hash_map::Entry::Vacant(unseen) = came_by.entry(host) {
                         unseen.insert(Some((node, domain)));
                         open.push_back(host);

@@ -21,14 +21,20 @@ pub fn missing(cluster: &Cluster, id: WorkId) -> u64 {
 /// Whether one of the cluster's nodes would take it if it were empty, or a new one like a node or machine.
 fn lacks_only_room(cluster: &Cluster, id: WorkId) -> bool {
     let takers = Takers::of(cluster, id);
-    let mut kinds = cluster.nodes.values().map(|node| &*node.spec).chain(cluster.catalog.machines.values());
-    takers.present().next().is_some() || kinds.any(|spec| takers.include(&new_node(cluster, spec.template())))
+    let mut kinds =
+        cluster.nodes.values().map(|node| &*node.spec).chain(cluster.catalog.machines.values());
+    takers.present().next().is_some()
+        || kinds.any(|spec| takers.include(&new_node(cluster, spec.template())))
 }
 
 /// Domains, and then services.
 pub fn pending(cluster: &Cluster) -> Vec<WorkId> {
     let mut all: Vec<_> = cluster.incomplete.iter().map(|&id| WorkId::Domain(id)).collect();
-    for (id, job) in cluster.jobs.iter().filter(|(_, job)| job.spec.service && !job.spec.hold && job.waiting() > 0) {
+    for (id, job) in cluster
+        .jobs
+        .iter()
+        .filter(|(_, job)| job.spec.service && !job.spec.hold && job.waiting() > 0)
+    {
         // A daemon's pod belongs to one node, so room on another is of no use to it.
         let needs_any_node = !cluster.ask(WorkId::Job(id)).ends_with_node();
         if needs_any_node && matches!(cluster.obstacle(job), Some(Refusal::NoCapacity(_))) {
@@ -49,11 +55,16 @@ fn room_for<'w>(course: &Course<'w>, id: WorkId, most_moves: usize) -> Option<Co
     board.most_displaced = most_moves;
     let effort = board.effort() / 16;
     let is_few = count <= (board.items.len() + board.bins.len()) as u64;
-    if !(is_few && board.add_coming(Some(id), count, |_| true) && board.may_fit() && board.repair(effort)) {
+    if !(is_few
+        && board.add_coming(Some(id), count, |_| true)
+        && board.may_fit()
+        && board.repair(effort))
+    {
         return None;
     }
     board.spare_moves(0, effort);
-    let moves = Board::of(cluster, Some(ask.group), &BTreeSet::new(), watch).order(&board.moves())?;
+    let moves =
+        Board::of(cluster, Some(ask.group), &BTreeSet::new(), watch).order(&board.moves())?;
     let helps = |branch: &Course<'_>| branch.is_harmless() && missing(branch.cluster(), id) < count;
     // Where the scheduler chooses, its own choice is tried before the board's.
     let attempt = |any_will_do: bool| {

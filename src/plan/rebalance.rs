@@ -39,7 +39,10 @@ pub struct Evenness {
 
 /// Of the nodes that a rebalance may touch.
 pub fn fullest(cluster: &Cluster) -> Fraction {
-    let nodes = cluster.nodes.values().filter(|node| !node.spec.protected && node.spec.state != NodeState::Down);
+    let nodes = cluster
+        .nodes
+        .values()
+        .filter(|node| !node.spec.protected && node.spec.state != NodeState::Down);
     nodes.map(|node| node.fullness()).max().unwrap_or(Fraction::ZERO)
 }
 
@@ -62,7 +65,8 @@ impl Leveller<'_> {
         let mut limit = bin.room;
         for axis in [Load::MEMORY, Load::THREADS] {
             // A level that was read off a bin must let that bin be.
-            limit.0[axis] = limit.0[axis].min(bin.capacity.0[axis] * level * (1.0 + 1e-12) - bin.fixed.0[axis]);
+            limit.0[axis] =
+                limit.0[axis].min(bin.capacity.0[axis] * level * (1.0 + 1e-12) - bin.fixed.0[axis]);
         }
         self.board.set_limit(at, limit);
     }
@@ -73,10 +77,15 @@ impl Leveller<'_> {
 
     /// Narrows the gap between a level that was reached and one that was not.
     fn lower(&mut self, mut low: f64) {
-        let floor = self.bins.iter().map(|&bin| self.board.bins[bin].fullness_with(Load::default()));
+        let floor =
+            self.bins.iter().map(|&bin| self.board.bins[bin].fullness_with(Load::default()));
         low = floor.fold(low, f64::max);
         // A try that fails is lost, and on a large board that is dear. So it goes down in short steps, with one effort for all.
-        let (part, end) = if self.board.is_small() { (0.5, u64::MAX) } else { (0.2, self.board.spent + self.effort) };
+        let (part, end) = if self.board.is_small() {
+            (0.5, u64::MAX)
+        } else {
+            (0.2, self.board.spent + self.effort)
+        };
         while self.level() - low > LEAST_GAIN && !self.board.is_past(end) {
             let target = self.level() - (part * (self.level() - low)).max(LEAST_GAIN);
             let effort = self.effort.min(end - self.board.spent);
@@ -104,15 +113,23 @@ impl Leveller<'_> {
 
     fn fullest_bins(&self) -> Vec<usize> {
         let level = self.level();
-        self.bins.iter().copied().filter(|&bin| self.board.bins[bin].fullness() > level - LEAST_GAIN).collect()
+        self.bins
+            .iter()
+            .copied()
+            .filter(|&bin| self.board.bins[bin].fullness() > level - LEAST_GAIN)
+            .collect()
     }
 
     /// Leaves out the fullest bins that cannot give, and lowers the rest. False if that gains too little.
     fn lower_the_rest(&mut self, end: u64) -> bool {
         let (level, mark, before) = (self.level(), self.board.mark(), self.board.bins.clone());
-        let loads = self.bins.iter().map(|&bin| (before[bin].load + before[bin].fixed, before[bin].capacity));
-        let (used, has) =
-            loads.fold((Load::default(), Load::default()), |sum, (used, has)| (sum.0 + used, sum.1 + has));
+        let loads = self
+            .bins
+            .iter()
+            .map(|&bin| (before[bin].load + before[bin].fixed, before[bin].capacity));
+        let (used, has) = loads.fold((Load::default(), Load::default()), |sum, (used, has)| {
+            (sum.0 + used, sum.1 + has)
+        });
         let mean = (used * has.inverse()).0[..=Load::THREADS].iter().copied().fold(0.0, f64::max);
         if level - mean < LEAST_FURTHER_GAIN {
             return false;
@@ -120,7 +137,8 @@ impl Leveller<'_> {
         let (bins, mut is_worth_it) = (self.bins.clone(), false);
         let is_stuck = |this: &mut Self, bin| this.board.is_past(end) || !this.lower_alone(bin);
         while !is_worth_it && !self.board.is_past(end) && 2 * self.bins.len() > bins.len() {
-            let stuck: BTreeSet<_> = self.fullest_bins().into_iter().filter(|&bin| is_stuck(self, bin)).collect();
+            let stuck: BTreeSet<_> =
+                self.fullest_bins().into_iter().filter(|&bin| is_stuck(self, bin)).collect();
             self.bins.retain(|bin| !stuck.contains(bin));
             let before = self.level();
             self.lower(0.0);
@@ -146,7 +164,11 @@ impl Leveller<'_> {
     fn use_up_moves(&mut self) {
         let end = self.board.spent + self.board.effort() / 3;
         while self.board.displaced < self.board.most_displaced && !self.board.is_past(end) {
-            if !self.fullest_bins().into_iter().any(|bin| !self.board.is_past(end) && self.lower_alone(bin)) {
+            if !self
+                .fullest_bins()
+                .into_iter()
+                .any(|bin| !self.board.is_past(end) && self.lower_alone(bin))
+            {
                 break;
             }
         }
@@ -178,9 +200,11 @@ fn level_moves(mut start: Board<'_>, most: usize) -> (Vec<Move>, f64) {
 
 fn spread_leaders(course: &mut Course<'_>) -> Result<(), Refusal> {
     let cluster = course.cluster().clone();
-    course.take(handovers(&cluster, course.watch).into_iter().map(|(domain, node)| Command::Promote {
-        name: cluster.domains[domain].name.clone(),
-        node: cluster.nodes[node].name.clone(),
+    course.take(handovers(&cluster, course.watch).into_iter().map(|(domain, node)| {
+        Command::Promote {
+            name: cluster.domains[domain].name.clone(),
+            node: cluster.nodes[node].name.clone(),
+        }
     }))
 }
 
@@ -188,16 +212,20 @@ fn spread_leaders(course: &mut Course<'_>) -> Result<(), Refusal> {
 fn spread_load(course: &mut Course<'_>, group: &Name, most: usize) -> (usize, f64) {
     let (cluster, mut barred, mut bound) = (course.cluster().clone(), BTreeSet::new(), None);
     let profile = |cluster: &Cluster| {
-        let mut all: Vec<_> = cluster.nodes_of(group).map(|(_, node)| std::cmp::Reverse(node.fullness())).collect();
+        let mut all: Vec<_> =
+            cluster.nodes_of(group).map(|(_, node)| std::cmp::Reverse(node.fullness())).collect();
         all.sort_unstable();
         all.into_iter().map(|it| it.0).collect::<Vec<_>>()
     };
     let mut best: Option<(Course<'_>, usize)> = None;
     for _ in 0..ROUNDS {
-        let (steps, least) = level_moves(Board::of(&cluster, Some(group), &barred, course.watch), most);
+        let (steps, least) =
+            level_moves(Board::of(&cluster, Some(group), &barred, course.watch), most);
         bound.get_or_insert(least);
         let mut branch = course.branch();
-        let evens = |after: &Cluster, step: Move| after.nodes[step.to].fullness() < cluster.nodes[step.from].fullness();
+        let evens = |after: &Cluster, step: Move| {
+            after.nodes[step.to].fullness() < cluster.nodes[step.from].fullness()
+        };
         let refused = branch.make(&steps, &evens);
         let to_beat = best.as_ref().map_or(&cluster, |(best, _)| best.cluster());
         if branch.is_harmless() && profile(branch.cluster()) < profile(to_beat) {
@@ -220,8 +248,9 @@ impl Rebalance {
         let mut left = self.max_moves.map_or(usize::MAX, |most| most as usize);
         let mut groups: Vec<_> = cluster.groups.keys().filter(|_| !self.leaders_only).collect();
         // If moves are few, the fullest group has them first.
-        groups
-            .sort_by_cached_key(|group| std::cmp::Reverse(cluster.nodes_of(group).map(|(_, it)| it.fullness()).max()));
+        groups.sort_by_cached_key(|group| {
+            std::cmp::Reverse(cluster.nodes_of(group).map(|(_, it)| it.fullness()).max())
+        });
         for group in groups {
             for _ in 0..if cluster.nodes.len() <= MOST_NODES_REPEATED { PASSES } else { 1 } {
                 let (moves, least) = spread_load(&mut course, group, left);
@@ -241,8 +270,11 @@ impl Rebalance {
     pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Evenness), Refusal> {
         let asked = self.margin.target(&cluster.settings);
         let as_today = |level| if level == Level::Off { Level::Off } else { Level::AsToday };
-        let safety =
-            Safety::new(Target { nodes: as_today(asked.nodes), zones: as_today(asked.zones) }, cluster, watch)?;
+        let safety = Safety::new(
+            Target { nodes: as_today(asked.nodes), zones: as_today(asked.zones) },
+            cluster,
+            watch,
+        )?;
         let (mut plan, bound) = self.most_even(cluster, watch)?;
         let gives_up = match safety.breach(&plan.outcome.cluster)? {
             Some(Breach::Loss(loss)) => Some(loss),
@@ -256,7 +288,10 @@ impl Rebalance {
             plan = Plan::none(cluster);
             largest(0, moves.saturating_sub(1), |most| {
                 let fewer = Self { max_moves: Some(most), ..self }.most_even(cluster, watch).ok();
-                fewer.filter(|(it, _)| safety.holds(&it.outcome.cluster)).map(|(it, _)| plan = it).is_some()
+                fewer
+                    .filter(|(it, _)| safety.holds(&it.outcome.cluster))
+                    .map(|(it, _)| plan = it)
+                    .is_some()
             });
         }
         let assurance = Some(safety.assurance(&plan.outcome.cluster)?);

@@ -30,7 +30,12 @@ pub struct Schedule {
 impl Schedule {
     /// When the last thing starts or ends that ever does.
     pub fn last(&self) -> Option<Time> {
-        self.stays.values().flatten().flat_map(|stay| [stay.from, stay.to]).filter(|&time| time < Time::MAX).max()
+        self.stays
+            .values()
+            .flatten()
+            .flat_map(|stay| [stay.from, stay.to])
+            .filter(|&time| time < Time::MAX)
+            .max()
     }
 
     fn add(&mut self, cluster: &Cluster, id: TaskId, is_planned: bool) -> usize {
@@ -48,14 +53,21 @@ impl Schedule {
         for &id in cluster.tasks.keys() {
             schedule.add(cluster, id, false);
         }
-        for (job, start) in fates
-            .iter()
-            .flat_map(|(&id, all)| all.iter().filter_map(move |fate| Some((&cluster.jobs[id], fate.start()?))))
-        {
+        for (job, start) in fates.iter().flat_map(|(&id, all)| {
+            all.iter().filter_map(move |fate| Some((&cluster.jobs[id], fate.start()?)))
+        }) {
             let to = job.spec.expected().map_or(Time::MAX, |length| start.at + length);
-            let stay =
-                Stay { job: job.name.clone(), from: start.at, to, slots: job.spec.task_slots(), is_planned: true };
-            start.nodes.iter().for_each(|&node| schedule.stays.entry(node).or_default().push(stay.clone()));
+            let stay = Stay {
+                job: job.name.clone(),
+                from: start.at,
+                to,
+                slots: job.spec.task_slots(),
+                is_planned: true,
+            };
+            start
+                .nodes
+                .iter()
+                .for_each(|&node| schedule.stays.entry(node).or_default().push(stay.clone()));
         }
         Self { fates, ..schedule }
     }
@@ -69,7 +81,11 @@ impl Schedule {
                 schedule.stays.entry(node).and_modify(|all| all[at].to = then.now());
             }
             for (&id, task) in then.tasks.range(seen..) {
-                open.push((id, task.node, schedule.add(then, id, !cluster.tasks.contains_key(&id))));
+                open.push((
+                    id,
+                    task.node,
+                    schedule.add(then, id, !cluster.tasks.contains_key(&id)),
+                ));
                 seen = id + 1;
             }
             if !future.step()? {
@@ -79,6 +95,10 @@ impl Schedule {
     }
 
     pub fn new(cluster: &Cluster, span: Seconds, watch: &Watch) -> Result<Self, Refusal> {
-        if cluster.has_slurm() { Ok(Self::of_slurm(cluster, watch)) } else { Self::by_clock(cluster, span, watch) }
+        if cluster.has_slurm() {
+            Ok(Self::of_slurm(cluster, watch))
+        } else {
+            Self::by_clock(cluster, span, watch)
+        }
     }
 }

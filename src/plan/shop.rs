@@ -39,7 +39,8 @@ impl Ware {
         };
         for pattern in &patterns.iter().flat_map(parts).collect::<Vec<_>>() {
             let glob = WildMatch::new(pattern);
-            let machines: Vec<_> = cluster.catalog.machines.keys().filter(|name| glob.matches(name)).collect();
+            let machines: Vec<_> =
+                cluster.catalog.machines.keys().filter(|name| glob.matches(name)).collect();
             let nodes = cluster.select_nodes(pattern, |_| Ok(()));
             let nodes = if machines.is_empty() { nodes? } else { nodes.unwrap_or_default() };
             names.extend(nodes.into_iter().map(|id| &cluster.nodes[id].name).chain(machines));

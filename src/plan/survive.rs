@@ -34,7 +34,9 @@ impl Drill {
     /// What can fail, in file order. A node that is down already cannot.
     pub(super) fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
         let mut targets = IndexMap::<_, Vec<NodeId>>::new();
-        for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
+        for (id, node) in
+            cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down)
+        {
             let zone = if self.zones { node.zone() } else { node.alone() };
             targets.entry(zone).or_default().push(id);
         }
@@ -67,19 +69,28 @@ impl Drill {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
         let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
-        (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total))).collect()
+        (1..)
+            .zip(failures)
+            .map(|(done, failure)| failure.inspect(|_| watch.report(done, total)))
+            .collect()
     }
 
     /// What it would rest on that the cluster passes.
     pub fn unsure(&self, cluster: &Cluster, watch: &Watch) -> Unsure {
-        if cluster.has_caveats() { unsure_of(&self.run(cluster, watch).unwrap_or_default()) } else { Unsure::default() }
+        if cluster.has_caveats() {
+            unsure_of(&self.run(cluster, watch).unwrap_or_default())
+        } else {
+            Unsure::default()
+        }
     }
 
     /// Stops at the first failure that hurts.
     fn first_hurt(&self, cluster: &Cluster, watch: &Watch) -> Result<Option<Failure>, Refusal> {
         let failures = self.failures(cluster, self.targets(cluster), watch);
         let total = failures.len() as u64;
-        let mut failures = (1..).zip(failures).map(|(done, failure)| failure.inspect(|_| watch.report(done, total)));
+        let mut failures = (1..)
+            .zip(failures)
+            .map(|(done, failure)| failure.inspect(|_| watch.report(done, total)));
         failures.find(|failure| !failure.as_ref().is_ok_and(|failure| failure.survives)).transpose()
     }
 
@@ -92,7 +103,8 @@ impl Drill {
 pub(super) fn is_in_every_zone(cluster: &Cluster, id: WorkId) -> bool {
     let WorkId::Domain(id) = id else { return false };
     let spec = &cluster.domains[id].spec;
-    spec.spread == Spread::Zone && cluster.groups.get(&spec.group).is_some_and(|group| spec.replicas >= group.zones())
+    spec.spread == Spread::Zone
+        && cluster.groups.get(&spec.group).is_some_and(|group| spec.replicas >= group.zones())
 }
 
 pub fn unsure_of(failures: &[Failure]) -> Unsure {

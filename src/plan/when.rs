@@ -20,7 +20,8 @@ const MOST_PLANNING: u64 = 20_000_000;
 const LEAST_INSTANTS: u64 = 20;
 
 fn most_instants(cluster: &Cluster) -> u64 {
-    (MOST_PLANNING / (cluster.pending_jobs() * cluster.nodes.len() as u64).max(1)).clamp(1, MOST_INSTANTS)
+    (MOST_PLANNING / (cluster.pending_jobs() * cluster.nodes.len() as u64).max(1))
+        .clamp(1, MOST_INSTANTS)
 }
 
 /// The cluster at one instant after another.
@@ -46,7 +47,8 @@ impl<'w> Future<'w> {
 
     /// False if nothing more happens, or it has looked far enough.
     pub fn step(&mut self) -> Result<bool, Refusal> {
-        let Some(at) = self.cluster.next_event().filter(|&at| at <= self.end && self.instants > 0) else {
+        let Some(at) = self.cluster.next_event().filter(|&at| at <= self.end && self.instants > 0)
+        else {
             return Ok(false);
         };
         let outcome = self.cluster.apply(&Command::Advance(at - self.cluster.now()), self.watch)?;
@@ -124,8 +126,11 @@ pub(super) fn is_too_large(cluster: &Cluster) -> bool {
 
 pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
     let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, watch));
-    let time = future
-        .until(|then| then.jobs.get(id).is_none_or(|its| its.running > job.running || its.waiting() < job.waiting()))?;
+    let time = future.until(|then| {
+        then.jobs
+            .get(id)
+            .is_none_or(|its| its.running > job.running || its.waiting() < job.waiting())
+    })?;
     let (then, last) = (&future.cluster, if time.is_some() { cluster } else { &future.cluster });
     let started = then.tasks_of_job(id).filter(|task| !cluster.tasks.contains_key(task));
     let hindrance = match &last.jobs[id] {
@@ -156,7 +161,11 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
             .map_or(0, |(all, left)| all.saturating_sub(left));
         let tasks = || cluster.tasks_of_job(id).map(|task| cluster.tasks[&task]);
         let time = tasks().next().map(|task| task.started.saturating_sub(before));
-        return Ok(When { time, nodes: node_names(cluster, tasks().map(|task| task.node)), ..blank });
+        return Ok(When {
+            time,
+            nodes: node_names(cluster, tasks().map(|task| task.node)),
+            ..blank
+        });
     }
     let Some(fate) = cluster.fate(id, watch) else { return by_clock(cluster, id, watch) };
     let when = match fate.start() {
@@ -166,7 +175,9 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
             is_plan: start.at > cluster.now(),
             ..blank
         },
-        None if may_yet_start(&fate) && is_too_large(cluster) => When { was_cut_short: true, ..blank },
+        None if may_yet_start(&fate) && is_too_large(cluster) => {
+            When { was_cut_short: true, ..blank }
+        }
         None if may_yet_start(&fate) => by_clock(cluster, id, watch)?,
         None => blank,
     };
@@ -182,13 +193,15 @@ pub fn node(cluster: &Cluster, id: NodeId, watch: &Watch) -> Result<When, Refusa
         let job = &cluster.jobs[task.job];
         match job.spec.duration.or(job.spec.estimate) {
             Some(length) => last = last.max(task.started + length),
-            None if cluster.ask(WorkId::Job(task.job)).ends_with_node() || stays.contains(&job.name) => {}
+            None if cluster.ask(WorkId::Job(task.job)).ends_with_node()
+                || stays.contains(&job.name) => {}
             None => stays.push(job.name.clone()),
         }
     }
     let (node, mut unsure) = (&cluster.nodes[id], Unsure::default());
     unsure.leaving(cluster, node, Bearing::Emptying);
-    let (time, hindrance) = if stays.is_empty() { (Some(last), None) } else { (None, Some(Hindrance::Stays(stays))) };
+    let (time, hindrance) =
+        if stays.is_empty() { (Some(last), None) } else { (None, Some(Hindrance::Stays(stays))) };
     let when = When { time, hindrance, unsure, ..When::of(Kind::Node, &node.name) };
     if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(when) }
 }

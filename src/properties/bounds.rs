@@ -41,7 +41,8 @@ fn node() -> impl Strategy<Value = (Size, u64)> {
 
 /// Its size, and how many replicas.
 fn domain() -> impl Strategy<Value = (Size, usize)> {
-    (2..12u64, 4..9u64, 1..3usize).prop_map(|(memory, threads, replicas)| ([memory, threads], replicas))
+    (2..12u64, 4..9u64, 1..3usize)
+        .prop_map(|(memory, threads, replicas)| ([memory, threads], replicas))
 }
 
 fn create(name: &str, ([memory, threads], replicas): (Size, usize)) -> String {
@@ -53,18 +54,28 @@ fn describe(verb: &str, name: &str, ([memory, cores], price): (Size, u64)) -> St
 }
 
 fn coming(domains: &[(Size, usize)]) -> impl Iterator<Item = Replica> {
-    (100..).zip(domains).flat_map(|(domain, &(size, count))| vec![Replica { domain, size, home: None }; count])
+    (100..)
+        .zip(domains)
+        .flat_map(|(domain, &(size, count))| vec![Replica { domain, size, home: None }; count])
 }
 
 fn for_all_cases<S: Strategy>(cases: u32, more: S, test: impl Fn(&Case, S::Value)) {
     for_all(cases, (vec(node(), 2..5), vec(domain(), 2..6), more), |(nodes, domains, more)| {
-        let added = nodes.iter().enumerate().map(|(nth, &node)| describe("node", &format!("n{nth}"), node));
-        let created = domains.iter().enumerate().map(|(nth, &domain)| create(&format!("d{nth}"), domain));
+        let added =
+            nodes.iter().enumerate().map(|(nth, &node)| describe("node", &format!("n{nth}"), node));
+        let created =
+            domains.iter().enumerate().map(|(nth, &domain)| create(&format!("d{nth}"), domain));
         let lines = ["set exact_fit true".into()].into_iter().chain(added).chain(created);
         let (cluster, mut replicas) = (build(&lines.collect::<Vec<_>>()), Vec::new());
         for (domain, &(size, _)) in domains.iter().enumerate() {
-            for &host in cluster.domains.named(&format!("d{domain}")).iter().flat_map(|it| &it.hosts) {
-                replicas.push(Replica { domain, size, home: cluster.nodes.ids().position(|id| id == host) });
+            for &host in
+                cluster.domains.named(&format!("d{domain}")).iter().flat_map(|it| &it.hosts)
+            {
+                replicas.push(Replica {
+                    domain,
+                    size,
+                    home: cluster.nodes.ids().position(|id| id == host),
+                });
             }
         }
         let (nodes, prices) = nodes.into_iter().unzip();
@@ -76,17 +87,24 @@ fn for_all_cases<S: Strategy>(cases: u32, more: S, test: impl Fn(&Case, S::Value
 fn placements(nodes: &[Size], replicas: &[Replica]) -> Vec<Vec<usize>> {
     let extend = |ways: Vec<Vec<usize>>, next: &Replica| {
         let with = |way: &Vec<usize>, node: usize| {
-            let there = || replicas.iter().zip(way).filter(|&(_, &at)| at == node).map(|(it, _)| it);
-            let fits = |axis: usize| there().chain([next]).map(|it| it.size[axis]).sum::<u64>() <= nodes[node][axis];
-            (fits(0) && fits(1) && there().all(|it| it.domain != next.domain)).then(|| [&way[..], &[node]].concat())
+            let there =
+                || replicas.iter().zip(way).filter(|&(_, &at)| at == node).map(|(it, _)| it);
+            let fits = |axis: usize| {
+                there().chain([next]).map(|it| it.size[axis]).sum::<u64>() <= nodes[node][axis]
+            };
+            (fits(0) && fits(1) && there().all(|it| it.domain != next.domain))
+                .then(|| [&way[..], &[node]].concat())
         };
-        ways.iter().flat_map(|way| (0..nodes.len()).filter_map(move |node| with(way, node))).collect()
+        ways.iter()
+            .flat_map(|way| (0..nodes.len()).filter_map(move |node| with(way, node)))
+            .collect()
     };
     replicas.iter().fold(vec![Vec::new()], extend)
 }
 
 fn moves(replicas: &[Replica], way: &[usize]) -> u64 {
-    replicas.iter().zip(way).filter(|(it, at)| it.home.is_some_and(|home| home != **at)).count() as u64
+    replicas.iter().zip(way).filter(|(it, at)| it.home.is_some_and(|home| home != **at)).count()
+        as u64
 }
 
 fn found(case: &Case, planner: Planner) -> Found {
@@ -98,14 +116,21 @@ fn no_placement_is_more_even_than_the_bound_of_a_rebalance() {
     for_all_cases(200, Just(()), |case, ()| {
         let level = |way: &Vec<usize>| {
             let used = |node, axis: usize| -> u64 {
-                case.replicas.iter().zip(way).filter(|&(_, &at)| at == node).map(|(it, _)| it.size[axis]).sum()
+                case.replicas
+                    .iter()
+                    .zip(way)
+                    .filter(|&(_, &at)| at == node)
+                    .map(|(it, _)| it.size[axis])
+                    .sum()
             };
-            let parts = (0..case.nodes.len())
-                .flat_map(|node| [0, 1].map(|axis| used(node, axis) as f64 / case.nodes[node][axis] as f64));
+            let parts = (0..case.nodes.len()).flat_map(|node| {
+                [0, 1].map(|axis| used(node, axis) as f64 / case.nodes[node][axis] as f64)
+            });
             parts.fold(0.0, f64::max)
         };
         let best = placements(&case.nodes, &case.replicas).iter().map(level).fold(1.0, f64::min);
-        let advice = Planner::Rebalance(Default::default()).run(&case.cluster, &Watch::default()).unwrap();
+        let advice =
+            Planner::Rebalance(Default::default()).run(&case.cluster, &Watch::default()).unwrap();
         let Found::Even(Evenness { bound, .. }) = advice.found else { panic!("no bound") };
         assert!(
             bound <= best + 1e-6 && best <= fullest(&advice.plan.outcome.cluster).to_f64() + 1e-6,
@@ -116,26 +141,45 @@ fn no_placement_is_more_even_than_the_bound_of_a_rebalance() {
 
 #[test]
 fn no_placement_saves_more_than_the_bound_of_a_consolidation() {
-    for_all_cases(300, (proptest::option::of(0..3u64), any::<bool>()), |case, (max_moves, node)| {
-        let ways = placements(&case.nodes, &case.replicas);
-        let is_within = |way: &&Vec<usize>| moves(&case.replicas, way) <= max_moves.unwrap_or(u64::MAX);
-        // `kept` has a bit for each node.
-        let is_on = |way: &[usize], kept: u32| way.iter().all(|at| kept >> at & 1 == 1);
-        let survives = |&kept: &u32| {
-            (0..4).filter(|lost| kept >> lost & 1 == 1).all(|lost| ways.iter().any(|way| is_on(way, kept ^ 1 << lost)))
-        };
-        let works =
-            |kept: &u32| ways.iter().filter(is_within).any(|way| is_on(way, *kept)) && (!node || survives(kept));
-        let saving =
-            |kept: u32| (0..).zip(&case.prices).filter(|(at, _)| kept >> at & 1 == 0).map(|(_, price)| price).sum();
-        let best = Decimal::whole((0..1 << case.nodes.len()).filter(works).map(saving).max().unwrap_or(0));
-        let asked = Consolidate { margin: Margin { survive: Some(node), zones: None }, max_moves };
-        let Found::Saving(saving) = found(case, Planner::Consolidate(asked)) else { panic!("no saving") };
-        if !saving.assurance.excused.is_empty() {
-            return;
-        }
-        assert!(saving.total() <= best && best <= saving.bound, "{saving:?} {best:?}");
-    });
+    for_all_cases(
+        300,
+        (proptest::option::of(0..3u64), any::<bool>()),
+        |case, (max_moves, node)| {
+            let ways = placements(&case.nodes, &case.replicas);
+            let is_within =
+                |way: &&Vec<usize>| moves(&case.replicas, way) <= max_moves.unwrap_or(u64::MAX);
+            // `kept` has a bit for each node.
+            let is_on = |way: &[usize], kept: u32| way.iter().all(|at| kept >> at & 1 == 1);
+            let survives = |&kept: &u32| {
+                (0..4)
+                    .filter(|lost| kept >> lost & 1 == 1)
+                    .all(|lost| ways.iter().any(|way| is_on(way, kept ^ 1 << lost)))
+            };
+            let works = |kept: &u32| {
+                ways.iter().filter(is_within).any(|way| is_on(way, *kept))
+                    && (!node || survives(kept))
+            };
+            let saving = |kept: u32| {
+                (0..)
+                    .zip(&case.prices)
+                    .filter(|(at, _)| kept >> at & 1 == 0)
+                    .map(|(_, price)| price)
+                    .sum()
+            };
+            let best = Decimal::whole(
+                (0..1 << case.nodes.len()).filter(works).map(saving).max().unwrap_or(0),
+            );
+            let asked =
+                Consolidate { margin: Margin { survive: Some(node), zones: None }, max_moves };
+            let Found::Saving(saving) = found(case, Planner::Consolidate(asked)) else {
+                panic!("no saving")
+            };
+            if !saving.assurance.excused.is_empty() {
+                return;
+            }
+            assert!(saving.total() <= best && best <= saving.bound, "{saving:?} {best:?}");
+        },
+    );
 }
 
 #[test]
@@ -152,7 +196,9 @@ fn no_schedule_has_fewer_waves_than_the_bound_of_a_roll() {
         if let Found::Schedule(_, schedule) =
             found(case, Planner::Roll(Roll { margin: Margin::NONE, ..Roll::default() }))
         {
-            assert!((schedule.bound..=schedule.waves.len() as u64).contains(fewest.last().unwrap()));
+            assert!(
+                (schedule.bound..=schedule.waves.len() as u64).contains(fewest.last().unwrap())
+            );
             seen.set(seen.get() + 1);
         }
     });
@@ -164,16 +210,25 @@ fn no_placement_lasts_longer_than_the_bound_of_a_forecast() {
     for_all_cases(200, Just(()), |case, ()| {
         // In sixteenths of a GiB, four steps of 50% come out whole.
         let fits = |&steps: &u32| {
-            let grown =
-                |it: &Replica| Replica { size: [it.size[0] * 3u64.pow(steps) * (16 >> steps), it.size[1]], ..*it };
-            let nodes: Vec<_> = case.nodes.iter().map(|&[memory, cores]| [16 * memory, cores]).collect();
+            let grown = |it: &Replica| Replica {
+                size: [it.size[0] * 3u64.pow(steps) * (16 >> steps), it.size[1]],
+                ..*it
+            };
+            let nodes: Vec<_> =
+                case.nodes.iter().map(|&[memory, cores]| [16 * memory, cores]).collect();
             !placements(&nodes, &case.replicas.iter().map(grown).collect::<Vec<_>>()).is_empty()
         };
         let best = (1..=4).take_while(fits).count() as u64;
-        let forecast =
-            Forecast { growth: Decimal(Decimal::SCALE / 2 * 3), margin: Margin::NONE, ..Forecast::default() };
+        let forecast = Forecast {
+            growth: Decimal(Decimal::SCALE / 2 * 3),
+            margin: Margin::NONE,
+            ..Forecast::default()
+        };
         if let Ok((_, outlook)) = forecast.run(&case.cluster, &Watch::default()) {
-            assert!(outlook.steps_with_moves.min(4) <= best && best <= outlook.bound, "{outlook:?} {best}");
+            assert!(
+                outlook.steps_with_moves.min(4) <= best && best <= outlook.bound,
+                "{outlook:?} {best}"
+            );
         }
     });
 }
@@ -183,23 +238,36 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
     let seen = Cell::new(0);
     for_all_cases(150, ([node(), node()], vec(domain(), 1..3)), |case, (kinds, domains)| {
         let (mut left, replicas) = (case.nodes.clone(), coming(&domains).collect::<Vec<_>>());
-        case.replicas.iter().for_each(|it| (0..2).for_each(|axis| left[it.home.unwrap()][axis] -= it.size[axis]));
+        case.replicas
+            .iter()
+            .for_each(|it| (0..2).for_each(|axis| left[it.home.unwrap()][axis] -= it.size[axis]));
         let price = |counts: [usize; 2]| {
-            let nodes = [left.clone(), vec![kinds[0].0; counts[0]], vec![kinds[1].0; counts[1]]].concat();
+            let nodes =
+                [left.clone(), vec![kinds[0].0; counts[0]], vec![kinds[1].0; counts[1]]].concat();
             let price = kinds[0].1 * counts[0] as u64 + kinds[1].1 * counts[1] as u64;
             (!placements(&nodes, &replicas).is_empty()).then(|| Decimal::whole(price))
         };
-        let best = (0..5).flat_map(|first| (0..5 - first).map(move |second| [first, second])).filter_map(price).min();
-        let cluster =
-            super::play(case.cluster.clone(), &[0, 1].map(|nth| describe("machine", &format!("m{nth}"), kinds[nth])));
-        let script = (0..).zip(&domains).map(|(nth, &domain)| command(&create(&format!("e{nth}"), domain))).collect();
+        let best = (0..5)
+            .flat_map(|first| (0..5 - first).map(move |second| [first, second]))
+            .filter_map(price)
+            .min();
+        let cluster = super::play(
+            case.cluster.clone(),
+            &[0, 1].map(|nth| describe("machine", &format!("m{nth}"), kinds[nth])),
+        );
+        let script = (0..)
+            .zip(&domains)
+            .map(|(nth, &domain)| command(&create(&format!("e{nth}"), domain)))
+            .collect();
         let planner = Planner::Mix { script, likes: vec!["m0,m1".into()], margin: Margin::NONE };
         match (planner.run(&cluster, &Watch::default()).unwrap().found, best) {
             (Found::Mix(mix), Some(best)) => {
                 assert!(mix.bound <= best && Some(best) == mix.price, "{mix:?} {best:?}");
                 seen.set(seen.get() + u32::from(best > Decimal(0)));
             }
-            (found, best) => assert!(matches!(found, Found::NoMix(_)) && best.is_none(), "{found:?} {best:?}"),
+            (found, best) => {
+                assert!(matches!(found, Found::NoMix(_)) && best.is_none(), "{found:?} {best:?}")
+            }
         }
     });
     assert!(seen.get() > 40, "only {} had to buy", seen.get());

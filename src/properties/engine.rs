@@ -29,7 +29,11 @@ fn every_accepted_command_leaves_a_sound_and_settled_cluster() {
             cluster = outcome.cluster;
             invariants::check(&cluster);
             let again = settle::resettled(&cluster);
-            assert_eq!((again.events.list, state(&again.cluster)), (Vec::new(), state(&cluster)), "after {line}");
+            assert_eq!(
+                (again.events.list, state(&again.cluster)),
+                (Vec::new(), state(&cluster)),
+                "after {line}"
+            );
         }
     });
 }
@@ -74,8 +78,15 @@ fn the_index_chooses_as_a_scan_does() {
             else {
                 unreachable!()
             };
-            let domain = Domain::unplaced("probe".into(), cluster.domain_spec(&options).unwrap(), Timers::starting(0));
-            assert_eq!(cluster.pick_nodes(&domain, domain.spec.replicas), invariants::replica_nodes(&cluster, &domain));
+            let domain = Domain::unplaced(
+                "probe".into(),
+                cluster.domain_spec(&options).unwrap(),
+                Timers::starting(0),
+            );
+            assert_eq!(
+                cluster.pick_nodes(&domain, domain.spec.replicas),
+                invariants::replica_nodes(&cluster, &domain)
+            );
             let spec = cluster.job_spec(&job).unwrap();
             assert_eq!(
                 cluster.task_placer(&"probe".into(), &spec).place(spec.batch()).nodes,
@@ -91,13 +102,21 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
         let cluster = build(&lines);
         let Err(Refusal::NoCapacity(shortage)) = apply(&cluster, &create) else { return };
         let verdicts: Vec<_> = shortage.diagnose().collect();
-        assert!(verdicts.iter().map(|verdict| verdict.0).eq(cluster.nodes_of(shortage.need.group()).map(|(id, _)| id)));
+        assert!(
+            verdicts
+                .iter()
+                .map(|verdict| verdict.0)
+                .eq(cluster.nodes_of(shortage.need.group()).map(|(id, _)| id))
+        );
         let passing: std::collections::BTreeSet<_> = verdicts
             .iter()
             .filter(|verdict| verdict.2.is_empty())
             .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { node.alone() })
             .collect();
-        assert!(passing.len() as u64 == shortage.progress.fit && shortage.progress.fit < shortage.progress.wanted);
+        assert!(
+            passing.len() as u64 == shortage.progress.fit
+                && shortage.progress.fit < shortage.progress.wanted
+        );
     });
 }
 
@@ -106,14 +125,19 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
     for_all(60, any_history(30), |lines| {
         let (watch, mut states) = (Watch::default(), Vec::new());
         let mut workspace = Workspace::open(Origin::Sample("starter"), &watch).unwrap();
-        let run = |workspace: &mut Workspace, text: &str| workspace.run(text, &parse(text).unwrap(), &watch).unwrap();
+        let run = |workspace: &mut Workspace, text: &str| {
+            workspace.run(text, &parse(text).unwrap(), &watch).unwrap()
+        };
         for line in &lines {
             let before = state(workspace.cluster());
             let preview = run(&mut workspace, &format!("{line} --dry-run"));
             assert_eq!(state(workspace.cluster()), before);
             match (preview, run(&mut workspace, line)) {
                 (Answer::Accepted(preview), Answer::Accepted(result)) => {
-                    assert_eq!((state(&preview.after), preview.events), (state(workspace.cluster()), result.events));
+                    assert_eq!(
+                        (state(&preview.after), preview.events),
+                        (state(workspace.cluster()), result.events)
+                    );
                     states.push(before);
                 }
                 (preview, result) => assert!(
@@ -127,7 +151,8 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
         for expected in states.iter().rev() {
             run(&mut workspace, "undo");
             assert_eq!(&state(workspace.cluster()), expected);
-            let unplaced = Domain::unplaced("probe".into(), Default::default(), Timers::starting(0));
+            let unplaced =
+                Domain::unplaced("probe".into(), Default::default(), Timers::starting(0));
             assert_eq!(
                 workspace.cluster().pick_nodes(&unplaced, 1),
                 invariants::replica_nodes(workspace.cluster(), &unplaced)
@@ -143,9 +168,14 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
 fn one_long_advance_equals_many_short_ones() {
     for_all(200, (any_history(40), vec(1..1500u64, 1..12)), |(lines, steps)| {
         let cluster = build(&lines);
-        let short =
-            play(cluster.clone(), &steps.iter().map(|seconds| format!("advance {seconds}s")).collect::<Vec<_>>());
-        assert_eq!(state(&short), state(&play(cluster, &[format!("advance {}s", steps.iter().sum::<u64>())])));
+        let short = play(
+            cluster.clone(),
+            &steps.iter().map(|seconds| format!("advance {seconds}s")).collect::<Vec<_>>(),
+        );
+        assert_eq!(
+            state(&short),
+            state(&play(cluster, &[format!("advance {}s", steps.iter().sum::<u64>())]))
+        );
     });
 }
 
@@ -163,22 +193,28 @@ fn a_domain_with_traffic_is_active_while_its_last_query_is_within_the_timeout() 
 
 #[test]
 fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
-    for_all(200, (any_history(30), vec(some_change(), 0..15), vec(some_change(), 0..15)), |(first, second, third)| {
-        let cluster = build(&first);
-        let (text, straight) = (state(&cluster), play(cluster, &second));
-        // Saving into the earlier text goes through the merge, with entries split, dropped and added.
-        let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
-        assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
-        assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);
-        assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
-    });
+    for_all(
+        200,
+        (any_history(30), vec(some_change(), 0..15), vec(some_change(), 0..15)),
+        |(first, second, third)| {
+            let cluster = build(&first);
+            let (text, straight) = (state(&cluster), play(cluster, &second));
+            // Saving into the earlier text goes through the merge, with entries split, dropped and added.
+            let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
+            assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
+            assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);
+            assert_eq!(state(&play(load(&merged), &third)), state(&play(straight, &third)));
+        },
+    );
 }
 
 #[test]
 fn reconciling_keeps_our_changes_and_their_new_node() {
     for_all(150, (any_history(25), vec(any_change(), 0..12)), |(first, second)| {
         let (base, watch) = (build(&first), Watch::default());
-        let theirs = |cluster| play(cluster, &["node add theirs --cores 1 --memory 1G --group apart".into()]);
+        let theirs = |cluster| {
+            play(cluster, &["node add theirs --cores 1 --memory 1G --group apart".into()])
+        };
         let ours = play(base.clone(), &second);
         let joined = reconcile(&base, &ours, &theirs(base.clone()), &watch).unwrap();
         assert_eq!(joined.conflicts, [""; 0]);
@@ -190,7 +226,8 @@ fn reconciling_keeps_our_changes_and_their_new_node() {
 #[test]
 fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
     for_all(100, any_history(40), |lines| {
-        let (mut cluster, mut sums) = (load(""), std::collections::BTreeMap::<_, (i128, i128)>::new());
+        let (mut cluster, mut sums) =
+            (load(""), std::collections::BTreeMap::<_, (i128, i128)>::new());
         for line in &lines {
             let Command::Advance(seconds) = command(line) else {
                 cluster = play(cluster, std::slice::from_ref(line));
@@ -200,7 +237,10 @@ fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
             for _ in 0..seconds / 60 {
                 for task in cluster.tasks.values() {
                     let job = &cluster.jobs[task.job];
-                    let cost = job.spec.cost(&cluster.nodes[task.node], &cluster.settings).unwrap_or_default();
+                    let cost = job
+                        .spec
+                        .cost(&cluster.nodes[task.node], &cluster.settings)
+                        .unwrap_or_default();
                     let sum = sums.entry(job.name.clone()).or_default();
                     *sum = (sum.0 + 60, sum.1 + 60 * i128::from(cost.0));
                 }
@@ -221,9 +261,15 @@ fn only_work_of_lower_priority_is_preempted() {
     for_all(250, ruled::history(40), |lines| {
         let mut cluster = load("");
         for line in lines.iter().filter(|line| !line.starts_with("advance")) {
-            let Ok(Outcome { cluster: after, victims, .. }) = apply(&cluster, line) else { continue };
-            let highest =
-                after.work_ids().map(|id| after.ask(id)).filter(|ask| ask.work.preempt).map(|ask| ask.priority).max();
+            let Ok(Outcome { cluster: after, victims, .. }) = apply(&cluster, line) else {
+                continue;
+            };
+            let highest = after
+                .work_ids()
+                .map(|id| after.ask(id))
+                .filter(|ask| ask.work.preempt)
+                .map(|ask| ask.priority)
+                .max();
             for victim in after.work_ids().filter(|&id| victims.contains(after.work_name(id))) {
                 assert!(Some(after.ask(victim).priority) < highest, "{line}");
                 preempted.set(preempted.get() + 1);
@@ -239,24 +285,31 @@ fn no_step_of_a_drain_breaks_a_budget() {
     let evicted = Cell::new(0);
     for_all(600, ruled::history(40), |lines| {
         let cluster = build(&lines);
-        for outcome in
-            cluster.nodes.values().filter_map(|node| apply(&cluster, &format!("node drain {}", node.name)).ok())
+        for outcome in cluster
+            .nodes
+            .values()
+            .filter_map(|node| apply(&cluster, &format!("node drain {}", node.name)).ok())
         {
             for id in outcome.disturbed().filter(|&id| cluster.ask(id).work.has_budget()) {
                 let (work, (mut running, wanted)) = (cluster.ask(id).work, cluster.strength(id));
-                for event in outcome.events.list.iter().filter(|event| event.subject == *cluster.work_name(id)) {
+                for event in outcome
+                    .events
+                    .list
+                    .iter()
+                    .filter(|event| event.subject == *cluster.work_name(id))
+                {
                     match event.kind {
                         EventKind::ReplicaRemoved | EventKind::TasksPutBack => {
                             running -= event.count;
                             assert!(running >= work.must_keep(wanted), "{event:?}");
                             evicted.set(evicted.get() + 1);
                         }
-                        EventKind::ReplicaPreempted | EventKind::TasksPreempted | EventKind::TasksReclaimed => {
-                            running -= event.count
-                        }
-                        EventKind::ReplicaPlaced | EventKind::LeaderPlaced | EventKind::TasksStarted => {
-                            running += event.count
-                        }
+                        EventKind::ReplicaPreempted
+                        | EventKind::TasksPreempted
+                        | EventKind::TasksReclaimed => running -= event.count,
+                        EventKind::ReplicaPlaced
+                        | EventKind::LeaderPlaced
+                        | EventKind::TasksStarted => running += event.count,
                         _ => {}
                     }
                 }

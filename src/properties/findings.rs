@@ -18,11 +18,13 @@ fn a_cure_ends_its_finding_when_replayed() {
         for finding in findings(&cluster, &watch).unwrap() {
             assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
             for cure in cures(&cluster, &finding, &watch) {
-                let commands: Vec<_> = report::fixes::commands(&cure.fix).iter().map(|text| command(text)).collect();
+                let commands: Vec<_> =
+                    report::fixes::commands(&cure.fix).iter().map(|text| command(text)).collect();
                 let after = cluster.apply_all(&commands, &watch).unwrap().cluster;
                 let mut left = findings(&after, &watch).unwrap();
                 left.retain(|other| {
-                    other.trouble() == finding.trouble() && other.name(&after) == finding.name(&cluster)
+                    other.trouble() == finding.trouble()
+                        && other.name(&after) == finding.name(&cluster)
                 });
                 assert!(left.is_empty(), "{commands:?} leaves {left:?}");
                 cured.borrow_mut().insert(finding.trouble());

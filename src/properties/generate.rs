@@ -6,7 +6,10 @@ use proptest::sample::select;
 
 /// A line from a template, in which `{a|b}` is one of the choices. An empty choice leaves an option out.
 pub fn line(template: &'static str) -> BoxedStrategy<String> {
-    let parts: Vec<_> = template.split(['{', '}']).map(|part| select(part.split('|').collect::<Vec<_>>())).collect();
+    let parts: Vec<_> = template
+        .split(['{', '}'])
+        .map(|part| select(part.split('|').collect::<Vec<_>>()))
+        .collect();
     parts.prop_map(|parts| parts.concat()).boxed()
 }
 
@@ -95,8 +98,9 @@ pub fn history_on(
     let plan = line(
         "group set default --policy {share|ownership|hybrid}{|| --pool usable| --pool slots}; consumer add a --own {0|2} --hybrid-own 2; consumer add b/x --hybrid-own 1{| --grace 3m}; consumer add b/y --own {0|3}",
     );
-    let plan = proptest::option::of(plan)
-        .prop_map(|plan| plan.iter().flat_map(|plan| plan.split("; ")).map(str::to_owned).collect::<Vec<_>>());
+    let plan = proptest::option::of(plan).prop_map(|plan| {
+        plan.iter().flat_map(|plan| plan.split("; ")).map(str::to_owned).collect::<Vec<_>>()
+    });
     (vec(node, 2..9), plan, vec(change, 0..most))
         .prop_map(|(nodes, plan, changes)| [nodes, plan, changes].concat())
         .boxed()

@@ -40,8 +40,12 @@ fn named(line: &str, number: usize) -> String {
 fn agrees(cluster: &Cluster, probe: &str) -> bool {
     let (found, scanned) = match command(probe) {
         Command::Create { name, options } => {
-            let domain = Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
-            (cluster.pick_nodes(&domain, domain.spec.replicas), invariants::replica_nodes(cluster, &domain))
+            let domain =
+                Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
+            (
+                cluster.pick_nodes(&domain, domain.spec.replicas),
+                invariants::replica_nodes(cluster, &domain),
+            )
         }
         Command::Submit { options, .. } => {
             // As a gang, so that several nodes are compared.
@@ -61,19 +65,32 @@ fn agrees(cluster: &Cluster, probe: &str) -> bool {
 #[test]
 fn the_index_chooses_as_a_scan_does_among_hundreds_of_nodes() {
     let plain = || prop_oneof![line(DOMAIN), line(JOB)];
-    let work = || prop_oneof![plain(), (plain(), line(ruled::RULES)).prop_map(|(work, rules)| work + &rules)];
+    let work = || {
+        prop_oneof![plain(), (plain(), line(ruled::RULES)).prop_map(|(work, rules)| work + &rules)]
+    };
     let rack = (line(RACK), line(ruled::NODE_KEYS)).prop_map(|(rack, keys)| rack + &keys);
     let changes = vec(prop_oneof![12 => work(), 1 => one_of(UPSETS)], 20..250);
     let placed = Cell::new(0);
-    for_all(12, (vec((rack, 1..6), 90..130), changes, vec(work(), 16)), |(racks, changes, probes)| {
-        let racks = racks.iter().enumerate().map(|(at, (rack, size))| format!("node add r{at}-[1-{size}] {rack}"));
-        let mut cluster = play(load(""), &racks.collect::<Vec<_>>());
-        assert!(cluster.nodes.len() >= 200);
-        let changes: Vec<_> = changes.iter().enumerate().map(|(at, line)| named(line, at)).collect();
-        for (changes, probes) in changes.chunks(changes.len().div_ceil(4)).zip(probes.chunks(4)) {
-            cluster = play(cluster, changes);
-            placed.set(placed.get() + probes.iter().filter(|probe| agrees(&cluster, probe)).count());
-        }
-    });
+    for_all(
+        12,
+        (vec((rack, 1..6), 90..130), changes, vec(work(), 16)),
+        |(racks, changes, probes)| {
+            let racks = racks
+                .iter()
+                .enumerate()
+                .map(|(at, (rack, size))| format!("node add r{at}-[1-{size}] {rack}"));
+            let mut cluster = play(load(""), &racks.collect::<Vec<_>>());
+            assert!(cluster.nodes.len() >= 200);
+            let changes: Vec<_> =
+                changes.iter().enumerate().map(|(at, line)| named(line, at)).collect();
+            for (changes, probes) in changes.chunks(changes.len().div_ceil(4)).zip(probes.chunks(4))
+            {
+                cluster = play(cluster, changes);
+                placed.set(
+                    placed.get() + probes.iter().filter(|probe| agrees(&cluster, probe)).count(),
+                );
+            }
+        },
+    );
     assert!(placed.get() > 120, "only {} probes found a node", placed.get());
 }

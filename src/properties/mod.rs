@@ -21,7 +21,8 @@ use crate::language::Request;
 use crate::language::request::Change;
 
 pub fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
+    let cases =
+        std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -46,7 +47,8 @@ pub fn command(text: &str) -> Command {
 }
 
 pub fn load(text: &str) -> Cluster {
-    crate::file::load(text, "test", "test", &Watch::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    crate::file::load(text, "test", "test", &Watch::default())
+        .unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
@@ -55,7 +57,9 @@ fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
 
 /// Where the lines lead, passing over those that are refused.
 fn play(cluster: Cluster, lines: &[String]) -> Cluster {
-    lines.iter().fold(cluster, |cluster, line| apply(&cluster, line).map_or(cluster, |outcome| outcome.cluster))
+    lines.iter().fold(cluster, |cluster, line| {
+        apply(&cluster, line).map_or(cluster, |outcome| outcome.cluster)
+    })
 }
 
 fn build(lines: &[String]) -> Cluster {

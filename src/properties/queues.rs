@@ -25,7 +25,10 @@ const QUEUE_CHANGES: &[(u32, &str)] = &[
     ),
     (1, "reservation remove r{1|2}"),
     (4, "{delete|finish|release|finish --count 1} {j1|j2|j3|j4|'j*'}"),
-    (2, "configure j{1|2|3} {--hold|--hold=false|--arrives 2026-01-01T00:45:00Z|--duration 2m|--priority 3} --queue"),
+    (
+        2,
+        "configure j{1|2|3} {--hold|--hold=false|--arrives 2026-01-01T00:45:00Z|--duration 2m|--priority 3} --queue",
+    ),
     (1, "rescale j{1|2|3} {1|3} --queue"),
     (1, "quota {add|set} q {--jobs 2|--nodes 1|--time 15m|--each user --cores 4}"),
     (3, "advance {1m|10m|47m}"),
@@ -38,11 +41,17 @@ const SLURM_CHANGES: &[(u32, &str)] = &[
         {| -t 30| -t 5:00:00}{||| --array=1-3%2}{|||| --hold| --dependency=afterok:102| --reservation=lab| -q short}",
     ),
     (6, "{delete|delete|finish|release|finish --count 1} {101|103|105|106|107|new1|new2|'*'}"),
-    (2, "configure {101|105|106|new1} {--hold|--hold=false|--priority 5|--duration 10m|--cores 4} --queue"),
+    (
+        2,
+        "configure {101|105|106|new1} {--hold|--hold=false|--priority 5|--duration 10m|--cores 4} --queue",
+    ),
     (1, "{rescale 106 2|rescale 101 2|clone 107 copy|clone 101 copy} --queue"),
     (4, "node {fail|recover|drain|drain --force|uncordon|remove --force} {cn01|cn04|cn05|gpu01}"),
     (1, "node add cn07 --like cn06"),
-    (2, "reservation {add|set} lab --nodes {cn05|cn06}{| --from 2026-03-02T10:00:00Z}{|| --cores 4}"),
+    (
+        2,
+        "reservation {add|set} lab --nodes {cn05|cn06}{| --from 2026-03-02T10:00:00Z}{|| --cores 4}",
+    ),
     (1, "reservation remove {lab|firmware}"),
     (2, "quota {add q --cores 200|add q --jobs 3|set teaching --cores 4|remove teaching}"),
     (1, "partition set batch {--state down|--state up|--max-time 1h}"),
@@ -71,7 +80,11 @@ fn check_history(sample: &'static str, changes: &[String], questions: &[String])
         let after = workspace.cluster();
         invariants::check(after);
         invariants::check_starts(&before, after);
-        assert_eq!(state(&settle::resettled(after).cluster), state(after), "{change} leaves it unsettled");
+        assert_eq!(
+            state(&settle::resettled(after).cluster),
+            state(after),
+            "{change} leaves it unsettled"
+        );
     }
     let saved = state(workspace.cluster());
     assert_eq!(state(&load(&saved)), saved);
@@ -83,14 +96,22 @@ fn check_history(sample: &'static str, changes: &[String], questions: &[String])
 #[test]
 fn queues_and_reservations_stay_sound_and_answer_any_question() {
     let change = prop_oneof![4 => one_of(QUEUE_CHANGES), 1 => any_change()].boxed();
-    for_all(60, (history_on(line(NODE), change, 25), vec(line(QUESTIONS), 2)), |(changes, questions)| {
-        check_history("empty", &changes, &questions);
-    });
+    for_all(
+        60,
+        (history_on(line(NODE), change, 25), vec(line(QUESTIONS), 2)),
+        |(changes, questions)| {
+            check_history("empty", &changes, &questions);
+        },
+    );
 }
 
 #[test]
 fn slurm_stays_sound_and_answers_any_question() {
-    for_all(60, (vec(one_of(SLURM_CHANGES), 1..12), vec(line(QUESTIONS), 2)), |(changes, questions)| {
-        check_history("slurm", &changes, &questions);
-    });
+    for_all(
+        60,
+        (vec(one_of(SLURM_CHANGES), 1..12), vec(line(QUESTIONS), 2)),
+        |(changes, questions)| {
+            check_history("slurm", &changes, &questions);
+        },
+    );
 }

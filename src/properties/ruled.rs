@@ -16,11 +16,15 @@ pub const RULES: &str = "{| --labels app=a| --labels app=a,team=x| --labels app=
     {|||| --tolerates gpu| --tolerates gpu=x:NoSchedule,old}{|||||||| --ports 80| --ports 10.0.0.1:80,53/UDP| --ports 10.0.0.2:80}\
     {||||| --min-available 1| --max-unavailable 1| --min-available 60%}";
 
-const RANK: &str = "{|| --priority 2| --priority 3 --preempt| --priority 1 --preempt| --priority -1}";
+const RANK: &str =
+    "{|| --priority 2| --priority 3 --preempt| --priority 1 --preempt| --priority -1}";
 
 const EDITS: &[(u32, &str)] = &[
     (3, "rescale j{1|2|3|4} {1|2|4|6}{|| --queue}"),
-    (2, "resize {j1|j2|j3|d1|d2} {--memory 4G|--by 50%|--by -50%|--gpus 1|--resources fpga=1|--resources ''}"),
+    (
+        2,
+        "resize {j1|j2|j3|d1|d2} {--memory 4G|--by 50%|--by -50%|--gpus 1|--resources fpga=1|--resources ''}",
+    ),
     (1, "resize j{1|2|3} --cores {0.5|3}"),
     (
         2,
@@ -45,7 +49,12 @@ const EDITS: &[(u32, &str)] = &[
 ];
 
 fn joined(templates: &[&'static str]) -> BoxedStrategy<String> {
-    templates.iter().map(|template| line(template)).collect::<Vec<_>>().prop_map(|parts| parts.concat()).boxed()
+    templates
+        .iter()
+        .map(|template| line(template))
+        .collect::<Vec<_>>()
+        .prop_map(|parts| parts.concat())
+        .boxed()
 }
 
 pub fn create() -> BoxedStrategy<String> {
@@ -58,13 +67,16 @@ pub fn submit() -> BoxedStrategy<String> {
 
 /// Work that is small enough to be accepted, so that there is something for the rules to be about.
 fn small() -> BoxedStrategy<String> {
-    const SMALL_JOB: &str = "submit j{1|2|3|4|5|6} --count {2|3|5} --cores {0.5|1|2} --queue{| --service}{|||| --gang}";
-    const SMALL_DOMAIN: &str = "create d{1|2|3|4} --replicas {1|2|2} --memory {1G|5G}{| --oversubscribe}";
+    const SMALL_JOB: &str =
+        "submit j{1|2|3|4|5|6} --count {2|3|5} --cores {0.5|1|2} --queue{| --service}{|||| --gang}";
+    const SMALL_DOMAIN: &str =
+        "create d{1|2|3|4} --replicas {1|2|2} --memory {1G|5G}{| --oversubscribe}";
     prop_oneof![joined(&[SMALL_JOB, RULES, RANK]), joined(&[SMALL_DOMAIN, RULES, RANK])].boxed()
 }
 
 pub fn change() -> BoxedStrategy<String> {
-    prop_oneof![1 => create(), 1 => submit(), 4 => small(), 6 => one_of(EDITS), 2 => any_change()].boxed()
+    prop_oneof![1 => create(), 1 => submit(), 4 => small(), 6 => one_of(EDITS), 2 => any_change()]
+        .boxed()
 }
 
 /// Most jobs are given the consumer that the cluster needs, or none, so that few are refused for that alone.
@@ -73,7 +85,9 @@ pub fn history(most: usize) -> BoxedStrategy<Vec<String>> {
         let has_plan = lines.iter().any(|line| line.starts_with("consumer add b/y --own"));
         let consumer = if has_plan { "submit --consumer a " } else { "submit " };
         let strip = |line: String| {
-            ["a", "b/x", "b/y"].iter().fold(line, |line, leaf| line.replace(&format!(" --consumer {leaf}"), ""))
+            ["a", "b/x", "b/y"]
+                .iter()
+                .fold(line, |line, leaf| line.replace(&format!(" --consumer {leaf}"), ""))
         };
         lines
             .into_iter()

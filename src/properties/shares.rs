@@ -14,29 +14,43 @@ use crate::engine::units::MIB;
 
 #[test]
 fn divide_equals_its_slot_by_slot_definition() {
-    for_all(3000, (0..200u64, vec((prop_oneof![0..7u64, 0..1000u64], 0..80u64), 0..9)), |(total, claimants)| {
-        let (weights, claims): (Vec<_>, Vec<_>) = claimants.into_iter().unzip();
-        assert_eq!(divide(total, &weights, &claims), slot_by_slot(total, &weights, &claims));
-    });
+    for_all(
+        3000,
+        (0..200u64, vec((prop_oneof![0..7u64, 0..1000u64], 0..80u64), 0..9)),
+        |(total, claimants)| {
+            let (weights, claims): (Vec<_>, Vec<_>) = claimants.into_iter().unzip();
+            assert_eq!(divide(total, &weights, &claims), slot_by_slot(total, &weights, &claims));
+        },
+    );
 }
 
 #[test]
 fn divide_gives_out_a_huge_pool_exactly_and_one_more_slot_takes_from_nobody() {
-    for_all(500, (0..100_000_000_000_000u64, vec(1..10_000_000_000_000_000_000u64, 1..9)), |(total, weights)| {
-        let [parts, more] = [total, total + 1].map(|total| divide(total, &weights, &vec![u64::MAX; weights.len()]));
-        assert_eq!(parts.iter().sum::<u64>(), total);
-        assert!(parts.iter().zip(&more).all(|(part, more)| part <= more));
-    });
+    for_all(
+        500,
+        (0..100_000_000_000_000u64, vec(1..10_000_000_000_000_000_000u64, 1..9)),
+        |(total, weights)| {
+            let [parts, more] = [total, total + 1]
+                .map(|total| divide(total, &weights, &vec![u64::MAX; weights.len()]));
+            assert_eq!(parts.iter().sum::<u64>(), total);
+            assert!(parts.iter().zip(&more).all(|(part, more)| part <= more));
+        },
+    );
 }
 
 #[test]
 fn a_grant_covers_its_request_and_stays_within_the_node() {
-    let amounts =
-        |most: u64| {
-            (0..most * 1000, 0..most * 3000, 0..most / 4, 0..most * 50).prop_map(|(threads, mib, gpus, storage)| {
-                Amounts { threads, memory: mib * MIB + threads, gpus, storage, slots: 1 }
-            })
-        };
+    let amounts = |most: u64| {
+        (0..most * 1000, 0..most * 3000, 0..most / 4, 0..most * 50).prop_map(
+            |(threads, mib, gpus, storage)| Amounts {
+                threads,
+                memory: mib * MIB + threads,
+                gpus,
+                storage,
+                slots: 1,
+            },
+        )
+    };
     for_all(3000, (amounts(64), amounts(16)), |(has, request)| {
         let spec = NodeSpec {
             cores: has.threads,
@@ -46,15 +60,18 @@ fn a_grant_covers_its_request_and_stays_within_the_node() {
             ..NodeSpec::default()
         };
         let node = Node::new("n".into(), spec.into(), &Settings::default());
-        let [example, strict] =
-            [DrfRounding::Example, DrfRounding::Strict].map(|rounding| drf::grant(request, &node, rounding));
-        assert_eq!(example.is_some(), has.threads > 0 && Resource::ALL.iter().all(|&r| request[r] <= has[r]));
-        for (example, strict) in example.zip(strict).into_iter().map(|(a, b)| (a.amounts, b.amounts)) {
-            assert!(
-                Resource::ALL
-                    .iter()
-                    .all(|&r| request[r] <= example[r] && example[r] <= strict[r] && strict[r] <= has[r])
-            );
+        let [example, strict] = [DrfRounding::Example, DrfRounding::Strict]
+            .map(|rounding| drf::grant(request, &node, rounding));
+        assert_eq!(
+            example.is_some(),
+            has.threads > 0 && Resource::ALL.iter().all(|&r| request[r] <= has[r])
+        );
+        for (example, strict) in
+            example.zip(strict).into_iter().map(|(a, b)| (a.amounts, b.amounts))
+        {
+            assert!(Resource::ALL.iter().all(|&r| request[r] <= example[r]
+                && example[r] <= strict[r]
+                && strict[r] <= has[r]));
             assert!(
                 example.threads == has.threads
                     || (example.threads % 125 == 0 && (example.threads / 125).is_power_of_two())

@@ -11,9 +11,15 @@ use crate::workspace::{Origin, Workspace};
 
 const CHANGES: &[(u32, &str)] = &[
     (3, "apply {search|web-v2}.yaml"),
-    (5, "node {fail|recover|uncordon|drain|drain --force|remove --force} {general-a1|general-b1|general-c1|data-a1}"),
+    (
+        5,
+        "node {fail|recover|uncordon|drain|drain --force|remove --force} {general-a1|general-b1|general-c1|data-a1}",
+    ),
     (2, "node add new{1|2} --like {general-a2|data-b1|gpu-a1}"),
-    (1, "node set {general-a1|data-a1} {--labels ''|--labels pool=general|--taints a:NoExecute|--taints ''}"),
+    (
+        1,
+        "node set {general-a1|data-a1} {--labels ''|--labels pool=general|--taints a:NoExecute|--taints ''}",
+    ),
     (4, "rescale {shop/web|shop/cart|data/postgres|ml/train|'*'} {1|2|3|9}{| --queue| --queue}"),
     (2, "{delete|release|finish --count 1} {kube-system/agent|shop/web|data/postgres|ml/train}"),
     (2, "resize {kube-system/agent|ingress/nginx|shop/web|data/postgres} --by {-20%|300%}"),
@@ -33,8 +39,13 @@ fn workloads_settle_after_any_command_and_reopen_as_they_were_saved() {
         let mut workspace = Workspace::open(Origin::Sample(KUBERNETES), &watch).unwrap();
         for line in &lines {
             workspace.run(line, &parse(line).unwrap(), &watch).unwrap();
-            let (saved, again) = (state(workspace.cluster()), settle::resettled(workspace.cluster()));
-            assert_eq!((again.events.list, &state(&again.cluster)), (Vec::new(), &saved), "after {line}");
+            let (saved, again) =
+                (state(workspace.cluster()), settle::resettled(workspace.cluster()));
+            assert_eq!(
+                (again.events.list, &state(&again.cluster)),
+                (Vec::new(), &saved),
+                "after {line}"
+            );
             assert_eq!(state(&load(&saved)), saved, "after {line}");
         }
     });

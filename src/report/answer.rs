@@ -4,8 +4,8 @@ use super::notes::Notes;
 use super::page::{Page, Table, Tone};
 use super::{advice, compare};
 use super::{
-    bills, capabilities, changes, data, document, events, figures, findings, fixes, groups, listings, plans, pool,
-    quotas, refusal, rules, sifted, survival, tasks, templates, unsure, why,
+    bills, capabilities, changes, data, document, events, figures, findings, fixes, groups,
+    listings, plans, pool, quotas, refusal, rules, sifted, survival, tasks, templates, unsure, why,
 };
 use crate::engine::diagnosis::Need;
 use crate::engine::place::WorkId;
@@ -50,7 +50,9 @@ pub fn effects(accepted: &Accepted, most: usize) -> Page {
     if accepted.advice.is_none() {
         page.append(unsure::page(&accepted.unsure));
     }
-    listings::worsened(&accepted.before, &accepted.after).into_iter().for_each(|words| page.say(Tone::Warning, words));
+    listings::worsened(&accepted.before, &accepted.after)
+        .into_iter()
+        .for_each(|words| page.say(Tone::Warning, words));
     match (&accepted.advice, &accepted.travelled) {
         (Some(advice), _) => {
             page.append(advice::page(advice, most));
@@ -81,7 +83,9 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> (Page
         Subject::Job(id) => why::job(cluster, *id),
         Subject::Pod(name, id, task) => why::pod(cluster, name, *id, *task),
         Subject::Node(id) => (why::node(cluster, *id), None),
-        Subject::Consumer(id) if cluster.scheduler(&cluster.consumers[*id].spec.group).is_some() => {
+        Subject::Consumer(id)
+            if cluster.scheduler(&cluster.consumers[*id].spec.group).is_some() =>
+        {
             (super::fair_share::why(cluster, *id), None)
         }
         Subject::Consumer(id) => (why::consumer(cluster, *id), None),
@@ -103,13 +107,20 @@ fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> T
     for entry in entries {
         let mut command = printable(&entry.text).into_owned();
         match &entry.outcome {
-            Ok(events) if events.list.is_empty() => table.row(Tone::Plain, [time(entry.at), command]),
+            Ok(events) if events.list.is_empty() => {
+                table.row(Tone::Plain, [time(entry.at), command])
+            }
             Ok(events) => events
                 .list
                 .iter()
                 .map(|event| (event.at, events::words(event, native(cluster, "task"))))
-                .for_each(|(at, (tone, text))| table.row(tone, [time(at), std::mem::take(&mut command), text])),
-            Err(refused) => table.row(Tone::Bad, [time(entry.at), command, format!("refused: {}", headline(refused))]),
+                .for_each(|(at, (tone, text))| {
+                    table.row(tone, [time(at), std::mem::take(&mut command), text])
+                }),
+            Err(refused) => table.row(
+                Tone::Bad,
+                [time(entry.at), command, format!("refused: {}", headline(refused))],
+            ),
         }
     }
     table
@@ -119,13 +130,16 @@ fn log(entries: &imbl::Vector<std::sync::Arc<LogEntry>>, cluster: &Cluster) -> T
 pub fn notes(answer: &Answer) -> Notes {
     let mut notes = Notes::default();
     match answer {
-        Answer::Accepted(accepted) => return Notes::of_events(&accepted.before, &accepted.after, &accepted.events),
+        Answer::Accepted(accepted) => {
+            return Notes::of_events(&accepted.before, &accepted.after, &accepted.events);
+        }
         Answer::Advice(advice) => return advice::notes(advice),
         Answer::Sifted(all, _) => return self::notes(all),
         Answer::Refused(refused) => return refusal::notes(&refused.at, &refused.refusal),
         Answer::Survive(failures, cluster) => return survival::notes(cluster, failures),
         Answer::Fit(query, _, cluster) => {
-            let group = query.unit.need(cluster).map(|need| need.group().clone()).unwrap_or_default();
+            let group =
+                query.unit.need(cluster).map(|need| need.group().clone()).unwrap_or_default();
             cluster.nodes_of(&group).for_each(|(_, node)| notes.add_node(node));
             notes.add_cluster(cluster);
         }
@@ -133,7 +147,9 @@ pub fn notes(answer: &Answer) -> Notes {
             purchases.kinds.iter().for_each(|purchase| notes.add_named(cluster, &purchase.like));
             notes.add_cluster(cluster);
         }
-        Answer::Listing(Listing::Nodes, cluster) => cluster.nodes.values().for_each(|node| notes.add_node(node)),
+        Answer::Listing(Listing::Nodes, cluster) => {
+            cluster.nodes.values().for_each(|node| notes.add_node(node))
+        }
         Answer::Listing(Listing::Domains, cluster) => {
             cluster.domains.ids().for_each(|id| notes.add_work(cluster, WorkId::Domain(id)))
         }
@@ -160,8 +176,9 @@ pub fn complete(answer: &Answer) -> Result<(), String> {
 /// `text` is the request as typed; `fixes` are those of the answer's refusal.
 pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
     let mut page = Page::default();
-    let mut listed =
-        |table: Table, none: &str| if table.rows.is_empty() { page.say(Tone::Muted, none) } else { page.table(table) };
+    let mut listed = |table: Table, none: &str| {
+        if table.rows.is_empty() { page.say(Tone::Muted, none) } else { page.table(table) }
+    };
     match answer {
         Answer::Refused(old) => return refused(old, fixes),
         Answer::Sifted(all, sieve) => {
@@ -178,13 +195,22 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
                 (false, true) => "ok",
                 (false, false) => "probably ok",
             };
-            page.say(unsure::tone(&accepted.unsure, Tone::Good), format!("{verdict}: {}", printable(text)));
+            page.say(
+                unsure::tone(&accepted.unsure, Tone::Good),
+                format!("{verdict}: {}", printable(text)),
+            );
             page.nest(&effects(accepted, MOST_EVENTS));
             return page;
         }
-        Answer::Listing(Listing::Nodes, cluster) => listed(listings::nodes(cluster), "There are no nodes."),
-        Answer::Listing(Listing::Domains, cluster) => listed(listings::domains(cluster), "There are no domains."),
-        Answer::Listing(Listing::Jobs, cluster) => listed(listings::jobs(cluster), "There are no jobs."),
+        Answer::Listing(Listing::Nodes, cluster) => {
+            listed(listings::nodes(cluster), "There are no nodes.")
+        }
+        Answer::Listing(Listing::Domains, cluster) => {
+            listed(listings::domains(cluster), "There are no domains.")
+        }
+        Answer::Listing(Listing::Jobs, cluster) => {
+            listed(listings::jobs(cluster), "There are no jobs.")
+        }
         Answer::Listing(Listing::Shares, cluster) if cluster.has_slurm() => {
             listed(super::fair_share::table(cluster), "No accounts were read.")
         }
@@ -192,14 +218,20 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
             listed(super::partitions::table(cluster), "There are no partitions.")
         }
         Answer::Sbatch(ruling, cluster) => page = super::sbatch::page(cluster, ruling),
-        Answer::Listing(Listing::Shares, cluster) => listed(listings::shares(cluster), "There are no consumers."),
-        Answer::Listing(Listing::Quotas, cluster) => listed(quotas::table(cluster), "There are no quotas."),
+        Answer::Listing(Listing::Shares, cluster) => {
+            listed(listings::shares(cluster), "There are no consumers.")
+        }
+        Answer::Listing(Listing::Quotas, cluster) => {
+            listed(quotas::table(cluster), "There are no quotas.")
+        }
         Answer::Listing(Listing::Budgets, cluster) => {
             listed(super::budgets::table(cluster), "There are no disruption budgets.")
         }
         Answer::Listing(Listing::Profiles, cluster) => page.table(templates::profiles(cluster)),
         Answer::Listing(Listing::Shapes, cluster) => page.table(templates::shapes(cluster)),
-        Answer::Listing(Listing::Machines, cluster) => listed(templates::machines(cluster), "There are no machines."),
+        Answer::Listing(Listing::Machines, cluster) => {
+            listed(templates::machines(cluster), "There are no machines.")
+        }
         Answer::Listing(Listing::Groups, cluster) => {
             listed(groups::table(cluster), "There are no nodes, so there are no groups.")
         }
@@ -209,7 +241,9 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::History, cluster) => {
             listed(data::history_table(cluster), "There are no consumers, so there is no history.")
         }
-        Answer::Events(entries, cluster) => listed(log(entries, cluster), "Nothing has happened yet."),
+        Answer::Events(entries, cluster) => {
+            listed(log(entries, cluster), "Nothing has happened yet.")
+        }
         Answer::Findings(all, cluster) => {
             listed(findings::table(cluster, all), "Nothing was found.");
             page.append(unsure::page(&answer.unsure()));
@@ -230,35 +264,52 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Switched(switched) => page = compare::switched(switched),
         Answer::Fit(query, fit, cluster) => page = plans::fit(cluster, query, fit),
         Answer::Diff(before, after) => page = changes::page(before, after),
-        Answer::Report(dossier) => page.say(Tone::Good, format!("wrote {}", shown_path(&dossier.path))),
+        Answer::Report(dossier) => {
+            page.say(Tone::Good, format!("wrote {}", shown_path(&dossier.path)))
+        }
         Answer::Wrote(path) => page.say(Tone::Good, format!("wrote {}", shown_path(path))),
         Answer::WouldReplace(objection) => page.say(Tone::Warning, needs_force(objection)),
         Answer::Discarded(count) => {
             page.say(Tone::Good, format!("forgot {} of unsaved changes", counted(*count, "set")))
         }
         Answer::Replayed(Replayed { made, refused, overwritten, not_dropped, merged, kept }) => {
-            page.say(Tone::Good, format!("{}: {} made again", printable(text), counted(*made, "change")));
+            page.say(
+                Tone::Good,
+                format!("{}: {} made again", printable(text), counted(*made, "change")),
+            );
             for old in refused {
                 page.say(Tone::Bad, format!("now refused: {}", printable(&old.text)));
                 page.say(Tone::Plain, format!("  {}", headline(old)));
             }
-            overwritten.iter().for_each(|edit| page.say(Tone::Warning, format!("replaces a newer change to {edit}")));
+            overwritten.iter().for_each(|edit| {
+                page.say(Tone::Warning, format!("replaces a newer change to {edit}"))
+            });
             for name in not_dropped {
                 page.say(
                     Tone::Warning,
-                    format!("Scenario {name} is not dropped, since the file has newer changes to it."),
+                    format!(
+                        "Scenario {name} is not dropped, since the file has newer changes to it."
+                    ),
                 );
             }
             for name in merged {
                 page.say(
                     Tone::Warning,
-                    format!("The file has a scenario {name} too. It now holds your changes as well."),
+                    format!(
+                        "The file has a scenario {name} too. It now holds your changes as well."
+                    ),
                 );
             }
-            kept.iter().for_each(|path| page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path))));
+            kept.iter().for_each(|path| {
+                page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path)))
+            });
         }
     }
     let notes = notes(answer);
-    page.append(if matches!(answer, Answer::Listing(..)) { notes.page_with_caveats() } else { notes.page() });
+    page.append(if matches!(answer, Answer::Listing(..)) {
+        notes.page_with_caveats()
+    } else {
+        notes.page()
+    });
     page
 }

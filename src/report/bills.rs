@@ -20,14 +20,18 @@ pub struct Totals {
 
 impl Totals {
     pub fn of(bills: &[Bill]) -> Self {
-        let mut totals = Self { all: Charge::default(), users: BTreeMap::new(), consumers: BTreeMap::new() };
+        let mut totals =
+            Self { all: Charge::default(), users: BTreeMap::new(), consumers: BTreeMap::new() };
         for Bill { account, charge, .. } in bills {
             let add = |sum: &mut Charge| *sum = sum.plus(*charge);
             add(&mut totals.all);
             account.user.iter().for_each(|user| add(totals.users.entry(user.clone()).or_default()));
             if let Some(path) = &account.consumer {
                 for end in path.match_indices('/').map(|(end, _)| end).chain([path.len()]) {
-                    add(totals.consumers.entry((account.group.clone(), path[..end].into())).or_default());
+                    add(totals
+                        .consumers
+                        .entry((account.group.clone(), path[..end].into()))
+                        .or_default());
                 }
             }
         }
@@ -37,11 +41,18 @@ impl Totals {
     /// What each is the total of, whose it is, and the sum.
     pub fn lines(&self) -> Vec<(&'static str, String, Charge)> {
         let users = self.users.iter().map(|(user, &charge)| ("user", user.to_string(), charge));
-        let is_ambiguous =
-            self.consumers.keys().next().zip(self.consumers.keys().last()).is_some_and(|(a, b)| a.0 != b.0);
+        let is_ambiguous = self
+            .consumers
+            .keys()
+            .next()
+            .zip(self.consumers.keys().last())
+            .is_some_and(|(a, b)| a.0 != b.0);
         let consumers = self.consumers.iter().map(|((group, path), &charge)| {
-            let name =
-                if is_ambiguous && &**group != DEFAULT { format!("{path} in {group}") } else { path.to_string() };
+            let name = if is_ambiguous && &**group != DEFAULT {
+                format!("{path} in {group}")
+            } else {
+                path.to_string()
+            };
             ("consumer", name, charge)
         });
         users.chain(consumers).collect()
@@ -51,11 +62,15 @@ impl Totals {
 /// Task hours and cost. A `+` marks a cost that leaves out time on nodes with no price.
 pub fn figures(charge: Charge) -> [String; 2] {
     let more = if charge.unpriced_seconds > 0 { "+" } else { "" };
-    [format!("{:.2}", charge.task_hours()), charge.cost().map_or("-".into(), |cost| money(cost) + more)]
+    [
+        format!("{:.2}", charge.task_hours()),
+        charge.cost().map_or("-".into(), |cost| money(cost) + more),
+    ]
 }
 
 pub fn unpriced(all: Charge) -> Option<String> {
-    (all.unpriced_seconds > 0).then(|| format!("{:.2} task hours were on nodes with no price", all.unpriced_hours()))
+    (all.unpriced_seconds > 0)
+        .then(|| format!("{:.2} task hours were on nodes with no price", all.unpriced_hours()))
 }
 
 pub fn rows<'a>(cluster: &Cluster) -> Rows<'a> {
@@ -74,9 +89,11 @@ pub fn totals(cluster: &Cluster) -> Value {
         object["cost"] = json!(charge.cost().map(decimal));
         object
     };
-    let users: Vec<_> = users.into_iter().map(|(name, charge)| with_sums(json!({"name": name}), charge)).collect();
-    let consumers =
-        consumers.into_iter().map(|((group, name), charge)| with_sums(json!({"name": name, "group": group}), charge));
+    let users: Vec<_> =
+        users.into_iter().map(|(name, charge)| with_sums(json!({"name": name}), charge)).collect();
+    let consumers = consumers
+        .into_iter()
+        .map(|((group, name), charge)| with_sums(json!({"name": name, "group": group}), charge));
     with_sums(json!({"users": users, "consumers": consumers.collect::<Vec<_>>()}), all)
 }
 
@@ -89,17 +106,23 @@ pub fn page(cluster: &Cluster) -> Page {
     let (totals, mut table) =
         (Totals::of(&bills), Table::new(&["job", "user", "consumer", ">task hours", ">cost", ""]));
     for Bill { account, charge, is_finished } in bills {
-        let who = [Some(account.job), account.user, account.consumer].map(|name| name.unwrap_or_default().to_string());
+        let who = [Some(account.job), account.user, account.consumer]
+            .map(|name| name.unwrap_or_default().to_string());
         let state = if is_finished { "finished" } else { "" };
         table.row(Tone::Plain, who.into_iter().chain(figures(charge)).chain([state.into()]));
     }
-    table.row(Tone::Heading, ["in all", "", ""].map(str::to_owned).into_iter().chain(figures(totals.all)));
+    table.row(
+        Tone::Heading,
+        ["in all", "", ""].map(str::to_owned).into_iter().chain(figures(totals.all)),
+    );
     page.table(table);
     let mut table = Table::new(&["total for", "", ">task hours", ">cost"]);
     for (kind, name, charge) in totals.lines() {
         table.row(Tone::Plain, [kind.into(), name].into_iter().chain(figures(charge)));
     }
     page.table(table);
-    unpriced(totals.all).into_iter().for_each(|words| page.say(Tone::Warning, format!("{words}, and are in no cost.")));
+    unpriced(totals.all)
+        .into_iter()
+        .for_each(|words| page.say(Tone::Warning, format!("{words}, and are in no cost.")));
     page
 }

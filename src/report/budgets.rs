@@ -11,7 +11,9 @@ use crate::language::text::{shown, thousands};
 
 pub fn standing(allowance: Allowance) -> String {
     match allowance.kept {
-        Some(kept) => format!("keeps {} ready, and has {}", thousands(kept), thousands(allowance.ready)),
+        Some(kept) => {
+            format!("keeps {} ready, and has {}", thousands(kept), thousands(allowance.ready))
+        }
         None => "cannot work out how many it should have, so it lets none go".into(),
     }
 }
@@ -19,9 +21,15 @@ pub fn standing(allowance: Allowance) -> String {
 /// Why a drain leaves some of this work where it is.
 pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
     match cluster.obstruction(id, Health::Ready) {
-        Some(Obstruction::NoController) => "it has no controller, so nothing would start it again".into(),
+        Some(Obstruction::NoController) => {
+            "it has no controller, so nothing would start it again".into()
+        }
         Some(Obstruction::Budget(name)) => {
-            format!("budget {} {}", shown(&name), standing(cluster.allowance(&cluster.catalog.budgets[&name])))
+            format!(
+                "budget {} {}",
+                shown(&name),
+                standing(cluster.allowance(&cluster.catalog.budgets[&name]))
+            )
         }
         Some(Obstruction::SeveralBudgets(names)) => {
             format!("a pod that several budgets select cannot be evicted: {}", some_of(&names, 3))
@@ -34,9 +42,13 @@ pub fn table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["budget", "of", ">ready", ">keeps", ">may go"]);
     for (name, budget) in &cluster.catalog.budgets {
         let allowance = cluster.allowance(budget);
-        let tone = if allowance.spare() == 0 && allowance.ready > 0 { Tone::Warning } else { Tone::Plain };
-        let figures =
-            [thousands(allowance.ready), allowance.kept.map_or("all".into(), thousands), thousands(allowance.spare())];
+        let tone =
+            if allowance.spare() == 0 && allowance.ready > 0 { Tone::Warning } else { Tone::Plain };
+        let figures = [
+            thousands(allowance.ready),
+            allowance.kept.map_or("all".into(), thousands),
+            thousands(allowance.spare()),
+        ];
         table.row(tone, [name.to_string(), whom(&budget.of)].into_iter().chain(figures));
     }
     table

@@ -24,14 +24,27 @@ pub fn rows<'a>(cluster: &'a Cluster, all: &'a [Capability]) -> Rows<'a> {
 
 pub fn page(cluster: &Cluster, all: &[Capability]) -> Page {
     let mut page = Page::default();
-    let mut table = Table::new(&["consumer", "group", "shape", ">running", ">waiting", ">more", "what stops the next"]);
+    let mut table = Table::new(&[
+        "consumer",
+        "group",
+        "shape",
+        ">running",
+        ">waiting",
+        ">more",
+        "what stops the next",
+    ]);
     for row in all {
-        let (leaf, more) =
-            (&cluster.consumers[row.leaf], row.more.as_ref().map(|fit| [fit_count(fit), fit_limit(fit)]));
+        let (leaf, more) = (
+            &cluster.consumers[row.leaf],
+            row.more.as_ref().map(|fit| [fit_count(fit), fit_limit(fit)]),
+        );
         let words = [leaf.name.to_string(), group(&leaf.spec.group), shape(row).into()];
         table.row(
             Tone::Plain,
-            words.into_iter().chain([row.running, row.waiting].map(blank_zero)).chain(more.unwrap_or_default()),
+            words
+                .into_iter()
+                .chain([row.running, row.waiting].map(blank_zero))
+                .chain(more.unwrap_or_default()),
         );
     }
     page.table(table);

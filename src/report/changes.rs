@@ -48,7 +48,12 @@ fn removed<T>(
     after: &OrdMap<Name, T>,
 ) -> impl Iterator<Item = Difference> {
     let gone = before.keys().filter(|name| !after.contains_key(*name));
-    gone.map(move |name| Difference { kind, name: name.clone(), change: "removed", fields: Vec::new() })
+    gone.map(move |name| Difference {
+        kind,
+        name: name.clone(),
+        change: "removed",
+        fields: Vec::new(),
+    })
 }
 
 /// `fields` gives what is worth saying of a new thing, and then all else.
@@ -60,7 +65,9 @@ fn difference<T>(
     fields: impl Fn(&Cluster, &T) -> [Fields; 2],
 ) -> Option<Difference> {
     let (change, fields) = match pair {
-        (Some(old), Some(new)) => ("changed", compare(fields(before, old).concat(), fields(after, new).concat())),
+        (Some(old), Some(new)) => {
+            ("changed", compare(fields(before, old).concat(), fields(after, new).concat()))
+        }
         (None, Some(new)) => (
             "added",
             fields(after, new)[0]
@@ -79,11 +86,17 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     let (changed, both) = (diff(before, after), (before, after));
     let settings = |cluster: &Cluster| {
         let clock = vec![("clock", super::figures::date_and_time(cluster.settings.clock))];
-        [clock, keyed(keys::CLUSTER, &*cluster.settings), keyed(keys::LIMITS, &*cluster.settings)].concat()
+        [clock, keyed(keys::CLUSTER, &*cluster.settings), keyed(keys::LIMITS, &*cluster.settings)]
+            .concat()
     };
     let fields = compare(settings(before), settings(after));
     let mut all: Vec<_> = (!fields.is_empty())
-        .then(|| Difference { kind: "cluster", name: after.settings.name.clone(), change: "changed", fields })
+        .then(|| Difference {
+            kind: "cluster",
+            name: after.settings.name.clone(),
+            change: "changed",
+            fields,
+        })
         .into_iter()
         .collect();
     all.extend(changed.nodes.into_iter().filter_map(|pair| {
@@ -93,10 +106,11 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
             pair,
             |node| &node.name,
             |_, node| {
-                let used = ["memory used", "threads used", "slots used", "gpus used", "storage used"]
-                    .into_iter()
-                    .zip(Resource::ALL)
-                    .map(|(key, &r)| (key, amount(r, node.used()[r])));
+                let used =
+                    ["memory used", "threads used", "slots used", "gpus used", "storage used"]
+                        .into_iter()
+                        .zip(Resource::ALL)
+                        .map(|(key, &r)| (key, amount(r, node.used()[r])));
                 let state = [("state", node.spec.state.word().to_owned())]
                     .into_iter()
                     .chain(used)
@@ -113,7 +127,10 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
             |domain| &domain.name,
             |cluster, domain| {
                 [
-                    vec![("state", domain_state(domain).1.into()), ("nodes", some_of(host_names(cluster, domain), 12))],
+                    vec![
+                        ("state", domain_state(domain).1.into()),
+                        ("nodes", some_of(host_names(cluster, domain), 12)),
+                    ],
                     keyed(keys::DOMAIN, &domain.spec),
                 ]
             },
@@ -126,9 +143,14 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
             pair,
             |job| &job.name,
             |cluster, job| {
-                let nodes = cluster.jobs.id(&job.name).map(|id| job_nodes(cluster, id)).unwrap_or_default();
+                let nodes =
+                    cluster.jobs.id(&job.name).map(|id| job_nodes(cluster, id)).unwrap_or_default();
                 [
-                    vec![("running", thousands(job.running)), ("waiting", thousands(job.waiting())), ("nodes", nodes)],
+                    vec![
+                        ("running", thousands(job.running)),
+                        ("waiting", thousands(job.waiting())),
+                        ("nodes", nodes),
+                    ],
                     keyed(keys::JOB, &job.spec),
                 ]
             },
@@ -153,7 +175,10 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
                     ("lent", a.lend),
                     ("used", consumer.used),
                 ];
-                [figures.map(|(key, slots)| (key, thousands(slots))).to_vec(), keyed(keys::CONSUMER, &consumer.spec)]
+                [
+                    figures.map(|(key, slots)| (key, thousands(slots))).to_vec(),
+                    keyed(keys::CONSUMER, &consumer.spec),
+                ]
             },
         )
     }));
@@ -163,7 +188,8 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
         };
         difference("quota", both, pair, |quota| &quota.name, fields)
     }));
-    for (name, fact) in after.catalog.facts().filter(|(name, fact)| !before.catalog.has(name, fact)) {
+    for (name, fact) in after.catalog.facts().filter(|(name, fact)| !before.catalog.has(name, fact))
+    {
         let (kind, stated) = facts::stated(&fact);
         let old = before
             .catalog
@@ -217,7 +243,8 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
 
 impl Difference {
     pub fn words(&self) -> String {
-        let or_none = |value: &str| if value.is_empty() { "none".to_owned() } else { value.to_owned() };
+        let or_none =
+            |value: &str| if value.is_empty() { "none".to_owned() } else { value.to_owned() };
         let field = |(key, old, new): &(&str, String, String)| match self.change {
             "added" => format!("{key} {new}"),
             _ => format!("{key} {} → {}", or_none(old), or_none(new)),
@@ -232,14 +259,20 @@ pub fn page(before: &Cluster, after: &Cluster) -> Page {
     let (mut page, mut table, all) =
         (Page::default(), Table::new(&["what", "name", "change"]), differences(before, after));
     for difference in all.iter().take(MOST_ROWS) {
-        table.row(Tone::Plain, [difference.kind.into(), difference.name.to_string(), difference.words()]);
+        table.row(
+            Tone::Plain,
+            [difference.kind.into(), difference.name.to_string(), difference.words()],
+        );
     }
     page.table(table);
     match all.len() {
         0 => page.say(Tone::Muted, "Nothing has changed."),
         count if count > MOST_ROWS => page.say(
             Tone::Muted,
-            format!("and {} more, which `diff` lists with --json or --csv", thousands((count - MOST_ROWS) as u64)),
+            format!(
+                "and {} more, which `diff` lists with --json or --csv",
+                thousands((count - MOST_ROWS) as u64)
+            ),
         ),
         _ => {}
     }

@@ -28,22 +28,28 @@ pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {
         (None, None) => format!("this is scenario {now}"),
     };
     page.say(Tone::Good, words);
-    unmade
-        .iter()
-        .for_each(|line| page.say(Tone::Warning, format!("no longer works, and is left out: {}", printable(line))));
+    unmade.iter().for_each(|line| {
+        page.say(Tone::Warning, format!("no longer works, and is left out: {}", printable(line)))
+    });
     page
 }
 
 /// What `scenario` would do.
 pub fn prospect(workspace: &Workspace, name: &Name, switch: &Switch) -> (Tone, String) {
-    let (now, is_known) = (workspace.scenario(), workspace.scenario_names().any(|other| other == name));
+    let (now, is_known) =
+        (workspace.scenario(), workspace.scenario_names().any(|other| other == name));
     match switch {
-        Switch::Drop => (Tone::Warning, format!("Deletes {name} with its changes. Undo brings it back.")),
-        Switch::From(other) => (Tone::Plain, format!("Switches to {name}, and makes it the same as {other}.")),
-        Switch::To if is_known => (Tone::Plain, format!("Switches to {name}.")),
-        Switch::To => {
-            (Tone::Plain, format!("Starts a scenario where {now} is now. Each has its own changes and undo."))
+        Switch::Drop => {
+            (Tone::Warning, format!("Deletes {name} with its changes. Undo brings it back."))
         }
+        Switch::From(other) => {
+            (Tone::Plain, format!("Switches to {name}, and makes it the same as {other}."))
+        }
+        Switch::To if is_known => (Tone::Plain, format!("Switches to {name}.")),
+        Switch::To => (
+            Tone::Plain,
+            format!("Starts a scenario where {now} is now. Each has its own changes and undo."),
+        ),
     }
 }
 
@@ -52,7 +58,9 @@ fn used(cluster: &Cluster, resource: Resource) -> Fraction {
 }
 
 fn runs_out(all: &Comparison, standing: &Standing, with_moves: bool) -> String {
-    let (forecast, Some(outlook)) = (&all.asked.forecast, &standing.outlook) else { return String::new() };
+    let (forecast, Some(outlook)) = (&all.asked.forecast, &standing.outlook) else {
+        return String::new();
+    };
     let end = outlook.ends(forecast, &standing.scenario.cluster)[usize::from(with_moves)];
     end.map_or("never".into(), |end| date(forecast, end))
 }
@@ -67,7 +75,8 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     let (best, lasts) = (all.best()?, write_duration(all.asked.forecast.horizon()));
     let are_alike = all.standings.iter().all(|it| it.troubles() == best.troubles());
     let runs_more = all.standings.iter().any(|it| it.too_wide > best.too_wide);
-    let keeps_more_zones = all.standings.iter().any(|it| it.unsafe_zones.len() > best.unsafe_zones.len());
+    let keeps_more_zones =
+        all.standings.iter().any(|it| it.unsafe_zones.len() > best.unsafe_zones.len());
     let among = match (are_alike, best.shortfall() + best.node_losses.0) {
         (true, _) => "it",
         (false, _) if runs_more => "of those that can run most of the log, it",
@@ -79,23 +88,45 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     };
     let why = match (best.steps(), all.lasts(best)) {
         (None, _) => "is the cheapest".into(),
-        (Some(_), true) => format!("is the cheapest that lasts {lasts} at {}", growth(&all.asked.forecast)),
-        (Some(_), false) => format!("lasts longest at {}, though not {lasts}", growth(&all.asked.forecast)),
+        (Some(_), true) => {
+            format!("is the cheapest that lasts {lasts} at {}", growth(&all.asked.forecast))
+        }
+        (Some(_), false) => {
+            format!("lasts longest at {}, though not {lasts}", growth(&all.asked.forecast))
+        }
     };
     let tone = if all.lasts(best) { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning };
-    let waits =
-        all.standings.iter().filter(|it| it.too_wide <= best.too_wide).filter_map(|it| Some((it, it.mean_wait?)));
+    let waits = all
+        .standings
+        .iter()
+        .filter(|it| it.too_wide <= best.too_wide)
+        .filter_map(|it| Some((it, it.mean_wait?)));
     let quicker = match (waits.min_by(|a, b| a.1.total_cmp(&b.1)), best.mean_wait) {
         (Some((other, less)), Some(wait)) if less < wait => {
-            format!(" Its mean wait is {}, and that of {} {}.", rough(wait), other.scenario.name, rough(less))
+            format!(
+                " Its mean wait is {}, and that of {} {}.",
+                rough(wait),
+                other.scenario.name,
+                rough(less)
+            )
         }
         _ => String::new(),
     };
-    Some((tone, format!("Choose {}: {among} {}{why}.{quicker}", best.scenario.name, unsure::probably(&best.unsure))))
+    Some((
+        tone,
+        format!(
+            "Choose {}: {among} {}{why}.{quicker}",
+            best.scenario.name,
+            unsure::probably(&best.unsure)
+        ),
+    ))
 }
 
 pub fn table(all: &Comparison) -> Table {
-    let threads = all.standings.first().map_or(">threads", |first| native(&first.scenario.cluster, ">threads"));
+    let threads = all
+        .standings
+        .first()
+        .map_or(">threads", |first| native(&first.scenario.cluster, ">threads"));
     let mut table = Table::new(&[
         "scenario",
         ">nodes",
@@ -111,11 +142,13 @@ pub fn table(all: &Comparison) -> Table {
         ">mean wait",
         "",
     ]);
-    let hurts =
-        |Hurts(hurt, of)| if of == 0 { String::new() } else { format!("{} of {}", thousands(hurt), thousands(of)) };
+    let hurts = |Hurts(hurt, of)| {
+        if of == 0 { String::new() } else { format!("{} of {}", thousands(hurt), thousands(of)) }
+    };
     for standing in &all.standings {
         let (scenario, cluster) = (&standing.scenario, &standing.scenario.cluster);
-        let parts = [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
+        let parts =
+            [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
         let troubles = [
             (standing.shortfall(), "thing", "without room"),
             (standing.unsafe_zones.len() as u64, "zone", "unsafe to lose"),
@@ -127,14 +160,15 @@ pub fn table(all: &Comparison) -> Table {
             .into_iter()
             .filter(|it| it.0 > 0)
             .map(|(count, noun, how)| format!("{} {how}", counted(count, noun)));
-        let cells = [scenario.name.to_string(), thousands(cluster.nodes.len() as u64), cost(standing)]
-            .into_iter()
-            .chain(parts.map(|part| percent(part.part.into(), part.whole.into())))
-            .chain([standing.room.as_ref().map(plans::fit_count).unwrap_or_default()])
-            .chain([standing.node_losses, standing.zone_losses].map(hurts))
-            .chain([false, true].map(|with_moves| runs_out(all, standing, with_moves)))
-            .chain([standing.mean_wait.map(rough).unwrap_or_default()])
-            .chain([troubles.collect::<Vec<_>>().join(", ")]);
+        let cells =
+            [scenario.name.to_string(), thousands(cluster.nodes.len() as u64), cost(standing)]
+                .into_iter()
+                .chain(parts.map(|part| percent(part.part.into(), part.whole.into())))
+                .chain([standing.room.as_ref().map(plans::fit_count).unwrap_or_default()])
+                .chain([standing.node_losses, standing.zone_losses].map(hurts))
+                .chain([false, true].map(|with_moves| runs_out(all, standing, with_moves)))
+                .chain([standing.mean_wait.map(rough).unwrap_or_default()])
+                .chain([troubles.collect::<Vec<_>>().join(", ")]);
         let is_best = all.best().is_some_and(|best| best.scenario.name == scenario.name);
         table.row(if is_best { Tone::Good } else { Tone::Plain }, cells);
     }
@@ -145,8 +179,9 @@ pub fn table(all: &Comparison) -> Table {
 pub fn legend(all: &Comparison) -> Page {
     let mut page = Page::default();
     let room = all.unit.as_ref().zip(all.standings.first());
-    let room = room
-        .map(|((_, unit), first)| format!("Room is for more of {}. ", plans::unit_size(&first.scenario.cluster, unit)));
+    let room = room.map(|((_, unit), first)| {
+        format!("Room is for more of {}. ", plans::unit_size(&first.scenario.cluster, unit))
+    });
     page.say(
         Tone::Muted,
         format!(
@@ -162,7 +197,8 @@ pub fn legend(all: &Comparison) -> Page {
 
 pub fn page(all: &Comparison) -> Page {
     let mut page = Page::default();
-    let alone = || (Tone::Muted, "There is one scenario. `scenario NAME` starts another from here.".into());
+    let alone =
+        || (Tone::Muted, "There is one scenario. `scenario NAME` starts another from here.".into());
     let (tone, words) = recommendation(all).unwrap_or_else(alone);
     page.say(tone, words);
     table(all).split_at(7).into_iter().for_each(|half| page.table(half));

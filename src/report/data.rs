@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 pub use super::history::table as history_table;
 use super::{
-    bills, capabilities, changes, events, findings, groups, history, notes, plans, quotas, sifted, survival, tasks,
-    templates, unsure,
+    bills, capabilities, changes, events, findings, groups, history, notes, plans, quotas, sifted,
+    survival, tasks, templates, unsure,
 };
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
@@ -50,7 +50,11 @@ pub fn milli(milli: Milli) -> Value {
 }
 
 pub fn decimal(decimal: Decimal) -> Value {
-    if decimal.0.is_multiple_of(Decimal::SCALE) { json!(decimal.0 / Decimal::SCALE) } else { json!(decimal.to_f64()) }
+    if decimal.0.is_multiple_of(Decimal::SCALE) {
+        json!(decimal.0 / Decimal::SCALE)
+    } else {
+        json!(decimal.to_f64())
+    }
 }
 
 pub fn by_name(pairs: impl IntoIterator<Item = (Name, u64)>) -> Value {
@@ -63,9 +67,11 @@ pub fn text(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(words) => words.clone(),
         Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
-        Value::Object(entries) => {
-            entries.iter().map(|(name, value)| format!("{name}={}", text(value))).collect::<Vec<_>>().join(", ")
-        }
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(name, value)| format!("{name}={}", text(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
         other => other.to_string(),
     }
 }
@@ -146,7 +152,10 @@ pub fn differences<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
     )
 }
 
-pub fn event_rows<'a>(cluster: &'a Cluster, events: impl Iterator<Item = &'a Event> + 'a) -> Rows<'a> {
+pub fn event_rows<'a>(
+    cluster: &'a Cluster,
+    events: impl Iterator<Item = &'a Event> + 'a,
+) -> Rows<'a> {
     rows!(events, |event| {}
         "name": event.subject, "event": event.kind.word(), "time": write_clock(cluster.settings.clock.at(event.at)),
         "nodes": event.nodes, "count": event.count, "message": events::words(event, native(cluster, "task")).1,
@@ -171,7 +180,9 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Capabilities(all, cluster) => capabilities::rows(cluster, all),
         Answer::Events(log, cluster) => event_rows(
             cluster,
-            log.iter().filter_map(|entry| entry.outcome.as_ref().ok()).flat_map(|events| &events.list),
+            log.iter()
+                .filter_map(|entry| entry.outcome.as_ref().ok())
+                .flat_map(|events| &events.list),
         ),
         Answer::Findings(all, cluster) => findings::rows(cluster, all),
         Answer::Size(spec, cluster) => grants(cluster, spec),
@@ -200,6 +211,8 @@ pub fn fit(fit: &Fit) -> Rows<'_> {
 
 impl Rows<'_> {
     pub fn objects(self) -> impl Iterator<Item = serde_json::Map<String, Value>> {
-        self.rows.map(move |row| self.columns.iter().map(|column| (*column).to_owned()).zip(row).collect())
+        self.rows.map(move |row| {
+            self.columns.iter().map(|column| (*column).to_owned()).zip(row).collect()
+        })
     }
 }

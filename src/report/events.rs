@@ -29,7 +29,9 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         Kind::NodeRecovered => plain("recovered"),
         Kind::NodeCordoned => plain("cordoned"),
         Kind::NodeUncordoned => plain("uncordoned"),
-        Kind::NodeRemoved | Kind::ObjectRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => plain("removed"),
+        Kind::NodeRemoved | Kind::ObjectRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => {
+            plain("removed")
+        }
         Kind::DomainCreated => plain("created"),
         Kind::DomainDeleted => plain("deleted"),
         Kind::Idled => plain("idled"),
@@ -46,7 +48,9 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         Kind::ReplicaRemoved => about(Tone::Plain, format!("replica left {nodes}")),
         Kind::LeaderLost => about(Tone::Warning, format!("leader lost on {nodes}")),
         Kind::ReplicaLost => about(Tone::Warning, format!("replica lost on {nodes}")),
-        Kind::ReplicaMissing => about(Tone::Bad, format!("no room for {}", counted(event.count, "replica"))),
+        Kind::ReplicaMissing => {
+            about(Tone::Bad, format!("no room for {}", counted(event.count, "replica")))
+        }
         Kind::Promoted => about(Tone::Plain, format!("follower on {nodes} promoted")),
         Kind::TasksStarted => about(Tone::Plain, format!("{tasks} started on {nodes}")),
         Kind::TasksEnded => about(Tone::Plain, format!("{tasks} ended")),
@@ -59,7 +63,8 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
 
 /// At most `most` lines. If some are left out, trouble is kept before routine.
 pub fn page(events: &Events, most: usize, task: &str) -> Page {
-    let mut lines: Vec<_> = events.list.iter().map(|event| words(event, task)).enumerate().collect();
+    let mut lines: Vec<_> =
+        events.list.iter().map(|event| words(event, task)).enumerate().collect();
     let room = if lines.len() > most || events.omitted > 0 { most.saturating_sub(1) } else { most };
     let left_out = lines.len().saturating_sub(room) as u64 + events.omitted;
     lines.sort_by_key(|(_, (tone, _))| *tone != Tone::Bad);

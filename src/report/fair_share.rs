@@ -24,8 +24,11 @@ pub fn factor(standing: &Standing) -> String {
 
 /// Its parts of the shares and of the usage, and its level.
 pub fn parts(consumer: &Consumer, standing: &Standing) -> [String; 3] {
-    let level = standing.level.map(|level| if level.is_finite() { format!("{level:.2}") } else { "∞".into() });
-    let [shares, usage] = [standing.share_part, standing.usage_part].map(|part| format!("{:.1}%", 100.0 * part));
+    let level = standing
+        .level
+        .map(|level| if level.is_finite() { format!("{level:.2}") } else { "∞".into() });
+    let [shares, usage] =
+        [standing.share_part, standing.usage_part].map(|part| format!("{:.1}%", 100.0 * part));
     if consumer.spec.as_parent && !consumer.is_user() {
         Default::default()
     } else {
@@ -38,11 +41,24 @@ fn steps(
     standings: &BTreeMap<ConsumerId, Standing>,
     ids: impl Iterator<Item = ConsumerId>,
 ) -> Table {
-    let mut table =
-        Table::new(&["account", ">shares", ">usage", ">of shares", ">of usage", ">level", ">fair share", ">CPUs"]);
-    for (consumer, standing) in ids.filter_map(|id| Some((&cluster.consumers[id], standings.get(&id)?))) {
-        let name = format!("{}{}", "  ".repeat(consumer.name.matches('/').count()), consumer.label());
-        let cells = [name, shares(consumer), thousands(standing.usage)].into_iter().chain(parts(consumer, standing));
+    let mut table = Table::new(&[
+        "account",
+        ">shares",
+        ">usage",
+        ">of shares",
+        ">of usage",
+        ">level",
+        ">fair share",
+        ">CPUs",
+    ]);
+    for (consumer, standing) in
+        ids.filter_map(|id| Some((&cluster.consumers[id], standings.get(&id)?)))
+    {
+        let name =
+            format!("{}{}", "  ".repeat(consumer.name.matches('/').count()), consumer.label());
+        let cells = [name, shares(consumer), thousands(standing.usage)]
+            .into_iter()
+            .chain(parts(consumer, standing));
         table.row(Tone::Plain, cells.chain([factor(standing), blank_zero(consumer.used)]));
     }
     table
@@ -56,11 +72,16 @@ pub fn why(cluster: &Cluster, id: ConsumerId) -> Page {
     let ranks = Ranks::new(cluster);
     let (consumer, standings, mut page, mut notes) =
         (&cluster.consumers[id], &ranks.standings, Page::default(), Notes::default());
-    let (Some(scheduler), Some(own)) = (cluster.scheduler(&consumer.spec.group), standings.get(&id)) else {
+    let (Some(scheduler), Some(own)) =
+        (cluster.scheduler(&consumer.spec.group), standings.get(&id))
+    else {
         return page;
     };
-    let users: Vec<_> =
-        standings.iter().filter(|(id, _)| cluster.consumers[**id].is_user()).filter_map(|(_, it)| it.factor).collect();
+    let users: Vec<_> = standings
+        .iter()
+        .filter(|(id, _)| cluster.consumers[**id].is_user())
+        .filter_map(|(_, it)| it.factor)
+        .collect();
     page.heading(match own.factor.filter(|_| consumer.is_user()) {
         Some(share) => {
             let ahead = users.iter().filter(|&&other| other > share).count() as u64;
@@ -97,18 +118,26 @@ pub fn why(cluster: &Cluster, id: ConsumerId) -> Page {
     }
     let is_on_path = |name: &_| path.iter().any(|&id| cluster.consumers[id].name == *name);
     if cluster.quotas.values().any(|quota| quota.spec.consumer.as_ref().is_some_and(is_on_path)) {
-        for quota in
-            cluster.counted_quotas().iter().filter(|quota| quota.spec.consumer.as_ref().is_some_and(is_on_path))
+        for quota in cluster
+            .counted_quotas()
+            .iter()
+            .filter(|quota| quota.spec.consumer.as_ref().is_some_and(is_on_path))
         {
-            page.say(Tone::Plain, format!("Quota {}: {}.", quota.name, quotas::usage(cluster, quota)));
+            page.say(
+                Tone::Plain,
+                format!("Quota {}: {}.", quota.name, quotas::usage(cluster, quota)),
+            );
         }
     }
-    let namesakes = cluster.consumers_called(consumer.label()).into_iter().filter(|&other| other != id);
+    let namesakes =
+        cluster.consumers_called(consumer.label()).into_iter().filter(|&other| other != id);
     let others = some_of(namesakes.map(|other| &cluster.consumers[other].name), 4);
     if !others.is_empty() {
         page.say(Tone::Muted, format!("There is also {others}."));
     }
-    path.iter().map(|&id| &cluster.consumers[id]).for_each(|step| notes.add(&step.name, step.spec.note.as_ref()));
+    path.iter()
+        .map(|&id| &cluster.consumers[id])
+        .for_each(|step| notes.add(&step.name, step.spec.note.as_ref()));
     page.append(notes.page());
     page
 }

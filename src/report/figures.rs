@@ -33,7 +33,11 @@ fn in_hundredths(bytes: Bytes, power: usize) -> String {
 }
 
 pub fn size(bytes: Bytes) -> String {
-    if bytes == 0 { "0".into() } else { format!("{} {}", in_unit(bytes, power(bytes)), UNITS[power(bytes)]) }
+    if bytes == 0 {
+        "0".into()
+    } else {
+        format!("{} {}", in_unit(bytes, power(bytes)), UNITS[power(bytes)])
+    }
 }
 
 pub fn amount(resource: Resource, amount: u64) -> String {
@@ -50,14 +54,19 @@ pub fn quantity(quantity: Quantity) -> String {
 
 /// `fpga 1/2`, for a named resource.
 pub fn named_part(node: &Node, name: &str) -> String {
-    let ((held, has), is_size) = (node.usage_of(name), node.spec.resources.get(name).is_some_and(|has| has.is_size));
-    format!("{name} {}", part_of(if is_size { Resource::Storage } else { Resource::Slots }, held, has))
+    let ((held, has), is_size) =
+        (node.usage_of(name), node.spec.resources.get(name).is_some_and(|has| has.is_size));
+    format!(
+        "{name} {}",
+        part_of(if is_size { Resource::Storage } else { Resource::Slots }, held, has)
+    )
 }
 
 /// `memory 9/8 GiB`: what the node holds too much of.
 pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
-    let common =
-        node.overcommitted(exact_fit).map(|r| format!("{} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])));
+    let common = node
+        .overcommitted(exact_fit)
+        .map(|r| format!("{} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])));
     common.or_else(|| node.overdrawn().map(|name| named_part(node, name)))
 }
 
@@ -68,8 +77,13 @@ pub fn part_of(resource: Resource, used: u64, capacity: u64) -> String {
         Resource::Memory | Resource::Storage => {
             let power = power(if capacity == 0 { used } else { capacity });
             // Tenths of so few units would not agree with a percentage beside them.
-            let figure =
-                |bytes| if capacity >> (10 * power) < 4 { in_hundredths(bytes, power) } else { in_unit(bytes, power) };
+            let figure = |bytes| {
+                if capacity >> (10 * power) < 4 {
+                    in_hundredths(bytes, power)
+                } else {
+                    in_unit(bytes, power)
+                }
+            };
             format!("{}/{} {}", figure(used), figure(capacity), UNITS[power])
         }
         _ => format!("{}/{}", amount(resource, used), amount(resource, capacity)),
@@ -109,7 +123,8 @@ pub fn price(price: Decimal) -> String {
 
 /// A sum that was worked out: to two places, or to four if it is less than 0.1.
 pub fn money(sum: Decimal) -> String {
-    let step = if sum.0 < Decimal::SCALE / 10 { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
+    let step =
+        if sum.0 < Decimal::SCALE / 10 { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
     price(Decimal(sum.0.saturating_add(step / 2) / step * step))
 }
 
@@ -125,7 +140,8 @@ pub fn task_size(amounts: Amounts) -> String {
         (amounts.gpus, counted(amounts.gpus, "GPU")),
         (amounts.storage, format!("{} storage", size(amounts.storage))),
     ];
-    let parts: Vec<_> = parts.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, words)| words).collect();
+    let parts: Vec<_> =
+        parts.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, words)| words).collect();
     if parts.is_empty() { counted(amounts.slots, "slot") } else { parts.join(", ") }
 }
 
@@ -152,7 +168,8 @@ pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -
 pub fn hosts(names: &[&str]) -> String {
     const WIDTH: usize = 32;
     let plain = (names.len() <= 3).then(|| names.join(", ")).filter(|plain| plain.len() <= WIDTH);
-    let listed = || Some(compress(names.iter().copied()).join(", ")).filter(|list| list.len() <= WIDTH);
+    let listed =
+        || Some(compress(names.iter().copied()).join(", ")).filter(|list| list.len() <= WIDTH);
     plain.or_else(listed).unwrap_or_else(|| some_of(names, 1))
 }
 
@@ -163,7 +180,9 @@ pub fn natural(a: &str, b: &str) -> Ordering {
             match piece[0].is_ascii_digit() {
                 true => Some(&piece[piece.iter().take_while(|&&digit| digit == b'0').count()..])
                     .map_or((0, piece), |digits| (digits.len(), digits)),
-                false => (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..]),
+                false => {
+                    (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..])
+                }
             }
         })
     }
@@ -174,7 +193,10 @@ pub fn natural(a: &str, b: &str) -> Ordering {
 pub fn sentence(text: &str) -> String {
     let mut chars = text.chars();
     let end = if text.ends_with(['.', '?']) { "" } else { "." };
-    chars.next().map(|first| format!("{}{}{end}", first.to_uppercase(), chars.as_str())).unwrap_or_default()
+    chars
+        .next()
+        .map(|first| format!("{}{}{end}", first.to_uppercase(), chars.as_str()))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -192,7 +214,10 @@ mod tests {
     #[test]
     fn a_part_of_few_units_has_two_places() {
         let part = |used: u64, capacity: u64| part_of(Resource::Memory, used << 30, capacity << 30);
-        assert_eq!([part(972, 1280), part(512, 2048), part(22, 64)], ["0.95/1.25 TiB", "0.5/2 TiB", "22/64 GiB"]);
+        assert_eq!(
+            [part(972, 1280), part(512, 2048), part(22, 64)],
+            ["0.95/1.25 TiB", "0.5/2 TiB", "22/64 GiB"]
+        );
     }
 
     #[test]

@@ -57,7 +57,11 @@ impl Trouble {
 /// Of memory and threads, the one that it has less left of.
 fn tightest(node: &Node) -> Resource {
     let part = |r| Fraction::new(node.used()[r], node.capacity[r]);
-    if part(Resource::Memory) >= part(Resource::Threads) { Resource::Memory } else { Resource::Threads }
+    if part(Resource::Memory) >= part(Resource::Threads) {
+        Resource::Memory
+    } else {
+        Resource::Threads
+    }
 }
 
 /// In a few words.
@@ -68,14 +72,25 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NotServing(_) => format!("{name} is not serving"),
         Finding::ShortOfReplicas(id) => {
             let (has, wants) = cluster.strength(*id);
-            format!("{name} has {} of {}", thousands(has), counted(wants, native(cluster, "replica")))
+            format!(
+                "{name} has {} of {}",
+                thousands(has),
+                counted(wants, native(cluster, "replica"))
+            )
         }
         Finding::Overcommitted(_) => format!("{name} is overcommitted"),
         Finding::NodeDown(_) => format!("{name} is down"),
-        Finding::NodeOutage(failure) => format!("Losing {name} stops {}", whom(&failure.losses.down)),
-        Finding::ZoneOutage(failure) => format!("Losing zone {name} stops {}", whom(&failure.losses.down)),
+        Finding::NodeOutage(failure) => {
+            format!("Losing {name} stops {}", whom(&failure.losses.down))
+        }
+        Finding::ZoneOutage(failure) => {
+            format!("Losing zone {name} stops {}", whom(&failure.losses.down))
+        }
         Finding::OneZone(id) => {
-            format!("{name} is all in zone {}", only_zone(cluster, &cluster.domains[*id]).map_or("", |zone| zone))
+            format!(
+                "{name} is all in zone {}",
+                only_zone(cluster, &cluster.domains[*id]).map_or("", |zone| zone)
+            )
         }
         Finding::QuotaExceeded(_) => format!("Quota {name} is exceeded"),
         Finding::Waiting(id) => format!(
@@ -119,7 +134,8 @@ fn lack(cluster: &Cluster, id: WorkId) -> String {
 
 /// What is behind the headline, in a few more.
 pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
-    let note = |node: &Node, otherwise: &str| node.spec.note.as_deref().unwrap_or(otherwise).to_owned();
+    let note =
+        |node: &Node, otherwise: &str| node.spec.note.as_deref().unwrap_or(otherwise).to_owned();
     match finding {
         Finding::NotServing(id) | Finding::ShortOfReplicas(id) => lack(cluster, *id),
         Finding::Waiting(id) => lack(cluster, WorkId::Job(*id)),
@@ -131,34 +147,54 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
         Finding::ZoneOutage(_) => "no replica or room outside it".into(),
         Finding::OneZone(_) => "its loss stops it until it restarts".into(),
-        Finding::NoSpare(_) if vocabulary::is_kubernetes(cluster) => "no other node would take its pod".into(),
-        Finding::NoSpare(_) => "too little room elsewhere".into(),
-        Finding::QuotaExceeded(name) => {
-            cluster.quotas.named(name).map(|quota| quotas::usage(cluster, quota)).unwrap_or_default()
+        Finding::NoSpare(_) if vocabulary::is_kubernetes(cluster) => {
+            "no other node would take its pod".into()
         }
+        Finding::NoSpare(_) => "too little room elsewhere".into(),
+        Finding::QuotaExceeded(name) => cluster
+            .quotas
+            .named(name)
+            .map(|quota| quotas::usage(cluster, quota))
+            .unwrap_or_default(),
         Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
         Finding::NearlyFull(id) => {
             let (node, r) = (&cluster.nodes[*id], tightest(&cluster.nodes[*id]));
-            format!("{} {}", native(cluster, r.word()), part_of(r, node.used()[r], node.capacity[r]))
+            format!(
+                "{} {}",
+                native(cluster, r.word()),
+                part_of(r, node.used()[r], node.capacity[r])
+            )
         }
-        Finding::DeadSlots(name) => format!("{} with no free core", counted(cluster.groups[name].dead_slots(), "slot")),
-        Finding::UnevenLeaders(count) => format!("{} would even them out", counted(*count, "handover")),
+        Finding::DeadSlots(name) => {
+            format!("{} with no free core", counted(cluster.groups[name].dead_slots(), "slot"))
+        }
+        Finding::UnevenLeaders(count) => {
+            format!("{} would even them out", counted(*count, "handover"))
+        }
     }
 }
 
 /// What a failure does, and what keeps the work that it hurts off every other node.
 pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
     let mut page = survival::failure(cluster, failure);
-    let Ok(outcome) = cluster.fail_nodes(&failure.nodes, &Default::default(), &Watch::default()) else { return page };
+    let Ok(outcome) = cluster.fail_nodes(&failure.nodes, &Default::default(), &Watch::default())
+    else {
+        return page;
+    };
     let after = &outcome.cluster;
     for id in Losses::between(cluster, &outcome).hurt().take(MOST_EXPLAINED) {
         let (running, wanted) = after.strength(id);
         let obstacle: Option<Refusal> = match id {
             WorkId::Job(job) => after.obstacle(&after.jobs[job]),
-            WorkId::Domain(_) => Some(Shortage::after(after, Need::of(after, id), wanted - running, Vec::new()).into()),
+            WorkId::Domain(_) => Some(
+                Shortage::after(after, Need::of(after, id), wanted - running, Vec::new()).into(),
+            ),
         };
         if let Some(obstacle) = obstacle {
-            page.say(Tone::Heading, format!("{}: {}", after.work_name(id), refusal::headline(after, &obstacle)));
+            page.say(
+                Tone::Heading,
+                format!("{}: {}", after.work_name(id), refusal::headline(after, &obstacle)),
+            );
             page.nest(&refusal::details(&obstacle, true));
         }
     }
@@ -171,15 +207,16 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         Finding::NotServing(WorkId::Domain(id))
         | Finding::ShortOfReplicas(WorkId::Domain(id))
         | Finding::CannotWake(id) => page = why::domain(cluster, id).0,
-        Finding::NotServing(WorkId::Job(id)) | Finding::ShortOfReplicas(WorkId::Job(id)) | Finding::Waiting(id) => {
-            page = why::job(cluster, id).0
-        }
-        Finding::Overcommitted(id) | Finding::NodeDown(id) | Finding::NearlyFull(id) | Finding::Cordoned(id) => {
-            page = why::node(cluster, id)
-        }
-        Finding::NodeOutage(ref failure) | Finding::ZoneOutage(ref failure) | Finding::NoSpare(ref failure) => {
-            page = loss(cluster, failure)
-        }
+        Finding::NotServing(WorkId::Job(id))
+        | Finding::ShortOfReplicas(WorkId::Job(id))
+        | Finding::Waiting(id) => page = why::job(cluster, id).0,
+        Finding::Overcommitted(id)
+        | Finding::NodeDown(id)
+        | Finding::NearlyFull(id)
+        | Finding::Cordoned(id) => page = why::node(cluster, id),
+        Finding::NodeOutage(ref failure)
+        | Finding::ZoneOutage(ref failure)
+        | Finding::NoSpare(ref failure) => page = loss(cluster, failure),
         Finding::OneZone(id) => {
             page.say(
                 Tone::Warning,
@@ -191,15 +228,30 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         Finding::QuotaExceeded(_) => {
             page.say(
                 Tone::Warning,
-                format!("It holds {}. What runs stays, but nothing more starts.", reason(cluster, finding)),
+                format!(
+                    "It holds {}. What runs stays, but nothing more starts.",
+                    reason(cluster, finding)
+                ),
             );
         }
         Finding::UnevenLeaders(_) => {
-            let leaders =
-                || cluster.nodes.values().filter(|node| node.ledger.replicas > 0).map(|node| node.ledger.leaders);
-            let [fewest, most] = [leaders().min(), leaders().max()].map(|count| thousands(count.unwrap_or(0).into()));
-            page.say(Tone::Plain, format!("Nodes with replicas lead from {fewest} to {most} domains each."));
-            page.say(Tone::Plain, format!("{}. A handover moves no data.", reason(cluster, finding)));
+            let leaders = || {
+                cluster
+                    .nodes
+                    .values()
+                    .filter(|node| node.ledger.replicas > 0)
+                    .map(|node| node.ledger.leaders)
+            };
+            let [fewest, most] = [leaders().min(), leaders().max()]
+                .map(|count| thousands(count.unwrap_or(0).into()));
+            page.say(
+                Tone::Plain,
+                format!("Nodes with replicas lead from {fewest} to {most} domains each."),
+            );
+            page.say(
+                Tone::Plain,
+                format!("{}. A handover moves no data.", reason(cluster, finding)),
+            );
         }
     }
     page
@@ -219,7 +271,9 @@ pub fn cost(Cure { fix, brings }: &Cure) -> (Tone, String) {
 
 pub fn table(cluster: &Cluster, findings: &[Finding]) -> Table {
     let mut table = Table::new(&["finding", "why"]);
-    findings.iter().for_each(|it| table.row(it.trouble().tone(), [headline(cluster, it), reason(cluster, it)]));
+    findings.iter().for_each(|it| {
+        table.row(it.trouble().tone(), [headline(cluster, it), reason(cluster, it)])
+    });
     table
 }
 

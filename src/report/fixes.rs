@@ -26,7 +26,8 @@ fn reduced(figure: &Reduced, task: &str) -> String {
 
 /// Without the cordons around them.
 fn evictions(steps: &[Command]) -> Option<String> {
-    match &steps.iter().filter(|step| matches!(step, Command::Evict { .. })).collect::<Vec<_>>()[..] {
+    match &steps.iter().filter(|step| matches!(step, Command::Evict { .. })).collect::<Vec<_>>()[..]
+    {
         [] => None,
         [Command::Evict { name, node, .. }] => Some(format!("evict {name} from {node}")),
         several => Some(format!("make {}", counted(several.len() as u64, "eviction"))),
@@ -37,18 +38,27 @@ fn evictions(steps: &[Command]) -> Option<String> {
 #[cfg(feature = "program")]
 fn cure(steps: &[Command]) -> String {
     let words = |alike: &[Command]| {
-        let (count, subjects) = (alike.len() as u64, some_of(alike.iter().filter_map(Command::subject), 2));
+        let (count, subjects) =
+            (alike.len() as u64, some_of(alike.iter().filter_map(Command::subject), 2));
         match alike {
             [Command::Move { name, to, .. }] => format!("move {name} to {to}"),
             [Command::Move { .. }, ..] => format!("make {}", counted(count, "move")),
             [Command::Evict { .. }, ..] => evictions(alike).unwrap_or_default(),
             [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
-            [Command::Rescale { replicas, .. }, ..] => format!("give {subjects} {}", counted(*replicas, "replica")),
+            [Command::Rescale { replicas, .. }, ..] => {
+                format!("give {subjects} {}", counted(*replicas, "replica"))
+            }
             [Command::Configure { .. }, ..] => format!("spread {subjects} over zones"),
             [Command::AddNode { name, like, options, .. }] => {
-                let count = crate::engine::hostlist::HostList::of_name(name).map_or(1, |hosts| hosts.count());
+                let count = crate::engine::hostlist::HostList::of_name(name)
+                    .map_or(1, |hosts| hosts.count());
                 let like = like.as_ref().map(|like| format!(" like {like}")).unwrap_or_default();
-                let zone = options.zone.clone().flatten().map(|zone| format!(" in {zone}")).unwrap_or_default();
+                let zone = options
+                    .zone
+                    .clone()
+                    .flatten()
+                    .map(|zone| format!(" in {zone}"))
+                    .unwrap_or_default();
                 format!("add {}{like}{zone}", counted(count, "node"))
             }
             _ => some_of(alike.iter().map(bare), 2),
@@ -84,17 +94,25 @@ pub fn summary(fix: &Fix) -> String {
         (Remedy::Oversubscribe, _) => "oversubscribe".into(),
         (
             Remedy::Move { .. },
-            [Command::Move { name, to, .. } | Command::Job { name, edit: JobEdit::Move { to, .. }, .. }],
+            [
+                Command::Move { name, to, .. }
+                | Command::Job { name, edit: JobEdit::Move { to, .. }, .. },
+            ],
         ) => {
             format!("move {name} to {to}")
         }
         (Remedy::Move { .. }, _) if let Some(words) = evictions(steps) => words,
-        (Remedy::Move { .. }, _) if fix.cost.tasks_moved > 0 => format!("make {}", counted(steps.len() as u64, "move")),
+        (Remedy::Move { .. }, _) if fix.cost.tasks_moved > 0 => {
+            format!("make {}", counted(steps.len() as u64, "move"))
+        }
         (Remedy::Move { .. }, _) => format!("move {}", counted(steps.len() as u64, "replica")),
         (Remedy::ScaleUp, _) => format!("scale up {}", subjects()),
         (Remedy::LoosenBudget, _)
             if steps.iter().any(|step| {
-                !matches!(step, Command::Configure { .. } | Command::Job { edit: JobEdit::Configure(_), .. })
+                !matches!(
+                    step,
+                    Command::Configure { .. } | Command::Job { edit: JobEdit::Configure(_), .. }
+                )
             }) =>
         {
             some_of(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
@@ -142,10 +160,13 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
     } = &fix.cost;
     let task = native(&fix.outcome.cluster, "task");
     let named = |names: &[Name], one: &str, many: &str| {
-        (!names.is_empty()).then(|| format!("{} {}", some_of(names, 2), if names.len() == 1 { one } else { many }))
+        (!names.is_empty())
+            .then(|| format!("{} {}", some_of(names, 2), if names.len() == 1 { one } else { many }))
     };
     let count = |&count: &u64, noun: &str, verb: &str| {
-        (count > 0).then(|| format!("{} {verb}{}", counted(count, noun), if count == 1 { "s" } else { "" }))
+        (count > 0).then(|| {
+            format!("{} {verb}{}", counted(count, noun), if count == 1 { "s" } else { "" })
+        })
     };
     let harm = [
         named(stopped, "stops serving", "stop serving"),
@@ -160,15 +181,21 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         Some(_) => Tone::Warning,
         None => Tone::Muted,
     };
-    let moves =
-        fix.commands.iter().filter(|step| !matches!(step, Command::Node { .. })).count().saturating_sub(1) as u64;
+    let moves = fix
+        .commands
+        .iter()
+        .filter(|step| !matches!(step, Command::Node { .. }))
+        .count()
+        .saturating_sub(1) as u64;
     let own = match fix.remedy {
         Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
         Remedy::Oversubscribe => Some("its threads are shared".into()),
         Remedy::LoosenBudget => Some("less is kept running".into()),
         Remedy::Queue => Some("it starts later, if at all".into()),
         Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),
-        Remedy::AddNodes { further_zones: zones @ 2.., .. } => Some(format!("needs {zones} further zones")),
+        Remedy::AddNodes { further_zones: zones @ 2.., .. } => {
+            Some(format!("needs {zones} further zones"))
+        }
         _ => None,
     };
     let least = match fix.remedy {
@@ -176,8 +203,14 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         _ => None,
     };
     let unpriced = (*unpriced_nodes > 0).then(|| counted(*unpriced_nodes, "more node"));
-    let rest =
-        [own, price(fix), unpriced, count(replicas_moved, "replica", "move"), count(tasks_moved, task, "move"), least];
+    let rest = [
+        own,
+        price(fix),
+        unpriced,
+        count(replicas_moved, "replica", "move"),
+        count(tasks_moved, task, "move"),
+        least,
+    ];
     let parts: Vec<_> = harm.into_iter().chain(rest).flatten().collect();
     let words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
     match tone {

@@ -20,8 +20,17 @@ fn in_use(cluster: &Cluster) -> impl Iterator<Item = (&Name, &Group, [u64; 2])> 
 }
 
 pub fn table(cluster: &Cluster) -> Table {
-    let mut table =
-        Table::new(&["group", ">nodes", ">domains", ">jobs", ">consumers", "policy", ">pool", "reclaims", "queueing"]);
+    let mut table = Table::new(&[
+        "group",
+        ">nodes",
+        ">domains",
+        ">jobs",
+        ">consumers",
+        "policy",
+        ">pool",
+        "reclaims",
+        "queueing",
+    ]);
     for (name, group, [domains, jobs]) in in_use(cluster) {
         let counts = [group.nodes, domains, jobs, group.division.rows.len() as u64].map(blank_zero);
         let reclaims = if group.spec.reclaim { "yes" } else { "no" };

@@ -40,7 +40,9 @@ fn total(mut samples: impl Iterator<Item = Sample>) -> Option<Sample> {
             *limit = limit.zip(more).map(|(a, b)| a.saturating_add(b));
         }
         sum.allotment.add(more.allotment);
-        for (loans, more) in [(&mut sum.borrow_from, more.borrow_from), (&mut sum.lend_to, more.lend_to)] {
+        for (loans, more) in
+            [(&mut sum.borrow_from, more.borrow_from), (&mut sum.lend_to, more.lend_to)]
+        {
             for (name, slots) in more {
                 match loans.iter_mut().find(|(other, _)| *other == name) {
                     Some((_, sum)) => *sum = sum.saturating_add(slots),
@@ -68,12 +70,16 @@ fn readings(cluster: &Cluster, most: u64) -> impl Iterator<Item = Reading<'_>> {
         namesakes.entry(&*consumer.name).or_default().push(consumer);
     }
     let each = (cluster.consumers.len() + namesakes.len()) as u64;
-    cluster.sample_times(most.checked_div(each).map_or(0, |instants| instants.max(1))).into_iter().flat_map(
-        move |time| {
+    cluster
+        .sample_times(most.checked_div(each).map_or(0, |instants| instants.max(1)))
+        .into_iter()
+        .flat_map(move |time| {
             let mut readings = Vec::new();
             for (&name, consumers) in &namesakes {
-                let found: Vec<_> =
-                    consumers.iter().filter_map(|&consumer| Some((consumer, consumer.sample_at(time)?))).collect();
+                let found: Vec<_> = consumers
+                    .iter()
+                    .filter_map(|&consumer| Some((consumer, consumer.sample_at(time)?)))
+                    .collect();
                 readings.extend(found.iter().map(|&(consumer, sample)| Reading {
                     time,
                     name,
@@ -91,8 +97,7 @@ fn readings(cluster: &Cluster, most: u64) -> impl Iterator<Item = Reading<'_>> {
                 }));
             }
             readings
-        },
-    )
+        })
 }
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
@@ -115,8 +120,10 @@ pub fn table(cluster: &Cluster) -> Table {
     for Reading { time, name, group, sample, .. } in
         readings(cluster, 2 * MOST_TEXT_ROWS).filter(|reading| reading.group != "all")
     {
-        let (words, a) =
-            ([date_and_time(cluster.settings.clock.at(time)), name.into(), group.into()], sample.allotment);
+        let (words, a) = (
+            [date_and_time(cluster.settings.clock.at(time)), name.into(), group.into()],
+            sample.allotment,
+        );
         table.row(Tone::Plain, words.into_iter().chain(allotment(a, sample.used)));
     }
     table

@@ -21,7 +21,9 @@ pub fn rows(host: &Host, view: View) -> Rows<'_> {
 /// Each figure, and where it came from.
 pub fn capacity(host: &Host, view: View) -> Table {
     let (node, mut table) = (host.node(view), Table::new(&["", ">", ""]));
-    let mut row = |tone, what: &str, figure: String, from: String| table.row(tone, [what.into(), figure, from]);
+    let mut row = |tone, what: &str, figure: String, from: String| {
+        table.row(tone, [what.into(), figure, from])
+    };
     row(
         Tone::Plain,
         "CPUs",
@@ -41,7 +43,9 @@ pub fn capacity(host: &Host, view: View) -> Table {
         ("limit with swap", &host.limits.memory_and_swap, size),
     ];
     for (what, limit, words) in limits {
-        limit.iter().for_each(|(amount, file)| row(Tone::Warning, what, words(*amount), shown_path(file)));
+        limit
+            .iter()
+            .for_each(|(amount, file)| row(Tone::Warning, what, words(*amount), shown_path(file)));
     }
     if limits.iter().all(|(_, limit, _)| limit.is_none()) {
         row(Tone::Plain, "cgroup limits", "none".into(), String::new());
@@ -63,7 +67,9 @@ pub fn capacity(host: &Host, view: View) -> Table {
 
 pub fn slot_advice(host: &Host) -> String {
     let slots = counted(host.node(View::Honest).capacity.slots, "slot");
-    format!("Give it about {slots}, one a core, for work that runs here; more if tasks mostly wait on remote compute.")
+    format!(
+        "Give it about {slots}, one a core, for work that runs here; more if tasks mostly wait on remote compute."
+    )
 }
 
 pub fn page(host: &Host, view: View) -> Page {

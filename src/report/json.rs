@@ -46,12 +46,17 @@ fn cause(cause: &Cause) -> Value {
 
 /// Nothing, unless there is a rolling update.
 fn surges(surges: &[Surge]) -> Option<Value> {
-    let each: Vec<_> = surges.iter().map(|it| json!({"name": it.workload, "pods": it.pods, "fits": it.fits})).collect();
-    (!each.is_empty()).then(|| json!({"surge_fits": surges.iter().all(|surge| surge.fits), "surges": each}))
+    let each: Vec<_> = surges
+        .iter()
+        .map(|it| json!({"name": it.workload, "pods": it.pods, "fits": it.fits}))
+        .collect();
+    (!each.is_empty())
+        .then(|| json!({"surge_fits": surges.iter().all(|surge| surge.fits), "surges": each}))
 }
 
 fn particulars(refusal: &Refusal) -> Vec<Value> {
-    let mut all: Vec<_> = refusal.progress().map(|p| json!({"wanted": p.wanted, "fit": p.fit})).into_iter().collect();
+    let mut all: Vec<_> =
+        refusal.progress().map(|p| json!({"wanted": p.wanted, "fit": p.fit})).into_iter().collect();
     if let Refusal::NoCapacity(shortage) = refusal {
         let node = |(_, node, mut causes): (_, &Node, Vec<Cause>)| {
             causes.dedup_by(|a, b| a.code() == b.code());
@@ -74,8 +79,7 @@ fn particulars(refusal: &Refusal) -> Vec<Value> {
 
 fn fix_list(fixes: &[Fix]) -> Value {
     let object = |fix: &Fix| {
-        let mut object =
-            json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1});
+        let mut object = json!({"summary": fixes::summary(fix), "commands": fixes::commands(fix), "cost": fixes::cost(fix).1});
         if let Remedy::Move { bound } = fix.remedy {
             object["bound"] = bound.into();
         }
@@ -107,7 +111,9 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
     answer.reason().into_iter().for_each(|reason| add(json!({"reason": reason})));
     match answer {
         Answer::Accepted(accepted) => {
-            add(json!({"events": objects(data::event_rows(&accepted.after, accepted.events.list.iter()))}));
+            add(
+                json!({"events": objects(data::event_rows(&accepted.after, accepted.events.list.iter()))}),
+            );
             if accepted.events.omitted > 0 {
                 add(json!({"events_omitted": accepted.events.omitted}));
             }
@@ -134,7 +140,9 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         Answer::Replay(replay) => add(super::replay::json(replay)),
         Answer::Grow(purchases, _) => add(super::purchases::json(purchases)),
         Answer::Compare(all) => add(compare::json(all)),
-        Answer::Switched(switched) => add(json!({"scenario": switched.now, "refused": switched.unmade})),
+        Answer::Switched(switched) => {
+            add(json!({"scenario": switched.now, "refused": switched.unmade}))
+        }
         Answer::Refused(refused) => {
             add(json!({"message": answer::headline(refused)}));
             refused.member.iter().for_each(|member| add(json!({"member": member})));
@@ -143,7 +151,9 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         }
         Answer::Why(subject, cluster) => {
             let (page, obstacle) = answer::explanation(cluster, subject, fixes);
-            add(json!({"message": page.to_string(), "obstacle": obstacle.as_ref().map(Refusal::code)}));
+            add(
+                json!({"message": page.to_string(), "obstacle": obstacle.as_ref().map(Refusal::code)}),
+            );
             obstacle.iter().flat_map(particulars).for_each(&mut add);
             if matches!(subject, Subject::Refusal(_)) {
                 add(fix_list(fixes));
@@ -153,7 +163,9 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             objects(data::fit(fit)).into_iter().for_each(|figures| add(figures.into()));
             add(json!({"message": plans::fit_headline(cluster, query, fit)}));
         }
-        Answer::Survive(failures, cluster) => add(json!({"message": survival::headline(cluster, failures).1})),
+        Answer::Survive(failures, cluster) => {
+            add(json!({"message": survival::headline(cluster, failures).1}))
+        }
         Answer::Listing(Listing::Bills, cluster) => add(bills::totals(cluster)),
         Answer::Wrote(path) => add(json!({"path": path.to_string_lossy()})),
         Answer::Report(dossier) => add(json!({"path": dossier.path.to_string_lossy()})),
@@ -164,8 +176,10 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
         none if none.is_empty() => drop(fields.shift_remove("unsure")),
         some => drop(fields.insert("unsure".into(), some.into())),
     }
-    let notes: Vec<_> =
-        answer::notes(answer).entries().map(|(name, note)| json!({"name": name, "note": note})).collect();
+    let notes: Vec<_> = answer::notes(answer)
+        .entries()
+        .map(|(name, note)| json!({"name": name, "note": note}))
+        .collect();
     if !notes.is_empty() {
         fields.insert("notes".into(), notes.into());
     }

@@ -43,12 +43,17 @@ pub fn domain_state(domain: &Domain) -> (Tone, &'static str) {
 }
 
 pub fn replicas(domain: &Domain) -> String {
-    format!("{}/{}", if domain.is_active() { domain.hosts.len().to_string() } else { "-".into() }, domain.spec.replicas)
+    format!(
+        "{}/{}",
+        if domain.is_active() { domain.hosts.len().to_string() } else { "-".into() },
+        domain.spec.replicas
+    )
 }
 
 pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
     // For a pod, that it waited in the snapshot says less than why.
-    let obstacle = job.spec.workload.controller.filter(|_| !job.spec.hold).and_then(|_| cluster.obstacle(job));
+    let obstacle =
+        job.spec.workload.controller.filter(|_| !job.spec.hold).and_then(|_| cluster.obstacle(job));
     let code = obstacle.map(|obstacle| obstacle.code()).or_else(|| cluster.wait_reason(job));
     let words = code.unwrap_or("").replace('_', " ");
     match job.spec.workload.controller {
@@ -101,27 +106,42 @@ pub fn nodes(cluster: &Cluster) -> Table {
             state.into()
         };
         let mode = if spec.mode == Mode::Mixed { "" } else { spec.mode.word() };
-        let words =
-            [node.name.to_string(), state, group(&spec.group), spec.zone.as_deref().unwrap_or("").into(), mode.into()];
-        let figure =
-            |&r: &Resource| Some(part_of(r, used[r], node.capacity[r])).filter(|text| text != "-").unwrap_or_default();
-        let counts = [node.ledger.replicas, node.ledger.leaders].map(|count| blank_zero(count.into()));
+        let words = [
+            node.name.to_string(),
+            state,
+            group(&spec.group),
+            spec.zone.as_deref().unwrap_or("").into(),
+            mode.into(),
+        ];
+        let figure = |&r: &Resource| {
+            Some(part_of(r, used[r], node.capacity[r]))
+                .filter(|text| text != "-")
+                .unwrap_or_default()
+        };
+        let counts =
+            [node.ledger.replicas, node.ledger.leaders].map(|count| blank_zero(count.into()));
         let more = [
             some_of(spec.resources.keys().map(|name| named_part(node, name)), 3),
             rules::taints(spec),
             rules::labels(&spec.labels),
         ];
-        table.row(tone, words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts).chain(more));
+        table.row(
+            tone,
+            words.into_iter().chain(Resource::ALL.iter().map(figure)).chain(counts).chain(more),
+        );
     }
     table
 }
 
 pub fn domains(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&["domain", "state", "group", ">replicas", ">threads", "leader", "nodes"]);
+    let mut table =
+        Table::new(&["domain", "state", "group", ">replicas", ">threads", "leader", "nodes"]);
     for domain in cluster.domains.values() {
         let ((tone, state), name) = (domain_state(domain), |id| &*cluster.nodes[id].name);
-        let (leader, nodes) =
-            (domain.leader.map_or("", name).into(), hosts(&domain.hosts.iter().copied().map(name).collect::<Vec<_>>()));
+        let (leader, nodes) = (
+            domain.leader.map_or("", name).into(),
+            hosts(&domain.hosts.iter().copied().map(name).collect::<Vec<_>>()),
+        );
         table.row(
             tone,
             [
@@ -151,8 +171,12 @@ pub fn jobs(cluster: &Cluster) -> Table {
             name(&job.spec.user),
             vocabulary::task_size(cluster, job.spec.request()),
         ];
-        let how =
-            [thousands(job.running), blank_zero(job.waiting()), wait_reason(cluster, job), job_nodes(cluster, id)];
+        let how = [
+            thousands(job.running),
+            blank_zero(job.waiting()),
+            wait_reason(cluster, job),
+            job_nodes(cluster, id),
+        ];
         table.row(
             if job.waiting() > 0 && !job.spec.hold { Tone::Warning } else { Tone::Plain },
             who.into_iter().chain(how),
@@ -162,8 +186,14 @@ pub fn jobs(cluster: &Cluster) -> Table {
 }
 
 pub fn loans(cluster: &Cluster, row: &Row) -> String {
-    let (word, loans) = if row.lend_to.is_empty() { ("from", &row.borrow_from) } else { ("to", &row.lend_to) };
-    some_of(loans.iter().map(|&(id, slots)| format!("{} {word} {}", thousands(slots), cluster.consumers[id].name)), 3)
+    let (word, loans) =
+        if row.lend_to.is_empty() { ("from", &row.borrow_from) } else { ("to", &row.lend_to) };
+    some_of(
+        loans.iter().map(|&(id, slots)| {
+            format!("{} {word} {}", thousands(slots), cluster.consumers[id].name)
+        }),
+        3,
+    )
 }
 
 pub const ALLOTMENT_TITLES: &[&str] =
@@ -176,7 +206,8 @@ pub fn allotment(a: Allotment, used: u64) -> impl Iterator<Item = String> {
 }
 
 pub fn shares(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&[&["consumer", "group", ">ratio"], ALLOTMENT_TITLES, &["loans"]].concat());
+    let mut table =
+        Table::new(&[&["consumer", "group", ">ratio"], ALLOTMENT_TITLES, &["loans"]].concat());
     for row in cluster.shares() {
         let (consumer, a) = (&cluster.consumers[row.id], row.allotment);
         let words = [
@@ -184,7 +215,10 @@ pub fn shares(cluster: &Cluster) -> Table {
             group(&consumer.spec.group),
             write_decimal(row.figures.ratio),
         ];
-        table.row(Tone::Plain, words.into_iter().chain(allotment(a, consumer.used)).chain([loans(cluster, row)]));
+        table.row(
+            Tone::Plain,
+            words.into_iter().chain(allotment(a, consumer.used)).chain([loans(cluster, row)]),
+        );
     }
     table
 }
@@ -194,8 +228,11 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
     let totals = &cluster.totals;
     let held = if vocabulary::is_kubernetes(cluster) { 0 } else { totals.held_tasks };
     let waiting = cluster.waiting_tasks() + totals.held_tasks - held;
-    let pending =
-        if cluster.has_slurm() { cluster.jobs.values().filter(|job| job.waiting() > 0).count() as u64 } else { 0 };
+    let pending = if cluster.has_slurm() {
+        cluster.jobs.values().filter(|job| job.waiting() > 0).count() as u64
+    } else {
+        0
+    };
     let [waiting, held] = if cluster.has_slurm() { [0, 0] } else { [waiting, held] };
     let points = [
         (Tone::Bad, totals.down, "node", "down"),
@@ -222,8 +259,11 @@ pub fn pending(cluster: &Cluster) -> Option<String> {
         (cluster.waiting_tasks(), "waiting task"),
         (cluster.totals.held_tasks, "held task"),
     ];
-    let parts: Vec<_> =
-        parts.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| counted(count, what)).collect();
+    let parts: Vec<_> = parts
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, what)| counted(count, what))
+        .collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
@@ -246,16 +286,26 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
     let words = [
         ("more node", "overcommitted"),
         ("more domain", "missing replicas"),
-        (if vocabulary::is_kubernetes(after) { "more pod" } else { "more task" }, native(after, "waiting")),
+        (
+            if vocabulary::is_kubernetes(after) { "more pod" } else { "more task" },
+            native(after, "waiting"),
+        ),
         ("more quota", "exceeded"),
     ];
-    let rises = figures(before).into_iter().zip(figures(after)).map(|(was, is)| is.saturating_sub(was)).zip(words);
+    let rises = figures(before)
+        .into_iter()
+        .zip(figures(after))
+        .map(|(was, is)| is.saturating_sub(was))
+        .zip(words);
     let mut parts: Vec<_> = rises
         .filter(|&(rise, _)| rise > 0)
         .map(|(rise, (noun, what))| format!("{} {what}", counted(rise, noun)))
         .collect();
-    let strays =
-        if after.nodes.len() > before.nodes.len() { zoneless(after).saturating_sub(zoneless(before)) } else { 0 };
+    let strays = if after.nodes.len() > before.nodes.len() {
+        zoneless(after).saturating_sub(zoneless(before))
+    } else {
+        0
+    };
     parts.extend((strays > 0).then(|| format!("{} in no zone", counted(strays, "more node"))));
     (!parts.is_empty()).then(|| format!("leaves {}", parts.join(", ")))
 }

@@ -45,12 +45,15 @@ fn written(work: Ask<'_>) -> Option<&Name> {
 /// What a drill does not show about a pod whose node is lost.
 fn on_failure(spec: &JobSpec) -> Option<&'static str> {
     let workload = &spec.workload;
-    let stays_bound =
-        || workload.is_numbered() || Taint::new(UNREACHABLE, Effect::NoExecute).is_tolerated(&spec.work.tolerates);
+    let stays_bound = || {
+        workload.is_numbered()
+            || Taint::new(UNREACHABLE, Effect::NoExecute).is_tolerated(&spec.work.tolerates)
+    };
     match workload.controller? {
         Controller::Static => Some("a static pod, which is lost with its node"),
-        _ => (workload.is_movable() && stays_bound())
-            .then_some("its pod waits for its dead node; the drill assumes that the node is deleted"),
+        _ => (workload.is_movable() && stays_bound()).then_some(
+            "its pod waits for its dead node; the drill assumes that the node is deleted",
+        ),
     }
 }
 
@@ -82,21 +85,32 @@ impl Notes {
     }
 
     pub fn add_cluster(&mut self, cluster: &Cluster) {
-        self.blanket = cluster.settings.note.clone().map(|note| (cluster.settings.name.clone(), note));
+        self.blanket =
+            cluster.settings.note.clone().map(|note| (cluster.settings.name.clone(), note));
     }
 
     /// Whatever has this name.
     pub fn add_named(&mut self, cluster: &Cluster, name: &Name) {
-        let work = [cluster.domains.id(name).map(WorkId::Domain), cluster.jobs.id(name).map(WorkId::Job)];
+        let work =
+            [cluster.domains.id(name).map(WorkId::Domain), cluster.jobs.id(name).map(WorkId::Job)];
         work.into_iter().flatten().for_each(|id| self.add_work(cluster, id));
         cluster.nodes.named(name).into_iter().for_each(|node| self.add_node(node));
-        for group in cluster.groups.iter().filter(|(_, group)| group.has_plan()).map(|(name, _)| name) {
-            self.add(name, cluster.consumer_id(group, name).and_then(|id| cluster.consumers[id].spec.note.as_ref()));
+        for group in
+            cluster.groups.iter().filter(|(_, group)| group.has_plan()).map(|(name, _)| name)
+        {
+            self.add(
+                name,
+                cluster
+                    .consumer_id(group, name)
+                    .and_then(|id| cluster.consumers[id].spec.note.as_ref()),
+            );
         }
     }
 
     pub fn add_losses(&mut self, cluster: &Cluster, losses: &Losses) {
-        for id in losses.hurt().chain(losses.restarted.iter().copied()).filter(|&id| cluster.has_work(id)) {
+        for id in
+            losses.hurt().chain(losses.restarted.iter().copied()).filter(|&id| cluster.has_work(id))
+        {
             self.add_work(cluster, id);
         }
     }
@@ -105,11 +119,14 @@ impl Notes {
     pub fn of_failures(cluster: &Cluster, failures: &[Failure]) -> Self {
         let mut notes = Self::default();
         failures.iter().for_each(|failure| notes.add_losses(cluster, &failure.losses));
-        for task in failures.iter().flat_map(|failure| &failure.nodes).flat_map(|&id| cluster.tasks_on(id)) {
+        for task in
+            failures.iter().flat_map(|failure| &failure.nodes).flat_map(|&id| cluster.tasks_on(id))
+        {
             let job = &cluster.jobs[cluster.tasks[&task].job];
             notes.add(&job.name, on_failure(&job.spec).map(Name::from).as_ref());
         }
-        for node in failures.iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id]) {
+        for node in failures.iter().flat_map(|failure| &failure.nodes).map(|&id| &cluster.nodes[id])
+        {
             notes.add_node(node);
         }
         notes
@@ -118,7 +135,9 @@ impl Notes {
     /// `jobs` have had a pod taken off its node. `before` still has those that are gone since.
     pub fn add_lost_data(&mut self, before: &Cluster, jobs: impl Iterator<Item = JobId>) {
         let note = Name::from("a pod that leaves its node loses the data in its emptyDir");
-        for id in jobs.filter(|&id| before.jobs.get(id).is_some_and(|job| job.spec.workload.loses_data())) {
+        for id in
+            jobs.filter(|&id| before.jobs.get(id).is_some_and(|job| job.spec.workload.loses_data()))
+        {
             self.add(&before.jobs[before.workload_of(id)].name, Some(&note));
         }
     }
@@ -127,8 +146,10 @@ impl Notes {
     pub fn of_events(before: &Cluster, cluster: &Cluster, events: &Events) -> Self {
         use EventKind::{TasksPreempted, TasksPutBack, TasksReclaimed};
         let mut notes = Self::default();
-        let evictions =
-            events.list.iter().filter(|it| matches!(it.kind, TasksPutBack | TasksPreempted | TasksReclaimed));
+        let evictions = events
+            .list
+            .iter()
+            .filter(|it| matches!(it.kind, TasksPutBack | TasksPreempted | TasksReclaimed));
         notes.add_lost_data(before, evictions.filter_map(|event| before.jobs.id(&event.subject)));
         for name in events.list.iter().flat_map(Event::names) {
             notes.add_named(cluster, name);
@@ -141,7 +162,10 @@ impl Notes {
 
     /// Whose, and the note with its caveats.
     pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        let own = self.with_caveats.iter().flat_map(|(note, names)| names.iter().map(move |name| (&**name, &**note)));
+        let own = self
+            .with_caveats
+            .iter()
+            .flat_map(|(note, names)| names.iter().map(move |name| (&**name, &**note)));
         own.chain(self.blanket.iter().map(|(name, note)| (&**name, &**note)))
     }
 
@@ -151,9 +175,14 @@ impl Notes {
             page.say(Tone::Warning, format!("note on {}: {}", some_of(names, 4), note.as_ref()));
         }
         if let Some(more @ 1..) = notes.len().checked_sub(MOST_SHOWN) {
-            page.say(Tone::Warning, format!("and {}, which --json lists", counted(more as u64, "more note")));
+            page.say(
+                Tone::Warning,
+                format!("and {}, which --json lists", counted(more as u64, "more note")),
+            );
         }
-        self.blanket.iter().for_each(|(name, note)| page.say(Tone::Blanket, format!("note on {name}: {note}")));
+        self.blanket
+            .iter()
+            .for_each(|(name, note)| page.say(Tone::Blanket, format!("note on {name}: {note}")));
         page
     }
 

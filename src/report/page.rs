@@ -67,11 +67,17 @@ impl Table {
     pub fn split_at(self, column: usize) -> [Self; 2] {
         let keep = |is_left: bool| move |&(at, _): &(usize, _)| at == 0 || (at < column) == is_left;
         [true, false].map(|is_left| {
-            let titles = self.titles.iter().map(|title| title.to_string()).enumerate().filter(keep(is_left));
-            let cells =
-                |cells: &[String]| cells.iter().cloned().enumerate().filter(keep(is_left)).map(|it| it.1).collect();
+            let titles =
+                self.titles.iter().map(|title| title.to_string()).enumerate().filter(keep(is_left));
+            let cells = |cells: &[String]| {
+                cells.iter().cloned().enumerate().filter(keep(is_left)).map(|it| it.1).collect()
+            };
             let rows = self.rows.iter().map(|(tone, all)| (*tone, cells(all))).collect();
-            Self { titles: titles.map(|(at, _)| self.titles[at]).collect(), rows, indent: self.indent }
+            Self {
+                titles: titles.map(|(at, _)| self.titles[at]).collect(),
+                rows,
+                indent: self.indent,
+            }
         })
     }
 
@@ -85,7 +91,9 @@ impl Table {
 
     /// The columns that have something in them: position, title, and whether they hold figures.
     pub fn columns(&self) -> Vec<(usize, &'static str, bool)> {
-        let is_used = |at: usize| self.rows.iter().any(|(_, cells)| cells.get(at).is_some_and(|cell| !cell.is_empty()));
+        let is_used = |at: usize| {
+            self.rows.iter().any(|(_, cells)| cells.get(at).is_some_and(|cell| !cell.is_empty()))
+        };
         self.titles
             .iter()
             .enumerate()
@@ -98,7 +106,10 @@ impl Table {
         /// One long cell does not push all other rows apart.
         const WIDEST: usize = 44;
         let columns = self.columns();
-        let header = (Tone::Muted, self.titles.iter().map(|title| title.trim_start_matches('>').to_owned()).collect());
+        let header = (
+            Tone::Muted,
+            self.titles.iter().map(|title| title.trim_start_matches('>').to_owned()).collect(),
+        );
         let has_header = columns.iter().any(|(_, title, _)| !title.is_empty());
         let rows = || has_header.then_some(&header).into_iter().chain(&self.rows);
         let width = |at: usize| {
@@ -144,7 +155,10 @@ impl Page {
     /// For a table that was cut short, if it was.
     pub fn and_more(&mut self, rows: usize) {
         if rows > 0 {
-            self.say(Tone::Muted, format!("and {} more, which --json and --csv list", thousands(rows as u64)));
+            self.say(
+                Tone::Muted,
+                format!("and {} more, which --json and --csv list", thousands(rows as u64)),
+            );
         }
     }
 
@@ -164,7 +178,10 @@ impl Page {
     /// Adds another page, two columns in.
     pub fn nest(&mut self, other: &Self) {
         self.0.extend(
-            other.lines().into_iter().map(|line| Block::Line(Line { text: format!("  {}", line.text), ..line })),
+            other
+                .lines()
+                .into_iter()
+                .map(|line| Block::Line(Line { text: format!("  {}", line.text), ..line })),
         );
     }
 

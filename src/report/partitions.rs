@@ -38,8 +38,10 @@ fn rules(it: &PartitionSpec) -> String {
 pub fn table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["partition", "state", ">CPUs", ">longest", "nodes", "rules"]);
     for (name, it) in &cluster.catalog.partitions {
-        let ((used, all), nodes) =
-            (cpus(cluster, name), hosts(&members(cluster, name).map(|node| &*node.name).collect::<Vec<_>>()));
+        let ((used, all), nodes) = (
+            cpus(cluster, name),
+            hosts(&members(cluster, name).map(|node| &*node.name).collect::<Vec<_>>()),
+        );
         let state = format!("{}{}", it.state.word(), if it.default { ", default" } else { "" });
         let cells = [
             name.to_string(),

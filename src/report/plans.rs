@@ -70,10 +70,20 @@ pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
                 (None, 0) => "no index".into(),
                 (None, index) => format!("{} index", size(index)),
             };
-            let replicas = if spec.replicas > 1 { format!("{} × ", spec.replicas) } else { String::new() };
-            let spread = if spec.replicas > 1 && spec.spread == Spread::Zone { ", by zone" } else { "" };
-            let on = if spec.on.is_empty() { String::new() } else { format!(", on {}", some_of(&spec.on, 1)) };
-            let gpus = if spec.gpus > 0 { format!(", {}", counted(spec.gpus, "GPU")) } else { String::new() };
+            let replicas =
+                if spec.replicas > 1 { format!("{} × ", spec.replicas) } else { String::new() };
+            let spread =
+                if spec.replicas > 1 && spec.spread == Spread::Zone { ", by zone" } else { "" };
+            let on = if spec.on.is_empty() {
+                String::new()
+            } else {
+                format!(", on {}", some_of(&spec.on, 1))
+            };
+            let gpus = if spec.gpus > 0 {
+                format!(", {}", counted(spec.gpus, "GPU"))
+            } else {
+                String::new()
+            };
             format!("{replicas}{memory}, {} threads{gpus}{spread}{on}", write_milli(spec.threads))
         }
         Ok(Need::Task(_, spec)) => task_size(spec.request()),
@@ -83,7 +93,11 @@ pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
 
 /// With a mark if it is unsure.
 pub fn fit_count(fit: &Fit) -> String {
-    format!("{}{}", if fit.unsure.is_empty() { "" } else { "≈ " }, fit.count.map_or("no limit".into(), thousands))
+    format!(
+        "{}{}",
+        if fit.unsure.is_empty() { "" } else { "≈ " },
+        fit.count.map_or("no limit".into(), thousands)
+    )
 }
 
 pub fn fit_limit(fit: &Fit) -> String {
@@ -97,7 +111,11 @@ pub fn stranded(fit: &Fit) -> String {
     fit.stranded
         .filter(|&left| left != (0, 0))
         .map(|(milli, bytes)| {
-            format!("{}, {}", cores(milli), if bytes == 0 { "no memory".into() } else { size(bytes) })
+            format!(
+                "{}, {}",
+                cores(milli),
+                if bytes == 0 { "no memory".into() } else { size(bytes) }
+            )
         })
         .unwrap_or_default()
 }
@@ -106,14 +124,18 @@ pub const FAILS_ALREADY: &str = "Some loss hurts already; `survive` says which."
 
 pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
     let likely = probably(&fit.unsure);
-    let Some(count) = fit.count else { return format!("Any number {likely}fit: it takes nothing that runs out.") };
+    let Some(count) = fit.count else {
+        return format!("Any number {likely}fit: it takes nothing that runs out.");
+    };
     let wanted = query
         .at_least
         .filter(|&wanted| count < wanted)
         .map(|wanted| format!(", not the {} wanted", thousands(wanted)))
         .unwrap_or_default();
     let pods = match &query.unit {
-        Unit::Manifest(manifest) if count > 0 => format!(" ({})", counted(count * manifest.pods(), "pod")),
+        Unit::Manifest(manifest) if count > 0 => {
+            format!(" ({})", counted(count * manifest.pods(), "pod"))
+        }
         Unit::Manifest(_) | Unit::Domain(_) | Unit::Job(_) => String::new(),
     };
     let spare = if query.survive { " with a node to spare" } else { "" };
@@ -133,12 +155,18 @@ pub fn fit_headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
 pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let mut page = Page::default();
     let enough = fit.count.is_none_or(|count| count >= query.at_least.unwrap_or(1));
-    page.say(if enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad }, fit_headline(cluster, query, fit));
+    page.say(
+        if enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad },
+        fit_headline(cluster, query, fit),
+    );
     if fit.fails_already {
         page.say(Tone::Warning, FAILS_ALREADY);
     }
     if !stranded(fit).is_empty() {
-        page.say(Tone::Plain, format!("Stranded after that, free but of no use to another: {}.", stranded(fit)));
+        page.say(
+            Tone::Plain,
+            format!("Stranded after that, free but of no use to another: {}.", stranded(fit)),
+        );
     }
     page.append(unsure::page(&fit.unsure));
     page
@@ -151,14 +179,24 @@ pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
     let (placer, mut alike) = (need.placer(cluster), BTreeMap::<_, Vec<&str>>::new());
     for (_, node) in cluster.nodes_of(need.group()) {
         let room = placer.room(node);
-        let cause = placer.causes(node).first().map(cause_words).or(room.binds.map(|code| code.replace('_', " ")));
+        let cause = placer
+            .causes(node)
+            .first()
+            .map(cause_words)
+            .or(room.binds.map(|code| code.replace('_', " ")));
         alike.entry((Reverse(room.count), cause.unwrap_or_default())).or_default().push(&node.name);
     }
-    let mut table =
-        Table::new(&["nodes", if matches!(need, Need::Task(..)) { ">tasks each" } else { ">replicas each" }, "then"]);
+    let mut table = Table::new(&[
+        "nodes",
+        if matches!(need, Need::Task(..)) { ">tasks each" } else { ">replicas each" },
+        "then",
+    ]);
     for ((Reverse(count), cause), nodes) in alike.into_iter().take(MOST_ROWS) {
         let count_words = if count == u64::MAX { "no limit".into() } else { thousands(count) };
-        table.row(if count == 0 { Tone::Muted } else { Tone::Plain }, [hosts(&nodes), count_words, cause]);
+        table.row(
+            if count == 0 { Tone::Muted } else { Tone::Plain },
+            [hosts(&nodes), count_words, cause],
+        );
     }
     table
 }

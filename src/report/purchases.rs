@@ -13,7 +13,10 @@ use crate::plan::grow::{Obstacle, Purchase, Purchases};
 fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Refused(command, refusal) => {
-            format!("no number is enough: `{command}` is still refused ({})", refusal.code().replace('_', " "))
+            format!(
+                "no number is enough: `{command}` is still refused ({})",
+                refusal.code().replace('_', " ")
+            )
         }
         Obstacle::Unsafe(breach) => format!("no number is enough: {}", safety::breach(breach)),
         Obstacle::Unknown => "no number was found that is enough".into(),
@@ -25,18 +28,22 @@ fn how(purchase: &Purchase) -> (Tone, String) {
         (Some(it), _) => (Tone::Bad, obstacle(it)),
         (None, Some(command)) if purchase.unsure.is_empty() => (Tone::Plain, command.to_string()),
         (None, Some(command)) => (Tone::Unsure, format!("{command}  # probably enough")),
-        (None, None) => {
-            (unsure::tone(&purchase.unsure, Tone::Good), format!("it {}fits as it is", probably(&purchase.unsure)))
-        }
+        (None, None) => (
+            unsure::tone(&purchase.unsure, Tone::Good),
+            format!("it {}fits as it is", probably(&purchase.unsure)),
+        ),
     }
 }
 
 pub fn page(all: &Purchases) -> Page {
-    let (mut page, mut table) = (Page::default(), Table::new(&["like", ">nodes", ">price an hour", "how"]));
+    let (mut page, mut table) =
+        (Page::default(), Table::new(&["like", ">nodes", ">price an hour", "how"]));
     for purchase in &all.kinds {
         let (tone, how) = how(purchase);
-        let (count, cost) =
-            (purchase.count.map_or("-".into(), thousands), purchase.price.map(price).unwrap_or_default());
+        let (count, cost) = (
+            purchase.count.map_or("-".into(), thousands),
+            purchase.price.map(price).unwrap_or_default(),
+        );
         table.row(tone, [purchase.like.to_string(), count, cost, how]);
     }
     page.table(table);

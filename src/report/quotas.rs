@@ -35,14 +35,20 @@ pub(super) fn word<'a>(cluster: &Cluster, measure: &'a Measure) -> &'a str {
 /// `cores 5 of 6`; or `cores 6 at most`, where nothing adds up.
 pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
     let cap = |cap: &Cap| {
-        let (word, [used, most]) =
-            (word(cluster, &cap.measure), [cap.used(), cap.most].map(|value| figure(&cap.measure, value)));
+        let (word, [used, most]) = (
+            word(cluster, &cap.measure),
+            [cap.used(), cap.most].map(|value| figure(&cap.measure, value)),
+        );
         match quota.spec.is_for_one(&cap.measure) {
             true => format!("{word} {most} at most"),
             false => format!("{word} {used} of {most}"),
         }
     };
-    if quota.caps.is_empty() { "no cap".into() } else { quota.caps.iter().map(cap).collect::<Vec<_>>().join(", ") }
+    if quota.caps.is_empty() {
+        "no cap".into()
+    } else {
+        quota.caps.iter().map(cap).collect::<Vec<_>>().join(", ")
+    }
 }
 
 fn scope(spec: &QuotaSpec) -> String {
@@ -60,15 +66,22 @@ fn scope(spec: &QuotaSpec) -> String {
 
 pub fn excess(excess: &Excess) -> String {
     let Excess { quota, cap, need } = excess;
-    let [most, total] = [cap.most, cap.used().saturating_add(*need)].map(|value| figure(&cap.measure, value));
-    format!("quota {} caps {} at {most}, and the next would make {total}", shown(quota), cap.measure.word())
+    let [most, total] =
+        [cap.most, cap.used().saturating_add(*need)].map(|value| figure(&cap.measure, value));
+    format!(
+        "quota {} caps {} at {most}, and the next would make {total}",
+        shown(quota),
+        cap.measure.word()
+    )
 }
 
 pub fn ban(ban: &Ban) -> String {
     match ban {
         Ban::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
         Ban::Stated(words) => words.to_string(),
-        Ban::Unstated { quota, what } => format!("quota {} needs every container to state {what}", shown(quota)),
+        Ban::Unstated { quota, what } => {
+            format!("quota {} needs every container to state {what}", shown(quota))
+        }
     }
 }
 
@@ -90,9 +103,15 @@ pub fn rows(cluster: &Cluster) -> super::data::Rows<'_> {
 
     let by_measure = |quota: &Quota, read: fn(&Cap) -> u64| {
         let value = |cap: &Cap| {
-            if cap.measure == Measure::Common(Resource::Threads) { milli(read(cap)) } else { json!(read(cap)) }
+            if cap.measure == Measure::Common(Resource::Threads) {
+                milli(read(cap))
+            } else {
+                json!(read(cap))
+            }
         };
-        Value::Object(quota.caps.iter().map(|cap| (cap.measure.word().to_owned(), value(cap))).collect())
+        Value::Object(
+            quota.caps.iter().map(|cap| (cap.measure.word().to_owned(), value(cap))).collect(),
+        )
     };
     rows!(cluster.counted_quotas().into_iter(), |quota| { let quota = &quota; }
         "name": quota.name, "of": quota.spec.of.to_string(), "caps": by_measure(quota, |cap| cap.most),

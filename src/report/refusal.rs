@@ -32,7 +32,11 @@ fn shortage_headline(shortage: &Shortage) -> String {
         Need::Task(..) => native(&shortage.at, "task"),
     };
     if let Some(ban) = shortage.ban() {
-        return format!("no {}pod would be created: {}", if fit > 0 { "further " } else { "" }, quotas::ban(&ban));
+        return format!(
+            "no {}pod would be created: {}",
+            if fit > 0 { "further " } else { "" },
+            quotas::ban(&ban)
+        );
     }
     if let Some(excess) = &shortage.excess {
         let count = if wanted > 1 { format!("{} {one}s {fits}: ", of(fit)) } else { String::new() };
@@ -40,20 +44,34 @@ fn shortage_headline(shortage: &Shortage) -> String {
     }
     match (&shortage.scope, &shortage.need) {
         (Scope::Named(_), _) => format!("that node cannot take the {one}"),
-        (Scope::InPlace { .. }, _) if wanted == 1 => format!("the {one} cannot grow where it stands"),
-        (Scope::InPlace { .. }, _) => format!("{} of the {wanted} {one}s cannot grow where they stand", wanted - fit),
-        (_, Need::Replica(domain)) => match (wanted, domain.spec.spread.word(), domain.hosts.is_empty()) {
-            (1, _, true) => "no node can take the replica".into(),
-            (1, ..) => "no node can take another replica".into(),
-            (_, place, true) => format!("each replica needs its own {place}; {} {fits}", of(fit)),
-            (_, place, false) => format!("each replica needs its own {place}; {} new ones {fits}", of(fit)),
-        },
+        (Scope::InPlace { .. }, _) if wanted == 1 => {
+            format!("the {one} cannot grow where it stands")
+        }
+        (Scope::InPlace { .. }, _) => {
+            format!("{} of the {wanted} {one}s cannot grow where they stand", wanted - fit)
+        }
+        (_, Need::Replica(domain)) => {
+            match (wanted, domain.spec.spread.word(), domain.hosts.is_empty()) {
+                (1, _, true) => "no node can take the replica".into(),
+                (1, ..) => "no node can take another replica".into(),
+                (_, place, true) => {
+                    format!("each replica needs its own {place}; {} {fits}", of(fit))
+                }
+                (_, place, false) => {
+                    format!("each replica needs its own {place}; {} new ones {fits}", of(fit))
+                }
+            }
+        }
         (_, Need::Task(..)) if wanted == 1 => format!("no node can take the {one}"),
         (_, Need::Task(_, spec)) if spec.gang => {
             format!("a gang starts whole, each task on its own node; {} {fits}", of(fit))
         }
-        (_, Need::Task(_, spec)) if spec.together => format!("its {one}s start together; {} {fits}", of(fit)),
-        (_, Need::Task(_, spec)) if wanted < spec.count => format!("{} {one}s to be started {fits}", of(fit)),
+        (_, Need::Task(_, spec)) if spec.together => {
+            format!("its {one}s start together; {} {fits}", of(fit))
+        }
+        (_, Need::Task(_, spec)) if wanted < spec.count => {
+            format!("{} {one}s to be started {fits}", of(fit))
+        }
         (_, Need::Task(..)) => format!("{} {one}s {fits}", of(fit)),
     }
 }
@@ -72,7 +90,9 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
             };
             format!("{} {} is {state}{advice}", native(cluster, kind.word()), shown(name))
         }
-        Refusal::TooFewThreads { threads, minimum, .. } => faults::too_few_threads(*threads, *minimum),
+        Refusal::TooFewThreads { threads, minimum, .. } => {
+            faults::too_few_threads(*threads, *minimum)
+        }
         Refusal::TooFewPlaces { zones, has, shortage } => {
             let place = if *zones { Spread::Zone } else { Spread::Node }.word();
             let group = shortage.need.group();
@@ -95,17 +115,26 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         Refusal::NoCapacity(shortage) => shortage_headline(shortage),
         Refusal::CannotDrain { losses, blocked, after, .. } => {
             let homeless = some_of(losses.hurt().map(|id| after.work_name(id)), 6);
-            let is_bare = |id| after.obstruction(id, Health::Ready) == Some(Obstruction::NoController);
+            let is_bare =
+                |id| after.obstruction(id, Health::Ready) == Some(Obstruction::NoController);
             let [bare, kept] = [true, false].map(|wanted| {
-                some_of(blocked.iter().filter(|&&id| is_bare(id) == wanted).map(|&id| after.work_name(id)), 6)
+                some_of(
+                    blocked
+                        .iter()
+                        .filter(|&&id| is_bare(id) == wanted)
+                        .map(|&id| after.work_name(id)),
+                    6,
+                )
             });
             let parts = [
                 ("there would be nowhere to go for", homeless),
                 ("it would break the budget of", kept),
                 ("it would lose the pod", bare),
             ];
-            let parts =
-                parts.iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what} {names}"));
+            let parts = parts
+                .iter()
+                .filter(|(_, names)| !names.is_empty())
+                .map(|(what, names)| format!("{what} {names}"));
             parts.collect::<Vec<_>>().join("; and ")
         }
         Refusal::Waits(wait, _) => super::waits::words(cluster, wait),
@@ -148,7 +177,9 @@ pub fn headline_for(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>)
 
 pub fn shortage_notes(shortage: &Shortage, notes: &mut Notes) {
     notes.add_need(&shortage.need);
-    for (_, node) in shortage.at.nodes_of(shortage.need.group()).filter(|&(id, _)| shortage.in_scope(id)) {
+    for (_, node) in
+        shortage.at.nodes_of(shortage.need.group()).filter(|&(id, _)| shortage.in_scope(id))
+    {
         notes.add_node(node);
     }
 }
@@ -158,7 +189,9 @@ pub fn notes(cluster: &Cluster, refusal: &Refusal) -> Notes {
     match refusal {
         Refusal::NoCapacity(shortage) => shortage_notes(shortage, &mut notes),
         Refusal::CannotDrain { losses, after, .. } => notes.add_losses(after, losses),
-        Refusal::WrongState { name, .. } | Refusal::OverShare { consumer: name, .. } => notes.add_named(cluster, name),
+        Refusal::WrongState { name, .. } | Refusal::OverShare { consumer: name, .. } => {
+            notes.add_named(cluster, name)
+        }
         _ => {}
     }
     notes
@@ -175,19 +208,28 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
         }
         Refusal::CannotDrain { losses, blocked, after, .. } => {
             for &id in blocked.iter().take(MOST_HOMELESS) {
-                page.say(Tone::Plain, format!("{}: {}.", after.work_name(id), super::budgets::obstruction(after, id)));
+                page.say(
+                    Tone::Plain,
+                    format!("{}: {}.", after.work_name(id), super::budgets::obstruction(after, id)),
+                );
             }
             for shortage in losses.shortages(after).take(MOST_HOMELESS) {
                 let name = shortage.need.name();
-                let limit =
-                    matches!(shortage.need, Need::Task(..)).then(|| after.obstacle(after.jobs.named(name)?)).flatten();
+                let limit = matches!(shortage.need, Need::Task(..))
+                    .then(|| after.obstacle(after.jobs.named(name)?))
+                    .flatten();
                 match limit.filter(|limit| !matches!(limit, Refusal::NoCapacity(_))) {
-                    Some(limit) => page.say(Tone::Plain, format!("{name}: {}", headline(after, &limit))),
+                    Some(limit) => {
+                        page.say(Tone::Plain, format!("{name}: {}", headline(after, &limit)))
+                    }
                     None => {
                         let has_moved = !losses.restarted.is_empty();
                         page.say(
                             Tone::Plain,
-                            format!("{name}{}:", if has_moved { ", once the rest has moved" } else { "" }),
+                            format!(
+                                "{name}{}:",
+                                if has_moved { ", once the rest has moved" } else { "" }
+                            ),
                         );
                         page.table(nodes(&shortage, brief).indented());
                     }

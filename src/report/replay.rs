@@ -16,18 +16,29 @@ const MOST_ACCOUNTS: usize = 8;
 
 /// A wait, in no more than two units.
 pub fn rough(seconds: f64) -> String {
-    let unit =
-        [(DAY, 3600), (3600, 60)].into_iter().find(|&(from, _)| seconds >= from as f64).map_or(1, |(_, unit)| unit);
+    let unit = [(DAY, 3600), (3600, 60)]
+        .into_iter()
+        .find(|&(from, _)| seconds >= from as f64)
+        .map_or(1, |(_, unit)| unit);
     write_duration((seconds / unit as f64).round() as u64 * unit)
 }
 
 /// What each is by, its name, and its waits. The accounts with most jobs come first.
 fn classes(replay: &Replay) -> Vec<(&'static str, String, Waits)> {
-    let size = |most: u64| if most == 1 { "1".into() } else { format!("{}-{}", most / 4 + 1, most) };
-    let mut accounts: Vec<_> =
-        replay.by_account.iter().map(|(name, &waits)| ("account", name.to_string(), waits)).collect();
+    let size =
+        |most: u64| if most == 1 { "1".into() } else { format!("{}-{}", most / 4 + 1, most) };
+    let mut accounts: Vec<_> = replay
+        .by_account
+        .iter()
+        .map(|(name, &waits)| ("account", name.to_string(), waits))
+        .collect();
     accounts.sort_by_key(|(.., waits)| std::cmp::Reverse(waits.jobs));
-    replay.by_size.iter().map(|(&most, &waits)| ("processors", size(most), waits)).chain(accounts).collect()
+    replay
+        .by_size
+        .iter()
+        .map(|(&most, &waits)| ("processors", size(most), waits))
+        .chain(accounts)
+        .collect()
 }
 
 pub fn headline(replay: &Replay) -> String {
@@ -45,31 +56,42 @@ pub fn headline(replay: &Replay) -> String {
 
 pub fn details(replay: &Replay) -> Page {
     let (mut page, all) = (Page::default(), classes(replay));
-    let (queueing, slowdown, usage) = (replay.queueing.word(), replay.all.slowdown(), 100.0 * replay.usage);
+    let (queueing, slowdown, usage) =
+        (replay.queueing.word(), replay.all.slowdown(), 100.0 * replay.usage);
     page.say(
         Tone::Plain,
         format!(
             "Queueing is {queueing}. The slowdown is {slowdown:.1}, and {usage:.0}% of the processors' time is used."
         ),
     );
-    for (count, why) in
-        [(replay.too_wide, "wider than the cluster"), (replay.log.unusable, "with no run time or no processors")]
-    {
+    for (count, why) in [
+        (replay.too_wide, "wider than the cluster"),
+        (replay.log.unusable, "with no run time or no processors"),
+    ] {
         if count > 0 {
             page.say(Tone::Warning, format!("Left out: {} {why}.", counted(count, "job")));
         }
     }
     if replay.merged_partitions {
-        page.say(Tone::Warning, "The log's partitions overlap or are not this cluster's, so all nodes are one pool.");
+        page.say(
+            Tone::Warning,
+            "The log's partitions overlap or are not this cluster's, so all nodes are one pool.",
+        );
     }
     for by in ["processors", "account"] {
-        let (mut table, alike) =
-            (Table::new(&[by, ">jobs", ">mean wait", ">longest"]), || all.iter().filter(|it| it.0 == by));
+        let (mut table, alike) = (Table::new(&[by, ">jobs", ">mean wait", ">longest"]), || {
+            all.iter().filter(|it| it.0 == by)
+        });
         let most = if by == "account" { MOST_ACCOUNTS } else { usize::MAX };
         for (_, name, waits) in alike().take(most) {
             table.row(
                 Tone::Plain,
-                [name.clone(), thousands(waits.jobs), rough(waits.mean()), rough(waits.longest as f64)],
+                [
+                    name.clone(),
+                    thousands(waits.jobs),
+                    rough(waits.mean()),
+                    rough(waits.longest as f64),
+                ],
             );
         }
         page.table(table);
@@ -87,11 +109,16 @@ pub fn page(replay: &Replay) -> Page {
 
 /// `None` if nothing waits.
 pub fn chart(replay: &Replay) -> Option<Chart> {
-    let column =
-        |(nth, waits): (u64, &Waits)| Column { x: nth * replay.period, y: waits.mean() as u64, tone: Tone::Plain };
+    let column = |(nth, waits): (u64, &Waits)| Column {
+        x: nth * replay.period,
+        y: waits.mean() as u64,
+        tone: Tone::Plain,
+    };
     let columns: Vec<_> = (0..).zip(&replay.by_period).map(column).collect();
-    let (top, end) =
-        (columns.iter().map(|column| column.y).max().filter(|&top| top > 0)?, columns.len() as u64 * replay.period);
+    let (top, end) = (
+        columns.iter().map(|column| column.y).max().filter(|&top| top > 0)?,
+        columns.len() as u64 * replay.period,
+    );
     let unit = [DAY, 3600, 60].into_iter().find(|unit| end >= 3 * unit).unwrap_or(1);
     Some(Chart::Steps(Steps {
         title: "Mean wait, by time of arrival".into(),
@@ -126,12 +153,16 @@ pub fn reliefs(all: &[Relief]) -> Table {
             (_, None) => "nothing need be bought".into(),
             (_, Some(command)) => command.to_string(),
         };
-        let figures =
-            [it.count.map(thousands), it.price.map(price), it.mean_wait.map(rough)].map(Option::unwrap_or_default);
-        let left_out = (it.too_wide > 0).then(|| format!("leaves out {} too wide to run", counted(it.too_wide, "job")));
+        let figures = [it.count.map(thousands), it.price.map(price), it.mean_wait.map(rough)]
+            .map(Option::unwrap_or_default);
+        let left_out = (it.too_wide > 0)
+            .then(|| format!("leaves out {} too wide to run", counted(it.too_wide, "job")));
         table.row(
             if it.count.is_some() && left_out.is_none() { Tone::Plain } else { Tone::Warning },
-            [it.like.to_string()].into_iter().chain(figures).chain([how, left_out.unwrap_or_default()]),
+            [it.like.to_string()]
+                .into_iter()
+                .chain(figures)
+                .chain([how, left_out.unwrap_or_default()]),
         );
     }
     table

@@ -17,10 +17,14 @@ fn stated(cluster: &Cluster, clock: Clock) -> Option<Clock> {
 pub fn table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["reservation", "nodes", "from", "to", ">cores of each"]);
     for (name, it) in &cluster.catalog.reservations {
-        let [from, to] = [it.from, it.to].map(|clock| stated(cluster, clock).map(date_and_time).unwrap_or_default());
+        let [from, to] = [it.from, it.to]
+            .map(|clock| stated(cluster, clock).map(date_and_time).unwrap_or_default());
         let nodes = hosts(&it.nodes.iter().map(|node| &**node).collect::<Vec<_>>());
         let tone = if it.to.now <= cluster.now() { Tone::Muted } else { Tone::Plain };
-        table.row(tone, [name.to_string(), nodes, from, to].into_iter().chain(it.cores.map(write_milli)));
+        table.row(
+            tone,
+            [name.to_string(), nodes, from, to].into_iter().chain(it.cores.map(write_milli)),
+        );
     }
     table
 }

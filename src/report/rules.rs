@@ -24,18 +24,23 @@ use crate::engine::{Cluster, Name};
 use crate::language::text::thousands;
 
 pub fn labels(labels: &Labels) -> String {
-    let pair = |(key, value): (&Name, &Name)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") };
+    let pair = |(key, value): (&Name, &Name)| {
+        if value.is_empty() { key.to_string() } else { format!("{key}={value}") }
+    };
     labels.iter().map(pair).collect::<Vec<_>>().join(", ")
 }
 
 /// The work that a selector selects.
 pub fn whom(selector: &Selector) -> String {
-    let (own, namespace): (Vec<_>, Vec<_>) = selector.0.iter().cloned().partition(|part| &*part.key != NAMESPACE);
+    let (own, namespace): (Vec<_>, Vec<_>) =
+        selector.0.iter().cloned().partition(|part| &*part.key != NAMESPACE);
     match (&namespace[..], Selector(own.into())) {
         ([Requirement { check: Check::In(names), .. }], own) if own.is_empty() => {
             format!("pods in {}", names.join(", "))
         }
-        ([Requirement { check: Check::In(names), .. }], own) => format!("{own} in {}", names.join(", ")),
+        ([Requirement { check: Check::In(names), .. }], own) => {
+            format!("{own} in {}", names.join(", "))
+        }
         _ if selector.is_empty() => "any work".into(),
         _ => selector.to_string(),
     }
@@ -70,26 +75,34 @@ fn beside(rule: &Neighbours) -> String {
 fn even(rule: &Even) -> String {
     let lead = if rule.only { "counting" } else { "counted with" };
     let of = rule.of.as_ref().map(|of| format!(", {lead} {}", whom(of))).unwrap_or_default();
-    let least = if rule.places > 1 { format!(" over at least {}", thousands(rule.places)) } else { String::new() };
+    let least = if rule.places > 1 {
+        format!(" over at least {}", thousands(rule.places))
+    } else {
+        String::new()
+    };
     format!("even by {} to within {}{least}{of}", place(&rule.over), thousands(rule.skew))
 }
 
 fn listed<C: Codec>(lead: &str, values: &[C::Value]) -> Option<String> {
-    (!values.is_empty()).then(|| format!("{lead} {}", some_of(values.iter().map(|value| C::write(value).typed()), 4)))
+    (!values.is_empty()).then(|| {
+        format!("{lead} {}", some_of(values.iter().map(|value| C::write(value).typed()), 4))
+    })
 }
 
 /// What its budget keeps running, if it has one.
 pub fn budget(cluster: &Cluster, id: WorkId) -> Option<String> {
     let (work, (running, wanted)) = (cluster.ask(id).work, cluster.strength(id));
     let [kept, running, wanted] = [work.must_keep(wanted), running, wanted].map(thousands);
-    work.has_budget().then(|| format!("its budget keeps {kept} of {wanted} running, and it has {running}"))
+    work.has_budget()
+        .then(|| format!("its budget keeps {kept} of {wanted} running, and it has {running}"))
 }
 
 /// Nothing, for work that has none.
 pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let (mut page, ask) = (Page::default(), cluster.ask(id));
     let work = ask.work;
-    let needs = work.resources.iter().map(|(name, &need)| format!("each needs {} {name}", quantity(need)));
+    let needs =
+        work.resources.iter().map(|(name, &need)| format!("each needs {} {name}", quantity(need)));
     let nodes = [
         (!work.selector.is_empty()).then(|| format!("only where {}", work.selector)),
         (!work.where_any.is_empty()).then(|| format!("only where {}", any_of(&work.where_any))),
@@ -99,23 +112,35 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let nodes = nodes.into_iter().flatten();
     let apart = work.apart.iter().map(|rule| format!("never {}", beside(rule)));
     let near = work.near.iter().map(|rule| format!("only {}", beside(rule)));
-    let rank = ((work.preempt && ask.workload().is_none()) || ask.priority != 0)
-        .then(|| format!("priority {}{}", ask.priority, if work.preempt { ", and it preempts" } else { "" }));
-    let rules = needs.chain(nodes).chain(apart).chain(near).chain(work.even.iter().map(even)).chain(rank);
-    for (lead, words) in [("Labels", labels(&work.labels)), ("Rules", rules.collect::<Vec<_>>().join("; "))] {
+    let rank = ((work.preempt && ask.workload().is_none()) || ask.priority != 0).then(|| {
+        format!("priority {}{}", ask.priority, if work.preempt { ", and it preempts" } else { "" })
+    });
+    let rules =
+        needs.chain(nodes).chain(apart).chain(near).chain(work.even.iter().map(even)).chain(rank);
+    for (lead, words) in
+        [("Labels", labels(&work.labels)), ("Rules", rules.collect::<Vec<_>>().join("; "))]
+    {
         if !words.is_empty() {
             page.say(Tone::Plain, format!("{lead}: {words}."));
         }
     }
     budget(cluster, id).into_iter().for_each(|words| page.say(Tone::Plain, sentence(&words)));
-    if let Some(claims) = ask.workload().map(|workload| &workload.claims).filter(|claims| !claims.is_empty()) {
+    if let Some(claims) =
+        ask.workload().map(|workload| &workload.claims).filter(|claims| !claims.is_empty())
+    {
         page.say(Tone::Plain, format!("Claims: {}.", some_of(claims, 4)));
     }
     for (name, budget) in cluster.budgets_of(id) {
-        page.say(Tone::Plain, format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))));
+        page.say(
+            Tone::Plain,
+            format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))),
+        );
     }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
-        page.say(Tone::Plain, format!("It counts against quota {}: {}.", quota.name, quotas::usage(cluster, quota)));
+        page.say(
+            Tone::Plain,
+            format!("It counts against quota {}: {}.", quota.name, quotas::usage(cluster, quota)),
+        );
     }
     page
 }

@@ -16,7 +16,11 @@ fn place(loss: &Loss) -> String {
 
 /// `losing a1 would hurt web, search`.
 pub fn harm(loss: &Loss) -> String {
-    format!("losing {} would hurt {}", place(loss), some_of(loss.hurt.iter().map(|(_, name)| name), 2))
+    format!(
+        "losing {} would hurt {}",
+        place(loss),
+        some_of(loss.hurt.iter().map(|(_, name)| name), 2)
+    )
 }
 
 pub fn breach(breach: &Breach) -> String {
@@ -39,7 +43,11 @@ pub fn target(target: Target) -> String {
         Level::Any => Some("any one zone can be lost"),
     };
     let parts: Vec<_> = nodes.into_iter().chain(zones).collect();
-    if parts.is_empty() { "none; no room is kept for a failure".into() } else { parts.join(", and ") }
+    if parts.is_empty() {
+        "none; no room is kept for a failure".into()
+    } else {
+        parts.join(", and ")
+    }
 }
 
 /// The line that names the target.
@@ -61,19 +69,33 @@ pub fn kept(assurance: &Assurance, words: &str) -> Page {
 
 pub fn excused(assurance: &Assurance) -> Page {
     let mut page = Page::default();
-    for (level, why) in [(Level::Any, "since this plan cannot cure it"), (Level::AsToday, "since it hurts today too")] {
-        let losses: Vec<_> =
-            assurance.excused.iter().filter(|loss| assurance.target.level(loss.is_zone) == level).collect();
+    for (level, why) in [
+        (Level::Any, "since this plan cannot cure it"),
+        (Level::AsToday, "since it hurts today too"),
+    ] {
+        let losses: Vec<_> = assurance
+            .excused
+            .iter()
+            .filter(|loss| assurance.target.level(loss.is_zone) == level)
+            .collect();
         let words = match losses.len() {
             0 => continue,
-            1..=MOST_SPELLED_OUT => losses.iter().map(|loss| harm(loss)).collect::<Vec<_>>().join("; "),
-            _ => format!("the loss of {}", some_of(losses.iter().map(|loss| place(loss)).collect::<Vec<_>>(), 4)),
+            1..=MOST_SPELLED_OUT => {
+                losses.iter().map(|loss| harm(loss)).collect::<Vec<_>>().join("; ")
+            }
+            _ => format!(
+                "the loss of {}",
+                some_of(losses.iter().map(|loss| place(loss)).collect::<Vec<_>>(), 4)
+            ),
         };
         page.say(Tone::Warning, format!("Excused, {why}: {words}."));
     }
     if !assurance.left_pending.is_empty() {
         let names = some_of(&assurance.left_pending, 6);
-        page.say(Tone::Warning, format!("Still pending, for want of another kind of node: {names}."));
+        page.say(
+            Tone::Warning,
+            format!("Still pending, for want of another kind of node: {names}."),
+        );
     }
     page
 }

@@ -20,7 +20,9 @@ fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
         (Outcome::Waits, Some(start)) => {
             (Tone::Warning, format!("It {likely}waits, and starts {}{on}.", moment(cluster, start)))
         }
-        (Outcome::Waits, None) => (Tone::Warning, format!("It {likely}waits, with no start in sight.")),
+        (Outcome::Waits, None) => {
+            (Tone::Warning, format!("It {likely}waits, with no start in sight."))
+        }
         (Outcome::Rejected, _) => (Tone::Bad, format!("Slurm {likely}rejects it.")),
     };
     (unsure::tone(&ruling.unsure, tone), words)
@@ -45,14 +47,22 @@ fn provisos(cluster: &Cluster, ruling: &Ruling) -> Page {
     let (request, mut page) = (&ruling.submission.request, Page::default());
     let Some((spec, ..)) = &ruling.job else { return page };
     if let Some(array) = request.array.as_ref().filter(|array| array.size > 1) {
-        let words =
-            format!("That is the first of its {}; with --apply, all are placed or queued.", counted(array.size, "job"));
+        let words = format!(
+            "That is the first of its {}; with --apply, all are placed or queued.",
+            counted(array.size, "job")
+        );
         page.say(Tone::Warning, words);
     }
-    let reservation = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
+    let reservation =
+        spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
     let end = ruling.start.map(|start| start.saturating_add(spec.duration.unwrap_or(u64::MAX)));
-    if let Some(last) = reservation.map(|it| it.end()).filter(|&last| end.is_some_and(|end| last < end)) {
-        let words = format!("Its reservation ends first, {}, and Slurm may stop it then.", moment(cluster, last));
+    if let Some(last) =
+        reservation.map(|it| it.end()).filter(|&last| end.is_some_and(|end| last < end))
+    {
+        let words = format!(
+            "Its reservation ends first, {}, and Slurm may stop it then.",
+            moment(cluster, last)
+        );
         page.say(Tone::Warning, words);
     }
     page
@@ -61,22 +71,32 @@ fn provisos(cluster: &Cluster, ruling: &Ruling) -> Page {
 pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
     let (mut page, (tone, headline)) = (Page::default(), headline(cluster, ruling));
     page.say(tone, headline);
-    ruling.obstacle.iter().for_each(|wait| page.say(Tone::Plain, sentence(&waits::words(cluster, wait))));
     ruling
-        .tweaks
+        .obstacle
         .iter()
-        .for_each(|tweak| page.say(unsure::tone(&tweak.unsure, Tone::Good), sentence(&summary(ruling, tweak))));
+        .for_each(|wait| page.say(Tone::Plain, sentence(&waits::words(cluster, wait))));
+    ruling.tweaks.iter().for_each(|tweak| {
+        page.say(unsure::tone(&tweak.unsure, Tone::Good), sentence(&summary(ruling, tweak)))
+    });
     page.append(unsure::page(&ruling.unsure));
     page.append(provisos(cluster, ruling));
     if let Some((spec, priority, ahead)) = &ruling.job {
         let size = vocabulary::task_size(cluster, spec.request());
-        let size = if spec.gang { format!("{} of up to {size}", counted(spec.count, "node")) } else { size };
-        let time = spec.duration.map(|time| format!(" for {}", write_duration(time))).unwrap_or_default();
+        let size = if spec.gang {
+            format!("{} of up to {size}", counted(spec.count, "node"))
+        } else {
+            size
+        };
+        let time =
+            spec.duration.map(|time| format!(" for {}", write_duration(time))).unwrap_or_default();
         let place = [
             (!spec.on.is_empty()).then(|| format!(" in {}", spec.on.join(" or "))),
             spec.consumer.as_ref().map(|path| format!(", as {path}")),
         ];
-        page.say(Tone::Muted, format!("It is {size}{time}{}.", place.into_iter().flatten().collect::<String>()));
+        page.say(
+            Tone::Muted,
+            format!("It is {size}{time}{}.", place.into_iter().flatten().collect::<String>()),
+        );
         page.say(
             Tone::Muted,
             format!(
@@ -97,8 +117,10 @@ pub fn json(cluster: &Cluster, ruling: &Ruling) -> Value {
             .map(ToString::to_string)
             .chain([command(ruling.submission.user.as_ref(), &tweak.request)])
             .collect();
-        let cost = if tweak.command.is_some() { "a limit is raised" } else { "the request changes" };
-        let mut fix = json!({"summary": summary(ruling, tweak), "commands": commands, "cost": cost});
+        let cost =
+            if tweak.command.is_some() { "a limit is raised" } else { "the request changes" };
+        let mut fix =
+            json!({"summary": summary(ruling, tweak), "commands": commands, "cost": cost});
         if !tweak.unsure.is_empty() {
             fix["unsure"] = unsure::json(&tweak.unsure).into();
         }

@@ -27,17 +27,31 @@ enum Source<'a> {
 
 impl<'a> Source<'a> {
     /// A resource's name stands for its capacity, or for how full it is.
-    fn find(key: &'a str, as_fullness: bool, columns: &[&str], rows: &[Row]) -> Result<Self, String> {
+    fn find(
+        key: &'a str,
+        as_fullness: bool,
+        columns: &[&str],
+        rows: &[Row],
+    ) -> Result<Self, String> {
         let at = |name: &str| columns.iter().position(|column| same_word(column, name));
-        let own = at(key).or_else(|| at(&format!("{key}_capacity"))).or_else(|| at(key.strip_suffix("_capacity")?));
-        let label = at("labels").filter(|&labels| rows.iter().any(|row| row[labels].get(key).is_some()));
+        let own = at(key)
+            .or_else(|| at(&format!("{key}_capacity")))
+            .or_else(|| at(key.strip_suffix("_capacity")?));
+        let label =
+            at("labels").filter(|&labels| rows.iter().any(|row| row[labels].get(key).is_some()));
         match (own, at(&format!("{key}_used")), label) {
             (Some(capacity), Some(used), _) if as_fullness => Ok(Self::Fullness(used, capacity)),
             (Some(column), ..) => Ok(Self::Column(column)),
             (.., Some(labels)) => Ok(Self::Label(labels, key)),
             _ => Err(match nearest(key, columns.iter().copied()) {
-                Some(column) => format!("there is no column or label {}; did you mean `{column}`?", shown(key)),
-                None => format!("there is no column or label {}; the columns are {}", shown(key), columns.join(", ")),
+                Some(column) => {
+                    format!("there is no column or label {}; did you mean `{column}`?", shown(key))
+                }
+                None => format!(
+                    "there is no column or label {}; the columns are {}",
+                    shown(key),
+                    columns.join(", ")
+                ),
             }),
         }
     }
@@ -46,9 +60,10 @@ impl<'a> Source<'a> {
         match *self {
             Self::Column(at) => row[at].clone(),
             // Nothing of nothing is not a number, which becomes null.
-            Self::Fullness(used, all) => {
-                number(&row[used]).zip(number(&row[all])).map(|(used, all)| 100.0 * used / all).into()
-            }
+            Self::Fullness(used, all) => number(&row[used])
+                .zip(number(&row[all]))
+                .map(|(used, all)| 100.0 * used / all)
+                .into(),
             Self::Label(labels, key) => row[labels].get(key).cloned().unwrap_or_default(),
         }
     }
@@ -73,7 +88,9 @@ fn matches(value: &Value, pattern: &str) -> bool {
 
 fn passes(value: &Value, test: &Test) -> bool {
     match test {
-        Test::Among(wanted, patterns) => patterns.iter().any(|pattern| matches(value, pattern)) == *wanted,
+        Test::Among(wanted, patterns) => {
+            patterns.iter().any(|pattern| matches(value, pattern)) == *wanted
+        }
         Test::IsSet(wanted) => ["", "0", "false"].contains(&&*data::text(value)) != *wanted,
         Test::Compares(passing, Figure::Plain(bound) | Figure::Percent(bound)) => {
             number(value).is_some_and(|figure| passing.contains(&figure.total_cmp(bound)))
@@ -104,15 +121,24 @@ pub fn pick(all: &Answer, sieve: &Sieve) -> Result<Picked, String> {
     let mut tests = Vec::new();
     for (key, test) in &sieve.conditions {
         let is_percent = matches!(test, Test::Compares(_, Figure::Percent(_)));
-        match Source::find(key, is_percent, &columns, &rows).map_err(|error| format!("--where: {error}"))? {
+        match Source::find(key, is_percent, &columns, &rows)
+            .map_err(|error| format!("--where: {error}"))?
+        {
             Source::Column(_) | Source::Label(..) if is_percent => {
-                return Err(format!("--where: {} is not a node's resource, so it has no percentage", shown(key)));
+                return Err(format!(
+                    "--where: {} is not a node's resource, so it has no percentage",
+                    shown(key)
+                ));
             }
             source => tests.push((source, test)),
         }
     }
-    let sorts = sieve.sort.iter().map(|(key, descends)| Ok((Source::find(key, true, &columns, &rows)?, *descends)));
-    let sorts: Vec<_> = sorts.collect::<Result<_, String>>().map_err(|error| format!("--sort: {error}"))?;
+    let sorts = sieve
+        .sort
+        .iter()
+        .map(|(key, descends)| Ok((Source::find(key, true, &columns, &rows)?, *descends)));
+    let sorts: Vec<_> =
+        sorts.collect::<Result<_, String>>().map_err(|error| format!("--sort: {error}"))?;
     let mut rows: Vec<_> = rows.into_iter().enumerate().collect();
     rows.retain(|(_, row)| tests.iter().all(|(source, test)| passes(&source.read(row), test)));
     for (source, descends) in sorts.iter().rev() {

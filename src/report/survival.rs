@@ -31,12 +31,17 @@ pub fn result(failure: &Failure) -> (Tone, &'static str) {
 
 pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     let count = |is: fn(&&Failure) -> bool| failures.iter().filter(is).count() as u64;
-    let (hurt, all) = (count(|failure| !failure.survives), counted(failures.len() as u64, "failure"));
-    let (unsure, doubtful) = (unsure_of(failures), count(|failure| failure.survives && !failure.unsure.is_empty()));
-    let doubt = if doubtful == 0 { String::new() } else { format!(" Unsure of {}.", thousands(doubtful)) };
+    let (hurt, all) =
+        (count(|failure| !failure.survives), counted(failures.len() as u64, "failure"));
+    let (unsure, doubtful) =
+        (unsure_of(failures), count(|failure| failure.survives && !failure.unsure.is_empty()));
+    let doubt =
+        if doubtful == 0 { String::new() } else { format!(" Unsure of {}.", thousands(doubtful)) };
     let survives = format!("It {}survives each of {all}", probably(&unsure));
     match hurt {
-        0 if failures.is_empty() => (Tone::Muted, "No node is up, so there is none to lose.".into()),
+        0 if failures.is_empty() => {
+            (Tone::Muted, "No node is up, so there is none to lose.".into())
+        }
         0 if !cluster.incomplete.is_empty() => {
             (Tone::Warning, format!("{survives}, but is already short of replicas.{doubt}"))
         }
@@ -44,9 +49,14 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
             (Tone::Warning, format!("{survives}, but is already overcommitted.{doubt}"))
         }
         0 => (unsure::tone(&unsure, Tone::Good), format!("{survives}.{doubt}")),
-        _ if doubtful > 0 => {
-            (Tone::Bad, format!("{} of {all} would hurt. Unsure of {} more.", thousands(hurt), thousands(doubtful)))
-        }
+        _ if doubtful > 0 => (
+            Tone::Bad,
+            format!(
+                "{} of {all} would hurt. Unsure of {} more.",
+                thousands(hurt),
+                thousands(doubtful)
+            ),
+        ),
         _ => (Tone::Bad, format!("{} of {all} would hurt.", thousands(hurt))),
     }
 }
@@ -60,7 +70,8 @@ pub fn notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
 pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
     /// Beyond this many, only the failures that hurt or may are listed, and only so many of them.
     const MOST_ROWS: usize = 60;
-    let (mut page, mut table) = (Page::default(), Table::new(&["if lost", "result", "what happens"]));
+    let (mut page, mut table) =
+        (Page::default(), Table::new(&["if lost", "result", "what happens"]));
     let mut listed: Vec<_> = failures.iter().collect();
     if listed.len() > MOST_ROWS {
         listed.retain(|failure| !failure.survives || !failure.unsure.is_empty());
@@ -75,7 +86,9 @@ pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
             ("only restarts", &losses.restarted),
         ];
         let parts = parts.into_iter().filter(|(_, ids)| !ids.is_empty());
-        let parts: Vec<_> = parts.map(|(what, ids)| format!("{what}: {}", some_of(names(cluster, ids), 3))).collect();
+        let parts: Vec<_> = parts
+            .map(|(what, ids)| format!("{what}: {}", some_of(names(cluster, ids), 3)))
+            .collect();
         table.row(tone, [failure.name.to_string(), result.into(), parts.join("; ")]);
     }
     let (tone, headline) = headline(cluster, failures);
@@ -90,13 +103,18 @@ pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
 /// One failure in full.
 pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
     let (mut page, losses, is_sure) = (Page::default(), &failure.losses, failure.unsure.is_empty());
-    let restarts = if is_sure { "Only restarts elsewhere" } else { "Probably only restarts elsewhere" };
+    let restarts =
+        if is_sure { "Only restarts elsewhere" } else { "Probably only restarts elsewhere" };
     let parts = [
         (Tone::Bad, "Outage, with no replica left", &losses.down),
         (Tone::Warning, "Still serving, with fewer replicas", &losses.degraded),
         (
             Tone::Warning,
-            if is_kubernetes(cluster) { "More pods left Pending" } else { "More tasks left waiting" },
+            if is_kubernetes(cluster) {
+                "More pods left Pending"
+            } else {
+                "More tasks left waiting"
+            },
             &losses.waiting,
         ),
         (unsure::tone(&failure.unsure, Tone::Good), restarts, &losses.restarted),
@@ -105,7 +123,8 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
         page.say(tone, format!("{what}: {}.", some_of(names(cluster, ids), 100)));
     }
     if page.0.is_empty() {
-        let words = format!("It {}holds nothing that would have to move.", probably(&failure.unsure));
+        let words =
+            format!("It {}holds nothing that would have to move.", probably(&failure.unsure));
         page.say(unsure::tone(&failure.unsure, Tone::Good), words);
     }
     page.append(unsure::page(&failure.unsure));

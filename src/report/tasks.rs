@@ -35,16 +35,27 @@ pub struct Running<'a> {
 impl<'a> Running<'a> {
     pub fn of(cluster: &'a Cluster, id: TaskId) -> Self {
         let (task, pod) = (&cluster.tasks[&id], cluster.pod(id));
-        let (job, node, clock) = (&cluster.jobs[task.job], &cluster.nodes[task.node], cluster.settings.clock);
-        let end =
-            job.spec.duration.map(|duration| clock.at((task.started + duration).min(crate::engine::limits::LAST_TIME)));
-        Self { pod, job, node, start: clock.at(task.started), end, cost: job.spec.cost(node, &cluster.settings) }
+        let (job, node, clock) =
+            (&cluster.jobs[task.job], &cluster.nodes[task.node], cluster.settings.clock);
+        let end = job.spec.duration.map(|duration| {
+            clock.at((task.started + duration).min(crate::engine::limits::LAST_TIME))
+        });
+        Self {
+            pod,
+            job,
+            node,
+            start: clock.at(task.started),
+            end,
+            cost: job.spec.cost(node, &cluster.settings),
+        }
     }
 }
 
 /// Job by job and oldest first, each with its number among its job's running tasks.
 fn all(cluster: &Cluster) -> impl Iterator<Item = (u64, Running<'_>)> {
-    let of_job = move |job: JobId| (1..).zip(cluster.tasks_of_job(job).map(move |task| Running::of(cluster, task)));
+    let of_job = move |job: JobId| {
+        (1..).zip(cluster.tasks_of_job(job).map(move |task| Running::of(cluster, task)))
+    };
     cluster.jobs.ids().flat_map(of_job)
 }
 
@@ -60,7 +71,10 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 impl Running<'_> {
     /// The pod's name, workload, node, size and state.
     pub fn pod_cells(&self) -> [String; 5] {
-        let state = match (self.job.spec.workload.stage, self.pod.map(|pod| pod.health).unwrap_or_default()) {
+        let state = match (
+            self.job.spec.workload.stage,
+            self.pod.map(|pod| pod.health).unwrap_or_default(),
+        ) {
             (Stage::Terminating, _) => "Terminating",
             (Stage::Nominated, _) => "nominated",
             (_, Health::Unready) => "not ready",
@@ -82,19 +96,29 @@ pub const POD_TITLES: [&str; 5] = ["pod", "workload", "node", "asks for", "state
 
 fn pods(cluster: &Cluster) -> Table {
     let mut table = Table::new(&POD_TITLES);
-    all(cluster).take(MOST_TEXT_ROWS).for_each(|(_, task)| table.row(Tone::Plain, task.pod_cells()));
+    all(cluster)
+        .take(MOST_TEXT_ROWS)
+        .for_each(|(_, task)| table.row(Tone::Plain, task.pod_cells()));
     table
 }
 
 fn tasks(cluster: &Cluster) -> Table {
-    let mut table = Table::new(&["job", "user", "type", "node", ">slots", "start", "end", ">cost an hour"]);
+    let mut table =
+        Table::new(&["job", "user", "type", "node", ">slots", "start", "end", ">cost an hour"]);
     for (_, Running { job, node, start, end, cost, .. }) in all(cluster).take(MOST_TEXT_ROWS) {
         let who =
-            [&*job.name, job.spec.user.as_deref().unwrap_or(""), job.spec.kind.word(), &node.name].map(str::to_owned);
-        let (end, cost) = (end.map(date_and_time).unwrap_or_default(), cost.map(money).unwrap_or_default());
+            [&*job.name, job.spec.user.as_deref().unwrap_or(""), job.spec.kind.word(), &node.name]
+                .map(str::to_owned);
+        let (end, cost) =
+            (end.map(date_and_time).unwrap_or_default(), cost.map(money).unwrap_or_default());
         table.row(
             Tone::Plain,
-            who.into_iter().chain([thousands(job.spec.task_slots()), date_and_time(start), end, cost]),
+            who.into_iter().chain([
+                thousands(job.spec.task_slots()),
+                date_and_time(start),
+                end,
+                cost,
+            ]),
         );
     }
     table

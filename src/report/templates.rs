@@ -50,29 +50,62 @@ fn profile_cells(name: &Name, spec: &DomainSpec, users: u64) -> Vec<String> {
     ];
     let cache = if spec.cache == 0 { "10% of RAM".into() } else { size(spec.cache) };
     let also = also.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    vec![name.to_string(), thousands(spec.replicas), write_milli(spec.threads), cache, blank_zero(users), also]
+    vec![
+        name.to_string(),
+        thousands(spec.replicas),
+        write_milli(spec.threads),
+        cache,
+        blank_zero(users),
+        also,
+    ]
 }
 
 fn shape_cells(name: &Name, spec: &JobSpec, users: u64) -> Vec<String> {
     let storage = if spec.storage == 0 { String::new() } else { size(spec.storage) };
-    let sizes =
-        [write_milli(spec.cores), size(spec.memory), blank_zero(spec.gpus), storage, thousands(spec.task_slots())];
-    [name.to_string()].into_iter().chain(sizes).chain([blank_zero(users), meaning(name).into()]).collect()
+    let sizes = [
+        write_milli(spec.cores),
+        size(spec.memory),
+        blank_zero(spec.gpus),
+        storage,
+        thousands(spec.task_slots()),
+    ];
+    [name.to_string()]
+        .into_iter()
+        .chain(sizes)
+        .chain([blank_zero(users), meaning(name).into()])
+        .collect()
 }
 
 pub fn profiles(cluster: &Cluster) -> Table {
-    let (mut table, users) =
-        (Table::new(&["profile", ">replicas", ">threads", ">cache", ">domains", "also"]), profile_users(cluster));
-    cluster.profiles.values().for_each(|it| table.row(Tone::Plain, profile_cells(&it.name, &it.spec, users(&it.name))));
+    let (mut table, users) = (
+        Table::new(&["profile", ">replicas", ">threads", ">cache", ">domains", "also"]),
+        profile_users(cluster),
+    );
+    cluster
+        .profiles
+        .values()
+        .for_each(|it| table.row(Tone::Plain, profile_cells(&it.name, &it.spec, users(&it.name))));
     table
 }
 
 pub fn shapes(cluster: &Cluster) -> Table {
     let (mut table, users) = (
-        Table::new(&["shape", ">cores", ">memory", ">GPUs", ">storage", ">slots", ">jobs", "stands for"]),
+        Table::new(&[
+            "shape",
+            ">cores",
+            ">memory",
+            ">GPUs",
+            ">storage",
+            ">slots",
+            ">jobs",
+            "stands for",
+        ]),
         shape_users(cluster),
     );
-    cluster.shapes.values().for_each(|it| table.row(Tone::Plain, shape_cells(&it.name, &it.spec, users(&it.name))));
+    cluster
+        .shapes
+        .values()
+        .for_each(|it| table.row(Tone::Plain, shape_cells(&it.name, &it.spec, users(&it.name))));
     table
 }
 
@@ -81,7 +114,10 @@ pub fn machines(cluster: &Cluster) -> Table {
     for (name, spec) in &cluster.catalog.machines {
         let storage = if spec.storage == 0 { String::new() } else { size(spec.storage) };
         let sizes = [write_milli(spec.cores), size(spec.memory), blank_zero(spec.gpus), storage];
-        table.row(Tone::Plain, [name.to_string()].into_iter().chain(sizes).chain(spec.price.map(price)));
+        table.row(
+            Tone::Plain,
+            [name.to_string()].into_iter().chain(sizes).chain(spec.price.map(price)),
+        );
     }
     table
 }

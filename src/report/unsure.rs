@@ -31,5 +31,8 @@ pub fn page(unsure: &Unsure) -> Page {
 pub fn json(unsure: &Unsure) -> Vec<serde_json::Value> {
     use crate::engine::settings::Keyword;
 
-    unsure.iter().map(|(name, caveat)| serde_json::json!({"name": name, "rule": caveat.word()})).collect()
+    unsure
+        .iter()
+        .map(|(name, caveat)| serde_json::json!({"name": name, "rule": caveat.word()}))
+        .collect()
 }

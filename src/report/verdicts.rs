@@ -55,7 +55,11 @@ fn holders(cluster: &Cluster, id: NodeId) -> String {
 
 /// A named resource keeps its name as it is.
 pub fn cause_words(cause: &Cause) -> String {
-    if matches!(cause, Cause::Lacks { .. }) { cause.code().into() } else { cause.code().replace('_', " ") }
+    if matches!(cause, Cause::Lacks { .. }) {
+        cause.code().into()
+    } else {
+        cause.code().replace('_', " ")
+    }
 }
 
 /// The node, or its place.
@@ -66,15 +70,28 @@ fn its(over: &str) -> String {
 /// `alone` allows what is true of this node only. `brief` leaves the working out.
 fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: bool) -> String {
     let node = &shortage.at.nodes[id];
-    let aside = |text: Option<String>| text.filter(|_| !brief).map(|text| format!(" ({text})")).unwrap_or_default();
+    let aside = |text: Option<String>| {
+        text.filter(|_| !brief).map(|text| format!(" ({text})")).unwrap_or_default()
+    };
     match (cause, &shortage.need) {
-        (&Cause::Short { resource: resource @ (Resource::Memory | Resource::Storage), need, free }, what) => {
+        (
+            &Cause::Short {
+                resource: resource @ (Resource::Memory | Resource::Storage),
+                need,
+                free,
+            },
+            what,
+        ) => {
             let working = if let (Need::Replica(domain), Resource::Memory) = (what, resource) {
                 formula(&domain.spec, node)
             } else {
                 None
             };
-            let gap = if need > free { format!("{} short", size(need - free)) } else { "some must stay free".into() };
+            let gap = if need > free {
+                format!("{} short", size(need - free))
+            } else {
+                "some must stay free".into()
+            };
             match brief {
                 true => format!("needs {}: {gap}", amount(resource, need)),
                 false => format!(
@@ -88,46 +105,85 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (&Cause::Short { resource, need, free }, _) => {
             let held = if alone { holders(&shortage.at, id) } else { String::new() };
             let working = match resource {
-                Resource::Threads if alone && !is_kubernetes(&shortage.at) => {
-                    Some(format!("{} × {}{held}", cores(node.spec.cores), write_decimal(node.threads_per_core)))
+                Resource::Threads if alone && !is_kubernetes(&shortage.at) => Some(format!(
+                    "{} × {}{held}",
+                    cores(node.spec.cores),
+                    write_decimal(node.threads_per_core)
+                )),
+                _ => {
+                    alone.then(|| format!("of {}{held}", amount(resource, node.capacity[resource])))
                 }
-                _ => alone.then(|| format!("of {}{held}", amount(resource, node.capacity[resource]))),
             };
-            format!("needs {}, {} free{}", amount(resource, need), amount(resource, free), aside(working))
+            format!(
+                "needs {}, {} free{}",
+                amount(resource, need),
+                amount(resource, free),
+                aside(working)
+            )
         }
-        (Cause::NotAllowed, need) if need.ask().on.is_empty() => "restricted to work that names one of its tags".into(),
-        (Cause::NotAllowed, need) if shortage.at.has_slurm() => format!("is not in {}", need.ask().on.join(" or ")),
+        (Cause::NotAllowed, need) if need.ask().on.is_empty() => {
+            "restricted to work that names one of its tags".into()
+        }
+        (Cause::NotAllowed, need) if shortage.at.has_slurm() => {
+            format!("is not in {}", need.ask().on.join(" or "))
+        }
         (Cause::NotAllowed, need) => format!("lacks the tag {}", need.ask().on.join(" or ")),
-        (Cause::Tainted(taint), _) => format!("{} is not tolerated", TaintText::write(taint).typed()),
+        (Cause::Tainted(taint), _) => {
+            format!("{} is not tolerated", TaintText::write(taint).typed())
+        }
         (Cause::PortTaken(port), _) => format!("{} is taken", PortText::write(port).typed()),
         (Cause::NotSelected, need) if node.is_selected(&need.ask().work.selector) => {
             format!("its labels do not match {}", rules::any_of(&need.ask().work.where_any))
         }
         (Cause::NotSelected, need) => {
             let selector = &need.ask().work.selector;
-            let unmet = selector.0.iter().find(|part| !part.check.passes(node.label(&part.key))).filter(|_| alone);
-            let is_unknown = |key: &Name| shortage.at.nodes.values().all(|node| node.label(key).is_none());
-            let slip = selector.0.iter().find(|part| !part.check.passes(None) && is_unknown(&part.key));
+            let unmet = selector
+                .0
+                .iter()
+                .find(|part| !part.check.passes(node.label(&part.key)))
+                .filter(|_| alone);
+            let is_unknown =
+                |key: &Name| shortage.at.nodes.values().all(|node| node.label(key).is_none());
+            let slip =
+                selector.0.iter().find(|part| !part.check.passes(None) && is_unknown(&part.key));
             format!(
                 "its labels do not match {}{}",
                 unmet.map_or_else(|| selector.to_string(), ToString::to_string),
                 aside(slip.map(|part| format!("no node has the label {}", part.key)))
             )
         }
-        (Cause::Lacks { resource, need, free }, _) => match shortage.at.in_other_unit(resource, *need) {
-            Some(has) => {
-                format!("needs {}, where a node has {}: one is a count and one a size", quantity(*need), quantity(has))
+        (Cause::Lacks { resource, need, free }, _) => {
+            match shortage.at.in_other_unit(resource, *need) {
+                Some(has) => {
+                    format!(
+                        "needs {}, where a node has {}: one is a count and one a size",
+                        quantity(*need),
+                        quantity(has)
+                    )
+                }
+                None => format!(
+                    "needs {}, {} free",
+                    quantity(*need),
+                    quantity(Quantity { value: *free, ..*need })
+                ),
             }
-            None => format!("needs {}, {} free", quantity(*need), quantity(Quantity { value: *free, ..*need })),
-        },
-        (Cause::KeptApart { rule, is_own: true }, _) => format!("{} has {}", its(&rule.over), rules::whom(&rule.work)),
+        }
+        (Cause::KeptApart { rule, is_own: true }, _) => {
+            format!("{} has {}", its(&rule.over), rules::whom(&rule.work))
+        }
         (Cause::KeptApart { rule, is_own: false }, _) => {
-            format!("{} has work that keeps apart from {}", its(&rule.over), rules::whom(&rule.work))
+            format!(
+                "{} has work that keeps apart from {}",
+                its(&rule.over),
+                rules::whom(&rule.work)
+            )
         }
         (Cause::NotNear(rule), _) if alone && node.place(&rule.over).is_none() => {
             format!("it has no label {}", rule.over)
         }
-        (Cause::NotNear(rule), _) => format!("{} has none of {}", its(&rule.over), rules::whom(&rule.work)),
+        (Cause::NotNear(rule), _) => {
+            format!("{} has none of {}", its(&rule.over), rules::whom(&rule.work))
+        }
         (Cause::Uneven { over, here: None, .. }, _) => format!("it has no label {over}"),
         (Cause::Uneven { over, here: Some(here), lacks_places: true, .. }, _) => {
             format!(
@@ -150,7 +206,9 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (Cause::Claim { claim, fault }, _) => match fault {
             ClaimFault::Missing => format!("there is no claim {claim}"),
             ClaimFault::Elsewhere => format!("the volume of {claim} is elsewhere"),
-            ClaimFault::NoVolume => format!("no volume is free for {claim} here, and none can be made"),
+            ClaimFault::NoVolume => {
+                format!("no volume is free for {claim} here, and none can be made")
+            }
             ClaimFault::InUse => format!("{claim} serves one pod, and has one"),
         },
         (Cause::OverQuota(excess), _) => quotas::excess(excess),
@@ -161,7 +219,10 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
     }
 }
 
-fn group<K: std::hash::Hash + Eq>(verdicts: &[(NodeId, Vec<Cause>)], key: impl Fn(&[Cause]) -> K) -> Vec<Vec<usize>> {
+fn group<K: std::hash::Hash + Eq>(
+    verdicts: &[(NodeId, Vec<Cause>)],
+    key: impl Fn(&[Cause]) -> K,
+) -> Vec<Vec<usize>> {
     let mut groups = IndexMap::<K, Vec<usize>>::new();
     for (at, (_, causes)) in verdicts.iter().enumerate() {
         groups.entry(key(causes)).or_default().push(at);
@@ -170,7 +231,10 @@ fn group<K: std::hash::Hash + Eq>(verdicts: &[(NodeId, Vec<Cause>)], key: impl F
 }
 
 fn shortfall(causes: &[Cause]) -> Vec<u64> {
-    causes.iter().map(|cause| cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free))).collect()
+    causes
+        .iter()
+        .map(|cause| cause.need_and_free().map_or(0, |(need, free)| need.saturating_sub(free)))
+        .collect()
 }
 
 /// A pod, or a job of Slurm's, is told only the first thing that no room would mend, if there is one, and each kind of GPU
@@ -181,7 +245,11 @@ fn telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
         return causes;
     }
     // Slurm has no slots but its CPUs.
-    if is_slurms && causes.iter().any(|cause| matches!(cause, Cause::Short { resource: Resource::Threads, .. })) {
+    if is_slurms
+        && causes
+            .iter()
+            .any(|cause| matches!(cause, Cause::Short { resource: Resource::Threads, .. }))
+    {
         causes.retain(|cause| !matches!(cause, Cause::Short { resource: Resource::Slots, .. }));
     }
     if let Some(lasting) = causes.iter().find(|cause| !cause.yields_to_eviction()) {
@@ -205,14 +273,18 @@ pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
         .collect();
     let mut groups = group(&verdicts, <[Cause]>::to_vec);
     if groups.len() > MOST_LINES {
-        groups = group(&verdicts, |causes| causes.iter().map(|cause| cause.code().to_owned()).collect::<Vec<_>>());
+        groups = group(&verdicts, |causes| {
+            causes.iter().map(|cause| cause.code().to_owned()).collect::<Vec<_>>()
+        });
     }
     groups.sort_by_key(|members| !verdicts[members[0]].1.is_empty());
     let mut table = Table::new(&["", "", ""]);
     for members in groups {
         let name = |at: usize| &*shortage.at.nodes[verdicts[at].0].name;
         let mut label = hosts(&members.iter().map(|&at| name(at)).collect::<Vec<_>>());
-        let Some(&closest) = members.iter().min_by_key(|&&at| shortfall(&verdicts[at].1)) else { continue };
+        let Some(&closest) = members.iter().min_by_key(|&&at| shortfall(&verdicts[at].1)) else {
+            continue;
+        };
         let (id, causes) = &verdicts[closest];
         let prefix = if members.iter().all(|&at| verdicts[at].1 == *causes) {
             String::new()
@@ -221,18 +293,29 @@ pub fn nodes(shortage: &Shortage, brief: bool) -> Table {
         };
         // In brief, the bars already show which nodes pass.
         if causes.is_empty() && !brief {
-            table.row(Tone::Good, [std::mem::take(&mut label), if members.len() == 1 { "fits" } else { "fit" }.into()]);
+            table.row(
+                Tone::Good,
+                [
+                    std::mem::take(&mut label),
+                    if members.len() == 1 { "fits" } else { "fit" }.into(),
+                ],
+            );
         }
         for cause in causes {
             let detail = explain(shortage, *id, cause, members.len() == 1, brief);
-            let detail = if cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. }) {
+            let detail = if cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. })
+            {
                 format!("{prefix}{detail}")
             } else {
                 detail
             };
             table.row(
                 Tone::Plain,
-                [std::mem::take(&mut label), native(&shortage.at, &cause_words(cause)).to_owned(), detail],
+                [
+                    std::mem::take(&mut label),
+                    native(&shortage.at, &cause_words(cause)).to_owned(),
+                    detail,
+                ],
             );
         }
     }

@@ -59,7 +59,9 @@ pub fn is_kubernetes(cluster: &Cluster) -> bool {
 
 /// A table with these titles, as this cluster's system has them.
 pub fn table(cluster: &Cluster, titles: &[&'static str]) -> Table {
-    let own = |title| if is_kubernetes(cluster) || cluster.has_slurm() { native(cluster, title) } else { title };
+    let own = |title| {
+        if is_kubernetes(cluster) || cluster.has_slurm() { native(cluster, title) } else { title }
+    };
     Table::new(&titles.iter().map(|&title| own(title)).collect::<Vec<_>>())
 }
 

@@ -11,12 +11,18 @@ use crate::language::text::{counted, hint, shown, thousands};
 fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
     let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
     let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
-    format!("quota {} caps {} at {most}{in_use}, and it needs {need}", shown(quota), word(cluster, &cap.measure))
+    format!(
+        "quota {} caps {} at {most}{in_use}, and it needs {need}",
+        shown(quota),
+        word(cluster, &cap.measure)
+    )
 }
 
 fn objection(cluster: &Cluster, objection: &Objection) -> String {
     match objection {
-        Objection::Unknown { what: "feature", name } => format!("no node has the feature {}", shown(name)),
+        Objection::Unknown { what: "feature", name } => {
+            format!("no node has the feature {}", shown(name))
+        }
         Objection::Unknown { what: "partition", name } => {
             format!(
                 "there is no partition {}{}",
@@ -31,29 +37,55 @@ fn objection(cluster: &Cluster, objection: &Objection) -> String {
         Objection::NoAssociation { user, account: Some(account) } => {
             format!("user {} is not in account {}", shown(user), shown(account))
         }
-        Objection::NoAssociation { user, account: None } => format!("user {} is in no account", shown(user)),
-        Objection::NoDefaultPartition => "there is no default partition, so it must name one".into(),
-        Objection::Clash(Clash::KindsOfMemory) => {
-            "it may have only one of --mem, --mem-per-cpu and --mem-per-gpu, its script included".into()
+        Objection::NoAssociation { user, account: None } => {
+            format!("user {} is in no account", shown(user))
         }
-        Objection::Clash(Clash::MemoryWithoutGpus) => "it has --mem-per-gpu, but asks for no GPU".into(),
-        Objection::Clash(Clash::GpusWithAndWithoutType) => "it asks for GPUs both with a type and without".into(),
+        Objection::NoDefaultPartition => {
+            "there is no default partition, so it must name one".into()
+        }
+        Objection::Clash(Clash::KindsOfMemory) => {
+            "it may have only one of --mem, --mem-per-cpu and --mem-per-gpu, its script included"
+                .into()
+        }
+        Objection::Clash(Clash::MemoryWithoutGpus) => {
+            "it has --mem-per-gpu, but asks for no GPU".into()
+        }
+        Objection::Clash(Clash::GpusWithAndWithoutType) => {
+            "it asks for GPUs both with a type and without".into()
+        }
         Objection::Clash(Clash::TooFewNodes { most, need }) => {
-            format!("its -N allows {}, and its other options need {}", counted(*most, "node"), thousands(*need))
+            format!(
+                "its -N allows {}, and its other options need {}",
+                counted(*most, "node"),
+                thousands(*need)
+            )
         }
         Objection::Closed { partition, state } => {
             format!("the state of partition {} is {}", shown(partition), state.word())
         }
         Objection::Bound { partition, measure, bound, need } => {
-            let (side, [bound, need]) =
-                (if need < bound { "least" } else { "most" }, [bound, need].map(|&value| figure(measure, value)));
-            let unit = if *measure == Measure::Time { String::new() } else { format!(" {}", word(cluster, measure)) };
-            format!("partition {} gives a job at {side} {bound}{unit}, and it asks for {need}", shown(partition))
+            let (side, [bound, need]) = (
+                if need < bound { "least" } else { "most" },
+                [bound, need].map(|&value| figure(measure, value)),
+            );
+            let unit = if *measure == Measure::Time {
+                String::new()
+            } else {
+                format!(" {}", word(cluster, measure))
+            };
+            format!(
+                "partition {} gives a job at {side} {bound}{unit}, and it asks for {need}",
+                shown(partition)
+            )
         }
-        Objection::NoSuchNodes => "its partition has no nodes that could run it, even if they were empty".into(),
+        Objection::NoSuchNodes => {
+            "its partition has no nodes that could run it, even if they were empty".into()
+        }
         Objection::Unavailable => "it needs nodes that are down, drained or reserved".into(),
         Objection::Limit(excess) => limit(cluster, excess),
-        Objection::ArrayTooLarge(most) => format!("an array may have {} at most", counted(*most, "job")),
+        Objection::ArrayTooLarge(most) => {
+            format!("an array may have {} at most", counted(*most, "job"))
+        }
         Objection::Throttle(most) => format!("its array may run {} at once", thousands(*most)),
         Objection::Dependency(job) => format!("it depends on {}", shown(job)),
         Objection::Held => "it is held".into(),
@@ -64,10 +96,15 @@ fn objection(cluster: &Cluster, objection: &Objection) -> String {
 /// To be made a sentence.
 pub fn words(cluster: &Cluster, wait: &Wait) -> String {
     match wait {
-        Wait::Behind(job) => format!("there is room, but it would delay job {}, which is ahead of it", shown(job)),
+        Wait::Behind(job) => {
+            format!("there is room, but it would delay job {}, which is ahead of it", shown(job))
+        }
         Wait::Reserved(name) => format!("it would run into reservation {}", shown(name)),
         Wait::Outside(name) => {
-            format!("reservation {} has no room for it now, for as long as it would run", shown(name))
+            format!(
+                "reservation {} has no room for it now, for as long as it would run",
+                shown(name)
+            )
         }
         Wait::Busy => "too little is free on the nodes that it could use".into(),
         Wait::Slurm(it) => objection(cluster, it),

@@ -15,7 +15,10 @@ pub fn moment(cluster: &Cluster, time: Time) -> String {
     let at = date_and_time(cluster.settings.clock.at(time));
     match time.saturating_sub(cluster.now()) {
         0 => format!("at {at}"),
-        wait => format!("at {at}, in {}", quantity::write_duration(if wait > 600 { wait / 60 * 60 } else { wait })),
+        wait => format!(
+            "at {at}, in {}",
+            quantity::write_duration(if wait > 600 { wait / 60 * 60 } else { wait })
+        ),
     }
 }
 
@@ -30,11 +33,13 @@ pub fn drains(cluster: &Cluster, events: &Events) -> Page {
     const MOST_NODES: usize = 8;
     let (mut page, closed) =
         (Page::default(), events.list.iter().filter(|event| event.kind == EventKind::NodeCordoned));
-    let mut busy =
-        closed.flat_map(Event::names).filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
+    let mut busy = closed
+        .flat_map(Event::names)
+        .filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
     for (name, end) in busy.by_ref().take(MOST_NODES) {
-        let until =
-            end.map_or("one of which has no known end".into(), |end| format!("and is empty {}", moment(cluster, end)));
+        let until = end.map_or("one of which has no known end".into(), |end| {
+            format!("and is empty {}", moment(cluster, end))
+        });
         page.say(Tone::Warning, format!("{name} waits for its jobs, {until}."));
     }
     page.and_more(busy.count());
@@ -46,29 +51,45 @@ fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
     Some(match when.hindrance.as_ref()? {
         Hindrance::Held if when.time.is_some() => ("held", "It has not arrived yet.".into()),
         Hindrance::Held => ("held", "It is held; `release` lets it start.".into()),
-        Hindrance::Pending => ("held", "Nothing is in its way; it starts in the model on `release`.".into()),
+        Hindrance::Pending => {
+            ("held", "Nothing is in its way; it starts in the model on `release`.".into())
+        }
         Hindrance::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
         Hindrance::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
-        Hindrance::Stays(names) => ("no_end", format!("No end is known for {}.", some_of(names, 6))),
+        Hindrance::Stays(names) => {
+            ("no_end", format!("No end is known for {}.", some_of(names, 6)))
+        }
     })
 }
 
 pub fn page(cluster: &Cluster, when: &When) -> Page {
     let (name, likely, mut page) = (&when.name, unsure::probably(&when.unsure), Page::default());
     let on = on_nodes(&when.nodes);
-    let is_running = when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
+    let is_running =
+        when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
     let headline = match (when.kind, when.time.map(|time| moment(cluster, time))) {
         (Kind::Node, Some(_)) if is_running => format!("{name} is {likely}empty."),
-        (Kind::Node, Some(then)) => format!("If it takes nothing new, {name} is {likely}empty {then}."),
+        (Kind::Node, Some(then)) => {
+            format!("If it takes nothing new, {name} is {likely}empty {then}.")
+        }
         (Kind::Node, None) => format!("{name} does not empty by itself."),
         (_, Some(then)) if is_running => format!("{name} started {then}{on}."),
-        (_, Some(then)) => format!("If nothing more is submitted, {name} {likely}starts {then}{on}."),
-        (_, None) if when.was_cut_short => format!("{name} does not start as far ahead as was looked."),
+        (_, Some(then)) => {
+            format!("If nothing more is submitted, {name} {likely}starts {then}{on}.")
+        }
+        (_, None) if when.was_cut_short => {
+            format!("{name} does not start as far ahead as was looked.")
+        }
         (_, None) => format!("{name} {likely}does not start as things stand."),
     };
-    page.say(if when.time.is_some() { unsure::tone(&when.unsure, Tone::Good) } else { Tone::Warning }, headline);
+    page.say(
+        if when.time.is_some() { unsure::tone(&when.unsure, Tone::Good) } else { Tone::Warning },
+        headline,
+    );
     let lead = if when.time.is_some() { "For now: " } else { "" };
-    hindrance(cluster, when).into_iter().for_each(|(_, words)| page.say(Tone::Plain, format!("{lead}{words}")));
+    hindrance(cluster, when)
+        .into_iter()
+        .for_each(|(_, words)| page.say(Tone::Plain, format!("{lead}{words}")));
     if when.is_plan {
         page.say(
             Tone::Muted,

@@ -136,8 +136,11 @@ pub struct Refused {
 impl Refused {
     /// Each is the whole step, to be run in its place.
     pub fn fixes(&self, watch: &Watch) -> Vec<Fix> {
-        let found = self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, watch));
-        found.map(|fix| Fix { commands: [self.earlier.clone(), fix.commands].concat(), ..fix }).collect()
+        let found =
+            self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, watch));
+        found
+            .map(|fix| Fix { commands: [self.earlier.clone(), fix.commands].concat(), ..fix })
+            .collect()
     }
 }
 
@@ -185,7 +188,11 @@ pub struct Dossier {
 impl Answer {
     /// The refusal that this is, or that it explains.
     pub fn refusal(&self) -> Option<&Arc<Refused>> {
-        if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self { Some(refused) } else { None }
+        if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self {
+            Some(refused)
+        } else {
+            None
+        }
     }
 
     pub fn advice(&self) -> Option<&Arc<Advice>> {
@@ -200,15 +207,20 @@ impl Answer {
     pub fn unsure(&self) -> Unsure {
         match self {
             Self::Accepted(accepted) => accepted.unsure.clone(),
-            Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) => refused.refusal.unsure(),
+            Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) => {
+                refused.refusal.unsure()
+            }
             Self::Why(Subject::Domain(id), cluster) => {
                 comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
-            Self::Why(Subject::Job(id), cluster) if let Some(fate) = cluster.fate(*id, &Watch::default()) => {
+            Self::Why(Subject::Job(id), cluster)
+                if let Some(fate) = cluster.fate(*id, &Watch::default()) =>
+            {
                 sbatch::of_start(cluster, &cluster.jobs[*id], &fate)
             }
             Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {
-                let started = comeback(cluster, WorkId::Job(*id)).filter(|it| it.cluster.jobs[*id].waiting() == 0);
+                let started = comeback(cluster, WorkId::Job(*id))
+                    .filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }
             Self::Advice(advice) => advice.unsure(),
@@ -220,7 +232,9 @@ impl Answer {
             Self::Survive(failures, _) => unsure_of(failures),
             Self::Findings(_, cluster) => Unsure::about_load(cluster),
             Self::Grow(purchases, _) => purchases.assurance.unsure.clone(),
-            Self::Capabilities(all, _) => all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect(),
+            Self::Capabilities(all, _) => {
+                all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect()
+            }
             Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
             | Self::Listing(..)
             | Self::Events(..)
@@ -242,13 +256,21 @@ impl Answer {
         match self {
             Self::Refused(refused) => Some(refused.refusal.code()),
             Self::Advice(advice) => advice.reason(),
-            Self::Sbatch(ruling, _) if ruling.outcome == sbatch::Outcome::Rejected => Some("rejected"),
+            Self::Sbatch(ruling, _) if ruling.outcome == sbatch::Outcome::Rejected => {
+                Some("rejected")
+            }
             Self::Reliefs(all) if all.iter().all(|it| it.count.is_none()) => Some("no_capacity"),
-            Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => Some("does_not_survive"),
-            Self::Fit(query, fit, _) if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) => {
+            Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => {
+                Some("does_not_survive")
+            }
+            Self::Fit(query, fit, _)
+                if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) =>
+            {
                 Some("too_little_room")
             }
-            Self::Grow(purchases, _) if purchases.kinds.iter().all(|purchase| purchase.count.is_none()) => {
+            Self::Grow(purchases, _)
+                if purchases.kinds.iter().all(|purchase| purchase.count.is_none()) =>
+            {
                 Some("no_capacity")
             }
             _ => None,

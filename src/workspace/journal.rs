@@ -65,13 +65,21 @@ impl Reach {
             Record::Reset if has_saved => return None,
             Record::Restore => return None,
             Record::Clock { continued: true, .. } => (undoable > 0).then_some((undoable, 0))?,
-            Record::Do(_) | Record::Reset | Record::Clock { .. } | Record::Take(_) => (undoable + 1, 0),
+            Record::Do(_) | Record::Reset | Record::Clock { .. } | Record::Take(_) => {
+                (undoable + 1, 0)
+            }
             Record::Cluster { .. } => (0, 0),
             Record::Base(_) | Record::Saving(_) => (undoable, redoable),
-            Record::Switch(name) | Record::Branch(name) => return Some(Self { open: name.clone(), ..self }),
+            Record::Switch(name) | Record::Branch(name) => {
+                return Some(Self { open: name.clone(), ..self });
+            }
             Record::Drop(name) => {
                 self.steps.remove(name);
-                return Some(if self.open == *name { Self { open: MAIN.into(), ..self } } else { self });
+                return Some(if self.open == *name {
+                    Self { open: MAIN.into(), ..self }
+                } else {
+                    self
+                });
             }
         };
         self.steps.insert(self.open.clone(), steps);
@@ -158,21 +166,27 @@ impl Journal {
         let written = file.and_then(|file| {
             // After a failed write, the last line may be half of one.
             let start: &[u8] = if state.failure.is_some() { b"\n" } else { b"" };
-            state
-                .file
-                .insert(file)
-                .0
-                .write_all(&[start, &records.iter().map(line).collect::<io::Result<Vec<_>>>()?.concat()].concat())
+            state.file.insert(file).0.write_all(
+                &[start, &records.iter().map(line).collect::<io::Result<Vec<_>>>()?.concat()]
+                    .concat(),
+            )
         });
         state.unsynced_since.get_or_insert_with(Instant::now);
-        state.failure = written.err().map(|error| cannot("keep a journal in", &self.folder, &error));
+        state.failure =
+            written.err().map(|error| cannot("keep a journal in", &self.folder, &error));
     }
 
     /// Adds records in one write. `whole` stands in for them if a replay could not follow them.
-    pub(super) fn record(&self, records: &[Record], whole: impl FnOnce() -> Result<Vec<Record>, String>) {
+    pub(super) fn record(
+        &self,
+        records: &[Record],
+        whole: impl FnOnce() -> Result<Vec<Record>, String>,
+    ) {
         let mut state = self.state();
         let follow = |records: &[Record]| {
-            records.iter().try_fold(state.reach.clone(), |reach, it| reach.after(it, state.has_saved))
+            records
+                .iter()
+                .try_fold(state.reach.clone(), |reach, it| reach.after(it, state.has_saved))
         };
         let written = match follow(records).filter(|_| state.failure.is_none()) {
             Some(reach) => Ok((reach, Cow::Borrowed(records))),
@@ -197,11 +211,14 @@ impl Journal {
     /// Gives the slow work that makes the records so far outlast a power cut. None is due from now on.
     pub fn sync(&self) -> impl FnOnce() + Send + use<> {
         let (journal, mut state) = (self.clone(), self.state());
-        let file = state.unsynced_since.take().and(state.file.as_ref()).map(|(file, _)| file.try_clone());
+        let file =
+            state.unsynced_since.take().and(state.file.as_ref()).map(|(file, _)| file.try_clone());
         move || {
-            let synced = file.map(|file| file?.sync_data().and_then(|()| sync_folder(&journal.folder)));
+            let synced =
+                file.map(|file| file?.sync_data().and_then(|()| sync_folder(&journal.folder)));
             if let Some(Err(error)) = synced {
-                journal.state().failure = Some(cannot("keep a journal in", &journal.folder, &error));
+                journal.state().failure =
+                    Some(cannot("keep a journal in", &journal.folder, &error));
             }
         }
     }
@@ -242,7 +259,8 @@ impl Journal {
                 && !matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)))
             .then_some(())?;
             // A line torn by a kill does not parse, and is passed over.
-            let mut records: Vec<Record> = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
+            let mut records: Vec<Record> =
+                lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
             if records.iter().any(|record| matches!(record, Record::Saving(_))) {
                 let saved = Record::Saving(digest(text));
                 records.drain(..records.iter().rposition(|record| *record == saved).unwrap_or(0));
@@ -262,9 +280,12 @@ impl Journal {
                 _lock: file,
             })
         };
-        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths =
+            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut found: Vec<_> = paths
-            .filter(|path| path.extension().is_some_and(|end| end == EXTENSION) && Some(path) != own.as_ref())
+            .filter(|path| {
+                path.extension().is_some_and(|end| end == EXTENSION) && Some(path) != own.as_ref()
+            })
             .filter_map(read)
             .collect();
         found.sort_by_key(|journal| std::cmp::Reverse(journal.written));

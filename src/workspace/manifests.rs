@@ -15,7 +15,8 @@ use std::path::Path;
 impl Workspace {
     /// On the sample that they go with, unless there is a file of that name.
     fn sample_manifest(&self, name: &str) -> Option<&'static Sample> {
-        let is_sample = self.source.origin == Origin::Sample(KUBERNETES) && !Path::new(name).exists();
+        let is_sample =
+            self.source.origin == Origin::Sample(KUBERNETES) && !Path::new(name).exists();
         MANIFESTS.iter().find(|sample| is_sample && sample.name == name)
     }
 
@@ -35,7 +36,10 @@ impl Workspace {
                 let path = at_home((*manifest.file).into());
                 // The console reads it for each key that is typed, and would wait on a pipe for ever.
                 if self.is_attended && crate::file::is_stream(&path) {
-                    return Err(format!("{} is not a file; paste the manifest instead", shown_path(&path)));
+                    return Err(format!(
+                        "{} is not a file; paste the manifest instead",
+                        shown_path(&path)
+                    ));
                 }
                 kubernetes::manifest_texts(&path)?
             }
@@ -61,6 +65,10 @@ impl Workspace {
             return Ok(Change::Commands(vec![self.submit_command(sbatch)?]));
         }
         let Change::Commands(commands) = change else { return Ok(change.clone()) };
-        commands.iter().map(|command| self.read_command(command)).collect::<Result<_, _>>().map(Change::Commands)
+        commands
+            .iter()
+            .map(|command| self.read_command(command))
+            .collect::<Result<_, _>>()
+            .map(Change::Commands)
     }
 }

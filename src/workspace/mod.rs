@@ -126,13 +126,20 @@ impl Workspace {
 
     /// The scenarios that are on disk, and have been dropped since.
     fn dropped_since_saving(&self) -> impl Iterator<Item = &Name> {
-        self.saved.iter().map(|((name, ..), _)| name).filter(|name| self.timeline_of(name).is_none())
+        self.saved
+            .iter()
+            .map(|((name, ..), _)| name)
+            .filter(|name| self.timeline_of(name).is_none())
     }
 
     /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
     pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
         if let Some(objection) = self.objection(request) {
-            return if self.is_attended { Ok(Answer::WouldReplace(objection)) } else { Err(needs_force(&objection)) };
+            return if self.is_attended {
+                Ok(Answer::WouldReplace(objection))
+            } else {
+                Err(needs_force(&objection))
+            };
         }
         if let Request::Ask(Question::Compare(compare)) = request {
             self.comparing = compare.clone();
@@ -142,7 +149,10 @@ impl Workspace {
         if let Answer::Replay(replay) = &answer {
             self.job_log = Some(replay.log.clone());
         }
-        answer.advice().into_iter().for_each(|advice| self.remember_advice(revision, advice.clone()));
+        answer
+            .advice()
+            .into_iter()
+            .for_each(|advice| self.remember_advice(revision, advice.clone()));
         Ok(answer)
     }
 
@@ -155,17 +165,21 @@ impl Workspace {
                 }
                 Ok(answer)
             }
-            Request::Change { change, dry_run: false } => Ok(self.change(text, &self.read_change(change)?, watch)),
+            Request::Change { change, dry_run: false } => {
+                Ok(self.change(text, &self.read_change(change)?, watch))
+            }
             Request::Ask(question) => self.ask(text, question, watch),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
             Request::Script { path, native: false, .. } => {
                 self.write_script(path).map(|()| Answer::Wrote(path.clone()))
             }
-            Request::Script { path, .. } => self.write_native(path, watch).map(|()| Answer::Wrote(path.clone())),
-            Request::Scenario(name, switch) => self.switch(text, name, switch),
-            Request::Report { path, .. } => {
-                Ok(self.dossier(path, watch).unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
+            Request::Script { path, .. } => {
+                self.write_native(path, watch).map(|()| Answer::Wrote(path.clone()))
             }
+            Request::Scenario(name, switch) => self.switch(text, name, switch),
+            Request::Report { path, .. } => Ok(self
+                .dossier(path, watch)
+                .unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal)))),
             Request::Write { path, text, .. } => {
                 file::replace(path, text.as_bytes()).map(|()| Answer::Wrote(path.clone()))
             }
@@ -193,13 +207,16 @@ impl Workspace {
         let change = match self.read_change(change) {
             Ok(change) => change,
             Err(cause) => {
-                return Answer::Refused(
-                    self.refuse(text, Invalid::Unread { file: text.into(), cause: Some(cause.into()) }.into()),
-                );
+                return Answer::Refused(self.refuse(
+                    text,
+                    Invalid::Unread { file: text.into(), cause: Some(cause.into()) }.into(),
+                ));
             }
         };
         match copy.change(text, &change, watch) {
-            Answer::Accepted(accepted) => Answer::Accepted(Box::new(Accepted { dry_run: true, ..*accepted })),
+            Answer::Accepted(accepted) => {
+                Answer::Accepted(Box::new(Accepted { dry_run: true, ..*accepted }))
+            }
             other => other,
         }
     }
@@ -208,27 +225,34 @@ impl Workspace {
         let before = self.cluster().clone();
         let accepted = match change {
             Change::Commands(commands) => self.apply(text, commands, watch),
-            Change::Plan(planner) => {
-                planner.run(&before, watch).map_err(|refusal| self.refuse(text, refusal)).map(|advice| {
+            Change::Plan(planner) => planner
+                .run(&before, watch)
+                .map_err(|refusal| self.refuse(text, refusal))
+                .map(|advice| {
                     let outcome = advice.plan.outcome.clone();
                     if !advice.plan.commands.is_empty() {
                         self.push(&advice.plan.commands, outcome.cluster.clone());
                     }
                     Accepted { advice: Some(advice.into()), ..Accepted::new(&before, outcome) }
-                })
+                }),
+            Change::Sbatch(_) => {
+                Err(self.refuse(text, Invalid::Unread { file: text.into(), cause: None }.into()))
             }
-            Change::Sbatch(_) => Err(self.refuse(text, Invalid::Unread { file: text.into(), cause: None }.into())),
-            Change::Undo | Change::Redo | Change::Reset => {
-                self.travel(change).map_err(|refusal| self.refuse(text, refusal)).map(|lines| Accepted {
+            Change::Undo | Change::Redo | Change::Reset => self
+                .travel(change)
+                .map_err(|refusal| self.refuse(text, refusal))
+                .map(|lines| Accepted {
                     travelled: Some(lines),
                     ..Accepted::new(&before, Outcome::unchanged(self.cluster()))
-                })
-            }
+                }),
         };
-        let answer = accepted.map_or_else(Answer::Refused, |accepted| Answer::Accepted(Box::new(accepted)));
+        let answer =
+            accepted.map_or_else(Answer::Refused, |accepted| Answer::Accepted(Box::new(accepted)));
         match &answer {
             Answer::Accepted(accepted) => self.write_log(text, Ok(accepted.events.clone())),
-            Answer::Refused(refused) if !watch.cancelled() => self.write_log(text, Err(refused.clone())),
+            Answer::Refused(refused) if !watch.cancelled() => {
+                self.write_log(text, Err(refused.clone()))
+            }
             _ => {}
         }
         answer
@@ -250,28 +274,47 @@ impl Workspace {
 
     fn write_log(&mut self, text: &str, outcome: Result<Events, Arc<Refused>>) {
         self.previewed_refusal.take_if(|_| outcome.is_err());
-        self.log.push_back(Arc::new(LogEntry { at: self.cluster().now(), text: redact(text), outcome }));
+        self.log.push_back(Arc::new(LogEntry {
+            at: self.cluster().now(),
+            text: redact(text),
+            outcome,
+        }));
         if self.log.len() > LOG_ENTRIES {
-            self.forgotten_refusals += u64::from(self.log.pop_front().is_some_and(|entry| entry.outcome.is_err()));
+            self.forgotten_refusals +=
+                u64::from(self.log.pop_front().is_some_and(|entry| entry.outcome.is_err()));
         }
     }
 
     /// `--like host` becomes this machine's figures here, so that a script or journal replays the same anywhere.
     fn resolve(&self, command: &Command) -> Command {
-        let is_host = |like: &str| like.eq_ignore_ascii_case("host") && self.cluster().template(&like.into()).is_err();
+        let is_host = |like: &str| {
+            like.eq_ignore_ascii_case("host") && self.cluster().template(&like.into()).is_err()
+        };
         if let Command::AddNode { name, like: Some(like), options, zones } = command
             && is_host(like)
             && let Ok(mut probe) = Probe::new()
         {
             let options = stated_node(&probe.read().spec(View::Honest).with(options));
-            return Command::AddNode { name: name.clone(), like: None, options, zones: zones.clone() };
+            return Command::AddNode {
+                name: name.clone(),
+                like: None,
+                options,
+                zones: zones.clone(),
+            };
         }
         self.read_command(command).unwrap_or_else(|_| command.clone())
     }
 
-    fn apply(&mut self, text: &str, commands: &[Command], watch: &Watch) -> Result<Accepted, Arc<Refused>> {
-        let (before, commands) =
-            (self.cluster().clone(), commands.iter().map(|command| self.resolve(command)).collect::<Vec<_>>());
+    fn apply(
+        &mut self,
+        text: &str,
+        commands: &[Command],
+        watch: &Watch,
+    ) -> Result<Accepted, Arc<Refused>> {
+        let (before, commands) = (
+            self.cluster().clone(),
+            commands.iter().map(|command| self.resolve(command)).collect::<Vec<_>>(),
+        );
         let mut outcome = Outcome::unchanged(&before);
         for (at, command) in commands.iter().enumerate() {
             match outcome.cluster.judge(command, watch) {
@@ -292,9 +335,13 @@ impl Workspace {
             }
         }
         self.push(&commands, outcome.cluster.clone());
-        let passed_over = commands
-            .iter()
-            .find_map(|it| if let Command::Apply(manifest) = it { Some(manifest.passed_over.clone()) } else { None });
+        let passed_over = commands.iter().find_map(|it| {
+            if let Command::Apply(manifest) = it {
+                Some(manifest.passed_over.clone())
+            } else {
+                None
+            }
+        });
         Ok(Accepted { passed_over, ..Accepted::new(&before, outcome) })
     }
 
@@ -309,7 +356,9 @@ impl Workspace {
         let dropping = |name: &Name| vec![format!("scenario {} --drop", quote(name))];
         let (lines, record) = match change {
             Change::Undo if let Some(name) = self.undo_drop() => (dropping(&name), Record::Restore),
-            Change::Redo if let Some(name) = self.redo_drop() => (dropping(&name), Record::Drop(name.to_string())),
+            Change::Redo if let Some(name) = self.redo_drop() => {
+                (dropping(&name), Record::Drop(name.to_string()))
+            }
             Change::Undo => (self.timeline.undo().ok_or(Refusal::NothingToUndo)?, Record::Undo),
             Change::Redo => (self.timeline.redo().ok_or(Refusal::NothingToRedo)?, Record::Redo),
             _ => (self.timeline.reset(), Record::Reset),
@@ -318,7 +367,9 @@ impl Workspace {
         // A manifest's objects are for replaying, not for reading.
         Ok(lines
             .into_iter()
-            .map(|line| line.split_once(" --entry ").map_or(line.clone(), |(short, _)| short.to_owned()))
+            .map(|line| {
+                line.split_once(" --entry ").map_or(line.clone(), |(short, _)| short.to_owned())
+            })
             .collect())
     }
 
@@ -354,8 +405,10 @@ impl Workspace {
         records.extend(self.dropped_since_saving().map(|name| Record::Drop(name.to_string())));
         for (name, timeline) in self.timelines() {
             records.extend(has_others.then(|| Record::Switch(name.to_string())));
-            records
-                .push(Record::Cluster { text: file::render(&timeline.now.cluster, None)?, script: timeline.script() });
+            records.push(Record::Cluster {
+                text: file::render(&timeline.now.cluster, None)?,
+                script: timeline.script(),
+            });
         }
         records.extend(has_others.then(|| Record::Switch(self.scenario().to_string())));
         Ok(records)
@@ -383,7 +436,9 @@ impl Workspace {
         }
         if journal.failure().is_none() {
             let step = |commands: &Vec<_>| {
-                Record::Do(commands.iter().map(|command| format!("{:#}", self.resolve(command))).collect())
+                Record::Do(
+                    commands.iter().map(|command| format!("{:#}", self.resolve(command))).collect(),
+                )
             };
             journal.record(&postponed.iter().map(step).collect::<Vec<_>>(), || self.whole_record());
         }

@@ -17,9 +17,15 @@ impl Workspace {
     /// Why the file that a request writes should not be replaced without a word.
     pub(super) fn objection(&self, request: &Request) -> Option<String> {
         let (path, output) = match request {
-            Request::Save { path, force: false } => (path.as_deref().or(self.source.path())?, Some(self.as_copy())),
-            Request::Script { path, force: false, native: false } => (&**path, Some(Output::Script)),
-            Request::Script { path, force: false, native: true } => (&**path, Some(Output::NativeScript)),
+            Request::Save { path, force: false } => {
+                (path.as_deref().or(self.source.path())?, Some(self.as_copy()))
+            }
+            Request::Script { path, force: false, native: false } => {
+                (&**path, Some(Output::Script))
+            }
+            Request::Script { path, force: false, native: true } => {
+                (&**path, Some(Output::NativeScript))
+            }
             Request::Report { path, force: false } => (&**path, Some(Output::Report)),
             Request::Write { path, force: false, .. } => (&**path, None),
             _ => return None,
@@ -28,8 +34,15 @@ impl Workspace {
         match output {
             _ if !guard::has_content(path) => None,
             Some(Output::Copy(_)) if self.source.is_at(path) => {
-                let cure = if self.is_attended { " (`:refresh` takes that in, and keeps your changes)" } else { "" };
-                self.source.file.differs_from(path).then(|| about("has changed on disk since it was opened") + cure)
+                let cure = if self.is_attended {
+                    " (`:refresh` takes that in, and keeps your changes)"
+                } else {
+                    ""
+                };
+                self.source
+                    .file
+                    .differs_from(path)
+                    .then(|| about("has changed on disk since it was opened") + cure)
             }
             Some(output) if !self.is_attended => guard::objection(path, output),
             // Asking costs a person one key, so the console asks even about an earlier output.
@@ -49,8 +62,10 @@ impl Workspace {
     /// The changes so far, and then the newest plan if it was made for the cluster as it is.
     pub(super) fn write_native(&self, path: &Path, watch: &Watch) -> Result<(), String> {
         let script = Some(self.timeline.script()).filter(|script| is_replayable(script));
-        let mut all =
-            commands(&script.ok_or("some of these changes came back whole, and no commands stand for them")?)?;
+        let mut all = commands(
+            &script
+                .ok_or("some of these changes came back whole, and no commands stand for them")?,
+        )?;
         let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
         all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
         let context = self.cluster().settings.context.as_deref();
@@ -61,8 +76,10 @@ impl Workspace {
     /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
     pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, String> {
         let own = self.source.path();
-        let path =
-            path.or(own).ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?.to_owned();
+        let path = path
+            .or(own)
+            .ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?
+            .to_owned();
         let is_own = self.source.is_at(&path);
         let adopts = (is_own || own.is_none()) && !is_stream(&path);
         let (main, original) = (&self.main().now.cluster, Some(&*self.source.file.text));

@@ -31,13 +31,20 @@ const MOST_NODES_UNASKED: usize = 1000;
 /// The changes of a script; its questions are passed over.
 fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
     let or_log = |error| match job_log::read(path) {
-        Ok(_) => format!("{} is a log of jobs; give the mean wait to reach, as in --wait 10m", shown_path(path)),
+        Ok(_) => format!(
+            "{} is a log of jobs; give the mean wait to reach, as in --wait 10m",
+            shown_path(path)
+        ),
         Err(_) => error,
     };
     let mut all = Vec::new();
-    for statement in parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text).map_err(or_log)? {
+    for statement in
+        parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text).map_err(or_log)?
+    {
         match statement.request {
-            Request::Change { change: Change::Commands(commands), dry_run: false } => all.extend(commands),
+            Request::Change { change: Change::Commands(commands), dry_run: false } => {
+                all.extend(commands)
+            }
             Request::Change { dry_run: false, .. } | Request::Scenario(..) => {
                 return Err(format!(
                     "{}: `grow` takes plain changes, not {}",
@@ -62,13 +69,21 @@ impl Workspace {
 
     pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
         let cluster = self.cluster().clone();
-        let advise = |planner: &Planner| planner.run(self.cluster(), watch).map(|advice| Answer::Advice(advice.into()));
+        let advise = |planner: &Planner| {
+            planner.run(self.cluster(), watch).map(|advice| Answer::Advice(advice.into()))
+        };
         let answer = match question {
             Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
-            Question::Capabilities => capabilities(&cluster, watch).map(|all| Answer::Capabilities(all, cluster)),
-            Question::Findings => findings(&cluster, watch).map(|all| Answer::Findings(all, cluster)),
-            Question::Size(options) => cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster)),
+            Question::Capabilities => {
+                capabilities(&cluster, watch).map(|all| Answer::Capabilities(all, cluster))
+            }
+            Question::Findings => {
+                findings(&cluster, watch).map(|all| Answer::Findings(all, cluster))
+            }
+            Question::Size(options) => {
+                cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster))
+            }
             Question::Why { name: None, .. } => {
                 let last = self
                     .explainable_refusals()
@@ -76,14 +91,16 @@ impl Workspace {
                     .ok_or("nothing has been refused; name a domain, job, node or consumer")?;
                 Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
             }
-            Question::Why { kind, name: Some(name), group } => {
-                self.subject(*kind, name, group.as_ref()).map(|subject| Answer::Why(subject, cluster))
-            }
+            Question::Why { kind, name: Some(name), group } => self
+                .subject(*kind, name, group.as_ref())
+                .map(|subject| Answer::Why(subject, cluster)),
             Question::Fit(query) => {
                 let query = Box::new(self.read_query(query)?);
                 query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
             }
-            Question::Survive(drill) => drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster)),
+            Question::Survive(drill) => {
+                drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster))
+            }
             Question::When { kind, name } => {
                 let is = |wanted| kind.is_none_or(|kind| kind == wanted);
                 let found = match (
@@ -93,16 +110,23 @@ impl Workspace {
                     (Some(id), _) => when::job(&cluster, id, watch),
                     (_, Some(id)) => when::node(&cluster, id, watch),
                     _ => {
-                        let is_like_node = nearest(name, cluster.nodes.values().map(|node| &*node.name)).is_some();
-                        Err(Refusal::not_found(kind.unwrap_or(if is_like_node { Kind::Node } else { Kind::Job }), name))
+                        let is_like_node =
+                            nearest(name, cluster.nodes.values().map(|node| &*node.name)).is_some();
+                        Err(Refusal::not_found(
+                            kind.unwrap_or(if is_like_node { Kind::Node } else { Kind::Job }),
+                            name,
+                        ))
                     }
                 };
                 found.map(|when| Answer::When(when.into(), cluster))
             }
-            Question::Replay { log, group } => {
-                replay::replay(&cluster, &job_log::read(self.readable(log)?)?.into(), group.as_ref(), watch)
-                    .map(|it| Answer::Replay(it.into()))
-            }
+            Question::Replay { log, group } => replay::replay(
+                &cluster,
+                &job_log::read(self.readable(log)?)?.into(),
+                group.as_ref(),
+                watch,
+            )
+            .map(|it| Answer::Replay(it.into())),
             Question::GrowForLog { log, like, wait } => {
                 let log = log
                     .as_deref()
@@ -122,11 +146,12 @@ impl Workspace {
             Question::Sbatch(line) => sbatch(&cluster, &self.read_submission(line)?, watch)
                 .map(|ruling| Answer::Sbatch(ruling.into(), cluster)),
             Question::Plan(planner) => advise(planner),
-            Question::Compare(compare) => {
-                compare.run(self.scenarios(), self.job_log.as_ref(), watch).map(|all| Answer::Compare(all.into()))
-            }
+            Question::Compare(compare) => compare
+                .run(self.scenarios(), self.job_log.as_ref(), watch)
+                .map(|all| Answer::Compare(all.into())),
             Question::Grow { script, work, like, margin, mix } => {
-                let read = script.as_deref().map(|path| read_changes(self.readable(path)?)).transpose()?;
+                let read =
+                    script.as_deref().map(|path| read_changes(self.readable(path)?)).transpose()?;
                 let commands: Vec<_> = read
                     .iter()
                     .flatten()
@@ -134,7 +159,11 @@ impl Workspace {
                     .map(|command| self.read_command(&self.resolve(command)))
                     .collect::<Result<_, _>>()?;
                 match mix {
-                    true => advise(&Planner::Mix { script: commands, likes: like.clone(), margin: *margin }),
+                    true => advise(&Planner::Mix {
+                        script: commands,
+                        likes: like.clone(),
+                        margin: *margin,
+                    }),
                     false => grow(&cluster, &commands, like, *margin, watch)
                         .map(|purchases| Answer::Grow(purchases, cluster)),
                 }
@@ -158,14 +187,20 @@ impl Workspace {
     }
 
     /// The thing so named, or else the last refusal of a command about that name.
-    fn subject(&self, kind: Option<Kind>, name: &Name, group: Option<&Name>) -> Result<Subject, Refusal> {
+    fn subject(
+        &self,
+        kind: Option<Kind>,
+        name: &Name,
+        group: Option<&Name>,
+    ) -> Result<Subject, Refusal> {
         let cluster = self.cluster();
         let find = |kind| match kind {
             Kind::Domain => cluster.domains.id(name).map(Subject::Domain),
             Kind::Job => cluster.jobs.id(name).map(Subject::Job),
             Kind::Node => cluster.nodes.id(name).map(Subject::Node),
             _ => {
-                let by_label = || if group.is_none() { cluster.consumers_called(name) } else { Vec::new() };
+                let by_label =
+                    || if group.is_none() { cluster.consumers_called(name) } else { Vec::new() };
                 cluster
                     .select_consumers(name, group, false)
                     .unwrap_or_else(|_| by_label())
@@ -175,11 +210,16 @@ impl Workspace {
             }
         };
         let kinds = [Kind::Domain, Kind::Job, Kind::Node, Kind::Consumer];
-        let found = kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);
-        let is_about =
-            |refused: &&Arc<super::Refused>| refused.command.as_ref().and_then(Command::subject) == Some(name);
+        let found =
+            kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);
+        let is_about = |refused: &&Arc<super::Refused>| {
+            refused.command.as_ref().and_then(Command::subject) == Some(name)
+        };
         let pod = || {
-            cluster.find_pod(name).filter(|_| kind.is_none()).map(|(job, task)| Subject::Pod(name.clone(), job, task))
+            cluster
+                .find_pod(name)
+                .filter(|_| kind.is_none())
+                .map(|(job, task)| Subject::Pod(name.clone(), job, task))
         };
         found
             .or_else(pod)
@@ -198,7 +238,11 @@ impl Workspace {
             Planner::Consolidate(Consolidate::default()),
             Planner::Roll(Default::default()),
         ];
-        let advise = |usual: Planner| match self.advice.iter().find(|(_, advice)| advice.planner.is_like(&usual)) {
+        let advise = |usual: Planner| match self
+            .advice
+            .iter()
+            .find(|(_, advice)| advice.planner.is_like(&usual))
+        {
             Some((revision, advice)) if *revision == self.revision() => Some(advice.clone()),
             Some((_, advice)) => advice.planner.run(self.cluster(), watch).ok().map(Arc::new),
             None if !(1..=MOST_NODES_UNASKED).contains(&self.cluster().nodes.len()) => None,
@@ -218,7 +262,8 @@ impl Workspace {
             let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
             room.push((name, unit, query.run(&before, watch).ok(), query.run(&after, watch)?));
         }
-        let survival = [Drill::default().run(&before, watch)?, Drill::default().run(&after, watch)?];
+        let survival =
+            [Drill::default().run(&before, watch)?, Drill::default().run(&after, watch)?];
         let zone_survival = [named_zones(&before, watch)?, named_zones(&after, watch)?];
         let mut refusals: Vec<_> = self.refusals().cloned().collect();
         refusals.reverse();

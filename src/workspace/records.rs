@@ -53,7 +53,9 @@ pub struct Unsaved<'a> {
 }
 
 pub fn base(records: &[Record]) -> Option<&str> {
-    records.iter().find_map(|record| if let Record::Base(text) = record { Some(&**text) } else { None })
+    records
+        .iter()
+        .find_map(|record| if let Record::Base(text) = record { Some(&**text) } else { None })
 }
 
 /// One scenario's undo, as the records have it.
@@ -96,13 +98,20 @@ pub struct Left<'a> {
 pub fn unsaved(records: &[Record]) -> Left<'_> {
     let (mut lines, mut open) = (IndexMap::<&str, Option<Line<'_>>>::new(), MAIN);
     for record in records {
-        let state_of = |name| lines.get(name).and_then(Option::as_ref).map_or(Unsaved::at(name), |it| it.now.clone());
+        let state_of = |name| {
+            lines.get(name).and_then(Option::as_ref).map_or(Unsaved::at(name), |it| it.now.clone())
+        };
         let other = if let Record::Take(name) = record { state_of(name) } else { state_of(open) };
-        let line = lines.entry(open).or_default().get_or_insert_with(|| Line::new(Unsaved::at(open)));
+        let line =
+            lines.entry(open).or_default().get_or_insert_with(|| Line::new(Unsaved::at(open)));
         match *record {
             Record::Base(_) | Record::Saving(_) | Record::Restore => {}
-            Record::Undo => line.future.extend(line.past.pop().map(|it| std::mem::replace(&mut line.now, it))),
-            Record::Redo => line.past.extend(line.future.pop().map(|it| std::mem::replace(&mut line.now, it))),
+            Record::Undo => {
+                line.future.extend(line.past.pop().map(|it| std::mem::replace(&mut line.now, it)))
+            }
+            Record::Redo => {
+                line.past.extend(line.future.pop().map(|it| std::mem::replace(&mut line.now, it)))
+            }
             Record::Clock { seconds, continued: true } => {
                 line.now.steps.push_back(Step::Clock { seconds, continued: true })
             }
@@ -124,5 +133,11 @@ pub fn unsaved(records: &[Record]) -> Left<'_> {
             }
         }
     }
-    Left { scenarios: lines.into_iter().map(|(name, line)| (name, line.map(|line| line.now))).collect(), open }
+    Left {
+        scenarios: lines
+            .into_iter()
+            .map(|(name, line)| (name, line.map(|line| line.now)))
+            .collect(),
+        open,
+    }
 }

@@ -13,22 +13,35 @@ const MOST_CONFLICTS: usize = 20;
 fn conflict(overwritten: &[String]) -> String {
     let more = if overwritten.len() > MOST_CONFLICTS { "\n  and more" } else { "" };
     let listed = overwritten[..overwritten.len().min(MOST_CONFLICTS)].join("\n  ");
-    format!("they would overwrite newer changes:\n  {listed}{more}\n`recover --force` lets them, and can be undone.")
+    format!(
+        "they would overwrite newer changes:\n  {listed}{more}\n`recover --force` lets them, and can be undone."
+    )
 }
 
 impl Workspace {
     fn abandoned(&self) -> Result<Vec<Abandoned>, String> {
-        Ok(self.journal.as_ref().ok_or("`recover` works only in the console")?.abandoned(&self.source.file.text))
+        Ok(self
+            .journal
+            .as_ref()
+            .ok_or("`recover` works only in the console")?
+            .abandoned(&self.source.file.text))
     }
 
     pub(super) fn discard_journals(&self) -> Result<Answer, String> {
-        let removed = self.abandoned()?.iter().filter(|old| std::fs::remove_file(&old.path).is_ok()).count();
+        let removed =
+            self.abandoned()?.iter().filter(|old| std::fs::remove_file(&old.path).is_ok()).count();
         Ok(Answer::Discarded(removed as u64))
     }
 
-    fn replay_journal<'w>(&self, old: &Abandoned, force: bool, watch: &'w Watch) -> Result<Replay<'w>, String> {
+    fn replay_journal<'w>(
+        &self,
+        old: &Abandoned,
+        force: bool,
+        watch: &'w Watch,
+    ) -> Result<Replay<'w>, String> {
         let (left, base_text) = (records::unsaved(&old.records), records::base(&old.records));
-        let (earlier, mut replay) = (self.as_of(base_text, watch)?, Replay::on(self.clone(), watch));
+        let (earlier, mut replay) =
+            (self.as_of(base_text, watch)?, Replay::on(self.clone(), watch));
         for (name, unsaved) in left.scenarios {
             let Some(Unsaved { origin, cluster, steps }) = unsaved else {
                 if self.has_newer_work(name, &earlier) {
@@ -41,16 +54,26 @@ impl Workspace {
                 continue;
             }
             // A whole cluster is merged with what its own scenario has gained meanwhile.
-            let origin = if cluster.is_some() && earlier.timeline_of(name).is_some() { name } else { origin };
+            let origin = if cluster.is_some() && earlier.timeline_of(name).is_some() {
+                name
+            } else {
+                origin
+            };
             let base = &earlier.timeline_of(origin).unwrap_or(earlier.main()).now.cluster;
             replay.begin_from(name, origin, &earlier, self)?;
             replay.heed_edits_since(base);
             match (cluster, base_text) {
                 // Its snapshot is stale, but its commands are all there is to it.
-                (Some((_, script)), None) if self.source.origin.is_live() && is_replayable(script) => {
+                (Some((_, script)), None)
+                    if self.source.origin.is_live() && is_replayable(script) =>
+                {
                     replay.steps(one_by_one(script))?
                 }
-                (Some(_), None) if self.source.path().is_some() && self.source.written > old.begun && !force => {
+                (Some(_), None)
+                    if self.source.path().is_some()
+                        && self.source.written > old.begun
+                        && !force =>
+                {
                     return Err(
                         "they hold a whole cluster from before the file was last written, and do not say what has been \
                             added since.\n`recover --force` puts that cluster in the file's place, and can be undone."
@@ -74,14 +97,20 @@ impl Workspace {
 
     /// Makes the changes of the newest journal that was left behind, on top of all that is newer.
     pub(super) fn recover(&mut self, force: bool, watch: &Watch) -> Result<Answer, String> {
-        let old =
-            self.abandoned()?.into_iter().next().ok_or("there are no unsaved changes to recover for this cluster")?;
+        let old = self
+            .abandoned()?
+            .into_iter()
+            .next()
+            .ok_or("there are no unsaved changes to recover for this cluster")?;
         let replay = self.replay_journal(&old, force, watch);
         if watch.cancelled() {
             return Err("cancelled".into());
         }
         let replay = replay.map_err(|cause| {
-            format!("The unsaved changes were not recovered: {cause}\nThe journal is kept: {}", shown_path(&old.path))
+            format!(
+                "The unsaved changes were not recovered: {cause}\nThe journal is kept: {}",
+                shown_path(&old.path)
+            )
         })?;
         let (copy, mut result) = replay.finish(self.journal.clone());
         *self = copy;

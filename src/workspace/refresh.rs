@@ -21,7 +21,8 @@ impl Workspace {
     /// A file holds the changes up to the last save, and perhaps somebody else's since.
     fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
         for name in self.dropped_since_saving() {
-            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.watch)?) {
+            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.watch)?)
+            {
                 replay.result.not_dropped.push(name.clone());
             } else {
                 replay.forget(name);
@@ -70,7 +71,9 @@ impl Workspace {
         let old = self.journal().and_then(|journal| journal.rotate(&replay.copy.source));
         let (copy, result) = replay.finish(self.journal.clone());
         *self = copy;
-        if let Some((_lock, path)) = old.filter(|_| self.journal().and_then(Journal::failure).is_none()) {
+        if let Some((_lock, path)) =
+            old.filter(|_| self.journal().and_then(Journal::failure).is_none())
+        {
             let _ = std::fs::remove_file(path);
         }
         Ok(Answer::Replayed(result))

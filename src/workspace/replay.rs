@@ -28,7 +28,9 @@ pub(super) struct Replay<'w> {
 pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
     let mut all = Vec::new();
     for line in lines {
-        if let Request::Change { change: Change::Commands(commands), .. } = crate::language::parse(line)? {
+        if let Request::Change { change: Change::Commands(commands), .. } =
+            crate::language::parse(line)?
+        {
             all.extend(commands);
         }
     }
@@ -44,7 +46,9 @@ impl Step<'_> {
     fn is_time(&self) -> bool {
         match self {
             Self::Clock { .. } => true,
-            Self::Commands(lines) => commands(lines).is_ok_and(|all| matches!(all[..], [Command::Advance(_)])),
+            Self::Commands(lines) => {
+                commands(lines).is_ok_and(|all| matches!(all[..], [Command::Advance(_)]))
+            }
         }
     }
 }
@@ -52,17 +56,26 @@ impl Step<'_> {
 impl<'w> Replay<'w> {
     pub fn on(workspace: Workspace, watch: &'w Watch) -> Self {
         let copy = Workspace { journal: None, ..workspace };
-        Self { copy, result: Replayed::default(), records: Vec::new(), is_whole: false, newer: None, watch }
+        Self {
+            copy,
+            result: Replayed::default(),
+            records: Vec::new(),
+            is_whole: false,
+            newer: None,
+            watch,
+        }
     }
 
     pub fn heed_edits_since(&mut self, base: &Cluster) {
-        self.newer = Some(Edits::between(base, self.copy.cluster())).filter(|edits| !edits.is_empty());
+        self.newer =
+            Some(Edits::between(base, self.copy.cluster())).filter(|edits| !edits.is_empty());
     }
 
     /// Notes newer edits that were replaced in the open scenario.
     fn note_overwritten(&mut self, edits: Vec<String>) {
         let name = self.copy.scenario();
-        let place = if &**name == MAIN { String::new() } else { format!(", in scenario {}", shown(name)) };
+        let place =
+            if &**name == MAIN { String::new() } else { format!(", in scenario {}", shown(name)) };
         self.result.overwritten.extend(edits.into_iter().map(|edit| edit + &place));
     }
 
@@ -74,11 +87,15 @@ impl<'w> Replay<'w> {
         let (answer, record) = match step {
             Step::Commands(lines) => {
                 let change = Change::Commands(commands(lines)?);
-                (self.copy.change(&lines.join("; "), &change, self.watch), Record::Do(lines.to_vec()))
+                (
+                    self.copy.change(&lines.join("; "), &change, self.watch),
+                    Record::Do(lines.to_vec()),
+                )
             }
-            Step::Clock { seconds, continued } => {
-                (self.copy.tick(seconds, continued, self.watch), Record::Clock { seconds, continued })
-            }
+            Step::Clock { seconds, continued } => (
+                self.copy.tick(seconds, continued, self.watch),
+                Record::Clock { seconds, continued },
+            ),
         };
         if let Answer::Refused(refused) = answer {
             self.result.refused.push(refused);
@@ -92,7 +109,10 @@ impl<'w> Replay<'w> {
 
     pub fn steps<'a>(&mut self, steps: impl Iterator<Item = Step<'a>>) -> Result<(), String> {
         let steps: Vec<_> = steps.collect();
-        for run in steps.chunk_by(|a, b| a.is_time() == b.is_time()).take_while(|_| !self.watch.cancelled()) {
+        for run in steps
+            .chunk_by(|a, b| a.is_time() == b.is_time())
+            .take_while(|_| !self.watch.cancelled())
+        {
             let before = self.copy.cluster().clone();
             run.iter().try_for_each(|&step| self.step(step))?;
             if let Some(newer) = self.newer.as_ref().filter(|_| !run[0].is_time()) {
@@ -104,9 +124,12 @@ impl<'w> Replay<'w> {
 
     /// Makes the changes that lead from `base` to `wanted`, for which there are no commands.
     pub fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), String> {
-        let joined = reconcile(base, wanted, self.copy.cluster(), self.watch)
-            .map_err(|fault| format!("together with the newer changes they make no cluster: {fault}"))?;
-        self.copy.timeline.jump(joined.cluster, "brought back unsaved changes that no command stands for");
+        let joined = reconcile(base, wanted, self.copy.cluster(), self.watch).map_err(|fault| {
+            format!("together with the newer changes they make no cluster: {fault}")
+        })?;
+        self.copy
+            .timeline
+            .jump(joined.cluster, "brought back unsaved changes that no command stands for");
         self.records.extend(self.copy.whole_record()?);
         self.note_overwritten(joined.conflicts);
         self.result.made += 1;
@@ -126,7 +149,13 @@ impl<'w> Replay<'w> {
     }
 
     /// Opens a scenario where the journal had it start: at `origin`, as `now` has that. `earlier` is what the journal began from.
-    pub fn begin_from(&mut self, name: &str, origin: &str, earlier: &Workspace, now: &Workspace) -> Result<(), String> {
+    pub fn begin_from(
+        &mut self,
+        name: &str,
+        origin: &str,
+        earlier: &Workspace,
+        now: &Workspace,
+    ) -> Result<(), String> {
         if name != origin && name != MAIN && now.has_newer_work(name, earlier) {
             self.note_scenario(name, "it is replaced");
         }
@@ -147,8 +176,10 @@ impl<'w> Replay<'w> {
 
     /// Opens a scenario, so that it stands where `origin` does in `start`.
     pub fn begin(&mut self, name: &str, origin: &str, start: &Workspace) {
-        let (source, was_there) =
-            (start.timeline_of(origin).unwrap_or(start.main()), self.copy.timeline_of(name).is_some());
+        let (source, was_there) = (
+            start.timeline_of(origin).unwrap_or(start.main()),
+            self.copy.timeline_of(name).is_some(),
+        );
         if name != &**self.copy.scenario() {
             self.copy.enter(&name.into(), source);
             self.is_whole = true;
@@ -188,7 +219,9 @@ impl Workspace {
     /// The workspace as it opened on an earlier text of its file; or, without a text, as this one opened.
     pub(super) fn as_of(&self, text: Option<&str>, watch: &Watch) -> Result<Self, String> {
         let (cluster, stored) = match text {
-            Some(text) => self.load(text, watch).map(|loaded| (loaded.cluster, loaded.scenarios))?,
+            Some(text) => {
+                self.load(text, watch).map(|loaded| (loaded.cluster, loaded.scenarios))?
+            }
             None => (self.timeline.base.clone(), Vec::new()),
         };
         self.reopened(cluster, stored, watch)

@@ -87,7 +87,10 @@ impl Workspace {
     }
 
     pub(super) fn timelines(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
-        self.shelf.slots.iter().map(|slot| (&slot.name, slot.timeline.as_deref().unwrap_or(&self.timeline)))
+        self.shelf
+            .slots
+            .iter()
+            .map(|slot| (&slot.name, slot.timeline.as_deref().unwrap_or(&self.timeline)))
     }
 
     pub(super) fn timeline_of(&self, name: &str) -> Option<&Timeline> {
@@ -110,7 +113,9 @@ impl Workspace {
 
     pub(super) fn versions(&self) -> Vec<Version> {
         let slots = self.shelf.slots.iter().zip(self.timelines());
-        slots.map(|(slot, (name, timeline))| (name.clone(), slot.born, timeline.now.revision)).collect()
+        slots
+            .map(|(slot, (name, timeline))| (name.clone(), slot.born, timeline.now.revision))
+            .collect()
     }
 
     /// Opens the scenario. If there is none of this name, it starts where `start` stands.
@@ -146,7 +151,11 @@ impl Workspace {
     }
 
     fn version(&self) -> Version {
-        (self.scenario().clone(), self.shelf.slots[self.shelf.open].born, self.timeline.now.revision)
+        (
+            self.scenario().clone(),
+            self.shelf.slots[self.shelf.open].born,
+            self.timeline.now.revision,
+        )
     }
 
     /// If the newest step was to drop a scenario, brings that back and gives its name.
@@ -178,10 +187,20 @@ impl Workspace {
         self.shelf.restored.clear();
     }
 
-    pub(super) fn switch(&mut self, text: &str, name: &Name, switch: &Switch) -> Result<Answer, String> {
+    pub(super) fn switch(
+        &mut self,
+        text: &str,
+        name: &Name,
+        switch: &Switch,
+    ) -> Result<Answer, String> {
         let (is_new, from) = (self.shelf.find(name).is_none(), self.scenario().clone());
-        let unknown = |name| Ok(Answer::Refused(self.refuse(text, Refusal::not_found(Kind::Scenario, name))));
-        let arrival = if is_new { Record::Branch(name.to_string()) } else { Record::Switch(name.to_string()) };
+        let unknown =
+            |name| Ok(Answer::Refused(self.refuse(text, Refusal::not_found(Kind::Scenario, name))));
+        let arrival = if is_new {
+            Record::Branch(name.to_string())
+        } else {
+            Record::Switch(name.to_string())
+        };
         let (records, from) = match switch {
             Switch::To => {
                 self.go_to(name);
@@ -194,7 +213,10 @@ impl Workspace {
                 (vec![arrival, Record::Take(other.to_string())], Some(other.clone()))
             }
             Switch::Drop if &**name == MAIN => {
-                return Err(format!("{} cannot be dropped; `scenario {MAIN} --from NAME` replaces it", shown(MAIN)));
+                return Err(format!(
+                    "{} cannot be dropped; `scenario {MAIN} --from NAME` replaces it",
+                    shown(MAIN)
+                ));
             }
             Switch::Drop if is_new => return unknown(name),
             Switch::Drop => {
@@ -205,7 +227,13 @@ impl Workspace {
         self.forget_redo();
         self.record_all(&records);
         self.write_log(text, Ok(Default::default()));
-        let (now, unmade) = (self.scenario().clone(), self.shelf.slots[self.shelf.open].unmade.clone());
-        Ok(Answer::Switched(Switched { now, from, dropped: (*switch == Switch::Drop).then(|| name.clone()), unmade }))
+        let (now, unmade) =
+            (self.scenario().clone(), self.shelf.slots[self.shelf.open].unmade.clone());
+        Ok(Answer::Switched(Switched {
+            now,
+            from,
+            dropped: (*switch == Switch::Drop).then(|| name.clone()),
+            unmade,
+        }))
     }
 }

@@ -49,10 +49,16 @@ pub fn sample_or_file(name: &Path) -> Origin {
 impl Origin {
     /// Writes an empty cluster file that starts now, where there is no file yet.
     pub fn create(path: &Path) -> Result<Self, String> {
-        let text = format!("format = {}\n\n[cluster]\nclock = {}\n", file::FORMAT, write_clock(wall_clock::now()));
+        let text = format!(
+            "format = {}\n\n[cluster]\nclock = {}\n",
+            file::FORMAT,
+            write_clock(wall_clock::now())
+        );
         let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
         written.map(|()| Self::File(path.to_owned())).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => format!("{} exists; open it, or choose another name", shown_path(path)),
+            ErrorKind::AlreadyExists => {
+                format!("{} exists; open it, or choose another name", shown_path(path))
+            }
             _ => format!("cannot write {}: {error}", shown_path(path)),
         })
     }
@@ -61,20 +67,25 @@ impl Origin {
     pub fn read(&self, watch: &Watch) -> Result<(TextFile, Vec<String>), String> {
         let (text, caveats) = match self {
             Self::File(path) => {
-                let hint =
-                    |error: String| match nearest(&path.to_string_lossy(), SAMPLES.iter().map(|sample| sample.name)) {
-                        _ if path.exists() => error,
-                        Some(sample) => format!("{error}; did you mean the sample `{sample}`?"),
-                        None => format!("{error}; `allot samples` lists the built-in clusters"),
-                    };
+                let hint = |error: String| match nearest(
+                    &path.to_string_lossy(),
+                    SAMPLES.iter().map(|sample| sample.name),
+                ) {
+                    _ if path.exists() => error,
+                    Some(sample) => format!("{error}; did you mean the sample `{sample}`?"),
+                    None => format!("{error}; `allot samples` lists the built-in clusters"),
+                };
                 return Ok((TextFile::read(path, MOST_BYTES).map_err(hint)?, Vec::new()));
             }
-            Self::Sample(name) => (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new()),
-            Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
-            Self::Kubernetes(client) => {
-                kubernetes::live::import(client, watch).map(|imported| (imported.text, imported.caveats))?
+            Self::Sample(name) => {
+                (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new())
             }
-            Self::Slurm(client) => slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?,
+            Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
+            Self::Kubernetes(client) => kubernetes::live::import(client, watch)
+                .map(|imported| (imported.text, imported.caveats))?,
+            Self::Slurm(client) => {
+                slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?
+            }
         };
         Ok((TextFile::of(text), caveats))
     }
@@ -83,7 +94,10 @@ impl Origin {
     pub fn names(&self) -> (String, String) {
         let word = match self {
             Self::File(path) => {
-                return (shown_path(path), path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+                return (
+                    shown_path(path),
+                    path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                );
             }
             Self::Sample(name) => name,
             Self::Host(_) => "host",
@@ -99,7 +113,10 @@ impl Origin {
 }
 
 impl Source {
-    pub(super) fn open(mut origin: Origin, watch: &Watch) -> Result<(Self, Cluster, Vec<Stored>), String> {
+    pub(super) fn open(
+        mut origin: Origin,
+        watch: &Watch,
+    ) -> Result<(Self, Cluster, Vec<Stored>), String> {
         if let Origin::Kubernetes(client) = &mut origin {
             *client = kubernetes::live::pinned(client, watch);
         }
@@ -113,15 +130,24 @@ impl Source {
         if watch.cancelled() {
             return Err("cancelled".into());
         }
-        let saved_to =
-            if let Origin::File(path) = &origin { Some(path.clone()).filter(|path| path.is_file()) } else { None };
-        let written =
-            saved_to.as_ref().and_then(|path| path.metadata().ok()?.modified().ok()).unwrap_or_else(SystemTime::now);
+        let saved_to = if let Origin::File(path) = &origin {
+            Some(path.clone()).filter(|path| path.is_file())
+        } else {
+            None
+        };
+        let written = saved_to
+            .as_ref()
+            .and_then(|path| path.metadata().ok()?.modified().ok())
+            .unwrap_or_else(SystemTime::now);
         // An import that does not say when it was taken set its clock to that time, if it knew it.
         let settings = &cluster.settings;
-        let taken = settings.taken.or((states_clock && settings.source.is_some()).then_some(settings.clock));
+        let taken = settings
+            .taken
+            .or((states_clock && settings.source.is_some()).then_some(settings.clock));
         // A sample is made up, so it has no age.
-        let taken = taken.filter(|_| !matches!(origin, Origin::Sample(_))).map_or(written, wall_clock::system_time);
+        let taken = taken
+            .filter(|_| !matches!(origin, Origin::Sample(_)))
+            .map_or(written, wall_clock::system_time);
         if !states_clock {
             cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
         }
@@ -138,15 +164,24 @@ impl Source {
 
     /// A live origin stays, so that `refresh` still reads the real cluster.
     pub(super) fn saved_as(&self, path: &Path, file: TextFile) -> Self {
-        let origin = if self.origin.is_live() { self.origin.clone() } else { Origin::File(path.to_owned()) };
-        Self { origin, saved_to: Some(path.to_owned()), file, caveats: self.caveats.clone(), ..*self }
+        let origin =
+            if self.origin.is_live() { self.origin.clone() } else { Origin::File(path.to_owned()) };
+        Self {
+            origin,
+            saved_to: Some(path.to_owned()),
+            file,
+            caveats: self.caveats.clone(),
+            ..*self
+        }
     }
 
     /// The same whenever the same cluster is opened, from whatever folder.
     pub(super) fn identity(&self) -> String {
         match (self.path(), &self.origin) {
             (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
-            (None, Origin::Kubernetes(Client { context: Some(context), .. })) => format!("kubernetes:{context}"),
+            (None, Origin::Kubernetes(Client { context: Some(context), .. })) => {
+                format!("kubernetes:{context}")
+            }
             // The live cluster has the plain word.
             (None, Origin::Sample(KUBERNETES)) => format!("sample:{KUBERNETES}"),
             (None, origin) => origin.names().0,

@@ -38,10 +38,15 @@ fn rewritten(stored: &str, mut wanted: &[String], unmade: &[String]) -> String {
 impl Workspace {
     /// The commands since `main` as it is, if the scenario has all of `main`'s; and otherwise its whole cluster.
     fn store(&self, name: &str, timeline: &Timeline) -> Result<ScenarioSpec, String> {
-        let (shared, script, (old, unmade)) = (self.main().script(), timeline.script(), self.shelf.stored(name));
-        match script.strip_prefix(&shared[..]).filter(|own| is_replayable(own) && is_replayable(&shared)) {
+        let (shared, script, (old, unmade)) =
+            (self.main().script(), timeline.script(), self.shelf.stored(name));
+        match script
+            .strip_prefix(&shared[..])
+            .filter(|own| is_replayable(own) && is_replayable(&shared))
+        {
             Some(own) => {
-                let commands = file::comment_lines(&old.cluster) + &rewritten(&old.commands, own, unmade);
+                let commands =
+                    file::comment_lines(&old.cluster) + &rewritten(&old.commands, own, unmade);
                 Ok(ScenarioSpec { commands, cluster: String::new() })
             }
             None => {
@@ -53,7 +58,10 @@ impl Workspace {
     }
 
     pub(super) fn stored_scenarios(&self) -> Result<Vec<Stored>, String> {
-        self.timelines().skip(1).map(|(name, timeline)| Ok((name.clone(), self.store(name, timeline)?))).collect()
+        self.timelines()
+            .skip(1)
+            .map(|(name, timeline)| Ok((name.clone(), self.store(name, timeline)?)))
+            .collect()
     }
 
     /// Runs a stored script as one step, and gives the commands that were refused.
@@ -82,8 +90,12 @@ impl Workspace {
             self.go_to(&name);
             if !spec.cluster.is_empty() {
                 let origin = format!("the cluster of scenario {}", shown(&name));
-                let cluster = file::load(&spec.cluster, &origin, &self.cluster().settings.name, watch);
-                self.timeline.jump(cluster.map_err(|error| error.to_string())?, "is a cluster that was stored whole");
+                let cluster =
+                    file::load(&spec.cluster, &origin, &self.cluster().settings.name, watch);
+                self.timeline.jump(
+                    cluster.map_err(|error| error.to_string())?,
+                    "is a cluster that was stored whole",
+                );
                 // It never was what `main` is now.
                 self.timeline = self.timeline.branch();
             }
@@ -96,9 +108,18 @@ impl Workspace {
     }
 
     /// This workspace as it would open on an earlier cluster, with the scenarios that were stored beside that.
-    pub(super) fn reopened(&self, cluster: Cluster, stored: Vec<Stored>, watch: &Watch) -> Result<Self, String> {
-        let mut earlier =
-            Self { timeline: Timeline::new(cluster), shelf: Shelf::new(0), journal: None, ..self.clone() };
+    pub(super) fn reopened(
+        &self,
+        cluster: Cluster,
+        stored: Vec<Stored>,
+        watch: &Watch,
+    ) -> Result<Self, String> {
+        let mut earlier = Self {
+            timeline: Timeline::new(cluster),
+            shelf: Shelf::new(0),
+            journal: None,
+            ..self.clone()
+        };
         earlier.open_stored(stored, watch)?;
         Ok(earlier)
     }

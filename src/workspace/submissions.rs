@@ -12,7 +12,8 @@ impl Workspace {
     pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, String> {
         let Some(path) = &sbatch.script else { return sbatch.submission("") };
         let (file, name) = (TextFile::read(self.readable(path)?, MOST_BYTES)?, shown_path(path));
-        let mut submission = sbatch.submission(&file.text).map_err(|error| format!("{name}: {error}"))?;
+        let mut submission =
+            sbatch.submission(&file.text).map_err(|error| format!("{name}: {error}"))?;
         if !(file.is_unix() && file.text.starts_with("#!")) {
             submission.unsure.note(&Name::from(&*name), Caveat::Script);
         }
@@ -23,7 +24,8 @@ impl Workspace {
     pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, String> {
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {
-            jobs.id(name).is_none() && jobs.values().all(|job| job.spec.slurm.array.as_ref() != Some(name))
+            jobs.id(name).is_none()
+                && jobs.values().all(|job| job.spec.slurm.array.as_ref() != Some(name))
         };
         let name = (1..).map(|nth| Name::from(format!("new{nth}"))).find(is_free);
         Ok(self.read_submission(sbatch)?.command(self.cluster(), name.unwrap_or_default()))

@@ -38,7 +38,12 @@ pub fn is_replayable(script: &[String]) -> bool {
 
 impl<C> Step<C> {
     fn map<D>(self, convert: impl FnOnce(C) -> D) -> Step<D> {
-        Step { cluster: convert(self.cluster), revision: self.revision, script: self.script, own: self.own }
+        Step {
+            cluster: convert(self.cluster),
+            revision: self.revision,
+            script: self.script,
+            own: self.own,
+        }
     }
 
     fn own_lines(&self) -> Vec<String> {

@@ -17,27 +17,40 @@ fn a_script_is_parsed_whole_before_any_of_it_runs() {
         "out.toml",
     ]);
     ran.complains("plan.allot:2: replicas: must be more than 0");
-    assert!(ran.out.is_empty() && !sandbox.path("out.allot").exists() && !sandbox.path("out.toml").exists());
+    assert!(
+        ran.out.is_empty()
+            && !sandbox.path("out.allot").exists()
+            && !sandbox.path("out.toml").exists()
+    );
 }
 
 #[test]
 fn a_script_reads_the_same_however_it_was_saved() {
-    let (sandbox, script) = (Sandbox::new(), "create 'données' --memory 1G --oversubscribe\nshow domains\n");
-    let rows = |bytes: &[u8]| sandbox.write("s", bytes).allot(&["run", "starter", "s", "--csv"]).ok().out;
-    let typed = "\u{feff}  CREATE\t‘données’\u{a0}–Memory=1gb --OVERSUBSCRIBE  # why\r\n\r\nShow Domains ";
-    for bytes in [utf16(script), typed.into(), script.replace('\n', "\r").chars().map(|c| c as u8).collect()] {
+    let (sandbox, script) =
+        (Sandbox::new(), "create 'données' --memory 1G --oversubscribe\nshow domains\n");
+    let rows =
+        |bytes: &[u8]| sandbox.write("s", bytes).allot(&["run", "starter", "s", "--csv"]).ok().out;
+    let typed =
+        "\u{feff}  CREATE\t‘données’\u{a0}–Memory=1gb --OVERSUBSCRIBE  # why\r\n\r\nShow Domains ";
+    for bytes in
+        [utf16(script), typed.into(), script.replace('\n', "\r").chars().map(|c| c as u8).collect()]
+    {
         assert_eq!(rows(&bytes), rows(script.as_bytes()));
     }
 }
 
 #[test]
 fn a_refusal_in_json_has_every_node_and_fixes() {
-    let answer = &Sandbox::new().ask("starter", "create big --replicas 2 --memory 12G --threads 4.5")[0];
+    let answer =
+        &Sandbox::new().ask("starter", "create big --replicas 2 --memory 12G --threads 4.5")[0];
     assert_eq!(
         answer["nodes"][0],
         json!({"name": "n1", "causes": [{"cause": "memory", "need": 12u64 << 30, "free": 11u64 << 30}, {"cause": "threads", "need": 4.5, "free": 2}]})
     );
-    assert_eq!((&answer["reason"], &answer["nodes"][2]), (&json!("no_capacity"), &json!({"name": "n3", "causes": []})));
+    assert_eq!(
+        (&answer["reason"], &answer["nodes"][2]),
+        (&json!("no_capacity"), &json!({"name": "n3", "causes": []}))
+    );
     assert_eq!(
         answer["fixes"][0],
         json!({"summary": "1 replica", "commands": ["create big --replicas 1 --threads 4.5 --memory 12G"], "cost": "less than was asked"})
@@ -54,14 +67,27 @@ fn check_finds_what_is_unplaced_but_not_what_is_held() {
             format!("{ONE_NODE}[[domain]]\nname = 'a'\nmemory = '9G'\nnodes = ['n']\n[[domain]]\nname = 'b'\n[[job]]\nname = 'j'\ncount = 9"),
         )
         .allot(&["check", "c.toml", "--json"]);
-    let problems: Vec<_> =
-        ran.answers()[0]["problems"].as_array().unwrap().iter().map(|found| found["problem"].clone()).collect();
-    assert_eq!((ran.status, problems), (1, vec![json!("overcommitted"), json!("down"), json!("waiting")]));
+    let problems: Vec<_> = ran.answers()[0]["problems"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| found["problem"].clone())
+        .collect();
+    assert_eq!(
+        (ran.status, problems),
+        (1, vec![json!("overcommitted"), json!("down"), json!("waiting")])
+    );
 }
 
 #[test]
 fn csv_has_only_tables_and_no_formulas() {
-    let ran = Sandbox::new().allot(&["run", "deployr", "--csv", "-c", "create '=1+1'; wake nothing; show domains"]);
+    let ran = Sandbox::new().allot(&[
+        "run",
+        "deployr",
+        "--csv",
+        "-c",
+        "create '=1+1'; wake nothing; show domains",
+    ]);
     assert_eq!(
         ran.out,
         "name,state,health,replicas,leader,nodes,note,labels,group,profile,threads,memory\n'=1+1,active,ok,1,A,A,,,default,default,4,3435973836\n"
@@ -72,21 +98,33 @@ fn csv_has_only_tables_and_no_formulas() {
 #[test]
 fn the_history_is_sampled_with_symphonys_columns() {
     let ran = Sandbox::new()
-        .allot(&["run", "symphony", "--csv", "-c", "advance 7m; demand Trading 60; advance 3m; show history"])
+        .allot(&[
+            "run",
+            "symphony",
+            "--csv",
+            "-c",
+            "advance 7m; demand Trading 60; advance 3m; show history",
+        ])
         .ok();
-    let lines: Vec<_> =
-        ran.out.lines().filter(|line| line.contains(",Risk,") || line.starts_with("CLUSTER_NAME")).collect();
+    let lines: Vec<_> = ran
+        .out
+        .lines()
+        .filter(|line| line.contains(",Risk,") || line.starts_with("CLUSTER_NAME"))
+        .collect();
     insta::assert_snapshot!(lines.join("\n"));
 }
 
 #[test]
 fn names_stay_text_in_reports() {
     let sandbox = Sandbox::new();
-    sandbox.allot(&["run", "deployr", "-c", "create '<script>|[a](b)'; report r.html; report r.md"]).ok();
+    sandbox
+        .allot(&["run", "deployr", "-c", "create '<script>|[a](b)'; report r.html; report r.md"])
+        .ok();
     let (html, markdown) = (sandbox.read("r.html"), sandbox.read("r.md"));
     assert!(html.contains("&lt;script&gt;") && !html.contains("<script") && !html.contains("://"));
     assert!(
-        markdown.contains(r"| &lt;script&gt;\|\[a\](b) |") && markdown.contains("\n    create '<script>|[a](b)'\n")
+        markdown.contains(r"| &lt;script&gt;\|\[a\](b) |")
+            && markdown.contains("\n    create '<script>|[a](b)'\n")
     );
 }
 
@@ -131,7 +169,11 @@ fn a_closed_pipe_does_not_hide_a_failed_check() {
     drop(reader);
     let sandbox = Sandbox::new();
     sandbox.write("c.toml", format!("{ONE_NODE}[[domain]]\nname = 'a'\nmemory = '9G'"));
-    for args in [&["run", "zones", "-c", "survive --zones"][..], &["check", "c.toml"], &["check", "c.toml", "--json"]] {
+    for args in [
+        &["run", "zones", "-c", "survive --zones"][..],
+        &["check", "c.toml"],
+        &["check", "c.toml", "--json"],
+    ] {
         let ran = Ran::of(sandbox.command(PROGRAM).args(args).stdout(writer.try_clone().unwrap()));
         assert_eq!((ran.status, ran.err.as_str()), (1, ""), "{args:?}");
     }
@@ -153,7 +195,10 @@ fn samples_completions_and_the_man_page_are_compiled_in() {
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.split(' ').next())
     {
-        sandbox.write("copy.toml", sandbox.allot(&["samples", sample]).ok().out).allot(&["check", "copy.toml"]).ok();
+        sandbox
+            .write("copy.toml", sandbox.allot(&["samples", sample]).ok().out)
+            .allot(&["check", "copy.toml"])
+            .ok();
     }
     assert!(sandbox.allot(&["completions", "bash"]).ok().out.contains("--save"));
     assert!(sandbox.allot(&["man"]).ok().out.contains(".SH \"ALLOT IMPORT CSV\""));
@@ -166,13 +211,18 @@ fn the_host_honours_affinity_and_takes_a_default_domain() {
     let allowed = rustix::thread::sched_getaffinity(None).unwrap();
     let cpu = (0..rustix::thread::CpuSet::MAX_CPU).find(|&cpu| allowed.is_set(cpu)).unwrap();
     let pinned = |args: &[&str]| {
-        Ran::of(sandbox.command("/usr/bin/taskset").args(["-c", &cpu.to_string(), PROGRAM]).args(args))
-            .answers()
-            .remove(0)
+        Ran::of(
+            sandbox.command("/usr/bin/taskset").args(["-c", &cpu.to_string(), PROGRAM]).args(args),
+        )
+        .answers()
+        .remove(0)
     };
     assert!(pinned(&["host", "--json"])["cores"].as_f64().unwrap() <= 1.0);
     assert_eq!(pinned(&["host", "--json", "--endeca"])["cores"], 2);
-    assert_eq!(pinned(&["run", "--from", "host", "--json", "-c", "create d --memory 1M"])["ok"], true);
+    assert_eq!(
+        pinned(&["run", "--from", "host", "--json", "-c", "create d --memory 1M"])["ok"],
+        true
+    );
 }
 
 #[cfg(target_os = "linux")]

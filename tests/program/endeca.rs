@@ -33,9 +33,11 @@ fn endecas_settings_reach_the_domains_of_a_cluster() {
             "c.toml",
         ])
         .ok();
-    let answers = sandbox.ask("c.toml", "show nodes; advance 5m; create r --profile ro; show domains");
+    let answers =
+        sandbox.ask("c.toml", "show nodes; advance 5m; create r --profile ro; show domains");
     assert_eq!(
-        ["memory_used", "threads_used", "threads_capacity"].map(|key| row(&answers[0], "n2")[key].as_u64().unwrap()),
+        ["memory_used", "threads_used", "threads_capacity"]
+            .map(|key| row(&answers[0], "n2")[key].as_u64().unwrap()),
         [64 << 20, 6, 16]
     );
     assert!(
@@ -47,18 +49,29 @@ fn endecas_settings_reach_the_domains_of_a_cluster() {
         .write("bad.profile", "\nnumFollowers=two")
         .allot(&["import", "endeca", "bad.profile", "--into", "c.toml"])
         .complains("bad.profile:2: numFollowers");
-    sandbox.allot(&["import", "endeca", "c.toml", "--into", "c.toml"]).complains("none of Endeca's settings");
+    sandbox
+        .allot(&["import", "endeca", "c.toml", "--into", "c.toml"])
+        .complains("none of Endeca's settings");
 }
 
 #[test]
 fn endeca_oversubscribes_unless_told_not_to_and_its_cgroups_become_a_note() {
     let sandbox = Sandbox::new();
-    sandbox.write("c.toml", "cluster.note = 'mine'\nnode = [{ name = 'n', cores = 4, memory = '64G' }]\n");
-    sandbox.write("plain.profile", "numFollowers=0\n").write("firm.profile", "allowOversubscribe=false\n");
+    sandbox.write(
+        "c.toml",
+        "cluster.note = 'mine'\nnode = [{ name = 'n', cores = 4, memory = '64G' }]\n",
+    );
+    sandbox
+        .write("plain.profile", "numFollowers=0\n")
+        .write("firm.profile", "allowOversubscribe=false\n");
     sandbox.write("EndecaServer.properties", "endeca-cgroups-enabled=true\n");
     let files = ["plain.profile", "firm.profile", "EndecaServer.properties"];
     for _ in 0..2 {
-        sandbox.allot(&[&["import", "endeca", "--into", "c.toml", "-o", "c.toml"], &files[..]].concat()).ok();
+        sandbox
+            .allot(
+                &[&["import", "endeca", "--into", "c.toml", "-o", "c.toml"], &files[..]].concat(),
+            )
+            .ok();
     }
     let answers = sandbox.ask("c.toml", "fit --profile plain; fit --profile firm");
     assert_eq!([&answers[0]["count"], &answers[1]["count"]], [10, 1]);

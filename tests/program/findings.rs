@@ -5,12 +5,17 @@ use crate::{Sandbox, rows};
 fn found(cluster: &str, script: &str) -> Vec<String> {
     let answers = Sandbox::new().ask(cluster, &format!("{script}; show findings"));
     assert!(answers.iter().all(|answer| answer["ok"] == true), "{answers:?}");
-    rows(answers.last().unwrap()).map(|row| format!("{} {}", row["finding"], row["name"]).replace('"', "")).collect()
+    rows(answers.last().unwrap())
+        .map(|row| format!("{} {}", row["finding"], row["name"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
 fn what_is_wrong_now_comes_before_what_could_go_wrong() {
-    assert_eq!(found("demo", "node fail n02")[..3], ["short_of_replicas catalog", "node_down n02", "node_outage n03"]);
+    assert_eq!(
+        found("demo", "node fail n02")[..3],
+        ["short_of_replicas catalog", "node_down n02", "node_outage n03"]
+    );
 }
 
 #[test]
@@ -28,7 +33,11 @@ fn each_kind_is_found() {
         ("promote catalog n02", "uneven_leaders retail"),
         ("consumer add a; group set default --pool slots", "dead_slots default"),
     ] {
-        assert!(found("demo", script).iter().any(|finding| finding == wanted), "{script}: {:?}", found("demo", script));
+        assert!(
+            found("demo", script).iter().any(|finding| finding == wanted),
+            "{script}: {:?}",
+            found("demo", script)
+        );
     }
 }
 

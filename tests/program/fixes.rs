@@ -17,7 +17,10 @@ fn a_refused_glob_names_the_member_that_failed() {
         "idle '*'; resize b --memory 9G; wake '?'",
     ] {
         let answer = sandbox.ask("c.toml", commands).pop().unwrap();
-        assert!(answer["member"] == "b" && answer["message"].as_str().unwrap().contains("`b`"), "{answer}");
+        assert!(
+            answer["member"] == "b" && answer["message"].as_str().unwrap().contains("`b`"),
+            "{answer}"
+        );
     }
     assert!(sandbox.ask("c.toml", "resize b --by 50%")[0].get("member").is_none());
 }
@@ -26,8 +29,9 @@ fn a_refused_glob_names_the_member_that_failed() {
 fn offered(sandbox: &Sandbox, cluster: &str, commands: &str) -> Vec<String> {
     let answer = sandbox.ask(cluster, commands).pop().unwrap();
     assert!(!answer.to_string().contains("--zone ''"), "{answer}");
-    let words =
-        |fix: &serde_json::Value| format!("{}: {}", fix["summary"].as_str().unwrap(), fix["cost"].as_str().unwrap());
+    let words = |fix: &serde_json::Value| {
+        format!("{}: {}", fix["summary"].as_str().unwrap(), fix["cost"].as_str().unwrap())
+    };
     answer["fixes"].as_array().unwrap().iter().map(words).collect()
 }
 
@@ -41,7 +45,10 @@ fn new_nodes_go_into_real_zones_or_the_fix_says_that_it_needs_another() {
     );
     for (commands, wanted) in [
         ("create e --replicas 2 --spread zone --memory 10G", "add 2 nodes: 2.40 an hour"),
-        ("rescale d 3", "add 1 node like a, with a further zone: needs a further zone, 1.20 an hour"),
+        (
+            "rescale d 3",
+            "add 1 node like a, with a further zone: needs a further zone, 1.20 an hour",
+        ),
         ("node drain b", "add 1 node like b: 1.20 an hour, 1 replica moves"),
         ("resize d --memory 20G", "add 2 nodes: 2.40 an hour or more, 2 replicas move"),
     ] {
@@ -54,7 +61,8 @@ fn new_nodes_go_into_real_zones_or_the_fix_says_that_it_needs_another() {
 fn fixes_say_what_they_cost_and_the_harmful_come_last() {
     let sandbox = Sandbox::new();
     insta::assert_debug_snapshot!(
-        ["node drain n03", "node drain n04", "node drain g02"].map(|drain| offered(&sandbox, "demo", drain))
+        ["node drain n03", "node drain n04", "node drain g02"]
+            .map(|drain| offered(&sandbox, "demo", drain))
     );
 }
 
@@ -79,7 +87,9 @@ fn of_two_kinds_of_node_that_would_do_the_cheaper_is_offered() {
         "c.toml",
         "node = [{ name = 'big', cores = 32, memory = '64G', zone = 'x', price = 1 }, { name = 'small', cores = 8, memory = '16G', zone = 'y', price = 0.4 }]",
     );
-    for create in ["create e --replicas 3 --memory 2G", "create e --replicas 3 --spread zone --memory 2G"] {
+    for create in
+        ["create e --replicas 3 --memory 2G", "create e --replicas 3 --spread zone --memory 2G"]
+    {
         let offered = offered(&sandbox, "c.toml", create);
         assert!(offered.iter().any(|fix| fix.starts_with("add 1 node like small")), "{offered:?}");
     }

@@ -10,11 +10,18 @@ fn a_format_1_cluster_opens_and_saves_back_unchanged() {
     let (sandbox, cluster) = (Sandbox::new(), fixture("format-1/cluster.toml"));
     sandbox.allot(&["run", &cluster, "--save", "again.toml"]).ok();
     // Its pool now leaves out the cores of replicas, which adds to the history of its shares.
-    let (stored, saved) = (fixture_text("format-1/cluster.toml"), sandbox.read_output("again.toml"));
+    let (stored, saved) =
+        (fixture_text("format-1/cluster.toml"), sandbox.read_output("again.toml"));
     let is_new_history = |line: &&str| line.starts_with("  [\"0 ") && !stored.contains(line);
-    assert_eq!(saved.split_inclusive('\n').filter(|line| !is_new_history(line)).collect::<String>(), stored);
+    assert_eq!(
+        saved.split_inclusive('\n').filter(|line| !is_new_history(line)).collect::<String>(),
+        stored
+    );
     insta::assert_snapshot!(
-        sandbox.allot(&["run", &cluster, "-c", "advance 1h; show history", "-c", LISTINGS]).ok().out
+        sandbox
+            .allot(&["run", &cluster, "-c", "advance 1h; show history", "-c", LISTINGS])
+            .ok()
+            .out
     );
 }
 
@@ -34,7 +41,10 @@ fn a_format_1_script_runs() {
 #[test]
 fn a_format_1_journal_is_recovered() {
     let sandbox = Sandbox::new();
-    sandbox.write("state/allot/journals/old.journal", std::fs::read(fixture("format-1/starter.journal")).unwrap());
+    sandbox.write(
+        "state/allot/journals/old.journal",
+        std::fs::read(fixture("format-1/starter.journal")).unwrap(),
+    );
     Console::start(&sandbox, &["starter"])
         .send(":recover\r")
         .wait_for("made again")
@@ -68,7 +78,8 @@ fn a_journal_with_every_later_record_and_command_is_recovered() {
     sandbox.write("c.toml", fixture_text("format-1-additions/cluster.toml"));
     // A journal names its cluster by the whole path.
     let path = serde_json::to_string(&sandbox.path("c.toml").canonicalize().unwrap()).unwrap();
-    let journal = fixture_text("format-1-additions/cluster.journal").replacen("\"/cluster.toml\"", &path, 1);
+    let journal =
+        fixture_text("format-1-additions/cluster.journal").replacen("\"/cluster.toml\"", &path, 1);
     sandbox.write("state/allot/journals/old.journal", journal);
     Console::start(&sandbox, &["c.toml"])
         .send(":recover\r")

@@ -4,11 +4,17 @@ use crate::pty::Console;
 use crate::{Ran, Sandbox, fixture, rows, timeless, utf16};
 
 fn csv(bytes: impl AsRef<[u8]>, options: &[&str]) -> Ran {
-    Sandbox::new().write("nodes.csv", bytes).allot(&[&["import", "csv", "nodes.csv"], options].concat())
+    Sandbox::new()
+        .write("nodes.csv", bytes)
+        .allot(&[&["import", "csv", "nodes.csv"], options].concat())
 }
 
 fn entries(ran: Ran) -> String {
-    timeless(&ran.ok().out).lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n")
+    timeless(&ran.ok().out)
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]
@@ -29,8 +35,12 @@ fn every_usual_form_gives_the_same_nodes() {
 
 #[test]
 fn a_row_of_units_a_second_note_and_a_zone_in_another_case_are_understood() {
-    let untidy = csv("name,cores,RAM,Zone,Notes,Remarks\n,,(GB),,,\na,4,8,East,x,y\nb,4,8,east,,\n", &[]);
-    assert_eq!(entries(untidy), entries(csv("name,cores,memory,zone,note\na,4,8G,East,x\nb,4,8G,East,\n", &[])));
+    let untidy =
+        csv("name,cores,RAM,Zone,Notes,Remarks\n,,(GB),,,\na,4,8,East,x,y\nb,4,8,east,,\n", &[]);
+    assert_eq!(
+        entries(untidy),
+        entries(csv("name,cores,memory,zone,note\na,4,8G,East,x\nb,4,8G,East,\n", &[]))
+    );
 }
 
 #[test]
@@ -51,9 +61,13 @@ fn what_is_ambiguous_names_the_option_that_settles_it() {
 #[test]
 fn a_bad_row_is_named_by_its_line() {
     let ran = csv("name,cores,memory\n\na,4,1G\na,4,1G\nb,4,1,5G\nc,4", &[]);
-    ["nodes.csv:4: `a` is on line 3 too", "nodes.csv:5: it has more cells", "nodes.csv:6: `memory` is empty"]
-        .into_iter()
-        .for_each(|words| ran.complains(words));
+    [
+        "nodes.csv:4: `a` is on line 3 too",
+        "nodes.csv:5: it has more cells",
+        "nodes.csv:6: `memory` is empty",
+    ]
+    .into_iter()
+    .for_each(|words| ran.complains(words));
 }
 
 /// Each node as `name cores GiB`, with its zone and a state other than up; and all that the import said.
@@ -62,7 +76,8 @@ fn nodes(ran: Ran) -> (String, String) {
     let answer = Sandbox::new().write("c.toml", &ran.out).ask("c.toml", "show nodes").remove(0);
     let node = |node: &serde_json::Value| {
         let gib = node["memory_capacity"].as_f64().unwrap() / f64::from(1 << 30);
-        let words = [&node["zone"], &node["state"]].map(|word| word.as_str().filter(|&word| word != "up"));
+        let words =
+            [&node["zone"], &node["state"]].map(|word| word.as_str().filter(|&word| word != "up"));
         let words: String = words.iter().flatten().map(|word| format!(" {word}")).collect();
         format!("{} {} {gib}{words}", node["name"].as_str().unwrap(), node["threads_capacity"])
     };
@@ -98,8 +113,16 @@ fn millicores_and_sockets_are_not_cores() {
 #[test]
 fn a_row_may_stand_for_many_nodes() {
     check(&[
-        ("Qty,Name,Cores,RAM\n3,cn08-09; cn12,4,8G\n1,ip-10-20,4,8G", "cn08 4 8, cn09 4 8, cn12 4 8, ip-10-20 4 8", ""),
-        ("Qty,Name,Cores,RAM\n2,fat,4,8G\n0,none,4,8G", "fat-1 4 8, fat-2 4 8", "a count of 0, so skipped (line 3)"),
+        (
+            "Qty,Name,Cores,RAM\n3,cn08-09; cn12,4,8G\n1,ip-10-20,4,8G",
+            "cn08 4 8, cn09 4 8, cn12 4 8, ip-10-20 4 8",
+            "",
+        ),
+        (
+            "Qty,Name,Cores,RAM\n2,fat,4,8G\n0,none,4,8G",
+            "fat-1 4 8, fat-2 4 8",
+            "a count of 0, so skipped (line 3)",
+        ),
         (
             "Name,Cores,RAM\nr1-a1-r1-a2,4,8G\nb9..10,4,8G\nc1;c3,4,8G",
             "r1-a1 4 8, r1-a2 4 8, b9 4 8, b10 4 8, c1 4 8, c3 4 8",
@@ -112,13 +135,18 @@ fn a_row_may_stand_for_many_nodes() {
             "if the name is a range",
         ),
     ]);
-    csv("Count,Name,Cores,RAM\n3,cn[1-2],4,8G", &[]).complains("names 2 nodes, but the row's count is 3");
+    csv("Count,Name,Cores,RAM\n3,cn[1-2],4,8G", &[])
+        .complains("names 2 nodes, but the row's count is 3");
 }
 
 #[test]
 fn no_row_vanishes_without_a_word_and_no_total_becomes_a_node() {
     check(&[
-        ("name,cores,memory,price\n,,,$\na,4,8G,1", "a 4 8", "no name and no figures, so skipped (line 2)"),
+        (
+            "name,cores,memory,price\n,,,$\na,4,8G,1",
+            "a 4 8",
+            "no name and no figures, so skipped (line 2)",
+        ),
         ("name,cores,memory\n,millicores,\na,500,8G", "a 0.5 8", ""),
         ("Title\nname,cores,memory\na,4,8G", "a 4 8", "above the header, so skipped (line 1)"),
         (
@@ -126,15 +154,31 @@ fn no_row_vanishes_without_a_word_and_no_total_becomes_a_node() {
             "total-1 4 8",
             "a total, so skipped (lines 2, 4, 5)",
         ),
-        ("name,cores,memory\nn1,4,8G\nn2,4,8G\n,8,16G", "n1 4 8, n2 4 8", "a total, so skipped (line 4)"),
-        ("name,cores,memory\nmy cluster,8,16G\nn1,4,8G\nn2,4,8G", "n1 4 8, n2 4 8", "a total, so skipped (line 2)"),
-        ("name,cores,memory\nn1,4,8G\nn2,4,8G\nfat,8,16G", "n1 4 8, n2 4 8, fat 8 16", "equals the sum"),
+        (
+            "name,cores,memory\nn1,4,8G\nn2,4,8G\n,8,16G",
+            "n1 4 8, n2 4 8",
+            "a total, so skipped (line 4)",
+        ),
+        (
+            "name,cores,memory\nmy cluster,8,16G\nn1,4,8G\nn2,4,8G",
+            "n1 4 8, n2 4 8",
+            "a total, so skipped (line 2)",
+        ),
+        (
+            "name,cores,memory\nn1,4,8G\nn2,4,8G\nfat,8,16G",
+            "n1 4 8, n2 4 8, fat 8 16",
+            "equals the sum",
+        ),
         (
             "asset,name,cores,memory\n#A7,a,4,8G\n# bought in May, 2024",
             "a 4 8",
             "a comment, since it begins with #, so skipped (line 3)",
         ),
-        ("name,cores,memory\n#1,4,8G\n#off,4,8G", "#1 4 8", "a comment, since it begins with #, so skipped (line 3)"),
+        (
+            "name,cores,memory\n#1,4,8G\n#off,4,8G",
+            "#1 4 8",
+            "a comment, since it begins with #, so skipped (line 3)",
+        ),
         ("name, cores, memory, zone\na, 4, 8G, \"rack 4, top\"", "a 4 8 rack 4, top", ""),
         ("name,cores,memory,note\na,4,8G,\"two lines,\nboth, with, commas\"", "a 4 8", ""),
     ]);
@@ -145,25 +189,37 @@ fn no_row_vanishes_without_a_word_and_no_total_becomes_a_node() {
 #[test]
 fn the_state_words_of_slurm_netbox_and_vsphere_are_known() {
     let states = |title: &str, words: &[&str]| {
-        let lines: String = (0..).zip(words).map(|(nth, word)| format!("n{nth};{};1G;{word}\n", nth + 9)).collect();
+        let lines: String =
+            (0..).zip(words).map(|(nth, word)| format!("n{nth};{};1G;{word}\n", nth + 9)).collect();
         let (found, _) = nodes(csv(format!("name;cores;memory;{title}\n{lines}"), &[]));
-        found.split(", ").map(|node| node.split(' ').nth(3).unwrap_or("up").to_owned()).collect::<Vec<_>>().join(" ")
+        found
+            .split(", ")
+            .map(|node| node.split(' ').nth(3).unwrap_or("up").to_owned())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    let slurm = ["alloc", "idle~", "planned", "mix-", "drng", "IDLE+DRAIN", "mixed$", "idle*", "down~"];
+    let slurm =
+        ["alloc", "idle~", "planned", "mix-", "drng", "IDLE+DRAIN", "mixed$", "idle*", "down~"];
     assert_eq!(states("STATE", &slurm), "up up up up cordoned cordoned cordoned down down");
     assert_eq!(
         states("Status", &["Active", "Decommissioning", "Planned", "Staged", "Inventory"]),
         "up cordoned down down down"
     );
-    let vsphere = ["Connected;PoweredOn", "Maintenance Mode;PoweredOn", "NotResponding;Unknown", "Connected;standBy"];
+    let vsphere = [
+        "Connected;PoweredOn",
+        "Maintenance Mode;PoweredOn",
+        "NotResponding;Unknown",
+        "Connected;standBy",
+    ];
     assert_eq!(states("ConnectionState;PowerState", &vsphere), "up cordoned down down");
     csv("name,cores,memory,state\na,4,8G,sleepy", &[]).complains("`sleepy` is not a state");
 }
 
 #[test]
 fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
-    let import =
-        |file: &str, options: &[&str]| Sandbox::new().allot(&[&["import", "csv", &fixture(file)], options].concat());
+    let import = |file: &str, options: &[&str]| {
+        Sandbox::new().allot(&[&["import", "csv", &fixture(file)], options].concat())
+    };
     let (found, said) = nodes(import("inventory.xlsx", &[]));
     assert_eq!(found, "n1 32 256 r1, n2 0.3 1.125 r1 cordoned, 1001 16 1024 r2");
     assert!(
@@ -174,7 +230,8 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
     );
     import("two-inventories.xlsx", &[]).complains("choose with --sheet");
     assert_eq!(nodes(import("two-inventories.xlsx", &["--sheet", "last year"])).0, "old 4 8");
-    csv(&std::fs::read(fixture("inventory.xlsx")).unwrap()[..900], &[]).complains("not an .xlsx workbook");
+    csv(&std::fs::read(fixture("inventory.xlsx")).unwrap()[..900], &[])
+        .complains("not an .xlsx workbook");
 }
 
 #[test]
@@ -191,8 +248,16 @@ fn a_total_beside_a_count_is_not_taken_for_each_node() {
     assert_eq!(nodes(csv(sums, &["--column", "cores=Total cores"])).0, "r-1 64 8, r-2 64 8");
     check(&[
         ("Name,Qty,Cores per node,Total cores,RAM (GB)\nr,2,32,64,8", "r-1 32 8, r-2 32 8", ""),
-        ("Name,Qty,Sockets,Cores per socket,Total cores,RAM\nr,2,2,8,32,8G", "r-1 16 8, r-2 16 8", ""),
-        ("name,cores,memory\na,4,8G\nb,4,8G\nAll servers,8,16G", "a 4 8, b 4 8", "a total, so skipped (line 4)"),
+        (
+            "Name,Qty,Sockets,Cores per socket,Total cores,RAM\nr,2,2,8,32,8G",
+            "r-1 16 8, r-2 16 8",
+            "",
+        ),
+        (
+            "name,cores,memory\na,4,8G\nb,4,8G\nAll servers,8,16G",
+            "a 4 8, b 4 8",
+            "a total, so skipped (line 4)",
+        ),
     ]);
 }
 
@@ -216,15 +281,25 @@ fn racks_belong_to_their_sites_and_a_node_to_several_partitions() {
 #[test]
 fn an_import_and_a_new_file_start_now_and_an_import_keeps_its_age() {
     let sandbox = Sandbox::new();
-    sandbox.write("n.csv", "name,cores,memory\na,4,8G\n").allot(&["import", "csv", "n.csv", "-o", "c.toml"]).ok();
+    sandbox
+        .write("n.csv", "name,cores,memory\na,4,8G\n")
+        .allot(&["import", "csv", "n.csv", "-o", "c.toml"])
+        .ok();
     Console::start(&sandbox, &["--new", "new.toml"]).wait_for("Overview").send("q").end();
     for file in ["c.toml", "new.toml"] {
-        let time = sandbox.ask(file, "node add b --cores 4 --memory 8G")[0]["events"][0]["time"].clone();
+        let time =
+            sandbox.ask(file, "node add b --cores 4 --memory 8G")[0]["events"][0]["time"].clone();
         let age = humantime::parse_rfc3339(time.as_str().unwrap()).unwrap().elapsed().unwrap();
         assert!(age.as_secs() < 3600, "{file} starts at {time}");
     }
-    let three_days_ago = std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 86_400 + 60);
-    sandbox
-        .ask("c.toml", &format!("set taken {}; advance 9d; save", humantime::format_rfc3339_seconds(three_days_ago)));
+    let three_days_ago =
+        std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 86_400 + 60);
+    sandbox.ask(
+        "c.toml",
+        &format!(
+            "set taken {}; advance 9d; save",
+            humantime::format_rfc3339_seconds(three_days_ago)
+        ),
+    );
     Console::start(&sandbox, &["c.toml"]).wait_for("csv, 3d ago");
 }

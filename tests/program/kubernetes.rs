@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::objects::{With, asks, cpu, imported, labelled, list, node, object, pod, running, whole};
+use crate::objects::{
+    With, asks, cpu, imported, labelled, list, node, object, pod, running, whole,
+};
 use crate::{Sandbox, row, timeless, utf16};
 
 const MIB: u64 = 1 << 20;
@@ -11,7 +13,10 @@ const JOB: (&str, &str) = ("Job", "j");
 /// CPUs, bytes and pods in use on one node.
 fn used(pods: &[Value]) -> Value {
     let nodes = imported(&[&[node("n", 8)], pods].concat()).ask("k.toml", "show nodes").remove(0);
-    ["threads_used", "memory_used", "slots_used"].map(|key| row(&nodes, "n")[key].clone()).to_vec().into()
+    ["threads_used", "memory_used", "slots_used"]
+        .map(|key| row(&nodes, "n")[key].clone())
+        .to_vec()
+        .into()
 }
 
 #[test]
@@ -35,7 +40,10 @@ fn a_pods_request_is_what_the_scheduler_counts() {
             json!({"containers": [asks("1", "2Gi")], "overhead": {"cpu": "50m", "memory": "200Mi"}}),
             json!([1.05, 2248 * MIB, 1]),
         ),
-        (json!({"containers": [asks("100m", "1Mi")], "resources": {"requests": {"cpu": "2"}}}), json!([2, MIB, 1])),
+        (
+            json!({"containers": [asks("100m", "1Mi")], "resources": {"requests": {"cpu": "2"}}}),
+            json!([2, MIB, 1]),
+        ),
         (json!({"containers": [asks("0", "1288490188800m")]}), json!([0, 1_288_490_189, 1])),
         (json!({"containers": [asks("0", "129e6")]}), json!([0, 129_000_000, 1])),
     ];
@@ -46,21 +54,24 @@ fn a_pods_request_is_what_the_scheduler_counts() {
 
 #[test]
 fn a_pod_that_is_being_shrunk_still_holds_what_it_has() {
-    let shrinking = pod(JOB, 0, "n", cpu("1")).with(json!({"status": {"containerStatuses": [asks("3", "512Mi")]}}));
+    let shrinking = pod(JOB, 0, "n", cpu("1"))
+        .with(json!({"status": {"containerStatuses": [asks("3", "512Mi")]}}));
     assert_eq!(used(&[shrinking]), json!([3, 512 * MIB, 1]));
 }
 
 #[test]
 fn finished_pods_hold_nothing_and_one_that_is_listed_twice_counts_once() {
     let phases = ["Running", "Pending", "Succeeded", "Failed"].into_iter().enumerate();
-    let pods: Vec<_> =
-        phases.map(|(at, phase)| pod(JOB, at, "n", cpu("1")).with(json!({"status": {"phase": phase}}))).collect();
+    let pods: Vec<_> = phases
+        .map(|(at, phase)| pod(JOB, at, "n", cpu("1")).with(json!({"status": {"phase": phase}})))
+        .collect();
     assert_eq!(used(&[pods.clone(), pods].concat()), json!([2, 2 * MIB, 2]));
 }
 
 #[test]
 fn sizes_are_shown_in_our_units_and_no_secret_is_copied() {
-    let secret = json!({"kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": "hunter2"}});
+    let secret =
+        json!({"kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": "hunter2"}});
     let sandbox = whole(&[
         &[node("n", 8), secret],
         &running("DaemonSet", "agent", &["n"], json!({"containers": [asks("1", "1Gi")]})),
@@ -72,9 +83,13 @@ fn sizes_are_shown_in_our_units_and_no_secret_is_copied() {
 #[test]
 fn a_pod_that_names_its_node_has_nowhere_to_go_not_even_a_new_one() {
     let spec = cpu("1").with(json!({"nodeSelector": {"kubernetes.io/hostname": "a"}}));
-    let sandbox = imported(&[node("a", 8), node("b", 8), pod(("ReplicaSet", "cache"), 0, "a", spec)]);
+    let sandbox =
+        imported(&[node("a", 8), node("b", 8), pod(("ReplicaSet", "cache"), 0, "a", spec)]);
     let answers = sandbox.ask("k.toml", "node add c --like a; survive; node drain a");
-    assert_eq!((&row(&answers[1], "a")["down"], &answers[2]["fixes"]), (&json!(["ns/cache"]), &json!([])));
+    assert_eq!(
+        (&row(&answers[1], "a")["down"], &answers[2]["fixes"]),
+        (&json!(["ns/cache"]), &json!([]))
+    );
 }
 
 #[test]
@@ -82,14 +97,14 @@ fn taints_affinity_and_readiness_decide_where_work_may_go() {
     let tainted = node("tainted", 8)
         .with(labelled(json!({"size": "9"})))
         .with(json!({"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}}));
-    let terms =
-        json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["5"]}]}, {}]});
+    let terms = json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "size", "operator": "Gt", "values": ["5"]}]}, {}]});
     let large =
         cpu("1").with(json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}));
     let sandbox = imported(&[
         node("a", 8),
         tainted,
-        node("sick", 8).with(json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})),
+        node("sick", 8)
+            .with(json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})),
         pod(("StatefulSet", "db"), 0, "sick", cpu("1")),
         pod(
             ("Job", "tolerant"),
@@ -105,13 +120,19 @@ fn taints_affinity_and_readiness_decide_where_work_may_go() {
         (&row(&answers[2], "ns/tolerant")["nodes"], &row(&answers[2], "ns/picky")["reason"]),
         (&json!({"tainted": 1}), &json!("no_capacity"))
     );
-    assert!(row(&answers[2], "ns/db")["note"].as_str().unwrap().starts_with("at risk: its pod on sick"));
-    assert!(answers[3]["reason"] == "no_capacity" && !answers[3]["fixes"].to_string().contains("uncordon"));
+    assert!(
+        row(&answers[2], "ns/db")["note"].as_str().unwrap().starts_with("at risk: its pod on sick")
+    );
+    assert!(
+        answers[3]["reason"] == "no_capacity"
+            && !answers[3]["fixes"].to_string().contains("uncordon")
+    );
 }
 
 #[test]
 fn a_kind_that_was_not_read_makes_only_the_answers_that_need_it_unsure() {
-    let claiming = cpu("1").with(json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "v"}}]}));
+    let claiming = cpu("1")
+        .with(json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "v"}}]}));
     let items = [
         vec![node("a", 8), node("b", 8), node("c", 8)],
         running("Deployment", "web", &["a"], cpu("1")),
@@ -123,9 +144,13 @@ fn a_kind_that_was_not_read_makes_only_the_answers_that_need_it_unsure() {
         questions.map(|it| imported(&items).verdict(it)),
         ["yes", "probably yes", "probably yes", "probably yes"]
     );
-    let no_budgets = format!("{}{}", list(&items), json!({"kind": "PodDisruptionBudgetList", "items": []}));
+    let no_budgets =
+        format!("{}{}", list(&items), json!({"kind": "PodDisruptionBudgetList", "items": []}));
     let sandbox = Sandbox::new();
-    sandbox.write("k.json", no_budgets).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok();
+    sandbox
+        .write("k.json", no_budgets)
+        .allot(&["import", "kubernetes", "k.json", "-o", "k.toml"])
+        .ok();
     assert_eq!(
         (sandbox.verdict("node drain a"), whole(&[&items]).verdict("rescale ns/web 2")),
         ("yes".into(), "yes".into())
@@ -134,21 +159,30 @@ fn a_kind_that_was_not_read_makes_only_the_answers_that_need_it_unsure() {
 
 #[test]
 fn a_list_without_pods_says_so_in_every_verdict() {
-    assert!(imported(&[node("n", 8)]).ask("k.toml", "fit")[0]["notes"].to_string().contains("no pods were listed"));
+    assert!(
+        imported(&[node("n", 8)]).ask("k.toml", "fit")[0]["notes"]
+            .to_string()
+            .contains("no pods were listed")
+    );
     assert_eq!(imported(&[node("n", 8)]).verdict("node drain n"), "probably yes");
 }
 
 #[test]
 fn every_way_to_save_the_same_objects_gives_the_same_cluster() {
     let (items, sandbox) = ([node("n", 8), pod(JOB, 0, "n", cpu("1"))], Sandbox::new());
-    let import = |paths: &[&str]| timeless(&sandbox.allot(&[&["import", "kubernetes"], paths].concat()).ok().out);
+    let import = |paths: &[&str]| {
+        timeless(&sandbox.allot(&[&["import", "kubernetes"], paths].concat()).ok().out)
+    };
     sandbox.write("k.json", list(&items));
-    let page =
-        |item: &Value, token: &str| json!({"kind": "NodeList", "metadata": {"continue": token}, "items": [item]});
+    let page = |item: &Value, token: &str| json!({"kind": "NodeList", "metadata": {"continue": token}, "items": [item]});
     for text in [
         utf16(&format!("{}\r\n{}", list(&items[1..]), list(&items[..1]))),
         format!("# saved by hand\r\n---\r\n{}\r\n---\r\n---\r\n{}\r\n", items[0], items[1]).into(),
-        format!("{}\n==== START logs for c ====\n{{ oops\n==== END logs for c ====\n{}", items[0], items[1]).into(),
+        format!(
+            "{}\n==== START logs for c ====\n{{ oops\n==== END logs for c ====\n{}",
+            items[0], items[1]
+        )
+        .into(),
         format!("{}{}", page(&items[0], "more"), page(&items[1], "")).into(),
     ] {
         sandbox.write("other.txt", text);
@@ -167,10 +201,21 @@ fn every_way_to_save_the_same_objects_gives_the_same_cluster() {
 
 #[test]
 fn an_absurd_pod_is_skipped_by_name_and_its_node_is_unsure() {
-    let (sandbox, odd) = (Sandbox::new(), object("Node", "x", json!([])).with(json!({"apiVersion": "longhorn.io/v1"})));
-    let items = [node("n", 8), odd, pod(("Job", "typo"), 0, "n", cpu("2Gi")), pod(("Job", "word"), 0, "", cpu("two"))];
-    let said =
-        sandbox.write("k.json", list(&items)).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok().err;
+    let (sandbox, odd) = (
+        Sandbox::new(),
+        object("Node", "x", json!([])).with(json!({"apiVersion": "longhorn.io/v1"})),
+    );
+    let items = [
+        node("n", 8),
+        odd,
+        pod(("Job", "typo"), 0, "n", cpu("2Gi")),
+        pod(("Job", "word"), 0, "", cpu("two")),
+    ];
+    let said = sandbox
+        .write("k.json", list(&items))
+        .allot(&["import", "kubernetes", "k.json", "-o", "k.toml"])
+        .ok()
+        .err;
     assert!(said.contains("ns/typo-0") && said.contains("ns/word-0"), "{said}");
     assert_eq!(sandbox.verdict("submit x"), "probably yes");
 }
@@ -178,7 +223,8 @@ fn an_absurd_pod_is_skipped_by_name_and_its_node_is_unsure() {
 #[test]
 fn saving_an_import_keeps_its_pods_claims_and_budgets() {
     let sandbox = Sandbox::new();
-    let questions = "show jobs; show tasks; show budgets; show quotas; node drain data-a1; why postgres-1";
+    let questions =
+        "show jobs; show tasks; show budgets; show quotas; node drain data-a1; why postgres-1";
     sandbox.allot(&["run", "kubernetes", "--save", "k.toml"]).ok();
     assert_eq!(sandbox.ask("k.toml", questions), sandbox.ask("kubernetes", questions));
 }
@@ -227,21 +273,29 @@ fn a_live_cluster_is_read_page_by_page_in_the_context_that_was_current() {
             .skip(1)
             .all(|call| call.starts_with("get --raw /") && call.ends_with("--context one"))
     );
-    assert_eq!(["node drain a", "rescale ns/web 2"].map(|it| sandbox.verdict(it)), ["probably yes", "yes"]);
+    assert_eq!(
+        ["node drain a", "rescale ns/web 2"].map(|it| sandbox.verdict(it)),
+        ["probably yes", "yes"]
+    );
 }
 
 #[test]
 fn every_failure_says_what_to_do_and_leaves_the_output_alone() {
     let sandbox = Sandbox::new();
     let import = |args: &[&str]| {
-        sandbox.write("out.toml", "precious").allot(&[&["import", "kubernetes", "-o", "out.toml"], args].concat())
+        sandbox
+            .write("out.toml", "precious")
+            .allot(&[&["import", "kubernetes", "-o", "out.toml"], args].concat())
     };
     let whole = list(&[node("n", 8)]);
     for (text, words) in [
         ("", "it is empty"),
         (&whole[..whole.len() - 9], "cut off"),
         ("NAME STATUS\nn1 Ready", "neither JSON nor YAML"),
-        (&whole.replace("\"items\"", r#""metadata": {"continue": "x"}, "items""#), "only a first page"),
+        (
+            &whole.replace("\"items\"", r#""metadata": {"continue": "x"}, "items""#),
+            "only a first page",
+        ),
         (&list(&[node("n", 8), node("n", 4)]), "listed twice"),
         (&list(&[]), "lists no nodes"),
     ] {
@@ -259,7 +313,10 @@ fn every_failure_says_what_to_do_and_leaves_the_output_alone() {
 fn a_time_out_ends_what_kubectl_started() {
     let sandbox = Sandbox::new();
     sandbox.client("kubectl", "sleep 60 & echo $! > helper; wait");
-    sandbox.allot(&["import", "kubernetes", "--context", "c", "--timeout", "2s"]).complains("timed out");
-    let status = std::fs::read_to_string(format!("/proc/{}/status", sandbox.read("helper").trim())).unwrap_or_default();
+    sandbox
+        .allot(&["import", "kubernetes", "--context", "c", "--timeout", "2s"])
+        .complains("timed out");
+    let status = std::fs::read_to_string(format!("/proc/{}/status", sandbox.read("helper").trim()))
+        .unwrap_or_default();
     assert!(!status.contains("sleeping"), "{status}");
 }

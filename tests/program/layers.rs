@@ -2,8 +2,19 @@
 
 use std::path::Path;
 
-const LAYERS: [&str; 11] =
-    ["engine", "plan", "language", "file", "import", "host", "workspace", "report", "console", "cli", "api"];
+const LAYERS: [&str; 11] = [
+    "engine",
+    "plan",
+    "language",
+    "file",
+    "import",
+    "host",
+    "workspace",
+    "report",
+    "console",
+    "cli",
+    "api",
+];
 
 fn sources(folder: &Path) -> Vec<(String, String)> {
     let read = |path: std::path::PathBuf| {
@@ -19,14 +30,18 @@ fn sources(folder: &Path) -> Vec<(String, String)> {
 #[test]
 fn no_folder_reaches_down() {
     for (at, layer) in LAYERS.iter().enumerate() {
-        for (path, text) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)) {
+        for (path, text) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer))
+        {
             let grouped: Vec<_> = text
                 .split("use crate::{")
                 .skip(1)
                 .flat_map(|rest| rest.split(';').next().unwrap().split([' ', ',', ':', '}']))
                 .collect();
             for later in &LAYERS[at + 1..] {
-                assert!(!text.contains(&format!("crate::{later}")) && !grouped.contains(later), "{path} uses {later}");
+                assert!(
+                    !text.contains(&format!("crate::{later}")) && !grouped.contains(later),
+                    "{path} uses {later}"
+                );
             }
         }
     }

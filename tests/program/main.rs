@@ -64,7 +64,11 @@ impl Ran {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -122,7 +126,12 @@ impl Sandbox {
         // Written by a child, since a file that this process had open for writing could not be run by another thread's.
         let install = Command::new("/bin/sh")
             .current_dir(&self.0)
-            .args(["-c", "mkdir -p bin && printf '%s' \"$2\" > \"bin/$1\" && chmod +x \"bin/$1\"", "sh", name])
+            .args([
+                "-c",
+                "mkdir -p bin && printf '%s' \"$2\" > \"bin/$1\" && chmod +x \"bin/$1\"",
+                "sh",
+                name,
+            ])
             .arg(format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"))
             .status();
         assert!(install.unwrap().success());
@@ -149,7 +158,11 @@ impl Sandbox {
 
     /// Runs the program from a shell, after `setup`.
     fn allot_after(&self, setup: &str, args: &[&str]) -> Ran {
-        Ran::of(self.command("/bin/sh").args(["-c", &format!("{setup}; exec \"$@\""), "sh", PROGRAM]).args(args))
+        Ran::of(
+            self.command("/bin/sh")
+                .args(["-c", &format!("{setup}; exec \"$@\""), "sh", PROGRAM])
+                .args(args),
+        )
     }
 
     /// The JSON answers to commands, which may be joined with `;`.
@@ -167,12 +180,16 @@ fn rows(answer: &Value) -> impl Iterator<Item = &Value> {
 
 #[track_caller]
 fn row<'a>(answer: &'a Value, name: &str) -> &'a Value {
-    rows(answer).find(|row| row["name"] == name).unwrap_or_else(|| panic!("no row {name} in {answer}"))
+    rows(answer)
+        .find(|row| row["name"] == name)
+        .unwrap_or_else(|| panic!("no row {name} in {answer}"))
 }
 
 /// The lines of an import but for those that depend on when it was made.
 fn timeless(import: &str) -> String {
-    let is_timed = |line: &&str| ["clock =", "taken =", "# Checksum"].iter().any(|start| line.starts_with(start));
+    let is_timed = |line: &&str| {
+        ["clock =", "taken =", "# Checksum"].iter().any(|start| line.starts_with(start))
+    };
     import.lines().filter(|line| !is_timed(line)).collect::<Vec<_>>().join("\n")
 }
 

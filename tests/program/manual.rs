@@ -8,7 +8,8 @@ use crate::{PROGRAM, Ran};
 fn replay(block: &str) -> String {
     let run = |line: &str| {
         let words = shlex::split(line.strip_prefix("$ allot ").unwrap()).unwrap();
-        let ran = Ran::of(Command::new(PROGRAM).current_dir(env!("CARGO_MANIFEST_DIR")).args(words));
+        let ran =
+            Ran::of(Command::new(PROGRAM).current_dir(env!("CARGO_MANIFEST_DIR")).args(words));
         format!("{line}\n{}{}", ran.out, ran.err)
     };
     block.lines().filter(|line| line.starts_with("$ ")).map(run).collect()

@@ -11,7 +11,9 @@ pub trait With {
 
 impl With for Value {
     fn with(mut self, more: Value) -> Value {
-        let (Some(fields), Value::Object(more)) = (self.as_object_mut(), &more) else { return more };
+        let (Some(fields), Value::Object(more)) = (self.as_object_mut(), &more) else {
+            return more;
+        };
         for (key, value) in more {
             let merged = fields.remove(key).unwrap_or_default().with(value.clone());
             fields.insert(key.clone(), merged);
@@ -78,8 +80,10 @@ pub fn selecting(app: &str) -> Value {
 
 /// `kind` is podAffinity or podAntiAffinity.
 pub fn affinity(kind: &str, terms: &[Value]) -> Value {
-    let terms: Vec<_> =
-        terms.iter().map(|term| json!({"topologyKey": "kubernetes.io/hostname"}).with(term.clone())).collect();
+    let terms: Vec<_> = terms
+        .iter()
+        .map(|term| json!({"topologyKey": "kubernetes.io/hostname"}).with(term.clone()))
+        .collect();
     json!({"affinity": {kind: {"requiredDuringSchedulingIgnoredDuringExecution": terms}}})
 }
 
@@ -90,14 +94,18 @@ pub fn list(items: &[Value]) -> String {
 /// An import of just these, as `k.toml`.
 pub fn imported(items: &[Value]) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("k.json", list(items)).allot(&["import", "kubernetes", "k.json", "-o", "k.toml"]).ok();
+    sandbox
+        .write("k.json", list(items))
+        .allot(&["import", "kubernetes", "k.json", "-o", "k.toml"])
+        .ok();
     sandbox
 }
 
 /// The same, from a dump that is whole.
 pub fn whole(parts: &[&[Value]]) -> Sandbox {
-    let classes = [("low", -10), ("high", 10)]
-        .map(|(name, value)| object("PriorityClass", name, json!({})).with(json!({"value": value})));
+    let classes = [("low", -10), ("high", 10)].map(|(name, value)| {
+        object("PriorityClass", name, json!({})).with(json!({"value": value}))
+    });
     imported(&[&parts.concat()[..], &classes, &[object("Namespace", "ns", json!({}))]].concat())
 }
 
@@ -115,7 +123,10 @@ impl Sandbox {
     }
 
     pub fn applying(&self, manifest: &[Value]) -> String {
-        self.write("new.yaml", manifest.iter().map(|object| format!("---\n{object}\n")).collect::<String>())
-            .verdict("apply new.yaml")
+        self.write(
+            "new.yaml",
+            manifest.iter().map(|object| format!("---\n{object}\n")).collect::<String>(),
+        )
+        .verdict("apply new.yaml")
     }
 }

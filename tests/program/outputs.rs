@@ -35,11 +35,17 @@ fn a_users_file_is_replaced_only_with_force() {
         (&["run", "demo", "-c", "report faulty.html"], "faulty.html"),
         (&["run", "other.toml", "-c", "script ./other.toml"], "other.toml"),
         (&["run", "demo", "p.allot", "--save", "p.allot"], "p.allot"),
-        (&["run", "demo", "-c", "grow coming.allot --like n01; script coming.allot"], "coming.allot"),
+        (
+            &["run", "demo", "-c", "grow coming.allot --like n01; script coming.allot"],
+            "coming.allot",
+        ),
         (&["import", "csv", "n.csv", "-o", "n.csv"], "n.csv"),
         (&["import", "csv", "n.csv", "-o", "twin.csv"], "n.csv"),
         (&["import", "csv", "n.csv", "-o", "other.toml"], "other.toml"),
-        (&["import", "endeca", "ha.profile", "--into", "starter", "-o", "other.toml"], "other.toml"),
+        (
+            &["import", "endeca", "ha.profile", "--into", "starter", "-o", "other.toml"],
+            "other.toml",
+        ),
     ];
     for (args, file) in cases {
         let sandbox = with_files();
@@ -80,7 +86,9 @@ fn an_earlier_output_is_kept_once_it_is_edited_and_from_other_kinds() {
     run("starter", "save c.toml").complains("is not an unedited copy of this cluster");
     run("d.toml", "wake catalog; save").ok();
     run("demo", "save d.toml").complains("is not an unedited copy");
-    for (name, command) in [("empty.md", "report empty.md"), ("s.allot", "script s.allot"), ("c.toml", "save c.toml")] {
+    for (name, command) in
+        [("empty.md", "report empty.md"), ("s.allot", "script s.allot"), ("c.toml", "save c.toml")]
+    {
         run("demo", command).ok();
         sandbox.write(name, sandbox.read(name) + "# mine\n");
         run("demo", command).complains("is not an unedited");
@@ -90,14 +98,19 @@ fn an_earlier_output_is_kept_once_it_is_edited_and_from_other_kinds() {
 #[test]
 fn no_edit_to_an_import_is_ever_lost() {
     let sandbox = with_files();
-    let import = |more: &[&str]| sandbox.allot(&[&["import", "csv", "n.csv", "-o", "c.toml"], more].concat());
+    let import = |more: &[&str]| {
+        sandbox.allot(&[&["import", "csv", "n.csv", "-o", "c.toml"], more].concat())
+    };
     import(&[]).ok();
     for (domain, copy) in [("first", "c.toml.edited"), ("second", "c.toml.edited.2")] {
         sandbox.allot(&["run", "c.toml", "-c", &format!("create {domain}; save")]).ok();
         import(&[]).complains("is not an unedited import");
         assert!(import(&["--force"]).ok().err.contains(&format!("kept as {copy}.")));
     }
-    assert!(sandbox.read("c.toml.edited").contains("first") && sandbox.read("c.toml.edited.2").contains("second"));
+    assert!(
+        sandbox.read("c.toml.edited").contains("first")
+            && sandbox.read("c.toml.edited.2").contains("second")
+    );
 }
 
 #[test]
@@ -113,9 +126,17 @@ fn an_import_with_its_checksum_in_its_heading_is_still_known() {
 fn the_console_asks_before_it_replaces_any_file() {
     let sandbox = with_files();
     let mut console = Console::start(&sandbox, &["demo"]);
-    console.send("3i:script p.allot\r").wait_for("p.allot exists").send("\rnw").wait_for("✓ wake catalog");
+    console
+        .send("3i:script p.allot\r")
+        .wait_for("p.allot exists")
+        .send("\rnw")
+        .wait_for("✓ wake catalog");
     assert_eq!(sandbox.read("p.allot"), "node cordon n01\n");
-    console.send(":script p.allot\r").wait_for("Replace this file?").send("y").wait_for("wrote p.allot");
+    console
+        .send(":script p.allot\r")
+        .wait_for("Replace this file?")
+        .send("y")
+        .wait_for("wrote p.allot");
     assert_eq!(sandbox.read_output("p.allot"), "idle catalog\nwake catalog\n");
 }
 
@@ -123,7 +144,14 @@ fn the_console_asks_before_it_replaces_any_file() {
 fn a_tilde_is_the_home_folder() {
     let sandbox = Sandbox::new();
     let commands = "idle search; save ~/x.toml; script ~/x.allot; report ~/x.md; undo; grow ~/x.allot --like n1";
-    sandbox.write("away/note", "").allot_after("cd away", &["run", "starter", "-c", commands, "--save=~/y.toml"]).ok();
-    assert!(["x.toml", "x.allot", "x.md", "y.toml"].iter().all(|name| sandbox.path(name).is_file()));
-    sandbox.allot(&["run", "starter", "--save", "~/nowhere/x.toml"]).complains("its folder does not exist");
+    sandbox
+        .write("away/note", "")
+        .allot_after("cd away", &["run", "starter", "-c", commands, "--save=~/y.toml"])
+        .ok();
+    assert!(
+        ["x.toml", "x.allot", "x.md", "y.toml"].iter().all(|name| sandbox.path(name).is_file())
+    );
+    sandbox
+        .allot(&["run", "starter", "--save", "~/nowhere/x.toml"])
+        .complains("its folder does not exist");
 }

@@ -45,10 +45,17 @@ fn a_roll_that_is_blocked_names_the_node_and_the_spares_that_would_do() {
 
 #[test]
 fn a_forecast_buys_for_one_step_more_or_for_as_long_as_is_asked() {
-    let answers = Sandbox::new().ask("growing", "forecast --survive=false; forecast --lasts 365d --survive=false");
-    assert_eq!([&answers[0]["steps"], &answers[0]["steps_with_moves"], &answers[0]["buy"]["steps"]], [3, 6, 7]);
+    let answers = Sandbox::new()
+        .ask("growing", "forecast --survive=false; forecast --lasts 365d --survive=false");
+    assert_eq!(
+        [&answers[0]["steps"], &answers[0]["steps_with_moves"], &answers[0]["buy"]["steps"]],
+        [3, 6, 7]
+    );
     let buy = &answers[1]["buy"];
-    assert_eq!([&buy["like"], &buy["count"], &buy["steps"]], [&json!("large"), &json!(2), &json!(12)]);
+    assert_eq!(
+        [&buy["like"], &buy["count"], &buy["steps"]],
+        [&json!("large"), &json!(2), &json!(12)]
+    );
     Sandbox::new().allot(&["run", "growing", "-c", &commands(buy).join("; ")]).ok();
 }
 
@@ -58,32 +65,44 @@ fn grow_buys_machines_for_a_command_and_deals_them_out_to_the_zones() {
     let answer = &Sandbox::new().ask("growing", ask)[0];
     assert_eq!(commands(answer)[0], "node add new[1-3] --like small --zones c,a,b");
     assert_eq!(answer["price"], 2.4);
-    let on_backlog = &Sandbox::new().ask("demo", "grow --for 'clone catalog more' --like * --mix")[0];
+    let on_backlog =
+        &Sandbox::new().ask("demo", "grow --for 'clone catalog more' --like * --mix")[0];
     assert!(rows(on_backlog).all(|lot| lot["name"] != "g01"), "{on_backlog}");
-    Sandbox::new().allot(&["run", "growing", "-c", "grow --like small"]).complains("name the coming work");
+    Sandbox::new()
+        .allot(&["run", "growing", "-c", "grow --like small"])
+        .complains("name the coming work");
 }
 
 #[test]
 fn evict_leaves_the_node_to_the_placer_and_keeps_to_the_budget() {
-    let answers = with(THREE)
-        .ask("c.toml", "node cordon dear; evict a dear; show domains; configure a --min-available 2; evict a n1");
+    let answers = with(THREE).ask(
+        "c.toml",
+        "node cordon dear; evict a dear; show domains; configure a --min-available 2; evict a n1",
+    );
     assert_eq!(row(&answers[2], "a")["nodes"], json!(["n1", "n2"]));
     assert_eq!(answers[4]["ok"], false);
 }
 
 #[test]
 fn a_further_kind_never_makes_a_mix_dearer() {
-    let ask = |like| format!("grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix --survive=false");
+    let ask = |like| {
+        format!(
+            "grow --for 'create big --replicas 4 --memory 40G' --like {like} --mix --survive=false"
+        )
+    };
     let answers = Sandbox::new().ask("growing", &[ask("small"), ask("small,large")].join("; "));
     assert_eq!([&answers[0]["price"], &answers[1]["price"]], [3.2, 3.2]);
-    let ask = |mix| format!("grow --for 'create x --replicas 1000 --memory 1G' --like small,large {mix}");
+    let ask =
+        |mix| format!("grow --for 'create x --replicas 1000 --memory 1G' --like small,large {mix}");
     let answers = Sandbox::new().ask("growing", &[ask("--mix"), ask("")].join("; "));
     assert_eq!(answers[0]["price"], row(&answers[1], "small")["price"]);
 }
 
 #[test]
 fn a_forecast_buys_nothing_for_a_time_that_it_lasts_and_else_in_the_zone_that_is_short() {
-    assert!(Sandbox::new().ask("growing", "forecast --lasts 90d --survive=false")[0]["buy"].is_null());
+    assert!(
+        Sandbox::new().ask("growing", "forecast --lasts 90d --survive=false")[0]["buy"].is_null()
+    );
     let sandbox = with(
         "node = [{ name = 'a', cores = 8, memory = '64G', zone = 'a' }, { name = 'b', cores = 8, memory = '12G', zone = 'b' }]
         machine = [{ name = 'm', cores = 8, memory = '32G', price = 1 }]
@@ -101,7 +120,8 @@ fn a_forecast_counts_from_the_clock_or_else_from_today() {
         let time = with(text).ask("c.toml", "advance 1d; forecast")[1]["rows"][0]["time"].clone();
         humantime::parse_rfc3339(time.as_str().unwrap()).unwrap()
     };
-    let hours_ahead = start(THREE).duration_since(std::time::SystemTime::now()).unwrap().as_secs() / 3600;
+    let hours_ahead =
+        start(THREE).duration_since(std::time::SystemTime::now()).unwrap().as_secs() / 3600;
     assert_eq!(hours_ahead, 23);
     let stated = start(&format!("cluster.clock = 2020-05-01T00:00:00Z\n{THREE}"));
     assert_eq!(stated, humantime::parse_rfc3339("2020-05-02T00:00:00Z").unwrap());
@@ -111,7 +131,9 @@ fn a_forecast_counts_from_the_clock_or_else_from_today() {
 fn a_drain_may_leave_work_degraded_within_its_budget() {
     let drains = |domain: &str| {
         let nodes = "node = [{ name = 'n[1-2]', cores = 8, memory = '8G', tags = ['t'] }, { name = 'x', cores = 8, memory = '8G' }]";
-        let sandbox = with(&format!("{nodes}\ndomain = [{{ name = 'a', memory = '1G', on = ['t'], {domain} }}]"));
+        let sandbox = with(&format!(
+            "{nodes}\ndomain = [{{ name = 'a', memory = '1G', on = ['t'], {domain} }}]"
+        ));
         let answers = sandbox
             .ask("c.toml", "node drain n1 --dry-run; node drain n1 --allow-degraded; node drain n2 --allow-degraded");
         answers.iter().map(|answer| answer["ok"] == true).collect::<Vec<_>>()

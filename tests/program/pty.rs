@@ -34,7 +34,9 @@ impl Console {
     }
 
     pub fn spawn(sandbox: &Sandbox, argv: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() })
+            .unwrap();
         let mut command = CommandBuilder::from_argv(argv.iter().map(Into::into).collect());
         command.cwd(sandbox.path(""));
         command.env("LC_ALL", "C.UTF-8");
@@ -66,7 +68,11 @@ impl Console {
     pub fn wait_until(&mut self, what: &str, mut done: impl FnMut(&mut Self) -> bool) {
         let started = Instant::now();
         while !done(self) {
-            assert!(started.elapsed() < GIVE_UP, "waited in vain for {what} on\n{}", self.screen.screen().contents());
+            assert!(
+                started.elapsed() < GIVE_UP,
+                "waited in vain for {what} on\n{}",
+                self.screen.screen().contents()
+            );
             match self.wire.as_ref().and_then(|wire| wire.output.try_recv().ok()) {
                 Some(bytes) => self.screen.process(&bytes),
                 None => std::thread::sleep(Duration::from_millis(2)),
@@ -80,7 +86,8 @@ impl Console {
     }
 
     pub fn signal(&mut self, signal: Signal) -> &mut Self {
-        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal).unwrap();
+        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal)
+            .unwrap();
         self
     }
 
@@ -96,17 +103,24 @@ impl Console {
     /// Waits for the program to end, and gives its status.
     pub fn end(&mut self) -> u32 {
         self.wait_until("the end", |console| console.child.try_wait().unwrap().is_some());
-        self.wire.iter().flat_map(|wire| &wire.output).for_each(|bytes| self.screen.process(&bytes));
+        self.wire
+            .iter()
+            .flat_map(|wire| &wire.output)
+            .for_each(|bytes| self.screen.process(&bytes));
         self.child.wait().unwrap().exit_code()
     }
 
     pub fn is_in_line_mode(&self) -> bool {
-        format!("{:?}", self.wire.as_ref().unwrap().master.get_termios().unwrap().local_flags).contains("ICANON")
+        format!("{:?}", self.wire.as_ref().unwrap().master.get_termios().unwrap().local_flags)
+            .contains("ICANON")
     }
 
     pub fn is_restored(&self) -> bool {
         let screen = self.screen.screen();
-        self.is_in_line_mode() && !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
+        self.is_in_line_mode()
+            && !screen.alternate_screen()
+            && !screen.hide_cursor()
+            && !screen.bracketed_paste()
     }
 }
 

@@ -7,13 +7,18 @@ use crate::{Sandbox, row};
 fn with(queueing: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let nodes = "node = [{ name = 'n[1-2]', cores = 4, memory = '64G', price = 1 }]";
-    sandbox.write("c.toml", format!("{nodes}\ngroup = [{{ name = 'default', queueing = '{queueing}' }}]"));
+    sandbox.write(
+        "c.toml",
+        format!("{nodes}\ngroup = [{{ name = 'default', queueing = '{queueing}' }}]"),
+    );
     sandbox
 }
 
 /// The time of day of each `when` among the commands.
 fn starts(sandbox: &Sandbox, commands: &str) -> Vec<String> {
-    let time = |answer: Value| Some(answer.get("start")?.as_str().map_or("never", |start| &start[11..16]).to_owned());
+    let time = |answer: Value| {
+        Some(answer.get("start")?.as_str().map_or("never", |start| &start[11..16]).to_owned())
+    };
     sandbox.ask("c.toml", commands).into_iter().filter_map(time).collect()
 }
 
@@ -46,7 +51,10 @@ fn a_job_that_has_room_but_must_give_way_is_refused_and_not_counted_as_fitting()
 #[test]
 fn what_no_node_could_take_blocks_nobody_and_never_starts() {
     assert_eq!(
-        starts(&with("strict"), "submit huge --cores 9 --queue; submit a --cores 1; when huge; when a"),
+        starts(
+            &with("strict"),
+            "submit huge --cores 9 --queue; submit a --cores 1; when huge; when a"
+        ),
         ["never", "00:00"]
     );
 }
@@ -76,7 +84,8 @@ fn a_reservation_keeps_others_out_and_its_own_jobs_in() {
 
 #[test]
 fn reserved_cores_are_counted_apart() {
-    let script = "reservation add r --nodes n1 --cores 3; fit --cores 1; fit --cores 1 --reservation r;
+    let script =
+        "reservation add r --nodes n1 --cores 3; fit --cores 1; fit --cores 1 --reservation r;
         submit own --cores 2 --reservation r; fit --cores 1";
     let answers = with("greedy").ask("c.toml", script);
     assert_eq!([1, 2, 4].map(|at| &answers[at]["count"]), [5, 3, 5]);
@@ -95,9 +104,12 @@ const LOG: &str = "; a comment\n1 0 -1 100 6 -1 -1 -1 -1 -1 1 7 -1\n2 10 -1 100 
 
 #[test]
 fn a_log_waits_as_its_queueing_says() {
-    for (queueing, waits) in
-        [("strict", 90 + 180 + 180), ("backfill", 90 + 180), ("conservative", 90 + 180), ("greedy", 510 + 80)]
-    {
+    for (queueing, waits) in [
+        ("strict", 90 + 180 + 180),
+        ("backfill", 90 + 180),
+        ("conservative", 90 + 180),
+        ("greedy", 510 + 80),
+    ] {
         let answer = &with(queueing).write("log.swf", LOG).ask("c.toml", "replay log.swf")[0];
         assert_eq!([&answer["jobs"], &answer["dropped"]], [4, 2]);
         assert_eq!(answer["mean_wait"], f64::from(waits) / 4.0, "{queueing}");
@@ -106,16 +118,21 @@ fn a_log_waits_as_its_queueing_says() {
 
 #[test]
 fn compare_and_grow_use_the_log_that_was_replayed() {
-    let script =
-        "replay log.swf; scenario b; node add m[1-3] --like n1; compare; scenario main; grow --like n1 --wait 0s";
-    let answers = with("strict").write("log.swf", LOG.replace("10 9 -1 -1 9", "10 0 -1 -1 0")).ask("c.toml", script);
-    assert_eq!([&row(&answers[3], "main")["mean_wait"], &row(&answers[3], "b")["mean_wait"]], [112.5, 0.0]);
+    let script = "replay log.swf; scenario b; node add m[1-3] --like n1; compare; scenario main; grow --like n1 --wait 0s";
+    let answers = with("strict")
+        .write("log.swf", LOG.replace("10 9 -1 -1 9", "10 0 -1 -1 0"))
+        .ask("c.toml", script);
+    assert_eq!(
+        [&row(&answers[3], "main")["mean_wait"], &row(&answers[3], "b")["mean_wait"]],
+        [112.5, 0.0]
+    );
     assert_eq!(row(&answers[5], "n1")["count"], 3);
 }
 
 #[test]
 fn compare_and_grow_do_not_hide_jobs_that_are_too_wide() {
-    let script = "replay log.swf; grow --like n1 --wait 1h; scenario b; node add m --like n1; compare";
+    let script =
+        "replay log.swf; grow --like n1 --wait 1h; scenario b; node add m --like n1; compare";
     let sandbox = with("strict");
     let answers = sandbox.write("log.swf", LOG).ask("c.toml", script);
     assert_eq!([&row(&answers[1], "n1")["count"], &row(&answers[1], "n1")["too_wide"]], [0, 1]);
@@ -126,15 +143,27 @@ fn compare_and_grow_do_not_hide_jobs_that_are_too_wide() {
 #[test]
 fn sacct_is_read_without_its_steps_and_memory_counts() {
     let job = |id| {
-        format!("{id}|physics|2026-01-01T00:00:00|2026-01-01T01:00:00|2026-01-01T01:10:00|UNLIMITED|cpu=1,mem=100G\n")
+        format!(
+            "{id}|physics|2026-01-01T00:00:00|2026-01-01T01:00:00|2026-01-01T01:10:00|UNLIMITED|cpu=1,mem=100G\n"
+        )
     };
-    let log =
-        ["JobID|Account|Submit|Start|End|Timelimit|AllocTRES\n".into(), job("1"), job("1.batch"), job("2")].concat();
+    let log = [
+        "JobID|Account|Submit|Start|End|Timelimit|AllocTRES\n".into(),
+        job("1"),
+        job("1.batch"),
+        job("2"),
+    ]
+    .concat();
     let answer = &with("backfill").write("log", log).ask("c.toml", "replay log")[0];
-    assert_eq!([&answer["jobs"], &answer["max_wait"], &row(answer, "physics")["jobs"]], [2, 600, 2]);
-    let without_ids =
-        "Submit|Elapsed|Timelimit|NCPUS\n2026-01-01T00:00:00|10:00|20:00|1\n2026-01-01T00:00:00|10:00||1\n";
-    assert_eq!(with("backfill").write("log", without_ids).ask("c.toml", "replay log")[0]["jobs"], 1);
+    assert_eq!(
+        [&answer["jobs"], &answer["max_wait"], &row(answer, "physics")["jobs"]],
+        [2, 600, 2]
+    );
+    let without_ids = "Submit|Elapsed|Timelimit|NCPUS\n2026-01-01T00:00:00|10:00|20:00|1\n2026-01-01T00:00:00|10:00||1\n";
+    assert_eq!(
+        with("backfill").write("log", without_ids).ask("c.toml", "replay log")[0]["jobs"],
+        1
+    );
 }
 
 #[test]
@@ -150,6 +179,7 @@ fn a_job_that_goes_while_it_is_pending_or_to_come_leaves_the_queue() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.ask("slurm", "delete 107; sbatch --uid stars -c 2")[1]["outcome"], "runs");
     assert!(sandbox.ask("slurm", "quota add q --cores 200; fit --cores 1")[1]["count"].is_u64());
-    let later = with("greedy").ask("c.toml", "submit j --arrives 2026-01-01T01:00:00Z; delete j; advance 2h");
+    let later = with("greedy")
+        .ask("c.toml", "submit j --arrives 2026-01-01T01:00:00Z; delete j; advance 2h");
     assert_eq!(later[2]["events"], json!([]));
 }

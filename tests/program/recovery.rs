@@ -15,7 +15,12 @@ fn with_file() -> Sandbox {
 }
 
 fn journals(sandbox: &Sandbox) -> Vec<PathBuf> {
-    sandbox.path("state/allot/journals").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+    sandbox
+        .path("state/allot/journals")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 /// Recovers, saves, and gives the domains.
@@ -28,8 +33,9 @@ fn recovered(sandbox: &Sandbox, times: usize) -> Vec<String> {
         .wait_for("wrote c.toml")
         .send("q")
         .end();
-    let mut names: Vec<_> =
-        rows(&sandbox.ask("c.toml", "show domains")[0]).map(|row| row["name"].as_str().unwrap().to_owned()).collect();
+    let mut names: Vec<_> = rows(&sandbox.ask("c.toml", "show domains")[0])
+        .map(|row| row["name"].as_str().unwrap().to_owned())
+        .collect();
     names.sort();
     names
 }
@@ -37,7 +43,11 @@ fn recovered(sandbox: &Sandbox, times: usize) -> Vec<String> {
 #[test]
 fn a_kill_and_a_torn_last_line_lose_nothing_that_was_shown() {
     let sandbox = with_file();
-    Console::start(&sandbox, &["c.toml"]).send("ca\rcb\rzcc\r").wait_for("✓ create c").signal(Signal::KILL).end();
+    Console::start(&sandbox, &["c.toml"])
+        .send("ca\rcb\rzcc\r")
+        .wait_for("✓ create c")
+        .signal(Signal::KILL)
+        .end();
     std::fs::OpenOptions::new()
         .append(true)
         .open(&journals(&sandbox)[0])
@@ -51,8 +61,14 @@ fn a_kill_and_a_torn_last_line_lose_nothing_that_was_shown() {
 #[test]
 fn a_kill_after_recovering_loses_nothing_either() {
     let sandbox = with_file();
-    Console::start(&sandbox, &["c.toml"]).send("ca\rq").wait_for("run `allot c.toml` and type :recover");
-    Console::start(&sandbox, &["c.toml"]).send(":recover\rcb\r").wait_for("✓ create b").signal(Signal::KILL).end();
+    Console::start(&sandbox, &["c.toml"])
+        .send("ca\rq")
+        .wait_for("run `allot c.toml` and type :recover");
+    Console::start(&sandbox, &["c.toml"])
+        .send(":recover\rcb\r")
+        .wait_for("✓ create b")
+        .signal(Signal::KILL)
+        .end();
     assert_eq!(recovered(&sandbox, 1), ["a", "b"]);
 }
 
@@ -101,9 +117,10 @@ fn a_kill_between_saving_and_dropping_the_journal_replays_nothing_twice() {
 #[test]
 fn refresh_replays_what_ifs_and_names_those_now_refused() {
     let (sandbox, nodes) = (Sandbox::new(), fixture_text("slurm/nodes.txt"));
-    sandbox
-        .write("nodes", &nodes)
-        .client("scontrol", &format!("[ $2 = nodes ] && cat nodes || cat '{}'", fixture("slurm/partitions.txt")));
+    sandbox.write("nodes", &nodes).client(
+        "scontrol",
+        &format!("[ $2 = nodes ] && cat nodes || cat '{}'", fixture("slurm/partitions.txt")),
+    );
     sandbox.client("squeue", &format!("cat '{}'", fixture("slurm/jobs.txt")));
     let mut console = Console::start(&sandbox, &["--from", "slurm"]);
     console
@@ -111,14 +128,20 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
         .send(":node cordon cn05\r:node cordon cn04\r")
         .wait_for("✓ cn04 waits for its jobs");
     sandbox.write("nodes", nodes.replace("NodeName=cn05", "NodeName=cn15"));
-    console.send(":refresh\r").wait_for("1 change made again").wait_for("now refused: node cordon cn05");
+    console
+        .send(":refresh\r")
+        .wait_for("1 change made again")
+        .wait_for("now refused: node cordon cn05");
 }
 
 const MORE_NODES: &str = "\n[[node]]\nname = 'extra'\ncores = 8\nmemory = '8G'\n";
 
 fn with_tables() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("c.toml", "[[node]]\nname = 'n[1-3]'\ncores = 64\nmemory = '64G'\n\n[[domain]]\nname = 'old'\n");
+    sandbox.write(
+        "c.toml",
+        "[[node]]\nname = 'n[1-3]'\ncores = 64\nmemory = '64G'\n\n[[domain]]\nname = 'old'\n",
+    );
     sandbox
 }
 
@@ -127,11 +150,17 @@ fn edit(sandbox: &Sandbox, commands: &str) {
 }
 
 fn names(sandbox: &Sandbox, listing: &str) -> Vec<String> {
-    rows(&sandbox.ask("c.toml", listing)[0]).map(|row| row["name"].as_str().unwrap().to_owned()).collect()
+    rows(&sandbox.ask("c.toml", listing)[0])
+        .map(|row| row["name"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn leave(sandbox: &Sandbox, keys: &str) {
-    Console::start(sandbox, &["c.toml"]).send(keys).send("q").wait_for("Unsaved changes are kept").end();
+    Console::start(sandbox, &["c.toml"])
+        .send(keys)
+        .send("q")
+        .wait_for("Unsaved changes are kept")
+        .end();
 }
 
 #[test]
@@ -153,14 +182,23 @@ fn recovering_keeps_what_this_console_and_another_journal_have_done() {
     leave(&sandbox, "cundone\r:reset\rcb\r");
     leave(&sandbox, "cc\r");
     let mut console = Console::start(&sandbox, &["c.toml"]);
-    console.send("cmine\r:recover\r:recover\r:recover\r:advance 1m\r").wait_for("✓ advance").signal(Signal::KILL).end();
+    console
+        .send("cmine\r:recover\r:recover\r:recover\r:advance 1m\r")
+        .wait_for("✓ advance")
+        .signal(Signal::KILL)
+        .end();
     assert_eq!(recovered(&sandbox, 1), ["b", "c", "mine", "old"]);
 }
 
 #[test]
 fn a_conflict_is_named_and_keeps_the_journal_until_it_is_forced() {
     for (unsaved, newer, conflict, forced) in [
-        (":rescale old 2\r", "rescale old 3", "domain `old`: replicas goes from `3` to `2`", &["old"][..]),
+        (
+            ":rescale old 2\r",
+            "rescale old 3",
+            "domain `old`: replicas goes from `3` to `2`",
+            &["old"][..],
+        ),
         (":delete '*'\r", "create new", "domain `new`: it is removed", &[]),
         ("ca\r\x13z", "rescale a 2", "domain `a`: it is removed", &["old"]),
     ] {
@@ -169,8 +207,15 @@ fn a_conflict_is_named_and_keeps_the_journal_until_it_is_forced() {
         edit(&sandbox, newer);
         let mut console = Console::start(&sandbox, &["c.toml"]);
         console.send(":recover\r").wait_for("would overwrite newer changes").wait_for(conflict);
-        assert!(journals(&sandbox).len() == 1 && !console.screen.screen().contents().contains("unsaved)"));
-        console.send(":recover --force\r").wait_for("replaces a newer change").send(":save\r").wait_for("wrote c.toml");
+        assert!(
+            journals(&sandbox).len() == 1
+                && !console.screen.screen().contents().contains("unsaved)")
+        );
+        console
+            .send(":recover --force\r")
+            .wait_for("replaces a newer change")
+            .send(":save\r")
+            .wait_for("wrote c.toml");
         assert_eq!(names(&sandbox, "show domains"), forced);
     }
 }
@@ -195,7 +240,11 @@ fn a_released_journal_with_a_whole_cluster_waits_if_the_file_is_newer() {
     );
     let (now, hour) = (std::time::SystemTime::now(), std::time::Duration::from_secs(3600));
     std::fs::File::open(&file).unwrap().set_modified(now + hour).unwrap();
-    Console::start(&sandbox, &["c.toml"]).send(":recover\r").wait_for("were not recovered").send("q").end();
+    Console::start(&sandbox, &["c.toml"])
+        .send(":recover\r")
+        .wait_for("were not recovered")
+        .send("q")
+        .end();
     std::fs::File::open(&file).unwrap().set_modified(now - hour).unwrap();
     assert!(recovered(&sandbox, 1).is_empty());
     assert_eq!(names(&sandbox, "show nodes"), ["extra"]);
@@ -203,9 +252,11 @@ fn a_released_journal_with_a_whole_cluster_waits_if_the_file_is_newer() {
 
 #[test]
 fn refresh_replays_an_undo_or_reset_past_a_save() {
-    for (back, outside, domains) in
-        [("z", "", &["old", "a"][..]), (":reset\r", "", &["old"]), ("zcc\r", MORE_NODES, &["old", "a", "c"])]
-    {
+    for (back, outside, domains) in [
+        ("z", "", &["old", "a"][..]),
+        (":reset\r", "", &["old"]),
+        ("zcc\r", MORE_NODES, &["old", "a", "c"]),
+    ] {
         let sandbox = with_tables();
         let mut console = Console::start(&sandbox, &["c.toml"]);
         console.send("ca\rcb\r\x13").wait_for("wrote").send(back);
@@ -222,5 +273,9 @@ fn refresh_names_a_newer_value_that_the_screen_replaces() {
     let mut console = Console::start(&sandbox, &["c.toml"]);
     console.send(":rescale old 2\r").wait_for("✓ rescale");
     edit(&sandbox, "rescale old 3");
-    console.send("\x13").wait_for(":refresh").send("n:refresh\r").wait_for("replicas goes from `3` to `2`");
+    console
+        .send("\x13")
+        .wait_for(":refresh")
+        .send("n:refresh\r")
+        .wait_for("replicas goes from `3` to `2`");
 }

@@ -50,5 +50,8 @@ fn room_heeds_the_zone_spread_of_real_domains_and_findings_name_who_suffers() {
         "",
     );
     assert!(report.contains("| default | 2 × 20 GiB, 4 threads, by zone | 0 | 0 |"), "{report}");
-    assert!(report.contains("Losing node b (1 of 5 nodes) leaves pay short of replicas."), "{report}");
+    assert!(
+        report.contains("Losing node b (1 of 5 nodes) leaves pay short of replicas."),
+        "{report}"
+    );
 }

@@ -25,7 +25,8 @@ const ONE_GPU: &str = "
 
 /// After a plan: the nodes whose loss would hurt, and the zones whose loss would be an outage.
 fn risks(sandbox: &Sandbox, plan: &Value) -> Vec<String> {
-    let mut answers = sandbox.ask("c.toml", &[commands(plan), vec!["survive", "survive --zones"]].concat().join("; "));
+    let mut answers = sandbox
+        .ask("c.toml", &[commands(plan), vec!["survive", "survive --zones"]].concat().join("; "));
     let (zones, nodes) = (answers.pop().unwrap(), answers.pop().unwrap());
     assert!(answers.iter().all(|answer| answer["ok"] == true));
     let outages = rows(&zones).filter(|row| row["down"] != json!([]));
@@ -42,10 +43,13 @@ fn ask(sandbox: &Sandbox, commands: &str) -> Value {
 #[test]
 fn by_default_no_plan_gives_up_a_loss_and_the_tightest_does() {
     let sandbox = with(ESTATE);
-    for question in
-        ["consolidate", "forecast --growth 20%", "grow --for 'create x --replicas 4 --memory 30G' --like a1 --mix"]
-    {
-        let [safe, tight] = ["", "--survive=false"].map(|option| ask(&sandbox, &format!("{question} {option}")));
+    for question in [
+        "consolidate",
+        "forecast --growth 20%",
+        "grow --for 'create x --replicas 4 --memory 30G' --like a1 --mix",
+    ] {
+        let [safe, tight] =
+            ["", "--survive=false"].map(|option| ask(&sandbox, &format!("{question} {option}")));
         assert!(!commands(&safe).is_empty() && risks(&sandbox, &safe).is_empty(), "{question}");
         assert!(!risks(&sandbox, &tight).is_empty(), "{question}");
         assert_eq!(
@@ -65,9 +69,13 @@ fn the_target_can_be_set_for_the_cluster_and_a_command_overrules_that() {
         let safety = &ask(&sandbox, commands)["safety"];
         [&safety["nodes"], &safety["zones"]].map(|level| level.as_str().unwrap().to_owned())
     };
-    for question in
-        ["consolidate", "forecast --growth 50%", "roll", "compare --growth 50%", "grow --for 'create x' --like a1"]
-    {
+    for question in [
+        "consolidate",
+        "forecast --growth 50%",
+        "roll",
+        "compare --growth 50%",
+        "grow --for 'create x' --like a1",
+    ] {
         assert_eq!(target(question), ["off", "off"], "{question}");
     }
     assert_eq!(target("consolidate --survive"), ["any", "as_today"]);
@@ -84,7 +92,9 @@ fn a_purchase_leaves_room_to_lose_a_node_though_there_is_none_today() {
         "node = [{ name = 'n[1-2]', cores = 8, memory = '8G' }]\ndomain = [{ name = 'a', replicas = 2, memory = '5G' }]",
     );
     let count = |option| {
-        row(&ask(&sandbox, &format!("grow --for 'create x --memory 5G' --like n1 {option}")), "n1")["count"].clone()
+        row(&ask(&sandbox, &format!("grow --for 'create x --memory 5G' --like n1 {option}")), "n1")
+            ["count"]
+            .clone()
     };
     assert_eq!([count(""), count("--survive=false")], [2, 1]);
 }
@@ -101,27 +111,44 @@ fn a_loss_that_nothing_could_cure_is_named_and_does_not_stop_the_plan() {
         "grow --for 'create x --replicas 4 --memory 20G' --like n1,gpu --mix",
     ] {
         let answer = ask(&sandbox, question);
-        assert!(!commands(&answer).is_empty() && answer["safety"]["excused"] == excused, "{question}: {answer}");
+        assert!(
+            !commands(&answer).is_empty() && answer["safety"]["excused"] == excused,
+            "{question}: {answer}"
+        );
         assert_eq!(risks(&sandbox, &answer), ["gpu"], "{question}");
     }
-    assert!(sandbox.allot(&["run", "c.toml", "-c", "consolidate"]).ok().out.contains("losing gpu would hurt ml"));
+    assert!(
+        sandbox
+            .allot(&["run", "c.toml", "-c", "consolidate"])
+            .ok()
+            .out
+            .contains("losing gpu would hurt ml")
+    );
     // With the right kind for sale, it can be cured.
-    assert_eq!(ask(&sandbox, "grow --for 'create x --memory 1G' --like gpu --mix")["safety"]["excused"], json!([]));
+    assert_eq!(
+        ask(&sandbox, "grow --for 'create x --memory 1G' --like gpu --mix")["safety"]["excused"],
+        json!([])
+    );
 }
 
 #[test]
 fn new_work_is_not_excused_where_another_kind_of_node_would_save_it() {
     let sandbox = with(ONE_GPU);
-    let answer = ask(&sandbox, "delete ml; grow --for 'create x --memory 1G --gpus 1' --like n1 --mix");
+    let answer =
+        ask(&sandbox, "delete ml; grow --for 'create x --memory 1G --gpus 1' --like n1 --mix");
     assert!(answer["message"].as_str().unwrap().ends_with("losing gpu would hurt x."), "{answer}");
 }
 
 #[test]
 fn compare_does_not_choose_the_cheaper_scenario_that_a_zone_would_stop() {
-    let cheaper = "scenario cheap; node remove c[1-2],b2; scenario main; compare --growth 1% --lasts 30d";
+    let cheaper =
+        "scenario cheap; node remove c[1-2],b2; scenario main; compare --growth 1% --lasts 30d";
     let sandbox = with(ESTATE);
     let answer = ask(&sandbox, cheaper);
-    assert_eq!((&answer["best"], &row(&answer, "cheap")["unsafe_zones"]), (&json!("main"), &json!(["a"])));
+    assert_eq!(
+        (&answer["best"], &row(&answer, "cheap")["unsafe_zones"]),
+        (&json!("main"), &json!(["a"]))
+    );
     assert_eq!(ask(&sandbox, &format!("{cheaper} --survive=false"))["best"], "cheap");
 }
 
@@ -132,7 +159,10 @@ fn a_rebalance_names_the_loss_that_it_gives_up_or_is_asked_to_keep_it() {
         domain = [{ name = 'big', memory = '15G', nodes = ['n1'] }, { name = 'a', memory = '9G', nodes = ['n2'] }, { name = 'b', memory = '9G', nodes = ['n2'] }]",
     );
     let [even, safe] = ["rebalance", "rebalance --survive"].map(|question| ask(&sandbox, question));
-    assert_eq!((&even["hurts_after"]["name"], risks(&sandbox, &even)), (&json!("n1"), vec!["n1".to_owned()]));
+    assert_eq!(
+        (&even["hurts_after"]["name"], risks(&sandbox, &even)),
+        (&json!("n1"), vec!["n1".to_owned()])
+    );
     assert!(risks(&sandbox, &safe).is_empty());
 }
 
@@ -148,22 +178,41 @@ const PENDING: &str = "
 fn consolidate_makes_room_for_what_is_pending_or_else_keeps_the_nodes() {
     let sandbox = with(PENDING);
     let answers = sandbox.ask("c.toml", "consolidate --survive=false; show domains");
-    assert_eq!((&answers[0]["saving"], &row(&answers[1], "big")["health"]), (&json!(2), &json!("ok")));
+    assert_eq!(
+        (&answers[0]["saving"], &row(&answers[1], "big")["health"]),
+        (&json!(2), &json!("ok"))
+    );
     let stuck = ask(&sandbox, "consolidate --survive=false --max-moves 0");
-    assert_eq!((&stuck["pending"], &row(&stuck, "n1")["kept_by"]), (&json!(["big"]), &json!("pending")));
+    assert_eq!(
+        (&stuck["pending"], &row(&stuck, "n1")["kept_by"]),
+        (&json!(["big"]), &json!("pending"))
+    );
 }
 
 #[test]
 fn a_forecast_has_run_out_already_if_work_is_pending() {
     let answer = ask(&with(PENDING), "forecast --survive=false");
-    assert_eq!((&answer["limited_by"], &answer["runs_out"]), (&json!("pending"), &answer["rows"][0]["time"]));
+    assert_eq!(
+        (&answer["limited_by"], &answer["runs_out"]),
+        (&json!("pending"), &answer["rows"][0]["time"])
+    );
     assert!(answer["steps"] == 0 && answer["steps_with_moves"].as_u64() > Some(0));
 
-    let sandbox = whole(&[&[node("a", 4), node("b", 4)], &running("Deployment", "web", &["a", "b", ""], cpu("3"))]);
+    let sandbox = whole(&[
+        &[node("a", 4), node("b", 4)],
+        &running("Deployment", "web", &["a", "b", ""], cpu("3")),
+    ]);
     let answer = &sandbox.ask("k.toml", "forecast")[0];
-    assert!(answer["message"].as_str().unwrap().starts_with("It has run out already: ns/web is pending"));
-    let after =
-        sandbox.ask("k.toml", &[commands(&answer["buy"]), vec!["show jobs"]].concat().join("; ")).pop().unwrap();
+    assert!(
+        answer["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("It has run out already: ns/web is pending")
+    );
+    let after = sandbox
+        .ask("k.toml", &[commands(&answer["buy"]), vec!["show jobs"]].concat().join("; "))
+        .pop()
+        .unwrap();
     assert_eq!(row(&after, "ns/web")["waiting"], 0);
 }
 
@@ -180,12 +229,21 @@ fn a_purchase_has_room_for_a_service_that_its_nodes_let_waiting_work_preempt() {
     let sandbox = with("node = [{ name = 'a', cores = 20, memory = '16G' }]");
     let work = "create d1 --memory 6G --priority 9; create d2 --memory 6G --priority 9; submit low --service --cores 11; \
         submit gang --gang --count 2 --cores 11 --priority 5 --preempt --queue";
-    let answer = |question| sandbox.ask("c.toml", &format!("{work}; {question} --survive=false")).pop().unwrap();
+    let answer = |question| {
+        sandbox.ask("c.toml", &format!("{work}; {question} --survive=false")).pop().unwrap()
+    };
     assert_eq!(row(&answer("grow --for 'create e --memory 10G' --like a"), "a")["count"], 2);
-    for plan in [&answer("grow --for 'create e --memory 10G' --like a --mix"), &answer("forecast --of d*")["buy"]] {
+    for plan in [
+        &answer("grow --for 'create e --memory 10G' --like a --mix"),
+        &answer("forecast --of d*")["buy"],
+    ] {
         let steps = [vec![work], commands(plan), vec!["show jobs"]].concat().join("; ");
         assert!(steps.contains("node add"), "{steps}");
-        assert_eq!(row(&sandbox.ask("c.toml", &steps).pop().unwrap(), "low")["running"], 1, "{steps}");
+        assert_eq!(
+            row(&sandbox.ask("c.toml", &steps).pop().unwrap(), "low")["running"],
+            1,
+            "{steps}"
+        );
     }
 }
 
@@ -200,7 +258,10 @@ fn an_answer_does_not_claim_a_target_that_the_cluster_misses() {
     let met = |commands| Sandbox::new().ask("demo", commands)[0]["safety"]["met"].clone();
     assert_eq!([met("consolidate --survive"), met("consolidate")], [false, true]);
     let out = Sandbox::new().allot(&["run", "demo", "-c", "consolidate --survive"]).out;
-    assert!(out.contains("Safety: the cluster misses the target that any one node can be lost"), "{out}");
+    assert!(
+        out.contains("Safety: the cluster misses the target that any one node can be lost"),
+        "{out}"
+    );
 }
 
 #[test]

@@ -10,7 +10,9 @@ fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
     for entry in std::fs::read_dir(fixture("slurm-snapshot")).unwrap().map(Result::unwrap) {
         let text = edits
             .iter()
-            .fold(std::fs::read_to_string(entry.path()).unwrap(), |text, (old, new)| text.replace(old, new));
+            .fold(std::fs::read_to_string(entry.path()).unwrap(), |text, (old, new)| {
+                text.replace(old, new)
+            });
         sandbox.write(&format!("saved/{}", entry.file_name().display()), text);
     }
     sandbox.allot(&["import", "slurm", "saved", "-o", "s.toml"]).ok();
@@ -19,7 +21,8 @@ fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
 
 /// `outcome`, then `obstacle` and the caveats, of each submission.
 fn outcomes(sandbox: &Sandbox, submissions: &[&str]) -> Vec<String> {
-    let commands: Vec<_> = submissions.iter().map(|options| format!("sbatch --uid {options}")).collect();
+    let commands: Vec<_> =
+        submissions.iter().map(|options| format!("sbatch --uid {options}")).collect();
     let words = |answer: Value| {
         let caveats = answer["unsure"].as_array().into_iter().flatten().map(|it| &it["rule"]);
         [&answer["outcome"], &answer["obstacle"]]
@@ -36,24 +39,37 @@ fn outcomes(sandbox: &Sandbox, submissions: &[&str]) -> Vec<String> {
 fn every_outcome_and_start_is_the_one_that_slurm_gave() {
     let sandbox = snapshot(&[]);
     for line in fixture_text("slurm-submissions.txt").lines().skip(1) {
-        let [outcome, start, options] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [outcome, start, options] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
         let answer = &sandbox.ask("s.toml", &format!("sbatch --uid {options}"))[0];
         assert_eq!((&answer["outcome"], answer.get("unsure")), (&json!(outcome), None), "{line}");
-        assert!(start == "-" || answer["start"].as_str().unwrap()[..16] == start[..16], "{line}: {answer}");
+        assert!(
+            start == "-" || answer["start"].as_str().unwrap()[..16] == start[..16],
+            "{line}: {answer}"
+        );
     }
 }
 
 #[test]
 fn every_fix_starts_the_job() {
     let sandbox = snapshot(&[]);
-    for options in
-        ["ada -N2 --ntasks-per-node=16 -t 1440", "ivo -c6", "dev -p gpu --gres=gpu:a100:2", "cleo --mem=100G"]
-    {
+    for options in [
+        "ada -N2 --ntasks-per-node=16 -t 1440",
+        "ivo -c6",
+        "dev -p gpu --gres=gpu:a100:2",
+        "cleo --mem=100G",
+    ] {
         let answer = &sandbox.ask("s.toml", &format!("sbatch --uid {options}"))[0];
         assert!(answer["fixes"][0].is_object(), "{options}");
         for fix in answer["fixes"].as_array().unwrap() {
-            let commands: Vec<_> = fix["commands"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
-            assert_eq!(sandbox.ask("s.toml", &commands.join("; ")).last().unwrap()["outcome"], "runs", "{fix}");
+            let commands: Vec<_> =
+                fix["commands"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+            assert_eq!(
+                sandbox.ask("s.toml", &commands.join("; ")).last().unwrap()["outcome"],
+                "runs",
+                "{fix}"
+            );
         }
     }
 }
@@ -75,10 +91,20 @@ fn a_limit_rejects_only_where_it_is_enforced_at_submission() {
 #[test]
 fn what_is_not_modelled_or_was_not_read_is_unsure() {
     let sandbox = snapshot(&[("preempt/none", "preempt/qos")]);
-    let submissions =
-        ["cleo --contiguous", "cleo -d afterok:12", "cleo -N3 --exclusive", "cleo -c1", "dev -p bigmem -t 179"];
-    let expected =
-        ["runs option", "waits dependency dependency", "waits no_capacity preemption", "runs", "runs timing"];
+    let submissions = [
+        "cleo --contiguous",
+        "cleo -d afterok:12",
+        "cleo -N3 --exclusive",
+        "cleo -c1",
+        "dev -p bigmem -t 179",
+    ];
+    let expected = [
+        "runs option",
+        "waits dependency dependency",
+        "waits no_capacity preemption",
+        "runs",
+        "runs timing",
+    ];
     assert_eq!(outcomes(&sandbox, &submissions), expected);
     sandbox
         .allot(&[
@@ -104,7 +130,10 @@ fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
     let sandbox = snapshot(&[]);
     sandbox.write("job.sh", "#!/bin/bash\r\n#SBATCH -J 'a b' --mem 100G  # too much\r\n\r\n##SBATCH -p x\r\n#SBATCH -t 30\r\nrun\r\n#SBATCH -p y\r\n");
     sandbox.write("unix.sh", sandbox.read("job.sh").replace('\r', "")).write("empty.sh", "");
-    assert_eq!(outcomes(&sandbox, &["cleo unix.sh", "cleo --mem=1G unix.sh -p z"]), ["rejected no_capacity", "runs"]);
+    assert_eq!(
+        outcomes(&sandbox, &["cleo unix.sh", "cleo --mem=1G unix.sh -p z"]),
+        ["rejected no_capacity", "runs"]
+    );
     assert_eq!(
         outcomes(&sandbox, &["cleo job.sh", "cleo -t 30 empty.sh"]),
         ["rejected no_capacity script", "runs script"]
@@ -113,7 +142,9 @@ fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
         .write("bad.sh", "#!/bin/sh\n#SBATCH --time=soon")
         .allot(&["run", "s.toml", "-c", "sbatch bad.sh"])
         .complains("bad.sh: line 2: --time");
-    sandbox.allot(&["run", "s.toml", "-c", "sbatch --partiton=gpu"]).complains("did you mean `partition`");
+    sandbox
+        .allot(&["run", "s.toml", "-c", "sbatch --partiton=gpu"])
+        .complains("did you mean `partition`");
 }
 
 #[test]
@@ -135,7 +166,10 @@ fn an_answer_is_unsure_if_slurms_own_plan_for_a_job_ahead_would_change_it() {
     };
     assert_eq!(with(""), "waits queued");
     assert_eq!(with(", planned = 'n1', planned_for = 2026-01-01T01:00:00Z"), "waits queued");
-    assert_eq!(with(", planned = 'n2', planned_for = 2026-01-01T02:00:00Z"), "waits queued node_choice");
+    assert_eq!(
+        with(", planned = 'n2', planned_for = 2026-01-01T02:00:00Z"),
+        "waits queued node_choice"
+    );
 }
 
 #[test]
@@ -151,7 +185,10 @@ fn a_usage_that_a_spreadsheet_has_rewritten_is_refused() {
 #[test]
 fn licences_and_reserved_cores_are_counted() {
     let sandbox = snapshot(&[
-        ("No licenses configured in Slurm.", "LicenseName=solver\n    Total=4 Used=3 Free=1 Reserved=0 Remote=no"),
+        (
+            "No licenses configured in Slurm.",
+            "LicenseName=solver\n    Total=4 Used=3 Free=1 Reserved=0 Remote=no",
+        ),
         ("   TRES=cpu=32\n", "     NodeName=cn06 CoreIDs=0-3\n   TRES=cpu=8\n"),
     ]);
     let submissions = [
@@ -171,18 +208,26 @@ fn licences_and_reserved_cores_are_counted() {
 #[test]
 fn a_job_that_is_applied_holds_whole_cores_and_is_there_after_a_save() {
     let sandbox = snapshot(&[]);
-    sandbox.ask("s.toml", "sbatch --uid cleo -N2 -n5 -c3 -t 20 --mem-per-cpu=100M -w cn[04-05] --apply; save");
+    sandbox.ask(
+        "s.toml",
+        "sbatch --uid cleo -N2 -n5 -c3 -t 20 --mem-per-cpu=100M -w cn[04-05] --apply; save",
+    );
     let answers = sandbox.ask("s.toml", "show nodes; advance 20m; show nodes");
-    let used = |at: usize| ["cn04", "cn05"].map(|node| row(&answers[at], node)["threads_used"].as_u64().unwrap());
+    let used = |at: usize| {
+        ["cn04", "cn05"].map(|node| row(&answers[at], node)["threads_used"].as_u64().unwrap())
+    };
     assert_eq!([used(0), used(2)], [[28, 4], [16, 0]]);
 }
 
 #[test]
 fn an_array_runs_within_its_throttle() {
-    let answers =
-        snapshot(&[]).ask("s.toml", "sbatch --uid cleo --array=1-5%2 -t 10 --apply; show jobs; advance 25m; show jobs");
-    let running =
-        |at: usize| rows(&answers[at]).filter(|job| job["name"].as_str().unwrap().starts_with("new1_")).count();
+    let answers = snapshot(&[]).ask(
+        "s.toml",
+        "sbatch --uid cleo --array=1-5%2 -t 10 --apply; show jobs; advance 25m; show jobs",
+    );
+    let running = |at: usize| {
+        rows(&answers[at]).filter(|job| job["name"].as_str().unwrap().starts_with("new1_")).count()
+    };
     assert_eq!([running(1), running(3)], [2, 1]);
 }
 
@@ -204,8 +249,10 @@ fn pending_jobs_keep_their_place_but_start_only_on_release() {
 
 #[test]
 fn fit_leaves_what_is_kept_for_pending_jobs_and_counts_whole_cores() {
-    let answers = snapshot(&[])
-        .ask("s.toml", "fit --cores 1; fit --cores 1 --duration 20m; fit --cores 1 --consumer teaching/ivo");
+    let answers = snapshot(&[]).ask(
+        "s.toml",
+        "fit --cores 1; fit --cores 1 --duration 20m; fit --cores 1 --consumer teaching/ivo",
+    );
     assert_eq!(answers.iter().map(|it| &it["count"]).collect::<Vec<_>>(), [16, 31, 2]);
 }
 
@@ -215,22 +262,38 @@ fn nothing_stays_taken_when_the_jobs_have_ended_and_a_drain_waits_for_them() {
     assert!(answers[0]["message"].as_str().unwrap().contains("empty at 2026-12-25 16:57:32"));
     assert_eq!(answers[1]["empty"], "2026-12-25T16:57:32Z");
     assert!(
-        rows(&answers[3]).all(|node| ["threads_used", "memory_used", "gpus_used"].iter().all(|key| node[key] == 0))
+        rows(&answers[3]).all(|node| ["threads_used", "memory_used", "gpus_used"]
+            .iter()
+            .all(|key| node[key] == 0))
     );
 }
 
 fn shares(sandbox: &Sandbox, change: &str, paths: [&str; 2]) -> [String; 2] {
     let answers = sandbox.ask("s.toml", &format!("{change}; show shares"));
-    paths.map(|path| format!("{:.3}", row(answers.last().unwrap(), path)["fair_share"].as_f64().unwrap()))
+    paths.map(|path| {
+        format!("{:.3}", row(answers.last().unwrap(), path)["fair_share"].as_f64().unwrap())
+    })
 }
 
 #[test]
 fn under_fair_tree_more_shares_help_only_at_the_level_that_decides() {
     let (sandbox, paths) = (snapshot(&[]), ["science/physics/astro/ada", "science/biology/fay"]);
-    assert_eq!(shares(&sandbox, "consumer set science/physics/astro --ratio 14", paths), ["0.083", "0.500"]);
-    assert_eq!(shares(&sandbox, "consumer set science/physics --ratio 100", paths), ["0.333", "0.250"]);
-    let answers = sandbox.ask("s.toml", "why ada; consumer set science/physics --ratio 100; sbatch --uid ada");
-    assert!(answers[0]["message"].as_str().unwrap().starts_with("science/physics/astro/ada has a fair share of 0.083"));
+    assert_eq!(
+        shares(&sandbox, "consumer set science/physics/astro --ratio 14", paths),
+        ["0.083", "0.500"]
+    );
+    assert_eq!(
+        shares(&sandbox, "consumer set science/physics --ratio 100", paths),
+        ["0.333", "0.250"]
+    );
+    let answers = sandbox
+        .ask("s.toml", "why ada; consumer set science/physics --ratio 100; sbatch --uid ada");
+    assert!(
+        answers[0]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("science/physics/astro/ada has a fair share of 0.083")
+    );
     assert_eq!(answers[2]["priority"], 3333);
 }
 
@@ -246,11 +309,24 @@ fn the_classic_formula_gives_a_user_marked_parent_the_accounts_share() {
 
 #[test]
 fn outputs_are_known_in_one_file_and_a_users_text_is_no_key() {
-    let sandbox = snapshot(&[("JobId=13 JobName=work", "JobId=13 JobName=a JobState=COMPLETED Account=x")]);
-    let names = ["sshare", "jobs", "config", "nodes", "reservations", "assoc_mgr", "qos", "partitions", "licenses"];
+    let sandbox =
+        snapshot(&[("JobId=13 JobName=work", "JobId=13 JobName=a JobState=COMPLETED Account=x")]);
+    let names = [
+        "sshare",
+        "jobs",
+        "config",
+        "nodes",
+        "reservations",
+        "assoc_mgr",
+        "qos",
+        "partitions",
+        "licenses",
+    ];
     sandbox.write("all", names.map(|name| sandbox.read(&format!("saved/{name}.txt"))).concat());
     assert_eq!(sandbox.allot(&["import", "slurm", "all"]).ok().out, snapshot(&[]).read("s.toml"));
-    sandbox.allot(&["import", "slurm", "all", "saved/nodes.txt"]).complains("import one snapshot of one cluster");
+    sandbox
+        .allot(&["import", "slurm", "all", "saved/nodes.txt"])
+        .complains("import one snapshot of one cluster");
 }
 
 /// Slurm 22.05 rejected each of the first five.
@@ -276,7 +352,10 @@ fn options_that_clash_are_rejected_and_those_that_may_are_unsure() {
         "ada -N 1-2",
     ];
     for (options, outcome) in entangled.iter().zip(outcomes(&sandbox, &entangled)) {
-        assert!(outcome.ends_with(" option") || outcome.contains(" option "), "{options}: {outcome}");
+        assert!(
+            outcome.ends_with(" option") || outcome.contains(" option "),
+            "{options}: {outcome}"
+        );
     }
 }
 
@@ -303,13 +382,17 @@ fn under_cr_cpu_threads_that_a_job_leaves_idle_are_taken_but_not_counted() {
         Partition=p NodeList=n1 NumNodes=1 NumCPUs=3 NumTasks=3 CPUs/Task=1 ReqB:S:C:T=0:0:*:1\n     Nodes=n1 CPU_IDs=0-5 Mem=1024 GRES=\n";
     let node = "NodeName=n1 CoresPerSocket=8 CPUAlloc=6 CPUTot=16 RealMemory=8192 AllocMem=1024 Sockets=1 State=MIXED ThreadsPerCore=2 Partitions=p\n";
     sandbox.write("in/jobs", job).write("in/nodes", node);
-    sandbox.write("in/partitions", "PartitionName=p AllocNodes=ALL Default=YES Nodes=n1 State=UP\n");
-    sandbox.write("in/config", fixture_text("slurm-snapshot/config.txt").replace("CR_CORE", "CR_CPU"));
+    sandbox
+        .write("in/partitions", "PartitionName=p AllocNodes=ALL Default=YES Nodes=n1 State=UP\n");
+    sandbox
+        .write("in/config", fixture_text("slurm-snapshot/config.txt").replace("CR_CORE", "CR_CPU"));
     sandbox.allot(&["import", "slurm", "in", "-o", "s.toml"]).ok();
-    let script =
-        "quota add all --jobs 9 --cores 99; sbatch -c 4 --threads-per-core=1 --mem=1G --apply; show nodes; show quotas";
+    let script = "quota add all --jobs 9 --cores 99; sbatch -c 4 --threads-per-core=1 --mem=1G --apply; show nodes; show quotas";
     let answers = sandbox.ask("s.toml", script);
-    assert_eq!([&row(&answers[2], "n1")["threads_used"], &row(&answers[3], "all")["used"]["cores"]], [6 + 8, 3 + 4]);
+    assert_eq!(
+        [&row(&answers[2], "n1")["threads_used"], &row(&answers[3], "all")["used"]["cores"]],
+        [6 + 8, 3 + 4]
+    );
 }
 
 #[test]
@@ -328,14 +411,22 @@ fn no_output_repeats_the_value_of_an_option_that_is_not_modelled() {
     for output in outputs {
         assert!(!output.contains("hunter2"), "{output}");
     }
-    assert!(sandbox.read("r.md").contains("--export=") && sandbox.read("c.toml").contains("--wckey=..."));
+    assert!(
+        sandbox.read("r.md").contains("--export=")
+            && sandbox.read("c.toml").contains("--wckey=...")
+    );
     assert_eq!(sandbox.ask("slurm", &sandbox.read("s.allot"))[0]["ok"], true);
 }
 
 #[test]
 fn a_dry_run_of_a_submission_changes_nothing() {
     for (option, changes) in [("", true), ("--dry-run", false), ("--test-only", false)] {
-        let answers = Sandbox::new().ask("slurm", &format!("sbatch --uid stars --apply {option} -c 1; diff"));
-        assert_eq!((&answers[0]["ok"], rows(&answers[1]).next().is_some()), (&json!(true), changes), "{option}");
+        let answers =
+            Sandbox::new().ask("slurm", &format!("sbatch --uid stars --apply {option} -c 1; diff"));
+        assert_eq!(
+            (&answers[0]["ok"], rows(&answers[1]).next().is_some()),
+            (&json!(true), changes),
+            "{option}"
+        );
     }
 }

@@ -40,7 +40,10 @@ fn a_ratio_matters_once_the_pool_leaves_out_held_cores() {
     );
     assert_eq!([2, 5].map(|at| running(&answers[at])), [[12, 0], [4, 8]]);
     assert_eq!(
-        [3, 6].map(|at| answers[at]["message"].as_str().unwrap().contains("12 of the pool's 24 slots")),
+        [3, 6].map(|at| answers[at]["message"]
+            .as_str()
+            .unwrap()
+            .contains("12 of the pool's 24 slots")),
         [true, false]
     );
 }
@@ -49,6 +52,7 @@ fn a_ratio_matters_once_the_pool_leaves_out_held_cores() {
 fn by_default_only_a_node_whose_cores_are_held_gives_fewer_than_all_its_slots() {
     let sandbox = Sandbox::new();
     sandbox.write("c.toml", "node = [{ name = 'n[1-2]', cores = 16, memory = '64G', slots = 40 }]");
-    let answers = sandbox.ask("c.toml", "show groups; create d --threads 6; show groups; idle d; show groups");
+    let answers = sandbox
+        .ask("c.toml", "show groups; create d --threads 6; show groups; idle d; show groups");
     assert_eq!([0, 2, 4].map(|at| row(&answers[at], "default")["slots"].clone()), [80, 50, 80]);
 }

@@ -15,7 +15,10 @@ fn rows_are_picked_by_column_label_size_and_fullness() {
         ("show nodes --where 'memory>=75%'", "n03 g01 g02"),
         ("show nodes --where 'memory>64G'", "g01"),
         ("show nodes --where gpus --where '!zone'", "g02"),
-        ("node set n0[2-3] --labels disk=ssd; show nodes --where 'disk in (ssd,nvme),name!=*3'", "n02"),
+        (
+            "node set n0[2-3] --labels disk=ssd; show nodes --where 'disk in (ssd,nvme),name!=*3'",
+            "n02",
+        ),
         ("show domains --where nodes=n01", "catalog reviews"),
         ("show jobs --where 'consumer=Production/*,reason=over share'", "derive"),
         ("show tasks --where node=g02,job=recommend", "recommend#1"),
@@ -28,12 +31,18 @@ fn rows_are_picked_by_column_label_size_and_fullness() {
 fn a_resource_sorts_by_fullness_and_rows_with_no_value_come_last() {
     assert_eq!(names("show nodes --sort -memory,-name"), "n03 g02 g01 n04 n02 n01 n05");
     assert_eq!(names("show nodes --sort -zone"), "n03 n04 n05 n01 n02 g01 g02");
-    assert_eq!(names("show domains --sort -memory"), "staging reports catalog orders reviews archive");
+    assert_eq!(
+        names("show domains --sort -memory"),
+        "staging reports catalog orders reviews archive"
+    );
 }
 
 #[test]
 fn the_text_has_the_same_rows() {
-    let out = Sandbox::new().allot(&["run", "demo", "-c", "show shares --where 'demand<48' --sort allocated"]).ok().out;
+    let out = Sandbox::new()
+        .allot(&["run", "demo", "-c", "show shares --where 'demand<48' --sort allocated"])
+        .ok()
+        .out;
     let firsts: Vec<_> = out.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(firsts, ["consumer", "Analysis", "Production/Group"]);
 }

@@ -5,23 +5,32 @@ use serde_json::json;
 use crate::{Ran, Sandbox, fixture_text, row, rows};
 
 const MIB: u64 = 1 << 20;
-const QUEUE: &str =
-    "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST|TRES_PER_NODE|REASON|TIME_LEFT\n";
+const QUEUE: &str = "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST|TRES_PER_NODE|REASON|TIME_LEFT\n";
 
 fn import(sandbox: &Sandbox, files: &[(&str, &str)]) -> Ran {
     let options = files
         .iter()
-        .flat_map(|&(kind, text)| [format!("--{kind}"), sandbox.write(kind, text).path(kind).display().to_string()])
+        .flat_map(|&(kind, text)| {
+            [format!("--{kind}"), sandbox.write(kind, text).path(kind).display().to_string()]
+        })
         .collect::<Vec<_>>();
     sandbox.allot(
-        &[&["import", "slurm", "-o", "s.toml"][..], &options.iter().map(String::as_str).collect::<Vec<_>>()].concat(),
+        &[
+            &["import", "slurm", "-o", "s.toml"][..],
+            &options.iter().map(String::as_str).collect::<Vec<_>>(),
+        ]
+        .concat(),
     )
 }
 
 fn captured() -> Sandbox {
     let (sandbox, kinds) = (Sandbox::new(), ["nodes", "partitions", "shares", "jobs"]);
     let texts = kinds.map(|kind| fixture_text(&format!("slurm/{kind}.txt")));
-    let ran = import(&sandbox, &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
+    let ran = import(
+        &sandbox,
+        &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>(),
+    )
+    .ok();
     assert!(
         ran.err.contains("1 job: its GPUs are unknown")
             && sandbox.read("s.toml").contains("#   1 job: its GPUs are unknown")
@@ -39,7 +48,8 @@ fn node(name: &str, allocated: u64, more: &str) -> String {
 fn totals_are_slurms_own() {
     let nodes = &captured().ask("s.toml", "show nodes")[0];
     let figures = |name| {
-        ["threads_used", "slots_used", "memory_used", "gpus_used"].map(|key| row(nodes, name)[key].as_u64().unwrap())
+        ["threads_used", "slots_used", "memory_used", "gpus_used"]
+            .map(|key| row(nodes, name)[key].as_u64().unwrap())
     };
     assert_eq!(
         [figures("cn01"), figures("cn04"), figures("gpu01")],
@@ -59,8 +69,13 @@ fn nothing_is_overclaimed() {
             && answers[1]["message"].as_str().unwrap().contains("GPUs are unknown")
     );
     assert_eq!(row(&answers[0], "gpu01")["waiting"], json!(["7"]));
-    assert!(answers[2]["fixes"][0].is_object() && !answers[2]["fixes"].to_string().contains("cn08"));
-    assert_eq!((&row(&answers[4], "1")["running"], &row(&answers[4], "1")["waiting"]), (&json!(0), &json!(3)));
+    assert!(
+        answers[2]["fixes"][0].is_object() && !answers[2]["fixes"].to_string().contains("cn08")
+    );
+    assert_eq!(
+        (&row(&answers[4], "1")["running"], &row(&answers[4], "1")["waiting"]),
+        (&json!(0), &json!(3))
+    );
     assert!(sandbox.allot(&["run", "s.toml", "-c", "show shares"]).out.contains("fair share"));
 }
 
@@ -75,9 +90,13 @@ fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
     ];
     import(&sandbox, &[("nodes", &nodes.concat())]).ok();
     let answer = &sandbox.ask("s.toml", "show nodes")[0];
-    let states: Vec<_> =
-        rows(answer).map(|row| json!([row["state"], row["threads_used"], row["threads_capacity"]])).collect();
-    assert_eq!(json!(states), json!([["cordoned", 0, 8], ["cordoned", 2, 8], ["down", 0, 8], ["up", 0, 8]]));
+    let states: Vec<_> = rows(answer)
+        .map(|row| json!([row["state"], row["threads_used"], row["threads_capacity"]]))
+        .collect();
+    assert_eq!(
+        json!(states),
+        json!([["cordoned", 0, 8], ["cordoned", 2, 8], ["down", 0, 8], ["up", 0, 8]])
+    );
     assert!(row(answer, "a")["note"].as_str().unwrap().starts_with("bad fan State=x;"));
     assert_eq!(
         (&row(answer, "d")["tags"], &row(answer, "d")["memory_capacity"]),
@@ -88,7 +107,11 @@ fn states_that_combine_take_no_new_work_and_a_reason_is_kept_whole() {
 #[test]
 fn load_that_no_job_accounts_for_is_noted_when_its_node_is_lost() {
     let sandbox = Sandbox::new();
-    import(&sandbox, &[("nodes", &[node("a", 8, "State=ALLOCATED"), node("b", 0, "State=IDLE")].concat())]).ok();
+    import(
+        &sandbox,
+        &[("nodes", &[node("a", 8, "State=ALLOCATED"), node("b", 0, "State=IDLE")].concat())],
+    )
+    .ok();
     let answers = sandbox.ask("s.toml", "survive; node fail a");
     for notes in [&row(&answers[0], "a")["notes"], &answers[1]["notes"]] {
         assert!(notes.to_string().contains("does not move if it fails"), "{notes}");
@@ -100,7 +123,8 @@ fn load_that_no_job_accounts_for_is_noted_when_its_node_is_lost() {
 fn a_node_in_no_partition_takes_no_work_unless_none_is_in_any() {
     let sandbox = Sandbox::new();
     let fits = |other: &str| {
-        import(&sandbox, &[("nodes", &[node("a", 0, "State=IDLE"), node("b", 0, other)].concat())]).ok();
+        import(&sandbox, &[("nodes", &[node("a", 0, "State=IDLE"), node("b", 0, other)].concat())])
+            .ok();
         sandbox.ask("s.toml", "fit --cores 8")[0]["count"].clone()
     };
     assert_eq!([fits("State=IDLE"), fits("State=IDLE Partitions=p")], [2, 1]);
@@ -118,12 +142,17 @@ fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
     let shares = "Account|User|RawShares\nroot||\n lab||parent\n  lab|u|0\n  lab|u|5\n";
     import(
         &sandbox,
-        &[("nodes", &[node("b04-09", 5, gpus), node("b04-10", 2, gpus)].concat()), ("jobs", &jobs), ("shares", shares)],
+        &[
+            ("nodes", &[node("b04-09", 5, gpus), node("b04-10", 2, gpus)].concat()),
+            ("jobs", &jobs),
+            ("shares", shares),
+        ],
     )
     .ok();
     let answers = sandbox.ask("s.toml", "show nodes; show jobs; show shares");
     assert_eq!(
-        ["threads_used", "gpus_used", "gpus"].map(|key| row(&answers[0], "b04-09")[key].as_u64().unwrap()),
+        ["threads_used", "gpus_used", "gpus"]
+            .map(|key| row(&answers[0], "b04-09")[key].as_u64().unwrap()),
         [5, 2, 4]
     );
     assert!(row(&answers[1], "1")["note"].as_str().unwrap().contains("not split evenly"));
@@ -158,8 +187,11 @@ fn the_wrong_output_names_the_right_command() {
     import(&sandbox, &[("nodes", "NODELIST NODES PARTITION STATE\ncn01 1 batch* idle\n")])
         .complains("sinfo's output, which cuts values short; use `scontrol show nodes`");
     import(&sandbox, &[("nodes", &nodes[..nodes.len() - 60])]).complains("cut off");
-    import(&sandbox, &[("nodes", &nodes), ("shares", "Account  User  RawShares\n------- ----- ---------\n")])
-        .complains("use `sshare -a -l -P`");
+    import(
+        &sandbox,
+        &[("nodes", &nodes), ("shares", "Account  User  RawShares\n------- ----- ---------\n")],
+    )
+    .complains("use `sshare -a -l -P`");
     import(&sandbox, &[("nodes", &nodes), ("jobs", &format!("{QUEUE}1|a|u|p|RUNNING|9"))])
         .complains("line 2 has 6 of 12 columns");
     import(&sandbox, &[]).complains("scontrol is not on the PATH");

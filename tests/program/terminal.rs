@@ -23,7 +23,10 @@ fn create_be_refused_rescale_idle_wake_save_and_quit() {
     assert_eq!(console.send("q").end(), 0);
     assert!(console.is_restored() && !console.screen.screen().contents().contains("Unsaved"));
     let saved = &sandbox.ask("retail.toml", "show domains")[0];
-    assert_eq!((&row(saved, "search")["replicas"], &row(saved, "search")["health"]), (&2.into(), &"ok".into()));
+    assert_eq!(
+        (&row(saved, "search")["replicas"], &row(saved, "search")["health"]),
+        (&2.into(), &"ok".into())
+    );
 }
 
 #[test]
@@ -52,7 +55,8 @@ fn after_a_stop_by_signal_fg_takes_the_terminal_again() {
         let sandbox = Sandbox::new();
         let mut console = Console::spawn(&sandbox, &["/bin/sh", "-c", &script]);
         console.wait_for("Overview");
-        kill_process(Pid::from_raw(sandbox.read("pid").trim().parse().unwrap()).unwrap(), signal).unwrap();
+        kill_process(Pid::from_raw(sandbox.read("pid").trim().parse().unwrap()).unwrap(), signal)
+            .unwrap();
         assert_eq!(console.wait_for("stopped").is_restored(), signal == Signal::TSTP);
         console.send("\n").wait_until("raw mode", |console| !console.is_in_line_mode());
         console.send("3i").wait_for("✓ idle catalog");
@@ -85,12 +89,16 @@ fn it_ends_when_the_terminal_vanishes_with_no_signal() {
 
 #[test]
 fn no_color_keeps_the_selection_and_drops_every_colour() {
-    let mut console = Console::spawn(&Sandbox::new(), &["/usr/bin/env", "NO_COLOR=1", PROGRAM, "--ascii"]);
+    let mut console =
+        Console::spawn(&Sandbox::new(), &["/usr/bin/env", "NO_COLOR=1", PROGRAM, "--ascii"]);
     let screen = console.wait_for("q quit").screen.screen();
-    let cells: Vec<_> =
-        (0..ROWS).flat_map(|row| (0..COLUMNS).filter_map(move |column| screen.cell(row, column))).collect();
+    let cells: Vec<_> = (0..ROWS)
+        .flat_map(|row| (0..COLUMNS).filter_map(move |column| screen.cell(row, column)))
+        .collect();
     assert!(
-        cells.iter().all(|cell| cell.fgcolor() == vt100::Color::Default && cell.contents().is_ascii())
+        cells
+            .iter()
+            .all(|cell| cell.fgcolor() == vt100::Color::Default && cell.contents().is_ascii())
             && cells.iter().any(|cell| cell.inverse())
     );
 }
@@ -103,8 +111,13 @@ fn a_dumb_terminal_is_told_of_run() {
 
 #[test]
 fn a_plain_terminal_gets_ascii_and_256_colours() {
-    let mut console =
-        Console::spawn(&Sandbox::new(), &["/usr/bin/env", "LC_ALL=C", "COLORTERM=", PROGRAM, "--theme=dark"]);
+    let mut console = Console::spawn(
+        &Sandbox::new(),
+        &["/usr/bin/env", "LC_ALL=C", "COLORTERM=", PROGRAM, "--theme=dark"],
+    );
     let screen = console.wait_for("q quit").screen.screen();
-    assert!(screen.contents().is_ascii() && matches!(screen.cell(0, 1).unwrap().bgcolor(), vt100::Color::Idx(_)));
+    assert!(
+        screen.contents().is_ascii()
+            && matches!(screen.cell(0, 1).unwrap().bgcolor(), vt100::Color::Idx(_))
+    );
 }

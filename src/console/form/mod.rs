@@ -68,12 +68,16 @@ pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
         ("reservation", _) => Box::new(cluster.catalog.reservations.keys().map(|name| &**name)),
         ("group", _) => Box::new(cluster.groups.keys().map(|group| &**group)),
         ("like", _) => {
-            let kinds = cluster.catalog.machines.keys().chain(cluster.nodes.values().map(|node| &node.name));
+            let kinds = cluster
+                .catalog
+                .machines
+                .keys()
+                .chain(cluster.nodes.values().map(|node| &node.name));
             Box::new(kinds.map(|name| &**name).take(MOST_CHOICES - 1).chain(["host"]))
         }
-        ("consumer", _) => {
-            Box::new(cluster.shares().filter(|row| row.is_leaf).map(|row| &*cluster.consumers[row.id].name))
-        }
+        ("consumer", _) => Box::new(
+            cluster.shares().filter(|row| row.is_leaf).map(|row| &*cluster.consumers[row.id].name),
+        ),
         _ => return Vec::new(),
     };
     names.take(MOST_CHOICES).map(str::to_owned).collect()
@@ -81,15 +85,26 @@ pub fn option_choices(cluster: &Cluster, key: keys::KeyInfo) -> Vec<String> {
 
 impl Form {
     /// `first` are the keys that most people want; the others follow.
-    pub fn new(cluster: &Cluster, title: String, verb: &'static str, subject: Option<Name>, first: &[&str]) -> Self {
+    pub fn new(
+        cluster: &Cluster,
+        title: String,
+        verb: &'static str,
+        subject: Option<Name>,
+        first: &[&str],
+    ) -> Self {
         let mut options = find_verb(&verb.split(' ').map(str::to_owned).collect::<Vec<_>>())
             .map(|verb| verb.options())
             .unwrap_or_default();
         options.retain(|key| key.name != "dry_run");
-        options.sort_by_key(|key| first.iter().position(|name| *name == key.name).unwrap_or(usize::MAX));
-        let help = if verb == "node add" { "a name, or many at once, as in n[01-04]" } else { "any text" };
+        options.sort_by_key(|key| {
+            first.iter().position(|name| *name == key.name).unwrap_or(usize::MAX)
+        });
+        let help =
+            if verb == "node add" { "a name, or many at once, as in n[01-04]" } else { "any text" };
         let name = subject.is_none().then(|| Field::new("name", help, Vec::new()));
-        let fields = options.into_iter().map(|key| Field::new(key.name, key.help, option_choices(cluster, key)));
+        let fields = options
+            .into_iter()
+            .map(|key| Field::new(key.name, key.help, option_choices(cluster, key)));
         Self {
             title,
             verb,
@@ -104,15 +119,18 @@ impl Form {
 
     pub fn edit_domain(cluster: &Cluster, name: &Name) -> Self {
         let first = ["replicas", "index", "cache", "threads", "memory"];
-        let mut form = Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
+        let mut form =
+            Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
         form.fields.retain(|field| keys::find(keys::DOMAIN, field.key).is_some());
         form
     }
 
     pub fn edit_job(cluster: &Cluster, name: &Name) -> Self {
         let first = ["count", "cores", "memory", "gpus", "service", "priority"];
-        let mut form = Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
-        form.fields.retain(|field| field.key == "queue" || keys::find(keys::JOB, field.key).is_some());
+        let mut form =
+            Self::new(cluster, format!("Edit {name}"), "configure", Some(name.clone()), &first);
+        form.fields
+            .retain(|field| field.key == "queue" || keys::find(keys::JOB, field.key).is_some());
         for field in &mut form.fields {
             field.help = keys::find(keys::JOB, field.key).map_or(field.help, |key| key.info.help);
         }
@@ -121,20 +139,31 @@ impl Form {
 
     /// `like` fills it in.
     pub fn fit(cluster: &Cluster, like: Option<&Unit>) -> Self {
-        let first = ["profile", "replicas", "index", "memory", "threads", "shape", "cores", "count", "gpus", "survive"];
+        let first = [
+            "profile", "replicas", "index", "memory", "threads", "shape", "cores", "count", "gpus",
+            "survive",
+        ];
         let mut form = Self::new(cluster, "How many fit?".into(), "fit", None, &first);
         form.fields.retain(|field| !["name", "at_least"].contains(&field.key));
         let (values, bare) = match like {
             Some(Unit::Domain(options)) => {
-                let of_profile = DomainOptions { profile: options.profile.clone(), ..DomainOptions::default() };
-                let bare = cluster.domain_spec(&of_profile).map(|spec| stated(keys::DOMAIN, &spec.options()));
+                let of_profile =
+                    DomainOptions { profile: options.profile.clone(), ..DomainOptions::default() };
+                let bare = cluster
+                    .domain_spec(&of_profile)
+                    .map(|spec| stated(keys::DOMAIN, &spec.options()));
                 (stated(keys::DOMAIN, options), bare.unwrap_or_default())
             }
-            Some(Unit::Job(options)) => (stated(keys::JOB, options), vec![("group", Raw::text(DEFAULT))]),
+            Some(Unit::Job(options)) => {
+                (stated(keys::JOB, options), vec![("group", Raw::text(DEFAULT))])
+            }
             Some(Unit::Manifest(_)) | None => Default::default(),
         };
         let differs = |pair: &&(&str, Raw)| pair.0 == "profile" || !bare.contains(pair);
-        values.iter().filter(differs).fold(form, |form, (key, value)| form.with(key, Some(&value.typed())))
+        values
+            .iter()
+            .filter(differs)
+            .fold(form, |form, (key, value)| form.with(key, Some(&value.typed())))
     }
 
     pub fn of_job(mut self) -> Self {
@@ -154,13 +183,30 @@ impl Form {
         Self::of_argument(format!("Set {name}"), "set", name, field, now)
     }
 
-    fn of_argument(title: String, verb: &'static str, subject: &Name, field: Field, now: String) -> Self {
+    fn of_argument(
+        title: String,
+        verb: &'static str,
+        subject: &Name,
+        field: Field,
+        now: String,
+    ) -> Self {
         let (subject, argument) = (Some(subject.clone()), Some(now));
-        Self { title, verb, subject, others: Vec::new(), fields: vec![field], focus: 0, argument, is_of_job: false }
+        Self {
+            title,
+            verb,
+            subject,
+            others: Vec::new(),
+            fields: vec![field],
+            focus: 0,
+            argument,
+            is_of_job: false,
+        }
     }
 
     pub fn with(mut self, key: &str, value: Option<&str>) -> Self {
-        if let (Some(field), Some(value)) = (self.fields.iter_mut().find(|field| field.key == key), value) {
+        if let (Some(field), Some(value)) =
+            (self.fields.iter_mut().find(|field| field.key == key), value)
+        {
             field.preset(value);
         }
         self
@@ -173,7 +219,9 @@ impl Form {
 
     /// One form for the subjects of both; `None` if they are not filled in alike.
     pub fn joined(mut self, other: Self) -> Option<Self> {
-        let values = |form: &Self| form.fields.iter().map(|field| field.input.value().to_owned()).collect::<Vec<_>>();
+        let values = |form: &Self| {
+            form.fields.iter().map(|field| field.input.value().to_owned()).collect::<Vec<_>>()
+        };
         if self.verb != other.verb || values(&self) != values(&other) {
             return None;
         }
@@ -221,28 +269,43 @@ impl Form {
     }
 
     pub fn command(&self) -> String {
-        let name = self.subject.clone().or_else(|| self.value("name")).unwrap_or_else(|| NO_NAME.into());
-        [&name].into_iter().chain(&self.others).map(|name| self.command_for(name)).collect::<Vec<_>>().join("; ")
+        let name =
+            self.subject.clone().or_else(|| self.value("name")).unwrap_or_else(|| NO_NAME.into());
+        [&name]
+            .into_iter()
+            .chain(&self.others)
+            .map(|name| self.command_for(name))
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 
     fn command_for(&self, name: &str) -> String {
         let mut arguments = Vec::from_iter(self.is_named().then(|| quote(name)));
         arguments.extend(
-            self.argument.as_deref().map(|now| quote(self.value(self.fields[0].key).as_deref().unwrap_or(now))),
+            self.argument
+                .as_deref()
+                .map(|now| quote(self.value(self.fields[0].key).as_deref().unwrap_or(now))),
         );
         arguments.extend(self.operand().and_then(|key| self.value(key)).as_deref().map(quote));
         let option = |field: &Field| {
             let (name, value) = (option_name(field.key), self.value(field.key)?);
             Some(match &*value {
                 "true" if field.choices.first().is_some_and(|first| first == "true") => name,
-                value if value.starts_with('-') || field.choices.first().is_some_and(|first| first == "true") => {
+                value
+                    if value.starts_with('-')
+                        || field.choices.first().is_some_and(|first| first == "true") =>
+                {
                     format!("{name}={}", quote(value))
                 }
                 value => format!("{name} {}", quote(value)),
             })
         };
         let is_option = |field: &&Field| field.key != "name" && Some(field.key) != self.operand();
-        let options = self.fields.iter().filter(|field| is_option(field) && self.argument.is_none()).filter_map(option);
+        let options = self
+            .fields
+            .iter()
+            .filter(|field| is_option(field) && self.argument.is_none())
+            .filter_map(option);
         let options = options.chain(self.is_of_job.then(|| option_name("job"))).collect();
         let words = if name.starts_with(['-', '\u{2013}', '\u{2014}']) {
             [options, vec!["--".into()], arguments].concat()
@@ -270,22 +333,26 @@ impl Form {
         fields.sort_by_key(|field| std::cmp::Reverse(field.key.len()));
         // What stands between backticks is the user's own text, or a command.
         let reword = |(nth, part): (usize, &str)| match nth % 2 {
-            0 => fields.iter().fold(part.replace("an option such", "a field such"), |text, field| {
-                text.replace(&option_name(field.key), &field.label())
-            }),
+            0 => {
+                fields.iter().fold(part.replace("an option such", "a field such"), |text, field| {
+                    text.replace(&option_name(field.key), &field.label())
+                })
+            }
             _ => part.to_owned(),
         };
         message.split('`').enumerate().map(reword).collect::<Vec<_>>().join("`")
     }
 
     pub fn step(&mut self, forward: bool) {
-        self.focus = (self.focus + if forward { 1 } else { self.fields.len() - 1 }) % self.fields.len();
+        self.focus =
+            (self.focus + if forward { 1 } else { self.fields.len() - 1 }) % self.fields.len();
     }
 
     /// Whether the arrows and Space go through values; not while something else is being typed.
     pub fn has_choices(&self) -> bool {
         let Field { input, choices, .. } = &self.fields[self.focus];
-        !choices.is_empty() && (input.value().is_empty() || choices.iter().any(|choice| choice == input.value()))
+        !choices.is_empty()
+            && (input.value().is_empty() || choices.iter().any(|choice| choice == input.value()))
     }
 
     /// Empty, which is the default, comes round too.
@@ -293,7 +360,9 @@ impl Form {
         let field = &mut self.fields[self.focus];
         let (choices, value) = (&field.choices, field.input.value());
         let at = choices.iter().position(|choice| choice == value).unwrap_or(choices.len());
-        let next = choices.get((at + if forward { 1 } else { choices.len() }) % (choices.len() + 1)).cloned();
+        let next = choices
+            .get((at + if forward { 1 } else { choices.len() }) % (choices.len() + 1))
+            .cloned();
         field.preset(&next.unwrap_or_default());
     }
 }

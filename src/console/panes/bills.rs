@@ -48,17 +48,25 @@ impl Pane for Bills {
     const TITLE: &'static str = "Bills";
 
     /// The sum of all, then the jobs, then the totals.
-    fn list(model: &Model, Sifting { filter, sort, .. }: &Sifting<'_, Sort>, rows: &mut Vec<BillRow>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, sort, .. }: &Sifting<'_, Sort>,
+        rows: &mut Vec<BillRow>,
+    ) {
         let cluster = model.cluster();
         let mut bills = cluster.bills();
         bills.retain(|Bill { account, .. }| {
-            filter.passes([&*account.job].into_iter().chain(account.user.as_deref()).chain(account.consumer.as_deref()))
+            filter.passes(
+                [&*account.job]
+                    .into_iter()
+                    .chain(account.user.as_deref())
+                    .chain(account.consumer.as_deref()),
+            )
         });
         match sort {
             Some(Sort::Name) => bills.sort_by(|a, b| natural(&a.account.job, &b.account.job)),
-            Some(Sort::Cost) => {
-                bills.sort_by_key(|bill| Reverse((bill.charge.price_seconds, bill.charge.task_seconds)))
-            }
+            Some(Sort::Cost) => bills
+                .sort_by_key(|bill| Reverse((bill.charge.price_seconds, bill.charge.task_seconds))),
             None => {}
         }
         let totals = Totals::of(&bills);
@@ -106,19 +114,34 @@ impl Pane for Bills {
         };
         let row = |(at, bill): (_, BillRow)| {
             let style = if bill.is_total { Style::new().bold() } else { Style::new() };
-            let bar = Bar::new(&[(if bill.is_total { Ink::Firm } else { Ink::Fluid }, size(bill.charge))], size(all));
-            let mut cells = vec![cell(&*bill.name, style), cell(bill.kind, theme.muted), Cell::Bar(bar)];
+            let bar = Bar::new(
+                &[(if bill.is_total { Ink::Firm } else { Ink::Fluid }, size(bill.charge))],
+                size(all),
+            );
+            let mut cells =
+                vec![cell(&*bill.name, style), cell(bill.kind, theme.muted), Cell::Bar(bar)];
             cells.extend(figures(bill.charge).map(|figure| cell(figure, style)));
             GridRow { at, is_changed: false, cells }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
         let columns = [("for", 0), ("", 1), ("", 2), (">task hours", 0), (">cost", 0)];
-        scene.list(inner, list, &columns, rows, "There has been no job, so there is no bill.".into());
-        let idle =
-            (all.task_seconds == 0).then(|| span(format!("{} runs the clock", scene.key(Action::Clock)), theme.muted));
+        scene.list(
+            inner,
+            list,
+            &columns,
+            rows,
+            "There has been no job, so there is no bill.".into(),
+        );
+        let idle = (all.task_seconds == 0)
+            .then(|| span(format!("{} runs the clock", scene.key(Action::Clock)), theme.muted));
         scene.footnote(
             area,
-            unpriced(all).map(|words| span(words, theme.warning)).or(idle).into_iter().map(|part| vec![part]).collect(),
+            unpriced(all)
+                .map(|words| span(words, theme.warning))
+                .or(idle)
+                .into_iter()
+                .map(|part| vec![part])
+                .collect(),
         );
     }
 }

@@ -69,19 +69,26 @@ impl Pane for Capabilities {
 
     fn explain(model: &Model, &at: &usize) -> Option<Effect> {
         let (cluster, row) = (model.cluster(), capability(model, at)?);
-        let Some(query) = row.query(cluster) else { return why::ask(cluster, &Subject::Consumer(row.leaf)) };
+        let Some(query) = row.query(cluster) else {
+            return why::ask(cluster, &Subject::Consumer(row.leaf));
+        };
         let title = format!("fit {} for {}", shape(row), cluster.consumers[row.leaf].name);
         Some(Effect::Ask(title, Question::Fit(Box::new(query))))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
+        let (inner, model, theme) =
+            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
         let (has_groups, mut above) = (model.cluster().plans().len() > 1, None);
         let row = |(at, nth)| {
             let row = capability(model, nth)?;
-            let (leaf, is_repeated) = (&model.cluster().consumers[row.leaf], above.replace(row.leaf) == Some(row.leaf));
+            let (leaf, is_repeated) =
+                (&model.cluster().consumers[row.leaf], above.replace(row.leaf) == Some(row.leaf));
             let more = match &row.more {
-                Some(fit) => cell(fit_count(fit), if fit.count == Some(0) { theme.muted } else { theme.good }),
+                Some(fit) => cell(
+                    fit_count(fit),
+                    if fit.count == Some(0) { theme.muted } else { theme.good },
+                ),
                 None => cell(if row.shape.is_some() { "…" } else { "" }, theme.muted),
             };
             let cells = vec![

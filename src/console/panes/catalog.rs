@@ -51,10 +51,17 @@ impl<K: Kind> Pane for Catalog<K> {
     fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<Self::Row>) {
         let table = K::table(model.cluster());
         let titles: Arc<[_]> = table.titles().into();
-        let passing =
-            table.rows.into_iter().filter(|(_, cells)| sifting.filter.passes(cells.iter().map(String::as_str)));
+        let passing = table
+            .rows
+            .into_iter()
+            .filter(|(_, cells)| sifting.filter.passes(cells.iter().map(String::as_str)));
         rows.extend(passing.filter_map(|(tone, cells)| {
-            Some(Arc::new(Entry { name: cells.first()?.as_str().into(), titles: titles.clone(), tone, cells }))
+            Some(Arc::new(Entry {
+                name: cells.first()?.as_str().into(),
+                titles: titles.clone(),
+                tone,
+                cells,
+            }))
         }));
     }
 
@@ -76,10 +83,15 @@ impl<K: Kind> Pane for Catalog<K> {
             (K::edit(model.cluster(), &row.name)?, Page::default(), Table::new(&["", "", ""]));
         let values = form.defaults(model.cluster());
         for field in &form.fields {
-            let value = values.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
+            let value =
+                values.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
             table.row(
                 Tone::Plain,
-                [field.label(), printable(&value.unwrap_or_default()).into_owned(), field.help.into()],
+                [
+                    field.label(),
+                    printable(&value.unwrap_or_default()).into_owned(),
+                    field.help.into(),
+                ],
             );
         }
         page.heading(row.name.to_string());
@@ -90,9 +102,10 @@ impl<K: Kind> Pane for Catalog<K> {
     fn on_key(model: &Model, row: &Self::Row, action: Action) -> Option<Reaction> {
         match action {
             Action::Edit => Some(("edit", Self::explain(model, row)?)),
-            Action::Delete => {
-                Some(("remove", Effect::confirm(format!("Remove {}?", row.name), K::remove(row.name.clone())?)))
-            }
+            Action::Delete => Some((
+                "remove",
+                Effect::confirm(format!("Remove {}?", row.name), K::remove(row.name.clone())?),
+            )),
             _ => None,
         }
     }
@@ -104,14 +117,28 @@ impl<K: Kind> Pane for Catalog<K> {
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let inner = scene.list_frame(area, list, K::TITLE);
         let titles = list.rows.first().map_or(&[][..], |entry| &entry.titles);
-        let columns: Vec<_> =
-            titles.iter().copied().zip(0u8..).map(|(title, nth)| (title, nth.saturating_sub(1))).collect();
+        let columns: Vec<_> = titles
+            .iter()
+            .copied()
+            .zip(0u8..)
+            .map(|(title, nth)| (title, nth.saturating_sub(1)))
+            .collect();
         let row = |(at, entry): (_, Self::Row)| {
-            let cells = entry.cells.iter().map(|text| cell(printable(text), scene.theme.tone(entry.tone))).collect();
+            let cells = entry
+                .cells
+                .iter()
+                .map(|text| cell(printable(text), scene.theme.tone(entry.tone)))
+                .collect();
             GridRow { at, ..GridRow::of(cells) }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
-        scene.list(inner, list, &columns, rows, format!("None yet. Here, {} makes one.", scene.key(Action::Create)));
+        scene.list(
+            inner,
+            list,
+            &columns,
+            rows,
+            format!("None yet. Here, {} makes one.", scene.key(Action::Create)),
+        );
         scene.footnote(area, vec![vec![span(K::PURPOSE, scene.theme.muted)]]);
     }
 }

@@ -103,7 +103,11 @@ impl Cohort {
         if node.is_up() {
             self.up += 1;
             self.capacity.post(Entry::Add, node.capacity);
-            let holds = [node.spec.reserved(), node.ledger.by_replicas.amounts(), node.ledger.by_tasks.amounts()];
+            let holds = [
+                node.spec.reserved(),
+                node.ledger.by_replicas.amounts(),
+                node.ledger.by_tasks.amounts(),
+            ];
             self.held.iter_mut().zip(holds).for_each(|(sum, holds)| sum.post(Entry::Add, holds));
         }
     }
@@ -127,17 +131,25 @@ impl Cohort {
     pub fn gauge(&self, scene: &Scene<'_>, r: Resource, is_narrow: bool) -> [Cell; 2] {
         let (used, capacity) = self.part(r);
         let inks = [Ink::Reserved, Ink::Firm, Ink::Fluid];
-        let parts: Vec<_> = inks.into_iter().zip(&self.held).map(|(ink, sum)| (ink, narrow(sum[r]))).collect();
+        let parts: Vec<_> =
+            inks.into_iter().zip(&self.held).map(|(ink, sum)| (ink, narrow(sum[r]))).collect();
         let (figures, fullness) = (part_of(r, used, capacity), Fraction::new(used, capacity));
         let style = scene.theme.level(fullness).unwrap_or_default().bold();
-        let figures = scene.fullness(if is_narrow { terse(&figures) } else { figures }, fullness, Some(style));
+        let figures = scene.fullness(
+            if is_narrow { terse(&figures) } else { figures },
+            fullness,
+            Some(style),
+        );
         [Cell::Bar(Bar::new(&parts, capacity).warning()), figures]
     }
 
     pub fn page(&self, cluster: &Cluster) -> Page {
-        let (mut page, mut table) =
-            (Page::default(), Table::new(&["on those that are up", ">used", ">free", ">capacity", ">full"]));
-        let names = some_of(self.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name)), 12);
+        let (mut page, mut table) = (
+            Page::default(),
+            Table::new(&["on those that are up", ">used", ">free", ">capacity", ">full"]),
+        );
+        let names =
+            some_of(self.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name)), 12);
         page.heading(format!(
             "{}: {}, {} up.",
             self.label,
@@ -145,8 +157,11 @@ impl Cohort {
             thousands(self.up)
         ));
         page.say(Tone::Muted, names);
-        for (r, (used, capacity)) in Resource::ALL.iter().map(|&r| (r, self.part(r))).filter(|(_, part)| part.1 > 0) {
-            let figures = [used, capacity.saturating_sub(used), capacity].map(|figure| amount(r, figure));
+        for (r, (used, capacity)) in
+            Resource::ALL.iter().map(|&r| (r, self.part(r))).filter(|(_, part)| part.1 > 0)
+        {
+            let figures =
+                [used, capacity.saturating_sub(used), capacity].map(|figure| amount(r, figure));
             table.row(
                 Tone::Plain,
                 [native(cluster, r.word()).into()]
@@ -169,7 +184,8 @@ pub fn list<S>(
     rows: &mut Vec<NodeRow>,
 ) {
     let Some(by) = by else {
-        return rows.extend(nodes.iter().map(|&(id, node)| NodeRow::One(id, Heat::of(cluster, node))));
+        return rows
+            .extend(nodes.iter().map(|&(id, node)| NodeRow::One(id, Heat::of(cluster, node))));
     };
     let mut cohorts = IndexMap::<_, Cohort>::new();
     nodes.iter().for_each(|&(id, node)| cohorts.entry(by.value(node)).or_default().add(id, node));
@@ -189,17 +205,28 @@ pub fn picker(cluster: &Cluster) -> Picker {
     for (key, value) in cluster.nodes.values().flat_map(|node| &node.spec.labels) {
         labels.entry(key).or_default().insert(value);
     }
-    let own = Grouping::usual(cluster).into_iter().chain([Grouping::Zone, Grouping::Group]).map(|by| {
-        let values = cluster.nodes.values().filter_map(|node| by.value(node)).collect();
-        (by, "", values)
-    });
-    let labels = labels.into_iter().map(|(key, values)| (Grouping::Label(key.clone()), "label", values));
+    let own =
+        Grouping::usual(cluster).into_iter().chain([Grouping::Zone, Grouping::Group]).map(|by| {
+            let values = cluster.nodes.values().filter_map(|node| by.value(node)).collect();
+            (by, "", values)
+        });
+    let labels =
+        labels.into_iter().map(|(key, values)| (Grouping::Label(key.clone()), "label", values));
     let choice = |(by, kind, values): (Grouping, _, HashSet<&Name>)| {
         let mut values = Vec::from_iter(values);
         values.sort_by(|a, b| natural(a, b));
-        Choice { name: by.word().into(), kind, summary: some_of(values, 4), effect: Effect::Group(Some(by)) }
+        Choice {
+            name: by.word().into(),
+            kind,
+            summary: some_of(values, 4),
+            effect: Effect::Group(Some(by)),
+        }
     };
-    let none =
-        Choice { name: "nothing".into(), kind: "", summary: "one plain list".into(), effect: Effect::Group(None) };
+    let none = Choice {
+        name: "nothing".into(),
+        kind: "",
+        summary: "one plain list".into(),
+        effect: Effect::Group(None),
+    };
     Picker::new("Group the nodes by", own.chain(labels).map(choice).chain([none]).collect())
 }

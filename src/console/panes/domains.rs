@@ -36,21 +36,29 @@ const MOST_COLUMNS: usize = 64;
 /// The nodes that the domains on the screen could be on, each with its heading; `None` if they are too many.
 fn matrix(scene: &Scene<'_>, domains: &[&Domain], width: usize) -> Option<Vec<(NodeId, String)>> {
     let nodes = Some(&scene.then.nodes).filter(|nodes| nodes.len() <= MOST_COLUMNS)?;
-    let nodes: Vec<_> =
-        nodes.iter().filter(|(_, node)| domains.iter().any(|domain| domain.spec.group == node.spec.group)).collect();
+    let nodes: Vec<_> = nodes
+        .iter()
+        .filter(|(_, node)| domains.iter().any(|domain| domain.spec.group == node.spec.group))
+        .collect();
     let number = |name: &str| {
-        name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..].trim_start_matches('0').to_owned()
+        name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..]
+            .trim_start_matches('0')
+            .to_owned()
     };
     let short = |name: &str| name.chars().take(1).collect::<String>() + &number(name);
     let ways: [&dyn Fn(&str) -> String; 3] = [&str::to_owned, &short, &number];
-    ways.into_iter().map(|heading| nodes.iter().map(|&(id, node)| (id, heading(&node.name))).collect::<Vec<_>>()).find(
-        |columns| {
+    ways.into_iter()
+        .map(|heading| {
+            nodes.iter().map(|&(id, node)| (id, heading(&node.name))).collect::<Vec<_>>()
+        })
+        .find(|columns| {
             let is_clear = columns.iter().enumerate().all(|(at, (_, heading))| {
                 !heading.is_empty() && columns[..at].iter().all(|(_, other)| other != heading)
             });
-            is_clear && columns.iter().map(|(_, heading)| heading.width() + 1).sum::<usize>() <= width + 1
-        },
-    )
+            is_clear
+                && columns.iter().map(|(_, heading)| heading.width() + 1).sum::<usize>()
+                    <= width + 1
+        })
 }
 
 fn placement(
@@ -71,11 +79,14 @@ fn placement(
             .take(50)
             .map(|&host| &*scene.then.nodes[host].name)
             .collect();
-        let style = if now.is_some_and(|now| now.hosts == domain.hosts) { Style::new() } else { theme.ghost };
-        let leader = domain
-            .leader
-            .into_iter()
-            .flat_map(|leader| [span("★", theme.leader), span(format!("{} ", scene.then.nodes[leader].name), style)]);
+        let style = if now.is_some_and(|now| now.hosts == domain.hosts) {
+            Style::new()
+        } else {
+            theme.ghost
+        };
+        let leader = domain.leader.into_iter().flat_map(|leader| {
+            [span("★", theme.leader), span(format!("{} ", scene.then.nodes[leader].name), style)]
+        });
         return Cell::Text(leader.chain([span(hosts(&followers), style)]).collect());
     };
     let mark = |(nth, (node, heading)): (usize, &(NodeId, String))| {
@@ -87,7 +98,10 @@ fn placement(
             (Some(_), None) => ("×", theme.ghost),
             (None, None) => ("·", theme.muted),
         };
-        span(format!("{}{glyph:^width$}", if nth > 0 { " " } else { "" }, width = heading.width()), style)
+        span(
+            format!("{}{glyph:^width$}", if nth > 0 { " " } else { "" }, width = heading.width()),
+            style,
+        )
     };
     Cell::Text(columns.iter().enumerate().map(mark).collect())
 }
@@ -96,7 +110,10 @@ fn state(scene: &Scene<'_>, domain: &Domain, is_wide: bool) -> Cell {
     let ((tone, word), theme) = (domain_state(domain), scene.theme);
     match domain.due.filter(|_| word == "active").map(|due| due.saturating_sub(scene.then.now())) {
         Some(left) => cell(
-            format!("idles {}", write_duration(if left > 60 { left.next_multiple_of(60) } else { left })),
+            format!(
+                "idles {}",
+                write_duration(if left > 60 { left.next_multiple_of(60) } else { left })
+            ),
             theme.muted,
         ),
         None if domain.spec.state == DomainState::Idle => {
@@ -126,11 +143,19 @@ fn on_domain(cluster: &Cluster, domain: &Domain, action: Action) -> Option<React
         Action::Fewer if replicas > 1 => ("", rescale(replicas - 1)),
         Action::Idle if state == DomainState::Active => act(DomainVerb::Idle),
         Action::Wake if state == DomainState::Idle => act(DomainVerb::Wake),
-        Action::Enable => act(if state == DomainState::Disabled { DomainVerb::Enable } else { DomainVerb::Disable }),
+        Action::Enable => act(if state == DomainState::Disabled {
+            DomainVerb::Enable
+        } else {
+            DomainVerb::Disable
+        }),
         Action::Edit => ("edit", Effect::form(Form::edit_domain(cluster, name))),
-        Action::Delete => {
-            ("delete", Effect::confirm(format!("Delete domain {name}?"), Command::domain(DomainVerb::Delete, name)))
-        }
+        Action::Delete => (
+            "delete",
+            Effect::confirm(
+                format!("Delete domain {name}?"),
+                Command::domain(DomainVerb::Delete, name),
+            ),
+        ),
         _ => return None,
     })
 }
@@ -146,19 +171,29 @@ impl Pane for Domains {
     const TITLE: &'static str = "Domains";
     const TAKES_MARKS: bool = true;
 
-    fn list(model: &Model, Sifting { filter, sort, toggled }: &Sifting<'_, Sort>, rows: &mut Vec<Self::Row>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, sort, toggled }: &Sifting<'_, Sort>,
+        rows: &mut Vec<Self::Row>,
+    ) {
         let cluster = model.cluster();
-        let passes = |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
+        let passes =
+            |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
         let domains = &cluster.domains;
-        let mut ids: Vec<_> =
-            domains.iter().filter(|(_, domain)| filter.is_empty() || passes(domain)).map(|(id, _)| id).collect();
+        let mut ids: Vec<_> = domains
+            .iter()
+            .filter(|(_, domain)| filter.is_empty() || passes(domain))
+            .map(|(id, _)| id)
+            .collect();
         let holds = |domain: &Domain| cluster.replica_holds(domain).unwrap_or_default();
         match sort {
             Some(Sort::Name) => sort_by_name(&mut ids, |id| &domains[id].name),
-            Some(Sort::Health) => {
-                ids.sort_by_cached_key(|&id| Reverse((domains[id].health(), Reverse(domains[id].spec.state))))
+            Some(Sort::Health) => ids.sort_by_cached_key(|&id| {
+                Reverse((domains[id].health(), Reverse(domains[id].spec.state)))
+            }),
+            Some(Sort::Replicas) => {
+                ids.sort_by_cached_key(|&id| Reverse(domains[id].spec.replicas))
             }
-            Some(Sort::Replicas) => ids.sort_by_cached_key(|&id| Reverse(domains[id].spec.replicas)),
             Some(Sort::Memory) => ids.sort_by_cached_key(|&id| Reverse(holds(&domains[id]).memory)),
             None => {}
         }
@@ -188,13 +223,24 @@ impl Pane for Domains {
 
     fn create(model: &Model, _: Option<&Self::Row>) -> Option<Reaction> {
         let first = ["profile", "replicas", "index", "threads", "cache", "memory", "spread"];
-        Some(("create", Effect::form(Form::new(model.cluster(), "Create domain".into(), "create", None, &first))))
+        Some((
+            "create",
+            Effect::form(Form::new(
+                model.cluster(),
+                "Create domain".into(),
+                "create",
+                None,
+                &first,
+            )),
+        ))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let inner = scene.list_frame(area, list, Self::TITLE);
-        let visible =
-            scene.visible(list, scene.previewed().filter_map(|name| scene.then.domains.id(name)).map(Row::One));
+        let visible = scene.visible(
+            list,
+            scene.previewed().filter_map(|name| scene.then.domains.id(name)).map(Row::One),
+        );
         let pair = |row: &Self::Row| {
             if let Row::One(id) = row {
                 (scene.now.domains.get(*id), scene.then.domains.get(*id))
@@ -202,12 +248,20 @@ impl Pane for Domains {
                 (None, None)
             }
         };
-        let domains: Vec<_> = visible.iter().map(|(_, row)| pair(row)).filter_map(|(now, then)| then.or(now)).collect();
-        let (is_wide, names) = (inner.width >= 60, domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0));
+        let domains: Vec<_> = visible
+            .iter()
+            .map(|(_, row)| pair(row))
+            .filter_map(|(now, then)| then.or(now))
+            .collect();
+        let (is_wide, names) = (
+            inner.width >= 60,
+            domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0),
+        );
         let columns = matrix(
             scene,
             &domains,
-            usize::from(inner.width).saturating_sub(names.clamp(6, 24) + if is_wide { 32 } else { 14 }),
+            usize::from(inner.width)
+                .saturating_sub(names.clamp(6, 24) + if is_wide { 32 } else { 14 }),
         );
         let row = |(at, row): &(Option<usize>, Self::Row)| {
             if let Row::Many(sum) = row {
@@ -227,21 +281,33 @@ impl Pane for Domains {
             }
             let (now, then) = pair(row);
             let (domain, muted) = (then.or(now)?, scene.theme.muted);
-            let memory = then.and_then(|domain| scene.then.replica_holds(domain)).map(|holds| size(holds.memory));
+            let memory = then
+                .and_then(|domain| scene.then.replica_holds(domain))
+                .map(|holds| size(holds.memory));
             let flags = [
                 (domain.spec.oversubscribe, "shares threads"),
                 (domain.spec.read_only, "read-only"),
                 (domain.spec.protected, "protected"),
             ];
             let cells = vec![
-                cell(&*domain.name, if now.is_some() && then.is_some() { Style::new() } else { scene.theme.ghost }),
-                then.map_or(cell("deleted", scene.theme.ghost), |domain| state(scene, domain, is_wide)),
+                cell(
+                    &*domain.name,
+                    if now.is_some() && then.is_some() { Style::new() } else { scene.theme.ghost },
+                ),
+                then.map_or(cell("deleted", scene.theme.ghost), |domain| {
+                    state(scene, domain, is_wide)
+                }),
                 plain(replicas(domain)),
                 placement(scene, now, then, columns.as_deref()),
                 plain(memory.unwrap_or_default()),
                 plain(write_milli(domain.spec.threads)),
                 cell(
-                    flags.into_iter().filter(|&(is, _)| is).map(|(_, words)| words).collect::<Vec<_>>().join(", "),
+                    flags
+                        .into_iter()
+                        .filter(|&(is, _)| is)
+                        .map(|(_, words)| words)
+                        .collect::<Vec<_>>()
+                        .join(", "),
                     muted,
                 ),
                 cell(
@@ -278,13 +344,16 @@ impl Pane for Domains {
             rows,
             format!("No domains yet. Press {} to create one.", scene.key(Action::Create)),
         );
-        let legend = [("★", scene.theme.leader, " leader"), ("●", scene.theme.replica, " follower")];
+        let legend =
+            [("★", scene.theme.leader, " leader"), ("●", scene.theme.replica, " follower")];
         scene.footnote(
             area,
             legend
                 .into_iter()
                 .filter(|_| columns.is_some() && !domains.is_empty())
-                .map(|(glyph, style, words)| vec![span(glyph, style), span(words, scene.theme.muted)])
+                .map(|(glyph, style, words)| {
+                    vec![span(glyph, style), span(words, scene.theme.muted)]
+                })
                 .collect(),
         );
     }

@@ -60,7 +60,9 @@ impl Pane for Failures {
         let Some(Drills { nodes, zones }) = drills(model) else { return };
         let all = (0..zones.len()).map(Row::Zone).chain((0..nodes.len()).map(Row::Node));
         let mut named: Vec<_> = all
-            .filter_map(|row| Some((row, Self::name(model, &row)?, survival::result(failure(model, row)?).0)))
+            .filter_map(|row| {
+                Some((row, Self::name(model, &row)?, survival::result(failure(model, row)?).0))
+            })
             .collect();
         named.retain(|(_, name, _)| sifting.filter.passes([&**name].into_iter()));
         match sifting.sort {
@@ -90,13 +92,21 @@ impl Pane for Failures {
     }
 
     fn on_key(model: &Model, &row: &Row, action: Action) -> Option<Reaction> {
-        on_nodes(model.cluster(), &failure(model, row).filter(|_| action == Action::Fail)?.nodes, action)
+        on_nodes(
+            model.cluster(),
+            &failure(model, row).filter(|_| action == Action::Fail)?.nodes,
+            action,
+        )
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
+        let (inner, model, theme) =
+            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
         let Some((tone, headline)) = model.survival() else {
-            return scene.remark(inner, scene.pending("Losing each node in turn", model.surveys.findings.progress()));
+            return scene.remark(
+                inner,
+                scene.pending("Losing each node in turn", model.surveys.findings.progress()),
+            );
         };
         let row = |(at, row): (_, Row)| {
             let (failure, cluster) = (failure(model, row)?, model.cluster());
@@ -140,6 +150,9 @@ impl Pane for Failures {
             ("unsure of", 1),
         ];
         scene.list(inner, list, &columns, rows, headline.clone());
-        scene.footnote(area, vec![vec![span("Nodes: ", theme.muted), span(headline.clone(), theme.tone(*tone))]]);
+        scene.footnote(
+            area,
+            vec![vec![span("Nodes: ", theme.muted), span(headline.clone(), theme.tone(*tone))]],
+        );
     }
 }

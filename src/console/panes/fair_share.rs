@@ -19,17 +19,28 @@ const STEPS: u64 = 1000;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Shares>) {
     let (cluster, theme) = (scene.then, scene.theme);
-    let is_classic = cluster.catalog.schedulers.values().any(|it| it.fair_share == FairShare::Classic);
-    let inner = scene.list_frame(area, list, if is_classic { "Fair share: classic" } else { "Fair share: Fair Tree" });
+    let is_classic =
+        cluster.catalog.schedulers.values().any(|it| it.fair_share == FairShare::Classic);
+    let inner = scene.list_frame(
+        area,
+        list,
+        if is_classic { "Fair share: classic" } else { "Fair share: Fair Tree" },
+    );
     let [now, then] = [scene.now, cluster].map(|it| it.fair_shares());
     let steps = |standing: Option<&Standing>| {
         standing.and_then(|it| it.factor).map_or(0, |factor| (factor * STEPS as f64) as u64)
     };
     let row = |(at, row): (Option<usize>, Row)| {
         let Row::Consumer(id, lines) = row else { return None };
-        let (consumer, standing, [was, is]) =
-            (cluster.consumers.get(id)?, then.get(&id)?, [&now, &then].map(|all| steps(all.get(&id))));
-        let name = span(consumer.label(), if consumer.is_user() { Style::new() } else { Style::new().bold() });
+        let (consumer, standing, [was, is]) = (
+            cluster.consumers.get(id)?,
+            then.get(&id)?,
+            [&now, &then].map(|all| steps(all.get(&id))),
+        );
+        let name = span(
+            consumer.label(),
+            if consumer.is_user() { Style::new() } else { Style::new().bold() },
+        );
         let mut cells = vec![
             Cell::Text(Line::from(vec![span(&*lines, theme.muted), name])),
             if standing.factor.is_some() {
@@ -59,5 +70,8 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Shares>) {
         (">CPUs", from(4, 60)),
     ];
     scene.list(inner, list, &columns, rows, "No accounts were read.".into());
-    scene.footnote(area, vec![vec![span("a higher fair share goes first in the queue", theme.muted)]]);
+    scene.footnote(
+        area,
+        vec![vec![span("a higher fair share goes first in the queue", theme.muted)]],
+    );
 }

@@ -49,7 +49,8 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let lacks_load = !Unsure::about_load(cluster).is_empty();
     let send = |findings, drills: Option<Drills>| {
         let survival = drills.as_ref().map(|drills| survival::headline(cluster, &drills.nodes));
-        let checkup = Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
+        let checkup =
+            Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
         filler.update(|figures| *figures = Some(checkup));
     };
     let mut findings = present(cluster);
@@ -91,7 +92,11 @@ fn fold_name(trouble: Trouble) -> Name {
 
 /// Only one of the cluster as it is now.
 fn finding<'a>(model: &'a Model, row: &Row) -> Option<&'a Finding> {
-    if let Row::One(at) = row { model.surveys.findings.value.as_ref()?.findings.get(*at) } else { None }
+    if let Row::One(at) = row {
+        model.surveys.findings.value.as_ref()?.findings.get(*at)
+    } else {
+        None
+    }
 }
 
 pub struct Findings;
@@ -107,15 +112,23 @@ impl Pane for Findings {
         model.surveys.findings.version()
     }
 
-    fn list(model: &Model, Sifting { filter, toggled, .. }: &Sifting<'_, Unsorted>, rows: &mut Vec<Row>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, toggled, .. }: &Sifting<'_, Unsorted>,
+        rows: &mut Vec<Row>,
+    ) {
         let Some(Checkup { cluster, findings, .. }) = model.checkup() else { return };
         let passes = |&at: &usize| {
             filter.is_empty()
-                || filter.passes([&*headline(cluster, &findings[at]), findings[at].trouble().heading()].into_iter())
+                || filter.passes(
+                    [&*headline(cluster, &findings[at]), findings[at].trouble().heading()]
+                        .into_iter(),
+                )
         };
         let passing: Vec<_> = (0..findings.len()).filter(passes).collect();
         for alike in passing.chunk_by(|&a, &b| findings[a].trouble() == findings[b].trouble()) {
-            let (first, rest) = alike.split_at(if alike.len() > MOST_ALIKE + 1 { MOST_ALIKE } else { alike.len() });
+            let (first, rest) =
+                alike.split_at(if alike.len() > MOST_ALIKE + 1 { MOST_ALIKE } else { alike.len() });
             let trouble = findings[first[0]].trouble();
             let is_open = toggled.contains(&fold_name(trouble));
             rows.extend(first.iter().copied().map(Row::One));
@@ -137,9 +150,9 @@ impl Pane for Findings {
         match finding(model, row)? {
             Finding::NotServing(id) | Finding::ShortOfReplicas(id) => Some(*id),
             Finding::Waiting(id) => Some(WorkId::Job(*id)),
-            Finding::NodeOutage(failure) | Finding::ZoneOutage(failure) | Finding::NoSpare(failure) => {
-                failure.losses.hurt().next()
-            }
+            Finding::NodeOutage(failure)
+            | Finding::ZoneOutage(failure)
+            | Finding::NoSpare(failure) => failure.losses.hurt().next(),
             _ => None,
         }
         .map(Subject::from)
@@ -158,35 +171,51 @@ impl Pane for Findings {
         let checkup = model.checkup()?;
         match *row {
             Row::One(at) => {
-                let (cluster, finding) = (checkup.cluster.clone(), checkup.findings.get(at)?.clone());
+                let (cluster, finding) =
+                    (checkup.cluster.clone(), checkup.findings.get(at)?.clone());
                 Some(Box::new(move || explanation(&cluster, &finding)))
             }
             Row::More(trouble, ..) => {
                 let alike = checkup.findings.iter().filter(|finding| finding.trouble() == trouble);
-                let (mut page, names) = (Page::default(), alike.map(|finding| finding.name(&checkup.cluster)));
-                page.say(trouble.tone(), format!("{}: {}.", trouble.heading(), some_of(names, 100)));
+                let (mut page, names) =
+                    (Page::default(), alike.map(|finding| finding.name(&checkup.cluster)));
+                page.say(
+                    trouble.tone(),
+                    format!("{}: {}.", trouble.heading(), some_of(names, 100)),
+                );
                 Some(why::worded(page))
             }
         }
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
+        let (inner, model, theme) =
+            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
         let Some(checkup) = model.checkup() else { return scene.remark(inner, "Checking…") };
         let row = |(at, row): (Option<usize>, Row)| {
             let cells = match row {
                 Row::One(nth) => {
                     let finding = checkup.findings.get(nth)?;
-                    let (tone, words) = (finding.trouble().tone(), headline(&checkup.cluster, finding));
+                    let (tone, words) =
+                        (finding.trouble().tone(), headline(&checkup.cluster, finding));
                     let style = if tone == Tone::Bad { theme.bad } else { Style::new() };
-                    let words =
-                        Line::from(vec![span(format!("{} ", mark(tone)), theme.tone(tone)), span(words, style)]);
-                    vec![Cell::Text(words), cell(printable(&reason(&checkup.cluster, finding)), theme.muted)]
+                    let words = Line::from(vec![
+                        span(format!("{} ", mark(tone)), theme.tone(tone)),
+                        span(words, style),
+                    ]);
+                    vec![
+                        Cell::Text(words),
+                        cell(printable(&reason(&checkup.cluster, finding)), theme.muted),
+                    ]
                 }
                 Row::More(trouble, count, is_open) => {
                     let words = format!("{}: {} more", trouble.heading(), thousands(count as u64));
                     vec![Cell::Text(
-                        vec![span(if is_open { "▾ " } else { "▹ " }, theme.muted), span(words, theme.muted)].into(),
+                        vec![
+                            span(if is_open { "▾ " } else { "▹ " }, theme.muted),
+                            span(words, theme.muted),
+                        ]
+                        .into(),
                     )]
                 }
             };
@@ -196,24 +225,34 @@ impl Pane for Findings {
         let all_well = match model.survival() {
             None => "Checking…".into(),
             Some(_) if checkup.lacks_load => {
-                "Unsure: what already runs on the nodes is unknown, so a problem may not show here.".into()
+                "Unsure: what already runs on the nodes is unknown, so a problem may not show here."
+                    .into()
             }
             Some((_, words)) => format!("Nothing is wrong, or close to it. {words}"),
         };
         scene.list(inner, list, &[("", 0), ("", 1)], rows, all_well);
-        let count = |tone| checkup.findings.iter().filter(|finding| finding.trouble().tone() == tone).count() as u64;
+        let count = |tone| {
+            checkup.findings.iter().filter(|finding| finding.trouble().tone() == tone).count()
+                as u64
+        };
         let tally = [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
             .map(|(tone, words)| (tone, count(tone), words));
         let tally = tally.into_iter().filter(|&(_, count, _)| count > 0);
         let mut parts: Vec<_> = tally
             .map(|(tone, count, words)| {
-                vec![span(mark(tone), theme.tone(tone)), span(format!(" {} {words}", thousands(count)), theme.muted)]
+                vec![
+                    span(mark(tone), theme.tone(tone)),
+                    span(format!(" {} {words}", thousands(count)), theme.muted),
+                ]
             })
             .collect();
         if checkup.drills.is_none() {
             parts.insert(
                 0,
-                vec![span(scene.pending("Losing each node in turn", model.surveys.findings.progress()), theme.muted)],
+                vec![span(
+                    scene.pending("Losing each node in turn", model.surveys.findings.progress()),
+                    theme.muted,
+                )],
             );
         }
         scene.footnote(area, parts);

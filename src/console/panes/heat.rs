@@ -30,7 +30,9 @@ impl Heat {
             NodeState::Down => Self::Down,
             _ if cluster.overcommitted(node) => Self::Overcommitted,
             NodeState::Cordoned => Self::Cordoned,
-            NodeState::Up => Self::Full(node.fullness().max(part(node, Resource::Slots)).of(8).min(8) as u8),
+            NodeState::Up => {
+                Self::Full(node.fullness().max(part(node, Resource::Slots)).of(8).min(8) as u8)
+            }
         }
     }
 }
@@ -61,33 +63,47 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let heats = list.rows.iter().enumerate().flat_map(|(at, row)| {
         let (own, folded) = match row {
             NodeRow::One(_, heat) => (Some(*heat), &[][..]),
-            NodeRow::Heading(cohort) => (None, if cohort.is_open { &[] } else { &cohort.nodes[..] }),
+            NodeRow::Heading(cohort) => {
+                (None, if cohort.is_open { &[] } else { &cohort.nodes[..] })
+            }
         };
-        let folded = folded.iter().filter_map(|&id| Some(Heat::of(scene.now, scene.now.nodes.get(id)?)));
+        let folded =
+            folded.iter().filter_map(|&id| Some(Heat::of(scene.now, scene.now.nodes.get(id)?)));
         own.into_iter().chain(folded).map(move |heat| (at, heat))
     });
     let heats: Vec<_> = heats.collect();
     let each = heats.len().div_ceil(cells).max(1);
     for (y, row) in heats.chunks(each * width).enumerate() {
         for (x, nodes) in row.chunks(each).enumerate() {
-            let ((glyph, style), first) =
-                (look(nodes.iter().map(|&(_, heat)| heat).max().unwrap_or(Heat::Full(0)), theme), nodes[0].0);
+            let ((glyph, style), first) = (
+                look(nodes.iter().map(|&(_, heat)| heat).max().unwrap_or(Heat::Full(0)), theme),
+                nodes[0].0,
+            );
             let is_selected = scene.app.pane() == Some(PaneId::Nodes)
                 && list.selection().is_some_and(|row| row.id().is_some())
                 && nodes.iter().any(|&(at, _)| at == list.state.cursor);
             scene.buffer[(inner.x + x as u16, inner.y + y as u16)]
                 .set_symbol(if is_selected { "▸" } else { glyph })
                 .set_style(if is_selected { theme.selection } else { style });
-            scene.targets.extend(
-                scene.app.config.mouse.then(|| {
-                    (Rect::new(inner.x + x as u16, inner.y + y as u16, 1, 1), Target::Row(PaneId::Nodes, first))
-                }),
-            );
+            scene.targets.extend(scene.app.config.mouse.then(|| {
+                (
+                    Rect::new(inner.x + x as u16, inner.y + y as u16, 1, 1),
+                    Target::Row(PaneId::Nodes, first),
+                )
+            }));
         }
     }
-    let scale = if each == 1 { "a cell is a node".into() } else { format!("a cell is the worst of {each} nodes") };
+    let scale = if each == 1 {
+        "a cell is a node".into()
+    } else {
+        format!("a cell is the worst of {each} nodes")
+    };
     let entry = |heat, words: &str| {
-        Line::from(vec![span(look(heat, theme).0, look(heat, theme).1), span(format!(" {words}"), theme.muted)]).spans
+        Line::from(vec![
+            span(look(heat, theme).0, look(heat, theme).1),
+            span(format!(" {words}"), theme.muted),
+        ])
+        .spans
     };
     scene.footnote(
         area,

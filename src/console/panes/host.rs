@@ -17,13 +17,20 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         let inner = scene.panel(area, "This machine");
         return scene.remark(inner, machine.failure.as_deref().unwrap_or("Measuring…"));
     };
-    let (inner, mut page) = (scene.panel(area, &format!("What is left of {}", host.name)), Page::default());
+    let (inner, mut page) =
+        (scene.panel(area, &format!("What is left of {}", host.name)), Page::default());
     if let Some(node) = machine.outlook().and_then(|outlook| outlook.as_ref().ok()?.node()) {
         for r in [Resource::Memory, Resource::Threads] {
-            page.say(Tone::Heading, format!("{:8} {}", r.word(), arithmetic(node, r, ["in use", "tasks"])));
+            page.say(
+                Tone::Heading,
+                format!("{:8} {}", r.word(), arithmetic(node, r, ["in use", "tasks"])),
+            );
         }
         if node.ledger.by_replicas.threads + node.ledger.by_tasks.threads > 0 {
-            page.say(Tone::Warning, "Work of the model is on it, or waits and would start here first.");
+            page.say(
+                Tone::Warning,
+                "Work of the model is on it, or waits and would start here first.",
+            );
         }
     }
     let mut limits = capacity(host, View::Honest);

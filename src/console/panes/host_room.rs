@@ -45,7 +45,9 @@ impl Pane for HostRoom {
     fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
         let counts = outlook(model).map_or(&[][..], |outlook| &outlook.counts);
         rows.extend(
-            (0..counts.len()).filter(|&at| sifting.filter.passes([&*counts[at].name, counts[at].kind].into_iter())),
+            (0..counts.len()).filter(|&at| {
+                sifting.filter.passes([&*counts[at].name, counts[at].kind].into_iter())
+            }),
         );
         rows.sort_by_key(|&at| counts[at].fit.count == Some(0));
     }
@@ -55,12 +57,22 @@ impl Pane for HostRoom {
     }
 
     fn explain(model: &Model, &at: &usize) -> Option<Effect> {
-        let (outlook, count) = outlook(model).and_then(|outlook| Some((outlook, outlook.counts.get(at)?)))?;
+        let (outlook, count) =
+            outlook(model).and_then(|outlook| Some((outlook, outlook.counts.get(at)?)))?;
         let query = FitQuery { unit: count.unit.clone(), survive: false, at_least: None };
         let mut page = plans::fit(&outlook.after, &query, &count.fit);
-        page.say(Tone::Plain, format!("Each takes {}.", task_size(each(outlook, count).unwrap_or_default())));
-        page.say(Tone::Muted, format!("Counted once, as this was opened, after: {}", outlook.command));
-        Some(Effect::Show(Popup::new(format!("{} {} on this machine", count.kind, count.name), &page)))
+        page.say(
+            Tone::Plain,
+            format!("Each takes {}.", task_size(each(outlook, count).unwrap_or_default())),
+        );
+        page.say(
+            Tone::Muted,
+            format!("Counted once, as this was opened, after: {}", outlook.command),
+        );
+        Some(Effect::Show(Popup::new(
+            format!("{} {} on this machine", count.kind, count.name),
+            &page,
+        )))
     }
 
     /// The very command that the counts on the screen were made after.
@@ -74,7 +86,10 @@ impl Pane for HostRoom {
         let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
         let outlook = match scene.app.model.machine.outlook() {
             Some(Ok(outlook)) => outlook,
-            Some(Err(refusal)) => return scene.remark(inner, format!("The model cannot take this machine. {refusal}")),
+            Some(Err(refusal)) => {
+                return scene
+                    .remark(inner, format!("The model cannot take this machine. {refusal}"));
+            }
             None => return scene.remark(inner, "Measuring…"),
         };
         let row = |(at, nth): (_, usize)| {
@@ -85,12 +100,22 @@ impl Pane for HostRoom {
                 cell(each(outlook, count).map(task_size).unwrap_or_default(), theme.muted),
                 count_cell(theme, &count.fit),
                 plain(fit_limit(&count.fit)),
-                cell(if count.kind == "shape" { meaning(&count.name) } else { "one replica" }, theme.muted),
+                cell(
+                    if count.kind == "shape" { meaning(&count.name) } else { "one replica" },
+                    theme.muted,
+                ),
             ];
             Some(GridRow { at, ..GridRow::of(cells) })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [("like", 0), ("", 3), ("each", 2), (">fit", 0), ("runs out of", 1), ("", minor(inner, 4, 70))];
+        let columns = [
+            ("like", 0),
+            ("", 3),
+            ("each", 2),
+            (">fit", 0),
+            ("runs out of", 1),
+            ("", minor(inner, 4, 70)),
+        ];
         scene.list(inner, list, &columns, rows, String::new());
         let words = format!("as the model will have it after {}", scene.key(Action::Create));
         scene.footnote(area, vec![vec![span(words, theme.muted)]]);

@@ -34,7 +34,11 @@ struct Gauge {
     figure: fn(u64) -> String,
 }
 
-fn chart(scene: &mut Scene<'_>, area: Rect, Gauge { title, figures, top, style, read, figure }: Gauge) {
+fn chart(
+    scene: &mut Scene<'_>,
+    area: Rect,
+    Gauge { title, figures, top, style, read, figure }: Gauge,
+) {
     let (machine, theme) = (&scene.app.model.machine, scene.theme);
     let fullness = Fraction::new(machine.samples.back().map_or(0, read), top);
     let title = vec![
@@ -42,10 +46,16 @@ fn chart(scene: &mut Scene<'_>, area: Rect, Gauge { title, figures, top, style, 
         span(format!(" {figures}"), theme.level(fullness).unwrap_or(style).bold()),
     ];
     let (inner, end) = (scene.frame(area, title.into(), theme.border), window(machine));
-    let at = |time| Moment { layers: machine.sample_at(end - time).map(read).into_iter().collect(), line: None };
-    let tick = |time, _| if time == end { "now".into() } else { format!("-{}", write_duration(end - time)) };
+    let at = |time| Moment {
+        layers: machine.sample_at(end - time).map(read).into_iter().collect(),
+        line: None,
+    };
+    let tick = |time, _| {
+        if time == end { "now".into() } else { format!("-{}", write_duration(end - time)) }
+    };
     let ticks = |apart| time_ticks(&(0..end), apart, tick);
-    Chart { top, figure: &figure, times: 0..end, ticks: &ticks, styles: &[style], at: &at }.draw(scene, inner);
+    Chart { top, figure: &figure, times: 0..end, ticks: &ticks, styles: &[style], at: &at }
+        .draw(scene, inner);
 }
 
 pub fn cpu(scene: &mut Scene<'_>, area: Rect) {
@@ -54,7 +64,8 @@ pub fn cpu(scene: &mut Scene<'_>, area: Rect) {
         scene.panel(area, "CPU");
         return;
     };
-    let figures = format!("{} of {}", percent(latest.busy.into(), host.cores().into()), cores(host.cores()));
+    let figures =
+        format!("{} of {}", percent(latest.busy.into(), host.cores().into()), cores(host.cores()));
     chart(
         scene,
         area,
@@ -67,7 +78,10 @@ pub fn cpu(scene: &mut Scene<'_>, area: Rect) {
             figure: write_milli,
         },
     );
-    let load = machine.activity.load.map(|[one, five, fifteen]| format!("load {one:.2} {five:.2} {fifteen:.2}"));
+    let load = machine
+        .activity
+        .load
+        .map(|[one, five, fifteen]| format!("load {one:.2} {five:.2} {fifteen:.2}"));
     scene.footnote(area, load.map(|load| vec![span(load, theme.muted)]).into_iter().collect());
 }
 
@@ -78,11 +92,19 @@ pub fn memory(scene: &mut Scene<'_>, area: Rect) {
         return;
     };
     let top = host.node(View::Honest).usable_ram;
-    let (figures, figure) = (part_of(Resource::Memory, host.memory_in_use, top), |bytes| terse(&size(bytes)));
+    let (figures, figure) =
+        (part_of(Resource::Memory, host.memory_in_use, top), |bytes| terse(&size(bytes)));
     chart(
         scene,
         area,
-        Gauge { title: "Memory", figures, top, style: theme.replica, read: |sample| sample.memory, figure },
+        Gauge {
+            title: "Memory",
+            figures,
+            top,
+            style: theme.replica,
+            read: |sample| sample.memory,
+            figure,
+        },
     );
     let swap = if host.swap > 0 {
         format!("swap {}", part_of(Resource::Memory, host.swap_in_use, host.swap))
@@ -96,19 +118,29 @@ fn level(scene: &Scene<'_>, used: Milli) -> Span<'static> {
     let fullness = Fraction::new(used, CORE);
     match fullness.of(70).div_ceil(10) {
         0 => span(LEVELS[0], scene.theme.muted),
-        eighths => span(LEVELS[eighths.min(7) as usize], scene.theme.level(fullness).unwrap_or(scene.theme.task)),
+        eighths => span(
+            LEVELS[eighths.min(7) as usize],
+            scene.theme.level(fullness).unwrap_or(scene.theme.task),
+        ),
     }
 }
 
 /// The height of a frame of this width in which each core has its history.
 pub fn cores_height(machine: &Machine, width: u16) -> usize {
-    2 + machine.activity.cores.len().div_ceil((usize::from(width.saturating_sub(4)) / NARROWEST_CORE).max(1)).max(1)
+    2 + machine
+        .activity
+        .cores
+        .len()
+        .div_ceil((usize::from(width.saturating_sub(4)) / NARROWEST_CORE).max(1))
+        .max(1)
 }
 
 /// Each with its last seconds; or, where they are too many for that, a cell each.
 pub fn each_core(scene: &mut Scene<'_>, area: Rect) {
-    let (inner, machine, theme) = (scene.panel(area, "Cores"), &scene.app.model.machine, scene.theme);
-    let (now, width, height) = (&machine.activity.cores, usize::from(inner.width), usize::from(inner.height));
+    let (inner, machine, theme) =
+        (scene.panel(area, "Cores"), &scene.app.model.machine, scene.theme);
+    let (now, width, height) =
+        (&machine.activity.cores, usize::from(inner.width), usize::from(inner.height));
     if now.is_empty() || inner.is_empty() {
         return;
     }
@@ -131,9 +163,16 @@ pub fn each_core(scene: &mut Scene<'_>, area: Rect) {
             format!("{:>5}", percent(used.into(), CORE.into())),
             theme.level(Fraction::new(used, CORE)).unwrap_or_default(),
         );
-        let line: Line<'_> =
-            [span(format!("{core:>digits$} "), theme.muted)].into_iter().chain(past).chain([figure]).collect();
-        scene.put(Rect { x: inner.x + (core / rows * each) as u16, ..inner }.intersection(inner), core % rows, &line);
+        let line: Line<'_> = [span(format!("{core:>digits$} "), theme.muted)]
+            .into_iter()
+            .chain(past)
+            .chain([figure])
+            .collect();
+        scene.put(
+            Rect { x: inner.x + (core / rows * each) as u16, ..inner }.intersection(inner),
+            core % rows,
+            &line,
+        );
     }
 }
 
@@ -142,7 +181,8 @@ pub fn disks(scene: &mut Scene<'_>, area: Rect) {
     let mut fullest: Vec<_> = disks.iter().collect();
     if let more @ 1.. = disks.len().saturating_sub(inner.height.into()) {
         fullest.sort_by_key(|disk| std::cmp::Reverse(Fraction::new(disk.used, disk.size)));
-        scene.footnote(area, vec![vec![span(format!("{more} more, less full"), scene.theme.muted)]]);
+        scene
+            .footnote(area, vec![vec![span(format!("{more} more, less full"), scene.theme.muted)]]);
     }
     let row = |disk: &Disk| {
         let figures = terse(&part_of(Resource::Storage, disk.used, disk.size));

@@ -7,7 +7,8 @@ use crate::console::view::scene::Scene;
 use crate::report::findings::loss;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let (selected, checkup) = (scene.app.panes.nodes.selection(), &scene.app.model.surveys.findings);
+    let (selected, checkup) =
+        (scene.app.panes.nodes.selection(), &scene.app.model.surveys.findings);
     let name = match selected {
         Some(NodeRow::One(id, _)) => &*scene.now.nodes[*id].name,
         Some(NodeRow::Heading(cohort)) => &cohort.label,
@@ -20,14 +21,21 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let failure = match selected {
         Some(NodeRow::One(id, _)) => drills.nodes.iter().find(|failure| failure.nodes == [*id]),
         Some(NodeRow::Heading(cohort)) => {
-            let is_same =
-                |nodes: &[_]| nodes.len() == cohort.nodes.len() && nodes.iter().all(|id| cohort.nodes.contains(id));
-            drills.zones.iter().find(|failure| *failure.name == cohort.label && is_same(&failure.nodes))
+            let is_same = |nodes: &[_]| {
+                nodes.len() == cohort.nodes.len()
+                    && nodes.iter().all(|id| cohort.nodes.contains(id))
+            };
+            drills
+                .zones
+                .iter()
+                .find(|failure| *failure.name == cohort.label && is_same(&failure.nodes))
         }
         None => None,
     };
     match failure {
-        Some(failure) => drop(scene.text(inner, &loss(scene.now, failure).lines(), " the Plan tab shows all")),
+        Some(failure) => {
+            drop(scene.text(inner, &loss(scene.now, failure).lines(), " the Plan tab shows all"))
+        }
         None => scene.remark(inner, "Select a node that is not down, or a zone."),
     }
 }

@@ -40,7 +40,10 @@ use crate::workspace::Subject;
 /// What the oldest running task is granted, and what that costs.
 fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
     let spec = cluster.jobs.get(id).map(|job| &job.spec).filter(|spec| spec.drf)?;
-    let grant = spec.grant(&cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node], &cluster.settings)?;
+    let grant = spec.grant(
+        &cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node],
+        &cluster.settings,
+    )?;
     Some([
         task_size(Amounts { storage: 0, ..grant.amounts }),
         grant.cost.map(|cost| format!("{}/h", price(cost))).unwrap_or_default(),
@@ -50,7 +53,10 @@ fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
 /// Until when a job in Slurm's queue is pending, or else why, once the queue has been planned.
 fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
     let fates = &scene.app.model.surveys.timeline.value.as_ref()?.fates;
-    let fate = fates.get(&id)?.first().filter(|_| scene.then.jobs.get(id).is_some_and(|job| job.waiting() > 0))?;
+    let fate = fates
+        .get(&id)?
+        .first()
+        .filter(|_| scene.then.jobs.get(id).is_some_and(|job| job.waiting() > 0))?;
     Some(match (fate.wait(), fate.start().map(|start| start.at)) {
         (None, _) => "pending: could start".into(),
         (_, Some(at)) if at < scene.now.now() + DAY => {
@@ -63,12 +69,17 @@ fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
 fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
     let Job { name, spec, .. } = &cluster.jobs[id];
     let (task, job) = (native(cluster, "task"), native(cluster, "job"));
-    let is_counted =
-        !spec.workload.follows_nodes() && spec.workload.stage == Stage::Current && spec.slurm.sbatch.is_none();
+    let is_counted = !spec.workload.follows_nodes()
+        && spec.workload.stage == Stage::Current
+        && spec.slurm.sbatch.is_none();
     let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
     Some(match action {
-        Action::Rescale if spec.hold => ("release", Effect::run(Command::Release { name: name.clone() })),
-        Action::Rescale if is_counted => ("rescale", Effect::form(Form::rescale(name, cluster.scale(id)).of_job())),
+        Action::Rescale if spec.hold => {
+            ("release", Effect::run(Command::Release { name: name.clone() }))
+        }
+        Action::Rescale if is_counted => {
+            ("rescale", Effect::form(Form::rescale(name, cluster.scale(id)).of_job()))
+        }
         Action::More if is_counted => (task, rescale(spec.count + 1)),
         Action::Fewer if is_counted && spec.count > u64::from(!spec.workload.outlives_pods()) => {
             ("", rescale(spec.count - 1))
@@ -76,7 +87,10 @@ fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
         Action::Edit => ("edit", Effect::form(Form::edit_job(cluster, name))),
         Action::Delete => {
             let question = format!("End all {task}s of {job} {name}?");
-            (native(cluster, "finish"), Effect::confirm(question, Command::Finish { name: name.clone(), count: None }))
+            (
+                native(cluster, "finish"),
+                Effect::confirm(question, Command::Finish { name: name.clone(), count: None }),
+            )
         }
         _ => return None,
     })
@@ -93,7 +107,11 @@ impl Pane for Jobs {
     const TITLE: &'static str = "Jobs";
     const TAKES_MARKS: bool = true;
 
-    fn list(model: &Model, Sifting { filter, sort, toggled }: &Sifting<'_, Sort>, rows: &mut Vec<Self::Row>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, sort, toggled }: &Sifting<'_, Sort>,
+        rows: &mut Vec<Self::Row>,
+    ) {
         let cluster = model.cluster();
         let passes = |job: &Job| {
             let state = if job.spec.hold {
@@ -111,8 +129,11 @@ impl Pane for Jobs {
             )
         };
         let jobs = &cluster.jobs;
-        let mut ids: Vec<_> =
-            jobs.iter().filter(|(_, job)| filter.is_empty() || passes(job)).map(|(id, _)| id).collect();
+        let mut ids: Vec<_> = jobs
+            .iter()
+            .filter(|(_, job)| filter.is_empty() || passes(job))
+            .map(|(id, _)| id)
+            .collect();
         match sort {
             Some(Sort::Name) => sort_by_name(&mut ids, |id| &jobs[id].name),
             Some(Sort::Waiting) => ids.sort_by_cached_key(|&id| Reverse(jobs[id].waiting())),
@@ -124,7 +145,14 @@ impl Pane for Jobs {
             rows,
             toggled,
             &ids,
-            |id| jobs[id].spec.consumer.as_deref().map(|path| &path[..account(path)]).or(namespace(&jobs[id].name)),
+            |id| {
+                jobs[id]
+                    .spec
+                    .consumer
+                    .as_deref()
+                    .map(|path| &path[..account(path)])
+                    .or(namespace(&jobs[id].name))
+            },
             |id| (jobs[id].running, jobs[id].spec.count, jobs[id].spec.request()),
         )
     }
@@ -153,13 +181,17 @@ impl Pane for Jobs {
         }
         if cluster.has_slurm() {
             let user = row.and_then(|row| cluster.jobs.get(row.id()?)?.spec.user.as_deref());
-            let line = user.map_or("sbatch ".into(), |user| format!("sbatch --uid {} ", quote(user)));
+            let line =
+                user.map_or("sbatch ".into(), |user| format!("sbatch --uid {} ", quote(user)));
             return Some(("sbatch", Effect::Open(Editor::Prompt(Prompt::with(&line)))));
         }
-        let like =
-            row.and_then(|row| cluster.jobs.get(row.id()?)).map(|job| (job.spec.consumer.as_deref(), &job.spec.group));
-        let first_leaf = cluster.shares().find(|row| row.is_leaf).map(|row| &cluster.consumers[row.id]);
-        let (leaf, group) = like.or(first_leaf.map(|leaf| (Some(&*leaf.name), &leaf.spec.group))).unzip();
+        let like = row
+            .and_then(|row| cluster.jobs.get(row.id()?))
+            .map(|job| (job.spec.consumer.as_deref(), &job.spec.group));
+        let first_leaf =
+            cluster.shares().find(|row| row.is_leaf).map(|row| &cluster.consumers[row.id]);
+        let (leaf, group) =
+            like.or(first_leaf.map(|leaf| (Some(&*leaf.name), &leaf.spec.group))).unzip();
         let first = ["shape", "count", "consumer", "cores", "memory", "duration", "queue"];
         let form = Form::new(cluster, "Submit job".into(), "submit", None, &first);
         Some(("submit", Effect::form(form.with("consumer", leaf.flatten()).in_group(group))))
@@ -167,8 +199,13 @@ impl Pane for Jobs {
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let visible = scene.visible(list, scene.previewed().filter_map(|name| scene.then.jobs.id(name)).map(Row::One));
-        let of = |running: u64, count: u64| plain(format!("{}/{}", thousands(running), thousands(count)));
+        let visible = scene.visible(
+            list,
+            scene.previewed().filter_map(|name| scene.then.jobs.id(name)).map(Row::One),
+        );
+        let of = |running: u64, count: u64| {
+            plain(format!("{}/{}", thousands(running), thousands(count)))
+        };
         let sized = |text: String| if inner.width < 120 { terse(&text) } else { text };
         let row = |(at, row): (Option<usize>, Self::Row)| {
             let id = match row {
@@ -198,23 +235,41 @@ impl Pane for Jobs {
                 Row::One(id) => id,
             };
             let (now, then) = (scene.now.jobs.get(id), scene.then.jobs.get(id));
-            let (job, [was, is]) = (then.or(now)?, [now, then].map(|job| job.map_or(0, |job| job.running)));
+            let (job, [was, is]) =
+                (then.or(now)?, [now, then].map(|job| job.map_or(0, |job| job.running)));
             let mut cells = vec![
-                cell(&*job.name, if now.is_some() && then.is_some() { Style::new() } else { theme.ghost }),
-                Cell::Bar(Bar::changing(&[Ink::of_work(WorkId::Job(id))], &[was], &[is], job.spec.count)),
+                cell(
+                    &*job.name,
+                    if now.is_some() && then.is_some() { Style::new() } else { theme.ghost },
+                ),
+                Cell::Bar(Bar::changing(
+                    &[Ink::of_work(WorkId::Job(id))],
+                    &[was],
+                    &[is],
+                    job.spec.count,
+                )),
                 of(is, job.spec.count),
                 cell(
-                    then.map(|job| pending(scene, id).unwrap_or_else(|| wait_reason(scene.then, job)))
-                        .unwrap_or_default(),
+                    then.map(|job| {
+                        pending(scene, id).unwrap_or_else(|| wait_reason(scene.then, job))
+                    })
+                    .unwrap_or_default(),
                     if job.spec.hold && !job.is_pending() { theme.muted } else { theme.warning },
                 ),
                 plain(sized(vocabulary::task_size(scene.now, job.spec.request()))),
             ];
-            let partitions = if scene.now.has_slurm() { job.spec.on.join(",") } else { String::new() };
-            cells.push(cell(job.spec.workload.controller.map_or(partitions, |it| kind(it).into()), theme.muted));
-            cells.extend(grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)));
+            let partitions =
+                if scene.now.has_slurm() { job.spec.on.join(",") } else { String::new() };
+            cells.push(cell(
+                job.spec.workload.controller.map_or(partitions, |it| kind(it).into()),
+                theme.muted,
+            ));
             cells.extend(
-                [&job.spec.consumer, &job.spec.user].map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
+                grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)),
+            );
+            cells.extend(
+                [&job.spec.consumer, &job.spec.user]
+                    .map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
             );
             Some(GridRow { at, is_changed: scene.is_changed(&job.name), cells })
         };
@@ -233,6 +288,12 @@ impl Pane for Jobs {
             ("consumer", 6),
             ("user", 7),
         ];
-        scene.list(inner, list, &columns, rows, format!("No jobs. Press {} to submit one.", scene.key(Action::Create)));
+        scene.list(
+            inner,
+            list,
+            &columns,
+            rows,
+            format!("No jobs. Press {} to submit one.", scene.key(Action::Create)),
+        );
     }
 }

@@ -12,7 +12,8 @@ const MOST_NODES: usize = 64;
 /// For the selected domain's hosts first, since with many nodes only a few can be shown.
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (inner, cluster) = (scene.panel(area, "Leaders"), scene.now);
-    let selected = scene.app.panes.domains.selection().and_then(|row| cluster.domains.get(row.id()?));
+    let selected =
+        scene.app.panes.domains.selection().and_then(|row| cluster.domains.get(row.id()?));
     let group = selected.map(|domain| &domain.spec.group);
     let height = usize::from(inner.height);
     let mut nodes: Vec<_> = cluster

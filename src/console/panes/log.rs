@@ -39,21 +39,24 @@ impl Pane for Log {
         model.workspace.log.back().map_or(0, |entry| Arc::as_ptr(entry).addr() as u64)
     }
 
-    fn list(model: &Model, Sifting { filter, .. }: &Sifting<'_, Unsorted>, rows: &mut Vec<Self::Row>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, .. }: &Sifting<'_, Unsorted>,
+        rows: &mut Vec<Self::Row>,
+    ) {
         for (at, entry) in model.workspace.log.iter().enumerate() {
             let events = entry.outcome.as_ref().map_or(&[][..], |events| &events.list);
-            let passes = |event: &usize| filter.passes([&*entry.text, &events[*event].subject].into_iter());
+            let passes =
+                |event: &usize| filter.passes([&*entry.text, &events[*event].subject].into_iter());
             let shown: Vec<_> = (0..events.len()).filter(passes).take(MOST_EVENTS + 1).collect();
             rows.extend(
-                (!entry.text.is_empty() && (!shown.is_empty() || filter.passes([&*entry.text].into_iter())))
-                    .then_some((at, None)),
+                (!entry.text.is_empty()
+                    && (!shown.is_empty() || filter.passes([&*entry.text].into_iter())))
+                .then_some((at, None)),
             );
-            rows.extend(
-                shown
-                    .into_iter()
-                    .enumerate()
-                    .map(|(nth, event)| (at, Some(if nth == MOST_EVENTS { events.len() } else { event }))),
-            );
+            rows.extend(shown.into_iter().enumerate().map(|(nth, event)| {
+                (at, Some(if nth == MOST_EVENTS { events.len() } else { event }))
+            }));
         }
     }
 
@@ -70,7 +73,8 @@ impl Pane for Log {
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let time = |at| span(format!("{} ", time_of_day(scene.now.settings.clock.at(at))), theme.muted);
+        let time =
+            |at| span(format!("{} ", time_of_day(scene.now.settings.clock.at(at))), theme.muted);
         let row = |(at, (entry, event)): (_, Self::Row)| {
             let entry = scene.app.model.workspace.log.get(entry)?;
             let spans = match (&entry.outcome, event) {
@@ -80,7 +84,11 @@ impl Pane for Log {
                     span(printable(&entry.text), Style::new()),
                 ],
                 (Ok(_), None) => {
-                    vec![time(entry.at), span("✓ ", theme.good), span(printable(&entry.text), Style::new().bold())]
+                    vec![
+                        time(entry.at),
+                        span("✓ ", theme.good),
+                        span(printable(&entry.text), Style::new().bold()),
+                    ]
                 }
                 (Ok(events), Some(event)) => match events.list.get(event) {
                     Some(event) => {
@@ -95,14 +103,18 @@ impl Pane for Log {
                     }
                     None => vec![
                         span("        ", theme.muted),
-                        span(format!("and more: {} lists all", scene.key(Action::Explain)), theme.muted),
+                        span(
+                            format!("and more: {} lists all", scene.key(Action::Explain)),
+                            theme.muted,
+                        ),
                     ],
                 },
             };
             Some(GridRow { at, is_changed: false, cells: vec![Cell::Across(Line::from(spans))] })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let [create, clock, help] = [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
+        let [create, clock, help] =
+            [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
         let start = if has_only_pods(scene.now) {
             "Paste a manifest to see whether it fits".into()
         } else if has_only_batch_jobs(scene.now) {
@@ -110,7 +122,9 @@ impl Pane for Log {
         } else {
             format!("Press {create} and type to see whether a domain fits")
         };
-        let hint = format!("{start}. No real machine is changed. {clock} runs the clock, and {help} lists all keys.");
+        let hint = format!(
+            "{start}. No real machine is changed. {clock} runs the clock, and {help} lists all keys."
+        );
         scene.list(inner, list, &[("", 0)], rows, hint);
     }
 }

@@ -189,6 +189,7 @@ panes! {
 impl PaneId {
     /// Whether it shares its place with another where room is short.
     pub fn is_tucked(self) -> bool {
-        [Self::Tasks, Self::Bills, Self::Timeline, Self::Reservations, Self::Capabilities].contains(&self)
+        [Self::Tasks, Self::Bills, Self::Timeline, Self::Reservations, Self::Capabilities]
+            .contains(&self)
     }
 }

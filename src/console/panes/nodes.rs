@@ -60,7 +60,11 @@ pub fn part(node: &Node, resource: Resource) -> Fraction {
 pub fn filtered<'a>(cluster: &'a Cluster, filter: &Filter) -> Vec<(NodeId, &'a Node)> {
     let passes = |node: &Node| {
         let own = [&*node.name, node_state(cluster, node).1, &node.spec.group];
-        filter.passes(own.into_iter().chain(node.spec.zone.as_deref()).chain(node.spec.tags.iter().map(|tag| &**tag)))
+        filter.passes(
+            own.into_iter()
+                .chain(node.spec.zone.as_deref())
+                .chain(node.spec.tags.iter().map(|tag| &**tag)),
+        )
     };
     cluster.nodes.iter().filter(|(_, node)| filter.is_empty() || passes(node)).collect()
 }
@@ -82,8 +86,17 @@ pub fn on_nodes(cluster: &Cluster, ids: &[NodeId], action: Action) -> Option<Rea
     let nodes = || ids.iter().filter_map(|&id| cluster.nodes.get(id));
     let whom = some_of(nodes().map(|node| &node.name), 2);
     if action == Action::Edit {
-        let form = Form::new(cluster, format!("Edit {whom}"), "node set", Some(nodes().next()?.name.clone()), &[]);
-        return Some(("edit", Effect::form(form.also_of(nodes().skip(1).map(|node| node.name.clone())))));
+        let form = Form::new(
+            cluster,
+            format!("Edit {whom}"),
+            "node set",
+            Some(nodes().next()?.name.clone()),
+            &[],
+        );
+        return Some((
+            "edit",
+            Effect::form(form.also_of(nodes().skip(1).map(|node| node.name.clone()))),
+        ));
     }
     let chosen = nodes().find_map(|node| verb(action, node.spec.state))?;
     let alike = nodes().filter(|node| verb(action, node.spec.state) == Some(chosen));
@@ -100,7 +113,9 @@ pub fn title(model: &Model, plain: &str) -> String {
 }
 
 fn heading(scene: &Scene<'_>, cohort: &Cohort, is_narrow: bool) -> Vec<Cell> {
-    let gauges = [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| cohort.gauge(scene, r, is_narrow));
+    let gauges = [Resource::Memory, Resource::Threads]
+        .into_iter()
+        .flat_map(|r| cohort.gauge(scene, r, is_narrow));
     let (used, gpus) = cohort.part(Resource::Gpus);
     let gpus = plain(if gpus > 0 { part_of(Resource::Gpus, used, gpus) } else { String::new() });
     [cohort.name_cell(scene)]
@@ -112,7 +127,8 @@ fn heading(scene: &Scene<'_>, cohort: &Cohort, is_narrow: bool) -> Vec<Cell> {
 
 /// As many names as take about a fifth of a wide screen.
 fn holders(cluster: &Cluster, seen: &Seen<'_>) -> String {
-    let some = |most| some_of(seen.holders.iter().map(|holder| cluster.work_name(holder.work)), most);
+    let some =
+        |most| some_of(seen.holders.iter().map(|holder| cluster.work_name(holder.work)), most);
     (2..=4).rev().map(some).find(|names| names.width() <= 36).unwrap_or_else(|| some(1))
 }
 
@@ -131,8 +147,12 @@ impl Pane for Nodes {
         let mut nodes = filtered(model.cluster(), &sifting.filter);
         match sifting.sort {
             Some(Sort::Name) => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-            Some(Sort::Memory) => nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Memory))),
-            Some(Sort::Threads) => nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Threads))),
+            Some(Sort::Memory) => {
+                nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Memory)))
+            }
+            Some(Sort::Threads) => {
+                nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Threads)))
+            }
             Some(Sort::Leaders) => nodes.sort_by_key(|(_, node)| Reverse(node.ledger.leaders)),
             None => {}
         }
@@ -157,7 +177,9 @@ impl Pane for Nodes {
     fn explain(model: &Model, row: &NodeRow) -> Option<Effect> {
         match row {
             NodeRow::One(id, _) => why::ask(model.cluster(), &Subject::Node(*id)),
-            NodeRow::Heading(cohort) => Some(Effect::Show(Popup::new(&cohort.label, &cohort.page(model.cluster())))),
+            NodeRow::Heading(cohort) => {
+                Some(Effect::Show(Popup::new(&cohort.label, &cohort.page(model.cluster()))))
+            }
         }
     }
 
@@ -178,14 +200,21 @@ impl Pane for Nodes {
 
     fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {
         let like = row.filter(|row| row.id().is_some()).and_then(|row| Self::name(model, row));
-        let form =
-            Form::new(model.cluster(), "Add node".into(), "node add", None, &["cores", "memory", "zone", "like"]);
+        let form = Form::new(
+            model.cluster(),
+            "Add node".into(),
+            "node add",
+            None,
+            &["cores", "memory", "zone", "like"],
+        );
         Some(("add node", Effect::form(form.with("like", like.as_deref()))))
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, shown) =
-            (scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)), scene.visible_nodes(list));
+        let (inner, shown) = (
+            scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)),
+            scene.visible_nodes(list),
+        );
         let mut seen = shown.iter().filter_map(|(_, shown)| shown.node());
         let (muted, has_reserved) =
             (scene.theme.muted, seen.any(|seen| seen.node.spec.reserved() != Amounts::default()));
@@ -193,13 +222,18 @@ impl Pane for Nodes {
             let seen = match shown {
                 Shown::Node(seen) => seen,
                 Shown::Heading(cohort) => {
-                    return GridRow { at, ..GridRow::of(heading(scene, &cohort, inner.width < 60)) };
+                    return GridRow {
+                        at,
+                        ..GridRow::of(heading(scene, &cohort, inner.width < 60))
+                    };
                 }
             };
             let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
             let mut cells = vec![scene.node_name(&seen)];
             cells.extend(
-                [Resource::Memory, Resource::Threads].into_iter().flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
+                [Resource::Memory, Resource::Threads]
+                    .into_iter()
+                    .flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
             );
             cells.push(plain(if node.capacity.gpus > 0 {
                 part_of(Resource::Gpus, node.used().gpus, node.capacity.gpus)
@@ -240,18 +274,28 @@ impl Pane for Nodes {
             list,
             &columns,
             rows,
-            format!("No nodes. Press {} and then {} to add one.", scene.key(Action::Nodes), scene.key(Action::Create)),
+            format!(
+                "No nodes. Press {} and then {} to add one.",
+                scene.key(Action::Nodes),
+                scene.key(Action::Create)
+            ),
         );
         let mut legend = scene.holder_legend(has_reserved);
         let totals = &scene.now.totals;
         let all = format!(
             "up nodes: {}, {} {}",
             part_of(Resource::Memory, narrow(totals.used.memory), narrow(totals.capacity.memory)),
-            part_of(Resource::Threads, narrow(totals.used.threads), narrow(totals.capacity.threads)),
+            part_of(
+                Resource::Threads,
+                narrow(totals.used.threads),
+                narrow(totals.capacity.threads)
+            ),
             native(scene.now, "threads")
         );
         let has_leaders = !has_only_pods(scene.now) && !has_only_batch_jobs(scene.now);
-        legend.extend(has_leaders.then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]));
+        legend.extend(
+            has_leaders.then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]),
+        );
         legend.push(vec![span(all, muted)]);
         scene.footnote(area, legend);
     }

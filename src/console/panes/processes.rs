@@ -33,12 +33,18 @@ impl Pane for Processes {
     }
 
     fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<usize>) {
-        let (programs, Some(host)) = (&model.machine.activity.programs, &model.machine.host) else { return };
-        rows.extend((0..programs.len()).filter(|&at| sifting.filter.passes([&*programs[at].name].into_iter())));
+        let (programs, Some(host)) = (&model.machine.activity.programs, &model.machine.host) else {
+            return;
+        };
+        rows.extend(
+            (0..programs.len())
+                .filter(|&at| sifting.filter.passes([&*programs[at].name].into_iter())),
+        );
         rows.sort_by(|&a, &b| natural(&programs[a].name, &programs[b].name));
         let ram = host.node(View::Honest).usable_ram;
-        let parts =
-            |at: usize| [Fraction::new(programs[at].cpu, host.cores()), Fraction::new(programs[at].memory, ram)];
+        let parts = |at: usize| {
+            [Fraction::new(programs[at].cpu, host.cores()), Fraction::new(programs[at].memory, ram)]
+        };
         match sifting.sort {
             // By whichever it holds the larger part of.
             None => rows.sort_by_key(|&at| Reverse(parts(at).into_iter().max())),
@@ -53,7 +59,8 @@ impl Pane for Processes {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, machine) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model.machine);
+        let (inner, machine) =
+            (scene.list_frame(area, list, Self::TITLE), &scene.app.model.machine);
         let Some(host) = &machine.host else { return };
         let ram = host.node(View::Honest).usable_ram;
         let row = |(at, nth): (_, usize)| {
@@ -61,10 +68,17 @@ impl Pane for Processes {
             let cells = vec![
                 plain(&*program.name),
                 cell(
-                    if program.processes > 1 { format!("×{}", thousands(program.processes)) } else { String::new() },
+                    if program.processes > 1 {
+                        format!("×{}", thousands(program.processes))
+                    } else {
+                        String::new()
+                    },
                     scene.theme.muted,
                 ),
-                Cell::Bar(Bar::new(&[(Ink::Fluid, program.cpu.min(host.cores()))], host.cores()).warning()),
+                Cell::Bar(
+                    Bar::new(&[(Ink::Fluid, program.cpu.min(host.cores()))], host.cores())
+                        .warning(),
+                ),
                 plain(format!("{:.2}", program.cpu as f64 / CORE as f64)),
                 Cell::Bar(Bar::new(&[(Ink::Firm, program.memory.min(ram))], ram).warning()),
                 plain(size(program.memory)),

@@ -43,7 +43,8 @@ fn form(workspace: &Workspace, at: usize) -> Form {
 pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
     for at in 0..ALL.len() {
         let command = form(workspace, at).command();
-        let request = parse_line(&command).ok().flatten().ok_or_else(|| "fill in its form".to_owned());
+        let request =
+            parse_line(&command).ok().flatten().ok_or_else(|| "fill in its form".to_owned());
         let answer = request.and_then(|request| reply(workspace, &command, &request, filler.watch));
         filler.update(|figures| figures.push((command, answer.unwrap_or_else(Reply::of_error))));
     }
@@ -75,7 +76,9 @@ impl Pane for Questions {
     const HAS_HEADER: bool = false;
 
     fn list(_: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
-        rows.extend((0..ALL.len()).filter(|&at| sifting.filter.passes([ALL[at].0, ALL[at].1].into_iter())));
+        rows.extend(
+            (0..ALL.len()).filter(|&at| sifting.filter.passes([ALL[at].0, ALL[at].1].into_iter())),
+        );
     }
 
     fn name(_: &Model, &at: &usize) -> Option<Name> {
@@ -95,12 +98,21 @@ impl Pane for Questions {
         let survey = &scene.app.model.surveys.questions;
         let row = |(at, nth): (_, usize)| {
             let answer = match survey.value.get(nth) {
-                Some((_, reply)) if reply.tone == Tone::Unsure => cell(format!("≈ {}", reply.gist), theme.unsure),
+                Some((_, reply)) if reply.tone == Tone::Unsure => {
+                    cell(format!("≈ {}", reply.gist), theme.unsure)
+                }
                 Some((_, reply)) => cell(&*reply.gist, theme.tone(reply.tone)),
                 None => cell(if survey.progress().is_some() { "…" } else { "" }, theme.muted),
             };
             let command = survey.value.get(nth).map_or(ALL[nth].1, |(command, _)| command);
-            GridRow { at, ..GridRow::of(vec![cell(ALL[nth].0, Style::new()), answer, cell(command, theme.muted)]) }
+            GridRow {
+                at,
+                ..GridRow::of(vec![
+                    cell(ALL[nth].0, Style::new()),
+                    answer,
+                    cell(command, theme.muted),
+                ])
+            }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
         scene.list(inner, list, &[("", 0), ("", 0), ("", 1)], rows, String::new());

@@ -54,7 +54,9 @@ pub fn roll_up<'a, I: Copy>(
     key: impl Fn(I) -> Option<&'a str>,
     figures: impl Fn(I) -> (u64, u64, Amounts),
 ) {
-    if ids.len() < ROLL_UP_FROM || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2 {
+    if ids.len() < ROLL_UP_FROM
+        || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2
+    {
         // With room to grow, or the first new row would move them all.
         buffer.reserve(ids.len().next_power_of_two());
         buffer.extend(ids.iter().map(|&id| Row::One(id)));
@@ -67,11 +69,16 @@ pub fn roll_up<'a, I: Copy>(
             (RollUp { name: name.into(), is_open, ..RollUp::default() }, Vec::new())
         });
         let (placed, wanted, each) = figures(id);
-        (sum.members, sum.placed, sum.wanted) = (sum.members + 1, sum.placed + placed, sum.wanted + wanted);
+        (sum.members, sum.placed, sum.wanted) =
+            (sum.members + 1, sum.placed + placed, sum.wanted + wanted);
         sum.holds = Sum::from_fn(|r| sum.holds[r] + u128::from(each[r]) * u128::from(placed));
         rows.extend(sum.is_open.then_some(Row::One(id)));
     }
-    buffer.extend(groups.into_values().flat_map(|(sum, rows)| [Row::Many(Arc::new(sum))].into_iter().chain(rows)));
+    buffer.extend(
+        groups
+            .into_values()
+            .flat_map(|(sum, rows)| [Row::Many(Arc::new(sum))].into_iter().chain(rows)),
+    );
 }
 
 pub fn namespace(name: &str) -> Option<&str> {

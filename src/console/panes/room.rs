@@ -36,7 +36,9 @@ fn query(unit: &Unit, survive: bool) -> FitQuery {
 }
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let count = |(name, unit)| Some(Count { name, now: query(&unit, false).run(cluster, filler.watch).ok()?, unit });
+    let count = |(name, unit)| {
+        Some(Count { name, now: query(&unit, false).run(cluster, filler.watch).ok()?, unit })
+    };
     let counts = standard_units(cluster).into_iter().map(count).collect();
     filler.update(|figures| *figures = counts);
 }
@@ -51,7 +53,11 @@ pub mod spare {
         // What does not survive as it is has no room to spare, and needs no second drill to show it.
         let survives = Drill::default().passes(cluster, filler.watch);
         for (_, unit) in standard_units(cluster) {
-            let fit = if survives { query(&unit, true).run(cluster, filler.watch) } else { Ok(Fit::of(0, "survive")) };
+            let fit = if survives {
+                query(&unit, true).run(cluster, filler.watch)
+            } else {
+                Ok(Fit::of(0, "survive"))
+            };
             let Ok(fit) = fit else { return };
             filler.update(|figures| figures.push(fit));
         }
@@ -97,7 +103,9 @@ impl Pane for Room {
 
     fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
         let counts = counts(model);
-        rows.extend((0..counts.len()).filter(|&at| sifting.filter.passes([&*counts[at].name].into_iter())));
+        rows.extend(
+            (0..counts.len()).filter(|&at| sifting.filter.passes([&*counts[at].name].into_iter())),
+        );
     }
 
     fn name(model: &Model, &at: &usize) -> Option<Name> {
@@ -125,14 +133,24 @@ impl Pane for Room {
         let row = |(at, nth): (_, usize)| {
             let room = room.get(nth)?;
             let size = unit_size(scene.now, &room.unit);
-            let size = cell(if inner.width < 120 { terse(&size).replace(" threads", "t") } else { size }, theme.muted);
+            let size = cell(
+                if inner.width < 120 { terse(&size).replace(" threads", "t") } else { size },
+                theme.muted,
+            );
             let spare = surveys.spare.value.get(nth).map_or(cell("…", theme.muted), count);
             Some(GridRow {
                 at,
                 is_changed: false,
                 cells: vec![
                     plain(&*room.name),
-                    cell(if matches!(room.unit, Unit::Job(_)) { meaning(&room.name) } else { "a domain" }, theme.muted),
+                    cell(
+                        if matches!(room.unit, Unit::Job(_)) {
+                            meaning(&room.name)
+                        } else {
+                            "a domain"
+                        },
+                        theme.muted,
+                    ),
                     size,
                     count(&room.now),
                     spare,
@@ -155,7 +173,10 @@ impl Pane for Room {
         if surveys.spare.progress().is_some() {
             scene.footnote(
                 area,
-                vec![vec![span(scene.pending("Trying each count", surveys.spare.progress()), theme.muted)]],
+                vec![vec![span(
+                    scene.pending("Trying each count", surveys.spare.progress()),
+                    theme.muted,
+                )]],
             );
         } else {
             footnote(scene, area);

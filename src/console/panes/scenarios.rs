@@ -27,7 +27,10 @@ const RANKS: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
 pub type Figures = Option<Comparison>;
 
 pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
-    let comparison = workspace.comparing.run(workspace.scenarios(), workspace.job_log.as_ref(), filler.watch).ok();
+    let comparison = workspace
+        .comparing
+        .run(workspace.scenarios(), workspace.job_log.as_ref(), filler.watch)
+        .ok();
     filler.update(|figures| *figures = comparison);
 }
 
@@ -73,7 +76,10 @@ impl Pane for Scenarios {
     }
 
     fn on_key(_: &Model, name: &Name, action: Action) -> Option<Reaction> {
-        let confirm = || Editor::Confirm { question: format!("Drop {name}?"), command: command(name, " --drop") };
+        let confirm = || Editor::Confirm {
+            question: format!("Drop {name}?"),
+            command: command(name, " --drop"),
+        };
         (action == Action::Delete && &**name != MAIN).then(|| ("drop", Effect::Open(confirm())))
     }
 
@@ -84,12 +90,18 @@ impl Pane for Scenarios {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) = (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
+        let (inner, model, theme) =
+            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
         let survey = &model.surveys.scenarios;
         let table = survey.value.as_ref().map(compare::table).unwrap_or_default();
         let row = |(at, name): (_, Name)| {
-            let found = model.workspace.scenario_names().zip(&table.rows).find(|(other, _)| **other == name);
-            let (tone, figures) = found.map_or((Tone::Plain, &[][..]), |(_, (tone, cells))| (*tone, &cells[1..]));
+            let found = model
+                .workspace
+                .scenario_names()
+                .zip(&table.rows)
+                .find(|(other, _)| **other == name);
+            let (tone, figures) =
+                found.map_or((Tone::Plain, &[][..]), |(_, (tone, cells))| (*tone, &cells[1..]));
             let mark = if name == *model.workspace.scenario() { "●" } else { " " };
             let texts = [format!("{mark} {name}")].into_iter().chain(figures.iter().cloned());
             GridRow { at, ..GridRow::of(texts.map(|text| cell(text, theme.tone(tone))).collect()) }
@@ -99,8 +111,12 @@ impl Pane for Scenarios {
         scene.list(inner, list, &titles.zip(RANKS).collect::<Vec<_>>(), rows, String::new());
         let remark = match survey.value.as_ref().and_then(compare::recommendation) {
             Some((tone, words)) => span(words, theme.tone(tone)),
-            None if survey.progress().is_some() => span(scene.pending("Comparing", survey.progress()), theme.muted),
-            None => span(format!("{} starts another from here", scene.key(Action::Create)), theme.muted),
+            None if survey.progress().is_some() => {
+                span(scene.pending("Comparing", survey.progress()), theme.muted)
+            }
+            None => {
+                span(format!("{} starts another from here", scene.key(Action::Create)), theme.muted)
+            }
         };
         scene.footnote(area, vec![vec![remark]]);
     }

@@ -13,7 +13,10 @@ fn find(cluster: &Cluster, name: &str) -> Option<(KeyInfo, String)> {
     let key = name
         .strip_prefix("limits.")
         .map_or(keys::find(keys::CLUSTER, name), |limit| keys::find(keys::LIMITS, limit))?;
-    Some((key.info, (key.get)(&cluster.settings.options()).map(|value| value.typed()).unwrap_or_default()))
+    Some((
+        key.info,
+        (key.get)(&cluster.settings.options()).map(|value| value.typed()).unwrap_or_default(),
+    ))
 }
 
 pub struct Setting;
@@ -26,8 +29,9 @@ impl Kind for Setting {
 
     fn table(cluster: &Cluster) -> Table {
         let mut table = Table::new(&["setting", "value", "meaning"]);
-        for (name, (key, value)) in
-            setting_names().into_iter().filter_map(|name| Some((name.clone(), find(cluster, &name)?)))
+        for (name, (key, value)) in setting_names()
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), find(cluster, &name)?)))
         {
             table.row(Tone::Plain, [name, value.chars().take(24).collect(), key.help.into()]);
         }

@@ -12,7 +12,9 @@ use crate::report::templates::meaning;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let inner = scene.panel(area, "Shapes that still fit");
-    let Some(room) = &scene.app.model.surveys.room.value else { return scene.remark(inner, "Counting…") };
+    let Some(room) = &scene.app.model.surveys.room.value else {
+        return scene.remark(inner, "Counting…");
+    };
     let row = |room: &Count| {
         let style = if room.now.count == Some(0) { scene.theme.warning } else { Style::new() };
         GridRow::of(vec![
@@ -22,8 +24,12 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
             cell(terse(&stranded(&room.now)), scene.theme.muted),
         ])
     };
-    let rows: Vec<_> =
-        room.iter().filter(|room| matches!(room.unit, Unit::Job(_))).take(inner.height.into()).map(row).collect();
+    let rows: Vec<_> = room
+        .iter()
+        .filter(|room| matches!(room.unit, Unit::Job(_)))
+        .take(inner.height.into())
+        .map(row)
+        .collect();
 
     room::footnote(scene, area);
     scene.grid(inner, None, &[("shape", 0), ("", 1), (">more", 0), (">left unusable", 2)], rows);

@@ -45,13 +45,20 @@ impl Tree<'_> {
         let consumer = |at: usize| &cluster.consumers[division.rows[at].id];
         siblings.retain(|&at| self.shows(division, at));
         match self.sifting.sort {
-            Some(Sort::Name) => siblings.sort_by(|&a, &b| natural(&consumer(a).name, &consumer(b).name)),
-            Some(Sort::Allocated) => siblings.sort_by_key(|&at| Reverse(division.rows[at].allotment.allocated())),
+            Some(Sort::Name) => {
+                siblings.sort_by(|&a, &b| natural(&consumer(a).name, &consumer(b).name))
+            }
+            Some(Sort::Allocated) => {
+                siblings.sort_by_key(|&at| Reverse(division.rows[at].allotment.allocated()))
+            }
             None => {}
         }
         for (nth, &at) in siblings.iter().enumerate() {
             let (row, is_last) = (&division.rows[at], nth + 1 == siblings.len());
-            let is_folded = self.sifting.toggled.contains(&consumer_key(&consumer(at).spec.group, &consumer(at).name));
+            let is_folded = self
+                .sifting
+                .toggled
+                .contains(&consumer_key(&consumer(at).spec.group, &consumer(at).name));
             let fold = if row.is_leaf {
                 ""
             } else if is_folded {
@@ -59,14 +66,17 @@ impl Tree<'_> {
             } else {
                 "▾ "
             };
-            let lines =
-                trunk.map_or(format!("{fold:2}"), |trunk| format!("{trunk}{} {fold}", if is_last { '└' } else { '├' }));
+            let lines = trunk.map_or(format!("{fold:2}"), |trunk| {
+                format!("{trunk}{} {fold}", if is_last { '└' } else { '├' })
+            });
             self.rows.push(Row::Consumer(row.id, lines.into()));
             if !is_folded {
                 self.add(
                     division,
                     &row.children,
-                    Some(&trunk.map_or("  ".into(), |trunk| format!("{trunk}{} ", if is_last { ' ' } else { '│' }))),
+                    Some(&trunk.map_or("  ".into(), |trunk| {
+                        format!("{trunk}{} ", if is_last { ' ' } else { '│' })
+                    })),
                 );
             }
         }

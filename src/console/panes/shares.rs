@@ -40,9 +40,15 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
     let parts = |a: Allotment| [a.own, a.share, a.borrow];
     let bar = Bar {
         mark: Some(a.planned_quota),
-        ..Bar::changing(&[Ink::Firm, Ink::Fluid, Ink::Borrowed], &parts(was), &parts(a), group.pool())
+        ..Bar::changing(
+            &[Ink::Firm, Ink::Fluid, Ink::Borrowed],
+            &parts(was),
+            &parts(a),
+            group.pool(),
+        )
     };
-    let of_parent = row.parent.map_or(group.pool(), |parent| group.division.rows[parent].allotment.allocated());
+    let of_parent =
+        row.parent.map_or(group.pool(), |parent| group.division.rows[parent].allotment.allocated());
     let name_style = if now.is_none() || then.is_none() {
         theme.ghost
     } else if row.is_leaf {
@@ -58,14 +64,24 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
             if was.allocated() == a.allocated() { Style::new().bold() } else { theme.ghost },
         ),
         plain(thousands(a.planned_quota)),
-        cell(thousands(a.demand), if a.demand > a.allocated() { theme.warning } else { Style::new() }),
-        cell(blank_zero(consumer.used), if consumer.used > a.allocated() { theme.warning } else { Style::new() }),
+        cell(
+            thousands(a.demand),
+            if a.demand > a.allocated() { theme.warning } else { Style::new() },
+        ),
+        cell(
+            blank_zero(consumer.used),
+            if consumer.used > a.allocated() { theme.warning } else { Style::new() },
+        ),
         cell(blank_zero(a.own), theme.replica),
         cell(blank_zero(a.share), theme.task),
         cell(blank_zero(a.borrow), theme.borrowed),
         cell(blank_zero(a.lend), theme.borrowed),
         cell(
-            if group.spec.policy == Policy::Hybrid { thousands(row.weight) } else { write_decimal(row.figures.ratio) },
+            if group.spec.policy == Policy::Hybrid {
+                thousands(row.weight)
+            } else {
+                write_decimal(row.figures.ratio)
+            },
             theme.muted,
         ),
         cell(percent(a.allocated().into(), of_parent.into()), theme.muted),
@@ -83,7 +99,8 @@ fn stride(whole: u64) -> u64 {
 }
 
 fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option<Reaction> {
-    let (name, spec, plan) = (consumer.name.clone(), &consumer.spec, cluster.groups.get(&consumer.spec.group)?);
+    let (name, spec, plan) =
+        (consumer.name.clone(), &consumer.spec, cluster.groups.get(&consumer.spec.group)?);
     let group = Some(spec.group.clone()).filter(|_| cluster.plans().len() > 1);
     let edit = |verb, options| Command::Consumer {
         verb,
@@ -91,9 +108,14 @@ fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option
         options: ConsumerOptions { group: group.clone(), ..options },
     };
     let demand = |slots: u64| {
-        Effect::run(Command::Demand { name: name.clone(), slots: slots.min(limits::COUNT), group: group.clone() })
+        Effect::run(Command::Demand {
+            name: name.clone(),
+            slots: slots.min(limits::COUNT),
+            group: group.clone(),
+        })
     };
-    let (step, is_leaf) = (stride(plan.pool()), consumer.children.is_empty() && !cluster.has_slurm());
+    let (step, is_leaf) =
+        (stride(plan.pool()), consumer.children.is_empty() && !cluster.has_slurm());
     let weigh = |weight: u64| {
         if action == Action::Heavier {
             weight + stride(weight * 5)
@@ -104,7 +126,9 @@ fn on_consumer(cluster: &Cluster, consumer: &Consumer, action: Action) -> Option
     Some(match action {
         Action::More if is_leaf => ("demand", demand(spec.demand + step)),
         // Demand beyond the pool changes nothing, so the first press skips it.
-        Action::Fewer if is_leaf && spec.demand > 0 => ("", demand(spec.demand.min(plan.pool()).saturating_sub(step))),
+        Action::Fewer if is_leaf && spec.demand > 0 => {
+            ("", demand(spec.demand.min(plan.pool()).saturating_sub(step)))
+        }
         Action::Heavier | Action::Lighter if plan.spec.policy == Policy::Hybrid => {
             let now = cluster.share(cluster.consumer_id(&spec.group, &name)?)?.figures.hybrid_own;
             (
@@ -169,9 +193,11 @@ impl Pane for Shares {
         match row {
             Row::Group(name) => Some(consumer_key(name, "")),
             Row::DeadSlots(name) => Some(consumer_key(name, "\n")),
-            Row::Consumer(id, _) => {
-                model.cluster().consumers.get(*id).map(|consumer| consumer_key(&consumer.spec.group, &consumer.name))
-            }
+            Row::Consumer(id, _) => model
+                .cluster()
+                .consumers
+                .get(*id)
+                .map(|consumer| consumer_key(&consumer.spec.group, &consumer.name)),
         }
     }
 
@@ -215,8 +241,16 @@ impl Pane for Shares {
 
     fn create(model: &Model, row: Option<&Row>) -> Option<Reaction> {
         let cluster = model.cluster();
-        let group = row.and_then(|row| cluster.consumers.get(row.consumer()?)).map(|consumer| &consumer.spec.group);
-        let form = Form::new(cluster, "Add consumer".into(), "consumer add", None, &["ratio", "own", "demand"]);
+        let group = row
+            .and_then(|row| cluster.consumers.get(row.consumer()?))
+            .map(|consumer| &consumer.spec.group);
+        let form = Form::new(
+            cluster,
+            "Add consumer".into(),
+            "consumer add",
+            None,
+            &["ratio", "own", "demand"],
+        );
         Some(("add consumer", Effect::form(form.in_group(group))))
     }
 
@@ -225,20 +259,27 @@ impl Pane for Shares {
             return super::fair_share::draw(scene, area, list);
         }
         let (theme, plans) = (scene.theme, scene.then.plans());
-        let describe = |group: &Group| format!("{}, {}", group.spec.policy.word(), counted(group.pool(), "slot"));
+        let describe = |group: &Group| {
+            format!("{}, {}", group.spec.policy.word(), counted(group.pool(), "slot"))
+        };
         let inner = scene.list_frame(
             area,
             list,
-            &if let [(_, group)] = plans[..] { format!("Shares: {}", describe(group)) } else { "Shares".into() },
+            &if let [(_, group)] = plans[..] {
+                format!("Shares: {}", describe(group))
+            } else {
+                "Shares".into()
+            },
         );
         let added = scene
             .previewed()
-            .flat_map(|name| plans.iter().filter_map(|(group, _)| scene.then.consumer_id(group, name)))
+            .flat_map(|name| {
+                plans.iter().filter_map(|(group, _)| scene.then.consumer_id(group, name))
+            })
             .filter(|&id| scene.now.consumers.get(id).is_none());
         let row = |(at, row): (Option<usize>, Row)| match row {
-            Row::Consumer(id, lines) => {
-                consumer(scene, id, &lines).map(|(cells, is_changed)| GridRow { at, is_changed, cells })
-            }
+            Row::Consumer(id, lines) => consumer(scene, id, &lines)
+                .map(|(cells, is_changed)| GridRow { at, is_changed, cells }),
             Row::Group(name) => Some(GridRow {
                 at,
                 is_changed: false,
@@ -248,17 +289,35 @@ impl Pane for Shares {
                 ],
             }),
             Row::DeadSlots(name) => {
-                let dead = scene.then.groups.get(&name).map(|group| group.dead_slots()).filter(|&dead| dead > 0)?;
+                let dead = scene
+                    .then
+                    .groups
+                    .get(&name)
+                    .map(|group| group.dead_slots())
+                    .filter(|&dead| dead > 0)?;
                 let warning = span(
-                    format!("! {} no free core: ", counted(dead, "slot") + if dead == 1 { " has" } else { " have" }),
+                    format!(
+                        "! {} no free core: ",
+                        counted(dead, "slot") + if dead == 1 { " has" } else { " have" }
+                    ),
                     theme.warning,
                 );
-                let offer = span(format!("{} here leaves them out", scene.key(Action::Explain)), theme.muted);
-                Some(GridRow { at, is_changed: false, cells: vec![Cell::Across(vec![warning, offer].into())] })
+                let offer = span(
+                    format!("{} here leaves them out", scene.key(Action::Explain)),
+                    theme.muted,
+                );
+                Some(GridRow {
+                    at,
+                    is_changed: false,
+                    cells: vec![Cell::Across(vec![warning, offer].into())],
+                })
             }
         };
-        let rows =
-            scene.visible(list, added.map(|id| Row::Consumer(id, "+ ".into()))).into_iter().filter_map(row).collect();
+        let rows = scene
+            .visible(list, added.map(|id| Row::Consumer(id, "+ ".into())))
+            .into_iter()
+            .filter_map(row)
+            .collect();
         let (is_wide, from) = (inner.width >= 100, |rank, width| minor(inner, rank, width));
         let title = |long, short| if is_wide { long } else { short };
         let columns = [
@@ -282,7 +341,10 @@ impl Pane for Shares {
             list,
             &columns,
             rows,
-            format!("No share plan. Press {} to add a consumer, such as Production/MC.", scene.key(Action::Create)),
+            format!(
+                "No share plan. Press {} to add a consumer, such as Production/MC.",
+                scene.key(Action::Create)
+            ),
         );
         let mut legend = vec![vec![span("┃", Style::new()), span(" planned", theme.muted)]];
         legend.extend(

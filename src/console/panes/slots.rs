@@ -36,7 +36,8 @@ pub fn short(kind: JobType) -> &'static str {
 }
 
 fn legend(scene: &Scene<'_>, works: &BTreeSet<WorkId>) -> Vec<Vec<Span<'static>>> {
-    let (jobs, domains): (Vec<WorkId>, Vec<_>) = works.iter().partition(|work| matches!(work, WorkId::Job(_)));
+    let (jobs, domains): (Vec<WorkId>, Vec<_>) =
+        works.iter().partition(|work| matches!(work, WorkId::Job(_)));
     let jobs = jobs
         .into_iter()
         .filter(|&job| Some(job) != scene.lit)
@@ -59,11 +60,15 @@ impl Pane for Slots {
 
     fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
         let cluster = model.cluster();
-        let (mut nodes, busy) =
-            (filtered(cluster, &sifting.filter), cluster.jobs.values().next().map(|job| &job.spec.group));
+        let (mut nodes, busy) = (
+            filtered(cluster, &sifting.filter),
+            cluster.jobs.values().next().map(|job| &job.spec.group),
+        );
         match sifting.sort {
             Some(Sort::Name) => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-            Some(Sort::Free) => nodes.sort_by_cached_key(|(_, node)| Reverse(node.free().all.slots)),
+            Some(Sort::Free) => {
+                nodes.sort_by_cached_key(|(_, node)| Reverse(node.free().all.slots))
+            }
             // Where the jobs are comes first.
             None => nodes.sort_by_cached_key(|(_, node)| Some(&node.spec.group) != busy),
         }
@@ -87,8 +92,10 @@ impl Pane for Slots {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, shown) =
-            (scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)), scene.visible_nodes(list));
+        let (inner, shown) = (
+            scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)),
+            scene.visible_nodes(list),
+        );
         let seen = || shown.iter().filter_map(|(_, shown)| shown.node());
         let scale = seen().map(|seen| seen.node.capacity.slots).max().unwrap_or(0);
         let works = seen()
@@ -101,7 +108,10 @@ impl Pane for Slots {
                 Shown::Node(seen) => seen,
                 Shown::Heading(cohort) => {
                     let [bar, figures] = cohort.gauge(scene, Resource::Slots, false);
-                    return GridRow { at, ..GridRow::of(vec![cohort.name_cell(scene), plain(""), bar, figures]) };
+                    return GridRow {
+                        at,
+                        ..GridRow::of(vec![cohort.name_cell(scene), plain(""), bar, figures])
+                    };
                 }
             };
             let (id, node) = (seen.id, seen.node);
@@ -109,14 +119,25 @@ impl Pane for Slots {
                 let spec = JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() };
                 Placer::new(scene.then, Ask::task(None, &spec)).place(1).nodes == [id]
             };
-            let next = match &JobType::ALL.iter().copied().filter(is_next).map(short).collect::<Vec<_>>()[..] {
+            let next = match &JobType::ALL
+                .iter()
+                .copied()
+                .filter(is_next)
+                .map(short)
+                .collect::<Vec<_>>()[..]
+            {
                 [] => String::new(),
                 [_, _, _] => "◂ next".into(),
                 types => format!("◂ next {}", types.join(", ")),
             };
-            let mut cells = vec![scene.node_name(&seen), cell(node.spec.mode.word(), scene.theme.muted)];
+            let mut cells =
+                vec![scene.node_name(&seen), cell(node.spec.mode.word(), scene.theme.muted)];
             cells.extend(scene.slot_cells(&seen, scale));
-            cells.push(plain(thousands(if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 })));
+            cells.push(plain(thousands(if node.is_up() {
+                node.free().all.slots.max(0) as u64
+            } else {
+                0
+            })));
             cells.extend(
                 node.ledger
                     .slots_by_type
@@ -126,11 +147,18 @@ impl Pane for Slots {
             );
             cells.extend([
                 cell(next, scene.theme.good),
-                cell(if scene.then.groups.len() > 1 { &*node.spec.group } else { "" }, scene.theme.muted),
+                cell(
+                    if scene.then.groups.len() > 1 { &*node.spec.group } else { "" },
+                    scene.theme.muted,
+                ),
             ]);
             GridRow { at, is_changed: scene.is_changed(&node.name), cells }
         };
-        let legend = if scene.app.verdict.is_shown() { scene.holder_legend(false) } else { legend(scene, &works) };
+        let legend = if scene.app.verdict.is_shown() {
+            scene.holder_legend(false)
+        } else {
+            legend(scene, &works)
+        };
         let rows = shown.into_iter().map(row).collect();
         let wide = |rank| minor(inner, rank, 60);
         let columns = [
@@ -152,7 +180,11 @@ impl Pane for Slots {
             list,
             &columns,
             rows,
-            format!("No nodes. Press {} and then {} to add one.", scene.key(Action::Nodes), scene.key(Action::Create)),
+            format!(
+                "No nodes. Press {} and then {} to add one.",
+                scene.key(Action::Nodes),
+                scene.key(Action::Create)
+            ),
         );
         scene.footnote(area, legend);
     }

@@ -30,7 +30,11 @@ impl Pane for Tasks {
 
     const TITLE: &'static str = "Tasks";
 
-    fn list(model: &Model, Sifting { filter, sort, .. }: &Sifting<'_, Sort>, rows: &mut Vec<TaskId>) {
+    fn list(
+        model: &Model,
+        Sifting { filter, sort, .. }: &Sifting<'_, Sort>,
+        rows: &mut Vec<TaskId>,
+    ) {
         let cluster = model.cluster();
         let mut tasks: Vec<_> = cluster.tasks.iter().collect();
         tasks.retain(|&(&id, task)| {
@@ -42,12 +46,19 @@ impl Pane for Tasks {
                     job.spec.kind.word(),
                     cluster.pod(id).map_or("", |pod| &pod.name),
                 ];
-                filter.passes(words.into_iter().chain(job.spec.user.as_deref()).chain(job.spec.consumer.as_deref()))
+                filter.passes(
+                    words
+                        .into_iter()
+                        .chain(job.spec.user.as_deref())
+                        .chain(job.spec.consumer.as_deref()),
+                )
             }
         });
         match sort {
             Some(Sort::Node) => tasks.sort_by_key(|(_, task)| task.node),
-            Some(Sort::User) => tasks.sort_by_cached_key(|(_, task)| &cluster.jobs[task.job].spec.user),
+            Some(Sort::User) => {
+                tasks.sort_by_cached_key(|(_, task)| &cluster.jobs[task.job].spec.user)
+            }
             Some(Sort::End) => tasks.sort_by_cached_key(|(_, task)| {
                 cluster.jobs[task.job].spec.duration.map_or(u64::MAX, |span| task.started + span)
             }),
@@ -59,19 +70,30 @@ impl Pane for Tasks {
 
     fn subject(model: &Model, id: &TaskId) -> Option<Subject> {
         let job = model.cluster().tasks.get(id)?.job;
-        Some(model.cluster().pod(*id).map_or(Subject::Job(job), |pod| Subject::Pod(pod.name.clone(), job, Some(*id))))
+        Some(
+            model
+                .cluster()
+                .pod(*id)
+                .map_or(Subject::Job(job), |pod| Subject::Pod(pod.name.clone(), job, Some(*id))),
+        )
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, cluster, theme) = (scene.list_frame(area, list, Self::TITLE), scene.now, scene.theme);
+        let (inner, cluster, theme) =
+            (scene.list_frame(area, list, Self::TITLE), scene.now, scene.theme);
         let today = cluster.settings.clock.local() / DAY;
-        let time = |at: Clock| if at.local() / DAY == today { time_of_day(at) } else { date_and_time(at) };
+        let time =
+            |at: Clock| if at.local() / DAY == today { time_of_day(at) } else { date_and_time(at) };
         let row = |(at, id)| {
             let running = cluster.tasks.contains_key(&id).then(|| Running::of(cluster, id))?;
             if is_kubernetes(cluster) {
                 let styles = [Style::new(), theme.muted, theme.task, Style::new(), theme.warning];
-                let cells =
-                    running.pod_cells().into_iter().zip(styles).map(|(text, style)| cell(text, style)).collect();
+                let cells = running
+                    .pod_cells()
+                    .into_iter()
+                    .zip(styles)
+                    .map(|(text, style)| cell(text, style))
+                    .collect();
                 return Some(GridRow { at, is_changed: false, cells });
             }
             let Running { job, node, start, end, .. } = running;
@@ -87,9 +109,23 @@ impl Pane for Tasks {
             Some(GridRow { at, is_changed: false, cells })
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [("job", 0), ("user", 1), ("type", 2), ("node", 0), (">slots", 3), ("start", 1), ("end", 0)];
+        let columns = [
+            ("job", 0),
+            ("user", 1),
+            ("type", 2),
+            ("node", 0),
+            (">slots", 3),
+            ("start", 1),
+            ("end", 0),
+        ];
         let of_pods: Vec<_> = POD_TITLES.into_iter().zip([0, 1, 0, 3, 2]).collect();
         let none = format!("No {} is running.", native(cluster, "task"));
-        scene.list(inner, list, if is_kubernetes(cluster) { &of_pods } else { &columns }, rows, none);
+        scene.list(
+            inner,
+            list,
+            if is_kubernetes(cluster) { &of_pods } else { &columns },
+            rows,
+            none,
+        );
     }
 }

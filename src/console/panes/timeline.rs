@@ -35,14 +35,21 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
 }
 
 /// What a node shows at one time: the name of what takes most of it, and its cell.
-fn cell(scene: &Scene<'_>, id: NodeId, stays: &[Stay], time: Time) -> (Option<Name>, Span<'static>) {
+fn cell(
+    scene: &Scene<'_>,
+    id: NodeId,
+    stays: &[Stay],
+    time: Time,
+) -> (Option<Name>, Span<'static>) {
     let (node, theme) = (&scene.now.nodes[id], scene.theme);
     let present = || stays.iter().filter(|stay| (stay.from..stay.to).contains(&time));
-    let reservation = scene.now.reservations_on(node).find(|(_, it)| (it.from.now..it.to.now).contains(&time));
+    let reservation =
+        scene.now.reservations_on(node).find(|(_, it)| (it.from.now..it.to.now).contains(&time));
     match (present().max_by_key(|stay| (stay.is_planned, stay.slots)), reservation) {
         (Some(stay), _) if stay.is_planned => (Some(stay.job.clone()), span("▒", theme.ghost)),
         (Some(stay), _) => {
-            let level = (present().map(|stay| stay.slots).sum::<u64>() * 7).div_ceil(node.capacity.slots.max(1));
+            let level = (present().map(|stay| stay.slots).sum::<u64>() * 7)
+                .div_ceil(node.capacity.slots.max(1));
             (Some(stay.job.clone()), span(LEVELS[level.clamp(1, 7) as usize], theme.task))
         }
         (None, Some((name, _))) => (Some(name.clone()), span("░", theme.reserved)),
@@ -73,7 +80,9 @@ impl Pane for Timeline {
         rows.extend(
             nodes
                 .filter(|(_, node)| {
-                    sifting.filter.passes([&node.name].into_iter().chain(&node.spec.tags).map(|it| &**it))
+                    sifting
+                        .filter
+                        .passes([&node.name].into_iter().chain(&node.spec.tags).map(|it| &**it))
                 })
                 .map(|(id, _)| id),
         );
@@ -97,14 +106,21 @@ impl Pane for Timeline {
     }
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, survey, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model.surveys.timeline, scene.theme);
+        let (inner, survey, theme) = (
+            scene.list_frame(area, list, Self::TITLE),
+            &scene.app.model.surveys.timeline,
+            scene.theme,
+        );
         let Some(schedule) = &survey.value else {
             return scene.remark(inner, scene.pending("Running the clock", survey.progress()));
         };
         let (cluster, visible) = (scene.now, scene.visible(list, std::iter::empty()));
-        let names =
-            visible.iter().map(|&(_, id)| cluster.nodes[id].name.width()).max().unwrap_or(0).clamp(4, WIDEST_NAME);
+        let names = visible
+            .iter()
+            .map(|&(_, id)| cluster.nodes[id].name.width())
+            .max()
+            .unwrap_or(0)
+            .clamp(4, WIDEST_NAME);
         let columns = usize::from(inner.width).saturating_sub(names + 2).max(1) as u64;
         let begins = cluster
             .catalog
@@ -112,12 +128,15 @@ impl Pane for Timeline {
             .values()
             .map(|it| it.from.now.min(it.to.now) + SHORTEST)
             .filter(|&at| at < cluster.now() + LONGEST);
-        let length = ((begins.fold(schedule.last().unwrap_or(0), Time::max).max(cluster.now()) - cluster.now()) * 9
+        let length = ((begins.fold(schedule.last().unwrap_or(0), Time::max).max(cluster.now())
+            - cluster.now())
+            * 9
             / 8)
         .clamp(SHORTEST, LONGEST);
         let times = cluster.now()..cluster.now() + length;
         let row = |(at, id): (_, NodeId)| {
-            let (name, stays) = (&cluster.nodes[id].name, schedule.stays.get(&id).map_or(&[][..], Vec::as_slice));
+            let (name, stays) =
+                (&cluster.nodes[id].name, schedule.stays.get(&id).map_or(&[][..], Vec::as_slice));
             let cells: Vec<_> = (0..columns)
                 .map(|x| cell(scene, id, stays, times.start + (2 * x + 1) * length / (2 * columns)))
                 .collect();
@@ -130,20 +149,30 @@ impl Pane for Timeline {
             }
         };
         let (rows, mut axis) = (visible.into_iter().map(row).collect(), String::from("now"));
-        for (time, words) in
-            time_ticks(&times, (length * 8 / columns).max(60), |time, _| time_of_day(cluster.settings.clock.at(time)))
-        {
+        for (time, words) in time_ticks(&times, (length * 8 / columns).max(60), |time, _| {
+            time_of_day(cluster.settings.clock.at(time))
+        }) {
             let x = ((time - times.start) * columns / length) as usize;
             if x > axis.width() && x + words.len() < columns as usize {
                 axis += &format!("{}│{words}", " ".repeat(x - axis.width()));
             }
         }
         scene.list(inner, list, &[("node", 0), (&axis, 0)], rows, "There are no nodes.".into());
-        let keys = [("▆", theme.task, " running"), ("▒", theme.ghost, " planned"), ("░", theme.reserved, " reserved")];
-        let unplanned = schedule.fates.values().filter(|fates| fates.iter().all(|fate| fate.start().is_none())).count();
-        let left_out = (unplanned > 0)
-            .then(|| vec![span(format!("no plan for {}", counted(unplanned as u64, "job")), theme.warning)]);
-        let keys = keys.map(|(glyph, style, words)| vec![span(glyph, style), span(words, theme.muted)]);
+        let keys = [
+            ("▆", theme.task, " running"),
+            ("▒", theme.ghost, " planned"),
+            ("░", theme.reserved, " reserved"),
+        ];
+        let unplanned = schedule
+            .fates
+            .values()
+            .filter(|fates| fates.iter().all(|fate| fate.start().is_none()))
+            .count();
+        let left_out = (unplanned > 0).then(|| {
+            vec![span(format!("no plan for {}", counted(unplanned as u64, "job")), theme.warning)]
+        });
+        let keys =
+            keys.map(|(glyph, style, words)| vec![span(glyph, style), span(words, theme.muted)]);
         scene.footnote(area, left_out.into_iter().chain(keys).collect());
     }
 }

@@ -22,9 +22,20 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         } else {
             Style::new()
         };
-        let figures = format!("{}/{}", used.map_or("-".into(), thousands), limit.map_or("-".into(), thousands));
-        let bar = limit.zip(used).map_or(plain(""), |(limit, used)| Cell::Bar(Bar::new(&[(Ink::Fluid, used)], limit)));
-        GridRow::of(vec![cell(name, style), cell(short(kind), scene.theme.muted), bar, cell(figures, style)])
+        let figures = format!(
+            "{}/{}",
+            used.map_or("-".into(), thousands),
+            limit.map_or("-".into(), thousands)
+        );
+        let bar = limit
+            .zip(used)
+            .map_or(plain(""), |(limit, used)| Cell::Bar(Bar::new(&[(Ink::Fluid, used)], limit)));
+        GridRow::of(vec![
+            cell(name, style),
+            cell(short(kind), scene.theme.muted),
+            bar,
+            cell(figures, style),
+        ])
     };
     let users = cluster.user_slots.iter().map(|((user, kind), &used)| (&**user, *kind, Some(used)));
     let limits = JobType::ALL
@@ -32,7 +43,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         .filter(|&&kind| cluster.settings.user_limit(kind).is_some())
         .map(|&kind| ("anyone", kind, None));
     match users.chain(limits).take(inner.height.into()).map(row).collect::<Vec<_>>() {
-        rows if rows.is_empty() => scene.remark(inner, "No job names a user. Set a limit with :set limits.anonymous 2"),
+        rows if rows.is_empty() => {
+            scene.remark(inner, "No job names a user. Set a limit with :set limits.anonymous 2")
+        }
         rows => scene.grid(inner, None, &[("user", 0), ("type", 1), ("", 2), (">slots", 0)], rows),
     }
 }

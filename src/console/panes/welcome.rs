@@ -17,6 +17,8 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         (key(Action::Save), "Save it."),
         (key(Action::Open), "Or open a file, a sample or a guided tour."),
     ];
-    let rows = steps.map(|(keys, words)| GridRow::of(vec![cell(keys, scene.theme.accent.bold()), plain(words)]));
+    let rows = steps.map(|(keys, words)| {
+        GridRow::of(vec![cell(keys, scene.theme.accent.bold()), plain(words)])
+    });
     scene.grid(inner, None, &[("", 0), ("", 0)], rows.into());
 }

@@ -25,12 +25,17 @@ pub fn ask(cluster: &Cluster, subject: &Subject) -> Option<Effect> {
         Subject::Node(id) => (Kind::Node, &cluster.nodes[id].name, None),
         Subject::Domain(id) => (Kind::Domain, &cluster.domains[id].name, None),
         Subject::Job(id) | Subject::Pod(_, id, _) => (Kind::Job, &cluster.jobs[id].name, None),
-        Subject::Consumer(id) => {
-            (Kind::Consumer, &cluster.consumers[id].name, Some(cluster.consumers[id].spec.group.clone()))
-        }
+        Subject::Consumer(id) => (
+            Kind::Consumer,
+            &cluster.consumers[id].name,
+            Some(cluster.consumers[id].spec.group.clone()),
+        ),
         Subject::Refusal(_) => return None,
     };
-    Some(Effect::Ask(format!("why {name}"), Question::Why { kind: Some(kind), name: Some(name.clone()), group }))
+    Some(Effect::Ask(
+        format!("why {name}"),
+        Question::Why { kind: Some(kind), name: Some(name.clone()), group },
+    ))
 }
 
 pub fn explainer(cluster: &Cluster, subject: Subject) -> Explainer {
@@ -64,7 +69,8 @@ impl Details {
         let key = ((id, at, list.name(model, at)), list.version(model));
         if self.0.key() != Some(&key) {
             // The old text stays while the same thing is explained again, so that a running clock does not flicker.
-            let old = self.0.value.take().filter(|_| self.0.key().is_some_and(|(row, _)| *row == key.0));
+            let old =
+                self.0.value.take().filter(|_| self.0.key().is_some_and(|(row, _)| *row == key.0));
             let explainer = list.details(model, at);
             self.0.set(Some(key), explainer.as_ref().map(|_| old.unwrap_or_default()));
             if let Some(explain) = explainer {
@@ -81,7 +87,10 @@ impl Details {
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let inner = scene.panel(area, "Why");
     match &scene.app.details.0.value {
-        Some(lines) => drop(scene.text(inner, lines, &format!(" {} shows all", scene.key(Action::Explain)))),
-        None => scene.remark(inner, "Select a node, domain, job, consumer or failure to have it explained."),
+        Some(lines) => {
+            drop(scene.text(inner, lines, &format!(" {} shows all", scene.key(Action::Explain))))
+        }
+        None => scene
+            .remark(inner, "Select a node, domain, job, consumer or failure to have it explained."),
     }
 }

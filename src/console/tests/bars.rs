@@ -46,16 +46,29 @@ fn each_slot_is_a_cell() {
 fn a_theme_without_the_newer_roles_takes_them_from_its_own_colours() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("themes")).unwrap();
-    std::fs::write(folder.path().join("themes/mine.toml"), "[roles]\nbad = 'blue'\nwarning = 'green'\nhigh = 'cyan'")
-        .unwrap();
-    let config = Config::load(Some(folder.path()), &Looks { theme: Some("mine".into()), ..Looks::default() }).unwrap();
+    std::fs::write(
+        folder.path().join("themes/mine.toml"),
+        "[roles]\nbad = 'blue'\nwarning = 'green'\nhigh = 'cyan'",
+    )
+    .unwrap();
+    let config = Config::load(
+        Some(folder.path()),
+        &Looks { theme: Some("mine".into()), ..Looks::default() },
+    )
+    .unwrap();
     let theme = &config.themes[0];
-    assert_eq!([theme.full.fg, theme.high.fg, theme.lit.fg], [Color::Blue, Color::Cyan, Color::Indexed(170)].map(Some));
+    assert_eq!(
+        [theme.full.fg, theme.high.fg, theme.lit.fg],
+        [Color::Blue, Color::Cyan, Color::Indexed(170)].map(Some)
+    );
 }
 
 #[test]
 fn a_node_shows_the_sum_that_leaves_what_is_free() {
-    Console::file(CLUSTER).press("2").shows("What full holds").shows("10 GiB − 9.5 GiB replicas = 512 MiB free");
+    Console::file(CLUSTER)
+        .press("2")
+        .shows("What full holds")
+        .shows("10 GiB − 9.5 GiB replicas = 512 MiB free");
 }
 
 #[test]
@@ -65,6 +78,13 @@ fn nodes_group_under_totals_which_fold_and_take_keys() {
     );
     console.press("2vrack<Enter>").shows("Nodes by rack").shows("▾ no rack: 1 up");
     assert!(console.line("▾ r1: 2 up").contains("0/16 GiB"));
-    console.press("g ").shows("▹ r1").lacks("│   a2 ").press("f").shows("r1: 0/2 up").press("z").shows("r1: 2 up");
+    console
+        .press("g ")
+        .shows("▹ r1")
+        .lacks("│   a2 ")
+        .press("f")
+        .shows("r1: 0/2 up")
+        .press("z")
+        .shows("r1: 2 up");
     console.press("vnothing<Enter>").lacks("by rack");
 }

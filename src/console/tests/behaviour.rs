@@ -23,7 +23,13 @@ fn a_fix_applies_as_one_undo_step() {
         .press(&"<Down>".repeat(5))
         .shows("Accepted with this fix: idle reports")
         .shows("Cost: reports stops serving");
-    console.press("<Enter>3").shows("search").shows("idle ✗").press("z").lacks("search  ").lacks("unsaved");
+    console
+        .press("<Enter>3")
+        .shows("search")
+        .shows("idle ✗")
+        .press("z")
+        .lacks("search  ")
+        .lacks("unsaved");
 }
 
 #[test]
@@ -38,7 +44,10 @@ fn a_form_needs_a_name_and_takes_any() {
     let mut console = Console::sample("deployr");
     console.press("c").shows("Accepted").press("<Enter>").shows("Type a name first");
     console.press("--it's; #1<Enter>").shows("--it's; #1");
-    assert_eq!(console.app.cluster().domains.values().map(|domain| &*domain.name).collect::<Vec<_>>(), ["--it's; #1"]);
+    assert_eq!(
+        console.app.cluster().domains.values().map(|domain| &*domain.name).collect::<Vec<_>>(),
+        ["--it's; #1"]
+    );
 }
 
 #[test]
@@ -64,7 +73,11 @@ fn deleting_asks_first() {
 #[test]
 fn the_command_line_completes_and_remembers() {
     let mut console = Console::sample("demo");
-    console.press(":resc<Tab>cat<Tab>2<Enter>").shows("✓ rescale catalog 2").press(":<Up>").shows(":rescale catalog 2");
+    console
+        .press(":resc<Tab>cat<Tab>2<Enter>")
+        .shows("✓ rescale catalog 2")
+        .press(":<Up>")
+        .shows(":rescale catalog 2");
     console.press("<Esc>:create x --spr<Tab>z<Tab>").shows(":create x --spread zone");
 }
 
@@ -72,7 +85,10 @@ fn the_command_line_completes_and_remembers() {
 fn a_paste_is_text_and_runs_nothing() {
     let mut console = Console::sample("demo");
     console.app.handle(Event::Paste("xy\nq".into()));
-    console.press(":").app.handle(Event::Paste("idle staging # first\r\nidle reports\x1b[2J\n".into()));
+    console
+        .press(":")
+        .app
+        .handle(Event::Paste("idle staging # first\r\nidle reports\x1b[2J\n".into()));
     console.shows(":idle staging; idle reports\u{fffd}[2J").lacks("unsaved");
 }
 
@@ -90,7 +106,12 @@ fn an_unbroken_run_of_the_clock_is_one_undo_step() {
 #[test]
 fn in_the_demo_time_ends_jobs_drains_queues_and_reclaims_loans() {
     let mut console = Console::sample("demo").sized(160, 70);
-    console.press("..").shows("tasks reclaimed").shows("tasks ended").press(":advance 3h<Enter>").lacks("waiting");
+    console
+        .press("..")
+        .shows("tasks reclaimed")
+        .shows("tasks ended")
+        .press(":advance 3h<Enter>")
+        .lacks("waiting");
 }
 
 #[test]
@@ -145,29 +166,47 @@ fn no_run_of_keys_panics() {
 
 #[test]
 fn a_failure_is_explained_with_the_clusters_note() {
-    let mut console = Console::file("cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'");
+    let mut console = Console::file(
+        "cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'",
+    );
     console.press("6<Tab><Tab><Enter>").shows("note on test: load unknown");
 }
 
 #[test]
 fn the_clusters_note_is_shown_on_opening_and_not_under_verdicts() {
-    let mut console = Console::file("cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'");
-    console.shows("Note: load unknown").press(":create d").shows("✓ Accepted").lacks("load unknown");
+    let mut console = Console::file(
+        "cluster.note = 'load unknown'\n[[node]]\nname = 'n'\ncores = 8\nmemory = '8G'",
+    );
+    console
+        .shows("Note: load unknown")
+        .press(":create d")
+        .shows("✓ Accepted")
+        .lacks("load unknown");
 }
 
 #[test]
 fn an_unsure_verdict_says_probably_and_why() {
     let nodes = "[[node]]\nname = 'n[1-3]'\ncores = 8\nmemory = '8G'\n";
-    let mut console =
-        Console::file(&format!("{nodes}[[job]]\nname = 'j'\nnodes = {{ n1 = 1 }}\nunmodelled = ['volume']"));
-    console.press(":node drain n2").shows("✓ Accepted").press("<Esc>:node drain n1").shows("≈ Probably accepted");
-    console.shows("unsure of j: a persistent volume").press("<Esc>6").shows("≈ probably survives").shows("✓ survives");
+    let mut console = Console::file(&format!(
+        "{nodes}[[job]]\nname = 'j'\nnodes = {{ n1 = 1 }}\nunmodelled = ['volume']"
+    ));
+    console
+        .press(":node drain n2")
+        .shows("✓ Accepted")
+        .press("<Esc>:node drain n1")
+        .shows("≈ Probably accepted");
+    console
+        .shows("unsure of j: a persistent volume")
+        .press("<Esc>6")
+        .shows("≈ probably survives")
+        .shows("✓ survives");
 }
 
 #[test]
 fn a_job_is_rescaled_and_edited_though_a_domain_has_its_name() {
     let work = "[[domain]]\nname = 'w'\n[[job]]\nname = 'w'\ncores = 1";
-    let mut console = Console::file(&format!("[[node]]\nname = 'n'\ncores = 16\nmemory = '8G'\n{work}"));
+    let mut console =
+        Console::file(&format!("[[node]]\nname = 'n'\ncores = 16\nmemory = '8G'\n{work}"));
     console.press("4+").shows("✓ rescale w 2 --job").press("r5<Enter>").shows("5/5");
     console.press("E<Down>2<Enter>").shows("✓ configure w --cores 2").shows("2c");
 }
@@ -178,8 +217,17 @@ fn dead_slots_are_pointed_out_and_one_key_leaves_them_out() {
         "node = [{ name = 'n', cores = 16, memory = '64G' }]\ndomain = [{ name = 'd', threads = 6.5 }]\nconsumer = [{ name = 'a' }]
         group = [{ name = 'default', pool = 'slots' }]",
     );
-    console.press("5").shows("7 slots have no free core").shows("▸  a").press("<Enter>").shows("--pool usable");
-    console.press("<Esc>k<Enter>").shows("Shares: share, 9 slots").press("<Enter>").lacks("no free core");
+    console
+        .press("5")
+        .shows("7 slots have no free core")
+        .shows("▸  a")
+        .press("<Enter>")
+        .shows("--pool usable");
+    console
+        .press("<Esc>k<Enter>")
+        .shows("Shares: share, 9 slots")
+        .press("<Enter>")
+        .lacks("no free core");
     assert_eq!(console.app.cluster().groups["default"].pool(), 9);
 }
 

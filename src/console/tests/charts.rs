@@ -22,7 +22,9 @@ fn before_the_clock_has_run_the_chart_is_a_projection_or_is_left_out() {
 #[test]
 fn layers_are_as_high_as_their_part_of_the_pool_and_the_plan_is_changed() {
     let mut console = Console::file(CLUSTER).sized(100, 30);
-    console.press("5:demand a 4; advance 1h; demand b 99; advance 1h<Enter>").shows("╌ planned for a");
+    console
+        .press("5:demand a 4; advance 1h; demand b 99; advance 1h<Enter>")
+        .shows("╌ planned for a");
     let screen = console.screen();
     let rows: Vec<Vec<char>> = screen
         .lines()

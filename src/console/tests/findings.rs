@@ -6,7 +6,15 @@ use super::Console;
 fn the_worst_finding_is_in_the_header_of_every_tab() {
     let mut console = Console::sample("demo");
     for tab in ["1", "3", "5"] {
-        assert!(console.press(tab).screen().lines().next().unwrap().contains("✗ Losing n04 stops reports"));
+        assert!(
+            console
+                .press(tab)
+                .screen()
+                .lines()
+                .next()
+                .unwrap()
+                .contains("✗ Losing n04 stops reports")
+        );
     }
 }
 
@@ -30,21 +38,36 @@ fn enter_explains_a_finding_and_previews_a_cure_which_is_one_undo_step() {
 
 #[test]
 fn the_status_line_has_no_tick_while_a_failure_would_hurt() {
-    let mut console = Console::file("node = [{ name = 'n', cores = 8, memory = '8G' }]\ndomain = [{ name = 'd' }]");
+    let mut console = Console::file(
+        "node = [{ name = 'n', cores = 8, memory = '8G' }]\ndomain = [{ name = 'd' }]",
+    );
     console.shows("✗ 1 of 1 failure would hurt").lacks("✓");
-    console.press(":node add m --like n<Enter>j").shows("✓ It survives each of 2 failures").shows("Nothing is wrong");
+    console
+        .press(":node add m --like n<Enter>j")
+        .shows("✓ It survives each of 2 failures")
+        .shows("Nothing is wrong");
 }
 
 #[test]
 fn many_findings_of_a_kind_are_folded() {
-    let mut console =
-        Console::file("node = [{ name = 'n[01-20]', cores = 8, memory = '8G', state = 'cordoned' }]").sized(160, 50);
-    console.shows("Cordoned: 15 more").lacks("n06 is cordoned").press("G ").shows("n06 is cordoned");
+    let mut console = Console::file(
+        "node = [{ name = 'n[01-20]', cores = 8, memory = '8G', state = 'cordoned' }]",
+    )
+    .sized(160, 50);
+    console
+        .shows("Cordoned: 15 more")
+        .lacks("n06 is cordoned")
+        .press("G ")
+        .shows("n06 is cordoned");
 }
 
 #[test]
 fn the_plan_tab_loses_zones_too() {
-    Console::sample("demo").press("6<Tab><Tab>").shows("▸zone west").press("f").shows("✓ node fail n[03-05]");
+    Console::sample("demo")
+        .press("6<Tab><Tab>")
+        .shows("▸zone west")
+        .press("f")
+        .shows("✓ node fail n[03-05]");
 }
 
 #[test]
@@ -64,7 +87,8 @@ fn replicas_that_share_one_zone_of_several_are_found_and_spread() {
     console.shows("web is all in zone a").press("<Enter><Enter>").lacks("all in zone");
     let cluster = console.app.cluster();
     let hosts = &cluster.domains.named("web").unwrap().hosts;
-    let mut zones: Vec<_> = hosts.iter().map(|&host| cluster.nodes[host].spec.zone.as_deref().unwrap()).collect();
+    let mut zones: Vec<_> =
+        hosts.iter().map(|&host| cluster.nodes[host].spec.zone.as_deref().unwrap()).collect();
     zones.sort_unstable();
     assert_eq!(zones, ["a", "b", "c"]);
 }

@@ -19,15 +19,29 @@ impl Console {
             memory_in_use: 5 * GIB,
             ..Host::default()
         };
-        let program = |name: &str, processes, cpu, memory| Program { name: name.into(), processes, cpu, memory };
-        let programs = vec![program("editor", 1, 0, GIB), program("compiler", 6, 6 * used, 3 * GIB)];
-        let (activity, machine) =
-            (Activity { cores: vec![used; 8], load: Some([1.5, 1.0, 0.5]), programs }, &mut self.app.model.machine);
+        let program = |name: &str, processes, cpu, memory| Program {
+            name: name.into(),
+            processes,
+            cpu,
+            memory,
+        };
+        let programs =
+            vec![program("editor", 1, 0, GIB), program("compiler", 6, 6 * used, 3 * GIB)];
+        let (activity, machine) = (
+            Activity { cores: vec![used; 8], load: Some([1.5, 1.0, 0.5]), programs },
+            &mut self.app.model.machine,
+        );
         let start = machine.samples.back().map_or(Instant::now(), |sample| sample.at);
         machine.is_frozen = true;
-        machine.take(Reading::Disks(vec![Disk { mount: "/".into(), used: 95 * GIB, size: 100 * GIB }]), start);
+        machine.take(
+            Reading::Disks(vec![Disk { mount: "/".into(), used: 95 * GIB, size: 100 * GIB }]),
+            start,
+        );
         for second in 1..=10 {
-            machine.take(Reading::Use(Box::new(host.clone()), activity.clone()), start + Duration::from_secs(second));
+            machine.take(
+                Reading::Use(Box::new(host.clone()), activity.clone()),
+                start + Duration::from_secs(second),
+            );
         }
         self
     }
@@ -36,7 +50,12 @@ impl Console {
 #[test]
 fn it_says_what_holds_the_machine_and_what_is_left() {
     let mut console = Console::sample("starter");
-    console.on_a_laptop(500).press("7").shows("CPU 50% of 8 cores").shows("load 1.50").shows("▲95/100G");
+    console
+        .on_a_laptop(500)
+        .press("7")
+        .shows("CPU 50% of 8 cores")
+        .shows("load 1.50")
+        .shows("▲95/100G");
     console.shows("32 GiB − 5 GiB in use = 27 GiB free").shows("8 − 4 in use = 4 free");
     assert!(console.line("compiler").contains("×6"));
     let screen = console.screen();
@@ -45,11 +64,16 @@ fn it_says_what_holds_the_machine_and_what_is_left() {
 
 #[test]
 fn what_would_fit_is_what_the_model_takes_after_the_key() {
-    for (used, fits, verdict) in [(0, 2, "✓ create"), (500, 1, "✓ create"), (1000, 0, "Refused")] {
+    for (used, fits, verdict) in [(0, 2, "✓ create"), (500, 1, "✓ create"), (1000, 0, "Refused")]
+    {
         let mut console = Console::file("").sized(160, 50);
         let line = console.on_a_laptop(used).press("7").line("default ");
         assert!(line.contains(&format!(" {fits}  threads")), "{line}");
-        console.press("c:fit<Enter>").shows(&format!("{fits} more fit")).press("<Esc>:create d<Enter>").shows(verdict);
+        console
+            .press("c:fit<Enter>")
+            .shows(&format!("{fits} more fit"))
+            .press("<Esc>:create d<Enter>")
+            .shows(verdict);
     }
 }
 
@@ -58,7 +82,10 @@ fn a_second_press_brings_the_use_up_to_date_and_adds_no_second_node() {
     let mut console = Console::sample("starter");
     console.on_a_laptop(0).press("7c").on_a_laptop(1000).shows("c update its use").press("c");
     let cluster = console.app.cluster();
-    assert_eq!((cluster.nodes.len(), cluster.nodes.named("laptop").unwrap().spec.reserved_threads), (4, 8000));
+    assert_eq!(
+        (cluster.nodes.len(), cluster.nodes.named("laptop").unwrap().spec.reserved_threads),
+        (4, 8000)
+    );
 }
 
 #[test]
@@ -71,7 +98,16 @@ fn the_real_machine_is_sampled_only_while_the_tab_is_shown() {
         std::thread::sleep(Duration::from_millis(20));
     }
     assert!(console.app.model.machine.is_sampling());
-    assert!(console.app.model.machine.activity.programs.iter().any(|program| program.name.starts_with("allot")));
+    assert!(
+        console
+            .app
+            .model
+            .machine
+            .activity
+            .programs
+            .iter()
+            .any(|program| program.name.starts_with("allot"))
+    );
     console.press("1").screen();
     assert!(!console.app.model.machine.is_sampling());
 }

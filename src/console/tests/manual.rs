@@ -22,7 +22,8 @@ use crate::report::glossary::GLOSSARY;
 #[track_caller]
 fn check(page: &str, part: &str, content: &str) {
     let path = format!("{}/{page}", env!("CARGO_MANIFEST_DIR"));
-    let (text, start) = (std::fs::read_to_string(&path).unwrap(), format!("<!-- generated: {part} -->\n"));
+    let (text, start) =
+        (std::fs::read_to_string(&path).unwrap(), format!("<!-- generated: {part} -->\n"));
     let (before, rest) = text.split_once(&start).unwrap();
     let (old, after) = rest.split_once("<!-- end -->").unwrap();
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
@@ -33,13 +34,18 @@ fn check(page: &str, part: &str, content: &str) {
 }
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let head = [titles.iter().map(|&title| title.into()).collect(), vec!["---".into(); titles.len()]];
+    let head =
+        [titles.iter().map(|&title| title.into()).collect(), vec!["---".into(); titles.len()]];
     head.into_iter()
         .chain(rows)
         .map(|cells| {
             format!(
                 "| {} |\n",
-                cells.iter().map(|cell: &String| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | ")
+                cells
+                    .iter()
+                    .map(|cell: &String| cell.replace('|', "\\|"))
+                    .collect::<Vec<_>>()
+                    .join(" | ")
             )
         })
         .collect()
@@ -52,7 +58,8 @@ fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&st
 fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> String {
     let defaults = S::default().options();
     let row = |key: &keys::Key<S::Options>| {
-        let default = (key.get)(&defaults).filter(|raw| !raw.is_empty() && !without_default.contains(&key.info.name));
+        let default = (key.get)(&defaults)
+            .filter(|raw| !raw.is_empty() && !without_default.contains(&key.info.name));
         let words = if let Form::Choice(words) = key.info.form {
             format!(": `{}`", words().join("`, `"))
         } else {
@@ -69,7 +76,10 @@ fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> S
 
 impl facts::Visitor for Vec<(&'static str, String)> {
     fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
-        self.push((kind.word, format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[]))));
+        self.push((
+            kind.word,
+            format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])),
+        ));
     }
 }
 
@@ -79,7 +89,8 @@ fn the_file_page_lists_every_key() {
     key_table::<Settings>("limits", keys::LIMITS, &[]);
     key_table::<NodeSpec>("node", keys::NODE, &["cores", "memory"]);
     // The keys that the two have alike come last, and have a table of their own.
-    let own = |names: Vec<keys::KeyInfo>| names.iter().take_while(|key| key.name != "labels").count();
+    let own =
+        |names: Vec<keys::KeyInfo>| names.iter().take_while(|key| key.name != "labels").count();
     let (domain, work) = keys::DOMAIN.split_at(own(keys::infos(keys::DOMAIN)));
     key_table::<DomainSpec>("domain", domain, &[]);
     key_table::<JobSpec>("job", &keys::JOB[..own(keys::infos(keys::JOB))], &[]);
@@ -88,9 +99,14 @@ fn the_file_page_lists_every_key() {
     key_table::<ReservationSpec>("reservation", facts::RESERVATION, &["from", "to"]);
     key_table::<ScenarioSpec>("scenario", scenarios::KEYS, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
-    check("docs/cluster-file.md", "caveats", &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)));
+    check(
+        "docs/cluster-file.md",
+        "caveats",
+        &table(&["Caveat", "Says"], Caveat::ALL.iter().map(caveat)),
+    );
     let imported = &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()];
-    let (workload, slurm) = imported.split_at(imported.iter().take_while(|key| key.info.name != "queued").count());
+    let (workload, slurm) =
+        imported.split_at(imported.iter().take_while(|key| key.info.name != "queued").count());
     key_table::<JobSpec>("workload", workload, &[]);
     key_table::<JobSpec>("slurm-job", slurm, &[]);
     let mut sections = Vec::new();
@@ -98,8 +114,14 @@ fn the_file_page_lists_every_key() {
     // These have sections of their own.
     sections.retain(|(word, _)| !["machine", "reservation"].contains(word));
     for (block, is_slurms) in [("catalog", false), ("slurm", true)] {
-        let own = sections.iter().filter(|(word, _)| ["scheduler", "partition", "qos"].contains(word) == is_slurms);
-        check("docs/cluster-file.md", block, &own.map(|(_, text)| &**text).collect::<Vec<_>>().join("\n"));
+        let own = sections
+            .iter()
+            .filter(|(word, _)| ["scheduler", "partition", "qos"].contains(word) == is_slurms);
+        check(
+            "docs/cluster-file.md",
+            block,
+            &own.map(|(_, text)| &**text).collect::<Vec<_>>().join("\n"),
+        );
     }
     key_table::<GroupSpec>("group", keys::GROUP, &[]);
     key_table::<ConsumerSpec>("consumer", keys::CONSUMER, &[]);
@@ -112,22 +134,35 @@ fn the_commands_page_lists_every_command() {
             many if many.len() > 6 => vec!["the keys of its kind".to_owned()],
             few => few.iter().map(|key| format!("`{}`", option_name(key.name))).collect(),
         };
-        let extras = verb.extras.iter().map(|key| format!("`{}`: {}", option_name(key.name), key.help));
+        let extras =
+            verb.extras.iter().map(|key| format!("`{}`: {}", option_name(key.name), key.help));
         vec![
             format!("`{}`", verb.usage),
             verb.summary.into(),
             keys.into_iter().chain(extras).collect::<Vec<_>>().join("<br>"),
         ]
     };
-    check("docs/commands.md", "commands", &table(&["Command", "Does", "Options"], VERBS.iter().map(row)));
+    check(
+        "docs/commands.md",
+        "commands",
+        &table(&["Command", "Does", "Options"], VERBS.iter().map(row)),
+    );
 }
 
 #[test]
 fn the_console_page_lists_every_key() {
     let row = |binding: &Binding| {
-        vec![format!("`{}`", binding.keys.join("` `")), binding.help.into(), format!("`{}`", binding.name)]
+        vec![
+            format!("`{}`", binding.keys.join("` `")),
+            binding.help.into(),
+            format!("`{}`", binding.name),
+        ]
     };
-    check("docs/console.md", "keys", &table(&["Keys", "Action", "Name in `config.toml`"], BINDINGS.iter().map(row)));
+    check(
+        "docs/console.md",
+        "keys",
+        &table(&["Keys", "Action", "Name in `config.toml`"], BINDINGS.iter().map(row)),
+    );
 }
 
 #[test]

@@ -43,7 +43,10 @@ struct Console {
 impl Console {
     fn open(origin: Origin, tour: Option<Tour>) -> Self {
         let workspace = Workspace::open(origin, &Watch::default()).unwrap();
-        Self { app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour, None), size: (80, 24) }
+        Self {
+            app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour, None),
+            size: (80, 24),
+        }
     }
 
     fn sample(name: &'static str) -> Self {
@@ -63,7 +66,11 @@ impl Console {
     /// Types text, in which `<Enter>` and the like are keys.
     fn press(&mut self, keys: &str) -> &mut Self {
         for (nth, part) in keys.split(['<', '>']).enumerate() {
-            let names = if nth % 2 == 1 { vec![part.to_owned()] } else { part.chars().map(String::from).collect() };
+            let names = if nth % 2 == 1 {
+                vec![part.to_owned()]
+            } else {
+                part.chars().map(String::from).collect()
+            };
             for Key(code, modifiers) in names.iter().map(|name| Key::parse(name).unwrap()) {
                 self.screen();
                 self.app.handle(Event::Key(KeyEvent::new(code, modifiers)));

@@ -6,14 +6,25 @@ use super::Console;
 fn three_zones_are_modelled_from_nothing_and_saved() {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut console) = (folder.path().join("mine.toml"), Console::sample("demo"));
-    console.press(&format!(":new {}<Enter>", path.display())).shows("This cluster is empty").shows("mine");
+    console
+        .press(&format!(":new {}<Enter>", path.display()))
+        .shows("This cluster is empty")
+        .shows("mine");
     console.press("ca[1-4]<Tab>16<Tab>64G<Tab>a<Enter>").lacks("This cluster is empty");
-    console.press("2cb[1-4]<Tab><Tab><Tab>b<Enter>cc[1-4]<Tab><Tab><Tab>c<Enter><Ctrl-S>").shows("wrote");
+    console
+        .press("2cb[1-4]<Tab><Tab><Tab>b<Enter>cc[1-4]<Tab><Tab><Tab>c<Enter><Ctrl-S>")
+        .shows("wrote");
     console.press(&format!(":new {}<Enter>", path.display())).shows("exists; open it");
     console
         .press(&format!("<Esc>:open demo<Enter>:open {}<Enter>2vzone<Enter>", path.display()))
         .shows("Nodes by zone");
-    let zones: Vec<_> = console.app.cluster().nodes.values().map(|node| node.spec.zone.as_deref().unwrap()).collect();
+    let zones: Vec<_> = console
+        .app
+        .cluster()
+        .nodes
+        .values()
+        .map(|node| node.spec.zone.as_deref().unwrap())
+        .collect();
     assert_eq!(zones.concat(), "aaaabbbbcccc");
 }
 

@@ -25,6 +25,9 @@ fn a_panic_on_any_thread_restores_the_terminal_before_it_is_reported() {
     let _ = pair.master.try_clone_reader().unwrap().read_to_end(&mut output);
     let output = String::from_utf8_lossy(&output);
     assert_eq!(child.wait().unwrap().exit_code(), 101);
-    assert!(output.split_once("\x1b[?1049l").is_some_and(|(_, after)| after.contains("on purpose")), "{output}");
+    assert!(
+        output.split_once("\x1b[?1049l").is_some_and(|(_, after)| after.contains("on purpose")),
+        "{output}"
+    );
     assert!(format!("{:?}", pair.master.get_termios().unwrap().local_flags).contains("ICANON"));
 }

@@ -6,8 +6,19 @@ use super::Console;
 fn a_plan_is_stepped_through_on_the_bars_and_applied_as_one_undo_step() {
     let mut console = Console::sample("growing");
     console.press(":node add x[1-2] --like large --zones a,b<Enter>6<Down><Down><Enter>");
-    console.shows("nodes can go").shows("against moves").press("<Enter>").shows("Step 0 of").shows(" 0/128G");
-    console.press("<Down>").shows("Step 1 of").shows("▸ ").press("<Esc>").shows("max moves").press("<Enter>G<Enter>");
+    console
+        .shows("nodes can go")
+        .shows("against moves")
+        .press("<Enter>")
+        .shows("Step 0 of")
+        .shows(" 0/128G");
+    console
+        .press("<Down>")
+        .shows("Step 1 of")
+        .shows("▸ ")
+        .press("<Esc>")
+        .shows("max moves")
+        .press("<Enter>G<Enter>");
     assert!(console.shows("✓ consolidate").app.cluster().nodes.len() < 10);
     assert_eq!(console.press("z").shows("✓ undo").app.cluster().nodes.len(), 10);
 }
@@ -28,7 +39,10 @@ fn the_answer_follows_the_form_and_the_tab_keeps_its_growth() {
 #[test]
 fn scenarios_are_started_compared_switched_and_dropped() {
     let mut console = Console::sample("growing");
-    console.press("6cbig<Enter>").shows("growing ▸ big").press(":node add l[1-2] --like large --zones a,c<Enter>");
+    console
+        .press("6cbig<Enter>")
+        .shows("growing ▸ big")
+        .press(":node add l[1-2] --like large --zones a,c<Enter>");
     console
         .shows("Choose big")
         .press("<Tab><Enter>")

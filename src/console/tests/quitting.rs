@@ -16,7 +16,11 @@ fn journalled(folder: &Path) -> Console {
 
 /// As if they stood behind something slow.
 fn queue(console: &mut Console, lines: &[&str]) {
-    let queued = |text: &&str| Queued::Request { text: (*text).into(), request: parse(text).unwrap(), form: None };
+    let queued = |text: &&str| Queued::Request {
+        text: (*text).into(),
+        request: parse(text).unwrap(),
+        form: None,
+    };
     console.app.queue.extend(lines.iter().map(queued));
 }
 
@@ -41,10 +45,14 @@ fn waiting_changes_are_journalled_and_the_rest_is_named() {
 fn a_save_that_needs_a_yes_is_named_too() {
     let (folder, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, "mine").unwrap();
-    let (mut console, save) = (journalled(folder.path()), format!("save {}", file.path().display()));
+    let (mut console, save) =
+        (journalled(folder.path()), format!("save {}", file.path().display()));
     queue(&mut console, &[&save]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
-    assert_eq!(farewell(&workspace, left, "allot"), [format!("Dropped, since it had not been carried out: {save}")]);
+    assert_eq!(
+        farewell(&workspace, left, "allot"),
+        [format!("Dropped, since it had not been carried out: {save}")]
+    );
 }
 
 #[test]
@@ -59,7 +67,12 @@ fn cancelling_names_what_was_waiting() {
 fn a_change_is_synced_once_and_then_no_timer_is_left() {
     let folder = tempfile::tempdir().unwrap();
     let mut console = journalled(folder.path());
-    console.app.model.workspace.run("", &parse("idle search").unwrap(), &Default::default()).unwrap();
+    console
+        .app
+        .model
+        .workspace
+        .run("", &parse("idle search").unwrap(), &Default::default())
+        .unwrap();
     assert!(console.app.next_timer().is_some());
     console.app.catch_up_within(Instant::now() + PATIENT, PATIENT);
     assert_eq!(console.app.next_timer(), None);

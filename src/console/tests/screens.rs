@@ -44,12 +44,17 @@ fn each_tab_and_form() {
     for &(name, keys) in SCREENS {
         insta::assert_snapshot!(name, at(keys, (80, 24)).screen());
     }
-    insta::assert_snapshot!("overview_large", at(":node fail n02<Enter>:advance 50m<Enter>", (160, 50)).screen());
+    insta::assert_snapshot!(
+        "overview_large",
+        at(":node fail n02<Enter>:advance 50m<Enter>", (160, 50)).screen()
+    );
 }
 
 #[test]
 fn slurms_own_screens() {
-    for (name, keys) in [("queue", "4"), ("sbatch", "4c-c16 -t 180"), ("fair_share", "5"), ("limits", "8")] {
+    for (name, keys) in
+        [("queue", "4"), ("sbatch", "4c-c16 -t 180"), ("fair_share", "5"), ("limits", "8")]
+    {
         let at = |columns, rows| Console::sample("slurm").sized(columns, rows).press(keys).screen();
         insta::assert_snapshot!(format!("slurm_{name}"), at(80, 24));
         for (columns, rows) in [(1, 1), (14, 54), (200, 3), (200, 60)] {
@@ -61,7 +66,9 @@ fn slurms_own_screens() {
 #[test]
 fn any_size_can_be_drawn_and_typed_in() {
     let sizes = [(0, 0), (1, 1), (14, 54), (46, 10), (2, 30), (200, 3), (5, 5), (200, 60)];
-    for ((name, keys), size) in SCREENS.iter().copied().flat_map(|screen| sizes.map(|size| (screen, size))) {
+    for ((name, keys), size) in
+        SCREENS.iter().copied().flat_map(|screen| sizes.map(|size| (screen, size)))
+    {
         let screen = at(keys, (0, 0)).sized(size.0, size.1).press("<Down><PgDn><Tab>").screen();
         assert_eq!(screen.lines().count(), usize::from(size.1), "{name} at {size:?}");
     }
@@ -70,7 +77,9 @@ fn any_size_can_be_drawn_and_typed_in() {
 
 #[test]
 fn ascii_leaves_no_other_character() {
-    for ((_, keys), size) in SCREENS.iter().copied().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))]) {
+    for ((_, keys), size) in
+        SCREENS.iter().copied().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))])
+    {
         let mut console = at(keys, (0, 0)).sized(size.0, size.1);
         console.app.config.ascii = true;
         assert!(console.screen().is_ascii(), "{}", console.screen());
@@ -83,10 +92,14 @@ fn wide_characters_keep_the_frames_straight() {
     let mut console = Console::file(
         "node = [{ name = '東京ノード[1-2]', cores = 8, memory = '8G' }]\ndomain = [{ name = '検索🙂とても長い名前の検索サービス' }]",
     );
-    for keys in ["", "2", "3", "c名前", "<Esc>:why 検索🙂とても長い名前の検索サービス<Enter>"] {
+    for keys in ["", "2", "3", "c名前", "<Esc>:why 検索🙂とても長い名前の検索サービス<Enter>"]
+    {
         let screen = console.press(keys).screen();
         assert!(
-            screen.lines().filter(|line| line.starts_with(['│', '╭', '╰'])).all(|line| line.width() == 80),
+            screen
+                .lines()
+                .filter(|line| line.starts_with(['│', '╭', '╰']))
+                .all(|line| line.width() == 80),
             "{screen}"
         );
     }
@@ -94,19 +107,26 @@ fn wide_characters_keep_the_frames_straight() {
 
 #[test]
 fn a_large_cluster_gets_a_heat_map_and_roll_ups() {
-    let jobs: String =
-        (0..300).map(|n| format!("[[job]]\nname = 'team{}/job{n}'\ncores = {}\n", n % 3, 1 + n % 7)).collect();
-    let mut console = Console::file(&format!("[[node]]\nname = 'n[001-290]'\ncores = 8\nmemory = '8G'\n{jobs}"));
+    let jobs: String = (0..300)
+        .map(|n| format!("[[job]]\nname = 'team{}/job{n}'\ncores = {}\n", n % 3, 1 + n % 7))
+        .collect();
+    let mut console =
+        Console::file(&format!("[[node]]\nname = 'n[001-290]'\ncores = 8\nmemory = '8G'\n{jobs}"));
     insta::assert_snapshot!("heat_map", console.press(":node fail n00[3-5]<Enter>2").screen());
     console.press("4").shows("▹ team1").lacks("team1/job4 ").press("j ").shows("team1/job4 ");
 }
 
 #[test]
 fn every_tour_shows_what_its_captions_claim_and_goes_back() {
-    for (built_in, (columns, rows)) in TOURS.iter().flat_map(|tour| [(tour, (80, 24)), (tour, (160, 50))]) {
+    for (built_in, (columns, rows)) in
+        TOURS.iter().flat_map(|tour| [(tour, (80, 24)), (tour, (160, 50))])
+    {
         let (tour, origin) = Tour::find(Path::new(built_in.name)).unwrap();
-        let claims: Vec<Vec<String>> =
-            tour.steps.iter().map(|step| step.directions("shows").map(str::to_owned).collect()).collect();
+        let claims: Vec<Vec<String>> = tour
+            .steps
+            .iter()
+            .map(|step| step.directions("shows").map(str::to_owned).collect())
+            .collect();
         assert!(claims.concat().len() >= 5, "{} claims too little", built_in.name);
         let mut console = Console::open(origin, Some(tour)).sized(columns, rows);
         let first = crate::file::render(console.app.cluster(), None);

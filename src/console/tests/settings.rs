@@ -11,7 +11,10 @@ fn the_default_keys_do_not_clash() {
     let keymap = Keymap::with(Vec::new()).unwrap();
     for binding in BINDINGS {
         assert!(
-            binding.keys.iter().all(|key| keymap.action(Key::parse(key).unwrap()) == Some(binding.action)),
+            binding
+                .keys
+                .iter()
+                .all(|key| keymap.action(Key::parse(key).unwrap()) == Some(binding.action)),
             "{}",
             binding.name
         );
@@ -24,7 +27,9 @@ fn a_users_key_wins_over_a_default_but_not_over_their_own() {
     assert_eq!(keymap.action(Key::parse("x").unwrap()), Some(Action::Undo));
     assert_eq!([keymap.key(Action::Delete), keymap.keys(Action::Down).collect()], ["", "Down"]);
     assert!(
-        parse("[keys]\ndelete = 'x'\nundo = 'x'", "").unwrap_err().contains("x is the key of both `delete` and `undo`")
+        parse("[keys]\ndelete = 'x'\nundo = 'x'", "")
+            .unwrap_err()
+            .contains("x is the key of both `delete` and `undo`")
     );
 }
 
@@ -56,7 +61,8 @@ fn a_misspelt_setting_is_located() {
 fn built_in_themes_parse_and_monochrome_has_no_colour() {
     let sources = theme::sources(None).unwrap();
     assert!(sources.len() >= 4 && sources.iter().all(|source| source.parse().is_ok()));
-    let monochrome = format!("{:?}", theme::pick(&sources, theme::MONOCHROME).unwrap().parse().unwrap());
+    let monochrome =
+        format!("{:?}", theme::pick(&sources, theme::MONOCHROME).unwrap().parse().unwrap());
     assert!(!monochrome.contains("fg(") && !monochrome.contains("bg("), "{monochrome}");
 }
 
@@ -76,5 +82,8 @@ fn the_format_1_config_and_theme_open() {
         )
     );
     assert!(config.ascii && config.mouse && config.warning.is_none());
-    assert_eq!(config.keymap.keys(Action::Undo).collect::<Vec<_>>(), ["u", "Ctrl-Y", "Alt-z", "F2"]);
+    assert_eq!(
+        config.keymap.keys(Action::Undo).collect::<Vec<_>>(),
+        ["u", "Ctrl-Y", "Alt-z", "F2"]
+    );
 }

@@ -21,8 +21,14 @@ fn a_table_is_copied_with_the_rows_and_columns_that_are_out_of_sight() {
     let before = console.press("2G").screen();
     insta::assert_snapshot!(copied(&mut console, "y"));
     assert_eq!(console.press("G").screen(), before);
-    let long = copied(&mut Console::file("node = [{ name = 'n[1-700]', cores = 1, memory = '1G' }]"), "2y");
-    assert!(long.contains("\nn500 ") && long.ends_with("and 200 more, which `show` lists\n"), "{long}");
+    let long = copied(
+        &mut Console::file("node = [{ name = 'n[1-700]', cores = 1, memory = '1G' }]"),
+        "2y",
+    );
+    assert!(
+        long.contains("\nn500 ") && long.ends_with("and 200 more, which `show` lists\n"),
+        "{long}"
+    );
 }
 
 #[test]
@@ -36,7 +42,8 @@ fn y_is_still_yes_to_a_question() {
 fn write_saves_what_was_just_closed_and_asks_before_it_replaces_a_file() {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut console) = (folder.path().join("ticket.txt"), Console::sample("demo"));
-    let (write, saved) = (format!(":write {}<Enter>", path.display()), || std::fs::read_to_string(&path).unwrap());
+    let (write, saved) =
+        (format!(":write {}<Enter>", path.display()), || std::fs::read_to_string(&path).unwrap());
     let refusal = copied(&mut console, "cbig<Tab><Tab>9<Ctrl-Y>");
     console.press("<Esc>").press(&write).shows("wrote");
     assert_eq!(saved(), refusal);

@@ -8,15 +8,32 @@ use crossterm::event::Event;
 fn an_import_is_labelled_in_its_own_systems_words_and_names_are_left_alone() {
     let cluster = "[[node]]\nname = 'threads'\ncores = 8\nmemory = '8G'\n[[job]]\nname = 'job'\n";
     Console::file(cluster).sized(120, 30).shows("╭ Jobs").shows("1 job").lacks("CPU");
-    let mut console = Console::file(&format!("cluster.source = 'kubernetes'\n{cluster}")).sized(160, 30);
-    console.shows("╭ Workloads").shows("1 workload").shows("CPU 0%").shows("│ threads ").shows("│ job ");
+    let mut console =
+        Console::file(&format!("cluster.source = 'kubernetes'\n{cluster}")).sized(160, 30);
+    console
+        .shows("╭ Workloads")
+        .shows("1 workload")
+        .shows("CPU 0%")
+        .shows("│ threads ")
+        .shows("│ job ");
 }
 
 #[test]
 fn terms_are_explained_where_they_stand_and_in_help() {
     let mut console = Console::sample("demo").sized(160, 50);
-    assert!(console.press("6").shows("then left unusable").line("MCORE_HM").contains("multi-core, high memory"));
-    console.press("?").shows("a glossary").press("G").shows("stranded").shows("nodes that fail together");
+    assert!(
+        console
+            .press("6")
+            .shows("then left unusable")
+            .line("MCORE_HM")
+            .contains("multi-core, high memory")
+    );
+    console
+        .press("?")
+        .shows("a glossary")
+        .press("G")
+        .shows("stranded")
+        .shows("nodes that fail together");
 }
 
 #[test]

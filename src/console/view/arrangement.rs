@@ -6,15 +6,16 @@ use super::stack::Band;
 use super::stack::Panel::{self, Figure, List};
 use crate::console::app::App;
 use crate::console::panes::PaneId::{
-    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Questions, Room, Scenarios, Shares,
-    Slots, Tasks,
+    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Questions, Room,
+    Scenarios, Shares, Slots, Tasks,
 };
 use crate::console::panes::PaneId::{
-    Budgets, Groups, HostRoom, Machines, Partitions, Processes, Profiles, Quotas, Reservations, Settings, Shapes,
-    Timeline,
+    Budgets, Groups, HostRoom, Machines, Partitions, Processes, Profiles, Quotas, Reservations,
+    Settings, Shapes, Timeline,
 };
 use crate::console::panes::{
-    heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users, welcome, why,
+    heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users,
+    welcome, why,
 };
 use crate::console::tabs::Tab;
 use crate::console::tabs::has_only_pods;
@@ -52,7 +53,10 @@ impl Arranger<'_> {
             }
             Figure(_) => 0,
         };
-        Band { is_list: true, ..Band::new(panels, least, panels.iter().map(rows).max().unwrap_or(0).max(5)) }
+        Band {
+            is_list: true,
+            ..Band::new(panels, least, panels.iter().map(rows).max().unwrap_or(0).max(5))
+        }
     }
 
     pub fn list(&self, pane: PaneId, least: u16) -> Band {
@@ -78,7 +82,11 @@ impl Arranger<'_> {
 
     /// Empty unless there are many nodes.
     fn heat(&self, most: usize) -> Band {
-        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM { &[(Figure(heat::draw), 1)] } else { &[] };
+        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM {
+            &[(Figure(heat::draw), 1)]
+        } else {
+            &[]
+        };
         let rows = self.app.cluster().nodes.len().div_ceil(usize::from(self.area.width.max(5) - 4));
         Band { is_list: true, ..Band::new(panels, 4, (rows + 2).clamp(3, most)) }
     }
@@ -92,12 +100,23 @@ impl Arranger<'_> {
                 Band::new(&[(List(Log), 1)], 3, 3),
             ];
         }
-        let (nodes, work) =
-            (self.present(&[(Nodes, 11), (Domains, 9)], 9), self.present(&[(Jobs, 11), (Shares, 9)], 7));
+        let (nodes, work) = (
+            self.present(&[(Nodes, 11), (Domains, 9)], 9),
+            self.present(&[(Jobs, 11), (Shares, 9)], 7),
+        );
         // Findings come and go with each change, and must not move the panes under them.
-        let findings = if self.is_wide() { &[(List(Findings), 11), (WHY, 9)][..] } else { &[(List(Findings), 1)] };
+        let findings = if self.is_wide() {
+            &[(List(Findings), 11), (WHY, 9)][..]
+        } else {
+            &[(List(Findings), 1)]
+        };
         if !self.is_large() {
-            return vec![Band::new(findings, 4, 8), nodes, work, Band::new(&[(List(Log), 1)], 3, 5)];
+            return vec![
+                Band::new(findings, 4, 8),
+                nodes,
+                work,
+                Band::new(&[(List(Log), 1)], 3, 5),
+            ];
         }
         let last = match history::is_worth_showing(&self.app.model) {
             true => Band::new(&[(Figure(history::draw), 11), (List(Log), 9)], 10, 14),
@@ -114,7 +133,8 @@ impl Arranger<'_> {
         let selected = Band::new(&[(holdings, 11), (Figure(if_lost::draw), 9)], 13, 14);
         let mut bands = vec![self.list(Nodes, 8), self.heat(22), selected];
         // The rest only where every node is in sight.
-        let left = usize::from(self.area.height).saturating_sub(self.app.panes[Nodes].full_height() + 13);
+        let left =
+            usize::from(self.area.height).saturating_sub(self.app.panes[Nodes].full_height() + 13);
         let work = if self.has_only_pods() {
             self.list(Jobs, 8)
         } else {
@@ -130,7 +150,11 @@ impl Arranger<'_> {
     }
 
     fn domains(&self) -> Vec<Band> {
-        let why = Band::new(&[(WHY, 3), (Figure(leaders::draw), 1)], 7, if self.is_large() { 11 } else { 10 });
+        let why = Band::new(
+            &[(WHY, 3), (Figure(leaders::draw), 1)],
+            7,
+            if self.is_large() { 11 } else { 10 },
+        );
         let below = self.is_large().then(|| [self.some_nodes(), Self::findings_and_log()]);
         [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
     }
@@ -138,7 +162,10 @@ impl Arranger<'_> {
     /// The tab of workloads, or that of pods.
     fn one_list(&self, pane: PaneId) -> Vec<Band> {
         let why = Band::new(&[(WHY, 1)], 7, if self.is_large() { 13 } else { 10 });
-        [self.list(pane, 8), why].into_iter().chain(self.is_large().then(|| self.some_nodes())).collect()
+        [self.list(pane, 8), why]
+            .into_iter()
+            .chain(self.is_large().then(|| self.some_nodes()))
+            .collect()
     }
 
     /// The list of what this cluster mostly runs.
@@ -150,14 +177,22 @@ impl Arranger<'_> {
     fn slots(&self) -> Vec<Band> {
         let mut bands = vec![self.list(Jobs, 6), self.list(Slots, 6)];
         let cluster = self.app.cluster();
-        if self.app.wants(Timeline) && (self.is_large() || cluster.groups.keys().any(|group| cluster.keeps_time(group)))
+        if self.app.wants(Timeline)
+            && (self.is_large() || cluster.groups.keys().any(|group| cluster.keeps_time(group)))
         {
             let timeline = self.list(Timeline, 7);
-            bands.insert(if self.is_large() { 2 } else { 1 }, Band { best: timeline.best.min(14), ..timeline });
+            bands.insert(
+                if self.is_large() { 2 } else { 1 },
+                Band { best: timeline.best.min(14), ..timeline },
+            );
         }
         if self.is_large() && self.app.wants(Tasks) && self.app.wants(Bills) {
             bands.push(self.lists(&[(List(Tasks), 1), (List(Bills), 1)], 8).filling());
-            bands.push(Band::new(&[(WHY, 6), (Figure(shape_room::draw), 4), (Figure(users::draw), 2)], 9, 12));
+            bands.push(Band::new(
+                &[(WHY, 6), (Figure(shape_room::draw), 4), (Figure(users::draw), 2)],
+                9,
+                12,
+            ));
         } else {
             bands.push(Band::new(&[(Figure(shape_room::draw), 3), (Figure(users::draw), 2)], 6, 8));
             bands.push(Band::new(&[(WHY, 1)], 7, 12));
@@ -186,8 +221,10 @@ impl Arranger<'_> {
     }
 
     fn shares(&self) -> Vec<Band> {
-        let chart = history::is_worth_showing(&self.app.model)
-            .then(|| Band::new(&[(Figure(history::draw), 1)], if self.is_large() { 12 } else { 7 }, 18).filling());
+        let chart = history::is_worth_showing(&self.app.model).then(|| {
+            Band::new(&[(Figure(history::draw), 1)], if self.is_large() { 12 } else { 7 }, 18)
+                .filling()
+        });
         let why = match self.is_large() && self.app.wants(Capabilities) {
             true => Band {
                 is_list: true,
@@ -200,47 +237,67 @@ impl Arranger<'_> {
             false => Band::new(&[(WHY, 1)], 5, 9),
         };
         // With no chart, the space goes to the work that the shares are for.
-        let work = (chart.is_none() && self.is_large())
-            .then(|| Band { is_list: false, ..self.lists(&[(List(Jobs), 1), (List(Slots), 1)], 8) });
+        let work = (chart.is_none() && self.is_large()).then(|| Band {
+            is_list: false,
+            ..self.lists(&[(List(Jobs), 1), (List(Slots), 1)], 8)
+        });
         [self.list(Shares, 8)].into_iter().chain(chart).chain([why]).chain(work).collect()
     }
 
     fn plan(&self) -> Vec<Band> {
-        let (questions, scenarios) = (self.list(Questions, 8), self.app.panes[Scenarios].full_height());
+        let (questions, scenarios) =
+            (self.list(Questions, 8), self.app.panes[Scenarios].full_height());
         let has_scenarios = self.app.model.workspace.scenario_names().len() > 1;
         let scenarios = Band { is_list: true, ..Band::new(&[(List(Scenarios), 1)], 6, scenarios) };
         if !self.is_large() {
-            let scenarios = (has_scenarios || self.app.pane() == Some(Scenarios)).then_some(scenarios);
+            let scenarios =
+                (has_scenarios || self.app.pane() == Some(Scenarios)).then_some(scenarios);
             return [questions]
                 .into_iter()
                 .chain(scenarios)
                 .chain([self.list(Failures, 6), self.list(Room, 6)])
                 .collect();
         }
-        let told = if self.app.pane() == Some(Questions) { Figure(questions::draw_answer) } else { WHY };
+        let told =
+            if self.app.pane() == Some(Questions) { Figure(questions::draw_answer) } else { WHY };
         let failures = self.list(Failures, 6);
         let failures = Band { best: failures.best.min(12), ..failures };
-        vec![questions, Band::new(&[(told, 1)], 13, 18).filling(), scenarios, failures, self.list(Room, 6)]
+        vec![
+            questions,
+            Band::new(&[(told, 1)], 13, 18).filling(),
+            scenarios,
+            failures,
+            self.list(Room, 6),
+        ]
     }
 
     fn host(&self) -> Vec<Band> {
         let (machine, left) = (&self.app.model.machine, Figure(host::draw));
         let charts = [(Figure(host_use::cpu), 1), (Figure(host_use::memory), 1)];
         let parts = [(Figure(host_use::each_core), 1), (Figure(host_use::disks), 1)];
-        let tallest = host_use::cores_height(machine, self.area.width / 2).max(machine.disks.len() + 2);
+        let tallest =
+            host_use::cores_height(machine, self.area.width / 2).max(machine.disks.len() + 2);
         if self.is_large() {
             let lists = Band::new(&[(List(Processes), 1), (List(HostRoom), 1)], 12, 18).filling();
-            let parts = Band::new(&parts, 3, tallest.max(machine.activity.cores.len().min(8) + 2).min(10));
+            let parts =
+                Band::new(&parts, 3, tallest.max(machine.activity.cores.len().min(8) + 2).min(10));
             return vec![Band::new(&charts, 9, 15), parts, lists, Band::new(&[(left, 1)], 6, 9)];
         }
         let lists = Band::new(&[(List(Processes), 2), (List(HostRoom), 3)], 7, 12).filling();
-        vec![Band::new(&charts, 6, 9), Band::new(&parts, 3, tallest.min(5)), lists, Band::new(&[(left, 1)], 4, 6)]
+        vec![
+            Band::new(&charts, 6, 9),
+            Band::new(&parts, 3, tallest.min(5)),
+            lists,
+            Band::new(&[(left, 1)], 4, 6),
+        ]
     }
 
     fn setup(&self) -> Vec<Band> {
         let (templates, limits) = match self.has_only_pods() {
             true => (self.list(Budgets, 6), self.list(Quotas, 6)),
-            false if self.app.cluster().has_slurm() => (self.list(Partitions, 6), self.list(Quotas, 6)),
+            false if self.app.cluster().has_slurm() => {
+                (self.list(Partitions, 6), self.list(Quotas, 6))
+            }
             false => (
                 self.present(&[(Profiles, 1), (Shapes, 1)], 7),
                 self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
@@ -252,7 +309,13 @@ impl Arranger<'_> {
             return [templates, limits].into_iter().chain(reservations).chain([rest(6)]).collect();
         }
         let reservations = self.present(&[(Reservations, 1)], 4);
-        vec![templates, limits, rest(8), reservations, Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12)]
+        vec![
+            templates,
+            limits,
+            rest(8),
+            reservations,
+            Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12),
+        ]
     }
 
     pub fn tab(&self) -> Vec<Band> {
@@ -280,7 +343,9 @@ impl Arranger<'_> {
             Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Nodes => vec![(List(Nodes), 1)],
-            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => vec![(List(Nodes), 11), (List(self.work()), 9)],
+            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
+                vec![(List(Nodes), 11), (List(self.work()), 9)]
+            }
             Tab::Setup => self.app.pane().map(|pane| (List(pane), 1)).into_iter().collect(),
         }
     }

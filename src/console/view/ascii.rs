@@ -37,7 +37,8 @@ const STAND_INS: &[(&str, char)] = &[
 
 pub fn flatten(buffer: &mut Buffer) {
     for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
-        if let Some(&(_, plain)) = STAND_INS.iter().find(|(fancy, _)| fancy.contains(cell.symbol())) {
+        if let Some(&(_, plain)) = STAND_INS.iter().find(|(fancy, _)| fancy.contains(cell.symbol()))
+        {
             cell.set_char(plain);
         }
     }

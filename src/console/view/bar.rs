@@ -74,11 +74,20 @@ impl Bar {
     /// Each part as far as it stays, then what would come, then what would go.
     pub fn changing(inks: &[Ink], now: &[u64], then: &[u64], capacity: u64) -> Self {
         let sum = |figures: &mut dyn Iterator<Item = u64>| figures.fold(0u64, u64::saturating_add);
-        let mut parts: Vec<_> =
-            inks.iter().zip(now.iter().zip(then)).map(|(&ink, (&now, &then))| (ink, now.min(then))).collect();
-        let (kept, now, then) =
-            (sum(&mut parts.iter().map(|part| part.1)), sum(&mut now.iter().copied()), sum(&mut then.iter().copied()));
-        parts.extend([(Ink::Ghost, then - kept), (Ink::Freed, now.min(capacity).saturating_sub(then))]);
+        let mut parts: Vec<_> = inks
+            .iter()
+            .zip(now.iter().zip(then))
+            .map(|(&ink, (&now, &then))| (ink, now.min(then)))
+            .collect();
+        let (kept, now, then) = (
+            sum(&mut parts.iter().map(|part| part.1)),
+            sum(&mut now.iter().copied()),
+            sum(&mut then.iter().copied()),
+        );
+        parts.extend([
+            (Ink::Ghost, then - kept),
+            (Ink::Freed, now.min(capacity).saturating_sub(then)),
+        ]);
         Self { parts, capacity, ..Self::default() }
     }
 
@@ -96,10 +105,16 @@ impl Bar {
     }
 
     fn unit_cells(&self, theme: &Theme) -> Vec<(&'static str, Style)> {
-        let held = self.parts.iter().flat_map(|&(ink, units)| std::iter::repeat_n(ink.look(theme), units as usize));
+        let held = self
+            .parts
+            .iter()
+            .flat_map(|&(ink, units)| std::iter::repeat_n(ink.look(theme), units as usize));
         let mut cells: Vec<_> = held.collect();
         cells.resize(cells.len().max(self.capacity as usize), ("·", theme.muted));
-        cells.iter_mut().skip(self.capacity as usize).for_each(|cell| *cell = ("!", theme.bad.bold()));
+        cells
+            .iter_mut()
+            .skip(self.capacity as usize)
+            .for_each(|cell| *cell = ("!", theme.bad.bold()));
         cells
     }
 
@@ -108,7 +123,9 @@ impl Bar {
         if self.capacity == 0 && total == 0 {
             return Line::default();
         }
-        if let Some(scale) = self.counted_to.map(|scale| scale.max(total)).filter(|&scale| scale <= width as u64) {
+        if let Some(scale) =
+            self.counted_to.map(|scale| scale.max(total)).filter(|&scale| scale <= width as u64)
+        {
             let gap = if 2 * scale <= width as u64 { " " } else { "" };
             return self
                 .unit_cells(theme)
@@ -116,11 +133,14 @@ impl Bar {
                 .map(|(glyph, style)| span(format!("{glyph}{gap}"), style))
                 .collect();
         }
-        let cells_of =
-            |amount: u64| Fraction::new(amount, self.capacity.max(total)).of(2 * width as u64).div_ceil(2) as usize;
+        let cells_of = |amount: u64| {
+            Fraction::new(amount, self.capacity.max(total)).of(2 * width as u64).div_ceil(2)
+                as usize
+        };
         let parts: Vec<_> = self.parts.iter().filter(|part| part.1 > 0).collect();
         // Whatever is there gets a cell, and so does whatever is left: only a full bar looks full.
-        let (room, mut cells, mut sum) = (width.saturating_sub((total < self.capacity).into()), Vec::new(), 0u64);
+        let (room, mut cells, mut sum) =
+            (width.saturating_sub((total < self.capacity).into()), Vec::new(), 0u64);
         for (nth, &&(ink, amount)) in parts.iter().enumerate() {
             sum = sum.saturating_add(amount);
             cells.resize(
@@ -129,9 +149,13 @@ impl Bar {
             );
         }
         let keeps_colour = [Ink::Ghost, Ink::Freed, Ink::Lit].map(|ink| ink.look(theme).0);
-        for (at, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| self.warns && !keeps_colour.contains(&cell.0))
+        for (at, cell) in cells
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, cell)| self.warns && !keeps_colour.contains(&cell.0))
         {
-            let reach = Fraction::new(at as u64 + 1, width as u64).min(Fraction::new(total, self.capacity));
+            let reach =
+                Fraction::new(at as u64 + 1, width as u64).min(Fraction::new(total, self.capacity));
             cell.1 = theme.level(reach).unwrap_or(cell.1);
         }
         cells.resize(width, ("·", theme.muted));
@@ -145,6 +169,9 @@ impl Bar {
         if let Some(last) = cells.last_mut().filter(|_| total > self.capacity) {
             *last = ("!", theme.bad.bold());
         }
-        cells.chunk_by(|a, b| a == b).map(|run| span(run[0].0.repeat(run.len()), run[0].1)).collect()
+        cells
+            .chunk_by(|a, b| a == b)
+            .map(|run| span(run[0].0.repeat(run.len()), run[0].1))
+            .collect()
     }
 }

@@ -60,7 +60,8 @@ pub fn time_ticks(
     apart: Seconds,
     words: impl Fn(Seconds, Seconds) -> String,
 ) -> Vec<(u64, String)> {
-    let step = STEPS.iter().copied().find(|&step| step >= apart).unwrap_or(apart.next_multiple_of(DAY));
+    let step =
+        STEPS.iter().copied().find(|&step| step >= apart).unwrap_or(apart.next_multiple_of(DAY));
     (times.start.next_multiple_of(step)..=times.end)
         .step_by(step as usize)
         .map(|time| (time, words(time, step)))
@@ -68,7 +69,10 @@ pub fn time_ticks(
 }
 
 fn block(styles: &[Style], layer: usize) -> Span<'static> {
-    span(if styles[layer].fg.is_some() { "█" } else { PATTERNS[layer % PATTERNS.len()] }, styles[layer])
+    span(
+        if styles[layer].fg.is_some() { "█" } else { PATTERNS[layer % PATTERNS.len()] },
+        styles[layer],
+    )
 }
 
 impl Chart<'_> {
@@ -78,15 +82,21 @@ impl Chart<'_> {
 
     /// One column, from the bottom up.
     fn column(&self, moment: &Moment, height: u64) -> Vec<Span<'static>> {
-        let eighths =
-            |value: u64| Fraction::new(value.min(self.top), self.top).of(16 * height).div_ceil(2).max(value.min(1));
+        let eighths = |value: u64| {
+            Fraction::new(value.min(self.top), self.top)
+                .of(16 * height)
+                .div_ceil(2)
+                .max(value.min(1))
+        };
         let sums = moment.layers.iter().scan(0u64, |sum, &layer| {
             *sum = sum.saturating_add(layer);
             Some(eighths(*sum))
         });
         let ends: Vec<_> = sums.collect();
-        let (layer_at, total) =
-            (|level: u64| ends.iter().position(|&end| level < end), ends.last().copied().unwrap_or(0));
+        let (layer_at, total) = (
+            |level: u64| ends.iter().position(|&end| level < end),
+            ends.last().copied().unwrap_or(0),
+        );
         let line = moment.line.filter(|&line| line > 0).map(|line| (eighths(line) - 1) / 8);
         let cell = |row: u64| {
             let floor = 8 * row;
@@ -94,14 +104,21 @@ impl Chart<'_> {
             match (layer_at(floor), layer_at(floor + 7)) {
                 _ if line == Some(row) => span(
                     LINE,
-                    Style { bg: layer_at(floor + 3).and_then(|layer| self.styles[layer].fg), ..Style::new().bold() },
+                    Style {
+                        bg: layer_at(floor + 3).and_then(|layer| self.styles[layer].fg),
+                        ..Style::new().bold()
+                    },
                 ),
                 (None, _) => Span::raw(" "),
-                (Some(lower), None) => span(LEVELS[(total - floor) as usize], self.styles[middle.unwrap_or(lower)]),
-                (Some(lower), Some(upper)) if lower != upper && self.styles[upper].fg.is_some() => span(
-                    LEVELS[(ends[lower] - floor) as usize],
-                    Style { bg: self.styles[upper].fg, ..self.styles[lower] },
-                ),
+                (Some(lower), None) => {
+                    span(LEVELS[(total - floor) as usize], self.styles[middle.unwrap_or(lower)])
+                }
+                (Some(lower), Some(upper)) if lower != upper && self.styles[upper].fg.is_some() => {
+                    span(
+                        LEVELS[(ends[lower] - floor) as usize],
+                        Style { bg: self.styles[upper].fg, ..self.styles[lower] },
+                    )
+                }
                 (Some(lower), Some(_)) => self.swatch(middle.unwrap_or(lower)),
             }
         };
@@ -123,7 +140,11 @@ impl Chart<'_> {
                 ((x + 1).saturating_sub(width), format!("{words}┴"))
             };
             if x >= free_from {
-                scene.put(Rect { x: axis.x + x, width: axis.width - x, ..axis }, 0, &span(text, muted).into());
+                scene.put(
+                    Rect { x: axis.x + x, width: axis.width - x, ..axis },
+                    0,
+                    &span(text, muted).into(),
+                );
                 free_from = x + width + 1;
             }
         }
@@ -136,7 +157,12 @@ impl Chart<'_> {
         let marks = [Some((0, self.top)), half, Some((height, 0))].into_iter().flatten();
         let marks: Vec<_> = marks.map(|(row, value)| (row, (self.figure)(value))).collect();
         let margin = marks.iter().map(|(_, words)| words.width()).max().unwrap_or(0) as u16;
-        let plot = Rect { x: area.x + margin + 1, width: area.width.saturating_sub(margin + 1), height, ..area };
+        let plot = Rect {
+            x: area.x + margin + 1,
+            width: area.width.saturating_sub(margin + 1),
+            height,
+            ..area
+        };
         if plot.width < 2 || height == 0 || self.top == 0 {
             return;
         }
@@ -152,8 +178,11 @@ impl Chart<'_> {
         }
         for x in 0..plot.width {
             let time = self.times.start
-                + Fraction::new(x.into(), u64::from(plot.width - 1)).of(self.times.end - self.times.start);
-            for (row, cell) in self.column(&(self.at)(time), height.into()).into_iter().rev().enumerate() {
+                + Fraction::new(x.into(), u64::from(plot.width - 1))
+                    .of(self.times.end - self.times.start);
+            for (row, cell) in
+                self.column(&(self.at)(time), height.into()).into_iter().rev().enumerate()
+            {
                 scene.put(Rect { x: plot.x + x, width: 1, ..plot }, row, &cell.into());
             }
         }

@@ -34,10 +34,15 @@ type Part = Vec<Span<'static>>;
 /// Joins the parts that fit, giving up those of the highest rank first.
 pub fn fitted(mut parts: Vec<(u8, Part)>, width: u16) -> Line<'static> {
     let need = |parts: &[(u8, Part)]| {
-        parts.iter().map(|(_, part)| part.iter().map(Span::width).sum::<usize>() + 2).sum::<usize>().saturating_sub(2)
+        parts
+            .iter()
+            .map(|(_, part)| part.iter().map(Span::width).sum::<usize>() + 2)
+            .sum::<usize>()
+            .saturating_sub(2)
     };
-    while let Some(at) =
-        (0..parts.len()).max_by_key(|&at| parts[at].0).filter(|_| parts.len() > 1 && need(&parts) > width.into())
+    while let Some(at) = (0..parts.len())
+        .max_by_key(|&at| parts[at].0)
+        .filter(|_| parts.len() > 1 && need(&parts) > width.into())
     {
         parts.remove(at);
     }
@@ -56,7 +61,8 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     let (app, cluster, theme) = (scene.app, scene.now, scene.theme);
     let written = if area.width >= 120 { date_and_time } else { time_of_day };
     let time = written(cluster.settings.clock);
-    let pace = format!("{}/s", write_duration(SPEEDS[app.clock.speed] * 1000 / BEAT.as_millis() as u64));
+    let pace =
+        format!("{}/s", write_duration(SPEEDS[app.clock.speed] * 1000 / BEAT.as_millis() as u64));
     let clock = match app.clock.next_beat {
         Some(_) => Line::from(vec![span(format!("▶ {pace} "), theme.good), Span::raw(time)]),
         // Nothing in such a cluster keeps time, so this is when it was as shown.
@@ -66,7 +72,10 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
             span(if cluster.settings.clock.offset_minutes == 0 { " UTC" } else { "" }, theme.muted),
         ]),
         None => Line::from(vec![
-            span(if app.clock.speed == 2 { "paused ".into() } else { format!("paused ({pace}) ") }, theme.muted),
+            span(
+                if app.clock.speed == 2 { "paused ".into() } else { format!("paused ({pace}) ") },
+                theme.muted,
+            ),
             Span::raw(time),
         ]),
     };
@@ -77,7 +86,10 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     let name = shortened(&cluster.settings.name, usize::from(area.width / 5));
     let workspace = &app.model.workspace;
     let scenario = (workspace.scenario_names().len() > 1).then(|| {
-        span(format!(" ▸ {}", shortened(workspace.scenario(), usize::from(area.width / 6))), theme.accent.bold())
+        span(
+            format!(" ▸ {}", shortened(workspace.scenario(), usize::from(area.width / 6))),
+            theme.accent.bold(),
+        )
     });
     let mut title: Vec<_> = [span(name, Style::new().bold())].into_iter().chain(scenario).collect();
     title.push(span(format!(" ({what}"), theme.muted));
@@ -91,20 +103,27 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
             .chain([span(")", theme.muted)]),
     );
     let mut parts = vec![(1, vec![span("allot", theme.accent.bold())]), (0, title)];
-    if let Some((checkup, worst)) = app.model.checkup().and_then(|checkup| Some((checkup, checkup.findings.first()?))) {
+    if let Some((checkup, worst)) =
+        app.model.checkup().and_then(|checkup| Some((checkup, checkup.findings.first()?)))
+    {
         let (tone, words) = (worst.trouble().tone(), headline(&checkup.cluster, worst));
         // Cut rather than left out.
         let words = shortened(&format!("{} {words}", mark(tone)), usize::from(area.width) * 9 / 20);
         parts.push((0, vec![span(words, theme.tone(tone).bold())]));
     }
-    for (rank, count, noun) in
-        [(4, cluster.nodes.len(), "node"), (6, cluster.domains.len(), "domain"), (7, cluster.jobs.len(), "job")]
-    {
-        parts.extend((count > 0).then(|| (rank, vec![Span::raw(counted(count as u64, native(cluster, noun)))])));
+    for (rank, count, noun) in [
+        (4, cluster.nodes.len(), "node"),
+        (6, cluster.domains.len(), "domain"),
+        (7, cluster.jobs.len(), "job"),
+    ] {
+        parts.extend(
+            (count > 0)
+                .then(|| (rank, vec![Span::raw(counted(count as u64, native(cluster, noun)))])),
+        );
     }
     for (rank, r) in [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)] {
-        let [now, then] =
-            [scene.now, scene.then].map(|cluster| percent(cluster.totals.used[r], cluster.totals.capacity[r]));
+        let [now, then] = [scene.now, scene.then]
+            .map(|cluster| percent(cluster.totals.used[r], cluster.totals.capacity[r]));
         parts.push((
             rank,
             vec![
@@ -130,7 +149,8 @@ fn tabs(scene: &mut Scene<'_>, area: Rect) {
     for &tab in Tab::ALL {
         let (action, title) = (tab.action(), tab.title(scene.now));
         let is_current = tab == scene.app.tab;
-        let title = if is_current || area.width >= 70 { format!(" {title}") } else { String::new() };
+        let title =
+            if is_current || area.width >= 70 { format!(" {title}") } else { String::new() };
         let line: Line<'_> = if is_current {
             span(format!(" {}{title} ", scene.key(action)), scene.theme.selection).into()
         } else {
@@ -153,13 +173,23 @@ fn status(scene: &mut Scene<'_>, area: Rect) {
         (Some(Editor::Filter(_, input)), ..) => return input_line(scene, area, "/", input, true),
         (_, Some((tone, text)), _) => span(printable(text), theme.tone(*tone)).into(),
         (.., Some((text, done, _))) => span(
-            format!("{}… {}  ({} cancels)", printable(text), progress(done), scene.key(Action::Back)),
+            format!(
+                "{}… {}  ({} cancels)",
+                printable(text),
+                progress(done),
+                scene.key(Action::Back)
+            ),
             theme.accent,
         )
         .into(),
-        (Some(Editor::Replace { text, .. }), ..) => span(format!(":{}", printable(text)), theme.muted).into(),
+        (Some(Editor::Replace { text, .. }), ..) => {
+            span(format!(":{}", printable(text)), theme.muted).into()
+        }
         (Some(editor), ..) => {
-            let fix = app.verdict.offer().map(|offer| crate::report::fixes::commands(&offer.fix).join("; "));
+            let fix = app
+                .verdict
+                .offer()
+                .map(|offer| crate::report::fixes::commands(&offer.fix).join("; "));
             fix.or_else(|| editor.command())
                 .map(|line| span(format!(":{}", printable(&line)), theme.muted))
                 .unwrap_or_default()
@@ -180,9 +210,11 @@ fn status(scene: &mut Scene<'_>, area: Rect) {
                 None if scene.now.settings.unmodelled.contains(&Caveat::Load) => {
                     points.push((Tone::Muted, "All nodes are up.".into()))
                 }
-                None => points.push((Tone::Muted, "All nodes are up, and everything has a place.".into())),
+                None => points
+                    .push((Tone::Muted, "All nodes are up, and everything has a place.".into())),
             }
-            let part = |(tone, text)| vec![span(format!("{} {text}", mark(tone)), theme.tone(tone))];
+            let part =
+                |(tone, text)| vec![span(format!("{} {text}", mark(tone)), theme.tone(tone))];
             fitted((0..).zip(points.into_iter().map(part)).collect(), area.width)
         }
     };

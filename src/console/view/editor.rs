@@ -19,7 +19,8 @@ use crate::report::page::{Page, Table, Tone};
 /// Text being typed, scrolled so that the cursor is in sight.
 pub fn input_line(scene: &mut Scene<'_>, area: Rect, lead: &str, input: &Input, has_cursor: bool) {
     let room = usize::from(area.width).saturating_sub(lead.width() + 1);
-    let (mut before, mut used) = (input.value().chars().take(input.cursor()).collect::<Vec<_>>(), 0);
+    let (mut before, mut used) =
+        (input.value().chars().take(input.cursor()).collect::<Vec<_>>(), 0);
     let shown = before.iter().rev().take_while(|c| {
         used += c.width().unwrap_or(0);
         used <= room
@@ -30,7 +31,10 @@ pub fn input_line(scene: &mut Scene<'_>, area: Rect, lead: &str, input: &Input, 
     scene.put(
         area,
         0,
-        &Line::from(vec![span(lead, scene.theme.accent.bold()), span(format!("{before}{after}"), Style::new().bold())]),
+        &Line::from(vec![
+            span(lead, scene.theme.accent.bold()),
+            span(format!("{before}{after}"), Style::new().bold()),
+        ]),
     );
     if has_cursor && !area.is_empty() {
         scene.cursor = Some(Position::new(area.x + (lead.width() + before.width()) as u16, area.y));
@@ -43,28 +47,41 @@ fn form(scene: &mut Scene<'_>, area: Rect, form: &Form) {
     let help = if inner.height >= 9 { 3 } else { 0 };
     let height = usize::from(inner.height - help);
     let (top, defaults) = ((form.focus + 1).saturating_sub(height), form.defaults(scene.now));
-    let label = form.fields.iter().skip(top).take(height).map(|field| field.key.len()).max().unwrap_or(0) as u16 + 2;
+    let label =
+        form.fields.iter().skip(top).take(height).map(|field| field.key.len()).max().unwrap_or(0)
+            as u16
+            + 2;
     for (row, (at, field)) in form.fields.iter().enumerate().skip(top).take(height).enumerate() {
         let has_focus = at == form.focus && scene.app.verdict.chosen.is_none();
-        scene.put(inner, row, &span(field.label(), if has_focus { theme.accent.bold() } else { Style::new() }).into());
+        scene.put(
+            inner,
+            row,
+            &span(field.label(), if has_focus { theme.accent.bold() } else { Style::new() }).into(),
+        );
         scene.put(
             Rect { x: inner.x.saturating_sub(1), width: inner.width.min(1), ..inner },
             row,
             &span(if has_focus { "▸" } else { "" }, theme.accent).into(),
         );
-        let place = Rect { x: inner.x + label, y: inner.y + row as u16, height: 1, ..inner }.intersection(inner);
+        let place = Rect { x: inner.x + label, y: inner.y + row as u16, height: 1, ..inner }
+            .intersection(inner);
         input_line(scene, place, "", &field.input, has_focus);
         if field.is_preset && has_focus {
             scene.put(place, 0, &span(printable(field.input.value()), theme.selection).into());
         } else if field.input.value().is_empty() {
-            let default = defaults.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
+            let default =
+                defaults.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
             scene.put(place, 0, &span(default.unwrap_or_default(), theme.muted).into());
         }
     }
     let lines = wrap(form.fields[form.focus].help, inner.width.into());
     let gap = usize::from(help).saturating_sub(lines.len());
     for (row, text) in lines.into_iter().enumerate() {
-        scene.put(below(inner, height + gap), row, &span(text.trim_end(), theme.muted.italic()).into());
+        scene.put(
+            below(inner, height + gap),
+            row,
+            &span(text.trim_end(), theme.muted.italic()).into(),
+        );
     }
     if let more @ 1.. = form.fields.len().saturating_sub(top + height) {
         scene.footnote(area, vec![vec![span(format!("{more} more ▾"), theme.muted)]]);
@@ -93,7 +110,10 @@ fn guide(scene: &mut Scene<'_>, area: Rect, prompt: &Prompt) {
     verbs.iter().for_each(|verb| table.row(Tone::Plain, [verb.usage.into(), verb.summary.into()]));
     page.table(table);
     if let [verb] = verbs[..] {
-        page.say(Tone::Muted, verb.options().iter().map(|key| option_name(key.name)).collect::<Vec<_>>().join(" "));
+        page.say(
+            Tone::Muted,
+            verb.options().iter().map(|key| option_name(key.name)).collect::<Vec<_>>().join(" "),
+        );
     }
     scene.text(inner, &page.lines(), " type to narrow the list");
 }
@@ -103,10 +123,17 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         Some(Editor::Form(fields)) => {
             let left = Rect { width: (area.width / 3).clamp(20, 44), ..area }.intersection(area);
             form(scene, left, fields);
-            verdict::draw(scene, Rect { x: left.right(), width: area.width - left.width, ..area }, "Verdict");
+            verdict::draw(
+                scene,
+                Rect { x: left.right(), width: area.width - left.width, ..area },
+                "Verdict",
+            );
         }
         Some(Editor::Prompt(prompt))
-            if matches!(scene.app.verdict.state(), State::Empty | State::Invalid(_) | State::Ready) =>
+            if matches!(
+                scene.app.verdict.state(),
+                State::Empty | State::Invalid(_) | State::Ready
+            ) =>
         {
             guide(scene, area, prompt)
         }
@@ -115,10 +142,17 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         Some(Editor::Finding { .. }) => super::finding::draw(scene, area),
         Some(Editor::Confirm { question, .. }) => verdict::draw(scene, area, question),
         Some(Editor::Replace { objection, .. }) => {
-            let inner = scene.frame(area, span("Replace this file?", Style::new().bold()).into(), scene.theme.warning);
+            let inner = scene.frame(
+                area,
+                span("Replace this file?", Style::new().bold()).into(),
+                scene.theme.warning,
+            );
             let mut page = Page::default();
             page.say(Tone::Warning, format!("{objection}."));
-            page.say(Tone::Plain, "What it holds now would be lost, and undo would not bring it back.");
+            page.say(
+                Tone::Plain,
+                "What it holds now would be lost, and undo would not bring it back.",
+            );
             scene.text(inner, &page.lines(), "");
         }
         _ => verdict::draw(scene, area, "Verdict"),

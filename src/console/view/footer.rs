@@ -15,7 +15,10 @@ use crate::report::vocabulary::native;
 fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
     let (app, mut hints) = (scene.app, Vec::new());
     let mut hint = |rank: u8, key: &str, words: &str| {
-        hints.extend((!key.is_empty() && !words.is_empty()).then(|| (rank, key.to_owned(), words.to_owned())))
+        hints.extend(
+            (!key.is_empty() && !words.is_empty())
+                .then(|| (rank, key.to_owned(), words.to_owned())),
+        )
     };
     if app.popup.is_some() {
         hint(1, "↑↓", "scroll");
@@ -36,13 +39,37 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         };
         hint(0, "y", if matches!(editor, Editor::Replace { .. }) { "replace it" } else { "" });
         hint(2, "Tab", tab);
-        hint(0, "↑↓", if matches!(editor, Editor::Steps(_)) && !enter.is_empty() { "step" } else { "" });
+        hint(
+            0,
+            "↑↓",
+            if matches!(editor, Editor::Steps(_)) && !enter.is_empty() { "step" } else { "" },
+        );
         let all_key = app.config.keymap.keys(Action::Help).last().unwrap_or_default();
-        hint(2, &all_key, if matches!(app.verdict.state(), State::Planned(..)) { "details" } else { "" });
-        hint(1, "↑↓", if matches!(editor, Editor::Picker(_)) { "move, or type to narrow" } else { "" });
-        hint(3, "Space", if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" });
-        hint(3, "↑", if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" });
-        hint(1, if is_choosing { "↑↓" } else { "↓" }, if app.verdict.offers().is_empty() { "" } else { "try a fix" });
+        hint(
+            2,
+            &all_key,
+            if matches!(app.verdict.state(), State::Planned(..)) { "details" } else { "" },
+        );
+        hint(
+            1,
+            "↑↓",
+            if matches!(editor, Editor::Picker(_)) { "move, or type to narrow" } else { "" },
+        );
+        hint(
+            3,
+            "Space",
+            if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" },
+        );
+        hint(
+            3,
+            "↑",
+            if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" },
+        );
+        hint(
+            1,
+            if is_choosing { "↑↓" } else { "↓" },
+            if app.verdict.offers().is_empty() { "" } else { "try a fix" },
+        );
         hint(
             0,
             "Enter",
@@ -57,7 +84,9 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         // Where letters are typed, only a key with a modifier copies.
         let mut copy_keys = app.config.keymap.keys(Action::Copy);
 
-        let copy_key = copy_keys.find(|key| !editor.takes_letters() || key.chars().count() > 1).unwrap_or_default();
+        let copy_key = copy_keys
+            .find(|key| !editor.takes_letters() || key.chars().count() > 1)
+            .unwrap_or_default();
         hint(2, &copy_key, if app.verdict.state().headline().is_some() { "copy" } else { "" });
         hint(
             0,
@@ -79,7 +108,10 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
         hint(1, &scene.key(Action::Create), app.creation().map_or("", |(words, _)| words));
         let row = app.pane().map(|pane| (&app.panes[pane], app.panes[pane].state().cursor));
         hint(2, &scene.key(Action::Explain), row.map_or("", |(list, at)| list.explain_hint(at)));
-        use Action::{Cordon, Delete, Drain, Edit, Enable, Fail, Fewer, Heavier, Idle, Lighter, More, Rescale, Wake};
+        use Action::{
+            Cordon, Delete, Drain, Edit, Enable, Fail, Fewer, Heavier, Idle, Lighter, More,
+            Rescale, Wake,
+        };
         for (rank, action, twin) in [
             (5, Rescale, None),
             (3, More, Some(Fewer)),
@@ -93,7 +125,8 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             (8, Edit, None),
             (7, Delete, None),
         ] {
-            let keys = if twin == Some(Lighter) { [twin, Some(action)] } else { [Some(action), twin] };
+            let keys =
+                if twin == Some(Lighter) { [twin, Some(action)] } else { [Some(action), twin] };
             hint(
                 rank,
                 &keys.into_iter().flatten().map(|action| scene.key(action)).collect::<String>(),
@@ -115,15 +148,20 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
             if row.is_some_and(|(list, _)| list.mark_count() > 0) { "unmark" } else { "" },
         );
         // A tucked pane may be out of sight, so the key that leads to it names it.
-        let tucked = app.tab_panes().into_iter().filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));
+        let tucked = app
+            .tab_panes()
+            .into_iter()
+            .filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));
         match tucked
             .map(|pane| native(scene.now, app.panes[pane].title()).to_lowercase())
             .collect::<Vec<_>>()
             .join(", ")
         {
-            titles if titles.is_empty() => {
-                hint(5, &scene.key(Action::NextPane), if app.tab_panes().len() > 1 { "pane" } else { "" })
-            }
+            titles if titles.is_empty() => hint(
+                5,
+                &scene.key(Action::NextPane),
+                if app.tab_panes().len() > 1 { "pane" } else { "" },
+            ),
             titles => hint(2, &scene.key(Action::NextPane), &titles),
         }
         for (rank, action, words) in [
@@ -143,9 +181,9 @@ fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
 }
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let parts = hints(scene)
-        .into_iter()
-        .map(|(rank, key, words)| (rank, vec![span(key, scene.theme.accent.bold()), Span::raw(format!(" {words}"))]));
+    let parts = hints(scene).into_iter().map(|(rank, key, words)| {
+        (rank, vec![span(key, scene.theme.accent.bold()), Span::raw(format!(" {words}"))])
+    });
     let line = fitted(parts.collect(), area.width);
     scene.put(area, 0, &line);
 }

@@ -60,12 +60,17 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn visible_nodes(&self, list: &List<impl Pane<Row = NodeRow>>) -> Vec<(Option<usize>, Shown<'a>)> {
+    pub fn visible_nodes(
+        &self,
+        list: &List<impl Pane<Row = NodeRow>>,
+    ) -> Vec<(Option<usize>, Shown<'a>)> {
         let (shortage, rows) = (
             self.shortage(),
             self.visible(
                 list,
-                self.previewed().filter_map(|name| self.then.nodes.id(name)).map(|id| NodeRow::of(self.now, id)),
+                self.previewed()
+                    .filter_map(|name| self.then.nodes.id(name))
+                    .map(|id| NodeRow::of(self.now, id)),
             ),
         );
         let placer = shortage.map(|shortage| (shortage, shortage.placer()));
@@ -76,13 +81,22 @@ impl<'a> Scene<'a> {
             };
             let (now, then) = (self.now.nodes.get(id), self.then.nodes.get(id));
             let judged = placer.as_ref().and_then(|(shortage, placer)| {
-                let node = shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
-                let is_judged = shortage.in_scope(id) || !matches!(shortage.scope, Scope::InPlace { .. });
+                let node = shortage
+                    .at
+                    .nodes
+                    .get(id)
+                    .filter(|node| node.spec.group == *shortage.need.group())?;
+                let is_judged =
+                    shortage.in_scope(id) || !matches!(shortage.scope, Scope::InPlace { .. });
                 is_judged.then(|| (shortage.causes(placer, id), placer.holds(node)))
             });
-            let verdict =
-                judged.as_ref().map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_words(cause))));
-            let lands = judged.filter(|(causes, _)| causes.is_empty()).map(|(_, holds)| holds).unwrap_or_default();
+            let verdict = judged
+                .as_ref()
+                .map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_words(cause))));
+            let lands = judged
+                .filter(|(causes, _)| causes.is_empty())
+                .map(|(_, holds)| holds)
+                .unwrap_or_default();
             Some((
                 at,
                 Shown::Node(Seen {
@@ -108,24 +122,41 @@ impl<'a> Scene<'a> {
             _ if seen.is_gone => "✗ ",
             _ => "",
         };
-        let style = if seen.now.is_none() || seen.is_gone { self.theme.ghost } else { self.theme.tone(tone) };
+        let style = if seen.now.is_none() || seen.is_gone {
+            self.theme.ghost
+        } else {
+            self.theme.tone(tone)
+        };
         let indent = if self.app.model.grouping.is_some() { "  " } else { "" };
-        Cell::Text(Line::from(vec![span(format!("{indent}{mark}"), style), span(&*seen.node.name, style)]))
+        Cell::Text(Line::from(vec![
+            span(format!("{indent}{mark}"), style),
+            span(&*seen.node.name, style),
+        ]))
     }
 
     /// The bar of one resource, and its figures.
     pub fn gauge(&self, seen: &Seen<'_>, r: Resource, is_narrow: bool) -> [Cell; 2] {
         let holders = |node: &Node| {
-            [node.spec.reserved()[r], narrow(node.ledger.by_replicas[r]), narrow(node.ledger.by_tasks[r])]
+            [
+                node.spec.reserved()[r],
+                narrow(node.ledger.by_replicas[r]),
+                narrow(node.ledger.by_tasks[r]),
+            ]
         };
-        let (now, mut then) =
-            (seen.now.map(holders).unwrap_or_default(), if seen.is_gone { [0; 3] } else { holders(seen.node) });
+        let (now, mut then) = (
+            seen.now.map(holders).unwrap_or_default(),
+            if seen.is_gone { [0; 3] } else { holders(seen.node) },
+        );
         then[1] = then[1].saturating_add(seen.lands[r]);
-        let (used, capacity) = (then.into_iter().fold(0, u64::saturating_add), seen.node.capacity[r]);
+        let (used, capacity) =
+            (then.into_iter().fold(0, u64::saturating_add), seen.node.capacity[r]);
         let figures = part_of(r, used, capacity);
         let mut bar = Bar::changing(&[Ink::Reserved, Ink::Firm, Ink::Fluid], &now, &then, capacity);
         if let Some(lit) = seen.holders.iter().find(|holder| Some(holder.work) == self.lit) {
-            bar.pick_out(if matches!(lit.work, WorkId::Domain(_)) { Ink::Firm } else { Ink::Fluid }, lit.holds[r]);
+            bar.pick_out(
+                if matches!(lit.work, WorkId::Domain(_)) { Ink::Firm } else { Ink::Fluid },
+                lit.holds[r],
+            );
         }
         let style = match () {
             () if now != then => Some(self.theme.ghost),
@@ -148,10 +179,17 @@ impl<'a> Scene<'a> {
         if let Cell::Bar(bar) = &mut bar {
             (bar.warns, bar.counted_to) = (false, Some(scale));
             // A preview says what comes and goes, not whose it is.
-            if bar.parts.iter().all(|&(ink, slots)| slots == 0 || !matches!(ink, Ink::Ghost | Ink::Freed)) {
+            if bar
+                .parts
+                .iter()
+                .all(|&(ink, slots)| slots == 0 || !matches!(ink, Ink::Ghost | Ink::Freed))
+            {
                 let ink = |work| if Some(work) == self.lit { Ink::Lit } else { Ink::of_work(work) };
                 let held = seen.holders.iter().map(|holder| (ink(holder.work), holder.holds.slots));
-                bar.parts = [(Ink::Reserved, seen.node.spec.reserved_slots)].into_iter().chain(held).collect();
+                bar.parts = [(Ink::Reserved, seen.node.spec.reserved_slots)]
+                    .into_iter()
+                    .chain(held)
+                    .collect();
             }
         }
         [bar, figures]
@@ -178,7 +216,10 @@ impl<'a> Scene<'a> {
             (Ink::Fluid, native(self.now, "tasks"), !self.now.jobs.is_empty()),
             (Ink::Reserved, "reserved", has_reserved),
         ];
-        let shown = inks.into_iter().filter(|&(.., shown)| shown).map(|(ink, words, _)| ink.legend(self.theme, words));
+        let shown = inks
+            .into_iter()
+            .filter(|&(.., shown)| shown)
+            .map(|(ink, words, _)| ink.legend(self.theme, words));
         self.lit_legend().into_iter().chain(shown).collect()
     }
 }

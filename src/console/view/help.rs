@@ -18,18 +18,26 @@ const MARKS: &[(&str, &str)] = &[
 ];
 
 pub fn help(keymap: &Keymap) -> Page {
-    let keys =
-        BINDINGS.iter().map(|binding| [keymap.keys(binding.action).collect::<Vec<_>>().join(" "), binding.help.into()]);
-    let pairs =
-        |table: &[(&str, &str)]| Vec::from_iter(table.iter().map(|&(left, right)| [left, right].map(String::from)));
+    let keys = BINDINGS.iter().map(|binding| {
+        [keymap.keys(binding.action).collect::<Vec<_>>().join(" "), binding.help.into()]
+    });
+    let pairs = |table: &[(&str, &str)]| {
+        Vec::from_iter(table.iter().map(|&(left, right)| [left, right].map(String::from)))
+    };
     let sections = [
         ("Keys", keys.collect()),
         ("Marks", pairs(MARKS)),
-        ("Commands, on the : line", VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect()),
+        (
+            "Commands, on the : line",
+            VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect(),
+        ),
         ("Glossary", pairs(GLOSSARY)),
     ];
     let mut page = Page::default();
-    page.say(Tone::Muted, format!("Keys, marks, commands, and at the end ({}) a glossary.", keymap.key(Action::Last)));
+    page.say(
+        Tone::Muted,
+        format!("Keys, marks, commands, and at the end ({}) a glossary.", keymap.key(Action::Last)),
+    );
     for (title, rows) in sections {
         let mut table = Table::new(&["", ""]).indented();
         rows.into_iter().for_each(|row| table.row(Tone::Plain, row));

@@ -19,20 +19,34 @@ pub struct Layout {
 
 fn panels(area: Rect, app: &App, is_small: bool, is_editing: bool) -> Vec<(Panel, Rect)> {
     let arranger = Arranger { app, area };
-    let (bars, only) = (arranger.bars(), |panels: &[(Panel, u16)]| stack(area, vec![Band::new(panels, 1, 1)]));
+    let (bars, only) =
+        (arranger.bars(), |panels: &[(Panel, u16)]| stack(area, vec![Band::new(panels, 1, 1)]));
     let is_crowded_by_tour = app.tour.is_some() && area.height < 16;
     match app.pane() {
         _ if area.height < 4 => Vec::new(),
         _ if is_editing && area.width < 80 => only(&bars[..1]),
-        _ if is_editing && (area.height < 20 || matches!(app.tab, Tab::Plan | Tab::Host | Tab::Setup)) => only(&bars),
+        _ if is_editing
+            && (area.height < 20 || matches!(app.tab, Tab::Plan | Tab::Host | Tab::Setup)) =>
+        {
+            only(&bars)
+        }
         Some(pane) if is_crowded_by_tour && pane.is_tucked() => only(&[(Panel::List(pane), 1)]),
-        _ if is_crowded_by_tour && area.width >= 80 && matches!(app.tab, Tab::Overview | Tab::Slots) => only(&bars),
+        _ if is_crowded_by_tour
+            && area.width >= 80
+            && matches!(app.tab, Tab::Overview | Tab::Slots) =>
+        {
+            only(&bars)
+        }
         Some(pane) if is_small => only(&[(Panel::List(pane), 1)]),
         None => stack(area, arranger.tab()),
         Some(pane) => {
             let bands = arranger.tab();
             let placed = stack(area, bands.clone());
-            if is_editing || placed.iter().any(|&(panel, _)| matches!(panel, Panel::List(shown) if shown == pane)) {
+            if is_editing
+                || placed
+                    .iter()
+                    .any(|&(panel, _)| matches!(panel, Panel::List(shown) if shown == pane))
+            {
                 return placed;
             }
             // The pane in focus found no room, so it takes the place of all but the first.
@@ -56,10 +70,12 @@ pub fn lay_out(area: Rect, app: &App) -> Layout {
         Rect { y, height: rows, ..area }
     };
     let (header, status) = (take((area.height > 8).into(), true), take(1, false));
-    let (tabs, footer) = (take((area.height > 4).into(), true), take((area.height > 6).into(), false));
+    let (tabs, footer) =
+        (take((area.height > 4).into(), true), take((area.height > 6).into(), false));
     // The footer is the last line, and the status line stands above it.
     let (status, footer) = if footer.height > 0 { (footer, status) } else { (status, footer) };
-    let is_editing = app.editor.as_ref().is_some_and(|editor| !matches!(editor, Editor::Filter(..)));
+    let is_editing =
+        app.editor.as_ref().is_some_and(|editor| !matches!(editor, Editor::Filter(..)));
     let tour = app.tour.as_ref().filter(|_| !is_editing);
     let drawer = if is_editing {
         Some(Panel::Figure(super::editor::draw))

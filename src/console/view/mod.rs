@@ -36,7 +36,9 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
     let own = app.tab_panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane));
     // A large screen shows these beside a tab's own, and is laid out by their lengths.
-    let beside = [PaneId::Domains, PaneId::Jobs, PaneId::Slots].into_iter().filter(|_| is_small(app.cluster()));
+    let beside = [PaneId::Domains, PaneId::Jobs, PaneId::Slots]
+        .into_iter()
+        .filter(|_| is_small(app.cluster()));
     let wanted: Vec<_> = own.chain(beside).collect();
     wanted.into_iter().chain([PaneId::Nodes]).for_each(|pane| app.refresh_list(pane));
     let layout = layout::lay_out(area, app);

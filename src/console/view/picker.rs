@@ -23,8 +23,15 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, picker: &Picker) {
     }
     let top = (picker.at() + 1).saturating_sub(list.height.into());
     let rows = choices.iter().enumerate().skip(top).map(|(at, choice)| {
-        let name = cell(printable(&choice.name), if at == picker.at() { theme.selection } else { Style::new() });
-        GridRow::of(vec![name, cell(choice.kind, theme.accent), cell(printable(&choice.summary), theme.muted)])
+        let name = cell(
+            printable(&choice.name),
+            if at == picker.at() { theme.selection } else { Style::new() },
+        );
+        GridRow::of(vec![
+            name,
+            cell(choice.kind, theme.accent),
+            cell(printable(&choice.summary), theme.muted),
+        ])
     });
     scene.grid(list, None, &[("", 0), ("", 0), ("", 0)], rows.collect());
     let margin = Rect { x: list.x.saturating_sub(1), width: list.width.min(1), ..list };

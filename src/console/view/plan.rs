@@ -32,10 +32,18 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str, reply: &Reply) {
     let has_tone = is_verdict && matches!(reply.tone, Tone::Good | Tone::Bad | Tone::Unsure);
     let border = if has_tone { theme.tone(reply.tone) } else { theme.border };
     let inner = scene.frame(left, span(printable(title), Style::new().bold()).into(), border);
-    let headline = scene.wrapped(&[page::Line { tone: reply.tone, text: reply.headline.clone() }], inner.width, 5);
+    let headline = scene.wrapped(
+        &[page::Line { tone: reply.tone, text: reply.headline.clone() }],
+        inner.width,
+        5,
+    );
     let rest = below(inner, headline.len());
     for (row, line) in headline.into_iter().enumerate() {
-        scene.put(inner, row, &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect());
+        scene.put(
+            inner,
+            row,
+            &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect(),
+        );
     }
     if let Some(chart) = beside {
         let right = Rect { x: left.right(), width: area.width - left.width, ..area };
@@ -45,8 +53,10 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str, reply: &Reply) {
     }
     // The safety target and the warnings come before a chart.
     let has_target = reply.advice.as_ref().is_some_and(|advice| advice.assurance().is_some());
-    let leads = |&(at, line): &(usize, &page::Line)| line.tone.stands_out() || (has_target && at == 0);
-    let leading: Vec<_> = reply.lines.iter().enumerate().filter(leads).map(|(_, line)| line.clone()).collect();
+    let leads =
+        |&(at, line): &(usize, &page::Line)| line.tone.stands_out() || (has_target && at == 0);
+    let leading: Vec<_> =
+        reply.lines.iter().enumerate().filter(leads).map(|(_, line)| line.clone()).collect();
     let under = below(rest, scene.wrapped(&leading, rest.width, rest.height.into()).len());
     match reply.chart.as_ref().filter(|_| beside.is_none() && under.height > LOWEST_CHART) {
         Some(chart) => {
@@ -55,7 +65,11 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str, reply: &Reply) {
         }
         None => {
             let key = scene.app.config.keymap.keys(Action::Help).last().filter(|_| is_verdict);
-            scene.text(rest, &reply.lines, &key.map(|key| format!(" {key} shows all")).unwrap_or_default());
+            scene.text(
+                rest,
+                &reply.lines,
+                &key.map(|key| format!(" {key} shows all")).unwrap_or_default(),
+            );
         }
     }
 }
@@ -82,7 +96,10 @@ pub fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) {
         scene.put(
             inner,
             row,
-            &Line::from(vec![span(mark, theme.accent), span(printable(&command.to_string()), style)]),
+            &Line::from(vec![
+                span(mark, theme.accent),
+                span(printable(&command.to_string()), style),
+            ]),
         );
     }
     verdict::draw(scene, Rect { x: left.right(), width: area.width - left.width, ..area }, "Plan");

@@ -18,10 +18,12 @@ type Legend = Vec<Vec<Span<'static>>>;
 
 fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
     let theme = scene.theme;
-    let styles =
-        [theme.good, theme.warning, theme.bad, theme.replica].map(|style| Style { fg: style.fg, ..Style::new() });
+    let styles = [theme.good, theme.warning, theme.bad, theme.replica]
+        .map(|style| Style { fg: style.fg, ..Style::new() });
     let at = |x: u64| {
-        let height = |tone| steps.at(x / FINE).filter(|column| column.tone == tone).map_or(0, |column| column.y);
+        let height = |tone| {
+            steps.at(x / FINE).filter(|column| column.tone == tone).map_or(0, |column| column.y)
+        };
         Moment { layers: TONES.map(height).into(), line: Some(steps.line.0) }
     };
     let figure = |level| match level {
@@ -29,31 +31,50 @@ fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
         _ => steps.scale[usize::from(level != steps.top)].clone(),
     };
     let end = (steps.end.max(1)).saturating_mul(FINE) - 1;
-    let ticks = |_| steps.ticks.iter().map(|(x, words)| (x.saturating_mul(FINE).min(end), words.clone())).collect();
-    let chart =
-        chart::Chart { top: steps.top, figure: &figure, times: 0..end, ticks: &ticks, styles: &styles, at: &at };
+    let ticks = |_| {
+        steps
+            .ticks
+            .iter()
+            .map(|(x, words)| (x.saturating_mul(FINE).min(end), words.clone()))
+            .collect()
+    };
+    let chart = chart::Chart {
+        top: steps.top,
+        figure: &figure,
+        times: 0..end,
+        ticks: &ticks,
+        styles: &styles,
+        at: &at,
+    };
     chart.draw(scene, area);
     let key = |&(tone, words): &(Tone, &str)| {
         let layer = TONES.iter().position(|&other| other == tone)?;
         Some(vec![chart.swatch(layer), span(format!(" {words}"), theme.muted)])
     };
-    let line = vec![span(LINE, Style::new().bold()), span(format!(" {}", steps.line.1), theme.muted)];
+    let line =
+        vec![span(LINE, Style::new().bold()), span(format!(" {}", steps.line.1), theme.muted)];
     steps.legend.iter().filter_map(key).chain([line]).collect()
 }
 
 /// Where the waves are more than the rows, several share one.
 fn timeline(scene: &mut Scene<'_>, area: Rect, Timeline { waves, end, .. }: &Timeline) {
-    let (theme, each) = (scene.theme, waves.len().div_ceil(usize::from(area.height.max(2) - 1)).max(1));
+    let (theme, each) =
+        (scene.theme, waves.len().div_ceil(usize::from(area.height.max(2) - 1)).max(1));
     let margin = waves.iter().map(|(start, _)| start.width()).max().unwrap_or(0) as u16 + 1;
     let plot = Rect { x: area.x + margin, width: area.width.saturating_sub(margin), ..area };
     let x = |wave: usize| (wave * usize::from(plot.width) / waves.len().max(1)) as u16;
-    let part = |from: u16, to: u16| Rect { x: plot.x + from, width: to.saturating_sub(from), ..plot };
+    let part =
+        |from: u16, to: u16| Rect { x: plot.x + from, width: to.saturating_sub(from), ..plot };
     for (row, run) in waves.chunks(each).enumerate() {
         let (from, to) = (x(row * each), x(row * each + run.len()));
         let to = to.max(from + 1).min(plot.width);
         let label = vec![span(&*run[0].0, theme.muted), span("┤", theme.border)];
         scene.put_right(Rect { width: margin.min(area.width), ..area }, row, &label.into());
-        scene.put(part(from, to), row, &span("▆".repeat(to.saturating_sub(from).into()), theme.replica).into());
+        scene.put(
+            part(from, to),
+            row,
+            &span("▆".repeat(to.saturating_sub(from).into()), theme.replica).into(),
+        );
         let nodes = run.iter().map(|(_, nodes)| &**nodes).collect::<Vec<_>>().join(", then ");
         if usize::from(plot.width - to) > nodes.width().min(from.into()) {
             scene.put(part(to + 1, plot.width), row, &Span::raw(nodes).into());

@@ -43,12 +43,15 @@ pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
 /// Breaks at spaces where it can. Later lines hang under the last column of a table, or else under the first word.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let lead = text.len() - text.trim_start_matches(' ').len();
-    let column = text.rfind("  ").map(|at| text[..at + 2].width()).filter(|&column| column <= width / 2);
-    let (hang, mut lines, mut line, mut used) = (column.unwrap_or(lead.min(width / 2)), Vec::new(), String::new(), 0);
+    let column =
+        text.rfind("  ").map(|at| text[..at + 2].width()).filter(|&column| column <= width / 2);
+    let (hang, mut lines, mut line, mut used) =
+        (column.unwrap_or(lead.min(width / 2)), Vec::new(), String::new(), 0);
     for word in text.split_inclusive(' ') {
         let needs = word.trim_end().width();
         for (nth, c) in word.chars().enumerate() {
-            let next = if nth == 0 && needs <= width - hang { needs } else { c.width().unwrap_or(0) };
+            let next =
+                if nth == 0 && needs <= width - hang { needs } else { c.width().unwrap_or(0) };
             if c != ' ' && used + next > width && used > hang {
                 lines.push(std::mem::replace(&mut line, " ".repeat(hang)));
                 used = hang;
@@ -64,10 +67,13 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 impl<'a> Scene<'a> {
     pub fn new(app: &'a App, buffer: &'a mut Buffer) -> Self {
         let (now, theme) = (app.cluster(), &app.config.themes[app.config.theme]);
-        let selected =
-            app.pane().map(|pane| &app.panes[pane]).and_then(|list| list.subject(&app.model, list.state().cursor));
+        let selected = app
+            .pane()
+            .map(|pane| &app.panes[pane])
+            .and_then(|list| list.subject(&app.model, list.state().cursor));
         let lit = match selected.filter(|_| {
-            app.verdict.preview().is_none() && !matches!(app.editor, Some(Editor::Form(_) | Editor::Prompt(_)))
+            app.verdict.preview().is_none()
+                && !matches!(app.editor, Some(Editor::Form(_) | Editor::Prompt(_)))
         }) {
             Some(Subject::Domain(id)) => Some(WorkId::Domain(id)),
             Some(Subject::Job(id) | Subject::Pod(_, id, _)) => Some(WorkId::Job(id)),
@@ -119,7 +125,10 @@ impl<'a> Scene<'a> {
 
     /// A rounded frame. Gives the space inside it, less a margin at the sides.
     pub fn frame(&mut self, area: Rect, title: Line<'_>, border: Style) -> Rect {
-        Block::bordered().border_type(BorderType::Rounded).border_style(border).render(area, self.buffer);
+        Block::bordered()
+            .border_type(BorderType::Rounded)
+            .border_style(border)
+            .render(area, self.buffer);
         let edge = area.inner(ratatui::layout::Margin::new(1, 0));
         let mut spans = vec![Span::raw(" ")];
         spans.extend(
@@ -150,11 +159,15 @@ impl<'a> Scene<'a> {
     /// Words on a frame's lower edge, as many of the parts as fit.
     pub fn footnote(&mut self, area: Rect, parts: Vec<Vec<Span<'static>>>) {
         let (edge, mut line) = (area.inner(ratatui::layout::Margin::new(2, 0)), Line::from(" "));
-        let explains_bar =
-            |part: &Vec<Span<'_>>| part.iter().any(|span| span.content.contains(|c| ('▀'..='▪').contains(&c)));
-        let parts: Vec<_> = parts.into_iter().filter(|part| !(self.is_text && explains_bar(part))).collect();
+        let explains_bar = |part: &Vec<Span<'_>>| {
+            part.iter().any(|span| span.content.contains(|c| ('▀'..='▪').contains(&c)))
+        };
+        let parts: Vec<_> =
+            parts.into_iter().filter(|part| !(self.is_text && explains_bar(part))).collect();
         for part in parts {
-            if line.width() - 1 + part.iter().map(Span::width).sum::<usize>() <= Self::footnote_room(area) {
+            if line.width() - 1 + part.iter().map(Span::width).sum::<usize>()
+                <= Self::footnote_room(area)
+            {
                 line.spans.extend(
                     part.into_iter()
                         .map(|span| Span { style: self.ink().patch(span.style), ..span })
@@ -189,8 +202,11 @@ impl<'a> Scene<'a> {
                 extra.push((None, row));
             }
         }
-        let is_in = |rows: &[(Option<usize>, P::Row)], row: &P::Row| rows.iter().any(|(_, other)| other == row);
-        let unseen: Vec<_> = extra.iter().filter(|(_, row)| !is_in(&window, row)).cloned().collect();
+        let is_in = |rows: &[(Option<usize>, P::Row)], row: &P::Row| {
+            rows.iter().any(|(_, other)| other == row)
+        };
+        let unseen: Vec<_> =
+            extra.iter().filter(|(_, row)| !is_in(&window, row)).cloned().collect();
         if window.len() + unseen.len() <= list.height {
             return [window, unseen].concat();
         }

@@ -40,14 +40,21 @@ impl Band {
 fn heights(bands: &[Band], mut left: u16) -> Vec<u16> {
     let mut heights: Vec<u16> = Vec::new();
     for band in bands {
-        heights.push(if band.least <= left || heights.is_empty() { band.least.min(left) } else { 0 });
+        heights.push(if band.least <= left || heights.is_empty() {
+            band.least.min(left)
+        } else {
+            0
+        });
         left -= heights[heights.len() - 1];
     }
     let shown: Vec<_> = (0..bands.len()).filter(|&at| heights[at] > 0).collect();
     for _ in 0..left {
         let growing = shown.iter().filter(|&&at| heights[at] < bands[at].best);
-        let next = growing.min_by_key(|&&at| (!bands[at].is_list, heights[at].saturating_sub(bands[at].least)));
-        if let Some(&at) = next.or_else(|| shown.iter().find(|&&at| bands[at].fills)).or(shown.last()) {
+        let next = growing
+            .min_by_key(|&&at| (!bands[at].is_list, heights[at].saturating_sub(bands[at].least)));
+        if let Some(&at) =
+            next.or_else(|| shown.iter().find(|&&at| bands[at].fills)).or(shown.last())
+        {
             heights[at] += 1;
         }
     }
@@ -57,11 +64,14 @@ fn heights(bands: &[Band], mut left: u16) -> Vec<u16> {
 pub fn stack(area: Rect, mut bands: Vec<Band>) -> Vec<(Panel, Rect)> {
     bands.retain(|band| !band.panels.is_empty());
     let (mut placed, mut y) = (Vec::new(), area.y);
-    for (band, height) in bands.iter().zip(heights(&bands, area.height)).filter(|&(_, height)| height > 0) {
-        let (total, mut before) = (band.panels.iter().map(|&(_, weight)| u32::from(weight)).sum::<u32>(), 0);
+    for (band, height) in
+        bands.iter().zip(heights(&bands, area.height)).filter(|&(_, height)| height > 0)
+    {
+        let (total, mut before) =
+            (band.panels.iter().map(|&(_, weight)| u32::from(weight)).sum::<u32>(), 0);
         for &(panel, weight) in &band.panels {
-            let [left, right] =
-                [before, before + u32::from(weight)].map(|edge| area.x + (u32::from(area.width) * edge / total) as u16);
+            let [left, right] = [before, before + u32::from(weight)]
+                .map(|edge| area.x + (u32::from(area.width) * edge / total) as u16);
             placed.push((panel, Rect::new(left, y, right - left, height)));
             before += u32::from(weight);
         }

@@ -21,16 +21,31 @@ const CHART: usize = 12;
 pub fn height(step: &Step, body: Rect) -> u16 {
     let width = body.width.saturating_sub(4);
     let rows = |text: &str, width: u16| wrap(text, width.into()).len();
-    let answer: usize = step.answer.iter().take(body.height.into()).map(|line| rows(&line.text, width)).sum();
-    let is_change = step.statement.as_ref().is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
-    let needed =
-        2 + rows(&step.caption, width.min(WIDEST_CAPTION)) + answer + usize::from(!is_change) + usize::from(answer > 0);
+    let answer: usize =
+        step.answer.iter().take(body.height.into()).map(|line| rows(&line.text, width)).sum();
+    let is_change = step
+        .statement
+        .as_ref()
+        .is_none_or(|statement| matches!(statement.request, Request::Change { .. }));
+    let needed = 2
+        + rows(&step.caption, width.min(WIDEST_CAPTION))
+        + answer
+        + usize::from(!is_change)
+        + usize::from(answer > 0);
     if let Some(chart) = &step.chart {
-        let chart = if let Chart::Timeline(it) = chart { CHART.min(it.waves.len() + 3) } else { CHART };
+        let chart =
+            if let Chart::Timeline(it) = chart { CHART.min(it.waves.len() + 3) } else { CHART };
         let needed = u16::try_from(needed + chart).unwrap_or(u16::MAX);
-        return if needed.saturating_add(AFTER_QUESTION) > body.height { body.height } else { needed };
+        return if needed.saturating_add(AFTER_QUESTION) > body.height {
+            body.height
+        } else {
+            needed
+        };
     }
-    let most = body.height.saturating_sub(if is_change { AFTER_CHANGE } else { AFTER_QUESTION }).max(body.height / 2);
+    let most = body
+        .height
+        .saturating_sub(if is_change { AFTER_CHANGE } else { AFTER_QUESTION })
+        .max(body.height / 2);
     most.min(needed.try_into().unwrap_or(u16::MAX))
 }
 
@@ -47,19 +62,21 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         &[page::Line { tone: Tone::Heading, text: step.caption.clone() }],
         "",
     );
-    let has_spare_line = used + scene.wrapped(&step.answer, inner.width, 100).len() < inner.height.into();
+    let has_spare_line =
+        used + scene.wrapped(&step.answer, inner.width, 100).len() < inner.height.into();
     let mut rest = below(inner, used + usize::from(has_spare_line));
     // A change's answer begins with its command; a question's does not.
-    if let Some(statement) = step
-        .statement
-        .as_ref()
-        .filter(|statement| step.answer.first().is_none_or(|line| !line.text.ends_with(&statement.text)))
-    {
+    if let Some(statement) = step.statement.as_ref().filter(|statement| {
+        step.answer.first().is_none_or(|line| !line.text.ends_with(&statement.text))
+    }) {
         scene.put(
             rest,
             0,
-            &span(format!(":{}", crate::language::text::printable(&statement.text)), Style::new().patch(theme.accent))
-                .into(),
+            &span(
+                format!(":{}", crate::language::text::printable(&statement.text)),
+                Style::new().patch(theme.accent),
+            )
+            .into(),
         );
         rest = below(rest, 1);
     }
@@ -70,7 +87,11 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         .position(|line| line.text == "this would work:")
         .filter(|_| scene.wrapped(&step.answer, rest.width, 100).len() > rest.height.into());
     let (answer, fixes) = step.answer.split_at(fixes.unwrap_or(step.answer.len()));
-    let used = scene.text(Rect { height: rest.height.saturating_sub(fixes.len().min(2) as u16), ..rest }, answer, "");
+    let used = scene.text(
+        Rect { height: rest.height.saturating_sub(fixes.len().min(2) as u16), ..rest },
+        answer,
+        "",
+    );
     if let Some(chart) = &step.chart {
         plan::chart_with_title(scene, area, below(rest, used + 1), chart);
     }

@@ -40,7 +40,9 @@ pub fn transcript(app: &mut App) -> Vec<String> {
         let is_edge = y == 0 || y + 1 == usize::from(area.height);
         if is_edge { text.trim_matches(['─', ' ']) } else { text.trim_end() }.to_owned()
     };
-    let lines = sheet.content.chunks(WIDTH.into()).enumerate().map(inside).filter(|line| !line.is_empty());
-    let rest = (all > rows).then(|| format!("and {} more, which `show` lists", thousands((all - rows) as u64)));
+    let lines =
+        sheet.content.chunks(WIDTH.into()).enumerate().map(inside).filter(|line| !line.is_empty());
+    let rest = (all > rows)
+        .then(|| format!("and {} more, which `show` lists", thousands((all - rows) as u64)));
     lines.chain(rest).collect()
 }

@@ -20,17 +20,24 @@ pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>
         return vec![span("Looking for what would work…", theme.muted).into()];
     }
     let offers = verdict.offers();
-    let words: Vec<_> = offers.iter().map(|offer| (fixes::summary(&offer.fix), offer.cost.clone())).collect();
+    let words: Vec<_> =
+        offers.iter().map(|offer| (fixes::summary(&offer.fix), offer.cost.clone())).collect();
     let summaries = words.iter().map(|(summary, _)| summary.width()).max().unwrap_or(0);
     let costs = words.iter().map(|(_, (_, cost))| cost.width()).max().unwrap_or(0);
     let is_tall = rows > offers.len();
-    let mut lines: Vec<Line<'_>> =
-        (!offers.is_empty()).then(|| span("This would work:", theme.good.bold()).into()).into_iter().collect();
+    let mut lines: Vec<Line<'_>> = (!offers.is_empty())
+        .then(|| span("This would work:", theme.good.bold()).into())
+        .into_iter()
+        .collect();
     for (at, (offer, (summary, (tone, cost)))) in offers.iter().zip(words).enumerate() {
         let is_chosen = verdict.chosen == Some(at);
-        let gaps = [summaries - summary.width(), costs - cost.width()].map(|gap| " ".repeat(gap + 2));
+        let gaps =
+            [summaries - summary.width(), costs - cost.width()].map(|gap| " ".repeat(gap + 2));
         let mut spans = vec![
-            span(if is_chosen { "▸" } else { "·" }, if is_chosen { theme.accent } else { theme.muted }),
+            span(
+                if is_chosen { "▸" } else { "·" },
+                if is_chosen { theme.accent } else { theme.muted },
+            ),
             Span::raw(" "),
             span(summary, if is_chosen { theme.selection } else { theme.good }),
         ];
@@ -58,47 +65,81 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
         return super::plan::draw(scene, area, title, reply);
     }
     let full_fits = verdict.lines(false).iter().all(|line| {
-        Span::raw(&line.text).width() + 4 <= area.width.into() || matches!(line.tone, Tone::Warning | Tone::Unsure)
+        Span::raw(&line.text).width() + 4 <= area.width.into()
+            || matches!(line.tone, Tone::Warning | Tone::Unsure)
     });
     let details = verdict.lines(!full_fits);
     let (tone, headline, lines) = match (verdict.state(), verdict.offer()) {
         (_, Some(offer)) => {
             let (tone, word) = offer.preview.words();
-            (tone, format!("{word} with this fix: {}.", fixes::summary(&offer.fix)), &offer.lines[..])
+            (
+                tone,
+                format!("{word} with this fix: {}.", fixes::summary(&offer.fix)),
+                &offer.lines[..],
+            )
         }
         (State::Invalid(error), _) => (Tone::Warning, error.clone(), details),
         (state, _) => {
             let trying = || {
-                (Tone::Muted, format!("Trying it on a copy… {}", verdict.progress().map(progress).unwrap_or_default()))
+                (
+                    Tone::Muted,
+                    format!(
+                        "Trying it on a copy… {}",
+                        verdict.progress().map(progress).unwrap_or_default()
+                    ),
+                )
             };
             let (tone, headline) = state.headline().unwrap_or_else(trying);
             (tone, headline, details)
         }
     };
-    let reword =
-        |text: &str| if let Some(Editor::Form(form)) = &scene.app.editor { form.reword(text) } else { text.to_owned() };
+    let reword = |text: &str| {
+        if let Some(Editor::Form(form)) = &scene.app.editor {
+            form.reword(text)
+        } else {
+            text.to_owned()
+        }
+    };
     let lines = lines.iter().map(|line| page::Line { text: reword(&line.text), ..*line });
     let (headline, lines) = (reword(&headline), lines.collect::<Vec<_>>());
     let inner = scene.frame(
         area,
         span(title, Style::new().bold()).into(),
-        if matches!(tone, Tone::Good | Tone::Bad | Tone::Unsure) { theme.tone(tone) } else { theme.border },
+        if matches!(tone, Tone::Good | Tone::Bad | Tone::Unsure) {
+            theme.tone(tone)
+        } else {
+            theme.border
+        },
     );
     let rows = scene.wrapped(&[page::Line { tone, text: headline }], inner.width, 3);
     let rest = below(inner, rows.len());
     rows.into_iter().enumerate().for_each(|(row, line)| {
-        scene.put(inner, row, &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect())
+        scene.put(
+            inner,
+            row,
+            &line.spans.into_iter().map(|span| span.patch_style(Style::new().bold())).collect(),
+        )
     });
     let rows = usize::from(rest.height).saturating_sub(details.len().min(4));
-    let offered = matches!(verdict.state(), State::Refused { .. }).then(|| offers(scene, inner.width.into(), rows));
+    let offered = matches!(verdict.state(), State::Refused { .. })
+        .then(|| offers(scene, inner.width.into(), rows));
     body(scene, area, rest, &lines, offered.unwrap_or_default());
 }
 
 /// In `rest` of the frame `area`: as many of the lines as the offers leave room for.
-pub fn body(scene: &mut Scene<'_>, area: Rect, rest: Rect, lines: &[page::Line], mut offered: Vec<Line<'static>>) {
+pub fn body(
+    scene: &mut Scene<'_>,
+    area: Rect,
+    rest: Rect,
+    lines: &[page::Line],
+    mut offered: Vec<Line<'static>>,
+) {
     let theme = scene.theme;
     // On a very small screen, the line with the chosen fix is the one to keep.
-    let chosen = offered.iter().position(|line| line.spans.iter().any(|span| span.content == "▸")).unwrap_or(0);
+    let chosen = offered
+        .iter()
+        .position(|line| line.spans.iter().any(|span| span.content == "▸"))
+        .unwrap_or(0);
     offered.drain(..(chosen + 1).saturating_sub(rest.height.into()).min(offered.len()));
     offered.truncate(rest.height.into());
     let above = Rect { height: rest.height - offered.len() as u16, ..rest };
@@ -111,8 +152,14 @@ pub fn body(scene: &mut Scene<'_>, area: Rect, rest: Rect, lines: &[page::Line],
             if has_notes { ", with notes" } else { "" },
             scene.app.config.keymap.keys(Action::Help).last().unwrap_or_default()
         );
-        scene.footnote(area, vec![vec![span(words, if has_notes { theme.warning } else { theme.muted })]]);
+        scene.footnote(
+            area,
+            vec![vec![span(words, if has_notes { theme.warning } else { theme.muted })]],
+        );
     }
     rows.iter().enumerate().for_each(|(row, line)| scene.put(above, row, line));
-    offered.iter().enumerate().for_each(|(row, line)| scene.put(below(rest, above.height.into()), row, line));
+    offered
+        .iter()
+        .enumerate()
+        .for_each(|(row, line)| scene.put(below(rest, above.height.into()), row, line));
 }

@@ -28,7 +28,10 @@ impl<T: Ord + Copy> Anchors<T> {
         match selector.anchors().next() {
             Some((key, values)) => {
                 for value in values {
-                    entry.post_member(&mut self.0, (Some((key.clone(), value.clone())), Some(owner)));
+                    entry.post_member(
+                        &mut self.0,
+                        (Some((key.clone(), value.clone())), Some(owner)),
+                    );
                 }
             }
             None => entry.post_member(&mut self.0, (None, Some(owner))),
@@ -41,8 +44,11 @@ impl<T: Ord + Copy> Anchors<T> {
         if self.is_empty() {
             return found;
         }
-        for anchor in labels.iter().map(|(key, value)| Some((key.clone(), value.clone()))).chain([None]) {
-            let filed = self.0.range((anchor.clone(), None)..).take_while(|(other, _)| *other == anchor);
+        for anchor in
+            labels.iter().map(|(key, value)| Some((key.clone(), value.clone()))).chain([None])
+        {
+            let filed =
+                self.0.range((anchor.clone(), None)..).take_while(|(other, _)| *other == anchor);
             found.extend(filed.filter_map(|&(_, owner)| owner));
         }
         found.sort_unstable();

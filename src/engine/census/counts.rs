@@ -19,7 +19,8 @@ impl Cluster {
     /// What no work in the cluster has asked about is counted now.
     pub fn counts(&self, subject: Subject) -> Counts<'_> {
         let kept = self.census.ids.get(&subject).copied();
-        let counted = if kept.is_some() { BTreeMap::new() } else { self.count_afresh(&subject, None) };
+        let counted =
+            if kept.is_some() { BTreeMap::new() } else { self.count_afresh(&subject, None) };
         let more = counted.into_iter().map(|(place, count)| (place, count as i64)).collect();
         Counts { census: &self.census, subject: Arc::new(subject), kept, more }
     }
@@ -45,7 +46,11 @@ impl Cluster {
 
 impl Counts<'_> {
     pub fn at(&self, place: &Place) -> i64 {
-        let kept = self.kept.and_then(|id| self.census.counts.get(&(id, place.clone()))).copied().unwrap_or(0);
+        let kept = self
+            .kept
+            .and_then(|id| self.census.counts.get(&(id, place.clone())))
+            .copied()
+            .unwrap_or(0);
         kept as i64 + self.more.get(place).unwrap_or(&0)
     }
 
@@ -65,18 +70,25 @@ impl Counts<'_> {
         if self.most_places() + other.map_or(0, Self::most_places) < places.most_places() {
             return 0;
         }
-        let altered: BTreeSet<_> = self.more.keys().chain(other.into_iter().flat_map(Self::places)).collect();
-        let is_kept = |place: &Place| self.kept.is_some_and(|id| self.census.counts.contains_key(&(id, place.clone())));
+        let altered: BTreeSet<_> =
+            self.more.keys().chain(other.into_iter().flat_map(Self::places)).collect();
+        let is_kept = |place: &Place| {
+            self.kept.is_some_and(|id| self.census.counts.contains_key(&(id, place.clone())))
+        };
         let kept = self.kept.map_or(0, |id| self.census.tallies[&id].places);
         if kept + altered.iter().filter(|place| !is_kept(place)).count() < places.most_places() {
             return 0;
         }
         let lowest_kept = self.kept.and_then(|id| {
-            let mut levels =
-                self.census.levels.range((id, 0, Place::Named(Name::default()))..).take_while(|level| level.0 == id);
+            let mut levels = self
+                .census
+                .levels
+                .range((id, 0, Place::Named(Name::default()))..)
+                .take_while(|level| level.0 == id);
             levels.find(|(.., place)| !altered.contains(place)).map(|&(_, count, _)| count as i64)
         });
-        let sums = altered.iter().map(|place| self.at(place) + other.map_or(0, |other| other.at(place)));
+        let sums =
+            altered.iter().map(|place| self.at(place) + other.map_or(0, |other| other.at(place)));
         sums.chain(lowest_kept).min().unwrap_or(0)
     }
 

@@ -55,7 +55,10 @@ impl Census {
 
     fn places(&self, id: TallyId) -> impl Iterator<Item = &Place> {
         let first = (id, Place::Named(Name::default()));
-        self.counts.range(first..).take_while(move |((other, _), _)| *other == id).map(|((_, place), _)| place)
+        self.counts
+            .range(first..)
+            .take_while(move |((other, _), _)| *other == id)
+            .map(|((_, place), _)| place)
     }
 
     fn post(&mut self, entry: Entry, id: TallyId, place: Place, by: u64) {
@@ -85,7 +88,8 @@ impl Census {
     }
 
     fn open(&mut self, subject: Subject, counts: BTreeMap<Place, u64>) {
-        let (id, subject) = (self.tallies.get_max().map_or(0, |(last, _)| last + 1), Arc::new(subject));
+        let (id, subject) =
+            (self.tallies.get_max().map_or(0, |(last, _)| last + 1), Arc::new(subject));
         self.file(Entry::Add, id, &subject);
         self.ids.insert(subject.clone(), id);
         self.tallies.insert(id, Tally { subject, users: 1, places: 0 });
@@ -136,7 +140,8 @@ impl Cluster {
     pub fn selected_work(&self, selector: &Selector) -> Vec<WorkId> {
         let with_label = |key: &Name, value: &Name| {
             let first = (key.clone(), value.clone(), WorkId::Domain(DomainId::from_position(0)));
-            let filed = self.census.labelled.range(first..).take_while(|(k, v, _)| k == key && v == value);
+            let filed =
+                self.census.labelled.range(first..).take_while(|(k, v, _)| k == key && v == value);
             filed.map(|&(.., id)| id).collect::<Vec<_>>()
         };
         let mut ids: Vec<_> = match selector.anchors().next() {
@@ -198,8 +203,11 @@ impl Cluster {
     /// Counts a node in or out of the places that work is spread over, and says whether it is in any.
     pub(super) fn post_place(&mut self, entry: Entry, node: NodeId) -> bool {
         let (census, node) = (&self.census, &self.nodes[node]);
-        let entries =
-            census.of_nodes.iter().filter_map(|&id| Some((id, census.tallies[&id].subject.place(node)?))).collect();
+        let entries = census
+            .of_nodes
+            .iter()
+            .filter_map(|&id| Some((id, census.tallies[&id].subject.place(node)?)))
+            .collect();
         Census::post_all(&mut self.census, entry, entries)
     }
 }

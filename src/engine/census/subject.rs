@@ -87,14 +87,19 @@ impl Subject {
     pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
         let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
         let own = (!selects_itself && !rule.only).then_some(Whom::Own(ask.id));
-        own.into_iter().chain(rule.of.clone().map(Whom::Selected)).map(move |whom| Self::where_allowed(ask, rule, whom))
+        own.into_iter()
+            .chain(rule.of.clone().map(Whom::Selected))
+            .map(move |whom| Self::where_allowed(ask, rule, whom))
     }
 
     /// All that the rules of this work need counted.
     pub fn all_of(ask: Ask<'_>) -> Vec<Self> {
         let work = ask.work;
         let selected = work.apart.iter().chain(&work.near).map(Self::selected);
-        let even = work.even.iter().flat_map(|rule| Self::spread(ask, rule).chain([Self::places(ask, rule)]));
+        let even = work
+            .even
+            .iter()
+            .flat_map(|rule| Self::spread(ask, rule).chain([Self::places(ask, rule)]));
         selected.chain(work.apart.iter().map(Self::shunning)).chain(even).collect()
     }
 
@@ -109,7 +114,11 @@ impl Subject {
     pub fn counts(&self, work: Ask<'_>) -> bool {
         match &self.whom {
             // A spread counts no pod that is on its way out.
-            _ if self.among.is_some() && work.workload().is_some_and(|it| it.stage == Stage::Terminating) => false,
+            _ if self.among.is_some()
+                && work.workload().is_some_and(|it| it.stage == Stage::Terminating) =>
+            {
+                false
+            }
             Whom::Selected(selector) => selector.selects(&work.work.labels),
             Whom::Own(id) => *id == work.id,
             Whom::Shunning(selector) => {

@@ -20,7 +20,11 @@ fn in_state(domain: &Domain, states: &[DomainState]) -> Result<(), Refusal> {
     if states.contains(&state) {
         Ok(())
     } else {
-        Err(Refusal::WrongState { kind: Kind::Domain, name: domain.name.clone(), state: state.word() })
+        Err(Refusal::WrongState {
+            kind: Kind::Domain,
+            name: domain.name.clone(),
+            state: state.word(),
+        })
     }
 }
 
@@ -66,8 +70,12 @@ impl Cluster {
             _ => return Ok(()),
         };
         let wanted = spec.replicas - domain.hosts.len() as u64;
-        let shortage =
-            Box::new(Shortage::after(self, Need::Replica(domain.clone()), wanted, self.pick_nodes(domain, wanted)));
+        let shortage = Box::new(Shortage::after(
+            self,
+            Need::Replica(domain.clone()),
+            wanted,
+            self.pick_nodes(domain, wanted),
+        ));
         Err(Refusal::TooFewPlaces { zones, has, shortage })
     }
 
@@ -75,7 +83,10 @@ impl Cluster {
     pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Placement, Refusal> {
         match self.replica_placer(domain).place(count) {
             placement if placement.nodes.len() as u64 == count => Ok(placement),
-            placement => Err(Shortage::after(self, Need::Replica(domain.clone()), count, placement.nodes).into()),
+            placement => {
+                Err(Shortage::after(self, Need::Replica(domain.clone()), count, placement.nodes)
+                    .into())
+            }
         }
     }
 
@@ -100,7 +111,8 @@ impl Change<'_> {
         if self.cluster.domains.len() as u64 >= limits::DOMAINS {
             return Err(Limit::Domains.into());
         }
-        let domain = Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
+        let domain =
+            Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
         let id = self.cluster.domains.push(name.clone(), domain);
         self.post_work(WorkId::Domain(id), Entry::Add);
         self.edit_domain(id, |_| {});
@@ -108,7 +120,11 @@ impl Change<'_> {
         Ok(id)
     }
 
-    pub(in crate::engine) fn create(&mut self, name: &Name, spec: DomainSpec) -> Result<(), Refusal> {
+    pub(in crate::engine) fn create(
+        &mut self,
+        name: &Name,
+        spec: DomainSpec,
+    ) -> Result<(), Refusal> {
         let named = self.cluster.pinned_replicas(&spec)?;
         let id = self.insert_domain(name, spec, Timers::starting(self.cluster.now()))?;
         let domain = &self.cluster.domains[id];
@@ -123,7 +139,13 @@ impl Change<'_> {
         let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
         if cluster.replica_placer(domain).room(&cluster.nodes[node]).count == 0 {
             let need = Need::Replica(domain.clone());
-            return Err(Shortage::new(cluster, need, Scope::Named(vec![node]), Progress::none_of(1)).into());
+            return Err(Shortage::new(
+                cluster,
+                need,
+                Scope::Named(vec![node]),
+                Progress::none_of(1),
+            )
+            .into());
         }
         self.place_replicas(id, &[node]);
         Ok(())
@@ -136,12 +158,27 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub(in crate::engine) fn clone_domain(&mut self, name: &Name, new: &Name) -> Result<(), Refusal> {
-        let source = self.cluster.domains.named(name).ok_or_else(|| Refusal::not_found(Kind::Domain, name))?;
-        self.create(new, DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() })
+    pub(in crate::engine) fn clone_domain(
+        &mut self,
+        name: &Name,
+        new: &Name,
+    ) -> Result<(), Refusal> {
+        let source = self
+            .cluster
+            .domains
+            .named(name)
+            .ok_or_else(|| Refusal::not_found(Kind::Domain, name))?;
+        self.create(
+            new,
+            DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() },
+        )
     }
 
-    pub(in crate::engine) fn act_on_domains(&mut self, verb: DomainVerb, pattern: &Name) -> Result<(), Refusal> {
+    pub(in crate::engine) fn act_on_domains(
+        &mut self,
+        verb: DomainVerb,
+        pattern: &Name,
+    ) -> Result<(), Refusal> {
         self.cluster
             .select_domains(pattern, |domain| verb.check(domain))?
             .into_iter()
@@ -149,7 +186,11 @@ impl Change<'_> {
     }
 
     /// Changes nothing if it refuses, so that the clock can go on after a refused wake.
-    pub(in crate::engine) fn act_on_domain(&mut self, verb: DomainVerb, id: DomainId) -> Result<(), Refusal> {
+    pub(in crate::engine) fn act_on_domain(
+        &mut self,
+        verb: DomainVerb,
+        id: DomainId,
+    ) -> Result<(), Refusal> {
         let (now, name) = (self.cluster.now(), self.cluster.domains[id].name.clone());
         match verb {
             DomainVerb::Idle => self.deactivate(id, DomainState::Idle, EventKind::Idled),
@@ -165,8 +206,14 @@ impl Change<'_> {
             }
             DomainVerb::Wake | DomainVerb::Query | DomainVerb::Enable => {
                 let placement = self.cluster.admit(&self.cluster.domains[id])?;
-                self.edit_domain(id, |domain| (domain.spec.state, domain.timers.queried) = (DomainState::Active, now));
-                self.tell(if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken }, &name, None);
+                self.edit_domain(id, |domain| {
+                    (domain.spec.state, domain.timers.queried) = (DomainState::Active, now)
+                });
+                self.tell(
+                    if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken },
+                    &name,
+                    None,
+                );
                 let nodes = self.make_way(placement);
                 self.place_replicas(id, &nodes);
             }
@@ -184,22 +231,37 @@ impl Change<'_> {
     }
 
     /// The domains that a pattern picks out among those with a replica on a node.
-    fn hosted_on(&self, pattern: &Name, node: &Name, to_lead: bool) -> Result<(Vec<DomainId>, NodeId), Refusal> {
+    fn hosted_on(
+        &self,
+        pattern: &Name,
+        node: &Name,
+        to_lead: bool,
+    ) -> Result<(Vec<DomainId>, NodeId), Refusal> {
         let host = self.cluster.nodes.id(node);
         let ids = self.cluster.select_domains(pattern, |domain| {
             in_state(domain, &[DomainState::Active])?;
             let name = domain.name.clone();
             match host.ok_or_else(|| Refusal::not_found(Kind::Node, node))? {
-                _ if to_lead && domain.spec.read_only => Err(Invalid::ReadOnly { domain: name }.into()),
-                host if !domain.is_on(host) => Err(Invalid::NotAHost { domain: name, node: node.clone() }.into()),
+                _ if to_lead && domain.spec.read_only => {
+                    Err(Invalid::ReadOnly { domain: name }.into())
+                }
+                host if !domain.is_on(host) => {
+                    Err(Invalid::NotAHost { domain: name, node: node.clone() }.into())
+                }
                 _ => Ok(()),
             }
         })?;
         Ok((ids, self.cluster.node_id(node)?))
     }
 
-    pub(in crate::engine) fn move_replicas(&mut self, pattern: &Name, from: &Name, to: &Name) -> Result<(), Refusal> {
-        let ((ids, from), target) = (self.hosted_on(pattern, from, false)?, self.cluster.node_id(to)?);
+    pub(in crate::engine) fn move_replicas(
+        &mut self,
+        pattern: &Name,
+        from: &Name,
+        to: &Name,
+    ) -> Result<(), Refusal> {
+        let ((ids, from), target) =
+            (self.hosted_on(pattern, from, false)?, self.cluster.node_id(to)?);
         for id in ids {
             let group = &self.cluster.domains[id].spec.group;
             if self.cluster.nodes[target].spec.group != *group {
@@ -211,7 +273,11 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub(in crate::engine) fn promote(&mut self, pattern: &Name, node: &Name) -> Result<(), Refusal> {
+    pub(in crate::engine) fn promote(
+        &mut self,
+        pattern: &Name,
+        node: &Name,
+    ) -> Result<(), Refusal> {
         let (ids, host) = self.hosted_on(pattern, node, true)?;
         ids.into_iter().for_each(|id| self.set_leader(id, Some(host)));
         Ok(())
@@ -242,7 +308,9 @@ impl Change<'_> {
             if verb == EditVerb::Set {
                 profiles.edit(id).spec = profiles[id].spec.with(options);
             } else if let Some(user) = domains.values().find(|domain| domain.spec.profile == name) {
-                return Err(Invalid::InUse { kind: Kind::Profile, name, by: user.name.clone() }.into());
+                return Err(
+                    Invalid::InUse { kind: Kind::Profile, name, by: user.name.clone() }.into()
+                );
             } else {
                 profiles.remove(&name);
             }

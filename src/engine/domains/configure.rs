@@ -49,7 +49,11 @@ impl Change<'_> {
         self.tell(EventKind::DomainChanged, &name, None);
         let state = spec.state;
         if state != old.state && state != DomainState::Active {
-            self.deactivate(id, state, if state == DomainState::Idle { EventKind::Idled } else { EventKind::Disabled });
+            self.deactivate(
+                id,
+                state,
+                if state == DomainState::Idle { EventKind::Idled } else { EventKind::Disabled },
+            );
         }
         spec.state = self.cluster.domains[id].spec.state;
         self.shed_followers(id, spec.replicas);
@@ -63,7 +67,8 @@ impl Change<'_> {
             self.cluster.check_places(domain)?;
         }
         if state != domain.spec.state {
-            let verb = if old.state == DomainState::Idle { DomainVerb::Wake } else { DomainVerb::Enable };
+            let verb =
+                if old.state == DomainState::Idle { DomainVerb::Wake } else { DomainVerb::Enable };
             return self.act_on_domain(verb, id);
         }
         self.elect(id);
@@ -78,8 +83,9 @@ impl Change<'_> {
         let domain = &self.cluster.domains[id];
         let surplus = domain.hosts.len().saturating_sub(replicas as usize);
         let mut hosts = domain.hosts.to_vec();
-        let merit =
-            |&host: &_| (Some(host) == domain.leader, self.cluster.nodes[host].free().all.memory, Reverse(host));
+        let merit = |&host: &_| {
+            (Some(host) == domain.leader, self.cluster.nodes[host].free().all.memory, Reverse(host))
+        };
         hosts.sort_by_cached_key(|host| Reverse(merit(host)));
         self.cluster.keep_even(&domain.spec.work, &mut hosts, |&host| host);
         for &host in hosts.iter().rev().take(surplus) {
@@ -106,7 +112,8 @@ impl Change<'_> {
 
     /// Swaps the keys under the replicas where they stand. Takes off those that a new rule rules out, and says how many.
     fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
-        let (now, old, work) = (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
+        let (now, old, work) =
+            (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
         old.hosts.iter().for_each(|&host| self.post_resident(work, host, Entry::Remove, false));
         self.post_work(work, Entry::Remove);
         self.edit_domain(id, |domain| {

@@ -56,7 +56,9 @@ impl DomainSpec {
     }
 
     pub fn footprint(&self, memory_ratio: Decimal, usable_ram: Bytes) -> Bytes {
-        self.memory.unwrap_or_else(|| memory_ratio.times(self.index).saturating_add(self.cache_on(usable_ram)))
+        self.memory.unwrap_or_else(|| {
+            memory_ratio.times(self.index).saturating_add(self.cache_on(usable_ram))
+        })
     }
 
     /// What one replica takes from a node's ledger.
@@ -77,12 +79,27 @@ impl DomainSpec {
     /// A cache of 0 means a tenth of the node, and a stated one never shrinks to it.
     pub fn scaled(&self, scale: Scale) -> Self {
         let scaled = |size| scale.of(size, super::limits::SIZE);
-        Self { index: scaled(self.index), cache: scaled(self.cache), memory: self.memory.map(scaled), ..self.clone() }
+        Self {
+            index: scaled(self.index),
+            cache: scaled(self.cache),
+            memory: self.memory.map(scaled),
+            ..self.clone()
+        }
     }
 
     /// This domain with every key that a profile sets taken from `profile`.
     fn on_profile(&self, profile: &Self) -> Self {
-        let Self { replicas, threads, cache, oversubscribe, read_only, auto_idle, idle_timeout, spread, .. } = *profile;
+        let Self {
+            replicas,
+            threads,
+            cache,
+            oversubscribe,
+            read_only,
+            auto_idle,
+            idle_timeout,
+            spread,
+            ..
+        } = *profile;
         let profile = profile.profile.clone();
         Self {
             replicas,
@@ -126,7 +143,11 @@ impl Domain {
     }
 
     pub fn missing(&self) -> u64 {
-        if self.is_active() { self.spec.replicas.saturating_sub(self.hosts.len() as u64) } else { 0 }
+        if self.is_active() {
+            self.spec.replicas.saturating_sub(self.hosts.len() as u64)
+        } else {
+            0
+        }
     }
 
     pub fn health(&self) -> Option<Health> {
@@ -139,7 +160,9 @@ impl Domain {
 
     /// The leader, then the followers in file order.
     pub fn hosts_from_leader(&self) -> impl Iterator<Item = NodeId> {
-        self.leader.into_iter().chain(self.hosts.iter().copied().filter(|&host| Some(host) != self.leader))
+        self.leader
+            .into_iter()
+            .chain(self.hosts.iter().copied().filter(|&host| Some(host) != self.leader))
     }
 }
 
@@ -155,7 +178,10 @@ impl Cluster {
     }
 
     pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {
-        self.profiles.named(name).map(|profile| &profile.spec).ok_or_else(|| Refusal::not_found(Kind::Profile, name))
+        self.profiles
+            .named(name)
+            .map(|profile| &profile.spec)
+            .ok_or_else(|| Refusal::not_found(Kind::Profile, name))
     }
 
     /// The stated keys over those of the profile.

@@ -46,13 +46,18 @@ impl Change<'_> {
     pub(in crate::engine) fn place_replicas(&mut self, id: DomainId, nodes: &[NodeId]) {
         let Some(&first) = nodes.first() else { return };
         let domain = &self.cluster.domains[id];
-        let (name, leader) = (domain.name.clone(), domain.leader.or((!domain.spec.read_only).then_some(first)));
+        let (name, leader) =
+            (domain.name.clone(), domain.leader.or((!domain.spec.read_only).then_some(first)));
         for &node in nodes {
             let leads = leader == Some(node);
             self.post_resident(WorkId::Domain(id), node, Entry::Add, leads);
             self.doubt(WorkId::Domain(id), node);
             self.cluster.replicas_by_node.insert((node, id));
-            self.tell(if leads { EventKind::LeaderPlaced } else { EventKind::ReplicaPlaced }, &name, Some(node));
+            self.tell(
+                if leads { EventKind::LeaderPlaced } else { EventKind::ReplicaPlaced },
+                &name,
+                Some(node),
+            );
         }
         self.edit_domain(id, |domain| {
             domain.hosts.extend(nodes);
@@ -62,7 +67,12 @@ impl Change<'_> {
     }
 
     /// May leave the domain without a leader: see [`Self::elect`].
-    pub(in crate::engine) fn remove_replica(&mut self, id: DomainId, node: NodeId, event: EventKind) {
+    pub(in crate::engine) fn remove_replica(
+        &mut self,
+        id: DomainId,
+        node: NodeId,
+        event: EventKind,
+    ) {
         let domain = &self.cluster.domains[id];
         let (name, led) = (domain.name.clone(), domain.leader == Some(node));
         self.post_resident(WorkId::Domain(id), node, Entry::Remove, led);
@@ -95,7 +105,9 @@ impl Change<'_> {
     /// If the domain should have a leader and has none, promotes the follower whose node has the fewest leaders.
     pub(in crate::engine) fn elect(&mut self, id: DomainId) {
         let domain = &self.cluster.domains[id];
-        let fewest = || domain.hosts.iter().copied().min_by_key(|&host| self.cluster.nodes[host].ledger.leaders);
+        let fewest = || {
+            domain.hosts.iter().copied().min_by_key(|&host| self.cluster.nodes[host].ledger.leaders)
+        };
         let leader = if domain.spec.read_only { None } else { domain.leader.or_else(fewest) };
         self.set_leader(id, leader);
     }

@@ -24,12 +24,17 @@ impl Timers {
 
 impl Domain {
     pub fn last_query(&self, now: Time) -> Time {
-        let arrival = self.spec.traffic.filter(|_| self.is_active()).map(|every| self.timers.last_arrival(every, now));
+        let arrival = self
+            .spec
+            .traffic
+            .filter(|_| self.is_active())
+            .map(|every| self.timers.last_arrival(every, now));
         self.timers.queried.max(arrival.unwrap_or(0))
     }
 
     pub(super) fn next_due(&self, now: Time) -> Option<Time> {
-        let next_arrival = self.spec.traffic.map(|every| (every, self.timers.last_arrival(every, now) + every));
+        let next_arrival =
+            self.spec.traffic.map(|every| (every, self.timers.last_arrival(every, now) + every));
         match self.spec.state {
             DomainState::Idle => next_arrival.map(|(_, at)| at),
             DomainState::Active if self.spec.auto_idle => {
@@ -37,7 +42,9 @@ impl Domain {
                 let deadline = self.last_query(now) + timeout;
                 match next_arrival {
                     // Traffic that arrives at the deadline is in time.
-                    Some((every, at)) if at <= deadline => (every > timeout).then_some(at + timeout),
+                    Some((every, at)) if at <= deadline => {
+                        (every > timeout).then_some(at + timeout)
+                    }
                     _ => Some(deadline),
                 }
             }

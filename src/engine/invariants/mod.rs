@@ -28,8 +28,11 @@ fn is_overcommitted(cluster: &Cluster, node: &Node, on_it: &[Work<'_>], used: Fi
             .filter(|work| matches!(work, Work::Domain(_, spec) if spec.oversubscribe))
             .map(|work| holds(work)[THREADS])
     };
-    let by_tasks: u128 =
-        on_it.iter().filter(|work| matches!(work, Work::Job(..))).map(|work| holds(work)[MEMORY]).sum();
+    let by_tasks: u128 = on_it
+        .iter()
+        .filter(|work| matches!(work, Work::Job(..)))
+        .map(|work| holds(work)[MEMORY])
+        .sum();
     let has_replica = on_it.iter().any(|work| matches!(work, Work::Domain(..)));
     let mut needed = used;
     needed[THREADS] = used[THREADS] - shared().sum::<u128>() + shared().max().unwrap_or(0);
@@ -39,14 +42,18 @@ fn is_overcommitted(cluster: &Cluster, node: &Node, on_it: &[Work<'_>], used: Fi
     let mut named = on_it.iter().flat_map(|work| work.resources_on(node).keys());
     (0..5).any(|at| needed[at] > has[at])
         || swaps
-        || named.any(|name| on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>() > has_of(name))
+        || named.any(|name| {
+            on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>() > has_of(name)
+        })
 }
 
 fn check_nodes(cluster: &Cluster) {
     let (residents, mut up, mut overcommitted) = (residents(cluster), [[0; 5]; 2], 0);
     for (id, node) in cluster.nodes.iter() {
-        let on_it: Vec<_> = residents.iter().filter(|&&(_, host)| host == id).map(|&(work, _)| work).collect();
-        let used = on_it.iter().map(|work| work.holds(cluster, node)).fold(sizes::reserved(node), plus);
+        let on_it: Vec<_> =
+            residents.iter().filter(|&&(_, host)| host == id).map(|&(work, _)| work).collect();
+        let used =
+            on_it.iter().map(|work| work.holds(cluster, node)).fold(sizes::reserved(node), plus);
         assert_eq!(
             (five(node.capacity), five(node.used())),
             (capacity(cluster, node), used),
@@ -54,15 +61,22 @@ fn check_nodes(cluster: &Cluster) {
             node.name
         );
         let mut named = BTreeMap::new();
-        for (name, need) in on_it.iter().flat_map(|work| work.resources_on(node)).filter(|(_, need)| need.value > 0) {
+        for (name, need) in
+            on_it.iter().flat_map(|work| work.resources_on(node)).filter(|(_, need)| need.value > 0)
+        {
             *named.entry(name.clone()).or_default() += u128::from(need.value);
         }
         assert_eq!(node.ledger.named, named);
-        let hosted: Vec<_> =
-            cluster.domains.iter().filter(|(_, domain)| domain.hosts.contains(&id)).map(|(id, _)| id).collect();
+        let hosted: Vec<_> = cluster
+            .domains
+            .iter()
+            .filter(|(_, domain)| domain.hosts.contains(&id))
+            .map(|(id, _)| id)
+            .collect();
         let leaders = cluster.domains.values().filter(|domain| domain.leader == Some(id)).count();
         assert_eq!(
-            [node.ledger.replicas, node.ledger.tasks, node.ledger.leaders].map(|count| count as usize),
+            [node.ledger.replicas, node.ledger.tasks, node.ledger.leaders]
+                .map(|count| count as usize),
             [hosted.len(), on_it.len() - hosted.len(), leaders]
         );
         assert!(cluster.domains_on(id).eq(hosted));
@@ -71,20 +85,40 @@ fn check_nodes(cluster: &Cluster) {
             NodeState::Cordoned => {}
             NodeState::Down => assert!(on_it.is_empty(), "{} is down and holds work", node.name),
         }
-        overcommitted += u64::from(node.spec.state != NodeState::Down && is_overcommitted(cluster, node, &on_it, used));
+        overcommitted += u64::from(
+            node.spec.state != NodeState::Down && is_overcommitted(cluster, node, &on_it, used),
+        );
     }
-    let (totals, count) =
-        (&cluster.totals, |state| cluster.nodes.values().filter(|node| node.spec.state == state).count() as u64);
+    let (totals, count) = (&cluster.totals, |state| {
+        cluster.nodes.values().filter(|node| node.spec.state == state).count() as u64
+    });
     let tasks = |only_held: bool| {
-        cluster.jobs.values().filter(|job| job.spec.hold || !only_held).map(|job| job.spec.count).sum()
+        cluster
+            .jobs
+            .values()
+            .filter(|job| job.spec.hold || !only_held)
+            .map(|job| job.spec.count)
+            .sum()
     };
     assert_eq!(
-        [totals.capacity, totals.used].map(|sum| [sum.memory, sum.threads, sum.slots, sum.gpus, sum.storage]),
+        [totals.capacity, totals.used].map(|sum| [
+            sum.memory,
+            sum.threads,
+            sum.slots,
+            sum.gpus,
+            sum.storage
+        ]),
         up
     );
     assert_eq!(
         [totals.cordoned, totals.down, totals.overcommitted, totals.tasks, totals.held_tasks],
-        [count(NodeState::Cordoned), count(NodeState::Down), overcommitted, tasks(false), tasks(true)]
+        [
+            count(NodeState::Cordoned),
+            count(NodeState::Down),
+            overcommitted,
+            tasks(false),
+            tasks(true)
+        ]
     );
     for quota in cluster.quotas.values().filter(|quota| !quota.spec.is_of_queue()) {
         let mut used = rules::quota_use(cluster, &quota.spec, &residents);
@@ -110,7 +144,10 @@ fn check_domains(cluster: &Cluster) {
             "the leader of {}",
             domain.name
         );
-        assert_eq!(cluster.incomplete.contains(&id), is_active && (hosts.len() as u64) < domain.spec.replicas);
+        assert_eq!(
+            cluster.incomplete.contains(&id),
+            is_active && (hosts.len() as u64) < domain.spec.replicas
+        );
         if cluster.incomplete.contains(&id) {
             let has_way = !replica_nodes(cluster, domain).is_empty()
                 || scan::could_preempt(cluster, Work::Domain(&domain.name, &domain.spec));
@@ -124,12 +161,14 @@ fn check_jobs(cluster: &Cluster) {
     let mut by_user = BTreeMap::new();
     for job in cluster.jobs.values().filter(|job| job.running > 0) {
         job.spec.user.iter().for_each(|user| {
-            *by_user.entry((user.clone(), job.spec.kind)).or_insert(0) += job.running * sizes::slots(&job.spec)
+            *by_user.entry((user.clone(), job.spec.kind)).or_insert(0) +=
+                job.running * sizes::slots(&job.spec)
         });
     }
     assert!(by_user.iter().eq(cluster.user_slots.iter()));
     for (id, job) in cluster.jobs.iter() {
-        let (spec, tasks) = (&job.spec, cluster.tasks.values().filter(|task| task.job == id).collect::<Vec<_>>());
+        let (spec, tasks) =
+            (&job.spec, cluster.tasks.values().filter(|task| task.job == id).collect::<Vec<_>>());
         assert!(
             tasks.len() as u64 == job.running
                 && job.running <= spec.count
@@ -139,8 +178,16 @@ fn check_jobs(cluster: &Cluster) {
         assert!(tasks.iter().all(|task| cluster.nodes[task.node].spec.group == spec.group
             && spec.duration.is_none_or(|span| task.started + span > cluster.now())));
         let distinct = tasks.iter().map(|task| task.node).collect::<BTreeSet<_>>().len() as u64;
-        assert!(!spec.gang || job.running == 0 || distinct == spec.count, "gang {} is not whole", job.name);
-        if job.running < spec.count && !spec.hold && !spec.together && !queue::may_hold_back(cluster, job) {
+        assert!(
+            !spec.gang || job.running == 0 || distinct == spec.count,
+            "gang {} is not whole",
+            job.name
+        );
+        if job.running < spec.count
+            && !spec.hold
+            && !spec.together
+            && !queue::may_hold_back(cluster, job)
+        {
             let batch = if spec.gang { spec.count } else { 1 };
             let (wanted, settings) = (sizes::slots(spec) * batch, &cluster.settings);
             let limit = match spec.kind {
@@ -148,9 +195,13 @@ fn check_jobs(cluster: &Cluster) {
                 JobType::Anonymous => settings.anonymous,
                 JobType::Asynchronous => settings.asynchronous,
             };
-            let mine = spec.user.as_ref().map(|user| by_user.get(&(user.clone(), spec.kind)).copied().unwrap_or(0));
+            let mine = spec
+                .user
+                .as_ref()
+                .map(|user| by_user.get(&(user.clone(), spec.kind)).copied().unwrap_or(0));
             let at_limit = mine.zip(limit).is_some_and(|(mine, limit)| mine + wanted > limit);
-            let at_share = job.consumer.is_some_and(|leaf| shares::is_at_share(cluster, leaf, wanted));
+            let at_share =
+                job.consumer.is_some_and(|leaf| shares::is_at_share(cluster, leaf, wanted));
             let has_way = task_nodes(cluster, &job.name, spec).len() as u64 == batch
                 || (batch == 1 && scan::could_preempt(cluster, Work::Job(&job.name, spec)));
             assert!(at_limit || at_share || !has_way, "{} waits for no reason", job.name);

@@ -15,13 +15,22 @@ fn jobs_where(cluster: &Cluster, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId>
 pub fn check(cluster: &Cluster) {
     let queue = &cluster.queue;
     let waiting: BTreeSet<_> = queue.waiting.iter().map(|&(_, (_, id))| id).collect();
-    assert_eq!(waiting, jobs_where(cluster, |job| job.running < job.spec.count && !job.spec.hold), "waiting jobs");
+    assert_eq!(
+        waiting,
+        jobs_where(cluster, |job| job.running < job.spec.count && !job.spec.hold),
+        "waiting jobs"
+    );
 
     let pending: BTreeSet<_> = queue.pending.iter().copied().collect();
-    assert_eq!(pending, jobs_where(cluster, |job| job.spec.hold && job.spec.slurm.queued), "pending jobs");
+    assert_eq!(
+        pending,
+        jobs_where(cluster, |job| job.spec.hold && job.spec.slurm.queued),
+        "pending jobs"
+    );
 
     let arriving: BTreeSet<_> = queue.arrivals.iter().map(|&(_, id)| id).collect();
-    let is_to_come = |job: &Job| job.spec.hold && job.spec.arrives.is_some_and(|at| at.now > cluster.now());
+    let is_to_come =
+        |job: &Job| job.spec.hold && job.spec.arrives.is_some_and(|at| at.now > cluster.now());
     assert_eq!(arriving, jobs_where(cluster, is_to_come), "jobs that have yet to arrive");
 
     let limits = cluster.quotas.values().filter(|quota| quota.spec.is_of_queue()).count();
@@ -30,9 +39,13 @@ pub fn check(cluster: &Cluster) {
 
 /// Whether a rule of the queue could be keeping the job from a node that has room for it.
 pub fn may_hold_back(cluster: &Cluster, job: &Job) -> bool {
-    let is_rival =
-        |other: &Job| other.name != job.name && other.spec.group == job.spec.group && other.running < other.spec.count;
-    let keeps_order = cluster.groups.get(&job.spec.group).is_some_and(|it| it.spec.queueing != Queueing::Greedy);
+    let is_rival = |other: &Job| {
+        other.name != job.name
+            && other.spec.group == job.spec.group
+            && other.running < other.spec.count
+    };
+    let keeps_order =
+        cluster.groups.get(&job.spec.group).is_some_and(|it| it.spec.queueing != Queueing::Greedy);
     let has_limits = cluster.catalog.schedulers.contains_key(&job.spec.group)
         || cluster.quotas.values().any(|quota| quota.spec.is_of_queue());
     let has_reservation = cluster.catalog.reservations.values().any(|it| it.to.now > cluster.now());
@@ -46,12 +59,18 @@ pub fn may_hold_back(cluster: &Cluster, job: &Job) -> bool {
 pub fn check_starts(before: &Cluster, after: &Cluster) {
     for (_, task) in after.tasks.iter().filter(|&(id, _)| !before.tasks.contains_key(id)) {
         let (job, node) = (&after.jobs[task.job], &after.nodes[task.node]);
-        let end = job.spec.estimate.or(job.spec.duration).map_or(u64::MAX, |span| task.started + span);
+        let end =
+            job.spec.estimate.or(job.spec.duration).map_or(u64::MAX, |span| task.started + span);
         for (name, reservation) in &after.catalog.reservations {
             let keeps_node = reservation.nodes.contains(&node.name) && reservation.cores.is_none();
             let overlaps = task.started < reservation.to.now && reservation.from.now < end;
             let is_its_own = job.spec.reservation.as_ref() == Some(name);
-            assert!(is_its_own || !(keeps_node && overlaps), "{} runs into {name} on {}", job.name, node.name);
+            assert!(
+                is_its_own || !(keeps_node && overlaps),
+                "{} runs into {name} on {}",
+                job.name,
+                node.name
+            );
         }
     }
 }

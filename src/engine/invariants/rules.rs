@@ -27,8 +27,10 @@ pub type Resident<'a> = (Work<'a>, NodeId);
 type Place<'a> = (bool, &'a str);
 
 pub fn residents(cluster: &Cluster) -> Vec<Resident<'_>> {
-    let replicas =
-        cluster.domains.values().flat_map(|it| it.hosts.iter().map(|&host| (Work::Domain(&it.name, &it.spec), host)));
+    let replicas = cluster
+        .domains
+        .values()
+        .flat_map(|it| it.hosts.iter().map(|&host| (Work::Domain(&it.name, &it.spec), host)));
     let tasks = cluster.tasks.values().map(|task| (&cluster.jobs[task.job], task.node));
     replicas.chain(tasks.map(|(job, node)| (Work::Job(&job.name, &job.spec), node))).collect()
 }
@@ -100,7 +102,8 @@ impl<'a> Work<'a> {
     }
 
     fn shares_a_port(self, other: Self) -> bool {
-        let mut pairs = self.keys().ports.iter().flat_map(|a| other.keys().ports.iter().map(move |b| (a, b)));
+        let mut pairs =
+            self.keys().ports.iter().flat_map(|a| other.keys().ports.iter().map(move |b| (a, b)));
         pairs.any(|(a, b)| {
             (a.number, a.protocol) == (b.number, b.protocol)
                 && a.address.as_ref().zip(b.address.as_ref()).is_none_or(|(a, b)| a == b)
@@ -110,7 +113,8 @@ impl<'a> Work<'a> {
     /// By group, tags, `where` and `where_any`.
     pub fn is_allowed_on(self, node: &Node) -> bool {
         let (keys, group, on, _) = self.parts();
-        let by_tag = node.spec.tags.iter().any(|tag| on.contains(tag)) || (on.is_empty() && !node.spec.restricted);
+        let by_tag = node.spec.tags.iter().any(|tag| on.contains(tag))
+            || (on.is_empty() && !node.spec.restricted);
         let passes = |selector| selects(selector, |key| place(node, key).map(|(_, value)| value));
         let by_any = keys.where_any.is_empty() || keys.where_any.iter().any(passes);
         &*node.spec.group == group && by_tag && passes(&keys.selector) && by_any
@@ -139,7 +143,9 @@ impl<'a> Work<'a> {
     /// Slurm may give a job other named resources on one node than on the rest.
     pub fn resources_on(self, node: &Node) -> &'a Resources {
         match self {
-            Self::Job(_, spec) if let Some(holding) = spec.slurm.holds.get(&node.name) => &holding.resources,
+            Self::Job(_, spec) if let Some(holding) = spec.slurm.holds.get(&node.name) => {
+                &holding.resources
+            }
             Self::Job(..) | Self::Domain(..) => &self.keys().resources,
         }
     }
@@ -150,14 +156,18 @@ impl<'a> Work<'a> {
 
     /// How many copies the machine takes with these on it; 10,000 stands for any number.
     pub fn copies(self, cluster: &Cluster, node: &Node, on_it: &[Work<'_>]) -> u128 {
-        let shares_threads = |work: Work<'_>| matches!(work, Work::Domain(_, spec) if spec.oversubscribe);
+        let shares_threads =
+            |work: Work<'_>| matches!(work, Work::Domain(_, spec) if spec.oversubscribe);
         let held = on_it.iter().map(|&work| {
             let mut holds = work.holds(cluster, node);
             holds[THREADS] *= u128::from(!(shares_threads(work) && shares_threads(self)));
             holds
         });
-        let (used, mut has, needs) =
-            (held.fold(sizes::reserved(node), plus), capacity(cluster, node), self.holds(cluster, node));
+        let (used, mut has, needs) = (
+            held.fold(sizes::reserved(node), plus),
+            capacity(cluster, node),
+            self.holds(cluster, node),
+        );
         if !self.tolerates_taints_of(node) || self.has_only_closed_partitions_on(cluster, node) {
             return 0;
         }
@@ -170,24 +180,31 @@ impl<'a> Work<'a> {
             }
         }
         let passes = |&copies: &u128| {
-            let total =
-                |at: usize| used[at] + needs[at] * if at == THREADS && shares_threads(self) { 1 } else { copies };
+            let total = |at: usize| {
+                used[at]
+                    + needs[at] * if at == THREADS && shares_threads(self) { 1 } else { copies }
+            };
             let common = (0..5).all(|at| match (self, at) {
-                (Self::Domain(..), MEMORY) => total(at) + u128::from(!cluster.settings.exact_fit) <= has[at],
+                (Self::Domain(..), MEMORY) => {
+                    total(at) + u128::from(!cluster.settings.exact_fit) <= has[at]
+                }
                 (Self::Domain(..), THREADS) => total(at) <= has[at],
                 _ => needs[at] == 0 || total(at) <= has[at],
             });
-            let named = self.keys().resources.iter().filter(|(_, need)| need.value > 0).all(|(name, need)| {
-                let total =
-                    on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>() + copies * u128::from(need.value);
-                node.spec
-                    .resources
-                    .get(name)
-                    .is_some_and(|has| has.is_size == need.is_size && total <= has.value.into())
-            });
+            let named = self.keys().resources.iter().filter(|(_, need)| need.value > 0).all(
+                |(name, need)| {
+                    let total = on_it.iter().map(|work| work.holds_of(node, name)).sum::<u128>()
+                        + copies * u128::from(need.value);
+                    node.spec
+                        .resources
+                        .get(name)
+                        .is_some_and(|has| has.is_size == need.is_size && total <= has.value.into())
+                },
+            );
             common && named
         };
-        let most = if matches!(self, Self::Job(..)) || !self.keys().ports.is_empty() { 1 } else { 10_000 };
+        let most =
+            if matches!(self, Self::Job(..)) || !self.keys().ports.is_empty() { 1 } else { 10_000 };
         (1..=most).take_while(passes).last().unwrap_or(0)
     }
 }
@@ -204,22 +221,38 @@ pub fn caps(cluster: &Cluster, spec: &QuotaSpec, (work, node): Resident<'_>) -> 
         (spec.storage, holds[4]),
         (spec.slots, holds[SLOTS]),
     ];
-    let named = spec.resources.iter().map(|(name, most)| (Some(most.value), work.holds_of(&cluster.nodes[node], name)));
-    common.into_iter().chain(named).filter_map(|(most, takes)| Some((most?.into(), takes))).collect()
+    let named = spec
+        .resources
+        .iter()
+        .map(|(name, most)| (Some(most.value), work.holds_of(&cluster.nodes[node], name)));
+    common
+        .into_iter()
+        .chain(named)
+        .filter_map(|(most, takes)| Some((most?.into(), takes)))
+        .collect()
 }
 
 /// What the residents that a quota selects come to under each of its caps. Empty if it selects none.
 pub fn quota_use(cluster: &Cluster, spec: &QuotaSpec, residents: &[Resident<'_>]) -> Vec<u128> {
-    let each = residents.iter().filter(|(work, _)| work.is_in(&spec.of)).map(|&one| caps(cluster, spec, one));
+    let each = residents
+        .iter()
+        .filter(|(work, _)| work.is_in(&spec.of))
+        .map(|&one| caps(cluster, spec, one));
     let takes = each.map(|caps| caps.into_iter().map(|(_, takes)| takes).collect::<Vec<_>>());
-    takes.reduce(|sum, more| sum.iter().zip(more).map(|(sum, more)| sum + more).collect()).unwrap_or_default()
+    takes
+        .reduce(|sum, more| sum.iter().zip(more).map(|(sum, more)| sum + more).collect())
+        .unwrap_or_default()
 }
 
 /// For each node that takes one more of `work`, how many copies its machine would take. In file order.
 pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> Vec<(NodeId, u128)> {
     let (keys, node) = (work.keys(), |id: NodeId| &cluster.nodes[id]);
     let places = |over: &str, counts: &dyn Fn(Resident<'_>) -> bool| -> Vec<Place<'_>> {
-        residents.iter().filter(|&&one| counts(one)).filter_map(|&(_, id)| place(node(id), over)).collect()
+        residents
+            .iter()
+            .filter(|&&one| counts(one))
+            .filter_map(|&(_, id)| place(node(id), over))
+            .collect()
     };
     let mut barred = BTreeSet::new();
     for &(other, id) in residents {
@@ -237,48 +270,71 @@ pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> V
             .chain(work.shares_a_port(other).then_some("node"));
         barred.extend(overs.filter_map(|over| Some((over, place(node(id), over)?))));
     }
-    let company: Vec<_> =
-        keys.near.iter().map(|rule| (rule, places(&rule.over, &|(other, _)| other.is_in(&rule.work)))).collect();
+    let company: Vec<_> = keys
+        .near
+        .iter()
+        .map(|rule| (rule, places(&rule.over, &|(other, _)| other.is_in(&rule.work))))
+        .collect();
     let spreads: Vec<_> = (keys.even.iter())
         .map(|rule| {
             let is_among = |node: &Node| {
                 work.is_allowed_on(node)
-                    && (!rule.only || keys.even.iter().all(|other| place(node, &other.over).is_some()))
-                    && (!rule.tolerated || (node.spec.state == NodeState::Up && work.tolerates_taints_of(node)))
+                    && (!rule.only
+                        || keys.even.iter().all(|other| place(node, &other.over).is_some()))
+                    && (!rule.tolerated
+                        || (node.spec.state == NodeState::Up && work.tolerates_taints_of(node)))
             };
             let allowed = cluster.nodes.values().filter(|node| is_among(node));
-            let mut counts: BTreeMap<_, u64> = allowed.filter_map(|node| Some((place(node, &rule.over)?, 0))).collect();
+            let mut counts: BTreeMap<_, u64> =
+                allowed.filter_map(|node| Some((place(node, &rule.over)?, 0))).collect();
             let is_counted = |(other, id): Resident<'_>| {
                 is_among(node(id))
-                    && ((other.is(work) && !rule.only) || rule.of.as_ref().is_some_and(|of| other.is_in(of)))
+                    && ((other.is(work) && !rule.only)
+                        || rule.of.as_ref().is_some_and(|of| other.is_in(of)))
             };
-            places(&rule.over, &is_counted).into_iter().for_each(|place| *counts.get_mut(&place).unwrap() += 1);
+            places(&rule.over, &is_counted)
+                .into_iter()
+                .for_each(|place| *counts.get_mut(&place).unwrap() += 1);
             (rule, counts)
         })
         .collect();
-    let quotas = cluster.quotas.values().filter(|quota| !quota.spec.is_of_queue() && work.is_in(&quota.spec.of));
-    let quotas: Vec<_> = quotas.map(|quota| (&quota.spec, quota_use(cluster, &quota.spec, residents))).collect();
+    let quotas = cluster
+        .quotas
+        .values()
+        .filter(|quota| !quota.spec.is_of_queue() && work.is_in(&quota.spec.of));
+    let quotas: Vec<_> =
+        quotas.map(|quota| (&quota.spec, quota_use(cluster, &quota.spec, residents))).collect();
     let passes = |&(id, node): &(NodeId, &Node)| {
         node.spec.state == NodeState::Up
             && work.is_allowed_on(node)
             && barred.iter().all(|&(over, there)| place(node, over) != Some(there))
             && company.iter().all(|(rule, places)| {
-                place(node, &rule.over)
-                    .is_some_and(|here| places.contains(&here) || (places.is_empty() && work.is_in(&rule.work)))
+                place(node, &rule.over).is_some_and(|here| {
+                    places.contains(&here) || (places.is_empty() && work.is_in(&rule.work))
+                })
             })
             && spreads.iter().all(|(rule, counts)| {
-                let least = counts.values().min().filter(|_| counts.len() as u64 >= rule.places).unwrap_or(&0);
-                let itself = u64::from(!rule.only || rule.of.as_ref().is_some_and(|of| work.is_in(of)));
-                place(node, &rule.over)
-                    .is_some_and(|here| counts.get(&here).unwrap_or(&0) + itself <= least + rule.skew)
+                let least = counts
+                    .values()
+                    .min()
+                    .filter(|_| counts.len() as u64 >= rule.places)
+                    .unwrap_or(&0);
+                let itself =
+                    u64::from(!rule.only || rule.of.as_ref().is_some_and(|of| work.is_in(of)));
+                place(node, &rule.over).is_some_and(|here| {
+                    counts.get(&here).unwrap_or(&0) + itself <= least + rule.skew
+                })
             })
             && quotas.iter().all(|(spec, used)| {
                 let caps = caps(cluster, spec, (work, id)).into_iter().enumerate();
-                caps.into_iter().all(|(at, (most, takes))| takes == 0 || used.get(at).unwrap_or(&0) + takes <= most)
+                caps.into_iter().all(|(at, (most, takes))| {
+                    takes == 0 || used.get(at).unwrap_or(&0) + takes <= most
+                })
             })
     };
     let room = |(id, node): (NodeId, &Node)| {
-        let on_it: Vec<_> = residents.iter().filter(|&&(_, host)| host == id).map(|&(work, _)| work).collect();
+        let on_it: Vec<_> =
+            residents.iter().filter(|&&(_, host)| host == id).map(|&(work, _)| work).collect();
         Some((id, work.copies(cluster, node, &on_it))).filter(|&(_, copies)| copies > 0)
     };
     cluster.nodes.iter().filter(passes).filter_map(room).collect()

@@ -22,8 +22,11 @@ pub fn replica_nodes(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {
         let zones: BTreeSet<_> = rooms.iter().map(|&(id, _)| zone(id)).collect();
         let takes_every_zone = (hosts.len() + zones.len()) as u64 <= domain.spec.replicas;
         let merit = |&&(id, room): &&(NodeId, u128)| {
-            let leaders = || cluster.domains.values().filter(|domain| domain.leader == Some(id)).count();
-            let in_zone = || rooms.iter().filter(|&&(other, _)| zone(other) == zone(id)).map(|&(_, room)| room);
+            let leaders =
+                || cluster.domains.values().filter(|domain| domain.leader == Some(id)).count();
+            let in_zone = || {
+                rooms.iter().filter(|&&(other, _)| zone(other) == zone(id)).map(|&(_, room)| room)
+            };
             let is_best_of_zone = || u128::from(in_zone().all(|other| other <= room));
             match (leads, domain.spec.spread) {
                 (true, _) => (u128::MAX - leaders() as u128, room),
@@ -45,14 +48,24 @@ pub fn task_nodes(cluster: &Cluster, name: &str, spec: &JobSpec) -> Vec<NodeId> 
     for _ in 0..if spec.gang { spec.count } else { 1 } {
         let merit = |&(id, _): &(NodeId, u128)| {
             let (node, packing) = (&cluster.nodes[id], cluster.settings.packing);
-            let held =
-                residents.iter().filter(|&&(_, host)| host == id).map(|(work, _)| work.holds(cluster, node)[SLOTS]);
-            let free =
-                (sizes::capacity(cluster, node)[SLOTS] - sizes::reserved(node)[SLOTS] - held.sum::<u128>()) as i128;
-            let cost = (packing == Packing::Cheapest).then(|| sizes::cost(cluster, spec, node).unwrap_or(u128::MAX));
-            (node.spec.mode == Mode::Mixed, cost, if packing == Packing::Pack { free } else { -free })
+            let held = residents
+                .iter()
+                .filter(|&&(_, host)| host == id)
+                .map(|(work, _)| work.holds(cluster, node)[SLOTS]);
+            let free = (sizes::capacity(cluster, node)[SLOTS]
+                - sizes::reserved(node)[SLOTS]
+                - held.sum::<u128>()) as i128;
+            let cost = (packing == Packing::Cheapest)
+                .then(|| sizes::cost(cluster, spec, node).unwrap_or(u128::MAX));
+            (
+                node.spec.mode == Mode::Mixed,
+                cost,
+                if packing == Packing::Pack { free } else { -free },
+            )
         };
-        let Some((best, _)) = rooms(cluster, work, &residents).into_iter().min_by_key(merit) else { break };
+        let Some((best, _)) = rooms(cluster, work, &residents).into_iter().min_by_key(merit) else {
+            break;
+        };
         nodes.push(best);
         residents.push((work, best));
     }
@@ -63,15 +76,19 @@ pub fn task_nodes(cluster: &Cluster, name: &str, spec: &JobSpec) -> Vec<NodeId> 
 pub fn could_preempt(cluster: &Cluster, work: Work<'_>) -> bool {
     let all = residents(cluster);
     let is_victim = |other: Work<'_>| {
-        other.priority() < work.priority() && !work.keys().near.iter().any(|rule| other.is_in(&rule.work))
+        other.priority() < work.priority()
+            && !work.keys().near.iter().any(|rule| other.is_in(&rule.work))
     };
     let is_capped = cluster.quotas.values().any(|quota| work.is_in(&quota.spec.of));
     let works_on = |id: NodeId| {
-        let gone: Vec<_> = all.iter().filter(|&&(other, host)| host == id && is_victim(other)).collect();
+        let gone: Vec<_> =
+            all.iter().filter(|&&(other, host)| host == id && is_victim(other)).collect();
         let stays = |&&(other, host): &&Resident<'_>| {
             !gone.iter().any(|(victim, _)| victim.is(other) && (host == id || other.is_gang()))
         };
-        rooms(cluster, work, &all.iter().filter(stays).copied().collect::<Vec<_>>()).iter().any(|&(node, _)| node == id)
+        rooms(cluster, work, &all.iter().filter(stays).copied().collect::<Vec<_>>())
+            .iter()
+            .any(|&(node, _)| node == id)
     };
     work.keys().preempt && !is_capped && cluster.nodes.ids().any(works_on)
 }

@@ -40,15 +40,29 @@ pub fn capacity(cluster: &Cluster, node: &Node) -> Five {
 
 pub fn reserved(node: &Node) -> Five {
     let spec = &node.spec;
-    [spec.reserved_memory, spec.reserved_threads, spec.reserved_slots, spec.reserved_gpus, spec.reserved_storage]
-        .map(u128::from)
+    [
+        spec.reserved_memory,
+        spec.reserved_threads,
+        spec.reserved_slots,
+        spec.reserved_gpus,
+        spec.reserved_storage,
+    ]
+    .map(u128::from)
 }
 
 pub fn replica_needs(cluster: &Cluster, spec: &DomainSpec, node: &Node) -> Five {
     let ratio = node.spec.memory_ratio.unwrap_or(cluster.settings.memory_ratio).0;
     let cache = if spec.cache == 0 { ram(node) / 10 } else { spec.cache.into() };
-    let memory = spec.memory.map_or(u128::from(ratio) * u128::from(spec.index) / 1_000_000_000 + cache, u128::from);
-    [memory, spec.threads.into(), cluster.settings.replica_slots.into(), spec.gpus.into(), spec.storage.into()]
+    let memory = spec
+        .memory
+        .map_or(u128::from(ratio) * u128::from(spec.index) / 1_000_000_000 + cache, u128::from);
+    [
+        memory,
+        spec.threads.into(),
+        cluster.settings.replica_slots.into(),
+        spec.gpus.into(),
+        spec.storage.into(),
+    ]
 }
 
 pub fn slots(spec: &JobSpec) -> u64 {
@@ -61,7 +75,9 @@ pub fn request(spec: &JobSpec) -> Five {
 
 fn largest_part(request: Five, whole: Five) -> Part {
     let parts = [MEMORY, THREADS, GPUS, STORAGE].map(|at| (request[at].min(whole[at]), whole[at]));
-    parts.into_iter().fold((0, 1), |most, part| if part.0 * most.1 > most.0 * part.1 { part } else { most })
+    parts
+        .into_iter()
+        .fold((0, 1), |most, part| if part.0 * most.1 > most.0 * part.1 { part } else { most })
 }
 
 /// The part of the node that a DRF task is granted, and the node; `None` if it asks for more than that.
@@ -73,9 +89,19 @@ fn granted_part(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<(Part,
         return None;
     }
     let raised = |(part, of): Part| {
-        ((0..).map(|power| 125 << power).find(|granted| granted * of >= part * cores).unwrap().min(cores), cores)
+        (
+            (0..)
+                .map(|power| 125 << power)
+                .find(|granted| granted * of >= part * cores)
+                .unwrap()
+                .min(cores),
+            cores,
+        )
     };
-    let unit = (27..).map(|power| 1u128 << power).find(|unit| unit * cores >= whole[MEMORY] * 125).unwrap();
+    let unit = (27..)
+        .map(|power| 1u128 << power)
+        .find(|unit| unit * cores >= whole[MEMORY] * 125)
+        .unwrap();
     let (granted, _) = match cluster.settings.drf_rounding {
         DrfRounding::Example => raised(largest_part(request, whole)),
         DrfRounding::Strict => (cores, cores),
@@ -105,7 +131,8 @@ pub fn task_holds(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Five {
         None => task_needs(cluster, spec, node).unwrap_or(request(spec)),
     };
     if node.spec.cpus_per_core > 1 {
-        holds[THREADS] = holds[THREADS].next_multiple_of(1000 * u128::from(node.spec.cpus_per_core));
+        holds[THREADS] =
+            holds[THREADS].next_multiple_of(1000 * u128::from(node.spec.cpus_per_core));
         holds[SLOTS] = holds[SLOTS].max(holds[THREADS] / 1000);
     }
     holds
@@ -114,7 +141,10 @@ pub fn task_holds(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Five {
 pub fn cost(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<u128> {
     let (request, mut whole) = (request(spec), capacity(cluster, node));
     whole[MEMORY] = ram(node);
-    let (part, of) = match (granted_part(cluster, spec, node).filter(|_| spec.drf), largest_part(request, whole)) {
+    let (part, of) = match (
+        granted_part(cluster, spec, node).filter(|_| spec.drf),
+        largest_part(request, whole),
+    ) {
         (Some((part, _)), _) => part,
         (None, (0, _)) => (request[SLOTS].min(whole[SLOTS]), whole[SLOTS].max(1)),
         (None, part) => part,

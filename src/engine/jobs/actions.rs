@@ -17,7 +17,11 @@ use crate::engine::table::{JobId, NodeId};
 use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
-    pub(in crate::engine) fn insert_job(&mut self, name: &Name, spec: JobSpec) -> Result<JobId, Refusal> {
+    pub(in crate::engine) fn insert_job(
+        &mut self,
+        name: &Name,
+        spec: JobSpec,
+    ) -> Result<JobId, Refusal> {
         let cluster = &mut self.cluster;
         if cluster.jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
@@ -33,14 +37,27 @@ impl Change<'_> {
         }
         spec.check_for_pods()?;
         let consumer = cluster.leaf_for(name, &spec)?;
-        if let Some(name) =
-            spec.reservation.as_ref().filter(|name| !self.loading && !cluster.catalog.reservations.contains_key(*name))
+        if let Some(name) = spec
+            .reservation
+            .as_ref()
+            .filter(|name| !self.loading && !cluster.catalog.reservations.contains_key(*name))
         {
             return Err(Refusal::not_found(Kind::Reservation, name));
         }
         let is_to_come = spec.arrives.is_some_and(|arrives| arrives.now > cluster.now());
-        let spec = JobSpec { hold: spec.hold || (is_to_come && spec.nodes.is_empty()), nodes: Vec::new(), ..spec };
-        let job = Job { name: name.clone(), is_parked: spec.workload.held > 0, spec, running: 0, consumer, line: None };
+        let spec = JobSpec {
+            hold: spec.hold || (is_to_come && spec.nodes.is_empty()),
+            nodes: Vec::new(),
+            ..spec
+        };
+        let job = Job {
+            name: name.clone(),
+            is_parked: spec.workload.held > 0,
+            spec,
+            running: 0,
+            consumer,
+            line: None,
+        };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
         if self.cluster.jobs[id].spec.workload.part_of.is_none() {
@@ -58,20 +75,34 @@ impl Change<'_> {
         let spec = self.cluster.job_spec(options)?;
         let Some(request) = &spec.slurm.sbatch else { return self.submit_spec(name, spec, queue) };
         let scheduler = self.cluster.scheduler(&spec.group).ok_or(Invalid::NeedsSlurm)?;
-        let admitted = self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &spec, request);
-        let mut spec = admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
+        let admitted =
+            self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &spec, request);
+        let mut spec =
+            admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
         spec.slurm_mut().array = request.array.as_ref().map(|_| name.clone());
         self.submit_spec(name, spec, queue.or(Some(true)))
     }
 
-    pub(super) fn submit_spec(&mut self, name: &Name, spec: JobSpec, queue: Option<bool>) -> Result<(), Refusal> {
+    pub(super) fn submit_spec(
+        &mut self,
+        name: &Name,
+        spec: JobSpec,
+        queue: Option<bool>,
+    ) -> Result<(), Refusal> {
         let (count, named) = (spec.count, self.cluster.pinned_tasks(&spec)?);
-        let now = Some(self.cluster.settings.clock).filter(|_| self.cluster.queueing(&spec.group) != Queueing::Greedy);
+        let now = Some(self.cluster.settings.clock)
+            .filter(|_| self.cluster.queueing(&spec.group) != Queueing::Greedy);
         let id = self.insert_job(name, JobSpec { arrives: spec.arrives.or(now), ..spec })?;
         let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
-        self.start_named(id, &named).map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
+        self.start_named(id, &named)
+            .map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
         self.settle();
-        let obstacle = self.cluster.jobs.get(id).filter(|_| !may_wait).and_then(|job| self.cluster.obstacle(job));
+        let obstacle = self
+            .cluster
+            .jobs
+            .get(id)
+            .filter(|_| !may_wait)
+            .and_then(|job| self.cluster.obstacle(job));
         obstacle.map_or(Ok(()), Err)
     }
 
@@ -80,7 +111,13 @@ impl Change<'_> {
         let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
         if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
             let need = Need::of(cluster, WorkId::Job(id));
-            return Err(Shortage::new(cluster, need, Scope::Named(vec![node]), Progress::none_of(1)).into());
+            return Err(Shortage::new(
+                cluster,
+                need,
+                Scope::Named(vec![node]),
+                Progress::none_of(1),
+            )
+            .into());
         }
         if let Some(wait) = cluster.reserved_against(job, [node]) {
             return Err(Refusal::Waits(wait, Progress::none_of(1)));
@@ -105,13 +142,19 @@ impl Change<'_> {
     }
 
     /// Ends the oldest running tasks, and then drops waiting ones.
-    pub(in crate::engine) fn finish(&mut self, pattern: &Name, count: Option<u64>) -> Result<(), Refusal> {
+    pub(in crate::engine) fn finish(
+        &mut self,
+        pattern: &Name,
+        count: Option<u64>,
+    ) -> Result<(), Refusal> {
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))? {
             match (self.cluster.jobs.get(id).map(|job| &job.spec.workload), count) {
                 // It went with the workload that it was part of.
                 (None, _) => {}
                 (Some(workload), None) if workload.controller.is_some() => self.delete_workload(id),
-                (Some(workload), Some(_)) if workload.follows_nodes() => self.cluster.jobs[id].check_editable(count)?,
+                (Some(workload), Some(_)) if workload.follows_nodes() => {
+                    self.cluster.jobs[id].check_editable(count)?
+                }
                 (Some(_), count) => self.end_tasks(id, count.unwrap_or(u64::MAX)),
             }
         }
@@ -142,12 +185,18 @@ impl Change<'_> {
 
     pub(in crate::engine) fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
         // Earlier imports made a job of a workload's pending pods, and scripts name it.
-        let whole =
-            pattern.strip_suffix("~pending").filter(|_| self.cluster.select_jobs(pattern).is_err()).map(Name::from);
+        let whole = pattern
+            .strip_suffix("~pending")
+            .filter(|_| self.cluster.select_jobs(pattern).is_err())
+            .map(Name::from);
         let pattern = whole.as_ref().unwrap_or(pattern);
         let is_held = |job: &Job| match job.spec.hold || job.spec.workload.held > 0 {
             true => Ok(()),
-            false => Err(Refusal::WrongState { kind: Kind::Job, name: job.name.clone(), state: "not held" }),
+            false => Err(Refusal::WrongState {
+                kind: Kind::Job,
+                name: job.name.clone(),
+                state: "not held",
+            }),
         };
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);

@@ -14,7 +14,8 @@ impl Cluster {
     pub(in crate::engine) fn next_nodes(&self, job: &Job) -> Option<Placement> {
         self.check_limits(job).ok()?;
         match self.catalog.reservations.is_empty() {
-            true => Some(self.free_nodes(job)).filter(|placement| placement.nodes.len() as u64 == job.at_once()),
+            true => Some(self.free_nodes(job))
+                .filter(|placement| placement.nodes.len() as u64 == job.at_once()),
             false => Agenda::new(self, &job.spec.group).start_now(self, job),
         }
     }
@@ -22,17 +23,30 @@ impl Cluster {
     /// As many of those as there is room for.
     pub(in crate::engine) fn free_nodes(&self, job: &Job) -> Placement {
         match job.at_once() > job.spec.batch() {
-            true => Placement { nodes: self.gather(job, job.at_once(), |_| u64::MAX), victims: Vec::new() },
+            true => Placement {
+                nodes: self.gather(job, job.at_once(), |_| u64::MAX),
+                victims: Vec::new(),
+            },
             false => self.task_placer(&job.name, &job.spec).place(job.spec.batch()),
         }
     }
 
     /// Up to `wanted` tasks, on few nodes, and no more than `most` on each.
-    pub(in crate::engine) fn gather(&self, job: &Job, wanted: u64, mut most: impl FnMut(NodeId) -> u64) -> Vec<NodeId> {
-        let (mut placer, mut nodes, each) =
-            (self.task_placer(&job.name, &job.spec), Vec::new(), if job.spec.gang { 1 } else { wanted });
+    pub(in crate::engine) fn gather(
+        &self,
+        job: &Job,
+        wanted: u64,
+        mut most: impl FnMut(NodeId) -> u64,
+    ) -> Vec<NodeId> {
+        let (mut placer, mut nodes, each) = (
+            self.task_placer(&job.name, &job.spec),
+            Vec::new(),
+            if job.spec.gang { 1 } else { wanted },
+        );
         let room = |(id, node)| {
-            Some(placer.room(node).count).filter(|&room| room > 0).map(|room| (room.min(most(id)).min(each), id))
+            Some(placer.room(node).count)
+                .filter(|&room| room > 0)
+                .map(|room| (room.min(most(id)).min(each), id))
         };
         let mut rooms: Vec<_> = self.nodes_of(&job.spec.group).filter_map(room).collect();
         rooms.sort_by_key(|&(room, _)| Reverse(room));
@@ -82,13 +96,19 @@ impl Cluster {
         self.check_limits(job).err().or_else(|| {
             let (wanted, need) = (job.at_once(), || Need::Task(job.name.clone(), job.spec.clone()));
             let is_request = job.spec.slurm.sbatch.is_some();
-            let last = self
-                .last_wait(job)
-                .filter(|wait| matches!(wait, Wait::Slurm(_)) || (is_request && **wait != Wait::Busy));
+            let last = self.last_wait(job).filter(|wait| {
+                matches!(wait, Wait::Slurm(_)) || (is_request && **wait != Wait::Busy)
+            });
             match self.free_nodes(job).nodes {
-                _ if let Some(wait) = last => Some(Refusal::Waits(wait.clone(), Progress::none_of(wanted))),
-                nodes if (nodes.len() as u64) < wanted => Some(Shortage::after(self, need(), wanted, nodes).into()),
-                nodes => self.wait_of(job, nodes).map(|wait| Refusal::Waits(wait, Progress::none_of(wanted))),
+                _ if let Some(wait) = last => {
+                    Some(Refusal::Waits(wait.clone(), Progress::none_of(wanted)))
+                }
+                nodes if (nodes.len() as u64) < wanted => {
+                    Some(Shortage::after(self, need(), wanted, nodes).into())
+                }
+                nodes => self
+                    .wait_of(job, nodes)
+                    .map(|wait| Refusal::Waits(wait, Progress::none_of(wanted))),
             }
         })
     }

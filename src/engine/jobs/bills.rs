@@ -57,7 +57,11 @@ impl Charge {
     fn of(seconds: Seconds, cost: Option<Decimal>) -> Self {
         let task_seconds = i128::from(seconds);
         let unpriced_seconds = if cost.is_none() { task_seconds } else { 0 };
-        Self { task_seconds, unpriced_seconds, price_seconds: task_seconds * i128::from(cost.unwrap_or_default().0) }
+        Self {
+            task_seconds,
+            unpriced_seconds,
+            price_seconds: task_seconds * i128::from(cost.unwrap_or_default().0),
+        }
     }
 
     fn join(self, other: Self, join: fn(i128, i128) -> i128) -> Self {
@@ -101,7 +105,9 @@ impl Cluster {
     }
 
     fn running_charge(&self, job: JobId) -> Charge {
-        self.tasks_of_job(job).map(|task| self.charge_so_far(&self.tasks[&task])).fold(Charge::default(), Charge::plus)
+        self.tasks_of_job(job)
+            .map(|task| self.charge_so_far(&self.tasks[&task]))
+            .fold(Charge::default(), Charge::plus)
     }
 
     fn job_of(&self, account: &Account) -> Option<JobId> {
@@ -119,7 +125,8 @@ impl Cluster {
 
     /// Every job's bill up to now: those that are here in file order, and then the finished ones by name.
     pub fn bills(&self) -> Vec<Bill> {
-        let mut booked: BTreeMap<_, _> = self.booked_bills().map(|bill| (bill.account.clone(), bill)).collect();
+        let mut booked: BTreeMap<_, _> =
+            self.booked_bills().map(|bill| (bill.account.clone(), bill)).collect();
         let bill = |(id, job)| {
             let account = Account::of(job);
             booked.remove(&account).unwrap_or_else(|| Bill {
@@ -147,9 +154,19 @@ impl Change<'_> {
     }
 
     /// After a node or the rounding has changed, keeps the past of its tasks at what they cost before.
-    pub(in crate::engine) fn book_repriced(&mut self, id: NodeId, old: &Node, old_rounding: DrfRounding) {
-        for task in self.cluster.tasks_on(id).map(|task| self.cluster.tasks[&task]).collect::<Vec<_>>() {
-            let difference = self.cluster.charge(&task, old, old_rounding).minus(self.cluster.charge_so_far(&task));
+    pub(in crate::engine) fn book_repriced(
+        &mut self,
+        id: NodeId,
+        old: &Node,
+        old_rounding: DrfRounding,
+    ) {
+        for task in
+            self.cluster.tasks_on(id).map(|task| self.cluster.tasks[&task]).collect::<Vec<_>>()
+        {
+            let difference = self
+                .cluster
+                .charge(&task, old, old_rounding)
+                .minus(self.cluster.charge_so_far(&task));
             if difference != Charge::default() {
                 self.book(task.job, difference);
             }

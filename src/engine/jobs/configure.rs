@@ -18,10 +18,16 @@ use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// The job's keys with `options` over them. A shape brings its sizes.
-    pub fn revised_job(&self, old: &JobSpec, options: &JobOptions, scale: Option<Scale>) -> Result<JobSpec, Refusal> {
+    pub fn revised_job(
+        &self,
+        old: &JobSpec,
+        options: &JobOptions,
+        scale: Option<Scale>,
+    ) -> Result<JobSpec, Refusal> {
         let mut spec = old.with(options);
         if let Some(Some(name)) = &options.shape {
-            let JobSpec { cores, memory, gpus, storage, slots, ref shape, .. } = *self.shape(name)?;
+            let JobSpec { cores, memory, gpus, storage, slots, ref shape, .. } =
+                *self.shape(name)?;
             let sized = JobSpec { cores, memory, gpus, storage, slots, ..old.clone() };
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
@@ -33,7 +39,9 @@ impl Cluster {
             return Err(Invalid::NewRequest.into());
         }
         // With another size it is no longer what Slurm was asked for.
-        let size = |it: &JobSpec| (it.request(), it.count, it.gang, it.together, it.drf, it.work.resources.clone());
+        let size = |it: &JobSpec| {
+            (it.request(), it.count, it.gang, it.together, it.drf, it.work.resources.clone())
+        };
         if old.slurm.sbatch.is_some() && size(&spec) != size(old) {
             let slurm = spec.slurm_mut();
             (slurm.sbatch, slurm.holds) = Default::default();
@@ -51,7 +59,8 @@ impl Cluster {
 
 /// Whether its tasks count against other limits than they did, or for more.
 fn is_admitted_anew(old: &JobSpec, new: &JobSpec) -> bool {
-    new.task_slots() > old.task_slots() || (&new.user, new.kind, &new.consumer) != (&old.user, old.kind, &old.consumer)
+    new.task_slots() > old.task_slots()
+        || (&new.user, new.kind, &new.consumer) != (&old.user, old.kind, &old.consumer)
 }
 
 impl Change<'_> {
@@ -63,14 +72,23 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         match edit {
             JobEdit::Clone { new } => {
-                let source = self.cluster.jobs.named(pattern).ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
+                let source = self
+                    .cluster
+                    .jobs
+                    .named(pattern)
+                    .ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
                 source.check_clonable(new)?;
                 self.submit_spec(new, source.spec.for_clone(), queue)
             }
-            JobEdit::Rescale(count) => {
-                self.configure_jobs(pattern, &JobOptions { count: Some(*count), ..Default::default() }, None, queue)
+            JobEdit::Rescale(count) => self.configure_jobs(
+                pattern,
+                &JobOptions { count: Some(*count), ..Default::default() },
+                None,
+                queue,
+            ),
+            JobEdit::Resize { options, scale } => {
+                self.configure_jobs(pattern, options, *scale, queue)
             }
-            JobEdit::Resize { options, scale } => self.configure_jobs(pattern, options, *scale, queue),
             JobEdit::Configure(options) => self.configure_jobs(pattern, options, None, queue),
             JobEdit::Move { from, to } => self.move_tasks(pattern, from, to),
             JobEdit::Delete => self.finish(pattern, None),
@@ -84,12 +102,24 @@ impl Change<'_> {
         let task_of = |job: &Job| {
             job.check_movable()?;
             let task = cluster.jobs.id(&job.name).and_then(|id| cluster.newest_task_on(id, source));
-            task.ok_or_else(|| Invalid::NoTaskThere { job: job.name.clone(), node: from.clone() }.into())
+            task.ok_or_else(|| {
+                Invalid::NoTaskThere { job: job.name.clone(), node: from.clone() }.into()
+            })
         };
-        for id in select(&cluster.jobs, Kind::Job, pattern, |job| &job.name, |job| task_of(job).map(drop))? {
+        for id in select(
+            &cluster.jobs,
+            Kind::Job,
+            pattern,
+            |job| &job.name,
+            |job| task_of(job).map(drop),
+        )? {
             let job = &cluster.jobs[id];
             if cluster.nodes[target].spec.group != job.spec.group {
-                return Err(Invalid::OtherGroup { node: to.clone(), group: job.spec.group.clone() }.into());
+                return Err(Invalid::OtherGroup {
+                    node: to.clone(),
+                    group: job.spec.group.clone(),
+                }
+                .into());
             }
             self.stop_task(task_of(job)?, Stop::PutBack);
             let is_altered = job.spec.workload.stage == Stage::Altered;
@@ -105,12 +135,21 @@ impl Change<'_> {
         scale: Option<Scale>,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        for id in
-            select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, |job| job.check_editable(options.count))?
-        {
-            let is_workload = self.cluster.jobs.get(id).is_some_and(|job| job.spec.workload.controller.is_some());
-            let own_count = options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
-            let Some(Job { name, spec: old, running, .. }) = self.cluster.jobs.get(id).cloned() else { continue };
+        for id in select(
+            &self.cluster.jobs,
+            Kind::Job,
+            pattern,
+            |job| &job.name,
+            |job| job.check_editable(options.count),
+        )? {
+            let is_workload =
+                self.cluster.jobs.get(id).is_some_and(|job| job.spec.workload.controller.is_some());
+            let own_count =
+                options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
+            let Some(Job { name, spec: old, running, .. }) = self.cluster.jobs.get(id).cloned()
+            else {
+                continue;
+            };
             let mut spec = self.cluster.revised_job(&old, options, scale)?;
             spec.check_for_pods()?;
             if let Some(count) = own_count {
@@ -131,8 +170,11 @@ impl Change<'_> {
                 return Err(Limit::Tasks.into());
             }
             self.tell(EventKind::JobChanged, &name, None);
-            let must_run =
-                if spec.count > old.count || own_count.is_some() { spec.count } else { running.min(spec.count) };
+            let must_run = if spec.count > old.count || own_count.is_some() {
+                spec.count
+            } else {
+                running.min(spec.count)
+            };
             let may_wait = spec.may_wait(queue);
             if spec.count > old.count {
                 self.unsure.growing(&self.cluster);
@@ -143,8 +185,14 @@ impl Change<'_> {
             // A shorter duration may be over already.
             self.run_due();
             self.settle();
-            let job = self.cluster.jobs.get(id).filter(|job| !may_wait && job.running < must_run.min(job.spec.count));
-            if let Some((job, obstacle)) = job.and_then(|job| Some((job, self.cluster.next_obstacle(job)?))) {
+            let job = self
+                .cluster
+                .jobs
+                .get(id)
+                .filter(|job| !may_wait && job.running < must_run.min(job.spec.count));
+            if let Some((job, obstacle)) =
+                job.and_then(|job| Some((job, self.cluster.next_obstacle(job)?)))
+            {
                 let kept = stayed.min(job.running).min(must_run);
                 return Err(obstacle.within(must_run - kept, job.running - kept));
             }
@@ -167,10 +215,16 @@ impl Change<'_> {
     }
 
     /// Swaps the keys under the tasks where they run, and puts back those that a new rule rules out.
-    pub(in crate::engine) fn swap_job_keys(&mut self, id: JobId, spec: JobSpec) -> Result<(), Refusal> {
+    pub(in crate::engine) fn swap_job_keys(
+        &mut self,
+        id: JobId,
+        spec: JobSpec,
+    ) -> Result<(), Refusal> {
         let (old, bill) = (self.cluster.jobs[id].clone(), self.running_bill(id));
-        let tasks: Vec<_> = self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
-        let (consumer, is_tested) = (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));
+        let tasks: Vec<_> =
+            self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
+        let (consumer, is_tested) =
+            (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));
         tasks.iter().for_each(|&(number, task)| self.post_task(number, task, Entry::Remove));
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
@@ -182,14 +236,20 @@ impl Change<'_> {
         let restore = |change: &mut Self, number: TaskId| {
             let job = &change.cluster.jobs[id];
             if is_tested && (!job.spec.gang || job.running == 0) {
-                change.cluster.check_limits(job).map_err(|refusal| refusal.within(old.running, job.running))?;
+                change
+                    .cluster
+                    .check_limits(job)
+                    .map_err(|refusal| refusal.within(old.running, job.running))?;
             }
             change.post_task(number, change.cluster.tasks[&number], Entry::Add);
             Ok(())
         };
         let residents = tasks.iter().map(|&(number, task)| (number, task.node)).collect();
-        let ruled_out = self.refit(WorkId::Job(id), Ask::task(Some(id), &old.spec), residents, restore)?;
-        ruled_out.iter().for_each(|number| self.post_task(*number, self.cluster.tasks[number], Entry::Add));
+        let ruled_out =
+            self.refit(WorkId::Job(id), Ask::task(Some(id), &old.spec), residents, restore)?;
+        ruled_out
+            .iter()
+            .for_each(|number| self.post_task(*number, self.cluster.tasks[number], Entry::Add));
         self.book_revised(id, bill);
         ruled_out.into_iter().for_each(|number| self.put_back(number, Stop::PutBack));
         Ok(())

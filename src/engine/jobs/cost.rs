@@ -17,7 +17,8 @@ pub fn cost(spec: &JobSpec, node: &Node, rounding: DrfRounding) -> Option<Decima
     }
     let whole = Amounts { memory: node.usable_ram, ..node.capacity };
     let part = |r: Resource| Fraction::new(request[r].min(whole[r]), whole[r]);
-    let largest = drf::DIVIDED.into_iter().map(part).max().filter(|&largest| largest > Fraction::ZERO);
+    let largest =
+        drf::DIVIDED.into_iter().map(part).max().filter(|&largest| largest > Fraction::ZERO);
     Some(Decimal(largest.unwrap_or_else(|| part(Resource::Slots)).of(price.0)))
 }
 

@@ -8,7 +8,8 @@ use crate::engine::units::{Bytes, CORE, Decimal, Fraction, MIB, Milli};
 const SMALLEST_UNIT: Bytes = 128 * MIB;
 const SMALLEST_GRANT: Milli = CORE / 8;
 /// The order that breaks a tie for the dominant resource.
-pub(super) const DIVIDED: [Resource; 4] = [Resource::Threads, Resource::Memory, Resource::Storage, Resource::Gpus];
+pub(super) const DIVIDED: [Resource; 4] =
+    [Resource::Threads, Resource::Memory, Resource::Storage, Resource::Gpus];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Grant {
@@ -46,7 +47,8 @@ pub fn grant(request: Amounts, node: &Node, rounding: DrfRounding) -> Option<Gra
     if whole.threads == 0 || DIVIDED.iter().any(|&r| request[r] > whole[r]) {
         return None;
     }
-    let eighth_of_a_core = (u128::from(whole.memory) * u128::from(SMALLEST_GRANT)).div_ceil(whole.threads.into());
+    let eighth_of_a_core =
+        (u128::from(whole.memory) * u128::from(SMALLEST_GRANT)).div_ceil(whole.threads.into());
     let unit = (eighth_of_a_core.min(1 << 62) as u64).next_power_of_two().max(SMALLEST_UNIT);
     let ceiling = match rounding {
         DrfRounding::Example => raised(dominant(request, whole).0, whole.threads).of(whole.memory),
@@ -56,5 +58,11 @@ pub fn grant(request: Amounts, node: &Node, rounding: DrfRounding) -> Option<Gra
     let (factor, dominant) = dominant(Amounts { memory, ..request }, whole);
     let part = raised(factor, whole.threads);
     let amounts = Amounts { slots: request.slots, ..Amounts::from_fn(|r| part.of(whole[r])) };
-    Some(Grant { factor, dominant, unit, amounts, cost: node.spec.price.map(|price| Decimal(part.of(price.0))) })
+    Some(Grant {
+        factor,
+        dominant,
+        unit,
+        amounts,
+        cost: node.spec.price.map(|price| Decimal(part.of(price.0))),
+    })
 }

@@ -105,7 +105,8 @@ impl JobSpec {
 
     /// What one task takes from a node's ledger. One that is too large for a grant counts as its request.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
-        let granted = || self.drf.then(|| self.grant(node, settings)).flatten().map(|grant| grant.amounts);
+        let granted =
+            || self.drf.then(|| self.grant(node, settings)).flatten().map(|grant| grant.amounts);
         let held = self.slurm.holds.get(&node.name).map(|holding| holding.amounts());
         node.in_whole_cores(held.or_else(granted).unwrap_or_else(|| self.request()))
     }
@@ -116,7 +117,8 @@ impl JobSpec {
     }
 
     pub fn scaled(&self, scale: Scale) -> Self {
-        let (cores, memory) = (scale.of(self.cores, limits::COUNT * CORE), scale.of(self.memory, limits::SIZE));
+        let (cores, memory) =
+            (scale.of(self.cores, limits::COUNT * CORE), scale.of(self.memory, limits::SIZE));
         Self { cores, memory, ..self.clone() }
     }
 
@@ -153,10 +155,17 @@ impl JobSpec {
 }
 
 pub fn built_in_shapes() -> [Template<JobSpec>; 4] {
-    [("SCORE", 1, 2), ("SCORE_HM", 1, 4), ("MCORE", 8, 16), ("MCORE_HM", 8, 24)].map(|(name, cores, gib)| Template {
-        name: name.into(),
-        spec: JobSpec { cores: cores * CORE, memory: gib * GIB, shape: Some(name.into()), ..JobSpec::default() },
-    })
+    [("SCORE", 1, 2), ("SCORE_HM", 1, 4), ("MCORE", 8, 16), ("MCORE_HM", 8, 24)].map(
+        |(name, cores, gib)| Template {
+            name: name.into(),
+            spec: JobSpec {
+                cores: cores * CORE,
+                memory: gib * GIB,
+                shape: Some(name.into()),
+                ..JobSpec::default()
+            },
+        },
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -184,7 +193,11 @@ impl Job {
 
     /// How many tasks its next start has.
     pub fn at_once(&self) -> u64 {
-        if self.spec.together && !self.spec.gang { self.waiting().max(1) } else { self.spec.batch() }
+        if self.spec.together && !self.spec.gang {
+            self.waiting().max(1)
+        } else {
+            self.spec.batch()
+        }
     }
 }
 

@@ -77,7 +77,8 @@ impl Cluster {
 
     /// Whether the job draws on a consumer, and its tasks could not start even on empty nodes.
     pub fn is_unplaceable(&self, job: &Job) -> bool {
-        !self.unplaceable.is_empty() && self.jobs.id(&job.name).is_some_and(|id| self.unplaceable.contains(&id))
+        !self.unplaceable.is_empty()
+            && self.jobs.id(&job.name).is_some_and(|id| self.unplaceable.contains(&id))
     }
 }
 
@@ -86,8 +87,10 @@ impl Change<'_> {
         let cluster = &mut self.cluster;
         let Job { spec, consumer: Some(_), .. } = &cluster.jobs[id] else { return };
         let class = Class::of(spec);
-        let proof = if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
-        let members = cluster.classes.entry(class).or_insert_with(|| Members { jobs: OrdSet::new(), proof });
+        let proof =
+            if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
+        let members =
+            cluster.classes.entry(class).or_insert_with(|| Members { jobs: OrdSet::new(), proof });
         members.jobs.insert(id);
         if members.proof.is_none() {
             cluster.unplaceable.insert(id);
@@ -114,12 +117,15 @@ impl Change<'_> {
         }
         for (class, members) in &self.cluster.classes.clone() {
             let cluster = &mut self.cluster;
-            let Some(spec) = members.jobs.get_min().map(|&id| &cluster.jobs[id].spec) else { continue };
+            let Some(spec) = members.jobs.get_min().map(|&id| &cluster.jobs[id].spec) else {
+                continue;
+            };
             let is_stale = match &members.proof {
                 Some(proof) => proof.iter().any(|node| changed.contains(node)),
-                None => {
-                    changed.iter().filter_map(|&id| cluster.nodes.get(id)).any(|node| cluster.could_take(node, spec))
-                }
+                None => changed
+                    .iter()
+                    .filter_map(|&id| cluster.nodes.get(id))
+                    .any(|node| cluster.could_take(node, spec)),
             };
             if !is_stale {
                 continue;

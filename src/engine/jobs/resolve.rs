@@ -39,8 +39,12 @@ impl Command {
                 (name, JobEdit::Resize { options: for_job(options)?, scale: *scale })
             }
             Self::Configure { name, options } => (name, JobEdit::Configure(for_job(options)?)),
-            Self::Move { name, from, to } => (name, JobEdit::Move { from: from.clone(), to: to.clone() }),
-            Self::Domain { verb, name } => (name, (*verb == DomainVerb::Delete).then_some(JobEdit::Delete)?),
+            Self::Move { name, from, to } => {
+                (name, JobEdit::Move { from: from.clone(), to: to.clone() })
+            }
+            Self::Domain { verb, name } => {
+                (name, (*verb == DomainVerb::Delete).then_some(JobEdit::Delete)?)
+            }
             Self::Create { .. }
             | Self::Evict { .. }
             | Self::Promote { .. }
@@ -87,7 +91,8 @@ impl Cluster {
     }
 
     pub fn move_command(&self, id: WorkId, from: NodeId, to: NodeId) -> Command {
-        let (name, [from, to]) = (self.work_name(id), [from, to].map(|node| self.nodes[node].name.clone()));
+        let (name, [from, to]) =
+            (self.work_name(id), [from, to].map(|node| self.nodes[node].name.clone()));
         match id {
             WorkId::Domain(_) => Command::Move { name: name.clone(), from, to },
             WorkId::Job(_) => self.job_command(name, JobEdit::Move { from, to }, None),
@@ -102,7 +107,9 @@ impl Cluster {
 
     pub fn rescale_command(&self, id: WorkId, count: u64) -> Command {
         match id {
-            WorkId::Domain(_) => Command::Rescale { name: self.work_name(id).clone(), replicas: count },
+            WorkId::Domain(_) => {
+                Command::Rescale { name: self.work_name(id).clone(), replicas: count }
+            }
             WorkId::Job(job) => {
                 let in_parts = self.scale(job) - self.jobs[job].spec.count;
                 self.job_command(self.work_name(id), JobEdit::Rescale(count + in_parts), None)
@@ -113,7 +120,10 @@ impl Cluster {
     /// The command as [`Command::Job`] if its name matches no domain but some job, and otherwise as it is.
     pub fn resolve<'c>(&self, command: &'c Command) -> Cow<'c, Command> {
         match command.as_job_edit() {
-            Some((name, edit)) if self.select_domains(name, |_| Ok(())).is_err() && self.select_jobs(name).is_ok() => {
+            Some((name, edit))
+                if self.select_domains(name, |_| Ok(())).is_err()
+                    && self.select_jobs(name).is_ok() =>
+            {
                 Cow::Owned(Command::Job { name: name.clone(), edit, queue: None })
             }
             _ => Cow::Borrowed(command),

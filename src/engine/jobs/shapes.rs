@@ -11,7 +11,10 @@ use crate::engine::{Cluster, Name, Refusal};
 
 impl Template<JobSpec> {
     pub fn shape(name: &Name, options: &JobOptions) -> Self {
-        Self { name: name.clone(), spec: JobSpec { shape: Some(name.clone()), ..JobSpec::default().with(options) } }
+        Self {
+            name: name.clone(),
+            spec: JobSpec { shape: Some(name.clone()), ..JobSpec::default().with(options) },
+        }
     }
 }
 
@@ -30,7 +33,10 @@ impl Change<'_> {
             _ if built_in_shapes().iter().any(|shape| shape.name == *name) => {
                 Err(Invalid::BuiltInShape(name.clone()).into())
             }
-            Some(job) => Err(Invalid::InUse { kind: Kind::Shape, name: name.clone(), by: job.name.clone() }.into()),
+            Some(job) => {
+                Err(Invalid::InUse { kind: Kind::Shape, name: name.clone(), by: job.name.clone() }
+                    .into())
+            }
             None => Ok(()),
         };
         match verb {

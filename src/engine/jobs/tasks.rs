@@ -23,9 +23,12 @@ impl Change<'_> {
     /// Counts a job's tasks in or out of the totals and its consumer's demand.
     pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Entry) {
         let job = &self.cluster.jobs[id];
-        let (count, held, slots) = (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
-        if let Some(arrives) =
-            job.spec.arrives.filter(|it| held && (entry == Entry::Remove || it.now > self.cluster.now()))
+        let (count, held, slots) =
+            (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
+        if let Some(arrives) = job
+            .spec
+            .arrives
+            .filter(|it| held && (entry == Entry::Remove || it.now > self.cluster.now()))
         {
             entry.post_member(&mut self.cluster.queue.arrivals, (arrives.now, id));
         }
@@ -33,7 +36,10 @@ impl Change<'_> {
             entry.post_member(&mut self.cluster.queue.pending, id);
         }
         entry.post(&mut self.cluster.totals.tasks, count);
-        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.spec.workload.held });
+        entry.post(
+            &mut self.cluster.totals.held_tasks,
+            if held { count } else { job.spec.workload.held },
+        );
         if let Some(consumer) = job.consumer {
             self.unsettled.divisions.insert(job.spec.group.clone());
             let consumer = self.cluster.consumers.edit(consumer);
@@ -145,7 +151,12 @@ impl Change<'_> {
         self.requeue(task.job);
     }
 
-    pub(in crate::engine) fn start_task(&mut self, job: JobId, node: NodeId, started: Time) -> TaskId {
+    pub(in crate::engine) fn start_task(
+        &mut self,
+        job: JobId,
+        node: NodeId,
+        started: Time,
+    ) -> TaskId {
         let is_new_pod = self.cluster.jobs[job].spec.workload.controller.is_some() && !self.loading;
         let ordinal = if is_new_pod { self.bind_claims(job, node) } else { None };
         let (id, task) = (self.cluster.next_task, Task { job, node, started });
@@ -199,7 +210,11 @@ impl Change<'_> {
     pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: Stop) {
         let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };
         let spec = &self.cluster.jobs[job].spec;
-        let tasks = if spec.gang || spec.together { self.cluster.tasks_of_job(job).collect() } else { vec![id] };
+        let tasks = if spec.gang || spec.together {
+            self.cluster.tasks_of_job(job).collect()
+        } else {
+            vec![id]
+        };
         for task in tasks {
             self.stop_task(task, why);
         }

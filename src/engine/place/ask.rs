@@ -60,7 +60,11 @@ impl<'a> Ask<'a> {
     }
 
     /// Needs only these two tables, so that the rest of the cluster can be changed meanwhile.
-    pub fn among(domains: &'a Table<DomainId, Domain>, jobs: &'a Table<JobId, Job>, id: WorkId) -> Self {
+    pub fn among(
+        domains: &'a Table<DomainId, Domain>,
+        jobs: &'a Table<JobId, Job>,
+        id: WorkId,
+    ) -> Self {
         match id {
             WorkId::Domain(id) => Self::replica(Some(id), &domains[id].spec),
             WorkId::Job(id) => Self::task(Some(id), &jobs[id].spec),
@@ -118,7 +122,9 @@ impl<'a> Ask<'a> {
     /// No node within the reach would hold less of it. A grant is never less than its request.
     pub(super) fn least_within(&self, reach: &Reach, settings: &Settings) -> Amounts {
         match self.size {
-            Sizing::Replica(spec) => spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings),
+            Sizing::Replica(spec) => {
+                spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings)
+            }
             Sizing::Task(spec) if spec.slurm.holds.is_empty() => spec.request(),
             Sizing::Task(_) => Amounts::default(),
         }

@@ -19,7 +19,10 @@ pub enum Mark {
 }
 
 fn marks(spec: &NodeSpec) -> impl Iterator<Item = Mark> {
-    let zone = spec.zone.iter().flat_map(|zone| [ZONE, TOPOLOGY_ZONE].map(|key| Mark::Label(key.into(), zone.clone())));
+    let zone = spec
+        .zone
+        .iter()
+        .flat_map(|zone| [ZONE, TOPOLOGY_ZONE].map(|key| Mark::Label(key.into(), zone.clone())));
     let labels = spec.labels.iter().map(|(key, value)| Mark::Label(key.clone(), value.clone()));
     let resources = spec.resources.keys().cloned().map(Mark::Resource);
     spec.tags.iter().cloned().map(Mark::Tag).chain(zone).chain(labels).chain(resources)
@@ -61,7 +64,8 @@ impl Directory {
 
     /// No more nodes than this have any of the marks.
     pub fn most(&self, marks: &[Mark]) -> usize {
-        self.lists(marks).map(|nodes| nodes.len()).sum::<usize>() + marks.iter().filter_map(Mark::node_name).count()
+        self.lists(marks).map(|nodes| nodes.len()).sum::<usize>()
+            + marks.iter().filter_map(Mark::node_name).count()
     }
 
     /// One may come twice.

@@ -46,7 +46,9 @@ pub struct Reach {
 
 /// A bit for each tag. Two tags may share one, which costs a wasted visit and no more.
 pub fn tag_bits(tags: &[Name]) -> u64 {
-    let bit = |tag: &Name| tag.bytes().fold(0u64, |hash, byte| hash.wrapping_mul(131).wrapping_add(byte.into())) % 63;
+    let bit = |tag: &Name| {
+        tag.bytes().fold(0u64, |hash, byte| hash.wrapping_mul(131).wrapping_add(byte.into())) % 63
+    };
     tags.iter().fold(0, |bits, tag| bits | 1 << bit(tag))
 }
 
@@ -61,7 +63,13 @@ impl Reach {
             leaders: node.ledger.leaders,
             first: id,
             tariff: Some(Tariff::of(node)),
-            most_named: node.spec.resources.keys().map(|name| node.free_of(name)).max().unwrap_or(0),
+            most_named: node
+                .spec
+                .resources
+                .keys()
+                .map(|name| node.free_of(name))
+                .max()
+                .unwrap_or(0),
             selected,
             is_tainted: !node.spec.taints.is_empty(),
             space: Space::of(node, &free),
@@ -104,7 +112,8 @@ impl Reach {
 
 fn key(id: NodeId, node: &Node) -> u64 {
     let leaders = u64::from(node.ledger.leaders).min(0xfff);
-    let class = u64::from(node.usable_ram.max(1).ilog2()) << 2 | (node.memory_ratio.0 / (Decimal::SCALE / 2)) & 3;
+    let class = u64::from(node.usable_ram.max(1).ilog2()) << 2
+        | (node.memory_ratio.0 / (Decimal::SCALE / 2)) & 3;
     let threads = (node.free().all.threads.max(0) as u64 / CORE).min(0xfff);
     leaders << 52 | class << 44 | threads << 32 | id.position() as u64
 }
@@ -134,7 +143,11 @@ impl Branch {
         } else {
             let mut sides = [Arc::new(Self { key, reach, fork: None }), this.clone()];
             sides.rotate_left(side(key, differs));
-            *this = Arc::new(Self { key, reach: this.reach.join(&reach), fork: Some((differs, sides)) });
+            *this = Arc::new(Self {
+                key,
+                reach: this.reach.join(&reach),
+                fork: Some((differs, sides)),
+            });
         }
     }
 
@@ -218,8 +231,10 @@ pub struct Index {
 
 impl Index {
     pub fn insert(&mut self, id: NodeId, node: &Node) {
-        let passed = self.selectors.iter().enumerate().filter(|(_, selector)| node.is_selected(selector));
-        let (key, reach) = (key(id, node), Reach::of(id, node, passed.fold(0, |bits, (at, _)| bits | 1 << at)));
+        let passed =
+            self.selectors.iter().enumerate().filter(|(_, selector)| node.is_selected(selector));
+        let (key, reach) =
+            (key(id, node), Reach::of(id, node, passed.fold(0, |bits, (at, _)| bits | 1 << at)));
         let Some(zone) = &node.spec.zone else { return self.unzoned.insert(key, reach) };
         self.zoned.insert(key, reach);
         self.by_zone.entry(zone.clone()).or_default().insert(key, reach);
@@ -247,27 +262,40 @@ impl Index {
     }
 
     pub fn has_free_slot(&self) -> bool {
-        [&self.unzoned, &self.zoned].iter().flat_map(|trie| &trie.0).any(|root| root.reach.free.all.slots > 0)
+        [&self.unzoned, &self.zoned]
+            .iter()
+            .flat_map(|trie| &trie.0)
+            .any(|root| root.reach.free.all.slots > 0)
     }
 }
 
 impl Cluster {
     fn fill_index(&mut self, group: &Name) {
         let mut index = self.groups[group].index.emptied();
-        self.nodes_of(group).filter(|(_, node)| node.is_up()).for_each(|(id, node)| index.insert(id, node));
+        self.nodes_of(group)
+            .filter(|(_, node)| node.is_up())
+            .for_each(|(id, node)| index.insert(id, node));
         self.group_mut(group).index = index;
     }
 
     /// Lets searches skip the nodes that this work's `where` rules out. While `loading`, the index is still empty.
     pub(in crate::engine) fn index_selector(&mut self, id: WorkId, loading: bool) {
         let ask = self.ask(id);
-        let (selector, Some(group)) = (&ask.work.selector, self.groups.get(ask.group)) else { return };
+        let (selector, Some(group)) = (&ask.work.selector, self.groups.get(ask.group)) else {
+            return;
+        };
         let known = &group.index.selectors;
-        let is_rare = || group.directory.rarest(selector).is_some_and(|marks| group.has_few(&marks));
-        if selector.is_empty() || known.len() >= u64::BITS as usize || known.contains(selector) || is_rare() {
+        let is_rare =
+            || group.directory.rarest(selector).is_some_and(|marks| group.has_few(&marks));
+        if selector.is_empty()
+            || known.len() >= u64::BITS as usize
+            || known.contains(selector)
+            || is_rare()
+        {
             return;
         }
-        let (name, selectors) = (ask.group.clone(), known.iter().chain([selector]).cloned().collect());
+        let (name, selectors) =
+            (ask.group.clone(), known.iter().chain([selector]).cloned().collect());
         self.group_mut(&name).index.selectors = selectors;
         if !loading {
             self.fill_index(&name);

@@ -31,7 +31,10 @@ impl Cluster {
     /// For more replicas of a domain, beside those that the cluster has of that name.
     pub fn replica_placer<'a>(&'a self, domain: &'a Domain) -> Placer<'a> {
         let lacks_leader = domain.leader.is_none() && !domain.spec.read_only;
-        Placer { lacks_leader, ..Placer::new(self, Ask::replica(self.domains.id(&domain.name), &domain.spec)) }
+        Placer {
+            lacks_leader,
+            ..Placer::new(self, Ask::replica(self.domains.id(&domain.name), &domain.spec))
+        }
     }
 
     /// For more tasks of a job, beside those that the cluster has of that name.

@@ -43,12 +43,16 @@ impl Space {
     }
 
     pub fn of(node: &Node, free: &Free) -> Self {
-        let [threads, mebibytes] =
-            [node.capacity.threads, node.usable_ram / MIB].map(|has| has.min(u32::MAX.into()) as u32);
-        let parts =
-            Self::part(free.all.threads.max(0) as u64, threads) + Self::part(free.ram.max(0) as u64 / MIB, mebibytes);
+        let [threads, mebibytes] = [node.capacity.threads, node.usable_ram / MIB]
+            .map(|has| has.min(u32::MAX.into()) as u32);
+        let parts = Self::part(free.all.threads.max(0) as u64, threads)
+            + Self::part(free.ram.max(0) as u64 / MIB, mebibytes);
         // Tasks that ask for nothing would otherwise all go to one node.
-        Self { free: (parts - i64::from(node.ledger.tasks).min(Self::WHOLE)) as i32, threads, mebibytes }
+        Self {
+            free: (parts - i64::from(node.ledger.tasks).min(Self::WHOLE)) as i32,
+            threads,
+            mebibytes,
+        }
     }
 
     pub fn join(self, other: Self) -> Self {
@@ -60,13 +64,17 @@ impl Space {
     }
 
     pub fn left_by(self, task: &JobSpec) -> i64 {
-        i64::from(self.free) - Self::part(task.cores, self.threads) - Self::part(task.memory / MIB, self.mebibytes)
+        i64::from(self.free)
+            - Self::part(task.cores, self.threads)
+            - Self::part(task.memory / MIB, self.mebibytes)
     }
 }
 
 /// Exact where all the nodes charge alike. One with no price comes after all that have one.
 fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &Reach) -> u64 {
-    let cost = |_| spec.cost(&cluster.nodes[reach.first], &cluster.settings).map_or(u64::MAX, |cost| cost.0);
+    let cost = |_| {
+        spec.cost(&cluster.nodes[reach.first], &cluster.settings).map_or(u64::MAX, |cost| cost.0)
+    };
     reach.tariff.map_or(0, cost)
 }
 
@@ -74,7 +82,11 @@ impl Rank<'_> {
     /// A score that no node within the reach can beat, if none has more than `room`. For one node, it is that node's.
     pub fn score(self, cluster: &Cluster, reach: &Reach, room: u64) -> Score {
         match self {
-            Self::Leader => Score { burden: Reverse(reach.leaders.into()), space: room.into(), ..Score::default() },
+            Self::Leader => Score {
+                burden: Reverse(reach.leaders.into()),
+                space: room.into(),
+                ..Score::default()
+            },
             Self::Follower => Score { space: room.into(), ..Score::default() },
             Self::Task(spec) => {
                 let (cost, slots) = match cluster.settings.packing {
@@ -83,7 +95,11 @@ impl Rank<'_> {
                     Packing::LeastAllocated => (0, reach.space.left_by(spec)),
                     Packing::Cheapest => (least_cost(cluster, spec, reach), reach.free.all.slots),
                 };
-                Score { is_own_mode: reach.has_mode(spec.kind.mode()), burden: Reverse(cost), space: slots.into() }
+                Score {
+                    is_own_mode: reach.has_mode(spec.kind.mode()),
+                    burden: Reverse(cost),
+                    space: slots.into(),
+                }
             }
         }
     }

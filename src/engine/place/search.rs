@@ -44,7 +44,8 @@ impl<'a> Placer<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.rules.iter().all(|rule| rule.admits_zone(zone)) || self.group().is_some_and(|group| group.odd_zones > 0)
+        self.rules.iter().all(|rule| rule.admits_zone(zone))
+            || self.group().is_some_and(|group| group.odd_zones > 0)
     }
 
     fn open_zones(&self, group: &'a Group) -> impl Iterator<Item = &'a Trie> {
@@ -59,13 +60,27 @@ impl<'a> Placer<'a> {
         self.score(rank, reach, self.room(&self.cluster.nodes[reach.first]).count)
     }
 
-    fn search(&self, tries: impl IntoIterator<Item = &'a Trie>, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
-        let bound = |reach: &Reach| self.score(rank, reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?);
+    fn search(
+        &self,
+        tries: impl IntoIterator<Item = &'a Trie>,
+        rank: Rank<'_>,
+        count: u64,
+    ) -> Vec<NodeId> {
+        let bound = |reach: &Reach| {
+            self.score(rank, reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?)
+        };
         index::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
     }
 
-    fn best_among(&self, nodes: impl Iterator<Item = NodeId>, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
-        let rate = |id| Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id));
+    fn best_among(
+        &self,
+        nodes: impl Iterator<Item = NodeId>,
+        rank: Rank<'_>,
+        count: u64,
+    ) -> Vec<NodeId> {
+        let rate = |id| {
+            Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id))
+        };
         let mut rated: Vec<_> = nodes.filter_map(rate).collect();
         rated.sort_unstable();
         rated.into_iter().take(count as usize).map(|(_, id)| id).collect()
@@ -74,8 +89,15 @@ impl<'a> Placer<'a> {
     /// Up to `count` distinct nodes, best first. Work that tolerates a cordon goes behind one last.
     pub(super) fn best(&self, rank: Rank<'_>, count: u64) -> Vec<NodeId> {
         let mut nodes = self.best_that_are_up(rank, count);
-        if (nodes.len() as u64) < count && self.cluster.totals.cordoned > 0 && self.cluster.passes_cordon(self.ask) {
-            let closed = self.cluster.nodes_of(self.ask.group).filter(|(_, node)| !node.is_up()).map(|(id, _)| id);
+        if (nodes.len() as u64) < count
+            && self.cluster.totals.cordoned > 0
+            && self.cluster.passes_cordon(self.ask)
+        {
+            let closed = self
+                .cluster
+                .nodes_of(self.ask.group)
+                .filter(|(_, node)| !node.is_up())
+                .map(|(id, _)| id);
             nodes.extend(self.best_among(closed, rank, count - nodes.len() as u64));
         }
         nodes
@@ -85,8 +107,14 @@ impl<'a> Placer<'a> {
         let Some(group) = self.group() else { return Vec::new() };
         let index = &group.index;
         if let Some(nodes) = self.shortlist(group) {
-            self.best_among(nodes.into_iter().filter(|&id| self.cluster.nodes[id].is_up()), rank, count)
-        } else if index.by_zone.len() <= FEW_ZONES && !index.by_zone.keys().all(|zone| self.admits_zone(zone)) {
+            self.best_among(
+                nodes.into_iter().filter(|&id| self.cluster.nodes[id].is_up()),
+                rank,
+                count,
+            )
+        } else if index.by_zone.len() <= FEW_ZONES
+            && !index.by_zone.keys().all(|zone| self.admits_zone(zone))
+        {
             self.search(self.open_zones(group).chain([&index.unzoned]), rank, count)
         } else {
             self.search([&index.unzoned, &index.zoned], rank, count)
@@ -114,7 +142,8 @@ impl<'a> Placer<'a> {
                 }
             }
         }
-        let mut zones: Vec<_> = zones.into_values().map(|(total, _, best)| (Reverse(total), best)).collect();
+        let mut zones: Vec<_> =
+            zones.into_values().map(|(total, _, best)| (Reverse(total), best)).collect();
         zones.sort_unstable();
         zones.into_iter().map(|(_, best)| best).collect()
     }
@@ -125,9 +154,9 @@ impl<'a> Placer<'a> {
         let Some(group) = self.group() else { return Vec::new() };
         let mut nodes = match self.shortlist(group) {
             Some(nodes) => self.rank_zones(nodes.into_iter()),
-            None => self
-                .best_of_every_zone(group, count)
-                .unwrap_or_else(|| self.rank_zones(self.cluster.nodes_of(self.ask.group).map(|(id, _)| id))),
+            None => self.best_of_every_zone(group, count).unwrap_or_else(|| {
+                self.rank_zones(self.cluster.nodes_of(self.ask.group).map(|(id, _)| id))
+            }),
         };
         if nodes.len() as u64 <= count {
             nodes.sort_unstable();

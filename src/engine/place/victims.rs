@@ -24,7 +24,9 @@ type Harm = (Option<i64>, u128, u128, usize);
 impl Cluster {
     fn harm(&self, victims: &[Resident]) -> Harm {
         let (mut highest, mut held, mut count) = (None, Sum::default(), 0);
-        for (id, node) in victims.iter().flat_map(|&victim| self.leaves_with(victim)).map(|one| self.locate(one)) {
+        for (id, node) in
+            victims.iter().flat_map(|&victim| self.leaves_with(victim)).map(|one| self.locate(one))
+        {
             let ask = self.ask(id);
             held.post(Entry::Add, ask.holds(&self.nodes[node], &self.settings));
             (highest, count) = (highest.max(Some(ask.priority)), count + 1);
@@ -33,10 +35,16 @@ impl Cluster {
     }
 
     /// The leaf's newest task before `before` that is worth reclaiming. Slots on a cordoned node would help nobody.
-    pub(in crate::engine) fn next_to_reclaim(&self, leaf: ConsumerId, before: TaskId) -> Option<TaskId> {
+    pub(in crate::engine) fn next_to_reclaim(
+        &self,
+        leaf: ConsumerId,
+        before: TaskId,
+    ) -> Option<TaskId> {
         let is_up = |one: Resident| self.nodes[self.locate(one).1].is_up();
         let newest_first = self.tasks_by_consumer.range((leaf, 0)..(leaf, before)).rev();
-        newest_first.map(|&(_, task)| task).find(|&task| self.leaves_with(Resident::Task(task)).into_iter().all(is_up))
+        newest_first
+            .map(|&(_, task)| task)
+            .find(|&task| self.leaves_with(Resident::Task(task)).into_iter().all(is_up))
     }
 }
 
@@ -99,8 +107,9 @@ impl Placer<'_> {
         cost: impl Fn(&[Resident]) -> C,
     ) -> Option<Vec<Resident>> {
         let (cluster, near) = (self.cluster, &self.ask.work.near);
-        candidates
-            .retain(|&resident| !near.iter().any(|rule| rule.work.selects(&cluster.ask_of(resident).work.labels)));
+        candidates.retain(|&resident| {
+            !near.iter().any(|rule| rule.work.selects(&cluster.ask_of(resident).work.labels))
+        });
         let mut trial = Trial { placer: self, node, matters };
         // To spare the large ones first loses least work, and to spare the small ones first, fewest. Among equals the
         // oldest are spared.
@@ -132,10 +141,12 @@ impl Placer<'_> {
             return None;
         }
         let mut node = cluster.nodes[id].clone();
-        left.iter().for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
+        left.iter()
+            .for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
         if ask.workload().is_some() && !ask.work.near.is_empty() {
             // kube-scheduler tries a node with all of lower priority gone, even what the pod must be near.
-            Trial { placer: self, node: node.clone(), matters: |_: &Cause| true }.reprieve(&lower)?;
+            Trial { placer: self, node: node.clone(), matters: |_: &Cause| true }
+                .reprieve(&lower)?;
         }
         self.least_to_leave(node, lower, |_| true, |victims| cluster.harm(victims))
     }
@@ -151,7 +162,13 @@ impl Placer<'_> {
         let (node, victims) = ways.min_by_key(|(node, victims)| {
             // Among victims of one priority, kube-scheduler chooses by what is not known here, such as their age.
             let harm = cluster.harm(victims);
-            (harm.0, cluster.variation.map(|it| it.draw(cluster.next_task << 24 ^ node.position() as u64)), harm)
+            (
+                harm.0,
+                cluster
+                    .variation
+                    .map(|it| it.draw(cluster.next_task << 24 ^ node.position() as u64)),
+                harm,
+            )
         })?;
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
     }
@@ -169,7 +186,8 @@ impl Cluster {
         let Some(rule) = work.even.first() else { return };
         let mut seen = BTreeMap::new();
         let mut turn = |resident: &T| {
-            let count: &mut u64 = seen.entry(self.nodes[node(resident)].place(&rule.over)).or_default();
+            let count: &mut u64 =
+                seen.entry(self.nodes[node(resident)].place(&rule.over)).or_default();
             *count += 1;
             (*count, *resident)
         };

@@ -30,7 +30,11 @@ pub struct Agenda {
 
 /// The five resources, and then the node's named ones.
 fn figures(node: &Node, amounts: Amounts, named: impl Fn(&Name) -> u64) -> Vec<u64> {
-    Resource::ALL.iter().map(|&resource| amounts[resource]).chain(node.spec.resources.keys().map(named)).collect()
+    Resource::ALL
+        .iter()
+        .map(|&resource| amounts[resource])
+        .chain(node.spec.resources.keys().map(named))
+        .collect()
 }
 
 fn need(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Vec<u64> {
@@ -46,7 +50,9 @@ fn everything(node: &Node) -> Vec<u64> {
 
 /// What a node has free if it holds nothing at all.
 pub fn empty_figures(node: &Node) -> Vec<i64> {
-    let all = figures(node, Amounts { memory: node.usable_ram, ..node.capacity }, |name| node.usage_of(name).1);
+    let all = figures(node, Amounts { memory: node.usable_ram, ..node.capacity }, |name| {
+        node.usage_of(name).1
+    });
     all.into_iter().map(|figure| 0i64.saturating_add_unsigned(figure)).collect()
 }
 
@@ -65,13 +71,16 @@ fn kept(reservation: &ReservationSpec, node: &Node) -> Vec<u64> {
 fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
     let (node, now) = (&cluster.nodes[*id], cluster.now());
     let tasks = || {
-        cluster.tasks_on(*id).map(|task| (cluster.tasks[&task].started, &cluster.jobs[cluster.tasks[&task].job].spec))
+        cluster.tasks_on(*id).map(|task| {
+            (cluster.tasks[&task].started, &cluster.jobs[cluster.tasks[&task].job].spec)
+        })
     };
     let (free, left) = (node.free(), |name: &Name| {
         (node.spec.resources[name].value as i64).saturating_sub_unsigned(node.usage_of(name).0)
     });
-    let plain =
-        Resource::ALL.iter().map(|&resource| if resource == Resource::Memory { free.ram } else { free.all[resource] });
+    let plain = Resource::ALL
+        .iter()
+        .map(|&resource| if resource == Resource::Memory { free.ram } else { free.all[resource] });
     let mut empty: Vec<_> = plain.chain(node.spec.resources.keys().map(left)).collect();
     for (_, spec) in tasks() {
         empty
@@ -80,24 +89,34 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
             .for_each(|(free, held)| *free = free.saturating_add_unsigned(held));
     }
     let reservations = || cluster.reservations_on(node);
-    let inside = reservations().find(|(name, _)| Some(*name) == own.as_ref()).map(|(_, reservation)| reservation);
+    let inside = reservations()
+        .find(|(name, _)| Some(*name) == own.as_ref())
+        .map(|(_, reservation)| reservation);
     if let Some(cores) = inside.and_then(|reservation| reservation.cores_on(node)) {
         empty[Resource::Threads as usize] = empty[Resource::Threads as usize].min(cores as i64);
     }
     let (mut lane, all) = (Lane::new(now, empty), everything(node));
     for (started, spec) in tasks() {
-        let (mut held, theirs) =
-            (need(cluster, spec, *id), reservations().find(|(name, _)| Some(*name) == spec.reservation.as_ref()));
+        let (mut held, theirs) = (
+            need(cluster, spec, *id),
+            reservations().find(|(name, _)| Some(*name) == spec.reservation.as_ref()),
+        );
         // Reserved cores are counted apart from the others.
-        if spec.reservation != *own && theirs.map(|it| it.1).or(inside).is_some_and(|it| it.cores_on(node).is_some()) {
+        if spec.reservation != *own
+            && theirs.map(|it| it.1).or(inside).is_some_and(|it| it.cores_on(node).is_some())
+        {
             held[Resource::Threads as usize] = 0;
         }
         // One that has outrun its estimate may end at any moment.
-        lane.hold(now, spec.expected().map_or(NEVER, |expected| (started + expected).max(now + 1)), &held);
+        lane.hold(
+            now,
+            spec.expected().map_or(NEVER, |expected| (started + expected).max(now + 1)),
+            &held,
+        );
     }
-    for (_, reservation) in reservations()
-        .filter(|(name, it)| Some(*name) != own.as_ref() && (own.is_none() || it.cores_on(node).is_none()))
-    {
+    for (_, reservation) in reservations().filter(|(name, it)| {
+        Some(*name) != own.as_ref() && (own.is_none() || it.cores_on(node).is_none())
+    }) {
         lane.hold(reservation.from.now, reservation.end(), &kept(reservation, node));
     }
     if own.is_some() {
@@ -110,8 +129,12 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
 
 impl Agenda {
     pub fn new(cluster: &Cluster, group: &Name) -> Self {
-        let reserved =
-            cluster.catalog.reservations.values().flat_map(|it| &it.nodes).filter_map(|name| cluster.nodes.id(name));
+        let reserved = cluster
+            .catalog
+            .reservations
+            .values()
+            .flat_map(|it| &it.nodes)
+            .filter_map(|name| cluster.nodes.id(name));
         Self {
             lanes: Default::default(),
             spare: None,
@@ -129,12 +152,14 @@ impl Agenda {
             return u64::MAX;
         }
         let (now, need) = (cluster.now(), need(cluster, spec, node));
-        self.lane(cluster, node, &spec.reservation).room(now, now + length(spec), |free| copies(free, &need))
+        self.lane(cluster, node, &spec.reservation)
+            .room(now, now + length(spec), |free| copies(free, &need))
     }
 
     /// Nodes on which the job's next tasks could start now without being in the way. Those that it would get anyway come first.
     pub fn start_now(&mut self, cluster: &Cluster, job: &Job) -> Option<Placement> {
-        let (placement, is_whole) = (cluster.free_nodes(job), |nodes: &[NodeId]| nodes.len() as u64 == job.at_once());
+        let (placement, is_whole) =
+            (cluster.free_nodes(job), |nodes: &[NodeId]| nodes.len() as u64 == job.at_once());
         is_whole(&placement.nodes).then_some(())?;
         let mut runs = placement.nodes.chunk_by(|a, b| a == b);
         // What is preempted makes room that the lanes do not have.
@@ -159,11 +184,16 @@ impl Agenda {
 
     /// One search serves all of a job's tasks, though each is tested again.
     fn next_spare(&mut self, cluster: &Cluster, job: &Job) -> Option<NodeId> {
-        let (placer, known) =
-            (cluster.task_placer(&job.name, &job.spec), self.spare.take().filter(|(name, _)| *name == job.name));
+        let (placer, known) = (
+            cluster.task_placer(&job.name, &job.spec),
+            self.spare.take().filter(|(name, _)| *name == job.name),
+        );
         let mut nodes = known.map(|(_, nodes)| nodes).unwrap_or_default();
         while nodes
-            .pop_if(|&mut id| placer.room(&cluster.nodes[id]).count == 0 || self.room_now(cluster, &job.spec, id) == 0)
+            .pop_if(|&mut id| {
+                placer.room(&cluster.nodes[id]).count == 0
+                    || self.room_now(cluster, &job.spec, id) == 0
+            })
             .is_some()
         {}
         if nodes.is_empty() {
@@ -178,17 +208,22 @@ impl Agenda {
     /// When the job's next tasks could first start, and where. `None` if they could not even on empty nodes.
     pub fn earliest(&mut self, cluster: &Cluster, job: &Job) -> Option<(Time, Vec<NodeId>)> {
         let (spec, wanted) = (&job.spec, job.at_once());
-        let placer = Placer::heeding(cluster, Ask::task(None, spec), &[Concern::State, Concern::Machine]);
-        let suits =
-            |(_, node): &(NodeId, &Node)| placer.room(&Node { ledger: Ledger::default(), ..(*node).clone() }).count > 0;
+        let placer =
+            Placer::heeding(cluster, Ask::task(None, spec), &[Concern::State, Concern::Machine]);
+        let suits = |(_, node): &(NodeId, &Node)| {
+            placer.room(&Node { ledger: Ledger::default(), ..(*node).clone() }).count > 0
+        };
         let (most, mut openings) = (if spec.gang { 1 } else { wanted }, Vec::new());
         for (id, _) in cluster.nodes_of(&spec.group).filter(suits) {
             let need = need(cluster, spec, id);
-            let found =
-                self.lane(cluster, id, &spec.reservation).openings(length(spec), |free| copies(free, &need).min(most));
+            let found = self
+                .lane(cluster, id, &spec.reservation)
+                .openings(length(spec), |free| copies(free, &need).min(most));
             openings.extend(found.into_iter().map(|opening| (id, opening)));
         }
-        let changes = openings.iter().flat_map(|(_, it)| [(it.from, it.tasks as i64), (it.to + 1, -(it.tasks as i64))]);
+        let changes = openings
+            .iter()
+            .flat_map(|(_, it)| [(it.from, it.tasks as i64), (it.to + 1, -(it.tasks as i64))]);
         let (mut changes, mut room) = (changes.collect::<Vec<_>>(), 0);
         changes.sort_unstable();
         let (start, _) = changes.into_iter().find(|&(_, by)| {
@@ -200,7 +235,11 @@ impl Agenda {
         openings.sort_by_key(|(_, it)| std::cmp::Reverse(it.from));
         Some((
             start,
-            openings.iter().flat_map(|&(id, it)| (0..it.tasks).map(move |_| id)).take(wanted as usize).collect(),
+            openings
+                .iter()
+                .flat_map(|&(id, it)| (0..it.tasks).map(move |_| id))
+                .take(wanted as usize)
+                .collect(),
         ))
     }
 
@@ -218,7 +257,8 @@ impl Agenda {
         self.spoken_for.insert(node);
         for view in views.into_iter().map(|(name, _)| Some(name.clone())).chain([None]) {
             let mut held = amounts.to_vec();
-            held[Resource::Threads as usize] *= u64::from(!is_split || own.is_none_or(|own| *own == view));
+            held[Resource::Threads as usize] *=
+                u64::from(!is_split || own.is_none_or(|own| *own == view));
             self.lane(cluster, node, &view).hold(span.start, span.end, &held);
         }
     }
@@ -236,7 +276,14 @@ impl Agenda {
         }
     }
 
-    pub fn hold(&mut self, cluster: &Cluster, id: NodeId, own: &Option<Name>, span: Range<Time>, holding: &Holding) {
+    pub fn hold(
+        &mut self,
+        cluster: &Cluster,
+        id: NodeId,
+        own: &Option<Name>,
+        span: Range<Time>,
+        holding: &Holding,
+    ) {
         let node = &cluster.nodes[id];
         let amounts = figures(node, node.in_whole_cores(holding.amounts()), |name| {
             holding.resources.get(name).map_or(0, |it| it.value)

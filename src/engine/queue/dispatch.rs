@@ -43,8 +43,14 @@ impl Change<'_> {
 
     /// Its pods had no node in the snapshot, no node has gained room, and nothing else bears on them.
     fn is_still_stuck(&self, id: JobId) -> bool {
-        let has_neighbours =
-            || Placer::heeding(&self.cluster, self.cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]).has_rules();
+        let has_neighbours = || {
+            Placer::heeding(
+                &self.cluster,
+                self.cluster.ask(WorkId::Job(id)),
+                &[Concern::Neighbours],
+            )
+            .has_rules()
+        };
         !self.has_opened && self.cluster.jobs[id].is_held() && !has_neighbours()
     }
 
@@ -57,7 +63,8 @@ impl Change<'_> {
         }
         let mut place = (None, first_turn());
         while self.start_next(&mut place, offers) {}
-        let plans: Vec<_> = self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+        let plans: Vec<_> =
+            self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
         for group in plans {
             self.walk_tree(&group, offers);
         }
@@ -66,12 +73,15 @@ impl Change<'_> {
     /// Starts all that can start of the jobs without a consumer, in another order than the queue's.
     fn start_by_chance(&mut self, variation: Variation) {
         let heads = self.cluster.queue.heads.iter().filter(|head| head.0.is_none());
-        let mut ids: Vec<_> = heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
+        let mut ids: Vec<_> =
+            heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
         ids.retain(|&id| !self.cluster.is_ordered(&self.cluster.jobs[id].spec.group));
         while !self.watch.cancelled() {
             let cluster = &self.cluster;
             ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
-            let Some(&id) = ids.iter().min_by_key(|&&id| variation.turn(id, &cluster.jobs[id], cluster.next_task))
+            let Some(&id) = ids
+                .iter()
+                .min_by_key(|&&id| variation.turn(id, &cluster.jobs[id], cluster.next_task))
             else {
                 return;
             };
@@ -101,7 +111,9 @@ impl Change<'_> {
         }
         loop {
             let mut path: Vec<ConsumerId> = Vec::new();
-            while let Some((.., child)) = turns.get_mut(&path.last().copied()).and_then(BTreeSet::pop_first) {
+            while let Some((.., child)) =
+                turns.get_mut(&path.last().copied()).and_then(BTreeSet::pop_first)
+            {
                 path.push(child);
             }
             let Some(place) = path.last().and_then(|leaf| places.get_mut(leaf)) else { return };
@@ -120,7 +132,8 @@ impl Change<'_> {
     fn start_next(&mut self, place: &mut Head, offers: &mut Offers) -> bool {
         let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
         let is_hopeless = !any_slot && self.cluster.queue.preempting == 0;
-        if is_hopeless || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty) {
+        if is_hopeless || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty)
+        {
             return false;
         }
         while let Some(next) = self.cluster.queue.next(*place) {

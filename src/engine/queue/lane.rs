@@ -19,7 +19,8 @@ pub struct Opening {
 
 /// How many tasks that each need so much fit in what is free.
 pub fn copies(free: &[i64], need: &[u64]) -> u64 {
-    let each = free.iter().zip(need).filter_map(|(&free, &need)| (free.max(0) as u64).checked_div(need));
+    let each =
+        free.iter().zip(need).filter_map(|(&free, &need)| (free.max(0) as u64).checked_div(need));
     each.min().unwrap_or(u64::MAX)
 }
 
@@ -30,10 +31,17 @@ impl Lane {
 
     /// With what comes free at each time, in order.
     pub fn rising(now: Time, free: &[u64], rises: impl Iterator<Item = (Time, Vec<u64>)>) -> Self {
-        let mut lane = Self::new(now, free.iter().map(|&figure| 0i64.saturating_add_unsigned(figure)).collect());
+        let mut lane = Self::new(
+            now,
+            free.iter().map(|&figure| 0i64.saturating_add_unsigned(figure)).collect(),
+        );
         for (time, more) in rises {
             let at = lane.split(time);
-            lane.0[at].1.iter_mut().zip(more).for_each(|(free, more)| *free = free.saturating_add_unsigned(more));
+            lane.0[at]
+                .1
+                .iter_mut()
+                .zip(more)
+                .for_each(|(free, more)| *free = free.saturating_add_unsigned(more));
         }
         lane
     }
@@ -62,7 +70,9 @@ impl Lane {
     pub fn hold(&mut self, from: Time, to: Time, amounts: &[u64]) {
         let (first, end) = (self.split(from), self.split(to.max(from)));
         for (_, free) in &mut self.0[first..end] {
-            free.iter_mut().zip(amounts).for_each(|(free, &held)| *free = free.saturating_sub_unsigned(held));
+            free.iter_mut()
+                .zip(amounts)
+                .for_each(|(free, &held)| *free = free.saturating_sub_unsigned(held));
         }
     }
 
@@ -73,7 +83,9 @@ impl Lane {
 
     /// What is free throughout.
     pub fn least(&self, from: Time, to: Time) -> Vec<i64> {
-        let lesser = |least: Vec<i64>, free: &[i64]| least.iter().zip(free).map(|(a, b)| *a.min(b)).collect();
+        let lesser = |least: Vec<i64>, free: &[i64]| {
+            least.iter().zip(free).map(|(a, b)| *a.min(b)).collect()
+        };
         self.steps(from, to).fold(vec![i64::MAX; self.0[0].1.len()], lesser)
     }
 
@@ -89,7 +101,9 @@ impl Lane {
     pub fn openings(&self, length: u64, tasks: impl Fn(&[i64]) -> u64) -> Vec<Opening> {
         // The largest rectangles under a histogram: `rising` has where each height began.
         let (mut all, mut rising) = (Vec::new(), Vec::<(Time, u64)>::new());
-        for (time, height) in self.0.iter().map(|(time, free)| (*time, tasks(free))).chain([(Time::MAX, 0)]) {
+        for (time, height) in
+            self.0.iter().map(|(time, free)| (*time, tasks(free))).chain([(Time::MAX, 0)])
+        {
             let mut start = time;
             while let Some((from, top)) = rising.pop_if(|&mut (_, top)| top > height) {
                 let floor = rising.last().map_or(0, |below| below.1).max(height);

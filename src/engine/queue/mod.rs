@@ -166,14 +166,16 @@ impl Cluster {
         for (id, job) in self.jobs.iter() {
             if let (None, Some(estimate)) = (job.spec.duration, job.spec.estimate) {
                 change.cluster.jobs.edit(id).spec.duration = Some(estimate);
-                change
-                    .cluster
-                    .task_ends
-                    .extend(self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)));
+                change.cluster.task_ends.extend(
+                    self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)),
+                );
             }
         }
-        for &id in
-            self.queue.pending.iter().filter(|&&id| self.jobs[id].spec.arrives.is_none_or(|it| it.now <= self.now()))
+        for &id in self
+            .queue
+            .pending
+            .iter()
+            .filter(|&&id| self.jobs[id].spec.arrives.is_none_or(|it| it.now <= self.now()))
         {
             change.edit_job(id, self.jobs[id].spec.count, false);
         }
@@ -184,18 +186,28 @@ impl Cluster {
 
     fn line(&self, id: JobId) -> Line {
         let job = &self.jobs[id];
-        let user = job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
+        let user =
+            job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
         let work = job.spec.work.clone();
         let (priority, alone) = (
             work.preempt.then_some(job.spec.priority),
-            (!work.even.is_empty() || job.spec.together || job.spec.workload.controller.is_some()).then_some(id),
+            (!work.even.is_empty() || job.spec.together || job.spec.workload.controller.is_some())
+                .then_some(id),
         );
         let timing = if self.catalog.reservations.is_empty() {
             (None, None)
         } else {
             (job.spec.expected(), job.spec.reservation.clone())
         };
-        Line { consumer: job.consumer, class: Class::of(&job.spec), user, work, priority, alone, timing }
+        Line {
+            consumer: job.consumer,
+            class: Class::of(&job.spec),
+            user,
+            work,
+            priority,
+            alone,
+            timing,
+        }
     }
 }
 

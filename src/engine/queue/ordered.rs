@@ -23,7 +23,8 @@ impl Cluster {
     pub fn in_queue(&self, group: &Name, with_pending: bool) -> Vec<JobId> {
         let waiting = self.queue.waiting.iter().map(|&(_, (_, id))| id);
         let pending = self.queue.pending.iter().copied().filter(|_| with_pending);
-        let mut ids: Vec<_> = waiting.chain(pending).filter(|&id| self.jobs[id].spec.group == *group).collect();
+        let mut ids: Vec<_> =
+            waiting.chain(pending).filter(|&id| self.jobs[id].spec.group == *group).collect();
         if ids.len() > 1 {
             let ranks = Ranks::new(self);
             ids.sort_by_cached_key(|&id| (ranks.turn(&self.jobs[id]), id));
@@ -33,8 +34,13 @@ impl Cluster {
 
     /// For a question about Slurm's own queue. If its configuration was not read, it is taken to backfill, as by default.
     pub fn slurm_pass(&self, group: &Name) -> Pass {
-        let is_guessed = self.queueing(group) == Queueing::Greedy && self.settings.unmodelled.contains(&Caveat::Policy);
-        Pass::new(self, group, if is_guessed { Queueing::Conservative } else { self.queueing(group) })
+        let is_guessed = self.queueing(group) == Queueing::Greedy
+            && self.settings.unmodelled.contains(&Caveat::Policy);
+        Pass::new(
+            self,
+            group,
+            if is_guessed { Queueing::Conservative } else { self.queueing(group) },
+        )
     }
 
     /// What becomes of the starts of each job that waits in a group that Slurm schedules.
@@ -51,10 +57,15 @@ impl Cluster {
 
     /// The same of one job's next start. `None` unless it stands in Slurm's queue.
     pub fn fate(&self, id: JobId, watch: &Watch) -> Option<Fate> {
-        let job = Some(&self.jobs[id])
-            .filter(|job| self.scheduler(&job.spec.group).is_some() && (job.is_pending() || job.line.is_some()))?;
+        let job = Some(&self.jobs[id]).filter(|job| {
+            self.scheduler(&job.spec.group).is_some() && (job.is_pending() || job.line.is_some())
+        })?;
         let mut pass = self.slurm_pass(&job.spec.group);
-        pass.pass_by(self, self.in_queue(&job.spec.group, true).into_iter().take_while(|&other| other != id), watch);
+        pass.pass_by(
+            self,
+            self.in_queue(&job.spec.group, true).into_iter().take_while(|&other| other != id),
+            watch,
+        );
         Some(pass.judge(self, job))
     }
 
@@ -84,7 +95,10 @@ impl Cluster {
     /// Why a job does not start on `nodes`, which have room for it, or on any others.
     pub(in crate::engine) fn wait_of(&self, job: &Job, nodes: Vec<NodeId>) -> Option<Wait> {
         let is_reserved = !self.catalog.reservations.is_empty() && self.next_nodes(job).is_none();
-        is_reserved.then(|| self.reserved_against(job, nodes)).flatten().or_else(|| self.last_wait(job).cloned())
+        is_reserved
+            .then(|| self.reserved_against(job, nodes))
+            .flatten()
+            .or_else(|| self.last_wait(job).cloned())
     }
 }
 
@@ -94,8 +108,13 @@ impl Change<'_> {
         if self.cluster.queue.heads.is_empty() {
             return;
         }
-        for group in
-            self.cluster.groups.keys().filter(|group| self.cluster.is_ordered(group)).cloned().collect::<Vec<_>>()
+        for group in self
+            .cluster
+            .groups
+            .keys()
+            .filter(|group| self.cluster.is_ordered(group))
+            .cloned()
+            .collect::<Vec<_>>()
         {
             match self.drill.is_some() && self.cluster.scheduler(&group).is_some() {
                 true => self.restart_in_drill(&group),
@@ -107,11 +126,16 @@ impl Change<'_> {
     /// A drill asks whether there is room, so it passes over Slurm's queue and limits.
     fn restart_in_drill(&mut self, group: &Name) {
         let waiting = self.cluster.queue.waiting.iter().map(|&(_, turn)| turn);
-        let mut turns: Vec<_> = waiting.filter(|turn| self.cluster.jobs[turn.1].spec.group == *group).collect();
+        let mut turns: Vec<_> =
+            waiting.filter(|turn| self.cluster.jobs[turn.1].spec.group == *group).collect();
         turns.sort_unstable();
         for (_, id) in turns {
-            while let Some(placement) =
-                self.cluster.jobs.get(id).filter(|job| job.line.is_some()).and_then(|job| self.cluster.next_nodes(job))
+            while let Some(placement) = self
+                .cluster
+                .jobs
+                .get(id)
+                .filter(|job| job.line.is_some())
+                .and_then(|job| self.cluster.next_nodes(job))
             {
                 self.start_placed(id, placement);
             }
@@ -133,13 +157,18 @@ impl Change<'_> {
             (cluster.in_queue(group, queueing != Queueing::Greedy), cluster.has_slurm_rules(group));
         // Nothing need be planned behind the last job that could start, or that has a limit to be told of.
         let matters = |job: &Job| {
-            job.line.is_some() && (has_rules || cluster.free_nodes(job).nodes.len() as u64 == job.at_once())
+            job.line.is_some()
+                && (has_rules || cluster.free_nodes(job).nodes.len() as u64 == job.at_once())
         };
-        line.truncate(line.iter().rposition(|&id| matters(&cluster.jobs[id])).map_or(0, |last| last + 1));
+        line.truncate(
+            line.iter().rposition(|&id| matters(&cluster.jobs[id])).map_or(0, |last| last + 1),
+        );
         let Some(&last) = line.last() else { return };
         let mut pass = Pass::new(cluster, group, queueing);
         for id in line {
-            while let Some(job) = self.cluster.jobs.get(id).filter(|job| job.waiting() > 0 && !self.watch.cancelled()) {
+            while let Some(job) =
+                self.cluster.jobs.get(id).filter(|job| job.waiting() > 0 && !self.watch.cancelled())
+            {
                 self.work += 1;
                 match (job.line.is_some()).then(|| pass.judge(&self.cluster, job)) {
                     Some(Fate::Starts(start)) => {
@@ -152,7 +181,10 @@ impl Change<'_> {
                         if id != last {
                             pass.pass_by(&self.cluster, [id], self.watch);
                         }
-                        self.cluster.queue.waits.extend(waits.and_then(|fate| Some((id, fate.wait()?.clone()))));
+                        self.cluster
+                            .queue
+                            .waits
+                            .extend(waits.and_then(|fate| Some((id, fate.wait()?.clone()))));
                     }
                 }
                 break;

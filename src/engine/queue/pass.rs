@@ -56,9 +56,14 @@ pub struct Pass {
 impl Cluster {
     /// A job that a limit, a share or a quota keeps back holds no place in the queue.
     fn is_capped(&self, job: &Job) -> bool {
-        let others = Placer::heeding(self, Ask::task(self.jobs.id(&job.name), &job.spec), &[Concern::Neighbours]);
+        let others = Placer::heeding(
+            self,
+            Ask::task(self.jobs.id(&job.name), &job.spec),
+            &[Concern::Neighbours],
+        );
         self.check_limits(job).is_err()
-            || (others.has_rules() && self.nodes_of(&job.spec.group).all(|(_, node)| others.room(node).count == 0))
+            || (others.has_rules()
+                && self.nodes_of(&job.spec.group).all(|(_, node)| others.room(node).count == 0))
     }
 }
 
@@ -88,7 +93,9 @@ impl Pass {
             return Fate::Waits(Wait::Busy, None);
         }
         match (&mut self.slurm, &job.spec.slurm.sbatch) {
-            (Some(slurm), Some(request)) => return slurm.judge(cluster, &mut self.agenda, &job.spec, request, is_shut),
+            (Some(slurm), Some(request)) => {
+                return slurm.judge(cluster, &mut self.agenda, &job.spec, request, is_shut);
+            }
             (Some(slurm), None) if let Err(objection) = slurm.allowance(cluster, job) => {
                 return Fate::Waits(objection.into(), None);
             }
@@ -114,10 +121,18 @@ impl Pass {
         let protects = self.protects();
         match (fate, &mut self.slurm) {
             (Fate::Waits(_, None), _) => return,
-            (Fate::Starts(start), Some(slurm)) => return slurm.start(cluster, &mut self.agenda, &job.spec, start),
-            (Fate::Starts(start), None) => return self.agenda.book(cluster, &job.spec, start.at, &start.nodes),
-            (Fate::Waits(_, Some(start)), Some(slurm)) => slurm.plan(cluster, &mut self.agenda, job, start, protects),
-            (Fate::Waits(_, Some(start)), None) => self.agenda.book(cluster, &job.spec, start.at, &start.nodes),
+            (Fate::Starts(start), Some(slurm)) => {
+                return slurm.start(cluster, &mut self.agenda, &job.spec, start);
+            }
+            (Fate::Starts(start), None) => {
+                return self.agenda.book(cluster, &job.spec, start.at, &start.nodes);
+            }
+            (Fate::Waits(_, Some(start)), Some(slurm)) => {
+                slurm.plan(cluster, &mut self.agenda, job, start, protects)
+            }
+            (Fate::Waits(_, Some(start)), None) => {
+                self.agenda.book(cluster, &job.spec, start.at, &start.nodes)
+            }
         }
         self.planned += u64::from(protects);
         self.head.get_or_insert(job.name.clone());
@@ -125,12 +140,14 @@ impl Pass {
 
     /// Judges and commits all that is to come of a job, without starting it. Gives what became of each of its starts.
     pub fn stand(&mut self, cluster: &Cluster, job: &Job) -> Vec<Fate> {
-        let (mut fates, mut may_plan) = (Vec::new(), if self.slurm.is_some() { MOST_OF_ARRAY } else { u64::MAX });
+        let (mut fates, mut may_plan) =
+            (Vec::new(), if self.slurm.is_some() { MOST_OF_ARRAY } else { u64::MAX });
         for _ in 0..job.waiting() / job.at_once() {
             let fate = self.judge(cluster, job);
             self.commit(cluster, job, &fate);
             may_plan -= u64::from(fate.wait().is_some());
-            let is_last = fate.start().is_none() || (fate.wait().is_some() && (may_plan == 0 || !self.protects()));
+            let is_last = fate.start().is_none()
+                || (fate.wait().is_some() && (may_plan == 0 || !self.protects()));
             fates.push(fate);
             if is_last {
                 break;
@@ -140,7 +157,12 @@ impl Pass {
     }
 
     /// As [`Self::stand`], for jobs of which only the room that they take matters.
-    pub fn pass_by(&mut self, cluster: &Cluster, ids: impl IntoIterator<Item = JobId>, watch: &Watch) {
+    pub fn pass_by(
+        &mut self,
+        cluster: &Cluster,
+        ids: impl IntoIterator<Item = JobId>,
+        watch: &Watch,
+    ) {
         self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = true);
         for id in ids.into_iter().take_while(|_| !watch.cancelled()) {
             self.stand(cluster, &cluster.jobs[id]);
@@ -151,13 +173,16 @@ impl Pass {
     /// How many tasks like this job's could start next, each as a job of its own, and the code of what stops one more.
     /// `None` for the code means the nodes.
     pub fn room(&mut self, cluster: &Cluster, job: &Job) -> (u64, Option<&'static str>) {
-        let allowed = match self.slurm.as_ref().map_or(Ok(None), |slurm| slurm.allowance(cluster, job)) {
-            Err(objection) => return (0, Some(objection.code())),
-            Ok(tightest) => tightest.map_or(u64::MAX, |(count, _)| count),
-        };
+        let allowed =
+            match self.slurm.as_ref().map_or(Ok(None), |slurm| slurm.allowance(cluster, job)) {
+                Err(objection) => return (0, Some(objection.code())),
+                Ok(tightest) => tightest.map_or(u64::MAX, |(count, _)| count),
+            };
         let (placer, mut free, mut open) = (cluster.task_placer(&job.name, &job.spec), 0u64, 0u64);
-        for (id, room) in
-            cluster.nodes_of(&job.spec.group).map(|(id, node)| (id, placer.room(node).count)).filter(|it| it.1 > 0)
+        for (id, room) in cluster
+            .nodes_of(&job.spec.group)
+            .map(|(id, node)| (id, placer.room(node).count))
+            .filter(|it| it.1 > 0)
         {
             free = free.saturating_add(room);
             open = open.saturating_add(if self.is_shut() {
@@ -167,6 +192,10 @@ impl Pass {
             });
         }
         let in_the_way = if self.head.is_some() { "queued" } else { "reserved" };
-        if allowed <= open { (allowed, Some("over_quota")) } else { (open, (open < free).then_some(in_the_way)) }
+        if allowed <= open {
+            (allowed, Some("over_quota"))
+        } else {
+            (open, (open < free).then_some(in_the_way))
+        }
     }
 }

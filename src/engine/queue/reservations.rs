@@ -30,7 +30,11 @@ spec!(ReservationSpec, ReservationOptions {
 impl ReservationSpec {
     /// `None` if it keeps the whole node.
     pub fn cores_on(&self, node: &Node) -> Option<Milli> {
-        self.cores_of.iter().find(|(name, _)| *name == node.name).map(|(_, cores)| cores * CORE).or(self.cores)
+        self.cores_of
+            .iter()
+            .find(|(name, _)| *name == node.name)
+            .map(|(_, cores)| cores * CORE)
+            .or(self.cores)
     }
 
     /// With no end stated, it outlasts even a task that never ends.
@@ -41,14 +45,22 @@ impl ReservationSpec {
 
 impl Cluster {
     /// Those that are not over.
-    pub fn reservations_on<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = (&'a Name, &'a ReservationSpec)> {
-        self.catalog.reservations.iter().filter(|(_, it)| it.to.now > self.now() && it.nodes.contains(&node.name))
+    pub fn reservations_on<'a>(
+        &'a self,
+        node: &'a Node,
+    ) -> impl Iterator<Item = (&'a Name, &'a ReservationSpec)> {
+        self.catalog
+            .reservations
+            .iter()
+            .filter(|(_, it)| it.to.now > self.now() && it.nodes.contains(&node.name))
     }
 
     /// When one next begins or ends, if anything waits that this could let in.
     pub(in crate::engine) fn next_reservation(&self) -> Option<Time> {
         let edges = self.catalog.reservations.values().flat_map(|it| [it.from.now, it.to.now]);
-        edges.filter(|&at| at > self.now() && at < limits::LAST_TIME && self.waiting_tasks() > 0).min()
+        edges
+            .filter(|&at| at > self.now() && at < limits::LAST_TIME && self.waiting_tasks() > 0)
+            .min()
     }
 
     /// What keeps a task of the job off one of these nodes, which have room for it.
@@ -60,7 +72,8 @@ impl Cluster {
         if self.catalog.reservations.is_empty() {
             return None;
         }
-        let (mut agenda, nodes) = (Agenda::new(self, &job.spec.group), nodes.into_iter().collect::<Vec<_>>());
+        let (mut agenda, nodes) =
+            (Agenda::new(self, &job.spec.group), nodes.into_iter().collect::<Vec<_>>());
         let mut runs = nodes.chunk_by(|a, b| a == b);
         let node = runs.find(|run| agenda.room_now(self, &job.spec, run[0]) < run.len() as u64)?[0];
         let first = || self.reservations_on(&self.nodes[node]).min_by_key(|(_, it)| it.from.now);
@@ -85,10 +98,15 @@ impl Change<'_> {
             (EditVerb::Add, Some(_)) => return Err(Refusal::Exists { kind, name: name.clone() }),
             (EditVerb::Set | EditVerb::Remove, None) => return Err(Refusal::not_found(kind, name)),
             (EditVerb::Remove, _) if let Some(job) = user() => {
-                return Err(Invalid::InUse { kind, name: name.clone(), by: job.name.clone() }.into());
+                return Err(
+                    Invalid::InUse { kind, name: name.clone(), by: job.name.clone() }.into()
+                );
             }
             (EditVerb::Add, None) => (
-                Some(ReservationSpec { from: cluster.settings.clock, ..Default::default() }.with(options)),
+                Some(
+                    ReservationSpec { from: cluster.settings.clock, ..Default::default() }
+                        .with(options),
+                ),
                 EventKind::ObjectAdded,
             ),
             (EditVerb::Set, Some(old)) => (Some(old.with(options)), EventKind::ObjectChanged),

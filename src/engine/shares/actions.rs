@@ -44,13 +44,15 @@ impl Cluster {
         };
         let named = match group {
             Some(group) => self.consumer_id(group, pattern),
-            None => self
-                .consumer_id(DEFAULT, pattern)
-                .or_else(|| self.plans().iter().find_map(|(group, _)| self.consumer_id(group, pattern))),
+            None => self.consumer_id(DEFAULT, pattern).or_else(|| {
+                self.plans().iter().find_map(|(group, _)| self.consumer_id(group, pattern))
+            }),
         };
         match named {
             Some(id) => check(&self.consumers[id]).map(|()| vec![id]),
-            None => select(&self.consumers, Kind::Consumer, pattern, |consumer| &consumer.name, check),
+            None => {
+                select(&self.consumers, Kind::Consumer, pattern, |consumer| &consumer.name, check)
+            }
         }
     }
 }
@@ -63,7 +65,9 @@ impl Change<'_> {
         options: &ConsumerOptions,
     ) -> Result<ConsumerId, Refusal> {
         let spec = ConsumerSpec::default().with(options);
-        if name.split('/').count() > limits::TREE_DEPTH || name.split('/').any(|part| part.trim().is_empty()) {
+        if name.split('/').count() > limits::TREE_DEPTH
+            || name.split('/').any(|part| part.trim().is_empty())
+        {
             return Err(PlanFault::BadPath { consumer: name.clone() }.into());
         }
         let mut parent = None;
@@ -79,7 +83,12 @@ impl Change<'_> {
         Ok(id)
     }
 
-    fn imply_consumer(&mut self, name: &str, group: &Name, parent: Option<ConsumerId>) -> Result<ConsumerId, Refusal> {
+    fn imply_consumer(
+        &mut self,
+        name: &str,
+        group: &Name,
+        parent: Option<ConsumerId>,
+    ) -> Result<ConsumerId, Refusal> {
         let cluster = &mut self.cluster;
         if let Some(id) = cluster.consumer_id(group, name) {
             return Ok(id);
@@ -107,7 +116,11 @@ impl Change<'_> {
         Ok(id)
     }
 
-    pub(in crate::engine) fn add_consumer(&mut self, name: &Name, options: &ConsumerOptions) -> Result<(), Refusal> {
+    pub(in crate::engine) fn add_consumer(
+        &mut self,
+        name: &Name,
+        options: &ConsumerOptions,
+    ) -> Result<(), Refusal> {
         let id = self.insert_consumer(name, options)?;
         let group = self.cluster.consumers[id].spec.group.clone();
         // A first consumer gives the group a plan, and a child turns a leaf into a branch.
@@ -145,7 +158,11 @@ impl Change<'_> {
         options: &ConsumerOptions,
     ) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
-        for id in self.cluster.select_consumers(pattern, options.group.as_ref(), options.demand.is_some())? {
+        for id in self.cluster.select_consumers(
+            pattern,
+            options.group.as_ref(),
+            options.demand.is_some(),
+        )? {
             let consumer = self.cluster.consumers.edit(id);
             (consumer.spec, consumer.declared) = (consumer.spec.with(options), true);
             consumer.spec.as_parent &= options.ratio.is_none() || options.as_parent.is_some();
@@ -157,10 +174,17 @@ impl Change<'_> {
     }
 
     /// A branch goes with all below it.
-    pub(in crate::engine) fn remove_consumers(&mut self, pattern: &Name, group: Option<&Name>) -> Result<(), Refusal> {
+    pub(in crate::engine) fn remove_consumers(
+        &mut self,
+        pattern: &Name,
+        group: Option<&Name>,
+    ) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
         for id in self.cluster.select_consumers(pattern, group, false)? {
-            let Some(Consumer { parent, spec, .. }) = self.cluster.consumers.get(id).cloned() else { continue };
+            let Some(Consumer { parent, spec, .. }) = self.cluster.consumers.get(id).cloned()
+            else {
+                continue;
+            };
             let siblings = match parent {
                 Some(parent) => {
                     let parent = self.cluster.consumers.edit(parent);
@@ -178,9 +202,11 @@ impl Change<'_> {
     }
 
     fn remove_below(&mut self, id: ConsumerId) -> Result<(), Refusal> {
-        let Consumer { name, spec, children, wanted, held, .. } = self.cluster.consumers[id].clone();
-        if let Some(job) =
-            (wanted + held > 0).then(|| self.cluster.jobs.values().find(|job| job.consumer == Some(id))).flatten()
+        let Consumer { name, spec, children, wanted, held, .. } =
+            self.cluster.consumers[id].clone();
+        if let Some(job) = (wanted + held > 0)
+            .then(|| self.cluster.jobs.values().find(|job| job.consumer == Some(id)))
+            .flatten()
         {
             return Err(Invalid::InUse { kind: Kind::Consumer, name, by: job.name.clone() }.into());
         }
@@ -190,14 +216,23 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub(in crate::engine) fn set_group(&mut self, name: &Name, options: &GroupOptions) -> Result<(), Refusal> {
-        let in_use = self.cluster.groups.get(name).is_some_and(|group| group.nodes > 0 || group.has_plan());
+    pub(in crate::engine) fn set_group(
+        &mut self,
+        name: &Name,
+        options: &GroupOptions,
+    ) -> Result<(), Refusal> {
+        let in_use =
+            self.cluster.groups.get(name).is_some_and(|group| group.nodes > 0 || group.has_plan());
         if !in_use && &**name != DEFAULT {
             return Err(Refusal::not_found(Kind::Group, name));
         }
         let group = self.cluster.group_mut(name);
         group.spec = group.spec.with(options);
-        self.unsettled.uses.entry(name.clone()).or_default().extend(group.division.rows.iter().map(|row| row.id));
+        self.unsettled
+            .uses
+            .entry(name.clone())
+            .or_default()
+            .extend(group.division.rows.iter().map(|row| row.id));
         self.unsettled.divisions.insert(name.clone());
         self.unsettled.queue = true;
         Ok(())

@@ -125,18 +125,27 @@ impl Division {
 
     /// The row and its siblings.
     pub fn siblings(&self, row: &Row) -> impl Iterator<Item = &Row> {
-        row.parent.map_or(&self.roots, |parent| &self.rows[parent].children).iter().map(|&at| &self.rows[at])
+        row.parent
+            .map_or(&self.roots, |parent| &self.rows[parent].children)
+            .iter()
+            .map(|&at| &self.rows[at])
     }
 
     /// From the root down, divides what each branch has among its children, and returns what each row received.
     /// `has` turns what a branch received into what it has to divide.
-    fn flow(&self, top: u64, has: impl Fn(&Row, u64) -> u64, terms: impl Fn(&Row) -> (u64, u64)) -> Vec<u64> {
+    fn flow(
+        &self,
+        top: u64,
+        has: impl Fn(&Row, u64) -> u64,
+        terms: impl Fn(&Row) -> (u64, u64),
+    ) -> Vec<u64> {
         let mut received = vec![0; self.rows.len()];
         let split = |total: u64, children: &[usize], received: &mut Vec<u64>| {
             if total == 0 {
                 return;
             }
-            let (weights, claims): (Vec<_>, Vec<_>) = children.iter().map(|&child| terms(&self.rows[child])).unzip();
+            let (weights, claims): (Vec<_>, Vec<_>) =
+                children.iter().map(|&child| terms(&self.rows[child])).unzip();
             for (&child, part) in children.iter().zip(divide(total, &weights, &claims)) {
                 received[child] = part;
             }
@@ -171,13 +180,21 @@ impl Division {
             let row = &self.rows[at];
             let wants = match row.is_leaf {
                 true => (row.allotment.demand - row.allotment.own).max(Self::reserve(row, policy)),
-                false => {
-                    row.children.iter().map(|&child| self.rows[child].claim).sum::<u64>().saturating_sub(row.private)
-                }
+                false => row
+                    .children
+                    .iter()
+                    .map(|&child| self.rows[child].claim)
+                    .sum::<u64>()
+                    .saturating_sub(row.private),
             };
             let row = &mut self.rows[at];
-            row.weight = if policy == Policy::Hybrid { row.figures.hybrid_own } else { row.figures.ratio.0 };
-            row.claim = if row.weight == 0 { 0 } else { wants.min(row.figures.share_limit.unwrap_or(u64::MAX)) };
+            row.weight =
+                if policy == Policy::Hybrid { row.figures.hybrid_own } else { row.figures.ratio.0 };
+            row.claim = if row.weight == 0 {
+                0
+            } else {
+                wants.min(row.figures.share_limit.unwrap_or(u64::MAX))
+            };
         }
     }
 
@@ -185,7 +202,9 @@ impl Division {
         let with_private = |row: &Row, received: u64| row.private + received;
         let received = self.flow(self.unowned, with_private, |row| (row.weight, row.claim));
         let reserves = self.rows.iter().map(|row| Self::reserve(row, policy)).sum();
-        let planned = self.flow(self.unowned.saturating_sub(reserves), with_private, |row| (row.weight, u64::MAX));
+        let planned = self.flow(self.unowned.saturating_sub(reserves), with_private, |row| {
+            (row.weight, u64::MAX)
+        });
         for ((row, received), planned) in self.rows.iter_mut().zip(received).zip(planned) {
             row.received = received;
             if row.is_leaf {
@@ -232,7 +251,11 @@ impl Cluster {
         }
         let time_of_day = self.settings.clock.time_of_day();
         let (rows, roots) = self.lay_out(group, time_of_day);
-        let wait = self.window_edges(&rows).into_iter().map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1).min();
+        let wait = self
+            .window_edges(&rows)
+            .into_iter()
+            .map(|edge| (edge + DAY - time_of_day - 1) % DAY + 1)
+            .min();
         let mut positions: Vec<_> = rows.iter().enumerate().map(|(at, row)| (row.id, at)).collect();
         positions.sort();
         Division {
@@ -250,13 +273,19 @@ impl Cluster {
         // Where tasks can be reclaimed, held work must not count, or it would evict running work.
         let counts_held = !group.spec.reclaim;
         let mut unplaceable: BTreeMap<_, u64> = BTreeMap::new();
-        for job in self.unplaceable.iter().map(|&id| &self.jobs[id]).filter(|job| counts_held || !job.spec.hold) {
+        for job in self
+            .unplaceable
+            .iter()
+            .map(|&id| &self.jobs[id])
+            .filter(|job| counts_held || !job.spec.hold)
+        {
             *unplaceable.entry(job.consumer).or_default() += job.waiting() * job.spec.task_slots();
         }
         for row in division.rows.iter_mut().filter(|row| row.is_leaf) {
             let consumer = &self.consumers[row.id];
             let tasks = consumer.wanted + if counts_held { consumer.held } else { 0 };
-            row.allotment.demand = row.declared_demand + tasks - unplaceable.get(&Some(row.id)).unwrap_or(&0);
+            row.allotment.demand =
+                row.declared_demand + tasks - unplaceable.get(&Some(row.id)).unwrap_or(&0);
             if greedy == Some(row.id) {
                 row.allotment.demand += group.pool();
             }
@@ -276,21 +305,30 @@ impl Cluster {
     pub fn share_room(&self, leaf: ConsumerId, slots: u64) -> Option<u64> {
         let group = &self.groups[&self.consumers[leaf].spec.group];
         let division = self.allocate_with(group, Some(leaf));
-        let is_over = |row: &Row| row.is_leaf && self.consumers[row.id].used > row.allotment.allocated();
-        let is_cut =
-            |(then, now): (&Row, &Row)| is_over(then) && then.allotment.allocated() < now.allotment.allocated();
+        let is_over =
+            |row: &Row| row.is_leaf && self.consumers[row.id].used > row.allotment.allocated();
+        let is_cut = |(then, now): (&Row, &Row)| {
+            is_over(then) && then.allotment.allocated() < now.allotment.allocated()
+        };
         if group.spec.reclaim && division.rows.iter().zip(&group.division.rows).any(is_cut) {
             return None;
         }
         let below_ceilings = self.lineage(leaf).filter_map(|(id, consumer)| {
-            Some(division.row(id)?.ceiling(group.spec.policy)?.saturating_sub(consumer.used) / slots)
+            Some(
+                division.row(id)?.ceiling(group.spec.policy)?.saturating_sub(consumer.used) / slots,
+            )
         });
-        let unused = division.row(leaf)?.allotment.allocated().saturating_sub(self.consumers[leaf].used);
+        let unused =
+            division.row(leaf)?.allotment.allocated().saturating_sub(self.consumers[leaf].used);
         below_ceilings.chain([unused.div_ceil(slots)]).min()
     }
 
     /// A leaf below its allocation may start a task that overshoots it, but never one that passes a stated ceiling.
-    pub(in crate::engine) fn check_share(&self, leaf: ConsumerId, wanted: u64) -> Result<(), Refusal> {
+    pub(in crate::engine) fn check_share(
+        &self,
+        leaf: ConsumerId,
+        wanted: u64,
+    ) -> Result<(), Refusal> {
         let group = &self.groups[&self.consumers[leaf].spec.group];
         for (id, consumer) in self.lineage(leaf) {
             let Some(row) = group.division.row(id) else { continue };
@@ -299,7 +337,15 @@ impl Cluster {
             if ceiling.is_some() || (id == leaf && used >= allocated) {
                 let (consumer, group) = (consumer.name.clone(), consumer.spec.group.clone());
                 let progress = Progress::none_of(1);
-                return Err(Refusal::OverShare { consumer, group, used, wanted, allocated, ceiling, progress });
+                return Err(Refusal::OverShare {
+                    consumer,
+                    group,
+                    used,
+                    wanted,
+                    allocated,
+                    ceiling,
+                    progress,
+                });
             }
         }
         Ok(())

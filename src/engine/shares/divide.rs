@@ -9,8 +9,11 @@ use crate::engine::units::{Fraction, narrow};
 /// `weight / (2 × slots so far + 1)`, the first among equals. Unlike largest remainders, one more slot in the pool then
 /// never takes a slot from anybody. The cost does not depend on `total`.
 pub fn divide(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
-    let claims: Vec<u64> =
-        weights.iter().zip(claims).map(|(&weight, &claim)| if weight == 0 { 0 } else { claim.min(total) }).collect();
+    let claims: Vec<u64> = weights
+        .iter()
+        .zip(claims)
+        .map(|(&weight, &claim)| if weight == 0 { 0 } else { claim.min(total) })
+        .collect();
     if claims.iter().map(|&claim| u128::from(claim)).sum::<u128>() <= total.into() {
         return claims;
     }
@@ -19,15 +22,19 @@ pub fn divide(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     // The turn in which `at` gets the slot after `slots`: higher is sooner.
     let turn = |at: usize, slots: u64| (Fraction::new(weights[at], 2 * slots + 1), Reverse(at));
     if given < total {
-        let mut next: BinaryHeap<_> =
-            (0..parts.len()).filter(|&at| parts[at] < claims[at]).map(|at| turn(at, parts[at])).collect();
+        let mut next: BinaryHeap<_> = (0..parts.len())
+            .filter(|&at| parts[at] < claims[at])
+            .map(|at| turn(at, parts[at]))
+            .collect();
         while let Some((_, Reverse(at))) = next.pop().filter(|_| given < total) {
             (parts[at], given) = (parts[at] + 1, given + 1);
             next.extend((parts[at] < claims[at]).then(|| turn(at, parts[at])));
         }
     } else {
-        let mut last: BinaryHeap<_> =
-            (0..parts.len()).filter(|&at| parts[at] > 0).map(|at| Reverse(turn(at, parts[at] - 1))).collect();
+        let mut last: BinaryHeap<_> = (0..parts.len())
+            .filter(|&at| parts[at] > 0)
+            .map(|at| Reverse(turn(at, parts[at] - 1)))
+            .collect();
         while let Some(Reverse((_, Reverse(at)))) = last.pop().filter(|_| given > total) {
             (parts[at], given) = (parts[at] - 1, given - 1);
             last.extend((parts[at] > 0).then(|| Reverse(turn(at, parts[at] - 1))));

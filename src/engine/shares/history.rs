@@ -30,7 +30,10 @@ pub type History = imbl::Vector<(Time, Arc<Sample>)>;
 impl Consumer {
     /// The allocation as it stood after all that happened at `time`.
     pub fn sample_at(&self, time: Time) -> Option<&Sample> {
-        let after = self.history.binary_search_by_key(&time, |(at, _)| *at).map_or_else(|next| next, |at| at + 1);
+        let after = self
+            .history
+            .binary_search_by_key(&time, |(at, _)| *at)
+            .map_or_else(|next| next, |at| at + 1);
         Some(&self.history.get(after.checked_sub(1)?)?.1)
     }
 }
@@ -49,13 +52,22 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn record_history(&mut self, group: &Name, changed: &BTreeSet<ConsumerId>) {
+    pub(in crate::engine) fn record_history(
+        &mut self,
+        group: &Name,
+        changed: &BTreeSet<ConsumerId>,
+    ) {
         if self.drill.is_some() {
             return;
         }
         let cluster = &mut self.cluster;
-        let Some(division) = cluster.groups.get(group).map(|group| group.division.clone()) else { return };
-        let (now, most) = (cluster.now(), (CHANGES / cluster.consumers.len().max(1)).clamp(FEWEST_EACH, MOST_EACH));
+        let Some(division) = cluster.groups.get(group).map(|group| group.division.clone()) else {
+            return;
+        };
+        let (now, most) = (
+            cluster.now(),
+            (CHANGES / cluster.consumers.len().max(1)).clamp(FEWEST_EACH, MOST_EACH),
+        );
         for row in changed.iter().filter_map(|&id| division.row(id)) {
             let sample = Sample {
                 used: cluster.consumers[row.id].used,
@@ -78,7 +90,8 @@ impl Change<'_> {
             }
             while history.len() > most {
                 history.pop_front();
-                let forgotten = history.front().map_or(now, |(at, _)| *at).saturating_sub(cluster.history_from);
+                let forgotten =
+                    history.front().map_or(now, |(at, _)| *at).saturating_sub(cluster.history_from);
                 cluster.history_from += forgotten.next_multiple_of(cluster.settings.sample_every);
             }
         }

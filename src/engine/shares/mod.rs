@@ -118,7 +118,8 @@ impl Cluster {
 
     /// A consumer, then its parent, and so on up.
     pub fn lineage(&self, id: ConsumerId) -> impl Iterator<Item = (ConsumerId, &Consumer)> {
-        std::iter::successors(Some(id), |&id| self.consumers[id].parent).map(|id| (id, &self.consumers[id]))
+        std::iter::successors(Some(id), |&id| self.consumers[id].parent)
+            .map(|id| (id, &self.consumers[id]))
     }
 
     /// A consumer's row in its group's division.

@@ -79,7 +79,9 @@ pub struct Figures {
 impl ConsumerSpec {
     fn at(&self, time_of_day: Seconds) -> std::borrow::Cow<'_, Self> {
         let open = self.window.iter().filter(|window| window.is_open(time_of_day));
-        open.fold(std::borrow::Cow::Borrowed(self), |spec, window| std::borrow::Cow::Owned(spec.with(&window.options)))
+        open.fold(std::borrow::Cow::Borrowed(self), |spec, window| {
+            std::borrow::Cow::Owned(spec.with(&window.options))
+        })
     }
 }
 
@@ -87,11 +89,21 @@ impl Cluster {
     /// The tree as rows, depth first, with figures but nothing allocated; and the rows at its top.
     pub(super) fn lay_out(&self, group: &Group, time_of_day: Seconds) -> (Vec<Row>, Vec<usize>) {
         let mut rows = Vec::with_capacity(group.division.rows.len());
-        let roots = group.roots.iter().map(|&id| self.lay_out_below(id, None, time_of_day, &mut rows)).collect();
+        let roots = group
+            .roots
+            .iter()
+            .map(|&id| self.lay_out_below(id, None, time_of_day, &mut rows))
+            .collect();
         (rows, roots)
     }
 
-    fn lay_out_below(&self, id: ConsumerId, parent: Option<usize>, time_of_day: Seconds, rows: &mut Vec<Row>) -> usize {
+    fn lay_out_below(
+        &self,
+        id: ConsumerId,
+        parent: Option<usize>,
+        time_of_day: Seconds,
+        rows: &mut Vec<Row>,
+    ) -> usize {
         let (consumer, at) = (&self.consumers[id], rows.len());
         rows.push(Row::new(
             id,
@@ -99,15 +111,40 @@ impl Cluster {
             parent.map_or(0, |parent| rows[parent].depth + 1),
             consumer.children.is_empty(),
         ));
-        let children: Vec<_> =
-            consumer.children.iter().map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows)).collect();
-        let sum = |figure: fn(&Figures) -> u64| children.iter().map(|&child| figure(&rows[child].figures)).sum();
+        let children: Vec<_> = consumer
+            .children
+            .iter()
+            .map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows))
+            .collect();
+        let sum = |figure: fn(&Figures) -> u64| {
+            children.iter().map(|&child| figure(&rows[child].figures)).sum()
+        };
         let spec = consumer.spec.at(time_of_day);
-        let ConsumerSpec { ratio, hybrid_reserve, share_limit, lend_limit, borrow_limit, rank, grace, .. } = *spec;
-        let (own, hybrid_own) =
-            (spec.own.unwrap_or_else(|| sum(|f| f.own)), spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)));
-        rows[at].figures =
-            Figures { ratio, own, hybrid_own, hybrid_reserve, share_limit, lend_limit, borrow_limit, rank, grace };
+        let ConsumerSpec {
+            ratio,
+            hybrid_reserve,
+            share_limit,
+            lend_limit,
+            borrow_limit,
+            rank,
+            grace,
+            ..
+        } = *spec;
+        let (own, hybrid_own) = (
+            spec.own.unwrap_or_else(|| sum(|f| f.own)),
+            spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)),
+        );
+        rows[at].figures = Figures {
+            ratio,
+            own,
+            hybrid_own,
+            hybrid_reserve,
+            share_limit,
+            lend_limit,
+            borrow_limit,
+            rank,
+            grace,
+        };
         (rows[at].children, rows[at].declared_demand) = (children, spec.demand);
         at
     }
@@ -128,10 +165,18 @@ impl Cluster {
         if edges.is_empty() {
             return self.check_rows(name, &rows, &roots, None);
         }
-        edges.into_iter().try_for_each(|at| self.check_rows(name, &self.lay_out(group, at).0, &roots, Some(at)))
+        edges
+            .into_iter()
+            .try_for_each(|at| self.check_rows(name, &self.lay_out(group, at).0, &roots, Some(at)))
     }
 
-    fn check_rows(&self, group: &Name, rows: &[Row], roots: &[usize], at: Option<Seconds>) -> Result<(), PlanFault> {
+    fn check_rows(
+        &self,
+        group: &Name,
+        rows: &[Row],
+        roots: &[usize],
+        at: Option<Seconds>,
+    ) -> Result<(), PlanFault> {
         let name = |row: &Row| self.consumers[row.id].name.clone();
         for row in rows {
             let Figures { hybrid_reserve: reserve, hybrid_own: own, .. } = row.figures;
@@ -141,11 +186,21 @@ impl Cluster {
             if !row.is_leaf && row.declared_demand > 0 {
                 return Err(PlanFault::NotALeaf { consumer: name(row), job: None });
             }
-            for (key, figure) in [("own", (|f| f.own) as fn(&Figures) -> u64), ("hybrid_own", |f| f.hybrid_own)] {
-                let (stated, children) =
-                    (figure(&row.figures), row.children.iter().map(|&child| figure(&rows[child].figures)).sum());
+            for (key, figure) in
+                [("own", (|f| f.own) as fn(&Figures) -> u64), ("hybrid_own", |f| f.hybrid_own)]
+            {
+                let (stated, children) = (
+                    figure(&row.figures),
+                    row.children.iter().map(|&child| figure(&rows[child].figures)).sum(),
+                );
                 if stated < children {
-                    return Err(PlanFault::BelowChildren { consumer: name(row), key, stated, children, at });
+                    return Err(PlanFault::BelowChildren {
+                        consumer: name(row),
+                        key,
+                        stated,
+                        children,
+                        at,
+                    });
                 }
             }
         }
@@ -157,20 +212,32 @@ impl Cluster {
             so_far > slots
         });
         first_over.map_or(Ok(()), |&root| {
-            Err(PlanFault::OverPlanned { group: group.clone(), consumer: name(&rows[root]), planned, slots, at })
+            Err(PlanFault::OverPlanned {
+                group: group.clone(),
+                consumer: name(&rows[root]),
+                planned,
+                slots,
+                at,
+            })
         })
     }
 
     /// The leaf that a job draws on; `None` in a group without a plan.
     pub fn leaf_for(&self, job: &Name, spec: &JobSpec) -> Result<Option<ConsumerId>, Refusal> {
         let Some(name) = &spec.consumer else {
-            let required = || PlanFault::ConsumerRequired { job: job.clone(), group: spec.group.clone() }.into();
+            let required = || {
+                PlanFault::ConsumerRequired { job: job.clone(), group: spec.group.clone() }.into()
+            };
             return if self.has_plan(&spec.group) { Err(required()) } else { Ok(None) };
         };
-        let id = self.consumer_id(&spec.group, name).ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
+        let id = self
+            .consumer_id(&spec.group, name)
+            .ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
         match self.consumers[id].children.is_empty() {
             true => Ok(Some(id)),
-            false => Err(PlanFault::NotALeaf { consumer: name.clone(), job: Some(job.clone()) }.into()),
+            false => {
+                Err(PlanFault::NotALeaf { consumer: name.clone(), job: Some(job.clone()) }.into())
+            }
         }
     }
 }

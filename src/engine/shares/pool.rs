@@ -28,13 +28,23 @@ impl Pool {
                 let left = |has: u64, reserved: u64, by_replicas| {
                     has.saturating_sub(reserved).saturating_sub(narrow(by_replicas))
                 };
-                let slots = left(node.capacity.slots, node.spec.reserved_slots, node.ledger.by_replicas.slots);
-                let threads = left(node.capacity.threads, node.spec.reserved_threads, node.ledger.by_replicas.threads);
+                let slots = left(
+                    node.capacity.slots,
+                    node.spec.reserved_slots,
+                    node.ledger.by_replicas.slots,
+                );
+                let threads = left(
+                    node.capacity.threads,
+                    node.spec.reserved_threads,
+                    node.ledger.by_replicas.threads,
+                );
                 let usable = slots.min(threads / CORE);
                 let auto = if threads < node.capacity.threads { usable } else { slots };
                 Self { auto, slots, usable, dead: slots.min(node.capacity.threads / CORE) - usable }
             }
-            NodeState::Cordoned => Self { auto: by_tasks, slots: by_tasks, usable: by_tasks, dead: 0 },
+            NodeState::Cordoned => {
+                Self { auto: by_tasks, slots: by_tasks, usable: by_tasks, dead: 0 }
+            }
             NodeState::Down => Self::default(),
         }
     }

@@ -21,16 +21,20 @@ impl Change<'_> {
     /// Looks at the consumers that have `changed`, and at those that were over before.
     pub(in crate::engine) fn reclaim(&mut self, name: &Name, changed: &BTreeSet<ConsumerId>) {
         let (now, group) = (self.cluster.now(), &self.cluster.groups[name]);
-        let (division, reclaims, mut grace_ends) = (group.division.clone(), group.spec.reclaim, Vec::new());
+        let (division, reclaims, mut grace_ends) =
+            (group.division.clone(), group.spec.reclaim, Vec::new());
         let (mut over, mut ready) = (group.over.clone(), group.ready.clone());
         for &gone in changed.iter().filter(|&&id| division.row(id).is_none()) {
             over.remove(&gone);
             ready.remove(&gone);
         }
-        let positions: BTreeSet<_> = changed.iter().chain(&over).filter_map(|&id| division.position(id)).collect();
+        let positions: BTreeSet<_> =
+            changed.iter().chain(&over).filter_map(|&id| division.position(id)).collect();
         for row in positions.into_iter().map(|at| &division.rows[at]) {
             let allocated = row.allotment.allocated();
-            let is_over = |change: &Self| reclaims && row.is_leaf && change.cluster.consumers[row.id].used > allocated;
+            let is_over = |change: &Self| {
+                reclaims && row.is_leaf && change.cluster.consumers[row.id].used > allocated
+            };
             let recorded = self.cluster.consumers[row.id].over_since;
             let since = recorded.unwrap_or(now);
             if is_over(self) {
@@ -43,7 +47,8 @@ impl Change<'_> {
             if over_since != recorded {
                 self.cluster.consumers.edit(row.id).over_since = over_since;
             }
-            let is_ready = self.cluster.consumers[row.id].used < allocated && self.cluster.queue.has_jobs_of(row.id);
+            let is_ready = self.cluster.consumers[row.id].used < allocated
+                && self.cluster.queue.has_jobs_of(row.id);
             keep(&mut over, row.id, over_since.is_some());
             keep(&mut ready, row.id, is_ready);
         }

@@ -30,8 +30,10 @@ pub struct Redivisions(RefCell<HashMap<Circumstances, Redivision>>);
 
 impl Redivisions {
     fn get(&self, cluster: &Cluster, group: &Group) -> Redivision {
-        let unplaceable = cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
-        let (key, mut known) = ((Arc::as_ptr(&group.division), group.pool(), unplaceable), self.0.borrow_mut());
+        let unplaceable =
+            cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
+        let (key, mut known) =
+            ((Arc::as_ptr(&group.division), group.pool(), unplaceable), self.0.borrow_mut());
         if known.len() >= MOST_KEPT {
             known.clear();
         }
@@ -49,7 +51,12 @@ impl Cluster {
     fn redivide(&self, group: &Group, is_same: impl Fn(&Row, &Row) -> bool) -> Redivision {
         let (from, to) = (group.division.clone(), Arc::new(self.allocate(group)));
         let touched = if to.is_laid_out_as(&from) {
-            from.rows.iter().zip(&to.rows).filter(|(old, new)| !is_same(old, new)).map(|(_, row)| row.id).collect()
+            from.rows
+                .iter()
+                .zip(&to.rows)
+                .filter(|(old, new)| !is_same(old, new))
+                .map(|(_, row)| row.id)
+                .collect()
         } else {
             from.rows.iter().chain(&to.rows).map(|row| row.id).collect()
         };
@@ -60,7 +67,10 @@ impl Cluster {
 impl Change<'_> {
     pub(in crate::engine) fn divide_pool(&mut self, name: &Name) {
         let planned = |group: &&Group| group.has_plan() || !group.division.rows.is_empty();
-        let Some(group) = self.cluster.groups.get(name).map(|group| &**group).filter(planned) else { return };
+        let Some(group) = self.cluster.groups.get(name).map(|group| &**group).filter(planned)
+        else {
+            return;
+        };
         let Redivision { to, touched, .. } = match self.drill {
             Some(known) => known.get(&self.cluster, group),
             None => self.cluster.redivide(group, is_same_in_history),

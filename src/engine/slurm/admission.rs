@@ -6,7 +6,10 @@ use super::books::Books;
 use super::limits::Need;
 use super::policy::{Partition, lets_in};
 use super::shape::Shape;
-use super::{Each, Enforcement, FOR_EVER, Objection, PartitionState, Request, SchedulerSpec, SlurmSpec, feature};
+use super::{
+    Each, Enforcement, FOR_EVER, Objection, PartitionState, Request, SchedulerSpec, SlurmSpec,
+    feature,
+};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
@@ -45,15 +48,20 @@ impl Cluster {
 
     /// Those whose path ends in this name, the user's default first.
     pub fn consumers_called(&self, name: &str) -> Vec<ConsumerId> {
-        let mut ids: Vec<_> = self.consumers.iter().filter(|(_, it)| it.label() == name).map(|(id, _)| id).collect();
+        let mut ids: Vec<_> =
+            self.consumers.iter().filter(|(_, it)| it.label() == name).map(|(id, _)| id).collect();
         ids.sort_by_key(|&id| !self.consumers[id].spec.default);
         ids
     }
 
     fn find_association(&self, user: &Name, account: Option<&Name>) -> Option<&Consumer> {
-        let is_in = |it: &Consumer, account: &str| it.parent.map_or("root", |id| self.consumers[id].label()) == account;
+        let is_in = |it: &Consumer, account: &str| {
+            it.parent.map_or("root", |id| self.consumers[id].label()) == account
+        };
         let mut all = self.consumers_called(user).into_iter().map(|id| &self.consumers[id]);
-        all.find(|it| it.is_user() && account.is_none_or(|account| is_in(it, &account.to_lowercase())))
+        all.find(|it| {
+            it.is_user() && account.is_none_or(|account| is_in(it, &account.to_lowercase()))
+        })
     }
 
     /// Why the partition will not run the job. `size` is its CPUs and its nodes.
@@ -66,10 +74,19 @@ impl Cluster {
     ) -> Option<Objection> {
         let (name, qos, accounts) = (name?, self.qos_of(spec), accounts(spec));
         let members = || self.nodes.values().filter(|node| node.spec.tags.contains(name));
-        let cpus =
-            |node: &Node| node.capacity.threads.min(partition.max_cpus_per_node.map_or(u64::MAX, |most| most * CORE));
-        let (any_time, any_nodes) = qos.map_or((false, false), |(_, it)| (it.any_time, it.any_nodes));
-        let bound = |measure, bound, need| Objection::Bound { partition: name.clone(), measure, bound, need };
+        let cpus = |node: &Node| {
+            node.capacity
+                .threads
+                .min(partition.max_cpus_per_node.map_or(u64::MAX, |most| most * CORE))
+        };
+        let (any_time, any_nodes) =
+            qos.map_or((false, false), |(_, it)| (it.any_time, it.any_nodes));
+        let bound = |measure, bound, need| Objection::Bound {
+            partition: name.clone(),
+            measure,
+            bound,
+            need,
+        };
         let above = |measure, most: Option<u64>, need: u64| {
             most.filter(|&most| need > most).map(|most| bound(measure, most, need))
         };
@@ -78,23 +95,36 @@ impl Cluster {
             members().try_fold(0, |sum, node| Some(sum + each(node)).filter(|&sum| sum < need))
         };
         let (threads, nodes) = (size.0.saturating_mul(CORE), size.1);
-        let may_enter = lets_in(&partition.accounts, &accounts[..accounts.len().min(1)]) || accounts.is_empty();
-        let is_let_in = may_enter && qos.is_none_or(|(qos, _)| lets_in(&partition.allow_qos, &[qos]));
+        let may_enter =
+            lets_in(&partition.accounts, &accounts[..accounts.len().min(1)]) || accounts.is_empty();
+        let is_let_in =
+            may_enter && qos.is_none_or(|(qos, _)| lets_in(&partition.allow_qos, &[qos]));
         above(Measure::Time, partition.max_time.filter(|_| !any_time), time.unwrap_or(0))
             .or_else(|| above(Measure::Nodes, partition.max_nodes.filter(|_| !any_nodes), nodes))
             .or_else(|| {
-                (nodes < partition.min_nodes && !any_nodes).then(|| bound(Measure::Nodes, partition.min_nodes, nodes))
+                (nodes < partition.min_nodes && !any_nodes)
+                    .then(|| bound(Measure::Nodes, partition.min_nodes, nodes))
             })
             .or_else(|| above(Measure::Nodes, sum_up_to(nodes, &|_| 1), nodes))
-            .or_else(|| above(Measure::Common(Resource::Threads), sum_up_to(threads, &cpus), threads))
+            .or_else(|| {
+                above(Measure::Common(Resource::Threads), sum_up_to(threads, &cpus), threads)
+            })
             .or_else(|| (!is_let_in).then(|| not_allowed("partition", name)))
     }
 
     /// What the request names must exist, and be open to its user.
-    fn check_names(&self, scheduler: &SchedulerSpec, spec: &JobSpec, request: &Request) -> Result<(), Objection> {
+    fn check_names(
+        &self,
+        scheduler: &SchedulerSpec,
+        spec: &JobSpec,
+        request: &Request,
+    ) -> Result<(), Objection> {
         let catalog = &self.catalog;
         object(
-            spec.on.iter().find(|name| !catalog.partitions.contains_key(*name)).map(|name| unknown("partition", name)),
+            spec.on
+                .iter()
+                .find(|name| !catalog.partitions.contains_key(*name))
+                .map(|name| unknown("partition", name)),
         )?;
         object(
             request
@@ -104,7 +134,9 @@ impl Cluster {
                 .find(|name| self.nodes.id(name).is_none())
                 .map(|name| unknown("node", name)),
         )?;
-        let is_had = |name: &str| self.nodes.values().any(|node| node.spec.labels.contains_key(&feature(name)));
+        let is_had = |name: &str| {
+            self.nodes.values().any(|node| node.spec.labels.contains_key(&feature(name)))
+        };
         object(
             request
                 .features()
@@ -115,13 +147,19 @@ impl Cluster {
                 .map(|name| unknown("feature", &name.into())),
         )?;
         let stocks = || {
-            self.quotas.values().filter(|quota| quota.spec.each == Some(Each::Cluster)).flat_map(|quota| &quota.caps)
+            self.quotas
+                .values()
+                .filter(|quota| quota.spec.each == Some(Each::Cluster))
+                .flat_map(|quota| &quota.caps)
         };
         for ((name, _), (measure, _)) in request.licences.iter().zip(Need::licences(spec)) {
             object(stocks().all(|cap| cap.measure != measure).then(|| unknown("licence", name)))?;
         }
         if let Some(qos) = request.qos.as_ref().filter(|_| scheduler.needs_qos) {
-            let allowed = self.association(spec).and_then(|it| it.spec.allow_qos.as_deref()).unwrap_or_default();
+            let allowed = self
+                .association(spec)
+                .and_then(|it| it.spec.allow_qos.as_deref())
+                .unwrap_or_default();
             object((!catalog.qos.contains_key(qos)).then(|| unknown("QOS", qos)))?;
             object((!lets_in(allowed, &[qos])).then(|| not_allowed("QOS", qos)))?;
         }
@@ -131,9 +169,13 @@ impl Cluster {
                 .get(name)
                 .filter(|it| it.end() > self.now())
                 .ok_or_else(|| unknown("reservation", name))?;
-            let is_member = |user: &str| lets_in(&it.users, &[user]) && lets_in(&it.accounts, &accounts(spec));
+            let is_member =
+                |user: &str| lets_in(&it.users, &[user]) && lets_in(&it.accounts, &accounts(spec));
             object(
-                spec.user.as_deref().is_some_and(|user| !is_member(user)).then(|| not_allowed("reservation", name)),
+                spec.user
+                    .as_deref()
+                    .is_some_and(|user| !is_member(user))
+                    .then(|| not_allowed("reservation", name)),
             )?;
         }
         object(
@@ -151,25 +193,34 @@ impl Cluster {
         if let (Some(name), it) = partition {
             let is_root = spec.user.as_deref().is_none_or(|user| user == "root");
             object(
-                ((it.root_only && !is_root) || (it.needs_reservation && spec.reservation.is_none()))
-                    .then(|| not_allowed("partition", name)),
+                ((it.root_only && !is_root)
+                    || (it.needs_reservation && spec.reservation.is_none()))
+                .then(|| not_allowed("partition", name)),
             )?;
             let is_closed = matches!(it.state, PartitionState::Drain | PartitionState::Inactive);
-            object(is_closed.then(|| Objection::Closed { partition: name.clone(), state: it.state }))?;
+            object(
+                is_closed.then(|| Objection::Closed { partition: name.clone(), state: it.state }),
+            )?;
         }
         object(shape.memory_objection())?;
         let copies = shape.request.array.as_ref().map_or(1, |array| array.size);
-        let submitted = books.excess(self, spec, partition, &Need::of([(Measure::Submitted, copies)]), false);
+        let submitted =
+            books.excess(self, spec, partition, &Need::of([(Measure::Submitted, copies)]), false);
         let qos = partition
             .1
             .qos
             .iter()
             .filter_map(|name| self.catalog.qos.get(name))
             .chain(self.qos_of(spec).map(|it| it.1));
-        let need = if qos.clone().any(|it| it.deny_on_limit) { Need::asked(shape) } else { Need::default() };
+        let need = if qos.clone().any(|it| it.deny_on_limit) {
+            Need::asked(shape)
+        } else {
+            Need::default()
+        };
         let licences = books.excess(self, spec, partition, &Need::of(Need::licences(spec)), true);
-        let is_stock =
-            |name: &Name| self.quotas.named(name).is_some_and(|quota| quota.spec.each == Some(Each::Cluster));
+        let is_stock = |name: &Name| {
+            self.quotas.named(name).is_some_and(|quota| quota.spec.each == Some(Each::Cluster))
+        };
         let excess = submitted
             .or(licences.filter(|it| is_stock(&it.quota)))
             .or_else(|| books.excess(self, spec, partition, &need, true));
@@ -178,8 +229,11 @@ impl Cluster {
 
     /// Where it would run if all nodes were up and empty.
     fn on_empty_nodes(&self, shape: &Shape<'_>) -> Option<Start> {
-        let reserved = shape.spec.reservation.as_ref().and_then(|name| self.catalog.reservations.get(name));
-        let suits = |node: &Node| shape.suits(node) && reserved.is_none_or(|it| it.nodes.contains(&node.name));
+        let reserved =
+            shape.spec.reservation.as_ref().and_then(|name| self.catalog.reservations.get(name));
+        let suits = |node: &Node| {
+            shape.suits(node) && reserved.is_none_or(|it| it.nodes.contains(&node.name))
+        };
         let rooms = self
             .nodes
             .iter()
@@ -188,9 +242,15 @@ impl Cluster {
         let chosen = shape.choose(self, rooms.filter(|&(_, room)| room > 0).collect())?;
         let holdings = chosen
             .iter()
-            .map(|&(id, tasks)| shape.holding(&self.nodes[id], &empty_figures(&self.nodes[id]), tasks))
+            .map(|&(id, tasks)| {
+                shape.holding(&self.nodes[id], &empty_figures(&self.nodes[id]), tasks)
+            })
             .collect();
-        Some(Start { nodes: chosen.into_iter().map(|(id, _)| id).collect(), holdings, ..Start::default() })
+        Some(Start {
+            nodes: chosen.into_iter().map(|(id, _)| id).collect(),
+            holdings,
+            ..Start::default()
+        })
     }
 
     /// The job that Slurm makes of a request. `base` has its user, and any other keys.
@@ -207,26 +267,42 @@ impl Cluster {
         self.check_names(scheduler, &spec, asked)?;
         let partitions = self.partitions_for(&spec.group, &spec.on);
         let (first, caps) = (partitions[0].1, books.caps(self, &spec, partitions[0]));
-        let longest =
-            caps.iter().filter(|it| it.1.measure == Measure::Time).map(|it| it.1.most).chain(first.max_time).min();
+        let longest = caps
+            .iter()
+            .filter(|it| it.1.measure == Measure::Time)
+            .map(|it| it.1.most)
+            .chain(first.max_time)
+            .min();
         request.time = request.time.or(first.default_time).or(longest);
         let (mut outline, mut fault, mut is_taken) = (None, None, false);
         for partition in partitions {
             let shape = Shape::new(scheduler, &spec, &request, partition);
             self.check_entry(books, &shape)?;
             let is_outside = |name: &&Name| {
-                self.nodes.named(name).zip(partition.0).is_some_and(|(node, tag)| !node.spec.tags.contains(tag))
+                self.nodes
+                    .named(name)
+                    .zip(partition.0)
+                    .is_some_and(|(node, tag)| !node.spec.tags.contains(tag))
             };
-            let limit = self.partition_objection(&spec, partition, shape.time(), (shape.cpus(), shape.nodes.0));
+            let limit = self.partition_objection(
+                &spec,
+                partition,
+                shape.time(),
+                (shape.cpus(), shape.nodes.0),
+            );
             // Of a partition that is down, the bounds are tested only if they are enforced.
-            let is_lax = partition.1.state == PartitionState::Down && scheduler.enforce_part_limits == Enforcement::No;
-            let limit = limit
-                .filter(|it| !(is_lax && matches!(it, Objection::Bound { .. })))
-                .or_else(|| request.required.iter().find(is_outside).map(|_| Objection::NoSuchNodes));
+            let is_lax = partition.1.state == PartitionState::Down
+                && scheduler.enforce_part_limits == Enforcement::No;
+            let limit =
+                limit.filter(|it| !(is_lax && matches!(it, Objection::Bound { .. }))).or_else(
+                    || request.required.iter().find(is_outside).map(|_| Objection::NoSuchNodes),
+                );
             let found = self.on_empty_nodes(&shape);
             // Slurm looks for nodes only if nothing else holds the job back.
-            let first_limits = Need::of([(Measure::Jobs, 1), (Measure::Time, shape.time().unwrap_or(0))]);
-            let is_unexamined = books.excess(self, &spec, partition, &first_limits, false).is_some();
+            let first_limits =
+                Need::of([(Measure::Jobs, 1), (Measure::Time, shape.time().unwrap_or(0))]);
+            let is_unexamined =
+                books.excess(self, &spec, partition, &first_limits, false).is_some();
             match (limit, scheduler.enforce_part_limits) {
                 (Some(limit), Enforcement::All) => return Err(limit),
                 (Some(limit), Enforcement::Any) => fault = Some(limit),
@@ -235,7 +311,13 @@ impl Cluster {
                 }
                 _ => is_taken = true,
             }
-            let asked = || (shape.nodes.0, shape.cpus().div_ceil(shape.nodes.0), shape.memory() / shape.nodes.0);
+            let asked = || {
+                (
+                    shape.nodes.0,
+                    shape.cpus().div_ceil(shape.nodes.0),
+                    shape.memory() / shape.nodes.0,
+                )
+            };
             outline = outline.or(Some(found.ok_or_else(asked)));
         }
         object(fault.filter(|_| !is_taken))?;
@@ -251,7 +333,10 @@ impl Cluster {
         spec.priority = self.first_priority(scheduler, &spec, &request);
         let throttle = request.array.as_ref().and_then(|array| array.throttle);
         let request = Request { partitions: Vec::new(), reservation: None, hold: false, ..request };
-        Ok(JobSpec { slurm: Arc::new(SlurmSpec { sbatch: Some(request), throttle, ..SlurmSpec::default() }), ..spec })
+        Ok(JobSpec {
+            slurm: Arc::new(SlurmSpec { sbatch: Some(request), throttle, ..SlurmSpec::default() }),
+            ..spec
+        })
     }
 
     fn with_defaults(
@@ -260,11 +345,17 @@ impl Cluster {
         base: &JobSpec,
         request: &Request,
     ) -> Result<JobSpec, Objection> {
-        let association = base.user.as_ref().and_then(|user| self.find_association(user, request.account.as_ref()));
+        let association = base
+            .user
+            .as_ref()
+            .and_then(|user| self.find_association(user, request.account.as_ref()));
         if let (Some(user), None, true) =
             (&base.user, association, scheduler.needs_account && self.has_plan(&base.group))
         {
-            return Err(Objection::NoAssociation { user: user.clone(), account: request.account.clone() });
+            return Err(Objection::NoAssociation {
+                user: user.clone(),
+                account: request.account.clone(),
+            });
         }
         let default = self.partitions_for(&base.group, &[])[0].0;
         let on = if request.partitions.is_empty() {
@@ -272,14 +363,21 @@ impl Cluster {
         } else {
             request.partitions.clone()
         };
-        object((on.is_empty() && !self.catalog.partitions.is_empty()).then_some(Objection::NoDefaultPartition))?;
+        object(
+            (on.is_empty() && !self.catalog.partitions.is_empty())
+                .then_some(Objection::NoDefaultPartition),
+        )?;
         let rules = request.rules();
         Ok(JobSpec {
             on,
             consumer: association.map(|it| it.name.clone()).or(base.consumer.clone()),
             reservation: request.reservation.clone(),
             hold: base.hold || request.hold,
-            work: Arc::new(WorkSpec { selector: rules.selector, where_any: rules.where_any, ..(*base.work).clone() }),
+            work: Arc::new(WorkSpec {
+                selector: rules.selector,
+                where_any: rules.where_any,
+                ..(*base.work).clone()
+            }),
             slurm: Arc::new(SlurmSpec { sbatch: Some(request.clone()), ..SlurmSpec::default() }),
             ..base.clone()
         })

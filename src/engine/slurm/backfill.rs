@@ -44,13 +44,13 @@ pub struct Slurm {
 fn awaited(cluster: &Cluster, dependency: &str) -> Option<Name> {
     let unmet = |condition: &str| {
         let (kind, ids) = condition.split_once(':').unwrap_or((condition, ""));
-        let mut jobs = ids.split(':').filter_map(|id| id.split(['(', '+']).next()).filter_map(|id| {
-            let array = id.trim_end_matches("_*");
-            cluster
-                .jobs
-                .named(id)
-                .or_else(|| cluster.jobs.values().find(|job| job.spec.slurm.array.as_deref() == Some(array)))
-        });
+        let mut jobs =
+            ids.split(':').filter_map(|id| id.split(['(', '+']).next()).filter_map(|id| {
+                let array = id.trim_end_matches("_*");
+                cluster.jobs.named(id).or_else(|| {
+                    cluster.jobs.values().find(|job| job.spec.slurm.array.as_deref() == Some(array))
+                })
+            });
         match kind {
             "afterok" | "afterany" | "aftercorr" if !ids.contains("(failed)") => {
                 jobs.next().map(|job| job.name.clone())
@@ -71,7 +71,10 @@ fn holdings(cluster: &Cluster, spec: &JobSpec, start: &Start) -> Vec<(NodeId, Ho
 }
 
 fn partition_of<'a>(cluster: &'a Cluster, spec: &JobSpec, start: &Start) -> Partition<'a> {
-    cluster.partitions_for(&spec.group, start.partition.as_ref().map_or(&spec.on, std::slice::from_ref))[0]
+    cluster.partitions_for(
+        &spec.group,
+        start.partition.as_ref().map_or(&spec.on, std::slice::from_ref),
+    )[0]
 }
 
 impl Slurm {
@@ -98,34 +101,50 @@ impl Slurm {
         size: (u64, u64),
     ) -> Option<Objection> {
         let request = spec.slurm.sbatch.as_ref();
-        let need =
-            Need::of([(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))].into_iter().chain(Need::licences(spec)));
-        let is_deferred =
-            request.is_some_and(|it| it.begin.is_some()) || spec.arrives.is_some_and(|it| it.now > cluster.now());
+        let need = Need::of(
+            [(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))]
+                .into_iter()
+                .chain(Need::licences(spec)),
+        );
+        let is_deferred = request.is_some_and(|it| it.begin.is_some())
+            || spec.arrives.is_some_and(|it| it.now > cluster.now());
         (is_deferred.then_some(Objection::Deferred))
             .or_else(|| awaited(cluster, request?.dependency.as_ref()?).map(Objection::Dependency))
             .or_else(|| {
-                partition
-                    .0
-                    .filter(|_| !partition.1.state.starts_jobs())
-                    .map(|name| Objection::Closed { partition: name.clone(), state: partition.1.state })
+                partition.0.filter(|_| !partition.1.state.starts_jobs()).map(|name| {
+                    Objection::Closed { partition: name.clone(), state: partition.1.state }
+                })
             })
             .or_else(|| cluster.partition_objection(spec, partition, time, size))
             .or_else(|| {
-                spec.slurm.throttle.filter(|_| self.books.throttle_room(spec) == Some(0)).map(Objection::Throttle)
+                spec.slurm
+                    .throttle
+                    .filter(|_| self.books.throttle_room(spec) == Some(0))
+                    .map(Objection::Throttle)
             })
-            .or_else(|| self.books.excess(cluster, spec, partition, &need, false).map(Objection::Limit))
+            .or_else(|| {
+                self.books.excess(cluster, spec, partition, &need, false).map(Objection::Limit)
+            })
     }
 
     /// For a job with no request, which the placer places. `Ok` is how many more such may start, and under which cap.
-    pub fn allowance(&self, cluster: &Cluster, job: &Job) -> Result<Option<(u64, Excess)>, Objection> {
-        let (spec, partitions, mut first) = (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on), None);
+    pub fn allowance(
+        &self,
+        cluster: &Cluster,
+        job: &Job,
+    ) -> Result<Option<(u64, Excess)>, Objection> {
+        let (spec, partitions, mut first) =
+            (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on), None);
         let (cpus, nodes) = (spec.cores.div_ceil(CORE), spec.batch());
         for partition in partitions {
             // Whether its nodes are large enough is for the placer to say.
-            if let Some(objection) =
-                self.objection(cluster, spec, partition, spec.expected(), (0, nodes.max(partition.1.min_nodes)))
-            {
+            if let Some(objection) = self.objection(
+                cluster,
+                spec,
+                partition,
+                spec.expected(),
+                (0, nodes.max(partition.1.min_nodes)),
+            ) {
                 first = first.or(Some(objection));
                 continue;
             }
@@ -134,9 +153,15 @@ impl Slurm {
                 .values()
                 .find(|node| node.spec.admits(&spec.on))
                 .map_or(1, |node| node.spec.cpus_per_core);
-            let cpus = if self.scheduler.counts_cores { cpus.next_multiple_of(threads) } else { cpus };
-            let holding =
-                Holding { cpus, idle: 0, memory: spec.memory, gpus: spec.gpus, resources: spec.work.resources.clone() };
+            let cpus =
+                if self.scheduler.counts_cores { cpus.next_multiple_of(threads) } else { cpus };
+            let holding = Holding {
+                cpus,
+                idle: 0,
+                memory: spec.memory,
+                gpus: spec.gpus,
+                resources: spec.work.resources.clone(),
+            };
             let need = Need::each_of(spec, &holding, job.at_once());
             match self.books.tightest(cluster, spec, partition, &need, false) {
                 Some((0, excess)) => first = first.or(Some(Objection::Limit(excess))),
@@ -157,11 +182,13 @@ impl Slurm {
         };
         let Some(room) = search.now(&mut self.actual, 1) else {
             let mut reserved = search.nodes.iter().map(|&(id, _)| reservation(&[id], now + 1));
-            let own = spec
-                .reservation
-                .as_ref()
-                .filter(|name| cluster.catalog.reservations.get(*name).is_none_or(|it| it.from.now > now));
-            return match (own, reserved.next().flatten().filter(|_| reserved.all(|name| name.is_some()))) {
+            let own = spec.reservation.as_ref().filter(|name| {
+                cluster.catalog.reservations.get(*name).is_none_or(|it| it.from.now > now)
+            });
+            return match (
+                own,
+                reserved.next().flatten().filter(|_| reserved.all(|name| name.is_some())),
+            ) {
                 (Some(own), _) => Wait::Outside(own.clone()),
                 (_, Some(name)) => Wait::Reserved(name),
                 _ if later.is_none() && search.later(&mut self.actual, length, 0).is_none() => {
@@ -173,7 +200,13 @@ impl Slurm {
         match search.now(&mut self.actual, length) {
             None => reservation(&room.nodes, now + length).map_or(Wait::Busy, Wait::Reserved),
             Some(room) => {
-                let ahead = room.nodes.iter().filter_map(|id| self.plans.get(id)).flatten().min().map(|plan| &plan.1);
+                let ahead = room
+                    .nodes
+                    .iter()
+                    .filter_map(|id| self.plans.get(id))
+                    .flatten()
+                    .min()
+                    .map(|plan| &plan.1);
                 ahead.or(self.heads.values().next()).cloned().map_or(Wait::Busy, Wait::Behind)
             }
         }
@@ -182,17 +215,28 @@ impl Slurm {
     /// The job that waits for any of these nodes' partitions.
     fn head_on(&self, cluster: &Cluster, nodes: &[NodeId]) -> Option<&Name> {
         let is_in = |name: &Option<Name>| {
-            name.as_ref().is_none_or(|name| nodes.iter().any(|&id| cluster.nodes[id].spec.tags.contains(name)))
+            name.as_ref().is_none_or(|name| {
+                nodes.iter().any(|&id| cluster.nodes[id].spec.tags.contains(name))
+            })
         };
         self.heads.iter().find(|(name, _)| is_in(name)).map(|(_, job)| job)
     }
 
-    fn judge_in(&mut self, cluster: &Cluster, agenda: &mut Agenda, shape: Shape<'_>, is_shut: bool) -> Fate {
+    fn judge_in(
+        &mut self,
+        cluster: &Cluster,
+        agenda: &mut Agenda,
+        shape: Shape<'_>,
+        is_shut: bool,
+    ) -> Fate {
         let (spec, partition) = (shape.spec, shape.partition);
-        let objection = self.objection(cluster, spec, partition, shape.time(), (shape.cpus(), shape.nodes.0));
-        if let Some(objection) = objection
-            .or_else(|| self.books.excess(cluster, spec, partition, &Need::asked(&shape), false).map(Objection::Limit))
-        {
+        let objection =
+            self.objection(cluster, spec, partition, shape.time(), (shape.cpus(), shape.nodes.0));
+        if let Some(objection) = objection.or_else(|| {
+            self.books
+                .excess(cluster, spec, partition, &Need::asked(&shape), false)
+                .map(Objection::Limit)
+        }) {
             return Fate::Waits(objection.into(), None);
         }
         if let Some(head) = self.heads.get(&partition.0.cloned()).filter(|_| is_shut) {
@@ -200,13 +244,18 @@ impl Slurm {
         }
         // A job may outlast its own reservation, which then ends it.
         let own = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
-        let left =
-            own.map_or(u64::MAX, |it| it.end().saturating_sub(it.from.now.max(cluster.now()) + 1 + self.margin).max(1));
-        let (length, search) = (shape.length().min(left), Search::new(cluster, shape, self.choice == Choice::Last));
+        let left = own.map_or(u64::MAX, |it| {
+            it.end().saturating_sub(it.from.now.max(cluster.now()) + 1 + self.margin).max(1)
+        });
+        let (length, search) =
+            (shape.length().min(left), Search::new(cluster, shape, self.choice == Choice::Last));
         let now = search.now(agenda, length + 1 + self.margin);
         let recorded = (self.choice == Choice::Recorded).then(|| search.recorded()).flatten();
         let slack = self.scheduler.resolution.saturating_sub(1);
-        let later = now.is_none().then(|| recorded.or_else(|| search.later(agenda, length, slack))).flatten();
+        let later = now
+            .is_none()
+            .then(|| recorded.or_else(|| search.later(agenda, length, slack)))
+            .flatten();
         if let Some(start) = now.as_ref().or(later.as_ref()) {
             let need = Need::given(&search.shape, holdings(cluster, spec, start));
             if let Some(excess) = self.books.excess(cluster, spec, partition, &need, false) {
@@ -214,7 +263,9 @@ impl Slurm {
             }
         }
         match now {
-            Some(start) if let Some(head) = self.head_on(cluster, &start.nodes).filter(|_| is_shut) => {
+            Some(start)
+                if let Some(head) = self.head_on(cluster, &start.nodes).filter(|_| is_shut) =>
+            {
                 Fate::Waits(Wait::Behind(head.clone()), None)
             }
             Some(start) => Fate::Starts(start),
@@ -233,8 +284,14 @@ impl Slurm {
         is_shut: bool,
     ) -> Fate {
         let scheduler = self.scheduler.clone();
-        let each =
-            |partition| self.judge_in(cluster, agenda, Shape::new(&scheduler, spec, request, partition), is_shut);
+        let each = |partition| {
+            self.judge_in(
+                cluster,
+                agenda,
+                Shape::new(&scheduler, spec, request, partition),
+                is_shut,
+            )
+        };
         let fates = cluster.partitions_for(&spec.group, &spec.on).into_iter().map(each);
         fates
             .min_by_key(|fate| fate.start().map_or(Time::MAX, |start| start.at))
@@ -243,11 +300,13 @@ impl Slurm {
 
     /// Counts a job in that starts now, and takes its room.
     pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, spec: &JobSpec, start: &Start) {
-        let (partition, holdings) = (partition_of(cluster, spec, start), holdings(cluster, spec, start));
+        let (partition, holdings) =
+            (partition_of(cluster, spec, start), holdings(cluster, spec, start));
         for agenda in [&mut self.actual, agenda] {
             match &spec.slurm.sbatch {
                 Some(request) => {
-                    let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
+                    let end =
+                        start.at + Shape::new(&self.scheduler, spec, request, partition).length();
                     holdings.iter().for_each(|(node, holding)| {
                         agenda.hold(cluster, *node, &spec.reservation, start.at..end, holding)
                     });
@@ -259,17 +318,30 @@ impl Slurm {
     }
 
     /// Notes that a job waits for nodes, and if it `keeps` them, keeps them for it.
-    pub fn plan(&mut self, cluster: &Cluster, agenda: &mut Agenda, job: &Job, start: &Start, keeps: bool) {
+    pub fn plan(
+        &mut self,
+        cluster: &Cluster,
+        agenda: &mut Agenda,
+        job: &Job,
+        start: &Start,
+        keeps: bool,
+    ) {
         let (spec, step) = (&job.spec, self.scheduler.resolution.max(1));
         let partition = partition_of(cluster, spec, start);
         self.heads.entry(partition.0.cloned()).or_insert(job.name.clone());
         if !keeps || start.at > cluster.now() + self.scheduler.window {
             return;
         }
-        let Some(request) = &spec.slurm.sbatch else { return agenda.book(cluster, spec, start.at, &start.nodes) };
+        let Some(request) = &spec.slurm.sbatch else {
+            return agenda.book(cluster, spec, start.at, &start.nodes);
+        };
         let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
         for &node in &start.nodes {
-            agenda.keep(cluster, node, (start.at / step * step).max(cluster.now())..end / step * step);
+            agenda.keep(
+                cluster,
+                node,
+                (start.at / step * step).max(cluster.now())..end / step * step,
+            );
             self.plans.entry(node).or_default().push((start.at, job.name.clone()));
         }
     }

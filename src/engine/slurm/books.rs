@@ -36,11 +36,17 @@ impl Books {
     pub fn new(cluster: &Cluster) -> Self {
         let mut books = Self { limits: Limits::new(cluster), ..Self::default() };
         let is_unlimited = books.limits.is_empty();
-        for (id, job) in cluster.jobs.iter().filter(|(_, job)| !is_unlimited || job.spec.slurm.array.is_some()) {
-            let (spec, partition) = (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on)[0]);
-            let nodes: Vec<_> = cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
+        for (id, job) in
+            cluster.jobs.iter().filter(|(_, job)| !is_unlimited || job.spec.slurm.array.is_some())
+        {
+            let (spec, partition) =
+                (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on)[0]);
+            let nodes: Vec<_> =
+                cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
             for nodes in nodes.chunks(if job.is_many() { 1 } else { nodes.len().max(1) }) {
-                let holdings = nodes.iter().map(|&node| (node, spec.holding(&cluster.nodes[node], &cluster.settings)));
+                let holdings = nodes
+                    .iter()
+                    .map(|&node| (node, spec.holding(&cluster.nodes[node], &cluster.settings)));
                 books.start(cluster, spec, partition, &Need::held(spec, holdings));
             }
             books.post(
@@ -53,7 +59,13 @@ impl Books {
         books
     }
 
-    pub fn start(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Need) {
+    pub fn start(
+        &mut self,
+        cluster: &Cluster,
+        spec: &JobSpec,
+        partition: Partition<'_>,
+        need: &Need,
+    ) {
         if let Some(array) = &spec.slurm.array {
             *self.arrays.entry(array.clone()).or_default() += 1;
         }
@@ -82,7 +94,13 @@ impl Books {
 
     /// How many more of its array may start.
     pub fn throttle_room(&self, spec: &JobSpec) -> Option<u64> {
-        let running = spec.slurm.array.as_ref().and_then(|array| self.arrays.get(array)).copied().unwrap_or(0);
+        let running = spec
+            .slurm
+            .array
+            .as_ref()
+            .and_then(|array| self.arrays.get(array))
+            .copied()
+            .unwrap_or(0);
         Some(spec.slurm.throttle?.saturating_sub(running))
     }
 
@@ -100,9 +118,14 @@ impl Books {
             for (at, cap) in quota.caps.iter().enumerate() {
                 let is_hidden_by = |each| hidden.contains(&(each, &cap.measure));
                 let is_of_association = !is_of_qos && each == Some(Each::User);
-                let is_hidden = is_hidden_by(each) || (is_of_association && is_hidden_by(Some(Each::Account)));
+                let is_hidden =
+                    is_hidden_by(each) || (is_of_association && is_hidden_by(Some(Each::Account)));
                 if !is_hidden {
-                    all.push((quota, Cap { used: account.map_or(0, |it| it.used[at]).into(), ..cap.clone() }, account));
+                    all.push((
+                        quota,
+                        Cap { used: account.map_or(0, |it| it.used[at]).into(), ..cap.clone() },
+                        account,
+                    ));
                     hidden.extend(is_of_qos.then_some((each, &cap.measure)));
                 }
             }
@@ -122,7 +145,9 @@ impl Books {
         let room = |(quota, cap, account): (&Quota, Cap, Option<&Account>)| {
             let (whole, account) = (*need.figures.get(&cap.measure)?, account.filter(|_| !alone));
             let need = match (&cap.measure, quota.spec.each, account) {
-                (_, Some(Each::Node), _) => whole / need.figures.get(&Measure::Nodes).map_or(1, |&nodes| nodes.max(1)),
+                (_, Some(Each::Node), _) => {
+                    whole / need.figures.get(&Measure::Nodes).map_or(1, |&nodes| nodes.max(1))
+                }
                 // Before it has nodes, they may be among those that are counted already.
                 (Measure::Nodes, _, Some(account)) if need.nodes.is_empty() => {
                     whole.saturating_sub(account.nodes.len() as u64)
@@ -132,12 +157,19 @@ impl Books {
                 }
                 _ => whole,
             };
-            let cap = Cap { used: if alone || cap.measure == Measure::Time { 0 } else { cap.used }, ..cap };
+            let cap = Cap {
+                used: if alone || cap.measure == Measure::Time { 0 } else { cap.used },
+                ..cap
+            };
             let count = cap.most.saturating_sub(cap.used()).checked_div(need)?;
             let is_for_one = quota.spec.is_for_one(&cap.measure);
-            (count == 0 || !is_for_one).then(|| (count, Excess { quota: quota.name.clone(), cap, need }))
+            (count == 0 || !is_for_one)
+                .then(|| (count, Excess { quota: quota.name.clone(), cap, need }))
         };
-        self.caps(cluster, spec, partition).into_iter().filter_map(room).min_by_key(|&(count, _)| count)
+        self.caps(cluster, spec, partition)
+            .into_iter()
+            .filter_map(room)
+            .min_by_key(|&(count, _)| count)
     }
 
     pub fn excess(
@@ -148,14 +180,17 @@ impl Books {
         need: &Need,
         alone: bool,
     ) -> Option<Excess> {
-        self.tightest(cluster, spec, partition, need, alone).filter(|&(count, _)| count == 0).map(|(_, excess)| excess)
+        self.tightest(cluster, spec, partition, need, alone)
+            .filter(|&(count, _)| count == 0)
+            .map(|(_, excess)| excess)
     }
 }
 
 impl Cluster {
     /// Every quota with its use. Where each user or account has its own, that is the largest.
     pub fn counted_quotas(&self) -> Vec<Quota> {
-        let mut all: BTreeMap<_, _> = self.quotas.iter().map(|(id, quota)| (id, quota.clone())).collect();
+        let mut all: BTreeMap<_, _> =
+            self.quotas.iter().map(|(id, quota)| (id, quota.clone())).collect();
         for ((id, _), account) in Books::new(self).accounts {
             let caps = all.get_mut(&id).into_iter().flat_map(|quota| &mut quota.caps);
             caps.zip(account.used).for_each(|(cap, used)| cap.used = cap.used.max(used.into()));

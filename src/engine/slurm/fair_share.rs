@@ -50,7 +50,8 @@ impl Tree<'_> {
         for (id, consumer) in ids.iter().map(|&id| (id, &cluster.consumers[id])) {
             let usage = consumer.spec.usage.saturating_add(self.sum_usage(&consumer.children));
             self.standings.insert(id, Standing { usage, ..Standing::default() });
-            (sum, self.users) = (sum.saturating_add(usage), self.users + u64::from(consumer.is_user()));
+            (sum, self.users) =
+                (sum.saturating_add(usage), self.users + u64::from(consumer.is_user()));
         }
         sum
     }
@@ -58,7 +59,9 @@ impl Tree<'_> {
     /// The members of an account that is marked `parent` take its place.
     fn rivals(&self, ids: &imbl::Vector<ConsumerId>) -> Vec<ConsumerId> {
         let each = |&id: &ConsumerId| match &self.cluster.consumers[id] {
-            consumer if consumer.spec.as_parent && !consumer.is_user() => self.rivals(&consumer.children),
+            consumer if consumer.spec.as_parent && !consumer.is_user() => {
+                self.rivals(&consumer.children)
+            }
             _ => vec![id],
         };
         ids.iter().flat_map(each).collect()
@@ -73,15 +76,18 @@ impl Tree<'_> {
         let (cluster, rivals) = (self.cluster, self.rivals(ids));
         let (shares, mut levels) = (self.all_shares(&rivals), Vec::new());
         for id in rivals {
-            let (consumer, standing) = (&cluster.consumers[id], self.standings.entry(id).or_default());
-            (standing.share_part, standing.usage_part) = (part(consumer.shares(), shares), part(standing.usage, usage));
+            let (consumer, standing) =
+                (&cluster.consumers[id], self.standings.entry(id).or_default());
+            (standing.share_part, standing.usage_part) =
+                (part(consumer.shares(), shares), part(standing.usage, usage));
             // One division, so that equal levels come out equal.
             let level = match consumer.shares() {
                 _ if consumer.spec.as_parent => f64::INFINITY,
                 0 => 0.0,
                 own => own as f64 / standing.usage as f64,
             };
-            standing.level = Some(if level.is_finite() { level * part(usage, shares) } else { level });
+            standing.level =
+                Some(if level.is_finite() { level * part(usage, shares) } else { level });
             levels.push((level, consumer, id));
         }
         levels.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.is_user().cmp(&a.1.is_user())));
@@ -98,7 +104,13 @@ impl Tree<'_> {
     }
 
     /// `above` is the standing of their account, unless that is the root.
-    fn decay(&mut self, ids: &imbl::Vector<ConsumerId>, above: Option<Standing>, total: u64, damping: f64) {
+    fn decay(
+        &mut self,
+        ids: &imbl::Vector<ConsumerId>,
+        above: Option<Standing>,
+        total: u64,
+        damping: f64,
+    ) {
         let (cluster, rivals) = (self.cluster, self.rivals(ids));
         let shares = self.all_shares(&rivals);
         for (id, consumer) in rivals.into_iter().map(|id| (id, &cluster.consumers[id])) {
@@ -121,15 +133,21 @@ impl Cluster {
     /// Of every consumer in the groups that Slurm schedules.
     pub fn fair_shares(&self) -> BTreeMap<ConsumerId, Standing> {
         let mut all = BTreeMap::new();
-        for (scheduler, group) in
-            self.catalog.schedulers.iter().filter_map(|(name, it)| Some((it, self.groups.get(name)?)))
+        for (scheduler, group) in self
+            .catalog
+            .schedulers
+            .iter()
+            .filter_map(|(name, it)| Some((it, self.groups.get(name)?)))
         {
-            let mut tree = Tree { cluster: self, standings: BTreeMap::new(), users: 0, unranked: 0, rank: 0 };
+            let mut tree =
+                Tree { cluster: self, standings: BTreeMap::new(), users: 0, unranked: 0, rank: 0 };
             let total = tree.sum_usage(&group.roots);
             (tree.unranked, tree.rank) = (tree.users, tree.users);
             match scheduler.fair_share {
                 FairShare::Tree => tree.rank(&group.roots, total, false),
-                FairShare::Classic => tree.decay(&group.roots, None, total, scheduler.damping.max(1) as f64),
+                FairShare::Classic => {
+                    tree.decay(&group.roots, None, total, scheduler.damping.max(1) as f64)
+                }
             }
             all.append(&mut tree.standings);
         }

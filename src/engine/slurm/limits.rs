@@ -83,8 +83,14 @@ impl Need {
     /// What a request says before it has nodes.
     pub fn asked(shape: &Shape<'_>) -> Self {
         let gres = || shape.gres(shape.nodes.0);
-        let mut need = Self::of(gres().map(|(name, count)| (named(name), count)).chain(Self::licences(shape.spec)));
-        need.add_sizes(shape.cpus(), shape.memory(), gres().filter(|it| is_gpu(it.0)).map(|it| it.1).sum());
+        let mut need = Self::of(
+            gres().map(|(name, count)| (named(name), count)).chain(Self::licences(shape.spec)),
+        );
+        need.add_sizes(
+            shape.cpus(),
+            shape.memory(),
+            gres().filter(|it| is_gpu(it.0)).map(|it| it.1).sum(),
+        );
         need.add([(Measure::Nodes, shape.nodes.0), (Measure::Time, shape.time().unwrap_or(0))]);
         need
     }
@@ -92,9 +98,12 @@ impl Need {
     /// What limits test of a request that is given these. A type of GPU counts only if it is asked for.
     pub fn given(shape: &Shape<'_>, holdings: Vec<(NodeId, Holding)>) -> Self {
         let mut need = Self::held(shape.spec, holdings);
-        let is_asked =
-            |name: &Name| !is_gpu(name) || shape.is_exclusive() || shape.gres(1).any(|(asked, _)| asked == name);
-        need.figures.retain(|measure, _| !matches!(measure, Measure::Named { name, .. } if !is_asked(name)));
+        let is_asked = |name: &Name| {
+            !is_gpu(name) || shape.is_exclusive() || shape.gres(1).any(|(asked, _)| asked == name)
+        };
+        need.figures.retain(
+            |measure, _| !matches!(measure, Measure::Named { name, .. } if !is_asked(name)),
+        );
         need
     }
 
@@ -114,12 +123,9 @@ impl Need {
         let mut need = Self::of(Self::licences(spec).chain([(Measure::Jobs, 1)]));
         for (node, holding) in holdings {
             need.add_sizes(holding.cpus, holding.memory, holding.gpus);
-            need.add(
-                holding
-                    .resources
-                    .iter()
-                    .map(|(name, it)| (Measure::Named { name: name.clone(), is_size: it.is_size }, it.value)),
-            );
+            need.add(holding.resources.iter().map(|(name, it)| {
+                (Measure::Named { name: name.clone(), is_size: it.is_size }, it.value)
+            }));
             need.add([(Measure::Count, 1)]);
             need.nodes.push(node);
         }
@@ -146,8 +152,11 @@ pub struct Limits {
 impl Limits {
     pub fn new(cluster: &Cluster) -> Self {
         let mut limits = Self::default();
-        for (id, spec) in
-            cluster.quotas.iter().map(|(id, quota)| (id, &quota.spec)).filter(|(_, spec)| spec.is_of_queue())
+        for (id, spec) in cluster
+            .quotas
+            .iter()
+            .map(|(id, quota)| (id, &quota.spec))
+            .filter(|(_, spec)| spec.is_of_queue())
         {
             match &spec.qos {
                 Some(qos) => limits.of_qos.entry(qos.clone()),
@@ -171,18 +180,25 @@ impl Limits {
         if own.is_some_and(|it| it.1.over_partition) {
             qos.reverse();
         }
-        let paths = std::iter::successors(spec.consumer.as_deref(), |path| Some(path.rsplit_once('/')?.0));
-        let (account, on_tree) =
-            (paths.clone().nth(1), paths.chain([ROOT]).filter_map(|path| self.of_consumer.get(path)));
+        let paths =
+            std::iter::successors(spec.consumer.as_deref(), |path| Some(path.rsplit_once('/')?.0));
+        let (account, on_tree) = (
+            paths.clone().nth(1),
+            paths.chain([ROOT]).filter_map(|path| self.of_consumer.get(path)),
+        );
         let ids = qos.into_iter().filter_map(|name| self.of_qos.get(name)).chain(on_tree).flatten();
         let applied = |&quota: &QuotaId| {
             let whose = match cluster.quotas[quota].spec.each {
-                Some(Each::User) => spec.user.clone().or_else(|| Some(cluster.association(spec)?.label().into())),
+                Some(Each::User) => {
+                    spec.user.clone().or_else(|| Some(cluster.association(spec)?.label().into()))
+                }
                 Some(Each::Account) => account.map(Name::from),
                 Some(Each::Job | Each::Node | Each::Cluster) | None => None,
             };
             Applied { quota, whose }
         };
-        ids.filter(|&&id| cluster.quotas[id].spec.of.selects(&spec.work.labels)).map(applied).collect()
+        ids.filter(|&&id| cluster.quotas[id].spec.of.selects(&spec.work.labels))
+            .map(applied)
+            .collect()
     }
 }

@@ -21,8 +21,8 @@ pub use fair_share::Standing;
 pub use limits::{Each, ROOT};
 pub use objection::Objection;
 pub use policy::{
-    Enforcement, FairShare, PartitionOptions, PartitionSpec, PartitionState, QosOptions, QosSpec, SchedulerOptions,
-    SchedulerSpec,
+    Enforcement, FairShare, PartitionOptions, PartitionSpec, PartitionState, QosOptions, QosSpec,
+    SchedulerOptions, SchedulerSpec,
 };
 pub use priority::Ranks;
 pub use request::{Array, Clash, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu};
@@ -52,7 +52,8 @@ impl Holding {
 
     /// Limits count `cpus` of the `lost` that a node with so many `threads` to a core loses.
     pub fn count(&mut self, cpus: u64, lost: u64, threads: u64) {
-        (self.cpus, self.idle) = (cpus, if cpus.next_multiple_of(threads) < lost { lost - cpus } else { 0 });
+        (self.cpus, self.idle) =
+            (cpus, if cpus.next_multiple_of(threads) < lost { lost - cpus } else { 0 });
     }
 
     pub fn amounts(&self) -> Amounts {

@@ -48,7 +48,9 @@ impl Objection {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Unknown { .. } | Self::NoDefaultPartition => "not_found",
-            Self::NotAllowed { .. } | Self::NoAssociation { .. } | Self::Closed { .. } => "forbidden",
+            Self::NotAllowed { .. } | Self::NoAssociation { .. } | Self::Closed { .. } => {
+                "forbidden"
+            }
             Self::Clash(_) => "invalid",
             Self::Bound { .. } => "partition_limit",
             Self::NoSuchNodes | Self::Unavailable => "no_capacity",

@@ -75,7 +75,8 @@ spec!(QosSpec, QosOptions {
 
 /// Whether a list lets in one who goes by any of `names`. An entry with `-` before it shuts out; with no other, all else may.
 pub(super) fn lets_in(list: &[Name], names: &[&str]) -> bool {
-    let is_shut_out = list.iter().filter_map(|entry| entry.strip_prefix('-')).any(|entry| names.contains(&entry));
+    let is_shut_out =
+        list.iter().filter_map(|entry| entry.strip_prefix('-')).any(|entry| names.contains(&entry));
     let mut allowed = list.iter().filter(|entry| !entry.starts_with('-')).peekable();
     !is_shut_out && (allowed.peek().is_none() || allowed.any(|entry| names.contains(&&**entry)))
 }
@@ -87,10 +88,16 @@ impl Cluster {
     /// Those that `on` names, or else the default one; the highest tier first.
     pub fn partitions_for<'a>(&'a self, group: &str, on: &[Name]) -> Vec<Partition<'a>> {
         static WHOLE: LazyLock<PartitionSpec> = LazyLock::new(PartitionSpec::default);
-        let is_meant =
-            |(name, it): &(&Name, &PartitionSpec)| if on.is_empty() { it.default } else { on.contains(name) };
-        let mut all: Vec<_> =
-            self.catalog.partitions.iter().filter(is_meant).map(|(name, it)| (Some(name), it)).collect();
+        let is_meant = |(name, it): &(&Name, &PartitionSpec)| {
+            if on.is_empty() { it.default } else { on.contains(name) }
+        };
+        let mut all: Vec<_> = self
+            .catalog
+            .partitions
+            .iter()
+            .filter(is_meant)
+            .map(|(name, it)| (Some(name), it))
+            .collect();
         all.retain(|_| self.scheduler(group).is_some());
         all.sort_by_key(|(_, it)| std::cmp::Reverse(it.tier));
         if all.is_empty() { vec![(None, &WHOLE)] } else { all }
@@ -105,9 +112,14 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn set_partition(&mut self, name: &Name, options: &PartitionOptions) -> Result<(), Refusal> {
+    pub(in crate::engine) fn set_partition(
+        &mut self,
+        name: &Name,
+        options: &PartitionOptions,
+    ) -> Result<(), Refusal> {
         let partitions = &mut Arc::make_mut(&mut self.cluster.catalog).partitions;
-        let partition = partitions.get_mut(name).ok_or_else(|| Refusal::not_found(Kind::Partition, name))?;
+        let partition =
+            partitions.get_mut(name).ok_or_else(|| Refusal::not_found(Kind::Partition, name))?;
         *partition = partition.with(options);
         // Whether a job could ever run, and so counts as demand, depends on its partition.
         self.unsettled.nodes.extend(self.cluster.nodes.ids());

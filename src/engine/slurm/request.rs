@@ -94,16 +94,24 @@ fn alternatives(text: &str) -> Option<Vec<Vec<&str>>> {
     let (mut all, mut rest, mut is_or) = (vec![Vec::new()], text, false);
     loop {
         let (term, after) = match rest.strip_prefix('(') {
-            Some(inner) => inner.split_once(')').and_then(|(inner, after)| Some((alternatives(inner)?, after)))?,
+            Some(inner) => inner
+                .split_once(')')
+                .and_then(|(inner, after)| Some((alternatives(inner)?, after)))?,
             None => {
                 let (name, after) = rest.split_at(rest.find(['&', ',', '|']).unwrap_or(rest.len()));
-                let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.:+/".contains(c));
+                let is_plain = !name.is_empty()
+                    && name.chars().all(|c| c.is_alphanumeric() || "_-.:+/".contains(c));
                 (vec![vec![is_plain.then_some(name)?]], after)
             }
         };
         match is_or {
             true => all.extend(term),
-            false => all = all.iter().flat_map(|had| term.iter().map(move |more| [&had[..], more].concat())).collect(),
+            false => {
+                all = all
+                    .iter()
+                    .flat_map(|had| term.iter().map(move |more| [&had[..], more].concat()))
+                    .collect()
+            }
         }
         if after.is_empty() || all.len() > MOST_ALTERNATIVES {
             return after.is_empty().then_some(all);
@@ -121,12 +129,21 @@ impl Request {
     /// Its constraint and the nodes that it excludes, as rules.
     pub fn rules(&self) -> WorkSpec {
         let all_of = |names: Vec<&str>| {
-            Selector(names.iter().map(|name| Requirement { key: feature(name), check: Check::Exists }).collect())
+            Selector(
+                names
+                    .iter()
+                    .map(|name| Requirement { key: feature(name), check: Check::Exists })
+                    .collect(),
+            )
         };
         let not_these = (!self.excluded.is_empty())
             .then(|| Requirement { key: NODE.into(), check: Check::NotIn(self.excluded.clone()) });
         let where_any = self.features().into_iter().flatten().map(all_of).collect();
-        WorkSpec { where_any, selector: Selector(not_these.into_iter().collect()), ..WorkSpec::default() }
+        WorkSpec {
+            where_any,
+            selector: Selector(not_these.into_iter().collect()),
+            ..WorkSpec::default()
+        }
     }
 
     /// The type that each wish for GPUs names.
@@ -141,16 +158,21 @@ impl Request {
 
     /// The fewest nodes that its list of them and its tasks leave possible.
     pub(super) fn nodes_implied(&self) -> u64 {
-        let by_tasks = self.tasks.zip(self.tasks_per_node).map_or(0, |(tasks, each)| tasks.div_ceil(each));
+        let by_tasks =
+            self.tasks.zip(self.tasks_per_node).map_or(0, |(tasks, each)| tasks.div_ceil(each));
         by_tasks.max(self.required.len() as u64)
     }
 
     pub(super) fn clash(&self) -> Option<Clash> {
         let (need, most) = (self.nodes_implied(), self.nodes.map_or(u64::MAX, |nodes| nodes.1));
-        let is_mixed = self.gpus().any(|name| &**name == GPU) && self.gpus().any(|name| &**name != GPU);
+        let is_mixed =
+            self.gpus().any(|name| &**name == GPU) && self.gpus().any(|name| &**name != GPU);
         let all = [
             (self.other_memory.is_some(), Clash::KindsOfMemory),
-            (matches!(self.memory, Some(Memory::PerGpu(_))) && !self.wants_gpus(), Clash::MemoryWithoutGpus),
+            (
+                matches!(self.memory, Some(Memory::PerGpu(_))) && !self.wants_gpus(),
+                Clash::MemoryWithoutGpus,
+            ),
             (is_mixed, Clash::GpusWithAndWithoutType),
             (need > most, Clash::TooFewNodes { most, need }),
         ];
@@ -162,7 +184,8 @@ impl Request {
         let (gpus, listed) = (self.gpus().collect::<Vec<_>>(), self.required.len() as u64);
         let is_asked_twice = (1..gpus.len()).any(|at| gpus[..at].contains(&gpus[at]))
             || (gpus.len() > 1 && (self.gpus_per_job.is_some() || self.gpus_per_task.is_some()));
-        let is_spread = self.nodes.map_or(self.tasks.is_some_and(|tasks| tasks > 1), |nodes| nodes.1 > 1);
+        let is_spread =
+            self.nodes.map_or(self.tasks.is_some_and(|tasks| tasks > 1), |nodes| nodes.1 > 1);
         let is_range = self.nodes.is_some_and(|(least, most)| least < most);
         let all = [
             (is_asked_twice, "GPUs by two options"),

@@ -15,8 +15,11 @@ use crate::engine::units::{CORE, Seconds, Time};
 fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
     let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
     let specs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job].spec);
-    let theirs = specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
-    theirs.map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE)).sum()
+    let theirs =
+        specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
+    theirs
+        .map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE))
+        .sum()
 }
 
 /// A request, with the nodes that it could use in the order in which Slurm takes them.
@@ -34,7 +37,8 @@ impl<'a> Search<'a> {
         if is_contrary {
             nodes.reverse();
         }
-        let planned: BTreeSet<_> = shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
+        let planned: BTreeSet<_> =
+            shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
         Self { cluster, shape, nodes }
     }
@@ -44,7 +48,13 @@ impl<'a> Search<'a> {
         move |free| self.shape.room(node, free, used)
     }
 
-    fn settle(&self, agenda: &mut Agenda, at: Time, length: Seconds, rooms: Vec<(NodeId, u64)>) -> Option<Start> {
+    fn settle(
+        &self,
+        agenda: &mut Agenda,
+        at: Time,
+        length: Seconds,
+        rooms: Vec<(NodeId, u64)>,
+    ) -> Option<Start> {
         let (cluster, shape) = (self.cluster, &self.shape);
         let chosen = shape.choose(cluster, rooms)?;
         let mut holding = |&(id, tasks): &(NodeId, u64)| {
@@ -54,16 +64,22 @@ impl<'a> Search<'a> {
                 tasks,
             )
         };
-        let (holdings, nodes) = (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
-        Some(Start { at, nodes, holdings, partition: shape.partition.0.cloned(), victims: Vec::new() })
+        let (holdings, nodes) =
+            (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
+        Some(Start {
+            at,
+            nodes,
+            holdings,
+            partition: shape.partition.0.cloned(),
+            victims: Vec::new(),
+        })
     }
 
     pub fn now(&self, agenda: &mut Agenda, length: Seconds) -> Option<Start> {
         let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
-        let rooms = self
-            .nodes
-            .iter()
-            .map(|&(id, node)| (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id, node))));
+        let rooms = self.nodes.iter().map(|&(id, node)| {
+            (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id, node)))
+        });
         let rooms = rooms.filter(|&(_, room)| room > 0).collect();
         self.settle(agenda, now, length, rooms)
     }
@@ -84,12 +100,14 @@ impl<'a> Search<'a> {
 
     /// The first start after now. It may run into a plan by less than `slack`, since both are rounded down.
     pub fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
-        let (now, own, least) = (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
+        let (now, own, least) =
+            (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
         let mut changes = Vec::new();
         for (at, &(id, node)) in self.nodes.iter().enumerate() {
             for it in agenda.lane(self.cluster, id, own).openings(least, self.room(id, node)) {
                 // Room that is there now is counted as it is for a start now.
-                let to = if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
+                let to =
+                    if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
                 changes.extend(
                     [(it.from, at, it.tasks as i64), (to + 1, at, -(it.tasks as i64))]
                         .into_iter()
@@ -104,7 +122,11 @@ impl<'a> Search<'a> {
             count += i64::from(rooms[at] + by > 0) - i64::from(rooms[at] > 0);
             (rooms[at], sum) = (rooms[at] + by, sum + by);
             let is_last = changes.peek().is_none_or(|next| next.0.0 > time);
-            if is_last && time > now && sum >= self.shape.tasks as i64 && count >= self.shape.nodes.0 as i64 {
+            if is_last
+                && time > now
+                && sum >= self.shape.tasks as i64
+                && count >= self.shape.nodes.0 as i64
+            {
                 let open = self
                     .nodes
                     .iter()

@@ -36,8 +36,10 @@ pub struct Shape<'a> {
 
 /// `free` has the five resources, and then the node's named ones.
 fn free_of(node: &Node, free: &[i64], name: &str) -> u64 {
-    let named = || Some(Resource::ALL.len() + node.spec.resources.keys().position(|key| &**key == name)?);
-    if name == GPU { Some(Resource::Gpus as usize) } else { named() }.map_or(0, |at| free[at].max(0) as u64)
+    let named =
+        || Some(Resource::ALL.len() + node.spec.resources.keys().position(|key| &**key == name)?);
+    if name == GPU { Some(Resource::Gpus as usize) } else { named() }
+        .map_or(0, |at| free[at].max(0) as u64)
 }
 
 impl<'a> Shape<'a> {
@@ -58,8 +60,10 @@ impl<'a> Shape<'a> {
             ),
             None => (least * each, least, (each, each)),
         };
-        let (cpus_per_task, per_task) = (request.cpus_per_task.unwrap_or(1), request.gpus_per_task.iter());
-        let per_job = request.gpus_per_job.iter().map(|(name, count)| (name, count.div_ceil(least), 0));
+        let (cpus_per_task, per_task) =
+            (request.cpus_per_task.unwrap_or(1), request.gpus_per_task.iter());
+        let per_job =
+            request.gpus_per_job.iter().map(|(name, count)| (name, count.div_ceil(least), 0));
         let gres = request.gres.iter().map(|(name, count)| (name, *count, 0)).chain(per_job);
         let mut shape = Self {
             spec,
@@ -92,8 +96,10 @@ impl<'a> Shape<'a> {
         match self.memory {
             Memory::PerCpu(each) if each > most => {
                 let times = each.div_ceil(most);
-                (self.cpus_per_task, self.memory) =
-                    (self.cpus_per_task.saturating_mul(times), Memory::PerCpu(each.div_ceil(times)));
+                (self.cpus_per_task, self.memory) = (
+                    self.cpus_per_task.saturating_mul(times),
+                    Memory::PerCpu(each.div_ceil(times)),
+                );
             }
             Memory::PerNode(all) => self.least_cpus = self.least_cpus.max(all.div_ceil(most)),
             Memory::PerCpu(_) | Memory::PerGpu(_) => {}
@@ -128,7 +134,9 @@ impl<'a> Shape<'a> {
 
     /// As it is asked for, before it has nodes.
     pub fn cpus(&self) -> u64 {
-        self.tasks.saturating_mul(self.cpus_per_task).max(self.nodes.0.saturating_mul(self.least_cpus))
+        self.tasks
+            .saturating_mul(self.cpus_per_task)
+            .max(self.nodes.0.saturating_mul(self.least_cpus))
     }
 
     /// As it is asked for, over all its nodes.
@@ -141,11 +149,17 @@ impl<'a> Shape<'a> {
 
     /// What it names, over so many nodes.
     pub fn gres(&self, nodes: u64) -> impl Iterator<Item = (&'a Name, u64)> {
-        self.gres.iter().map(move |&(name, per_node, per_task)| (name, per_node * nodes + per_task * self.tasks))
+        self.gres.iter().map(move |&(name, per_node, per_task)| {
+            (name, per_node * nodes + per_task * self.tasks)
+        })
     }
 
     fn gpus(&self, tasks: u64) -> u64 {
-        self.gres.iter().filter(|it| is_gpu(it.0)).map(|&(_, per_node, per_task)| per_node + per_task * tasks).sum()
+        self.gres
+            .iter()
+            .filter(|it| is_gpu(it.0))
+            .map(|&(_, per_node, per_task)| per_node + per_task * tasks)
+            .sum()
     }
 
     fn memory_for(&self, cpus: u64, tasks: u64, whole: Bytes) -> Bytes {
@@ -159,7 +173,10 @@ impl<'a> Shape<'a> {
 
     /// Whether it is in the partition and has the features, in whatever state.
     pub fn suits(&self, node: &Node) -> bool {
-        let has_tag = self.partition.0.map_or(node.spec.admits(&self.spec.on), |name| node.spec.tags.contains(name));
+        let has_tag = self
+            .partition
+            .0
+            .map_or(node.spec.admits(&self.spec.on), |name| node.spec.tags.contains(name));
         has_tag
             && node.spec.group == self.spec.group
             && node.suits(&self.spec.work)
@@ -173,10 +190,15 @@ impl<'a> Shape<'a> {
         let threads = node.spec.cpus_per_core;
         let usable = self.request.threads_per_core.map_or(threads, |most| most.min(threads));
         let wanted = tasks.saturating_mul(self.cpus_per_task).max(self.least_cpus);
-        let cores =
-            wanted.div_ceil(usable).max(if self.is_exclusive() { node.capacity.threads / CORE / threads } else { 0 });
-        let (lost, is_whole) = (cores.saturating_mul(threads), self.scheduler.counts_cores || self.is_exclusive());
-        let (counted, paid) = if is_whole { (lost, cores.saturating_mul(usable)) } else { (wanted, wanted) };
+        let cores = wanted.div_ceil(usable).max(if self.is_exclusive() {
+            node.capacity.threads / CORE / threads
+        } else {
+            0
+        });
+        let (lost, is_whole) =
+            (cores.saturating_mul(threads), self.scheduler.counts_cores || self.is_exclusive());
+        let (counted, paid) =
+            if is_whole { (lost, cores.saturating_mul(usable)) } else { (wanted, wanted) };
         (lost, counted, self.memory_for(paid, tasks, node.usable_ram))
     }
 
@@ -190,24 +212,30 @@ impl<'a> Shape<'a> {
             (|resource: Resource| free[resource as usize].max(0) as u64, self.takes(node, tasks));
         let has_memory = match self.memory {
             _ if self.scheduler.counts_memory => memory <= left(Resource::Memory),
-            Memory::PerNode(each) | Memory::PerCpu(each) | Memory::PerGpu(each) => each <= node.usable_ram,
+            Memory::PerNode(each) | Memory::PerCpu(each) | Memory::PerGpu(each) => {
+                each <= node.usable_ram
+            }
         };
         lost <= (left(Resource::Threads) / CORE).min(left(Resource::Slots))
             && has_memory
             && self.gpus(tasks) <= left(Resource::Gpus)
             && self.shards(node, tasks) <= free_of(node, free, SHARD)
-            && self
-                .gres
-                .iter()
-                .all(|&(name, per_node, per_task)| per_node + per_task * tasks <= free_of(node, free, name))
+            && self.gres.iter().all(|&(name, per_node, per_task)| {
+                per_node + per_task * tasks <= free_of(node, free, name)
+            })
     }
 
     /// How many tasks the node takes with so much free. `in_partition` is how many CPUs the partition's jobs have there now.
     pub fn room(&self, node: &Node, free: &[i64], in_partition: u64) -> u64 {
-        let in_use = (node.capacity.threads.saturating_sub(free[Resource::Threads as usize].max(0) as u64) / CORE)
-            .min(in_partition);
+        let in_use =
+            (node.capacity.threads.saturating_sub(free[Resource::Threads as usize].max(0) as u64)
+                / CORE)
+                .min(in_partition);
         let allowed = self.partition.1.max_cpus_per_node.map(|most| most.saturating_sub(in_use));
-        let fits = |tasks| self.fits(node, free, tasks) && allowed.is_none_or(|most| self.takes(node, tasks).0 <= most);
+        let fits = |tasks| {
+            self.fits(node, free, tasks)
+                && allowed.is_none_or(|most| self.takes(node, tasks).0 <= most)
+        };
         let (mut low, mut high) = self.per_node;
         if !fits(low) {
             return 0;
@@ -223,28 +251,43 @@ impl<'a> Shape<'a> {
         let (lost, cpus, memory) = self.takes(node, tasks);
         let memory = if self.scheduler.counts_memory { memory } else { 0 };
         if self.is_exclusive() {
-            return Holding { cpus, idle: 0, memory, gpus: node.capacity.gpus, resources: node.spec.resources.clone() };
+            return Holding {
+                cpus,
+                idle: 0,
+                memory,
+                gpus: node.capacity.gpus,
+                resources: node.spec.resources.clone(),
+            };
         }
-        let asked =
-            |name: &str| self.gres.iter().filter(|it| &**it.0 == name).map(|it| it.1 + it.2 * tasks).sum::<u64>();
+        let asked = |name: &str| {
+            self.gres.iter().filter(|it| &**it.0 == name).map(|it| it.1 + it.2 * tasks).sum::<u64>()
+        };
         let (mut holding, mut of_any_type) =
             (Holding { memory, gpus: self.gpus(tasks), ..Holding::default() }, asked(GPU));
         holding.count(cpus, lost, node.spec.cpus_per_core);
         for (name, has) in &node.spec.resources {
-            let mut value = asked(name) + if &**name == SHARD { self.shards(node, tasks) } else { 0 };
+            let mut value =
+                asked(name) + if &**name == SHARD { self.shards(node, tasks) } else { 0 };
             if is_gpu(name) {
                 let more = free_of(node, free, name).saturating_sub(value).min(of_any_type);
                 (value, of_any_type) = (value + more, of_any_type - more);
             }
-            holding.resources.extend((value > 0).then(|| (name.clone(), Quantity { value, ..*has })));
+            holding
+                .resources
+                .extend((value > 0).then(|| (name.clone(), Quantity { value, ..*has })));
         }
         holding
     }
 
     /// Tasks for each node, from those with `rooms`, which are in order of preference.
-    pub fn choose(&self, cluster: &Cluster, mut rooms: Vec<(NodeId, u64)>) -> Option<Vec<(NodeId, u64)>> {
-        let (required, is_spare) =
-            (self.request.required.len(), |id: NodeId| !self.request.required.contains(&cluster.nodes[id].name));
+    pub fn choose(
+        &self,
+        cluster: &Cluster,
+        mut rooms: Vec<(NodeId, u64)>,
+    ) -> Option<Vec<(NodeId, u64)>> {
+        let (required, is_spare) = (self.request.required.len(), |id: NodeId| {
+            !self.request.required.contains(&cluster.nodes[id].name)
+        });
         let enough = |rooms: &[(NodeId, u64)]| {
             let mut sum = 0;
             let has_all = |(count, &(_, room)): (u64, &(NodeId, u64))| {

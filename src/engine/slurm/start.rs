@@ -26,7 +26,11 @@ impl JobSpec {
     pub(super) fn holding(&self, node: &Node, settings: &Settings) -> Holding {
         let (holds, resources) = (self.holds(node, settings), self.resources_on(node).clone());
         let asked = if self.slurm.sbatch.is_some() { self.cores } else { holds.threads };
-        let (cpus, idle) = self.slurm.holds.get(&node.name).map_or((asked.div_ceil(CORE), 0), |it| (it.cpus, it.idle));
+        let (cpus, idle) = self
+            .slurm
+            .holds
+            .get(&node.name)
+            .map_or((asked.div_ceil(CORE), 0), |it| (it.cpus, it.idle));
         Holding { cpus, idle, memory: holds.memory, gpus: holds.gpus, resources }
     }
 
@@ -58,26 +62,38 @@ impl JobSpec {
             gpus: self.gpus,
             resources: self.work.resources.clone(),
         };
-        self.slurm_mut().holds = nodes.zip(holdings.iter().cloned()).filter(|(_, holding)| *holding != usual).collect();
+        self.slurm_mut().holds =
+            nodes.zip(holdings.iter().cloned()).filter(|(_, holding)| *holding != usual).collect();
     }
 }
 
 impl Change<'_> {
     /// Each job of an array becomes one of its own as it starts.
-    pub(in crate::engine) fn start_request(&mut self, id: JobId, start: &Start) -> Result<(), Refusal> {
+    pub(in crate::engine) fn start_request(
+        &mut self,
+        id: JobId,
+        start: &Start,
+    ) -> Result<(), Refusal> {
         let (cluster, job) = (&self.cluster, self.cluster.jobs[id].clone());
         let mut spec = job.spec.clone();
-        spec.take_holdings(start.nodes.iter().map(|&node| cluster.nodes[node].name.clone()), &start.holdings);
+        spec.take_holdings(
+            start.nodes.iter().map(|&node| cluster.nodes[node].name.clone()),
+            &start.holdings,
+        );
         spec.on = start.partition.clone().map_or(spec.on, |partition| vec![partition]);
         let slurm = spec.slurm_mut();
         (slurm.queued, slurm.planned, slurm.planned_for) = (false, Vec::new(), None);
-        let (time, array) = slurm.sbatch.as_mut().map_or((None, None), |request| (request.time, request.array.take()));
+        let (time, array) = slurm
+            .sbatch
+            .as_mut()
+            .map_or((None, None), |request| (request.time, request.array.take()));
         spec.duration = time.map_or(spec.duration, |time| (time < FOR_EVER).then_some(time));
         let id = if let Some(array) = array {
             let base = job.spec.slurm.array.clone().unwrap_or(job.name.clone());
             let first = array.size.saturating_sub(job.waiting()) + 1;
-            let name =
-                (first..).map(|nth| Name::from(format!("{base}_{nth}"))).find(|name| cluster.jobs.id(name).is_none());
+            let name = (first..)
+                .map(|nth| Name::from(format!("{base}_{nth}")))
+                .find(|name| cluster.jobs.id(name).is_none());
             let element = self.insert_job(&name.unwrap_or(base), spec)?;
             self.drop_tasks(id, 1);
             element

@@ -64,7 +64,8 @@ impl Cluster {
             let workload = &self.jobs[job].spec.workload;
             ready += if workload.is_replica() { self.ready(job) } else { 0 };
             if self.jobs[job].spec.count > 0 && workload.controller != Some(Controller::None) {
-                has_scale &= !workload.follows_nodes() && workload.controller != Some(Controller::Job);
+                has_scale &=
+                    !workload.follows_nodes() && workload.controller != Some(Controller::Job);
                 wholes.push(self.workload_of(job));
             }
         }
@@ -95,15 +96,19 @@ impl Cluster {
             &[(name, budget)] => {
                 let allowance = self.allowance(budget);
                 let is_met = allowance.kept.is_some_and(|kept| kept > 0 && allowance.ready >= kept);
-                let may_go = allowance.spare() > 0 || (health == Health::Unready && (budget.evict_unready || is_met));
+                let may_go = allowance.spare() > 0
+                    || (health == Health::Unready && (budget.evict_unready || is_met));
                 (!may_go).then(|| Obstruction::Budget(name.clone()))
             }
-            several => Some(Obstruction::SeveralBudgets(several.iter().map(|&(name, _)| name.clone()).collect())),
+            several => Some(Obstruction::SeveralBudgets(
+                several.iter().map(|&(name, _)| name.clone()).collect(),
+            )),
         }
     }
 
     pub(in crate::engine) fn may_evict(&self, resident: Resident) -> bool {
-        let health = if let Resident::Task(task) = resident { self.health(task) } else { Health::Ready };
+        let health =
+            if let Resident::Task(task) = resident { self.health(task) } else { Health::Ready };
         let (id, _) = self.locate(resident);
         self.own_budget_allows(id) && self.obstruction(id, health).is_none()
     }
@@ -118,7 +123,9 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let (budgets, glob) = (&self.cluster.catalog.budgets, WildMatch::new(pattern));
         let names: Vec<_> = match (verb, budgets.contains_key(pattern)) {
-            (EditVerb::Add, true) => return Err(Refusal::Exists { kind: Kind::Budget, name: pattern.clone() }),
+            (EditVerb::Add, true) => {
+                return Err(Refusal::Exists { kind: Kind::Budget, name: pattern.clone() });
+            }
             (EditVerb::Add, false) | (_, true) => vec![pattern.clone()],
             (_, false) => budgets.keys().filter(|name| glob.matches(name)).cloned().collect(),
         };

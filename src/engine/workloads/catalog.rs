@@ -29,7 +29,10 @@ spec!(
     }
 );
 
-spec!(PriorityClassSpec, PriorityClassOptions { priority: i64 = 0, preempt: bool = true, default: bool = false });
+spec!(
+    PriorityClassSpec,
+    PriorityClassOptions { priority: i64 = 0, preempt: bool = true, default: bool = false }
+);
 
 macro_rules! catalog {
     ($($table:ident: $variant:ident($spec:ty),)*) => {
@@ -76,13 +79,19 @@ catalog! {
 impl Catalog {
     /// Whether it is a claim or a volume that is bound, which applying it again does not undo.
     pub fn has_bound(&self, name: &Name, fact: &Fact) -> bool {
-        let is_claim = matches!(fact, Fact::Claim(_)) && self.claims.get(name).is_some_and(|claim| claim.bound);
+        let is_claim = matches!(fact, Fact::Claim(_))
+            && self.claims.get(name).is_some_and(|claim| claim.bound);
         let has_it = |claim: &ClaimSpec| claim.bound && claim.volume.as_ref() == Some(name);
         is_claim || (matches!(fact, Fact::Volume(_)) && self.claims.values().any(has_it))
     }
 
-    pub fn limit_ranges_of(&self, namespace: &str) -> impl Iterator<Item = (&Name, &LimitRangeSpec)> {
+    pub fn limit_ranges_of(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&Name, &LimitRangeSpec)> {
         let start: Name = format!("{namespace}/").into();
-        self.limit_ranges.range(start.clone()..).take_while(move |(name, _)| name.starts_with(&*start))
+        self.limit_ranges
+            .range(start.clone()..)
+            .take_while(move |(name, _)| name.starts_with(&*start))
     }
 }

@@ -20,9 +20,11 @@ fn belongs_on(spec: &JobSpec, node: &Node) -> bool {
 impl Cluster {
     /// The daemon's pod on a node, as its template has it or altered.
     pub(in crate::engine) fn daemon_pod(&self, id: JobId, node: NodeId) -> Option<TaskId> {
-        let is_altered =
-            |job: JobId| self.jobs[job].spec.workload.stage == Stage::Altered && self.workload_of(job) == id;
-        self.tasks_on(node).find(|task| self.tasks[task].job == id || is_altered(self.tasks[task].job))
+        let is_altered = |job: JobId| {
+            self.jobs[job].spec.workload.stage == Stage::Altered && self.workload_of(job) == id
+        };
+        self.tasks_on(node)
+            .find(|task| self.tasks[task].job == id || is_altered(self.tasks[task].job))
     }
 
     fn gaps_on(&self, node: NodeId) -> impl Iterator<Item = JobId> {
@@ -50,8 +52,10 @@ impl Change<'_> {
     /// Records whether the node lacks the daemon's pod, and says how many more gaps that makes.
     fn review_gap(&mut self, id: JobId, at: NodeId) -> i64 {
         let (spec, node) = (&self.cluster.jobs[id].spec, self.cluster.nodes.get(at));
-        let (node, pod) = (node.filter(|node| belongs_on(spec, node)), self.cluster.daemon_pod(id, at));
-        let is_gap = pod.is_none() && node.is_some_and(|node| node.untolerated(&spec.work.tolerates).next().is_none());
+        let (node, pod) =
+            (node.filter(|node| belongs_on(spec, node)), self.cluster.daemon_pod(id, at));
+        let is_gap = pod.is_none()
+            && node.is_some_and(|node| node.untolerated(&spec.work.tolerates).next().is_none());
         if let Some(stray) = pod.filter(|_| node.is_none() && !self.loading) {
             self.stop_task(stray, Stop::Ended);
         }
@@ -85,7 +89,8 @@ impl Change<'_> {
     }
 
     fn fill_gaps(&mut self, node: NodeId) {
-        let mut ids: Vec<_> = self.cluster.gaps_on(node).filter(|&id| !self.cluster.jobs[id].spec.hold).collect();
+        let mut ids: Vec<_> =
+            self.cluster.gaps_on(node).filter(|&id| !self.cluster.jobs[id].spec.hold).collect();
         ids.sort_by_key(|&id| std::cmp::Reverse(self.cluster.jobs[id].spec.priority));
         for id in ids {
             self.work += 1;
@@ -99,10 +104,17 @@ impl Change<'_> {
         self.count_daemons();
         if self.unsettled.queue {
             // A quota or a neighbour may have changed, which opens no node.
-            let gaps = self.cluster.workloads.gaps.iter().filter(|&&(_, id)| !self.cluster.jobs[id].is_held());
+            let gaps = self
+                .cluster
+                .workloads
+                .gaps
+                .iter()
+                .filter(|&&(_, id)| !self.cluster.jobs[id].is_held());
             self.unsettled.daemon_nodes.extend(gaps.map(|&(node, _)| node));
         }
-        while let Some(node) = self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled()) {
+        while let Some(node) =
+            self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled())
+        {
             for &id in &self.cluster.workloads.daemons.clone() {
                 let more = self.review_gap(id, node);
                 if more != 0 {

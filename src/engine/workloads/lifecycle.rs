@@ -40,7 +40,9 @@ impl Job {
     pub fn check_editable(&self, count: Option<u64>) -> Result<(), Refusal> {
         let workload = &self.spec.workload;
         match count {
-            _ if workload.stage != Stage::Current => self.refuse("a part of another workload; change that"),
+            _ if workload.stage != Stage::Current => {
+                self.refuse("a part of another workload; change that")
+            }
             Some(_) if workload.follows_nodes() => {
                 self.refuse("on each node that it selects, so it has no count to set")
             }
@@ -63,7 +65,11 @@ impl Job {
     }
 
     pub(in crate::engine) fn check_movable(&self) -> Result<(), Refusal> {
-        if self.spec.workload.is_movable() { Ok(()) } else { self.refuse("not started again on another node") }
+        if self.spec.workload.is_movable() {
+            Ok(())
+        } else {
+            self.refuse("not started again on another node")
+        }
     }
 }
 
@@ -80,7 +86,11 @@ impl Change<'_> {
     }
 
     /// Changes how many of a job's waiting pods are held, and how many exist.
-    pub(in crate::engine) fn edit_waiting(&mut self, id: JobId, edit: impl FnOnce(&mut WorkloadSpec)) {
+    pub(in crate::engine) fn edit_waiting(
+        &mut self,
+        id: JobId,
+        edit: impl FnOnce(&mut WorkloadSpec),
+    ) {
         self.post_job(id, Entry::Remove);
         let job = self.cluster.jobs.edit(id);
         let (waiting, workload) = (job.waiting(), job.spec.workload_mut());
@@ -91,14 +101,23 @@ impl Change<'_> {
     }
 
     /// The task has just been counted.
-    pub(in crate::engine) fn started_pod(&mut self, task: TaskId, Task { job, node, .. }: Task, ordinal: Option<u64>) {
+    pub(in crate::engine) fn started_pod(
+        &mut self,
+        task: TaskId,
+        Task { job, node, .. }: Task,
+        ordinal: Option<u64>,
+    ) {
         ordinal.into_iter().for_each(|ordinal| self.number_pod(task, job, ordinal));
         self.cluster.workloads.gaps.remove(&(node, job));
-        if self.cluster.jobs[job].spec.workload.pending + self.cluster.jobs[job].spec.workload.held > 0 {
+        if self.cluster.jobs[job].spec.workload.pending + self.cluster.jobs[job].spec.workload.held
+            > 0
+        {
             self.edit_waiting(job, |_| {});
             // If a quota has no room for a new pod, the one that started was one of those that existed.
             if self.cluster.is_over_quota(job) {
-                self.edit_waiting(job, |workload| workload.pending = workload.pending.saturating_sub(1));
+                self.edit_waiting(job, |workload| {
+                    workload.pending = workload.pending.saturating_sub(1)
+                });
             }
         }
     }
@@ -112,7 +131,12 @@ impl Change<'_> {
     }
 
     /// The task is no longer counted.
-    pub(in crate::engine) fn stopped_pod(&mut self, task: TaskId, Task { job: id, node, .. }: Task, why: Stop) {
+    pub(in crate::engine) fn stopped_pod(
+        &mut self,
+        task: TaskId,
+        Task { job: id, node, .. }: Task,
+        why: Stop,
+    ) {
         self.cluster.workloads.pods.remove(&task);
         let (whole, spec) = (self.cluster.workload_of(id), &self.cluster.jobs[id].spec);
         let (count, workload) = (spec.count, spec.workload.clone());
@@ -154,7 +178,8 @@ impl Change<'_> {
     pub(in crate::engine) fn make_scale(&mut self, id: JobId, scale: u64) -> u64 {
         let (cluster, workload) = (&self.cluster, &self.cluster.jobs[id].spec.workload);
         if workload.is_numbered() {
-            let is_surplus = |&task: &TaskId| cluster.ordinal(task) >= Some(workload.first_ordinal + scale);
+            let is_surplus =
+                |&task: &TaskId| cluster.ordinal(task) >= Some(workload.first_ordinal + scale);
             let tasks = cluster.family(id).flat_map(|member| cluster.tasks_of_job(member));
             for task in tasks.filter(is_surplus).collect::<Vec<_>>() {
                 self.stop_task(task, Stop::Ended);
@@ -184,17 +209,21 @@ impl Change<'_> {
     /// Its limits are not changed with its requests, and neither is checked against a limit range.
     pub(in crate::engine) fn doubt_resizing(&mut self, id: JobId) {
         let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
-        let is_capped =
-            !job.spec.work.charges.is_empty() && !cluster.quotas_of(cluster.ask(WorkId::Job(id))).is_empty();
+        let is_capped = !job.spec.work.charges.is_empty()
+            && !cluster.quotas_of(cluster.ask(WorkId::Job(id))).is_empty();
         let namespace = job.spec.work.labels.get(super::NAMESPACE);
-        if is_capped || namespace.is_some_and(|name| cluster.catalog.limit_ranges_of(name).next().is_some()) {
+        if is_capped
+            || namespace.is_some_and(|name| cluster.catalog.limit_ranges_of(name).next().is_some())
+        {
             self.unsure.note(&job.name, Caveat::Limits);
         }
     }
 
     /// Ends a workload with all its parts.
     pub(in crate::engine) fn delete_workload(&mut self, id: JobId) {
-        for part in self.cluster.parts_of(&self.cluster.jobs[id].name).chain([id]).collect::<Vec<_>>() {
+        for part in
+            self.cluster.parts_of(&self.cluster.jobs[id].name).chain([id]).collect::<Vec<_>>()
+        {
             self.end_tasks(part, u64::MAX);
         }
         if self.cluster.jobs.get(id).is_some() {
@@ -205,7 +234,14 @@ impl Change<'_> {
     /// Pods that waited in the snapshot stay held if they could start, since their cluster may know better. The others
     /// stand in the queue, and take the first room that comes.
     pub(in crate::engine) fn queue_the_stuck(&mut self) {
-        for id in self.cluster.jobs.iter().filter(|(_, job)| job.is_parked).map(|(id, _)| id).collect::<Vec<_>>() {
+        for id in self
+            .cluster
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.is_parked)
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>()
+        {
             if self.cluster.next_nodes(&self.cluster.jobs[id]).is_none() {
                 self.cluster.jobs.edit(id).is_parked = false;
                 self.requeue(id);

@@ -67,7 +67,8 @@ impl Manifest {
     pub fn workloads(&self) -> impl Iterator<Item = (&Name, JobOptions)> {
         self.objects().iter().filter_map(|(name, object)| {
             let Object::Workload(options) = object else { return None };
-            let count = self.replicas.iter().rfind(|(other, _)| other == name).map(|&(_, count)| count);
+            let count =
+                self.replicas.iter().rfind(|(other, _)| other == name).map(|&(_, count)| count);
             Some((name, JobOptions { count: count.or(options.count), ..(**options).clone() }))
         })
     }
@@ -78,13 +79,14 @@ impl Manifest {
             let mut spec = JobSpec::default().with(&options);
             spec.workload_mut().first_ordinal += limits::TASKS + number * spec.count;
             let name = format!("{name}~copy{}", number + 1).into();
-            (!spec.workload.follows_nodes()).then(|| (name, Object::Workload(spec.options().into())))
+            (!spec.workload.follows_nodes())
+                .then(|| (name, Object::Workload(spec.options().into())))
         };
-        let is_daemon = |options: &JobOptions| JobSpec::default().with(options).workload.follows_nodes();
-        let once = self
-            .objects()
-            .iter()
-            .filter(|(_, object)| number == 0 && !matches!(object, Object::Workload(it) if !is_daemon(it)));
+        let is_daemon =
+            |options: &JobOptions| JobSpec::default().with(options).workload.follows_nodes();
+        let once = self.objects().iter().filter(|(_, object)| {
+            number == 0 && !matches!(object, Object::Workload(it) if !is_daemon(it))
+        });
         let objects = once.cloned().chain(self.workloads().filter_map(copy)).collect();
         Self { replicas: Vec::new(), contents: Contents::Objects(objects), ..self.clone() }
     }
@@ -100,7 +102,9 @@ impl Change<'_> {
     fn apply_object(&mut self, name: &Name, object: &Object) -> Result<(), Refusal> {
         match object {
             Object::Workload(_) => {}
-            Object::Node(spec) if self.cluster.nodes.id(name).is_some() => self.set_nodes(name, &spec.options())?,
+            Object::Node(spec) if self.cluster.nodes.id(name).is_some() => {
+                self.set_nodes(name, &spec.options())?
+            }
             Object::Node(spec) => self.insert_nodes(name, (**spec).clone(), &[])?,
             Object::Quota(spec) => match self.cluster.quotas.named(name) {
                 Some(old) if old.spec == **spec => {}
@@ -108,11 +112,17 @@ impl Change<'_> {
                 None => self.insert_quota(name, &spec.options())?,
             },
             Object::Fact(fact)
-                if self.cluster.catalog.has(name, fact) || self.cluster.catalog.has_bound(name, fact) => {}
+                if self.cluster.catalog.has(name, fact)
+                    || self.cluster.catalog.has_bound(name, fact) => {}
             Object::Fact(fact) => {
-                let is_new = Arc::make_mut(&mut self.cluster.catalog).insert(name.clone(), fact.clone());
+                let is_new =
+                    Arc::make_mut(&mut self.cluster.catalog).insert(name.clone(), fact.clone());
                 (self.unsettled.queue, self.has_opened) = (true, true);
-                self.tell(if is_new { EventKind::ObjectAdded } else { EventKind::ObjectChanged }, name, None);
+                self.tell(
+                    if is_new { EventKind::ObjectAdded } else { EventKind::ObjectChanged },
+                    name,
+                    None,
+                );
             }
         }
         Ok(())
@@ -128,18 +138,25 @@ impl Change<'_> {
     }
 
     /// `None` if it stays as it is.
-    fn apply_workload(&mut self, name: &Name, options: &JobOptions) -> Result<Option<Aim>, Refusal> {
+    fn apply_workload(
+        &mut self,
+        name: &Name,
+        options: &JobOptions,
+    ) -> Result<Option<Aim>, Refusal> {
         let mut spec = JobSpec::default().with(options);
         let Some(id) = self.cluster.jobs.id(name) else { return self.create_workload(name, spec) };
         let (old, scale) = (self.cluster.jobs[id].spec.clone(), self.cluster.scale(id));
-        if (old.workload.controller, old.workload.stage) != (spec.workload.controller, Stage::Current) {
+        if (old.workload.controller, old.workload.stage)
+            != (spec.workload.controller, Stage::Current)
+        {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
         let wanted = options.count.filter(|_| !old.workload.follows_nodes()).unwrap_or(scale);
         if self.cluster.totals.tasks + wanted > limits::TASKS {
             return Err(Limit::Tasks.into());
         }
-        let is_same = old.workload.revision.is_some() && old.workload.revision == spec.workload.revision;
+        let is_same =
+            old.workload.revision.is_some() && old.workload.revision == spec.workload.revision;
         if is_same && wanted == scale {
             return Ok(None);
         }
@@ -150,7 +167,12 @@ impl Change<'_> {
         self.tell(EventKind::JobChanged, name, None);
         if is_same {
             self.scale_to(id, wanted);
-            return Ok(Some(Aim { id, kept: self.cluster.jobs[id].running, rollout: None, may_be_same: false }));
+            return Ok(Some(Aim {
+                id,
+                kept: self.cluster.jobs[id].running,
+                rollout: None,
+                may_be_same: false,
+            }));
         }
         if old.workload.injected {
             spec.workload_mut().injected = true;
@@ -168,8 +190,10 @@ impl Change<'_> {
         let Contents::Objects(objects) = &manifest.contents else {
             return Err(Invalid::Unread { file: manifest.file.clone(), cause: None }.into());
         };
-        if let Some((name, _)) =
-            manifest.replicas.iter().find(|(name, _)| manifest.workloads().all(|(other, _)| other != name))
+        if let Some((name, _)) = manifest
+            .replicas
+            .iter()
+            .find(|(name, _)| manifest.workloads().all(|(other, _)| other != name))
         {
             return Err(Refusal::not_found(Kind::Job, name));
         }
@@ -196,16 +220,21 @@ impl Change<'_> {
         let (cluster, mut progress) = (&self.cluster, Progress::none_of(0));
         for aim in aims {
             let job = &cluster.jobs[aim.id];
-            let wanted = aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
+            let wanted =
+                aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
             progress.wanted += wanted.saturating_sub(aim.kept.min(job.running));
             progress.fit += job.running.saturating_sub(aim.kept);
             self.unsure.growing(cluster);
         }
         let obstacle = |aim: &Aim| {
             let mut job = cluster.jobs[aim.id].clone();
-            job.spec.count = aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
-            (job.running < job.spec.count)
-                .then(|| cluster.next_obstacle(&job).unwrap_or_else(|| Invalid::Stalled(job.name.clone()).into()))
+            job.spec.count =
+                aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);
+            (job.running < job.spec.count).then(|| {
+                cluster
+                    .next_obstacle(&job)
+                    .unwrap_or_else(|| Invalid::Stalled(job.name.clone()).into())
+            })
         };
         match aims.iter().find_map(obstacle) {
             Some(Refusal::NoCapacity(mut shortage)) => {

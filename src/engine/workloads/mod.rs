@@ -137,7 +137,13 @@ impl Cluster {
 
     /// The workload that a job is part of, or else the job.
     pub fn workload_of(&self, id: JobId) -> JobId {
-        self.jobs[id].spec.workload.part_of.as_ref().and_then(|name| self.jobs.id(name)).unwrap_or(id)
+        self.jobs[id]
+            .spec
+            .workload
+            .part_of
+            .as_ref()
+            .and_then(|name| self.jobs.id(name))
+            .unwrap_or(id)
     }
 
     /// The workload that starts a pod in place of one of this part's, if the part does not.
@@ -148,7 +154,8 @@ impl Cluster {
     /// The job and its parts, but for pods that are on their way out.
     pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
         let parts = self.parts_of(&self.jobs[id].name);
-        [id].into_iter().chain(parts.filter(|&part| self.jobs[part].spec.workload.stage != Stage::Terminating))
+        [id].into_iter()
+            .chain(parts.filter(|&part| self.jobs[part].spec.workload.stage != Stage::Terminating))
     }
 
     /// How many pods the workload should have, with its parts.

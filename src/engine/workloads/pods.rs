@@ -35,8 +35,8 @@ impl WorkloadSpec {
 
     /// Takes out the pods that have a node, and gives them by its name, the last first.
     pub(in crate::engine) fn take_placed(&mut self) -> BTreeMap<Name, Vec<Pod>> {
-        let [unready, starting] =
-            [&mut self.unready, &mut self.starting].map(|names| BTreeSet::from_iter(std::mem::take(names)));
+        let [unready, starting] = [&mut self.unready, &mut self.starting]
+            .map(|names| BTreeSet::from_iter(std::mem::take(names)));
         let (placed, waiting): (Vec<_>, _) =
             std::mem::take(&mut self.pods).into_iter().partition(|(_, node)| !node.is_empty());
         self.pods = waiting;
@@ -72,20 +72,31 @@ impl Cluster {
     }
 
     /// The numbers that no running pod of a StatefulSet has, lowest first. If it lacks none, the next.
-    pub(super) fn missing_ordinals(&self, id: Option<JobId>, spec: &JobSpec) -> impl Iterator<Item = u64> + use<> {
+    pub(super) fn missing_ordinals(
+        &self,
+        id: Option<JobId>,
+        spec: &JobSpec,
+    ) -> impl Iterator<Item = u64> + use<> {
         let id = id.map(|id| self.workload_of(id));
-        let tasks = id.into_iter().flat_map(|id| self.family(id)).flat_map(|member| self.tasks_of_job(member));
+        let tasks = id
+            .into_iter()
+            .flat_map(|id| self.family(id))
+            .flat_map(|member| self.tasks_of_job(member));
         let taken: BTreeSet<_> = tasks.filter_map(|task| self.ordinal(task)).collect();
-        let missing = id.map_or(spec.count, |id| self.scale(id)).saturating_sub(taken.len() as u64).max(1);
-        (spec.workload.first_ordinal..).filter(move |number| !taken.contains(number)).take(missing as usize)
+        let missing =
+            id.map_or(spec.count, |id| self.scale(id)).saturating_sub(taken.len() as u64).max(1);
+        (spec.workload.first_ordinal..)
+            .filter(move |number| !taken.contains(number))
+            .take(missing as usize)
     }
 
     /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its next.
     pub(in crate::engine) fn awaited_pod(&self, id: JobId) -> Option<&Name> {
         let spec = Some(&self.jobs[id].spec).filter(|spec| spec.workload.ordered)?;
         let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
-        let unready =
-            tasks.filter(|&task| self.health(task) == Health::Unready).min_by_key(|&task| self.ordinal(task))?;
+        let unready = tasks
+            .filter(|&task| self.health(task) == Health::Unready)
+            .min_by_key(|&task| self.ordinal(task))?;
         let next = self.missing_ordinals(Some(id), spec).next();
         let exists = spec.workload.pods.iter().any(|(name, _)| ordinal(name) == next);
         self.pod(unready).filter(|_| !exists && self.ordinal(unready) < next).map(|pod| &pod.name)
@@ -97,7 +108,10 @@ impl Cluster {
         let is_there = |job: JobId| self.jobs[job].name.starts_with(namespace);
         let named = self.workloads.pods.iter().filter(|(_, pod)| &*pod.name == own);
         let running = named.map(|(&task, _)| (self.tasks[&task].job, Some(task)));
-        let waiting = self.jobs.iter().filter(|(_, job)| job.spec.workload.pods.iter().any(|(pod, _)| &**pod == own));
+        let waiting = self
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.spec.workload.pods.iter().any(|(pod, _)| &**pod == own));
         running.chain(waiting.map(|(id, _)| (id, None))).find(|&(job, _)| is_there(job))
     }
 
@@ -123,9 +137,20 @@ impl Change<'_> {
     }
 
     pub(super) fn number_pod(&mut self, task: TaskId, job: JobId, ordinal: u64) {
-        let set = self.cluster.jobs[job].name.rsplit('/').next().and_then(|own| own.split('~').next()).unwrap_or("");
+        let set = self.cluster.jobs[job]
+            .name
+            .rsplit('/')
+            .next()
+            .and_then(|own| own.split('~').next())
+            .unwrap_or("");
         let name: Name = format!("{set}-{ordinal}").into();
-        self.cluster.jobs.edit(job).spec.workload_mut().pods.retain(|(waiting, _)| *waiting != name);
+        self.cluster
+            .jobs
+            .edit(job)
+            .spec
+            .workload_mut()
+            .pods
+            .retain(|(waiting, _)| *waiting != name);
         self.name_pod(task, Pod { name, health: Health::Ready });
     }
 }

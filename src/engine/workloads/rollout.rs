@@ -30,15 +30,25 @@ pub struct Surge {
 
 impl Change<'_> {
     /// Makes all that runs of the workload older parts of it, and gives it its new keys and no pods.
-    pub(super) fn begin_rollout(&mut self, id: JobId, spec: JobSpec, wanted: u64) -> Result<Rollout, Refusal> {
+    pub(super) fn begin_rollout(
+        &mut self,
+        id: JobId,
+        spec: JobSpec,
+        wanted: u64,
+    ) -> Result<Rollout, Refusal> {
         let workload = spec.workload.clone();
         let surge = workload.surge.of(wanted);
         let unavailable = match workload.unavailable {
-            Portion::Percent(percent) if workload.controller == Some(Controller::Deployment) => wanted * percent / 100,
+            Portion::Percent(percent) if workload.controller == Some(Controller::Deployment) => {
+                wanted * percent / 100
+            }
             other => other.of(wanted),
         };
         // A Deployment that is given a new count too is scaled with its old template first.
-        if workload.controller == Some(Controller::Deployment) && unavailable < wanted && self.cluster.scale(id) > 0 {
+        if workload.controller == Some(Controller::Deployment)
+            && unavailable < wanted
+            && self.cluster.scale(id) > 0
+        {
             self.scale_to(id, wanted);
             self.settle();
         } else {
@@ -53,7 +63,8 @@ impl Change<'_> {
         let Job { name, spec: mut old, .. } = self.cluster.jobs[id].clone();
         if old.count > 0 {
             let mut names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
-            let own_name = names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
+            let own_name =
+                names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
             let part = old.workload_mut();
             (part.part_of, part.stage, part.held) = (Some(name), Stage::Older, 0);
             let old = self.insert_job(&own_name, old)?;
@@ -61,8 +72,13 @@ impl Change<'_> {
         }
         self.swap_job_keys(id, JobSpec { count: 0, ..spec })?;
         let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
-        let mut rollout =
-            Rollout { id, wanted: (!workload.follows_nodes()).then_some(wanted), surge, unavailable, has_begun: false };
+        let mut rollout = Rollout {
+            id,
+            wanted: (!workload.follows_nodes()).then_some(wanted),
+            surge,
+            unavailable,
+            has_begun: false,
+        };
         if surge == 0 {
             self.end_old_pods(&mut rollout);
         }
@@ -76,7 +92,11 @@ impl Change<'_> {
     pub(super) fn add_new_pods(&mut self, rollout: &Rollout) {
         let Some(wanted) = rollout.wanted else { return };
         let room = (wanted + rollout.surge).saturating_sub(self.old_count(rollout));
-        self.edit_job(rollout.id, room.min(wanted).max(self.cluster.jobs[rollout.id].spec.count), false);
+        self.edit_job(
+            rollout.id,
+            room.min(wanted).max(self.cluster.jobs[rollout.id].spec.count),
+            false,
+        );
     }
 
     /// Whether any has gone, so that there may be a next step.
@@ -85,7 +105,8 @@ impl Change<'_> {
         let parts: Vec<_> = cluster.family(rollout.id).skip(1).collect();
         let mut old: Vec<_> = parts.iter().flat_map(|&part| cluster.tasks_of_job(part)).collect();
         let job = &cluster.jobs[rollout.id];
-        if !std::mem::replace(&mut rollout.has_begun, true) && rollout.surge > 0 && !old.is_empty() {
+        if !std::mem::replace(&mut rollout.has_begun, true) && rollout.surge > 0 && !old.is_empty()
+        {
             self.surges.push(Surge {
                 workload: job.name.clone(),
                 pods: job.spec.count.min(rollout.surge),
@@ -94,24 +115,34 @@ impl Change<'_> {
         }
         let is_ready = |&task: &TaskId| cluster.health(task) == Health::Ready;
         let mut may_go = match rollout.wanted {
-            _ if job.spec.workload.ordered && old.iter().any(|&task| cluster.health(task) == Health::Unready) => 0,
+            _ if job.spec.workload.ordered
+                && old.iter().any(|&task| cluster.health(task) == Health::Unready) =>
+            {
+                0
+            }
             // Each node's old pod waits for the new one only if there is a surge.
             None if rollout.surge > 0 && job.waiting() > 0 => 0,
             None => u64::MAX,
-            Some(wanted) => (before + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable)),
+            Some(wanted) => {
+                (before + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable))
+            }
         };
         if job.spec.workload.is_numbered() {
             old.sort_by_key(|&task| Reverse(cluster.ordinal(task)));
         } else {
             self.chose_old_pods |= (1..before).contains(&may_go);
-            old.sort_by_key(|task| (is_ready(task), Reverse(cluster.variation.map_or(*task, |it| it.draw(*task)))));
+            old.sort_by_key(|task| {
+                (is_ready(task), Reverse(cluster.variation.map_or(*task, |it| it.draw(*task))))
+            });
         }
         for part in parts {
             let waiting = self.cluster.jobs[part].waiting().min(may_go);
             self.drop_tasks(part, waiting);
             may_go -= waiting;
         }
-        old.iter().take(may_go.min(before) as usize).for_each(|&task| self.stop_task(task, Stop::Ended));
+        old.iter()
+            .take(may_go.min(before) as usize)
+            .for_each(|&task| self.stop_task(task, Stop::Ended));
         self.old_count(rollout) < before
     }
 }

@@ -99,33 +99,53 @@ impl<'a> Wanted<'a> {
         let Some(claim) = spec.ok().filter(|claim| !claim.bound) else { return wanted };
         wanted.class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
         let volumes = &mut wanted.volumes;
-        volumes.extend(catalog.volumes.iter().filter(|(own, volume)| volume.would_do(own, &wanted.name, claim)));
+        volumes.extend(
+            catalog
+                .volumes
+                .iter()
+                .filter(|(own, volume)| volume.would_do(own, &wanted.name, claim)),
+        );
         volumes.sort_by_key(|(_, volume)| (volume.claim.is_none(), volume.size));
         let is_immediate = wanted.class.is_none_or(|class| class.immediate);
         match volumes.first() {
             Some(&(_, best)) if is_immediate || best.claim.is_some() => {
-                wanted.is_chancy =
-                    volumes.get(1).is_some_and(|(_, next)| (&next.claim, next.size) == (&best.claim, best.size));
+                wanted.is_chancy = volumes
+                    .get(1)
+                    .is_some_and(|(_, next)| (&next.claim, next.size) == (&best.claim, best.size));
                 volumes.truncate(1);
                 wanted.class = None;
             }
-            None if is_immediate => wanted.is_chancy = wanted.class.is_some_and(|class| class.over.is_some()),
+            None if is_immediate => {
+                wanted.is_chancy = wanted.class.is_some_and(|class| class.over.is_some())
+            }
             Some(_) | None => {}
         }
-        wanted.class = wanted.class.filter(|class| class.provisions && claim.volume.is_none() && claim.of.is_empty());
+        wanted.class = wanted
+            .class
+            .filter(|class| class.provisions && claim.volume.is_none() && claim.of.is_empty());
         wanted
     }
 
     /// The free volume that it would take on this node, if it takes one.
-    fn bind(&self, node: &Node, taken: &[Option<&'a Name>]) -> Result<Option<&'a Name>, ClaimFault> {
+    fn bind(
+        &self,
+        node: &Node,
+        taken: &[Option<&'a Name>],
+    ) -> Result<Option<&'a Name>, ClaimFault> {
         let claim = self.spec?;
         if claim.bound {
-            return node.is_selected_by_any(&claim.where_any).then_some(None).ok_or(ClaimFault::Elsewhere);
+            return node
+                .is_selected_by_any(&claim.where_any)
+                .then_some(None)
+                .ok_or(ClaimFault::Elsewhere);
         }
-        let mut near = self.volumes.iter().filter(|(_, volume)| node.is_selected_by_any(&volume.where_any));
+        let mut near =
+            self.volumes.iter().filter(|(_, volume)| node.is_selected_by_any(&volume.where_any));
         match near.find(|(name, _)| !taken.contains(&Some(name))) {
             Some(&(name, _)) => Ok(Some(name)),
-            None if self.class.is_some_and(|class| node.is_selected_by_any(&class.where_any)) => Ok(None),
+            None if self.class.is_some_and(|class| node.is_selected_by_any(&class.where_any)) => {
+                Ok(None)
+            }
             None => Err(ClaimFault::NoVolume),
         }
     }
@@ -147,7 +167,8 @@ impl<'a> Way<'a> {
 
     /// Selects the only nodes that it can run on, and perhaps more.
     pub fn tie(&self) -> Option<&'a Selector> {
-        let mut bound = self.claims.iter().filter_map(|wanted| wanted.spec.ok().filter(|claim| claim.bound));
+        let mut bound =
+            self.claims.iter().filter_map(|wanted| wanted.spec.ok().filter(|claim| claim.bound));
         bound.find_map(|claim| claim.where_any.first().filter(|_| claim.where_any.len() == 1))
     }
 }
@@ -162,11 +183,18 @@ impl Cluster {
     fn way(&self, spec: &JobSpec, ordinal: Option<u64>) -> Way<'_> {
         let wanted = |stated: &Name| {
             let (name, claims) = (numbered(stated, ordinal), &self.catalog.claims);
-            let is_in_use =
-                || self.jobs.values().any(|job| job.running > 0 && job.spec.workload.claims.contains(&name));
+            let is_in_use = || {
+                self.jobs
+                    .values()
+                    .any(|job| job.running > 0 && job.spec.workload.claims.contains(&name))
+            };
             let claim = match claims.get(&name).or_else(|| claims.get(stated)) {
                 None => Err(ClaimFault::Missing),
-                Some(claim) if claim.bound && claim.access.iter().any(|mode| &**mode == EXCLUSIVE) && is_in_use() => {
+                Some(claim)
+                    if claim.bound
+                        && claim.access.iter().any(|mode| &**mode == EXCLUSIVE)
+                        && is_in_use() =>
+                {
                     Err(ClaimFault::InUse)
                 }
                 Some(claim) => Ok(claim),
@@ -180,12 +208,12 @@ impl Cluster {
 
     /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler does not look.
     fn is_attached_elsewhere(&self, wanted: &Wanted<'_>, node: &Node) -> bool {
-        let is_single =
-            wanted.spec.is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"));
-        let users = self
-            .jobs
-            .iter()
-            .filter(|(_, job)| job.spec.workload.claims.contains(&wanted.name) && job.spec.workload.is_replica());
+        let is_single = wanted
+            .spec
+            .is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"));
+        let users = self.jobs.iter().filter(|(_, job)| {
+            job.spec.workload.claims.contains(&wanted.name) && job.spec.workload.is_replica()
+        });
         is_single
             && users
                 .flat_map(|(id, _)| self.tasks_of_job(id))
@@ -204,14 +232,17 @@ impl Cluster {
         };
         let (missing, mut has_fresh) = (self.missing_ordinals(id, spec), false);
         let missing = missing.take(if workload.ordered { 1 } else { ORDINALS_TRIED });
-        let distinct = missing.filter(|&ordinal| has_claims(ordinal) || !std::mem::replace(&mut has_fresh, true));
+        let distinct = missing
+            .filter(|&ordinal| has_claims(ordinal) || !std::mem::replace(&mut has_fresh, true));
         distinct.map(|ordinal| self.way(spec, Some(ordinal))).collect()
     }
 }
 
 /// Where a volume that is made for a pod on `node` can be reached from.
 fn reach_of_new(class: Option<&StorageClassSpec>, node: &Node) -> Vec<Selector> {
-    let place = class.and_then(|class| class.over.clone()).and_then(|key| Some((node.label(&key)?.clone(), key)));
+    let place = class
+        .and_then(|class| class.over.clone())
+        .and_then(|key| Some((node.label(&key)?.clone(), key)));
     place
         .map(|(value, key)| Selector([Requirement { key, check: Check::In(vec![value]) }].into()))
         .into_iter()
@@ -221,7 +252,8 @@ fn reach_of_new(class: Option<&StorageClassSpec>, node: &Node) -> Vec<Selector> 
 impl Change<'_> {
     /// Binds the claims of the job's next pod on a node that passes, and gives that pod's number.
     pub(in crate::engine) fn bind_claims(&mut self, id: JobId, node: NodeId) -> Option<u64> {
-        let (cluster, job, node) = (&self.cluster, &self.cluster.jobs[id], &self.cluster.nodes[node]);
+        let (cluster, job, node) =
+            (&self.cluster, &self.cluster.jobs[id], &self.cluster.nodes[node]);
         if job.spec.workload.claims.is_empty() && !job.spec.workload.is_numbered() {
             return None;
         }
@@ -234,15 +266,23 @@ impl Change<'_> {
                 self.unsure.creating(cluster, id, Uncounted::Claims);
             }
             let free = volume.and_then(|name| catalog.volumes.remove(name));
-            let where_any = free.map_or_else(|| reach_of_new(wanted.class, node), |free| free.where_any);
+            let where_any =
+                free.map_or_else(|| reach_of_new(wanted.class, node), |free| free.where_any);
             if !wanted.name.ends_with(EPHEMERAL) {
-                let bound = ClaimSpec { bound: true, volume: volume.cloned(), where_any, ..claim.clone() };
+                let bound =
+                    ClaimSpec { bound: true, volume: volume.cloned(), where_any, ..claim.clone() };
                 catalog.claims.insert(wanted.name.clone(), bound);
             }
         }
-        let is_shared =
-            |wanted: &&Wanted<'_>| job.spec.workload.claims.contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL);
-        if way.claims.iter().filter(is_shared).any(|wanted| cluster.is_attached_elsewhere(wanted, node)) {
+        let is_shared = |wanted: &&Wanted<'_>| {
+            job.spec.workload.claims.contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL)
+        };
+        if way
+            .claims
+            .iter()
+            .filter(is_shared)
+            .any(|wanted| cluster.is_attached_elsewhere(wanted, node))
+        {
             self.unsure.note(&job.name, Caveat::Attachment);
         }
         if way.is_chancy() {

@@ -5,7 +5,8 @@ use super::node::Figures;
 
 pub const TOTAL: &str = "a total, so skipped";
 pub const COMMENT: &str = "a comment, since it begins with #, so skipped";
-const LIKE_A_TOTAL: &str = "read as a node, but it equals the sum of all the others; take it out if it is a total";
+const LIKE_A_TOTAL: &str =
+    "read as a node, but it equals the sum of all the others; take it out if it is a total";
 const TOTAL_WORDS: [&str; 12] = [
     "total",
     "totals",
@@ -35,8 +36,9 @@ pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static
     let (name, first) = (header.cell(cells, "name"), cells.first().map_or("", String::as_str));
     let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
     // `#101` is a number. Under a column that means nothing here, the rest of the row has the last word.
-    let is_comment = first.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
-        && header.columns.iter().any(|column| column.at == 0);
+    let is_comment =
+        first.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+            && header.columns.iter().any(|column| column.at == 0);
     let is_total = ["*", "all"].contains(&name.to_lowercase().as_str())
         || speaks_of_a_total(name)
         || is_total_word(first.to_lowercase().trim_start_matches("grand "))
@@ -46,7 +48,9 @@ pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static
         _ if cells == header.cells => Some("the header again, so skipped"),
         _ if is_total => Some(TOTAL),
         _ if is_comment => Some(COMMENT),
-        _ if name.is_empty() && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) => {
+        _ if name.is_empty()
+            && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit())) =>
+        {
             Some("no name and no figures, so skipped")
         }
         // One word alone may be a node whose row is cut off, so only a phrase counts as a remark.
@@ -60,19 +64,26 @@ pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static
 /// One large node can equal a few small ones, so it is a total only if its name is not like theirs either.
 pub fn by_sums(rows: &[(&str, &Figures)]) -> Option<(usize, &'static str)> {
     let holds = |(_, figures): &(&str, &Figures)| {
-        [figures.options.cores, figures.options.memory].map(|figure| u128::from(figure.unwrap_or(0)))
+        [figures.options.cores, figures.options.memory]
+            .map(|figure| u128::from(figure.unwrap_or(0)))
     };
     let is_numbered = |name: &str| name.contains(|c: char| c.is_ascii_digit());
     [rows.len().checked_sub(1)?, 0].into_iter().find_map(|at| {
         let others = || rows[..at].iter().chain(&rows[at + 1..]);
-        let sum = |of: usize| others().map(|row| holds(row)[of] * u128::from(row.1.count.unwrap_or(1))).sum::<u128>();
+        let sum = |of: usize| {
+            others().map(|row| holds(row)[of] * u128::from(row.1.count.unwrap_or(1))).sum::<u128>()
+        };
         let name = rows[at].0;
         let is_phrase = name.contains(' ') && others().all(|(name, _)| !name.contains(' '));
-        let is_odd = is_phrase || (!is_numbered(name) && others().all(|(name, _)| is_numbered(name)));
+        let is_odd =
+            is_phrase || (!is_numbered(name) && others().all(|(name, _)| is_numbered(name)));
         match rows.len() - 1 {
             _ if [sum(0), sum(1)] != holds(&rows[at]) => None,
             1.. if name.is_empty() => Some((at, TOTAL)),
-            2.. if is_odd && (name.to_lowercase().contains("cluster") || name.to_lowercase().starts_with("all ")) => {
+            2.. if is_odd
+                && (name.to_lowercase().contains("cluster")
+                    || name.to_lowercase().starts_with("all ")) =>
+            {
                 Some((at, TOTAL))
             }
             3.. if is_odd => Some((at, TOTAL)),

@@ -37,7 +37,10 @@ impl Header {
         let is_chosen = |key: &str| choices.columns.iter().any(|(chosen, _)| chosen == key);
         let column = |(at, text): (usize, &String)| {
             let title = Title::read(text);
-            let (key, claim) = match choices.columns.iter().find(|(_, wanted)| wanted.trim().eq_ignore_ascii_case(text))
+            let (key, claim) = match choices
+                .columns
+                .iter()
+                .find(|(_, wanted)| wanted.trim().eq_ignore_ascii_case(text))
             {
                 Some((key, _)) if !text.is_empty() => (key_named(key)?, Claim::Chosen),
                 _ => title.meaning().filter(|(key, _)| !is_chosen(key))?,
@@ -56,7 +59,10 @@ impl Header {
     pub fn best_of(rows: &[Row], choices: &Choices) -> Option<Self> {
         let headers = rows.iter().take(ROWS_SEARCHED).map(|row| Self::read(row, choices));
         let mut header = headers.min_by_key(|header| (header.missing().len(), header.line))?;
-        rows.iter().find(|(line, _)| *line > header.line).into_iter().for_each(|row| header.take_units(row));
+        rows.iter()
+            .find(|(line, _)| *line > header.line)
+            .into_iter()
+            .for_each(|row| header.take_units(row));
         Some(header)
     }
 
@@ -68,7 +74,9 @@ impl Header {
         if self.column("sockets").is_none()
             && self.column("cores_per_socket").is_some_and(|each| each.title.is_per_cpu())
         {
-            let is_cpus = |column: &&mut Column| column.claim == Claim::Synonym && column.title.may_be_sockets();
+            let is_cpus = |column: &&mut Column| {
+                column.claim == Claim::Synonym && column.title.may_be_sockets()
+            };
             self.columns.iter_mut().filter(is_cpus).for_each(|column| column.key = "sockets");
         }
     }
@@ -80,20 +88,28 @@ impl Header {
     fn drop_sums(&mut self) {
         let (all, by_socket, is_counted) =
             (self.columns.clone(), self.counts_by_socket(), self.column("count").is_some());
-        let is_given_for_each =
-            |key| (key == "cores" && by_socket) || all.iter().any(|other| other.key == key && !other.may_be_a_sum());
-        self.columns.retain(|column| !(is_counted && column.may_be_a_sum() && is_given_for_each(column.key)));
+        let is_given_for_each = |key| {
+            (key == "cores" && by_socket)
+                || all.iter().any(|other| other.key == key && !other.may_be_a_sum())
+        };
+        self.columns.retain(|column| {
+            !(is_counted && column.may_be_a_sum() && is_given_for_each(column.key))
+        });
     }
 
     fn drop_outranked(&mut self) {
         let (all, by_socket) = (self.columns.clone(), self.counts_by_socket());
         self.columns.retain(|column| {
             // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can tell.
-            let is_doubtful = REQUIRED.contains(&column.key) && !(column.key == "cores" && by_socket);
+            let is_doubtful =
+                REQUIRED.contains(&column.key) && !(column.key == "cores" && by_socket);
             let outranks = |other: &Column| match column.key {
                 // No answer depends on a note, so of several the first will do.
                 "note" => (other.claim, column.at) > (column.claim, other.at),
-                _ => other.claim > column.claim && (!is_doubtful || column.claim == Claim::LastResort),
+                _ => {
+                    other.claim > column.claim
+                        && (!is_doubtful || column.claim == Claim::LastResort)
+                }
             };
             !all.iter().any(|other| other.key == column.key && outranks(other))
         });
@@ -103,7 +119,11 @@ impl Header {
     fn take_units(&mut self, (line, cells): &Row) {
         let unit = |at: usize| {
             let cell = cells.get(at)?.trim_matches(['(', ')', '[', ']']);
-            if without_milli(&cell.to_lowercase()).is_some() { Some("m") } else { size_unit(cell).map(|_| cell) }
+            if without_milli(&cell.to_lowercase()).is_some() {
+                Some("m")
+            } else {
+                size_unit(cell).map(|_| cell)
+            }
         };
         if cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()))
             && ["memory", "cores", "storage"]
@@ -119,7 +139,8 @@ impl Header {
     }
 
     pub fn missing(&self) -> Vec<&'static str> {
-        let is_there = |key| self.column(key).is_some() || (key == "cores" && self.counts_by_socket());
+        let is_there =
+            |key| self.column(key).is_some() || (key == "cores" && self.counts_by_socket());
         REQUIRED.into_iter().filter(|key| !is_there(key)).collect()
     }
 
@@ -135,7 +156,9 @@ impl Header {
         for (at, column) in self.columns.iter().enumerate() {
             if let Some(twin) = self.columns[..at].iter().find(|other| other.key == column.key) {
                 let (first, second, key) = (self.shown(twin), self.shown(column), column.key);
-                return Err(format!("both {first} and {second} could be `{key}`; choose with --column {key}=HEADER"));
+                return Err(format!(
+                    "both {first} and {second} could be `{key}`; choose with --column {key}=HEADER"
+                ));
             }
         }
         Ok(())
@@ -160,7 +183,9 @@ impl Header {
         self.cells
             .iter()
             .enumerate()
-            .filter(|(at, title)| !title.is_empty() && self.columns.iter().all(|column| column.at != *at))
+            .filter(|(at, title)| {
+                !title.is_empty() && self.columns.iter().all(|column| column.at != *at)
+            })
             .map(|(_, title)| title)
     }
 }

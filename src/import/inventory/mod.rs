@@ -32,7 +32,8 @@ use crate::language::text::{counted, shown, thousands};
 const MOST_ERRORS: usize = 10;
 const MOST_ROWS: usize = 2 * limits::NODES as usize;
 const MOST_LINES_NAMED: usize = 20;
-const IN_ANOTHER_PARTITION: &str = "a node that is listed for another partition too, so counted once";
+const IN_ANOTHER_PARTITION: &str =
+    "a node that is listed for another partition too, so counted once";
 const NOTE: &str = "from an inventory, which does not say what runs on its nodes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -91,9 +92,15 @@ impl Findings {
         let mut caveats = Caveats::default();
         for (words, lines) in &self.remarks {
             let named: Vec<_> = lines.iter().take(MOST_LINES_NAMED).map(u64::to_string).collect();
-            let (plural, more) =
-                (if lines.len() > 1 { "s" } else { "" }, if lines.len() > named.len() { " and more" } else { "" });
-            caveats.add(lines.len() as u64, "row", format!("{words} (line{plural} {}{more})", named.join(", ")));
+            let (plural, more) = (
+                if lines.len() > 1 { "s" } else { "" },
+                if lines.len() > named.len() { " and more" } else { "" },
+            );
+            caveats.add(
+                lines.len() as u64,
+                "row",
+                format!("{words} (line{plural} {}{more})", named.join(", ")),
+            );
         }
         caveats
     }
@@ -103,28 +110,44 @@ fn open(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
     let sheet = match bytes {
         [b'P', b'K', 3, 4, ..] => workbook::sheet(bytes, choices)?,
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            return Err("it is an .xls or a locked workbook; save it as .xlsx with no password, or as CSV".into());
+            return Err(
+                "it is an .xls or a locked workbook; save it as .xlsx with no password, or as CSV"
+                    .into(),
+            );
         }
-        _ => delimited::sheet(&TextFile::from_bytes(bytes).map_err(|error| error.to_string())?.text, choices)?,
+        _ => delimited::sheet(
+            &TextFile::from_bytes(bytes).map_err(|error| error.to_string())?.text,
+            choices,
+        )?,
     };
     if sheet.rows.len() > MOST_ROWS {
-        return Err(format!("it has more rows than the limit of {} nodes allows", thousands(limits::NODES)));
+        return Err(format!(
+            "it has more rows than the limit of {} nodes allows",
+            thousands(limits::NODES)
+        ));
     }
     Ok(sheet)
 }
 
 fn read_rows<'a>(sheet: &'a Sheet, choices: &Choices, findings: &mut Findings) -> Vec<NodeRow<'a>> {
-    let (header, reader, mut found) = (&sheet.header, node::Reader::new(sheet, choices), Vec::new());
-    for (line, cells) in sheet.rows.iter().filter(|(line, _)| ![header.line, header.last_line].contains(line)) {
+    let (header, reader, mut found) =
+        (&sheet.header, node::Reader::new(sheet, choices), Vec::new());
+    for (line, cells) in
+        sheet.rows.iter().filter(|(line, _)| ![header.line, header.last_line].contains(line))
+    {
         let is_marked = cells.first().is_some_and(|first| first.starts_with('#'));
         let name = header.cell(cells, "name");
         match (aside::by_words(header, *line, cells), reader.figures(cells)) {
             (Some(words), _) => findings.remark(*line, words),
             (None, Err(_)) if is_marked => findings.remark(*line, aside::COMMENT),
             (None, Err(error)) => findings.errors.push((*line, error)),
-            (None, Ok(Figures { count: Some(0), .. })) => findings.remark(*line, "a count of 0, so skipped"),
+            (None, Ok(Figures { count: Some(0), .. })) => {
+                findings.remark(*line, "a count of 0, so skipped")
+            }
             (None, Ok(mut figures)) => {
-                figures.remarks.extend(is_marked.then_some("read as a node, though it begins with #"));
+                figures
+                    .remarks
+                    .extend(is_marked.then_some("read as a node, though it begins with #"));
                 found.push(NodeRow { line: *line, cells, name, figures });
             }
         }
@@ -145,7 +168,8 @@ fn read_nodes(
 ) -> Result<Vec<(Vec<Name>, NodeOptions)>, String> {
     let is_list = sheet.header.column("name").is_some_and(|column| column.title.is_host_list());
     let partition_of = sheet.header.cell_under("partition");
-    let (mut all, mut seen) = (Vec::<(_, NodeOptions)>::new(), HashMap::<Name, (u64, usize)>::new());
+    let (mut all, mut seen) =
+        (Vec::<(_, NodeOptions)>::new(), HashMap::<Name, (u64, usize)>::new());
     let mut rows = read_rows(sheet, choices, findings);
     places::part_racks(&sheet.header, &mut rows, findings);
     places::join_spellings(&mut rows);
@@ -155,12 +179,18 @@ fn read_nodes(
                 // As `sinfo` lists them.
                 if partition_of(cells).is_some() {
                     let listed = hosts.len();
-                    hosts.retain(|host| seen.get(host).is_none_or(|&(_, nth)| all[nth].1 != options));
+                    hosts.retain(|host| {
+                        seen.get(host).is_none_or(|&(_, nth)| all[nth].1 != options)
+                    });
                     remarks.extend((hosts.len() < listed).then_some(IN_ANOTHER_PARTITION));
                 }
-                let first_line = |host: &Name| Some((host.clone(), seen.insert(host.clone(), (line, all.len()))?.0));
+                let first_line = |host: &Name| {
+                    Some((host.clone(), seen.insert(host.clone(), (line, all.len()))?.0))
+                };
                 if let Some((host, first)) = hosts.iter().filter_map(first_line).last() {
-                    findings.errors.push((line, format!("{} is on line {first} too", shown(&host))));
+                    findings
+                        .errors
+                        .push((line, format!("{} is on line {first} too", shown(&host))));
                 }
                 remarks.into_iter().chain(remark).for_each(|words| findings.remark(line, words));
                 all.push((hosts, options));
@@ -186,26 +216,46 @@ fn write(nodes: &[(Vec<Name>, NodeOptions)], cluster_name: &str) -> Writer {
     writer
 }
 
-pub fn import(bytes: &[u8], origin: &str, cluster_name: &str, choices: &Choices) -> Result<Imported, String> {
+pub fn import(
+    bytes: &[u8],
+    origin: &str,
+    cluster_name: &str,
+    choices: &Choices,
+) -> Result<Imported, String> {
     let (sheet, mut findings) =
         (open(bytes, choices).map_err(|error| format!("{origin}: {error}"))?, Findings::default());
     let nodes = read_nodes(&sheet, choices, &mut findings)?;
     findings.errors.sort();
     if !findings.errors.is_empty() {
-        let located = findings.errors.iter().take(MOST_ERRORS).map(|(line, error)| format!("{origin}:{line}: {error}"));
+        let located = findings
+            .errors
+            .iter()
+            .take(MOST_ERRORS)
+            .map(|(line, error)| format!("{origin}:{line}: {error}"));
         return Err(located.collect::<Vec<_>>().join("\n"));
     }
-    let (count, mut caveats) = (nodes.iter().map(|(hosts, _)| hosts.len() as u64).sum(), findings.caveats());
+    let (count, mut caveats) =
+        (nodes.iter().map(|(hosts, _)| hosts.len() as u64).sum(), findings.caveats());
     if count == 0 {
         let skipped: String = caveats.lines().iter().map(|line| format!("\n  {line}")).collect();
         return Err(format!("{origin} has a header but no nodes; add one row for each{skipped}"));
     }
-    sheet.header.unused().for_each(|title| caveats.add(1, "column", format!("{} has no meaning here", shown(title))));
-    sheet
-        .other_sheets
-        .iter()
-        .for_each(|name| caveats.add(1, "sheet", format!("{} was not read; --sheet chooses", shown(name))));
-    caveats.add(count, "node", "shown empty but for what is reserved, since an inventory does not say what runs");
-    let source = sheet.name.map_or("a spreadsheet".into(), |name| format!("the sheet {}", shown(&name)));
-    finish(format!("Imported {} from {source}.", counted(count, "node")), caveats.lines(), write(&nodes, cluster_name))
+    sheet.header.unused().for_each(|title| {
+        caveats.add(1, "column", format!("{} has no meaning here", shown(title)))
+    });
+    sheet.other_sheets.iter().for_each(|name| {
+        caveats.add(1, "sheet", format!("{} was not read; --sheet chooses", shown(name)))
+    });
+    caveats.add(
+        count,
+        "node",
+        "shown empty but for what is reserved, since an inventory does not say what runs",
+    );
+    let source =
+        sheet.name.map_or("a spreadsheet".into(), |name| format!("the sheet {}", shown(&name)));
+    finish(
+        format!("Imported {} from {source}.", counted(count, "node")),
+        caveats.lines(),
+        write(&nodes, cluster_name),
+    )
 }

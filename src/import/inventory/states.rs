@@ -12,13 +12,28 @@ const UP_IN_SLURM: &str = "planned powereddown";
 /// In lower case, with letters only.
 const WORDS: &[(NodeState, &str)] = &[
     (Up, BUSY_OR_IDLE),
-    (Up, "up active online ready running ok inservice connected poweredon on normal green warning yellow"),
+    (
+        Up,
+        "up active online ready running ok inservice connected poweredon on normal green warning yellow",
+    ),
     (Up, "plnd cloud dynamic dynamicnorm poweringup powup"),
-    (Cordoned, "cordoned maintenance maintenancemode inmaintenance maint schedulingdisabled decommissioning alert red"),
-    (Cordoned, "drain draining drained drng fail failing failg reserved resv blocked perfctrs npc unknown unk"),
+    (
+        Cordoned,
+        "cordoned maintenance maintenancemode inmaintenance maint schedulingdisabled decommissioning alert red",
+    ),
+    (
+        Cordoned,
+        "drain draining drained drng fail failing failg reserved resv blocked perfctrs npc unknown unk",
+    ),
     (Cordoned, "boot reboot rebootissued rebootrequested powerdown poweringdown powdn"),
-    (Down, "down offline failed off stopped retired decommissioned notready notresponding noresp inval invalidreg"),
-    (Down, "future futr planned staged inventory paused disconnected poweredoff powereddown standby suspended"),
+    (
+        Down,
+        "down offline failed off stopped retired decommissioned notready notresponding noresp inval invalidreg",
+    ),
+    (
+        Down,
+        "future futr planned staged inventory paused disconnected poweredoff powereddown standby suspended",
+    ),
 ];
 
 /// The marks that `sinfo` puts after a state.
@@ -42,9 +57,15 @@ pub fn state(cell: &str, in_slurm: bool) -> Result<NodeState, String> {
     let word = |part: &str| match WORDS.iter().find(|(_, words)| is_among(part, words)) {
         _ if in_slurm && is_among(part, UP_IN_SLURM) => Ok(Up),
         Some(&(state, _)) => Ok(state),
-        None => Err(format!("{} is not a state that allot knows; write up, cordoned or down", shown(cell))),
+        None => Err(format!(
+            "{} is not a state that allot knows; write up, cordoned or down",
+            shown(cell)
+        )),
     };
-    let marked = MARKS.iter().filter(|(_, marks)| cell.contains(|c| marks.contains(c))).map(|&(state, _)| Ok(state));
+    let marked = MARKS
+        .iter()
+        .filter(|(_, marks)| cell.contains(|c| marks.contains(c)))
+        .map(|&(state, _)| Ok(state));
     parts(cell).map(word).chain(marked).try_fold(Up, |worst, state| Ok(worst.max(state?)))
 }
 

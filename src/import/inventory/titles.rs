@@ -11,21 +11,33 @@ const CPUS: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
 
 /// In lower case, without spaces or punctuation. Every key is also its own title.
 const SYNONYMS: &[(&str, &str)] = &[
-    ("name", "host hostname node nodename server servername machine machinename computer computername fqdn vm vmname"),
+    (
+        "name",
+        "host hostname node nodename server servername machine machinename computer computername fqdn vm vmname",
+    ),
     ("cores", CPUS),
     ("cores", "vcpu vcpus vcores core cpucores corecount totalcores corespernode"),
-    ("memory", "ram mem memorysize ramsize totalmemory totalram realmemory physicalmemory memorypernode rampernode"),
+    (
+        "memory",
+        "ram mem memorysize ramsize totalmemory totalram realmemory physicalmemory memorypernode rampernode",
+    ),
     ("gpus", "gpu gpucount numgpus ngpus"),
     ("storage", "disk disksize diskspace localdisk localstorage scratch"),
     ("zone", "az availabilityzone rack failuredomain"),
     ("group", "pool nodepool nodegroup resourcegroup"),
     ("state", "status"),
-    ("price", "cost priceperhour costperhour hourlyprice hourlycost priceh pricehour pricehr costh costhour costhr"),
+    (
+        "price",
+        "cost priceperhour costperhour hourlyprice hourlycost priceh pricehour pricehr costh costhour costhr",
+    ),
     ("tags", "tag labels features"),
     ("note", "notes comment comments description remarks"),
     ("count", "nodecount hostcount servercount numnodes qty quantity"),
     ("sockets", "socket cpusockets numsockets socketcount physicalcpus"),
-    ("cores_per_socket", "corepersocket coressocket corespercpu corepercpu corescpu coresperprocessor"),
+    (
+        "cores_per_socket",
+        "corepersocket coressocket corespercpu corepercpu corescpu coresperprocessor",
+    ),
     ("maintenance", "maintenancemode"),
     ("connection", "connectionstate"),
     ("power", "powerstate"),
@@ -59,12 +71,17 @@ pub struct Title {
 
 pub fn key_named(name: &str) -> Option<&'static str> {
     let letters = |key: &str| key.replace(['_', '-'], "").to_lowercase();
-    keys::NODE.iter().map(|key| key.info.name).chain(OTHER_KEYS).find(|key| letters(key) == letters(name))
+    keys::NODE
+        .iter()
+        .map(|key| key.info.name)
+        .chain(OTHER_KEYS)
+        .find(|key| letters(key) == letters(name))
 }
 
 /// The word without its mark of thousandths, if it has one.
 pub fn without_milli(word: &str) -> Option<&str> {
-    let short = word.strip_prefix('m').filter(|rest| ["cpu", "cpus", "core", "cores"].contains(rest));
+    let short =
+        word.strip_prefix('m').filter(|rest| ["cpu", "cpus", "core", "cores"].contains(rest));
     word.strip_prefix("milli").or(word.strip_suffix("milli")).or(short)
 }
 
@@ -82,9 +99,14 @@ impl Title {
             .filter(|word| !["", "in", "of", "number", "no", "usd", "eur", "gbp"].contains(word))
             .collect();
         if words.iter().any(|word| without_milli(word).is_some()) {
-            return title(words.iter().map(|word| without_milli(word).unwrap_or(word)).collect(), Some("m"));
+            return title(
+                words.iter().map(|word| without_milli(word).unwrap_or(word)).collect(),
+                Some("m"),
+            );
         }
-        if let Some(at) = words.iter().position(|word| size_unit(word).is_some()).filter(|_| words.len() > 1) {
+        if let Some(at) =
+            words.iter().position(|word| size_unit(word).is_some()).filter(|_| words.len() > 1)
+        {
             let unit = words.remove(at);
             return title(words.concat(), Some(unit));
         }

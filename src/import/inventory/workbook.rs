@@ -23,10 +23,16 @@ fn text(value: &DataRef<'_>) -> String {
         // As a spreadsheet shows it, without the dust that a formula leaves in the last binary places.
         let text = format!("{number:.9}").trim_end_matches('0').trim_end_matches('.').to_owned();
         // Three decimals could be taken for a group of thousands.
-        if text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 3) { text + "0" } else { text }
+        if text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 3) {
+            text + "0"
+        } else {
+            text
+        }
     };
     match value {
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => cells::clean(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            cells::clean(text)
+        }
         DataRef::SharedString(text) => cells::clean(text),
         DataRef::Int(whole) => whole.to_string(),
         DataRef::Float(figure) => number(*figure),
@@ -47,7 +53,8 @@ fn damaged(error: XlsxError) -> String {
 fn grid(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Grid, String> {
     let (mut grid, mut count) = (Grid::new(), 0..MOST_CELLS);
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-    while let Some(cell) = reader.next_cell().map_err(damaged)?.filter(|_| grid.len() <= MOST_ROWS) {
+    while let Some(cell) = reader.next_cell().map_err(damaged)?.filter(|_| grid.len() <= MOST_ROWS)
+    {
         count.next().ok_or_else(|| too_many_cells(sheet))?;
         if let (text, (row, column)) = (text(cell.get_value()), cell.get_position())
             && !text.is_empty()
@@ -60,8 +67,11 @@ fn grid(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Grid, String> {
     for Dimensions { start: (top, column), end: (bottom, _) } in
         workbook.merge_cells_by_sheet_name(sheet).map_err(damaged)?
     {
-        if let Some(text) = grid.get(&top).and_then(|row| row.get(&column)).cloned().filter(|_| top < bottom) {
-            grid.range_mut(top..=bottom).for_each(|(_, row)| drop(row.insert(column, text.clone())));
+        if let Some(text) =
+            grid.get(&top).and_then(|row| row.get(&column)).cloned().filter(|_| top < bottom)
+        {
+            grid.range_mut(top..=bottom)
+                .for_each(|(_, row)| drop(row.insert(column, text.clone())));
         }
     }
     Ok(grid)
@@ -80,7 +90,10 @@ fn rows(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Vec<Row>, String> {
         return Err(too_many_cells(sheet));
     }
     let row = |(number, mut cells): (u32, BTreeMap<u32, String>)| {
-        (u64::from(number) + 1, (first..=last).map(|column| cells.remove(&column).unwrap_or_default()).collect())
+        (
+            u64::from(number) + 1,
+            (first..=last).map(|column| cells.remove(&column).unwrap_or_default()).collect(),
+        )
     };
     Ok(grid.into_iter().map(row).collect())
 }
@@ -94,9 +107,9 @@ pub fn sheet(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
     let mut all = workbook.sheets_metadata().to_vec();
     all.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let mut found = Vec::new();
-    for sheet in
-        all.iter().filter(|sheet| choices.sheet.as_ref().is_none_or(|name| sheet.name.eq_ignore_ascii_case(name)))
-    {
+    for sheet in all.iter().filter(|sheet| {
+        choices.sheet.as_ref().is_none_or(|name| sheet.name.eq_ignore_ascii_case(name))
+    }) {
         let rows = rows(&mut workbook, &sheet.name)?;
         let Some(header) = Header::best_of(&rows, choices) else { continue };
         let is_likely = LIKELY_NAMES.contains(&sheet.name.trim().to_lowercase().as_str());
@@ -113,7 +126,11 @@ pub fn sheet(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
     }
     let names = || all.iter().map(|sheet| &*sheet.name);
     let (_, name, header, rows) = found.into_iter().next().ok_or_else(|| match &choices.sheet {
-        Some(wanted) => format!("no sheet {} has anything in it; the sheets are {}", shown(wanted), listed(names())),
+        Some(wanted) => format!(
+            "no sheet {} has anything in it; the sheets are {}",
+            shown(wanted),
+            listed(names())
+        ),
         None => "it is empty; it needs a header, and one node a row".to_owned(),
     })?;
     header.check().map_err(|error| format!("sheet {}: {error}", shown(name)))?;

@@ -24,9 +24,9 @@ impl<'de> Deserialize<'de> for Quantity {
             serde_json::Value::String(text) => text,
             other => other.to_string(),
         };
-        super::quantity::thousandths(&text)
-            .map(Self)
-            .ok_or_else(|| D::Error::custom(format!("{} is not a Kubernetes quantity", shown(&text))))
+        super::quantity::thousandths(&text).map(Self).ok_or_else(|| {
+            D::Error::custom(format!("{} is not a Kubernetes quantity", shown(&text)))
+        })
     }
 }
 
@@ -67,13 +67,16 @@ impl TryFrom<serde_json::Value> for PodTemplate {
     type Error = serde_json::Error;
 
     fn try_from(whole: serde_json::Value) -> Result<Self, Self::Error> {
-        let (fingerprint, misplaced_size) = (fingerprint(&whole["spec"]), misplaced_size(&whole["spec"]));
+        let (fingerprint, misplaced_size) =
+            (fingerprint(&whole["spec"]), misplaced_size(&whole["spec"]));
         Ok(Self { pod: serde_json::from_value(whole)?, fingerprint, misplaced_size })
     }
 }
 
 /// Go writes an empty list or map as `null`.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 

@@ -43,15 +43,21 @@ impl Surroundings {
     fn bind(&mut self, snapshot: &Snapshot) {
         let Catalog { volumes, claims, storage_classes, .. } = &mut self.catalog;
         for volume in volumes.values() {
-            if let Some(class) =
-                volume.class.as_ref().and_then(|class| storage_classes.get_mut(class)).filter(|class| class.provisions)
+            if let Some(class) = volume
+                .class
+                .as_ref()
+                .and_then(|class| storage_classes.get_mut(class))
+                .filter(|class| class.provisions)
             {
                 class.over = storage::tying_key(&volume.where_any);
             }
         }
         for (name, claim) in claims.clone() {
-            let is_its = |volume: &&VolumeSpec| volume.claim.as_ref().is_none_or(|owner| *owner == name);
-            if let Some(volume) = claim.volume.as_ref().and_then(|volume| volumes.get(volume)).filter(is_its) {
+            let is_its =
+                |volume: &&VolumeSpec| volume.claim.as_ref().is_none_or(|owner| *owner == name);
+            if let Some(volume) =
+                claim.volume.as_ref().and_then(|volume| volumes.get(volume)).filter(is_its)
+            {
                 claims.insert(
                     name.clone(),
                     ClaimSpec { bound: true, where_any: volume.where_any.clone(), ..claim.clone() },
@@ -72,11 +78,12 @@ impl Surroundings {
         let mut templates = BTreeMap::new();
         for ((path, _), pods) in &snapshot.pods {
             let namespace = path.split('/').next().unwrap_or("");
-            for (pod, volume) in pods
-                .iter()
-                .flat_map(|pod| snapshot.shapes[pod.shape as usize].pod.spec.volumes.iter().map(move |it| (pod, it)))
-            {
-                let Some(stated) = volume.persistent_volume_claim.as_ref().map(|claim| &claim.claim_name) else {
+            for (pod, volume) in pods.iter().flat_map(|pod| {
+                snapshot.shapes[pod.shape as usize].pod.spec.volumes.iter().map(move |it| (pod, it))
+            }) {
+                let Some(stated) =
+                    volume.persistent_volume_claim.as_ref().map(|claim| &claim.claim_name)
+                else {
                     continue;
                 };
                 let own = match stated.strip_suffix(NUMBERED) {
@@ -85,27 +92,38 @@ impl Surroundings {
                     None => continue,
                 };
                 if let Some(claim) = self.catalog.claims.get(&*format!("{namespace}/{own}")) {
-                    let template = ClaimSpec { bound: false, volume: None, where_any: Vec::new(), ..claim.clone() };
+                    let template = ClaimSpec {
+                        bound: false,
+                        volume: None,
+                        where_any: Vec::new(),
+                        ..claim.clone()
+                    };
                     templates.insert(label(&format!("{namespace}/{stated}")), template);
                 }
             }
         }
         for item in snapshot.objects.values() {
-            templates.extend(controllers::claim_templates(item, self.context()).unwrap_or_default());
+            templates
+                .extend(controllers::claim_templates(item, self.context()).unwrap_or_default());
         }
         self.catalog.claims.extend(templates);
     }
 
     fn learn_priorities(&mut self, snapshot: &Snapshot) {
-        for spec in
-            snapshot.shapes.iter().map(|shape| &shape.pod.spec).filter(|spec| !spec.priority_class_name.is_empty())
+        for spec in snapshot
+            .shapes
+            .iter()
+            .map(|shape| &shape.pod.spec)
+            .filter(|spec| !spec.priority_class_name.is_empty())
         {
             let class = spec.priority.map(|priority| PriorityClassSpec {
                 priority,
                 preempt: spec.preemption_policy != "Never",
                 default: false,
             });
-            self.catalog.priority_classes.extend(class.map(|class| (label(&spec.priority_class_name), class)));
+            self.catalog
+                .priority_classes
+                .extend(class.map(|class| (label(&spec.priority_class_name), class)));
         }
     }
 
@@ -120,13 +138,19 @@ impl Surroundings {
             (Kind::PriorityClass, Caveat::PriorityClasses),
             (Kind::Namespace, Caveat::Namespaces),
         ];
-        let unread = unknown.into_iter().filter(|&(kind, _)| !knows(kind)).map(|(_, caveat)| caveat).collect();
+        let unread = unknown
+            .into_iter()
+            .filter(|&(kind, _)| !knows(kind))
+            .map(|(_, caveat)| caveat)
+            .collect();
         let mut all = Self { catalog: Catalog::default(), quotas: Vec::new(), unread };
         let guesses_classes = !knows(Kind::StorageClass) && !all.unread.contains(&Caveat::Volumes);
         if guesses_classes {
             all.catalog.storage_classes.insert("default".into(), storage::unread_class(true));
         }
-        for (kind, (_, item)) in KINDS.into_iter().flat_map(|kind| snapshot.of_kind(kind).map(move |it| (kind, it))) {
+        for (kind, (_, item)) in
+            KINDS.into_iter().flat_map(|kind| snapshot.of_kind(kind).map(move |it| (kind, it)))
+        {
             match objects::object(kind, item, &all.catalog)? {
                 Some((name, Object::Quota(quota))) => all.quotas.push((name, *quota)),
                 Some((name, Object::Fact(fact))) => {
@@ -143,8 +167,17 @@ impl Surroundings {
         if !all.unread.contains(&Caveat::Volumes) {
             all.add_claim_templates(snapshot);
         }
-        for class in all.catalog.claims.values().filter_map(|claim| claim.class.clone()).filter(|_| guesses_classes) {
-            all.catalog.storage_classes.entry(class).or_insert_with(|| storage::unread_class(false));
+        for class in all
+            .catalog
+            .claims
+            .values()
+            .filter_map(|claim| claim.class.clone())
+            .filter(|_| guesses_classes)
+        {
+            all.catalog
+                .storage_classes
+                .entry(class)
+                .or_insert_with(|| storage::unread_class(false));
         }
         if !knows(Kind::PriorityClass) {
             all.learn_priorities(snapshot);

@@ -43,9 +43,15 @@ pub fn strip(Template { metadata, spec }: &mut Template) {
     let on_host = spec.host_network;
     for container in spec.all_containers_mut() {
         container.ports.retain(|port| on_host || port.host_port > 0);
-        container.ports.iter_mut().filter(|port| port.protocol == "TCP").for_each(|port| port.protocol.clear());
+        container
+            .ports
+            .iter_mut()
+            .filter(|port| port.protocol == "TCP")
+            .for_each(|port| port.protocol.clear());
     }
-    spec.volumes.retain(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some() || it.empty_dir.is_some());
+    spec.volumes.retain(|it| {
+        it.persistent_volume_claim.is_some() || it.ephemeral.is_some() || it.empty_dir.is_some()
+    });
     spec.containers.shrink_to_fit();
     spec.init_containers.shrink_to_fit();
     spec.volumes.shrink_to_fit();
@@ -59,11 +65,11 @@ pub fn revision(item: &Item) -> Option<Name> {
     let stated = item.spec.template.as_ref()?;
     let mut template = stated.pod.clone();
     template.metadata.annotations.remove("kubectl.kubernetes.io/restartedAt");
-    let private = digest(&format!("{} {:?}", stated.fingerprint, template.metadata.annotations)) % PRIVATE_VALUES;
-    template
-        .metadata
-        .labels
-        .retain(|key, _| key != TEMPLATE_HASH && !key.ends_with("controller-uid") && !key.ends_with("job-name"));
+    let private = digest(&format!("{} {:?}", stated.fingerprint, template.metadata.annotations))
+        % PRIVATE_VALUES;
+    template.metadata.labels.retain(|key, _| {
+        key != TEMPLATE_HASH && !key.ends_with("controller-uid") && !key.ends_with("job-name")
+    });
     strip(&mut template);
     // `private` stands for these already.
     template.metadata.annotations.clear();
@@ -76,9 +82,12 @@ fn tolerate_trouble(spec: &mut Spec) {
     let pressure = ["disk-pressure", "memory-pressure", "pid-pressure"]
         .into_iter()
         .chain(spec.host_network.then_some("network-unavailable"));
-    let unscheduled = pressure.map(|trouble| format!("node.kubernetes.io/{trouble}")).chain([UNSCHEDULABLE.into()]);
-    let all =
-        unscheduled.map(|key| (key, "NoSchedule")).chain([NOT_READY, UNREACHABLE].map(|key| (key.into(), "NoExecute")));
+    let unscheduled = pressure
+        .map(|trouble| format!("node.kubernetes.io/{trouble}"))
+        .chain([UNSCHEDULABLE.into()]);
+    let all = unscheduled
+        .map(|key| (key, "NoSchedule"))
+        .chain([NOT_READY, UNREACHABLE].map(|key| (key.into(), "NoExecute")));
     spec.tolerations.extend(all.map(|(key, effect)| Toleration {
         key,
         operator: "Exists".into(),
@@ -88,7 +97,11 @@ fn tolerate_trouble(spec: &mut Spec) {
 }
 
 fn claiming(name: &str, claim_name: String) -> Volume {
-    Volume { name: name.into(), persistent_volume_claim: Some(ClaimSource { claim_name }), ..Volume::default() }
+    Volume {
+        name: name.into(),
+        persistent_volume_claim: Some(ClaimSource { claim_name }),
+        ..Volume::default()
+    }
 }
 
 /// The pod that the controller would ask for. Its own claims are named after the templates that [`claim_templates`] gives.
@@ -97,7 +110,8 @@ pub fn template(kind: Kind, item: &Item) -> Option<Template> {
     let mut pod = if kind == Kind::Pod { own() } else { item.spec.template.as_ref()?.pod.clone() };
     strip(&mut pod);
     for volume in pod.spec.volumes.iter_mut().filter(|volume| volume.ephemeral.is_some()) {
-        *volume = claiming(&volume.name, storage::ephemeral_name(&item.metadata.name, &volume.name));
+        *volume =
+            claiming(&volume.name, storage::ephemeral_name(&item.metadata.name, &volume.name));
     }
     for name in item.spec.volume_claim_templates.iter().map(|claim| &claim.metadata.name) {
         pod.spec.volumes.retain(|volume| volume.name != *name);
@@ -109,19 +123,30 @@ pub fn template(kind: Kind, item: &Item) -> Option<Template> {
     (!pod.spec.containers.is_empty()).then_some(pod)
 }
 
-pub fn claim_templates(item: &Item, context: Context<'_>) -> Result<Vec<(Name, ClaimSpec)>, String> {
-    let (workload, pod) =
-        (&item.metadata.name, item.spec.template.as_ref().map_or(&item.spec, |template| &template.pod.spec));
+pub fn claim_templates(
+    item: &Item,
+    context: Context<'_>,
+) -> Result<Vec<(Name, ClaimSpec)>, String> {
+    let (workload, pod) = (
+        &item.metadata.name,
+        item.spec.template.as_ref().map_or(&item.spec, |template| &template.pod.spec),
+    );
     let numbered = item
         .spec
         .volume_claim_templates
         .iter()
         .map(|claim| (format!("{}-{workload}-{NUMBERED}", claim.metadata.name), claim));
     let ephemeral = pod.volumes.iter().filter_map(|it| {
-        Some((storage::ephemeral_name(workload, &it.name), &*it.ephemeral.as_ref()?.volume_claim_template))
+        Some((
+            storage::ephemeral_name(workload, &it.name),
+            &*it.ephemeral.as_ref()?.volume_claim_template,
+        ))
     });
     let entry = |(name, claim): (String, &Template)| {
-        Ok((label(&format!("{}/{name}", item.metadata.namespace())), storage::claim(&claim.spec, context.catalog)?))
+        Ok((
+            label(&format!("{}/{name}", item.metadata.namespace())),
+            storage::claim(&claim.spec, context.catalog)?,
+        ))
     };
     numbered.chain(ephemeral).map(entry).collect()
 }
@@ -129,15 +154,19 @@ pub fn claim_templates(item: &Item, context: Context<'_>) -> Result<Vec<(Name, C
 /// `None` if it does not say.
 pub fn wanted(kind: Kind, item: &Item) -> Result<Option<u64>, String> {
     let (spec, status) = (&item.spec, &item.status);
-    let is_over = ["Complete", "Failed"].iter().any(|end| status.condition(end).is_some_and(|it| it.status == "True"));
+    let is_over = ["Complete", "Failed"]
+        .iter()
+        .any(|end| status.condition(end).is_some_and(|it| it.status == "True"));
     let count = match spec.completions {
         _ if kind == Kind::DaemonSet => status.desired_number_scheduled,
         _ if kind != Kind::Job => spec.replicas,
         _ if spec.suspend || is_over => Some(0),
         None if status.succeeded > 0 => Some(0),
-        completions => {
-            Some(spec.parallelism.unwrap_or(1).min(completions.unwrap_or(u32::MAX).saturating_sub(status.succeeded)))
-        }
+        completions => Some(
+            spec.parallelism
+                .unwrap_or(1)
+                .min(completions.unwrap_or(u32::MAX).saturating_sub(status.succeeded)),
+        ),
     };
     match count.map(u64::from) {
         Some(count) if count > limits::TASKS => Err("its number of pods is past the limit".into()),
@@ -162,7 +191,8 @@ pub fn describe(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), String
     };
     if let Some([surge, unavailable]) = defaults {
         workload.surge = portion(strategy.rolling_update.max_surge.as_ref())?.unwrap_or(surge);
-        workload.unavailable = portion(strategy.rolling_update.max_unavailable.as_ref())?.unwrap_or(unavailable);
+        workload.unavailable =
+            portion(strategy.rolling_update.max_unavailable.as_ref())?.unwrap_or(unavailable);
     }
     workload.ordered = kind == Kind::StatefulSet && spec.pod_management_policy != "Parallel";
     workload.first_ordinal = u64::from(spec.ordinals.start).min(limits::COUNT);

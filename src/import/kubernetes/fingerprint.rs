@@ -48,7 +48,9 @@ fn default_pull_policy(image: &str) -> &'static str {
 fn is_default(object: &Value, key: &str, value: &Value) -> bool {
     match key {
         "imagePullPolicy" => value == default_pull_policy(object["image"].as_str().unwrap_or("")),
-        _ => DEFAULTS.iter().any(|&(own, default)| own == key && default == value.to_string().as_str()),
+        _ => DEFAULTS
+            .iter()
+            .any(|&(own, default)| own == key && default == value.to_string().as_str()),
     }
 }
 
@@ -60,12 +62,14 @@ pub fn fingerprint(value: &Value) -> u64 {
     };
     match value {
         Value::Object(fields) => {
-            let stated = fields
-                .iter()
-                .filter(|(key, part)| !COMPARED_ELSEWHERE.contains(&key.as_str()) && !is_default(value, key, part));
+            let stated = fields.iter().filter(|(key, part)| {
+                !COMPARED_ELSEWHERE.contains(&key.as_str()) && !is_default(value, key, part)
+            });
             stated.map(|(key, part)| named(key, part)).fold(0, u64::wrapping_add)
         }
-        Value::Array(items) => items.iter().enumerate().map(|(at, item)| named(&at, item)).fold(0, u64::wrapping_add),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, item)| named(&at, item)).fold(0, u64::wrapping_add)
+        }
         _ if value.is_null() || value == "" => 0,
         scalar => digest(&scalar.to_string()),
     }

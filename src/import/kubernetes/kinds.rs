@@ -40,7 +40,8 @@ impl Kind {
     pub fn of(api_version: &str, name: &str) -> Option<Self> {
         let group = api_version.split_once('/').map(|(group, _)| group);
         Self::ALL.iter().copied().find(|kind| {
-            kind.name() == name && group.is_none_or(|group| !group.contains('.') || group == kind.parts().1)
+            kind.name() == name
+                && group.is_none_or(|group| !group.contains('.') || group == kind.parts().1)
         })
     }
 

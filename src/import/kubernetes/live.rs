@@ -26,9 +26,16 @@ struct Reading<'a> {
     watch: &'a Watch,
 }
 
-fn kubectl(client: &Client, arguments: &[&str], may_prompt: bool, watch: &Watch) -> Result<Ran, Failure> {
+fn kubectl(
+    client: &Client,
+    arguments: &[&str],
+    may_prompt: bool,
+    watch: &Watch,
+) -> Result<Ran, Failure> {
     let mut command = tokio::process::Command::new("kubectl");
-    command.args(arguments).args(client.context().iter().flat_map(|context| ["--context", context]));
+    command
+        .args(arguments)
+        .args(client.context().iter().flat_map(|context| ["--context", context]));
     client.run_with(&mut command, ADVICE, may_prompt, watch)
 }
 
@@ -63,17 +70,24 @@ impl Reading<'_> {
         // As kube-scheduler does, this lets the server answer from its cache, which is several times quicker.
         let mut path = format!("{}?limit={PAGE}&resourceVersion=0", kind.path());
         for page in 0.. {
-            let Ran { output, said } = match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.watch) {
-                Err(Failure { said, .. })
-                    if kind != Kind::Node
-                        && page == 0
-                        && ["(Forbidden)", "(NotFound)"].iter().any(|it| said.contains(it)) =>
-                {
-                    self.snapshot().caveats.add(1, "cluster", format!("{} may not be listed", kind.plural()));
-                    return Ok(());
-                }
-                other => other.map_err(|failure| format!("listing {}: {}", kind.plural(), failure.message))?,
-            };
+            let Ran { output, said } =
+                match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.watch) {
+                    Err(Failure { said, .. })
+                        if kind != Kind::Node
+                            && page == 0
+                            && ["(Forbidden)", "(NotFound)"].iter().any(|it| said.contains(it)) =>
+                    {
+                        self.snapshot().caveats.add(
+                            1,
+                            "cluster",
+                            format!("{} may not be listed", kind.plural()),
+                        );
+                        return Ok(());
+                    }
+                    other => other.map_err(|failure| {
+                        format!("listing {}: {}", kind.plural(), failure.message)
+                    })?,
+                };
             for warning in said.lines().filter(|_| !may_prompt) {
                 self.snapshot().caveats.add(1, "cluster", format!("kubectl says: {warning}"));
             }
@@ -86,13 +100,19 @@ impl Reading<'_> {
             });
             read.map_err(|error| format!("kubectl's list of {}: {error}", kind.plural()))?;
             // Tokens are base64 for URLs, and some servers pad them.
-            let next =
-                format!("{}?limit={PAGE}&continue={}", kind.path(), token.replace('=', "%3D").replace('+', "%2B"));
+            let next = format!(
+                "{}?limit={PAGE}&continue={}",
+                kind.path(),
+                token.replace('=', "%3D").replace('+', "%2B")
+            );
             if token.is_empty() {
                 break;
             }
             if std::mem::replace(&mut path, next) == path {
-                return Err(format!("kubectl's list of {}: the server gives the same page again", kind.plural()));
+                return Err(format!(
+                    "kubectl's list of {}: the server gives the same page again",
+                    kind.plural()
+                ));
             }
         }
         self.snapshot().listed.insert(kind);
@@ -107,16 +127,18 @@ pub fn import(client: &Client, watch: &Watch) -> Result<Imported, String> {
     let next = AtomicUsize::new(1);
     let work = || {
         while let Some(&kind) = Kind::ALL.get(next.fetch_add(1, Ordering::Relaxed)) {
-            reading.list(kind, false).inspect_err(|_| next.store(Kind::ALL.len(), Ordering::Relaxed))?;
+            reading
+                .list(kind, false)
+                .inspect_err(|_| next.store(Kind::ALL.len(), Ordering::Relaxed))?;
             watch.report(reading.snapshot().listed.len() as u64, Kind::ALL.len() as u64);
         }
         Ok(())
     };
     std::thread::scope(|scope| {
         let calls: Vec<_> = (0..CALLS_AT_ONCE).map(|_| scope.spawn(work)).collect();
-        calls
-            .into_iter()
-            .try_for_each(|call| call.join().unwrap_or_else(|_| Err(String::from("reading the cluster failed"))))
+        calls.into_iter().try_for_each(|call| {
+            call.join().unwrap_or_else(|_| Err(String::from("reading the cluster failed")))
+        })
     })?;
     let mut snapshot = reading.snapshot.into_inner().unwrap_or_else(PoisonError::into_inner);
     snapshot.time = Some(wall_clock::now().now);

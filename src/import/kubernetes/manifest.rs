@@ -53,14 +53,17 @@ fn read(
             Found::Object(kind, item) => add(kind, item),
             // To pass over another controller's replicas would be to say that they fit.
             Found::Other(Some(item))
-                if item.spec.replicas.is_some() && controllers::template(Kind::ReplicaSet, &item).is_some() =>
+                if item.spec.replicas.is_some()
+                    && controllers::template(Kind::ReplicaSet, &item).is_some() =>
             {
                 add(Kind::ReplicaSet, item)
             }
             Found::Unreadable(kind, header, cause) => {
                 _ = fault.get_or_insert(objects::fault(kind, &header.metadata.name, &cause))
             }
-            Found::Other(Some(item)) if !item.kind.is_empty() => _ = passed_over.insert(label(&item.kind)),
+            Found::Other(Some(item)) if !item.kind.is_empty() => {
+                _ = passed_over.insert(label(&item.kind))
+            }
             Found::Other(_) | Found::List(_) => {}
         }
     });
@@ -69,14 +72,23 @@ fn read(
 }
 
 /// The name that the workload has, or would have beside one of another kind.
-fn name_in(cluster: &Cluster, path: &str, controller: Controller, taken: &[(Name, Object)]) -> Name {
-    let names =
-        [path.to_owned()].into_iter().chain((2..).map(|number| format!("{path}~{number}"))).map(|name| label(&name));
+fn name_in(
+    cluster: &Cluster,
+    path: &str,
+    controller: Controller,
+    taken: &[(Name, Object)],
+) -> Name {
+    let names = [path.to_owned()]
+        .into_iter()
+        .chain((2..).map(|number| format!("{path}~{number}")))
+        .map(|name| label(&name));
     let is_its = |job: &crate::engine::jobs::Job| {
-        (job.spec.workload.controller, job.spec.workload.stage) == (Some(controller), Stage::Current)
+        (job.spec.workload.controller, job.spec.workload.stage)
+            == (Some(controller), Stage::Current)
     };
-    let is_taken =
-        |name: &Name| taken.iter().any(|(other, object)| other == name && matches!(object, Object::Workload(_)));
+    let is_taken = |name: &Name| {
+        taken.iter().any(|(other, object)| other == name && matches!(object, Object::Workload(_)))
+    };
     names
         .take(1000)
         .find(|name| cluster.jobs.named(name).is_none_or(is_its) && !is_taken(name))
@@ -86,7 +98,9 @@ fn name_in(cluster: &Cluster, path: &str, controller: Controller, taken: &[(Name
 fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, String> {
     let (namespace, controller) = (item.metadata.namespace(), controllers::controller(&item.kind));
     let mut template = controllers::template(kind, item).ok_or("its pod has no containers")?;
-    if let Some(path) = item.spec.template.as_ref().and_then(|template| template.misplaced_size.as_ref()) {
+    if let Some(path) =
+        item.spec.template.as_ref().and_then(|template| template.misplaced_size.as_ref())
+    {
         return Err(format!(
             "a container has {}, which belongs under `resources.requests` or `resources.limits`",
             shown(path)
@@ -97,13 +111,14 @@ fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, St
         Kind::StatefulSet | Kind::DaemonSet => Some(REVISION_HASH),
         _ => None,
     };
-    template
-        .metadata
-        .labels
-        .extend(hash.map(str::to_owned).zip(controllers::revision(item).map(|revision| revision[..10].to_owned())));
+    template.metadata.labels.extend(
+        hash.map(str::to_owned)
+            .zip(controllers::revision(item).map(|revision| revision[..10].to_owned())),
+    );
     if kind == Kind::Job {
         template.metadata.labels.extend(
-            ["job-name", "batch.kubernetes.io/job-name"].map(|key| (key.to_owned(), item.metadata.name.clone())),
+            ["job-name", "batch.kubernetes.io/job-name"]
+                .map(|key| (key.to_owned(), item.metadata.name.clone())),
         );
     }
     let has_runtime_class = !template.spec.runtime_class_name.is_empty();
@@ -111,8 +126,9 @@ fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, St
     controllers::keep_by(&mut job, controller);
     controllers::describe(&mut job, kind, item)?;
     let known = context.catalog.namespaces.get(namespace);
-    let is_injecting = known
-        .is_some_and(|it| INJECTING.iter().any(|key| it.labels.get(*key).is_some_and(|value| &**value != "disabled")));
+    let is_injecting = known.is_some_and(|it| {
+        INJECTING.iter().any(|key| it.labels.get(*key).is_some_and(|value| &**value != "disabled"))
+    });
     let points = [
         (has_runtime_class, Caveat::RuntimeClass),
         (is_injecting, Caveat::Injected),
@@ -127,17 +143,25 @@ fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, St
 
 /// What the cluster has learned of a class stays, since a manifest does not say it.
 fn with_learned(mut object: Object, name: &Name, catalog: &Catalog) -> Object {
-    if let (Object::Fact(Fact::StorageClass(class)), Some(old)) = (&mut object, catalog.storage_classes.get(name)) {
+    if let (Object::Fact(Fact::StorageClass(class)), Some(old)) =
+        (&mut object, catalog.storage_classes.get(name))
+    {
         class.over.clone_from(&old.over);
     }
     object
 }
 
 /// The manifest with its contents. `texts` are its files, each with its name.
-pub fn objects(texts: &[(String, String)], cluster: &Cluster, manifest: &Manifest) -> Result<Manifest, String> {
+pub fn objects(
+    texts: &[(String, String)],
+    cluster: &Cluster,
+    manifest: &Manifest,
+) -> Result<Manifest, String> {
     let (namespace, mut passed_over) = (manifest.namespace.as_deref(), BTreeSet::new());
     let (mut items, mut catalog, mut all) = (Items::new(), (*cluster.catalog).clone(), Vec::new());
-    texts.iter().try_for_each(|(origin, text)| read(origin, text, namespace, &mut items, &mut passed_over))?;
+    texts.iter().try_for_each(|(origin, text)| {
+        read(origin, text, namespace, &mut items, &mut passed_over)
+    })?;
     if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
         return Err(format!("a {} has no name", kind.name()));
     }
@@ -146,9 +170,17 @@ pub fn objects(texts: &[(String, String)], cluster: &Cluster, manifest: &Manifes
             let Some((name, object)) = objects::object(kind, item, &catalog)? else { continue };
             let object = with_learned(object, &name, &catalog);
             match &object {
-                Object::Fact(fact) if !catalog.has_bound(&name, fact) => _ = catalog.insert(name.clone(), fact.clone()),
-                Object::Node(spec) if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) => {
-                    return Err(objects::fault(kind, &name, "it needs cpu, memory and pods under status.allocatable"));
+                Object::Fact(fact) if !catalog.has_bound(&name, fact) => {
+                    _ = catalog.insert(name.clone(), fact.clone())
+                }
+                Object::Node(spec)
+                    if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) =>
+                {
+                    return Err(objects::fault(
+                        kind,
+                        &name,
+                        "it needs cpu, memory and pods under status.allocatable",
+                    ));
                 }
                 Object::Fact(_) | Object::Node(_) | Object::Quota(_) | Object::Workload(_) => {}
             }
@@ -161,11 +193,18 @@ pub fn objects(texts: &[(String, String)], cluster: &Cluster, manifest: &Manifes
     {
         let fault = |cause: String| objects::fault(kind, path, &cause);
         let claims = controllers::claim_templates(item, context).map_err(fault)?;
-        all.extend(claims.into_iter().map(|(name, claim)| (name, Object::Fact(Fact::Claim(claim)))));
-        let (job, count) =
-            (workload(kind, item, context).map_err(fault)?, controllers::wanted(kind, item).map_err(fault)?);
+        all.extend(
+            claims.into_iter().map(|(name, claim)| (name, Object::Fact(Fact::Claim(claim)))),
+        );
+        let (job, count) = (
+            workload(kind, item, context).map_err(fault)?,
+            controllers::wanted(kind, item).map_err(fault)?,
+        );
         let name = name_in(cluster, path, controllers::controller(&item.kind), &all);
-        all.push((name, Object::Workload(JobOptions { count, ..job.beyond(&JobSpec::default()) }.into())));
+        all.push((
+            name,
+            Object::Workload(JobOptions { count, ..job.beyond(&JobSpec::default()) }.into()),
+        ));
     }
     Ok(Manifest {
         contents: Contents::Objects(all.into()),

@@ -33,7 +33,8 @@ use crate::file::disk::{cannot, open_within, shown_path};
 use crate::import::files_in;
 
 /// What gives a whole dump.
-pub const COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
+pub const COMMAND: &str =
+    "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
 
 /// A file, or the JSON and YAML files in and below a folder, by name.
 fn files(path: &Path) -> Result<Vec<PathBuf>, String> {
@@ -42,9 +43,15 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, String> {
     }
     let mut all = files_in(path)?;
     all.retain(|file| {
-        file.extension().is_some_and(|end| ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+        file.extension().is_some_and(|end| {
+            ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known))
+        })
     });
-    if all.is_empty() { Err(format!("{} has no .json or .yaml file", shown_path(path))) } else { Ok(all) }
+    if all.is_empty() {
+        Err(format!("{} has no .json or .yaml file", shown_path(path)))
+    } else {
+        Ok(all)
+    }
 }
 
 fn origin(path: &Path) -> String {
@@ -53,7 +60,10 @@ fn origin(path: &Path) -> String {
 
 /// Each file of a manifest, with its name.
 pub fn manifest_texts(path: &Path) -> Result<Vec<(String, String)>, String> {
-    files(path)?.iter().map(|file| Ok((origin(file), TextFile::read(file, crate::file::MOST_BYTES)?.text))).collect()
+    files(path)?
+        .iter()
+        .map(|file| Ok((origin(file), TextFile::read(file, crate::file::MOST_BYTES)?.text)))
+        .collect()
 }
 
 fn check(snapshot: &mut Snapshot, origin: &str) -> Result<(), String> {
@@ -61,7 +71,9 @@ fn check(snapshot: &mut Snapshot, origin: &str) -> Result<(), String> {
         return Err(format!("{origin}: {fault}"));
     }
     if !snapshot.unfinished.is_empty() {
-        return Err(format!("{origin} is only a first page: its list has `continue`. Use the output of `{COMMAND}`"));
+        return Err(format!(
+            "{origin} is only a first page: its list has `continue`. Use the output of `{COMMAND}`"
+        ));
     }
     if snapshot.nodes.is_empty() {
         return Err(format!(
@@ -79,13 +91,18 @@ pub fn import(paths: &[PathBuf], name: Option<&str>, watch: &Watch) -> Result<Im
         let read = if path == Path::new("-") {
             stream::objects(std::io::stdin().lock(), 0, watch, each)
         } else {
-            let file = open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
+            let file =
+                open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
             let size = file.metadata().map_or(0, |file| file.len());
             stream::objects(file, size, watch, each)
         };
         read.map_err(|error| format!("{}: {error}; use the output of `{COMMAND}`", origin(&path)))?;
     }
-    check(&mut snapshot, &paths.iter().map(|path| origin(path)).collect::<Vec<_>>().join(" with "))?;
-    let is_whole = [Kind::Namespace, Kind::PriorityClass].iter().all(|kind| snapshot.listed.contains(kind));
+    check(
+        &mut snapshot,
+        &paths.iter().map(|path| origin(path)).collect::<Vec<_>>().join(" with "),
+    )?;
+    let is_whole =
+        [Kind::Namespace, Kind::PriorityClass].iter().all(|kind| snapshot.listed.contains(kind));
     model::write(snapshot, name, is_whole)
 }

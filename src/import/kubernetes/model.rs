@@ -31,23 +31,34 @@ use indexmap::IndexSet;
 
 impl Snapshot {
     fn leave_out_strays(&mut self) {
-        let is_listed: Vec<_> = self.node_names.iter().map(|name| self.nodes.contains_key(&**name)).collect();
+        let is_listed: Vec<_> =
+            self.node_names.iter().map(|name| self.nodes.contains_key(&**name)).collect();
         for pods in self.pods.values_mut() {
-            let strays = pods.extract_if(.., |pod| pod.node.is_some_and(|node| !is_listed[node as usize])).count();
-            self.caveats.add(strays as u64, "pod", "bound to a node that is not listed, so left out");
+            let strays = pods
+                .extract_if(.., |pod| pod.node.is_some_and(|node| !is_listed[node as usize]))
+                .count();
+            self.caveats.add(
+                strays as u64,
+                "pod",
+                "bound to a node that is not listed, so left out",
+            );
         }
         self.caveats.add(self.finished, "pod", "Succeeded or Failed, so skipped");
     }
 
     /// Why what runs on the nodes is not all known.
     fn gap_in_pods(&self, knows_pods: bool) -> Option<&'static str> {
-        let namespaces: BTreeSet<_> =
-            self.pods.keys().filter_map(|(path, _)| path.split('/').next()).filter(|&it| it != "kube-system").collect();
+        let namespaces: BTreeSet<_> = self
+            .pods
+            .keys()
+            .filter_map(|(path, _)| path.split('/').next())
+            .filter(|&it| it != "kube-system")
+            .collect();
         match () {
             () if !knows_pods => Some("shown empty, since no pods were listed"),
-            () if self.is_info_dump && namespaces.len() <= 1 => {
-                Some("perhaps fuller than shown, since `cluster-info dump` needs --all-namespaces to list every pod")
-            }
+            () if self.is_info_dump && namespaces.len() <= 1 => Some(
+                "perhaps fuller than shown, since `cluster-info dump` needs --all-namespaces to list every pod",
+            ),
             () => None,
         }
     }
@@ -55,9 +66,12 @@ impl Snapshot {
     /// Every controller that has an object or a pod, with the kind of that object.
     fn owners(&self) -> BTreeMap<Owner, Option<Kind>> {
         let mut all: BTreeMap<_, _> = self.pods.keys().map(|owner| (owner.clone(), None)).collect();
-        for kind in [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job] {
+        for kind in
+            [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job]
+        {
             let is_own = |item: &super::api::Item| {
-                kind != Kind::ReplicaSet || item.metadata.controller().is_none_or(|owner| owner.kind != "Deployment")
+                kind != Kind::ReplicaSet
+                    || item.metadata.controller().is_none_or(|owner| owner.kind != "Deployment")
             };
             all.extend(
                 self.of_kind(kind)
@@ -70,7 +84,8 @@ impl Snapshot {
 
     /// Where nothing says which nodes a daemon selects, it keeps to those that it is on, and to copies of them.
     fn confine(&mut self, name: &str, jobs: &mut [JobSpec]) {
-        let hosts: BTreeSet<_> = jobs.iter().flat_map(|job| &job.workload.pods).map(|(_, node)| node.clone()).collect();
+        let hosts: BTreeSet<_> =
+            jobs.iter().flat_map(|job| &job.workload.pods).map(|(_, node)| node.clone()).collect();
         let Some(own) = jobs.first_mut().filter(|job| job.workload.is_daemon()) else { return };
         let (work, settings) = (Arc::make_mut(&mut own.work), Settings::default());
         let is_static = own.workload.controller == Some(Controller::Static);
@@ -80,11 +95,13 @@ impl Snapshot {
                 && node().suits(work)
                 && spec.taints.iter().all(|taint| taint.is_tolerated(&work.tolerates))
         };
-        if let Some(key) =
-            selectors::key(&format!("@runs/{name}")).ok().filter(|_| is_static || self.nodes.iter().any(is_gap))
+        if let Some(key) = selectors::key(&format!("@runs/{name}"))
+            .ok()
+            .filter(|_| is_static || self.nodes.iter().any(is_gap))
         {
-            work.selector =
-                selectors::selector([work.selector.0.to_vec(), vec![requirement(&key, Check::Exists)]].concat());
+            work.selector = selectors::selector(
+                [work.selector.0.to_vec(), vec![requirement(&key, Check::Exists)]].concat(),
+            );
             hosts.iter().for_each(|host| {
                 self.nodes
                     .get_mut(host)
@@ -99,21 +116,36 @@ impl Snapshot {
 
     fn annotate(&mut self, job: &mut JobSpec) {
         let is_unready = |node: &&Name| {
-            self.nodes.get(*node).and_then(|it| it.note.as_ref()).is_some_and(|note| note.starts_with(IS_NOT_READY))
+            self.nodes
+                .get(*node)
+                .and_then(|it| it.note.as_ref())
+                .is_some_and(|note| note.starts_with(IS_NOT_READY))
         };
-        let unready: Vec<_> = job.workload.pods.iter().map(|(_, node)| node).filter(is_unready).collect();
-        let at_risk = unready.first().filter(|_| !job.workload.follows_nodes()).map(|first| match unready.len() - 1 {
-            0 => format!("at risk: its pod on {first}, which is not Ready"),
-            more => format!("at risk: its pod on {first}, which is not Ready, and {more} more like it"),
+        let unready: Vec<_> =
+            job.workload.pods.iter().map(|(_, node)| node).filter(is_unready).collect();
+        let at_risk = unready.first().filter(|_| !job.workload.follows_nodes()).map(|first| {
+            match unready.len() - 1 {
+                0 => format!("at risk: its pod on {first}, which is not Ready"),
+                more => format!(
+                    "at risk: its pod on {first}, which is not Ready, and {more} more like it"
+                ),
+            }
         });
-        self.caveats.add(unready.len() as u64, "pod", "at risk on a node that is not Ready, but counted as running");
+        self.caveats.add(
+            unready.len() as u64,
+            "pod",
+            "at risk on a node that is not Ready, but counted as running",
+        );
         job.note = joined_note(at_risk.as_slice());
         if job.work.selectors_of_work().any(|selector| self.reads_own_labels(selector))
             && !job.work.unmodelled.contains(&Caveat::Labels)
         {
             Arc::make_mut(&mut job.work).unmodelled.push(Caveat::Labels);
         }
-        job.work.unmodelled.iter().for_each(|&caveat| self.caveats.add(job.count, "pod", caveats::words(caveat)));
+        job.work
+            .unmodelled
+            .iter()
+            .for_each(|&caveat| self.caveats.add(job.count, "pod", caveats::words(caveat)));
     }
 
     /// Hands over one job at a time, since all together would take more memory than their text.
@@ -122,17 +154,26 @@ impl Snapshot {
         let own_names: Vec<_> = owners.keys().map(|(path, _)| names.unique(path)).collect();
         for ((owner, kind), name) in owners.into_iter().zip(own_names) {
             let pods = self.pods.remove(&owner).unwrap_or_default();
-            let object = kind.and_then(|kind| Some((kind, &**self.objects.get(&(kind, owner.0.clone()))?)));
-            let workload =
-                Workload { snapshot: self, context: surroundings.context(), owner: &owner, object, pods: &pods };
-            let (described, from_pods) = (workload.jobs(), || Workload { object: None, ..workload }.jobs());
+            let object =
+                kind.and_then(|kind| Some((kind, &**self.objects.get(&(kind, owner.0.clone()))?)));
+            let workload = Workload {
+                snapshot: self,
+                context: surroundings.context(),
+                owner: &owner,
+                object,
+                pods: &pods,
+            };
+            let (described, from_pods) =
+                (workload.jobs(), || Workload { object: None, ..workload }.jobs());
             let fault = described.as_ref().err().cloned();
             let Ok(mut made) = described.or_else(|_| from_pods()) else { continue };
             kind.zip(fault).into_iter().for_each(|(kind, cause)| self.skip(kind, &owner.0, &cause));
             for (path, node, cause) in made.skipped {
                 self.skip(Kind::Pod, &path, &cause);
-                let host = node.and_then(|node| self.nodes.get_mut(&*self.node_names[node as usize]));
-                host.into_iter().for_each(|host| host.unmodelled = vec![Caveat::Load, Caveat::Pods]);
+                let host =
+                    node.and_then(|node| self.nodes.get_mut(&*self.node_names[node as usize]));
+                host.into_iter()
+                    .for_each(|host| host.unmodelled = vec![Caveat::Load, Caveat::Pods]);
             }
             if kind.is_none() {
                 self.confine(&name, &mut made.jobs);
@@ -160,12 +201,22 @@ fn default_profile(pods: &[(Milli, Bytes)]) -> DomainOptions {
         figures.sort_unstable();
         figures.get(figures.len() / 2).copied()
     };
-    let (threads, cache) = (median(|pod| pod.0).unwrap_or(100), median(|pod| pod.1).unwrap_or(128 * MIB));
-    DomainOptions { threads: Some(threads), cache: Some(cache), read_only: Some(true), ..Default::default() }
+    let (threads, cache) =
+        (median(|pod| pod.0).unwrap_or(100), median(|pod| pod.1).unwrap_or(128 * MIB));
+    DomainOptions {
+        threads: Some(threads),
+        cache: Some(cache),
+        read_only: Some(true),
+        ..Default::default()
+    }
 }
 
 /// If it `is_whole`, a kind that it lacks is empty, and otherwise unknown.
-pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Result<Imported, String> {
+pub fn write(
+    mut snapshot: Snapshot,
+    name: Option<&str>,
+    is_whole: bool,
+) -> Result<Imported, String> {
     let listed = snapshot.listed.clone();
     let knows = |kind| is_whole || listed.contains(&kind);
     let pods = snapshot.pods.values().map(Vec::len).sum::<usize>() as u64;
@@ -179,16 +230,28 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
     };
     settings.taken = snapshot.time.map(|time| settings.clock.at(time)).or(settings.taken);
     if let Some(gap) = snapshot.gap_in_pods(knows(Kind::Pod)) {
-        settings.note =
-            Some(format!("nodes are {}", snapshot.caveats.note(snapshot.nodes.len() as u64, "node", gap)).into());
+        settings.note = Some(
+            format!(
+                "nodes are {}",
+                snapshot.caveats.note(snapshot.nodes.len() as u64, "node", gap)
+            )
+            .into(),
+        );
         settings.unmodelled.extend([Caveat::Load, Caveat::Pods]);
     }
-    surroundings.unread.iter().for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
+    surroundings
+        .unread
+        .iter()
+        .for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
     let (mut jobs, mut count, mut sizes) = (Writer::default(), 0, Vec::new());
     snapshot.jobs(&surroundings, |name, job| {
         jobs.entry("job", name, keys::JOB_ENTRY, &job.beyond(&JobSpec::default()));
         sizes.extend(
-            job.workload.pods.iter().filter(|_| !job.workload.follows_nodes()).map(|_| (job.cores, job.memory)),
+            job.workload
+                .pods
+                .iter()
+                .filter(|_| !job.workload.follows_nodes())
+                .map(|_| (job.cores, job.memory)),
         );
         count += 1;
     });
@@ -197,17 +260,20 @@ pub fn write(mut snapshot: Snapshot, name: Option<&str>, is_whole: bool) -> Resu
         return Err(faults::limit(limits::Limit::Jobs));
     }
     let is_virtual = |note: &Name| note.contains(VIRTUAL);
-    let virtual_nodes = snapshot.nodes.values().filter(|node| node.note.as_ref().is_some_and(is_virtual)).count();
+    let virtual_nodes =
+        snapshot.nodes.values().filter(|node| node.note.as_ref().is_some_and(is_virtual)).count();
     snapshot.caveats.add(virtual_nodes as u64, "node", format!("{VIRTUAL}, and swells the totals"));
 
     let mut writer = Writer::new(&[], &settings);
-    snapshot.nodes.iter().for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
+    snapshot
+        .nodes
+        .iter()
+        .for_each(|(name, spec)| writer.entry("node", name, keys::NODE, &stated_node(spec)));
     writer.entry("profile", DEFAULT, keys::PROFILE, &default_profile(&sizes));
     writer.append(jobs);
-    surroundings
-        .quotas
-        .iter()
-        .for_each(|(name, quota)| writer.entry("quota", name, keys::QUOTA, &quota.beyond(&QuotaSpec::default())));
+    surroundings.quotas.iter().for_each(|(name, quota)| {
+        writer.entry("quota", name, keys::QUOTA, &quota.beyond(&QuotaSpec::default()))
+    });
     describe::catalog(&surroundings.catalog, &mut writer);
     let summary = format!(
         "Imported {} and {} from Kubernetes.",

@@ -22,13 +22,15 @@ pub fn of_node(metadata: &Metadata) -> Option<Exemption> {
     if says(metadata, DO_NOT_DISRUPT, "true") {
         return Some(Exemption::Disruption);
     }
-    let must_stay = says(metadata, SCALE_DOWN_DISABLED, "true") || says(metadata, DO_NOT_CONSOLIDATE, "true");
+    let must_stay =
+        says(metadata, SCALE_DOWN_DISABLED, "true") || says(metadata, DO_NOT_CONSOLIDATE, "true");
     must_stay.then_some(Exemption::Removal)
 }
 
 pub fn protects_pod(metadata: &Metadata, controller: Controller) -> bool {
     // The value may be a time that counts from the pod's start. We take it that the time is not over.
-    let by_karpenter = metadata.annotations.contains_key(DO_NOT_DISRUPT) && !says(metadata, DO_NOT_DISRUPT, "false");
+    let by_karpenter = metadata.annotations.contains_key(DO_NOT_DISRUPT)
+        && !says(metadata, DO_NOT_DISRUPT, "false");
     // cluster-autoscaler never moves the pods that belong to a node, so it does not read their annotation.
     let belongs_to_node = matches!(controller, Controller::DaemonSet | Controller::Static);
     let by_autoscaler = says(metadata, SAFE_TO_EVICT, "false") && !belongs_to_node;

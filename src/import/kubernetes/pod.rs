@@ -30,10 +30,14 @@ pub fn prose(text: &str) -> Name {
 fn unstated(spec: &Spec) -> Vec<Name> {
     let mut all = Vec::new();
     for resource in ["cpu", "memory"].into_iter().filter(|_| spec.resources == Default::default()) {
-        if spec.all_containers().any(|container| !container.resources.requests.contains_key(resource)) {
+        if spec
+            .all_containers()
+            .any(|container| !container.resources.requests.contains_key(resource))
+        {
             all.push(format!("requests.{resource}").into());
         }
-        if spec.all_containers().any(|container| !container.resources.limits.contains_key(resource)) {
+        if spec.all_containers().any(|container| !container.resources.limits.contains_key(resource))
+        {
             all.push(format!("limits.{resource}").into());
         }
     }
@@ -42,10 +46,17 @@ fn unstated(spec: &Spec) -> Vec<Name> {
 
 fn has_preferences(spec: &Spec) -> bool {
     let affinity = &spec.affinity;
-    [&affinity.node_affinity.preferred, &affinity.pod_affinity.preferred, &affinity.pod_anti_affinity.preferred]
-        .iter()
-        .any(|terms| !terms.is_empty())
-        || spec.topology_spread_constraints.iter().any(|rule| rule.when_unsatisfiable == "ScheduleAnyway")
+    [
+        &affinity.node_affinity.preferred,
+        &affinity.pod_affinity.preferred,
+        &affinity.pod_anti_affinity.preferred,
+    ]
+    .iter()
+    .any(|terms| !terms.is_empty())
+        || spec
+            .topology_spread_constraints
+            .iter()
+            .any(|rule| rule.when_unsatisfiable == "ScheduleAnyway")
 }
 
 fn pod_terms(spec: &Spec) -> impl Iterator<Item = &super::api::PodTerm> {
@@ -54,37 +65,59 @@ fn pod_terms(spec: &Spec) -> impl Iterator<Item = &super::api::PodTerm> {
 
 impl Context<'_> {
     /// Its own, and those that stand for its namespace and for the scopes of quotas.
-    fn labels(self, namespace: &str, Template { metadata, spec }: &Template) -> Result<Labels, String> {
+    fn labels(
+        self,
+        namespace: &str,
+        Template { metadata, spec }: &Template,
+    ) -> Result<Labels, String> {
         let mut labels = selectors::labels(&metadata.labels, selectors::key)?;
         labels.insert(NAMESPACE.into(), selectors::key(namespace)?);
-        for (key, value) in self.catalog.namespaces.get(namespace).iter().flat_map(|namespace| &namespace.labels) {
+        for (key, value) in
+            self.catalog.namespaces.get(namespace).iter().flat_map(|namespace| &namespace.labels)
+        {
             labels.extend(selectors::namespace_key(key).ok().map(|key| (key, value.clone())));
         }
         if !spec.priority_class_name.is_empty() {
             labels.insert(PRIORITY_CLASS.into(), selectors::value(&spec.priority_class_name)?);
         }
-        let stated = spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
-        let mut stated = stated.flat_map(|resources| resources.requests.iter().chain(&resources.limits));
+        let stated =
+            spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
+        let mut stated =
+            stated.flat_map(|resources| resources.requests.iter().chain(&resources.limits));
         let scopes = [
-            (BEST_EFFORT, !stated.any(|(name, amount)| amount.0 > 0 && ["cpu", "memory"].contains(&&**name))),
+            (
+                BEST_EFFORT,
+                !stated.any(|(name, amount)| amount.0 > 0 && ["cpu", "memory"].contains(&&**name)),
+            ),
             (DEADLINE, spec.active_deadline_seconds.is_some()),
             (
                 CROSS_NAMESPACE,
-                pod_terms(spec).any(|term| term.namespace_selector.is_some() || !term.namespaces.is_empty()),
+                pod_terms(spec)
+                    .any(|term| term.namespace_selector.is_some() || !term.namespaces.is_empty()),
             ),
         ];
-        labels.extend(scopes.into_iter().filter(|&(_, is_in)| is_in).map(|(scope, _)| (scope.into(), Name::default())));
+        labels.extend(
+            scopes
+                .into_iter()
+                .filter(|&(_, is_in)| is_in)
+                .map(|(scope, _)| (scope.into(), Name::default())),
+        );
         Ok(labels)
     }
 
     fn caveats(self, spec: &Spec, work: &WorkSpec) -> Vec<Caveat> {
-        let reads_namespaces =
-            pod_terms(spec).any(|term| term.namespace_selector.as_ref().is_some_and(|it| *it != Default::default()));
+        let reads_namespaces = pod_terms(spec).any(|term| {
+            term.namespace_selector.as_ref().is_some_and(|it| *it != Default::default())
+        });
         let points = [
             (!spec.resource_claims.is_empty(), Caveat::ResourceClaims),
             (!spec.scheduling_gates.is_empty(), Caveat::SchedulingGates),
             (!["", "default-scheduler"].contains(&&*spec.scheduler_name), Caveat::OtherScheduler),
-            (self.unread.contains(&Caveat::Volumes) && storage::claim_names(spec).next().is_some(), Caveat::Volume),
+            (
+                self.unread.contains(&Caveat::Volumes)
+                    && storage::claim_names(spec).next().is_some(),
+                Caveat::Volume,
+            ),
             (self.unread.contains(&Caveat::Namespaces) && reads_namespaces, Caveat::Namespaces),
             (work.selectors_of_work().any(selectors::reads_one_pod), Caveat::Labels),
         ];
@@ -92,15 +125,26 @@ impl Context<'_> {
     }
 
     /// A pod as it is. Its `nodeName` is a rule here, so it must have been taken out of one that was scheduled.
-    pub fn existing(self, namespace: &str, controller: Controller, pod: &Template) -> Result<JobSpec, String> {
+    pub fn existing(
+        self,
+        namespace: &str,
+        controller: Controller,
+        pod: &Template,
+    ) -> Result<JobSpec, String> {
         let (spec, labels) = (&pod.spec, self.labels(namespace, pod)?);
         let subject = Subject { namespace, labels: &labels, catalog: self.catalog };
         let ((request, resources), (selector, where_any)) =
             (requests::amounts(&requests::requests(spec))?, rules::nodes(spec)?);
-        let hard = spec.topology_spread_constraints.iter().filter(|rule| rule.when_unsatisfiable != "ScheduleAnyway");
+        let hard = spec
+            .topology_spread_constraints
+            .iter()
+            .filter(|rule| rule.when_unsatisfiable != "ScheduleAnyway");
         let mut work = WorkSpec {
             resources,
-            charges: requests::limits(spec).iter().filter_map(|(name, &limit)| requests::charge(name, limit)).collect(),
+            charges: requests::limits(spec)
+                .iter()
+                .filter_map(|(name, &limit)| requests::charge(name, limit))
+                .collect(),
             selector,
             where_any,
             tolerates: rules::tolerations(spec)?,
@@ -113,7 +157,8 @@ impl Context<'_> {
         };
         (work.unmodelled, work.labels) = (self.caveats(spec, &work), labels);
         let claims = storage::claim_names(spec).filter(|_| !self.unread.contains(&Caveat::Volumes));
-        let mut claims: Vec<_> = claims.map(|claim| crate::import::label(&format!("{namespace}/{claim}"))).collect();
+        let mut claims: Vec<_> =
+            claims.map(|claim| crate::import::label(&format!("{namespace}/{claim}"))).collect();
         claims.sort();
         claims.dedup();
         let request_words = Some(prose(&requests::working(spec)));
@@ -140,19 +185,27 @@ impl Context<'_> {
     }
 
     /// The pod that the API server would make of a template now.
-    pub fn created(self, namespace: &str, controller: Controller, mut pod: Template) -> Result<JobSpec, String> {
+    pub fn created(
+        self,
+        namespace: &str,
+        controller: Controller,
+        mut pod: Template,
+    ) -> Result<JobSpec, String> {
         let admission = admit(&mut pod.spec, namespace, self.catalog);
         let mut job = self.existing(namespace, controller, &pod)?;
         let workload = job.workload_mut();
         workload.forbidden = admission.forbidden.as_deref().map(prose);
         if let Some((range, working)) = admission.defaulted_by.zip(workload.request.clone()) {
-            workload.request = Some(prose(&format!("{working}; with the defaults of limit range {range}")));
+            workload.request =
+                Some(prose(&format!("{working}; with the defaults of limit range {range}")));
         }
         if admission.lacks_class && self.unread.contains(&Caveat::PriorityClasses) {
             Arc::make_mut(&mut job.work).unmodelled.push(Caveat::PriorityClasses);
         } else if admission.lacks_class {
-            workload.forbidden =
-                Some(format!("there is no priority class {}", shown(&pod.spec.priority_class_name)).into());
+            workload.forbidden = Some(
+                format!("there is no priority class {}", shown(&pod.spec.priority_class_name))
+                    .into(),
+            );
         }
         Ok(job)
     }

@@ -2,19 +2,35 @@
 
 use crate::language::number::Number;
 
-const DECIMAL: [(&str, i32); 9] =
-    [("n", -9), ("u", -6), ("m", -3), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
+const DECIMAL: [(&str, i32); 9] = [
+    ("n", -9),
+    ("u", -6),
+    ("m", -3),
+    ("k", 3),
+    ("M", 6),
+    ("G", 9),
+    ("T", 12),
+    ("P", 15),
+    ("E", 18),
+];
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /// In thousandths, rounded up, which is as fine as the API server keeps them.
 pub fn thousandths(text: &str) -> Option<u128> {
     let text = text.trim();
-    let binary = (1..).zip(BINARY).find_map(|(power, suffix)| Some((text.strip_suffix(suffix)?, 1 << (10 * power), 0)));
-    let decimal = || DECIMAL.iter().find_map(|&(suffix, power)| Some((text.strip_suffix(suffix)?, 1, power)));
+    let binary = (1..)
+        .zip(BINARY)
+        .find_map(|(power, suffix)| Some((text.strip_suffix(suffix)?, 1 << (10 * power), 0)));
+    let decimal =
+        || DECIMAL.iter().find_map(|&(suffix, power)| Some((text.strip_suffix(suffix)?, 1, power)));
     let (digits, unit, power) = binary.or_else(decimal).unwrap_or((text, 1, 0));
     let number = Number::parse(digits)?.shifted(power);
     let rounded_up = |(value, exact): (u64, bool)| u128::from(value) + u128::from(!exact);
-    number.shifted(3).times(unit).map(rounded_up).or_else(|| Some(rounded_up(number.times(unit)?) * 1000))
+    number
+        .shifted(3)
+        .times(unit)
+        .map(rounded_up)
+        .or_else(|| Some(rounded_up(number.times(unit)?) * 1000))
 }
 
 #[cfg(test)]

@@ -23,7 +23,8 @@ pub fn fill_in_requests(spec: &mut Spec) {
         }
     }
     for (name, limit) in spec.resources.limits.clone() {
-        if spec.all_containers().all(|container| !container.resources.requests.contains_key(&name)) {
+        if spec.all_containers().all(|container| !container.resources.requests.contains_key(&name))
+        {
             spec.resources.requests.entry(name).or_insert(limit);
         }
     }
@@ -31,7 +32,9 @@ pub fn fill_in_requests(spec: &mut Spec) {
 
 /// A pod in the middle of a resize counts as the larger of what it asks for and what it has.
 pub fn count_resize(spec: &mut Spec, status: &Status) {
-    let is_infeasible = status.condition("PodResizePending").is_some_and(|condition| condition.reason == "Infeasible");
+    let is_infeasible = status
+        .condition("PodResizePending")
+        .is_some_and(|condition| condition.reason == "Infeasible");
     let count = |request: &mut Resources, actual: &Resources, allocated: &Resources| {
         if is_infeasible {
             request.clear();
@@ -47,7 +50,8 @@ pub fn count_resize(spec: &mut Spec, status: &Status) {
             count(&mut container.resources.requests, &actual.requests, allocated_resources);
         }
     }
-    if let Some(actual) = status.resources.as_ref().filter(|_| !spec.resources.requests.is_empty()) {
+    if let Some(actual) = status.resources.as_ref().filter(|_| !spec.resources.requests.is_empty())
+    {
         count(&mut spec.resources.requests, &actual.requests, &status.allocated_resources);
     }
 }
@@ -63,7 +67,9 @@ fn total(spec: &Spec, of: fn(&Container) -> &Resources) -> Resources {
             running = together;
         }
     }
-    spec.containers.iter().for_each(|container| combine(&mut running, of(container), u128::saturating_add));
+    spec.containers
+        .iter()
+        .for_each(|container| combine(&mut running, of(container), u128::saturating_add));
     combine(&mut running, &starting, u128::max);
     running
 }
@@ -78,19 +84,24 @@ pub fn requests(spec: &Spec) -> Resources {
 pub fn limits(spec: &Spec) -> Resources {
     let mut all = total(spec, |container| &container.resources.limits);
     all.extend(spec.resources.limits.clone());
-    let overhead = spec.overhead.clone().into_iter().filter(|(name, _)| all.contains_key(name)).collect();
+    let overhead =
+        spec.overhead.clone().into_iter().filter(|(name, _)| all.contains_key(name)).collect();
     combine(&mut all, &overhead, u128::saturating_add);
     all
 }
 
 fn is_size(resource: &str) -> bool {
-    ["memory", "storage", "hugepages-", "sgx.intel.com/epc"].iter().any(|part| resource.contains(part))
+    ["memory", "storage", "hugepages-", "sgx.intel.com/epc"]
+        .iter()
+        .any(|part| resource.contains(part))
 }
 
 /// An amount as Kubernetes would write it, or near enough to read back.
 pub fn written(resource: &str, Quantity(thousandths): Quantity) -> String {
     match u64::try_from(thousandths.div_ceil(1000)) {
-        Ok(bytes) if is_size(resource) && bytes.is_multiple_of(1024) && bytes > 0 => write_size(bytes, "i"),
+        Ok(bytes) if is_size(resource) && bytes.is_multiple_of(1024) && bytes > 0 => {
+            write_size(bytes, "i")
+        }
         Ok(bytes) if is_size(resource) => bytes.to_string(),
         _ => write_milli(u64::try_from(thousandths).unwrap_or(u64::MAX)),
     }
@@ -99,21 +110,34 @@ pub fn written(resource: &str, Quantity(thousandths): Quantity) -> String {
 /// How the request comes about, in words.
 pub fn working(spec: &Spec) -> String {
     let figures = |resources: &Resources| {
-        let each: Vec<_> =
-            resources.iter().map(|(name, &amount)| format!("{name} {}", written(name, amount))).collect();
+        let each: Vec<_> = resources
+            .iter()
+            .map(|(name, &amount)| format!("{name} {}", written(name, amount)))
+            .collect();
         if each.is_empty() { "nothing".into() } else { each.join(", ") }
     };
     let part = |role: &str, container: &Container| {
         format!("{role} {} ({})", container.name, figures(&container.resources.requests))
     };
-    let (sidecars, first): (Vec<_>, Vec<_>) = spec.init_containers.iter().partition(|container| container.is_sidecar());
-    let running =
-        spec.containers.iter().map(|it| part("container", it)).chain(sidecars.iter().map(|it| part("sidecar", it)));
+    let (sidecars, first): (Vec<_>, Vec<_>) =
+        spec.init_containers.iter().partition(|container| container.is_sidecar());
+    let running = spec
+        .containers
+        .iter()
+        .map(|it| part("container", it))
+        .chain(sidecars.iter().map(|it| part("sidecar", it)));
     let mut words = vec![running.collect::<Vec<_>>().join(" + ")];
-    words.extend(first.iter().map(|it| format!("or, where it is more, {}", part("init container", it))));
-    let pod = [("replaced by the pod's own", &spec.resources.requests), ("plus overhead", &spec.overhead)];
     words.extend(
-        pod.iter().filter(|(_, some)| !some.is_empty()).map(|(lead, some)| format!("{lead} ({})", figures(some))),
+        first.iter().map(|it| format!("or, where it is more, {}", part("init container", it))),
+    );
+    let pod = [
+        ("replaced by the pod's own", &spec.resources.requests),
+        ("plus overhead", &spec.overhead),
+    ];
+    words.extend(
+        pod.iter()
+            .filter(|(_, some)| !some.is_empty())
+            .map(|(lead, some)| format!("{lead} ({})", figures(some))),
     );
     words.join("; ")
 }
@@ -140,7 +164,10 @@ pub fn common(resource: &str) -> Option<Resource> {
 pub fn quantity(resource: &str, Quantity(thousandths): Quantity) -> Result<work::Quantity, String> {
     let (value, most) = match resource {
         "cpu" => (thousandths, limits::COUNT * CORE),
-        _ => (thousandths.div_ceil(1000), if is_size(resource) { limits::SIZE } else { limits::COUNT }),
+        _ => (
+            thousandths.div_ceil(1000),
+            if is_size(resource) { limits::SIZE } else { limits::COUNT },
+        ),
     };
     let value = u64::try_from(value).ok().filter(|&value| value <= most);
     let value = value.ok_or_else(|| format!("its {} is past the limit", shown(resource)))?;
@@ -150,8 +177,9 @@ pub fn quantity(resource: &str, Quantity(thousandths): Quantity) -> Result<work:
 /// Each kind of GPU is a named resource, and `gpus` is their total.
 pub fn amounts(resources: &Resources) -> Result<(Amounts, work::Resources), String> {
     let (mut amounts, mut named) = (Amounts::default(), work::Resources::new());
-    for (name, &amount) in
-        resources.iter().filter(|(name, amount)| amount.0 > 0 && !name.starts_with("attachable-volumes-"))
+    for (name, &amount) in resources
+        .iter()
+        .filter(|(name, amount)| amount.0 > 0 && !name.starts_with("attachable-volumes-"))
     {
         let quantity = quantity(name, amount)?;
         match common(name) {

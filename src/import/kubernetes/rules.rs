@@ -1,7 +1,9 @@
 //! A pod's rules about nodes and about other pods.
 
 use super::api::{PodTerm, Spec, SpreadConstraint};
-use super::selectors::{self, OWN_NAME, Requirements, equals, node_key, nothing, requirement, selector};
+use super::selectors::{
+    self, OWN_NAME, Requirements, equals, node_key, nothing, requirement, selector,
+};
 use crate::engine::labels::{Check, Labels, NODE, Selector};
 use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, NOT_READY, Toleration, UNREACHABLE};
@@ -29,19 +31,25 @@ pub fn nodes(spec: &Spec) -> Result<(Selector, Vec<Selector>), String> {
 
 pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, String> {
     // Every pod is given these, and they only delay its eviction from a dead node.
-    let is_delay =
-        |it: &&super::api::Toleration| it.toleration_seconds.is_some() && [NOT_READY, UNREACHABLE].contains(&&*it.key);
+    let is_delay = |it: &&super::api::Toleration| {
+        it.toleration_seconds.is_some() && [NOT_READY, UNREACHABLE].contains(&&*it.key)
+    };
     let mut all = Vec::new();
-    for stated in spec.tolerations.iter().filter(|it| !is_delay(it) && it.effect != "PreferNoSchedule") {
+    for stated in
+        spec.tolerations.iter().filter(|it| !is_delay(it) && it.effect != "PreferNoSchedule")
+    {
         all.push(Toleration {
             key: (!stated.key.is_empty()).then(|| selectors::key(&stated.key)).transpose()?,
-            value: (stated.operator != "Exists").then(|| selectors::value(&stated.value)).transpose()?,
+            value: (stated.operator != "Exists")
+                .then(|| selectors::value(&stated.value))
+                .transpose()?,
             effect: keyword(&stated.effect),
         });
     }
     // A pod that names its node does not go through the scheduler.
     all.extend(
-        (!spec.node_name.is_empty()).then(|| Toleration { effect: Some(Effect::NoSchedule), ..Toleration::default() }),
+        (!spec.node_name.is_empty())
+            .then(|| Toleration { effect: Some(Effect::NoSchedule), ..Toleration::default() }),
     );
     all.sort();
     all.dedup();
@@ -49,11 +57,15 @@ pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, String> {
 }
 
 pub fn ports(spec: &Spec) -> Result<Vec<Port>, String> {
-    let (lasting, mut all) =
-        (spec.init_containers.iter().filter(|it| it.is_sidecar()).chain(&spec.containers), Vec::new());
+    let (lasting, mut all) = (
+        spec.init_containers.iter().filter(|it| it.is_sidecar()).chain(&spec.containers),
+        Vec::new(),
+    );
     for port in lasting.flat_map(|container| &container.ports) {
         let number = if spec.host_network { port.container_port } else { port.host_port };
-        let address = (!["", "0.0.0.0"].contains(&&*port.host_ip)).then(|| name(&port.host_ip)).transpose()?;
+        let address = (!["", "0.0.0.0"].contains(&&*port.host_ip))
+            .then(|| name(&port.host_ip))
+            .transpose()?;
         all.extend((number > 0).then(|| Port {
             number,
             protocol: keyword(&port.protocol).unwrap_or(Protocol::Tcp),
@@ -73,12 +85,22 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    fn own_values(&self, keys: &[String], check: fn(Vec<crate::engine::Name>) -> Check) -> Requirements {
-        keys.iter().filter_map(|key| Some(requirement(key, check(vec![self.labels.get(&**key)?.clone()])))).collect()
+    fn own_values(
+        &self,
+        keys: &[String],
+        check: fn(Vec<crate::engine::Name>) -> Check,
+    ) -> Requirements {
+        keys.iter()
+            .filter_map(|key| Some(requirement(key, check(vec![self.labels.get(&**key)?.clone()]))))
+            .collect()
     }
 
     fn namespaces(&self, term: &PodTerm) -> Result<Requirements, String> {
-        let mut names = term.namespaces.iter().map(|name| selectors::key(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut names = term
+            .namespaces
+            .iter()
+            .map(|name| selectors::key(name))
+            .collect::<Result<Vec<_>, _>>()?;
         match &term.namespace_selector {
             None if names.is_empty() => names.push(self.namespace.into()),
             None => {}
@@ -88,8 +110,12 @@ impl Subject<'_> {
             Some(stated) => {
                 let wanted = selector(selectors::requirements(Some(stated), selectors::key)?);
                 for (name, namespace) in &self.catalog.namespaces {
-                    let labels =
-                        namespace.labels.clone().into_iter().chain([(OWN_NAME.into(), name.clone())]).collect();
+                    let labels = namespace
+                        .labels
+                        .clone()
+                        .into_iter()
+                        .chain([(OWN_NAME.into(), name.clone())])
+                        .collect();
                     names.extend(wanted.selects(&labels).then(|| name.clone()));
                 }
             }
@@ -111,19 +137,32 @@ impl Subject<'_> {
     pub fn apart(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, String> {
         terms
             .iter()
-            .map(|term| Ok(Neighbours { work: selector(self.pods(term)?), over: node_key(&term.topology_key)? }))
+            .map(|term| {
+                Ok(Neighbours {
+                    work: selector(self.pods(term)?),
+                    over: node_key(&term.topology_key)?,
+                })
+            })
             .collect()
     }
 
     /// kube-scheduler counts only the pods that all the terms select.
     pub fn near(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, String> {
-        let work = selector(terms.iter().map(|term| self.pods(term)).collect::<Result<Vec<_>, _>>()?.concat());
-        terms.iter().map(|term| Ok(Neighbours { work: work.clone(), over: node_key(&term.topology_key)? })).collect()
+        let work = selector(
+            terms.iter().map(|term| self.pods(term)).collect::<Result<Vec<_>, _>>()?.concat(),
+        );
+        terms
+            .iter()
+            .map(|term| Ok(Neighbours { work: work.clone(), over: node_key(&term.topology_key)? }))
+            .collect()
     }
 
     pub fn even(&self, rule: &SpreadConstraint) -> Result<Even, String> {
         if rule.max_skew == 0 {
-            return Err(format!("its spread over {} needs a maxSkew of at least 1", shown(&rule.topology_key)));
+            return Err(format!(
+                "its spread over {} needs a maxSkew of at least 1",
+                shown(&rule.topology_key)
+            ));
         }
         let mut all = selectors::requirements(rule.label_selector.as_ref(), selectors::key)?;
         all.extend(self.own_values(&rule.match_label_keys, Check::In));
@@ -135,7 +174,11 @@ impl Subject<'_> {
             places: u64::from(rule.min_domains).clamp(1, most),
             any_node: rule.node_affinity_policy == "Ignore",
             tolerated: rule.node_taints_policy == "Honor",
-            ..Even::new(node_key(&rule.topology_key)?, u64::from(rule.max_skew).min(most), Some(selector(all)))
+            ..Even::new(
+                node_key(&rule.topology_key)?,
+                u64::from(rule.max_skew).min(most),
+                Some(selector(all)),
+            )
         })
     }
 }

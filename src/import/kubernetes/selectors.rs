@@ -108,7 +108,8 @@ pub fn requirements(stated: Option<&LabelSelector>, key: Key) -> Result<Requirem
 /// Selectors of which a node must pass one; none, if any node will do. An empty term matches nothing.
 pub fn node_terms(stated: Option<&NodeSelector>) -> Result<Vec<Selector>, String> {
     let term = |term: &api::Term| {
-        let by_label = term.match_expressions.iter().map(|test| expression(test, node_key(&test.key)?));
+        let by_label =
+            term.match_expressions.iter().map(|test| expression(test, node_key(&test.key)?));
         let all: Requirements = by_label
             .chain(term.match_fields.iter().map(|test| expression(test, NODE.into())))
             .collect::<Result<_, _>>()?;

@@ -72,7 +72,8 @@ fn owner(pod: &Item) -> (&str, Controller, Option<String>) {
     if metadata.annotations.contains_key("kubernetes.io/config.mirror")
         || owner.is_some_and(|owner| owner.kind == "Node")
     {
-        let name = metadata.name.strip_suffix(&pod.spec.node_name).and_then(|name| name.strip_suffix('-'));
+        let name =
+            metadata.name.strip_suffix(&pod.spec.node_name).and_then(|name| name.strip_suffix('-'));
         return (name.unwrap_or(&metadata.name), Controller::Static, None);
     }
     let Some(owner) = owner else { return (&metadata.name, Controller::None, None) };
@@ -87,10 +88,15 @@ fn owner(pod: &Item) -> (&str, Controller, Option<String>) {
 /// Names the claims that are this pod's alone after their templates.
 fn generalise_claims(pod: &mut Template, name: &str, (owner, controller): (&str, Controller)) {
     for volume in &mut pod.spec.volumes {
-        let own = volume.persistent_volume_claim.as_ref().and_then(|claim| claim.claim_name.strip_suffix(name));
+        let own = volume
+            .persistent_volume_claim
+            .as_ref()
+            .and_then(|claim| claim.claim_name.strip_suffix(name));
         let claim_name = match own.filter(|_| controller == Controller::StatefulSet) {
             Some(start) => format!("{start}{owner}-{NUMBERED}"),
-            None if volume.ephemeral.take().is_some() => storage::ephemeral_name(owner, &volume.name),
+            None if volume.ephemeral.take().is_some() => {
+                storage::ephemeral_name(owner, &volume.name)
+            }
             None => continue,
         };
         volume.persistent_volume_claim = Some(ClaimSource { claim_name });
@@ -146,7 +152,8 @@ impl Snapshot {
         let stated = requests::requests(&spec);
         requests::count_resize(&mut spec, &status);
         let is_resized = metadata.generation > 1 || stated != requests::requests(&spec);
-        let is_adjusted = is_resized || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
+        let is_adjusted =
+            is_resized || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
         let is_own = |key: &String, value: &mut String| {
             OF_ONE_POD.contains(&&**key) || (*value == metadata.name && owner != metadata.name)
         };
@@ -159,26 +166,37 @@ impl Snapshot {
         }
         let shape = self.shapes.insert_full(Shape { pod, replica_set, is_adjusted }).0 as u32;
         let node = (!node.is_empty()).then(|| self.node_names.insert_full(node).0 as u32);
-        self.pods.entry((path, controller)).or_default().push(Pod { name: name.into(), shape, node, stage, health });
+        self.pods.entry((path, controller)).or_default().push(Pod {
+            name: name.into(),
+            shape,
+            node,
+            stage,
+            health,
+        });
     }
 
     fn add_node(&mut self, item: &Item) -> Result<(), String> {
         let read = || Ok((objects::node_name(&item.metadata.name)?, objects::node(item, false)?));
-        let (name, spec) = read().map_err(|cause: String| objects::fault(Kind::Node, &item.metadata.name, &cause))?;
+        let (name, spec) = read()
+            .map_err(|cause: String| objects::fault(Kind::Node, &item.metadata.name, &cause))?;
         match self.nodes.insert(name.clone(), spec) {
-            Some(old) if old != self.nodes[&name] => {
-                Err(format!("node {} is listed twice; import one snapshot of one cluster", shown(&name)))
-            }
+            Some(old) if old != self.nodes[&name] => Err(format!(
+                "node {} is listed twice; import one snapshot of one cluster",
+                shown(&name)
+            )),
             Some(_) | None => crate::import::check_node_count(self.nodes.len()),
         }
     }
 
     fn note_time(&mut self, item: &Item) {
         let beats = item.status.conditions.iter().map(|condition| &condition.last_heartbeat_time);
-        let times =
-            beats.chain([&item.metadata.creation_timestamp]).filter_map(|time| humantime::parse_rfc3339(time).ok());
-        let seconds = times.filter_map(|time| Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs()));
-        self.time = self.time.max(seconds.filter(|&time| time < crate::engine::limits::LAST_TIME).max());
+        let times = beats
+            .chain([&item.metadata.creation_timestamp])
+            .filter_map(|time| humantime::parse_rfc3339(time).ok());
+        let seconds = times
+            .filter_map(|time| Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs()));
+        self.time =
+            self.time.max(seconds.filter(|&time| time < crate::engine::limits::LAST_TIME).max());
     }
 
     fn add_object(&mut self, kind: Kind, item: Box<Item>) -> Result<(), String> {
@@ -188,7 +206,8 @@ impl Snapshot {
             Kind::Pod if self.is_new(&item) => self.add_pod(*item),
             Kind::Pod => {}
             // A Deployment keeps its past revisions as these.
-            Kind::ReplicaSet if item.spec.replicas == Some(0) && item.metadata.controller().is_some() => {}
+            Kind::ReplicaSet
+                if item.spec.replicas == Some(0) && item.metadata.controller().is_some() => {}
             _ => drop(self.objects.insert((kind, item.metadata.path()), item)),
         }
         Ok(())
@@ -202,12 +221,20 @@ impl Snapshot {
                 self.fault = self.fault.take().or(fault);
             }
             Found::Unreadable(Kind::Pod, header, cause) => {
-                self.skip(Kind::Pod, &format!("{}/{}", header.metadata.namespace, header.metadata.name), &cause);
+                self.skip(
+                    Kind::Pod,
+                    &format!("{}/{}", header.metadata.namespace, header.metadata.name),
+                    &cause,
+                );
             }
             Found::Unreadable(kind, header, cause) => {
                 _ = self.fault.get_or_insert(objects::fault(kind, &header.metadata.name, &cause))
             }
-            Found::Other(_) => self.caveats.add(1, "object", "of a kind that does not bear on scheduling, so skipped"),
+            Found::Other(_) => self.caveats.add(
+                1,
+                "object",
+                "of a kind that does not bear on scheduling, so skipped",
+            ),
             Found::List(list) => {
                 self.listed.extend(Kind::of(&list.api_version, list.kind.trim_end_matches("List")));
                 self.is_info_dump |= list.kind == "EventList";
@@ -222,6 +249,8 @@ impl Snapshot {
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&String, &Item)> {
         let from_first = self.objects.range((kind, String::new())..);
-        from_first.take_while(move |((other, _), _)| *other == kind).map(|((_, path), item)| (path, &**item))
+        from_first
+            .take_while(move |((other, _), _)| *other == kind)
+            .map(|((_, path), item)| (path, &**item))
     }
 }

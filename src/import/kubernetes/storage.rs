@@ -11,7 +11,9 @@ use crate::import::label;
 
 /// Without their namespace.
 pub fn claim_names(spec: &Spec) -> impl Iterator<Item = &str> {
-    spec.volumes.iter().filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
+    spec.volumes
+        .iter()
+        .filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
 }
 
 /// What the template of an ephemeral volume is called.
@@ -20,7 +22,9 @@ pub fn ephemeral_name(workload: &str, volume: &str) -> String {
 }
 
 fn size(resources: &Resources) -> Result<u64, String> {
-    resources.get("storage").map_or(Ok(0), |&size| requests::quantity("storage", size).map(|size| size.value))
+    resources
+        .get("storage")
+        .map_or(Ok(0), |&size| requests::quantity("storage", size).map(|size| size.value))
 }
 
 fn stated(text: &str) -> Option<Name> {
@@ -29,8 +33,18 @@ fn stated(text: &str) -> Option<Name> {
 
 /// As it is before it is bound.
 pub fn claim(spec: &Spec, catalog: &Catalog) -> Result<ClaimSpec, String> {
-    let default = || catalog.storage_classes.iter().find(|(_, class)| class.default).map(|(name, _)| name.clone());
-    let of = spec.selector.as_ref().map(|of| selectors::requirements(Some(of), selectors::key)).transpose()?;
+    let default = || {
+        catalog
+            .storage_classes
+            .iter()
+            .find(|(_, class)| class.default)
+            .map(|(name, _)| name.clone())
+    };
+    let of = spec
+        .selector
+        .as_ref()
+        .map(|of| selectors::requirements(Some(of), selectors::key))
+        .transpose()?;
     Ok(ClaimSpec {
         class: spec.storage_class_name.as_deref().map_or_else(default, stated),
         size: size(&spec.resources.requests)?,
@@ -56,7 +70,10 @@ pub fn volume(item: &Item) -> Result<VolumeSpec, String> {
         access: spec.access_modes.iter().map(|mode| label(mode)).collect(),
         block: spec.volume_mode == "Block",
         labels: selectors::labels(labels, selectors::key)?,
-        claim: spec.claim_ref.as_ref().map(|claim| label(&format!("{}/{}", claim.namespace, claim.name))),
+        claim: spec
+            .claim_ref
+            .as_ref()
+            .map(|claim| label(&format!("{}/{}", claim.namespace, claim.name))),
         where_any,
     })
 }

@@ -58,8 +58,12 @@ fn identify(json: &str, list: &str) -> Found {
     match serde_json::from_str::<Box<Item>>(json) {
         Ok(item) => match kind(&item.api_version, &item.kind) {
             Some(kind) => Found::Object(kind, item),
-            None if item.kind.is_empty() && !item.spec.containers.is_empty() => Found::Object(Kind::Pod, item),
-            None if item.kind.is_empty() && !item.status.allocatable.is_empty() => Found::Object(Kind::Node, item),
+            None if item.kind.is_empty() && !item.spec.containers.is_empty() => {
+                Found::Object(Kind::Pod, item)
+            }
+            None if item.kind.is_empty() && !item.status.allocatable.is_empty() => {
+                Found::Object(Kind::Node, item)
+            }
             None => Found::Other(Some(item)),
         },
         Err(error) => {
@@ -136,7 +140,9 @@ fn explain(error: &serde_json::Error) -> String {
 /// One page from the API server.
 pub fn page(json: &[u8], mut each: impl FnMut(Found)) -> Result<(), String> {
     let document = Document { each: &mut each, list: "" };
-    document.deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(|error| explain(&error))
+    document
+        .deserialize(&mut serde_json::Deserializer::from_slice(json))
+        .map_err(|error| explain(&error))
 }
 
 /// The first byte that is not a space, which stays to be read.
@@ -173,14 +179,18 @@ fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String
     let text = io::read_to_string(text).map_err(|error| cause(&error))?;
     let mut options = serde_saphyr::Options::default();
     // An error must not quote the lines around it, which may be a secret's. kubectl takes the last of two equal keys.
-    (options.with_snippet, options.duplicate_keys) = (false, serde_saphyr::DuplicateKeyPolicy::LastWins);
+    (options.with_snippet, options.duplicate_keys) =
+        (false, serde_saphyr::DuplicateKeyPolicy::LastWins);
     options.legacy_octal_numbers = true;
     if let Some(budget) = &mut options.budget {
-        (budget.max_events, budget.max_nodes, budget.max_documents) = (usize::MAX, text.len() + (1 << 20), usize::MAX);
-        (budget.max_total_scalar_bytes, budget.max_reader_input_bytes) = (text.len() + (64 << 20), None);
+        (budget.max_events, budget.max_nodes, budget.max_documents) =
+            (usize::MAX, text.len() + (1 << 20), usize::MAX);
+        (budget.max_total_scalar_bytes, budget.max_reader_input_bytes) =
+            (text.len() + (64 << 20), None);
     }
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text.trim_end_matches('\u{1a}'), options)
-        .map_err(|error| format!("it is neither JSON nor YAML ({})", cause(&error)))?;
+    let documents: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(text.trim_end_matches('\u{1a}'), options)
+            .map_err(|error| format!("it is neither JSON nor YAML ({})", cause(&error)))?;
     if !documents.is_empty() && documents.iter().all(Value::is_string) {
         return Err("it is neither JSON nor YAML; ask kubectl for `-o json`".into());
     }
@@ -191,9 +201,17 @@ fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String
 }
 
 /// `size` is the number of bytes to come, for progress; 0 if it is not known. PowerShell saves text as UTF-16.
-pub fn objects(reader: impl Read, size: u64, watch: &Watch, mut each: impl FnMut(Found)) -> Result<(), String> {
+pub fn objects(
+    reader: impl Read,
+    size: u64,
+    watch: &Watch,
+    mut each: impl FnMut(Found),
+) -> Result<(), String> {
     let metered = Metered { inner: reader, done: 0, size, watch };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(metered);
+    let decoded = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(metered);
     let mut text = BufReader::with_capacity(1 << 16, decoded);
     let start = text.fill_buf().map_err(|error| cause(&error))?;
     match start.trim_ascii_start().first() {

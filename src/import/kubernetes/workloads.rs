@@ -71,15 +71,16 @@ impl Workload<'_> {
         let ((kind, item), labels) = (self.object?, &shape.pod.metadata.labels);
         match kind {
             Kind::Deployment => {
-                let set = self
-                    .snapshot
-                    .objects
-                    .get(&(Kind::ReplicaSet, format!("{}/{}", self.namespace(), shape.replica_set.as_ref()?)))?;
+                let set = self.snapshot.objects.get(&(
+                    Kind::ReplicaSet,
+                    format!("{}/{}", self.namespace(), shape.replica_set.as_ref()?),
+                ))?;
                 Some(controllers::revision(set) == controllers::revision(item))
             }
             Kind::StatefulSet => Some(*labels.get(REVISION_HASH)? == item.status.update_revision),
             Kind::DaemonSet => {
-                let generation = item.metadata.annotations.get("deprecated.daemonset.template.generation")?;
+                let generation =
+                    item.metadata.annotations.get("deprecated.daemonset.template.generation")?;
                 Some(super::api::Digest::of(labels.get("pod-template-generation")?) == *generation)
             }
             _ => Some(true),
@@ -93,7 +94,12 @@ impl Workload<'_> {
             pod.spec.node_name.clone_from(&stated.node_name);
             let required = &mut pod.spec.affinity.node_affinity.required;
             *required = required.take().or_else(|| {
-                stated.affinity.node_affinity.required.clone().filter(|_| self.owner.1 == Controller::DaemonSet)
+                stated
+                    .affinity
+                    .node_affinity
+                    .required
+                    .clone()
+                    .filter(|_| self.owner.1 == Controller::DaemonSet)
             });
         }
         self.context.existing(self.namespace(), self.owner.1, &pod)
@@ -124,8 +130,11 @@ impl Workload<'_> {
     fn add_pods(&self, job: &mut JobSpec, pods: &[&Pod]) {
         let (mut taken, workload) = (HashSet::new(), job.workload_mut());
         for (at, pod) in pods.iter().enumerate() {
-            let name =
-                label(&if taken.insert(&pod.name) { pod.name.to_string() } else { format!("{}~{at}", pod.name) });
+            let name = label(&if taken.insert(&pod.name) {
+                pod.name.to_string()
+            } else {
+                format!("{}~{at}", pod.name)
+            });
             match (pod.node, pod.health) {
                 (None, _) => workload.pending += 1,
                 (Some(_), Health::Ready) => {}
@@ -134,7 +143,9 @@ impl Workload<'_> {
             }
             workload.pods.push((
                 name,
-                pod.node.map(|node| Name::from(&*self.snapshot.node_names[node as usize])).unwrap_or_default(),
+                pod.node
+                    .map(|node| Name::from(&*self.snapshot.node_names[node as usize]))
+                    .unwrap_or_default(),
             ));
         }
         workload.held = workload.pending;
@@ -143,25 +154,35 @@ impl Workload<'_> {
 
     /// Where its pods differ from the workload's own job, which `has_template` if it is what a new pod would be.
     fn stage(&self, pod: &Pod, has_template: bool) -> Stage {
-        let is_own_set = self.owner.1 == Controller::Deployment && self.is_current(self.shape(pod.shape)) != Some(true);
-        let is_replaced =
-            (has_template && !is_own_set) || matches!(self.owner.1, Controller::DaemonSet | Controller::Static);
+        let is_own_set = self.owner.1 == Controller::Deployment
+            && self.is_current(self.shape(pod.shape)) != Some(true);
+        let is_replaced = (has_template && !is_own_set)
+            || matches!(self.owner.1, Controller::DaemonSet | Controller::Static);
         if is_replaced { Stage::Altered } else { Stage::Older }
     }
 
     pub fn jobs(&self) -> Result<Jobs, String> {
         let template = self.object.and_then(|(kind, item)| controllers::template(kind, item));
         let mut counts = BTreeMap::new();
-        self.pods
-            .iter()
-            .for_each(|pod| *counts.entry(pod.shape).or_insert(0u64) += u64::from(pod.stage != Stage::Terminating));
+        self.pods.iter().for_each(|pod| {
+            *counts.entry(pod.shape).or_insert(0u64) += u64::from(pod.stage != Stage::Terminating)
+        });
         let mut shapes: Vec<_> = counts.keys().copied().collect();
         shapes.sort_by_key(|shape| std::cmp::Reverse(counts[shape]));
-        let specs: BTreeMap<_, _> =
-            shapes.iter().map(|&shape| (shape, self.existing(self.shape(shape), template.as_ref()))).collect();
-        let is_lasting = |shape: &&u32| self.pods.iter().any(|pod| pod.shape == **shape && pod.stage == Stage::Current);
-        let commonest = || shapes.iter().filter(is_lasting).find_map(|shape| specs[shape].clone().ok());
-        let own = template.clone().map(|template| self.created(template, &shapes)).transpose()?.or_else(commonest);
+        let specs: BTreeMap<_, _> = shapes
+            .iter()
+            .map(|&shape| (shape, self.existing(self.shape(shape), template.as_ref())))
+            .collect();
+        let is_lasting = |shape: &&u32| {
+            self.pods.iter().any(|pod| pod.shape == **shape && pod.stage == Stage::Current)
+        };
+        let commonest =
+            || shapes.iter().filter(is_lasting).find_map(|shape| specs[shape].clone().ok());
+        let own = template
+            .clone()
+            .map(|template| self.created(template, &shapes))
+            .transpose()?
+            .or_else(commonest);
 
         let (mut sorts, mut skipped) = (IndexMap::<_, (&JobSpec, Vec<&Pod>)>::new(), Vec::new());
         sorts.extend(own.iter().map(|own| ((Stage::Current, None), (own, Vec::new()))));
@@ -169,12 +190,18 @@ impl Workload<'_> {
             let spec = match &specs[&pod.shape] {
                 Ok(spec) => spec,
                 Err(cause) => {
-                    skipped.push((format!("{}/{}", self.namespace(), pod.name), pod.node, cause.clone()));
+                    skipped.push((
+                        format!("{}/{}", self.namespace(), pod.name),
+                        pod.node,
+                        cause.clone(),
+                    ));
                     continue;
                 }
             };
             let sort = match pod.stage {
-                Stage::Current if own.as_ref().is_some_and(|own| are_alike(own, spec)) => (Stage::Current, None),
+                Stage::Current if own.as_ref().is_some_and(|own| are_alike(own, spec)) => {
+                    (Stage::Current, None)
+                }
                 Stage::Current => (self.stage(pod, template.is_some()), Some(pod.shape)),
                 other => (other, Some(pod.shape)),
             };
@@ -186,7 +213,8 @@ impl Workload<'_> {
             controllers::keep_by(&mut job, self.owner.1);
             job.workload_mut().stage = stage;
             // A webhook may have given the pods an emptyDir that their template lacks.
-            let has_empty_dir = |pod: &&Pod| specs[&pod.shape].as_ref().is_ok_and(|it| it.workload.empty_dir);
+            let has_empty_dir =
+                |pod: &&Pod| specs[&pod.shape].as_ref().is_ok_and(|it| it.workload.empty_dir);
             job.workload_mut().empty_dir |= pods.iter().any(has_empty_dir);
             self.add_pods(&mut job, pods);
             jobs.push(job);
@@ -200,8 +228,11 @@ impl Workload<'_> {
 
     /// Adds the pods that the controller wants and does not have.
     fn follow_object(&self, jobs: &mut [JobSpec], kind: Kind, item: &Item) -> Result<(), String> {
-        let present: u64 =
-            jobs.iter().filter(|job| job.workload.stage != Stage::Terminating).map(|job| job.count).sum();
+        let present: u64 = jobs
+            .iter()
+            .filter(|job| job.workload.stage != Stage::Terminating)
+            .map(|job| job.count)
+            .sum();
         let missing = controllers::wanted(kind, item)?.unwrap_or(0).saturating_sub(present);
 
         let Some(own) = jobs.first_mut() else { return Ok(()) };

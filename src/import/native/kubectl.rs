@@ -32,7 +32,11 @@ fn object(cluster: &Cluster, job: JobId) -> Option<String> {
         Controller::StatefulSet => "statefulset",
         Controller::ReplicaSet => "replicaset",
         Controller::ReplicationController => "replicationcontroller",
-        Controller::DaemonSet | Controller::Job | Controller::Static | Controller::None | Controller::Other => {
+        Controller::DaemonSet
+        | Controller::Job
+        | Controller::Static
+        | Controller::None
+        | Controller::Other => {
             return None;
         }
     };
@@ -47,8 +51,11 @@ impl Kubectl<'_> {
 
     /// The next step was planned with the replacements in place, so a drain waits for them.
     fn drain(&self, node: &str, allows: Harm) -> Vec<String> {
-        let forced: &[_] = if allows == Harm::Any { &["--force", "--disable-eviction"] } else { &[] };
-        let drain = self.run(&[&["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"], forced].concat());
+        let forced: &[_] =
+            if allows == Harm::Any { &["--force", "--disable-eviction"] } else { &[] };
+        let drain = self.run(
+            &[&["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"], forced].concat(),
+        );
         let (note, drain) = (
             format!("note_ready --all-namespaces --field-selector=spec.nodeName={node}"),
             format!("{drain} {TIMEOUT}"),
@@ -66,12 +73,20 @@ impl Kubectl<'_> {
             NodeVerb::Cordon => vec![self.run(&["cordon", node])],
             NodeVerb::Uncordon => vec![self.run(&["uncordon", node])],
             NodeVerb::Drain => self.drain(node, allows),
-            NodeVerb::Remove => [self.drain(node, allows), vec![self.run(&["delete", "node", node])]].concat(),
+            NodeVerb::Remove => {
+                [self.drain(node, allows), vec![self.run(&["delete", "node", node])]].concat()
+            }
             NodeVerb::Fail | NodeVerb::Recover => return None,
         })
     }
 
-    fn on_nodes(&self, cluster: &Cluster, verb: NodeVerb, nodes: &[NodeId], allows: Harm) -> Option<Vec<String>> {
+    fn on_nodes(
+        &self,
+        cluster: &Cluster,
+        verb: NodeVerb,
+        nodes: &[NodeId],
+        allows: Harm,
+    ) -> Option<Vec<String>> {
         // allot cordons all before it drains any.
         let cordons_first = nodes.len() > 1 && matches!(verb, NodeVerb::Drain | NodeVerb::Remove);
         let mut lines = Vec::new();
@@ -88,7 +103,8 @@ impl Kubectl<'_> {
 
     fn evict(&self, cluster: &Cluster, resident: Resident) -> Option<Vec<String>> {
         let Resident::Task(task) = resident else { return None };
-        let (job, node) = (cluster.tasks[&task].job, checked(&cluster.nodes[cluster.tasks[&task].node].name)?);
+        let (job, node) =
+            (cluster.tasks[&task].job, checked(&cluster.nodes[cluster.tasks[&task].node].name)?);
         let (namespace, labels) = (namespace(cluster, job)?, &cluster.jobs[job].spec.work.labels);
         let pod = match cluster.pod(task) {
             Some(pod) => word(checked(&pod.name)?),
@@ -96,25 +112,39 @@ impl Kubectl<'_> {
             None => {
                 let own = labels.iter().filter(|(key, _)| !key.starts_with('@'));
                 let own: Vec<_> = own.map(|(key, value)| format!("{key}={value}")).collect();
-                let (selector, place) =
-                    (format!("--selector={}", own.join(",")), format!("--field-selector=spec.nodeName={node}"));
+                let (selector, place) = (
+                    format!("--selector={}", own.join(",")),
+                    format!("--field-selector=spec.nodeName={node}"),
+                );
                 let first = "--output=jsonpath={.items[0].metadata.name}";
-                let find = self.run(&["get", "pods", "--namespace", namespace, &selector, &place, first]);
+                let find =
+                    self.run(&["get", "pods", "--namespace", namespace, &selector, &place, first]);
                 (!own.is_empty()).then(|| format!("$({find})"))?
             }
         };
-        Some(vec![format!("pod={pod}"), format!(r#"evict {namespace} "$pod""#), "await_ready".into()])
+        Some(vec![
+            format!("pod={pod}"),
+            format!(r#"evict {namespace} "$pod""#),
+            "await_ready".into(),
+        ])
     }
 
     fn edit(&self, cluster: &Cluster, job: JobId, edit: &JobEdit) -> Option<String> {
         let object = object(cluster, job).filter(|_| cluster.workload_of(job) == job)?;
         let namespace = namespace(cluster, job)?;
         match edit {
-            JobEdit::Rescale(count) => {
-                Some(self.run(&["scale", "--namespace", namespace, &object, &format!("--replicas={count}")]))
-            }
+            JobEdit::Rescale(count) => Some(self.run(&[
+                "scale",
+                "--namespace",
+                namespace,
+                &object,
+                &format!("--replicas={count}"),
+            ])),
             JobEdit::Delete => Some(self.run(&["delete", "--namespace", namespace, &object])),
-            JobEdit::Clone { .. } | JobEdit::Resize { .. } | JobEdit::Configure(_) | JobEdit::Move { .. } => None,
+            JobEdit::Clone { .. }
+            | JobEdit::Resize { .. }
+            | JobEdit::Configure(_)
+            | JobEdit::Move { .. } => None,
         }
     }
 
@@ -134,17 +164,27 @@ impl Tool for Kubectl<'_> {
 
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {
         match command {
-            Command::Node { verb, name, allows } => {
-                self.on_nodes(cluster, *verb, &cluster.select_nodes(name, |node| verb.check(node)).ok()?, *allows)
+            Command::Node { verb, name, allows } => self.on_nodes(
+                cluster,
+                *verb,
+                &cluster.select_nodes(name, |node| verb.check(node)).ok()?,
+                *allows,
+            ),
+            Command::Evict { name, node, is_job } => {
+                self.evict(cluster, cluster.evictee(name, node, *is_job).ok()?)
             }
-            Command::Evict { name, node, is_job } => self.evict(cluster, cluster.evictee(name, node, *is_job).ok()?),
-            Command::Job { name, edit, .. } => {
-                cluster.select_jobs(name).ok()?.into_iter().map(|job| self.edit(cluster, job, edit)).collect()
-            }
+            Command::Job { name, edit, .. } => cluster
+                .select_jobs(name)
+                .ok()?
+                .into_iter()
+                .map(|job| self.edit(cluster, job, edit))
+                .collect(),
             Command::Apply(manifest) if &*manifest.file != "-" && manifest.replicas.is_empty() => {
                 let file = format!("--filename={}", manifest.file);
                 let namespace = manifest.namespace.as_ref().map(|it| format!("--namespace={it}"));
-                Some(vec![self.run(&["apply", &file].into_iter().chain(namespace.as_deref()).collect::<Vec<_>>())])
+                Some(vec![self.run(
+                    &["apply", &file].into_iter().chain(namespace.as_deref()).collect::<Vec<_>>(),
+                )])
             }
             _ => None,
         }
@@ -153,7 +193,9 @@ impl Tool for Kubectl<'_> {
     /// Each node is Ready. On the control plane its static pods are too, so that etcd is whole before the next goes.
     fn after_patch(&self, cluster: &Cluster, nodes: &[NodeId]) -> Vec<String> {
         let mut lines = Vec::new();
-        for (id, name) in nodes.iter().filter_map(|&id| Some((id, checked(&cluster.nodes[id].name)?))) {
+        for (id, name) in
+            nodes.iter().filter_map(|&id| Some((id, checked(&cluster.nodes[id].name)?)))
+        {
             lines.push(self.wait_until_ready(&[&format!("node/{name}")]));
             for task in cluster.tasks_on(id).filter(|_| cluster.is_control_plane(id)) {
                 let job = cluster.tasks[&task].job;
@@ -161,7 +203,11 @@ impl Tool for Kubectl<'_> {
                     && let Some(pod) = cluster.pod(task).filter(|pod| pod.health == Health::Ready)
                     && let Some((namespace, pod)) = namespace(cluster, job).zip(checked(&pod.name))
                 {
-                    lines.push(self.wait_until_ready(&["--namespace", namespace, &format!("pod/{pod}")]));
+                    lines.push(self.wait_until_ready(&[
+                        "--namespace",
+                        namespace,
+                        &format!("pod/{pod}"),
+                    ]));
                 }
             }
         }

@@ -38,7 +38,8 @@ trait Tool {
 
 /// One word, whatever it holds. Unlike allot's own language, a shell reads brackets as a pattern.
 fn word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,@%+=".contains(c));
+    let is_plain = !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,@%+=".contains(c));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
@@ -52,7 +53,13 @@ fn is_only_of_model(command: &Command) -> bool {
         Command::Set(_) | Command::Advance(_) => true,
         Command::Machine { .. } | Command::Profile { .. } | Command::Shape { .. } => true,
         Command::SetNode { options, .. } => {
-            let rest = NodeOptions { protected: None, exempt_from: None, price: None, note: None, ..options.clone() };
+            let rest = NodeOptions {
+                protected: None,
+                exempt_from: None,
+                price: None,
+                note: None,
+                ..options.clone()
+            };
             rest == NodeOptions::default()
         }
         Command::Job { edit: JobEdit::Configure(options), .. } => {
@@ -80,7 +87,8 @@ impl Steps<'_> {
 
     fn add(&mut self, cluster: &Cluster, title: &str, lines: Vec<String>) {
         self.text += "\n";
-        let cordoned = printable(&self.tool.list(&Self::names(cluster, &self.cordoned))).into_owned();
+        let cordoned =
+            printable(&self.tool.list(&Self::names(cluster, &self.cordoned))).into_owned();
         if cordoned != self.stated {
             self.text += &format!("cordoned={}\n", word(&cordoned));
             self.stated = cordoned;
@@ -130,7 +138,10 @@ impl Steps<'_> {
         }
         // What comes after it counts on it, so the script must not go on as if it were done.
         let stop = || {
-            vec![line(["say", &format!("{} cannot do this step: do it by hand.", self.tool.name())]), "exit 1".into()]
+            vec![
+                line(["say", &format!("{} cannot do this step: do it by hand.", self.tool.name())]),
+                "exit 1".into(),
+            ]
         };
         let lines = self.tool.lines(cluster, &cluster.resolve(command)).unwrap_or_else(stop);
         self.add(cluster, &command.to_string(), lines);
@@ -146,20 +157,27 @@ impl Steps<'_> {
 }
 
 /// `commands` lead on from `base`. `context` names the real cluster, if that is known.
-pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch: &Watch) -> Result<String, String> {
+pub fn script(
+    base: &Cluster,
+    commands: &[Command],
+    context: Option<&str>,
+    watch: &Watch,
+) -> Result<String, String> {
     let tool: &dyn Tool = match base.settings.source.as_deref() {
         Some("kubernetes") => &Kubectl { context },
         Some("slurm") => &Scontrol,
         _ => return Err("--native is for a cluster that was read from Kubernetes or Slurm".into()),
     };
     let (text, cordoned, stated, unpatched) = Default::default();
-    let (mut steps, mut cluster) = (Steps { tool, text, count: 0, cordoned, stated, unpatched }, base.clone());
+    let (mut steps, mut cluster) =
+        (Steps { tool, text, count: 0, cordoned, stated, unpatched }, base.clone());
     for command in commands {
         if !is_only_of_model(command) {
             steps.add_command(&cluster, command);
         }
-        let next =
-            cluster.apply(command, watch).map_err(|refusal| format!("`{command}` no longer works: {}", refusal.code()));
+        let next = cluster
+            .apply(command, watch)
+            .map_err(|refusal| format!("`{command}` no longer works: {}", refusal.code()));
         cluster = next?.cluster;
     }
     if steps.count == 0 {
@@ -168,7 +186,11 @@ pub fn script(base: &Cluster, commands: &[Command], context: Option<&str>, watch
     let (name, functions) = (printable(&base.settings.name), tool.functions());
     let context = context.map_or(ASK_FOR_CONTEXT.into(), word);
     let still_out = Steps::names(&cluster, &steps.cordoned).join(", ");
-    let done = if still_out.is_empty() { "Done.".into() } else { format!("Done. Still out of service: {still_out}.") };
+    let done = if still_out.is_empty() {
+        "Done.".into()
+    } else {
+        format!("Done. Still out of service: {still_out}.")
+    };
     Ok(format!(
         "#!/bin/sh\n# Planned by allot on a snapshot of {name}. Review it before you run it; the steps are at the end.\n\
          # If it stops, it says how to go on. `sh SCRIPT N` begins at step N.\n\

@@ -21,17 +21,29 @@ fn job_number(cluster: &Cluster, job: JobId) -> Option<&str> {
 
 /// `None` if Slurm would read one of the names as more than itself.
 fn node_list<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
-    let is_plain = |name: &str| !name.contains(['[', ']', ',', ' ']) && !name.eq_ignore_ascii_case("all");
+    let is_plain =
+        |name: &str| !name.contains(['[', ']', ',', ' ']) && !name.eq_ignore_ascii_case("all");
     names.clone().all(is_plain).then(|| compress(names).join(","))
 }
 
-fn on_nodes(cluster: &Cluster, verb: NodeVerb, pattern: &Name, allows: Harm) -> Option<Vec<String>> {
+fn on_nodes(
+    cluster: &Cluster,
+    verb: NodeVerb,
+    pattern: &Name,
+    allows: Harm,
+) -> Option<Vec<String>> {
     let ids = cluster.select_nodes(pattern, |node| verb.check(node)).ok()?;
     let nodes = || ids.iter().map(|&id| &cluster.nodes[id]);
     let list = node_list(nodes().map(|node| &*node.name))?;
     // A node that is drained already keeps the reason that it has.
     let up = node_list(nodes().filter(|node| node.is_up()).map(|node| &*node.name))?;
-    let drain = line(["scontrol", "update", &format!("NodeName={up}"), "State=DRAIN", "Reason=planned with allot"]);
+    let drain = line([
+        "scontrol",
+        "update",
+        &format!("NodeName={up}"),
+        "State=DRAIN",
+        "Reason=planned with allot",
+    ]);
     let drain = (!up.is_empty()).then_some(drain);
     let requeue = (allows == Harm::Any).then(|| line(["requeue_jobs", &list]));
     Some(match verb {
@@ -88,8 +100,11 @@ fn reservation_keys(
     }
     if is_new || stated.users.is_some() || stated.accounts.is_some() {
         // Slurm has no reservation that is open to all, and this one lets in nobody who was not meant.
-        let users =
-            if spec.users.is_empty() && spec.accounts.is_empty() { "root".into() } else { spec.users.join(",") };
+        let users = if spec.users.is_empty() && spec.accounts.is_empty() {
+            "root".into()
+        } else {
+            spec.users.join(",")
+        };
         let lists = [
             ("Users", users, old.map(|it| &it.users)),
             ("Accounts", spec.accounts.join(","), old.map(|it| &it.accounts)),
@@ -105,7 +120,12 @@ fn reservation_keys(
     Some(keys)
 }
 
-fn on_reservation(cluster: &Cluster, verb: EditVerb, name: &Name, stated: &ReservationOptions) -> Option<String> {
+fn on_reservation(
+    cluster: &Cluster,
+    verb: EditVerb,
+    name: &Name,
+    stated: &ReservationOptions,
+) -> Option<String> {
     let keys = || reservation_keys(cluster, cluster.catalog.reservations.get(name), stated);
     let (start, keys): (&[_], _) = match verb {
         EditVerb::Add => (&["scontrol", "create", "reservation"], keys()?),
@@ -132,7 +152,9 @@ impl Tool for Scontrol {
         };
         match command {
             Command::Node { verb, name, allows } => on_nodes(cluster, *verb, name, *allows),
-            Command::Reservation { verb, name, options } => Some(vec![on_reservation(cluster, *verb, name, options)?]),
+            Command::Reservation { verb, name, options } => {
+                Some(vec![on_reservation(cluster, *verb, name, options)?])
+            }
             Command::Evict { name, .. } => on_jobs(&["scontrol", "requeue"], name),
             Command::Release { name } => on_jobs(&["scontrol", "release"], name),
             Command::Job { name, edit: JobEdit::Delete, .. } => on_jobs(&["scancel"], name),
@@ -146,6 +168,10 @@ impl Tool for Scontrol {
     }
 
     fn list(&self, names: &[&str]) -> String {
-        if names.is_empty() { String::new() } else { word(&compress(names.iter().copied()).join(",")) }
+        if names.is_empty() {
+            String::new()
+        } else {
+            word(&compress(names.iter().copied()).join(","))
+        }
     }
 }

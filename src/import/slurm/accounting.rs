@@ -4,7 +4,8 @@ use super::text::{self, Row};
 use crate::import::job_log::Logged;
 use crate::language::quantity;
 
-const COMMAND: &str = "sacct -P -a -X -S DATE -o JobID,Account,Partition,Submit,Start,End,Timelimit,AllocTRES";
+const COMMAND: &str =
+    "sacct -P -a -X -S DATE -o JobID,Account,Partition,Submit,Start,End,Timelimit,AllocTRES";
 const COLUMNS: [&str; 15] = [
     "Submit",
     "JobID",
@@ -38,9 +39,13 @@ fn time(row: &Row<'_>, column: &str) -> Result<Option<u64>, String> {
 
 fn job<'a>(row: &Row<'a>) -> Result<Logged<'a>, String> {
     let resources = row.get("AllocTRES").or(row.get("ReqTRES")).unwrap_or("");
-    let of = |name: &str| resources.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='));
-    let processors = of("cpu").or_else(|| ["AllocCPUS", "NCPUS", "ReqCPUS"].iter().find_map(|column| row.get(column)));
-    let between = time(row, "Start")?.zip(time(row, "End")?).map(|(start, end)| end.saturating_sub(start));
+    let of = |name: &str| {
+        resources.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('='))
+    };
+    let processors = of("cpu")
+        .or_else(|| ["AllocCPUS", "NCPUS", "ReqCPUS"].iter().find_map(|column| row.get(column)));
+    let between =
+        time(row, "Start")?.zip(time(row, "End")?).map(|(start, end)| end.saturating_sub(start));
     let elapsed = || {
         row.get("ElapsedRaw")
             .and_then(|raw| raw.parse::<u32>().ok())
@@ -65,11 +70,16 @@ fn job<'a>(row: &Row<'a>) -> Result<Logged<'a>, String> {
 fn is_step(row: &Row<'_>) -> bool {
     match row.get("JobID").or(row.get("JobIDRaw")) {
         Some(id) => id.contains('.'),
-        None => ["Partition", "Timelimit"].iter().any(|column| row.has(column) && row.raw(column).trim().is_empty()),
+        None => ["Partition", "Timelimit"]
+            .iter()
+            .any(|column| row.has(column) && row.raw(column).trim().is_empty()),
     }
 }
 
-pub(in crate::import) fn read<'a>(text: &'a str, add: &mut impl FnMut(Logged<'a>)) -> Result<(), String> {
+pub(in crate::import) fn read<'a>(
+    text: &'a str,
+    add: &mut impl FnMut(Logged<'a>),
+) -> Result<(), String> {
     if !text.to_ascii_lowercase().contains("submit") {
         return Err(format!("it has no column Submit; use `{COMMAND}`"));
     }

@@ -34,7 +34,9 @@ pub struct Association {
 }
 
 fn shares(text: Option<&str>) -> Result<Option<Decimal>, String> {
-    text.filter(|text| !text.eq_ignore_ascii_case("parent") && *text != AS_PARENT).map(quantity::decimal).transpose()
+    text.filter(|text| !text.eq_ignore_ascii_case("parent") && *text != AS_PARENT)
+        .map(quantity::decimal)
+        .transpose()
 }
 
 fn usage(text: Option<&str>) -> Result<u64, String> {
@@ -54,21 +56,32 @@ pub fn bare(name: &str) -> &str {
 
 /// `sshare -a -l -P` nests by indentation. Only under the classic formula does it give accounts a fair share.
 pub fn from_sshare(text: &str) -> Result<(Vec<Association>, FairShare), String> {
-    let (mut all, mut open, mut formula) = (Vec::new(), Vec::<(usize, &str)>::new(), FairShare::Tree);
-    for row in text::table(text, &["Account", "User", "RawShares", "RawUsage", "FairShare"], 3, "sshare -a -l -P")? {
+    let (mut all, mut open, mut formula) =
+        (Vec::new(), Vec::<(usize, &str)>::new(), FairShare::Tree);
+    for row in text::table(
+        text,
+        &["Account", "User", "RawShares", "RawUsage", "FairShare"],
+        3,
+        "sshare -a -l -P",
+    )? {
         let (account, user) = (row.raw("Account").trim(), row.get("User"));
         let depth = row.raw("Account").len() - row.raw("Account").trim_start().len();
         if user.is_none() {
             open.retain(|&(above, _)| above < depth);
-            formula =
-                if row.get("FairShare").is_some() && account != ROOT_ACCOUNT { FairShare::Classic } else { formula };
+            formula = if row.get("FairShare").is_some() && account != ROOT_ACCOUNT {
+                FairShare::Classic
+            } else {
+                formula
+            };
         }
         all.push(Association {
             account: account.into(),
             user: user.map(str::to_owned),
             parent: open.last().map(|&(_, name)| name.into()),
-            shares: shares(row.get("RawShares")).map_err(|error| format!("line {}: RawShares: {error}", row.line))?,
-            usage: usage(row.get("RawUsage")).map_err(|error| format!("line {}: {error}", row.line))?,
+            shares: shares(row.get("RawShares"))
+                .map_err(|error| format!("line {}: RawShares: {error}", row.line))?,
+            usage: usage(row.get("RawUsage"))
+                .map_err(|error| format!("line {}: {error}", row.line))?,
             ..Association::default()
         });
         open.extend(user.is_none().then_some((depth, account)));
@@ -89,7 +102,8 @@ pub fn from_manager(text: &str) -> Result<Vec<Association>, String> {
             parent: record.get("ParentAccount").map(|parent| bare(parent).into()),
             shares: shares(first("SharesRaw/Norm/Level/Factor"))
                 .map_err(|error| format!("line {}: {error}", record.line))?,
-            usage: usage(first("UsageRaw/Norm/Efctv")).map_err(|error| format!("line {}: {error}", record.line))?,
+            usage: usage(first("UsageRaw/Norm/Efctv"))
+                .map_err(|error| format!("line {}: {error}", record.line))?,
             is_default: record.is("DefAssoc", "Yes"),
             is_of_partition: record.get("Partition").is_some(),
             limits: Limits::of_association(record),
@@ -104,16 +118,29 @@ pub fn from_manager(text: &str) -> Result<Vec<Association>, String> {
 
 /// Which QOS each may use. `cluster` picks the rows, since one database may serve several.
 pub fn from_table(text: &str, cluster: Option<&str>) -> Result<Vec<Association>, String> {
-    let rows = text::table(text, &["Cluster", "Account", "User", "QOS", "Def QOS"], 4, "sacctmgr -P show assoc")?;
+    let rows = text::table(
+        text,
+        &["Cluster", "Account", "User", "QOS", "Def QOS"],
+        4,
+        "sacctmgr -P show assoc",
+    )?;
     let association = |row: &text::Row<'_>| {
-        let allowed: Vec<_> = row.get("QOS").into_iter().flat_map(|list| list.split(',')).map(label).collect();
+        let allowed: Vec<_> =
+            row.get("QOS").into_iter().flat_map(|list| list.split(',')).map(label).collect();
         Association {
             account: row.raw("Account").trim().into(),
             user: row.get("User").map(str::to_owned),
-            qos: row.get("Def QOS").map(label).or(allowed.first().filter(|_| allowed.len() == 1).cloned()),
+            qos: row
+                .get("Def QOS")
+                .map(label)
+                .or(allowed.first().filter(|_| allowed.len() == 1).cloned()),
             allow_qos: Some(allowed).filter(|all| !all.is_empty()),
             ..Association::default()
         }
     };
-    Ok(rows.iter().filter(|row| cluster.is_none_or(|name| row.get("Cluster") == Some(name))).map(association).collect())
+    Ok(rows
+        .iter()
+        .filter(|row| cluster.is_none_or(|name| row.get("Cluster") == Some(name)))
+        .map(association)
+        .collect())
 }

@@ -39,9 +39,14 @@ impl<'a> Ledger<'a> {
     /// Where Slurm does not count GPUs in use, all of a busy node's start out as taken.
     pub fn new(nodes: &'a [Node], positions: &'a HashMap<Name, usize>) -> Self {
         let busy_gpus = |node: &Node| {
-            if node.tracks_gpus || node.allocated.cpus == 0 { node.allocated.gpus } else { node.capacity.gpus }
+            if node.tracks_gpus || node.allocated.cpus == 0 {
+                node.allocated.gpus
+            } else {
+                node.capacity.gpus
+            }
         };
-        let unexplained = nodes.iter().map(|node| Load { gpus: busy_gpus(node), ..node.allocated }).collect();
+        let unexplained =
+            nodes.iter().map(|node| Load { gpus: busy_gpus(node), ..node.allocated }).collect();
         Self {
             nodes,
             positions,
@@ -68,10 +73,13 @@ impl<'a> Ledger<'a> {
         let node = &self.nodes[at];
         holding.resources.retain(|name, _| node.resources.contains_key(name));
         if let each @ 1.. = node.shards_per_gpu() {
-            let (before, own) = (self.shards[at], holding.resources.get(SHARD).map_or(0, |it| it.value));
+            let (before, own) =
+                (self.shards[at], holding.resources.get(SHARD).map_or(0, |it| it.value));
             self.shards[at] += own;
             let value = (own + holding.gpus * each).min(node.resources[SHARD].value);
-            holding.resources.extend((value > 0).then(|| (SHARD.into(), Quantity { value, is_size: false })));
+            holding
+                .resources
+                .extend((value > 0).then(|| (SHARD.into(), Quantity { value, is_size: false })));
             holding.gpus += (before + own).div_ceil(each) - before.div_ceil(each);
         }
         Holding { gpus: holding.gpus.min(self.spare[at].gpus), ..holding }
@@ -88,7 +96,11 @@ impl<'a> Ledger<'a> {
                 at,
                 self.with_shards(
                     at,
-                    Holding { cpus, memory: holding.memory.min(self.spare[at].memory), ..holding.clone() },
+                    Holding {
+                        cpus,
+                        memory: holding.memory.min(self.spare[at].memory),
+                        ..holding.clone()
+                    },
                 ),
             );
         }
@@ -111,12 +123,17 @@ impl<'a> Ledger<'a> {
     /// `None` if the nodes' figures leave it no CPU.
     fn by_guess(&mut self, job: &Job, per_cpu: bool) -> Option<Charge> {
         let hosts = self.hosts(job)?;
-        let least = |figure: fn(&Load) -> u64| hosts.iter().map(|&at| figure(&self.unexplained[at])).min();
-        let (even, core) =
-            (job.cpus.checked_div(hosts.len() as u64)?, hosts.iter().map(|&at| self.nodes[at].cpus_per_core).max()?);
-        let cpus = least(|load| load.cpus)?.min(if hosts.len() == 1 { even } else { even / core * core });
+        let least =
+            |figure: fn(&Load) -> u64| hosts.iter().map(|&at| figure(&self.unexplained[at])).min();
+        let (even, core) = (
+            job.cpus.checked_div(hosts.len() as u64)?,
+            hosts.iter().map(|&at| self.nodes[at].cpus_per_core).max()?,
+        );
+        let cpus =
+            least(|load| load.cpus)?.min(if hosts.len() == 1 { even } else { even / core * core });
         // A job that has all the CPUs in use on its one node has all else that is in use there too.
-        let is_alone = hosts.len() == 1 && hosts.iter().all(|&at| self.nodes[at].allocated.cpus == job.cpus);
+        let is_alone =
+            hosts.len() == 1 && hosts.iter().all(|&at| self.nodes[at].allocated.cpus == job.cpus);
         let gpus = if is_alone && hosts.iter().all(|&at| self.nodes[at].tracks_gpus) {
             u64::MAX
         } else {
@@ -131,7 +148,9 @@ impl<'a> Ledger<'a> {
         };
         let mut resources = named(&job.gres);
         resources.retain(|name, need| {
-            hosts.iter().all(|&at| self.nodes[at].resources.get(name).is_some_and(|has| has.value >= need.value))
+            hosts.iter().all(|&at| {
+                self.nodes[at].resources.get(name).is_some_and(|has| has.value >= need.value)
+            })
         });
         let holding = Holding {
             cpus,
@@ -146,12 +165,16 @@ impl<'a> Ledger<'a> {
     /// The jobs whose memory must be for each CPU, for their node's figure to come out.
     fn per_cpu(&self, jobs: &[Job], running: &[usize]) -> BTreeSet<usize> {
         let mut by_node = BTreeMap::<_, Vec<usize>>::new();
-        for &at in running.iter().filter(|&&at| jobs[at].nodes.len() == 1 && jobs[at].detail.is_none()) {
+        for &at in
+            running.iter().filter(|&&at| jobs[at].nodes.len() == 1 && jobs[at].detail.is_none())
+        {
             by_node.entry(self.positions.get(&jobs[at].nodes[0])).or_default().push(at);
         }
         let on_node = |(node, ids): (Option<&usize>, Vec<usize>)| {
             let (allocated, is_per_cpu) =
-                (self.nodes[*node?].allocated, |reading: u64, nth: usize| reading >> nth.min(63) & 1 == 1);
+                (self.nodes[*node?].allocated, |reading: u64, nth: usize| {
+                    reading >> nth.min(63) & 1 == 1
+                });
             let memory = |reading| {
                 ids.iter()
                     .enumerate()
@@ -163,8 +186,10 @@ impl<'a> Ledger<'a> {
             };
             (ids.iter().map(|&at| jobs[at].cpus).sum::<u64>() == allocated.cpus).then_some(())?;
             let mixed = 1..if ids.len() <= MOST_READINGS { 1 << ids.len() } else { 0 };
-            let reading =
-                [0, u64::MAX].into_iter().chain(mixed).find(|&reading| memory(reading) == allocated.memory.into())?;
+            let reading = [0, u64::MAX]
+                .into_iter()
+                .chain(mixed)
+                .find(|&reading| memory(reading) == allocated.memory.into())?;
             Some(
                 ids.iter()
                     .enumerate()
@@ -179,9 +204,11 @@ impl<'a> Ledger<'a> {
     /// By the position of each job that could be charged.
     pub fn charge(&mut self, jobs: &[Job]) -> HashMap<usize, Charge> {
         // Jobs on one node are known best, so they are charged first.
-        let mut order: Vec<_> = (0..jobs.len()).filter(|&at| jobs[at].phase == Phase::Running).collect();
+        let mut order: Vec<_> =
+            (0..jobs.len()).filter(|&at| jobs[at].phase == Phase::Running).collect();
         order.sort_by_key(|&at| (jobs[at].nodes.len() > 1, jobs[at].memory == 0));
-        let (per_cpu, mut charges, mut doubtful) = (self.per_cpu(jobs, &order), HashMap::new(), BTreeSet::new());
+        let (per_cpu, mut charges, mut doubtful) =
+            (self.per_cpu(jobs, &order), HashMap::new(), BTreeSet::new());
         for (at, job) in order.into_iter().map(|at| (at, &jobs[at])) {
             let charge = match job.detail.as_ref().filter(|detail| !detail.holdings.is_empty()) {
                 Some(detail) => self.exactly(job, &detail.holdings),
@@ -204,7 +231,9 @@ impl<'a> Ledger<'a> {
 
     /// What is uncertain about a charge that was guessed.
     pub fn doubts(&self, job: &Job, charge: &Charge) -> [(bool, Caveat); 4] {
-        let left = |figure: fn(&Load) -> u64| charge.iter().any(|&(at, _)| figure(&self.unexplained[at]) > 0);
+        let left = |figure: fn(&Load) -> u64| {
+            charge.iter().any(|&(at, _)| figure(&self.unexplained[at]) > 0)
+        };
         let task = charge.first().map(|it| it.1.clone()).unwrap_or_default();
         [
             (left(|load| load.gpus), Caveat::UnknownGpus),

@@ -39,23 +39,34 @@ pub struct Config {
 }
 
 pub fn config(text: &str) -> Result<Config, String> {
-    let values: HashMap<_, _> =
-        text.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key.trim(), value)).collect();
+    let values: HashMap<_, _> = text
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(key, value)| (key.trim(), value))
+        .collect();
     if !values.contains_key("SelectType") || !values.contains_key("SchedulerType") {
         return Err("it is cut off; save `scontrol show config` again".into());
     }
     let get = |key: &str| values.get(key).copied().and_then(text::present);
-    let has = |key: &str, word: &str| get(key).is_some_and(|value| value.to_lowercase().contains(word));
+    let has =
+        |key: &str, word: &str| get(key).is_some_and(|value| value.to_lowercase().contains(word));
     let number = |key: &str| get(key).and_then(|value| value.parse::<u32>().ok()).map(u64::from);
     let parameter = |name: &str| {
-        text::limit(get("SchedulerParameters")?.split(',').find_map(|item| item.strip_prefix(name)?.strip_prefix('=')))
+        text::limit(
+            get("SchedulerParameters")?
+                .split(',')
+                .find_map(|item| item.strip_prefix(name)?.strip_prefix('=')),
+        )
     };
-    let weight = |key: &str| number(key).filter(|_| has("PriorityType", "multifactor")).unwrap_or(0);
-    let enforces = |what| has("AccountingStorageEnforce", what) || has("AccountingStorageEnforce", "all");
+    let weight =
+        |key: &str| number(key).filter(|_| has("PriorityType", "multifactor")).unwrap_or(0);
+    let enforces =
+        |what| has("AccountingStorageEnforce", what) || has("AccountingStorageEnforce", "all");
     let version = get("SLURM_VERSION")
         .and_then(|version| version.split_once('.'))
         .and_then(|(year, rest)| Some((year.parse().ok()?, rest.get(..2)?)));
-    let is_classic = has("PriorityFlags", "no_fair_tree") || has("PriorityFlags", "depth_oblivious");
+    let is_classic =
+        has("PriorityFlags", "no_fair_tree") || has("PriorityFlags", "depth_oblivious");
     let plain = SchedulerSpec::default();
     let scheduler = SchedulerSpec {
         counts_cores: !has("SelectTypeParameters", "cr_cpu"),
@@ -83,7 +94,9 @@ pub fn config(text: &str) -> Result<Config, String> {
     let has_other_priority = get("PriorityWeightTRES").is_some()
         || weight("PriorityWeightAssoc") > 0
         || get("PrioritySiteFactorPlugin").is_some_and(|plugin| !plugin.ends_with("none"))
-        || ["depth_oblivious", "no_normal", "small_relative"].iter().any(|flag| has("PriorityFlags", flag));
+        || ["depth_oblivious", "no_normal", "small_relative"]
+            .iter()
+            .any(|flag| has("PriorityFlags", flag));
     let points = [
         (get("JobSubmitPlugins").or(get("CliFilterPlugins")).is_some(), Caveat::SubmitFilter),
         (
@@ -92,13 +105,20 @@ pub fn config(text: &str) -> Result<Config, String> {
             Caveat::OtherLimits,
         ),
         (get("PreemptType").is_some_and(|it| !it.ends_with("none")), Caveat::Preemption),
-        (has_other_priority || QUEUE_PARAMETERS.iter().any(|it| has("SchedulerParameters", it)), Caveat::QueueOrder),
+        (
+            has_other_priority || QUEUE_PARAMETERS.iter().any(|it| has("SchedulerParameters", it)),
+            Caveat::QueueOrder,
+        ),
     ];
     Ok(Config {
         name: get("ClusterName").map(str::to_owned),
         now: text.lines().find_map(|line| text::instant(line.trim().strip_prefix(HEADING)?)),
         scheduler,
-        queueing: if has("SchedulerType", "backfill") { Queueing::Conservative } else { Queueing::Strict },
+        queueing: if has("SchedulerType", "backfill") {
+            Queueing::Conservative
+        } else {
+            Queueing::Strict
+        },
         enforces_limits: enforces("limits") || enforces("safe"),
         is_linear: has("SelectType", "linear"),
         nests_accounts: version.is_some_and(|version: (u32, &str)| version >= (23, "02")),

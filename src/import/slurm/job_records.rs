@@ -13,24 +13,38 @@ use crate::language::text::printable;
 const COMMAND: &str = "scontrol -d show jobs";
 
 fn request(record: &Record<'_>, phase: Phase) -> Result<Request, String> {
-    let (get, number) = (|key| record.get(key), |key| text::limit(record.get(key)).filter(|&number| number > 0));
-    let part = |key, at: usize| text::limit(get(key)?.split(':').nth(at)).filter(|&number| number > 0);
-    let (hosts, size) =
-        (|key| get(key).map_or(Ok(Vec::new()), text::hosts), |key| get(key).map(text::size).transpose());
-    let gres = |key| text::resources(get(key).unwrap_or("")).into_iter().filter(|(name, _)| &**name != "cpu");
+    let (get, number) =
+        (|key| record.get(key), |key| text::limit(record.get(key)).filter(|&number| number > 0));
+    let part =
+        |key, at: usize| text::limit(get(key)?.split(':').nth(at)).filter(|&number| number > 0);
+    let (hosts, size) = (
+        |key| get(key).map_or(Ok(Vec::new()), text::hosts),
+        |key| get(key).map(text::size).transpose(),
+    );
+    let gres = |key| {
+        text::resources(get(key).unwrap_or("")).into_iter().filter(|(name, _)| &**name != "cpu")
+    };
     let prose = |key| get(key).map(|text| Name::from(printable(text).as_ref()));
     let (tasks, cpus_per_task) = (number("NumTasks"), number("CPUs/Task").filter(|&cpus| cpus > 1));
     // A pending job's lone figure is only Slurm's guess.
-    let nodes = get("NumNodes").filter(|text| text.contains('-') || tasks.is_none() || phase != Phase::Pending);
-    let per_gpu = get("MemPerTres").and_then(|text| text::size(text.rsplit([':', '=']).next()?).ok());
+    let nodes = get("NumNodes")
+        .filter(|text| text.contains('-') || tasks.is_none() || phase != Phase::Pending);
+    let per_gpu =
+        get("MemPerTres").and_then(|text| text::size(text.rsplit([':', '=']).next()?).ok());
     let others = [
         (get("TresPerSocket").is_some(), "--gpus-per-socket=1"),
         (get("CpusPerTres").is_some(), "--cpus-per-gpu=1"),
         (get("HetJobId").is_some(), "--hetjob"),
         (record.is("Contiguous", "1"), "--contiguous"),
-        (record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS"), "--exclusive=user"),
         (
-            part("NtasksPerN:B:S:C", 2).or(part("ReqB:S:C:T", 1)).or(part("ReqB:S:C:T", 2)).is_some(),
+            record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS"),
+            "--exclusive=user",
+        ),
+        (
+            part("NtasksPerN:B:S:C", 2)
+                .or(part("ReqB:S:C:T", 1))
+                .or(part("ReqB:S:C:T", 2))
+                .is_some(),
             "--extra-node-info=1",
         ),
     ];
@@ -58,7 +72,11 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<Request, String> {
         excluded: hosts("ExcNodeList")?,
         time: get("TimeLimit").and_then(|text| values::time(text).ok()),
         dependency: prose("Dependency").filter(|_| phase == Phase::Pending),
-        unmodelled: others.into_iter().filter(|other| other.0).map(|other| other.1.into()).collect(),
+        unmodelled: others
+            .into_iter()
+            .filter(|other| other.0)
+            .map(|other| other.1.into())
+            .collect(),
         ..Request::default()
     })
 }
@@ -67,7 +85,9 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<Request, String> {
 fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, String> {
     let mut all = Vec::new();
     for pairs in record.pairs.windows(4) {
-        let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (key, gres)] = pairs else { continue };
+        let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (key, gres)] = pairs else {
+            continue;
+        };
         let gres = if *key == "GRES" { *gres } else { "" };
         let holding = Holding {
             cpus: text::ids(ids)?,
@@ -83,9 +103,13 @@ fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, String> {
 }
 
 fn job(record: &Record<'_>) -> Result<Job, String> {
-    let required =
-        |key| record.get(key).ok_or_else(|| format!("it has no {key}, so the text is cut off; save `{COMMAND}` again"));
-    let (phase, time) = (Phase::of(required("JobState")?), |key| record.get(key).and_then(text::instant));
+    let required = |key| {
+        record.get(key).ok_or_else(|| {
+            format!("it has no {key}, so the text is cut off; save `{COMMAND}` again")
+        })
+    };
+    let (phase, time) =
+        (Phase::of(required("JobState")?), |key| record.get(key).and_then(text::instant));
     let id = match (record.get("ArrayJobId"), record.get("ArrayTaskId")) {
         (Some(array), Some(one)) if one.parse::<u64>().is_ok() => format!("{array}_{one}"),
         (Some(array), Some(many)) => format!("{array}_[{many}]"),
@@ -97,27 +121,43 @@ fn job(record: &Record<'_>) -> Result<Job, String> {
         least("NumNodes")?.clamp(1, limits::NODES),
         record.get("RunTime").and_then(text::span),
     );
-    let tres = record.get("AllocTRES").or(record.get("TRES")).or(record.get("ReqTRES")).unwrap_or("");
+    let tres =
+        record.get("AllocTRES").or(record.get("TRES")).or(record.get("ReqTRES")).unwrap_or("");
     let (memory, per_cpu) = match request.memory {
         Some(Memory::PerCpu(bytes)) => (bytes, true),
         Some(Memory::PerNode(bytes) | Memory::PerGpu(bytes)) => (bytes, false),
         None => (0, false),
     };
-    let hosts = |key, wanted| record.get(key).filter(|_| phase == wanted).map_or(Ok(Vec::new()), text::hosts);
-    let asked_gpus =
-        request.gres.iter().chain(&request.gpus_per_job).filter(|(name, _)| is_gpu(name)).map(|it| it.1).sum::<u64>();
+    let hosts = |key, wanted| {
+        record.get(key).filter(|_| phase == wanted).map_or(Ok(Vec::new()), text::hosts)
+    };
+    let asked_gpus = request
+        .gres
+        .iter()
+        .chain(&request.gpus_per_job)
+        .filter(|(name, _)| is_gpu(name))
+        .map(|it| it.1)
+        .sum::<u64>();
     Ok(Job {
         id,
         account: record.get("Account").map(str::to_owned),
         user: record.get("UserId").map(|user| bare(user).into()),
-        partitions: record.get("Partition").into_iter().flat_map(|list| list.split(',')).map(str::to_owned).collect(),
+        partitions: record
+            .get("Partition")
+            .into_iter()
+            .flat_map(|list| list.split(','))
+            .map(str::to_owned)
+            .collect(),
         phase,
         cpus: least("NumCPUs")?,
         memory,
         per_cpu,
         node_count,
         nodes: hosts("NodeList", Phase::Running)?,
-        gpus: Some(text::gpus(tres).map_or(asked_gpus.min(limits::COUNT), |gpus| gpus.div_ceil(node_count))),
+        gpus: Some(
+            text::gpus(tres)
+                .map_or(asked_gpus.min(limits::COUNT), |gpus| gpus.div_ceil(node_count)),
+        ),
         reason: record.get("Reason").map(|reason| reason.replace('_', " ")),
         time_left: request
             .time
@@ -125,13 +165,17 @@ fn job(record: &Record<'_>) -> Result<Job, String> {
             .map(|time| time.saturating_sub(ran.unwrap_or(0)).max(1)),
         gres: request.gres.clone(),
         detail: Some(Detail {
-            priority: record.get("Priority").and_then(|text| text.parse::<u32>().ok()).map_or(0, i64::from),
+            priority: record
+                .get("Priority")
+                .and_then(|text| text.parse::<u32>().ok())
+                .map_or(0, i64::from),
             holdings: if phase == Phase::Running { holdings(record)? } else { Vec::new() },
             planned: hosts("SchedNodeList", Phase::Pending)?,
             planned_for: time("StartTime").filter(|_| phase == Phase::Pending),
             begins: time("EligibleTime").filter(|_| record.is("Reason", "BeginTime")),
-            ends: time("EndTime")
-                .filter(|_| phase == Phase::Running && request.time.is_some_and(|time| time < FOR_EVER)),
+            ends: time("EndTime").filter(|_| {
+                phase == Phase::Running && request.time.is_some_and(|time| time < FOR_EVER)
+            }),
             now: time("StartTime")
                 .zip(ran)
                 .filter(|_| phase == Phase::Running)
@@ -148,6 +192,8 @@ pub fn jobs(text: &str) -> Result<Vec<Job>, String> {
     text::check_whole(&records, &["OverSubscribe", "Power"], COMMAND)?;
     records
         .iter()
-        .map(|record| job(record).map_err(|error| format!("the job at line {}: {error}", record.line)))
+        .map(|record| {
+            job(record).map_err(|error| format!("the job at line {}: {error}", record.line))
+        })
         .collect()
 }

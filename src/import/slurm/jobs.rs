@@ -39,8 +39,8 @@ impl Phase {
         match state.trim().to_uppercase().as_str() {
             "RUNNING" | "R" | "CONFIGURING" | "CF" => Self::Running,
             "PENDING" | "PD" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
-            "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED" | "BOOT_FAIL" | "DEADLINE"
-            | "OUT_OF_MEMORY" => Self::Over,
+            "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED"
+            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" => Self::Over,
             _ => Self::Other,
         }
     }
@@ -111,23 +111,33 @@ fn job(row: &Row<'_>) -> Result<Job, String> {
     let figure = |column: &str, read: fn(&str) -> Result<u64, String>, text: &str| {
         read(text).map_err(|error| format!("{column}: {error}"))
     };
-    let (id, memory) = (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
+    let (id, memory) =
+        (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
     let (phase, gres) = (
         Phase::of(row.raw("STATE")),
-        ["TRES_PER_NODE", "GRES"].into_iter().find(|column| row.has(column)).map(|column| row.raw(column).trim()),
+        ["TRES_PER_NODE", "GRES"]
+            .into_iter()
+            .find(|column| row.has(column))
+            .map(|column| row.raw(column).trim()),
     );
     Ok(Job {
         id: id.to_owned(),
         account: row.get("ACCOUNT").map(str::to_owned),
         user: row.get("USER").map(str::to_owned),
-        partitions: row.get("PARTITION").map(|list| list.split(',').map(str::to_owned).collect()).unwrap_or_default(),
+        partitions: row
+            .get("PARTITION")
+            .map(|list| list.split(',').map(str::to_owned).collect())
+            .unwrap_or_default(),
         phase,
         cpus: figure("CPUS", text::count, row.raw("CPUS"))?,
         memory: figure("MIN_MEMORY", text::size, memory.trim_end_matches(['c', 'n']))?,
         per_cpu: memory.ends_with('c'),
         node_count: figure("NODES", text::count, row.raw("NODES").split('-').next().unwrap_or(""))?
             .clamp(1, limits::NODES),
-        nodes: row.get("NODELIST").filter(|_| phase != Phase::Pending).map_or(Ok(Vec::new()), hosts)?,
+        nodes: row
+            .get("NODELIST")
+            .filter(|_| phase != Phase::Pending)
+            .map_or(Ok(Vec::new()), hosts)?,
         gpus: gres.map(|list| text::gpus(list).unwrap_or(0)),
         gres: text::resources(gres.unwrap_or("")),
         reason: row.get("REASON").map(str::to_owned),
@@ -137,7 +147,11 @@ fn job(row: &Row<'_>) -> Result<Job, String> {
 }
 
 pub fn check_count(jobs: usize) -> Result<(), String> {
-    if jobs as u64 > limits::JOBS { Err(crate::language::faults::limit(limits::Limit::Jobs)) } else { Ok(()) }
+    if jobs as u64 > limits::JOBS {
+        Err(crate::language::faults::limit(limits::Limit::Jobs))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn jobs(text: &str) -> Result<Vec<Job>, String> {

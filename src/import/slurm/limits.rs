@@ -57,7 +57,11 @@ impl Limits {
     }
 
     fn add_counts(&mut self, each: Option<Each>, [resources, jobs, submitted]: [Option<&str>; 3]) {
-        self.add(each, resources, QuotaSpec { jobs: count(jobs), submitted: count(submitted), ..QuotaSpec::default() });
+        self.add(
+            each,
+            resources,
+            QuotaSpec { jobs: count(jobs), submitted: count(submitted), ..QuotaSpec::default() },
+        );
     }
 
     /// The limits for one job or user are inherited, and only the user's own count.
@@ -73,7 +77,10 @@ impl Limits {
             limits.add(
                 Some(Each::Job),
                 get("MaxTRESPJ"),
-                QuotaSpec { time: count(get("MaxWallPJ")).map(|minutes| 60 * minutes), ..QuotaSpec::default() },
+                QuotaSpec {
+                    time: count(get("MaxWallPJ")).map(|minutes| 60 * minutes),
+                    ..QuotaSpec::default()
+                },
             );
             limits.add(Some(Each::Node), get("MaxTRESPN"), QuotaSpec::default());
         }
@@ -143,7 +150,10 @@ fn one_qos(row: &Row<'_>) -> Qos {
 }
 
 pub fn qos(text: &str) -> Result<Vec<Qos>, String> {
-    Ok(text::table(text, &QOS_COLUMNS, QOS_REQUIRED, "sacctmgr -P show qos")?.iter().map(one_qos).collect())
+    Ok(text::table(text, &QOS_COLUMNS, QOS_REQUIRED, "sacctmgr -P show qos")?
+        .iter()
+        .map(one_qos)
+        .collect())
 }
 
 #[derive(Debug)]
@@ -158,7 +168,10 @@ pub fn licences(text: &str) -> Result<Vec<Licence>, String> {
     let licence = |record: &Record<'_>| {
         let number = |key| text::limit(record.get(key));
         let total = number("Total").ok_or_else(|| {
-            format!("the licence at line {} is cut off; save `scontrol show licenses` again", record.line)
+            format!(
+                "the licence at line {} is cut off; save `scontrol show licenses` again",
+                record.line
+            )
         })?;
         Ok(Licence {
             name: label(record.get("LicenseName").unwrap_or("")),
@@ -179,7 +192,12 @@ impl Licence {
         let resources = [(name.clone(), Quantity { value, is_size: false })].into();
         Some((
             name,
-            QuotaSpec { consumer: Some(ROOT.into()), each: Some(Each::Cluster), resources, ..QuotaSpec::default() },
+            QuotaSpec {
+                consumer: Some(ROOT.into()),
+                each: Some(Each::Cluster),
+                resources,
+                ..QuotaSpec::default()
+            },
         ))
     }
 }

@@ -32,7 +32,9 @@ fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
     let mut words = line.split(' ');
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
     // A user's own defaults would filter the jobs, and hidden partitions hold nodes too.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_")) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_"))
+    {
         command.env_remove(name);
     }
     command
@@ -41,8 +43,11 @@ fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
         .env("SQUEUE_ALL", "1")
         .env("SLURM_BITSTR_LEN", "0")
         .env_remove("SLURM_TIME_FORMAT");
-    let output =
-        client.run(&mut command, "save its output elsewhere and give the files to `allot import slurm`", watch)?;
+    let output = client.run(
+        &mut command,
+        "save its output elsewhere and give the files to `allot import slurm`",
+        watch,
+    )?;
     let origin = format!("the output of `{line}`");
     let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
     Ok(Output { text: file.map_err(|error| format!("{origin}: {error}"))?.text, origin })
@@ -65,12 +70,17 @@ pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
         Kind::Access,
         Kind::Shares,
     ] {
-        let has_rows = |output: &Output| kind != Kind::Shares || output.text.trim().lines().count() > 2;
+        let has_rows =
+            |output: &Output| kind != Kind::Shares || output.text.trim().lines().count() > 2;
         let fault = run(kind, client, watch)
             .and_then(|output| if has_rows(&output) { outputs.add(&output) } else { Ok(()) })
             .err();
         failures.extend(fault.map(|fault| {
-            format!("`{}` was not read: {}", kind.command(), fault.lines().take(2).collect::<Vec<_>>().join(" "))
+            format!(
+                "`{}` was not read: {}",
+                kind.command(),
+                fault.lines().take(2).collect::<Vec<_>>().join(" ")
+            )
         }));
     }
     if !outputs.has(Kind::Jobs) {

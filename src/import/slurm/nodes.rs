@@ -12,7 +12,8 @@ use crate::engine::work::{Quantity, Resources};
 use crate::language::selector;
 use crate::language::text::shown;
 
-const UNREACHABLE: [&str; 7] = ["DOWN", "NOT_RESPONDING", "NO_RESPOND", "FUTURE", "UNKNOWN", "ERROR", "INVALID_REG"];
+const UNREACHABLE: [&str; 7] =
+    ["DOWN", "NOT_RESPONDING", "NO_RESPOND", "FUTURE", "UNKNOWN", "ERROR", "INVALID_REG"];
 /// A node with any other flag, known or not, is taken to accept nothing new.
 const OPEN: [&str; 13] = [
     "IDLE",
@@ -72,7 +73,9 @@ impl Node {
                 .map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_punctuation()))
                 .filter(|word| !word.is_empty() && !is_excused(word))
         };
-        if (flags.contains('*') && !is_powering_up) || words().any(|word| UNREACHABLE.contains(&word)) {
+        if (flags.contains('*') && !is_powering_up)
+            || words().any(|word| UNREACHABLE.contains(&word))
+        {
             if self.allocated != Load::default() { NodeState::Cordoned } else { NodeState::Down }
         } else if flags.contains(['@', '^', '%'])
             || (flags.contains('$') && !is_reserved)
@@ -105,9 +108,9 @@ pub fn named(list: &[(Name, u64)]) -> Resources {
 
 fn node(record: &Record<'_>) -> Result<Node, String> {
     let required = |key: &str| {
-        record
-            .get(key)
-            .ok_or_else(|| format!("it has no {key}, so the text is cut off; save `scontrol show nodes` again"))
+        record.get(key).ok_or_else(|| {
+            format!("it has no {key}, so the text is cut off; save `scontrol show nodes` again")
+        })
     };
     let name = crate::language::text::name(required("NodeName")?)
         .ok()
@@ -116,15 +119,19 @@ fn node(record: &Record<'_>) -> Result<Node, String> {
     let cpus = text::count(record.get("CPUEfctv").map_or_else(|| required("CPUTot"), Ok)?)?;
     // Before CPUEfctv, cores set aside for the system had to be taken off by hand.
     let set_aside = match record.get("CoreSpecCount").filter(|_| !record.has("CPUEfctv")) {
-        Some(cores) => text::count(cores)? * record.get("ThreadsPerCore").map_or(Ok(1), text::count)?,
+        Some(cores) => {
+            text::count(cores)? * record.get("ThreadsPerCore").map_or(Ok(1), text::count)?
+        }
         None => 0,
     };
-    let memory =
-        text::size(required("RealMemory")?)?.saturating_sub(record.get("MemSpecLimit").map_or(Ok(0), text::size)?);
+    let memory = text::size(required("RealMemory")?)?
+        .saturating_sub(record.get("MemSpecLimit").map_or(Ok(0), text::size)?);
     let gpus_in = |key| record.get(key).and_then(text::gpus);
     let number = |key| text::limit(record.get(key)).filter(|&number| number > 0);
-    let (threads, cpus_used) = (number("ThreadsPerCore").unwrap_or(1).min(1024), text::count(required("CPUAlloc")?)?);
-    let cores = number("Sockets").zip(number("CoresPerSocket")).map(|(sockets, each)| sockets * each);
+    let (threads, cpus_used) =
+        (number("ThreadsPerCore").unwrap_or(1).min(1024), text::count(required("CPUAlloc")?)?);
+    let cores =
+        number("Sockets").zip(number("CoresPerSocket")).map(|(sockets, each)| sockets * each);
     // A site may count a whole core as one CPU.
     let has_cpu_a_core = threads > 1 && cores.is_some() && cores == number("CPUTot");
     let all_gpus = gpus_in("Gres").or(gpus_in("CfgTRES")).unwrap_or(0);
@@ -132,7 +139,8 @@ fn node(record: &Record<'_>) -> Result<Node, String> {
         name,
         capacity: Load { cpus: cpus.saturating_sub(set_aside), memory, gpus: all_gpus },
         tracks_gpus: gpus_in("GresUsed").is_some()
-            || gpus_in("CfgTRES").map_or(gpus_in("AllocTRES").is_some(), |tracked| tracked >= all_gpus),
+            || gpus_in("CfgTRES")
+                .map_or(gpus_in("AllocTRES").is_some(), |tracked| tracked >= all_gpus),
         allocated: Load {
             cpus: cpus_used,
             memory: text::size(required("AllocMem")?)?,
@@ -148,7 +156,11 @@ fn node(record: &Record<'_>) -> Result<Node, String> {
             .collect(),
         disk: record.get("TmpDisk").map_or(Ok(0), text::size)?,
         weight: number("Weight").unwrap_or(1),
-        cpus_per_core: if has_cpu_a_core || !cpus_used.is_multiple_of(threads) { 1 } else { threads },
+        cpus_per_core: if has_cpu_a_core || !cpus_used.is_multiple_of(threads) {
+            1
+        } else {
+            threads
+        },
         ids_per_cpu: if has_cpu_a_core { threads } else { 1 },
         flags: required("State")?.to_owned(),
         reason: record.get("Reason").map(str::to_owned),
@@ -179,7 +191,9 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
         return Err(format!("{what}; use `scontrol show nodes`"));
     }
     if records.iter().all(|record| !record.has("CPUAlloc"))
-        && records.iter().any(|record| record.has("Sockets") || record.has("CPUs") || text.contains("ClusterName="))
+        && records.iter().any(|record| {
+            record.has("Sockets") || record.has("CPUs") || text.contains("ClusterName=")
+        })
     {
         return Err(
             "this looks like slurm.conf, which says nothing of what is in use; use `scontrol show nodes`".into()
@@ -189,11 +203,16 @@ pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
     text::check_whole(&records, &["AllocTRES", "AveWatts"], "scontrol show nodes")?;
     let nodes: Vec<_> = records
         .iter()
-        .map(|record| node(record).map_err(|error| format!("the node at line {}: {error}", record.line)))
+        .map(|record| {
+            node(record).map_err(|error| format!("the node at line {}: {error}", record.line))
+        })
         .collect::<Result<_, _>>()?;
     let mut seen = HashSet::new();
     match nodes.iter().find(|node| !seen.insert(&node.name)) {
-        Some(node) => Err(format!("node {} is listed twice; import one snapshot of one cluster", shown(&node.name))),
+        Some(node) => Err(format!(
+            "node {} is listed twice; import one snapshot of one cluster",
+            shown(&node.name)
+        )),
         None => Ok(nodes),
     }
 }

@@ -34,8 +34,9 @@ impl Kind {
 
     /// The kind of which this is the first line, or the first of a record.
     fn begun_by(line: &str) -> Option<Self> {
-        let (line, has) =
-            (line.trim(), |column: &str| line.split('|').any(|title| title.trim().eq_ignore_ascii_case(column)));
+        let (line, has) = (line.trim(), |column: &str| {
+            line.split('|').any(|title| title.trim().eq_ignore_ascii_case(column))
+        });
         let starts = [
             ("PartitionName=", Self::Partitions),
             ("No partitions", Self::Partitions),
@@ -63,7 +64,9 @@ impl Kind {
         of_record.or_else(|| {
             tables
                 .into_iter()
-                .find(|(columns, _)| line.contains('|') && columns.iter().all(|it| has(it)) && !has("Submit"))
+                .find(|(columns, _)| {
+                    line.contains('|') && columns.iter().all(|it| has(it)) && !has("Submit")
+                })
                 .map(|it| it.1)
         })
     }
@@ -87,11 +90,15 @@ impl Output {
         // slurm.conf has lines that begin in the same way.
         let is_printed = |kind| match kind {
             Kind::Nodes => self.text.contains("CPUAlloc="),
-            Kind::Partitions => self.text.contains("AllocNodes=") || self.text.contains("No partitions"),
+            Kind::Partitions => {
+                self.text.contains("AllocNodes=") || self.text.contains("No partitions")
+            }
             _ => true,
         };
         for (number, line) in self.text.lines().enumerate() {
-            open = Kind::begun_by(line).filter(|&kind| Some(kind) != open && is_printed(kind)).or(open);
+            open = Kind::begun_by(line)
+                .filter(|&kind| Some(kind) != open && is_printed(kind))
+                .or(open);
             if let Some((lines, text)) = open.map(|kind| parts.entry(kind).or_default()) {
                 text.extend(["\n".repeat(number - *lines), line.into(), "\n".into()]);
                 *lines = number + 1;
@@ -134,7 +141,9 @@ impl Outputs {
     ) -> Result<Option<T>, String> {
         self.all
             .get(&kind)
-            .map(|output| parse(&output.text).map_err(|error| format!("{}: {error}", output.origin)))
+            .map(|output| {
+                parse(&output.text).map_err(|error| format!("{}: {error}", output.origin))
+            })
             .transpose()
     }
 
@@ -145,7 +154,9 @@ impl Outputs {
     }
 
     pub fn add(&mut self, output: &Output) -> Result<(), String> {
-        let parts = Some(output.parts()).filter(|parts| !parts.is_empty()).ok_or_else(|| output.why_unknown())?;
+        let parts = Some(output.parts())
+            .filter(|parts| !parts.is_empty())
+            .ok_or_else(|| output.why_unknown())?;
         if let Some((kind, first)) = parts.keys().find_map(|kind| self.all.get_key_value(kind)) {
             return Err(format!(
                 "{}: {} has the output of `{}` already; import one snapshot of one cluster",
@@ -154,7 +165,11 @@ impl Outputs {
                 kind.command()
             ));
         }
-        self.all.extend(parts.into_iter().map(|(kind, text)| (kind, Output { origin: output.origin.clone(), text })));
+        self.all.extend(
+            parts
+                .into_iter()
+                .map(|(kind, text)| (kind, Output { origin: output.origin.clone(), text })),
+        );
         Ok(())
     }
 

@@ -19,13 +19,18 @@ pub struct Partition {
 /// Those that are let in; or, with `-` before each, those that are shut out.
 fn access(record: &Record<'_>, what: &str) -> Vec<Name> {
     let list = |verb: &str| {
-        record.get(&format!("{verb}{what}")).filter(|list| *list != "ALL").into_iter().flat_map(|list| list.split(','))
+        record
+            .get(&format!("{verb}{what}"))
+            .filter(|list| *list != "ALL")
+            .into_iter()
+            .flat_map(|list| list.split(','))
     };
     list("Allow").map(label).chain(list("Deny").map(|name| label(&format!("-{name}")))).collect()
 }
 
 fn partition(record: &Record<'_>) -> Result<Partition, String> {
-    let (number, time) = (|key| text::limit(record.get(key)), |key| record.get(key).and_then(text::span));
+    let (number, time) =
+        (|key| text::limit(record.get(key)), |key| record.get(key).and_then(text::span));
     let sharing = record.get("OverSubscribe").or(record.get("Shared")).unwrap_or("NO");
     let is_limited = |key| record.get(key).is_some_and(|list| list != "ALL");
     let points = [
@@ -41,7 +46,11 @@ fn partition(record: &Record<'_>) -> Result<Partition, String> {
     ];
     let state = PartitionState::ALL.iter().copied().find(|state| record.is("State", state.word()));
     let spec = PartitionSpec {
-        state: state.unwrap_or(if record.has("State") { PartitionState::Inactive } else { PartitionState::Up }),
+        state: state.unwrap_or(if record.has("State") {
+            PartitionState::Inactive
+        } else {
+            PartitionState::Up
+        }),
         max_time: time("MaxTime"),
         default_time: time("DefaultTime").filter(|&time| time > 0),
         min_nodes: number("MinNodes").unwrap_or(0),
@@ -60,7 +69,8 @@ fn partition(record: &Record<'_>) -> Result<Partition, String> {
         priority: number("PriorityJobFactor").unwrap_or(1),
         unmodelled: points.into_iter().filter(|point| point.0).map(|point| point.1).collect(),
     };
-    let nodes = record.get("Nodes").filter(|list| *list != "ALL").map_or(Ok(Vec::new()), text::hosts)?;
+    let nodes =
+        record.get("Nodes").filter(|list| *list != "ALL").map_or(Ok(Vec::new()), text::hosts)?;
     Ok(Partition { name: record.get("PartitionName").unwrap_or("").to_owned(), spec, nodes })
 }
 
@@ -70,5 +80,8 @@ pub fn partitions(text: &str) -> Result<Vec<Partition>, String> {
         return Err(format!("it lists no partitions; use `{COMMAND}`"));
     }
     text::check_whole(&records, &["Nodes", "State"], COMMAND)?;
-    records.iter().map(|record| partition(record).map_err(|error| format!("line {}: {error}", record.line))).collect()
+    records
+        .iter()
+        .map(|record| partition(record).map_err(|error| format!("line {}: {error}", record.line)))
+        .collect()
 }

@@ -21,8 +21,10 @@ pub struct Reservation {
 }
 
 fn reservation(record: &Record<'_>) -> Result<Reservation, String> {
-    let time = |key| record.get(key).and_then(text::instant).map(|now| Clock { now, offset_minutes: 0 });
-    let names = |key| record.get(key).into_iter().flat_map(|list| list.split(',')).map(label).collect();
+    let time =
+        |key| record.get(key).and_then(text::instant).map(|now| Clock { now, offset_minutes: 0 });
+    let names =
+        |key| record.get(key).into_iter().flat_map(|list| list.split(',')).map(label).collect();
     let (flags, mut cores_of) = (record.get("Flags").unwrap_or(""), Vec::new());
     for pair in record.pairs.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair
@@ -38,8 +40,9 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, String> {
     ];
     let spec = ReservationSpec {
         nodes: record.get("Nodes").map_or(Ok(Vec::new()), text::hosts)?,
-        from: time("StartTime")
-            .ok_or("its StartTime is not a time such as 2026-01-01T08:00:00; unset SLURM_TIME_FORMAT")?,
+        from: time("StartTime").ok_or(
+            "its StartTime is not a time such as 2026-01-01T08:00:00; unset SLURM_TIME_FORMAT",
+        )?,
         to: time("EndTime").unwrap_or(Clock { now: LAST_TIME, offset_minutes: 0 }),
         cores: None,
         cores_of,
@@ -57,7 +60,13 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, String> {
 pub fn reservations(text: &str) -> Result<Vec<Reservation>, String> {
     let records = text::records(text, "ReservationName");
     if let Some(last) = records.last().filter(|last| !last.has("State")) {
-        return Err(format!("the record at line {} is cut off; save `scontrol show reservations` again", last.line));
+        return Err(format!(
+            "the record at line {} is cut off; save `scontrol show reservations` again",
+            last.line
+        ));
     }
-    records.iter().map(|record| reservation(record).map_err(|error| format!("line {}: {error}", record.line))).collect()
+    records
+        .iter()
+        .map(|record| reservation(record).map_err(|error| format!("line {}: {error}", record.line)))
+        .collect()
 }

@@ -35,12 +35,14 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(super) fn read(outputs: &Outputs, caveats: &mut Caveats) -> Result<Self, String> {
-        let nodes = outputs
-            .parse(Kind::Nodes, nodes)?
-            .ok_or_else(|| format!("there is no list of nodes; add the output of `{}`", Kind::Nodes.command()))?;
-        let (exact, config) = (outputs.parse(Kind::Jobs, job_records::jobs)?, outputs.parse(Kind::Config, config)?);
+        let nodes = outputs.parse(Kind::Nodes, nodes)?.ok_or_else(|| {
+            format!("there is no list of nodes; add the output of `{}`", Kind::Nodes.command())
+        })?;
+        let (exact, config) =
+            (outputs.parse(Kind::Jobs, job_records::jobs)?, outputs.parse(Kind::Config, config)?);
         let has_exact_jobs = exact.is_some();
-        let jobs = if has_exact_jobs { exact } else { outputs.parse(Kind::Queue, jobs::jobs)? }.unwrap_or_default();
+        let jobs = if has_exact_jobs { exact } else { outputs.parse(Kind::Queue, jobs::jobs)? }
+            .unwrap_or_default();
         let name = config.as_ref().and_then(|config| config.name.as_deref());
         let mut snapshot = Self {
             positions: nodes.iter().zip(0..).map(|(node, at)| (node.name.clone(), at)).collect(),
@@ -74,16 +76,24 @@ impl Snapshot {
     /// Makes the nodes and the partitions agree on which is in which.
     fn join_partitions(&mut self, caveats: &mut Caveats) {
         let mut unlisted = BTreeSet::new();
-        for (partition, name) in
-            self.partitions.iter().flat_map(|partition| partition.nodes.iter().map(move |name| (partition, name)))
+        for (partition, name) in self
+            .partitions
+            .iter()
+            .flat_map(|partition| partition.nodes.iter().map(move |name| (partition, name)))
         {
             match self.positions.get(name).map(|&at| &mut self.nodes[at].partitions) {
-                Some(known) if !known.contains(&partition.name) => known.push(partition.name.clone()),
+                Some(known) if !known.contains(&partition.name) => {
+                    known.push(partition.name.clone())
+                }
                 Some(_) => {}
                 None => drop(unlisted.insert(name)),
             }
         }
-        caveats.add(unlisted.len() as u64, "node", "in a partition but not in the list of nodes, which may be cut off");
+        caveats.add(
+            unlisted.len() as u64,
+            "node",
+            "in a partition but not in the list of nodes, which may be cut off",
+        );
         let named: BTreeSet<_> = self.nodes.iter().flat_map(|node| &node.partitions).collect();
         for name in named {
             if self.partitions.iter().all(|partition| partition.name != *name) {

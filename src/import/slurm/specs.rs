@@ -81,16 +81,26 @@ impl<'a> Specs<'a> {
                 .map(|partition| label(partition))
                 .collect(),
             work: Arc::new(request.map(Request::rules).unwrap_or_default()),
-            slurm: Arc::new(SlurmSpec { sbatch, array: job.array_name().map(label), throttle, ..SlurmSpec::default() }),
+            slurm: Arc::new(SlurmSpec {
+                sbatch,
+                array: job.array_name().map(label),
+                throttle,
+                ..SlurmSpec::default()
+            }),
             ..JobSpec::default()
         }
     }
 
     fn running(&mut self, job: &Job, charge: &Charge) -> JobSpec {
-        let (mut spec, names) = (self.base(job), charge.iter().map(|&(at, _)| self.snapshot.nodes[at].name.clone()));
-        spec.take_holdings(names.clone(), &charge.iter().map(|it| it.1.clone()).collect::<Vec<_>>());
+        let (mut spec, names) =
+            (self.base(job), charge.iter().map(|&(at, _)| self.snapshot.nodes[at].name.clone()));
+        spec.take_holdings(
+            names.clone(),
+            &charge.iter().map(|it| it.1.clone()).collect::<Vec<_>>(),
+        );
         if job.detail.as_ref().is_none_or(|detail| detail.holdings.is_empty()) {
-            Arc::make_mut(&mut spec.work).unmodelled = self.caveats.those(1, "job", self.ledger.doubts(job, charge));
+            Arc::make_mut(&mut spec.work).unmodelled =
+                self.caveats.those(1, "job", self.ledger.doubts(job, charge));
         }
         JobSpec { nodes: names.map(|name| (name, 1)).collect(), ..spec }
     }
@@ -98,11 +108,16 @@ impl<'a> Specs<'a> {
     fn pending_caveats(&mut self, job: &Job, cpus: u64) -> Vec<Caveat> {
         if let Some(Detail { request, .. }) = &job.detail {
             let is_explained = is_held(job)
-                || job.reason.as_ref().is_none_or(|reason| KNOWN_REASONS.iter().any(|known| reason.starts_with(known)));
+                || job.reason.as_ref().is_none_or(|reason| {
+                    KNOWN_REASONS.iter().any(|known| reason.starts_with(known))
+                });
             return self.caveats.those(
                 1,
                 "job",
-                [(!is_explained || !request.unmodelled.is_empty() || request.features().is_none(), Caveat::Other)],
+                [(
+                    !is_explained || !request.unmodelled.is_empty() || request.features().is_none(),
+                    Caveat::Other,
+                )],
             );
         }
         let points = [
@@ -120,9 +135,13 @@ impl<'a> Specs<'a> {
 
     fn pending(&mut self, job: &Job) -> JobSpec {
         let (mut spec, detail, snapshot) = (self.base(job), job.detail.as_ref(), self.snapshot);
-        let members =
-            snapshot.nodes.iter().filter(|node| job.partitions.iter().any(|name| node.partitions.contains(name)));
-        let whole = detail.filter(|it| it.request.exclusive).and_then(|_| members.map(|node| node.capacity.cpus).min());
+        let members = snapshot
+            .nodes
+            .iter()
+            .filter(|node| job.partitions.iter().any(|name| node.partitions.contains(name)));
+        let whole = detail
+            .filter(|it| it.request.exclusive)
+            .and_then(|_| members.map(|node| node.capacity.cpus).min());
         let cpus = job.cpus.div_ceil(job.node_count).max(whole.unwrap_or(1));
         spec.take_outline(
             job.node_count,
@@ -140,14 +159,19 @@ impl<'a> Specs<'a> {
         let slurm = spec.slurm_mut();
         slurm.queued = !is_held(job);
         slurm.planned = detail.map(|it| it.planned.clone()).unwrap_or_default();
-        let planned_for = detail.and_then(|it| it.planned_for).filter(|_| !slurm.planned.is_empty());
+        let planned_for =
+            detail.and_then(|it| it.planned_for).filter(|_| !slurm.planned.is_empty());
         slurm.planned_for = planned_for.map(|now| Clock { now, offset_minutes: 0 });
-        let begins = detail.and_then(|it| it.begins).filter(|&at| snapshot.now().is_some_and(|now| at > now));
+        let begins = detail
+            .and_then(|it| it.begins)
+            .filter(|&at| snapshot.now().is_some_and(|now| at > now));
         JobSpec {
             gpus: job.gpus.unwrap_or(0),
             hold: true,
             arrives: begins.map(|now| Clock { now, offset_minutes: 0 }),
-            note: joined_note(job.reason.as_ref().map(|reason| format!("Slurm's reason: {reason}")).as_slice()),
+            note: joined_note(
+                job.reason.as_ref().map(|reason| format!("Slurm's reason: {reason}")).as_slice(),
+            ),
             work: Arc::new(work),
             ..spec
         }
@@ -178,20 +202,31 @@ impl<'a> Specs<'a> {
 
     /// Must come after the jobs.
     pub fn node(&mut self, at: usize, is_charged: bool) -> NodeSpec {
-        let (snapshot, left, caveats) = (self.snapshot, self.ledger.unexplained[at], &mut self.caveats);
+        let (snapshot, left, caveats) =
+            (self.snapshot, self.ledger.unexplained[at], &mut self.caveats);
         let node: &Node = &snapshot.nodes[at];
-        let state =
-            match node.state(snapshot.reservations.iter().flatten().any(|it| it.spec.nodes.contains(&node.name))) {
-                NodeState::Down if is_charged => NodeState::Cordoned,
-                state => state,
-            };
-        let mut notes: Vec<_> =
-            node.reason.clone().or((state != NodeState::Up).then(|| node.flags.clone())).into_iter().collect();
+        let state = match node.state(
+            snapshot.reservations.iter().flatten().any(|it| it.spec.nodes.contains(&node.name)),
+        ) {
+            NodeState::Down if is_charged => NodeState::Cordoned,
+            state => state,
+        };
+        let mut notes: Vec<_> = node
+            .reason
+            .clone()
+            .or((state != NodeState::Up).then(|| node.flags.clone()))
+            .into_iter()
+            .collect();
         let is_in_none = node.partitions.is_empty() && !snapshot.partitions.is_empty();
-        notes.extend(is_in_none.then(|| caveats.note(1, "node", "in no partition, so it takes no work")));
+        notes.extend(
+            is_in_none.then(|| caveats.note(1, "node", "in no partition, so it takes no work")),
+        );
         let guesses = [
             (node.flags.contains("PLANNED") && !snapshot.has_exact_jobs, Caveat::Planned),
-            (!node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0, Caveat::GpusInUse),
+            (
+                !node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0,
+                Caveat::GpusInUse,
+            ),
             (left != Load::default(), Caveat::UnexplainedLoad),
         ];
         let default = snapshot.partitions.iter().find(|partition| partition.spec.default);
@@ -206,7 +241,8 @@ impl<'a> Specs<'a> {
             reserved_slots: left.cpus,
             reserved_gpus: left.gpus,
             tags: node.partitions.iter().map(|name| label(name)).collect(),
-            restricted: default.map_or(is_in_none, |default| !node.partitions.contains(&default.name)),
+            restricted: default
+                .map_or(is_in_none, |default| !node.partitions.contains(&default.name)),
             note: joined_note(&notes),
             protected: state != NodeState::Up,
             labels: node.features.clone(),

@@ -13,8 +13,16 @@ pub use crate::language::sbatch::values::{count, hosts, size};
 /// Their values are free text, which may hold spaces and `=`.
 const FREE_TEXT: [&str; 3] = ["Reason=", "Comment=", "Extra="];
 
-const USERS_TEXT: [&str; 8] =
-    ["Command=", "WorkDir=", "Comment=", "AdminComment=", "StdErr=", "StdIn=", "StdOut=", "SubmitLine="];
+const USERS_TEXT: [&str; 8] = [
+    "Command=",
+    "WorkDir=",
+    "Comment=",
+    "AdminComment=",
+    "StdErr=",
+    "StdIn=",
+    "StdOut=",
+    "SubmitLine=",
+];
 
 pub struct Record<'a> {
     pub line: usize,
@@ -24,7 +32,9 @@ pub struct Record<'a> {
 }
 
 fn find_key(line: &str, key: &str) -> Option<usize> {
-    line.match_indices(key).map(|(at, _)| at).find(|&at| at == 0 || line[..at].ends_with(char::is_whitespace))
+    line.match_indices(key)
+        .map(|(at, _)| at)
+        .find(|&at| at == 0 || line[..at].ends_with(char::is_whitespace))
 }
 
 impl<'a> Record<'a> {
@@ -43,7 +53,9 @@ impl<'a> Record<'a> {
     fn read_job_line(&mut self, line: &'a str) {
         if let Some(name) = find_key(line, "JobName=") {
             self.read_words(&line[..name]);
-            self.read_words(&line[name..][line[name..].rfind(" UserId=").unwrap_or(line.len() - name)..]);
+            self.read_words(
+                &line[name..][line[name..].rfind(" UserId=").unwrap_or(line.len() - name)..],
+            );
         } else if !USERS_TEXT.iter().any(|key| line.starts_with(key)) {
             self.read_words(line);
         }
@@ -54,15 +66,16 @@ impl<'a> Record<'a> {
     }
 
     fn read_line(&mut self, line: &'a str) {
-        let (plain, free) =
-            line.split_at(FREE_TEXT.iter().filter_map(|key| find_key(line, key)).min().unwrap_or(line.len()));
-        let mut pairs: Vec<_> = plain.split_whitespace().filter_map(|word| word.split_once('=')).collect();
+        let (plain, free) = line.split_at(
+            FREE_TEXT.iter().filter_map(|key| find_key(line, key)).min().unwrap_or(line.len()),
+        );
+        let mut pairs: Vec<_> =
+            plain.split_whitespace().filter_map(|word| word.split_once('=')).collect();
         if let Some(reason) = find_key(free, "Reason=").map(|at| &free[at + "Reason=".len()..]) {
             // Slurm ends a reason with [who@when]; on one line, more keys may follow that.
-            let stamp = reason
-                .match_indices(']')
-                .map(|(at, _)| at + 1)
-                .find(|&end| reason[..end].rsplit_once('[').is_some_and(|(_, stamp)| stamp.contains('@')));
+            let stamp = reason.match_indices(']').map(|(at, _)| at + 1).find(|&end| {
+                reason[..end].rsplit_once('[').is_some_and(|(_, stamp)| stamp.contains('@'))
+            });
             let (reason, rest) = reason.split_at(stamp.unwrap_or(reason.len()));
             pairs.push(("Reason", reason.trim()));
             pairs.extend(
@@ -96,16 +109,26 @@ pub fn records<'a>(text: &'a str, first_key: &str) -> Vec<Record<'a>> {
             records.push(Record { line, values: HashMap::new(), pairs: Vec::new() });
         }
         if let Some(record) = records.last_mut() {
-            if first_key == "JobId" { record.read_job_line(content) } else { record.read_line(content) }
+            if first_key == "JobId" {
+                record.read_job_line(content)
+            } else {
+                record.read_line(content)
+            }
         }
     }
     records
 }
 
 /// Whether the last record lacks a key near the end that the first has.
-pub fn check_whole(records: &[Record<'_>], last_keys: &[&str], command: &str) -> Result<(), String> {
+pub fn check_whole(
+    records: &[Record<'_>],
+    last_keys: &[&str],
+    command: &str,
+) -> Result<(), String> {
     match (records.first(), records.last()) {
-        (Some(first), Some(last)) if last_keys.iter().any(|key| first.has(key) && !last.has(key)) => {
+        (Some(first), Some(last))
+            if last_keys.iter().any(|key| first.has(key) && !last.has(key)) =>
+        {
             Err(format!("the record at line {} is cut off; save `{command}` again", last.line))
         }
         _ => Ok(()),
@@ -134,9 +157,18 @@ impl<'a> Row<'a> {
 }
 
 /// `known` are the columns to keep, of which the first `required` must be there. `command` prints such a table.
-pub fn table<'a>(text: &'a str, known: &[&'a str], required: usize, command: &str) -> Result<Vec<Row<'a>>, String> {
-    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(|c: char| c != '|' && !c.is_whitespace()));
-    let name = |header: &str| known.iter().copied().find(|column| column.eq_ignore_ascii_case(header.trim()));
+pub fn table<'a>(
+    text: &'a str,
+    known: &[&'a str],
+    required: usize,
+    command: &str,
+) -> Result<Vec<Row<'a>>, String> {
+    let mut lines = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| line.contains(|c: char| c != '|' && !c.is_whitespace()));
+    let name = |header: &str| {
+        known.iter().copied().find(|column| column.eq_ignore_ascii_case(header.trim()))
+    };
     let header = lines
         .by_ref()
         .map(|(_, line)| line.split('|').map(name).collect::<Vec<_>>())
@@ -155,7 +187,11 @@ pub fn table<'a>(text: &'a str, known: &[&'a str], required: usize, command: &st
         )),
         cells => Ok(Row {
             line,
-            cells: header.iter().zip(cells).filter_map(|(name, cell)| Some(((*name)?, cell))).collect(),
+            cells: header
+                .iter()
+                .zip(cells)
+                .filter_map(|(name, cell)| Some(((*name)?, cell)))
+                .collect(),
         }),
     };
     lines.map(row).collect()
@@ -173,7 +209,10 @@ pub fn gpus(list: &str) -> Option<u64> {
     let all = values::resources(list).ok()?;
     // In a TRES list, the entry with no type is the total of those with one.
     let is_counted = |name: &str| if list.contains("gpu=") { name == GPU } else { is_gpu(name) };
-    all.iter().filter(|(name, _)| is_counted(name)).map(|it| it.1).reduce(|sum, more| (sum + more).min(COUNT))
+    all.iter()
+        .filter(|(name, _)| is_counted(name))
+        .map(|it| it.1)
+        .reduce(|sum, more| (sum + more).min(COUNT))
 }
 
 /// How many there are in `0-7,16`.
@@ -193,7 +232,8 @@ pub fn limit(text: Option<&str>) -> Option<u64> {
 
 /// From `DefMemPerCPU` or `DefMemPerNode`, where `prefix` is `Def`.
 pub fn memory<'a>(prefix: &str, get: impl Fn(&str) -> Option<&'a str>) -> Option<Memory> {
-    let of = |per: &str| size(get(&format!("{prefix}MemPer{per}"))?).ok().filter(|&bytes| bytes > 0);
+    let of =
+        |per: &str| size(get(&format!("{prefix}MemPer{per}"))?).ok().filter(|&bytes| bytes > 0);
     of("CPU").map(Memory::PerCpu).or(of("Node").map(Memory::PerNode))
 }
 

@@ -48,7 +48,12 @@ impl Tree {
                 usage: it.usage,
                 ..ConsumerSpec::default()
             };
-            tree.add(parent.and_then(|account| tree.find(account, None)), &it.account, it.user.as_deref(), spec);
+            tree.add(
+                parent.and_then(|account| tree.find(account, None)),
+                &it.account,
+                it.user.as_deref(),
+                spec,
+            );
         }
         tree.settle_branches();
         tree
@@ -64,7 +69,10 @@ impl Tree {
                 spec.ratio = Decimal(shares.min(Decimal::whole(limits::COUNT).0));
             }
             if let Some(sums) = parent.map(|parent| &mut below[parent]) {
-                *sums = (sums.0.saturating_add(usage + spec.usage), sums.1.saturating_add(spec.ratio.0));
+                *sums = (
+                    sums.0.saturating_add(usage + spec.usage),
+                    sums.1.saturating_add(spec.ratio.0),
+                );
             }
         }
     }
@@ -73,17 +81,30 @@ impl Tree {
         self.positions.get(&(account.into(), user.map(str::to_owned))).copied()
     }
 
-    fn add(&mut self, parent: Option<usize>, account: &str, user: Option<&str>, spec: ConsumerSpec) -> usize {
+    fn add(
+        &mut self,
+        parent: Option<usize>,
+        account: &str,
+        user: Option<&str>,
+        spec: ConsumerSpec,
+    ) -> usize {
         let own = label(&user.unwrap_or(account).replace('/', "_"));
         // A tree deeper or longer than a path can be goes on from the top.
         let fits = |path: &Name| {
-            path.split('/').count() < limits::TREE_DEPTH && path.len() + own.len() < limits::NAME_BYTES - 16
+            path.split('/').count() < limits::TREE_DEPTH
+                && path.len() + own.len() < limits::NAME_BYTES - 16
         };
         let parent = parent.filter(|&at| fits(&self.members[at].path));
-        let path = self.names.unique(&parent.map_or(own.to_string(), |at| format!("{}/{own}", self.members[at].path)));
+        let path = self.names.unique(
+            &parent.map_or(own.to_string(), |at| format!("{}/{own}", self.members[at].path)),
+        );
         parent.into_iter().for_each(|at| self.members[at].spec.account = false);
         self.positions.insert((account.into(), user.map(str::to_owned)), self.members.len());
-        self.members.push(Member { path, spec: ConsumerSpec { account: user.is_none(), ..spec }, parent });
+        self.members.push(Member {
+            path,
+            spec: ConsumerSpec { account: user.is_none(), ..spec },
+            parent,
+        });
         self.members.len() - 1
     }
 
@@ -100,14 +121,17 @@ impl Tree {
             {
                 spec.default |= it.is_default;
                 if is_unknown {
-                    spec.unmodelled = self.caveats.those(1, "association", [(true, Caveat::OtherLimits)]);
+                    spec.unmodelled =
+                        self.caveats.those(1, "association", [(true, Caveat::OtherLimits)]);
                 }
                 path.clone()
             } else {
                 continue;
             };
             let quotas = it.limits.quotas.iter().filter(|_| are_enforced && !it.is_of_partition);
-            self.quotas.extend(quotas.map(|quota| QuotaSpec { consumer: Some(path.clone()), ..quota.clone() }));
+            self.quotas.extend(
+                quotas.map(|quota| QuotaSpec { consumer: Some(path.clone()), ..quota.clone() }),
+            );
         }
         root_has_others
     }
@@ -124,8 +148,11 @@ impl Tree {
     /// The accounts below one.
     pub fn accounts_below(&self, account: &str) -> Vec<Name> {
         let above = self.find(account, None).map(|at| format!("{}/", self.members[at].path));
-        let is_below =
-            |at: usize| above.as_ref().map_or(account == ROOT_ACCOUNT, |path| self.members[at].path.starts_with(path));
+        let is_below = |at: usize| {
+            above
+                .as_ref()
+                .map_or(account == ROOT_ACCOUNT, |path| self.members[at].path.starts_with(path))
+        };
         let mut all: Vec<_> = self
             .positions
             .iter()
@@ -140,10 +167,15 @@ impl Tree {
     pub fn leaf(&mut self, account: Option<&str>, user: Option<&str>) -> Name {
         let (account, user) = (account.unwrap_or("no-account"), user.unwrap_or("no-user"));
         let at = self.find(account, Some(user)).unwrap_or_else(|| {
-            let note =
-                self.caveats.note(1, "association", "has jobs but is not in sshare's list, so it is given one share");
+            let note = self.caveats.note(
+                1,
+                "association",
+                "has jobs but is not in sshare's list, so it is given one share",
+            );
             let spec = ConsumerSpec { note: joined_note(&[note]), ..ConsumerSpec::default() };
-            let parent = self.find(account, None).unwrap_or_else(|| self.add(None, account, None, spec.clone()));
+            let parent = self
+                .find(account, None)
+                .unwrap_or_else(|| self.add(None, account, None, spec.clone()));
             self.add(Some(parent), account, Some(user), spec)
         });
         self.members[at].path.clone()

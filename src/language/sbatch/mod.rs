@@ -45,14 +45,17 @@ impl Reading {
     /// Gives the first word that is no option; what follows that is the script's.
     fn read(&mut self, words: &[String]) -> Result<Option<String>, String> {
         // Word processors turn the two dashes of an option into one long one.
-        let mut parser = lexopt::Parser::from_args(
-            words.iter().map(|word| super::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))),
-        );
+        let mut parser = lexopt::Parser::from_args(words.iter().map(|word| {
+            super::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))
+        }));
         parser.set_short_equals(false);
-        while let Some(argument) = parser.next().map_err(|error| printable(&error.to_string()).into_owned())? {
+        while let Some(argument) =
+            parser.next().map_err(|error| printable(&error.to_string()).into_owned())?
+        {
             let (typed, known) = match argument {
                 Arg::Value(word) => {
-                    self.hides_values |= parser.raw_args().is_ok_and(|mut rest| rest.next().is_some());
+                    self.hides_values |=
+                        parser.raw_args().is_ok_and(|mut rest| rest.next().is_some());
                     return Ok(Some(word.to_string_lossy().into_owned()));
                 }
                 Arg::Long(name) => (format!("--{name}"), options::long(name)?),
@@ -67,9 +70,12 @@ impl Reading {
             let effect = known.map_or(Effect::Unmodelled, |known| known.effect);
             self.note_option(&typed, value.is_some().then_some(&*text), effect);
             match effect {
-                Effect::Sets(set) => set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?,
+                Effect::Sets(set) => {
+                    set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?
+                }
                 Effect::GpusPerNode => {
-                    self.gpus_per_node = Some(values::gpus(&text).map_err(|error| format!("{typed}: {error}"))?);
+                    self.gpus_per_node =
+                        Some(values::gpus(&text).map_err(|error| format!("{typed}: {error}"))?);
                 }
                 Effect::User if text.chars().all(|c| c.is_ascii_digit()) => {
                     return Err("--uid: give the user's name".into());
@@ -81,7 +87,9 @@ impl Reading {
                 Effect::Unmodelled => {
                     let name = known.map_or(typed, |known| format!("--{}", known.name));
                     self.request.unmodelled.push(
-                        printable(&if value.is_some() { format!("{name}={HIDDEN}") } else { name }).as_ref().into(),
+                        printable(&if value.is_some() { format!("{name}={HIDDEN}") } else { name })
+                            .as_ref()
+                            .into(),
                     );
                 }
             }
@@ -93,7 +101,9 @@ impl Reading {
         let is_hidden = value.is_some() && matches!(effect, Effect::None | Effect::Unmodelled);
         self.hides_values |= is_hidden;
         match if is_hidden { Some(HIDDEN) } else { value } {
-            Some(value) if typed.starts_with("--") => self.redacted.push(format!("{typed}={value}")),
+            Some(value) if typed.starts_with("--") => {
+                self.redacted.push(format!("{typed}={value}"))
+            }
             Some(value) => self.redacted.push(format!("{typed}{value}")),
             None => self.redacted.push(typed.to_owned()),
         }
@@ -109,13 +119,19 @@ impl Reading {
         let head = (1..)
             .zip(text.lines())
             .take_while(|(_, line)| line.trim().is_empty() || line.trim_start().starts_with('#'));
-        for (number, options) in head.filter_map(|(number, line)| Some((number, line.strip_prefix("#SBATCH")?))) {
+        for (number, options) in
+            head.filter_map(|(number, line)| Some((number, line.strip_prefix("#SBATCH")?)))
+        {
             match split_words(options)
                 .and_then(|words| self.read(&words))
                 .map_err(|error| format!("line {number}: {error}"))?
             {
-                Some(word) if word == "hetjob" || word == "packjob" => self.request.unmodelled.push("--hetjob".into()),
-                Some(word) => return Err(format!("line {number}: {} is not an option", shown(&word))),
+                Some(word) if word == "hetjob" || word == "packjob" => {
+                    self.request.unmodelled.push("--hetjob".into())
+                }
+                Some(word) => {
+                    return Err(format!("line {number}: {} is not an option", shown(&word)));
+                }
                 None => {}
             }
         }
@@ -146,17 +162,25 @@ impl Sbatch {
         let mut reading = Reading::default();
         reading.read_script(script)?;
         reading.read(&self.words)?;
-        Ok(Submission { user: reading.user.clone(), request: reading.into_request(), unsure: Default::default() })
+        Ok(Submission {
+            user: reading.user.clone(),
+            request: reading.into_request(),
+            unsure: Default::default(),
+        })
     }
 }
 
 /// Each option with its value, as it would be typed.
 pub fn words(request: &Request) -> Vec<String> {
-    let (number, name) =
-        (|it: Option<u64>| it.map(|it| it.to_string()), |it: &Option<Name>| it.as_deref().map(str::to_owned));
+    let (number, name) = (
+        |it: Option<u64>| it.map(|it| it.to_string()),
+        |it: &Option<Name>| it.as_deref().map(str::to_owned),
+    );
     let hosts = |names: &[Name]| compress(names.iter().map(|name| &**name)).join(",");
-    let (listed, memory) =
-        (|text: String| Some(text).filter(|text| !text.is_empty()), request.memory.map(write_memory).unzip());
+    let (listed, memory) = (
+        |text: String| Some(text).filter(|text| !text.is_empty()),
+        request.memory.map(write_memory).unzip(),
+    );
     let other_memory = request.other_memory.map(write_memory).unzip();
     let values = [
         ("-p", listed(request.partitions.join(","))),
@@ -165,9 +189,9 @@ pub fn words(request: &Request) -> Vec<String> {
         ("--reservation", name(&request.reservation)),
         (
             "-N",
-            request
-                .nodes
-                .map(|(least, most)| if least == most { least.to_string() } else { format!("{least}-{most}") }),
+            request.nodes.map(|(least, most)| {
+                if least == most { least.to_string() } else { format!("{least}-{most}") }
+            }),
         ),
         ("-n", number(request.tasks)),
         ("--ntasks-per-node", number(request.tasks_per_node)),
@@ -208,7 +232,12 @@ pub fn words(request: &Request) -> Vec<String> {
 /// The whole command.
 pub fn command(user: Option<&Name>, request: &Request) -> String {
     let user = user.map(|user| format!("--uid {}", quote(user)));
-    ["sbatch".to_owned()].into_iter().chain(user).chain(words(request)).collect::<Vec<_>>().join(" ")
+    ["sbatch".to_owned()]
+        .into_iter()
+        .chain(user)
+        .chain(words(request))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A request as the value of a key.
@@ -227,6 +256,10 @@ impl Codec for Options {
 
     /// Never empty, which would mean that there is none.
     fn write(request: &Request) -> Raw {
-        Raw::Text(if *request == Request::default() { "-c 1".into() } else { words(request).join(" ") })
+        Raw::Text(if *request == Request::default() {
+            "-c 1".into()
+        } else {
+            words(request).join(" ")
+        })
     }
 }

@@ -45,7 +45,10 @@ fn set<T>(field: &mut Option<T>, value: Result<T, String>) -> Result<(), String>
 
 /// It overrides an earlier option of its own kind only.
 fn memory(request: &mut Request, memory: Memory) {
-    let earlier = request.memory.replace(memory).filter(|earlier| discriminant(earlier) != discriminant(&memory));
+    let earlier = request
+        .memory
+        .replace(memory)
+        .filter(|earlier| discriminant(earlier) != discriminant(&memory));
     request.other_memory = earlier.or(request.other_memory);
 }
 
@@ -60,8 +63,12 @@ fn unmodelled(request: &mut Request, option: &str, value: &str) -> Result<(), St
 const VALUES: &[(&str, Setter)] = &[
     ("account", |it, text| set(&mut it.account, name(text))),
     ("array", |it, text| set(&mut it.array, array(text))),
-    ("begin", |it, text| prose(text).map(|text| it.begin = Some(text).filter(|text| &**text != "now"))),
-    ("constraint", |it, text| prose(text).map(|text| it.constraint = Some(text).filter(|text| !text.is_empty()))),
+    ("begin", |it, text| {
+        prose(text).map(|text| it.begin = Some(text).filter(|text| &**text != "now"))
+    }),
+    ("constraint", |it, text| {
+        prose(text).map(|text| it.constraint = Some(text).filter(|text| !text.is_empty()))
+    }),
     ("cpus-per-task", |it, text| set(&mut it.cpus_per_task, positive(text))),
     ("dependency", |it, text| set(&mut it.dependency, prose(text))),
     ("exclude", |it, text| hosts(text).map(|all| it.excluded = all)),
@@ -121,7 +128,10 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
         "nice",
         Takes::Perhaps,
         Effect::Sets(|it, text| {
-            set(&mut it.nice, if text.is_empty() { Ok(100) } else { count(text).map(|nice| nice as i64) })
+            set(
+                &mut it.nice,
+                if text.is_empty() { Ok(100) } else { count(text).map(|nice| nice as i64) },
+            )
         }),
     ),
 ];
@@ -140,7 +150,11 @@ const REST: &[(Takes, Effect, &str)] = &[
         Effect::Unmodelled,
         "batch bb bbf cluster-constraint clusters container core-spec cores-per-socket cpus-per-gpu deadline delay-boot distribution extra-node-info gid gpus-per-socket gres-flags mcs-label network nodefile ntasks-per-core ntasks-per-gpu ntasks-per-socket power prefer priority sockets-per-node switches thread-spec time-min tres-per-task wckey",
     ),
-    (Takes::Nothing, Effect::Unmodelled, "contiguous overcommit oversubscribe reboot spread-job use-min-nodes"),
+    (
+        Takes::Nothing,
+        Effect::Unmodelled,
+        "contiguous overcommit oversubscribe reboot spread-job use-min-nodes",
+    ),
 ];
 
 const LETTERS: &str = "A=account a=array B=extra-node-info b=begin C=constraint c=cpus-per-task D=chdir d=dependency e=error F=nodefile \
@@ -148,10 +162,17 @@ const LETTERS: &str = "A=account a=array B=extra-node-info b=begin C=constraint 
     Q=quiet q=qos S=core-spec s=oversubscribe t=time v=verbose W=wait w=nodelist x=exclude";
 
 fn all() -> impl Iterator<Item = Known> {
-    let values = VALUES.iter().map(|&(name, setter)| Known { name, takes: Takes::Value, effect: Effect::Sets(setter) });
-    let rest =
-        REST.iter().flat_map(|&(takes, effect, names)| names.split(' ').map(move |name| Known { name, takes, effect }));
-    values.chain(OTHERS.iter().map(|&(name, takes, effect)| Known { name, takes, effect })).chain(rest)
+    let values = VALUES.iter().map(|&(name, setter)| Known {
+        name,
+        takes: Takes::Value,
+        effect: Effect::Sets(setter),
+    });
+    let rest = REST.iter().flat_map(|&(takes, effect, names)| {
+        names.split(' ').map(move |name| Known { name, takes, effect })
+    });
+    values
+        .chain(OTHERS.iter().map(|&(name, takes, effect)| Known { name, takes, effect }))
+        .chain(rest)
 }
 
 /// A long option may be cut short, as long as that names only one. `None` if it is not known, as a site's own is not.
@@ -164,11 +185,14 @@ pub fn long(typed: &str) -> Result<Option<Known>, String> {
             near if near.is_empty() => Ok(None),
             near => Err(format!("unknown option {}{near}", shown(&format!("--{typed}")))),
         },
-        (None, _) => Err(format!("{} is the start of several options", shown(&format!("--{typed}")))),
+        (None, _) => {
+            Err(format!("{} is the start of several options", shown(&format!("--{typed}"))))
+        }
     }
 }
 
 pub fn short(letter: char) -> Result<Option<Known>, String> {
-    let name = LETTERS.split_whitespace().find_map(|pair| pair.strip_prefix(letter)?.strip_prefix('='));
+    let name =
+        LETTERS.split_whitespace().find_map(|pair| pair.strip_prefix(letter)?.strip_prefix('='));
     long(name.ok_or_else(|| format!("unknown option {}", shown(&format!("-{letter}"))))?)
 }

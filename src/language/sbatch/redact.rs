@@ -66,7 +66,8 @@ pub fn redact(line: &str) -> String {
         return line.to_owned();
     }
     let commands = split_line(line);
-    let redacted: Vec<_> = commands.iter().map(|command| redact_command(command).unwrap_or(command.clone())).collect();
+    let redacted: Vec<_> =
+        commands.iter().map(|command| redact_command(command).unwrap_or(command.clone())).collect();
     if redacted == commands { line.to_owned() } else { redacted.join("; ") }
 }
 
@@ -83,7 +84,10 @@ mod tests {
             ("sbatch -c 2 job.sh --password x", "sbatch -c2 job.sh"),
             ("sbatch --wrap x -Z --export=x", "sbatch --wrap=... ..."),
             ("sbatch --wrap 'x", "sbatch ..."),
-            ("idle a; submit j --sbatch '-c 2 --gid x'", "idle a; submit j --sbatch '-c2 --gid=...'"),
+            (
+                "idle a; submit j --sbatch '-c 2 --gid x'",
+                "idle a; submit j --sbatch '-c2 --gid=...'",
+            ),
             ("fit --sbatch=--export=x", "fit --sbatch=--export=..."),
         ] {
             assert_eq!(redact(typed), shown);

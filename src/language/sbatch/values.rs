@@ -45,12 +45,18 @@ pub fn write_size(bytes: Bytes) -> String {
 /// A time limit, in whole minutes: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
 pub fn time(text: &str) -> Result<Seconds, String> {
     let read = || {
-        let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
-        let parts: Vec<u32> = clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        let (days, clock) =
+            text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
+        let parts: Vec<u32> =
+            clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
         let units = if days.is_some() || parts.len() == 3 { &[3600, 60, 1][..] } else { &[60, 1] };
-        let within_day = (parts.len() <= units.len())
-            .then(|| parts.iter().zip(units).map(|(&part, unit)| u64::from(part) * unit).sum::<u64>())?;
-        Some(within_day + days.map_or(Some(0), |days| days.parse::<u16>().ok()).map(u64::from)? * DAY)
+        let within_day = (parts.len() <= units.len()).then(|| {
+            parts.iter().zip(units).map(|(&part, unit)| u64::from(part) * unit).sum::<u64>()
+        })?;
+        Some(
+            within_day
+                + days.map_or(Some(0), |days| days.parse::<u16>().ok()).map(u64::from)? * DAY,
+        )
     };
     match read() {
         Some(seconds @ 1..) => Ok(seconds.next_multiple_of(60)),
@@ -93,11 +99,15 @@ pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, String> {
         depth == 0 && c != ')'
     };
     let one = |item: &str| {
-        let parts: Vec<_> =
-            item.trim_start_matches("gres/").trim_start_matches("gres:").split([':', '=', '*']).collect();
+        let parts: Vec<_> = item
+            .trim_start_matches("gres/")
+            .trim_start_matches("gres:")
+            .split([':', '=', '*'])
+            .collect();
         let stated = parts[1..].last().and_then(|last| scaled(last, 1, SIZE).ok());
         let words = &parts[..parts.len() - usize::from(stated.is_some())];
-        let name = if parts[0] == GPU { words[..words.len().min(2)].join(":") } else { parts[0].into() };
+        let name =
+            if parts[0] == GPU { words[..words.len().min(2)].join(":") } else { parts[0].into() };
         Ok((selector::key(&name)?, stated.unwrap_or(1).min(COUNT)))
     };
     list.chars()
@@ -115,8 +125,9 @@ pub fn write_resources(all: &[(Name, u64)]) -> String {
 
 /// `2`, or `a100:2`.
 pub fn gpus(text: &str) -> Result<(Name, u64), String> {
-    let (name, count) =
-        text.rsplit_once(':').map_or((GPU.into(), text), |(kind, count)| (format!("{GPU}:{kind}"), count));
+    let (name, count) = text
+        .rsplit_once(':')
+        .map_or((GPU.into(), text), |(kind, count)| (format!("{GPU}:{kind}"), count));
     Ok((selector::key(&name)?, self::count(count)?))
 }
 
@@ -126,12 +137,18 @@ pub fn write_gpus((name, count): &(Name, u64)) -> String {
 
 /// `4-20%3`, or `1,3,10-20:5`.
 pub fn array(text: &str) -> Result<Array, String> {
-    let (ranges, throttle) = text.split_once('%').map_or((text, None), |(ranges, most)| (ranges, Some(most)));
+    let (ranges, throttle) =
+        text.split_once('%').map_or((text, None), |(ranges, most)| (ranges, Some(most)));
     let size = |range: &str| {
         let (span, step) = range.split_once(':').unwrap_or((range, "1"));
         let (first, last) = span.split_once('-').unwrap_or((span, span));
         Some(
-            u64::from(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?.checked_div(step.parse().ok()?)?) + 1,
+            u64::from(
+                last.parse::<u32>()
+                    .ok()?
+                    .checked_sub(first.parse().ok()?)?
+                    .checked_div(step.parse().ok()?)?,
+            ) + 1,
         )
     };
     let size = ranges
@@ -139,7 +156,11 @@ pub fn array(text: &str) -> Result<Array, String> {
         .map(size)
         .sum::<Option<u64>>()
         .ok_or_else(|| format!("{} is not an array such as 1-100%10", shown(text)))?;
-    Ok(Array { text: text.into(), size, throttle: throttle.map(count).transpose()?.filter(|&most| most > 0) })
+    Ok(Array {
+        text: text.into(),
+        size,
+        throttle: throttle.map(count).transpose()?.filter(|&most| most > 0),
+    })
 }
 
 /// The option that asks for it, and its value.

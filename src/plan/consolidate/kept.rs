@@ -59,7 +59,9 @@ impl Keep {
     }
 
     pub(super) fn of(refusal: &Refusal) -> Self {
-        let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else { return Self::Shares };
+        let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else {
+            return Self::Shares;
+        };
         let name = |id: WorkId| after.work_name(id).clone();
         let homeless = || losses.hurt().next().map_or(Self::Gaps, |id| Self::FitsNowhere(name(id)));
         blocked.first().map_or_else(homeless, |&id| Self::CannotEvict(name(id)))
@@ -68,12 +70,18 @@ impl Keep {
 
 /// The workload whose pod on this node has a volume that no other node reaches. The board does not know volumes.
 fn tied_by_volume(cluster: &Cluster, id: NodeId, watch: &Watch) -> Option<Name> {
-    let has_claims =
-        |work: WorkId| cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty());
+    let has_claims = |work: WorkId| {
+        cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty())
+    };
     cluster.residents_on(id).find(|&resident| has_claims(cluster.locate(resident).0))?;
     let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), watch).ok()?;
-    let has_no_taker = |&work: &WorkId| has_claims(work) && Takers::of(&lost.cluster, work).present().next().is_none();
-    Losses::between(cluster, &lost).hurt().find(has_no_taker).map(|work| cluster.work_name(work).clone())
+    let has_no_taker = |&work: &WorkId| {
+        has_claims(work) && Takers::of(&lost.cluster, work).present().next().is_none()
+    };
+    Losses::between(cluster, &lost)
+        .hurt()
+        .find(has_no_taker)
+        .map(|work| cluster.work_name(work).clone())
 }
 
 /// The nodes that stay whatever the packing.
@@ -83,7 +91,9 @@ pub(super) fn held(cluster: &Cluster, target: Target, watch: &Watch) -> BTreeMap
         let caveats = [&cluster.settings.unmodelled, &node.spec.unmodelled];
         let lacks_load = target.is_on() && caveats.iter().any(|all| all.contains(&Caveat::Load));
         let own = Keep::by_itself(cluster, id).or(lacks_load.then_some(Keep::UnknownLoad));
-        if let Some(keep) = own.or_else(|| tied_by_volume(cluster, id, watch).map(Keep::FitsNowhere)) {
+        if let Some(keep) =
+            own.or_else(|| tied_by_volume(cluster, id, watch).map(Keep::FitsNowhere))
+        {
             held.insert(id, keep);
         }
     }
@@ -108,12 +118,18 @@ impl<'a> Search<'a> {
 
     pub(super) fn kept(&self, board: &mut Board<'a>, removal: &Removal<'_>) -> Vec<(NodeId, Keep)> {
         let after = removal.course.cluster();
-        let staying: Vec<_> = after.nodes_of(self.group).map(|(id, _)| (id, board.bin_of(id))).collect();
+        let staying: Vec<_> =
+            after.nodes_of(self.group).map(|(id, _)| (id, board.bin_of(id))).collect();
         staying.iter().filter_map(|&(.., bin)| bin).for_each(|bin| board.open(bin));
         let (slack, widest, open) =
             (board.slack(), board.widest(), board.bins.iter().filter(|bin| bin.is_open).count());
         let mut keep = |id, bin: usize| {
-            let lacking = board.bins[bin].most.0.iter().zip(slack.0).position(|(&has, slack)| has > slack.max(0.0));
+            let lacking = board.bins[bin]
+                .most
+                .0
+                .iter()
+                .zip(slack.0)
+                .position(|(&has, slack)| has > slack.max(0.0));
             match (board.bins[bin].anchor, lacking) {
                 (Some(work), _) => self.anchored_by(work),
                 (None, Some(axis)) => Keep::Needed(board.axes.name(axis)),
@@ -123,7 +139,8 @@ impl<'a> Search<'a> {
                     Keep::FitsNowhere(self.cluster.work_name(work).clone())
                 }
                 (None, None)
-                    if removal.stages.last().map_or(0, |it| it.moves as usize) + board.bins[bin].natives
+                    if removal.stages.last().map_or(0, |it| it.moves as usize)
+                        + board.bins[bin].natives
                         > self.most_moves =>
                 {
                     Keep::Moves

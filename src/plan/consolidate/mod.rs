@@ -92,28 +92,39 @@ impl<'a> Search<'a> {
     fn offers(&self, board: &Board<'_>, zones: Level) -> Vec<Offer> {
         let is_free = |&at: &usize| {
             let bin = &board.bins[at];
-            !self.held.contains_key(&bin.node) && bin.anchor.is_none() && !self.refused.contains_key(&bin.node)
+            !self.held.contains_key(&bin.node)
+                && bin.anchor.is_none()
+                && !self.refused.contains_key(&bin.node)
         };
         let mut bins: Vec<_> = (0..board.bins.len()).filter(is_free).collect();
         bins.sort_by_key(|&bin| board.bins[bin].natives);
         if zones != Level::Off {
-            let (mut left, zone) =
-                (BTreeMap::<_, usize>::new(), |bin: usize| &self.cluster.nodes[board.bins[bin].node].spec.zone);
+            let (mut left, zone) = (BTreeMap::<_, usize>::new(), |bin: usize| {
+                &self.cluster.nodes[board.bins[bin].node].spec.zone
+            });
             (0..board.bins.len()).for_each(|bin| *left.entry(zone(bin)).or_default() += 1);
-            let mut leave = |bin| left.get_mut(zone(bin)).map_or(0, |count| std::mem::replace(count, *count - 1));
-            let mut turns: Vec<_> = bins.iter().map(|&bin| (std::cmp::Reverse(leave(bin)), bin)).collect();
+            let mut leave = |bin| {
+                left.get_mut(zone(bin)).map_or(0, |count| std::mem::replace(count, *count - 1))
+            };
+            let mut turns: Vec<_> =
+                bins.iter().map(|&bin| (std::cmp::Reverse(leave(bin)), bin)).collect();
             turns.retain(|&(left, bin)| left.0 > 1 || zone(bin).is_none() || zones != Level::Any);
             turns.sort_by_key(|&(left, _)| left);
             bins = turns.into_iter().map(|(_, bin)| bin).collect();
         }
         bins.into_iter()
-            .map(|bin| Offer { bin, price: self.price(board.bins[bin].node) as f64, is_unlimited: false })
+            .map(|bin| Offer {
+                bin,
+                price: self.price(board.bins[bin].node) as f64,
+                is_unlimited: false,
+            })
             .collect()
     }
 
     /// The offers, those that save most for each move first.
     fn quickest_first(board: &Board<'_>, offers: &[Offer]) -> Vec<Offer> {
-        let (mut offers, rate) = (offers.to_vec(), |offer: &Offer| board.bins[offer.bin].natives as f64 / offer.price);
+        let (mut offers, rate) =
+            (offers.to_vec(), |offer: &Offer| board.bins[offer.bin].natives as f64 / offer.price);
         offers.sort_by(|a, b| rate(a).total_cmp(&rate(b)));
         offers
     }
@@ -125,7 +136,8 @@ impl<'a> Search<'a> {
 
     fn bound_on(&self, board: &Board<'_>) -> f64 {
         let afresh = Self { barred: BTreeSet::new(), refused: BTreeMap::new(), ..*self };
-        let (offers, mut moves, mut by_moves) = (afresh.offers(board, Level::Off), self.most_moves as f64, 0.0);
+        let (offers, mut moves, mut by_moves) =
+            (afresh.offers(board, Level::Off), self.most_moves as f64, 0.0);
         for offer in Self::quickest_first(board, &offers) {
             let natives = board.bins[offer.bin].natives as f64;
             if natives <= self.most_moves as f64 {
@@ -133,7 +145,8 @@ impl<'a> Search<'a> {
                 moves = (moves - natives).max(0.0);
             }
         }
-        let by_room = board.price(&offers) - board.cover(&offers, self.safety.needs_spare_node()).least_price();
+        let by_room = board.price(&offers)
+            - board.cover(&offers, self.safety.needs_spare_node()).least_price();
         let whole = if self.by_price { 1.0 } else { Decimal::SCALE as f64 };
         (by_room.min(by_moves).max(0.0) / whole + 1e-6).floor() * whole
     }
@@ -157,8 +170,13 @@ impl<'a> Search<'a> {
         }
         // The way to a packing makes moves that the packing does not need.
         let mut direct = start.clone();
-        let gone: Vec<_> = offers.iter().map(|offer| offer.bin).filter(|&bin| !board.bins[bin].is_open).collect();
-        if start.is_small() && direct.close(&gone) && direct.repair(effort / 6) && direct.displaced < board.displaced {
+        let gone: Vec<_> =
+            offers.iter().map(|offer| offer.bin).filter(|&bin| !board.bins[bin].is_open).collect();
+        if start.is_small()
+            && direct.close(&gone)
+            && direct.repair(effort / 6)
+            && direct.displaced < board.displaced
+        {
             board = direct;
         }
         board.spare_moves(gone.iter().map(|&bin| start.bins[bin].natives).sum(), effort / 6);
@@ -167,7 +185,8 @@ impl<'a> Search<'a> {
 
     /// The best removal, what keeps each other node, and the bound.
     fn run(mut self) -> (Removal<'a>, Vec<(NodeId, Keep)>, f64) {
-        let (mut best, mut kept, mut bound) = (Removal::none(self.cluster, self.watch), Vec::new(), None);
+        let (mut best, mut kept, mut bound) =
+            (Removal::none(self.cluster, self.watch), Vec::new(), None);
         for round in 0..ROUNDS {
             let mut start = Board::of(self.cluster, Some(self.group), &self.barred, self.watch);
             bound.get_or_insert_with(|| self.bound_on(&start));
@@ -189,7 +208,13 @@ impl<'a> Search<'a> {
 }
 
 /// Finds the stages after which the plan may not be stopped.
-fn check_stages(cluster: &Cluster, commands: &[Command], stages: &mut [Stage], safety: &Safety<'_>, watch: &Watch) {
+fn check_stages(
+    cluster: &Cluster,
+    commands: &[Command],
+    stages: &mut [Stage],
+    safety: &Safety<'_>,
+    watch: &Watch,
+) {
     let (mut now, mut done, mut may_stop) = (cluster.clone(), 0, true);
     for stage in stages {
         if stage.commands > done {
@@ -204,7 +229,8 @@ fn check_stages(cluster: &Cluster, commands: &[Command], stages: &mut [Stage], s
 /// The idle domains that can wake before, and not after.
 fn cannot_wake(before: &Cluster, after: &Cluster) -> Vec<Name> {
     let idle = before.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
-    let stranded = idle.filter(|domain| after.admit(domain).is_err() && before.admit(domain).is_ok());
+    let stranded =
+        idle.filter(|domain| after.admit(domain).is_err() && before.admit(domain).is_ok());
     stranded.map(|domain| domain.name.clone()).collect()
 }
 
@@ -215,20 +241,38 @@ impl Consolidate {
             (Course::new(cluster, watch), self.max_moves.map_or(usize::MAX, |it| it as usize));
         make_room(&mut course, most_moves);
         let held = &kept::held(course.cluster(), safety.target, watch);
-        let by_price =
-            cluster.nodes.iter().all(|(id, node)| node.spec.price.is_some() || Keep::by_itself(cluster, id).is_some());
+        let by_price = cluster
+            .nodes
+            .iter()
+            .all(|(id, node)| node.spec.price.is_some() || Keep::by_itself(cluster, id).is_some());
         let (mut stages, mut kept, mut bound) = (Vec::<Stage>::new(), Vec::new(), 0u64);
         for group in cluster.groups.keys() {
             let (now, commands) = (course.cluster().clone(), course.commands.len());
             // A drain moves pods with no command for each, so only the stages have the whole count.
-            let (moves, total) = stages.last().map_or((course.moves() as u64, Decimal(0)), |it| (it.moves, it.saving));
+            let (moves, total) = stages
+                .last()
+                .map_or((course.moves() as u64, Decimal(0)), |it| (it.moves, it.saving));
             let search = |most_moves| {
                 let (barred, refused) = Default::default();
-                Search { cluster: &now, group, by_price, safety, held, most_moves, barred, refused, watch }
+                Search {
+                    cluster: &now,
+                    group,
+                    by_price,
+                    safety,
+                    held,
+                    most_moves,
+                    barred,
+                    refused,
+                    watch,
+                }
             };
             let (removal, reasons, most) = search(most_moves.saturating_sub(moves as usize)).run();
             // Another plan might have made all its moves here.
-            let most = if self.max_moves.is_some() && moves > 0 { search(most_moves).bound() } else { most };
+            let most = if self.max_moves.is_some() && moves > 0 {
+                search(most_moves).bound()
+            } else {
+                most
+            };
             stages.extend(removal.stages.into_iter().map(|stage| Stage {
                 moves: moves + stage.moves,
                 saving: Decimal(total.0.saturating_add(stage.saving.0)),
@@ -252,7 +296,10 @@ impl Consolidate {
             fails_already: if stages.is_empty() { safety.breach(cluster)? } else { None },
             stages,
             bound: Decimal(bound),
-            kept: kept.into_iter().map(|(id, keep)| (cluster.nodes[id].name.clone(), keep)).collect(),
+            kept: kept
+                .into_iter()
+                .map(|(id, keep)| (cluster.nodes[id].name.clone(), keep))
+                .collect(),
             cannot_wake: cannot_wake(cluster, after),
             pending: pending(cluster).into_iter().map(runs).collect(),
             assurance: safety.assurance(after)?,

@@ -43,35 +43,56 @@ impl<'a> Search<'a> {
         if nodes.is_empty() {
             return;
         }
-        let (lodgers, mut branch) =
-            (nodes.iter().flat_map(|&node| removal.lodgers(node)).collect::<Vec<_>>(), removal.course.branch());
-        let stays =
-            lodgers.iter().find(|&&id| !self.cluster.has_scheduler() || !branch.cluster().may_move(id)).copied();
+        let (lodgers, mut branch) = (
+            nodes.iter().flat_map(|&node| removal.lodgers(node)).collect::<Vec<_>>(),
+            removal.course.branch(),
+        );
+        let stays = lodgers
+            .iter()
+            .find(|&&id| !self.cluster.has_scheduler() || !branch.cluster().may_move(id))
+            .copied();
         let verdict = match stays {
             Some(id) => Err(Keep::FitsNowhere(branch.cluster().work_name(id).clone())),
-            None if removal.moves + lodgers.len() as u64 > self.most_moves as u64 => Err(Keep::Moves),
+            None if removal.moves + lodgers.len() as u64 > self.most_moves as u64 => {
+                Err(Keep::Moves)
+            }
             None => branch.act_on(NodeVerb::Remove, nodes).map_err(|refusal| Keep::of(&refusal)),
         };
-        match (verdict.and_then(|()| if branch.is_harmless() { Ok(()) } else { Err(Keep::Shares) }), nodes) {
+        match (
+            verdict.and_then(|()| if branch.is_harmless() { Ok(()) } else { Err(Keep::Shares) }),
+            nodes,
+        ) {
             (Ok(()), _) => {
                 removal.course.join(branch);
                 removal.moves += lodgers.len() as u64;
                 for &node in nodes {
-                    let (name, saving) =
-                        (self.cluster.nodes[node].name.clone(), removal.saving().0.saturating_add(self.price(node)));
+                    let (name, saving) = (
+                        self.cluster.nodes[node].name.clone(),
+                        removal.saving().0.saturating_add(self.price(node)),
+                    );
                     let (moves, commands) = (removal.moves, removal.course.commands.len());
-                    removal.stages.push(Stage { node: name, moves, saving: Decimal(saving), commands, may_stop: true });
+                    removal.stages.push(Stage {
+                        node: name,
+                        moves,
+                        saving: Decimal(saving),
+                        commands,
+                        may_stop: true,
+                    });
                 }
             }
             (Err(keep), &[node]) => drop(removal.refused.insert(node, keep)),
-            (Err(_), _) => nodes.chunks(nodes.len().div_ceil(2).max(1)).for_each(|half| self.remove(removal, half)),
+            (Err(_), _) => nodes
+                .chunks(nodes.len().div_ceil(2).max(1))
+                .for_each(|half| self.remove(removal, half)),
         }
     }
 
     /// All are cordoned first, so that no pod goes to one that is to follow.
     fn drain(&self, nodes: &[NodeId], start: &Course<'a>) -> Removal<'a> {
-        let mut removal = Removal { course: start.clone(), ..Removal::none(self.cluster, self.watch) };
-        let (empty, held): (Vec<_>, Vec<_>) = nodes.iter().partition(|&&node| removal.lodgers(node).is_empty());
+        let mut removal =
+            Removal { course: start.clone(), ..Removal::none(self.cluster, self.watch) };
+        let (empty, held): (Vec<_>, Vec<_>) =
+            nodes.iter().partition(|&&node| removal.lodgers(node).is_empty());
         self.remove(&mut removal, &empty);
         if held.len() < 2 || removal.course.cordon(&held).is_ok() {
             for (done, node) in held.iter().enumerate() {
@@ -93,8 +114,13 @@ impl<'a> Search<'a> {
             }
             // Each that stays open has room for about one more to go.
             let keep = removal.refused.len().div_ceil(if failed.is_empty() { 2 } else { 1 });
-            let staying: Vec<_> =
-                nodes.iter().rev().filter(|node| removal.refused.contains_key(node)).take(keep).copied().collect();
+            let staying: Vec<_> = nodes
+                .iter()
+                .rev()
+                .filter(|node| removal.refused.contains_key(node))
+                .take(keep)
+                .copied()
+                .collect();
             nodes.retain(|node| !staying.contains(node));
             failed.splice(..0, staying.into_iter().rev());
         }
@@ -108,7 +134,8 @@ impl<'a> Search<'a> {
         for &spare in &spares {
             let lodgers = removal.lodgers(spare);
             let moves = removal.moves + lodgers.len() as u64;
-            let may_empty = moves <= self.most_moves as u64 && lodgers.iter().all(|&id| self.cluster.may_move(id));
+            let may_empty = moves <= self.most_moves as u64
+                && lodgers.iter().all(|&id| self.cluster.may_move(id));
             let evictions = lodgers.iter().map(|&id| self.cluster.evict_command(id, spare));
             if may_empty && removal.course.take(evictions).is_ok() {
                 removal.moves = moves;
@@ -123,7 +150,13 @@ impl<'a> Search<'a> {
         removal
     }
 
-    fn by_moves(&self, start: &mut Board<'a>, board: &Board<'a>, nodes: &[NodeId], moves_all: bool) -> Removal<'a> {
+    fn by_moves(
+        &self,
+        start: &mut Board<'a>,
+        board: &Board<'a>,
+        nodes: &[NodeId],
+        moves_all: bool,
+    ) -> Removal<'a> {
         let (mut removal, mut moves) = (Removal::none(self.cluster, self.watch), board.moves());
         let turn: BTreeMap<_, _> = nodes.iter().copied().zip(0..).collect();
         moves.sort_by_key(|step| turn.get(&step.from).copied().unwrap_or(usize::MAX));
@@ -147,13 +180,17 @@ impl<'a> Search<'a> {
             }
             self.watch.report(made as u64, steps.len() as u64);
             let mut branch = removal.course.branch();
-            let cordoned =
-                if is_wanted && until > made { branch.cordon(&nodes).unwrap_or_default() } else { Vec::new() };
+            let cordoned = if is_wanted && until > made {
+                branch.cordon(&nodes).unwrap_or_default()
+            } else {
+                Vec::new()
+            };
             removal.barred.extend(branch.make(&steps[made..until], &|_, _| true));
             removal.moves += (branch.commands.len() - usize::from(!cordoned.is_empty())) as u64;
             removal.course.join(branch);
             self.remove(&mut removal, &nodes);
-            let staying: Vec<_> = cordoned.into_iter().filter(|node| removal.refused.contains_key(node)).collect();
+            let staying: Vec<_> =
+                cordoned.into_iter().filter(|node| removal.refused.contains_key(node)).collect();
             drop(removal.course.act_on(NodeVerb::Uncordon, &staying));
             made = until;
         }
@@ -168,7 +205,9 @@ impl<'a> Search<'a> {
         offers: &[Offer],
         moves_all: bool,
     ) -> Removal<'a> {
-        let closed = Self::quickest_first(start, offers).into_iter().filter(|offer| !board.bins[offer.bin].is_open);
+        let closed = Self::quickest_first(start, offers)
+            .into_iter()
+            .filter(|offer| !board.bins[offer.bin].is_open);
         let nodes: Vec<_> = closed.map(|offer| board.bins[offer.bin].node).collect();
         let removal = if self.cluster.has_scheduler() {
             let offered = offers.iter().map(|offer| &board.bins[offer.bin]);

@@ -19,11 +19,15 @@ pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> R
     for step in steps {
         if let Command::AddNode { name, like, options, .. } = step {
             count += HostList::of_name(name).map_or(0, |list| list.count());
-            likes.push(
-                like.clone().filter(|_| *options == NodeOptions { zone: options.zone.clone(), ..Default::default() }),
+            likes.push(like.clone().filter(|_| {
+                *options == NodeOptions { zone: options.zone.clone(), ..Default::default() }
+            }));
+            further.extend(
+                options
+                    .zone
+                    .iter()
+                    .filter(|&zone| cluster.nodes.values().all(|node| node.spec.zone != *zone)),
             );
-            further
-                .extend(options.zone.iter().filter(|&zone| cluster.nodes.values().all(|node| node.spec.zone != *zone)));
         }
     }
     likes.dedup();
@@ -36,13 +40,23 @@ pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> R
 }
 
 /// `count` nodes in each zone, like one that is there already if that would do.
-fn one_lot_a_zone(cluster: &Cluster, kinds: &[Kind], zones: &[Name], count: u64) -> Option<Vec<Command>> {
+fn one_lot_a_zone(
+    cluster: &Cluster,
+    kinds: &[Kind],
+    zones: &[Name],
+    count: u64,
+) -> Option<Vec<Command>> {
     let mut steps = Vec::new();
     for (nth, zone) in (0..).zip(zones) {
         let cheapest = kinds.iter().min_by_key(|kind| kind.price());
         let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(cheapest)?;
         let Kind { like, options, .. } = kind.clone().in_zone(zone);
-        steps.push(Command::AddNode { name: new_nodes(cluster, nth * count, count), like, options, zones: Vec::new() });
+        steps.push(Command::AddNode {
+            name: new_nodes(cluster, nth * count, count),
+            like,
+            options,
+            zones: Vec::new(),
+        });
     }
     Some(steps)
 }
@@ -51,7 +65,9 @@ impl Trial<'_> {
     /// The fewest of one kind with which the request is accepted.
     fn fewest(&self, kind: &Kind, most: u64) -> Option<Vec<Command>> {
         let most = most.min(limits::NODES - self.cluster.nodes.len() as u64).max(1);
-        let count = least(1, most, self.watch, |count| self.accepts(&[kind.add(self.cluster, count)], self.request))?;
+        let count = least(1, most, self.watch, |count| {
+            self.accepts(&[kind.add(self.cluster, count)], self.request)
+        })?;
         Some(vec![kind.add(self.cluster, count)])
     }
 
@@ -67,11 +83,12 @@ impl Trial<'_> {
             let kinds = kinds(cluster, shortage.need.group(), Some(shortage));
             if let Some(zones) = zones::lacking(cluster, shortage) {
                 let count = (1 + backlog(cluster)).min(limits::NODES / (zones.len() as u64 + 1));
-                return one_lot_a_zone(cluster, &kinds, &zones, count).filter(|steps| steps.len() <= MOST_STEPS);
+                return one_lot_a_zone(cluster, &kinds, &zones, count)
+                    .filter(|steps| steps.len() <= MOST_STEPS);
             }
             let (kind, Progress { wanted, fit }) = (kinds.first()?, shortage.progress);
-            let shares_nodes =
-                matches!(&shortage.need, Need::Task(_, spec) if !spec.gang) && !shortage.placer().is_coupled();
+            let shares_nodes = matches!(&shortage.need, Need::Task(_, spec) if !spec.gang)
+                && !shortage.placer().is_coupled();
             let each = if shares_nodes { kind.room(cluster, &shortage.need).max(1) } else { 1 };
             // Work that was waiting already comes first for the new room.
             let count = (wanted - fit).div_ceil(each) + backlog(cluster);
@@ -86,19 +103,26 @@ impl Trial<'_> {
             let Command::AddNode { name, like, options, .. } = steps[at].clone() else { continue };
             let hosts = HostList::of_name(&name).map(|list| list.expand()).unwrap_or_default();
             let with = |count: u64| {
-                let name = crate::engine::hostlist::compress(hosts[..count as usize].iter().map(|host| &**host))
-                    .join(",")
-                    .into();
+                let name = crate::engine::hostlist::compress(
+                    hosts[..count as usize].iter().map(|host| &**host),
+                )
+                .join(",")
+                .into();
                 [
                     &steps[..at],
-                    &[Command::AddNode { name, like: like.clone(), options: options.clone(), zones: Vec::new() }],
+                    &[Command::AddNode {
+                        name,
+                        like: like.clone(),
+                        options: options.clone(),
+                        zones: Vec::new(),
+                    }],
                     &steps[at + 1..],
                 ]
                 .concat()
             };
-            if let Some(count) =
-                least(1, hosts.len() as u64, self.watch, |count| self.accepts(&with(count), self.request))
-            {
+            if let Some(count) = least(1, hosts.len() as u64, self.watch, |count| {
+                self.accepts(&with(count), self.request)
+            }) {
                 steps = with(count);
             }
         }
@@ -113,23 +137,35 @@ impl Trial<'_> {
             _ => None,
         };
         let wanted = self.refusal.progress().map_or(1, |progress| progress.wanted);
-        let job = job.map(|spec| Shortage::after(cluster, Need::Task(trial_name(0), spec), wanted, Vec::new()));
+        let job = job.map(|spec| {
+            Shortage::after(cluster, Need::Task(trial_name(0), spec), wanted, Vec::new())
+        });
         let (kinds, most) = match (self.refusal, &shortage, &job) {
-            (_, Some(shortage), _) if shortage.scope == Scope::Group && shortage.excess.is_none() => {
-                let displaced = if let Refusal::CannotDrain { after, .. } = self.refusal { backlog(after) } else { 0 };
+            (_, Some(shortage), _)
+                if shortage.scope == Scope::Group && shortage.excess.is_none() =>
+            {
+                let displaced = if let Refusal::CannotDrain { after, .. } = self.refusal {
+                    backlog(after)
+                } else {
+                    0
+                };
                 (
                     kinds(cluster, shortage.need.group(), Some(shortage)),
                     shortage.progress.wanted + displaced + backlog(cluster),
                 )
             }
             (Refusal::OverShare { group, ceiling: None, .. }, _, Some(job)) => {
-                let declared: u64 =
-                    cluster.groups[group].division.rows.iter().map(|row| row.declared_demand + row.figures.own).sum();
+                let declared: u64 = cluster.groups[group]
+                    .division
+                    .rows
+                    .iter()
+                    .map(|row| row.declared_demand + row.figures.own)
+                    .sum();
                 let mut kinds = kinds(cluster, group, Some(job));
                 kinds.truncate(1);
-                let slots = kinds
-                    .first()
-                    .map_or(1, |kind| Pool::of(&kind.empty(cluster)).size(cluster.groups[group].spec.pool).max(1));
+                let slots = kinds.first().map_or(1, |kind| {
+                    Pool::of(&kind.empty(cluster)).size(cluster.groups[group].spec.pool).max(1)
+                });
                 (kinds, wanted + backlog(cluster) + declared.div_ceil(slots))
             }
             (Refusal::Plan(PlanFault::OverPlanned { group, planned, .. }), ..) => {
@@ -137,9 +173,13 @@ impl Trial<'_> {
             }
             _ => (Vec::new(), 0),
         };
-        let mut ways: Vec<_> = kinds.iter().filter_map(|kind| Some((self.fewest(kind, most)?, kind.price()))).collect();
-        let remedy =
-            |steps: &[Command]| recount(cluster, Remedy::AddNodes { count: 0, like: None, further_zones: 0 }, steps);
+        let mut ways: Vec<_> = kinds
+            .iter()
+            .filter_map(|kind| Some((self.fewest(kind, most)?, kind.price())))
+            .collect();
+        let remedy = |steps: &[Command]| {
+            recount(cluster, Remedy::AddNodes { count: 0, like: None, further_zones: 0 }, steps)
+        };
         ways.sort_by_key(|(steps, price)| {
             (if let Remedy::AddNodes { count, .. } = remedy(steps) { count } else { 0 }, *price)
         });
@@ -155,5 +195,6 @@ impl Trial<'_> {
 
 /// Replicas and tasks that are waiting for room.
 fn backlog(cluster: &Cluster) -> u64 {
-    cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum::<u64>() + cluster.waiting_tasks()
+    cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum::<u64>()
+        + cluster.waiting_tasks()
 }

@@ -21,16 +21,22 @@ impl Trial<'_> {
     fn unblock(&self, remedy: Remedy, step: impl Fn(WorkId) -> Option<Command>) -> Vec<Attempt> {
         let Refusal::CannotDrain { blocked, .. } = self.refusal else { return Vec::new() };
         let is_advice = (1..=MOST_STEPS).contains(&blocked.len());
-        self.before_request(remedy, blocked.iter().map(|&id| step(id)).collect::<Option<_>>().filter(|_| is_advice))
+        self.before_request(
+            remedy,
+            blocked.iter().map(|&id| step(id)).collect::<Option<_>>().filter(|_| is_advice),
+        )
     }
 
     pub(super) fn scale_up(&self) -> Vec<Attempt> {
         self.unblock(Remedy::ScaleUp, |id| {
             let (ask, (_, wanted)) = (self.cluster.ask(id), self.cluster.strength(id));
-            if let (WorkId::Job(job), Some(Obstruction::Budget(_))) = (id, self.cluster.obstruction(id, Health::Ready))
+            if let (WorkId::Job(job), Some(Obstruction::Budget(_))) =
+                (id, self.cluster.obstruction(id, Health::Ready))
             {
                 let whole = WorkId::Job(self.cluster.workload_of(job));
-                let step = |more| self.cluster.rescale_command(whole, self.cluster.strength(whole).1 + more);
+                let step = |more| {
+                    self.cluster.rescale_command(whole, self.cluster.strength(whole).1 + more)
+                };
                 let is_free = |step: &Command| {
                     self.cluster
                         .apply(step, self.watch)
@@ -38,7 +44,8 @@ impl Trial<'_> {
                 };
                 return (1..=MOST_STEPS as u64).map(step).find(is_free);
             }
-            let count = (wanted + 1..=wanted + MOST_ADDED).find(|&count| count > ask.work.must_keep(count))?;
+            let count = (wanted + 1..=wanted + MOST_ADDED)
+                .find(|&count| count > ask.work.must_keep(count))?;
             Some(self.cluster.rescale_command(id, count))
         })
     }
@@ -48,7 +55,8 @@ impl Trial<'_> {
         let (allowance, mut options) = (self.cluster.allowance(budget), BudgetOptions::default());
         let left = allowance.ready.saturating_sub(1);
         if budget.max_unavailable.is_some() && allowance.kept.is_some() {
-            options.max_unavailable = Some(Some(Portion::Count(allowance.expected.saturating_sub(left))));
+            options.max_unavailable =
+                Some(Some(Portion::Count(allowance.expected.saturating_sub(left))));
         } else {
             options.min_available = Some(Some(Portion::Count(left)));
         }
@@ -60,12 +68,20 @@ impl Trial<'_> {
         self.unblock(Remedy::LoosenBudget, |id| {
             match self.cluster.obstruction(id, Health::Ready) {
                 Some(Obstruction::NoController) => {
-                    return Some(self.cluster.job_command(self.cluster.work_name(id), JobEdit::Delete, None));
+                    return Some(self.cluster.job_command(
+                        self.cluster.work_name(id),
+                        JobEdit::Delete,
+                        None,
+                    ));
                 }
                 Some(Obstruction::Budget(name)) => return Some(self.loosened(name)),
                 Some(Obstruction::SeveralBudgets(names)) => {
                     let name = names.last()?.clone();
-                    return Some(Command::Budget { verb: EditVerb::Remove, name, options: BudgetOptions::default() });
+                    return Some(Command::Budget {
+                        verb: EditVerb::Remove,
+                        name,
+                        options: BudgetOptions::default(),
+                    });
                 }
                 None => {}
             }
@@ -80,7 +96,10 @@ impl Trial<'_> {
             }));
             let name = self.cluster.work_name(id).clone();
             least.or(most).map(|_| match id {
-                WorkId::Domain(_) => Command::Configure { name, options: DomainOptions { work, ..Default::default() } },
+                WorkId::Domain(_) => Command::Configure {
+                    name,
+                    options: DomainOptions { work, ..Default::default() },
+                },
                 WorkId::Job(_) => Command::Job {
                     name,
                     edit: JobEdit::Configure(JobOptions { work, ..Default::default() }),

@@ -41,26 +41,40 @@ impl Search<'_> {
             Finding::Overcommitted(id) => !after.overcommitted(&after.nodes[id]),
             Finding::NearlyFull(id) => !is_nearly_full(after.nodes[id].fullness()),
             Finding::NodeDown(id) | Finding::Cordoned(id) => after.nodes[id].is_up(),
-            Finding::NodeOutage(ref failure) => lose(&failure.nodes).is_some_and(|losses| losses.down.is_empty()),
-            Finding::NoSpare(ref failure) => lose(&failure.nodes).is_some_and(|losses| losses.is_harmless()),
-            Finding::ZoneOutage(ref failure) => {
-                let zone = after.nodes.iter().filter(|(_, node)| node.spec.zone.as_ref() == Some(&failure.name));
-                lose(&zone.map(|(id, _)| id).collect::<Vec<_>>()).is_some_and(|losses| losses.down.is_empty())
+            Finding::NodeOutage(ref failure) => {
+                lose(&failure.nodes).is_some_and(|losses| losses.down.is_empty())
             }
-            Finding::CannotWake(id) => after.domains[id].is_active() || after.admit(&after.domains[id]).is_ok(),
+            Finding::NoSpare(ref failure) => {
+                lose(&failure.nodes).is_some_and(|losses| losses.is_harmless())
+            }
+            Finding::ZoneOutage(ref failure) => {
+                let zone = after
+                    .nodes
+                    .iter()
+                    .filter(|(_, node)| node.spec.zone.as_ref() == Some(&failure.name));
+                lose(&zone.map(|(id, _)| id).collect::<Vec<_>>())
+                    .is_some_and(|losses| losses.down.is_empty())
+            }
+            Finding::CannotWake(id) => {
+                after.domains[id].is_active() || after.admit(&after.domains[id]).is_ok()
+            }
             Finding::OneZone(id) => only_zone(after, &after.domains[id]).is_none(),
-            Finding::QuotaExceeded(ref name) => after.passed_quotas().all(|quota| quota.name != *name),
+            Finding::QuotaExceeded(ref name) => {
+                after.passed_quotas().all(|quota| quota.name != *name)
+            }
             Finding::DeadSlots(ref group) => after.groups[group].dead_slots() == 0,
             Finding::UnevenLeaders(_) => handovers(after, self.watch).is_empty(),
         }
     }
 
     fn check(&self, commands: Vec<Command>) -> Option<Fix> {
-        let (before, mut outcome) = (self.cluster, self.cluster.apply_all(&commands, self.watch).ok()?);
+        let (before, mut outcome) =
+            (self.cluster, self.cluster.apply_all(&commands, self.watch).ok()?);
         let after = &outcome.cluster;
         let is_no_worse = after.incomplete.len() <= before.incomplete.len()
             && after.totals.overcommitted <= before.totals.overcommitted;
-        let spares_protected = outcome.disturbed().all(|id| !before.has_work(id) || !before.ask(id).is_protected());
+        let spares_protected =
+            outcome.disturbed().all(|id| !before.has_work(id) || !before.ask(id).is_protected());
         let cost = Cost::of(before, &commands, &outcome);
         if commands.iter().any(|step| matches!(step, Command::Evict { .. })) {
             outcome.unsure.extend(&before.doubt_order(&commands, self.watch));
@@ -96,9 +110,12 @@ impl Search<'_> {
         let cluster = self.cluster;
         match self.finding {
             Finding::Overcommitted(id) | Finding::NearlyFull(id) => Some(*id),
-            Finding::NodeOutage(failure) | Finding::ZoneOutage(failure) | Finding::NoSpare(failure) => {
-                cluster.hosts(failure.losses.hurt().next()?).into_iter().find(|host| failure.nodes.contains(host))
-            }
+            Finding::NodeOutage(failure)
+            | Finding::ZoneOutage(failure)
+            | Finding::NoSpare(failure) => cluster
+                .hosts(failure.losses.hurt().next()?)
+                .into_iter()
+                .find(|host| failure.nodes.contains(host)),
             _ => {
                 let id = self.work()?;
                 let any = || cluster.nodes_of(cluster.ask(id).group).next().map(|(id, _)| id);
@@ -111,19 +128,28 @@ impl Search<'_> {
     fn other_zone(&self, group: &Name) -> Option<Name> {
         let Finding::ZoneOutage(failure) = self.finding else { return None };
         let mut zones = self.cluster.nodes_of(group).filter_map(|(_, node)| node.spec.zone.clone());
-        Some(zones.find(|zone| *zone != failure.name).unwrap_or_else(|| format!("{}-2", failure.name).into()))
+        Some(
+            zones
+                .find(|zone| *zone != failure.name)
+                .unwrap_or_else(|| format!("{}-2", failure.name).into()),
+        )
     }
 
     fn reopening(&self, group: &Name) -> Vec<Fix> {
-        let closed = self.cluster.nodes_of(group).filter(|(_, node)| !node.is_up() && !node.spec.protected);
-        let verb = |state| if state == NodeState::Down { NodeVerb::Recover } else { NodeVerb::Uncordon };
-        let steps = closed.take(MOST_REOPENED).map(|(_, node)| vec![Command::node(verb(node.spec.state), &node.name)]);
+        let closed =
+            self.cluster.nodes_of(group).filter(|(_, node)| !node.is_up() && !node.spec.protected);
+        let verb =
+            |state| if state == NodeState::Down { NodeVerb::Recover } else { NodeVerb::Uncordon };
+        let steps = closed
+            .take(MOST_REOPENED)
+            .map(|(_, node)| vec![Command::node(verb(node.spec.state), &node.name)]);
         steps.filter_map(|room| self.attempt(room)).collect()
     }
 
     fn buying(&self, like: NodeId) -> Option<Fix> {
         let (node, mut found) = (&self.cluster.nodes[like], None);
-        let options = NodeOptions { zone: self.other_zone(&node.spec.group).map(Some), ..Default::default() };
+        let options =
+            NodeOptions { zone: self.other_zone(&node.spec.group).map(Some), ..Default::default() };
         least(1, MOST_NEW_NODES, self.watch, |count| {
             let add = Command::AddNode {
                 name: new_nodes(self.cluster, 0, count),
@@ -138,7 +164,8 @@ impl Search<'_> {
 
     /// Asks afresh for what the work lacks, on a copy, and borrows the steps that would let that request through.
     fn borrowed_from_fixes(&self, id: WorkId) -> Option<Vec<Fix>> {
-        let (cluster, name, (has, wants)) = (self.cluster, self.cluster.work_name(id), self.cluster.strength(id));
+        let (cluster, name, (has, wants)) =
+            (self.cluster, self.cluster.work_name(id), self.cluster.strength(id));
         let (give_up, request) = match id {
             WorkId::Job(_) if has > 0 => (
                 Some(cluster.rescale_command(id, has)),
@@ -155,13 +182,16 @@ impl Search<'_> {
                 (Some(cluster.rescale_command(id, has)), cluster.rescale_command(id, wants))
             }
             WorkId::Domain(domain) => (
-                cluster.domains[domain].is_active().then(|| Command::domain(DomainVerb::Idle, name)),
+                cluster.domains[domain]
+                    .is_active()
+                    .then(|| Command::domain(DomainVerb::Idle, name)),
                 Command::domain(DomainVerb::Wake, name),
             ),
         };
         let copy = cluster.apply_all(&give_up, self.watch).ok()?.cluster;
         let refusal = copy.apply(&request, self.watch).err()?;
-        let steps = |mut fix: Fix| fix.commands.pop().filter(|last| *last == request).map(|_| fix.commands);
+        let steps =
+            |mut fix: Fix| fix.commands.pop().filter(|last| *last == request).map(|_| fix.commands);
         Some(
             fixes(&copy, &request, &refusal, self.watch)
                 .into_iter()
@@ -192,20 +222,28 @@ pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Cure> {
         ..=MOST_NODES_TO_DRILL => findings(cluster, watch).unwrap_or_default(),
         _ => present(cluster),
     };
-    let known: HashSet<_> = all(cluster).iter().map(|old| (old.name(cluster).clone(), old.trouble())).collect();
+    let known: HashSet<_> =
+        all(cluster).iter().map(|old| (old.name(cluster).clone(), old.trouble())).collect();
     let mut kept: Vec<Cure> = Vec::new();
     for fix in found {
         // What has all the steps of another, and more, is no other way.
-        if !kept.iter().any(|other| other.fix.commands.iter().all(|step| fix.commands.contains(step))) {
+        if !kept
+            .iter()
+            .any(|other| other.fix.commands.iter().all(|step| fix.commands.contains(step)))
+        {
             let (after, mut brings) = (&fix.outcome.cluster, all(&fix.outcome.cluster));
-            let was_worse =
-                |new: &Finding| new.name(after) == finding.name(cluster) && new.trouble() > finding.trouble();
-            brings.retain(|new| !known.contains(&(new.name(after).clone(), new.trouble())) && !was_worse(new));
+            let was_worse = |new: &Finding| {
+                new.name(after) == finding.name(cluster) && new.trouble() > finding.trouble()
+            };
+            brings.retain(|new| {
+                !known.contains(&(new.name(after).clone(), new.trouble())) && !was_worse(new)
+            });
             kept.push(Cure { fix, brings });
         }
     }
     kept.sort_by_key(|Cure { fix, brings }| {
-        let worst = brings.first().map(Finding::trouble).filter(|&trouble| trouble < Trouble::NearlyFull);
+        let worst =
+            brings.first().map(Finding::trouble).filter(|&trouble| trouble < Trouble::NearlyFull);
         (fix.cost.harm(), worst.map(Reverse), fix.outcome.cluster.nodes.len())
     });
     kept.truncate(MOST_FIXES);

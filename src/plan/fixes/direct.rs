@@ -18,11 +18,16 @@ use crate::plan::search::{Move, commands_for};
 use crate::plan::survive::Failure;
 
 /// The least full node, of those that `may_take` lets through, that has room for one more of this work.
-fn best_node(cluster: &Cluster, id: WorkId, may_take: impl Fn(NodeId, Fraction) -> bool) -> Option<NodeId> {
+fn best_node(
+    cluster: &Cluster,
+    id: WorkId,
+    may_take: impl Fn(NodeId, Fraction) -> bool,
+) -> Option<NodeId> {
     let placer = Placer::new(cluster, cluster.ask(id));
     let fullness = |node: &Node| node.fullness_after(placer.holds(node), Amounts::default());
     let nodes = cluster.nodes_of(cluster.ask(id).group).filter(|(_, node)| !node.spec.protected);
-    let open = nodes.filter(|&(at, node)| placer.room(node).count > 0 && may_take(at, fullness(node)));
+    let open =
+        nodes.filter(|&(at, node)| placer.room(node).count > 0 && may_take(at, fullness(node)));
     open.min_by_key(|(_, node)| fullness(node)).map(|(at, _)| at)
 }
 
@@ -47,7 +52,12 @@ impl Course<'_> {
 
     /// Where the scheduler chooses, any node that `will_do`.
     fn relocate(&mut self, step: Move, will_do: impl Fn(&Cluster, NodeId) -> bool) -> Option<()> {
-        let commands = commands_for(&self.cluster, &[step], &|after, step| will_do(after, step.to), self.watch)?;
+        let commands = commands_for(
+            &self.cluster,
+            &[step],
+            &|after, step| will_do(after, step.to),
+            self.watch,
+        )?;
         commands.into_iter().try_for_each(|command| self.take(command))
     }
 
@@ -70,7 +80,9 @@ impl Course<'_> {
             if hosts.iter().all(|host| failure.nodes.contains(host)) {
                 let to = best_node(&self.cluster, id, |node, _| !failure.nodes.contains(&node))?;
                 self.cluster.may_move(id).then_some(())?;
-                self.relocate(Move { work: id, from: *hosts.last()?, to }, |_, to| !failure.nodes.contains(&to))?;
+                self.relocate(Move { work: id, from: *hosts.last()?, to }, |_, to| {
+                    !failure.nodes.contains(&to)
+                })?;
             }
         }
         Some(())
@@ -82,31 +94,46 @@ impl Course<'_> {
         let mut hosts = self.cluster.hosts(id);
         hosts.sort_by_key(|&host| Some(host) != leader);
         for &from in hosts.iter().skip(1) {
-            let cluster = Some(&self.cluster)
-                .filter(|cluster| cluster.may_move(id) && !cluster.nodes[from].spec.keeps_its_work())?;
-            let taken: Vec<_> = cluster.hosts(id).into_iter().map(|host| cluster.nodes[host].zone()).collect();
-            let Some(to) = best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone())) else {
+            let cluster = Some(&self.cluster).filter(|cluster| {
+                cluster.may_move(id) && !cluster.nodes[from].spec.keeps_its_work()
+            })?;
+            let taken: Vec<_> =
+                cluster.hosts(id).into_iter().map(|host| cluster.nodes[host].zone()).collect();
+            let Some(to) =
+                best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone()))
+            else {
                 return Some(());
             };
-            self.relocate(Move { work: id, from, to }, |after, to| !taken.contains(&after.nodes[to].zone()))?;
+            self.relocate(Move { work: id, from, to }, |after, to| {
+                !taken.contains(&after.nodes[to].zone())
+            })?;
         }
         let options = DomainOptions { spread: Some(Spread::Zone), ..Default::default() };
         self.take(Command::Configure { name: self.cluster.work_name(id).clone(), options })
     }
 
     /// Moves what relieves the node most, until `is_enough`. No other node becomes nearly full unless it `may_fill`.
-    fn unload(&mut self, from: NodeId, may_fill: bool, is_enough: impl Fn(&Cluster, &Node) -> bool) -> Option<()> {
+    fn unload(
+        &mut self,
+        from: NodeId,
+        may_fill: bool,
+        is_enough: impl Fn(&Cluster, &Node) -> bool,
+    ) -> Option<()> {
         while !is_enough(&self.cluster, &self.cluster.nodes[from]) {
             let (cluster, node) = (&self.cluster, &self.cluster.nodes[from]);
-            let mut movable: Vec<_> = cluster.residents_on(from).map(|resident| cluster.locate(resident).0).collect();
+            let mut movable: Vec<_> =
+                cluster.residents_on(from).map(|resident| cluster.locate(resident).0).collect();
             movable.retain(|&id| cluster.may_move(id) && !node.spec.keeps_its_work());
             movable.sort_by_cached_key(|&id| {
                 let holds = cluster.ask(id).holds(node, &cluster.settings);
                 (node.fullness_after(Amounts::default(), holds), Reverse(holds.gpus))
             });
             let may_take = |to, fullness| to != from && (may_fill || !is_nearly_full(fullness));
-            let (id, to) = movable.into_iter().find_map(|id| Some((id, best_node(cluster, id, may_take)?)))?;
-            self.relocate(Move { work: id, from, to }, |after, to| may_take(to, after.nodes[to].fullness()))?;
+            let (id, to) =
+                movable.into_iter().find_map(|id| Some((id, best_node(cluster, id, may_take)?)))?;
+            self.relocate(Move { work: id, from, to }, |after, to| {
+                may_take(to, after.nodes[to].fullness())
+            })?;
         }
         Some(())
     }
@@ -117,7 +144,9 @@ pub fn steps(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Option<Vec<
     let start = || Course { cluster: cluster.clone(), steps: Vec::new(), watch };
     let mut course = start();
     let reopen = |verb, id: NodeId| {
-        Some(&cluster.nodes[id]).filter(|node| !node.spec.protected).map(|node| Command::node(verb, &node.name))
+        Some(&cluster.nodes[id])
+            .filter(|node| !node.spec.protected)
+            .map(|node| Command::node(verb, &node.name))
     };
     match finding {
         Finding::NodeOutage(failure) => course.replicate(failure, false)?,
@@ -127,14 +156,22 @@ pub fn steps(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Option<Vec<
             course.replicate(failure, false)
         })?,
         Finding::OneZone(id) => course.scatter(*id)?,
-        Finding::Overcommitted(id) => course.unload(*id, true, |cluster, node| !cluster.overcommitted(node))?,
-        Finding::NearlyFull(id) => course.unload(*id, false, |_, node| !is_nearly_full(node.fullness()))?,
+        Finding::Overcommitted(id) => {
+            course.unload(*id, true, |cluster, node| !cluster.overcommitted(node))?
+        }
+        Finding::NearlyFull(id) => {
+            course.unload(*id, false, |_, node| !is_nearly_full(node.fullness()))?
+        }
         Finding::NodeDown(id) => course.take(reopen(NodeVerb::Recover, *id)?)?,
         Finding::Cordoned(id) => course.take(reopen(NodeVerb::Uncordon, *id)?)?,
         Finding::DeadSlots(group) => course.take(Command::usable_pool(group))?,
         Finding::QuotaExceeded(name) => {
             for cap in cluster.quotas.named(name)?.caps.iter().filter(|cap| cap.is_passed()) {
-                course.take(raise_cap(course.cluster.quotas.named(name)?, &cap.measure, cap.used()))?;
+                course.take(raise_cap(
+                    course.cluster.quotas.named(name)?,
+                    &cap.measure,
+                    cap.used(),
+                ))?;
             }
         }
         Finding::UnevenLeaders(_) => {

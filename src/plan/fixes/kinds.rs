@@ -93,7 +93,8 @@ impl Kind {
             Check::In(values) => Some(values.first()?.clone()),
             Check::Exists => Some("true".into()),
             Check::NotIn(_) if means_zone(key) => {
-                let mut zones = zones::of_group(cluster, &self.spec.with(&self.options).group).into_iter();
+                let mut zones =
+                    zones::of_group(cluster, &self.spec.with(&self.options).group).into_iter();
                 zones.find(|zone| check.passes(Some(zone))).or_else(|| new_value(cluster, key))
             }
             Check::NotIn(_) | Check::Absent => None,
@@ -109,31 +110,59 @@ impl Kind {
         match cause {
             Cause::NotAllowed if ask.on.is_empty() => options.restricted = Some(false),
             Cause::NotAllowed => {
-                options.tags = Some(vec![ask.on.iter().find(|tag| !tag.starts_with(HOST_TAG))?.clone()])
+                options.tags =
+                    Some(vec![ask.on.iter().find(|tag| !tag.starts_with(HOST_TAG))?.clone()])
             }
             Cause::NotSelected => {
                 let selectors = [&ask.work.selector].into_iter().chain(ask.work.where_any.first());
-                let unmet = selectors.flat_map(|it| &*it.0).find(|part| !part.check.passes(node.label(&part.key)))?;
+                let unmet = selectors
+                    .flat_map(|it| &*it.0)
+                    .find(|part| !part.check.passes(node.label(&part.key)))?;
                 self.meet(cluster, unmet)?
             }
-            Cause::Tainted(taint) => options.taints.insert(node.spec.taints.clone()).retain(|other| *other != taint),
+            Cause::Tainted(taint) => {
+                options.taints.insert(node.spec.taints.clone()).retain(|other| *other != taint)
+            }
             Cause::Mode => options.mode = Some(Mode::Mixed),
             Cause::Short { resource, .. } => match resource {
-                Resource::Memory if node.spec.cgroup_limit.is_some() => options.cgroup_limit = Some(None),
-                Resource::Memory => options.memory = Some(doubled(node.spec.memory, GIB, limits::SIZE)),
-                Resource::Threads => options.cores = Some(doubled(node.spec.cores, CORE, limits::COUNT * CORE)),
-                Resource::Slots => options.slots = Some(Some(doubled(node.capacity.slots, 1, limits::COUNT))),
+                Resource::Memory if node.spec.cgroup_limit.is_some() => {
+                    options.cgroup_limit = Some(None)
+                }
+                Resource::Memory => {
+                    options.memory = Some(doubled(node.spec.memory, GIB, limits::SIZE))
+                }
+                Resource::Threads => {
+                    options.cores = Some(doubled(node.spec.cores, CORE, limits::COUNT * CORE))
+                }
+                Resource::Slots => {
+                    options.slots = Some(Some(doubled(node.capacity.slots, 1, limits::COUNT)))
+                }
                 Resource::Gpus => options.gpus = Some(doubled(node.spec.gpus, 1, limits::COUNT)),
-                Resource::Storage => options.storage = Some(doubled(node.spec.storage, GIB, limits::SIZE)),
+                Resource::Storage => {
+                    options.storage = Some(doubled(node.spec.storage, GIB, limits::SIZE))
+                }
             },
-            Cause::Lacks { resource, need, .. } if cluster.in_other_unit(&resource, need).is_some() => return None,
+            Cause::Lacks { resource, need, .. }
+                if cluster.in_other_unit(&resource, need).is_some() =>
+            {
+                return None;
+            }
             Cause::Lacks { resource, need, .. } => {
-                let most = cluster.nodes.values().filter_map(|node| node.spec.resources.get(&resource).copied());
-                let usual = most.filter(|has| has.is_size == need.is_size).map(|has| has.value).max().unwrap_or(0);
+                let most = cluster
+                    .nodes
+                    .values()
+                    .filter_map(|node| node.spec.resources.get(&resource).copied());
+                let usual = most
+                    .filter(|has| has.is_size == need.is_size)
+                    .map(|has| has.value)
+                    .max()
+                    .unwrap_or(0);
                 let quantity = Quantity { value: need.value.max(usual), ..need };
                 options.resources.insert(node.spec.resources.clone()).insert(resource, quantity);
             }
-            Cause::KeptApart { rule, .. } => self.set_label(&rule.over, new_value(cluster, &rule.over))?,
+            Cause::KeptApart { rule, .. } => {
+                self.set_label(&rule.over, new_value(cluster, &rule.over))?
+            }
             Cause::Uneven { over, .. } => self.set_label(&over, new_value(cluster, &over))?,
             Cause::NotNear(_)
             | Cause::PortTaken(_)
@@ -151,9 +180,16 @@ impl Kind {
     }
 
     /// This kind with whatever it takes for an empty one to pass.
-    fn mended(mut self, cluster: &Cluster, need: &Need, causes: impl Fn(&Node) -> Vec<Cause>) -> Option<Self> {
+    fn mended(
+        mut self,
+        cluster: &Cluster,
+        need: &Need,
+        causes: impl Fn(&Node) -> Vec<Cause>,
+    ) -> Option<Self> {
         for _ in 0..128 {
-            let Some(cause) = causes(&self.empty(cluster)).into_iter().next() else { return Some(self) };
+            let Some(cause) = causes(&self.empty(cluster)).into_iter().next() else {
+                return Some(self);
+            };
             self.mend(cluster, need, cause)?;
         }
         None
@@ -164,8 +200,8 @@ impl Kind {
 fn are_alike(a: &NodeSpec, b: &NodeSpec, need: Option<&Need>) -> bool {
     let hardware = |spec: &NodeSpec| (spec.cores, spec.memory, spec.gpus, spec.slots, spec.mode);
     let work = need.map(|need| need.ask().work);
-    let by_place =
-        need.is_some_and(zones::is_spread) || work.is_some_and(|work| work.follows_others() || !work.apart.is_empty());
+    let by_place = need.is_some_and(zones::is_spread)
+        || work.is_some_and(|work| work.follows_others() || !work.apart.is_empty());
     hardware(a) == hardware(b) && a.resources == b.resources && (!by_place || a.zone == b.zone)
 }
 
@@ -174,14 +210,19 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
     let need = shortage.map(|shortage| &shortage.need);
     let machine = need.map(|need| machine_placer(cluster, need));
     // The neighbours are as the first that found no node met them.
-    let among_others = shortage.filter(|shortage| !matches!(shortage.scope, Scope::Named(_))).map(Shortage::placer);
+    let among_others = shortage
+        .filter(|shortage| !matches!(shortage.scope, Scope::Named(_)))
+        .map(Shortage::placer);
     let objections = |node: &Node| {
         let causes = among_others.iter().flat_map(|placer| placer.causes(node));
         causes
             .filter(|cause| {
                 matches!(
                     cause,
-                    Cause::KeptApart { .. } | Cause::NotNear(_) | Cause::Uneven { .. } | Cause::Claim { .. }
+                    Cause::KeptApart { .. }
+                        | Cause::NotNear(_)
+                        | Cause::Uneven { .. }
+                        | Cause::Claim { .. }
                 )
             })
             .collect::<Vec<_>>()
@@ -192,19 +233,30 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
         if last.replace(Arc::as_ptr(&node.spec)) == Some(Arc::as_ptr(&node.spec)) {
             continue;
         }
-        let kind = Kind { like: Some(node.name.clone()), options: NodeOptions::default(), spec: node.spec.template() };
+        let kind = Kind {
+            like: Some(node.name.clone()),
+            options: NodeOptions::default(),
+            spec: node.spec.template(),
+        };
         let empty = kind.empty(cluster);
         let room = machine.as_ref().map_or(node.capacity.slots, |placer| placer.room(&empty).count);
         let (is_misplaced, is_special) = (
             !objections(&empty).is_empty(),
             node.spec.protected || node.spec.restricted || !node.spec.taints.is_empty(),
         );
-        kinds.push(((is_misplaced, Reverse(room), is_special, kind.price(), Reverse(node.capacity.memory)), kind));
+        kinds.push((
+            (is_misplaced, Reverse(room), is_special, kind.price(), Reverse(node.capacity.memory)),
+            kind,
+        ));
     }
     kinds.sort_by_key(|&(merit, _)| merit);
     let mut distinct: Vec<Kind> = Vec::new();
-    for (_, kind) in kinds.iter().take_while(|((is_misplaced, Reverse(room), ..), _)| !is_misplaced && *room > 0) {
-        if distinct.len() < KINDS_TRIED && distinct.iter().all(|other| !are_alike(&other.spec, &kind.spec, need)) {
+    for (_, kind) in
+        kinds.iter().take_while(|((is_misplaced, Reverse(room), ..), _)| !is_misplaced && *room > 0)
+    {
+        if distinct.len() < KINDS_TRIED
+            && distinct.iter().all(|other| !are_alike(&other.spec, &kind.spec, need))
+        {
             distinct.push(kind.clone());
         }
     }
@@ -214,10 +266,13 @@ pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Ve
         Some(zone) => kind.in_zone(zone),
         None => kind,
     };
-    let Some((need, machine)) = need.zip(machine) else { return distinct.into_iter().map(zoned).collect() };
+    let Some((need, machine)) = need.zip(machine) else {
+        return distinct.into_iter().map(zoned).collect();
+    };
     if distinct.is_empty() {
         let group = Some(group.clone()).filter(|group| *group != NodeSpec::default().group);
-        let options = NodeOptions { cores: Some(CORE), memory: Some(GIB), group, ..Default::default() };
+        let options =
+            NodeOptions { cores: Some(CORE), memory: Some(GIB), group, ..Default::default() };
         let plain = Kind { like: None, options, spec: NodeSpec::default() };
         distinct.push(kinds.into_iter().next().map_or(plain, |(_, kind)| kind));
     }

@@ -33,8 +33,9 @@ fn gap(node: &Node, cause: &Cause) -> Fraction {
 fn near_misses(shortage: &Shortage) -> Vec<(NodeId, Vec<Cause>)> {
     let miss = |(id, node, causes): (NodeId, &Node, Vec<Cause>)| {
         let worst = causes.iter().map(|cause| gap(node, cause)).max()?;
-        let is_open =
-            shortage.in_scope(id) && !node.spec.keeps_its_work() && causes.iter().all(Cause::yields_to_eviction);
+        let is_open = shortage.in_scope(id)
+            && !node.spec.keeps_its_work()
+            && causes.iter().all(Cause::yields_to_eviction);
         (is_open && worst <= Fraction::new(1, 1)).then_some((worst, id, causes))
     };
     let mut misses: Vec<_> = shortage.diagnose().filter_map(miss).collect();
@@ -51,16 +52,29 @@ fn evictees(
     may_leave: impl Fn(WorkId) -> bool,
 ) -> Option<Vec<WorkId>> {
     let at = &shortage.at;
-    let (work, memory) =
-        (|resident| at.locate(resident).0, |id| at.ask(id).holds(&at.nodes[*node], &at.settings).memory);
-    let was_there = |&resident: &_| cluster.has_work(work(resident)) && cluster.has_resident(resident);
-    let candidates = at.residents_on(*node).filter(was_there).filter(|&resident| may_leave(work(resident))).collect();
+    let (work, memory) = (
+        |resident| at.locate(resident).0,
+        |id| at.ask(id).holds(&at.nodes[*node], &at.settings).memory,
+    );
+    let was_there =
+        |&resident: &_| cluster.has_work(work(resident)) && cluster.has_resident(resident);
+    let candidates = at
+        .residents_on(*node)
+        .filter(was_there)
+        .filter(|&resident| may_leave(work(resident)))
+        .collect();
     let matters = |cause: &Cause| causes.iter().any(|other| other.code() == cause.code());
-    let leaving = shortage.placer().least_to_leave(at.nodes[*node].clone(), candidates, matters, |leaving| {
-        let sum =
-            |figure: &dyn Fn(WorkId) -> u64| leaving.iter().map(|&one| u128::from(figure(work(one)))).sum::<u128>();
-        (leaving.len(), sum(&|id| at.strength(id).0), sum(&memory), leaving.to_vec())
-    })?;
+    let leaving = shortage.placer().least_to_leave(
+        at.nodes[*node].clone(),
+        candidates,
+        matters,
+        |leaving| {
+            let sum = |figure: &dyn Fn(WorkId) -> u64| {
+                leaving.iter().map(|&one| u128::from(figure(work(one)))).sum::<u128>()
+            };
+            (leaving.len(), sum(&|id| at.strength(id).0), sum(&memory), leaving.to_vec())
+        },
+    )?;
     let mut ids: Vec<_> = leaving.into_iter().map(work).collect();
     ids.sort_by_key(|&id| (Reverse(memory(id)), id));
     Some(ids)
@@ -68,13 +82,16 @@ fn evictees(
 
 /// The node for one replica or task that leaves `from`, best first, avoiding what the request itself needs where it can.
 fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage) -> Option<NodeId> {
-    let (mut mover, placer) = (Placer::new(cluster, cluster.ask(id)), shortage.need.placer(cluster));
+    let (mut mover, placer) =
+        (Placer::new(cluster, cluster.ask(id)), shortage.need.placer(cluster));
     mover.vacate(from);
     let open = |&(id, node): &(NodeId, &Node)| {
         id != from && !node.spec.protected && shortage.at.nodes.get(id).is_some_and(Node::is_up)
     };
-    let rooms =
-        cluster.nodes_of(cluster.ask(id).group).filter(open).map(|(id, node)| (id, node, mover.room(node).count));
+    let rooms = cluster
+        .nodes_of(cluster.ask(id).group)
+        .filter(open)
+        .map(|(id, node)| (id, node, mover.room(node).count));
     let best = rooms
         .filter(|&(.., room)| room > 0)
         .min_by_key(|&(id, node, room)| (placer.room(node).count == 1, Reverse(room), id));
@@ -82,17 +99,28 @@ fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage)
 }
 
 /// Moves the replica or task that cannot grow where it stands to a node where it can.
-pub(super) fn move_grower(cluster: &Cluster, shortage: &Shortage, watch: &Watch) -> Option<Vec<Command>> {
+pub(super) fn move_grower(
+    cluster: &Cluster,
+    shortage: &Shortage,
+    watch: &Watch,
+) -> Option<Vec<Command>> {
     let Scope::InPlace { hosts, failing } = &shortage.scope else { return None };
     let (&from, mut grown) = (failing.keys().next()?, shortage.need.placer(cluster));
     grown.vacate(from);
     // Its other tasks on the target will have grown too.
     let room = |id, node: &Node| {
-        grown.room(node).count.saturating_sub(hosts.iter().filter(|&&host| host == id).count() as u64)
+        grown
+            .room(node)
+            .count
+            .saturating_sub(hosts.iter().filter(|&&host| host == id).count() as u64)
     };
-    let others = cluster.nodes_of(shortage.need.group()).filter(|&(id, node)| id != from && !node.spec.protected);
-    let (_, to) =
-        others.map(|(id, node)| (Reverse(room(id, node)), id)).min().filter(|(Reverse(room), _)| *room > 0)?;
+    let others = cluster
+        .nodes_of(shortage.need.group())
+        .filter(|&(id, node)| id != from && !node.spec.protected);
+    let (_, to) = others
+        .map(|(id, node)| (Reverse(room(id, node)), id))
+        .min()
+        .filter(|(Reverse(room), _)| *room > 0)?;
     let step = Move { work: shortage.need.id(cluster)?, from, to };
     commands_for(cluster, &[step], &|_, Move { to, .. }| room(to, &cluster.nodes[to]) > 0, watch)
 }
@@ -109,15 +137,28 @@ impl Trial<'_> {
             // A place to go costs a scan of the nodes, so it is sought only for the residents that are chosen.
             let mut stuck = Vec::new();
             while stuck.len() < NODES_TRIED {
-                let may_leave = |id| cluster.may_move(id) && self.is_bystander(id, shortage) && !stuck.contains(&id);
+                let may_leave = |id| {
+                    cluster.may_move(id) && self.is_bystander(id, shortage) && !stuck.contains(&id)
+                };
                 let work = *evictees(cluster, shortage, &miss, may_leave)?.first()?;
-                let step = destination(cluster, work, miss.0, shortage).map(|to| Move { work, from: miss.0, to });
+                let step = destination(cluster, work, miss.0, shortage).map(|to| Move {
+                    work,
+                    from: miss.0,
+                    to,
+                });
                 let takes_room = |after: &Cluster, Move { to, .. }| {
-                    let room = |cluster: &Cluster| shortage.need.placer(cluster).room(&cluster.nodes[to]).count;
+                    let room = |cluster: &Cluster| {
+                        shortage.need.placer(cluster).room(&cluster.nodes[to]).count
+                    };
                     room(after) < room(cluster)
                 };
                 match step.and_then(|step| {
-                    commands_for(cluster, &[step], &|after, step| !takes_room(after, step), self.watch)
+                    commands_for(
+                        cluster,
+                        &[step],
+                        &|after, step| !takes_room(after, step),
+                        self.watch,
+                    )
                 }) {
                     Some(steps) => return Some(steps),
                     None => stuck.push(work),
@@ -125,7 +166,8 @@ impl Trial<'_> {
             }
             None
         };
-        move_grower(cluster, shortage, self.watch).or_else(|| near_misses(shortage).into_iter().find_map(clear))
+        move_grower(cluster, shortage, self.watch)
+            .or_else(|| near_misses(shortage).into_iter().find_map(clear))
     }
 
     pub(super) fn idle_domains(&self) -> Vec<Attempt> {
@@ -135,12 +177,21 @@ impl Trial<'_> {
                     && self.is_bystander(id, shortage)
             };
             let misses = near_misses(shortage);
-            let ways = misses.iter().filter_map(|miss| evictees(cluster, shortage, miss, may_leave));
-            let fewest = ways.min_by_key(|ids| (ids.len(), ids.iter().map(|&id| cluster.strength(id).0).sum::<u64>()));
+            let ways =
+                misses.iter().filter_map(|miss| evictees(cluster, shortage, miss, may_leave));
+            let fewest = ways.min_by_key(|ids| {
+                (ids.len(), ids.iter().map(|&id| cluster.strength(id).0).sum::<u64>())
+            });
             // On a drain, what has nowhere to go can itself stand down.
-            let is_drained = matches!((self.request, &shortage.need), (Command::Node { .. }, Need::Replica(_)));
-            let ids = fewest.or_else(|| Some(vec![shortage.need.id(cluster).filter(|_| is_drained)?]))?;
-            Some(ids.into_iter().map(|id| Command::domain(DomainVerb::Idle, cluster.work_name(id))).collect())
+            let is_drained =
+                matches!((self.request, &shortage.need), (Command::Node { .. }, Need::Replica(_)));
+            let ids =
+                fewest.or_else(|| Some(vec![shortage.need.id(cluster).filter(|_| is_drained)?]))?;
+            Some(
+                ids.into_iter()
+                    .map(|id| Command::domain(DomainVerb::Idle, cluster.work_name(id)))
+                    .collect(),
+            )
         });
         self.before_request(Remedy::Idle, steps)
     }
@@ -153,15 +204,19 @@ impl Trial<'_> {
             NodeState::Down => Some(Command::node(NodeVerb::Recover, &node.name)),
         };
         if let Refusal::OverShare { group, .. } = self.refusal {
-            let all = self.cluster.nodes_of(group).filter_map(|(_, node)| reopen(node)).take(MOST_STEPS);
+            let all =
+                self.cluster.nodes_of(group).filter_map(|(_, node)| reopen(node)).take(MOST_STEPS);
             return self.before_request(Remedy::Reopen, Some(all.collect()));
         }
         let steps = self.step_by_step(|cluster, shortage| {
             let only_closed = |causes: &[Cause]| matches!(causes, [Cause::Cordoned | Cause::Down]);
-            let closed = shortage.diagnose().filter(|(id, _, causes)| only_closed(causes) && shortage.in_scope(*id));
+            let closed = shortage
+                .diagnose()
+                .filter(|(id, _, causes)| only_closed(causes) && shortage.in_scope(*id));
             // The state before the request counts: a drain has cordoned its own node by now.
-            let steps =
-                closed.filter_map(|(id, _, causes)| Some((causes == [Cause::Down], reopen(cluster.nodes.get(id)?)?)));
+            let steps = closed.filter_map(|(id, _, causes)| {
+                Some((causes == [Cause::Down], reopen(cluster.nodes.get(id)?)?))
+            });
             steps.min_by_key(|&(is_down, _)| is_down).map(|(_, step)| vec![step])
         });
         self.before_request(Remedy::Reopen, steps)

@@ -102,7 +102,9 @@ type Attempt = (Remedy, Vec<Command>, Command);
 /// The first thing that found too few nodes.
 fn shortage_of(refusal: &Refusal) -> Option<Shortage> {
     match refusal {
-        Refusal::NoCapacity(shortage) | Refusal::TooFewPlaces { shortage, .. } => Some((**shortage).clone()),
+        Refusal::NoCapacity(shortage) | Refusal::TooFewPlaces { shortage, .. } => {
+            Some((**shortage).clone())
+        }
         Refusal::CannotDrain { losses, after, .. } => losses.shortages(after).next(),
         _ => None,
     }
@@ -135,7 +137,8 @@ impl Trial<'_> {
     fn is_barred(&self, step: &Command) -> bool {
         let cluster = self.cluster;
         let node = |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.protected);
-        let keeps_work = |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.keeps_its_work());
+        let keeps_work =
+            |name: &Name| cluster.nodes.named(name).is_some_and(|node| node.spec.keeps_its_work());
         let domain = |name: &Name| cluster.domains.named(name).map(|domain| &domain.spec);
         let stays = |id: Option<WorkId>| id.is_some_and(|id| !cluster.may_move(id));
         match &*cluster.resolve(step) {
@@ -147,7 +150,9 @@ impl Trial<'_> {
                 stays(cluster.jobs.id(name).map(WorkId::Job)) || keeps_work(from) || node(to)
             }
             Command::Evict { node: from, .. } => keeps_work(from),
-            Command::Job { name, .. } => cluster.jobs.named(name).is_some_and(|job| job.spec.protected),
+            Command::Job { name, .. } => {
+                cluster.jobs.named(name).is_some_and(|job| job.spec.protected)
+            }
             Command::Domain { name, verb: DomainVerb::Idle } => {
                 domain(name).is_some_and(|spec| !make_room::may_idle(spec))
             }
@@ -196,11 +201,15 @@ impl Trial<'_> {
         let mut steps = self.trim_steps(steps, &request);
         let mut outcome = self.cluster.apply_all(&steps, self.watch).ok()?;
         outcome.then(outcome.cluster.judge(&request, self.watch).ok()?);
-        if steps.iter().any(|step| self.is_barred(step)) || self.disturbs_protected(&steps, &outcome) {
+        if steps.iter().any(|step| self.is_barred(step))
+            || self.disturbs_protected(&steps, &outcome)
+        {
             return None;
         }
-        let (remedy, cost) =
-            (add_nodes::recount(self.cluster, remedy, &steps), Cost::of(self.cluster, &steps, &outcome));
+        let (remedy, cost) = (
+            add_nodes::recount(self.cluster, remedy, &steps),
+            Cost::of(self.cluster, &steps, &outcome),
+        );
         let evicts = steps.iter().any(|step| matches!(step, Command::Evict { .. }));
         steps.push(request);
         if evicts {
@@ -210,7 +219,10 @@ impl Trial<'_> {
     }
 
     /// Asks `next` for more steps for as long as the request finds too few nodes.
-    fn step_by_step(&self, next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>) -> Option<Vec<Command>> {
+    fn step_by_step(
+        &self,
+        next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>,
+    ) -> Option<Vec<Command>> {
         self.step_by_step_up_to(MOST_STEPS, next)
     }
 
@@ -219,7 +231,8 @@ impl Trial<'_> {
         most: usize,
         mut next: impl FnMut(&Cluster, &Shortage) -> Option<Vec<Command>>,
     ) -> Option<Vec<Command>> {
-        let (mut steps, mut cluster, mut refusal) = (Vec::new(), self.cluster.clone(), self.refusal.clone());
+        let (mut steps, mut cluster, mut refusal) =
+            (Vec::new(), self.cluster.clone(), self.refusal.clone());
         while moves::count_moves(&steps) <= most && steps.len() <= 4 * most {
             let more = next(&cluster, &shortage_of(&refusal)?).filter(|more| !more.is_empty())?;
             cluster = cluster.apply_all(&more, self.watch).ok()?.cluster;
@@ -239,10 +252,14 @@ impl Trial<'_> {
     /// Brings back a domain that is in the wrong state for the request.
     fn prepare(&self) -> Vec<Attempt> {
         use DomainVerb::{Enable, Idle, Wake};
-        let Refusal::WrongState { kind: Kind::Domain, name, .. } = self.refusal else { return Vec::new() };
+        let Refusal::WrongState { kind: Kind::Domain, name, .. } = self.refusal else {
+            return Vec::new();
+        };
         let attempt = |step| match self.request {
             Command::Domain { verb: Idle, .. } => None,
-            Command::Domain { verb: Wake | Enable, .. } => Some((Remedy::Prepare, Vec::new(), step)),
+            Command::Domain { verb: Wake | Enable, .. } => {
+                Some((Remedy::Prepare, Vec::new(), step))
+            }
             request => Some((Remedy::Prepare, vec![step], request.clone())),
         };
         [Wake, Enable].into_iter().filter_map(|verb| attempt(Command::domain(verb, name))).collect()
@@ -262,7 +279,8 @@ impl Trial<'_> {
     fn queue(&self) -> Vec<Attempt> {
         let mut request = self.resolved.clone();
         let (Command::Submit { queue, .. }
-        | Command::Job { queue, edit: JobEdit::Rescale(_) | JobEdit::Clone { .. }, .. }) = &mut request
+        | Command::Job { queue, edit: JobEdit::Rescale(_) | JobEdit::Clone { .. }, .. }) =
+            &mut request
         else {
             return Vec::new();
         };

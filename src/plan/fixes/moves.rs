@@ -17,7 +17,9 @@ const STARTS: u64 = 6;
 pub(super) fn count_moves(steps: &[Command]) -> usize {
     steps
         .iter()
-        .filter(|step| !matches!(step, Command::Node { verb: NodeVerb::Cordon | NodeVerb::Uncordon, .. }))
+        .filter(|step| {
+            !matches!(step, Command::Node { verb: NodeVerb::Cordon | NodeVerb::Uncordon, .. })
+        })
         .count()
 }
 
@@ -28,7 +30,9 @@ impl Trial<'_> {
         if let Command::Node { name, .. } = self.request {
             let leaving = before.select_nodes(name, |_| Ok(())).ok()?;
             let role = |_, id, node| match Role::usual(before, id, node) {
-                Role::Fixed if leaving.contains(&node) && !before.ask(id).ends_with_node() => Role::Free,
+                Role::Fixed if leaving.contains(&node) && !before.ask(id).ends_with_node() => {
+                    Role::Free
+                }
                 usual => usual,
             };
             let mut board = Board::new(before, group, None, &role, self.watch);
@@ -37,7 +41,9 @@ impl Trial<'_> {
             return board.close(&bins).then_some(board);
         }
         let id = shortage.need.id(at);
-        let role = |resident, work, node: NodeId| match before.has_work(work) && before.has_resident(resident) {
+        let role = |resident, work, node: NodeId| match before.has_work(work)
+            && before.has_resident(resident)
+        {
             true if Some(work) != id || matches!(shortage.scope, Scope::InPlace { .. }) => {
                 Role::usual(before, work, node)
             }
@@ -53,27 +59,51 @@ impl Trial<'_> {
             board.tolerate(|node| !failing.contains_key(&node));
             return Some(board);
         }
-        let mut board = Board::new(at, group, Some(id.map_or(shortage.need.ask(), |id| at.ask(id))), &role, self.watch);
+        let mut board = Board::new(
+            at,
+            group,
+            Some(id.map_or(shortage.need.ask(), |id| at.ask(id))),
+            &role,
+            self.watch,
+        );
         board.tolerate(|_| true);
-        let missing = id.map(|id| at.strength(id)).map_or(u64::MAX, |(has, wants)| wants.saturating_sub(has));
-        let count = if shortage.scope == Scope::Group { missing.clamp(1, shortage.progress.wanted.max(1)) } else { 1 };
+        let missing =
+            id.map(|id| at.strength(id)).map_or(u64::MAX, |(has, wants)| wants.saturating_sub(has));
+        let count = if shortage.scope == Scope::Group {
+            missing.clamp(1, shortage.progress.wanted.max(1))
+        } else {
+            1
+        };
         let is_few = count <= (10 * (board.items.len() + board.bins.len())) as u64;
         (is_few && board.add_coming(id, count, |node| shortage.in_scope(node))).then_some(board)
     }
 
     /// Fewer than `to_beat` moves, in order, that end this shortage; and how few there could be.
-    fn search(&self, before: &Cluster, shortage: &Shortage, to_beat: usize) -> Option<(Option<Vec<Move>>, usize)> {
-        let mut board = self.wished(before, shortage).filter(|board| shortage.excess.is_none() && board.may_fit())?;
-        let is_placing = shortage.scope == Scope::Group && !matches!(self.request, Command::Node { .. });
+    fn search(
+        &self,
+        before: &Cluster,
+        shortage: &Shortage,
+        to_beat: usize,
+    ) -> Option<(Option<Vec<Move>>, usize)> {
+        let mut board = self
+            .wished(before, shortage)
+            .filter(|board| shortage.excess.is_none() && board.may_fit())?;
+        let is_placing =
+            shortage.scope == Scope::Group && !matches!(self.request, Command::Node { .. });
         let least = if is_placing { board.least_moves()?.max(1) } else { 1 };
-        let (mut best, mut start, effort) = (None::<Vec<Move>>, None, board.effort().min(MOST_EFFORT));
+        let (mut best, mut start, effort) =
+            (None::<Vec<Move>>, None, board.effort().min(MOST_EFFORT));
         if board.is_sound() && board.displaced == 0 {
             // What is in the way is a rule that the board does not know.
             return None;
         }
         let (mark, end, floor) = (board.mark(), board.spent + effort, board.displaced.max(least));
         while best.as_ref().map_or(to_beat, Vec::len) > least && !board.is_past(end) {
-            let share = if best.is_some() || to_beat <= MOST_MOVES { effort / STARTS / 2 } else { effort / 2 };
+            let share = if best.is_some() || to_beat <= MOST_MOVES {
+                effort / STARTS / 2
+            } else {
+                effort / 2
+            };
             if board.repair(share) {
                 board.spare_moves(floor, effort / STARTS);
                 let start = start.get_or_insert_with(|| {
@@ -96,10 +126,15 @@ impl Trial<'_> {
                 let (moves, least) = self.search(cluster, shortage, to_beat)?;
                 bound.get_or_insert(least);
                 // Where the scheduler chooses, its own choice is tried before the board's.
-                let commands = |any_will_do| commands_for(cluster, moves.as_ref()?, &|_, _| any_will_do, self.watch);
-                let is_enough =
-                    |steps: &Vec<_>| cluster.apply_all(steps.iter().chain([self.request]), self.watch).is_ok();
-                commands(true).filter(|steps| !cluster.has_scheduler() || is_enough(steps)).or_else(|| commands(false))
+                let commands = |any_will_do| {
+                    commands_for(cluster, moves.as_ref()?, &|_, _| any_will_do, self.watch)
+                };
+                let is_enough = |steps: &Vec<_>| {
+                    cluster.apply_all(steps.iter().chain([self.request]), self.watch).is_ok()
+                };
+                commands(true)
+                    .filter(|steps| !cluster.has_scheduler() || is_enough(steps))
+                    .or_else(|| commands(false))
             })
         });
         let steps = searched.flatten().filter(|steps| count_moves(steps) < to_beat).or(obvious);

@@ -18,15 +18,20 @@ pub fn is_spread(need: &Need) -> bool {
 
 /// Names that no zone has.
 pub fn further(cluster: &Cluster) -> impl Iterator<Item = Name> {
-    let taken: IndexSet<_> = cluster.nodes.values().filter_map(|node| node.spec.zone.as_ref()).collect();
-    (1u64..).map(|number| Name::from(format!("new-zone{number}"))).filter(move |name| !taken.contains(name))
+    let taken: IndexSet<_> =
+        cluster.nodes.values().filter_map(|node| node.spec.zone.as_ref()).collect();
+    (1u64..)
+        .map(|number| Name::from(format!("new-zone{number}")))
+        .filter(move |name| !taken.contains(name))
 }
 
 /// The zones that each need a node for a zone-spread shortage: real ones first, and then further ones.
 /// `None` if zones do not matter to it.
 pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
     let real = of_group(cluster, shortage.need.group());
-    let (Need::Replica(domain), true) = (&shortage.need, is_spread(&shortage.need) && !real.is_empty()) else {
+    let (Need::Replica(domain), true) =
+        (&shortage.need, is_spread(&shortage.need) && !real.is_empty())
+    else {
         return None;
     };
     let (hosts, wanted) = match &shortage.scope {
@@ -40,12 +45,19 @@ pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
         }
         Scope::Group | Scope::Named(_) => (&domain.hosts, shortage.progress.wanted),
     };
-    let has_room =
-        |(id, _, causes): &(_, _, Vec<_>)| causes.is_empty() && shortage.scope == Scope::Group && !hosts.contains(id);
-    let with_room: IndexSet<_> = shortage.diagnose().filter(has_room).map(|(_, node, _)| node.zone()).collect();
+    let has_room = |(id, _, causes): &(_, _, Vec<_>)| {
+        causes.is_empty() && shortage.scope == Scope::Group && !hosts.contains(id)
+    };
+    let with_room: IndexSet<_> =
+        shortage.diagnose().filter(has_room).map(|(_, node, _)| node.zone()).collect();
     let taken: IndexSet<_> = hosts.iter().map(|&host| shortage.at.nodes[host].zone()).collect();
-    let open = real
-        .iter()
-        .filter(|&name| [&with_room, &taken].iter().all(|zones| !zones.contains(&Place::Named(name.clone()))));
-    Some(open.cloned().chain(further(cluster)).take((wanted as usize).saturating_sub(with_room.len())).collect())
+    let open = real.iter().filter(|&name| {
+        [&with_room, &taken].iter().all(|zones| !zones.contains(&Place::Named(name.clone())))
+    });
+    Some(
+        open.cloned()
+            .chain(further(cluster))
+            .take((wanted as usize).saturating_sub(with_room.len()))
+            .collect(),
+    )
 }

@@ -28,22 +28,32 @@ pub(super) struct Growth<'a> {
 }
 
 impl<'a> Growth<'a> {
-    pub fn new(forecast: &Forecast, cluster: &'a Cluster, watch: &'a Watch) -> Result<Self, Refusal> {
+    pub fn new(
+        forecast: &Forecast,
+        cluster: &'a Cluster,
+        watch: &'a Watch,
+    ) -> Result<Self, Refusal> {
         let pattern = forecast.of.clone().unwrap_or_else(|| "*".into());
         let domains = cluster.select_domains(&pattern, |_| Ok(())).unwrap_or_default();
         let mut jobs = cluster.select_jobs(&pattern).unwrap_or_default();
         jobs.retain(|&id| cluster.jobs[id].check_editable(None).is_ok());
-        let (matching, has_services) = (jobs.len(), jobs.iter().any(|&id| cluster.jobs[id].spec.service));
+        let (matching, has_services) =
+            (jobs.len(), jobs.iter().any(|&id| cluster.jobs[id].spec.service));
         jobs.retain(|&id| match forecast.of {
             Some(_) => domains.is_empty(),
             None => cluster.jobs[id].spec.service || (domains.is_empty() && !has_services),
         });
-        let work: BTreeSet<_> =
-            domains.iter().copied().map(WorkId::Domain).chain(jobs.iter().copied().map(WorkId::Job)).collect();
+        let work: BTreeSet<_> = domains
+            .iter()
+            .copied()
+            .map(WorkId::Domain)
+            .chain(jobs.iter().copied().map(WorkId::Job))
+            .collect();
         if work.is_empty() {
             return Err(Refusal::not_found(Kind::Domain, &pattern));
         }
-        let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, watch)?.with_more_load();
+        let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, watch)?
+            .with_more_load();
         let by_name = || jobs.iter().map(|&id| cluster.jobs[id].name.clone()).collect();
         Ok(Self {
             cluster,
@@ -60,10 +70,17 @@ impl<'a> Growth<'a> {
     /// `course`, and then so many steps, if they are accepted.
     fn grow_unchecked<'w>(&self, course: &Course<'w>, steps: u64) -> Result<Course<'w>, Limit> {
         let (mut course, scale) = (course.clone(), Some(Scale { by: self.factor, times: steps }));
-        let domains =
-            self.domains.iter().map(|name| Command::Resize { name: name.clone(), options: Default::default(), scale });
+        let domains = self.domains.iter().map(|name| Command::Resize {
+            name: name.clone(),
+            options: Default::default(),
+            scale,
+        });
         let edit = JobEdit::Resize { options: Default::default(), scale };
-        let jobs = self.jobs.iter().map(|name| Command::Job { name: name.clone(), edit: edit.clone(), queue: None });
+        let jobs = self.jobs.iter().map(|name| Command::Job {
+            name: name.clone(),
+            edit: edit.clone(),
+            queue: None,
+        });
         course.take(domains.chain(jobs)).map_err(Limit::of)?;
         Ok(course)
     }
@@ -95,17 +112,27 @@ impl<'a> Growth<'a> {
             self.work.contains(&id).then(|| match id {
                 WorkId::Domain(id) => {
                     let spec = self.cluster.domains[id].spec.scaled(scale);
-                    Need::Replica(Domain::unplaced(self.cluster.domains[id].name.clone(), spec, Timers::starting(0)))
+                    Need::Replica(Domain::unplaced(
+                        self.cluster.domains[id].name.clone(),
+                        spec,
+                        Timers::starting(0),
+                    ))
                 }
-                WorkId::Job(id) => {
-                    Need::Task(self.cluster.jobs[id].name.clone(), self.cluster.jobs[id].spec.scaled(scale))
-                }
+                WorkId::Job(id) => Need::Task(
+                    self.cluster.jobs[id].name.clone(),
+                    self.cluster.jobs[id].spec.scaled(scale),
+                ),
             })
         });
     }
 
     /// Makes the board's moves while the work has its present size, and then grows it.
-    pub fn carry_out(&self, start: &mut Board<'_>, board: &Board<'_>, steps: u64) -> Option<Course<'a>> {
+    pub fn carry_out(
+        &self,
+        start: &mut Board<'_>,
+        board: &Board<'_>,
+        steps: u64,
+    ) -> Option<Course<'a>> {
         let moves = start.order(&board.moves())?;
         // Where the scheduler chooses, its own choice is tried before the board's.
         let attempt = |any_will_do: bool| {
@@ -113,12 +140,15 @@ impl<'a> Growth<'a> {
             course.make(&moves, &|_, _| any_will_do);
             self.grow(Some(&course).filter(|course| course.is_harmless())?, steps).ok()
         };
-        attempt(true).or_else(|| (self.cluster.has_scheduler() && start.is_small()).then(|| attempt(false))?)
+        attempt(true).or_else(|| {
+            (self.cluster.has_scheduler() && start.is_small()).then(|| attempt(false))?
+        })
     }
 
     /// The board with so many steps of growth on it, and these bins left empty.
     fn packed<'b>(&self, start: &Board<'b>, steps: u64, spare: &[usize]) -> Option<Board<'b>> {
-        let (mut board, effort) = (start.clone(), start.effort() / if start.is_small() { 20 } else { 4 });
+        let (mut board, effort) =
+            (start.clone(), start.effort() / if start.is_small() { 20 } else { 4 });
         self.resize(&mut board, steps);
         (board.close(spare) && board.may_fit() && board.repair(effort)).then_some(())?;
         board.spare_moves(0, effort / 2);
@@ -150,8 +180,10 @@ impl<'a> Growth<'a> {
 
     /// As [`Self::reach`], with the largest node emptied. Room in one piece is of most use when a node is lost.
     fn reach_with_spare(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
-        let bins = start.bins.iter().enumerate().filter(|(_, bin)| bin.takes && bin.anchor.is_none());
-        let (spare, _) = bins.min_by_key(|(_, bin)| (Reverse(bin.room.0[Load::MEMORY].to_bits()), bin.natives))?;
+        let bins =
+            start.bins.iter().enumerate().filter(|(_, bin)| bin.takes && bin.anchor.is_none());
+        let (spare, _) =
+            bins.min_by_key(|(_, bin)| (Reverse(bin.room.0[Load::MEMORY].to_bits()), bin.natives))?;
         let board = self.packed(start, steps, &[spare])?;
         self.carry_out(start, &board, steps)
     }

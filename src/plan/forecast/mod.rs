@@ -85,7 +85,11 @@ impl Outlook {
     /// When it runs out as things stand, and after moves. `None` if that is further than a forecast looks.
     pub fn ends(&self, forecast: &Forecast, cluster: &Cluster) -> [Option<Clock>; 2] {
         let end = |steps, has_run_out| {
-            if has_run_out { Some(Forecast::start(cluster)) } else { forecast.end_of(cluster, steps) }
+            if has_run_out {
+                Some(Forecast::start(cluster))
+            } else {
+                forecast.end_of(cluster, steps)
+            }
         };
         [end(self.steps, self.has_run_out[0]), end(self.steps_with_moves, self.has_run_out[1])]
     }
@@ -135,8 +139,14 @@ impl Growth<'_> {
     }
 
     /// The most steps, above `steps`, that moves were found for.
-    fn with_moves<'w>(&'w self, start: &mut Board<'w>, steps: u64, bound: u64) -> Option<(u64, Course<'w>)> {
-        let (mut board, effort) = (start.clone(), start.effort() / if start.is_small() { 10 } else { 5 });
+    fn with_moves<'w>(
+        &'w self,
+        start: &mut Board<'w>,
+        steps: u64,
+        bound: u64,
+    ) -> Option<(u64, Course<'w>)> {
+        let (mut board, effort) =
+            (start.clone(), start.effort() / if start.is_small() { 10 } else { 5 });
         let mut packs = |count| {
             self.watch.report(count - steps, bound - steps);
             self.resize(&mut board, count);
@@ -155,15 +165,25 @@ impl Growth<'_> {
             }
         }
         // The scheduler or the target allows less than the board does. An even load leaves most room for a failure.
-        let even = Some(self.cluster).filter(|_| self.safety.target.is_on() && start.is_small()).and_then(|cluster| {
-            let mut course = Course::new(cluster, self.watch);
-            course.take(Rebalance::default().most_even(cluster, self.watch).ok()?.0.commands).ok().map(|()| course)
-        });
+        let even = Some(self.cluster)
+            .filter(|_| self.safety.target.is_on() && start.is_small())
+            .and_then(|cluster| {
+                let mut course = Course::new(cluster, self.watch);
+                course
+                    .take(Rebalance::default().most_even(cluster, self.watch).ok()?.0.commands)
+                    .ok()
+                    .map(|()| course)
+            });
         let mut best = None;
-        most(steps, if start.is_small() { top.max(if even.is_some() { bound } else { 0 }) } else { steps }, |count| {
-            let course = self.reach(start, count).or_else(|| self.grow(even.as_ref()?, count).ok());
-            course.map(|course| best = Some((count, course))).is_some()
-        });
+        most(
+            steps,
+            if start.is_small() { top.max(if even.is_some() { bound } else { 0 }) } else { steps },
+            |count| {
+                let course =
+                    self.reach(start, count).or_else(|| self.grow(even.as_ref()?, count).ok());
+                course.map(|course| best = Some((count, course))).is_some()
+            },
+        );
         best
     }
 
@@ -184,7 +204,8 @@ impl Growth<'_> {
             board.bins.iter().all(|bin| bin.most.fits(slack))
         };
         let known = if needs_spare { 0 } else { in_place };
-        let in_sum = most_where(known, &|board| board.may_fit() && (!needs_spare || has_spare(board)));
+        let in_sum =
+            most_where(known, &|board| board.may_fit() && (!needs_spare || has_spare(board)));
         let (steps, standing, limit) = match may_grow {
             true => self.as_things_stand(in_place)?,
             false => (0, Course::new(self.cluster, self.watch), None),
@@ -214,7 +235,8 @@ impl Growth<'_> {
         };
         let mut course = Course::new(self.cluster, self.watch);
         make_room(&mut course, usize::MAX);
-        let moves_help = pending(course.cluster()).is_empty() && self.safety.holds(course.cluster());
+        let moves_help =
+            pending(course.cluster()).is_empty() && self.safety.holds(course.cluster());
         if !moves_help {
             course = Course::new(self.cluster, self.watch);
         }
@@ -223,12 +245,19 @@ impl Growth<'_> {
         let (rest, outlook) = from_there.count_steps(moves_help)?;
         course.join(rest);
         let limit = Some(Limit::Unsafe(Breach::Pending(self.cluster.work_name(first).clone())));
-        Ok((course.finish()?, Outlook { steps: 0, limit, has_run_out: [true, !moves_help], ..outlook }))
+        Ok((
+            course.finish()?,
+            Outlook { steps: 0, limit, has_run_out: [true, !moves_help], ..outlook },
+        ))
     }
 
     fn trends(&self, board: &mut Board<'_>, steps: u64) -> Vec<Trend> {
-        let grows = |bin: &&super::search::Bin| self.groups.contains(&self.cluster.nodes[bin.node].spec.group);
-        let used = |board: &Board<'_>| board.bins.iter().filter(grows).map(|bin| bin.fixed + bin.load).sum::<Load>();
+        let grows = |bin: &&super::search::Bin| {
+            self.groups.contains(&self.cluster.nodes[bin.node].spec.group)
+        };
+        let used = |board: &Board<'_>| {
+            board.bins.iter().filter(grows).map(|bin| bin.fixed + bin.load).sum::<Load>()
+        };
         let capacity: Load = board.bins.iter().filter(grows).map(|bin| bin.capacity).sum();
         // Over several steps, so that small sizes are not rounded away.
         let [later, now] = [steps.clamp(1, 12), 0].map(|steps| {
@@ -243,8 +272,9 @@ impl Growth<'_> {
             growing: (later - now).0[axis] / unit.used_after(self.factor, steps.clamp(1, 12)),
         };
         let mut trends = vec![trend(Load::MEMORY), trend(Load::THREADS)];
-        let part =
-            |trend: &Trend| (trend.growing > 0.0, trend.used_after(self.factor, steps) / trend.capacity.max(1.0));
+        let part = |trend: &Trend| {
+            (trend.growing > 0.0, trend.used_after(self.factor, steps) / trend.capacity.max(1.0))
+        };
         trends.sort_by(|a, b| part(b).partial_cmp(&part(a)).unwrap_or(std::cmp::Ordering::Equal));
         trends
     }
@@ -259,7 +289,8 @@ impl Limit {
     fn of(refusal: Refusal) -> Self {
         if let Refusal::NoCapacity(shortage) = &refusal
             && let (Scope::InPlace { failing, .. }, None) = (&shortage.scope, &shortage.excess)
-            && let Some((node, cause)) = failing.iter().find_map(|(&node, causes)| Some((node, causes.first()?)))
+            && let Some((node, cause)) =
+                failing.iter().find_map(|(&node, causes)| Some((node, causes.first()?)))
         {
             let (work, node) = (shortage.need.name().clone(), shortage.at.nodes[node].name.clone());
             return Self::Node { work, node, resource: cause.code().into() };
@@ -292,7 +323,12 @@ impl Forecast {
 
     /// For one scenario among others, and without the purchase. A scenario that is safer than `main` is not held to
     /// a stricter target, or it would seem to run out sooner.
-    pub fn outlook(&self, cluster: &Cluster, main: &Safety<'_>, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
+    pub fn outlook(
+        &self,
+        cluster: &Cluster,
+        main: &Safety<'_>,
+        watch: &Watch,
+    ) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, watch)?;
         Growth { safety: growth.safety.clone().with_excuses_of(main), ..growth }.outlook()
     }
@@ -301,10 +337,18 @@ impl Forecast {
     pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, watch)?;
         let (plan, outlook) = growth.outlook()?;
-        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room) && outlook.steps_with_moves < RESIZES;
-        let wanted = self.lasts.map_or(0, |lasts| lasts / self.every).clamp(outlook.steps_with_moves + 1, RESIZES + 1);
+        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room)
+            && outlook.steps_with_moves < RESIZES;
+        let wanted = self
+            .lasts
+            .map_or(0, |lasts| lasts / self.every)
+            .clamp(outlook.steps_with_moves + 1, RESIZES + 1);
         let is_needed = self.lasts.is_none() || !outlook.lasts(self);
         let purchase = (may_help && is_needed).then(|| growth.purchase(wanted)).flatten();
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((plan, Outlook { purchase, ..outlook })) }
+        if watch.cancelled() {
+            Err(Refusal::Cancelled)
+        } else {
+            Ok((plan, Outlook { purchase, ..outlook }))
+        }
     }
 }

@@ -32,22 +32,33 @@ impl Growth<'_> {
     fn wares(&self, board: &Board<'_>, lack: Load) -> Vec<(Ware, u64)> {
         let (cluster, mut sizes) = (self.cluster, std::collections::BTreeSet::new());
         let machines = cluster.catalog.machines.iter();
-        let pending: Vec<_> = pending(cluster).into_iter().map(|id| Takers::of(cluster, id)).collect();
-        let takes_pending = |spec: &NodeSpec| pending.iter().any(|it| it.include(&new_node(cluster, spec.template())));
+        let pending: Vec<_> =
+            pending(cluster).into_iter().map(|id| Takers::of(cluster, id)).collect();
+        let takes_pending = |spec: &NodeSpec| {
+            pending.iter().any(|it| it.include(&new_node(cluster, spec.template())))
+        };
         let is_of_use = |&(id, node): &(_, &Node)| {
             let is_open = !node.spec.restricted && node.spec.taints.is_empty();
             (is_open || takes_pending(&node.spec)) && !cluster.is_control_plane(id)
         };
-        let nodes = cluster.nodes.iter().filter(is_of_use).map(|(_, node)| (&node.name, &*node.spec));
+        let nodes =
+            cluster.nodes.iter().filter(is_of_use).map(|(_, node)| (&node.name, &*node.spec));
         let mut all: Vec<_> = machines.chain(nodes).collect();
         all.retain(|(_, it)| {
-            self.groups.contains(&it.group) && sizes.insert((&it.group, it.cores, it.memory, it.gpus, it.price))
+            self.groups.contains(&it.group)
+                && sizes.insert((&it.group, it.cores, it.memory, it.gpus, it.price))
         });
         let count = |spec: &NodeSpec| {
-            let room = board.axes.capacity(&Node::new(Name::default(), spec.clone().into(), &cluster.settings));
-            ((lack * room.inverse()).0.into_iter().fold(1.0, f64::max).ceil() as u64).min(limits::NODES)
+            let room = board.axes.capacity(&Node::new(
+                Name::default(),
+                spec.clone().into(),
+                &cluster.settings,
+            ));
+            ((lack * room.inverse()).0.into_iter().fold(1.0, f64::max).ceil() as u64)
+                .min(limits::NODES)
         };
-        let mut all: Vec<_> = all.into_iter().map(|(name, spec)| (name, spec, count(spec))).collect();
+        let mut all: Vec<_> =
+            all.into_iter().map(|(name, spec)| (name, spec, count(spec))).collect();
         all.sort_by_key(|&(_, spec, count)| {
             (spec.price.map_or(u64::MAX, |price| price.0.saturating_mul(count)), count)
         });
@@ -60,7 +71,9 @@ impl Growth<'_> {
                 all.push(kind);
             }
         }
-        all.into_iter().filter_map(|(name, _, count)| Some((Ware::like(cluster, name).ok()?, count))).collect()
+        all.into_iter()
+            .filter_map(|(name, _, count)| Some((Ware::like(cluster, name).ok()?, count)))
+            .collect()
     }
 
     fn with(&self, add: Command, steps: u64) -> Option<Plan> {
@@ -74,9 +87,14 @@ impl Growth<'_> {
 
     fn with_count(&self, ware: &Ware, count: u64, steps: u64, is_small: bool) -> Option<Plan> {
         // Too few to go round may be wanted in any of the zones.
-        let turns = if count < ware.zones.len() as u64 && is_small { ware.zones.len().min(ZONES_TRIED) } else { 1 };
+        let turns = if count < ware.zones.len() as u64 && is_small {
+            ware.zones.len().min(ZONES_TRIED)
+        } else {
+            1
+        };
         let zones = |first: usize| [&ware.zones[first..], &ware.zones[..first]].concat();
-        (0..turns).find_map(|first| self.with(ware.add(self.cluster, 0, count, &zones(first)), steps))
+        (0..turns)
+            .find_map(|first| self.with(ware.add(self.cluster, 0, count, &zones(first)), steps))
     }
 
     /// The fewest of the ware, from `least` up, with which the steps were seen to fit.
@@ -91,7 +109,9 @@ impl Growth<'_> {
         let stride = |nth: u32| ((1 << nth) / 2).max(nth.into()) * least.div_ceil(4);
         let mut too_few = least - 1;
         let mut found = None;
-        for count in (0..COUNTS_TRIED).map(|nth| least + stride(nth)).take_while(|_| !self.watch.cancelled()) {
+        for count in
+            (0..COUNTS_TRIED).map(|nth| least + stride(nth)).take_while(|_| !self.watch.cancelled())
+        {
             if !is_worth_it(too_few + 1) {
                 return None;
             }
@@ -125,13 +145,20 @@ impl Growth<'_> {
         let (lack, is_small) = (self.lack(&mut board, steps), board.is_small());
         let (all_pending, mut best) = (pending(self.cluster), None::<(usize, Purchase)>);
         for (ware, least) in self.wares(&board, lack) {
-            let buying = Growth { safety: self.safety.with_purchase(std::slice::from_ref(&ware)), ..self.clone() };
+            let buying = Growth {
+                safety: self.safety.with_purchase(std::slice::from_ref(&ware)),
+                ..self.clone()
+            };
             // A kind that places more of what is pending is better at any price.
             let left = all_pending.len() - buying.safety.placeable().len();
-            let rank = |left, count, price: Option<Decimal>| (left, price.map_or(u64::MAX, |price| price.0), count);
+            let rank = |left, count, price: Option<Decimal>| {
+                (left, price.map_or(u64::MAX, |price| price.0), count)
+            };
             let is_worth_it = |count| {
                 let to_beat = best.as_ref().map(|(left, it)| rank(*left, it.count, it.price));
-                to_beat.is_none_or(|to_beat| is_small && rank(left, count, ware.price_of(count)) < to_beat)
+                to_beat.is_none_or(|to_beat| {
+                    is_small && rank(left, count, ware.price_of(count)) < to_beat
+                })
             };
             if let Some((count, plan)) = buying.fewest(&ware, least, steps, is_small, is_worth_it) {
                 let assurance = buying.safety.assurance(&plan.outcome.cluster).ok()?;

@@ -66,7 +66,9 @@ impl<'a> Buyer<'a> {
     fn with(&self, counts: &[u64]) -> Result<Plenty, Obstacle> {
         let (mut course, mut stock) = (Course::new(self.cluster, self.watch), Stock::new());
         let take = |course: &mut Course<'_>, command: Command| {
-            course.take([command.clone()]).map_err(|refusal| Obstacle::Refused(command.into(), refusal.into()))
+            course
+                .take([command.clone()])
+                .map_err(|refusal| Obstacle::Refused(command.into(), refusal.into()))
         };
         for (at, (ware, &count)) in self.wares.iter().zip(counts).enumerate() {
             take(&mut course, ware.add(self.cluster, stock.len() as u64, count, &ware.zones))?;
@@ -87,9 +89,15 @@ impl<'a> Buyer<'a> {
         let plenty = loop {
             let plenty = self.with(&vec![count; self.wares.len()]);
             let left_pending = |after| pending.iter().map(|&id| missing(after, id)).sum::<u64>();
-            let waiting = plenty.as_ref().map(|it| self.left_waiting(&it.cluster) + left_pending(&it.cluster)).ok();
+            let waiting = plenty
+                .as_ref()
+                .map(|it| self.left_waiting(&it.cluster) + left_pending(&it.cluster))
+                .ok();
             // What still waits after more nodes have changed nothing waits for something else.
-            if waiting.is_some_and(|it| it == 0 || it == last_waiting) || count >= most || self.watch.cancelled() {
+            if waiting.is_some_and(|it| it == 0 || it == last_waiting)
+                || count >= most
+                || self.watch.cancelled()
+            {
                 break plenty?;
             }
             (count, last_waiting) = ((2 * count).min(most), waiting.unwrap_or(u64::MAX));
@@ -97,9 +105,14 @@ impl<'a> Buyer<'a> {
         let board = self.board(&plenty.cluster);
         let (demand, spare) = (board.demand(true), board.widest() as u64 + 2);
         let alone = |ware: usize| {
-            let bin = plenty.stock.iter().find(|&(_, &it)| it == ware).and_then(|(&id, _)| board.bin_of(id));
-            let nodes =
-                bin.map_or(0.0, |bin| (demand * board.bins[bin].room.inverse()).0.into_iter().fold(0.0, f64::max));
+            let bin = plenty
+                .stock
+                .iter()
+                .find(|&(_, &it)| it == ware)
+                .and_then(|(&id, _)| board.bin_of(id));
+            let nodes = bin.map_or(0.0, |bin| {
+                (demand * board.bins[bin].room.inverse()).0.into_iter().fold(0.0, f64::max)
+            });
             let margin = if self.safety.target.is_on() { 2 } else { 1 };
             (margin * ((1.5 * nodes) as u64).min(board.items.len() as u64) + spare * margin)
                 .clamp(count, most.max(count))
@@ -108,7 +121,9 @@ impl<'a> Buyer<'a> {
     }
 
     fn board<'b>(&'b self, after: &'b Cluster) -> Board<'b> {
-        let role = |resident, id, _| match self.cluster.has_work(id) && self.cluster.has_resident(resident) {
+        let role = |resident, id, _| match self.cluster.has_work(id)
+            && self.cluster.has_resident(resident)
+        {
             false if !after.ask(id).ends_with_node() => Role::Free,
             _ => Role::Fixed,
         };
@@ -121,8 +136,13 @@ impl<'a> Buyer<'a> {
     /// The nodes to buy, where the work goes, and the bound.
     fn pack(&self, plenty: &Plenty) -> (Stock, Pins, f64) {
         let mut board = self.board(&plenty.cluster);
-        let offer =
-            |(&id, &ware)| Some(Offer { bin: board.bin_of(id)?, price: self.price(ware) as f64, is_unlimited: true });
+        let offer = |(&id, &ware)| {
+            Some(Offer {
+                bin: board.bin_of(id)?,
+                price: self.price(ware) as f64,
+                is_unlimited: true,
+            })
+        };
         // The last go first, which leaves the zones even.
         let offers: Vec<_> = plenty.stock.iter().rev().filter_map(offer).collect();
         let (cover, effort) = (board.cover(&offers, false), board.effort().max(LEAST_EFFORT));
@@ -131,7 +151,10 @@ impl<'a> Buyer<'a> {
         if let Some(patterns) = &patterns {
             // Those go first that are furthest beyond what the linear programme would buy.
             let excess = |offer: &Offer| {
-                patterns.wanted.get(&offer.bin).map_or(0.0, |&(bought, nth)| nth as f64 / (bought + 0.5))
+                patterns
+                    .wanted
+                    .get(&offer.bin)
+                    .map_or(0.0, |&(bought, nth)| nth as f64 / (bought + 0.5))
             };
             order.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
             least = least.max(patterns.least_price);
@@ -140,13 +163,16 @@ impl<'a> Buyer<'a> {
         board.trade(&offers, least, effort);
         let (mut stock, mut pins) = (plenty.stock.clone(), Pins::new());
         stock.retain(|&id, _| board.bin_of(id).is_some_and(|bin| board.bins[bin].is_open));
-        for (item, id) in board.items.iter().filter_map(|item| Some((item, board.works[item.work].id?))) {
+        for (item, id) in
+            board.items.iter().filter_map(|item| Some((item, board.works[item.work].id?)))
+        {
             let key = (matches!(id, WorkId::Job(_)), plenty.cluster.work_name(id).clone());
             pins.entry(key).or_default().push(board.bins[item.at].node);
         }
         // What was waiting already takes new room, but a purchase need not be for all of it.
-        let has_backlog =
-            board.discount(|id| self.cluster.has_work(id) && self.cluster.strength(id).0 < self.cluster.strength(id).1);
+        let has_backlog = board.discount(|id| {
+            self.cluster.has_work(id) && self.cluster.strength(id).0 < self.cluster.strength(id).1
+        });
         let patterns = if has_backlog { board.patterns(&offers) } else { patterns };
         (
             stock,
@@ -168,18 +194,26 @@ impl<'a> Buyer<'a> {
     ) -> Option<BTreeMap<NodeId, Name>> {
         let mut names = BTreeMap::new();
         for (at, ware) in self.wares.iter().enumerate() {
-            let ids: Vec<_> = stock.iter().filter(|&(_, &it)| it == at).map(|(&id, _)| id).collect();
-            let mut zones: Vec<_> = ids.iter().filter_map(|&id| plenty.cluster.nodes[id].spec.zone.clone()).collect();
+            let ids: Vec<_> =
+                stock.iter().filter(|&(_, &it)| it == at).map(|(&id, _)| id).collect();
+            let mut zones: Vec<_> =
+                ids.iter().filter_map(|&id| plenty.cluster.nodes[id].spec.zone.clone()).collect();
             if evenly {
                 zones = ware.zones.clone();
                 zones.rotate_left(names.len() % ware.zones.len().max(1));
             }
-            let period = (1..zones.len()).find(|&period| zones.iter().skip(period).zip(&zones).all(|(a, b)| a == b));
+            let period = (1..zones.len())
+                .find(|&period| zones.iter().skip(period).zip(&zones).all(|(a, b)| a == b));
             zones.truncate(period.unwrap_or(zones.len()));
             if !ids.is_empty() {
-                course.take([ware.add(self.cluster, names.len() as u64, ids.len() as u64, &zones)]).ok()?;
-                let added = course.cluster().nodes.values().skip(self.cluster.nodes.len() + names.len());
-                names.extend(ids.into_iter().zip(added.map(|node| node.name.clone())).collect::<Vec<_>>());
+                course
+                    .take([ware.add(self.cluster, names.len() as u64, ids.len() as u64, &zones)])
+                    .ok()?;
+                let added =
+                    course.cluster().nodes.values().skip(self.cluster.nodes.len() + names.len());
+                names.extend(
+                    ids.into_iter().zip(added.map(|node| node.name.clone())).collect::<Vec<_>>(),
+                );
             }
         }
         Some(names)
@@ -191,8 +225,9 @@ impl<'a> Buyer<'a> {
         pins: &Pins,
         name_of: impl Fn(&NodeId) -> Option<Name>,
     ) -> Option<Command> {
-        let hosts =
-            |is_job, name: &Name| pins.get(&(is_job, name.clone()))?.iter().map(&name_of).collect::<Option<Vec<_>>>();
+        let hosts = |is_job, name: &Name| {
+            pins.get(&(is_job, name.clone()))?.iter().map(&name_of).collect::<Option<Vec<_>>>()
+        };
         let mut command = command.clone();
         match &mut command {
             Command::Create { name, options } if options.nodes.is_none() => {
@@ -203,7 +238,9 @@ impl<'a> Buyer<'a> {
             }
             Command::Submit { name, options, .. } if options.nodes.is_none() => {
                 let mut counts = BTreeMap::<_, u64>::new();
-                hosts(true, name)?.into_iter().for_each(|host| *counts.entry(host).or_default() += 1);
+                hosts(true, name)?
+                    .into_iter()
+                    .for_each(|host| *counts.entry(host).or_default() += 1);
                 options.nodes = Some(counts.into_iter().collect());
             }
             _ => return None,
@@ -211,7 +248,13 @@ impl<'a> Buyer<'a> {
         Some(command)
     }
 
-    fn replay(&self, plenty: &Plenty, stock: &Stock, pins: &Pins, evenly: bool) -> Option<Course<'a>> {
+    fn replay(
+        &self,
+        plenty: &Plenty,
+        stock: &Stock,
+        pins: &Pins,
+        evenly: bool,
+    ) -> Option<Course<'a>> {
         let mut course = Course::new(self.cluster, self.watch);
         let names = self.buy(&mut course, plenty, stock, evenly)?;
         let name_of = |id: &NodeId| match plenty.stock.contains_key(id) {
@@ -242,15 +285,20 @@ impl<'a> Buyer<'a> {
         }
         for ware in 0..self.wares.len() {
             for (start, pins) in [(packed, pins), (&Stock::new(), &none)] {
-                let more: Vec<_> =
-                    plenty.stock.iter().filter(|&(id, &it)| it == ware && !start.contains_key(id)).collect();
+                let more: Vec<_> = plenty
+                    .stock
+                    .iter()
+                    .filter(|&(id, &it)| it == ware && !start.contains_key(id))
+                    .collect();
                 least(1, more.len() as u64, self.watch, |count| {
                     let stock = start
                         .iter()
                         .chain(more.iter().take(count as usize).copied())
                         .map(|(&id, &it)| (id, it))
                         .collect();
-                    self.check(plenty, &stock, pins).map(|course| found.push((stock, course))).is_some()
+                    self.check(plenty, &stock, pins)
+                        .map(|course| found.push((stock, course)))
+                        .is_some()
                 });
             }
         }
@@ -263,14 +311,22 @@ impl<'a> Buyer<'a> {
     }
 
     /// Does without each kind, and then each node, that is not needed.
-    fn trim(&self, plenty: &Plenty, pins: &Pins, (mut stock, mut course): (Stock, Course<'a>)) -> (Stock, Course<'a>) {
-        let mut dearest: Vec<_> = stock.clone().into_iter().filter(|_| stock.len() <= MOST_TRIMMED).collect();
+    fn trim(
+        &self,
+        plenty: &Plenty,
+        pins: &Pins,
+        (mut stock, mut course): (Stock, Course<'a>),
+    ) -> (Stock, Course<'a>) {
+        let mut dearest: Vec<_> =
+            stock.clone().into_iter().filter(|_| stock.len() <= MOST_TRIMMED).collect();
         dearest.sort_by_key(|&(id, ware)| std::cmp::Reverse((self.price(ware), id)));
         let kinds = (0..self.wares.len()).map(|ware| (None, ware));
         for (id, ware) in kinds.chain(dearest.into_iter().map(|(id, ware)| (Some(id), ware))) {
             let mut fewer = stock.clone();
             fewer.retain(|&other, &mut its| its != ware || id.is_some_and(|id| id != other));
-            if let Some(better) = (fewer.len() < stock.len()).then(|| self.check(plenty, &fewer, pins)).flatten() {
+            if let Some(better) =
+                (fewer.len() < stock.len()).then(|| self.check(plenty, &fewer, pins)).flatten()
+            {
                 (stock, course) = (fewer, better);
             }
         }
@@ -296,8 +352,16 @@ impl<'a> Buyer<'a> {
             return Err(breach.map_or(Obstacle::Unknown, Obstacle::Unsafe));
         };
         let count = |ware: usize| stock.values().filter(|&&it| it == ware).count() as u64;
-        let lots = stock.values().copied().collect::<BTreeSet<_>>().into_iter().map(|it| self.lot(it, count(it)));
-        Ok((Basket { course, lots: lots.collect(), paid: Decimal(narrow(self.total(&stock))) }, Decimal(bound as u64)))
+        let lots = stock
+            .values()
+            .copied()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|it| self.lot(it, count(it)));
+        Ok((
+            Basket { course, lots: lots.collect(), paid: Decimal(narrow(self.total(&stock))) },
+            Decimal(bound as u64),
+        ))
     }
 
     /// What plain `grow` would buy of the first ware, if that costs less and runs as much.
@@ -308,7 +372,8 @@ impl<'a> Buyer<'a> {
         let (count, add) = need.fewest(&self.wares[0], most.min(enough(cluster, script))).ok()?;
         let mut course = Course::new(cluster, watch);
         course.take(add.into_iter().chain(script.iter().cloned())).ok()?;
-        let runs_as_much = self.left_waiting(course.cluster()) <= self.left_waiting(to_beat.course.cluster());
+        let runs_as_much =
+            self.left_waiting(course.cluster()) <= self.left_waiting(to_beat.course.cluster());
         let lots = (count > 0).then(|| self.lot(0, count)).into_iter().collect();
         runs_as_much.then(|| Basket { course, lots, paid: Decimal(self.price(0) * count) })
     }

@@ -39,7 +39,13 @@ impl Mix {
 type Found = Result<Result<(Plan, Mix), Obstacle>, Refusal>;
 
 /// The plan adds the nodes, and then runs the script.
-pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin, watch: &Watch) -> Found {
+pub fn mix(
+    cluster: &Cluster,
+    script: &[Command],
+    likes: &[Name],
+    margin: Margin,
+    watch: &Watch,
+) -> Found {
     let mut wares: Vec<Ware> = Vec::new();
     for ware in Ware::all_like(cluster, likes)? {
         wares.extend(wares.iter().all(|other| !other.is_like(&ware)).then_some(ware));
@@ -48,7 +54,8 @@ pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin
         return Err(Refusal::not_found(Kind::Node, &Name::default()));
     }
     let by_price = wares.iter().all(|ware| ware.spec.price.is_some());
-    let safety = &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
+    let safety =
+        &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
     let buyer = |wares| Buyer { cluster, script, wares, by_price, safety, watch };
     let (mut best, bound) = match buyer(&wares).run() {
         _ if watch.cancelled() => return Err(Refusal::Cancelled),
@@ -56,7 +63,8 @@ pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin
         Err(obstacle) => return Ok(Err(obstacle)),
     };
     // The search is not exact, and its board does not know every rule, so one kind alone may do better.
-    let may_gain = |best: &Basket<'_>, alone: &Buyer<'_>| best.paid > bound.max(Decimal(alone.price(0)));
+    let may_gain =
+        |best: &Basket<'_>, alone: &Buyer<'_>| best.paid > bound.max(Decimal(alone.price(0)));
     for alone in wares.chunks(1).map(buyer) {
         if may_gain(&best, &alone) {
             best = alone.without_pins(&best).unwrap_or(best);
@@ -74,6 +82,11 @@ pub fn mix(cluster: &Cluster, script: &[Command], likes: &[Name], margin: Margin
     let assurance = safety.assurance(&plan.outcome.cluster)?;
     Ok(Ok((
         plan,
-        Mix { lots: best.lots, price: by_price.then_some(best.paid), bound: bound.min(best.paid), assurance },
+        Mix {
+            lots: best.lots,
+            price: by_price.then_some(best.paid),
+            bound: bound.min(best.paid),
+            assurance,
+        },
     )))
 }

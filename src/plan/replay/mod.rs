@@ -100,20 +100,37 @@ fn pool<'a>(nodes: impl Iterator<Item = &'a Node>) -> Size {
         .map(|(free, held)| held.saturating_add_signed(free));
         [(threads / CORE).min(slots), memory, gpus]
     };
-    nodes.map(has).fold(Size::default(), |sum, has| std::array::from_fn(|at| sum[at].saturating_add(has[at])))
+    nodes
+        .map(has)
+        .fold(Size::default(), |sum, has| std::array::from_fn(|at| sum[at].saturating_add(has[at])))
 }
 
 /// Without a `group`, it is the one with most slots.
-pub fn replay(cluster: &Cluster, log: &Arc<Log>, group: Option<&Name>, watch: &Watch) -> Result<Replay, Refusal> {
-    let largest = || cluster.groups.iter().rev().max_by_key(|(_, group)| group.slots).map(|(name, _)| name);
+pub fn replay(
+    cluster: &Cluster,
+    log: &Arc<Log>,
+    group: Option<&Name>,
+    watch: &Watch,
+) -> Result<Replay, Refusal> {
+    let largest =
+        || cluster.groups.iter().rev().max_by_key(|(_, group)| group.slots).map(|(name, _)| name);
     let name = group.or_else(largest).cloned().unwrap_or_default();
-    let queueing = cluster.groups.get(&name).ok_or_else(|| Refusal::not_found(Kind::Group, &name))?.spec.queueing;
+    let queueing = cluster
+        .groups
+        .get(&name)
+        .ok_or_else(|| Refusal::not_found(Kind::Group, &name))?
+        .spec
+        .queueing;
     let nodes = || cluster.nodes_of(&name).map(|(_, node)| node).filter(|node| node.is_up());
     let mut partitions = BTreeMap::<_, Vec<&Entry>>::new();
     log.entries.iter().for_each(|entry| partitions.entry(entry.partition).or_default().push(entry));
-    let is_in = |node: &Node, at: Option<u32>| at.is_some_and(|at| node.spec.tags.contains(&log.names[at as usize]));
-    let are_known = partitions.keys().all(|&at| cluster.nodes_of(&name).any(|(_, node)| is_in(node, at)));
-    let are_apart = nodes().all(|node| partitions.keys().filter(|&&at| is_in(node, at)).count() <= 1);
+    let is_in = |node: &Node, at: Option<u32>| {
+        at.is_some_and(|at| node.spec.tags.contains(&log.names[at as usize]))
+    };
+    let are_known =
+        partitions.keys().all(|&at| cluster.nodes_of(&name).any(|(_, node)| is_in(node, at)));
+    let are_apart =
+        nodes().all(|node| partitions.keys().filter(|&&at| is_in(node, at)).count() <= 1);
     let pools = match are_known && are_apart {
         true => partitions
             .iter()
@@ -121,7 +138,10 @@ pub fn replay(cluster: &Cluster, log: &Arc<Log>, group: Option<&Name>, watch: &W
             .collect(),
         false => vec![(pool(nodes()), log.entries.iter().collect())],
     };
-    let (first, last) = (log.entries.first().map_or(0, |it| it.arrives), log.entries.last().map_or(0, |it| it.arrives));
+    let (first, last) = (
+        log.entries.first().map_or(0, |it| it.arrives),
+        log.entries.last().map_or(0, |it| it.arrives),
+    );
     let mut found = Replay {
         log: log.clone(),
         queueing,
@@ -135,26 +155,34 @@ pub fn replay(cluster: &Cluster, log: &Arc<Log>, group: Option<&Name>, watch: &W
         usage: 0.0,
         merged_partitions: partitions.len() > 1 && !(are_known && are_apart),
     };
-    let (mut work, mut end, mut accounts) = (0.0, first + 1, vec![Waits::default(); log.names.len()]);
+    let (mut work, mut end, mut accounts) =
+        (0.0, first + 1, vec![Waits::default(); log.names.len()]);
     for (size, mut entries) in pools {
         let listed = entries.len();
         entries.retain(|entry| queue::fits(entry.size, size));
         found.too_wide += (listed - entries.len()) as u64;
         for (entry, start) in entries.iter().zip(queue::starts(&entries, size, queueing, watch)?) {
             let class = 4u64.pow(entry.size[0].next_power_of_two().ilog2().div_ceil(2));
-            let (period, account) =
-                ((entry.arrives - first) / found.period, entry.account.map(|at| &mut accounts[at as usize]));
-            for waits in
-                [&mut found.all, found.by_size.entry(class).or_default(), &mut found.by_period[period as usize]]
-                    .into_iter()
-                    .chain(account)
+            let (period, account) = (
+                (entry.arrives - first) / found.period,
+                entry.account.map(|at| &mut accounts[at as usize]),
+            );
+            for waits in [
+                &mut found.all,
+                found.by_size.entry(class).or_default(),
+                &mut found.by_period[period as usize],
+            ]
+            .into_iter()
+            .chain(account)
             {
                 waits.add(start - entry.arrives, entry.runs);
             }
-            (work, end) = (work + entry.size[0] as f64 * entry.runs as f64, end.max(start + entry.runs));
+            (work, end) =
+                (work + entry.size[0] as f64 * entry.runs as f64, end.max(start + entry.runs));
         }
     }
-    found.by_account = log.names.iter().cloned().zip(accounts).filter(|(_, waits)| waits.jobs > 0).collect();
+    found.by_account =
+        log.names.iter().cloned().zip(accounts).filter(|(_, waits)| waits.jobs > 0).collect();
     Ok(Replay { usage: work / (found.processors.max(1) as f64 * (end - first) as f64), ..found })
 }
 
@@ -184,8 +212,12 @@ pub fn grow(
             let larger = cluster.apply_all(&add(count), watch).ok()?.cluster;
             replay(&larger, log, Some(&ware.spec.group), watch).ok().filter(|it| it.all.jobs > 0)
         };
-        let most = (16 * cluster.nodes.len() as u64).max(1000).min(limits::NODES - cluster.nodes.len() as u64);
-        let count = least(0, most, watch, |count| replayed(count).is_some_and(|it| it.all.mean() <= wait as f64));
+        let most = (16 * cluster.nodes.len() as u64)
+            .max(1000)
+            .min(limits::NODES - cluster.nodes.len() as u64);
+        let count = least(0, most, watch, |count| {
+            replayed(count).is_some_and(|it| it.all.mean() <= wait as f64)
+        });
         let found = count.and_then(replayed);
         Relief {
             like: ware.like.clone(),

@@ -74,14 +74,18 @@ impl Pool<'_> {
     }
 
     fn plan_all(&mut self, line: &mut VecDeque<usize>) {
-        let within =
-            line.iter().take(MOST_PLANNED as usize + 1).rposition(|&at| fits(self.entries[at].size, self.free));
+        let within = line
+            .iter()
+            .take(MOST_PLANNED as usize + 1)
+            .rposition(|&at| fits(self.entries[at].size, self.free));
         let Some(last) = within.map(|position| line[position]) else { return };
         let rises = self.expected.iter().map(|&(end, at)| (end, self.entries[at].size.to_vec()));
         let mut lane = Lane::rising(self.now, &self.free, rises);
         line.retain(|&at| {
             let entry = self.entries[at];
-            let Some(start) = (at <= last).then(|| lane.first_opening(entry.estimate, &entry.size)).flatten() else {
+            let Some(start) =
+                (at <= last).then(|| lane.first_opening(entry.estimate, &entry.size)).flatten()
+            else {
                 return true;
             };
             lane.hold(start, start + entry.estimate, &entry.size);
@@ -102,7 +106,12 @@ impl Pool<'_> {
 }
 
 /// When each starts. Each must fit in the pool alone. At one instant all ends and arrivals happen, and then one pass is made.
-pub fn starts(entries: &[&Entry], size: Size, queueing: Queueing, watch: &Watch) -> Result<Vec<Seconds>, Refusal> {
+pub fn starts(
+    entries: &[&Entry],
+    size: Size,
+    queueing: Queueing,
+    watch: &Watch,
+) -> Result<Vec<Seconds>, Refusal> {
     let mut pool = Pool {
         entries,
         now: 0,
@@ -113,7 +122,10 @@ pub fn starts(entries: &[&Entry], size: Size, queueing: Queueing, watch: &Watch)
     };
     let (mut line, mut arrived) = (VecDeque::new(), 0);
     while let Some(now) =
-        [entries.get(arrived).map(|it| it.arrives), pool.ends.peek().map(|end| end.0.0)].into_iter().flatten().min()
+        [entries.get(arrived).map(|it| it.arrives), pool.ends.peek().map(|end| end.0.0)]
+            .into_iter()
+            .flatten()
+            .min()
     {
         if watch.cancelled() {
             return Err(Refusal::Cancelled);

@@ -18,7 +18,13 @@ fn deal(cluster: &Cluster, nodes: &Sized, waves: usize, seed: u64) -> Vec<NodeId
     let kind = |&(id, _): &(NodeId, Load)| {
         let spec = &*cluster.nodes[id].spec;
         // All the nodes of the control plane are of one kind.
-        (!control_plane.contains(&id)).then_some((&spec.group, &spec.tags, &spec.taints, spec.gpus > 0, &spec.zone))
+        (!control_plane.contains(&id)).then_some((
+            &spec.group,
+            &spec.tags,
+            &spec.taints,
+            spec.gpus > 0,
+            &spec.zone,
+        ))
     };
     let (mut nodes, mut rng) = (nodes.clone(), fastrand::Rng::with_seed(seed));
     if seed > 0 {
@@ -26,7 +32,11 @@ fn deal(cluster: &Cluster, nodes: &Sized, waves: usize, seed: u64) -> Vec<NodeId
     }
     let bulk = |&(_, room): &(NodeId, Load)| room.dot(Load::all(1.0));
     nodes.sort_by(|a, b| {
-        kind(a).cmp(&kind(b)).then(if seed < 2 { bulk(b).total_cmp(&bulk(a)) } else { std::cmp::Ordering::Equal })
+        kind(a).cmp(&kind(b)).then(if seed < 2 {
+            bulk(b).total_cmp(&bulk(a))
+        } else {
+            std::cmp::Ordering::Equal
+        })
     });
     let mut parts = vec![(Load::default(), Vec::new()); waves.min(nodes.len())];
     for alike in nodes.chunk_by(|a, b| kind(a) == kind(b)) {
@@ -39,7 +49,8 @@ fn deal(cluster: &Cluster, nodes: &Sized, waves: usize, seed: u64) -> Vec<NodeId
         }
     }
     // The largest goes first, while most ways are open.
-    let first = parts.into_iter().max_by(|a, b| a.0.dot(a.0).total_cmp(&b.0.dot(b.0)).then(b.1.cmp(&a.1)));
+    let first =
+        parts.into_iter().max_by(|a, b| a.0.dot(a.0).total_cmp(&b.0.dot(b.0)).then(b.1.cmp(&a.1)));
     let mut members = first.map(|(_, members)| members).unwrap_or_default();
     members.sort_unstable();
     members
@@ -62,10 +73,12 @@ pub(super) struct Limits {
 impl Limits {
     /// The nodes in batches, and whether the cluster is small.
     pub fn batches(self, cluster: &Cluster, nodes: &[NodeId], watch: &Watch) -> (Vec<Batch>, bool) {
-        let role = |_, id, _| if cluster.ask(id).ends_with_node() { Role::Fixed } else { Role::Free };
+        let role =
+            |_, id, _| if cluster.ask(id).ends_with_node() { Role::Fixed } else { Role::Free };
         let zone = |id: NodeId| cluster.nodes[id].spec.zone.as_ref().filter(|_| self.one_zone);
         let (mut batches, mut is_small) = (IndexMap::new(), true);
-        for group in nodes.iter().map(|&id| &cluster.nodes[id].spec.group).collect::<BTreeSet<_>>() {
+        for group in nodes.iter().map(|&id| &cluster.nodes[id].spec.group).collect::<BTreeSet<_>>()
+        {
             let mut board = Board::new(cluster, Some(group), None, &role, watch);
             board.tolerate(|_| true);
             let mut by_zone = IndexMap::<_, Vec<_>>::new();
@@ -75,7 +88,10 @@ impl Limits {
             let per_slack = board.slack().map(|slack| slack.max(1.0)).inverse();
             for (zone, mut bins) in by_zone {
                 let batch = batches.entry(zone).or_insert(Batch { nodes: Sized::new(), bound: 1 });
-                batch.nodes.extend(bins.iter().map(|&bin| (board.bins[bin].node, board.bins[bin].room * per_slack)));
+                batch.nodes.extend(
+                    bins.iter()
+                        .map(|&bin| (board.bins[bin].node, board.bins[bin].room * per_slack)),
+                );
                 bins.retain(|&bin| cluster.nodes[board.bins[bin].node].is_up());
                 batch.bound = batch.bound.max(board.least_turns(&bins));
             }
@@ -93,7 +109,13 @@ impl Limits {
     }
 
     /// The first of so many waves. It has at most one node of the control plane.
-    pub fn next_wave(self, cluster: &Cluster, left: &Sized, waves: usize, seed: u64) -> Vec<NodeId> {
+    pub fn next_wave(
+        self,
+        cluster: &Cluster,
+        left: &Sized,
+        waves: usize,
+        seed: u64,
+    ) -> Vec<NodeId> {
         let dealt = deal(cluster, left, waves, seed);
         // If the later waves cannot hold the rest, this one takes more.
         let least = left.len().saturating_sub(self.at_once.saturating_mul(waves - 1));
@@ -101,7 +123,9 @@ impl Limits {
         let (mut members, mut has_control_plane) = (Vec::new(), false);
         for id in dealt.iter().copied().chain(others) {
             let is_control_plane = cluster.is_control_plane(id);
-            if members.len() < dealt.len().max(least).min(self.at_once) && !(is_control_plane && has_control_plane) {
+            if members.len() < dealt.len().max(least).min(self.at_once)
+                && !(is_control_plane && has_control_plane)
+            {
                 members.push(id);
                 has_control_plane |= is_control_plane;
             }

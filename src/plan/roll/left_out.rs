@@ -31,9 +31,15 @@ fn named_by(cluster: &Cluster, pattern: &Name) -> BTreeSet<NodeId> {
 }
 
 /// Parts the nodes that `pattern` selected into those to roll, and the rest with their reasons.
-pub(super) fn part(cluster: &Cluster, ids: Vec<NodeId>, pattern: Option<&Name>) -> (Vec<NodeId>, Vec<(Name, LeftOut)>) {
+pub(super) fn part(
+    cluster: &Cluster,
+    ids: Vec<NodeId>,
+    pattern: Option<&Name>,
+) -> (Vec<NodeId>, Vec<(Name, LeftOut)>) {
     let named = pattern.map(|pattern| named_by(cluster, pattern)).unwrap_or_default();
-    let is_out = |id: NodeId| cluster.nodes[id].spec.state == NodeState::Down || cluster.nodes[id].is_unready();
+    let is_out = |id: NodeId| {
+        cluster.nodes[id].spec.state == NodeState::Down || cluster.nodes[id].is_unready()
+    };
     let ailing = cluster.nodes.ids().find(|&id| is_out(id) && cluster.is_control_plane(id));
     let reason = |id: NodeId| {
         let spec = &cluster.nodes[id].spec;

@@ -98,7 +98,9 @@ impl Spare {
         let ware = Ware::like(cluster, &cluster.nodes[blocker.nodes[0]].name).ok()?;
         let zone = match &blocker.hindrance {
             Hindrance::Unsafe(loss) if loss.is_zone => {
-                let spares_in = |zone: &&Name| earlier.iter().filter(|spare| spare.zone.as_ref() == Some(zone)).count();
+                let spares_in = |zone: &&Name| {
+                    earlier.iter().filter(|spare| spare.zone.as_ref() == Some(zone)).count()
+                };
                 ware.zones.iter().filter(|&zone| *zone != loss.name).min_by_key(spares_in).cloned()
             }
             Hindrance::Unsafe(_) | Hindrance::Refused(_) => None,
@@ -131,9 +133,17 @@ impl Roll {
     }
 
     /// Adds a node like each that blocks until none does, and then leaves out those that are not needed.
-    fn spares(&self, cluster: &Cluster, nodes: &[NodeId], first: &Stuck, watch: &Watch) -> Option<Vec<Command>> {
+    fn spares(
+        &self,
+        cluster: &Cluster,
+        nodes: &[NodeId],
+        first: &Stuck,
+        watch: &Watch,
+    ) -> Option<Vec<Command>> {
         let commands = |spares: &[Spare]| {
-            let add = |(nth, spare): (u64, &Spare)| spare.ware.add(cluster, nth, 1, spare.zone.as_slice());
+            let add = |(nth, spare): (u64, &Spare)| {
+                spare.ware.add(cluster, nth, 1, spare.zone.as_slice())
+            };
             (0..).zip(spares).map(add).collect::<Vec<_>>()
         };
         let stuck_with = |spares: &[Spare]| {
@@ -163,8 +173,12 @@ impl Roll {
         stuck: Stuck,
         watch: &Watch,
     ) -> Blocked {
-        let (spares, name) = (self.spares(cluster, nodes, &stuck, watch), |id: NodeId| cluster.nodes[id].name.clone());
-        let others = nodes.iter().filter(|&&id| id != stuck.nodes[0] && cluster.nodes.len() <= MOST_NODES_TRIED_ALONE);
+        let (spares, name) = (self.spares(cluster, nodes, &stuck, watch), |id: NodeId| {
+            cluster.nodes[id].name.clone()
+        });
+        let others = nodes
+            .iter()
+            .filter(|&&id| id != stuck.nodes[0] && cluster.nodes.len() <= MOST_NODES_TRIED_ALONE);
         let (mut rest, others): (Vec<_>, Vec<_>) = others.partition(|&&id| roller.can_go_alone(id));
         if roller.run(&rest).is_err() {
             rest.clear();
@@ -173,7 +187,11 @@ impl Roll {
         Blocked { node: name(stuck.nodes[0]), hindrance: stuck.hindrance, others, rest, spares }
     }
 
-    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
+    pub fn run(
+        &self,
+        cluster: &Cluster,
+        watch: &Watch,
+    ) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
         let selected = match &self.nodes {
             Some(pattern) => cluster.select_nodes(pattern, |_| Ok(()))?,
             None => cluster.nodes.ids().collect(),
@@ -184,22 +202,36 @@ impl Roll {
             Ok(found) => found,
             Err(stuck) => {
                 let blocked = self.blocked(&roller, cluster, &nodes, *stuck, watch);
-                return if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(Err(Box::new(blocked))) };
+                return if watch.cancelled() {
+                    Err(Refusal::Cancelled)
+                } else {
+                    Ok(Err(Box::new(blocked)))
+                };
             }
         };
         let gives_up = if waves.is_empty() { None } else { restore(&mut course, &roller.safety)? };
         let plan = course.finish()?;
-        let stops = |&id: &_| cluster.has_work(id) && (!cluster.ask(id).serves() || cluster.serves_with(id) == 1);
-        let disturbs: BTreeSet<_> = nodes.iter().flat_map(|&id| left_out::protected_work(cluster, id)).collect();
-        let opted_out = nodes.iter().map(|&id| &cluster.nodes[id]).filter(|node| node.spec.keeps_its_work());
+        let stops = |&id: &_| {
+            cluster.has_work(id) && (!cluster.ask(id).serves() || cluster.serves_with(id) == 1)
+        };
+        let disturbs: BTreeSet<_> =
+            nodes.iter().flat_map(|&id| left_out::protected_work(cluster, id)).collect();
+        let opted_out =
+            nodes.iter().map(|&id| &cluster.nodes[id]).filter(|node| node.spec.keeps_its_work());
         let schedule = Schedule {
             waves,
             bound: bound as u64,
-            restarts: plan.outcome.disturbed().filter(stops).map(|id| cluster.work_name(id).clone()).collect(),
+            restarts: plan
+                .outcome
+                .disturbed()
+                .filter(stops)
+                .map(|id| cluster.work_name(id).clone())
+                .collect(),
             left_out,
             overruled: opted_out.map(|node| node.name.clone()).collect(),
             disturbs: disturbs.into_iter().cloned().collect(),
-            one_zone: roller.limits.one_zone && nodes.iter().any(|&id| cluster.nodes[id].spec.zone.is_some()),
+            one_zone: roller.limits.one_zone
+                && nodes.iter().any(|&id| cluster.nodes[id].spec.zone.is_some()),
             lacks_load: roller.lacks_load,
             assurance: roller.safety.assurance(&plan.outcome.cluster)?,
             gives_up,

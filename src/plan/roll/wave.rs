@@ -53,11 +53,15 @@ fn stuck(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
 fn handovers(cluster: &Cluster, wave: &[NodeId], waiting: &BTreeSet<NodeId>) -> Vec<Command> {
     let mut more = BTreeMap::<NodeId, u32>::new();
     let led = wave.iter().flat_map(|&node| {
-        cluster.domains_on(node).map(|id| &cluster.domains[id]).filter(move |domain| domain.leader == Some(node))
+        cluster
+            .domains_on(node)
+            .map(|id| &cluster.domains[id])
+            .filter(move |domain| domain.leader == Some(node))
     });
     led.filter_map(|domain| {
         let staying = domain.hosts.iter().copied().filter(|host| wave.binary_search(host).is_err());
-        let leaders = |host: &NodeId| cluster.nodes[*host].ledger.leaders + more.get(host).unwrap_or(&0);
+        let leaders =
+            |host: &NodeId| cluster.nodes[*host].ledger.leaders + more.get(host).unwrap_or(&0);
         let heir = staying.min_by_key(|host| (waiting.contains(host), leaders(host)))?;
         *more.entry(heir).or_default() += 1;
         Some(Command::Promote { name: domain.name.clone(), node: cluster.nodes[heir].name.clone() })
@@ -73,7 +77,8 @@ fn send_ahead(course: &mut Course<'_>, node: NodeId) {
         if cluster.may_move(work) && cluster.hosts(work).iter().all(|&host| host == node) {
             let mut placer = Placer::new(&cluster, cluster.ask(work));
             placer.vacate(node);
-            let moves: Vec<_> = placer.place(1).nodes.into_iter().map(|to| Move { work, from: node, to }).collect();
+            let moves: Vec<_> =
+                placer.place(1).nodes.into_iter().map(|to| Move { work, from: node, to }).collect();
             course.make(&moves, &|_, _| true);
         }
     }
@@ -88,7 +93,9 @@ fn drain(course: &mut Course<'_>, wave: &[NodeId], allows: Harm) -> Result<(), B
         if let Err(refusal) = course.take([Command::Node { verb: NodeVerb::Drain, name, allows }]) {
             found.get_or_insert(stuck(&[], refusal)).nodes.push(node);
         }
-        if course.watch.cancelled() || found.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len()) {
+        if course.watch.cancelled()
+            || found.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len())
+        {
             break;
         }
     }
@@ -98,8 +105,10 @@ fn drain(course: &mut Course<'_>, wave: &[NodeId], allows: Harm) -> Result<(), B
 /// Slurm's jobs stay on a node that is drained, until they end.
 fn wait_for_jobs(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
     let cluster = course.cluster();
-    let ends: Vec<_> = wave.iter().filter_map(|&node| Some((node, cluster.drained_at(node)?))).collect();
-    let endless: Vec<_> = ends.iter().filter(|(_, end)| end.is_none()).map(|&(node, _)| node).collect();
+    let ends: Vec<_> =
+        wave.iter().filter_map(|&node| Some((node, cluster.drained_at(node)?))).collect();
+    let endless: Vec<_> =
+        ends.iter().filter(|(_, end)| end.is_none()).map(|&(node, _)| node).collect();
     if let Some(&node) = endless.first() {
         let refusal = Refusal::WrongState {
             kind: Kind::Node,
@@ -108,20 +117,34 @@ fn wait_for_jobs(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stu
         };
         return Err(stuck(&endless, refusal));
     }
-    let wait = ends.iter().filter_map(|&(_, end)| end).max().map(|end| Command::Advance(end - cluster.now()));
+    let wait = ends
+        .iter()
+        .filter_map(|&(_, end)| end)
+        .max()
+        .map(|end| Command::Advance(end - cluster.now()));
     course.take(wait).map_err(|refusal| stuck(wave, refusal))
 }
 
 /// Moves that empty the wave, or leave room for what only a drain may take off it.
-fn search(cluster: &Cluster, wave: &[NodeId], waiting: &BTreeSet<NodeId>, watch: &Watch) -> Option<Vec<Move>> {
+fn search(
+    cluster: &Cluster,
+    wave: &[NodeId],
+    waiting: &BTreeSet<NodeId>,
+    watch: &Watch,
+) -> Option<Vec<Move>> {
     let role = |_, id, node| match Role::usual(cluster, id, node) {
-        Role::Fixed if wave.binary_search(&node).is_ok() && !cluster.ask(id).ends_with_node() => Role::Free,
+        Role::Fixed if wave.binary_search(&node).is_ok() && !cluster.ask(id).ends_with_node() => {
+            Role::Free
+        }
         usual => usual,
     };
     let mut start = Board::new(cluster, None, None, &role, watch);
     start.tolerate(|_| true);
     // What goes to a node that is done need not move again.
-    start.bins.iter_mut().for_each(|bin| bin.toll = if waiting.contains(&bin.node) { 0.5 } else { 0.0 });
+    start
+        .bins
+        .iter_mut()
+        .for_each(|bin| bin.toll = if waiting.contains(&bin.node) { 0.5 } else { 0.0 });
     let (mut board, effort) = (start.clone(), start.effort() / 16);
     let bins: Vec<_> = wave.iter().filter_map(|&node| board.bin_of(node)).collect();
     (board.close(&bins) && board.has_room_in_sum() && board.repair(effort)).then_some(())?;
@@ -146,7 +169,10 @@ pub(super) fn empty<'w>(
     start.take(handovers(cluster, wave, waiting)).map_err(|refusal| stuck(wave, refusal))?;
     let mut course = start.clone();
     if let Err(stuck) = drain(&mut course, wave, allows) {
-        let moves = may_search.then(|| search(start.cluster(), wave, waiting, watch)).flatten().ok_or(stuck.clone())?;
+        let moves = may_search
+            .then(|| search(start.cluster(), wave, waiting, watch))
+            .flatten()
+            .ok_or(stuck.clone())?;
         course = start;
         course.make(&moves, &|_, _| false);
         drain(&mut course, wave, allows).map_err(|_| stuck)?;
@@ -167,7 +193,9 @@ impl<'w> Out<'w> {
     /// Whether all that is short has a budget, which the drain has kept to, and is whole again once the wave is back.
     pub fn is_within_budgets(&self) -> bool {
         let cluster = self.cluster();
-        let has_budget = |&id: &WorkId| cluster.ask(id).work.has_budget() || cluster.budgets_of(id).next().is_some();
+        let has_budget = |&id: &WorkId| {
+            cluster.ask(id).work.has_budget() || cluster.budgets_of(id).next().is_some()
+        };
         let mut back = self.course.clone();
         self.short().iter().all(has_budget)
             && back.act_on(NodeVerb::Uncordon, &self.cordoned).is_ok()
@@ -175,7 +203,9 @@ impl<'w> Out<'w> {
     }
 
     pub fn bring_back(mut self) -> Result<Course<'w>, Box<Stuck>> {
-        self.course.act_on(NodeVerb::Uncordon, &self.cordoned).map_err(|refusal| stuck(&self.wave, refusal))?;
+        self.course
+            .act_on(NodeVerb::Uncordon, &self.cordoned)
+            .map_err(|refusal| stuck(&self.wave, refusal))?;
         Ok(self.course)
     }
 }

@@ -56,8 +56,10 @@ impl<'a> Roller<'a> {
             // The one more loss is that of a node. Few clusters can lose a zone while part of another is out.
             while_out.target.zones = Level::Off;
         }
-        let lacks_load = roll.at_once.is_none() && target.is_on() && !Unsure::about_load(cluster).is_empty();
-        let at_once = roll.at_once.map_or(if lacks_load { 1 } else { usize::MAX }, |most| most as usize);
+        let lacks_load =
+            roll.at_once.is_none() && target.is_on() && !Unsure::about_load(cluster).is_empty();
+        let at_once =
+            roll.at_once.map_or(if lacks_load { 1 } else { usize::MAX }, |most| most as usize);
         let limits = Limits { one_zone: target.zones != Level::Off, at_once };
         Ok(Self { cluster, safety, while_out, limits, lacks_load, watch })
     }
@@ -71,14 +73,19 @@ impl<'a> Roller<'a> {
         waiting: &BTreeSet<NodeId>,
         may_search: bool,
     ) -> Result<(Course<'a>, Wave), Box<Stuck>> {
-        let (is_alone, empty) =
-            (members.len() == 1, |allows| wave::empty(now, members, waiting, may_search, allows, self.watch));
+        let (is_alone, empty) = (members.len() == 1, |allows| {
+            wave::empty(now, members, waiting, may_search, allows, self.watch)
+        });
         let out = match empty(Harm::None) {
-            Err(stuck) if is_alone => empty(Harm::Degraded).ok().filter(|out| out.is_within_budgets()).ok_or(stuck)?,
+            Err(stuck) if is_alone => {
+                empty(Harm::Degraded).ok().filter(|out| out.is_within_budgets()).ok_or(stuck)?
+            }
             other => other?,
         };
         let exposed = match self.while_out.breach(out.cluster()) {
-            Ok(Some(Breach::Loss(loss))) if !is_alone || self.while_out.target.level(loss.is_zone) == Level::Any => {
+            Ok(Some(Breach::Loss(loss)))
+                if !is_alone || self.while_out.target.level(loss.is_zone) == Level::Any =>
+            {
                 return Err(Box::new(Stuck {
                     nodes: suspects(now, members, &loss),
                     hindrance: Hindrance::Unsafe(loss),
@@ -90,7 +97,9 @@ impl<'a> Roller<'a> {
         let lodgers = members.iter().flat_map(|&id| now.residents_on(id));
         let wave = Wave {
             nodes: members.iter().map(|&id| now.nodes[id].name.clone()).collect(),
-            moved: lodgers.filter(|&it| !now.ask_of(it).ends_with_node() && !now.is_waited_for(it)).count() as u64,
+            moved: lodgers
+                .filter(|&it| !now.ask_of(it).ends_with_node() && !now.is_waited_for(it))
+                .count() as u64,
             waits: out.cluster().now() - now.now(),
             short: out.short().into_iter().map(|id| now.work_name(id).clone()).collect(),
             exposed,
@@ -99,7 +108,8 @@ impl<'a> Roller<'a> {
     }
 
     pub fn can_go_alone(&self, id: NodeId) -> bool {
-        let mut unchecked = Self { while_out: self.while_out.clone(), safety: self.safety.clone(), ..*self };
+        let mut unchecked =
+            Self { while_out: self.while_out.clone(), safety: self.safety.clone(), ..*self };
         if unchecked.while_out.target.nodes == Level::AsToday {
             unchecked.while_out.target.nodes = Level::Off;
         }
@@ -157,7 +167,8 @@ impl<'a> Roller<'a> {
     pub fn run(&self, nodes: &[NodeId]) -> Result<Waves<'a>, Box<Stuck>> {
         let (batches, is_small) = self.limits.batches(self.cluster, nodes, self.watch);
         let bound = batches.iter().map(|batch| batch.bound).sum();
-        let mut all = Waves { course: Course::new(self.cluster, self.watch), waves: Vec::new(), bound };
+        let mut all =
+            Waves { course: Course::new(self.cluster, self.watch), waves: Vec::new(), bound };
         let mut waiting = nodes.iter().copied().collect();
         for batch in batches {
             self.roll_batch(&mut all, batch, &mut waiting, nodes.len(), is_small)?;

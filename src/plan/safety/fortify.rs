@@ -12,10 +12,14 @@ const DRILLS: usize = 1600;
 
 impl Safety<'_> {
     fn after_move(&self, cluster: &Cluster, step: Move) -> Option<Cluster> {
-        let may_move =
-            Role::usual(cluster, step.work, step.from) == Role::Movable && !cluster.nodes[step.to].spec.protected;
+        let may_move = Role::usual(cluster, step.work, step.from) == Role::Movable
+            && !cluster.nodes[step.to].spec.protected;
         let command = may_move.then(|| cluster.move_command(step.work, step.from, step.to))?;
-        cluster.apply(&command, self.watch).ok().filter(|outcome| outcome.victims.is_empty()).map(|it| it.cluster)
+        cluster
+            .apply(&command, self.watch)
+            .ok()
+            .filter(|outcome| outcome.victims.is_empty())
+            .map(|it| it.cluster)
     }
 
     /// The cluster with its work in places that keep the target, as near as may be to where it is in `home`.
@@ -30,7 +34,9 @@ impl Safety<'_> {
         while harm > 0 {
             patience = patience.checked_sub(1)?;
             let (from, to) = (*rng.choice(&nodes)?, *rng.choice(&nodes)?);
-            let Some(resident) = rng.choice(cluster.residents_on(from).collect::<Vec<_>>()) else { continue };
+            let Some(resident) = rng.choice(cluster.residents_on(from).collect::<Vec<_>>()) else {
+                continue;
+            };
             let step = Move { work: cluster.locate(resident).0, from, to };
             let Some(next) = self.after_move(&cluster, step) else { continue };
             patience = patience.saturating_sub(nodes.len() / 2);
@@ -41,7 +47,9 @@ impl Safety<'_> {
             }
         }
         loop {
-            let mut back = moves_between(&cluster, home).into_iter().filter_map(|step| self.after_move(&cluster, step));
+            let mut back = moves_between(&cluster, home)
+                .into_iter()
+                .filter_map(|step| self.after_move(&cluster, step));
             match back.find(|nearer| self.holds(nearer)) {
                 Some(nearer) => cluster = nearer,
                 None => return Some(cluster),
@@ -51,7 +59,9 @@ impl Safety<'_> {
 
     /// How much work the losses would hurt without an excuse, summed over them all. `None` if that is above `most`.
     fn harm(&self, cluster: &Cluster, most: usize) -> Option<usize> {
-        let add = |sum: usize, loss: Result<Loss, _>| Some(sum + loss.ok()?.hurt.len()).filter(|&sum| sum <= most);
+        let add = |sum: usize, loss: Result<Loss, _>| {
+            Some(sum + loss.ok()?.hurt.len()).filter(|&sum| sum <= most)
+        };
         self.unexcused_losses(cluster).try_fold(0, add)
     }
 }

@@ -50,8 +50,10 @@ fn heeds_neighbours(spec: &DomainSpec) -> bool {
 }
 
 fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {
-    let placer = Placer::heeding(cluster, Ask::replica(None, replica), &[Concern::State, Concern::Machine]);
-    let mut copies = vec![Copies::default(); cluster.nodes.ids().last().map_or(0, |id| id.position() + 1)];
+    let placer =
+        Placer::heeding(cluster, Ask::replica(None, replica), &[Concern::State, Concern::Machine]);
+    let mut copies =
+        vec![Copies::default(); cluster.nodes.ids().last().map_or(0, |id| id.position() + 1)];
     let mut in_zone = HashMap::<(&Name, Place), u64>::new();
     let mut in_group = HashMap::<&Name, u64>::new();
     for (id, node) in cluster.nodes.iter() {
@@ -71,14 +73,18 @@ fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {
 fn open_to(copies: &[Copies], domain: &Domain, lost: NodeId) -> u64 {
     let of = |id: NodeId| copies[id.position()];
     let others = domain.hosts.iter().filter(|&&host| host != lost);
-    let barred = others.map(|&host| if domain.spec.spread == Spread::Zone { of(host).zone } else { of(host).node });
+    let barred =
+        others.map(
+            |&host| if domain.spec.spread == Spread::Zone { of(host).zone } else { of(host).node },
+        );
     of(lost).group.saturating_sub(of(lost).node + barred.sum::<u64>())
 }
 
 impl<'a> Headroom<'a> {
     /// `None` if more than the room on each node decides where a replica can go.
     pub fn of(cluster: &'a Cluster) -> Option<Self> {
-        if !cluster.jobs.is_empty() || !cluster.quotas.is_empty() || !cluster.incomplete.is_empty() {
+        if !cluster.jobs.is_empty() || !cluster.quotas.is_empty() || !cluster.incomplete.is_empty()
+        {
             return None;
         }
         let ratio = cluster.nodes.values().map(|node| node.memory_ratio).max()?;
@@ -104,10 +110,11 @@ impl<'a> Headroom<'a> {
         let needed = domains.iter().map(|domain| domain.spec.footprint(ratio, ram)).max();
         let memory = |size: usize| self.largest.memory.map(|bytes| bytes >> size);
         let Some(size) = (0..SIZES).rfind(|&size| memory(size) >= needed) else { return false };
-        let count = || count_copies(cluster, &DomainSpec { memory: memory(size), ..self.largest.clone() });
+        let count =
+            || count_copies(cluster, &DomainSpec { memory: memory(size), ..self.largest.clone() });
         let copies = self.copies[size].get_or_init(count);
-        domains
-            .iter()
-            .all(|domain| goes_anywhere(&domain.spec) && open_to(copies, domain, lost) >= domains.len() as u64)
+        domains.iter().all(|domain| {
+            goes_anywhere(&domain.spec) && open_to(copies, domain, lost) >= domains.len() as u64
+        })
     }
 }

@@ -100,7 +100,9 @@ struct Planned<'a> {
 fn would_restart(after: &Cluster, id: WorkId) -> bool {
     match id {
         WorkId::Domain(_) => true,
-        WorkId::Job(id) => !matches!(after.obstacle(&after.jobs[id]), None | Some(Refusal::UserLimit { .. })),
+        WorkId::Job(id) => {
+            !matches!(after.obstacle(&after.jobs[id]), None | Some(Refusal::UserLimit { .. }))
+        }
     }
 }
 
@@ -117,12 +119,14 @@ impl<'a> Safety<'a> {
             target.zones = Level::Off;
         }
         let (hurting, offer, pending, has_seen_harm) = Default::default();
-        let mut safety = Self { target, today, hurting, adds_load: false, offer, pending, has_seen_harm, watch };
+        let mut safety =
+            Self { target, today, hurting, adds_load: false, offer, pending, has_seen_harm, watch };
         let mut hurting = BTreeMap::new();
         for drilled in safety.drills(today, false) {
             let Drilled { loss, missing, down, outcome } = drilled?;
-            let is_incurable =
-                |&id: &WorkId| target.level(loss.is_zone) == Level::Any && !could_move_for(&outcome.cluster, id);
+            let is_incurable = |&id: &WorkId| {
+                target.level(loss.is_zone) == Level::Any && !could_move_for(&outcome.cluster, id)
+            };
             let incurable = loss.hurt.iter().map(|&(id, _)| id).filter(is_incurable).collect();
             if !loss.hurt.is_empty() {
                 hurting.insert((loss.is_zone, loss.name), Today { missing, down, incurable });
@@ -161,8 +165,9 @@ impl<'a> Safety<'a> {
 
     /// Whether no node's loss may hurt at all, so that the others must have room for all that any one holds.
     pub fn needs_spare_node(&self) -> bool {
-        let has_excuse =
-            |today: &Today| self.adds_load || self.target.nodes == Level::AsToday || !today.incurable.is_empty();
+        let has_excuse = |today: &Today| {
+            self.adds_load || self.target.nodes == Level::AsToday || !today.incurable.is_empty()
+        };
         self.target.nodes != Level::Off
             && !self.hurting.iter().any(|((is_zone, _), today)| !is_zone && has_excuse(today))
     }
@@ -176,13 +181,21 @@ impl<'a> Safety<'a> {
         let (mut zones, mut nodes) = (Vec::new(), Vec::new());
         if self.target.zones != Level::Off {
             // A node that is in no zone is one by itself, but by default its loss is only that of a node.
-            let is_named = |loss: &Loss| loss.nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some());
-            zones.extend(of_kind(true).filter(|loss| self.target.zones == Level::Any || is_named(loss)));
+            let is_named =
+                |loss: &Loss| loss.nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some());
+            zones.extend(
+                of_kind(true).filter(|loss| self.target.zones == Level::Any || is_named(loss)),
+            );
         }
         if self.target.nodes != Level::Off {
             let headroom = if skips_proved { Headroom::of(cluster) } else { None };
-            nodes.extend(of_kind(false).filter(|loss| !headroom.as_ref().is_some_and(|it| it.covers(loss.nodes[0]))));
-            nodes.sort_by_cached_key(|loss| std::cmp::Reverse(cluster.nodes[loss.nodes[0]].used().memory));
+            nodes.extend(
+                of_kind(false)
+                    .filter(|loss| !headroom.as_ref().is_some_and(|it| it.covers(loss.nodes[0]))),
+            );
+            nodes.sort_by_cached_key(|loss| {
+                std::cmp::Reverse(cluster.nodes[loss.nodes[0]].used().memory)
+            });
         }
         [zones, nodes].concat()
     }
@@ -195,14 +208,25 @@ impl<'a> Safety<'a> {
             (true, Level::Any) => !(losses.degraded.contains(id) && is_in_every_zone(cluster, *id)),
             (true, _) => losses.down.contains(id),
         };
-        loss.hurt = losses.hurt().filter(counts).map(|id| (id, cluster.work_name(id).clone())).collect();
+        loss.hurt =
+            losses.hurt().filter(counts).map(|id| (id, cluster.work_name(id).clone())).collect();
         self.has_seen_harm.set(self.has_seen_harm.get() || !loss.hurt.is_empty());
-        let lost = |&(id, _): &(WorkId, Name)| cluster.serves_with(id) - outcome.cluster.serves_with(id);
-        Drilled { missing: loss.hurt.iter().map(lost).sum(), down: losses.down.len(), loss, outcome }
+        let lost =
+            |&(id, _): &(WorkId, Name)| cluster.serves_with(id) - outcome.cluster.serves_with(id);
+        Drilled {
+            missing: loss.hurt.iter().map(lost).sum(),
+            down: losses.down.len(),
+            loss,
+            outcome,
+        }
     }
 
     /// With `finds_doubts`, each outcome has all that it rests on, which takes longer.
-    fn drills(&self, cluster: &Cluster, finds_doubts: bool) -> impl Iterator<Item = Result<Drilled, Refusal>> {
+    fn drills(
+        &self,
+        cluster: &Cluster,
+        finds_doubts: bool,
+    ) -> impl Iterator<Item = Result<Drilled, Refusal>> {
         let (losses, known) = (self.losses(cluster, !finds_doubts), Redivisions::default());
         let total = losses.len() as u64;
         (0..).zip(losses).map(move |(done, loss)| {
@@ -223,14 +247,17 @@ impl<'a> Safety<'a> {
         id: WorkId,
         may_use: impl Fn(&Node) -> bool,
     ) -> bool {
-        let choices = planned.choices.get_or_init(|| self.offer.choices(self.today, planned.cluster));
-        would_restart(cluster, id) && self.offer.would_take(choices, &Takers::of(cluster, id), may_use)
+        let choices =
+            planned.choices.get_or_init(|| self.offer.choices(self.today, planned.cluster));
+        would_restart(cluster, id)
+            && self.offer.would_take(choices, &Takers::of(cluster, id), may_use)
     }
 
     /// Whether the plan has no means to save the work from the loss.
     fn is_beyond_cure(&self, planned: &Planned<'_>, drilled: &Drilled, id: WorkId) -> bool {
         let (loss, after) = (&drilled.loss, &drilled.outcome.cluster);
-        let is_elsewhere = |node: &Node| !loss.is_zone || node.spec.zone.as_ref() != Some(&loss.name);
+        let is_elsewhere =
+            |node: &Node| !loss.is_zone || node.spec.zone.as_ref() != Some(&loss.name);
         match self.hurting.get(&(loss.is_zone, loss.name.clone())) {
             // The plan may have taken the cure away, so only today's cluster can tell.
             Some(today) if !self.adds_load => today.incurable.contains(&id),
@@ -241,7 +268,11 @@ impl<'a> Safety<'a> {
                 // If one more node like the lost one would save new work, the right kind was just not offered.
                 let twin = new_node(after, planned.cluster.nodes[loss.nodes[0]].spec.template());
                 let takers = Takers::of(after, id);
-                let has_kind = self.offer.nodes().chain([&twin]).any(|node| is_elsewhere(node) && takers.include(node));
+                let has_kind = self
+                    .offer
+                    .nodes()
+                    .chain([&twin])
+                    .any(|node| is_elsewhere(node) && takers.include(node));
                 !(could_move_for(after, id) || (has_kind && would_restart(after, id)))
             }
         }
@@ -250,8 +281,9 @@ impl<'a> Safety<'a> {
     /// The loss, with only the hurt work that has no excuse. `None` if there is no such work.
     fn unexcused(&self, planned: &Planned<'_>, drilled: &Drilled) -> Option<Loss> {
         let loss = &drilled.loss;
-        let is_no_worse =
-            |today: &Today| self.adds_load || (drilled.missing <= today.missing && drilled.down <= today.down);
+        let is_no_worse = |today: &Today| {
+            self.adds_load || (drilled.missing <= today.missing && drilled.down <= today.down)
+        };
         let today = self.hurting.get(&(loss.is_zone, loss.name.clone()));
         if self.target.level(loss.is_zone) == Level::AsToday && today.is_some_and(is_no_worse) {
             return None;
@@ -263,20 +295,30 @@ impl<'a> Safety<'a> {
 
     fn unexcused_losses(&self, after: &Cluster) -> impl Iterator<Item = Result<Loss, Refusal>> {
         let planned = Planned { cluster: after, choices: OnceCell::new() };
-        self.drills(after, false).filter_map(move |drilled| drilled.map(|it| self.unexcused(&planned, &it)).transpose())
+        self.drills(after, false)
+            .filter_map(move |drilled| drilled.map(|it| self.unexcused(&planned, &it)).transpose())
     }
 
     /// The work that ran today, and that a purchase leaves pending. New nodes can let waiting work start, and preempt it.
     fn displaced(&self, after: &Cluster) -> Vec<WorkId> {
-        let has_less = |&id: &WorkId| self.today.has_work(id) && after.serves_with(id) < self.today.serves_with(id);
-        if self.offer.is_empty() { Vec::new() } else { pending(after).into_iter().filter(has_less).collect() }
+        let has_less = |&id: &WorkId| {
+            self.today.has_work(id) && after.serves_with(id) < self.today.serves_with(id)
+        };
+        if self.offer.is_empty() {
+            Vec::new()
+        } else {
+            pending(after).into_iter().filter(has_less).collect()
+        }
     }
 
     /// The first way in which the cluster, as a plan leaves it, misses the target.
     pub fn breach(&self, after: &Cluster) -> Result<Option<Breach>, Refusal> {
         let planned = Planned { cluster: after, choices: OnceCell::new() };
-        let must_place = |&id: &WorkId| missing(after, id) > 0 && self.could_buy_for(&planned, after, id, |_| true);
-        if let Some(id) = self.pending.iter().copied().chain(self.displaced(after)).find(must_place) {
+        let must_place = |&id: &WorkId| {
+            missing(after, id) > 0 && self.could_buy_for(&planned, after, id, |_| true)
+        };
+        if let Some(id) = self.pending.iter().copied().chain(self.displaced(after)).find(must_place)
+        {
             return Ok(Some(Breach::Pending(after.work_name(id).clone())));
         }
         Ok(self.unexcused_losses(after).next().transpose()?.map(Breach::Loss))

@@ -19,7 +19,9 @@ impl Offer {
     pub fn of(cluster: &Cluster, wares: &[Ware]) -> Self {
         let nodes = |ware: &Ware| match ware.zones.is_empty() {
             true => vec![new_node(cluster, ware.spec.clone())],
-            false => ware.zones.iter().map(|zone| new_node(cluster, ware.spec.in_zone(zone))).collect(),
+            false => {
+                ware.zones.iter().map(|zone| new_node(cluster, ware.spec.in_zone(zone))).collect()
+            }
         };
         Self(wares.iter().map(nodes).collect())
     }
@@ -34,12 +36,19 @@ impl Offer {
 
     /// The coming work is that of which `after` has more than `today`. If no kind suits it, all are one choice.
     pub fn choices(&self, today: &Cluster, after: &Cluster) -> Choices {
-        let is_coming = |&id: &WorkId| !today.has_work(id) || after.strength(id).1 > today.strength(id).1;
+        let is_coming =
+            |&id: &WorkId| !today.has_work(id) || after.strength(id).1 > today.strength(id).1;
         let mut choices = Choices::new();
-        for ask in after.work_ids().filter(is_coming).map(|id| after.ask(id)).filter(|ask| !ask.ends_with_node()) {
+        for ask in after
+            .work_ids()
+            .filter(is_coming)
+            .map(|id| after.ask(id))
+            .filter(|ask| !ask.ends_with_node())
+        {
             let placer = Placer::heeding(after, ask, &[Concern::Machine]);
             let suits = |node: &Node| node.spec.group == *ask.group && placer.room(node).count > 0;
-            choices.insert((0..self.0.len()).filter(|&kind| self.0[kind].iter().any(suits)).collect());
+            choices
+                .insert((0..self.0.len()).filter(|&kind| self.0[kind].iter().any(suits)).collect());
         }
         choices.retain(|kinds| !kinds.is_empty());
         if choices.is_empty() && !self.is_empty() {
@@ -52,8 +61,14 @@ impl Offer {
     ///
     /// It is not enough that one of the kinds would do. To offer a further kind would then make a purchase dearer, by
     /// adding to what it must cure.
-    pub fn would_take(&self, choices: &Choices, takers: &Takers<'_>, may_use: impl Fn(&Node) -> bool) -> bool {
-        let takes = |&kind: &usize| self.0[kind].iter().any(|node| may_use(node) && takers.include(node));
+    pub fn would_take(
+        &self,
+        choices: &Choices,
+        takers: &Takers<'_>,
+        may_use: impl Fn(&Node) -> bool,
+    ) -> bool {
+        let takes =
+            |&kind: &usize| self.0[kind].iter().any(|node| may_use(node) && takers.include(node));
         choices.iter().any(|kinds| kinds.iter().all(takes))
     }
 }

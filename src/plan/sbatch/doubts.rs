@@ -9,7 +9,10 @@ use crate::engine::table::JobId;
 use crate::engine::{Cluster, Name};
 
 fn note_all(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], bearing: Bearing) {
-    caveats.iter().filter(|it| it.bearing() == bearing).for_each(|&caveat| unsure.note(name, caveat));
+    caveats
+        .iter()
+        .filter(|it| it.bearing() == bearing)
+        .for_each(|&caveat| unsure.note(name, caveat));
 }
 
 /// Whatever the outcome.
@@ -17,8 +20,10 @@ pub(super) fn of_request(trials: &Trials<'_>, request: &Request) -> Unsure {
     let (cluster, mut unsure, it) = (trials.cluster, Unsure::default(), Name::from("it"));
     note_all(&mut unsure, &cluster.settings.name, &cluster.settings.unmodelled, Bearing::Placing);
     request.unmodelled.iter().for_each(|option| unsure.note(option, Caveat::Option));
-    for (name, reservation) in
-        request.reservation.iter().filter_map(|name| cluster.catalog.reservations.get_key_value(name))
+    for (name, reservation) in request
+        .reservation
+        .iter()
+        .filter_map(|name| cluster.catalog.reservations.get_key_value(name))
     {
         note_all(&mut unsure, name, &reservation.unmodelled, Bearing::Placing);
     }
@@ -47,7 +52,10 @@ fn of_setting(cluster: &Cluster, job: &Job, bearing: Bearing) -> Unsure {
             .for_each(|(name, it)| note(name, &it.unmodelled));
     }
     cluster.qos_of(spec).into_iter().for_each(|(name, it)| note(name, &it.unmodelled));
-    job.consumer.into_iter().flat_map(|id| cluster.lineage(id)).for_each(|(_, it)| note(&it.name, &it.spec.unmodelled));
+    job.consumer
+        .into_iter()
+        .flat_map(|id| cluster.lineage(id))
+        .for_each(|(_, it)| note(&it.name, &it.spec.unmodelled));
     unsure
 }
 
@@ -56,9 +64,16 @@ fn of_nodes(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
     let (request, mut unsure) = (job.spec.slurm.sbatch.as_ref(), Unsure::default());
     let wants_gpus = request.map_or(job.spec.gpus > 0, Request::wants_gpus);
     let wants_shards = request.is_some_and(|it| it.gres.iter().any(|(name, _)| &**name == SHARD));
-    for (id, node) in fate.start().iter().flat_map(|start| &start.nodes).map(|&id| (id, &cluster.nodes[id])) {
+    for (id, node) in
+        fate.start().iter().flat_map(|start| &start.nodes).map(|&id| (id, &cluster.nodes[id]))
+    {
         note_all(&mut unsure, &node.name, &node.spec.unmodelled, Bearing::Placing);
-        note_all(&mut unsure, &node.name, if wants_gpus { &node.spec.unmodelled } else { &[] }, Bearing::PlacingGpus);
+        note_all(
+            &mut unsure,
+            &node.name,
+            if wants_gpus { &node.spec.unmodelled } else { &[] },
+            Bearing::PlacingGpus,
+        );
         let end = cluster.now().saturating_add(job.spec.duration.unwrap_or(u64::MAX));
         // Which shards and which cores are taken is not known, only how many.
         let is_split = |(_, it): (_, &ReservationSpec)| {
@@ -91,14 +106,22 @@ pub fn of_start(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
 }
 
 /// Of whether a new job runs or waits.
-pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fate: &Fate) -> Unsure {
+pub(super) fn of_outcome(
+    trials: &mut Trials<'_>,
+    job: &Job,
+    ahead: &[JobId],
+    fate: &Fate,
+) -> Unsure {
     let (cluster, runs, it) = (trials.cluster, fate.wait().is_none(), Name::from("it"));
     let mut unsure = of_setting(cluster, job, Bearing::Placing);
     let association = job.consumer.map(|id| &cluster.consumers[id].spec);
-    if let (Some(qos), Some(association)) = (job.spec.slurm.sbatch.as_ref().and_then(|it| it.qos.as_ref()), association)
+    if let (Some(qos), Some(association)) =
+        (job.spec.slurm.sbatch.as_ref().and_then(|it| it.qos.as_ref()), association)
     {
-        let has_used =
-            |other: &Job| other.consumer == job.consumer && cluster.qos_of(&other.spec).is_some_and(|it| it.0 == qos);
+        let has_used = |other: &Job| {
+            other.consumer == job.consumer
+                && cluster.qos_of(&other.spec).is_some_and(|it| it.0 == qos)
+        };
         let is_usual = association.qos.as_deref().unwrap_or("normal") == &**qos;
         if trials.scheduler.needs_qos
             && association.allow_qos.is_none()
@@ -109,7 +132,9 @@ pub(super) fn of_outcome(trials: &mut Trials<'_>, job: &Job, ahead: &[JobId], fa
         }
     }
     let waits_for_nodes = match fate.wait() {
-        Some(Wait::Slurm(objection)) if !matches!(**objection, Objection::Limit(_)) => return unsure,
+        Some(Wait::Slurm(objection)) if !matches!(**objection, Objection::Limit(_)) => {
+            return unsure;
+        }
         Some(Wait::Slurm(_)) | None => false,
         Some(Wait::Behind(_) | Wait::Reserved(_) | Wait::Outside(_) | Wait::Busy) => true,
     };

@@ -46,12 +46,25 @@ pub struct Ruling {
 impl Submission {
     /// Puts it into the model.
     pub fn command(&self, cluster: &Cluster, name: Name) -> Command {
-        let group =
-            cluster.catalog.schedulers.keys().next().filter(|group| **group != JobSpec::default().group).cloned();
-        let slurm = Some(Box::new(SlurmOptions { sbatch: Some(Some(self.request.clone())), ..Default::default() }));
+        let group = cluster
+            .catalog
+            .schedulers
+            .keys()
+            .next()
+            .filter(|group| **group != JobSpec::default().group)
+            .cloned();
+        let slurm = Some(Box::new(SlurmOptions {
+            sbatch: Some(Some(self.request.clone())),
+            ..Default::default()
+        }));
         Command::Submit {
             name,
-            options: JobOptions { user: self.user.clone().map(Some), group, slurm, ..Default::default() },
+            options: JobOptions {
+                user: self.user.clone().map(Some),
+                group,
+                slurm,
+                ..Default::default()
+            },
             queue: None,
         }
     }
@@ -71,16 +84,30 @@ struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     fn new(cluster: &'a Cluster, user: Option<Name>, watch: &'a Watch) -> Result<Self, Refusal> {
-        let (group, scheduler) = cluster.catalog.schedulers.iter().next().ok_or(Invalid::NeedsSlurm)?;
-        Ok(Self { cluster, group, scheduler, user, books: Books::new(cluster), passes: BTreeMap::new(), watch })
+        let (group, scheduler) =
+            cluster.catalog.schedulers.iter().next().ok_or(Invalid::NeedsSlurm)?;
+        Ok(Self {
+            cluster,
+            group,
+            scheduler,
+            user,
+            books: Books::new(cluster),
+            passes: BTreeMap::new(),
+            watch,
+        })
     }
 
     fn admit(&self, request: &Request) -> Result<Job, Objection> {
         let (cluster, group) = (self.cluster, self.group.clone());
-        let base =
-            JobSpec { user: self.user.clone(), group, arrives: Some(cluster.settings.clock), ..JobSpec::default() };
+        let base = JobSpec {
+            user: self.user.clone(),
+            group,
+            arrives: Some(cluster.settings.clock),
+            ..JobSpec::default()
+        };
         let spec = cluster.admit_request(self.scheduler, &self.books, &base, request)?;
-        let consumer = spec.consumer.as_ref().and_then(|name| cluster.consumer_id(self.group, name));
+        let consumer =
+            spec.consumer.as_ref().and_then(|name| cluster.consumer_id(self.group, name));
         Ok(Job::supposed(trial_name(0), spec, consumer))
     }
 
@@ -89,7 +116,9 @@ impl<'a> Trials<'a> {
         let Self { cluster, group, watch, .. } = *self;
         self.passes.entry((ahead.len(), choice)).or_insert_with(|| {
             let mut pass = cluster.slurm_pass(group);
-            let counts = |id: &JobId| choice != Choice::Last || cluster.jobs[*id].spec.work.unmodelled.is_empty();
+            let counts = |id: &JobId| {
+                choice != Choice::Last || cluster.jobs[*id].spec.work.unmodelled.is_empty()
+            };
             pass.slurm.iter_mut().for_each(|slurm| slurm.choice = choice);
             pass.pass_by(cluster, ahead.iter().copied().filter(counts), watch);
             pass
@@ -105,12 +134,17 @@ impl<'a> Trials<'a> {
         let cluster = self.cluster;
         let has_plans = ahead.iter().any(|&id| cluster.jobs[id].spec.slurm.planned_for.is_some());
         let mut choices = [Choice::Last].into_iter().chain(has_plans.then_some(Choice::Recorded));
-        choices.all(|choice| self.any_pass(ahead, choice).judge(cluster, job).wait().is_none() == runs)
+        choices
+            .all(|choice| self.any_pass(ahead, choice).judge(cluster, job).wait().is_none() == runs)
     }
 
     fn fate(&mut self, job: &Job, ahead: &[JobId]) -> Fate {
         let cluster = self.cluster;
-        if job.spec.hold { Fate::Waits(Objection::Held.into(), None) } else { self.pass(ahead).judge(cluster, job) }
+        if job.spec.hold {
+            Fate::Waits(Objection::Held.into(), None)
+        } else {
+            self.pass(ahead).judge(cluster, job)
+        }
     }
 
     /// With a minute to spare, since it is submitted later than the snapshot was taken.
@@ -130,8 +164,13 @@ impl<'a> Trials<'a> {
     }
 }
 
-pub fn sbatch(cluster: &Cluster, submission: &Submission, watch: &Watch) -> Result<Ruling, Refusal> {
-    let (mut trials, request) = (Trials::new(cluster, submission.user.clone(), watch)?, &submission.request);
+pub fn sbatch(
+    cluster: &Cluster,
+    submission: &Submission,
+    watch: &Watch,
+) -> Result<Ruling, Refusal> {
+    let (mut trials, request) =
+        (Trials::new(cluster, submission.user.clone(), watch)?, &submission.request);
     let mut ruling = Ruling {
         submission: submission.clone(),
         outcome: Outcome::Rejected,
@@ -156,7 +195,9 @@ pub fn sbatch(cluster: &Cluster, submission: &Submission, watch: &Watch) -> Resu
             ruling.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
             ruling.unsure.extend(&doubts::of_outcome(&mut trials, &job, &ahead, &fate));
             (ruling.start, ruling.nodes) = match fate.start() {
-                Some(start) => (Some(start.at), when::node_names(cluster, start.nodes.iter().copied())),
+                Some(start) => {
+                    (Some(start.at), when::node_names(cluster, start.nodes.iter().copied()))
+                }
                 None => start_by_clock(cluster, submission, &fate, watch).unwrap_or_default(),
             };
             let mut spec = job.spec.clone();

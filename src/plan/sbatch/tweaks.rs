@@ -32,29 +32,52 @@ fn dials<'a>(request: &'a Request, time: Option<u64>) -> Vec<Dial<'a>> {
         None => (0, Memory::PerNode),
     };
     let unit = if bytes >= 4 * GIB { GIB } else { 100 * MIB };
-    let with_gres = move |count: u64| request.gres.iter().map(|(name, had)| (name.clone(), count.min(*had))).collect();
+    let with_gres = move |count: u64| {
+        request.gres.iter().map(|(name, had)| (name.clone(), count.min(*had))).collect()
+    };
     vec![
-        (time.map(|time| time.div_ceil(60)), Box::new(move |minutes| Request { time: Some(60 * minutes), ..same() })),
-        (request.nodes.map(|it| it.0), Box::new(move |nodes| Request { nodes: Some((nodes, nodes)), ..same() })),
-        (request.gres.iter().map(|it| it.1).max(), Box::new(move |count| Request { gres: with_gres(count), ..same() })),
-        (request.cpus_per_task, Box::new(move |cpus| Request { cpus_per_task: Some(cpus), ..same() })),
+        (
+            time.map(|time| time.div_ceil(60)),
+            Box::new(move |minutes| Request { time: Some(60 * minutes), ..same() }),
+        ),
+        (
+            request.nodes.map(|it| it.0),
+            Box::new(move |nodes| Request { nodes: Some((nodes, nodes)), ..same() }),
+        ),
+        (
+            request.gres.iter().map(|it| it.1).max(),
+            Box::new(move |count| Request { gres: with_gres(count), ..same() }),
+        ),
+        (
+            request.cpus_per_task,
+            Box::new(move |cpus| Request { cpus_per_task: Some(cpus), ..same() }),
+        ),
         (request.tasks, Box::new(move |tasks| Request { tasks: Some(tasks), ..same() })),
-        (request.tasks_per_node, Box::new(move |tasks| Request { tasks_per_node: Some(tasks), ..same() })),
-        (Some(bytes.div_ceil(unit)), Box::new(move |units| Request { memory: Some(per(units * unit)), ..same() })),
+        (
+            request.tasks_per_node,
+            Box::new(move |tasks| Request { tasks_per_node: Some(tasks), ..same() }),
+        ),
+        (
+            Some(bytes.div_ceil(unit)),
+            Box::new(move |units| Request { memory: Some(per(units * unit)), ..same() }),
+        ),
     ]
 }
 
 /// The same work, with one wish given up or in another place.
 fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
     let (cluster, same) = (trials.cluster, || request.clone());
-    let any_type = |(name, count): &(Name, u64)| (if is_gpu(name) { GPU.into() } else { name.clone() }, *count);
+    let any_type = |(name, count): &(Name, u64)| {
+        (if is_gpu(name) { GPU.into() } else { name.clone() }, *count)
+    };
     let partitions = cluster
         .catalog
         .partitions
         .keys()
         .take(MOST_OTHERS)
         .map(|name| Request { partitions: vec![name.clone()], ..same() });
-    let associations = trials.user.iter().flat_map(|user| cluster.consumers_called(user)).take(MOST_OTHERS);
+    let associations =
+        trials.user.iter().flat_map(|user| cluster.consumers_called(user)).take(MOST_OTHERS);
     let accounts = associations
         .filter_map(|id| cluster.consumers[id].parent)
         .map(|id| Request { account: Some(cluster.consumers[id].label().into()), ..same() });
@@ -74,17 +97,24 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
 /// `None` unless it starts now.
 fn tried(trials: &mut Trials<'_>, request: Request, command: Option<Command>) -> Option<Tweak> {
     let (job, ahead) = trials.starting_now(&request)?;
-    let (fate, mut unsure) = (trials.fate(&job, &ahead), super::doubts::of_request(trials, &request));
+    let (fate, mut unsure) =
+        (trials.fate(&job, &ahead), super::doubts::of_request(trials, &request));
     unsure.extend(&super::doubts::of_outcome(trials, &job, &ahead, &fate));
     Some(Tweak { command, request, unsure })
 }
 
-pub(super) fn find(trials: &mut Trials<'_>, submission: &Submission, ruling: &Ruling) -> Vec<Tweak> {
+pub(super) fn find(
+    trials: &mut Trials<'_>,
+    submission: &Submission,
+    ruling: &Ruling,
+) -> Vec<Tweak> {
     let (request, mut all) = (&submission.request, Vec::new());
     let time = request.time.or(ruling.job.as_ref().and_then(|(spec, ..)| spec.duration));
     for (figure, with) in dials(request, time) {
         let most = figure.filter(|&figure| figure > 1).and_then(|figure| {
-            largest(1, figure - 1, |less| !trials.watch.cancelled() && trials.starting_now(&with(less)).is_some())
+            largest(1, figure - 1, |less| {
+                !trials.watch.cancelled() && trials.starting_now(&with(less)).is_some()
+            })
         });
         all.extend(most.and_then(|most| tried(trials, with(most), None)));
     }

@@ -160,7 +160,8 @@ impl Board<'_> {
     pub(super) fn size_on(&self, ask: Ask<'_>, bin: usize) -> Load {
         let settings = &self.cluster.settings;
         let mut holds = ask.holds(&self.cluster.nodes[self.bins[bin].node], settings);
-        holds.memory = holds.memory.saturating_add((!settings.exact_fit && ask.mode().is_none()).into());
+        holds.memory =
+            holds.memory.saturating_add((!settings.exact_fit && ask.mode().is_none()).into());
         self.axes.load(holds, &ask.work.resources)
     }
 
@@ -180,7 +181,8 @@ impl Board<'_> {
     }
 
     pub(super) fn allows(&self, item: &Item, bin: usize) -> bool {
-        self.suits(item, bin) && !self.clashes.forbid(&self.works[item.work].sides, Some(item.at), bin)
+        self.suits(item, bin)
+            && !self.clashes.forbid(&self.works[item.work].sides, Some(item.at), bin)
     }
 
     pub(super) fn review(&mut self, at: usize) {
@@ -281,8 +283,15 @@ impl Board<'_> {
         for (work, (mut sources, mut targets)) in ends {
             let mut pair = |is_match: &dyn Fn(usize, usize) -> bool| {
                 sources.retain(|&from| {
-                    let to = targets.iter().position(|&to| is_match(from, to)).map(|at| targets.remove(at));
-                    moves.extend(to.filter(|&to| to != from).map(|to| Move { work, from: node(from), to: node(to) }));
+                    let to = targets
+                        .iter()
+                        .position(|&to| is_match(from, to))
+                        .map(|at| targets.remove(at));
+                    moves.extend(to.filter(|&to| to != from).map(|to| Move {
+                        work,
+                        from: node(from),
+                        to: node(to),
+                    }));
                     to.is_none()
                 })
             };

@@ -33,7 +33,11 @@ pub enum Role {
 impl Role {
     /// Movable, if a plan may move it.
     pub fn usual(cluster: &Cluster, id: WorkId, node: NodeId) -> Self {
-        if cluster.may_move(id) && !cluster.nodes[node].spec.keeps_its_work() { Self::Movable } else { Self::Fixed }
+        if cluster.may_move(id) && !cluster.nodes[node].spec.keeps_its_work() {
+            Self::Movable
+        } else {
+            Self::Fixed
+        }
     }
 }
 
@@ -112,26 +116,39 @@ impl<'a> Builder<'a> {
     fn selected(&self, rule: &Neighbours) -> Vec<usize> {
         let known = self.asks.partition_point(|ask| ask.id.is_some());
         let find = |id| self.asks[..known].binary_search_by_key(&Some(id), |ask| ask.id).ok();
-        let coming = (known..self.asks.len()).filter(|&work| rule.work.selects(&self.asks[work].work.labels));
-        self.board.cluster.selected_work(&rule.work).into_iter().filter_map(find).chain(coming).collect()
+        let coming = (known..self.asks.len())
+            .filter(|&work| rule.work.selects(&self.asks[work].work.labels));
+        self.board
+            .cluster
+            .selected_work(&rule.work)
+            .into_iter()
+            .filter_map(find)
+            .chain(coming)
+            .collect()
     }
 
     fn add_rules(&mut self) {
-        let (mut shunning, mut ports) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        let (mut shunning, mut ports) =
+            (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for (work, ask) in self.asks.clone().into_iter().enumerate() {
             let (count, by_zone) = match ask.size {
                 Sizing::Replica(spec) => (spec.replicas, spec.spread == Spread::Zone),
                 Sizing::Task(spec) => (spec.count, false),
             };
-            let is_thin = count <= self.board.bins.len() as u64 && ask.work.even.iter().any(|it| means_node(&it.over));
+            let is_thin = count <= self.board.bins.len() as u64
+                && ask.work.even.iter().any(|it| means_node(&it.over));
             if count > 1 && (self.board.works[work].is_exclusive || is_thin) {
                 self.add_rule(if by_zone { ZONE } else { NODE }, [(work, (true, true))]);
             }
             ask.work.apart.iter().for_each(|rule| shunning.entry(rule).or_default().push(work));
-            ask.work.ports.iter().for_each(|it| ports.entry((it.number, it.protocol)).or_default().extend([work]));
+            ask.work
+                .ports
+                .iter()
+                .for_each(|it| ports.entry((it.number, it.protocol)).or_default().extend([work]));
         }
         for (rule, works) in shunning {
-            let mut members: BTreeMap<_, _> = self.selected(rule).into_iter().map(|it| (it, (false, true))).collect();
+            let mut members: BTreeMap<_, _> =
+                self.selected(rule).into_iter().map(|it| (it, (false, true))).collect();
             works.into_iter().for_each(|work| members.entry(work).or_default().0 = true);
             self.add_rule(&rule.over, members);
         }
@@ -145,7 +162,8 @@ impl<'a> Builder<'a> {
     fn ties(&mut self) -> Vec<Vec<u32>> {
         let (mut ties, mut followed) = (vec![Vec::new(); self.asks.len()], BTreeSet::new());
         for (work, ask) in self.asks.clone().into_iter().enumerate() {
-            let even = ask.work.even.iter().map(|rule| &*rule.over).filter(|over| !means_node(over));
+            let even =
+                ask.work.even.iter().map(|rule| &*rule.over).filter(|over| !means_node(over));
             let has_volumes = ask.workload().is_some_and(|workload| !workload.claims.is_empty());
             let by_volume = has_volumes.then_some(crate::engine::labels::TOPOLOGY_ZONE);
             let labels = even.chain(ask.work.near.iter().map(|rule| &*rule.over)).chain(by_volume);
@@ -159,11 +177,18 @@ impl<'a> Builder<'a> {
         ties
     }
 
-    fn passing(&self, placer: &Placer<'_>, may_yield: fn(&Cause) -> bool, group: &Name) -> Arc<[usize]> {
-        let listed =
-            placer.shortlisted().map(|nodes| nodes.into_iter().filter_map(|id| self.board.bin_of(id)).collect());
+    fn passing(
+        &self,
+        placer: &Placer<'_>,
+        may_yield: fn(&Cause) -> bool,
+        group: &Name,
+    ) -> Arc<[usize]> {
+        let listed = placer
+            .shortlisted()
+            .map(|nodes| nodes.into_iter().filter_map(|id| self.board.bin_of(id)).collect());
         let bins: Vec<_> = listed.unwrap_or_else(|| (0..self.board.bins.len()).collect());
-        let passes = |node: &Node| node.spec.group == *group && placer.causes(node).iter().all(may_yield);
+        let passes =
+            |node: &Node| node.spec.group == *group && placer.causes(node).iter().all(may_yield);
         bins.into_iter().filter(|&bin| passes(self.node(bin))).collect()
     }
 
@@ -174,13 +199,16 @@ impl<'a> Builder<'a> {
 
     fn suitable(&mut self, ask: Ask<'a>) -> usize {
         let work = ask.work;
-        let kind = (ask.group, ask.on, ask.mode(), &work.selector, &*work.where_any, &*work.tolerates);
+        let kind =
+            (ask.group, ask.on, ask.mode(), &work.selector, &*work.where_any, &*work.tolerates);
         if let Some(&known) = self.by_kind.get(&kind) {
             return known;
         }
         // Named resources are a matter of size, and would shorten the list for others of the kind.
-        let (plain, cluster) =
-            (crate::engine::work::WorkSpec { resources: Resources::new(), ..work.clone() }, self.board.cluster);
+        let (plain, cluster) = (
+            crate::engine::work::WorkSpec { resources: Resources::new(), ..work.clone() },
+            self.board.cluster,
+        );
         let placer = Placer::heeding(cluster, Ask { work: &plain, ..ask }, &[Concern::Machine]);
         let list = self.list(self.passing(&placer, Cause::is_about_size, ask.group));
         *self.by_kind.entry(kind).or_insert(list)
@@ -192,18 +220,24 @@ impl<'a> Builder<'a> {
             return list;
         }
         let places = &self.board.clashes.places;
-        let key = (list, ties.iter().map(|&over| (over, places[over as usize][bin])).collect::<Vec<_>>());
+        let key =
+            (list, ties.iter().map(|&over| (over, places[over as usize][bin])).collect::<Vec<_>>());
         if let Some(&known) = self.by_place.get(&key) {
             return known;
         }
-        let is_there = |&other: &usize| key.1.iter().all(|&(over, place)| places[over as usize][other] == place);
+        let is_there = |&other: &usize| {
+            key.1.iter().all(|&(over, place)| places[over as usize][other] == place)
+        };
         let list = self.list(self.board.choices[list].iter().copied().filter(is_there).collect());
         *self.by_place.entry(key).or_insert(list)
     }
 
     fn fix(&mut self, work: usize, at: usize) {
         let (ask, node) = (self.asks[work], self.node(at));
-        let size = self.board.axes.load(ask.holds(node, &self.board.cluster.settings), ask.resources_on(node));
+        let size = self
+            .board
+            .axes
+            .load(ask.holds(node, &self.board.cluster.settings), ask.resources_on(node));
         let (bin, work) = (&mut self.board.bins[at], &self.board.works[work]);
         bin.fixed = bin.fixed + size;
         bin.most.0[Load::THREADS] += if work.shares_threads { size.0[Load::THREADS] } else { 0.0 };
@@ -214,9 +248,15 @@ impl<'a> Builder<'a> {
     fn add_residents(&mut self, role: &dyn Fn(Resident, WorkId, NodeId) -> Role) {
         let (cluster, ties) = (self.board.cluster, self.ties());
         let replicas = cluster.domains.iter().flat_map(|(id, domain)| {
-            domain.hosts.iter().map(move |&node| (Resident::Replica(id, node), WorkId::Domain(id), node))
+            domain
+                .hosts
+                .iter()
+                .map(move |&node| (Resident::Replica(id, node), WorkId::Domain(id), node))
         });
-        let tasks = cluster.tasks.iter().map(|(&id, task)| (Resident::Task(id), WorkId::Job(task.job), task.node));
+        let tasks = cluster
+            .tasks
+            .iter()
+            .map(|(&id, task)| (Resident::Task(id), WorkId::Job(task.job), task.node));
         let known = self.asks.partition_point(|ask| ask.id.is_some());
         let (mut lists, nowhere) = (vec![None; known], self.list(Arc::default()));
         for (resident, id, node) in replicas.chain(tasks) {
@@ -275,8 +315,10 @@ impl<'a> Board<'a> {
         let known = cluster.work_ids().map(|id| cluster.ask(id)).filter(|ask| is_in(ask.group));
         let asks: Vec<_> = known.chain(coming.filter(|ask| ask.id.is_none())).collect();
         let axes = Axes::new(cluster, asks.iter().copied());
-        let nodes =
-            cluster.nodes.iter().filter(|(_, node)| is_in(&node.spec.group) && node.spec.state != NodeState::Down);
+        let nodes = cluster
+            .nodes
+            .iter()
+            .filter(|(_, node)| is_in(&node.spec.group) && node.spec.state != NodeState::Down);
         let mut board = Board {
             cluster,
             watch,
@@ -304,8 +346,9 @@ impl<'a> Board<'a> {
         builder.measure_room();
         if let Some(ask) = coming {
             let placer = Placer::heeding(cluster, ask, &[Concern::Machine, Concern::Neighbours]);
-            let may_yield =
-                |cause: &Cause| cause.is_about_size() || matches!(cause, Cause::Uneven { here: Some(_), .. });
+            let may_yield = |cause: &Cause| {
+                cause.is_about_size() || matches!(cause, Cause::Uneven { here: Some(_), .. })
+            };
             builder.list(builder.passing(&placer, may_yield, ask.group));
         }
         builder.board.measure_unit();
@@ -313,8 +356,15 @@ impl<'a> Board<'a> {
     }
 
     /// With all that a plan may move as its items, but for the work that is `barred`. It starts with nothing overloaded.
-    pub fn of(cluster: &'a Cluster, group: Option<&Name>, barred: &BTreeSet<WorkId>, watch: &'a Watch) -> Self {
-        let role = |_, id, node| if barred.contains(&id) { Role::Fixed } else { Role::usual(cluster, id, node) };
+    pub fn of(
+        cluster: &'a Cluster,
+        group: Option<&Name>,
+        barred: &BTreeSet<WorkId>,
+        watch: &'a Watch,
+    ) -> Self {
+        let role = |_, id, node| {
+            if barred.contains(&id) { Role::Fixed } else { Role::usual(cluster, id, node) }
+        };
         let mut board = Self::new(cluster, group, None, &role, watch);
         board.tolerate(|_| true);
         board
@@ -325,7 +375,8 @@ impl<'a> Board<'a> {
         for at in self.overloaded.clone() {
             let bin = &mut self.bins[at];
             if is_excused(bin.node) {
-                (bin.room, bin.most) = (bin.room.zip(bin.load, f64::max), bin.most.zip(bin.load, f64::max));
+                (bin.room, bin.most) =
+                    (bin.room.zip(bin.load, f64::max), bin.most.zip(bin.load, f64::max));
                 bin.takes = false;
                 let room = bin.room;
                 self.set_limit(at, room);
@@ -334,18 +385,33 @@ impl<'a> Board<'a> {
     }
 
     pub(super) fn measure_unit(&mut self) {
-        let count = |axis: usize| self.items.iter().filter(|item| item.size.0[axis] > 0.0).count() as f64;
-        self.unit = Load(std::array::from_fn(count)) * self.items.iter().map(|item| item.size).sum::<Load>().inverse();
+        let count =
+            |axis: usize| self.items.iter().filter(|item| item.size.0[axis] > 0.0).count() as f64;
+        self.unit = Load(std::array::from_fn(count))
+            * self.items.iter().map(|item| item.size).sum::<Load>().inverse();
     }
 
     /// Adds items of the work that was named as coming, each to the bin that it overloads least. False if one has none.
-    pub fn add_coming(&mut self, id: Option<WorkId>, count: u64, may_use: impl Fn(NodeId) -> bool) -> bool {
+    pub fn add_coming(
+        &mut self,
+        id: Option<WorkId>,
+        count: u64,
+        may_use: impl Fn(NodeId) -> bool,
+    ) -> bool {
         let Some(work) = self.works.iter().rposition(|work| work.id == id) else { return false };
-        self.unit = self.unit.zip(self.works[work].least.inverse(), |unit, own| if unit > 0.0 { unit } else { own });
+        self.unit = self
+            .unit
+            .zip(self.works[work].least.inverse(), |unit, own| if unit > 0.0 { unit } else { own });
         let passing = self.choices.last().into_iter().flat_map(|list| list.iter().copied());
         self.choices.push(passing.filter(|&bin| may_use(self.bins[bin].node)).collect());
         (0..count).all(|_| {
-            let item = Item { work, home: None, at: 0, size: Load::default(), choices: self.choices.len() - 1 };
+            let item = Item {
+                work,
+                home: None,
+                at: 0,
+                size: Load::default(),
+                choices: self.choices.len() - 1,
+            };
             let Some(bin) = self.best_bin(&item, None) else { return false };
             self.items.push(item);
             self.enter(self.items.len() - 1, bin);

@@ -38,7 +38,12 @@ type Trade = Vec<(usize, i32)>;
 
 /// The least part by which `room` passes `demand` in any resource.
 fn margin(room: Load, demand: Load) -> f64 {
-    let parts = room.0.into_iter().zip(demand.0).filter(|&(_, need)| need > 0.0).map(|(has, need)| has / need - 1.0);
+    let parts = room
+        .0
+        .into_iter()
+        .zip(demand.0)
+        .filter(|&(_, need)| need > 0.0)
+        .map(|(has, need)| has / need - 1.0);
     parts.fold(f64::INFINITY, f64::min)
 }
 
@@ -59,13 +64,16 @@ impl Board<'_> {
 
     /// Whether a repair has any chance.
     pub fn has_room_in_sum(&self) -> bool {
-        self.demand(true).fits(self.bins.iter().filter(|bin| bin.is_open).map(|bin| bin.limit).sum())
+        self.demand(true)
+            .fits(self.bins.iter().filter(|bin| bin.is_open).map(|bin| bin.limit).sum())
     }
 
     /// The offers, those that give least for their price first. Equals stay in their order.
     pub fn dearest_first(&self, offers: &[Offer], cover: &Cover) -> Vec<Offer> {
         let any_use = |bin: usize| 1e-6 * self.usable(bin).dot(self.unit);
-        let value = |offer: &Offer| (cover.worth(self.usable(offer.bin)) + any_use(offer.bin)) / offer.price.max(1e-3);
+        let value = |offer: &Offer| {
+            (cover.worth(self.usable(offer.bin)) + any_use(offer.bin)) / offer.price.max(1e-3)
+        };
         let mut rated: Vec<_> = offers.iter().map(|offer| (value(offer), *offer)).collect();
         rated.sort_by(|a, b| a.0.total_cmp(&b.0));
         rated.into_iter().map(|(_, offer)| offer).collect()
@@ -73,7 +81,8 @@ impl Board<'_> {
 
     /// Closes each in turn whose items find room in the rest.
     pub fn close_in_turn(&mut self, offers: &[Offer], effort: u64) {
-        let (end, demand, mut room, mut failures) = (self.spent + effort, self.demand(true), self.open_room(), 0);
+        let (end, demand, mut room, mut failures) =
+            (self.spent + effort, self.demand(true), self.open_room(), 0);
         // Items had better not go to a bin that is likely to close.
         let mut left = room;
         for offer in offers {
@@ -98,11 +107,14 @@ impl Board<'_> {
         // Two bins suit the same items if they are in the same lists.
         let mut lists = vec![0u64; self.bins.len()];
         for (number, list) in (1..).zip(&self.choices) {
-            list.iter().for_each(|&bin| lists[bin] = lists[bin].wrapping_mul(1_000_003).wrapping_add(number));
+            list.iter().for_each(|&bin| {
+                lists[bin] = lists[bin].wrapping_mul(1_000_003).wrapping_add(number)
+            });
         }
         let mut classes = IndexMap::new();
         for &Offer { bin, price, .. } in offers {
-            let (room, zone) = (self.usable(bin), &self.cluster.nodes[self.bins[bin].node].spec.zone);
+            let (room, zone) =
+                (self.usable(bin), &self.cluster.nodes[self.bins[bin].node].spec.zone);
             let key = (room.0.map(f64::to_bits), price.to_bits(), zone, lists[bin]);
             classes.entry(key).or_insert(Class { bins: Vec::new(), room, price }).bins.push(bin);
         }
@@ -119,11 +131,18 @@ impl Board<'_> {
                 trade.sort_unstable();
                 return Some(trade);
             }
-            let known = self.rng.choice(&trade).filter(|_| self.rng.bool()).filter(|it| it.1 * by > 0).map(|it| it.0);
+            let known = self
+                .rng
+                .choice(&trade)
+                .filter(|_| self.rng.bool())
+                .filter(|it| it.1 * by > 0)
+                .map(|it| it.0);
             let class = known.unwrap_or_else(|| self.rng.u32(..classes.len() as u32) as usize);
             let at = trade.iter().position(|&(other, _)| other == class);
             let more = at.map_or(0, |at| trade[at].1);
-            if more * by >= 0 && (0..=classes[class].bins.len() as i32).contains(&(open[class] + more + by)) {
+            if more * by >= 0
+                && (0..=classes[class].bins.len() as i32).contains(&(open[class] + more + by))
+            {
                 match at {
                     Some(at) => trade[at].1 += by,
                     None => trade.push((class, by)),
@@ -137,7 +156,8 @@ impl Board<'_> {
     fn make_trade(&mut self, classes: &[Class], trade: &Trade, effort: u64) -> bool {
         let mut closing = Vec::new();
         for &(class, by) in trade {
-            let (open, closed): (Vec<_>, Vec<_>) = classes[class].bins.iter().partition(|&&bin| self.bins[bin].is_open);
+            let (open, closed): (Vec<_>, Vec<_>) =
+                classes[class].bins.iter().partition(|&&bin| self.bins[bin].is_open);
             closed.iter().rev().take(by.max(0) as usize).for_each(|&bin| self.open(bin));
             closing.extend(open.iter().take((-by).max(0) as usize));
         }
@@ -149,14 +169,18 @@ impl Board<'_> {
         let mut by_price: Vec<_> = classes.iter().collect();
         by_price.sort_by(|a, b| a.price.total_cmp(&b.price));
         let (end, demand) = (self.spent + effort, self.demand(true));
-        for (dear, &bin) in by_price.iter().rev().flat_map(|class| class.bins.iter().map(move |bin| (class, bin))) {
+        for (dear, &bin) in
+            by_price.iter().rev().flat_map(|class| class.bins.iter().map(move |bin| (class, bin)))
+        {
             for cheap in by_price.iter().take_while(|cheap| cheap.price < dear.price) {
                 if self.is_past(end) || !self.bins[bin].is_open {
                     break;
                 }
                 self.spent += self.bins.len() as u64;
                 let other = cheap.bins.iter().copied().rfind(|&other| !self.bins[other].is_open);
-                if let Some(other) = other.filter(|_| demand.fits(self.open_room() + cheap.room - dear.room)) {
+                if let Some(other) =
+                    other.filter(|_| demand.fits(self.open_room() + cheap.room - dear.room))
+                {
                     self.attempt(|board| {
                         board.open(other);
                         board.close(&[bin]) && board.repair(effort / 100)
@@ -172,15 +196,23 @@ impl Board<'_> {
         let (end, demand, classes) = (self.spent + effort, self.demand(true), self.classes(offers));
         let mut failures = HashMap::<Trade, u32>::new();
         while self.price(offers) > least && !self.is_past(end) {
-            let count = |class: &Class| class.bins.iter().filter(|&&bin| self.bins[bin].is_open).count() as i32;
+            let count = |class: &Class| {
+                class.bins.iter().filter(|&&bin| self.bins[bin].is_open).count() as i32
+            };
             let (open, room): (Vec<_>, _) = (classes.iter().map(count).collect(), self.open_room());
             self.spent += (20 * DRAWS + 2 * self.bins.len()) as u64;
             let rate = |trade: Trade| {
-                let more = trade.iter().map(|&(class, by)| classes[class].room * Load::all(by.into())).sum();
-                let (margin, failed) = (margin(room + more, demand), failures.get(&trade).copied().unwrap_or(0));
-                (margin >= 0.0).then(|| ((margin + 0.002) / f64::from(1 + failed * failed), failed, trade))
+                let more = trade
+                    .iter()
+                    .map(|&(class, by)| classes[class].room * Load::all(by.into()))
+                    .sum();
+                let (margin, failed) =
+                    (margin(room + more, demand), failures.get(&trade).copied().unwrap_or(0));
+                (margin >= 0.0)
+                    .then(|| ((margin + 0.002) / f64::from(1 + failed * failed), failed, trade))
             };
-            let drawn = (0..DRAWS).filter_map(|_| self.draw_trade(&classes, &open)).filter_map(rate);
+            let drawn =
+                (0..DRAWS).filter_map(|_| self.draw_trade(&classes, &open)).filter_map(rate);
             let Some((_, failed, trade)) = drawn.max_by(|a, b| a.0.total_cmp(&b.0)) else {
                 self.spent += effort / 50;
                 continue;

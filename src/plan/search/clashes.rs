@@ -30,7 +30,8 @@ impl Clashes {
         for side in sides {
             let Some(key) = self.place(side, bin).map(|place| (side.rule, place)) else { continue };
             let counts = self.counts.entry(key).or_default();
-            *counts = (counts.0 + by * i32::from(side.shuns), counts.1 + by * i32::from(side.is_shunned));
+            *counts =
+                (counts.0 + by * i32::from(side.shuns), counts.1 + by * i32::from(side.is_shunned));
             if *counts == (0, 0) {
                 self.counts.remove(&key);
             }
@@ -41,7 +42,9 @@ impl Clashes {
     pub fn forbid(&self, sides: &[Side], from: Option<usize>, to: usize) -> bool {
         sides.iter().any(|side| {
             let Some(place) = self.place(side, to) else { return false };
-            let Some(&(shunning, shunned)) = self.counts.get(&(side.rule, place)) else { return false };
+            let Some(&(shunning, shunned)) = self.counts.get(&(side.rule, place)) else {
+                return false;
+            };
             let stays = from.is_some_and(|from| self.place(side, from) == Some(place));
             (side.shuns && shunned > i32::from(stays && side.is_shunned))
                 || (side.is_shunned && shunning > i32::from(stays && side.shuns))

@@ -6,14 +6,20 @@ use crate::engine::{Cluster, Name, Watch};
 const ONE_BY_ONE: u64 = 8;
 
 /// The least count in `from..=most` that works, given that more mostly helps. One less was always seen to fail.
-pub fn least(from: u64, most: u64, watch: &Watch, mut works: impl FnMut(u64) -> bool) -> Option<u64> {
+pub fn least(
+    from: u64,
+    most: u64,
+    watch: &Watch,
+    mut works: impl FnMut(u64) -> bool,
+) -> Option<u64> {
     let (mut fails, mut count) = (from, from);
     while !works(count) {
         if count >= most || watch.cancelled() {
             return None;
         }
         fails = count;
-        count = if count < from + ONE_BY_ONE { count + 1 } else { count.saturating_mul(2).min(most) };
+        count =
+            if count < from + ONE_BY_ONE { count + 1 } else { count.saturating_mul(2).min(most) };
     }
     while count - fails > 1 {
         let middle = fails.midpoint(count);
@@ -40,8 +46,11 @@ pub fn largest_from(mut low: u64, mut high: u64, mut works: impl FnMut(u64) -> b
 pub fn new_nodes(cluster: &Cluster, skipped: u64, count: u64) -> Name {
     let number = |name: &Name| name.strip_prefix("new")?.parse::<u32>().ok();
     let first =
-        u64::from(cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0)) + 1 + skipped;
-    if count == 1 { format!("new{first}") } else { format!("new[{first}-{}]", first + count - 1) }.into()
+        u64::from(cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0))
+            + 1
+            + skipped;
+    if count == 1 { format!("new{first}") } else { format!("new[{first}-{}]", first + count - 1) }
+        .into()
 }
 
 /// A name for trial work that no user's can have.

@@ -41,8 +41,10 @@ fn node_lists(cluster: &Cluster, nodes: &[NodeId]) -> Vec<Name> {
     let is_plain = |name: &&Name| !name.contains(['[', ',']) && name.trim().len() == name.len();
     let mut ids = nodes.to_vec();
     ids.sort_unstable();
-    let (plain, odd): (Vec<_>, Vec<_>) = ids.iter().map(|&id| &cluster.nodes[id].name).partition(is_plain);
-    let list = (!plain.is_empty()).then(|| compress(plain.iter().map(|name| &***name)).join(",").into());
+    let (plain, odd): (Vec<_>, Vec<_>) =
+        ids.iter().map(|&id| &cluster.nodes[id].name).partition(is_plain);
+    let list =
+        (!plain.is_empty()).then(|| compress(plain.iter().map(|name| &***name)).join(",").into());
     list.into_iter().chain(odd.into_iter().cloned()).collect()
 }
 
@@ -62,11 +64,15 @@ pub fn moves_between(now: &Cluster, goal: &Cluster) -> Vec<Move> {
     let mut moves = Vec::new();
     for work in now.work_ids().filter(|&id| goal.has_work(id) && now.may_move(id)) {
         let (mut sources, mut targets) = (now.hosts(work), goal.hosts(work));
-        sources.retain(|host| targets.iter().position(|it| it == host).map(|at| targets.swap_remove(at)).is_none());
+        sources.retain(|host| {
+            targets.iter().position(|it| it == host).map(|at| targets.swap_remove(at)).is_none()
+        });
         // Pairs within a zone come first, so that each move leaves the work spread as it was.
         for is_local in [true, false] {
             sources.retain(|&from| {
-                let suits = |&to: &NodeId| !is_local || now.nodes[to].spec.zone == now.nodes[from].spec.zone;
+                let suits = |&to: &NodeId| {
+                    !is_local || now.nodes[to].spec.zone == now.nodes[from].spec.zone
+                };
                 let to = targets.iter().position(suits).map(|at| targets.swap_remove(at));
                 moves.extend(to.map(|to| Move { work, from, to }));
                 to.is_none()
@@ -78,7 +84,12 @@ pub fn moves_between(now: &Cluster, goal: &Cluster) -> Vec<Move> {
 
 impl<'w> Course<'w> {
     pub fn new(cluster: &Cluster, watch: &'w Watch) -> Self {
-        Self { start: cluster.clone(), commands: Vec::new(), outcome: Outcome::unchanged(cluster), watch }
+        Self {
+            start: cluster.clone(),
+            commands: Vec::new(),
+            outcome: Outcome::unchanged(cluster),
+            watch,
+        }
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -115,7 +126,8 @@ impl<'w> Course<'w> {
 
     /// Cordons those of the nodes that are up, and gives them.
     pub fn cordon(&mut self, nodes: &[NodeId]) -> Result<Vec<NodeId>, Refusal> {
-        let up: Vec<_> = nodes.iter().copied().filter(|&id| self.cluster().nodes[id].is_up()).collect();
+        let up: Vec<_> =
+            nodes.iter().copied().filter(|&id| self.cluster().nodes[id].is_up()).collect();
         self.act_on(NodeVerb::Cordon, &up).map(|()| up)
     }
 
@@ -130,10 +142,16 @@ impl<'w> Course<'w> {
         let cordoned = branch.cordon(closed).ok()?;
         branch.take([cluster.evict_command(step.work, step.from)]).ok()?;
         branch.act_on(NodeVerb::Uncordon, &cordoned).ok()?;
-        let owner = if let WorkId::Job(id) = step.work { cluster.replaced_by(id).map(WorkId::Job) } else { None };
-        let [before, after] = [cluster, branch.cluster()].map(|it| it.hosts(owner.unwrap_or(step.work)));
+        let owner = if let WorkId::Job(id) = step.work {
+            cluster.replaced_by(id).map(WorkId::Job)
+        } else {
+            None
+        };
+        let [before, after] =
+            [cluster, branch.cluster()].map(|it| it.hosts(owner.unwrap_or(step.work)));
         let count = |hosts: &[NodeId], node| hosts.iter().filter(|&&host| host == node).count();
-        let landed = after.iter().rev().copied().find(|&node| count(&after, node) > count(&before, node))?;
+        let landed =
+            after.iter().rev().copied().find(|&node| count(&after, node) > count(&before, node))?;
         Some((branch, landed))
     }
 
@@ -143,7 +161,9 @@ impl<'w> Course<'w> {
         while closed.len() <= 1 + MOST_STEERED_FROM && self.cluster().has_work(step.work) {
             let (branch, landed) = self.evict(step, &closed)?;
             let node = &self.cluster().nodes[landed];
-            if landed == step.to || (!node.spec.protected && will_do(branch.cluster(), Move { to: landed, ..step })) {
+            if landed == step.to
+                || (!node.spec.protected && will_do(branch.cluster(), Move { to: landed, ..step }))
+            {
                 self.join(branch);
                 return Some(());
             }
@@ -154,14 +174,19 @@ impl<'w> Course<'w> {
 
     /// Makes the moves, and gives the work whose moves were refused. Where the scheduler chooses the nodes, each is an
     /// eviction, and `will_do` is asked about the cluster that it leaves if the choice is not the one that was meant.
-    pub fn make(&mut self, moves: &[Move], will_do: &dyn Fn(&Cluster, Move) -> bool) -> BTreeSet<WorkId> {
+    pub fn make(
+        &mut self,
+        moves: &[Move],
+        will_do: &dyn Fn(&Cluster, Move) -> bool,
+    ) -> BTreeSet<WorkId> {
         let (start, mut refused) = (self.cluster().clone(), Vec::new());
         let command = |step: &Move| start.move_command(step.work, step.from, step.to);
         let make = |course: &mut Self, step: &Move| match start.has_scheduler() {
             true => course.steer(*step, will_do).is_some(),
             false => course.take([command(step)]).is_ok(),
         };
-        for (done, batch) in moves.chunks(BATCH).enumerate().take_while(|_| !self.watch.cancelled()) {
+        for (done, batch) in moves.chunks(BATCH).enumerate().take_while(|_| !self.watch.cancelled())
+        {
             if done > 0 {
                 self.watch.report((done * BATCH) as u64, moves.len() as u64);
             }
@@ -179,13 +204,17 @@ impl<'w> Course<'w> {
         let mut fewer: Vec<Command> = Vec::new();
         for command in self.commands.iter().filter(|_| self.start.has_scheduler()) {
             let undone = command.subject().map(|name| Command::node(NodeVerb::Uncordon, name));
-            if matches!(command, Command::Node { verb: NodeVerb::Cordon, .. }) && fewer.last() == undone.as_ref() {
+            if matches!(command, Command::Node { verb: NodeVerb::Cordon, .. })
+                && fewer.last() == undone.as_ref()
+            {
                 fewer.pop();
             } else {
                 fewer.push(command.clone());
             }
         }
-        let places = |cluster: &Cluster| cluster.tasks.values().map(|task| (task.job, task.node)).collect::<Vec<_>>();
+        let places = |cluster: &Cluster| {
+            cluster.tasks.values().map(|task| (task.job, task.node)).collect::<Vec<_>>()
+        };
         if (1..self.commands.len()).contains(&fewer.len())
             && let Ok(outcome) = self.start.apply_all(&fewer, self.watch)
             && places(&outcome.cluster) == places(self.cluster())

@@ -36,7 +36,8 @@ impl Board<'_> {
         let before = self.displaced;
         for _ in 0..self.rng.u32(1..=SHAKEN) {
             let id = away[self.rng.u32(..away.len() as u32) as usize];
-            if let Some(home) = self.way_home(id).filter(|&home| self.allows(&self.items[id], home)) {
+            if let Some(home) = self.way_home(id).filter(|&home| self.allows(&self.items[id], home))
+            {
                 self.put(id, home);
             }
         }

@@ -22,14 +22,20 @@ impl Hardware {
         let least_ratio = nodes().map(|node| node.memory_ratio).min().unwrap_or_default();
         let least_ram = nodes().map(|node| node.usable_ram).min().unwrap_or_default();
         let has_one_ratio = nodes().all(|node| node.memory_ratio == least_ratio);
-        Self { least_ratio, least_ram, has_one_ratio, has_one_ram: nodes().all(|node| node.usable_ram == least_ram) }
+        Self {
+            least_ratio,
+            least_ram,
+            has_one_ratio,
+            has_one_ram: nodes().all(|node| node.usable_ram == least_ram),
+        }
     }
 
     pub fn work(&self, board: &Board<'_>, id: Option<WorkId>, ask: Ask<'_>) -> Work {
         let settings = &board.cluster.settings;
         let (least, varies, is_exclusive, shares_threads): (Amounts, _, _, _) = match ask.size {
             Sizing::Replica(spec) => {
-                let least = spec.holds_with(spec.footprint(self.least_ratio, self.least_ram), settings);
+                let least =
+                    spec.holds_with(spec.footprint(self.least_ratio, self.least_ram), settings);
                 let is_alike = self.has_one_ratio && (self.has_one_ram || spec.cache > 0);
                 (least, spec.memory.is_none() && !is_alike, true, spec.oversubscribe)
             }

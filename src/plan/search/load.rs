@@ -100,7 +100,9 @@ impl Axes {
                 Sizing::Task(spec) => (spec.request(), spec.drf),
             };
             let others = [Resource::Slots, Resource::Gpus, Resource::Storage].into_iter();
-            axes.extend(others.filter(|&resource| takes_all || least[resource] > 0).map(Axis::Common));
+            axes.extend(
+                others.filter(|&resource| takes_all || least[resource] > 0).map(Axis::Common),
+            );
             axes.extend(ask.work.resources.keys().cloned().map(Axis::Named));
         }
         Self(axes.into_iter().take(AXES).collect())
@@ -116,7 +118,9 @@ impl Axes {
     pub fn load(&self, common: Amounts, named: &Resources) -> Load {
         Load(std::array::from_fn(|axis| match self.0.get(axis) {
             Some(Axis::Common(resource)) => common[*resource] as f64,
-            Some(Axis::Named(name)) => named.get(name).map_or(0.0, |quantity| quantity.value as f64),
+            Some(Axis::Named(name)) => {
+                named.get(name).map_or(0.0, |quantity| quantity.value as f64)
+            }
             None => 0.0,
         }))
     }

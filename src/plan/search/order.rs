@@ -21,7 +21,9 @@ struct Ordering<'b, 'a> {
 impl Ordering<'_, '_> {
     fn fits(&self, id: usize, to: usize) -> bool {
         let (item, bin) = (&self.board.items[id], &self.board.bins[to]);
-        (bin.load + self.board.size(item, to)).fits(bin.limit) && bin.takes && self.board.allows(item, to)
+        (bin.load + self.board.size(item, to)).fits(bin.limit)
+            && bin.takes
+            && self.board.allows(item, to)
     }
 
     /// Makes the item's move if it fits, once those that are to leave its target have left.
@@ -48,7 +50,8 @@ impl Ordering<'_, '_> {
         let item = self.board.items[id].clone();
         let bins = self.board.targets(item.choices, item.home).into_iter();
         let fill = |&bin: &usize| self.board.bins[bin].load.dot(self.board.bins[bin].per_room);
-        bins.filter(|&bin| bin != item.at && self.fits(id, bin)).min_by(|a, b| fill(a).total_cmp(&fill(b)))
+        bins.filter(|&bin| bin != item.at && self.fits(id, bin))
+            .min_by(|a, b| fill(a).total_cmp(&fill(b)))
     }
 
     /// Has items step aside until this one fits, for at most `detours` extra moves. One that was to stay needs two.
@@ -58,7 +61,8 @@ impl Ordering<'_, '_> {
         while !self.fits(id, to) {
             let (board, bin) = (&*self.board, &self.board.bins[to]);
             let wanted = bin.load + board.size(&board.items[id], to);
-            let lack = |other: usize| (wanted - board.items[other].size).beyond(bin.limit).dot(board.unit);
+            let lack =
+                |other: usize| (wanted - board.items[other].size).beyond(bin.limit).dot(board.unit);
             let cost = |other: usize| if self.targets.contains_key(&other) { 1 } else { 2 };
             let mut others: Vec<_> = bin.items.iter().map(|&it| (cost(it), lack(it), it)).collect();
             others.retain(|&(cost, ..)| cost <= detours);
@@ -85,7 +89,11 @@ impl Ordering<'_, '_> {
             }
             let before = self.board.mark();
             for &id in &waiting {
-                if !self.advance(id, DEPTH) && detours > 0 && self.force(id, detours) && waiting.len() <= FEW {
+                if !self.advance(id, DEPTH)
+                    && detours > 0
+                    && self.force(id, detours)
+                    && waiting.len() <= FEW
+                {
                     break;
                 }
             }
@@ -104,8 +112,9 @@ impl Board<'_> {
     pub fn order(&mut self, moves: &[Move]) -> Option<Vec<Move>> {
         let (mut targets, mut waiting) = (BTreeMap::new(), Vec::new());
         for step in moves {
-            let is_one =
-                |&id: &usize| self.works[self.items[id].work].id == Some(step.work) && !targets.contains_key(&id);
+            let is_one = |&id: &usize| {
+                self.works[self.items[id].work].id == Some(step.work) && !targets.contains_key(&id)
+            };
             let id = self.bins[self.bin_of(step.from)?].items.iter().copied().find(is_one)?;
             targets.insert(id, self.bin_of(step.to)?);
             waiting.push(id);
@@ -116,7 +125,11 @@ impl Board<'_> {
         while self.mark() > start {
             if let Some(&Undo::Moved { item, from }) = self.trail.last() {
                 let (item, node) = (&self.items[item], |bin: usize| self.bins[bin].node);
-                steps.extend(self.works[item.work].id.map(|work| Move { work, from: node(from), to: node(item.at) }));
+                steps.extend(self.works[item.work].id.map(|work| Move {
+                    work,
+                    from: node(from),
+                    to: node(item.at),
+                }));
             }
             self.rewind(self.mark() - 1);
         }

@@ -50,21 +50,28 @@ impl Programme {
     /// It starts with each item bought by itself, at a price that no bin has, and no bin in use.
     fn new(sizes: IndexMap<Cell, f64>, kinds: Vec<Kind>) -> Self {
         let rows = sizes.len() + kinds.len();
-        let inverse = (0..rows).map(|row| (0..rows).map(|at| f64::from(at == row)).collect()).collect();
+        let inverse =
+            (0..rows).map(|row| (0..rows).map(|at| f64::from(at == row)).collect()).collect();
         let amounts = sizes.values().copied().chain(kinds.iter().map(|kind| kind.count)).collect();
-        let columns = (0..rows).map(|row| (if row < sizes.len() { 2.0 } else { 0.0 }, None)).collect();
+        let columns =
+            (0..rows).map(|row| (if row < sizes.len() { 2.0 } else { 0.0 }, None)).collect();
         Self { sizes, kinds, inverse, amounts, columns }
     }
 
     fn values(&self) -> Vec<f64> {
-        let value = |at: usize| self.columns.iter().zip(&self.inverse).map(|(column, row)| column.0 * row[at]).sum();
+        let value = |at: usize| {
+            self.columns.iter().zip(&self.inverse).map(|(column, row)| column.0 * row[at]).sum()
+        };
         (0..self.columns.len()).map(value).collect()
     }
 
     fn knapsack(&self, values: &[f64]) -> Knapsack {
-        let [memory, threads] = [0, 1].map(|axis| self.kinds.iter().map(|kind| kind.room[axis]).max().unwrap_or(0));
+        let [memory, threads] =
+            [0, 1].map(|axis| self.kinds.iter().map(|kind| kind.room[axis]).max().unwrap_or(0));
         let mut table = vec![vec![(0.0, None); threads + 1]; memory + 1];
-        for (at, (size, &value)) in self.sizes.keys().zip(values).enumerate().filter(|(_, (_, value))| **value > 0.0) {
+        for (at, (size, &value)) in
+            self.sizes.keys().zip(values).enumerate().filter(|(_, (_, value))| **value > 0.0)
+        {
             for m in size[0]..=memory {
                 for t in size[1]..=threads {
                     let with = table[m - size[0]][t - size[1]].0 + value;
@@ -79,18 +86,31 @@ impl Programme {
 
     /// Takes a column into the basis if that lowers the price.
     fn pivot(&mut self, column: &[(usize, f64)], price: f64, kind: Option<usize>) -> bool {
-        let way: Vec<f64> = self.inverse.iter().map(|row| column.iter().map(|&(at, by)| row[at] * by).sum()).collect();
-        let gain = way.iter().zip(&self.columns).map(|(by, column)| by * column.0).sum::<f64>() - price;
+        let way: Vec<f64> = self
+            .inverse
+            .iter()
+            .map(|row| column.iter().map(|&(at, by)| row[at] * by).sum())
+            .collect();
+        let gain =
+            way.iter().zip(&self.columns).map(|(by, column)| by * column.0).sum::<f64>() - price;
         let ratio = |&row: &usize| self.amounts[row] / way[row];
-        let leaving = (0..way.len()).filter(|&row| way[row] > TINY).min_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+        let leaving = (0..way.len())
+            .filter(|&row| way[row] > TINY)
+            .min_by(|a, b| ratio(a).total_cmp(&ratio(b)));
         let Some(leaving) = leaving.filter(|_| gain > 1e3 * TINY) else { return false };
-        let (amount, scaled) =
-            (ratio(&leaving), self.inverse[leaving].iter().map(|it| it / way[leaving]).collect::<Vec<_>>());
+        let (amount, scaled) = (
+            ratio(&leaving),
+            self.inverse[leaving].iter().map(|it| it / way[leaving]).collect::<Vec<_>>(),
+        );
         for (row, by) in way.into_iter().enumerate() {
             self.amounts[row] -= by * amount;
-            self.inverse[row].iter_mut().zip(&scaled).for_each(|(cell, scaled)| *cell -= by * scaled);
+            self.inverse[row]
+                .iter_mut()
+                .zip(&scaled)
+                .for_each(|(cell, scaled)| *cell -= by * scaled);
         }
-        (self.amounts[leaving], self.inverse[leaving], self.columns[leaving]) = (amount, scaled, (price, kind));
+        (self.amounts[leaving], self.inverse[leaving], self.columns[leaving]) =
+            (amount, scaled, (price, kind));
         true
     }
 
@@ -100,8 +120,20 @@ impl Programme {
         let holds = |kind: &Kind| table.0[kind.room[0]][kind.room[1]].0;
         let for_sale = self.kinds.iter().filter(|kind| kind.price > 0.0);
         let scale = for_sale.map(|kind| kind.price / holds(kind).max(TINY)).fold(1.0, f64::min);
-        let free: f64 = self.kinds.iter().filter(|kind| kind.price == 0.0).map(|kind| kind.count * holds(kind)).sum();
-        scale * (self.sizes.values().zip(values).map(|(count, value)| count * value.max(0.0)).sum::<f64>() - free)
+        let free: f64 = self
+            .kinds
+            .iter()
+            .filter(|kind| kind.price == 0.0)
+            .map(|kind| kind.count * holds(kind))
+            .sum();
+        scale
+            * (self
+                .sizes
+                .values()
+                .zip(values)
+                .map(|(count, value)| count * value.max(0.0))
+                .sum::<f64>()
+                - free)
     }
 
     fn solve(&mut self) -> f64 {
@@ -135,10 +167,18 @@ impl Programme {
 impl Board<'_> {
     /// For offers of which any number can be had. `None` if there are too many sizes and kinds.
     pub fn patterns(&self, offers: &[Offer]) -> Option<Patterns> {
-        let largest = offers.iter().map(|offer| self.bins[offer.bin].most).reduce(|a, b| a.zip(b, f64::max))?;
-        let largest = self.bins.iter().fold(largest, |largest, bin| largest.zip(bin.most, f64::max));
-        let step = self.grain(false).zip(largest, |grain, largest| grain * (largest / GRID / grain).ceil().max(1.0));
-        let cell = |load: Load| [Load::MEMORY, Load::THREADS].map(|axis| (load.0[axis] / step.0[axis]) as usize);
+        let largest = offers
+            .iter()
+            .map(|offer| self.bins[offer.bin].most)
+            .reduce(|a, b| a.zip(b, f64::max))?;
+        let largest =
+            self.bins.iter().fold(largest, |largest, bin| largest.zip(bin.most, f64::max));
+        let step = self
+            .grain(false)
+            .zip(largest, |grain, largest| grain * (largest / GRID / grain).ceil().max(1.0));
+        let cell = |load: Load| {
+            [Load::MEMORY, Load::THREADS].map(|axis| (load.0[axis] / step.0[axis]) as usize)
+        };
         let (mut sizes, mut kinds) = (IndexMap::<_, f64>::new(), IndexMap::<_, Vec<usize>>::new());
         self.least_sizes(false)
             .map(cell)
@@ -148,8 +188,12 @@ impl Board<'_> {
         let dearest = prices.values().copied().fold(1.0, f64::max);
         for (at, bin) in self.bins.iter().enumerate() {
             let (room, price) = (cell(bin.most), prices.get(&at).copied());
-            if price.is_some() || sizes.keys().any(|size| size[0] <= room[0] && size[1] <= room[1]) {
-                kinds.entry((room, price.map(|price| (price / dearest).to_bits()))).or_default().push(at);
+            if price.is_some() || sizes.keys().any(|size| size[0] <= room[0] && size[1] <= room[1])
+            {
+                kinds
+                    .entry((room, price.map(|price| (price / dearest).to_bits())))
+                    .or_default()
+                    .push(at);
             }
             (sizes.len() + kinds.len() <= MOST_ROWS).then_some(())?;
         }
@@ -160,7 +204,11 @@ impl Board<'_> {
         let mut programme = Programme::new(sizes, kinds.into_iter().map(kind).collect());
         let (bound, mut wanted) = (programme.solve() * dearest, IndexMap::new());
         for (at, kind) in programme.kinds.iter().enumerate() {
-            let filled = programme.columns.iter().zip(&programme.amounts).filter(|(column, _)| column.1 == Some(at));
+            let filled = programme
+                .columns
+                .iter()
+                .zip(&programme.amounts)
+                .filter(|(column, _)| column.1 == Some(at));
             let bought: f64 = filled.map(|(_, amount)| amount).sum();
             wanted.extend(kind.bins.iter().zip(1..).map(|(&bin, nth)| (bin, (bought, nth))));
         }

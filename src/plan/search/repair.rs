@@ -64,12 +64,18 @@ impl Board<'_> {
     }
 
     /// The bins to look at for an item: its home, and all or a sample of the others.
-    pub(super) fn targets(&mut self, choices: usize, home: Option<usize>) -> ArrayVec<usize, { BINS_SEEN + 1 }> {
+    pub(super) fn targets(
+        &mut self,
+        choices: usize,
+        home: Option<usize>,
+    ) -> ArrayVec<usize, { BINS_SEEN + 1 }> {
         let (list, mut targets) = (&self.choices[choices], ArrayVec::new());
-        let is_open = |&bin: &usize| self.bins[bin].is_open && self.bins[bin].takes && Some(bin) != home;
+        let is_open =
+            |&bin: &usize| self.bins[bin].is_open && self.bins[bin].takes && Some(bin) != home;
         let start = self.rng.u32(..) as usize;
         if list.len() > 4 * BINS_SEEN {
-            let draws = (0..4 * BINS_SEEN).map(|_| list[self.rng.u32(..list.len() as u32) as usize]);
+            let draws =
+                (0..4 * BINS_SEEN).map(|_| list[self.rng.u32(..list.len() as u32) as usize]);
             targets.extend(draws.filter(is_open).take(BINS_SEEN / 2));
         }
         if targets.len() < BINS_SEEN / 8 {
@@ -87,7 +93,11 @@ impl Board<'_> {
         let load = bin.load + self.size(item, to);
         let overload = self.penalty(bin, load) - self.penalty(bin, bin.load);
         let fill = load * bin.per_room;
-        (overload, MOVE * (Self::displaces(item, to) as f64 + bin.toll) + 1e-3 * fill.dot(fill).min(MOST_FILL))
+        (
+            overload,
+            MOVE * (Self::displaces(item, to) as f64 + bin.toll)
+                + 1e-3 * fill.dot(fill).min(MOST_FILL),
+        )
     }
 
     /// Where an item that must leave `from`, or has no bin yet, does least harm.
@@ -97,8 +107,10 @@ impl Board<'_> {
             let mut best: Option<(f64, usize)> = None;
             for to in bins.filter(|&to| Some(to) != from) {
                 let (overload, cost) = self.cost_in(item, to);
-                let is_allowed =
-                    || self.suits(item, to) && !self.clashes.forbid(&self.works[item.work].sides, from, to);
+                let is_allowed = || {
+                    self.suits(item, to)
+                        && !self.clashes.forbid(&self.works[item.work].sides, from, to)
+                };
                 if best.is_none_or(|(least, _)| overload + cost < least) && is_allowed() {
                     best = Some((overload + cost, to));
                 }
@@ -127,7 +139,9 @@ impl Board<'_> {
             if change < best.map_or(0.0, |best| best.change) {
                 let change = change + self.penalty(source, left + self.size(other, item.at));
                 consider(best, Step { change, item: id, to, other: Some(other_id) }, || {
-                    self.may_displace(displaces) && self.allows(item, to) && self.allows(other, item.at)
+                    self.may_displace(displaces)
+                        && self.allows(item, to)
+                        && self.allows(other, item.at)
                 });
             }
         }
@@ -136,20 +150,32 @@ impl Board<'_> {
     fn best_step(&mut self, from: usize) -> Option<Step> {
         let (start, mut best, mut is_clean) = (self.rng.u32(..) as usize, None, false);
         let mut blocked = Vec::new();
-        for id in some(&self.bins[from].items, ITEMS_SEEN, start).collect::<ArrayVec<_, ITEMS_SEEN>>() {
+        for id in
+            some(&self.bins[from].items, ITEMS_SEEN, start).collect::<ArrayVec<_, ITEMS_SEEN>>()
+        {
             let source = &self.bins[from];
-            let relief = self.penalty(source, source.load) - self.penalty(source, source.load - self.items[id].size);
+            let relief = self.penalty(source, source.load)
+                - self.penalty(source, source.load - self.items[id].size);
             if relief <= 0.0 {
                 continue;
             }
-            for to in self.targets(self.items[id].choices, self.items[id].home).into_iter().filter(|&to| to != from) {
+            for to in self
+                .targets(self.items[id].choices, self.items[id].home)
+                .into_iter()
+                .filter(|&to| to != from)
+            {
                 let item = &self.items[id];
                 let (overload, cost) = self.cost_in(item, to);
-                consider(&mut best, Step { change: overload + cost - relief, item: id, to, other: None }, || {
-                    let is_allowed = self.may_displace(Self::displaces(item, to)) && self.allows(item, to);
-                    is_clean = if is_allowed { overload == 0.0 } else { is_clean };
-                    is_allowed
-                });
+                consider(
+                    &mut best,
+                    Step { change: overload + cost - relief, item: id, to, other: None },
+                    || {
+                        let is_allowed =
+                            self.may_displace(Self::displaces(item, to)) && self.allows(item, to);
+                        is_clean = if is_allowed { overload == 0.0 } else { is_clean };
+                        is_allowed
+                    },
+                );
                 blocked.push((id, to));
             }
         }
@@ -182,13 +208,16 @@ impl Board<'_> {
                 None => {
                     let bin = &mut self.bins[from];
                     weighed.extend((bin.weights == Load::all(1.0)).then_some(from));
-                    let rise = |weight: f64, over: f64| if over > 0.0 { (weight + RISE).min(1e12) } else { weight };
+                    let rise = |weight: f64, over: f64| {
+                        if over > 0.0 { (weight + RISE).min(1e12) } else { weight }
+                    };
                     bin.weights = bin.weights.zip(bin.load.beyond(bin.limit), rise);
                 }
             }
         }
         weighed.into_iter().for_each(|bin| self.bins[bin].weights = Load::all(1.0));
-        self.was_held_back |= !self.overloaded.is_empty() && self.displaced + 1 >= self.most_displaced;
+        self.was_held_back |=
+            !self.overloaded.is_empty() && self.displaced + 1 >= self.most_displaced;
         self.overloaded.is_empty()
     }
 
@@ -196,7 +225,8 @@ impl Board<'_> {
     pub fn close(&mut self, bins: &[usize]) -> bool {
         let open: Vec<_> = bins.iter().copied().filter(|&bin| self.bins[bin].is_open).collect();
         open.iter().for_each(|&bin| self.toggle(bin));
-        let mut leaving: Vec<_> = open.iter().flat_map(|&bin| self.bins[bin].items.clone()).collect();
+        let mut leaving: Vec<_> =
+            open.iter().flat_map(|&bin| self.bins[bin].items.clone()).collect();
         let bulk = |&id: &usize| self.items[id].size.dot(self.unit);
         leaving.sort_by(|a, b| bulk(b).total_cmp(&bulk(a)));
         leaving.into_iter().all(|id| {
@@ -208,7 +238,12 @@ impl Board<'_> {
 
     /// The work of an item in the bin that no other would take, even empty.
     pub fn stuck_in(&mut self, bin: usize) -> Option<WorkId> {
-        let mut items = self.bins[bin].items.clone().into_iter().map(|id| self.items[id].clone()).collect::<Vec<_>>();
+        let mut items = self.bins[bin]
+            .items
+            .clone()
+            .into_iter()
+            .map(|id| self.items[id].clone())
+            .collect::<Vec<_>>();
         items.retain(|item| self.best_bin(item, Some(bin)).is_none());
         self.works[items.first()?.work].id
     }

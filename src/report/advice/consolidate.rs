@@ -30,18 +30,27 @@ fn reason(cluster: &Cluster, keep: &Keep) -> (&'static str, String) {
         Keep::Exempt => ("exempt", "it is exempt from removal".into()),
         Keep::UnknownLoad => ("unknown_load", "what runs on it is unknown".into()),
         Keep::Pending(work) => ("pending", format!("{work} is pending, and may need its room")),
-        Keep::HoldsProtected(work) => ("holds_protected", format!("it holds {work}, which is protected")),
-        Keep::RunsTasks(job) => {
-            ("runs_tasks", format!("it runs {job}, which is no service and would have to start again"))
+        Keep::HoldsProtected(work) => {
+            ("holds_protected", format!("it holds {work}, which is protected"))
         }
+        Keep::RunsTasks(job) => (
+            "runs_tasks",
+            format!("it runs {job}, which is no service and would have to start again"),
+        ),
         Keep::CannotEvict(work) => ("cannot_evict", format!("{work} may not be evicted")),
         Keep::FitsNowhere(work) => ("fits_nowhere", format!("{work} would have nowhere to go")),
-        Keep::Needed(resource) => ("needed", format!("the others would run out of {}", native(cluster, resource))),
-        Keep::Replicas(count) => ("replicas", format!("the replicas of one domain need {}", counted(*count, "node"))),
+        Keep::Needed(resource) => {
+            ("needed", format!("the others would run out of {}", native(cluster, resource)))
+        }
+        Keep::Replicas(count) => {
+            ("replicas", format!("the replicas of one domain need {}", counted(*count, "node")))
+        }
         Keep::Shares => ("shares", "the share plan needs its slots".into()),
         Keep::Spare => ("spare", "it is the room to survive a failure".into()),
         Keep::Moves => ("moves", "emptying it takes more moves than are left".into()),
-        Keep::Gaps => ("gaps", "no way was found to fit its work into the gaps on the others".into()),
+        Keep::Gaps => {
+            ("gaps", "no way was found to fit its work into the gaps on the others".into())
+        }
     }
 }
 
@@ -50,7 +59,8 @@ fn amount(saving: &Saving, amount: Decimal) -> String {
 }
 
 fn chart(saving: &Saving) -> Chart {
-    let (top, end) = (saving.bound.max(saving.total()), saving.moves() + saving.moves().div_ceil(8).max(1));
+    let (top, end) =
+        (saving.bound.max(saving.total()), saving.moves() + saving.moves().div_ceil(8).max(1));
     let what = if saving.by_price { "Saving an hour" } else { "Nodes removed" };
     // A count is not halved.
     let top = if saving.by_price { top.0 } else { top.0.next_multiple_of(2 * Decimal::SCALE) };
@@ -72,14 +82,20 @@ fn chart(saving: &Saving) -> Chart {
 
 /// The plan can be stopped after any of these.
 fn stages(saving: &Saving) -> Table {
-    let mut table =
-        Table::new(&[">after moves", if saving.by_price { ">saves an hour" } else { ">nodes gone" }, "by removing"]);
+    let mut table = Table::new(&[
+        ">after moves",
+        if saving.by_price { ">saves an hour" } else { ">nodes gone" },
+        "by removing",
+    ]);
     let alike: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves || !a.may_stop).collect();
     for run in alike.chunks(alike.len().div_ceil(MOST_STAGES).max(1)).map(<[_]>::concat) {
         let mut names: Vec<_> = run.iter().map(|stage| &*stage.node).collect();
         names.sort_by(|a, b| natural(a, b));
         run.last().into_iter().for_each(|last| {
-            table.row(Tone::Plain, [thousands(last.moves), amount(saving, last.saving), hosts(&names)])
+            table.row(
+                Tone::Plain,
+                [thousands(last.moves), amount(saving, last.saving), hosts(&names)],
+            )
         });
     }
     table
@@ -89,21 +105,38 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
     let (mut page, mut table, mut by_reason) =
         (Page::default(), Table::new(&["stays", "since"]), IndexMap::<_, Vec<_>>::new());
     if !saving.cannot_wake.is_empty() {
-        page.say(Tone::Warning, format!("Idle, and then without room to wake: {}.", some_of(&saving.cannot_wake, 6)));
+        page.say(
+            Tone::Warning,
+            format!("Idle, and then without room to wake: {}.", some_of(&saving.cannot_wake, 6)),
+        );
     }
-    for (runs, words) in [(true, "The plan makes room for what is pending"), (false, "Still pending for lack of room")]
-    {
-        let names: Vec<_> = saving.pending.iter().filter(|it| it.1 == runs).map(|(name, _)| name).collect();
+    for (runs, words) in [
+        (true, "The plan makes room for what is pending"),
+        (false, "Still pending for lack of room"),
+    ] {
+        let names: Vec<_> =
+            saving.pending.iter().filter(|it| it.1 == runs).map(|(name, _)| name).collect();
         if !names.is_empty() {
-            page.say(if runs { Tone::Plain } else { Tone::Warning }, format!("{words}: {}.", some_of(names, 6)));
+            page.say(
+                if runs { Tone::Plain } else { Tone::Warning },
+                format!("{words}: {}.", some_of(names, 6)),
+            );
         }
     }
     let is_pending = |job: &Job| saving.pending.iter().any(|(name, _)| *name == job.name);
-    let waiting = cluster.jobs.values().filter(|job| !job.spec.hold && !is_pending(job)).map(Job::waiting).sum();
+    let waiting = cluster
+        .jobs
+        .values()
+        .filter(|job| !job.spec.hold && !is_pending(job))
+        .map(Job::waiting)
+        .sum();
     if waiting > 0 && !saving.stages.is_empty() {
         page.say(
             Tone::Warning,
-            format!("No room is kept for what waits: {}.", counted(waiting, native(cluster, "task"))),
+            format!(
+                "No room is kept for what waits: {}.",
+                counted(waiting, native(cluster, "task"))
+            ),
         );
     }
     if saving.assurance.target.zones == Level::Any && !saving.stages.is_empty() {
@@ -113,7 +146,9 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
         );
     }
     page.table(stages(saving));
-    saving.kept.iter().for_each(|(name, keep)| by_reason.entry(reason(cluster, keep).1).or_default().push(&**name));
+    saving.kept.iter().for_each(|(name, keep)| {
+        by_reason.entry(reason(cluster, keep).1).or_default().push(&**name)
+    });
     for (words, names) in by_reason.iter().take(MOST_REASONS) {
         table.row(Tone::Plain, [hosts(names), words.clone()]);
     }
@@ -124,8 +159,13 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
 
 pub fn worded(advice: &Advice, saving: &Saving, likely: &str) -> Worded {
     let (cluster, removed) = (&advice.before, saving.stages.len() as u64);
-    let worth =
-        |sum| if saving.by_price { format!("{} an hour", money(sum)) } else { counted(sum.0 / Decimal::SCALE, "node") };
+    let worth = |sum| {
+        if saving.by_price {
+            format!("{} an hour", money(sum))
+        } else {
+            counted(sum.0 / Decimal::SCALE, "node")
+        }
+    };
     let most = match saving.bound > saving.total() {
         true => format!(" No plan saves more than {}.", worth(saving.bound)),
         false => " No plan saves more.".into(),
@@ -135,7 +175,11 @@ pub fn worded(advice: &Advice, saving: &Saving, likely: &str) -> Worded {
         format!("{} of {}", thousands(removed), counted(cluster.nodes.len() as u64, "node")),
         counted(saving.moves(), "move"),
     );
-    let saves = if saving.by_price { format!(", and save {}", worth(saving.total())) } else { String::new() };
+    let saves = if saving.by_price {
+        format!(", and save {}", worth(saving.total()))
+    } else {
+        String::new()
+    };
     let (safely, spare) = if is_safe { (" safely", "") } else { ("", ", with no room to spare") };
     let (gist, headline, tone) = match &saving.fails_already {
         Some(breach) => (
@@ -146,9 +190,11 @@ pub fn worded(advice: &Advice, saving: &Saving, likely: &str) -> Worded {
         None if removed == 0 && saving.bound == Decimal(0) => {
             ("none".into(), format!("No node can{safely} go."), Tone::Plain)
         }
-        None if removed == 0 => {
-            ("none".into(), format!("No way was found to remove a node{safely}.{most}"), Tone::Plain)
-        }
+        None if removed == 0 => (
+            "none".into(),
+            format!("No way was found to remove a node{safely}.{most}"),
+            Tone::Plain,
+        ),
         None => (
             format!("{nodes}{}{spare}", saves.replace(", and save", ", saving")),
             format!("{nodes} can {likely}go after {moves}{saves}.{most}"),
@@ -177,7 +223,8 @@ pub fn worded(advice: &Advice, saving: &Saving, likely: &str) -> Worded {
 
 pub fn rows<'a>(advice: &'a Advice, saving: &'a Saving) -> Rows<'a> {
     let removed = saving.stages.iter().map(|stage| (&stage.node, Some(stage), None));
-    let kept = saving.kept.iter().map(|(name, keep)| (name, None, Some(reason(&advice.before, keep))));
+    let kept =
+        saving.kept.iter().map(|(name, keep)| (name, None, Some(reason(&advice.before, keep))));
     rows!(removed.chain(kept), |(name, stage, keep)| { let (code, words) = keep.unzip(); }
         "name": name, "removed": stage.is_some(), "moves": stage.map(|it| it.moves), "saving": stage.map(|it| decimal(it.saving)),
         "kept_by": code, "message": words,

@@ -22,7 +22,11 @@ use crate::report::vocabulary::native;
 /// The day; and the time too, if steps are shorter than one.
 pub fn date(forecast: &Forecast, clock: Clock) -> String {
     let text = date_and_time(clock);
-    if forecast.every < crate::engine::units::DAY { text } else { text.chars().take("2026-01-01".len()).collect() }
+    if forecast.every < crate::engine::units::DAY {
+        text
+    } else {
+        text.chars().take("2026-01-01".len()).collect()
+    }
 }
 
 /// `5% every 30d`.
@@ -39,13 +43,16 @@ fn last_step(outlook: &Outlook) -> u64 {
 fn standing(outlook: &Outlook, step: u64) -> (&'static str, Tone) {
     match step {
         _ if step <= outlook.steps && !outlook.has_run_out[0] => ("fits", Tone::Good),
-        _ if step <= outlook.steps_with_moves && !outlook.has_run_out[1] => ("with_moves", Tone::Warning),
+        _ if step <= outlook.steps_with_moves && !outlook.has_run_out[1] => {
+            ("with_moves", Tone::Warning)
+        }
         _ => ("does_not_fit", Tone::Bad),
     }
 }
 
 fn when(cluster: &Cluster, forecast: &Forecast, step: u64) -> Option<Clock> {
-    step.checked_sub(1).map_or(Some(Forecast::start(cluster)), |before| forecast.end_of(cluster, before))
+    step.checked_sub(1)
+        .map_or(Some(Forecast::start(cluster)), |before| forecast.end_of(cluster, before))
 }
 
 fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Trend) -> Chart {
@@ -72,7 +79,10 @@ fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Tren
             .filter_map(|x| Some((x, date(forecast, when(cluster, forecast, x)?))))
             .collect(),
         line: (WHOLE, "capacity".into()),
-        legend: legend.into_iter().filter(|(tone, _)| columns.iter().any(|column| column.tone == *tone)).collect(),
+        legend: legend
+            .into_iter()
+            .filter(|(tone, _)| columns.iter().any(|column| column.tone == *tone))
+            .collect(),
         columns,
     })
 }
@@ -80,9 +90,10 @@ fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Tren
 /// Its code, and in words.
 fn limit(cluster: &Cluster, limit: &Limit) -> (String, String) {
     match limit {
-        Limit::Node { work, node, resource } => {
-            (resource.to_string(), format!("{node} runs out of {} for {work}", native(cluster, resource)))
-        }
+        Limit::Node { work, node, resource } => (
+            resource.to_string(),
+            format!("{node} runs out of {} for {work}", native(cluster, resource)),
+        ),
         Limit::Unsafe(breach @ Breach::Loss(_)) => ("survive".into(), safety::breach(breach)),
         Limit::Unsafe(breach @ Breach::Pending(_)) => ("pending".into(), safety::breach(breach)),
         Limit::Other(refusal) => (refusal.code().into(), clause(cluster, refusal)),
@@ -101,9 +112,12 @@ fn purchase_safety(purchase: &Purchase) -> Page {
 pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &str) -> Worded {
     let (cluster, &Outlook { steps, steps_with_moves, bound, .. }) = (&advice.before, outlook);
     let [end, end_with_moves] = outlook.ends(forecast, cluster);
-    let (cause, moves) = (outlook.limit.as_ref().map(|it| limit(cluster, it)), count_moves(&advice.plan.commands));
-    let (mut details, at) =
-        (Page::default(), format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster))));
+    let (cause, moves) =
+        (outlook.limit.as_ref().map(|it| limit(cluster, it)), count_moves(&advice.plan.commands));
+    let (mut details, at) = (
+        Page::default(),
+        format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster))),
+    );
     let (gist, mut headline) = match (end.map(|end| date(forecast, end)), &cause) {
         (_, Some((_, why))) if outlook.has_run_out[0] => {
             ("it has run out".into(), format!("It has run out already: {why}."))
@@ -113,19 +127,23 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         }
         (Some(day), Some((_, why))) => {
             details.say(Tone::Plain, format!("What stops step {}: {why}.", thousands(steps + 1)));
-            let when =
-                if steps == 0 { "at the first step".into() } else { format!("after {}", counted(steps, "step")) };
+            let when = if steps == 0 {
+                "at the first step".into()
+            } else {
+                format!("after {}", counted(steps, "step"))
+            };
             (day.clone(), format!("{at}, it {likely}runs out on {day}, {when}."))
         }
-        _ => ("not in sight".to_owned(), format!("{at}, it {likely}lasts {} or more.", counted(steps, "step"))),
+        _ => (
+            "not in sight".to_owned(),
+            format!("{at}, it {likely}lasts {} or more.", counted(steps, "step")),
+        ),
     };
     let later = end_with_moves.filter(|_| end_with_moves != end).map(|end| date(forecast, end));
     let moved = counted(moves, if cluster.has_scheduler() { "eviction" } else { "move" });
-    headline.extend(
-        later
-            .iter()
-            .map(|day| format!(" With {moved} it lasts until {day}, {} in all.", counted(steps_with_moves, "step"))),
-    );
+    headline.extend(later.iter().map(|day| {
+        format!(" With {moved} it lasts until {day}, {} in all.", counted(steps_with_moves, "step"))
+    }));
     if end.is_some() && !outlook.has_run_out[1] {
         let most = if bound > steps_with_moves {
             format!("Better moves may exist, but none give more than {}.", counted(bound, "step"))
@@ -135,16 +153,27 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         details.say(Tone::Plain, most);
     }
     if let Some(purchase) = &outlook.purchase {
-        let cost = purchase.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
-        let (nodes, moves) = (counted(purchase.count, "node"), counted(count_moves(&purchase.plan.commands), "move"));
-        let until = forecast.end_of(cluster, purchase.steps).map(|end| format!(" until {}", date(forecast, end)));
+        let cost =
+            purchase.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
+        let (nodes, moves) = (
+            counted(purchase.count, "node"),
+            counted(count_moves(&purchase.plan.commands), "move"),
+        );
+        let until = forecast
+            .end_of(cluster, purchase.steps)
+            .map(|end| format!(" until {}", date(forecast, end)));
         let (until, like) = (until.unwrap_or_default(), &purchase.like);
-        details.say(Tone::Heading, format!("To last{until}, buy {nodes} like {like}{cost}; it takes {moves}."));
+        details.say(
+            Tone::Heading,
+            format!("To last{until}, buy {nodes} like {like}{cost}; it takes {moves}."),
+        );
         details.append(purchase_safety(purchase));
     } else if let Some(lasts) = forecast.lasts.map(write_duration) {
         match outlook.lasts(forecast) {
             true => details.say(Tone::Heading, format!("To last {lasts}, buy nothing.")),
-            false => details.say(Tone::Warning, format!("No purchase was found that lasts {lasts}.")),
+            false => {
+                details.say(Tone::Warning, format!("No purchase was found that lasts {lasts}."))
+            }
         }
     }
     let buy = outlook.purchase.as_ref().map(|it| {
@@ -157,7 +186,11 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         "limited_by": cause.map(|(code, _)| code), "buy": buy,
     });
     let gist = later.map_or(gist.clone(), |day| format!("{gist}; with moves, {day}"));
-    let chart = outlook.trends.first().filter(|_| end.is_some()).map(|trend| chart(cluster, forecast, outlook, trend));
+    let chart = outlook
+        .trends
+        .first()
+        .filter(|_| end.is_some())
+        .map(|trend| chart(cluster, forecast, outlook, trend));
     Worded {
         gist,
         headline,
@@ -175,7 +208,9 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
 pub fn rows<'a>(advice: &'a Advice, forecast: &'a Forecast, outlook: &'a Outlook) -> Rows<'a> {
     let trend = |resource: &str| outlook.trends.iter().find(|trend| &*trend.resource == resource);
     let (memory, threads) = (trend("memory"), trend("threads"));
-    let used = |trend: Option<&Trend>, step| trend.map(|trend| trend.used_after(forecast.growth, step).round());
+    let used = |trend: Option<&Trend>, step| {
+        trend.map(|trend| trend.used_after(forecast.growth, step).round())
+    };
     let in_cores = |milli: f64| milli / CORE as f64;
     rows!(0..=last_step(outlook), |step| {}
         "step": step, "time": when(&advice.before, forecast, step).map(write_clock), "result": standing(outlook, step).0,

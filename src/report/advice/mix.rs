@@ -17,12 +17,18 @@ use crate::report::safety;
 
 pub fn worded(advice: &Advice, mix: &Mix, likely: &str) -> Worded {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
-    let lots: Vec<_> = mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like)).collect();
+    let lots: Vec<_> = mix
+        .lots
+        .iter()
+        .map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like))
+        .collect();
     let (paid, gist) = (mix.paid(), lots.join(" and "));
     let best = match (mix.price, mix.bound < paid) {
         (Some(_), true) => format!("No mix costs less than {}.", price(mix.bound)),
         (Some(_), false) => "No mix costs less.".into(),
-        (None, true) if count > 1 => format!("No fewer than {} would do.", mix.bound.0 / Decimal::SCALE),
+        (None, true) if count > 1 => {
+            format!("No fewer than {} would do.", mix.bound.0 / Decimal::SCALE)
+        }
         (None, _) => "No fewer would do.".into(),
     };
     let cost = mix.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
@@ -47,7 +53,8 @@ pub fn refused(advice: &Advice, obstacle: &Obstacle) -> Worded {
         Obstacle::Unsafe(breach) => safety::breach(breach),
         Obstacle::Unknown => "none was found in which all the work runs".into(),
     };
-    let (headline, json) = (format!("No mix of these is enough: {why}."), json!({"count": null, "price": null}));
+    let (headline, json) =
+        (format!("No mix of these is enough: {why}."), json!({"count": null, "price": null}));
     let mut details = Page::default();
     if let Obstacle::Refused(_, refusal) = obstacle
         && matches!(&**refusal, Refusal::NoCapacity(it) if matches!(it.scope, Scope::InPlace { .. }))

@@ -85,12 +85,14 @@ pub fn page(advice: &Advice, most: usize) -> Page {
 
 pub fn commands(advice: &Advice, most: usize) -> Page {
     let (commands, mut page) = (&advice.plan.commands, Page::default());
-    commands
-        .iter()
-        .take(most)
-        .for_each(|command| page.say(Tone::Plain, format!("  {}", printable(&command.to_string()))));
+    commands.iter().take(most).for_each(|command| {
+        page.say(Tone::Plain, format!("  {}", printable(&command.to_string())))
+    });
     if let more @ 1.. = commands.len().saturating_sub(most) {
-        page.say(Tone::Muted, format!("  and {}, which --json lists", counted(more as u64, "more command")));
+        page.say(
+            Tone::Muted,
+            format!("  and {}, which --json lists", counted(more as u64, "more command")),
+        );
     }
     page
 }

@@ -34,15 +34,25 @@ fn chart(before: Fraction, after: &Cluster) -> Chart {
     })
 }
 
-pub fn worded(advice: &Advice, Evenness { bound, gives_up, .. }: &Evenness, likely: &str) -> Worded {
+pub fn worded(
+    advice: &Advice,
+    Evenness { bound, gives_up, .. }: &Evenness,
+    likely: &str,
+) -> Worded {
     let (commands, after) = (&advice.plan.commands, &advice.plan.outcome.cluster);
     let [was, is] = [&advice.before, after].map(fullest);
     let [from, to] = [was, is].map(|level| percent(level.part.into(), level.whole.into()));
-    let handovers = commands.iter().filter(|command| matches!(command, Command::Promote { .. })).count() as u64;
-    let counts =
-        [(count_moves(commands), if after.has_scheduler() { "eviction" } else { "move" }), (handovers, "handover")];
-    let steps: Vec<_> =
-        counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    let handovers =
+        commands.iter().filter(|command| matches!(command, Command::Promote { .. })).count() as u64;
+    let counts = [
+        (count_moves(commands), if after.has_scheduler() { "eviction" } else { "move" }),
+        (handovers, "handover"),
+    ];
+    let steps: Vec<_> = counts
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, noun)| counted(count, noun))
+        .collect();
     let is_of_load = !matches!(advice.planner, Planner::Rebalance(asked) if asked.leaders_only);
     let least = match is.to_f64() - bound {
         _ if !is_of_load => String::new(),
@@ -50,10 +60,13 @@ pub fn worded(advice: &Advice, Evenness { bound, gives_up, .. }: &Evenness, like
         _ => format!(" None can bring it below {}%.", (100.0 * bound + 1e-4).floor()),
     };
     let (gist, headline) = match steps.join(" and ") {
-        steps if steps.is_empty() => ("no".to_owned(), "No handover or move would even anything out.".into()),
-        steps if from == to => {
-            (steps.clone(), format!("With {steps} it is {likely}more even. The fullest node stays at {to}.{least}"))
+        steps if steps.is_empty() => {
+            ("no".to_owned(), "No handover or move would even anything out.".into())
         }
+        steps if from == to => (
+            steps.clone(),
+            format!("With {steps} it is {likely}more even. The fullest node stays at {to}.{least}"),
+        ),
         steps => (
             format!("fullest {from} → {to}, with {steps}"),
             format!("With {steps}, the fullest node {likely}goes from {from} to {to}.{least}"),
@@ -70,5 +83,12 @@ pub fn worded(advice: &Advice, Evenness { bound, gives_up, .. }: &Evenness, like
         details.say(Tone::Warning, words);
     }
     let chart = (!after.nodes.is_empty()).then(|| chart(was, after));
-    Worded { gist, headline, tone: if gives_up.is_some() { Tone::Warning } else { Tone::Good }, details, chart, json }
+    Worded {
+        gist,
+        headline,
+        tone: if gives_up.is_some() { Tone::Warning } else { Tone::Good },
+        details,
+        chart,
+        json,
+    }
 }

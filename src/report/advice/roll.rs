@@ -44,7 +44,9 @@ pub fn target(schedule: &Schedule) -> Page {
 fn left_out(reason: &LeftOut) -> (&'static str, String) {
     match reason {
         LeftOut::Down => ("down", "being down".into()),
-        LeftOut::Quorum(other) => ("quorum", format!("since etcd could lose its quorum while {other} is out too")),
+        LeftOut::Quorum(other) => {
+            ("quorum", format!("since etcd could lose its quorum while {other} is out too"))
+        }
         LeftOut::Protected => ("protected", "being protected".into()),
         LeftOut::Exempt => ("exempt", "being exempt from disruption".into()),
         LeftOut::HoldsProtected(work) => ("holds_protected", format!("since {work} is protected")),
@@ -55,8 +57,11 @@ fn left_out(reason: &LeftOut) -> (&'static str, String) {
 fn warnings(schedule: &Schedule) -> Page {
     let mut page = Page::default();
     let mut warn = |words: String| page.say(Tone::Warning, words);
-    let exposed: Vec<_> =
-        schedule.waves.iter().filter_map(|wave| Some((&*wave.nodes[0], wave.exposed.as_ref()?))).collect();
+    let exposed: Vec<_> = schedule
+        .waves
+        .iter()
+        .filter_map(|wave| Some((&*wave.nodes[0], wave.exposed.as_ref()?)))
+        .collect();
     if let Some((first, loss)) = exposed.first() {
         let names = hosts(&exposed.iter().map(|it| it.0).collect::<Vec<_>>());
         warn(format!(
@@ -65,10 +70,15 @@ fn warnings(schedule: &Schedule) -> Page {
         ));
     }
     if schedule.lacks_load {
-        warn("One at a time, since what runs on the nodes is unknown; --at-once allows more.".into());
+        warn(
+            "One at a time, since what runs on the nodes is unknown; --at-once allows more.".into(),
+        );
     }
     if let Some(loss) = &schedule.gives_up {
-        warn(format!("The work cannot be moved back after the last wave, and then {}.", safety::harm(loss)));
+        warn(format!(
+            "The work cannot be moved back after the last wave, and then {}.",
+            safety::harm(loss)
+        ));
     }
     for (names, what) in [
         (&short(schedule), "Short of replicas on the way, as its budget allows"),
@@ -81,7 +91,10 @@ fn warnings(schedule: &Schedule) -> Page {
         }
     }
     let mut by_reason = IndexMap::<_, Vec<_>>::new();
-    schedule.left_out.iter().for_each(|(name, why)| by_reason.entry(left_out(why).1).or_default().push(name));
+    schedule
+        .left_out
+        .iter()
+        .for_each(|(name, why)| by_reason.entry(left_out(why).1).or_default().push(name));
     for (why, names) in by_reason.iter().take(MOST_REASONS) {
         warn(format!("Left out, {why}: {}.", some_of(names, 6)));
     }
@@ -98,9 +111,13 @@ fn short(schedule: &Schedule) -> Vec<Name> {
 }
 
 pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
-    let (waves, times) = (&schedule.waves, [0].into_iter().chain(roll.ends(&schedule.waves)).collect::<Vec<_>>());
-    let start = |before: u64| if before == 0 { "0m".into() } else { write_duration(times[before as usize]) };
-    let (count, all) = (waves.len() as u64, waves.iter().map(|wave| wave.nodes.len() as u64).sum::<u64>());
+    let (waves, times) =
+        (&schedule.waves, [0].into_iter().chain(roll.ends(&schedule.waves)).collect::<Vec<_>>());
+    let start = |before: u64| {
+        if before == 0 { "0m".into() } else { write_duration(times[before as usize]) }
+    };
+    let (count, all) =
+        (waves.len() as u64, waves.iter().map(|wave| wave.nodes.len() as u64).sum::<u64>());
     let fewest = if waves.iter().any(|wave| wave.waits > 0) {
         "A wave waits for its jobs to end; those that start meanwhile are not counted.".into()
     } else if schedule.bound < count {
@@ -108,7 +125,8 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     } else {
         "No fewer would do.".into()
     };
-    let (gist, mut details) = (format!("{}, {}", counted(count, "wave"), start(count)), warnings(schedule));
+    let (gist, mut details) =
+        (format!("{}, {}", counted(count, "wave"), start(count)), warnings(schedule));
     let headline = match count {
         0 => "There is no node to take out.".into(),
         _ => format!(
@@ -120,25 +138,40 @@ pub fn worded(roll: &Roll, schedule: &Schedule, likely: &str) -> Worded {
     };
     let mut table = Table::new(&[">wave", ">after", ">moves", "nodes"]);
     for (before, wave) in (0..).zip(waves).take(MOST_WAVES) {
-        table.row(Tone::Plain, [thousands(before + 1), start(before), thousands(wave.moved), nodes(wave)]);
+        table.row(
+            Tone::Plain,
+            [thousands(before + 1), start(before), thousands(wave.moved), nodes(wave)],
+        );
     }
     details.table(table);
     details.and_more(waves.len().saturating_sub(MOST_WAVES));
     let timeline = (0..).zip(waves).map(|(before, wave)| (start(before), nodes(wave))).collect();
-    let timeline =
-        Timeline { title: format!("Waves of {}", write_duration(roll.takes)), waves: timeline, end: start(count) };
+    let timeline = Timeline {
+        title: format!("Waves of {}", write_duration(roll.takes)),
+        waves: timeline,
+        end: start(count),
+    };
     let json = json!({
         "waves": waves.iter().map(|wave| &wave.nodes).collect::<Vec<_>>(), "bound": schedule.bound,
         "duration": times.last(), "restarts": schedule.restarts, "left_out": schedule.left_out.iter().map(|it| &it.0).collect::<Vec<_>>(),
         "left_out_by": schedule.left_out.iter().map(|(name, why)| (name.to_string(), left_out(why).0.into())).collect::<Map<_, _>>(),
         "short": short(schedule), "hurts_after": schedule.gives_up.as_ref().map(safety::loss_json),
     });
-    Worded { gist, headline, tone: Tone::Good, details, chart: (count > 0).then_some(Chart::Timeline(timeline)), json }
+    Worded {
+        gist,
+        headline,
+        tone: Tone::Good,
+        details,
+        chart: (count > 0).then_some(Chart::Timeline(timeline)),
+        json,
+    }
 }
 
 /// Those that decide the waves, as they were given.
 fn options(roll: &Roll) -> String {
-    let flag = |name: &str, is_on: bool| if is_on { format!(" --{name}") } else { format!(" --{name}=false") };
+    let flag = |name: &str, is_on: bool| {
+        if is_on { format!(" --{name}") } else { format!(" --{name}=false") }
+    };
     let all = [
         roll.at_once.map(|most| format!(" --at-once {most}")),
         roll.margin.survive.map(|is_on| flag("survive", is_on)),
@@ -147,24 +180,33 @@ fn options(roll: &Roll) -> String {
     all.into_iter().flatten().collect()
 }
 
-pub fn blocked(advice: &Advice, Blocked { node, hindrance, others, rest, spares }: &Blocked) -> Worded {
+pub fn blocked(
+    advice: &Advice,
+    Blocked { node, hindrance, others, rest, spares }: &Blocked,
+) -> Worded {
     let (why, mut details) = match hindrance {
-        Hindrance::Refused(it) => {
-            (format!("emptied, even alone: {}", clause(&advice.before, it)), refusal::details(it, true))
+        Hindrance::Refused(it) => (
+            format!("emptied, even alone: {}", clause(&advice.before, it)),
+            refusal::details(it, true),
+        ),
+        Hindrance::Unsafe(loss) => {
+            (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default())
         }
-        Hindrance::Unsafe(loss) => (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default()),
     };
     let count = spares.as_ref().map(|spares| spares.len() as u64);
     let cure = match count {
         Some(count) => format!("{} would do.", counted(count, "spare node")),
-        None if hindrance.is_about_room() => format!("No cure was found with up to {MOST_SPARES} spare nodes."),
+        None if hindrance.is_about_room() => {
+            format!("No cure was found with up to {MOST_SPARES} spare nodes.")
+        }
         None => "Spare nodes alone would not do.".into(),
     };
     let headline = format!("{node} cannot be {why}. {cure}");
     if !others.is_empty() {
         details.say(Tone::Warning, format!("Nor can these be taken out: {}.", some_of(others, 8)));
     }
-    let options = if let Planner::Roll(roll) = &advice.planner { options(roll) } else { String::new() };
+    let options =
+        if let Planner::Roll(roll) = &advice.planner { options(roll) } else { String::new() };
     let list = compress(rest.iter().map(|name| &**name)).join(",");
     let fewer = (!rest.is_empty()).then(|| format!("roll {}{options}", quote(&list)));
     let ways: Vec<_> = spares.iter().map(|spares| texts(spares).join("; ")).chain(fewer).collect();

@@ -22,10 +22,18 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     let mut page = Page::default();
     if let Some((tone, words)) = dossier.comparison.as_ref().and_then(compare::recommendation) {
         page.say(tone, words);
-        if dossier.comparison.as_ref().and_then(Comparison::best).is_some_and(|best| !best.scenario.is_current) {
+        if dossier
+            .comparison
+            .as_ref()
+            .and_then(Comparison::best)
+            .is_some_and(|best| !best.scenario.is_current)
+        {
             page.say(
                 Tone::Warning,
-                format!("After the comparison, this report is about another scenario: {}.", dossier.scenario),
+                format!(
+                    "After the comparison, this report is about another scenario: {}.",
+                    dossier.scenario
+                ),
             );
             return page;
         }
@@ -36,9 +44,16 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     for advice in &dossier.advice {
         let Worded { tone, headline, details, .. } = worded(advice);
         match &advice.found {
-            Found::Saving(saving) if saving.total() == Decimal(0) || dossier.comparison.is_some() => continue,
+            Found::Saving(saving)
+                if saving.total() == Decimal(0) || dossier.comparison.is_some() =>
+            {
+                continue;
+            }
             Found::Saving(..) if runs_out_soon(dossier) => {
-                page.say(Tone::Plain, "Keep all nodes: some could go now, but growth would soon need them.");
+                page.say(
+                    Tone::Plain,
+                    "Keep all nodes: some could go now, but growth would soon need them.",
+                );
                 continue;
             }
             _ => page.say(if tone == Tone::Good { Tone::Plain } else { tone }, headline),
@@ -67,8 +82,10 @@ pub fn section(advice: &Advice) -> (&'static str, Part) {
         Found::Mix(_) | Found::NoMix(_) => "What to buy",
         Found::Even(_) => "Evening it out",
     };
-    let (Worded { tone, headline, details, chart, .. }, mut lead) = (worded(advice), Page::default());
+    let (Worded { tone, headline, details, chart, .. }, mut lead) =
+        (worded(advice), Page::default());
     lead.say(if tone == Tone::Good { Tone::Plain } else { tone }, headline);
-    let parts = [Part::Text(lead)].into_iter().chain(chart.map(Part::Chart)).chain([Part::Text(details)]);
+    let parts =
+        [Part::Text(lead)].into_iter().chain(chart.map(Part::Chart)).chain([Part::Text(details)]);
     (title, Part::Several(parts.collect()))
 }

@@ -6,7 +6,11 @@ use crate::engine::units::Fraction;
 use crate::report::page::{Block, Table, Tone};
 
 pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
 }
 
 pub fn class(tone: Tone) -> &'static str {
@@ -24,24 +28,36 @@ pub fn class(tone: Tone) -> &'static str {
 fn table(table: &Table) -> String {
     let columns = table.columns();
     let cell = |tag: &str, text: &str, is_figure: bool| {
-        format!("<{tag}{}>{}</{tag}>", if is_figure { " class=\"figure\"" } else { "" }, escape(text))
+        format!(
+            "<{tag}{}>{}</{tag}>",
+            if is_figure { " class=\"figure\"" } else { "" },
+            escape(text)
+        )
     };
-    let head: String = columns.iter().map(|&(_, title, is_figure)| cell("th", title, is_figure)).collect();
+    let head: String =
+        columns.iter().map(|&(_, title, is_figure)| cell("th", title, is_figure)).collect();
     let row = |(tone, cells): &(Tone, Vec<String>)| {
         let cells: String = columns
             .iter()
-            .map(|&(at, _, is_figure)| cell("td", cells.get(at).map_or("", String::as_str), is_figure))
+            .map(|&(at, _, is_figure)| {
+                cell("td", cells.get(at).map_or("", String::as_str), is_figure)
+            })
             .collect();
         format!("<tr class=\"{}\">{cells}</tr>\n", class(*tone))
     };
-    format!("<table>\n<tr>{head}</tr>\n{}</table>\n", table.rows.iter().map(row).collect::<String>())
+    format!(
+        "<table>\n<tr>{head}</tr>\n{}</table>\n",
+        table.rows.iter().map(row).collect::<String>()
+    )
 }
 
 fn bars(nodes: &[Bars]) -> String {
     let pair = |resource, sides: [Option<(u64, u64)>; 2]| -> String {
         let bar = |(when, figures): (&str, Option<(u64, u64)>)| {
-            let width = figures.map_or(0, |(used, capacity)| Fraction::new(used, capacity).of(100).min(100));
-            let over = if figures.is_some_and(|(used, capacity)| used > capacity) { " over" } else { "" };
+            let width = figures
+                .map_or(0, |(used, capacity)| Fraction::new(used, capacity).of(100).min(100));
+            let over =
+                if figures.is_some_and(|(used, capacity)| used > capacity) { " over" } else { "" };
             let label = escape(&bar_label(resource, figures));
             format!(
                 "<div class=\"bar {when}{over}\"><small>{when}</small><span><i style=\"width:{width}%\"></i></span><small>{label}</small></div>"
@@ -71,7 +87,9 @@ fn part(content: &Part) -> String {
         Part::Commands(lines) => format!("<pre>{}</pre>\n", escape(&lines.join("\n"))),
         Part::Text(page) => {
             let block = |block: &Block| match block {
-                Block::Line(line) => format!("<p class=\"{}\">{}</p>\n", class(line.tone), escape(&line.text)),
+                Block::Line(line) => {
+                    format!("<p class=\"{}\">{}</p>\n", class(line.tone), escape(&line.text))
+                }
                 Block::Table(rows) => table(rows),
             };
             page.0.iter().map(block).collect()
@@ -83,7 +101,9 @@ pub fn render(document: &Document) -> String {
     let body: String = document
         .sections
         .iter()
-        .map(|(title, content)| format!("<section>\n<h2>{title}</h2>\n{}</section>\n", part(content)))
+        .map(|(title, content)| {
+            format!("<section>\n<h2>{title}</h2>\n{}</section>\n", part(content))
+        })
         .collect();
     let (title, style) = (escape(&document.title), include_str!("report.css"));
     format!(

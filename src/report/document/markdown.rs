@@ -14,7 +14,9 @@ fn escape(text: &str) -> String {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
             '&' => escaped += "&amp;",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => escaped.extend(['\\', c]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
+                escaped.extend(['\\', c])
+            }
             _ => escaped.push(c),
         }
     }
@@ -25,9 +27,19 @@ fn table(table: &Table) -> String {
     let columns = table.columns();
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let head = line(columns.iter().map(|(_, title, _)| (*title).to_owned()).collect());
-    let rule = line(columns.iter().map(|&(.., is_figure)| if is_figure { "--:" } else { "---" }.into()).collect());
+    let rule = line(
+        columns
+            .iter()
+            .map(|&(.., is_figure)| if is_figure { "--:" } else { "---" }.into())
+            .collect(),
+    );
     let rows = table.rows.iter().map(|(_, cells)| {
-        line(columns.iter().map(|&(at, ..)| escape(cells.get(at).map_or("", String::as_str))).collect())
+        line(
+            columns
+                .iter()
+                .map(|&(at, ..)| escape(cells.get(at).map_or("", String::as_str)))
+                .collect(),
+        )
     });
     [head, rule].into_iter().chain(rows).collect()
 }
@@ -35,12 +47,18 @@ fn table(table: &Table) -> String {
 fn bars(nodes: &[Bars]) -> Table {
     const CELLS: u64 = 10;
     let bar = |resource, figures: Option<(u64, u64)>| {
-        let full = figures
-            .map_or(0, |(used, capacity)| Fraction::new(used, capacity).of(2 * CELLS).div_ceil(2).min(CELLS))
-            as usize;
-        format!("{}{} {}", "█".repeat(full), "░".repeat(CELLS as usize - full), bar_label(resource, figures))
+        let full = figures.map_or(0, |(used, capacity)| {
+            Fraction::new(used, capacity).of(2 * CELLS).div_ceil(2).min(CELLS)
+        }) as usize;
+        format!(
+            "{}{} {}",
+            "█".repeat(full),
+            "░".repeat(CELLS as usize - full),
+            bar_label(resource, figures)
+        )
     };
-    let mut table = Table::new(&["node", "memory before", "memory after", "threads before", "threads after"]);
+    let mut table =
+        Table::new(&["node", "memory before", "memory after", "threads before", "threads after"]);
     for node in nodes {
         let cells = node
             .memory
@@ -60,7 +78,8 @@ fn chart(chart: &Chart) -> Vec<String> {
             let cells = |y: u64| Fraction::new(y.min(steps.top), steps.top).of(CELLS);
             let row = |x: u64| {
                 let column = steps.at(x);
-                let (full, line) = (column.map_or(0, |column| cells(column.y)), cells(steps.line.0));
+                let (full, line) =
+                    (column.map_or(0, |column| cells(column.y)), cells(steps.line.0));
                 let bar = (0..=CELLS).map(|at| {
                     if at == line {
                         '│'
@@ -70,7 +89,10 @@ fn chart(chart: &Chart) -> Vec<String> {
                         ' '
                     }
                 });
-                let words = steps.legend.iter().find(|(tone, _)| column.is_some_and(|column| column.tone == *tone));
+                let words = steps
+                    .legend
+                    .iter()
+                    .find(|(tone, _)| column.is_some_and(|column| column.tone == *tone));
                 format!("{} {}", bar.collect::<String>(), words.map_or("", |(_, words)| words))
             };
             let key = format!("0 to {}; │ {}", steps.scale[0], steps.line.1);
@@ -83,13 +105,15 @@ fn chart(chart: &Chart) -> Vec<String> {
         }
     };
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-    let rows = rows.into_iter().map(|(label, bar)| format!("{label:>width$} {bar}").trim_end().to_owned());
+    let rows =
+        rows.into_iter().map(|(label, bar)| format!("{label:>width$} {bar}").trim_end().to_owned());
     [chart.title().to_owned()].into_iter().chain(rows).collect()
 }
 
 fn paragraphs(part: &Part) -> Vec<String> {
     // An indented block has no fence that a name could close.
-    let verbatim = |lines: &[String]| vec![lines.iter().map(|line| format!("    {line}\n")).collect()];
+    let verbatim =
+        |lines: &[String]| vec![lines.iter().map(|line| format!("    {line}\n")).collect()];
     let block = |block: &Block| match block {
         Block::Line(line) => escape(line.text.trim()) + "\n",
         Block::Table(rows) => table(rows),

@@ -63,32 +63,42 @@ fn summary(dossier: &Dossier) -> Page {
         ),
     );
     let mut table = Table::new(&["", ">before", ">after"]);
-    let mut row = |what: &str, cells: [String; 2]| table.row(Tone::Plain, [what.to_owned()].into_iter().chain(cells));
+    let mut row = |what: &str, cells: [String; 2]| {
+        table.row(Tone::Plain, [what.to_owned()].into_iter().chain(cells))
+    };
     row(
         "Nodes in service",
-        both.map(|cluster| (cluster.nodes.len() as u64 - cluster.totals.down - cluster.totals.cordoned).to_string()),
+        both.map(|cluster| {
+            (cluster.nodes.len() as u64 - cluster.totals.down - cluster.totals.cordoned).to_string()
+        }),
     );
-    for (what, r) in
-        [("Memory in use", Resource::Memory), ("Threads in use", Resource::Threads), ("Slots in use", Resource::Slots)]
-    {
+    for (what, r) in [
+        ("Memory in use", Resource::Memory),
+        ("Threads in use", Resource::Threads),
+        ("Slots in use", Resource::Slots),
+    ] {
         row(
             what,
             both.map(|cluster| {
-                bar_label(r, Some((narrow(cluster.totals.used[r]), narrow(cluster.totals.capacity[r]))))
+                bar_label(
+                    r,
+                    Some((narrow(cluster.totals.used[r]), narrow(cluster.totals.capacity[r]))),
+                )
             }),
         );
     }
     row("Domains missing replicas", both.map(|cluster| cluster.incomplete.len().to_string()));
     row("Tasks waiting", both.map(|cluster| cluster.waiting_tasks().to_string()));
-    for (what, drills) in
-        [("Nodes whose loss would hurt", &dossier.survival), ("Zones whose loss would hurt", &dossier.zone_survival)]
-    {
+    for (what, drills) in [
+        ("Nodes whose loss would hurt", &dossier.survival),
+        ("Zones whose loss would hurt", &dossier.zone_survival),
+    ] {
         if drills.iter().any(|failures| !failures.is_empty()) {
             row(
                 what,
-                drills
-                    .each_ref()
-                    .map(|failures| failures.iter().filter(|failure| !failure.survives).count().to_string()),
+                drills.each_ref().map(|failures| {
+                    failures.iter().filter(|failure| !failure.survives).count().to_string()
+                }),
             );
         }
     }
@@ -103,8 +113,10 @@ fn summary(dossier: &Dossier) -> Page {
 
 fn bars(dossier: &Dossier) -> Vec<Bars> {
     let (before, after) = (&dossier.before.nodes, &dossier.after.nodes);
-    let names =
-        after.values().chain(before.values().filter(|node| after.id(&node.name).is_none())).map(|node| &node.name);
+    let names = after
+        .values()
+        .chain(before.values().filter(|node| after.id(&node.name).is_none()))
+        .map(|node| &node.name);
     let mut pairs: Vec<_> = names
         .map(|name| {
             (
@@ -115,14 +127,16 @@ fn bars(dossier: &Dossier) -> Vec<Bars> {
         })
         .collect();
     if pairs.len() > MOST_NODES {
-        let fullness = |node: Option<&Node>| node.map_or(Fraction::ZERO, Node::fullness).of(1 << 20);
+        let fullness =
+            |node: Option<&Node>| node.map_or(Fraction::ZERO, Node::fullness).of(1 << 20);
         pairs.sort_by_cached_key(|&(_, [old, new])| {
             std::cmp::Reverse((fullness(old).abs_diff(fullness(new)), fullness(new)))
         });
         pairs.truncate(MOST_NODES);
     }
-    let figures =
-        |nodes: [Option<&Node>; 2], r: Resource| nodes.map(|node| node.map(|node| (node.used()[r], node.capacity[r])));
+    let figures = |nodes: [Option<&Node>; 2], r: Resource| {
+        nodes.map(|node| node.map(|node| (node.used()[r], node.capacity[r])))
+    };
     pairs
         .into_iter()
         .map(|(name, nodes)| Bars {
@@ -134,8 +148,10 @@ fn bars(dossier: &Dossier) -> Vec<Bars> {
 }
 
 fn room(dossier: &Dossier) -> Page {
-    let (mut page, mut table) =
-        (Page::default(), Table::new(&["how many more of", "each", ">before", ">after", "what runs out"]));
+    let (mut page, mut table) = (
+        Page::default(),
+        Table::new(&["how many more of", "each", ">before", ">after", "what runs out"]),
+    );
     for (name, unit, before, after) in &dossier.room {
         table.row(
             Tone::Plain,
@@ -153,7 +169,9 @@ fn room(dossier: &Dossier) -> Page {
         "Each line stands alone: they draw on the same room. A profile is counted at the median size of its domains.",
     );
     page.table(table);
-    page.append(super::unsure::page(&dossier.room.iter().map(|(.., after)| &after.unsure).collect()));
+    page.append(super::unsure::page(
+        &dossier.room.iter().map(|(.., after)| &after.unsure).collect(),
+    ));
     page
 }
 
@@ -179,15 +197,21 @@ pub fn write(dossier: &Dossier) -> Result<(), String> {
         (!refusals.0.is_empty()).then_some(("What was refused", Part::Text(refusals))),
         Some((nodes, Part::Bars(bars(dossier)))),
         Some(("Room left", Part::Text(room(dossier)))),
-        Some(("If a node is lost", Part::Text(survival::page(after, &dossier.survival[1]).without_blanket_note()))),
-        (!zones.is_empty())
-            .then(|| ("If a zone is lost", Part::Text(survival::page(after, zones).without_blanket_note()))),
+        Some((
+            "If a node is lost",
+            Part::Text(survival::page(after, &dossier.survival[1]).without_blanket_note()),
+        )),
+        (!zones.is_empty()).then(|| {
+            ("If a zone is lost", Part::Text(survival::page(after, zones).without_blanket_note()))
+        }),
         Some(("What changed", Part::Text(changes::page(&dossier.before, after)))),
-        (!dossier.script.is_empty()).then(|| ("The commands", Part::Commands(dossier.script.clone()))),
+        (!dossier.script.is_empty())
+            .then(|| ("The commands", Part::Commands(dossier.script.clone()))),
     ];
     let sections = opening.into_iter().chain(plans).chain(figures).flatten().collect();
 
-    let document = Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
+    let document =
+        Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
     let is_markdown = dossier.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
     let text = if is_markdown { markdown::render(&document) } else { html::render(&document) };
     file::replace(&dossier.path, Output::Report.seal(text).as_bytes())

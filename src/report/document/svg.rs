@@ -25,14 +25,17 @@ fn rule(class: &str, y: f64) -> String {
 
 fn block(class: &str, [left, top, right, bottom]: [f64; 4]) -> String {
     let (width, height) = (right - left, bottom - top);
-    format!("<rect class=\"{class}\" x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{height:.1}\"/>\n")
+    format!(
+        "<rect class=\"{class}\" x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{height:.1}\"/>\n"
+    )
 }
 
 fn steps(steps: &Steps) -> (String, f64) {
     let x = |x: u64| (LEFT + PLOT * x.min(steps.end) as f64 / steps.end.max(1) as f64).round();
     let y = |y: u64| ABOVE + HEIGHT * (1.0 - y.min(steps.top) as f64 / steps.top.max(1) as f64);
     let scale = [(ABOVE, &*steps.scale[0]), (ABOVE + HEIGHT / 2.0, &steps.scale[1]), (y(0), "0")];
-    let mut svg: String = scale.map(|(y, words)| rule("grid", y) + &text(LEFT - 8.0, y + 4.0, "end", words)).concat();
+    let mut svg: String =
+        scale.map(|(y, words)| rule("grid", y) + &text(LEFT - 8.0, y + 4.0, "end", words)).concat();
     let ends = steps.columns.iter().skip(1).map(|next| next.x).chain([steps.end]);
     for (column, end) in steps.columns.iter().zip(ends).filter(|&(column, end)| column.x < end) {
         svg += &block(class(column.tone), [x(column.x), y(column.y), x(end), y(0)]);
@@ -45,16 +48,20 @@ fn steps(steps: &Steps) -> (String, f64) {
 }
 
 fn timeline(Timeline { waves, end, .. }: &Timeline) -> (String, f64) {
-    let (x, mut svg) = (|wave: usize| LEFT + PLOT * wave as f64 / waves.len().max(1) as f64, String::new());
+    let (x, mut svg) =
+        (|wave: usize| LEFT + PLOT * wave as f64 / waves.len().max(1) as f64, String::new());
     let (each, mut top) = (waves.len().div_ceil(MOST_WAVES).max(1), ABOVE);
     for (first, run) in (0..).step_by(each).zip(waves.chunks(each)) {
         let (from, to, base) = (x(first), x(first + run.len()), top + ROW - 9.0);
         let nodes = run.iter().map(|(_, nodes)| &**nodes).collect::<Vec<_>>().join(", then ");
         let cut = nodes.chars().nth(MOST_CHARS).map(|_| '…');
         let nodes: String = nodes.chars().take(MOST_CHARS).chain(cut).collect();
-        svg += &(text(LEFT - 8.0, base, "end", &run[0].0) + &block("plain", [from, top + 2.0, to, top + ROW - 4.0]));
+        svg += &(text(LEFT - 8.0, base, "end", &run[0].0)
+            + &block("plain", [from, top + 2.0, to, top + ROW - 4.0]));
         svg += &match (LEFT + PLOT - to, from - LEFT) {
-            (after, before) if after.max(before) < PLOT / 4.0 => text(from + 8.0, base, "start", &nodes),
+            (after, before) if after.max(before) < PLOT / 4.0 => {
+                text(from + 8.0, base, "start", &nodes)
+            }
             (after, before) if after >= before => text(to + 8.0, base, "start", &nodes),
             _ => text(from - 8.0, base, "end", &nodes),
         };
@@ -64,7 +71,9 @@ fn timeline(Timeline { waves, end, .. }: &Timeline) -> (String, f64) {
 }
 
 pub fn figure(chart: &Chart) -> String {
-    let key = |class: &str, words: &str| format!(" <span><i class=\"{class}\"></i>{}</span>", escape(words));
+    let key = |class: &str, words: &str| {
+        format!(" <span><i class=\"{class}\"></i>{}</span>", escape(words))
+    };
     let ((svg, bottom), legend) = match chart {
         Chart::Steps(it) => {
             let tones = it.legend.iter().map(|&(tone, words)| key(class(tone), words));

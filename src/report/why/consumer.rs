@@ -13,18 +13,23 @@ use crate::report::page::{Page, Table, Tone};
 use crate::report::pool;
 
 fn level(division: &Division, row: &Row, policy: Policy) -> [String; 6] {
-    let weight =
-        |weight: u64| if policy == Policy::Hybrid { thousands(weight) } else { write_decimal(Decimal(weight)) };
+    let weight = |weight: u64| {
+        if policy == Policy::Hybrid { thousands(weight) } else { write_decimal(Decimal(weight)) }
+    };
     let all = division.siblings(row).fold(0u64, |sum, sibling| sum.saturating_add(sibling.weight));
-    let offered =
-        row.parent.map_or(division.unowned, |parent| division.rows[parent].private + division.rows[parent].received);
+    let offered = row.parent.map_or(division.unowned, |parent| {
+        division.rows[parent].private + division.rows[parent].received
+    });
     let verdict = match row.figures.share_limit {
         _ if row.weight == 0 => "weight 0",
         Some(limit) if row.received == limit => "at its limit",
         _ if row.claim == 0 => "needs none",
         _ if row.received == 0 => "none is left",
         _ if row.received == row.claim => "all it claims",
-        _ if division.siblings(row).any(|sibling| sibling.weight > 0 && sibling.received == sibling.claim) => {
+        _ if division
+            .siblings(row)
+            .any(|sibling| sibling.weight > 0 && sibling.received == sibling.claim) =>
+        {
             "with overflow"
         }
         _ => "by weight",
@@ -45,15 +50,30 @@ fn level(division: &Division, row: &Row, policy: Policy) -> [String; 6] {
 }
 
 pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
-    let (consumer, mut page, mut notes) = (&cluster.consumers[id], Page::default(), Notes::default());
-    let (group, Some(row)) = (&cluster.groups[&consumer.spec.group], cluster.share(id)) else { return page };
+    let (consumer, mut page, mut notes) =
+        (&cluster.consumers[id], Page::default(), Notes::default());
+    let (group, Some(row)) = (&cluster.groups[&consumer.spec.group], cluster.share(id)) else {
+        return page;
+    };
     let (a, division) = (row.allotment, &group.division);
     page.say(
         Tone::Heading,
-        format!("{} wants {} and is allocated {}.", consumer.name, counted(a.demand, "slot"), thousands(a.allocated())),
+        format!(
+            "{} wants {} and is allocated {}.",
+            consumer.name,
+            counted(a.demand, "slot"),
+            thousands(a.allocated())
+        ),
     );
-    let slots = format!("{} in its pool, {} unowned", counted(group.pool(), "slot"), thousands(division.unowned));
-    page.say(Tone::Plain, format!("Group {} ({} policy) has {slots}.", consumer.spec.group, group.spec.policy.word()));
+    let slots = format!(
+        "{} in its pool, {} unowned",
+        counted(group.pool(), "slot"),
+        thousands(division.unowned)
+    );
+    page.say(
+        Tone::Plain,
+        format!("Group {} ({} policy) has {slots}.", consumer.spec.group, group.spec.policy.word()),
+    );
     page.append(pool::dead_slots(cluster, &consumer.spec.group));
     let mut table = Table::new(&["step", ">owns", ">to share", ">weight", ">claims", ">gets", ""]);
     for (id, step) in cluster.lineage(id).collect::<Vec<_>>().into_iter().rev() {
@@ -74,7 +94,10 @@ pub fn consumer(cluster: &Cluster, id: ConsumerId) -> Page {
         [a.own, a.share, a.borrow, a.allocated(), a.planned_quota, consumer.used].map(thousands);
     page.say(Tone::Good, format!("{own} own + {shared} shared + {borrowed} borrowed = {allocated} allocated; {used} in use; {planned} planned."));
     if !loans(cluster, row).is_empty() {
-        page.say(Tone::Plain, format!("It {} {}.", if a.lend > 0 { "lends" } else { "borrows" }, loans(cluster, row)));
+        page.say(
+            Tone::Plain,
+            format!("It {} {}.", if a.lend > 0 { "lends" } else { "borrows" }, loans(cluster, row)),
+        );
     }
     if a.demand > 0 && a.allocated() >= a.demand {
         page.say(

@@ -27,23 +27,32 @@ fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
     let replica = without.replica_placer(domain);
     let merit = |id: NodeId| {
         let (node, room) = (&without.nodes[id], replica.room(&without.nodes[id]).count);
-        let room =
-            if room == u64::MAX { "room for any number".into() } else { format!("room for {}", thousands(room)) };
-        if leads { format!("{}, {room}", counted(node.ledger.leaders.into(), "leader")) } else { room }
+        let room = if room == u64::MAX {
+            "room for any number".into()
+        } else {
+            format!("room for {}", thousands(room))
+        };
+        if leads {
+            format!("{}, {room}", counted(node.ledger.leaders.into(), "leader"))
+        } else {
+            room
+        }
     };
     if let Some(words) = stays_despite(&replica.causes(&without.nodes[host])) {
         return (Tone::Warning, words);
     }
     match without.pick_nodes(domain, 1).first() {
-        Some(&best) if best != host => {
-            (Tone::Plain, format!("{}; now {} is best ({})", merit(host), without.nodes[best].name, merit(best)))
-        }
+        Some(&best) if best != host => (
+            Tone::Plain,
+            format!("{}; now {} is best ({})", merit(host), without.nodes[best].name, merit(best)),
+        ),
         _ => (Tone::Plain, format!("best: {}", merit(host))),
     }
 }
 
 fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
-    let (domain, mut table) = (&cluster.domains[id], Table::new(&["node", "role", ">memory", "why there"]));
+    let (domain, mut table) =
+        (&cluster.domains[id], Table::new(&["node", "role", ">memory", "why there"]));
     for host in domain.hosts_from_leader().take(MOST_ROWS) {
         let (node, (tone, why)) = (&cluster.nodes[host], standing(cluster, id, host));
         let role = if domain.leader == Some(host) { "leader" } else { "follower" };
@@ -51,10 +60,17 @@ fn placed(cluster: &Cluster, id: DomainId, page: &mut Page) {
         table.row(tone, [node.name.to_string(), role.into(), memory, why]);
     }
     page.table(table);
-    let formulas: BTreeSet<_> =
-        domain.hosts.iter().take(MOST_ROWS).filter_map(|&host| formula(&domain.spec, &cluster.nodes[host])).collect();
+    let formulas: BTreeSet<_> = domain
+        .hosts
+        .iter()
+        .take(MOST_ROWS)
+        .filter_map(|&host| formula(&domain.spec, &cluster.nodes[host]))
+        .collect();
     if !formulas.is_empty() {
-        page.say(Tone::Plain, format!("Memory is {}.", formulas.into_iter().collect::<Vec<_>>().join(", or ")));
+        page.say(
+            Tone::Plain,
+            format!("Memory is {}.", formulas.into_iter().collect::<Vec<_>>().join(", or ")),
+        );
     }
     if !domain.hosts.is_empty() && domain.missing() == 0 {
         let leader = if domain.spec.read_only {
@@ -75,7 +91,9 @@ fn more(spec: &DomainSpec) -> String {
 fn timers(cluster: &Cluster, domain: &Domain) -> Option<String> {
     let left = domain.due.map(|due| write_duration(due.saturating_sub(cluster.now())));
     match (left, domain.spec.traffic) {
-        (Some(left), _) if domain.is_active() => Some(format!("It idles in {left} unless it is queried.")),
+        (Some(left), _) if domain.is_active() => {
+            Some(format!("It idles in {left} unless it is queried."))
+        }
         (Some(left), _) => Some(format!("Traffic tries to wake it in {left}.")),
         (None, Some(every)) if domain.is_active() && domain.spec.auto_idle => {
             Some(format!("Traffic every {} keeps it awake.", write_duration(every)))
@@ -90,8 +108,11 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
     let (tone, state) = domain_state(domain);
     let shared = if domain.spec.oversubscribe { " shared" } else { "" };
     let zones = if domain.spec.spread == Spread::Zone { ", one a zone" } else { "" };
-    let what =
-        format!("{} of {}{shared} threads", counted(domain.spec.replicas, "replica"), write_milli(domain.spec.threads));
+    let what = format!(
+        "{} of {}{shared} threads",
+        counted(domain.spec.replicas, "replica"),
+        write_milli(domain.spec.threads)
+    );
     page.say(
         if tone == Tone::Plain { Tone::Heading } else { tone },
         format!("{} is {state}: {what}{}{zones}.", domain.name, more(&domain.spec)),
@@ -103,14 +124,20 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
     placed(cluster, id, &mut page);
     let obstacle = match (domain.is_active(), domain.missing()) {
         (true, 0) => None,
-        (true, wanted) => Some(Shortage::after(cluster, Need::Replica(domain.clone()), wanted, Vec::new()).into()),
+        (true, wanted) => {
+            Some(Shortage::after(cluster, Need::Replica(domain.clone()), wanted, Vec::new()).into())
+        }
         (false, _) => {
             if let Some(back) = comeback(cluster, WorkId::Domain(id)) {
-                let nodes: Vec<_> = back.cluster.domains[id].hosts_from_leader().map(|id| &cluster.nodes[id]).collect();
+                let nodes: Vec<_> = back.cluster.domains[id]
+                    .hosts_from_leader()
+                    .map(|id| &cluster.nodes[id])
+                    .collect();
                 nodes.iter().for_each(|node| notes.add_node(node));
                 notes.add_cluster(cluster);
                 let on = hosts(&nodes.iter().map(|node| &*node.name).collect::<Vec<_>>());
-                let words = format!("It could {}come back now, on {on}.", unsure::probably(&back.unsure));
+                let words =
+                    format!("It could {}come back now, on {on}.", unsure::probably(&back.unsure));
                 page.say(unsure::tone(&back.unsure, Tone::Good), words);
                 page.append(rules::victims(&back.victims));
                 page.append(unsure::page(&back.unsure));

@@ -50,15 +50,17 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         let broken = broken_rules(cluster, id, node);
         let node = &cluster.nodes[node];
         let grant = job.spec.drf.then(|| job.spec.grant(node, &cluster.settings)).flatten();
-        let sizing = grant.map(|grant| [task_size(grant.amounts), task_resource(grant.dominant).into()]);
+        let sizing =
+            grant.map(|grant| [task_size(grant.amounts), task_resource(grant.dominant).into()]);
         let cost = job.spec.cost(node, &cluster.settings).map(money).unwrap_or_default();
-        let ends = job
-            .spec
-            .duration
-            .zip(tasks.first())
-            .map(|(duration, task)| write_duration(cluster.tasks[task].started + duration - cluster.now()));
-        let mode =
-            if job.spec.workload.controller.is_some() || cluster.has_slurm() { "" } else { node.spec.mode.word() };
+        let ends = job.spec.duration.zip(tasks.first()).map(|(duration, task)| {
+            write_duration(cluster.tasks[task].started + duration - cluster.now())
+        });
+        let mode = if job.spec.workload.controller.is_some() || cluster.has_slurm() {
+            ""
+        } else {
+            node.spec.mode.word()
+        };
         let place = [node.name.to_string(), mode.into(), thousands(tasks.len() as u64)];
         table.row(
             if broken.is_some() { Tone::Warning } else { Tone::Plain },
@@ -78,22 +80,36 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
             Packing::LeastAllocated => "to the least allocated",
             Packing::Cheapest => "to where it costs least",
         };
-        page.say(Tone::Muted, format!("A task goes to a node of its own mode before a mixed one, and there {best}."));
+        page.say(
+            Tone::Muted,
+            format!("A task goes to a node of its own mode before a mixed one, and there {best}."),
+        );
     }
 }
 
 /// What stands in the way of a job in Slurm's queue, and when it starts.
 fn pending(cluster: &Cluster, job: &Job, fate: &Fate) -> (Page, Option<Refusal>) {
     let (mut page, doubt) = (Page::default(), sbatch::of_start(cluster, job, fate));
-    let obstacle = fate.wait().map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.at_once())));
+    let obstacle =
+        fate.wait().map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.at_once())));
     let (likely, nodes) = (unsure::probably(&doubt), |start: &Start| {
         hosts(&start.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect::<Vec<_>>())
     });
     match (&obstacle, fate.start()) {
         (Some(obstacle), start) => {
-            page.say(Tone::Warning, format!("{} is pending. {}", job.name, refusal::headline(cluster, obstacle)));
+            page.say(
+                Tone::Warning,
+                format!("{} is pending. {}", job.name, refusal::headline(cluster, obstacle)),
+            );
             start.into_iter().for_each(|start| {
-                page.say(Tone::Plain, format!("It {likely}starts {}, on {}.", moment(cluster, start.at), nodes(start)))
+                page.say(
+                    Tone::Plain,
+                    format!(
+                        "It {likely}starts {}, on {}.",
+                        moment(cluster, start.at),
+                        nodes(start)
+                    ),
+                )
             });
         }
         (None, start) => {
@@ -142,7 +158,12 @@ fn workload_kind(workload: &WorkloadSpec) -> Option<String> {
 }
 
 /// One pod, and then its workload.
-pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> (Page, Option<Refusal>) {
+pub fn pod(
+    cluster: &Cluster,
+    name: &str,
+    id: JobId,
+    task: Option<TaskId>,
+) -> (Page, Option<Refusal>) {
     let (mut page, (whole, obstacle)) = (Page::default(), job(cluster, id));
     let state = task.map_or("is Pending".into(), |task| {
         let node = &cluster.nodes[cluster.tasks[&task].node].name;
@@ -161,7 +182,8 @@ pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> (P
 pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let (job, mut page, mut notes) = (&cluster.jobs[id], Page::default(), Notes::default());
     let spec = &job.spec;
-    let whose: Vec<_> = spec.consumer.iter().chain(&spec.user).map(|name| format!(", for {name}")).collect();
+    let whose: Vec<_> =
+        spec.consumer.iter().chain(&spec.user).map(|name| format!(", for {name}")).collect();
     let tasks = format!(
         "{}{}",
         if spec.gang {
@@ -173,7 +195,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         },
         counted(spec.count, &format!("{} task", spec.kind.word()))
     );
-    let tasks = workload_kind(&spec.workload).map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
+    let tasks = workload_kind(&spec.workload)
+        .map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
     page.heading(match cluster.scheduler(&spec.group) {
         Some(_) => slurm_heading(cluster, job),
         None => format!(
@@ -184,11 +207,13 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             thousands(job.running)
         ),
     });
-    spec.slurm
-        .sbatch
+    spec.slurm.sbatch.iter().for_each(|request| {
+        page.say(Tone::Plain, format!("It asked for {}.", words(request).join(" ")))
+    });
+    spec.workload
+        .request
         .iter()
-        .for_each(|request| page.say(Tone::Plain, format!("It asked for {}.", words(request).join(" "))));
-    spec.workload.request.iter().for_each(|working| page.say(Tone::Plain, format!("Request: {working}.")));
+        .for_each(|working| page.say(Tone::Plain, format!("Request: {working}.")));
     if spec.slurm.sbatch.is_none() {
         page.append(rules::page(cluster, WorkId::Job(id)));
     }
@@ -205,8 +230,9 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
     let arrives = spec.arrives.map(|at| at.now).filter(|&at| at > cluster.now());
-    let held =
-        arrives.map_or("It is held.".into(), |at| format!("It is held until it arrives {}.", moment(cluster, at)));
+    let held = arrives.map_or("It is held.".into(), |at| {
+        format!("It is held until it arrives {}.", moment(cluster, at))
+    });
     let lead = if spec.workload.controller.is_some() && !spec.hold {
         format!("{} Pending.", counted(job.waiting(), "pod"))
     } else if spec.hold {
@@ -220,7 +246,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             if !matches!(obstacle, Refusal::NoCapacity(_)) {
                 page.say(Tone::Muted, "Apart from that, the nodes:");
             }
-            let shortage = Shortage::after(at, Need::Task(job.name.clone(), spec.clone()), 1, Vec::new());
+            let shortage =
+                Shortage::after(at, Need::Task(job.name.clone(), spec.clone()), 1, Vec::new());
             page.table(refusal::nodes(&shortage, false).indented());
             refusal::shortage_notes(&shortage, &mut notes);
             if at.is_unplaceable(&at.jobs[id]) {

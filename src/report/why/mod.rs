@@ -19,5 +19,6 @@ const MOST_ROWS: usize = 30;
 /// For a replica or task whose node would now fail these tests.
 fn stays_despite(causes: &[Cause]) -> Option<String> {
     let causes: Vec<_> = causes.iter().map(cause_words).collect();
-    (!causes.is_empty()).then(|| format!("stays, but would not be placed here now: {}", causes.join(", ")))
+    (!causes.is_empty())
+        .then(|| format!("stays, but would not be placed here now: {}", causes.join(", ")))
 }

@@ -22,11 +22,17 @@ use crate::report::vocabulary;
 pub fn capacity(cluster: &Cluster, node: &Node) -> String {
     let spec = &node.spec;
     if vocabulary::is_kubernetes(cluster) {
-        return format!("Allocatable: {} of memory, {} CPU.", size(spec.memory), write_milli(node.capacity.threads));
+        return format!(
+            "Allocatable: {} of memory, {} CPU.",
+            size(spec.memory),
+            write_milli(node.capacity.threads)
+        );
     }
     let swap = if spec.swap > 0 { format!(" + {} swap", size(spec.swap)) } else { String::new() };
-    let limit =
-        spec.cgroup_limit.map(|limit| format!(", within a cgroup limit of {}", size(limit))).unwrap_or_default();
+    let limit = spec
+        .cgroup_limit
+        .map(|limit| format!(", within a cgroup limit of {}", size(limit)))
+        .unwrap_or_default();
     let threads = format!(
         "{} × {} = {} threads",
         cores(spec.cores),
@@ -42,14 +48,19 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
         Some(format!("{} is {state}", node.name)),
         Some(format!("group {}", spec.group)),
         spec.zone.as_ref().map(|zone| format!("zone {zone}")),
-        (!spec.tags.is_empty())
-            .then(|| format!("{} {}", if spec.restricted { "restricted to" } else { "tagged" }, spec.tags.join(", "))),
+        (!spec.tags.is_empty()).then(|| {
+            format!(
+                "{} {}",
+                if spec.restricted { "restricted to" } else { "tagged" },
+                spec.tags.join(", ")
+            )
+        }),
         (!spec.taints.is_empty()).then(|| format!("tainted {}", rules::taints(spec))),
         spec.protected.then(|| "protected".into()),
         spec.exempt_from.map(|exemption| format!("exempt from {}", exemption.word())),
-        node.overcommitted(cluster.settings.exact_fit)
-            .or(node.binding())
-            .map(|resource| format!("tightest on {}", vocabulary::native(cluster, resource.word()))),
+        node.overcommitted(cluster.settings.exact_fit).or(node.binding()).map(|resource| {
+            format!("tightest on {}", vocabulary::native(cluster, resource.word()))
+        }),
     ];
     (
         if tone == Tone::Plain { Tone::Heading } else { tone },
@@ -64,8 +75,11 @@ pub fn arithmetic(node: &Node, r: Resource, [reserved, tasks]: [&str; 2]) -> Str
         (narrow(node.ledger.by_replicas[r]), "replicas"),
         (narrow(node.ledger.by_tasks[r]), tasks),
     ];
-    let terms: String =
-        held.iter().filter(|term| term.0 > 0).map(|&(held, by)| format!(" − {} {by}", amount(r, held))).collect();
+    let terms: String = held
+        .iter()
+        .filter(|term| term.0 > 0)
+        .map(|&(held, by)| format!(" − {} {by}", amount(r, held)))
+        .collect();
     let free = node.free().all[r];
     let word = if free < 0 {
         "short"
@@ -102,24 +116,32 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
         .chain(node.overdrawn().filter(|name| !node.spec.resources.contains_key(*name)))
         .map(|name| named_part(node, name))
         .collect();
-    for (lead, words) in [("Labels", rules::labels(&node.spec.labels)), ("Resources in use", named.join(", "))] {
+    for (lead, words) in
+        [("Labels", rules::labels(&node.spec.labels)), ("Resources in use", named.join(", "))]
+    {
         if !words.is_empty() {
             page.say(Tone::Plain, format!("{lead}: {words}."));
         }
     }
     notes.add_node(node);
-    cluster.residents_on(id).map(|resident| cluster.locate(resident).0).for_each(|work| notes.add_work(cluster, work));
+    cluster
+        .residents_on(id)
+        .map(|resident| cluster.locate(resident).0)
+        .for_each(|work| notes.add_work(cluster, work));
     let mut holders: Vec<(String, Amounts, String)> = Vec::new();
     holders.extend(
-        (node.spec.reserved() != Amounts::default()).then(|| ("reserved".into(), node.spec.reserved(), String::new())),
+        (node.spec.reserved() != Amounts::default())
+            .then(|| ("reserved".into(), node.spec.reserved(), String::new())),
     );
     holders.extend(
-        cluster
-            .holders(id)
-            .iter()
-            .map(|it| (cluster.work_name(it.work).to_string(), it.holds, how_held(cluster, id, it))),
+        cluster.holders(id).iter().map(|it| {
+            (cluster.work_name(it.work).to_string(), it.holds, how_held(cluster, id, it))
+        }),
     );
-    let mut table = vocabulary::table(cluster, &["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""]);
+    let mut table = vocabulary::table(
+        cluster,
+        &["held by", ">memory", ">threads", ">slots", ">gpus", ">storage", ""],
+    );
     let (used, free) = (node.used(), node.free().all);
     let cells = |cell: &dyn Fn(Resource) -> String| {
         Resource::ALL
@@ -139,12 +161,21 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
         );
     }
     if holders.len() > MOST_ROWS {
-        table.row(Tone::Muted, [format!("and {} more", thousands((holders.len() - MOST_ROWS) as u64))]);
+        table.row(
+            Tone::Muted,
+            [format!("and {} more", thousands((holders.len() - MOST_ROWS) as u64))],
+        );
     }
-    let left = |r: Resource| format!("{}{}", if free[r] < 0 { "-" } else { "" }, amount(r, free[r].unsigned_abs()));
-    let (label, remark) = if node.is_up() { ("free", "") } else { ("unused", "it takes nothing new") };
+    let left = |r: Resource| {
+        format!("{}{}", if free[r] < 0 { "-" } else { "" }, amount(r, free[r].unsigned_abs()))
+    };
+    let (label, remark) =
+        if node.is_up() { ("free", "") } else { ("unused", "it takes nothing new") };
     table.row(Tone::Heading, [vec![label.into()], cells(&left), vec![remark.into()]].concat());
-    table.row(Tone::Muted, [vec!["capacity".into()], cells(&|r| amount(r, node.capacity[r]))].concat());
+    table.row(
+        Tone::Muted,
+        [vec!["capacity".into()], cells(&|r| amount(r, node.capacity[r]))].concat(),
+    );
     page.table(table);
     page.append(notes.page_with_caveats());
     page

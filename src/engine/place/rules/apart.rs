@@ -32,15 +32,16 @@ impl<'a> Test<'a> for Apart<'a> {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let is_there =
-            |rivals: &&Counts<'_>| node.place(&rivals.subject.over).is_some_and(|place| rivals.at(&place) > 0);
+        let is_there = |rivals: &&Counts<'_>| {
+            node.place(&rivals.subject.over).is_some_and(|place| rivals.at(&place) > 0)
+        };
         gate(self.rivals.iter().find(is_there).and_then(|rivals| cause(&rivals.subject)), failed)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.rivals
-            .iter()
-            .all(|rivals| !means_zone(&rivals.subject.over) || rivals.at(&Place::Named(zone.clone())) <= 0)
+        self.rivals.iter().all(|rivals| {
+            !means_zone(&rivals.subject.over) || rivals.at(&Place::Named(zone.clone())) <= 0
+        })
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

@@ -37,7 +37,9 @@ impl<'a> Test<'a> for Claims<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.tie().is_none_or(|tie| tie.0.iter().all(|part| !means_zone(&part.key) || part.check.passes(Some(zone))))
+        self.tie().is_none_or(|tie| {
+            tie.0.iter().all(|part| !means_zone(&part.key) || part.check.passes(Some(zone)))
+        })
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {

@@ -9,13 +9,19 @@ impl<'a> Test<'a> for Daemon<'a> {
     const CONCERN: Concern = Concern::Siblings;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        ask.job().filter(|_| ask.workload().is_some_and(|workload| workload.is_daemon())).map(|id| Self(cluster, id))
+        ask.job()
+            .filter(|_| ask.workload().is_some_and(|workload| workload.is_daemon()))
+            .map(|id| Self(cluster, id))
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let Self(cluster, id) = *self;
         gate(
-            cluster.nodes.id(&node.name).and_then(|node| cluster.daemon_pod(id, node)).map(|_| Cause::HasReplica),
+            cluster
+                .nodes
+                .id(&node.name)
+                .and_then(|node| cluster.daemon_pod(id, node))
+                .map(|_| Cause::HasReplica),
             failed,
         )
     }

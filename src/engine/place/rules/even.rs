@@ -43,8 +43,13 @@ impl<'a> Test<'a> for EvenSpread<'a> {
         let spread = |rule: &'a Even| {
             let parts = Subject::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
             let itself = rule.counts(&ask.work.labels).into();
-            let mut spread =
-                Spread { rule, places: cluster.counts(Subject::places(ask, rule)), parts, emptiest: 0, itself };
+            let mut spread = Spread {
+                rule,
+                places: cluster.counts(Subject::places(ask, rule)),
+                parts,
+                emptiest: 0,
+                itself,
+            };
             spread.review();
             spread
         };
@@ -65,7 +70,9 @@ impl<'a> Test<'a> for EvenSpread<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|spread| !means_zone(&spread.rule.over) || spread.admits(&Place::Named(zone.clone())))
+        self.0.iter().all(|spread| {
+            !means_zone(&spread.rule.over) || spread.admits(&Place::Named(zone.clone()))
+        })
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

@@ -19,7 +19,9 @@ impl Fits<'_> {
     /// What is free to this kind of work. A task never reaches into swap.
     fn free(&self, free: &Free) -> PerResource<i64> {
         match self.ask.size {
-            Sizing::Replica(spec) if spec.oversubscribe => PerResource { threads: free.unheld_threads, ..free.all },
+            Sizing::Replica(spec) if spec.oversubscribe => {
+                PerResource { threads: free.unheld_threads, ..free.all }
+            }
             Sizing::Replica(_) => free.all,
             Sizing::Task(_) => PerResource { memory: free.ram, ..free.all },
         }
@@ -61,11 +63,17 @@ impl<'a> Test<'a> for Fits<'a> {
         let mut room = Room::UNLIMITED;
         for &resource in order {
             let count = match self.ask.size {
-                Sizing::Replica(spec) => self.replica_copies(spec, resource, need[resource], free[resource]),
+                Sizing::Replica(spec) => {
+                    self.replica_copies(spec, resource, need[resource], free[resource])
+                }
                 Sizing::Task(_) => Room::copies(need[resource], free[resource].max(0)),
             };
             if count == 0 {
-                failed(Cause::Short { resource, need: need[resource], free: free[resource].max(0) as u64 });
+                failed(Cause::Short {
+                    resource,
+                    need: need[resource],
+                    free: free[resource].max(0) as u64,
+                });
             }
             room = room.least(Room { count, binds: Some(resource.word()) });
         }
@@ -75,10 +83,14 @@ impl<'a> Test<'a> for Fits<'a> {
     fn most_room(&self, reach: &Reach) -> u64 {
         let (free, least) = (self.free(&reach.free), self.ask.least_within(reach, self.settings));
         match self.ask.size {
-            Sizing::Replica(spec) => {
-                Resource::ALL.iter().map(|&r| self.replica_copies(spec, r, least[r], free[r])).min().unwrap_or(0)
+            Sizing::Replica(spec) => Resource::ALL
+                .iter()
+                .map(|&r| self.replica_copies(spec, r, least[r], free[r]))
+                .min()
+                .unwrap_or(0),
+            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= least[r]) => {
+                u64::MAX
             }
-            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= least[r]) => u64::MAX,
             Sizing::Task(_) => 0,
         }
     }

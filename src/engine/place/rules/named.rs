@@ -23,7 +23,8 @@ impl<'a> Test<'a> for Named<'a> {
         let mut room = Room::UNLIMITED;
         for (name, &need) in needs(self.0.resources_on(node)) {
             // A count of something that comes in bytes is a slip, and would fit far too often.
-            let is_alike = node.spec.resources.get(name).is_some_and(|has| has.is_size == need.is_size);
+            let is_alike =
+                node.spec.resources.get(name).is_some_and(|has| has.is_size == need.is_size);
             let free = if is_alike { node.free_of(name) } else { 0 };
             if free < need.value {
                 failed(Cause::Lacks { resource: name.clone(), need, free });
@@ -34,7 +35,10 @@ impl<'a> Test<'a> for Named<'a> {
     }
 
     fn most_room(&self, reach: &Reach) -> u64 {
-        needs(&self.0.work.resources).map(|(_, need)| reach.most_named / need.value).min().unwrap_or(u64::MAX)
+        needs(&self.0.work.resources)
+            .map(|(_, need)| reach.most_named / need.value)
+            .min()
+            .unwrap_or(u64::MAX)
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {

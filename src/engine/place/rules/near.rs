@@ -44,19 +44,29 @@ impl<'a> Test<'a> for Near<'a> {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let lacking =
-            self.0.iter().find(|company| !node.place(&company.rule.over).is_some_and(|place| company.admits(&place)));
+        let lacking = self.0.iter().find(|company| {
+            !node.place(&company.rule.over).is_some_and(|place| company.admits(&place))
+        });
         gate(lacking.map(|company| Cause::NotNear(company.rule.clone())), failed)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|company| !means_zone(&company.rule.over) || company.admits(&Place::Named(zone.clone())))
+        self.0.iter().all(|company| {
+            !means_zone(&company.rule.over) || company.admits(&Place::Named(zone.clone()))
+        })
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {
-        let company = self.0.iter().find(|company| !company.is_first && company.counts.most_places() <= FEW_PLACES)?;
+        let company = self
+            .0
+            .iter()
+            .find(|company| !company.is_first && company.counts.most_places() <= FEW_PLACES)?;
         Some(
-            company.counts.places().map(|place| Mark::Label(company.rule.over.clone(), place.name().clone())).collect(),
+            company
+                .counts
+                .places()
+                .map(|place| Mark::Label(company.rule.over.clone(), place.name().clone()))
+                .collect(),
         )
     }
 

@@ -23,7 +23,8 @@ impl<'a> Test<'a> for OnePer {
             Sizing::Task(spec) if spec.gang => false,
             Sizing::Task(_) => return None,
         };
-        let mut rule = Self { id: ask.id, hosts: BTreeMap::new(), zones: by_zone.then(BTreeMap::new) };
+        let mut rule =
+            Self { id: ask.id, hosts: BTreeMap::new(), zones: by_zone.then(BTreeMap::new) };
         for host in ask.id.into_iter().flat_map(|id| cluster.hosts(id)) {
             rule.suppose(ask, &cluster.nodes[host], 1);
         }
@@ -32,13 +33,17 @@ impl<'a> Test<'a> for OnePer {
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let here = self.hosts.get(&node.name).copied().unwrap_or(0);
-        let in_zone = self.zones.as_ref().and_then(|zones| zones.get(&node.zone())).copied().unwrap_or(0);
+        let in_zone =
+            self.zones.as_ref().and_then(|zones| zones.get(&node.zone())).copied().unwrap_or(0);
         let own_node = gate((here > 0).then_some(Cause::HasReplica), failed);
         own_node.least(gate((in_zone > here).then_some(Cause::ZoneTaken), failed))
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.zones.as_ref().and_then(|zones| zones.get(&Place::Named(zone.clone()))).is_none_or(|&hosts| hosts <= 0)
+        self.zones
+            .as_ref()
+            .and_then(|zones| zones.get(&Place::Named(zone.clone())))
+            .is_none_or(|&hosts| hosts <= 0)
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

@@ -36,11 +36,16 @@ impl<'a> Test<'a> for InPartition<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_))).then_some(())?;
-        let partitions: Vec<_> =
-            cluster.partitions_for(ask.group, ask.on).into_iter().filter_map(|(name, it)| Some((name?, it))).collect();
-        let binds =
-            partitions.iter().any(|(_, it)| !it.state.starts_jobs() || it.exclusive || it.max_cpus_per_node.is_some());
+        (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_)))
+            .then_some(())?;
+        let partitions: Vec<_> = cluster
+            .partitions_for(ask.group, ask.on)
+            .into_iter()
+            .filter_map(|(name, it)| Some((name?, it)))
+            .collect();
+        let binds = partitions.iter().any(|(_, it)| {
+            !it.state.starts_jobs() || it.exclusive || it.max_cpus_per_node.is_some()
+        });
         binds.then_some(Self { ask, settings: &cluster.settings, partitions })
     }
 

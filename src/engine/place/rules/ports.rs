@@ -19,8 +19,14 @@ fn holds(work: Ask<'_>, port: &Port) -> bool {
 
 impl<'a> Ports<'a> {
     fn is_taken(&self, node: &Node, port: &'a Port) -> bool {
-        let residents = self.cluster.nodes.id(&node.name).into_iter().flat_map(|id| self.cluster.residents_on(id));
-        let holders = residents.filter(|&resident| holds(self.cluster.ask_of(resident), port)).count();
+        let residents = self
+            .cluster
+            .nodes
+            .id(&node.name)
+            .into_iter()
+            .flat_map(|id| self.cluster.residents_on(id));
+        let holders =
+            residents.filter(|&resident| holds(self.cluster.ask_of(resident), port)).count();
         holders as i64 + self.supposed.get(&(node.name.clone(), port)).unwrap_or(&0) > 0
     }
 }
@@ -29,7 +35,11 @@ impl<'a> Test<'a> for Ports<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        (!ask.work.ports.is_empty()).then(|| Self { cluster, wanted: &ask.work.ports, supposed: BTreeMap::new() })
+        (!ask.work.ports.is_empty()).then(|| Self {
+            cluster,
+            wanted: &ask.work.ports,
+            supposed: BTreeMap::new(),
+        })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {

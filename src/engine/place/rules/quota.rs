@@ -14,7 +14,8 @@ pub struct WithinQuota<'a> {
 impl WithinQuota<'_> {
     /// The caps that one more would pass if it took `holds`, each with what it needs.
     fn passed(&self, holds: Amounts) -> impl Iterator<Item = (&Quota, &Cap, u64)> {
-        let caps = self.quotas.iter().flat_map(|quota| quota.caps.iter().map(move |cap| (quota, cap)));
+        let caps =
+            self.quotas.iter().flat_map(|quota| quota.caps.iter().map(move |cap| (quota, cap)));
         caps.map(move |(quota, cap)| (quota, cap, cap.measure.of(self.ask, holds)))
             .filter(|&(_, cap, need)| need > 0 && cap.used + u128::from(need) > cap.most.into())
     }
@@ -24,31 +25,39 @@ impl<'a> Test<'a> for WithinQuota<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let quotas: Vec<_> = cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
+        let quotas: Vec<_> =
+            cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
         // A pod that exists has been counted already.
-        (!quotas.is_empty() && ask.workload().is_none_or(|workload| workload.pending == 0)).then_some(Self {
-            ask,
-            settings: &cluster.settings,
-            quotas,
-        })
+        (!quotas.is_empty() && ask.workload().is_none_or(|workload| workload.pending == 0))
+            .then_some(Self { ask, settings: &cluster.settings, quotas })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let mut room = Room::UNLIMITED;
         for (quota, cap, need) in self.passed(self.ask.holds(node, self.settings)) {
-            failed(Cause::OverQuota(Box::new(Excess { quota: quota.name.clone(), cap: cap.clone(), need })));
+            failed(Cause::OverQuota(Box::new(Excess {
+                quota: quota.name.clone(),
+                cap: cap.clone(),
+                need,
+            })));
             room = Room::NONE;
         }
         room
     }
 
     fn most_room(&self, reach: &Reach) -> u64 {
-        if self.passed(self.ask.least_within(reach, self.settings)).next().is_some() { 0 } else { u64::MAX }
+        if self.passed(self.ask.least_within(reach, self.settings)).next().is_some() {
+            0
+        } else {
+            u64::MAX
+        }
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        let (entry, holds) = (if by > 0 { Entry::Add } else { Entry::Remove }, work.holds(node, self.settings));
-        for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels)) {
+        let (entry, holds) =
+            (if by > 0 { Entry::Add } else { Entry::Remove }, work.holds(node, self.settings));
+        for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels))
+        {
             quota.suppose(entry, work, holds);
         }
     }

@@ -18,8 +18,8 @@ impl<'a> Test<'a> for Selected<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let selector =
-            Some(&ask.work.selector).filter(|selector| !selector.is_empty() || !ask.work.where_any.is_empty())?;
+        let selector = Some(&ask.work.selector)
+            .filter(|selector| !selector.is_empty() || !ask.work.where_any.is_empty())?;
         let bit = cluster.groups.get(ask.group).and_then(|group| group.index.bit_of(selector));
         Some(Self { selector, work: ask.work, bit, cluster, group: ask.group })
     }
@@ -33,7 +33,9 @@ impl<'a> Test<'a> for Selected<'a> {
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.selector.0.iter().all(|requirement| !means_zone(&requirement.key) || requirement.check.passes(Some(zone)))
+        self.selector.0.iter().all(|requirement| {
+            !means_zone(&requirement.key) || requirement.check.passes(Some(zone))
+        })
     }
 
     fn marks(&self) -> Option<Vec<Mark>> {
