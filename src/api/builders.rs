@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Command, Error, ErrorKind, Selector};
+use crate::api::{Command, Error, ErrorKind, Selector};
+use crate::engine;
+use crate::engine::Name;
 use crate::engine::command::EditVerb;
 use crate::engine::domains::{DomainOptions, Spread};
 use crate::engine::jobs::JobOptions;
@@ -10,7 +12,6 @@ use crate::engine::node::NodeOptions;
 use crate::engine::quota::QuotaOptions;
 use crate::engine::units::Decimal;
 use crate::engine::work::{Even, Neighbours, Portion, Quantity, WorkOptions};
-use crate::engine::{self, Name};
 
 /// So much of a named resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

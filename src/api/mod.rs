@@ -23,12 +23,12 @@ pub use refusal::{Cause, Refusal};
 pub use selector::Selector;
 pub use views::{ConsumerView, DomainView, JobView, NodeView, QuotaView, Usage};
 
+use crate::engine::Watch;
 use crate::engine::assemble::Assembly;
 use crate::engine::settings::Settings;
-use crate::engine::{self, Watch};
-use crate::file::{self, TextFile, disk};
-use crate::language;
+use crate::file::{TextFile, disk};
 use crate::language::request::{Change, Request};
+use crate::{engine, file, language};
 
 /// A settled cluster. It never changes, and a clone costs almost nothing.
 #[derive(Clone, Debug)]

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Cluster;
+use crate::api::Cluster;
+use crate::engine::Name;
 use crate::engine::caveats::Unsure;
 use crate::engine::settings::Keyword;
-use crate::engine::{self, Name};
 use crate::file::TextFile;
-use crate::{language, report};
+use crate::{engine, language, report};
 
 /// An accepted change.
 #[derive(Clone, Debug)]

@@ -1,13 +1,13 @@
 //! Questions that are answered by running the engine on copies.
 
-use super::outcome::caveats;
-use super::{CancelToken, Caveat, Cluster, Command, Error, ErrorKind, Outcome};
+use crate::api::outcome::caveats;
+use crate::api::{CancelToken, Caveat, Cluster, Command, Error, ErrorKind, Outcome};
+use crate::engine::Name;
 use crate::engine::place::WorkId;
-use crate::engine::{self, Name};
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::rebalance::Rebalance;
-use crate::plan::{self, survive};
-use crate::report;
+use crate::plan::survive;
+use crate::{engine, plan, report};
 
 /// Commands that were run on a copy, in order, and where they lead.
 #[derive(Clone, Debug)]

@@ -4,11 +4,11 @@ use std::fmt;
 
 use arrayvec::ArrayString;
 
-use super::outcome::caveats;
-use super::{CancelToken, Caveat, Cluster, Command, Error, Fix};
-use crate::engine::{self, diagnosis, limits};
+use crate::api::outcome::caveats;
+use crate::api::{CancelToken, Caveat, Cluster, Command, Error, Fix};
+use crate::engine::{diagnosis, limits};
 use crate::plan::fixes::fixes;
-use crate::report;
+use crate::{engine, report};
 
 #[derive(Clone, Debug)]
 struct Refused {

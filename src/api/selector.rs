@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Error, ErrorKind};
-use crate::engine::labels::{self, Check, Requirement};
+use crate::api::{Error, ErrorKind};
+use crate::engine::labels;
+use crate::engine::labels::{Check, Requirement};
 use crate::language;
 
 /// Selects what meets all its requirements. Build one, or parse Kubernetes' syntax: `"disk in (ssd,nvme),!spot"`.

@@ -1,6 +1,7 @@
 //! Read-only views of the things in a cluster. Each lists in file order.
 
-use super::Cluster;
+use crate::api::Cluster;
+use crate::engine;
 use crate::engine::domains::Domain;
 use crate::engine::labels::Labels;
 use crate::engine::ledger::Resource;
@@ -10,7 +11,6 @@ use crate::engine::quota::Quota;
 use crate::engine::settings::Keyword;
 use crate::engine::shares::Row;
 use crate::engine::table::JobId;
-use crate::engine::{self};
 
 /// How much of one resource a node has, and how much is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use super::args::ApplyArgs;
-use super::output::Output;
-use super::{Outcome, open, progress};
+use crate::cli::args::ApplyArgs;
+use crate::cli::output::Output;
+use crate::cli::{Outcome, open, progress};
 use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::language::Request;

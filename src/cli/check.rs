@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::args::CheckArgs;
-use super::output::{Output, Stop};
-use super::{Outcome, open};
+use crate::cli::args::CheckArgs;
+use crate::cli::output::{Output, Stop};
+use crate::cli::{Outcome, open};
 use crate::engine::caveats::Unsure;
 use crate::engine::jobs::{Job, JobType};
 use crate::engine::settings::Keyword;

@@ -3,12 +3,13 @@
 use std::io::{Write, stderr};
 use std::path::Path;
 
-use super::args::Import;
-use super::output::Output;
-use super::{Outcome, progress};
+use crate::cli::args::Import;
+use crate::cli::output::Output;
+use crate::cli::{Outcome, progress};
 use crate::engine::Watch;
-use crate::file::disk::{self, cannot, is_same_file, shown_path};
-use crate::file::{self, TextFile, guard, seal};
+use crate::file;
+use crate::file::disk::{cannot, is_same_file, shown_path};
+use crate::file::{TextFile, disk, guard, seal};
 use crate::import::slurm::{Kind, Outputs};
 use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::language::text::printable_lines;

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 
-use super::args::{Cli, EXAMPLES, run_help};
+use crate::cli::args::{Cli, EXAMPLES, run_help};
 
 /// One page, with a section for the options of each subcommand.
 pub fn page() -> Result<String, String> {

@@ -14,16 +14,14 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::console;
-use crate::file::samples::MANIFESTS;
-use crate::file::samples::{DEMO, SAMPLES, Sample};
+use crate::cli::args::{Action, Cli};
+use crate::cli::output::{Output, Stop};
+use crate::file::samples::{DEMO, MANIFESTS, SAMPLES, Sample};
 use crate::host::{Probe, View};
 use crate::language::text::{hint, printable_lines, shown};
 use crate::report::page::{Page, Table, Tone};
-use crate::report::{self};
 use crate::workspace::{Origin, Workspace};
-use args::{Action, Cli};
-use output::{Output, Stop};
+use crate::{console, report};
 
 /// Whether all was accepted and no check found anything.
 type Outcome = Result<bool, Stop>;

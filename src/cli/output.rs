@@ -1,14 +1,16 @@
 //! Standard output: text, JSON and CSV, and a pipe that may close.
 
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io;
+use std::io::{BufWriter, IsTerminal, StdoutLock, Write};
 
 use crossterm::style::Stylize;
 use serde::Serialize;
 
-use super::Outcome;
+use crate::cli::Outcome;
 use crate::console::{Abilities, Colours};
 use crate::language::text::is_unprintable;
-use crate::report::data::{self, Rows};
+use crate::report::data;
+use crate::report::data::Rows;
 use crate::report::page::{Line, Page, Tone};
 
 pub enum Stop {

@@ -3,9 +3,9 @@
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 
-use super::args::RunArgs;
-use super::output::{Output, Stop};
-use super::{Outcome, open, progress};
+use crate::cli::args::RunArgs;
+use crate::cli::output::{Output, Stop};
+use crate::cli::{Outcome, open, progress};
 use crate::engine::Watch;
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};

@@ -1,12 +1,11 @@
 //! Keys that act on the selection. Its pane says what each comes to.
 
-use super::app::App;
-use super::editor::Editor;
-use super::effect::{Effect, Reaction, line};
-use super::keymap::Action;
-use super::panes::PaneId;
-use super::tabs::Tab;
-use super::tabs::{has_only_batch_jobs, has_only_pods};
+use crate::console::app::App;
+use crate::console::editor::Editor;
+use crate::console::effect::{Effect, Reaction, line};
+use crate::console::keymap::Action;
+use crate::console::panes::PaneId;
+use crate::console::tabs::{Tab, has_only_batch_jobs, has_only_pods};
 use crate::engine::event::{EventKind, Events};
 use crate::report::page::Tone;
 

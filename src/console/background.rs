@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::worker::{Task, Worker};
+use crate::console::worker::{Task, Worker};
 use crate::engine::Watch;
 
 type Update<T> = Box<dyn FnOnce(&mut T) + Send>;

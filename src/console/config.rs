@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
 
-use super::abilities::{Abilities, Colours};
-use super::keymap::Keymap;
-use super::theme::{self, Theme};
+use crate::console::abilities::{Abilities, Colours};
+use crate::console::keymap::Keymap;
+use crate::console::theme;
+use crate::console::theme::Theme;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;

@@ -1,9 +1,9 @@
 //! What a key on a row comes to.
 
-use super::app::Popup;
-use super::editor::Editor;
-use super::form::Form;
-use super::panes::cohorts::Grouping;
+use crate::console::app::Popup;
+use crate::console::editor::Editor;
+use crate::console::form::Form;
+use crate::console::panes::cohorts::Grouping;
 use crate::engine::Command;
 use crate::engine::hostlist::compress;
 use crate::language::Question;

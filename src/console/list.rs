@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use ratatui::layout::Rect;
 
-use super::effect::{Effect, Reaction, joined};
-use super::keymap::Action;
-use super::model::Model;
-use super::panes::{Explainer, Pane, PaneId};
-use super::sifting::{Filter, Sifting};
-use super::view::scene::Scene;
+use crate::console::effect::{Effect, Reaction, joined};
+use crate::console::keymap::Action;
+use crate::console::model::Model;
+use crate::console::panes::{Explainer, Pane, PaneId};
+use crate::console::sifting::{Filter, Sifting};
+use crate::console::view::scene::Scene;
 use crate::engine::Name;
 use crate::engine::settings::Keyword;
 use crate::workspace::Subject;

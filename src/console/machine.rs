@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::background::Background;
-use super::worker::{Task, Worker};
+use crate::console::background::Background;
+use crate::console::worker::{Task, Worker};
 use crate::engine::Watch;
 use crate::engine::units::{Bytes, Milli, Seconds};
 use crate::host::activity::{Activity, Disk, disks};

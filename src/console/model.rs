@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::app::is_small;
-use super::background::{Background, Filler};
-use super::machine::Machine;
-use super::panes::cohorts::Grouping;
-use super::panes::findings::{self, Checkup};
-use super::panes::history::projection;
-use super::panes::room::{self, spare};
-use super::panes::{capabilities, questions, scenarios, timeline};
-use super::worker::Worker;
+use crate::console::app::is_small;
+use crate::console::background::{Background, Filler};
+use crate::console::machine::Machine;
+use crate::console::panes::cohorts::Grouping;
+use crate::console::panes::findings::Checkup;
+use crate::console::panes::history::projection;
+use crate::console::panes::room::spare;
+use crate::console::panes::{capabilities, findings, questions, room, scenarios, timeline};
+use crate::console::worker::Worker;
 use crate::engine::Cluster;
 use crate::report::page::Tone;
 use crate::workspace::Workspace;

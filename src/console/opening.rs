@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::app::App;
-use super::editor::Editor;
-use super::effect::Effect;
-use super::farewell;
-use super::picker::{Choice, Picker};
-use super::prompt::Prompt;
-use super::tour::{TOURS, Tour};
-use super::worker::Task;
+use crate::console::app::App;
+use crate::console::editor::Editor;
+use crate::console::effect::Effect;
+use crate::console::farewell;
+use crate::console::picker::{Choice, Picker};
+use crate::console::prompt::Prompt;
+use crate::console::tour::{TOURS, Tour};
+use crate::console::worker::Task;
 use crate::file::samples::{EMPTY, SAMPLES};
 use crate::language::request::Opening;
 use crate::report::figures::natural;

@@ -2,8 +2,8 @@
 
 use tui_input::Input;
 
-use super::effect::Effect;
-use super::sifting::Filter;
+use crate::console::effect::Effect;
+use crate::console::sifting::Filter;
 
 pub struct Choice {
     pub name: String,

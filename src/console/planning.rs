@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use crossterm::event::KeyCode;
 
-use super::app::App;
-use super::editor::Editor;
-use super::form::Form;
-use super::keymap::Action;
-use super::requests::Queued;
-use super::verdict::Preview;
+use crate::console::app::App;
+use crate::console::editor::Editor;
+use crate::console::form::Form;
+use crate::console::keymap::Action;
+use crate::console::requests::Queued;
+use crate::console::verdict::Preview;
 use crate::engine::Watch;
 use crate::language::request::Change;
 use crate::language::{Question, Request};
 use crate::plan::advice::Advice;
-use crate::report::advice::{self, Worded};
+use crate::report::advice::Worded;
 use crate::report::chart::Chart;
 use crate::report::page::{Line, Tone};
-use crate::report::{answer, compare, replay};
+use crate::report::{advice, answer, compare, replay};
 use crate::workspace::{Answer, Workspace};
 
 /// A longer plan is stepped through several commands at a time.

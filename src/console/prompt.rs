@@ -2,8 +2,8 @@
 
 use tui_input::Input;
 
-use super::form::option_choices;
-use super::tour::TOURS;
+use crate::console::form::option_choices;
+use crate::console::tour::TOURS;
 use crate::engine::Cluster;
 use crate::file::samples::SAMPLES;
 use crate::language::codec::Form;

@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
-use super::editor::Editor;
-use super::worker::Task;
+use crate::console::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
+use crate::console::editor::Editor;
+use crate::console::worker::Task;
 use crate::engine::event::Event;
 use crate::engine::{Refusal, Watch};
 use crate::file::guard::needs_force;

@@ -1,16 +1,18 @@
 //! The event loop: it sleeps until a key, a signal, a timer or finished work wakes it, and then draws once.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::time::Instant;
 
-use crossterm::event::{self, Event};
+use crossterm::event;
+use crossterm::event::Event;
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::app::{App, Exit};
-use super::terminal::{Screen, restore_on_panic, wait_for_hang_up};
-use super::view;
+use crate::console::app::{App, Exit};
+use crate::console::terminal::{Screen, restore_on_panic, wait_for_hang_up};
+use crate::console::view;
 
 /// Terminal events; `None` when the terminal is gone. The threads are never joined, since a read may never return.
 fn input() -> UnboundedReceiver<Option<Event>> {

@@ -1,7 +1,7 @@
 //! The tabs, and the panes of each that take the focus.
 
-use super::keymap::Action;
-use super::panes::PaneId;
+use crate::console::keymap::Action;
+use crate::console::panes::PaneId;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, keywords};
 use crate::report::vocabulary::is_kubernetes;

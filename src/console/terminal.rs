@@ -2,7 +2,8 @@
 //!
 //! ratatui's own `restore` prints when it fails, which aborts the process if the terminal is gone.
 
-use std::io::{self, BufWriter, Stdout, stdout};
+use std::io;
+use std::io::{BufWriter, Stdout, stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 

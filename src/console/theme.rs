@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
 
-use super::abilities::Colours;
+use crate::console::abilities::Colours;
 use crate::engine::units::Fraction;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
@@ -220,7 +220,7 @@ pub fn sources(config: Option<&Path>) -> Result<Vec<Source>, String> {
         all.retain(|source| !same_word(&source.name, &name));
         all.push(Source {
             name,
-            text: TextFile::read(&path, super::config::MOST_BYTES)?.text,
+            text: TextFile::read(&path, crate::console::config::MOST_BYTES)?.text,
             origin: shown_path(&path),
         });
     }

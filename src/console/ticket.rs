@@ -2,11 +2,11 @@
 
 use crossterm::event::KeyCode;
 
-use super::app::App;
-use super::editor::Editor;
-use super::keymap::{Action, Key};
-use super::verdict::State;
-use super::view;
+use crate::console::app::App;
+use crate::console::editor::Editor;
+use crate::console::keymap::{Action, Key};
+use crate::console::verdict::State;
+use crate::console::view;
 use crate::language::text::{counted, printable};
 use crate::language::{Request, redact};
 use crate::report::fixes;

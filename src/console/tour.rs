@@ -8,10 +8,10 @@ use std::path::Path;
 
 use crossterm::event::KeyCode;
 
-use super::app::App;
-use super::panes::PaneId;
-use super::requests::Queued;
-use super::tabs::Tab;
+use crate::console::app::App;
+use crate::console::panes::PaneId;
+use crate::console::requests::Queued;
+use crate::console::tabs::Tab;
 use crate::engine::settings::Keyword;
 use crate::engine::shares::consumer_key;
 use crate::file::disk::shown_path;
@@ -20,7 +20,8 @@ use crate::file::seal::unsealed;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::{printable, same_word, shown};
-use crate::report::advice::{self, Worded};
+use crate::report::advice;
+use crate::report::advice::Worded;
 use crate::report::chart::Chart;
 use crate::report::page::{Line, Page};
 use crate::workspace::{Answer, Origin, Workspace, sample_or_file};

@@ -6,15 +6,15 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, M
 use ratatui::layout::Position;
 use tui_input::Input;
 
-use super::app::{App, Exit, Popup, SPEEDS, Target};
-use super::editor::Editor;
-use super::effect::Effect;
-use super::form::Form;
-use super::keymap::{Action, Key};
-use super::panes::cohorts;
-use super::prompt::Prompt;
-use super::tabs::Tab;
-use super::view;
+use crate::console::app::{App, Exit, Popup, SPEEDS, Target};
+use crate::console::editor::Editor;
+use crate::console::effect::Effect;
+use crate::console::form::Form;
+use crate::console::keymap::{Action, Key};
+use crate::console::panes::cohorts;
+use crate::console::prompt::Prompt;
+use crate::console::tabs::Tab;
+use crate::console::view;
 use crate::engine::Command;
 use crate::engine::settings::Keyword;
 use crate::language::quote;

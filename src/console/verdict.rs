@@ -5,10 +5,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::app::{PATIENCE, is_small};
-use super::background::{Background, Filler};
-use super::planning::{self, Reply, Stage};
-use super::worker::Worker;
+use crate::console::app::{PATIENCE, is_small};
+use crate::console::background::{Background, Filler};
+use crate::console::planning;
+use crate::console::planning::{Reply, Stage};
+use crate::console::worker::Worker;
 use crate::engine::diagnosis::Shortage;
 use crate::engine::event::Events;
 use crate::engine::{Cluster, Refusal};

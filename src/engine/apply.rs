@@ -1,18 +1,17 @@
 //! The one way into the engine: a command is accepted whole, or refused with nothing changed.
 
-use crate::engine::command::NodeVerb;
 use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use super::change::Change;
-use super::command::{Command, EditVerb};
-use super::domains::DomainOptions;
-use super::ledger::Entry;
-use super::refusal::Kind;
-use super::settings::{SettingsOptions, Spec};
-use super::table::{Id, Table};
-use super::{Cluster, Name, Outcome, Refusal, Watch};
+use crate::engine::change::Change;
+use crate::engine::command::{Command, EditVerb, NodeVerb};
+use crate::engine::domains::DomainOptions;
+use crate::engine::ledger::Entry;
+use crate::engine::refusal::Kind;
+use crate::engine::settings::{SettingsOptions, Spec};
+use crate::engine::table::{Id, Table};
+use crate::engine::{Cluster, Name, Outcome, Refusal, Watch};
 
 impl Cluster {
     /// In one order of scheduling, which is enough for a step of a search.
@@ -158,7 +157,7 @@ impl Change<'_> {
     fn set(&mut self, options: &SettingsOptions) {
         let old = self.cluster.settings.clone();
         let new = Arc::new(super::settings::Settings { clock: old.clock, ..old.with(options) });
-        let ledger_terms = |s: &super::settings::Settings| {
+        let ledger_terms = |s: &crate::engine::settings::Settings| {
             (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding)
         };
         let nodes: Vec<_> = if ledger_terms(&old) == ledger_terms(&new) {
@@ -174,7 +173,7 @@ impl Change<'_> {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
             self.post_whole_node(id, Entry::Add);
         }
-        let is_limited = |s: &super::settings::Settings| {
+        let is_limited = |s: &crate::engine::settings::Settings| {
             [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some())
         };
         if is_limited(&old) != is_limited(&self.cluster.settings) {

@@ -1,25 +1,24 @@
 //! Builds a cluster from a description. Pinned work loads first and as written; settling places the rest.
 
-use crate::engine::workloads::catalog::Fact;
-use crate::engine::workloads::pods::Pod;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::change::Change;
-use super::cluster::Template;
-use super::domains::{DomainOptions, DomainSpec, DomainState, Timers};
-use super::jobs::bills::{Account, Charge};
-use super::jobs::{JobOptions, JobSpec, built_in_shapes};
-use super::ledger::Entry;
-use super::node::{NodeSpec, NodeState};
-use super::quota::QuotaOptions;
-use super::refusal::{Kind, PinFault};
-use super::settings::{DEFAULT, Settings, Spec};
-use super::shares::{ConsumerOptions, GroupSpec, History, PlanFault};
-use super::table::{JobId, NodeId};
-use super::units::Time;
-use super::{Cluster, Name, Refusal, Watch};
-use std::collections::BTreeMap;
+use crate::engine::change::Change;
+use crate::engine::cluster::Template;
+use crate::engine::domains::{DomainOptions, DomainSpec, DomainState, Timers};
+use crate::engine::jobs::bills::{Account, Charge};
+use crate::engine::jobs::{JobOptions, JobSpec, built_in_shapes};
+use crate::engine::ledger::Entry;
+use crate::engine::node::{NodeSpec, NodeState};
+use crate::engine::quota::QuotaOptions;
+use crate::engine::refusal::{Kind, PinFault};
+use crate::engine::settings::{DEFAULT, Settings, Spec};
+use crate::engine::shares::{ConsumerOptions, GroupSpec, History, PlanFault};
+use crate::engine::table::{JobId, NodeId};
+use crate::engine::units::Time;
+use crate::engine::workloads::catalog::Fact;
+use crate::engine::workloads::pods::Pod;
+use crate::engine::{Cluster, Name, Refusal, Watch};
 
 /// When a pinned task started, and its place in the order of starts.
 #[derive(Clone, Copy, Debug)]

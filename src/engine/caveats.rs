@@ -1,17 +1,15 @@
 //! What the model leaves out, and which answers rest on it.
 
-use crate::engine::place::Sizing;
-use crate::engine::place::WorkId;
-use crate::engine::quota::Uncounted;
-use crate::engine::settings::Packing;
-use crate::engine::table::JobId;
-use crate::engine::workloads::storage::Way;
 use std::collections::BTreeSet;
 
-use super::node::Node;
-use super::place::Ask;
-use super::spec::keywords;
-use super::{Cluster, Name};
+use crate::engine::node::Node;
+use crate::engine::place::{Ask, Sizing, WorkId};
+use crate::engine::quota::Uncounted;
+use crate::engine::settings::Packing;
+use crate::engine::spec::keywords;
+use crate::engine::table::JobId;
+use crate::engine::workloads::storage::Way;
+use crate::engine::{Cluster, Name};
 
 keywords!(Caveat {
     PodAffinity = "pod_affinity",

@@ -1,18 +1,17 @@
 //! A copy of the cluster while one command works on it, with what is left to settle.
 
-use crate::engine::node::NodeState;
-use crate::engine::workloads::rollout::Surge;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::caveats::Unsure;
-use super::event::{EventKind, Events};
-use super::ledger::{Amounts, Entry};
-use super::node::Node;
-use super::place::{Ask, WorkId};
-use super::shares::{Pool, Redivisions};
-use super::table::{ConsumerId, DomainId, JobId, NodeId};
-use super::{Cluster, Name, Watch};
+use crate::engine::caveats::Unsure;
+use crate::engine::event::{EventKind, Events};
+use crate::engine::ledger::{Amounts, Entry};
+use crate::engine::node::{Node, NodeState};
+use crate::engine::place::{Ask, WorkId};
+use crate::engine::shares::{Pool, Redivisions};
+use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
+use crate::engine::workloads::rollout::Surge;
+use crate::engine::{Cluster, Name, Watch};
 
 /// An accepted change.
 #[derive(Clone, Debug)]

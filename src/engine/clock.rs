@@ -1,13 +1,13 @@
 //! The simulated clock. It jumps from event to event, so one long step equals many short ones.
 
-use super::change::Change;
-use super::command::DomainVerb;
-use super::domains::DomainState;
-use super::event::EventKind;
-use super::jobs::Stop;
-use super::limits::{self, Limit};
-use super::units::{Seconds, Time};
-use super::{Cluster, Refusal};
+use crate::engine::change::Change;
+use crate::engine::command::DomainVerb;
+use crate::engine::domains::DomainState;
+use crate::engine::event::EventKind;
+use crate::engine::jobs::Stop;
+use crate::engine::limits::Limit;
+use crate::engine::units::{Seconds, Time};
+use crate::engine::{Cluster, Refusal, limits};
 
 impl Cluster {
     /// When something will next happen by itself.

@@ -1,31 +1,33 @@
 //! The whole model, and the ways to read it.
 
-use super::workloads::Workloads;
-use super::workloads::catalog::Catalog;
-use crate::engine::labels::TOPOLOGY_ZONE;
-use crate::engine::orders::Variation;
-use crate::engine::place::Ask;
-use crate::engine::taints::tolerates_cordon;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use super::caveats::Unsure;
-use super::census::Census;
-use super::domains::{Domain, DomainSpec};
-use super::jobs::bills::{Account, Charge};
-use super::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
-use super::ledger::{Entry, Sum};
-use super::node::{Node, NodeState};
-use super::place::directory::Directory;
-use super::place::index::Index;
-use super::queue::Queue;
-use super::quota::Quota;
-use super::settings::Settings;
-use super::shares::{Consumer, Division, GroupSpec, Pool};
-use super::table::{ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table};
-use super::units::{Decimal, Name, Seconds, Time};
-use super::work::Quantity;
+use crate::engine::caveats::Unsure;
+use crate::engine::census::Census;
+use crate::engine::domains::{Domain, DomainSpec};
+use crate::engine::jobs::bills::{Account, Charge};
+use crate::engine::jobs::{Class, Job, JobSpec, JobType, Members, Task, TaskId};
+use crate::engine::labels::TOPOLOGY_ZONE;
+use crate::engine::ledger::{Entry, Sum};
+use crate::engine::node::{Node, NodeState};
+use crate::engine::orders::Variation;
+use crate::engine::place::Ask;
+use crate::engine::place::directory::Directory;
+use crate::engine::place::index::Index;
+use crate::engine::queue::Queue;
+use crate::engine::quota::Quota;
+use crate::engine::settings::Settings;
+use crate::engine::shares::{Consumer, Division, GroupSpec, Pool};
+use crate::engine::table::{
+    ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table,
+};
+use crate::engine::taints::tolerates_cordon;
+use crate::engine::units::{Decimal, Name, Seconds, Time};
+use crate::engine::work::Quantity;
+use crate::engine::workloads::Workloads;
+use crate::engine::workloads::catalog::Catalog;
 
 /// A profile or a shape: starting values for the keys of a domain or job.
 #[derive(Clone, Debug)]
@@ -130,7 +132,7 @@ pub struct Cluster {
     pub nodes: Table<NodeId, Node>,
     pub domains: Table<DomainId, Domain>,
     pub jobs: Table<JobId, Job>,
-    /// Keyed by [`super::shares::consumer_key`], since each group has its own names.
+    /// Keyed by [`crate::engine::shares::consumer_key`], since each group has its own names.
     pub consumers: Table<ConsumerId, Consumer>,
     pub profiles: Table<ProfileId, Template<DomainSpec>>,
     pub shapes: Table<ShapeId, Template<JobSpec>>,

@@ -1,15 +1,15 @@
 //! Every change that can be asked of a cluster.
 
-use super::domains::DomainOptions;
-use super::jobs::JobOptions;
-use super::node::NodeOptions;
-use super::queue::ReservationOptions;
-use super::quota::QuotaOptions;
-use super::settings::SettingsOptions;
-use super::shares::{ConsumerOptions, GroupOptions, PoolRule};
-use super::slurm::PartitionOptions;
-use super::spec::keywords;
-use super::units::{Name, Scale, Seconds};
+use crate::engine::domains::DomainOptions;
+use crate::engine::jobs::JobOptions;
+use crate::engine::node::NodeOptions;
+use crate::engine::queue::ReservationOptions;
+use crate::engine::quota::QuotaOptions;
+use crate::engine::settings::SettingsOptions;
+use crate::engine::shares::{ConsumerOptions, GroupOptions, PoolRule};
+use crate::engine::slurm::PartitionOptions;
+use crate::engine::spec::keywords;
+use crate::engine::units::{Name, Scale, Seconds};
 use crate::engine::workloads::budgets::BudgetOptions;
 use crate::engine::workloads::manifest::Manifest;
 
@@ -126,7 +126,7 @@ pub enum Command {
     Release {
         name: Name,
     },
-    /// A command about a domain becomes this if its name matches only jobs: see [`super::Cluster::resolve`].
+    /// A command about a domain becomes this if its name matches only jobs: see [`crate::engine::Cluster::resolve`].
     Job {
         name: Name,
         edit: JobEdit,

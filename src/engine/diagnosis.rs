@@ -1,25 +1,22 @@
 //! Why each node passes or fails. Worked out only when somebody asks, since it visits every node.
 
-use crate::engine::caveats::Unsure;
-use crate::engine::quota::Ban;
-use crate::engine::taints::Taint;
-use crate::engine::work::Port;
-use crate::engine::workloads::rollout::Surge;
-use crate::engine::workloads::storage::ClaimFault;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::quota::Excess;
-use super::work::{Neighbours, Quantity};
-
-use super::Cluster;
-use super::domains::{Domain, Timers};
-use super::jobs::JobSpec;
-use super::ledger::Resource;
-use super::node::Node;
-use super::place::{Ask, Placer, Sizing, WorkId};
-use super::settings::Keyword;
-use super::table::NodeId;
-use super::units::Name;
+use crate::engine::Cluster;
+use crate::engine::caveats::Unsure;
+use crate::engine::domains::{Domain, Timers};
+use crate::engine::jobs::JobSpec;
+use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
+use crate::engine::place::{Ask, Placer, Sizing, WorkId};
+use crate::engine::quota::{Ban, Excess};
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::engine::taints::Taint;
+use crate::engine::units::Name;
+use crate::engine::work::{Neighbours, Port, Quantity};
+use crate::engine::workloads::rollout::Surge;
+use crate::engine::workloads::storage::ClaimFault;
 
 pub const HOST_PORT: &str = "host_port";
 

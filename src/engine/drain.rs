@@ -1,23 +1,22 @@
 //! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
 
-use crate::engine::caveats::Unsure;
-use crate::engine::taints::Effect;
-use crate::engine::workloads::WorkloadSpec;
 use std::collections::BTreeSet;
 
-use super::caveats::Bearing;
-use super::change::Change;
-use super::command::Harm;
-use super::diagnosis::Progress;
-use super::event::EventKind;
-use super::jobs::Stop;
-use super::losses::Losses;
-use super::node::NodeState;
-use super::place::WorkId;
-use super::residents::Resident;
-use super::table::NodeId;
-use super::units::Time;
-use super::{Cluster, Refusal};
+use crate::engine::caveats::{Bearing, Unsure};
+use crate::engine::change::Change;
+use crate::engine::command::Harm;
+use crate::engine::diagnosis::Progress;
+use crate::engine::event::EventKind;
+use crate::engine::jobs::Stop;
+use crate::engine::losses::Losses;
+use crate::engine::node::NodeState;
+use crate::engine::place::WorkId;
+use crate::engine::residents::Resident;
+use crate::engine::table::NodeId;
+use crate::engine::taints::Effect;
+use crate::engine::units::Time;
+use crate::engine::workloads::WorkloadSpec;
+use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     pub fn is_waited_for(&self, resident: Resident) -> bool {

@@ -1,7 +1,7 @@
 //! What an accepted change did, in order.
 
-use super::spec::keywords;
-use super::units::{Name, Time};
+use crate::engine::spec::keywords;
+use crate::engine::units::{Name, Time};
 
 keywords!(EventKind {
     NodeAdded = "node_added",

@@ -1,14 +1,14 @@
 //! `evict`: one replica or task leaves its node, within its budget, and is placed again.
 
-use super::caveats::{Bearing, Unsure};
-use super::change::Change;
-use super::diagnosis::Progress;
-use super::jobs::Stop;
-use super::losses::Losses;
-use super::place::WorkId;
-use super::refusal::{Invalid, Kind};
-use super::residents::Resident;
-use super::{Cluster, Name, Refusal};
+use crate::engine::caveats::{Bearing, Unsure};
+use crate::engine::change::Change;
+use crate::engine::diagnosis::Progress;
+use crate::engine::jobs::Stop;
+use crate::engine::losses::Losses;
+use crate::engine::place::WorkId;
+use crate::engine::refusal::{Invalid, Kind};
+use crate::engine::residents::Resident;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// What the command acts on: the domain's replica, the pod so named, or the job's newest task there that may go.

@@ -1,7 +1,7 @@
 //! Host lists such as `r[1-2]n[001-003],fat[7,9-10]`.
 
-use super::limits;
-use super::units::Name;
+use crate::engine::limits;
+use crate::engine::units::Name;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostListError {

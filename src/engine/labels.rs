@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::units::Name;
+use crate::engine::units::Name;
 
 /// Every node has these two labels, from its name and its zone.
 pub const NODE: &str = "node";

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
-use super::settings::Keyword;
-use super::spec::keywords;
-use super::units::{Milli, Name, narrow};
-use super::work::Resources;
+use crate::engine::settings::Keyword;
+use crate::engine::spec::keywords;
+use crate::engine::units::{Milli, Name, narrow};
+use crate::engine::work::Resources;
 
 keywords!(Resource { Memory = "memory", Threads = "threads", Slots = "slots", Gpus = "gpus", Storage = "storage", });
 
@@ -125,7 +125,12 @@ impl Ledger {
         }
     }
 
-    pub(super) fn post_task(&mut self, entry: Entry, amounts: Amounts, kind: super::jobs::JobType) {
+    pub(super) fn post_task(
+        &mut self,
+        entry: Entry,
+        amounts: Amounts,
+        kind: crate::engine::jobs::JobType,
+    ) {
         self.by_tasks.post(entry, amounts);
         entry.post(&mut self.slots_by_type[kind as usize], amounts.slots);
         entry.post(&mut self.tasks, 1);

@@ -1,6 +1,6 @@
 //! Bounds on input. They keep every sum in range and every command finite.
 
-use super::units::{Bytes, Time};
+use crate::engine::units::{Bytes, Time};
 
 pub const NODES: u64 = 100_000;
 pub const DOMAINS: u64 = 1_000_000;

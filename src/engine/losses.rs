@@ -1,8 +1,8 @@
 //! What a change cost the work that was running: the one measure behind `drain` and `survive`.
 
-use super::diagnosis::{Need, Shortage};
-use super::place::WorkId;
-use super::{Cluster, Outcome};
+use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::place::WorkId;
+use crate::engine::{Cluster, Outcome};
 
 /// In each list, domains come before jobs.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::change::Change;
-use super::command::EditVerb;
-use super::event::EventKind;
-use super::node::{NodeOptions, NodeSpec};
-use super::refusal::Kind;
-use super::settings::Spec;
-use super::{Cluster, Name, Refusal};
+use crate::engine::change::Change;
+use crate::engine::command::EditVerb;
+use crate::engine::event::EventKind;
+use crate::engine::node::{NodeOptions, NodeSpec};
+use crate::engine::refusal::Kind;
+use crate::engine::settings::Spec;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// What `--like` copies: the node of this name, or else the machine.

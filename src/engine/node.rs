@@ -1,19 +1,16 @@
 //! A node, and the figures that follow from its keys and its ledger.
 
-use super::labels::{HOSTNAME, TOPOLOGY_ZONE};
-
-use crate::engine::taints::Taint;
-use crate::engine::work::WorkSpec;
 use std::sync::Arc;
 
-use super::caveats::Caveat;
-use super::labels::{Labels, NODE, Selector, ZONE};
-use super::ledger::{Amounts, Entry, Ledger, PerResource, Resource};
-use super::place::{Ask, Sizing};
-use super::settings::{DEFAULT, Keyword, Settings};
-use super::spec::{keywords, spec};
-use super::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
-use super::work::Resources;
+use crate::engine::caveats::Caveat;
+use crate::engine::labels::{HOSTNAME, Labels, NODE, Selector, TOPOLOGY_ZONE, ZONE};
+use crate::engine::ledger::{Amounts, Entry, Ledger, PerResource, Resource};
+use crate::engine::place::{Ask, Sizing};
+use crate::engine::settings::{DEFAULT, Keyword, Settings};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::taints::Taint;
+use crate::engine::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
+use crate::engine::work::{Resources, WorkSpec};
 
 /// Begins a tag that stands for particular machines, which no new node can have.
 pub const HOST_TAG: &str = "host:";

@@ -3,21 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::apply::select;
-use super::change::Change;
-use super::command::{Harm, NodeVerb};
-use super::event::EventKind;
-use super::hostlist::HostList;
-
-use super::ledger::Entry;
-use super::limits::{self, Limit};
-
-use super::node::{Node, NodeOptions, NodeSpec, NodeState};
-use super::refusal::{Invalid, Kind};
-use super::settings::{DrfRounding, Keyword, Spec};
-use super::shares::Redivisions;
-use super::table::NodeId;
-use super::{Cluster, Name, Outcome, Refusal, Watch};
+use crate::engine::apply::select;
+use crate::engine::change::Change;
+use crate::engine::command::{Harm, NodeVerb};
+use crate::engine::event::EventKind;
+use crate::engine::hostlist::HostList;
+use crate::engine::ledger::Entry;
+use crate::engine::limits::Limit;
+use crate::engine::node::{Node, NodeOptions, NodeSpec, NodeState};
+use crate::engine::refusal::{Invalid, Kind};
+use crate::engine::settings::{DrfRounding, Keyword, Spec};
+use crate::engine::shares::Redivisions;
+use crate::engine::table::NodeId;
+use crate::engine::{Cluster, Name, Outcome, Refusal, Watch, limits};
 
 impl NodeVerb {
     pub fn check(self, node: &Node) -> Result<(), Refusal> {

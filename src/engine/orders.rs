@@ -3,14 +3,14 @@
 //! kube-scheduler takes pods as they come, weighs more than free room, and breaks ties by chance. So where work goes to
 //! the least allocated node, a change is made again with the pods in other orders and the nodes weighed in other ways.
 
-use super::caveats::{Caveat, Unsure};
-use super::change::Change;
-use super::jobs::Job;
-use super::labels::means_node;
-use super::losses::Losses;
-use super::settings::Packing;
-use super::table::{Id, JobId};
-use super::{Cluster, Command, Refusal, Watch};
+use crate::engine::caveats::{Caveat, Unsure};
+use crate::engine::change::Change;
+use crate::engine::jobs::Job;
+use crate::engine::labels::means_node;
+use crate::engine::losses::Losses;
+use crate::engine::settings::Packing;
+use crate::engine::table::{Id, JobId};
+use crate::engine::{Cluster, Command, Refusal, Watch};
 
 /// How many pods may be placed in all the other orders together, and how many orders are tried at least.
 const PODS_TRIED: u64 = 20_000;

@@ -1,22 +1,20 @@
 //! Caps on all the running work that a selector picks out.
 
-use super::apply::select;
-use super::change::Change;
-use super::command::EditVerb;
-use super::event::EventKind;
-use super::labels::Selector;
-use super::ledger::{Amounts, Entry, Resource};
-use super::place::{Ask, WorkId};
-use super::refusal::Kind;
-use super::settings::{Keyword, Spec};
-use super::slurm::{Each, ROOT};
-use super::spec::{keywords, spec};
-use super::table::{NodeId, QuotaId};
-use super::units::{Bytes, Milli, Name, Seconds, narrow};
-use super::work::Resources;
-use super::{Cluster, Refusal};
-use crate::engine::place::Sizing;
-use crate::engine::table::JobId;
+use crate::engine::apply::select;
+use crate::engine::change::Change;
+use crate::engine::command::EditVerb;
+use crate::engine::event::EventKind;
+use crate::engine::labels::Selector;
+use crate::engine::ledger::{Amounts, Entry, Resource};
+use crate::engine::place::{Ask, Sizing, WorkId};
+use crate::engine::refusal::Kind;
+use crate::engine::settings::{Keyword, Spec};
+use crate::engine::slurm::{Each, ROOT};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::table::{JobId, NodeId, QuotaId};
+use crate::engine::units::{Bytes, Milli, Name, Seconds, narrow};
+use crate::engine::work::Resources;
+use crate::engine::{Cluster, Refusal};
 
 spec!(QuotaSpec, QuotaOptions {
     of: Selector = Selector::default(),

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
-use super::diagnosis::{Cause, Need, Progress, Scope, Shortage};
-use super::ledger::Resource;
-use super::node::Node;
-use super::place::{Ask, Concern, Placer, Sizing, WorkId};
-use super::quota::Measure;
-use super::settings::Keyword;
-use super::table::NodeId;
-use super::{Cluster, Name, Refusal};
+use crate::engine::change::Change;
+use crate::engine::diagnosis::{Cause, Need, Progress, Scope, Shortage};
+use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
+use crate::engine::place::{Ask, Concern, Placer, Sizing, WorkId};
+use crate::engine::quota::Measure;
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::engine::{Cluster, Name, Refusal};
 
 /// The keys before and after.
 #[derive(Clone, Copy)]

@@ -1,18 +1,18 @@
 //! Why a command was not accepted. A refusal carries names and numbers; others put them into words.
 
-use super::caveats::Unsure;
-use super::diagnosis::{Progress, Shortage};
-use super::hostlist::HostListError;
-use super::jobs::JobType;
-use super::limits::Limit;
-use super::losses::Losses;
-use super::place::WorkId;
-use super::queue::Wait;
-use super::shares::PlanFault;
-use super::spec::keywords;
-use super::units::{Milli, Name};
-use super::{Cluster, Command};
+use crate::engine::caveats::Unsure;
+use crate::engine::diagnosis::{Progress, Shortage};
+use crate::engine::hostlist::HostListError;
+use crate::engine::jobs::JobType;
+use crate::engine::limits::Limit;
+use crate::engine::losses::Losses;
+use crate::engine::place::WorkId;
+use crate::engine::queue::Wait;
 use crate::engine::quota::Ban;
+use crate::engine::shares::PlanFault;
+use crate::engine::spec::keywords;
+use crate::engine::units::{Milli, Name};
+use crate::engine::{Cluster, Command};
 
 keywords!(Kind {
     Domain = "domain",

@@ -1,19 +1,19 @@
 //! Replicas and tasks as one kind of thing: what a move, a drain or preemption acts on.
 
-use crate::engine::workloads::WorkloadSpec;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::change::Change;
-use super::event::EventKind;
-use super::jobs::{Stop, TaskId};
-use super::ledger::{Amounts, Entry, Resource};
-use super::place::{Ask, Placement, WorkId};
-use super::settings::Keyword;
-use super::table::{DomainId, NodeId};
-use super::units::Fraction;
-use super::workloads::pods::Health;
-use super::{Cluster, Name};
+use crate::engine::change::Change;
+use crate::engine::event::EventKind;
+use crate::engine::jobs::{Stop, TaskId};
+use crate::engine::ledger::{Amounts, Entry, Resource};
+use crate::engine::place::{Ask, Placement, WorkId};
+use crate::engine::settings::Keyword;
+use crate::engine::table::{DomainId, NodeId};
+use crate::engine::units::Fraction;
+use crate::engine::workloads::WorkloadSpec;
+use crate::engine::workloads::pods::Health;
+use crate::engine::{Cluster, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Resident {

@@ -1,9 +1,9 @@
 //! Settings of the whole cluster, and the traits that all specs and keywords share.
 
-use super::caveats::Caveat;
-use super::jobs::JobType;
-use super::spec::{keywords, spec};
-use super::units::{CORE, Clock, Decimal, Milli, Name, Seconds};
+use crate::engine::caveats::Caveat;
+use crate::engine::jobs::JobType;
+use crate::engine::spec::{keywords, spec};
+use crate::engine::units::{CORE, Clock, Decimal, Milli, Name, Seconds};
 
 pub const DEFAULT: &str = "default";
 

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::change::Change;
-use super::event::EventKind;
-use super::place::WorkId;
+use crate::engine::change::Change;
+use crate::engine::event::EventKind;
+use crate::engine::place::WorkId;
 
 impl Change<'_> {
     pub(super) fn settle(&mut self) {
@@ -104,8 +104,8 @@ impl Change<'_> {
 
 /// The cluster settled again with everything retried.
 #[cfg(test)]
-pub fn resettled(cluster: &super::Cluster) -> super::Outcome {
-    let watch = super::Watch::default();
+pub fn resettled(cluster: &crate::engine::Cluster) -> crate::engine::Outcome {
+    let watch = crate::engine::Watch::default();
     let mut change = Change::new(cluster.clone(), &watch);
     change.unsettled.divisions.extend(cluster.groups.keys().cloned());
     cluster.shares().for_each(|row| change.review_consumer(Some(row.id)));

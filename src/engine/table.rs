@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::units::Name;
+use crate::engine::units::Name;
 
 /// Ids grow in file order and are never reused, so comparing two ids is the last tie-break of every rule.
 pub trait Id: Copy + Ord + Hash + Debug {

@@ -1,8 +1,8 @@
 //! Taints, which keep work off a node unless it tolerates them.
 
-use super::node::{Node, NodeState};
-use super::spec::keywords;
-use super::units::Name;
+use crate::engine::node::{Node, NodeState};
+use crate::engine::spec::keywords;
+use crate::engine::units::Name;
 
 keywords!(Effect { NoSchedule = "NoSchedule", NoExecute = "NoExecute", });
 

@@ -1,12 +1,12 @@
 //! The keys that domains and jobs have alike.
 
-use crate::engine::taints::Toleration;
 use std::collections::BTreeMap;
 
-use super::caveats::Caveat;
-use super::labels::{Labels, Selector};
-use super::spec::{keywords, spec};
-use super::units::Name;
+use crate::engine::caveats::Caveat;
+use crate::engine::labels::{Labels, Selector};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::taints::Toleration;
+use crate::engine::units::Name;
 
 /// So much of a named resource. A count never fits a size, nor a size a count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

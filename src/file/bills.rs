@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::write::string;
 use crate::engine::jobs::bills::{Account, Charge};
 use crate::engine::{Cluster, Name};
+use crate::file::write::string;
 use crate::language::text::name;
 
 #[derive(Deserialize)]

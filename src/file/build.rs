@@ -2,21 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::diagnostics::Problems;
-use super::read::{Document, Entry};
-use super::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::engine::assemble::Assembly;
 use crate::engine::hostlist::HostList;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::node::NodeSpec;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PlanFault};
 use crate::engine::workloads::catalog::Fact;
-use crate::engine::{Cluster, Refusal, Watch};
-use crate::language::facts;
-use crate::language::faults;
+use crate::engine::{Cluster, Refusal, Watch, limits};
+use crate::file::diagnostics::Problems;
+use crate::file::read::{Document, Entry};
+use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::language::text::{printable, shown};
+use crate::language::{facts, faults};
 
 fn report<O>(
     problems: &mut Problems,
@@ -142,7 +141,7 @@ pub fn cluster(
     watch: &Watch,
 ) -> Option<Cluster> {
     check_totals(&document, problems)?;
-    super::imports::migrate(&mut document);
+    crate::file::imports::migrate(&mut document);
     let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]).into_owned();
     let named = if name.trim().is_empty() {
         Settings::default()

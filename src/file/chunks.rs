@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-use super::diagnostics::Span;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits;
+use crate::engine::limits::Limit;
+use crate::file::diagnostics::Span;
 use crate::language::text::same_word;
 
 const CHUNK_BYTES: usize = 128 << 10;

@@ -8,8 +8,9 @@ use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::{Cluster, Name};
-use crate::language::facts::{self, FactKind};
-use crate::language::keys::{self, Keys};
+use crate::language::facts::FactKind;
+use crate::language::keys::Keys;
+use crate::language::{facts, keys};
 
 /// One entry: all its values, and those that it would not get without saying so.
 pub struct Item<S: Spec> {

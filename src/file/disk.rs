@@ -1,8 +1,9 @@
 //! Paths, and reading files within a limit.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::language::text::printable;
 

@@ -1,12 +1,13 @@
 //! The one rule that keeps an output from replacing somebody's work.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::disk::{cannot, shown_path};
-use super::replace::is_stream;
-use super::seal::Output;
-use super::{MOST_BYTES, TextFile};
+use crate::file::disk::{cannot, shown_path};
+use crate::file::replace::is_stream;
+use crate::file::seal::Output;
+use crate::file::{MOST_BYTES, TextFile};
 
 /// Whether writing to the path would take the place of anything. A stream is only added to.
 pub fn has_content(path: &Path) -> bool {

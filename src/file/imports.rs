@@ -1,10 +1,10 @@
 //! What each importer leaves out, and files that it wrote before `unmodelled` was a key.
 
-use super::read::Document;
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::settings::Keyword;
 use crate::engine::work::WorkOptions;
+use crate::file::read::Document;
 use crate::language::caveats::words;
 
 pub fn is_importer(source: &str) -> bool {

@@ -8,14 +8,15 @@ use toml_edit::{
     Value,
 };
 
-use super::describe::{self, Item, Order, Sink};
-use super::scenarios::{self, Stored};
-use super::{FORMAT, comments, read, write};
 use crate::engine::Cluster;
 use crate::engine::hostlist::{HostList, compress};
 use crate::engine::settings::{DEFAULT, Spec};
+use crate::file::describe::{Item, Order, Sink};
+use crate::file::scenarios::Stored;
+use crate::file::{FORMAT, comments, describe, read, scenarios, write};
 use crate::language::codec::Raw;
-use crate::language::keys::{self, Keys};
+use crate::language::keys;
+use crate::language::keys::Keys;
 use crate::language::text::same_word;
 
 /// A key as the user spelt it.

@@ -30,9 +30,8 @@ pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::{NOT_TEXT, TextFile};
 
-use scenarios::Stored;
-
 use crate::engine::{Cluster, Watch};
+use crate::file::scenarios::Stored;
 
 /// The newest format that this program reads, and the one that it writes.
 pub const FORMAT: u64 = 1;

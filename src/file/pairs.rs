@@ -2,8 +2,8 @@
 
 use toml::de::DeTable;
 
-use super::diagnostics::Problems;
-use super::read::{check_format, raw, syntax_errors};
+use crate::file::diagnostics::Problems;
+use crate::file::read::{check_format, raw, syntax_errors};
 use crate::language::codec::Raw;
 use crate::language::text::same_word;
 

@@ -1,27 +1,26 @@
 //! TOML to entries: each with its options and where its keys stand. What entries mean together is checked later.
 
-use super::scenarios::{self, ScenarioOptions};
-use crate::engine::settings::Spec;
-use crate::engine::workloads::catalog::Fact;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::diagnostics::{Problems, Span};
-use super::state::State;
-use super::{FORMAT, chunks};
 use crate::engine::Name;
 use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobOptions;
 use crate::engine::node::NodeOptions;
 use crate::engine::quota::QuotaOptions;
-use crate::engine::settings::SettingsOptions;
+use crate::engine::settings::{SettingsOptions, Spec};
 use crate::engine::shares::{ConsumerOptions, GroupOptions};
+use crate::engine::workloads::catalog::Fact;
+use crate::file::diagnostics::{Problems, Span};
+use crate::file::scenarios::ScenarioOptions;
+use crate::file::state::State;
+use crate::file::{FORMAT, chunks, scenarios};
 use crate::language::codec::{Codec, Count, GroupName, Label, Prose, Raw};
-use crate::language::facts::{self, FactKind};
-use crate::language::faults;
-use crate::language::keys::{self, Keys};
+use crate::language::facts::FactKind;
+use crate::language::keys::Keys;
 use crate::language::text::{hint, same_word, shown};
+use crate::language::{facts, faults, keys};
 
 pub fn sections() -> impl Iterator<Item = &'static str> {
     let own = [

@@ -6,12 +6,13 @@ use std::fmt::Write;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::describe::{self, Item, Order, Sink};
-use super::{FORMAT, state, write};
 use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::{Cluster, Name, Watch};
+use crate::file::describe::{Item, Order, Sink};
+use crate::file::{FORMAT, describe, state, write};
 use crate::language::codec::Raw;
-use crate::language::keys::{self, Keys};
+use crate::language::keys;
+use crate::language::keys::Keys;
 use crate::language::text::shown;
 
 /// Where work is now. The engine changes this by itself, so a difference in it alone is nobody's edit.
@@ -212,7 +213,7 @@ pub fn reconcile(
         (is_my_state && base.booked_bills().ne(theirs.booked_bills())).then(|| "the bills".into()),
     );
     let state = if is_my_state { my_state } else { other_state };
-    let load = |entries: &Entries| super::load(&(entries.text() + &state), "", "", watch);
+    let load = |entries: &Entries| crate::file::load(&(entries.text() + &state), "", "", watch);
     let as_placed = load(&joined).ok().filter(|cluster| {
         cluster.totals.overcommitted <= theirs.totals.overcommitted.max(ours.totals.overcommitted)
     });

@@ -1,14 +1,15 @@
 //! Writing output. A stream is added to; a file is replaced whole, and keeps its owner, permissions and links.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, Write};
+use std::fs::{File, OpenOptions};
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, io};
 
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
-use super::disk::{cannot, links, resolve, shown_path, sync_folder};
+use crate::file::disk::{cannot, links, resolve, shown_path, sync_folder};
 
 const DRAFT_PREFIX: &str = ".allot-";
 const DRAFT_SUFFIX: &str = ".draft";
@@ -79,6 +80,7 @@ fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempF
 #[cfg(unix)]
 fn take_after(new: &File, old: &File) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, fchown};
+
     use xattr::FileExt;
 
     let found = old.metadata()?;

@@ -1,8 +1,9 @@
 //! The other scenarios that a cluster file holds. The file's own cluster is the first.
 
-use super::describe::{Item, Order, Sink};
+use crate::engine::Name;
 use crate::engine::settings::Spec;
-use crate::engine::{Name, spec::spec};
+use crate::engine::spec::spec;
+use crate::file::describe::{Item, Order, Sink};
 use crate::language::codec::{Codec, Raw};
 use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::{digest, is_stream};
+use crate::file::{digest, is_stream};
 
 /// A kind of file that allot writes.
 #[derive(Clone, Copy, Debug)]

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::bills::{self, StoredBill};
-use super::write::{key, string};
 use crate::engine::assemble::{Assembly, Start};
 use crate::engine::domains::{Domain, DomainSpec, Timers};
 use crate::engine::shares::{Allotment, Consumer, Figures, History, Sample};
 use crate::engine::units::{Decimal, Milli, Seconds, Time};
 use crate::engine::{Cluster, Name};
+use crate::file::bills;
+use crate::file::bills::StoredBill;
+use crate::file::write::{key, string};
 use crate::language::text::printable;
 
 /// Since the last query, and since traffic began.

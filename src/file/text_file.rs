@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use super::disk::{self, cannot, is_same_file, read_within, shown_path};
+use crate::file::disk;
+use crate::file::disk::{cannot, is_same_file, read_within, shown_path};
 
 pub const NOT_TEXT: &str = "it holds zero bytes, so it is either not text, or UTF-16 without a byte order mark; save it as UTF-8";
 
@@ -98,7 +99,7 @@ impl TextFile {
 
     /// Whether the file at `path` is no longer this one. One that is gone has nothing to lose.
     pub fn differs_from(&self, path: &Path) -> bool {
-        match File::open(path).and_then(|file| read_within(file, super::MOST_BYTES)) {
+        match File::open(path).and_then(|file| read_within(file, crate::file::MOST_BYTES)) {
             Ok(bytes) => digest(&bytes) != self.digest,
             Err(error) => error.kind() != io::ErrorKind::NotFound,
         }
@@ -125,7 +126,7 @@ impl TextFile {
             ));
         }
         let bytes = self.encode(&text);
-        super::replace(path, &bytes)?;
+        crate::file::replace(path, &bytes)?;
         let (path, digest) = (Some(path.to_owned()), digest(&bytes));
         Ok(Self { text, path, marked: self.marked, crlf: self.crlf, is_exact: true, digest })
     }

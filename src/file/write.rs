@@ -2,14 +2,15 @@
 
 use std::fmt::Write;
 
-use super::FORMAT;
-use super::describe::{self, Item, Order, Sink};
-use super::scenarios::{self, Stored};
 use crate::engine::hostlist::compress;
 use crate::engine::settings::{Settings, Spec};
 use crate::engine::{Cluster, Name};
+use crate::file::describe::{Item, Order, Sink};
+use crate::file::scenarios::Stored;
+use crate::file::{FORMAT, describe, scenarios};
 use crate::language::codec::Raw;
-use crate::language::keys::{self, Keys};
+use crate::language::keys;
+use crate::language::keys::Keys;
 use crate::language::quantity::write_size;
 use crate::language::text::printable;
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use sysinfo::{DiskRefreshKind, Disks, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::Probe;
 use crate::engine::Name;
 use crate::engine::units::{Bytes, CORE, Milli};
+use crate::host::Probe;
 use crate::language::text::printable;
 
 /// All the processes of one name.

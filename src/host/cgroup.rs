@@ -5,8 +5,8 @@
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
-use super::Limit;
 use crate::engine::units::{Bytes, CORE};
+use crate::host::Limit;
 
 /// v1 writes "no limit" as a number near the largest.
 const V1_UNLIMITED: u64 = 1 << 62;

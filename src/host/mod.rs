@@ -6,11 +6,10 @@ pub mod outlook;
 
 use std::path::{Path, PathBuf};
 
+pub use cgroup::Limits;
 use sysinfo::{
     CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
 };
-
-pub use cgroup::Limits;
 
 use crate::engine::Name;
 use crate::engine::domains::DomainOptions;

@@ -1,6 +1,5 @@
 //! What this machine would take of a cluster's own work. It is counted on a copy to which the machine has been added.
 
-use super::{Host, View};
 use crate::engine::domains::{DomainOptions, DomainState};
 use crate::engine::jobs::JobOptions;
 use crate::engine::labels::{Check, NODE, Requirement, Selector};
@@ -9,6 +8,7 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, Milli};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
 use crate::file::describe::stated_node;
+use crate::host::{Host, View};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::typical::at_median_size;
 

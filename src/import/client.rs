@@ -1,7 +1,8 @@
 //! Runs a cluster's own client: with no shell, and a time limit.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::io;
+use std::io::{IsTerminal, Read, Seek, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -155,7 +156,7 @@ impl Client {
                             write_duration(self.timeout)
                         )
                     }
-                    Err(_) if output.metadata().is_ok_and(|file| file.len() > super::MOST_BYTES) => {
+                    Err(_) if output.metadata().is_ok_and(|file| file.len() > crate::import::MOST_BYTES) => {
                         format!("{program}'s output: {}", too_large(super::MOST_BYTES))
                     }
                     Err(_) => continue,

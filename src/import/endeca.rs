@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Caveats, Imported, label};
 use crate::engine::caveats::Caveat;
 use crate::engine::command::EditVerb;
 use crate::engine::domains::DomainOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::units::MIB;
 use crate::engine::{Command, Name, Watch, limits};
+use crate::file;
 use crate::file::disk::shown_path;
-use crate::file::{self};
+use crate::import::{Caveats, Imported, label};
 use crate::language::codec::{Codec, Cores, Count, Factor, Flag, Positive, Raw, Size};
 use crate::language::text::{counted, hint, printable};
 

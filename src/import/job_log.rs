@@ -4,13 +4,13 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::slurm::accounting;
-use super::{MOST_BYTES, label};
 use crate::engine::Name;
 use crate::engine::limits::{COUNT, LAST_TIME};
 use crate::engine::units::Seconds;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
+use crate::import::slurm::accounting;
+use crate::import::{MOST_BYTES, label};
 use crate::language::text::shown;
 use crate::plan::replay::{Entry, Log, Size};
 

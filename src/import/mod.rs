@@ -13,10 +13,10 @@ use std::path::{Path, PathBuf};
 
 pub use client::Client;
 
-use crate::engine::Name;
 use crate::engine::caveats::Caveat;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::settings::Settings;
+use crate::engine::{Name, limits};
 use crate::file::disk::cannot;
 use crate::file::seal::Output;
 use crate::file::wall_clock;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::codec::{Codec, Form, Raw};
-use super::keys::{KeyInfo, Keys};
-use super::text::{self, nearest, same_word, shown};
 use crate::engine::Name;
+use crate::language::codec::{Codec, Form, Raw};
+use crate::language::keys::{KeyInfo, Keys};
+use crate::language::text;
+use crate::language::text::{nearest, same_word, shown};
 
 pub fn option_name(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
@@ -91,7 +92,7 @@ impl Args {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, String> {
-        Ok(self.value::<super::codec::Flag>(name)?.unwrap_or(false))
+        Ok(self.value::<crate::language::codec::Flag>(name)?.unwrap_or(false))
     }
 
     pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, String> {

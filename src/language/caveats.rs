@@ -1,8 +1,8 @@
 //! Each caveat in words.
 
-use super::codec::{Many, Word};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
+use crate::language::codec::{Many, Word};
 
 /// A file that an earlier release imported has these words in its notes, and is known by them.
 pub fn words(caveat: Caveat) -> &'static str {

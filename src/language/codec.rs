@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use super::keys::{self, WINDOW};
-use super::quantity;
-use super::text::{self, hint, same_word, shown};
 use crate::engine::hostlist::HostList;
 use crate::engine::settings::Keyword;
 use crate::engine::shares::{ConsumerOptions, Window};
 use crate::engine::units::{Bytes, Clock, Decimal};
 use crate::engine::{Name, limits};
+use crate::language::keys::WINDOW;
+use crate::language::text::{hint, same_word, shown};
+use crate::language::{keys, quantity, text};
 
 /// A value between its text and its type.
 #[derive(Clone, Debug, PartialEq)]
@@ -272,7 +272,8 @@ impl<C: Codec> Codec for Many<C> {
 pub type Tags = Many<Label>;
 
 fn hosts(text: &str, so_far: usize) -> Result<Vec<Name>, String> {
-    let list = HostList::of_name(text).map_err(|error| super::faults::host_list(&error))?;
+    let list =
+        HostList::of_name(text).map_err(|error| crate::language::faults::host_list(&error))?;
     if so_far as u64 + list.count() > limits::NODES {
         return Err(super::faults::limit(limits::Limit::Nodes));
     }

@@ -1,14 +1,5 @@
 //! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
 
-use super::caveats::Caveats;
-use super::codec::TaskCounts;
-use super::codec::{
-    Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags,
-};
-use super::keys::{self, Key, KeyInfo, Keys, NODE, key, keys};
-use super::rules::{Alternatives, Budget, Selecting};
-use super::slurm::{PARTITION, QOS, SCHEDULER};
-use super::tables::LabelTable;
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::{ReservationOptions, ReservationSpec};
@@ -22,6 +13,16 @@ use crate::engine::workloads::catalog::{
 use crate::engine::workloads::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
 };
+use crate::language::caveats::Caveats;
+use crate::language::codec::{
+    Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags,
+    TaskCounts,
+};
+use crate::language::keys;
+use crate::language::keys::{Key, KeyInfo, Keys, NODE, key, keys};
+use crate::language::rules::{Alternatives, Budget, Selecting};
+use crate::language::slurm::{PARTITION, QOS, SCHEDULER};
+use crate::language::tables::LabelTable;
 
 pub const BUDGET: Keys<BudgetOptions> = keys! {
     of: Selecting = "the work that it protects, as in app=web; by default, all",

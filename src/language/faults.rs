@@ -1,14 +1,14 @@
 //! Words for the refusals that a cluster file can meet as well as a command.
 
-use super::quantity::{write_milli, write_time_of_day};
-use super::text::{counted, hint, shown, thousands};
 use crate::engine::hostlist::HostListError;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::refusal::{Invalid, Kind, PinFault};
 use crate::engine::settings::Keyword;
 use crate::engine::shares::PlanFault;
 use crate::engine::units::{Milli, Seconds};
-use crate::engine::{Cluster, Name};
+use crate::engine::{Cluster, Name, limits};
+use crate::language::quantity::{write_milli, write_time_of_day};
+use crate::language::text::{counted, hint, shown, thousands};
 
 pub fn limit(limit: Limit) -> String {
     let most = |count: u64, things: &str| {

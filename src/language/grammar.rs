@@ -1,14 +1,14 @@
 //! What a command is made of, and how a line is parsed into one.
 
-use super::args::Args;
-pub use super::args::option_name;
-use super::codec::Form;
-use super::keys::KeyInfo;
-use super::request::{Change, Question, Request};
-pub use super::special::setting_names;
-use super::text::{hint, same_word, shown};
-pub use super::verbs::VERBS;
 use crate::engine::Command;
+use crate::language::args::Args;
+pub use crate::language::args::option_name;
+use crate::language::codec::Form;
+use crate::language::keys::KeyInfo;
+use crate::language::request::{Change, Question, Request};
+pub use crate::language::special::setting_names;
+use crate::language::text::{hint, same_word, shown};
+pub use crate::language::verbs::VERBS;
 
 pub(super) enum Build {
     Command(fn(&Args) -> Result<Command, String>),

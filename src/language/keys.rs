@@ -1,30 +1,26 @@
 //! Every key, defined once for the file, the commands, the forms and the manual.
 
-use super::caveats::Caveats;
-use super::codec::Many;
-use super::codec::{
-    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Maybe, Positive,
-    Priority, Prose, Raw, Size, Span, Tags, TaskCounts, Windows, Word,
-};
-use super::rules::Alternatives;
-use super::rules::{ApartRules, Budget, EvenRules, NearRules, Selecting};
-use super::sbatch;
-use super::slurm::{Holdings, Weight};
-use super::tables::PodTable;
-use super::tables::{LabelTable, NodeLabels, ResourceTable};
-use super::taints::{PortText, TaintText, TolerationText};
-use super::text::{nearest, same_word, shown};
 use crate::engine::domains::{DomainOptions, DomainState, Spread};
 use crate::engine::jobs::{JobOptions, JobType};
 use crate::engine::limits;
 use crate::engine::node::{Exemption, Mode, NodeOptions, NodeState};
 use crate::engine::queue::Queueing;
-use crate::engine::quota::QuotaOptions;
-use crate::engine::quota::Uncounted;
+use crate::engine::quota::{QuotaOptions, Uncounted};
 use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
 use crate::engine::slurm::Each;
 use crate::engine::workloads::{Controller, Stage};
+use crate::language::caveats::Caveats;
+use crate::language::codec::{
+    Codec, Cores, Count, Factor, Flag, Form, GroupName, Hosts, Instant, Label, Many, Maybe,
+    Positive, Priority, Prose, Raw, Size, Span, Tags, TaskCounts, Windows, Word,
+};
+use crate::language::rules::{Alternatives, ApartRules, Budget, EvenRules, NearRules, Selecting};
+use crate::language::sbatch;
+use crate::language::slurm::{Holdings, Weight};
+use crate::language::tables::{LabelTable, NodeLabels, PodTable, ResourceTable};
+use crate::language::taints::{PortText, TaintText, TolerationText};
+use crate::language::text::{nearest, same_word, shown};
 
 #[derive(Clone, Copy, Debug)]
 pub struct KeyInfo {
@@ -65,7 +61,8 @@ macro_rules! keys {
     };
 }
 
-pub(crate) use {key, keys};
+pub(crate) use key;
+pub(crate) use keys;
 
 /// These keys, and then those that domains and jobs have alike.
 macro_rules! work_keys {

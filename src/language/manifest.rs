@@ -1,17 +1,18 @@
 //! `apply`, and its objects as words. A script holds them all, so it does the same when the file has changed.
 
-use super::args::Args;
-use super::codec::{Codec, Count, Label, Raw};
-use super::facts::{self, FactKind};
-use super::grammar::split_words;
-use super::keys::{self, JOB_ENTRY, Keys, NODE, QUOTA, infos};
-use super::print::{option, quote};
-use super::text::{self, shown};
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Spec;
 use crate::engine::workloads::manifest::{Contents, Manifest, Object};
+use crate::language::args::Args;
+use crate::language::codec::{Codec, Count, Label, Raw};
+use crate::language::facts::FactKind;
+use crate::language::grammar::split_words;
+use crate::language::keys::{JOB_ENTRY, Keys, NODE, QUOTA, infos};
+use crate::language::print::{option, quote};
+use crate::language::text::shown;
+use crate::language::{facts, keys, text};
 
 fn options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, String> {
     Args::sort(words, &infos(keys))?.options(keys)

@@ -1,14 +1,14 @@
 //! Reading the commands that plan.
 
-use super::args::Args;
-use super::codec::{Count, Flag, Label, Positive, Span};
-use super::queues;
-use super::request::{Change, Question, Request, Switch};
-use super::script::parse_line;
-use super::special::hosts;
-use super::text::{self, shown};
-use super::work::factor;
 use crate::engine::units::Decimal;
+use crate::language::args::Args;
+use crate::language::codec::{Count, Flag, Label, Positive, Span};
+use crate::language::request::{Change, Question, Request, Switch};
+use crate::language::script::parse_line;
+use crate::language::special::hosts;
+use crate::language::text::shown;
+use crate::language::work::factor;
+use crate::language::{queues, text};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::consolidate::Consolidate;

@@ -1,19 +1,19 @@
 //! A command as the text that parses back to it.
 
-use super::slurm::PARTITION;
-use crate::language::facts::{BUDGET, RESERVATION};
 use std::fmt;
 
-use super::args::option_name;
-use super::codec::{Codec, Flag, Raw, Tags};
-use super::keys::{self, CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAPE, stated};
-use super::number::write_scaled;
-use super::quantity::write_duration;
 use crate::engine::Command;
-use crate::engine::command::Harm;
-use crate::engine::command::JobEdit;
+use crate::engine::command::{Harm, JobEdit};
 use crate::engine::settings::Keyword;
 use crate::engine::units::{Decimal, Scale};
+use crate::language::args::option_name;
+use crate::language::codec::{Codec, Flag, Raw, Tags};
+use crate::language::facts::{BUDGET, RESERVATION};
+use crate::language::keys;
+use crate::language::keys::{CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAPE, stated};
+use crate::language::number::write_scaled;
+use crate::language::quantity::write_duration;
+use crate::language::slurm::PARTITION;
 
 /// One word, quoted if the language or a shell would read it as anything but text.
 pub fn quote(word: &str) -> String {
@@ -26,7 +26,7 @@ pub fn quote(word: &str) -> String {
 }
 
 fn looks_like_option(word: &str) -> bool {
-    super::args::as_option(word).is_some()
+    crate::language::args::as_option(word).is_some()
 }
 
 pub(super) fn option((key, value): &(&str, Raw)) -> String {
@@ -151,7 +151,7 @@ impl fmt::Display for Command {
                 (format!("budget {}", verb.word()), stated(BUDGET, options))
             }
             Self::Apply(manifest) => {
-                ("apply".into(), super::manifest::stated(manifest, f.alternate()))
+                ("apply".into(), crate::language::manifest::stated(manifest, f.alternate()))
             }
             Self::Demand { slots, group, .. } => {
                 also(&[slots]);

@@ -4,10 +4,10 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use toml::value::{Datetime, Offset};
 
-use super::number::{Number, write_scaled};
-use super::text::{shown, thousands};
 use crate::engine::limits;
 use crate::engine::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
+use crate::language::number::{Number, write_scaled};
+use crate::language::text::{shown, thousands};
 
 const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
 

@@ -1,14 +1,14 @@
 //! Reading the commands about queues.
 
-use super::args::Args;
-use super::codec::GroupName;
-use super::facts::RESERVATION;
-use super::request::Question;
-use super::text::shown;
 use crate::engine::command::EditVerb;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
+use crate::language::args::Args;
+use crate::language::codec::GroupName;
+use crate::language::facts::RESERVATION;
+use crate::language::request::Question;
+use crate::language::text::shown;
 
 pub fn reservation(args: &Args, verb: EditVerb) -> Result<Command, String> {
     let options = if verb == EditVerb::Set {

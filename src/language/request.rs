@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::sbatch::Sbatch;
-use super::sieve::Sieve;
 use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
+use crate::language::sbatch::Sbatch;
+use crate::language::sieve::Sieve;
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::fit::FitQuery;

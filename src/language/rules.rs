@@ -1,13 +1,12 @@
 //! Reading and writing `where`, `apart`, `near`, `even` and budgets.
 
-use super::codec::{Codec, Count, Form, Positive, Raw};
-use super::selector;
-use super::tables::LabelTable;
-use super::text::{hint, same_word, shown};
 use crate::engine::labels::Selector;
 use crate::engine::work::{Even, Neighbours, Portion};
 use crate::engine::{Name, limits};
-use crate::language::codec::Flag;
+use crate::language::codec::{Codec, Count, Flag, Form, Positive, Raw};
+use crate::language::selector;
+use crate::language::tables::LabelTable;
+use crate::language::text::{hint, same_word, shown};
 
 /// Text in Kubernetes' syntax; or a list of such, all of which must hold; or a table of labels.
 pub struct Selecting;

@@ -1,7 +1,7 @@
 //! Scripts: one command a line, or several with `;` between them, and `#` comments.
 
-use super::request::{Change, Request};
-use super::text::{printable, shown};
+use crate::language::request::{Change, Request};
+use crate::language::text::{printable, shown};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
@@ -64,7 +64,7 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
     let (mut statements, mut errors) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
         for text in split_line(line) {
-            let (request, text) = (super::parse(&text), super::redact(&text));
+            let (request, text) = (super::parse(&text), crate::language::redact(&text));
             match request {
                 Ok(request) => statements.push(Statement { text, request, line: number }),
                 Err(error) => errors.push(format!(
@@ -84,8 +84,10 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
 
 /// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it is empty.
 pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
-    let mut requests =
-        split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    let mut requests = split_line(line)
+        .iter()
+        .map(|text| crate::language::parse(text))
+        .collect::<Result<Vec<_>, _>>()?;
     if requests.len() <= 1 {
         return Ok(requests.pop());
     }

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use super::text::{self, shown};
 use crate::engine::Name;
 use crate::engine::labels::{Check, Requirement, Selector};
+use crate::language::text;
+use crate::language::text::shown;
 
 const SIGNS: [char; 7] = [',', '(', ')', '=', '!', '<', '>'];
 const FORMS: &str = "write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";

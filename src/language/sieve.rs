@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::args::Args;
-use super::request::Question;
-use super::text::shown;
-use super::{quantity, selector};
 use crate::engine::Name;
 use crate::engine::labels::Check;
+use crate::language::args::Args;
+use crate::language::request::Question;
+use crate::language::text::shown;
+use crate::language::{quantity, selector};
 
 const FORMS: &str = "write as in state=up, name=web*, zone in (a,b), replicas>=2, memory>80% or !note, with commas between";
 

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::caveats::Caveats;
-use super::codec::{Codec, Count, Flag, Label, Maybe, Positive, Raw, Size, Span, Tags, Word};
-use super::keys::{Key, KeyInfo, Keys, key, keys};
-use super::tables::{ResourceTable, pairs};
-use super::text::shown;
 use crate::engine::Name;
 use crate::engine::slurm::{
     Enforcement, FairShare, Holding, Memory, PartitionOptions, PartitionState, QosOptions,
     SchedulerOptions,
 };
+use crate::language::caveats::Caveats;
+use crate::language::codec::{
+    Codec, Count, Flag, Label, Maybe, Positive, Raw, Size, Span, Tags, Word,
+};
+use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
+use crate::language::tables::{ResourceTable, pairs};
+use crate::language::text::shown;
 
 /// Slurm's own figures have 32 bits.
 pub type Weight = Count<{ u32::MAX as u64 }>;

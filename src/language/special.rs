@@ -1,20 +1,19 @@
 //! Reading the commands whose words need more than their keys to check.
 
-use super::args::Args;
-use super::codec::{GroupName, Label, Raw, Tags, Word};
-use super::faults;
-use super::keys::{self, CONSUMER, GROUP, KeyInfo, NODE, PROFILE, QUOTA, SHAPE};
-use super::request::{Change, Question, Request};
-use super::text::{self, shown};
-use crate::engine::command::EditVerb;
-use crate::engine::command::Harm;
+use crate::engine::command::{EditVerb, Harm};
 use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::shares::GroupOptions;
 use crate::engine::{Command, Name};
+use crate::language::args::Args;
+use crate::language::codec::{GroupName, Label, Raw, Tags, Word};
 use crate::language::facts::BUDGET;
+use crate::language::keys::{CONSUMER, GROUP, KeyInfo, NODE, PROFILE, QUOTA, SHAPE};
+use crate::language::request::{Change, Question, Request};
+use crate::language::text::shown;
+use crate::language::{faults, keys, text};
 use crate::plan::survive::Drill;
 
 pub fn only(keys: Vec<KeyInfo>, keep: impl Fn(&str) -> bool) -> Vec<KeyInfo> {

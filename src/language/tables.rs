@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::codec::{Codec, Count, Form, Raw, Size};
-use super::text::{same_word, shown};
-use super::{quantity, selector};
 use crate::engine::Name;
 use crate::engine::labels::{Labels, NODE, ZONE};
 use crate::engine::work::{Quantity, Resources};
+use crate::language::codec::{Codec, Count, Form, Raw, Size};
+use crate::language::text::{same_word, shown};
+use crate::language::{quantity, selector};
 
 /// TOML takes a key with dots for tables within tables, so those are joined again.
 pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {

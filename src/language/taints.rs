@@ -1,11 +1,11 @@
 //! Taints, tolerations and host ports, written as kubectl and container tools write them.
 
-use super::codec::{Codec, Count, Label, Positive, Raw, Word};
-use super::selector;
-use super::text::shown;
 use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, Taint, Toleration};
 use crate::engine::work::{Port, Protocol};
+use crate::language::codec::{Codec, Count, Label, Positive, Raw, Word};
+use crate::language::selector;
+use crate::language::text::shown;
 
 /// `key=value:Effect`. Without an effect it is `NoSchedule`.
 pub struct TaintText;

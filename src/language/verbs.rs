@@ -1,23 +1,21 @@
 //! The commands: one table that drives parsing, completion and help.
 
-use super::codec::{Count, Flag, Form, GroupName, Span};
-use super::facts::BUDGET;
-use super::facts::RESERVATION;
-use super::grammar::{Build, Verb, option, verb};
-use super::keys::{
-    self, CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,
+use crate::engine::Command;
+use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::language::codec::{Count, Flag, Form, GroupName, Span};
+use crate::language::facts::{BUDGET, RESERVATION};
+use crate::language::grammar::{Build, Verb, option, verb};
+use crate::language::keys::{
+    CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,
 };
-use super::request::{Change, Listing, Opening, Question, Request};
-use super::sbatch;
-use super::sieve::sifted;
-use super::slurm::PARTITION;
-use super::special::{
+use crate::language::request::{Change, Listing, Opening, Question, Request};
+use crate::language::sieve::sifted;
+use crate::language::slurm::PARTITION;
+use crate::language::special::{
     add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set,
     shape, survive, why,
 };
-use super::{planning, queues, work};
-use crate::engine::Command;
-use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::language::{keys, planning, queues, sbatch, work};
 
 const FORCE: KeyInfo =
     option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
@@ -180,7 +178,7 @@ pub const VERBS: &[Verb] = &[
     verb(
         "apply FILE",
         "create or update what a Kubernetes manifest has, all or none",
-        Build::Command(|a| super::manifest::read(a.word(0), a).map(Command::Apply)),
+        Build::Command(|a| crate::language::manifest::read(a.word(0), a).map(Command::Apply)),
     )
     .extras(&[
         NAMESPACE,

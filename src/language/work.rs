@@ -1,15 +1,14 @@
 //! Reading the commands that are about a domain or a job, whichever their name and options say.
 
-use super::args::{Args, option_name};
-use super::codec::{Count, Flag, Positive};
-use super::keys::{self, DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
-use super::quantity;
-use super::request::Question;
-use super::text::shown;
-use crate::engine::Command;
 use crate::engine::command::{DomainVerb, JobEdit};
-use crate::engine::limits;
 use crate::engine::units::{Decimal, Scale};
+use crate::engine::{Command, limits};
+use crate::language::args::{Args, option_name};
+use crate::language::codec::{Count, Flag, Positive};
+use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
+use crate::language::request::Question;
+use crate::language::text::shown;
+use crate::language::{keys, quantity};
 use crate::plan::fit::{FitQuery, Unit};
 
 /// A domain's keys, and then those that only a job has.

@@ -1,15 +1,15 @@
 //! The questions whose answer is a whole plan, as one kind of thing.
 
-use super::Plan;
-use super::consolidate::{Consolidate, Saving};
-use super::forecast::{Forecast, Outlook};
-use super::grow::Obstacle;
-use super::mix::{Mix, mix};
-use super::rebalance::{Evenness, Rebalance};
-use super::roll::{Blocked, Hindrance, Roll, Schedule};
-use super::safety::{Assurance, Margin};
 use crate::engine::caveats::Unsure;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::Plan;
+use crate::plan::consolidate::{Consolidate, Saving};
+use crate::plan::forecast::{Forecast, Outlook};
+use crate::plan::grow::Obstacle;
+use crate::plan::mix::{Mix, mix};
+use crate::plan::rebalance::{Evenness, Rebalance};
+use crate::plan::roll::{Blocked, Hindrance, Roll, Schedule};
+use crate::plan::safety::{Assurance, Margin};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Planner {

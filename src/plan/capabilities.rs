@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::fit::{Fit, FitQuery, Unit};
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::ConsumerId;
 use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::fit::{Fit, FitQuery, Unit};
 
 #[derive(Clone, Debug)]
 pub struct Capability {

@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::fit::{Fit, FitQuery, Unit};
-use super::forecast::{Forecast, Outlook};
-use super::replay::{Log, replay};
-use super::safety::{Level, Safety, Target};
-use super::survive::{Drill, Failure, is_in_every_zone, named_zones, unsure_of};
-use super::typical::standard_units;
 use crate::engine::caveats::Unsure;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::fit::{Fit, FitQuery, Unit};
+use crate::plan::forecast::{Forecast, Outlook};
+use crate::plan::replay::{Log, replay};
+use crate::plan::safety::{Level, Safety, Target};
+use crate::plan::survive::{Drill, Failure, is_in_every_zone, named_zones, unsure_of};
+use crate::plan::typical::standard_units;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Compare {

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::leaders::handovers;
-use super::survive::{Drill, Failure, named_zones};
 use crate::engine::domains::{Domain, DomainState};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, JobId, NodeId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Name, Refusal, Watch, keywords};
+use crate::plan::leaders::handovers;
+use crate::plan::survive::{Drill, Failure, named_zones};
 
 /// The percentage of a node's memory or threads from which it is nearly full.
 pub const NEARLY_FULL: u64 = 90;

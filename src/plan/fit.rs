@@ -1,20 +1,20 @@
 //! How many more of a domain or job the cluster takes.
 
-use crate::engine::refusal::Invalid;
-use crate::engine::workloads::manifest::Manifest;
 use std::collections::BTreeMap;
 
-use super::search::{largest, least, trial_name};
-use super::survive::Drill;
 use crate::engine::caveats::Unsure;
 use crate::engine::diagnosis::{Need, Room};
 use crate::engine::domains::{Domain, DomainOptions, Spread, Timers};
 use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::ledger::Sum;
 use crate::engine::place::Placer;
+use crate::engine::refusal::Invalid;
 use crate::engine::shares::PoolRule;
 use crate::engine::units::{Bytes, Milli, narrow};
+use crate::engine::workloads::manifest::Manifest;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::plan::search::{largest, least, trial_name};
+use crate::plan::survive::Drill;
 
 /// With `--survive`, every count is drilled while counts × nodes stays within this; beyond it, counts are bisected.
 const DRILL_EVERY_COUNT: u64 = 20_000;

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::safety::{Assurance, Breach, Margin, Safety};
-use super::search::least;
-use super::shop::Ware;
 use crate::engine::caveats::Unsure;
 use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::plan::safety::{Assurance, Breach, Margin, Safety};
+use crate::plan::search::least;
+use crate::plan::shop::Ware;
 
 /// Of a machine that has no zone of its own, so many are tried in its place.
 const MOST_ZONES_ALONE: usize = 4;

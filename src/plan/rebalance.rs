@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::leaders::handovers;
-use super::safety::{Assurance, Breach, Level, Loss, Margin, Safety, Target};
-use super::search::{Board, Course, Load, Move, Plan, largest};
 use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::leaders::handovers;
+use crate::plan::safety::{Assurance, Breach, Level, Loss, Margin, Safety, Target};
+use crate::plan::search::{Board, Course, Load, Move, Plan, largest};
 
 /// Less than this part of a node is not worth a move.
 const LEAST_GAIN: f64 = 0.005;

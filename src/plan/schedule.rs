@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::when::Future;
 use crate::engine::jobs::TaskId;
 use crate::engine::queue::Fate;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::when::Future;
 
 /// One task on its node, from now on.
 #[derive(Clone, Debug)]

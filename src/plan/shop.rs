@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
-use super::search::new_nodes;
 use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeSpec;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal};
+use crate::plan::search::new_nodes;
 
 #[derive(Clone, Debug)]
 pub struct Ware {

@@ -1,11 +1,11 @@
 //! The nodes that could take one more replica or task, if moves emptied them or a purchase added them.
 
-use super::search::trial_name;
 use crate::engine::Cluster;
 use crate::engine::ledger::Ledger;
 use crate::engine::node::{Node, NodeSpec};
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::table::NodeId;
+use crate::plan::search::trial_name;
 
 pub struct Takers<'a> {
     cluster: &'a Cluster,

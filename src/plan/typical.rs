@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::fit::Unit;
 use crate::engine::domains::{DomainOptions, DomainSpec, Spread};
 use crate::engine::jobs::JobOptions;
 use crate::engine::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
+use crate::plan::fit::Unit;
 
 /// The upper one of two in the middle, so as not to promise too much.
 fn median<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T> {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::sbatch;
 use crate::engine::caveats::{Bearing, Unsure};
 use crate::engine::place::WorkId;
 use crate::engine::queue::{Fate, Wait};
@@ -10,6 +9,7 @@ use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::sbatch;
 
 /// Timers and windows can go on for ever, so it looks no further than these.
 const HORIZON: Seconds = 400 * DAY;

@@ -5,17 +5,16 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{build, command, for_all};
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Watch};
 use crate::plan::advice::{Found, Planner};
 use crate::plan::consolidate::Consolidate;
 use crate::plan::fixes::{Remedy, fixes};
 use crate::plan::forecast::Forecast;
-use crate::plan::rebalance::Evenness;
-use crate::plan::rebalance::fullest;
+use crate::plan::rebalance::{Evenness, fullest};
 use crate::plan::roll::Roll;
 use crate::plan::safety::Margin;
+use crate::properties::{build, command, for_all};
 
 /// GiB and threads.
 type Size = [u64; 2];
@@ -251,7 +250,7 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
             .flat_map(|first| (0..5 - first).map(move |second| [first, second]))
             .filter_map(price)
             .min();
-        let cluster = super::play(
+        let cluster = crate::properties::play(
             case.cluster.clone(),
             &[0, 1].map(|nth| describe("machine", &format!("m{nth}"), kinds[nth])),
         );

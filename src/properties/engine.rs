@@ -5,14 +5,16 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::generate::{CREATE, SUBMIT, any_change, any_history, careful_change, history, line};
-use super::{apply, build, command, for_all, load, play, ruled, state};
 use crate::engine::domains::{Domain, Timers};
 use crate::engine::event::EventKind;
 use crate::engine::{Command, Outcome, Refusal, Watch, invariants, settle};
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
 use crate::language::parse;
+use crate::properties::generate::{
+    CREATE, SUBMIT, any_change, any_history, careful_change, history, line,
+};
+use crate::properties::{apply, build, command, for_all, load, play, ruled, state};
 use crate::workspace::{Answer, Origin, Workspace};
 
 fn some_change() -> BoxedStrategy<String> {

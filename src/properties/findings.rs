@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use super::generate::any_history;
-use super::{build, command, for_all};
 use crate::engine::Watch;
 use crate::plan::findings::findings;
 use crate::plan::fixes::cures::cures;
+use crate::properties::generate::any_history;
+use crate::properties::{build, command, for_all};
 use crate::report;
 
 #[test]

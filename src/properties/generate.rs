@@ -112,7 +112,7 @@ pub fn history(change: BoxedStrategy<String>, most: usize) -> BoxedStrategy<Vec<
 
 /// Half are of plain work, and half mix all the rules.
 pub fn any_history(most: usize) -> BoxedStrategy<Vec<String>> {
-    prop_oneof![history(any_change(), most), super::ruled::history(most)].boxed()
+    prop_oneof![history(any_change(), most), crate::properties::ruled::history(most)].boxed()
 }
 
 pub fn domains_only(most: usize) -> BoxedStrategy<Vec<String>> {

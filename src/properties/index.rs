@@ -5,11 +5,11 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::generate::{line, one_of};
-use super::{command, for_all, load, play, ruled};
 use crate::engine::domains::{Domain, Timers};
 use crate::engine::jobs::JobSpec;
 use crate::engine::{Cluster, Command, invariants};
+use crate::properties::generate::{line, one_of};
+use crate::properties::{command, for_all, load, play, ruled};
 
 /// A hundred tags on a few nodes each, and two on many. That is more tags than the index has bits for.
 const RACK: &str = "--cores {4|8|16|16|24|64} --memory {8G|16G|32G|48G|256G}{||| --swap 4G}{|||| --memory-ratio 1.5}\

@@ -4,12 +4,7 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 
-use super::generate::{
-    CREATE, SUBMIT, any_change, any_history, careful_change, domains_only, history, line,
-};
-use super::{apply, build, command, for_all, ruled, state};
-use crate::engine::diagnosis::Need;
-use crate::engine::diagnosis::Scope;
+use crate::engine::diagnosis::{Need, Scope};
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::Id;
 use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
@@ -21,13 +16,17 @@ use crate::plan::grow::grow;
 use crate::plan::rebalance::Rebalance;
 use crate::plan::safety::Margin;
 use crate::plan::survive::Drill;
+use crate::properties::generate::{
+    CREATE, SUBMIT, any_change, any_history, careful_change, domains_only, history, line,
+};
+use crate::properties::{apply, build, command, for_all, ruled, state};
 use crate::report;
 
 #[test]
 fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alone() {
     let (watch, seen) = (Watch::default(), Cell::new(0));
     for_all(120, any_history(45), |lines| {
-        let mut cluster = super::load("");
+        let mut cluster = crate::properties::load("");
         for line in &lines {
             let refusal = match apply(&cluster, line) {
                 Ok(outcome) => {
@@ -131,7 +130,7 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
                 "node add {group}[1-40] --group {group} --cores 64 --memory 1T --gpus 8 --storage 1T --tags ssd"
             )
         };
-        let grown = super::play(cluster.clone(), &[ample("default"), ample("other")]);
+        let grown = crate::properties::play(cluster.clone(), &[ample("default"), ample("other")]);
         let is_in_place = matches!(&refusal, Refusal::NoCapacity(shortage) if matches!(shortage.scope, Scope::InPlace { .. }));
         let touches_protected =
             request.subject().and_then(|name| cluster.domains.named(name)).is_some_and(|domain| {
@@ -319,7 +318,7 @@ fn grow_finds_the_fewest_nodes() {
                 return;
             };
             let works = |count: &u64| {
-                let grown = super::play(
+                let grown = crate::properties::play(
                     cluster.clone(),
                     &[format!("node add bought[1-{count}] --like {like}")]
                         [..usize::from(*count > 0)],

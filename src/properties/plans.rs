@@ -5,8 +5,6 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use super::generate::{CREATE, any_history, line};
-use super::{apply, build, command, for_all, ruled, state};
 use crate::engine::losses::Losses;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Watch, invariants};
@@ -17,6 +15,8 @@ use crate::plan::forecast::Forecast;
 use crate::plan::roll::Roll;
 use crate::plan::safety::{Assurance, Headroom, Level, Margin};
 use crate::plan::survive::{Drill, Failure, named_zones};
+use crate::properties::generate::{CREATE, any_history, line};
+use crate::properties::{apply, build, command, for_all, ruled, state};
 
 /// Every step is accepted, keeps the invariants, and costs nothing a replica or task. Gives the cluster after each.
 fn replay(advice: &Advice) -> Vec<Cluster> {
@@ -294,7 +294,7 @@ fn a_loss_that_headroom_covers_is_harmless() {
 #[test]
 fn on_kubernetes_no_plan_chooses_a_pods_node() {
     let mut evictions = 0;
-    let cluster = super::load(Sample::named(KUBERNETES).unwrap().text);
+    let cluster = crate::properties::load(Sample::named(KUBERNETES).unwrap().text);
     let roomy = apply(&cluster, "node add more[1-3] --like general-a1").unwrap().cluster;
     let planners = [
         Planner::Rebalance(Default::default()),

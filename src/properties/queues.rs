@@ -3,10 +3,10 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::generate::{NODE, any_change, history_on, line, one_of};
-use super::{for_all, load, state};
 use crate::engine::{Watch, invariants, settle};
 use crate::language::parse;
+use crate::properties::generate::{NODE, any_change, history_on, line, one_of};
+use crate::properties::{for_all, load, state};
 use crate::report::{answer, json};
 use crate::workspace::{Origin, Workspace};
 

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::generate::{CREATE, NODE, SUBMIT, any_change, history_on, line, one_of};
+use crate::properties::generate::{CREATE, NODE, SUBMIT, any_change, history_on, line, one_of};
 
 pub const NODE_KEYS: &str = "{| --labels disk=ssd,rack=1| --labels disk=hdd,rack=1| --labels disk=ssd,rack=2,spot| --labels rack=3}\
     {|| --resources fpga=2| --resources fpga=1,huge=4G}{||||||||||| --taints gpu=x| --taints gpu:NoExecute,old}";

@@ -3,7 +3,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::for_all;
 use crate::engine::invariants::slot_by_slot;
 use crate::engine::jobs::drf;
 use crate::engine::ledger::{Amounts, Resource};
@@ -11,6 +10,7 @@ use crate::engine::node::{Node, NodeSpec};
 use crate::engine::settings::{DrfRounding, Keyword, Settings};
 use crate::engine::shares::divide::divide;
 use crate::engine::units::MIB;
+use crate::properties::for_all;
 
 #[test]
 fn divide_equals_its_slot_by_slot_definition() {

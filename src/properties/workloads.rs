@@ -2,11 +2,11 @@
 
 use proptest::collection::vec;
 
-use super::generate::one_of;
-use super::{for_all, load, state};
 use crate::engine::{Watch, settle};
 use crate::file::samples::KUBERNETES;
 use crate::language::parse;
+use crate::properties::generate::one_of;
+use crate::properties::{for_all, load, state};
 use crate::workspace::{Origin, Workspace};
 
 const CHANGES: &[(u32, &str)] = &[

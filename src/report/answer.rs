@@ -1,12 +1,5 @@
 //! Any answer as a page for people.
 
-use super::notes::Notes;
-use super::page::{Page, Table, Tone};
-use super::{advice, compare};
-use super::{
-    bills, capabilities, changes, data, document, events, figures, findings, fixes, groups,
-    listings, plans, pool, quotas, refusal, rules, sifted, survival, tasks, templates, unsure, why,
-};
 use crate::engine::diagnosis::Need;
 use crate::engine::place::WorkId;
 use crate::engine::{Cluster, Refusal};
@@ -16,7 +9,14 @@ use crate::language::request::Listing;
 use crate::language::text::{counted, printable};
 use crate::plan::advice::Found;
 use crate::plan::fixes::Fix;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
 use crate::report::vocabulary::native;
+use crate::report::{
+    advice, bills, capabilities, changes, compare, data, document, events, figures, findings,
+    fixes, groups, listings, plans, pool, quotas, refusal, rules, sifted, survival, tasks,
+    templates, unsure, why,
+};
 use crate::workspace::{Accepted, Answer, LogEntry, Refused, Replayed, Subject};
 
 const MOST_EVENTS: usize = 40;
@@ -217,7 +217,7 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         Answer::Listing(Listing::Partitions, cluster) => {
             listed(super::partitions::table(cluster), "There are no partitions.")
         }
-        Answer::Sbatch(ruling, cluster) => page = super::sbatch::page(cluster, ruling),
+        Answer::Sbatch(ruling, cluster) => page = crate::report::sbatch::page(cluster, ruling),
         Answer::Listing(Listing::Shares, cluster) => {
             listed(listings::shares(cluster), "There are no consumers.")
         }
@@ -250,12 +250,12 @@ pub fn page(text: &str, answer: &Answer, fixes: &[Fix]) -> Page {
         }
         Answer::Size(spec, cluster) => listed(plans::grants(cluster, spec), "There are no nodes."),
         Answer::Grow(purchases, _) => {
-            page = super::purchases::page(purchases);
+            page = crate::report::purchases::page(purchases);
             page.append(unsure::page(&answer.unsure()));
         }
         Answer::Advice(advice) => page = advice::page(advice, MOST_EVENTS),
-        Answer::When(when, cluster) => page = super::when::page(cluster, when),
-        Answer::Replay(replay) => page = super::replay::page(replay),
+        Answer::When(when, cluster) => page = crate::report::when::page(cluster, when),
+        Answer::Replay(replay) => page = crate::report::replay::page(replay),
         Answer::Reliefs(all) => page.table(super::replay::reliefs(all)),
         Answer::Listing(Listing::Reservations, cluster) => {
             listed(super::reservations::table(cluster), "There are no reservations.")

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::data::{Rows, decimal, rows};
-use super::figures::money;
-use super::page::{Page, Table, Tone};
 use crate::engine::jobs::bills::{Bill, Charge};
 use crate::engine::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::money;
+use crate::report::page::{Page, Table, Tone};
 
 pub struct Totals {
     pub all: Charge,

@@ -1,13 +1,13 @@
 //! `show budgets`, and what stops an eviction.
 
-use super::figures::some_of;
-use super::page::{Table, Tone};
-use super::rules::whom;
 use crate::engine::Cluster;
 use crate::engine::place::WorkId;
 use crate::engine::workloads::budgets::{Allowance, Obstruction};
 use crate::engine::workloads::pods::Health;
 use crate::language::text::{shown, thousands};
+use crate::report::figures::some_of;
+use crate::report::page::{Table, Tone};
+use crate::report::rules::whom;
 
 pub fn standing(allowance: Allowance) -> String {
     match allowance.kept {
@@ -34,7 +34,7 @@ pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
         Some(Obstruction::SeveralBudgets(names)) => {
             format!("a pod that several budgets select cannot be evicted: {}", some_of(&names, 3))
         }
-        None => super::rules::budget(cluster, id).unwrap_or_default(),
+        None => crate::report::rules::budget(cluster, id).unwrap_or_default(),
     }
 }
 
@@ -55,10 +55,10 @@ pub fn table(cluster: &Cluster) -> Table {
 }
 
 #[cfg(feature = "program")]
-pub fn rows(cluster: &Cluster) -> super::data::Rows<'_> {
+pub fn rows(cluster: &Cluster) -> crate::report::data::Rows<'_> {
     use serde_json::json;
 
-    use super::data::{Rows, rows};
+    use crate::report::data::{Rows, rows};
 
     rows!(cluster.catalog.budgets.iter(), |(name, budget)| { let allowance = cluster.allowance(budget); }
         "name": name, "of": budget.of.to_string(), "ready": allowance.ready, "keeps": allowance.kept, "may_go": allowance.spare(),

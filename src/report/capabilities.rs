@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::data::{Rows, rows};
-use super::listings::{blank_zero, group};
-use super::page::{Page, Table, Tone};
-use super::plans::{fit_count, fit_limit};
 use crate::engine::Cluster;
 use crate::plan::capabilities::Capability;
+use crate::report::data::{Rows, rows};
+use crate::report::listings::{blank_zero, group};
+use crate::report::page::{Page, Table, Tone};
+use crate::report::plans::{fit_count, fit_limit};
 
 pub fn shape(capability: &Capability) -> &str {
     capability.shape.as_deref().unwrap_or("other")
@@ -18,7 +18,7 @@ pub fn rows<'a>(cluster: &'a Cluster, all: &'a [Capability]) -> Rows<'a> {
         "name": format!("{} {}", leaf.name, shape(row)), "consumer": leaf.name, "group": leaf.spec.group, "shape": row.shape,
         "running": row.running, "waiting": row.waiting,
         "more": more.and_then(|fit| fit.count), "limited_by": more.and_then(|fit| fit.limited_by.as_deref()),
-        "unsure": more.map(|fit| super::unsure::json(&fit.unsure)).unwrap_or_default(),
+        "unsure": more.map(|fit| crate::report::unsure::json(&fit.unsure)).unwrap_or_default(),
     )
 }
 

@@ -2,17 +2,17 @@
 
 use imbl::OrdMap;
 
-use super::figures::{amount, some_of};
-use super::listings::{domain_state, job_nodes};
-use super::page::{Page, Table, Tone};
 use crate::engine::ledger::Resource;
 use crate::engine::quota::Quota;
 use crate::engine::settings::{Keyword, Spec};
 use crate::engine::{Cluster, Name};
-use crate::language::facts;
-use crate::language::keys::{self, Keys};
+use crate::language::keys::Keys;
 use crate::language::text::thousands;
+use crate::language::{facts, keys};
 use crate::plan::diff::{Pair, diff, host_names};
+use crate::report::figures::{amount, some_of};
+use crate::report::listings::{domain_state, job_nodes};
+use crate::report::page::{Page, Table, Tone};
 
 /// One thing that was added, removed or changed.
 pub struct Difference {
@@ -85,7 +85,7 @@ fn difference<T>(
 pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     let (changed, both) = (diff(before, after), (before, after));
     let settings = |cluster: &Cluster| {
-        let clock = vec![("clock", super::figures::date_and_time(cluster.settings.clock))];
+        let clock = vec![("clock", crate::report::figures::date_and_time(cluster.settings.clock))];
         [clock, keyed(keys::CLUSTER, &*cluster.settings), keyed(keys::LIMITS, &*cluster.settings)]
             .concat()
     };
@@ -184,7 +184,10 @@ pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     }));
     all.extend(changed.quotas.into_iter().filter_map(|pair| {
         let fields = |cluster: &Cluster, quota: &Quota| {
-            [vec![("used", super::quotas::usage(cluster, quota))], keyed(keys::QUOTA, &quota.spec)]
+            [
+                vec![("used", crate::report::quotas::usage(cluster, quota))],
+                keyed(keys::QUOTA, &quota.spec),
+            ]
         };
         difference("quota", both, pair, |quota| &quota.name, fields)
     }));

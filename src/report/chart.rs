@@ -1,6 +1,6 @@
 //! A plan's picture, before it is drawn in a terminal or on a web page.
 
-use super::page::Tone;
+use crate::report::page::Tone;
 
 /// A column's height holds from its `x` up to the next one's.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,14 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::advice::{date, growth};
-use super::data::{Rows, decimal, rows};
-use super::figures::{money, percent};
-use super::listings::zoneless;
-use super::page::{Page, Table, Tone};
-use super::replay::rough;
-use super::vocabulary::native;
-use super::{plans, safety, unsure};
 use crate::engine::ledger::Resource;
 use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Name};
@@ -18,6 +10,14 @@ use crate::language::request::Switch;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::compare::{Comparison, Hurts, Standing};
 use crate::plan::rebalance::fullest;
+use crate::report::advice::{date, growth};
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::{money, percent};
+use crate::report::listings::zoneless;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::replay::rough;
+use crate::report::vocabulary::native;
+use crate::report::{plans, safety, unsure};
 use crate::workspace::{Switched, Workspace};
 
 pub fn switched(Switched { now, from, dropped, unmade }: &Switched) -> Page {

@@ -1,15 +1,7 @@
 //! The rows of JSON and CSV. Programs rely on these columns: they are added to, never changed.
 
-use crate::language::codec::Codec;
-use crate::language::taints::TaintText;
-use crate::report::vocabulary::native;
 use serde_json::{Value, json};
 
-pub use super::history::table as history_table;
-use super::{
-    bills, capabilities, changes, events, findings, groups, history, notes, plans, quotas, sifted,
-    survival, tasks, templates, unsure,
-};
 use crate::engine::event::Event;
 use crate::engine::jobs::JobSpec;
 use crate::engine::place::Ask;
@@ -17,11 +9,19 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::{CORE, Decimal, Milli};
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
+use crate::language::codec::Codec;
 use crate::language::quantity::write_clock;
 use crate::language::request::Listing;
+use crate::language::taints::TaintText;
 use crate::plan::diff::host_names;
 use crate::plan::fit::Fit;
 use crate::plan::survive::Failure;
+pub use crate::report::history::table as history_table;
+use crate::report::vocabulary::native;
+use crate::report::{
+    bills, capabilities, changes, events, findings, groups, history, notes, plans, quotas, sifted,
+    survival, tasks, templates, unsure,
+};
 use crate::workspace::Answer;
 
 /// Rows are made as they are read, since there can be a million.
@@ -169,7 +169,7 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Listing(Listing::Jobs, cluster) => jobs(cluster),
         Answer::Listing(Listing::Shares, cluster) => shares(cluster),
         Answer::Listing(Listing::Quotas, cluster) => quotas::rows(cluster),
-        Answer::Listing(Listing::Budgets, cluster) => super::budgets::rows(cluster),
+        Answer::Listing(Listing::Budgets, cluster) => crate::report::budgets::rows(cluster),
         Answer::Listing(Listing::Profiles, cluster) => templates::profile_rows(cluster),
         Answer::Listing(Listing::Shapes, cluster) => templates::shape_rows(cluster),
         Answer::Listing(Listing::Machines, cluster) => templates::machine_rows(cluster),
@@ -187,13 +187,15 @@ pub fn of(answer: &Answer) -> Option<Rows<'_>> {
         Answer::Findings(all, cluster) => findings::rows(cluster, all),
         Answer::Size(spec, cluster) => grants(cluster, spec),
         Answer::Survive(list, cluster) => failures(cluster, list),
-        Answer::Grow(list, _) => super::purchases::rows(list),
-        Answer::Advice(_) | Answer::Accepted(_) => super::advice::rows(answer.advice()?)?,
-        Answer::Replay(replay) => super::replay::rows(replay),
-        Answer::Reliefs(all) => super::replay::relief_rows(all),
-        Answer::Listing(Listing::Partitions, cluster) => super::partitions::rows(cluster),
-        Answer::Listing(Listing::Reservations, cluster) => super::reservations::rows(cluster),
-        Answer::Compare(all) => super::compare::rows(all),
+        Answer::Grow(list, _) => crate::report::purchases::rows(list),
+        Answer::Advice(_) | Answer::Accepted(_) => crate::report::advice::rows(answer.advice()?)?,
+        Answer::Replay(replay) => crate::report::replay::rows(replay),
+        Answer::Reliefs(all) => crate::report::replay::relief_rows(all),
+        Answer::Listing(Listing::Partitions, cluster) => crate::report::partitions::rows(cluster),
+        Answer::Listing(Listing::Reservations, cluster) => {
+            crate::report::reservations::rows(cluster)
+        }
+        Answer::Compare(all) => crate::report::compare::rows(all),
         Answer::Diff(before, after) => differences(before, after),
         Answer::Sifted(all, sieve) => sifted::pick(all, sieve).ok()?.rows(),
         _ => return None,

@@ -1,9 +1,9 @@
 //! Events in words.
 
-use super::figures::some_of;
-use super::page::{Page, Tone};
 use crate::engine::event::{Event, EventKind, Events};
 use crate::language::text::counted;
+use crate::report::figures::some_of;
+use crate::report::page::{Page, Tone};
 
 /// `task` is what one is called.
 pub fn words(event: &Event, task: &str) -> (Tone, String) {

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::figures::some_of;
-use super::listings::blank_zero;
-use super::notes::Notes;
-use super::page::{Page, Table, Tone};
-use super::quotas;
 use crate::engine::Cluster;
 use crate::engine::shares::Consumer;
 use crate::engine::slurm::{FairShare, Ranks, Standing};
 use crate::engine::table::ConsumerId;
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
+use crate::report::figures::some_of;
+use crate::report::listings::blank_zero;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::quotas;
 
 pub fn shares(consumer: &Consumer) -> String {
     if consumer.spec.as_parent { "parent".into() } else { write_decimal(consumer.spec.ratio) }

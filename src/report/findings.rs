@@ -2,10 +2,6 @@
 
 use serde_json::json;
 
-use super::data::{Rows, rows};
-use super::figures::{overcommitment, part_of, percent, some_of};
-use super::page::{Page, Table, Tone};
-use super::{fixes, pool, quotas, refusal, survival, why};
 use crate::engine::diagnosis::{Need, Shortage};
 use crate::engine::ledger::Resource;
 use crate::engine::losses::Losses;
@@ -18,7 +14,11 @@ use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, Trouble, only_zone};
 use crate::plan::fixes::cures::Cure;
 use crate::plan::survive::Failure;
-use crate::report::vocabulary::{self, native};
+use crate::report::data::{Rows, rows};
+use crate::report::figures::{overcommitment, part_of, percent, some_of};
+use crate::report::page::{Page, Table, Tone};
+use crate::report::vocabulary::native;
+use crate::report::{fixes, pool, quotas, refusal, survival, vocabulary, why};
 
 /// Of the work that a failure hurts, so many have their lack of room explained.
 const MOST_EXPLAINED: usize = 3;

@@ -1,12 +1,13 @@
 //! A fix in a few words.
 
-use super::figures::{self, cores, size, some_of};
-use super::page::Tone;
 use crate::engine::command::JobEdit;
 use crate::engine::{Command, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 use crate::plan::fixes::{Cost, Fix, Reduced, Remedy};
+use crate::report::figures;
+use crate::report::figures::{cores, size, some_of};
+use crate::report::page::Tone;
 use crate::report::vocabulary::native;
 
 fn reduced(figure: &Reduced, task: &str) -> String {

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::data::{Rows, rows};
-use super::listings::blank_zero;
-use super::page::{Table, Tone};
-use super::templates::tally;
 use crate::engine::cluster::Group;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::thousands;
+use crate::report::data::{Rows, rows};
+use crate::report::listings::blank_zero;
+use crate::report::page::{Table, Tone};
+use crate::report::templates::tally;
 
 /// Those that have a node or a plan, each with its counts of domains and jobs.
 fn in_use(cluster: &Cluster) -> impl Iterator<Item = (&Name, &Group, [u64; 2])> {

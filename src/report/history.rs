@@ -3,17 +3,16 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-
 use serde_json::json;
 
-use super::data::{Rows, by_name, decimal, rows};
-use super::figures::date_and_time;
-use super::listings::{ALLOTMENT_TITLES, allotment};
-use super::page::{Table, Tone};
 use crate::engine::Cluster;
 use crate::engine::shares::{Consumer, Sample};
 use crate::engine::units::Time;
 use crate::language::quantity::write_local;
+use crate::report::data::{Rows, by_name, decimal, rows};
+use crate::report::figures::date_and_time;
+use crate::report::listings::{ALLOTMENT_TITLES, allotment};
+use crate::report::page::{Table, Tone};
 
 /// A longer history is read out from its newest end.
 const MOST_ROWS: u64 = 1_000_000;

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::data::{Rows, milli, rows};
-use super::figures::{cores, size};
-use super::page::{Page, Table, Tone};
 use crate::file::disk::shown_path;
 use crate::host::{Host, View};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
+use crate::report::data::{Rows, milli, rows};
+use crate::report::figures::{cores, size};
+use crate::report::page::{Page, Table, Tone};
 
 pub fn rows(host: &Host, view: View) -> Rows<'_> {
     rows!(std::iter::once(host.node(view)), |node| {}

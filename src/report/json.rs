@@ -1,20 +1,19 @@
 //! One JSON object for each answer. Programs rely on these fields: they are added to, never changed.
 
-use super::{advice, compare};
-use crate::engine::workloads::rollout::Surge;
 use std::cell::RefCell;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::data::{self, Rows, milli};
-use super::{answer, bills, fixes, plans, survival, unsure};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Cause;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
+use crate::engine::workloads::rollout::Surge;
 use crate::language::request::Listing;
 use crate::plan::fixes::{Fix, Remedy};
+use crate::report::data::{Rows, milli};
+use crate::report::{advice, answer, bills, compare, data, fixes, plans, survival, unsure};
 use crate::workspace::{Answer, Subject};
 
 /// Writes its rows as they are made.
@@ -122,7 +121,7 @@ pub fn object<'a>(text: &str, answer: &'a Answer, fixes: &[Fix]) -> Object<'a> {
             }
             surges(&accepted.surges).into_iter().for_each(&mut add);
             accepted.passed_over.iter().for_each(|kinds| add(json!({"passed_over": kinds})));
-            let drains = super::when::drains(&accepted.after, &accepted.events).to_string();
+            let drains = crate::report::when::drains(&accepted.after, &accepted.events).to_string();
             if !drains.is_empty() {
                 add(json!({"message": drains}));
             }

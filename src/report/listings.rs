@@ -1,8 +1,5 @@
 //! The tables of `show`, and the cells that the console shares with them.
 
-use super::figures::{amount, hosts, named_part, part_of, some_of};
-use super::page::{Table, Tone};
-use super::rules;
 use crate::engine::domains::{Domain, Health};
 use crate::engine::jobs::Job;
 use crate::engine::ledger::Resource;
@@ -13,7 +10,10 @@ use crate::engine::table::JobId;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
-use crate::report::vocabulary::{self, native};
+use crate::report::figures::{amount, hosts, named_part, part_of, some_of};
+use crate::report::page::{Table, Tone};
+use crate::report::vocabulary::native;
+use crate::report::{rules, vocabulary};
 
 /// Blank for the default group, so that a cluster with only that has no such column.
 pub fn group(name: &str) -> String {

@@ -1,23 +1,23 @@
 //! The notes of the things that an answer involves.
 
-use crate::engine::jobs::JobSpec;
-use crate::engine::workloads::Controller;
 use indexmap::{IndexMap, IndexSet};
 
-use super::figures::some_of;
-use super::page::{Page, Tone};
 use crate::engine::caveats::Caveat;
 use crate::engine::diagnosis::Need;
 use crate::engine::event::{Event, EventKind, Events};
+use crate::engine::jobs::JobSpec;
 use crate::engine::losses::Losses;
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Sizing, WorkId};
 use crate::engine::table::JobId;
 use crate::engine::taints::{Effect, Taint, UNREACHABLE};
+use crate::engine::workloads::Controller;
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
 use crate::language::text::counted;
 use crate::plan::survive::Failure;
+use crate::report::figures::some_of;
+use crate::report::page::{Page, Tone};
 
 const MOST_SHOWN: usize = 12;
 

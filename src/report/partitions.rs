@@ -2,9 +2,6 @@
 
 use serde_json::json;
 
-use super::data::{Rows, milli, rows};
-use super::figures::{hosts, part_of, some_of};
-use super::page::{Table, Tone};
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
@@ -12,6 +9,9 @@ use crate::engine::slurm::{PartitionSpec, PartitionState};
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_duration;
 use crate::language::text::counted;
+use crate::report::data::{Rows, milli, rows};
+use crate::report::figures::{hosts, part_of, some_of};
+use crate::report::page::{Table, Tone};
 
 fn members<'a>(cluster: &'a Cluster, name: &'a Name) -> impl Iterator<Item = &'a Node> {
     cluster.nodes.values().filter(move |node| node.spec.tags.contains(name))

@@ -3,12 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::figures::{cores, hosts, price, size, some_of, task_size};
-use super::listings::blank_zero;
-use super::page::{Page, Table, Tone};
-use super::refusal::cause_words;
-use super::unsure::{self, probably};
-use super::vocabulary::native;
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{Domain, Spread};
@@ -18,6 +12,13 @@ use crate::engine::settings::Keyword;
 use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
 use crate::plan::fit::{Fit, FitQuery, Unit};
+use crate::report::figures::{cores, hosts, price, size, some_of, task_size};
+use crate::report::listings::blank_zero;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::refusal::cause_words;
+use crate::report::unsure;
+use crate::report::unsure::probably;
+use crate::report::vocabulary::native;
 
 /// A task's threads are its cores.
 pub fn task_resource(resource: Resource) -> &'static str {

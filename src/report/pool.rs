@@ -1,9 +1,9 @@
 //! Slots that a plan divides although no task could use them.
 
-use super::page::{Page, Tone};
 use crate::engine::shares::PoolRule;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::thousands;
+use crate::report::page::{Page, Tone};
 
 /// Empty if the group has none.
 pub fn dead_slots(cluster: &Cluster, name: &Name) -> Page {

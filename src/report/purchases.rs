@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::data::{Rows, decimal, rows};
-use super::figures::price;
-use super::page::{Page, Table, Tone};
-use super::safety;
-use super::unsure::{self, probably};
 use crate::language::text::thousands;
 use crate::plan::grow::{Obstacle, Purchase, Purchases};
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::price;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::unsure::probably;
+use crate::report::{safety, unsure};
 
 fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {

@@ -1,18 +1,16 @@
 //! `show quotas`, and a quota in a refusal.
 
-use super::figures::{amount, quantity};
-use super::page::{Table, Tone};
-use super::rules::whom;
-use super::vocabulary::native;
 use crate::engine::Cluster;
-use crate::engine::quota::Ban;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::quota::{Cap, Excess, Measure, Quota};
+use crate::engine::quota::{Ban, Cap, Excess, Measure, Quota, QuotaSpec};
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::{Each, FOR_EVER, ROOT};
 use crate::engine::work::Quantity;
 use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
+use crate::report::figures::{amount, quantity};
+use crate::report::page::{Table, Tone};
+use crate::report::rules::whom;
+use crate::report::vocabulary::native;
 
 pub(super) fn figure(measure: &Measure, value: u64) -> String {
     match *measure {
@@ -95,11 +93,11 @@ pub fn table(cluster: &Cluster) -> Table {
 }
 
 #[cfg(feature = "program")]
-pub fn rows(cluster: &Cluster) -> super::data::Rows<'_> {
+pub fn rows(cluster: &Cluster) -> crate::report::data::Rows<'_> {
     use serde_json::{Value, json};
 
-    use super::data::{Rows, milli, rows};
     use crate::engine::ledger::Resource;
+    use crate::report::data::{Rows, milli, rows};
 
     let by_measure = |quota: &Quota, read: fn(&Cap) -> u64| {
         let value = |cap: &Cap| {

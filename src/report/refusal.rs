@@ -1,10 +1,5 @@
 //! A refusal in words that read well in a ticket.
 
-use super::figures::{sentence, some_of};
-use super::notes::Notes;
-use super::page::{Page, Tone};
-pub use super::verdicts::{cause_words, formula, nodes};
-use super::{quotas, unsure};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::domains::Spread;
 use crate::engine::refusal::Kind;
@@ -14,8 +9,12 @@ use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
-use crate::report::rules;
+use crate::report::figures::{sentence, some_of};
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Tone};
+pub use crate::report::verdicts::{cause_words, formula, nodes};
 use crate::report::vocabulary::native;
+use crate::report::{quotas, rules, unsure};
 
 fn shortage_headline(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
@@ -137,7 +136,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
                 .map(|(what, names)| format!("{what} {names}"));
             parts.collect::<Vec<_>>().join("; and ")
         }
-        Refusal::Waits(wait, _) => super::waits::words(cluster, wait),
+        Refusal::Waits(wait, _) => crate::report::waits::words(cluster, wait),
         Refusal::UserLimit { user, kind, running, wanted, limit, .. } => {
             format!(
                 "user {} may run {} of {} work, and with {running} running, {wanted} more would pass that",
@@ -210,7 +209,11 @@ pub fn details(refusal: &Refusal, brief: bool) -> Page {
             for &id in blocked.iter().take(MOST_HOMELESS) {
                 page.say(
                     Tone::Plain,
-                    format!("{}: {}.", after.work_name(id), super::budgets::obstruction(after, id)),
+                    format!(
+                        "{}: {}.",
+                        after.work_name(id),
+                        crate::report::budgets::obstruction(after, id)
+                    ),
                 );
             }
             for shortage in losses.shortages(after).take(MOST_HOMELESS) {

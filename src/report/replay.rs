@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::chart::{Chart, Column, Steps, round_ticks};
-use super::data::{Rows, decimal, rows};
-use super::figures::price;
-use super::page::{Page, Table, Tone};
 use crate::engine::settings::Keyword;
 use crate::engine::units::DAY;
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
 use crate::plan::replay::{Relief, Replay, Waits};
+use crate::report::chart::{Chart, Column, Steps, round_ticks};
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::price;
+use crate::report::page::{Page, Table, Tone};
 
 const MOST_ACCOUNTS: usize = 8;
 

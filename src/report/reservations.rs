@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::data::{Rows, milli, rows};
-use super::figures::{date_and_time, hosts};
-use super::page::{Table, Tone};
 use crate::engine::units::Clock;
 use crate::engine::{Cluster, limits};
 use crate::language::quantity::{write_clock, write_milli};
+use crate::report::data::{Rows, milli, rows};
+use crate::report::figures::{date_and_time, hosts};
+use crate::report::page::{Table, Tone};
 
 /// In the cluster's time zone, unless it has no beginning or no end.
 fn stated(cluster: &Cluster, clock: Clock) -> Option<Clock> {

@@ -1,27 +1,22 @@
 //! A domain's or job's labels and rules, in words.
 
-use crate::engine::labels::ZONE;
-use crate::engine::labels::means_node;
-use crate::engine::labels::{Check, Requirement};
-use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
-use crate::engine::node::NodeSpec;
-use crate::engine::workloads::NAMESPACE;
-use crate::engine::workloads::rollout::Surge;
-use crate::language::codec::Codec;
-use crate::language::taints::PortText;
-use crate::language::taints::TaintText;
-use crate::language::taints::TolerationText;
-use crate::language::text::counted;
 use std::collections::BTreeSet;
 
-use super::figures::{quantity, sentence, some_of};
-use super::page::{Page, Tone};
-use super::quotas;
-use crate::engine::labels::{Labels, NODE, Selector};
+use crate::engine::labels::{
+    Check, HOSTNAME, Labels, NODE, Requirement, Selector, TOPOLOGY_ZONE, ZONE, means_node,
+};
+use crate::engine::node::NodeSpec;
 use crate::engine::place::WorkId;
 use crate::engine::work::{Even, Neighbours};
+use crate::engine::workloads::NAMESPACE;
+use crate::engine::workloads::rollout::Surge;
 use crate::engine::{Cluster, Name};
-use crate::language::text::thousands;
+use crate::language::codec::Codec;
+use crate::language::taints::{PortText, TaintText, TolerationText};
+use crate::language::text::{counted, thousands};
+use crate::report::figures::{quantity, sentence, some_of};
+use crate::report::page::{Page, Tone};
+use crate::report::quotas;
 
 pub fn labels(labels: &Labels) -> String {
     let pair = |(key, value): (&Name, &Name)| {
@@ -133,7 +128,10 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     for (name, budget) in cluster.budgets_of(id) {
         page.say(
             Tone::Plain,
-            format!("Budget {name} {}.", super::budgets::standing(cluster.allowance(budget))),
+            format!(
+                "Budget {name} {}.",
+                crate::report::budgets::standing(cluster.allowance(budget))
+            ),
         );
     }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::figures::some_of;
-use super::page::{Page, Tone};
 use crate::engine::settings::Keyword;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Target};
+use crate::report::figures::some_of;
+use crate::report::page::{Page, Tone};
 
 /// Beyond so many, the excused losses are named without what they hurt.
 const MOST_SPELLED_OUT: usize = 2;

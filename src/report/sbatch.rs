@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::figures::sentence;
-use super::page::{Page, Tone};
-use super::when::{moment, on_nodes};
-use super::{unsure, vocabulary, waits};
 use crate::engine::Cluster;
 use crate::engine::settings::Keyword;
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::sbatch::{command, words};
 use crate::language::text::{counted, thousands};
 use crate::plan::sbatch::{Outcome, Ruling, Tweak};
+use crate::report::figures::sentence;
+use crate::report::page::{Page, Tone};
+use crate::report::when::{moment, on_nodes};
+use crate::report::{unsure, vocabulary, waits};
 
 fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
     let (likely, on) = (unsure::probably(&ruling.unsure), on_nodes(&ruling.nodes));

@@ -5,12 +5,13 @@ use std::cmp::Ordering;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::data::{self, Rows};
-use super::figures::natural;
-use super::page::{Block, Page, Table, Tone};
 use crate::language::request::Listing;
 use crate::language::sieve::{Figure, Sieve, Test};
 use crate::language::text::{nearest, same_word, shown};
+use crate::report::data;
+use crate::report::data::Rows;
+use crate::report::figures::natural;
+use crate::report::page::{Block, Page, Table, Tone};
 use crate::workspace::Answer;
 
 type Row = Vec<Value>;

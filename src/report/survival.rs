@@ -1,15 +1,15 @@
 //! The answer of `survive`, in words.
 
-use super::figures::some_of;
-use super::notes::Notes;
-use super::page::{Page, Table, Tone};
-use super::unsure::{self, probably};
 use crate::engine::Cluster;
 use crate::engine::place::WorkId;
 use crate::language::text::{counted, thousands};
 use crate::plan::survive::{Failure, unsure_of};
-use crate::report::vocabulary::is_kubernetes;
-use crate::report::vocabulary::native;
+use crate::report::figures::some_of;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Table, Tone};
+use crate::report::unsure;
+use crate::report::unsure::probably;
+use crate::report::vocabulary::{is_kubernetes, native};
 
 pub fn names<'a>(cluster: &'a Cluster, ids: &[WorkId]) -> Vec<&'a str> {
     ids.iter().map(|&id| &**cluster.work_name(id)).collect()

@@ -1,23 +1,20 @@
 //! `show tasks`: which task holds which node's slots.
 
-use crate::engine::workloads::Stage;
-use crate::report::figures::task_size;
 use serde_json::json;
 
-use super::data::{Rows, decimal, rows};
-use super::figures::{date_and_time, money};
-use super::page::{Page, Table, Tone};
 use crate::engine::Cluster;
-use crate::engine::jobs::Job;
-use crate::engine::jobs::TaskId;
+use crate::engine::jobs::{Job, TaskId};
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
 use crate::engine::table::JobId;
 use crate::engine::units::{Clock, Decimal};
-use crate::engine::workloads::pods::Health;
-use crate::engine::workloads::pods::Pod;
+use crate::engine::workloads::Stage;
+use crate::engine::workloads::pods::{Health, Pod};
 use crate::language::quantity::write_clock;
 use crate::language::text::thousands;
+use crate::report::data::{Rows, decimal, rows};
+use crate::report::figures::{date_and_time, money, task_size};
+use crate::report::page::{Page, Table, Tone};
 use crate::report::vocabulary;
 
 const MOST_TEXT_ROWS: usize = 2000;

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::data::{Rows, decimal, milli, rows};
-use super::figures::{price, size};
-use super::listings::blank_zero;
-use super::page::{Table, Tone};
 use crate::engine::domains::{DomainSpec, Spread};
 use crate::engine::jobs::JobSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::thousands;
+use crate::report::data::{Rows, decimal, milli, rows};
+use crate::report::figures::{price, size};
+use crate::report::listings::blank_zero;
+use crate::report::page::{Table, Tone};
 
 /// How often each name comes.
 pub fn tally<'a>(names: impl Iterator<Item = &'a Name>) -> impl Fn(&Name) -> u64 {

@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::figures::some_of;
-use super::page::{Page, Tone};
 use crate::engine::caveats::Unsure;
 use crate::language::caveats::words;
+use crate::report::figures::some_of;
+use crate::report::page::{Page, Tone};
 
 /// `good` if the answer is sure.
 pub fn tone(unsure: &Unsure, good: Tone) -> Tone {

@@ -1,28 +1,25 @@
 //! What each node says to work that was refused. Like nodes share a line, so thousands take a few.
 
-use crate::engine::labels::means_node;
-use crate::engine::workloads::storage::ClaimFault;
-use crate::language::codec::Codec;
-use crate::language::taints::PortText;
-use crate::language::taints::TaintText;
-use crate::report::vocabulary::is_kubernetes;
-use crate::report::vocabulary::native;
 use indexmap::IndexMap;
 
-use super::figures::{amount, cores, hosts, quantity, size, some_of};
-use super::page::{Table, Tone};
-use super::{quotas, rules};
-use crate::engine::Cluster;
-use crate::engine::Name;
 use crate::engine::diagnosis::{Cause, Need, Shortage};
 use crate::engine::domains::DomainSpec;
+use crate::engine::labels::means_node;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
 use crate::engine::work::Quantity;
+use crate::engine::workloads::storage::ClaimFault;
+use crate::engine::{Cluster, Name};
+use crate::language::codec::Codec;
 use crate::language::quantity::write_decimal;
+use crate::language::taints::{PortText, TaintText};
 use crate::language::text::thousands;
+use crate::report::figures::{amount, cores, hosts, quantity, size, some_of};
+use crate::report::page::{Table, Tone};
+use crate::report::vocabulary::{is_kubernetes, native};
+use crate::report::{quotas, rules};
 
 /// With more distinct verdicts than this, nodes are grouped by cause alone.
 const MOST_LINES: usize = 10;

@@ -1,12 +1,12 @@
 //! The one table of labels, so that an imported cluster is shown in its own system's words. Commands, keys and JSON
 //! fields are never translated, since scripts depend on them.
 
-use super::figures;
-use super::page::Table;
 use crate::engine::Cluster;
 use crate::engine::ledger::Amounts;
 use crate::engine::workloads::Controller;
 use crate::language::text::counted;
+use crate::report::figures;
+use crate::report::page::Table;
 
 const KUBERNETES: &str = "kubernetes";
 

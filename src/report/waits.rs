@@ -1,12 +1,12 @@
 //! Why a queue lets a job wait, or Slurm rejects it.
 
-use super::quotas::{figure, word};
 use crate::engine::Cluster;
 use crate::engine::queue::Wait;
 use crate::engine::quota::{Excess, Measure};
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::{Clash, Objection};
 use crate::language::text::{counted, hint, shown, thousands};
+use crate::report::quotas::{figure, word};
 
 fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
     let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));

@@ -1,14 +1,14 @@
 //! The answer of `when`.
 
-use super::figures::{date_and_time, hosts, sentence, some_of};
-use super::page::{Page, Tone};
-use super::{refusal, unsure, waits};
 use crate::engine::event::{Event, EventKind, Events};
 use crate::engine::refusal::Kind;
 use crate::engine::units::Time;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity;
 use crate::plan::when::{Hindrance, When};
+use crate::report::figures::{date_and_time, hosts, sentence, some_of};
+use crate::report::page::{Page, Tone};
+use crate::report::{refusal, unsure, waits};
 
 /// `at 2026-01-01 02:00, in 2h`.
 pub fn moment(cluster: &Cluster, time: Time) -> String {

@@ -1,32 +1,32 @@
 //! What a request comes to, before anybody words it.
 
-use crate::engine::jobs::TaskId;
-use crate::engine::workloads::rollout::Surge;
-use crate::plan::advice::Advice;
-use crate::plan::compare::Comparison;
-use crate::plan::replay::{Relief, Replay};
-use crate::plan::sbatch::{self, Ruling};
-use crate::plan::when::When;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::LogEntry;
 use crate::engine::caveats::Unsure;
 use crate::engine::event::Events;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobSpec, TaskId};
 use crate::engine::place::WorkId;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
+use crate::engine::workloads::rollout::Surge;
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
 use crate::language::request::Listing;
 use crate::language::sieve::Sieve;
+use crate::plan::advice::Advice;
 use crate::plan::capabilities::Capability;
 use crate::plan::comeback::comeback;
+use crate::plan::compare::Comparison;
 use crate::plan::findings::Finding;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchases;
+use crate::plan::replay::{Relief, Replay};
+use crate::plan::sbatch;
+use crate::plan::sbatch::Ruling;
 use crate::plan::survive::{Failure, unsure_of};
+use crate::plan::when::When;
+use crate::workspace::LogEntry;
 
 #[derive(Clone, Debug)]
 pub enum Answer {

@@ -5,19 +5,20 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
-use super::records::Record;
 use crate::file::digest;
 use crate::file::disk::{cannot, sync_folder};
 use crate::file::scenarios::MAIN;
+use crate::workspace::Source;
+use crate::workspace::records::Record;
 
 const FORMAT: u64 = 1;
 const EXTENSION: &str = "journal";

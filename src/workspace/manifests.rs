@@ -1,7 +1,7 @@
 //! Reading the manifests that a request names.
 
-use super::Origin;
-use super::Workspace;
+use std::path::Path;
+
 use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::file::disk::shown_path;
@@ -10,7 +10,7 @@ use crate::import::kubernetes;
 use crate::language::at_home;
 use crate::language::request::Change;
 use crate::plan::fit::{FitQuery, Unit};
-use std::path::Path;
+use crate::workspace::{Origin, Workspace};
 
 impl Workspace {
     /// On the sample that they go with, unless there is a file of that name.

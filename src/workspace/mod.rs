@@ -28,18 +28,18 @@ use crate::engine::refusal::Invalid;
 use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::file;
 use crate::file::describe::stated_node;
 use crate::file::guard::needs_force;
-use crate::file::{self};
 use crate::host::{Probe, View};
 use crate::language::request::Change;
 use crate::language::{Question, Request, quote, redact};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Compare;
 use crate::plan::replay::Log;
-use records::Record;
-use scenarios::{Shelf, Version};
-use timeline::Timeline;
+use crate::workspace::records::Record;
+use crate::workspace::scenarios::{Shelf, Version};
+use crate::workspace::timeline::Timeline;
 
 const LOG_ENTRIES: usize = 1000;
 

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Workspace;
-use super::replay::commands;
-use super::timeline::is_replayable;
 use crate::engine::Watch;
+use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::seal::Output;
-use crate::file::{self, guard, is_stream};
+use crate::file::{guard, is_stream};
 use crate::import::native;
 use crate::language::Request;
+use crate::workspace::Workspace;
+use crate::workspace::replay::commands;
+use crate::workspace::timeline::is_replayable;
 
 impl Workspace {
     /// Why the file that a request writes should not be replaced without a word.

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Answer, Dossier, Subject, Workspace};
 use crate::engine::refusal::Kind;
 use crate::engine::{Command, Name, Refusal, Watch};
+use crate::file;
 use crate::file::disk::shown_path;
-use crate::file::{self, MOST_BYTES, TextFile};
+use crate::file::{MOST_BYTES, TextFile};
 use crate::import::job_log;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
@@ -24,6 +24,7 @@ use crate::plan::sbatch::sbatch;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
 use crate::plan::{replay, when};
+use crate::workspace::{Answer, Dossier, Subject, Workspace};
 
 /// On a larger cluster, a report has only the plans that were asked for.
 const MOST_NODES_UNASKED: usize = 1000;
@@ -178,11 +179,11 @@ impl Workspace {
     }
 
     /// Newest first.
-    pub fn refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
+    pub fn refusals(&self) -> impl Iterator<Item = &Arc<crate::workspace::Refused>> {
         self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
     }
 
-    fn explainable_refusals(&self) -> impl Iterator<Item = &Arc<super::Refused>> {
+    fn explainable_refusals(&self) -> impl Iterator<Item = &Arc<crate::workspace::Refused>> {
         self.previewed_refusal.iter().chain(self.refusals())
     }
 
@@ -212,7 +213,7 @@ impl Workspace {
         let kinds = [Kind::Domain, Kind::Job, Kind::Node, Kind::Consumer];
         let found =
             kinds.into_iter().filter(|&each| kind.is_none_or(|kind| kind == each)).find_map(find);
-        let is_about = |refused: &&Arc<super::Refused>| {
+        let is_about = |refused: &&Arc<crate::workspace::Refused>| {
             refused.command.as_ref().and_then(Command::subject) == Some(name)
         };
         let pod = || {

@@ -1,12 +1,12 @@
 //! `recover`: making the changes of a journal that was left behind.
 
-use super::journal::Abandoned;
-use super::records::{self, Unsaved};
-use super::replay::{Replay, one_by_one};
-use super::timeline::is_replayable;
-use super::{Answer, Journal, Workspace};
 use crate::engine::Watch;
 use crate::file::disk::shown_path;
+use crate::workspace::journal::Abandoned;
+use crate::workspace::records::Unsaved;
+use crate::workspace::replay::{Replay, one_by_one};
+use crate::workspace::timeline::is_replayable;
+use crate::workspace::{Answer, Journal, Workspace, records};
 
 const MOST_CONFLICTS: usize = 20;
 

@@ -1,11 +1,11 @@
 //! `refresh`: reading the cluster again, and making the open changes on top of it.
 
-use super::replay::Replay;
-use super::scenarios::Shelf;
-use super::timeline::Timeline;
-use super::{Answer, Journal, Source, Workspace};
 use crate::engine::Watch;
 use crate::file::scenarios::MAIN;
+use crate::workspace::replay::Replay;
+use crate::workspace::scenarios::Shelf;
+use crate::workspace::timeline::Timeline;
+use crate::workspace::{Answer, Journal, Source, Workspace};
 
 impl Workspace {
     /// A new snapshot holds none of the changes, saved or not.

@@ -2,16 +2,17 @@
 //!
 //! Both work on a copy that has no journal, and take its place only at the end, so that a failure or a kill loses nothing.
 
-use super::records::{Record, Step};
-use super::timeline::{Timeline, is_replayable};
-use super::{Answer, Journal, Replayed, Workspace};
 use crate::engine::{Cluster, Command, Watch};
+use crate::file;
+use crate::file::Loaded;
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::scenarios::MAIN;
-use crate::file::{self, Loaded};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::text::shown;
+use crate::workspace::records::{Record, Step};
+use crate::workspace::timeline::{Timeline, is_replayable};
+use crate::workspace::{Answer, Journal, Replayed, Workspace};
 
 pub(super) struct Replay<'w> {
     pub copy: Workspace,

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::records::Record;
-use super::timeline::Timeline;
-use super::{Answer, Switched, Workspace};
 use crate::engine::refusal::Kind;
 use crate::engine::{Name, Refusal};
 use crate::file::scenarios::{MAIN, ScenarioSpec};
 use crate::language::request::Switch;
 use crate::language::text::shown;
 use crate::plan::compare::Scenario;
+use crate::workspace::records::Record;
+use crate::workspace::timeline::Timeline;
+use crate::workspace::{Answer, Switched, Workspace};
 
 #[derive(Clone)]
 struct Slot {

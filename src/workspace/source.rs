@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::engine::{Cluster, Watch};
+use crate::file;
 use crate::file::disk::{is_same_file, resolve, shown_path};
-use crate::file::samples::KUBERNETES;
-use crate::file::samples::{SAMPLES, Sample};
+use crate::file::samples::{KUBERNETES, SAMPLES, Sample};
 use crate::file::scenarios::Stored;
-use crate::file::{self, Loaded, MOST_BYTES, TextFile, wall_clock};
+use crate::file::{Loaded, MOST_BYTES, TextFile, wall_clock};
 use crate::host::{Probe, View};
 use crate::import::{Client, kubernetes, slurm};
 use crate::language::quantity::write_clock;

@@ -1,15 +1,15 @@
 //! Scenarios as the cluster file stores them.
 
-use super::Workspace;
-use super::replay::commands;
-use super::scenarios::Shelf;
-use super::timeline::{Timeline, is_replayable};
 use crate::engine::{Cluster, Watch};
+use crate::file;
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
-use crate::file::{self};
 use crate::language::redact;
 use crate::language::script::{commands_and_comment, split_line};
 use crate::language::text::shown;
+use crate::workspace::Workspace;
+use crate::workspace::replay::commands;
+use crate::workspace::scenarios::Shelf;
+use crate::workspace::timeline::{Timeline, is_replayable};
 
 /// The script `stored`, changed to hold the commands `wanted` and the `unmade` ones that no longer work.
 /// A line that still holds stays as it was typed, and every comment stays.

@@ -1,12 +1,12 @@
 //! Reading the script that `sbatch` names.
 
-use super::Workspace;
 use crate::engine::caveats::Caveat;
 use crate::engine::{Command, Name};
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::sbatch::Sbatch;
 use crate::plan::sbatch::Submission;
+use crate::workspace::Workspace;
 
 impl Workspace {
     pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, String> {

@@ -1,6 +1,6 @@
 //! What a form's empty fields stand for.
 
-use super::Form;
+use crate::console::form::Form;
 use crate::engine::Cluster;
 use crate::engine::domains::{DomainOptions, DomainSpec};
 use crate::engine::jobs::{JobOptions, JobSpec};
@@ -8,7 +8,8 @@ use crate::engine::settings::Spec;
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::language::codec::Raw;
 use crate::language::facts::{BUDGET, RESERVATION};
-use crate::language::keys::{self, stated};
+use crate::language::keys;
+use crate::language::keys::stated;
 use crate::language::slurm::PARTITION;
 use crate::plan::safety::{Level, Margin};
 

@@ -9,11 +9,9 @@ use crate::engine::domains::DomainOptions;
 use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::{Cluster, Name};
 use crate::language::codec::Raw;
-use crate::language::codec::{self};
 use crate::language::grammar::{find_verb, option_name};
 use crate::language::keys::stated;
-use crate::language::keys::{self};
-use crate::language::quote;
+use crate::language::{codec, keys, quote};
 use crate::plan::fit::Unit;
 
 /// Judged in place of a name that is not typed yet, so that there is a verdict from the start.

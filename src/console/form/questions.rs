@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Field, Form};
+use crate::console::form::{Field, Form};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Scope;
 use crate::engine::ledger::Resource;

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Pane, why};
 use crate::console::effect::Effect;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::{Pane, why};
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell};

@@ -1,7 +1,7 @@
 //! The disruption budgets, and how many pods each lets go.
 
-use super::catalog::{Catalog, Kind};
 use crate::console::form::Form;
+use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
 use crate::report::budgets;

@@ -3,11 +3,11 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Pane, why};
 use crate::console::background::Filler;
 use crate::console::effect::Effect;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::{Pane, why};
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{GridRow, cell, plain};
 use crate::console::view::scene::{Scene, span};

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use super::{Explainer, Pane, why};
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::{Explainer, Pane, why};
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{GridRow, cell};
 use crate::console::view::scene::{Scene, span};

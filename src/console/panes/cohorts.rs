@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::heat::Heat;
-use super::nodes::NodeRow;
 use crate::console::effect::Effect;
+use crate::console::panes::heat::Heat;
+use crate::console::panes::nodes::NodeRow;
 use crate::console::picker::{Choice, Picker};
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::{Bar, Ink};

@@ -7,13 +7,13 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use super::Pane;
-use super::roll_up::{Row, namespace, roll_up, roll_up_name};
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
+use crate::console::panes::roll_up::{Row, namespace, roll_up, roll_up_name};
 use crate::console::sifting::{Sifting, sort_by_name};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use ratatui::layout::Rect;
 
-use super::nodes::on_nodes;
-use super::{Explainer, Pane};
 use crate::console::app::Popup;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::nodes::on_nodes;
+use crate::console::panes::{Explainer, Pane};
 use crate::console::sifting::Sifting;
 use crate::console::view::grid::{GridRow, cell, plain};
 use crate::console::view::scene::{Scene, span};
@@ -21,7 +21,8 @@ use crate::plan::survive::Failure;
 use crate::report::figures::{natural, some_of};
 use crate::report::findings::loss;
 use crate::report::page::Tone;
-use crate::report::survival::{self, names};
+use crate::report::survival;
+use crate::report::survival::names;
 use crate::workspace::Subject;
 
 /// A failure's position among those of its kind.

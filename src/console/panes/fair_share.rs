@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::share_tree::Row;
-use super::shares::Shares;
 use crate::console::list::List;
+use crate::console::panes::share_tree::Row;
+use crate::console::panes::shares::Shares;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};

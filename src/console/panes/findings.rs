@@ -6,13 +6,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::{Explainer, Pane, why};
 use crate::console::app::is_small;
 use crate::console::background::Filler;
 use crate::console::editor::Editor;
 use crate::console::effect::Effect;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::{Explainer, Pane, why};
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{Cell, GridRow, cell};
 use crate::console::view::scene::{Scene, span};

@@ -1,7 +1,7 @@
 //! The groups: nodes set apart for their own work.
 
-use super::catalog::{Catalog, Kind};
 use crate::console::form::Form;
+use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::{Cluster, Command, Name};
 use crate::report::groups;
 use crate::report::page::Table;

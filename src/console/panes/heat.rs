@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::PaneId;
-use super::nodes::{NodeRow, part};
 use crate::console::app::Target;
+use crate::console::panes::PaneId;
+use crate::console::panes::nodes::{NodeRow, part};
 use crate::console::theme::Theme;
 use crate::console::view::chart::LEVELS;
 use crate::console::view::scene::{Scene, span};

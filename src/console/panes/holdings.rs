@@ -3,9 +3,9 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::nodes::NodeRow;
-use super::why;
 use crate::console::keymap::Action;
+use crate::console::panes::nodes::NodeRow;
+use crate::console::panes::why;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, below, span};

@@ -2,13 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::Pane;
-use super::room::count_cell;
 use crate::console::app::Popup;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
+use crate::console::panes::room::count_cell;
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
@@ -18,7 +18,8 @@ use crate::host::outlook::{Count, Outlook};
 use crate::plan::fit::FitQuery;
 use crate::report::figures::task_size;
 use crate::report::page::Tone;
-use crate::report::plans::{self, fit_limit};
+use crate::report::plans;
+use crate::report::plans::fit_limit;
 use crate::report::templates::meaning;
 
 fn outlook(model: &Model) -> Option<&Outlook> {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::nodes::NodeRow;
+use crate::console::panes::nodes::NodeRow;
 use crate::console::view::scene::Scene;
 use crate::report::findings::loss;
 
@@ -34,7 +34,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     };
     match failure {
         Some(failure) => {
-            drop(scene.text(inner, &loss(scene.now, failure).lines(), " the Plan tab shows all"))
+            scene.text(inner, &loss(scene.now, failure).lines(), " the Plan tab shows all");
         }
         None => scene.remark(inner, "Select a node that is not down, or a zone."),
     }

@@ -1,27 +1,21 @@
 //! The jobs: how much of each runs, why the rest waits, and a DRF request beside its grant.
 
-use crate::engine::units::DAY;
-use crate::engine::workloads::Stage;
-use crate::language::quote;
-use crate::report::figures::time_of_day;
-use crate::report::{vocabulary, waits};
 use std::cmp::Reverse;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::Pane;
-use super::roll_up::{Row, namespace, roll_up, roll_up_name};
 use crate::console::editor::Editor;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
+use crate::console::panes::roll_up::{Row, namespace, roll_up, roll_up_name};
 use crate::console::prompt::Prompt;
 use crate::console::sifting::{Sifting, sort_by_name};
-use crate::console::tabs::Tab;
-use crate::console::tabs::has_only_pods;
+use crate::console::tabs::{Tab, has_only_pods};
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain, terse};
 use crate::console::view::scene::Scene;
@@ -29,12 +23,15 @@ use crate::engine::jobs::Job;
 use crate::engine::ledger::Amounts;
 use crate::engine::place::WorkId;
 use crate::engine::table::JobId;
+use crate::engine::units::DAY;
+use crate::engine::workloads::Stage;
 use crate::engine::{Cluster, Command, Name, keywords};
+use crate::language::quote;
 use crate::language::text::{counted, thousands};
-use crate::report::figures::{price, task_size};
+use crate::report::figures::{price, task_size, time_of_day};
 use crate::report::listings::wait_reason;
-use crate::report::vocabulary::kind;
-use crate::report::vocabulary::native;
+use crate::report::vocabulary::{kind, native};
+use crate::report::{vocabulary, waits};
 use crate::workspace::Subject;
 
 /// What the oldest running task is granted, and what that costs.

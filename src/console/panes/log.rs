@@ -6,19 +6,20 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::Pane;
 use crate::console::app::Popup;
 use crate::console::editor::Editor;
 use crate::console::effect::Effect;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::console::view::grid::{Cell, GridRow};
 use crate::console::view::scene::{Scene, span};
 use crate::language::text::printable;
-use crate::report::events::{self, words};
+use crate::report::events;
+use crate::report::events::words;
 use crate::report::figures::time_of_day;
 use crate::report::vocabulary::native;
 

@@ -47,12 +47,12 @@ use std::ops::{Index, IndexMut};
 
 use ratatui::layout::Rect;
 
-use super::effect::{Effect, Reaction};
-use super::keymap::Action;
-use super::list::{AnyList, List};
-use super::model::Model;
-use super::sifting::Sifting;
-use super::view::scene::Scene;
+use crate::console::effect::{Effect, Reaction};
+use crate::console::keymap::Action;
+use crate::console::list::{AnyList, List};
+use crate::console::model::Model;
+use crate::console::sifting::Sifting;
+use crate::console::view::scene::Scene;
 use crate::engine::Name;
 use crate::engine::settings::Keyword;
 use crate::report::page::Page;

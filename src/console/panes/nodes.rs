@@ -6,15 +6,15 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use super::cohorts::Cohort;
-use super::heat::Heat;
-use super::{Explainer, Pane, cohorts, why};
 use crate::console::app::Popup;
 use crate::console::effect::{Effect, Reaction, together};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::cohorts::Cohort;
+use crate::console::panes::heat::Heat;
+use crate::console::panes::{Explainer, Pane, cohorts, why};
 use crate::console::sifting::{Filter, Sifting};
 use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::console::view::gauge::{Seen, Shown};

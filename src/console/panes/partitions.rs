@@ -1,7 +1,7 @@
 //! Slurm's partitions.
 
-use super::catalog::{Catalog, Kind};
 use crate::console::form::Form;
+use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::{Cluster, Command, Name};
 use crate::report::page::Table;
 use crate::report::partitions;

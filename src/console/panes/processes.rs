@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use ratatui::layout::Rect;
 
-use super::Pane;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};

@@ -1,7 +1,7 @@
 //! The profiles: starting values for domains.
 
-use super::catalog::{Catalog, Kind};
 use crate::console::form::Form;
+use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
 use crate::report::page::Table;

@@ -3,7 +3,6 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::Pane;
 use crate::console::app::is_small;
 use crate::console::background::Filler;
 use crate::console::effect::Effect;
@@ -11,6 +10,7 @@ use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::planning::{Reply, reply};
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{GridRow, cell};

@@ -3,13 +3,13 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::Pane;
 use crate::console::background::Filler;
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::theme::Theme;
 use crate::console::view::grid::{Cell, GridRow, cell, plain, terse};

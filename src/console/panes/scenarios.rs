@@ -2,7 +2,6 @@
 
 use ratatui::layout::Rect;
 
-use super::{Explainer, Pane, why};
 use crate::console::background::Filler;
 use crate::console::editor::Editor;
 use crate::console::effect::{Effect, Reaction};
@@ -10,6 +9,7 @@ use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::{Explainer, Pane, why};
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::grid::{GridRow, cell};
 use crate::console::view::scene::{Scene, span};

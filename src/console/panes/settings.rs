@@ -1,11 +1,12 @@
 //! The settings of the cluster, and its limits for each user.
 
-use super::catalog::{Catalog, Kind};
 use crate::console::form::Form;
+use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::grammar::setting_names;
-use crate::language::keys::{self, KeyInfo};
+use crate::language::keys;
+use crate::language::keys::KeyInfo;
 use crate::report::page::{Table, Tone};
 
 /// With its present value.

@@ -3,7 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::room::{self, Count};
+use crate::console::panes::room;
+use crate::console::panes::room::Count;
 use crate::console::view::grid::{GridRow, cell, plain, terse};
 use crate::console::view::scene::Scene;
 use crate::plan::fit::Unit;

@@ -4,13 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::share_tree::{self, Row, Sort};
-use super::{Explainer, Pane, why};
 use crate::console::effect::{Effect, Reaction};
 use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::share_tree::{Row, Sort};
+use crate::console::panes::{Explainer, Pane, share_tree, why};
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
@@ -256,7 +256,7 @@ impl Pane for Shares {
 
     fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
         if scene.now.has_slurm() {
-            return super::fair_share::draw(scene, area, list);
+            return crate::console::panes::fair_share::draw(scene, area, list);
         }
         let (theme, plans) = (scene.theme, scene.then.plans());
         let describe = |group: &Group| {

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::nodes::{NodeRow, Nodes, filtered, title};
-use super::{Pane, cohorts};
 use crate::console::effect::Reaction;
 use crate::console::keymap::Action;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::nodes::{NodeRow, Nodes, filtered, title};
+use crate::console::panes::{Pane, cohorts};
 use crate::console::sifting::Sifting;
 use crate::console::view::bar::Ink;
 use crate::console::view::gauge::Shown;

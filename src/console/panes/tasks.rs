@@ -1,10 +1,11 @@
 //! Which task holds which node's slots.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
-use super::Pane;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::sifting::Sifting;
 use crate::console::view::grid::{GridRow, cell, plain};
 use crate::console::view::scene::Scene;
@@ -14,11 +15,9 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::{Clock, DAY};
 use crate::language::text::thousands;
 use crate::report::figures::{date_and_time, time_of_day};
-use crate::report::tasks::POD_TITLES;
-use crate::report::tasks::Running;
+use crate::report::tasks::{POD_TITLES, Running};
 use crate::report::vocabulary::{is_kubernetes, native};
 use crate::workspace::Subject;
-use ratatui::style::Style;
 
 pub struct Tasks;
 

@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::Pane;
 use crate::console::background::Filler;
 use crate::console::effect::Effect;
 use crate::console::list::List;
 use crate::console::model::Model;
+use crate::console::panes::Pane;
 use crate::console::sifting::{Sifting, Unsorted};
 use crate::console::view::chart::{LEVELS, time_ticks};
 use crate::console::view::grid::{Cell, GridRow, plain};

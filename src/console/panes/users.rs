@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::slots::short;
+use crate::console::panes::slots::short;
 use crate::console::view::bar::{Bar, Ink};
 use crate::console::view::grid::{Cell, GridRow, cell, plain};
 use crate::console::view::scene::Scene;

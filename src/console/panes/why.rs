@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use ratatui::layout::Rect;
 
-use super::{Explainer, PaneId};
 use crate::console::background::Background;
 use crate::console::effect::Effect;
 use crate::console::keymap::Action;
 use crate::console::list::AnyList;
 use crate::console::model::Model;
+use crate::console::panes::{Explainer, PaneId};
 use crate::console::view::scene::Scene;
 use crate::console::worker::Worker;
 use crate::engine::refusal::Kind;
@@ -88,7 +88,7 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let inner = scene.panel(area, "Why");
     match &scene.app.details.0.value {
         Some(lines) => {
-            drop(scene.text(inner, lines, &format!(" {} shows all", scene.key(Action::Explain))))
+            scene.text(inner, lines, &format!(" {} shows all", scene.key(Action::Explain)));
         }
         None => scene
             .remark(inner, "Select a node, domain, job, consumer or failure to have it explained."),

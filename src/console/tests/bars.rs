@@ -2,8 +2,8 @@
 
 use ratatui::style::Color;
 
-use super::Console;
 use crate::console::config::{Config, Looks};
+use crate::console::tests::Console;
 
 const CLUSTER: &str = "
 node = [{ name = 'full', cores = 16, slots = 8, memory = '10G', zone = 'a' }, { name = 'calm', cores = 16, slots = 8, memory = '10G', zone = 'b' }]

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
-use super::Console;
+use crate::console::tests::Console;
 use crate::file::samples::SAMPLES;
 
 #[test]
@@ -97,8 +97,11 @@ fn an_unbroken_run_of_the_clock_is_one_undo_step() {
     let mut console = Console::sample("demo");
     console.press("p");
     for _ in 0..8 {
-        console.app.catch_up_within(Instant::now() + 2 * super::PATIENT, super::PATIENT);
-        console.app.clock.next_beat = Some(Instant::now() + super::PATIENT);
+        console.app.catch_up_within(
+            Instant::now() + 2 * crate::console::tests::PATIENT,
+            crate::console::tests::PATIENT,
+        );
+        console.app.clock.next_beat = Some(Instant::now() + crate::console::tests::PATIENT);
     }
     console.press("p").shows("paused 08:02").press("z").shows("paused 08:00").lacks("unsaved");
 }

@@ -1,6 +1,6 @@
 //! The chart of shares over time.
 
-use super::Console;
+use crate::console::tests::Console;
 
 const CLUSTER: &str = "
 node = [{ name = 'n', cores = 16, memory = '64G' }]

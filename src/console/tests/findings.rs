@@ -1,6 +1,6 @@
 //! The Findings pane, its cures, and what the header and the status line make of it.
 
-use super::Console;
+use crate::console::tests::Console;
 
 #[test]
 fn the_worst_finding_is_in_the_header_of_every_tab() {

@@ -1,6 +1,6 @@
 //! Typing in forms, and the words that they answer in.
 
-use super::Console;
+use crate::console::tests::Console;
 
 #[test]
 fn typing_replaces_a_value_that_was_filled_in_but_not_one_that_was_edited() {

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::Console;
 use crate::console::machine::Reading;
+use crate::console::tests::Console;
 use crate::engine::units::{GIB, Milli};
 use crate::host::Host;
 use crate::host::activity::{Activity, Disk, Program};

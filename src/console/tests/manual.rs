@@ -7,16 +7,16 @@ use crate::engine::jobs::JobSpec;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::ReservationSpec;
 use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::Keyword;
-use crate::engine::settings::{Settings, Spec};
+use crate::engine::settings::{Keyword, Settings, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
-use crate::file::scenarios::{self, ScenarioSpec};
+use crate::file::scenarios;
+use crate::file::scenarios::ScenarioSpec;
 use crate::file::write::value;
 use crate::language::caveats::words;
 use crate::language::codec::Form;
-use crate::language::facts;
 use crate::language::grammar::{VERBS, Verb, option_name};
-use crate::language::keys::{self, Keys};
+use crate::language::keys::Keys;
+use crate::language::{facts, keys};
 use crate::report::glossary::GLOSSARY;
 
 #[track_caller]

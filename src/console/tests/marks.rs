@@ -1,6 +1,6 @@
 //! Acting on several rows at once.
 
-use super::Console;
+use crate::console::tests::Console;
 
 #[test]
 fn an_action_on_marked_rows_is_one_step() {

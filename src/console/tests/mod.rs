@@ -24,11 +24,11 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use unicode_width::UnicodeWidthStr;
 
-use super::app::App;
-use super::config::{Config, Looks};
-use super::keymap::Key;
-use super::tour::Tour;
-use super::view;
+use crate::console::app::App;
+use crate::console::config::{Config, Looks};
+use crate::console::keymap::Key;
+use crate::console::tour::Tour;
+use crate::console::view;
 use crate::engine::Watch;
 use crate::workspace::{Origin, Workspace};
 

@@ -1,6 +1,6 @@
 //! Starting from nothing, and going from one cluster to another.
 
-use super::Console;
+use crate::console::tests::Console;
 
 #[test]
 fn three_zones_are_modelled_from_nothing_and_saved() {

@@ -1,6 +1,6 @@
 //! The Plan tab's questions, steps and scenarios.
 
-use super::Console;
+use crate::console::tests::Console;
 
 #[test]
 fn a_plan_is_stepped_through_on_the_bars_and_applied_as_one_undo_step() {

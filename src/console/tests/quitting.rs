@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::{Console, PATIENT};
 use crate::console::farewell;
 use crate::console::requests::Queued;
+use crate::console::tests::{Console, PATIENT};
 use crate::language::parse;
 
 fn journalled(folder: &Path) -> Console {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Console;
+use crate::console::tests::Console;
 use crate::console::tour::{TOURS, Tour};
 
 const SCREENS: &[(&str, &str)] = &[

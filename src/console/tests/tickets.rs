@@ -1,6 +1,6 @@
 //! Copying and writing what is in view.
 
-use super::Console;
+use crate::console::tests::Console;
 
 fn copied(console: &mut Console, keys: &str) -> String {
     console.press(keys).app.ticket.for_clipboard.take().unwrap()

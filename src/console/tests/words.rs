@@ -1,8 +1,9 @@
 //! Labels, and words that explain themselves.
 
-use super::Console;
-use crate::file::samples::MANIFESTS;
 use crossterm::event::Event;
+
+use crate::console::tests::Console;
+use crate::file::samples::MANIFESTS;
 
 #[test]
 fn an_import_is_labelled_in_its_own_systems_words_and_names_are_left_alone() {

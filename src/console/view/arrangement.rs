@@ -2,23 +2,19 @@
 
 use ratatui::layout::Rect;
 
-use super::stack::Band;
-use super::stack::Panel::{self, Figure, List};
 use crate::console::app::App;
 use crate::console::panes::PaneId::{
-    self, Bills, Capabilities, Domains, Failures, Findings, Jobs, Log, Nodes, Questions, Room,
-    Scenarios, Shares, Slots, Tasks,
-};
-use crate::console::panes::PaneId::{
-    Budgets, Groups, HostRoom, Machines, Partitions, Processes, Profiles, Quotas, Reservations,
-    Settings, Shapes, Timeline,
+    Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
+    Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
+    Scenarios, Settings, Shapes, Shares, Slots, Tasks, Timeline,
 };
 use crate::console::panes::{
-    heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room, users,
-    welcome, why,
+    PaneId, heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room,
+    users, welcome, why,
 };
-use crate::console::tabs::Tab;
-use crate::console::tabs::has_only_pods;
+use crate::console::tabs::{Tab, has_only_pods};
+use crate::console::view::stack::Panel::{Figure, List};
+use crate::console::view::stack::{Band, Panel};
 
 /// With this many nodes, a heat map says more than the few that a list can show.
 const HEAT_FROM: usize = 100;

@@ -3,8 +3,8 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::scene::span;
 use crate::console::theme::Theme;
+use crate::console::view::scene::span;
 use crate::engine::place::WorkId;
 use crate::engine::table::Id;
 use crate::engine::units::Fraction;

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::scene::{Scene, span};
+use crate::console::view::scene::{Scene, span};
 use crate::engine::units::{Fraction, Seconds};
 
 pub const LEVELS: [&str; 9] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];

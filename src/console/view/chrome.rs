@@ -6,15 +6,14 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::editor::input_line;
-use super::layout::Layout;
-use super::scene::{Scene, span};
 use crate::console::app::{BEAT, SPEEDS, Target, age};
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::panes::findings::mark;
-use crate::console::tabs::Tab;
-use crate::console::tabs::has_only_pods;
+use crate::console::tabs::{Tab, has_only_pods};
+use crate::console::view::editor::input_line;
+use crate::console::view::layout::Layout;
+use crate::console::view::scene::{Scene, span};
 use crate::engine::caveats::Caveat;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
@@ -226,5 +225,5 @@ pub fn draw(scene: &mut Scene<'_>, layout: &Layout) {
     header(scene, inset(layout.header));
     tabs(scene, inset(layout.tabs));
     status(scene, inset(layout.status));
-    super::footer::draw(scene, inset(layout.footer));
+    crate::console::view::footer::draw(scene, inset(layout.footer));
 }

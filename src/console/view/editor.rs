@@ -6,12 +6,12 @@ use ratatui::text::Line;
 use tui_input::Input;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::scene::{Scene, below, span, wrap};
-use super::verdict;
 use crate::console::editor::Editor;
 use crate::console::form::Form;
 use crate::console::prompt::Prompt;
 use crate::console::verdict::State;
+use crate::console::view::scene::{Scene, below, span, wrap};
+use crate::console::view::verdict;
 use crate::language::grammar::option_name;
 use crate::language::text::printable;
 use crate::report::page::{Page, Table, Tone};
@@ -137,9 +137,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
         {
             guide(scene, area, prompt)
         }
-        Some(Editor::Steps(steps)) => super::plan::steps(scene, area, steps),
-        Some(Editor::Picker(picker)) => super::picker::draw(scene, area, picker),
-        Some(Editor::Finding { .. }) => super::finding::draw(scene, area),
+        Some(Editor::Steps(steps)) => crate::console::view::plan::steps(scene, area, steps),
+        Some(Editor::Picker(picker)) => crate::console::view::picker::draw(scene, area, picker),
+        Some(Editor::Finding { .. }) => crate::console::view::finding::draw(scene, area),
         Some(Editor::Confirm { question, .. }) => verdict::draw(scene, area, question),
         Some(Editor::Replace { objection, .. }) => {
             let inner = scene.frame(

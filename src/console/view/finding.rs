@@ -2,10 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::verdict::{body, offers};
 use crate::console::panes::findings::mark;
 use crate::console::verdict::State;
 use crate::console::view::scene::{Scene, below, span};
+use crate::console::view::verdict::{body, offers};
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);

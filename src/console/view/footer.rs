@@ -3,11 +3,11 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::chrome::fitted;
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::tabs::Tab;
 use crate::console::verdict::State;
+use crate::console::view::chrome::fitted;
 use crate::console::view::scene::{Scene, span};
 use crate::report::vocabulary::native;
 

@@ -5,12 +5,12 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use super::bar::Bar;
-use super::scene::{Scene, span};
 use crate::console::app::Target;
 use crate::console::keymap::Action;
 use crate::console::list::{AnyList, List};
 use crate::console::panes::{Pane, PaneId};
+use crate::console::view::bar::Bar;
+use crate::console::view::scene::{Scene, span};
 use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
 use crate::report::vocabulary::native;

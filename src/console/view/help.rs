@@ -1,7 +1,6 @@
 //! Help: the keys as they are bound, the marks, the commands and the glossary.
 
-use crate::console::keymap::Action;
-use crate::console::keymap::{BINDINGS, Keymap};
+use crate::console::keymap::{Action, BINDINGS, Keymap};
 use crate::language::grammar::VERBS;
 use crate::report::glossary::GLOSSARY;
 use crate::report::page::{Page, Table, Tone};

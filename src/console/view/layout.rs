@@ -2,11 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use super::arrangement::Arranger;
-use super::stack::{Band, Panel, stack};
 use crate::console::app::App;
 use crate::console::editor::Editor;
 use crate::console::tabs::Tab;
+use crate::console::view::arrangement::Arranger;
+use crate::console::view::stack::{Band, Panel, stack};
 
 pub struct Layout {
     pub header: Rect,
@@ -84,9 +84,9 @@ pub fn lay_out(area: Rect, app: &App) -> Layout {
     };
     let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
     let height = match (tour, &app.editor) {
-        (Some(tour), _) => super::tour::height(tour.step(), body),
+        (Some(tour), _) => crate::console::view::tour::height(tour.step(), body),
         (_, Some(Editor::Replace { .. })) => 5,
-        (_, Some(Editor::Picker(picker))) => super::picker::height(picker, body),
+        (_, Some(Editor::Picker(picker))) => crate::console::view::picker::height(picker, body),
         (_, Some(editor)) if editor.is_of_plan() => (body.height * 3 / 5).clamp(5, 20),
         _ => (body.height / 2 + 1).clamp(5, 16),
     };

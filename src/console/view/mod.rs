@@ -22,15 +22,14 @@ mod tour;
 mod transcript;
 mod verdict;
 
-use ratatui::Frame;
-
-use super::app::{App, is_small};
-use super::panes::PaneId;
-use scene::Scene;
-use stack::Panel;
-
 pub use help::help;
+use ratatui::Frame;
 pub use transcript::transcript;
+
+use crate::console::app::{App, is_small};
+use crate::console::panes::PaneId;
+use crate::console::view::scene::Scene;
+use crate::console::view::stack::Panel;
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();

@@ -3,10 +3,10 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::editor::input_line;
-use super::grid::{GridRow, cell};
-use super::scene::{Scene, below, span};
 use crate::console::picker::Picker;
+use crate::console::view::editor::input_line;
+use crate::console::view::grid::{GridRow, cell};
+use crate::console::view::scene::{Scene, below, span};
 use crate::language::text::printable;
 
 pub fn height(picker: &Picker, body: Rect) -> u16 {

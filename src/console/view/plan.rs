@@ -6,13 +6,14 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::scene::{Scene, below, span};
-use super::{plan_chart, verdict};
 use crate::console::keymap::Action;
 use crate::console::planning::{Reply, Steps};
+use crate::console::view::scene::{Scene, below, span};
+use crate::console::view::{plan_chart, verdict};
 use crate::language::text::{printable, thousands};
 use crate::report::chart::Chart;
-use crate::report::page::{self, Tone};
+use crate::report::page;
+use crate::report::page::Tone;
 
 /// From this width, a chart has a frame of its own beside the words.
 const WIDE: u16 = 100;

@@ -5,8 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::chart::{self, LINE, Moment};
-use super::scene::{Scene, span};
+use crate::console::view::chart;
+use crate::console::view::chart::{LINE, Moment};
+use crate::console::view::scene::{Scene, span};
 use crate::report::chart::{Chart, Steps, Timeline};
 use crate::report::page::Tone;
 

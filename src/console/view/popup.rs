@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::scene::{Scene, span};
+use crate::console::view::scene::{Scene, span};
 use crate::language::text::{printable, thousands};
 
 /// Only this many lines are measured for the popup's size.

@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
-use super::scene::Scene;
 use crate::console::panes::PaneId;
+use crate::console::view::scene::Scene;
 
 #[derive(Clone, Copy)]
 pub enum Panel {

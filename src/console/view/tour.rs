@@ -4,12 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::plan;
-use super::scene::{Scene, below, span, wrap};
 use crate::console::tour::Step;
+use crate::console::view::plan;
+use crate::console::view::scene::{Scene, below, span, wrap};
 use crate::language::Request;
 use crate::report::chart::Chart;
-use crate::report::page::{self, Tone};
+use crate::report::page;
+use crate::report::page::Tone;
 
 const WIDEST_CAPTION: u16 = 110;
 /// What a step leaves for the cluster: less after a question, since the bars then have nothing new to show.

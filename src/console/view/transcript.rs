@@ -4,8 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use super::scene::Scene;
 use crate::console::app::App;
+use crate::console::view::scene::Scene;
 use crate::language::text::thousands;
 
 const WIDTH: u16 = 400;

@@ -5,13 +5,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::scene::{Scene, below, span};
 use crate::console::editor::Editor;
 use crate::console::keymap::Action;
 use crate::console::verdict::State;
+use crate::console::view::scene::{Scene, below, span};
 use crate::report::figures::progress;
-use crate::report::fixes;
-use crate::report::page::{self, Tone};
+use crate::report::page::Tone;
+use crate::report::{fixes, page};
 
 /// One fix a line with what it costs, and its commands where there is room. With few `rows`, several share a line.
 pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
@@ -62,7 +62,7 @@ pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>
 pub fn draw(scene: &mut Scene<'_>, area: Rect, title: &str) {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
     if let State::Planned(reply, _) = verdict.state() {
-        return super::plan::draw(scene, area, title, reply);
+        return crate::console::view::plan::draw(scene, area, title, reply);
     }
     let full_fits = verdict.lines(false).iter().all(|line| {
         Span::raw(&line.text).width() + 4 <= area.width.into()

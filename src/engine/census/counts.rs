@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Census, Subject, TallyId, Whom};
+use crate::engine::census::{Census, Subject, TallyId, Whom};
 use crate::engine::node::{Node, Place};
 use crate::engine::place::Ask;
 use crate::engine::{Cluster, Name};

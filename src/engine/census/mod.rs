@@ -8,17 +8,17 @@ mod subject;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anchors::Anchors;
 pub use counts::Counts;
 use imbl::{OrdMap, OrdSet};
 pub use subject::{Subject, Whom};
 
-use super::labels::Selector;
-use super::ledger::Entry;
-use super::node::{Node, Place};
-use super::place::{Ask, WorkId};
-use super::table::{DomainId, Id, NodeId, QuotaId};
-use super::{Cluster, Name};
+use crate::engine::census::anchors::Anchors;
+use crate::engine::labels::Selector;
+use crate::engine::ledger::Entry;
+use crate::engine::node::{Node, Place};
+use crate::engine::place::{Ask, WorkId};
+use crate::engine::table::{DomainId, Id, NodeId, QuotaId};
+use crate::engine::{Cluster, Name};
 
 type TallyId = u64;
 

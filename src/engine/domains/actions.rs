@@ -1,19 +1,19 @@
 //! Creating domains, changing their state, and moving their replicas.
 
-use super::{Domain, DomainOptions, DomainSpec, DomainState, Spread, Timers};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::cluster::Template;
 use crate::engine::command::{DomainVerb, EditVerb};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
+use crate::engine::domains::{Domain, DomainOptions, DomainSpec, DomainState, Spread, Timers};
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::place::{Placement, WorkId};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Spec};
 use crate::engine::table::{DomainId, NodeId};
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::{Cluster, Name, Refusal, limits};
 
 fn in_state(domain: &Domain, states: &[DomainState]) -> Result<(), Refusal> {
     let state = domain.spec.state;

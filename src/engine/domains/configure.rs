@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::change::Change;
 use crate::engine::command::DomainVerb;
+use crate::engine::domains::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
 use crate::engine::place::{Ask, WorkId};

@@ -7,15 +7,15 @@ mod timers;
 
 pub use timers::Timers;
 
-use super::ledger::Amounts;
-use super::node::Node;
-use super::refusal::Kind;
-use super::settings::{DEFAULT, Settings, Spec};
-use super::spec::{keywords, spec};
-use super::table::NodeId;
-use super::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
-use super::work::{WorkOptions, WorkSpec};
-use super::{Cluster, Refusal};
+use crate::engine::ledger::Amounts;
+use crate::engine::node::Node;
+use crate::engine::refusal::Kind;
+use crate::engine::settings::{DEFAULT, Settings, Spec};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::table::NodeId;
+use crate::engine::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
+use crate::engine::work::{WorkOptions, WorkSpec};
+use crate::engine::{Cluster, Refusal};
 
 keywords!(DomainState { Active = "active", Idle = "idle", Disabled = "disabled", });
 keywords!(Spread { Node = "node", Zone = "zone", });
@@ -78,7 +78,7 @@ impl DomainSpec {
 
     /// A cache of 0 means a tenth of the node, and a stated one never shrinks to it.
     pub fn scaled(&self, scale: Scale) -> Self {
-        let scaled = |size| scale.of(size, super::limits::SIZE);
+        let scaled = |size| scale.of(size, crate::engine::limits::SIZE);
         Self {
             index: scaled(self.index),
             cache: scaled(self.cache),

@@ -1,7 +1,7 @@
 //! Putting replicas on nodes and taking them off, with the ledgers and timers kept true. Nothing here refuses.
 
-use super::Domain;
 use crate::engine::change::Change;
+use crate::engine::domains::Domain;
 use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;

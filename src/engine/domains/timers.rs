@@ -1,6 +1,6 @@
 //! When a domain idles or wakes by itself. Steady traffic is worked out, not played, so a quiet year costs nothing.
 
-use super::{Domain, DomainState};
+use crate::engine::domains::{Domain, DomainState};
 use crate::engine::units::{Seconds, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,15 +10,15 @@ mod sizes;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use queue::check_starts;
-use rules::{Work, residents};
 pub use scan::{replica_nodes, task_nodes};
 pub use shares::slot_by_slot;
-use sizes::{Five, MEMORY, THREADS, capacity, five, plus};
 
-use super::Cluster;
-use super::domains::DomainState;
-use super::jobs::JobType;
-use super::node::{Node, NodeState};
+use crate::engine::Cluster;
+use crate::engine::domains::DomainState;
+use crate::engine::invariants::rules::{Work, residents};
+use crate::engine::invariants::sizes::{Five, MEMORY, THREADS, capacity, five, plus};
+use crate::engine::jobs::JobType;
+use crate::engine::node::{Node, NodeState};
 
 fn is_overcommitted(cluster: &Cluster, node: &Node, on_it: &[Work<'_>], used: Five) -> bool {
     let (has, holds) = (capacity(cluster, node), |work: &Work<'_>| work.holds(cluster, node));

@@ -1,16 +1,17 @@
 //! Every rule of placement, judged from a plain list of who is where.
 
-use crate::engine::taints::Effect;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sizes::{self, Five, MEMORY, SLOTS, THREADS, capacity, plus};
 use crate::engine::domains::{DomainSpec, Spread};
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::{Five, MEMORY, SLOTS, THREADS, capacity, plus};
 use crate::engine::jobs::JobSpec;
 use crate::engine::labels::{Check, Selector};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
+use crate::engine::taints::Effect;
 use crate::engine::work::{Resources, WorkSpec};
 use crate::engine::{Cluster, Name};
 

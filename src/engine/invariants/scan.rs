@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::rules::{Resident, Work, place, residents, rooms};
-use super::sizes::{self, SLOTS};
 use crate::engine::Cluster;
 use crate::engine::domains::{Domain, Spread};
+use crate::engine::invariants::rules::{Resident, Work, place, residents, rooms};
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::SLOTS;
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::Mode;
 use crate::engine::settings::Packing;

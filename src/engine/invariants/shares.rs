@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::rules::{Work, residents};
-use super::sizes::{self, SLOTS, THREADS};
 use crate::engine::Cluster;
 use crate::engine::cluster::Group;
+use crate::engine::invariants::rules::{Work, residents};
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::{SLOTS, THREADS};
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::settings::Spec;

@@ -1,20 +1,18 @@
 //! Submitting, finishing and releasing jobs.
 
-use super::{Job, JobOptions, JobSpec, Stop};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
+use crate::engine::jobs::{Job, JobOptions, JobSpec, Stop};
 use crate::engine::ledger::Entry;
+use crate::engine::limits::Limit;
 use crate::engine::place::WorkId;
 use crate::engine::queue::Queueing;
-use crate::engine::refusal::Invalid;
+use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::slurm::Books;
-
-use crate::engine::limits::{self, Limit};
-use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::{Name, Refusal};
+use crate::engine::{Name, Refusal, limits};
 
 impl Change<'_> {
     pub(in crate::engine) fn insert_job(

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::Job;
 use crate::engine::diagnosis::{Need, Progress, Shortage};
+use crate::engine::jobs::Job;
 use crate::engine::place::Placement;
 use crate::engine::queue::{Agenda, Wait};
 use crate::engine::table::NodeId;

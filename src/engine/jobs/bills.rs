@@ -4,9 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use super::cost::cost;
-use super::{Job, Task};
 use crate::engine::change::Change;
+use crate::engine::jobs::cost::cost;
+use crate::engine::jobs::{Job, Task};
 use crate::engine::node::Node;
 use crate::engine::settings::DrfRounding;
 use crate::engine::table::{JobId, NodeId};

@@ -1,12 +1,12 @@
 //! Changing a job that is there: its count, size and other keys, and where a task runs.
 
-use super::{Job, JobOptions, JobSpec, Stop, TaskId};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::command::JobEdit;
 use crate::engine::event::EventKind;
+use crate::engine::jobs::{Job, JobOptions, JobSpec, Stop, TaskId};
 use crate::engine::ledger::Entry;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
@@ -14,7 +14,7 @@ use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Scale;
 use crate::engine::workloads::Stage;
 use crate::engine::workloads::pods::Health;
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::{Cluster, Name, Refusal, limits};
 
 impl Cluster {
     /// The job's keys with `options` over them. A shape brings its sizes.

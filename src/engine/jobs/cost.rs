@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 
-use super::{JobSpec, drf};
+use crate::engine::jobs::{JobSpec, drf};
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
 use crate::engine::settings::DrfRounding;

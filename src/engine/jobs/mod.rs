@@ -11,8 +11,6 @@ mod resolve;
 mod shapes;
 mod tasks;
 
-use super::slurm::{SlurmOptions, SlurmSpec};
-use crate::engine::workloads::Stage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,19 +18,19 @@ pub(super) use cost::Tariff;
 pub(super) use placeable::{Class, Members};
 pub(super) use tasks::Stop;
 
-use super::cluster::Template;
-use super::ledger::Amounts;
-use super::limits;
-use super::node::{Mode, Node};
-use super::queue::Line;
-use super::refusal::Kind;
-use super::settings::{DEFAULT, Settings, Spec};
-use super::spec::{keywords, spec};
-use super::table::{ConsumerId, JobId, NodeId};
-use super::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
-use super::work::{WorkOptions, WorkSpec};
-use super::workloads::{WorkloadOptions, WorkloadSpec};
-use super::{Cluster, Refusal};
+use crate::engine::cluster::Template;
+use crate::engine::ledger::Amounts;
+use crate::engine::node::{Mode, Node};
+use crate::engine::queue::Line;
+use crate::engine::refusal::Kind;
+use crate::engine::settings::{DEFAULT, Settings, Spec};
+use crate::engine::slurm::{SlurmOptions, SlurmSpec};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::table::{ConsumerId, JobId, NodeId};
+use crate::engine::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
+use crate::engine::work::{WorkOptions, WorkSpec};
+use crate::engine::workloads::{Stage, WorkloadOptions, WorkloadSpec};
+use crate::engine::{Cluster, Refusal, limits};
 
 keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
 

@@ -2,18 +2,18 @@
 //!
 //! Jobs that ask alike are judged once, and again only when a node changes that could alter the answer.
 
-use crate::engine::taints::Toleration;
 use std::mem::take;
 
 use imbl::OrdSet;
 
-use super::{Job, JobSpec, JobType};
 use crate::engine::change::Change;
+use crate::engine::jobs::{Job, JobSpec, JobType};
 use crate::engine::labels::Selector;
 use crate::engine::ledger::{Amounts, Ledger};
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Concern, Placer};
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::taints::Toleration;
 use crate::engine::work::Resources;
 use crate::engine::{Cluster, Name};
 

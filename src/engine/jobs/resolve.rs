@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::JobOptions;
 use crate::engine::apply::select;
 use crate::engine::command::{DomainVerb, JobEdit};
 use crate::engine::domains::DomainOptions;
+use crate::engine::jobs::JobOptions;
 use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};

@@ -1,10 +1,10 @@
 //! Adding, changing and removing shapes. Jobs keep the sizes that they were given.
 
-use super::{JobOptions, JobSpec, built_in_shapes};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::cluster::Template;
 use crate::engine::command::EditVerb;
+use crate::engine::jobs::{JobOptions, JobSpec, built_in_shapes};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::{Cluster, Name, Refusal};

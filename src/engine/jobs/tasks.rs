@@ -1,10 +1,9 @@
 //! Starting and stopping tasks, with the ledgers, the queue and each consumer's figures kept true.
 
-use super::Job;
-use super::bills::Charge;
-use super::{Task, TaskId};
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
+use crate::engine::jobs::bills::Charge;
+use crate::engine::jobs::{Job, Task, TaskId};
 use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;
 use crate::engine::table::{JobId, NodeId};

@@ -1,11 +1,10 @@
 //! One replica or task that wants a node, whichever it is.
 
-use super::index::Reach;
 use crate::engine::domains::{Domain, DomainSpec};
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::ledger::Amounts;
-use crate::engine::node::Mode;
-use crate::engine::node::Node;
+use crate::engine::node::{Mode, Node};
+use crate::engine::place::index::Reach;
 use crate::engine::settings::Settings;
 use crate::engine::table::{DomainId, JobId, Table};
 use crate::engine::units::Name;

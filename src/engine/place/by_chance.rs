@@ -1,11 +1,11 @@
 //! A choice of node that kube-scheduler could make, for trying a change in other orders.
 
-use super::Placer;
-use super::rank::Rank;
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::orders::Variation;
+use crate::engine::place::Placer;
+use crate::engine::place::rank::Rank;
 use crate::engine::table::{Id, NodeId};
 use crate::engine::units::Fraction;
 

@@ -1,10 +1,8 @@
 //! The nodes of a group by what marks them out. Work that only a few nodes let in looks at those, and not at the index.
 
-use crate::engine::labels::HOSTNAME;
-use crate::engine::labels::TOPOLOGY_ZONE;
 use std::sync::Arc;
 
-use crate::engine::labels::{NODE, Selector, ZONE};
+use crate::engine::labels::{HOSTNAME, NODE, Selector, TOPOLOGY_ZONE, ZONE};
 use crate::engine::ledger::Entry;
 use crate::engine::node::NodeSpec;
 use crate::engine::table::NodeId;

@@ -10,13 +10,13 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use super::WorkId;
-use super::rank::Space;
 use crate::engine::Cluster;
 use crate::engine::jobs::Tariff;
 use crate::engine::labels::Selector;
 use crate::engine::ledger::PerResource;
 use crate::engine::node::{Free, Mode, Node};
+use crate::engine::place::WorkId;
+use crate::engine::place::rank::Space;
 use crate::engine::table::{Id, NodeId};
 use crate::engine::units::{Bytes, CORE, Decimal, Name};
 

@@ -1,13 +1,13 @@
 //! The rules of one ask, ready to judge many nodes and to choose among them.
 
-use super::rank::Rank;
-use super::rules::Rule;
-use super::{Ask, Concern, Sizing};
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::domains::{Domain, Spread};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Node;
+use crate::engine::place::rank::Rank;
+use crate::engine::place::rules::Rule;
+use crate::engine::place::{Ask, Concern, Sizing};
 use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name};

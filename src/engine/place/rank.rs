@@ -1,14 +1,13 @@
 //! Which of the nodes that pass is best.
 
-use crate::engine::node::Free;
-use crate::engine::node::Node;
-use crate::engine::units::MIB;
 use std::cmp::Reverse;
 
-use super::index::Reach;
 use crate::engine::Cluster;
 use crate::engine::jobs::JobSpec;
+use crate::engine::node::{Free, Node};
+use crate::engine::place::index::Reach;
 use crate::engine::settings::Packing;
+use crate::engine::units::MIB;
 
 #[derive(Clone, Copy)]
 pub enum Rank<'a> {

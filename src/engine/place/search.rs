@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Placer;
-use super::directory::Mark;
-use super::index::{self, Reach, Trie};
-use super::rank::{Rank, Score};
-use super::rules::Rule;
 use crate::engine::cluster::Group;
 use crate::engine::node::Place;
+use crate::engine::place::directory::Mark;
+use crate::engine::place::index::{Reach, Trie};
+use crate::engine::place::rank::{Rank, Score};
+use crate::engine::place::rules::Rule;
+use crate::engine::place::{Placer, index};
 use crate::engine::table::NodeId;
 use crate::engine::units::Name;
 

@@ -1,19 +1,18 @@
 //! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a share is reclaimed.
 
-use crate::engine::table::Id;
-use crate::engine::workloads::Controller;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Placer;
 use crate::engine::Cluster;
 use crate::engine::diagnosis::Cause;
 use crate::engine::jobs::TaskId;
 use crate::engine::ledger::{Entry, Sum};
 use crate::engine::node::Node;
+use crate::engine::place::Placer;
 use crate::engine::residents::Resident;
-use crate::engine::table::{ConsumerId, NodeId};
+use crate::engine::table::{ConsumerId, Id, NodeId};
 use crate::engine::work::WorkSpec;
+use crate::engine::workloads::Controller;
 
 /// Preemption compares this many nodes that it would work on, in file order, and looks no further.
 const NODES_COMPARED: usize = 100;

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::lane::{Lane, NEVER, copies};
-use super::reservations::ReservationSpec;
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::ledger::{Amounts, Ledger, Resource};
 use crate::engine::node::Node;
 use crate::engine::place::{Ask, Concern, Placement, Placer};
+use crate::engine::queue::lane::{Lane, NEVER, copies};
+use crate::engine::queue::reservations::ReservationSpec;
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::Holding;
 use crate::engine::table::NodeId;

@@ -3,16 +3,15 @@
 //! A line that cannot start is not tried again in the same pass. If a later start could let it in, by preempting or
 //! by being its neighbour, settling makes another pass.
 
-use crate::engine::orders::Variation;
-use crate::engine::place::Placement;
-use crate::engine::settings::Packing;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::{Head, first_turn};
 use crate::engine::change::Change;
 use crate::engine::ledger::Amounts;
-use crate::engine::place::{Concern, Placer, WorkId};
+use crate::engine::orders::Variation;
+use crate::engine::place::{Concern, Placement, Placer, WorkId};
+use crate::engine::queue::{Head, first_turn};
+use crate::engine::settings::Packing;
 use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Name};

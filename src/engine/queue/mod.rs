@@ -8,25 +8,24 @@ mod ordered;
 mod pass;
 mod reservations;
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 pub use agenda::{Agenda, empty_figures};
+use imbl::{OrdMap, OrdSet};
 pub use lane::Lane;
 pub use pass::{Fate, MOST_PLANNED, Pass, Start};
 pub use reservations::{ReservationOptions, ReservationSpec};
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
-use imbl::{OrdMap, OrdSet};
-
-use super::change::Change;
-use super::jobs::Class;
-use super::ledger::Entry;
-use super::slurm::Objection;
-use super::spec::keywords;
-use super::table::{ConsumerId, Id, JobId};
-use super::units::{Seconds, Time};
-use super::work::WorkSpec;
-use super::{Cluster, Name, Watch};
+use crate::engine::change::Change;
+use crate::engine::jobs::Class;
+use crate::engine::ledger::Entry;
+use crate::engine::slurm::Objection;
+use crate::engine::spec::keywords;
+use crate::engine::table::{ConsumerId, Id, JobId};
+use crate::engine::units::{Seconds, Time};
+use crate::engine::work::WorkSpec;
+use crate::engine::{Cluster, Name, Watch};
 
 keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Fate, Pass, Queueing, Start, Wait};
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::jobs::Job;
 use crate::engine::place::Placement;
+use crate::engine::queue::{Fate, Pass, Queueing, Start, Wait};
 use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::{Cluster, Name, Watch};

@@ -1,8 +1,8 @@
 //! One pass over a queue that keeps its order: each job in turn starts, or has room kept for it, or just waits.
 
-use super::{Agenda, Queueing, Wait};
 use crate::engine::jobs::Job;
 use crate::engine::place::{Ask, Concern, Placer};
+use crate::engine::queue::{Agenda, Queueing, Wait};
 use crate::engine::residents::Resident;
 use crate::engine::slurm::{Holding, Slurm};
 use crate::engine::table::{JobId, NodeId};

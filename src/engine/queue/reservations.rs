@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Agenda, Wait};
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::command::EditVerb;
 use crate::engine::event::EventKind;
 use crate::engine::jobs::Job;
 use crate::engine::node::Node;
+use crate::engine::queue::{Agenda, Wait};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::spec::spec;

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Consumer, ConsumerOptions, ConsumerSpec, GroupOptions, PlanFault, consumer_key};
 use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Spec};
+use crate::engine::shares::{
+    Consumer, ConsumerOptions, ConsumerSpec, GroupOptions, PlanFault, consumer_key,
+};
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{Cluster, Name, Refusal, Watch, limits};
 
 impl Cluster {
     /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone: for questions about

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::divide::divide;
-use super::{Figures, Policy, loans};
 use crate::engine::cluster::Group;
 use crate::engine::diagnosis::Progress;
+use crate::engine::shares::divide::divide;
+use crate::engine::shares::{Figures, Policy, loans};
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{DAY, Time};
 use crate::engine::{Cluster, Refusal};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Allotment, Consumer, Figures};
 use crate::engine::change::Change;
+use crate::engine::shares::{Allotment, Consumer, Figures};
 use crate::engine::table::ConsumerId;
 use crate::engine::units::Time;
 use crate::engine::{Cluster, Name};

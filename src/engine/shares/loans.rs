@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Row;
+use crate::engine::shares::Row;
 
 /// The branches above a row, nearest first. The root comes last, as the position after all rows.
 fn ancestors(parents: &[usize], at: usize) -> impl Iterator<Item = usize> {

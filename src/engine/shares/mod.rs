@@ -16,13 +16,13 @@ pub use plan::{Figures, PlanFault};
 pub use pool::{Pool, PoolRule};
 pub use redivide::Redivisions;
 
-use super::Cluster;
-use super::caveats::Caveat;
-use super::queue::Queueing;
-use super::settings::DEFAULT;
-use super::spec::{keywords, spec};
-use super::table::ConsumerId;
-use super::units::{Decimal, Name, Seconds, Time};
+use crate::engine::Cluster;
+use crate::engine::caveats::Caveat;
+use crate::engine::queue::Queueing;
+use crate::engine::settings::DEFAULT;
+use crate::engine::spec::{keywords, spec};
+use crate::engine::table::ConsumerId;
+use crate::engine::units::{Decimal, Name, Seconds, Time};
 
 keywords!(Policy { Share = "share", Ownership = "ownership", Hybrid = "hybrid", });
 

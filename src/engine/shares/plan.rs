@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{ConsumerSpec, Row};
 use crate::engine::cluster::Group;
 use crate::engine::jobs::JobSpec;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::Spec;
+use crate::engine::shares::{ConsumerSpec, Row};
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{Decimal, Seconds};
 use crate::engine::{Cluster, Name, Refusal};

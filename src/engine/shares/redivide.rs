@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Division, Row};
 use crate::engine::change::Change;
 use crate::engine::cluster::Group;
+use crate::engine::shares::{Division, Row};
 use crate::engine::table::{ConsumerId, JobId};
 use crate::engine::{Cluster, Name};
 

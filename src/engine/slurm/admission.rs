@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::books::Books;
-use super::limits::Need;
-use super::policy::{Partition, lets_in};
-use super::shape::Shape;
-use super::{
-    Each, Enforcement, FOR_EVER, Objection, PartitionState, Request, SchedulerSpec, SlurmSpec,
-    feature,
-};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::queue::{Start, empty_figures};
 use crate::engine::quota::Measure;
 use crate::engine::shares::Consumer;
+use crate::engine::slurm::books::Books;
+use crate::engine::slurm::limits::Need;
+use crate::engine::slurm::policy::{Partition, lets_in};
+use crate::engine::slurm::shape::Shape;
+use crate::engine::slurm::{
+    Each, Enforcement, FOR_EVER, Objection, PartitionState, Request, SchedulerSpec, SlurmSpec,
+    feature,
+};
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{CORE, Seconds};
 use crate::engine::work::WorkSpec;

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::books::Books;
-use super::limits::Need;
-use super::policy::Partition;
-use super::search::Search;
-use super::shape::Shape;
-use super::{Holding, Objection, Request, SchedulerSpec};
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::queue::{Agenda, Fate, Start, Wait};
 use crate::engine::quota::{Excess, Measure};
+use crate::engine::slurm::books::Books;
+use crate::engine::slurm::limits::Need;
+use crate::engine::slurm::policy::Partition;
+use crate::engine::slurm::search::Search;
+use crate::engine::slurm::shape::Shape;
+use crate::engine::slurm::{Holding, Objection, Request, SchedulerSpec};
 use crate::engine::table::NodeId;
 use crate::engine::units::{CORE, Seconds, Time};
 use crate::engine::{Cluster, Name};

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Each;
-use super::limits::{Applied, Limits, Need};
-use super::policy::Partition;
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::quota::{Cap, Excess, Measure, Quota};
+use crate::engine::slurm::Each;
+use crate::engine::slurm::limits::{Applied, Limits, Need};
+use crate::engine::slurm::policy::Partition;
 use crate::engine::table::{NodeId, QuotaId};
 use crate::engine::{Cluster, Name};
 

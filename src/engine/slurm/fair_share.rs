@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::FairShare;
 use crate::engine::Cluster;
 use crate::engine::shares::Consumer;
+use crate::engine::slurm::FairShare;
 use crate::engine::table::ConsumerId;
 
 /// An account or a user among those with which it competes.

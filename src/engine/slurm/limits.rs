@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::policy::Partition;
-use super::shape::Shape;
-use super::{Holding, is_gpu};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::quota::{Measure, QuotaSpec};
+use crate::engine::slurm::policy::Partition;
+use crate::engine::slurm::shape::Shape;
+use crate::engine::slurm::{Holding, is_gpu};
 use crate::engine::spec::keywords;
 use crate::engine::table::{Id, NodeId, QuotaId};
 use crate::engine::units::CORE;

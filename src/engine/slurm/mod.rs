@@ -27,11 +27,11 @@ pub use policy::{
 pub use priority::Ranks;
 pub use request::{Array, Clash, FOR_EVER, GPU, Memory, Request, SHARD, feature, is_gpu};
 
-use super::ledger::Amounts;
-use super::spec::spec;
-use super::units::{Bytes, CORE, Clock};
-use super::work::Resources;
-use super::{Cluster, Name};
+use crate::engine::ledger::Amounts;
+use crate::engine::spec::spec;
+use crate::engine::units::{Bytes, CORE, Clock};
+use crate::engine::work::Resources;
+use crate::engine::{Cluster, Name};
 
 /// What a job has of one node.
 #[derive(Clone, Debug, Default, PartialEq)]

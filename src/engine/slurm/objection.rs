@@ -1,8 +1,8 @@
 //! Why Slurm rejects a job, or lets it wait however much is free.
 
-use super::{Clash, PartitionState};
 use crate::engine::Name;
 use crate::engine::quota::{Excess, Measure};
+use crate::engine::slurm::{Clash, PartitionState};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Objection {

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::Memory;
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::jobs::JobSpec;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::Spec;
+use crate::engine::slurm::Memory;
 use crate::engine::spec::{keywords, spec};
 use crate::engine::units::{DAY, Seconds};
 use crate::engine::{Cluster, Name, Refusal};

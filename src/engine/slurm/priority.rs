@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Request, SchedulerSpec, Standing};
 use crate::engine::Cluster;
 use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::slurm::{Request, SchedulerSpec, Standing};
 use crate::engine::table::ConsumerId;
 use crate::engine::units::{CORE, Time};
 

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use super::policy::Partition;
-use super::shape::Shape;
 use crate::engine::Cluster;
 use crate::engine::node::Node;
 use crate::engine::queue::{Agenda, Start};
+use crate::engine::slurm::policy::Partition;
+use crate::engine::slurm::shape::Shape;
 use crate::engine::table::NodeId;
 use crate::engine::units::{CORE, Seconds, Time};
 

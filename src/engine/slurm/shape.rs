@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::policy::Partition;
-use super::request::{FOR_EVER, GPU, SHARD, is_gpu};
-use super::{Holding, Memory, Objection, Request, SchedulerSpec};
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::quota::Measure;
 use crate::engine::settings::Keyword;
+use crate::engine::slurm::policy::Partition;
+use crate::engine::slurm::request::{FOR_EVER, GPU, SHARD, is_gpu};
+use crate::engine::slurm::{Holding, Memory, Objection, Request, SchedulerSpec};
 use crate::engine::table::NodeId;
 use crate::engine::units::{Bytes, CORE, DAY, Seconds};
 use crate::engine::work::Quantity;

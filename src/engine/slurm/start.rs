@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{FOR_EVER, Holding, SlurmSpec};
 use crate::engine::change::Change;
 use crate::engine::jobs::JobSpec;
 use crate::engine::node::Node;
 use crate::engine::queue::Start;
 use crate::engine::settings::Settings;
+use crate::engine::slurm::{FOR_EVER, Holding, SlurmSpec};
 use crate::engine::table::JobId;
 use crate::engine::units::{Bytes, CORE};
 use crate::engine::work::Resources;

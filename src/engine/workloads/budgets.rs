@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use super::Controller;
-use super::pods::Health;
 use crate::engine::change::Change;
 use crate::engine::command::EditVerb;
 use crate::engine::event::EventKind;
@@ -16,6 +14,8 @@ use crate::engine::residents::Resident;
 use crate::engine::settings::Spec;
 use crate::engine::spec::spec;
 use crate::engine::work::Portion;
+use crate::engine::workloads::Controller;
+use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name, Refusal};
 
 spec!(BudgetSpec, BudgetOptions {

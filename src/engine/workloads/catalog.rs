@@ -3,14 +3,14 @@
 
 use imbl::OrdMap;
 
-use super::budgets::BudgetSpec;
-use super::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::Name;
 use crate::engine::labels::Labels;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::ReservationSpec;
 use crate::engine::slurm::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::spec::spec;
+use crate::engine::workloads::budgets::BudgetSpec;
+use crate::engine::workloads::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 
 spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
 

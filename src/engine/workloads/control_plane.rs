@@ -1,8 +1,8 @@
 //! Which nodes run Kubernetes' control plane or its etcd.
 
-use super::Controller;
 use crate::engine::Cluster;
 use crate::engine::table::NodeId;
+use crate::engine::workloads::Controller;
 
 /// The keys of the labels and taints by which kubeadm, OpenShift, k3s, RKE and MicroK8s mark such a node.
 const ROLES: [&str; 5] = [

@@ -2,13 +2,13 @@
 
 use std::mem::take;
 
-use super::Stage;
 use crate::engine::Cluster;
 use crate::engine::change::Change;
 use crate::engine::jobs::{JobSpec, Stop, TaskId};
 use crate::engine::ledger::Entry;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::table::{Id, JobId, NodeId};
+use crate::engine::workloads::Stage;
 
 fn belongs_on(spec: &JobSpec, node: &Node) -> bool {
     node.spec.state != NodeState::Down

@@ -1,6 +1,5 @@
 //! What a controller does when a pod starts or is lost, and when its workload is scaled or deleted.
 
-use super::{Controller, Stage, WorkloadSpec};
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::jobs::{Job, JobSpec, Stop, Task, TaskId};
@@ -9,6 +8,7 @@ use crate::engine::place::WorkId;
 use crate::engine::quota::Cap;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::table::JobId;
+use crate::engine::workloads::{Controller, Stage, WorkloadSpec};
 use crate::engine::{Cluster, Refusal};
 
 impl Cluster {

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::Stage;
-use super::catalog::Fact;
-use super::rollout::Rollout;
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::command::EditVerb;
 use crate::engine::diagnosis::Progress;
 use crate::engine::event::EventKind;
 use crate::engine::jobs::{JobOptions, JobSpec};
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::node::NodeSpec;
 use crate::engine::quota::{QuotaSpec, Uncounted};
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::table::JobId;
-use crate::engine::{Name, Refusal};
+use crate::engine::workloads::Stage;
+use crate::engine::workloads::catalog::Fact;
+use crate::engine::workloads::rollout::Rollout;
+use crate::engine::{Name, Refusal, limits};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant)]

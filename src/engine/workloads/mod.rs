@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use super::jobs::{Job, JobSpec, TaskId};
-use super::spec::{keywords, spec};
-use super::table::{Id, JobId, NodeId};
-use super::work::Portion;
-use super::{Cluster, Name};
+use crate::engine::jobs::{Job, JobSpec, TaskId};
+use crate::engine::spec::{keywords, spec};
+use crate::engine::table::{Id, JobId, NodeId};
+use crate::engine::work::Portion;
+use crate::engine::{Cluster, Name};
 
 /// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
 pub const NAMESPACE: &str = "@namespace";

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Controller, WorkloadSpec};
 use crate::engine::change::Change;
 use crate::engine::jobs::{JobSpec, TaskId};
 use crate::engine::table::JobId;
+use crate::engine::workloads::{Controller, WorkloadSpec};
 use crate::engine::{Cluster, Name};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

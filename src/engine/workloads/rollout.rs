@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::pods::Health;
-use super::{Controller, Stage};
 use crate::engine::change::Change;
-use crate::engine::jobs::Job;
-use crate::engine::jobs::{JobSpec, Stop, TaskId};
+use crate::engine::jobs::{Job, JobSpec, Stop, TaskId};
 use crate::engine::table::JobId;
 use crate::engine::work::Portion;
+use crate::engine::workloads::pods::Health;
+use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Name, Refusal};
 
 pub(super) struct Rollout {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::catalog::Catalog;
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
 use crate::engine::jobs::JobSpec;
@@ -12,6 +11,7 @@ use crate::engine::quota::Uncounted;
 use crate::engine::spec::spec;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Bytes;
+use crate::engine::workloads::catalog::Catalog;
 use crate::engine::{Cluster, Name};
 
 /// In the name of a claim, it stands for the pod's number. The claim that has it is the template of the others.

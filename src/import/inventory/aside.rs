@@ -1,7 +1,7 @@
 //! Rows that are not nodes: titles, totals, remarks and comments.
 
-use super::header::Header;
-use super::node::Figures;
+use crate::import::inventory::header::Header;
+use crate::import::inventory::node::Figures;
 
 pub const TOTAL: &str = "a total, so skipped";
 pub const COMMENT: &str = "a comment, since it begins with #, so skipped";

@@ -1,7 +1,7 @@
 //! Rows from text with a separator between its cells.
 
-use super::header::{Header, ROWS_SEARCHED};
-use super::{Choices, MOST_ROWS, Row, Sheet, cells};
+use crate::import::inventory::header::{Header, ROWS_SEARCHED};
+use crate::import::inventory::{Choices, MOST_ROWS, Row, Sheet, cells};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 

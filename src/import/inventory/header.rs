@@ -1,7 +1,7 @@
 //! Which column holds which key.
 
-use super::titles::{Claim, Title, key_named, without_milli};
-use super::{Choices, Row};
+use crate::import::inventory::titles::{Claim, Title, key_named, without_milli};
+use crate::import::inventory::{Choices, Row};
 use crate::language::quantity::size_unit;
 use crate::language::text::shown;
 

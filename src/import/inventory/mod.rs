@@ -14,18 +14,18 @@ mod workbook;
 use std::collections::HashMap;
 
 pub use cells::DecimalMark;
-use header::Header;
 use indexmap::IndexMap;
-use node::Figures;
 pub use titles::{OTHER_KEYS, key_named};
 
-use super::{Caveats, Imported, check_node_count, finish, import_settings};
 use crate::engine::hostlist::compress;
 use crate::engine::node::NodeOptions;
 use crate::engine::settings::Settings;
 use crate::engine::{Name, limits};
 use crate::file::TextFile;
 use crate::file::write::Writer;
+use crate::import::inventory::header::Header;
+use crate::import::inventory::node::Figures;
+use crate::import::{Caveats, Imported, check_node_count, finish, import_settings};
 use crate::language::keys;
 use crate::language::text::{counted, shown, thousands};
 

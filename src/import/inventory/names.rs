@@ -2,8 +2,8 @@
 
 use crate::engine::Name;
 use crate::engine::hostlist::HostList;
-use crate::language::faults;
-use crate::language::text::{self, counted, shown};
+use crate::language::text::{counted, shown};
+use crate::language::{faults, text};
 
 const NUMBERED: &str =
     "one name for several nodes, so they are numbered, each with the row's figures";

@@ -1,11 +1,11 @@
 //! One row as the keys of its nodes.
 
-use super::cells::{self, Numbers};
-use super::header::{Column, Header};
-use super::{Choices, CpuUnit, Row, Sheet, states};
 use crate::engine::limits;
 use crate::engine::node::{NodeOptions, NodeState};
 use crate::engine::units::{CORE, GIB, MIB};
+use crate::import::inventory::cells::Numbers;
+use crate::import::inventory::header::{Column, Header};
+use crate::import::inventory::{Choices, CpuUnit, Row, Sheet, cells, states};
 use crate::language::codec::Raw;
 use crate::language::{keys, quantity};
 

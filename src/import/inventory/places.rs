@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::header::Header;
-use super::{Findings, NodeRow};
 use crate::engine::Name;
+use crate::import::inventory::header::Header;
+use crate::import::inventory::{Findings, NodeRow};
 use crate::import::label;
 
 const SITES: &str = "site datacenter datacentre";

@@ -1,6 +1,7 @@
 //! The words that Slurm, NetBox, vSphere, Kubernetes and people have for the state of a node.
 
-use crate::engine::node::NodeState::{self, Cordoned, Down, Up};
+use crate::engine::node::NodeState;
+use crate::engine::node::NodeState::{Cordoned, Down, Up};
 use crate::language::text::shown;
 
 /// Only Slurm has these.

@@ -5,8 +5,8 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
-use super::header::Header;
-use super::{Choices, MOST_ROWS, Row, Sheet, cells};
+use crate::import::inventory::header::Header;
+use crate::import::inventory::{Choices, MOST_ROWS, Row, Sheet, cells};
 use crate::language::text::{shown, thousands};
 
 /// With the empty ones between them, which a small file can make as many as it likes.

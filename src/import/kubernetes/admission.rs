@@ -1,10 +1,11 @@
 //! What the API server does to a new pod: it gives it defaults and a priority, or turns it away.
 
-use super::api::{Quantity, Resources, Spec};
-use super::quantity::thousandths;
-use super::requests::{self, fill_in_requests, written};
 use crate::engine::labels::Labels;
 use crate::engine::workloads::catalog::{Catalog, LimitRangeSpec};
+use crate::import::kubernetes::api::{Quantity, Resources, Spec};
+use crate::import::kubernetes::quantity::thousandths;
+use crate::import::kubernetes::requests;
+use crate::import::kubernetes::requests::{fill_in_requests, written};
 use crate::language::text::shown;
 
 const BUILT_IN: [(&str, i64); 2] =

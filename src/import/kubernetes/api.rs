@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 
-use super::fingerprint::{fingerprint, misplaced_size};
 use crate::file::digest;
+use crate::import::kubernetes::fingerprint::{fingerprint, misplaced_size};
 use crate::language::text::shown;
 
 pub type Labels = BTreeMap<String, String>;
@@ -24,7 +24,7 @@ impl<'de> Deserialize<'de> for Quantity {
             serde_json::Value::String(text) => text,
             other => other.to_string(),
         };
-        super::quantity::thousandths(&text).map(Self).ok_or_else(|| {
+        crate::import::kubernetes::quantity::thousandths(&text).map(Self).ok_or_else(|| {
             D::Error::custom(format!("{} is not a Kubernetes quantity", shown(&text)))
         })
     }

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::controllers;
-use super::kinds::Kind;
-use super::pod::Context;
-use super::snapshot::Snapshot;
-use super::{objects, storage};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::workloads::catalog::{Catalog, Fact, PriorityClassSpec};
 use crate::engine::workloads::manifest::Object;
 use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, NUMBERED, VolumeSpec};
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::pod::Context;
+use crate::import::kubernetes::snapshot::Snapshot;
+use crate::import::kubernetes::{controllers, objects, storage};
 use crate::import::label;
 
 /// In an order in which each finds what it refers to.

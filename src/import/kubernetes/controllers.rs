@@ -1,18 +1,19 @@
 //! What a controller's object says of its pods: their template, how many it wants, and how it updates them.
 
-use super::api::{ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume};
-use super::kinds::Kind;
-use super::objects::portion;
-use super::pod::Context;
-use super::{opt_outs, storage};
-use crate::engine::Name;
 use crate::engine::jobs::JobSpec;
-use crate::engine::limits;
 use crate::engine::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
 use crate::engine::work::Portion;
 use crate::engine::workloads::Controller;
 use crate::engine::workloads::storage::{ClaimSpec, NUMBERED};
+use crate::engine::{Name, limits};
 use crate::file::digest;
+use crate::import::kubernetes::api::{
+    ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume,
+};
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::objects::portion;
+use crate::import::kubernetes::pod::Context;
+use crate::import::kubernetes::{opt_outs, storage};
 use crate::import::label;
 
 pub const TEMPLATE_HASH: &str = "pod-template-hash";

@@ -1,17 +1,18 @@
 //! A snapshot of a running cluster, page by page through `kubectl get --raw`.
 
+use std::fs::File;
 use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::kinds::Kind;
-use super::snapshot::Snapshot;
-use super::stream::{self, Found};
 use crate::engine::Watch;
 use crate::file::wall_clock;
 use crate::import::client::{Failure, Ran};
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::snapshot::Snapshot;
+use crate::import::kubernetes::stream;
+use crate::import::kubernetes::stream::Found;
 use crate::import::{Client, Imported};
-use std::fs::File;
 
 /// Each page costs a start of kubectl. A server that answers from its cache may give all at once.
 const PAGE: u32 = 2500;
@@ -142,6 +143,6 @@ pub fn import(client: &Client, watch: &Watch) -> Result<Imported, String> {
     })?;
     let mut snapshot = reading.snapshot.into_inner().unwrap_or_else(PoisonError::into_inner);
     snapshot.time = Some(wall_clock::now().now);
-    super::check(&mut snapshot, "kubectl's output")?;
-    super::model::write(snapshot, client.context(), false)
+    crate::import::kubernetes::check(&mut snapshot, "kubectl's output")?;
+    crate::import::kubernetes::model::write(snapshot, client.context(), false)
 }

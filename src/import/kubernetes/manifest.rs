@@ -1,27 +1,25 @@
 //! A manifest as the objects that `apply` creates or updates in one cluster.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::api::Item;
-use super::controllers::{self, REVISION_HASH, TEMPLATE_HASH};
-use super::kinds::Kind;
-use crate::engine::workloads::manifest::{Contents, Manifest};
-use crate::language::text::shown;
-use std::collections::BTreeSet;
-
-use super::pod::Context;
-use super::stream::{self, Found};
-use super::{catalog, objects};
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::{JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::workloads::catalog::{Catalog, Fact};
-use crate::engine::workloads::manifest::Object;
+use crate::engine::workloads::manifest::{Contents, Manifest, Object};
 use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Cluster, Name, Watch};
+use crate::import::kubernetes::api::Item;
+use crate::import::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH};
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::pod::Context;
+use crate::import::kubernetes::stream::Found;
+use crate::import::kubernetes::{catalog, controllers, objects, stream};
 use crate::import::label;
+use crate::language::text::shown;
 
 /// By kind and `namespace/name`. A later one replaces an earlier.
 type Items = IndexMap<(Kind, String), Box<Item>>;

@@ -23,14 +23,12 @@ mod workloads;
 
 use std::path::{Path, PathBuf};
 
-use kinds::Kind;
-use snapshot::Snapshot;
-
-use super::{Imported, MOST_BYTES};
 use crate::engine::Watch;
 use crate::file::TextFile;
 use crate::file::disk::{cannot, open_within, shown_path};
-use crate::import::files_in;
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::snapshot::Snapshot;
+use crate::import::{Imported, MOST_BYTES, files_in};
 
 /// What gives a whole dump.
 pub const COMMAND: &str =

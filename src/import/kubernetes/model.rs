@@ -3,13 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::catalog::Surroundings;
-use super::controllers::controller;
-use super::kinds::Kind;
-use super::objects::{IS_NOT_READY, VIRTUAL};
-use super::selectors::{self, requirement};
-use super::snapshot::{Owner, Snapshot};
-use super::workloads::Workload;
+use indexmap::IndexSet;
+
 use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobSpec;
@@ -18,16 +13,23 @@ use crate::engine::node::Node;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Packing, Settings, Spec};
 use crate::engine::taints::Toleration;
-use crate::engine::units::MIB;
-use crate::engine::units::{Bytes, Milli};
+use crate::engine::units::{Bytes, MIB, Milli};
 use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Name, limits};
-use crate::file::describe::{self, stated_node};
+use crate::file::describe;
+use crate::file::describe::stated_node;
 use crate::file::write::Writer;
+use crate::import::kubernetes::catalog::Surroundings;
+use crate::import::kubernetes::controllers::controller;
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::objects::{IS_NOT_READY, VIRTUAL};
+use crate::import::kubernetes::selectors;
+use crate::import::kubernetes::selectors::requirement;
+use crate::import::kubernetes::snapshot::{Owner, Snapshot};
+use crate::import::kubernetes::workloads::Workload;
 use crate::import::{Imported, Names, finish, joined_note, native_settings};
 use crate::language::text::counted;
 use crate::language::{caveats, faults, keys};
-use indexmap::IndexSet;
 
 impl Snapshot {
     fn leave_out_strays(&mut self) {
@@ -69,7 +71,7 @@ impl Snapshot {
         for kind in
             [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job]
         {
-            let is_own = |item: &super::api::Item| {
+            let is_own = |item: &crate::import::kubernetes::api::Item| {
                 kind != Kind::ReplicaSet
                     || item.metadata.controller().is_none_or(|owner| owner.kind != "Deployment")
             };

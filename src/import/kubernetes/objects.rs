@@ -1,12 +1,5 @@
 //! Nodes, quotas, budgets and the other objects that are one entry each.
 
-use super::api::{self, CountOrPercent, Expression, Item, Resources};
-use super::kinds::Kind;
-use super::selectors::{
-    self, BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, OWN_NAME, PRIORITY_CLASS, equals, nothing,
-    requirement, selector,
-};
-use super::{opt_outs, requests, rules, storage};
 use crate::engine::labels::{Check, HOSTNAME, Labels, Requirement, TOPOLOGY_ZONE};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{NodeSpec, NodeState};
@@ -20,10 +13,18 @@ use crate::engine::workloads::catalog::{
 };
 use crate::engine::workloads::manifest::Object;
 use crate::engine::{Name, limits};
+use crate::import::kubernetes::api::{CountOrPercent, Expression, Item, Resources};
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::selectors::{
+    BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, OWN_NAME, PRIORITY_CLASS, equals, nothing, requirement,
+    selector,
+};
+use crate::import::kubernetes::{api, opt_outs, requests, rules, selectors, storage};
 use crate::import::{joined_note, label};
 use crate::language::codec::{Codec, Raw};
 use crate::language::rules::Budget;
-use crate::language::text::{self, shown};
+use crate::language::text;
+use crate::language::text::shown;
 
 pub const VIRTUAL: &str = "a virtual node, whose capacity is nominal";
 pub const IS_NOT_READY: &str = "not Ready";

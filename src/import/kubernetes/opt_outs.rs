@@ -1,8 +1,8 @@
 //! The annotations by which nodes and pods ask Karpenter and cluster-autoscaler to leave them alone.
 
-use super::api::{Digest, Metadata};
 use crate::engine::node::Exemption;
 use crate::engine::workloads::Controller;
+use crate::import::kubernetes::api::{Digest, Metadata};
 
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";

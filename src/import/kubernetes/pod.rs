@@ -2,11 +2,6 @@
 
 use std::sync::Arc;
 
-use super::admission::admit;
-use super::api::{Spec, Template};
-use super::rules::{self, Subject};
-use super::selectors::{self, BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS};
-use super::{opt_outs, requests, storage};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
@@ -14,6 +9,13 @@ use crate::engine::labels::Labels;
 use crate::engine::work::WorkSpec;
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::{Controller, NAMESPACE, WorkloadSpec};
+use crate::import::kubernetes::admission::admit;
+use crate::import::kubernetes::api::{Spec, Template};
+use crate::import::kubernetes::rules::Subject;
+use crate::import::kubernetes::selectors::{
+    BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS,
+};
+use crate::import::kubernetes::{opt_outs, requests, rules, selectors, storage};
 use crate::language::text::{printable, shown};
 
 /// The cluster that a pod is in, and what was not read of it.
@@ -59,7 +61,7 @@ fn has_preferences(spec: &Spec) -> bool {
             .any(|rule| rule.when_unsatisfiable == "ScheduleAnyway")
 }
 
-fn pod_terms(spec: &Spec) -> impl Iterator<Item = &super::api::PodTerm> {
+fn pod_terms(spec: &Spec) -> impl Iterator<Item = &crate::import::kubernetes::api::PodTerm> {
     spec.affinity.pod_affinity.required.iter().chain(&spec.affinity.pod_anti_affinity.required)
 }
 

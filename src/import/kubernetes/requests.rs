@@ -1,9 +1,11 @@
 //! What a pod asks for, as kube-scheduler and the quotas count it, and Kubernetes' resources as ours.
 
-use super::api::{Container, ContainerStatus, Quantity, Resources, Spec, Status};
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::units::CORE;
 use crate::engine::{limits, work};
+use crate::import::kubernetes::api::{
+    Container, ContainerStatus, Quantity, Resources, Spec, Status,
+};
 use crate::language::quantity::{write_milli, write_size};
 use crate::language::selector;
 use crate::language::text::shown;

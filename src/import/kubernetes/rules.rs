@@ -1,15 +1,16 @@
 //! A pod's rules about nodes and about other pods.
 
-use super::api::{PodTerm, Spec, SpreadConstraint};
-use super::selectors::{
-    self, OWN_NAME, Requirements, equals, node_key, nothing, requirement, selector,
-};
 use crate::engine::labels::{Check, Labels, NODE, Selector};
 use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, NOT_READY, Toleration, UNREACHABLE};
 use crate::engine::work::{Even, Neighbours, Port, Protocol};
 use crate::engine::workloads::NAMESPACE;
 use crate::engine::workloads::catalog::Catalog;
+use crate::import::kubernetes::api::{PodTerm, Spec, SpreadConstraint};
+use crate::import::kubernetes::selectors;
+use crate::import::kubernetes::selectors::{
+    OWN_NAME, Requirements, equals, node_key, nothing, requirement, selector,
+};
 use crate::language::text::{name, shown};
 
 pub fn keyword<K: Keyword>(text: &str) -> Option<K> {
@@ -31,7 +32,7 @@ pub fn nodes(spec: &Spec) -> Result<(Selector, Vec<Selector>), String> {
 
 pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, String> {
     // Every pod is given these, and they only delay its eviction from a dead node.
-    let is_delay = |it: &&super::api::Toleration| {
+    let is_delay = |it: &&crate::import::kubernetes::api::Toleration| {
         it.toleration_seconds.is_some() && [NOT_READY, UNREACHABLE].contains(&&*it.key)
     };
     let mut all = Vec::new();

@@ -1,9 +1,10 @@
 //! Kubernetes' labels and selectors as ours. What it keeps elsewhere, such as a pod's namespace, is a label with an `@`.
 
-use super::api::{self, Expression, LabelSelector, NodeSelector};
 use crate::engine::Name;
 use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector, ZONE};
 use crate::engine::workloads::NAMESPACE;
+use crate::import::kubernetes::api;
+use crate::import::kubernetes::api::{Expression, LabelSelector, NodeSelector};
 use crate::language::selector;
 use crate::language::text::shown;
 

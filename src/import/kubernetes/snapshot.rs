@@ -5,12 +5,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::api::{ClaimSource, Item, Template};
-use super::controllers::{self, TEMPLATE_HASH};
-use super::kinds::Kind;
-use super::selectors::OF_ONE_POD;
-use super::stream::Found;
-use super::{objects, requests, storage};
 use crate::engine::Name;
 use crate::engine::labels::Selector;
 use crate::engine::node::NodeSpec;
@@ -19,6 +13,12 @@ use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::storage::NUMBERED;
 use crate::engine::workloads::{Controller, Stage};
 use crate::import::Caveats;
+use crate::import::kubernetes::api::{ClaimSource, Item, Template};
+use crate::import::kubernetes::controllers::TEMPLATE_HASH;
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::selectors::OF_ONE_POD;
+use crate::import::kubernetes::stream::Found;
+use crate::import::kubernetes::{controllers, objects, requests, storage};
 use crate::language::text::shown;
 
 /// What keeps some pods: its `namespace/name`, and its kind.

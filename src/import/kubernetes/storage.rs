@@ -1,12 +1,12 @@
 //! Volumes, claims and storage classes as entries of the catalog.
 
-use super::api::{Item, Resources, Spec};
-use super::selectors::{self, requirement, selector};
-use super::{objects, requests};
 use crate::engine::Name;
 use crate::engine::labels::{Check, NODE, Selector, TOPOLOGY_ZONE, means_node};
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, StorageClassSpec, VolumeSpec};
+use crate::import::kubernetes::api::{Item, Resources, Spec};
+use crate::import::kubernetes::selectors::{requirement, selector};
+use crate::import::kubernetes::{objects, requests, selectors};
 use crate::import::label;
 
 /// Without their namespace.
@@ -86,7 +86,7 @@ pub fn tying_key(where_any: &[Selector]) -> Option<Name> {
 
 /// Until one of its volumes shows otherwise, a new one is taken to be tied as narrowly as the class allows.
 pub fn class(item: &Item) -> Result<StorageClassSpec, String> {
-    let term = |topology: &super::api::Topology| {
+    let term = |topology: &crate::import::kubernetes::api::Topology| {
         let tests = topology
             .match_label_expressions
             .iter()
@@ -100,7 +100,7 @@ pub fn class(item: &Item) -> Result<StorageClassSpec, String> {
         immediate: item.volume_binding_mode != "WaitForFirstConsumer",
         over: tying_key(&where_any).or(Some(NODE.into())),
         where_any,
-        default: is_default == Some(&super::api::Digest::of("true")),
+        default: is_default == Some(&crate::import::kubernetes::api::Digest::of("true")),
     })
 }
 

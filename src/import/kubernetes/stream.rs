@@ -1,7 +1,7 @@
 //! Hands over the objects of a text one at a time: JSON or YAML, lists or single objects. JSON is never in memory whole.
 
-use std::fmt;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
+use std::{fmt, io};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -9,12 +9,12 @@ use serde_json::Value;
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use super::api::{Header, Item};
-use super::kinds::Kind;
 use crate::engine::Watch;
 use crate::file::NOT_TEXT;
 use crate::file::disk::too_large;
 use crate::import::MOST_BYTES;
+use crate::import::kubernetes::api::{Header, Item};
+use crate::import::kubernetes::kinds::Kind;
 use crate::language::text::printable;
 
 pub enum Found {

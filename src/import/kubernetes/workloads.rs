@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::api::{Item, Template};
-use super::controllers::{self, REVISION_HASH};
-use super::kinds::Kind;
-use super::pod::Context;
-use super::requests::fill_in_requests;
-use super::snapshot::{Owner, Pod, Shape, Snapshot};
 use crate::engine::Name;
 use crate::engine::jobs::JobSpec;
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, Stage};
+use crate::import::kubernetes::api::{Item, Template};
+use crate::import::kubernetes::controllers;
+use crate::import::kubernetes::controllers::REVISION_HASH;
+use crate::import::kubernetes::kinds::Kind;
+use crate::import::kubernetes::pod::Context;
+use crate::import::kubernetes::requests::fill_in_requests;
+use crate::import::kubernetes::snapshot::{Owner, Pod, Shape, Snapshot};
 use crate::import::label;
 
 /// A controller, with its object if that was read.

@@ -1,12 +1,12 @@
 //! A command as kubectl's. `kubectl.sh` has the functions that the lines call.
 
-use super::{Tool, line, word};
 use crate::engine::command::{Harm, JobEdit, NodeVerb};
 use crate::engine::residents::Resident;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, NAMESPACE};
 use crate::engine::{Cluster, Command};
+use crate::import::native::{Tool, line, word};
 
 const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
 

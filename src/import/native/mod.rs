@@ -12,9 +12,9 @@ use crate::engine::jobs::JobOptions;
 use crate::engine::node::NodeOptions;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Watch};
+use crate::import::native::kubectl::Kubectl;
+use crate::import::native::scontrol::Scontrol;
 use crate::language::text::printable;
-use kubectl::Kubectl;
-use scontrol::Scontrol;
 
 /// A script that does not know its cluster stops with this message, until the variable is set.
 const ASK_FOR_CONTEXT: &str = r#"${ALLOT_CONTEXT?"the snapshot does not name its cluster, so set this to its kubectl context or Slurm ClusterName"}"#;

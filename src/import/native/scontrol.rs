@@ -1,6 +1,5 @@
 //! A command as scontrol's. `scontrol.sh` has the functions that the lines call.
 
-use super::{Tool, line, word};
 use crate::engine::command::{EditVerb, Harm, JobEdit, NodeVerb};
 use crate::engine::hostlist::compress;
 use crate::engine::queue::{ReservationOptions, ReservationSpec};
@@ -8,6 +7,7 @@ use crate::engine::settings::Spec;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{CORE, Time};
 use crate::engine::{Cluster, Command, Name};
+use crate::import::native::{Tool, line, word};
 use crate::language::quantity::write_local;
 
 pub struct Scontrol;

@@ -1,7 +1,8 @@
 //! `sacct -P`: the jobs that have run.
 
-use super::text::{self, Row};
 use crate::import::job_log::Logged;
+use crate::import::slurm::text;
+use crate::import::slurm::text::Row;
 use crate::language::quantity;
 
 const COMMAND: &str =

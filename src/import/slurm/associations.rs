@@ -1,11 +1,12 @@
 //! Accounts and their users, from `sshare`, `scontrol show assoc_mgr` or `sacctmgr show assoc`.
 
-use super::limits::Limits;
-use super::text::{self, Record};
 use crate::engine::Name;
 use crate::engine::slurm::FairShare;
 use crate::engine::units::Decimal;
 use crate::import::label;
+use crate::import::slurm::limits::Limits;
+use crate::import::slurm::text;
+use crate::import::slurm::text::Record;
 use crate::language::quantity;
 use crate::language::text::shown;
 

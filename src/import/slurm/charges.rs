@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::jobs::{Job, Phase};
-use super::nodes::{Load, Node, named};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::slurm::{Holding, SHARD};
 use crate::engine::work::Quantity;
+use crate::import::slurm::jobs::{Job, Phase};
+use crate::import::slurm::nodes::{Load, Node, named};
 
 /// Of no more jobs than this on a node is every reading of their memory tried.
 const MOST_READINGS: usize = 12;

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::text;
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::queue::Queueing;
 use crate::engine::slurm::{Enforcement, FairShare, SchedulerSpec};
 use crate::engine::units::Time;
+use crate::import::slurm::text;
 
 pub const HEADING: &str = "Configuration data as of";
 /// Those that change which jobs have nodes kept for them.

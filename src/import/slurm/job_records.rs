@@ -1,12 +1,13 @@
 //! `scontrol -d show jobs`: what each job asked for, and what it has of each node.
 
-use super::associations::bare;
-use super::jobs::{Detail, Job, Phase, check_count};
-use super::nodes::named;
-use super::text::{self, Record};
 use crate::engine::slurm::{FOR_EVER, Holding, Memory, Request, is_gpu};
 use crate::engine::{Name, limits};
 use crate::import::label;
+use crate::import::slurm::associations::bare;
+use crate::import::slurm::jobs::{Detail, Job, Phase, check_count};
+use crate::import::slurm::nodes::named;
+use crate::import::slurm::text;
+use crate::import::slurm::text::Record;
 use crate::language::sbatch::values;
 use crate::language::text::printable;
 

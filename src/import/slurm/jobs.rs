@@ -1,11 +1,10 @@
 //! A job as Slurm lists it, and `squeue`'s table of them.
 
-use super::QUEUE_FORMAT;
-use super::text::{self, Row, hosts};
 use crate::engine::slurm::{Array, Holding, Request};
-use crate::engine::units::Time;
-use crate::engine::units::{Bytes, Seconds};
+use crate::engine::units::{Bytes, Seconds, Time};
 use crate::engine::{Name, limits};
+use crate::import::slurm::text::{Row, hosts};
+use crate::import::slurm::{QUEUE_FORMAT, text};
 use crate::language::sbatch::values;
 
 const COLUMNS: [&str; 13] = [

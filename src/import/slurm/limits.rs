@@ -1,6 +1,5 @@
 //! Limits as quotas: an association's from `scontrol show assoc_mgr`, a QOS's from `sacctmgr`, and licences.
 
-use super::text::{self, Record, Row};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::limits::COUNT;
@@ -9,6 +8,8 @@ use crate::engine::slurm::{Each, QosSpec, ROOT, is_gpu};
 use crate::engine::units::CORE;
 use crate::engine::work::Quantity;
 use crate::import::label;
+use crate::import::slurm::text;
+use crate::import::slurm::text::{Record, Row};
 use crate::language::selector;
 
 /// The caps of one association or QOS.

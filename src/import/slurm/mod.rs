@@ -20,10 +20,10 @@ mod tree;
 pub use model::write as import;
 pub use outputs::{Kind, Output, Outputs};
 
-use super::{Client, Imported, MOST_BYTES};
 use crate::engine::Watch;
 use crate::file::TextFile;
 use crate::file::disk::read_within;
+use crate::import::{Client, Imported, MOST_BYTES};
 
 const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
 

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use super::jobs::{Job, Phase};
-use super::limits::Licence;
-use super::outputs::{Kind, Outputs};
-use super::snapshot::Snapshot;
-use super::specs::Specs;
-use super::tree::Tree;
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
-use crate::engine::limits::{self, Limit};
+use crate::engine::limits::Limit;
 use crate::engine::queue::{Queueing, ReservationSpec};
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PoolRule};
 use crate::engine::slurm::{Each, PartitionSpec, ROOT, Ranks, SchedulerSpec};
 use crate::engine::units::Clock;
-use crate::engine::{Name, Watch};
+use crate::engine::{Name, Watch, limits};
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
+use crate::import::slurm::jobs::{Job, Phase};
+use crate::import::slurm::limits::Licence;
+use crate::import::slurm::outputs::{Kind, Outputs};
+use crate::import::slurm::snapshot::Snapshot;
+use crate::import::slurm::specs::Specs;
+use crate::import::slurm::tree::Tree;
 use crate::import::{Caveats, Imported, Names, finish, label, native_settings};
 use crate::language::keys::Keys;
 use crate::language::text::counted;

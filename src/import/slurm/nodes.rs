@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::text::{self, Record};
 use crate::engine::Name;
 use crate::engine::labels::Labels;
 use crate::engine::node::NodeState;
 use crate::engine::slurm::{GPU, SHARD, feature};
 use crate::engine::units::Bytes;
 use crate::engine::work::{Quantity, Resources};
+use crate::import::slurm::text;
+use crate::import::slurm::text::Record;
 use crate::language::selector;
 use crate::language::text::shown;
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{QUEUE_FORMAT, associations, config, nodes};
 use crate::engine::spec::keywords;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
+use crate::import::slurm::{QUEUE_FORMAT, associations, config, nodes};
 use crate::import::{MOST_BYTES, files_in};
 
 keywords!(

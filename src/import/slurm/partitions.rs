@@ -1,11 +1,12 @@
 //! `scontrol show partitions`.
 
-use super::text::{self, Record};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::{PartitionSpec, PartitionState};
 use crate::import::label;
+use crate::import::slurm::text;
+use crate::import::slurm::text::Record;
 
 const COMMAND: &str = "scontrol show partitions";
 

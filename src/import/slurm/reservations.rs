@@ -1,12 +1,13 @@
 //! `scontrol show reservations`.
 
-use super::text::{self, Record};
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::limits::LAST_TIME;
 use crate::engine::queue::ReservationSpec;
 use crate::engine::units::Clock;
 use crate::import::label;
+use crate::import::slurm::text;
+use crate::import::slurm::text::Record;
 
 /// These change where the reservation's own jobs may run.
 const UNMODELLED: [&str; 5] = ["FLEX", "OVERLAP", "ANY_NODES", "TIME_FLOAT", "MAGNETIC"];

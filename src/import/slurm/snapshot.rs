@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::associations::{self, Association};
-use super::config::{Config, config};
-use super::job_records;
-use super::jobs::{self, Job};
-use super::limits::{self, Licence, Qos};
-use super::nodes::{Node, nodes};
-use super::outputs::{Kind, Outputs};
-use super::partitions::{Partition, partitions};
-use super::reservations::{Reservation, reservations};
 use crate::engine::Name;
 use crate::engine::slurm::{FairShare, PartitionSpec};
 use crate::engine::units::Time;
 use crate::import::Caveats;
+use crate::import::slurm::associations::Association;
+use crate::import::slurm::config::{Config, config};
+use crate::import::slurm::jobs::Job;
+use crate::import::slurm::limits::{Licence, Qos};
+use crate::import::slurm::nodes::{Node, nodes};
+use crate::import::slurm::outputs::{Kind, Outputs};
+use crate::import::slurm::partitions::{Partition, partitions};
+use crate::import::slurm::reservations::{Reservation, reservations};
+use crate::import::slurm::{associations, job_records, jobs, limits};
 
 pub struct Snapshot {
     pub nodes: Vec<Node>,

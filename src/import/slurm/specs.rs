@@ -3,10 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::charges::{Charge, Ledger};
-use super::jobs::{Detail, Job, Phase};
-use super::nodes::{Load, Node, named};
-use super::snapshot::Snapshot;
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::JobSpec;
 use crate::engine::limits;
@@ -14,6 +10,10 @@ use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::slurm::{Request, SlurmSpec};
 use crate::engine::units::{CORE, Clock};
 use crate::engine::work::WorkSpec;
+use crate::import::slurm::charges::{Charge, Ledger};
+use crate::import::slurm::jobs::{Detail, Job, Phase};
+use crate::import::slurm::nodes::{Load, Node, named};
+use crate::import::slurm::snapshot::Snapshot;
 use crate::import::{Caveats, joined_note, label};
 
 /// The starts of the reasons that the model has too. A job with another is kept back by something that it has not.

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::associations::{Association, ROOT_ACCOUNT};
 use crate::engine::caveats::Caveat;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::shares::ConsumerSpec;
 use crate::engine::slurm::ROOT;
 use crate::engine::units::Decimal;
 use crate::engine::{Name, limits};
+use crate::import::slurm::associations::{Association, ROOT_ACCOUNT};
 use crate::import::{Caveats, Names, joined_note, label};
 
 pub struct Member {

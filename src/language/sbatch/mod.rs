@@ -7,19 +7,21 @@ pub mod values;
 use std::path::PathBuf;
 
 use lexopt::Arg;
-use options::{Effect, Takes};
-use redact::HIDDEN;
 pub use redact::redact;
-use values::{write_gpus, write_memory, write_resources, write_size, write_time};
 
-use super::codec::{Codec, Raw};
-use super::grammar::split_words;
-use super::request::{Change, Question};
-use super::text::{self, printable, shown};
-use super::{at_home, quote};
 use crate::engine::Name;
 use crate::engine::hostlist::compress;
 use crate::engine::slurm::Request;
+use crate::language::codec::{Codec, Raw};
+use crate::language::grammar::split_words;
+use crate::language::request::{Change, Question};
+use crate::language::sbatch::options::{Effect, Takes};
+use crate::language::sbatch::redact::HIDDEN;
+use crate::language::sbatch::values::{
+    write_gpus, write_memory, write_resources, write_size, write_time,
+};
+use crate::language::text::{printable, shown};
+use crate::language::{at_home, quote, text};
 use crate::plan::sbatch::Submission;
 
 /// A command line, whose script is yet to be read.
@@ -46,7 +48,7 @@ impl Reading {
     fn read(&mut self, words: &[String]) -> Result<Option<String>, String> {
         // Word processors turn the two dashes of an option into one long one.
         let mut parser = lexopt::Parser::from_args(words.iter().map(|word| {
-            super::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))
+            crate::language::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))
         }));
         parser.set_short_equals(false);
         while let Some(argument) =
@@ -139,7 +141,7 @@ impl Reading {
     }
 }
 
-pub(super) fn parse(words: &[String]) -> Result<super::Request, String> {
+pub(super) fn parse(words: &[String]) -> Result<crate::language::Request, String> {
     let mut reading = Reading::default();
     let script = reading.read(words)?;
     if script.as_deref() == Some("-") {
@@ -150,9 +152,12 @@ pub(super) fn parse(words: &[String]) -> Result<super::Request, String> {
     }
     let sbatch = Sbatch { words: words.to_vec(), script: script.map(|path| at_home(path.into())) };
     Ok(if reading.applies {
-        super::Request::Change { change: Change::Sbatch(sbatch), dry_run: reading.is_dry_run }
+        crate::language::Request::Change {
+            change: Change::Sbatch(sbatch),
+            dry_run: reading.is_dry_run,
+        }
     } else {
-        super::Request::Ask(Question::Sbatch(sbatch))
+        crate::language::Request::Ask(Question::Sbatch(sbatch))
     })
 }
 

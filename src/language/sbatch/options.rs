@@ -2,10 +2,13 @@
 
 use std::mem::discriminant;
 
-use super::values::{array, count, gpus, hosts, names, positive, range, resources, size, time};
 use crate::engine::Name;
 use crate::engine::slurm::{Memory, Request};
-use crate::language::text::{self, hint, name, shown};
+use crate::language::sbatch::values::{
+    array, count, gpus, hosts, names, positive, range, resources, size, time,
+};
+use crate::language::text;
+use crate::language::text::{hint, name, shown};
 
 type Setter = fn(&mut Request, &str) -> Result<(), String>;
 

@@ -3,10 +3,10 @@
 //! An option that allot does not model, such as `--export` or `--wrap`, may hold a password, and so may the arguments
 //! of a job script. No answer depends on those values, so none is shown, logged or stored.
 
-use super::Reading;
 use crate::language::args::as_option;
 use crate::language::grammar::split_words;
 use crate::language::quote;
+use crate::language::sbatch::Reading;
 use crate::language::script::split_line;
 use crate::language::text::same_word;
 

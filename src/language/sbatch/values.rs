@@ -7,8 +7,8 @@ use crate::engine::slurm::{Array, FOR_EVER, GPU, Memory};
 use crate::engine::units::{Bytes, DAY, GIB, MIB, Seconds};
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
-use crate::language::text::{self, shown};
-use crate::language::{faults, selector};
+use crate::language::text::shown;
+use crate::language::{faults, selector, text};
 
 fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, String> {
     let (digits, unit) = split_unit(text);

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Search;
-use super::removal::Removal;
 use crate::engine::caveats::Caveat;
 use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
@@ -11,6 +9,8 @@ use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::consolidate::Search;
+use crate::plan::consolidate::removal::Removal;
 use crate::plan::pending::pending;
 use crate::plan::safety::Target;
 use crate::plan::search::Board;

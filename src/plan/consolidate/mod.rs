@@ -7,16 +7,16 @@ mod spare;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use kept::Keep;
-use removal::Removal;
 
-use super::pending::{make_room, missing, pending};
-use super::safety::{Assurance, Breach, Level, Margin, Safety};
-use super::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
 use crate::engine::domains::DomainState;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::consolidate::removal::Removal;
+use crate::plan::pending::{make_room, missing, pending};
+use crate::plan::safety::{Assurance, Breach, Level, Margin, Safety};
+use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
 
 /// How often the search begins again without what the engine refused.
 const ROUNDS: usize = 3;

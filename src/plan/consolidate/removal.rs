@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Keep, Search, Stage};
 use crate::engine::command::NodeVerb;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Watch};
+use crate::plan::consolidate::{Keep, Search, Stage};
 use crate::plan::search::{Board, Course, Offer};
 
 pub(super) struct Removal<'w> {

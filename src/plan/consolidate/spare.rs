@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Search;
-use super::removal::Removal;
 use crate::engine::diagnosis::Cause;
 use crate::engine::place::{Concern, Placer};
+use crate::plan::consolidate::Search;
+use crate::plan::consolidate::removal::Removal;
 use crate::plan::safety::{Breach, Level, Loss};
 use crate::plan::search::{Board, LEAST_EFFORT, Load, Offer};
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::kinds::{Kind, kinds};
-use super::make_room::move_grower;
-use super::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::hostlist::HostList;
 use crate::engine::node::NodeOptions;
 use crate::engine::shares::{PlanFault, Pool};
 use crate::engine::{Cluster, Command, Name, Refusal, limits};
+use crate::plan::fixes::kinds::{Kind, kinds};
+use crate::plan::fixes::make_room::move_grower;
+use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
 use crate::plan::search::{least, new_nodes, trial_name};
 
 /// Describes an [`Remedy::AddNodes`] by the steps that were kept. If those add no node, they are only moves.

@@ -1,17 +1,14 @@
 //! Getting a drain past the budgets that stop it.
 
-use super::{Attempt, MOST_STEPS, Remedy, Trial};
-use crate::engine::Name;
-use crate::engine::command::EditVerb;
-use crate::engine::command::JobEdit;
+use crate::engine::command::{EditVerb, JobEdit};
 use crate::engine::domains::DomainOptions;
 use crate::engine::jobs::JobOptions;
 use crate::engine::place::WorkId;
 use crate::engine::work::{Portion, WorkOptions};
-use crate::engine::workloads::budgets::BudgetOptions;
-use crate::engine::workloads::budgets::Obstruction;
+use crate::engine::workloads::budgets::{BudgetOptions, Obstruction};
 use crate::engine::workloads::pods::Health;
-use crate::engine::{Command, Refusal};
+use crate::engine::{Command, Name, Refusal};
+use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial};
 
 /// How many more replicas or tasks are worth trying.
 const MOST_ADDED: u64 = 100;

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::{Cost, Fix, MOST_FIXES, Remedy, direct, fixes};
 use crate::engine::command::{DomainVerb, JobEdit, NodeVerb};
 use crate::engine::losses::Losses;
 use crate::engine::node::{NodeOptions, NodeState};
@@ -12,6 +11,7 @@ use crate::engine::settings::Spec;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Name, Outcome, Watch};
 use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, only_zone, present};
+use crate::plan::fixes::{Cost, Fix, MOST_FIXES, Remedy, direct, fixes};
 use crate::plan::leaders::handovers;
 use crate::plan::search::{least, new_nodes};
 

@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::MOST_STEPS;
-use super::limits::raise_cap;
 use crate::engine::command::NodeVerb;
 use crate::engine::domains::{DomainOptions, Spread};
 use crate::engine::ledger::Amounts;
@@ -13,6 +11,8 @@ use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Watch};
 use crate::plan::findings::{Finding, is_nearly_full};
+use crate::plan::fixes::MOST_STEPS;
+use crate::plan::fixes::limits::raise_cap;
 use crate::plan::leaders::handovers;
 use crate::plan::search::{Move, commands_for};
 use crate::plan::survive::Failure;
@@ -44,7 +44,7 @@ impl Course<'_> {
             .cluster
             .apply(&step, self.watch)
             .ok()
-            .filter(|_| super::moves::count_moves(&self.steps) < MOST_STEPS)?
+            .filter(|_| crate::plan::fixes::moves::count_moves(&self.steps) < MOST_STEPS)?
             .cluster;
         self.steps.push(step);
         Some(())

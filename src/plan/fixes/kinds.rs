@@ -1,13 +1,10 @@
 //! The kinds of node that are worth adding: like one that exists where that can work, and otherwise like one but changed.
 
-use crate::engine::labels::means_zone;
-use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::zones;
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
-use crate::engine::labels::{Check, NODE, Requirement, ZONE};
+use crate::engine::labels::{Check, HOSTNAME, NODE, Requirement, TOPOLOGY_ZONE, ZONE, means_zone};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{HOST_TAG, Mode, Node, NodeOptions, NodeSpec};
 use crate::engine::place::{Concern, Placer};
@@ -15,6 +12,7 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, GIB};
 use crate::engine::work::Quantity;
 use crate::engine::{Cluster, Command, Name, limits};
+use crate::plan::fixes::zones;
 use crate::plan::search::new_nodes;
 
 /// How many kinds of node are tried.

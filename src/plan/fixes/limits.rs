@@ -1,7 +1,5 @@
 //! Raising the limit that stands in the way, by as little as will do.
 
-use super::{Attempt, Remedy, Trial};
-use crate::engine::Cluster;
 use crate::engine::command::EditVerb;
 use crate::engine::jobs::JobType;
 use crate::engine::ledger::Resource;
@@ -12,7 +10,8 @@ use crate::engine::shares::{ConsumerOptions, Policy};
 use crate::engine::slurm::{Each, Objection};
 use crate::engine::units::{CORE, Decimal, GIB, MIB};
 use crate::engine::work::Quantity;
-use crate::engine::{Command, Name, Refusal, limits};
+use crate::engine::{Cluster, Command, Name, Refusal, limits};
+use crate::plan::fixes::{Attempt, Remedy, Trial};
 use crate::plan::search::least;
 
 /// Raises one cap to `total`, or to a round size above it.

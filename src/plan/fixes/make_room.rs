@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::{Attempt, MOST_STEPS, Remedy, Trial};
 use crate::engine::command::{DomainVerb, NodeVerb};
 use crate::engine::diagnosis::{Cause, Need, Scope, Shortage};
 use crate::engine::domains::DomainSpec;
@@ -11,6 +10,7 @@ use crate::engine::place::{Placer, WorkId};
 use crate::engine::table::NodeId;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial};
 use crate::plan::search::{Move, commands_for};
 
 /// How many of the nodes that come closest are looked into.

@@ -1,10 +1,10 @@
 //! Making room by moves alone, in as few as can be found.
 
-use super::{Attempt, Remedy, Trial};
 use crate::engine::command::NodeVerb;
 use crate::engine::diagnosis::{Scope, Shortage};
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command};
+use crate::plan::fixes::{Attempt, Remedy, Trial};
 use crate::plan::search::{Board, Move, Role, commands_for};
 
 /// A longer list is a rebalance, not a fix.

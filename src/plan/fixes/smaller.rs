@@ -1,6 +1,5 @@
 //! The largest request that fits, and oversubscribing.
 
-use super::{Attempt, Reduced, Remedy, Trial, shortage_of};
 use crate::engine::command::{DomainVerb, JobEdit};
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{DomainOptions, DomainSpec, DomainState};
@@ -9,6 +8,7 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, GIB, MIB};
 use crate::engine::workloads::manifest::Manifest;
 use crate::engine::{Command, Name};
+use crate::plan::fixes::{Attempt, Reduced, Remedy, Trial, shortage_of};
 use crate::plan::search::largest;
 
 /// One figure that can be turned down, from `asked` as far as `least`, in steps that people would type.

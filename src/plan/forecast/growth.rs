@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Forecast, Limit};
 use crate::engine::command::JobEdit;
 use crate::engine::diagnosis::Need;
 use crate::engine::domains::{Domain, Timers};
@@ -11,6 +10,7 @@ use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{Decimal, Scale};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::forecast::{Forecast, Limit};
 use crate::plan::safety::Safety;
 use crate::plan::search::{Board, Course, Load, Move, Role, moves_between};
 

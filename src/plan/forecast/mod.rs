@@ -3,17 +3,17 @@
 mod growth;
 mod purchase;
 
-use growth::Growth;
 pub use purchase::Purchase;
 
-use super::pending::{make_room, pending};
-use super::rebalance::Rebalance;
-use super::safety::{Assurance, Breach, Margin, Safety};
-use super::search::{Board, Course, Load, Plan, largest, largest_from};
 use crate::engine::diagnosis::Scope;
 use crate::engine::limits::{LAST_TIME, RESIZES};
 use crate::engine::units::{Clock, DAY, Decimal, Seconds};
 use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::plan::forecast::growth::Growth;
+use crate::plan::pending::{make_room, pending};
+use crate::plan::rebalance::Rebalance;
+use crate::plan::safety::{Assurance, Breach, Margin, Safety};
+use crate::plan::search::{Board, Course, Load, Plan, largest, largest_from};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forecast {
@@ -252,7 +252,7 @@ impl Growth<'_> {
     }
 
     fn trends(&self, board: &mut Board<'_>, steps: u64) -> Vec<Trend> {
-        let grows = |bin: &&super::search::Bin| {
+        let grows = |bin: &&crate::plan::search::Bin| {
             self.groups.contains(&self.cluster.nodes[bin.node].spec.group)
         };
         let used = |board: &Board<'_>| {

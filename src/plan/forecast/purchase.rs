@@ -1,9 +1,9 @@
 //! What to buy for the step that does not fit.
 
-use super::growth::Growth;
 use crate::engine::node::{Node, NodeSpec};
 use crate::engine::units::Decimal;
 use crate::engine::{Command, Name, limits};
+use crate::plan::forecast::growth::Growth;
 use crate::plan::pending::{make_room, pending};
 use crate::plan::safety::Assurance;
 use crate::plan::search::{Board, Course, Load, Plan};

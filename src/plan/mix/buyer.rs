@@ -8,12 +8,11 @@ use crate::engine::table::NodeId;
 use crate::engine::units::{Decimal, narrow};
 use crate::engine::{Cluster, Command, Name, Watch, limits};
 use crate::plan::grow::{Need, Obstacle, enough};
+use crate::plan::mix::Lot;
 use crate::plan::pending::missing;
 use crate::plan::safety::Safety;
 use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Role, least};
 use crate::plan::shop::Ware;
-
-use super::Lot;
 
 /// With no more nodes than this in a purchase that the engine had to enlarge, each is tried without.
 const MOST_TRIMMED: usize = 24;

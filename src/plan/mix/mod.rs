@@ -2,15 +2,14 @@
 
 mod buyer;
 
-use buyer::{Basket, Buyer};
-
-use super::grow::Obstacle;
-use super::safety::{Assurance, Margin, Safety};
-use super::search::Plan;
-use super::shop::Ware;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::grow::Obstacle;
+use crate::plan::mix::buyer::{Basket, Buyer};
+use crate::plan::safety::{Assurance, Margin, Safety};
+use crate::plan::search::Plan;
+use crate::plan::shop::Ware;
 
 /// So many of one kind.
 #[derive(Clone, Debug)]

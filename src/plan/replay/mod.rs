@@ -7,13 +7,13 @@ mod queue;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::search::least;
-use super::shop::Ware;
 use crate::engine::node::Node;
 use crate::engine::queue::Queueing;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{CORE, Decimal, Seconds};
 use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::plan::search::least;
+use crate::plan::shop::Ware;
 
 /// Processors, bytes of memory and GPUs.
 pub type Size = [u64; 3];

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
-use super::{Entry, Size};
 use crate::engine::queue::{Lane, MOST_PLANNED, Queueing};
 use crate::engine::units::Seconds;
 use crate::engine::{Refusal, Watch};
+use crate::plan::replay::{Entry, Size};
 
 pub fn fits(size: Size, room: Size) -> bool {
     size.iter().zip(room).all(|(&needs, has)| needs <= has)

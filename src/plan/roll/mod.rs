@@ -9,15 +9,15 @@ use std::collections::BTreeSet;
 
 pub use left_out::LeftOut;
 pub use wave::Hindrance;
-use wave::Stuck;
-use waves::{Roller, Waves};
 
-use super::safety::{Assurance, Breach, Loss, Margin, Safety};
-use super::search::{Board, Course, Plan, moves_between};
-use super::shop::Ware;
 use crate::engine::table::NodeId;
 use crate::engine::units::Seconds;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::roll::wave::Stuck;
+use crate::plan::roll::waves::{Roller, Waves};
+use crate::plan::safety::{Assurance, Breach, Loss, Margin, Safety};
+use crate::plan::search::{Board, Course, Plan, moves_between};
+use crate::plan::shop::Ware;
 
 pub const MOST_SPARES: usize = 12;
 /// In a larger cluster, only the first node that blocks is named.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::deal::{Batch, Limits};
-use super::wave::{self, Hindrance, Stuck};
-use super::{Roll, Wave};
 use crate::engine::caveats::Unsure;
 use crate::engine::command::Harm;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Refusal, Watch};
+use crate::plan::roll::deal::{Batch, Limits};
+use crate::plan::roll::wave::{Hindrance, Stuck};
+use crate::plan::roll::{Roll, Wave, wave};
 use crate::plan::safety::{Breach, Level, Loss, Safety};
 use crate::plan::search::Course;
 use crate::plan::takers::Takers;

@@ -1,9 +1,9 @@
 //! Moves that make a small cluster keep its target. The board cannot find them, since it does not know where the placer
 //! would put a lost node's work. So moves are drawn by chance, and each is judged by real drills.
 
-use super::{Loss, Safety};
 use crate::engine::Cluster;
 use crate::engine::table::NodeId;
+use crate::plan::safety::{Loss, Safety};
 use crate::plan::search::{Move, Role, moves_between};
 
 const MOST_NODES: usize = 32;

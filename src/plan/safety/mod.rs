@@ -10,13 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use headroom::Headroom;
-use offer::{Choices, Offer};
 pub use target::{Level, Margin, Target};
 
-use super::pending::{missing, pending};
-use super::shop::Ware;
-use super::survive::{Drill, is_in_every_zone};
-use super::takers::{Takers, new_node};
 use crate::engine::caveats::Unsure;
 use crate::engine::losses::Losses;
 use crate::engine::node::Node;
@@ -24,6 +19,11 @@ use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Name, Outcome, Refusal, Watch};
+use crate::plan::pending::{missing, pending};
+use crate::plan::safety::offer::{Choices, Offer};
+use crate::plan::shop::Ware;
+use crate::plan::survive::{Drill, is_in_every_zone};
+use crate::plan::takers::{Takers, new_node};
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
 #[derive(Clone, Debug)]

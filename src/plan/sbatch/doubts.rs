@@ -1,12 +1,12 @@
 //! What an answer about Slurm's queue rests on.
 
-use super::Trials;
 use crate::engine::caveats::{Bearing, Caveat, Unsure};
 use crate::engine::jobs::Job;
 use crate::engine::queue::{Fate, ReservationSpec, Wait};
 use crate::engine::slurm::{Objection, Request, SHARD};
 use crate::engine::table::JobId;
 use crate::engine::{Cluster, Name};
+use crate::plan::sbatch::Trials;
 
 fn note_all(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], bearing: Bearing) {
     caveats

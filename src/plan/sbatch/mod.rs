@@ -3,13 +3,11 @@
 mod doubts;
 mod tweaks;
 
+use std::collections::BTreeMap;
+
 pub use doubts::of_start;
 pub use tweaks::Tweak;
 
-use std::collections::BTreeMap;
-
-use super::search::trial_name;
-use super::when;
 use crate::engine::caveats::{Caveat, Unsure};
 use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::queue::{Fate, Pass, Wait};
@@ -19,6 +17,8 @@ use crate::engine::spec::keywords;
 use crate::engine::table::JobId;
 use crate::engine::units::Time;
 use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::plan::search::trial_name;
+use crate::plan::when;
 
 keywords!(Outcome { Runs = "runs", Waits = "waits", Rejected = "rejected", });
 

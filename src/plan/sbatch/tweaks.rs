@@ -1,11 +1,11 @@
 //! Small changes with which a job that waits, or is rejected, starts now. Each is tried.
 
-use super::{Ruling, Submission, Trials};
 use crate::engine::caveats::Unsure;
 use crate::engine::slurm::{GPU, Memory, Request, is_gpu};
 use crate::engine::units::{GIB, MIB};
 use crate::engine::{Command, Name};
 use crate::plan::fixes::limits::raise_for;
+use crate::plan::sbatch::{Ruling, Submission, Trials};
 use crate::plan::search::largest;
 
 const MOST_TWEAKS: usize = 5;
@@ -98,8 +98,8 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
 fn tried(trials: &mut Trials<'_>, request: Request, command: Option<Command>) -> Option<Tweak> {
     let (job, ahead) = trials.starting_now(&request)?;
     let (fate, mut unsure) =
-        (trials.fate(&job, &ahead), super::doubts::of_request(trials, &request));
-    unsure.extend(&super::doubts::of_outcome(trials, &job, &ahead, &fate));
+        (trials.fate(&job, &ahead), crate::plan::sbatch::doubts::of_request(trials, &request));
+    unsure.extend(&crate::plan::sbatch::doubts::of_outcome(trials, &job, &ahead, &fate));
     Some(Tweak { command, request, unsure })
 }
 

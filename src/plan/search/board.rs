@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::clashes::{Clashes, Side};
-use super::load::{Axes, Load};
 use crate::engine::diagnosis::Need;
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Watch};
+use crate::plan::search::clashes::{Clashes, Side};
+use crate::plan::search::load::{Axes, Load};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Move {

@@ -1,9 +1,9 @@
 //! What no plan can beat. Each bound drops every rule but that the items, at their least sizes, fit the bins in sum.
 
-use super::board::{Board, Work};
-use super::cheapest::Offer;
-use super::load::{AXES, Load};
 use crate::engine::place::WorkId;
+use crate::plan::search::board::{Board, Work};
+use crate::plan::search::cheapest::Offer;
+use crate::plan::search::load::{AXES, Load};
 use crate::plan::survive::is_in_every_zone;
 
 /// How many choices an exact search makes before it settles for the bound of the linear programme.

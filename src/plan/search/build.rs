@@ -5,10 +5,6 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::board::{Bin, Board, Item, Work};
-use super::clashes::{Clashes, Side};
-use super::hardware::Hardware;
-use super::load::{Axes, Load};
 use crate::engine::diagnosis::{Cause, Need};
 use crate::engine::domains::Spread;
 use crate::engine::labels::{NODE, ZONE, means_node};
@@ -18,6 +14,10 @@ use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::work::{Neighbours, Resources};
 use crate::engine::{Cluster, Name, Watch};
+use crate::plan::search::board::{Bin, Board, Item, Work};
+use crate::plan::search::clashes::{Clashes, Side};
+use crate::plan::search::hardware::Hardware;
+use crate::plan::search::load::{Axes, Load};
 
 /// What the search may do with a resident.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

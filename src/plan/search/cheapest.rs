@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::board::Board;
-use super::bounds::Cover;
-use super::load::Load;
+use crate::plan::search::board::Board;
+use crate::plan::search::bounds::Cover;
+use crate::plan::search::load::Load;
 
 /// However few the items, the ways to trade bins are many.
 pub const LEAST_EFFORT: u64 = 200_000;

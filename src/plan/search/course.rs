@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::board::Move;
 use crate::engine::command::NodeVerb;
 use crate::engine::hostlist::compress;
 use crate::engine::losses::Losses;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::plan::search::board::Move;
 
 /// Moves are applied so many at a time, which spares a copy of the cluster for each.
 const BATCH: usize = 512;

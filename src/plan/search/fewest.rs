@@ -1,6 +1,6 @@
 //! Reaching the same limits with fewer moves.
 
-use super::board::Board;
+use crate::plan::search::board::Board;
 
 /// One shake sends up to so many items home, and has so many steps to repair what that overloads.
 const SHAKEN: u32 = 3;

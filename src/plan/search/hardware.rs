@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::board::{Board, Size, Work};
 use crate::engine::diagnosis::Need;
 use crate::engine::ledger::Amounts;
 use crate::engine::place::{Ask, Sizing, WorkId};
 use crate::engine::units::Decimal;
+use crate::plan::search::board::{Board, Size, Work};
 
 /// What a replica's size depends on, over all the bins.
 pub(super) struct Hardware {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::board::{Board, Move, Undo};
+use crate::plan::search::board::{Board, Move, Undo};
 
 /// How long a chain of moves is followed to clear the way for one.
 const DEPTH: usize = 3;

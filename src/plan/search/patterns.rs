@@ -6,9 +6,9 @@
 
 use indexmap::IndexMap;
 
-use super::board::Board;
-use super::cheapest::Offer;
-use super::load::Load;
+use crate::plan::search::board::Board;
+use crate::plan::search::cheapest::Offer;
+use crate::plan::search::load::Load;
 
 /// The most steps of the grid along one axis, and the most sizes and kinds of bin together.
 const GRID: f64 = 128.0;
@@ -212,6 +212,9 @@ impl Board<'_> {
             let bought: f64 = filled.map(|(_, amount)| amount).sum();
             wanted.extend(kind.bins.iter().zip(1..).map(|(&bin, nth)| (bin, (bought, nth))));
         }
-        Some(Patterns { least_price: super::bounds::payable(bound, prices.into_values()), wanted })
+        Some(Patterns {
+            least_price: crate::plan::search::bounds::payable(bound, prices.into_values()),
+            wanted,
+        })
     }
 }

@@ -5,9 +5,9 @@
 
 use arrayvec::ArrayVec;
 
-use super::board::{Bin, Board, Item};
-use super::load::Load;
 use crate::engine::place::WorkId;
+use crate::plan::search::board::{Bin, Board, Item};
+use crate::plan::search::load::Load;
 
 // Costs are in typical items of overload.
 /// What it costs to take an item from its home.

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::Worded;
 use crate::engine::Cluster;
 use crate::engine::jobs::Job;
 use crate::engine::units::Decimal;
@@ -11,6 +10,7 @@ use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
 use crate::plan::consolidate::{Keep, Saving};
 use crate::plan::safety::Level;
+use crate::report::advice::Worded;
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::{hosts, money, natural, some_of};

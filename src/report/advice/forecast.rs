@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::{Worded, clause, count_moves, texts};
 use crate::engine::Cluster;
 use crate::engine::limits::RESIZES;
 use crate::engine::units::{CORE, Clock};
@@ -12,6 +11,7 @@ use crate::language::write_percent;
 use crate::plan::advice::Advice;
 use crate::plan::forecast::{Forecast, Limit, Outlook, Purchase, Trend};
 use crate::plan::safety::Breach;
+use crate::report::advice::{Worded, clause, count_moves, texts};
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::{date_and_time, percent, price};

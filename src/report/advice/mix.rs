@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::{Worded, clause};
 use crate::engine::Refusal;
 use crate::engine::diagnosis::Scope;
 use crate::engine::units::Decimal;
@@ -10,6 +9,7 @@ use crate::language::text::counted;
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::grow::Obstacle;
 use crate::plan::mix::Mix;
+use crate::report::advice::{Worded, clause};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone};

@@ -6,18 +6,17 @@ mod mix;
 mod rebalance;
 mod roll;
 
+pub use forecast::{date, growth};
 use serde_json::{Value, json};
 
-pub use forecast::{date, growth};
-
-use super::chart::Chart;
-use super::data::Rows;
-use super::notes::Notes;
-use super::page::{Page, Tone};
-use super::{refusal, safety, unsure};
 use crate::engine::{Cluster, Command, Refusal};
 use crate::language::text::{counted, printable};
 use crate::plan::advice::{Advice, Found};
+use crate::report::chart::Chart;
+use crate::report::data::Rows;
+use crate::report::notes::Notes;
+use crate::report::page::{Page, Tone};
+use crate::report::{refusal, safety, unsure};
 
 /// An answer in all its forms but its rows.
 pub struct Worded {

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::{Worded, count_moves};
 use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Command};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::rebalance::{Evenness, fullest};
+use crate::report::advice::{Worded, count_moves};
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::figures::percent;
 use crate::report::page::{Page, Tone};

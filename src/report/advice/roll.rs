@@ -3,7 +3,6 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, json};
 
-use super::{Worded, clause, texts};
 use crate::engine::Name;
 use crate::engine::hostlist::compress;
 use crate::language::quantity::write_duration;
@@ -12,6 +11,7 @@ use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::roll::{Blocked, Hindrance, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
+use crate::report::advice::{Worded, clause, texts};
 use crate::report::chart::{Chart, Timeline};
 use crate::report::data::{Rows, rows};
 use crate::report::figures::{hosts, some_of};

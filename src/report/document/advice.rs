@@ -1,11 +1,11 @@
 //! What a report leads with: what to do. And the plans that this rests on.
 
-use super::Part;
 use crate::engine::units::Decimal;
 use crate::plan::advice::{Advice, Found};
 use crate::plan::compare::Comparison;
 use crate::report::advice::{Worded, worded};
 use crate::report::compare;
+use crate::report::document::Part;
 use crate::report::page::{Page, Tone};
 use crate::workspace::Dossier;
 

@@ -1,8 +1,8 @@
 //! A report as one HTML file, which loads nothing and runs nothing.
 
-use super::{Bars, Document, Part, bar_label, svg};
 use crate::engine::ledger::Resource;
 use crate::engine::units::Fraction;
+use crate::report::document::{Bars, Document, Part, bar_label, svg};
 use crate::report::page::{Block, Table, Tone};
 
 pub fn escape(text: &str) -> String {

@@ -1,9 +1,9 @@
 //! A report as Markdown.
 
-use super::{Bars, Document, Part, bar_label};
 use crate::engine::ledger::Resource;
 use crate::engine::units::Fraction;
 use crate::report::chart::Chart;
+use crate::report::document::{Bars, Document, Part, bar_label};
 use crate::report::page::{Block, Table, Tone};
 
 /// Nothing in the text can become markup, a link or a table cell.

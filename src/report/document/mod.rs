@@ -6,16 +6,16 @@ mod html;
 mod markdown;
 mod svg;
 
-use super::chart::Chart;
-use super::figures::{date_and_time, part_of, percent};
-use super::page::{Page, Table, Tone};
-use super::{changes, plans, survival};
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Node, NodeState};
 use crate::engine::units::{Decimal, Fraction, narrow};
 use crate::file;
 use crate::file::seal::Output;
 use crate::language::text::counted;
+use crate::report::chart::Chart;
+use crate::report::figures::{date_and_time, part_of, percent};
+use crate::report::page::{Page, Table, Tone};
+use crate::report::{changes, plans, survival};
 use crate::workspace::Dossier;
 
 /// On a larger cluster, only this many of the nodes that changed most get bars.

@@ -1,7 +1,7 @@
 //! A chart as a figure with inline SVG. The style sheet has its colours.
 
-use super::html::{class, escape};
 use crate::report::chart::{Chart, Steps, Timeline};
+use crate::report::document::html::{class, escape};
 
 const WIDTH: f64 = 900.0;
 /// Room for the words of the scale, and of the axis.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::{MOST_ROWS, stays_despite};
 use crate::engine::diagnosis::{Need, Shortage};
 use crate::engine::domains::{Domain, DomainSpec, Spread};
 use crate::engine::ledger::Amounts;
@@ -16,8 +15,9 @@ use crate::report::figures::{hosts, size, task_size};
 use crate::report::listings::domain_state;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Table, Tone};
-use crate::report::refusal::{self, formula};
-use crate::report::{rules, unsure};
+use crate::report::refusal::formula;
+use crate::report::why::{MOST_ROWS, stays_despite};
+use crate::report::{refusal, rules, unsure};
 
 /// How a host compares with the other nodes, judged as if this replica had left.
 fn standing(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {

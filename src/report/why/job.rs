@@ -1,34 +1,28 @@
 //! Where a job's tasks run, and why the rest wait.
 
-use super::{MOST_ROWS, stays_despite};
-use crate::engine::Watch;
-use crate::engine::diagnosis::Progress;
-use crate::engine::diagnosis::{Need, Shortage};
-use crate::engine::jobs::Job;
-use crate::engine::jobs::TaskId;
+use crate::engine::diagnosis::{Need, Progress, Shortage};
+use crate::engine::jobs::{Job, TaskId};
 use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::queue::{Fate, Start};
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::workloads::Stage;
-use crate::engine::workloads::WorkloadSpec;
 use crate::engine::workloads::pods::Health;
-use crate::engine::{Cluster, Refusal};
+use crate::engine::workloads::{Stage, WorkloadSpec};
+use crate::engine::{Cluster, Refusal, Watch};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch::words;
 use crate::language::text::{counted, thousands};
 use crate::plan::comeback::comeback;
 use crate::plan::sbatch;
-use crate::report::figures::hosts;
-use crate::report::figures::{money, task_size};
+use crate::report::figures::{hosts, money, task_size};
 use crate::report::listings::job_nodes;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Tone};
 use crate::report::plans::task_resource;
-use crate::report::vocabulary;
 use crate::report::when::moment;
-use crate::report::{pool, refusal, rules, unsure};
+use crate::report::why::{MOST_ROWS, stays_despite};
+use crate::report::{pool, refusal, rules, unsure, vocabulary};
 
 /// The rules about neighbours that a task would now fail where it runs.
 fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {

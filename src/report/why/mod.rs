@@ -10,8 +10,8 @@ pub use domain::domain;
 pub use job::{job, pod};
 pub use node::node;
 
-use super::refusal::cause_words;
 use crate::engine::diagnosis::Cause;
+use crate::report::refusal::cause_words;
 
 /// A list of hosts or residents stops after this many.
 const MOST_ROWS: usize = 30;

@@ -1,6 +1,5 @@
 //! A node's arithmetic: what it has, and who holds it.
 
-use super::MOST_ROWS;
 use crate::engine::Cluster;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
@@ -16,8 +15,8 @@ use crate::report::listings::node_state;
 use crate::report::notes::Notes;
 use crate::report::page::{Page, Tone};
 use crate::report::refusal::formula;
-use crate::report::rules;
-use crate::report::vocabulary;
+use crate::report::why::MOST_ROWS;
+use crate::report::{rules, vocabulary};
 
 pub fn capacity(cluster: &Cluster, node: &Node) -> String {
     let spec = &node.spec;

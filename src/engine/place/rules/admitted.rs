@@ -1,6 +1,6 @@
 //! A pod that the API server would not create runs nowhere.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 
 pub struct Admitted(Cause);
 

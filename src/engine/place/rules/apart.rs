@@ -1,9 +1,9 @@
 //! Work shares no place with what it keeps apart from, nor with what keeps apart from it.
 
-use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject, Whom};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::work::Neighbours;
 
 pub struct Apart<'a> {

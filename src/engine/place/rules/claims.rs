@@ -1,8 +1,10 @@
 //! A pod runs only where each of its claims has a volume, or can get one.
 
-use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate};
 use crate::engine::labels::{Selector, means_zone};
 use crate::engine::place::Sizing;
+use crate::engine::place::rules::{
+    Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate,
+};
 use crate::engine::workloads::storage::Way;
 
 pub struct Claims<'a> {

@@ -1,6 +1,6 @@
 //! A daemon has one pod on a node.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
 use crate::engine::table::JobId;
 
 pub struct Daemon<'a>(&'a Cluster, JobId);

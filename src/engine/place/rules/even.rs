@@ -1,10 +1,10 @@
 //! One more leaves no place with more than `skew` above the emptiest. The places are those of the nodes that the work
 //! is allowed on, whether or not they are up or have room.
 
-use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::work::Even;
 
 struct Spread<'a> {

@@ -1,11 +1,11 @@
 //! The five resources that every node has.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::domains::DomainSpec;
-use crate::engine::ledger::PerResource;
-use crate::engine::ledger::Resource::{self, Gpus, Memory, Slots, Storage, Threads};
+use crate::engine::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};
+use crate::engine::ledger::{PerResource, Resource};
 use crate::engine::node::Free;
 use crate::engine::place::Sizing;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::settings::{Keyword, Settings};
 
 const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];

@@ -18,11 +18,11 @@ mod selected;
 mod tags;
 mod tolerated;
 
-use super::Ask;
-use super::directory::Mark;
-use super::index::Reach;
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::node::Node;
+use crate::engine::place::Ask;
+use crate::engine::place::directory::Mark;
+use crate::engine::place::index::Reach;
 use crate::engine::{Cluster, Name};
 
 /// What a rule looks at. Some questions leave a part of the rules out.

@@ -1,7 +1,7 @@
 //! A node that is set aside for one type of task takes no other. Replicas have no type.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 use crate::engine::node::Mode;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 
 pub struct ModeSuits(Mode);
 

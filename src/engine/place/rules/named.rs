@@ -1,8 +1,8 @@
 //! Resources that only some nodes have, by name. A node that does not state one has none of it.
 
-use super::{Ask, Cause, Cluster, Concern, Mark, Node, Reach, Room, Test};
 use crate::engine::Name;
 use crate::engine::place::Sizing;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Mark, Node, Reach, Room, Test};
 use crate::engine::work::{Quantity, Resources};
 
 pub struct Named<'a>(Ask<'a>);

@@ -1,9 +1,11 @@
 //! Work goes only to a place that has some of the work that it must be near.
 
-use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate};
 use crate::engine::census::{Counts, Subject};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
+use crate::engine::place::rules::{
+    Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate,
+};
 use crate::engine::work::Neighbours;
 
 /// With more places than this, to list them costs more than it saves.

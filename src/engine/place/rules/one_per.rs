@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::domains::Spread;
 use crate::engine::node::Place;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
 use crate::engine::place::{Sizing, WorkId};
 
 pub struct OnePer {

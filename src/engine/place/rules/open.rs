@@ -1,7 +1,7 @@
 //! Only a node that is up takes anything new, unless the work tolerates a cordon.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
 use crate::engine::node::NodeState;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
 
 pub struct Open {
     passes_cordon: bool,

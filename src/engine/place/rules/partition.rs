@@ -1,8 +1,8 @@
 //! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or give nodes only whole.
 
-use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
 use crate::engine::ledger::Resource;
 use crate::engine::place::Sizing;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
 use crate::engine::settings::Settings;
 use crate::engine::slurm::PartitionSpec;
 use crate::engine::units::{CORE, narrow};

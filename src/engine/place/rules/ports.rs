@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
 use crate::engine::diagnosis::HOST_PORT;
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
 use crate::engine::work::Port;
 
 pub struct Ports<'a> {

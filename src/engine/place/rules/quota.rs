@@ -1,7 +1,7 @@
 //! One more stays within every quota that selects it. What it takes may depend on the node, so this is a rule too.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::ledger::{Amounts, Entry};
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::quota::{Cap, Excess, Quota};
 use crate::engine::settings::Settings;
 

@@ -1,8 +1,9 @@
 //! Work with `where` or `where_any` needs a node whose labels it selects.
 
-use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate};
-use crate::engine::labels::Selector;
-use crate::engine::labels::means_zone;
+use crate::engine::labels::{Selector, means_zone};
+use crate::engine::place::rules::{
+    Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
+};
 use crate::engine::work::WorkSpec;
 
 pub struct Selected<'a> {

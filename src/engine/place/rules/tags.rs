@@ -1,7 +1,9 @@
 //! Work with `on` needs one of those tags, and a restricted node takes no other.
 
-use super::{Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate};
 use crate::engine::place::index::tag_bits;
+use crate::engine::place::rules::{
+    Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
+};
 
 pub struct Tags<'a> {
     on: &'a [Name],

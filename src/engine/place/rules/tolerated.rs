@@ -1,6 +1,6 @@
 //! A tainted node takes only work that tolerates each of its taints.
 
-use super::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
+use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 use crate::engine::taints::Toleration;
 
 pub struct Tolerated<'a>(&'a [Toleration]);
