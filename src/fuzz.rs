@@ -3,10 +3,10 @@
 use std::fmt::Debug;
 
 use crate::engine::hostlist::{HostList, compress};
-use crate::import::{kubernetes, slurm};
 use crate::language::request::{Change, Request};
 use crate::language::script::parse_line;
 use crate::language::{quantity, text};
+use crate::sources::{kubernetes, slurm};
 
 /// A command that parses is printed as text that parses to the same command.
 pub fn commands(input: &str) {

@@ -36,8 +36,7 @@
 //   plan       questions answered by running the engine
 //   language   text to requests and back
 //   file       TOML to a cluster and back
-//   import     Kubernetes, Slurm, spreadsheets and Endeca
-//   host       this machine
+//   sources    Kubernetes, Slurm, spreadsheets, Endeca and this machine
 //   workspace  an open cluster: undo, the log, the journal
 //   report     words and columns
 //   console    the terminal console
@@ -57,16 +56,14 @@ mod file;
 #[cfg(all(feature = "program", any(test, fuzzing)))]
 #[doc(hidden)]
 pub mod fuzz;
-#[cfg(feature = "program")]
-mod host;
-#[cfg(feature = "program")]
-mod import;
 mod language;
 mod plan;
 #[cfg(test)]
 #[cfg(feature = "program")]
 mod properties;
 mod report;
+#[cfg(feature = "program")]
+mod sources;
 #[cfg(feature = "program")]
 mod workspace;
 

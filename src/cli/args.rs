@@ -6,11 +6,11 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::console::{Abilities, Looks};
-use crate::host::View;
-use crate::import::Client;
-use crate::import::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
 use crate::language::grammar::VERBS;
 use crate::language::{at_home, quantity};
+use crate::sources::Client;
+use crate::sources::host::View;
+use crate::sources::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
 use crate::workspace::{Origin, sample_or_file};
 
 pub const EXAMPLES: &str = "\

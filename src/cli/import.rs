@@ -10,9 +10,9 @@ use crate::engine::Watch;
 use crate::file;
 use crate::file::disk::{cannot, is_same_file, shown_path};
 use crate::file::{TextFile, disk, guard, seal};
-use crate::import::slurm::{Kind, Outputs};
-use crate::import::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::language::text::printable_lines;
+use crate::sources::slurm::{Kind, Outputs};
+use crate::sources::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::workspace::{Origin, sample_or_file};
 
 pub fn tell_caveats(caveats: &[String]) {

@@ -17,9 +17,9 @@ use clap::{CommandFactory, Parser};
 use crate::cli::args::{Action, Cli};
 use crate::cli::output::{Output, Stop};
 use crate::file::samples::{DEMO, MANIFESTS, SAMPLES, Sample};
-use crate::host::{Probe, View};
 use crate::language::text::{hint, printable_lines, shown};
 use crate::report::page::{Page, Table, Tone};
+use crate::sources::host::{Probe, View};
 use crate::workspace::{Origin, Workspace};
 use crate::{console, report};
 

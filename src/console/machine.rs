@@ -8,10 +8,10 @@ use crate::console::background::Background;
 use crate::console::worker::{Task, Worker};
 use crate::engine::Watch;
 use crate::engine::units::{Bytes, Milli, Seconds};
-use crate::host::activity::{Activity, Disk, disks};
-use crate::host::outlook::Outlook;
-use crate::host::{Host, Probe};
 use crate::report::refusal::headline_for;
+use crate::sources::host::activity::{Activity, Disk, disks};
+use crate::sources::host::outlook::Outlook;
+use crate::sources::host::{Host, Probe};
 use crate::workspace::Workspace;
 
 const EVERY: Duration = Duration::from_secs(1);

@@ -38,10 +38,10 @@ use std::time::Duration;
 pub use abilities::{Abilities, Colours};
 pub use config::{Folders, Looks};
 
-use crate::import::Client;
 use crate::language::request::Change;
 use crate::language::text::printable;
 use crate::language::{Request, quote};
+use crate::sources::Client;
 use crate::workspace::{Journal, Origin, Workspace};
 
 pub fn require_terminal() -> Result<(), String> {

@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use crate::file::disk::shown_path;
-use crate::host::{Host, View};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 use crate::report::data::{Rows, milli, rows};
 use crate::report::figures::{cores, size};
 use crate::report::page::{Page, Table, Tone};
+use crate::sources::host::{Host, View};
 
 pub fn rows(host: &Host, view: View) -> Rows<'_> {
     rows!(std::iter::once(host.node(view)), |node| {}

@@ -6,10 +6,10 @@ use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::file::disk::shown_path;
 use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
-use crate::import::kubernetes;
 use crate::language::at_home;
 use crate::language::request::Change;
 use crate::plan::fit::{FitQuery, Unit};
+use crate::sources::kubernetes;
 use crate::workspace::{Origin, Workspace};
 
 impl Workspace {

@@ -8,7 +8,6 @@ use crate::engine::{Command, Name, Refusal, Watch};
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
-use crate::import::job_log;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
 use crate::language::text::{nearest, shown};
@@ -24,6 +23,7 @@ use crate::plan::sbatch::sbatch;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::typical::standard_units;
 use crate::plan::{replay, when};
+use crate::sources::job_log;
 use crate::workspace::{Answer, Dossier, Subject, Workspace};
 
 /// On a larger cluster, a report has only the plans that were asked for.

@@ -11,10 +11,10 @@ use crate::file::disk::{is_same_file, resolve, shown_path};
 use crate::file::samples::{KUBERNETES, SAMPLES, Sample};
 use crate::file::scenarios::Stored;
 use crate::file::{Loaded, MOST_BYTES, TextFile, wall_clock};
-use crate::host::{Probe, View};
-use crate::import::{Client, kubernetes, slurm};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
+use crate::sources::host::{Probe, View};
+use crate::sources::{Client, kubernetes, slurm};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 10] = [
     "engine",
     "plan",
     "language",
     "file",
-    "import",
-    "host",
+    "sources",
     "workspace",
     "report",
     "console",

@@ -6,10 +6,10 @@ use crate::console::machine::AVERAGED;
 use crate::console::view::scene::Scene;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
-use crate::host::View;
 use crate::report::host::capacity;
 use crate::report::page::{Page, Tone};
 use crate::report::why::node::arithmetic;
+use crate::sources::host::View;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let machine = &scene.app.model.machine;

@@ -14,13 +14,13 @@ use crate::console::view::grid::{GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::ledger::Amounts;
 use crate::engine::{Command, Name};
-use crate::host::outlook::{Count, Outlook};
 use crate::plan::fit::FitQuery;
 use crate::report::figures::task_size;
 use crate::report::page::Tone;
 use crate::report::plans;
 use crate::report::plans::fit_limit;
 use crate::report::templates::meaning;
+use crate::sources::host::outlook::{Count, Outlook};
 
 fn outlook(model: &Model) -> Option<&Outlook> {
     model.machine.outlook()?.as_deref().ok()

@@ -11,10 +11,10 @@ use crate::console::view::grid::{Cell, GridRow, cell, plain, terse};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::ledger::Resource;
 use crate::engine::units::{CORE, Fraction, Milli, Seconds};
-use crate::host::View;
-use crate::host::activity::Disk;
 use crate::language::quantity::{write_duration, write_milli};
 use crate::report::figures::{cores, part_of, percent, size};
+use crate::sources::host::View;
+use crate::sources::host::activity::Disk;
 
 /// A core's name, its figure, and a short history between them.
 const NARROWEST_CORE: usize = 18;

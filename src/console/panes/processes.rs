@@ -13,9 +13,9 @@ use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::Scene;
 use crate::engine::keywords;
 use crate::engine::units::{CORE, Fraction};
-use crate::host::View;
 use crate::language::text::thousands;
 use crate::report::figures::{natural, size};
+use crate::sources::host::View;
 
 pub struct Processes;
 

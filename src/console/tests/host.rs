@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use crate::console::machine::Reading;
 use crate::console::tests::Console;
 use crate::engine::units::{GIB, Milli};
-use crate::host::Host;
-use crate::host::activity::{Activity, Disk, Program};
+use crate::sources::host::Host;
+use crate::sources::host::activity::{Activity, Disk, Program};
 
 impl Console {
     /// Eight cores, each of which has been this much in use for ten seconds.

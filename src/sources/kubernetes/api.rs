@@ -1,0 +1,305 @@
+//! The fields of Kubernetes' objects that are read. Nothing else is kept, so no secret can be copied.
+//!
+//! One type holds the fields of every kind, since the items of a list need not say what they are before their fields.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, Error};
+
+use crate::file::digest;
+use crate::language::text::shown;
+use crate::sources::kubernetes::fingerprint::{fingerprint, misplaced_size};
+
+pub type Labels = BTreeMap<String, String>;
+pub type Resources = BTreeMap<String, Quantity>;
+
+/// Thousandths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Quantity(pub u128);
+
+impl<'de> Deserialize<'de> for Quantity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        crate::sources::kubernetes::quantity::thousandths(&text).map(Self).ok_or_else(|| {
+            D::Error::custom(format!("{} is not a Kubernetes quantity", shown(&text)))
+        })
+    }
+}
+
+/// Stands for a value that may be secret, and tells only whether two are equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Digest(pub u64);
+
+impl Digest {
+    pub fn of(text: &str) -> Self {
+        Self(if text.is_empty() { 0 } else { digest(text) })
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(deserializer)?;
+        Ok(value.as_str().map_or_else(|| Self::of(&value.to_string()), Self::of))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(untagged, expecting = "a count or a percentage")]
+pub enum CountOrPercent {
+    Count(u32),
+    Text(String),
+}
+
+/// A controller's template, with what is learned from the fields that are not kept.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct PodTemplate {
+    pub pod: Template,
+    pub fingerprint: u64,
+    pub misplaced_size: Option<String>,
+}
+
+impl TryFrom<serde_json::Value> for PodTemplate {
+    type Error = serde_json::Error;
+
+    fn try_from(whole: serde_json::Value) -> Result<Self, Self::Error> {
+        let (fingerprint, misplaced_size) =
+            (fingerprint(&whole["spec"]), misplaced_size(&whole["spec"]));
+        Ok(Self { pod: serde_json::from_value(whole)?, fingerprint, misplaced_size })
+    }
+}
+
+/// Go writes an empty list or map as `null`.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+macro_rules! objects {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+        $(#[$meta])*
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name { $($(#[$field_meta])* #[serde(deserialize_with = "or_empty")] pub $field: $type,)* }
+    )*};
+}
+
+objects! {
+    Header { api_version: String, kind: String, metadata: Identity, }
+    Identity { name: String, namespace: String, r#continue: String, }
+    Item {
+        api_version: String,
+        kind: String,
+        metadata: Metadata,
+        spec: Spec,
+        status: Status,
+        // A PriorityClass
+        value: i64,
+        global_default: bool,
+        preemption_policy: String,
+        // A StorageClass
+        provisioner: String,
+        volume_binding_mode: String,
+        allowed_topologies: Vec<Topology>,
+    }
+    Metadata {
+        name: String,
+        generate_name: String,
+        namespace: String,
+        uid: String,
+        generation: u64,
+        creation_timestamp: String,
+        deletion_timestamp: String,
+        labels: Labels,
+        annotations: BTreeMap<String, Digest>,
+        owner_references: Vec<Owner>,
+    }
+    Owner { kind: String, name: String, controller: bool, }
+    Template { metadata: Metadata, spec: Spec, }
+    Spec {
+        // A Node
+        unschedulable: bool,
+        taints: Vec<Taint>,
+        // A Pod
+        node_name: String,
+        containers: Vec<Container>,
+        init_containers: Vec<Container>,
+        resources: Requirements,
+        overhead: Resources,
+        node_selector: Labels,
+        affinity: Affinity,
+        tolerations: Vec<Toleration>,
+        topology_spread_constraints: Vec<SpreadConstraint>,
+        volumes: Vec<Volume>,
+        host_network: bool,
+        priority: Option<i64>,
+        priority_class_name: String,
+        preemption_policy: String,
+        runtime_class_name: String,
+        active_deadline_seconds: Option<u64>,
+        resource_claims: Vec<Unread>,
+        scheduling_gates: Vec<Unread>,
+        scheduler_name: String,
+        // A controller
+        template: Option<Box<PodTemplate>>,
+        replicas: Option<u32>,
+        strategy: Strategy,
+        update_strategy: Strategy,
+        volume_claim_templates: Vec<Template>,
+        pod_management_policy: String,
+        ordinals: Ordinals,
+        parallelism: Option<u32>,
+        completions: Option<u32>,
+        suspend: bool,
+        // A PodDisruptionBudget
+        selector: Option<LabelSelector>,
+        min_available: Option<CountOrPercent>,
+        max_unavailable: Option<CountOrPercent>,
+        unhealthy_pod_eviction_policy: String,
+        // A ResourceQuota and a LimitRange
+        hard: Resources,
+        scopes: Vec<String>,
+        scope_selector: ScopeSelector,
+        limits: Vec<Limit>,
+        // A volume and a claim
+        storage_class_name: Option<String>,
+        access_modes: Vec<String>,
+        volume_mode: String,
+        volume_name: String,
+        capacity: Resources,
+        claim_ref: Option<Identity>,
+        node_affinity: VolumeAffinity,
+    }
+    Status {
+        phase: String,
+        allocatable: Resources,
+        capacity: Resources,
+        conditions: Vec<Condition>,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        resources: Option<Requirements>,
+        allocated_resources: Resources,
+        nominated_node_name: String,
+        update_revision: String,
+        succeeded: u32,
+        desired_number_scheduled: Option<u32>,
+    }
+    Unread {}
+    Condition { r#type: String, status: String, reason: String, last_heartbeat_time: String, }
+    Taint { key: String, value: String, effect: String, }
+    Container {
+        name: String,
+        resources: Requirements,
+        restart_policy: String,
+        ports: Vec<Port>,
+    }
+    ContainerStatus { name: String, resources: Option<Requirements>, allocated_resources: Resources, }
+    Requirements { requests: Resources, limits: Resources, }
+    Port { host_port: u16, container_port: u16, protocol: String, #[serde(rename = "hostIP")] host_ip: String, }
+    ClaimSource { claim_name: String, }
+    Ephemeral { volume_claim_template: Box<Template>, }
+    SpreadConstraint {
+        topology_key: String,
+        max_skew: u32,
+        min_domains: u32,
+        when_unsatisfiable: String,
+        label_selector: Option<LabelSelector>,
+        match_label_keys: Vec<String>,
+        node_affinity_policy: String,
+        node_taints_policy: String,
+    }
+    Affinity { node_affinity: NodeAffinity, pod_affinity: PodAffinity, pod_anti_affinity: PodAffinity, }
+    NodeAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Option<NodeSelector>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")] preferred: Vec<Unread>,
+    }
+    PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Vec<PodTerm>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")] preferred: Vec<Unread>,
+    }
+    PodTerm {
+        topology_key: String,
+        label_selector: Option<LabelSelector>,
+        namespaces: Vec<String>,
+        namespace_selector: Option<LabelSelector>,
+        match_label_keys: Vec<String>,
+        mismatch_label_keys: Vec<String>,
+    }
+    VolumeAffinity { required: Option<NodeSelector>, }
+    LabelSelector { match_labels: Labels, match_expressions: Vec<Expression>, }
+    NodeSelector { node_selector_terms: Vec<Term>, }
+    Term { match_expressions: Vec<Expression>, match_fields: Vec<Expression>, }
+    Topology { match_label_expressions: Vec<Expression>, }
+    ScopeSelector { match_expressions: Vec<Expression>, }
+    Expression { #[serde(alias = "scopeName")] key: String, operator: String, values: Vec<String>, }
+    Toleration { key: String, operator: String, value: String, effect: String, toleration_seconds: Option<i64>, }
+    Strategy { r#type: String, rolling_update: Rolling, }
+    Rolling { max_surge: Option<CountOrPercent>, max_unavailable: Option<CountOrPercent>, }
+    Ordinals { start: u32, }
+    Limit { r#type: String, default: Resources, default_request: Resources, min: Resources, max: Resources, max_limit_request_ratio: Resources, }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Volume {
+    #[serde(deserialize_with = "or_empty")]
+    pub name: String,
+    pub persistent_volume_claim: Option<ClaimSource>,
+    pub ephemeral: Option<Ephemeral>,
+    pub empty_dir: Option<Unread>,
+}
+
+/// A template's revision is a checksum of its `Debug` form, and cluster files store it. So this leaves out `empty_dir`.
+impl std::fmt::Debug for Volume {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Volume")
+            .field("name", &self.name)
+            .field("persistent_volume_claim", &self.persistent_volume_claim)
+            .field("ephemeral", &self.ephemeral)
+            .finish()
+    }
+}
+
+impl Metadata {
+    pub fn namespace(&self) -> &str {
+        if self.namespace.is_empty() { "default" } else { &self.namespace }
+    }
+
+    /// `namespace/name`.
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.namespace(), self.name)
+    }
+
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+}
+
+impl Spec {
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().chain(&self.containers)
+    }
+
+    pub fn all_containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        self.init_containers.iter_mut().chain(&mut self.containers)
+    }
+}
+
+impl Container {
+    /// Of an init container.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+}
+
+impl Status {
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == name)
+    }
+}

@@ -1,0 +1,160 @@
+//! A job as Slurm lists it, and `squeue`'s table of them.
+
+use crate::engine::slurm::{Array, Holding, Request};
+use crate::engine::units::{Bytes, Seconds, Time};
+use crate::engine::{Name, limits};
+use crate::language::sbatch::values;
+use crate::sources::slurm::text::{Row, hosts};
+use crate::sources::slurm::{QUEUE_FORMAT, text};
+
+const COLUMNS: [&str; 13] = [
+    "JOBID",
+    "ACCOUNT",
+    "USER",
+    "PARTITION",
+    "STATE",
+    "CPUS",
+    "MIN_MEMORY",
+    "NODES",
+    "NODELIST",
+    "TRES_PER_NODE",
+    "GRES",
+    "REASON",
+    "TIME_LEFT",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Phase {
+    Running,
+    Pending,
+    /// Suspended, stopped or ending.
+    #[default]
+    Other,
+    Over,
+}
+
+impl Phase {
+    pub fn of(state: &str) -> Self {
+        match state.trim().to_uppercase().as_str() {
+            "RUNNING" | "R" | "CONFIGURING" | "CF" => Self::Running,
+            "PENDING" | "PD" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
+            "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED"
+            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" => Self::Over,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What only `scontrol` says of a job.
+#[derive(Debug, Default)]
+pub struct Detail {
+    pub request: Request,
+    pub priority: i64,
+    /// With `-d`. Their `cpus` count hardware threads.
+    pub holdings: Vec<(Name, Holding)>,
+    pub planned: Vec<Name>,
+    pub planned_for: Option<Time>,
+    pub begins: Option<Time>,
+    pub ends: Option<Time>,
+    /// When it was listed.
+    pub now: Option<Time>,
+}
+
+#[derive(Debug, Default)]
+pub struct Job {
+    pub id: String,
+    pub account: Option<String>,
+    pub user: Option<String>,
+    pub partitions: Vec<String>,
+    pub phase: Phase,
+    /// Over all its nodes.
+    pub cpus: u64,
+    /// For each node or for each CPU; `per_cpu` is known only from old versions, which say so.
+    pub memory: Bytes,
+    pub per_cpu: bool,
+    pub node_count: u64,
+    pub nodes: Vec<Name>,
+    /// For each node. `None` if squeue was not asked.
+    pub gpus: Option<u64>,
+    pub reason: Option<String>,
+    pub time_left: Option<Seconds>,
+    /// For each node: the types of GPU and other GRES that it names.
+    pub gres: Vec<(Name, u64)>,
+    pub detail: Option<Detail>,
+}
+
+impl Job {
+    /// The number of the array that it belongs to.
+    pub fn array_name(&self) -> Option<&str> {
+        Some(self.id.split_once('_')?.0)
+    }
+
+    /// Slurm cuts a long list of a pending array's jobs short.
+    pub fn is_cut(&self) -> bool {
+        self.id.contains("_[") && (!self.id.ends_with(']') || self.id.contains("..."))
+    }
+
+    /// Of `5_[4-20%3]`; of one that is cut, what is left.
+    pub fn array(&self) -> Option<Array> {
+        let list = self.id.split_once("_[")?.1.trim_end_matches(']');
+        values::array(if self.is_cut() { list.rsplit_once(',')?.0 } else { list }).ok()
+    }
+
+    /// How many jobs it stands for.
+    pub fn copies(&self) -> u64 {
+        self.array().map_or(1, |array| array.size)
+    }
+}
+
+fn job(row: &Row<'_>) -> Result<Job, String> {
+    let figure = |column: &str, read: fn(&str) -> Result<u64, String>, text: &str| {
+        read(text).map_err(|error| format!("{column}: {error}"))
+    };
+    let (id, memory) =
+        (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
+    let (phase, gres) = (
+        Phase::of(row.raw("STATE")),
+        ["TRES_PER_NODE", "GRES"]
+            .into_iter()
+            .find(|column| row.has(column))
+            .map(|column| row.raw(column).trim()),
+    );
+    Ok(Job {
+        id: id.to_owned(),
+        account: row.get("ACCOUNT").map(str::to_owned),
+        user: row.get("USER").map(str::to_owned),
+        partitions: row
+            .get("PARTITION")
+            .map(|list| list.split(',').map(str::to_owned).collect())
+            .unwrap_or_default(),
+        phase,
+        cpus: figure("CPUS", text::count, row.raw("CPUS"))?,
+        memory: figure("MIN_MEMORY", text::size, memory.trim_end_matches(['c', 'n']))?,
+        per_cpu: memory.ends_with('c'),
+        node_count: figure("NODES", text::count, row.raw("NODES").split('-').next().unwrap_or(""))?
+            .clamp(1, limits::NODES),
+        nodes: row
+            .get("NODELIST")
+            .filter(|_| phase != Phase::Pending)
+            .map_or(Ok(Vec::new()), hosts)?,
+        gpus: gres.map(|list| text::gpus(list).unwrap_or(0)),
+        gres: text::resources(gres.unwrap_or("")),
+        reason: row.get("REASON").map(str::to_owned),
+        time_left: row.get("TIME_LEFT").and_then(text::span).map(|left| left.max(1)),
+        detail: None,
+    })
+}
+
+pub fn check_count(jobs: usize) -> Result<(), String> {
+    if jobs as u64 > limits::JOBS {
+        Err(crate::language::faults::limit(limits::Limit::Jobs))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn jobs(text: &str) -> Result<Vec<Job>, String> {
+    let rows = text::table(text, &COLUMNS, 9, &format!("squeue -o '{QUEUE_FORMAT}'"))?;
+    check_count(rows.len())?;
+    rows.iter().map(|row| job(row).map_err(|error| format!("line {}: {error}", row.line))).collect()
+}

@@ -1,0 +1,92 @@
+//! The text that `scontrol`, `sacctmgr`, `sshare` and `squeue` print.
+
+pub mod accounting;
+mod associations;
+mod charges;
+mod config;
+mod job_records;
+mod jobs;
+mod limits;
+mod model;
+mod nodes;
+mod outputs;
+mod partitions;
+mod reservations;
+mod snapshot;
+mod specs;
+mod text;
+mod tree;
+
+pub use model::write as import;
+pub use outputs::{Kind, Output, Outputs};
+
+use crate::engine::Watch;
+use crate::file::TextFile;
+use crate::file::disk::read_within;
+use crate::sources::{Client, Imported, MOST_BYTES};
+
+const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
+
+fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
+    let line = kind.command();
+    let mut words = line.split(' ');
+    let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
+    // A user's own defaults would filter the jobs, and hidden partitions hold nodes too.
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_"))
+    {
+        command.env_remove(name);
+    }
+    command
+        .args(words)
+        .env("SCONTROL_ALL", "1")
+        .env("SQUEUE_ALL", "1")
+        .env("SLURM_BITSTR_LEN", "0")
+        .env_remove("SLURM_TIME_FORMAT");
+    let output = client.run(
+        &mut command,
+        "save its output elsewhere and give the files to `allot import slurm`",
+        watch,
+    )?;
+    let origin = format!("the output of `{line}`");
+    let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
+    Ok(Output { text: file.map_err(|error| format!("{origin}: {error}"))?.text, origin })
+}
+
+pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
+    let (mut outputs, mut failures) = (Outputs::default(), Vec::new());
+    outputs.is_live = true;
+    for kind in [Kind::Nodes, Kind::Partitions] {
+        outputs.add_as(kind, run(kind, client, watch)?);
+    }
+    // Without accounting the last four fail, or print only a header.
+    for kind in [
+        Kind::Jobs,
+        Kind::Config,
+        Kind::Reservations,
+        Kind::Licences,
+        Kind::Manager,
+        Kind::Qos,
+        Kind::Access,
+        Kind::Shares,
+    ] {
+        let has_rows =
+            |output: &Output| kind != Kind::Shares || output.text.trim().lines().count() > 2;
+        let fault = run(kind, client, watch)
+            .and_then(|output| if has_rows(&output) { outputs.add(&output) } else { Ok(()) })
+            .err();
+        failures.extend(fault.map(|fault| {
+            format!(
+                "`{}` was not read: {}",
+                kind.command(),
+                fault.lines().take(2).collect::<Vec<_>>().join(" ")
+            )
+        }));
+    }
+    if !outputs.has(Kind::Jobs) {
+        outputs.add_as(Kind::Queue, run(Kind::Queue, client, watch)?);
+    }
+    let mut imported = import(&outputs)?;
+    imported.caveats.extend(failures);
+    Ok(imported)
+}
