@@ -1,4 +1,5 @@
-//! What must hold of our own parsers on any input. The fuzzer calls these, and so does a test, with what it found.
+//! What must hold of our own parsers on any input. The fuzzer calls these, and so does a test, with
+//! what it found.
 
 use std::fmt::Debug;
 
@@ -69,7 +70,8 @@ pub fn quantities(input: &str) {
     }
 }
 
-/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the commands.
+/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the
+/// commands.
 pub fn slurm(input: &str) {
     let mut outputs = slurm::Outputs::default();
     for text in input.split('\u{c}') {

@@ -1,5 +1,5 @@
-//! The engine of the `allot` console, for embedding: load a [`Cluster`], [`apply`](Cluster::apply) a [`Command`], and
-//! get a new cluster with its [`Event`]s, or a [`Refusal`].
+//! The engine of the `allot` console, for embedding: load a [`Cluster`], [`apply`](Cluster::apply)
+//! a [`Command`], and get a new cluster with its [`Event`]s, or a [`Refusal`].
 //!
 //! ```
 //! let cluster = allot::Cluster::from_toml(r#"node = [{ name = "n[1-2]", cores = 8, memory = "16G" }]"#)?;

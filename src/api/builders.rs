@@ -1,4 +1,5 @@
-//! Commands that add nodes, domains, jobs and quotas, made from values. Each method sets the key of the same name.
+//! Commands that add nodes, domains, jobs and quotas, made from values. Each method sets the key of
+//! the same name.
 
 use std::time::Duration;
 
@@ -51,7 +52,8 @@ impl Budget {
     }
 }
 
-/// Holds a command to the limits of the language: only what can be written in a script or a file is let through.
+/// Holds a command to the limits of the language: only what can be written in a script or a file is
+/// let through.
 fn checked(command: engine::Command) -> Result<Command, Error> {
     match command.to_string().parse::<Command>() {
         Ok(read) if read.0 == command => Ok(read),

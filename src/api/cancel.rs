@@ -24,7 +24,8 @@ impl CancelToken {
         self.0.cancelled()
     }
 
-    /// Each call counts its own work, so that calls side by side do not cut each other's searches short.
+    /// Each call counts its own work, so that calls side by side do not cut each other's searches
+    /// short.
     pub(super) fn watch(&self) -> Watch {
         self.0.sibling()
     }

@@ -2,7 +2,8 @@
 
 use crate::{engine, report};
 
-/// Bad input, or something that could not be done. Its text names the cause and, in a file, the place.
+/// Bad input, or something that could not be done. Its text names the cause and, in a file, the
+/// place.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

@@ -1,4 +1,5 @@
-//! All that is public. It must keep working for good, so every type is opaque or open to additions, and codes are text.
+//! All that is public. It must keep working for good, so every type is opaque or open to additions,
+//! and codes are text.
 
 mod builders;
 mod cancel;
@@ -68,7 +69,8 @@ impl Cluster {
         )
     }
 
-    /// The whole state as a cluster file, with the comments and order of the one that it was read from.
+    /// The whole state as a cluster file, with the comments and order of the one that it was read
+    /// from.
     pub fn to_toml(&self) -> Result<String, Error> {
         file::render(&self.model, Some(&self.file.text))
             .map_err(|error| Error::new(ErrorKind::Write, error))

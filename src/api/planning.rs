@@ -43,7 +43,8 @@ pub struct Fit {
     pub unsure: Vec<Caveat>,
 }
 
-/// Which failures [`Cluster::survive`] tries, and what it lets pass. By default, each node, and nothing.
+/// Which failures [`Cluster::survive`] tries, and what it lets pass. By default, each node, and
+/// nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Drill(survive::Drill);
 
@@ -79,7 +80,8 @@ pub struct Purchase {
     pub price: Option<f64>,
     /// The command that adds them, if any are needed.
     pub command: Option<Command>,
-    /// The nodes and zones whose loss would hurt all the same, since it does today or nothing could cure it.
+    /// The nodes and zones whose loss would hurt all the same, since it does today or nothing
+    /// could cure it.
     pub excused: Vec<String>,
     /// Empty if it is sure.
     pub unsure: Vec<Caveat>,
@@ -150,7 +152,8 @@ impl Cluster {
         })
     }
 
-    /// How many times in a row `work`, which creates a domain or submits a job, would be accepted under other names.
+    /// How many times in a row `work`, which creates a domain or submits a job, would be accepted
+    /// under other names.
     pub fn fit(&self, work: &Command, cancel: &CancelToken) -> Result<Fit, Error> {
         self.count(work, false, cancel)
     }
@@ -190,7 +193,8 @@ impl Cluster {
         Ok(Plan::new(self, commands, outcome))
     }
 
-    /// For each node that `like` names, the fewest like it to add so that all of `coming` is accepted.
+    /// For each node that `like` names, the fewest like it to add so that all of `coming` is
+    /// accepted.
     ///
     /// They leave room to lose any one node, unless the cluster's setting `survive` is false.
     pub fn grow(

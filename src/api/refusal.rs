@@ -107,12 +107,14 @@ impl Cause {
         }
     }
 
-    /// A code such as `memory` or `cordoned`, or the name of a resource, as in JSON. Later releases may add codes.
+    /// A code such as `memory` or `cordoned`, or the name of a resource, as in JSON. Later releases
+    /// may add codes.
     pub fn code(&self) -> &str {
         &self.code
     }
 
-    /// For a resource: what is needed and what is free, in bytes, thousandths of a thread, or as a count.
+    /// For a resource: what is needed and what is free, in bytes, thousandths of a thread, or as a
+    /// count.
     pub fn need_and_free(&self) -> Option<(u64, u64)> {
         self.need_and_free
     }

@@ -8,7 +8,8 @@ use crate::engine::labels;
 use crate::engine::labels::{Check, Requirement};
 use crate::language;
 
-/// Selects what meets all its requirements. Build one, or parse Kubernetes' syntax: `"disk in (ssd,nvme),!spot"`.
+/// Selects what meets all its requirements. Build one, or parse Kubernetes' syntax: `"disk in
+/// (ssd,nvme),!spot"`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selector(pub(super) labels::Selector);
 

@@ -161,7 +161,8 @@ impl<'a> DomainView<'a> {
         self.1.spec.state.word()
     }
 
-    /// How many replicas it should have; fewer [`nodes`](Self::nodes) while it is active means that some are missing.
+    /// How many replicas it should have; fewer [`nodes`](Self::nodes) while it is active means that
+    /// some are missing.
     pub fn replicas(self) -> u64 {
         self.1.spec.replicas
     }

@@ -26,7 +26,8 @@ fn doubt(cluster: &Cluster) -> Unsure {
     [&*cluster.placed_unsurely, &Unsure::about_load(cluster)].into_iter().collect()
 }
 
-/// Unless it is `strict`, held work is meant to wait, and so is the rest of an asynchronous job that is under way.
+/// Unless it is `strict`, held work is meant to wait, and so is the rest of an asynchronous job
+/// that is under way.
 fn findings<'a>(cluster: &'a Cluster, doubt: &'a Unsure, strict: bool) -> Vec<Finding<'a>> {
     let nodes = cluster.nodes.values().filter_map(|node| {
         let what = overcommitment(node, cluster.settings.exact_fit)?;

@@ -86,7 +86,8 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
     }
 }
 
-/// Endeca's settings are laid over a cluster, so its import may be written back to that cluster's own file.
+/// Endeca's settings are laid over a cluster, so its import may be written back to that cluster's
+/// own file.
 fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), String> {
     let text = match kind {
         Import::Endeca { into, .. } if is_same_file(into, path) => {

@@ -64,7 +64,8 @@ fn print(
     rows.map_or(Ok(true), |rows| output.csv(rows))
 }
 
-/// What `--strict` holds against one answer. What a real change leaves pending is judged at the end of the run.
+/// What `--strict` holds against one answer. What a real change leaves pending is judged at the end
+/// of the run.
 fn strictly(text: &str, answer: &Answer) -> Option<String> {
     match answer {
         _ if !answer.unsure().is_empty() => {

@@ -48,7 +48,8 @@ impl Abilities {
 }
 
 impl Colours {
-    /// The nearest that can be shown. Under `NO_COLOR` a theme has colours only if it was asked for by name.
+    /// The nearest that can be shown. Under `NO_COLOR` a theme has colours only if it was asked for
+    /// by name.
     pub fn nearest(self, colour: Color) -> Color {
         let wanted = match colour {
             Color::Rgb(red, green, blue) => RgbColor(red, green, blue).into(),

@@ -25,7 +25,8 @@ use crate::language::quantity::write_duration;
 use crate::report::page::{Line, Page, Tone};
 use crate::workspace::{Journal, Workspace};
 
-/// How long a frame waits for work, so that a quick answer appears with its key and a slow one never holds it up.
+/// How long a frame waits for work, so that a quick answer appears with its key and a slow one
+/// never holds it up.
 pub const PATIENCE: Duration = Duration::from_millis(8);
 pub const BEAT: Duration = Duration::from_millis(250);
 /// Simulated seconds in one beat.
@@ -190,7 +191,8 @@ impl App {
             .or(panes.first().copied())
     }
 
-    /// Whether a tucked pane is worth its work: it has the focus, or the cluster is small enough to fill it at every change.
+    /// Whether a tucked pane is worth its work: it has the focus, or the cluster is small enough to
+    /// fill it at every change.
     pub fn wants(&self, pane: PaneId) -> bool {
         let cluster = self.cluster();
         // Slurm's queue is planned in the background, in one pass.
@@ -239,7 +241,8 @@ impl App {
         }
     }
 
-    /// Starts the work that the screen now needs, and takes in what has finished. True if there is news to draw.
+    /// Starts the work that the screen now needs, and takes in what has finished. True if there is
+    /// news to draw.
     pub fn catch_up(&mut self, now: Instant) -> bool {
         self.catch_up_within(now, PATIENCE)
     }

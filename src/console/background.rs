@@ -59,8 +59,8 @@ impl<K: PartialEq, T: Default + 'static> Background<K, T> {
         self.task = Some(worker.spawn(move |watch, send| work(&Filler { watch, send })));
     }
 
-    /// Takes in the parts that come by the deadline, which may depend on the value so far and on when the work began.
-    /// True if there is news.
+    /// Takes in the parts that come by the deadline, which may depend on the value so far and on
+    /// when the work began. True if there is news.
     pub fn collect(&mut self, deadline: impl Fn(&T, Instant) -> Instant) -> bool {
         let mut news = false;
         while let Some(task) = &mut self.task {

@@ -32,7 +32,8 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// The XDG variables come first, since on macOS `directories` ignores them and has no state folder.
+    /// The XDG variables come first, since on macOS `directories` ignores them and has no state
+    /// folder.
     pub fn find() -> Self {
         let xdg = |name| {
             std::env::var_os(name)

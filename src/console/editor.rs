@@ -1,4 +1,5 @@
-//! Whatever has the keyboard while a command takes shape. Each comes down to a line of the command language.
+//! Whatever has the keyboard while a command takes shape. Each comes down to a line of the command
+//! language.
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;

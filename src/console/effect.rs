@@ -47,7 +47,8 @@ pub fn line(commands: &[Command]) -> String {
     commands.iter().map(Command::to_string).collect::<Vec<_>>().join("; ")
 }
 
-/// One verb for many nodes as one command, so that a drain moves nothing onto a node that is drained next.
+/// One verb for many nodes as one command, so that a drain moves nothing onto a node that is
+/// drained next.
 pub fn together(commands: Vec<Command>) -> Vec<Command> {
     let Some(&Command::Node { verb, allows, .. }) = commands.first().filter(|_| commands.len() > 1)
     else {
@@ -67,8 +68,8 @@ pub fn together(commands: Vec<Command>) -> Vec<Command> {
         .collect()
 }
 
-/// One key on several rows. Where it does one thing to some and the opposite to others, the first row decides, and those
-/// that are already so are left.
+/// One key on several rows. Where it does one thing to some and the opposite to others, the first
+/// row decides, and those that are already so are left.
 pub fn joined(mut reactions: impl Iterator<Item = Reaction>) -> Option<Reaction> {
     let (word, mut all) = reactions.next()?;
     let mut count = 1;

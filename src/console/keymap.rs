@@ -199,8 +199,8 @@ impl Keymap {
         ))
     }
 
-    /// The defaults, with some actions on other keys. A user's key wins over a default, so that a later release may
-    /// take any key; two of the user's own may not clash.
+    /// The defaults, with some actions on other keys. A user's key wins over a default, so that a
+    /// later release may take any key; two of the user's own may not clash.
     pub fn with(rebound: Vec<(&'static Binding, Vec<Key>)>) -> Result<Self, String> {
         let mut keys: Vec<(Key, &Binding)> = Vec::new();
         for (binding, key) in

@@ -1,4 +1,5 @@
-//! A pane's rows, filter, order and selection. Rows are listed again only when something they depend on changes.
+//! A pane's rows, filter, order and selection. Rows are listed again only when something they
+//! depend on changes.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,5 @@
-//! This machine over the last minutes. It is sampled on another thread, and only while the Host tab is shown.
+//! This machine over the last minutes. It is sampled on another thread, and only while the Host tab
+//! is shown.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

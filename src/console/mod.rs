@@ -65,7 +65,8 @@ fn reopening(workspace: &Workspace) -> String {
     }
 }
 
-/// Closes the workspace, and says what became of the work that is not saved. `left` was typed but not carried out.
+/// Closes the workspace, and says what became of the work that is not saved. `left` was typed but
+/// not carried out.
 fn farewell(workspace: &Workspace, left: Vec<(String, Request)>, opener: &str) -> Vec<String> {
     let (mut postponed, mut lines) = (Vec::new(), Vec::new());
     for (text, request) in left {

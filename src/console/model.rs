@@ -169,7 +169,8 @@ impl Model {
         }
     }
 
-    /// Starts the surveys that are wanted, and takes in what they have found. True if there is news.
+    /// Starts the surveys that are wanted, and takes in what they have found. True if there is
+    /// news.
     pub fn survey(&mut self, wanted: &Wanted, worker: &Worker, patience: Duration) -> bool {
         self.surveys.follow(wanted, &self.workspace, worker);
         self.surveys.all().into_iter().fold(false, |news, survey| survey.take_in(patience) | news)

@@ -135,7 +135,8 @@ impl App {
         let old = std::mem::replace(self, next);
         // The event loop listens to the first worker.
         (self.worker, self.history) = (old.worker, old.history);
-        // Its journal is free once the old workspace has gone, in case this is the same cluster again.
+        // Its journal is free once the old workspace has gone, in case this is the same cluster
+        // again.
         drop(old.model);
         self.look_for_journals();
         last_words.into_iter().for_each(|words| self.say(Tone::Warning, words));

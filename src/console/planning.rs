@@ -1,4 +1,5 @@
-//! A planner's answer in the console: worded for a pane, and cut into stages to step through on the bars.
+//! A planner's answer in the console: worded for a pane, and cut into stages to step through on the
+//! bars.
 
 use std::sync::Arc;
 

@@ -1,5 +1,5 @@
-//! Running requests off the main thread. Changes go one at a time, in order, on a copy of the workspace that then
-//! takes its place; of questions, the newest wins.
+//! Running requests off the main thread. Changes go one at a time, in order, on a copy of the
+//! workspace that then takes its place; of questions, the newest wins.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -167,7 +167,8 @@ impl App {
         Running { text, task, kind }
     }
 
-    /// Waits for work only while it is young, so that slow work holds up one key at most. True if any finished.
+    /// Waits for work only while it is young, so that slow work holds up one key at most. True if
+    /// any finished.
     pub fn collect_requests(&mut self, patience: Duration) -> bool {
         let (mut news, limit) = (false, Instant::now() + patience);
         while let Some(mut running) =
@@ -342,8 +343,9 @@ impl App {
         }
     }
 
-    /// What was typed before quitting is carried out first: a save however long it takes, the rest if it is quick.
-    /// Also gives the changes and writes that there was no time for, or that needed an answer.
+    /// What was typed before quitting is carried out first: a save however long it takes, the rest
+    /// if it is quick. Also gives the changes and writes that there was no time for, or that
+    /// needed an answer.
     pub fn finish(mut self, patience: Duration) -> (Workspace, Vec<(String, Request)>) {
         let is_save = |queued: &Queued| {
             matches!(queued, Queued::Request { request: Request::Save { .. }, .. })

@@ -1,4 +1,5 @@
-//! The event loop: it sleeps until a key, a signal, a timer or finished work wakes it, and then draws once.
+//! The event loop: it sleeps until a key, a signal, a timer or finished work wakes it, and then
+//! draws once.
 
 use std::io;
 use std::io::IsTerminal;
@@ -14,7 +15,8 @@ use crate::console::app::{App, Exit};
 use crate::console::terminal::{Screen, restore_on_panic, wait_for_hang_up};
 use crate::console::view;
 
-/// Terminal events; `None` when the terminal is gone. The threads are never joined, since a read may never return.
+/// Terminal events; `None` when the terminal is gone. The threads are never joined, since a read
+/// may never return.
 fn input() -> UnboundedReceiver<Option<Event>> {
     let (events, received) = unbounded_channel();
     let gone = events.clone();
@@ -95,7 +97,8 @@ pub fn run(app: &mut App) -> Result<(), String> {
         Err(error) if io::stdout().is_terminal() => {
             Err(format!("cannot use the terminal: {error}"))
         }
-        // A frame may be the first to find that the terminal has gone, which is an end like any other.
+        // A frame may be the first to find that the terminal has gone, which is an end like any
+        // other.
         _ => Ok(()),
     }
 }

@@ -17,7 +17,8 @@ keywords!(Tab {
     Setup = "Setup",
 });
 
-/// The cluster is from Kubernetes and has no domains, so their tab lists its workloads, and that of slots its pods.
+/// The cluster is from Kubernetes and has no domains, so their tab lists its workloads, and that of
+/// slots its pods.
 pub fn has_only_pods(cluster: &Cluster) -> bool {
     is_kubernetes(cluster) && cluster.domains.is_empty()
 }

@@ -35,7 +35,8 @@ fn give_back() {
     }
 }
 
-/// After a panic on any thread the screen cannot be trusted, so the program ends; the journal has every change.
+/// After a panic on any thread the screen cannot be trusted, so the program ends; the journal has
+/// every change.
 pub fn restore_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -50,7 +51,8 @@ pub struct Screen(pub ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>
 
 impl Screen {
     pub fn take(mouse: bool) -> io::Result<Self> {
-        // Under NO_COLOR crossterm would drop bold and reverse along with colour. The theme sees to NO_COLOR instead.
+        // Under NO_COLOR crossterm would drop bold and reverse along with colour. The theme sees to
+        // NO_COLOR instead.
         style::force_color_output(true);
         let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
             BufWriter::with_capacity(1 << 16, stdout()),
@@ -69,9 +71,11 @@ impl Screen {
         execute!(self.0.backend_mut(), CopyToClipboard::to_clipboard_from(text))
     }
 
-    /// Gives the terminal back and stops, as Ctrl-Z or SIGTSTP would by default; then takes it again.
+    /// Gives the terminal back and stops, as Ctrl-Z or SIGTSTP would by default; then takes it
+    /// again.
     pub fn suspend(&mut self, mouse: bool) -> io::Result<()> {
-        // No shell made this process group, so none could continue it. The kernel ignores SIGTSTP there too.
+        // No shell made this process group, so none could continue it. The kernel ignores SIGTSTP
+        // there too.
         if getsid(None)? == getpgrp() {
             return Ok(());
         }
@@ -96,7 +100,8 @@ impl Drop for Screen {
     }
 }
 
-/// Blocks until the terminal has gone away. A hang-up signal may be ignored or never sent, and crossterm then spins.
+/// Blocks until the terminal has gone away. A hang-up signal may be ignored or never sent, and
+/// crossterm then spins.
 pub fn wait_for_hang_up() -> bool {
     use rustix::event::{PollFd, PollFlags, poll};
     let terminal = io::stdin();

@@ -48,8 +48,8 @@ roles!(
     series5, series6
 );
 
-/// A theme that leaves out the first of a pair but has the second uses that for both, so that it keeps to its own
-/// colours when roles are added.
+/// A theme that leaves out the first of a pair but has the second uses that for both, so that it
+/// keeps to its own colours when roles are added.
 const FALLBACKS: &[(&str, &str)] = &[
     ("high", "warning"),
     ("full", "bad"),
@@ -197,7 +197,8 @@ impl Source {
     }
 }
 
-/// The built-in themes, and those in `themes/` of the config folder, which replace any of the same name.
+/// The built-in themes, and those in `themes/` of the config folder, which replace any of the same
+/// name.
 pub fn sources(config: Option<&Path>) -> Result<Vec<Source>, String> {
     let mut all: Vec<_> = BUILT_IN
         .iter()

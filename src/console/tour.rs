@@ -1,8 +1,9 @@
 //! A commented script, played a step at a time in the real console.
 //!
-//! The comment above a command is its caption; the opening comment is the introduction, and a closing one the last
-//! word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab NAME`, `pane NAME`, `select NAME`, or `shows TEXT`
-//! for what the screen must then show, which a test checks.
+//! The comment above a command is its caption; the opening comment is the introduction, and a
+//! closing one the last word. A comment that begins with `#!` is a direction: `cluster NAME`, `tab
+//! NAME`, `pane NAME`, `select NAME`, or `shows TEXT` for what the screen must then show, which a
+//! test checks.
 
 use std::path::Path;
 
@@ -205,7 +206,8 @@ impl App {
         }
     }
 
-    /// False if the key is not the tour's; all others work as usual, so that the user can take over.
+    /// False if the key is not the tour's; all others work as usual, so that the user can take
+    /// over.
     pub fn tour_key(&mut self, key: KeyCode) -> bool {
         let is_busy = self.busy().is_some();
         let Some(tour) = &mut self.tour else { return false };

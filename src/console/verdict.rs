@@ -1,6 +1,7 @@
 //! The live verdict: the command being typed, run on a copy at each key.
 //!
-//! It arrives in three parts, each slower than the one before: accepted or refused; the account of every node; fixes.
+//! It arrives in three parts, each slower than the one before: accepted or refused; the account of
+//! every node; fixes.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -163,7 +164,8 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
                 (State::Refused { headline, is_sure, shortage }, Some(refused.clone()));
             filler.update(move |judgement| (judgement.state, judgement.refusal) = (state, refusal));
             if !is_small(workspace.cluster()) {
-                // Lets the frame go out first, and a key that follows at once cancel the slow parts.
+                // Lets the frame go out first, and a key that follows at once cancel the slow
+                // parts.
                 std::thread::sleep(PATIENCE);
             }
             let lines = [false, true].map(|brief| {
@@ -324,7 +326,8 @@ impl Verdict {
         });
     }
 
-    /// Waits for the first part until the first deadline, and for the rest until the second. True if any came.
+    /// Waits for the first part until the first deadline, and for the rest until the second. True
+    /// if any came.
     pub fn refresh(
         &mut self,
         trial: Option<Trial>,
@@ -337,7 +340,8 @@ impl Verdict {
         };
         let wanted = trial.as_ref().map(|trial| (command(trial), workspace.revision()));
         let is_new = wanted.as_ref() != self.judgement.key();
-        // Under a running clock the same command is judged again and again; the choice of fix stays.
+        // Under a running clock the same command is judged again and again; the choice of fix
+        // stays.
         self.chosen = self
             .chosen
             .filter(|_| wanted.map(|key| key.0).as_ref() == self.judgement.key().map(|key| &key.0));

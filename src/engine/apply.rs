@@ -21,7 +21,8 @@ impl Cluster {
         change.conclude(verdict)
     }
 
-    /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives another.
+    /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives
+    /// another.
     pub fn judge(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
         let command = self.resolve(command);
         let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
@@ -39,7 +40,8 @@ impl Cluster {
         let mut outcome = Outcome::unchanged(self);
         for command in commands {
             let command = outcome.cluster.resolve(command);
-            // Nothing else holds the cluster, so what one command has copied the next changes in place.
+            // Nothing else holds the cluster, so what one command has copied the next changes in
+            // place.
             let mut change = Change::new(std::mem::take(&mut outcome.cluster), watch);
             let verdict = change.run_and_settle(&command);
             outcome.then(change.conclude(verdict)?);
@@ -52,7 +54,8 @@ pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?'])
 }
 
-/// What a name picks out: the thing so named, or else all that match it as a glob and that `check` lets through.
+/// What a name picks out: the thing so named, or else all that match it as a glob and that `check`
+/// lets through.
 pub fn select<I: Id, T: Clone>(
     table: &Table<I, T>,
     kind: Kind,

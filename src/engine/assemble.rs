@@ -1,4 +1,5 @@
-//! Builds a cluster from a description. Pinned work loads first and as written; settling places the rest.
+//! Builds a cluster from a description. Pinned work loads first and as written; settling places the
+//! rest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -27,7 +28,8 @@ pub struct Start {
     pub at: Time,
 }
 
-/// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and jobs.
+/// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and
+/// jobs.
 pub struct Assembly<'w> {
     change: Change<'w>,
     tasks: Vec<(Start, JobId, NodeId, Option<Pod>)>,
@@ -175,7 +177,8 @@ impl<'w> Assembly<'w> {
         Ok(())
     }
 
-    /// `start` is asked about each pinned task: the position of its node in `nodes`, and its own on that node.
+    /// `start` is asked about each pinned task: the position of its node in `nodes`, and its own on
+    /// that node.
     pub fn job(
         &mut self,
         name: &Name,

@@ -152,7 +152,8 @@ impl Caveat {
     }
 }
 
-/// The caveats that an answer rests on, each with the name of the work, node or cluster that has it.
+/// The caveats that an answer rests on, each with the name of the work, node or cluster that has
+/// it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unsure(BTreeSet<(Caveat, Name)>);
 

@@ -57,7 +57,8 @@ impl Outcome {
     }
 }
 
-/// What settling must look at. Waiting work is retried only when something happened that could let it in.
+/// What settling must look at. Waiting work is retried only when something happened that could let
+/// it in.
 #[derive(Debug, Default)]
 pub(super) struct Unsettled {
     /// Some node has more to offer than it had.
@@ -70,7 +71,8 @@ pub(super) struct Unsettled {
     pub domains: BTreeSet<DomainId>,
     /// Nodes that were added or removed, or whose keys or state changed.
     pub nodes: BTreeSet<NodeId>,
-    /// Daemons that are new or changed, and nodes on which a daemon may have a pod to start or to end.
+    /// Daemons that are new or changed, and nodes on which a daemon may have a pod to start or to
+    /// end.
     pub daemons: BTreeSet<JobId>,
     pub daemon_nodes: BTreeSet<NodeId>,
     /// Some waiting task may now pass a test that it failed.
@@ -91,7 +93,8 @@ pub struct Change<'w> {
     pub(super) victims: BTreeSet<Name>,
     pub(super) unsure: Unsure,
     pub(super) surges: Vec<Surge>,
-    /// Where work goes to the least allocated node: the jobs that have looked for one, and how many tasks found one.
+    /// Where work goes to the least allocated node: the jobs that have looked for one, and how
+    /// many tasks found one.
     pub(super) contenders: BTreeSet<JobId>,
     pub(super) starts: u64,
     /// An update has ended some old pods and not others.
@@ -100,11 +103,13 @@ pub struct Change<'w> {
     pub(super) watch: &'w Watch,
     /// A count of steps, which bounds a search the same way on every machine.
     pub(super) work: u64,
-    /// Events, and shares worked out again because of the time of day. These can go on for ever, so they bound `advance`.
+    /// Events, and shares worked out again because of the time of day. These can go on for ever,
+    /// so they bound `advance`.
     pub(super) happenings: u64,
     /// In a failure drill, whose history nobody reads: what other failures did to the shares.
     pub(super) drill: Option<&'w Redivisions>,
-    /// While a file loads, nodes stay out of the index and the totals until all pinned work is on them.
+    /// While a file loads, nodes stay out of the index and the totals until all pinned work is on
+    /// them.
     pub(super) loading: bool,
     /// Some node has had more to offer since the command began.
     pub(super) has_opened: bool,
@@ -179,7 +184,8 @@ impl<'w> Change<'w> {
         }
     }
 
-    /// Counts one replica or task in or out of its node's ledger, and of all that other work reads of it.
+    /// Counts one replica or task in or out of its node's ledger, and of all that other work reads
+    /// of it.
     pub(super) fn post_resident(&mut self, id: WorkId, node: NodeId, entry: Entry, leads: bool) {
         self.around_node(node, |Cluster { nodes, domains, jobs, settings, .. }| {
             let node = nodes.edit(node);
@@ -189,7 +195,8 @@ impl<'w> Change<'w> {
         self.post_neighbour(id, node, entry);
     }
 
-    /// Counts a node in or out of everything, with its residents: before and after a change to its keys.
+    /// Counts a node in or out of everything, with its residents: before and after a change to its
+    /// keys.
     pub(super) fn post_whole_node(&mut self, id: NodeId, entry: Entry) {
         self.post_node(id, entry);
         if self.cluster.post_place(entry, id) {

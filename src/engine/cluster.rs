@@ -57,7 +57,8 @@ pub struct Group {
     pub(super) is_laid_out: bool,
     /// When the first grace that is still running ends.
     pub(super) grace_ends: Option<Time>,
-    /// Leaves that use more than they are allocated, and those that use less and have a job waiting.
+    /// Leaves that use more than they are allocated, and those that use less and have a job
+    /// waiting.
     pub(super) over: OrdSet<ConsumerId>,
     pub(super) ready: OrdSet<ConsumerId>,
 }
@@ -149,9 +150,11 @@ pub struct Cluster {
     pub history_from: Time,
     /// What it rests on that work which the file gave no nodes found some when it was opened.
     pub placed_unsurely: Arc<Unsure>,
-    /// If its file states no `clock`: how far the real time was ahead when it was opened. Forecasts add this.
+    /// If its file states no `clock`: how far the real time was ahead when it was opened.
+    /// Forecasts add this.
     pub clock_lag: Seconds,
-    /// While it is, no work goes to a cordoned node, or it could return to the one that it has just left.
+    /// While it is, no work goes to a cordoned node, or it could return to the one that it has
+    /// just left.
     pub(super) is_draining: bool,
     /// Only while a change is tried in another order.
     pub(super) variation: Option<Variation>,
@@ -169,7 +172,8 @@ pub struct Cluster {
     /// No work has had a lower priority, though this may have gone.
     pub(super) lowest_priority: Option<i64>,
     pub(super) census: Arc<Census>,
-    /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node could take.
+    /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node
+    /// could take.
     pub(super) classes: OrdMap<Class, Members>,
     pub(super) unplaceable: OrdSet<JobId>,
 }
@@ -183,7 +187,8 @@ impl Cluster {
         self.settings.clock.now
     }
 
-    /// Whether it stands for a real cluster whose scheduler, and not its user, chooses the node for each task.
+    /// Whether it stands for a real cluster whose scheduler, and not its user, chooses the node for
+    /// each task.
     pub fn has_scheduler(&self) -> bool {
         matches!(self.settings.source.as_deref(), Some("kubernetes" | "slurm"))
     }
@@ -239,7 +244,8 @@ impl Cluster {
         node.is_overcommitted(self.settings.exact_fit)
     }
 
-    /// What some node has of a named resource, if nodes state it as a size and `need` is a count, or the reverse.
+    /// What some node has of a named resource, if nodes state it as a size and `need` is a count,
+    /// or the reverse.
     pub fn in_other_unit(&self, resource: &str, need: Quantity) -> Option<Quantity> {
         let stated = || {
             self.nodes

@@ -126,7 +126,8 @@ pub enum Command {
     Release {
         name: Name,
     },
-    /// A command about a domain becomes this if its name matches only jobs: see [`crate::engine::Cluster::resolve`].
+    /// A command about a domain becomes this if its name matches only jobs: see
+    /// [`crate::engine::Cluster::resolve`].
     Job {
         name: Name,
         edit: JobEdit,

@@ -131,7 +131,8 @@ impl Cause {
     }
 }
 
-/// How many copies of something a node takes, and the resource that runs out first. `u64::MAX` is no limit.
+/// How many copies of something a node takes, and the resource that runs out first. `u64::MAX` is
+/// no limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room<'a> {
     pub count: u64,
@@ -241,7 +242,8 @@ impl Progress {
     }
 }
 
-/// Too few nodes pass. Holds the cluster as it was judged, so that the diagnosis can wait until it is wanted.
+/// Too few nodes pass. Holds the cluster as it was judged, so that the diagnosis can wait until it
+/// is wanted.
 #[derive(Clone, Debug)]
 pub struct Shortage {
     pub at: Cluster,
@@ -279,7 +281,8 @@ impl Shortage {
         Self::of(at, need, Scope::Group, progress, picks.into_iter().collect())
     }
 
-    /// A quota is at fault if some node fails for nothing else, or if it would stop the work on every node.
+    /// A quota is at fault if some node fails for nothing else, or if it would stop the work on
+    /// every node.
     fn with_excess(self) -> Self {
         if self.at.quotas_of(self.need.ask()).is_empty() {
             return self;

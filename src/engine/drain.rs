@@ -26,7 +26,8 @@ impl Cluster {
             && self.scheduler(ask.group).is_some()
     }
 
-    /// When the last of the jobs that a drain of the node waits for ends. `None` if there is none; `Some(None)` if one never does.
+    /// When the last of the jobs that a drain of the node waits for ends. `None` if there is none;
+    /// `Some(None)` if one never does.
     pub fn drained_at(&self, node: NodeId) -> Option<Option<Time>> {
         let tasks = self
             .tasks_on(node)
@@ -94,7 +95,8 @@ impl Change<'_> {
                 let may_go = self.cluster.may_evict(resident);
                 if may_go {
                     self.evict(resident, Stop::PutBack);
-                    // kubectl asks for all evictions at once, so a replacement may come before or after the next.
+                    // kubectl asks for all evictions at once, so a replacement may come before or
+                    // after the next.
                     if self
                         .cluster
                         .variation

@@ -68,7 +68,8 @@ impl Event {
     }
 }
 
-/// A bounded list of events, in which the tasks of one job that start or stop together are one entry.
+/// A bounded list of events, in which the tasks of one job that start or stop together are one
+/// entry.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Events {
     pub list: Vec<Event>,

@@ -11,7 +11,8 @@ use crate::engine::residents::Resident;
 use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
-    /// What the command acts on: the domain's replica, the pod so named, or the job's newest task there that may go.
+    /// What the command acts on: the domain's replica, the pod so named, or the job's newest task
+    /// there that may go.
     pub fn evictee(&self, name: &Name, node: &Name, is_job: bool) -> Result<Resident, Refusal> {
         let host = self.node_id(node)?;
         if let Some(id) = self.domains.id(name).filter(|_| !is_job) {

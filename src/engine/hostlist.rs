@@ -64,7 +64,8 @@ impl<'a> HostList<'a> {
         if count > limits::NODES { Err(HostListError::TooMany) } else { Ok(Self { hosts, count }) }
     }
 
-    /// Reads the name of a node entry, in which only brackets make a list: `Paris, rack 1` is one node.
+    /// Reads the name of a node entry, in which only brackets make a list: `Paris, rack 1` is one
+    /// node.
     pub fn of_name(name: &'a str) -> Result<Self, HostListError> {
         if name.contains('[') {
             return Self::parse(name);
@@ -132,7 +133,8 @@ fn numbered(name: &str) -> Option<(&str, &str, u64)> {
     Some((stem, digits, digits.parse().ok().filter(|_| plain)?))
 }
 
-/// Writes neighbours with one stem as one host list. Expanding the pieces in turn gives the names again, in order.
+/// Writes neighbours with one stem as one host list. Expanding the pieces in turn gives the names
+/// again, in order.
 pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let (mut names, mut pieces) = (names.into_iter().peekable(), Vec::new());
     while let Some(name) = names.next() {

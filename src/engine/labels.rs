@@ -8,7 +8,8 @@ use crate::engine::units::Name;
 /// Every node has these two labels, from its name and its zone.
 pub const NODE: &str = "node";
 pub const ZONE: &str = "zone";
-/// Kubernetes' words for the same two. A node may state them, and one without a zone lacks the second.
+/// Kubernetes' words for the same two. A node may state them, and one without a zone lacks the
+/// second.
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const TOPOLOGY_ZONE: &str = "topology.kubernetes.io/zone";
 
@@ -66,7 +67,8 @@ impl Selector {
         self.0.iter().all(|requirement| requirement.check.passes(labels.get(&requirement.key)))
     }
 
-    /// Each key of which all that it selects has one of these values. They are what an index can look up.
+    /// Each key of which all that it selects has one of these values. They are what an index can
+    /// look up.
     pub fn anchors(&self) -> impl Iterator<Item = (&Name, &[Name])> {
         self.0.iter().filter_map(|Requirement { key, check }| match check {
             Check::In(values) => Some((key, &values[..])),

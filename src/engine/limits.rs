@@ -16,7 +16,8 @@ pub const COUNT: u64 = 1_000_000_000;
 pub const RESIZES: u64 = 1_000;
 /// The start of the year 9999, which leaves room for any offset within four digits.
 pub const LAST_TIME: Time = 253_370_764_800;
-/// How many events one `advance` may cost. A window that opens or closes is one for each consumer of its plan.
+/// How many events one `advance` may cost. A window that opens or closes is one for each consumer
+/// of its plan.
 pub const ADVANCE_WORK: u64 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

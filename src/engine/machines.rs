@@ -1,4 +1,5 @@
-//! Machines: kinds of node that are not owned yet. A node that was added like one keeps the keys that it was given.
+//! Machines: kinds of node that are not owned yet. A node that was added like one keeps the keys
+//! that it was given.
 
 use std::sync::Arc;
 

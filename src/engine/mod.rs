@@ -1,5 +1,5 @@
-//! The rules. No I/O, wall clock, terminal or wording: a [`Command`] and a [`Cluster`] go in, and a new cluster with
-//! its events, or a [`Refusal`], comes out.
+//! The rules. No I/O, wall clock, terminal or wording: a [`Command`] and a [`Cluster`] go in, and a
+//! new cluster with its events, or a [`Refusal`], comes out.
 
 pub mod apply;
 pub mod assemble;

@@ -65,7 +65,8 @@ impl Cluster {
         }
     }
 
-    /// What `node fail` does to these nodes, but for the share history. `known` must be of this cluster alone.
+    /// What `node fail` does to these nodes, but for the share history. `known` must be of this
+    /// cluster alone.
     pub fn fail_nodes(
         &self,
         ids: &[NodeId],
@@ -79,7 +80,8 @@ impl Cluster {
         if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
 
-    /// As [`Self::fail_nodes`], without asking whether another order of scheduling gives another answer.
+    /// As [`Self::fail_nodes`], without asking whether another order of scheduling gives another
+    /// answer.
     pub fn fail_nodes_in_one_order(
         &self,
         ids: &[NodeId],
@@ -168,8 +170,8 @@ impl<'w> Change<'w> {
         Ok(())
     }
 
-    /// Gives a node new keys and counts its residents again, since what they hold depends on the node.
-    /// The caller takes the node out of the sums first, and puts it back afterwards.
+    /// Gives a node new keys and counts its residents again, since what they hold depends on the
+    /// node. The caller takes the node out of the sums first, and puts it back afterwards.
     pub(super) fn recount_node(
         &mut self,
         id: NodeId,

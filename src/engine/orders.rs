@@ -1,7 +1,8 @@
 //! Whether an answer is the same in other orders of scheduling.
 //!
-//! kube-scheduler takes pods as they come, weighs more than free room, and breaks ties by chance. So where work goes to
-//! the least allocated node, a change is made again with the pods in other orders and the nodes weighed in other ways.
+//! kube-scheduler takes pods as they come, weighs more than free room, and breaks ties by chance.
+//! So where work goes to the least allocated node, a change is made again with the pods in other
+//! orders and the nodes weighed in other ways.
 
 use crate::engine::caveats::{Caveat, Unsure};
 use crate::engine::change::Change;
@@ -12,7 +13,8 @@ use crate::engine::settings::Packing;
 use crate::engine::table::{Id, JobId};
 use crate::engine::{Cluster, Command, Refusal, Watch};
 
-/// How many pods may be placed in all the other orders together, and how many orders are tried at least.
+/// How many pods may be placed in all the other orders together, and how many orders are tried at
+/// least.
 const PODS_TRIED: u64 = 20_000;
 const FEWEST_ORDERS: u64 = 2;
 
@@ -40,14 +42,16 @@ impl Variation {
         (if self.0 % 5 == 4 { 0 } else { job.spec.priority.saturating_neg() }, place)
     }
 
-    /// How many points of a node's score are left to chance. Each of kube-scheduler's scores has 100.
+    /// How many points of a node's score are left to chance. Each of kube-scheduler's scores has
+    /// 100.
     pub fn noise(self) -> u64 {
         [2, 2, 8, 25][(self.0 / 2 % 4) as usize]
     }
 }
 
 impl Change<'_> {
-    /// Whether the order plainly made no difference: the pods were equal, or each has room to spare for all of them.
+    /// Whether the order plainly made no difference: the pods were equal, or each has room to spare
+    /// for all of them.
     fn is_plain(&self, is_yes: bool) -> bool {
         let jobs = || self.contenders.iter().filter_map(|&id| self.cluster.jobs.get(id));
         let looks_around = |job: &Job| {
@@ -79,8 +83,9 @@ impl Cluster {
         (PODS_TRIED / starts.max(1)).clamp(FEWEST_ORDERS, most)
     }
 
-    /// What it rests on that these commands are accepted one after another: the order, if in another one is refused.
-    /// A step that is sure by itself may still put a pod where a later one needs the room.
+    /// What it rests on that these commands are accepted one after another: the order, if in
+    /// another one is refused. A step that is sure by itself may still put a pod where a later
+    /// one needs the room.
     pub fn doubt_order(&self, commands: &[Command], watch: &Watch) -> Unsure {
         let mut doubt = Unsure::default();
         let is_accepted = |number| {
@@ -102,8 +107,8 @@ impl Cluster {
         doubt
     }
 
-    /// Runs `act` to its end, and adds to what its answer rests on if another order gives another. With
-    /// `weighs_losses`, a change that leaves less running counts as a no.
+    /// Runs `act` to its end, and adds to what its answer rests on if another order gives another.
+    /// With `weighs_losses`, a change that leaves less running counts as a no.
     pub(super) fn in_every_order<'w>(
         &self,
         watch: &'w Watch,

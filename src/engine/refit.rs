@@ -1,4 +1,5 @@
-//! Giving work new keys while its replicas or tasks stand on their nodes. Only what changed is tested.
+//! Giving work new keys while its replicas or tasks stand on their nodes. Only what changed is
+//! tested.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -105,8 +106,9 @@ impl Revision<'_> {
 }
 
 impl Change<'_> {
-    /// The work has its new keys, and none of `residents` is counted. Each that may stay is counted again by `restore`.
-    /// Gives those that may not, which the caller must take off; or refuses, if any is too large where it stands.
+    /// The work has its new keys, and none of `residents` is counted. Each that may stay is counted
+    /// again by `restore`. Gives those that may not, which the caller must take off; or
+    /// refuses, if any is too large where it stands.
     pub(super) fn refit<R: Copy>(
         &mut self,
         id: WorkId,

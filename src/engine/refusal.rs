@@ -75,7 +75,8 @@ pub enum Refusal {
         limit: u64,
         progress: Progress,
     },
-    /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its allocation.
+    /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its
+    /// allocation.
     OverShare {
         consumer: Name,
         group: Name,
@@ -189,7 +190,8 @@ impl Refusal {
         }
     }
 
-    /// The one that failed, if the command was about all that match a glob and the refusal does not say which.
+    /// The one that failed, if the command was about all that match a glob and the refusal does not
+    /// say which.
     pub fn member(&self, command: &Command) -> Option<&Name> {
         let name = match self {
             Self::TooFewThreads { domain, .. } => domain,
@@ -252,7 +254,8 @@ impl Refusal {
         }
     }
 
-    /// The refusal of a job's next task, as that of a command which wanted so many and had started `started` of them.
+    /// The refusal of a job's next task, as that of a command which wanted so many and had started
+    /// `started` of them.
     pub(super) fn within(mut self, wanted: u64, started: u64) -> Self {
         if let Some(progress) = self.progress_mut() {
             *progress =

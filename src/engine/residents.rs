@@ -191,7 +191,8 @@ impl Change<'_> {
         }
     }
 
-    /// Takes a replica or task off its node, to be placed again when the cluster settles. Its gang goes with a task.
+    /// Takes a replica or task off its node, to be placed again when the cluster settles. Its gang
+    /// goes with a task.
     pub(super) fn evict(&mut self, resident: Resident, why: Stop) {
         match resident {
             Resident::Replica(id, node) => {

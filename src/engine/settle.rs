@@ -1,4 +1,5 @@
-//! After every change: place missing replicas, reclaim slots, start waiting tasks, until nothing changes.
+//! After every change: place missing replicas, reclaim slots, start waiting tasks, until nothing
+//! changes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

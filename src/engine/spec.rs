@@ -1,9 +1,10 @@
 //! The two forms that every kind of thing comes in.
 
-/// Defines a spec, in which every key has its value, and its options, in which only the stated keys do.
-/// A file entry, a command and a form all produce options; the cluster stores specs.
+/// Defines a spec, in which every key has its value, and its options, in which only the stated keys
+/// do. A file entry, a command and a form all produce options; the cluster stores specs.
 ///
-/// After each `+` comes a part that is a spec of its own. Most things leave it at its defaults, and share one copy.
+/// After each `+` comes a part that is a spec of its own. Most things leave it at its defaults, and
+/// share one copy.
 macro_rules! spec {
     (
         $(#[$doc:meta])* $spec:ident,

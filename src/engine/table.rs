@@ -1,4 +1,5 @@
-//! A persistent table of named things in file order. Copying one is free, which makes previews and undo cheap.
+//! A persistent table of named things in file order. Copying one is free, which makes previews and
+//! undo cheap.
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -7,7 +8,8 @@ use std::sync::Arc;
 
 use crate::engine::units::Name;
 
-/// Ids grow in file order and are never reused, so comparing two ids is the last tie-break of every rule.
+/// Ids grow in file order and are never reused, so comparing two ids is the last tie-break of every
+/// rule.
 pub trait Id: Copy + Ord + Hash + Debug {
     fn from_position(position: usize) -> Self;
     fn position(self) -> usize;
@@ -107,7 +109,8 @@ impl<I: Id, T: Clone> Table<I, T> {
     }
 }
 
-/// Ids come only from the table itself, and the engine drops every reference before it removes a row.
+/// Ids come only from the table itself, and the engine drops every reference before it removes a
+/// row.
 impl<I: Id, T: Clone> Index<I> for Table<I, T> {
     type Output = T;
 

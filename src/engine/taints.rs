@@ -12,7 +12,8 @@ pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
 /// What a node that is down counts as having.
 pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
-/// Beginnings of the keys that Kubernetes and its add-ons put on a node for as long as something is the matter with it.
+/// Beginnings of the keys that Kubernetes and its add-ons put on a node for as long as something is
+/// the matter with it.
 const PASSING: [&str; 10] = [
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",

@@ -52,7 +52,8 @@ impl Scale {
     }
 }
 
-/// A ratio of two integers that compares exactly. Something of nothing is larger than any other fraction.
+/// A ratio of two integers that compares exactly. Something of nothing is larger than any other
+/// fraction.
 #[derive(Clone, Copy, Debug)]
 pub struct Fraction {
     pub part: u64,

@@ -36,7 +36,8 @@ impl Watch {
         self.work.fetch_add(work, Relaxed);
     }
 
-    /// The steps of all commands run under this watch: a measure of effort that is the same on every machine.
+    /// The steps of all commands run under this watch: a measure of effort that is the same on
+    /// every machine.
     pub fn spent(&self) -> u64 {
         self.work.load(Relaxed)
     }

@@ -18,7 +18,8 @@ pub struct Quantity {
 /// Resources beyond the five that every node has.
 pub type Resources = BTreeMap<Name, Quantity>;
 
-/// The work that `apart` or `near` is about, and the node label by which two of them are in one place.
+/// The work that `apart` or `near` is about, and the node label by which two of them are in one
+/// place.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Neighbours {
     pub work: Selector,
@@ -31,7 +32,8 @@ pub struct Even {
     pub skew: u64,
     /// Work that is counted besides its own.
     pub of: Option<Selector>,
-    /// Counts as Kubernetes does: only what `of` selects, on nodes that have the label of each of the work's rules.
+    /// Counts as Kubernetes does: only what `of` selects, on nodes that have the label of each of
+    /// the work's rules.
     pub only: bool,
     /// With fewer places than this, the emptiest counts as having none.
     pub places: u64,

@@ -1,7 +1,8 @@
-//! Cuts a file into pieces that parse on their own, and counts its entries, without building anything.
+//! Cuts a file into pieces that parse on their own, and counts its entries, without building
+//! anything.
 //!
-//! A parsed TOML tree takes some forty times the size of its text, so a large file is parsed a piece at a time, and one
-//! past a limit is refused before any of it is.
+//! A parsed TOML tree takes some forty times the size of its text, so a large file is parsed a
+//! piece at a time, and one past a limit is refused before any of it is.
 
 use std::collections::HashMap;
 
@@ -21,14 +22,15 @@ const COUNTED: [(&str, u64, Limit); 4] = [
     ("consumer", limits::CONSUMERS, Limit::Consumers),
 ];
 
-/// Each piece but the first begins with a header of one word, such as `[[node]]`. A sub-table is in the piece of its
-/// entry, however far apart they stand.
+/// Each piece but the first begins with a header of one word, such as `[[node]]`. A sub-table is in
+/// the piece of its entry, however far apart they stand.
 pub fn split(text: &str) -> Result<Vec<Span>, (Span, Limit)> {
     let (mut starts, mut counts) = (vec![0], [0; COUNTED.len()]);
     let (mut depth, mut line_is_fresh) = (0usize, true);
     // For each section, where its last header began, and whether that was a sub-table's.
     let mut last_headers = HashMap::new();
-    // The statement that is open: where it began, whether it is a header, its first word, and whether more follow.
+    // The statement that is open: where it began, whether it is a header, its first word, and
+    // whether more follow.
     let (mut start, mut is_header, mut word, mut dotted) = (0, false, "", false);
     for token in Source::new(text).lex() {
         let (kind, span) = (token.kind(), token.span().start()..token.span().end());

@@ -1,4 +1,5 @@
-//! Finding the comments in a value that is about to change, and keeping them with the items that they describe.
+//! Finding the comments in a value that is about to change, and keeping them with the items that
+//! they describe.
 
 use toml_edit::{Array, Decor, DocumentMut, Item, RawString, TableLike, Value};
 use toml_parser::Source;
@@ -91,7 +92,8 @@ fn meaning(value: &Value) -> String {
     }
 }
 
-/// Gives `array` the items of `new`, one a line. An item that stays keeps its comments; those of the others come last.
+/// Gives `array` the items of `new`, one a line. An item that stays keeps its comments; those of
+/// the others come last.
 pub fn refill(array: &mut Array, new: &Array) {
     let (opening, mut old, closing) = lines(array);
     let gap = |after: &[String], above: &[String]| {

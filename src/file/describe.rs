@@ -49,8 +49,8 @@ pub trait Sink {
     );
 }
 
-/// The name is always stated, or saving under another file name would change it. So is an import's `unmodelled`, or it
-/// would be taken for one from before that key.
+/// The name is always stated, or saving under another file name would change it. So is an import's
+/// `unmodelled`, or it would be taken for one from before that key.
 pub fn stated_settings(settings: &Settings) -> SettingsOptions {
     let mut stated = SettingsOptions {
         name: Some(settings.name.clone()),

@@ -14,8 +14,8 @@ pub fn has_content(path: &Path) -> bool {
     !is_stream(path) && path.metadata().is_ok_and(|found| found.len() > 0)
 }
 
-/// Why `output` may not replace the file at `path`, which is not the cluster's own. It may replace only an empty
-/// file, or an unedited earlier output of the same kind.
+/// Why `output` may not replace the file at `path`, which is not the cluster's own. It may replace
+/// only an empty file, or an unedited earlier output of the same kind.
 pub fn objection(path: &Path, output: Output<'_>) -> Option<String> {
     if !has_content(path)
         || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
@@ -37,7 +37,8 @@ pub fn needs_force(objection: &str) -> String {
     format!("{objection}; choose another name, or add --force to replace it")
 }
 
-/// Copies the file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken, and gives the name.
+/// Copies the file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken, and
+/// gives the name.
 pub fn keep_copy(path: &Path) -> Result<PathBuf, String> {
     let first = path.with_added_extension("edited");
     let mut copy = first.clone();

@@ -1,5 +1,5 @@
-//! Writing a cluster into the text that it came from: only values that changed are touched, so comments, order and
-//! spelling stay.
+//! Writing a cluster into the text that it came from: only values that changed are touched, so
+//! comments, order and spelling stay.
 
 use std::collections::HashMap;
 
@@ -372,8 +372,8 @@ pub fn heading(text: &str) -> &str {
     &text[..comments.rfind("\n\n").map_or(0, |at| at + 1)]
 }
 
-/// Whether a file is large and has no comments but its heading. Editing a file in place takes some eighty times its size
-/// in memory, so such a one, which no person wrote, is written afresh.
+/// Whether a file is large and has no comments but its heading. Editing a file in place takes some
+/// eighty times its size in memory, so such a one, which no person wrote, is written afresh.
 pub fn is_bulk(text: &str) -> bool {
     let entries = text[heading(text).len()..].split("\n[state]").next().unwrap_or("");
     entries.len() > 4 << 20 && !entries.contains('#')
@@ -416,7 +416,8 @@ pub fn merge(
     })
 }
 
-/// Only the settings and the profiles, so that the file's domains follow their profiles when it is next opened.
+/// Only the settings and the profiles, so that the file's domains follow their profiles when it is
+/// next opened.
 pub fn merge_profiles(cluster: &Cluster, original: &str) -> Result<String, String> {
     edit(cluster, original, |merger| describe::profiles(cluster, merger))
 }

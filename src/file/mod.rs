@@ -68,7 +68,8 @@ pub fn load_all(
     all.ok_or_else(|| problems.render(text, origin))
 }
 
-/// The whole state as a file. With the text that the cluster came from, its comments, order and scenarios are kept.
+/// The whole state as a file. With the text that the cluster came from, its comments, order and
+/// scenarios are kept.
 pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, String> {
     render_all(cluster, None, original)
 }

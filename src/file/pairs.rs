@@ -1,4 +1,5 @@
-//! Small files of `key = value` lines, such as themes and the console's settings, with errors located as for a cluster.
+//! Small files of `key = value` lines, such as themes and the console's settings, with errors
+//! located as for a cluster.
 
 use toml::de::DeTable;
 

@@ -1,4 +1,5 @@
-//! TOML to entries: each with its options and where its keys stand. What entries mean together is checked later.
+//! TOML to entries: each with its options and where its keys stand. What entries mean together is
+//! checked later.
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -264,7 +265,8 @@ pub fn syntax_errors(
         let line = text[..text.floor_char_boundary(span.start)].rfind('\n');
         if last_line.replace(line) != Some(line) {
             let content = text[line.map_or(0, |at| at + 1)..].lines().next().unwrap_or("");
-            // What a web page or a word processor leaves behind looks right, so TOML's own words for it would not help.
+            // What a web page or a word processor leaves behind looks right, so TOML's own words
+            // for it would not help.
             let cause =
                 match content.chars().find(|c| ['\u{a0}', '\u{201c}', '\u{2018}'].contains(c)) {
                     Some('\u{a0}') => "; this line has a no-break space, which must be a plain one",

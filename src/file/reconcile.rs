@@ -1,6 +1,7 @@
 //! Two lines of work that began at one cluster, brought together entry by entry and key by key.
 //!
-//! Commands are replayed where there are any. This is for what no command stands for, such as an undo past a save.
+//! Commands are replayed where there are any. This is for what no command stands for, such as an
+//! undo past a save.
 
 use std::fmt::Write;
 
@@ -15,7 +16,8 @@ use crate::language::keys;
 use crate::language::keys::Keys;
 use crate::language::text::shown;
 
-/// Where work is now. The engine changes this by itself, so a difference in it alone is nobody's edit.
+/// Where work is now. The engine changes this by itself, so a difference in it alone is nobody's
+/// edit.
 const PLACEMENT: [&str; 6] = ["nodes", "pods", "unready", "starting", "held", "pending"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,7 +69,8 @@ impl Entries {
         entries
     }
 
-    /// Every key is stated, so that no entry takes a value from a profile or shape that the other side changed.
+    /// Every key is stated, so that no entry takes a value from a profile or shape that the other
+    /// side changed.
     fn text(&self) -> String {
         let mut text = format!("format = {FORMAT}\n");
         for (id, values) in &self.values {
@@ -194,7 +197,8 @@ fn join_entries(
     joined
 }
 
-/// `theirs`, with what `ours` has changed since `base`. An error says why the two make no cluster together.
+/// `theirs`, with what `ours` has changed since `base`. An error says why the two make no cluster
+/// together.
 pub fn reconcile(
     base: &Cluster,
     ours: &Cluster,
@@ -220,7 +224,8 @@ pub fn reconcile(
     if let Some(cluster) = as_placed {
         return Ok(Reconciled { cluster, conflicts });
     }
-    // Where we had put our work, the room has been taken or the node is gone. The engine places it again.
+    // Where we had put our work, the room has been taken or the node is gone. The engine places it
+    // again.
     for (id, values) in &mut joined.values {
         if values.get("nodes") != other.values.get(id).and_then(|values| values.get("nodes")) {
             values.retain(|key, _| !["nodes", "pods"].contains(key));

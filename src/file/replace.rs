@@ -1,4 +1,5 @@
-//! Writing output. A stream is added to; a file is replaced whole, and keeps its owner, permissions and links.
+//! Writing output. A stream is added to; a file is replaced whole, and keeps its owner, permissions
+//! and links.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Seek, Write};
@@ -19,7 +20,8 @@ fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
         && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
 }
 
-/// Whether this is a pipe, a device, or a file that the shell opened for us, as `/dev/stdout` is under `>> log`.
+/// Whether this is a pipe, a device, or a file that the shell opened for us, as `/dev/stdout` is
+/// under `>> log`.
 pub fn is_stream(path: &Path) -> bool {
     let is_descriptor = |link: &Path| {
         let folder =
@@ -30,7 +32,8 @@ pub fn is_stream(path: &Path) -> bool {
 }
 
 fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Opened again, the file would have a position of its own, and our other output would be written over this.
+    // Opened again, the file would have a position of its own, and our other output would be
+    // written over this.
     if is_open_as(path, Handle::stdout()) {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
     } else if is_open_as(path, Handle::stderr()) {
@@ -40,7 +43,8 @@ fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Removes what a killed allot left. A draft is locked from before its first byte for as long as its writer lives.
+/// Removes what a killed allot left. A draft is locked from before its first byte for as long as
+/// its writer lives.
 fn clear_stale_drafts(folder: &Path) {
     let is_draft = |entry: &fs::DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -76,7 +80,8 @@ fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempF
     Ok(draft)
 }
 
-/// Gives `new` the owner, permissions, ACL and other attributes of `old`, or fails if it cannot stand in for it.
+/// Gives `new` the owner, permissions, ACL and other attributes of `old`, or fails if it cannot
+/// stand in for it.
 #[cfg(unix)]
 fn take_after(new: &File, old: &File) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, fchown};
@@ -105,7 +110,8 @@ fn take_after(new: &File, old: &File) -> io::Result<()> {
     new.set_permissions(old.metadata()?.permissions())
 }
 
-/// Writes into the file itself. That cannot be all or nothing, so the draft stays beside it until it is done.
+/// Writes into the file itself. That cannot be all or nothing, so the draft stays beside it until
+/// it is done.
 fn overwrite(mut file: File, target: &Path, bytes: &[u8], draft: NamedTempFile) -> io::Result<()> {
     // The file grows first, so that a full disk is met before any of the old text is gone.
     let old_length = file.seek(io::SeekFrom::End(0))?;

@@ -1,4 +1,5 @@
-//! A checksum at the end of each file that allot writes, which shows later whether anybody has edited the file.
+//! A checksum at the end of each file that allot writes, which shows later whether anybody has
+//! edited the file.
 
 use std::borrow::Cow;
 use std::path::Path;

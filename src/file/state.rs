@@ -1,5 +1,6 @@
-//! The `[state]` table: timers, task ages, history and bills. Every time in it is an age in seconds, so it holds if the clock
-//! is edited; and what it does not mention starts afresh, so entries can be edited too.
+//! The `[state]` table: timers, task ages, history and bills. Every time in it is an age in
+//! seconds, so it holds if the clock is edited; and what it does not mention starts afresh, so
+//! entries can be edited too.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
@@ -25,7 +26,8 @@ type Loans = Vec<(String, u64)>;
 #[serde(default, deny_unknown_fields)]
 pub struct State {
     history: Seconds,
-    /// Thousandths. Domains that were accepted before `min_threads` was raised have as few as this.
+    /// Thousandths. Domains that were accepted before `min_threads` was raised have as few as
+    /// this.
     least_threads: Option<Milli>,
     /// For domains that neither idle nor have traffic, and are not listed.
     timers: Ages,

@@ -39,7 +39,8 @@ fn encoding_of(bytes: &[u8]) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    // Without a hint, short Western text is often taken for Baltic. With this one, other scripts are still recognised.
+    // Without a hint, short Western text is often taken for Baltic. With this one, other scripts
+    // are still recognised.
     detector.guess(Some(b"uk"), Utf8Detection::Deny)
 }
 

@@ -42,7 +42,8 @@ impl Raw {
             || matches!(self, Self::Table(entries) if entries.is_empty())
     }
 
-    /// The items of a list, or of text with commas between them. `\,` is a comma, and brackets hold theirs.
+    /// The items of a list, or of text with commas between them. `\,` is a comma, and brackets hold
+    /// theirs.
     pub fn items(&self) -> Result<Vec<Raw>, String> {
         if let Self::List(items) = self {
             return Ok(items.clone());

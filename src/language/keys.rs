@@ -212,7 +212,8 @@ macro_rules! job_keys {
 
 pub const JOB: Keys<JobOptions> = job_keys! { Tasks; };
 
-/// What an import or a manifest states: the keys of a workload and of Slurm, and then those of any job.
+/// What an import or a manifest states: the keys of a workload and of Slurm, and then those of any
+/// job.
 pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     Count<{ limits::TASKS }>;
     workload.controller: Maybe<Word<Controller>> = "what keeps its pods; `none` if nothing does",

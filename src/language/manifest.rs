@@ -1,4 +1,5 @@
-//! `apply`, and its objects as words. A script holds them all, so it does the same when the file has changed.
+//! `apply`, and its objects as words. A script holds them all, so it does the same when the file
+//! has changed.
 
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;

@@ -1,5 +1,5 @@
-//! Text to [`Request`] and back. One language serves scripts, `-c`, the console's `:` line, its log and fixes; its
-//! keys and values are those of the cluster file too.
+//! Text to [`Request`] and back. One language serves scripts, `-c`, the console's `:` line, its log
+//! and fixes; its keys and values are those of the cluster file too.
 
 mod args;
 pub mod caveats;

@@ -64,7 +64,8 @@ pub fn size(text: &str) -> Result<Bytes, String> {
     bytes.ok_or_else(|| format!("{} is more than the limit of 1 EiB", shown(text)))
 }
 
-/// Exact: in the largest unit that leaves a whole number. `suffix` is `iB` in files and nothing in commands.
+/// Exact: in the largest unit that leaves a whole number. `suffix` is `iB` in files and nothing in
+/// commands.
 pub fn write_size(bytes: Bytes, suffix: &str) -> String {
     match (bytes.trailing_zeros() as usize / 10).min(5) {
         _ if bytes == 0 => "0".into(),

@@ -71,8 +71,9 @@ impl Shape {
         self.names.iter().copied().find(|known| same_word(known, name))
     }
 
-    /// A selector has spaces, commas and `=` of its own, so only a field's name ends a value: after a space it begins
-    /// the next field, and after a comma the next rule. `\,` is always a comma.
+    /// A selector has spaces, commas and `=` of its own, so only a field's name ends a value: after
+    /// a space it begins the next field, and after a comma the next rule. `\,` is always a
+    /// comma.
     fn split(&self, text: &str) -> Result<Vec<Vec<(String, Raw)>>, String> {
         let (mut rules, mut rest, mut separator) = (Vec::new(), text.trim(), ',');
         while !rest.is_empty() {

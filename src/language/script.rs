@@ -12,8 +12,8 @@ pub struct Statement {
     pub line: usize,
 }
 
-/// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and the curly quotes
-/// of word processors are quotes.
+/// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and
+/// the curly quotes of word processors are quotes.
 pub fn split_line(line: &str) -> Vec<String> {
     commands_and_comment(line).0
 }
@@ -82,7 +82,8 @@ pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> 
     if errors.is_empty() { Ok(statements) } else { Err(errors.join("\n")) }
 }
 
-/// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it is empty.
+/// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it
+/// is empty.
 pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
     let mut requests = split_line(line)
         .iter()

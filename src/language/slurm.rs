@@ -101,8 +101,8 @@ impl Codec for MemoryPer {
     }
 }
 
-/// For each node, `CPUS MEMORY GPUS` and then any named resources, as in `8 16G 2 gpu:a100=2`. `4+4` CPUs are four
-/// that limits count, and four that lie idle beside them.
+/// For each node, `CPUS MEMORY GPUS` and then any named resources, as in `8 16G 2 gpu:a100=2`.
+/// `4+4` CPUs are four that limits count, and four that lie idle beside them.
 pub struct Holdings;
 
 fn holding(text: &str) -> Result<Holding, String> {

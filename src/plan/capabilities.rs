@@ -1,4 +1,5 @@
-//! Slots by share and by capability: for each leaf and shape, what runs, what waits, and how many more could start.
+//! Slots by share and by capability: for each leaf and shape, what runs, what waits, and how many
+//! more could start.
 
 use std::collections::HashMap;
 

@@ -168,8 +168,9 @@ impl Comparison {
         standing.outlook.as_ref().is_none_or(|outlook| outlook.lasts(&self.asked.forecast))
     }
 
-    /// Of those with least waiting and fewest losses that miss the target: the cheapest that lasts, or else the one that lasts
-    /// longest. If some node has no price, the fewest nodes are the cheapest.
+    /// Of those with least waiting and fewest losses that miss the target: the cheapest that lasts,
+    /// or else the one that lasts longest. If some node has no price, the fewest nodes are the
+    /// cheapest.
     pub fn best(&self) -> Option<&Standing> {
         let by_price = self.standings.iter().all(|standing| standing.unpriced == 0);
         let cost = |it: &Standing| {

@@ -184,8 +184,8 @@ fn in_one_zone(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
     cluster.domains.iter().filter(is_huddled).map(|(id, _)| Finding::OneZone(id)).collect()
 }
 
-/// What takes trials to find, the worst first. Fewer replicas after the loss of a whole zone is no finding: with one
-/// replica in each zone, that is the design.
+/// What takes trials to find, the worst first. Fewer replicas after the loss of a whole zone is no
+/// finding: with one replica in each zone, that is the design.
 pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> {
     let hurting = |failures: &[Failure]| {
         let mut hurting: Vec<_> =

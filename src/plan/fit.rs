@@ -16,7 +16,8 @@ use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
 use crate::plan::search::{largest, least, trial_name};
 use crate::plan::survive::Drill;
 
-/// With `--survive`, every count is drilled while counts × nodes stays within this; beyond it, counts are bisected.
+/// With `--survive`, every count is drilled while counts × nodes stays within this; beyond it,
+/// counts are bisected.
 const DRILL_EVERY_COUNT: u64 = 20_000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,12 +88,14 @@ impl Unit {
         })
     }
 
-    /// With no consumer named, a job is counted against the nodes alone, though its group has a plan.
+    /// With no consumer named, a job is counted against the nodes alone, though its group has a
+    /// plan.
     pub fn ignores_shares(&self, cluster: &Cluster) -> bool {
         matches!(&self.need(cluster), Ok(Need::Task(_, spec)) if spec.consumer.is_none() && cluster.has_plan(&spec.group))
     }
 
-    /// Adds units one by one while they are accepted and `keep` agrees, from the `from`th up to the `to`th.
+    /// Adds units one by one while they are accepted and `keep` agrees, from the `from`th up to the
+    /// `to`th.
     fn repeat(
         &self,
         cluster: &Cluster,
@@ -119,7 +122,8 @@ fn commonest<C: Ord>(codes: impl Iterator<Item = C>) -> Option<C> {
     tally.into_iter().rev().max_by_key(|&(_, count)| count).map(|(code, _)| code)
 }
 
-/// What runs out on the nodes that have room for at most `count`; failing that, what keeps the work off the others.
+/// What runs out on the nodes that have room for at most `count`; failing that, what keeps the work
+/// off the others.
 fn limit(cluster: &Cluster, need: &Need, placer: &Placer<'_>, count: u64) -> Name {
     let nodes = || cluster.nodes_of(need.group()).map(|(_, node)| node);
     let exhausted = nodes().map(|node| placer.room(node)).filter(|room| room.count <= count);
@@ -140,7 +144,8 @@ fn stopped_by(refusal: &Refusal) -> Name {
     }
 }
 
-/// The largest `k` with `Σ min(room, k) ≥ k × replicas`, which the order of placement always reaches.
+/// The largest `k` with `Σ min(room, k) ≥ k × replicas`, which the order of placement always
+/// reaches.
 fn count_domains(cluster: &Cluster, need: &Need, domain: &Domain) -> Fit {
     if let Err(refusal) = cluster.admit(domain) {
         return Fit::of(0, stopped_by(&refusal));
@@ -198,7 +203,8 @@ fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option
     Fit { stranded: Some(stranded), ..Fit::of(count, limited_by) }
 }
 
-/// A replica may shrink the group's pool, and the tasks that are reclaimed for that leave room for more replicas.
+/// A replica may shrink the group's pool, and the tasks that are reclaimed for that leave room for
+/// more replicas.
 fn may_reclaim_tasks(cluster: &Cluster, group: &Name) -> bool {
     let Some(group) = cluster.groups.get(group) else { return false };
     let shrinks_pool = cluster.settings.replica_slots > 0 || group.spec.pool != PoolRule::Slots;
@@ -207,7 +213,8 @@ fn may_reclaim_tasks(cluster: &Cluster, group: &Name) -> bool {
         && group.roots.iter().any(|&root| cluster.consumers[root].used > 0)
 }
 
-/// Whether placing one does more than use up its own nodes, so that only repeating it can tell how many fit.
+/// Whether placing one does more than use up its own nodes, so that only repeating it can tell how
+/// many fit.
 fn has_side_effects(cluster: &Cluster, need: &Need) -> bool {
     let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_followers_waiting();
     need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
@@ -361,7 +368,8 @@ fn surviving(cluster: &Cluster, unit: &Unit, fit: Fit, watch: &Watch) -> Fit {
     } else if most.saturating_mul(cluster.nodes.len() as u64) <= DRILL_EVERY_COUNT {
         unit.repeat(cluster, (0, most), watch, survives).1
     } else {
-        // Each trial goes on from the last count that survived. A unit that takes nothing needs only one.
+        // Each trial goes on from the last count that survived. A unit that takes nothing needs
+        // only one.
         let (mut safe, mut low, mut high) =
             (cluster.clone(), 0, if fit.count.is_none() { 1 } else { most });
         while low < high && !watch.cancelled() {

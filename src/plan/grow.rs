@@ -45,8 +45,8 @@ pub enum Obstacle {
     Unknown,
 }
 
-/// More nodes than this cannot help: one for every replica and task that there is or that is asked for, and as many
-/// again as a plan or a failure could want.
+/// More nodes than this cannot help: one for every replica and task that there is or that is asked
+/// for, and as many again as a plan or a failure could want.
 pub(super) fn enough(cluster: &Cluster, script: &[Command]) -> u64 {
     let asked = |command: &Command| match command {
         Command::Create { options, .. } => cluster

@@ -1,14 +1,15 @@
 //! The best spread of leaders over the replicas that exist.
 //!
-//! The sum of squares of leaders per node is least exactly when no chain of handovers leads from a node to one with at
-//! least two fewer, so this looks for such chains from the busiest node down.
+//! The sum of squares of leaders per node is least exactly when no chain of handovers leads from a
+//! node to one with at least two fewer, so this looks for such chains from the busiest node down.
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Watch};
 
-/// The domains whose leader should change, and to where. Protected domains and nodes are left as they are.
+/// The domains whose leader should change, and to where. Protected domains and nodes are left as
+/// they are.
 pub fn handovers(cluster: &Cluster, watch: &Watch) -> BTreeMap<DomainId, NodeId> {
     let mut load: HashMap<NodeId, u32> =
         cluster.nodes.iter().map(|(id, node)| (id, node.ledger.leaders)).collect();

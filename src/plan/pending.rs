@@ -1,4 +1,5 @@
-//! Replicas and the tasks of services that have no node for lack of room. Every plan counts them as load.
+//! Replicas and the tasks of services that have no node for lack of room. Every plan counts them as
+//! load.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +19,8 @@ pub fn missing(cluster: &Cluster, id: WorkId) -> u64 {
     }
 }
 
-/// Whether one of the cluster's nodes would take it if it were empty, or a new one like a node or machine.
+/// Whether one of the cluster's nodes would take it if it were empty, or a new one like a node or
+/// machine.
 fn lacks_only_room(cluster: &Cluster, id: WorkId) -> bool {
     let takers = Takers::of(cluster, id);
     let mut kinds =

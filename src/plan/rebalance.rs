@@ -15,7 +15,8 @@ const LEAST_GAIN: f64 = 0.005;
 const LEAST_FURTHER_GAIN: f64 = 0.05;
 /// How often the search begins again without the work whose moves the engine refused.
 const ROUNDS: usize = 3;
-/// A small cluster is gone over again from where the moves lead, so that asking twice finds no more.
+/// A small cluster is gone over again from where the moves lead, so that asking twice finds no
+/// more.
 const PASSES: usize = 5;
 const MOST_NODES_REPEATED: usize = 16;
 
@@ -80,7 +81,8 @@ impl Leveller<'_> {
         let floor =
             self.bins.iter().map(|&bin| self.board.bins[bin].fullness_with(Load::default()));
         low = floor.fold(low, f64::max);
-        // A try that fails is lost, and on a large board that is dear. So it goes down in short steps, with one effort for all.
+        // A try that fails is lost, and on a large board that is dear. So it goes down in short
+        // steps, with one effort for all.
         let (part, end) = if self.board.is_small() {
             (0.5, u64::MAX)
         } else {
@@ -120,7 +122,8 @@ impl Leveller<'_> {
             .collect()
     }
 
-    /// Leaves out the fullest bins that cannot give, and lowers the rest. False if that gains too little.
+    /// Leaves out the fullest bins that cannot give, and lowers the rest. False if that gains too
+    /// little.
     fn lower_the_rest(&mut self, end: u64) -> bool {
         let (level, mark, before) = (self.level(), self.board.mark(), self.board.bins.clone());
         let loads = self
@@ -265,8 +268,8 @@ impl Rebalance {
         course.finish().map(|plan| (plan, bound))
     }
 
-    /// An even load leaves free room in small pieces, so it often gives up a loss. If the target is demanded, the plan
-    /// has only as many moves as give up none.
+    /// An even load leaves free room in small pieces, so it often gives up a loss. If the target is
+    /// demanded, the plan has only as many moves as give up none.
     pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Evenness), Refusal> {
         let asked = self.margin.target(&cluster.settings);
         let as_today = |level| if level == Level::Off { Level::Off } else { Level::AsToday };

@@ -57,7 +57,8 @@ impl Ware {
         self.spec.price.map(|price| Decimal(price.0.saturating_mul(count)))
     }
 
-    /// Adds `count` of them, which go into `zones` in turn, under the next names after `skipped` new ones.
+    /// Adds `count` of them, which go into `zones` in turn, under the next names after `skipped`
+    /// new ones.
     pub fn add(&self, cluster: &Cluster, skipped: u64, count: u64, zones: &[Name]) -> Command {
         let mut zones = zones[..zones.len().min(count as usize)].to_vec();
         if zones.iter().all(|zone| self.spec.zone.as_ref() == Some(zone)) {

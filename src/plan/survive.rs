@@ -26,7 +26,8 @@ pub struct Failure {
     pub nodes: Vec<NodeId>,
     pub losses: Losses,
     pub survives: bool,
-    /// What it rests on that it survives. A failure that hurts would hurt anyway, unless in another order.
+    /// What it rests on that it survives. A failure that hurts would hurt anyway, unless in
+    /// another order.
     pub unsure: Unsure,
 }
 

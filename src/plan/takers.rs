@@ -1,4 +1,5 @@
-//! The nodes that could take one more replica or task, if moves emptied them or a purchase added them.
+//! The nodes that could take one more replica or task, if moves emptied them or a purchase added
+//! them.
 
 use crate::engine::Cluster;
 use crate::engine::ledger::Ledger;

@@ -16,7 +16,8 @@ fn median<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T
 
 /// A profile has no index, so by itself it stands for a domain far smaller than any real one.
 ///
-/// A profile that no domain of the group uses takes its index or memory from those that there are, and nothing else.
+/// A profile that no domain of the group uses takes its index or memory from those that there are,
+/// and nothing else.
 pub fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOptions {
     let all: Vec<_> = cluster
         .domains
@@ -58,7 +59,8 @@ pub fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> Domain
     }
 }
 
-/// What people most often ask about: each profile, and each shape, in each group that has or could want such work.
+/// What people most often ask about: each profile, and each shape, in each group that has or could
+/// want such work.
 pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
     let groups: Vec<&Name> =
         cluster.groups.iter().filter(|(_, group)| group.nodes > 0).map(|(name, _)| name).collect();

@@ -14,9 +14,11 @@ use crate::plan::sbatch;
 /// Timers and windows can go on for ever, so it looks no further than these.
 const HORIZON: Seconds = 400 * DAY;
 const MOST_INSTANTS: u64 = 20_000;
-/// Under Slurm each instant plans the whole queue, so instants × pending jobs × nodes is bounded too.
+/// Under Slurm each instant plans the whole queue, so instants × pending jobs × nodes is bounded
+/// too.
 const MOST_PLANNING: u64 = 20_000_000;
-/// With fewer instants than this to spend, the clock is not run for a job that Slurm has no plan for.
+/// With fewer instants than this to spend, the clock is not run for a job that Slurm has no plan
+/// for.
 const LEAST_INSTANTS: u64 = 20;
 
 fn most_instants(cluster: &Cluster) -> u64 {

@@ -201,7 +201,8 @@ fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
         |(first, second, third)| {
             let cluster = build(&first);
             let (text, straight) = (state(&cluster), play(cluster, &second));
-            // Saving into the earlier text goes through the merge, with entries split, dropped and added.
+            // Saving into the earlier text goes through the merge, with entries split, dropped and
+            // added.
             let merged = render(&play(load(&text), &second), Some(&text)).unwrap();
             assert_eq!(state(&load(&merged)), state(&straight), "{merged}");
             assert_eq!(render(&load(&merged), Some(&merged)).unwrap(), merged);

@@ -4,7 +4,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-/// A line from a template, in which `{a|b}` is one of the choices. An empty choice leaves an option out.
+/// A line from a template, in which `{a|b}` is one of the choices. An empty choice leaves an option
+/// out.
 pub fn line(template: &'static str) -> BoxedStrategy<String> {
     let parts: Vec<_> = template
         .split(['{', '}'])

@@ -11,7 +11,8 @@ use crate::engine::{Cluster, Command, invariants};
 use crate::properties::generate::{line, one_of};
 use crate::properties::{command, for_all, load, play, ruled};
 
-/// A hundred tags on a few nodes each, and two on many. That is more tags than the index has bits for.
+/// A hundred tags on a few nodes each, and two on many. That is more tags than the index has bits
+/// for.
 const RACK: &str = "--cores {4|8|16|16|24|64} --memory {8G|16G|32G|48G|256G}{||| --swap 4G}{|||| --memory-ratio 1.5}\
     {| --zone a| --zone b| --zone c| --zone a| --zone b| --zone c| --zone d}{||||| --restricted}{||||| --mode anonymous}\
     {||| --gpus 2 --storage 100G}{| --price 0.8| --price 3} --tags t{0|1|2|3|4|5|6|7|8|9}{0|1|2|3|4|5|6|7|8|9}{|,ssd|,big|,ssd,big}";

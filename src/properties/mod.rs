@@ -1,4 +1,5 @@
-//! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for more.
+//! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for
+//! more.
 
 mod bounds;
 mod engine;

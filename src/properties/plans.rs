@@ -18,7 +18,8 @@ use crate::plan::survive::{Drill, Failure, named_zones};
 use crate::properties::generate::{CREATE, any_history, line};
 use crate::properties::{apply, build, command, for_all, ruled, state};
 
-/// Every step is accepted, keeps the invariants, and costs nothing a replica or task. Gives the cluster after each.
+/// Every step is accepted, keeps the invariants, and costs nothing a replica or task. Gives the
+/// cluster after each.
 fn replay(advice: &Advice) -> Vec<Cluster> {
     let mut all = vec![advice.before.clone()];
     for step in &advice.plan.commands {
@@ -47,7 +48,8 @@ fn replay(advice: &Advice) -> Vec<Cluster> {
     all
 }
 
-/// Runs the planner twice on random clusters, and replays its plan. More than `least` plans must have commands.
+/// Runs the planner twice on random clusters, and replays its plan. More than `least` plans must
+/// have commands.
 fn for_all_plans(
     least: u32,
     planner: impl Strategy<Value = Planner>,
@@ -69,7 +71,8 @@ fn margin() -> impl Strategy<Value = Margin> {
     (stated(), stated()).prop_map(|(survive, zones)| Margin { survive, zones })
 }
 
-/// Checks an answer's claim against `survive`: each loss that hurts is named, and by default it hurts today too.
+/// Checks an answer's claim against `survive`: each loss that hurts is named, and by default it
+/// hurts today too.
 fn keeps_target(before: &Cluster, after: &Cluster, assurance: &Assurance) {
     let watch = Watch::default();
     let hurting = |cluster: &Cluster, is_zone: bool| -> BTreeSet<_> {

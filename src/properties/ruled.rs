@@ -1,4 +1,5 @@
-//! Random commands that mix labels, named resources, `where`, `apart`, `near`, `even`, budgets, preemption and quotas.
+//! Random commands that mix labels, named resources, `where`, `apart`, `near`, `even`, budgets,
+//! preemption and quotas.
 
 use proptest::prelude::*;
 
@@ -79,7 +80,8 @@ pub fn change() -> BoxedStrategy<String> {
         .boxed()
 }
 
-/// Most jobs are given the consumer that the cluster needs, or none, so that few are refused for that alone.
+/// Most jobs are given the consumer that the cluster needs, or none, so that few are refused for
+/// that alone.
 pub fn history(most: usize) -> BoxedStrategy<Vec<String>> {
     let suit = |lines: Vec<String>| {
         let has_plan = lines.iter().any(|line| line.starts_with("consumer add b/y --own"));

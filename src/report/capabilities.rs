@@ -1,4 +1,5 @@
-//! `show capabilities`: for each leaf and shape, what runs, what waits, and how many more could start.
+//! `show capabilities`: for each leaf and shape, what runs, what waits, and how many more could
+//! start.
 
 use serde_json::json;
 

@@ -1,4 +1,5 @@
-//! Slurm's fair share: the table of `show shares`, and one account or user explained from the root down.
+//! Slurm's fair share: the table of `show shares`, and one account or user explained from the root
+//! down.
 
 use std::collections::BTreeMap;
 

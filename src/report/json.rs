@@ -1,4 +1,5 @@
-//! One JSON object for each answer. Programs rely on these fields: they are added to, never changed.
+//! One JSON object for each answer. Programs rely on these fields: they are added to, never
+//! changed.
 
 use std::cell::RefCell;
 

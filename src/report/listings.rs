@@ -310,7 +310,8 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
     (!parts.is_empty()).then(|| format!("leaves {}", parts.join(", ")))
 }
 
-/// The nodes that have no zone though others of their group have, so that each fails as a zone of its own.
+/// The nodes that have no zone though others of their group have, so that each fails as a zone of
+/// its own.
 pub fn zoneless(cluster: &Cluster) -> u64 {
     let count = |group: &Name| {
         let (all, without) = (

@@ -23,7 +23,8 @@ const MOST_SHOWN: usize = 12;
 
 #[derive(Default)]
 pub struct Notes {
-    /// Each note once, with whose it is: as it was written, and with the caveats of its owner after it.
+    /// Each note once, with whose it is: as it was written, and with the caveats of its owner
+    /// after it.
     written: IndexMap<Name, IndexSet<Name>>,
     with_caveats: IndexMap<String, IndexSet<Name>>,
     /// The cluster's name and note.

@@ -33,7 +33,8 @@ pub struct Line {
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    /// A title that begins with `>` marks a column of figures. With no title at all there is no header line.
+    /// A title that begins with `>` marks a column of figures. With no title at all there is no
+    /// header line.
     titles: Vec<&'static str>,
     pub rows: Vec<(Tone, Vec<String>)>,
     indent: usize,

@@ -173,7 +173,8 @@ pub fn fit(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     page
 }
 
-/// How many replicas or tasks each node has room for, taken alone. Nodes that are alike share a row.
+/// How many replicas or tasks each node has room for, taken alone. Nodes that are alike share a
+/// row.
 pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
     const MOST_ROWS: usize = 50;
     let Ok(need) = unit.need(cluster) else { return Table::default() };

@@ -1,4 +1,5 @@
-//! `show profiles`, `show shapes` and `show machines`: the starting values for domains, jobs and nodes.
+//! `show profiles`, `show shapes` and `show machines`: the starting values for domains, jobs and
+//! nodes.
 
 use std::collections::HashMap;
 

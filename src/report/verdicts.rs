@@ -234,8 +234,8 @@ fn shortfall(causes: &[Cause]) -> Vec<u64> {
         .collect()
 }
 
-/// A pod, or a job of Slurm's, is told only the first thing that no room would mend, if there is one, and each kind of GPU
-/// and not their total.
+/// A pod, or a job of Slurm's, is told only the first thing that no room would mend, if there is
+/// one, and each kind of GPU and not their total.
 fn telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     let is_slurms = shortage.at.has_slurm() && !matches!(shortage.need, Need::Replica(_));
     if shortage.need.ask().workload().is_none() && !is_slurms {

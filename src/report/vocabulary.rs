@@ -1,5 +1,5 @@
-//! The one table of labels, so that an imported cluster is shown in its own system's words. Commands, keys and JSON
-//! fields are never translated, since scripts depend on them.
+//! The one table of labels, so that an imported cluster is shown in its own system's words.
+//! Commands, keys and JSON fields are never translated, since scripts depend on them.
 
 use crate::engine::Cluster;
 use crate::engine::ledger::Amounts;
@@ -43,7 +43,8 @@ const LABELS: &[Label] = &[
     label("replica", "pod", "replica"),
 ];
 
-/// A whole title of a pane or a column, or a noun, as this cluster's system has it. Anything else stays as it is.
+/// A whole title of a pane or a column, or a noun, as this cluster's system has it. Anything else
+/// stays as it is.
 pub fn native<'a>(cluster: &Cluster, own: &'a str) -> &'a str {
     let Some(label) = LABELS.iter().find(|label| label.own == own) else { return own };
     match cluster.settings.source.as_deref() {

@@ -45,7 +45,8 @@ impl From<String> for Failure {
     }
 }
 
-/// Ends all that a process has started, such as a login helper. A process group of their own would keep them from the terminal.
+/// Ends all that a process has started, such as a login helper. A process group of their own would
+/// keep them from the terminal.
 fn end_descendants(root: u32) {
     let Ok(mut system) = System::new() else { return };
     system.refresh_processes_specifics(

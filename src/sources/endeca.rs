@@ -50,7 +50,8 @@ impl<'a> Properties<'a> {
                 .split_once(|c: char| c == '=' || c == ':' || c.is_whitespace())
                 .unwrap_or((&line, ""));
             let value = value.trim_start().trim_start_matches(['=', ':']);
-            // Java would take a comment after a value as part of it, but none of our values can hold one.
+            // Java would take a comment after a value as part of it, but none of our values can
+            // hold one.
             let value = value
                 .split('#')
                 .next()
@@ -107,7 +108,8 @@ impl<'a> Properties<'a> {
                 .map(|minutes| minutes * 60),
             ..Default::default()
         };
-        // Oracle's profiles oversubscribe unless they say not to, where ours do not unless they say so.
+        // Oracle's profiles oversubscribe unless they say not to, where ours do not unless they say
+        // so.
         let is_profile = stated != DomainOptions::default();
         Ok(DomainOptions {
             oversubscribe: stated.oversubscribe.or(is_profile.then_some(true)),
@@ -137,7 +139,8 @@ fn cgroup_note(old: Option<&Name>, settings: &[String]) -> Name {
     .into()
 }
 
-/// `into` is the text of a cluster file, `origin` its name in errors, and `name` its cluster's by default.
+/// `into` is the text of a cluster file, `origin` its name in errors, and `name` its cluster's by
+/// default.
 pub fn import(
     files: &[(&Path, String)],
     into: &str,

@@ -130,7 +130,8 @@ fn import_settings(source: &str, name: &str) -> Settings {
     }
 }
 
-/// Settings under which requests add up as they do in a native scheduler. `name` is what that calls the cluster.
+/// Settings under which requests add up as they do in a native scheduler. `name` is what that calls
+/// the cluster.
 fn native_settings(source: &str, name: Option<&str>) -> Settings {
     let context = name.map(|name| printable(name).as_ref().into());
     Settings {

@@ -1,7 +1,8 @@
 //! Unsaved changes, written down as they happen.
 //!
-//! Each console has a file of its own, one JSON value a line, and holds a lock on it for as long as it lives. So two
-//! consoles never mix their changes, and a journal that can be locked is one that was left behind.
+//! Each console has a file of its own, one JSON value a line, and holds a lock on it for as long as
+//! it lives. So two consoles never mix their changes, and a journal that can be locked is one that
+//! was left behind.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -209,7 +210,8 @@ impl Journal {
         Some(self.state.try_lock().ok()?.unsynced_since? + SYNC_AFTER)
     }
 
-    /// Gives the slow work that makes the records so far outlast a power cut. None is due from now on.
+    /// Gives the slow work that makes the records so far outlast a power cut. None is due from now
+    /// on.
     pub fn sync(&self) -> impl FnOnce() + Send + use<> {
         let (journal, mut state) = (self.clone(), self.state());
         let file =
@@ -240,7 +242,8 @@ impl Journal {
         *state = State { has_saved: true, ..State::new(source, scenario) };
     }
 
-    /// Sets the present file aside while its changes are made again; the caller removes it afterwards.
+    /// Sets the present file aside while its changes are made again; the caller removes it
+    /// afterwards.
     pub(super) fn rotate(&self, source: &Arc<Source>) -> Option<(File, PathBuf)> {
         std::mem::replace(&mut *self.state(), State::new(source, MAIN)).file
     }

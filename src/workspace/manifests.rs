@@ -34,7 +34,8 @@ impl Workspace {
             }
             Contents::Unread => {
                 let path = at_home((*manifest.file).into());
-                // The console reads it for each key that is typed, and would wait on a pipe for ever.
+                // The console reads it for each key that is typed, and would wait on a pipe for
+                // ever.
                 if self.is_attended && crate::file::is_stream(&path) {
                     return Err(format!(
                         "{} is not a file; paste the manifest instead",

@@ -1,5 +1,5 @@
-//! An open cluster: it runs requests, and keeps undo, the log and the journal. Copying one is cheap, so long work can
-//! run on a copy in another thread.
+//! An open cluster: it runs requests, and keeps undo, the log and the journal. Copying one is
+//! cheap, so long work can run on a copy in another thread.
 
 mod answer;
 mod journal;
@@ -63,7 +63,8 @@ pub struct Workspace {
     previewed_refusal: Option<Arc<Refused>>,
     /// The newest plan of each kind, the last one last, with the revision that it is for.
     advice: Vec<(u64, Arc<Advice>)>,
-    /// How scenarios were last compared, with the growth of any later forecast. A report compares them so too.
+    /// How scenarios were last compared, with the growth of any later forecast. A report compares
+    /// them so too.
     pub comparing: Compare,
     /// The log that was last replayed, which `compare` and `grow --wait` replay too.
     pub job_log: Option<Arc<Log>>,
@@ -132,7 +133,8 @@ impl Workspace {
             .filter(|name| self.timeline_of(name).is_none())
     }
 
-    /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal is an answer.
+    /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal
+    /// is an answer.
     pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
         if let Some(objection) = self.objection(request) {
             return if self.is_attended {
@@ -263,7 +265,8 @@ impl Workspace {
         self.previewed_refusal = Some(refused);
     }
 
-    /// `report` asks the same question again, and `script --native` writes the plan if it is still to be applied.
+    /// `report` asks the same question again, and `script --native` writes the plan if it is still
+    /// to be applied.
     pub fn remember_advice(&mut self, revision: u64, advice: Arc<Advice>) {
         if let Planner::Forecast(forecast) = &advice.planner {
             self.comparing.forecast = forecast.clone();
@@ -285,7 +288,8 @@ impl Workspace {
         }
     }
 
-    /// `--like host` becomes this machine's figures here, so that a script or journal replays the same anywhere.
+    /// `--like host` becomes this machine's figures here, so that a script or journal replays the
+    /// same anywhere.
     fn resolve(&self, command: &Command) -> Command {
         let is_host = |like: &str| {
             like.eq_ignore_ascii_case("host") && self.cluster().template(&like.into()).is_err()
@@ -414,10 +418,12 @@ impl Workspace {
         Ok(records)
     }
 
-    /// Goes back to an earlier copy of this workspace, as a tour does. Revisions are never used twice.
+    /// Goes back to an earlier copy of this workspace, as a tour does. Revisions are never used
+    /// twice.
     pub fn rewind(&mut self, earlier: Self) {
         self.timeline.rewind(earlier.timeline);
-        // The revisions of a scenario that is gone may come again, but not with the same generation.
+        // The revisions of a scenario that is gone may come again, but not with the same
+        // generation.
         let generation = self.shelf.generation + u64::from(self.shelf.generation > 0);
         (self.log, self.shelf) = (earlier.log, earlier.shelf);
         self.shelf.generation = generation;

@@ -74,7 +74,8 @@ impl Workspace {
         file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())
     }
 
-    /// Saving under another name writes a copy, unless the cluster has no file yet: then that becomes its file.
+    /// Saving under another name writes a copy, unless the cluster has no file yet: then that
+    /// becomes its file.
     pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, String> {
         let own = self.source.path();
         let path = path

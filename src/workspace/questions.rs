@@ -228,8 +228,8 @@ impl Workspace {
             .ok_or_else(|| Refusal::not_found(kind.unwrap_or(Kind::Domain), name))
     }
 
-    /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by default. A mix
-    /// comes first, if one was asked for since the last change.
+    /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by
+    /// default. A mix comes first, if one was asked for since the last change.
     fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
         let usual = [
             Planner::Forecast(Forecast {

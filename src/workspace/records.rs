@@ -10,7 +10,8 @@ use crate::file::scenarios::MAIN;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    /// The cluster file that the changes began from, which shows later what is newer than they are. Not in every journal.
+    /// The cluster file that the changes began from, which shows later what is newer than they are.
+    /// Not in every journal.
     Base(String),
     Do(Vec<String>),
     Undo,
@@ -31,9 +32,11 @@ pub enum Record {
     /// It is made the same as this one.
     Take(String),
     Drop(String),
-    /// A drop is undone. It is never written, since a replay could not follow it: all that is open is written instead.
+    /// A drop is undone. It is never written, since a replay could not follow it: all that is open
+    /// is written instead.
     Restore,
-    /// The digest of a file about to be written. If the cluster file has it, all before this is saved.
+    /// The digest of a file about to be written. If the cluster file has it, all before this is
+    /// saved.
     Saving(u64),
 }
 
@@ -43,7 +46,8 @@ pub enum Step<'a> {
     Clock { seconds: Seconds, continued: bool },
 }
 
-/// What was on the screen: a whole cluster with the commands that had led to it, if there was one; then steps.
+/// What was on the screen: a whole cluster with the commands that had led to it, if there was one;
+/// then steps.
 #[derive(Clone)]
 pub struct Unsaved<'a> {
     /// The scenario, as it was stored, that this goes on from.

@@ -114,7 +114,8 @@ impl Workspace {
         })?;
         let (copy, mut result) = replay.finish(self.journal.clone());
         *self = copy;
-        // What was refused is in no new state, so its journal is kept under a name that is not offered again.
+        // What was refused is in no new state, so its journal is kept under a name that is not
+        // offered again.
         let refused = old.path.with_extension("refused");
         match self.journal().and_then(Journal::failure) {
             None if result.refused.is_empty() => drop(std::fs::remove_file(&old.path)),

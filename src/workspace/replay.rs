@@ -1,6 +1,7 @@
 //! Making changes again: from a journal, or on top of a fresh snapshot.
 //!
-//! Both work on a copy that has no journal, and take its place only at the end, so that a failure or a kill loses nothing.
+//! Both work on a copy that has no journal, and take its place only at the end, so that a failure
+//! or a kill loses nothing.
 
 use crate::engine::{Cluster, Command, Watch};
 use crate::file;
@@ -149,7 +150,8 @@ impl<'w> Replay<'w> {
         }
     }
 
-    /// Opens a scenario where the journal had it start: at `origin`, as `now` has that. `earlier` is what the journal began from.
+    /// Opens a scenario where the journal had it start: at `origin`, as `now` has that. `earlier`
+    /// is what the journal began from.
     pub fn begin_from(
         &mut self,
         name: &str,
@@ -217,7 +219,8 @@ impl Workspace {
         Ok(loaded)
     }
 
-    /// The workspace as it opened on an earlier text of its file; or, without a text, as this one opened.
+    /// The workspace as it opened on an earlier text of its file; or, without a text, as this one
+    /// opened.
     pub(super) fn as_of(&self, text: Option<&str>, watch: &Watch) -> Result<Self, String> {
         let (cluster, stored) = match text {
             Some(text) => {

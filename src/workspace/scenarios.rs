@@ -1,4 +1,5 @@
-//! Scenarios: named lines of work on one cluster, each with its own undo. One is open, and the others wait on a shelf.
+//! Scenarios: named lines of work on one cluster, each with its own undo. One is open, and the
+//! others wait on a shelf.
 
 use std::sync::Arc;
 
@@ -19,7 +20,8 @@ struct Slot {
     timeline: Option<Arc<Timeline>>,
     /// Tells it from an earlier one of the same name.
     born: u64,
-    /// Stored commands that were refused. They are stored again, since the cluster may yet change to suit them.
+    /// Stored commands that were refused. They are stored again, since the cluster may yet change
+    /// to suit them.
     unmade: Vec<String>,
     /// What the file had for it, whose comments a save keeps.
     stored: Arc<ScenarioSpec>,
@@ -174,7 +176,8 @@ impl Workspace {
         Some(name)
     }
 
-    /// If the step that was last undone here was to drop a scenario, drops that again and gives its name.
+    /// If the step that was last undone here was to drop a scenario, drops that again and gives its
+    /// name.
     pub(super) fn redo_drop(&mut self) -> Option<Name> {
         let version = self.version();
         let (name, _) = self.shelf.restored.pop_if(|(_, at)| *at == version)?;

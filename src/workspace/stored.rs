@@ -11,8 +11,8 @@ use crate::workspace::replay::commands;
 use crate::workspace::scenarios::Shelf;
 use crate::workspace::timeline::{Timeline, is_replayable};
 
-/// The script `stored`, changed to hold the commands `wanted` and the `unmade` ones that no longer work.
-/// A line that still holds stays as it was typed, and every comment stays.
+/// The script `stored`, changed to hold the commands `wanted` and the `unmade` ones that no longer
+/// work. A line that still holds stays as it was typed, and every comment stays.
 fn rewritten(stored: &str, mut wanted: &[String], unmade: &[String]) -> String {
     let (mut lines, mut unmade) = (Vec::new(), unmade.to_vec());
     for line in stored.lines() {
@@ -36,7 +36,8 @@ fn rewritten(stored: &str, mut wanted: &[String], unmade: &[String]) -> String {
 }
 
 impl Workspace {
-    /// The commands since `main` as it is, if the scenario has all of `main`'s; and otherwise its whole cluster.
+    /// The commands since `main` as it is, if the scenario has all of `main`'s; and otherwise its
+    /// whole cluster.
     fn store(&self, name: &str, timeline: &Timeline) -> Result<ScenarioSpec, String> {
         let (shared, script, (old, unmade)) =
             (self.main().script(), timeline.script(), self.shelf.stored(name));
@@ -107,7 +108,8 @@ impl Workspace {
         Ok(())
     }
 
-    /// This workspace as it would open on an earlier cluster, with the scenarios that were stored beside that.
+    /// This workspace as it would open on an earlier cluster, with the scenarios that were stored
+    /// beside that.
     pub(super) fn reopened(
         &self,
         cluster: Cluster,
@@ -124,7 +126,8 @@ impl Workspace {
         Ok(earlier)
     }
 
-    /// Whether the scenario has been started or changed since `earlier`. Changes that it has from `main` do not count.
+    /// Whether the scenario has been started or changed since `earlier`. Changes that it has from
+    /// `main` do not count.
     pub(super) fn has_newer_work(&self, name: &str, earlier: &Self) -> bool {
         let Some(now) = self.timeline_of(name) else { return false };
         let Some(then) = earlier.timeline_of(name) else { return true };

@@ -20,7 +20,8 @@ impl Workspace {
         Ok(submission)
     }
 
-    /// The job gets a name that none of Slurm's could have, so that `script --native` never takes it for one.
+    /// The job gets a name that none of Slurm's could have, so that `script --native` never takes
+    /// it for one.
     pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, String> {
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {

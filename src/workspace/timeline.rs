@@ -88,7 +88,8 @@ impl Timeline {
         self.step_to(cluster, script, lines.len());
     }
 
-    /// A step to a cluster that no commands from here lead to. A comment stands for it in the script.
+    /// A step to a cluster that no commands from here lead to. A comment stands for it in the
+    /// script.
     pub fn jump(&mut self, cluster: Cluster, what: &str) {
         self.push(&[format!("# step {} {what}", self.revisions + 1)], cluster);
     }

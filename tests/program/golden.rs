@@ -1,4 +1,5 @@
-//! Each script in `tests/scripts`, whose first line names its sample, and each file in `tests/invalid`.
+//! Each script in `tests/scripts`, whose first line names its sample, and each file in
+//! `tests/invalid`.
 
 use std::process::Command;
 

@@ -70,7 +70,8 @@ fn a_bad_row_is_named_by_its_line() {
     .for_each(|words| ran.complains(words));
 }
 
-/// Each node as `name cores GiB`, with its zone and a state other than up; and all that the import said.
+/// Each node as `name cores GiB`, with its zone and a state other than up; and all that the import
+/// said.
 fn nodes(ran: Ran) -> (String, String) {
     let ran = ran.ok();
     let answer = Sandbox::new().write("c.toml", &ran.out).ask("c.toml", "show nodes").remove(0);

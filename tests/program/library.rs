@@ -1,4 +1,5 @@
-//! Every public item of the library, used as an embedding program would. A change that breaks this breaks them.
+//! Every public item of the library, used as an embedding program would. A change that breaks this
+//! breaks them.
 
 use allot::{
     Amount, Budget, CancelToken, Cause, Cluster, Command, DomainBuilder, Drill, ErrorKind,

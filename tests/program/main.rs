@@ -121,9 +121,11 @@ impl Sandbox {
         self.read(name).rsplit_once("# Checksum as ").unwrap().0.to_owned()
     }
 
-    /// A stand-in for a cluster's client. Only `bin/` is on the program's PATH, so no real one is ever run.
+    /// A stand-in for a cluster's client. Only `bin/` is on the program's PATH, so no real one is
+    /// ever run.
     fn client(&self, name: &str, script: &str) {
-        // Written by a child, since a file that this process had open for writing could not be run by another thread's.
+        // Written by a child, since a file that this process had open for writing could not be run
+        // by another thread's.
         let install = Command::new("/bin/sh")
             .current_dir(&self.0)
             .args([

@@ -1,4 +1,5 @@
-//! Every `console` block of the manual is run, and must print what the page says. `INSTA_UPDATE=always` rewrites them.
+//! Every `console` block of the manual is run, and must print what the page says.
+//! `INSTA_UPDATE=always` rewrites them.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,4 +1,5 @@
-//! The scripts that allot writes for kubectl and scontrol, run against stand-ins for those programs.
+//! The scripts that allot writes for kubectl and scontrol, run against stand-ins for those
+//! programs.
 //!
 //! `scripts/check_importers.py native` runs such scripts on the real systems.
 
@@ -8,7 +9,8 @@ use crate::objects::{cpu, list, node, running, whole};
 use crate::plans::with;
 use crate::{Ran, Sandbox};
 
-/// A kubectl whose nodes hold pods of a StatefulSet that wants three. The file `ready` says how many are ready.
+/// A kubectl whose nodes hold pods of a StatefulSet that wants three. The file `ready` says how
+/// many are ready.
 const KUBECTL: &str = r#"case "$*" in
     *'get pods'*) echo ns/StatefulSet/db ;;
     *readyReplicas*) echo "$(cat ready) 3" ;;
@@ -36,7 +38,8 @@ fn plan(sandbox: &Sandbox, cluster: &str, commands: &str) {
     sandbox.write("ready", "3").write("calls", "").write("keys", "\n".repeat(20));
 }
 
-/// Runs a line such as `sh plan.sh`. Its pauses read from the file `keys`, and no wait is tried twice.
+/// Runs a line such as `sh plan.sh`. Its pauses read from the file `keys`, and no wait is tried
+/// twice.
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
     let keys = File::open(sandbox.path("keys")).unwrap();
     Ran::of(

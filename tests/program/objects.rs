@@ -110,7 +110,8 @@ pub fn whole(parts: &[&[Value]]) -> Sandbox {
 }
 
 impl Sandbox {
-    /// The answer to the last of the commands, as `yes`, `no`, or `no, 2 fit`; after `probably` if it is unsure.
+    /// The answer to the last of the commands, as `yes`, `no`, or `no, 2 fit`; after `probably` if
+    /// it is unsure.
     pub fn verdict(&self, commands: &str) -> String {
         let answer = self.ask("k.toml", commands).pop().unwrap();
         let word = match (&answer["fit"], answer["ok"] == true) {

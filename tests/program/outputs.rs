@@ -1,4 +1,5 @@
-//! An output replaces only the cluster's own file, an empty one, or an unedited output like itself, unless it is told to.
+//! An output replaces only the cluster's own file, an empty one, or an unedited output like itself,
+//! unless it is told to.
 
 use crate::pty::Console;
 use crate::{Sandbox, fixture};

@@ -1,4 +1,5 @@
-//! The real console in a pseudo-terminal. Nothing here sleeps for a fixed time: it waits for what the screen shows.
+//! The real console in a pseudo-terminal. Nothing here sleeps for a fixed time: it waits for what
+//! the screen shows.
 
 use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};

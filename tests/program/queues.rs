@@ -98,7 +98,8 @@ fn a_node_is_empty_when_its_last_task_ends() {
     assert_eq!([&answers[1]["empty"], &answers[3]["obstacle"]], ["2026-01-01T01:30:00Z", "no_end"]);
 }
 
-/// A job that runs 100 s on 6; then one on 8, a long and a short one on 2, and two that are dropped.
+/// A job that runs 100 s on 6; then one on 8, a long and a short one on 2, and two that are
+/// dropped.
 const LOG: &str = "; a comment\n1 0 -1 100 6 -1 -1 -1 -1 -1 1 7 -1\n2 10 -1 100 1 -1 -1 8 100 -1 1 7 -1\n3 20 -1 900 2 -1 -1 2 500 -1 1 8 -1
 4 20 -1 50 2 -1 -1 2 50 -1 1 8 -1\n5 30 -1 0 2 -1 -1 2 50 -1 1 8 -1\n6 30 -1 10 9 -1 -1 9 50 -1 1 8 -1\n";
 

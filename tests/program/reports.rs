@@ -37,7 +37,8 @@ fn room_is_counted_at_the_median_size_of_real_domains() {
          domain = [{ name = 'a', profile = 'ha', index = '1G' }, { name = 'b', profile = 'ha', index = '20G' }, { name = 'c', profile = 'ha', index = '12G' }]",
         "",
     );
-    // The nodes have 56, 59, 72 and 75 GiB free, so room for 2 replicas of 25 GiB each; and for 1, 1, 2 and 2 of 34 GiB.
+    // The nodes have 56, 59, 72 and 75 GiB free, so room for 2 replicas of 25 GiB each; and for 1,
+    // 1, 2 and 2 of 34 GiB.
     assert!(report.contains("| ha | 2 × 12 GiB index, 4 threads | 4 | 4 | memory |"), "{report}");
     assert!(report.contains("| default | 12 GiB index, 4 threads | 6 | 6 | memory |"), "{report}");
 }

@@ -1,4 +1,5 @@
-//! Labels, named resources, neighbours, budgets, quotas and preemption, with answers that were worked out by hand.
+//! Labels, named resources, neighbours, budgets, quotas and preemption, with answers that were
+//! worked out by hand.
 
 use serde_json::{Value, json};
 

@@ -180,7 +180,8 @@ fn with_stored() -> Sandbox {
     sandbox
 }
 
-/// What is typed in the console, what is then saved from outside, what `recover` objects to, and the scenarios after `refresh`.
+/// What is typed in the console, what is then saved from outside, what `recover` objects to, and
+/// the scenarios after `refresh`.
 const CLASHES: [(&str, &str, &str, &[&str]); 6] = [
     (
         ":scenario c\r:node add mine --like n1",

@@ -1,4 +1,5 @@
-//! A form is a command laid out as fields. Its fields come from the grammar, so it takes whatever the command takes.
+//! A form is a command laid out as fields. Its fields come from the grammar, so it takes whatever
+//! the command takes.
 
 mod defaults;
 mod questions;

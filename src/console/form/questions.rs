@@ -73,7 +73,8 @@ impl Form {
                 );
                 form.with("log", workspace.job_log.as_ref().map(|log| &*log.origin))
             }
-            // By itself it would give up a loss for an even load, which no other answer on the tab does.
+            // By itself it would give up a loss for an even load, which no other answer on the tab
+            // does.
             "rebalance" => {
                 form.with("survive", Some(word(cluster.settings.survive != Some(false))))
             }

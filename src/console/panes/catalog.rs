@@ -1,4 +1,5 @@
-//! The panes of the Setup tab, which are alike: a short table of named things, with forms to make and change them.
+//! The panes of the Setup tab, which are alike: a short table of named things, with forms to make
+//! and change them.
 
 use std::marker::PhantomData;
 use std::sync::Arc;

@@ -33,7 +33,8 @@ use crate::workspace::Subject;
 
 const MOST_COLUMNS: usize = 64;
 
-/// The nodes that the domains on the screen could be on, each with its heading; `None` if they are too many.
+/// The nodes that the domains on the screen could be on, each with its heading; `None` if they are
+/// too many.
 fn matrix(scene: &Scene<'_>, domains: &[&Domain], width: usize) -> Option<Vec<(NodeId, String)>> {
     let nodes = Some(&scene.then.nodes).filter(|nodes| nodes.len() <= MOST_COLUMNS)?;
     let nodes: Vec<_> = nodes

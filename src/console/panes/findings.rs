@@ -1,4 +1,5 @@
-//! What is wrong or close to it, the worst first. It is worked out after every change, on whatever tab.
+//! What is wrong or close to it, the worst first. It is worked out after every change, on whatever
+//! tab.
 
 use std::sync::Arc;
 
@@ -56,7 +57,8 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let mut findings = present(cluster);
     if !is_small(cluster) {
         send(findings.clone(), None);
-        // Seconds of trials follow, which must not take a core from the keys. Only on Linux is this the thread's own.
+        // Seconds of trials follow, which must not take a core from the keys. Only on Linux is this
+        // the thread's own.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(10);
     }
@@ -137,7 +139,8 @@ impl Pane for Findings {
         }
     }
 
-    /// The selection keeps its place, not its finding: after a cure, the worst that is left is next.
+    /// The selection keeps its place, not its finding: after a cure, the worst that is left is
+    /// next.
     fn name(_: &Model, row: &Row) -> Option<Name> {
         if let Row::More(trouble, ..) = row { Some(fold_name(*trouble)) } else { None }
     }

@@ -1,4 +1,5 @@
-//! The allocation over time, stacked by consumer against the pool. Until the clock has run, it is a projection.
+//! The allocation over time, stacked by consumer against the pool. Until the clock has run, it is a
+//! projection.
 
 use std::cmp::Reverse;
 
@@ -51,14 +52,16 @@ pub fn needs_projection(cluster: &Cluster) -> bool {
         && cluster.next_event().is_some_and(|at| at < cluster.now() + DAY)
 }
 
-/// A chart of one moment says nothing, so it gives its space away. Nor are slots allocated under Slurm.
+/// A chart of one moment says nothing, so it gives its space away. Nor are slots allocated under
+/// Slurm.
 pub fn is_worth_showing(model: &Model) -> bool {
     let cluster = model.cluster();
     needs_projection(cluster)
         || (!cluster.consumers.is_empty() && !cluster.has_slurm() && has_past(cluster))
 }
 
-/// The consumers that get a layer, each with its series. The selection's are at the bottom, under its planned quota.
+/// The consumers that get a layer, each with its series. The selection's are at the bottom, under
+/// its planned quota.
 fn layers(
     cluster: &Cluster,
     division: &Division,
@@ -76,7 +79,8 @@ fn layers(
     [selected].into_iter().chain(others).take(SERIES).enumerate().collect()
 }
 
-/// A little past the last change, so that a day in which little happens is not drawn as one long flat.
+/// A little past the last change, so that a day in which little happens is not drawn as one long
+/// flat.
 fn projected_end(later: &Cluster, from: Time) -> Time {
     let last = later
         .consumers

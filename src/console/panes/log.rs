@@ -28,7 +28,8 @@ const MOST_EVENTS: usize = 12;
 pub struct Log;
 
 impl Pane for Log {
-    /// An entry of the log, and one of its events; with the count of events, the line that says how many more.
+    /// An entry of the log, and one of its events; with the count of events, the line that says how
+    /// many more.
     type Row = (usize, Option<usize>);
     type Sort = Unsorted;
 

@@ -1,4 +1,5 @@
-//! A file for each pane: its rows, sorts, keys and drawing. A pane with no rows to select is only a `draw` function.
+//! A file for each pane: its rows, sorts, keys and drawing. A pane with no rows to select is only a
+//! `draw` function.
 
 pub mod bills;
 pub mod budgets;
@@ -78,7 +79,8 @@ pub trait Pane: Sized + 'static {
         0
     }
 
-    /// `rows` is empty. They are built in it, since memory that a long list frees is seldom given back.
+    /// `rows` is empty. They are built in it, since memory that a long list frees is seldom given
+    /// back.
     fn list(model: &Model, sifting: &Sifting<'_, Self::Sort>, rows: &mut Vec<Self::Row>);
 
     /// What the selection follows when the rows change.

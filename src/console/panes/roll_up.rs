@@ -46,7 +46,8 @@ impl<I: Copy> Row<I> {
     }
 }
 
-/// Groups rows under their namespaces, if there are many and most have one. `figures` are placed, wanted, and what one holds.
+/// Groups rows under their namespaces, if there are many and most have one. `figures` are placed,
+/// wanted, and what one holds.
 pub fn roll_up<'a, I: Copy>(
     buffer: &mut Vec<Row<I>>,
     toggled: &HashSet<Name>,

@@ -50,7 +50,8 @@ pub mod spare {
     pub type Figures = Vec<Fit>;
 
     pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-        // What does not survive as it is has no room to spare, and needs no second drill to show it.
+        // What does not survive as it is has no room to spare, and needs no second drill to show
+        // it.
         let survives = Drill::default().passes(cluster, filler.watch);
         for (_, unit) in standard_units(cluster) {
             let fit = if survives {

@@ -91,7 +91,8 @@ fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>
     Some((cells, scene.is_changed(&consumer.name)))
 }
 
-/// About a fiftieth of `whole`, as a round number, so that a held key crosses it in a second or two.
+/// About a fiftieth of `whole`, as a round number, so that a held key crosses it in a second or
+/// two.
 fn stride(whole: u64) -> u64 {
     let rough = (whole / 50).max(1);
     let unit = 10u64.pow(rough.ilog10());
@@ -351,7 +352,8 @@ impl Pane for Shares {
             [(Ink::Firm, "own"), (Ink::Fluid, "shared"), (Ink::Borrowed, "borrowed")]
                 .map(|(ink, words)| ink.legend(theme, words)),
         );
-        // In an import with no scheduler, Slurm's shares mean something else, and must say so wherever they are shown.
+        // In an import with no scheduler, Slurm's shares mean something else, and must say so
+        // wherever they are shown.
         if scene.now.settings.source.as_deref() == Some("slurm") {
             legend.insert(0, vec![span("Slurm: priority, not slots", theme.warning)]);
         }

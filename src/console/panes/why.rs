@@ -68,7 +68,8 @@ impl Details {
         let at = list.state().cursor;
         let key = ((id, at, list.name(model, at)), list.version(model));
         if self.0.key() != Some(&key) {
-            // The old text stays while the same thing is explained again, so that a running clock does not flicker.
+            // The old text stays while the same thing is explained again, so that a running clock
+            // does not flicker.
             let old =
                 self.0.value.take().filter(|_| self.0.key().is_some_and(|(row, _)| *row == key.0));
             let explainer = list.details(model, at);

@@ -1,4 +1,5 @@
-//! The parts of the manual that the program writes, so that they cannot go stale. `INSTA_UPDATE=always` rewrites them.
+//! The parts of the manual that the program writes, so that they cannot go stale.
+//! `INSTA_UPDATE=always` rewrites them.
 
 use crate::console::keymap::{BINDINGS, Binding};
 use crate::engine::caveats::Caveat;

@@ -1,4 +1,5 @@
-//! No input makes the console panic, so this test runs itself in a pseudo-terminal, and panics there.
+//! No input makes the console panic, so this test runs itself in a pseudo-terminal, and panics
+//! there.
 
 use std::io::Read;
 

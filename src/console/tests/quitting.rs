@@ -1,4 +1,5 @@
-//! What becomes of commands that have not run when the console ends, and of the journal before that.
+//! What becomes of commands that have not run when the console ends, and of the journal before
+//! that.
 
 use std::path::Path;
 use std::time::{Duration, Instant};

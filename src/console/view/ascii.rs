@@ -1,4 +1,5 @@
-//! `--ascii`: every character that the console draws with, and its stand-in. Users' own names stay as they are.
+//! `--ascii`: every character that the console draws with, and its stand-in. Users' own names stay
+//! as they are.
 
 use ratatui::buffer::Buffer;
 

@@ -1,4 +1,5 @@
-//! Bars split by what holds them. Each holder has its own glyph, so colour is never the only signal.
+//! Bars split by what holds them. Each holder has its own glyph, so colour is never the only
+//! signal.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};

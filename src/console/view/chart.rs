@@ -54,7 +54,8 @@ pub struct Chart<'a> {
     pub at: &'a dyn Fn(Seconds) -> Moment,
 }
 
-/// Ticks on multiples of a round step of at least `apart`. `words` is given a tick's time, and the step.
+/// Ticks on multiples of a round step of at least `apart`. `words` is given a tick's time, and the
+/// step.
 pub fn time_ticks(
     times: &Range<Seconds>,
     apart: Seconds,

@@ -27,7 +27,8 @@ use crate::report::listings::node_state;
 use crate::report::refusal::cause_words;
 use crate::report::vocabulary::native;
 
-/// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why nothing can.
+/// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why
+/// nothing can.
 pub struct Seen<'a> {
     pub id: NodeId,
     pub now: Option<&'a Node>,
@@ -167,7 +168,8 @@ impl<'a> Scene<'a> {
         [Cell::Bar(bar.warning()), self.fullness(figures, Fraction::new(used, capacity), style)]
     }
 
-    /// Figures, with a mark if they are nearly full; and the colour of their level, if they have no style of their own.
+    /// Figures, with a mark if they are nearly full; and the colour of their level, if they have no
+    /// style of their own.
     pub fn fullness(&self, figures: String, fullness: Fraction, style: Option<Style>) -> Cell {
         let mark = if fullness.of(100) >= NEARLY_FULL { "▲" } else { "" };
         cell(format!("{mark}{figures}"), style.or(self.theme.level(fullness)).unwrap_or_default())

@@ -1,4 +1,5 @@
-//! The one table that every list is drawn with. Columns give way by rank as the pane narrows, and bars take what is left.
+//! The one table that every list is drawn with. Columns give way by rank as the pane narrows, and
+//! bars take what is left.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -34,8 +35,8 @@ pub fn plain(text: impl Into<String>) -> Cell {
     cell(text, Style::new())
 }
 
-/// A title, which begins with `>` over figures, and a rank: of the columns, those of the highest rank go first, and
-/// those of rank 0 never.
+/// A title, which begins with `>` over figures, and a rank: of the columns, those of the highest
+/// rank go first, and those of rank 0 never.
 pub type Column<'a> = (&'a str, u8);
 
 /// The rank of a column that is not worth narrower bars in a pane less than `from` wide.
@@ -147,7 +148,8 @@ fn without_bars<'a>(columns: &[Column<'a>], rows: &[GridRow]) -> Vec<Column<'a>>
 }
 
 impl Scene<'_> {
-    /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any column has a title.
+    /// With a `pane`, its selection is shown and its rows can be clicked. There is a header if any
+    /// column has a title.
     pub fn grid(
         &mut self,
         area: Rect,

@@ -1,4 +1,5 @@
-//! The parts of the screen: the lines around the panes, a drawer for a form or a tour, and what is left for the tab.
+//! The parts of the screen: the lines around the panes, a drawer for a form or a tour, and what is
+//! left for the tab.
 
 use ratatui::layout::Rect;
 

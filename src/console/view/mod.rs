@@ -1,4 +1,5 @@
-//! One frame. Only rows that are on the screen are built, so a frame costs the same at any size of cluster.
+//! One frame. Only rows that are on the screen are built, so a frame costs the same at any size of
+//! cluster.
 
 mod arrangement;
 mod ascii;

@@ -1,4 +1,5 @@
-//! What every pane draws with: the console's state, the cluster as it is and as it would be, frames and wrapped text.
+//! What every pane draws with: the console's state, the cluster as it is and as it would be, frames
+//! and wrapped text.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -40,7 +41,8 @@ pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
     Span::styled(text.into(), style)
 }
 
-/// Breaks at spaces where it can. Later lines hang under the last column of a table, or else under the first word.
+/// Breaks at spaces where it can. Later lines hang under the last column of a table, or else under
+/// the first word.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let lead = text.len() - text.trim_start_matches(' ').len();
     let column =
@@ -181,8 +183,9 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// The rows to draw, each with its position in the list. Rows that a preview adds come last; if there is no room
-    /// for them, or the rows that it changes are out of sight, those come first.
+    /// The rows to draw, each with its position in the list. Rows that a preview adds come last; if
+    /// there is no room for them, or the rows that it changes are out of sight, those come
+    /// first.
     pub fn visible<P: Pane>(
         &self,
         List { rows, state: list, .. }: &List<P>,

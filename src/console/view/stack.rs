@@ -35,8 +35,8 @@ impl Band {
     }
 }
 
-/// Bands get their least in order, for as long as there is room. Then the lists grow by turns to their best, and only
-/// after them the others.
+/// Bands get their least in order, for as long as there is room. Then the lists grow by turns to
+/// their best, and only after them the others.
 fn heights(bands: &[Band], mut left: u16) -> Vec<u16> {
     let mut heights: Vec<u16> = Vec::new();
     for band in bands {

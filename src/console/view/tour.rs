@@ -13,7 +13,8 @@ use crate::report::page;
 use crate::report::page::Tone;
 
 const WIDEST_CAPTION: u16 = 110;
-/// What a step leaves for the cluster: less after a question, since the bars then have nothing new to show.
+/// What a step leaves for the cluster: less after a question, since the bars then have nothing new
+/// to show.
 const AFTER_CHANGE: u16 = 9;
 const AFTER_QUESTION: u16 = 7;
 const CHART: usize = 12;

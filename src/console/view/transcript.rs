@@ -1,4 +1,5 @@
-//! The pane in focus as plain text: it is drawn on a sheet wide enough for every column, without its bars.
+//! The pane in focus as plain text: it is drawn on a sheet wide enough for every column, without
+//! its bars.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -13,7 +13,8 @@ use crate::report::figures::progress;
 use crate::report::page::Tone;
 use crate::report::{fixes, page};
 
-/// One fix a line with what it costs, and its commands where there is room. With few `rows`, several share a line.
+/// One fix a line with what it costs, and its commands where there is room. With few `rows`,
+/// several share a line.
 pub fn offers(scene: &Scene<'_>, width: usize, rows: usize) -> Vec<Line<'static>> {
     let (verdict, theme) = (&scene.app.verdict, scene.theme);
     if verdict.is_looking_for_fixes() {

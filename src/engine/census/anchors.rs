@@ -1,4 +1,5 @@
-//! Selectors filed under a label that they require, so that work finds those that may select it without trying all.
+//! Selectors filed under a label that they require, so that work finds those that may select it
+//! without trying all.
 
 use imbl::OrdSet;
 
@@ -9,7 +10,8 @@ use crate::engine::ledger::Entry;
 /// A label, or `None` for the selectors that require no particular one.
 type Anchor = Option<(Name, Name)>;
 
-/// `T` says whose selector it is. It is held as an option, which is never `None`, to have a least value to search from.
+/// `T` says whose selector it is. It is held as an option, which is never `None`, to have a least
+/// value to search from.
 #[derive(Clone, Debug)]
 pub struct Anchors<T: Ord>(OrdSet<(Anchor, Option<T>)>);
 

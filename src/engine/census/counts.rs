@@ -1,4 +1,5 @@
-//! One subject's counts as a rule reads them: those that the census keeps, with what the placer supposes on top.
+//! One subject's counts as a rule reads them: those that the census keeps, with what the placer
+//! supposes on top.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -65,7 +66,8 @@ impl Counts<'_> {
         self.kept.map_or(0, |id| self.census.tallies[&id].places) + self.more.len()
     }
 
-    /// The least that any of `places` has, in this and `other` together. It costs as much as `other` has places.
+    /// The least that any of `places` has, in this and `other` together. It costs as much as
+    /// `other` has places.
     pub fn emptiest(&self, other: Option<&Self>, places: &Self) -> i64 {
         if self.most_places() + other.map_or(0, Self::most_places) < places.most_places() {
             return 0;

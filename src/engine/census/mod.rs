@@ -1,5 +1,6 @@
-//! Who is where, as `apart`, `near` and `even` ask it. Each count that some work's rules need is kept up to date, so
-//! that placing one replica or task costs the same however many neighbours it has.
+//! Who is where, as `apart`, `near` and `even` ask it. Each count that some work's rules need is
+//! kept up to date, so that placing one replica or task costs the same however many neighbours it
+//! has.
 
 mod anchors;
 mod counts;
@@ -175,7 +176,8 @@ impl Cluster {
         counts
     }
 
-    /// Counts a domain's or job's labels and rules in or out, while none of its replicas or tasks is counted.
+    /// Counts a domain's or job's labels and rules in or out, while none of its replicas or tasks
+    /// is counted.
     pub(super) fn enrol(&mut self, entry: Entry, id: WorkId) {
         for subject in Subject::all_of(self.ask(id)) {
             match self.census.ids.get(&subject).copied() {
@@ -200,7 +202,8 @@ impl Cluster {
         Census::post_all(&mut self.census, entry, entries)
     }
 
-    /// Counts a node in or out of the places that work is spread over, and says whether it is in any.
+    /// Counts a node in or out of the places that work is spread over, and says whether it is in
+    /// any.
     pub(super) fn post_place(&mut self, entry: Entry, node: NodeId) -> bool {
         let (census, node) = (&self.census, &self.nodes[node]);
         let entries = census

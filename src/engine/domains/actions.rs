@@ -283,7 +283,8 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// A domain takes its profile's values when it is created; a later change to the profile leaves it as it is.
+    /// A domain takes its profile's values when it is created; a later change to the profile leaves
+    /// it as it is.
     pub(in crate::engine) fn edit_profile(
         &mut self,
         verb: EditVerb,

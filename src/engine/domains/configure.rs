@@ -1,4 +1,5 @@
-//! Giving a domain new keys. `rescale`, `resize` and `configure` are this one rule, with different keys.
+//! Giving a domain new keys. `rescale`, `resize` and `configure` are this one rule, with different
+//! keys.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -93,7 +94,8 @@ impl Change<'_> {
         }
     }
 
-    /// Takes off the replicas that a new group, `on` or spread rules out where they are, and says how many.
+    /// Takes off the replicas that a new group, `on` or spread rules out where they are, and says
+    /// how many.
     fn displace(&mut self, id: DomainId, spec: &DomainSpec) -> u64 {
         let (domain, mut zones) = (&self.cluster.domains[id], BTreeSet::new());
         let newly_by_zone = spec.spread == Spread::Zone && domain.spec.spread != Spread::Zone;
@@ -110,7 +112,8 @@ impl Change<'_> {
         hosts.len() as u64
     }
 
-    /// Swaps the keys under the replicas where they stand. Takes off those that a new rule rules out, and says how many.
+    /// Swaps the keys under the replicas where they stand. Takes off those that a new rule rules
+    /// out, and says how many.
     fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
         let (now, old, work) =
             (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));

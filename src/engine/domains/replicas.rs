@@ -1,4 +1,5 @@
-//! Putting replicas on nodes and taking them off, with the ledgers and timers kept true. Nothing here refuses.
+//! Putting replicas on nodes and taking them off, with the ledgers and timers kept true. Nothing
+//! here refuses.
 
 use crate::engine::change::Change;
 use crate::engine::domains::Domain;
@@ -9,7 +10,8 @@ use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Watch};
 
 impl Cluster {
-    /// The cluster as if one replica had left, unsettled: for asking how its node compares with the others.
+    /// The cluster as if one replica had left, unsettled: for asking how its node compares with the
+    /// others.
     pub fn without_replica(&self, id: DomainId, node: NodeId) -> Self {
         let watch = Watch::default();
         let mut change = Change::new(self.clone(), &watch);
@@ -102,7 +104,8 @@ impl Change<'_> {
         self.edit_domain(id, |domain| domain.leader = leader);
     }
 
-    /// If the domain should have a leader and has none, promotes the follower whose node has the fewest leaders.
+    /// If the domain should have a leader and has none, promotes the follower whose node has the
+    /// fewest leaders.
     pub(in crate::engine) fn elect(&mut self, id: DomainId) {
         let domain = &self.cluster.domains[id];
         let fewest = || {

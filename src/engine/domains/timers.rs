@@ -1,11 +1,13 @@
-//! When a domain idles or wakes by itself. Steady traffic is worked out, not played, so a quiet year costs nothing.
+//! When a domain idles or wakes by itself. Steady traffic is worked out, not played, so a quiet
+//! year costs nothing.
 
 use crate::engine::domains::{Domain, DomainState};
 use crate::engine::units::{Seconds, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timers {
-    /// The last query that was recorded. Traffic since then counts too: see [`Domain::last_query`].
+    /// The last query that was recorded. Traffic since then counts too: see
+    /// [`Domain::last_query`].
     pub queried: Time,
     /// Traffic arrives at whole periods after this instant.
     pub traffic_from: Time,

@@ -1,5 +1,6 @@
-//! What must hold of every settled cluster, worked out from its keys in the plainest way. It calls nothing that it
-//! checks, and shares no shortcut with the engine: no index, no census, no running sums, no lists of what is dirty.
+//! What must hold of every settled cluster, worked out from its keys in the plainest way. It calls
+//! nothing that it checks, and shares no shortcut with the engine: no index, no census, no running
+//! sums, no lists of what is dirty.
 
 mod queue;
 mod rules;

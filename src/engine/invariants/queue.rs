@@ -11,7 +11,8 @@ fn jobs_where(cluster: &Cluster, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId>
     cluster.jobs.iter().filter(|(_, job)| test(job)).map(|(id, _)| id).collect()
 }
 
-/// Each of the queue's lists names exactly the jobs that belong in it, so none names a job that has gone.
+/// Each of the queue's lists names exactly the jobs that belong in it, so none names a job that has
+/// gone.
 pub fn check(cluster: &Cluster) {
     let queue = &cluster.queue;
     let waiting: BTreeSet<_> = queue.waiting.iter().map(|&(_, (_, id))| id).collect();
@@ -55,7 +56,8 @@ pub fn may_hold_back(cluster: &Cluster, job: &Job) -> bool {
         || job.spec.reservation.is_some()
 }
 
-/// No task that has started since `before` runs into a reservation of its whole node, unless its job names that one.
+/// No task that has started since `before` runs into a reservation of its whole node, unless its
+/// job names that one.
 pub fn check_starts(before: &Cluster, after: &Cluster) {
     for (_, task) in after.tasks.iter().filter(|&(id, _)| !before.tasks.contains_key(id)) {
         let (job, node) = (&after.jobs[task.job], &after.nodes[task.node]);

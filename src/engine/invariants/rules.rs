@@ -233,7 +233,8 @@ pub fn caps(cluster: &Cluster, spec: &QuotaSpec, (work, node): Resident<'_>) -> 
         .collect()
 }
 
-/// What the residents that a quota selects come to under each of its caps. Empty if it selects none.
+/// What the residents that a quota selects come to under each of its caps. Empty if it selects
+/// none.
 pub fn quota_use(cluster: &Cluster, spec: &QuotaSpec, residents: &[Resident<'_>]) -> Vec<u128> {
     let each = residents
         .iter()
@@ -245,7 +246,8 @@ pub fn quota_use(cluster: &Cluster, spec: &QuotaSpec, residents: &[Resident<'_>]
         .unwrap_or_default()
 }
 
-/// For each node that takes one more of `work`, how many copies its machine would take. In file order.
+/// For each node that takes one more of `work`, how many copies its machine would take. In file
+/// order.
 pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> Vec<(NodeId, u128)> {
     let (keys, node) = (work.keys(), |id: NodeId| &cluster.nodes[id]);
     let places = |over: &str, counts: &dyn Fn(Resident<'_>) -> bool| -> Vec<Place<'_>> {

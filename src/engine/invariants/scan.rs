@@ -73,7 +73,8 @@ pub fn task_nodes(cluster: &Cluster, name: &str, spec: &JobSpec) -> Vec<NodeId> 
     nodes
 }
 
-/// Whether some node would take one more if all that the work may preempt there were gone. A quota is not preempted for.
+/// Whether some node would take one more if all that the work may preempt there were gone. A quota
+/// is not preempted for.
 pub fn could_preempt(cluster: &Cluster, work: Work<'_>) -> bool {
     let all = residents(cluster);
     let is_victim = |other: Work<'_>| {

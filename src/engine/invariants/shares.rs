@@ -13,7 +13,8 @@ use crate::engine::settings::Spec;
 use crate::engine::shares::{ConsumerSpec, Policy, PoolRule};
 use crate::engine::table::{ConsumerId, NodeId};
 
-/// Each slot in turn goes to whoever is still below their claim and has the most weight for what they have.
+/// Each slot in turn goes to whoever is still below their claim and has the most weight for what
+/// they have.
 pub fn slot_by_slot(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     let mut parts = vec![0; weights.len()];
     for _ in 0..total {
@@ -219,7 +220,8 @@ fn divide(cluster: &Cluster, name: &str) -> BTreeMap<ConsumerId, Leaf> {
     division.leaves
 }
 
-/// Whether the leaf has used its allocation, or `wanted` more slots would pass a limit on it or above it.
+/// Whether the leaf has used its allocation, or `wanted` more slots would pass a limit on it or
+/// above it.
 pub fn is_at_share(cluster: &Cluster, leaf: ConsumerId, wanted: u64) -> bool {
     let group = &cluster.consumers[leaf].spec.group;
     let ceiling = |id: ConsumerId| {

@@ -80,7 +80,8 @@ fn largest_part(request: Five, whole: Five) -> Part {
         .fold((0, 1), |most, part| if part.0 * most.1 > most.0 * part.1 { part } else { most })
 }
 
-/// The part of the node that a DRF task is granted, and the node; `None` if it asks for more than that.
+/// The part of the node that a DRF task is granted, and the node; `None` if it asks for more than
+/// that.
 fn granted_part(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<(Part, Five)> {
     let (mut request, mut whole) = (request(spec), capacity(cluster, node));
     (whole[MEMORY], whole[THREADS]) = (ram(node), node.spec.cores.into());
@@ -121,7 +122,8 @@ pub fn task_needs(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<Five
     Some(needs)
 }
 
-/// What a task takes of a node: what Slurm gave it there, or else what it needs; in whole cores if none is shared.
+/// What a task takes of a node: what Slurm gave it there, or else what it needs; in whole cores if
+/// none is shared.
 pub fn task_holds(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Five {
     let mut holds = match spec.slurm.holds.get(&node.name) {
         Some(given) => {

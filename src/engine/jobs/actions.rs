@@ -124,7 +124,8 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// Starts tasks on the nodes that a command names, with every test that any other task would meet.
+    /// Starts tasks on the nodes that a command names, with every test that any other task would
+    /// meet.
     fn start_named(&mut self, id: JobId, named: &[(NodeId, u64)]) -> Result<(), Refusal> {
         if !named.is_empty() {
             self.divide_pool(&self.cluster.jobs[id].spec.group.clone());
@@ -171,7 +172,8 @@ impl Change<'_> {
         }
     }
 
-    /// A job that is released before it arrives joins the queue now. Slurm still keeps to a job's `--begin`.
+    /// A job that is released before it arrives joins the queue now. Slurm still keeps to a job's
+    /// `--begin`.
     fn arrive_early(&mut self, id: JobId) {
         let (job, clock) = (&self.cluster.jobs[id], self.cluster.settings.clock);
         if !job.is_pending() && job.spec.arrives.is_some_and(|arrives| arrives.now > clock.now) {

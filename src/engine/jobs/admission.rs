@@ -84,7 +84,8 @@ impl Cluster {
             .map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
     }
 
-    /// Why the job's next task could not start now, whether or not the job is held. Its figures are of the whole job.
+    /// Why the job's next task could not start now, whether or not the job is held. Its figures are
+    /// of the whole job.
     pub fn obstacle(&self, job: &Job) -> Option<Refusal> {
         Some(self.next_obstacle(job)?.within(job.spec.count, job.running))
     }

@@ -1,6 +1,7 @@
 //! What each job has used and cost.
 //!
-//! Only tasks that have stopped are booked. Those that run are added when the bills are read, so the clock has no work here.
+//! Only tasks that have stopped are booked. Those that run are added when the bills are read, so
+//! the clock has no work here.
 
 use std::collections::BTreeMap;
 
@@ -123,7 +124,8 @@ impl Cluster {
         })
     }
 
-    /// Every job's bill up to now: those that are here in file order, and then the finished ones by name.
+    /// Every job's bill up to now: those that are here in file order, and then the finished ones by
+    /// name.
     pub fn bills(&self) -> Vec<Bill> {
         let mut booked: BTreeMap<_, _> =
             self.booked_bills().map(|bill| (bill.account.clone(), bill)).collect();
@@ -153,7 +155,8 @@ impl Change<'_> {
         }
     }
 
-    /// After a node or the rounding has changed, keeps the past of its tasks at what they cost before.
+    /// After a node or the rounding has changed, keeps the past of its tasks at what they cost
+    /// before.
     pub(in crate::engine) fn book_repriced(
         &mut self,
         id: NodeId,
@@ -178,7 +181,8 @@ impl Change<'_> {
         (Account::of(&self.cluster.jobs[job]), self.cluster.running_charge(job))
     }
 
-    /// After a job's keys have changed, keeps the past of its tasks on the account and at the cost that it had.
+    /// After a job's keys have changed, keeps the past of its tasks on the account and at the cost
+    /// that it had.
     pub(super) fn book_revised(&mut self, job: JobId, was: (Account, Charge)) {
         let is = self.running_bill(job);
         if was != is {

@@ -200,7 +200,8 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// Drops waiting tasks, and then the newest, down to the new count; and puts back all that must start afresh.
+    /// Drops waiting tasks, and then the newest, down to the new count; and puts back all that must
+    /// start afresh.
     fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
         let old = self.cluster.jobs[id].spec.clone();
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
@@ -214,7 +215,8 @@ impl Change<'_> {
         }
     }
 
-    /// Swaps the keys under the tasks where they run, and puts back those that a new rule rules out.
+    /// Swaps the keys under the tasks where they run, and puts back those that a new rule rules
+    /// out.
     pub(in crate::engine) fn swap_job_keys(
         &mut self,
         id: JobId,

@@ -9,7 +9,8 @@ use crate::engine::node::Node;
 use crate::engine::settings::DrfRounding;
 use crate::engine::units::{Decimal, Fraction};
 
-/// For an hour; `None` on a node with no price. A task without a grant pays for the resource that it takes most of.
+/// For an hour; `None` on a node with no price. A task without a grant pays for the resource that
+/// it takes most of.
 pub fn cost(spec: &JobSpec, node: &Node, rounding: DrfRounding) -> Option<Decimal> {
     let (price, request) = (node.spec.price?, spec.request());
     if let Some(grant) = spec.drf.then(|| drf::grant(request, node, rounding)).flatten() {

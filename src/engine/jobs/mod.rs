@@ -101,7 +101,8 @@ impl JobSpec {
         drf::grant(self.request(), node, settings.drf_rounding)
     }
 
-    /// What one task takes from a node's ledger. One that is too large for a grant counts as its request.
+    /// What one task takes from a node's ledger. One that is too large for a grant counts as its
+    /// request.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
         let granted =
             || self.drf.then(|| self.grant(node, settings)).flatten().map(|grant| grant.amounts);

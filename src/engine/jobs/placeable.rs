@@ -1,6 +1,8 @@
-//! Which jobs no node could take, even empty. Their waiting tasks are not demand, or they would hold a share for ever.
+//! Which jobs no node could take, even empty. Their waiting tasks are not demand, or they would
+//! hold a share for ever.
 //!
-//! Jobs that ask alike are judged once, and again only when a node changes that could alter the answer.
+//! Jobs that ask alike are judged once, and again only when a node changes that could alter the
+//! answer.
 
 use std::mem::take;
 
@@ -37,7 +39,8 @@ pub struct Class {
 #[derive(Clone, Debug)]
 pub struct Members {
     jobs: OrdSet<JobId>,
-    /// A node that is up and could take a task; for a gang, enough others too, in any state. `None` if there are none.
+    /// A node that is up and could take a task; for a gang, enough others too, in any state.
+    /// `None` if there are none.
     proof: Option<Vec<NodeId>>,
 }
 

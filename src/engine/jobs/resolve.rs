@@ -117,7 +117,8 @@ impl Cluster {
         }
     }
 
-    /// The command as [`Command::Job`] if its name matches no domain but some job, and otherwise as it is.
+    /// The command as [`Command::Job`] if its name matches no domain but some job, and otherwise as
+    /// it is.
     pub fn resolve<'c>(&self, command: &'c Command) -> Cow<'c, Command> {
         match command.as_job_edit() {
             Some((name, edit))

@@ -105,7 +105,8 @@ impl Change<'_> {
         self.edit_job(id, spec.count - tasks, spec.hold);
     }
 
-    /// Cuts a job down to its running tasks and parts it from its consumer, whose figures are not kept true.
+    /// Cuts a job down to its running tasks and parts it from its consumer, whose figures are not
+    /// kept true.
     pub(in crate::engine) fn detach_job(&mut self, id: JobId) {
         self.drop_tasks(id, self.cluster.jobs[id].waiting());
         if self.cluster.jobs.get(id).is_some() {
@@ -195,7 +196,8 @@ impl Change<'_> {
         }
     }
 
-    /// Gives all of a job's tasks, where they run, to another that has the same size and room in its count.
+    /// Gives all of a job's tasks, where they run, to another that has the same size and room in
+    /// its count.
     pub(in crate::engine) fn hand_over_tasks(&mut self, from: JobId, to: JobId) {
         for id in self.cluster.tasks_of_job(from).collect::<Vec<_>>() {
             let task = self.cluster.tasks[&id];

@@ -9,7 +9,8 @@ use crate::engine::place::rank::Rank;
 use crate::engine::table::{Id, NodeId};
 use crate::engine::units::Fraction;
 
-/// How many of the least allocated nodes are weighed, and how many of the work's own pods are looked at.
+/// How many of the least allocated nodes are weighed, and how many of the work's own pods are
+/// looked at.
 const NODES_WEIGHED: u64 = 24;
 const SIBLINGS_SEEN: usize = 200;
 
@@ -24,7 +25,8 @@ fn by_resources(node: &Node, spec: &JobSpec) -> u64 {
 }
 
 impl Placer<'_> {
-    /// What the default spread holds against a node: a base of its skews, and more for each sibling there or in its zone.
+    /// What the default spread holds against a node: a base of its skews, and more for each sibling
+    /// there or in its zone.
     fn crowding(&self, node: NodeId) -> u64 {
         let cluster = self.cluster;
         let tasks = self

@@ -1,4 +1,5 @@
-//! The nodes of a group by what marks them out. Work that only a few nodes let in looks at those, and not at the index.
+//! The nodes of a group by what marks them out. Work that only a few nodes let in looks at those,
+//! and not at the index.
 
 use std::sync::Arc;
 
@@ -27,7 +28,8 @@ fn marks(spec: &NodeSpec) -> impl Iterator<Item = Mark> {
 }
 
 impl Mark {
-    /// A node that may have this mark by its name alone. Those are not listed, since each would need a list to itself.
+    /// A node that may have this mark by its name alone. Those are not listed, since each would
+    /// need a list to itself.
     pub fn node_name(&self) -> Option<&Name> {
         match self {
             Self::Label(key, value) => [NODE, HOSTNAME, ZONE].contains(&&**key).then_some(value),

@@ -1,8 +1,9 @@
 //! Finds the best nodes of a group without visiting them all.
 //!
-//! Up nodes sit in a persistent binary trie. Its key puts nodes together that have the same leaders, size class and
-//! free threads, and orders those by file order. Every branch knows the best that any node below it could offer, so a
-//! search skips a branch that cannot beat what it already has. The key only affects speed, never the answer.
+//! Up nodes sit in a persistent binary trie. Its key puts nodes together that have the same
+//! leaders, size class and free threads, and orders those by file order. Every branch knows the
+//! best that any node below it could offer, so a search skips a branch that cannot beat what it
+//! already has. The key only affects speed, never the answer.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -186,10 +187,11 @@ impl Trie {
     }
 }
 
-/// The `count` passing nodes of some tries with the highest scores, best first and in file order among equals.
+/// The `count` passing nodes of some tries with the highest scores, best first and in file order
+/// among equals.
 ///
-/// `bound` gives a score that no node within the reach can beat, or `None` if none can pass. `exact` is asked about the
-/// reach of one node, and has the last word.
+/// `bound` gives a score that no node within the reach can beat, or `None` if none can pass.
+/// `exact` is asked about the reach of one node, and has the last word.
 pub fn best<'t, S: Ord + Copy>(
     tries: impl IntoIterator<Item = &'t Trie>,
     count: usize,
@@ -219,13 +221,15 @@ pub fn best<'t, S: Ord + Copy>(
     found.into_sorted_vec().into_iter().map(|Reverse((_, Reverse(id)))| id).collect()
 }
 
-/// The up nodes of a group. One that has a zone is in two tries, so that a search can keep to some zones.
+/// The up nodes of a group. One that has a zone is in two tries, so that a search can keep to some
+/// zones.
 #[derive(Clone, Debug, Default)]
 pub struct Index {
     pub unzoned: Trie,
     pub zoned: Trie,
     pub by_zone: OrdMap<Name, Trie>,
-    /// The first `where` selectors that work came with, but for those that few nodes pass. Each has a bit.
+    /// The first `where` selectors that work came with, but for those that few nodes pass. Each
+    /// has a bit.
     selectors: Arc<[Selector]>,
 }
 
@@ -278,7 +282,8 @@ impl Cluster {
         self.group_mut(group).index = index;
     }
 
-    /// Lets searches skip the nodes that this work's `where` rules out. While `loading`, the index is still empty.
+    /// Lets searches skip the nodes that this work's `where` rules out. While `loading`, the index
+    /// is still empty.
     pub(in crate::engine) fn index_selector(&mut self, id: WorkId, loading: bool) {
         let ask = self.ask(id);
         let (selector, Some(group)) = (&ask.work.selector, self.groups.get(ask.group)) else {
@@ -303,7 +308,8 @@ impl Cluster {
     }
 }
 
-/// A cluster put by without its index, which is the larger part of what a change copies and can be built again.
+/// A cluster put by without its index, which is the larger part of what a change copies and can be
+/// built again.
 #[derive(Clone)]
 pub struct Shelved(Cluster);
 

@@ -1,5 +1,5 @@
-//! What any work asks of a node, and the one placer. Replicas and tasks differ here only in their size and in how
-//! they rank the nodes that pass.
+//! What any work asks of a node, and the one placer. Replicas and tasks differ here only in their
+//! size and in how they rank the nodes that pass.
 
 mod ask;
 mod by_chance;

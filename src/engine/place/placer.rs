@@ -54,7 +54,8 @@ impl<'a> Placer<'a> {
         Self { cluster, ask, rules, lacks_leader: false }
     }
 
-    /// Whether placing one changes what other nodes take, beyond that each replica needs its own node or zone.
+    /// Whether placing one changes what other nodes take, beyond that each replica needs its own
+    /// node or zone.
     pub fn is_coupled(&self) -> bool {
         self.rules.iter().any(Rule::is_coupled)
     }
@@ -129,8 +130,9 @@ impl<'a> Placer<'a> {
         victims.map(|victims| Placement { nodes: vec![node], victims }).unwrap_or_default()
     }
 
-    /// Nodes for up to `count` more replicas, or tasks of a gang. If a domain is to have a leader and has none, the
-    /// first is the leader's. Work that may preempt does so only when no node passes.
+    /// Nodes for up to `count` more replicas, or tasks of a gang. If a domain is to have a leader
+    /// and has none, the first is the leader's. Work that may preempt does so only when no node
+    /// passes.
     pub fn place(mut self, count: u64) -> Placement {
         let mut placement = Placement::default();
         while let left @ 1.. = count - placement.nodes.len() as u64 {

@@ -25,7 +25,8 @@ pub struct Score {
     space: i128,
 }
 
-/// What ranks nodes under [`Packing::LeastAllocated`]. For several nodes, the most that any has of each figure.
+/// What ranks nodes under [`Packing::LeastAllocated`]. For several nodes, the most that any has of
+/// each figure.
 #[derive(Clone, Copy, Debug)]
 pub struct Space {
     /// The free parts of its threads and of its memory together, in millionths.
@@ -78,7 +79,8 @@ fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &Reach) -> u64 {
 }
 
 impl Rank<'_> {
-    /// A score that no node within the reach can beat, if none has more than `room`. For one node, it is that node's.
+    /// A score that no node within the reach can beat, if none has more than `room`. For one node,
+    /// it is that node's.
     pub fn score(self, cluster: &Cluster, reach: &Reach, room: u64) -> Score {
         match self {
             Self::Leader => Score {

@@ -13,7 +13,8 @@ use crate::engine::place::{Placer, index};
 use crate::engine::table::NodeId;
 use crate::engine::units::Name;
 
-/// With more zones than this, most are open to any work, and one search of all is quicker than one of each.
+/// With more zones than this, most are open to any work, and one search of all is quicker than one
+/// of each.
 const FEW_ZONES: usize = 32;
 
 impl Group {
@@ -27,7 +28,8 @@ impl<'a> Placer<'a> {
         self.cluster.groups.get(self.ask.group).map(|group| &**group)
     }
 
-    /// The only nodes that can pass, if they are so few that to look at each is quicker than to search.
+    /// The only nodes that can pass, if they are so few that to look at each is quicker than to
+    /// search.
     fn shortlist(&self, group: &Group) -> Option<Vec<NodeId>> {
         let marks = self.rules.iter().filter_map(Rule::marks).find(|marks| group.has_few(marks))?;
         let by_name = marks.iter().filter_map(|mark| self.cluster.nodes.id(mark.node_name()?));
@@ -148,8 +150,9 @@ impl<'a> Placer<'a> {
         zones.into_iter().map(|(_, best)| best).collect()
     }
 
-    /// The best node of each of the `count` free zones with most room. Ranking zones means reading all their nodes, so
-    /// if every free zone will be taken, they come in the file order of those best nodes.
+    /// The best node of each of the `count` free zones with most room. Ranking zones means reading
+    /// all their nodes, so if every free zone will be taken, they come in the file order of
+    /// those best nodes.
     pub(super) fn best_of_zones(&self, count: u64) -> Vec<NodeId> {
         let Some(group) = self.group() else { return Vec::new() };
         let mut nodes = match self.shortlist(group) {

@@ -1,4 +1,5 @@
-//! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a share is reclaimed.
+//! Choosing what must leave: for preemption, for a fix that makes room, on scaling down, and when a
+//! share is reclaimed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,7 +18,8 @@ use crate::engine::workloads::Controller;
 /// Preemption compares this many nodes that it would work on, in file order, and looks no further.
 const NODES_COMPARED: usize = 100;
 
-/// Less is better: the highest priority among the victims, and then their threads, memory and number.
+/// Less is better: the highest priority among the victims, and then their threads, memory and
+/// number.
 type Harm = (Option<i64>, u128, u128, usize);
 
 impl Cluster {
@@ -33,7 +35,8 @@ impl Cluster {
         (highest, held.threads, held.memory, count)
     }
 
-    /// The leaf's newest task before `before` that is worth reclaiming. Slots on a cordoned node would help nobody.
+    /// The leaf's newest task before `before` that is worth reclaiming. Slots on a cordoned node
+    /// would help nobody.
     pub(in crate::engine) fn next_to_reclaim(
         &self,
         leaf: ConsumerId,
@@ -74,7 +77,8 @@ impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
         passes
     }
 
-    /// Takes all away, and then lets each stay, in this order, that still leaves room. Gives those that may not.
+    /// Takes all away, and then lets each stay, in this order, that still leaves room. Gives those
+    /// that may not.
     fn reprieve(&mut self, order: &[Resident]) -> Option<Vec<Resident>> {
         order.iter().for_each(|&resident| self.post(Entry::Remove, resident));
         let (works, mut victims) = (self.passes(), Vec::new());
@@ -96,8 +100,8 @@ impl Placer<'_> {
         self.suppose(self.cluster.ask(id), node, -1);
     }
 
-    /// The set of `candidates` with the least `cost` whose leaving rids `node` of every cause that `matters`. None of it
-    /// could stay.
+    /// The set of `candidates` with the least `cost` whose leaving rids `node` of every cause that
+    /// `matters`. None of it could stay.
     pub fn least_to_leave<C: Ord>(
         &mut self,
         node: Node,
@@ -110,8 +114,8 @@ impl Placer<'_> {
             !near.iter().any(|rule| rule.work.selects(&cluster.ask_of(resident).work.labels))
         });
         let mut trial = Trial { placer: self, node, matters };
-        // To spare the large ones first loses least work, and to spare the small ones first, fewest. Among equals the
-        // oldest are spared.
+        // To spare the large ones first loses least work, and to spare the small ones first,
+        // fewest. Among equals the oldest are spared.
         candidates.sort_by_cached_key(|&resident| (Reverse(cluster.harm(&[resident])), resident));
         let mut ways = vec![trial.reprieve(&candidates)?];
         let alone = candidates.iter().rev().copied().filter(|&resident| trial.is_enough(resident));
@@ -143,7 +147,8 @@ impl Placer<'_> {
         left.iter()
             .for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
         if ask.workload().is_some() && !ask.work.near.is_empty() {
-            // kube-scheduler tries a node with all of lower priority gone, even what the pod must be near.
+            // kube-scheduler tries a node with all of lower priority gone, even what the pod must
+            // be near.
             Trial { placer: self, node: node.clone(), matters: |_: &Cause| true }
                 .reprieve(&lower)?;
         }
@@ -159,7 +164,8 @@ impl Placer<'_> {
         let way = |(id, _)| Some((id, self.victims_on(id, gone)?));
         let ways = cluster.nodes_of(ask.group).filter_map(way).take(NODES_COMPARED);
         let (node, victims) = ways.min_by_key(|(node, victims)| {
-            // Among victims of one priority, kube-scheduler chooses by what is not known here, such as their age.
+            // Among victims of one priority, kube-scheduler chooses by what is not known here, such
+            // as their age.
             let harm = cluster.harm(victims);
             (
                 harm.0,
@@ -174,8 +180,9 @@ impl Placer<'_> {
 }
 
 impl Cluster {
-    /// Sorts a workload's replicas or tasks, which come in the order in which they would be kept, so that dropping any
-    /// number from the end leaves its first `even` rule as well kept as can be.
+    /// Sorts a workload's replicas or tasks, which come in the order in which they would be kept,
+    /// so that dropping any number from the end leaves its first `even` rule as well kept as
+    /// can be.
     pub(in crate::engine) fn keep_even<T: Copy>(
         &self,
         work: &WorkSpec,

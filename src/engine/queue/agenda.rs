@@ -156,7 +156,8 @@ impl Agenda {
             .room(now, now + length(spec), |free| copies(free, &need))
     }
 
-    /// Nodes on which the job's next tasks could start now without being in the way. Those that it would get anyway come first.
+    /// Nodes on which the job's next tasks could start now without being in the way. Those that it
+    /// would get anyway come first.
     pub fn start_now(&mut self, cluster: &Cluster, job: &Job) -> Option<Placement> {
         let (placement, is_whole) =
             (cluster.free_nodes(job), |nodes: &[NodeId]| nodes.len() as u64 == job.at_once());
@@ -205,7 +206,8 @@ impl Agenda {
         next
     }
 
-    /// When the job's next tasks could first start, and where. `None` if they could not even on empty nodes.
+    /// When the job's next tasks could first start, and where. `None` if they could not even on
+    /// empty nodes.
     pub fn earliest(&mut self, cluster: &Cluster, job: &Job) -> Option<(Time, Vec<NodeId>)> {
         let (spec, wanted) = (&job.spec, job.at_once());
         let placer =
@@ -243,7 +245,8 @@ impl Agenda {
         ))
     }
 
-    /// Where cores are reserved, it takes only those of its `own` view; with none, those of every view.
+    /// Where cores are reserved, it takes only those of its `own` view; with none, those of every
+    /// view.
     fn take(
         &mut self,
         cluster: &Cluster,

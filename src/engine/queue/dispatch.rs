@@ -1,7 +1,7 @@
 //! Who starts next.
 //!
-//! A line that cannot start is not tried again in the same pass. If a later start could let it in, by preempting or
-//! by being its neighbour, settling makes another pass.
+//! A line that cannot start is not tried again in the same pass. If a later start could let it in,
+//! by preempting or by being its neighbour, settling makes another pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -16,9 +16,11 @@ use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::Fraction;
 use crate::engine::{Cluster, Name};
 
-/// In the first pass, how many tasks of each group and size may still start. The second pass has no such limit.
+/// In the first pass, how many tasks of each group and size may still start. The second pass has no
+/// such limit.
 type Offers = Option<BTreeMap<(Name, Amounts), u64>>;
-/// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in file order.
+/// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in
+/// file order.
 type Standing = (bool, Fraction, ConsumerId);
 
 impl Cluster {
@@ -40,7 +42,8 @@ impl Change<'_> {
         self.dispatch_in_order();
     }
 
-    /// Its pods had no node in the snapshot, no node has gained room, and nothing else bears on them.
+    /// Its pods had no node in the snapshot, no node has gained room, and nothing else bears on
+    /// them.
     fn is_still_stuck(&self, id: JobId) -> bool {
         let has_neighbours = || {
             Placer::heeding(

@@ -2,10 +2,12 @@
 
 use crate::engine::units::Time;
 
-/// When a task with no estimate ends. Later times exist, so that what waits for it can be planned after it.
+/// When a task with no estimate ends. Later times exist, so that what waits for it can be planned
+/// after it.
 pub const NEVER: Time = 1 << 48;
 
-/// Each step holds from its time up to the next one's. A figure is negative where more is held than there is.
+/// Each step holds from its time up to the next one's. A figure is negative where more is held than
+/// there is.
 #[derive(Clone, Debug)]
 pub struct Lane(Vec<(Time, Vec<i64>)>);
 

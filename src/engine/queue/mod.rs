@@ -1,5 +1,6 @@
-//! The jobs that wait, in lines of equal asks. If the head of a line cannot start, nobody behind it can, so a pass
-//! reads only the heads: a backlog costs as much as it has kinds of job, however long it is.
+//! The jobs that wait, in lines of equal asks. If the head of a line cannot start, nobody behind it
+//! can, so a pass reads only the heads: a backlog costs as much as it has kinds of job, however
+//! long it is.
 
 mod agenda;
 mod dispatch;
@@ -79,7 +80,8 @@ pub struct Line {
     work: Arc<WorkSpec>,
     /// Only if it preempts.
     priority: Option<i64>,
-    /// Only if it is spread evenly, which counts its own tasks, starts together, or is a workload, whose pods have their own claims.
+    /// Only if it is spread evenly, which counts its own tasks, starts together, or is a workload,
+    /// whose pods have their own claims.
     alone: Option<JobId>,
     /// What decides which reservations are in its way.
     timing: (Option<Seconds>, Option<Name>),
@@ -159,7 +161,8 @@ impl Cluster {
         self.queue.pending.len() as u64
     }
 
-    /// As it would be if the pending jobs were released, and each task that has no duration ended when it is expected to.
+    /// As it would be if the pending jobs were released, and each task that has no duration ended
+    /// when it is expected to.
     pub fn as_expected(&self, watch: &Watch) -> Self {
         let mut change = Change::new(self.clone(), watch);
         for (id, job) in self.jobs.iter() {

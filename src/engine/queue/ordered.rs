@@ -32,7 +32,8 @@ impl Cluster {
         ids
     }
 
-    /// For a question about Slurm's own queue. If its configuration was not read, it is taken to backfill, as by default.
+    /// For a question about Slurm's own queue. If its configuration was not read, it is taken to
+    /// backfill, as by default.
     pub fn slurm_pass(&self, group: &Name) -> Pass {
         let is_guessed = self.queueing(group) == Queueing::Greedy
             && self.settings.unmodelled.contains(&Caveat::Policy);
@@ -155,7 +156,8 @@ impl Change<'_> {
         let (cluster, queueing) = (&self.cluster, self.cluster.queueing(group));
         let (mut line, has_rules) =
             (cluster.in_queue(group, queueing != Queueing::Greedy), cluster.has_slurm_rules(group));
-        // Nothing need be planned behind the last job that could start, or that has a limit to be told of.
+        // Nothing need be planned behind the last job that could start, or that has a limit to be
+        // told of.
         let matters = |job: &Job| {
             job.line.is_some()
                 && (has_rules || cluster.free_nodes(job).nodes.len() as u64 == job.at_once())

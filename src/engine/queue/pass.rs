@@ -1,4 +1,5 @@
-//! One pass over a queue that keeps its order: each job in turn starts, or has room kept for it, or just waits.
+//! One pass over a queue that keeps its order: each job in turn starts, or has room kept for it, or
+//! just waits.
 
 use crate::engine::jobs::Job;
 use crate::engine::place::{Ask, Concern, Placer};
@@ -138,7 +139,8 @@ impl Pass {
         self.head.get_or_insert(job.name.clone());
     }
 
-    /// Judges and commits all that is to come of a job, without starting it. Gives what became of each of its starts.
+    /// Judges and commits all that is to come of a job, without starting it. Gives what became of
+    /// each of its starts.
     pub fn stand(&mut self, cluster: &Cluster, job: &Job) -> Vec<Fate> {
         let (mut fates, mut may_plan) =
             (Vec::new(), if self.slurm.is_some() { MOST_OF_ARRAY } else { u64::MAX });
@@ -170,8 +172,8 @@ impl Pass {
         self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = false);
     }
 
-    /// How many tasks like this job's could start next, each as a job of its own, and the code of what stops one more.
-    /// `None` for the code means the nodes.
+    /// How many tasks like this job's could start next, each as a job of its own, and the code of
+    /// what stops one more. `None` for the code means the nodes.
     pub fn room(&mut self, cluster: &Cluster, job: &Job) -> (u64, Option<&'static str>) {
         let allowed =
             match self.slurm.as_ref().map_or(Ok(None), |slurm| slurm.allowance(cluster, job)) {

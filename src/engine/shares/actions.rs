@@ -15,8 +15,8 @@ use crate::engine::table::ConsumerId;
 use crate::engine::{Cluster, Name, Refusal, Watch, limits};
 
 impl Cluster {
-    /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone: for questions about
-    /// the nodes alone.
+    /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone:
+    /// for questions about the nodes alone.
     pub fn without_plan(&self, group: &Name) -> Self {
         let watch = Watch::default();
         let mut change = Change::new(self.clone(), &watch);

@@ -52,8 +52,9 @@ pub struct Row {
     pub figures: Figures,
     pub declared_demand: u64,
     pub allotment: Allotment,
-    /// The working, kept for `why`: slots owned once the pool is counted, those that a branch's children do not own,
-    /// its weight among its siblings, what it claims from its parent, and what it receives.
+    /// The working, kept for `why`: slots owned once the pool is counted, those that a branch's
+    /// children do not own, its weight among its siblings, what it claims from its parent, and
+    /// what it receives.
     pub owned: u64,
     pub private: u64,
     pub weight: u64,
@@ -131,8 +132,8 @@ impl Division {
             .map(|&at| &self.rows[at])
     }
 
-    /// From the root down, divides what each branch has among its children, and returns what each row received.
-    /// `has` turns what a branch received into what it has to divide.
+    /// From the root down, divides what each branch has among its children, and returns what each
+    /// row received. `has` turns what a branch received into what it has to divide.
     fn flow(
         &self,
         top: u64,
@@ -229,8 +230,9 @@ impl Cluster {
         self.allocate_with(group, None)
     }
 
-    /// The group's plan as it is now, with nothing allocated. Reading every consumer is most of the cost of a division,
-    /// so the last one's layout is used again until the plan changes or a window opens or closes.
+    /// The group's plan as it is now, with nothing allocated. Reading every consumer is most of the
+    /// cost of a division, so the last one's layout is used again until the plan changes or a
+    /// window opens or closes.
     fn blank_division(&self, group: &Group) -> Division {
         let last = &group.division;
         if group.is_laid_out && last.next_window.is_none_or(|at| at > self.now()) {
@@ -300,8 +302,9 @@ impl Cluster {
         division
     }
 
-    /// How many more tasks of `slots` each the leaf's share would let start, however many it asked for.
-    /// `None` if asking would take slots back from somebody, since then only running it can tell.
+    /// How many more tasks of `slots` each the leaf's share would let start, however many it asked
+    /// for. `None` if asking would take slots back from somebody, since then only running it
+    /// can tell.
     pub fn share_room(&self, leaf: ConsumerId, slots: u64) -> Option<u64> {
         let group = &self.groups[&self.consumers[leaf].spec.group];
         let division = self.allocate_with(group, Some(leaf));
@@ -323,7 +326,8 @@ impl Cluster {
         below_ceilings.chain([unused.div_ceil(slots)]).min()
     }
 
-    /// A leaf below its allocation may start a task that overshoots it, but never one that passes a stated ceiling.
+    /// A leaf below its allocation may start a task that overshoots it, but never one that passes a
+    /// stated ceiling.
     pub(in crate::engine) fn check_share(
         &self,
         leaf: ConsumerId,

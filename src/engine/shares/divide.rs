@@ -5,9 +5,10 @@ use std::collections::BinaryHeap;
 
 use crate::engine::units::{Fraction, narrow};
 
-/// Divides `total` as if each slot in turn went to whoever, still below their claim, has the highest
-/// `weight / (2 × slots so far + 1)`, the first among equals. Unlike largest remainders, one more slot in the pool then
-/// never takes a slot from anybody. The cost does not depend on `total`.
+/// Divides `total` as if each slot in turn went to whoever, still below their claim, has the
+/// highest `weight / (2 × slots so far + 1)`, the first among equals. Unlike largest remainders,
+/// one more slot in the pool then never takes a slot from anybody. The cost does not depend on
+/// `total`.
 pub fn divide(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     let claims: Vec<u64> = weights
         .iter()
@@ -43,8 +44,9 @@ pub fn divide(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     parts
 }
 
-/// The fair parts if slots could be split, each rounded to the nearest slot. That is a state which the slot-by-slot
-/// rule passes through, and it is off the total by at most half a slot for each claimant.
+/// The fair parts if slots could be split, each rounded to the nearest slot. That is a state which
+/// the slot-by-slot rule passes through, and it is off the total by at most half a slot for each
+/// claimant.
 fn near_level(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     let mut order: Vec<usize> = (0..claims.len()).filter(|&at| claims[at] > 0).collect();
     order.sort_by_key(|&at| Fraction::new(claims[at], weights[at]));

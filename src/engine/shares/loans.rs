@@ -21,7 +21,8 @@ fn wish(row: &Row) -> u64 {
 /// `in_file_order` has the position of every row.
 pub fn lend(rows: &mut [Row], in_file_order: impl Iterator<Item = usize>) {
     let parents: Vec<_> = rows.iter().map(|row| row.parent.unwrap_or(rows.len())).collect();
-    // The lenders below each branch, in file order. A borrower exhausts a near branch before it asks a wider one.
+    // The lenders below each branch, in file order. A borrower exhausts a near branch before it
+    // asks a wider one.
     let mut lenders: Vec<VecDeque<usize>> =
         std::iter::repeat_with(VecDeque::new).take(rows.len() + 1).collect();
     let (mut offers, mut borrowers) = (vec![0; rows.len()], Vec::new());

@@ -21,10 +21,12 @@ struct Redivision {
     touched: Vec<ConsumerId>,
 }
 
-/// The division before, the pool, and the waiting tasks that are not demand. A failure changes nothing else that counts.
+/// The division before, the pool, and the waiting tasks that are not demand. A failure changes
+/// nothing else that counts.
 type Circumstances = (*const Division, u64, Vec<(JobId, u64)>);
 
-/// What the failures of one drill did to the shares. Nodes of one size do the same, so it is worked out once.
+/// What the failures of one drill did to the shares. Nodes of one size do the same, so it is worked
+/// out once.
 #[derive(Default)]
 pub struct Redivisions(RefCell<HashMap<Circumstances, Redivision>>);
 

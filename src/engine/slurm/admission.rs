@@ -1,4 +1,5 @@
-//! What Slurm does with a submission: it fills in the defaults, and rejects what it will never take.
+//! What Slurm does with a submission: it fills in the defaults, and rejects what it will never
+//! take.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! Slurm's part in a pass over the queue. Its plans keep whole nodes, from and to whole steps of its resolution.
+//! Slurm's part in a pass over the queue. Its plans keep whole nodes, from and to whole steps of
+//! its resolution.
 
 use std::collections::BTreeMap;
 
@@ -15,12 +16,14 @@ use crate::engine::table::NodeId;
 use crate::engine::units::{CORE, Seconds, Time};
 use crate::engine::{Cluster, Name};
 
-/// Which nodes a job gets, of those that Slurm could choose. An answer is sure only if all three agree on it.
+/// Which nodes a job gets, of those that Slurm could choose. An answer is sure only if all three
+/// agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Choice {
     First,
     Last,
-    /// A job that must wait keeps the plan that the snapshot had for it, which is not always the earliest.
+    /// A job that must wait keeps the plan that the snapshot had for it, which is not always the
+    /// earliest.
     Recorded,
 }
 
@@ -127,7 +130,8 @@ impl Slurm {
             })
     }
 
-    /// For a job with no request, which the placer places. `Ok` is how many more such may start, and under which cap.
+    /// For a job with no request, which the placer places. `Ok` is how many more such may start,
+    /// and under which cap.
     pub fn allowance(
         &self,
         cluster: &Cluster,
@@ -274,7 +278,8 @@ impl Slurm {
         }
     }
 
-    /// The best of its partitions. Once the pass `is_shut`, no job goes by one that waits for the same nodes.
+    /// The best of its partitions. Once the pass `is_shut`, no job goes by one that waits for the
+    /// same nodes.
     pub fn judge(
         &mut self,
         cluster: &Cluster,

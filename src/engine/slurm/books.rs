@@ -104,7 +104,8 @@ impl Books {
         Some(spec.slurm.throttle?.saturating_sub(running))
     }
 
-    /// The caps that bind the job, each with its use. A QOS's cap hides those of the same kind that come after it.
+    /// The caps that bind the job, each with its use. A QOS's cap hides those of the same kind that
+    /// come after it.
     pub fn caps<'a>(
         &self,
         cluster: &'a Cluster,
@@ -133,7 +134,8 @@ impl Books {
         all
     }
 
-    /// The cap under which the fewest more such jobs may start, and how many. With `alone`, as if nothing else ran.
+    /// The cap under which the fewest more such jobs may start, and how many. With `alone`, as if
+    /// nothing else ran.
     pub fn tightest(
         &self,
         cluster: &Cluster,

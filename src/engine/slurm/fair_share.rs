@@ -1,4 +1,5 @@
-//! Fair share, as Slurm works it out from shares and past usage: by Fair Tree, or by the classic formula.
+//! Fair share, as Slurm works it out from shares and past usage: by Fair Tree, or by the classic
+//! formula.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use crate::engine::table::ConsumerId;
 pub struct Standing {
     /// Its own and that of all below it.
     pub usage: u64,
-    /// Its part of its rivals' shares and of their usage. Under the classic formula, of the whole cluster's.
+    /// Its part of its rivals' shares and of their usage. Under the classic formula, of the whole
+    /// cluster's.
     pub share_part: f64,
     pub usage_part: f64,
     /// Under Fair Tree: the first over the second, by which rivals are ranked.

@@ -95,7 +95,8 @@ impl Need {
         need
     }
 
-    /// What limits test of a request that is given these. A type of GPU counts only if it is asked for.
+    /// What limits test of a request that is given these. A type of GPU counts only if it is asked
+    /// for.
     pub fn given(shape: &Shape<'_>, holdings: Vec<(NodeId, Holding)>) -> Self {
         let mut need = Self::held(shape.spec, holdings);
         let is_asked = |name: &Name| {

@@ -38,7 +38,8 @@ use crate::engine::{Cluster, Name};
 pub struct Holding {
     /// As limits count them. The node loses whole cores.
     pub cpus: u64,
-    /// CPUs that it also keeps from others, where it leaves threads of more than its last core unused.
+    /// CPUs that it also keeps from others, where it leaves threads of more than its last core
+    /// unused.
     pub idle: u64,
     pub memory: Bytes,
     pub gpus: u64,

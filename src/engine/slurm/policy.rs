@@ -73,7 +73,8 @@ spec!(QosSpec, QosOptions {
     unmodelled: Vec<Caveat> = Vec::new(),
 });
 
-/// Whether a list lets in one who goes by any of `names`. An entry with `-` before it shuts out; with no other, all else may.
+/// Whether a list lets in one who goes by any of `names`. An entry with `-` before it shuts out;
+/// with no other, all else may.
 pub(super) fn lets_in(list: &[Name], names: &[&str]) -> bool {
     let is_shut_out =
         list.iter().filter_map(|entry| entry.strip_prefix('-')).any(|entry| names.contains(&entry));
@@ -81,7 +82,8 @@ pub(super) fn lets_in(list: &[Name], names: &[&str]) -> bool {
     !is_shut_out && (allowed.peek().is_none() || allowed.any(|entry| names.contains(&&**entry)))
 }
 
-/// A partition with its name. One with no name stands for all nodes, in a group that has no partitions.
+/// A partition with its name. One with no name stands for all nodes, in a group that has no
+/// partitions.
 pub type Partition<'a> = (Option<&'a Name>, &'a PartitionSpec);
 
 impl Cluster {

@@ -1,4 +1,5 @@
-//! The order of a queue: by priority and arrival, and under Slurm by reservation, tier and fair share too.
+//! The order of a queue: by priority and arrival, and under Slurm by reservation, tier and fair
+//! share too.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -179,7 +179,8 @@ impl Request {
         all.into_iter().find_map(|(is_so, clash)| is_so.then_some(clash))
     }
 
-    /// Options that are modelled, but not beside the others that it has. Slurm's rules for these differ between versions.
+    /// Options that are modelled, but not beside the others that it has. Slurm's rules for these
+    /// differ between versions.
     pub fn entangled(&self) -> impl Iterator<Item = &'static str> {
         let (gpus, listed) = (self.gpus().collect::<Vec<_>>(), self.required.len() as u64);
         let is_asked_twice = (1..gpus.len()).any(|at| gpus[..at].contains(&gpus[at]))

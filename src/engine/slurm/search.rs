@@ -98,7 +98,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The first start after now. It may run into a plan by less than `slack`, since both are rounded down.
+    /// The first start after now. It may run into a plan by less than `slack`, since both are
+    /// rounded down.
     pub fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
         let (now, own, least) =
             (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));

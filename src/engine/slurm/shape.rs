@@ -1,4 +1,5 @@
-//! A request with one partition's defaults filled in: how many of its tasks a node takes, and what they hold there.
+//! A request with one partition's defaults filled in: how many of its tasks a node takes, and what
+//! they hold there.
 
 use std::cmp::Reverse;
 
@@ -185,7 +186,8 @@ impl<'a> Shape<'a> {
             && node.spec.cpus_per_core >= self.request.threads_per_core.unwrap_or(1)
     }
 
-    /// For so many tasks there: the CPUs that the node loses, those that limits count, and the memory.
+    /// For so many tasks there: the CPUs that the node loses, those that limits count, and the
+    /// memory.
     fn takes(&self, node: &Node, tasks: u64) -> (u64, u64, Bytes) {
         let threads = node.spec.cpus_per_core;
         let usable = self.request.threads_per_core.map_or(threads, |most| most.min(threads));
@@ -225,7 +227,8 @@ impl<'a> Shape<'a> {
             })
     }
 
-    /// How many tasks the node takes with so much free. `in_partition` is how many CPUs the partition's jobs have there now.
+    /// How many tasks the node takes with so much free. `in_partition` is how many CPUs the
+    /// partition's jobs have there now.
     pub fn room(&self, node: &Node, free: &[i64], in_partition: u64) -> u64 {
         let in_use =
             (node.capacity.threads.saturating_sub(free[Resource::Threads as usize].max(0) as u64)

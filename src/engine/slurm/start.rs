@@ -40,7 +40,8 @@ impl JobSpec {
         (self.cores, self.memory) = (cpus.min(limits::COUNT) * CORE, memory.min(limits::SIZE));
     }
 
-    /// One task for each, as large as the largest. It needs the named resources that all of them have.
+    /// One task for each, as large as the largest. It needs the named resources that all of them
+    /// have.
     pub fn take_sizes(&mut self, holdings: &[Holding]) {
         let most = |figure: fn(&Holding) -> u64| holdings.iter().map(figure).max().unwrap_or(0);
         self.take_outline(holdings.len() as u64, most(Holding::taken), most(|it| it.memory));

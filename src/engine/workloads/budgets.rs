@@ -29,7 +29,8 @@ spec!(BudgetSpec, BudgetOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allowance {
     pub ready: u64,
-    /// How many must stay ready. `None` if that cannot be worked out, and then no ready pod may go.
+    /// How many must stay ready. `None` if that cannot be worked out, and then no ready pod may
+    /// go.
     pub kept: Option<u64>,
     pub expected: u64,
 }

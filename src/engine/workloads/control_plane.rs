@@ -4,7 +4,8 @@ use crate::engine::Cluster;
 use crate::engine::table::NodeId;
 use crate::engine::workloads::Controller;
 
-/// The keys of the labels and taints by which kubeadm, OpenShift, k3s, RKE and MicroK8s mark such a node.
+/// The keys of the labels and taints by which kubeadm, OpenShift, k3s, RKE and MicroK8s mark such a
+/// node.
 const ROLES: [&str; 5] = [
     "node-role.kubernetes.io/control-plane",
     "node-role.kubernetes.io/controlplane",

@@ -1,4 +1,5 @@
-//! DaemonSets and static pods: one pod on each node that is selected and tolerated, before any other work.
+//! DaemonSets and static pods: one pod on each node that is selected and tolerated, before any
+//! other work.
 
 use std::mem::take;
 

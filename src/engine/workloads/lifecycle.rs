@@ -113,7 +113,8 @@ impl Change<'_> {
             > 0
         {
             self.edit_waiting(job, |_| {});
-            // If a quota has no room for a new pod, the one that started was one of those that existed.
+            // If a quota has no room for a new pod, the one that started was one of those that
+            // existed.
             if self.cluster.is_over_quota(job) {
                 self.edit_waiting(job, |workload| {
                     workload.pending = workload.pending.saturating_sub(1)
@@ -173,8 +174,8 @@ impl Change<'_> {
         }
     }
 
-    /// Ends the pods that a workload of `scale` in all would not have, of those that a plain job would not choose.
-    /// Gives the count that is left for the job itself.
+    /// Ends the pods that a workload of `scale` in all would not have, of those that a plain job
+    /// would not choose. Gives the count that is left for the job itself.
     pub(in crate::engine) fn make_scale(&mut self, id: JobId, scale: u64) -> u64 {
         let (cluster, workload) = (&self.cluster, &self.cluster.jobs[id].spec.workload);
         if workload.is_numbered() {
@@ -231,8 +232,8 @@ impl Change<'_> {
         }
     }
 
-    /// Pods that waited in the snapshot stay held if they could start, since their cluster may know better. The others
-    /// stand in the queue, and take the first room that comes.
+    /// Pods that waited in the snapshot stay held if they could start, since their cluster may know
+    /// better. The others stand in the queue, and take the first room that comes.
     pub(in crate::engine) fn queue_the_stuck(&mut self) {
         for id in self
             .cluster

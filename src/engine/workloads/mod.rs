@@ -1,6 +1,7 @@
 //! Workloads: jobs that a Kubernetes controller keeps, and whose tasks are pods.
 //!
-//! The pods of one job are equal. Those that differ from their workload's template are jobs of their own, its parts.
+//! The pods of one job are equal. Those that differ from their workload's template are jobs of
+//! their own, its parts.
 
 pub mod budgets;
 pub mod catalog;

@@ -1,4 +1,5 @@
-//! What tells one pod of a workload from another: its name, its health and, in a StatefulSet, its number.
+//! What tells one pod of a workload from another: its name, its health and, in a StatefulSet, its
+//! number.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -71,7 +72,8 @@ impl Cluster {
         ordinal(&self.pod(task)?.name)
     }
 
-    /// The numbers that no running pod of a StatefulSet has, lowest first. If it lacks none, the next.
+    /// The numbers that no running pod of a StatefulSet has, lowest first. If it lacks none, the
+    /// next.
     pub(super) fn missing_ordinals(
         &self,
         id: Option<JobId>,
@@ -90,7 +92,8 @@ impl Cluster {
             .take(missing as usize)
     }
 
-    /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its next.
+    /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its
+    /// next.
     pub(in crate::engine) fn awaited_pod(&self, id: JobId) -> Option<&Name> {
         let spec = Some(&self.jobs[id].spec).filter(|spec| spec.workload.ordered)?;
         let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));

@@ -1,4 +1,5 @@
-//! Replacing a workload's pods with those of a new template, as far at each step as its surge and its unavailable allow.
+//! Replacing a workload's pods with those of a new template, as far at each step as its surge and
+//! its unavailable allow.
 
 use std::cmp::Reverse;
 
@@ -28,7 +29,8 @@ pub struct Surge {
 }
 
 impl Change<'_> {
-    /// Makes all that runs of the workload older parts of it, and gives it its new keys and no pods.
+    /// Makes all that runs of the workload older parts of it, and gives it its new keys and no
+    /// pods.
     pub(super) fn begin_rollout(
         &mut self,
         id: JobId,

@@ -14,7 +14,8 @@ use crate::engine::units::Bytes;
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::{Cluster, Name};
 
-/// In the name of a claim, it stands for the pod's number. The claim that has it is the template of the others.
+/// In the name of a claim, it stands for the pod's number. The claim that has it is the template of
+/// the others.
 pub const NUMBERED: &str = "#";
 /// Ends the name of a template from which each pod makes a claim that goes when it does.
 pub const EPHEMERAL: &str = "?";
@@ -206,7 +207,8 @@ impl Cluster {
         Way { ordinal, claims }
     }
 
-    /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler does not look.
+    /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler
+    /// does not look.
     fn is_attached_elsewhere(&self, wanted: &Wanted<'_>, node: &Node) -> bool {
         let is_single = wanted
             .spec

@@ -38,7 +38,8 @@ struct Reading {
     user: Option<Name>,
     applies: bool,
     is_dry_run: bool,
-    /// The options so far, without the values of those that are not modelled; and whether that hides anything.
+    /// The options so far, without the values of those that are not modelled; and whether that
+    /// hides anything.
     redacted: Vec<String>,
     hides_values: bool,
 }

@@ -178,7 +178,8 @@ fn all() -> impl Iterator<Item = Known> {
         .chain(rest)
 }
 
-/// A long option may be cut short, as long as that names only one. `None` if it is not known, as a site's own is not.
+/// A long option may be cut short, as long as that names only one. `None` if it is not known, as a
+/// site's own is not.
 pub fn long(typed: &str) -> Result<Option<Known>, String> {
     let begun: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
     match (begun.iter().find(|known| known.name == typed), &begun[..]) {

@@ -1,7 +1,8 @@
 //! Keeping secrets out of all that repeats a command.
 //!
-//! An option that allot does not model, such as `--export` or `--wrap`, may hold a password, and so may the arguments
-//! of a job script. No answer depends on those values, so none is shown, logged or stored.
+//! An option that allot does not model, such as `--export` or `--wrap`, may hold a password, and so
+//! may the arguments of a job script. No answer depends on those values, so none is shown, logged
+//! or stored.
 
 use crate::language::args::as_option;
 use crate::language::grammar::split_words;
@@ -17,7 +18,8 @@ fn joined(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// `None` if the words have nothing to hide. From a word that cannot be read onwards, all is hidden.
+/// `None` if the words have nothing to hide. From a word that cannot be read onwards, all is
+/// hidden.
 fn redact_options(words: &[String]) -> Option<Vec<String>> {
     let mut reading = Reading::default();
     match reading.read(words) {
@@ -60,7 +62,8 @@ fn redact_command(command: &str) -> Option<String> {
     (words != original).then(|| joined(&words))
 }
 
-/// A line of commands as it may be shown. It means the same, and is unchanged if it has nothing to hide.
+/// A line of commands as it may be shown. It means the same, and is unchanged if it has nothing to
+/// hide.
 pub fn redact(line: &str) -> String {
     if !line.to_lowercase().contains("sbatch") {
         return line.to_owned();

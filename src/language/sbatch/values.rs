@@ -91,7 +91,8 @@ pub fn hosts(list: &str) -> Result<Vec<Name>, String> {
     Ok(HostList::parse(list).map_err(|error| faults::host_list(&error))?.expand())
 }
 
-/// Each of `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2`, `gres/gpu=4` or `matlab*2`. Only GPUs keep their types.
+/// Each of `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2`, `gres/gpu=4` or `matlab*2`. Only GPUs keep
+/// their types.
 pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, String> {
     let mut depth = 0;
     let outside = |&c: &char| {

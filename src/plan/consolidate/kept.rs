@@ -68,7 +68,8 @@ impl Keep {
     }
 }
 
-/// The workload whose pod on this node has a volume that no other node reaches. The board does not know volumes.
+/// The workload whose pod on this node has a volume that no other node reaches. The board does not
+/// know volumes.
 fn tied_by_volume(cluster: &Cluster, id: NodeId, watch: &Watch) -> Option<Name> {
     let has_claims = |work: WorkId| {
         cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty())

@@ -1,4 +1,5 @@
-//! A packing as commands: each node is emptied and removed in turn, so that the plan can be stopped after any.
+//! A packing as commands: each node is emptied and removed in turn, so that the plan can be stopped
+//! after any.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,7 +39,8 @@ impl<'w> Removal<'w> {
 }
 
 impl<'a> Search<'a> {
-    /// Together if the engine lets them, and else those that it does. Only a scheduler is left to place anything.
+    /// Together if the engine lets them, and else those that it does. Only a scheduler is left to
+    /// place anything.
     fn remove(&self, removal: &mut Removal<'a>, nodes: &[NodeId]) {
         if nodes.is_empty() {
             return;
@@ -103,7 +105,8 @@ impl<'a> Search<'a> {
         removal
     }
 
-    /// The scheduler packs worse than the board. What it could not empty stays open, and is tried again at the end.
+    /// The scheduler packs worse than the board. What it could not empty stays open, and is tried
+    /// again at the end.
     fn by_scheduler(&self, mut nodes: Vec<NodeId>, start: &Course<'a>) -> Removal<'a> {
         let mut failed = Vec::new();
         loop {
@@ -126,7 +129,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Also leaves the `spares` empty. The scheduler would spread pods over them, and a large pod needs its room in one piece.
+    /// Also leaves the `spares` empty. The scheduler would spread pods over them, and a large pod
+    /// needs its room in one piece.
     fn by_scheduler_keeping(&self, nodes: Vec<NodeId>, spares: &[NodeId]) -> Removal<'a> {
         let mut start = Course::new(self.cluster, self.watch);
         let spares = start.cordon(spares).unwrap_or_default();
@@ -197,7 +201,8 @@ impl<'a> Search<'a> {
         removal
     }
 
-    /// Unless it `moves_all`, it leaves out the board's moves that come after the last node is empty.
+    /// Unless it `moves_all`, it leaves out the board's moves that come after the last node is
+    /// empty.
     pub(super) fn carry_out(
         &self,
         start: &mut Board<'a>,

@@ -18,7 +18,8 @@ const NODES_FOR_AN_EXTRA: usize = 1000;
 const DRILLS: usize = 6000;
 
 impl<'a> Search<'a> {
-    /// The closed bin that best stands in for `lost`: one that `suits`, holds most of it, and costs least.
+    /// The closed bin that best stands in for `lost`: one that `suits`, holds most of it, and costs
+    /// least.
     fn stand_in(
         board: &Board<'_>,
         offers: &[Offer],
@@ -100,7 +101,8 @@ impl<'a> Search<'a> {
         Self::stand_in(board, offers, lost, suits).map(|bin| board.open(bin)).is_some()
     }
 
-    /// Carries the packing out, and gives the loss that would then miss the target, if there is one.
+    /// Carries the packing out, and gives the loss that would then miss the target, if there is
+    /// one.
     fn verify(
         &self,
         start: &mut Board<'a>,
@@ -114,7 +116,8 @@ impl<'a> Search<'a> {
                 _ => (removal, None),
             }
         };
-        // The further moves empty the nodes that are kept spare, and room in one piece is of most use.
+        // The further moves empty the nodes that are kept spare, and room in one piece is of most
+        // use.
         if board.is_small() {
             Some(attempt(false)).filter(|(_, loss)| loss.is_none()).unwrap_or_else(|| attempt(true))
         } else {
@@ -166,7 +169,8 @@ impl<'a> Search<'a> {
         best
     }
 
-    /// Ways to pay less than the board does, the largest gain first: a bin to close, and perhaps a cheaper one to open.
+    /// Ways to pay less than the board does, the largest gain first: a bin to close, and perhaps a
+    /// cheaper one to open.
     fn trades(&self, board: &Board<'a>, offers: &[Offer]) -> Vec<(usize, Option<usize>)> {
         let one_of_each_kind = |is_open: bool| {
             let kind = |offer: &Offer| {

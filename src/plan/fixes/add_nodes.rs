@@ -12,7 +12,8 @@ use crate::plan::fixes::make_room::move_grower;
 use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
 use crate::plan::search::{least, new_nodes, trial_name};
 
-/// Describes an [`Remedy::AddNodes`] by the steps that were kept. If those add no node, they are only moves.
+/// Describes an [`Remedy::AddNodes`] by the steps that were kept. If those add no node, they are
+/// only moves.
 pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> Remedy {
     let Remedy::AddNodes { .. } = remedy else { return remedy };
     let (mut count, mut likes, mut further) = (0, Vec::new(), BTreeSet::new());

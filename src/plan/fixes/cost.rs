@@ -9,7 +9,8 @@ use crate::engine::{Cluster, Command, Name, Outcome};
 /// Of the whole fix, the request included.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cost {
-    /// Work that stops serving; and domains that are left with fewer replicas, and whose replicas get less.
+    /// Work that stops serving; and domains that are left with fewer replicas, and whose replicas
+    /// get less.
     pub stopped: Vec<Name>,
     pub reduced: Vec<Name>,
     pub shrunk: Vec<Name>,
@@ -108,7 +109,8 @@ impl Cost {
         cost
     }
 
-    /// Less is better. A move or a purchase harms no work, so those are left to the order of the remedies.
+    /// Less is better. A move or a purchase harms no work, so those are left to the order of the
+    /// remedies.
     pub fn harm(&self) -> impl Ord + use<> {
         let counts = [&self.stopped, &self.reduced, &self.shrunk].map(Vec::len);
         (counts, self.tasks_stopped, self.tasks_restarted, self.lose_data.len())

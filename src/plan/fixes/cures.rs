@@ -1,4 +1,5 @@
-//! Ways to end a finding: its direct steps, more room, or both. Each was run on a copy, where the finding was gone.
+//! Ways to end a finding: its direct steps, more room, or both. Each was run on a copy, where the
+//! finding was gone.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -162,7 +163,8 @@ impl Search<'_> {
         found
     }
 
-    /// Asks afresh for what the work lacks, on a copy, and borrows the steps that would let that request through.
+    /// Asks afresh for what the work lacks, on a copy, and borrows the steps that would let that
+    /// request through.
     fn borrowed_from_fixes(&self, id: WorkId) -> Option<Vec<Fix>> {
         let (cluster, name, (has, wants)) =
             (self.cluster, self.cluster.work_name(id), self.cluster.strength(id));
@@ -204,11 +206,13 @@ impl Search<'_> {
 
 pub struct Cure {
     pub fix: Fix,
-    /// The findings that it brings, in the cluster that it leads to. Only in a small cluster are losses tried again.
+    /// The findings that it brings, in the cluster that it leads to. Only in a small cluster are
+    /// losses tried again.
     pub brings: Vec<Finding>,
 }
 
-/// Up to five: the least harmful first, then those that bring nothing new, then those that need no new node.
+/// Up to five: the least harmful first, then those that bring nothing new, then those that need no
+/// new node.
 pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Cure> {
     let search = Search { cluster, finding, watch };
     let mut found: Vec<_> = search.attempt(Vec::new()).into_iter().collect();

@@ -17,7 +17,8 @@ use crate::plan::leaders::handovers;
 use crate::plan::search::{Move, commands_for};
 use crate::plan::survive::Failure;
 
-/// The least full node, of those that `may_take` lets through, that has room for one more of this work.
+/// The least full node, of those that `may_take` lets through, that has room for one more of this
+/// work.
 fn best_node(
     cluster: &Cluster,
     id: WorkId,
@@ -88,7 +89,8 @@ impl Course<'_> {
         Some(())
     }
 
-    /// Moves followers to zones that have no replica yet, and then asks for that as a rule if each has its own.
+    /// Moves followers to zones that have no replica yet, and then asks for that as a rule if each
+    /// has its own.
     fn scatter(&mut self, domain: DomainId) -> Option<()> {
         let (id, leader) = (WorkId::Domain(domain), self.cluster.domains[domain].leader);
         let mut hosts = self.cluster.hosts(id);
@@ -112,7 +114,8 @@ impl Course<'_> {
         self.take(Command::Configure { name: self.cluster.work_name(id).clone(), options })
     }
 
-    /// Moves what relieves the node most, until `is_enough`. No other node becomes nearly full unless it `may_fill`.
+    /// Moves what relieves the node most, until `is_enough`. No other node becomes nearly full
+    /// unless it `may_fill`.
     fn unload(
         &mut self,
         from: NodeId,

@@ -1,4 +1,5 @@
-//! The kinds of node that are worth adding: like one that exists where that can work, and otherwise like one but changed.
+//! The kinds of node that are worth adding: like one that exists where that can work, and otherwise
+//! like one but changed.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -203,7 +204,8 @@ fn are_alike(a: &NodeSpec, b: &NodeSpec, need: Option<&Need>) -> bool {
     hardware(a) == hardware(b) && a.resources == b.resources && (!by_place || a.zone == b.zone)
 }
 
-/// The kinds of node in a group, those with most room for what is short first. With a shortage, each passes its tests.
+/// The kinds of node in a group, those with most room for what is short first. With a shortage,
+/// each passes its tests.
 pub fn kinds(cluster: &Cluster, group: &Name, shortage: Option<&Shortage>) -> Vec<Kind> {
     let need = shortage.map(|shortage| &shortage.need);
     let machine = need.map(|need| machine_placer(cluster, need));

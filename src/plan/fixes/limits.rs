@@ -47,7 +47,8 @@ pub(super) fn raise_cap(
     Command::Quota { verb: EditVerb::Set, name: name.clone(), options }
 }
 
-/// Raises the quota that a job waits for, just far enough. More licences are not to be had by saying so.
+/// Raises the quota that a job waits for, just far enough. More licences are not to be had by
+/// saying so.
 pub fn raise_for(cluster: &Cluster, wait: &Wait) -> Option<Command> {
     let Wait::Slurm(objection) = wait else { return None };
     let Objection::Limit(Excess { quota, cap, need }) = &**objection else { return None };

@@ -1,4 +1,5 @@
-//! Making room on the nodes that there are: moving replicas and services, idling domains, and reopening nodes.
+//! Making room on the nodes that there are: moving replicas and services, idling domains, and
+//! reopening nodes.
 
 use std::cmp::Reverse;
 
@@ -43,8 +44,8 @@ fn near_misses(shortage: &Shortage) -> Vec<(NodeId, Vec<Cause>)> {
     misses.into_iter().take(NODES_TRIED).map(|(_, id, causes)| (id, causes)).collect()
 }
 
-/// The fewest and least important of a node's residents whose leaving would cure its causes, the largest first.
-/// `cluster` is as it was before the request.
+/// The fewest and least important of a node's residents whose leaving would cure its causes, the
+/// largest first. `cluster` is as it was before the request.
 fn evictees(
     cluster: &Cluster,
     shortage: &Shortage,
@@ -80,7 +81,8 @@ fn evictees(
     Some(ids)
 }
 
-/// The node for one replica or task that leaves `from`, best first, avoiding what the request itself needs where it can.
+/// The node for one replica or task that leaves `from`, best first, avoiding what the request
+/// itself needs where it can.
 fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage) -> Option<NodeId> {
     let (mut mover, placer) =
         (Placer::new(cluster, cluster.ask(id)), shortage.need.placer(cluster));
@@ -131,10 +133,12 @@ impl Trial<'_> {
         matches!(self.request, Command::Node { .. }) || shortage.need.id(&shortage.at) != Some(id)
     }
 
-    /// A move that brings the node which is closest to taking the work closer. This knows every rule, but no chains.
+    /// A move that brings the node which is closest to taking the work closer. This knows every
+    /// rule, but no chains.
     pub(super) fn move_one(&self, cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Command>> {
         let clear = |miss: (NodeId, Vec<Cause>)| {
-            // A place to go costs a scan of the nodes, so it is sought only for the residents that are chosen.
+            // A place to go costs a scan of the nodes, so it is sought only for the residents that
+            // are chosen.
             let mut stuck = Vec::new();
             while stuck.len() < NODES_TRIED {
                 let may_leave = |id| {

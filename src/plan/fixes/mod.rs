@@ -1,5 +1,5 @@
-//! Ways to turn a refusal into success. Each was run on a copy, has no spare step, keeps every budget, and touches
-//! nothing protected.
+//! Ways to turn a refusal into success. Each was run on a copy, has no spare step, keeps every
+//! budget, and touches nothing protected.
 
 mod add_nodes;
 mod budgets;
@@ -27,7 +27,8 @@ const MOST_FIXES: usize = 5;
 /// A longer list of steps is no longer advice.
 const MOST_STEPS: usize = 12;
 
-/// The engine's steps that the search for one kind of fix may take. It then settles for the best that it has seen work.
+/// The engine's steps that the search for one kind of fix may take. It then settles for the best
+/// that it has seen work.
 const WORK_FOR_A_KIND: u64 = 600_000;
 
 /// What a fix does. Among fixes that do the same harm, this is their order.
@@ -110,7 +111,8 @@ fn shortage_of(refusal: &Refusal) -> Option<Shortage> {
     }
 }
 
-/// The steps but one. A cordon that is only for the meantime goes with its uncordon, which never goes alone.
+/// The steps but one. A cordon that is only for the meantime goes with its uncordon, which never
+/// goes alone.
 fn without(steps: &[Command], at: usize) -> Option<Vec<Command>> {
     let mut fewer = [&steps[..at], &steps[at + 1..]].concat();
     if let Command::Node { verb, name, .. } = &steps[at] {
@@ -164,7 +166,8 @@ impl Trial<'_> {
         }
     }
 
-    /// Whether protected work was taken off a node, other than by a drain or a move that the user asked for.
+    /// Whether protected work was taken off a node, other than by a drain or a move that the user
+    /// asked for.
     fn disturbs_protected(&self, steps: &[Command], outcome: &Outcome) -> bool {
         let cluster = self.cluster;
         let asked = matches!(
@@ -316,7 +319,8 @@ pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Wa
             }
         }
     }
-    // Variety first: a second fix of one kind never pushes out the first of another. The sorts are stable.
+    // Variety first: a second fix of one kind never pushes out the first of another. The sorts are
+    // stable.
     let mut found: Vec<_> = found.into_iter().enumerate().collect();
     found.sort_by_key(|(_, (nth, fix))| (*nth, fix.cost.harm()));
     found.truncate(MOST_FIXES);

@@ -9,7 +9,8 @@ use crate::plan::search::{Board, Move, Role, commands_for};
 
 /// A longer list is a rebalance, not a fix.
 pub(super) const MOST_MOVES: usize = 60;
-/// A refusal is answered while the user types, so it gets less effort than a plan, and no more in a large cluster.
+/// A refusal is answered while the user types, so it gets less effort than a plan, and no more in a
+/// large cluster.
 const MOST_EFFORT: u64 = 40_000_000;
 /// The search begins afresh at least this often.
 const STARTS: u64 = 6;
@@ -24,7 +25,8 @@ pub(super) fn count_moves(steps: &[Command]) -> usize {
 }
 
 impl Trial<'_> {
-    /// The cluster as the request would leave it if all fitted, and so overloaded. `None` if moves cannot help.
+    /// The cluster as the request would leave it if all fitted, and so overloaded. `None` if moves
+    /// cannot help.
     fn wished<'b>(&'b self, before: &'b Cluster, shortage: &'b Shortage) -> Option<Board<'b>> {
         let (at, group) = (&shortage.at, Some(shortage.need.group()));
         if let Command::Node { name, .. } = self.request {

@@ -11,7 +11,8 @@ use crate::engine::{Command, Name};
 use crate::plan::fixes::{Attempt, Reduced, Remedy, Trial, shortage_of};
 use crate::plan::search::largest;
 
-/// One figure that can be turned down, from `asked` as far as `least`, in steps that people would type.
+/// One figure that can be turned down, from `asked` as far as `least`, in steps that people would
+/// type.
 #[derive(Clone, Copy)]
 struct Dial {
     figure: fn(u64) -> Reduced,
@@ -29,7 +30,8 @@ fn dial(figure: fn(u64) -> Reduced, least: u64, asked: u64, steps: &'static [u64
 }
 
 impl Dial {
-    /// The largest value below `asked` that works: in whole units where that gives away less than a quarter.
+    /// The largest value below `asked` that works: in whole units where that gives away less than a
+    /// quarter.
     fn turn_down(self, works: impl Fn(Reduced) -> bool) -> Option<Reduced> {
         let within = |step: u64| {
             largest(self.least.div_ceil(step), (self.asked - 1) / step, |n| {
@@ -90,7 +92,8 @@ impl Trial<'_> {
         }
     }
 
-    /// The request with other domain keys: folded into it where it takes them, and otherwise as a step before it.
+    /// The request with other domain keys: folded into it where it takes them, and otherwise as a
+    /// step before it.
     fn with_domain_keys(
         &self,
         name: &Name,
@@ -307,7 +310,8 @@ impl Trial<'_> {
         })
     }
 
-    /// Each dial that is enough alone. If none is: all turned right down, and then each back up as far as it goes.
+    /// Each dial that is enough alone. If none is: all turned right down, and then each back up as
+    /// far as it goes.
     fn turn_down(
         &self,
         mut dials: Vec<Dial>,

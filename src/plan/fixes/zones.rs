@@ -1,4 +1,5 @@
-//! Where new nodes go. A node with no zone counts as a zone of its own, so it would promise a spread that is not there.
+//! Where new nodes go. A node with no zone counts as a zone of its own, so it would promise a
+//! spread that is not there.
 
 use indexmap::IndexSet;
 
@@ -25,8 +26,8 @@ pub fn further(cluster: &Cluster) -> impl Iterator<Item = Name> {
         .filter(move |name| !taken.contains(name))
 }
 
-/// The zones that each need a node for a zone-spread shortage: real ones first, and then further ones.
-/// `None` if zones do not matter to it.
+/// The zones that each need a node for a zone-spread shortage: real ones first, and then further
+/// ones. `None` if zones do not matter to it.
 pub fn lacking(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name>> {
     let real = of_group(cluster, shortage.need.group());
     let (Need::Replica(domain), true) =

@@ -178,7 +178,8 @@ impl<'a> Growth<'a> {
         self.grow(&moved(&moves_between(cluster, &goal))?, steps).ok()
     }
 
-    /// As [`Self::reach`], with the largest node emptied. Room in one piece is of most use when a node is lost.
+    /// As [`Self::reach`], with the largest node emptied. Room in one piece is of most use when a
+    /// node is lost.
     fn reach_with_spare(&self, start: &mut Board<'_>, steps: u64) -> Option<Course<'a>> {
         let bins =
             start.bins.iter().enumerate().filter(|(_, bin)| bin.takes && bin.anchor.is_none());

@@ -64,15 +64,16 @@ pub struct Trend {
 
 #[derive(Clone, Debug)]
 pub struct Outlook {
-    /// How many steps are accepted as things stand, and after moves; and the most that any moves could give.
-    /// [`RESIZES`] stands for that many or more.
+    /// How many steps are accepted as things stand, and after moves; and the most that any moves
+    /// could give. [`RESIZES`] stands for that many or more.
     pub steps: u64,
     pub steps_with_moves: u64,
     pub bound: u64,
     pub limit: Option<Limit>,
     /// The cluster misses the target even now.
     pub fails_already: bool,
-    /// Work is pending for lack of room, so not even the present fits: as things stand, and after moves.
+    /// Work is pending for lack of room, so not even the present fits: as things stand, and after
+    /// moves.
     pub has_run_out: [bool; 2],
     /// Of the plan, which has the moves and the steps.
     pub assurance: Assurance,
@@ -82,7 +83,8 @@ pub struct Outlook {
 }
 
 impl Outlook {
-    /// When it runs out as things stand, and after moves. `None` if that is further than a forecast looks.
+    /// When it runs out as things stand, and after moves. `None` if that is further than a forecast
+    /// looks.
     pub fn ends(&self, forecast: &Forecast, cluster: &Cluster) -> [Option<Clock>; 2] {
         let end = |steps, has_run_out| {
             if has_run_out {
@@ -164,7 +166,8 @@ impl Growth<'_> {
                 return Some((top, course));
             }
         }
-        // The scheduler or the target allows less than the board does. An even load leaves most room for a failure.
+        // The scheduler or the target allows less than the board does. An even load leaves most
+        // room for a failure.
         let even = Some(self.cluster)
             .filter(|_| self.safety.target.is_on() && start.is_small())
             .and_then(|cluster| {
@@ -187,7 +190,8 @@ impl Growth<'_> {
         best
     }
 
-    /// Counts the steps from a cluster in which nothing is pending; or, without `may_grow`, only looks at their bound.
+    /// Counts the steps from a cluster in which nothing is pending; or, without `may_grow`, only
+    /// looks at their bound.
     fn count_steps(&self, may_grow: bool) -> Result<(Course<'_>, Outlook), Refusal> {
         let mut start = self.board(self.cluster);
         let mut probe = start.clone();
@@ -321,8 +325,8 @@ impl Forecast {
         (steps < RESIZES && at <= LAST_TIME).then(|| cluster.settings.clock.at(at))
     }
 
-    /// For one scenario among others, and without the purchase. A scenario that is safer than `main` is not held to
-    /// a stricter target, or it would seem to run out sooner.
+    /// For one scenario among others, and without the purchase. A scenario that is safer than
+    /// `main` is not held to a stricter target, or it would seem to run out sooner.
     pub fn outlook(
         &self,
         cluster: &Cluster,

@@ -28,7 +28,8 @@ pub struct Purchase {
 }
 
 impl Growth<'_> {
-    /// The machines and the kinds of node, each with how many would make up what is lacking; the cheapest first.
+    /// The machines and the kinds of node, each with how many would make up what is lacking; the
+    /// cheapest first.
     fn wares(&self, board: &Board<'_>, lack: Load) -> Vec<(Ware, u64)> {
         let (cluster, mut sizes) = (self.cluster, std::collections::BTreeSet::new());
         let machines = cluster.catalog.machines.iter();

@@ -1,5 +1,5 @@
-//! The script is run on a cluster with plenty of each kind. What it adds is then packed into as few of those as will
-//! do, and its commands are pinned to that packing.
+//! The script is run on a cluster with plenty of each kind. What it adds is then packed into as few
+//! of those as will do, and its commands are pinned to that packing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,8 @@ use crate::plan::safety::Safety;
 use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Role, least};
 use crate::plan::shop::Ware;
 
-/// With no more nodes than this in a purchase that the engine had to enlarge, each is tried without.
+/// With no more nodes than this in a purchase that the engine had to enlarge, each is tried
+/// without.
 const MOST_TRIMMED: usize = 24;
 
 /// A node that could be bought: which ware, and its id where there is plenty.
@@ -79,7 +80,8 @@ impl<'a> Buyer<'a> {
         Ok(Plenty { cluster: course.outcome.cluster, stock })
     }
 
-    /// As much of each kind as the engine needs to run the script, and then as much as could take all of it alone.
+    /// As much of each kind as the engine needs to run the script, and then as much as could take
+    /// all of it alone.
     fn plenty(&self) -> Result<Plenty, Obstacle> {
         let most = enough(self.cluster, self.script)
             .min((limits::NODES - self.cluster.nodes.len() as u64) / self.wares.len() as u64);
@@ -183,7 +185,8 @@ impl<'a> Buyer<'a> {
         )
     }
 
-    /// Adds the nodes, with one command for each kind, and gives their names. `evenly` deals them out to the zones anew.
+    /// Adds the nodes, with one command for each kind, and gives their names. `evenly` deals them
+    /// out to the zones anew.
     fn buy(
         &self,
         course: &mut Course<'_>,
@@ -276,7 +279,8 @@ impl<'a> Buyer<'a> {
         evenly.or_else(|| self.replay(plenty, stock, pins, false))
     }
 
-    /// For a packing that the engine or the margin does not bear out: the cheapest way to add to it, or to do without.
+    /// For a packing that the engine or the margin does not bear out: the cheapest way to add to
+    /// it, or to do without.
     fn enlarge(&self, plenty: &Plenty, packed: &Stock, pins: &Pins) -> Option<(Stock, Course<'a>)> {
         let (none, mut found) = (Pins::new(), Vec::new());
         if let Some(course) = self.check(plenty, &Stock::new(), &none) {

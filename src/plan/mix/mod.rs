@@ -22,7 +22,8 @@ pub struct Lot {
 #[derive(Clone, Debug)]
 pub struct Mix {
     pub lots: Vec<Lot>,
-    /// Per hour. If some kind has none, the fewest nodes are sought instead, and the bound is a count.
+    /// Per hour. If some kind has none, the fewest nodes are sought instead, and the bound is a
+    /// count.
     pub price: Option<Decimal>,
     pub bound: Decimal,
     pub assurance: Assurance,
@@ -61,7 +62,8 @@ pub fn mix(
         Ok(found) => found,
         Err(obstacle) => return Ok(Err(obstacle)),
     };
-    // The search is not exact, and its board does not know every rule, so one kind alone may do better.
+    // The search is not exact, and its board does not know every rule, so one kind alone may do
+    // better.
     let may_gain =
         |best: &Basket<'_>, alone: &Buyer<'_>| best.paid > bound.max(Decimal(alone.price(0)));
     for alone in wares.chunks(1).map(buyer) {

@@ -1,6 +1,7 @@
 //! How a log of jobs would have run on the cluster as it is, emptied of its own jobs.
 //!
-//! A log says how much a job took but not in what pieces, so the nodes of a partition, or of the group, are one pool.
+//! A log says how much a job took but not in what pieces, so the nodes of a partition, or of the
+//! group, are one pool.
 
 mod queue;
 

@@ -105,7 +105,8 @@ impl Pool<'_> {
     }
 }
 
-/// When each starts. Each must fit in the pool alone. At one instant all ends and arrivals happen, and then one pass is made.
+/// When each starts. Each must fit in the pool alone. At one instant all ends and arrivals happen,
+/// and then one pass is made.
 pub fn starts(
     entries: &[&Entry],
     size: Size,

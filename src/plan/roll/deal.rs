@@ -11,7 +11,8 @@ use crate::plan::search::{Board, Load, Role};
 /// Each node with its part of its group's room.
 pub(super) type Sized = Vec<(NodeId, Load)>;
 
-/// The first of `waves` even parts. Nodes that are alike, in zone and in what they suit, go to different parts.
+/// The first of `waves` even parts. Nodes that are alike, in zone and in what they suit, go to
+/// different parts.
 fn deal(cluster: &Cluster, nodes: &Sized, waves: usize, seed: u64) -> Vec<NodeId> {
     let control_plane: BTreeSet<_> =
         nodes.iter().map(|&(id, _)| id).filter(|&id| cluster.is_control_plane(id)).collect();

@@ -24,7 +24,8 @@ pub(super) fn protected_work(cluster: &Cluster, id: NodeId) -> impl Iterator<Ite
     work.filter(|&work| cluster.ask(work).is_protected()).map(|work| cluster.work_name(work))
 }
 
-/// The nodes that the pattern spells out. A glob such as `worker-*` says nothing about any one node that it matches.
+/// The nodes that the pattern spells out. A glob such as `worker-*` says nothing about any one node
+/// that it matches.
 fn named_by(cluster: &Cluster, pattern: &Name) -> BTreeSet<NodeId> {
     let listed = HostList::parse(pattern).map(|list| list.expand()).unwrap_or_default();
     listed.iter().chain([pattern]).filter_map(|name| cluster.nodes.id(name)).collect()

@@ -1,4 +1,5 @@
-//! Taking every node out and bringing it back, in the fewest waves that are safe, with all work running throughout.
+//! Taking every node out and bringing it back, in the fewest waves that are safe, with all work
+//! running throughout.
 
 mod deal;
 mod left_out;
@@ -93,7 +94,8 @@ struct Spare {
 }
 
 impl Spare {
-    /// It is like the node that blocks, and in its zone. If the loss of a zone is what hurts, the other zones take turns.
+    /// It is like the node that blocks, and in its zone. If the loss of a zone is what hurts, the
+    /// other zones take turns.
     fn for_blocker(cluster: &Cluster, blocker: &Stuck, earlier: &[Self]) -> Option<Self> {
         let ware = Ware::like(cluster, &cluster.nodes[blocker.nodes[0]].name).ok()?;
         let zone = match &blocker.hindrance {
@@ -109,8 +111,8 @@ impl Spare {
     }
 }
 
-/// The waves leave the work in other places. If the cluster then misses its target, the work is moved back.
-/// Gives the loss that hurts if that fails.
+/// The waves leave the work in other places. If the cluster then misses its target, the work is
+/// moved back. Gives the loss that hurts if that fails.
 fn restore(course: &mut Course<'_>, safety: &Safety<'_>) -> Result<Option<Loss>, Refusal> {
     let Some(Breach::Loss(loss)) = safety.breach(course.cluster())? else { return Ok(None) };
     let (moves, mut branch) = (moves_between(course.cluster(), &course.start), course.branch());
@@ -132,7 +134,8 @@ impl Roll {
         })
     }
 
-    /// Adds a node like each that blocks until none does, and then leaves out those that are not needed.
+    /// Adds a node like each that blocks until none does, and then leaves out those that are not
+    /// needed.
     fn spares(
         &self,
         cluster: &Cluster,

@@ -1,4 +1,5 @@
-//! One wave: its nodes are cordoned, hand over their leaders, are drained one by one, and come back.
+//! One wave: its nodes are cordoned, hand over their leaders, are drained one by one, and come
+//! back.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -49,7 +50,8 @@ fn stuck(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
     Box::new(Stuck { nodes: nodes.to_vec(), hindrance: Hindrance::Refused(refusal.into()) })
 }
 
-/// A follower that is staying takes over before its leader moves: one on a node that is done, if there is one.
+/// A follower that is staying takes over before its leader moves: one on a node that is done, if
+/// there is one.
 fn handovers(cluster: &Cluster, wave: &[NodeId], waiting: &BTreeSet<NodeId>) -> Vec<Command> {
     let mut more = BTreeMap::<NodeId, u32>::new();
     let led = wave.iter().flat_map(|&node| {
@@ -155,7 +157,8 @@ fn search(
     start.order(&moves)
 }
 
-/// `waiting` are the nodes that are yet to have their turn. Only where the drains alone fail are moves sought.
+/// `waiting` are the nodes that are yet to have their turn. Only where the drains alone fail are
+/// moves sought.
 pub(super) fn empty<'w>(
     cluster: &Cluster,
     wave: &[NodeId],
@@ -190,7 +193,8 @@ impl<'w> Out<'w> {
         Losses::between(&self.course.start, &self.course.outcome).degraded
     }
 
-    /// Whether all that is short has a budget, which the drain has kept to, and is whole again once the wave is back.
+    /// Whether all that is short has a budget, which the drain has kept to, and is whole again once
+    /// the wave is back.
     pub fn is_within_budgets(&self) -> bool {
         let cluster = self.cluster();
         let has_budget = |&id: &WorkId| {

@@ -53,7 +53,8 @@ impl<'a> Roller<'a> {
         let safety = Safety::new(target, cluster, watch)?;
         let mut while_out = safety.clone();
         if target.zones == Level::AsToday {
-            // The one more loss is that of a node. Few clusters can lose a zone while part of another is out.
+            // The one more loss is that of a node. Few clusters can lose a zone while part of
+            // another is out.
             while_out.target.zones = Level::Off;
         }
         let lacks_load =
@@ -64,8 +65,8 @@ impl<'a> Roller<'a> {
         Ok(Self { cluster, safety, while_out, limits, lacks_load, watch })
     }
 
-    /// The wave's commands, from its cordon to its uncordon. Only a node that goes alone may leave work short of a
-    /// replica, or miss a target that was not demanded outright.
+    /// The wave's commands, from its cordon to its uncordon. Only a node that goes alone may leave
+    /// work short of a replica, or miss a target that was not demanded outright.
     fn take_out(
         &self,
         now: &Cluster,
@@ -173,7 +174,8 @@ impl<'a> Roller<'a> {
         for batch in batches {
             self.roll_batch(&mut all, batch, &mut waiting, nodes.len(), is_small)?;
         }
-        // The bound counts room for all work. Jobs that are waited for need none, nor does a replica that is let go.
+        // The bound counts room for all work. Jobs that are waited for need none, nor does a
+        // replica that is let go.
         if all.waves.iter().any(|wave| wave.waits > 0 || !wave.short.is_empty()) {
             all.bound = 1;
         }

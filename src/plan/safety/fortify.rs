@@ -1,5 +1,6 @@
-//! Moves that make a small cluster keep its target. The board cannot find them, since it does not know where the placer
-//! would put a lost node's work. So moves are drawn by chance, and each is judged by real drills.
+//! Moves that make a small cluster keep its target. The board cannot find them, since it does not
+//! know where the placer would put a lost node's work. So moves are drawn by chance, and each is
+//! judged by real drills.
 
 use crate::engine::Cluster;
 use crate::engine::table::NodeId;
@@ -7,7 +8,8 @@ use crate::plan::safety::{Loss, Safety};
 use crate::plan::search::{Move, Role, moves_between};
 
 const MOST_NODES: usize = 32;
-/// The search ends after about so many drills without a gain. A move that it tries takes one for about every other node.
+/// The search ends after about so many drills without a gain. A move that it tries takes one for
+/// about every other node.
 const DRILLS: usize = 1600;
 
 impl Safety<'_> {
@@ -22,7 +24,8 @@ impl Safety<'_> {
             .map(|it| it.cluster)
     }
 
-    /// The cluster with its work in places that keep the target, as near as may be to where it is in `home`.
+    /// The cluster with its work in places that keep the target, as near as may be to where it is
+    /// in `home`.
     pub fn fortified(&self, mut cluster: Cluster, home: &Cluster) -> Option<Cluster> {
         let nodes: Vec<NodeId> = cluster.nodes.ids().collect();
         if nodes.len() > MOST_NODES || cluster.has_scheduler() {
@@ -57,7 +60,8 @@ impl Safety<'_> {
         }
     }
 
-    /// How much work the losses would hurt without an excuse, summed over them all. `None` if that is above `most`.
+    /// How much work the losses would hurt without an excuse, summed over them all. `None` if that
+    /// is above `most`.
     fn harm(&self, cluster: &Cluster, most: usize) -> Option<usize> {
         let add = |sum: usize, loss: Result<Loss, _>| {
             Some(sum + loss.ok()?.hurt.len()).filter(|&sum| sum <= most)

@@ -1,8 +1,8 @@
 //! A quick proof that a node's loss is harmless, which spares a large cluster most of its drills.
 //!
-//! Free room is counted in copies of one replica that is as large as any on the lost node. Wherever the placer puts a real replica, it
-//! uses up at most one copy. So a replica finds a node if the nodes that it may use have as many copies as there are
-//! replicas to place.
+//! Free room is counted in copies of one replica that is as large as any on the lost node. Wherever
+//! the placer puts a real replica, it uses up at most one copy. So a replica finds a node if the
+//! nodes that it may use have as many copies as there are replicas to place.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -14,7 +14,8 @@ use crate::engine::table::{Id, NodeId};
 use crate::engine::units::{Bytes, Decimal};
 use crate::engine::{Cluster, Name};
 
-/// Room is counted for the largest replica, for one with half its memory, and so on, for so many sizes.
+/// Room is counted for the largest replica, for one with half its memory, and so on, for so many
+/// sizes.
 const SIZES: usize = 8;
 
 /// The copies that one node has room for, and all the nodes of its zone and of its group.

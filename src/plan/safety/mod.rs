@@ -1,4 +1,5 @@
-//! The safety target of a plan: which losses the cluster must survive afterwards, and which are excused.
+//! The safety target of a plan: which losses the cluster must survive afterwards, and which are
+//! excused.
 
 mod fortify;
 mod headroom;
@@ -47,7 +48,8 @@ pub enum Breach {
 #[derive(Clone, Debug)]
 pub struct Assurance {
     pub target: Target,
-    /// False if a loss hurts that has no excuse, as when the cluster misses the target already and no plan was found.
+    /// False if a loss hurts that has no excuse, as when the cluster misses the target already and
+    /// no plan was found.
     pub is_met: bool,
     pub excused: Vec<Loss>,
     /// The work that is pending today, and that a purchase leaves so.
@@ -85,7 +87,8 @@ pub struct Safety<'a> {
     /// What the plan may buy. If it may buy anything, the work that is pending today.
     offer: Offer,
     pending: Vec<WorkId>,
-    /// Some loss has hurt, today or in a plan that was checked. Until then, there is no excused loss to look for.
+    /// Some loss has hurt, today or in a plan that was checked. Until then, there is no excused
+    /// loss to look for.
     has_seen_harm: Cell<bool>,
     watch: &'a Watch,
 }
@@ -163,7 +166,8 @@ impl<'a> Safety<'a> {
         self.pending.iter().copied().filter(has_kind).collect()
     }
 
-    /// Whether no node's loss may hurt at all, so that the others must have room for all that any one holds.
+    /// Whether no node's loss may hurt at all, so that the others must have room for all that any
+    /// one holds.
     pub fn needs_spare_node(&self) -> bool {
         let has_excuse = |today: &Today| {
             self.adds_load || self.target.nodes == Level::AsToday || !today.incurable.is_empty()
@@ -180,7 +184,8 @@ impl<'a> Safety<'a> {
         };
         let (mut zones, mut nodes) = (Vec::new(), Vec::new());
         if self.target.zones != Level::Off {
-            // A node that is in no zone is one by itself, but by default its loss is only that of a node.
+            // A node that is in no zone is one by itself, but by default its loss is only that of a
+            // node.
             let is_named =
                 |loss: &Loss| loss.nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some());
             zones.extend(
@@ -239,7 +244,8 @@ impl<'a> Safety<'a> {
         })
     }
 
-    /// Whether the purchase could give the work a node that `may_use` allows. `cluster` is that in which it lacks one.
+    /// Whether the purchase could give the work a node that `may_use` allows. `cluster` is that in
+    /// which it lacks one.
     fn could_buy_for(
         &self,
         planned: &Planned<'_>,
@@ -265,7 +271,8 @@ impl<'a> Safety<'a> {
             Some(_) => !self.could_buy_for(planned, after, id, is_elsewhere),
             None if self.today.has_work(id) => false,
             None => {
-                // If one more node like the lost one would save new work, the right kind was just not offered.
+                // If one more node like the lost one would save new work, the right kind was just
+                // not offered.
                 let twin = new_node(after, planned.cluster.nodes[loss.nodes[0]].spec.template());
                 let takers = Takers::of(after, id);
                 let has_kind = self
@@ -299,7 +306,8 @@ impl<'a> Safety<'a> {
             .filter_map(move |drilled| drilled.map(|it| self.unexcused(&planned, &it)).transpose())
     }
 
-    /// The work that ran today, and that a purchase leaves pending. New nodes can let waiting work start, and preempt it.
+    /// The work that ran today, and that a purchase leaves pending. New nodes can let waiting work
+    /// start, and preempt it.
     fn displaced(&self, after: &Cluster) -> Vec<WorkId> {
         let has_less = |&id: &WorkId| {
             self.today.has_work(id) && after.serves_with(id) < self.today.serves_with(id)

@@ -12,7 +12,8 @@ use crate::plan::takers::{Takers, new_node};
 #[derive(Clone, Default)]
 pub(super) struct Offer(Vec<Vec<Node>>);
 
-/// Sets of kinds, by their positions in the offer. Each has the kinds that suit some of the coming work.
+/// Sets of kinds, by their positions in the offer. Each has the kinds that suit some of the coming
+/// work.
 pub(super) type Choices = BTreeSet<Vec<usize>>;
 
 impl Offer {
@@ -34,7 +35,8 @@ impl Offer {
         self.0.iter().flatten()
     }
 
-    /// The coming work is that of which `after` has more than `today`. If no kind suits it, all are one choice.
+    /// The coming work is that of which `after` has more than `today`. If no kind suits it, all are
+    /// one choice.
     pub fn choices(&self, today: &Cluster, after: &Cluster) -> Choices {
         let is_coming =
             |&id: &WorkId| !today.has_work(id) || after.strength(id).1 > today.strength(id).1;
@@ -59,8 +61,8 @@ impl Offer {
 
     /// Whether this work could have a node of whichever kind is bought for some of the coming work.
     ///
-    /// It is not enough that one of the kinds would do. To offer a further kind would then make a purchase dearer, by
-    /// adding to what it must cure.
+    /// It is not enough that one of the kinds would do. To offer a further kind would then make a
+    /// purchase dearer, by adding to what it must cure.
     pub fn would_take(
         &self,
         choices: &Choices,

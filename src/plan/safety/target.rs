@@ -3,7 +3,8 @@
 use crate::engine::keywords;
 use crate::engine::settings::Settings;
 
-/// `--survive` and `--zones` as they were given. What is not given comes from the cluster's settings.
+/// `--survive` and `--zones` as they were given. What is not given comes from the cluster's
+/// settings.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Margin {
     pub survive: Option<bool>,
@@ -36,7 +37,8 @@ impl Margin {
     #[cfg(test)]
     pub const NONE: Self = Self { survive: Some(false), zones: None };
 
-    /// To turn `survive` off turns `zones` off too, unless that is stated in the same place or on the command.
+    /// To turn `survive` off turns `zones` off too, unless that is stated in the same place or on
+    /// the command.
     pub fn target(self, settings: &Settings) -> Target {
         let survive = self.survive.or(settings.survive);
         let usual_zones = settings.zones.filter(|_| self.survive != Some(false));

@@ -37,7 +37,8 @@ pub struct Ruling {
     pub obstacle: Option<Wait>,
     pub start: Option<Time>,
     pub nodes: Vec<Name>,
-    /// Unless it is rejected: the job that Slurm makes of it, its priority, and how many jobs are ahead of it.
+    /// Unless it is rejected: the job that Slurm makes of it, its priority, and how many jobs are
+    /// ahead of it.
     pub job: Option<(JobSpec, i64, u64)>,
     pub unsure: Unsure,
     pub tweaks: Vec<Tweak>,

@@ -132,7 +132,8 @@ impl Bin {
 }
 
 impl Board<'_> {
-    /// The steps that one question is worth: about a second, less for a handful of items, and more for very many.
+    /// The steps that one question is worth: about a second, less for a handful of items, and more
+    /// for very many.
     pub fn effort(&self) -> u64 {
         let (items, bins) = (self.items.len() as u64, self.bins.len() as u64);
         (30 * items.min(1000).pow(3)).min(30_000_000) + 100 * (items + bins)
@@ -269,7 +270,8 @@ impl Board<'_> {
         is_done
     }
 
-    /// From each item's home to where it is, in no order yet. Items of one work that only trade places make no move.
+    /// From each item's home to where it is, in no order yet. Items of one work that only trade
+    /// places make no move.
     pub fn moves(&self) -> Vec<Move> {
         let mut ends = BTreeMap::<WorkId, (Vec<usize>, Vec<usize>)>::new();
         for item in self.items.iter().filter(|item| item.is_away_at(item.at)) {

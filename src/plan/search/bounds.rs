@@ -1,4 +1,5 @@
-//! What no plan can beat. Each bound drops every rule but that the items, at their least sizes, fit the bins in sum.
+//! What no plan can beat. Each bound drops every rule but that the items, at their least sizes, fit
+//! the bins in sum.
 
 use crate::engine::place::WorkId;
 use crate::plan::search::board::{Board, Work};
@@ -51,7 +52,8 @@ struct Kind {
     count: f64,
 }
 
-/// Which bins to have, so that they give what is needed for the least price. Each figure is a part of the need.
+/// Which bins to have, so that they give what is needed for the least price. Each figure is a part
+/// of the need.
 pub struct Cover {
     kinds: Vec<Kind>,
     need: Row,
@@ -69,7 +71,8 @@ impl Cover {
         dot(values, &self.need) - self.kinds.iter().map(|kind| self.gain(kind, values)).sum::<f64>()
     }
 
-    /// Climbs by steps of each value alone and of each pair against each other, which are halved when none helps.
+    /// Climbs by steps of each value alone and of each pair against each other, which are halved
+    /// when none helps.
     fn find_values(&mut self) {
         let needed: Vec<_> = (0..=AXES).filter(|&at| self.need[at] > 0.0).collect();
         let (mut step, mut best) =
@@ -150,7 +153,8 @@ impl Cover {
 }
 
 impl Board<'_> {
-    /// What the items need at least. Those that share threads need none of their own, unless `as_counted`.
+    /// What the items need at least. Those that share threads need none of their own, unless
+    /// `as_counted`.
     pub fn demand(&self, as_counted: bool) -> Load {
         self.least_sizes(as_counted).sum()
     }
@@ -189,7 +193,8 @@ impl Board<'_> {
             .unwrap_or(0)
     }
 
-    /// Bins that are not among the `offers` are there for nothing. With `spare`, one bin must be there to lose.
+    /// Bins that are not among the `offers` are there for nothing. With `spare`, one bin must be
+    /// there to lose.
     pub fn cover(&self, offers: &[Offer], spare: bool) -> Cover {
         let grain = self.grain(false);
         let gives = |bin: usize| {
@@ -306,7 +311,8 @@ impl Board<'_> {
         by_item.chain(bins().map(|bin| bin.fullness_with(Load::default()))).fold(low, f64::max)
     }
 
-    /// How many of its own items must leave a bin before one more of `work` fits. `None` if all are not enough.
+    /// How many of its own items must leave a bin before one more of `work` fits. `None` if all are
+    /// not enough.
     fn fewest_to_leave(&self, work: usize, at: usize) -> Option<usize> {
         let (bin, work) = (&self.bins[at], &self.works[work]);
         let own = || bin.items.iter().map(|&id| &self.items[id]).filter(|item| item.home.is_some());
@@ -324,7 +330,8 @@ impl Board<'_> {
             .try_fold(0, |most, axis| Some(count(axis)?.max(most)))
     }
 
-    /// No fewer moves make room for the items that have no home, which are of one work. `None` if no number does.
+    /// No fewer moves make room for the items that have no home, which are of one work. `None` if
+    /// no number does.
     pub fn least_moves(&self) -> Option<usize> {
         let mut coming = self.items.iter().filter(|item| item.home.is_none());
         let Some(first) = coming.next() else { return Some(0) };

@@ -1,4 +1,5 @@
-//! A cluster as a board. Where a rule is not modelled whole, the board asks more than the rule does.
+//! A cluster as a board. Where a rule is not modelled whole, the board asks more than the rule
+//! does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -157,8 +158,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// For each work, the labels of which its items keep their value. That leaves `even` and `near` as true as they
-    /// are, for it and for what is near it, and a pod within reach of most volumes.
+    /// For each work, the labels of which its items keep their value. That leaves `even` and `near`
+    /// as true as they are, for it and for what is near it, and a pod within reach of most
+    /// volumes.
     fn ties(&mut self) -> Vec<Vec<u32>> {
         let (mut ties, mut followed) = (vec![Vec::new(); self.asks.len()], BTreeSet::new());
         for (work, ask) in self.asks.clone().into_iter().enumerate() {
@@ -303,7 +305,8 @@ impl<'a> Builder<'a> {
 }
 
 impl<'a> Board<'a> {
-    /// The nodes of one group, or of all, that are not down. `coming` is work of which more will be added.
+    /// The nodes of one group, or of all, that are not down. `coming` is work of which more will be
+    /// added.
     pub fn new(
         cluster: &'a Cluster,
         group: Option<&Name>,
@@ -355,7 +358,8 @@ impl<'a> Board<'a> {
         builder.board
     }
 
-    /// With all that a plan may move as its items, but for the work that is `barred`. It starts with nothing overloaded.
+    /// With all that a plan may move as its items, but for the work that is `barred`. It starts
+    /// with nothing overloaded.
     pub fn of(
         cluster: &'a Cluster,
         group: Option<&Name>,
@@ -391,7 +395,8 @@ impl<'a> Board<'a> {
             * self.items.iter().map(|item| item.size).sum::<Load>().inverse();
     }
 
-    /// Adds items of the work that was named as coming, each to the bin that it overloads least. False if one has none.
+    /// Adds items of the work that was named as coming, each to the bin that it overloads least.
+    /// False if one has none.
     pub fn add_coming(
         &mut self,
         id: Option<WorkId>,

@@ -1,4 +1,5 @@
-//! The cheapest set of bins that holds the items: first by closing the dearest, and then by trading some for others.
+//! The cheapest set of bins that holds the items: first by closing the dearest, and then by trading
+//! some for others.
 
 use std::collections::HashMap;
 
@@ -164,7 +165,8 @@ impl Board<'_> {
         self.close(&closing) && self.repair(effort)
     }
 
-    /// Trades one bin for one that is cheaper, wherever that works. Chance would seldom draw these, which leave least room.
+    /// Trades one bin for one that is cheaper, wherever that works. Chance would seldom draw these,
+    /// which leave least room.
     fn trade_down(&mut self, classes: &[Class], effort: u64) {
         let mut by_price: Vec<_> = classes.iter().collect();
         by_price.sort_by(|a, b| a.price.total_cmp(&b.price));
@@ -190,8 +192,9 @@ impl Board<'_> {
         }
     }
 
-    /// Makes the trades that save anything and leave most room, until the price is `least` or the effort is spent.
-    /// A trade that has failed is tried again only when none is left that has failed less, and then for longer.
+    /// Makes the trades that save anything and leave most room, until the price is `least` or the
+    /// effort is spent. A trade that has failed is tried again only when none is left that has
+    /// failed less, and then for longer.
     pub fn trade(&mut self, offers: &[Offer], least: f64, effort: u64) {
         let (end, demand, classes) = (self.spent + effort, self.demand(true), self.classes(offers));
         let mut failures = HashMap::<Trade, u32>::new();

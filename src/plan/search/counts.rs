@@ -5,7 +5,8 @@ use crate::engine::{Cluster, Name, Watch};
 /// Counts up to this are tried one by one, since more is not always better for a greedy placement.
 const ONE_BY_ONE: u64 = 8;
 
-/// The least count in `from..=most` that works, given that more mostly helps. One less was always seen to fail.
+/// The least count in `from..=most` that works, given that more mostly helps. One less was always
+/// seen to fail.
 pub fn least(
     from: u64,
     most: u64,

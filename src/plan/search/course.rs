@@ -59,7 +59,8 @@ pub fn commands_for(
     course.make(moves, will_do).is_empty().then(|| course.without_idle_cordons().commands)
 }
 
-/// The moves, in no order yet, that take the work from its places in `now` to those that it has in `goal`.
+/// The moves, in no order yet, that take the work from its places in `now` to those that it has in
+/// `goal`.
 pub fn moves_between(now: &Cluster, goal: &Cluster) -> Vec<Move> {
     let mut moves = Vec::new();
     for work in now.work_ids().filter(|&id| goal.has_work(id) && now.may_move(id)) {
@@ -101,7 +102,8 @@ impl<'w> Course<'w> {
         self.commands.iter().filter(|command| command.is_move()).count()
     }
 
-    /// A course that begins where this one has got to, to be [joined](Self::join) if it turns out well.
+    /// A course that begins where this one has got to, to be [joined](Self::join) if it turns out
+    /// well.
     pub fn branch(&self) -> Self {
         Self::new(self.cluster(), self.watch)
     }
@@ -155,7 +157,8 @@ impl<'w> Course<'w> {
         Some((branch, landed))
     }
 
-    /// Has the scheduler make a move, or another that `will_do`, by cordoning its source and a few that it prefers.
+    /// Has the scheduler make a move, or another that `will_do`, by cordoning its source and a few
+    /// that it prefers.
     fn steer(&mut self, step: Move, will_do: &dyn Fn(&Cluster, Move) -> bool) -> Option<()> {
         let mut closed = vec![step.from];
         while closed.len() <= 1 + MOST_STEERED_FROM && self.cluster().has_work(step.work) {
@@ -172,8 +175,9 @@ impl<'w> Course<'w> {
         None
     }
 
-    /// Makes the moves, and gives the work whose moves were refused. Where the scheduler chooses the nodes, each is an
-    /// eviction, and `will_do` is asked about the cluster that it leaves if the choice is not the one that was meant.
+    /// Makes the moves, and gives the work whose moves were refused. Where the scheduler chooses
+    /// the nodes, each is an eviction, and `will_do` is asked about the cluster that it leaves
+    /// if the choice is not the one that was meant.
     pub fn make(
         &mut self,
         moves: &[Move],
@@ -199,7 +203,8 @@ impl<'w> Course<'w> {
         refused.iter().map(|step: &Move| step.work).collect()
     }
 
-    /// A node that is uncordoned only to be cordoned again can stay so, if nothing starts on it between.
+    /// A node that is uncordoned only to be cordoned again can stay so, if nothing starts on it
+    /// between.
     fn without_idle_cordons(mut self) -> Self {
         let mut fewer: Vec<Command> = Vec::new();
         for command in self.commands.iter().filter(|_| self.start.has_scheduler()) {
@@ -224,7 +229,8 @@ impl<'w> Course<'w> {
         self
     }
 
-    /// The commands and where they lead. That is unsure if the scheduler, in another order, would have one refused.
+    /// The commands and where they lead. That is unsure if the scheduler, in another order, would
+    /// have one refused.
     pub fn finish(self) -> Result<Plan, Refusal> {
         let Self { start, commands, mut outcome, watch } = self.without_idle_cordons();
         outcome.unsure.extend(&start.doubt_order(&commands, watch));

@@ -31,7 +31,8 @@ impl Board<'_> {
         self.spent += ids.len() as u64;
     }
 
-    /// Sends a few items home, whether or not they fit, and repairs. It succeeds if no more are away than before.
+    /// Sends a few items home, whether or not they fit, and repairs. It succeeds if no more are
+    /// away than before.
     fn shake(&mut self, away: &[usize], effort: u64) -> bool {
         let before = self.displaced;
         for _ in 0..self.rng.u32(1..=SHAKEN) {
@@ -46,7 +47,8 @@ impl Board<'_> {
         self.repair(effort)
     }
 
-    /// Nothing may be overloaded, and nothing is afterwards. It stops early when only `least` items are away.
+    /// Nothing may be overloaded, and nothing is afterwards. It stops early when only `least` items
+    /// are away.
     pub fn spare_moves(&mut self, least: usize, effort: u64) {
         // Among very many items, a shake seldom finds a move to spare.
         let effort = if self.is_small() { effort } else { effort / 20 };

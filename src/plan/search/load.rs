@@ -87,7 +87,8 @@ enum Axis {
     Named(Name),
 }
 
-/// Which resource each figure of a [`Load`] is: memory, threads, and the first four others that any work asks for.
+/// Which resource each figure of a [`Load`] is: memory, threads, and the first four others that any
+/// work asks for.
 #[derive(Clone, Debug)]
 pub struct Axes(Vec<Axis>);
 

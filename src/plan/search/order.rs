@@ -1,5 +1,5 @@
-//! Putting moves into an order in which each fits when it is made. Where moves wait for each other, an item steps
-//! aside to a third bin first.
+//! Putting moves into an order in which each fits when it is made. Where moves wait for each other,
+//! an item steps aside to a third bin first.
 
 use std::collections::BTreeMap;
 
@@ -54,7 +54,8 @@ impl Ordering<'_, '_> {
             .min_by(|a, b| fill(a).total_cmp(&fill(b)))
     }
 
-    /// Has items step aside until this one fits, for at most `detours` extra moves. One that was to stay needs two.
+    /// Has items step aside until this one fits, for at most `detours` extra moves. One that was to
+    /// stay needs two.
     fn force(&mut self, id: usize, mut detours: usize) -> bool {
         let Some(&to) = self.targets.get(&id) else { return false };
         let (mark, mut returning) = (self.board.mark(), Vec::new());
@@ -107,8 +108,8 @@ impl Ordering<'_, '_> {
 }
 
 impl Board<'_> {
-    /// The moves, and any detours, in an order that works; as near as may be to the order that they are given in.
-    /// Every item must be at home, and is again afterwards.
+    /// The moves, and any detours, in an order that works; as near as may be to the order that they
+    /// are given in. Every item must be at home, and is again afterwards.
     pub fn order(&mut self, moves: &[Move]) -> Option<Vec<Move>> {
         let (mut targets, mut waiting) = (BTreeMap::new(), Vec::new());
         for step in moves {

@@ -1,8 +1,10 @@
-//! A closer bound on a purchase, which knows that a gap is of no use to an item that does not fit it.
+//! A closer bound on a purchase, which knows that a gap is of no use to an item that does not fit
+//! it.
 //!
-//! It is the linear programme of Gilmore and Gomory over the ways to fill a bin, in memory and threads on a grid. Its
-//! ways are made as they are needed, by a knapsack. The bound is worked out from the items' values alone, and is true
-//! for any values, so neither rounding nor stopping early can make it wrong.
+//! It is the linear programme of Gilmore and Gomory over the ways to fill a bin, in memory and
+//! threads on a grid. Its ways are made as they are needed, by a knapsack. The bound is worked out
+//! from the items' values alone, and is true for any values, so neither rounding nor stopping early
+//! can make it wrong.
 
 use indexmap::IndexMap;
 
@@ -30,14 +32,16 @@ struct Kind {
 pub struct Patterns {
     /// No purchase costs less.
     pub least_price: f64,
-    /// For each offered bin: how many of its kind the programme buys, and which of them it is, counted from 1.
+    /// For each offered bin: how many of its kind the programme buys, and which of them it is,
+    /// counted from 1.
     pub wanted: IndexMap<usize, (f64, usize)>,
 }
 
 struct Programme {
     sizes: IndexMap<Cell, f64>,
     kinds: Vec<Kind>,
-    /// The basis: its inverse, and of each of its columns the amount, the price, and the kind that it fills.
+    /// The basis: its inverse, and of each of its columns the amount, the price, and the kind that
+    /// it fills.
     inverse: Vec<Vec<f64>>,
     amounts: Vec<f64>,
     columns: Vec<(f64, Option<usize>)>,
@@ -114,8 +118,8 @@ impl Programme {
         true
     }
 
-    /// What the items are worth, less what each bin can hold beyond its price. Values are scaled down until no bin
-    /// that is for sale holds more than it costs.
+    /// What the items are worth, less what each bin can hold beyond its price. Values are scaled
+    /// down until no bin that is for sale holds more than it costs.
     fn bound(&self, values: &[f64], table: &Knapsack) -> f64 {
         let holds = |kind: &Kind| table.0[kind.room[0]][kind.room[1]].0;
         let for_sale = self.kinds.iter().filter(|kind| kind.price > 0.0);

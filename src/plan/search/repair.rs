@@ -1,7 +1,8 @@
 //! Moving and swapping until no bin is overloaded.
 //!
-//! A step may overload another bin if that leaves less overload in all, which is how chains come about. Where no step
-//! helps, the bin's overload is given more weight, until it pays to pass it on.
+//! A step may overload another bin if that leaves less overload in all, which is how chains come
+//! about. Where no step helps, the bin's overload is given more weight, until it pays to pass it
+//! on.
 
 use arrayvec::ArrayVec;
 
@@ -194,7 +195,8 @@ impl Board<'_> {
         best
     }
 
-    /// Whether nothing is overloaded within so many more steps. If not, the board is left as it is then.
+    /// Whether nothing is overloaded within so many more steps. If not, the board is left as it is
+    /// then.
     pub fn repair(&mut self, effort: u64) -> bool {
         let (end, mut weighed) = (self.spent.saturating_add(effort), Vec::new());
         while !self.overloaded.is_empty() && !self.is_past(end) {
@@ -221,7 +223,8 @@ impl Board<'_> {
         self.overloaded.is_empty()
     }
 
-    /// Closes bins, and puts their items into others, which this may overload. False if an item has no other.
+    /// Closes bins, and puts their items into others, which this may overload. False if an item has
+    /// no other.
     pub fn close(&mut self, bins: &[usize]) -> bool {
         let open: Vec<_> = bins.iter().copied().filter(|&bin| self.bins[bin].is_open).collect();
         open.iter().for_each(|&bin| self.toggle(bin));

@@ -18,7 +18,8 @@ use crate::workspace::Dossier;
 const MOST_NAMES: usize = 6;
 const MOST_REFUSALS: usize = 100;
 
-/// A line for each kind of trouble that the cluster has now. Dead slots have a paragraph of their own.
+/// A line for each kind of trouble that the cluster has now. Dead slots have a paragraph of their
+/// own.
 fn present(cluster: &Cluster) -> Vec<Line> {
     let mut all = findings::present(cluster);
     all.retain(|finding| finding.trouble() != Trouble::DeadSlots);

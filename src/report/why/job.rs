@@ -219,7 +219,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         lead.append(notes.page_with_caveats());
         return (lead, obstacle);
     }
-    // A held job may not count in its consumer's demand yet, so the only true answer is to release it on a copy.
+    // A held job may not count in its consumer's demand yet, so the only true answer is to release
+    // it on a copy.
     let released = comeback(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);

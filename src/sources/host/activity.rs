@@ -37,8 +37,9 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// How much of the `allowed` cores is not to be had. Under a quota the machine may be idle though the quota is used
-    /// up, and in a container the machine may be busy with processes that cannot be seen; so it is the larger of the two.
+    /// How much of the `allowed` cores is not to be had. Under a quota the machine may be idle
+    /// though the quota is used up, and in a container the machine may be busy with processes
+    /// that cannot be seen; so it is the larger of the two.
     pub fn busy(&self, allowed: Milli) -> Milli {
         let idle: Milli = self.cores.iter().map(|&used| CORE.saturating_sub(used)).sum();
         let by_processes = self.programs.iter().map(|program| program.cpu).sum();

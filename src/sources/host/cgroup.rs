@@ -1,6 +1,8 @@
-//! The limits of this process's control groups, v1 and v2: the least over the group and all its ancestors.
+//! The limits of this process's control groups, v1 and v2: the least over the group and all its
+//! ancestors.
 //!
-//! sysinfo gives a memory limit but not where it comes from, and reads neither a swap limit nor a CPU quota.
+//! sysinfo gives a memory limit but not where it comes from, and reads neither a swap limit nor a
+//! CPU quota.
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
@@ -89,7 +91,8 @@ fn stat(beside: &Path, keys: &[&str]) -> Option<u64> {
     figures.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
 }
 
-/// A limit from its own file, or from v1's `memory.stat`, which also knows the ancestors that a container cannot see.
+/// A limit from its own file, or from v1's `memory.stat`, which also knows the ancestors that a
+/// container cannot see.
 fn limit(file: &Path, key_in_stat: &str) -> Option<u64> {
     if file.ends_with("memory.stat") {
         stat(file, &[key_in_stat]).filter(|&limit| limit < V1_UNLIMITED)
@@ -101,7 +104,8 @@ fn limit(file: &Path, key_in_stat: &str) -> Option<u64> {
 impl Limits {
     /// `root` is `/`, or a made-up tree in a test.
     pub fn read(root: &Path) -> Self {
-        // Past a `high` mark nothing is killed, but it is throttled so hard that it does not fit in any useful sense.
+        // Past a `high` mark nothing is killed, but it is throttled so hard that it does not fit in
+        // any useful sense.
         const MEMORY: &[&str] =
             &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
         const SWAP: &[&str] = &["memory.swap.max", "memory.swap.high"];
@@ -140,7 +144,8 @@ impl Limits {
 mod tests {
     use super::*;
 
-    /// Memory, swap, both together, CPU, memory left and swap taken, with the file that sets the first.
+    /// Memory, swap, both together, CPU, memory left and swap taken, with the file that sets the
+    /// first.
     fn read(files: &[(&str, &str)]) -> ([Option<u64>; 6], String) {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {

@@ -134,7 +134,8 @@ impl Host {
 
     pub fn spec(&self, view: View) -> NodeSpec {
         let cgroup_limit = self.cgroup_limit();
-        // One limit cannot say "this much RAM and that much swap", so there `memory` carries the first.
+        // One limit cannot say "this much RAM and that much swap", so there `memory` carries the
+        // first.
         let memory = if cgroup_limit.is_some_and(|limit| limit > self.ram()) {
             self.ram()
         } else {
@@ -148,7 +149,8 @@ impl Host {
             ..NodeSpec::default()
         };
         let swap_allowed = cgroup_limit.map_or(self.swap, |limit| limit - self.ram());
-        // What the machine has free may be less than the group is allowed, and the group may have used some of that.
+        // What the machine has free may be less than the group is allowed, and the group may have
+        // used some of that.
         let not_free = swap_allowed.saturating_sub(self.swap.saturating_sub(self.swap_in_use));
         let swap_limit =
             amount(&self.limits.swap).min(amount(&self.limits.memory_and_swap) - self.ram());

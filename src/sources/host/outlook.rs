@@ -1,4 +1,5 @@
-//! What this machine would take of a cluster's own work. It is counted on a copy to which the machine has been added.
+//! What this machine would take of a cluster's own work. It is counted on a copy to which the
+//! machine has been added.
 
 use crate::engine::domains::{DomainOptions, DomainState};
 use crate::engine::jobs::JobOptions;

@@ -35,7 +35,8 @@ fn speaks_of_a_total(cell: &str) -> bool {
 pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static str> {
     let (name, first) = (header.cell(cells, "name"), cells.first().map_or("", String::as_str));
     let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
-    // `#101` is a number. Under a column that means nothing here, the rest of the row has the last word.
+    // `#101` is a number. Under a column that means nothing here, the rest of the row has the last
+    // word.
     let is_comment =
         first.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
             && header.columns.iter().any(|column| column.at == 0);
@@ -59,9 +60,11 @@ pub fn by_words(header: &Header, line: u64, cells: &[String]) -> Option<&'static
     }
 }
 
-/// The first or last row, if its cores and memory are the sums of the others'; and what to say of it.
+/// The first or last row, if its cores and memory are the sums of the others'; and what to say of
+/// it.
 ///
-/// One large node can equal a few small ones, so it is a total only if its name is not like theirs either.
+/// One large node can equal a few small ones, so it is a total only if its name is not like theirs
+/// either.
 pub fn by_sums(rows: &[(&str, &Figures)]) -> Option<(usize, &'static str)> {
     let holds = |(_, figures): &(&str, &Figures)| {
         [figures.options.cores, figures.options.memory]

@@ -5,7 +5,8 @@ use crate::sources::inventory::{Choices, MOST_ROWS, Row, Sheet, cells};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-/// After a space, a quote does not protect a separator from the reader, so such a cell is put together again.
+/// After a space, a quote does not protect a separator from the reader, so such a cell is put
+/// together again.
 fn mend_quotes(record: &csv::StringRecord, separator: u8) -> Vec<String> {
     let (parts, mut cells, mut at) = (record.iter().collect::<Vec<_>>(), Vec::new(), 0);
     while let Some(part) = parts.get(at) {
@@ -45,7 +46,8 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         .filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
 }
 
-/// The line of a quote that is not closed where it should be, so that its cell has swallowed the rows of nodes.
+/// The line of a quote that is not closed where it should be, so that its cell has swallowed the
+/// rows of nodes.
 fn runaway_quote(rows: &[Row], header: &Header, separator: u8) -> Option<u64> {
     let is_node = |line: &str| {
         let cells: Vec<_> = line.split(char::from(separator)).map(cells::clean).collect();

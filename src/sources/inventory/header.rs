@@ -100,7 +100,8 @@ impl Header {
     fn drop_outranked(&mut self) {
         let (all, by_socket) = (self.columns.clone(), self.counts_by_socket());
         self.columns.retain(|column| {
-            // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can tell.
+            // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can
+            // tell.
             let is_doubtful =
                 REQUIRED.contains(&column.key) && !(column.key == "cores" && by_socket);
             let outranks = |other: &Column| match column.key {

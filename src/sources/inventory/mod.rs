@@ -1,4 +1,5 @@
-//! A node inventory, as a spreadsheet saves it. Every row becomes nodes, an error, or a line that says why it did not.
+//! A node inventory, as a spreadsheet saves it. Every row becomes nodes, an error, or a line that
+//! says why it did not.
 
 mod aside;
 mod cells;

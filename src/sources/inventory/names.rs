@@ -10,7 +10,8 @@ const NUMBERED: &str =
 const MAYBE_A_RANGE: &str =
     "read as one node; if the name is a range, put it in brackets, as in cn[101-103]";
 
-/// `cn101-103`, `cn101-cn103` or `cn101..103` as a host list, and whether it could just as well be one name.
+/// `cn101-103`, `cn101-cn103` or `cn101..103` as a host list, and whether it could just as well be
+/// one name.
 fn range(text: &str) -> Option<(String, bool)> {
     let digits = |c: char| c.is_ascii_digit();
     ["..", " to ", "\u{2013}", "-"].into_iter().flat_map(|mark| text.match_indices(mark)).find_map(
@@ -57,8 +58,8 @@ fn as_list(cell: &str) -> Result<Vec<Name>, String> {
     expand(HostList::parse(&parts.join(",")))
 }
 
-/// `count` is from a column of its own. `is_list` if the header says that the cell is one. Also gives what the user
-/// should know of how it was read.
+/// `count` is from a column of its own. `is_list` if the header says that the cell is one. Also
+/// gives what the user should know of how it was read.
 pub fn hosts(
     cell: &str,
     count: Option<u64>,

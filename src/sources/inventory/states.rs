@@ -7,7 +7,8 @@ use crate::language::text::shown;
 /// Only Slurm has these.
 const BUSY_OR_IDLE: &str = "idle mix mixed alloc allocated comp completing";
 
-/// To Slurm these are nodes that work is planned for, or that it wakes for work. To others they are not there.
+/// To Slurm these are nodes that work is planned for, or that it wakes for work. To others they are
+/// not there.
 const UP_IN_SLURM: &str = "planned powereddown";
 
 /// In lower case, with letters only.

@@ -20,7 +20,8 @@ type Grid = BTreeMap<u32, BTreeMap<u32, String>>;
 
 fn text(value: &DataRef<'_>) -> String {
     let number = |number: f64| {
-        // As a spreadsheet shows it, without the dust that a formula leaves in the last binary places.
+        // As a spreadsheet shows it, without the dust that a formula leaves in the last binary
+        // places.
         let text = format!("{number:.9}").trim_end_matches('0').trim_end_matches('.').to_owned();
         // Three decimals could be taken for a group of thousands.
         if text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 3) {

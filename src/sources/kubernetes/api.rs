@@ -1,6 +1,8 @@
-//! The fields of Kubernetes' objects that are read. Nothing else is kept, so no secret can be copied.
+//! The fields of Kubernetes' objects that are read. Nothing else is kept, so no secret can be
+//! copied.
 //!
-//! One type holds the fields of every kind, since the items of a list need not say what they are before their fields.
+//! One type holds the fields of every kind, since the items of a list need not say what they are
+//! before their fields.
 
 use std::collections::BTreeMap;
 
@@ -254,7 +256,8 @@ pub struct Volume {
     pub empty_dir: Option<Unread>,
 }
 
-/// A template's revision is a checksum of its `Debug` form, and cluster files store it. So this leaves out `empty_dir`.
+/// A template's revision is a checksum of its `Debug` form, and cluster files store it. So this
+/// leaves out `empty_dir`.
 impl std::fmt::Debug for Volume {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter

@@ -38,7 +38,8 @@ impl Surroundings {
         Context { catalog: &self.catalog, unread: &self.unread }
     }
 
-    /// Each class is tied as its volumes are. A bound claim takes over its volume's place, and only free volumes stay.
+    /// Each class is tied as its volumes are. A bound claim takes over its volume's place, and only
+    /// free volumes stay.
     fn bind(&mut self, snapshot: &Snapshot) {
         let Catalog { volumes, claims, storage_classes, .. } = &mut self.catalog;
         for volume in volumes.values() {
@@ -72,7 +73,8 @@ impl Surroundings {
         }
     }
 
-    /// Where a controller's object was not read, the claim of one of its pods stands for the template.
+    /// Where a controller's object was not read, the claim of one of its pods stands for the
+    /// template.
     fn add_claim_templates(&mut self, snapshot: &Snapshot) {
         let mut templates = BTreeMap::new();
         for ((path, _), pods) in &snapshot.pods {

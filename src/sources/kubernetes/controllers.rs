@@ -1,4 +1,5 @@
-//! What a controller's object says of its pods: their template, how many it wants, and how it updates them.
+//! What a controller's object says of its pods: their template, how many it wants, and how it
+//! updates them.
 
 use crate::engine::jobs::JobSpec;
 use crate::engine::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
@@ -19,7 +20,8 @@ use crate::sources::label;
 pub const TEMPLATE_HASH: &str = "pod-template-hash";
 pub const REVISION_HASH: &str = "controller-revision-hash";
 
-/// What may be secret in a template is boiled down to one of so few values that nothing can be learned from it.
+/// What may be secret in a template is boiled down to one of so few values that nothing can be
+/// learned from it.
 const PRIVATE_VALUES: u64 = 4096;
 
 pub fn controller(kind: &str) -> Controller {
@@ -105,7 +107,8 @@ fn claiming(name: &str, claim_name: String) -> Volume {
     }
 }
 
-/// The pod that the controller would ask for. Its own claims are named after the templates that [`claim_templates`] gives.
+/// The pod that the controller would ask for. Its own claims are named after the templates that
+/// [`claim_templates`] gives.
 pub fn template(kind: Kind, item: &Item) -> Option<Template> {
     let own = || Template { metadata: item.metadata.clone(), spec: item.spec.clone() };
     let mut pod = if kind == Kind::Pod { own() } else { item.spec.template.as_ref()?.pod.clone() };

@@ -1,4 +1,5 @@
-//! A checksum of all of a pod template, which is the same before and after the API server fills in its defaults.
+//! A checksum of all of a pod template, which is the same before and after the API server fills in
+//! its defaults.
 //!
 //! A default that is missing here only makes an unchanged template seem changed.
 
@@ -37,7 +38,8 @@ const DEFAULTS: [(&str, &str); 27] = [
     ("volumeMode", r#""Filesystem""#),
 ];
 
-/// The server spells quantities its own way, so those are compared once they are read. The last is an alias.
+/// The server spells quantities its own way, so those are compared once they are read. The last is
+/// an alias.
 const COMPARED_ELSEWHERE: [&str; 3] = ["resources", "overhead", "serviceAccount"];
 
 fn default_pull_policy(image: &str) -> &'static str {
@@ -75,7 +77,8 @@ pub fn fingerprint(value: &Value) -> u64 {
     }
 }
 
-/// The path of a container's CPU or memory that stands where Kubernetes would not read it, as under `request`.
+/// The path of a container's CPU or memory that stands where Kubernetes would not read it, as under
+/// `request`.
 pub fn misplaced_size(spec: &Value) -> Option<String> {
     fn below(value: &Value, path: &str) -> Option<String> {
         let find = |(key, part): (&String, &Value)| match &*format!("{path}{key}") {

@@ -68,7 +68,8 @@ impl Reading<'_> {
 
     /// A kind that may not be listed stays unknown, unless it is nodes.
     fn list(&self, kind: Kind, may_prompt: bool) -> Result<(), String> {
-        // As kube-scheduler does, this lets the server answer from its cache, which is several times quicker.
+        // As kube-scheduler does, this lets the server answer from its cache, which is several
+        // times quicker.
         let mut path = format!("{}?limit={PAGE}&resourceVersion=0", kind.path());
         for page in 0.. {
             let Ran { output, said } =

@@ -84,7 +84,8 @@ impl Snapshot {
         all
     }
 
-    /// Where nothing says which nodes a daemon selects, it keeps to those that it is on, and to copies of them.
+    /// Where nothing says which nodes a daemon selects, it keeps to those that it is on, and to
+    /// copies of them.
     fn confine(&mut self, name: &str, jobs: &mut [JobSpec]) {
         let hosts: BTreeSet<_> =
             jobs.iter().flat_map(|job| &job.workload.pods).map(|(_, node)| node.clone()).collect();
@@ -196,7 +197,8 @@ impl Snapshot {
     }
 }
 
-/// A domain of one replica like the median pod. A profile has no `memory`, so its cache stands for that.
+/// A domain of one replica like the median pod. A profile has no `memory`, so its cache stands for
+/// that.
 fn default_profile(pods: &[(Milli, Bytes)]) -> DomainOptions {
     let median = |figure: fn(&(Milli, Bytes)) -> u64| {
         let mut figures: Vec<_> = pods.iter().map(figure).filter(|&figure| figure > 0).collect();

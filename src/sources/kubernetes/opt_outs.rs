@@ -1,4 +1,5 @@
-//! The annotations by which nodes and pods ask Karpenter and cluster-autoscaler to leave them alone.
+//! The annotations by which nodes and pods ask Karpenter and cluster-autoscaler to leave them
+//! alone.
 
 use crate::engine::node::Exemption;
 use crate::engine::workloads::Controller;
@@ -28,10 +29,12 @@ pub fn of_node(metadata: &Metadata) -> Option<Exemption> {
 }
 
 pub fn protects_pod(metadata: &Metadata, controller: Controller) -> bool {
-    // The value may be a time that counts from the pod's start. We take it that the time is not over.
+    // The value may be a time that counts from the pod's start. We take it that the time is not
+    // over.
     let by_karpenter = metadata.annotations.contains_key(DO_NOT_DISRUPT)
         && !says(metadata, DO_NOT_DISRUPT, "false");
-    // cluster-autoscaler never moves the pods that belong to a node, so it does not read their annotation.
+    // cluster-autoscaler never moves the pods that belong to a node, so it does not read their
+    // annotation.
     let belongs_to_node = matches!(controller, Controller::DaemonSet | Controller::Static);
     let by_autoscaler = says(metadata, SAFE_TO_EVICT, "false") && !belongs_to_node;
     by_karpenter || by_autoscaler || says(metadata, DO_NOT_EVICT, "true")

@@ -126,7 +126,8 @@ impl Context<'_> {
         points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect()
     }
 
-    /// A pod as it is. Its `nodeName` is a rule here, so it must have been taken out of one that was scheduled.
+    /// A pod as it is. Its `nodeName` is a rule here, so it must have been taken out of one that
+    /// was scheduled.
     pub fn existing(
         self,
         namespace: &str,

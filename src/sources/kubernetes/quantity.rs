@@ -1,4 +1,5 @@
-//! Kubernetes quantities. They are not our sizes: `500M` is decimal, `1E3` is a thousand and `1E` is 10^18.
+//! Kubernetes quantities. They are not our sizes: `500M` is decimal, `1E3` is a thousand and `1E`
+//! is 10^18.
 
 use crate::language::number::Number;
 

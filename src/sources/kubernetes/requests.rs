@@ -1,4 +1,5 @@
-//! What a pod asks for, as kube-scheduler and the quotas count it, and Kubernetes' resources as ours.
+//! What a pod asks for, as kube-scheduler and the quotas count it, and Kubernetes' resources as
+//! ours.
 
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::units::CORE;
@@ -58,7 +59,8 @@ pub fn count_resize(spec: &mut Spec, status: &Status) {
     }
 }
 
-/// For each resource, the larger of the containers with the sidecars, and any init container with the sidecars before it.
+/// For each resource, the larger of the containers with the sidecars, and any init container with
+/// the sidecars before it.
 fn total(spec: &Spec, of: fn(&Container) -> &Resources) -> Resources {
     let (mut running, mut starting) = (Resources::new(), Resources::new());
     for container in &spec.init_containers {

@@ -1,4 +1,5 @@
-//! Kubernetes' labels and selectors as ours. What it keeps elsewhere, such as a pod's namespace, is a label with an `@`.
+//! Kubernetes' labels and selectors as ours. What it keeps elsewhere, such as a pod's namespace, is
+//! a label with an `@`.
 
 use crate::engine::Name;
 use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector, ZONE};
@@ -106,7 +107,8 @@ pub fn requirements(stated: Option<&LabelSelector>, key: Key) -> Result<Requirem
     Ok(all)
 }
 
-/// Selectors of which a node must pass one; none, if any node will do. An empty term matches nothing.
+/// Selectors of which a node must pass one; none, if any node will do. An empty term matches
+/// nothing.
 pub fn node_terms(stated: Option<&NodeSelector>) -> Result<Vec<Selector>, String> {
     let term = |term: &api::Term| {
         let by_label =

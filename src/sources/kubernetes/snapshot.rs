@@ -1,4 +1,5 @@
-//! What is kept of each object as it goes by. Pods that are alike share all but their names and nodes.
+//! What is kept of each object as it goes by. Pods that are alike share all but their names and
+//! nodes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -30,7 +31,8 @@ pub struct Shape {
     pub pod: Template,
     /// The ReplicaSet between it and a Deployment.
     pub replica_set: Option<String>,
-    /// Its requests are known to have been changed by a resize or a limit range, and not by a webhook.
+    /// Its requests are known to have been changed by a resize or a limit range, and not by a
+    /// webhook.
     pub is_adjusted: bool,
 }
 

@@ -84,7 +84,8 @@ pub fn tying_key(where_any: &[Selector]) -> Option<Name> {
     keys.min_by_key(|key| (!means_node(key), !key.contains("zone"))).cloned()
 }
 
-/// Until one of its volumes shows otherwise, a new one is taken to be tied as narrowly as the class allows.
+/// Until one of its volumes shows otherwise, a new one is taken to be tied as narrowly as the class
+/// allows.
 pub fn class(item: &Item) -> Result<StorageClassSpec, String> {
     let term = |topology: &crate::sources::kubernetes::api::Topology| {
         let tests = topology

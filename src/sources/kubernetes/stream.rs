@@ -1,4 +1,5 @@
-//! Hands over the objects of a text one at a time: JSON or YAML, lists or single objects. JSON is never in memory whole.
+//! Hands over the objects of a text one at a time: JSON or YAML, lists or single objects. JSON is
+//! never in memory whole.
 
 use std::io::{BufRead, BufReader, Read};
 use std::{fmt, io};
@@ -178,7 +179,8 @@ fn json(text: &mut impl BufRead, each: &mut impl FnMut(Found)) -> Result<(), Str
 fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String> {
     let text = io::read_to_string(text).map_err(|error| cause(&error))?;
     let mut options = serde_saphyr::Options::default();
-    // An error must not quote the lines around it, which may be a secret's. kubectl takes the last of two equal keys.
+    // An error must not quote the lines around it, which may be a secret's. kubectl takes the last
+    // of two equal keys.
     (options.with_snippet, options.duplicate_keys) =
         (false, serde_saphyr::DuplicateKeyPolicy::LastWins);
     options.legacy_octal_numbers = true;
@@ -200,7 +202,8 @@ fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String
         .try_for_each(|document| page(document.to_string().as_bytes(), &mut *each))
 }
 
-/// `size` is the number of bytes to come, for progress; 0 if it is not known. PowerShell saves text as UTF-16.
+/// `size` is the number of bytes to come, for progress; 0 if it is not known. PowerShell saves text
+/// as UTF-16.
 pub fn objects(
     reader: impl Read,
     size: u64,

@@ -1,4 +1,5 @@
-//! The pods of one controller as jobs: one for those that are as a new pod would be, and a part for each other sort.
+//! The pods of one controller as jobs: one for those that are as a new pod would be, and a part for
+//! each other sort.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -38,7 +39,8 @@ fn are_alike(a: &JobSpec, b: &JobSpec) -> bool {
         && (&a.work, &a.workload.claims) == (&b.work, &b.workload.claims)
 }
 
-/// Adds to a template what webhooks have added to a pod that was made from it, and says whether that is anything.
+/// Adds to a template what webhooks have added to a pod that was made from it, and says whether
+/// that is anything.
 fn inject(template: &mut Template, made: &Shape) -> bool {
     fill_in_requests(&mut template.spec);
     let (stated, mut spec) = (&template.spec, made.pod.spec.clone());
@@ -67,7 +69,8 @@ impl Workload<'_> {
         &self.snapshot.shapes[number as usize]
     }
 
-    /// Whether pods of this shape were made from the controller's present template. `None` if that cannot be told.
+    /// Whether pods of this shape were made from the controller's present template. `None` if that
+    /// cannot be told.
     fn is_current(&self, shape: &Shape) -> Option<bool> {
         let ((kind, item), labels) = (self.object?, &shape.pod.metadata.labels);
         match kind {
@@ -106,7 +109,8 @@ impl Workload<'_> {
         self.context.existing(self.namespace(), self.owner.1, &pod)
     }
 
-    /// The pod that the controller would make now. `shapes` are those of its pods, the commonest first.
+    /// The pod that the controller would make now. `shapes` are those of its pods, the commonest
+    /// first.
     fn created(&self, mut template: Template, shapes: &[u32]) -> Result<JobSpec, String> {
         let current: Vec<_> = shapes
             .iter()
@@ -153,7 +157,8 @@ impl Workload<'_> {
         job.count = pods.len() as u64;
     }
 
-    /// Where its pods differ from the workload's own job, which `has_template` if it is what a new pod would be.
+    /// Where its pods differ from the workload's own job, which `has_template` if it is what a new
+    /// pod would be.
     fn stage(&self, pod: &Pod, has_template: bool) -> Stage {
         let is_own_set = self.owner.1 == Controller::Deployment
             && self.is_current(self.shape(pod.shape)) != Some(true);

@@ -14,7 +14,8 @@ pub struct Kubectl<'a> {
     pub context: Option<&'a str>,
 }
 
-/// No name of an object has more than these, so none can pass for an option or reach beyond its place in a path.
+/// No name of an object has more than these, so none can pass for an option or reach beyond its
+/// place in a path.
 fn checked(name: &str) -> Option<&str> {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     (is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(name)
@@ -62,7 +63,8 @@ impl Kubectl<'_> {
         );
         match allows {
             Harm::None => vec![note, drain, "await_ready".into()],
-            // Some replacements have no room until the node is back, so its uncordon waits for them.
+            // Some replacements have no room until the node is back, so its uncordon waits for
+            // them.
             Harm::Degraded => vec![note, drain],
             Harm::Any => vec![drain],
         }
@@ -190,7 +192,8 @@ impl Tool for Kubectl<'_> {
         }
     }
 
-    /// Each node is Ready. On the control plane its static pods are too, so that etcd is whole before the next goes.
+    /// Each node is Ready. On the control plane its static pods are too, so that etcd is whole
+    /// before the next goes.
     fn after_patch(&self, cluster: &Cluster, nodes: &[NodeId]) -> Vec<String> {
         let mut lines = Vec::new();
         for (id, name) in

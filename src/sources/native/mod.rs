@@ -1,6 +1,8 @@
-//! Changes as a shell script of the cluster's own commands, for its administrator to review. allot never runs it.
+//! Changes as a shell script of the cluster's own commands, for its administrator to review. allot
+//! never runs it.
 //!
-//! The script is a list of numbered steps, so that one that has stopped can be run again from where it was.
+//! The script is a list of numbered steps, so that one that has stopped can be run again from where
+//! it was.
 
 mod kubectl;
 mod scontrol;
@@ -47,7 +49,8 @@ fn line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     words.into_iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
-/// Whether the command only tells allot something, so that there is nothing to do on the real cluster.
+/// Whether the command only tells allot something, so that there is nothing to do on the real
+/// cluster.
 fn is_only_of_model(command: &Command) -> bool {
     match command {
         Command::Set(_) | Command::Advance(_) => true,
@@ -73,7 +76,8 @@ struct Steps<'a> {
     tool: &'a dyn Tool,
     text: String,
     count: usize,
-    /// The nodes that the script has taken out of service, and the list of them that it last stated.
+    /// The nodes that the script has taken out of service, and the list of them that it last
+    /// stated.
     cordoned: BTreeSet<NodeId>,
     stated: String,
     /// Those that it has drained since its last pause.
@@ -107,8 +111,8 @@ impl Steps<'_> {
         self.add(cluster, "your patching goes here", lines);
     }
 
-    /// The nodes are patched before one of them is back in service. A node of the control plane that stays cordoned
-    /// is patched before the next such node is drained.
+    /// The nodes are patched before one of them is back in service. A node of the control plane
+    /// that stays cordoned is patched before the next such node is drained.
     fn must_pause(&self, cluster: &Cluster, verb: NodeVerb, nodes: &[NodeId]) -> bool {
         let is_control_plane = |id: &NodeId| cluster.is_control_plane(*id);
         match verb {

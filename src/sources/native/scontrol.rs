@@ -56,7 +56,8 @@ fn on_nodes(
     })
 }
 
-/// How many cores it keeps on each node, in the order of Slurm's list. `None` if it keeps whole nodes.
+/// How many cores it keeps on each node, in the order of Slurm's list. `None` if it keeps whole
+/// nodes.
 fn core_counts(cluster: &Cluster, spec: &ReservationSpec) -> Option<String> {
     let nodes = || cluster.nodes.values().filter(|node| spec.nodes.contains(&node.name));
     let counts = nodes().map(|node| {
@@ -99,7 +100,8 @@ fn reservation_keys(
         keys.extend(cores.map(|counts| format!("CoreCnt={counts}")));
     }
     if is_new || stated.users.is_some() || stated.accounts.is_some() {
-        // Slurm has no reservation that is open to all, and this one lets in nobody who was not meant.
+        // Slurm has no reservation that is open to all, and this one lets in nobody who was not
+        // meant.
         let users = if spec.users.is_empty() && spec.accounts.is_empty() {
             "root".into()
         } else {

@@ -55,7 +55,8 @@ pub fn bare(name: &str) -> &str {
     name.split('(').next().unwrap_or(name)
 }
 
-/// `sshare -a -l -P` nests by indentation. Only under the classic formula does it give accounts a fair share.
+/// `sshare -a -l -P` nests by indentation. Only under the classic formula does it give accounts a
+/// fair share.
 pub fn from_sshare(text: &str) -> Result<(Vec<Association>, FairShare), String> {
     let (mut all, mut open, mut formula) =
         (Vec::new(), Vec::<(usize, &str)>::new(), FairShare::Tree);

@@ -1,6 +1,7 @@
 //! What each running job holds of its nodes.
 //!
-//! `scontrol -d` says so exactly. Otherwise the nodes' allocated figures are the truth, and jobs are charged against them.
+//! `scontrol -d` says so exactly. Otherwise the nodes' allocated figures are the truth, and jobs
+//! are charged against them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

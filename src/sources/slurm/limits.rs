@@ -1,4 +1,5 @@
-//! Limits as quotas: an association's from `scontrol show assoc_mgr`, a QOS's from `sacctmgr`, and licences.
+//! Limits as quotas: an association's from `scontrol show assoc_mgr`, a QOS's from `sacctmgr`, and
+//! licences.
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;

@@ -173,7 +173,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// A job's `priority` is what it has beyond fair share, so that the sum follows a change of shares.
+    /// A job's `priority` is what it has beyond fair share, so that the sum follows a change of
+    /// shares.
     fn take_off_fair_share(&self, jobs: &mut [(&Job, JobSpec)]) -> Result<(), String> {
         let mut writer = Writer::new(&[], &self.settings());
         self.write_shares(&mut writer);
@@ -250,7 +251,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Each is named for what it is on and what it holds for, as in `teaching`, `qos:short:job` and `license/matlab`.
+    /// Each is named for what it is on and what it holds for, as in `teaching`, `qos:short:job` and
+    /// `license/matlab`.
     fn write_quotas(&mut self, writer: &mut Writer) {
         let (snapshot, mut quotas, mut names) = (
             self.snapshot,

@@ -60,7 +60,8 @@ pub struct Node {
 }
 
 impl Node {
-    /// With `is_reserved`, a reservation that was read keeps the node, so its flags for that are passed over.
+    /// With `is_reserved`, a reservation that was read keeps the node, so its flags for that are
+    /// passed over.
     pub fn state(&self, is_reserved: bool) -> NodeState {
         let flags = self.flags.to_uppercase();
         let is_powering_up = flags.contains("POWERING_UP") || flags.contains('#');

@@ -16,7 +16,8 @@ use crate::sources::slurm::nodes::{Load, Node, named};
 use crate::sources::slurm::snapshot::Snapshot;
 use crate::sources::{Caveats, joined_note, label};
 
-/// The starts of the reasons that the model has too. A job with another is kept back by something that it has not.
+/// The starts of the reasons that the model has too. A job with another is kept back by something
+/// that it has not.
 const KNOWN_REASONS: &[&str] = &[
     "Priority",
     "Resources",

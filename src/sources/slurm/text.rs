@@ -156,7 +156,8 @@ impl<'a> Row<'a> {
     }
 }
 
-/// `known` are the columns to keep, of which the first `required` must be there. `command` prints such a table.
+/// `known` are the columns to keep, of which the first `required` must be there. `command` prints
+/// such a table.
 pub fn table<'a>(
     text: &'a str,
     known: &[&'a str],
@@ -204,7 +205,8 @@ pub fn resources(list: &str) -> Vec<(Name, u64)> {
     all
 }
 
-/// The GPUs in a list such as `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2` or `cpu=8,gres/gpu=4,gres/gpu:a100=4`.
+/// The GPUs in a list such as `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2` or
+/// `cpu=8,gres/gpu=4,gres/gpu:a100=4`.
 pub fn gpus(list: &str) -> Option<u64> {
     let all = values::resources(list).ok()?;
     // In a TRES list, the entry with no type is the total of those with one.

@@ -59,7 +59,8 @@ impl Tree {
         tree
     }
 
-    /// An account keeps only the usage that its members do not have. One marked `parent` weighs as much as they do.
+    /// An account keeps only the usage that its members do not have. One marked `parent` weighs as
+    /// much as they do.
     fn settle_branches(&mut self) {
         let mut below = vec![(0u64, 0u64); self.members.len()];
         for (at, Member { spec, parent, .. }) in self.members.iter_mut().enumerate().rev() {
@@ -108,7 +109,8 @@ impl Tree {
         self.members.len() - 1
     }
 
-    /// Takes the default accounts from `assoc_mgr`; and its limits, if they are enforced. True if the root has some that are not modelled.
+    /// Takes the default accounts from `assoc_mgr`; and its limits, if they are enforced. True if
+    /// the root has some that are not modelled.
     pub fn add_limits(&mut self, all: &[Association], are_enforced: bool) -> bool {
         let mut root_has_others = false;
         for it in all {

@@ -1,5 +1,5 @@
-//! One more leaves no place with more than `skew` above the emptiest. The places are those of the nodes that the work
-//! is allowed on, whether or not they are up or have room.
+//! One more leaves no place with more than `skew` above the emptiest. The places are those of the
+//! nodes that the work is allowed on, whether or not they are up or have room.
 
 use crate::engine::census::{Counts, Subject};
 use crate::engine::labels::means_zone;

@@ -27,7 +27,8 @@ impl Fits<'_> {
         }
     }
 
-    /// Memory and threads are tested even if it needs none, so that an overcommitted node takes no replica.
+    /// Memory and threads are tested even if it needs none, so that an overcommitted node takes no
+    /// replica.
     fn replica_copies(&self, spec: &DomainSpec, resource: Resource, need: u64, free: i64) -> u64 {
         match resource {
             Memory => Room::copies(need, free.saturating_sub((!self.settings.exact_fit).into())),

@@ -1,4 +1,5 @@
-//! The tests that a node must pass. Each is written once, and serves to count, to explain and to prune.
+//! The tests that a node must pass. Each is written once, and serves to count, to explain and to
+//! prune.
 
 mod admitted;
 mod apart;
@@ -66,7 +67,8 @@ trait Test<'a>: Sized {
     /// Supposes that the node has `by` more of `work` than it has.
     fn suppose(&mut self, _work: Ask<'_>, _: &Node, _by: i64) {}
 
-    /// True if placing one changes what the rule says of other nodes, so that they must be chosen one at a time.
+    /// True if placing one changes what the rule says of other nodes, so that they must be chosen
+    /// one at a time.
     fn is_coupled(&self) -> bool {
         false
     }

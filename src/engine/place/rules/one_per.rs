@@ -1,4 +1,5 @@
-//! A domain's replicas, and a gang's tasks, each need their own node; under zone spread, their own zone.
+//! A domain's replicas, and a gang's tasks, each need their own node; under zone spread, their own
+//! zone.
 
 use std::collections::BTreeMap;
 

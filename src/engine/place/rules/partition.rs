@@ -1,4 +1,5 @@
-//! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or give nodes only whole.
+//! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or
+//! give nodes only whole.
 
 use crate::engine::ledger::Resource;
 use crate::engine::place::Sizing;

@@ -1,4 +1,5 @@
-//! One more stays within every quota that selects it. What it takes may depend on the node, so this is a rule too.
+//! One more stays within every quota that selects it. What it takes may depend on the node, so this
+//! is a rule too.
 
 use crate::engine::ledger::{Amounts, Entry};
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
