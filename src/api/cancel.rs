@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::engine::Watch;
+use crate::engine;
 
 /// Stops every call that was given it, or a clone of it. Once cancelled, it stays so.
 #[derive(Clone, Debug, Default)]
-pub struct CancelToken(Arc<Watch>);
+pub struct CancelToken(Arc<engine::CancelToken>);
 
 impl CancelToken {
     /// One that is not cancelled.
@@ -21,12 +21,12 @@ impl CancelToken {
 
     /// Whether [`Self::cancel`] has been called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancelled()
+        self.0.is_cancelled()
     }
 
     /// Each call counts its own work, so that calls side by side do not cut each other's searches
     /// short.
-    pub(super) fn watch(&self) -> Watch {
+    pub(super) fn for_call(&self) -> engine::CancelToken {
         self.0.sibling()
     }
 }

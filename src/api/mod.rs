@@ -24,7 +24,6 @@ pub use refusal::{Cause, Refusal};
 pub use selector::Selector;
 pub use views::{ConsumerView, DomainView, JobView, NodeView, QuotaView, Usage};
 
-use crate::engine::Watch;
 use crate::engine::assemble::Assembly;
 use crate::engine::settings::Settings;
 use crate::file::{TextFile, disk};
@@ -45,7 +44,7 @@ pub struct Command(engine::Command);
 
 impl Cluster {
     fn read(file: TextFile, origin: &str, name: &str) -> Result<Self, Error> {
-        let model = file::load(&file.text, origin, name, &Watch::default())
+        let model = file::load(&file.text, origin, name, &engine::CancelToken::default())
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error))?;
         Ok(Self { model, file: Arc::new(file) })
     }
@@ -96,7 +95,7 @@ impl Cluster {
 
     /// All that comes of a command. If it is cancelled, the refusal's reason is `cancelled`.
     pub fn change(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
-        match self.model.judge(&command.0, &cancel.watch()) {
+        match self.model.judge(&command.0, &cancel.for_call()) {
             Ok(outcome) => Ok(Outcome::new(self, outcome)),
             Err(refusal) => Err(Refusal::new(self, command, refusal)),
         }
@@ -107,7 +106,7 @@ impl Cluster {
 impl Default for Cluster {
     fn default() -> Self {
         Self {
-            model: Assembly::new(Settings::default(), &Watch::default()).finish(),
+            model: Assembly::new(Settings::default(), &engine::CancelToken::default()).finish(),
             file: Arc::default(),
         }
     }

@@ -143,8 +143,9 @@ impl Cluster {
                 return Err(Error::new(ErrorKind::InvalidCommand, wanted));
             }
         };
-        let fit = self
-            .answer(FitQuery { unit, survive, at_least: None }.run(&self.model, &cancel.watch()))?;
+        let fit = self.answer(
+            FitQuery { unit, survive, at_least: None }.run(&self.model, &cancel.for_call()),
+        )?;
         Ok(Fit {
             count: fit.count,
             limited_by: fit.limited_by.as_deref().map(str::to_owned),
@@ -177,7 +178,7 @@ impl Cluster {
             unsure: caveats(&unsure),
         };
         Ok(self
-            .answer(drill.0.run(&self.model, &cancel.watch()))?
+            .answer(drill.0.run(&self.model, &cancel.for_call()))?
             .into_iter()
             .map(failure)
             .collect())
@@ -187,7 +188,8 @@ impl Cluster {
     pub fn rebalance(&self, max_moves: Option<u64>, cancel: &CancelToken) -> Result<Plan, Error> {
         let plan::Plan { commands, outcome } = self
             .answer(
-                Rebalance { max_moves, ..Rebalance::default() }.run(&self.model, &cancel.watch()),
+                Rebalance { max_moves, ..Rebalance::default() }
+                    .run(&self.model, &cancel.for_call()),
             )?
             .0;
         Ok(Plan::new(self, commands, outcome))
@@ -223,7 +225,7 @@ impl Cluster {
             &script,
             &kinds,
             Default::default(),
-            &cancel.watch(),
+            &cancel.for_call(),
         ))?;
         Ok(purchases.kinds.into_iter().map(purchase).collect())
     }

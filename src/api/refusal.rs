@@ -82,7 +82,7 @@ impl Refusal {
     /// Up to five ways to have it accepted, the least harmful first. Each was run on a copy.
     pub fn fixes(&self, cancel: &CancelToken) -> Result<Vec<Fix>, Error> {
         let Refused { cluster, command, refusal } = &*self.0;
-        let found = fixes(&cluster.model, command, refusal, &cancel.watch());
+        let found = fixes(&cluster.model, command, refusal, &cancel.for_call());
         if cancel.is_cancelled() {
             return Err(Error::refused(&cluster.model, &engine::Refusal::Cancelled));
         }

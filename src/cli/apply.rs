@@ -30,9 +30,9 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
     );
     let (mut workspace, mut output) =
         (open(args.live.required_origin(args.cluster.as_deref())?)?, Output::new());
-    let judged = progress::watching(&text, |watch| {
-        let answer = workspace.run(&text, &request, watch)?;
-        let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
+    let judged = progress::watching(&text, |cancel| {
+        let answer = workspace.run(&text, &request, cancel)?;
+        let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
         Ok::<_, String>((answer, fixes))
     });
     let (answer, fixes) = judged.inspect_err(|error| {

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::args::Import;
 use crate::cli::output::Output;
 use crate::cli::{Outcome, progress};
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file;
 use crate::file::disk::{cannot, is_same_file, shown_path};
 use crate::file::{TextFile, disk, guard, seal};
@@ -25,13 +25,13 @@ fn text(path: &Path) -> Result<String, String> {
     TextFile::read(path, MOST_BYTES).map(|file| file.text)
 }
 
-fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
+fn read(kind: &Import, cancel: &CancelToken) -> Result<Imported, String> {
     match kind {
         Import::Kubernetes { files, client } if files.is_empty() => {
-            kubernetes::live::import(&kubernetes::live::pinned(&client.client(), watch), watch)
+            kubernetes::live::import(&kubernetes::live::pinned(&client.client(), cancel), cancel)
         }
         Import::Kubernetes { files, client } => {
-            kubernetes::import(files, client.client().context(), watch)
+            kubernetes::import(files, client.client().context(), cancel)
         }
         Import::Slurm {
             client,
@@ -40,7 +40,7 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
             partitions: None,
             shares: None,
             jobs: None,
-        } if files.is_empty() => slurm::live(&client.client(), watch),
+        } if files.is_empty() => slurm::live(&client.client(), cancel),
         Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
             let mut outputs = Outputs::default();
             for (kind, path) in [
@@ -80,7 +80,7 @@ fn read(kind: &Import, watch: &Watch) -> Result<Imported, String> {
                 .map(|path| Ok((path.as_path(), text(path)?)))
                 .collect::<Result<Vec<_>, String>>()?;
             let into = sample_or_file(into);
-            let ((base, _), (origin, name)) = (into.read(watch)?, into.names());
+            let ((base, _), (origin, name)) = (into.read(cancel)?, into.names());
             endeca::import(&files, &base.text, &origin, &name)
         }
     }
@@ -117,7 +117,7 @@ pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
     let imported = progress::watching_after(
         "importing",
         matches!(kind, Import::Kubernetes { .. }),
-        |watch| read(&kind, watch),
+        |cancel| read(&kind, cancel),
     )?;
     if let Some(path) = output.filter(|path| *path != Path::new("-")) {
         write(&kind, path, imported.text, force)?;

@@ -44,8 +44,8 @@ fn complain(message: &str) {
 
 fn open(origin: Origin) -> Result<Workspace, Stop> {
     let workspace =
-        progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |watch| {
-            Workspace::open(origin, watch)
+        progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |cancel| {
+            Workspace::open(origin, cancel)
         })?;
     import::tell_caveats(&workspace.source.caveats);
     Ok(workspace)

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::args::RunArgs;
 use crate::cli::output::{Output, Stop};
 use crate::cli::{Outcome, open, progress};
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::Request;
@@ -35,11 +35,11 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
 fn answer(
     workspace: &mut Workspace,
     statement: &Statement,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<(Answer, Vec<Fix>), String> {
-    let answer = workspace.run(&statement.text, &statement.request, watch)?;
+    let answer = workspace.run(&statement.text, &statement.request, cancel)?;
     answer::complete(&answer)?;
-    let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
+    let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
     Ok((answer, fixes))
 }
 
@@ -104,12 +104,12 @@ pub fn run(args: RunArgs) -> Outcome {
     let (mut all_accepted, mut objections) = (true, Vec::new());
     for statement in &statements {
         let (answer, fixes) =
-            progress::watching(&statement.text, |watch| answer(&mut workspace, statement, watch))
+            progress::watching(&statement.text, |cancel| answer(&mut workspace, statement, cancel))
                 .inspect_err(|error| {
-                if args.json {
-                    let _ = output.json(&json::failure(&statement.text, error));
-                }
-            })?;
+                    if args.json {
+                        let _ = output.json(&json::failure(&statement.text, error));
+                    }
+                })?;
         all_accepted &= answer.reason().is_none();
         if args.strict {
             objections.extend(strictly(&statement.text, &answer));
@@ -124,7 +124,7 @@ pub fn run(args: RunArgs) -> Outcome {
     }
     if let Some(path) = &args.save {
         let save = Request::Save { path: Some(path.clone()), force: args.force };
-        progress::watching("saving", |watch| workspace.run("--save", &save, watch))?;
+        progress::watching("saving", |cancel| workspace.run("--save", &save, cancel))?;
     }
     objections.extend(
         pending(workspace.cluster())

@@ -289,15 +289,15 @@ impl App {
         let running = self
             .running
             .as_ref()
-            .map(|running| (&*running.text, running.task.watch.progress(), running.task.started));
+            .map(|running| (&*running.text, running.task.cancel.progress(), running.task.started));
         let arrival = self
             .arrival
             .as_ref()
-            .map(|Arrival { text, task, .. }| (&**text, task.watch.progress(), task.started));
+            .map(|Arrival { text, task, .. }| (&**text, task.cancel.progress(), task.started));
         running.or(arrival).or(self
             .question
             .as_ref()
-            .map(|(text, task)| (&**text, task.watch.progress(), task.started)))
+            .map(|(text, task)| (&**text, task.cancel.progress(), task.started)))
     }
 
     /// When the screen will next change by itself. Paused and untouched, never.

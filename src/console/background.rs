@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use crate::console::worker::{Task, Worker};
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 
 type Update<T> = Box<dyn FnOnce(&mut T) + Send>;
 
 /// The working thread's way to fill the value in, a part at a time.
 pub struct Filler<'a, T> {
-    pub watch: &'a Watch,
+    pub cancel: &'a CancelToken,
     send: &'a dyn Fn(Update<T>),
 }
 
@@ -56,7 +56,7 @@ impl<K: PartialEq, T: Default + 'static> Background<K, T> {
 
     /// Starts work on the value as it stands, in place of any other.
     pub fn start(&mut self, worker: &Worker, work: impl FnOnce(&Filler<'_, T>) + Send + 'static) {
-        self.task = Some(worker.spawn(move |watch, send| work(&Filler { watch, send })));
+        self.task = Some(worker.spawn(move |cancel, send| work(&Filler { cancel, send })));
     }
 
     /// Takes in the parts that come by the deadline, which may depend on the value so far and on
@@ -79,7 +79,7 @@ impl<K: PartialEq, T: Default + 'static> Background<K, T> {
 
     /// `None` unless work is going on.
     pub fn progress(&self) -> Option<(u64, u64)> {
-        self.task.as_ref().map(|task| task.watch.progress())
+        self.task.as_ref().map(|task| task.cancel.progress())
     }
 
     /// Keeps what has come so far. False if nothing was running.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::console::background::Background;
 use crate::console::worker::{Task, Worker};
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::engine::units::{Bytes, Milli, Seconds};
 use crate::report::refusal::headline_for;
 use crate::sources::host::activity::{Activity, Disk, disks};
@@ -56,7 +56,7 @@ pub struct Machine {
     outlook: Background<(u64, u64), Option<Counted>>,
 }
 
-fn sample(watch: &Watch, send: &dyn Fn(Reading)) {
+fn sample(cancel: &CancelToken, send: &dyn Fn(Reading)) {
     let mut probe = match Probe::new() {
         Ok(probe) => probe,
         Err(error) => return send(Reading::Failed(error)),
@@ -64,7 +64,7 @@ fn sample(watch: &Watch, send: &dyn Fn(Reading)) {
     // The first reading is only what the second is measured from.
     drop((probe.read(), probe.activity()));
     std::thread::sleep(FIRST_AFTER);
-    for nth in (0..).take_while(|_| !watch.cancelled()) {
+    for nth in (0..).take_while(|_| !cancel.is_cancelled()) {
         send(Reading::Use(Box::new(probe.read()), probe.activity()));
         if nth % DISKS_EVERY == 0 {
             send(Reading::Disks(disks()));
@@ -164,7 +164,7 @@ impl Machine {
                 (workspace.cluster().clone(), self.busy(), self.outlook.value.take());
             self.outlook.set(Some(key), shown);
             self.outlook.start(worker, move |filler| {
-                let outlook = Outlook::of(&cluster, &host, busy, filler.watch);
+                let outlook = Outlook::of(&cluster, &host, busy, filler.cancel);
                 let outlook =
                     outlook.map(Arc::new).map_err(|refusal| headline_for(&cluster, &refusal, None));
                 filler.update(|value| *value = Some(outlook));

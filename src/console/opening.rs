@@ -103,7 +103,7 @@ impl App {
         match found {
             Ok((origin, tour)) => {
                 let text = format!("opening {}", origin.names().0);
-                let task = self.worker.spawn(|watch, send| send(Workspace::open(origin, watch)));
+                let task = self.worker.spawn(|cancel, send| send(Workspace::open(origin, cancel)));
                 self.arrival = Some(Arrival { text, task, tour });
                 self.collect_arrival(super::app::PATIENCE);
             }

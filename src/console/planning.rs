@@ -11,7 +11,7 @@ use crate::console::form::Form;
 use crate::console::keymap::Action;
 use crate::console::requests::Queued;
 use crate::console::verdict::Preview;
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::language::request::Change;
 use crate::language::{Question, Request};
 use crate::plan::advice::Advice;
@@ -78,14 +78,14 @@ pub fn reply(
     workspace: &Workspace,
     text: &str,
     request: &Request,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Reply, String> {
     let question = match request {
         Request::Change { change: Change::Plan(planner), .. } => &Question::Plan(planner.clone()),
         Request::Ask(question) => question,
         _ => return Err("that is no question".into()),
     };
-    let answer = workspace.ask(text, question, watch)?;
+    let answer = workspace.ask(text, question, cancel)?;
     let (tone, gist, headline, lines, chart) = match &answer {
         Answer::Refused(refused) => return Err(answer::headline(refused)),
         Answer::Advice(found) => {
@@ -133,13 +133,13 @@ pub struct Stage {
 }
 
 /// The first is the cluster as it is. Empty if it is cancelled.
-pub fn stages(advice: &Advice, watch: &Watch) -> Vec<Stage> {
+pub fn stages(advice: &Advice, cancel: &CancelToken) -> Vec<Stage> {
     let (commands, is_sure) = (&advice.plan.commands, advice.unsure().is_empty());
     let stage = |done, after, events| Stage { done, preview: Preview { after, events, is_sure } };
     let mut stages = vec![stage(0, advice.before.clone(), Default::default())];
     for chunk in commands.chunks(commands.len().div_ceil(MOST_STAGES).max(1)) {
         let Stage { done, preview } = &stages[stages.len() - 1];
-        let Ok(outcome) = preview.after.apply_all(chunk, watch) else { return Vec::new() };
+        let Ok(outcome) = preview.after.apply_all(chunk, cancel) else { return Vec::new() };
         let mut events = outcome.events;
         events.list.extend(preview.events.list.iter().take(RECALLED).cloned());
         stages.push(stage(done + chunk.len(), outcome.cluster, events));

@@ -8,7 +8,7 @@ use crate::console::app::{App, BEAT, PATIENCE, Popup, SPEEDS};
 use crate::console::editor::Editor;
 use crate::console::worker::Task;
 use crate::engine::event::Event;
-use crate::engine::{Refusal, Watch};
+use crate::engine::{CancelToken, Refusal};
 use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
 use crate::language::text::printable;
@@ -68,14 +68,14 @@ fn perform(
     text: &str,
     request: &Request,
     worded: bool,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Worded {
-    let answer = workspace.run(text, request, watch)?;
+    let answer = workspace.run(text, request, cancel)?;
     answer::complete(&answer)?;
     if !worded && matches!(request, Request::Change { dry_run: false, .. }) {
         return Ok((answer, Page::default()));
     }
-    let fixes = answer.refusal().map(|refused| refused.fixes(watch)).unwrap_or_default();
+    let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
     let page = answer::page(text, &answer, &fixes);
     Ok((answer, page))
 }
@@ -111,9 +111,9 @@ impl App {
             self.compare_anew();
         }
         let (mut workspace, title) = (self.model.workspace.clone(), text.to_owned());
-        let task = self.worker.spawn(move |watch, send| {
+        let task = self.worker.spawn(move |cancel, send| {
             send(
-                perform(&mut workspace, &title, &Request::Ask(question), true, watch)
+                perform(&mut workspace, &title, &Request::Ask(question), true, cancel)
                     .map(|(_, page)| Popup::new(title.clone(), &page)),
             );
         });
@@ -148,8 +148,8 @@ impl App {
         let mut workspace = self.model.workspace.clone();
         let (text, task) = match &kind {
             &Queued::Beat { seconds, continues } => {
-                let tick = move |watch: &Watch, send: &dyn Fn(_)| {
-                    let answer = workspace.tick(seconds, continues, watch);
+                let tick = move |cancel: &CancelToken, send: &dyn Fn(_)| {
+                    let answer = workspace.tick(seconds, continues, cancel);
                     send((workspace, Ok((answer, Page::default()))));
                 };
                 (String::from("the clock"), self.worker.spawn(tick))
@@ -157,8 +157,8 @@ impl App {
             Queued::Request { text, request, .. } | Queued::Step { text, request } => {
                 let (typed, request, worded) =
                     (text.clone(), request.clone(), matches!(kind, Queued::Step { .. }));
-                let run = move |watch: &Watch, send: &dyn Fn(_)| {
-                    let result = perform(&mut workspace, &typed, &request, worded, watch);
+                let run = move |cancel: &CancelToken, send: &dyn Fn(_)| {
+                    let result = perform(&mut workspace, &typed, &request, worded, cancel);
                     send((workspace, result));
                 };
                 (text.clone(), self.worker.spawn(run))
@@ -316,7 +316,7 @@ impl App {
     pub fn cancel(&mut self) -> bool {
         let dropped: Vec<_> =
             self.queue.drain(..).filter_map(Queued::into_work).map(|(text, _)| text).collect();
-        self.running.iter().for_each(|running| running.task.watch.cancel());
+        self.running.iter().for_each(|running| running.task.cancel.cancel());
         let asked = self.question.take().is_some() | self.arrival.take().is_some();
         if !dropped.is_empty() {
             let mut page = Page::default();
@@ -331,7 +331,7 @@ impl App {
     /// Cancels the running request. Gives it back unless it was done in time.
     fn interrupt(&mut self) -> Option<Queued> {
         let mut running = self.running.take()?;
-        running.task.watch.cancel();
+        running.task.cancel.cancel();
         match running.task.next(Instant::now() + Duration::from_secs(5)) {
             Some((workspace, Ok((answer, _))))
                 if answer.reason() != Some(Refusal::Cancelled.code()) =>

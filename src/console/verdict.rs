@@ -143,8 +143,8 @@ fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
 }
 
 fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_, Judgement>) {
-    let watch = filler.watch;
-    match workspace.preview(text, change, watch) {
+    let cancel = filler.cancel;
+    match workspace.preview(text, change, cancel) {
         Answer::Accepted(accepted) => {
             let (after, events) = (accepted.after.clone(), accepted.events.clone());
             let preview = Box::new(Preview { after, events, is_sure: accepted.unsure.is_empty() });
@@ -152,7 +152,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
             let lines = answer::effects(&accepted, MOST_EVENTS).without_blanket_note().lines();
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
         }
-        Answer::Refused(refused) if !watch.cancelled() => {
+        Answer::Refused(refused) if !cancel.is_cancelled() => {
             let shortage = if let Refusal::NoCapacity(shortage) = &refused.refusal {
                 Some(shortage.clone())
             } else {
@@ -169,7 +169,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
                 std::thread::sleep(PATIENCE);
             }
             let lines = [false, true].map(|brief| {
-                let mut page = if watch.cancelled() {
+                let mut page = if cancel.is_cancelled() {
                     return Vec::new();
                 } else {
                     refusal::details(&refused.refusal, brief)
@@ -179,7 +179,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
             });
             filler.update(|judgement| judgement.lines = lines);
             let offers = refused
-                .fixes(watch)
+                .fixes(cancel)
                 .into_iter()
                 .map(|fix| offer(&refused.at, fixes::cost(&fix), fix))
                 .collect();
@@ -195,7 +195,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
         Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
     };
     let query = &query;
-    let fit = match query.run(cluster, filler.watch) {
+    let fit = match query.run(cluster, filler.cancel) {
         Ok(fit) => fit,
         Err(refusal) => {
             let headline = refusal::headline_for(cluster, &refusal, None);
@@ -215,7 +215,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
     if !query.survive
         && fit.count != Some(0)
         && is_small(cluster)
-        && let Ok(spare) = (FitQuery { survive: true, ..query.clone() }).run(cluster, filler.watch)
+        && let Ok(spare) = (FitQuery { survive: true, ..query.clone() }).run(cluster, filler.cancel)
     {
         page.say(
             Tone::Plain,
@@ -231,7 +231,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
 
 /// For a question whose first line is its verdict.
 fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<'_, Judgement>) {
-    let (state, lines) = match workspace.ask(text, question, filler.watch) {
+    let (state, lines) = match workspace.ask(text, question, filler.cancel) {
         Err(error) => (State::Invalid(error), Vec::new()),
         Ok(Answer::Refused(refused)) => (State::Invalid(answer::headline(&refused)), Vec::new()),
         Ok(answer) => {
@@ -246,7 +246,7 @@ fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<
 }
 
 fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_, Judgement>) {
-    let reply = match planning::reply(workspace, text, request, filler.watch) {
+    let reply = match planning::reply(workspace, text, request, filler.cancel) {
         Ok(reply) => reply,
         Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
     };
@@ -260,7 +260,7 @@ fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_
         (judgement.state, judgement.lines) =
             (State::Planned(reply.into(), end), [lines.clone(), lines])
     });
-    let stages = advice.map(|advice| planning::stages(&advice, filler.watch)).unwrap_or_default();
+    let stages = advice.map(|advice| planning::stages(&advice, filler.cancel)).unwrap_or_default();
     filler.update(|judgement| judgement.stages = stages);
 }
 
@@ -318,7 +318,7 @@ impl Verdict {
         self.judgement.start(worker, move |filler| {
             let lines = findings::explanation(&cluster, &finding).lines();
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
-            let offers = cures(&cluster, &finding, filler.watch)
+            let offers = cures(&cluster, &finding, filler.cancel)
                 .into_iter()
                 .map(|cure| offer(&cluster, findings::cost(&cure), cure.fix))
                 .collect();

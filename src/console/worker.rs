@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio::sync::Notify;
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 
 #[derive(Default)]
 pub struct Worker {
@@ -15,7 +15,7 @@ pub struct Worker {
 }
 
 pub struct Task<T> {
-    pub watch: Arc<Watch>,
+    pub cancel: Arc<CancelToken>,
     pub started: Instant,
     results: Receiver<T>,
     done: bool,
@@ -25,14 +25,14 @@ impl Worker {
     /// `work` may send any number of results.
     pub fn spawn<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Watch, &dyn Fn(T)) + Send + 'static,
+        work: impl FnOnce(&CancelToken, &dyn Fn(T)) + Send + 'static,
     ) -> Task<T> {
-        let ((sender, results), watch, wake) =
-            (channel(), Arc::new(Watch::default()), self.wake.clone());
-        let task = Task { watch: watch.clone(), started: Instant::now(), results, done: false };
+        let ((sender, results), cancel, wake) =
+            (channel(), Arc::new(CancelToken::default()), self.wake.clone());
+        let task = Task { cancel: cancel.clone(), started: Instant::now(), results, done: false };
         // If no thread can be had, the sender is dropped, and the task ends with no result.
         let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
-            work(&watch, &|result| {
+            work(&cancel, &|result| {
                 if sender.send(result).is_ok() {
                     wake.notify_one();
                 }
@@ -59,6 +59,6 @@ impl<T> Task<T> {
 
 impl<T> Drop for Task<T> {
     fn drop(&mut self) {
-        self.watch.cancel();
+        self.cancel.cancel();
     }
 }

@@ -11,23 +11,23 @@ use crate::engine::ledger::Entry;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{SettingsOptions, Spec};
 use crate::engine::table::{Id, Table};
-use crate::engine::{Cluster, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Outcome, Refusal};
 
 impl Cluster {
     /// In one order of scheduling, which is enough for a step of a search.
-    pub fn apply(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
-        let mut change = Change::new(self.clone(), watch);
+    pub fn apply(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
+        let mut change = Change::new(self.clone(), cancel);
         let verdict = change.run_and_settle(&self.resolve(command));
         change.conclude(verdict)
     }
 
     /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives
     /// another.
-    pub fn judge(&self, command: &Command, watch: &Watch) -> Result<Outcome, Refusal> {
+    pub fn judge(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
         let command = self.resolve(command);
         let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
         let (change, verdict) =
-            self.in_every_order(watch, is_failure, |change| change.run_and_settle(&command));
+            self.in_every_order(cancel, is_failure, |change| change.run_and_settle(&command));
         change.conclude(verdict)
     }
 
@@ -35,14 +35,14 @@ impl Cluster {
     pub fn apply_all<'a>(
         &self,
         commands: impl IntoIterator<Item = &'a Command>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
         let mut outcome = Outcome::unchanged(self);
         for command in commands {
             let command = outcome.cluster.resolve(command);
             // Nothing else holds the cluster, so what one command has copied the next changes in
             // place.
-            let mut change = Change::new(std::mem::take(&mut outcome.cluster), watch);
+            let mut change = Change::new(std::mem::take(&mut outcome.cluster), cancel);
             let verdict = change.run_and_settle(&command);
             outcome.then(change.conclude(verdict)?);
         }
@@ -92,8 +92,8 @@ impl Change<'_> {
     }
 
     fn conclude(self, verdict: Result<(), Refusal>) -> Result<Outcome, Refusal> {
-        self.watch.spend(self.work);
-        if self.watch.cancelled() {
+        self.cancel.spend(self.work);
+        if self.cancel.is_cancelled() {
             Err(Refusal::Cancelled)
         } else {
             verdict.map(|()| self.into_outcome())

@@ -19,7 +19,7 @@ use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Time;
 use crate::engine::workloads::catalog::Fact;
 use crate::engine::workloads::pods::Pod;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
 /// When a pinned task started, and its place in the order of starts.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +79,7 @@ impl Cluster {
 }
 
 impl<'w> Assembly<'w> {
-    pub fn new(settings: Settings, watch: &'w Watch) -> Self {
+    pub fn new(settings: Settings, cancel: &'w CancelToken) -> Self {
         let mut cluster = Cluster {
             history_from: settings.clock.now,
             settings: Arc::new(settings),
@@ -91,7 +91,7 @@ impl<'w> Assembly<'w> {
         for shape in built_in_shapes() {
             cluster.shapes.push(shape.name.clone(), shape);
         }
-        let mut change = Change::new(cluster, watch);
+        let mut change = Change::new(cluster, cancel);
         change.loading = true;
         Self { change, tasks: Vec::new(), bills: Vec::new() }
     }

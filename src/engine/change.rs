@@ -11,7 +11,7 @@ use crate::engine::place::{Ask, WorkId};
 use crate::engine::shares::{Pool, Redivisions};
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::workloads::rollout::Surge;
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 
 /// An accepted change.
 #[derive(Clone, Debug)]
@@ -100,7 +100,7 @@ pub struct Change<'w> {
     /// An update has ended some old pods and not others.
     pub(super) chose_old_pods: bool,
     pub(super) unsettled: Unsettled,
-    pub(super) watch: &'w Watch,
+    pub(super) cancel: &'w CancelToken,
     /// A count of steps, which bounds a search the same way on every machine.
     pub(super) work: u64,
     /// Events, and shares worked out again because of the time of day. These can go on for ever,
@@ -116,7 +116,7 @@ pub struct Change<'w> {
 }
 
 impl<'w> Change<'w> {
-    pub(super) fn new(cluster: Cluster, watch: &'w Watch) -> Self {
+    pub(super) fn new(cluster: Cluster, cancel: &'w CancelToken) -> Self {
         Self {
             cluster,
             events: Events::default(),
@@ -126,7 +126,7 @@ impl<'w> Change<'w> {
             unsure: Unsure::default(),
             surges: Vec::new(),
             unsettled: Unsettled::default(),
-            watch,
+            cancel,
             work: 0,
             happenings: 0,
             drill: None,

@@ -30,14 +30,14 @@ impl Change<'_> {
             .filter(|&end| end <= limits::LAST_TIME)
             .ok_or(Limit::Clock)?;
         while let Some(at) = self.cluster.next_event().filter(|&at| at <= end) {
-            if self.watch.cancelled() {
+            if self.cancel.is_cancelled() {
                 return Err(Refusal::Cancelled);
             }
             if self.happenings > limits::ADVANCE_WORK {
                 return Err(Limit::AdvanceWork.into());
             }
             self.happenings += 1;
-            self.watch.report(at - start, seconds);
+            self.cancel.report_progress(at - start, seconds);
             self.set_time(at);
             self.run_due();
             self.settle();

@@ -3,6 +3,7 @@
 
 pub mod apply;
 pub mod assemble;
+pub mod cancel;
 pub mod caveats;
 mod census;
 pub mod change;
@@ -40,10 +41,10 @@ pub(crate) mod spec;
 pub mod table;
 pub mod taints;
 pub mod units;
-pub mod watch;
 pub mod work;
 pub mod workloads;
 
+pub use cancel::CancelToken;
 pub use change::Outcome;
 pub use cluster::Cluster;
 pub use command::Command;
@@ -51,4 +52,3 @@ pub use place::index::Shelved;
 pub use refusal::Refusal;
 pub(crate) use spec::keywords;
 pub use units::Name;
-pub use watch::Watch;

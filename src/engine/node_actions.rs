@@ -15,7 +15,7 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DrfRounding, Keyword, Spec};
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name, Outcome, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Name, Outcome, Refusal, limits};
 
 impl NodeVerb {
     pub fn check(self, node: &Node) -> Result<(), Refusal> {
@@ -71,13 +71,13 @@ impl Cluster {
         &self,
         ids: &[NodeId],
         known: &Redivisions,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
-        let (change, _) = self.in_every_order(watch, true, |change| {
+        let (change, _) = self.in_every_order(cancel, true, |change| {
             change.drill(ids, known);
             Ok(())
         });
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
+        if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
 
     /// As [`Self::fail_nodes`], without asking whether another order of scheduling gives another
@@ -86,11 +86,11 @@ impl Cluster {
         &self,
         ids: &[NodeId],
         known: &Redivisions,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
-        let mut change = Change::new(self.clone(), watch);
+        let mut change = Change::new(self.clone(), cancel);
         change.drill(ids, known);
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
+        if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
 }
 

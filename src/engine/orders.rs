@@ -11,7 +11,7 @@ use crate::engine::labels::means_node;
 use crate::engine::losses::Losses;
 use crate::engine::settings::Packing;
 use crate::engine::table::{Id, JobId};
-use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
 
 /// How many pods may be placed in all the other orders together, and how many orders are tried at
 /// least.
@@ -86,11 +86,11 @@ impl Cluster {
     /// What it rests on that these commands are accepted one after another: the order, if in
     /// another one is refused. A step that is sure by itself may still put a pod where a later
     /// one needs the room.
-    pub fn doubt_order(&self, commands: &[Command], watch: &Watch) -> Unsure {
+    pub fn doubt_order(&self, commands: &[Command], cancel: &CancelToken) -> Unsure {
         let mut doubt = Unsure::default();
         let is_accepted = |number| {
             let mut change =
-                Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, watch);
+                Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, cancel);
             let is_accepted = commands
                 .iter()
                 .all(|it| change.run_and_settle(&change.cluster.resolve(it)).is_ok());
@@ -98,7 +98,8 @@ impl Cluster {
         };
         let (mut number, mut orders) =
             (0, u64::from(self.settings.packing == Packing::LeastAllocated));
-        while number < orders && doubt.is_empty() && !commands.is_empty() && !watch.cancelled() {
+        while number < orders && doubt.is_empty() && !commands.is_empty() && !cancel.is_cancelled()
+        {
             match is_accepted(number) {
                 (true, more) => (number, orders) = (number + 1, more),
                 (false, _) => doubt.note(&self.settings.name, Caveat::Order),
@@ -111,12 +112,12 @@ impl Cluster {
     /// With `weighs_losses`, a change that leaves less running counts as a no.
     pub(super) fn in_every_order<'w>(
         &self,
-        watch: &'w Watch,
+        cancel: &'w CancelToken,
         weighs_losses: bool,
         act: impl Fn(&mut Change<'w>) -> Result<(), Refusal>,
     ) -> (Change<'w>, Result<(), Refusal>) {
         let run = |variation| {
-            let mut change = Change::new(Self { variation, ..self.clone() }, watch);
+            let mut change = Change::new(Self { variation, ..self.clone() }, cancel);
             let verdict = act(&mut change);
             (change, verdict)
         };
@@ -136,7 +137,7 @@ impl Cluster {
         };
         let (answer, orders) = (gist(&first), self.orders_for(first.0.starts));
         let differs = (0..orders)
-            .take_while(|_| !watch.cancelled())
+            .take_while(|_| !cancel.is_cancelled())
             .any(|number| gist(&run(Some(Variation(number)))) != answer);
         let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());
         if differs {

@@ -17,7 +17,7 @@ impl Change<'_> {
             self.unsettled.daemon_nodes.extend(&self.unsettled.nodes);
         }
         self.review_classes();
-        while !self.watch.cancelled() {
+        while !self.cancel.is_cancelled() {
             self.settle_daemons();
             self.place_missing();
             for group in take(&mut self.unsettled.divisions) {
@@ -92,7 +92,7 @@ impl Change<'_> {
         };
         retry.sort_by_cached_key(|&id| Reverse(cluster.domains[id].spec.priority));
         for id in retry {
-            if self.watch.cancelled() {
+            if self.cancel.is_cancelled() {
                 return;
             }
             self.work += 1;
@@ -106,8 +106,8 @@ impl Change<'_> {
 /// The cluster settled again with everything retried.
 #[cfg(test)]
 pub fn resettled(cluster: &crate::engine::Cluster) -> crate::engine::Outcome {
-    let watch = crate::engine::Watch::default();
-    let mut change = Change::new(cluster.clone(), &watch);
+    let cancel = crate::engine::CancelToken::default();
+    let mut change = Change::new(cluster.clone(), &cancel);
     change.unsettled.divisions.extend(cluster.groups.keys().cloned());
     cluster.shares().for_each(|row| change.review_consumer(Some(row.id)));
     (change.unsettled.room, change.unsettled.queue) = (true, true);

@@ -10,7 +10,7 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PlanFault};
 use crate::engine::workloads::catalog::Fact;
-use crate::engine::{Cluster, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Refusal, limits};
 use crate::file::diagnostics::Problems;
 use crate::file::read::{Document, Entry};
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
@@ -138,7 +138,7 @@ pub fn cluster(
     mut document: Document,
     name: &str,
     problems: &mut Problems,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Option<Cluster> {
     check_totals(&document, problems)?;
     crate::file::imports::migrate(&mut document);
@@ -150,7 +150,7 @@ pub fn cluster(
     };
     let settings = named.with(&document.settings);
     let (now, state) = (settings.clock.now, std::mem::take(&mut document.state));
-    let mut assembly = Assembly::new(settings, watch);
+    let mut assembly = Assembly::new(settings, cancel);
     distinct(&document.profiles, Kind::Profile, problems)
         .iter()
         .for_each(|entry| assembly.profile(&entry.name, &entry.options));

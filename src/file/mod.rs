@@ -30,7 +30,7 @@ pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::{NOT_TEXT, TextFile};
 
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::file::scenarios::Stored;
 
 /// The newest format that this program reads, and the one that it writes.
@@ -38,8 +38,13 @@ pub const FORMAT: u64 = 1;
 pub const MOST_BYTES: u64 = 64 << 20;
 
 /// `origin` names the text in errors; `name` is the cluster's unless the text gives one.
-pub fn load(text: &str, origin: &str, name: &str, watch: &Watch) -> Result<Cluster, InvalidFile> {
-    load_all(text, origin, name, watch).map(|loaded| loaded.cluster)
+pub fn load(
+    text: &str,
+    origin: &str,
+    name: &str,
+    cancel: &CancelToken,
+) -> Result<Cluster, InvalidFile> {
+    load_all(text, origin, name, cancel).map(|loaded| loaded.cluster)
 }
 
 /// All that a cluster file holds.
@@ -53,14 +58,14 @@ pub fn load_all(
     text: &str,
     origin: &str,
     name: &str,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Loaded, InvalidFile> {
     let mut problems = diagnostics::Problems::default();
     let all = read::document(text, &mut problems).and_then(|document| {
         let scenarios = build::scenarios(&document, &mut problems);
         let states_clock = document.settings.clock.is_some();
         Some(Loaded {
-            cluster: build::cluster(document, name, &mut problems, watch)?,
+            cluster: build::cluster(document, name, &mut problems, cancel)?,
             scenarios,
             states_clock,
         })

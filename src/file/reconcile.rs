@@ -8,7 +8,7 @@ use std::fmt::Write;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::settings::{DEFAULT, Spec};
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 use crate::file::describe::{Item, Order, Sink};
 use crate::file::{FORMAT, describe, state, write};
 use crate::language::codec::Raw;
@@ -203,7 +203,7 @@ pub fn reconcile(
     base: &Cluster,
     ours: &Cluster,
     theirs: &Cluster,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Reconciled, String> {
     let ([old, mine, other], mut conflicts) = ([base, ours, theirs].map(Entries::of), Vec::new());
     let [old_state, my_state, other_state] = [base, ours, theirs].map(state::text);
@@ -217,7 +217,7 @@ pub fn reconcile(
         (is_my_state && base.booked_bills().ne(theirs.booked_bills())).then(|| "the bills".into()),
     );
     let state = if is_my_state { my_state } else { other_state };
-    let load = |entries: &Entries| crate::file::load(&(entries.text() + &state), "", "", watch);
+    let load = |entries: &Entries| crate::file::load(&(entries.text() + &state), "", "", cancel);
     let as_placed = load(&joined).ok().filter(|cluster| {
         cluster.totals.overcommitted <= theirs.totals.overcommitted.max(ours.totals.overcommitted)
     });

@@ -1,7 +1,7 @@
 //! The questions whose answer is a whole plan, as one kind of thing.
 
 use crate::engine::caveats::Unsure;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::Plan;
 use crate::plan::consolidate::{Consolidate, Saving};
 use crate::plan::forecast::{Forecast, Outlook};
@@ -42,24 +42,24 @@ pub struct Advice {
 }
 
 impl Planner {
-    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Advice, Refusal> {
+    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Advice, Refusal> {
         let nothing = || Plan::none(cluster);
         let (plan, found) = match self {
             Self::Rebalance(rebalance) => {
-                rebalance.run(cluster, watch).map(|(plan, it)| (plan, Found::Even(it)))?
+                rebalance.run(cluster, cancel).map(|(plan, it)| (plan, Found::Even(it)))?
             }
             Self::Consolidate(asked) => {
-                asked.run(cluster, watch).map(|(plan, it)| (plan, Found::Saving(it.into())))?
+                asked.run(cluster, cancel).map(|(plan, it)| (plan, Found::Saving(it.into())))?
             }
-            Self::Roll(roll) => match roll.run(cluster, watch)? {
+            Self::Roll(roll) => match roll.run(cluster, cancel)? {
                 Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule.into())),
                 Err(blocked) => (nothing(), Found::Blocked(blocked)),
             },
             Self::Forecast(asked) => asked
-                .run(cluster, watch)
+                .run(cluster, cancel)
                 .map(|(plan, it)| (plan, Found::Outlook(asked.clone(), it.into())))?,
             Self::Mix { script, likes, margin } => {
-                match mix(cluster, script, likes, *margin, watch)? {
+                match mix(cluster, script, likes, *margin, cancel)? {
                     Ok((plan, mix)) => (plan, Found::Mix(mix)),
                     Err(obstacle) => (nothing(), Found::NoMix(obstacle)),
                 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 
 #[derive(Clone, Debug)]
@@ -58,17 +58,21 @@ impl Capability {
         Some(FitQuery { unit: Unit::Job(options), survive: false, at_least: None })
     }
 
-    pub fn count_more(&self, cluster: &Cluster, watch: &Watch) -> Result<Option<Fit>, Refusal> {
-        self.query(cluster).map(|query| query.run(cluster, watch)).transpose()
+    pub fn count_more(
+        &self,
+        cluster: &Cluster,
+        cancel: &CancelToken,
+    ) -> Result<Option<Fit>, Refusal> {
+        self.query(cluster).map(|query| query.run(cluster, cancel)).transpose()
     }
 }
 
-pub fn capabilities(cluster: &Cluster, watch: &Watch) -> Result<Vec<Capability>, Refusal> {
+pub fn capabilities(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Capability>, Refusal> {
     let mut all = Capability::tally(cluster);
     let total = all.len() as u64;
     for (done, capability) in (1..).zip(&mut all) {
-        capability.more = capability.count_more(cluster, watch)?;
-        watch.report(done, total);
+        capability.more = capability.count_more(cluster, cancel)?;
+        cancel.report_progress(done, total);
     }
     Ok(all)
 }

@@ -3,7 +3,7 @@
 use crate::engine::command::DomainVerb;
 use crate::engine::domains::DomainState;
 use crate::engine::place::WorkId;
-use crate::engine::{Cluster, Command, Outcome, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Outcome};
 
 /// Wakes, enables or releases it on a copy. `None` if it is not set aside, or if that is refused.
 pub fn comeback(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
@@ -18,5 +18,5 @@ pub fn comeback(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
             cluster.jobs[id].is_held().then(|| Command::Release { name: name.clone() })?
         }
     };
-    cluster.apply(&command, &Watch::default()).ok()
+    cluster.apply(&command, &CancelToken::default()).ok()
 }

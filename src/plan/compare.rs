@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::caveats::Unsure;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::{Forecast, Outlook};
 use crate::plan::replay::{Log, replay};
@@ -101,19 +101,22 @@ impl Compare {
         main: &Safety<'_>,
         unit: Option<&Unit>,
         log: Option<&Arc<Log>>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Standing, Refusal> {
         let cluster = &scenario.cluster;
-        let (nodes, zones) = (Drill::default().run(cluster, watch)?, named_zones(cluster, watch)?);
+        let (nodes, zones) =
+            (Drill::default().run(cluster, cancel)?, named_zones(cluster, cancel)?);
         let room = unit.and_then(|unit| {
-            FitQuery { unit: unit.clone(), survive: false, at_least: None }.run(cluster, watch).ok()
+            FitQuery { unit: unit.clone(), survive: false, at_least: None }
+                .run(cluster, cancel)
+                .ok()
         });
-        let forecast = self.forecast.outlook(cluster, main, watch).ok();
+        let forecast = self.forecast.outlook(cluster, main, cancel).ok();
         let mut unsure = unsure_of(&nodes);
         unsure.extend(&unsure_of(&zones));
         room.iter().for_each(|fit| unsure.extend(&fit.unsure));
         forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
-        let replayed = log.and_then(|log| replay(cluster, log, None, watch).ok());
+        let replayed = log.and_then(|log| replay(cluster, log, None, cancel).ok());
         Ok(Standing {
             mean_wait: replayed.as_ref().map(|it| it.all.mean()),
             too_wide: replayed.map_or(0, |it| it.too_wide),
@@ -134,17 +137,17 @@ impl Compare {
         &self,
         scenarios: Vec<Scenario>,
         log: Option<&Arc<Log>>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Comparison, Refusal> {
         let unit = scenarios
             .iter()
             .find_map(|scenario| standard_units(&scenario.cluster).into_iter().next());
         // The first is `main`, which stands for today.
         let today = scenarios.first().map(|main| main.cluster.clone()).unwrap_or_default();
-        let main = Safety::new(self.forecast.margin.target(&today.settings), &today, watch)?;
+        let main = Safety::new(self.forecast.margin.target(&today.settings), &today, cancel)?;
         let target = main.target;
         let standing = |scenario| {
-            self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, watch)
+            self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, cancel)
         };
         let mut standings: Vec<_> =
             scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
@@ -154,7 +157,7 @@ impl Compare {
                 .iter_mut()
                 .for_each(|it| it.unsafe_zones.retain(|zone| !today.contains(zone)));
         }
-        if watch.cancelled() {
+        if cancel.is_cancelled() {
             Err(Refusal::Cancelled)
         } else {
             Ok(Comparison { asked: self.clone(), target, unit, standings })

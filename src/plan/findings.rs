@@ -9,7 +9,7 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, JobId, NodeId};
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Name, Refusal, Watch, keywords};
+use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
 use crate::plan::leaders::handovers;
 use crate::plan::survive::{Drill, Failure, named_zones};
 
@@ -24,10 +24,10 @@ pub struct Drills {
 }
 
 impl Drills {
-    pub fn run(cluster: &Cluster, watch: &Watch) -> Result<Self, Refusal> {
+    pub fn run(cluster: &Cluster, cancel: &CancelToken) -> Result<Self, Refusal> {
         Ok(Self {
-            nodes: Drill::default().run(cluster, watch)?,
-            zones: named_zones(cluster, watch)?,
+            nodes: Drill::default().run(cluster, cancel)?,
+            zones: named_zones(cluster, cancel)?,
         })
     }
 }
@@ -186,7 +186,7 @@ fn in_one_zone(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
 
 /// What takes trials to find, the worst first. Fewer replicas after the loss of a whole zone is no
 /// finding: with one replica in each zone, that is the design.
-pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> {
+pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Finding> {
     let hurting = |failures: &[Failure]| {
         let mut hurting: Vec<_> =
             failures.iter().filter(|failure| !failure.survives).cloned().map(Arc::new).collect();
@@ -205,13 +205,13 @@ pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> 
     let idle = cluster
         .domains
         .iter()
-        .filter(|(_, domain)| domain.spec.state == DomainState::Idle && !watch.cancelled());
+        .filter(|(_, domain)| domain.spec.state == DomainState::Idle && !cancel.is_cancelled());
     all.extend(
         idle.filter(|(_, domain)| cluster.admit(domain).is_err())
             .map(|(id, _)| Finding::CannotWake(id)),
     );
     all.extend(
-        Some(handovers(cluster, watch).len() as u64)
+        Some(handovers(cluster, cancel).len() as u64)
             .filter(|&count| count > 0)
             .map(Finding::UnevenLeaders),
     );
@@ -219,8 +219,9 @@ pub fn risks(cluster: &Cluster, drills: &Drills, watch: &Watch) -> Vec<Finding> 
     all
 }
 
-pub fn findings(cluster: &Cluster, watch: &Watch) -> Result<Vec<Finding>, Refusal> {
-    let mut all = [present(cluster), risks(cluster, &Drills::run(cluster, watch)?, watch)].concat();
+pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
+    let mut all =
+        [present(cluster), risks(cluster, &Drills::run(cluster, cancel)?, cancel)].concat();
     all.sort_by_key(Finding::trouble);
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(all) }
+    if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(all) }
 }

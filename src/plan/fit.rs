@@ -12,7 +12,7 @@ use crate::engine::refusal::Invalid;
 use crate::engine::shares::PoolRule;
 use crate::engine::units::{Bytes, Milli, narrow};
 use crate::engine::workloads::manifest::Manifest;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, limits};
 use crate::plan::search::{largest, least, trial_name};
 use crate::plan::survive::Drill;
 
@@ -100,13 +100,13 @@ impl Unit {
         &self,
         cluster: &Cluster,
         (from, to): (u64, u64),
-        watch: &Watch,
+        cancel: &CancelToken,
         keep: impl Fn(&Cluster) -> bool,
     ) -> (Cluster, u64, Option<Refusal>) {
         let mut cluster = cluster.clone();
         for count in from..to {
-            watch.report(count, 0);
-            match cluster.apply(&self.command(count), watch) {
+            cancel.report_progress(count, 0);
+            match cluster.apply(&self.command(count), cancel) {
                 Ok(outcome) if keep(&outcome.cluster) => cluster = outcome.cluster,
                 other => return (cluster, count, other.err()),
             }
@@ -225,7 +225,7 @@ fn count_in_queue(
     cluster: &Cluster,
     need: &Need,
     spec: &JobSpec,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Option<Fit>, Refusal> {
     let consumer =
         spec.consumer.as_ref().map(|_| cluster.leaf_for(need.name(), spec)).transpose()?.flatten();
@@ -244,7 +244,7 @@ fn count_in_queue(
         consumer,
     );
     let (on_nodes, (tasks, code)) =
-        (count_jobs(cluster, need, spec, None), cluster.room_in_queue(&job, watch));
+        (count_jobs(cluster, need, spec, None), cluster.room_in_queue(&job, cancel));
     Ok(Some(match code.filter(|_| Some(tasks / spec.count) < on_nodes.count) {
         Some(code) => Fit::of(tasks / spec.count, code),
         None => on_nodes,
@@ -257,25 +257,29 @@ fn counts_as_one_job(spec: &JobSpec) -> bool {
 }
 
 /// The most tasks with which one such job is accepted.
-fn count_one_job(cluster: &Cluster, options: &JobOptions, survive: bool, watch: &Watch) -> Fit {
+fn count_one_job(
+    cluster: &Cluster,
+    options: &JobOptions,
+    survive: bool,
+    cancel: &CancelToken,
+) -> Fit {
     let submit = |count| {
         cluster.apply(
             &Unit::Job(JobOptions { count: Some(count), ..options.clone() }).command(0),
-            watch,
+            cancel,
         )
     };
     let stop = |count| match submit(count) {
         Err(refusal) => Some(stopped_by(&refusal)),
-        Ok(outcome) => {
-            (survive && !Drill::default().passes(&outcome.cluster, watch)).then(|| "survive".into())
-        }
+        Ok(outcome) => (survive && !Drill::default().passes(&outcome.cluster, cancel))
+            .then(|| "survive".into()),
     };
-    let too_many = least(1, limits::TASKS + 1, watch, |count| stop(count).is_some()).unwrap_or(1);
+    let too_many = least(1, limits::TASKS + 1, cancel, |count| stop(count).is_some()).unwrap_or(1);
     Fit::of(too_many - 1, stop(too_many).unwrap_or_else(|| "invalid".into()))
 }
 
 impl FitQuery {
-    fn unsure(&self, cluster: &Cluster, need: &Need, fit: &Fit, watch: &Watch) -> Unsure {
+    fn unsure(&self, cluster: &Cluster, need: &Need, fit: &Fit, cancel: &CancelToken) -> Unsure {
         let mut unsure = Unsure::default();
         unsure.refusing(cluster, need.ask());
         if fit.count != Some(0) {
@@ -289,18 +293,18 @@ impl FitQuery {
                 }
             }
             if let (Unit::Manifest(_), Some(count)) = (&self.unit, fit.count) {
-                let (all_but_one, ..) = self.unit.repeat(cluster, (0, count - 1), watch, |_| true);
-                let last = all_but_one.judge(&self.unit.command(count - 1), watch);
+                let (all_but_one, ..) = self.unit.repeat(cluster, (0, count - 1), cancel, |_| true);
+                let last = all_but_one.judge(&self.unit.command(count - 1), cancel);
                 last.iter().for_each(|outcome| unsure.extend(&outcome.unsure));
             }
             if self.survive {
-                unsure.extend(&Drill::default().unsure(cluster, watch));
+                unsure.extend(&Drill::default().unsure(cluster, cancel));
             }
         }
         unsure
     }
 
-    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Fit, Refusal> {
+    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Fit, Refusal> {
         let need = self.unit.need(cluster)?;
         let (mut cluster, unit) = (cluster.clone(), &self.unit);
         let (has_plan, repeats) =
@@ -313,7 +317,7 @@ impl FitQuery {
                 (fit.count.is_none() || !may_reclaim_tasks(&cluster, need.group())).then_some(fit)
             }
             Need::Task(_, spec) if cluster.keeps_time(&spec.group) => {
-                let fit = count_in_queue(&cluster, &need, spec, watch)?;
+                let fit = count_in_queue(&cluster, &need, spec, cancel)?;
                 if has_plan
                     && spec.consumer.is_none()
                     && spec.slurm.sbatch.is_none()
@@ -338,7 +342,7 @@ impl FitQuery {
         };
         let by_repeating = || {
             let (full, count, refusal) =
-                unit.repeat(&cluster, (0, limits::DOMAINS), watch, |_| true);
+                unit.repeat(&cluster, (0, limits::DOMAINS), cancel, |_| true);
             let stranded = matches!(unit, Unit::Job(_)).then(|| count_tasks(&full, &need).1);
             Fit {
                 stranded,
@@ -347,34 +351,36 @@ impl FitQuery {
         };
         let fit = match (unit, &need) {
             (Unit::Job(options), Need::Task(_, spec)) if counts_as_one_job(spec) => {
-                count_one_job(&cluster, options, self.survive, watch)
+                count_one_job(&cluster, options, self.survive, cancel)
             }
-            _ if self.survive => surviving(&cluster, unit, fit.unwrap_or_else(by_repeating), watch),
+            _ if self.survive => {
+                surviving(&cluster, unit, fit.unwrap_or_else(by_repeating), cancel)
+            }
             _ => fit.unwrap_or_else(by_repeating),
         };
         let is_none_to_spare = fit.count == Some(0) && fit.limited_by.as_deref() == Some("survive");
-        let fails_already = is_none_to_spare && !Drill::default().passes(&cluster, watch);
-        let fit = Fit { fails_already, unsure: self.unsure(&cluster, &need, &fit, watch), ..fit };
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
+        let fails_already = is_none_to_spare && !Drill::default().passes(&cluster, cancel);
+        let fit = Fit { fails_already, unsure: self.unsure(&cluster, &need, &fit, cancel), ..fit };
+        if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(fit) }
     }
 }
 
 /// How many of `fit` can be added while the cluster still survives the loss of any node.
-fn surviving(cluster: &Cluster, unit: &Unit, fit: Fit, watch: &Watch) -> Fit {
-    let survives = |cluster: &Cluster| Drill::default().passes(cluster, watch);
+fn surviving(cluster: &Cluster, unit: &Unit, fit: Fit, cancel: &CancelToken) -> Fit {
+    let survives = |cluster: &Cluster| Drill::default().passes(cluster, cancel);
     let most = fit.count.unwrap_or(u64::MAX).min(limits::DOMAINS);
     let count = if fit.count == Some(0) || !survives(cluster) {
         0
     } else if most.saturating_mul(cluster.nodes.len() as u64) <= DRILL_EVERY_COUNT {
-        unit.repeat(cluster, (0, most), watch, survives).1
+        unit.repeat(cluster, (0, most), cancel, survives).1
     } else {
         // Each trial goes on from the last count that survived. A unit that takes nothing needs
         // only one.
         let (mut safe, mut low, mut high) =
             (cluster.clone(), 0, if fit.count.is_none() { 1 } else { most });
-        while low < high && !watch.cancelled() {
+        while low < high && !cancel.is_cancelled() {
             let middle = (high - (high - low) / 2).min(2 * low + 64);
-            match unit.repeat(&safe, (low, middle), watch, |_| true) {
+            match unit.repeat(&safe, (low, middle), cancel, |_| true) {
                 (trial, count, _) if count == middle && survives(&trial) => {
                     (safe, low) = (trial, middle)
                 }

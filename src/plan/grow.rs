@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::caveats::Unsure;
 use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, limits};
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
 use crate::plan::search::least;
 use crate::plan::shop::Ware;
@@ -85,7 +85,7 @@ pub(super) struct Need<'a> {
     pub cluster: &'a Cluster,
     pub script: &'a [Command],
     pub safety: &'a Safety<'a>,
-    pub watch: &'a Watch,
+    pub cancel: &'a CancelToken,
 }
 
 /// So many of one kind, with the command that adds them unless there are none.
@@ -96,7 +96,7 @@ impl Need<'_> {
     fn obstacle(&self, add: Option<&Command>) -> Option<Obstacle> {
         let mut trial = self.cluster.clone();
         for command in add.into_iter().chain(self.script) {
-            match trial.apply(command, self.watch) {
+            match trial.apply(command, self.cancel) {
                 Ok(outcome) => trial = outcome.cluster,
                 Err(refusal) => {
                     return Some(Obstacle::Refused(command.clone().into(), refusal.into()));
@@ -110,8 +110,8 @@ impl Need<'_> {
     fn fewest_in(&self, ware: &Ware, zones: &[Name], most: u64) -> Result<Order, Obstacle> {
         let add = |count| (count > 0).then(|| ware.add(self.cluster, 0, count, zones));
         let mut obstacle = None;
-        let count = least(0, most, self.watch, |count| {
-            self.watch.report(count, 0);
+        let count = least(0, most, self.cancel, |count| {
+            self.cancel.report_progress(count, 0);
             obstacle = self.obstacle(add(count).as_ref());
             obstacle.is_none()
         });
@@ -155,10 +155,10 @@ impl Need<'_> {
             }
         };
         let commands: Vec<_> = command.iter().chain(self.script).cloned().collect();
-        let outcome = self.cluster.apply_all(&commands, self.watch)?;
+        let outcome = self.cluster.apply_all(&commands, self.cancel)?;
         let assurance = self.safety.assurance(&outcome.cluster)?;
         for doubt in
-            [&outcome.unsure, &self.cluster.doubt_order(&commands, self.watch), &assurance.unsure]
+            [&outcome.unsure, &self.cluster.doubt_order(&commands, self.cancel), &assurance.unsure]
         {
             unsure.extend(doubt);
         }
@@ -180,12 +180,12 @@ pub fn grow(
     script: &[Command],
     likes: &[Name],
     margin: Margin,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Purchases, Refusal> {
     let wares = Ware::all_like(cluster, likes)?;
     let safety =
-        &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
-    let need = Need { cluster, script, safety, watch };
+        &Safety::new(margin.target(&cluster.settings), cluster, cancel)?.with_purchase(&wares);
+    let need = Need { cluster, script, safety, cancel };
     let kinds: Vec<_> = wares.iter().map(|ware| need.purchase(ware)).collect::<Result<_, _>>()?;
     let all = || kinds.iter().flat_map(|purchase| &purchase.assurance);
     let excused: BTreeMap<_, _> =
@@ -198,5 +198,5 @@ pub fn grow(
         left_pending: left_pending.into_iter().cloned().collect(),
         unsure: kinds.iter().map(|it| &it.unsure).collect(),
     };
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(Purchases { kinds, assurance }) }
+    if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(Purchases { kinds, assurance }) }
 }

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 
 use crate::engine::table::{DomainId, NodeId};
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 
 /// The domains whose leader should change, and to where. Protected domains and nodes are left as
 /// they are.
-pub fn handovers(cluster: &Cluster, watch: &Watch) -> BTreeMap<DomainId, NodeId> {
+pub fn handovers(cluster: &Cluster, cancel: &CancelToken) -> BTreeMap<DomainId, NodeId> {
     let mut load: HashMap<NodeId, u32> =
         cluster.nodes.iter().map(|(id, node)| (id, node.ledger.leaders)).collect();
     let mut led: HashMap<NodeId, BTreeSet<DomainId>> = HashMap::new();
@@ -26,7 +26,7 @@ pub fn handovers(cluster: &Cluster, watch: &Watch) -> BTreeMap<DomainId, NodeId>
         load.iter().map(|(&node, &leaders)| (leaders, std::cmp::Reverse(node))).collect();
     let mut leaders = BTreeMap::new();
     while let Some((most, std::cmp::Reverse(start))) = busiest.pop() {
-        if most != load[&start] || settled.contains(&start) || watch.cancelled() {
+        if most != load[&start] || settled.contains(&start) || cancel.is_cancelled() {
             continue;
         }
         let (mut came_by, mut open, mut end) =

@@ -49,10 +49,10 @@ pub fn pending(cluster: &Cluster) -> Vec<WorkId> {
 
 /// The moves after which more of this work runs. The engine places it as soon as there is room.
 fn room_for<'w>(course: &Course<'w>, id: WorkId, most_moves: usize) -> Option<Course<'w>> {
-    let (cluster, watch) = (course.cluster(), course.watch);
+    let (cluster, cancel) = (course.cluster(), course.cancel);
     let (ask, count) = (cluster.ask(id), missing(cluster, id));
     let role = |_, work, node| Role::usual(cluster, work, node);
-    let mut board = Board::new(cluster, Some(ask.group), Some(ask), &role, watch);
+    let mut board = Board::new(cluster, Some(ask.group), Some(ask), &role, cancel);
     board.tolerate(|_| true);
     board.most_displaced = most_moves;
     let effort = board.effort() / 16;
@@ -66,7 +66,7 @@ fn room_for<'w>(course: &Course<'w>, id: WorkId, most_moves: usize) -> Option<Co
     }
     board.spare_moves(0, effort);
     let moves =
-        Board::of(cluster, Some(ask.group), &BTreeSet::new(), watch).order(&board.moves())?;
+        Board::of(cluster, Some(ask.group), &BTreeSet::new(), cancel).order(&board.moves())?;
     let helps = |branch: &Course<'_>| branch.is_harmless() && missing(branch.cluster(), id) < count;
     // Where the scheduler chooses, its own choice is tried before the board's.
     let attempt = |any_will_do: bool| {

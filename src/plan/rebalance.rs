@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::leaders::handovers;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Margin, Safety, Target};
 use crate::plan::search::{Board, Course, Load, Move, Plan, largest};
@@ -203,7 +203,7 @@ fn level_moves(mut start: Board<'_>, most: usize) -> (Vec<Move>, f64) {
 
 fn spread_leaders(course: &mut Course<'_>) -> Result<(), Refusal> {
     let cluster = course.cluster().clone();
-    course.take(handovers(&cluster, course.watch).into_iter().map(|(domain, node)| {
+    course.take(handovers(&cluster, course.cancel).into_iter().map(|(domain, node)| {
         Command::Promote {
             name: cluster.domains[domain].name.clone(),
             node: cluster.nodes[node].name.clone(),
@@ -223,7 +223,7 @@ fn spread_load(course: &mut Course<'_>, group: &Name, most: usize) -> (usize, f6
     let mut best: Option<(Course<'_>, usize)> = None;
     for _ in 0..ROUNDS {
         let (steps, least) =
-            level_moves(Board::of(&cluster, Some(group), &barred, course.watch), most);
+            level_moves(Board::of(&cluster, Some(group), &barred, course.cancel), most);
         bound.get_or_insert(least);
         let mut branch = course.branch();
         let evens = |after: &Cluster, step: Move| {
@@ -246,8 +246,12 @@ fn spread_load(course: &mut Course<'_>, group: &Name, most: usize) -> (usize, f6
 
 impl Rebalance {
     /// The plan, and a fullness that no moves bring the fullest node below.
-    pub fn most_even(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, f64), Refusal> {
-        let (mut course, mut bound) = (Course::new(cluster, watch), 0.0);
+    pub fn most_even(
+        self,
+        cluster: &Cluster,
+        cancel: &CancelToken,
+    ) -> Result<(Plan, f64), Refusal> {
+        let (mut course, mut bound) = (Course::new(cluster, cancel), 0.0);
         let mut left = self.max_moves.map_or(usize::MAX, |most| most as usize);
         let mut groups: Vec<_> = cluster.groups.keys().filter(|_| !self.leaders_only).collect();
         // If moves are few, the fullest group has them first.
@@ -270,15 +274,15 @@ impl Rebalance {
 
     /// An even load leaves free room in small pieces, so it often gives up a loss. If the target is
     /// demanded, the plan has only as many moves as give up none.
-    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Evenness), Refusal> {
+    pub fn run(self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Evenness), Refusal> {
         let asked = self.margin.target(&cluster.settings);
         let as_today = |level| if level == Level::Off { Level::Off } else { Level::AsToday };
         let safety = Safety::new(
             Target { nodes: as_today(asked.nodes), zones: as_today(asked.zones) },
             cluster,
-            watch,
+            cancel,
         )?;
-        let (mut plan, bound) = self.most_even(cluster, watch)?;
+        let (mut plan, bound) = self.most_even(cluster, cancel)?;
         let gives_up = match safety.breach(&plan.outcome.cluster)? {
             Some(Breach::Loss(loss)) => Some(loss),
             Some(Breach::Pending(_)) | None => None,
@@ -290,7 +294,7 @@ impl Rebalance {
             let moves = plan.commands.iter().filter(|command| command.is_move()).count() as u64;
             plan = Plan::none(cluster);
             largest(0, moves.saturating_sub(1), |most| {
-                let fewer = Self { max_moves: Some(most), ..self }.most_even(cluster, watch).ok();
+                let fewer = Self { max_moves: Some(most), ..self }.most_even(cluster, cancel).ok();
                 fewer
                     .filter(|(it, _)| safety.holds(&it.outcome.cluster))
                     .map(|(it, _)| plan = it)

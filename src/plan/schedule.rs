@@ -6,7 +6,7 @@ use crate::engine::jobs::TaskId;
 use crate::engine::queue::Fate;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{Seconds, Time};
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::when::Future;
 
 /// One task on its node, from now on.
@@ -48,8 +48,8 @@ impl Schedule {
     }
 
     /// What runs, and what Slurm plans.
-    fn of_slurm(cluster: &Cluster, watch: &Watch) -> Self {
-        let (mut schedule, fates) = (Self::default(), cluster.fates(watch));
+    fn of_slurm(cluster: &Cluster, cancel: &CancelToken) -> Self {
+        let (mut schedule, fates) = (Self::default(), cluster.fates(cancel));
         for &id in cluster.tasks.keys() {
             schedule.add(cluster, id, false);
         }
@@ -72,8 +72,8 @@ impl Schedule {
         Self { fates, ..schedule }
     }
 
-    fn by_clock(cluster: &Cluster, span: Seconds, watch: &Watch) -> Result<Self, Refusal> {
-        let (mut future, mut schedule) = (Future::new(cluster, span, watch), Self::default());
+    fn by_clock(cluster: &Cluster, span: Seconds, cancel: &CancelToken) -> Result<Self, Refusal> {
+        let (mut future, mut schedule) = (Future::new(cluster, span, cancel), Self::default());
         let (mut open, mut seen) = (Vec::<(TaskId, NodeId, usize)>::new(), 0);
         loop {
             let then = &future.cluster;
@@ -94,11 +94,11 @@ impl Schedule {
         }
     }
 
-    pub fn new(cluster: &Cluster, span: Seconds, watch: &Watch) -> Result<Self, Refusal> {
+    pub fn new(cluster: &Cluster, span: Seconds, cancel: &CancelToken) -> Result<Self, Refusal> {
         if cluster.has_slurm() {
-            Ok(Self::of_slurm(cluster, watch))
+            Ok(Self::of_slurm(cluster, cancel))
         } else {
-            Self::by_clock(cluster, span, watch)
+            Self::by_clock(cluster, span, cancel)
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::engine::node::NodeState;
 use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Drill {
@@ -48,12 +48,12 @@ impl Drill {
         &'a self,
         cluster: &'a Cluster,
         targets: Vec<(Name, Vec<NodeId>)>,
-        watch: &'a Watch,
+        cancel: &'a CancelToken,
     ) -> impl ExactSizeIterator<Item = Result<Failure, Refusal>> {
         let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
         let known = Redivisions::default();
         targets.into_iter().map(move |(name, nodes)| {
-            let outcome = cluster.fail_nodes(&nodes, &known, watch)?;
+            let outcome = cluster.fail_nodes(&nodes, &known, cancel)?;
             let losses = Losses::between(cluster, &outcome);
             let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
             let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
@@ -67,36 +67,40 @@ impl Drill {
         })
     }
 
-    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
-        let failures = self.failures(cluster, self.targets(cluster), watch);
+    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
+        let failures = self.failures(cluster, self.targets(cluster), cancel);
         let total = failures.len() as u64;
         (1..)
             .zip(failures)
-            .map(|(done, failure)| failure.inspect(|_| watch.report(done, total)))
+            .map(|(done, failure)| failure.inspect(|_| cancel.report_progress(done, total)))
             .collect()
     }
 
     /// What it would rest on that the cluster passes.
-    pub fn unsure(&self, cluster: &Cluster, watch: &Watch) -> Unsure {
+    pub fn unsure(&self, cluster: &Cluster, cancel: &CancelToken) -> Unsure {
         if cluster.has_caveats() {
-            unsure_of(&self.run(cluster, watch).unwrap_or_default())
+            unsure_of(&self.run(cluster, cancel).unwrap_or_default())
         } else {
             Unsure::default()
         }
     }
 
     /// Stops at the first failure that hurts.
-    fn first_hurt(&self, cluster: &Cluster, watch: &Watch) -> Result<Option<Failure>, Refusal> {
-        let failures = self.failures(cluster, self.targets(cluster), watch);
+    fn first_hurt(
+        &self,
+        cluster: &Cluster,
+        cancel: &CancelToken,
+    ) -> Result<Option<Failure>, Refusal> {
+        let failures = self.failures(cluster, self.targets(cluster), cancel);
         let total = failures.len() as u64;
         let mut failures = (1..)
             .zip(failures)
-            .map(|(done, failure)| failure.inspect(|_| watch.report(done, total)));
+            .map(|(done, failure)| failure.inspect(|_| cancel.report_progress(done, total)));
         failures.find(|failure| !failure.as_ref().is_ok_and(|failure| failure.survives)).transpose()
     }
 
-    pub fn passes(&self, cluster: &Cluster, watch: &Watch) -> bool {
-        matches!(self.first_hurt(cluster, watch), Ok(None))
+    pub fn passes(&self, cluster: &Cluster, cancel: &CancelToken) -> bool {
+        matches!(self.first_hurt(cluster, cancel), Ok(None))
     }
 }
 
@@ -113,9 +117,9 @@ pub fn unsure_of(failures: &[Failure]) -> Unsure {
 }
 
 /// The loss of each zone that has a name. A node without one is no more than a node.
-pub fn named_zones(cluster: &Cluster, watch: &Watch) -> Result<Vec<Failure>, Refusal> {
+pub fn named_zones(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
     let drill = Drill { zones: true, ..Drill::default() };
     let mut targets = drill.targets(cluster);
     targets.retain(|(_, nodes)| nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some()));
-    drill.failures(cluster, targets, watch).collect()
+    drill.failures(cluster, targets, cancel).collect()
 }

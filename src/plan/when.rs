@@ -8,7 +8,7 @@ use crate::engine::queue::{Fate, Wait};
 use crate::engine::refusal::Kind;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{DAY, Seconds, Time};
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::sbatch;
 
 /// Timers and windows can go on for ever, so it looks no further than these.
@@ -33,17 +33,17 @@ pub(super) struct Future<'w> {
     end: Time,
     /// How many more it may look at.
     instants: u64,
-    watch: &'w Watch,
+    cancel: &'w CancelToken,
 }
 
 impl<'w> Future<'w> {
-    pub fn new(cluster: &Cluster, span: Seconds, watch: &'w Watch) -> Self {
+    pub fn new(cluster: &Cluster, span: Seconds, cancel: &'w CancelToken) -> Self {
         Self {
-            cluster: cluster.as_expected(watch),
+            cluster: cluster.as_expected(cancel),
             unsure: Unsure::default(),
             end: cluster.now() + span,
             instants: most_instants(cluster),
-            watch,
+            cancel,
         }
     }
 
@@ -53,7 +53,8 @@ impl<'w> Future<'w> {
         else {
             return Ok(false);
         };
-        let outcome = self.cluster.apply(&Command::Advance(at - self.cluster.now()), self.watch)?;
+        let outcome =
+            self.cluster.apply(&Command::Advance(at - self.cluster.now()), self.cancel)?;
         (self.cluster, self.instants) = (outcome.cluster, self.instants - 1);
         self.unsure.extend(&outcome.unsure);
         Ok(true)
@@ -126,8 +127,12 @@ pub(super) fn is_too_large(cluster: &Cluster) -> bool {
     most_instants(cluster) < LEAST_INSTANTS
 }
 
-pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
-    let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, watch));
+pub(super) fn by_clock(
+    cluster: &Cluster,
+    id: JobId,
+    cancel: &CancelToken,
+) -> Result<When, Refusal> {
+    let (job, mut future) = (&cluster.jobs[id], Future::new(cluster, HORIZON, cancel));
     let time = future.until(|then| {
         then.jobs
             .get(id)
@@ -149,7 +154,7 @@ pub(super) fn by_clock(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<Wh
     })
 }
 
-pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal> {
+pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, Refusal> {
     let (job, blank) = (&cluster.jobs[id], When::of(Kind::Job, &cluster.jobs[id].name));
     if job.waiting() == 0 {
         // An imported job has only the rest of its time as its duration.
@@ -169,7 +174,7 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
             ..blank
         });
     }
-    let Some(fate) = cluster.fate(id, watch) else { return by_clock(cluster, id, watch) };
+    let Some(fate) = cluster.fate(id, cancel) else { return by_clock(cluster, id, cancel) };
     let when = match fate.start() {
         Some(start) => When {
             time: Some(start.at),
@@ -180,7 +185,7 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
         None if may_yet_start(&fate) && is_too_large(cluster) => {
             When { was_cut_short: true, ..blank }
         }
-        None if may_yet_start(&fate) => by_clock(cluster, id, watch)?,
+        None if may_yet_start(&fate) => by_clock(cluster, id, cancel)?,
         None => blank,
     };
     let hindrance = fate.wait().cloned().map_or(Hindrance::Pending, Hindrance::Waits);
@@ -188,7 +193,7 @@ pub fn job(cluster: &Cluster, id: JobId, watch: &Watch) -> Result<When, Refusal>
 }
 
 /// If it takes nothing new from now on.
-pub fn node(cluster: &Cluster, id: NodeId, watch: &Watch) -> Result<When, Refusal> {
+pub fn node(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Result<When, Refusal> {
     let (mut last, mut stays) = (cluster.now(), Vec::new());
     stays.extend(cluster.domains_on(id).map(|domain| cluster.domains[domain].name.clone()));
     for task in cluster.tasks_on(id).map(|task| cluster.tasks[&task]) {
@@ -205,5 +210,5 @@ pub fn node(cluster: &Cluster, id: NodeId, watch: &Watch) -> Result<When, Refusa
     let (time, hindrance) =
         if stays.is_empty() { (Some(last), None) } else { (None, Some(Hindrance::Stays(stays))) };
     let when = When { time, hindrance, unsure, ..When::of(Kind::Node, &node.name) };
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(when) }
+    if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(when) }
 }

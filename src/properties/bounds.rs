@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::plan::advice::{Found, Planner};
 use crate::plan::consolidate::Consolidate;
 use crate::plan::fixes::{Remedy, fixes};
@@ -107,7 +107,7 @@ fn moves(replicas: &[Replica], way: &[usize]) -> u64 {
 }
 
 fn found(case: &Case, planner: Planner) -> Found {
-    planner.run(&case.cluster, &Watch::default()).unwrap().found
+    planner.run(&case.cluster, &CancelToken::default()).unwrap().found
 }
 
 #[test]
@@ -128,8 +128,9 @@ fn no_placement_is_more_even_than_the_bound_of_a_rebalance() {
             parts.fold(0.0, f64::max)
         };
         let best = placements(&case.nodes, &case.replicas).iter().map(level).fold(1.0, f64::min);
-        let advice =
-            Planner::Rebalance(Default::default()).run(&case.cluster, &Watch::default()).unwrap();
+        let advice = Planner::Rebalance(Default::default())
+            .run(&case.cluster, &CancelToken::default())
+            .unwrap();
         let Found::Even(Evenness { bound, .. }) = advice.found else { panic!("no bound") };
         assert!(
             bound <= best + 1e-6 && best <= fullest(&advice.plan.outcome.cluster).to_f64() + 1e-6,
@@ -223,7 +224,7 @@ fn no_placement_lasts_longer_than_the_bound_of_a_forecast() {
             margin: Margin::NONE,
             ..Forecast::default()
         };
-        if let Ok((_, outlook)) = forecast.run(&case.cluster, &Watch::default()) {
+        if let Ok((_, outlook)) = forecast.run(&case.cluster, &CancelToken::default()) {
             assert!(
                 outlook.steps_with_moves.min(4) <= best && best <= outlook.bound,
                 "{outlook:?} {best}"
@@ -259,7 +260,7 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
             .map(|(nth, &domain)| command(&create(&format!("e{nth}"), domain)))
             .collect();
         let planner = Planner::Mix { script, likes: vec!["m0,m1".into()], margin: Margin::NONE };
-        match (planner.run(&cluster, &Watch::default()).unwrap().found, best) {
+        match (planner.run(&cluster, &CancelToken::default()).unwrap().found, best) {
             (Found::Mix(mix), Some(best)) => {
                 assert!(mix.bound <= best && Some(best) == mix.price, "{mix:?} {best:?}");
                 seen.set(seen.get() + u32::from(best > Decimal(0)));
@@ -274,13 +275,13 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
 
 #[test]
 fn no_fix_has_fewer_moves_than_its_bound() {
-    let (watch, seen) = (Watch::default(), Cell::new(0));
+    let (cancel, seen) = (CancelToken::default(), Cell::new(0));
     for_all_cases(600, domain(), |case, domain| {
         let request = command(&create("e", domain));
-        let Err(refusal) = case.cluster.apply(&request, &watch) else { return };
+        let Err(refusal) = case.cluster.apply(&request, &cancel) else { return };
         let replicas: Vec<_> = case.replicas.iter().copied().chain(coming(&[domain])).collect();
         let best = placements(&case.nodes, &replicas).iter().map(|way| moves(&replicas, way)).min();
-        for fix in fixes(&case.cluster, &request, &refusal, &watch) {
+        for fix in fixes(&case.cluster, &request, &refusal, &cancel) {
             if let Remedy::Move { bound } = fix.remedy {
                 assert!(Some(bound) <= best, "{bound} {best:?}");
                 seen.set(seen.get() + 1);

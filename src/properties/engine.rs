@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use crate::engine::domains::{Domain, Timers};
 use crate::engine::event::EventKind;
-use crate::engine::{Command, Outcome, Refusal, Watch, invariants, settle};
+use crate::engine::{CancelToken, Command, Outcome, Refusal, invariants, settle};
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
 use crate::language::parse;
@@ -125,10 +125,10 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
 #[test]
 fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
     for_all(60, any_history(30), |lines| {
-        let (watch, mut states) = (Watch::default(), Vec::new());
-        let mut workspace = Workspace::open(Origin::Sample("starter"), &watch).unwrap();
+        let (cancel, mut states) = (CancelToken::default(), Vec::new());
+        let mut workspace = Workspace::open(Origin::Sample("starter"), &cancel).unwrap();
         let run = |workspace: &mut Workspace, text: &str| {
-            workspace.run(text, &parse(text).unwrap(), &watch).unwrap()
+            workspace.run(text, &parse(text).unwrap(), &cancel).unwrap()
         };
         for line in &lines {
             let before = state(workspace.cluster());
@@ -214,12 +214,12 @@ fn a_run_that_is_saved_and_reopened_halfway_ends_the_same() {
 #[test]
 fn reconciling_keeps_our_changes_and_their_new_node() {
     for_all(150, (any_history(25), vec(any_change(), 0..12)), |(first, second)| {
-        let (base, watch) = (build(&first), Watch::default());
+        let (base, cancel) = (build(&first), CancelToken::default());
         let theirs = |cluster| {
             play(cluster, &["node add theirs --cores 1 --memory 1G --group apart".into()])
         };
         let ours = play(base.clone(), &second);
-        let joined = reconcile(&base, &ours, &theirs(base.clone()), &watch).unwrap();
+        let joined = reconcile(&base, &ours, &theirs(base.clone()), &cancel).unwrap();
         assert_eq!(joined.conflicts, [""; 0]);
         assert!(Edits::between(&joined.cluster, &theirs(ours)).is_empty());
         invariants::check(&joined.cluster);

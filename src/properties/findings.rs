@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::plan::findings::findings;
 use crate::plan::fixes::cures::cures;
 use crate::properties::generate::any_history;
@@ -12,16 +12,16 @@ use crate::report;
 
 #[test]
 fn a_cure_ends_its_finding_when_replayed() {
-    let (watch, cured) = (Watch::default(), RefCell::new(BTreeSet::new()));
+    let (cancel, cured) = (CancelToken::default(), RefCell::new(BTreeSet::new()));
     for_all(40, any_history(40), |lines| {
         let cluster = build(&lines);
-        for finding in findings(&cluster, &watch).unwrap() {
+        for finding in findings(&cluster, &cancel).unwrap() {
             assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
-            for cure in cures(&cluster, &finding, &watch) {
+            for cure in cures(&cluster, &finding, &cancel) {
                 let commands: Vec<_> =
                     report::fixes::commands(&cure.fix).iter().map(|text| command(text)).collect();
-                let after = cluster.apply_all(&commands, &watch).unwrap().cluster;
-                let mut left = findings(&after, &watch).unwrap();
+                let after = cluster.apply_all(&commands, &cancel).unwrap().cluster;
+                let mut left = findings(&after, &cancel).unwrap();
                 left.retain(|other| {
                     other.trouble() == finding.trouble()
                         && other.name(&after) == finding.name(&cluster)

@@ -17,7 +17,7 @@ mod workloads;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Outcome, Refusal};
 use crate::language::Request;
 use crate::language::request::Change;
 
@@ -48,12 +48,12 @@ pub fn command(text: &str) -> Command {
 }
 
 pub fn load(text: &str) -> Cluster {
-    crate::file::load(text, "test", "test", &Watch::default())
+    crate::file::load(text, "test", "test", &CancelToken::default())
         .unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
-    cluster.apply(&command(text), &Watch::default())
+    cluster.apply(&command(text), &CancelToken::default())
 }
 
 /// Where the lines lead, passing over those that are refused.

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::engine::diagnosis::{Need, Scope};
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::Id;
-use crate::engine::{Cluster, Command, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Outcome, Refusal};
 use crate::plan::Plan;
 use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, Unit};
@@ -24,7 +24,7 @@ use crate::report;
 
 #[test]
 fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alone() {
-    let (watch, seen) = (Watch::default(), Cell::new(0));
+    let (cancel, seen) = (CancelToken::default(), Cell::new(0));
     for_all(120, any_history(45), |lines| {
         let mut cluster = crate::properties::load("");
         for line in &lines {
@@ -35,13 +35,13 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
                 }
                 Err(refusal) => refusal,
             };
-            let found = fixes(&cluster, &command(line), &refusal, &watch);
+            let found = fixes(&cluster, &command(line), &refusal, &cancel);
             assert!(found.len() <= 5 && found.is_sorted_by_key(|fix| fix.cost.harm()));
             for fix in &found {
                 let commands: Vec<_> =
                     report::fixes::commands(fix).iter().map(|text| command(text)).collect();
                 assert_eq!(
-                    state(&cluster.apply_all(&commands, &watch).unwrap().cluster),
+                    state(&cluster.apply_all(&commands, &cancel).unwrap().cluster),
                     state(&fix.outcome.cluster)
                 );
                 let after = &fix.outcome.cluster;
@@ -62,13 +62,13 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
                 for at in 0..commands.len() - 1 {
                     assert!(
                         cluster
-                            .apply_all(commands[..at].iter().chain(&commands[at + 1..]), &watch)
+                            .apply_all(commands[..at].iter().chain(&commands[at + 1..]), &cancel)
                             .is_err(),
                         "{line}: step {at} of {commands:?} is spare"
                     );
                 }
                 let prepared =
-                    cluster.apply_all(&commands[..commands.len() - 1], &watch).unwrap().cluster;
+                    cluster.apply_all(&commands[..commands.len() - 1], &cancel).unwrap().cluster;
                 for (id, domain) in
                     cluster.domains.iter().filter(|(_, domain)| domain.spec.protected)
                 {
@@ -101,8 +101,8 @@ fn a_smaller_resize_is_still_a_resize_of_what_grew() {
     let found = fixes(
         &cluster,
         &request,
-        &cluster.apply(&request, &Watch::default()).unwrap_err(),
-        &Watch::default(),
+        &cluster.apply(&request, &CancelToken::default()).unwrap_err(),
+        &CancelToken::default(),
     );
     let smaller = found.iter().filter(|fix| matches!(fix.remedy, Remedy::Smaller(_)));
     assert_eq!(
@@ -121,10 +121,10 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
         line("node drain n{1|2|3}"),
         line("resize d{1|2|3} --memory {9G|70G}")
     ];
-    let (watch, seen) = (Watch::default(), Cell::new(0));
+    let (cancel, seen) = (CancelToken::default(), Cell::new(0));
     for_all(1200, (history(any_change(), 40), request), |(lines, request)| {
         let (cluster, request) = (build(&lines), command(&request));
-        let Err(refusal) = cluster.apply(&request, &watch) else { return };
+        let Err(refusal) = cluster.apply(&request, &cancel) else { return };
         let ample = |group: &str| {
             format!(
                 "node add {group}[1-40] --group {group} --cores 64 --memory 1T --gpus 8 --storage 1T --tags ssd"
@@ -144,11 +144,11 @@ fn whatever_more_nodes_could_cure_has_a_fix_that_does_not_just_queue() {
                 .any(|&job| cluster.jobs.get(job).is_some_and(|job| job.spec.protected))
         };
         if (is_in_place && !touches_protected)
-            || grown.apply(&request, &watch).is_ok_and(|outcome| !evicts_protected(&outcome))
+            || grown.apply(&request, &cancel).is_ok_and(|outcome| !evicts_protected(&outcome))
         {
             seen.set(seen.get() + 1);
             assert!(
-                fixes(&cluster, &request, &refusal, &watch)
+                fixes(&cluster, &request, &refusal, &cancel)
                     .iter()
                     .any(|fix| fix.remedy != Remedy::Queue),
                 "no fix for {request}: {}",
@@ -166,7 +166,7 @@ fn repeated(cluster: &Cluster, request: &Command, keep: impl Fn(&Cluster) -> boo
         if let Command::Create { name, .. } | Command::Submit { name, .. } = &mut next {
             *name = format!("more{nth}").into();
         }
-        cluster = cluster.apply(&next, &Watch::default()).ok()?.cluster;
+        cluster = cluster.apply(&next, &CancelToken::default()).ok()?.cluster;
         keep(&cluster).then_some(())
     });
     added.count() as u64
@@ -174,7 +174,7 @@ fn repeated(cluster: &Cluster, request: &Command, keep: impl Fn(&Cluster) -> boo
 
 #[test]
 fn fit_equals_repeated_create_and_submit() {
-    let watch = Watch::default();
+    let cancel = CancelToken::default();
     for_all(
         600,
         (
@@ -200,10 +200,10 @@ fn fit_equals_repeated_create_and_submit() {
             };
             let fit = |survive| {
                 FitQuery { unit: unit.clone(), survive, at_least: None }
-                    .run(&cluster, &watch)
+                    .run(&cluster, &cancel)
                     .map_or(0, |fit| fit.count.unwrap())
             };
-            let survives = |cluster: &Cluster| Drill::default().passes(cluster, &watch);
+            let survives = |cluster: &Cluster| Drill::default().passes(cluster, &cancel);
             if let (Command::Submit { options, queue, .. }, Ok(Need::Task(_, spec))) =
                 (&request, unit.need(&cluster))
                 && !spec.work.even.is_empty()
@@ -214,7 +214,7 @@ fn fit_equals_repeated_create_and_submit() {
                     cluster
                         .apply(
                             &Command::Submit { name: "spread".into(), options, queue: *queue },
-                            &watch,
+                            &cancel,
                         )
                         .is_ok()
                 };
@@ -234,7 +234,7 @@ fn survive_equals_node_fail() {
     for_all(200, (any_history(40), any::<bool>()), |(lines, zones)| {
         let cluster = build(&lines);
         let failures =
-            Drill { zones, ..Drill::default() }.run(&cluster, &Watch::default()).unwrap();
+            Drill { zones, ..Drill::default() }.run(&cluster, &CancelToken::default()).unwrap();
         assert_eq!(
             failures.iter().map(|failure| failure.nodes.len() as u64).sum::<u64>(),
             cluster.nodes.len() as u64 - cluster.totals.down
@@ -276,12 +276,12 @@ fn least_squares(choices: &[Vec<usize>], leaders: &mut [u32]) -> u32 {
 #[test]
 fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
     for_all(400, (domains_only(50), any::<bool>()), |(lines, leaders_only)| {
-        let (cluster, watch) = (
+        let (cluster, cancel) = (
             build(&lines.iter().map(|line| line.replace(" --protected", "")).collect::<Vec<_>>()),
-            Watch::default(),
+            CancelToken::default(),
         );
         let rebalance = Rebalance { leaders_only, ..Rebalance::default() };
-        let Plan { commands: steps, outcome } = rebalance.run(&cluster, &watch).unwrap().0;
+        let Plan { commands: steps, outcome } = rebalance.run(&cluster, &cancel).unwrap().0;
         let after = outcome.cluster;
         let choices: Vec<Vec<_>> = after
             .domains
@@ -293,9 +293,9 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
             after.nodes.values().map(|node| node.ledger.leaders.pow(2)).sum::<u32>(),
             least_squares(&choices, &mut [0; 64])
         );
-        assert_eq!(state(&cluster.apply_all(&steps, &watch).unwrap().cluster), state(&after));
+        assert_eq!(state(&cluster.apply_all(&steps, &cancel).unwrap().cluster), state(&after));
         assert!(
-            rebalance.run(&after, &watch).unwrap().0.commands.is_empty()
+            rebalance.run(&after, &cancel).unwrap().0.commands.is_empty()
                 && after.totals.overcommitted == 0
         );
     });
@@ -307,7 +307,7 @@ fn grow_finds_the_fewest_nodes() {
         60,
         (history(careful_change(), 20), proptest::collection::vec(line(CREATE), 1..4)),
         |(lines, coming)| {
-            let (cluster, watch) = (build(&lines), Watch::default());
+            let (cluster, cancel) = (build(&lines), CancelToken::default());
             let script: Vec<_> = (0..)
                 .zip(&coming)
                 .map(|(nth, line)| {
@@ -323,17 +323,17 @@ fn grow_finds_the_fewest_nodes() {
                     &[format!("node add bought[1-{count}] --like {like}")]
                         [..usize::from(*count > 0)],
                 );
-                grown.apply_all(&script, &watch).is_ok()
+                grown.apply_all(&script, &cancel).is_ok()
             };
             let purchase =
-                grow(&cluster, &script, std::slice::from_ref(&like), Margin::NONE, &watch)
+                grow(&cluster, &script, std::slice::from_ref(&like), Margin::NONE, &cancel)
                     .unwrap()
                     .kinds
                     .remove(0);
             let (count, of_copies) =
                 (purchase.count.filter(|&count| count < 14), (0..14).find(works));
             assert_eq!(
-                cluster.apply_all(purchase.command.iter().chain(&script), &watch).is_ok(),
+                cluster.apply_all(purchase.command.iter().chain(&script), &cancel).is_ok(),
                 purchase.count.is_some()
             );
             // Dealt out to the zones, fewer may do.
@@ -350,7 +350,7 @@ fn what_more_a_leaf_could_start_equals_repeated_submit() {
     let seen = Cell::new(0);
     for_all(150, any_history(40), |lines| {
         let cluster = build(&lines);
-        for row in capabilities(&cluster, &Watch::default()).unwrap() {
+        for row in capabilities(&cluster, &CancelToken::default()).unwrap() {
             let Some((shape, more)) = row.shape.zip(row.more) else { continue };
             let request = command(&format!(
                 "submit x --shape {shape} --consumer {}",
@@ -367,11 +367,11 @@ fn what_more_a_leaf_could_start_equals_repeated_submit() {
 fn a_rebalance_of_work_with_rules_replays_and_moves_no_task_but_a_services() {
     let moved = Cell::new(0);
     for_all(300, ruled::history(40), |lines| {
-        let (cluster, watch) = (build(&lines), Watch::default());
+        let (cluster, cancel) = (build(&lines), CancelToken::default());
         let Plan { commands: steps, outcome } =
-            Rebalance::default().run(&cluster, &watch).unwrap().0;
+            Rebalance::default().run(&cluster, &cancel).unwrap().0;
         assert_eq!(
-            state(&cluster.apply_all(&steps, &watch).unwrap().cluster),
+            state(&cluster.apply_all(&steps, &cancel).unwrap().cluster),
             state(&outcome.cluster)
         );
         for step in &steps {

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use crate::engine::losses::Losses;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Command, Watch, invariants};
+use crate::engine::{CancelToken, Cluster, Command, invariants};
 use crate::file::samples::{KUBERNETES, Sample};
 use crate::plan::advice::{Advice, Found, Planner};
 use crate::plan::consolidate::Consolidate;
@@ -55,11 +55,11 @@ fn for_all_plans(
     planner: impl Strategy<Value = Planner>,
     check: impl Fn(&Advice, &[Cluster]),
 ) {
-    let (watch, seen) = (Watch::default(), Cell::new(0));
+    let (cancel, seen) = (CancelToken::default(), Cell::new(0));
     for_all(150, (any_history(35), planner), |(lines, planner)| {
         let cluster = build(&lines);
-        let Ok(advice) = planner.run(&cluster, &watch) else { return };
-        assert_eq!(advice.plan.commands, planner.run(&cluster, &watch).unwrap().plan.commands);
+        let Ok(advice) = planner.run(&cluster, &cancel) else { return };
+        assert_eq!(advice.plan.commands, planner.run(&cluster, &cancel).unwrap().plan.commands);
         check(&advice, &replay(&advice));
         seen.set(seen.get() + u32::from(!advice.plan.commands.is_empty()));
     });
@@ -74,12 +74,12 @@ fn margin() -> impl Strategy<Value = Margin> {
 /// Checks an answer's claim against `survive`: each loss that hurts is named, and by default it
 /// hurts today too.
 fn keeps_target(before: &Cluster, after: &Cluster, assurance: &Assurance) {
-    let watch = Watch::default();
+    let cancel = CancelToken::default();
     let hurting = |cluster: &Cluster, is_zone: bool| -> BTreeSet<_> {
         let all = if is_zone {
-            named_zones(cluster, &watch)
+            named_zones(cluster, &cancel)
         } else {
-            Drill::default().run(cluster, &watch)
+            Drill::default().run(cluster, &cancel)
         };
         let hurts = |it: &Failure| if is_zone { !it.losses.down.is_empty() } else { !it.survives };
         all.unwrap().into_iter().filter(hurts).map(|it| it.name).collect()
@@ -180,7 +180,7 @@ fn a_roll_has_each_wave_out_and_empty_at_once_and_brings_all_back() {
         if target.nodes != Level::Off && schedule.waves.iter().all(|wave| wave.exposed.is_none()) {
             let hurting = |cluster| {
                 Drill::default()
-                    .run(cluster, &Watch::default())
+                    .run(cluster, &CancelToken::default())
                     .unwrap()
                     .into_iter()
                     .filter(|it| !it.survives)
@@ -270,7 +270,7 @@ fn a_mix_replays_and_moves_nothing() {
 
 #[test]
 fn a_loss_that_headroom_covers_is_harmless() {
-    let (watch, covered, doubted) = (Watch::default(), Cell::new(0), Cell::new(0));
+    let (cancel, covered, doubted) = (CancelToken::default(), Cell::new(0), Cell::new(0));
     let nodes = "node add n{0|1|2|3|4|5|6|7} --cores {8|16|32} --memory {16|32|64}G --zone {a|b|c}{| --restricted| --taints k:NoSchedule}";
     let domains = "create d{0|1|2|3|4|5|6|7|8|9} --replicas {1|2|3} {--memory 2G|--memory 9G|--index 3G}{| --spread zone}{| --oversubscribe}{|| --threads 8}";
     let others = "node {cordon|fail} n{0|1|2|3|4|5|6|7}";
@@ -281,7 +281,7 @@ fn a_loss_that_headroom_covers_is_harmless() {
         |(a, b, c)| {
             let cluster = build(&[a, b, c].concat());
             let Some(headroom) = Headroom::of(&cluster) else { return };
-            for failure in Drill::default().run(&cluster, &watch).unwrap() {
+            for failure in Drill::default().run(&cluster, &cancel).unwrap() {
                 let is_covered = headroom.covers(failure.nodes[0]);
                 assert!(failure.survives || !is_covered, "{}", failure.name);
                 covered.set(
@@ -308,7 +308,7 @@ fn on_kubernetes_no_plan_chooses_a_pods_node() {
     for (cluster, planner) in
         [cluster, roomy].iter().flat_map(|it| planners.iter().map(move |planner| (it, planner)))
     {
-        let advice = planner.run(cluster, &Watch::default()).unwrap();
+        let advice = planner.run(cluster, &CancelToken::default()).unwrap();
         replay(&advice);
         assert!(advice.plan.commands.iter().all(|step| !step.to_string().starts_with("move")));
         evictions += advice

@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::engine::{Watch, invariants, settle};
+use crate::engine::{CancelToken, invariants, settle};
 use crate::language::parse;
 use crate::properties::generate::{NODE, any_change, history_on, line, one_of};
 use crate::properties::{for_all, load, state};
@@ -65,15 +65,15 @@ const QUESTIONS: &str = "{fit --cores 1|fit --cores 4 --count 2 --gang|sbatch --
 
 /// Runs a line and words its answer, as the command line does.
 fn run(workspace: &mut Workspace, text: &str) {
-    let watch = Watch::default();
-    let answer = workspace.run(text, &parse(text).unwrap(), &watch).unwrap();
-    let fixes = answer.refusal().map(|refused| refused.fixes(&watch)).unwrap_or_default();
+    let cancel = CancelToken::default();
+    let answer = workspace.run(text, &parse(text).unwrap(), &cancel).unwrap();
+    let fixes = answer.refusal().map(|refused| refused.fixes(&cancel)).unwrap_or_default();
     assert!(!answer::page(text, &answer, &fixes).lines().is_empty(), "{text} has no answer");
     assert!(serde_json::to_string(&json::object(text, &answer, &fixes)).is_ok());
 }
 
 fn check_history(sample: &'static str, changes: &[String], questions: &[String]) {
-    let mut workspace = Workspace::open(Origin::Sample(sample), &Watch::default()).unwrap();
+    let mut workspace = Workspace::open(Origin::Sample(sample), &CancelToken::default()).unwrap();
     for change in changes {
         let before = workspace.cluster().clone();
         run(&mut workspace, change);

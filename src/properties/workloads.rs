@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 
-use crate::engine::{Watch, settle};
+use crate::engine::{CancelToken, settle};
 use crate::file::samples::KUBERNETES;
 use crate::language::parse;
 use crate::properties::generate::one_of;
@@ -35,10 +35,10 @@ const CHANGES: &[(u32, &str)] = &[
 #[test]
 fn workloads_settle_after_any_command_and_reopen_as_they_were_saved() {
     for_all(25, vec(one_of(CHANGES), 1..12), |lines| {
-        let watch = Watch::default();
-        let mut workspace = Workspace::open(Origin::Sample(KUBERNETES), &watch).unwrap();
+        let cancel = CancelToken::default();
+        let mut workspace = Workspace::open(Origin::Sample(KUBERNETES), &cancel).unwrap();
         for line in &lines {
-            workspace.run(line, &parse(line).unwrap(), &watch).unwrap();
+            workspace.run(line, &parse(line).unwrap(), &cancel).unwrap();
             let (saved, again) =
                 (state(workspace.cluster()), settle::resettled(workspace.cluster()));
             assert_eq!(

@@ -9,7 +9,7 @@ use crate::engine::node::Node;
 use crate::engine::place::WorkId;
 use crate::engine::settings::Keyword;
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, Trouble, only_zone};
 use crate::plan::fixes::cures::Cure;
@@ -177,7 +177,8 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
 /// What a failure does, and what keeps the work that it hurts off every other node.
 pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
     let mut page = survival::failure(cluster, failure);
-    let Ok(outcome) = cluster.fail_nodes(&failure.nodes, &Default::default(), &Watch::default())
+    let Ok(outcome) =
+        cluster.fail_nodes(&failure.nodes, &Default::default(), &CancelToken::default())
     else {
         return page;
     };

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::engine::units::Seconds;
 use crate::file::disk::too_large;
 use crate::language::quantity::write_duration;
@@ -98,9 +98,9 @@ impl Client {
         &self,
         command: &mut tokio::process::Command,
         advice: &str,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<File, String> {
-        self.run_with(command, advice, false, watch)
+        self.run_with(command, advice, false, cancel)
             .map(|ran| ran.output)
             .map_err(|failure| failure.message)
     }
@@ -111,7 +111,7 @@ impl Client {
         command: &mut tokio::process::Command,
         advice: &str,
         may_prompt: bool,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Ran, Failure> {
         let program = command.as_std().get_program().to_string_lossy().into_owned();
         let failed = |error: io::Error| match error.kind() {
@@ -150,7 +150,7 @@ impl Client {
                 voice.listen();
                 let stop = match waited {
                     Ok(status) => return status.map_err(failed),
-                    Err(_) if watch.cancelled() => "cancelled".into(),
+                    Err(_) if cancel.is_cancelled() => "cancelled".into(),
                     Err(_) if started.elapsed().as_secs() >= self.timeout => {
                         format!(
                             "{program} timed out after {}; check that the cluster can be reached, or raise --timeout",

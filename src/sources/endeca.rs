@@ -8,7 +8,7 @@ use crate::engine::command::EditVerb;
 use crate::engine::domains::DomainOptions;
 use crate::engine::settings::SettingsOptions;
 use crate::engine::units::MIB;
-use crate::engine::{Command, Name, Watch, limits};
+use crate::engine::{CancelToken, Command, Name, limits};
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::language::codec::{Codec, Cores, Count, Factor, Flag, Positive, Raw, Size};
@@ -147,8 +147,8 @@ pub fn import(
     origin: &str,
     name: &str,
 ) -> Result<Imported, String> {
-    let (watch, mut caveats) = (Watch::default(), Caveats::default());
-    let mut cluster = file::load(into, origin, name, &watch).map_err(|error| error.to_string())?;
+    let (cancel, mut caveats) = (CancelToken::default(), Caveats::default());
+    let mut cluster = file::load(into, origin, name, &cancel).map_err(|error| error.to_string())?;
     for (path, text) in files {
         let mut properties = Properties::parse(path, text);
         let cgroups = properties.cgroups();
@@ -192,7 +192,7 @@ pub fn import(
             (options != Default::default()).then_some(Command::Profile { verb, name, options });
         let commands: Vec<_> = [Command::Set(settings)].into_iter().chain(profile).collect();
         cluster = cluster
-            .apply_all(&commands, &watch)
+            .apply_all(&commands, &cancel)
             .map_err(|refusal| format!("{}: {}", shown_path(path), refusal.code()))?
             .cluster;
         for (_, key, _) in properties.values.values() {
@@ -203,7 +203,7 @@ pub fn import(
         }
     }
     let merged = file::merge_profiles(&cluster, into)?;
-    file::load(&merged, origin, name, &watch).map_err(|error| {
+    file::load(&merged, origin, name, &cancel).map_err(|error| {
         format!("with these settings the cluster file would be invalid:\n{error}")
     })?;
     let notes: String = caveats

@@ -10,7 +10,7 @@ use crate::engine::jobs::{JobSpec, TaskId};
 use crate::engine::place::WorkId;
 use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::workloads::rollout::Surge;
-use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::language::request::Listing;
 use crate::language::sieve::Sieve;
 use crate::plan::advice::Advice;
@@ -135,9 +135,9 @@ pub struct Refused {
 
 impl Refused {
     /// Each is the whole step, to be run in its place.
-    pub fn fixes(&self, watch: &Watch) -> Vec<Fix> {
+    pub fn fixes(&self, cancel: &CancelToken) -> Vec<Fix> {
         let found =
-            self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, watch));
+            self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, cancel));
         found
             .map(|fix| Fix { commands: [self.earlier.clone(), fix.commands].concat(), ..fix })
             .collect()
@@ -214,7 +214,7 @@ impl Answer {
                 comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
             Self::Why(Subject::Job(id), cluster)
-                if let Some(fate) = cluster.fate(*id, &Watch::default()) =>
+                if let Some(fate) = cluster.fate(*id, &CancelToken::default()) =>
             {
                 sbatch::of_start(cluster, &cluster.jobs[*id], &fate)
             }

@@ -27,7 +27,7 @@ use crate::engine::event::Events;
 use crate::engine::refusal::Invalid;
 use crate::engine::settings::Spec;
 use crate::engine::units::{Seconds, Time};
-use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::file;
 use crate::file::describe::stated_node;
 use crate::file::guard::needs_force;
@@ -78,8 +78,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn open(origin: Origin, watch: &Watch) -> Result<Self, String> {
-        let (source, cluster, scenarios) = Source::open(origin, watch)?;
+    pub fn open(origin: Origin, cancel: &CancelToken) -> Result<Self, String> {
+        let (source, cluster, scenarios) = Source::open(origin, cancel)?;
         let mut workspace = Self {
             source: source.into(),
             timeline: Timeline::new(cluster),
@@ -95,7 +95,7 @@ impl Workspace {
             is_attended: false,
             pasted: None,
         };
-        workspace.open_stored(scenarios, watch).map(|()| workspace)
+        workspace.open_stored(scenarios, cancel).map(|()| workspace)
     }
 
     /// From now on, changes are journalled in `folder`.
@@ -135,7 +135,12 @@ impl Workspace {
 
     /// `text` is the request as typed. An error is bad input or a failed read or write; a refusal
     /// is an answer.
-    pub fn run(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
+    pub fn run(
+        &mut self,
+        text: &str,
+        request: &Request,
+        cancel: &CancelToken,
+    ) -> Result<Answer, String> {
         if let Some(objection) = self.objection(request) {
             return if self.is_attended {
                 Ok(Answer::WouldReplace(objection))
@@ -147,7 +152,7 @@ impl Workspace {
             self.comparing = compare.clone();
         }
         let revision = self.revision();
-        let answer = self.answer(text, request, watch)?;
+        let answer = self.answer(text, request, cancel)?;
         if let Answer::Replay(replay) = &answer {
             self.job_log = Some(replay.log.clone());
         }
@@ -158,36 +163,41 @@ impl Workspace {
         Ok(answer)
     }
 
-    fn answer(&mut self, text: &str, request: &Request, watch: &Watch) -> Result<Answer, String> {
+    fn answer(
+        &mut self,
+        text: &str,
+        request: &Request,
+        cancel: &CancelToken,
+    ) -> Result<Answer, String> {
         match request {
             Request::Change { change, dry_run: true } => {
-                let answer = self.preview(text, &self.read_change(change)?, watch);
+                let answer = self.preview(text, &self.read_change(change)?, cancel);
                 if let Answer::Refused(refused) = &answer {
                     self.write_log(text, Err(refused.clone()));
                 }
                 Ok(answer)
             }
             Request::Change { change, dry_run: false } => {
-                Ok(self.change(text, &self.read_change(change)?, watch))
+                Ok(self.change(text, &self.read_change(change)?, cancel))
             }
-            Request::Ask(question) => self.ask(text, question, watch),
+            Request::Ask(question) => self.ask(text, question, cancel),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
             Request::Script { path, native: false, .. } => {
                 self.write_script(path).map(|()| Answer::Wrote(path.clone()))
             }
             Request::Script { path, .. } => {
-                self.write_native(path, watch).map(|()| Answer::Wrote(path.clone()))
+                self.write_native(path, cancel).map(|()| Answer::Wrote(path.clone()))
             }
             Request::Scenario(name, switch) => self.switch(text, name, switch),
             Request::Report { path, .. } => Ok(self
-                .dossier(path, watch)
+                .dossier(path, cancel)
                 .unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal)))),
             Request::Write { path, text, .. } => {
                 file::replace(path, text.as_bytes()).map(|()| Answer::Wrote(path.clone()))
             }
             Request::Recover { discard: true, .. } => self.discard_journals(),
-            Request::Recover { force, .. } => self.recover(*force, watch),
-            Request::Refresh => self.refresh(watch),
+            Request::Recover { force, .. } => self.recover(*force, cancel),
+            Request::Refresh => self.refresh(cancel),
             Request::Open(_) => Err("a script cannot open another cluster".into()),
         }
     }
@@ -204,7 +214,7 @@ impl Workspace {
     }
 
     /// The same call as a change, with the result dropped.
-    pub fn preview(&self, text: &str, change: &Change, watch: &Watch) -> Answer {
+    pub fn preview(&self, text: &str, change: &Change, cancel: &CancelToken) -> Answer {
         let mut copy = Self { journal: None, ..self.clone() };
         let change = match self.read_change(change) {
             Ok(change) => change,
@@ -215,7 +225,7 @@ impl Workspace {
                 ));
             }
         };
-        match copy.change(text, &change, watch) {
+        match copy.change(text, &change, cancel) {
             Answer::Accepted(accepted) => {
                 Answer::Accepted(Box::new(Accepted { dry_run: true, ..*accepted }))
             }
@@ -223,12 +233,12 @@ impl Workspace {
         }
     }
 
-    fn change(&mut self, text: &str, change: &Change, watch: &Watch) -> Answer {
+    fn change(&mut self, text: &str, change: &Change, cancel: &CancelToken) -> Answer {
         let before = self.cluster().clone();
         let accepted = match change {
-            Change::Commands(commands) => self.apply(text, commands, watch),
+            Change::Commands(commands) => self.apply(text, commands, cancel),
             Change::Plan(planner) => planner
-                .run(&before, watch)
+                .run(&before, cancel)
                 .map_err(|refusal| self.refuse(text, refusal))
                 .map(|advice| {
                     let outcome = advice.plan.outcome.clone();
@@ -252,7 +262,7 @@ impl Workspace {
             accepted.map_or_else(Answer::Refused, |accepted| Answer::Accepted(Box::new(accepted)));
         match &answer {
             Answer::Accepted(accepted) => self.write_log(text, Ok(accepted.events.clone())),
-            Answer::Refused(refused) if !watch.cancelled() => {
+            Answer::Refused(refused) if !cancel.is_cancelled() => {
                 self.write_log(text, Err(refused.clone()))
             }
             _ => {}
@@ -313,7 +323,7 @@ impl Workspace {
         &mut self,
         text: &str,
         commands: &[Command],
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Accepted, Arc<Refused>> {
         let (before, commands) = (
             self.cluster().clone(),
@@ -321,7 +331,7 @@ impl Workspace {
         );
         let mut outcome = Outcome::unchanged(&before);
         for (at, command) in commands.iter().enumerate() {
-            match outcome.cluster.judge(command, watch) {
+            match outcome.cluster.judge(command, cancel) {
                 Ok(next) => outcome.then(next),
                 Err(refusal) => {
                     let member = refusal.member(command).cloned();
@@ -378,9 +388,9 @@ impl Workspace {
     }
 
     /// One beat of the console's clock. An unbroken run of them is one undo step.
-    pub fn tick(&mut self, seconds: Seconds, continues: bool, watch: &Watch) -> Answer {
+    pub fn tick(&mut self, seconds: Seconds, continues: bool, cancel: &CancelToken) -> Answer {
         let (before, command) = (self.cluster().clone(), Command::Advance(seconds));
-        match before.apply(&command, watch) {
+        match before.apply(&command, cancel) {
             Ok(outcome) => {
                 let continued = self.timeline.tick(seconds, continues, outcome.cluster.clone());
                 self.record(Record::Clock { seconds, continued });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::seal::Output;
@@ -61,7 +61,7 @@ impl Workspace {
     }
 
     /// The changes so far, and then the newest plan if it was made for the cluster as it is.
-    pub(super) fn write_native(&self, path: &Path, watch: &Watch) -> Result<(), String> {
+    pub(super) fn write_native(&self, path: &Path, cancel: &CancelToken) -> Result<(), String> {
         let script = Some(self.timeline.script()).filter(|script| is_replayable(script));
         let mut all = commands(
             &script
@@ -70,7 +70,7 @@ impl Workspace {
         let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
         all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
         let context = self.cluster().settings.context.as_deref();
-        let text = native::script(&self.timeline.base, &all, context, watch)?;
+        let text = native::script(&self.timeline.base, &all, context, cancel)?;
         file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())
     }
 

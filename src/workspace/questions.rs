@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::engine::refusal::Kind;
-use crate::engine::{Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Command, Name, Refusal};
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
@@ -68,19 +68,24 @@ impl Workspace {
         }
     }
 
-    pub fn ask(&self, text: &str, question: &Question, watch: &Watch) -> Result<Answer, String> {
+    pub fn ask(
+        &self,
+        text: &str,
+        question: &Question,
+        cancel: &CancelToken,
+    ) -> Result<Answer, String> {
         let cluster = self.cluster().clone();
         let advise = |planner: &Planner| {
-            planner.run(self.cluster(), watch).map(|advice| Answer::Advice(advice.into()))
+            planner.run(self.cluster(), cancel).map(|advice| Answer::Advice(advice.into()))
         };
         let answer = match question {
             Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
             Question::Capabilities => {
-                capabilities(&cluster, watch).map(|all| Answer::Capabilities(all, cluster))
+                capabilities(&cluster, cancel).map(|all| Answer::Capabilities(all, cluster))
             }
             Question::Findings => {
-                findings(&cluster, watch).map(|all| Answer::Findings(all, cluster))
+                findings(&cluster, cancel).map(|all| Answer::Findings(all, cluster))
             }
             Question::Size(options) => {
                 cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster))
@@ -97,10 +102,10 @@ impl Workspace {
                 .map(|subject| Answer::Why(subject, cluster)),
             Question::Fit(query) => {
                 let query = Box::new(self.read_query(query)?);
-                query.run(&cluster, watch).map(|fit| Answer::Fit(query, fit, cluster))
+                query.run(&cluster, cancel).map(|fit| Answer::Fit(query, fit, cluster))
             }
             Question::Survive(drill) => {
-                drill.run(&cluster, watch).map(|failures| Answer::Survive(failures, cluster))
+                drill.run(&cluster, cancel).map(|failures| Answer::Survive(failures, cluster))
             }
             Question::When { kind, name } => {
                 let is = |wanted| kind.is_none_or(|kind| kind == wanted);
@@ -108,8 +113,8 @@ impl Workspace {
                     cluster.jobs.id(name).filter(|_| is(Kind::Job)),
                     cluster.nodes.id(name).filter(|_| is(Kind::Node)),
                 ) {
-                    (Some(id), _) => when::job(&cluster, id, watch),
-                    (_, Some(id)) => when::node(&cluster, id, watch),
+                    (Some(id), _) => when::job(&cluster, id, cancel),
+                    (_, Some(id)) => when::node(&cluster, id, cancel),
                     _ => {
                         let is_like_node =
                             nearest(name, cluster.nodes.values().map(|node| &*node.name)).is_some();
@@ -125,7 +130,7 @@ impl Workspace {
                 &cluster,
                 &job_log::read(self.readable(log)?)?.into(),
                 group.as_ref(),
-                watch,
+                cancel,
             )
             .map(|it| Answer::Replay(it.into())),
             Question::GrowForLog { log, like, wait } => {
@@ -140,15 +145,15 @@ impl Workspace {
                     &log.ok_or("--wait needs a log: name one, or `replay` it first")?,
                     like,
                     *wait,
-                    watch,
+                    cancel,
                 )
                 .map(Answer::Reliefs)
             }
-            Question::Sbatch(line) => sbatch(&cluster, &self.read_submission(line)?, watch)
+            Question::Sbatch(line) => sbatch(&cluster, &self.read_submission(line)?, cancel)
                 .map(|ruling| Answer::Sbatch(ruling.into(), cluster)),
             Question::Plan(planner) => advise(planner),
             Question::Compare(compare) => compare
-                .run(self.scenarios(), self.job_log.as_ref(), watch)
+                .run(self.scenarios(), self.job_log.as_ref(), cancel)
                 .map(|all| Answer::Compare(all.into())),
             Question::Grow { script, work, like, margin, mix } => {
                 let read =
@@ -165,11 +170,11 @@ impl Workspace {
                         likes: like.clone(),
                         margin: *margin,
                     }),
-                    false => grow(&cluster, &commands, like, *margin, watch)
+                    false => grow(&cluster, &commands, like, *margin, cancel)
                         .map(|purchases| Answer::Grow(purchases, cluster)),
                 }
             }
-            Question::Sifted(all, sieve) => match self.ask(text, all, watch)? {
+            Question::Sifted(all, sieve) => match self.ask(text, all, cancel)? {
                 refused @ Answer::Refused(_) => Ok(refused),
                 all => Ok(Answer::Sifted(Box::new(all), sieve.clone())),
             },
@@ -230,7 +235,7 @@ impl Workspace {
 
     /// The forecast, the consolidation and the roll: each as it was last asked for, and else as by
     /// default. A mix comes first, if one was asked for since the last change.
-    fn standing_advice(&self, watch: &Watch) -> Vec<Arc<Advice>> {
+    fn standing_advice(&self, cancel: &CancelToken) -> Vec<Arc<Advice>> {
         let usual = [
             Planner::Forecast(Forecast {
                 lasts: Some(self.comparing.forecast.horizon()),
@@ -245,9 +250,9 @@ impl Workspace {
             .find(|(_, advice)| advice.planner.is_like(&usual))
         {
             Some((revision, advice)) if *revision == self.revision() => Some(advice.clone()),
-            Some((_, advice)) => advice.planner.run(self.cluster(), watch).ok().map(Arc::new),
+            Some((_, advice)) => advice.planner.run(self.cluster(), cancel).ok().map(Arc::new),
             None if !(1..=MOST_NODES_UNASKED).contains(&self.cluster().nodes.len()) => None,
-            None => usual.run(self.cluster(), watch).ok().map(Arc::new),
+            None => usual.run(self.cluster(), cancel).ok().map(Arc::new),
         };
         let is_mix = |(revision, advice): &&(u64, Arc<Advice>)| {
             *revision == self.revision() && matches!(advice.planner, Planner::Mix { .. })
@@ -256,21 +261,21 @@ impl Workspace {
         mix.into_iter().chain(usual.into_iter().filter_map(advise)).collect()
     }
 
-    pub(super) fn dossier(&self, path: &Path, watch: &Watch) -> Result<Answer, Refusal> {
+    pub(super) fn dossier(&self, path: &Path, cancel: &CancelToken) -> Result<Answer, Refusal> {
         let (before, after) = (self.timeline.base.clone(), self.cluster().clone());
         let mut room = Vec::new();
         for (name, unit) in standard_units(&after) {
             let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
-            room.push((name, unit, query.run(&before, watch).ok(), query.run(&after, watch)?));
+            room.push((name, unit, query.run(&before, cancel).ok(), query.run(&after, cancel)?));
         }
         let survival =
-            [Drill::default().run(&before, watch)?, Drill::default().run(&after, watch)?];
-        let zone_survival = [named_zones(&before, watch)?, named_zones(&after, watch)?];
+            [Drill::default().run(&before, cancel)?, Drill::default().run(&after, cancel)?];
+        let zone_survival = [named_zones(&before, cancel)?, named_zones(&after, cancel)?];
         let mut refusals: Vec<_> = self.refusals().cloned().collect();
         refusals.reverse();
-        let advice = self.standing_advice(watch);
+        let advice = self.standing_advice(cancel);
         let comparison = (self.scenario_names().len() > 1)
-            .then(|| self.comparing.run(self.scenarios(), self.job_log.as_ref(), watch));
+            .then(|| self.comparing.run(self.scenarios(), self.job_log.as_ref(), cancel));
         Ok(Answer::Report(Box::new(Dossier {
             path: path.to_owned(),
             before,

@@ -1,6 +1,6 @@
 //! `recover`: making the changes of a journal that was left behind.
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::disk::shown_path;
 use crate::workspace::journal::Abandoned;
 use crate::workspace::records::Unsaved;
@@ -37,11 +37,11 @@ impl Workspace {
         &self,
         old: &Abandoned,
         force: bool,
-        watch: &'w Watch,
+        cancel: &'w CancelToken,
     ) -> Result<Replay<'w>, String> {
         let (left, base_text) = (records::unsaved(&old.records), records::base(&old.records));
         let (earlier, mut replay) =
-            (self.as_of(base_text, watch)?, Replay::on(self.clone(), watch));
+            (self.as_of(base_text, cancel)?, Replay::on(self.clone(), cancel));
         for (name, unsaved) in left.scenarios {
             let Some(Unsaved { origin, cluster, steps }) = unsaved else {
                 if self.has_newer_work(name, &earlier) {
@@ -80,7 +80,7 @@ impl Workspace {
                             .into(),
                     );
                 }
-                (Some((text, _)), _) => replay.leap(base, &self.load(text, watch)?.cluster)?,
+                (Some((text, _)), _) => replay.leap(base, &self.load(text, cancel)?.cluster)?,
                 (None, _) => {}
             }
             replay.steps(steps.into_iter())?;
@@ -96,14 +96,14 @@ impl Workspace {
     }
 
     /// Makes the changes of the newest journal that was left behind, on top of all that is newer.
-    pub(super) fn recover(&mut self, force: bool, watch: &Watch) -> Result<Answer, String> {
+    pub(super) fn recover(&mut self, force: bool, cancel: &CancelToken) -> Result<Answer, String> {
         let old = self
             .abandoned()?
             .into_iter()
             .next()
             .ok_or("there are no unsaved changes to recover for this cluster")?;
-        let replay = self.replay_journal(&old, force, watch);
-        if watch.cancelled() {
+        let replay = self.replay_journal(&old, force, cancel);
+        if cancel.is_cancelled() {
             return Err("cancelled".into());
         }
         let replay = replay.map_err(|cause| {

@@ -1,6 +1,6 @@
 //! `refresh`: reading the cluster again, and making the open changes on top of it.
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::scenarios::MAIN;
 use crate::workspace::replay::Replay;
 use crate::workspace::scenarios::Shelf;
@@ -21,7 +21,7 @@ impl Workspace {
     /// A file holds the changes up to the last save, and perhaps somebody else's since.
     fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
         for name in self.dropped_since_saving() {
-            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.watch)?)
+            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.cancel)?)
             {
                 replay.result.not_dropped.push(name.clone());
             } else {
@@ -51,13 +51,13 @@ impl Workspace {
     }
 
     /// Reads the cluster again, and makes on top of it the changes that are on the screen.
-    pub(super) fn refresh(&mut self, watch: &Watch) -> Result<Answer, String> {
-        let (source, cluster, stored) = Source::open(self.source.origin.clone(), watch)?;
+    pub(super) fn refresh(&mut self, cancel: &CancelToken) -> Result<Answer, String> {
+        let (source, cluster, stored) = Source::open(self.source.origin.clone(), cancel)?;
         let timeline = self.main().rebased(cluster);
         let shelf = Shelf::new(self.shelf.generation + u64::from(self.shelf.generation > 0));
         let mut fresh = Self { source: source.into(), timeline, shelf, ..self.clone() };
-        fresh.open_stored(stored, watch)?;
-        let mut replay = Replay::on(fresh.clone(), watch);
+        fresh.open_stored(stored, cancel)?;
+        let mut replay = Replay::on(fresh.clone(), cancel);
         let made = match self.source.origin.is_live() {
             true => self.replay_on_snapshot(&fresh, &mut replay),
             false => self.replay_on_file(&fresh, &mut replay),
@@ -65,7 +65,7 @@ impl Workspace {
         made.map_err(|cause| format!("Your changes stay as they are, since {cause}"))?;
         let open = replay.copy.timeline_of(self.scenario()).map_or(MAIN, |_| self.scenario());
         replay.begin(open, open, &fresh);
-        if watch.cancelled() {
+        if cancel.is_cancelled() {
             return Err("cancelled".into());
         }
         let old = self.journal().and_then(|journal| journal.rotate(&replay.copy.source));

@@ -3,7 +3,7 @@
 //! Both work on a copy that has no journal, and take its place only at the end, so that a failure
 //! or a kill loses nothing.
 
-use crate::engine::{Cluster, Command, Watch};
+use crate::engine::{CancelToken, Cluster, Command};
 use crate::file;
 use crate::file::Loaded;
 use crate::file::reconcile::{Edits, reconcile};
@@ -24,7 +24,7 @@ pub(super) struct Replay<'w> {
     is_whole: bool,
     /// What the steps should leave as it is.
     newer: Option<Edits>,
-    pub watch: &'w Watch,
+    pub cancel: &'w CancelToken,
 }
 
 pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
@@ -56,7 +56,7 @@ impl Step<'_> {
 }
 
 impl<'w> Replay<'w> {
-    pub fn on(workspace: Workspace, watch: &'w Watch) -> Self {
+    pub fn on(workspace: Workspace, cancel: &'w CancelToken) -> Self {
         let copy = Workspace { journal: None, ..workspace };
         Self {
             copy,
@@ -64,7 +64,7 @@ impl<'w> Replay<'w> {
             records: Vec::new(),
             is_whole: false,
             newer: None,
-            watch,
+            cancel,
         }
     }
 
@@ -90,12 +90,12 @@ impl<'w> Replay<'w> {
             Step::Commands(lines) => {
                 let change = Change::Commands(commands(lines)?);
                 (
-                    self.copy.change(&lines.join("; "), &change, self.watch),
+                    self.copy.change(&lines.join("; "), &change, self.cancel),
                     Record::Do(lines.to_vec()),
                 )
             }
             Step::Clock { seconds, continued } => (
-                self.copy.tick(seconds, continued, self.watch),
+                self.copy.tick(seconds, continued, self.cancel),
                 Record::Clock { seconds, continued },
             ),
         };
@@ -105,7 +105,7 @@ impl<'w> Replay<'w> {
             self.result.made += u64::from(!matches!(step, Step::Clock { continued: true, .. }));
             self.records.push(record);
         }
-        self.watch.report(self.result.made, 0);
+        self.cancel.report_progress(self.result.made, 0);
         Ok(())
     }
 
@@ -113,7 +113,7 @@ impl<'w> Replay<'w> {
         let steps: Vec<_> = steps.collect();
         for run in steps
             .chunk_by(|a, b| a.is_time() == b.is_time())
-            .take_while(|_| !self.watch.cancelled())
+            .take_while(|_| !self.cancel.is_cancelled())
         {
             let before = self.copy.cluster().clone();
             run.iter().try_for_each(|&step| self.step(step))?;
@@ -126,9 +126,10 @@ impl<'w> Replay<'w> {
 
     /// Makes the changes that lead from `base` to `wanted`, for which there are no commands.
     pub fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), String> {
-        let joined = reconcile(base, wanted, self.copy.cluster(), self.watch).map_err(|fault| {
-            format!("together with the newer changes they make no cluster: {fault}")
-        })?;
+        let joined =
+            reconcile(base, wanted, self.copy.cluster(), self.cancel).map_err(|fault| {
+                format!("together with the newer changes they make no cluster: {fault}")
+            })?;
         self.copy
             .timeline
             .jump(joined.cluster, "brought back unsaved changes that no command stands for");
@@ -211,9 +212,9 @@ impl<'w> Replay<'w> {
 }
 
 impl Workspace {
-    pub(super) fn load(&self, text: &str, watch: &Watch) -> Result<Loaded, String> {
+    pub(super) fn load(&self, text: &str, cancel: &CancelToken) -> Result<Loaded, String> {
         let name = self.source.origin.names().1;
-        let mut loaded = file::load_all(text, "", &name, watch)
+        let mut loaded = file::load_all(text, "", &name, cancel)
             .map_err(|error| format!("the journal is damaged: {}", error.first_fault()))?;
         loaded.cluster.clock_lag = self.timeline.base.clock_lag;
         Ok(loaded)
@@ -221,13 +222,13 @@ impl Workspace {
 
     /// The workspace as it opened on an earlier text of its file; or, without a text, as this one
     /// opened.
-    pub(super) fn as_of(&self, text: Option<&str>, watch: &Watch) -> Result<Self, String> {
+    pub(super) fn as_of(&self, text: Option<&str>, cancel: &CancelToken) -> Result<Self, String> {
         let (cluster, stored) = match text {
             Some(text) => {
-                self.load(text, watch).map(|loaded| (loaded.cluster, loaded.scenarios))?
+                self.load(text, cancel).map(|loaded| (loaded.cluster, loaded.scenarios))?
             }
             None => (self.timeline.base.clone(), Vec::new()),
         };
-        self.reopened(cluster, stored, watch)
+        self.reopened(cluster, stored, cancel)
     }
 }

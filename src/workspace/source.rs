@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::file;
 use crate::file::disk::{is_same_file, resolve, shown_path};
 use crate::file::samples::{KUBERNETES, SAMPLES, Sample};
@@ -64,7 +64,7 @@ impl Origin {
     }
 
     /// The text of the cluster file, and the caveats of an import.
-    pub fn read(&self, watch: &Watch) -> Result<(TextFile, Vec<String>), String> {
+    pub fn read(&self, cancel: &CancelToken) -> Result<(TextFile, Vec<String>), String> {
         let (text, caveats) = match self {
             Self::File(path) => {
                 let hint = |error: String| match nearest(
@@ -81,10 +81,10 @@ impl Origin {
                 (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new())
             }
             Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
-            Self::Kubernetes(client) => kubernetes::live::import(client, watch)
+            Self::Kubernetes(client) => kubernetes::live::import(client, cancel)
                 .map(|imported| (imported.text, imported.caveats))?,
             Self::Slurm(client) => {
-                slurm::live(client, watch).map(|imported| (imported.text, imported.caveats))?
+                slurm::live(client, cancel).map(|imported| (imported.text, imported.caveats))?
             }
         };
         Ok((TextFile::of(text), caveats))
@@ -115,19 +115,19 @@ impl Origin {
 impl Source {
     pub(super) fn open(
         mut origin: Origin,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<(Self, Cluster, Vec<Stored>), String> {
         if let Origin::Kubernetes(client) = &mut origin {
-            *client = kubernetes::live::pinned(client, watch);
+            *client = kubernetes::live::pinned(client, cancel);
         }
-        let ((file, caveats), (shown, name)) = (origin.read(watch)?, origin.names());
+        let ((file, caveats), (shown, name)) = (origin.read(cancel)?, origin.names());
         if let Origin::Kubernetes(client) = &mut origin {
             // The console has the terminal when it is read again.
             client.may_prompt = false;
         }
         let Loaded { mut cluster, scenarios, states_clock } =
-            file::load_all(&file.text, &shown, &name, watch).map_err(|error| error.to_string())?;
-        if watch.cancelled() {
+            file::load_all(&file.text, &shown, &name, cancel).map_err(|error| error.to_string())?;
+        if cancel.is_cancelled() {
             return Err("cancelled".into());
         }
         let saved_to = if let Origin::File(path) = &origin {

@@ -1,6 +1,6 @@
 //! Scenarios as the cluster file stores them.
 
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::file;
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::language::redact;
@@ -66,12 +66,12 @@ impl Workspace {
     }
 
     /// Runs a stored script as one step, and gives the commands that were refused.
-    fn make_stored(&mut self, text: &str, watch: &Watch) -> Vec<String> {
+    fn make_stored(&mut self, text: &str, cancel: &CancelToken) -> Vec<String> {
         let (mut cluster, mut made, mut unmade): (Cluster, Vec<_>, _) =
             (self.cluster().clone(), Vec::new(), Vec::new());
         for line in text.lines().flat_map(split_line) {
             let all = commands(std::slice::from_ref(&line)).ok().filter(|all| !all.is_empty());
-            match all.and_then(|all| cluster.apply_all(&all, watch).ok()) {
+            match all.and_then(|all| cluster.apply_all(&all, cancel).ok()) {
                 Some(outcome) => {
                     cluster = outcome.cluster;
                     made.push(redact(&line));
@@ -86,13 +86,17 @@ impl Workspace {
     }
 
     /// Adds the scenarios of the file that has just been opened.
-    pub(super) fn open_stored(&mut self, stored: Vec<Stored>, watch: &Watch) -> Result<(), String> {
+    pub(super) fn open_stored(
+        &mut self,
+        stored: Vec<Stored>,
+        cancel: &CancelToken,
+    ) -> Result<(), String> {
         for (name, spec) in stored {
             self.go_to(&name);
             if !spec.cluster.is_empty() {
                 let origin = format!("the cluster of scenario {}", shown(&name));
                 let cluster =
-                    file::load(&spec.cluster, &origin, &self.cluster().settings.name, watch);
+                    file::load(&spec.cluster, &origin, &self.cluster().settings.name, cancel);
                 self.timeline.jump(
                     cluster.map_err(|error| error.to_string())?,
                     "is a cluster that was stored whole",
@@ -100,7 +104,7 @@ impl Workspace {
                 // It never was what `main` is now.
                 self.timeline = self.timeline.branch();
             }
-            let unmade = self.make_stored(&spec.commands, watch);
+            let unmade = self.make_stored(&spec.commands, cancel);
             self.shelf.set_stored(spec, unmade);
             self.go_to(MAIN);
         }
@@ -114,7 +118,7 @@ impl Workspace {
         &self,
         cluster: Cluster,
         stored: Vec<Stored>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Self, String> {
         let mut earlier = Self {
             timeline: Timeline::new(cluster),
@@ -122,7 +126,7 @@ impl Workspace {
             journal: None,
             ..self.clone()
         };
-        earlier.open_stored(stored, watch)?;
+        earlier.open_stored(stored, cancel)?;
         Ok(earlier)
     }
 

@@ -28,7 +28,7 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let uncounted = all.clone();
     filler.update(|figures| *figures = uncounted);
     for (at, capability) in all.iter().enumerate() {
-        let Ok(more) = capability.count_more(cluster, filler.watch) else { return };
+        let Ok(more) = capability.count_more(cluster, filler.cancel) else { return };
         filler.update(move |figures| figures[at].more = more);
     }
 }

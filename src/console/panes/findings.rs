@@ -62,10 +62,10 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(10);
     }
-    let Ok(drills) = Drills::run(cluster, filler.watch) else { return };
-    findings.extend(risks(cluster, &drills, filler.watch));
+    let Ok(drills) = Drills::run(cluster, filler.cancel) else { return };
+    findings.extend(risks(cluster, &drills, filler.cancel));
     findings.sort_by_key(Finding::trouble);
-    if !filler.watch.cancelled() {
+    if !filler.cancel.is_cancelled() {
         send(findings, Some(drills));
     }
 }

@@ -32,8 +32,10 @@ pub mod projection {
     pub type Figures = Option<Cluster>;
 
     pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-        let later =
-            cluster.apply(&Command::Advance(DAY), filler.watch).ok().map(|outcome| outcome.cluster);
+        let later = cluster
+            .apply(&Command::Advance(DAY), filler.cancel)
+            .ok()
+            .map(|outcome| outcome.cluster);
         filler.update(|figures| *figures = later);
     }
 }

@@ -45,7 +45,8 @@ pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
         let command = form(workspace, at).command();
         let request =
             parse_line(&command).ok().flatten().ok_or_else(|| "fill in its form".to_owned());
-        let answer = request.and_then(|request| reply(workspace, &command, &request, filler.watch));
+        let answer =
+            request.and_then(|request| reply(workspace, &command, &request, filler.cancel));
         filler.update(|figures| figures.push((command, answer.unwrap_or_else(Reply::of_error))));
     }
 }

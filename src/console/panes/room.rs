@@ -37,7 +37,7 @@ fn query(unit: &Unit, survive: bool) -> FitQuery {
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let count = |(name, unit)| {
-        Some(Count { name, now: query(&unit, false).run(cluster, filler.watch).ok()?, unit })
+        Some(Count { name, now: query(&unit, false).run(cluster, filler.cancel).ok()?, unit })
     };
     let counts = standard_units(cluster).into_iter().map(count).collect();
     filler.update(|figures| *figures = counts);
@@ -52,10 +52,10 @@ pub mod spare {
     pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
         // What does not survive as it is has no room to spare, and needs no second drill to show
         // it.
-        let survives = Drill::default().passes(cluster, filler.watch);
+        let survives = Drill::default().passes(cluster, filler.cancel);
         for (_, unit) in standard_units(cluster) {
             let fit = if survives {
-                query(&unit, true).run(cluster, filler.watch)
+                query(&unit, true).run(cluster, filler.cancel)
             } else {
                 Ok(Fit::of(0, "survive"))
             };

@@ -29,7 +29,7 @@ pub type Figures = Option<Comparison>;
 pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
     let comparison = workspace
         .comparing
-        .run(workspace.scenarios(), workspace.job_log.as_ref(), filler.watch)
+        .run(workspace.scenarios(), workspace.job_log.as_ref(), filler.cancel)
         .ok();
     filler.update(|figures| *figures = comparison);
 }

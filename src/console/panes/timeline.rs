@@ -30,7 +30,7 @@ const WIDEST_NAME: usize = 16;
 pub type Figures = Option<Schedule>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let found = Schedule::new(cluster, LONGEST, filler.watch).ok();
+    let found = Schedule::new(cluster, LONGEST, filler.cancel).ok();
     filler.update(|figures| *figures = found);
 }
 

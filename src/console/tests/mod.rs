@@ -29,7 +29,7 @@ use crate::console::config::{Config, Looks};
 use crate::console::keymap::Key;
 use crate::console::tour::Tour;
 use crate::console::view;
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::workspace::{Origin, Workspace};
 
 /// Long enough that no test depends on the machine's speed.
@@ -42,7 +42,7 @@ struct Console {
 
 impl Console {
     fn open(origin: Origin, tour: Option<Tour>) -> Self {
-        let workspace = Workspace::open(origin, &Watch::default()).unwrap();
+        let workspace = Workspace::open(origin, &CancelToken::default()).unwrap();
         Self {
             app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour, None),
             size: (80, 24),

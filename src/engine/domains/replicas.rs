@@ -7,14 +7,14 @@ use crate::engine::event::EventKind;
 use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, NodeId};
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 
 impl Cluster {
     /// The cluster as if one replica had left, unsettled: for asking how its node compares with the
     /// others.
     pub fn without_replica(&self, id: DomainId, node: NodeId) -> Self {
-        let watch = Watch::default();
-        let mut change = Change::new(self.clone(), &watch);
+        let cancel = CancelToken::default();
+        let mut change = Change::new(self.clone(), &cancel);
         change.remove_replica(id, node, EventKind::ReplicaRemoved);
         change.cluster
     }

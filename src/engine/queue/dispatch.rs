@@ -78,7 +78,7 @@ impl Change<'_> {
         let mut ids: Vec<_> =
             heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
         ids.retain(|&id| !self.cluster.is_ordered(&self.cluster.jobs[id].spec.group));
-        while !self.watch.cancelled() {
+        while !self.cancel.is_cancelled() {
             let cluster = &self.cluster;
             ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
             let Some(&id) = ids
@@ -134,7 +134,9 @@ impl Change<'_> {
     fn start_next(&mut self, place: &mut Head, offers: &mut Offers) -> bool {
         let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
         let is_hopeless = !any_slot && self.cluster.queue.preempting == 0;
-        if is_hopeless || self.watch.cancelled() || offers.as_ref().is_some_and(BTreeMap::is_empty)
+        if is_hopeless
+            || self.cancel.is_cancelled()
+            || offers.as_ref().is_some_and(BTreeMap::is_empty)
         {
             return false;
         }

@@ -26,7 +26,7 @@ use crate::engine::spec::keywords;
 use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::{Seconds, Time};
 use crate::engine::work::WorkSpec;
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 
 keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
 
@@ -163,8 +163,8 @@ impl Cluster {
 
     /// As it would be if the pending jobs were released, and each task that has no duration ended
     /// when it is expected to.
-    pub fn as_expected(&self, watch: &Watch) -> Self {
-        let mut change = Change::new(self.clone(), watch);
+    pub fn as_expected(&self, cancel: &CancelToken) -> Self {
+        let mut change = Change::new(self.clone(), cancel);
         for (id, job) in self.jobs.iter() {
             if let (None, Some(estimate)) = (job.spec.duration, job.spec.estimate) {
                 change.cluster.jobs.edit(id).spec.duration = Some(estimate);

@@ -9,7 +9,7 @@ use crate::engine::place::Placement;
 use crate::engine::queue::{Fate, Pass, Queueing, Start, Wait};
 use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 
 impl Job {
     /// It waited in a snapshot of Slurm, and has not been released.
@@ -45,19 +45,19 @@ impl Cluster {
     }
 
     /// What becomes of the starts of each job that waits in a group that Slurm schedules.
-    pub fn fates(&self, watch: &Watch) -> BTreeMap<JobId, Vec<Fate>> {
+    pub fn fates(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Fate>> {
         let of_group = |group| {
             let mut pass = self.slurm_pass(group);
             self.in_queue(group, true)
                 .into_iter()
-                .take_while(|_| !watch.cancelled())
+                .take_while(|_| !cancel.is_cancelled())
                 .map(move |id| (id, pass.stand(self, &self.jobs[id])))
         };
         self.catalog.schedulers.keys().flat_map(of_group).collect()
     }
 
     /// The same of one job's next start. `None` unless it stands in Slurm's queue.
-    pub fn fate(&self, id: JobId, watch: &Watch) -> Option<Fate> {
+    pub fn fate(&self, id: JobId, cancel: &CancelToken) -> Option<Fate> {
         let job = Some(&self.jobs[id]).filter(|job| {
             self.scheduler(&job.spec.group).is_some() && (job.is_pending() || job.line.is_some())
         })?;
@@ -65,7 +65,7 @@ impl Cluster {
         pass.pass_by(
             self,
             self.in_queue(&job.spec.group, true).into_iter().take_while(|&other| other != id),
-            watch,
+            cancel,
         );
         Some(pass.judge(self, job))
     }
@@ -79,11 +79,11 @@ impl Cluster {
     }
 
     /// As [`Pass::room`], for a job that would join the queue now.
-    pub fn room_in_queue(&self, job: &Job, watch: &Watch) -> (u64, Option<&'static str>) {
+    pub fn room_in_queue(&self, job: &Job, cancel: &CancelToken) -> (u64, Option<&'static str>) {
         let queueing = self.queueing(&job.spec.group);
         let mut pass = Pass::new(self, &job.spec.group, queueing);
         if queueing != Queueing::Greedy {
-            pass.pass_by(self, self.ahead_of(job), watch);
+            pass.pass_by(self, self.ahead_of(job), cancel);
         }
         pass.room(self, job)
     }
@@ -168,8 +168,11 @@ impl Change<'_> {
         let Some(&last) = line.last() else { return };
         let mut pass = Pass::new(cluster, group, queueing);
         for id in line {
-            while let Some(job) =
-                self.cluster.jobs.get(id).filter(|job| job.waiting() > 0 && !self.watch.cancelled())
+            while let Some(job) = self
+                .cluster
+                .jobs
+                .get(id)
+                .filter(|job| job.waiting() > 0 && !self.cancel.is_cancelled())
             {
                 self.work += 1;
                 match (job.line.is_some()).then(|| pass.judge(&self.cluster, job)) {
@@ -181,7 +184,7 @@ impl Change<'_> {
                     }
                     waits => {
                         if id != last {
-                            pass.pass_by(&self.cluster, [id], self.watch);
+                            pass.pass_by(&self.cluster, [id], self.cancel);
                         }
                         self.cluster
                             .queue

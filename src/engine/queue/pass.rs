@@ -8,7 +8,7 @@ use crate::engine::residents::Resident;
 use crate::engine::slurm::{Holding, Slurm};
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::Time;
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 
 /// A pass plans no more starts than this, and lets nothing behind them by.
 pub const MOST_PLANNED: u64 = 500;
@@ -163,10 +163,10 @@ impl Pass {
         &mut self,
         cluster: &Cluster,
         ids: impl IntoIterator<Item = JobId>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) {
         self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = true);
-        for id in ids.into_iter().take_while(|_| !watch.cancelled()) {
+        for id in ids.into_iter().take_while(|_| !cancel.is_cancelled()) {
             self.stand(cluster, &cluster.jobs[id]);
         }
         self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = false);

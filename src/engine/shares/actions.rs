@@ -12,14 +12,14 @@ use crate::engine::shares::{
     Consumer, ConsumerOptions, ConsumerSpec, GroupOptions, PlanFault, consumer_key,
 };
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Name, Refusal, limits};
 
 impl Cluster {
     /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone:
     /// for questions about the nodes alone.
     pub fn without_plan(&self, group: &Name) -> Self {
-        let watch = Watch::default();
-        let mut change = Change::new(self.clone(), &watch);
+        let cancel = CancelToken::default();
+        let mut change = Change::new(self.clone(), &cancel);
         for (id, _) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
             change.detach_job(id);
         }

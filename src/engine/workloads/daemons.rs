@@ -114,7 +114,7 @@ impl Change<'_> {
             self.unsettled.daemon_nodes.extend(gaps.map(|&(node, _)| node));
         }
         while let Some(node) =
-            self.unsettled.daemon_nodes.pop_first().filter(|_| !self.watch.cancelled())
+            self.unsettled.daemon_nodes.pop_first().filter(|_| !self.cancel.is_cancelled())
         {
             for &id in &self.cluster.workloads.daemons.clone() {
                 let more = self.review_gap(id, node);

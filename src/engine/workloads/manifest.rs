@@ -205,7 +205,7 @@ impl Change<'_> {
         }
         aims.retain(|aim| self.cluster.jobs.get(aim.id).is_some());
         let mut goes_on = true;
-        while goes_on && !self.watch.cancelled() {
+        while goes_on && !self.cancel.is_cancelled() {
             aims.iter().flat_map(|aim| &aim.rollout).for_each(|rollout| self.add_new_pods(rollout));
             self.settle();
             goes_on = false;

@@ -8,7 +8,7 @@ use crate::engine::node::NodeState;
 use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::consolidate::Search;
 use crate::plan::consolidate::removal::Removal;
 use crate::plan::pending::pending;
@@ -70,12 +70,12 @@ impl Keep {
 
 /// The workload whose pod on this node has a volume that no other node reaches. The board does not
 /// know volumes.
-fn tied_by_volume(cluster: &Cluster, id: NodeId, watch: &Watch) -> Option<Name> {
+fn tied_by_volume(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Option<Name> {
     let has_claims = |work: WorkId| {
         cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty())
     };
     cluster.residents_on(id).find(|&resident| has_claims(cluster.locate(resident).0))?;
-    let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), watch).ok()?;
+    let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), cancel).ok()?;
     let has_no_taker = |&work: &WorkId| {
         has_claims(work) && Takers::of(&lost.cluster, work).present().next().is_none()
     };
@@ -86,14 +86,18 @@ fn tied_by_volume(cluster: &Cluster, id: NodeId, watch: &Watch) -> Option<Name> 
 }
 
 /// The nodes that stay whatever the packing.
-pub(super) fn held(cluster: &Cluster, target: Target, watch: &Watch) -> BTreeMap<NodeId, Keep> {
+pub(super) fn held(
+    cluster: &Cluster,
+    target: Target,
+    cancel: &CancelToken,
+) -> BTreeMap<NodeId, Keep> {
     let mut held = BTreeMap::new();
     for (id, node) in cluster.nodes.iter() {
         let caveats = [&cluster.settings.unmodelled, &node.spec.unmodelled];
         let lacks_load = target.is_on() && caveats.iter().any(|all| all.contains(&Caveat::Load));
         let own = Keep::by_itself(cluster, id).or(lacks_load.then_some(Keep::UnknownLoad));
         if let Some(keep) =
-            own.or_else(|| tied_by_volume(cluster, id, watch).map(Keep::FitsNowhere))
+            own.or_else(|| tied_by_volume(cluster, id, cancel).map(Keep::FitsNowhere))
         {
             held.insert(id, keep);
         }

@@ -12,7 +12,7 @@ use crate::engine::domains::DomainState;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::consolidate::removal::Removal;
 use crate::plan::pending::{make_room, missing, pending};
 use crate::plan::safety::{Assurance, Breach, Level, Margin, Safety};
@@ -80,7 +80,7 @@ struct Search<'a> {
     /// Work whose moves the engine refused, and nodes that it would not remove.
     barred: BTreeSet<WorkId>,
     refused: BTreeMap<NodeId, Keep>,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 impl<'a> Search<'a> {
@@ -130,7 +130,7 @@ impl<'a> Search<'a> {
     }
 
     fn bound(&self) -> f64 {
-        let board = Board::of(self.cluster, Some(self.group), &BTreeSet::new(), self.watch);
+        let board = Board::of(self.cluster, Some(self.group), &BTreeSet::new(), self.cancel);
         self.bound_on(&board)
     }
 
@@ -186,9 +186,9 @@ impl<'a> Search<'a> {
     /// The best removal, what keeps each other node, and the bound.
     fn run(mut self) -> (Removal<'a>, Vec<(NodeId, Keep)>, f64) {
         let (mut best, mut kept, mut bound) =
-            (Removal::none(self.cluster, self.watch), Vec::new(), None);
+            (Removal::none(self.cluster, self.cancel), Vec::new(), None);
         for round in 0..ROUNDS {
-            let mut start = Board::of(self.cluster, Some(self.group), &self.barred, self.watch);
+            let mut start = Board::of(self.cluster, Some(self.group), &self.barred, self.cancel);
             bound.get_or_insert_with(|| self.bound_on(&start));
             let offers = self.offers(&start, self.safety.target.zones);
             let mut board = self.pack(&start, &offers);
@@ -213,12 +213,14 @@ fn check_stages(
     commands: &[Command],
     stages: &mut [Stage],
     safety: &Safety<'_>,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) {
     let (mut now, mut done, mut may_stop) = (cluster.clone(), 0, true);
     for stage in stages {
         if stage.commands > done {
-            let Ok(outcome) = now.apply_all(&commands[done..stage.commands], watch) else { return };
+            let Ok(outcome) = now.apply_all(&commands[done..stage.commands], cancel) else {
+                return;
+            };
             (now, done) = (outcome.cluster, stage.commands);
             may_stop = safety.holds(&now);
         }
@@ -235,12 +237,12 @@ fn cannot_wake(before: &Cluster, after: &Cluster) -> Vec<Name> {
 }
 
 impl Consolidate {
-    pub fn run(self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Saving), Refusal> {
-        let safety = &Safety::new(self.margin.target(&cluster.settings), cluster, watch)?;
+    pub fn run(self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Saving), Refusal> {
+        let safety = &Safety::new(self.margin.target(&cluster.settings), cluster, cancel)?;
         let (mut course, most_moves) =
-            (Course::new(cluster, watch), self.max_moves.map_or(usize::MAX, |it| it as usize));
+            (Course::new(cluster, cancel), self.max_moves.map_or(usize::MAX, |it| it as usize));
         make_room(&mut course, most_moves);
-        let held = &kept::held(course.cluster(), safety.target, watch);
+        let held = &kept::held(course.cluster(), safety.target, cancel);
         let by_price = cluster
             .nodes
             .iter()
@@ -263,7 +265,7 @@ impl Consolidate {
                     most_moves,
                     barred,
                     refused,
-                    watch,
+                    cancel,
                 }
             };
             let (removal, reasons, most) = search(most_moves.saturating_sub(moves as usize)).run();
@@ -285,10 +287,11 @@ impl Consolidate {
         }
         kept.sort_by_key(|&(id, _)| id);
         if safety.target.is_on() && cluster.nodes.len() <= MOST_NODES_STAGED {
-            check_stages(cluster, &course.commands, &mut stages, safety, watch);
+            check_stages(cluster, &course.commands, &mut stages, safety, cancel);
         }
         // Moves for pending work are no plan of this kind by themselves.
-        let plan = if stages.is_empty() { Course::new(cluster, watch) } else { course }.finish()?;
+        let plan =
+            if stages.is_empty() { Course::new(cluster, cancel) } else { course }.finish()?;
         let after = &plan.outcome.cluster;
         let runs = |id| (cluster.work_name(id).clone(), missing(after, id) == 0);
         let saving = Saving {

@@ -7,7 +7,7 @@ use crate::engine::command::NodeVerb;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::plan::consolidate::{Keep, Search, Stage};
 use crate::plan::search::{Board, Course, Offer};
 
@@ -21,9 +21,9 @@ pub(super) struct Removal<'w> {
 }
 
 impl<'w> Removal<'w> {
-    pub fn none(cluster: &Cluster, watch: &'w Watch) -> Self {
+    pub fn none(cluster: &Cluster, cancel: &'w CancelToken) -> Self {
         let (stages, barred, refused) = Default::default();
-        Self { course: Course::new(cluster, watch), stages, barred, refused, moves: 0 }
+        Self { course: Course::new(cluster, cancel), stages, barred, refused, moves: 0 }
     }
 
     pub fn saving(&self) -> Decimal {
@@ -92,13 +92,13 @@ impl<'a> Search<'a> {
     /// All are cordoned first, so that no pod goes to one that is to follow.
     fn drain(&self, nodes: &[NodeId], start: &Course<'a>) -> Removal<'a> {
         let mut removal =
-            Removal { course: start.clone(), ..Removal::none(self.cluster, self.watch) };
+            Removal { course: start.clone(), ..Removal::none(self.cluster, self.cancel) };
         let (empty, held): (Vec<_>, Vec<_>) =
             nodes.iter().partition(|&&node| removal.lodgers(node).is_empty());
         self.remove(&mut removal, &empty);
         if held.len() < 2 || removal.course.cordon(&held).is_ok() {
             for (done, node) in held.iter().enumerate() {
-                self.watch.report(done as u64, held.len() as u64);
+                self.cancel.report_progress(done as u64, held.len() as u64);
                 self.remove(&mut removal, &[*node]);
             }
         }
@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
     /// Also leaves the `spares` empty. The scheduler would spread pods over them, and a large pod
     /// needs its room in one piece.
     fn by_scheduler_keeping(&self, nodes: Vec<NodeId>, spares: &[NodeId]) -> Removal<'a> {
-        let mut start = Course::new(self.cluster, self.watch);
+        let mut start = Course::new(self.cluster, self.cancel);
         let spares = start.cordon(spares).unwrap_or_default();
         let mut removal = self.by_scheduler(nodes, &start);
         for &spare in &spares {
@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
             }
         }
         if removal.course.act_on(NodeVerb::Uncordon, &spares).is_err() {
-            return Removal::none(self.cluster, self.watch);
+            return Removal::none(self.cluster, self.cancel);
         }
         if let Some(last) = removal.stages.last_mut() {
             (last.moves, last.commands) = (removal.moves, removal.course.commands.len());
@@ -161,7 +161,7 @@ impl<'a> Search<'a> {
         nodes: &[NodeId],
         moves_all: bool,
     ) -> Removal<'a> {
-        let (mut removal, mut moves) = (Removal::none(self.cluster, self.watch), board.moves());
+        let (mut removal, mut moves) = (Removal::none(self.cluster, self.cancel), board.moves());
         let turn: BTreeMap<_, _> = nodes.iter().copied().zip(0..).collect();
         moves.sort_by_key(|step| turn.get(&step.from).copied().unwrap_or(usize::MAX));
         let steps = start.order(&moves).unwrap_or(moves);
@@ -177,12 +177,12 @@ impl<'a> Search<'a> {
         // What is waiting would take the room as it is freed.
         let is_wanted = self.cluster.has_backlog();
         let mut made = 0;
-        for (until, nodes) in due.into_iter().take_while(|_| !self.watch.cancelled()) {
+        for (until, nodes) in due.into_iter().take_while(|_| !self.cancel.is_cancelled()) {
             if until > self.most_moves {
                 removal.refused.extend(nodes.into_iter().map(|node| (node, Keep::Moves)));
                 continue;
             }
-            self.watch.report(made as u64, steps.len() as u64);
+            self.cancel.report_progress(made as u64, steps.len() as u64);
             let mut branch = removal.course.branch();
             let cordoned = if is_wanted && until > made {
                 branch.cordon(&nodes).unwrap_or_default()
@@ -225,7 +225,7 @@ impl<'a> Search<'a> {
             return Removal {
                 barred: removal.barred,
                 refused: removal.refused,
-                ..Removal::none(self.cluster, self.watch)
+                ..Removal::none(self.cluster, self.cancel)
             };
         }
         removal

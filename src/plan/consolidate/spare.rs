@@ -159,7 +159,7 @@ impl<'a> Search<'a> {
                 .take_while(|_| self.open_for(board, offers, &failure))
                 .count();
             if opened == 0 || removal.stages.is_empty() {
-                return Removal::none(self.cluster, self.watch);
+                return Removal::none(self.cluster, self.cancel);
             }
             tries += 1;
         };

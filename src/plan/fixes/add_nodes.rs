@@ -66,7 +66,7 @@ impl Trial<'_> {
     /// The fewest of one kind with which the request is accepted.
     fn fewest(&self, kind: &Kind, most: u64) -> Option<Vec<Command>> {
         let most = most.min(limits::NODES - self.cluster.nodes.len() as u64).max(1);
-        let count = least(1, most, self.watch, |count| {
+        let count = least(1, most, self.cancel, |count| {
             self.accepts(&[kind.add(self.cluster, count)], self.request)
         })?;
         Some(vec![kind.add(self.cluster, count)])
@@ -78,7 +78,7 @@ impl Trial<'_> {
             if matches!(shortage.scope, Scope::Named(_)) || shortage.excess.is_some() {
                 return None;
             }
-            if let Some(steps) = move_grower(cluster, shortage, self.watch) {
+            if let Some(steps) = move_grower(cluster, shortage, self.cancel) {
                 return Some(steps);
             }
             let kinds = kinds(cluster, shortage.need.group(), Some(shortage));
@@ -121,7 +121,7 @@ impl Trial<'_> {
                 ]
                 .concat()
             };
-            if let Some(count) = least(1, hosts.len() as u64, self.watch, |count| {
+            if let Some(count) = least(1, hosts.len() as u64, self.cancel, |count| {
                 self.accepts(&with(count), self.request)
             }) {
                 steps = with(count);

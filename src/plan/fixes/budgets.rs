@@ -36,7 +36,7 @@ impl Trial<'_> {
                 };
                 let is_free = |step: &Command| {
                     self.cluster
-                        .apply(step, self.watch)
+                        .apply(step, self.cancel)
                         .is_ok_and(|it| it.cluster.obstruction(id, Health::Ready).is_none())
                 };
                 return (1..=MOST_STEPS as u64).map(step).find(is_free);

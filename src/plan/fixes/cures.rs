@@ -10,7 +10,7 @@ use crate::engine::node::{NodeOptions, NodeState};
 use crate::engine::place::WorkId;
 use crate::engine::settings::Spec;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Command, Name, Outcome, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome};
 use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, only_zone, present};
 use crate::plan::fixes::{Cost, Fix, MOST_FIXES, Remedy, direct, fixes};
 use crate::plan::leaders::handovers;
@@ -23,7 +23,7 @@ const MOST_NEW_NODES: u64 = 64;
 struct Search<'a> {
     cluster: &'a Cluster,
     finding: &'a Finding,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 impl Search<'_> {
@@ -32,7 +32,7 @@ impl Search<'_> {
         let after = &outcome.cluster.clone();
         let is_whole = |id| after.has_work(id) && after.strength(id).0 >= after.strength(id).1;
         let mut lose = |nodes: &[NodeId]| {
-            let lost = after.fail_nodes(nodes, &Default::default(), self.watch).ok()?;
+            let lost = after.fail_nodes(nodes, &Default::default(), self.cancel).ok()?;
             outcome.unsure.extend(&lost.unsure);
             Some(Losses::between(after, &lost))
         };
@@ -64,13 +64,13 @@ impl Search<'_> {
                 after.passed_quotas().all(|quota| quota.name != *name)
             }
             Finding::DeadSlots(ref group) => after.groups[group].dead_slots() == 0,
-            Finding::UnevenLeaders(_) => handovers(after, self.watch).is_empty(),
+            Finding::UnevenLeaders(_) => handovers(after, self.cancel).is_empty(),
         }
     }
 
     fn check(&self, commands: Vec<Command>) -> Option<Fix> {
         let (before, mut outcome) =
-            (self.cluster, self.cluster.apply_all(&commands, self.watch).ok()?);
+            (self.cluster, self.cluster.apply_all(&commands, self.cancel).ok()?);
         let after = &outcome.cluster;
         let is_no_worse = after.incomplete.len() <= before.incomplete.len()
             && after.totals.overcommitted <= before.totals.overcommitted;
@@ -78,7 +78,7 @@ impl Search<'_> {
             outcome.disturbed().all(|id| !before.has_work(id) || !before.ask(id).is_protected());
         let cost = Cost::of(before, &commands, &outcome);
         if commands.iter().any(|step| matches!(step, Command::Evict { .. })) {
-            outcome.unsure.extend(&before.doubt_order(&commands, self.watch));
+            outcome.unsure.extend(&before.doubt_order(&commands, self.cancel));
         }
         (is_no_worse && spares_protected && self.is_cured(&mut outcome)).then_some(Fix {
             remedy: Remedy::Cure,
@@ -91,8 +91,8 @@ impl Search<'_> {
     /// `room` alone if that is enough, or else with the direct steps after it.
     fn attempt(&self, room: Vec<Command>) -> Option<Fix> {
         (!room.is_empty()).then(|| self.check(room.clone())).flatten().or_else(|| {
-            let roomy = self.cluster.apply_all(&room, self.watch).ok()?.cluster;
-            self.check([room, direct::steps(&roomy, self.finding, self.watch)?].concat())
+            let roomy = self.cluster.apply_all(&room, self.cancel).ok()?.cluster;
+            self.check([room, direct::steps(&roomy, self.finding, self.cancel)?].concat())
         })
     }
 
@@ -151,7 +151,7 @@ impl Search<'_> {
         let (node, mut found) = (&self.cluster.nodes[like], None);
         let options =
             NodeOptions { zone: self.other_zone(&node.spec.group).map(Some), ..Default::default() };
-        least(1, MOST_NEW_NODES, self.watch, |count| {
+        least(1, MOST_NEW_NODES, self.cancel, |count| {
             let add = Command::AddNode {
                 name: new_nodes(self.cluster, 0, count),
                 like: Some(node.name.clone()),
@@ -190,12 +190,12 @@ impl Search<'_> {
                 Command::domain(DomainVerb::Wake, name),
             ),
         };
-        let copy = cluster.apply_all(&give_up, self.watch).ok()?.cluster;
-        let refusal = copy.apply(&request, self.watch).err()?;
+        let copy = cluster.apply_all(&give_up, self.cancel).ok()?.cluster;
+        let refusal = copy.apply(&request, self.cancel).err()?;
         let steps =
             |mut fix: Fix| fix.commands.pop().filter(|last| *last == request).map(|_| fix.commands);
         Some(
-            fixes(&copy, &request, &refusal, self.watch)
+            fixes(&copy, &request, &refusal, self.cancel)
                 .into_iter()
                 .filter_map(steps)
                 .filter_map(|steps| self.check(steps))
@@ -213,8 +213,8 @@ pub struct Cure {
 
 /// Up to five: the least harmful first, then those that bring nothing new, then those that need no
 /// new node.
-pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Cure> {
-    let search = Search { cluster, finding, watch };
+pub fn cures(cluster: &Cluster, finding: &Finding, cancel: &CancelToken) -> Vec<Cure> {
+    let search = Search { cluster, finding, cancel };
     let mut found: Vec<_> = search.attempt(Vec::new()).into_iter().collect();
     if let Some(model) = search.model() {
         found.extend(search.reopening(&cluster.nodes[model].spec.group));
@@ -223,7 +223,7 @@ pub fn cures(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Vec<Cure> {
     found.extend(search.work().and_then(|id| search.borrowed_from_fixes(id)).unwrap_or_default());
     found.sort_by_key(|fix| fix.commands.len());
     let all = |cluster: &Cluster| match cluster.nodes.len() {
-        ..=MOST_NODES_TO_DRILL => findings(cluster, watch).unwrap_or_default(),
+        ..=MOST_NODES_TO_DRILL => findings(cluster, cancel).unwrap_or_default(),
         _ => present(cluster),
     };
     let known: HashSet<_> =

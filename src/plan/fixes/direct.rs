@@ -9,7 +9,7 @@ use crate::engine::node::Node;
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command, Watch};
+use crate::engine::{CancelToken, Cluster, Command};
 use crate::plan::findings::{Finding, is_nearly_full};
 use crate::plan::fixes::MOST_STEPS;
 use crate::plan::fixes::limits::raise_cap;
@@ -36,14 +36,14 @@ fn best_node(
 struct Course<'a> {
     cluster: Cluster,
     steps: Vec<Command>,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 impl Course<'_> {
     fn take(&mut self, step: Command) -> Option<()> {
         self.cluster = self
             .cluster
-            .apply(&step, self.watch)
+            .apply(&step, self.cancel)
             .ok()
             .filter(|_| crate::plan::fixes::moves::count_moves(&self.steps) < MOST_STEPS)?
             .cluster;
@@ -57,7 +57,7 @@ impl Course<'_> {
             &self.cluster,
             &[step],
             &|after, step| will_do(after, step.to),
-            self.watch,
+            self.cancel,
         )?;
         commands.into_iter().try_for_each(|command| self.take(command))
     }
@@ -143,8 +143,8 @@ impl Course<'_> {
 }
 
 /// `None` if there are none, or no room for them. The ids of `finding` must hold in `cluster`.
-pub fn steps(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Option<Vec<Command>> {
-    let start = || Course { cluster: cluster.clone(), steps: Vec::new(), watch };
+pub fn steps(cluster: &Cluster, finding: &Finding, cancel: &CancelToken) -> Option<Vec<Command>> {
+    let start = || Course { cluster: cluster.clone(), steps: Vec::new(), cancel };
     let mut course = start();
     let reopen = |verb, id: NodeId| {
         Some(&cluster.nodes[id])
@@ -182,7 +182,7 @@ pub fn steps(cluster: &Cluster, finding: &Finding, watch: &Watch) -> Option<Vec<
                 name: cluster.work_name(WorkId::Domain(domain)).clone(),
                 node: cluster.nodes[node].name.clone(),
             };
-            course.steps = handovers(cluster, watch).into_iter().map(promote).collect();
+            course.steps = handovers(cluster, cancel).into_iter().map(promote).collect();
         }
         // Only more room helps these.
         Finding::NotServing(_)

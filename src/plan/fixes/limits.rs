@@ -60,7 +60,7 @@ impl Trial<'_> {
     fn raised(&self, from: u64, most: u64, step: impl Fn(u64) -> Command) -> Vec<Attempt> {
         let works = |value| self.accepts(&[step(value)], self.request);
         let value =
-            (from <= most && works(most)).then(|| least(from, most, self.watch, works)).flatten();
+            (from <= most && works(most)).then(|| least(from, most, self.cancel, works)).flatten();
         self.before_request(Remedy::RaiseLimit, value.map(|value| vec![step(value)]))
     }
 

@@ -10,7 +10,7 @@ use crate::engine::node::{Node, NodeState};
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::table::NodeId;
 use crate::engine::units::Fraction;
-use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial};
 use crate::plan::search::{Move, commands_for};
 
@@ -104,7 +104,7 @@ fn destination(cluster: &Cluster, id: WorkId, from: NodeId, shortage: &Shortage)
 pub(super) fn move_grower(
     cluster: &Cluster,
     shortage: &Shortage,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Option<Vec<Command>> {
     let Scope::InPlace { hosts, failing } = &shortage.scope else { return None };
     let (&from, mut grown) = (failing.keys().next()?, shortage.need.placer(cluster));
@@ -124,7 +124,7 @@ pub(super) fn move_grower(
         .min()
         .filter(|(Reverse(room), _)| *room > 0)?;
     let step = Move { work: shortage.need.id(cluster)?, from, to };
-    commands_for(cluster, &[step], &|_, Move { to, .. }| room(to, &cluster.nodes[to]) > 0, watch)
+    commands_for(cluster, &[step], &|_, Move { to, .. }| room(to, &cluster.nodes[to]) > 0, cancel)
 }
 
 impl Trial<'_> {
@@ -161,7 +161,7 @@ impl Trial<'_> {
                         cluster,
                         &[step],
                         &|after, step| !takes_room(after, step),
-                        self.watch,
+                        self.cancel,
                     )
                 }) {
                     Some(steps) => return Some(steps),
@@ -170,7 +170,7 @@ impl Trial<'_> {
             }
             None
         };
-        move_grower(cluster, shortage, self.watch)
+        move_grower(cluster, shortage, self.cancel)
             .or_else(|| near_misses(shortage).into_iter().find_map(clear))
     }
 

@@ -21,7 +21,7 @@ use crate::engine::command::{DomainVerb, JobEdit, NodeVerb};
 use crate::engine::diagnosis::Shortage;
 use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
-use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 
 const MOST_FIXES: usize = 5;
 /// A longer list of steps is no longer advice.
@@ -92,8 +92,8 @@ struct Trial<'a> {
     request: &'a Command,
     resolved: &'a Command,
     refusal: &'a Refusal,
-    watch: &'a Watch,
-    /// What the watch had spent when this search began.
+    cancel: &'a CancelToken,
+    /// The steps that the cancel token had counted when this search began.
     began: u64,
 }
 
@@ -128,11 +128,11 @@ fn without(steps: &[Command], at: usize) -> Option<Vec<Command>> {
 
 impl Trial<'_> {
     fn run(&self, steps: &[Command], request: &Command) -> Result<Outcome, Refusal> {
-        self.cluster.apply_all(steps.iter().chain([request]), self.watch)
+        self.cluster.apply_all(steps.iter().chain([request]), self.cancel)
     }
 
     fn accepts(&self, steps: &[Command], request: &Command) -> bool {
-        self.watch.spent() - self.began < WORK_FOR_A_KIND && self.run(steps, request).is_ok()
+        self.cancel.steps_spent() - self.began < WORK_FOR_A_KIND && self.run(steps, request).is_ok()
     }
 
     /// Whether a step acts on something protected, or stops what a budget keeps running.
@@ -178,7 +178,7 @@ impl Trial<'_> {
                 | Command::Configure { .. }
                 | Command::Job { edit: JobEdit::Move { .. } | JobEdit::Configure(_), .. }
         );
-        let by_steps = asked.then(|| cluster.apply_all(steps, self.watch).ok()).flatten();
+        let by_steps = asked.then(|| cluster.apply_all(steps, self.cancel).ok()).flatten();
         let disturbed = by_steps.as_ref().unwrap_or(outcome).disturbed();
         disturbed.filter(|&id| cluster.has_work(id)).any(|id| cluster.ask(id).is_protected())
     }
@@ -202,8 +202,8 @@ impl Trial<'_> {
     /// Checks what is left of an attempt without its spare steps.
     fn finish(&self, (remedy, steps, request): Attempt) -> Option<Fix> {
         let mut steps = self.trim_steps(steps, &request);
-        let mut outcome = self.cluster.apply_all(&steps, self.watch).ok()?;
-        outcome.then(outcome.cluster.judge(&request, self.watch).ok()?);
+        let mut outcome = self.cluster.apply_all(&steps, self.cancel).ok()?;
+        outcome.then(outcome.cluster.judge(&request, self.cancel).ok()?);
         if steps.iter().any(|step| self.is_barred(step))
             || self.disturbs_protected(&steps, &outcome)
         {
@@ -216,7 +216,7 @@ impl Trial<'_> {
         let evicts = steps.iter().any(|step| matches!(step, Command::Evict { .. }));
         steps.push(request);
         if evicts {
-            outcome.unsure.extend(&self.cluster.doubt_order(&steps, self.watch));
+            outcome.unsure.extend(&self.cluster.doubt_order(&steps, self.cancel));
         }
         Some(Fix { remedy, commands: steps, outcome, cost })
     }
@@ -238,9 +238,9 @@ impl Trial<'_> {
             (Vec::new(), self.cluster.clone(), self.refusal.clone());
         while moves::count_moves(&steps) <= most && steps.len() <= 4 * most {
             let more = next(&cluster, &shortage_of(&refusal)?).filter(|more| !more.is_empty())?;
-            cluster = cluster.apply_all(&more, self.watch).ok()?.cluster;
+            cluster = cluster.apply_all(&more, self.cancel).ok()?.cluster;
             steps.extend(more);
-            match cluster.apply(self.request, self.watch) {
+            match cluster.apply(self.request, self.cancel) {
                 Ok(_) => return Some(steps),
                 Err(again) => refusal = again,
             }
@@ -293,7 +293,12 @@ impl Trial<'_> {
 }
 
 /// Up to five fixes, the least harmful first.
-pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Watch) -> Vec<Fix> {
+pub fn fixes(
+    cluster: &Cluster,
+    request: &Command,
+    refusal: &Refusal,
+    cancel: &CancelToken,
+) -> Vec<Fix> {
     let kinds = [
         Trial::prepare,
         Trial::smaller,
@@ -309,9 +314,10 @@ pub fn fixes(cluster: &Cluster, request: &Command, refusal: &Refusal, watch: &Wa
         Trial::queue,
     ];
     let (mut found, resolved) = (Vec::<(usize, Fix)>::new(), &*cluster.resolve(request));
-    for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !watch.cancelled()) {
-        watch.report(kind as u64, kinds.len() as u64);
-        let trial = Trial { cluster, request, resolved, refusal, watch, began: watch.spent() };
+    for (kind, attempts) in kinds.iter().enumerate().take_while(|_| !cancel.is_cancelled()) {
+        cancel.report_progress(kind as u64, kinds.len() as u64);
+        let trial =
+            Trial { cluster, request, resolved, refusal, cancel, began: cancel.steps_spent() };
         let fixes = attempts(&trial).into_iter().filter_map(|attempt| trial.finish(attempt));
         for (nth, fix) in fixes.enumerate() {
             if found.iter().all(|(_, other)| other.commands != fix.commands) {

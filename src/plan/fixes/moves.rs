@@ -37,7 +37,7 @@ impl Trial<'_> {
                 }
                 usual => usual,
             };
-            let mut board = Board::new(before, group, None, &role, self.watch);
+            let mut board = Board::new(before, group, None, &role, self.cancel);
             board.tolerate(|_| true);
             let bins: Vec<_> = leaving.iter().filter_map(|&node| board.bin_of(node)).collect();
             return board.close(&bins).then_some(board);
@@ -57,7 +57,7 @@ impl Trial<'_> {
                 Role::Fixed if Some(work) == id => Role::Stuck,
                 role => role,
             };
-            let mut board = Board::new(at, group, None, &role, self.watch);
+            let mut board = Board::new(at, group, None, &role, self.cancel);
             board.tolerate(|node| !failing.contains_key(&node));
             return Some(board);
         }
@@ -66,7 +66,7 @@ impl Trial<'_> {
             group,
             Some(id.map_or(shortage.need.ask(), |id| at.ask(id))),
             &role,
-            self.watch,
+            self.cancel,
         );
         board.tolerate(|_| true);
         let missing =
@@ -109,7 +109,7 @@ impl Trial<'_> {
             if board.repair(share) {
                 board.spare_moves(floor, effort / STARTS);
                 let start = start.get_or_insert_with(|| {
-                    Board::of(before, Some(shortage.need.group()), &Default::default(), self.watch)
+                    Board::of(before, Some(shortage.need.group()), &Default::default(), self.cancel)
                 });
                 let to_beat = best.as_ref().map_or(to_beat, Vec::len);
                 best = start.order(&board.moves()).filter(|steps| steps.len() < to_beat).or(best);
@@ -129,10 +129,10 @@ impl Trial<'_> {
                 bound.get_or_insert(least);
                 // Where the scheduler chooses, its own choice is tried before the board's.
                 let commands = |any_will_do| {
-                    commands_for(cluster, moves.as_ref()?, &|_, _| any_will_do, self.watch)
+                    commands_for(cluster, moves.as_ref()?, &|_, _| any_will_do, self.cancel)
                 };
                 let is_enough = |steps: &Vec<_>| {
-                    cluster.apply_all(steps.iter().chain([self.request]), self.watch).is_ok()
+                    cluster.apply_all(steps.iter().chain([self.request]), self.cancel).is_ok()
                 };
                 commands(true)
                     .filter(|steps| !cluster.has_scheduler() || is_enough(steps))

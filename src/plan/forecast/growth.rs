@@ -9,7 +9,7 @@ use crate::engine::domains::{Domain, Timers};
 use crate::engine::place::WorkId;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{Decimal, Scale};
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::forecast::{Forecast, Limit};
 use crate::plan::safety::Safety;
 use crate::plan::search::{Board, Course, Load, Move, Role, moves_between};
@@ -24,14 +24,14 @@ pub(super) struct Growth<'a> {
     pub jobs: Vec<Name>,
     pub work: BTreeSet<WorkId>,
     pub groups: BTreeSet<Name>,
-    pub watch: &'a Watch,
+    pub cancel: &'a CancelToken,
 }
 
 impl<'a> Growth<'a> {
     pub fn new(
         forecast: &Forecast,
         cluster: &'a Cluster,
-        watch: &'a Watch,
+        cancel: &'a CancelToken,
     ) -> Result<Self, Refusal> {
         let pattern = forecast.of.clone().unwrap_or_else(|| "*".into());
         let domains = cluster.select_domains(&pattern, |_| Ok(())).unwrap_or_default();
@@ -52,7 +52,7 @@ impl<'a> Growth<'a> {
         if work.is_empty() {
             return Err(Refusal::not_found(Kind::Domain, &pattern));
         }
-        let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, watch)?
+        let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, cancel)?
             .with_more_load();
         let by_name = || jobs.iter().map(|&id| cluster.jobs[id].name.clone()).collect();
         Ok(Self {
@@ -63,7 +63,7 @@ impl<'a> Growth<'a> {
             jobs: if jobs.len() == matching && matching > 0 { vec![pattern] } else { by_name() },
             groups: work.iter().map(|&id| cluster.ask(id).group.clone()).collect(),
             work,
-            watch,
+            cancel,
         })
     }
 
@@ -101,7 +101,7 @@ impl<'a> Growth<'a> {
             usual => usual,
         };
         let group = self.groups.first().filter(|_| self.groups.len() == 1);
-        let mut board = Board::new(cluster, group, None, &role, self.watch);
+        let mut board = Board::new(cluster, group, None, &role, self.cancel);
         board.tolerate(|_| true);
         board
     }
@@ -136,7 +136,7 @@ impl<'a> Growth<'a> {
         let moves = start.order(&board.moves())?;
         // Where the scheduler chooses, its own choice is tried before the board's.
         let attempt = |any_will_do: bool| {
-            let mut course = Course::new(start.cluster, self.watch);
+            let mut course = Course::new(start.cluster, self.cancel);
             course.make(&moves, &|_, _| any_will_do);
             self.grow(Some(&course).filter(|course| course.is_harmless())?, steps).ok()
         };
@@ -169,7 +169,7 @@ impl<'a> Growth<'a> {
     fn fortify(&self, start: &mut Board<'_>, board: &Board<'_>, steps: u64) -> Option<Course<'a>> {
         let cluster = start.cluster;
         let mut moved = |moves: &[Move]| {
-            let mut course = Course::new(cluster, self.watch);
+            let mut course = Course::new(cluster, self.cancel);
             course.make(&start.order(moves)?, &|_, _| true);
             Some(course).filter(Course::is_harmless)
         };

@@ -8,7 +8,7 @@ pub use purchase::Purchase;
 use crate::engine::diagnosis::Scope;
 use crate::engine::limits::{LAST_TIME, RESIZES};
 use crate::engine::units::{Clock, DAY, Decimal, Seconds};
-use crate::engine::{Cluster, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::forecast::growth::Growth;
 use crate::plan::pending::{make_room, pending};
 use crate::plan::rebalance::Rebalance;
@@ -120,7 +120,7 @@ fn most(known: u64, bound: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
 impl Growth<'_> {
     /// The engine's word on it, starting from the board's guess; and what stops the next.
     fn as_things_stand(&self, guess: u64) -> Result<(u64, Course<'_>, Option<Limit>), Refusal> {
-        let start = Course::new(self.cluster, self.watch);
+        let start = Course::new(self.cluster, self.cancel);
         let (mut best, mut limit) = ((0, start.clone()), None);
         let mut works = |steps| match self.grow(&start, steps) {
             Ok(course) => {
@@ -137,7 +137,11 @@ impl Growth<'_> {
         } else {
             most(0, guess - 1, &mut works);
         }
-        if self.watch.cancelled() { Err(Refusal::Cancelled) } else { Ok((best.0, best.1, limit)) }
+        if self.cancel.is_cancelled() {
+            Err(Refusal::Cancelled)
+        } else {
+            Ok((best.0, best.1, limit))
+        }
     }
 
     /// The most steps, above `steps`, that moves were found for.
@@ -150,7 +154,7 @@ impl Growth<'_> {
         let (mut board, effort) =
             (start.clone(), start.effort() / if start.is_small() { 10 } else { 5 });
         let mut packs = |count| {
-            self.watch.report(count - steps, bound - steps);
+            self.cancel.report_progress(count - steps, bound - steps);
             self.resize(&mut board, count);
             board.attempt(|board| board.repair(effort))
         };
@@ -171,9 +175,9 @@ impl Growth<'_> {
         let even = Some(self.cluster)
             .filter(|_| self.safety.target.is_on() && start.is_small())
             .and_then(|cluster| {
-                let mut course = Course::new(cluster, self.watch);
+                let mut course = Course::new(cluster, self.cancel);
                 course
-                    .take(Rebalance::default().most_even(cluster, self.watch).ok()?.0.commands)
+                    .take(Rebalance::default().most_even(cluster, self.cancel).ok()?.0.commands)
                     .ok()
                     .map(|()| course)
             });
@@ -212,7 +216,7 @@ impl Growth<'_> {
             most_where(known, &|board| board.may_fit() && (!needs_spare || has_spare(board)));
         let (steps, standing, limit) = match may_grow {
             true => self.as_things_stand(in_place)?,
-            false => (0, Course::new(self.cluster, self.watch), None),
+            false => (0, Course::new(self.cluster, self.cancel), None),
         };
         let bound = in_sum.max(steps);
         let may_help = limit.as_ref().is_some_and(Limit::is_of_room);
@@ -237,12 +241,12 @@ impl Growth<'_> {
             let (course, outlook) = self.count_steps(true)?;
             return Ok((course.finish()?, outlook));
         };
-        let mut course = Course::new(self.cluster, self.watch);
+        let mut course = Course::new(self.cluster, self.cancel);
         make_room(&mut course, usize::MAX);
         let moves_help =
             pending(course.cluster()).is_empty() && self.safety.holds(course.cluster());
         if !moves_help {
-            course = Course::new(self.cluster, self.watch);
+            course = Course::new(self.cluster, self.cancel);
         }
         let settled = course.cluster().clone();
         let from_there = Growth { cluster: &settled, ..self.clone() };
@@ -331,15 +335,15 @@ impl Forecast {
         &self,
         cluster: &Cluster,
         main: &Safety<'_>,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<(Plan, Outlook), Refusal> {
-        let growth = Growth::new(self, cluster, watch)?;
+        let growth = Growth::new(self, cluster, cancel)?;
         Growth { safety: growth.safety.clone().with_excuses_of(main), ..growth }.outlook()
     }
 
     /// The plan has the moves, and then all the steps.
-    pub fn run(&self, cluster: &Cluster, watch: &Watch) -> Result<(Plan, Outlook), Refusal> {
-        let growth = Growth::new(self, cluster, watch)?;
+    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Outlook), Refusal> {
+        let growth = Growth::new(self, cluster, cancel)?;
         let (plan, outlook) = growth.outlook()?;
         let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room)
             && outlook.steps_with_moves < RESIZES;
@@ -349,7 +353,7 @@ impl Forecast {
             .clamp(outlook.steps_with_moves + 1, RESIZES + 1);
         let is_needed = self.lasts.is_none() || !outlook.lasts(self);
         let purchase = (may_help && is_needed).then(|| growth.purchase(wanted)).flatten();
-        if watch.cancelled() {
+        if cancel.is_cancelled() {
             Err(Refusal::Cancelled)
         } else {
             Ok((plan, Outlook { purchase, ..outlook }))

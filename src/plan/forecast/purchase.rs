@@ -78,7 +78,7 @@ impl Growth<'_> {
     }
 
     fn with(&self, add: Command, steps: u64) -> Option<Plan> {
-        let mut course = Course::new(self.cluster, self.watch);
+        let mut course = Course::new(self.cluster, self.cancel);
         course.take([add]).ok()?;
         make_room(&mut course, usize::MAX);
         let larger = course.cluster().clone();
@@ -110,8 +110,9 @@ impl Growth<'_> {
         let stride = |nth: u32| ((1 << nth) / 2).max(nth.into()) * least.div_ceil(4);
         let mut too_few = least - 1;
         let mut found = None;
-        for count in
-            (0..COUNTS_TRIED).map(|nth| least + stride(nth)).take_while(|_| !self.watch.cancelled())
+        for count in (0..COUNTS_TRIED)
+            .map(|nth| least + stride(nth))
+            .take_while(|_| !self.cancel.is_cancelled())
         {
             if !is_worth_it(too_few + 1) {
                 return None;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::{Decimal, narrow};
-use crate::engine::{Cluster, Command, Name, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Command, Name, limits};
 use crate::plan::grow::{Need, Obstacle, enough};
 use crate::plan::mix::Lot;
 use crate::plan::pending::missing;
@@ -29,7 +29,7 @@ pub(super) struct Buyer<'a> {
     pub wares: &'a [Ware],
     pub by_price: bool,
     pub safety: &'a Safety<'a>,
-    pub watch: &'a Watch,
+    pub cancel: &'a CancelToken,
 }
 
 /// A purchase that was seen to work.
@@ -64,7 +64,7 @@ impl<'a> Buyer<'a> {
     }
 
     fn with(&self, counts: &[u64]) -> Result<Plenty, Obstacle> {
-        let (mut course, mut stock) = (Course::new(self.cluster, self.watch), Stock::new());
+        let (mut course, mut stock) = (Course::new(self.cluster, self.cancel), Stock::new());
         let take = |course: &mut Course<'_>, command: Command| {
             course
                 .take([command.clone()])
@@ -97,7 +97,7 @@ impl<'a> Buyer<'a> {
             // What still waits after more nodes have changed nothing waits for something else.
             if waiting.is_some_and(|it| it == 0 || it == last_waiting)
                 || count >= most
-                || self.watch.cancelled()
+                || self.cancel.is_cancelled()
             {
                 break plenty?;
             }
@@ -128,7 +128,7 @@ impl<'a> Buyer<'a> {
             false if !after.ask(id).ends_with_node() => Role::Free,
             _ => Role::Fixed,
         };
-        let mut board = Board::new(after, None, None, &role, self.watch);
+        let mut board = Board::new(after, None, None, &role, self.cancel);
         board.bins.iter_mut().for_each(|bin| bin.takes = after.nodes[bin.node].is_up());
         board.tolerate(|_| true);
         board
@@ -257,7 +257,7 @@ impl<'a> Buyer<'a> {
         pins: &Pins,
         evenly: bool,
     ) -> Option<Course<'a>> {
-        let mut course = Course::new(self.cluster, self.watch);
+        let mut course = Course::new(self.cluster, self.cancel);
         let names = self.buy(&mut course, plenty, stock, evenly)?;
         let name_of = |id: &NodeId| match plenty.stock.contains_key(id) {
             true => names.get(id).cloned(),
@@ -293,7 +293,7 @@ impl<'a> Buyer<'a> {
                     .iter()
                     .filter(|&(id, &it)| it == ware && !start.contains_key(id))
                     .collect();
-                least(1, more.len() as u64, self.watch, |count| {
+                least(1, more.len() as u64, self.cancel, |count| {
                     let stock = start
                         .iter()
                         .chain(more.iter().take(count as usize).copied())
@@ -369,11 +369,11 @@ impl<'a> Buyer<'a> {
 
     /// What plain `grow` would buy of the first ware, if that costs less and runs as much.
     pub fn without_pins(&self, to_beat: &Basket<'_>) -> Option<Basket<'a>> {
-        let &Self { cluster, script, safety, watch, .. } = self;
+        let &Self { cluster, script, safety, cancel, .. } = self;
         let most = to_beat.paid.0.checked_sub(1)?.checked_div(self.price(0)).unwrap_or(u64::MAX);
-        let need = Need { cluster, script, safety, watch };
+        let need = Need { cluster, script, safety, cancel };
         let (count, add) = need.fewest(&self.wares[0], most.min(enough(cluster, script))).ok()?;
-        let mut course = Course::new(cluster, watch);
+        let mut course = Course::new(cluster, cancel);
         course.take(add.into_iter().chain(script.iter().cloned())).ok()?;
         let runs_as_much =
             self.left_waiting(course.cluster()) <= self.left_waiting(to_beat.course.cluster());

@@ -4,7 +4,7 @@ mod buyer;
 
 use crate::engine::refusal::Kind;
 use crate::engine::units::Decimal;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::grow::Obstacle;
 use crate::plan::mix::buyer::{Basket, Buyer};
 use crate::plan::safety::{Assurance, Margin, Safety};
@@ -44,7 +44,7 @@ pub fn mix(
     script: &[Command],
     likes: &[Name],
     margin: Margin,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Found {
     let mut wares: Vec<Ware> = Vec::new();
     for ware in Ware::all_like(cluster, likes)? {
@@ -55,10 +55,10 @@ pub fn mix(
     }
     let by_price = wares.iter().all(|ware| ware.spec.price.is_some());
     let safety =
-        &Safety::new(margin.target(&cluster.settings), cluster, watch)?.with_purchase(&wares);
-    let buyer = |wares| Buyer { cluster, script, wares, by_price, safety, watch };
+        &Safety::new(margin.target(&cluster.settings), cluster, cancel)?.with_purchase(&wares);
+    let buyer = |wares| Buyer { cluster, script, wares, by_price, safety, cancel };
     let (mut best, bound) = match buyer(&wares).run() {
-        _ if watch.cancelled() => return Err(Refusal::Cancelled),
+        _ if cancel.is_cancelled() => return Err(Refusal::Cancelled),
         Ok(found) => found,
         Err(obstacle) => return Ok(Err(obstacle)),
     };

@@ -12,7 +12,7 @@ use crate::engine::node::Node;
 use crate::engine::queue::Queueing;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{CORE, Decimal, Seconds};
-use crate::engine::{Cluster, Command, Name, Refusal, Watch, limits};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, limits};
 use crate::plan::search::least;
 use crate::plan::shop::Ware;
 
@@ -111,7 +111,7 @@ pub fn replay(
     cluster: &Cluster,
     log: &Arc<Log>,
     group: Option<&Name>,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Replay, Refusal> {
     let largest =
         || cluster.groups.iter().rev().max_by_key(|(_, group)| group.slots).map(|(name, _)| name);
@@ -162,7 +162,7 @@ pub fn replay(
         let listed = entries.len();
         entries.retain(|entry| queue::fits(entry.size, size));
         found.too_wide += (listed - entries.len()) as u64;
-        for (entry, start) in entries.iter().zip(queue::starts(&entries, size, queueing, watch)?) {
+        for (entry, start) in entries.iter().zip(queue::starts(&entries, size, queueing, cancel)?) {
             let class = 4u64.pow(entry.size[0].next_power_of_two().ilog2().div_ceil(2));
             let (period, account) = (
                 (entry.arrives - first) / found.period,
@@ -205,18 +205,18 @@ pub fn grow(
     log: &Arc<Log>,
     likes: &[Name],
     wait: Seconds,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Vec<Relief>, Refusal> {
     let relief = |ware: Ware| {
         let add = |count| (count > 0).then(|| ware.add(cluster, 0, count, &ware.zones));
         let replayed = |count| {
-            let larger = cluster.apply_all(&add(count), watch).ok()?.cluster;
-            replay(&larger, log, Some(&ware.spec.group), watch).ok().filter(|it| it.all.jobs > 0)
+            let larger = cluster.apply_all(&add(count), cancel).ok()?.cluster;
+            replay(&larger, log, Some(&ware.spec.group), cancel).ok().filter(|it| it.all.jobs > 0)
         };
         let most = (16 * cluster.nodes.len() as u64)
             .max(1000)
             .min(limits::NODES - cluster.nodes.len() as u64);
-        let count = least(0, most, watch, |count| {
+        let count = least(0, most, cancel, |count| {
             replayed(count).is_some_and(|it| it.all.mean() <= wait as f64)
         });
         let found = count.and_then(replayed);
@@ -230,5 +230,5 @@ pub fn grow(
         }
     };
     let all = Ware::all_like(cluster, likes)?.into_iter().map(relief).collect();
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(all) }
+    if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(all) }
 }

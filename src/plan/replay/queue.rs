@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use crate::engine::queue::{Lane, MOST_PLANNED, Queueing};
 use crate::engine::units::Seconds;
-use crate::engine::{Refusal, Watch};
+use crate::engine::{CancelToken, Refusal};
 use crate::plan::replay::{Entry, Size};
 
 pub fn fits(size: Size, room: Size) -> bool {
@@ -111,7 +111,7 @@ pub fn starts(
     entries: &[&Entry],
     size: Size,
     queueing: Queueing,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Vec<Seconds>, Refusal> {
     let mut pool = Pool {
         entries,
@@ -128,10 +128,10 @@ pub fn starts(
             .flatten()
             .min()
     {
-        if watch.cancelled() {
+        if cancel.is_cancelled() {
             return Err(Refusal::Cancelled);
         }
-        watch.report((arrived - line.len()) as u64, entries.len() as u64);
+        cancel.report_progress((arrived - line.len()) as u64, entries.len() as u64);
         pool.now = now;
         while let Some(&Reverse((_, at))) = pool.ends.peek().filter(|end| end.0.0 <= now) {
             pool.ends.pop();

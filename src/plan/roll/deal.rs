@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::plan::search::{Board, Load, Role};
 
 /// Each node with its part of its group's room.
@@ -73,14 +73,19 @@ pub(super) struct Limits {
 
 impl Limits {
     /// The nodes in batches, and whether the cluster is small.
-    pub fn batches(self, cluster: &Cluster, nodes: &[NodeId], watch: &Watch) -> (Vec<Batch>, bool) {
+    pub fn batches(
+        self,
+        cluster: &Cluster,
+        nodes: &[NodeId],
+        cancel: &CancelToken,
+    ) -> (Vec<Batch>, bool) {
         let role =
             |_, id, _| if cluster.ask(id).ends_with_node() { Role::Fixed } else { Role::Free };
         let zone = |id: NodeId| cluster.nodes[id].spec.zone.as_ref().filter(|_| self.one_zone);
         let (mut batches, mut is_small) = (IndexMap::new(), true);
         for group in nodes.iter().map(|&id| &cluster.nodes[id].spec.group).collect::<BTreeSet<_>>()
         {
-            let mut board = Board::new(cluster, Some(group), None, &role, watch);
+            let mut board = Board::new(cluster, Some(group), None, &role, cancel);
             board.tolerate(|_| true);
             let mut by_zone = IndexMap::<_, Vec<_>>::new();
             for (id, bin) in nodes.iter().filter_map(|&id| Some((id, board.bin_of(id)?))) {

@@ -13,7 +13,7 @@ pub use wave::Hindrance;
 
 use crate::engine::table::NodeId;
 use crate::engine::units::Seconds;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::roll::wave::Stuck;
 use crate::plan::roll::waves::{Roller, Waves};
 use crate::plan::safety::{Assurance, Breach, Loss, Margin, Safety};
@@ -116,7 +116,7 @@ impl Spare {
 fn restore(course: &mut Course<'_>, safety: &Safety<'_>) -> Result<Option<Loss>, Refusal> {
     let Some(Breach::Loss(loss)) = safety.breach(course.cluster())? else { return Ok(None) };
     let (moves, mut branch) = (moves_between(course.cluster(), &course.start), course.branch());
-    let ordered = Board::of(course.cluster(), None, &BTreeSet::new(), course.watch).order(&moves);
+    let ordered = Board::of(course.cluster(), None, &BTreeSet::new(), course.cancel).order(&moves);
     branch.make(&ordered.unwrap_or(moves), &|_, _| false);
     if !branch.is_harmless() || !safety.holds(branch.cluster()) {
         return Ok(Some(loss));
@@ -141,7 +141,7 @@ impl Roll {
         cluster: &Cluster,
         nodes: &[NodeId],
         first: &Stuck,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Option<Vec<Command>> {
         let commands = |spares: &[Spare]| {
             let add = |(nth, spare): (u64, &Spare)| {
@@ -150,8 +150,8 @@ impl Roll {
             (0..).zip(spares).map(add).collect::<Vec<_>>()
         };
         let stuck_with = |spares: &[Spare]| {
-            let larger = cluster.apply_all(&commands(spares), watch).ok()?.cluster;
-            Some(Roller::new(self, &larger, watch).ok()?.run(nodes).err())
+            let larger = cluster.apply_all(&commands(spares), cancel).ok()?.cluster;
+            Some(Roller::new(self, &larger, cancel).ok()?.run(nodes).err())
         };
         let (mut spares, mut stuck) = (Vec::new(), Some(Box::new(first.clone())));
         while let Some(blocker) = stuck {
@@ -174,9 +174,9 @@ impl Roll {
         cluster: &Cluster,
         nodes: &[NodeId],
         stuck: Stuck,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Blocked {
-        let (spares, name) = (self.spares(cluster, nodes, &stuck, watch), |id: NodeId| {
+        let (spares, name) = (self.spares(cluster, nodes, &stuck, cancel), |id: NodeId| {
             cluster.nodes[id].name.clone()
         });
         let others = nodes
@@ -193,19 +193,19 @@ impl Roll {
     pub fn run(
         &self,
         cluster: &Cluster,
-        watch: &Watch,
+        cancel: &CancelToken,
     ) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
         let selected = match &self.nodes {
             Some(pattern) => cluster.select_nodes(pattern, |_| Ok(()))?,
             None => cluster.nodes.ids().collect(),
         };
         let (nodes, left_out) = left_out::part(cluster, selected, self.nodes.as_ref());
-        let roller = Roller::new(self, cluster, watch)?;
+        let roller = Roller::new(self, cluster, cancel)?;
         let Waves { mut course, waves, bound } = match roller.run(&nodes) {
             Ok(found) => found,
             Err(stuck) => {
-                let blocked = self.blocked(&roller, cluster, &nodes, *stuck, watch);
-                return if watch.cancelled() {
+                let blocked = self.blocked(&roller, cluster, &nodes, *stuck, cancel);
+                return if cancel.is_cancelled() {
                     Err(Refusal::Cancelled)
                 } else {
                     Ok(Err(Box::new(blocked)))

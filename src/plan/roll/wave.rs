@@ -8,7 +8,7 @@ use crate::engine::losses::Losses;
 use crate::engine::place::{Placer, WorkId};
 use crate::engine::refusal::Kind;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Command, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::safety::Loss;
 use crate::plan::search::{Board, Course, Move, Role};
 
@@ -95,7 +95,7 @@ fn drain(course: &mut Course<'_>, wave: &[NodeId], allows: Harm) -> Result<(), B
         if let Err(refusal) = course.take([Command::Node { verb: NodeVerb::Drain, name, allows }]) {
             found.get_or_insert(stuck(&[], refusal)).nodes.push(node);
         }
-        if course.watch.cancelled()
+        if course.cancel.is_cancelled()
             || found.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len())
         {
             break;
@@ -132,7 +132,7 @@ fn search(
     cluster: &Cluster,
     wave: &[NodeId],
     waiting: &BTreeSet<NodeId>,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Option<Vec<Move>> {
     let role = |_, id, node| match Role::usual(cluster, id, node) {
         Role::Fixed if wave.binary_search(&node).is_ok() && !cluster.ask(id).ends_with_node() => {
@@ -140,7 +140,7 @@ fn search(
         }
         usual => usual,
     };
-    let mut start = Board::new(cluster, None, None, &role, watch);
+    let mut start = Board::new(cluster, None, None, &role, cancel);
     start.tolerate(|_| true);
     // What goes to a node that is done need not move again.
     start
@@ -165,15 +165,15 @@ pub(super) fn empty<'w>(
     waiting: &BTreeSet<NodeId>,
     may_search: bool,
     allows: Harm,
-    watch: &'w Watch,
+    cancel: &'w CancelToken,
 ) -> Result<Out<'w>, Box<Stuck>> {
-    let mut start = Course::new(cluster, watch);
+    let mut start = Course::new(cluster, cancel);
     let cordoned = start.cordon(wave).map_err(|refusal| stuck(wave, refusal))?;
     start.take(handovers(cluster, wave, waiting)).map_err(|refusal| stuck(wave, refusal))?;
     let mut course = start.clone();
     if let Err(stuck) = drain(&mut course, wave, allows) {
         let moves = may_search
-            .then(|| search(start.cluster(), wave, waiting, watch))
+            .then(|| search(start.cluster(), wave, waiting, cancel))
             .flatten()
             .ok_or(stuck.clone())?;
         course = start;

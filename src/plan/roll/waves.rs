@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::caveats::Unsure;
 use crate::engine::command::Harm;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::plan::roll::deal::{Batch, Limits};
 use crate::plan::roll::wave::{Hindrance, Stuck};
 use crate::plan::roll::{Roll, Wave, wave};
@@ -24,7 +24,7 @@ pub(super) struct Roller<'a> {
     pub limits: Limits,
     /// Its waves have one node each, since nobody knows what a wave would move.
     pub lacks_load: bool,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 pub(super) struct Waves<'a> {
@@ -48,9 +48,13 @@ fn suspects(cluster: &Cluster, members: &[NodeId], loss: &Loss) -> Vec<NodeId> {
 }
 
 impl<'a> Roller<'a> {
-    pub fn new(roll: &Roll, cluster: &'a Cluster, watch: &'a Watch) -> Result<Self, Refusal> {
+    pub fn new(
+        roll: &Roll,
+        cluster: &'a Cluster,
+        cancel: &'a CancelToken,
+    ) -> Result<Self, Refusal> {
         let target = roll.margin.target(&cluster.settings);
-        let safety = Safety::new(target, cluster, watch)?;
+        let safety = Safety::new(target, cluster, cancel)?;
         let mut while_out = safety.clone();
         if target.zones == Level::AsToday {
             // The one more loss is that of a node. Few clusters can lose a zone while part of
@@ -62,7 +66,7 @@ impl<'a> Roller<'a> {
         let at_once =
             roll.at_once.map_or(if lacks_load { 1 } else { usize::MAX }, |most| most as usize);
         let limits = Limits { one_zone: target.zones != Level::Off, at_once };
-        Ok(Self { cluster, safety, while_out, limits, lacks_load, watch })
+        Ok(Self { cluster, safety, while_out, limits, lacks_load, cancel })
     }
 
     /// The wave's commands, from its cordon to its uncordon. Only a node that goes alone may leave
@@ -75,7 +79,7 @@ impl<'a> Roller<'a> {
         may_search: bool,
     ) -> Result<(Course<'a>, Wave), Box<Stuck>> {
         let (is_alone, empty) = (members.len() == 1, |allows| {
-            wave::empty(now, members, waiting, may_search, allows, self.watch)
+            wave::empty(now, members, waiting, may_search, allows, self.cancel)
         });
         let out = match empty(Harm::None) {
             Err(stuck) if is_alone => {
@@ -127,8 +131,8 @@ impl<'a> Roller<'a> {
         is_small: bool,
     ) -> Result<(), Box<Stuck>> {
         let (mut left, mut to_come, mut tries) = (batch.nodes, batch.bound, 0);
-        while !left.is_empty() && !self.watch.cancelled() {
-            self.watch.report((total - waiting.len()) as u64, total as u64);
+        while !left.is_empty() && !self.cancel.is_cancelled() {
+            self.cancel.report_progress((total - waiting.len()) as u64, total as u64);
             to_come = to_come.max(self.limits.least_waves(self.cluster, &left));
             let now = all.course.cluster().clone();
             let mut members = self.limits.next_wave(&now, &left, to_come, tries);
@@ -166,10 +170,10 @@ impl<'a> Roller<'a> {
     }
 
     pub fn run(&self, nodes: &[NodeId]) -> Result<Waves<'a>, Box<Stuck>> {
-        let (batches, is_small) = self.limits.batches(self.cluster, nodes, self.watch);
+        let (batches, is_small) = self.limits.batches(self.cluster, nodes, self.cancel);
         let bound = batches.iter().map(|batch| batch.bound).sum();
         let mut all =
-            Waves { course: Course::new(self.cluster, self.watch), waves: Vec::new(), bound };
+            Waves { course: Course::new(self.cluster, self.cancel), waves: Vec::new(), bound };
         let mut waiting = nodes.iter().copied().collect();
         for batch in batches {
             self.roll_batch(&mut all, batch, &mut waiting, nodes.len(), is_small)?;

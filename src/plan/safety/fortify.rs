@@ -18,7 +18,7 @@ impl Safety<'_> {
             && !cluster.nodes[step.to].spec.protected;
         let command = may_move.then(|| cluster.move_command(step.work, step.from, step.to))?;
         cluster
-            .apply(&command, self.watch)
+            .apply(&command, self.cancel)
             .ok()
             .filter(|outcome| outcome.victims.is_empty())
             .map(|it| it.cluster)

@@ -19,7 +19,7 @@ use crate::engine::node::Node;
 use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Name, Outcome, Refusal};
 use crate::plan::pending::{missing, pending};
 use crate::plan::safety::offer::{Choices, Offer};
 use crate::plan::shop::Ware;
@@ -90,7 +90,7 @@ pub struct Safety<'a> {
     /// Some loss has hurt, today or in a plan that was checked. Until then, there is no excused
     /// loss to look for.
     has_seen_harm: Cell<bool>,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 /// A cluster as a plan leaves it.
@@ -115,15 +115,27 @@ fn could_move_for(after: &Cluster, id: WorkId) -> bool {
 
 impl<'a> Safety<'a> {
     /// For a plan that moves work, and removes nodes or takes them out.
-    pub fn new(mut target: Target, today: &'a Cluster, watch: &'a Watch) -> Result<Self, Refusal> {
+    pub fn new(
+        mut target: Target,
+        today: &'a Cluster,
+        cancel: &'a CancelToken,
+    ) -> Result<Self, Refusal> {
         let places: BTreeSet<_> = today.nodes.values().map(|node| &node.spec.zone).collect();
         if places.len() < 2 && target.zones == Level::AsToday {
             // There is no other zone to go on in, so no such loss is survived today.
             target.zones = Level::Off;
         }
         let (hurting, offer, pending, has_seen_harm) = Default::default();
-        let mut safety =
-            Self { target, today, hurting, adds_load: false, offer, pending, has_seen_harm, watch };
+        let mut safety = Self {
+            target,
+            today,
+            hurting,
+            adds_load: false,
+            offer,
+            pending,
+            has_seen_harm,
+            cancel,
+        };
         let mut hurting = BTreeMap::new();
         for drilled in safety.drills(today, false) {
             let Drilled { loss, missing, down, outcome } = drilled?;
@@ -235,10 +247,10 @@ impl<'a> Safety<'a> {
         let (losses, known) = (self.losses(cluster, !finds_doubts), Redivisions::default());
         let total = losses.len() as u64;
         (0..).zip(losses).map(move |(done, loss)| {
-            self.watch.report(done, total);
+            self.cancel.report_progress(done, total);
             let outcome = match finds_doubts {
-                true => cluster.fail_nodes(&loss.nodes, &known, self.watch)?,
-                false => cluster.fail_nodes_in_one_order(&loss.nodes, &known, self.watch)?,
+                true => cluster.fail_nodes(&loss.nodes, &known, self.cancel)?,
+                false => cluster.fail_nodes_in_one_order(&loss.nodes, &known, self.cancel)?,
             };
             Ok(self.count_harm(cluster, loss, outcome))
         })

@@ -16,7 +16,7 @@ use crate::engine::slurm::{Books, Choice, Objection, Ranks, Request, SchedulerSp
 use crate::engine::spec::keywords;
 use crate::engine::table::JobId;
 use crate::engine::units::Time;
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::search::trial_name;
 use crate::plan::when;
 
@@ -80,11 +80,15 @@ struct Trials<'a> {
     books: Books,
     /// By how many jobs they have come past, and how they choose nodes.
     passes: BTreeMap<(usize, Choice), Pass>,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 impl<'a> Trials<'a> {
-    fn new(cluster: &'a Cluster, user: Option<Name>, watch: &'a Watch) -> Result<Self, Refusal> {
+    fn new(
+        cluster: &'a Cluster,
+        user: Option<Name>,
+        cancel: &'a CancelToken,
+    ) -> Result<Self, Refusal> {
         let (group, scheduler) =
             cluster.catalog.schedulers.iter().next().ok_or(Invalid::NeedsSlurm)?;
         Ok(Self {
@@ -94,7 +98,7 @@ impl<'a> Trials<'a> {
             user,
             books: Books::new(cluster),
             passes: BTreeMap::new(),
-            watch,
+            cancel,
         })
     }
 
@@ -114,14 +118,14 @@ impl<'a> Trials<'a> {
 
     /// One that takes the last nodes also keeps none for the jobs of which we are less sure.
     fn any_pass(&mut self, ahead: &[JobId], choice: Choice) -> &mut Pass {
-        let Self { cluster, group, watch, .. } = *self;
+        let Self { cluster, group, cancel, .. } = *self;
         self.passes.entry((ahead.len(), choice)).or_insert_with(|| {
             let mut pass = cluster.slurm_pass(group);
             let counts = |id: &JobId| {
                 choice != Choice::Last || cluster.jobs[*id].spec.work.unmodelled.is_empty()
             };
             pass.slurm.iter_mut().for_each(|slurm| slurm.choice = choice);
-            pass.pass_by(cluster, ahead.iter().copied().filter(counts), watch);
+            pass.pass_by(cluster, ahead.iter().copied().filter(counts), cancel);
             pass
         })
     }
@@ -168,10 +172,10 @@ impl<'a> Trials<'a> {
 pub fn sbatch(
     cluster: &Cluster,
     submission: &Submission,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Ruling, Refusal> {
     let (mut trials, request) =
-        (Trials::new(cluster, submission.user.clone(), watch)?, &submission.request);
+        (Trials::new(cluster, submission.user.clone(), cancel)?, &submission.request);
     let mut ruling = Ruling {
         submission: submission.clone(),
         outcome: Outcome::Rejected,
@@ -199,7 +203,7 @@ pub fn sbatch(
                 Some(start) => {
                     (Some(start.at), when::node_names(cluster, start.nodes.iter().copied()))
                 }
-                None => start_by_clock(cluster, submission, &fate, watch).unwrap_or_default(),
+                None => start_by_clock(cluster, submission, &fate, cancel).unwrap_or_default(),
             };
             let mut spec = job.spec.clone();
             fate.start().into_iter().for_each(|start| spec.take_sizes(&start.holdings));
@@ -210,7 +214,7 @@ pub fn sbatch(
     if ruling.outcome != Outcome::Runs {
         ruling.tweaks = tweaks::find(&mut trials, submission, &ruling);
     }
-    if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(ruling) }
+    if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(ruling) }
 }
 
 /// Slurm plans nothing for a job that a limit holds back, so the clock is run.
@@ -218,10 +222,10 @@ fn start_by_clock(
     cluster: &Cluster,
     submission: &Submission,
     fate: &Fate,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Option<(Option<Time>, Vec<Name>)> {
     (when::may_yet_start(fate) && !when::is_too_large(cluster)).then_some(())?;
-    let with = cluster.apply(&submission.command(cluster, trial_name(0)), watch).ok()?.cluster;
-    let when = when::by_clock(&with, with.jobs.id(&trial_name(0))?, watch).ok()?;
+    let with = cluster.apply(&submission.command(cluster, trial_name(0)), cancel).ok()?.cluster;
+    let when = when::by_clock(&with, with.jobs.id(&trial_name(0))?, cancel).ok()?;
     Some((when.time, when.nodes))
 }

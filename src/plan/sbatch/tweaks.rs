@@ -113,20 +113,20 @@ pub(super) fn find(
     for (figure, with) in dials(request, time) {
         let most = figure.filter(|&figure| figure > 1).and_then(|figure| {
             largest(1, figure - 1, |less| {
-                !trials.watch.cancelled() && trials.starting_now(&with(less)).is_some()
+                !trials.cancel.is_cancelled() && trials.starting_now(&with(less)).is_some()
             })
         });
         all.extend(most.and_then(|most| tried(trials, with(most), None)));
     }
     for other in others(trials, request) {
-        if all.len() < MOST_TWEAKS && !trials.watch.cancelled() {
+        if all.len() < MOST_TWEAKS && !trials.cancel.is_cancelled() {
             all.extend(tried(trials, other, None));
         }
     }
     all.truncate(MOST_TWEAKS);
     if let Some(command) = ruling.obstacle.as_ref().and_then(|wait| raise_for(trials.cluster, wait))
-        && let Ok(raised) = trials.cluster.apply(&command, trials.watch)
-        && let Ok(mut trials) = Trials::new(&raised.cluster, trials.user.clone(), trials.watch)
+        && let Ok(raised) = trials.cluster.apply(&command, trials.cancel)
+        && let Ok(mut trials) = Trials::new(&raised.cluster, trials.user.clone(), trials.cancel)
     {
         all.extend(tried(&mut trials, request.clone(), Some(command)));
     }

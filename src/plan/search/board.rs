@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::engine::diagnosis::Need;
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Watch};
+use crate::engine::{CancelToken, Cluster};
 use crate::plan::search::clashes::{Clashes, Side};
 use crate::plan::search::load::{Axes, Load};
 
@@ -87,7 +87,7 @@ pub(super) enum Undo {
 #[derive(Clone)]
 pub struct Board<'a> {
     pub cluster: &'a Cluster,
-    pub(super) watch: &'a Watch,
+    pub(super) cancel: &'a CancelToken,
     pub axes: Axes,
     /// In file order.
     pub bins: Vec<Bin>,
@@ -150,7 +150,7 @@ impl Board<'_> {
     }
 
     pub fn is_past(&self, end: u64) -> bool {
-        self.spent >= end || self.watch.cancelled()
+        self.spent >= end || self.cancel.is_cancelled()
     }
 
     pub fn bin_of(&self, node: NodeId) -> Option<usize> {

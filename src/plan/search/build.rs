@@ -14,7 +14,7 @@ use crate::engine::place::{Ask, Concern, Placer, Sizing, WorkId};
 use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::work::{Neighbours, Resources};
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 use crate::plan::search::board::{Bin, Board, Item, Work};
 use crate::plan::search::clashes::{Clashes, Side};
 use crate::plan::search::hardware::Hardware;
@@ -312,7 +312,7 @@ impl<'a> Board<'a> {
         group: Option<&Name>,
         coming: Option<Ask<'a>>,
         role: &dyn Fn(Resident, WorkId, NodeId) -> Role,
-        watch: &'a Watch,
+        cancel: &'a CancelToken,
     ) -> Self {
         let is_in = |other: &Name| group.is_none_or(|group| group == other);
         let known = cluster.work_ids().map(|id| cluster.ask(id)).filter(|ask| is_in(ask.group));
@@ -324,7 +324,7 @@ impl<'a> Board<'a> {
             .filter(|(_, node)| is_in(&node.spec.group) && node.spec.state != NodeState::Down);
         let mut board = Board {
             cluster,
-            watch,
+            cancel,
             bins: nodes.map(|(id, node)| empty_bin(&axes, id, node)).collect(),
             axes,
             works: Vec::new(),
@@ -364,12 +364,12 @@ impl<'a> Board<'a> {
         cluster: &'a Cluster,
         group: Option<&Name>,
         barred: &BTreeSet<WorkId>,
-        watch: &'a Watch,
+        cancel: &'a CancelToken,
     ) -> Self {
         let role = |_, id, node| {
             if barred.contains(&id) { Role::Fixed } else { Role::usual(cluster, id, node) }
         };
-        let mut board = Self::new(cluster, group, None, &role, watch);
+        let mut board = Self::new(cluster, group, None, &role, cancel);
         board.tolerate(|_| true);
         board
     }

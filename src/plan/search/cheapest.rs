@@ -92,7 +92,7 @@ impl Board<'_> {
             }
         }
         for (done, &Offer { bin, .. }) in offers.iter().enumerate() {
-            self.watch.report(done as u64, offers.len() as u64);
+            self.cancel.report_progress(done as u64, offers.len() as u64);
             let (left, items) = (room - self.usable(bin), self.bins[bin].items.len() as u64);
             let is_spent = items > 0 && (failures >= MOST_FAILURES || self.is_past(end));
             if !is_spent && self.bins[bin].is_open && demand.fits(left) {

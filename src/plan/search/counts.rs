@@ -1,6 +1,6 @@
 //! Searches over a count, and names for what a trial adds.
 
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 
 /// Counts up to this are tried one by one, since more is not always better for a greedy placement.
 const ONE_BY_ONE: u64 = 8;
@@ -10,12 +10,12 @@ const ONE_BY_ONE: u64 = 8;
 pub fn least(
     from: u64,
     most: u64,
-    watch: &Watch,
+    cancel: &CancelToken,
     mut works: impl FnMut(u64) -> bool,
 ) -> Option<u64> {
     let (mut fails, mut count) = (from, from);
     while !works(count) {
-        if count >= most || watch.cancelled() {
+        if count >= most || cancel.is_cancelled() {
             return None;
         }
         fails = count;

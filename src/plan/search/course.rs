@@ -7,7 +7,7 @@ use crate::engine::hostlist::compress;
 use crate::engine::losses::Losses;
 use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Command, Name, Outcome, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::plan::search::board::Move;
 
 /// Moves are applied so many at a time, which spares a copy of the cluster for each.
@@ -33,7 +33,7 @@ pub struct Course<'w> {
     pub start: Cluster,
     pub commands: Vec<Command>,
     pub outcome: Outcome,
-    pub watch: &'w Watch,
+    pub cancel: &'w CancelToken,
 }
 
 /// As few host lists as name these nodes. A name that would read as more than itself stands alone.
@@ -53,9 +53,9 @@ pub fn commands_for(
     cluster: &Cluster,
     moves: &[Move],
     will_do: &dyn Fn(&Cluster, Move) -> bool,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Option<Vec<Command>> {
-    let mut course = Course::new(cluster, watch);
+    let mut course = Course::new(cluster, cancel);
     course.make(moves, will_do).is_empty().then(|| course.without_idle_cordons().commands)
 }
 
@@ -84,12 +84,12 @@ pub fn moves_between(now: &Cluster, goal: &Cluster) -> Vec<Move> {
 }
 
 impl<'w> Course<'w> {
-    pub fn new(cluster: &Cluster, watch: &'w Watch) -> Self {
+    pub fn new(cluster: &Cluster, cancel: &'w CancelToken) -> Self {
         Self {
             start: cluster.clone(),
             commands: Vec::new(),
             outcome: Outcome::unchanged(cluster),
-            watch,
+            cancel,
         }
     }
 
@@ -105,7 +105,7 @@ impl<'w> Course<'w> {
     /// A course that begins where this one has got to, to be [joined](Self::join) if it turns out
     /// well.
     pub fn branch(&self) -> Self {
-        Self::new(self.cluster(), self.watch)
+        Self::new(self.cluster(), self.cancel)
     }
 
     pub fn join(&mut self, branch: Course<'_>) {
@@ -116,7 +116,7 @@ impl<'w> Course<'w> {
     /// All or none.
     pub fn take(&mut self, commands: impl IntoIterator<Item = Command>) -> Result<(), Refusal> {
         let commands: Vec<_> = commands.into_iter().collect();
-        let outcome = self.cluster().apply_all(&commands, self.watch)?;
+        let outcome = self.cluster().apply_all(&commands, self.cancel)?;
         self.outcome.then(outcome);
         self.commands.extend(commands);
         Ok(())
@@ -189,10 +189,11 @@ impl<'w> Course<'w> {
             true => course.steer(*step, will_do).is_some(),
             false => course.take([command(step)]).is_ok(),
         };
-        for (done, batch) in moves.chunks(BATCH).enumerate().take_while(|_| !self.watch.cancelled())
+        for (done, batch) in
+            moves.chunks(BATCH).enumerate().take_while(|_| !self.cancel.is_cancelled())
         {
             if done > 0 {
-                self.watch.report((done * BATCH) as u64, moves.len() as u64);
+                self.cancel.report_progress((done * BATCH) as u64, moves.len() as u64);
             }
             if start.has_scheduler() || self.take(batch.iter().map(command)).is_err() {
                 refused.extend(batch.iter().filter(|step| !make(self, step)));
@@ -221,7 +222,7 @@ impl<'w> Course<'w> {
             cluster.tasks.values().map(|task| (task.job, task.node)).collect::<Vec<_>>()
         };
         if (1..self.commands.len()).contains(&fewer.len())
-            && let Ok(outcome) = self.start.apply_all(&fewer, self.watch)
+            && let Ok(outcome) = self.start.apply_all(&fewer, self.cancel)
             && places(&outcome.cluster) == places(self.cluster())
         {
             (self.commands, self.outcome) = (fewer, outcome);
@@ -232,8 +233,8 @@ impl<'w> Course<'w> {
     /// The commands and where they lead. That is unsure if the scheduler, in another order, would
     /// have one refused.
     pub fn finish(self) -> Result<Plan, Refusal> {
-        let Self { start, commands, mut outcome, watch } = self.without_idle_cordons();
-        outcome.unsure.extend(&start.doubt_order(&commands, watch));
-        if watch.cancelled() { Err(Refusal::Cancelled) } else { Ok(Plan { commands, outcome }) }
+        let Self { start, commands, mut outcome, cancel } = self.without_idle_cordons();
+        outcome.unsure.extend(&start.doubt_order(&commands, cancel));
+        if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(Plan { commands, outcome }) }
     }
 }

@@ -85,7 +85,10 @@ impl Ordering<'_, '_> {
     fn run(&mut self, mut waiting: Vec<usize>) -> bool {
         let (most, mut detours) = (self.board.mark() + 3 * waiting.len() + 2 * MOST_DETOURS, 0);
         while !waiting.is_empty() {
-            if detours > MOST_DETOURS || self.board.mark() > most || self.board.watch.cancelled() {
+            if detours > MOST_DETOURS
+                || self.board.mark() > most
+                || self.board.cancel.is_cancelled()
+            {
                 return false;
             }
             let before = self.board.mark();

@@ -234,7 +234,7 @@ impl Board<'_> {
         leaving.sort_by(|a, b| bulk(b).total_cmp(&bulk(a)));
         leaving.into_iter().all(|id| {
             let item = self.items[id].clone();
-            let bin = self.best_bin(&item, Some(item.at)).filter(|_| !self.watch.cancelled());
+            let bin = self.best_bin(&item, Some(item.at)).filter(|_| !self.cancel.is_cancelled());
             bin.inspect(|&bin| self.put(id, bin)).is_some()
         }) && self.displaced <= self.most_displaced
     }

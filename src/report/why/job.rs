@@ -9,7 +9,7 @@ use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Stage, WorkloadSpec};
-use crate::engine::{Cluster, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch::words;
 use crate::language::text::{counted, thousands};
@@ -213,7 +213,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     }
     notes.add_work(cluster, WorkId::Job(id));
     running(cluster, id, &mut page, &mut notes);
-    if let Some(fate) = cluster.fate(id, &Watch::default()) {
+    if let Some(fate) = cluster.fate(id, &CancelToken::default()) {
         let (mut lead, obstacle) = pending(cluster, job, &fate);
         lead.append(page);
         lead.append(notes.page_with_caveats());

@@ -219,7 +219,7 @@ impl Host {
 mod tests {
     use super::*;
     use crate::engine::units::GIB;
-    use crate::engine::{Command, Watch};
+    use crate::engine::{CancelToken, Command};
 
     fn laptop(limits: Limits) -> Host {
         Host {
@@ -240,11 +240,12 @@ mod tests {
 
     fn takes_a_default_domain(host: &Host, view: View) -> bool {
         let cluster =
-            crate::file::load(&host.cluster_file(view), "host", "host", &Watch::default()).unwrap();
+            crate::file::load(&host.cluster_file(view), "host", "host", &CancelToken::default())
+                .unwrap();
         cluster
             .apply(
                 &Command::Create { name: "d".into(), options: Default::default() },
-                &Watch::default(),
+                &CancelToken::default(),
             )
             .is_ok()
     }

@@ -7,7 +7,7 @@ use crate::engine::labels::{Check, NODE, Requirement, Selector};
 use crate::engine::node::{Node, NodeOptions, NodeSpec};
 use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, Milli};
-use crate::engine::{Cluster, Command, Name, Refusal, Watch};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::file::describe::stated_node;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::typical::at_median_size;
@@ -109,10 +109,15 @@ fn units(cluster: &Cluster, node: &Node) -> Vec<(Name, &'static str, Unit)> {
 
 impl Outlook {
     /// `busy` is how many of the machine's cores are in use.
-    pub fn of(cluster: &Cluster, host: &Host, busy: Milli, watch: &Watch) -> Result<Self, Refusal> {
+    pub fn of(
+        cluster: &Cluster,
+        host: &Host,
+        busy: Milli,
+        cancel: &CancelToken,
+    ) -> Result<Self, Refusal> {
         let (name, command) = command(cluster, host, busy);
         let mut outlook = Self {
-            after: cluster.apply(&command, watch)?.cluster,
+            after: cluster.apply(&command, cancel)?.cluster,
             command,
             name,
             counts: Vec::new(),
@@ -121,7 +126,7 @@ impl Outlook {
             outlook.node().map(|node| units(&outlook.after, node)).unwrap_or_default()
         {
             match (FitQuery { unit: unit.clone(), survive: false, at_least: None })
-                .run(&outlook.after, watch)
+                .run(&outlook.after, cancel)
             {
                 Ok(fit) => outlook.counts.push(Count { name, kind, unit, fit }),
                 Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
@@ -146,7 +151,7 @@ mod tests {
 
     #[test]
     fn each_count_is_what_the_model_then_accepts() {
-        let (watch, mut fitting) = (Watch::default(), 0);
+        let (cancel, mut fitting) = (CancelToken::default(), 0);
         let host = Host {
             name: "box".into(),
             cpus: 24,
@@ -158,14 +163,15 @@ mod tests {
         for (sample, busy) in
             SAMPLES.iter().flat_map(|sample| [0, 7300, 24_000].map(|busy| (sample, busy)))
         {
-            let cluster = crate::file::load(sample.text, sample.name, sample.name, &watch).unwrap();
-            let outlook = Outlook::of(&cluster, &host, busy, &watch).unwrap();
-            let added = cluster.apply(&outlook.command, &watch).unwrap().cluster;
+            let cluster =
+                crate::file::load(sample.text, sample.name, sample.name, &cancel).unwrap();
+            let outlook = Outlook::of(&cluster, &host, busy, &cancel).unwrap();
+            let added = cluster.apply(&outlook.command, &cancel).unwrap().cluster;
             for Count { name, unit, fit, .. } in
                 outlook.counts.iter().filter(|count| !count.unit.ignores_shares(&added))
             {
                 let next = |(cluster, n): &(Cluster, u64)| {
-                    Some((cluster.apply(&unit.command(*n), &watch).ok()?.cluster, n + 1))
+                    Some((cluster.apply(&unit.command(*n), &cancel).ok()?.cluster, n + 1))
                 };
                 let accepted = std::iter::successors(Some((added.clone(), 0)), next)
                     .take(200)

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::wall_clock;
 use crate::sources::client::{Failure, Ran};
 use crate::sources::kubernetes::kinds::Kind;
@@ -24,35 +24,39 @@ const ADVICE: &str = "save what it lists elsewhere and import that file";
 struct Reading<'a> {
     client: &'a Client,
     snapshot: Mutex<Snapshot>,
-    watch: &'a Watch,
+    cancel: &'a CancelToken,
 }
 
 fn kubectl(
     client: &Client,
     arguments: &[&str],
     may_prompt: bool,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<Ran, Failure> {
     let mut command = tokio::process::Command::new("kubectl");
     command
         .args(arguments)
         .args(client.context().iter().flat_map(|context| ["--context", context]));
-    client.run_with(&mut command, ADVICE, may_prompt, watch)
+    client.run_with(&mut command, ADVICE, may_prompt, cancel)
 }
 
-fn read_page(mut output: File, watch: &Watch, each: impl FnMut(Found)) -> Result<(), String> {
+fn read_page(
+    mut output: File,
+    cancel: &CancelToken,
+    each: impl FnMut(Found),
+) -> Result<(), String> {
     let (size, mut json) = (output.metadata().map_or(0, |file| file.len()), Vec::new());
     if size > MOST_IN_MEMORY {
-        return stream::objects(output, size, &watch.sibling(), each);
+        return stream::objects(output, size, &cancel.sibling(), each);
     }
     output.read_to_end(&mut json).map_err(|error| error.to_string())?;
     stream::page(&json, each)
 }
 
 /// The same client, bound to the context that is current now. Inside a cluster there is none.
-pub fn pinned(client: &Client, watch: &Watch) -> Client {
+pub fn pinned(client: &Client, cancel: &CancelToken) -> Client {
     let current = || {
-        let ran = kubectl(client, &["config", "current-context"], false, watch).ok()?;
+        let ran = kubectl(client, &["config", "current-context"], false, cancel).ok()?;
         std::io::read_to_string(ran.output)
             .ok()
             .map(|name| name.trim().to_owned())
@@ -73,7 +77,7 @@ impl Reading<'_> {
         let mut path = format!("{}?limit={PAGE}&resourceVersion=0", kind.path());
         for page in 0.. {
             let Ran { output, said } =
-                match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.watch) {
+                match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.cancel) {
                     Err(Failure { said, .. })
                         if kind != Kind::Node
                             && page == 0
@@ -94,7 +98,7 @@ impl Reading<'_> {
                 self.snapshot().caveats.add(1, "cluster", format!("kubectl says: {warning}"));
             }
             let mut token = String::new();
-            let read = read_page(output, self.watch, |found| {
+            let read = read_page(output, self.cancel, |found| {
                 if let Found::List(list) = &found {
                     token.clone_from(&list.metadata.r#continue);
                 }
@@ -122,8 +126,8 @@ impl Reading<'_> {
     }
 }
 
-pub fn import(client: &Client, watch: &Watch) -> Result<Imported, String> {
-    let reading = Reading { client, snapshot: Mutex::default(), watch };
+pub fn import(client: &Client, cancel: &CancelToken) -> Result<Imported, String> {
+    let reading = Reading { client, snapshot: Mutex::default(), cancel };
     // Alone, so that there is one login, and the others find its token.
     reading.list(Kind::ALL[0], client.may_prompt)?;
     let next = AtomicUsize::new(1);
@@ -132,7 +136,7 @@ pub fn import(client: &Client, watch: &Watch) -> Result<Imported, String> {
             reading
                 .list(kind, false)
                 .inspect_err(|_| next.store(Kind::ALL.len(), Ordering::Relaxed))?;
-            watch.report(reading.snapshot().listed.len() as u64, Kind::ALL.len() as u64);
+            cancel.report_progress(reading.snapshot().listed.len() as u64, Kind::ALL.len() as u64);
         }
         Ok(())
     };

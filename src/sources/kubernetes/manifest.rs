@@ -11,7 +11,7 @@ use crate::engine::settings::Spec;
 use crate::engine::workloads::catalog::{Catalog, Fact};
 use crate::engine::workloads::manifest::{Contents, Manifest, Object};
 use crate::engine::workloads::{Controller, Stage};
-use crate::engine::{Cluster, Name, Watch};
+use crate::engine::{CancelToken, Cluster, Name};
 use crate::language::text::shown;
 use crate::sources::kubernetes::api::Item;
 use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH};
@@ -45,7 +45,7 @@ fn read(
         }
         items.insert((kind, metadata.path()), item);
     };
-    let read = stream::objects(text.as_bytes(), 0, &Watch::default(), |found| {
+    let read = stream::objects(text.as_bytes(), 0, &CancelToken::default(), |found| {
         has_objects |= !matches!(&found, Found::Other(Some(item)) if item.kind.is_empty());
         match found {
             Found::Object(kind, item) => add(kind, item),

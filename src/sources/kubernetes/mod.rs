@@ -23,7 +23,7 @@ mod workloads;
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::TextFile;
 use crate::file::disk::{cannot, open_within, shown_path};
 use crate::sources::kubernetes::kinds::Kind;
@@ -82,17 +82,21 @@ fn check(snapshot: &mut Snapshot, origin: &str) -> Result<(), String> {
 }
 
 /// `-` is standard input. `name` is the cluster's.
-pub fn import(paths: &[PathBuf], name: Option<&str>, watch: &Watch) -> Result<Imported, String> {
+pub fn import(
+    paths: &[PathBuf],
+    name: Option<&str>,
+    cancel: &CancelToken,
+) -> Result<Imported, String> {
     let mut snapshot = Snapshot::default();
     for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?.concat() {
         let each = |found| snapshot.add(found);
         let read = if path == Path::new("-") {
-            stream::objects(std::io::stdin().lock(), 0, watch, each)
+            stream::objects(std::io::stdin().lock(), 0, cancel, each)
         } else {
             let file =
                 open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
             let size = file.metadata().map_or(0, |file| file.len());
-            stream::objects(file, size, watch, each)
+            stream::objects(file, size, cancel, each)
         };
         read.map_err(|error| format!("{}: {error}; use the output of `{COMMAND}`", origin(&path)))?;
     }

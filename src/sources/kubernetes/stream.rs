@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::NOT_TEXT;
 use crate::file::disk::too_large;
 use crate::language::text::printable;
@@ -31,16 +31,16 @@ struct Metered<'w, R> {
     inner: R,
     done: u64,
     size: u64,
-    watch: &'w Watch,
+    cancel: &'w CancelToken,
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.inner.read(buffer)?;
         self.done += bytes as u64;
-        self.watch.report(self.done, self.size);
+        self.cancel.report_progress(self.done, self.size);
         match self.done {
-            _ if self.watch.cancelled() => Err(io::Error::other("cancelled")),
+            _ if self.cancel.is_cancelled() => Err(io::Error::other("cancelled")),
             done if done > MOST_BYTES => Err(too_large(MOST_BYTES)),
             _ => Ok(bytes),
         }
@@ -207,10 +207,10 @@ fn yaml(text: &mut impl Read, each: &mut impl FnMut(Found)) -> Result<(), String
 pub fn objects(
     reader: impl Read,
     size: u64,
-    watch: &Watch,
+    cancel: &CancelToken,
     mut each: impl FnMut(Found),
 ) -> Result<(), String> {
-    let metered = Metered { inner: reader, done: 0, size, watch };
+    let metered = Metered { inner: reader, done: 0, size, cancel };
     let decoded = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)

@@ -13,7 +13,7 @@ use crate::engine::command::{JobEdit, NodeVerb};
 use crate::engine::jobs::JobOptions;
 use crate::engine::node::NodeOptions;
 use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Command, Watch};
+use crate::engine::{CancelToken, Cluster, Command};
 use crate::language::text::printable;
 use crate::sources::native::kubectl::Kubectl;
 use crate::sources::native::scontrol::Scontrol;
@@ -165,7 +165,7 @@ pub fn script(
     base: &Cluster,
     commands: &[Command],
     context: Option<&str>,
-    watch: &Watch,
+    cancel: &CancelToken,
 ) -> Result<String, String> {
     let tool: &dyn Tool = match base.settings.source.as_deref() {
         Some("kubernetes") => &Kubectl { context },
@@ -180,7 +180,7 @@ pub fn script(
             steps.add_command(&cluster, command);
         }
         let next = cluster
-            .apply(command, watch)
+            .apply(command, cancel)
             .map_err(|refusal| format!("`{command}` no longer works: {}", refusal.code()));
         cluster = next?.cluster;
     }

@@ -20,14 +20,14 @@ mod tree;
 pub use model::write as import;
 pub use outputs::{Kind, Output, Outputs};
 
-use crate::engine::Watch;
+use crate::engine::CancelToken;
 use crate::file::TextFile;
 use crate::file::disk::read_within;
 use crate::sources::{Client, Imported, MOST_BYTES};
 
 const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
 
-fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
+fn run(kind: Kind, client: &Client, cancel: &CancelToken) -> Result<Output, String> {
     let line = kind.command();
     let mut words = line.split(' ');
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
@@ -46,18 +46,18 @@ fn run(kind: Kind, client: &Client, watch: &Watch) -> Result<Output, String> {
     let output = client.run(
         &mut command,
         "save its output elsewhere and give the files to `allot import slurm`",
-        watch,
+        cancel,
     )?;
     let origin = format!("the output of `{line}`");
     let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
     Ok(Output { text: file.map_err(|error| format!("{origin}: {error}"))?.text, origin })
 }
 
-pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
+pub fn live(client: &Client, cancel: &CancelToken) -> Result<Imported, String> {
     let (mut outputs, mut failures) = (Outputs::default(), Vec::new());
     outputs.is_live = true;
     for kind in [Kind::Nodes, Kind::Partitions] {
-        outputs.add_as(kind, run(kind, client, watch)?);
+        outputs.add_as(kind, run(kind, client, cancel)?);
     }
     // Without accounting the last four fail, or print only a header.
     for kind in [
@@ -72,7 +72,7 @@ pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
     ] {
         let has_rows =
             |output: &Output| kind != Kind::Shares || output.text.trim().lines().count() > 2;
-        let fault = run(kind, client, watch)
+        let fault = run(kind, client, cancel)
             .and_then(|output| if has_rows(&output) { outputs.add(&output) } else { Ok(()) })
             .err();
         failures.extend(fault.map(|fault| {
@@ -84,7 +84,7 @@ pub fn live(client: &Client, watch: &Watch) -> Result<Imported, String> {
         }));
     }
     if !outputs.has(Kind::Jobs) {
-        outputs.add_as(Kind::Queue, run(Kind::Queue, client, watch)?);
+        outputs.add_as(Kind::Queue, run(Kind::Queue, client, cancel)?);
     }
     let mut imported = import(&outputs)?;
     imported.caveats.extend(failures);

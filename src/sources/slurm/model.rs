@@ -11,7 +11,7 @@ use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PoolRule};
 use crate::engine::slurm::{Each, PartitionSpec, ROOT, Ranks, SchedulerSpec};
 use crate::engine::units::Clock;
-use crate::engine::{Name, Watch, limits};
+use crate::engine::{CancelToken, Name, limits};
 use crate::file::describe::stated_node;
 use crate::file::write::Writer;
 use crate::language::keys::Keys;
@@ -178,8 +178,9 @@ impl<'a> Model<'a> {
     fn take_off_fair_share(&self, jobs: &mut [(&Job, JobSpec)]) -> Result<(), String> {
         let mut writer = Writer::new(&[], &self.settings());
         self.write_shares(&mut writer);
-        let cluster = crate::file::load(&writer.finish(), "the accounts", "", &Watch::default())
-            .map_err(|error| error.to_string())?;
+        let cluster =
+            crate::file::load(&writer.finish(), "the accounts", "", &CancelToken::default())
+                .map_err(|error| error.to_string())?;
         let ranks = Ranks::new(&cluster);
         for (_, spec) in jobs.iter_mut().filter(|(job, _)| job.detail.is_some()) {
             let points = spec
