@@ -187,12 +187,6 @@ impl Cluster {
         self.settings.clock.now
     }
 
-    /// Whether it stands for a real cluster whose scheduler, and not its user, chooses the node for
-    /// each task.
-    pub fn has_scheduler(&self) -> bool {
-        matches!(self.settings.source.as_deref(), Some("kubernetes" | "slurm"))
-    }
-
     pub fn nodes_of<'a>(&'a self, group: &'a str) -> impl Iterator<Item = (NodeId, &'a Node)> {
         self.nodes.iter().filter(move |(_, node)| &*node.spec.group == group)
     }

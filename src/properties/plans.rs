@@ -27,7 +27,7 @@ fn replay(advice: &Advice) -> Vec<Cluster> {
         let outcome = apply(before, &step.to_string())
             .unwrap_or_else(|refusal| panic!("{step}: {}", refusal.code()));
         // The invariants know nothing of workloads.
-        if !before.has_scheduler() {
+        if !before.system().chooses_nodes() {
             invariants::check(&outcome.cluster);
         }
         if !matches!(advice.planner, Planner::Mix { .. }) {

@@ -1,14 +1,12 @@
 //! The one table of labels, so that an imported cluster is shown in its own system's words.
 //! Commands, keys and JSON fields are never translated, since scripts depend on them.
 
-use crate::engine::Cluster;
 use crate::engine::ledger::Amounts;
 use crate::engine::workloads::Controller;
+use crate::engine::{Cluster, System};
 use crate::language::text::counted;
 use crate::report::figures;
 use crate::report::page::Table;
-
-const KUBERNETES: &str = "kubernetes";
 
 struct Label {
     own: &'static str,
@@ -47,15 +45,15 @@ const LABELS: &[Label] = &[
 /// stays as it is.
 pub fn native<'a>(cluster: &Cluster, own: &'a str) -> &'a str {
     let Some(label) = LABELS.iter().find(|label| label.own == own) else { return own };
-    match cluster.settings.source.as_deref() {
-        Some(KUBERNETES) => label.kubernetes,
-        Some("slurm") => label.slurm,
+    match cluster.system() {
+        System::Kubernetes => label.kubernetes,
+        System::Slurm => label.slurm,
         _ => own,
     }
 }
 
 pub fn is_kubernetes(cluster: &Cluster) -> bool {
-    cluster.settings.source.as_deref() == Some(KUBERNETES)
+    cluster.system() == System::Kubernetes
 }
 
 /// A table with these titles, as this cluster's system has them.

@@ -51,7 +51,7 @@ impl<'a> Search<'a> {
         );
         let stays = lodgers
             .iter()
-            .find(|&&id| !self.cluster.has_scheduler() || !branch.cluster().may_move(id))
+            .find(|&&id| !self.cluster.system().chooses_nodes() || !branch.cluster().may_move(id))
             .copied();
         let verdict = match stays {
             Some(id) => Err(Keep::FitsNowhere(branch.cluster().work_name(id).clone())),
@@ -214,7 +214,7 @@ impl<'a> Search<'a> {
             .into_iter()
             .filter(|offer| !board.bins[offer.bin].is_open);
         let nodes: Vec<_> = closed.map(|offer| board.bins[offer.bin].node).collect();
-        let removal = if self.cluster.has_scheduler() {
+        let removal = if self.cluster.system().chooses_nodes() {
             let offered = offers.iter().map(|offer| &board.bins[offer.bin]);
             let spares = offered.filter(|bin| moves_all && bin.is_open && bin.items.is_empty());
             self.by_scheduler_keeping(nodes, &spares.map(|bin| bin.node).collect::<Vec<_>>())

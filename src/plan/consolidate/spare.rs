@@ -121,7 +121,7 @@ impl<'a> Search<'a> {
         if board.is_small() {
             Some(attempt(false)).filter(|(_, loss)| loss.is_none()).unwrap_or_else(|| attempt(true))
         } else {
-            attempt(!self.cluster.has_scheduler())
+            attempt(!self.cluster.system().chooses_nodes())
         }
     }
 

@@ -135,7 +135,7 @@ impl Trial<'_> {
                     cluster.apply_all(steps.iter().chain([self.request]), self.cancel).is_ok()
                 };
                 commands(true)
-                    .filter(|steps| !cluster.has_scheduler() || is_enough(steps))
+                    .filter(|steps| !cluster.system().chooses_nodes() || is_enough(steps))
                     .or_else(|| commands(false))
             })
         });

@@ -141,7 +141,7 @@ impl<'a> Growth<'a> {
             self.grow(Some(&course).filter(|course| course.is_harmless())?, steps).ok()
         };
         attempt(true).or_else(|| {
-            (self.cluster.has_scheduler() && start.is_small()).then(|| attempt(false))?
+            (self.cluster.system().chooses_nodes() && start.is_small()).then(|| attempt(false))?
         })
     }
 

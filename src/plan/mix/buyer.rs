@@ -344,7 +344,7 @@ impl<'a> Buyer<'a> {
     pub fn run(&self) -> Result<(Basket<'a>, Decimal), Obstacle> {
         let plenty = self.plenty()?;
         let (stock, mut pins, bound) = self.pack(&plenty);
-        pins.retain(|_, _| !self.cluster.has_scheduler());
+        pins.retain(|_, _| !self.cluster.system().chooses_nodes());
         let mut packed = self.check(&plenty, &stock, &pins).map(|course| (stock.clone(), course));
         if self.cluster.has_backlog() {
             // What was waiting already was packed too, but not all of it need be bought for.

@@ -28,7 +28,7 @@ impl Safety<'_> {
     /// in `home`.
     pub fn fortified(&self, mut cluster: Cluster, home: &Cluster) -> Option<Cluster> {
         let nodes: Vec<NodeId> = cluster.nodes.ids().collect();
-        if nodes.len() > MOST_NODES || cluster.has_scheduler() {
+        if nodes.len() > MOST_NODES || cluster.system().chooses_nodes() {
             return None;
         }
         let (mut rng, mut harm) = (fastrand::Rng::with_seed(1), self.harm(&cluster, usize::MAX)?);

@@ -185,7 +185,7 @@ impl<'w> Course<'w> {
     ) -> BTreeSet<WorkId> {
         let (start, mut refused) = (self.cluster().clone(), Vec::new());
         let command = |step: &Move| start.move_command(step.work, step.from, step.to);
-        let make = |course: &mut Self, step: &Move| match start.has_scheduler() {
+        let make = |course: &mut Self, step: &Move| match start.system().chooses_nodes() {
             true => course.steer(*step, will_do).is_some(),
             false => course.take([command(step)]).is_ok(),
         };
@@ -195,7 +195,7 @@ impl<'w> Course<'w> {
             if done > 0 {
                 self.cancel.report_progress((done * BATCH) as u64, moves.len() as u64);
             }
-            if start.has_scheduler() || self.take(batch.iter().map(command)).is_err() {
+            if start.system().chooses_nodes() || self.take(batch.iter().map(command)).is_err() {
                 refused.extend(batch.iter().filter(|step| !make(self, step)));
             }
         }
@@ -208,7 +208,7 @@ impl<'w> Course<'w> {
     /// between.
     fn without_idle_cordons(mut self) -> Self {
         let mut fewer: Vec<Command> = Vec::new();
-        for command in self.commands.iter().filter(|_| self.start.has_scheduler()) {
+        for command in self.commands.iter().filter(|_| self.start.system().chooses_nodes()) {
             let undone = command.subject().map(|name| Command::node(NodeVerb::Uncordon, name));
             if matches!(command, Command::Node { verb: NodeVerb::Cordon, .. })
                 && fewer.last() == undone.as_ref()

@@ -140,7 +140,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         ),
     };
     let later = end_with_moves.filter(|_| end_with_moves != end).map(|end| date(forecast, end));
-    let moved = counted(moves, if cluster.has_scheduler() { "eviction" } else { "move" });
+    let moved = counted(moves, if cluster.system().chooses_nodes() { "eviction" } else { "move" });
     headline.extend(later.iter().map(|day| {
         format!(" With {moved} it lasts until {day}, {} in all.", counted(steps_with_moves, "step"))
     }));

@@ -45,7 +45,7 @@ pub fn worded(
     let handovers =
         commands.iter().filter(|command| matches!(command, Command::Promote { .. })).count() as u64;
     let counts = [
-        (count_moves(commands), if after.has_scheduler() { "eviction" } else { "move" }),
+        (count_moves(commands), if after.system().chooses_nodes() { "eviction" } else { "move" }),
         (handovers, "handover"),
     ];
     let steps: Vec<_> = counts
