@@ -21,7 +21,7 @@ use crate::plan::advice::Advice;
 use crate::plan::findings::Finding;
 use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
-use crate::plan::fixes::cures::cures;
+use crate::plan::fixes::for_finding::fixes_for_finding;
 use crate::report::notes::Notes;
 use crate::report::page::{Line, Page, Tone};
 use crate::report::vocabulary::native;
@@ -311,14 +311,13 @@ impl Verdict {
 
     fn start_on_finding(&mut self, finding: Finding, workspace: &Workspace, worker: &Worker) {
         let cluster = workspace.cluster().clone();
-        let state =
-            State::Finding(finding.trouble().tone(), findings::headline(&cluster, &finding));
+        let state = State::Finding(finding.kind().tone(), findings::headline(&cluster, &finding));
         self.judgement
             .set(Some((None, workspace.revision())), Judgement { state, ..Judgement::default() });
         self.judgement.start(worker, move |filler| {
             let lines = findings::explanation(&cluster, &finding).lines();
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
-            let offers = cures(&cluster, &finding, filler.cancel)
+            let offers = fixes_for_finding(&cluster, &finding, filler.cancel)
                 .into_iter()
                 .map(|cure| offer(&cluster, findings::cost(&cure), cure.fix))
                 .collect();

@@ -5,10 +5,10 @@ use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::Plan;
 use crate::plan::consolidate::{Consolidate, Saving};
 use crate::plan::forecast::{Forecast, Outlook};
-use crate::plan::grow::Obstacle;
 use crate::plan::mix::{Mix, mix};
+use crate::plan::purchase::Obstacle;
 use crate::plan::rebalance::{Evenness, Rebalance};
-use crate::plan::roll::{Blocked, Hindrance, Roll, Schedule};
+use crate::plan::roll::{Blocked, Blocker, Roll, Schedule};
 use crate::plan::safety::{Assurance, Margin};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -77,9 +77,9 @@ impl Advice {
     /// The code of what stands in the way, if there is no plan.
     pub fn reason(&self) -> Option<&'static str> {
         match &self.found {
-            Found::Blocked(blocked) => Some(match &blocked.hindrance {
-                Hindrance::Refused(refusal) => refusal.code(),
-                Hindrance::Unsafe(_) => "does_not_survive",
+            Found::Blocked(blocked) => Some(match &blocked.blocker {
+                Blocker::Refused(refusal) => refusal.code(),
+                Blocker::Unsafe(_) => "does_not_survive",
             }),
             Found::NoMix(_) => Some("no_capacity"),
             Found::Even(_)

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use crate::engine::caveats::Unsure;
 use crate::engine::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
+use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::{Forecast, Outlook};
 use crate::plan::replay::{Log, replay};
 use crate::plan::safety::{Level, Safety, Target};
 use crate::plan::survive::{Drill, Failure, is_in_every_zone, named_zones, unsure_of};
-use crate::plan::typical::standard_units;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Compare {
@@ -24,22 +24,25 @@ pub struct Scenario {
     pub cluster: Cluster,
     pub is_current: bool,
     /// Its stored commands that were refused when it was opened.
-    pub unmade: Vec<String>,
+    pub refused_commands: Vec<String>,
 }
 
 /// How many failures would hurt, of how many.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Hurts(pub u64, pub u64);
+pub struct FailureCount {
+    pub harmful: u64,
+    pub total: u64,
+}
 
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct ScenarioSummary {
     pub scenario: Scenario,
     /// Per hour, of the nodes that have one; and how many have none.
     pub price: Option<Decimal>,
     pub unpriced: u64,
     pub room: Option<Fit>,
-    pub node_losses: Hurts,
-    pub zone_losses: Hurts,
+    pub node_losses: FailureCount,
+    pub zone_losses: FailureCount,
     /// The zones whose loss the target does not allow here.
     pub unsafe_zones: Vec<Name>,
     /// `None` if it has nothing that could grow.
@@ -56,11 +59,14 @@ pub struct Comparison {
     pub target: Target,
     /// What the room of each is counted in.
     pub unit: Option<(Name, Unit)>,
-    pub standings: Vec<Standing>,
+    pub summaries: Vec<ScenarioSummary>,
 }
 
-fn hurts(failures: &[Failure]) -> Hurts {
-    Hurts(failures.iter().filter(|failure| !failure.survives).count() as u64, failures.len() as u64)
+fn hurts(failures: &[Failure]) -> FailureCount {
+    FailureCount {
+        harmful: failures.iter().filter(|failure| !failure.survives).count() as u64,
+        total: failures.len() as u64,
+    }
 }
 
 /// The zones whose loss is worse than the target allows.
@@ -76,7 +82,7 @@ fn unsafe_zones(cluster: &Cluster, failures: &[Failure], level: Level) -> Vec<Na
     failures.iter().filter(is_unsafe).map(|failure| failure.name.clone()).collect()
 }
 
-impl Standing {
+impl ScenarioSummary {
     /// As things stand, and with moves.
     pub fn steps(&self) -> Option<[u64; 2]> {
         self.outlook.as_ref().map(|outlook| [outlook.steps, outlook.steps_with_moves])
@@ -89,8 +95,8 @@ impl Standing {
     }
 
     /// What counts before its price, the weightiest first.
-    pub fn troubles(&self) -> [u64; 4] {
-        [self.shortfall(), self.too_wide, self.node_losses.0, self.unsafe_zones.len() as u64]
+    pub fn problems(&self) -> [u64; 4] {
+        [self.shortfall(), self.too_wide, self.node_losses.harmful, self.unsafe_zones.len() as u64]
     }
 }
 
@@ -102,7 +108,7 @@ impl Compare {
         unit: Option<&Unit>,
         log: Option<&Arc<Log>>,
         cancel: &CancelToken,
-    ) -> Result<Standing, Refusal> {
+    ) -> Result<ScenarioSummary, Refusal> {
         let cluster = &scenario.cluster;
         let (nodes, zones) =
             (Drill::default().run(cluster, cancel)?, named_zones(cluster, cancel)?);
@@ -117,7 +123,7 @@ impl Compare {
         room.iter().for_each(|fit| unsure.extend(&fit.unsure));
         forecast.iter().for_each(|(plan, _)| unsure.extend(&plan.outcome.unsure));
         let replayed = log.and_then(|log| replay(cluster, log, None, cancel).ok());
-        Ok(Standing {
+        Ok(ScenarioSummary {
             mean_wait: replayed.as_ref().map(|it| it.all.mean()),
             too_wide: replayed.map_or(0, |it| it.too_wide),
             price: cluster.price(),
@@ -149,44 +155,44 @@ impl Compare {
         let standing = |scenario| {
             self.standing(scenario, &main, unit.as_ref().map(|(_, unit)| unit), log, cancel)
         };
-        let mut standings: Vec<_> =
+        let mut summaries: Vec<_> =
             scenarios.into_iter().map(standing).collect::<Result<_, _>>()?;
         if target.zones == Level::AsToday {
-            let today = standings.first().map(|main| main.unsafe_zones.clone()).unwrap_or_default();
-            standings
+            let today = summaries.first().map(|main| main.unsafe_zones.clone()).unwrap_or_default();
+            summaries
                 .iter_mut()
                 .for_each(|it| it.unsafe_zones.retain(|zone| !today.contains(zone)));
         }
         if cancel.is_cancelled() {
             Err(Refusal::Cancelled)
         } else {
-            Ok(Comparison { asked: self.clone(), target, unit, standings })
+            Ok(Comparison { asked: self.clone(), target, unit, summaries })
         }
     }
 }
 
 impl Comparison {
     /// With moves.
-    pub fn lasts(&self, standing: &Standing) -> bool {
+    pub fn lasts(&self, standing: &ScenarioSummary) -> bool {
         standing.outlook.as_ref().is_none_or(|outlook| outlook.lasts(&self.asked.forecast))
     }
 
     /// Of those with least waiting and fewest losses that miss the target: the cheapest that lasts,
     /// or else the one that lasts longest. If some node has no price, the fewest nodes are the
     /// cheapest.
-    pub fn best(&self) -> Option<&Standing> {
-        let by_price = self.standings.iter().all(|standing| standing.unpriced == 0);
-        let cost = |it: &Standing| {
+    pub fn best(&self) -> Option<&ScenarioSummary> {
+        let by_price = self.summaries.iter().all(|standing| standing.unpriced == 0);
+        let cost = |it: &ScenarioSummary| {
             if by_price {
                 it.price.unwrap_or_default().0
             } else {
                 it.scenario.cluster.nodes.len() as u64
             }
         };
-        let best = self.standings.iter().min_by_key(|it| {
+        let best = self.summaries.iter().min_by_key(|it| {
             let too_short = it.steps().filter(|_| !self.lasts(it)).map(|[_, steps]| Reverse(steps));
-            (it.troubles(), too_short, cost(it), it.zone_losses.0, Reverse(it.steps()))
+            (it.problems(), too_short, cost(it), it.zone_losses.harmful, Reverse(it.steps()))
         });
-        best.filter(|_| self.standings.len() > 1)
+        best.filter(|_| self.summaries.len() > 1)
     }
 }

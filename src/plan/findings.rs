@@ -10,7 +10,7 @@ use crate::engine::place::WorkId;
 use crate::engine::table::{DomainId, JobId, NodeId};
 use crate::engine::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
-use crate::plan::leaders::handovers;
+use crate::plan::rebalance::leaders::handovers;
 use crate::plan::survive::{Drill, Failure, named_zones};
 
 /// The percentage of a node's memory or threads from which it is nearly full.
@@ -57,7 +57,7 @@ pub enum Finding {
 
 keywords!(
     /// The worst first.
-    Trouble {
+    FindingKind {
         NotServing = "not_serving",
         ShortOfReplicas = "short_of_replicas",
         Overcommitted = "overcommitted",
@@ -77,23 +77,23 @@ keywords!(
 );
 
 impl Finding {
-    pub fn trouble(&self) -> Trouble {
+    pub fn kind(&self) -> FindingKind {
         match self {
-            Self::NotServing(_) => Trouble::NotServing,
-            Self::ShortOfReplicas(_) => Trouble::ShortOfReplicas,
-            Self::Overcommitted(_) => Trouble::Overcommitted,
-            Self::NodeDown(_) => Trouble::NodeDown,
-            Self::NodeOutage(_) => Trouble::NodeOutage,
-            Self::ZoneOutage(_) => Trouble::ZoneOutage,
-            Self::OneZone(_) => Trouble::OneZone,
-            Self::QuotaExceeded(_) => Trouble::QuotaExceeded,
-            Self::Waiting(_) => Trouble::Waiting,
-            Self::CannotWake(_) => Trouble::CannotWake,
-            Self::NoSpare(_) => Trouble::NoSpare,
-            Self::NearlyFull(_) => Trouble::NearlyFull,
-            Self::DeadSlots(_) => Trouble::DeadSlots,
-            Self::Cordoned(_) => Trouble::Cordoned,
-            Self::UnevenLeaders(_) => Trouble::UnevenLeaders,
+            Self::NotServing(_) => FindingKind::NotServing,
+            Self::ShortOfReplicas(_) => FindingKind::ShortOfReplicas,
+            Self::Overcommitted(_) => FindingKind::Overcommitted,
+            Self::NodeDown(_) => FindingKind::NodeDown,
+            Self::NodeOutage(_) => FindingKind::NodeOutage,
+            Self::ZoneOutage(_) => FindingKind::ZoneOutage,
+            Self::OneZone(_) => FindingKind::OneZone,
+            Self::QuotaExceeded(_) => FindingKind::QuotaExceeded,
+            Self::Waiting(_) => FindingKind::Waiting,
+            Self::CannotWake(_) => FindingKind::CannotWake,
+            Self::NoSpare(_) => FindingKind::NoSpare,
+            Self::NearlyFull(_) => FindingKind::NearlyFull,
+            Self::DeadSlots(_) => FindingKind::DeadSlots,
+            Self::Cordoned(_) => FindingKind::Cordoned,
+            Self::UnevenLeaders(_) => FindingKind::UnevenLeaders,
         }
     }
 
@@ -130,7 +130,7 @@ fn of_node(cluster: &Cluster, id: NodeId, node: &Node) -> Option<Finding> {
 }
 
 /// What can be read off the cluster as it stands, the worst first.
-pub fn present(cluster: &Cluster) -> Vec<Finding> {
+pub fn current_findings(cluster: &Cluster) -> Vec<Finding> {
     let lacking = |id| {
         if cluster.strength(id).0 == 0 {
             Finding::NotServing(id)
@@ -157,7 +157,7 @@ pub fn present(cluster: &Cluster) -> Vec<Finding> {
     all.extend(cluster.passed_quotas().map(|quota| Finding::QuotaExceeded(quota.name.clone())));
     let with_dead_slots = cluster.groups.iter().filter(|(_, group)| group.dead_slots() > 0);
     all.extend(with_dead_slots.map(|(name, _)| Finding::DeadSlots(name.clone())));
-    all.sort_by_key(Finding::trouble);
+    all.sort_by_key(Finding::kind);
     all
 }
 
@@ -215,13 +215,14 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
             .filter(|&count| count > 0)
             .map(Finding::UnevenLeaders),
     );
-    all.sort_by_key(Finding::trouble);
+    all.sort_by_key(Finding::kind);
     all
 }
 
 pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
     let mut all =
-        [present(cluster), risks(cluster, &Drills::run(cluster, cancel)?, cancel)].concat();
-    all.sort_by_key(Finding::trouble);
+        [current_findings(cluster), risks(cluster, &Drills::run(cluster, cancel)?, cancel)]
+            .concat();
+    all.sort_by_key(Finding::kind);
     if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(all) }
 }

@@ -6,9 +6,9 @@ use crate::engine::caveats::Unsure;
 use crate::engine::command::JobEdit;
 use crate::engine::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, limits};
-use crate::plan::safety::{Assurance, Breach, Margin, Safety};
+use crate::plan::purchase::{Obstacle, Ware};
+use crate::plan::safety::{Assurance, Margin, Safety};
 use crate::plan::search::least;
-use crate::plan::shop::Ware;
 
 /// Of a machine that has no zone of its own, so many are tried in its place.
 const MOST_ZONES_ALONE: usize = 4;
@@ -33,16 +33,6 @@ pub struct Purchases {
     pub kinds: Vec<Purchase>,
     /// With all that is excused, or left pending, for any kind.
     pub assurance: Assurance,
-}
-
-/// What stands in the way whatever is bought.
-#[derive(Clone, Debug)]
-pub enum Obstacle {
-    Refused(Box<Command>, Box<Refusal>),
-    /// All is accepted, but the cluster misses the target.
-    Unsafe(Breach),
-    /// The search found no purchase, and no reason why there is none.
-    Unknown,
 }
 
 /// More nodes than this cannot help: one for every replica and task that there is or that is asked

@@ -2,7 +2,6 @@
 
 pub mod advice;
 pub mod capabilities;
-pub mod comeback;
 pub mod compare;
 pub mod consolidate;
 pub mod diff;
@@ -12,20 +11,17 @@ pub mod fit;
 pub mod fixes;
 pub mod forecast;
 pub mod grow;
-mod leaders;
 pub mod mix;
-mod pending;
+pub mod purchase;
 pub mod rebalance;
 pub mod replay;
+pub mod resume;
 pub mod roll;
 pub mod safety;
 pub mod sbatch;
-pub mod schedule;
 mod search;
-mod shop;
 pub mod survive;
-mod takers;
-pub mod typical;
+pub mod timeline;
 pub mod when;
 
 pub use search::Plan;

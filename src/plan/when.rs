@@ -71,7 +71,7 @@ impl<'w> Future<'w> {
 }
 
 #[derive(Clone, Debug)]
-pub enum Hindrance {
+pub enum WaitReason {
     Held,
     /// Nothing, but that it was imported as pending.
     Pending,
@@ -79,7 +79,7 @@ pub enum Hindrance {
     /// What keeps a job waiting.
     Refused(Box<Refusal>),
     /// Work that does not end.
-    Stays(Vec<Name>),
+    EndlessWork(Vec<Name>),
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +91,7 @@ pub struct When {
     /// Where that task starts.
     pub nodes: Vec<Name>,
     /// What stands in the way now; or, if it never happens, in the end.
-    pub hindrance: Option<Hindrance>,
+    pub wait_reason: Option<WaitReason>,
     /// It stopped looking while things still happened.
     pub was_cut_short: bool,
     /// The time is what Slurm would plan, and the clock was not run.
@@ -110,7 +110,7 @@ impl When {
             name: name.clone(),
             time: None,
             nodes: Vec::new(),
-            hindrance: None,
+            wait_reason: None,
             was_cut_short: false,
             is_plan: false,
             unsure: Unsure::default(),
@@ -140,13 +140,13 @@ pub(super) fn by_clock(
     })?;
     let (then, last) = (&future.cluster, if time.is_some() { cluster } else { &future.cluster });
     let started = then.tasks_of_job(id).filter(|task| !cluster.tasks.contains_key(task));
-    let hindrance = match &last.jobs[id] {
-        job if job.is_held() => Some(Hindrance::Held),
-        job => last.obstacle(job).map(|refusal| Hindrance::Refused(refusal.into())),
+    let wait_reason = match &last.jobs[id] {
+        job if job.is_held() => Some(WaitReason::Held),
+        job => last.obstacle(job).map(|refusal| WaitReason::Refused(refusal.into())),
     };
     Ok(When {
         time,
-        hindrance,
+        wait_reason,
         nodes: node_names(then, started.map(|task| then.tasks[&task].node)),
         was_cut_short: time.is_none() && then.next_event().is_some(),
         unsure: future.unsure,
@@ -188,8 +188,12 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
         None if may_yet_start(&fate) => by_clock(cluster, id, cancel)?,
         None => blank,
     };
-    let hindrance = fate.wait().cloned().map_or(Hindrance::Pending, Hindrance::Waits);
-    Ok(When { hindrance: Some(hindrance), unsure: sbatch::of_start(cluster, job, &fate), ..when })
+    let wait_reason = fate.wait().cloned().map_or(WaitReason::Pending, WaitReason::Waits);
+    Ok(When {
+        wait_reason: Some(wait_reason),
+        unsure: sbatch::start_caveats(cluster, job, &fate),
+        ..when
+    })
 }
 
 /// If it takes nothing new from now on.
@@ -207,8 +211,11 @@ pub fn node(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Result<When,
     }
     let (node, mut unsure) = (&cluster.nodes[id], Unsure::default());
     unsure.leaving(cluster, node, Bearing::Emptying);
-    let (time, hindrance) =
-        if stays.is_empty() { (Some(last), None) } else { (None, Some(Hindrance::Stays(stays))) };
-    let when = When { time, hindrance, unsure, ..When::of(Kind::Node, &node.name) };
+    let (time, wait_reason) = if stays.is_empty() {
+        (Some(last), None)
+    } else {
+        (None, Some(WaitReason::EndlessWork(stays)))
+    };
+    let when = When { time, wait_reason, unsure, ..When::of(Kind::Node, &node.name) };
     if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(when) }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::CancelToken;
 use crate::plan::findings::findings;
-use crate::plan::fixes::cures::cures;
+use crate::plan::fixes::for_finding::fixes_for_finding;
 use crate::properties::generate::any_history;
 use crate::properties::{build, command, for_all};
 use crate::report;
@@ -17,17 +17,16 @@ fn a_cure_ends_its_finding_when_replayed() {
         let cluster = build(&lines);
         for finding in findings(&cluster, &cancel).unwrap() {
             assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
-            for cure in cures(&cluster, &finding, &cancel) {
+            for cure in fixes_for_finding(&cluster, &finding, &cancel) {
                 let commands: Vec<_> =
                     report::fixes::commands(&cure.fix).iter().map(|text| command(text)).collect();
                 let after = cluster.apply_all(&commands, &cancel).unwrap().cluster;
                 let mut left = findings(&after, &cancel).unwrap();
                 left.retain(|other| {
-                    other.trouble() == finding.trouble()
-                        && other.name(&after) == finding.name(&cluster)
+                    other.kind() == finding.kind() && other.name(&after) == finding.name(&cluster)
                 });
                 assert!(left.is_empty(), "{commands:?} leaves {left:?}");
-                cured.borrow_mut().insert(finding.trouble());
+                cured.borrow_mut().insert(finding.kind());
             }
         }
     });

@@ -228,7 +228,7 @@ fn a_forecast_counts_what_repeated_resizes_accept_and_its_purchase_replays() {
         let Found::Outlook(_, outlook) = &advice.found else { panic!("no outlook") };
         let next = |cluster: &Cluster| Some(apply(cluster, "resize d* --by 25%").ok()?.cluster);
         let accepted = std::iter::successors(next(&advice.before), next).take(60).count() as u64;
-        if outlook.assurance.target.is_on() || outlook.has_run_out[0] {
+        if outlook.assurance.target.is_on() || outlook.has_run_out {
             assert!(outlook.steps.min(60) <= accepted);
         } else {
             assert_eq!(outlook.steps.min(60), accepted);

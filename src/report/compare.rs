@@ -8,7 +8,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::request::Switch;
 use crate::language::text::{counted, printable, thousands};
-use crate::plan::compare::{Comparison, Hurts, Standing};
+use crate::plan::compare::{Comparison, FailureCount, ScenarioSummary};
 use crate::plan::rebalance::fullest;
 use crate::report::advice::{date, growth};
 use crate::report::data::{Rows, decimal, rows};
@@ -57,7 +57,7 @@ fn used(cluster: &Cluster, resource: Resource) -> Fraction {
     Fraction::new(narrow(cluster.totals.used[resource]), narrow(cluster.totals.capacity[resource]))
 }
 
-fn runs_out(all: &Comparison, standing: &Standing, with_moves: bool) -> String {
+fn runs_out(all: &Comparison, standing: &ScenarioSummary, with_moves: bool) -> String {
     let (forecast, Some(outlook)) = (&all.asked.forecast, &standing.outlook) else {
         return String::new();
     };
@@ -65,7 +65,7 @@ fn runs_out(all: &Comparison, standing: &Standing, with_moves: bool) -> String {
     end.map_or("never".into(), |end| date(forecast, end))
 }
 
-fn cost(standing: &Standing) -> String {
+fn cost(standing: &ScenarioSummary) -> String {
     let more = if standing.unpriced > 0 { "+" } else { "" };
     standing.price.map(|price| format!("{}{more}", money(price))).unwrap_or_default()
 }
@@ -73,11 +73,11 @@ fn cost(standing: &Standing) -> String {
 /// Which to choose, and why. `None` if there is only one.
 pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     let (best, lasts) = (all.best()?, write_duration(all.asked.forecast.horizon()));
-    let are_alike = all.standings.iter().all(|it| it.troubles() == best.troubles());
-    let runs_more = all.standings.iter().any(|it| it.too_wide > best.too_wide);
+    let are_alike = all.summaries.iter().all(|it| it.problems() == best.problems());
+    let runs_more = all.summaries.iter().any(|it| it.too_wide > best.too_wide);
     let keeps_more_zones =
-        all.standings.iter().any(|it| it.unsafe_zones.len() > best.unsafe_zones.len());
-    let among = match (are_alike, best.shortfall() + best.node_losses.0) {
+        all.summaries.iter().any(|it| it.unsafe_zones.len() > best.unsafe_zones.len());
+    let among = match (are_alike, best.shortfall() + best.node_losses.harmful) {
         (true, _) => "it",
         (false, _) if runs_more => "of those that can run most of the log, it",
         (false, 0) if keeps_more_zones => {
@@ -97,7 +97,7 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
     };
     let tone = if all.lasts(best) { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning };
     let waits = all
-        .standings
+        .summaries
         .iter()
         .filter(|it| it.too_wide <= best.too_wide)
         .filter_map(|it| Some((it, it.mean_wait?)));
@@ -124,7 +124,7 @@ pub fn recommendation(all: &Comparison) -> Option<(Tone, String)> {
 
 pub fn table(all: &Comparison) -> Table {
     let threads = all
-        .standings
+        .summaries
         .first()
         .map_or(">threads", |first| native(&first.scenario.cluster, ">threads"));
     let mut table = Table::new(&[
@@ -142,10 +142,10 @@ pub fn table(all: &Comparison) -> Table {
         ">mean wait",
         "",
     ]);
-    let hurts = |Hurts(hurt, of)| {
+    let hurts = |FailureCount { harmful: hurt, total: of }| {
         if of == 0 { String::new() } else { format!("{} of {}", thousands(hurt), thousands(of)) }
     };
-    for standing in &all.standings {
+    for standing in &all.summaries {
         let (scenario, cluster) = (&standing.scenario, &standing.scenario.cluster);
         let parts =
             [used(cluster, Resource::Memory), used(cluster, Resource::Threads), fullest(cluster)];
@@ -154,7 +154,7 @@ pub fn table(all: &Comparison) -> Table {
             (standing.unsafe_zones.len() as u64, "zone", "unsafe to lose"),
             (zoneless(cluster), "node", "in no zone"),
             (standing.too_wide, "logged job", "too wide"),
-            (scenario.unmade.len() as u64, "stored command", "refused"),
+            (scenario.refused_commands.len() as u64, "stored command", "refused"),
         ];
         let troubles = troubles
             .into_iter()
@@ -178,7 +178,7 @@ pub fn table(all: &Comparison) -> Table {
 /// What the columns mean.
 pub fn legend(all: &Comparison) -> Page {
     let mut page = Page::default();
-    let room = all.unit.as_ref().zip(all.standings.first());
+    let room = all.unit.as_ref().zip(all.summaries.first());
     let room = room.map(|((_, unit), first)| {
         format!("Room is for more of {}. ", plans::unit_size(&first.scenario.cluster, unit))
     });
@@ -191,7 +191,7 @@ pub fn legend(all: &Comparison) -> Page {
         ),
     );
     page.append(safety::named(all.target, &safety::target(all.target)));
-    page.append(unsure::page(&all.standings.iter().map(|standing| &standing.unsure).collect()));
+    page.append(unsure::page(&all.summaries.iter().map(|standing| &standing.unsure).collect()));
     page
 }
 
@@ -212,17 +212,17 @@ pub fn json(all: &Comparison) -> Value {
 }
 
 pub fn rows(all: &Comparison) -> Rows<'_> {
-    let end = |it: &Standing, at: usize| {
+    let end = |it: &ScenarioSummary, at: usize| {
         it.outlook.as_ref()?.ends(&all.asked.forecast, &it.scenario.cluster)[at].map(write_clock)
     };
-    rows!(all.standings.iter(), |it| { let cluster = &it.scenario.cluster; }
+    rows!(all.summaries.iter(), |it| { let cluster = &it.scenario.cluster; }
         "name": it.scenario.name, "current": it.scenario.is_current, "node_count": cluster.nodes.len(),
         "price": it.price.map(decimal), "unpriced": it.unpriced,
         "memory": used(cluster, Resource::Memory).to_f64(), "threads": used(cluster, Resource::Threads).to_f64(),
         "fullest": fullest(cluster).to_f64(), "room": it.room.as_ref().and_then(|fit| fit.count), "shortfall": it.shortfall(),
-        "node_losses": it.node_losses.0, "zone_losses": it.zone_losses.0,
+        "node_losses": it.node_losses.harmful, "zone_losses": it.zone_losses.harmful,
         "steps": it.steps().map(|steps| steps[0]), "steps_with_moves": it.steps().map(|steps| steps[1]),
-        "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "mean_wait": it.mean_wait, "refused": it.scenario.unmade, "unsure": unsure::json(&it.unsure),
+        "runs_out": end(it, 0), "runs_out_with_moves": end(it, 1), "mean_wait": it.mean_wait, "refused": it.scenario.refused_commands, "unsure": unsure::json(&it.unsure),
         "unsafe_zones": it.unsafe_zones,
     )
 }

@@ -11,8 +11,8 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::language::text::{counted, thousands};
-use crate::plan::findings::{Finding, Trouble, only_zone};
-use crate::plan::fixes::cures::Cure;
+use crate::plan::findings::{Finding, FindingKind, only_zone};
+use crate::plan::fixes::for_finding::FindingFix;
 use crate::plan::survive::Failure;
 use crate::report::data::{Rows, rows};
 use crate::report::figures::{overcommitment, part_of, percent, some_of};
@@ -23,7 +23,7 @@ use crate::report::{fixes, pool, quotas, refusal, survival, vocabulary, why};
 /// Of the work that a failure hurts, so many have their lack of room explained.
 const MOST_EXPLAINED: usize = 3;
 
-impl Trouble {
+impl FindingKind {
     pub fn tone(self) -> Tone {
         match self {
             _ if self <= Self::ZoneOutage => Tone::Bad,
@@ -259,33 +259,33 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
 }
 
 /// What a cure costs, with the worst finding that it brings.
-pub fn cost(Cure { fix, brings }: &Cure) -> (Tone, String) {
+pub fn cost(FindingFix { fix, new_findings }: &FindingFix) -> (Tone, String) {
     let (tone, words) = fixes::cost(fix);
-    let Some(worst) = brings.first() else { return (tone, words) };
+    let Some(worst) = new_findings.first() else { return (tone, words) };
     let mut then = headline(&fix.outcome.cluster, worst);
     if !then.starts_with(&**worst.name(&fix.outcome.cluster)) {
         then[..1].make_ascii_lowercase();
     }
-    let tone = if tone == Tone::Muted { worst.trouble().tone() } else { tone };
+    let tone = if tone == Tone::Muted { worst.kind().tone() } else { tone };
     (tone, format!("{words}; then {then}"))
 }
 
 pub fn table(cluster: &Cluster, findings: &[Finding]) -> Table {
     let mut table = Table::new(&["finding", "why"]);
-    findings.iter().for_each(|it| {
-        table.row(it.trouble().tone(), [headline(cluster, it), reason(cluster, it)])
-    });
+    findings
+        .iter()
+        .for_each(|it| table.row(it.kind().tone(), [headline(cluster, it), reason(cluster, it)]));
     table
 }
 
 pub fn rows<'a>(cluster: &'a Cluster, findings: &'a [Finding]) -> Rows<'a> {
-    let severity = |finding: &Finding| match finding.trouble().tone() {
+    let severity = |finding: &Finding| match finding.kind().tone() {
         Tone::Bad => "high",
         Tone::Warning => "medium",
         _ => "low",
     };
     rows!(findings.iter(), |finding| {}
-        "name": finding.name(cluster), "finding": finding.trouble().word(), "severity": severity(finding),
+        "name": finding.name(cluster), "finding": finding.kind().word(), "severity": severity(finding),
         "message": headline(cluster, finding), "why": reason(cluster, finding),
     )
 }

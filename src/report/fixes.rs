@@ -132,7 +132,7 @@ pub fn summary(fix: &Fix) -> String {
             format!("add {}{like}{zones}", counted(*count, "node"))
         }
         #[cfg(feature = "program")]
-        (Remedy::Cure, _) => cure(&fix.commands),
+        (Remedy::ResolveFinding, _) => cure(&fix.commands),
         (Remedy::Queue, _) => "wait in the queue".into(),
         (Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit, _) => {
             fix.commands.first().map(bare).unwrap_or_default()

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::language::text::thousands;
-use crate::plan::grow::{Obstacle, Purchase, Purchases};
+use crate::plan::grow::{Purchase, Purchases};
+use crate::plan::purchase::Obstacle;
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Table, Tone};

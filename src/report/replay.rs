@@ -6,7 +6,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::DAY;
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
-use crate::plan::replay::{Relief, Replay, Waits};
+use crate::plan::replay::{PurchaseForWait, Replay, Waits};
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
 use crate::report::data::{Rows, decimal, rows};
 use crate::report::figures::price;
@@ -145,7 +145,7 @@ pub fn rows(replay: &Replay) -> Rows<'_> {
     )
 }
 
-pub fn reliefs(all: &[Relief]) -> Table {
+pub fn reliefs(all: &[PurchaseForWait]) -> Table {
     let mut table = Table::new(&["like", ">nodes", ">price an hour", ">mean wait", "how", ""]);
     for it in all {
         let how = match (it.count, &it.command) {
@@ -168,7 +168,7 @@ pub fn reliefs(all: &[Relief]) -> Table {
     table
 }
 
-pub fn relief_rows(all: &[Relief]) -> Rows<'_> {
+pub fn relief_rows(all: &[PurchaseForWait]) -> Rows<'_> {
     rows!(all.iter(), |it| {}
         "name": it.like, "count": it.count, "price": it.price.map(decimal), "command": it.command.as_ref().map(ToString::to_string), "mean_wait": it.mean_wait, "too_wide": it.too_wide,
     )

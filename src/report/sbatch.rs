@@ -7,13 +7,13 @@ use crate::engine::settings::Keyword;
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::sbatch::{command, words};
 use crate::language::text::{counted, thousands};
-use crate::plan::sbatch::{Outcome, Ruling, Tweak};
+use crate::plan::sbatch::{AdmittedJob, Alternative, Outcome, Prediction};
 use crate::report::figures::sentence;
 use crate::report::page::{Page, Tone};
 use crate::report::when::{moment, on_nodes};
 use crate::report::{unsure, vocabulary, waits};
 
-fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
+fn headline(cluster: &Cluster, ruling: &Prediction) -> (Tone, String) {
     let (likely, on) = (unsure::probably(&ruling.unsure), on_nodes(&ruling.nodes));
     let (tone, words) = match (ruling.outcome, ruling.start) {
         (Outcome::Runs, _) => (Tone::Good, format!("It {likely}runs now{on}.")),
@@ -29,7 +29,7 @@ fn headline(cluster: &Cluster, ruling: &Ruling) -> (Tone, String) {
 }
 
 /// `with -t 20 it starts now`.
-fn summary(ruling: &Ruling, tweak: &Tweak) -> String {
+fn summary(ruling: &Prediction, tweak: &Alternative) -> String {
     let (was, is) = (words(&ruling.submission.request), words(&tweak.request));
     let only_in = |these: &[String], those: &[String]| {
         these.iter().filter(|word| !those.contains(word)).cloned().collect::<Vec<_>>().join(" ")
@@ -43,9 +43,9 @@ fn summary(ruling: &Ruling, tweak: &Tweak) -> String {
 }
 
 /// What the headline does not say of a job that Slurm takes.
-fn provisos(cluster: &Cluster, ruling: &Ruling) -> Page {
+fn provisos(cluster: &Cluster, ruling: &Prediction) -> Page {
     let (request, mut page) = (&ruling.submission.request, Page::default());
-    let Some((spec, ..)) = &ruling.job else { return page };
+    let Some(AdmittedJob { spec, .. }) = &ruling.job else { return page };
     if let Some(array) = request.array.as_ref().filter(|array| array.size > 1) {
         let words = format!(
             "That is the first of its {}; with --apply, all are placed or queued.",
@@ -68,19 +68,19 @@ fn provisos(cluster: &Cluster, ruling: &Ruling) -> Page {
     page
 }
 
-pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
+pub fn page(cluster: &Cluster, ruling: &Prediction) -> Page {
     let (mut page, (tone, headline)) = (Page::default(), headline(cluster, ruling));
     page.say(tone, headline);
     ruling
         .obstacle
         .iter()
         .for_each(|wait| page.say(Tone::Plain, sentence(&waits::words(cluster, wait))));
-    ruling.tweaks.iter().for_each(|tweak| {
+    ruling.alternatives.iter().for_each(|tweak| {
         page.say(unsure::tone(&tweak.unsure, Tone::Good), sentence(&summary(ruling, tweak)))
     });
     page.append(unsure::page(&ruling.unsure));
     page.append(provisos(cluster, ruling));
-    if let Some((spec, priority, ahead)) = &ruling.job {
+    if let Some(AdmittedJob { spec, priority, jobs_ahead: ahead }) = &ruling.job {
         let size = vocabulary::task_size(cluster, spec.request());
         let size = if spec.gang {
             format!("{} of up to {size}", counted(spec.count, "node"))
@@ -109,8 +109,8 @@ pub fn page(cluster: &Cluster, ruling: &Ruling) -> Page {
     page
 }
 
-pub fn json(cluster: &Cluster, ruling: &Ruling) -> Value {
-    let fix = |tweak: &Tweak| {
+pub fn json(cluster: &Cluster, ruling: &Prediction) -> Value {
+    let fix = |tweak: &Alternative| {
         let commands: Vec<_> = tweak
             .command
             .iter()
@@ -128,7 +128,7 @@ pub fn json(cluster: &Cluster, ruling: &Ruling) -> Value {
     };
     json!({
         "outcome": ruling.outcome.word(), "start": ruling.start.map(|at| write_clock(cluster.settings.clock.at(at))), "nodes": ruling.nodes,
-        "obstacle": ruling.obstacle.as_ref().map(|wait| wait.code()), "priority": ruling.job.as_ref().map(|job| job.1.max(1)),
-        "message": page(cluster, ruling).to_string(), "fixes": ruling.tweaks.iter().map(fix).collect::<Vec<_>>(),
+        "obstacle": ruling.obstacle.as_ref().map(|wait| wait.code()), "priority": ruling.job.as_ref().map(|job| job.priority.max(1)),
+        "message": page(cluster, ruling).to_string(), "fixes": ruling.alternatives.iter().map(fix).collect::<Vec<_>>(),
     })
 }

@@ -5,7 +5,7 @@ use crate::engine::refusal::Kind;
 use crate::engine::units::Time;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity;
-use crate::plan::when::{Hindrance, When};
+use crate::plan::when::{WaitReason, When};
 use crate::report::figures::{date_and_time, hosts, sentence, some_of};
 use crate::report::page::{Page, Tone};
 use crate::report::{refusal, unsure, waits};
@@ -47,16 +47,16 @@ pub fn drains(cluster: &Cluster, events: &Events) -> Page {
 }
 
 /// Its code, and a sentence.
-fn hindrance(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
-    Some(match when.hindrance.as_ref()? {
-        Hindrance::Held if when.time.is_some() => ("held", "It has not arrived yet.".into()),
-        Hindrance::Held => ("held", "It is held; `release` lets it start.".into()),
-        Hindrance::Pending => {
+fn wait_reason(cluster: &Cluster, when: &When) -> Option<(&'static str, String)> {
+    Some(match when.wait_reason.as_ref()? {
+        WaitReason::Held if when.time.is_some() => ("held", "It has not arrived yet.".into()),
+        WaitReason::Held => ("held", "It is held; `release` lets it start.".into()),
+        WaitReason::Pending => {
             ("held", "Nothing is in its way; it starts in the model on `release`.".into())
         }
-        Hindrance::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
-        Hindrance::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
-        Hindrance::Stays(names) => {
+        WaitReason::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
+        WaitReason::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
+        WaitReason::EndlessWork(names) => {
             ("no_end", format!("No end is known for {}.", some_of(names, 6)))
         }
     })
@@ -66,7 +66,7 @@ pub fn page(cluster: &Cluster, when: &When) -> Page {
     let (name, likely, mut page) = (&when.name, unsure::probably(&when.unsure), Page::default());
     let on = on_nodes(&when.nodes);
     let is_running =
-        when.hindrance.is_none() && when.time.is_some_and(|time| time <= cluster.now());
+        when.wait_reason.is_none() && when.time.is_some_and(|time| time <= cluster.now());
     let headline = match (when.kind, when.time.map(|time| moment(cluster, time))) {
         (Kind::Node, Some(_)) if is_running => format!("{name} is {likely}empty."),
         (Kind::Node, Some(then)) => {
@@ -87,7 +87,7 @@ pub fn page(cluster: &Cluster, when: &When) -> Page {
         headline,
     );
     let lead = if when.time.is_some() { "For now: " } else { "" };
-    hindrance(cluster, when)
+    wait_reason(cluster, when)
         .into_iter()
         .for_each(|(_, words)| page.say(Tone::Plain, format!("{lead}{words}")));
     if when.is_plan {
@@ -106,5 +106,5 @@ pub fn json(cluster: &Cluster, when: &When) -> serde_json::Value {
         if when.kind == Kind::Node { "empty" } else { "start" },
         when.time.map(|it| quantity::write_clock(cluster.settings.clock.at(it))),
     );
-    serde_json::json!({field: time, "nodes": when.nodes, "obstacle": hindrance(cluster, when).map(|(code, _)| code), "message": page(cluster, when).to_string()})
+    serde_json::json!({field: time, "nodes": when.nodes, "obstacle": wait_reason(cluster, when).map(|(code, _)| code), "message": page(cluster, when).to_string()})
 }

@@ -15,15 +15,15 @@ use crate::language::request::Listing;
 use crate::language::sieve::Sieve;
 use crate::plan::advice::Advice;
 use crate::plan::capabilities::Capability;
-use crate::plan::comeback::comeback;
 use crate::plan::compare::Comparison;
 use crate::plan::findings::Finding;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::grow::Purchases;
-use crate::plan::replay::{Relief, Replay};
+use crate::plan::replay::{PurchaseForWait, Replay};
+use crate::plan::resume::preview_resume;
 use crate::plan::sbatch;
-use crate::plan::sbatch::Ruling;
+use crate::plan::sbatch::Prediction;
 use crate::plan::survive::{Failure, unsure_of};
 use crate::plan::when::When;
 use crate::workspace::LogEntry;
@@ -45,9 +45,9 @@ pub enum Answer {
     Compare(Box<Comparison>),
     Switched(Switched),
     When(Box<When>, Cluster),
-    Sbatch(Box<Ruling>, Cluster),
+    Sbatch(Box<Prediction>, Cluster),
     Replay(Box<Replay>),
-    Reliefs(Vec<Relief>),
+    Reliefs(Vec<PurchaseForWait>),
     Diff(Box<Cluster>, Cluster),
     Sifted(Box<Answer>, Sieve),
     /// Yet to be worded and written.
@@ -211,20 +211,20 @@ impl Answer {
                 refused.refusal.unsure()
             }
             Self::Why(Subject::Domain(id), cluster) => {
-                comeback(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
+                preview_resume(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
             }
             Self::Why(Subject::Job(id), cluster)
                 if let Some(fate) = cluster.fate(*id, &CancelToken::default()) =>
             {
-                sbatch::of_start(cluster, &cluster.jobs[*id], &fate)
+                sbatch::start_caveats(cluster, &cluster.jobs[*id], &fate)
             }
             Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {
-                let started = comeback(cluster, WorkId::Job(*id))
+                let started = preview_resume(cluster, WorkId::Job(*id))
                     .filter(|it| it.cluster.jobs[*id].waiting() == 0);
                 started.map(|it| it.unsure).unwrap_or_default()
             }
             Self::Advice(advice) => advice.unsure(),
-            Self::Compare(all) => all.standings.iter().map(|standing| &standing.unsure).collect(),
+            Self::Compare(all) => all.summaries.iter().map(|standing| &standing.unsure).collect(),
             Self::Sbatch(ruling, _) => ruling.unsure.clone(),
             Self::When(when, _) => when.unsure.clone(),
             Self::Sifted(all, _) => all.unsure(),

@@ -108,7 +108,7 @@ impl Workspace {
             name: name.clone(),
             cluster: timeline.now.cluster.clone(),
             is_current: slot.timeline.is_none(),
-            unmade: slot.unmade.clone(),
+            refused_commands: slot.unmade.clone(),
         };
         self.shelf.slots.iter().zip(self.timelines()).map(scenario).collect()
     }

@@ -22,7 +22,7 @@ use crate::engine::place::WorkId;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{printable, thousands};
-use crate::plan::findings::{Drills, Finding, Trouble, present, risks};
+use crate::plan::findings::{Drills, Finding, FindingKind, current_findings, risks};
 use crate::report::figures::some_of;
 use crate::report::findings::{explanation, headline, reason};
 use crate::report::page::{Page, Tone};
@@ -54,7 +54,7 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
             Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
         filler.update(|figures| *figures = Some(checkup));
     };
-    let mut findings = present(cluster);
+    let mut findings = current_findings(cluster);
     if !is_small(cluster) {
         send(findings.clone(), None);
         // Seconds of trials follow, which must not take a core from the keys. Only on Linux is this
@@ -64,7 +64,7 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     }
     let Ok(drills) = Drills::run(cluster, filler.cancel) else { return };
     findings.extend(risks(cluster, &drills, filler.cancel));
-    findings.sort_by_key(Finding::trouble);
+    findings.sort_by_key(Finding::kind);
     if !filler.cancel.is_cancelled() {
         send(findings, Some(drills));
     }
@@ -85,10 +85,10 @@ pub enum Row {
     /// A position among the findings.
     One(usize),
     /// How many more there are of a kind, and whether they are listed below.
-    More(Trouble, usize, bool),
+    More(FindingKind, usize, bool),
 }
 
-fn fold_name(trouble: Trouble) -> Name {
+fn fold_name(trouble: FindingKind) -> Name {
     trouble.word().into()
 }
 
@@ -123,15 +123,14 @@ impl Pane for Findings {
         let passes = |&at: &usize| {
             filter.is_empty()
                 || filter.passes(
-                    [&*headline(cluster, &findings[at]), findings[at].trouble().heading()]
-                        .into_iter(),
+                    [&*headline(cluster, &findings[at]), findings[at].kind().heading()].into_iter(),
                 )
         };
         let passing: Vec<_> = (0..findings.len()).filter(passes).collect();
-        for alike in passing.chunk_by(|&a, &b| findings[a].trouble() == findings[b].trouble()) {
+        for alike in passing.chunk_by(|&a, &b| findings[a].kind() == findings[b].kind()) {
             let (first, rest) =
                 alike.split_at(if alike.len() > MOST_ALIKE + 1 { MOST_ALIKE } else { alike.len() });
-            let trouble = findings[first[0]].trouble();
+            let trouble = findings[first[0]].kind();
             let is_open = toggled.contains(&fold_name(trouble));
             rows.extend(first.iter().copied().map(Row::One));
             rows.extend((!rest.is_empty()).then_some(Row::More(trouble, rest.len(), is_open)));
@@ -179,7 +178,7 @@ impl Pane for Findings {
                 Some(Box::new(move || explanation(&cluster, &finding)))
             }
             Row::More(trouble, ..) => {
-                let alike = checkup.findings.iter().filter(|finding| finding.trouble() == trouble);
+                let alike = checkup.findings.iter().filter(|finding| finding.kind() == trouble);
                 let (mut page, names) =
                     (Page::default(), alike.map(|finding| finding.name(&checkup.cluster)));
                 page.say(
@@ -200,7 +199,7 @@ impl Pane for Findings {
                 Row::One(nth) => {
                     let finding = checkup.findings.get(nth)?;
                     let (tone, words) =
-                        (finding.trouble().tone(), headline(&checkup.cluster, finding));
+                        (finding.kind().tone(), headline(&checkup.cluster, finding));
                     let style = if tone == Tone::Bad { theme.bad } else { Style::new() };
                     let words = Line::from(vec![
                         span(format!("{} ", mark(tone)), theme.tone(tone)),
@@ -235,8 +234,7 @@ impl Pane for Findings {
         };
         scene.list(inner, list, &[("", 0), ("", 1)], rows, all_well);
         let count = |tone| {
-            checkup.findings.iter().filter(|finding| finding.trouble().tone() == tone).count()
-                as u64
+            checkup.findings.iter().filter(|finding| finding.kind().tone() == tone).count() as u64
         };
         let tally = [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
             .map(|(tone, words)| (tone, count(tone), words));

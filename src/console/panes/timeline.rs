@@ -19,7 +19,7 @@ use crate::engine::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::language::text::counted;
-use crate::plan::schedule::{Schedule, Stay};
+use crate::plan::timeline::{Occupancy, TaskSpan};
 use crate::report::figures::time_of_day;
 use crate::workspace::Subject;
 
@@ -27,10 +27,10 @@ const SHORTEST: Seconds = 3600;
 const LONGEST: Seconds = DAY;
 const WIDEST_NAME: usize = 16;
 
-pub type Figures = Option<Schedule>;
+pub type Figures = Option<Occupancy>;
 
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let found = Schedule::new(cluster, LONGEST, filler.cancel).ok();
+    let found = Occupancy::new(cluster, LONGEST, filler.cancel).ok();
     filler.update(|figures| *figures = found);
 }
 
@@ -38,7 +38,7 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
 fn cell(
     scene: &Scene<'_>,
     id: NodeId,
-    stays: &[Stay],
+    stays: &[TaskSpan],
     time: Time,
 ) -> (Option<Name>, Span<'static>) {
     let (node, theme) = (&scene.now.nodes[id], scene.theme);
@@ -136,7 +136,7 @@ impl Pane for Timeline {
         let times = cluster.now()..cluster.now() + length;
         let row = |(at, id): (_, NodeId)| {
             let (name, stays) =
-                (&cluster.nodes[id].name, schedule.stays.get(&id).map_or(&[][..], Vec::as_slice));
+                (&cluster.nodes[id].name, schedule.spans.get(&id).map_or(&[][..], Vec::as_slice));
             let cells: Vec<_> = (0..columns)
                 .map(|x| cell(scene, id, stays, times.start + (2 * x + 1) * length / (2 * columns)))
                 .collect();

@@ -105,7 +105,7 @@ fn header(scene: &mut Scene<'_>, area: Rect) {
     if let Some((checkup, worst)) =
         app.model.checkup().and_then(|checkup| Some((checkup, checkup.findings.first()?)))
     {
-        let (tone, words) = (worst.trouble().tone(), headline(&checkup.cluster, worst));
+        let (tone, words) = (worst.kind().tone(), headline(&checkup.cluster, worst));
         // Cut rather than left out.
         let words = shortened(&format!("{} {words}", mark(tone)), usize::from(area.width) * 9 / 20);
         parts.push((0, vec![span(words, theme.tone(tone).bold())]));

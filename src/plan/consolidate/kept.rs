@@ -11,14 +11,14 @@ use crate::engine::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::consolidate::Search;
 use crate::plan::consolidate::removal::Removal;
-use crate::plan::pending::pending;
 use crate::plan::safety::Target;
 use crate::plan::search::Board;
-use crate::plan::takers::Takers;
+use crate::plan::search::eligible::Takers;
+use crate::plan::search::pending::pending;
 
 /// A name is that of a domain or job, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Keep {
+pub enum KeepReason {
     Protected,
     Down,
     ControlPlane,
@@ -45,7 +45,7 @@ pub enum Keep {
     Gaps,
 }
 
-impl Keep {
+impl KeepReason {
     /// What keeps the node whatever its load.
     pub(super) fn by_itself(cluster: &Cluster, id: NodeId) -> Option<Self> {
         let spec = &cluster.nodes[id].spec;
@@ -90,38 +90,43 @@ pub(super) fn held(
     cluster: &Cluster,
     target: Target,
     cancel: &CancelToken,
-) -> BTreeMap<NodeId, Keep> {
+) -> BTreeMap<NodeId, KeepReason> {
     let mut held = BTreeMap::new();
     for (id, node) in cluster.nodes.iter() {
         let caveats = [&cluster.settings.unmodelled, &node.spec.unmodelled];
         let lacks_load = target.is_on() && caveats.iter().any(|all| all.contains(&Caveat::Load));
-        let own = Keep::by_itself(cluster, id).or(lacks_load.then_some(Keep::UnknownLoad));
+        let own =
+            KeepReason::by_itself(cluster, id).or(lacks_load.then_some(KeepReason::UnknownLoad));
         if let Some(keep) =
-            own.or_else(|| tied_by_volume(cluster, id, cancel).map(Keep::FitsNowhere))
+            own.or_else(|| tied_by_volume(cluster, id, cancel).map(KeepReason::FitsNowhere))
         {
             held.insert(id, keep);
         }
     }
     for work in pending(cluster) {
         for id in Takers::of(cluster, work).present() {
-            held.entry(id).or_insert_with(|| Keep::Pending(cluster.work_name(work).clone()));
+            held.entry(id).or_insert_with(|| KeepReason::Pending(cluster.work_name(work).clone()));
         }
     }
     held
 }
 
 impl<'a> Search<'a> {
-    fn anchored_by(&self, id: WorkId) -> Keep {
+    fn anchored_by(&self, id: WorkId) -> KeepReason {
         let (ask, name) = (self.cluster.ask(id), self.cluster.work_name(id).clone());
         match (ask.is_protected(), ask.serves()) {
-            (true, _) => Keep::HoldsProtected(name),
-            (false, false) => Keep::RunsTasks(name),
-            (false, true) if self.cluster.may_move(id) => Keep::FitsNowhere(name),
-            (false, true) => Keep::CannotEvict(name),
+            (true, _) => KeepReason::HoldsProtected(name),
+            (false, false) => KeepReason::RunsTasks(name),
+            (false, true) if self.cluster.may_move(id) => KeepReason::FitsNowhere(name),
+            (false, true) => KeepReason::CannotEvict(name),
         }
     }
 
-    pub(super) fn kept(&self, board: &mut Board<'a>, removal: &Removal<'_>) -> Vec<(NodeId, Keep)> {
+    pub(super) fn kept(
+        &self,
+        board: &mut Board<'a>,
+        removal: &Removal<'_>,
+    ) -> Vec<(NodeId, KeepReason)> {
         let after = removal.course.cluster();
         let staying: Vec<_> =
             after.nodes_of(self.group).map(|(id, _)| (id, board.bin_of(id))).collect();
@@ -137,27 +142,27 @@ impl<'a> Search<'a> {
                 .position(|(&has, slack)| has > slack.max(0.0));
             match (board.bins[bin].anchor, lacking) {
                 (Some(work), _) => self.anchored_by(work),
-                (None, Some(axis)) => Keep::Needed(board.axes.name(axis)),
-                (None, None) if open <= widest => Keep::Replicas(widest as u64),
+                (None, Some(axis)) => KeepReason::Needed(board.axes.name(axis)),
+                (None, None) if open <= widest => KeepReason::Replicas(widest as u64),
                 (None, None) if let Some(keep) = self.refused.get(&id) => keep.clone(),
                 (None, None) if let Some(work) = board.stuck_in(bin) => {
-                    Keep::FitsNowhere(self.cluster.work_name(work).clone())
+                    KeepReason::FitsNowhere(self.cluster.work_name(work).clone())
                 }
                 (None, None)
                     if removal.stages.last().map_or(0, |it| it.moves as usize)
                         + board.bins[bin].natives
                         > self.most_moves =>
                 {
-                    Keep::Moves
+                    KeepReason::Moves
                 }
-                (None, None) if self.safety.target.is_on() => Keep::Spare,
-                (None, None) => Keep::Gaps,
+                (None, None) if self.safety.target.is_on() => KeepReason::Spare,
+                (None, None) => KeepReason::Gaps,
             }
         };
         let reason = |(id, bin)| match (self.held.get(&id).cloned(), bin) {
             (Some(own), _) => (id, own),
             (None, Some(bin)) => (id, keep(id, bin)),
-            (None, None) => (id, Keep::Down),
+            (None, None) => (id, KeepReason::Down),
         };
         staying.into_iter().map(reason).collect()
     }

@@ -6,7 +6,7 @@ mod spare;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use kept::Keep;
+pub use kept::KeepReason;
 
 use crate::engine::domains::DomainState;
 use crate::engine::place::WorkId;
@@ -14,8 +14,8 @@ use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::consolidate::removal::Removal;
-use crate::plan::pending::{make_room, missing, pending};
 use crate::plan::safety::{Assurance, Breach, Level, Margin, Safety};
+use crate::plan::search::pending::{make_room, missing, pending};
 use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Plan};
 
 /// How often the search begins again without what the engine refused.
@@ -48,7 +48,7 @@ pub struct Saving {
     pub stages: Vec<Stage>,
     /// No plan saves more.
     pub bound: Decimal,
-    pub kept: Vec<(Name, Keep)>,
+    pub kept: Vec<(Name, KeepReason)>,
     /// Idle domains that could wake before, and cannot afterwards.
     pub cannot_wake: Vec<Name>,
     /// How the cluster misses the target already, so that no node can be spared.
@@ -75,11 +75,11 @@ struct Search<'a> {
     by_price: bool,
     safety: &'a Safety<'a>,
     /// The nodes that stay whatever the packing.
-    held: &'a BTreeMap<NodeId, Keep>,
+    held: &'a BTreeMap<NodeId, KeepReason>,
     most_moves: usize,
     /// Work whose moves the engine refused, and nodes that it would not remove.
     barred: BTreeSet<WorkId>,
-    refused: BTreeMap<NodeId, Keep>,
+    refused: BTreeMap<NodeId, KeepReason>,
     cancel: &'a CancelToken,
 }
 
@@ -184,7 +184,7 @@ impl<'a> Search<'a> {
     }
 
     /// The best removal, what keeps each other node, and the bound.
-    fn run(mut self) -> (Removal<'a>, Vec<(NodeId, Keep)>, f64) {
+    fn run(mut self) -> (Removal<'a>, Vec<(NodeId, KeepReason)>, f64) {
         let (mut best, mut kept, mut bound) =
             (Removal::none(self.cluster, self.cancel), Vec::new(), None);
         for round in 0..ROUNDS {
@@ -243,10 +243,9 @@ impl Consolidate {
             (Course::new(cluster, cancel), self.max_moves.map_or(usize::MAX, |it| it as usize));
         make_room(&mut course, most_moves);
         let held = &kept::held(course.cluster(), safety.target, cancel);
-        let by_price = cluster
-            .nodes
-            .iter()
-            .all(|(id, node)| node.spec.price.is_some() || Keep::by_itself(cluster, id).is_some());
+        let by_price = cluster.nodes.iter().all(|(id, node)| {
+            node.spec.price.is_some() || KeepReason::by_itself(cluster, id).is_some()
+        });
         let (mut stages, mut kept, mut bound) = (Vec::<Stage>::new(), Vec::new(), 0u64);
         for group in cluster.groups.keys() {
             let (now, commands) = (course.cluster().clone(), course.commands.len());

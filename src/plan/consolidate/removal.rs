@@ -8,7 +8,7 @@ use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::Decimal;
 use crate::engine::{CancelToken, Cluster};
-use crate::plan::consolidate::{Keep, Search, Stage};
+use crate::plan::consolidate::{KeepReason, Search, Stage};
 use crate::plan::search::{Board, Course, Offer};
 
 pub(super) struct Removal<'w> {
@@ -16,7 +16,7 @@ pub(super) struct Removal<'w> {
     pub stages: Vec<Stage>,
     /// Work whose moves the engine refused, and nodes that it would not remove.
     pub barred: BTreeSet<WorkId>,
-    pub refused: BTreeMap<NodeId, Keep>,
+    pub refused: BTreeMap<NodeId, KeepReason>,
     moves: u64,
 }
 
@@ -54,14 +54,17 @@ impl<'a> Search<'a> {
             .find(|&&id| !self.cluster.system().chooses_nodes() || !branch.cluster().may_move(id))
             .copied();
         let verdict = match stays {
-            Some(id) => Err(Keep::FitsNowhere(branch.cluster().work_name(id).clone())),
+            Some(id) => Err(KeepReason::FitsNowhere(branch.cluster().work_name(id).clone())),
             None if removal.moves + lodgers.len() as u64 > self.most_moves as u64 => {
-                Err(Keep::Moves)
+                Err(KeepReason::Moves)
             }
-            None => branch.act_on(NodeVerb::Remove, nodes).map_err(|refusal| Keep::of(&refusal)),
+            None => {
+                branch.act_on(NodeVerb::Remove, nodes).map_err(|refusal| KeepReason::of(&refusal))
+            }
         };
         match (
-            verdict.and_then(|()| if branch.is_harmless() { Ok(()) } else { Err(Keep::Shares) }),
+            verdict
+                .and_then(|()| if branch.is_harmless() { Ok(()) } else { Err(KeepReason::Shares) }),
             nodes,
         ) {
             (Ok(()), _) => {
@@ -179,7 +182,7 @@ impl<'a> Search<'a> {
         let mut made = 0;
         for (until, nodes) in due.into_iter().take_while(|_| !self.cancel.is_cancelled()) {
             if until > self.most_moves {
-                removal.refused.extend(nodes.into_iter().map(|node| (node, Keep::Moves)));
+                removal.refused.extend(nodes.into_iter().map(|node| (node, KeepReason::Moves)));
                 continue;
             }
             self.cancel.report_progress(made as u64, steps.len() as u64);

@@ -5,9 +5,7 @@ mod add_nodes;
 mod budgets;
 mod cost;
 #[cfg(feature = "program")]
-pub mod cures;
-#[cfg(feature = "program")]
-mod direct;
+pub mod for_finding;
 mod kinds;
 pub(super) mod limits;
 mod make_room;
@@ -59,7 +57,7 @@ pub enum Remedy {
     Queue,
     /// Steps that end a finding. There is no request.
     #[cfg(feature = "program")]
-    Cure,
+    ResolveFinding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

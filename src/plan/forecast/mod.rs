@@ -10,9 +10,9 @@ use crate::engine::limits::{LAST_TIME, RESIZES};
 use crate::engine::units::{Clock, DAY, Decimal, Seconds};
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::forecast::growth::Growth;
-use crate::plan::pending::{make_room, pending};
 use crate::plan::rebalance::Rebalance;
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
+use crate::plan::search::pending::{make_room, pending};
 use crate::plan::search::{Board, Course, Load, Plan, largest, largest_from};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,9 +72,10 @@ pub struct Outlook {
     pub limit: Option<Limit>,
     /// The cluster misses the target even now.
     pub fails_already: bool,
-    /// Work is pending for lack of room, so not even the present fits: as things stand, and after
-    /// moves.
-    pub has_run_out: [bool; 2],
+    /// Work is pending for lack of room, so not even today's load fits.
+    pub has_run_out: bool,
+    /// Moves do not make room for the pending work either.
+    pub has_run_out_with_moves: bool,
     /// Of the plan, which has the moves and the steps.
     pub assurance: Assurance,
     /// The resource that runs out first comes first.
@@ -93,12 +94,12 @@ impl Outlook {
                 forecast.end_of(cluster, steps)
             }
         };
-        [end(self.steps, self.has_run_out[0]), end(self.steps_with_moves, self.has_run_out[1])]
+        [end(self.steps, self.has_run_out), end(self.steps_with_moves, self.has_run_out_with_moves)]
     }
 
     /// Whether it reaches the forecast's horizon, with moves.
     pub fn lasts(&self, forecast: &Forecast) -> bool {
-        !self.has_run_out[1] && forecast.covers(self.steps_with_moves)
+        !self.has_run_out_with_moves && forecast.covers(self.steps_with_moves)
     }
 }
 
@@ -228,7 +229,8 @@ impl Growth<'_> {
             bound,
             limit,
             fails_already: may_grow && steps == 0 && !self.safety.holds(self.cluster),
-            has_run_out: [false; 2],
+            has_run_out: false,
+            has_run_out_with_moves: false,
             assurance: self.safety.assurance(course.cluster())?,
             trends: self.trends(&mut probe, steps_with_moves),
             purchase: None,
@@ -255,7 +257,13 @@ impl Growth<'_> {
         let limit = Some(Limit::Unsafe(Breach::Pending(self.cluster.work_name(first).clone())));
         Ok((
             course.finish()?,
-            Outlook { steps: 0, limit, has_run_out: [true, !moves_help], ..outlook },
+            Outlook {
+                steps: 0,
+                limit,
+                has_run_out: true,
+                has_run_out_with_moves: !moves_help,
+                ..outlook
+            },
         ))
     }
 

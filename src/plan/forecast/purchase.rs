@@ -4,11 +4,11 @@ use crate::engine::node::{Node, NodeSpec};
 use crate::engine::units::Decimal;
 use crate::engine::{Command, Name, limits};
 use crate::plan::forecast::growth::Growth;
-use crate::plan::pending::{make_room, pending};
+use crate::plan::purchase::Ware;
 use crate::plan::safety::Assurance;
+use crate::plan::search::eligible::{Takers, new_node};
+use crate::plan::search::pending::{make_room, pending};
 use crate::plan::search::{Board, Course, Load, Plan};
-use crate::plan::shop::Ware;
-use crate::plan::takers::{Takers, new_node};
 
 /// How many kinds are tried, how many counts of each, and how many zones to begin with.
 const KINDS_TRIED: usize = 4;

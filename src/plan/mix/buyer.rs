@@ -7,12 +7,12 @@ use crate::engine::place::WorkId;
 use crate::engine::table::NodeId;
 use crate::engine::units::{Decimal, narrow};
 use crate::engine::{CancelToken, Cluster, Command, Name, limits};
-use crate::plan::grow::{Need, Obstacle, enough};
+use crate::plan::grow::{Need, enough};
 use crate::plan::mix::Lot;
-use crate::plan::pending::missing;
+use crate::plan::purchase::{Obstacle, Ware};
 use crate::plan::safety::Safety;
+use crate::plan::search::pending::missing;
 use crate::plan::search::{Board, Course, LEAST_EFFORT, Offer, Role, least};
-use crate::plan::shop::Ware;
 
 /// With no more nodes than this in a purchase that the engine had to enlarge, each is tried
 /// without.

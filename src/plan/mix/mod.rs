@@ -5,11 +5,10 @@ mod buyer;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
-use crate::plan::grow::Obstacle;
 use crate::plan::mix::buyer::{Basket, Buyer};
+use crate::plan::purchase::{Obstacle, Ware};
 use crate::plan::safety::{Assurance, Margin, Safety};
 use crate::plan::search::Plan;
-use crate::plan::shop::Ware;
 
 /// So many of one kind.
 #[derive(Clone, Debug)]

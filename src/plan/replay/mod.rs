@@ -13,8 +13,8 @@ use crate::engine::queue::Queueing;
 use crate::engine::refusal::Kind;
 use crate::engine::units::{CORE, Decimal, Seconds};
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, limits};
+use crate::plan::purchase::Ware;
 use crate::plan::search::least;
-use crate::plan::shop::Ware;
 
 /// Processors, bytes of memory and GPUs.
 pub type Size = [u64; 3];
@@ -189,7 +189,7 @@ pub fn replay(
 
 /// The fewest of one kind with which a log waits no longer than was asked.
 #[derive(Clone, Debug)]
-pub struct Relief {
+pub struct PurchaseForWait {
     pub like: Name,
     /// `None` if no number is enough.
     pub count: Option<u64>,
@@ -206,7 +206,7 @@ pub fn grow(
     likes: &[Name],
     wait: Seconds,
     cancel: &CancelToken,
-) -> Result<Vec<Relief>, Refusal> {
+) -> Result<Vec<PurchaseForWait>, Refusal> {
     let relief = |ware: Ware| {
         let add = |count| (count > 0).then(|| ware.add(cluster, 0, count, &ware.zones));
         let replayed = |count| {
@@ -220,7 +220,7 @@ pub fn grow(
             replayed(count).is_some_and(|it| it.all.mean() <= wait as f64)
         });
         let found = count.and_then(replayed);
-        Relief {
+        PurchaseForWait {
             like: ware.like.clone(),
             count,
             price: count.and_then(|it| ware.price_of(it)),

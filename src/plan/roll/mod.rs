@@ -9,16 +9,16 @@ mod waves;
 use std::collections::BTreeSet;
 
 pub use left_out::LeftOut;
-pub use wave::Hindrance;
+pub use wave::Blocker;
 
 use crate::engine::table::NodeId;
 use crate::engine::units::Seconds;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
+use crate::plan::purchase::Ware;
 use crate::plan::roll::wave::Stuck;
 use crate::plan::roll::waves::{Roller, Waves};
 use crate::plan::safety::{Assurance, Breach, Loss, Margin, Safety};
 use crate::plan::search::{Board, Course, Plan, moves_between};
-use crate::plan::shop::Ware;
 
 pub const MOST_SPARES: usize = 12;
 /// In a larger cluster, only the first node that blocks is named.
@@ -78,7 +78,7 @@ pub struct Schedule {
 pub struct Blocked {
     /// It cannot be taken out even alone.
     pub node: Name,
-    pub hindrance: Hindrance,
+    pub blocker: Blocker,
     /// The others that cannot either; and the rest, if they can be rolled.
     pub others: Vec<Name>,
     pub rest: Vec<Name>,
@@ -96,16 +96,16 @@ struct Spare {
 impl Spare {
     /// It is like the node that blocks, and in its zone. If the loss of a zone is what hurts, the
     /// other zones take turns.
-    fn for_blocker(cluster: &Cluster, blocker: &Stuck, earlier: &[Self]) -> Option<Self> {
-        let ware = Ware::like(cluster, &cluster.nodes[blocker.nodes[0]].name).ok()?;
-        let zone = match &blocker.hindrance {
-            Hindrance::Unsafe(loss) if loss.is_zone => {
+    fn for_blocker(cluster: &Cluster, failed: &Stuck, earlier: &[Self]) -> Option<Self> {
+        let ware = Ware::like(cluster, &cluster.nodes[failed.nodes[0]].name).ok()?;
+        let zone = match &failed.blocker {
+            Blocker::Unsafe(loss) if loss.is_zone => {
                 let spares_in = |zone: &&Name| {
                     earlier.iter().filter(|spare| spare.zone.as_ref() == Some(zone)).count()
                 };
                 ware.zones.iter().filter(|&zone| *zone != loss.name).min_by_key(spares_in).cloned()
             }
-            Hindrance::Unsafe(_) | Hindrance::Refused(_) => None,
+            Blocker::Unsafe(_) | Blocker::Refused(_) => None,
         };
         Some(Self { ware, zone })
     }
@@ -154,11 +154,11 @@ impl Roll {
             Some(Roller::new(self, &larger, cancel).ok()?.run(nodes).err())
         };
         let (mut spares, mut stuck) = (Vec::new(), Some(Box::new(first.clone())));
-        while let Some(blocker) = stuck {
-            if !blocker.hindrance.is_about_room() || spares.len() >= MOST_SPARES {
+        while let Some(failed) = stuck {
+            if !failed.blocker.is_about_room() || spares.len() >= MOST_SPARES {
                 return None;
             }
-            spares.push(Spare::for_blocker(cluster, &blocker, &spares)?);
+            spares.push(Spare::for_blocker(cluster, &failed, &spares)?);
             stuck = stuck_with(&spares)?;
         }
         for at in (0..spares.len() - 1).rev() {
@@ -187,7 +187,7 @@ impl Roll {
             rest.clear();
         }
         let [others, rest] = [others, rest].map(|ids| ids.into_iter().map(name).collect());
-        Blocked { node: name(stuck.nodes[0]), hindrance: stuck.hindrance, others, rest, spares }
+        Blocked { node: name(stuck.nodes[0]), blocker: stuck.blocker, others, rest, spares }
     }
 
     pub fn run(

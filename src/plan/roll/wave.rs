@@ -13,7 +13,7 @@ use crate::plan::safety::Loss;
 use crate::plan::search::{Board, Course, Move, Role};
 
 #[derive(Clone, Debug)]
-pub enum Hindrance {
+pub enum Blocker {
     Refused(Box<Refusal>),
     /// The nodes can be emptied, but then this loss would hurt.
     Unsafe(Loss),
@@ -23,7 +23,7 @@ pub enum Hindrance {
 #[derive(Clone, Debug)]
 pub(super) struct Stuck {
     pub nodes: Vec<NodeId>,
-    pub hindrance: Hindrance,
+    pub blocker: Blocker,
 }
 
 /// A wave that is out, and empty.
@@ -34,7 +34,7 @@ pub(super) struct Out<'w> {
     cordoned: Vec<NodeId>,
 }
 
-impl Hindrance {
+impl Blocker {
     /// Whether spare nodes could lift it.
     pub fn is_about_room(&self) -> bool {
         match self {
@@ -47,7 +47,7 @@ impl Hindrance {
 }
 
 fn stuck(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
-    Box::new(Stuck { nodes: nodes.to_vec(), hindrance: Hindrance::Refused(refusal.into()) })
+    Box::new(Stuck { nodes: nodes.to_vec(), blocker: Blocker::Refused(refusal.into()) })
 }
 
 /// A follower that is staying takes over before its leader moves: one on a node that is done, if

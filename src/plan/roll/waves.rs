@@ -7,11 +7,11 @@ use crate::engine::command::Harm;
 use crate::engine::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::plan::roll::deal::{Batch, Limits};
-use crate::plan::roll::wave::{Hindrance, Stuck};
+use crate::plan::roll::wave::{Blocker, Stuck};
 use crate::plan::roll::{Roll, Wave, wave};
 use crate::plan::safety::{Breach, Level, Loss, Safety};
 use crate::plan::search::Course;
-use crate::plan::takers::Takers;
+use crate::plan::search::eligible::Takers;
 
 /// How many ways to deal the nodes out are tried before there is one more wave.
 const DEALS: u64 = 3;
@@ -93,7 +93,7 @@ impl<'a> Roller<'a> {
             {
                 return Err(Box::new(Stuck {
                     nodes: suspects(now, members, &loss),
-                    hindrance: Hindrance::Unsafe(loss),
+                    blocker: Blocker::Unsafe(loss),
                 }));
             }
             Ok(Some(Breach::Loss(loss))) => Some(loss),

@@ -20,11 +20,11 @@ use crate::engine::place::WorkId;
 use crate::engine::shares::Redivisions;
 use crate::engine::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Name, Outcome, Refusal};
-use crate::plan::pending::{missing, pending};
+use crate::plan::purchase::Ware;
 use crate::plan::safety::offer::{Choices, Offer};
-use crate::plan::shop::Ware;
+use crate::plan::search::eligible::{Takers, new_node};
+use crate::plan::search::pending::{missing, pending};
 use crate::plan::survive::{Drill, is_in_every_zone};
-use crate::plan::takers::{Takers, new_node};
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
 #[derive(Clone, Debug)]

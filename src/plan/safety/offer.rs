@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::engine::Cluster;
 use crate::engine::node::Node;
 use crate::engine::place::{Concern, Placer, WorkId};
-use crate::plan::shop::Ware;
-use crate::plan::takers::{Takers, new_node};
+use crate::plan::purchase::Ware;
+use crate::plan::search::eligible::{Takers, new_node};
 
 /// For each kind, a new node in each zone that it could be bought for.
 #[derive(Clone, Default)]

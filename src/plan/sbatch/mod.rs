@@ -1,12 +1,12 @@
 //! What Slurm would do with a submission: run it, let it wait, or reject it.
 
-mod doubts;
-mod tweaks;
+mod alternatives;
+mod caveats;
 
 use std::collections::BTreeMap;
 
-pub use doubts::of_start;
-pub use tweaks::Tweak;
+pub use alternatives::Alternative;
+pub use caveats::start_caveats;
 
 use crate::engine::caveats::{Caveat, Unsure};
 use crate::engine::jobs::{Job, JobOptions, JobSpec};
@@ -31,7 +31,7 @@ pub struct Submission {
 }
 
 #[derive(Clone, Debug)]
-pub struct Ruling {
+pub struct Prediction {
     pub submission: Submission,
     pub outcome: Outcome,
     pub obstacle: Option<Wait>,
@@ -39,9 +39,17 @@ pub struct Ruling {
     pub nodes: Vec<Name>,
     /// Unless it is rejected: the job that Slurm makes of it, its priority, and how many jobs are
     /// ahead of it.
-    pub job: Option<(JobSpec, i64, u64)>,
+    pub job: Option<AdmittedJob>,
     pub unsure: Unsure,
-    pub tweaks: Vec<Tweak>,
+    pub alternatives: Vec<Alternative>,
+}
+
+/// The job that Slurm makes of an accepted submission, and its place in the queue.
+#[derive(Clone, Debug)]
+pub struct AdmittedJob {
+    pub spec: JobSpec,
+    pub priority: i64,
+    pub jobs_ahead: u64,
 }
 
 impl Submission {
@@ -173,18 +181,18 @@ pub fn sbatch(
     cluster: &Cluster,
     submission: &Submission,
     cancel: &CancelToken,
-) -> Result<Ruling, Refusal> {
+) -> Result<Prediction, Refusal> {
     let (mut trials, request) =
         (Trials::new(cluster, submission.user.clone(), cancel)?, &submission.request);
-    let mut ruling = Ruling {
+    let mut ruling = Prediction {
         submission: submission.clone(),
         outcome: Outcome::Rejected,
         obstacle: None,
         start: None,
         nodes: Vec::new(),
         job: None,
-        unsure: doubts::of_request(&trials, request),
-        tweaks: Vec::new(),
+        unsure: caveats::of_request(&trials, request),
+        alternatives: Vec::new(),
     };
     ruling.unsure.extend(&submission.unsure);
     match trials.admit(request) {
@@ -198,7 +206,7 @@ pub fn sbatch(
             let ahead = cluster.ahead_of(&job);
             let fate = trials.fate(&job, &ahead);
             ruling.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
-            ruling.unsure.extend(&doubts::of_outcome(&mut trials, &job, &ahead, &fate));
+            ruling.unsure.extend(&caveats::of_outcome(&mut trials, &job, &ahead, &fate));
             (ruling.start, ruling.nodes) = match fate.start() {
                 Some(start) => {
                     (Some(start.at), when::node_names(cluster, start.nodes.iter().copied()))
@@ -207,12 +215,16 @@ pub fn sbatch(
             };
             let mut spec = job.spec.clone();
             fate.start().into_iter().for_each(|start| spec.take_sizes(&start.holdings));
-            ruling.job = Some((spec, Ranks::new(cluster).priority(&job), ahead.len() as u64));
+            ruling.job = Some(AdmittedJob {
+                spec,
+                priority: Ranks::new(cluster).priority(&job),
+                jobs_ahead: ahead.len() as u64,
+            });
             ruling.obstacle = fate.wait().cloned();
         }
     }
     if ruling.outcome != Outcome::Runs {
-        ruling.tweaks = tweaks::find(&mut trials, submission, &ruling);
+        ruling.alternatives = alternatives::find(&mut trials, submission, &ruling);
     }
     if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(ruling) }
 }

@@ -15,11 +15,13 @@ mod cheapest;
 mod clashes;
 mod counts;
 mod course;
+pub mod eligible;
 mod fewest;
 mod hardware;
 mod load;
 mod order;
 mod patterns;
+pub mod pending;
 mod repair;
 
 pub use board::{Bin, Board, Move};

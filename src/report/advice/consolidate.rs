@@ -8,7 +8,7 @@ use crate::engine::jobs::Job;
 use crate::engine::units::Decimal;
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
-use crate::plan::consolidate::{Keep, Saving};
+use crate::plan::consolidate::{KeepReason, Saving};
 use crate::plan::safety::Level;
 use crate::report::advice::Worded;
 use crate::report::chart::{Chart, Column, Steps, round_ticks};
@@ -22,33 +22,37 @@ const MOST_STAGES: usize = 8;
 const MOST_REASONS: usize = 12;
 
 /// Its code, and in words.
-fn reason(cluster: &Cluster, keep: &Keep) -> (&'static str, String) {
+fn reason(cluster: &Cluster, keep: &KeepReason) -> (&'static str, String) {
     match keep {
-        Keep::Protected => ("protected", "it is protected".into()),
-        Keep::Down => ("down", "it is down".into()),
-        Keep::ControlPlane => ("control_plane", "it runs the control plane".into()),
-        Keep::Exempt => ("exempt", "it is exempt from removal".into()),
-        Keep::UnknownLoad => ("unknown_load", "what runs on it is unknown".into()),
-        Keep::Pending(work) => ("pending", format!("{work} is pending, and may need its room")),
-        Keep::HoldsProtected(work) => {
+        KeepReason::Protected => ("protected", "it is protected".into()),
+        KeepReason::Down => ("down", "it is down".into()),
+        KeepReason::ControlPlane => ("control_plane", "it runs the control plane".into()),
+        KeepReason::Exempt => ("exempt", "it is exempt from removal".into()),
+        KeepReason::UnknownLoad => ("unknown_load", "what runs on it is unknown".into()),
+        KeepReason::Pending(work) => {
+            ("pending", format!("{work} is pending, and may need its room"))
+        }
+        KeepReason::HoldsProtected(work) => {
             ("holds_protected", format!("it holds {work}, which is protected"))
         }
-        Keep::RunsTasks(job) => (
+        KeepReason::RunsTasks(job) => (
             "runs_tasks",
             format!("it runs {job}, which is no service and would have to start again"),
         ),
-        Keep::CannotEvict(work) => ("cannot_evict", format!("{work} may not be evicted")),
-        Keep::FitsNowhere(work) => ("fits_nowhere", format!("{work} would have nowhere to go")),
-        Keep::Needed(resource) => {
+        KeepReason::CannotEvict(work) => ("cannot_evict", format!("{work} may not be evicted")),
+        KeepReason::FitsNowhere(work) => {
+            ("fits_nowhere", format!("{work} would have nowhere to go"))
+        }
+        KeepReason::Needed(resource) => {
             ("needed", format!("the others would run out of {}", native(cluster, resource)))
         }
-        Keep::Replicas(count) => {
+        KeepReason::Replicas(count) => {
             ("replicas", format!("the replicas of one domain need {}", counted(*count, "node")))
         }
-        Keep::Shares => ("shares", "the share plan needs its slots".into()),
-        Keep::Spare => ("spare", "it is the room to survive a failure".into()),
-        Keep::Moves => ("moves", "emptying it takes more moves than are left".into()),
-        Keep::Gaps => {
+        KeepReason::Shares => ("shares", "the share plan needs its slots".into()),
+        KeepReason::Spare => ("spare", "it is the room to survive a failure".into()),
+        KeepReason::Moves => ("moves", "emptying it takes more moves than are left".into()),
+        KeepReason::Gaps => {
             ("gaps", "no way was found to fit its work into the gaps on the others".into())
         }
     }

@@ -42,8 +42,8 @@ fn last_step(outlook: &Outlook) -> u64 {
 /// Its code, and its tone.
 fn standing(outlook: &Outlook, step: u64) -> (&'static str, Tone) {
     match step {
-        _ if step <= outlook.steps && !outlook.has_run_out[0] => ("fits", Tone::Good),
-        _ if step <= outlook.steps_with_moves && !outlook.has_run_out[1] => {
+        _ if step <= outlook.steps && !outlook.has_run_out => ("fits", Tone::Good),
+        _ if step <= outlook.steps_with_moves && !outlook.has_run_out_with_moves => {
             ("with_moves", Tone::Warning)
         }
         _ => ("does_not_fit", Tone::Bad),
@@ -119,7 +119,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
         format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster))),
     );
     let (gist, mut headline) = match (end.map(|end| date(forecast, end)), &cause) {
-        (_, Some((_, why))) if outlook.has_run_out[0] => {
+        (_, Some((_, why))) if outlook.has_run_out => {
             ("it has run out".into(), format!("It has run out already: {why}."))
         }
         (_, Some((_, why))) if outlook.fails_already => {
@@ -144,7 +144,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     headline.extend(later.iter().map(|day| {
         format!(" With {moved} it lasts until {day}, {} in all.", counted(steps_with_moves, "step"))
     }));
-    if end.is_some() && !outlook.has_run_out[1] {
+    if end.is_some() && !outlook.has_run_out_with_moves {
         let most = if bound > steps_with_moves {
             format!("Better moves may exist, but none give more than {}.", counted(bound, "step"))
         } else {
@@ -194,7 +194,7 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, likely: &
     Worded {
         gist,
         headline,
-        tone: if outlook.fails_already || outlook.has_run_out[0] || !forecast.covers(steps) {
+        tone: if outlook.fails_already || outlook.has_run_out || !forecast.covers(steps) {
             Tone::Warning
         } else {
             Tone::Good

@@ -9,7 +9,7 @@ use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::{Advice, Planner};
-use crate::plan::roll::{Blocked, Hindrance, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
+use crate::plan::roll::{Blocked, Blocker, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
 use crate::report::advice::{Worded, clause, texts};
 use crate::report::chart::{Chart, Timeline};
@@ -182,21 +182,21 @@ fn options(roll: &Roll) -> String {
 
 pub fn blocked(
     advice: &Advice,
-    Blocked { node, hindrance, others, rest, spares }: &Blocked,
+    Blocked { node, blocker, others, rest, spares }: &Blocked,
 ) -> Worded {
-    let (why, mut details) = match hindrance {
-        Hindrance::Refused(it) => (
+    let (why, mut details) = match blocker {
+        Blocker::Refused(it) => (
             format!("emptied, even alone: {}", clause(&advice.before, it)),
             refusal::details(it, true),
         ),
-        Hindrance::Unsafe(loss) => {
+        Blocker::Unsafe(loss) => {
             (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default())
         }
     };
     let count = spares.as_ref().map(|spares| spares.len() as u64);
     let cure = match count {
         Some(count) => format!("{} would do.", counted(count, "spare node")),
-        None if hindrance.is_about_room() => {
+        None if blocker.is_about_room() => {
             format!("No cure was found with up to {MOST_SPARES} spare nodes.")
         }
         None => "Spare nodes alone would not do.".into(),

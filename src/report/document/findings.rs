@@ -7,7 +7,7 @@ use crate::engine::caveats::Unsure;
 use crate::engine::losses::Losses;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::findings;
-use crate::plan::findings::{Finding, Trouble};
+use crate::plan::findings::{Finding, FindingKind};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::figures::some_of;
 use crate::report::notes::Notes;
@@ -21,14 +21,14 @@ const MOST_REFUSALS: usize = 100;
 /// A line for each kind of trouble that the cluster has now. Dead slots have a paragraph of their
 /// own.
 fn present(cluster: &Cluster) -> Vec<Line> {
-    let mut all = findings::present(cluster);
-    all.retain(|finding| finding.trouble() != Trouble::DeadSlots);
+    let mut all = findings::current_findings(cluster);
+    all.retain(|finding| finding.kind() != FindingKind::DeadSlots);
     let line = |alike: &[Finding]| {
         let (trouble, names) =
-            (alike[0].trouble(), some_of(alike.iter().map(|it| it.name(cluster)), MOST_NAMES));
+            (alike[0].kind(), some_of(alike.iter().map(|it| it.name(cluster)), MOST_NAMES));
         Line { tone: trouble.tone(), text: format!("{}: {names}.", trouble.heading()) }
     };
-    all.chunk_by(|a, b| a.trouble() == b.trouble()).map(line).collect()
+    all.chunk_by(|a, b| a.kind() == b.kind()).map(line).collect()
 }
 
 /// `place` is `node` or `zone`.

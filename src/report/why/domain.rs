@@ -10,7 +10,7 @@ use crate::engine::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
-use crate::plan::comeback::comeback;
+use crate::plan::resume::preview_resume;
 use crate::report::figures::{hosts, size, task_size};
 use crate::report::listings::domain_state;
 use crate::report::notes::Notes;
@@ -128,7 +128,7 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> (Page, Option<Refusal>) {
             Some(Shortage::after(cluster, Need::Replica(domain.clone()), wanted, Vec::new()).into())
         }
         (false, _) => {
-            if let Some(back) = comeback(cluster, WorkId::Domain(id)) {
+            if let Some(back) = preview_resume(cluster, WorkId::Domain(id)) {
                 let nodes: Vec<_> = back.cluster.domains[id]
                     .hosts_from_leader()
                     .map(|id| &cluster.nodes[id])

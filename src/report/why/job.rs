@@ -13,7 +13,7 @@ use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch::words;
 use crate::language::text::{counted, thousands};
-use crate::plan::comeback::comeback;
+use crate::plan::resume::preview_resume;
 use crate::plan::sbatch;
 use crate::report::figures::{hosts, money, task_size};
 use crate::report::listings::job_nodes;
@@ -83,7 +83,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
 
 /// What stands in the way of a job in Slurm's queue, and when it starts.
 fn pending(cluster: &Cluster, job: &Job, fate: &Fate) -> (Page, Option<Refusal>) {
-    let (mut page, doubt) = (Page::default(), sbatch::of_start(cluster, job, fate));
+    let (mut page, doubt) = (Page::default(), sbatch::start_caveats(cluster, job, fate));
     let obstacle =
         fate.wait().map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.at_once())));
     let (likely, nodes) = (unsure::probably(&doubt), |start: &Start| {
@@ -221,7 +221,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     }
     // A held job may not count in its consumer's demand yet, so the only true answer is to release
     // it on a copy.
-    let released = comeback(cluster, WorkId::Job(id));
+    let released = preview_resume(cluster, WorkId::Job(id));
     let at = released.as_ref().map_or(cluster, |outcome| &outcome.cluster);
     let obstacle = at.obstacle(&at.jobs[id]);
     let arrives = spec.arrives.map(|at| at.now).filter(|&at| at > cluster.now());

@@ -9,8 +9,8 @@ use crate::engine::settings::Spec;
 use crate::engine::units::{CORE, Milli};
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::file::describe::stated_node;
+use crate::plan::fit::typical::at_median_size;
 use crate::plan::fit::{Fit, FitQuery, Unit};
-use crate::plan::typical::at_median_size;
 use crate::sources::host::{Host, View};
 
 const MOST_DOMAINS: usize = 30;

@@ -1,5 +1,7 @@
 //! How many more of a domain or job the cluster takes.
 
+pub mod typical;
+
 use std::collections::BTreeMap;
 
 use crate::engine::caveats::Unsure;

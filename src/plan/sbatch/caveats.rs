@@ -90,7 +90,7 @@ fn of_nodes(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
 }
 
 /// Of the time at which a job in the queue starts.
-pub fn of_start(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
+pub fn start_caveats(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
     let mut unsure: Unsure = [
         of_setting(cluster, job, Bearing::Placing),
         of_setting(cluster, job, Bearing::Queueing),

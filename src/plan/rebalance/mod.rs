@@ -1,11 +1,13 @@
 //! Evening out leaders, and then load.
 
+pub(super) mod leaders;
+
 use std::collections::BTreeSet;
 
 use crate::engine::node::NodeState;
 use crate::engine::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
-use crate::plan::leaders::handovers;
+use crate::plan::rebalance::leaders::handovers;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Margin, Safety, Target};
 use crate::plan::search::{Board, Course, Load, Move, Plan, largest};
 

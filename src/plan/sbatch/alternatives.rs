@@ -5,7 +5,7 @@ use crate::engine::slurm::{GPU, Memory, Request, is_gpu};
 use crate::engine::units::{GIB, MIB};
 use crate::engine::{Command, Name};
 use crate::plan::fixes::limits::raise_for;
-use crate::plan::sbatch::{Ruling, Submission, Trials};
+use crate::plan::sbatch::{Prediction, Submission, Trials};
 use crate::plan::search::largest;
 
 const MOST_TWEAKS: usize = 5;
@@ -13,7 +13,7 @@ const MOST_TWEAKS: usize = 5;
 const MOST_OTHERS: usize = 8;
 
 #[derive(Clone, Debug)]
-pub struct Tweak {
+pub struct Alternative {
     /// What an administrator does first, if the request stays as it is.
     pub command: Option<Command>,
     pub request: Request,
@@ -95,21 +95,25 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
 }
 
 /// `None` unless it starts now.
-fn tried(trials: &mut Trials<'_>, request: Request, command: Option<Command>) -> Option<Tweak> {
+fn tried(
+    trials: &mut Trials<'_>,
+    request: Request,
+    command: Option<Command>,
+) -> Option<Alternative> {
     let (job, ahead) = trials.starting_now(&request)?;
     let (fate, mut unsure) =
-        (trials.fate(&job, &ahead), crate::plan::sbatch::doubts::of_request(trials, &request));
-    unsure.extend(&crate::plan::sbatch::doubts::of_outcome(trials, &job, &ahead, &fate));
-    Some(Tweak { command, request, unsure })
+        (trials.fate(&job, &ahead), crate::plan::sbatch::caveats::of_request(trials, &request));
+    unsure.extend(&crate::plan::sbatch::caveats::of_outcome(trials, &job, &ahead, &fate));
+    Some(Alternative { command, request, unsure })
 }
 
 pub(super) fn find(
     trials: &mut Trials<'_>,
     submission: &Submission,
-    ruling: &Ruling,
-) -> Vec<Tweak> {
+    ruling: &Prediction,
+) -> Vec<Alternative> {
     let (request, mut all) = (&submission.request, Vec::new());
-    let time = request.time.or(ruling.job.as_ref().and_then(|(spec, ..)| spec.duration));
+    let time = request.time.or(ruling.job.as_ref().and_then(|job| job.spec.duration));
     for (figure, with) in dials(request, time) {
         let most = figure.filter(|&figure| figure > 1).and_then(|figure| {
             largest(1, figure - 1, |less| {

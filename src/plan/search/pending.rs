@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use crate::engine::place::WorkId;
 use crate::engine::{Cluster, Refusal};
+use crate::plan::search::eligible::{Takers, new_node};
 use crate::plan::search::{Board, Course, Role};
-use crate::plan::takers::{Takers, new_node};
 
 /// Moves are sought for no more domains and services than this, since each search takes a while.
 const MOST_SEARCHES: usize = 32;

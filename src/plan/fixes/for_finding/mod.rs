@@ -1,6 +1,8 @@
 //! Ways to end a finding: its direct steps, more room, or both. Each was run on a copy, where the
 //! finding was gone.
 
+mod direct;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
@@ -11,9 +13,11 @@ use crate::engine::place::WorkId;
 use crate::engine::settings::Spec;
 use crate::engine::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome};
-use crate::plan::findings::{Finding, Trouble, findings, is_nearly_full, only_zone, present};
-use crate::plan::fixes::{Cost, Fix, MOST_FIXES, Remedy, direct, fixes};
-use crate::plan::leaders::handovers;
+use crate::plan::findings::{
+    Finding, FindingKind, current_findings, findings, is_nearly_full, only_zone,
+};
+use crate::plan::fixes::{Cost, Fix, MOST_FIXES, Remedy, fixes};
+use crate::plan::rebalance::leaders::handovers;
 use crate::plan::search::{least, new_nodes};
 
 const MOST_REOPENED: usize = 3;
@@ -81,7 +85,7 @@ impl Search<'_> {
             outcome.unsure.extend(&before.doubt_order(&commands, self.cancel));
         }
         (is_no_worse && spares_protected && self.is_cured(&mut outcome)).then_some(Fix {
-            remedy: Remedy::Cure,
+            remedy: Remedy::ResolveFinding,
             commands,
             outcome,
             cost,
@@ -204,16 +208,20 @@ impl Search<'_> {
     }
 }
 
-pub struct Cure {
+pub struct FindingFix {
     pub fix: Fix,
     /// The findings that it brings, in the cluster that it leads to. Only in a small cluster are
     /// losses tried again.
-    pub brings: Vec<Finding>,
+    pub new_findings: Vec<Finding>,
 }
 
 /// Up to five: the least harmful first, then those that bring nothing new, then those that need no
 /// new node.
-pub fn cures(cluster: &Cluster, finding: &Finding, cancel: &CancelToken) -> Vec<Cure> {
+pub fn fixes_for_finding(
+    cluster: &Cluster,
+    finding: &Finding,
+    cancel: &CancelToken,
+) -> Vec<FindingFix> {
     let search = Search { cluster, finding, cancel };
     let mut found: Vec<_> = search.attempt(Vec::new()).into_iter().collect();
     if let Some(model) = search.model() {
@@ -224,30 +232,32 @@ pub fn cures(cluster: &Cluster, finding: &Finding, cancel: &CancelToken) -> Vec<
     found.sort_by_key(|fix| fix.commands.len());
     let all = |cluster: &Cluster| match cluster.nodes.len() {
         ..=MOST_NODES_TO_DRILL => findings(cluster, cancel).unwrap_or_default(),
-        _ => present(cluster),
+        _ => current_findings(cluster),
     };
     let known: HashSet<_> =
-        all(cluster).iter().map(|old| (old.name(cluster).clone(), old.trouble())).collect();
-    let mut kept: Vec<Cure> = Vec::new();
+        all(cluster).iter().map(|old| (old.name(cluster).clone(), old.kind())).collect();
+    let mut kept: Vec<FindingFix> = Vec::new();
     for fix in found {
         // What has all the steps of another, and more, is no other way.
         if !kept
             .iter()
             .any(|other| other.fix.commands.iter().all(|step| fix.commands.contains(step)))
         {
-            let (after, mut brings) = (&fix.outcome.cluster, all(&fix.outcome.cluster));
+            let (after, mut new_findings) = (&fix.outcome.cluster, all(&fix.outcome.cluster));
             let was_worse = |new: &Finding| {
-                new.name(after) == finding.name(cluster) && new.trouble() > finding.trouble()
+                new.name(after) == finding.name(cluster) && new.kind() > finding.kind()
             };
-            brings.retain(|new| {
-                !known.contains(&(new.name(after).clone(), new.trouble())) && !was_worse(new)
+            new_findings.retain(|new| {
+                !known.contains(&(new.name(after).clone(), new.kind())) && !was_worse(new)
             });
-            kept.push(Cure { fix, brings });
+            kept.push(FindingFix { fix, new_findings });
         }
     }
-    kept.sort_by_key(|Cure { fix, brings }| {
-        let worst =
-            brings.first().map(Finding::trouble).filter(|&trouble| trouble < Trouble::NearlyFull);
+    kept.sort_by_key(|FindingFix { fix, new_findings }| {
+        let worst = new_findings
+            .first()
+            .map(Finding::kind)
+            .filter(|&trouble| trouble < FindingKind::NearlyFull);
         (fix.cost.harm(), worst.map(Reverse), fix.outcome.cluster.nodes.len())
     });
     kept.truncate(MOST_FIXES);

@@ -13,7 +13,7 @@ use crate::engine::{CancelToken, Cluster, Command};
 use crate::plan::findings::{Finding, is_nearly_full};
 use crate::plan::fixes::MOST_STEPS;
 use crate::plan::fixes::limits::raise_cap;
-use crate::plan::leaders::handovers;
+use crate::plan::rebalance::leaders::handovers;
 use crate::plan::search::{Move, commands_for};
 use crate::plan::survive::Failure;
 
@@ -143,7 +143,11 @@ impl Course<'_> {
 }
 
 /// `None` if there are none, or no room for them. The ids of `finding` must hold in `cluster`.
-pub fn steps(cluster: &Cluster, finding: &Finding, cancel: &CancelToken) -> Option<Vec<Command>> {
+pub(super) fn steps(
+    cluster: &Cluster,
+    finding: &Finding,
+    cancel: &CancelToken,
+) -> Option<Vec<Command>> {
     let start = || Course { cluster: cluster.clone(), steps: Vec::new(), cancel };
     let mut course = start();
     let reopen = |verb, id: NodeId| {

@@ -11,7 +11,7 @@ use crate::plan::when::Future;
 
 /// One task on its node, from now on.
 #[derive(Clone, Debug)]
-pub struct Stay {
+pub struct TaskSpan {
     pub job: Name,
     pub from: Time,
     pub to: Time,
@@ -21,16 +21,16 @@ pub struct Stay {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Schedule {
-    pub stays: BTreeMap<NodeId, Vec<Stay>>,
+pub struct Occupancy {
+    pub spans: BTreeMap<NodeId, Vec<TaskSpan>>,
     /// Under Slurm: what becomes of each job that waits.
     pub fates: BTreeMap<JobId, Vec<Fate>>,
 }
 
-impl Schedule {
+impl Occupancy {
     /// When the last thing starts or ends that ever does.
     pub fn last(&self) -> Option<Time> {
-        self.stays
+        self.spans
             .values()
             .flatten()
             .flat_map(|stay| [stay.from, stay.to])
@@ -40,10 +40,10 @@ impl Schedule {
 
     fn add(&mut self, cluster: &Cluster, id: TaskId, is_planned: bool) -> usize {
         let (task, now) = (cluster.tasks[&id], cluster.now());
-        let (job, all) = (&cluster.jobs[task.job], self.stays.entry(task.node).or_default());
+        let (job, all) = (&cluster.jobs[task.job], self.spans.entry(task.node).or_default());
         let slots = job.spec.holds(&cluster.nodes[task.node], &cluster.settings).slots;
         let to = job.spec.duration.map_or(Time::MAX, |duration| task.started + duration);
-        all.push(Stay { job: job.name.clone(), from: now, to, slots, is_planned });
+        all.push(TaskSpan { job: job.name.clone(), from: now, to, slots, is_planned });
         all.len() - 1
     }
 
@@ -57,7 +57,7 @@ impl Schedule {
             all.iter().filter_map(move |fate| Some((&cluster.jobs[id], fate.start()?)))
         }) {
             let to = job.spec.expected().map_or(Time::MAX, |length| start.at + length);
-            let stay = Stay {
+            let stay = TaskSpan {
                 job: job.name.clone(),
                 from: start.at,
                 to,
@@ -67,7 +67,7 @@ impl Schedule {
             start
                 .nodes
                 .iter()
-                .for_each(|&node| schedule.stays.entry(node).or_default().push(stay.clone()));
+                .for_each(|&node| schedule.spans.entry(node).or_default().push(stay.clone()));
         }
         Self { fates, ..schedule }
     }
@@ -78,7 +78,7 @@ impl Schedule {
         loop {
             let then = &future.cluster;
             for (_, node, at) in open.extract_if(.., |(task, ..)| !then.tasks.contains_key(task)) {
-                schedule.stays.entry(node).and_modify(|all| all[at].to = then.now());
+                schedule.spans.entry(node).and_modify(|all| all[at].to = then.now());
             }
             for (&id, task) in then.tasks.range(seen..) {
                 open.push((

@@ -6,7 +6,7 @@ use crate::engine::place::WorkId;
 use crate::engine::{CancelToken, Cluster, Command, Outcome};
 
 /// Wakes, enables or releases it on a copy. `None` if it is not set aside, or if that is refused.
-pub fn comeback(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
+pub fn preview_resume(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
     let name = cluster.work_name(id);
     let command = match id {
         WorkId::Domain(id) => match cluster.domains[id].spec.state {
