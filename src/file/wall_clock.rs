@@ -1,14 +1,17 @@
-//! The real time, which the engine never reads.
+//! Reads the real time. The engine never does, so that its answers depend only on its input.
 
 use std::time::{Duration, SystemTime};
 
+use jiff::Timestamp;
+
 use crate::engine::units::Clock;
 
-/// To the second, in UTC.
+/// The present time to the second, in UTC.
 pub fn now() -> Clock {
-    Clock { now: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(), offset_minutes: 0 }
+    Clock { now: u64::try_from(Timestamp::now().as_second()).unwrap_or(0), offset_minutes: 0 }
 }
 
+/// Converts a time of the model to the type in which the file system gives a file's age.
 pub fn system_time(clock: Clock) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(clock.now)
 }

@@ -1,8 +1,10 @@
 //! Sizes, counts, durations and times, as people type them and as they are written back.
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use toml::value::{Datetime, Offset};
+use jiff::Timestamp;
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::friendly::SpanParser;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 
 use crate::engine::limits;
 use crate::engine::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
@@ -116,7 +118,46 @@ pub fn write_decimal(decimal: Decimal) -> String {
     write_scaled(decimal.0, Decimal::SCALE)
 }
 
+/// The length in nanoseconds of a unit such as `h`, `mins` or `days`. The simulated clock has no
+/// calendar, so a month is 30.44 days and a year 365.25 days.
+fn unit_nanoseconds(unit: &str) -> Option<u64> {
+    const SECOND: u64 = 1_000_000_000;
+    let one = SpanParser::new().parse_span(format!("1{unit}")).ok()?;
+    let lengths = [
+        (i64::from(one.get_years()), 31_557_600 * SECOND),
+        (i64::from(one.get_months()), 2_630_016 * SECOND),
+        (i64::from(one.get_weeks()), 7 * DAY * SECOND),
+        (i64::from(one.get_days()), DAY * SECOND),
+        (i64::from(one.get_hours()), 3600 * SECOND),
+        (one.get_minutes(), 60 * SECOND),
+        (one.get_seconds(), SECOND),
+        (one.get_milliseconds(), 1_000_000),
+        (one.get_microseconds(), 1000),
+        (one.get_nanoseconds(), 1),
+    ];
+    lengths.into_iter().find(|&(count, _)| count == 1).map(|(_, length)| length)
+}
+
+/// Splits `1h 30m` into its terms, each an amount and the nanoseconds in its unit. jiff's own
+/// grammar for a whole duration would refuse `1.5d` and `30m1h`, which users' files may hold.
+fn duration_terms(text: &str) -> Option<Vec<(Number, u64)>> {
+    let mut terms = Vec::new();
+    let mut rest = text;
+    loop {
+        let (amount, from_unit) = rest.split_at(rest.find(char::is_alphabetic)?);
+        rest = from_unit.trim_start_matches(char::is_alphabetic);
+        let unit = &from_unit[..from_unit.len() - rest.len()];
+        let digits = amount.replace(char::is_whitespace, "");
+        terms.push((Number::parse(&digits)?, unit_nanoseconds(unit)?));
+        if rest.is_empty() {
+            return Some(terms);
+        }
+    }
+}
+
+/// Reads a duration such as `90s`, `1h30m` or `1.5 days`.
 pub fn duration(text: &str) -> Result<Seconds, String> {
+    const MICROSECONDS: u64 = 1_000_000;
     let text = text.trim();
     match Number::parse(text) {
         Some(number) if number.is_zero() => return Ok(0),
@@ -125,17 +166,23 @@ pub fn duration(text: &str) -> Result<Seconds, String> {
         }
         None => {}
     }
-    // Lower case, since `10M` from an administrator is minutes, not months.
-    match humantime::parse_duration(&text.to_lowercase()) {
-        Ok(span) if span.subsec_nanos() != 0 => {
-            Err(format!("{} is not a whole number of seconds", shown(text)))
-        }
-        Ok(span) if span.as_secs() <= limits::LAST_TIME => Ok(span.as_secs()),
-        Ok(_) | Err(humantime::DurationError::NumberOverflow) => {
-            Err(format!("{} is more than the limit of 8,000 years", shown(text)))
-        }
-        Err(_) => Err(format!("{} is not a duration such as 90s, 10m, 1h30m or 2d", shown(text))),
+    let terms = duration_terms(&text.to_lowercase()).ok_or_else(|| {
+        format!("{} is not a duration such as 90s, 10m, 1h30m or 2d", shown(text))
+    })?;
+    let mut total: u64 = 0;
+    let mut is_exact = true;
+    for (amount, unit) in terms {
+        let (microseconds, exact) = amount.shifted(-3).times(unit).unwrap_or((u64::MAX, true));
+        total = total.saturating_add(microseconds);
+        is_exact &= exact;
     }
+    if total / MICROSECONDS > limits::LAST_TIME {
+        return Err(format!("{} is more than the limit of 8,000 years", shown(text)));
+    }
+    if !is_exact || !total.is_multiple_of(MICROSECONDS) {
+        return Err(format!("{} is not a whole number of seconds", shown(text)));
+    }
+    Ok(total / MICROSECONDS)
 }
 
 pub fn write_duration(seconds: Seconds) -> String {
@@ -168,46 +215,48 @@ pub fn write_time_of_day(seconds: Seconds) -> String {
     if seconds.is_multiple_of(60) { minutes } else { format!("{minutes}:{:02}", seconds % 60) }
 }
 
-/// A date, with or without a time and an offset. Without an offset it is UTC.
+fn parse_clock(text: &str) -> Option<Clock> {
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
+    // A cluster file stores the time as a TOML date, whose offset is whole minutes within a day and
+    // which cannot name a zone.
+    let fits_toml = offset.seconds() % 60 == 0
+        && u64::from(offset.seconds().unsigned_abs()) < DAY
+        && pieces.time_zone_annotation().is_none();
+    if !fits_toml || pieces.date().year() < 1970 {
+        return None;
+    }
+    let local = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
+    let now = u64::try_from(offset.to_timestamp(local).ok()?.as_second()).ok()?;
+    let offset_minutes = i16::try_from(offset.seconds() / 60).ok()?;
+    (now <= limits::LAST_TIME).then_some(Clock { now, offset_minutes })
+}
+
+/// Reads a date, with or without a time and an offset. Without an offset it is UTC.
 pub fn clock(text: &str) -> Result<Clock, String> {
-    let read = || {
-        let Datetime { date, time, offset } = text.trim().parse().ok()?;
-        let midnight = humantime::parse_rfc3339(&format!("{}T00:00:00Z", date?))
-            .ok()?
-            .duration_since(UNIX_EPOCH)
-            .ok()?;
-        let since = time.map_or(0, |t| {
-            u64::from(t.hour) * 3600 + u64::from(t.minute) * 60 + u64::from(t.second.unwrap_or(0))
-        });
-        let offset_minutes =
-            if let Some(Offset::Custom { minutes }) = offset { minutes } else { 0 };
-        let now =
-            (midnight.as_secs() + since).checked_add_signed(-i64::from(offset_minutes) * 60)?;
-        (now <= limits::LAST_TIME).then_some(Clock { now, offset_minutes })
-    };
-    read().ok_or_else(|| {
+    parse_clock(text.trim()).ok_or_else(|| {
         format!("{} is not a time from 1970 to 9998, such as 2026-01-01T08:00:00Z", shown(text))
     })
 }
 
-/// `2026-01-01 08:00:00`, in the cluster's zone.
-pub fn write_local(clock: Clock) -> String {
-    let stamp = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(clock.local()))
-        .to_string();
-    stamp.trim_end_matches('Z').replace('T', " ")
+/// The date and time that a wall clock in the cluster's zone shows.
+pub fn local_datetime(clock: Clock) -> DateTime {
+    let seconds = i64::try_from(clock.local()).unwrap_or(i64::MAX);
+    Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX))
 }
 
+/// Writes `2026-01-01 08:00:00`, in the cluster's zone.
+pub fn write_local(clock: Clock) -> String {
+    let local = local_datetime(clock);
+    format!("{} {:.0}", local.date(), local.time())
+}
+
+/// Writes `2026-01-01T08:00:00Z`, or the same with the cluster's offset.
 pub fn write_clock(clock: Clock) -> String {
-    let (local, minutes) =
-        (write_local(clock).replace(' ', "T"), clock.offset_minutes.unsigned_abs());
-    match clock.offset_minutes {
-        0 => format!("{local}Z"),
-        offset => format!(
-            "{local}{}{:02}:{:02}",
-            if offset < 0 { '-' } else { '+' },
-            minutes / 60,
-            minutes % 60
-        ),
+    let local = local_datetime(clock);
+    match Offset::from_seconds(i32::from(clock.offset_minutes) * 60) {
+        Ok(offset) if offset != Offset::UTC => Pieces::from(local).with_offset(offset).to_string(),
+        Ok(_) | Err(_) => format!("{local:.0}Z"),
     }
 }
 
@@ -245,6 +294,37 @@ mod tests {
         assert_eq!(decimal("1.1").unwrap().times(10), 11);
         assert_eq!(decimal("0.29").unwrap().times(100), 29);
         assert_eq!((milli("250m"), milli("1.5")), (Ok(250), Ok(1500)));
+    }
+
+    #[test]
+    fn durations_take_any_unit_in_any_order_with_fractions() {
+        for (text, seconds) in [
+            ("1.5d", 129_600),
+            ("30m1h", 5400),
+            ("2 Weeks 1 day", 15 * DAY),
+            ("1month", 2_630_016),
+            ("1y", 31_557_600),
+            ("500ms 1500ms", 2),
+        ] {
+            assert_eq!(duration(text), Ok(seconds), "{text}");
+        }
+        for text in ["", "h", "1h30", "-1h", "1h ago", "1500ms", "9000y", "1 fortnight"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn times_are_read_in_every_form_that_toml_has() {
+        let written = |text| clock(text).ok().map(write_clock);
+        for text in ["2026-03-01", "2026-03-01 00:00", "2026-03-01t00:00:00.25z"] {
+            assert_eq!(written(text).as_deref(), Some("2026-03-01T00:00:00Z"), "{text}");
+        }
+        assert_eq!(written("2026-03-01T08:00+01:00").as_deref(), Some("2026-03-01T08:00:00+01:00"));
+        for text in
+            ["2026-02-30", "1969-12-31T23:00-02:00", "08:00", "2026-03-01T08:00[Europe/Oslo]"]
+        {
+            assert_eq!(written(text), None, "{text}");
+        }
     }
 
     #[test]

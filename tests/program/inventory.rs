@@ -1,5 +1,7 @@
 //! Spreadsheets, in the forms that people save them.
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::pty::Console;
 use crate::{Ran, Sandbox, fixture, rows, timeless, utf16};
 
@@ -290,17 +292,10 @@ fn an_import_and_a_new_file_start_now_and_an_import_keeps_its_age() {
     for file in ["c.toml", "new.toml"] {
         let time =
             sandbox.ask(file, "node add b --cores 4 --memory 8G")[0]["events"][0]["time"].clone();
-        let age = humantime::parse_rfc3339(time.as_str().unwrap()).unwrap().elapsed().unwrap();
-        assert!(age.as_secs() < 3600, "{file} starts at {time}");
+        let age = Timestamp::now().duration_since(time.as_str().unwrap().parse().unwrap());
+        assert!((0..3600).contains(&age.as_secs()), "{file} starts at {time}");
     }
-    let three_days_ago =
-        std::time::SystemTime::now() - std::time::Duration::from_secs(3 * 86_400 + 60);
-    sandbox.ask(
-        "c.toml",
-        &format!(
-            "set taken {}; advance 9d; save",
-            humantime::format_rfc3339_seconds(three_days_ago)
-        ),
-    );
+    let three_days_ago = Timestamp::now() - SignedDuration::from_secs(3 * 86_400 + 60);
+    sandbox.ask("c.toml", &format!("set taken {three_days_ago:.0}; advance 9d; save"));
     Console::start(&sandbox, &["c.toml"]).wait_for("csv, 3d ago");
 }

@@ -1,5 +1,6 @@
 //! The planners.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{Sandbox, row, rows};
@@ -118,13 +119,12 @@ fn a_forecast_buys_nothing_for_a_time_that_it_lasts_and_else_in_the_zone_that_is
 fn a_forecast_counts_from_the_clock_or_else_from_today() {
     let start = |text: &str| {
         let time = with(text).ask("c.toml", "advance 1d; forecast")[1]["rows"][0]["time"].clone();
-        humantime::parse_rfc3339(time.as_str().unwrap()).unwrap()
+        time.as_str().unwrap().parse::<Timestamp>().unwrap()
     };
-    let hours_ahead =
-        start(THREE).duration_since(std::time::SystemTime::now()).unwrap().as_secs() / 3600;
+    let hours_ahead = start(THREE).duration_since(Timestamp::now()).as_hours();
     assert_eq!(hours_ahead, 23);
     let stated = start(&format!("cluster.clock = 2020-05-01T00:00:00Z\n{THREE}"));
-    assert_eq!(stated, humantime::parse_rfc3339("2020-05-02T00:00:00Z").unwrap());
+    assert_eq!(stated.to_string(), "2020-05-02T00:00:00Z");
 }
 
 #[test]

@@ -192,13 +192,10 @@ impl Snapshot {
 
     fn note_time(&mut self, item: &Item) {
         let beats = item.status.conditions.iter().map(|condition| &condition.last_heartbeat_time);
-        let times = beats
-            .chain([&item.metadata.creation_timestamp])
-            .filter_map(|time| humantime::parse_rfc3339(time).ok());
-        let seconds = times
-            .filter_map(|time| Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs()));
-        self.time =
-            self.time.max(seconds.filter(|&time| time < crate::engine::limits::LAST_TIME).max());
+        let times =
+            beats.chain([&item.metadata.creation_timestamp]).filter(|time| !time.is_empty());
+        let seconds = times.filter_map(|time| crate::language::quantity::clock(time).ok());
+        self.time = self.time.max(seconds.map(|clock| clock.now).max());
     }
 
     fn add_object(&mut self, kind: Kind, item: Box<Item>) -> Result<(), String> {
