@@ -51,9 +51,7 @@ impl Cluster {
 
     /// Reads the text of a cluster file.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        let file = TextFile::from_bytes(text.as_bytes())
-            .map_err(|error| Error::new(ErrorKind::InvalidFile, format!("<text>: {error}")))?;
-        Self::read(file, "<text>", "")
+        Self::read(TextFile::from_bytes(text.as_bytes()), "<text>", "")
     }
 
     /// Reads a cluster file.

@@ -4,6 +4,7 @@ mod bills;
 mod build;
 mod chunks;
 mod comments;
+pub mod decode;
 pub mod describe;
 mod diagnostics;
 mod digest;
@@ -28,7 +29,7 @@ pub use diagnostics::InvalidFile;
 pub use digest::digest;
 pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
-pub use text_file::{NOT_TEXT, TextFile};
+pub use text_file::TextFile;
 
 use crate::engine::{CancelToken, Cluster};
 use crate::file::scenarios::Stored;

@@ -1,28 +1,28 @@
-//! A file as text, and back to a file with the same line ends and byte order mark.
+//! A text file that was read, and that can be written back with the same line ends and byte order
+//! mark.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use crate::file::disk;
 use crate::file::disk::{cannot, is_same_file, read_within, shown_path};
-
-pub const NOT_TEXT: &str = "it holds zero bytes, so it is either not text, or UTF-16 without a byte order mark; save it as UTF-8";
+use crate::file::{decode, disk};
 
 #[derive(Clone, Debug, Default)]
 pub struct TextFile {
-    /// Lines end in `\n`.
+    /// The file's text, with every line ending in `\n`.
     pub text: String,
     path: Option<PathBuf>,
-    /// What its byte order mark names.
-    marked: Option<&'static Encoding>,
+    /// The encoding that the file's byte order mark names, if it has a mark.
+    bom: Option<&'static Encoding>,
+    /// Whether the file's lines ended in `\r\n`.
     crlf: bool,
-    /// Writing `text` back would lose no letter.
-    is_exact: bool,
+    /// Whether decoding lost letters, so that `text` must not be saved over the file.
+    is_lossy: bool,
+    /// A checksum of the file's bytes, which shows later whether the file has changed on disk.
     digest: u64,
 }
 
@@ -32,73 +32,52 @@ fn digest(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
-fn encoding_of(bytes: &[u8]) -> &'static Encoding {
-    // The detector would say the same, but it reads only a few megabytes a second.
+/// Whether `text`, which was decoded from `bytes`, lacks letters that the bytes hold.
+fn loses_letters(bytes: &[u8], text: &str) -> bool {
     if str::from_utf8(bytes).is_ok() {
-        return UTF_8;
+        return false;
     }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    // Without a hint, short Western text is often taken for Baltic. With this one, other scripts
-    // are still recognised.
-    detector.guess(Some(b"uk"), Utf8Detection::Deny)
+    let is_damaged = text.contains(char::REPLACEMENT_CHARACTER);
+    // No one encoding reads a file in which some lines are UTF-8 and others are not.
+    let is_utf8_line = |line: &[u8]| !line.is_ascii() && str::from_utf8(line).is_ok();
+    let is_mixed =
+        Encoding::for_bom(bytes).is_none() && bytes.split(|&byte| byte == b'\n').any(is_utf8_line);
+    is_damaged || is_mixed
 }
 
 impl TextFile {
-    /// It has no byte order mark, and its lines ended in `\n` on the disk too.
+    /// Whether the file had no byte order mark, and its lines ended in `\n` on disk too.
     pub fn is_unix(&self) -> bool {
-        self.marked.is_none() && !self.crlf
+        self.bom.is_none() && !self.crlf
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> io::Result<Self> {
-        let (text, encoding, is_malformed) = encoding_of(bytes).decode(bytes);
-        if text.contains('\0') {
-            return Err(io::Error::other(NOT_TEXT));
-        }
-        let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        // No one encoding reads a file in which some lines are UTF-8 and others are not.
-        let is_utf8_line = |line: &[u8]| !line.is_ascii() && str::from_utf8(line).is_ok();
-        let is_mixed = marked.is_none()
-            && encoding != UTF_8
-            && bytes.split(|&byte| byte == b'\n').any(is_utf8_line);
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let mut text = decode::text(bytes);
+        let is_lossy = loses_letters(bytes, &text);
         let crlf = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
         // DOS tools end a file with Ctrl-Z.
-        let text = text.trim_end_matches('\u{1a}');
-        let text = if text.contains('\r') {
-            text.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            text.to_owned()
-        };
-        Ok(Self {
-            text,
-            path: None,
-            marked,
-            crlf,
-            is_exact: !is_malformed && !is_mixed,
-            digest: digest(bytes),
-        })
-    }
-
-    /// Text that allot made itself.
-    pub fn of(text: String) -> Self {
-        Self {
-            digest: digest(text.as_bytes()),
-            text,
-            path: None,
-            marked: None,
-            crlf: false,
-            is_exact: true,
+        text.truncate(text.trim_end_matches('\u{1a}').len());
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
+        let bom = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+        Self { text, path: None, bom, crlf, is_lossy, digest: digest(bytes) }
     }
 
-    /// `-` is standard input.
+    /// Wraps text that allot made itself.
+    pub fn of(text: String) -> Self {
+        Self { digest: digest(text.as_bytes()), text, ..Self::default() }
+    }
+
+    /// Reads a file of at most `most` bytes. The path `-` is standard input.
     pub fn read(path: &Path, most: u64) -> Result<Self, String> {
-        let file = disk::read(path, most).and_then(|bytes| Self::from_bytes(&bytes));
+        let file = disk::read(path, most).map(|bytes| Self::from_bytes(&bytes));
         file.map(|file| Self { path: Some(path.to_owned()), ..file })
             .map_err(|error| cannot("read", path, &error))
     }
 
-    /// Whether the file at `path` is no longer this one. One that is gone has nothing to lose.
+    /// Whether the file at `path` has changed since it was read. A deleted file does not count,
+    /// since saving would overwrite nothing.
     pub fn differs_from(&self, path: &Path) -> bool {
         match File::open(path).and_then(|file| read_within(file, crate::file::MOST_BYTES)) {
             Ok(bytes) => digest(&bytes) != self.digest,
@@ -108,18 +87,19 @@ impl TextFile {
 
     fn encode(&self, text: &str) -> Vec<u8> {
         let text = if self.crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let wide = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
-        match self.marked {
-            Some(encoding) if encoding == UTF_16LE => wide().flat_map(u16::to_le_bytes).collect(),
-            Some(encoding) if encoding == UTF_16BE => wide().flat_map(u16::to_be_bytes).collect(),
+        let utf16 = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+        match self.bom {
+            Some(encoding) if encoding == UTF_16LE => utf16().flat_map(u16::to_le_bytes).collect(),
+            Some(encoding) if encoding == UTF_16BE => utf16().flat_map(u16::to_be_bytes).collect(),
             Some(_) => format!("\u{feff}{text}").into_bytes(),
             None => text.into_bytes(),
         }
     }
 
-    /// Writes a new version of this text, with its line ends, and its encoding if that was marked.
+    /// Writes a new version of the text with the same line ends. The file keeps its encoding if a
+    /// byte order mark named it, and otherwise becomes UTF-8.
     pub fn write(&self, path: &Path, text: String) -> Result<Self, String> {
-        if !self.is_exact && self.path.as_ref().is_some_and(|own| is_same_file(own, path)) {
+        if self.is_lossy && self.path.as_ref().is_some_and(|own| is_same_file(own, path)) {
             return Err(format!(
                 "cannot write {}: its encoding is damaged or mixed, so saving over it would lose letters; \
                  mend it in an editor, or save under another name",
@@ -129,43 +109,26 @@ impl TextFile {
         let bytes = self.encode(&text);
         crate::file::replace(path, &bytes)?;
         let (path, digest) = (Some(path.to_owned()), digest(&bytes));
-        Ok(Self { text, path, marked: self.marked, crlf: self.crlf, is_exact: true, digest })
+        Ok(Self { text, path, bom: self.bom, crlf: self.crlf, is_lossy: false, digest })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
-
     use super::*;
 
     #[test]
-    fn reads_what_editors_save() {
-        for (encoding, text) in [
-            (WINDOWS_1252, "name = 'München' # „groß“\n"),
-            (WINDOWS_1252, "zone = 'Tromsø'\n"),
-            (WINDOWS_1251, "note = 'Сервер в Москве'\n"),
-            (SHIFT_JIS, "note = '東京のサーバーです'\n"),
-            (UTF_8, "note = 'é東京'\n"),
-        ] {
-            let file =
-                TextFile::from_bytes(&encoding.encode(&text.replace('\n', "\r\n")).0).unwrap();
-            assert_eq!((file.text.as_str(), file.is_exact, file.crlf), (text, true, true));
-        }
+    fn line_ends_are_read_as_newlines_and_written_as_they_were() {
+        let bytes = "\u{feff}a = 'é'\r\nb = 2\r\n".as_bytes();
+        let file = TextFile::from_bytes(bytes);
+        assert_eq!(file.text, "a = 'é'\nb = 2\n");
+        assert_eq!(file.encode(&file.text), bytes);
     }
 
     #[test]
-    fn utf16_needs_its_mark() {
-        let utf16: Vec<u8> = "ab é\r".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(
-            TextFile::from_bytes(&[&[0xff, 0xfe][..], &utf16].concat()).unwrap().text,
-            "ab é\n"
-        );
-        assert!(
-            TextFile::from_bytes(&utf16)
-                .unwrap_err()
-                .to_string()
-                .contains("UTF-16 without a byte order mark")
-        );
+    fn only_a_damaged_or_mixed_file_is_lossy() {
+        let is_lossy = |bytes: &[u8]| TextFile::from_bytes(bytes).is_lossy;
+        assert!(!is_lossy(b"M\xfcnchen\n") && !is_lossy("M\u{fffd}nchen\n".as_bytes()));
+        assert!(is_lossy(b"M\xc3\xbcnchen\ncaf\xe9\n") && is_lossy(b"\xef\xbb\xbfcaf\xe9\n"));
     }
 }

@@ -10,6 +10,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::engine::CancelToken;
 use crate::engine::units::Seconds;
+use crate::file::decode;
 use crate::file::disk::too_large;
 use crate::language::quantity::write_duration;
 use crate::language::text::printable_lines;
@@ -77,11 +78,7 @@ impl Voice {
         let known = self.said.len();
         let _ = (&self.file).take(1 << 20).read_to_end(&mut self.said);
         if self.is_relayed {
-            let _ = write!(
-                io::stderr(),
-                "{}",
-                printable_lines(&String::from_utf8_lossy(&self.said[known..]))
-            );
+            let _ = write!(io::stderr(), "{}", printable_lines(&decode::text(&self.said[known..])));
         }
         self.said.truncate(MOST_SAID);
     }
@@ -167,7 +164,7 @@ impl Client {
                 return Err(stop);
             }
         });
-        let said = printable_lines(String::from_utf8_lossy(&voice.said).trim());
+        let said = printable_lines(decode::text(&voice.said).trim());
         let quoted = if may_prompt || said.is_empty() { ".".into() } else { format!(":\n{said}") };
         let message = match status {
             Ok(status) if status.success() => {

@@ -116,10 +116,7 @@ fn open(bytes: &[u8], choices: &Choices) -> Result<Sheet, String> {
                     .into(),
             );
         }
-        _ => delimited::sheet(
-            &TextFile::from_bytes(bytes).map_err(|error| error.to_string())?.text,
-            choices,
-        )?,
+        _ => delimited::sheet(&TextFile::from_bytes(bytes).text, choices)?,
     };
     if sheet.rows.len() > MOST_ROWS {
         return Err(format!(

@@ -4,14 +4,13 @@
 use std::io::{BufRead, BufReader, Read};
 use std::{fmt, io};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use crate::engine::CancelToken;
-use crate::file::NOT_TEXT;
+use crate::file::decode;
 use crate::file::disk::too_large;
 use crate::language::text::printable;
 use crate::sources::MOST_BYTES;
@@ -210,15 +209,13 @@ pub fn objects(
     cancel: &CancelToken,
     mut each: impl FnMut(Found),
 ) -> Result<(), String> {
-    let metered = Metered { inner: reader, done: 0, size, cancel };
-    let decoded = DecodeReaderBytesBuilder::new()
-        .encoding(Some(encoding_rs::UTF_8))
-        .bom_override(true)
-        .build(metered);
-    let mut text = BufReader::with_capacity(1 << 16, decoded);
+    let mut metered = Metered { inner: reader, done: 0, size, cancel };
+    let mut head = Vec::new();
+    let sample = decode::SAMPLE_BYTES as u64;
+    metered.by_ref().take(sample).read_to_end(&mut head).map_err(|error| cause(&error))?;
+    let mut text = BufReader::with_capacity(1 << 16, decode::reader(&head, &mut metered));
     let start = text.fill_buf().map_err(|error| cause(&error))?;
     match start.trim_ascii_start().first() {
-        _ if start.contains(&0) => Err(NOT_TEXT.into()),
         Some(b'{' | b'[') => json(&mut text, &mut each),
         Some(_) => yaml(&mut text, &mut each),
         None => Err("it is empty".into()),

@@ -49,7 +49,7 @@ fn run(kind: Kind, client: &Client, cancel: &CancelToken) -> Result<Output, Stri
         cancel,
     )?;
     let origin = format!("the output of `{line}`");
-    let file = read_within(output, MOST_BYTES).and_then(|bytes| TextFile::from_bytes(&bytes));
+    let file = read_within(output, MOST_BYTES).map(|bytes| TextFile::from_bytes(&bytes));
     Ok(Output { text: file.map_err(|error| format!("{origin}: {error}"))?.text, origin })
 }
 
