@@ -53,8 +53,9 @@ fn findings<'a>(cluster: &'a Cluster, doubt: &'a Unsure, strict: bool) -> Vec<Fi
             ),
         )
     });
-    let may_wait =
-        |job: &Job| job.is_held() || (job.spec.kind == JobType::Asynchronous && job.running > 0);
+    let may_wait = |job: &Job| {
+        job.is_held() || (job.spec.job_type == JobType::Asynchronous && job.running > 0)
+    };
     let jobs = cluster.jobs.values().filter(|job| job.waiting() > 0 && (strict || !may_wait(job)));
     let jobs = jobs.map(|job| {
         (

@@ -1,14 +1,14 @@
 //! Builds a cluster from a description. Pinned work loads first and as written; settling places the
 //! rest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::cluster::Template;
 use crate::engine::domains::{DomainOptions, DomainSpec, DomainState, Timers};
 use crate::engine::jobs::bills::{Account, Charge};
-use crate::engine::jobs::{JobOptions, JobSpec, built_in_shapes};
+use crate::engine::jobs::{JobEntry, JobOptions, built_in_shapes};
 use crate::engine::ledger::Entry;
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::quota::QuotaOptions;
@@ -67,13 +67,14 @@ impl Cluster {
         }
     }
 
-    pub(super) fn pinned_tasks(&self, spec: &JobSpec) -> Result<Vec<(NodeId, u64)>, PinFault> {
-        let nodes = self.pinned_nodes(spec.nodes.iter().map(|(name, _)| name), &spec.group)?;
-        match spec.nodes.iter().fold(0u64, |sum, (_, tasks)| sum.saturating_add(*tasks)) {
+    pub(super) fn pinned_tasks(&self, entry: &JobEntry) -> Result<Vec<(NodeId, u64)>, PinFault> {
+        let spec = &entry.spec;
+        let nodes = self.pinned_nodes(entry.nodes.iter().map(|(name, _)| name), &spec.group)?;
+        match entry.nodes.iter().fold(0u64, |sum, (_, tasks)| sum.saturating_add(*tasks)) {
             pinned if pinned > spec.count => Err(PinFault::TooMany { pinned, wanted: spec.count }),
             1.. if spec.hold => Err(PinFault::NotRunning),
             1.. if spec.gang && nodes.len() as u64 != spec.count => Err(PinFault::PartOfGang),
-            _ => Ok(nodes.into_iter().zip(spec.nodes.iter().map(|&(_, tasks)| tasks)).collect()),
+            _ => Ok(nodes.into_iter().zip(entry.nodes.iter().map(|&(_, tasks)| tasks)).collect()),
         }
     }
 }
@@ -182,31 +183,27 @@ impl<'w> Assembly<'w> {
     pub fn job(
         &mut self,
         name: &Name,
-        mut spec: JobSpec,
+        mut entry: JobEntry,
         start: impl Fn(usize, usize) -> Start,
     ) -> Result<(), Refusal> {
         if self.cluster().jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
-        let mut pods = if spec.workload.pods.is_empty() {
-            BTreeMap::new()
-        } else {
-            spec.workload_mut().take_placed()
-        };
-        if spec.nodes.is_empty() {
-            spec.nodes =
+        let mut pods = entry.pods.by_node();
+        if entry.nodes.is_empty() {
+            entry.nodes =
                 pods.iter().map(|(node, pods)| (node.clone(), pods.len() as u64)).collect();
         }
-        let pins = self.cluster().pinned_tasks(&spec)?;
-        if spec.workload.held + spec.workload.pending > 0 {
-            let waiting = spec.count - pins.iter().map(|&(_, tasks)| tasks).sum::<u64>();
-            spec.workload_mut().limit_waiting(waiting);
-        }
-        let id = self.change.insert_job(name, spec)?;
+        let pins = self.cluster().pinned_tasks(&entry)?;
+        let waiting = entry.spec.count - pins.iter().map(|&(_, tasks)| tasks).sum::<u64>();
+        entry.state.held = entry.state.held.min(waiting);
+        entry.state.pending = entry.state.pending.min(waiting);
+        let id = self.change.insert_job(name, entry)?;
         for (position, (node, tasks)) in pins.into_iter().enumerate() {
-            let mut pods = pods.remove(&self.cluster().nodes[node].name).unwrap_or_default();
+            let mut pods =
+                pods.remove(&self.cluster().nodes[node].name).unwrap_or_default().into_iter();
             self.tasks.extend(
-                (0..tasks as usize).map(|task| (start(position, task), id, node, pods.pop())),
+                (0..tasks as usize).map(|task| (start(position, task), id, node, pods.next())),
             );
         }
         Ok(())

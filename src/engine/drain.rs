@@ -7,7 +7,7 @@ use crate::engine::change::Change;
 use crate::engine::command::Harm;
 use crate::engine::diagnosis::Progress;
 use crate::engine::event::EventKind;
-use crate::engine::jobs::Stop;
+use crate::engine::jobs::{JobSpec, Stop};
 use crate::engine::losses::Losses;
 use crate::engine::node::NodeState;
 use crate::engine::place::WorkId;
@@ -15,7 +15,6 @@ use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::taints::Effect;
 use crate::engine::units::Time;
-use crate::engine::workloads::WorkloadSpec;
 use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
@@ -130,7 +129,7 @@ impl Change<'_> {
     fn empty(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
         let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
         residents.retain(|&resident| {
-            !before.ask_of(resident).workload().is_some_and(WorkloadSpec::follows_nodes)
+            !before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes)
         });
         residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();

@@ -214,7 +214,7 @@ impl Node {
         let holds = work.holds(self, settings);
         match work.size {
             Sizing::Replica(spec) => self.ledger.post_replica(entry, holds, spec.oversubscribe),
-            Sizing::Task(spec) => self.ledger.post_task(entry, holds, spec.kind),
+            Sizing::Task(spec) => self.ledger.post_task(entry, holds, spec.job_type),
         }
         self.ledger.post_named(entry, work.resources_on(self));
     }

@@ -175,8 +175,7 @@ impl Quota {
         for cap in &mut self.caps {
             entry.post(
                 &mut cap.used,
-                u128::from(cap.measure.of(work, spec.request()))
-                    * u128::from(spec.workload.pending),
+                u128::from(cap.measure.of(work, spec.request())) * u128::from(work.state.pending),
             );
         }
     }
@@ -220,8 +219,8 @@ impl Cluster {
     }
 
     pub(super) fn post_pending(&mut self, entry: Entry, id: JobId) {
-        if self.jobs[id].spec.workload.pending > 0 {
-            let work = Ask::task(Some(id), &self.jobs[id].spec);
+        if self.jobs[id].state.pending > 0 {
+            let work = self.jobs[id].ask(Some(id));
             self.quotas_of(work)
                 .into_iter()
                 .for_each(|quota| self.quotas.edit(quota).post_pending(entry, work));
@@ -229,7 +228,7 @@ impl Cluster {
     }
 
     pub fn ban(&self, work: Ask<'_>) -> Option<Ban> {
-        let workload = work.workload()?;
+        let workload = work.workload()?.workload()?;
         let unmet = |quota: &Quota| {
             let what = quota.spec.requires.iter().find(|what| workload.unstated.contains(what))?;
             Some(Ban::Unstated { quota: quota.name.clone(), what: what.clone() })

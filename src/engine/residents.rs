@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
-use crate::engine::jobs::{Stop, TaskId};
+use crate::engine::jobs::{JobSpec, Stop, TaskId};
 use crate::engine::ledger::{Amounts, Entry, Resource};
 use crate::engine::place::{Ask, Placement, WorkId};
 use crate::engine::settings::Keyword;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::Fraction;
-use crate::engine::workloads::WorkloadSpec;
 use crate::engine::workloads::pods::Health;
 use crate::engine::{Cluster, Name};
 
@@ -37,10 +36,7 @@ impl Cluster {
         self.residents_on(id)
             .for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
         let holder = |(work, count)| {
-            let each = match work {
-                WorkId::Domain(id) => self.domains[id].spec.holds(node, &self.settings),
-                WorkId::Job(id) => self.jobs[id].spec.holds(node, &self.settings),
-            };
+            let each = self.ask(work).holds(node, &self.settings);
             Holder { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
         };
         let mut holders: Vec<_> = counts.into_iter().map(holder).collect();
@@ -141,7 +137,7 @@ impl Cluster {
         let ask = self.ask(id);
         ask.serves()
             && !ask.is_protected()
-            && ask.workload().is_none_or(WorkloadSpec::is_movable)
+            && ask.workload().is_none_or(JobSpec::is_movable)
             && self.own_budget_allows(id)
             && self.obstruction(id, Health::Ready).is_none()
     }

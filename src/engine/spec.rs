@@ -1,22 +1,32 @@
-//! The two forms that every kind of thing comes in.
+//! Macros that define the keys of a kind of thing, and enums of keywords.
 
-/// Defines a spec, in which every key has its value, and its options, in which only the stated keys
-/// do. A file entry, a command and a form all produce options; the cluster stores specs.
+/// Defines two structs from one list of keys: a spec, in which every key has a value, and its
+/// options, in which only the stated keys do. A file entry, a command and a form all produce
+/// options. The cluster stores specs.
 ///
-/// After each `+` comes a part that is a spec of its own. Most things leave it at its defaults, and
-/// share one copy.
+/// Each `+` adds a part that is a spec of its own. Most things leave a part at its defaults, and
+/// then share one copy of it. After a `;` come keys that options can state, but that are stored
+/// outside the spec.
 macro_rules! spec {
     (
         $(#[$doc:meta])* $spec:ident,
         $options:ident { $($(#[$note:meta])* $key:ident: $type:ty = $default:expr),* $(,)? }
         $(+ $part:ident: $part_spec:ident, $part_options:ident)*
+        $(; $($extra:ident: $extra_type:ty),*)?
     ) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq)]
-        pub struct $spec { $($(#[$note])* pub $key: $type,)* $(pub $part: std::sync::Arc<$part_spec>,)* }
+        pub struct $spec {
+            $($(#[$note])* pub $key: $type,)*
+            $(pub $part: std::sync::Arc<$part_spec>,)*
+        }
 
         #[derive(Clone, Debug, Default, PartialEq)]
-        pub struct $options { $(pub $key: Option<$type>,)* $(pub $part: Option<Box<$part_options>>,)* }
+        pub struct $options {
+            $(pub $key: Option<$type>,)*
+            $(pub $part: Option<Box<$part_options>>,)*
+            $($(pub $extra: Option<$extra_type>,)*)?
+        }
 
         impl Default for $spec {
             fn default() -> Self {
@@ -45,13 +55,18 @@ macro_rules! spec {
             }
 
             fn options(&self) -> $options {
-                $options { $($key: Some(self.$key.clone()),)* $($part: Some(self.$part.options().into()),)* }
+                $options {
+                    $($key: Some(self.$key.clone()),)*
+                    $($part: Some(self.$part.options().into()),)*
+                    $($($extra: None,)*)?
+                }
             }
 
             fn beyond(&self, base: &Self) -> $options {
                 $options {
                     $($key: (self.$key != base.$key).then(|| self.$key.clone()),)*
                     $($part: (self.$part != base.$part).then(|| self.$part.beyond(&base.$part).into()),)*
+                    $($($extra: None,)*)?
                 }
             }
         }

@@ -203,8 +203,8 @@ pub fn cluster(
     for entry in document.jobs {
         let added = assembly
             .cluster()
-            .job_spec(&entry.options)
-            .and_then(|spec| assembly.job(&entry.name, spec, state.starts(&entry.name, now)));
+            .job_entry(&entry.options)
+            .and_then(|job| assembly.job(&entry.name, job, state.starts(&entry.name, now)));
         if let Err(refusal) = added {
             report(problems, assembly.cluster(), Kind::Job, &entry, &refusal);
         }

@@ -1,7 +1,7 @@
 //! A cluster as the entries of its file.
 
 use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::{JobSpec, built_in_shapes};
+use crate::engine::jobs::{JobEntry, JobSpec, built_in_shapes};
 use crate::engine::node::{NodeOptions, NodeSpec};
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
@@ -112,14 +112,9 @@ pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
     sink.section("shape", Order::Free, keys::SHAPE, shapes);
 
     let jobs = cluster.jobs.iter().map(|(id, job)| {
-        let nodes = cluster
-            .tasks_by_node(id)
-            .into_iter()
-            .map(|(node, tasks)| (node_name(node), tasks.len() as u64))
-            .collect();
         let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
-        let spec = JobSpec { nodes, workload: cluster.workload_with_pods(id), ..job.spec.clone() };
-        let mut item = Item::new(&job.name, spec, shape.unwrap_or(&plain));
+        let base = JobEntry::from(shape.unwrap_or(&plain).clone());
+        let mut item = Item::new(&job.name, cluster.entry_of(id), &base);
         item.stated.shape = job.spec.shape.clone().map(Some);
         item
     });

@@ -39,6 +39,13 @@ pub struct Key<O> {
 pub type Keys<O> = &'static [Key<O>];
 
 macro_rules! key {
+    ($part:ident.$inner:ident.$field:ident: $codec:ty = $help:literal) => {
+        Key {
+            info: KeyInfo { name: stringify!($field), help: $help, form: <$codec>::FORM },
+            set: |options, raw| <$codec>::read(raw).map(|value| options.$part.get_or_insert_default().$inner.$field = Some(value)),
+            get: |options| options.$part.as_ref()?.$inner.$field.as_ref().map(<$codec>::write),
+        }
+    };
     ($part:ident.$field:ident $(as $name:literal)?: $codec:ty = $help:literal) => {
         Key {
             info: KeyInfo { name: [$($name,)? stringify!($field)][0], help: $help, form: <$codec>::FORM },
@@ -187,7 +194,7 @@ macro_rules! job_keys {
             slots: Maybe<Positive<Count>> = "for each task; by default, its cores rounded up and at least 1",
             count: $count = "equal tasks",
             shape: Maybe<Label> = "where unstated sizes come from",
-            kind as "type": Word<JobType> = "asynchronous work queues when it cannot start",
+            job_type as "type": Word<JobType> = "asynchronous work queues when it cannot start",
             user: Maybe<Label> = "whose limit it counts against",
             consumer: Maybe<Label> = "the leaf of the share tree that it draws on",
             group: GroupName = "the nodes that it may use",
@@ -201,7 +208,7 @@ macro_rules! job_keys {
             estimate: Maybe<Positive<Span>> = "how long a queue expects each task to run; by default, its duration",
             arrives: Maybe<Instant> = "when it joins the queue; it is held until then",
             reservation: Maybe<Label> = "it runs only within this one",
-            slurm.sbatch: Maybe<sbatch::Options> = "what Slurm is asked for; in `submit`, it gives the job its size",
+            kind.slurm.sbatch: Maybe<sbatch::Options> = "what Slurm is asked for; in `submit`, it gives the job its size",
             on: Tags = "only nodes with one of these tags",
             note: Maybe<Prose> = "printed with every answer that involves it",
             protected: Flag = "no fix or plan touches it",
@@ -216,32 +223,33 @@ pub const JOB: Keys<JobOptions> = job_keys! { Tasks; };
 /// job.
 pub const JOB_ENTRY: Keys<JobOptions> = job_keys! {
     Count<{ limits::TASKS }>;
-    workload.controller: Maybe<Word<Controller>> = "what keeps its pods; `none` if nothing does",
-    workload.part_of: Maybe<Label> = "the workload whose pods these are, though they differ from its template",
-    workload.stage: Word<Stage> = "how they differ",
-    workload.held: Count = "pods that waited in the snapshot; they do not start on opening",
-    workload.pending: Count = "pods that exist without a node; they count against quotas",
-    workload.pods: PodTable = "each pod's name and node; stands for `nodes` if that is absent",
-    workload.unready: Tags = "pods that a budget does not count",
-    workload.starting: Tags = "pods that have a node but do not run yet",
-    workload.claims: Tags = "a name that ends in # is numbered for each pod, and one in ? lasts as long as it",
-    workload.ordered: Flag = "a StatefulSet's pods start in the order of their numbers",
-    workload.first_ordinal: Count = "the number of its first pod",
-    workload.surge: Budget = "how many more pods there may be during an update",
-    workload.unavailable: Budget = "how many may be missing during an update",
-    workload.revision: Maybe<Label> = "a checksum, by which `apply` knows an unchanged template",
-    workload.injected: Flag = "its pods have more than its template asks for",
-    workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
-    workload.empty_dir: Flag = "its pods have an emptyDir volume, whose data is lost when they leave their node",
-    workload.unstated: Tags = "what some container does not state, as in limits.cpu",
-    workload.forbidden: Maybe<Prose> = "why no new pod would be created",
-    workload.request: Maybe<Prose> = "how its request was worked out",
-    slurm.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",
-    slurm.planned: Hosts = "where Slurm meant to start it",
-    slurm.planned_for: Maybe<Instant> = "when it meant to",
-    slurm.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
-    slurm.array: Maybe<Label> = "the array that it belongs to",
-    slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",
+    kind.controller: Maybe<Word<Controller>> = "what keeps its pods; `none` if nothing does",
+    kind.workload.part_of: Maybe<Label> = "the workload whose pods these are, though they differ from its template",
+    kind.workload.stage: Word<Stage> = "how they differ",
+    state.held: Count = "pods that waited in the snapshot; they do not start on opening",
+    state.pending: Count = "pods that exist without a node; they count against quotas",
+    pods.pods: PodTable = "each pod's name and node; stands for `nodes` if that is absent",
+    pods.unready: Tags = "pods that a budget does not count",
+    pods.starting: Tags = "pods that have a node but do not run yet",
+    kind.workload.claims: Tags = "a name that ends in # is numbered for each pod, and one in ? lasts as long as it",
+    kind.workload.ordered: Flag = "a StatefulSet's pods start in the order of their numbers",
+    kind.workload.first_ordinal: Count = "the number of its first pod",
+    kind.workload.surge: Budget = "how many more pods there may be during an update",
+    kind.workload.unavailable: Budget = "how many may be missing during an update",
+    kind.workload.revision: Maybe<Label> = "a checksum, by which `apply` knows an unchanged template",
+    kind.workload.injected: Flag = "its pods have more than its template asks for",
+    kind.workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
+    kind.workload.empty_dir: Flag = "its pods have an emptyDir volume, whose data is lost when they leave their node",
+    kind.workload.unstated: Tags = "what some container does not state, as in limits.cpu",
+    kind.workload.forbidden: Maybe<Prose> = "why no new pod would be created",
+    kind.workload.request: Maybe<Prose> = "how its request was worked out",
+    state.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",
+    state.planned: Hosts = "where Slurm meant to start it",
+    state.planned_for: Maybe<Instant> = "when it meant to",
+    state.partition: Maybe<Label> = "the one of several partitions that Slurm started it in",
+    state.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
+    kind.slurm.array: Maybe<Label> = "the array that it belongs to",
+    kind.slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",
 };
 
 pub const SHAPE: Keys<JobOptions> = JOB.split_at(5).0;

@@ -41,7 +41,7 @@ impl Occupancy {
     fn add(&mut self, cluster: &Cluster, id: TaskId, is_planned: bool) -> usize {
         let (task, now) = (cluster.tasks[&id], cluster.now());
         let (job, all) = (&cluster.jobs[task.job], self.spans.entry(task.node).or_default());
-        let slots = job.spec.holds(&cluster.nodes[task.node], &cluster.settings).slots;
+        let slots = job.ask(None).holds(&cluster.nodes[task.node], &cluster.settings).slots;
         let to = job.spec.duration.map_or(Time::MAX, |duration| task.started + duration);
         all.push(TaskSpan { job: job.name.clone(), from: now, to, slots, is_planned });
         all.len() - 1

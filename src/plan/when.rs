@@ -160,9 +160,7 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
         // An imported job has only the rest of its time as its duration.
         let before = job
             .spec
-            .slurm
-            .sbatch
-            .as_ref()
+            .sbatch()
             .and_then(|request| request.time)
             .zip(job.spec.duration)
             .map_or(0, |(all, left)| all.saturating_sub(left));

@@ -108,7 +108,7 @@ fn jobs(cluster: &Cluster) -> Rows<'_> {
         "note": notes::of_work(Ask::task(None, &job.spec)), "labels": job.spec.work.labels, "service": job.spec.service,
         "group": job.spec.group, "consumer": job.spec.consumer, "user": job.spec.user, "shape": job.spec.shape,
         "cores": milli(job.spec.cores), "memory": job.spec.memory, "gpus": job.spec.gpus,
-        "controller": job.spec.workload.controller.map(Keyword::word), "part_of": job.spec.workload.part_of,
+        "controller": job.spec.controller().map(Keyword::word), "part_of": job.spec.part_of(),
         "estimate": job.spec.expected(), "arrives": job.spec.arrives.map(write_clock), "reservation": job.spec.reservation,
     )
 }

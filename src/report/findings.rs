@@ -115,7 +115,7 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
 
 fn lack(cluster: &Cluster, id: WorkId) -> String {
     let code = match id {
-        WorkId::Job(id) if cluster.jobs[id].spec.workload.held > 0 => Some(
+        WorkId::Job(id) if cluster.jobs[id].state.held > 0 => Some(
             cluster
                 .obstacle(&cluster.jobs[id])
                 .map_or("it was Pending, though it would fit", |obstacle| obstacle.code()),

@@ -53,10 +53,10 @@ pub fn replicas(domain: &Domain) -> String {
 pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
     // For a pod, that it waited in the snapshot says less than why.
     let obstacle =
-        job.spec.workload.controller.filter(|_| !job.spec.hold).and_then(|_| cluster.obstacle(job));
+        job.spec.controller().filter(|_| !job.spec.hold).and_then(|_| cluster.obstacle(job));
     let code = obstacle.map(|obstacle| obstacle.code()).or_else(|| cluster.wait_reason(job));
     let words = code.unwrap_or("").replace('_', " ");
-    match job.spec.workload.controller {
+    match job.spec.controller() {
         Some(_) if job.spec.hold || words.is_empty() => words,
         Some(_) if words == "held" => "Pending".into(),
         Some(_) => format!("Pending: {words}"),

@@ -45,14 +45,13 @@ fn written(work: Ask<'_>) -> Option<&Name> {
 
 /// What a drill does not show about a pod whose node is lost.
 fn on_failure(spec: &JobSpec) -> Option<&'static str> {
-    let workload = &spec.workload;
     let stays_bound = || {
-        workload.is_numbered()
+        spec.is_numbered()
             || Taint::new(UNREACHABLE, Effect::NoExecute).is_tolerated(&spec.work.tolerates)
     };
-    match workload.controller? {
+    match spec.controller()? {
         Controller::Static => Some("a static pod, which is lost with its node"),
-        _ => (workload.is_movable() && stays_bound()).then_some(
+        _ => (spec.is_movable() && stays_bound()).then_some(
             "its pod waits for its dead node; the drill assumes that the node is deleted",
         ),
     }
@@ -136,9 +135,7 @@ impl Notes {
     /// `jobs` have had a pod taken off its node. `before` still has those that are gone since.
     pub fn add_lost_data(&mut self, before: &Cluster, jobs: impl Iterator<Item = JobId>) {
         let note = Name::from("a pod that leaves its node loses the data in its emptyDir");
-        for id in
-            jobs.filter(|&id| before.jobs.get(id).is_some_and(|job| job.spec.workload.loses_data()))
-        {
+        for id in jobs.filter(|&id| before.jobs.get(id).is_some_and(|job| job.spec.loses_data())) {
             self.add(&before.jobs[before.workload_of(id)].name, Some(&note));
         }
     }

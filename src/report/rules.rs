@@ -121,7 +121,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     }
     budget(cluster, id).into_iter().for_each(|words| page.say(Tone::Plain, sentence(&words)));
     if let Some(claims) =
-        ask.workload().map(|workload| &workload.claims).filter(|claims| !claims.is_empty())
+        ask.workload().map(|workload| workload.claims()).filter(|claims| !claims.is_empty())
     {
         page.say(Tone::Plain, format!("Claims: {}.", some_of(claims, 4)));
     }

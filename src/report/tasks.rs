@@ -58,7 +58,7 @@ fn all(cluster: &Cluster) -> impl Iterator<Item = (u64, Running<'_>)> {
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     rows!(all(cluster), |(number, task)| { let spec = &task.job.spec; }
-        "name": format!("{}#{number}", task.job.name), "job": task.job.name, "user": spec.user, "type": spec.kind.word(),
+        "name": format!("{}#{number}", task.job.name), "job": task.job.name, "user": spec.user, "type": spec.job_type.word(),
         "consumer": spec.consumer, "node": task.node.name, "slots": spec.task_slots(),
         "start": write_clock(task.start), "end": task.end.map(write_clock), "price": task.cost.map(decimal),
         "pod": task.pod.map(|pod| &pod.name),
@@ -68,16 +68,14 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 impl Running<'_> {
     /// The pod's name, workload, node, size and state.
     pub fn pod_cells(&self) -> [String; 5] {
-        let state = match (
-            self.job.spec.workload.stage,
-            self.pod.map(|pod| pod.health).unwrap_or_default(),
-        ) {
-            (Stage::Terminating, _) => "Terminating",
-            (Stage::Nominated, _) => "nominated",
-            (_, Health::Unready) => "not ready",
-            (_, Health::Starting) => "starting",
-            (Stage::Current | Stage::Older | Stage::Altered, Health::Ready) => "",
-        };
+        let state =
+            match (self.job.spec.stage(), self.pod.map(|pod| pod.health).unwrap_or_default()) {
+                (Stage::Terminating, _) => "Terminating",
+                (Stage::Nominated, _) => "nominated",
+                (_, Health::Unready) => "not ready",
+                (_, Health::Starting) => "starting",
+                (Stage::Current | Stage::Older | Stage::Altered, Health::Ready) => "",
+            };
         let name = self.pod.map_or("(new)", |pod| &pod.name);
         [
             name.into(),
@@ -103,9 +101,13 @@ fn tasks(cluster: &Cluster) -> Table {
     let mut table =
         Table::new(&["job", "user", "type", "node", ">slots", "start", "end", ">cost an hour"]);
     for (_, Running { job, node, start, end, cost, .. }) in all(cluster).take(MOST_TEXT_ROWS) {
-        let who =
-            [&*job.name, job.spec.user.as_deref().unwrap_or(""), job.spec.kind.word(), &node.name]
-                .map(str::to_owned);
+        let who = [
+            &*job.name,
+            job.spec.user.as_deref().unwrap_or(""),
+            job.spec.job_type.word(),
+            &node.name,
+        ]
+        .map(str::to_owned);
         let (end, cost) =
             (end.map(date_and_time).unwrap_or_default(), cost.map(money).unwrap_or_default());
         table.row(

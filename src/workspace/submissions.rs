@@ -25,8 +25,7 @@ impl Workspace {
     pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, String> {
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {
-            jobs.id(name).is_none()
-                && jobs.values().all(|job| job.spec.slurm.array.as_ref() != Some(name))
+            jobs.id(name).is_none() && jobs.values().all(|job| job.spec.array() != Some(name))
         };
         let name = (1..).map(|nth| Name::from(format!("new{nth}"))).find(is_free);
         Ok(self.read_submission(sbatch)?.command(self.cluster(), name.unwrap_or_default()))

@@ -66,9 +66,8 @@ fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
 fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
     let Job { name, spec, .. } = &cluster.jobs[id];
     let (task, job) = (native(cluster, "task"), native(cluster, "job"));
-    let is_counted = !spec.workload.follows_nodes()
-        && spec.workload.stage == Stage::Current
-        && spec.slurm.sbatch.is_none();
+    let is_counted =
+        !spec.follows_nodes() && spec.stage() == Stage::Current && spec.sbatch().is_none();
     let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
     Some(match action {
         Action::Rescale if spec.hold => {
@@ -78,7 +77,7 @@ fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
             ("rescale", Effect::form(Form::rescale(name, cluster.scale(id)).of_job()))
         }
         Action::More if is_counted => (task, rescale(spec.count + 1)),
-        Action::Fewer if is_counted && spec.count > u64::from(!spec.workload.outlives_pods()) => {
+        Action::Fewer if is_counted && spec.count > u64::from(!spec.outlives_pods()) => {
             ("", rescale(spec.count - 1))
         }
         Action::Edit => ("edit", Effect::form(Form::edit_job(cluster, name))),
@@ -255,10 +254,9 @@ impl Pane for Jobs {
                 ),
                 plain(sized(vocabulary::task_size(scene.now, job.spec.request()))),
             ];
-            let partitions =
-                if scene.now.has_slurm() { job.spec.on.join(",") } else { String::new() };
+            let partitions = if scene.now.has_slurm() { job.on().join(",") } else { String::new() };
             cells.push(cell(
-                job.spec.workload.controller.map_or(partitions, |it| kind(it).into()),
+                job.spec.controller().map_or(partitions, |it| kind(it).into()),
                 theme.muted,
             ));
             cells.extend(

@@ -116,7 +116,11 @@ impl Pane for Slots {
             };
             let (id, node) = (seen.id, seen.node);
             let is_next = |&kind: &JobType| {
-                let spec = JobSpec { kind, group: node.spec.group.clone(), ..JobSpec::default() };
+                let spec = JobSpec {
+                    job_type: kind,
+                    group: node.spec.group.clone(),
+                    ..JobSpec::default()
+                };
                 Placer::new(scene.then, Ask::task(None, &spec)).place(1).nodes == [id]
             };
             let next = match &JobType::ALL

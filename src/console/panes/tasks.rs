@@ -42,7 +42,7 @@ impl Pane for Tasks {
                 let words = [
                     &*job.name,
                     &cluster.nodes[task.node].name,
-                    job.spec.kind.word(),
+                    job.spec.job_type.word(),
                     cluster.pod(id).map_or("", |pod| &pod.name),
                 ];
                 filter.passes(
@@ -99,7 +99,7 @@ impl Pane for Tasks {
             let cells = vec![
                 plain(&*job.name),
                 job.spec.user.as_deref().map_or(cell("-", theme.muted), plain),
-                cell(job.spec.kind.word(), theme.muted),
+                cell(job.spec.job_type.word(), theme.muted),
                 cell(&*node.name, theme.task),
                 plain(thousands(job.spec.task_slots())),
                 plain(time(start)),

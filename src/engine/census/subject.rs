@@ -115,7 +115,7 @@ impl Subject {
         match &self.whom {
             // A spread counts no pod that is on its way out.
             _ if self.among.is_some()
-                && work.workload().is_some_and(|it| it.stage == Stage::Terminating) =>
+                && work.workload().is_some_and(|it| it.stage() == Stage::Terminating) =>
             {
                 false
             }

@@ -162,7 +162,7 @@ fn check_jobs(cluster: &Cluster) {
     let mut by_user = BTreeMap::new();
     for job in cluster.jobs.values().filter(|job| job.running > 0) {
         job.spec.user.iter().for_each(|user| {
-            *by_user.entry((user.clone(), job.spec.kind)).or_insert(0) +=
+            *by_user.entry((user.clone(), job.spec.job_type)).or_insert(0) +=
                 job.running * sizes::slots(&job.spec)
         });
     }
@@ -191,7 +191,7 @@ fn check_jobs(cluster: &Cluster) {
         {
             let batch = if spec.gang { spec.count } else { 1 };
             let (wanted, settings) = (sizes::slots(spec) * batch, &cluster.settings);
-            let limit = match spec.kind {
+            let limit = match spec.job_type {
                 JobType::Authenticated => settings.authenticated,
                 JobType::Anonymous => settings.anonymous,
                 JobType::Asynchronous => settings.asynchronous,
@@ -199,12 +199,13 @@ fn check_jobs(cluster: &Cluster) {
             let mine = spec
                 .user
                 .as_ref()
-                .map(|user| by_user.get(&(user.clone(), spec.kind)).copied().unwrap_or(0));
+                .map(|user| by_user.get(&(user.clone(), spec.job_type)).copied().unwrap_or(0));
             let at_limit = mine.zip(limit).is_some_and(|(mine, limit)| mine + wanted > limit);
             let at_share =
                 job.consumer.is_some_and(|leaf| shares::is_at_share(cluster, leaf, wanted));
             let has_way = task_nodes(cluster, &job.name, spec).len() as u64 == batch
-                || (batch == 1 && scan::could_preempt(cluster, Work::Job(&job.name, spec)));
+                || (batch == 1
+                    && scan::could_preempt(cluster, Work::Job(&job.name, spec, &job.state)));
             assert!(at_limit || at_share || !has_way, "{} waits for no reason", job.name);
         }
     }

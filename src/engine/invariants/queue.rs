@@ -25,7 +25,7 @@ pub fn check(cluster: &Cluster) {
     let pending: BTreeSet<_> = queue.pending.iter().copied().collect();
     assert_eq!(
         pending,
-        jobs_where(cluster, |job| job.spec.hold && job.spec.slurm.queued),
+        jobs_where(cluster, |job| job.spec.hold && job.state.queued),
         "pending jobs"
     );
 

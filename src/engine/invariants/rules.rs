@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::domains::{DomainSpec, Spread};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::{Five, MEMORY, SLOTS, THREADS, capacity, plus};
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobSpec, JobState};
 use crate::engine::labels::{Check, Selector};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::quota::QuotaSpec;
@@ -19,7 +19,7 @@ use crate::engine::{Cluster, Name};
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
     Domain(&'a str, &'a DomainSpec),
-    Job(&'a str, &'a JobSpec),
+    Job(&'a str, &'a JobSpec, &'a JobState),
 }
 
 /// A replica or task, and its node.
@@ -33,7 +33,9 @@ pub fn residents(cluster: &Cluster) -> Vec<Resident<'_>> {
         .values()
         .flat_map(|it| it.hosts.iter().map(|&host| (Work::Domain(&it.name, &it.spec), host)));
     let tasks = cluster.tasks.values().map(|task| (&cluster.jobs[task.job], task.node));
-    replicas.chain(tasks.map(|(job, node)| (Work::Job(&job.name, &job.spec), node))).collect()
+    replicas
+        .chain(tasks.map(|(job, node)| (Work::Job(&job.name, &job.spec, &job.state), node)))
+        .collect()
 }
 
 fn selects<'a>(selector: &Selector, label: impl Fn(&str) -> Option<&'a str>) -> bool {
@@ -66,7 +68,7 @@ impl<'a> Work<'a> {
     fn parts(self) -> (&'a WorkSpec, &'a str, &'a [Name], i64) {
         match self {
             Self::Domain(_, spec) => (&spec.work, &spec.group, &spec.on, spec.priority),
-            Self::Job(_, spec) => (&spec.work, &spec.group, &spec.on, spec.priority),
+            Self::Job(_, spec, _) => (&spec.work, &spec.group, &spec.on, spec.priority),
         }
     }
 
@@ -79,11 +81,11 @@ impl<'a> Work<'a> {
     }
 
     pub fn is(self, other: Self) -> bool {
-        matches!((self, other), (Self::Domain(a, _), Self::Domain(b, _)) | (Self::Job(a, _), Self::Job(b, _)) if a == b)
+        matches!((self, other), (Self::Domain(a, _), Self::Domain(b, _)) | (Self::Job(a, ..), Self::Job(b, ..)) if a == b)
     }
 
     pub fn is_gang(self) -> bool {
-        matches!(self, Self::Job(_, spec) if spec.gang)
+        matches!(self, Self::Job(_, spec, _) if spec.gang)
     }
 
     pub fn is_in(self, selector: &Selector) -> bool {
@@ -123,7 +125,7 @@ impl<'a> Work<'a> {
 
     /// Whether the node is in some of the job's partitions, and none of those starts jobs.
     fn has_only_closed_partitions_on(self, cluster: &Cluster, node: &Node) -> bool {
-        let Self::Job(_, spec) = self else { return false };
+        let Self::Job(_, spec, _) = self else { return false };
         let mut is_open = Vec::new();
         for (name, partition) in &cluster.catalog.partitions {
             let is_asked_for = spec.on.contains(name) || (spec.on.is_empty() && partition.default);
@@ -137,14 +139,14 @@ impl<'a> Work<'a> {
     pub fn holds(self, cluster: &Cluster, node: &Node) -> Five {
         match self {
             Self::Domain(_, spec) => sizes::replica_needs(cluster, spec, node),
-            Self::Job(_, spec) => sizes::task_holds(cluster, spec, node),
+            Self::Job(_, spec, state) => sizes::task_holds(cluster, spec, state, node),
         }
     }
 
     /// Slurm may give a job other named resources on one node than on the rest.
     pub fn resources_on(self, node: &Node) -> &'a Resources {
         match self {
-            Self::Job(_, spec) if let Some(holding) = spec.slurm.holds.get(&node.name) => {
+            Self::Job(.., state) if let Some(holding) = state.holds.get(&node.name) => {
                 &holding.resources
             }
             Self::Job(..) | Self::Domain(..) => &self.keys().resources,
@@ -172,10 +174,10 @@ impl<'a> Work<'a> {
         if !self.tolerates_taints_of(node) || self.has_only_closed_partitions_on(cluster, node) {
             return 0;
         }
-        if let Self::Job(_, spec) = self {
+        if let Self::Job(_, spec, _) = self {
             has[MEMORY] = sizes::ram(node);
             if sizes::task_needs(cluster, spec, node).is_none()
-                || !["mixed", spec.kind.word()].contains(&node.spec.mode.word())
+                || !["mixed", spec.job_type.word()].contains(&node.spec.mode.word())
             {
                 return 0;
             }

@@ -7,7 +7,7 @@ use crate::engine::domains::{Domain, Spread};
 use crate::engine::invariants::rules::{Resident, Work, place, residents, rooms};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::SLOTS;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobSpec, JobState};
 use crate::engine::node::Mode;
 use crate::engine::settings::Packing;
 use crate::engine::table::NodeId;
@@ -45,7 +45,9 @@ pub fn replica_nodes(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {
 
 /// Where a job's next task would go, or each of its gang, with nothing preempted.
 pub fn task_nodes(cluster: &Cluster, name: &str, spec: &JobSpec) -> Vec<NodeId> {
-    let (work, mut residents, mut nodes) = (Work::Job(name, spec), residents(cluster), Vec::new());
+    let state = cluster.jobs.named(name).map_or(JobState::initial(), |job| &job.state);
+    let (work, mut residents, mut nodes) =
+        (Work::Job(name, spec, state), residents(cluster), Vec::new());
     for _ in 0..if spec.gang { spec.count } else { 1 } {
         let merit = |&(id, _): &(NodeId, u128)| {
             let (node, packing) = (&cluster.nodes[id], cluster.settings.packing);

@@ -7,7 +7,7 @@ use crate::engine::cluster::Group;
 use crate::engine::invariants::rules::{Work, residents};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::{SLOTS, THREADS};
-use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::jobs::{Job, JobSpec, JobState};
 use crate::engine::node::{Node, NodeState};
 use crate::engine::settings::Spec;
 use crate::engine::shares::{ConsumerSpec, Policy, PoolRule};
@@ -68,7 +68,7 @@ fn used(cluster: &Cluster, id: ConsumerId) -> u64 {
 
 /// Whether the job could start if the nodes held only what is reserved.
 fn could_run(cluster: &Cluster, spec: &JobSpec) -> bool {
-    let work = Work::Job("", spec);
+    let work = Work::Job("", spec, JobState::initial());
     let able: Vec<_> = cluster
         .nodes
         .values()

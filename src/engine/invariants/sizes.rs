@@ -2,7 +2,7 @@
 
 use crate::engine::Cluster;
 use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobSpec, JobState};
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Node;
 use crate::engine::settings::DrfRounding;
@@ -124,8 +124,8 @@ pub fn task_needs(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Option<Five
 
 /// What a task takes of a node: what Slurm gave it there, or else what it needs; in whole cores if
 /// none is shared.
-pub fn task_holds(cluster: &Cluster, spec: &JobSpec, node: &Node) -> Five {
-    let mut holds = match spec.slurm.holds.get(&node.name) {
+pub fn task_holds(cluster: &Cluster, spec: &JobSpec, state: &JobState, node: &Node) -> Five {
+    let mut holds = match state.holds.get(&node.name) {
         Some(given) => {
             let cpus = given.cpus + given.idle;
             [given.memory, 1000 * cpus, cpus, given.gpus, 0].map(u128::from)

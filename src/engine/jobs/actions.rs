@@ -4,7 +4,7 @@ use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
 use crate::engine::event::EventKind;
-use crate::engine::jobs::{Job, JobOptions, JobSpec, Stop};
+use crate::engine::jobs::{Job, JobEntry, JobOptions, Stop};
 use crate::engine::ledger::Entry;
 use crate::engine::limits::Limit;
 use crate::engine::place::WorkId;
@@ -18,8 +18,9 @@ impl Change<'_> {
     pub(in crate::engine) fn insert_job(
         &mut self,
         name: &Name,
-        spec: JobSpec,
+        entry: JobEntry,
     ) -> Result<JobId, Refusal> {
+        let JobEntry { mut spec, state, nodes, pods } = entry;
         let cluster = &mut self.cluster;
         if cluster.jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
@@ -30,7 +31,7 @@ impl Change<'_> {
         if cluster.totals.tasks + spec.count > limits::TASKS {
             return Err(Limit::Tasks.into());
         }
-        if spec.count == 0 && !spec.workload.outlives_pods() {
+        if spec.count == 0 && !spec.outlives_pods() {
             return Err(Invalid::NoTasks.into());
         }
         spec.check_for_pods()?;
@@ -43,22 +44,20 @@ impl Change<'_> {
             return Err(Refusal::not_found(Kind::Reservation, name));
         }
         let is_to_come = spec.arrives.is_some_and(|arrives| arrives.now > cluster.now());
-        let spec = JobSpec {
-            hold: spec.hold || (is_to_come && spec.nodes.is_empty()),
-            nodes: Vec::new(),
-            ..spec
-        };
+        spec.hold |= is_to_come && nodes.is_empty();
+        let mut pending_pods = pods.pending();
+        if state.held + state.pending > 0 {
+            pending_pods.truncate(state.pending as usize);
+        }
         let job = Job {
-            name: name.clone(),
-            is_parked: spec.workload.held > 0,
-            spec,
-            running: 0,
-            consumer,
-            line: None,
+            is_parked: state.held > 0,
+            state: state.shared(),
+            pending_pods,
+            ..Job::supposed(name.clone(), spec, consumer)
         };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
-        if self.cluster.jobs[id].spec.workload.part_of.is_none() {
+        if self.cluster.jobs[id].spec.part_of().is_none() {
             self.tell(EventKind::JobSubmitted, name, None);
         }
         Ok(id)
@@ -70,27 +69,32 @@ impl Change<'_> {
         options: &JobOptions,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        let spec = self.cluster.job_spec(options)?;
-        let Some(request) = &spec.slurm.sbatch else { return self.submit_spec(name, spec, queue) };
-        let scheduler = self.cluster.scheduler(&spec.group).ok_or(Invalid::NeedsSlurm)?;
+        let entry = self.cluster.job_entry(options)?;
+        let Some(request) = entry.spec.sbatch() else {
+            return self.submit_entry(name, entry, queue);
+        };
+        let scheduler = self.cluster.scheduler(&entry.spec.group).ok_or(Invalid::NeedsSlurm)?;
         let admitted =
-            self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &spec, request);
+            self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &entry.spec, request);
         let mut spec =
             admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
-        spec.slurm_mut().array = request.array.as_ref().map(|_| name.clone());
-        self.submit_spec(name, spec, queue.or(Some(true)))
+        if request.array.is_some() {
+            spec.edit_slurm(|slurm| slurm.array = Some(name.clone()));
+        }
+        self.submit_entry(name, JobEntry { spec, ..entry }, queue.or(Some(true)))
     }
 
-    pub(super) fn submit_spec(
+    pub(super) fn submit_entry(
         &mut self,
         name: &Name,
-        spec: JobSpec,
+        mut entry: JobEntry,
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
-        let (count, named) = (spec.count, self.cluster.pinned_tasks(&spec)?);
-        let now = Some(self.cluster.settings.clock)
-            .filter(|_| self.cluster.queueing(&spec.group) != Queueing::Greedy);
-        let id = self.insert_job(name, JobSpec { arrives: spec.arrives.or(now), ..spec })?;
+        let (count, named) = (entry.spec.count, self.cluster.pinned_tasks(&entry)?);
+        if self.cluster.queueing(&entry.spec.group) != Queueing::Greedy {
+            entry.spec.arrives.get_or_insert(self.cluster.settings.clock);
+        }
+        let id = self.insert_job(name, entry)?;
         let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
         self.start_named(id, &named)
             .map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
@@ -147,11 +151,11 @@ impl Change<'_> {
         count: Option<u64>,
     ) -> Result<(), Refusal> {
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))? {
-            match (self.cluster.jobs.get(id).map(|job| &job.spec.workload), count) {
+            match (self.cluster.jobs.get(id).map(|job| &job.spec), count) {
                 // It went with the workload that it was part of.
                 (None, _) => {}
-                (Some(workload), None) if workload.controller.is_some() => self.delete_workload(id),
-                (Some(workload), Some(_)) if workload.follows_nodes() => {
+                (Some(spec), None) if spec.is_workload() => self.delete_workload(id),
+                (Some(spec), Some(_)) if spec.follows_nodes() => {
                     self.cluster.jobs[id].check_editable(count)?
                 }
                 (Some(_), count) => self.end_tasks(id, count.unwrap_or(u64::MAX)),
@@ -190,7 +194,7 @@ impl Change<'_> {
             .filter(|_| self.cluster.select_jobs(pattern).is_err())
             .map(Name::from);
         let pattern = whole.as_ref().unwrap_or(pattern);
-        let is_held = |job: &Job| match job.spec.hold || job.spec.workload.held > 0 {
+        let is_held = |job: &Job| match job.spec.hold || job.state.held > 0 {
             true => Ok(()),
             false => Err(Refusal::WrongState {
                 kind: Kind::Job,
@@ -202,8 +206,8 @@ impl Change<'_> {
             self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.arrive_early(id);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
-            if self.cluster.jobs[id].spec.workload.controller.is_some() {
-                self.edit_waiting(id, |workload| workload.held = 0);
+            if self.cluster.jobs[id].spec.is_workload() {
+                self.edit_waiting(id, |state| state.held = 0);
                 self.unsettled.daemons.insert(id);
             }
         }

@@ -64,12 +64,12 @@ impl Cluster {
 
     pub(in crate::engine) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
         let (spec, wanted) = (&job.spec, job.spec.task_slots() * job.at_once());
-        if let (Some(user), Some(limit)) = (&spec.user, self.settings.user_limit(spec.kind)) {
-            let running = self.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
+        if let (Some(user), Some(limit)) = (&spec.user, self.settings.user_limit(spec.job_type)) {
+            let running = self.user_slots.get(&(user.clone(), spec.job_type)).copied().unwrap_or(0);
             if running + wanted > limit {
                 return Err(Refusal::UserLimit {
                     user: user.clone(),
-                    kind: spec.kind,
+                    kind: spec.job_type,
                     running,
                     wanted,
                     limit,
@@ -96,7 +96,7 @@ impl Cluster {
         }
         self.check_limits(job).err().or_else(|| {
             let (wanted, need) = (job.at_once(), || Need::Task(job.name.clone(), job.spec.clone()));
-            let is_request = job.spec.slurm.sbatch.is_some();
+            let is_request = job.spec.sbatch().is_some();
             let last = self.last_wait(job).filter(|wait| {
                 matches!(wait, Wait::Slurm(_)) || (is_request && **wait != Wait::Busy)
             });

@@ -4,10 +4,10 @@ use crate::engine::apply::select;
 use crate::engine::change::Change;
 use crate::engine::command::JobEdit;
 use crate::engine::event::EventKind;
-use crate::engine::jobs::{Job, JobOptions, JobSpec, Stop, TaskId};
+use crate::engine::jobs::{Job, JobOptions, JobSpec, JobState, Stop, TaskId};
 use crate::engine::ledger::Entry;
 use crate::engine::limits::Limit;
-use crate::engine::place::{Ask, WorkId};
+use crate::engine::place::WorkId;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::Spec;
 use crate::engine::table::{JobId, NodeId};
@@ -35,19 +35,22 @@ impl Cluster {
         if spec.arrives != old.arrives || old.hold {
             spec.hold |= spec.arrives.is_some_and(|arrives| arrives.now > self.now());
         }
-        if spec.slurm.sbatch != old.slurm.sbatch {
+        if spec.sbatch() != old.sbatch() {
             return Err(Invalid::NewRequest.into());
         }
         // With another size it is no longer what Slurm was asked for.
         let size = |it: &JobSpec| {
             (it.request(), it.count, it.gang, it.together, it.drf, it.work.resources.clone())
         };
-        if old.slurm.sbatch.is_some() && size(&spec) != size(old) {
-            let slurm = spec.slurm_mut();
-            (slurm.sbatch, slurm.holds) = Default::default();
-        } else if spec.duration != old.duration && old.slurm.sbatch.is_some() {
+        if old.sbatch().is_some() && size(&spec) != size(old) {
+            spec.edit_slurm(|slurm| slurm.sbatch = None);
+        } else if spec.duration != old.duration {
             let duration = spec.duration;
-            spec.slurm_mut().sbatch.iter_mut().for_each(|request| request.time = duration);
+            spec.edit_slurm(|slurm| {
+                if let Some(request) = &mut slurm.sbatch {
+                    request.time = duration;
+                }
+            });
         }
         Ok(spec)
     }
@@ -60,7 +63,7 @@ impl Cluster {
 /// Whether its tasks count against other limits than they did, or for more.
 fn is_admitted_anew(old: &JobSpec, new: &JobSpec) -> bool {
     new.task_slots() > old.task_slots()
-        || (&new.user, new.kind, &new.consumer) != (&old.user, old.kind, &old.consumer)
+        || (&new.user, new.job_type, &new.consumer) != (&old.user, old.job_type, &old.consumer)
 }
 
 impl Change<'_> {
@@ -78,7 +81,7 @@ impl Change<'_> {
                     .named(pattern)
                     .ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
                 source.check_clonable(new)?;
-                self.submit_spec(new, source.spec.for_clone(), queue)
+                self.submit_entry(new, source.spec.for_clone().into(), queue)
             }
             JobEdit::Rescale(count) => self.configure_jobs(
                 pattern,
@@ -122,7 +125,7 @@ impl Change<'_> {
                 .into());
             }
             self.stop_task(task_of(job)?, Stop::PutBack);
-            let is_altered = job.spec.workload.stage == Stage::Altered;
+            let is_altered = job.spec.stage() == Stage::Altered;
             self.start_on(if is_altered { cluster.workload_of(id) } else { id }, target)?;
         }
         Ok(())
@@ -142,28 +145,39 @@ impl Change<'_> {
             |job| &job.name,
             |job| job.check_editable(options.count),
         )? {
-            let is_workload =
-                self.cluster.jobs.get(id).is_some_and(|job| job.spec.workload.controller.is_some());
+            let is_workload = self.cluster.jobs.get(id).is_some_and(|job| job.spec.is_workload());
             let own_count =
                 options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
-            let Some(Job { name, spec: old, running, .. }) = self.cluster.jobs.get(id).cloned()
+            let Some(Job { name, spec: old, state: old_state, running, .. }) =
+                self.cluster.jobs.get(id).cloned()
             else {
                 continue;
             };
             let mut spec = self.cluster.revised_job(&old, options, scale)?;
             spec.check_for_pods()?;
+            let mut state = (*old_state).clone();
             if let Some(count) = own_count {
-                (spec.count, spec.workload_mut().held) = (count, 0);
-                spec.workload_mut().limit_waiting(count.saturating_sub(running));
+                spec.count = count;
+                state.held = 0;
+                state.pending = state.pending.min(count.saturating_sub(running));
             }
-            if is_workload && (spec.request(), &spec.work) != (old.request(), &old.work) {
-                let workload = spec.workload_mut();
-                (workload.revision, workload.request) = (None, None);
+            if old.sbatch().is_some() && spec.sbatch().is_none() {
+                state.holds.clear();
+            }
+            if spec.on != old.on {
+                state.partition = None;
+            }
+            if (spec.request(), &spec.work) != (old.request(), &old.work) {
+                spec.edit_workload(|workload| {
+                    workload.revision = None;
+                    workload.request = None;
+                });
             }
             if is_workload && spec.request() != old.request() {
                 self.doubt_resizing(id);
             }
-            if spec == old && (own_count.is_none() || running == spec.count) {
+            if spec == old && state == *old_state && (own_count.is_none() || running == spec.count)
+            {
                 continue;
             }
             if self.cluster.totals.tasks - old.count + spec.count > limits::TASKS {
@@ -180,7 +194,7 @@ impl Change<'_> {
                 self.unsure.growing(&self.cluster);
             }
             self.shed_tasks(id, &spec);
-            self.swap_job_keys(id, spec)?;
+            self.swap_job_keys(id, spec, state)?;
             let stayed = self.cluster.jobs[id].running;
             // A shorter duration may be over already.
             self.run_due();
@@ -221,6 +235,7 @@ impl Change<'_> {
         &mut self,
         id: JobId,
         spec: JobSpec,
+        state: JobState,
     ) -> Result<(), Refusal> {
         let (old, bill) = (self.cluster.jobs[id].clone(), self.running_bill(id));
         let tasks: Vec<_> =
@@ -230,7 +245,10 @@ impl Change<'_> {
         tasks.iter().for_each(|&(number, task)| self.post_task(number, task, Entry::Remove));
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
-        (job.spec, job.consumer) = (spec, consumer);
+        job.pending_pods.truncate(state.pending as usize);
+        job.spec = spec;
+        job.state = state.shared();
+        job.consumer = consumer;
         self.enter_job(id);
         if is_tested {
             self.divide_pool(&self.cluster.jobs[id].spec.group.clone());
@@ -247,8 +265,7 @@ impl Change<'_> {
             Ok(())
         };
         let residents = tasks.iter().map(|&(number, task)| (number, task.node)).collect();
-        let ruled_out =
-            self.refit(WorkId::Job(id), Ask::task(Some(id), &old.spec), residents, restore)?;
+        let ruled_out = self.refit(WorkId::Job(id), old.ask(Some(id)), residents, restore)?;
         ruled_out
             .iter()
             .for_each(|number| self.post_task(*number, self.cluster.tasks[number], Entry::Add));

@@ -6,30 +6,36 @@ pub mod bills;
 mod configure;
 mod cost;
 pub mod drf;
+mod entry;
+mod kind;
 mod placeable;
 mod resolve;
 mod shapes;
+mod state;
 mod tasks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(super) use cost::Tariff;
+pub use entry::{JobEntry, PodListOptions};
+pub use kind::{JobKind, JobKindOptions};
 pub(super) use placeable::{Class, Members};
+pub use state::{JobState, JobStateOptions};
 pub(super) use tasks::Stop;
 
 use crate::engine::cluster::Template;
 use crate::engine::ledger::Amounts;
 use crate::engine::node::{Mode, Node};
+use crate::engine::place::Ask;
 use crate::engine::queue::Line;
 use crate::engine::refusal::Kind;
 use crate::engine::settings::{DEFAULT, Settings, Spec};
-use crate::engine::slurm::{SlurmOptions, SlurmSpec};
 use crate::engine::spec::{keywords, spec};
 use crate::engine::table::{ConsumerId, JobId, NodeId};
 use crate::engine::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds, Time};
 use crate::engine::work::{WorkOptions, WorkSpec};
-use crate::engine::workloads::{Stage, WorkloadOptions, WorkloadSpec};
+use crate::engine::workloads::Stage;
 use crate::engine::{Cluster, Refusal, limits};
 
 keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
@@ -46,6 +52,7 @@ impl JobType {
 }
 
 spec!(
+    /// The job that was asked for. [`JobKind`] has the keys of its kind, and [`JobState`] its state.
     /// A shape is a spec too, in which only the keys up to `slots` are set.
     JobSpec,
     JobOptions {
@@ -57,7 +64,7 @@ spec!(
         /// Falls as tasks end.
         count: u64 = 1,
         shape: Option<Name> = None,
-        kind: JobType = JobType::Authenticated,
+        job_type: JobType = JobType::Authenticated,
         user: Option<Name> = None,
         consumer: Option<Name> = None,
         group: Name = DEFAULT.into(),
@@ -74,10 +81,10 @@ spec!(
         on: Vec<Name> = Vec::new(),
         note: Option<Name> = None,
         protected: bool = false,
-        /// Only on the way in and out; a stored job has tasks.
-        nodes: Vec<(Name, u64)> = Vec::new(),
+
         service: bool = false,
-    } + work: WorkSpec, WorkOptions + workload: WorkloadSpec, WorkloadOptions + slurm: SlurmSpec, SlurmOptions
+    } + work: WorkSpec, WorkOptions + kind: JobKind, JobKindOptions;
+    nodes: Vec<(Name, u64)>, state: Box<JobStateOptions>, pods: Box<PodListOptions>
 );
 
 impl JobSpec {
@@ -104,10 +111,9 @@ impl JobSpec {
     /// What one task takes from a node's ledger. One that is too large for a grant counts as its
     /// request.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
-        let granted =
-            || self.drf.then(|| self.grant(node, settings)).flatten().map(|grant| grant.amounts);
-        let held = self.slurm.holds.get(&node.name).map(|holding| holding.amounts());
-        node.in_whole_cores(held.or_else(granted).unwrap_or_else(|| self.request()))
+        let grant = if self.drf { self.grant(node, settings) } else { None };
+        let granted = grant.map(|grant| grant.amounts);
+        node.in_whole_cores(granted.unwrap_or_else(|| self.request()))
     }
 
     /// For an hour; `None` on a node with no price.
@@ -124,22 +130,18 @@ impl JobSpec {
     /// The keys that a clone starts with.
     pub fn for_clone(&self) -> Self {
         let mut spec = Self { hold: false, protected: false, arrives: None, ..self.clone() };
-        if spec.slurm.queued {
-            spec.slurm_mut().queued = false;
-        }
-        if spec.workload.controller.is_some() {
-            let workload = spec.workload_mut();
-            workload.limit_waiting(0);
-            (workload.part_of, workload.stage) = (None, Stage::Current);
-            // Numbered claims are those of the original's pods, so the clone's are new ones.
+        spec.edit_workload(|workload| {
+            workload.part_of = None;
+            workload.stage = Stage::Current;
+            // Numbered claims belong to the original's pods, so the clone needs other numbers.
             workload.first_ordinal += limits::TASKS;
-        }
+        });
         spec
     }
 
     /// Whether a command that cannot start its tasks leaves them waiting, if it does not say.
     pub fn may_wait(&self, queue: Option<bool>) -> bool {
-        self.hold || queue.unwrap_or(self.kind == JobType::Asynchronous)
+        self.hold || queue.unwrap_or(self.job_type == JobType::Asynchronous)
     }
 
     /// How long a queue expects a task to run. `None` if it may run for ever.
@@ -171,7 +173,10 @@ pub fn built_in_shapes() -> [Template<JobSpec>; 4] {
 pub struct Job {
     pub name: Name,
     pub spec: JobSpec,
+    pub state: Arc<JobState>,
     pub running: u64,
+    /// The names of a workload's Pending pods, where they are known.
+    pub pending_pods: Vec<Name>,
     pub consumer: Option<ConsumerId>,
     /// Where it stands while it waits.
     pub(super) line: Option<Arc<Line>>,
@@ -182,7 +187,44 @@ pub struct Job {
 impl Job {
     /// One that is only being asked about.
     pub fn supposed(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
-        Self { name, spec, running: 0, consumer, line: None, is_parked: false }
+        let state = JobState::initial().clone();
+        Self {
+            name,
+            spec,
+            state,
+            running: 0,
+            pending_pods: Vec::new(),
+            consumer,
+            line: None,
+            is_parked: false,
+        }
+    }
+
+    pub(super) fn state_mut(&mut self) -> &mut JobState {
+        Arc::make_mut(&mut self.state)
+    }
+
+    /// Lowers the counts of held and Pending pods, if the job has fewer pods without a node than
+    /// that.
+    pub(super) fn limit_waiting(&mut self) {
+        let waiting = self.spec.count.saturating_sub(self.running);
+        if self.state.held.max(self.state.pending) > waiting {
+            let state = self.state_mut();
+            state.held = state.held.min(waiting);
+            state.pending = state.pending.min(waiting);
+        }
+        self.pending_pods.truncate(self.state.pending as usize);
+    }
+
+    /// The tags that its nodes must have one of. Under Slurm these are its partitions, and a job
+    /// that has started keeps to the one that it started in.
+    pub fn on(&self) -> &[Name] {
+        self.ask(None).on
+    }
+
+    /// One task of the job, as the placer sees it.
+    pub fn ask(&self, id: Option<JobId>) -> Ask<'_> {
+        Ask::task_in_state(id, &self.spec, &self.state)
     }
 
     /// Tasks that are not running, held or not.

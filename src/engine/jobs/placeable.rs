@@ -46,7 +46,7 @@ pub struct Members {
 
 impl Class {
     pub fn of(spec: &JobSpec) -> Self {
-        let JobSpec { kind, drf, .. } = *spec;
+        let JobSpec { job_type: kind, drf, .. } = *spec;
         Self {
             group: spec.group.clone(),
             request: spec.request(),

@@ -3,7 +3,7 @@
 use crate::engine::change::Change;
 use crate::engine::event::EventKind;
 use crate::engine::jobs::bills::Charge;
-use crate::engine::jobs::{Job, Task, TaskId};
+use crate::engine::jobs::{Task, TaskId};
 use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;
 use crate::engine::table::{JobId, NodeId};
@@ -35,10 +35,7 @@ impl Change<'_> {
             entry.post_member(&mut self.cluster.queue.pending, id);
         }
         entry.post(&mut self.cluster.totals.tasks, count);
-        entry.post(
-            &mut self.cluster.totals.held_tasks,
-            if held { count } else { job.spec.workload.held },
-        );
+        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.state.held });
         if let Some(consumer) = job.consumer {
             self.unsettled.divisions.insert(job.spec.group.clone());
             let consumer = self.cluster.consumers.edit(consumer);
@@ -72,12 +69,13 @@ impl Change<'_> {
             self.leave_class(id);
         }
         self.post_job(id, Entry::Remove);
-        let Job { spec, running, .. } = self.cluster.jobs.edit(id);
-        (spec.count, spec.hold) = (count, hold);
-        if spec.workload.held.max(spec.workload.pending) > count - *running {
-            spec.workload_mut().limit_waiting(count - *running);
+        let job = self.cluster.jobs.edit(id);
+        job.spec.count = count;
+        job.spec.hold = hold;
+        if job.state.held.max(job.state.pending) > job.waiting() {
+            job.limit_waiting();
         }
-        let is_over = count == 0 && !spec.workload.outlives_pods();
+        let is_over = count == 0 && !job.spec.outlives_pods();
         self.post_job(id, Entry::Add);
         self.requeue(id);
         self.unsettled.queue = true;
@@ -93,7 +91,7 @@ impl Change<'_> {
         self.book(id, Charge::default());
         self.withdraw_job(id);
         let name = self.cluster.jobs[id].name.clone();
-        let is_part = self.cluster.jobs[id].spec.workload.part_of.is_some();
+        let is_part = self.cluster.jobs[id].spec.part_of().is_some();
         self.cluster.jobs.remove(&name);
         if !is_part {
             self.tell(EventKind::JobFinished, &name, None);
@@ -119,7 +117,7 @@ impl Change<'_> {
         let cluster = &mut self.cluster;
         entry.post(&mut cluster.jobs.edit(task.job).running, 1);
         let job = &cluster.jobs[task.job];
-        let (slots, kind) = (job.spec.task_slots(), job.spec.kind);
+        let (slots, kind) = (job.spec.task_slots(), job.spec.job_type);
         entry.post_member(&mut cluster.tasks_by_node, (task.node, id));
         entry.post_member(&mut cluster.tasks_by_job, (task.job, id));
         if let Some(duration) = job.spec.duration {
@@ -157,7 +155,7 @@ impl Change<'_> {
         node: NodeId,
         started: Time,
     ) -> TaskId {
-        let is_new_pod = self.cluster.jobs[job].spec.workload.controller.is_some() && !self.loading;
+        let is_new_pod = self.cluster.jobs[job].spec.is_workload() && !self.loading;
         let ordinal = if is_new_pod { self.bind_claims(job, node) } else { None };
         let (id, task) = (self.cluster.next_task, Task { job, node, started });
         self.cluster.next_task += 1;
@@ -186,13 +184,24 @@ impl Change<'_> {
             Stop::Preempted => EventKind::TasksPreempted,
         };
         self.tell(event, &name, Some(task.node));
-        if self.cluster.jobs[task.job].spec.workload.controller.is_some() {
+        if self.cluster.jobs[task.job].spec.is_workload() {
             self.stopped_pod(id, task, why);
         } else if why == Stop::Ended {
             *self.unsettled.vacated.entry(size).or_default() += 1;
             self.drop_tasks(task.job, 1);
         } else {
             self.disturbed_jobs.insert(task.job);
+            self.leave_partition(task.job);
+        }
+    }
+
+    /// A Slurm job that is requeued may start in any of the partitions that it asked for.
+    fn leave_partition(&mut self, id: JobId) {
+        let job = &self.cluster.jobs[id];
+        if job.running == 0 && job.state.partition.is_some() {
+            self.withdraw_job(id);
+            self.cluster.jobs.edit(id).state_mut().partition = None;
+            self.enter_job(id);
         }
     }
 

@@ -1,7 +1,7 @@
 //! One replica or task that wants a node, whichever it is.
 
 use crate::engine::domains::{Domain, DomainSpec};
-use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::jobs::{Job, JobSpec, JobState};
 use crate::engine::ledger::Amounts;
 use crate::engine::node::{Mode, Node};
 use crate::engine::place::index::Reach;
@@ -9,7 +9,6 @@ use crate::engine::settings::Settings;
 use crate::engine::table::{DomainId, JobId, Table};
 use crate::engine::units::Name;
 use crate::engine::work::{Resources, WorkSpec};
-use crate::engine::workloads::WorkloadSpec;
 
 /// A domain or a job. In order, domains come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +32,9 @@ pub struct Ask<'a> {
     pub on: &'a [Name],
     pub priority: i64,
     pub work: &'a WorkSpec,
+    /// The state of the job. A replica, and a job that is only being asked about, have the initial
+    /// state.
+    pub state: &'a JobState,
 }
 
 impl<'a> Ask<'a> {
@@ -44,17 +46,23 @@ impl<'a> Ask<'a> {
             on: &spec.on,
             priority: spec.priority,
             work: &spec.work,
+            state: JobState::initial(),
         }
     }
 
     pub fn task(id: Option<JobId>, spec: &'a JobSpec) -> Self {
+        Self::task_in_state(id, spec, JobState::initial())
+    }
+
+    pub fn task_in_state(id: Option<JobId>, spec: &'a JobSpec, state: &'a JobState) -> Self {
         Self {
             id: id.map(WorkId::Job),
             size: Sizing::Task(spec),
             group: &spec.group,
-            on: &spec.on,
+            on: state.partition.as_ref().map_or(&spec.on, std::slice::from_ref),
             priority: spec.priority,
             work: &spec.work,
+            state,
         }
     }
 
@@ -66,7 +74,7 @@ impl<'a> Ask<'a> {
     ) -> Self {
         match id {
             WorkId::Domain(id) => Self::replica(Some(id), &domains[id].spec),
-            WorkId::Job(id) => Self::task(Some(id), &jobs[id].spec),
+            WorkId::Job(id) => jobs[id].ask(Some(id)),
         }
     }
 
@@ -74,11 +82,11 @@ impl<'a> Ask<'a> {
         if let Some(WorkId::Job(id)) = self.id { Some(id) } else { None }
     }
 
-    /// If it is a pod.
-    pub fn workload(&self) -> Option<&'a WorkloadSpec> {
+    /// The spec of the workload, if this is a pod.
+    pub fn workload(&self) -> Option<&'a JobSpec> {
         match self.size {
-            Sizing::Replica(_) => None,
-            Sizing::Task(spec) => spec.workload.controller.map(|_| &*spec.workload),
+            Sizing::Task(spec) if spec.is_workload() => Some(spec),
+            Sizing::Task(_) | Sizing::Replica(_) => None,
         }
     }
 
@@ -91,7 +99,7 @@ impl<'a> Ask<'a> {
     pub fn mode(&self) -> Option<Mode> {
         match self.size {
             Sizing::Replica(_) => None,
-            Sizing::Task(spec) => Some(spec.kind.mode()),
+            Sizing::Task(spec) => Some(spec.job_type.mode()),
         }
     }
 
@@ -124,20 +132,20 @@ impl<'a> Ask<'a> {
             Sizing::Replica(spec) => {
                 spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings)
             }
-            Sizing::Task(spec) if spec.slurm.holds.is_empty() => spec.request(),
+            Sizing::Task(spec) if self.state.holds.is_empty() => spec.request(),
             Sizing::Task(_) => Amounts::default(),
         }
     }
 
     pub fn resources_on(&self, node: &Node) -> &'a Resources {
-        match self.size {
-            Sizing::Replica(_) => &self.work.resources,
-            Sizing::Task(spec) => spec.resources_on(node),
-        }
+        self.state.holds.get(&node.name).map_or(&self.work.resources, |holding| &holding.resources)
     }
 
     /// What one takes from a node's ledger.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
+        if let Some(holding) = self.state.holds.get(&node.name) {
+            return node.in_whole_cores(holding.amounts());
+        }
         match self.size {
             Sizing::Replica(spec) => spec.holds(node, settings),
             Sizing::Task(spec) => spec.holds(node, settings),

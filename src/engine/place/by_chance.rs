@@ -54,7 +54,8 @@ impl Placer<'_> {
             nodes.iter().map(|&id| if is_spread { self.crowding(id) } else { 1 }).collect();
         let (least, most) =
             (crowds.iter().min().copied().unwrap_or(1), crowds.iter().max().copied().unwrap_or(1));
-        let noise = if spec.workload.prefers { 400 } else { variation.noise() };
+        let has_preferences = spec.workload().is_some_and(|workload| workload.prefers);
+        let noise = if has_preferences { 400 } else { variation.noise() };
         let score = |&(&id, &crowd): &(&NodeId, &u64)| {
             let chance =
                 variation.draw(cluster.next_task << 24 ^ id.position() as u64) % (noise * 100);

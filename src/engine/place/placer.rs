@@ -2,7 +2,7 @@
 
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::domains::{Domain, Spread};
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobSpec, JobState};
 use crate::engine::ledger::Amounts;
 use crate::engine::node::Node;
 use crate::engine::place::rank::Rank;
@@ -39,7 +39,9 @@ impl Cluster {
 
     /// For more tasks of a job, beside those that the cluster has of that name.
     pub fn task_placer<'a>(&'a self, name: &Name, spec: &'a JobSpec) -> Placer<'a> {
-        Placer::new(self, Ask::task(self.jobs.id(name), spec))
+        let id = self.jobs.id(name);
+        let state = id.map_or(JobState::initial(), |id| &self.jobs[id].state);
+        Placer::new(self, Ask::task_in_state(id, spec, state))
     }
 }
 

@@ -97,7 +97,7 @@ impl Rank<'_> {
                     Packing::Cheapest => (least_cost(cluster, spec, reach), reach.free.all.slots),
                 };
                 Score {
-                    is_own_mode: reach.has_mode(spec.kind.mode()),
+                    is_own_mode: reach.has_mode(spec.job_type.mode()),
                     burden: Reverse(cost),
                     space: slots.into(),
                 }

@@ -134,7 +134,7 @@ impl Placer<'_> {
             let other = cluster.ask_of(resident);
             ask.work.preempt
                 && other.priority < ask.priority
-                && other.workload().is_none_or(|it| it.controller != Some(Controller::Static))
+                && other.workload().is_none_or(|it| it.controller() != Some(Controller::Static))
         };
         let (left, lower): (Vec<_>, Vec<_>) =
             cluster.residents_on(id).filter(is_lower).partition(|resident| gone.contains(resident));

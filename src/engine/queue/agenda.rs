@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::engine::jobs::{Job, JobSpec};
 use crate::engine::ledger::{Amounts, Ledger, Resource};
 use crate::engine::node::Node;
-use crate::engine::place::{Ask, Concern, Placement, Placer};
+use crate::engine::place::{Concern, Placement, Placer};
 use crate::engine::queue::lane::{Lane, NEVER, copies};
 use crate::engine::queue::reservations::ReservationSpec;
 use crate::engine::settings::Keyword;
@@ -37,10 +37,10 @@ fn figures(node: &Node, amounts: Amounts, named: impl Fn(&Name) -> u64) -> Vec<u
         .collect()
 }
 
-fn need(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Vec<u64> {
-    let node = &cluster.nodes[node];
-    figures(node, spec.holds(node, &cluster.settings), |name| {
-        spec.resources_on(node).get(name).map_or(0, |it| it.value)
+fn need(cluster: &Cluster, job: &Job, node: NodeId) -> Vec<u64> {
+    let (node, ask) = (&cluster.nodes[node], job.ask(None));
+    figures(node, ask.holds(node, &cluster.settings), |name| {
+        ask.resources_on(node).get(name).map_or(0, |it| it.value)
     })
 }
 
@@ -71,9 +71,9 @@ fn kept(reservation: &ReservationSpec, node: &Node) -> Vec<u64> {
 fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
     let (node, now) = (&cluster.nodes[*id], cluster.now());
     let tasks = || {
-        cluster.tasks_on(*id).map(|task| {
-            (cluster.tasks[&task].started, &cluster.jobs[cluster.tasks[&task].job].spec)
-        })
+        cluster
+            .tasks_on(*id)
+            .map(|task| (cluster.tasks[&task].started, &cluster.jobs[cluster.tasks[&task].job]))
     };
     let (free, left) = (node.free(), |name: &Name| {
         (node.spec.resources[name].value as i64).saturating_sub_unsigned(node.usage_of(name).0)
@@ -82,10 +82,10 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
         .iter()
         .map(|&resource| if resource == Resource::Memory { free.ram } else { free.all[resource] });
     let mut empty: Vec<_> = plain.chain(node.spec.resources.keys().map(left)).collect();
-    for (_, spec) in tasks() {
+    for (_, job) in tasks() {
         empty
             .iter_mut()
-            .zip(need(cluster, spec, *id))
+            .zip(need(cluster, job, *id))
             .for_each(|(free, held)| *free = free.saturating_add_unsigned(held));
     }
     let reservations = || cluster.reservations_on(node);
@@ -96,9 +96,10 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
         empty[Resource::Threads as usize] = empty[Resource::Threads as usize].min(cores as i64);
     }
     let (mut lane, all) = (Lane::new(now, empty), everything(node));
-    for (started, spec) in tasks() {
+    for (started, job) in tasks() {
+        let spec = &job.spec;
         let (mut held, theirs) = (
-            need(cluster, spec, *id),
+            need(cluster, job, *id),
             reservations().find(|(name, _)| Some(*name) == spec.reservation.as_ref()),
         );
         // Reserved cores are counted apart from the others.
@@ -147,11 +148,12 @@ impl Agenda {
     }
 
     /// How many of the job's tasks could start on the node now, for all that is to come.
-    pub fn room_now(&mut self, cluster: &Cluster, spec: &JobSpec, node: NodeId) -> u64 {
+    pub fn room_now(&mut self, cluster: &Cluster, job: &Job, node: NodeId) -> u64 {
+        let spec = &job.spec;
         if spec.reservation.is_none() && !self.spoken_for.contains(&node) {
             return u64::MAX;
         }
-        let (now, need) = (cluster.now(), need(cluster, spec, node));
+        let (now, need) = (cluster.now(), need(cluster, job, node));
         self.lane(cluster, node, &spec.reservation)
             .room(now, now + length(spec), |free| copies(free, &need))
     }
@@ -165,7 +167,7 @@ impl Agenda {
         let mut runs = placement.nodes.chunk_by(|a, b| a == b);
         // What is preempted makes room that the lanes do not have.
         let is_clear = |agenda: &mut Self, run: &[NodeId]| match placement.victims.is_empty() {
-            true => agenda.room_now(cluster, &job.spec, run[0]) >= run.len() as u64,
+            true => agenda.room_now(cluster, job, run[0]) >= run.len() as u64,
             false => !agenda.spoken_for.contains(&run[0]) && job.spec.reservation.is_none(),
         };
         if runs.all(|run| is_clear(self, run)) {
@@ -180,7 +182,7 @@ impl Agenda {
     }
 
     fn gather(&mut self, cluster: &Cluster, job: &Job, tasks: u64) -> Vec<NodeId> {
-        cluster.gather(job, tasks, |node| self.room_now(cluster, &job.spec, node))
+        cluster.gather(job, tasks, |node| self.room_now(cluster, job, node))
     }
 
     /// One search serves all of a job's tasks, though each is tested again.
@@ -192,8 +194,7 @@ impl Agenda {
         let mut nodes = known.map(|(_, nodes)| nodes).unwrap_or_default();
         while nodes
             .pop_if(|&mut id| {
-                placer.room(&cluster.nodes[id]).count == 0
-                    || self.room_now(cluster, &job.spec, id) == 0
+                placer.room(&cluster.nodes[id]).count == 0 || self.room_now(cluster, job, id) == 0
             })
             .is_some()
         {}
@@ -210,14 +211,13 @@ impl Agenda {
     /// empty nodes.
     pub fn earliest(&mut self, cluster: &Cluster, job: &Job) -> Option<(Time, Vec<NodeId>)> {
         let (spec, wanted) = (&job.spec, job.at_once());
-        let placer =
-            Placer::heeding(cluster, Ask::task(None, spec), &[Concern::State, Concern::Machine]);
+        let placer = Placer::heeding(cluster, job.ask(None), &[Concern::State, Concern::Machine]);
         let suits = |(_, node): &(NodeId, &Node)| {
             placer.room(&Node { ledger: Ledger::default(), ..(*node).clone() }).count > 0
         };
         let (most, mut openings) = (if spec.gang { 1 } else { wanted }, Vec::new());
         for (id, _) in cluster.nodes_of(&spec.group).filter(suits) {
-            let need = need(cluster, spec, id);
+            let need = need(cluster, job, id);
             let found = self
                 .lane(cluster, id, &spec.reservation)
                 .openings(length(spec), |free| copies(free, &need).min(most));
@@ -267,14 +267,15 @@ impl Agenda {
     }
 
     /// Must come before the tasks start, if they start now; and so must the next.
-    pub fn book(&mut self, cluster: &Cluster, spec: &JobSpec, start: Time, nodes: &[NodeId]) {
+    pub fn book(&mut self, cluster: &Cluster, job: &Job, start: Time, nodes: &[NodeId]) {
+        let spec = &job.spec;
         for &node in nodes {
             self.take(
                 cluster,
                 node,
                 Some(&spec.reservation),
                 start..start.saturating_add(length(spec)),
-                &need(cluster, spec, node),
+                &need(cluster, job, node),
             );
         }
     }

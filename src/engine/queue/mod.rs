@@ -189,12 +189,11 @@ impl Cluster {
     fn line(&self, id: JobId) -> Line {
         let job = &self.jobs[id];
         let user =
-            job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.kind).is_some());
+            job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.job_type).is_some());
         let work = job.spec.work.clone();
         let (priority, alone) = (
             work.preempt.then_some(job.spec.priority),
-            (!work.even.is_empty() || job.spec.together || job.spec.workload.controller.is_some())
-                .then_some(id),
+            (!work.even.is_empty() || job.spec.together || job.spec.is_workload()).then_some(id),
         );
         let timing = if self.catalog.reservations.is_empty() {
             (None, None)
@@ -228,8 +227,8 @@ impl Change<'_> {
     /// Puts a job in the queue or takes it out, as its tasks now require.
     pub(super) fn requeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
-        let parked = if job.is_parked { job.spec.workload.held } else { 0 };
-        if job.waiting() <= parked || job.spec.hold || job.spec.workload.follows_nodes() {
+        let parked = if job.is_parked { job.state.held } else { 0 };
+        if job.waiting() <= parked || job.spec.hold || job.spec.follows_nodes() {
             self.dequeue(id);
         } else if job.line.is_none() {
             let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));

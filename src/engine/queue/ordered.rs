@@ -14,7 +14,7 @@ use crate::engine::{CancelToken, Cluster, Name};
 impl Job {
     /// It waited in a snapshot of Slurm, and has not been released.
     pub fn is_pending(&self) -> bool {
-        self.spec.hold && self.spec.slurm.queued
+        self.spec.hold && self.state.queued
     }
 }
 

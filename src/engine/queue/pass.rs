@@ -2,7 +2,7 @@
 //! just waits.
 
 use crate::engine::jobs::Job;
-use crate::engine::place::{Ask, Concern, Placer};
+use crate::engine::place::{Concern, Placer};
 use crate::engine::queue::{Agenda, Queueing, Wait};
 use crate::engine::residents::Resident;
 use crate::engine::slurm::{Holding, Slurm};
@@ -57,11 +57,8 @@ pub struct Pass {
 impl Cluster {
     /// A job that a limit, a share or a quota keeps back holds no place in the queue.
     fn is_capped(&self, job: &Job) -> bool {
-        let others = Placer::heeding(
-            self,
-            Ask::task(self.jobs.id(&job.name), &job.spec),
-            &[Concern::Neighbours],
-        );
+        let others =
+            Placer::heeding(self, job.ask(self.jobs.id(&job.name)), &[Concern::Neighbours]);
         self.check_limits(job).is_err()
             || (others.has_rules()
                 && self.nodes_of(&job.spec.group).all(|(_, node)| others.room(node).count == 0))
@@ -93,9 +90,9 @@ impl Pass {
         if cluster.is_capped(job) {
             return Fate::Waits(Wait::Busy, None);
         }
-        match (&mut self.slurm, &job.spec.slurm.sbatch) {
+        match (&mut self.slurm, job.spec.sbatch()) {
             (Some(slurm), Some(request)) => {
-                return slurm.judge(cluster, &mut self.agenda, &job.spec, request, is_shut);
+                return slurm.judge(cluster, &mut self.agenda, job, request, is_shut);
             }
             (Some(slurm), None) if let Err(objection) = slurm.allowance(cluster, job) => {
                 return Fate::Waits(objection.into(), None);
@@ -123,16 +120,16 @@ impl Pass {
         match (fate, &mut self.slurm) {
             (Fate::Waits(_, None), _) => return,
             (Fate::Starts(start), Some(slurm)) => {
-                return slurm.start(cluster, &mut self.agenda, &job.spec, start);
+                return slurm.start(cluster, &mut self.agenda, job, start);
             }
             (Fate::Starts(start), None) => {
-                return self.agenda.book(cluster, &job.spec, start.at, &start.nodes);
+                return self.agenda.book(cluster, job, start.at, &start.nodes);
             }
             (Fate::Waits(_, Some(start)), Some(slurm)) => {
                 slurm.plan(cluster, &mut self.agenda, job, start, protects)
             }
             (Fate::Waits(_, Some(start)), None) => {
-                self.agenda.book(cluster, &job.spec, start.at, &start.nodes)
+                self.agenda.book(cluster, job, start.at, &start.nodes)
             }
         }
         self.planned += u64::from(protects);
@@ -190,7 +187,7 @@ impl Pass {
             open = open.saturating_add(if self.is_shut() {
                 0
             } else {
-                room.min(self.agenda.room_now(cluster, &job.spec, id))
+                room.min(self.agenda.room_now(cluster, job, id))
             });
         }
         let in_the_way = if self.head.is_some() { "queued" } else { "reserved" };

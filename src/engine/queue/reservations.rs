@@ -75,7 +75,7 @@ impl Cluster {
         let (mut agenda, nodes) =
             (Agenda::new(self, &job.spec.group), nodes.into_iter().collect::<Vec<_>>());
         let mut runs = nodes.chunk_by(|a, b| a == b);
-        let node = runs.find(|run| agenda.room_now(self, &job.spec, run[0]) < run.len() as u64)?[0];
+        let node = runs.find(|run| agenda.room_now(self, job, run[0]) < run.len() as u64)?[0];
         let first = || self.reservations_on(&self.nodes[node]).min_by_key(|(_, it)| it.from.now);
         job.spec
             .reservation

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobKind, JobSpec};
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
 use crate::engine::queue::{Start, empty_figures};
@@ -38,7 +38,9 @@ fn object(objection: Option<Objection>) -> Result<(), Objection> {
 fn accounts(spec: &JobSpec) -> Vec<&str> {
     match &spec.consumer {
         Some(path) => path.rsplit('/').skip(1).chain(["root"]).collect(),
-        None => spec.slurm.sbatch.iter().filter_map(|request| request.account.as_deref()).collect(),
+        None => {
+            spec.sbatch().into_iter().filter_map(|request| request.account.as_deref()).collect()
+        }
     }
 }
 
@@ -334,10 +336,8 @@ impl Cluster {
         spec.priority = self.first_priority(scheduler, &spec, &request);
         let throttle = request.array.as_ref().and_then(|array| array.throttle);
         let request = Request { partitions: Vec::new(), reservation: None, hold: false, ..request };
-        Ok(JobSpec {
-            slurm: Arc::new(SlurmSpec { sbatch: Some(request), throttle, ..SlurmSpec::default() }),
-            ..spec
-        })
+        spec.set_slurm(SlurmSpec { sbatch: Some(request), array: None, throttle });
+        Ok(spec)
     }
 
     fn with_defaults(
@@ -379,7 +379,10 @@ impl Cluster {
                 where_any: rules.where_any,
                 ..(*base.work).clone()
             }),
-            slurm: Arc::new(SlurmSpec { sbatch: Some(request.clone()), ..SlurmSpec::default() }),
+            kind: Arc::new(JobKind::Slurm(SlurmSpec {
+                sbatch: Some(request.clone()),
+                ..SlurmSpec::default()
+            })),
             ..base.clone()
         })
     }

@@ -51,7 +51,10 @@ fn awaited(cluster: &Cluster, dependency: &str) -> Option<Name> {
             ids.split(':').filter_map(|id| id.split(['(', '+']).next()).filter_map(|id| {
                 let array = id.trim_end_matches("_*");
                 cluster.jobs.named(id).or_else(|| {
-                    cluster.jobs.values().find(|job| job.spec.slurm.array.as_deref() == Some(array))
+                    cluster
+                        .jobs
+                        .values()
+                        .find(|job| job.spec.array().is_some_and(|name| &**name == array))
                 })
             });
         match kind {
@@ -65,8 +68,9 @@ fn awaited(cluster: &Cluster, dependency: &str) -> Option<Name> {
     dependency.split([',', '?']).find_map(unmet)
 }
 
-fn holdings(cluster: &Cluster, spec: &JobSpec, start: &Start) -> Vec<(NodeId, Holding)> {
-    let plain = |&node: &NodeId| (node, spec.holding(&cluster.nodes[node], &cluster.settings));
+fn holdings(cluster: &Cluster, job: &Job, start: &Start) -> Vec<(NodeId, Holding)> {
+    let plain =
+        |&node: &NodeId| (node, job.ask(None).holding(&cluster.nodes[node], &cluster.settings));
     match start.holdings.is_empty() {
         true => start.nodes.iter().map(plain).collect(),
         false => start.nodes.iter().copied().zip(start.holdings.iter().cloned()).collect(),
@@ -103,7 +107,7 @@ impl Slurm {
         time: Option<Seconds>,
         size: (u64, u64),
     ) -> Option<Objection> {
-        let request = spec.slurm.sbatch.as_ref();
+        let request = spec.sbatch();
         let need = Need::of(
             [(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))]
                 .into_iter()
@@ -120,8 +124,8 @@ impl Slurm {
             })
             .or_else(|| cluster.partition_objection(spec, partition, time, size))
             .or_else(|| {
-                spec.slurm
-                    .throttle
+                spec.slurm()
+                    .and_then(|slurm| slurm.throttle)
                     .filter(|_| self.books.throttle_room(spec) == Some(0))
                     .map(Objection::Throttle)
             })
@@ -230,6 +234,7 @@ impl Slurm {
         &mut self,
         cluster: &Cluster,
         agenda: &mut Agenda,
+        job: &Job,
         shape: Shape<'_>,
         is_shut: bool,
     ) -> Fate {
@@ -251,8 +256,10 @@ impl Slurm {
         let left = own.map_or(u64::MAX, |it| {
             it.end().saturating_sub(it.from.now.max(cluster.now()) + 1 + self.margin).max(1)
         });
-        let (length, search) =
-            (shape.length().min(left), Search::new(cluster, shape, self.choice == Choice::Last));
+        let (length, search) = (
+            shape.length().min(left),
+            Search::new(cluster, job, shape, self.choice == Choice::Last),
+        );
         let now = search.now(agenda, length + 1 + self.margin);
         let recorded = (self.choice == Choice::Recorded).then(|| search.recorded()).flatten();
         let slack = self.scheduler.resolution.saturating_sub(1);
@@ -261,7 +268,7 @@ impl Slurm {
             .then(|| recorded.or_else(|| search.later(agenda, length, slack)))
             .flatten();
         if let Some(start) = now.as_ref().or(later.as_ref()) {
-            let need = Need::given(&search.shape, holdings(cluster, spec, start));
+            let need = Need::given(&search.shape, holdings(cluster, job, start));
             if let Some(excess) = self.books.excess(cluster, spec, partition, &need, false) {
                 return Fate::Waits(Objection::Limit(excess).into(), None);
             }
@@ -284,15 +291,16 @@ impl Slurm {
         &mut self,
         cluster: &Cluster,
         agenda: &mut Agenda,
-        spec: &JobSpec,
+        job: &Job,
         request: &Request,
         is_shut: bool,
     ) -> Fate {
-        let scheduler = self.scheduler.clone();
+        let (scheduler, spec) = (self.scheduler.clone(), &job.spec);
         let each = |partition| {
             self.judge_in(
                 cluster,
                 agenda,
+                job,
                 Shape::new(&scheduler, spec, request, partition),
                 is_shut,
             )
@@ -304,11 +312,12 @@ impl Slurm {
     }
 
     /// Counts a job in that starts now, and takes its room.
-    pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, spec: &JobSpec, start: &Start) {
+    pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, job: &Job, start: &Start) {
+        let spec = &job.spec;
         let (partition, holdings) =
-            (partition_of(cluster, spec, start), holdings(cluster, spec, start));
+            (partition_of(cluster, spec, start), holdings(cluster, job, start));
         for agenda in [&mut self.actual, agenda] {
-            match &spec.slurm.sbatch {
+            match spec.sbatch() {
                 Some(request) => {
                     let end =
                         start.at + Shape::new(&self.scheduler, spec, request, partition).length();
@@ -316,7 +325,7 @@ impl Slurm {
                         agenda.hold(cluster, *node, &spec.reservation, start.at..end, holding)
                     });
                 }
-                None => agenda.book(cluster, spec, start.at, &start.nodes),
+                None => agenda.book(cluster, job, start.at, &start.nodes),
             }
         }
         self.books.start(cluster, spec, partition, &Need::held(spec, holdings));
@@ -337,8 +346,8 @@ impl Slurm {
         if !keeps || start.at > cluster.now() + self.scheduler.window {
             return;
         }
-        let Some(request) = &spec.slurm.sbatch else {
-            return agenda.book(cluster, spec, start.at, &start.nodes);
+        let Some(request) = spec.sbatch() else {
+            return agenda.book(cluster, job, start.at, &start.nodes);
         };
         let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
         for &node in &start.nodes {

@@ -37,16 +37,16 @@ impl Books {
         let mut books = Self { limits: Limits::new(cluster), ..Self::default() };
         let is_unlimited = books.limits.is_empty();
         for (id, job) in
-            cluster.jobs.iter().filter(|(_, job)| !is_unlimited || job.spec.slurm.array.is_some())
+            cluster.jobs.iter().filter(|(_, job)| !is_unlimited || job.spec.array().is_some())
         {
             let (spec, partition) =
-                (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on)[0]);
+                (&job.spec, cluster.partitions_for(&job.spec.group, job.on())[0]);
             let nodes: Vec<_> =
                 cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
             for nodes in nodes.chunks(if job.is_many() { 1 } else { nodes.len().max(1) }) {
-                let holdings = nodes
-                    .iter()
-                    .map(|&node| (node, spec.holding(&cluster.nodes[node], &cluster.settings)));
+                let holdings = nodes.iter().map(|&node| {
+                    (node, job.ask(Some(id)).holding(&cluster.nodes[node], &cluster.settings))
+                });
                 books.start(cluster, spec, partition, &Need::held(spec, holdings));
             }
             books.post(
@@ -66,7 +66,7 @@ impl Books {
         partition: Partition<'_>,
         need: &Need,
     ) {
-        if let Some(array) = &spec.slurm.array {
+        if let Some(array) = spec.array() {
             *self.arrays.entry(array.clone()).or_default() += 1;
         }
         self.post(cluster, spec, partition, need);
@@ -94,14 +94,8 @@ impl Books {
 
     /// How many more of its array may start.
     pub fn throttle_room(&self, spec: &JobSpec) -> Option<u64> {
-        let running = spec
-            .slurm
-            .array
-            .as_ref()
-            .and_then(|array| self.arrays.get(array))
-            .copied()
-            .unwrap_or(0);
-        Some(spec.slurm.throttle?.saturating_sub(running))
+        let running = spec.array().and_then(|array| self.arrays.get(array)).copied().unwrap_or(0);
+        Some(spec.slurm()?.throttle?.saturating_sub(running))
     }
 
     /// The caps that bind the job, each with its use. A QOS's cap hides those of the same kind that

@@ -73,9 +73,8 @@ impl Need {
     }
 
     pub fn licences(spec: &JobSpec) -> impl Iterator<Item = (Measure, u64)> {
-        spec.slurm
-            .sbatch
-            .iter()
+        spec.sbatch()
+            .into_iter()
             .flat_map(|it| &it.licences)
             .map(|(name, count)| (named(&format!("license/{name}")), *count))
     }

@@ -13,8 +13,6 @@ mod search;
 mod shape;
 mod start;
 
-use std::collections::BTreeMap;
-
 pub use backfill::{Choice, Slurm};
 pub use books::Books;
 pub use fair_share::Standing;
@@ -29,7 +27,7 @@ pub use request::{Array, Clash, FOR_EVER, GPU, Memory, Request, SHARD, feature, 
 
 use crate::engine::ledger::Amounts;
 use crate::engine::spec::spec;
-use crate::engine::units::{Bytes, CORE, Clock};
+use crate::engine::units::{Bytes, CORE};
 use crate::engine::work::Resources;
 use crate::engine::{Cluster, Name};
 
@@ -69,17 +67,11 @@ impl Holding {
 }
 
 spec!(
-    /// A job with a request runs as one task on each of its nodes. Its other keys give the largest of those.
+    /// The keys of a Slurm job. A job with an `sbatch` request runs as one task on each of its nodes.
     SlurmSpec,
     SlurmOptions {
         sbatch: Option<Request> = None,
-        /// It waited in the snapshot, so while it is held it keeps its place in the queue.
-        queued: bool = false,
-        /// Where Slurm meant to start it, and when.
-        planned: Vec<Name> = Vec::new(),
-        planned_for: Option<Clock> = None,
-        /// By node, where that is not what its other keys say.
-        holds: BTreeMap<Name, Holding> = BTreeMap::new(),
+
         array: Option<Name> = None,
         throttle: Option<u64> = None,
     }

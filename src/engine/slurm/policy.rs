@@ -107,7 +107,7 @@ impl Cluster {
 
     /// The one that it names, or else its association's default.
     pub fn qos_of<'a>(&'a self, spec: &'a JobSpec) -> Option<(&'a Name, &'a QosSpec)> {
-        let named = spec.slurm.sbatch.as_ref().and_then(|request| request.qos.as_ref());
+        let named = spec.sbatch().and_then(|request| request.qos.as_ref());
         let usual = || self.association(spec)?.spec.qos.as_ref();
         self.catalog.qos.get_key_value(named.or_else(usual).map_or("normal", |name| &**name))
     }

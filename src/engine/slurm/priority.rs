@@ -41,7 +41,7 @@ impl<'a> Ranks<'a> {
         let (is_reserved, tier) = match cluster.scheduler(&spec.group) {
             Some(_) => (
                 spec.reservation.is_some(),
-                cluster.partitions_for(&spec.group, &spec.on)[0].1.tier,
+                cluster.partitions_for(&spec.group, job.on())[0].1.tier,
             ),
             None => (false, 0),
         };

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use crate::engine::Cluster;
+use crate::engine::jobs::Job;
 use crate::engine::node::Node;
 use crate::engine::queue::{Agenda, Start};
 use crate::engine::slurm::policy::Partition;
@@ -14,33 +15,34 @@ use crate::engine::units::{CORE, Seconds, Time};
 /// The CPUs that the jobs of a partition with a cap on them have on a node.
 fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
     let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
-    let specs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job].spec);
-    let theirs =
-        specs.filter(|spec| spec.on.contains(name) || (spec.on.is_empty() && partition.default));
-    theirs
-        .map(|spec| spec.holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE))
+    let jobs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job]);
+    jobs.filter(|job| job.on().contains(name) || (job.on().is_empty() && partition.default))
+        .map(|job| {
+            job.ask(None).holds(&cluster.nodes[id], &cluster.settings).threads.div_ceil(CORE)
+        })
         .sum()
 }
 
 /// A request, with the nodes that it could use in the order in which Slurm takes them.
 pub struct Search<'a> {
     pub cluster: &'a Cluster,
+    job: &'a Job,
     pub shape: Shape<'a>,
     pub nodes: Vec<(NodeId, &'a Node)>,
 }
 
 impl<'a> Search<'a> {
     /// If it `is_contrary`, it takes the last of the nodes that Slurm could choose.
-    pub fn new(cluster: &'a Cluster, shape: Shape<'a>, is_contrary: bool) -> Self {
+    pub fn new(cluster: &'a Cluster, job: &'a Job, shape: Shape<'a>, is_contrary: bool) -> Self {
         let is_open = |node: &Node| node.is_up() && shape.suits(node);
         let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| is_open(node)).collect();
         if is_contrary {
             nodes.reverse();
         }
         let planned: BTreeSet<_> =
-            shape.spec.slurm.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
+            job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
-        Self { cluster, shape, nodes }
+        Self { cluster, job, shape, nodes }
     }
 
     fn room(&self, id: NodeId, node: &Node) -> impl Fn(&[i64]) -> u64 {
@@ -86,11 +88,11 @@ impl<'a> Search<'a> {
 
     /// The snapshot's plan, if it is still to come and its nodes are still open.
     pub fn recorded(&self) -> Option<Start> {
-        let slurm = &self.shape.spec.slurm;
-        let at = slurm.planned_for.map(|it| it.now).filter(|&at| at > self.cluster.now())?;
-        let planned = self.nodes.iter().take_while(|(_, node)| slurm.planned.contains(&node.name));
+        let state = &self.job.state;
+        let at = state.planned_for.map(|it| it.now).filter(|&at| at > self.cluster.now())?;
+        let planned = self.nodes.iter().take_while(|(_, node)| state.planned.contains(&node.name));
         let nodes: Vec<_> = planned.map(|&(id, _)| id).collect();
-        (nodes.len() == slurm.planned.len()).then(|| Start {
+        (nodes.len() == state.planned.len()).then(|| Start {
             at,
             nodes,
             partition: self.shape.partition.0.cloned(),

@@ -1,39 +1,37 @@
 //! A job with a request takes its size from the nodes that it is given.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobEntry, JobSpec, JobState};
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Sizing};
 use crate::engine::queue::Start;
 use crate::engine::settings::Settings;
-use crate::engine::slurm::{FOR_EVER, Holding, SlurmSpec};
+use crate::engine::slurm::{FOR_EVER, Holding};
 use crate::engine::table::JobId;
 use crate::engine::units::{Bytes, CORE};
-use crate::engine::work::Resources;
 use crate::engine::{Name, Refusal, limits};
 
-impl JobSpec {
-    pub fn slurm_mut(&mut self) -> &mut SlurmSpec {
-        Arc::make_mut(&mut self.slurm)
-    }
-
-    /// The named resources that a task holds there.
-    pub fn resources_on(&self, node: &Node) -> &Resources {
-        self.slurm.holds.get(&node.name).map_or(&self.work.resources, |holding| &holding.resources)
-    }
-
+impl Ask<'_> {
+    /// The allocation of one of the job's tasks on a node.
     pub(super) fn holding(&self, node: &Node, settings: &Settings) -> Holding {
-        let (holds, resources) = (self.holds(node, settings), self.resources_on(node).clone());
-        let asked = if self.slurm.sbatch.is_some() { self.cores } else { holds.threads };
-        let (cpus, idle) = self
-            .slurm
-            .holds
-            .get(&node.name)
-            .map_or((asked.div_ceil(CORE), 0), |it| (it.cpus, it.idle));
+        let holds = self.holds(node, settings);
+        let threads = match self.size {
+            Sizing::Task(spec) if spec.sbatch().is_some() => spec.cores,
+            Sizing::Task(_) | Sizing::Replica(_) => holds.threads,
+        };
+        let (cpus, idle) = match self.state.holds.get(&node.name) {
+            Some(holding) => (holding.cpus, holding.idle),
+            None => (threads.div_ceil(CORE), 0),
+        };
+        let resources = self.resources_on(node).clone();
         Holding { cpus, idle, memory: holds.memory, gpus: holds.gpus, resources }
     }
+}
 
+impl JobSpec {
     /// So many nodes, with so much of each.
     pub fn take_outline(&mut self, nodes: u64, cpus: u64, memory: Bytes) {
         (self.count, self.gang) = (nodes, nodes > 1);
@@ -53,9 +51,12 @@ impl JobSpec {
         }
     }
 
-    /// As [`Self::take_sizes`], with exactly these on these nodes.
-    pub fn take_holdings(&mut self, nodes: impl Iterator<Item = Name>, holdings: &[Holding]) {
-        self.take_sizes(holdings);
+    /// The allocations that differ from the job's size, by node. These belong in its state.
+    pub fn unusual_holdings(
+        &self,
+        nodes: impl Iterator<Item = Name>,
+        holdings: &[Holding],
+    ) -> BTreeMap<Name, Holding> {
         let usual = Holding {
             cpus: self.cores / CORE,
             idle: 0,
@@ -63,13 +64,16 @@ impl JobSpec {
             gpus: self.gpus,
             resources: self.work.resources.clone(),
         };
-        self.slurm_mut().holds =
-            nodes.zip(holdings.iter().cloned()).filter(|(_, holding)| *holding != usual).collect();
+        nodes.zip(holdings.iter().cloned()).filter(|(_, holding)| *holding != usual).collect()
     }
 }
 
 impl Change<'_> {
-    /// Each job of an array becomes one of its own as it starts.
+    /// Starts a Slurm job on the nodes that it was allocated. The request stays as it was
+    /// submitted. The allocation goes into the job's state, and the size of a task follows the
+    /// allocation.
+    ///
+    /// Each element of an array becomes a job of its own as it starts.
     pub(in crate::engine) fn start_request(
         &mut self,
         id: JobId,
@@ -77,30 +81,36 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let (cluster, job) = (&self.cluster, self.cluster.jobs[id].clone());
         let mut spec = job.spec.clone();
-        spec.take_holdings(
-            start.nodes.iter().map(|&node| cluster.nodes[node].name.clone()),
-            &start.holdings,
-        );
-        spec.on = start.partition.clone().map_or(spec.on, |partition| vec![partition]);
-        let slurm = spec.slurm_mut();
-        (slurm.queued, slurm.planned, slurm.planned_for) = (false, Vec::new(), None);
-        let (time, array) = slurm
-            .sbatch
-            .as_mut()
-            .map_or((None, None), |request| (request.time, request.array.take()));
-        spec.duration = time.map_or(spec.duration, |time| (time < FOR_EVER).then_some(time));
-        let id = if let Some(array) = array {
-            let base = job.spec.slurm.array.clone().unwrap_or(job.name.clone());
+        spec.take_sizes(&start.holdings);
+        let node_names = start.nodes.iter().map(|&node| cluster.nodes[node].name.clone());
+        let state = JobState {
+            holds: spec.unusual_holdings(node_names, &start.holdings),
+            partition: start.partition.clone().filter(|partition| spec.on != [partition.clone()]),
+            ..JobState::default()
+        };
+        if let Some(time) = job.spec.sbatch().and_then(|request| request.time) {
+            spec.duration = (time < FOR_EVER).then_some(time);
+        }
+        let id = if let Some(array) = job.spec.sbatch().and_then(|request| request.array.as_ref()) {
+            spec.edit_slurm(|slurm| {
+                if let Some(request) = &mut slurm.sbatch {
+                    request.array = None;
+                }
+            });
+            let base = job.spec.array().cloned().unwrap_or(job.name.clone());
             let first = array.size.saturating_sub(job.waiting()) + 1;
             let name = (first..)
                 .map(|nth| Name::from(format!("{base}_{nth}")))
                 .find(|name| cluster.jobs.id(name).is_none());
-            let element = self.insert_job(&name.unwrap_or(base), spec)?;
+            let element =
+                self.insert_job(&name.unwrap_or(base), JobEntry { state, ..spec.into() })?;
             self.drop_tasks(id, 1);
             element
         } else {
             self.withdraw_job(id);
-            self.cluster.jobs.edit(id).spec = spec;
+            let job = self.cluster.jobs.edit(id);
+            job.spec = spec;
+            job.state = state.shared();
             self.enter_job(id);
             id
         };

@@ -62,11 +62,11 @@ impl Cluster {
                 (ready, expected) = (ready + self.strength(id).0, expected + self.strength(id).1);
                 continue;
             };
-            let workload = &self.jobs[job].spec.workload;
+            let workload = &self.jobs[job].spec;
             ready += if workload.is_replica() { self.ready(job) } else { 0 };
-            if self.jobs[job].spec.count > 0 && workload.controller != Some(Controller::None) {
+            if self.jobs[job].spec.count > 0 && workload.controller() != Some(Controller::None) {
                 has_scale &=
-                    !workload.follows_nodes() && workload.controller != Some(Controller::Job);
+                    !workload.follows_nodes() && workload.controller() != Some(Controller::Job);
                 wholes.push(self.workload_of(job));
             }
         }
@@ -88,7 +88,7 @@ impl Cluster {
         if workload.is_some_and(|workload| !workload.is_replica()) {
             return None;
         }
-        if workload.is_some_and(|workload| workload.controller == Some(Controller::None)) {
+        if workload.is_some_and(|workload| workload.controller() == Some(Controller::None)) {
             return Some(Obstruction::NoController);
         }
         match &self.budgets_of(id).collect::<Vec<_>>()[..] {

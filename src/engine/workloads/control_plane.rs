@@ -25,7 +25,7 @@ impl Cluster {
             return true;
         }
         let jobs = self.tasks_on(id).map(|task| &self.jobs[self.tasks[&task].job]);
-        jobs.filter(|job| job.spec.workload.controller == Some(Controller::Static)).any(|job| {
+        jobs.filter(|job| job.spec.controller() == Some(Controller::Static)).any(|job| {
             // The job is named `namespace/name`, and a part of it `namespace/name~2`.
             job.name.split(['/', '~']).nth(1).is_some_and(|name| STATIC_PODS.contains(&name))
         })

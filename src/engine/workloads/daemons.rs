@@ -22,7 +22,7 @@ impl Cluster {
     /// The daemon's pod on a node, as its template has it or altered.
     pub(in crate::engine) fn daemon_pod(&self, id: JobId, node: NodeId) -> Option<TaskId> {
         let is_altered = |job: JobId| {
-            self.jobs[job].spec.workload.stage == Stage::Altered && self.workload_of(job) == id
+            self.jobs[job].spec.stage() == Stage::Altered && self.workload_of(job) == id
         };
         self.tasks_on(node)
             .find(|task| self.tasks[task].job == id || is_altered(self.tasks[task].job))
@@ -81,8 +81,8 @@ impl Change<'_> {
             self.edit_job(id, job.running + nodes.len() as u64, job.spec.hold);
             // On opening, a daemon that has pods gains none that the file does not count.
             let job = &self.cluster.jobs[id];
-            if self.loading && job.running + job.spec.workload.held > 0 {
-                self.edit_waiting(id, |workload| workload.held += unstated);
+            if self.loading && job.running + job.state.held > 0 {
+                self.edit_waiting(id, |state| state.held += unstated);
             } else {
                 self.unsettled.daemon_nodes.extend(nodes);
             }

@@ -2,13 +2,13 @@
 
 use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
-use crate::engine::jobs::{Job, JobSpec, Stop, Task, TaskId};
+use crate::engine::jobs::{Job, JobSpec, JobState, Stop, Task, TaskId};
 use crate::engine::ledger::Entry;
 use crate::engine::place::WorkId;
 use crate::engine::quota::Cap;
 use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::table::JobId;
-use crate::engine::workloads::{Controller, Stage, WorkloadSpec};
+use crate::engine::workloads::{Controller, Stage};
 use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
@@ -21,9 +21,9 @@ impl Cluster {
 impl JobSpec {
     /// Pods are scheduled one by one, and a daemon's never end.
     pub(in crate::engine) fn check_for_pods(&self) -> Result<(), Invalid> {
-        match self.workload.controller {
+        match self.controller() {
             Some(_) if self.gang => Err(Invalid::NotForPods { key: "gang" }),
-            Some(_) if self.workload.follows_nodes() && self.duration.is_some() => {
+            Some(_) if self.follows_nodes() && self.duration.is_some() => {
                 Err(Invalid::NotForPods { key: "duration" })
             }
             Some(_) | None => Ok(()),
@@ -38,18 +38,18 @@ impl Job {
 
     /// Whether a command may change its keys; `count` is the one that it asks for.
     pub fn check_editable(&self, count: Option<u64>) -> Result<(), Refusal> {
-        let workload = &self.spec.workload;
+        let spec = &self.spec;
         match count {
-            _ if workload.stage != Stage::Current => {
+            _ if spec.stage() != Stage::Current => {
                 self.refuse("a part of another workload; change that")
             }
-            Some(_) if workload.follows_nodes() => {
+            Some(_) if spec.follows_nodes() => {
                 self.refuse("on each node that it selects, so it has no count to set")
             }
-            Some(_) if workload.controller == Some(Controller::None) => {
+            Some(_) if spec.controller() == Some(Controller::None) => {
                 self.refuse("one pod with no controller, so it has no count to set")
             }
-            Some(0) if !workload.outlives_pods() => Err(Invalid::NoTasks.into()),
+            Some(0) if !spec.outlives_pods() => Err(Invalid::NoTasks.into()),
             Some(_) | None => Ok(()),
         }
     }
@@ -65,7 +65,7 @@ impl Job {
     }
 
     pub(in crate::engine) fn check_movable(&self) -> Result<(), Refusal> {
-        if self.spec.workload.is_movable() {
+        if self.spec.is_movable() {
             Ok(())
         } else {
             self.refuse("not started again on another node")
@@ -77,25 +77,20 @@ impl Change<'_> {
     /// Counts a job in or out of what is kept about workloads.
     pub(in crate::engine) fn post_workload(&mut self, id: JobId, entry: Entry) {
         let Cluster { jobs, workloads, .. } = &mut self.cluster;
-        if let Some(whole) = &jobs[id].spec.workload.part_of {
+        if let Some(whole) = jobs[id].spec.part_of() {
             entry.post_member(&mut workloads.parts, (whole.clone(), id));
         }
-        if jobs[id].spec.workload.is_daemon() {
+        if jobs[id].spec.is_daemon() {
             self.post_daemon(id, entry);
         }
     }
 
     /// Changes how many of a job's waiting pods are held, and how many exist.
-    pub(in crate::engine) fn edit_waiting(
-        &mut self,
-        id: JobId,
-        edit: impl FnOnce(&mut WorkloadSpec),
-    ) {
+    pub(in crate::engine) fn edit_waiting(&mut self, id: JobId, edit: impl FnOnce(&mut JobState)) {
         self.post_job(id, Entry::Remove);
         let job = self.cluster.jobs.edit(id);
-        let (waiting, workload) = (job.waiting(), job.spec.workload_mut());
-        edit(workload);
-        workload.limit_waiting(waiting);
+        edit(job.state_mut());
+        job.limit_waiting();
         self.post_job(id, Entry::Add);
         self.requeue(id);
     }
@@ -109,25 +104,21 @@ impl Change<'_> {
     ) {
         ordinal.into_iter().for_each(|ordinal| self.number_pod(task, job, ordinal));
         self.cluster.workloads.gaps.remove(&(node, job));
-        if self.cluster.jobs[job].spec.workload.pending + self.cluster.jobs[job].spec.workload.held
-            > 0
-        {
+        if self.cluster.jobs[job].state.pending + self.cluster.jobs[job].state.held > 0 {
             self.edit_waiting(job, |_| {});
             // If a quota has no room for a new pod, the one that started was one of those that
             // existed.
             if self.cluster.is_over_quota(job) {
-                self.edit_waiting(job, |workload| {
-                    workload.pending = workload.pending.saturating_sub(1)
-                });
+                self.edit_waiting(job, |state| state.pending = state.pending.saturating_sub(1));
             }
         }
     }
 
     /// A replacement exists from the moment that it is wanted, if the quotas let it be created.
     fn want_replacement(&mut self, id: JobId) {
-        self.edit_waiting(id, |workload| workload.pending += 1);
+        self.edit_waiting(id, |state| state.pending += 1);
         if self.cluster.is_over_quota(id) {
-            self.edit_waiting(id, |workload| workload.pending -= 1);
+            self.edit_waiting(id, |state| state.pending -= 1);
         }
     }
 
@@ -140,13 +131,13 @@ impl Change<'_> {
     ) {
         self.cluster.workloads.pods.remove(&task);
         let (whole, spec) = (self.cluster.workload_of(id), &self.cluster.jobs[id].spec);
-        let (count, workload) = (spec.count, spec.workload.clone());
-        if workload.follows_nodes() {
+        let (count, stage, controller) = (spec.count, spec.stage(), spec.controller());
+        if spec.follows_nodes() {
             self.unsettled.daemon_nodes.insert(node);
             self.disturbed_jobs.extend((why == Stop::Preempted).then_some(whole));
             return self.drop_tasks(id, 1);
         }
-        match workload.stage {
+        match stage {
             _ if why == Stop::Ended => self.drop_tasks(id, 1),
             Stage::Terminating => self.drop_tasks(id, 1),
             Stage::Nominated if whole == id => self.drop_tasks(id, 1),
@@ -155,15 +146,15 @@ impl Change<'_> {
                 let JobSpec { count, hold, .. } = self.cluster.jobs[whole].spec;
                 self.edit_job(whole, count + 1, hold);
                 self.want_replacement(whole);
-                if workload.stage == Stage::Nominated {
-                    self.edit_waiting(whole, |workload| workload.held += 1);
+                if stage == Stage::Nominated {
+                    self.edit_waiting(whole, |state| state.held += 1);
                 } else {
                     self.disturbed_jobs.insert(whole);
                 }
             }
             Stage::Current | Stage::Older | Stage::Altered | Stage::Nominated => {
                 self.disturbed_jobs.insert(id);
-                if workload.controller != Some(Controller::None) {
+                if controller != Some(Controller::None) {
                     self.want_replacement(id);
                 } else if self.cluster.jobs[id].running == 0 {
                     self.edit_job(id, count, true);
@@ -177,17 +168,17 @@ impl Change<'_> {
     /// Ends the pods that a workload of `scale` in all would not have, of those that a plain job
     /// would not choose. Gives the count that is left for the job itself.
     pub(in crate::engine) fn make_scale(&mut self, id: JobId, scale: u64) -> u64 {
-        let (cluster, workload) = (&self.cluster, &self.cluster.jobs[id].spec.workload);
-        if workload.is_numbered() {
+        let (cluster, spec) = (&self.cluster, &self.cluster.jobs[id].spec);
+        if spec.is_numbered() {
             let is_surplus =
-                |&task: &TaskId| cluster.ordinal(task) >= Some(workload.first_ordinal + scale);
+                |&task: &TaskId| cluster.ordinal(task) >= Some(spec.first_ordinal() + scale);
             let tasks = cluster.family(id).flat_map(|member| cluster.tasks_of_job(member));
             for task in tasks.filter(is_surplus).collect::<Vec<_>>() {
                 self.stop_task(task, Stop::Ended);
             }
         }
         // A job that would go with its last pod keeps one.
-        let kept = scale.min(u64::from(!self.cluster.jobs[id].spec.workload.outlives_pods()));
+        let kept = scale.min(u64::from(!self.cluster.jobs[id].spec.outlives_pods()));
         let mut left = scale - kept;
         for part in self.cluster.family(id).skip(1).collect::<Vec<_>>() {
             let count = self.cluster.jobs[part].spec.count;
@@ -204,7 +195,7 @@ impl Change<'_> {
             self.stop_task(task, Stop::Ended);
         }
         self.edit_job(id, count, false);
-        self.edit_waiting(id, |workload| workload.held = 0);
+        self.edit_waiting(id, |state| state.held = 0);
     }
 
     /// Its limits are not changed with its requests, and neither is checked against a limit range.
@@ -248,12 +239,5 @@ impl Change<'_> {
                 self.requeue(id);
             }
         }
-    }
-}
-
-impl WorkloadSpec {
-    pub(in crate::engine) fn limit_waiting(&mut self, waiting: u64) {
-        (self.held, self.pending) = (self.held.min(waiting), self.pending.min(waiting));
-        self.pods.truncate(self.pending as usize);
     }
 }

@@ -77,13 +77,12 @@ impl Manifest {
     pub fn copy(&self, number: u64) -> Self {
         let copy = |(name, options): (&Name, JobOptions)| {
             let mut spec = JobSpec::default().with(&options);
-            spec.workload_mut().first_ordinal += limits::TASKS + number * spec.count;
+            let offset = limits::TASKS + number * spec.count;
+            spec.edit_workload(|workload| workload.first_ordinal += offset);
             let name = format!("{name}~copy{}", number + 1).into();
-            (!spec.workload.follows_nodes())
-                .then(|| (name, Object::Workload(spec.options().into())))
+            (!spec.follows_nodes()).then(|| (name, Object::Workload(spec.options().into())))
         };
-        let is_daemon =
-            |options: &JobOptions| JobSpec::default().with(options).workload.follows_nodes();
+        let is_daemon = |options: &JobOptions| JobSpec::default().with(options).follows_nodes();
         let once = self.objects().iter().filter(|(_, object)| {
             number == 0 && !matches!(object, Object::Workload(it) if !is_daemon(it))
         });
@@ -94,7 +93,7 @@ impl Manifest {
     /// How many pods it has, apart from those of daemons.
     pub fn pods(&self) -> u64 {
         let specs = self.workloads().map(|(_, options)| JobSpec::default().with(&options));
-        specs.filter(|spec| !spec.workload.follows_nodes()).map(|spec| spec.count).sum()
+        specs.filter(|spec| !spec.follows_nodes()).map(|spec| spec.count).sum()
     }
 }
 
@@ -129,10 +128,10 @@ impl Change<'_> {
     }
 
     fn create_workload(&mut self, name: &Name, spec: JobSpec) -> Result<Option<Aim>, Refusal> {
-        if spec.count == 0 && !spec.workload.outlives_pods() {
+        if spec.count == 0 && !spec.outlives_pods() {
             return Ok(None);
         }
-        let id = self.insert_job(name, spec)?;
+        let id = self.insert_job(name, spec.into())?;
         self.unsure.creating(&self.cluster, id, Uncounted::Workloads);
         Ok(Some(Aim { id, kept: 0, rollout: None, may_be_same: false }))
     }
@@ -146,21 +145,19 @@ impl Change<'_> {
         let mut spec = JobSpec::default().with(options);
         let Some(id) = self.cluster.jobs.id(name) else { return self.create_workload(name, spec) };
         let (old, scale) = (self.cluster.jobs[id].spec.clone(), self.cluster.scale(id));
-        if (old.workload.controller, old.workload.stage)
-            != (spec.workload.controller, Stage::Current)
-        {
+        if (old.controller(), old.stage()) != (spec.controller(), Stage::Current) {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
-        let wanted = options.count.filter(|_| !old.workload.follows_nodes()).unwrap_or(scale);
+        let wanted = options.count.filter(|_| !old.follows_nodes()).unwrap_or(scale);
         if self.cluster.totals.tasks + wanted > limits::TASKS {
             return Err(Limit::Tasks.into());
         }
-        let is_same =
-            old.workload.revision.is_some() && old.workload.revision == spec.workload.revision;
+        let revision = |spec: &JobSpec| spec.workload()?.revision.clone();
+        let is_same = revision(&old).is_some() && revision(&old) == revision(&spec);
         if is_same && wanted == scale {
             return Ok(None);
         }
-        if !old.workload.outlives_pods() && (!is_same || wanted == 0) {
+        if !old.outlives_pods() && (!is_same || wanted == 0) {
             self.delete_workload(id);
             return self.create_workload(name, spec);
         }
@@ -174,15 +171,15 @@ impl Change<'_> {
                 may_be_same: false,
             }));
         }
-        if old.workload.injected {
-            spec.workload_mut().injected = true;
+        if old.workload().is_some_and(|workload| workload.injected) {
+            spec.edit_workload(|workload| workload.injected = true);
             Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
         }
         Ok(Some(Aim {
             id,
             kept: 0,
             rollout: Some(self.begin_rollout(id, spec, wanted)?),
-            may_be_same: old.workload.revision.is_none(),
+            may_be_same: revision(&old).is_none(),
         }))
     }
 

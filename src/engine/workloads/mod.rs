@@ -13,8 +13,6 @@ pub mod pods;
 pub mod rollout;
 pub mod storage;
 
-use std::sync::Arc;
-
 use imbl::{OrdMap, OrdSet};
 
 use crate::engine::jobs::{Job, JobSpec, TaskId};
@@ -52,16 +50,11 @@ keywords!(
 );
 
 spec!(WorkloadSpec, WorkloadOptions {
-    controller: Option<Controller> = None,
+
     part_of: Option<Name> = None,
     /// An `Older` part replaces its own pods. An `Altered` or `Nominated` one leaves that to its workload.
     stage: Stage = Stage::Current,
-    held: u64 = 0,
-    pending: u64 = 0,
-    /// Each pod's name and node. A stored job keeps only those that have no node here, and the next two empty.
-    pods: Vec<(Name, Name)> = Vec::new(),
-    unready: Vec<Name> = Vec::new(),
-    starting: Vec<Name> = Vec::new(),
+
     claims: Vec<Name> = Vec::new(),
     ordered: bool = false,
     first_ordinal: u64 = 0,
@@ -86,47 +79,50 @@ pub struct Workloads {
     gaps: OrdSet<(NodeId, JobId)>,
 }
 
-impl WorkloadSpec {
-    /// It has one pod on each node that it selects.
+impl JobSpec {
+    /// Whether the job has one pod on each node that it selects.
     pub fn follows_nodes(&self) -> bool {
-        matches!(self.controller, Some(Controller::DaemonSet | Controller::Static))
+        matches!(self.controller(), Some(Controller::DaemonSet | Controller::Static))
     }
 
+    /// Whether the job starts a pod on each node that comes to suit it. The parts of a DaemonSet do
+    /// not.
     pub fn is_daemon(&self) -> bool {
-        self.follows_nodes() && self.stage == Stage::Current
+        self.follows_nodes() && self.stage() == Stage::Current
     }
 
     /// Whether a pod loses data when it is moved to another node.
     pub fn loses_data(&self) -> bool {
-        self.empty_dir && self.is_movable()
+        self.workload().is_some_and(|workload| workload.empty_dir) && self.is_movable()
     }
 
-    /// It stays when it has no pods.
+    /// Whether the job stays in the cluster when it has no tasks left.
     pub fn outlives_pods(&self) -> bool {
-        self.stage == Stage::Current
-            && self.controller.is_some_and(|it| ![Controller::Job, Controller::None].contains(&it))
+        let ends_with_pods =
+            matches!(self.controller(), None | Some(Controller::Job | Controller::None));
+        self.stage() == Stage::Current && !ends_with_pods
     }
 
+    /// False for pods that are terminating or only nominated. They hold room, but do not serve.
     pub fn is_replica(&self) -> bool {
-        ![Stage::Terminating, Stage::Nominated].contains(&self.stage)
+        !matches!(self.stage(), Stage::Terminating | Stage::Nominated)
     }
 
-    /// A pod that is taken off its node starts again on another.
+    /// Whether a task that is taken off its node starts again on another.
     pub fn is_movable(&self) -> bool {
-        self.is_replica() && !self.follows_nodes() && self.controller != Some(Controller::None)
+        self.is_replica() && !self.follows_nodes() && self.controller() != Some(Controller::None)
     }
-}
 
-impl JobSpec {
-    pub fn workload_mut(&mut self) -> &mut WorkloadSpec {
-        Arc::make_mut(&mut self.workload)
+    /// Whether its pods have stable numbers, as those of a StatefulSet do.
+    pub fn is_numbered(&self) -> bool {
+        self.controller() == Some(Controller::StatefulSet)
     }
 }
 
 impl Job {
     /// All that waits of it is held, or waited in the snapshot already.
     pub fn is_held(&self) -> bool {
-        self.spec.hold || (1..=self.spec.workload.held).contains(&self.waiting())
+        self.spec.hold || (1..=self.state.held).contains(&self.waiting())
     }
 }
 
@@ -138,25 +134,19 @@ impl Cluster {
 
     /// The workload that a job is part of, or else the job.
     pub fn workload_of(&self, id: JobId) -> JobId {
-        self.jobs[id]
-            .spec
-            .workload
-            .part_of
-            .as_ref()
-            .and_then(|name| self.jobs.id(name))
-            .unwrap_or(id)
+        self.jobs[id].spec.part_of().and_then(|name| self.jobs.id(name)).unwrap_or(id)
     }
 
     /// The workload that starts a pod in place of one of this part's, if the part does not.
     pub fn replaced_by(&self, id: JobId) -> Option<JobId> {
-        (self.jobs[id].spec.workload.stage == Stage::Altered).then(|| self.workload_of(id))
+        (self.jobs[id].spec.stage() == Stage::Altered).then(|| self.workload_of(id))
     }
 
     /// The job and its parts, but for pods that are on their way out.
     pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
         let parts = self.parts_of(&self.jobs[id].name);
         [id].into_iter()
-            .chain(parts.filter(|&part| self.jobs[part].spec.workload.stage != Stage::Terminating))
+            .chain(parts.filter(|&part| self.jobs[part].spec.stage() != Stage::Terminating))
     }
 
     /// How many pods the workload should have, with its parts.
@@ -167,7 +157,7 @@ impl Cluster {
     /// How many run of the pods that this job would replace.
     pub fn serving(&self, id: JobId) -> u64 {
         let parts = self.parts_of(&self.jobs[id].name).map(|part| &self.jobs[part]);
-        let altered = parts.filter(|part| part.spec.workload.stage == Stage::Altered);
+        let altered = parts.filter(|part| part.spec.stage() == Stage::Altered);
         self.jobs[id].running + altered.map(|part| part.running).sum::<u64>()
     }
 }

@@ -1,13 +1,11 @@
 //! What tells one pod of a workload from another: its name, its health and, in a StatefulSet, its
 //! number.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use crate::engine::change::Change;
 use crate::engine::jobs::{JobSpec, TaskId};
 use crate::engine::table::JobId;
-use crate::engine::workloads::{Controller, WorkloadSpec};
 use crate::engine::{Cluster, Name};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,31 +25,6 @@ pub struct Pod {
 
 fn ordinal(name: &str) -> Option<u64> {
     name.rsplit_once('-')?.1.parse().ok()
-}
-
-impl WorkloadSpec {
-    pub fn is_numbered(&self) -> bool {
-        self.controller == Some(Controller::StatefulSet)
-    }
-
-    /// Takes out the pods that have a node, and gives them by its name, the last first.
-    pub(in crate::engine) fn take_placed(&mut self) -> BTreeMap<Name, Vec<Pod>> {
-        let [unready, starting] = [&mut self.unready, &mut self.starting]
-            .map(|names| BTreeSet::from_iter(std::mem::take(names)));
-        let (placed, waiting): (Vec<_>, _) =
-            std::mem::take(&mut self.pods).into_iter().partition(|(_, node)| !node.is_empty());
-        self.pods = waiting;
-        let mut by_node = BTreeMap::<_, Vec<_>>::new();
-        for (name, node) in placed.into_iter().rev() {
-            let health = match (starting.contains(&name), unready.contains(&name)) {
-                (true, _) => Health::Starting,
-                (false, true) => Health::Unready,
-                (false, false) => Health::Ready,
-            };
-            by_node.entry(node).or_default().push(Pod { name, health });
-        }
-        by_node
-    }
 }
 
 impl Cluster {
@@ -87,7 +60,7 @@ impl Cluster {
         let taken: BTreeSet<_> = tasks.filter_map(|task| self.ordinal(task)).collect();
         let missing =
             id.map_or(spec.count, |id| self.scale(id)).saturating_sub(taken.len() as u64).max(1);
-        (spec.workload.first_ordinal..)
+        (spec.first_ordinal()..)
             .filter(move |number| !taken.contains(number))
             .take(missing as usize)
     }
@@ -95,13 +68,13 @@ impl Cluster {
     /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its
     /// next.
     pub(in crate::engine) fn awaited_pod(&self, id: JobId) -> Option<&Name> {
-        let spec = Some(&self.jobs[id].spec).filter(|spec| spec.workload.ordered)?;
+        let spec = Some(&self.jobs[id].spec).filter(|spec| spec.starts_in_order())?;
         let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
         let unready = tasks
             .filter(|&task| self.health(task) == Health::Unready)
             .min_by_key(|&task| self.ordinal(task))?;
         let next = self.missing_ordinals(Some(id), spec).next();
-        let exists = spec.workload.pods.iter().any(|(name, _)| ordinal(name) == next);
+        let exists = self.jobs[id].pending_pods.iter().any(|name| ordinal(name) == next);
         self.pod(unready).filter(|_| !exists && self.ordinal(unready) < next).map(|pod| &pod.name)
     }
 
@@ -111,26 +84,9 @@ impl Cluster {
         let is_there = |job: JobId| self.jobs[job].name.starts_with(namespace);
         let named = self.workloads.pods.iter().filter(|(_, pod)| &*pod.name == own);
         let running = named.map(|(&task, _)| (self.tasks[&task].job, Some(task)));
-        let waiting = self
-            .jobs
-            .iter()
-            .filter(|(_, job)| job.spec.workload.pods.iter().any(|(pod, _)| &**pod == own));
+        let waiting =
+            self.jobs.iter().filter(|(_, job)| job.pending_pods.iter().any(|pod| &**pod == own));
         running.chain(waiting.map(|(id, _)| (id, None))).find(|&(job, _)| is_there(job))
-    }
-
-    /// A job's part of its keys, with its running pods put back in.
-    pub fn workload_with_pods(&self, id: JobId) -> Arc<WorkloadSpec> {
-        let mut workload = self.jobs[id].spec.workload.clone();
-        for (task, pod) in self.tasks_of_job(id).filter_map(|task| Some((task, self.pod(task)?))) {
-            let workload = Arc::make_mut(&mut workload);
-            workload.pods.push((pod.name.clone(), self.nodes[self.tasks[&task].node].name.clone()));
-            match pod.health {
-                Health::Ready => {}
-                Health::Unready => workload.unready.push(pod.name.clone()),
-                Health::Starting => workload.starting.push(pod.name.clone()),
-            }
-        }
-        workload
     }
 }
 
@@ -147,13 +103,7 @@ impl Change<'_> {
             .and_then(|own| own.split('~').next())
             .unwrap_or("");
         let name: Name = format!("{set}-{ordinal}").into();
-        self.cluster
-            .jobs
-            .edit(job)
-            .spec
-            .workload_mut()
-            .pods
-            .retain(|(waiting, _)| *waiting != name);
+        self.cluster.jobs.edit(job).pending_pods.retain(|pending| *pending != name);
         self.name_pod(task, Pod { name, health: Health::Ready });
     }
 }

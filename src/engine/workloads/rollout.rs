@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use crate::engine::change::Change;
-use crate::engine::jobs::{Job, JobSpec, Stop, TaskId};
+use crate::engine::jobs::{Job, JobEntry, JobSpec, JobState, Stop, TaskId};
 use crate::engine::table::JobId;
 use crate::engine::work::Portion;
 use crate::engine::workloads::pods::Health;
@@ -37,49 +37,51 @@ impl Change<'_> {
         spec: JobSpec,
         wanted: u64,
     ) -> Result<Rollout, Refusal> {
-        let workload = spec.workload.clone();
+        let workload = spec.workload().cloned().unwrap_or_default();
+        let is_deployment = spec.controller() == Some(Controller::Deployment);
+        let wanted_unless_daemon = (!spec.follows_nodes()).then_some(wanted);
         let surge = workload.surge.of(wanted);
         let unavailable = match workload.unavailable {
-            Portion::Percent(percent) if workload.controller == Some(Controller::Deployment) => {
-                wanted * percent / 100
-            }
+            Portion::Percent(percent) if is_deployment => wanted * percent / 100,
             other => other.of(wanted),
         };
         // A Deployment that is given a new count too is scaled with its old template first.
-        if workload.controller == Some(Controller::Deployment)
-            && unavailable < wanted
-            && self.cluster.scale(id) > 0
-        {
+        if is_deployment && unavailable < wanted && self.cluster.scale(id) > 0 {
             self.scale_to(id, wanted);
             self.settle();
         } else {
             self.drop_tasks(id, self.cluster.jobs[id].waiting());
         }
         for part in self.cluster.family(id).skip(1).collect::<Vec<_>>() {
-            match self.cluster.jobs[part].spec.workload.stage {
+            match self.cluster.jobs[part].spec.stage() {
                 Stage::Nominated => self.end_tasks(part, u64::MAX),
-                _ => self.cluster.jobs.edit(part).spec.workload_mut().stage = Stage::Older,
+                _ => self
+                    .cluster
+                    .jobs
+                    .edit(part)
+                    .spec
+                    .edit_workload(|workload| workload.stage = Stage::Older),
             }
         }
-        let Job { name, spec: mut old, .. } = self.cluster.jobs[id].clone();
+        let Job { name, spec: mut old, state, pending_pods, .. } = self.cluster.jobs[id].clone();
         if old.count > 0 {
             let mut names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
             let own_name =
                 names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
-            let part = old.workload_mut();
-            (part.part_of, part.stage, part.held) = (Some(name), Stage::Older, 0);
-            let old = self.insert_job(&own_name, old)?;
+            old.edit_workload(|part| {
+                part.part_of = Some(name);
+                part.stage = Stage::Older;
+            });
+            // The waiting pods go to the old part, where none of them is held.
+            let state = JobState { held: 0, ..(*state).clone() };
+            let old = self.insert_job(&own_name, JobEntry { state, ..old.into() })?;
+            self.cluster.jobs.edit(old).pending_pods = pending_pods;
             self.hand_over_tasks(id, old);
         }
-        self.swap_job_keys(id, JobSpec { count: 0, ..spec })?;
+        self.swap_job_keys(id, JobSpec { count: 0, ..spec }, JobState::default())?;
         let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
-        let mut rollout = Rollout {
-            id,
-            wanted: (!workload.follows_nodes()).then_some(wanted),
-            surge,
-            unavailable,
-            has_begun: false,
-        };
+        let mut rollout =
+            Rollout { id, wanted: wanted_unless_daemon, surge, unavailable, has_begun: false };
         if surge == 0 {
             self.end_old_pods(&mut rollout);
         }
@@ -116,7 +118,7 @@ impl Change<'_> {
         }
         let is_ready = |&task: &TaskId| cluster.health(task) == Health::Ready;
         let mut may_go = match rollout.wanted {
-            _ if job.spec.workload.ordered
+            _ if job.spec.starts_in_order()
                 && old.iter().any(|&task| cluster.health(task) == Health::Unready) =>
             {
                 0
@@ -128,7 +130,7 @@ impl Change<'_> {
                 (before + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable))
             }
         };
-        if job.spec.workload.is_numbered() {
+        if job.spec.is_numbered() {
             old.sort_by_key(|&task| Reverse(cluster.ordinal(task)));
         } else {
             self.chose_old_pods |= (1..before).contains(&may_go);

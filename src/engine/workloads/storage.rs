@@ -185,9 +185,7 @@ impl Cluster {
         let wanted = |stated: &Name| {
             let (name, claims) = (numbered(stated, ordinal), &self.catalog.claims);
             let is_in_use = || {
-                self.jobs
-                    .values()
-                    .any(|job| job.running > 0 && job.spec.workload.claims.contains(&name))
+                self.jobs.values().any(|job| job.running > 0 && job.spec.claims().contains(&name))
             };
             let claim = match claims.get(&name).or_else(|| claims.get(stated)) {
                 None => Err(ClaimFault::Missing),
@@ -202,7 +200,7 @@ impl Cluster {
             };
             Wanted::new(&self.catalog, name, claim)
         };
-        let mut claims: Vec<_> = spec.workload.claims.iter().map(wanted).collect();
+        let mut claims: Vec<_> = spec.claims().iter().map(wanted).collect();
         claims.sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
         Way { ordinal, claims }
     }
@@ -213,9 +211,10 @@ impl Cluster {
         let is_single = wanted
             .spec
             .is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"));
-        let users = self.jobs.iter().filter(|(_, job)| {
-            job.spec.workload.claims.contains(&wanted.name) && job.spec.workload.is_replica()
-        });
+        let users = self
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.spec.claims().contains(&wanted.name) && job.spec.is_replica());
         is_single
             && users
                 .flat_map(|(id, _)| self.tasks_of_job(id))
@@ -224,16 +223,15 @@ impl Cluster {
 
     /// The pods that could start next and differ in their claims, in the order in which they would.
     pub(in crate::engine) fn ways(&self, id: Option<JobId>, spec: &JobSpec) -> Vec<Way<'_>> {
-        let workload = &spec.workload;
-        if !workload.is_numbered() {
+        if !spec.is_numbered() {
             return vec![self.way(spec, None)];
         }
         let has_claims = |ordinal| {
-            let mut templates = workload.claims.iter().filter(|claim| claim.ends_with(NUMBERED));
+            let mut templates = spec.claims().iter().filter(|claim| claim.ends_with(NUMBERED));
             templates.any(|claim| self.catalog.claims.contains_key(&numbered(claim, Some(ordinal))))
         };
         let (missing, mut has_fresh) = (self.missing_ordinals(id, spec), false);
-        let missing = missing.take(if workload.ordered { 1 } else { ORDINALS_TRIED });
+        let missing = missing.take(if spec.starts_in_order() { 1 } else { ORDINALS_TRIED });
         let distinct = missing
             .filter(|&ordinal| has_claims(ordinal) || !std::mem::replace(&mut has_fresh, true));
         distinct.map(|ordinal| self.way(spec, Some(ordinal))).collect()
@@ -256,7 +254,7 @@ impl Change<'_> {
     pub(in crate::engine) fn bind_claims(&mut self, id: JobId, node: NodeId) -> Option<u64> {
         let (cluster, job, node) =
             (&self.cluster, &self.cluster.jobs[id], &self.cluster.nodes[node]);
-        if job.spec.workload.claims.is_empty() && !job.spec.workload.is_numbered() {
+        if job.spec.claims().is_empty() && !job.spec.is_numbered() {
             return None;
         }
         let ways = cluster.ways(Some(id), &job.spec);
@@ -277,7 +275,7 @@ impl Change<'_> {
             }
         }
         let is_shared = |wanted: &&Wanted<'_>| {
-            job.spec.workload.claims.contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL)
+            job.spec.claims().contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL)
         };
         if way
             .claims

@@ -72,7 +72,7 @@ impl KeepReason {
 /// know volumes.
 fn tied_by_volume(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Option<Name> {
     let has_claims = |work: WorkId| {
-        cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims.is_empty())
+        cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims().is_empty())
     };
     cluster.residents_on(id).find(|&resident| has_claims(cluster.locate(resident).0))?;
     let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), cancel).ok()?;

@@ -187,8 +187,9 @@ fn count_tasks(cluster: &Cluster, need: &Need) -> (u64, (Milli, Bytes)) {
 fn count_jobs(cluster: &Cluster, need: &Need, spec: &JobSpec, share_room: Option<u64>) -> Fit {
     let (tasks, stranded) = count_tasks(cluster, need);
     let user_room =
-        spec.user.as_ref().zip(cluster.settings.user_limit(spec.kind)).map(|(user, limit)| {
-            let running = cluster.user_slots.get(&(user.clone(), spec.kind)).copied().unwrap_or(0);
+        spec.user.as_ref().zip(cluster.settings.user_limit(spec.job_type)).map(|(user, limit)| {
+            let running =
+                cluster.user_slots.get(&(user.clone(), spec.job_type)).copied().unwrap_or(0);
             limit.saturating_sub(running) / spec.task_slots()
         });
     // Among equals, the one that a task is tested against first.
@@ -234,7 +235,7 @@ fn count_in_queue(
     let has_share = consumer.is_some() && cluster.scheduler(&spec.group).is_none();
     if spec.gang
         || spec.together
-        || spec.slurm.sbatch.is_some()
+        || spec.sbatch().is_some()
         || has_share
         || has_side_effects(cluster, need)
     {
@@ -322,7 +323,7 @@ impl FitQuery {
                 let fit = count_in_queue(&cluster, &need, spec, cancel)?;
                 if has_plan
                     && spec.consumer.is_none()
-                    && spec.slurm.sbatch.is_none()
+                    && spec.sbatch().is_none()
                     && (fit.is_none() || self.survive)
                 {
                     cluster = cluster.without_plan(need.group());

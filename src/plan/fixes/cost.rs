@@ -78,7 +78,7 @@ impl Cost {
             let again =
                 if was.spec.service { &mut cost.tasks_moved } else { &mut cost.tasks_restarted };
             *again += put_back.saturating_sub(stopped);
-            if put_back > 0 && was.spec.workload.loses_data() {
+            if put_back > 0 && was.spec.loses_data() {
                 cost.lose_data.push(was.name.clone());
             }
             if was.spec.service && stopped == was.running && stopped > 0 {

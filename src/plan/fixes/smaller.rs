@@ -247,7 +247,7 @@ impl Trial<'_> {
         let now = &JobSpec { count: self.cluster.scale(id), ..self.cluster.jobs[id].spec.clone() };
         let wanted = match edit {
             // No command states the keys of a workload.
-            JobEdit::Clone { .. } if now.workload.controller.is_some() => return None,
+            JobEdit::Clone { .. } if now.is_workload() => return None,
             JobEdit::Clone { new } => {
                 let options = now.for_clone().beyond(&JobSpec::default());
                 return self.smaller_submission(new, &options, queue);

@@ -61,7 +61,7 @@ fn of_setting(cluster: &Cluster, job: &Job, bearing: Bearing) -> Unsure {
 
 /// Of the nodes that it is given.
 fn of_nodes(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
-    let (request, mut unsure) = (job.spec.slurm.sbatch.as_ref(), Unsure::default());
+    let (request, mut unsure) = (job.spec.sbatch(), Unsure::default());
     let wants_gpus = request.map_or(job.spec.gpus > 0, Request::wants_gpus);
     let wants_shards = request.is_some_and(|it| it.gres.iter().any(|(name, _)| &**name == SHARD));
     for (id, node) in
@@ -99,7 +99,7 @@ pub fn start_caveats(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
     .iter()
     .collect();
     note_all(&mut unsure, &job.name, &job.spec.work.unmodelled, Bearing::Placing);
-    if job.spec.slurm.sbatch.as_ref().is_some_and(|request| request.dependency.is_some()) {
+    if job.spec.sbatch().is_some_and(|request| request.dependency.is_some()) {
         unsure.note(&job.name, Caveat::Dependency);
     }
     unsure
@@ -116,7 +116,7 @@ pub(super) fn of_outcome(
     let mut unsure = of_setting(cluster, job, Bearing::Placing);
     let association = job.consumer.map(|id| &cluster.consumers[id].spec);
     if let (Some(qos), Some(association)) =
-        (job.spec.slurm.sbatch.as_ref().and_then(|it| it.qos.as_ref()), association)
+        (job.spec.sbatch().and_then(|it| it.qos.as_ref()), association)
     {
         let has_used = |other: &Job| {
             other.consumer == job.consumer
@@ -156,7 +156,7 @@ pub(super) fn of_outcome(
             unsure.note(name, caveat);
         }
     }
-    let may_spread = !runs && job.spec.slurm.sbatch.as_ref().is_some_and(Request::may_spread_gpus);
+    let may_spread = !runs && job.spec.sbatch().is_some_and(Request::may_spread_gpus);
     let points = [
         (is_beyond_plans && order_matters(), Caveat::QueueOrder),
         (runs && !trials.starts_in_good_time(job, ahead), Caveat::Timing),

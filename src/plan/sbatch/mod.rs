@@ -9,7 +9,7 @@ pub use alternatives::Alternative;
 pub use caveats::start_caveats;
 
 use crate::engine::caveats::{Caveat, Unsure};
-use crate::engine::jobs::{Job, JobOptions, JobSpec};
+use crate::engine::jobs::{Job, JobKindOptions, JobOptions, JobSpec};
 use crate::engine::queue::{Fate, Pass, Wait};
 use crate::engine::refusal::Invalid;
 use crate::engine::slurm::{Books, Choice, Objection, Ranks, Request, SchedulerSpec, SlurmOptions};
@@ -62,16 +62,14 @@ impl Submission {
             .next()
             .filter(|group| **group != JobSpec::default().group)
             .cloned();
-        let slurm = Some(Box::new(SlurmOptions {
-            sbatch: Some(Some(self.request.clone())),
-            ..Default::default()
-        }));
+        let slurm = SlurmOptions { sbatch: Some(Some(self.request.clone())), ..Default::default() };
+        let kind = Some(Box::new(JobKindOptions { slurm, ..Default::default() }));
         Command::Submit {
             name,
             options: JobOptions {
                 user: self.user.clone().map(Some),
                 group,
-                slurm,
+                kind,
                 ..Default::default()
             },
             queue: None,
@@ -145,7 +143,7 @@ impl<'a> Trials<'a> {
     /// Whether the job starts now, or does not, whichever nodes Slurm gives to those ahead of it.
     fn choices_agree(&mut self, job: &Job, ahead: &[JobId], runs: bool) -> bool {
         let cluster = self.cluster;
-        let has_plans = ahead.iter().any(|&id| cluster.jobs[id].spec.slurm.planned_for.is_some());
+        let has_plans = ahead.iter().any(|&id| cluster.jobs[id].state.planned_for.is_some());
         let mut choices = [Choice::Last].into_iter().chain(has_plans.then_some(Choice::Recorded));
         choices
             .all(|choice| self.any_pass(ahead, choice).judge(cluster, job).wait().is_none() == runs)

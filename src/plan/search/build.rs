@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
         for (work, ask) in self.asks.clone().into_iter().enumerate() {
             let even =
                 ask.work.even.iter().map(|rule| &*rule.over).filter(|over| !means_node(over));
-            let has_volumes = ask.workload().is_some_and(|workload| !workload.claims.is_empty());
+            let has_volumes = ask.workload().is_some_and(|workload| !workload.claims().is_empty());
             let by_volume = has_volumes.then_some(crate::engine::labels::TOPOLOGY_ZONE);
             let labels = even.chain(ask.work.near.iter().map(|rule| &*rule.over)).chain(by_volume);
             ties[work].extend(labels.map(|label| self.over(label)));

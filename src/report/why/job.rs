@@ -1,14 +1,14 @@
 //! Where a job's tasks run, and why the rest wait.
 
 use crate::engine::diagnosis::{Need, Progress, Shortage};
-use crate::engine::jobs::{Job, TaskId};
+use crate::engine::jobs::{Job, JobSpec, TaskId};
 use crate::engine::place::{Concern, Placer, WorkId};
 use crate::engine::queue::{Fate, Start};
 use crate::engine::settings::{Keyword, Packing};
 use crate::engine::slurm::Ranks;
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::workloads::Stage;
 use crate::engine::workloads::pods::Health;
-use crate::engine::workloads::{Stage, WorkloadSpec};
 use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch::words;
@@ -50,11 +50,8 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         let ends = job.spec.duration.zip(tasks.first()).map(|(duration, task)| {
             write_duration(cluster.tasks[task].started + duration - cluster.now())
         });
-        let mode = if job.spec.workload.controller.is_some() || cluster.has_slurm() {
-            ""
-        } else {
-            node.spec.mode.word()
-        };
+        let mode =
+            if job.spec.is_workload() || cluster.has_slurm() { "" } else { node.spec.mode.word() };
         let place = [node.name.to_string(), mode.into(), thousands(tasks.len() as u64)];
         table.row(
             if broken.is_some() { Tone::Warning } else { Tone::Plain },
@@ -67,7 +64,7 @@ fn running(cluster: &Cluster, id: JobId, page: &mut Page, notes: &mut Notes) {
         notes.add_node(node);
     }
     page.table(table);
-    if job.running > 0 && job.spec.workload.controller.is_none() && !cluster.has_slurm() {
+    if job.running > 0 && job.spec.controller().is_none() && !cluster.has_slurm() {
         let best = match cluster.settings.packing {
             Packing::Spread => "to the most free slots",
             Packing::Pack => "to the fewest free slots",
@@ -139,10 +136,10 @@ fn slurm_heading(cluster: &Cluster, job: &Job) -> String {
 }
 
 /// `a Deployment`, or what these pods are to their workload.
-fn workload_kind(workload: &WorkloadSpec) -> Option<String> {
-    let kind = format!("a {}", vocabulary::kind(workload.controller?));
-    let whole = workload.part_of.as_deref().unwrap_or(&kind);
-    Some(match workload.stage {
+fn workload_kind(spec: &JobSpec) -> Option<String> {
+    let kind = format!("a {}", vocabulary::kind(spec.controller()?));
+    let whole = spec.part_of().map_or(&*kind, |whole| whole);
+    Some(match spec.stage() {
         Stage::Current => kind,
         Stage::Older => format!("an older revision of {whole}"),
         Stage::Altered => format!("part of {whole}, unlike its template"),
@@ -187,10 +184,10 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
         } else {
             ""
         },
-        counted(spec.count, &format!("{} task", spec.kind.word()))
+        counted(spec.count, &format!("{} task", spec.job_type.word()))
     );
-    let tasks = workload_kind(&spec.workload)
-        .map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
+    let tasks =
+        workload_kind(spec).map_or(tasks, |kind| format!("{kind}, {}", counted(spec.count, "pod")));
     page.heading(match cluster.scheduler(&spec.group) {
         Some(_) => slurm_heading(cluster, job),
         None => format!(
@@ -201,14 +198,14 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
             thousands(job.running)
         ),
     });
-    spec.slurm.sbatch.iter().for_each(|request| {
+    spec.sbatch().into_iter().for_each(|request| {
         page.say(Tone::Plain, format!("It asked for {}.", words(request).join(" ")))
     });
-    spec.workload
-        .request
+    spec.workload()
+        .and_then(|workload| workload.request.as_ref())
         .iter()
         .for_each(|working| page.say(Tone::Plain, format!("Request: {working}.")));
-    if spec.slurm.sbatch.is_none() {
+    if spec.sbatch().is_none() {
         page.append(rules::page(cluster, WorkId::Job(id)));
     }
     notes.add_work(cluster, WorkId::Job(id));
@@ -228,7 +225,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> (Page, Option<Refusal>) {
     let held = arrives.map_or("It is held.".into(), |at| {
         format!("It is held until it arrives {}.", moment(cluster, at))
     });
-    let lead = if spec.workload.controller.is_some() && !spec.hold {
+    let lead = if spec.is_workload() && !spec.hold {
         format!("{} Pending.", counted(job.waiting(), "pod"))
     } else if spec.hold {
         format!("{held} If released, it would wait:")

@@ -178,15 +178,14 @@ pub fn wanted(kind: Kind, item: &Item) -> Result<Option<u64>, String> {
     }
 }
 
-/// Says what keeps the job's pods.
+/// The pods of every controller but a Job are meant to keep running.
 pub fn keep_by(job: &mut JobSpec, controller: Controller) {
     job.service = controller != Controller::Job;
-    job.workload_mut().controller = Some(controller);
 }
 
 /// Gives the job what its controller's object says beyond the template.
 pub fn describe(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), String> {
-    let (spec, workload) = (&item.spec, job.workload_mut());
+    let (spec, mut workload) = (&item.spec, job.workload().cloned().unwrap_or_default());
     let strategy = if kind == Kind::Deployment { &spec.strategy } else { &spec.update_strategy };
     let defaults = match kind {
         Kind::Deployment if strategy.r#type != "Recreate" => Some([Portion::Percent(25); 2]),
@@ -201,5 +200,6 @@ pub fn describe(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), String
     workload.ordered = kind == Kind::StatefulSet && spec.pod_management_policy != "Parallel";
     workload.first_ordinal = u64::from(spec.ordinals.start).min(limits::COUNT);
     workload.revision = revision(item);
+    job.edit_workload(|old| *old = workload);
     Ok(())
 }

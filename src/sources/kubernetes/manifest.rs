@@ -81,8 +81,7 @@ fn name_in(
         .chain((2..).map(|number| format!("{path}~{number}")))
         .map(|name| label(&name));
     let is_its = |job: &crate::engine::jobs::Job| {
-        (job.spec.workload.controller, job.spec.workload.stage)
-            == (Some(controller), Stage::Current)
+        (job.spec.controller(), job.spec.stage()) == (Some(controller), Stage::Current)
     };
     let is_taken = |name: &Name| {
         taken.iter().any(|(other, object)| other == name && matches!(object, Object::Workload(_)))

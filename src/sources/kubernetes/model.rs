@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::JobEntry;
 use crate::engine::labels::Check;
 use crate::engine::node::Node;
 use crate::engine::quota::QuotaSpec;
@@ -86,12 +86,16 @@ impl Snapshot {
 
     /// Where nothing says which nodes a daemon selects, it keeps to those that it is on, and to
     /// copies of them.
-    fn confine(&mut self, name: &str, jobs: &mut [JobSpec]) {
+    fn confine(&mut self, name: &str, jobs: &mut [JobEntry]) {
         let hosts: BTreeSet<_> =
-            jobs.iter().flat_map(|job| &job.workload.pods).map(|(_, node)| node.clone()).collect();
-        let Some(own) = jobs.first_mut().filter(|job| job.workload.is_daemon()) else { return };
+            jobs.iter().flat_map(|job| &job.pods.pods).map(|(_, node)| node.clone()).collect();
+        let Some(own) = jobs.first_mut().map(|job| &mut job.spec).filter(|spec| spec.is_daemon())
+        else {
+            return;
+        };
+        let is_static = own.controller() == Some(Controller::Static);
         let (work, settings) = (Arc::make_mut(&mut own.work), Settings::default());
-        let is_static = own.workload.controller == Some(Controller::Static);
+
         let is_gap = |(name, spec): (&Name, &crate::engine::node::NodeSpec)| {
             let node = || Node::new(name.clone(), spec.clone().into(), &settings);
             !hosts.contains(name)
@@ -117,23 +121,21 @@ impl Snapshot {
         }
     }
 
-    fn annotate(&mut self, job: &mut JobSpec) {
+    fn annotate(&mut self, JobEntry { spec: job, pods, .. }: &mut JobEntry) {
         let is_unready = |node: &&Name| {
             self.nodes
                 .get(*node)
                 .and_then(|it| it.note.as_ref())
                 .is_some_and(|note| note.starts_with(IS_NOT_READY))
         };
-        let unready: Vec<_> =
-            job.workload.pods.iter().map(|(_, node)| node).filter(is_unready).collect();
-        let at_risk = unready.first().filter(|_| !job.workload.follows_nodes()).map(|first| {
-            match unready.len() - 1 {
+        let unready: Vec<_> = pods.pods.iter().map(|(_, node)| node).filter(is_unready).collect();
+        let at_risk =
+            unready.first().filter(|_| !job.follows_nodes()).map(|first| match unready.len() - 1 {
                 0 => format!("at risk: its pod on {first}, which is not Ready"),
                 more => format!(
                     "at risk: its pod on {first}, which is not Ready, and {more} more like it"
                 ),
-            }
-        });
+            });
         self.caveats.add(
             unready.len() as u64,
             "pod",
@@ -152,7 +154,7 @@ impl Snapshot {
     }
 
     /// Hands over one job at a time, since all together would take more memory than their text.
-    fn jobs(&mut self, surroundings: &Surroundings, mut each: impl FnMut(&Name, &JobSpec)) {
+    fn jobs(&mut self, surroundings: &Surroundings, mut each: impl FnMut(&Name, &JobEntry)) {
         let (owners, mut names) = (self.owners(), Names::default());
         let own_names: Vec<_> = owners.keys().map(|(path, _)| names.unique(path)).collect();
         for ((owner, kind), name) in owners.into_iter().zip(own_names) {
@@ -181,16 +183,18 @@ impl Snapshot {
             if kind.is_none() {
                 self.confine(&name, &mut made.jobs);
             }
-            let has_own = made.jobs.first().is_some_and(|job| job.workload.stage == Stage::Current);
+            let has_own = made.jobs.first().is_some_and(|job| job.spec.stage() == Stage::Current);
             for (at, mut job) in made.jobs.into_iter().enumerate() {
                 self.annotate(&mut job);
-                let part = match job.workload.stage {
+                let part = match job.spec.stage() {
                     _ if at == 0 => name.clone(),
                     Stage::Terminating => names.unique(&format!("{name}~terminating")),
                     Stage::Nominated => names.unique(&format!("{name}~nominated")),
                     Stage::Current | Stage::Older | Stage::Altered => names.unique(&name),
                 };
-                job.workload_mut().part_of = (has_own && at > 0).then(|| name.clone());
+                job.spec.edit_workload(|workload| {
+                    workload.part_of = (has_own && at > 0).then(|| name.clone())
+                });
                 each(&part, &job);
             }
         }
@@ -249,13 +253,13 @@ pub fn write(
         .for_each(|&caveat| snapshot.caveats.add(1, "cluster", caveats::words(caveat)));
     let (mut jobs, mut count, mut sizes) = (Writer::default(), 0, Vec::new());
     snapshot.jobs(&surroundings, |name, job| {
-        jobs.entry("job", name, keys::JOB_ENTRY, &job.beyond(&JobSpec::default()));
+        jobs.entry("job", name, keys::JOB_ENTRY, &job.beyond(&JobEntry::default()));
         sizes.extend(
-            job.workload
+            job.pods
                 .pods
                 .iter()
-                .filter(|_| !job.workload.follows_nodes())
-                .map(|_| (job.cores, job.memory)),
+                .filter(|_| !job.spec.follows_nodes())
+                .map(|_| (job.spec.cores, job.spec.memory)),
         );
         count += 1;
     });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobKind, JobSpec};
 use crate::engine::labels::Labels;
 use crate::engine::work::WorkSpec;
 use crate::engine::workloads::catalog::Catalog;
@@ -182,7 +182,7 @@ impl Context<'_> {
             priority: spec.priority.unwrap_or(0),
             protected: opt_outs::protects_pod(&pod.metadata, controller),
             work: work.into(),
-            workload: workload.into(),
+            kind: Arc::new(JobKind::Workload(controller, workload)),
             ..JobSpec::default()
         })
     }
@@ -196,7 +196,7 @@ impl Context<'_> {
     ) -> Result<JobSpec, String> {
         let admission = admit(&mut pod.spec, namespace, self.catalog);
         let mut job = self.existing(namespace, controller, &pod)?;
-        let workload = job.workload_mut();
+        let mut workload = job.workload().cloned().unwrap_or_default();
         workload.forbidden = admission.forbidden.as_deref().map(prose);
         if let Some((range, working)) = admission.defaulted_by.zip(workload.request.clone()) {
             workload.request =
@@ -210,6 +210,7 @@ impl Context<'_> {
                     .into(),
             );
         }
+        job.kind = Arc::new(JobKind::Workload(controller, workload));
         Ok(job)
     }
 }

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::engine::Name;
-use crate::engine::jobs::JobSpec;
-use crate::engine::workloads::pods::Health;
+use crate::engine::jobs::{JobEntry, JobSpec};
 use crate::engine::workloads::{Controller, Stage};
 use crate::sources::kubernetes::api::{Item, Template};
 use crate::sources::kubernetes::controllers;
@@ -29,14 +28,14 @@ pub struct Workload<'a> {
 
 /// The workload's own job first. Each says its stage.
 pub struct Jobs {
-    pub jobs: Vec<JobSpec>,
+    pub jobs: Vec<JobEntry>,
     /// Pods that cannot be modelled, each with its node and the cause.
     pub skipped: Vec<(String, Option<u32>, String)>,
 }
 
 fn are_alike(a: &JobSpec, b: &JobSpec) -> bool {
     (a.request(), a.priority, a.protected) == (b.request(), b.priority, b.protected)
-        && (&a.work, &a.workload.claims) == (&b.work, &b.workload.claims)
+        && (&a.work, a.claims()) == (&b.work, b.claims())
 }
 
 /// Adds to a template what webhooks have added to a pod that was made from it, and says whether
@@ -128,33 +127,24 @@ impl Workload<'_> {
             is_injected = self.is_current(made) == Some(true) && inject(&mut template, made);
         }
         let mut job = self.context.created(self.namespace(), self.owner.1, template)?;
-        job.workload_mut().injected = is_injected;
+        job.edit_workload(|workload| workload.injected = is_injected);
         Ok(job)
     }
 
-    fn add_pods(&self, job: &mut JobSpec, pods: &[&Pod]) {
-        let (mut taken, workload) = (HashSet::new(), job.workload_mut());
+    fn add_pods(&self, job: &mut JobEntry, pods: &[&Pod]) {
+        let mut taken = HashSet::new();
         for (at, pod) in pods.iter().enumerate() {
             let name = label(&if taken.insert(&pod.name) {
                 pod.name.to_string()
             } else {
                 format!("{}~{at}", pod.name)
             });
-            match (pod.node, pod.health) {
-                (None, _) => workload.pending += 1,
-                (Some(_), Health::Ready) => {}
-                (Some(_), Health::Unready) => workload.unready.push(name.clone()),
-                (Some(_), Health::Starting) => workload.starting.push(name.clone()),
-            }
-            workload.pods.push((
-                name,
-                pod.node
-                    .map(|node| Name::from(&*self.snapshot.node_names[node as usize]))
-                    .unwrap_or_default(),
-            ));
+            let node = pod.node.map(|node| Name::from(&*self.snapshot.node_names[node as usize]));
+            job.state.pending += u64::from(node.is_none());
+            job.pods.push(name, node, pod.health);
         }
-        workload.held = workload.pending;
-        job.count = pods.len() as u64;
+        job.state.held = job.state.pending;
+        job.spec.count = pods.len() as u64;
     }
 
     /// Where its pods differ from the workload's own job, which `has_template` if it is what a new
@@ -217,34 +207,41 @@ impl Workload<'_> {
         for (&(stage, _), (spec, pods)) in &sorts {
             let mut job = (*spec).clone();
             controllers::keep_by(&mut job, self.owner.1);
-            job.workload_mut().stage = stage;
+
             // A webhook may have given the pods an emptyDir that their template lacks.
-            let has_empty_dir =
-                |pod: &&Pod| specs[&pod.shape].as_ref().is_ok_and(|it| it.workload.empty_dir);
-            job.workload_mut().empty_dir |= pods.iter().any(has_empty_dir);
+            let has_empty_dir = |pod: &&Pod| {
+                specs[&pod.shape]
+                    .as_ref()
+                    .is_ok_and(|it| it.workload().is_some_and(|workload| workload.empty_dir))
+            };
+            job.edit_workload(|workload| {
+                workload.stage = stage;
+                workload.empty_dir |= pods.iter().any(has_empty_dir);
+            });
+            let mut job = JobEntry::from(job);
             self.add_pods(&mut job, pods);
             jobs.push(job);
         }
         if let Some((kind, item)) = self.object.filter(|_| own.is_some()) {
             self.follow_object(&mut jobs, kind, item)?;
         }
-        jobs.retain(|job| job.count > 0 || job.workload.outlives_pods());
+        jobs.retain(|job| job.spec.count > 0 || job.spec.outlives_pods());
         Ok(Jobs { jobs, skipped })
     }
 
     /// Adds the pods that the controller wants and does not have.
-    fn follow_object(&self, jobs: &mut [JobSpec], kind: Kind, item: &Item) -> Result<(), String> {
+    fn follow_object(&self, jobs: &mut [JobEntry], kind: Kind, item: &Item) -> Result<(), String> {
         let present: u64 = jobs
             .iter()
-            .filter(|job| job.workload.stage != Stage::Terminating)
-            .map(|job| job.count)
+            .filter(|job| job.spec.stage() != Stage::Terminating)
+            .map(|job| job.spec.count)
             .sum();
         let missing = controllers::wanted(kind, item)?.unwrap_or(0).saturating_sub(present);
 
         let Some(own) = jobs.first_mut() else { return Ok(()) };
-        controllers::describe(own, kind, item)?;
-        own.count += missing;
-        own.workload_mut().held += missing;
+        controllers::describe(&mut own.spec, kind, item)?;
+        own.spec.count += missing;
+        own.state.held += missing;
         Ok(())
     }
 }

@@ -28,7 +28,7 @@ fn namespace(cluster: &Cluster, job: JobId) -> Option<&str> {
 /// As in `deployment/web`, for a workload that has a count of replicas.
 fn object(cluster: &Cluster, job: JobId) -> Option<String> {
     let job = &cluster.jobs[job];
-    let kind = match job.spec.workload.controller? {
+    let kind = match job.spec.controller()? {
         Controller::Deployment => "deployment",
         Controller::StatefulSet => "statefulset",
         Controller::ReplicaSet => "replicaset",
@@ -202,7 +202,7 @@ impl Tool for Kubectl<'_> {
             lines.push(self.wait_until_ready(&[&format!("node/{name}")]));
             for task in cluster.tasks_on(id).filter(|_| cluster.is_control_plane(id)) {
                 let job = cluster.tasks[&task].job;
-                if cluster.jobs[job].spec.workload.controller == Some(Controller::Static)
+                if cluster.jobs[job].spec.controller() == Some(Controller::Static)
                     && let Some(pod) = cluster.pod(task).filter(|pod| pod.health == Health::Ready)
                     && let Some((namespace, pod)) = namespace(cluster, job).zip(checked(&pod.name))
                 {

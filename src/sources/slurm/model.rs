@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::engine::caveats::Caveat;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::JobEntry;
 use crate::engine::limits::Limit;
 use crate::engine::queue::{Queueing, ReservationSpec};
 use crate::engine::quota::QuotaSpec;
@@ -175,14 +175,14 @@ impl<'a> Model<'a> {
 
     /// A job's `priority` is what it has beyond fair share, so that the sum follows a change of
     /// shares.
-    fn take_off_fair_share(&self, jobs: &mut [(&Job, JobSpec)]) -> Result<(), String> {
+    fn take_off_fair_share(&self, jobs: &mut [(&Job, JobEntry)]) -> Result<(), String> {
         let mut writer = Writer::new(&[], &self.settings());
         self.write_shares(&mut writer);
         let cluster =
             crate::file::load(&writer.finish(), "the accounts", "", &CancelToken::default())
                 .map_err(|error| error.to_string())?;
         let ranks = Ranks::new(&cluster);
-        for (_, spec) in jobs.iter_mut().filter(|(job, _)| job.detail.is_some()) {
+        for (_, JobEntry { spec, .. }) in jobs.iter_mut().filter(|(job, _)| job.detail.is_some()) {
             let points = spec
                 .consumer
                 .as_ref()
@@ -324,10 +324,10 @@ pub fn write(outputs: &Outputs) -> Result<Imported, String> {
     let (mut model, mut specs) = (Model::new(&snapshot, caveats), Specs::new(&snapshot));
     model.note_gaps(outputs);
     let mut jobs = specs.jobs();
-    if jobs.iter().map(|(_, spec)| spec.count).sum::<u64>() > limits::TASKS {
+    if jobs.iter().map(|(_, entry)| entry.spec.count).sum::<u64>() > limits::TASKS {
         return Err(faults::limit(Limit::Tasks));
     }
-    for (job, spec) in &mut jobs {
+    for (job, JobEntry { spec, .. }) in &mut jobs {
         spec.consumer =
             model.tree.as_mut().map(|tree| tree.leaf(job.account.as_deref(), job.user.as_deref()));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::caveats::Caveat;
-use crate::engine::jobs::JobSpec;
+use crate::engine::jobs::{JobEntry, JobSpec, JobState};
 use crate::engine::limits;
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::slurm::{Request, SlurmSpec};
@@ -70,7 +70,7 @@ impl<'a> Specs<'a> {
         let throttle = array.as_ref().and_then(|array| array.throttle);
         let sbatch = request.map(|request| Request { reservation: None, array, ..request.clone() });
         let ends = job.detail.as_ref().and_then(|detail| detail.ends).zip(self.snapshot.now());
-        JobSpec {
+        let mut spec = JobSpec {
             user: job.user.as_deref().map(label),
             priority: job.detail.as_ref().map_or(0, |detail| detail.priority),
             duration: ends.map(|(ends, now)| ends.saturating_sub(now).max(1)).or(job.time_left),
@@ -82,28 +82,26 @@ impl<'a> Specs<'a> {
                 .map(|partition| label(partition))
                 .collect(),
             work: Arc::new(request.map(Request::rules).unwrap_or_default()),
-            slurm: Arc::new(SlurmSpec {
-                sbatch,
-                array: job.array_name().map(label),
-                throttle,
-                ..SlurmSpec::default()
-            }),
             ..JobSpec::default()
-        }
+        };
+        spec.set_slurm(SlurmSpec { sbatch, array: job.array_name().map(label), throttle });
+        spec
     }
 
-    fn running(&mut self, job: &Job, charge: &Charge) -> JobSpec {
+    fn running(&mut self, job: &Job, charge: &Charge) -> JobEntry {
         let (mut spec, names) =
             (self.base(job), charge.iter().map(|&(at, _)| self.snapshot.nodes[at].name.clone()));
-        spec.take_holdings(
-            names.clone(),
-            &charge.iter().map(|it| it.1.clone()).collect::<Vec<_>>(),
-        );
+        let holdings: Vec<_> = charge.iter().map(|it| it.1.clone()).collect();
+        spec.take_sizes(&holdings);
+        let state = JobState {
+            holds: spec.unusual_holdings(names.clone(), &holdings),
+            ..JobState::default()
+        };
         if job.detail.as_ref().is_none_or(|detail| detail.holdings.is_empty()) {
             Arc::make_mut(&mut spec.work).unmodelled =
                 self.caveats.those(1, "job", self.ledger.doubts(job, charge));
         }
-        JobSpec { nodes: names.map(|name| (name, 1)).collect(), ..spec }
+        JobEntry { state, nodes: names.map(|name| (name, 1)).collect(), ..spec.into() }
     }
 
     fn pending_caveats(&mut self, job: &Job, cpus: u64) -> Vec<Caveat> {
@@ -134,7 +132,7 @@ impl<'a> Specs<'a> {
         self.caveats.those(1, "job", points)
     }
 
-    fn pending(&mut self, job: &Job) -> JobSpec {
+    fn pending(&mut self, job: &Job) -> JobEntry {
         let (mut spec, detail, snapshot) = (self.base(job), job.detail.as_ref(), self.snapshot);
         let members = snapshot
             .nodes
@@ -157,16 +155,15 @@ impl<'a> Specs<'a> {
             unmodelled: self.pending_caveats(job, cpus),
             ..(*spec.work).clone()
         };
-        let slurm = spec.slurm_mut();
-        slurm.queued = !is_held(job);
-        slurm.planned = detail.map(|it| it.planned.clone()).unwrap_or_default();
+        let mut state = JobState { queued: !is_held(job), ..JobState::default() };
+        state.planned = detail.map(|it| it.planned.clone()).unwrap_or_default();
         let planned_for =
-            detail.and_then(|it| it.planned_for).filter(|_| !slurm.planned.is_empty());
-        slurm.planned_for = planned_for.map(|now| Clock { now, offset_minutes: 0 });
+            detail.and_then(|it| it.planned_for).filter(|_| !state.planned.is_empty());
+        state.planned_for = planned_for.map(|now| Clock { now, offset_minutes: 0 });
         let begins = detail
             .and_then(|it| it.begins)
             .filter(|&at| snapshot.now().is_some_and(|now| at > now));
-        JobSpec {
+        let spec = JobSpec {
             gpus: job.gpus.unwrap_or(0),
             hold: true,
             arrives: begins.map(|now| Clock { now, offset_minutes: 0 }),
@@ -175,11 +172,12 @@ impl<'a> Specs<'a> {
             ),
             work: Arc::new(work),
             ..spec
-        }
+        };
+        JobEntry { state, ..spec.into() }
     }
 
     /// Those that are pending or could be charged, each with the job that it is of.
-    pub fn jobs(&mut self) -> Vec<(&'a Job, JobSpec)> {
+    pub fn jobs(&mut self) -> Vec<(&'a Job, JobEntry)> {
         let jobs = &self.snapshot.jobs;
         let charges = self.ledger.charge(jobs);
         let spec = |(at, job): (usize, &'a Job)| {

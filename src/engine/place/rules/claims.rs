@@ -25,7 +25,7 @@ impl<'a> Test<'a> for Claims<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let Sizing::Task(spec) = ask.size else { return None };
-        (!spec.workload.claims.is_empty()).then(|| Self {
+        (!spec.claims().is_empty()).then(|| Self {
             ways: cluster.ways(ask.job(), spec),
             cluster,
             group: ask.group,

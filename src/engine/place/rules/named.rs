@@ -1,8 +1,7 @@
 //! Resources that only some nodes have, by name. A node that does not state one has none of it.
 
-use crate::engine::Name;
-use crate::engine::place::Sizing;
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Mark, Node, Reach, Room, Test};
+use crate::engine::units::Name;
 use crate::engine::work::{Quantity, Resources};
 
 pub struct Named<'a>(Ask<'a>);
@@ -15,7 +14,7 @@ impl<'a> Test<'a> for Named<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let differs = matches!(ask.size, Sizing::Task(spec) if !spec.slurm.holds.is_empty());
+        let differs = !ask.state.holds.is_empty();
         (!ask.work.resources.is_empty() || differs).then_some(Self(ask))
     }
 

@@ -29,8 +29,11 @@ impl<'a> Test<'a> for WithinQuota<'a> {
         let quotas: Vec<_> =
             cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
         // A pod that exists has been counted already.
-        (!quotas.is_empty() && ask.workload().is_none_or(|workload| workload.pending == 0))
-            .then_some(Self { ask, settings: &cluster.settings, quotas })
+        (!quotas.is_empty() && ask.state.pending == 0).then_some(Self {
+            ask,
+            settings: &cluster.settings,
+            quotas,
+        })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
