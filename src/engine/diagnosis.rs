@@ -31,6 +31,8 @@ pub enum Cause {
     Tainted(Taint),
     PortTaken(Port),
     Mode,
+    /// The node lacks the hardware that this option of `sbatch` asks for.
+    LacksHardware(&'static str),
     HasReplica,
     ZoneTaken,
     /// The rule is the work's own, or else that of something that is there.
@@ -72,7 +74,7 @@ impl Cause {
         match self {
             Self::Down => "down",
             Self::Cordoned => "cordoned",
-            Self::NotAllowed | Self::NotSelected => "not_allowed",
+            Self::NotAllowed | Self::NotSelected | Self::LacksHardware(_) => "not_allowed",
             Self::Tainted(_) => "tainted",
             Self::PortTaken(_) => HOST_PORT,
             Self::Mode => "mode",
@@ -101,6 +103,7 @@ impl Cause {
             | Self::Tainted(_)
             | Self::PortTaken(_)
             | Self::Mode
+            | Self::LacksHardware(_)
             | Self::HasReplica
             | Self::ZoneTaken
             | Self::KeptApart { .. }

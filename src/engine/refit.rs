@@ -7,7 +7,7 @@ use crate::engine::change::Change;
 use crate::engine::diagnosis::{Cause, Need, Progress, Scope, Shortage};
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
-use crate::engine::place::{Ask, Concern, Placer, Sizing, WorkId};
+use crate::engine::place::{Ask, Concern, Placer, Signature, Sizing, WorkId};
 use crate::engine::quota::Measure;
 use crate::engine::settings::Keyword;
 use crate::engine::table::NodeId;
@@ -44,18 +44,10 @@ impl Revision<'_> {
         holds(self.is) > holds(self.was)
     }
 
-    /// Whether the node fails for a reason that the new keys brought.
+    /// A shortage of a resource counts only if the work now takes more of that resource.
     fn is_new(self, cause: &Cause, node: &Node) -> bool {
-        let (was, is) = (self.was.work, self.is.work);
+        let was = self.was.work;
         match cause {
-            Cause::NotAllowed => self.was.on != self.is.on,
-            Cause::NotSelected => (&was.selector, &was.where_any) != (&is.selector, &is.where_any),
-            Cause::Tainted(_) => was.tolerates != is.tolerates,
-            Cause::PortTaken(_) => was.ports != is.ports,
-            Cause::Mode => self.was.mode() != self.is.mode(),
-            Cause::KeptApart { .. } => (&was.apart, &was.labels) != (&is.apart, &is.labels),
-            Cause::NotNear(_) => was.near != is.near,
-            Cause::Uneven { .. } => was.even != is.even,
             Cause::Short { resource, .. } => self.grew(*resource, node),
             Cause::Lacks { resource, .. } => self.grew_in(resource),
             Cause::OverQuota(excess) => {
@@ -70,19 +62,14 @@ impl Revision<'_> {
                 !counted
                     || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
             }
-            Cause::Forbidden(_)
-            | Cause::Claim { .. }
-            | Cause::Down
-            | Cause::Cordoned
-            | Cause::HasReplica
-            | Cause::ZoneTaken => false,
+            _ => true,
         }
     }
 
     fn standing(self, node: &Node) -> Standing {
         let placer =
             Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
-        let mut causes = placer.causes(node);
+        let mut causes = placer.causes_since(self.was, node);
         causes.retain(|cause| self.is_new(cause, node));
         if node.spec.group != *self.is.group || !causes.iter().all(Cause::is_about_size) {
             Standing::RuledOut
@@ -94,9 +81,8 @@ impl Revision<'_> {
     }
 
     fn has_new_rules(self) -> bool {
-        let (was, is) = (self.was.work, self.is.work);
-        (&was.labels, &was.selector, &was.apart, &was.near, &was.even)
-            != (&is.labels, &is.selector, &is.apart, &is.near, &is.even)
+        Signature::ignoring_size(self.was, Concern::ALL)
+            != Signature::ignoring_size(self.is, Concern::ALL)
     }
 
     fn takes_more(self, node: &Node) -> bool {

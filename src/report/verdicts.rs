@@ -128,6 +128,7 @@ fn explain(shortage: &Shortage, id: NodeId, cause: &Cause, alone: bool, brief: b
         (Cause::Tainted(taint), _) => {
             format!("{} is not tolerated", TaintText::write(taint).typed())
         }
+        (Cause::LacksHardware(option), _) => format!("has too little for {option}"),
         (Cause::PortTaken(port), _) => format!("{} is taken", PortText::write(port).typed()),
         (Cause::NotSelected, need) if node.is_selected(&need.ask().work.selector) => {
             format!("its labels do not match {}", rules::any_of(&need.ask().work.where_any))

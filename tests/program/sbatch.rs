@@ -430,3 +430,42 @@ fn a_dry_run_of_a_submission_changes_nothing() {
         );
     }
 }
+
+/// The nodes that the tasks of each job run on, after these commands on the Slurm sample.
+fn nodes_after(commands: &str, jobs: &[&str]) -> Vec<Vec<String>> {
+    let answers = Sandbox::new().ask("slurm", &format!("finish '*'; {commands}; show jobs"));
+    let nodes = |job: &&str| {
+        let nodes = &row(answers.last().unwrap(), job)["nodes"];
+        nodes.as_object().unwrap().keys().cloned().collect()
+    };
+    jobs.iter().map(nodes).collect()
+}
+
+#[test]
+fn a_slurm_job_passes_the_same_placement_rules_as_any_other() {
+    let submit = |name: &str, sbatch: &str, rules: &str| {
+        format!("submit {name} --user stars --sbatch '-t 10 {sbatch}' {rules}")
+    };
+    let pair = |rules: &str| {
+        let commands = [submit("a", "-c 2", rules), submit("b", "-c 2", rules)].join("; ");
+        nodes_after(&commands, &["a", "b"])
+    };
+    assert_eq!(pair(""), [["cn01"], ["cn01"]]);
+    assert_eq!(pair("--ports 80"), [["cn01"], ["cn02"]]);
+    assert_eq!(pair("--labels app=x --apart 'from=app=x over=node'"), [["cn01"], ["cn02"]]);
+
+    let zones = "node set cn[01-03] --zone east; node set cn[04-06] --zone west";
+    let wide = submit("a", "-N 2", "--labels app=x --apart 'from=app=x over=zone'");
+    assert_eq!(nodes_after(&format!("{zones}; {wide}"), &["a"]), [["cn01", "cn04"]]);
+
+    let wide = submit("a", "-N 2 -c 4", "--labels app=x");
+    let capped = nodes_after(&format!("quota add q --of app=x --cores 6; {wide}"), &["a"]);
+    assert!(capped[0].is_empty(), "{capped:?}");
+}
+
+#[test]
+fn a_requeued_job_may_use_any_partition_that_it_asked_for() {
+    let submit = "submit a --user stars --sbatch '-t 10 -p batch,gpu'";
+    assert_eq!(nodes_after(submit, &["a"]), [["cn01"]]);
+    assert_eq!(nodes_after(&format!("{submit}; node fail cn[01-06]"), &["a"]), [["gpu01"]]);
+}

@@ -8,29 +8,18 @@ use std::mem::take;
 
 use imbl::OrdSet;
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
-use crate::engine::jobs::{Job, JobSpec, JobType};
-use crate::engine::labels::Selector;
-use crate::engine::ledger::{Amounts, Ledger};
+use crate::engine::jobs::{Job, JobSpec};
+use crate::engine::ledger::Ledger;
 use crate::engine::node::Node;
-use crate::engine::place::{Ask, Concern, Placer};
+use crate::engine::place::{Ask, Concern, Placer, Signature};
 use crate::engine::table::{JobId, NodeId};
-use crate::engine::taints::Toleration;
-use crate::engine::work::Resources;
-use crate::engine::{Cluster, Name};
 
 /// All that decides whether an empty node could take a job's tasks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {
-    group: Name,
-    request: Amounts,
-    on: Vec<Name>,
-    selector: Selector,
-    where_any: Vec<Selector>,
-    tolerates: Vec<Toleration>,
-    resources: Resources,
-    kind: JobType,
-    drf: bool,
+    rules: Signature,
     /// How many nodes it needs at once.
     batch: u64,
 }
@@ -46,17 +35,8 @@ pub struct Members {
 
 impl Class {
     pub fn of(spec: &JobSpec) -> Self {
-        let JobSpec { job_type: kind, drf, .. } = *spec;
         Self {
-            group: spec.group.clone(),
-            request: spec.request(),
-            on: spec.on.clone(),
-            selector: spec.work.selector.clone(),
-            where_any: spec.work.where_any.clone(),
-            tolerates: spec.work.tolerates.clone(),
-            resources: spec.work.resources.clone(),
-            kind,
-            drf,
+            rules: Signature::new(Ask::task(None, spec), &[Concern::Machine]),
             batch: spec.batch(),
         }
     }
@@ -133,7 +113,7 @@ impl Change<'_> {
             if !is_stale {
                 continue;
             }
-            let proof = cluster.find_proof(spec);
+            let (proof, group) = (cluster.find_proof(spec), spec.group.clone());
             if proof.is_some() != members.proof.is_some() {
                 for &id in &members.jobs {
                     match proof {
@@ -141,7 +121,7 @@ impl Change<'_> {
                         None => cluster.unplaceable.insert(id),
                     };
                 }
-                self.unsettled.divisions.insert(class.group.clone());
+                self.unsettled.divisions.insert(group);
             }
             cluster.classes.insert(class.clone(), Members { jobs: members.jobs.clone(), proof });
         }

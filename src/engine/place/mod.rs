@@ -9,8 +9,10 @@ mod placer;
 mod rank;
 mod rules;
 mod search;
+mod signature;
 mod victims;
 
 pub use ask::{Ask, Sizing, WorkId};
 pub use placer::{Placement, Placer};
 pub use rules::Concern;
+pub use signature::Signature;

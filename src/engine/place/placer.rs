@@ -56,6 +56,12 @@ impl<'a> Placer<'a> {
         Self { cluster, ask, rules, lacks_leader: false }
     }
 
+    /// The same placer without the rules that compare sizes.
+    pub fn ignoring_size(mut self) -> Self {
+        self.rules.retain(|rule| !rule.measures_size());
+        self
+    }
+
     /// Whether placing one changes what other nodes take, beyond that each replica needs its own
     /// node or zone.
     pub fn is_coupled(&self) -> bool {
@@ -73,6 +79,24 @@ impl<'a> Placer<'a> {
             rule.room(node, &mut |cause| causes.push(cause));
         }
         causes
+    }
+
+    /// The tests that the node fails, for work that ran there with the keys of `was`. A rule whose
+    /// inputs are unchanged is not held against the work. Causes about size are all returned.
+    pub fn causes_since(&self, was: Ask<'a>, node: &Node) -> Vec<Cause> {
+        let mut causes = Vec::new();
+        for rule in &self.rules {
+            rule.room(node, &mut |cause| {
+                if cause.is_about_size() || !rule.has_same_inputs(was, self.ask) {
+                    causes.push(cause);
+                }
+            });
+        }
+        causes
+    }
+
+    pub fn passes(&self, node: &Node) -> bool {
+        self.room(node).count > 0
     }
 
     pub fn room(&self, node: &Node) -> Room<'a> {

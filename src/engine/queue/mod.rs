@@ -19,13 +19,12 @@ pub use pass::{Fate, MOST_PLANNED, Pass, Start};
 pub use reservations::{ReservationOptions, ReservationSpec};
 
 use crate::engine::change::Change;
-use crate::engine::jobs::Class;
 use crate::engine::ledger::Entry;
+use crate::engine::place::{Concern, Signature};
 use crate::engine::slurm::Objection;
 use crate::engine::spec::keywords;
 use crate::engine::table::{ConsumerId, Id, JobId};
 use crate::engine::units::{Seconds, Time};
-use crate::engine::work::WorkSpec;
 use crate::engine::{CancelToken, Cluster, Name};
 
 keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
@@ -74,14 +73,17 @@ fn first_turn() -> Turn {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line {
     consumer: Option<ConsumerId>,
-    class: Class,
+    rules: Signature,
+    /// How many tasks start at once, each on its own node.
+    batch: u64,
     /// Only if a limit applies, or every user would have lines of their own.
     user: Option<Name>,
-    work: Arc<WorkSpec>,
+    /// Whether the start of other work can make a node pass.
+    follows_others: bool,
     /// Only if it preempts.
     priority: Option<i64>,
-    /// Only if it is spread evenly, which counts its own tasks, starts together, or is a workload,
-    /// whose pods have their own claims.
+    /// Only if its tasks start together, or it is a workload, whose pods each have their own
+    /// claims.
     alone: Option<JobId>,
     /// What decides which reservations are in its way.
     timing: (Option<Seconds>, Option<Name>),
@@ -113,8 +115,8 @@ impl Queue {
     fn post(&mut self, entry: Entry, line: &Arc<Line>, turn: Turn) {
         let was = self.head_of(line);
         entry.post_member(&mut self.waiting, (line.clone(), turn));
-        entry.post(&mut self.preempting, line.work.preempt.into());
-        entry.post(&mut self.following, line.work.follows_others().into());
+        entry.post(&mut self.preempting, line.priority.is_some().into());
+        entry.post(&mut self.following, line.follows_others.into());
         let is = self.head_of(line);
         if was != is {
             if let Some(turn) = was {
@@ -190,10 +192,10 @@ impl Cluster {
         let job = &self.jobs[id];
         let user =
             job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.job_type).is_some());
-        let work = job.spec.work.clone();
+        let work = &job.spec.work;
         let (priority, alone) = (
             work.preempt.then_some(job.spec.priority),
-            (!work.even.is_empty() || job.spec.together || job.spec.is_workload()).then_some(id),
+            (job.spec.together || job.spec.is_workload()).then_some(id),
         );
         let timing = if self.catalog.reservations.is_empty() {
             (None, None)
@@ -202,9 +204,10 @@ impl Cluster {
         };
         Line {
             consumer: job.consumer,
-            class: Class::of(&job.spec),
+            rules: Signature::new(job.ask(Some(id)), Concern::ALL),
+            batch: job.spec.batch(),
             user,
-            work,
+            follows_others: work.follows_others(),
             priority,
             alone,
             timing,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::engine::jobs::{JobKind, JobSpec};
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Concern};
 use crate::engine::queue::{Start, empty_figures};
 use crate::engine::quota::Measure;
 use crate::engine::shares::Consumer;
@@ -234,12 +235,12 @@ impl Cluster {
     fn on_empty_nodes(&self, shape: &Shape<'_>) -> Option<Start> {
         let reserved =
             shape.spec.reservation.as_ref().and_then(|name| self.catalog.reservations.get(name));
+        let placer = shape.placer(self, Ask::task(None, shape.spec), &[Concern::Machine]);
         let suits = |node: &Node| {
-            shape.suits(node) && reserved.is_none_or(|it| it.nodes.contains(&node.name))
+            placer.passes(node) && reserved.is_none_or(|it| it.nodes.contains(&node.name))
         };
         let rooms = self
-            .nodes
-            .iter()
+            .nodes_of(&shape.spec.group)
             .filter(|(_, node)| suits(node))
             .map(|(id, node)| (id, shape.room(node, &empty_figures(node), 0)));
         let chosen = shape.choose(self, rooms.filter(|&(_, room)| room > 0).collect())?;

@@ -199,7 +199,10 @@ impl Slurm {
             ) {
                 (Some(own), _) => Wait::Outside(own.clone()),
                 (_, Some(name)) => Wait::Reserved(name),
-                _ if later.is_none() && search.later(&mut self.actual, length, 0).is_none() => {
+                _ if later.is_none()
+                    && !search.depends_on_neighbours()
+                    && search.later(&mut self.actual, length, 0).is_none() =>
+                {
                     Objection::Unavailable.into()
                 }
                 _ => Wait::Busy,

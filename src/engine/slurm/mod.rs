@@ -32,7 +32,7 @@ use crate::engine::work::Resources;
 use crate::engine::{Cluster, Name};
 
 /// What a job has of one node.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Holding {
     /// As limits count them. The node loses whole cores.
     pub cpus: u64,

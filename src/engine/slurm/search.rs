@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use crate::engine::Cluster;
-use crate::engine::jobs::Job;
+use crate::engine::jobs::{Job, JobState};
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Concern};
 use crate::engine::queue::{Agenda, Start};
 use crate::engine::slurm::policy::Partition;
 use crate::engine::slurm::shape::Shape;
@@ -29,20 +30,47 @@ pub struct Search<'a> {
     job: &'a Job,
     pub shape: Shape<'a>,
     pub nodes: Vec<(NodeId, &'a Node)>,
+    /// Whether taking one node can rule out another, as under `apart`, `even` or a quota.
+    is_coupled: bool,
 }
 
 impl<'a> Search<'a> {
     /// If it `is_contrary`, it takes the last of the nodes that Slurm could choose.
     pub fn new(cluster: &'a Cluster, job: &'a Job, shape: Shape<'a>, is_contrary: bool) -> Self {
-        let is_open = |node: &Node| node.is_up() && shape.suits(node);
-        let mut nodes: Vec<_> = cluster.nodes.iter().filter(|(_, node)| is_open(node)).collect();
+        let ask = Ask::task(cluster.jobs.id(&job.name), &job.spec);
+        let placer = shape.placer(cluster, ask, Concern::ALL);
+        let mut nodes: Vec<_> =
+            cluster.nodes_of(&job.spec.group).filter(|(_, node)| placer.passes(node)).collect();
         if is_contrary {
             nodes.reverse();
         }
         let planned: BTreeSet<_> =
             job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
-        Self { cluster, job, shape, nodes }
+        Self { cluster, job, shape, nodes, is_coupled: placer.is_coupled() }
+    }
+
+    /// Whether the job has rules about other work, so that a node which is ruled out now may pass
+    /// once that work ends.
+    pub fn depends_on_neighbours(&self) -> bool {
+        self.shape.placer(self.cluster, self.job.ask(None), &[Concern::Neighbours]).has_rules()
+    }
+
+    /// The first node of a start that breaks a rule, once the job is on the nodes before it.
+    fn first_refused(&self, start: &Start) -> Option<NodeId> {
+        let cluster = self.cluster;
+        let names = start.nodes.iter().map(|&id| cluster.nodes[id].name.clone());
+        let state =
+            JobState { holds: names.zip(start.holdings.clone()).collect(), ..JobState::default() };
+        let ask = Ask::task_in_state(cluster.jobs.id(&self.job.name), &self.job.spec, &state);
+        let mut placer = self.shape.placer(cluster, ask, &[Concern::Neighbours]);
+        for &id in &start.nodes {
+            if !placer.passes(&cluster.nodes[id]) {
+                return Some(id);
+            }
+            placer.occupy(id);
+        }
+        None
     }
 
     fn room(&self, id: NodeId, node: &Node) -> impl Fn(&[i64]) -> u64 {
@@ -50,7 +78,26 @@ impl<'a> Search<'a> {
         move |free| self.shape.room(node, free, used)
     }
 
+    /// A start at this time that passes every rule. `rooms` has how many tasks each node could
+    /// take.
     fn settle(
+        &self,
+        agenda: &mut Agenda,
+        at: Time,
+        length: Seconds,
+        mut rooms: Vec<(NodeId, u64)>,
+    ) -> Option<Start> {
+        if !self.is_coupled {
+            return self.allocate(agenda, at, length, rooms);
+        }
+        loop {
+            let start = self.allocate(agenda, at, length, rooms.clone())?;
+            let Some(refused) = self.first_refused(&start) else { return Some(start) };
+            rooms.retain(|&(id, _)| id != refused);
+        }
+    }
+
+    fn allocate(
         &self,
         agenda: &mut Agenda,
         at: Time,

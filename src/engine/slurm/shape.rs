@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use crate::engine::jobs::JobSpec;
 use crate::engine::ledger::Resource;
 use crate::engine::node::Node;
+use crate::engine::place::{Ask, Concern, Placer};
 use crate::engine::quota::Measure;
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::policy::Partition;
@@ -172,18 +173,14 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// Whether it is in the partition and has the features, in whatever state.
-    pub fn suits(&self, node: &Node) -> bool {
-        let has_tag = self
-            .partition
-            .0
-            .map_or(node.spec.admits(&self.spec.on), |name| node.spec.tags.contains(name));
-        has_tag
-            && node.spec.group == self.spec.group
-            && node.suits(&self.spec.work)
-            && node.untolerated(&self.spec.work.tolerates).next().is_none()
-            && node.capacity.storage >= self.request.disk.unwrap_or(0)
-            && node.spec.cpus_per_core >= self.request.threads_per_core.unwrap_or(1)
+    /// The placer that says which nodes the request may use in this partition. It leaves sizes to
+    /// [`Self::room`].
+    pub fn placer<'p>(&self, cluster: &'p Cluster, ask: Ask<'p>, concerns: &[Concern]) -> Placer<'p>
+    where
+        'a: 'p,
+    {
+        let on = self.partition.0.map_or(&self.spec.on[..], std::slice::from_ref);
+        Placer::heeding(cluster, Ask { on, ..ask }, concerns).ignoring_size()
     }
 
     /// For so many tasks there: the CPUs that the node loses, those that limits count, and the

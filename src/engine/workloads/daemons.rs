@@ -5,17 +5,34 @@ use std::mem::take;
 
 use crate::engine::Cluster;
 use crate::engine::change::Change;
+use crate::engine::diagnosis::Cause;
 use crate::engine::jobs::{JobSpec, Stop, TaskId};
 use crate::engine::ledger::Entry;
-use crate::engine::node::{Node, NodeState};
+use crate::engine::node::NodeState;
+use crate::engine::place::{Ask, Concern, Placer};
 use crate::engine::table::{Id, JobId, NodeId};
 use crate::engine::workloads::Stage;
 
-fn belongs_on(spec: &JobSpec, node: &Node) -> bool {
-    node.spec.state != NodeState::Down
-        && node.spec.group == spec.group
-        && node.spec.admits(&spec.on)
-        && node.suits(&spec.work)
+/// Whether a daemon wants a pod on a node, whatever room the node has.
+#[derive(PartialEq)]
+enum Wanted {
+    Yes,
+    /// The node has a taint that the daemon does not tolerate. A pod that is there may stay.
+    NoNewPod,
+    No,
+}
+
+fn wanted_on(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Wanted {
+    let Some(node) = cluster.nodes.get(node) else { return Wanted::No };
+    if node.spec.state == NodeState::Down || node.spec.group != spec.group {
+        return Wanted::No;
+    }
+    let placer = Placer::heeding(cluster, Ask::task(None, spec), &[Concern::Machine]);
+    match placer.ignoring_size().causes(node)[..] {
+        [] => Wanted::Yes,
+        [Cause::Tainted(_)] => Wanted::NoNewPod,
+        _ => Wanted::No,
+    }
 }
 
 impl Cluster {
@@ -52,12 +69,13 @@ impl Change<'_> {
 
     /// Records whether the node lacks the daemon's pod, and says how many more gaps that makes.
     fn review_gap(&mut self, id: JobId, at: NodeId) -> i64 {
-        let (spec, node) = (&self.cluster.jobs[id].spec, self.cluster.nodes.get(at));
-        let (node, pod) =
-            (node.filter(|node| belongs_on(spec, node)), self.cluster.daemon_pod(id, at));
-        let is_gap = pod.is_none()
-            && node.is_some_and(|node| node.untolerated(&spec.work.tolerates).next().is_none());
-        if let Some(stray) = pod.filter(|_| node.is_none() && !self.loading) {
+        let wanted = wanted_on(&self.cluster, &self.cluster.jobs[id].spec, at);
+        let pod = self.cluster.daemon_pod(id, at);
+        let is_gap = pod.is_none() && wanted == Wanted::Yes;
+        if let Some(stray) = pod
+            && wanted == Wanted::No
+            && !self.loading
+        {
             self.stop_task(stray, Stop::Ended);
         }
         let gaps = &mut self.cluster.workloads.gaps;

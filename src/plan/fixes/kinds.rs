@@ -163,17 +163,8 @@ impl Kind {
                 self.set_label(&rule.over, new_value(cluster, &rule.over))?
             }
             Cause::Uneven { over, .. } => self.set_label(&over, new_value(cluster, &over))?,
-            Cause::NotNear(_)
-            | Cause::PortTaken(_)
-            | Cause::Forbidden(_)
-            | Cause::Claim { .. }
-            | Cause::OverQuota(_)
-            | Cause::Down
-            | Cause::Cordoned
-            | Cause::HasReplica
-            | Cause::ZoneTaken => {
-                return None;
-            }
+            // No key of a new node is known to cure any other cause.
+            _ => return None,
         }
         Some(())
     }

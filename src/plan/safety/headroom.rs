@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use crate::engine::domains::{Domain, DomainSpec, Spread};
 use crate::engine::node::Place;
-use crate::engine::place::{Ask, Concern, Placer};
+use crate::engine::place::{Ask, Concern, Placer, Signature};
 use crate::engine::table::{Id, NodeId};
 use crate::engine::units::{Bytes, Decimal};
 use crate::engine::{Cluster, Name};
@@ -38,16 +38,13 @@ pub struct Headroom<'a> {
 
 /// Whether it may use any node that takes the largest replica.
 fn goes_anywhere(spec: &DomainSpec) -> bool {
-    let work = &spec.work;
-    spec.on.is_empty()
-        && spec.gpus == 0
-        && work.resources.is_empty()
-        && work.selector.is_empty()
-        && work.where_any.is_empty()
+    let plain = DomainSpec { group: spec.group.clone(), ..DomainSpec::default() };
+    let rules = |spec| Signature::ignoring_size(Ask::replica(None, spec), &[Concern::Machine]);
+    spec.gpus == 0 && spec.work.resources.is_empty() && rules(spec) == rules(&plain)
 }
 
-fn heeds_neighbours(spec: &DomainSpec) -> bool {
-    spec.work.follows_others() || !spec.work.apart.is_empty() || !spec.work.ports.is_empty()
+fn heeds_neighbours(cluster: &Cluster, spec: &DomainSpec) -> bool {
+    Placer::heeding(cluster, Ask::replica(None, spec), &[Concern::Neighbours]).has_rules()
 }
 
 fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {
@@ -92,7 +89,7 @@ impl<'a> Headroom<'a> {
         let ram = cluster.nodes.values().map(|node| node.usable_ram).max()?;
         let mut largest = DomainSpec { threads: 0, memory: Some(0), ..DomainSpec::default() };
         for spec in cluster.domains.values().map(|domain| &domain.spec) {
-            if heeds_neighbours(spec) {
+            if heeds_neighbours(cluster, spec) {
                 return None;
             }
             if goes_anywhere(spec) {

@@ -10,7 +10,7 @@ use crate::engine::diagnosis::{Cause, Need};
 use crate::engine::domains::Spread;
 use crate::engine::labels::{NODE, ZONE, means_node};
 use crate::engine::node::{Node, NodeState};
-use crate::engine::place::{Ask, Concern, Placer, Sizing, WorkId};
+use crate::engine::place::{Ask, Concern, Placer, Signature, Sizing, WorkId};
 use crate::engine::residents::Resident;
 use crate::engine::table::NodeId;
 use crate::engine::work::{Neighbours, Resources};
@@ -49,21 +49,11 @@ struct Builder<'a> {
     /// Those for which the clashes have a table of places.
     labels: IndexSet<Name>,
     rules: u32,
-    by_kind: BTreeMap<Kind<'a>, usize>,
+    by_kind: BTreeMap<Signature, usize>,
     by_place: BTreeMap<(usize, Places), usize>,
 }
 
 type Places = Vec<(u32, Option<u32>)>;
-
-/// All that decides which nodes suit some work, whatever is on them.
-type Kind<'a> = (
-    &'a Name,
-    &'a [Name],
-    Option<crate::engine::node::Mode>,
-    &'a crate::engine::labels::Selector,
-    &'a [crate::engine::labels::Selector],
-    &'a [crate::engine::taints::Toleration],
-);
 
 fn empty_bin(axes: &Axes, id: NodeId, node: &Node) -> Bin {
     let none = Load::default();
@@ -200,15 +190,13 @@ impl<'a> Builder<'a> {
     }
 
     fn suitable(&mut self, ask: Ask<'a>) -> usize {
-        let work = ask.work;
-        let kind =
-            (ask.group, ask.on, ask.mode(), &work.selector, &*work.where_any, &*work.tolerates);
+        let kind = Signature::ignoring_size(ask, &[Concern::Machine]);
         if let Some(&known) = self.by_kind.get(&kind) {
             return known;
         }
         // Named resources are a matter of size, and would shorten the list for others of the kind.
         let (plain, cluster) = (
-            crate::engine::work::WorkSpec { resources: Resources::new(), ..work.clone() },
+            crate::engine::work::WorkSpec { resources: Resources::new(), ..ask.work.clone() },
             self.board.cluster,
         );
         let placer = Placer::heeding(cluster, Ask { work: &plain, ..ask }, &[Concern::Machine]);

@@ -1,11 +1,20 @@
 //! A pod that the API server would not create runs nowhere.
 
+use std::hash::Hash;
+
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 
 pub struct Admitted(Cause);
 
 impl<'a> Test<'a> for Admitted {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        // A change of labels, which select the quotas, must not take a running pod off its node.
+        // The quota rule lists the labels.
+        let workload = ask.workload().and_then(|spec| spec.workload());
+        workload.map(|workload| (&workload.forbidden, &workload.unstated, workload.ordered))
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         cluster.ban(ask).map(|ban| Self(Cause::Forbidden(ban)))

@@ -1,5 +1,7 @@
 //! Work shares no place with what it keeps apart from, nor with what keeps apart from it.
 
+use std::hash::Hash;
+
 use crate::engine::census::{Counts, Subject, Whom};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
@@ -23,6 +25,10 @@ fn cause(subject: &Subject) -> Option<Cause> {
 
 impl<'a> Test<'a> for Apart<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        (&ask.work.apart, &ask.work.labels)
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let own = ask.work.apart.iter().map(|rule| cluster.counts(Subject::selected(rule)));

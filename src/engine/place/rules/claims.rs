@@ -1,5 +1,7 @@
 //! A pod runs only where each of its claims has a volume, or can get one.
 
+use std::hash::Hash;
+
 use crate::engine::labels::{Selector, means_zone};
 use crate::engine::place::Sizing;
 use crate::engine::place::rules::{
@@ -22,6 +24,10 @@ impl<'a> Claims<'a> {
 
 impl<'a> Test<'a> for Claims<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        ask.workload().map(|spec| spec.claims()).filter(|claims| !claims.is_empty())
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let Sizing::Task(spec) = ask.size else { return None };

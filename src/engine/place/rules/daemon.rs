@@ -1,5 +1,7 @@
 //! A daemon has one pod on a node.
 
+use std::hash::Hash;
+
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
 use crate::engine::table::JobId;
 
@@ -7,6 +9,10 @@ pub struct Daemon<'a>(&'a Cluster, JobId);
 
 impl<'a> Test<'a> for Daemon<'a> {
     const CONCERN: Concern = Concern::Siblings;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        ask.workload().is_some_and(|spec| spec.is_daemon()).then_some(ask.id)
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         ask.job()

@@ -1,6 +1,8 @@
 //! One more leaves no place with more than `skew` above the emptiest. The places are those of the
 //! nodes that the work is allowed on, whether or not they are up or have room.
 
+use std::hash::Hash;
+
 use crate::engine::census::{Counts, Subject};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
@@ -38,6 +40,11 @@ impl Spread<'_> {
 
 impl<'a> Test<'a> for EvenSpread<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        // The rule counts the work's own replicas or tasks, so no two works are alike under it.
+        (!ask.work.even.is_empty()).then_some((&ask.work.even, ask.id))
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let spread = |rule: &'a Even| {

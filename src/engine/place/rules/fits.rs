@@ -1,5 +1,7 @@
 //! The five resources that every node has.
 
+use std::hash::Hash;
+
 use crate::engine::domains::DomainSpec;
 use crate::engine::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};
 use crate::engine::ledger::{PerResource, Resource};
@@ -44,6 +46,18 @@ impl Fits<'_> {
 
 impl<'a> Test<'a> for Fits<'a> {
     const CONCERN: Concern = Concern::Machine;
+    const MEASURES_SIZE: bool = true;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        let (replica, task) = match ask.size {
+            Sizing::Replica(spec) => {
+                let memory = (spec.memory, spec.index, spec.cache);
+                (Some((memory, spec.threads, spec.oversubscribe, spec.gpus, spec.storage)), None)
+            }
+            Sizing::Task(spec) => (None, Some((spec.request(), spec.drf, &ask.state.holds))),
+        };
+        (replica, task)
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         Some(Self { ask, settings: &cluster.settings })

@@ -7,6 +7,7 @@ mod claims;
 mod daemon;
 mod even;
 mod fits;
+mod hardware;
 mod mode;
 mod named;
 mod near;
@@ -19,11 +20,14 @@ mod selected;
 mod tags;
 mod tolerated;
 
+use std::hash::{Hash, Hasher};
+
 use crate::engine::diagnosis::{Cause, Room};
 use crate::engine::node::Node;
 use crate::engine::place::Ask;
 use crate::engine::place::directory::Mark;
 use crate::engine::place::index::Reach;
+use crate::engine::work::WorkSpec;
 use crate::engine::{Cluster, Name};
 
 /// What a rule looks at. Some questions leave a part of the rules out.
@@ -39,9 +43,21 @@ pub enum Concern {
     Neighbours,
 }
 
+impl Concern {
+    pub const ALL: &[Self] = &[Self::State, Self::Machine, Self::Siblings, Self::Neighbours];
+}
+
 /// A rule, prepared for one ask against one cluster.
 trait Test<'a>: Sized {
     const CONCERN: Concern;
+
+    /// Whether the rule compares the size of the ask with the free room on a node. Slurm's search
+    /// leaves these rules out, because it works out a size for each node, and for later times too.
+    const MEASURES_SIZE: bool = false;
+
+    /// The keys of the ask that the rule is about. Asks with equal inputs are judged as one, and a
+    /// change to the inputs makes running work pass the rule again.
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq;
 
     /// `None` if the rule has nothing to say to this ask.
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self>;
@@ -92,6 +108,20 @@ macro_rules! rules {
                 rules
             }
 
+            pub fn hash_inputs(ask: Ask<'a>, concerns: &[Concern], with_size: bool, hasher: &mut impl Hasher) {
+                $(if concerns.contains(&<$test>::CONCERN) && (with_size || !<$test>::MEASURES_SIZE) {
+                    <$test>::inputs(ask).hash(hasher);
+                })*
+            }
+
+            pub fn has_same_inputs(&self, a: Ask<'a>, b: Ask<'a>) -> bool {
+                match self { $(Self::$name(_) => <$test>::inputs(a) == <$test>::inputs(b),)* }
+            }
+
+            pub fn measures_size(&self) -> bool {
+                match self { $(Self::$name(_) => <$test>::MEASURES_SIZE,)* }
+            }
+
             pub fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
                 match self { $(Self::$name(test) => test.room(node, failed),)* }
             }
@@ -127,6 +157,7 @@ rules! {
     Selected(selected::Selected<'a>),
     Tolerated(tolerated::Tolerated<'a>),
     Mode(mode::ModeSuits),
+    Hardware(hardware::Hardware),
     OnePer(one_per::OnePer),
     Daemon(daemon::Daemon<'a>),
     Claims(claims::Claims<'a>),
@@ -139,3 +170,23 @@ rules! {
     Named(named::Named<'a>),
     Quota(quota::WithinQuota<'a>),
 }
+
+// This stops compiling when `WorkSpec` gains a key. Name the key here once a rule above reads it.
+const _: fn(WorkSpec) = |keys| {
+    let WorkSpec {
+        labels: _,
+        resources: _,
+        charges: _,
+        selector: _,
+        where_any: _,
+        tolerates: _,
+        ports: _,
+        apart: _,
+        near: _,
+        even: _,
+        min_available: _,
+        max_unavailable: _,
+        preempt: _,
+        unmodelled: _,
+    } = keys;
+};

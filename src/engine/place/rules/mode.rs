@@ -1,5 +1,7 @@
 //! A node that is set aside for one type of task takes no other. Replicas have no type.
 
+use std::hash::Hash;
+
 use crate::engine::node::Mode;
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 
@@ -7,6 +9,10 @@ pub struct ModeSuits(Mode);
 
 impl<'a> Test<'a> for ModeSuits {
     const CONCERN: Concern = Concern::Machine;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        ask.mode()
+    }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         ask.mode().map(Self)

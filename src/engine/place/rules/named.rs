@@ -1,5 +1,7 @@
 //! Resources that only some nodes have, by name. A node that does not state one has none of it.
 
+use std::hash::Hash;
+
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Mark, Node, Reach, Room, Test};
 use crate::engine::units::Name;
 use crate::engine::work::{Quantity, Resources};
@@ -12,6 +14,11 @@ fn needs(resources: &Resources) -> impl Iterator<Item = (&Name, &Quantity)> {
 
 impl<'a> Test<'a> for Named<'a> {
     const CONCERN: Concern = Concern::Machine;
+    const MEASURES_SIZE: bool = true;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        &ask.work.resources
+    }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let differs = !ask.state.holds.is_empty();

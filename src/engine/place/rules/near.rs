@@ -1,5 +1,7 @@
 //! Work goes only to a place that has some of the work that it must be near.
 
+use std::hash::Hash;
+
 use crate::engine::census::{Counts, Subject};
 use crate::engine::labels::means_zone;
 use crate::engine::node::Place;
@@ -33,6 +35,10 @@ impl Company<'_> {
 
 impl<'a> Test<'a> for Near<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        &ask.work.near
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let company = |rule: &'a Neighbours| {

@@ -2,6 +2,7 @@
 //! zone.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use crate::engine::domains::Spread;
 use crate::engine::node::Place;
@@ -17,6 +18,13 @@ pub struct OnePer {
 
 impl<'a> Test<'a> for OnePer {
     const CONCERN: Concern = Concern::Siblings;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        match ask.size {
+            Sizing::Replica(spec) => Some(spec.spread),
+            Sizing::Task(spec) => spec.gang.then_some(Spread::Node),
+        }
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let by_zone = match ask.size {

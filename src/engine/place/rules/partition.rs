@@ -1,6 +1,8 @@
 //! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or
 //! give nodes only whole.
 
+use std::hash::Hash;
+
 use crate::engine::ledger::Resource;
 use crate::engine::place::Sizing;
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
@@ -35,6 +37,11 @@ impl InPartition<'_> {
 
 impl<'a> Test<'a> for InPartition<'a> {
     const CONCERN: Concern = Concern::Machine;
+    const MEASURES_SIZE: bool = true;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        ask.on
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_)))

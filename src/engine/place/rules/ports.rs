@@ -1,6 +1,7 @@
 //! A port of a node serves one replica or task.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use crate::engine::diagnosis::HOST_PORT;
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
@@ -33,6 +34,10 @@ impl<'a> Ports<'a> {
 
 impl<'a> Test<'a> for Ports<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        &ask.work.ports
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         (!ask.work.ports.is_empty()).then(|| Self {

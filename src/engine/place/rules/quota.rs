@@ -1,6 +1,8 @@
 //! One more stays within every quota that selects it. What it takes may depend on the node, so this
 //! is a rule too.
 
+use std::hash::Hash;
+
 use crate::engine::ledger::{Amounts, Entry};
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
 use crate::engine::quota::{Cap, Excess, Quota};
@@ -24,6 +26,10 @@ impl WithinQuota<'_> {
 
 impl<'a> Test<'a> for WithinQuota<'a> {
     const CONCERN: Concern = Concern::Neighbours;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        (&ask.work.labels, &ask.work.charges)
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let quotas: Vec<_> =

@@ -1,5 +1,7 @@
 //! Work with `where` or `where_any` needs a node whose labels it selects.
 
+use std::hash::Hash;
+
 use crate::engine::labels::{Selector, means_zone};
 use crate::engine::place::rules::{
     Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
@@ -17,6 +19,10 @@ pub struct Selected<'a> {
 
 impl<'a> Test<'a> for Selected<'a> {
     const CONCERN: Concern = Concern::Machine;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        (&ask.work.selector, &ask.work.where_any)
+    }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let selector = Some(&ask.work.selector)

@@ -1,5 +1,7 @@
 //! Work with `on` needs one of those tags, and a restricted node takes no other.
 
+use std::hash::Hash;
+
 use crate::engine::place::index::tag_bits;
 use crate::engine::place::rules::{
     Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
@@ -12,6 +14,10 @@ pub struct Tags<'a> {
 
 impl<'a> Test<'a> for Tags<'a> {
     const CONCERN: Concern = Concern::Machine;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        ask.on
+    }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         Some(Self { on: ask.on, bits: tag_bits(ask.on) })

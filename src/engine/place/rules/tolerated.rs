@@ -1,5 +1,7 @@
 //! A tainted node takes only work that tolerates each of its taints.
 
+use std::hash::Hash;
+
 use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
 use crate::engine::taints::Toleration;
 
@@ -7,6 +9,10 @@ pub struct Tolerated<'a>(&'a [Toleration]);
 
 impl<'a> Test<'a> for Tolerated<'a> {
     const CONCERN: Concern = Concern::Machine;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        &ask.work.tolerates
+    }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         Some(Self(&ask.work.tolerates))

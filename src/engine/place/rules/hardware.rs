@@ -1,0 +1,52 @@
+//! A Slurm job may ask for a node with so much local disk, or so many threads to a core.
+
+use std::hash::Hash;
+
+use crate::engine::Cluster;
+use crate::engine::diagnosis::{Cause, Room};
+use crate::engine::node::Node;
+use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::{Ask, Sizing};
+use crate::engine::units::Bytes;
+
+#[derive(Default, PartialEq, Hash)]
+pub struct Hardware {
+    disk: Bytes,
+    threads_per_core: u64,
+}
+
+impl Hardware {
+    fn wanted_by(ask: Ask<'_>) -> Self {
+        match ask.size {
+            Sizing::Task(spec) if let Some(request) = spec.sbatch() => Self {
+                disk: request.disk.unwrap_or(0),
+                threads_per_core: request.threads_per_core.unwrap_or(0),
+            },
+            Sizing::Task(_) | Sizing::Replica(_) => Self::default(),
+        }
+    }
+}
+
+impl<'a> Test<'a> for Hardware {
+    const CONCERN: Concern = Concern::Machine;
+
+    fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
+        Self::wanted_by(ask)
+    }
+
+    fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        let wanted = Self::wanted_by(ask);
+        (wanted != Self::default()).then_some(wanted)
+    }
+
+    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+        let unmet_option = if node.capacity.storage < self.disk {
+            Some("--tmp")
+        } else if node.spec.cpus_per_core < self.threads_per_core {
+            Some("--threads-per-core")
+        } else {
+            None
+        };
+        gate(unmet_option.map(Cause::LacksHardware), failed)
+    }
+}
