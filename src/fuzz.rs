@@ -34,7 +34,7 @@ pub fn sizes(input: &str) {
 #[track_caller]
 fn reads_back<T: Copy + Debug + PartialEq>(
     input: &str,
-    read: fn(&str) -> Result<T, String>,
+    read: fn(&str) -> Result<T, crate::language::ValueError>,
     write: fn(T) -> String,
 ) {
     if let Ok(value) = read(input) {

@@ -22,7 +22,7 @@ pub fn tell_caveats(caveats: &[String]) {
 }
 
 fn text(path: &Path) -> Result<String, String> {
-    TextFile::read(path, MOST_BYTES).map(|file| file.text)
+    TextFile::read(path, MOST_BYTES).map(|file| file.text).map_err(String::from)
 }
 
 fn read(kind: &Import, cancel: &CancelToken) -> Result<Imported, String> {
@@ -91,7 +91,10 @@ fn read(kind: &Import, cancel: &CancelToken) -> Result<Imported, String> {
 fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), String> {
     let text = match kind {
         Import::Endeca { into, .. } if is_same_file(into, path) => {
-            return TextFile::read(into, MOST_BYTES)?.write(path, text).map(drop);
+            return TextFile::read(into, MOST_BYTES)?
+                .write(path, text)
+                .map(drop)
+                .map_err(String::from);
         }
         Import::Endeca { .. } => {
             seal::Output::Import.seal(format!("{}\n", seal::unsealed(&text).trim_end()))
@@ -110,7 +113,7 @@ fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), St
             shown_path(&copy)
         );
     }
-    file::replace(path, text.as_bytes())
+    file::replace(path, text.as_bytes()).map_err(String::from)
 }
 
 pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {

@@ -25,6 +25,18 @@ impl From<String> for Stop {
     }
 }
 
+impl From<crate::workspace::WorkspaceError> for Stop {
+    fn from(error: crate::workspace::WorkspaceError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+impl From<crate::language::ValueError> for Stop {
+    fn from(error: crate::language::ValueError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         if error.kind() == io::ErrorKind::BrokenPipe {

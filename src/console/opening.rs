@@ -96,14 +96,18 @@ impl App {
             Opening::Cluster(None) => return offer("Open", everything()),
             Opening::Tour(None) => return offer("Tours", tours().collect()),
             Opening::New(None) => Ok((Origin::Sample(EMPTY), None)),
-            Opening::New(Some(path)) => Origin::create(&path).map(|origin| (origin, None)),
+            Opening::New(Some(path)) => {
+                Origin::create(&path).map(|origin| (origin, None)).map_err(String::from)
+            }
             Opening::Cluster(Some(name)) => Ok((sample_or_file(&name), None)),
             Opening::Tour(Some(name)) => tour_and_origin(&name),
         };
         match found {
             Ok((origin, tour)) => {
                 let text = format!("opening {}", origin.names().0);
-                let task = self.worker.spawn(|cancel, send| send(Workspace::open(origin, cancel)));
+                let task = self.worker.spawn(|cancel, send| {
+                    send(Workspace::open(origin, cancel).map_err(String::from))
+                });
                 self.arrival = Some(Arrival { text, task, tour });
                 self.collect_arrival(super::app::PATIENCE);
             }

@@ -192,7 +192,10 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
 fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>) {
     let (cluster, query) = match workspace.read_query(query) {
         Ok(query) => (workspace.cluster(), query),
-        Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
+        Err(error) => {
+            return filler
+                .update(move |judgement| judgement.state = State::Invalid(error.to_string()));
+        }
     };
     let query = &query;
     let fit = match query.run(cluster, filler.cancel) {
@@ -232,7 +235,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
 /// For a question whose first line is its verdict.
 fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<'_, Judgement>) {
     let (state, lines) = match workspace.ask(text, question, filler.cancel) {
-        Err(error) => (State::Invalid(error), Vec::new()),
+        Err(error) => (State::Invalid(error.to_string()), Vec::new()),
         Ok(Answer::Refused(refused)) => (State::Invalid(answer::headline(&refused)), Vec::new()),
         Ok(answer) => {
             let mut lines = answer::page(text, &answer, &[]).lines().into_iter();
@@ -248,7 +251,10 @@ fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<
 fn plan(workspace: &Workspace, text: &str, request: &Request, filler: &Filler<'_, Judgement>) {
     let reply = match planning::reply(workspace, text, request, filler.cancel) {
         Ok(reply) => reply,
-        Err(error) => return filler.update(|judgement| judgement.state = State::Invalid(error)),
+        Err(error) => {
+            return filler
+                .update(move |judgement| judgement.state = State::Invalid(error.to_string()));
+        }
     };
     let (advice, lines) = (reply.advice.clone(), reply.lines.clone());
     let end = advice.as_ref().map(|advice| {
@@ -284,7 +290,7 @@ impl Verdict {
             }
             Ok(Some(_)) => State::Ready,
             Ok(None) => State::Empty,
-            Err(error) => State::Invalid(error.clone()),
+            Err(error) => State::Invalid(error.to_string()),
         };
         self.judgement.set(
             Some((Some(text.clone()), workspace.revision())),

@@ -5,20 +5,29 @@ use serde::Deserialize;
 use crate::engine::jobs::bills::{Account, Charge};
 use crate::engine::{Cluster, Name};
 use crate::file::write::string;
+use crate::language::ValueError;
 use crate::language::text::name;
 
 #[derive(Deserialize)]
 #[serde(try_from = "[String; 5]")]
 pub struct StoredBill(pub Account, pub Charge);
 
-impl TryFrom<[String; 5]> for StoredBill {
-    type Error = String;
+#[derive(Debug, thiserror::Error)]
+pub enum BillError {
+    #[error("a bill ends with three sums")]
+    Sums,
+    #[error(transparent)]
+    Name(#[from] ValueError),
+}
 
-    fn try_from([job, user, consumer, group, sums]: [String; 5]) -> Result<Self, String> {
+impl TryFrom<[String; 5]> for StoredBill {
+    type Error = BillError;
+
+    fn try_from([job, user, consumer, group, sums]: [String; 5]) -> Result<Self, BillError> {
         let sums: Option<Vec<i128>> =
             sums.split(' ').map(|sum| sum.parse().ok().filter(|&sum| sum >= 0)).collect();
         let Some(&[task_seconds, unpriced_seconds, price_seconds]) = sums.as_deref() else {
-            return Err("a bill ends with three sums".into());
+            return Err(BillError::Sums);
         };
         let maybe = |text: &str| (!text.is_empty()).then(|| name(text)).transpose();
         let account = Account {

@@ -5,20 +5,18 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::file::FileError;
 use crate::language::text::printable;
 
 pub fn shown_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
 
-/// `cannot read x: permission denied`, without the number that the system adds.
-pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> String {
-    let cause = error.to_string();
-    format!(
-        "cannot {verb} {}: {}",
-        shown_path(path),
-        printable(cause.split(" (os error").next().unwrap_or(&cause))
-    )
+/// Makes an error such as `cannot read x: permission denied`, without the system's error number.
+pub fn cannot(action: &'static str, path: &Path, error: &io::Error) -> FileError {
+    let message = error.to_string();
+    let reason = printable(message.split(" (os error").next().unwrap_or(&message)).into_owned();
+    FileError::Io { action, path: path.to_owned(), kind: error.kind(), reason }
 }
 
 pub fn too_large(most: u64) -> io::Error {

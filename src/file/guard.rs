@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::file::disk::{cannot, shown_path};
 use crate::file::replace::is_stream;
 use crate::file::seal::Output;
-use crate::file::{MOST_BYTES, TextFile};
+use crate::file::{FileError, MOST_BYTES, TextFile};
 
 /// Whether writing to the path would take the place of anything. A stream is only added to.
 pub fn has_content(path: &Path) -> bool {
@@ -39,7 +39,7 @@ pub fn needs_force(objection: &str) -> String {
 
 /// Copies the file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken, and
 /// gives the name.
-pub fn keep_copy(path: &Path) -> Result<PathBuf, String> {
+pub fn keep_copy(path: &Path) -> Result<PathBuf, FileError> {
     let first = path.with_added_extension("edited");
     let mut copy = first.clone();
     for number in 2u64.. {

@@ -13,7 +13,7 @@ use crate::engine::hostlist::{HostList, compress};
 use crate::engine::settings::{DEFAULT, Spec};
 use crate::file::describe::{Item, Order, Sink};
 use crate::file::scenarios::Stored;
-use crate::file::{FORMAT, comments, describe, read, scenarios, write};
+use crate::file::{FORMAT, RenderError, comments, describe, read, scenarios, write};
 use crate::language::codec::Raw;
 use crate::language::keys;
 use crate::language::keys::Keys;
@@ -383,11 +383,9 @@ fn edit(
     cluster: &Cluster,
     original: &str,
     sections: impl FnOnce(&mut Merger),
-) -> Result<String, String> {
+) -> Result<String, RenderError> {
     let heading = heading(original);
-    let document = original[heading.len()..].parse().map_err(|error: toml_edit::TomlError| {
-        format!("its text cannot be kept: {}", error.message())
-    })?;
+    let document = original[heading.len()..].parse().map_err(RenderError::OriginalText)?;
     let mut merger = Merger {
         document,
         orphans: String::new(),
@@ -404,7 +402,7 @@ pub fn merge(
     cluster: &Cluster,
     scenarios: Option<&[Stored]>,
     original: &str,
-) -> Result<String, String> {
+) -> Result<String, RenderError> {
     edit(cluster, original, |merger| {
         if let Some(Toml::Table(state)) = spelling(merger.document.as_table(), "state")
             .and_then(|typed| merger.document.remove(&typed))
@@ -418,6 +416,6 @@ pub fn merge(
 
 /// Only the settings and the profiles, so that the file's domains follow their profiles when it is
 /// next opened.
-pub fn merge_profiles(cluster: &Cluster, original: &str) -> Result<String, String> {
+pub fn merge_profiles(cluster: &Cluster, original: &str) -> Result<String, RenderError> {
     edit(cluster, original, |merger| describe::profiles(cluster, merger))
 }

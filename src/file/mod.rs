@@ -9,6 +9,7 @@ pub mod describe;
 mod diagnostics;
 mod digest;
 pub mod disk;
+mod error;
 pub mod guard;
 pub mod imports;
 mod merge;
@@ -27,6 +28,7 @@ pub mod write;
 pub use comments::comment_lines;
 pub use diagnostics::InvalidFile;
 pub use digest::digest;
+pub use error::{FileError, RenderError};
 pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::TextFile;
@@ -76,7 +78,7 @@ pub fn load_all(
 
 /// The whole state as a file. With the text that the cluster came from, its comments, order and
 /// scenarios are kept.
-pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, String> {
+pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, RenderError> {
     render_all(cluster, None, original)
 }
 
@@ -85,7 +87,7 @@ pub fn render_all(
     cluster: &Cluster,
     scenarios: Option<&[Stored]>,
     original: Option<&str>,
-) -> Result<String, String> {
+) -> Result<String, RenderError> {
     let fresh = || write::fresh(cluster, scenarios.unwrap_or_default());
     let original = original.map(seal::unsealed);
     let mut text = match original.as_deref() {
@@ -101,7 +103,7 @@ pub fn render_all(
     text.truncate(text.trim_end().len());
     text = text + "\n" + &state::text(cluster);
     if text.len() as u64 > MOST_BYTES {
-        return Err("the file would pass the limit of 64 MiB, and could not be opened again".into());
+        return Err(RenderError::TooLarge);
     }
     Ok(text)
 }

@@ -1,36 +1,43 @@
-//! Small files of `key = value` lines, such as themes and the console's settings, with errors
-//! located as for a cluster.
+//! Reads small TOML files of `key = value` lines, such as themes and the console's settings.
+//! Errors show their line, as they do for a cluster file.
+
+use std::fmt::Display;
 
 use toml::de::DeTable;
 
+use crate::file::InvalidFile;
 use crate::file::diagnostics::Problems;
 use crate::file::read::{check_format, raw, syntax_errors};
 use crate::language::codec::Raw;
 use crate::language::text::same_word;
 
-/// Calls `each` with the table (empty at the top), the key and the value, all but `format`.
-pub fn read_pairs(
+/// Calls `read` with the table's name, the key and the value of every key but `format`. The table's
+/// name is empty for a key at the top of the file.
+pub fn read_pairs<E: Display>(
     text: &str,
     origin: &str,
-    mut each: impl FnMut(&str, &str, &Raw) -> Result<(), String>,
-) -> Result<(), String> {
-    let ((table, errors), mut problems) = (DeTable::parse_recoverable(text), Problems::default());
-    syntax_errors(text, 0, &errors, &mut problems);
-    for (key, value) in table.get_ref().iter().filter(|_| errors.is_empty()) {
-        let results = match value.get_ref().as_table() {
-            Some(inner) => inner
-                .iter()
-                .map(|(name, value)| {
-                    (name.span(), each(key.get_ref(), name.get_ref(), &raw(value.get_ref())))
-                })
-                .collect(),
-            None if same_word(key.get_ref(), "format") => vec![(value.span(), check_format(value))],
-            None => vec![(key.span(), each("", key.get_ref(), &raw(value.get_ref())))],
-        };
-        results
-            .into_iter()
-            .filter_map(|(span, result)| Some((span, result.err()?)))
-            .for_each(|(span, error)| problems.add(span, error));
+    mut read: impl FnMut(&str, &str, &Raw) -> Result<(), E>,
+) -> Result<(), InvalidFile> {
+    let (document, errors) = DeTable::parse_recoverable(text);
+    let mut problems = Problems::default();
+    if !errors.is_empty() {
+        syntax_errors(text, 0, &errors, &mut problems);
+        return Err(problems.render(text, origin));
     }
-    if problems.is_empty() { Ok(()) } else { Err(problems.render(text, origin).to_string()) }
+    for (key, value) in document.get_ref() {
+        if let Some(table) = value.get_ref().as_table() {
+            for (name, value) in table {
+                if let Err(error) = read(key.get_ref(), name.get_ref(), &raw(value.get_ref())) {
+                    problems.add(name.span(), error.to_string());
+                }
+            }
+        } else if same_word(key.get_ref(), "format") {
+            if let Err(error) = check_format(value) {
+                problems.add(value.span(), error.to_string());
+            }
+        } else if let Err(error) = read("", key.get_ref(), &raw(value.get_ref())) {
+            problems.add(key.span(), error.to_string());
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems.render(text, origin)) }
 }

@@ -21,7 +21,7 @@ use crate::language::codec::{Codec, Count, GroupName, Label, Prose, Raw};
 use crate::language::facts::FactKind;
 use crate::language::keys::Keys;
 use crate::language::text::{hint, same_word, shown};
-use crate::language::{facts, faults, keys};
+use crate::language::{ValueError, facts, faults, keys};
 
 pub fn sections() -> impl Iterator<Item = &'static str> {
     let own = [
@@ -91,7 +91,7 @@ pub fn raw(value: &DeValue<'_>) -> Raw {
 }
 
 type Value<'i> = Spanned<DeValue<'i>>;
-type ReadName = fn(&Raw) -> Result<Name, String>;
+type ReadName = fn(&Raw) -> Result<Name, ValueError>;
 
 struct Reader<'p> {
     problems: &'p mut Problems,
@@ -133,12 +133,15 @@ impl Reader<'_> {
                 }
                 (None, _) => {
                     let also: &[_] = if read_name.is_some() { &["name"] } else { &[] };
-                    self.problems
-                        .add_with(self.span(typed), || keys::unknown(typed.get_ref(), keys, also));
+                    self.problems.add_with(self.span(typed), || {
+                        keys::unknown(typed.get_ref(), keys, also).to_string()
+                    });
                     continue;
                 }
             };
-            if let Err(error) = if entry.has(key) { Err("is given twice".into()) } else { result } {
+            if entry.has(key) {
+                self.problems.add(self.span(value), format!("{key}: is given twice"));
+            } else if let Err(error) = result {
                 self.problems.add(self.span(value), format!("{key}: {error}"));
             }
             entry.spans.push((key, self.span(value)));
@@ -246,7 +249,7 @@ impl facts::Visitor for FactReader<'_, '_, '_> {
 }
 
 /// A host list may be longer than any of its names.
-fn node_name(raw: &Raw) -> Result<Name, String> {
+fn node_name(raw: &Raw) -> Result<Name, ValueError> {
     let name = Prose::read(raw)?;
     if name.contains('[') && *name == *raw.scalar()? { Ok(name) } else { Label::read(raw) }
 }
@@ -278,13 +281,20 @@ pub fn syntax_errors(
     }
 }
 
-pub fn check_format(value: &Value<'_>) -> Result<(), String> {
+/// The key `format` does not name a format that this program reads.
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    #[error("format: must be a whole number, such as {FORMAT}")]
+    NotANumber,
+    #[error("this file has format {0} and needs a newer allot; this one reads format {FORMAT}")]
+    TooNew(u64),
+}
+
+pub fn check_format(value: &Value<'_>) -> Result<(), FormatError> {
     match <Count>::read(&raw(value.get_ref())) {
         Ok(1..=FORMAT) => Ok(()),
-        Ok(0) | Err(_) => Err(format!("format: must be a whole number, such as {FORMAT}")),
-        Ok(newer) => Err(format!(
-            "this file has format {newer} and needs a newer allot; this one reads format {FORMAT}"
-        )),
+        Ok(0) | Err(_) => Err(FormatError::NotANumber),
+        Ok(newer) => Err(FormatError::TooNew(newer)),
     }
 }
 
@@ -306,7 +316,7 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
         if let Some((_, format)) = table.iter().find(|(key, _)| same_word(key.get_ref(), "format"))
         {
             check_format(format)
-                .map_err(|error| reader.problems.add(reader.span(format), error))
+                .map_err(|error| reader.problems.add(reader.span(format), error.to_string()))
                 .ok()?;
         }
         for (key, value) in table {

@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::engine::settings::{DEFAULT, Spec};
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::file::describe::{Item, Order, Sink};
-use crate::file::{FORMAT, describe, state, write};
+use crate::file::{FORMAT, InvalidFile, describe, state, write};
 use crate::language::codec::Raw;
 use crate::language::keys;
 use crate::language::keys::Keys;
@@ -204,7 +204,7 @@ pub fn reconcile(
     ours: &Cluster,
     theirs: &Cluster,
     cancel: &CancelToken,
-) -> Result<Reconciled, String> {
+) -> Result<Reconciled, InvalidFile> {
     let ([old, mine, other], mut conflicts) = ([base, ours, theirs].map(Entries::of), Vec::new());
     let [old_state, my_state, other_state] = [base, ours, theirs].map(state::text);
     if old.values.iter().eq(&other.values) && old_state == other_state {
@@ -231,7 +231,5 @@ pub fn reconcile(
             values.retain(|key, _| !["nodes", "pods"].contains(key));
         }
     }
-    load(&joined)
-        .map(|cluster| Reconciled { cluster, conflicts })
-        .map_err(|error| error.first_fault().to_owned())
+    load(&joined).map(|cluster| Reconciled { cluster, conflicts })
 }

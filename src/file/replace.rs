@@ -10,6 +10,7 @@ use std::{fs, io};
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
+use crate::file::FileError;
 use crate::file::disk::{cannot, links, resolve, shown_path, sync_folder};
 
 const DRAFT_PREFIX: &str = ".allot-";
@@ -159,7 +160,7 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     sync_folder(folder)
 }
 
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let written = if is_stream(path) { append(path, bytes) } else { replace_file(path, bytes) };
     written.map_err(|error| cannot("write", path, &error))
 }

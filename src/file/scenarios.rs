@@ -4,6 +4,7 @@ use crate::engine::Name;
 use crate::engine::settings::Spec;
 use crate::engine::spec::spec;
 use crate::file::describe::{Item, Order, Sink};
+use crate::language::ValueError;
 use crate::language::codec::{Codec, Raw};
 use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
 
@@ -22,7 +23,7 @@ struct Lines;
 impl Codec for Lines {
     type Value = String;
 
-    fn read(raw: &Raw) -> Result<String, String> {
+    fn read(raw: &Raw) -> Result<String, ValueError> {
         raw.scalar().map(str::to_owned)
     }
 

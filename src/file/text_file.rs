@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use crate::file::disk::{cannot, is_same_file, read_within, shown_path};
-use crate::file::{decode, disk};
+use crate::file::disk::{cannot, is_same_file, read_within};
+use crate::file::{FileError, decode, disk};
 
 #[derive(Clone, Debug, Default)]
 pub struct TextFile {
@@ -70,7 +70,7 @@ impl TextFile {
     }
 
     /// Reads a file of at most `most` bytes. The path `-` is standard input.
-    pub fn read(path: &Path, most: u64) -> Result<Self, String> {
+    pub fn read(path: &Path, most: u64) -> Result<Self, FileError> {
         let file = disk::read(path, most).map(|bytes| Self::from_bytes(&bytes));
         file.map(|file| Self { path: Some(path.to_owned()), ..file })
             .map_err(|error| cannot("read", path, &error))
@@ -98,13 +98,9 @@ impl TextFile {
 
     /// Writes a new version of the text with the same line ends. The file keeps its encoding if a
     /// byte order mark named it, and otherwise becomes UTF-8.
-    pub fn write(&self, path: &Path, text: String) -> Result<Self, String> {
+    pub fn write(&self, path: &Path, text: String) -> Result<Self, FileError> {
         if self.is_lossy && self.path.as_ref().is_some_and(|own| is_same_file(own, path)) {
-            return Err(format!(
-                "cannot write {}: its encoding is damaged or mixed, so saving over it would lose letters; \
-                 mend it in an editor, or save under another name",
-                shown_path(path)
-            ));
+            return Err(FileError::WouldLoseLetters(path.to_owned()));
         }
         let bytes = self.encode(&text);
         crate::file::replace(path, &bytes)?;

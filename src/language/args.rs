@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use crate::engine::Name;
 use crate::language::codec::{Codec, Form, Raw};
 use crate::language::keys::{KeyInfo, Keys};
-use crate::language::text;
-use crate::language::text::{nearest, same_word, shown};
+use crate::language::text::{nearest, same_word};
+use crate::language::{ParseError, ValueError, text};
 
 pub fn option_name(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
@@ -24,7 +24,7 @@ pub fn as_option(word: &str) -> Option<&str> {
 }
 
 impl Args {
-    pub fn sort(words: &[String], known: &[KeyInfo]) -> Result<Self, String> {
+    pub fn sort(words: &[String], known: &[KeyInfo]) -> Result<Self, ValueError> {
         let (mut args, mut words) = (Self::default(), words.iter().peekable());
         while let Some(word) = words.next() {
             if word == "--" {
@@ -44,11 +44,8 @@ impl Args {
                 } else {
                     name.replace('-', "_")
                 };
-                let near = nearest(&meant, known.iter().map(|key| key.name));
-                let hint = near
-                    .map(|key| format!("; did you mean {}?", option_name(key)))
-                    .unwrap_or_default();
-                format!("unknown option {}{hint}", shown(&format!("--{name}")))
+                let suggestion = nearest(&meant, known.iter().map(|key| key.name)).map(option_name);
+                ValueError::UnknownOption { option: format!("--{name}"), suggestion }
             })?;
             let value = match (inline, key.form) {
                 (Some(value), _) => value,
@@ -57,7 +54,7 @@ impl Args {
                     .map_or("true", |next| next),
                 (None, _) => words
                     .next_if(|next| !next.starts_with("--"))
-                    .ok_or_else(|| format!("{} needs a value", option_name(key.name)))?,
+                    .ok_or_else(|| ValueError::OptionWithoutValue(option_name(key.name)))?,
             };
             args.options.push((*key, value.to_owned()));
         }
@@ -85,47 +82,42 @@ impl Args {
         }))
     }
 
-    pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, String> {
+    pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, ValueError> {
         self.raw(name)
-            .map(|raw| C::read(&raw).map_err(|error| format!("{}: {error}", option_name(name))))
+            .map(|raw| C::read(&raw).map_err(|error| error.at(option_name(name))))
             .transpose()
     }
 
-    pub fn flag(&self, name: &str) -> Result<bool, String> {
+    pub fn flag(&self, name: &str) -> Result<bool, ValueError> {
         Ok(self.value::<crate::language::codec::Flag>(name)?.unwrap_or(false))
     }
 
-    pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, String> {
+    pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, ValueError> {
         let mut options = O::default();
         for key in keys {
             if let Some(raw) = self.raw(key.info.name) {
                 (key.set)(&mut options, &raw)
-                    .map_err(|error| format!("{}: {error}", option_name(key.info.name)))?;
+                    .map_err(|error| error.at(option_name(key.info.name)))?;
             }
         }
         Ok(options)
     }
 
     /// As [`Self::options`], for a command that would do nothing without one.
-    pub fn some_options<O: Default + PartialEq>(&self, keys: Keys<O>) -> Result<O, String> {
-        let example = || {
-            keys.iter()
-                .skip(1)
-                .take(2)
-                .map(|key| option_name(key.info.name))
-                .collect::<Vec<_>>()
-                .join(" or ")
-        };
-        Some(self.options(keys)?)
-            .filter(|options| *options != O::default())
-            .ok_or_else(|| format!("say what to change, with an option such as {}", example()))
+    pub fn some_options<O: Default + PartialEq>(&self, keys: Keys<O>) -> Result<O, ParseError> {
+        let options = self.options(keys)?;
+        if options == O::default() {
+            let examples = keys.iter().skip(1).take(2).map(|key| option_name(key.info.name));
+            return Err(ParseError::NothingToChange { examples: examples.collect() });
+        }
+        Ok(options)
     }
 
     pub fn word(&self, at: usize) -> &str {
         self.words.get(at).map_or("", String::as_str)
     }
 
-    pub fn name(&self, at: usize) -> Result<Name, String> {
+    pub fn name(&self, at: usize) -> Result<Name, ValueError> {
         text::name(self.word(at))
     }
 
@@ -137,8 +129,8 @@ impl Args {
         self.words.first().map(|_| self.path(0))
     }
 
-    pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, String> {
-        C::read(&Raw::text(self.word(at))).map_err(|error| format!("{what}: {error}"))
+    pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, ValueError> {
+        C::read(&Raw::text(self.word(at))).map_err(|error| error.at(what))
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use crate::engine::hostlist::HostList;
+use crate::engine::hostlist::{HostList, HostListError};
 use crate::engine::settings::Keyword;
 use crate::engine::shares::{ConsumerOptions, Window};
 use crate::engine::units::{Bytes, Clock, Decimal};
 use crate::engine::{Name, limits};
 use crate::language::keys::WINDOW;
-use crate::language::text::{hint, same_word, shown};
-use crate::language::{keys, quantity, text};
+use crate::language::text::same_word;
+use crate::language::{ValueError, keys, quantity, text};
 
 /// A value between its text and its type.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,10 +29,10 @@ impl Raw {
         Self::Text(text.to_owned())
     }
 
-    pub fn scalar(&self) -> Result<&str, String> {
+    pub fn scalar(&self) -> Result<&str, ValueError> {
         match self {
             Self::Text(text) | Self::Bare(text) => Ok(text),
-            _ => Err("takes one value, not a list or a table".into()),
+            _ => Err(ValueError::NotAScalar),
         }
     }
 
@@ -44,7 +44,7 @@ impl Raw {
 
     /// The items of a list, or of text with commas between them. `\,` is a comma, and brackets hold
     /// theirs.
-    pub fn items(&self) -> Result<Vec<Raw>, String> {
+    pub fn items(&self) -> Result<Vec<Raw>, ValueError> {
         if let Self::List(items) = self {
             return Ok(items.clone());
         }
@@ -108,7 +108,7 @@ pub enum Form {
 pub trait Codec {
     type Value;
     const FORM: Form = Form::One;
-    fn read(raw: &Raw) -> Result<Self::Value, String>;
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError>;
     fn write(value: &Self::Value) -> Raw;
 }
 
@@ -120,7 +120,7 @@ macro_rules! scalars {
         impl Codec for $codec {
             type Value = $type;
 
-            fn read(raw: &Raw) -> Result<$type, String> {
+            fn read(raw: &Raw) -> Result<$type, ValueError> {
                 $read(raw.scalar()?)
             }
 
@@ -131,18 +131,12 @@ macro_rules! scalars {
     )*};
 }
 
-fn priority(text: &str) -> Result<i64, String> {
-    text.trim()
-        .parse()
-        .map_err(|_| format!("{} is not a whole number such as 10 or -5", shown(text)))
+fn priority(text: &str) -> Result<i64, ValueError> {
+    text.trim().parse().map_err(|_| ValueError::malformed(text, "a whole number such as 10 or -5"))
 }
 
-fn group_name(text: &str) -> Result<Name, String> {
-    if text == "all" {
-        Err("`all` stands for every group in the history, so it is not a name for one".into())
-    } else {
-        text::name(text)
-    }
+fn group_name(text: &str) -> Result<Name, ValueError> {
+    if text == "all" { Err(ValueError::ReservedGroupName) } else { text::name(text) }
 }
 
 scalars! {
@@ -163,7 +157,7 @@ pub struct Count<const MOST: u64 = { limits::COUNT }>;
 impl<const MOST: u64> Codec for Count<MOST> {
     type Value = u64;
 
-    fn read(raw: &Raw) -> Result<u64, String> {
+    fn read(raw: &Raw) -> Result<u64, ValueError> {
         quantity::count(raw.scalar()?, MOST)
     }
 
@@ -177,10 +171,12 @@ pub struct Positive<C>(PhantomData<C>);
 impl<C: Codec<Value = u64>> Codec for Positive<C> {
     type Value = u64;
 
-    fn read(raw: &Raw) -> Result<u64, String> {
-        C::read(raw).and_then(|value| {
-            if value == 0 { Err("must be more than 0".into()) } else { Ok(value) }
-        })
+    fn read(raw: &Raw) -> Result<u64, ValueError> {
+        C::read(raw).and_then(
+            |value| {
+                if value == 0 { Err(ValueError::NotPositive) } else { Ok(value) }
+            },
+        )
     }
 
     fn write(value: &u64) -> Raw {
@@ -194,7 +190,7 @@ pub struct Maybe<C>(PhantomData<C>);
 impl<C: Codec> Codec for Maybe<C> {
     type Value = Option<C::Value>;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         let is_none =
             |text: &str| text.is_empty() || same_word(text, "none") || same_word(text, "unlimited");
         C::read(raw)
@@ -214,11 +210,11 @@ impl Codec for Flag {
     type Value = bool;
     const FORM: Form = Form::Flag;
 
-    fn read(raw: &Raw) -> Result<bool, String> {
+    fn read(raw: &Raw) -> Result<bool, ValueError> {
         match raw.scalar()?.trim().to_lowercase().as_str() {
             "true" | "yes" | "on" => Ok(true),
             "false" | "no" | "off" => Ok(false),
-            other => Err(format!("{} is neither true nor false", shown(other))),
+            other => Err(ValueError::NotABoolean(other.to_owned())),
         }
     }
 
@@ -237,16 +233,9 @@ impl<K: Keyword> Codec for Word<K> {
     type Value = K;
     const FORM: Form = Form::Choice(words::<K>);
 
-    fn read(raw: &Raw) -> Result<K, String> {
+    fn read(raw: &Raw) -> Result<K, ValueError> {
         let text = raw.scalar()?.trim();
-        let unknown = || {
-            format!(
-                "{} is not one of {}{}",
-                shown(text),
-                words::<K>().join(", "),
-                hint(text, words::<K>())
-            )
-        };
+        let unknown = || ValueError::NotOneOf { text: text.to_owned(), choices: words::<K>() };
         K::ALL.iter().copied().find(|keyword| same_word(keyword.word(), text)).ok_or_else(unknown)
     }
 
@@ -261,7 +250,7 @@ impl<C: Codec> Codec for Many<C> {
     type Value = Vec<C::Value>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         raw.items()?.iter().map(C::read).collect()
     }
 
@@ -272,11 +261,10 @@ impl<C: Codec> Codec for Many<C> {
 
 pub type Tags = Many<Label>;
 
-fn hosts(text: &str, so_far: usize) -> Result<Vec<Name>, String> {
-    let list =
-        HostList::of_name(text).map_err(|error| crate::language::faults::host_list(&error))?;
+fn hosts(text: &str, so_far: usize) -> Result<Vec<Name>, ValueError> {
+    let list = HostList::of_name(text)?;
     if so_far as u64 + list.count() > limits::NODES {
-        return Err(super::faults::limit(limits::Limit::Nodes));
+        return Err(HostListError::TooMany.into());
     }
     list.expand().iter().map(|name| text::name(name)).collect()
 }
@@ -288,7 +276,7 @@ impl Codec for Hosts {
     type Value = Vec<Name>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Vec<Name>, String> {
+    fn read(raw: &Raw) -> Result<Vec<Name>, ValueError> {
         let mut all = Vec::new();
         for item in raw.items()? {
             all.extend(hosts(item.scalar()?, all.len())?);
@@ -308,7 +296,7 @@ impl Codec for TaskCounts {
     type Value = Vec<(Name, u64)>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         let pair = |item: &Raw| {
             item.scalar()
                 .map(|text| text.rsplit_once('=').unwrap_or((text, "1")))
@@ -344,10 +332,10 @@ impl Codec for TaskCounts {
 /// Time windows: tables, or `from=08:00 to=16:00 own=20`, with commas between windows.
 pub struct Windows;
 
-fn window(raw: &Raw) -> Result<Window, String> {
+fn window(raw: &Raw) -> Result<Window, ValueError> {
     let pair = |pair: &str| match pair.split_once('=') {
         Some((key, value)) => Ok((key.to_owned(), Raw::text(value))),
-        None => Err("write a window as 'from=08:00 to=16:00 own=20'".to_owned()),
+        None => Err(ValueError::MalformedWindow),
     };
     let entries = match raw {
         Raw::Table(entries) => entries.clone(),
@@ -360,13 +348,12 @@ fn window(raw: &Raw) -> Result<Window, String> {
         } else {
             let key = keys::find(WINDOW, name)
                 .ok_or_else(|| keys::unknown(name, WINDOW, &["from", "to"]))?;
-            (key.set)(&mut options, value)
-                .map_err(|error| format!("{}: {error}", key.info.name))?;
+            (key.set)(&mut options, value).map_err(|error| error.at(key.info.name))?;
         }
     }
     match edges {
         [Some(from), Some(to)] => Ok(Window { from, to, options }),
-        _ => Err("a window needs `from` and `to`".into()),
+        _ => Err(ValueError::WindowWithoutTimes),
     }
 }
 
@@ -374,7 +361,7 @@ impl Codec for Windows {
     type Value = Vec<Window>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Vec<Window>, String> {
+    fn read(raw: &Raw) -> Result<Vec<Window>, ValueError> {
         if matches!(raw, Raw::Table(_)) {
             Ok(vec![window(raw)?])
         } else {

@@ -7,16 +7,17 @@ use crate::language::codec::Form;
 use crate::language::keys::KeyInfo;
 use crate::language::request::{Change, Question, Request};
 pub use crate::language::special::setting_names;
-use crate::language::text::{hint, same_word, shown};
+use crate::language::text::same_word;
 pub use crate::language::verbs::VERBS;
+use crate::language::{ParseError, ValueError};
 
 pub(super) enum Build {
-    Command(fn(&Args) -> Result<Command, String>),
-    Change(fn(&Args) -> Result<Change, String>),
-    Question(fn(&Args) -> Result<Question, String>),
-    Other(fn(&Args) -> Result<Request, String>),
+    Command(fn(&Args) -> Result<Command, ParseError>),
+    Change(fn(&Args) -> Result<Change, ParseError>),
+    Question(fn(&Args) -> Result<Question, ParseError>),
+    Other(fn(&Args) -> Result<Request, ParseError>),
     /// It has another program's options, and sorts them itself.
-    Foreign(fn(&[String]) -> Result<Request, String>),
+    Foreign(fn(&[String]) -> Result<Request, ParseError>),
 }
 
 pub struct Verb {
@@ -77,32 +78,27 @@ pub fn find_verb(words: &[String]) -> Option<&'static Verb> {
     })
 }
 
-fn unknown_verb(words: &[String]) -> String {
+fn unknown_verb(words: &[String]) -> ParseError {
     let first = words.first().map_or("", String::as_str);
     let seconds: Vec<_> = VERBS
         .iter()
         .filter(|verb| verb.words().next().is_some_and(|word| same_word(word, first)))
         .filter_map(|verb| verb.words().nth(1))
         .collect();
-    match words.get(1) {
-        _ if seconds.is_empty() => format!(
-            "unknown command {}{}",
-            shown(first),
-            hint(first, VERBS.iter().filter_map(|verb| verb.words().next()))
-        ),
-        second => {
-            let hint = second.map(|word| hint(word, seconds.iter().copied())).unwrap_or_default();
-            format!("{} is followed by one of {}{hint}", shown(first), seconds.join(", "))
-        }
+    if seconds.is_empty() {
+        let known = VERBS.iter().filter_map(|verb| verb.words().next()).collect();
+        return ParseError::UnknownCommand { word: first.to_owned(), known };
     }
+    let second = words.get(1).cloned();
+    ParseError::UnknownSubcommand { first: first.to_owned(), second, known: seconds }
 }
 
-pub fn split_words(text: &str) -> Result<Vec<String>, String> {
-    shlex::split(text).ok_or_else(|| "a quote is never closed".into())
+pub fn split_words(text: &str) -> Result<Vec<String>, ValueError> {
+    shlex::split(text).ok_or(ValueError::UnclosedQuote)
 }
 
 /// Parses one command.
-pub fn parse(text: &str) -> Result<Request, String> {
+pub fn parse(text: &str) -> Result<Request, ParseError> {
     let words = split_words(text)?;
     let verb = find_verb(&words).ok_or_else(|| unknown_verb(&words))?;
     let words = &words[verb.words().count()..];
@@ -114,16 +110,12 @@ pub fn parse(text: &str) -> Result<Request, String> {
     if let Some(missing) =
         verb.arguments().nth(args.words.len()).filter(|argument| !argument.starts_with('['))
     {
-        return Err(format!("{missing} is missing: {}", verb.usage));
+        return Err(ParseError::MissingArgument { argument: missing, usage: verb.usage });
     }
     if let Some(extra) =
         args.words.get(verb.arguments().count()).filter(|_| !verb.usage.contains("..."))
     {
-        return Err(format!(
-            "{} is one word too many for `{}`; put quotes around a value with spaces",
-            shown(extra),
-            verb.usage
-        ));
+        return Err(ParseError::ExtraArgument { word: extra.clone(), usage: verb.usage });
     }
     let dry_run = args.flag("dry_run")?;
     match verb.build {

@@ -16,11 +16,11 @@ use crate::language::codec::{
     Positive, Priority, Prose, Raw, Size, Span, Tags, TaskCounts, Windows, Word,
 };
 use crate::language::rules::{Alternatives, ApartRules, Budget, EvenRules, NearRules, Selecting};
-use crate::language::sbatch;
 use crate::language::slurm::{Holdings, Weight};
 use crate::language::tables::{LabelTable, NodeLabels, PodTable, ResourceTable};
 use crate::language::taints::{PortText, TaintText, TolerationText};
-use crate::language::text::{nearest, same_word, shown};
+use crate::language::text::same_word;
+use crate::language::{ValueError, sbatch};
 
 #[derive(Clone, Copy, Debug)]
 pub struct KeyInfo {
@@ -31,7 +31,7 @@ pub struct KeyInfo {
 
 pub struct Key<O> {
     pub info: KeyInfo,
-    pub set: fn(&mut O, &Raw) -> Result<(), String>,
+    pub set: fn(&mut O, &Raw) -> Result<(), ValueError>,
     /// `None` if the key is not stated.
     pub get: fn(&O) -> Option<Raw>,
 }
@@ -321,14 +321,7 @@ pub fn stated<O>(keys: Keys<O>, options: &O) -> Vec<(&'static str, Raw)> {
 }
 
 /// The error for a key that is neither in `keys` nor in `also`.
-pub fn unknown<O>(name: &str, keys: Keys<O>, also: &[&'static str]) -> String {
-    let known = || also.iter().copied().chain(keys.iter().map(|key| key.info.name));
-    match nearest(name, known()) {
-        Some(key) => format!("unknown key {}; did you mean `{key}`?", shown(name)),
-        None => format!(
-            "unknown key {}; the keys here are {}",
-            shown(name),
-            known().collect::<Vec<_>>().join(", ")
-        ),
-    }
+pub fn unknown<O>(name: &str, keys: Keys<O>, also: &[&'static str]) -> ValueError {
+    let known = also.iter().copied().chain(keys.iter().map(|key| key.info.name)).collect();
+    ValueError::UnknownKey { name: name.to_owned(), known }
 }

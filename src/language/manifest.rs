@@ -12,17 +12,16 @@ use crate::language::facts::FactKind;
 use crate::language::grammar::split_words;
 use crate::language::keys::{JOB_ENTRY, Keys, NODE, QUOTA, infos};
 use crate::language::print::{option, quote};
-use crate::language::text::shown;
-use crate::language::{facts, keys, text};
+use crate::language::{ParseError, ValueError, facts, keys, text};
 
-fn options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, String> {
+fn options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueError> {
     Args::sort(words, &infos(keys))?.options(keys)
 }
 
 struct FactReader<'a> {
     kind: &'a str,
     words: &'a [String],
-    found: Option<Result<Object, String>>,
+    found: Option<Result<Object, ValueError>>,
 }
 
 impl facts::Visitor for FactReader<'_> {
@@ -37,10 +36,9 @@ impl facts::Visitor for FactReader<'_> {
 }
 
 /// A section of the cluster file, a name, and that section's keys as options.
-fn object(entry: &str) -> Result<(Name, Object), String> {
-    let unknown = || {
-        format!("{} is not a kind, a name and keys, as in 'job shop/web --cores 1'", shown(entry))
-    };
+fn object(entry: &str) -> Result<(Name, Object), ValueError> {
+    let unknown =
+        || ValueError::malformed(entry, "a kind, a name and keys, as in 'job shop/web --cores 1'");
     let [kind, name, words @ ..] = &split_words(entry)?[..] else { return Err(unknown()) };
     let object = match &**kind {
         "job" => Object::Workload(options(JOB_ENTRY, words)?.into()),
@@ -55,21 +53,20 @@ fn object(entry: &str) -> Result<(Name, Object), String> {
     Ok((text::name(name)?, object))
 }
 
-pub fn read(file: &str, args: &Args) -> Result<Manifest, String> {
+pub fn read(file: &str, args: &Args) -> Result<Manifest, ParseError> {
     let objects = args
         .all("entry")
         .filter(|entry| !entry.is_empty())
         .map(object)
         .collect::<Result<_, _>>()?;
     let replicas = args.all("set_replicas").map(|pair| {
-        let (name, count) =
-            pair.rsplit_once('=').ok_or("--set-replicas: write it as NAMESPACE/NAME=COUNT")?;
+        let (name, count) = pair.rsplit_once('=').ok_or(ParseError::MalformedReplicaCount)?;
         Ok((text::name(name)?, Count::<{ crate::engine::limits::TASKS }>::read(&Raw::text(count))?))
     });
     Ok(Manifest {
         file: text::printable(file).as_ref().into(),
         namespace: args.value::<Label>("namespace")?,
-        replicas: replicas.collect::<Result<_, String>>()?,
+        replicas: replicas.collect::<Result<_, ParseError>>()?,
         passed_over: Vec::new(),
         contents: if args.has("entry") { Contents::Objects(objects) } else { Contents::Unread },
     })

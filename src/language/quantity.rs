@@ -8,22 +8,17 @@ use jiff::tz::Offset;
 
 use crate::engine::limits;
 use crate::engine::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
+use crate::language::ValueError;
 use crate::language::number::{Number, write_scaled};
-use crate::language::text::{shown, thousands};
 
 const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
 
-fn number(text: &str, example: &str) -> Result<Number, String> {
+fn number(text: &str, example: &'static str) -> Result<Number, ValueError> {
     Number::parse(text.trim()).ok_or_else(|| match text.trim() {
-        "" => format!("needs a value such as {example}"),
-        text if text.starts_with('-') => format!("{} is negative", shown(text)),
-        text if text.contains(',') => {
-            format!(
-                "{} has a comma; write decimals with a point, and no thousands mark",
-                shown(text)
-            )
-        }
-        text => format!("{} is not a number such as {example}", shown(text)),
+        "" => ValueError::MissingNumber { example },
+        text if text.starts_with('-') => ValueError::Negative(text.to_owned()),
+        text if text.contains(',') => ValueError::CommaInNumber(text.to_owned()),
+        text => ValueError::NotANumber { text: text.to_owned(), example },
     })
 }
 
@@ -44,26 +39,21 @@ pub fn split_unit(text: &str) -> (&str, &str) {
     (digits.trim_end(), &text[digits.len()..])
 }
 
-pub fn size(text: &str) -> Result<Bytes, String> {
+pub fn size(text: &str) -> Result<Bytes, ValueError> {
     let (digits, unit) = split_unit(text);
     let number = number(if digits.is_empty() { text } else { digits }, "64G")?;
     if unit.is_empty() && !number.is_zero() {
-        let likely = match number.times(1).map_or(u64::MAX, |(whole, _)| whole) {
+        let likely_unit = match number.times(1).map_or(u64::MAX, |(whole, _)| whole) {
             ..=4096 => "GiB",
             4097..=16_777_216 => "MiB",
             _ => "B",
         };
-        return Err(format!(
-            "{} needs a unit; did you mean {}?",
-            shown(digits),
-            shown(&format!("{digits}{likely}"))
-        ));
+        return Err(ValueError::SizeWithoutUnit { digits: digits.to_owned(), likely_unit });
     }
     let unit = if unit.is_empty() { Some(1) } else { size_unit(unit) };
-    let unit =
-        unit.ok_or_else(|| format!("{} has an unknown unit; use B, K, M, G, T or P", shown(text)))?;
+    let unit = unit.ok_or_else(|| ValueError::UnknownSizeUnit(text.to_owned()))?;
     let bytes = number.times(unit).map(|(bytes, _)| bytes).filter(|&bytes| bytes <= limits::SIZE);
-    bytes.ok_or_else(|| format!("{} is more than the limit of 1 EiB", shown(text)))
+    bytes.ok_or_else(|| ValueError::SizeTooLarge(text.to_owned()))
 }
 
 /// Exact: in the largest unit that leaves a whole number. `suffix` is `iB` in files and nothing in
@@ -76,27 +66,31 @@ pub fn write_size(bytes: Bytes, suffix: &str) -> String {
     }
 }
 
-fn scaled(text: &str, number: Number, scale: u64, most: u64, finest: &str) -> Result<u64, String> {
+fn scaled(
+    text: &str,
+    number: Number,
+    scale: u64,
+    most: u64,
+    expected: &'static str,
+) -> Result<u64, ValueError> {
     match number.times(scale) {
         Some((value, true)) if value <= most * scale => Ok(value),
-        Some((value, false)) if value <= most * scale => {
-            Err(format!("{} is not a whole number{finest}", shown(text)))
-        }
-        _ => Err(format!("{} is more than the limit of {}", shown(text), thousands(most))),
+        Some((value, false)) if value <= most * scale => Err(ValueError::malformed(text, expected)),
+        _ => Err(ValueError::TooLarge { text: text.to_owned(), limit: most }),
     }
 }
 
-pub fn count(text: &str, most: u64) -> Result<u64, String> {
-    scaled(text, number(text, "3")?, 1, most, "")
+pub fn count(text: &str, most: u64) -> Result<u64, ValueError> {
+    scaled(text, number(text, "3")?, 1, most, "a whole number")
 }
 
 /// Cores or threads: `4`, `1.5` or `250m`.
-pub fn milli(text: &str) -> Result<Milli, String> {
+pub fn milli(text: &str) -> Result<Milli, ValueError> {
     let number = match text.trim().strip_suffix('m').and_then(Number::parse) {
         Some(thousandths) => thousandths.shifted(-3),
         None => number(text, "4 or 1.5")?,
     };
-    scaled(text, number, CORE, limits::COUNT, " of thousandths")
+    scaled(text, number, CORE, limits::COUNT, "a whole number of thousandths")
 }
 
 pub fn write_milli(milli: Milli) -> String {
@@ -104,14 +98,14 @@ pub fn write_milli(milli: Milli) -> String {
 }
 
 /// Places after the ninth are dropped.
-pub fn decimal(text: &str) -> Result<Decimal, String> {
+pub fn decimal(text: &str) -> Result<Decimal, ValueError> {
     const MOST: u64 = 10_000_000_000;
     let value = number(text, "1.5")?
         .times(Decimal::SCALE)
         .filter(|&(value, _)| value <= MOST * Decimal::SCALE);
     value
         .map(|(value, _)| Decimal(value))
-        .ok_or_else(|| format!("{} is more than the limit of {}", shown(text), thousands(MOST)))
+        .ok_or_else(|| ValueError::TooLarge { text: text.to_owned(), limit: MOST })
 }
 
 pub fn write_decimal(decimal: Decimal) -> String {
@@ -156,19 +150,18 @@ fn duration_terms(text: &str) -> Option<Vec<(Number, u64)>> {
 }
 
 /// Reads a duration such as `90s`, `1h30m` or `1.5 days`.
-pub fn duration(text: &str) -> Result<Seconds, String> {
+pub fn duration(text: &str) -> Result<Seconds, ValueError> {
     const MICROSECONDS: u64 = 1_000_000;
     let text = text.trim();
     match Number::parse(text) {
         Some(number) if number.is_zero() => return Ok(0),
         Some(_) => {
-            return Err(format!("{} needs a unit, as in 90s, 10m, 1h30m or 2d", shown(text)));
+            return Err(ValueError::DurationWithoutUnit(text.to_owned()));
         }
         None => {}
     }
-    let terms = duration_terms(&text.to_lowercase()).ok_or_else(|| {
-        format!("{} is not a duration such as 90s, 10m, 1h30m or 2d", shown(text))
-    })?;
+    let terms = duration_terms(&text.to_lowercase())
+        .ok_or_else(|| ValueError::malformed(text, "a duration such as 90s, 10m, 1h30m or 2d"))?;
     let mut total: u64 = 0;
     let mut is_exact = true;
     for (amount, unit) in terms {
@@ -177,10 +170,10 @@ pub fn duration(text: &str) -> Result<Seconds, String> {
         is_exact &= exact;
     }
     if total / MICROSECONDS > limits::LAST_TIME {
-        return Err(format!("{} is more than the limit of 8,000 years", shown(text)));
+        return Err(ValueError::DurationTooLong(text.to_owned()));
     }
     if !is_exact || !total.is_multiple_of(MICROSECONDS) {
-        return Err(format!("{} is not a whole number of seconds", shown(text)));
+        return Err(ValueError::malformed(text, "a whole number of seconds"));
     }
     Ok(total / MICROSECONDS)
 }
@@ -198,7 +191,7 @@ pub fn write_duration(seconds: Seconds) -> String {
 }
 
 /// `08:00` or `8:00:30`, as seconds after midnight. `24:00` is midnight.
-pub fn time_of_day(text: &str) -> Result<Seconds, String> {
+pub fn time_of_day(text: &str) -> Result<Seconds, ValueError> {
     let parts: Option<Vec<u64>> = text.trim().split(':').map(|part| part.parse().ok()).collect();
     match parts.as_deref() {
         Some([24, 0] | [24, 0, 0]) => Ok(0),
@@ -206,7 +199,7 @@ pub fn time_of_day(text: &str) -> Result<Seconds, String> {
         Some(&[hour @ ..24, minute @ ..60, second @ ..60]) => {
             Ok(hour * 3600 + minute * 60 + second)
         }
-        _ => Err(format!("{} is not a time of day such as 08:00", shown(text))),
+        _ => Err(ValueError::malformed(text, "a time of day such as 08:00")),
     }
 }
 
@@ -233,9 +226,9 @@ fn parse_clock(text: &str) -> Option<Clock> {
 }
 
 /// Reads a date, with or without a time and an offset. Without an offset it is UTC.
-pub fn clock(text: &str) -> Result<Clock, String> {
+pub fn clock(text: &str) -> Result<Clock, ValueError> {
     parse_clock(text.trim()).ok_or_else(|| {
-        format!("{} is not a time from 1970 to 9998, such as 2026-01-01T08:00:00Z", shown(text))
+        ValueError::malformed(text, "a time from 1970 to 9998, such as 2026-01-01T08:00:00Z")
     })
 }
 
@@ -285,7 +278,7 @@ mod tests {
             ("9e99G", "limit"),
             ("4Q", "unit"),
         ] {
-            assert!(size(text).unwrap_err().contains(cause), "{text}");
+            assert!(size(text).unwrap_err().to_string().contains(cause), "{text}");
         }
     }
 

@@ -4,9 +4,9 @@ use crate::engine::labels::Selector;
 use crate::engine::work::{Even, Neighbours, Portion};
 use crate::engine::{Name, limits};
 use crate::language::codec::{Codec, Count, Flag, Form, Positive, Raw};
-use crate::language::selector;
 use crate::language::tables::LabelTable;
-use crate::language::text::{hint, same_word, shown};
+use crate::language::text::same_word;
+use crate::language::{ValueError, selector};
 
 /// Text in Kubernetes' syntax; or a list of such, all of which must hold; or a table of labels.
 pub struct Selecting;
@@ -15,7 +15,7 @@ impl Codec for Selecting {
     type Value = Selector;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Selector, String> {
+    fn read(raw: &Raw) -> Result<Selector, ValueError> {
         let parts: Vec<String> = match raw {
             Raw::List(items) => items
                 .iter()
@@ -40,7 +40,7 @@ pub struct Alternatives;
 impl Codec for Alternatives {
     type Value = Vec<Selector>;
 
-    fn read(raw: &Raw) -> Result<Vec<Selector>, String> {
+    fn read(raw: &Raw) -> Result<Vec<Selector>, ValueError> {
         match raw {
             Raw::List(items) => items.iter().map(Selecting::read).collect(),
             _ => raw
@@ -74,11 +74,11 @@ impl Shape {
     /// A selector has spaces, commas and `=` of its own, so only a field's name ends a value: after
     /// a space it begins the next field, and after a comma the next rule. `\,` is always a
     /// comma.
-    fn split(&self, text: &str) -> Result<Vec<Vec<(String, Raw)>>, String> {
+    fn split(&self, text: &str) -> Result<Vec<Vec<(String, Raw)>>, ValueError> {
         let (mut rules, mut rest, mut separator) = (Vec::new(), text.trim(), ',');
         while !rest.is_empty() {
             let name =
-                self.field_at(rest).ok_or_else(|| format!("write it as '{}'", self.example))?;
+                self.field_at(rest).ok_or(ValueError::MalformedRule { example: self.example })?;
             let (mut value, mut chars, begins_rule) =
                 (String::new(), rest[name.len() + 1..].chars(), separator == ',');
             while let Some(c) = chars.next() {
@@ -105,8 +105,8 @@ impl Shape {
     fn read<T>(
         &self,
         raw: &Raw,
-        rule: impl Fn(Fields<'_>) -> Result<T, String>,
-    ) -> Result<Vec<T>, String> {
+        rule: impl Fn(Fields<'_>) -> Result<T, ValueError>,
+    ) -> Result<Vec<T>, ValueError> {
         let mut all = Vec::new();
         for item in if let Raw::List(items) = raw { items } else { std::slice::from_ref(raw) } {
             all.extend(if let Raw::Table(fields) = item {
@@ -120,23 +120,17 @@ impl Shape {
 }
 
 impl Fields<'_> {
-    fn checked(self) -> Result<Self, String> {
+    fn checked(self) -> Result<Self, ValueError> {
         let Self(shape, fields) = &self;
         for (at, (name, _)) in fields.iter().enumerate() {
             if !shape.names.iter().any(|known| same_word(known, name)) {
-                let known = shape.names.iter().copied();
-                return Err(format!(
-                    "{} is not one of {}{}",
-                    shown(name),
-                    shape.names.join(", "),
-                    hint(name, known)
-                ));
+                return Err(ValueError::NotOneOf {
+                    text: name.clone(),
+                    choices: shape.names.to_vec(),
+                });
             }
             if fields[..at].iter().any(|(earlier, _)| same_word(earlier, name)) {
-                return Err(format!(
-                    "{} is given twice in one rule; put a comma between rules",
-                    shown(name)
-                ));
+                return Err(ValueError::RepeatedRuleField(name.clone()));
             }
         }
         Ok(self)
@@ -145,27 +139,27 @@ impl Fields<'_> {
     fn get<T>(
         &self,
         name: &str,
-        read: impl Fn(&Raw) -> Result<T, String>,
-    ) -> Result<Option<T>, String> {
+        read: impl Fn(&Raw) -> Result<T, ValueError>,
+    ) -> Result<Option<T>, ValueError> {
         let raw = self.1.iter().find(|(typed, _)| same_word(typed, name));
-        raw.map(|(_, raw)| read(raw).map_err(|error| format!("{name}: {error}"))).transpose()
+        raw.map(|(_, raw)| read(raw).map_err(|error| error.at(name))).transpose()
     }
 
     fn require<T>(
         &self,
-        name: &str,
-        read: impl Fn(&Raw) -> Result<T, String>,
-    ) -> Result<T, String> {
+        name: &'static str,
+        read: impl Fn(&Raw) -> Result<T, ValueError>,
+    ) -> Result<T, ValueError> {
         self.get(name, read)?
-            .ok_or_else(|| format!("a rule needs `{name}`, as in '{}'", self.0.example))
+            .ok_or(ValueError::MissingRuleField { field: name, example: self.0.example })
     }
 
-    fn over(&self) -> Result<Name, String> {
+    fn over(&self) -> Result<Name, ValueError> {
         self.require("over", |raw| selector::key(raw.scalar()?))
     }
 }
 
-fn read_neighbours(shape: &Shape, raw: &Raw) -> Result<Vec<Neighbours>, String> {
+fn read_neighbours(shape: &Shape, raw: &Raw) -> Result<Vec<Neighbours>, ValueError> {
     shape.read(raw, |fields| {
         Ok(Neighbours {
             over: fields.over()?,
@@ -197,7 +191,7 @@ impl Codec for ApartRules {
     type Value = Vec<Neighbours>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         read_neighbours(&APART, raw)
     }
 
@@ -212,7 +206,7 @@ impl Codec for NearRules {
     type Value = Vec<Neighbours>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         read_neighbours(&NEAR, raw)
     }
 
@@ -227,13 +221,13 @@ impl Codec for EvenRules {
     type Value = Vec<Even>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Vec<Even>, String> {
+    fn read(raw: &Raw) -> Result<Vec<Even>, ValueError> {
         EVEN.read(raw, |fields| {
             let skew = fields.get("skew", Positive::<Count>::read)?.unwrap_or(1);
             let (of, only) =
                 (fields.get("of", Selecting::read)?, fields.get("only", Selecting::read)?);
             if of.is_some() && only.is_some() {
-                return Err("a rule has `of` or `only`, not both".into());
+                return Err(ValueError::BothOfAndOnly);
             }
             Ok(Even {
                 only: only.is_some(),
@@ -269,7 +263,7 @@ pub struct Budget;
 impl Codec for Budget {
     type Value = Portion;
 
-    fn read(raw: &Raw) -> Result<Portion, String> {
+    fn read(raw: &Raw) -> Result<Portion, ValueError> {
         match raw.scalar()?.trim().strip_suffix('%') {
             Some(percent) => Count::<100>::read(&Raw::text(percent)).map(Portion::Percent),
             None => Count::<{ limits::TASKS }>::read(raw).map(Portion::Count),
@@ -288,7 +282,7 @@ impl Codec for Budget {
 mod tests {
     use super::*;
 
-    fn near(text: &str) -> Result<Vec<String>, String> {
+    fn near(text: &str) -> Result<Vec<String>, ValueError> {
         Ok(NearRules::read(&Raw::text(text))?
             .iter()
             .map(|rule| format!("{} / {}", rule.work, rule.over))
@@ -311,7 +305,7 @@ mod tests {
             ("app=cache over=zone", "write it as"),
             ("to=a over=zone over=node", "twice"),
         ] {
-            assert!(near(text).unwrap_err().contains(cause), "{text}");
+            assert!(near(text).unwrap_err().to_string().contains(cause), "{text}");
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Scripts: one command a line, or several with `;` between them, and `#` comments.
 
+use std::fmt;
+
+use crate::language::ParseError;
 use crate::language::request::{Change, Request};
 use crate::language::text::{printable, shown};
 
@@ -58,33 +61,72 @@ pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
     (trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect(), comment)
 }
 
+/// A script is not read any further once it has this many errors.
+const MOST_ERRORS: usize = 20;
+
+/// A command of a script that cannot be parsed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BadStatement {
+    /// The command as it was typed, but [redacted](super::redact).
+    pub text: String,
+    pub line: usize,
+    pub error: ParseError,
+}
+
+/// Every command of a script that cannot be parsed, up to a limit.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub struct ScriptError {
+    /// The script's name, usually its path.
+    pub origin: String,
+    pub statements: Vec<BadStatement>,
+}
+
+impl fmt::Display for ScriptError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = printable(&self.origin);
+        let mut lines = Vec::new();
+        for BadStatement { text, line, error } in &self.statements {
+            lines.push(format!("{origin}:{line}: {error}\n    in {}", shown(text)));
+        }
+        if lines.len() >= MOST_ERRORS {
+            lines.push("and perhaps more".into());
+        }
+        f.write_str(&lines.join("\n"))
+    }
+}
+
+impl From<ScriptError> for String {
+    fn from(error: ScriptError) -> Self {
+        error.to_string()
+    }
+}
+
 /// Parses a whole script, and reports every line that is wrong.
-pub fn parse_script(origin: &str, text: &str) -> Result<Vec<Statement>, String> {
-    const MOST_ERRORS: usize = 20;
-    let (mut statements, mut errors) = (Vec::new(), Vec::new());
-    for (number, line) in (1..).zip(text.lines()) {
-        for text in split_line(line) {
-            let (request, text) = (super::parse(&text), crate::language::redact(&text));
-            match request {
-                Ok(request) => statements.push(Statement { text, request, line: number }),
-                Err(error) => errors.push(format!(
-                    "{}:{number}: {error}\n    in {}",
-                    printable(origin),
-                    shown(&text)
-                )),
+pub fn parse_script(origin: &str, script: &str) -> Result<Vec<Statement>, ScriptError> {
+    let mut statements = Vec::new();
+    let mut errors = Vec::new();
+    for (line, content) in (1..).zip(script.lines()) {
+        for typed in split_line(content) {
+            let text = super::redact(&typed);
+            match super::parse(&typed) {
+                Ok(request) => statements.push(Statement { text, request, line }),
+                Err(error) => errors.push(BadStatement { text, line, error }),
             }
         }
         if errors.len() >= MOST_ERRORS {
-            errors.push("and perhaps more".into());
             break;
         }
     }
-    if errors.is_empty() { Ok(statements) } else { Err(errors.join("\n")) }
+    if errors.is_empty() {
+        Ok(statements)
+    } else {
+        Err(ScriptError { origin: origin.to_owned(), statements: errors })
+    }
 }
 
 /// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it
 /// is empty.
-pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
+pub fn parse_line(line: &str) -> Result<Option<Request>, ParseError> {
     let mut requests = split_line(line)
         .iter()
         .map(|text| crate::language::parse(text))
@@ -95,7 +137,7 @@ pub fn parse_line(line: &str) -> Result<Option<Request>, String> {
     let (mut all, mut any_dry) = (Vec::new(), false);
     for request in requests {
         let Request::Change { change: Change::Commands(commands), dry_run } = request else {
-            return Err("only changes to the cluster can be joined with `;`".into());
+            return Err(ParseError::CannotJoin);
         };
         all.extend(commands);
         any_dry |= dry_run;
@@ -119,7 +161,8 @@ mod tests {
     #[test]
     fn reports_every_bad_line() {
         let errors = parse_script("plan.allot", "crate a\nidle a\nrescale a 0\ncreate b --index 6")
-            .unwrap_err();
+            .unwrap_err()
+            .to_string();
         for part in [
             "plan.allot:1: unknown command `crate`; did you mean `create`?",
             ":3: replicas: must be more than 0",

@@ -5,24 +5,23 @@ use std::fmt;
 
 use crate::engine::Name;
 use crate::engine::labels::{Check, Requirement, Selector};
-use crate::language::text;
-use crate::language::text::shown;
+use crate::language::{ValueError, text};
 
 const SIGNS: [char; 7] = [',', '(', ')', '=', '!', '<', '>'];
-const FORMS: &str = "write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
+const EXPECTED: &str = "a selector; write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
 
 /// The key of a label, or the name of a resource.
-pub fn key(text: &str) -> Result<Name, String> {
+pub fn key(text: &str) -> Result<Name, ValueError> {
     match text.trim() {
         key if key.contains(SIGNS) || key.contains(char::is_whitespace) => {
-            Err(format!("{} is not one word without any of , ( ) = ! < >", shown(key)))
+            Err(ValueError::malformed(key, "one word without any of , ( ) = ! < >"))
         }
         key => text::name(key),
     }
 }
 
 /// The value of a label, which may be empty.
-pub fn value(text: &str) -> Result<Name, String> {
+pub fn value(text: &str) -> Result<Name, ValueError> {
     if text.trim().is_empty() { Ok("".into()) } else { text::name(text.trim()) }
 }
 
@@ -75,10 +74,8 @@ pub fn parts(text: &str) -> impl Iterator<Item = &str> {
     parts.map(str::trim).filter(|part| !part.is_empty())
 }
 
-pub fn parse(text: &str) -> Result<Selector, String> {
-    let read = |part| {
-        requirement(part).ok_or_else(|| format!("{} is not a selector; {FORMS}", shown(part)))
-    };
+pub fn parse(text: &str) -> Result<Selector, ValueError> {
+    let read = |part| requirement(part).ok_or_else(|| ValueError::malformed(part, EXPECTED));
     parts(text).map(read).collect::<Result<_, _>>().map(Selector)
 }
 

@@ -6,10 +6,9 @@ use crate::engine::Name;
 use crate::engine::labels::Check;
 use crate::language::args::Args;
 use crate::language::request::Question;
-use crate::language::text::shown;
-use crate::language::{quantity, selector};
+use crate::language::{ParseError, ValueError, quantity, selector};
 
-const FORMS: &str = "write as in state=up, name=web*, zone in (a,b), replicas>=2, memory>80% or !note, with commas between";
+const EXPECTED: &str = "a condition; write as in state=up, name=web*, zone in (a,b), replicas>=2, memory>80% or !note, with commas between";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Figure {
@@ -69,15 +68,13 @@ fn condition(text: &str) -> Option<(Name, Test)> {
 }
 
 /// A question that has rows, with those that the options leave.
-pub fn sifted(question: Question, args: &Args) -> Result<Question, String> {
-    let read = |part| {
-        condition(part)
-            .ok_or_else(|| format!("--where: {} is not a condition; {FORMS}", shown(part)))
-    };
+pub fn sifted(question: Question, args: &Args) -> Result<Question, ParseError> {
+    let read =
+        |part| condition(part).ok_or_else(|| ValueError::malformed(part, EXPECTED).at("--where"));
     let column = |part: &str| {
         let key = selector::key(part.trim_start_matches(['-', '+']))
-            .map_err(|error| format!("--sort: {error}"))?;
-        Ok::<_, String>((key, part.starts_with('-')))
+            .map_err(|error| error.at("--sort"))?;
+        Ok::<_, ValueError>((key, part.starts_with('-')))
     };
     let sieve = Sieve {
         conditions: args

@@ -7,13 +7,13 @@ use crate::engine::slurm::{
     Enforcement, FairShare, Holding, Memory, PartitionOptions, PartitionState, QosOptions,
     SchedulerOptions,
 };
+use crate::language::ValueError;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Codec, Count, Flag, Label, Maybe, Positive, Raw, Size, Span, Tags, Word,
 };
 use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
 use crate::language::tables::{ResourceTable, pairs};
-use crate::language::text::shown;
 
 /// Slurm's own figures have 32 bits.
 pub type Weight = Count<{ u32::MAX as u64 }>;
@@ -74,7 +74,7 @@ pub struct MemoryPer;
 impl Codec for MemoryPer {
     type Value = Memory;
 
-    fn read(raw: &Raw) -> Result<Memory, String> {
+    fn read(raw: &Raw) -> Result<Memory, ValueError> {
         let text = raw.scalar()?;
         let (size, per) = text.split_once('/').unwrap_or((text, ""));
         let per = match &*per.trim().to_lowercase() {
@@ -82,10 +82,8 @@ impl Codec for MemoryPer {
             "node" => Memory::PerNode,
             "gpu" => Memory::PerGpu,
             _ => {
-                return Err(format!(
-                    "{} is not a size for each CPU or node, such as 2G/cpu or 8G/node",
-                    shown(text)
-                ));
+                let expected = "a size for each CPU or node, such as 2G/cpu or 8G/node";
+                return Err(ValueError::malformed(text, expected));
             }
         };
         Size::read(&Raw::text(size)).map(per)
@@ -105,10 +103,10 @@ impl Codec for MemoryPer {
 /// `4+4` CPUs are four that limits count, and four that lie idle beside them.
 pub struct Holdings;
 
-fn holding(text: &str) -> Result<Holding, String> {
+fn holding(text: &str) -> Result<Holding, ValueError> {
     let words: Vec<_> = text.split_whitespace().map(Raw::text).collect();
     let [cpus, memory, gpus, named @ ..] = &words[..] else {
-        return Err(format!("{} is not CPUs, memory and GPUs, as in `8 16G 0`", shown(text)));
+        return Err(ValueError::malformed(text, "CPUs, memory and GPUs, as in `8 16G 0`"));
     };
     let resources = ResourceTable::read(&Raw::List(named.to_vec()))?;
     let (cpus, idle) = cpus.scalar().map(|text| text.split_once('+').unwrap_or((text, "0")))?;
@@ -119,7 +117,7 @@ fn holding(text: &str) -> Result<Holding, String> {
 impl Codec for Holdings {
     type Value = BTreeMap<Name, Holding>;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         pairs(raw)?
             .iter()
             .map(|(node, text)| Ok((Label::read(&Raw::text(node))?, holding(text.scalar()?)?)))

@@ -7,10 +7,10 @@ use crate::engine::labels::{Labels, NODE, ZONE};
 use crate::engine::work::{Quantity, Resources};
 use crate::language::codec::{Codec, Count, Form, Raw, Size};
 use crate::language::text::{same_word, shown};
-use crate::language::{quantity, selector};
+use crate::language::{ValueError, quantity, selector};
 
 /// TOML takes a key with dots for tables within tables, so those are joined again.
-pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
+pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, ValueError> {
     let Raw::Table(entries) = raw else {
         let pair = |item: &Raw| {
             let text = item.scalar()?;
@@ -34,13 +34,13 @@ pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, String> {
 
 fn table<T>(
     raw: &Raw,
-    read: impl Fn(&Raw) -> Result<T, String>,
-) -> Result<BTreeMap<Name, T>, String> {
+    read: impl Fn(&Raw) -> Result<T, ValueError>,
+) -> Result<BTreeMap<Name, T>, ValueError> {
     let mut table = BTreeMap::new();
     for (key, value) in pairs(raw)? {
-        let value = read(&value).map_err(|error| format!("{}: {error}", shown(&key)))?;
+        let value = read(&value).map_err(|error| error.at(shown(&key)))?;
         if table.insert(selector::key(&key)?, value).is_some() {
-            return Err(format!("{} is given twice", shown(&key)));
+            return Err(ValueError::RepeatedKey(key));
         }
     }
     Ok(table)
@@ -52,7 +52,7 @@ impl Codec for LabelTable {
     type Value = Labels;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Labels, String> {
+    fn read(raw: &Raw) -> Result<Labels, ValueError> {
         table(raw, |value| selector::value(value.scalar()?))
     }
 
@@ -67,14 +67,10 @@ impl Codec for NodeLabels {
     type Value = Labels;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Labels, String> {
+    fn read(raw: &Raw) -> Result<Labels, ValueError> {
         match LabelTable::read(raw)? {
-            labels if labels.contains_key(NODE) => {
-                Err("the label `node` is always the node's name".into())
-            }
-            labels if labels.contains_key(ZONE) => {
-                Err("the label `zone` comes from the node's key `zone`; state that".into())
-            }
+            labels if labels.contains_key(NODE) => Err(ValueError::NodeLabelIsReserved),
+            labels if labels.contains_key(ZONE) => Err(ValueError::ZoneLabelIsReserved),
             labels => Ok(labels),
         }
     }
@@ -86,7 +82,7 @@ impl Codec for NodeLabels {
 
 pub struct ResourceTable;
 
-fn quantity(raw: &Raw) -> Result<Quantity, String> {
+fn quantity(raw: &Raw) -> Result<Quantity, ValueError> {
     let is_size = !quantity::split_unit(raw.scalar()?).1.is_empty();
     let value = if is_size { Size::read(raw) } else { <Count>::read(raw) }?;
     Ok(Quantity { value, is_size: is_size && value > 0 })
@@ -96,12 +92,12 @@ impl Codec for ResourceTable {
     type Value = Resources;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Resources, String> {
+    fn read(raw: &Raw) -> Result<Resources, ValueError> {
         const OWN_KEYS: [&str; 7] =
             ["cores", "threads", "memory", "slots", "gpus", "storage", "count"];
         let resources = table(raw, quantity)?;
         match resources.keys().find(|name| OWN_KEYS.iter().any(|key| same_word(key, name))) {
-            Some(name) => Err(format!("{} is a key of its own, not a named resource", shown(name))),
+            Some(name) => Err(ValueError::ReservedResourceName(name.clone())),
             None => Ok(resources),
         }
     }
@@ -127,7 +123,7 @@ impl Codec for PodTable {
     type Value = Vec<(Name, Name)>;
     const FORM: Form = Form::Many;
 
-    fn read(raw: &Raw) -> Result<Self::Value, String> {
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         pairs(raw)?
             .iter()
             .map(|(pod, node)| Ok((super::text::name(pod)?, selector::value(node.scalar()?)?)))

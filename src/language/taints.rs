@@ -4,8 +4,7 @@ use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, Taint, Toleration};
 use crate::engine::work::{Port, Protocol};
 use crate::language::codec::{Codec, Count, Label, Positive, Raw, Word};
-use crate::language::selector;
-use crate::language::text::shown;
+use crate::language::{ValueError, selector};
 
 /// `key=value:Effect`. Without an effect it is `NoSchedule`.
 pub struct TaintText;
@@ -13,9 +12,9 @@ pub struct TaintText;
 impl Codec for TaintText {
     type Value = Taint;
 
-    fn read(raw: &Raw) -> Result<Taint, String> {
+    fn read(raw: &Raw) -> Result<Taint, ValueError> {
         let Toleration { key, value, effect } = TolerationText::read(raw)?;
-        let key = key.ok_or("a taint needs a key, as in gpu=true:NoSchedule")?;
+        let key = key.ok_or(ValueError::TaintWithoutKey)?;
         Ok(Taint {
             key,
             value: value.unwrap_or_default(),
@@ -35,7 +34,7 @@ pub struct TolerationText;
 impl Codec for TolerationText {
     type Value = Toleration;
 
-    fn read(raw: &Raw) -> Result<Toleration, String> {
+    fn read(raw: &Raw) -> Result<Toleration, ValueError> {
         let text = raw.scalar()?.trim();
         let (pair, effect) =
             text.rsplit_once(':').map_or((text, None), |(pair, effect)| (pair, Some(effect)));
@@ -61,12 +60,12 @@ pub struct PortText;
 impl Codec for PortText {
     type Value = Port;
 
-    fn read(raw: &Raw) -> Result<Port, String> {
+    fn read(raw: &Raw) -> Result<Port, ValueError> {
         let text = raw.scalar()?.trim();
         let (place, protocol) = text.split_once('/').unwrap_or((text, Protocol::Tcp.word()));
         let (address, number) = place.rsplit_once(':').unwrap_or(("0.0.0.0", place));
         let number = Positive::<Count<65_535>>::read(&Raw::text(number)).map_err(|_| {
-            format!("{} is not a port such as 443, 53/UDP or 10.0.0.1:80", shown(text))
+            ValueError::malformed(text, "a port such as 443, 53/UDP or 10.0.0.1:80")
         })?;
         Ok(Port {
             number: number as u16,

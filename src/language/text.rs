@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::engine::Name;
 use crate::engine::limits::NAME_BYTES;
+use crate::language::ValueError;
 
 /// Control characters, and those that reorder the text around them.
 pub fn is_unprintable(c: char) -> bool {
@@ -40,16 +41,15 @@ pub fn shown(text: &str) -> String {
     format!("`{}{}`", printable(&start), if chars.next().is_some() { "…" } else { "" })
 }
 
-pub fn name(text: &str) -> Result<Name, String> {
-    match text {
-        _ if text.trim().is_empty() => Err("a name cannot be empty".into()),
-        _ if text.len() > NAME_BYTES => {
-            Err(format!("a name is at most {NAME_BYTES} bytes; this one has {}", text.len()))
-        }
-        _ if text.contains(is_unprintable) => {
-            Err(format!("{} holds a control character, which no name may", shown(text)))
-        }
-        _ => Ok(text.into()),
+pub fn name(text: &str) -> Result<Name, ValueError> {
+    if text.trim().is_empty() {
+        Err(ValueError::EmptyName)
+    } else if text.len() > NAME_BYTES {
+        Err(ValueError::NameTooLong { bytes: text.len() })
+    } else if text.contains(is_unprintable) {
+        Err(ValueError::UnprintableName(text.to_owned()))
+    } else {
+        Ok(text.into())
     }
 }
 

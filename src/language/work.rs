@@ -3,12 +3,11 @@
 use crate::engine::command::{DomainVerb, JobEdit};
 use crate::engine::units::{Decimal, Scale};
 use crate::engine::{Command, limits};
-use crate::language::args::{Args, option_name};
+use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Positive};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
 use crate::language::request::Question;
-use crate::language::text::shown;
-use crate::language::{keys, quantity};
+use crate::language::{ParseError, ValueError, keys, quantity};
 use crate::plan::fit::{FitQuery, Unit};
 
 /// A domain's keys, and then those that only a job has.
@@ -20,7 +19,7 @@ pub fn all_keys() -> Vec<KeyInfo> {
 }
 
 /// Whether the options are for a job, and whether they are for a domain. Both is an error.
-fn kinds(args: &Args) -> Result<(bool, bool), String> {
+fn kinds(args: &Args) -> Result<(bool, bool), ParseError> {
     let stated = || all_keys().into_iter().map(|key| key.name).filter(|key| args.has(key));
     let job = stated()
         .find(|key| keys::find(DOMAIN, key).is_none())
@@ -30,20 +29,16 @@ fn kinds(args: &Args) -> Result<(bool, bool), String> {
         .find(|key| keys::find(JOB, key).is_none())
         .or(args.flag("domain")?.then_some("domain"));
     match job.zip(domain) {
-        Some((job, domain)) => Err(format!(
-            "{} is for a job and {} for a domain; ask about one",
-            option_name(job),
-            option_name(domain)
-        )),
+        Some((job_key, domain_key)) => Err(ParseError::JobAndDomainOptions { job_key, domain_key }),
         None => Ok((job.is_some(), domain.is_some())),
     }
 }
 
 fn either(
     args: &Args,
-    for_job: impl FnOnce() -> Result<JobEdit, String>,
-    otherwise: impl FnOnce() -> Result<Command, String>,
-) -> Result<Command, String> {
+    for_job: impl FnOnce() -> Result<JobEdit, ParseError>,
+    otherwise: impl FnOnce() -> Result<Command, ParseError>,
+) -> Result<Command, ParseError> {
     if kinds(args)?.0 {
         Ok(Command::Job {
             name: args.name(0)?,
@@ -55,7 +50,7 @@ fn either(
     }
 }
 
-pub fn clone(args: &Args) -> Result<Command, String> {
+pub fn clone(args: &Args) -> Result<Command, ParseError> {
     let (name, new) = (args.name(0)?, args.name(1)?);
     either(
         args,
@@ -64,7 +59,7 @@ pub fn clone(args: &Args) -> Result<Command, String> {
     )
 }
 
-pub fn rescale(args: &Args) -> Result<Command, String> {
+pub fn rescale(args: &Args) -> Result<Command, ParseError> {
     // Only a workload can have no pods, and its name has a namespace.
     if args.word(1) == "0" && (args.word(0).contains('/') || args.flag("job")?) {
         return Ok(Command::Job {
@@ -75,7 +70,7 @@ pub fn rescale(args: &Args) -> Result<Command, String> {
     }
     either(
         args,
-        || args.read::<Tasks>(1, "tasks").map(JobEdit::Rescale),
+        || Ok(JobEdit::Rescale(args.read::<Tasks>(1, "tasks")?)),
         || {
             Ok(Command::Rescale {
                 name: args.name(0)?,
@@ -86,32 +81,29 @@ pub fn rescale(args: &Args) -> Result<Command, String> {
 }
 
 /// `30%` is 1.3.
-pub fn factor(text: &str) -> Result<Decimal, String> {
+pub fn factor(text: &str) -> Result<Decimal, ValueError> {
     let digits = text
         .trim()
         .strip_suffix('%')
-        .ok_or_else(|| format!("{} is not a percentage such as 30%", shown(text)))?;
+        .ok_or_else(|| ValueError::malformed(text, "a percentage such as 30%"))?;
     let change = quantity::decimal(digits.trim_start_matches('-'))?.0 / 100;
     let factor = if digits.starts_with('-') {
         Decimal::SCALE.checked_sub(change)
     } else {
         Some(Decimal::SCALE + change)
     };
-    factor.map(Decimal).ok_or_else(|| "nothing shrinks by more than 100%".to_owned())
+    factor.map(Decimal).ok_or(ValueError::ShrinksBelowZero)
 }
 
-pub fn resize(args: &Args) -> Result<Command, String> {
-    let by =
-        args.all("by").last().map(factor).transpose().map_err(|error| format!("--by: {error}"))?;
+pub fn resize(args: &Args) -> Result<Command, ParseError> {
+    let by = args.all("by").last().map(factor).transpose().map_err(|error| error.at("--by"))?;
     let times = args.value::<Positive<Count<{ limits::RESIZES }>>>("times")?;
     if times.is_some() && by.is_none() {
-        return Err("--times repeats --by, which is missing".into());
+        return Err(ParseError::TimesWithoutBy);
     }
     let scale = by.map(|by| Scale { by, times: times.unwrap_or(1) });
     if scale.is_some() == all_keys().iter().any(|key| args.has(key.name)) {
-        return Err(
-            "give either --by, or sizes such as --index, --memory, --threads and --cores".into()
-        );
+        return Err(ParseError::ResizeNeedsOneMethod);
     }
     either(
         args,
@@ -120,7 +112,7 @@ pub fn resize(args: &Args) -> Result<Command, String> {
     )
 }
 
-pub fn configure(args: &Args) -> Result<Command, String> {
+pub fn configure(args: &Args) -> Result<Command, ParseError> {
     either(
         args,
         || args.some_options(JOB).map(JobEdit::Configure),
@@ -128,26 +120,23 @@ pub fn configure(args: &Args) -> Result<Command, String> {
     )
 }
 
-pub fn move_one(args: &Args) -> Result<Command, String> {
+pub fn move_one(args: &Args) -> Result<Command, ParseError> {
     let (name, from, to) = (args.name(0)?, args.name(1)?, args.name(2)?);
     let edit = JobEdit::Move { from: from.clone(), to: to.clone() };
     either(args, || Ok(edit), || Ok(Command::Move { name, from, to }))
 }
 
-pub fn delete(args: &Args) -> Result<Command, String> {
+pub fn delete(args: &Args) -> Result<Command, ParseError> {
     either(args, || Ok(JobEdit::Delete), || Ok(Command::domain(DomainVerb::Delete, &args.name(0)?)))
 }
 
-pub fn fit(args: &Args) -> Result<Question, String> {
+pub fn fit(args: &Args) -> Result<Question, ParseError> {
     // Scripts rely on these three to mean tasks, as they did before a domain could have them.
     let hints_at_tasks = ["gpus", "storage", "priority"].iter().any(|key| args.has(key));
     let (is_job, is_domain) = kinds(args)?;
     let unit = if let Some(file) = args.all("file").last() {
         if let Some(key) = all_keys().into_iter().find(|key| args.has(key.name)) {
-            return Err(format!(
-                "{} does not go with --file, which states the size itself",
-                option_name(key.name)
-            ));
+            return Err(ParseError::SizeWithManifest { key: key.name });
         }
         Unit::Manifest(super::manifest::read(file, args)?)
     } else if is_job || (hints_at_tasks && !is_domain) {

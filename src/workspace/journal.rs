@@ -174,15 +174,16 @@ impl Journal {
             )
         });
         state.unsynced_since.get_or_insert_with(Instant::now);
-        state.failure =
-            written.err().map(|error| cannot("keep a journal in", &self.folder, &error));
+        state.failure = written
+            .err()
+            .map(|error| cannot("keep a journal in", &self.folder, &error).to_string());
     }
 
     /// Adds records in one write. `whole` stands in for them if a replay could not follow them.
     pub(super) fn record(
         &self,
         records: &[Record],
-        whole: impl FnOnce() -> Result<Vec<Record>, String>,
+        whole: impl FnOnce() -> Result<Vec<Record>, crate::file::RenderError>,
     ) {
         let mut state = self.state();
         let follow = |records: &[Record]| {
@@ -221,7 +222,7 @@ impl Journal {
                 file.map(|file| file?.sync_data().and_then(|()| sync_folder(&journal.folder)));
             if let Some(Err(error)) = synced {
                 journal.state().failure =
-                    Some(cannot("keep a journal in", &journal.folder, &error));
+                    Some(cannot("keep a journal in", &journal.folder, &error).to_string());
             }
         }
     }

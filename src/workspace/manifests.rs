@@ -4,13 +4,12 @@ use std::path::Path;
 
 use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
-use crate::file::disk::shown_path;
 use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
 use crate::language::at_home;
 use crate::language::request::Change;
 use crate::plan::fit::{FitQuery, Unit};
 use crate::sources::kubernetes;
-use crate::workspace::{Origin, Workspace};
+use crate::workspace::{Origin, Workspace, WorkspaceError};
 
 impl Workspace {
     /// On the sample that they go with, unless there is a file of that name.
@@ -20,13 +19,13 @@ impl Workspace {
         MANIFESTS.iter().find(|sample| is_sample && sample.name == name)
     }
 
-    pub(super) fn read_manifest(&self, manifest: &Manifest) -> Result<Manifest, String> {
+    pub(super) fn read_manifest(&self, manifest: &Manifest) -> Result<Manifest, WorkspaceError> {
         let texts = match &manifest.contents {
             Contents::Objects(_) => return Ok(manifest.clone()),
             Contents::Unread if self.is_attended && &*manifest.file == "-" => {
                 vec![(
                     "the pasted text".into(),
-                    self.pasted.as_deref().ok_or("no manifest has been pasted")?.to_owned(),
+                    self.pasted.as_deref().ok_or(WorkspaceError::NothingPasted)?.to_owned(),
                 )]
             }
             Contents::Unread if let Some(sample) = self.sample_manifest(&manifest.file) => {
@@ -37,23 +36,20 @@ impl Workspace {
                 // The console reads it for each key that is typed, and would wait on a pipe for
                 // ever.
                 if self.is_attended && crate::file::is_stream(&path) {
-                    return Err(format!(
-                        "{} is not a file; paste the manifest instead",
-                        shown_path(&path)
-                    ));
+                    return Err(WorkspaceError::ManifestIsNotAFile(path));
                 }
                 kubernetes::manifest_texts(&path)?
             }
         };
-        kubernetes::manifest::objects(&texts, self.cluster(), manifest)
+        Ok(kubernetes::manifest::objects(&texts, self.cluster(), manifest)?)
     }
 
-    pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, String> {
+    pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, WorkspaceError> {
         let Unit::Manifest(manifest) = &query.unit else { return Ok(query.clone()) };
         Ok(FitQuery { unit: Unit::Manifest(self.read_manifest(manifest)?), ..query.clone() })
     }
 
-    pub(super) fn read_command(&self, command: &Command) -> Result<Command, String> {
+    pub(super) fn read_command(&self, command: &Command) -> Result<Command, WorkspaceError> {
         if let Command::Apply(manifest) = command {
             self.read_manifest(manifest).map(Command::Apply)
         } else {
@@ -61,7 +57,7 @@ impl Workspace {
         }
     }
 
-    pub(super) fn read_change(&self, change: &Change) -> Result<Change, String> {
+    pub(super) fn read_change(&self, change: &Change) -> Result<Change, WorkspaceError> {
         if let Change::Sbatch(sbatch) = change {
             return Ok(Change::Commands(vec![self.submit_command(sbatch)?]));
         }

@@ -2,6 +2,7 @@
 //! cheap, so long work can run on a copy in another thread.
 
 mod answer;
+mod error;
 mod journal;
 mod manifests;
 mod outputs;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use answer::{Accepted, Answer, Dossier, Refused, Replayed, Subject, Switched};
+pub use error::{RecoveryError, WorkspaceError};
 pub use journal::Journal;
 pub use source::{Origin, Source, sample_or_file};
 
@@ -30,7 +32,6 @@ use crate::engine::units::{Seconds, Time};
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::file;
 use crate::file::describe::stated_node;
-use crate::file::guard::needs_force;
 use crate::language::request::Change;
 use crate::language::{Question, Request, quote, redact};
 use crate::plan::advice::{Advice, Planner};
@@ -78,7 +79,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn open(origin: Origin, cancel: &CancelToken) -> Result<Self, String> {
+    pub fn open(origin: Origin, cancel: &CancelToken) -> Result<Self, WorkspaceError> {
         let (source, cluster, scenarios) = Source::open(origin, cancel)?;
         let mut workspace = Self {
             source: source.into(),
@@ -95,7 +96,8 @@ impl Workspace {
             is_attended: false,
             pasted: None,
         };
-        workspace.open_stored(scenarios, cancel).map(|()| workspace)
+        workspace.open_stored(scenarios, cancel)?;
+        Ok(workspace)
     }
 
     /// From now on, changes are journalled in `folder`.
@@ -140,12 +142,12 @@ impl Workspace {
         text: &str,
         request: &Request,
         cancel: &CancelToken,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer, WorkspaceError> {
         if let Some(objection) = self.objection(request) {
             return if self.is_attended {
                 Ok(Answer::WouldReplace(objection))
             } else {
-                Err(needs_force(&objection))
+                Err(WorkspaceError::WouldReplace { objection })
             };
         }
         if let Request::Ask(Question::Compare(compare)) = request {
@@ -168,7 +170,7 @@ impl Workspace {
         text: &str,
         request: &Request,
         cancel: &CancelToken,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer, WorkspaceError> {
         match request {
             Request::Change { change, dry_run: true } => {
                 let answer = self.preview(text, &self.read_change(change)?, cancel);
@@ -193,12 +195,13 @@ impl Workspace {
                 .dossier(path, cancel)
                 .unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal)))),
             Request::Write { path, text, .. } => {
-                file::replace(path, text.as_bytes()).map(|()| Answer::Wrote(path.clone()))
+                file::replace(path, text.as_bytes())?;
+                Ok(Answer::Wrote(path.clone()))
             }
             Request::Recover { discard: true, .. } => self.discard_journals(),
             Request::Recover { force, .. } => self.recover(*force, cancel),
             Request::Refresh => self.refresh(cancel),
-            Request::Open(_) => Err("a script cannot open another cluster".into()),
+            Request::Open(_) => Err(WorkspaceError::OpenInScript),
         }
     }
 
@@ -219,10 +222,16 @@ impl Workspace {
         let change = match self.read_change(change) {
             Ok(change) => change,
             Err(cause) => {
-                return Answer::Refused(self.refuse(
-                    text,
-                    Invalid::Unread { file: text.into(), cause: Some(cause.into()) }.into(),
-                ));
+                return Answer::Refused(
+                    self.refuse(
+                        text,
+                        Invalid::Unread {
+                            file: text.into(),
+                            cause: Some(cause.to_string().into()),
+                        }
+                        .into(),
+                    ),
+                );
             }
         };
         match copy.change(text, &change, cancel) {
@@ -414,7 +423,7 @@ impl Workspace {
     }
 
     /// All that is open, for a journal whose records do not lead to it.
-    fn whole_record(&self) -> Result<Vec<Record>, String> {
+    fn whole_record(&self) -> Result<Vec<Record>, file::RenderError> {
         let (mut records, has_others) = (Vec::new(), self.shelf.generation > 0);
         records.extend(self.dropped_since_saving().map(|name| Record::Drop(name.to_string())));
         for (name, timeline) in self.timelines() {

@@ -10,9 +10,9 @@ use crate::file::seal::Output;
 use crate::file::{guard, is_stream};
 use crate::language::Request;
 use crate::sources::native;
-use crate::workspace::Workspace;
 use crate::workspace::replay::commands;
 use crate::workspace::timeline::is_replayable;
+use crate::workspace::{Workspace, WorkspaceError};
 
 impl Workspace {
     /// Why the file that a request writes should not be replaced without a word.
@@ -55,40 +55,38 @@ impl Workspace {
         Output::Copy(&self.main().now.cluster.settings.name)
     }
 
-    pub(super) fn write_script(&self, path: &Path) -> Result<(), String> {
+    pub(super) fn write_script(&self, path: &Path) -> Result<(), WorkspaceError> {
         let text = self.timeline.script().iter().map(|line| format!("{line}\n")).collect();
-        file::replace(path, Output::Script.seal_for(path, text).as_bytes())
+        Ok(file::replace(path, Output::Script.seal_for(path, text).as_bytes())?)
     }
 
     /// The changes so far, and then the newest plan if it was made for the cluster as it is.
-    pub(super) fn write_native(&self, path: &Path, cancel: &CancelToken) -> Result<(), String> {
+    pub(super) fn write_native(
+        &self,
+        path: &Path,
+        cancel: &CancelToken,
+    ) -> Result<(), WorkspaceError> {
         let script = Some(self.timeline.script()).filter(|script| is_replayable(script));
-        let mut all = commands(
-            &script
-                .ok_or("some of these changes came back whole, and no commands stand for them")?,
-        )?;
+        let mut all = commands(&script.ok_or(WorkspaceError::NoCommandsForChanges)?)?;
         let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
         all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
         let context = self.cluster().settings.context.as_deref();
         let text = native::script(&self.timeline.base, &all, context, cancel)?;
-        file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())
+        Ok(file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())?)
     }
 
     /// Saving under another name writes a copy, unless the cluster has no file yet: then that
     /// becomes its file.
-    pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, String> {
+    pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, WorkspaceError> {
         let own = self.source.path();
-        let path = path
-            .or(own)
-            .ok_or("this cluster has no file yet; name one, as in `save my-cluster.toml`")?
-            .to_owned();
+        let path = path.or(own).ok_or(WorkspaceError::NoFileYet)?.to_owned();
         let is_own = self.source.is_at(&path);
         let adopts = (is_own || own.is_none()) && !is_stream(&path);
         let (main, original) = (&self.main().now.cluster, Some(&*self.source.file.text));
         let text = self
             .stored_scenarios()
             .and_then(|others| file::render_all(main, Some(&others), original))
-            .map_err(|error| format!("cannot write {}: {error}", shown_path(&path)))?;
+            .map_err(|cause| WorkspaceError::CannotSave { path: path.clone(), cause })?;
         let text = if is_own { text } else { self.as_copy().seal_for(&path, text) };
         if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
             journal.about_to_save(&text);

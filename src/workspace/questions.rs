@@ -10,7 +10,7 @@ use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::request::Change;
 use crate::language::script::parse_script;
-use crate::language::text::{nearest, shown};
+use crate::language::text::nearest;
 use crate::language::{Question, Request};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::capabilities::capabilities;
@@ -24,19 +24,16 @@ use crate::plan::sbatch::sbatch;
 use crate::plan::survive::{Drill, named_zones};
 use crate::plan::{replay, when};
 use crate::sources::job_log;
-use crate::workspace::{Answer, Dossier, Subject, Workspace};
+use crate::workspace::{Answer, Dossier, Subject, Workspace, WorkspaceError};
 
 /// On a larger cluster, a report has only the plans that were asked for.
 const MOST_NODES_UNASKED: usize = 1000;
 
 /// The changes of a script; its questions are passed over.
-fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
+fn read_changes(path: &Path) -> Result<Vec<Command>, WorkspaceError> {
     let or_log = |error| match job_log::read(path) {
-        Ok(_) => format!(
-            "{} is a log of jobs; give the mean wait to reach, as in --wait 10m",
-            shown_path(path)
-        ),
-        Err(_) => error,
+        Ok(_) => WorkspaceError::JobLogWithoutWait(path.to_owned()),
+        Err(_) => WorkspaceError::Script(error),
     };
     let mut all = Vec::new();
     for statement in
@@ -47,11 +44,10 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
                 all.extend(commands)
             }
             Request::Change { dry_run: false, .. } | Request::Scenario(..) => {
-                return Err(format!(
-                    "{}: `grow` takes plain changes, not {}",
-                    shown_path(path),
-                    shown(&statement.text)
-                ));
+                return Err(WorkspaceError::NotAPlainChange {
+                    path: path.to_owned(),
+                    statement: statement.text,
+                });
             }
             _ => {}
         }
@@ -61,9 +57,9 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, String> {
 
 impl Workspace {
     /// In the console, a read of standard input or of a device would take the keys, or never end.
-    pub(super) fn readable<'a>(&self, path: &'a Path) -> Result<&'a Path, String> {
+    pub(super) fn readable<'a>(&self, path: &'a Path) -> Result<&'a Path, WorkspaceError> {
         match self.is_attended && (path == Path::new("-") || file::is_stream(path)) {
-            true => Err(format!("{} is not a file", shown(&path.to_string_lossy()))),
+            true => Err(WorkspaceError::NotAFile(path.to_owned())),
             false => Ok(path),
         }
     }
@@ -73,7 +69,7 @@ impl Workspace {
         text: &str,
         question: &Question,
         cancel: &CancelToken,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer, WorkspaceError> {
         let cluster = self.cluster().clone();
         let advise = |planner: &Planner| {
             planner.run(self.cluster(), cancel).map(|advice| Answer::Advice(advice.into()))
@@ -91,10 +87,8 @@ impl Workspace {
                 cluster.job_spec(options).map(|spec| Answer::Size(Box::new(spec), cluster))
             }
             Question::Why { name: None, .. } => {
-                let last = self
-                    .explainable_refusals()
-                    .next()
-                    .ok_or("nothing has been refused; name a domain, job, node or consumer")?;
+                let last =
+                    self.explainable_refusals().next().ok_or(WorkspaceError::NothingRefused)?;
                 Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
             }
             Question::Why { kind, name: Some(name), group } => self
@@ -136,18 +130,14 @@ impl Workspace {
             Question::GrowForLog { log, like, wait } => {
                 let log = log
                     .as_deref()
-                    .map(|path| job_log::read(self.readable(path)?))
+                    .map(|path| self.readable(path))
+                    .transpose()?
+                    .map(job_log::read)
                     .transpose()?
                     .map(Arc::new)
                     .or(self.job_log.clone());
-                replay::grow(
-                    &cluster,
-                    &log.ok_or("--wait needs a log: name one, or `replay` it first")?,
-                    like,
-                    *wait,
-                    cancel,
-                )
-                .map(Answer::Reliefs)
+                replay::grow(&cluster, &log.ok_or(WorkspaceError::NoJobLog)?, like, *wait, cancel)
+                    .map(Answer::Reliefs)
             }
             Question::Sbatch(line) => sbatch(&cluster, &self.read_submission(line)?, cancel)
                 .map(|ruling| Answer::Sbatch(ruling.into(), cluster)),

@@ -1,33 +1,22 @@
 //! `recover`: making the changes of a journal that was left behind.
 
 use crate::engine::CancelToken;
-use crate::file::disk::shown_path;
 use crate::workspace::journal::Abandoned;
 use crate::workspace::records::Unsaved;
 use crate::workspace::replay::{Replay, one_by_one};
 use crate::workspace::timeline::is_replayable;
-use crate::workspace::{Answer, Journal, Workspace, records};
-
-const MOST_CONFLICTS: usize = 20;
-
-fn conflict(overwritten: &[String]) -> String {
-    let more = if overwritten.len() > MOST_CONFLICTS { "\n  and more" } else { "" };
-    let listed = overwritten[..overwritten.len().min(MOST_CONFLICTS)].join("\n  ");
-    format!(
-        "they would overwrite newer changes:\n  {listed}{more}\n`recover --force` lets them, and can be undone."
-    )
-}
+use crate::workspace::{Answer, Journal, RecoveryError, Workspace, WorkspaceError, records};
 
 impl Workspace {
-    fn abandoned(&self) -> Result<Vec<Abandoned>, String> {
+    fn abandoned(&self) -> Result<Vec<Abandoned>, WorkspaceError> {
         Ok(self
             .journal
             .as_ref()
-            .ok_or("`recover` works only in the console")?
+            .ok_or(WorkspaceError::NoJournal)?
             .abandoned(&self.source.file.text))
     }
 
-    pub(super) fn discard_journals(&self) -> Result<Answer, String> {
+    pub(super) fn discard_journals(&self) -> Result<Answer, WorkspaceError> {
         let removed =
             self.abandoned()?.iter().filter(|old| std::fs::remove_file(&old.path).is_ok()).count();
         Ok(Answer::Discarded(removed as u64))
@@ -38,7 +27,7 @@ impl Workspace {
         old: &Abandoned,
         force: bool,
         cancel: &'w CancelToken,
-    ) -> Result<Replay<'w>, String> {
+    ) -> Result<Replay<'w>, RecoveryError> {
         let (left, base_text) = (records::unsaved(&old.records), records::base(&old.records));
         let (earlier, mut replay) =
             (self.as_of(base_text, cancel)?, Replay::on(self.clone(), cancel));
@@ -74,11 +63,7 @@ impl Workspace {
                         && self.source.written > old.begun
                         && !force =>
                 {
-                    return Err(
-                        "they hold a whole cluster from before the file was last written, and do not say what has been \
-                            added since.\n`recover --force` puts that cluster in the file's place, and can be undone."
-                            .into(),
-                    );
+                    return Err(RecoveryError::UnknownBase);
                 }
                 (Some((text, _)), _) => replay.leap(base, &self.load(text, cancel)?.cluster)?,
                 (None, _) => {}
@@ -91,26 +76,24 @@ impl Workspace {
         if force || replay.result.overwritten.is_empty() {
             Ok(replay)
         } else {
-            Err(conflict(&replay.result.overwritten))
+            Err(RecoveryError::Conflicts(replay.result.overwritten))
         }
     }
 
     /// Makes the changes of the newest journal that was left behind, on top of all that is newer.
-    pub(super) fn recover(&mut self, force: bool, cancel: &CancelToken) -> Result<Answer, String> {
-        let old = self
-            .abandoned()?
-            .into_iter()
-            .next()
-            .ok_or("there are no unsaved changes to recover for this cluster")?;
+    pub(super) fn recover(
+        &mut self,
+        force: bool,
+        cancel: &CancelToken,
+    ) -> Result<Answer, WorkspaceError> {
+        let old = self.abandoned()?.into_iter().next().ok_or(WorkspaceError::NothingToRecover)?;
         let replay = self.replay_journal(&old, force, cancel);
         if cancel.is_cancelled() {
-            return Err("cancelled".into());
+            return Err(WorkspaceError::Cancelled);
         }
-        let replay = replay.map_err(|cause| {
-            format!(
-                "The unsaved changes were not recovered: {cause}\nThe journal is kept: {}",
-                shown_path(&old.path)
-            )
+        let replay = replay.map_err(|cause| WorkspaceError::NotRecovered {
+            cause: cause.into(),
+            journal: old.path.clone(),
         })?;
         let (copy, mut result) = replay.finish(self.journal.clone());
         *self = copy;

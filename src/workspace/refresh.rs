@@ -5,11 +5,15 @@ use crate::file::scenarios::MAIN;
 use crate::workspace::replay::Replay;
 use crate::workspace::scenarios::Shelf;
 use crate::workspace::timeline::Timeline;
-use crate::workspace::{Answer, Journal, Source, Workspace};
+use crate::workspace::{Answer, Journal, RecoveryError, Source, Workspace, WorkspaceError};
 
 impl Workspace {
     /// A new snapshot holds none of the changes, saved or not.
-    fn replay_on_snapshot(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
+    fn replay_on_snapshot(
+        &self,
+        fresh: &Self,
+        replay: &mut Replay<'_>,
+    ) -> Result<(), RecoveryError> {
         let opened = Timeline::new(self.timeline.base.clone());
         for (name, timeline) in self.timelines() {
             replay.begin(name, MAIN, fresh);
@@ -19,7 +23,7 @@ impl Workspace {
     }
 
     /// A file holds the changes up to the last save, and perhaps somebody else's since.
-    fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), String> {
+    fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), RecoveryError> {
         for name in self.dropped_since_saving() {
             if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.cancel)?)
             {
@@ -51,7 +55,7 @@ impl Workspace {
     }
 
     /// Reads the cluster again, and makes on top of it the changes that are on the screen.
-    pub(super) fn refresh(&mut self, cancel: &CancelToken) -> Result<Answer, String> {
+    pub(super) fn refresh(&mut self, cancel: &CancelToken) -> Result<Answer, WorkspaceError> {
         let (source, cluster, stored) = Source::open(self.source.origin.clone(), cancel)?;
         let timeline = self.main().rebased(cluster);
         let shelf = Shelf::new(self.shelf.generation + u64::from(self.shelf.generation > 0));
@@ -62,11 +66,11 @@ impl Workspace {
             true => self.replay_on_snapshot(&fresh, &mut replay),
             false => self.replay_on_file(&fresh, &mut replay),
         };
-        made.map_err(|cause| format!("Your changes stay as they are, since {cause}"))?;
+        made.map_err(WorkspaceError::NotRefreshed)?;
         let open = replay.copy.timeline_of(self.scenario()).map_or(MAIN, |_| self.scenario());
         replay.begin(open, open, &fresh);
         if cancel.is_cancelled() {
-            return Err("cancelled".into());
+            return Err(WorkspaceError::Cancelled);
         }
         let old = self.journal().and_then(|journal| journal.rotate(&replay.copy.source));
         let (copy, result) = replay.finish(self.journal.clone());

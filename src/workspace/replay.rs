@@ -13,7 +13,7 @@ use crate::language::request::Change;
 use crate::language::text::shown;
 use crate::workspace::records::{Record, Step};
 use crate::workspace::timeline::{Timeline, is_replayable};
-use crate::workspace::{Answer, Journal, Replayed, Workspace};
+use crate::workspace::{Answer, Journal, RecoveryError, Replayed, Workspace};
 
 pub(super) struct Replay<'w> {
     pub copy: Workspace,
@@ -27,7 +27,7 @@ pub(super) struct Replay<'w> {
     pub cancel: &'w CancelToken,
 }
 
-pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
+pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, crate::language::ParseError> {
     let mut all = Vec::new();
     for line in lines {
         if let Request::Change { change: Change::Commands(commands), .. } =
@@ -85,7 +85,7 @@ impl<'w> Replay<'w> {
         self.result.overwritten.push(format!("scenario {}: {fate}", shown(name)));
     }
 
-    fn step(&mut self, step: Step<'_>) -> Result<(), String> {
+    fn step(&mut self, step: Step<'_>) -> Result<(), RecoveryError> {
         let (answer, record) = match step {
             Step::Commands(lines) => {
                 let change = Change::Commands(commands(lines)?);
@@ -109,7 +109,10 @@ impl<'w> Replay<'w> {
         Ok(())
     }
 
-    pub fn steps<'a>(&mut self, steps: impl Iterator<Item = Step<'a>>) -> Result<(), String> {
+    pub fn steps<'a>(
+        &mut self,
+        steps: impl Iterator<Item = Step<'a>>,
+    ) -> Result<(), RecoveryError> {
         let steps: Vec<_> = steps.collect();
         for run in steps
             .chunk_by(|a, b| a.is_time() == b.is_time())
@@ -125,11 +128,9 @@ impl<'w> Replay<'w> {
     }
 
     /// Makes the changes that lead from `base` to `wanted`, for which there are no commands.
-    pub fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), String> {
-        let joined =
-            reconcile(base, wanted, self.copy.cluster(), self.cancel).map_err(|fault| {
-                format!("together with the newer changes they make no cluster: {fault}")
-            })?;
+    pub fn leap(&mut self, base: &Cluster, wanted: &Cluster) -> Result<(), RecoveryError> {
+        let joined = reconcile(base, wanted, self.copy.cluster(), self.cancel)
+            .map_err(RecoveryError::CannotMerge)?;
         self.copy
             .timeline
             .jump(joined.cluster, "brought back unsaved changes that no command stands for");
@@ -140,7 +141,7 @@ impl<'w> Replay<'w> {
     }
 
     /// Makes the changes that lead from `from` to `to` again, in the open scenario.
-    pub fn follow(&mut self, from: &Timeline, to: &Timeline) -> Result<(), String> {
+    pub fn follow(&mut self, from: &Timeline, to: &Timeline) -> Result<(), RecoveryError> {
         match to.script().strip_prefix(&from.script()[..]).filter(|rest| is_replayable(rest)) {
             Some([]) => Ok(()),
             Some(rest) => {
@@ -159,7 +160,7 @@ impl<'w> Replay<'w> {
         origin: &str,
         earlier: &Workspace,
         now: &Workspace,
-    ) -> Result<(), String> {
+    ) -> Result<(), RecoveryError> {
         if name != origin && name != MAIN && now.has_newer_work(name, earlier) {
             self.note_scenario(name, "it is replaced");
         }
@@ -212,23 +213,27 @@ impl<'w> Replay<'w> {
 }
 
 impl Workspace {
-    pub(super) fn load(&self, text: &str, cancel: &CancelToken) -> Result<Loaded, String> {
+    pub(super) fn load(&self, text: &str, cancel: &CancelToken) -> Result<Loaded, RecoveryError> {
         let name = self.source.origin.names().1;
-        let mut loaded = file::load_all(text, "", &name, cancel)
-            .map_err(|error| format!("the journal is damaged: {}", error.first_fault()))?;
+        let mut loaded =
+            file::load_all(text, "", &name, cancel).map_err(RecoveryError::DamagedCluster)?;
         loaded.cluster.clock_lag = self.timeline.base.clock_lag;
         Ok(loaded)
     }
 
     /// The workspace as it opened on an earlier text of its file; or, without a text, as this one
     /// opened.
-    pub(super) fn as_of(&self, text: Option<&str>, cancel: &CancelToken) -> Result<Self, String> {
+    pub(super) fn as_of(
+        &self,
+        text: Option<&str>,
+        cancel: &CancelToken,
+    ) -> Result<Self, RecoveryError> {
         let (cluster, stored) = match text {
             Some(text) => {
                 self.load(text, cancel).map(|loaded| (loaded.cluster, loaded.scenarios))?
             }
             None => (self.timeline.base.clone(), Vec::new()),
         };
-        self.reopened(cluster, stored, cancel)
+        self.reopened(cluster, stored, cancel).map_err(RecoveryError::DamagedScenario)
     }
 }

@@ -7,11 +7,10 @@ use crate::engine::refusal::Kind;
 use crate::engine::{Name, Refusal};
 use crate::file::scenarios::{MAIN, ScenarioSpec};
 use crate::language::request::Switch;
-use crate::language::text::shown;
 use crate::plan::compare::Scenario;
 use crate::workspace::records::Record;
 use crate::workspace::timeline::Timeline;
-use crate::workspace::{Answer, Switched, Workspace};
+use crate::workspace::{Answer, Switched, Workspace, WorkspaceError};
 
 #[derive(Clone)]
 struct Slot {
@@ -195,7 +194,7 @@ impl Workspace {
         text: &str,
         name: &Name,
         switch: &Switch,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer, WorkspaceError> {
         let (is_new, from) = (self.shelf.find(name).is_none(), self.scenario().clone());
         let unknown =
             |name| Ok(Answer::Refused(self.refuse(text, Refusal::not_found(Kind::Scenario, name))));
@@ -216,10 +215,7 @@ impl Workspace {
                 (vec![arrival, Record::Take(other.to_string())], Some(other.clone()))
             }
             Switch::Drop if &**name == MAIN => {
-                return Err(format!(
-                    "{} cannot be dropped; `scenario {MAIN} --from NAME` replaces it",
-                    shown(MAIN)
-                ));
+                return Err(WorkspaceError::CannotDropMain);
             }
             Switch::Drop if is_new => return unknown(name),
             Switch::Drop => {

@@ -15,6 +15,7 @@ use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
 use crate::sources::host::{Probe, View};
 use crate::sources::{Client, kubernetes, slurm};
+use crate::workspace::WorkspaceError;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
@@ -48,7 +49,7 @@ pub fn sample_or_file(name: &Path) -> Origin {
 
 impl Origin {
     /// Writes an empty cluster file that starts now, where there is no file yet.
-    pub fn create(path: &Path) -> Result<Self, String> {
+    pub fn create(path: &Path) -> Result<Self, WorkspaceError> {
         let text = format!(
             "format = {}\n\n[cluster]\nclock = {}\n",
             file::FORMAT,
@@ -56,24 +57,22 @@ impl Origin {
         );
         let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
         written.map(|()| Self::File(path.to_owned())).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => {
-                format!("{} exists; open it, or choose another name", shown_path(path))
-            }
-            _ => format!("cannot write {}: {error}", shown_path(path)),
+            ErrorKind::AlreadyExists => WorkspaceError::AlreadyExists(path.to_owned()),
+            _ => WorkspaceError::CannotCreate { path: path.to_owned(), cause: error },
         })
     }
 
     /// The text of the cluster file, and the caveats of an import.
-    pub fn read(&self, cancel: &CancelToken) -> Result<(TextFile, Vec<String>), String> {
+    pub fn read(&self, cancel: &CancelToken) -> Result<(TextFile, Vec<String>), WorkspaceError> {
         let (text, caveats) = match self {
             Self::File(path) => {
-                let hint = |error: String| match nearest(
-                    &path.to_string_lossy(),
-                    SAMPLES.iter().map(|sample| sample.name),
-                ) {
-                    _ if path.exists() => error,
-                    Some(sample) => format!("{error}; did you mean the sample `{sample}`?"),
-                    None => format!("{error}; `allot samples` lists the built-in clusters"),
+                let hint = |cause| {
+                    if path.exists() {
+                        return WorkspaceError::File(cause);
+                    }
+                    let samples = SAMPLES.iter().map(|sample| sample.name);
+                    let similar_sample = nearest(&path.to_string_lossy(), samples);
+                    WorkspaceError::NoSuchCluster { cause, similar_sample }
                 };
                 return Ok((TextFile::read(path, MOST_BYTES).map_err(hint)?, Vec::new()));
             }
@@ -116,7 +115,7 @@ impl Source {
     pub(super) fn open(
         mut origin: Origin,
         cancel: &CancelToken,
-    ) -> Result<(Self, Cluster, Vec<Stored>), String> {
+    ) -> Result<(Self, Cluster, Vec<Stored>), WorkspaceError> {
         if let Origin::Kubernetes(client) = &mut origin {
             *client = kubernetes::live::pinned(client, cancel);
         }
@@ -126,9 +125,9 @@ impl Source {
             client.may_prompt = false;
         }
         let Loaded { mut cluster, scenarios, states_clock } =
-            file::load_all(&file.text, &shown, &name, cancel).map_err(|error| error.to_string())?;
+            file::load_all(&file.text, &shown, &name, cancel)?;
         if cancel.is_cancelled() {
-            return Err("cancelled".into());
+            return Err(WorkspaceError::Cancelled);
         }
         let saved_to = if let Origin::File(path) = &origin {
             Some(path.clone()).filter(|path| path.is_file())

@@ -38,7 +38,7 @@ fn rewritten(stored: &str, mut wanted: &[String], unmade: &[String]) -> String {
 impl Workspace {
     /// The commands since `main` as it is, if the scenario has all of `main`'s; and otherwise its
     /// whole cluster.
-    fn store(&self, name: &str, timeline: &Timeline) -> Result<ScenarioSpec, String> {
+    fn store(&self, name: &str, timeline: &Timeline) -> Result<ScenarioSpec, file::RenderError> {
         let (shared, script, (old, unmade)) =
             (self.main().script(), timeline.script(), self.shelf.stored(name));
         match script
@@ -58,7 +58,7 @@ impl Workspace {
         }
     }
 
-    pub(super) fn stored_scenarios(&self) -> Result<Vec<Stored>, String> {
+    pub(super) fn stored_scenarios(&self) -> Result<Vec<Stored>, file::RenderError> {
         self.timelines()
             .skip(1)
             .map(|(name, timeline)| Ok((name.clone(), self.store(name, timeline)?)))
@@ -90,17 +90,14 @@ impl Workspace {
         &mut self,
         stored: Vec<Stored>,
         cancel: &CancelToken,
-    ) -> Result<(), String> {
+    ) -> Result<(), file::InvalidFile> {
         for (name, spec) in stored {
             self.go_to(&name);
             if !spec.cluster.is_empty() {
                 let origin = format!("the cluster of scenario {}", shown(&name));
                 let cluster =
                     file::load(&spec.cluster, &origin, &self.cluster().settings.name, cancel);
-                self.timeline.jump(
-                    cluster.map_err(|error| error.to_string())?,
-                    "is a cluster that was stored whole",
-                );
+                self.timeline.jump(cluster?, "is a cluster that was stored whole");
                 // It never was what `main` is now.
                 self.timeline = self.timeline.branch();
             }
@@ -119,7 +116,7 @@ impl Workspace {
         cluster: Cluster,
         stored: Vec<Stored>,
         cancel: &CancelToken,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, file::InvalidFile> {
         let mut earlier = Self {
             timeline: Timeline::new(cluster),
             shelf: Shelf::new(0),

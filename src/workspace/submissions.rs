@@ -6,14 +6,15 @@ use crate::file::disk::shown_path;
 use crate::file::{MOST_BYTES, TextFile};
 use crate::language::sbatch::Sbatch;
 use crate::plan::sbatch::Submission;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, WorkspaceError};
 
 impl Workspace {
-    pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, String> {
-        let Some(path) = &sbatch.script else { return sbatch.submission("") };
+    pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, WorkspaceError> {
+        let Some(path) = &sbatch.script else { return Ok(sbatch.submission("")?) };
         let (file, name) = (TextFile::read(self.readable(path)?, MOST_BYTES)?, shown_path(path));
-        let mut submission =
-            sbatch.submission(&file.text).map_err(|error| format!("{name}: {error}"))?;
+        let mut submission = sbatch
+            .submission(&file.text)
+            .map_err(|cause| WorkspaceError::JobScript { path: path.clone(), cause })?;
         if !(file.is_unix() && file.text.starts_with("#!")) {
             submission.unsure.note(&Name::from(&*name), Caveat::Script);
         }
@@ -22,7 +23,7 @@ impl Workspace {
 
     /// The job gets a name that none of Slurm's could have, so that `script --native` never takes
     /// it for one.
-    pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, String> {
+    pub(super) fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, WorkspaceError> {
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {
             jobs.id(name).is_none() && jobs.values().all(|job| job.spec.array() != Some(name))

@@ -20,8 +20,8 @@ use crate::language::sbatch::redact::HIDDEN;
 use crate::language::sbatch::values::{
     write_gpus, write_memory, write_resources, write_size, write_time,
 };
-use crate::language::text::{printable, shown};
-use crate::language::{at_home, quote, text};
+use crate::language::text::printable;
+use crate::language::{ParseError, ValueError, at_home, quote, text};
 use crate::plan::sbatch::Submission;
 
 /// A command line, whose script is yet to be read.
@@ -46,15 +46,15 @@ struct Reading {
 
 impl Reading {
     /// Gives the first word that is no option; what follows that is the script's.
-    fn read(&mut self, words: &[String]) -> Result<Option<String>, String> {
+    fn read(&mut self, words: &[String]) -> Result<Option<String>, ValueError> {
         // Word processors turn the two dashes of an option into one long one.
         let mut parser = lexopt::Parser::from_args(words.iter().map(|word| {
             crate::language::args::as_option(word).map_or(word.clone(), |name| format!("--{name}"))
         }));
         parser.set_short_equals(false);
-        while let Some(argument) =
-            parser.next().map_err(|error| printable(&error.to_string()).into_owned())?
-        {
+        while let Some(argument) = parser.next().map_err(|error| ValueError::OptionSyntax {
+            message: printable(&error.to_string()).into_owned(),
+        })? {
             let (typed, known) = match argument {
                 Arg::Value(word) => {
                     self.hides_values |=
@@ -67,21 +67,23 @@ impl Reading {
             let value = match known.map_or(Takes::Perhaps, |known| known.takes) {
                 Takes::Nothing => None,
                 Takes::Perhaps => parser.optional_value(),
-                Takes::Value => Some(parser.value().map_err(|_| format!("{typed} needs a value"))?),
+                Takes::Value => Some(
+                    parser.value().map_err(|_| ValueError::OptionWithoutValue(typed.clone()))?,
+                ),
             };
             let text = value.as_deref().map(|value| value.to_string_lossy()).unwrap_or_default();
             let effect = known.map_or(Effect::Unmodelled, |known| known.effect);
             self.note_option(&typed, value.is_some().then_some(&*text), effect);
             match effect {
                 Effect::Sets(set) => {
-                    set(&mut self.request, &text).map_err(|error| format!("{typed}: {error}"))?
+                    set(&mut self.request, &text).map_err(|error| error.at(&typed))?
                 }
                 Effect::GpusPerNode => {
                     self.gpus_per_node =
-                        Some(values::gpus(&text).map_err(|error| format!("{typed}: {error}"))?);
+                        Some(values::gpus(&text).map_err(|error| error.at(&typed))?);
                 }
                 Effect::User if text.chars().all(|c| c.is_ascii_digit()) => {
-                    return Err("--uid: give the user's name".into());
+                    return Err(ValueError::NumericUser);
                 }
                 Effect::User => self.user = Some(text::name(&text)?),
                 Effect::Apply => self.applies = true,
@@ -118,7 +120,7 @@ impl Reading {
     }
 
     /// Slurm reads no further than the first line that is neither blank nor a comment.
-    fn read_script(&mut self, text: &str) -> Result<(), String> {
+    fn read_script(&mut self, text: &str) -> Result<(), ValueError> {
         let head = (1..)
             .zip(text.lines())
             .take_while(|(_, line)| line.trim().is_empty() || line.trim_start().starts_with('#'));
@@ -127,13 +129,15 @@ impl Reading {
         {
             match split_words(options)
                 .and_then(|words| self.read(&words))
-                .map_err(|error| format!("line {number}: {error}"))?
+                .map_err(|error| error.at(format!("line {number}")))?
             {
                 Some(word) if word == "hetjob" || word == "packjob" => {
                     self.request.unmodelled.push("--hetjob".into())
                 }
                 Some(word) => {
-                    return Err(format!("line {number}: {} is not an option", shown(&word)));
+                    return Err(
+                        ValueError::malformed(&word, "an option").at(format!("line {number}"))
+                    );
                 }
                 None => {}
             }
@@ -142,14 +146,14 @@ impl Reading {
     }
 }
 
-pub(super) fn parse(words: &[String]) -> Result<crate::language::Request, String> {
+pub(super) fn parse(words: &[String]) -> Result<crate::language::Request, ParseError> {
     let mut reading = Reading::default();
     let script = reading.read(words)?;
     if script.as_deref() == Some("-") {
-        return Err("an option is missing after `-`".into());
+        return Err(ParseError::LoneDash);
     }
     if script.as_deref() == Some(":") {
-        return Err("heterogeneous jobs are not modelled; ask for each part by itself".into());
+        return Err(ParseError::HeterogeneousJob);
     }
     let sbatch = Sbatch { words: words.to_vec(), script: script.map(|path| at_home(path.into())) };
     Ok(if reading.applies {
@@ -164,7 +168,7 @@ pub(super) fn parse(words: &[String]) -> Result<crate::language::Request, String
 
 impl Sbatch {
     /// `script` is the text of its script. The command line overrides that.
-    pub fn submission(&self, script: &str) -> Result<Submission, String> {
+    pub fn submission(&self, script: &str) -> Result<Submission, ValueError> {
         let mut reading = Reading::default();
         reading.read_script(script)?;
         reading.read(&self.words)?;
@@ -252,10 +256,10 @@ pub struct Options;
 impl Codec for Options {
     type Value = Request;
 
-    fn read(raw: &Raw) -> Result<Request, String> {
+    fn read(raw: &Raw) -> Result<Request, ValueError> {
         let mut reading = Reading::default();
         match reading.read(&split_words(raw.scalar()?)?)? {
-            Some(word) => Err(format!("{} is not an option", shown(&word))),
+            Some(word) => Err(ValueError::malformed(&word, "an option")),
             None => Ok(reading.into_request()),
         }
     }

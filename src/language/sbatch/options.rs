@@ -7,10 +7,10 @@ use crate::engine::slurm::{Memory, Request};
 use crate::language::sbatch::values::{
     array, count, gpus, hosts, names, positive, range, resources, size, time,
 };
-use crate::language::text;
-use crate::language::text::{hint, name, shown};
+use crate::language::text::{name, nearest, shown};
+use crate::language::{ValueError, text};
 
-type Setter = fn(&mut Request, &str) -> Result<(), String>;
+type Setter = fn(&mut Request, &str) -> Result<(), ValueError>;
 
 /// What follows an option.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,7 @@ pub struct Known {
     pub effect: Effect,
 }
 
-fn set<T>(field: &mut Option<T>, value: Result<T, String>) -> Result<(), String> {
+fn set<T>(field: &mut Option<T>, value: Result<T, ValueError>) -> Result<(), ValueError> {
     value.map(|value| *field = Some(value))
 }
 
@@ -55,11 +55,11 @@ fn memory(request: &mut Request, memory: Memory) {
     request.other_memory = earlier.or(request.other_memory);
 }
 
-fn prose(text: &str) -> Result<Name, String> {
+fn prose(text: &str) -> Result<Name, ValueError> {
     Ok(text::printable(text).as_ref().into())
 }
 
-fn unmodelled(request: &mut Request, option: &str, value: &str) -> Result<(), String> {
+fn unmodelled(request: &mut Request, option: &str, value: &str) -> Result<(), ValueError> {
     prose(&format!("--{option}={value}")).map(|words| request.unmodelled.push(words))
 }
 
@@ -180,23 +180,33 @@ fn all() -> impl Iterator<Item = Known> {
 
 /// A long option may be cut short, as long as that names only one. `None` if it is not known, as a
 /// site's own is not.
-pub fn long(typed: &str) -> Result<Option<Known>, String> {
+pub fn long(typed: &str) -> Result<Option<Known>, ValueError> {
     let begun: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
     match (begun.iter().find(|known| known.name == typed), &begun[..]) {
         (Some(&known), _) | (None, &[known]) => Ok(Some(known)),
-        (None, []) if typed == "user" => Err("unknown option `--user`; did you mean `uid`?".into()),
-        (None, []) => match hint(typed, all().map(|known| known.name)) {
-            near if near.is_empty() => Ok(None),
-            near => Err(format!("unknown option {}{near}", shown(&format!("--{typed}")))),
-        },
-        (None, _) => {
-            Err(format!("{} is the start of several options", shown(&format!("--{typed}"))))
+        (None, []) => {
+            let meant = if typed == "user" {
+                Some("uid")
+            } else {
+                nearest(typed, all().map(|known| known.name))
+            };
+            match meant {
+                Some(name) => Err(ValueError::UnknownOption {
+                    option: format!("--{typed}"),
+                    suggestion: Some(shown(name)),
+                }),
+                None => Ok(None),
+            }
         }
+        (None, _) => Err(ValueError::AmbiguousOption(format!("--{typed}"))),
     }
 }
 
-pub fn short(letter: char) -> Result<Option<Known>, String> {
+pub fn short(letter: char) -> Result<Option<Known>, ValueError> {
     let name =
         LETTERS.split_whitespace().find_map(|pair| pair.strip_prefix(letter)?.strip_prefix('='));
-    long(name.ok_or_else(|| format!("unknown option {}", shown(&format!("-{letter}"))))?)
+    long(name.ok_or_else(|| ValueError::UnknownOption {
+        option: format!("-{letter}"),
+        suggestion: None,
+    })?)
 }

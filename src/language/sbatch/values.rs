@@ -7,30 +7,29 @@ use crate::engine::slurm::{Array, FOR_EVER, GPU, Memory};
 use crate::engine::units::{Bytes, DAY, GIB, MIB, Seconds};
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
-use crate::language::text::shown;
-use crate::language::{faults, selector, text};
+use crate::language::{ValueError, selector, text};
 
-fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, String> {
+fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, ValueError> {
     let (digits, unit) = split_unit(text);
     let unit = if unit.is_empty() { Some(plain_unit) } else { size_unit(unit) };
     let value = Number::parse(digits).zip(unit).and_then(|(number, unit)| number.times(unit));
     value
         .map(|(value, _)| value)
         .filter(|&value| value <= most)
-        .ok_or_else(|| format!("{} is not a number within the limits", shown(text)))
+        .ok_or_else(|| ValueError::malformed(text, "a number within the limits"))
 }
 
 /// A count, which Slurm may shorten to `2K`.
-pub fn count(text: &str) -> Result<u64, String> {
+pub fn count(text: &str) -> Result<u64, ValueError> {
     scaled(text, 1, COUNT)
 }
 
-pub fn positive(text: &str) -> Result<u64, String> {
-    Some(count(text)?).filter(|&count| count > 0).ok_or_else(|| "must be more than 0".into())
+pub fn positive(text: &str) -> Result<u64, ValueError> {
+    Some(count(text)?).filter(|&count| count > 0).ok_or(ValueError::NotPositive)
 }
 
 /// A size, in MiB unless it has a unit.
-pub fn size(text: &str) -> Result<Bytes, String> {
+pub fn size(text: &str) -> Result<Bytes, ValueError> {
     scaled(text, MIB, SIZE)
 }
 
@@ -43,7 +42,7 @@ pub fn write_size(bytes: Bytes) -> String {
 }
 
 /// A time limit, in whole minutes: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
-pub fn time(text: &str) -> Result<Seconds, String> {
+pub fn time(text: &str) -> Result<Seconds, ValueError> {
     let read = || {
         let (days, clock) =
             text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
@@ -62,7 +61,7 @@ pub fn time(text: &str) -> Result<Seconds, String> {
         Some(seconds @ 1..) => Ok(seconds.next_multiple_of(60)),
         Some(0) => Ok(FOR_EVER),
         None if ["unlimited", "infinite", "-1"].contains(&&*text.to_lowercase()) => Ok(FOR_EVER),
-        None => Err(format!("{} is not a time such as 30, 2:00:00 or 1-12:00:00", shown(text))),
+        None => Err(ValueError::malformed(text, "a time such as 30, 2:00:00 or 1-12:00:00")),
     }
 }
 
@@ -77,23 +76,23 @@ pub fn write_time(seconds: Seconds) -> String {
 }
 
 /// `2`, or `2-4`.
-pub fn range(text: &str) -> Result<(u64, u64), String> {
+pub fn range(text: &str) -> Result<(u64, u64), ValueError> {
     let (least, most) = text.split_once('-').unwrap_or((text, text));
     let (least, most) = (positive(least)?, positive(most)?);
-    if least <= most { Ok((least, most)) } else { Err(format!("{} runs backwards", shown(text))) }
+    if least <= most { Ok((least, most)) } else { Err(ValueError::BackwardRange(text.to_owned())) }
 }
 
-pub fn names(text: &str) -> Result<Vec<Name>, String> {
+pub fn names(text: &str) -> Result<Vec<Name>, ValueError> {
     text.split(',').filter(|name| !name.is_empty()).map(text::name).collect()
 }
 
-pub fn hosts(list: &str) -> Result<Vec<Name>, String> {
-    Ok(HostList::parse(list).map_err(|error| faults::host_list(&error))?.expand())
+pub fn hosts(list: &str) -> Result<Vec<Name>, ValueError> {
+    Ok(HostList::parse(list)?.expand())
 }
 
 /// Each of `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2`, `gres/gpu=4` or `matlab*2`. Only GPUs keep
 /// their types.
-pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, String> {
+pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, ValueError> {
     let mut depth = 0;
     let outside = |&c: &char| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -125,7 +124,7 @@ pub fn write_resources(all: &[(Name, u64)]) -> String {
 }
 
 /// `2`, or `a100:2`.
-pub fn gpus(text: &str) -> Result<(Name, u64), String> {
+pub fn gpus(text: &str) -> Result<(Name, u64), ValueError> {
     let (name, count) = text
         .rsplit_once(':')
         .map_or((GPU.into(), text), |(kind, count)| (format!("{GPU}:{kind}"), count));
@@ -137,7 +136,7 @@ pub fn write_gpus((name, count): &(Name, u64)) -> String {
 }
 
 /// `4-20%3`, or `1,3,10-20:5`.
-pub fn array(text: &str) -> Result<Array, String> {
+pub fn array(text: &str) -> Result<Array, ValueError> {
     let (ranges, throttle) =
         text.split_once('%').map_or((text, None), |(ranges, most)| (ranges, Some(most)));
     let size = |range: &str| {
@@ -156,7 +155,7 @@ pub fn array(text: &str) -> Result<Array, String> {
         .split(',')
         .map(size)
         .sum::<Option<u64>>()
-        .ok_or_else(|| format!("{} is not an array such as 1-100%10", shown(text)))?;
+        .ok_or_else(|| ValueError::malformed(text, "an array such as 1-100%10"))?;
     Ok(Array {
         text: text.into(),
         size,

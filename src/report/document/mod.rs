@@ -214,5 +214,5 @@ pub fn write(dossier: &Dossier) -> Result<(), String> {
         Document { title: format!("Capacity report: {}", dossier.after.settings.name), sections };
     let is_markdown = dossier.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"));
     let text = if is_markdown { markdown::render(&document) } else { html::render(&document) };
-    file::replace(&dossier.path, Output::Report.seal(text).as_bytes())
+    file::replace(&dossier.path, Output::Report.seal(text).as_bytes()).map_err(String::from)
 }

@@ -46,7 +46,7 @@ fn expand(
     list.map_err(|error| faults::host_list(&error))?
         .expand()
         .iter()
-        .map(|host| text::name(host))
+        .map(|host| text::name(host).map_err(String::from))
         .collect()
 }
 

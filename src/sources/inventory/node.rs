@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
     }
 
     fn count(&self, cells: &[String], key: &str) -> Result<Option<u64>, String> {
-        self.read(cells, key, |text| quantity::count(&text, limits::NODES))
+        self.read(cells, key, |text| quantity::count(&text, limits::NODES).map_err(String::from))
     }
 
     /// Sockets and millicores are not cores.
@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
         let mut figures = Figures { count, ..Figures::default() };
         for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
             self.read(cells, key.info.name, |text| {
-                (key.set)(&mut figures.options, &Raw::Text(text))
+                (key.set)(&mut figures.options, &Raw::Text(text)).map_err(String::from)
             })?;
         }
         self.correct_cores(cells, &mut figures)?;

@@ -112,7 +112,7 @@ pub fn portion(stated: Option<&CountOrPercent>) -> Result<Option<Portion>, Strin
         }
         CountOrPercent::Text(text) => Budget::read(&Raw::text(text)),
     };
-    stated.map(portion).transpose()
+    stated.map(portion).transpose().map_err(String::from)
 }
 
 fn budget(item: &Item) -> Result<BudgetSpec, String> {

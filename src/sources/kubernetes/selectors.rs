@@ -59,7 +59,7 @@ pub fn value(text: &str) -> Result<Name, String> {
 }
 
 pub fn key(text: &str) -> Result<Name, String> {
-    value(text).and_then(|key| selector::key(&key))
+    value(text).and_then(|key| selector::key(&key).map_err(String::from))
 }
 
 /// `node` and `zone` are ours, so a node's labels of those names take an `@`.

@@ -38,6 +38,7 @@ fn shares(text: Option<&str>) -> Result<Option<Decimal>, String> {
     text.filter(|text| !text.eq_ignore_ascii_case("parent") && *text != AS_PARENT)
         .map(quantity::decimal)
         .transpose()
+        .map_err(String::from)
 }
 
 fn usage(text: Option<&str>) -> Result<u64, String> {

@@ -116,7 +116,8 @@ fn job(record: &Record<'_>) -> Result<Job, String> {
         (Some(array), Some(many)) => format!("{array}_[{many}]"),
         _ => required("JobId")?.to_owned(),
     };
-    let least = |key| text::count(required(key)?.split('-').next().unwrap_or(""));
+    let least =
+        |key| text::count(required(key)?.split('-').next().unwrap_or("")).map_err(String::from);
     let (request, node_count, ran) = (
         request(record, phase)?,
         least("NumNodes")?.clamp(1, limits::NODES),

@@ -107,9 +107,10 @@ impl Job {
 }
 
 fn job(row: &Row<'_>) -> Result<Job, String> {
-    let figure = |column: &str, read: fn(&str) -> Result<u64, String>, text: &str| {
-        read(text).map_err(|error| format!("{column}: {error}"))
-    };
+    let figure =
+        |column: &str, read: fn(&str) -> Result<u64, crate::language::ValueError>, text: &str| {
+            read(text).map_err(|error| format!("{column}: {error}"))
+        };
     let (id, memory) =
         (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
     let (phase, gres) = (

@@ -219,7 +219,7 @@ pub fn gpus(list: &str) -> Option<u64> {
 
 /// How many there are in `0-7,16`.
 pub fn ids(list: &str) -> Result<u64, String> {
-    values::array(list).map(|array| array.size.min(COUNT))
+    values::array(list).map(|array| array.size.min(COUNT)).map_err(String::from)
 }
 
 /// Slurm prints local time with no zone, and it is taken as it stands.
