@@ -5,15 +5,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::engine::change::Change;
-use crate::engine::command::DomainVerb;
-use crate::engine::domains::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
-use crate::engine::event::EventKind;
-use crate::engine::ledger::Entry;
-use crate::engine::place::{Ask, WorkId};
-use crate::engine::settings::Spec;
-use crate::engine::table::DomainId;
-use crate::engine::units::Scale;
-use crate::engine::{Name, Refusal};
+use crate::engine::model::ask::{Ask, WorkId};
+use crate::engine::model::command::DomainVerb;
+use crate::engine::model::domain::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
+use crate::engine::model::event::EventKind;
+use crate::engine::model::ledger::Entry;
+use crate::engine::model::refusal::Refusal;
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::DomainId;
+use crate::engine::model::units::{Name, Scale};
 
 impl Change<'_> {
     pub(in crate::engine) fn configure(

@@ -1,191 +1,248 @@
-//! Replicated data domains: what a replica needs, and what can be done to a domain.
+//! Creates, clones, idles, wakes and deletes domains.
 
-mod actions;
-mod configure;
-mod replicas;
-mod timers;
+pub mod configure;
+pub mod moves;
+pub mod profiles;
 
-pub use timers::Timers;
+use crate::engine::change::Change;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::command::DomainVerb;
+use crate::engine::model::event::EventKind;
+use crate::engine::model::ledger::Entry;
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
+use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::shortage::{Need, Progress, Scope, Shortage};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::{DomainId, NodeId};
+use crate::engine::model::units::Name;
+use crate::engine::place::placer::Placement;
 
-use crate::engine::ledger::Amounts;
-use crate::engine::node::Node;
-use crate::engine::refusal::Kind;
-use crate::engine::settings::{DEFAULT, Settings, Spec};
-use crate::engine::spec::{keywords, spec};
-use crate::engine::table::NodeId;
-use crate::engine::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
-use crate::engine::work::{WorkOptions, WorkSpec};
-use crate::engine::{Cluster, Refusal};
-
-keywords!(DomainState { Active = "active", Idle = "idle", Disabled = "disabled", });
-keywords!(Spread { Node = "node", Zone = "zone", });
-keywords!(Health { Ok = "ok", Degraded = "degraded", Down = "down", });
-
-spec!(
-    /// A profile is a spec too, in which only the keys up to `spread` are set.
-    DomainSpec,
-    DomainOptions {
-        replicas: u64 = 1,
-        threads: Milli = 4 * CORE,
-        cache: Bytes = 0,
-        oversubscribe: bool = false,
-        read_only: bool = false,
-        auto_idle: bool = false,
-        idle_timeout: Seconds = 600,
-        spread: Spread = Spread::Node,
-        profile: Name = DEFAULT.into(),
-        index: Bytes = 0,
-        memory: Option<Bytes> = None,
-        group: Name = DEFAULT.into(),
-        state: DomainState = DomainState::Active,
-        traffic: Option<Seconds> = None,
-        on: Vec<Name> = Vec::new(),
-        note: Option<Name> = None,
-        protected: bool = false,
-        /// Only on the way in and out; a stored domain has `hosts`.
-        nodes: Vec<Name> = Vec::new(),
-        gpus: u64 = 0,
-        storage: Bytes = 0,
-        priority: i64 = 0,
-    } + work: WorkSpec, WorkOptions
-);
-
-impl DomainSpec {
-    pub fn cache_on(&self, usable_ram: Bytes) -> Bytes {
-        if self.cache == 0 { usable_ram / 10 } else { self.cache }
-    }
-
-    pub fn footprint(&self, memory_ratio: Decimal, usable_ram: Bytes) -> Bytes {
-        self.memory.unwrap_or_else(|| {
-            memory_ratio.times(self.index).saturating_add(self.cache_on(usable_ram))
+fn in_state(domain: &Domain, states: &[DomainState]) -> Result<(), Refusal> {
+    let state = domain.spec.state;
+    if states.contains(&state) {
+        Ok(())
+    } else {
+        Err(Refusal::WrongState {
+            kind: Kind::Domain,
+            name: domain.name.clone(),
+            state: state.word(),
         })
-    }
-
-    /// What one replica takes from a node's ledger.
-    pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
-        self.holds_with(self.footprint(node.memory_ratio, node.usable_ram), settings)
-    }
-
-    pub fn holds_with(&self, footprint: Bytes, settings: &Settings) -> Amounts {
-        Amounts {
-            memory: footprint,
-            threads: self.threads,
-            slots: settings.replica_slots,
-            gpus: self.gpus,
-            storage: self.storage,
-        }
-    }
-
-    /// A cache of 0 means a tenth of the node, and a stated one never shrinks to it.
-    pub fn scaled(&self, scale: Scale) -> Self {
-        let scaled = |size| scale.of(size, crate::engine::limits::SIZE);
-        Self {
-            index: scaled(self.index),
-            cache: scaled(self.cache),
-            memory: self.memory.map(scaled),
-            ..self.clone()
-        }
-    }
-
-    /// This domain with every key that a profile sets taken from `profile`.
-    fn on_profile(&self, profile: &Self) -> Self {
-        let Self {
-            replicas,
-            threads,
-            cache,
-            oversubscribe,
-            read_only,
-            auto_idle,
-            idle_timeout,
-            spread,
-            ..
-        } = *profile;
-        let profile = profile.profile.clone();
-        Self {
-            replicas,
-            threads,
-            cache,
-            oversubscribe,
-            read_only,
-            auto_idle,
-            idle_timeout,
-            spread,
-            profile,
-            ..self.clone()
-        }
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Domain {
-    pub name: Name,
-    pub spec: DomainSpec,
-    /// In file order.
-    pub hosts: Vec<NodeId>,
-    pub leader: Option<NodeId>,
-    pub timers: Timers,
-    /// When it next idles, or is woken by traffic.
-    pub due: Option<Time>,
-}
-
-impl Domain {
-    /// A domain that is on no node.
-    pub fn unplaced(name: Name, spec: DomainSpec, timers: Timers) -> Self {
-        Self { name, spec, hosts: Vec::new(), leader: None, timers, due: None }
-    }
-
-    pub fn is_active(&self) -> bool {
-        self.spec.state == DomainState::Active
-    }
-
-    pub fn is_on(&self, node: NodeId) -> bool {
-        self.hosts.binary_search(&node).is_ok()
-    }
-
-    pub fn missing(&self) -> u64 {
-        if self.is_active() {
-            self.spec.replicas.saturating_sub(self.hosts.len() as u64)
-        } else {
-            0
-        }
-    }
-
-    pub fn health(&self) -> Option<Health> {
-        self.is_active().then(|| match self.missing() {
-            0 => Health::Ok,
-            _ if self.hosts.is_empty() => Health::Down,
-            _ => Health::Degraded,
-        })
-    }
-
-    /// The leader, then the followers in file order.
-    pub fn hosts_from_leader(&self) -> impl Iterator<Item = NodeId> {
-        self.leader
-            .into_iter()
-            .chain(self.hosts.iter().copied().filter(|&host| Some(host) != self.leader))
+impl DomainVerb {
+    fn check(self, domain: &Domain) -> Result<(), Refusal> {
+        use DomainState::{Active, Disabled, Idle};
+        let from: &[DomainState] = match self {
+            Self::Idle => &[Active],
+            Self::Wake => &[Idle],
+            Self::Query | Self::Disable => &[Active, Idle],
+            Self::Enable => &[Disabled],
+            Self::Delete => DomainState::ALL,
+        };
+        in_state(domain, from)
     }
 }
 
 impl Cluster {
-    /// What the domain's first replica holds, if it has one.
-    pub fn replica_holds(&self, domain: &Domain) -> Option<Amounts> {
-        domain.hosts.first().map(|&host| domain.spec.holds(&self.nodes[host], &self.settings))
+    pub fn check_threads(&self, domain: &Name, spec: &DomainSpec) -> Result<(), Refusal> {
+        let minimum = self.settings.min_threads;
+        if spec.threads < minimum {
+            Err(Refusal::TooFewThreads { domain: domain.clone(), threads: spec.threads, minimum })
+        } else {
+            Ok(())
+        }
     }
 
-    /// Nodes for up to `count` more replicas.
-    pub fn pick_nodes(&self, domain: &Domain, count: u64) -> Vec<NodeId> {
-        self.replica_placer(domain).place(count).nodes
+    /// Are there enough nodes and zones, whatever state they are in?
+    pub(super) fn check_places(&self, domain: &Domain) -> Result<(), Refusal> {
+        let (spec, group) = (&domain.spec, self.groups.get(&domain.spec.group));
+        let (nodes, zones) = group.map_or((0, 0), |group| (group.nodes, group.zones()));
+        let (zones, has) = match spec.replicas {
+            wanted if wanted > nodes => (false, nodes),
+            wanted if wanted > zones && spec.spread == Spread::Zone => (true, zones),
+            _ => return Ok(()),
+        };
+        let wanted = spec.replicas - domain.hosts.len() as u64;
+        let shortage = Box::new(Shortage::after(
+            self,
+            Need::Replica(domain.clone()),
+            wanted,
+            self.pick_nodes(domain, wanted),
+        ));
+        Err(Refusal::TooFewPlaces { zones, has, shortage })
     }
 
-    pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {
-        self.profiles
+    /// Nodes for `count` more replicas, all or none.
+    pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Placement, Refusal> {
+        match self.replica_placer(domain).place(count) {
+            placement if placement.nodes.len() as u64 == count => Ok(placement),
+            placement => {
+                Err(Shortage::after(self, Need::Replica(domain.clone()), count, placement.nodes)
+                    .into())
+            }
+        }
+    }
+
+    /// Where a domain that is on no node would go, or why it would be refused.
+    pub fn admit(&self, domain: &Domain) -> Result<Placement, Refusal> {
+        self.check_threads(&domain.name, &domain.spec)?;
+        self.check_places(domain)?;
+        self.require_nodes(domain, domain.spec.replicas)
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn insert_domain(
+        &mut self,
+        name: &Name,
+        spec: DomainSpec,
+        timers: Timers,
+    ) -> Result<DomainId, Refusal> {
+        if self.cluster.domains.id(name).is_some() {
+            return Err(Refusal::Exists { kind: Kind::Domain, name: name.clone() });
+        }
+        if self.cluster.domains.len() as u64 >= limits::DOMAINS {
+            return Err(Limit::Domains.into());
+        }
+        let domain =
+            Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
+        let id = self.cluster.domains.push(name.clone(), domain);
+        self.post_work(WorkId::Domain(id), Entry::Add);
+        self.edit_domain(id, |_| {});
+        self.tell(EventKind::DomainCreated, name, None);
+        Ok(id)
+    }
+
+    pub(in crate::engine) fn create(
+        &mut self,
+        name: &Name,
+        spec: DomainSpec,
+    ) -> Result<(), Refusal> {
+        let named = self.cluster.pinned_replicas(&spec)?;
+        let id = self.insert_domain(name, spec, Timers::starting(self.cluster.now()))?;
+        let domain = &self.cluster.domains[id];
+        self.cluster.check_threads(name, &domain.spec)?;
+        self.cluster.check_places(domain)?;
+        named.into_iter().try_for_each(|node| self.place_named(id, node))?;
+        self.place_more(id, self.cluster.domains[id].missing())
+    }
+
+    /// Tests a node that a command names, as a file does not.
+    fn place_named(&mut self, id: DomainId, node: NodeId) -> Result<(), Refusal> {
+        let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
+        if cluster.replica_placer(domain).room(&cluster.nodes[node]).count == 0 {
+            let need = Need::Replica(domain.clone());
+            return Err(Shortage::new(
+                cluster,
+                need,
+                Scope::Named(vec![node]),
+                Progress::none_of(1),
+            )
+            .into());
+        }
+        self.place_replicas(id, &[node]);
+        Ok(())
+    }
+
+    /// Places `count` more replicas, or refuses.
+    pub(super) fn place_more(&mut self, id: DomainId, count: u64) -> Result<(), Refusal> {
+        let nodes = self.make_way(self.cluster.require_nodes(&self.cluster.domains[id], count)?);
+        self.place_replicas(id, &nodes);
+        Ok(())
+    }
+
+    pub(in crate::engine) fn clone_domain(
+        &mut self,
+        name: &Name,
+        new: &Name,
+    ) -> Result<(), Refusal> {
+        let source = self
+            .cluster
+            .domains
             .named(name)
-            .map(|profile| &profile.spec)
-            .ok_or_else(|| Refusal::not_found(Kind::Profile, name))
+            .ok_or_else(|| Refusal::not_found(Kind::Domain, name))?;
+        self.create(
+            new,
+            DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() },
+        )
     }
 
-    /// The stated keys over those of the profile.
-    pub fn domain_spec(&self, options: &DomainOptions) -> Result<DomainSpec, Refusal> {
-        Ok(self.profile(options.profile.as_ref().unwrap_or(&DEFAULT.into()))?.with(options))
+    pub(in crate::engine) fn act_on_domains(
+        &mut self,
+        verb: DomainVerb,
+        pattern: &Name,
+    ) -> Result<(), Refusal> {
+        self.cluster
+            .select_domains(pattern, |domain| verb.check(domain))?
+            .into_iter()
+            .try_for_each(|id| self.act_on_domain(verb, id))
     }
+
+    /// Changes nothing if it refuses, so that the clock can go on after a refused wake.
+    pub(in crate::engine) fn act_on_domain(
+        &mut self,
+        verb: DomainVerb,
+        id: DomainId,
+    ) -> Result<(), Refusal> {
+        let (now, name) = (self.cluster.now(), self.cluster.domains[id].name.clone());
+        match verb {
+            DomainVerb::Idle => self.deactivate(id, DomainState::Idle, EventKind::Idled),
+            DomainVerb::Disable => self.deactivate(id, DomainState::Disabled, EventKind::Disabled),
+            DomainVerb::Delete => {
+                self.deactivate(id, DomainState::Disabled, EventKind::DomainDeleted);
+                self.post_work(WorkId::Domain(id), Entry::Remove);
+                self.cluster.domains.remove(&name);
+            }
+            DomainVerb::Query if self.cluster.domains[id].is_active() => {
+                self.edit_domain(id, |domain| domain.timers.queried = now);
+                self.tell(EventKind::Queried, &name, None);
+            }
+            DomainVerb::Wake | DomainVerb::Query | DomainVerb::Enable => {
+                let placement = self.cluster.admit(&self.cluster.domains[id])?;
+                self.edit_domain(id, |domain| {
+                    (domain.spec.state, domain.timers.queried) = (DomainState::Active, now)
+                });
+                self.tell(
+                    if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken },
+                    &name,
+                    None,
+                );
+                let nodes = self.make_way(placement);
+                self.place_replicas(id, &nodes);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn deactivate(&mut self, id: DomainId, state: DomainState, event: EventKind) {
+        let Domain { name, hosts, .. } = self.cluster.domains[id].clone();
+        self.tell(event, &name, None);
+        self.edit_domain(id, |domain| domain.spec.state = state);
+        for host in hosts {
+            self.remove_replica(id, host, EventKind::ReplicaRemoved);
+        }
+    }
+}
+
+// Earlier paths, which go once the other folders import from the floors.
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::Domain;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::DomainOptions;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::DomainSpec;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::DomainState;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::Health;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::domain::Spread;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::timers::Timers;
+pub mod timers {
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::timers::Timers;
 }

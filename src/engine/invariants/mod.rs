@@ -14,12 +14,12 @@ pub use queue::check_starts;
 pub use scan::{replica_nodes, task_nodes};
 pub use shares::slot_by_slot;
 
-use crate::engine::Cluster;
-use crate::engine::domains::DomainState;
 use crate::engine::invariants::rules::{Work, residents};
 use crate::engine::invariants::sizes::{Five, MEMORY, THREADS, capacity, five, plus};
-use crate::engine::jobs::JobType;
-use crate::engine::node::{Node, NodeState};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::DomainState;
+use crate::engine::model::job::spec::JobType;
+use crate::engine::model::node::{Node, NodeState};
 
 fn is_overcommitted(cluster: &Cluster, node: &Node, on_it: &[Work<'_>], used: Five) -> bool {
     let (has, holds) = (capacity(cluster, node), |work: &Work<'_>| work.holds(cluster, node));

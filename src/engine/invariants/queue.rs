@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::Cluster;
-use crate::engine::jobs::Job;
-use crate::engine::queue::Queueing;
-use crate::engine::table::JobId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::table::JobId;
 
 fn jobs_where(cluster: &Cluster, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId> {
     cluster.jobs.iter().filter(|(_, job)| test(job)).map(|(id, _)| id).collect()

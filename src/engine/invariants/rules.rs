@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::domains::{DomainSpec, Spread};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::{Five, MEMORY, SLOTS, THREADS, capacity, plus};
-use crate::engine::jobs::{JobSpec, JobState};
-use crate::engine::labels::{Check, Selector};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::Keyword;
-use crate::engine::table::NodeId;
-use crate::engine::taints::Effect;
-use crate::engine::work::{Resources, WorkSpec};
-use crate::engine::{Cluster, Name};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::{DomainSpec, Spread};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::labels::{Check, Selector};
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::taints::Effect;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Resources, WorkSpec};
 
 /// A domain or a job, and its name.
 #[derive(Clone, Copy)]
@@ -24,6 +26,7 @@ pub enum Work<'a> {
 
 /// A replica or task, and its node.
 pub type Resident<'a> = (Work<'a>, NodeId);
+
 /// Whether it is a label's value or a node by itself, and which.
 type Place<'a> = (bool, &'a str);
 

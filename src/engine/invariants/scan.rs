@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::Cluster;
-use crate::engine::domains::{Domain, Spread};
 use crate::engine::invariants::rules::{Resident, Work, place, residents, rooms};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::SLOTS;
-use crate::engine::jobs::{JobSpec, JobState};
-use crate::engine::node::Mode;
-use crate::engine::settings::Packing;
-use crate::engine::table::NodeId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::{Domain, Spread};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::node::Mode;
+use crate::engine::model::settings::Packing;
+use crate::engine::model::table::NodeId;
 
 /// Where the missing replicas of a domain would go, one at a time, with nothing preempted.
 pub fn replica_nodes(cluster: &Cluster, domain: &Domain) -> Vec<NodeId> {

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
-use crate::engine::cluster::Group;
 use crate::engine::invariants::rules::{Work, residents};
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::{SLOTS, THREADS};
-use crate::engine::jobs::{Job, JobSpec, JobState};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::settings::Spec;
-use crate::engine::shares::{ConsumerSpec, Policy, PoolRule};
-use crate::engine::table::{ConsumerId, NodeId};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::group::Group;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::shares::pool::PoolRule;
+use crate::engine::model::shares::{ConsumerSpec, Policy};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::{ConsumerId, NodeId};
 
 /// Each slot in turn goes to whoever is still below their claim and has the most weight for what
 /// they have.

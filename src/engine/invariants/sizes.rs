@@ -1,18 +1,24 @@
 //! What a node has, and what a replica or task takes of it and costs there.
 
-use crate::engine::Cluster;
-use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::{JobSpec, JobState};
-use crate::engine::ledger::Amounts;
-use crate::engine::node::Node;
-use crate::engine::settings::DrfRounding;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::DomainSpec;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::ledger::Amounts;
+use crate::engine::model::node::Node;
+use crate::engine::model::settings::DrfRounding;
 
 /// Memory, threads, slots, GPUs and storage.
 pub type Five = [u128; 5];
+
 pub const MEMORY: usize = 0;
+
 pub const THREADS: usize = 1;
+
 pub const SLOTS: usize = 2;
+
 const GPUS: usize = 3;
+
 const STORAGE: usize = 4;
 
 /// A part, and the whole.

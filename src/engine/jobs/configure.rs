@@ -1,20 +1,20 @@
 //! Changing a job that is there: its count, size and other keys, and where a task runs.
 
-use crate::engine::apply::select;
 use crate::engine::change::Change;
-use crate::engine::command::JobEdit;
-use crate::engine::event::EventKind;
-use crate::engine::jobs::{Job, JobOptions, JobSpec, JobState, Stop, TaskId};
-use crate::engine::ledger::Entry;
-use crate::engine::limits::Limit;
-use crate::engine::place::WorkId;
-use crate::engine::refusal::{Invalid, Kind};
-use crate::engine::settings::Spec;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::units::Scale;
-use crate::engine::workloads::Stage;
-use crate::engine::workloads::pods::Health;
-use crate::engine::{Cluster, Name, Refusal, limits};
+use crate::engine::change::tasks::Stop;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::job::{Job, TaskId};
+use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::kubernetes::pods::Health;
+use crate::engine::model::ledger::Entry;
+use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::select::select;
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::model::units::{Name, Scale};
 
 impl Cluster {
     /// The job's keys with `options` over them. A shape brings its sizes.
@@ -67,39 +67,13 @@ fn is_admitted_anew(old: &JobSpec, new: &JobSpec) -> bool {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn edit_jobs(
+    /// Of each job, the newest task on `from` starts afresh on `to`.
+    pub(in crate::engine) fn move_tasks(
         &mut self,
         pattern: &Name,
-        edit: &JobEdit,
-        queue: Option<bool>,
+        from: &Name,
+        to: &Name,
     ) -> Result<(), Refusal> {
-        match edit {
-            JobEdit::Clone { new } => {
-                let source = self
-                    .cluster
-                    .jobs
-                    .named(pattern)
-                    .ok_or_else(|| Refusal::not_found(Kind::Job, pattern))?;
-                source.check_clonable(new)?;
-                self.submit_entry(new, source.spec.for_clone().into(), queue)
-            }
-            JobEdit::Rescale(count) => self.configure_jobs(
-                pattern,
-                &JobOptions { count: Some(*count), ..Default::default() },
-                None,
-                queue,
-            ),
-            JobEdit::Resize { options, scale } => {
-                self.configure_jobs(pattern, options, *scale, queue)
-            }
-            JobEdit::Configure(options) => self.configure_jobs(pattern, options, None, queue),
-            JobEdit::Move { from, to } => self.move_tasks(pattern, from, to),
-            JobEdit::Delete => self.finish(pattern, None),
-        }
-    }
-
-    /// Of each job, the newest task on `from` starts afresh on `to`.
-    fn move_tasks(&mut self, pattern: &Name, from: &Name, to: &Name) -> Result<(), Refusal> {
         let cluster = self.cluster.clone();
         let (source, target) = (cluster.node_id(from)?, cluster.node_id(to)?);
         let task_of = |job: &Job| {
@@ -131,92 +105,9 @@ impl Change<'_> {
         Ok(())
     }
 
-    fn configure_jobs(
-        &mut self,
-        pattern: &Name,
-        options: &JobOptions,
-        scale: Option<Scale>,
-        queue: Option<bool>,
-    ) -> Result<(), Refusal> {
-        for id in select(
-            &self.cluster.jobs,
-            Kind::Job,
-            pattern,
-            |job| &job.name,
-            |job| job.check_editable(options.count),
-        )? {
-            let is_workload = self.cluster.jobs.get(id).is_some_and(|job| job.spec.is_workload());
-            let own_count =
-                options.count.filter(|_| is_workload).map(|count| self.make_scale(id, count));
-            let Some(Job { name, spec: old, state: old_state, running, .. }) =
-                self.cluster.jobs.get(id).cloned()
-            else {
-                continue;
-            };
-            let mut spec = self.cluster.revised_job(&old, options, scale)?;
-            spec.check_for_pods()?;
-            let mut state = (*old_state).clone();
-            if let Some(count) = own_count {
-                spec.count = count;
-                state.held = 0;
-                state.pending = state.pending.min(count.saturating_sub(running));
-            }
-            if old.sbatch().is_some() && spec.sbatch().is_none() {
-                state.holds.clear();
-            }
-            if spec.on != old.on {
-                state.partition = None;
-            }
-            if (spec.request(), &spec.work) != (old.request(), &old.work) {
-                spec.edit_workload(|workload| {
-                    workload.revision = None;
-                    workload.request = None;
-                });
-            }
-            if is_workload && spec.request() != old.request() {
-                self.doubt_resizing(id);
-            }
-            if spec == old && state == *old_state && (own_count.is_none() || running == spec.count)
-            {
-                continue;
-            }
-            if self.cluster.totals.tasks - old.count + spec.count > limits::TASKS {
-                return Err(Limit::Tasks.into());
-            }
-            self.tell(EventKind::JobChanged, &name, None);
-            let must_run = if spec.count > old.count || own_count.is_some() {
-                spec.count
-            } else {
-                running.min(spec.count)
-            };
-            let may_wait = spec.may_wait(queue);
-            if spec.count > old.count {
-                self.unsure.growing(&self.cluster);
-            }
-            self.shed_tasks(id, &spec);
-            self.swap_job_keys(id, spec, state)?;
-            let stayed = self.cluster.jobs[id].running;
-            // A shorter duration may be over already.
-            self.run_due();
-            self.settle();
-            let job = self
-                .cluster
-                .jobs
-                .get(id)
-                .filter(|job| !may_wait && job.running < must_run.min(job.spec.count));
-            if let Some((job, obstacle)) =
-                job.and_then(|job| Some((job, self.cluster.next_obstacle(job)?)))
-            {
-                let kept = stayed.min(job.running).min(must_run);
-                return Err(obstacle.within(must_run - kept, job.running - kept));
-            }
-        }
-        Ok(())
-    }
-
     /// Drops waiting tasks, and then the newest, down to the new count; and puts back all that must
     /// start afresh.
-    fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
+    pub(in crate::engine) fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
         let old = self.cluster.jobs[id].spec.clone();
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
         tasks.sort_by_key(|&task| self.cluster.health(task) != Health::Ready);

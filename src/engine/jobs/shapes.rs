@@ -1,13 +1,13 @@
 //! Adding, changing and removing shapes. Jobs keep the sizes that they were given.
 
-use crate::engine::apply::select;
 use crate::engine::change::Change;
-use crate::engine::cluster::Template;
-use crate::engine::command::EditVerb;
-use crate::engine::jobs::{JobOptions, JobSpec, built_in_shapes};
-use crate::engine::refusal::{Invalid, Kind};
-use crate::engine::settings::Spec;
-use crate::engine::{Cluster, Name, Refusal};
+use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::job::spec::{JobOptions, JobSpec, built_in_shapes};
+use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::select::select;
+use crate::engine::model::spec::Spec;
+use crate::engine::model::units::Name;
 
 impl Template<JobSpec> {
     pub fn shape(name: &Name, options: &JobOptions) -> Self {

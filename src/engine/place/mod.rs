@@ -1,18 +1,45 @@
 //! What any work asks of a node, and the one placer. Replicas and tasks differ here only in their
 //! size and in how they rank the nodes that pass.
 
-mod ask;
-mod by_chance;
-pub(super) mod directory;
-pub(super) mod index;
-mod placer;
-mod rank;
-mod rules;
-mod search;
-mod signature;
-mod victims;
+pub mod diagnosis;
+pub mod kube_scores;
+pub mod placer;
+pub mod rank;
+pub mod room;
+pub mod rules;
+pub mod search;
+pub mod signature;
+pub mod tasks;
+pub mod victims;
 
-pub use ask::{Ask, Sizing, WorkId};
-pub use placer::{Placement, Placer};
-pub use rules::Concern;
-pub use signature::Signature;
+// Earlier paths, which go once the other folders import from the floors.
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::ask::Ask;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::ask::Sizing;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::ask::WorkId;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::signature::Signature;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::place::placer::Placer;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::place::rules::Concern;
+pub mod ask {
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::ask::Ask;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::ask::Sizing;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::ask::WorkId;
+}
+pub mod index {
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::index::Index;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::index::Shelved;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::index::bounds::Reach;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::index::trie::best;
+}

@@ -1,16 +1,19 @@
 //! The rules of one ask, ready to judge many nodes and to choose among them.
 
-use crate::engine::diagnosis::{Cause, Room};
-use crate::engine::domains::{Domain, Spread};
-use crate::engine::jobs::{JobSpec, JobState};
-use crate::engine::ledger::Amounts;
-use crate::engine::node::Node;
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::{Domain, Spread};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::ledger::Amounts;
+use crate::engine::model::node::Node;
+use crate::engine::model::residents::Resident;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::Cause;
 use crate::engine::place::rank::Rank;
-use crate::engine::place::rules::Rule;
-use crate::engine::place::{Ask, Concern, Sizing};
-use crate::engine::residents::Resident;
-use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Name};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Rule};
 
 /// Nodes for more replicas or tasks, and what must be preempted first.
 #[derive(Debug, Default)]
@@ -42,6 +45,11 @@ impl Cluster {
         let id = self.jobs.id(name);
         let state = id.map_or(JobState::initial(), |id| &self.jobs[id].state);
         Placer::new(self, Ask::task_in_state(id, spec, state))
+    }
+
+    /// Nodes for up to `count` more replicas.
+    pub fn pick_nodes(&self, domain: &Domain, count: u64) -> Vec<NodeId> {
+        self.replica_placer(domain).place(count).nodes
     }
 }
 

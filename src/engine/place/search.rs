@@ -3,25 +3,20 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::engine::cluster::Group;
-use crate::engine::node::Place;
-use crate::engine::place::directory::Mark;
-use crate::engine::place::index::{Reach, Trie};
+use crate::engine::model::group::Group;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::trie;
+use crate::engine::model::index::trie::Trie;
+use crate::engine::model::node::Place;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::Name;
+use crate::engine::place::placer::Placer;
 use crate::engine::place::rank::{Rank, Score};
 use crate::engine::place::rules::Rule;
-use crate::engine::place::{Placer, index};
-use crate::engine::table::NodeId;
-use crate::engine::units::Name;
 
 /// With more zones than this, most are open to any work, and one search of all is quicker than one
 /// of each.
 const FEW_ZONES: usize = 32;
-
-impl Group {
-    pub(super) fn has_few(&self, marks: &[Mark]) -> bool {
-        self.directory.most(marks) <= 2 * self.nodes.isqrt() as usize
-    }
-}
 
 impl<'a> Placer<'a> {
     fn group(&self) -> Option<&'a Group> {
@@ -71,7 +66,7 @@ impl<'a> Placer<'a> {
         let bound = |reach: &Reach| {
             self.score(rank, reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?)
         };
-        index::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
+        trie::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
     }
 
     fn best_among(

@@ -4,16 +4,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
-use crate::engine::diagnosis::Cause;
-use crate::engine::jobs::TaskId;
-use crate::engine::ledger::{Entry, Sum};
-use crate::engine::node::Node;
-use crate::engine::place::Placer;
-use crate::engine::residents::Resident;
-use crate::engine::table::{ConsumerId, Id, NodeId};
-use crate::engine::work::WorkSpec;
-use crate::engine::workloads::Controller;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::TaskId;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::ledger::{Entry, Sum};
+use crate::engine::model::node::Node;
+use crate::engine::model::residents::Resident;
+use crate::engine::model::table::{ConsumerId, Id, NodeId};
+use crate::engine::model::work::{Cause, WorkSpec};
+use crate::engine::place::placer::Placer;
 
 /// Preemption compares this many nodes that it would work on, in file order, and looks no further.
 const NODES_COMPARED: usize = 100;
@@ -47,6 +46,28 @@ impl Cluster {
         newest_first
             .map(|&(_, task)| task)
             .find(|&task| self.leaves_with(Resident::Task(task)).into_iter().all(is_up))
+    }
+
+    /// Sorts a workload's replicas or tasks, which come in the order in which they would be kept,
+    /// so that dropping any number from the end leaves its first `even` rule as well kept as
+    /// can be.
+    pub(in crate::engine) fn keep_even<T: Copy>(
+        &self,
+        work: &WorkSpec,
+        residents: &mut [T],
+        node: impl Fn(&T) -> NodeId,
+    ) {
+        let Some(rule) = work.even.first() else { return };
+        let mut seen = BTreeMap::new();
+        let mut turn = |resident: &T| {
+            let count: &mut u64 =
+                seen.entry(self.nodes[node(resident)].place(&rule.over)).or_default();
+            *count += 1;
+            (*count, *resident)
+        };
+        let mut turns: Vec<_> = residents.iter().map(&mut turn).collect();
+        turns.sort_by_key(|&(turn, _)| turn);
+        residents.iter_mut().zip(turns).for_each(|(place, (_, resident))| *place = resident);
     }
 }
 
@@ -176,29 +197,5 @@ impl Placer<'_> {
             )
         })?;
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
-    }
-}
-
-impl Cluster {
-    /// Sorts a workload's replicas or tasks, which come in the order in which they would be kept,
-    /// so that dropping any number from the end leaves its first `even` rule as well kept as
-    /// can be.
-    pub(in crate::engine) fn keep_even<T: Copy>(
-        &self,
-        work: &WorkSpec,
-        residents: &mut [T],
-        node: impl Fn(&T) -> NodeId,
-    ) {
-        let Some(rule) = work.even.first() else { return };
-        let mut seen = BTreeMap::new();
-        let mut turn = |resident: &T| {
-            let count: &mut u64 =
-                seen.entry(self.nodes[node(resident)].place(&rule.over)).or_default();
-            *count += 1;
-            (*count, *resident)
-        };
-        let mut turns: Vec<_> = residents.iter().map(&mut turn).collect();
-        turns.sort_by_key(|&(turn, _)| turn);
-        residents.iter_mut().zip(turns).for_each(|(place, (_, resident))| *place = resident);
     }
 }

@@ -1,251 +1,207 @@
-//! The jobs that wait, in lines of equal asks. If the head of a line cannot start, nobody behind it
-//! can, so a pass reads only the heads: a backlog costs as much as it has kinds of job, however
-//! long it is.
+//! Who starts next.
+//!
+//! A line that cannot start is not tried again in the same pass. If a later start could let it in,
+//! by preempting or by being its neighbour, settling makes another pass.
 
-mod agenda;
-mod dispatch;
-mod lane;
-mod ordered;
-mod pass;
-mod reservations;
+pub mod obstacles;
+pub mod ordered;
+pub mod pass;
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
-pub use agenda::{Agenda, empty_figures};
-use imbl::{OrdMap, OrdSet};
-pub use lane::Lane;
-pub use pass::{Fate, MOST_PLANNED, Pass, Start};
-pub use reservations::{ReservationOptions, ReservationSpec};
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use crate::engine::change::Change;
-use crate::engine::ledger::Entry;
-use crate::engine::place::{Concern, Signature};
-use crate::engine::slurm::Objection;
-use crate::engine::spec::keywords;
-use crate::engine::table::{ConsumerId, Id, JobId};
-use crate::engine::units::{Seconds, Time};
-use crate::engine::{CancelToken, Cluster, Name};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::ledger::Amounts;
+use crate::engine::model::queue::{Head, first_turn};
+use crate::engine::model::settings::Packing;
+use crate::engine::model::table::{ConsumerId, Id, JobId};
+use crate::engine::model::units::{Fraction, Name};
+use crate::engine::model::variation::Variation;
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
 
-keywords!(Queueing { Greedy = "greedy", Strict = "strict", Backfill = "backfill", Conservative = "conservative", });
+/// In the first pass, how many tasks of each group and size may still start. The second pass has no
+/// such limit.
+type Offers = Option<BTreeMap<(Name, Amounts), u64>>;
 
-/// Why a job waits.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Wait {
-    /// This job is ahead of it.
-    Behind(Name),
-    /// It would run into this reservation.
-    Reserved(Name),
-    /// Its own reservation has no such room, for as long as it would run.
-    Outside(Name),
-    /// Too little is free.
-    Busy,
-    Slurm(Box<Objection>),
-}
-
-impl From<Objection> for Wait {
-    fn from(objection: Objection) -> Self {
-        Self::Slurm(objection.into())
-    }
-}
-
-impl Wait {
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Behind(_) => "queued",
-            Self::Reserved(_) | Self::Outside(_) => "reserved",
-            Self::Busy => "no_capacity",
-            Self::Slurm(objection) => objection.code(),
-        }
-    }
-}
-
-/// Higher priority first, and then file order.
-type Turn = (Reverse<i64>, JobId);
-/// Each consumer has its own order, and so have the jobs without one.
-type Head = (Option<ConsumerId>, Turn);
-
-fn first_turn() -> Turn {
-    (Reverse(i64::MAX), JobId::from_position(0))
-}
-
-/// All that decides whether a job's next task can start.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
-    consumer: Option<ConsumerId>,
-    rules: Signature,
-    /// How many tasks start at once, each on its own node.
-    batch: u64,
-    /// Only if a limit applies, or every user would have lines of their own.
-    user: Option<Name>,
-    /// Whether the start of other work can make a node pass.
-    follows_others: bool,
-    /// Only if it preempts.
-    priority: Option<i64>,
-    /// Only if its tasks start together, or it is a workload, whose pods each have their own
-    /// claims.
-    alone: Option<JobId>,
-    /// What decides which reservations are in its way.
-    timing: (Option<Seconds>, Option<Name>),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Queue {
-    pub(super) waiting: OrdSet<(Arc<Line>, Turn)>,
-    heads: OrdSet<Head>,
-    /// How many waiting jobs preempt, and how many have `near` or `even`.
-    preempting: u64,
-    following: u64,
-    /// Held jobs that are released when they arrive.
-    pub(super) arrivals: OrdSet<(Time, JobId)>,
-    /// Held jobs that keep their place.
-    pub(super) pending: OrdSet<JobId>,
-    /// How many quotas the queue keeps.
-    pub(super) quotas: u64,
-    /// Why each job that the last ordered pass came to did not start.
-    waits: OrdMap<JobId, Wait>,
-}
-
-impl Queue {
-    fn head_of(&self, line: &Arc<Line>) -> Option<Turn> {
-        let first = self.waiting.get_next(&(line.clone(), first_turn()))?;
-        (first.0 == *line).then_some(first.1)
-    }
-
-    fn post(&mut self, entry: Entry, line: &Arc<Line>, turn: Turn) {
-        let was = self.head_of(line);
-        entry.post_member(&mut self.waiting, (line.clone(), turn));
-        entry.post(&mut self.preempting, line.priority.is_some().into());
-        entry.post(&mut self.following, line.follows_others.into());
-        let is = self.head_of(line);
-        if was != is {
-            if let Some(turn) = was {
-                self.heads.remove(&(line.consumer, turn));
-            }
-            self.heads.extend(is.map(|turn| (line.consumer, turn)));
-        }
-    }
-
-    /// The head of a line that comes at or after `from`, for the same consumer.
-    fn next(&self, from: Head) -> Option<Head> {
-        self.heads.get_next(&from).copied().filter(|head| head.0 == from.0)
-    }
-
-    pub fn has_followers(&self) -> bool {
-        self.following > 0
-    }
-
-    pub fn has_jobs_of(&self, consumer: ConsumerId) -> bool {
-        self.next((Some(consumer), first_turn())).is_some()
-    }
-}
+/// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in
+/// file order.
+type Standing = (bool, Fraction, ConsumerId);
 
 impl Cluster {
-    pub fn queueing(&self, group: &Name) -> Queueing {
-        self.groups.get(group).map_or(Queueing::Greedy, |group| group.spec.queueing)
-    }
-
-    fn has_slurm_rules(&self, group: &Name) -> bool {
-        self.scheduler(group).is_some() || self.queue.quotas > 0
-    }
-
-    /// Whether its jobs are gone through one by one, and not by lines.
-    fn is_ordered(&self, group: &Name) -> bool {
-        self.queueing(group) != Queueing::Greedy || self.has_slurm_rules(group)
-    }
-
-    /// Whether more than the room that is free now decides what starts there.
-    pub fn keeps_time(&self, group: &Name) -> bool {
-        self.is_ordered(group) || !self.catalog.reservations.is_empty()
-    }
-
-    pub fn pending_jobs(&self) -> u64 {
-        self.queue.pending.len() as u64
-    }
-
-    /// As it would be if the pending jobs were released, and each task that has no duration ended
-    /// when it is expected to.
-    pub fn as_expected(&self, cancel: &CancelToken) -> Self {
-        let mut change = Change::new(self.clone(), cancel);
-        for (id, job) in self.jobs.iter() {
-            if let (None, Some(estimate)) = (job.spec.duration, job.spec.estimate) {
-                change.cluster.jobs.edit(id).spec.duration = Some(estimate);
-                change.cluster.task_ends.extend(
-                    self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)),
-                );
-            }
-        }
-        for &id in self
-            .queue
-            .pending
-            .iter()
-            .filter(|&&id| self.jobs[id].spec.arrives.is_none_or(|it| it.now <= self.now()))
-        {
-            change.edit_job(id, self.jobs[id].spec.count, false);
-        }
-        change.run_due();
-        change.settle();
-        change.cluster
-    }
-
-    fn line(&self, id: JobId) -> Line {
-        let job = &self.jobs[id];
-        let user =
-            job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.job_type).is_some());
-        let work = &job.spec.work;
-        let (priority, alone) = (
-            work.preempt.then_some(job.spec.priority),
-            (job.spec.together || job.spec.is_workload()).then_some(id),
-        );
-        let timing = if self.catalog.reservations.is_empty() {
-            (None, None)
-        } else {
-            (job.spec.expected(), job.spec.reservation.clone())
-        };
-        Line {
-            consumer: job.consumer,
-            rules: Signature::new(job.ask(Some(id)), Concern::ALL),
-            batch: job.spec.batch(),
-            user,
-            follows_others: work.follows_others(),
-            priority,
-            alone,
-            timing,
+    fn standing(&self, id: ConsumerId) -> Standing {
+        match self.share(id).map_or(0, |row| row.allotment.planned_quota) {
+            0 => (true, Fraction::ZERO, id),
+            planned => (false, Fraction::new(self.consumers[id].used, planned), id),
         }
     }
 }
 
 impl Change<'_> {
-    /// Must come before a change to any key that decides the job's line or turn.
-    pub(super) fn dequeue(&mut self, id: JobId) {
-        let job = &self.cluster.jobs[id];
-        if let Some(line) = job.line.clone() {
-            let turn = (Reverse(job.spec.priority), id);
-            self.cluster.queue.post(Entry::Remove, &line, turn);
-            self.cluster.jobs.edit(id).line = None;
-            self.review_consumer(line.consumer);
+    pub(in crate::engine) fn dispatch(&mut self) {
+        let vacated = take(&mut self.unsettled.vacated);
+        if !vacated.is_empty() {
+            self.pass(&mut Some(vacated));
+        }
+        self.pass(&mut None);
+        self.dispatch_in_order();
+    }
+
+    /// Its pods had no node in the snapshot, no node has gained room, and nothing else bears on
+    /// them.
+    fn is_still_stuck(&self, id: JobId) -> bool {
+        let has_neighbours = || {
+            Placer::heeding(
+                &self.cluster,
+                self.cluster.ask(WorkId::Job(id)),
+                &[Concern::Neighbours],
+            )
+            .has_rules()
+        };
+        !self.has_opened && self.cluster.jobs[id].is_held() && !has_neighbours()
+    }
+
+    fn pass(&mut self, offers: &mut Offers) {
+        if self.cluster.queue.heads.is_empty() {
+            return;
+        }
+        if let Some(variation) = self.cluster.variation {
+            self.start_by_chance(variation);
+        }
+        let mut place = (None, first_turn());
+        while self.start_next(&mut place, offers) {}
+        let plans: Vec<_> =
+            self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+        for group in plans {
+            self.walk_tree(&group, offers);
         }
     }
 
-    /// Puts a job in the queue or takes it out, as its tasks now require.
-    pub(super) fn requeue(&mut self, id: JobId) {
-        let job = &self.cluster.jobs[id];
-        let parked = if job.is_parked { job.state.held } else { 0 };
-        if job.waiting() <= parked || job.spec.hold || job.spec.follows_nodes() {
-            self.dequeue(id);
-        } else if job.line.is_none() {
-            let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));
-            self.cluster.queue.post(Entry::Add, &line, turn);
-            self.review_consumer(line.consumer);
-            self.cluster.jobs.edit(id).line = Some(line);
+    /// Starts all that can start of the jobs without a consumer, in another order than the queue's.
+    fn start_by_chance(&mut self, variation: Variation) {
+        let heads = self.cluster.queue.heads.iter().filter(|head| head.0.is_none());
+        let mut ids: Vec<_> =
+            heads.map(|&(_, (_, id))| id).filter(|&id| !self.is_still_stuck(id)).collect();
+        ids.retain(|&id| !self.cluster.is_ordered(&self.cluster.jobs[id].spec.group));
+        while !self.cancel.is_cancelled() {
+            let cluster = &self.cluster;
+            ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
+            let Some(&id) = ids
+                .iter()
+                .min_by_key(|&&id| variation.turn(id, &cluster.jobs[id], cluster.next_task))
+            else {
+                return;
+            };
+            match cluster.next_nodes(&cluster.jobs[id]) {
+                Some(placement) => self.start_placed(id, placement),
+                None => ids.retain(|&other| other != id),
+            }
         }
     }
 
-    /// Sorts all waiting jobs into lines afresh.
-    pub(super) fn requeue_all(&mut self) {
-        for &(_, (_, id)) in &self.cluster.queue.waiting.clone() {
-            self.dequeue(id);
-            self.requeue(id);
+    fn walk_tree(&mut self, group: &Name, offers: &mut Offers) {
+        // For the root and each branch, the children below which something may yet start.
+        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<Standing>> = BTreeMap::new();
+        let mut places = BTreeMap::new();
+        for &leaf in &self.cluster.groups[group].ready {
+            places.insert(leaf, (Some(leaf), first_turn()));
+            for (id, consumer) in self.cluster.lineage(leaf) {
+                turns.entry(consumer.parent).or_default().insert(self.cluster.standing(id));
+            }
+        }
+        loop {
+            let mut path: Vec<ConsumerId> = Vec::new();
+            while let Some((.., child)) =
+                turns.get_mut(&path.last().copied()).and_then(BTreeSet::pop_first)
+            {
+                path.push(child);
+            }
+            let Some(place) = path.last().and_then(|leaf| places.get_mut(leaf)) else { return };
+            let mut goes_on = self.start_next(place, offers);
+            while let Some(id) = path.pop() {
+                let siblings = turns.entry(path.last().copied()).or_default();
+                if goes_on {
+                    siblings.insert(self.cluster.standing(id));
+                }
+                goes_on = !siblings.is_empty();
+            }
         }
     }
+
+    /// Starts one task or gang from one queue, at or after `place`, and leaves `place` at its job.
+    fn start_next(&mut self, place: &mut Head, offers: &mut Offers) -> bool {
+        let any_slot = self.cluster.groups.values().any(|group| group.index.has_free_slot());
+        let is_hopeless = !any_slot && self.cluster.queue.preempting == 0;
+        if is_hopeless
+            || self.cancel.is_cancelled()
+            || offers.as_ref().is_some_and(BTreeMap::is_empty)
+        {
+            return false;
+        }
+        while let Some(next) = self.cluster.queue.next(*place) {
+            self.work += 1;
+            *place = next;
+            let (_, (priority, id)) = next;
+            let job = &self.cluster.jobs[id];
+            let size = || (job.spec.group.clone(), job.spec.request());
+            let offered = offers.as_ref().is_none_or(|offers| offers.contains_key(&size()))
+                && !self.is_still_stuck(id)
+                && !self.cluster.is_ordered(&job.spec.group);
+            if offered && self.cluster.settings.packing == Packing::LeastAllocated {
+                self.contenders.insert(id);
+            }
+            if let Some(placement) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
+                let started = placement.nodes.len() as u64;
+                if let Some(offers) = offers
+                    && let Some(left) = offers.remove(&size()).filter(|&left| left > started)
+                {
+                    offers.insert(size(), left - started);
+                }
+                self.start_placed(id, placement);
+                return true;
+            }
+            place.1 = (priority, JobId::from_position(id.position() + 1));
+        }
+        false
+    }
+}
+
+// Earlier paths, which go once the other folders import from the floors.
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::queue::Line;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::queue::Queue;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::queue::Queueing;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::queue::Wait;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::reservation::ReservationOptions;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::reservation::ReservationSpec;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::queue::pass::MOST_PLANNED;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::queue::pass::Pass;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::timeline::node::Lane;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::timeline::start::Fate;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::timeline::start::Start;
+pub mod lane {
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::timeline::node::Lane;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::timeline::node::Opening;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::timeline::node::copies;
+}
+pub mod reservations {
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::reservation::ReservationOptions;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::reservation::ReservationSpec;
 }

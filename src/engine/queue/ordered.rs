@@ -2,21 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::caveats::Caveat;
 use crate::engine::change::Change;
-use crate::engine::jobs::Job;
-use crate::engine::place::Placement;
-use crate::engine::queue::{Fate, Pass, Queueing, Start, Wait};
-use crate::engine::slurm::Ranks;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::{CancelToken, Cluster, Name};
-
-impl Job {
-    /// It waited in a snapshot of Slurm, and has not been released.
-    pub fn is_pending(&self) -> bool {
-        self.spec.hold && self.state.queued
-    }
-}
+use crate::engine::model::cancel::CancelToken;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::queue::{Queueing, Wait};
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::model::units::Name;
+use crate::engine::place::placer::Placement;
+use crate::engine::queue::pass::Pass;
+use crate::engine::slurm::priority::Ranks;
+use crate::engine::timeline::start::{Fate, Start};
 
 impl Cluster {
     /// The group's waiting jobs in their order, and among them the pending ones if `with_pending`.

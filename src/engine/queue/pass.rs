@@ -1,49 +1,23 @@
 //! One pass over a queue that keeps its order: each job in turn starts, or has room kept for it, or
 //! just waits.
 
-use crate::engine::jobs::Job;
-use crate::engine::place::{Concern, Placer};
-use crate::engine::queue::{Agenda, Queueing, Wait};
-use crate::engine::residents::Resident;
-use crate::engine::slurm::{Holding, Slurm};
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::units::Time;
-use crate::engine::{CancelToken, Cluster, Name};
+use crate::engine::model::cancel::CancelToken;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::queue::{Queueing, Wait};
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::Name;
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
+use crate::engine::slurm::Slurm;
+use crate::engine::timeline::Agenda;
+use crate::engine::timeline::start::{Fate, Start};
 
 /// A pass plans no more starts than this, and lets nothing behind them by.
 pub const MOST_PLANNED: u64 = 500;
+
 /// Slurm plans so many jobs of one array.
 const MOST_OF_ARRAY: u64 = 20;
-
-#[derive(Clone, Debug, Default)]
-pub struct Start {
-    pub at: Time,
-    pub nodes: Vec<NodeId>,
-    /// Only of a job with a Slurm request: what it has of each node, and where.
-    pub holdings: Vec<Holding>,
-    pub partition: Option<Name>,
-    pub victims: Vec<Resident>,
-}
-
-/// Of a job's next tasks.
-#[derive(Clone, Debug)]
-pub enum Fate {
-    Starts(Start),
-    Waits(Wait, Option<Start>),
-}
-
-impl Fate {
-    pub fn start(&self) -> Option<&Start> {
-        match self {
-            Self::Starts(start) => Some(start),
-            Self::Waits(_, start) => start.as_ref(),
-        }
-    }
-
-    pub fn wait(&self) -> Option<&Wait> {
-        if let Self::Waits(wait, _) = self { Some(wait) } else { None }
-    }
-}
 
 pub struct Pass {
     queueing: Queueing,

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::apply::select;
 use crate::engine::change::Change;
-use crate::engine::event::EventKind;
-use crate::engine::limits::Limit;
-use crate::engine::refusal::{Invalid, Kind};
-use crate::engine::settings::{DEFAULT, Spec};
-use crate::engine::shares::{
-    Consumer, ConsumerOptions, ConsumerSpec, GroupOptions, PlanFault, consumer_key,
+use crate::engine::model::cancel::CancelToken;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::event::EventKind;
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
+use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::select::select;
+use crate::engine::model::settings::DEFAULT;
+use crate::engine::model::shares::plan::PlanFault;
+use crate::engine::model::shares::{
+    Consumer, ConsumerOptions, ConsumerSpec, GroupOptions, consumer_key,
 };
-use crate::engine::table::ConsumerId;
-use crate::engine::{CancelToken, Cluster, Name, Refusal, limits};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::Name;
 
 impl Cluster {
     /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone:

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::engine::units::{Fraction, narrow};
+use crate::engine::model::units::{Fraction, narrow};
 
 /// Divides `total` as if each slot in turn went to whoever, still below their claim, has the
 /// highest `weight / (2 × slots so far + 1)`, the first among equals. Unlike largest remainders,

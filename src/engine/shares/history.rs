@@ -1,55 +1,20 @@
-//! Each consumer's allocation over time: stored when it changes, read out at even steps.
+//! Records the allocation of each consumer when it changes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::shares::{Allotment, Consumer, Figures};
-use crate::engine::table::ConsumerId;
-use crate::engine::units::Time;
-use crate::engine::{Cluster, Name};
+use crate::engine::model::shares::history::Sample;
+use crate::engine::model::shares::plan::Figures;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::Name;
 
 /// The changes kept are shared out among the consumers, within bounds for each.
 const CHANGES: usize = 100_000;
+
 const FEWEST_EACH: usize = 32;
+
 const MOST_EACH: usize = 4096;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sample {
-    pub used: u64,
-    pub allotment: Allotment,
-    /// Rank and grace are left at their defaults: the history has no column for them.
-    pub figures: Figures,
-    pub borrow_from: Vec<(Name, u64)>,
-    pub lend_to: Vec<(Name, u64)>,
-}
-
-/// Changes, oldest first.
-pub type History = imbl::Vector<(Time, Arc<Sample>)>;
-
-impl Consumer {
-    /// The allocation as it stood after all that happened at `time`.
-    pub fn sample_at(&self, time: Time) -> Option<&Sample> {
-        let after = self
-            .history
-            .binary_search_by_key(&time, |(at, _)| *at)
-            .map_or_else(|next| next, |at| at + 1);
-        Some(&self.history.get(after.checked_sub(1)?)?.1)
-    }
-}
-
-impl Cluster {
-    pub fn named_loans(&self, loans: &[(ConsumerId, u64)]) -> Vec<(Name, u64)> {
-        loans.iter().map(|&(id, slots)| (self.consumers[id].name.clone(), slots)).collect()
-    }
-
-    /// The newest `most` sample instants.
-    pub fn sample_times(&self, most: u64) -> Vec<Time> {
-        let every = self.settings.sample_every;
-        let count = self.now().checked_sub(self.history_from).map_or(0, |span| span / every + 1);
-        (count.saturating_sub(most)..count).map(|step| self.history_from + step * every).collect()
-    }
-}
 
 impl Change<'_> {
     pub(in crate::engine) fn record_history(

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::engine::shares::Row;
+use crate::engine::model::shares::allocation::Row;
 
 /// The branches above a row, nearest first. The root comes last, as the position after all rows.
 fn ancestors(parents: &[usize], at: usize) -> impl Iterator<Item = usize> {

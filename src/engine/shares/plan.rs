@@ -2,79 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::cluster::Group;
-use crate::engine::jobs::JobSpec;
-use crate::engine::refusal::Kind;
-use crate::engine::settings::Spec;
-use crate::engine::shares::{ConsumerSpec, Row};
-use crate::engine::table::ConsumerId;
-use crate::engine::units::{Decimal, Seconds};
-use crate::engine::{Cluster, Name, Refusal};
-
-/// `at` is the time of day from which the fault holds, if windows are involved.
-#[derive(Clone, Debug)]
-pub enum PlanFault {
-    /// `consumer` is the one with which the sum passes what the group has.
-    OverPlanned {
-        group: Name,
-        consumer: Name,
-        planned: u64,
-        slots: u64,
-        at: Option<Seconds>,
-    },
-    BelowChildren {
-        consumer: Name,
-        key: &'static str,
-        stated: u64,
-        children: u64,
-        at: Option<Seconds>,
-    },
-    ReserveAboveOwn {
-        consumer: Name,
-        reserve: u64,
-        own: u64,
-        at: Option<Seconds>,
-    },
-    ConsumerRequired {
-        job: Name,
-        group: Name,
-    },
-    /// `job` is `None` where it is declared demand that sits on a branch.
-    NotALeaf {
-        consumer: Name,
-        job: Option<Name>,
-    },
-    BadPath {
-        consumer: Name,
-    },
-}
-
-impl PlanFault {
-    pub fn consumer(&self) -> Option<&Name> {
-        match self {
-            Self::OverPlanned { consumer, .. }
-            | Self::BelowChildren { consumer, .. }
-            | Self::ReserveAboveOwn { consumer, .. }
-            | Self::NotALeaf { consumer, .. }
-            | Self::BadPath { consumer } => Some(consumer),
-            Self::ConsumerRequired { .. } => None,
-        }
-    }
-}
-
-/// A consumer's plan with its open windows applied and a branch's defaults filled in.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Figures {
-    pub ratio: Decimal,
-    pub own: u64,
-    pub hybrid_own: u64,
-    pub hybrid_reserve: u64,
-    pub share_limit: Option<u64>,
-    pub lend_limit: Option<u64>,
-    pub borrow_limit: Option<u64>,
-    pub rank: Option<u64>,
-    pub grace: Seconds,
-}
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::group::Group;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::shares::ConsumerSpec;
+use crate::engine::model::shares::allocation::Row;
+use crate::engine::model::shares::plan::{Figures, PlanFault};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::{Name, Seconds};
 
 impl ConsumerSpec {
     fn at(&self, time_of_day: Seconds) -> std::borrow::Cow<'_, Self> {

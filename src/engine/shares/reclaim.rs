@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use imbl::OrdSet;
 
-use crate::engine::Name;
 use crate::engine::change::Change;
-use crate::engine::jobs::{Stop, TaskId};
-use crate::engine::table::ConsumerId;
+use crate::engine::change::tasks::Stop;
+use crate::engine::model::job::TaskId;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::Name;
 
 fn keep(set: &mut OrdSet<ConsumerId>, id: ConsumerId, belongs: bool) {
     match (set.contains(&id), belongs) {

@@ -1,46 +1,21 @@
 //! Dividing a pool again, and finding whom that touches, so that settling need look at nobody else.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::cluster::Group;
-use crate::engine::shares::{Division, Row};
-use crate::engine::table::{ConsumerId, JobId};
-use crate::engine::{Cluster, Name};
-
-/// Each holds a whole share tree.
-const MOST_KEPT: usize = 256;
-
-#[derive(Clone)]
-struct Redivision {
-    /// Held so that its address, which is in the key, stays its own.
-    _from: Arc<Division>,
-    to: Arc<Division>,
-    touched: Vec<ConsumerId>,
-}
-
-/// The division before, the pool, and the waiting tasks that are not demand. A failure changes
-/// nothing else that counts.
-type Circumstances = (*const Division, u64, Vec<(JobId, u64)>);
-
-/// What the failures of one drill did to the shares. Nodes of one size do the same, so it is worked
-/// out once.
-#[derive(Default)]
-pub struct Redivisions(RefCell<HashMap<Circumstances, Redivision>>);
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::group::Group;
+use crate::engine::model::shares::allocation::Row;
+use crate::engine::model::shares::cache::{Redivision, Redivisions};
+use crate::engine::model::units::Name;
 
 impl Redivisions {
     fn get(&self, cluster: &Cluster, group: &Group) -> Redivision {
         let unplaceable =
             cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
-        let (key, mut known) =
-            ((Arc::as_ptr(&group.division), group.pool(), unplaceable), self.0.borrow_mut());
-        if known.len() >= MOST_KEPT {
-            known.clear();
-        }
+        let key = (Arc::as_ptr(&group.division), group.pool(), unplaceable);
         let is_same = |old: &Row, new: &Row| old.allotment.allocated() == new.allotment.allocated();
-        known.entry(key).or_insert_with(|| cluster.redivide(group, is_same)).clone()
+        self.get_or_compute(key, || cluster.redivide(group, is_same))
     }
 }
 

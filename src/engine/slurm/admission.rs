@@ -3,25 +3,29 @@
 
 use std::sync::Arc;
 
-use crate::engine::jobs::{JobKind, JobSpec};
-use crate::engine::ledger::Resource;
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Concern};
-use crate::engine::queue::{Start, empty_figures};
-use crate::engine::quota::Measure;
-use crate::engine::shares::Consumer;
-use crate::engine::slurm::books::Books;
-use crate::engine::slurm::limits::Need;
-use crate::engine::slurm::policy::{Partition, lets_in};
-use crate::engine::slurm::shape::Shape;
-use crate::engine::slurm::{
-    Each, Enforcement, FOR_EVER, Objection, PartitionState, Request, SchedulerSpec, SlurmSpec,
-    feature,
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::kind::JobKind;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::quota::{Each, Measure};
+use crate::engine::model::shares::Consumer;
+use crate::engine::model::slurm::SlurmSpec;
+use crate::engine::model::slurm::policy::{
+    Enforcement, Partition, PartitionState, QosSpec, SchedulerSpec,
 };
-use crate::engine::table::ConsumerId;
-use crate::engine::units::{CORE, Seconds};
-use crate::engine::work::WorkSpec;
-use crate::engine::{Cluster, Name};
+use crate::engine::model::slurm::reason::Objection;
+use crate::engine::model::slurm::request::{FOR_EVER, Request, feature};
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::{CORE, Name, Seconds};
+use crate::engine::model::work::WorkSpec;
+use crate::engine::place::rules::Concern;
+use crate::engine::slurm::limits::Need;
+use crate::engine::slurm::sizing::Shape;
+use crate::engine::slurm::usage::Books;
+use crate::engine::timeline::empty_figures;
+use crate::engine::timeline::start::Start;
 
 fn unknown(what: &'static str, name: &Name) -> Objection {
     Objection::Unknown { what, name: name.clone() }
@@ -387,4 +391,20 @@ impl Cluster {
             ..base.clone()
         })
     }
+
+    /// The one that it names, or else its association's default.
+    pub fn qos_of<'a>(&'a self, spec: &'a JobSpec) -> Option<(&'a Name, &'a QosSpec)> {
+        let named = spec.sbatch().and_then(|request| request.qos.as_ref());
+        let usual = || self.association(spec)?.spec.qos.as_ref();
+        self.catalog.qos.get_key_value(named.or_else(usual).map_or("normal", |name| &**name))
+    }
+}
+
+/// Whether a list lets in one who goes by any of `names`. An entry with `-` before it shuts out;
+/// with no other, all else may.
+pub(super) fn lets_in(list: &[Name], names: &[&str]) -> bool {
+    let is_shut_out =
+        list.iter().filter_map(|entry| entry.strip_prefix('-')).any(|entry| names.contains(&entry));
+    let mut allowed = list.iter().filter(|entry| !entry.starts_with('-')).peekable();
+    !is_shut_out && (allowed.peek().is_none() || allowed.any(|entry| names.contains(&&**entry)))
 }

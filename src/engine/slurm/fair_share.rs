@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
-use crate::engine::shares::Consumer;
-use crate::engine::slurm::FairShare;
-use crate::engine::table::ConsumerId;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::shares::Consumer;
+use crate::engine::model::slurm::policy::FairShare;
+use crate::engine::model::table::ConsumerId;
 
 /// An account or a user among those with which it competes.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,39 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::jobs::JobSpec;
-use crate::engine::ledger::Resource;
-use crate::engine::quota::{Measure, QuotaSpec};
-use crate::engine::slurm::policy::Partition;
-use crate::engine::slurm::shape::Shape;
-use crate::engine::slurm::{Holding, is_gpu};
-use crate::engine::spec::keywords;
-use crate::engine::table::{Id, NodeId, QuotaId};
-use crate::engine::units::CORE;
-use crate::engine::{Cluster, Name};
-
-/// The `consumer` of a quota on the whole tree.
-pub const ROOT: &str = "/";
-
-keywords!(
-    /// What a quota's caps hold for. What the `Cluster` has, such as licences, no QOS can override.
-    Each { Job = "job", Node = "node", User = "user", Account = "account", Cluster = "cluster", }
-);
-
-impl QuotaSpec {
-    /// Whether the queue keeps it, and not the placer.
-    pub fn is_of_queue(&self) -> bool {
-        self.consumer.is_some()
-            || self.qos.is_some()
-            || self.each.is_some()
-            || [self.jobs, self.submitted, self.nodes, self.time].iter().any(Option::is_some)
-    }
-
-    /// Whether this cap is on each job by itself, so that nothing adds up against it.
-    pub fn is_for_one(&self, measure: &Measure) -> bool {
-        matches!(self.each, Some(Each::Job | Each::Node)) || *measure == Measure::Time
-    }
-}
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::quota::{Each, Measure, ROOT};
+use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::policy::Partition;
+use crate::engine::model::slurm::request::is_gpu;
+use crate::engine::model::table::{Id, NodeId, QuotaId};
+use crate::engine::model::units::{CORE, Name};
+use crate::engine::slurm::sizing::Shape;
 
 /// What one job comes to.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +21,7 @@ pub struct Need {
     pub nodes: Vec<NodeId>,
 }
 
-fn named(name: &str) -> Measure {
+pub(in crate::engine) fn named(name: &str) -> Measure {
     Measure::Named { name: name.into(), is_size: false }
 }
 

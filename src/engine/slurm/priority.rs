@@ -4,11 +4,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
-use crate::engine::jobs::{Job, JobSpec};
-use crate::engine::slurm::{Request, SchedulerSpec, Standing};
-use crate::engine::table::ConsumerId;
-use crate::engine::units::{CORE, Time};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::slurm::policy::SchedulerSpec;
+use crate::engine::model::slurm::request::Request;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::{CORE, Time};
+use crate::engine::slurm::fair_share::Standing;
 
 /// The lesser goes first.
 pub type Turn = (Reverse<(bool, u64, i64)>, Option<Time>);

@@ -3,15 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use crate::engine::Cluster;
-use crate::engine::jobs::{Job, JobState};
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Concern};
-use crate::engine::queue::{Agenda, Start};
-use crate::engine::slurm::policy::Partition;
-use crate::engine::slurm::shape::Shape;
-use crate::engine::table::NodeId;
-use crate::engine::units::{CORE, Seconds, Time};
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::node::Node;
+use crate::engine::model::slurm::policy::Partition;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::{CORE, Seconds, Time};
+use crate::engine::place::rules::Concern;
+use crate::engine::slurm::sizing::Shape;
+use crate::engine::timeline::Agenda;
+use crate::engine::timeline::start::Start;
 
 /// The CPUs that the jobs of a partition with a cap on them have on a node.
 fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {

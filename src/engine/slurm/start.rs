@@ -4,15 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::jobs::{JobEntry, JobSpec, JobState};
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Sizing};
-use crate::engine::queue::Start;
-use crate::engine::settings::Settings;
-use crate::engine::slurm::{FOR_EVER, Holding};
-use crate::engine::table::JobId;
-use crate::engine::units::{Bytes, CORE};
-use crate::engine::{Name, Refusal, limits};
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::limits;
+use crate::engine::model::node::Node;
+use crate::engine::model::refusal::Refusal;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::request::FOR_EVER;
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::{Bytes, CORE, Name};
+use crate::engine::timeline::start::Start;
 
 impl Ask<'_> {
     /// The allocation of one of the job's tasks on a node.

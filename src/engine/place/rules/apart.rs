@@ -2,11 +2,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::census::{Counts, Subject, Whom};
-use crate::engine::labels::means_zone;
-use crate::engine::node::Place;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
-use crate::engine::work::Neighbours;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::census::counts::Counts;
+use crate::engine::model::census::query::{Subject, Whom};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::labels::means_zone;
+use crate::engine::model::node::{Node, Place};
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, Neighbours};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Apart<'a> {
     /// Its own rules first.

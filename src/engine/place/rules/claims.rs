@@ -2,12 +2,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::labels::{Selector, means_zone};
-use crate::engine::place::Sizing;
-use crate::engine::place::rules::{
-    Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate,
-};
-use crate::engine::workloads::storage::Way;
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::kubernetes::storage::Way;
+use crate::engine::model::labels::{Selector, means_zone};
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Claims<'a> {
     /// A node passes if any of these does.

@@ -2,8 +2,13 @@
 
 use std::hash::Hash;
 
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
-use crate::engine::table::JobId;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::node::Node;
+use crate::engine::model::table::JobId;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Daemon<'a>(&'a Cluster, JobId);
 

@@ -3,11 +3,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::census::{Counts, Subject};
-use crate::engine::labels::means_zone;
-use crate::engine::node::Place;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
-use crate::engine::work::Even;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::census::counts::Counts;
+use crate::engine::model::census::query::Subject;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::labels::means_zone;
+use crate::engine::model::node::{Node, Place};
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, Even};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 struct Spread<'a> {
     rule: &'a Even,

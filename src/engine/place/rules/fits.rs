@@ -2,13 +2,18 @@
 
 use std::hash::Hash;
 
-use crate::engine::domains::DomainSpec;
-use crate::engine::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};
-use crate::engine::ledger::{PerResource, Resource};
-use crate::engine::node::Free;
-use crate::engine::place::Sizing;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
-use crate::engine::settings::{Keyword, Settings};
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::DomainSpec;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};
+use crate::engine::model::ledger::{PerResource, Resource};
+use crate::engine::model::node::{Free, Node};
+use crate::engine::model::settings::Settings;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test};
 
 const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];
 

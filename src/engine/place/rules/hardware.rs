@@ -2,12 +2,13 @@
 
 use std::hash::Hash;
 
-use crate::engine::Cluster;
-use crate::engine::diagnosis::{Cause, Room};
-use crate::engine::node::Node;
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Bytes;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Test, gate};
-use crate::engine::place::{Ask, Sizing};
-use crate::engine::units::Bytes;
 
 #[derive(Default, PartialEq, Hash)]
 pub struct Hardware {

@@ -22,13 +22,14 @@ mod tolerated;
 
 use std::hash::{Hash, Hasher};
 
-use crate::engine::diagnosis::{Cause, Room};
-use crate::engine::node::Node;
-use crate::engine::place::Ask;
-use crate::engine::place::directory::Mark;
-use crate::engine::place::index::Reach;
-use crate::engine::work::WorkSpec;
-use crate::engine::{Cluster, Name};
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, WorkSpec};
+use crate::engine::place::room::Room;
 
 /// What a rule looks at. Some questions leave a part of the rules out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,9 +2,15 @@
 
 use std::hash::Hash;
 
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Mark, Node, Reach, Room, Test};
-use crate::engine::units::Name;
-use crate::engine::work::{Quantity, Resources};
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, Quantity, Resources};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test};
 
 pub struct Named<'a>(Ask<'a>);
 

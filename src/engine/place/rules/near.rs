@@ -2,13 +2,17 @@
 
 use std::hash::Hash;
 
-use crate::engine::census::{Counts, Subject};
-use crate::engine::labels::means_zone;
-use crate::engine::node::Place;
-use crate::engine::place::rules::{
-    Ask, Cause, Cluster, Concern, Mark, Name, Node, Room, Test, gate,
-};
-use crate::engine::work::Neighbours;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::census::counts::Counts;
+use crate::engine::model::census::query::Subject;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::labels::means_zone;
+use crate::engine::model::node::{Node, Place};
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, Neighbours};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 /// With more places than this, to list them costs more than it saves.
 const FEW_PLACES: usize = 64;

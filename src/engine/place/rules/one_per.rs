@@ -4,10 +4,14 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use crate::engine::domains::Spread;
-use crate::engine::node::Place;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test, gate};
-use crate::engine::place::{Sizing, WorkId};
+use crate::engine::model::ask::{Ask, Sizing, WorkId};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::Spread;
+use crate::engine::model::node::{Node, Place};
+use crate::engine::model::units::Name;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct OnePer {
     id: Option<WorkId>,

@@ -2,9 +2,13 @@
 
 use std::hash::Hash;
 
-use crate::engine::node::NodeState;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Room, Test, gate};
-use crate::engine::taints::tolerates_cordon;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::taints::tolerates_cordon;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Open {
     passes_cordon: bool,

@@ -3,12 +3,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::ledger::Resource;
-use crate::engine::place::Sizing;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
-use crate::engine::settings::Settings;
-use crate::engine::slurm::PartitionSpec;
-use crate::engine::units::{CORE, narrow};
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::slurm::policy::PartitionSpec;
+use crate::engine::model::units::{CORE, Name, narrow};
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test};
 
 pub struct InPartition<'a> {
     ask: Ask<'a>,

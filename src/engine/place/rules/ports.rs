@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use crate::engine::diagnosis::HOST_PORT;
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Name, Node, Room, Test};
-use crate::engine::work::Port;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, HOST_PORT, Port};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test};
 
 pub struct Ports<'a> {
     cluster: &'a Cluster,

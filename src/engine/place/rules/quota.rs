@@ -3,10 +3,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::ledger::{Amounts, Entry};
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test};
-use crate::engine::quota::{Cap, Excess, Quota};
-use crate::engine::settings::Settings;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::ledger::{Amounts, Entry};
+use crate::engine::model::node::Node;
+use crate::engine::model::quota::{Cap, Excess, Quota};
+use crate::engine::model::settings::Settings;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test};
 
 pub struct WithinQuota<'a> {
     ask: Ask<'a>,

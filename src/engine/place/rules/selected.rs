@@ -2,11 +2,16 @@
 
 use std::hash::Hash;
 
-use crate::engine::labels::{Selector, means_zone};
-use crate::engine::place::rules::{
-    Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
-};
-use crate::engine::work::WorkSpec;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::labels::{Selector, means_zone};
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::{Cause, WorkSpec};
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Selected<'a> {
     selector: &'a Selector,

@@ -2,10 +2,15 @@
 
 use std::hash::Hash;
 
-use crate::engine::place::index::tag_bits;
-use crate::engine::place::rules::{
-    Ask, Cause, Cluster, Concern, Mark, Name, Node, Reach, Room, Test, gate,
-};
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::{Reach, tag_bits};
+use crate::engine::model::index::directory::Mark;
+use crate::engine::model::node::Node;
+use crate::engine::model::units::Name;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Tags<'a> {
     on: &'a [Name],

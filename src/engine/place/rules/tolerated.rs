@@ -2,8 +2,14 @@
 
 use std::hash::Hash;
 
-use crate::engine::place::rules::{Ask, Cause, Cluster, Concern, Node, Reach, Room, Test, gate};
-use crate::engine::taints::Toleration;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::node::Node;
+use crate::engine::model::taints::Toleration;
+use crate::engine::model::work::Cause;
+use crate::engine::place::room::Room;
+use crate::engine::place::rules::{Concern, Test, gate};
 
 pub struct Tolerated<'a>(&'a [Toleration]);
 

@@ -1,0 +1,111 @@
+//! Which jobs no node could take, even empty. Their waiting tasks are not demand, or they would
+//! hold a share for ever.
+//!
+//! Jobs that ask alike are judged once, and again only when a node changes that could alter the
+//! answer.
+
+use std::mem::take;
+
+use imbl::OrdSet;
+
+use crate::engine::change::Change;
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::class::{Class, Members};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::ledger::Ledger;
+use crate::engine::model::node::Node;
+use crate::engine::model::signature::Signature;
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
+
+impl Class {
+    pub fn of(spec: &JobSpec) -> Self {
+        Self {
+            rules: Signature::new(Ask::task(None, spec), &[Concern::Machine]),
+            batch: spec.batch(),
+        }
+    }
+}
+
+impl Cluster {
+    /// If it were up, and empty.
+    fn could_take(&self, node: &Node, spec: &JobSpec) -> bool {
+        let empty = || Node { ledger: Ledger::default(), ..node.clone() };
+        let placer = || Placer::heeding(self, Ask::task(None, spec), &[Concern::Machine]);
+        node.spec.group == spec.group && placer().room(&empty()).count > 0
+    }
+
+    fn find_proof(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {
+        let able = || self.nodes.iter().filter(|(_, node)| self.could_take(node, spec));
+        let (up, _) = able().find(|(_, node)| node.is_up())?;
+        let others = able().map(|(id, _)| id).filter(|&id| id != up);
+        let nodes: Vec<_> = [up].into_iter().chain(others).take(spec.batch() as usize).collect();
+        (nodes.len() as u64 == spec.batch()).then_some(nodes)
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn join_class(&mut self, id: JobId) {
+        let cluster = &mut self.cluster;
+        let Job { spec, consumer: Some(_), .. } = &cluster.jobs[id] else { return };
+        let class = Class::of(spec);
+        let proof =
+            if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
+        let members =
+            cluster.classes.entry(class).or_insert_with(|| Members { jobs: OrdSet::new(), proof });
+        members.jobs.insert(id);
+        if members.proof.is_none() {
+            cluster.unplaceable.insert(id);
+        }
+    }
+
+    pub(in crate::engine) fn leave_class(&mut self, id: JobId) {
+        let Cluster { jobs, classes, unplaceable, .. } = &mut self.cluster;
+        let class = Class::of(&jobs[id].spec);
+        unplaceable.remove(&id);
+        if let Some(members) = classes.get_mut(&class) {
+            members.jobs.remove(&id);
+            if members.jobs.is_empty() {
+                classes.remove(&class);
+            }
+        }
+    }
+
+    /// Judges again the classes that the nodes which have just changed could matter to.
+    pub(in crate::engine) fn review_classes(&mut self) {
+        let changed = take(&mut self.unsettled.nodes);
+        if changed.is_empty() {
+            return;
+        }
+        for (class, members) in &self.cluster.classes.clone() {
+            let cluster = &mut self.cluster;
+            let Some(spec) = members.jobs.get_min().map(|&id| &cluster.jobs[id].spec) else {
+                continue;
+            };
+            let is_stale = match &members.proof {
+                Some(proof) => proof.iter().any(|node| changed.contains(node)),
+                None => changed
+                    .iter()
+                    .filter_map(|&id| cluster.nodes.get(id))
+                    .any(|node| cluster.could_take(node, spec)),
+            };
+            if !is_stale {
+                continue;
+            }
+            let (proof, group) = (cluster.find_proof(spec), spec.group.clone());
+            if proof.is_some() != members.proof.is_some() {
+                for &id in &members.jobs {
+                    match proof {
+                        Some(_) => cluster.unplaceable.remove(&id),
+                        None => cluster.unplaceable.insert(id),
+                    };
+                }
+                self.unsettled.divisions.insert(group);
+            }
+            cluster.classes.insert(class.clone(), Members { jobs: members.jobs.clone(), proof });
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Machines: kinds of node that are not owned yet. A node that was added like one keeps the keys
+//! that it was given.
+
+use std::sync::Arc;
+
+use crate::engine::change::Change;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::event::EventKind;
+use crate::engine::model::node::{NodeOptions, NodeSpec};
+use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::units::Name;
+
+impl Cluster {
+    /// What `--like` copies: the node of this name, or else the machine.
+    pub fn template(&self, like: &Name) -> Result<NodeSpec, Refusal> {
+        let spec = self
+            .nodes
+            .named(like)
+            .map(|node| &*node.spec)
+            .or_else(|| self.catalog.machines.get(like));
+        spec.map(NodeSpec::template).ok_or_else(|| Refusal::not_found(Kind::Node, like))
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn edit_machine(
+        &mut self,
+        verb: EditVerb,
+        name: &Name,
+        options: &NodeOptions,
+    ) -> Result<(), Refusal> {
+        let machines = &mut Arc::make_mut(&mut self.cluster.catalog).machines;
+        let (spec, event) = match (verb, machines.remove(name)) {
+            (EditVerb::Add, Some(_)) => {
+                return Err(Refusal::Exists { kind: Kind::Machine, name: name.clone() });
+            }
+            (EditVerb::Set | EditVerb::Remove, None) => {
+                return Err(Refusal::not_found(Kind::Machine, name));
+            }
+            (EditVerb::Add, None) => (Some(NodeSpec::default()), EventKind::ObjectAdded),
+            (EditVerb::Set, old) => (old, EventKind::ObjectChanged),
+            (EditVerb::Remove, _) => (None, EventKind::ObjectRemoved),
+        };
+        machines.extend(spec.map(|spec| (name.clone(), spec.with(options))));
+        self.tell(event, name, None);
+        Ok(())
+    }
+}

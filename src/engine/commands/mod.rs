@@ -1,0 +1,139 @@
+//! The one way into the engine: a command is accepted whole, or refused with nothing changed.
+
+pub mod budgets;
+pub mod builder;
+pub mod clock;
+pub mod drain;
+pub mod drill;
+pub mod evict;
+pub mod jobs;
+pub mod machines;
+pub mod manifest;
+pub mod nodes;
+pub mod orders;
+pub mod partitions;
+pub mod quotas;
+pub mod reservations;
+pub mod resolve;
+pub mod settings;
+pub mod settle;
+
+use crate::engine::change::Change;
+use crate::engine::model::cancel::CancelToken;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::command::{Command, EditVerb, NodeVerb};
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::outcome::Outcome;
+use crate::engine::model::refusal::Refusal;
+
+impl Cluster {
+    /// In one order of scheduling, which is enough for a step of a search.
+    pub fn apply(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
+        let mut change = Change::new(self.clone(), cancel);
+        let verdict = change.run_and_settle(&self.resolve(command));
+        change.conclude(verdict)
+    }
+
+    /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives
+    /// another.
+    pub fn judge(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
+        let command = self.resolve(command);
+        let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
+        let (change, verdict) =
+            self.in_every_order(cancel, is_failure, |change| change.run_and_settle(&command));
+        change.conclude(verdict)
+    }
+
+    /// Applies commands in turn, all or none.
+    pub fn apply_all<'a>(
+        &self,
+        commands: impl IntoIterator<Item = &'a Command>,
+        cancel: &CancelToken,
+    ) -> Result<Outcome, Refusal> {
+        let mut outcome = Outcome::unchanged(self);
+        for command in commands {
+            let command = outcome.cluster.resolve(command);
+            // Nothing else holds the cluster, so what one command has copied the next changes in
+            // place.
+            let mut change = Change::new(std::mem::take(&mut outcome.cluster), cancel);
+            let verdict = change.run_and_settle(&command);
+            outcome.then(change.conclude(verdict)?);
+        }
+        Ok(outcome)
+    }
+}
+
+impl Change<'_> {
+    pub(in crate::engine) fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
+        self.run(command)?;
+        self.run_due();
+        self.settle();
+        Ok(())
+    }
+
+    fn conclude(self, verdict: Result<(), Refusal>) -> Result<Outcome, Refusal> {
+        self.cancel.spend(self.work);
+        if self.cancel.is_cancelled() {
+            Err(Refusal::Cancelled)
+        } else {
+            verdict.map(|()| self.into_outcome())
+        }
+    }
+
+    fn run(&mut self, command: &Command) -> Result<(), Refusal> {
+        match command {
+            Command::Create { name, options } => {
+                self.create(name, self.cluster.domain_spec(options)?)
+            }
+            Command::Clone { name, new } => self.clone_domain(name, new),
+            Command::Rescale { name, replicas } => self.configure(
+                name,
+                &DomainOptions { replicas: Some(*replicas), ..Default::default() },
+                None,
+            ),
+            Command::Resize { name, options, scale } => self.configure(name, options, *scale),
+            Command::Configure { name, options } => self.configure(name, options, None),
+            Command::Domain { verb, name } => self.act_on_domains(*verb, name),
+            Command::Move { name, from, to } => self.move_replicas(name, from, to),
+            Command::Evict { name, node, is_job } => {
+                self.evict_one(self.cluster.evictee(name, node, *is_job)?)
+            }
+            Command::Promote { name, node } => self.promote(name, node),
+            Command::AddNode { name, like, options, zones } => {
+                self.add_nodes(name, like.as_ref(), options, zones)
+            }
+            Command::SetNode { name, options } => self.set_nodes(name, options),
+            Command::Node { verb, name, allows } => self.act_on_nodes(*verb, name, *allows),
+            Command::Submit { name, options, queue } => self.submit(name, options, *queue),
+            Command::Finish { name, count } => self.finish(name, *count),
+            Command::Release { name } => self.release(name),
+            Command::Job { name, edit, queue } => self.edit_jobs(name, edit, *queue),
+            Command::Quota { verb, name, options } => self.edit_quotas(*verb, name, options),
+            Command::Budget { verb, name, options } => self.edit_budgets(*verb, name, options),
+            Command::Apply(manifest) => self.apply_manifest(manifest),
+            Command::Demand { name, slots, group } => self.set_demand(name, *slots, group.as_ref()),
+            Command::Consumer { verb: EditVerb::Add, name, options } => {
+                self.add_consumer(name, options)
+            }
+            Command::Consumer { verb: EditVerb::Set, name, options } => {
+                self.set_consumers(name, options)
+            }
+            Command::Consumer { verb: EditVerb::Remove, name, options } => {
+                self.remove_consumers(name, options.group.as_ref())
+            }
+            Command::Profile { verb, name, options } => self.edit_profile(*verb, name, options),
+            Command::Shape { verb, name, options } => self.edit_shapes(*verb, name, options),
+            Command::Machine { verb, name, options } => self.edit_machine(*verb, name, options),
+            Command::Reservation { verb, name, options } => {
+                self.edit_reservation(*verb, name, options)
+            }
+            Command::SetPartition { name, options } => self.set_partition(name, options),
+            Command::SetGroup { name, options } => self.set_group(name, options),
+            Command::Set(options) => {
+                self.set(options);
+                Ok(())
+            }
+            Command::Advance(seconds) => self.advance(*seconds),
+        }
+    }
+}

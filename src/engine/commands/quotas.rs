@@ -1,0 +1,91 @@
+//! Adds, changes and removes quotas.
+
+use crate::engine::change::Change;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::event::EventKind;
+use crate::engine::model::ledger::Entry;
+use crate::engine::model::quota::{Quota, QuotaOptions, QuotaSpec, ROOT};
+use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::select::select;
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::QuotaId;
+use crate::engine::model::units::Name;
+
+impl Cluster {
+    fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
+        let mut quota = Quota::new(name.clone(), spec);
+        if quota.spec.is_of_queue() {
+            return quota;
+        }
+        for id in self.selected_work(&quota.spec.of) {
+            let work = self.ask(id);
+            quota.post_pending(Entry::Add, work);
+            for host in self.hosts(id) {
+                quota.post(Entry::Add, work, work.holds(&self.nodes[host], &self.settings));
+            }
+        }
+        quota
+    }
+}
+
+impl Change<'_> {
+    fn post_quota(&mut self, id: QuotaId, entry: Entry) {
+        let Cluster { census, quotas, queue, .. } = &mut self.cluster;
+        match quotas[id].spec.is_of_queue() {
+            true => entry.post(&mut queue.quotas, 1),
+            false => std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id),
+        }
+        (self.unsettled.neighbours, self.unsettled.queue, self.has_opened) = (true, true, true);
+    }
+
+    pub(in crate::engine) fn insert_quota(
+        &mut self,
+        name: &Name,
+        options: &QuotaOptions,
+    ) -> Result<(), Refusal> {
+        if self.cluster.quotas.id(name).is_some() {
+            return Err(Refusal::Exists { kind: Kind::Quota, name: name.clone() });
+        }
+        let quota = self.cluster.counted_quota(name, QuotaSpec::default().with(options));
+        let id = self.cluster.quotas.push(name.clone(), quota);
+        self.post_quota(id, Entry::Add);
+        self.tell(EventKind::QuotaAdded, name, None);
+        Ok(())
+    }
+
+    /// A quota that is lowered below its use stops new work, and evicts nothing.
+    pub(in crate::engine) fn edit_quotas(
+        &mut self,
+        verb: EditVerb,
+        pattern: &Name,
+        options: &QuotaOptions,
+    ) -> Result<(), Refusal> {
+        if let Some(name) = options.consumer.iter().flatten().find(|name| &***name != ROOT) {
+            self.cluster
+                .consumers
+                .values()
+                .find(|it| it.name == *name)
+                .ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
+        }
+        if verb == EditVerb::Add {
+            return self.insert_quota(pattern, options);
+        }
+        for id in
+            select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))?
+        {
+            let Quota { name, spec, .. } = self.cluster.quotas[id].clone();
+            self.post_quota(id, Entry::Remove);
+            if verb == EditVerb::Set {
+                *self.cluster.quotas.edit(id) =
+                    self.cluster.counted_quota(&name, spec.with(options));
+                self.post_quota(id, Entry::Add);
+                self.tell(EventKind::QuotaChanged, &name, None);
+            } else {
+                self.cluster.quotas.remove(&name);
+                self.tell(EventKind::QuotaRemoved, &name, None);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! Adds, changes and removes profiles, which give new domains their defaults.
+
+use crate::engine::change::Change;
+use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::domain::{DomainOptions, DomainSpec};
+use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::select::select;
+use crate::engine::model::settings::DEFAULT;
+use crate::engine::model::spec::Spec;
+use crate::engine::model::units::Name;
+
+impl Change<'_> {
+    /// A domain takes its profile's values when it is created; a later change to the profile leaves
+    /// it as it is.
+    pub(in crate::engine) fn edit_profile(
+        &mut self,
+        verb: EditVerb,
+        name: &Name,
+        options: &DomainOptions,
+    ) -> Result<(), Refusal> {
+        let Cluster { profiles, domains, .. } = &mut self.cluster;
+        if verb == EditVerb::Add {
+            if profiles.id(name).is_some() {
+                return Err(Refusal::Exists { kind: Kind::Profile, name: name.clone() });
+            }
+            let spec = DomainSpec { profile: name.clone(), ..DomainSpec::default().with(options) };
+            profiles.push(name.clone(), Template { name: name.clone(), spec });
+            return Ok(());
+        }
+        let removable = |profile: &Template<DomainSpec>| match verb {
+            EditVerb::Remove if &*profile.name == DEFAULT => Err(Invalid::DefaultProfile.into()),
+            _ => Ok(()),
+        };
+        for id in select(profiles, Kind::Profile, name, |profile| &profile.name, removable)? {
+            let name = profiles[id].name.clone();
+            if verb == EditVerb::Set {
+                profiles.edit(id).spec = profiles[id].spec.with(options);
+            } else if let Some(user) = domains.values().find(|domain| domain.spec.profile == name) {
+                return Err(
+                    Invalid::InUse { kind: Kind::Profile, name, by: user.name.clone() }.into()
+                );
+            } else {
+                profiles.remove(&name);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! What each job has used and cost.
+//!
+//! Only tasks that have stopped are booked. Those that run are added when the bills are read, so
+//! the clock has no work here.
+
+use std::collections::BTreeMap;
+
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::cost::cost;
+use crate::engine::model::job::{Job, Task};
+use crate::engine::model::node::Node;
+use crate::engine::model::settings::DrfRounding;
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::{Decimal, Name, Seconds, narrow};
+
+const HOUR: i128 = 3600;
+
+/// A job that is submitted again under the same name, for the same people, adds to the same bill.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Account {
+    pub job: Name,
+    pub user: Option<Name>,
+    pub consumer: Option<Name>,
+    pub group: Name,
+}
+
+/// Signed, since a change of price books the difference that it would otherwise make to the past.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Charge {
+    pub task_seconds: i128,
+    /// The part of that on nodes with no price.
+    pub unpriced_seconds: i128,
+    /// The sum of seconds × cost an hour, in the units of a `Decimal`.
+    pub price_seconds: i128,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bill {
+    pub account: Account,
+    pub charge: Charge,
+    pub is_finished: bool,
+}
+
+impl Account {
+    pub(in crate::engine) fn of(job: &Job) -> Self {
+        let spec = &job.spec;
+        Self {
+            job: job.name.clone(),
+            user: spec.user.clone(),
+            consumer: spec.consumer.clone(),
+            group: spec.group.clone(),
+        }
+    }
+}
+
+impl Charge {
+    pub(in crate::engine) fn of(seconds: Seconds, cost: Option<Decimal>) -> Self {
+        let task_seconds = i128::from(seconds);
+        let unpriced_seconds = if cost.is_none() { task_seconds } else { 0 };
+        Self {
+            task_seconds,
+            unpriced_seconds,
+            price_seconds: task_seconds * i128::from(cost.unwrap_or_default().0),
+        }
+    }
+
+    fn join(self, other: Self, join: fn(i128, i128) -> i128) -> Self {
+        Self {
+            task_seconds: join(self.task_seconds, other.task_seconds),
+            unpriced_seconds: join(self.unpriced_seconds, other.unpriced_seconds),
+            price_seconds: join(self.price_seconds, other.price_seconds),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        self.join(other, i128::saturating_add)
+    }
+
+    pub(in crate::engine) fn minus(self, other: Self) -> Self {
+        self.join(other, i128::saturating_sub)
+    }
+
+    pub fn task_hours(self) -> f64 {
+        self.task_seconds as f64 / HOUR as f64
+    }
+
+    pub fn unpriced_hours(self) -> f64 {
+        self.unpriced_seconds as f64 / HOUR as f64
+    }
+
+    /// `None` if all of its time was on nodes with no price.
+    pub fn cost(self) -> Option<Decimal> {
+        let is_known = self.task_seconds == 0 || self.unpriced_seconds < self.task_seconds;
+        is_known.then(|| Decimal(narrow((self.price_seconds / HOUR).max(0) as u128)))
+    }
+}
+
+impl Cluster {
+    pub(in crate::engine) fn charge(
+        &self,
+        task: &Task,
+        node: &Node,
+        rounding: DrfRounding,
+    ) -> Charge {
+        Charge::of(self.now() - task.started, cost(&self.jobs[task.job].spec, node, rounding))
+    }
+
+    pub(in crate::engine) fn charge_so_far(&self, task: &Task) -> Charge {
+        self.charge(task, &self.nodes[task.node], self.settings.drf_rounding)
+    }
+
+    pub(in crate::engine) fn running_charge(&self, job: JobId) -> Charge {
+        self.tasks_of_job(job)
+            .map(|task| self.charge_so_far(&self.tasks[&task]))
+            .fold(Charge::default(), Charge::plus)
+    }
+
+    pub(in crate::engine) fn job_of(&self, account: &Account) -> Option<JobId> {
+        self.jobs.id(&account.job).filter(|&id| Account::of(&self.jobs[id]) == *account)
+    }
+
+    /// The bills that cannot be worked out from the running tasks alone, by name.
+    pub fn booked_bills(&self) -> impl Iterator<Item = Bill> {
+        self.booked.iter().map(|(account, &booked)| {
+            let job = self.job_of(account);
+            let charge = job.map_or(booked, |job| booked.plus(self.running_charge(job)));
+            Bill { account: account.clone(), charge, is_finished: job.is_none() }
+        })
+    }
+
+    /// Every job's bill up to now: those that are here in file order, and then the finished ones by
+    /// name.
+    pub fn bills(&self) -> Vec<Bill> {
+        let mut booked: BTreeMap<_, _> =
+            self.booked_bills().map(|bill| (bill.account.clone(), bill)).collect();
+        let bill = |(id, job)| {
+            let account = Account::of(job);
+            booked.remove(&account).unwrap_or_else(|| Bill {
+                account,
+                charge: self.running_charge(id),
+                is_finished: false,
+            })
+        };
+        let present: Vec<_> = self.jobs.iter().map(bill).collect();
+        present.into_iter().chain(booked.into_values()).collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! A whole job as a file or a source states it: its spec, its state, and where its tasks run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::kubernetes::pods::{Health, Pod};
+use crate::engine::model::refusal::Refusal;
+use crate::engine::model::spec::{Spec, spec};
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::Name;
+
+spec!(
+    /// The pods of a workload, by name.
+    PodList,
+    PodListOptions {
+        /// Each pod's name and node. The node is empty if the pod is Pending.
+        pods: Vec<(Name, Name)> = Vec::new(),
+        unready: Vec<Name> = Vec::new(),
+        starting: Vec<Name> = Vec::new(),
+    }
+);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JobEntry {
+    pub spec: JobSpec,
+    pub state: JobState,
+    /// How many tasks run on each node.
+    pub nodes: Vec<(Name, u64)>,
+    pub pods: PodList,
+}
+
+impl PodList {
+    /// The names of the pods that have no node.
+    pub fn pending(&self) -> Vec<Name> {
+        let pending = self.pods.iter().filter(|(_, node)| node.is_empty());
+        pending.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The pods that have a node, by the name of that node, in the order of the list.
+    pub fn by_node(&self) -> BTreeMap<Name, Vec<Pod>> {
+        let unready = BTreeSet::from_iter(&self.unready);
+        let starting = BTreeSet::from_iter(&self.starting);
+        let mut by_node = BTreeMap::<_, Vec<_>>::new();
+        for (name, node) in self.pods.iter().filter(|(_, node)| !node.is_empty()) {
+            let health = if starting.contains(name) {
+                Health::Starting
+            } else if unready.contains(name) {
+                Health::Unready
+            } else {
+                Health::Ready
+            };
+            by_node.entry(node.clone()).or_default().push(Pod { name: name.clone(), health });
+        }
+        by_node
+    }
+
+    /// `node` is `None` for a Pending pod.
+    pub fn push(&mut self, name: Name, node: Option<Name>, health: Health) {
+        match (&node, health) {
+            (None, _) | (Some(_), Health::Ready) => {}
+            (Some(_), Health::Unready) => self.unready.push(name.clone()),
+            (Some(_), Health::Starting) => self.starting.push(name.clone()),
+        }
+        self.pods.push((name, node.unwrap_or_default()));
+    }
+}
+
+impl From<JobSpec> for JobEntry {
+    /// A job that has just been submitted.
+    fn from(spec: JobSpec) -> Self {
+        Self { spec, state: JobState::default(), nodes: Vec::new(), pods: PodList::default() }
+    }
+}
+
+impl Spec for JobEntry {
+    type Options = JobOptions;
+
+    fn with(&self, options: &JobOptions) -> Self {
+        Self {
+            spec: self.spec.with(options),
+            state: self.state.with(options.state.as_deref().unwrap_or(&Default::default())),
+            nodes: options.nodes.as_ref().unwrap_or(&self.nodes).clone(),
+            pods: self.pods.with(options.pods.as_deref().unwrap_or(&Default::default())),
+        }
+    }
+
+    fn options(&self) -> JobOptions {
+        JobOptions {
+            state: Some(self.state.options().into()),
+            nodes: Some(self.nodes.clone()),
+            pods: Some(self.pods.options().into()),
+            ..self.spec.options()
+        }
+    }
+
+    fn beyond(&self, base: &Self) -> JobOptions {
+        JobOptions {
+            state: (self.state != base.state).then(|| self.state.beyond(&base.state).into()),
+            nodes: (self.nodes != base.nodes).then(|| self.nodes.clone()),
+            pods: (self.pods != base.pods).then(|| self.pods.beyond(&base.pods).into()),
+            ..self.spec.beyond(&base.spec)
+        }
+    }
+}
+
+impl Cluster {
+    /// The job that these options state. Unstated sizes come from the shape that they name.
+    pub fn job_entry(&self, options: &JobOptions) -> Result<JobEntry, Refusal> {
+        Ok(JobEntry { spec: self.job_spec(options)?, ..JobEntry::default().with(options) })
+    }
+
+    /// A job of this cluster, as a file would state it.
+    pub fn entry_of(&self, id: JobId) -> JobEntry {
+        let job = &self.jobs[id];
+        let nodes = self
+            .tasks_by_node(id)
+            .into_iter()
+            .map(|(node, tasks)| (self.nodes[node].name.clone(), tasks.len() as u64))
+            .collect();
+        let mut pods = PodList::default();
+        for name in &job.pending_pods {
+            pods.push(name.clone(), None, Health::Ready);
+        }
+        for task in self.tasks_of_job(id) {
+            if let Some(pod) = self.pod(task) {
+                let node = &self.nodes[self.tasks[&task].node];
+                pods.push(pod.name.clone(), Some(node.name.clone()), pod.health);
+            }
+        }
+        JobEntry { spec: job.spec.clone(), state: (*job.state).clone(), nodes, pods }
+    }
+}

@@ -1,0 +1,120 @@
+//! A job of equal tasks, and its running tasks.
+
+pub mod bills;
+pub mod class;
+pub mod cost;
+pub mod drf;
+pub mod entry;
+pub mod kind;
+pub mod spec;
+pub mod state;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::engine::model::ask::Ask;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::queue::Line;
+use crate::engine::model::table::{ConsumerId, JobId, NodeId};
+use crate::engine::model::units::{Name, Time};
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub name: Name,
+    pub spec: JobSpec,
+    pub state: Arc<JobState>,
+    pub running: u64,
+    /// The names of a workload's Pending pods, where they are known.
+    pub pending_pods: Vec<Name>,
+    pub consumer: Option<ConsumerId>,
+    /// Where it stands while it waits.
+    pub(in crate::engine) line: Option<Arc<Line>>,
+    /// Its held pods stay out of the queue.
+    pub(in crate::engine) is_parked: bool,
+}
+
+impl Job {
+    /// One that is only being asked about.
+    pub fn supposed(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
+        let state = JobState::initial().clone();
+        Self {
+            name,
+            spec,
+            state,
+            running: 0,
+            pending_pods: Vec::new(),
+            consumer,
+            line: None,
+            is_parked: false,
+        }
+    }
+
+    pub(in crate::engine) fn state_mut(&mut self) -> &mut JobState {
+        Arc::make_mut(&mut self.state)
+    }
+
+    /// Lowers the counts of held and Pending pods, if the job has fewer pods without a node than
+    /// that.
+    pub(in crate::engine) fn limit_waiting(&mut self) {
+        let waiting = self.spec.count.saturating_sub(self.running);
+        if self.state.held.max(self.state.pending) > waiting {
+            let state = self.state_mut();
+            state.held = state.held.min(waiting);
+            state.pending = state.pending.min(waiting);
+        }
+        self.pending_pods.truncate(self.state.pending as usize);
+    }
+
+    /// The tags that its nodes must have one of. Under Slurm these are its partitions, and a job
+    /// that has started keeps to the one that it started in.
+    pub fn on(&self) -> &[Name] {
+        self.ask(None).on
+    }
+
+    /// One task of the job, as the placer sees it.
+    pub fn ask(&self, id: Option<JobId>) -> Ask<'_> {
+        Ask::task_in_state(id, &self.spec, &self.state)
+    }
+
+    /// Tasks that are not running, held or not.
+    pub fn waiting(&self) -> u64 {
+        self.spec.count - self.running
+    }
+
+    /// How many tasks its next start has.
+    pub fn at_once(&self) -> u64 {
+        if self.spec.together && !self.spec.gang {
+            self.waiting().max(1)
+        } else {
+            self.spec.batch()
+        }
+    }
+
+    /// It waited in a snapshot of Slurm, and has not been released.
+    pub fn is_pending(&self) -> bool {
+        self.spec.hold && self.state.queued
+    }
+}
+
+/// Grows in the order in which tasks start.
+pub type TaskId = u64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Task {
+    pub job: JobId,
+    pub node: NodeId,
+    pub started: Time,
+}
+
+impl Cluster {
+    /// A job's running tasks by node, in file order and then oldest first.
+    pub fn tasks_by_node(&self, job: JobId) -> BTreeMap<NodeId, Vec<TaskId>> {
+        let mut nodes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for task in self.tasks_of_job(job) {
+            nodes.entry(self.tasks[&task].node).or_default().push(task);
+        }
+        nodes
+    }
+}

@@ -1,0 +1,36 @@
+//! The state of a job: the facts that come from scheduling it, and not from its submitter.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use crate::engine::model::slurm::Holding;
+use crate::engine::model::spec::spec;
+use crate::engine::model::units::{Clock, Name};
+
+spec!(JobState, JobStateOptions {
+    /// How many pods were Pending in the snapshot. They do not start when the file is opened.
+    held: u64 = 0,
+    /// How many pods exist without a node. They count against quotas.
+    pending: u64 = 0,
+    /// The job was pending in a snapshot of Slurm, so it keeps its place in the queue while held.
+    queued: bool = false,
+    /// The nodes on which Slurm planned to start the job, and the time of that start.
+    planned: Vec<Name> = Vec::new(),
+    planned_for: Option<Clock> = None,
+    /// The partition that Slurm started the job in, if the job asked for several.
+    partition: Option<Name> = None,
+    /// The job's allocation on each node where that differs from the size in its spec.
+    holds: BTreeMap<Name, Holding> = BTreeMap::new(),
+});
+
+impl JobState {
+    /// The state of a job that has just been submitted. All such jobs share one copy.
+    pub fn initial() -> &'static Arc<Self> {
+        static INITIAL: LazyLock<Arc<JobState>> = LazyLock::new(Arc::default);
+        &INITIAL
+    }
+
+    pub fn shared(self) -> Arc<Self> {
+        if self == **Self::initial() { Self::initial().clone() } else { Arc::new(self) }
+    }
+}

@@ -1,0 +1,44 @@
+//! The data of a cluster, and the queries that read it. No code here chooses a node or runs a
+//! command.
+
+pub mod ask;
+pub mod budgets;
+pub mod cancel;
+pub mod catalog;
+pub mod caveats;
+pub mod census;
+pub mod cluster;
+pub mod command;
+pub mod domain;
+pub mod event;
+pub mod group;
+pub mod hostlist;
+pub mod index;
+pub mod job;
+pub mod kubernetes;
+pub mod labels;
+pub mod ledger;
+pub mod limits;
+pub mod losses;
+pub mod node;
+pub mod outcome;
+pub mod pins;
+pub mod queue;
+pub mod quota;
+pub mod refusal;
+pub mod reservation;
+pub mod residents;
+pub mod select;
+pub mod settings;
+pub mod shares;
+pub mod shortage;
+pub mod signature;
+pub mod slurm;
+pub mod spec;
+pub mod system;
+pub mod table;
+pub mod taints;
+pub mod timers;
+pub mod units;
+pub mod variation;
+pub mod work;

@@ -1,0 +1,85 @@
+//! Finds the nodes, domains or jobs that a name, a glob or a host list in a command stands for.
+
+use std::collections::BTreeSet;
+
+use wildmatch::WildMatch;
+
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::node::Node;
+use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::table::{DomainId, Id, JobId, NodeId, Table};
+use crate::engine::model::units::Name;
+
+pub fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?'])
+}
+
+/// What a name picks out: the thing so named, or else all that match it as a glob and that `check`
+/// lets through.
+pub fn select<I: Id, T: Clone>(
+    table: &Table<I, T>,
+    kind: Kind,
+    pattern: &Name,
+    name: impl Fn(&T) -> &str,
+    check: impl Fn(&T) -> Result<(), Refusal>,
+) -> Result<Vec<I>, Refusal> {
+    if let Some(id) = table.id(pattern) {
+        return check(&table[id]).map(|()| vec![id]);
+    }
+    let (mut chosen, mut first_refusal) = (Vec::new(), None);
+    if is_glob(pattern) {
+        let glob = WildMatch::new(pattern);
+        for (id, row) in table.iter().filter(|(_, row)| glob.matches(name(row))) {
+            match check(row) {
+                Ok(()) => chosen.push(id),
+                Err(refusal) => drop(first_refusal.get_or_insert(refusal)),
+            }
+        }
+    }
+    if chosen.is_empty() {
+        Err(first_refusal.unwrap_or_else(|| Refusal::not_found(kind, pattern)))
+    } else {
+        Ok(chosen)
+    }
+}
+
+impl Cluster {
+    pub fn select_domains(
+        &self,
+        pattern: &Name,
+        check: impl Fn(&Domain) -> Result<(), Refusal>,
+    ) -> Result<Vec<DomainId>, Refusal> {
+        select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
+    }
+
+    pub fn select_jobs(&self, pattern: &Name) -> Result<Vec<JobId>, Refusal> {
+        select(&self.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))
+    }
+
+    pub fn node_id(&self, name: &Name) -> Result<NodeId, Refusal> {
+        self.nodes.id(name).ok_or_else(|| Refusal::not_found(Kind::Node, name))
+    }
+
+    /// The nodes that a name, a host list or a glob picks out, in file order.
+    pub fn select_nodes(
+        &self,
+        pattern: &Name,
+        check: impl Fn(&Node) -> Result<(), Refusal>,
+    ) -> Result<Vec<NodeId>, Refusal> {
+        let names = match self.nodes.id(pattern) {
+            Some(_) => vec![pattern.clone()],
+            None => HostList::parse(pattern).map_err(Invalid::HostList)?.expand(),
+        };
+        let mut chosen = BTreeSet::new();
+        for name in &names {
+            chosen.extend(select(&self.nodes, Kind::Node, name, |node| &node.name, &check)?);
+        }
+        if chosen.is_empty() {
+            Err(Refusal::not_found(Kind::Node, pattern))
+        } else {
+            Ok(chosen.into_iter().collect())
+        }
+    }
+}

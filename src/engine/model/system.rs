@@ -1,0 +1,57 @@
+//! Which real system a cluster stands for.
+
+use crate::engine::model::cluster::Cluster;
+
+/// The system that a cluster was read from. Code that depends on the system reads a table or calls
+/// a method here, and does not compare the text of the `source` setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    /// A cluster that was described by hand, in allot's own terms.
+    Allot,
+    Kubernetes,
+    Slurm,
+    /// A spreadsheet that lists nodes.
+    Inventory,
+    /// The machine that allot runs on.
+    Host,
+}
+
+impl System {
+    const ALL: [Self; 5] =
+        [Self::Allot, Self::Kubernetes, Self::Slurm, Self::Inventory, Self::Host];
+
+    /// The value of the `source` setting in a cluster that was read from this system.
+    pub fn source(self) -> Option<&'static str> {
+        match self {
+            Self::Allot => None,
+            Self::Kubernetes => Some("kubernetes"),
+            Self::Slurm => Some("slurm"),
+            Self::Inventory => Some("csv"),
+            Self::Host => Some("host"),
+        }
+    }
+
+    /// Users may write any text as the `source`. Text that names no known system gives `Allot`.
+    pub fn from_source(source: Option<&str>) -> Self {
+        Self::ALL.into_iter().find(|system| system.source() == source).unwrap_or(Self::Allot)
+    }
+
+    /// Whether a scheduler chooses the node for each task. If so, a plan can evict a task, but
+    /// cannot say where it goes.
+    pub fn chooses_nodes(self) -> bool {
+        match self {
+            Self::Kubernetes | Self::Slurm => true,
+            Self::Allot | Self::Inventory | Self::Host => false,
+        }
+    }
+}
+
+impl Cluster {
+    /// A cluster that was written by hand counts as Slurm if it describes Slurm's scheduler.
+    pub fn system(&self) -> System {
+        match System::from_source(self.settings.source.as_deref()) {
+            System::Allot if self.has_slurm() => System::Slurm,
+            system => system,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A persistent table of named things in file order. Copying one is free, which makes previews and
+//! undo cheap.
+
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::ops::Index;
+use std::sync::Arc;
+
+use crate::engine::model::units::Name;
+
+/// Ids grow in file order and are never reused, so comparing two ids is the last tie-break of every
+/// rule.
+pub trait Id: Copy + Ord + Hash + Debug {
+    fn from_position(position: usize) -> Self;
+    fn position(self) -> usize;
+}
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+
+        impl Id for $name {
+            fn from_position(position: usize) -> Self {
+                Self(u32::try_from(position).unwrap_or(u32::MAX))
+            }
+
+            fn position(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids!(NodeId, DomainId, JobId, ConsumerId, ProfileId, ShapeId, QuotaId);
+
+#[derive(Debug)]
+pub struct Table<I, T> {
+    rows: imbl::Vector<Option<Arc<T>>>,
+    ids: imbl::HashMap<Name, I>,
+}
+
+impl<I: Clone, T> Clone for Table<I, T> {
+    fn clone(&self) -> Self {
+        Self { rows: self.rows.clone(), ids: self.ids.clone() }
+    }
+}
+
+impl<I, T> Default for Table<I, T> {
+    fn default() -> Self {
+        Self { rows: imbl::Vector::new(), ids: imbl::HashMap::new() }
+    }
+}
+
+impl<I: Id, T: Clone> Table<I, T> {
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    pub fn id(&self, name: &str) -> Option<I> {
+        self.ids.get(name).copied()
+    }
+
+    pub fn named(&self, name: &str) -> Option<&T> {
+        self.get(self.id(name)?)
+    }
+
+    pub fn get(&self, id: I) -> Option<&T> {
+        self.rows.get(id.position())?.as_deref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
+        self.rows
+            .iter()
+            .enumerate()
+            .filter_map(|(at, row)| Some((I::from_position(at), row.as_deref()?)))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.rows.iter().filter_map(Option::as_deref)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = I> {
+        self.iter().map(|(id, _)| id)
+    }
+
+    pub(in crate::engine) fn push(&mut self, name: Name, row: T) -> I {
+        let id = I::from_position(self.rows.len());
+        self.rows.push_back(Some(Arc::new(row)));
+        self.ids.insert(name, id);
+        id
+    }
+
+    pub(in crate::engine) fn edit(&mut self, id: I) -> &mut T {
+        match self.rows.get_mut(id.position()) {
+            Some(Some(row)) => Arc::make_mut(row),
+            _ => unreachable!("{id:?} outlived its row"),
+        }
+    }
+
+    pub(in crate::engine) fn remove(&mut self, name: &str) {
+        if let Some(id) = self.ids.remove(name) {
+            self.rows.set(id.position(), None);
+        }
+    }
+}
+
+/// Ids come only from the table itself, and the engine drops every reference before it removes a
+/// row.
+impl<I: Id, T: Clone> Index<I> for Table<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        self.get(id).unwrap_or_else(|| unreachable!("{id:?} outlived its row"))
+    }
+}

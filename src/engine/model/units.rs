@@ -1,0 +1,139 @@
+//! Quantities. All are integers, so that the same input gives the same bytes out on every machine.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+pub type Name = Arc<str>;
+
+pub type Bytes = u64;
+
+/// Thousandths of a core or thread.
+pub type Milli = u64;
+
+pub type Seconds = u64;
+
+/// Seconds since 1970-01-01T00:00:00Z.
+pub type Time = u64;
+
+pub const MIB: Bytes = 1 << 20;
+
+pub const GIB: Bytes = 1 << 30;
+
+pub const CORE: Milli = 1000;
+
+pub const DAY: Seconds = 86_400;
+
+/// An exact decimal with nine places: a ratio, a weight or a price.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Decimal(pub u64);
+
+impl Decimal {
+    pub const SCALE: u64 = 1_000_000_000;
+
+    pub const ONE: Self = Self(Self::SCALE);
+
+    pub const fn whole(n: u64) -> Self {
+        Self(n.saturating_mul(Self::SCALE))
+    }
+
+    /// The product, rounded down.
+    pub fn times(self, n: u64) -> u64 {
+        Fraction::new(self.0, Self::SCALE).of(n)
+    }
+
+    pub fn to_f64(self) -> f64 {
+        self.0 as f64 / Self::SCALE as f64
+    }
+}
+
+/// A factor that is applied so many times, and rounded down each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scale {
+    pub by: Decimal,
+    pub times: u64,
+}
+
+impl Scale {
+    /// Something never shrinks to nothing, and nothing grows past `most`.
+    pub fn of(self, size: u64, most: u64) -> u64 {
+        (0..self.times).fold(size, |size, _| self.by.times(size).clamp(size.min(1), most))
+    }
+}
+
+/// A ratio of two integers that compares exactly. Something of nothing is larger than any other
+/// fraction.
+#[derive(Clone, Copy, Debug)]
+pub struct Fraction {
+    pub part: u64,
+    pub whole: u64,
+}
+
+impl Fraction {
+    pub const ZERO: Self = Self { part: 0, whole: 1 };
+
+    pub fn new(part: u64, whole: u64) -> Self {
+        if part == 0 { Self::ZERO } else { Self { part, whole } }
+    }
+
+    /// This fraction of `n`, rounded down.
+    pub fn of(self, n: u64) -> u64 {
+        match self.part.checked_mul(n) {
+            Some(product) => product.checked_div(self.whole).unwrap_or(u64::MAX),
+            None => (u128::from(self.part) * u128::from(n))
+                .checked_div(self.whole.into())
+                .map_or(u64::MAX, narrow),
+        }
+    }
+
+    pub fn to_f64(self) -> f64 {
+        self.part as f64 / self.whole as f64
+    }
+}
+
+impl Ord for Fraction {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (u128::from(self.part) * u128::from(other.whole))
+            .cmp(&(u128::from(other.part) * u128::from(self.whole)))
+    }
+}
+
+impl PartialOrd for Fraction {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Fraction {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Fraction {}
+
+/// Sums are kept in 128 bits so that they stay exact; they are read in 64, saturating.
+pub fn narrow(wide: u128) -> u64 {
+    u64::try_from(wide).unwrap_or(u64::MAX)
+}
+
+/// An instant with the cluster's offset from UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clock {
+    pub now: Time,
+    pub offset_minutes: i16,
+}
+
+impl Clock {
+    pub fn at(self, now: Time) -> Self {
+        Self { now, ..self }
+    }
+
+    /// What a wall clock in the cluster's zone reads, as seconds since its own 1970.
+    pub fn local(self) -> u64 {
+        self.now.saturating_add_signed(i64::from(self.offset_minutes) * 60)
+    }
+
+    pub fn time_of_day(self) -> Seconds {
+        self.local() % DAY
+    }
+}
