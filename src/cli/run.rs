@@ -24,7 +24,8 @@ fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statemen
         all = parse_script(&origin, &TextFile::read(path, MOST_BYTES)?.text)?;
     }
     for (number, command) in (1..).zip(commands) {
-        all.extend(parse_script(&format!("<command {number}>"), command)?);
+        let typed = parse_script(&format!("<command {number}>"), command)?;
+        all.extend(typed.into_iter().map(|statement| Statement { is_stored: false, ..statement }));
     }
     match all.iter().find(|statement| statement.request.needs_console()) {
         Some(statement) => Err(format!("{} works only in the console", shown(&statement.text))),
@@ -37,7 +38,7 @@ fn answer(
     statement: &Statement,
     cancel: &CancelToken,
 ) -> Result<(Answer, Vec<Fix>), String> {
-    let answer = workspace.run(&statement.text, &statement.request, cancel)?;
+    let answer = workspace.run_statement(statement, cancel)?;
     answer::complete(&answer)?;
     let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
     Ok((answer, fixes))

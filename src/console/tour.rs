@@ -219,7 +219,9 @@ impl App {
                 tour.at += 1;
                 let step = &mut tour.steps[tour.at];
                 (step.before, step.answer) = (Some(self.model.workspace.clone()), Vec::new());
-                if let Some(Statement { text, mut request, .. }) = step.statement.clone() {
+                if let Some(Statement { text, request, .. }) = step.statement.clone() {
+                    let mut request =
+                        crate::file::migrate::request(request, self.model.workspace.cluster());
                     self.fill_in(&mut request);
                     self.enqueue(Queued::Step { text, request });
                 }

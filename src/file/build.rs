@@ -141,7 +141,7 @@ pub fn cluster(
     cancel: &CancelToken,
 ) -> Option<Cluster> {
     check_totals(&document, problems)?;
-    crate::file::imports::migrate(&mut document);
+    crate::file::migrate::move_caveats_out_of_notes(&mut document);
     let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]).into_owned();
     let named = if name.trim().is_empty() {
         Settings::default()

@@ -56,7 +56,7 @@ pub fn stated_settings(settings: &Settings) -> SettingsOptions {
         name: Some(settings.name.clone()),
         ..settings.beyond(&Settings::default())
     };
-    if settings.source.as_deref().is_some_and(super::imports::is_importer) {
+    if super::migrate::must_state_unmodelled(settings) {
         stated.unmodelled = Some(settings.unmodelled.clone());
     }
     stated

@@ -11,8 +11,9 @@ mod digest;
 pub mod disk;
 mod error;
 pub mod guard;
-pub mod imports;
+
 mod merge;
+pub mod migrate;
 pub mod pairs;
 mod read;
 pub mod reconcile;

@@ -4,7 +4,7 @@ use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::language::codec::{Many, Word};
 
-/// A file that an earlier release imported has these words in its notes, and is known by them.
+/// The sentence that explains a caveat to the user.
 pub fn words(caveat: Caveat) -> &'static str {
     match caveat {
         Caveat::PodAffinity => "required pod affinity is not modelled",

@@ -13,6 +13,8 @@ pub struct Statement {
     pub request: Request,
     /// Counted from 1.
     pub line: usize,
+    /// Whether the command comes from a stored script, which an earlier release may have written.
+    pub is_stored: bool,
 }
 
 /// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and
@@ -109,7 +111,7 @@ pub fn parse_script(origin: &str, script: &str) -> Result<Vec<Statement>, Script
         for typed in split_line(content) {
             let text = super::redact(&typed);
             match super::parse(&typed) {
-                Ok(request) => statements.push(Statement { text, request, line }),
+                Ok(request) => statements.push(Statement { text, request, line, is_stored: true }),
                 Err(error) => errors.push(BadStatement { text, line, error }),
             }
         }

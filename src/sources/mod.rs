@@ -125,7 +125,12 @@ fn import_settings(source: &str, name: &str) -> Settings {
         source: Some(source.into()),
         clock: now,
         taken: Some(now),
-        unmodelled: crate::file::imports::caveats_of(source),
+        unmodelled: match source {
+            "kubernetes" => vec![Caveat::Budgets, Caveat::Quotas, Caveat::Labels],
+            "slurm" => vec![Caveat::Quotas, Caveat::Labels],
+            "csv" => vec![Caveat::Load],
+            _ => Vec::new(),
+        },
         ..Settings::default()
     }
 }

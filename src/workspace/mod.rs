@@ -33,6 +33,7 @@ use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::file;
 use crate::file::describe::stated_node;
 use crate::language::request::Change;
+use crate::language::script::Statement;
 use crate::language::{Question, Request, quote, redact};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Compare;
@@ -163,6 +164,19 @@ impl Workspace {
             .into_iter()
             .for_each(|advice| self.remember_advice(revision, advice.clone()));
         Ok(answer)
+    }
+
+    /// Runs one command of a script, after upgrading it if an earlier release may have written it.
+    pub fn run_statement(
+        &mut self,
+        statement: &Statement,
+        cancel: &CancelToken,
+    ) -> Result<Answer, WorkspaceError> {
+        let mut request = statement.request.clone();
+        if statement.is_stored {
+            request = file::migrate::request(request, self.cluster());
+        }
+        self.run(&statement.text, &request, cancel)
     }
 
     fn answer(

@@ -148,9 +148,9 @@ impl Workspace {
             Question::Grow { script, work, like, margin, mix } => {
                 let read =
                     script.as_deref().map(|path| read_changes(self.readable(path)?)).transpose()?;
+                let read = file::migrate::commands(read.unwrap_or_default(), &cluster);
                 let commands: Vec<_> = read
                     .iter()
-                    .flatten()
                     .chain(work)
                     .map(|command| self.read_command(&self.resolve(command)))
                     .collect::<Result<_, _>>()?;

@@ -138,11 +138,7 @@ impl Source {
             .as_ref()
             .and_then(|path| path.metadata().ok()?.modified().ok())
             .unwrap_or_else(SystemTime::now);
-        // An import that does not say when it was taken set its clock to that time, if it knew it.
-        let settings = &cluster.settings;
-        let taken = settings
-            .taken
-            .or((states_clock && settings.source.is_some()).then_some(settings.clock));
+        let taken = file::migrate::time_taken(&cluster.settings, states_clock);
         // A sample is made up, so it has no age.
         let taken = taken
             .filter(|_| !matches!(origin, Origin::Sample(_)))
