@@ -173,7 +173,7 @@ impl App {
 
     /// A reason to worry about the user's work, which stays on the screen.
     pub fn journal_failure(&self) -> Option<String> {
-        self.model.workspace.journal().and_then(Journal::failure)
+        self.model.workspace.journal().and_then(Journal::failure).map(|error| error.to_string())
     }
 
     /// The panes of the present tab that take the focus, in order.

@@ -1,4 +1,4 @@
-//! The one rule that keeps an output from replacing somebody's work.
+//! Keeps an output from replacing a file that holds somebody's work.
 
 use std::fs;
 use std::fs::File;
@@ -9,36 +9,53 @@ use crate::file::replace::is_stream;
 use crate::file::seal::Output;
 use crate::file::{FileError, MOST_BYTES, TextFile};
 
-/// Whether writing to the path would take the place of anything. A stream is only added to.
+/// A reason not to replace a file unless the user says so.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Objection {
+    #[error("{} exists", shown_path(.0))]
+    Exists(PathBuf),
+    /// `expected` names the kind of output that could have been replaced.
+    #[error("{} exists, and is not an unedited {expected}", shown_path(.path))]
+    NotAnEarlierOutput { path: PathBuf, expected: &'static str },
+    /// The cluster's own file has been changed by somebody else.
+    #[error("{} has changed on disk since it was opened{}", shown_path(.path), refresh_advice(*.can_refresh))]
+    ChangedOnDisk { path: PathBuf, can_refresh: bool },
+}
+
+fn refresh_advice(can_refresh: bool) -> &'static str {
+    if can_refresh { " (`:refresh` takes that in, and keeps your changes)" } else { "" }
+}
+
+/// Whether writing to the path would overwrite anything. A stream is only appended to.
 pub fn has_content(path: &Path) -> bool {
     !is_stream(path) && path.metadata().is_ok_and(|found| found.len() > 0)
 }
 
-/// Why `output` may not replace the file at `path`, which is not the cluster's own. It may replace
-/// only an empty file, or an unedited earlier output of the same kind.
-pub fn objection(path: &Path, output: Output<'_>) -> Option<String> {
+/// Checks whether `output` may replace the file at `path`. It may replace only an empty file, or an
+/// unedited earlier output of the same kind.
+pub fn objection(path: &Path, output: Output<'_>) -> Option<Objection> {
     if !has_content(path)
         || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
     {
         return None;
     }
-    let kind = match output {
+    let expected = match output {
         Output::Import => "import",
         Output::Copy(_) => "copy of this cluster",
         Output::Script => "script that allot wrote",
         Output::NativeScript => "shell script that allot wrote",
         Output::Report => "report",
     };
-    Some(format!("{} exists, and is not an unedited {kind}", shown_path(path)))
+    Some(Objection::NotAnEarlierOutput { path: path.to_owned(), expected })
 }
 
-/// The error for an objection, where nobody can be asked.
-pub fn needs_force(objection: &str) -> String {
+/// The message for an objection when nobody can be asked.
+pub fn needs_force(objection: &dyn std::fmt::Display) -> String {
     format!("{objection}; choose another name, or add --force to replace it")
 }
 
-/// Copies the file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken, and
-/// gives the name.
+/// Copies a file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken. Gives the
+/// path of the copy.
 pub fn keep_copy(path: &Path) -> Result<PathBuf, FileError> {
     let first = path.with_added_extension("edited");
     let mut copy = first.clone();

@@ -41,9 +41,9 @@ pub fn host_list(error: &HostListError) -> String {
     }
 }
 
-/// Suggests the nearest name that `cluster` has.
-pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
-    let known: Box<dyn Iterator<Item = &Name>> = match kind {
+/// The name of every object of one kind.
+pub fn names_of(cluster: &Cluster, kind: Kind) -> Box<dyn Iterator<Item = &Name> + '_> {
+    match kind {
         Kind::Domain => Box::new(cluster.domains.values().map(|row| &row.name)),
         Kind::Job => Box::new(cluster.jobs.values().map(|row| &row.name)),
         Kind::Node => Box::new(cluster.nodes.values().map(|row| &row.name)),
@@ -57,8 +57,12 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
         Kind::Scenario => Box::new(std::iter::empty()),
         Kind::Group => Box::new(cluster.groups.keys()),
         Kind::Quota => Box::new(cluster.quotas.values().map(|row| &row.name)),
-    };
-    let mut known = known.peekable();
+    }
+}
+
+/// Says that there is no such object, and suggests the nearest name that `cluster` has.
+pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
+    let mut known = names_of(cluster, kind).peekable();
     let elsewhere = (kind == Kind::Consumer)
         .then(|| cluster.consumers.values().find(|row| row.name == *name))
         .flatten();
@@ -144,6 +148,8 @@ pub fn invalid(invalid: &Invalid) -> String {
         Invalid::Unread { file, cause: None } => {
             format!("{} can be read only by the program; give what `script` wrote for it", shown(file))
         }
+        Invalid::OtherObject { kind, name } => format!("it would now act on {} {}, which it was not made for", kind.word(), shown(name)),
+        Invalid::CannotMerge { cause } => format!("together with the newer changes it makes no cluster: {cause}"),
         Invalid::Stalled(name) => format!("the update of {} would stall", shown(name)),
         Invalid::NoPods(file) => format!("{} has no pods to count, other than a DaemonSet's", shown(file)),
         Invalid::NotForPods { key } => {

@@ -23,6 +23,8 @@ pub enum ParseError {
     ExtraArgument { word: String, usage: &'static str },
     #[error("only changes to the cluster can be joined with `;`")]
     CannotJoin,
+    #[error("{} is no plain change", shown(.0))]
+    NotAChange(String),
 
     // Options that are missing, or that exclude each other.
     #[error("say what to change, with an option such as {}", .examples.join(" or "))]
@@ -53,8 +55,7 @@ pub enum ParseError {
     // The arguments of single commands.
     #[error("--for: {0}")]
     InComingWork(Box<Self>),
-    #[error("--for: {} is no plain change", shown(.0))]
-    ComingWorkIsNoChange(String),
+
     #[error("unknown setting {}; the settings are {}", shown(.0), setting_names().join(", "))]
     UnknownSetting(String),
     #[error("only `advance` moves the clock")]

@@ -79,7 +79,11 @@ pub fn grow(args: &Args) -> Result<Question, ParseError> {
             Some(Request::Change { change: Change::Commands(commands), .. }) => {
                 work.extend(commands)
             }
-            _ => return Err(ParseError::ComingWorkIsNoChange(line.to_owned())),
+            _ => {
+                return Err(ParseError::InComingWork(
+                    ParseError::NotAChange(line.to_owned()).into(),
+                ));
+            }
         }
     }
     if script.is_none() && work.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::engine::Command;
 use crate::language::ParseError;
 use crate::language::request::{Change, Request};
 use crate::language::text::{printable, shown};
@@ -123,6 +124,14 @@ pub fn parse_script(origin: &str, script: &str) -> Result<Vec<Statement>, Script
         Ok(statements)
     } else {
         Err(ScriptError { origin: origin.to_owned(), statements: errors })
+    }
+}
+
+/// Parses one command that must be a plain change, such as a line of a stored scenario.
+pub fn parse_commands(text: &str) -> Result<Vec<Command>, ParseError> {
+    match super::parse(text)? {
+        Request::Change { change: Change::Commands(commands), .. } => Ok(commands),
+        _ => Err(ParseError::NotAChange(text.to_owned())),
     }
 }
 

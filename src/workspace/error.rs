@@ -3,8 +3,9 @@
 
 use std::path::PathBuf;
 
+use crate::engine::Name;
 use crate::file::disk::shown_path;
-use crate::file::guard::needs_force;
+use crate::file::guard::{Objection, needs_force};
 use crate::file::scenarios::MAIN;
 use crate::file::{FileError, InvalidFile, RenderError};
 use crate::language::script::ScriptError;
@@ -17,12 +18,10 @@ pub enum WorkspaceError {
     File(#[from] FileError),
     #[error(transparent)]
     InvalidFile(#[from] InvalidFile),
-    #[error(transparent)]
-    Render(#[from] RenderError),
+
     #[error(transparent)]
     Value(#[from] ValueError),
-    #[error(transparent)]
-    Parse(#[from] ParseError),
+
     #[error(transparent)]
     Script(#[from] ScriptError),
     #[error("{0}")]
@@ -44,8 +43,8 @@ pub enum WorkspaceError {
     NoFileYet,
     #[error("cannot write {}: {cause}", shown_path(.path))]
     CannotSave { path: PathBuf, cause: RenderError },
-    #[error("{}", needs_force(.objection))]
-    WouldReplace { objection: String },
+    #[error("{}", needs_force(.0))]
+    WouldReplace(Objection),
     #[error("some of these changes came back whole, and no commands stand for them")]
     NoCommandsForChanges,
     #[error("`{MAIN}` cannot be dropped; `scenario {MAIN} --from NAME` replaces it")]
@@ -71,30 +70,29 @@ pub enum WorkspaceError {
     #[error("{}: `grow` takes plain changes, not {}", shown_path(.path), shown(.statement))]
     NotAPlainChange { path: PathBuf, statement: String },
 
-    // `recover`.
+    // `refresh` and `recover`.
     #[error("Your changes stay as they are, since {0}")]
-    NotRefreshed(RecoveryError),
+    NotRefreshed(ReplayError),
     #[error("`recover` works only in the console")]
     NoJournal,
     #[error("there are no unsaved changes to recover for this cluster")]
     NothingToRecover,
     #[error("The unsaved changes were not recovered: {cause}\nThe journal is kept: {}", shown_path(.journal))]
-    NotRecovered { cause: Box<RecoveryError>, journal: PathBuf },
+    NotRecovered { cause: Box<ReplayError>, journal: PathBuf },
 }
 
-/// The reason why the changes in a journal cannot be made again.
+/// The reason why unsaved changes cannot be made again at all.
 #[derive(Debug, thiserror::Error)]
-pub enum RecoveryError {
+pub enum ReplayError {
     #[error("the journal is damaged: {}", .0.first_fault())]
     DamagedCluster(InvalidFile),
     #[error(transparent)]
     DamagedScenario(InvalidFile),
-    #[error(transparent)]
-    Render(#[from] RenderError),
+
     #[error(transparent)]
     DamagedCommand(#[from] ParseError),
-    #[error("together with the newer changes they make no cluster: {}", .0.first_fault())]
-    CannotMerge(InvalidFile),
+    #[error("together with the newer changes they make no cluster: {cause}")]
+    CannotMerge { cause: Name },
     #[error(
         "they would overwrite newer changes:\n  {}\n`recover --force` lets them, and can be undone.",
         list_conflicts(.0)

@@ -1,22 +1,22 @@
-//! The files that a workspace writes, and those that it will not replace unless it is told to.
+//! Writes the cluster file and scripts, and decides when a file may not be replaced without
+//! `--force`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::CancelToken;
 use crate::file;
-use crate::file::disk::shown_path;
+use crate::file::guard::Objection;
 use crate::file::seal::Output;
 use crate::file::{guard, is_stream};
 use crate::language::Request;
 use crate::sources::native;
-use crate::workspace::replay::commands;
-use crate::workspace::timeline::is_replayable;
+use crate::workspace::unsaved::Saved;
 use crate::workspace::{Workspace, WorkspaceError};
 
 impl Workspace {
-    /// Why the file that a request writes should not be replaced without a word.
-    pub(super) fn objection(&self, request: &Request) -> Option<String> {
+    /// The reason why the file that a request writes should not be replaced unasked, if any.
+    pub(super) fn objection(&self, request: &Request) -> Option<Objection> {
         let (path, output) = match request {
             Request::Save { path, force: false } => {
                 (path.as_deref().or(self.source.path())?, Some(self.as_copy()))
@@ -31,72 +31,80 @@ impl Workspace {
             Request::Write { path, force: false, .. } => (&**path, None),
             _ => return None,
         };
-        let about = |words: &str| format!("{} {words}", shown_path(path));
-        match output {
-            _ if !guard::has_content(path) => None,
-            Some(Output::Copy(_)) if self.source.is_at(path) => {
-                let cure = if self.is_attended {
-                    " (`:refresh` takes that in, and keeps your changes)"
-                } else {
-                    ""
-                };
-                self.source
-                    .file
-                    .differs_from(path)
-                    .then(|| about("has changed on disk since it was opened") + cure)
+        if !guard::has_content(path) {
+            return None;
+        }
+        if matches!(request, Request::Save { .. }) && self.source.is_at(path) {
+            if !self.source.file.differs_from(path) {
+                return None;
             }
+            return Some(Objection::ChangedOnDisk {
+                path: path.to_owned(),
+                can_refresh: self.is_attended,
+            });
+        }
+        match output {
             Some(output) if !self.is_attended => guard::objection(path, output),
-            // Asking costs a person one key, so the console asks even about an earlier output.
-            Some(_) | None => Some(about("exists")),
+            // Answering costs a person one key, so the console asks even about an earlier output.
+            Some(_) | None => Some(Objection::Exists(path.to_owned())),
         }
     }
 
     fn as_copy(&self) -> Output<'_> {
-        Output::Copy(&self.main().now.cluster.settings.name)
+        Output::Copy(&self.scenarios.main().state().cluster.settings.name)
     }
 
     pub(super) fn write_script(&self, path: &Path) -> Result<(), WorkspaceError> {
-        let text = self.timeline.script().iter().map(|line| format!("{line}\n")).collect();
+        let text = self.state().script().iter().map(|line| format!("{line}\n")).collect();
         Ok(file::replace(path, Output::Script.seal_for(path, text).as_bytes())?)
     }
 
-    /// The changes so far, and then the newest plan if it was made for the cluster as it is.
-    pub(super) fn write_native(
+    /// Writes the changes so far as commands of the cluster's own scheduler. The newest plan
+    /// follows them, if it was made for the cluster as it is now.
+    pub(super) fn write_native_script(
         &self,
         path: &Path,
         cancel: &CancelToken,
     ) -> Result<(), WorkspaceError> {
-        let script = Some(self.timeline.script()).filter(|script| is_replayable(script));
-        let mut all = commands(&script.ok_or(WorkspaceError::NoCommandsForChanges)?)?;
-        let offered = self.advice.last().filter(|(revision, _)| *revision == self.revision());
-        all.extend(offered.into_iter().flat_map(|(_, advice)| advice.plan.commands.clone()));
+        let mut commands = self.state().commands().ok_or(WorkspaceError::NoCommandsForChanges)?;
+        if let Some((revision, advice)) = self.advice.last()
+            && *revision == self.revision()
+        {
+            commands.extend(advice.plan.commands.iter().cloned());
+        }
         let context = self.cluster().settings.context.as_deref();
-        let text = native::script(&self.timeline.base, &all, context, cancel)?;
+        let text = native::script(&self.base.cluster, &commands, context, cancel)?;
         Ok(file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())?)
     }
 
-    /// Saving under another name writes a copy, unless the cluster has no file yet: then that
-    /// becomes its file.
+    /// Saves every scenario, and gives the path. Saving under another name writes a copy. If the
+    /// cluster has no file yet, that copy becomes its file.
     pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, WorkspaceError> {
-        let own = self.source.path();
-        let path = path.or(own).ok_or(WorkspaceError::NoFileYet)?.to_owned();
-        let is_own = self.source.is_at(&path);
-        let adopts = (is_own || own.is_none()) && !is_stream(&path);
-        let (main, original) = (&self.main().now.cluster, Some(&*self.source.file.text));
-        let text = self
-            .stored_scenarios()
-            .and_then(|others| file::render_all(main, Some(&others), original))
+        let own_path = self.source.path();
+        let path = path.or(own_path).ok_or(WorkspaceError::NoFileYet)?.to_owned();
+        let is_own_file = self.source.is_at(&path);
+        let becomes_own_file = (is_own_file || own_path.is_none()) && !is_stream(&path);
+
+        let main = &self.scenarios.main().state().cluster;
+        let mut text = self
+            .scenarios
+            .to_stored()
+            .and_then(|others| file::render_all(main, Some(&others), Some(&self.source.file.text)))
             .map_err(|cause| WorkspaceError::CannotSave { path: path.clone(), cause })?;
-        let text = if is_own { text } else { self.as_copy().seal_for(&path, text) };
-        if let Some(journal) = self.journal.as_ref().filter(|_| is_own) {
+        if !is_own_file {
+            text = self.as_copy().seal_for(&path, text);
+        } else if let Some(journal) = &self.journal {
             journal.about_to_save(&text);
         }
         let written = self.source.file.write(&path, text)?;
-        if adopts {
+
+        if becomes_own_file {
             self.source = Arc::new(self.source.saved_as(&path, written));
-            self.mark_saved();
-            self.timeline.break_run();
-            self.journal.iter().for_each(|journal| journal.restart(&self.source, self.scenario()));
+            self.saved = Saved::of(&self.scenarios).into();
+            self.scenarios.open_history_mut().end_clock_run();
+            if let Some(journal) = &self.journal {
+                journal.restart_after_save(&self.source, self.scenario());
+            }
         }
         Ok(path)
     }

@@ -168,7 +168,7 @@ impl Workspace {
                 refused @ Answer::Refused(_) => Ok(refused),
                 all => Ok(Answer::Sifted(Box::new(all), sieve.clone())),
             },
-            Question::Diff => Ok(Answer::Diff(self.timeline.base.clone().into(), cluster)),
+            Question::Diff => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),
         };
         Ok(answer.unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
     }
@@ -252,7 +252,7 @@ impl Workspace {
     }
 
     pub(super) fn dossier(&self, path: &Path, cancel: &CancelToken) -> Result<Answer, Refusal> {
-        let (before, after) = (self.timeline.base.clone(), self.cluster().clone());
+        let (before, after) = (self.base.cluster.clone(), self.cluster().clone());
         let mut room = Vec::new();
         for (name, unit) in standard_units(&after) {
             let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
@@ -270,7 +270,7 @@ impl Workspace {
             path: path.to_owned(),
             before,
             after,
-            script: self.timeline.script(),
+            script: self.state().script(),
             room,
             survival,
             zone_survival,

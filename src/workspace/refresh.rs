@@ -1,85 +1,182 @@
-//! `refresh`: reading the cluster again, and making the open changes on top of it.
+//! The `refresh` command, which reads the cluster again and moves every scenario onto the new base.
 
-use crate::engine::CancelToken;
-use crate::file::scenarios::MAIN;
-use crate::workspace::replay::Replay;
-use crate::workspace::scenarios::Shelf;
-use crate::workspace::timeline::Timeline;
-use crate::workspace::{Answer, Journal, RecoveryError, Source, Workspace, WorkspaceError};
+use std::sync::Arc;
+
+use crate::engine::{CancelToken, Cluster, Name};
+use crate::file::reconcile::Edits;
+use crate::file::scenarios::Stored;
+use crate::workspace::history::{Attempt, Rebase, State};
+use crate::workspace::replay_report::ScenarioConflict;
+use crate::workspace::scenarios::{Scenario, Scenarios};
+use crate::workspace::unsaved::Saved;
+use crate::workspace::{Answer, Replayed, Source, Workspace, WorkspaceError};
+
+/// The steps of one scenario that were made again.
+pub(super) struct ScenarioReplay {
+    name: Name,
+    /// The cluster that the steps were made on before, and the one that they are made on now.
+    old_base: Cluster,
+    new_base: Cluster,
+    attempts: Vec<Attempt>,
+}
 
 impl Workspace {
-    /// A new snapshot holds none of the changes, saved or not.
-    fn replay_on_snapshot(
-        &self,
-        fresh: &Self,
-        replay: &mut Replay<'_>,
-    ) -> Result<(), RecoveryError> {
-        let opened = Timeline::new(self.timeline.base.clone());
-        for (name, timeline) in self.timelines() {
-            replay.begin(name, MAIN, fresh);
-            replay.follow(&opened, timeline)?;
-        }
-        Ok(())
-    }
-
-    /// A file holds the changes up to the last save, and perhaps somebody else's since.
-    fn replay_on_file(&self, fresh: &Self, replay: &mut Replay<'_>) -> Result<(), RecoveryError> {
-        for name in self.dropped_since_saving() {
-            if fresh.has_newer_work(name, &self.as_of(Some(&self.source.file.text), replay.cancel)?)
-            {
-                replay.result.not_dropped.push(name.clone());
-            } else {
-                replay.forget(name);
-            }
-        }
-        let saved = |name: &str| self.saved.iter().find(|((other, ..), _)| &**other == name);
-        let Some((_, saved_main)) = saved(MAIN) else { return Ok(()) };
-        for ((name, timeline), version) in self.timelines().zip(self.versions()) {
-            let is_in_file = fresh.timeline_of(name).is_some();
-            let from = match saved(name) {
-                Some((saved_version, _)) if *saved_version == version => continue,
-                Some((_, saved)) if is_in_file => saved,
-                Some(_) => {
-                    replay.note_scenario(name, "it comes back");
-                    saved_main
-                }
-                None => {
-                    replay.result.merged.extend(is_in_file.then(|| name.clone()));
-                    saved_main
-                }
-            };
-            replay.begin(name, name, fresh);
-            replay.follow(from, timeline)?;
-        }
-        Ok(())
-    }
-
-    /// Reads the cluster again, and makes on top of it the changes that are on the screen.
+    /// Reads the cluster again, and makes the user's changes on top of it. If that fails or is
+    /// cancelled, the workspace stays as it is.
     pub(super) fn refresh(&mut self, cancel: &CancelToken) -> Result<Answer, WorkspaceError> {
         let (source, cluster, stored) = Source::open(self.source.origin.clone(), cancel)?;
-        let timeline = self.main().rebased(cluster);
-        let shelf = Shelf::new(self.shelf.generation + u64::from(self.shelf.generation > 0));
-        let mut fresh = Self { source: source.into(), timeline, shelf, ..self.clone() };
-        fresh.open_stored(stored, cancel)?;
-        let mut replay = Replay::on(fresh.clone(), cancel);
-        let made = match self.source.origin.is_live() {
-            true => self.replay_on_snapshot(&fresh, &mut replay),
-            false => self.replay_on_file(&fresh, &mut replay),
+        let mut report = Replayed::default();
+        let mut next = Self { source: source.into(), ..self.without_journal() };
+        let replays = if self.source.origin.is_live() {
+            next.rebase_on_snapshot(cluster, cancel)?
+        } else {
+            next.rebase_on_file(self, cluster, stored, &mut report, cancel)?
         };
-        made.map_err(WorkspaceError::NotRefreshed)?;
-        let open = replay.copy.timeline_of(self.scenario()).map_or(MAIN, |_| self.scenario());
-        replay.begin(open, open, &fresh);
+        for replay in replays {
+            let is_new = next.saved.get(&replay.name).is_none();
+            report.made += u64::from(is_new);
+            if !replay.attempts.is_empty() {
+                let newer = Edits::between(&replay.old_base, &replay.new_base);
+                report
+                    .add_attempts(&replay.name, &replay.attempts, &newer)
+                    .map_err(WorkspaceError::NotRefreshed)?;
+                next.log_attempts(&replay.attempts);
+            }
+        }
         if cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
         }
-        let old = self.journal().and_then(|journal| journal.rotate(&replay.copy.source));
-        let (copy, result) = replay.finish(self.journal.clone());
-        *self = copy;
-        if let Some((_lock, path)) =
-            old.filter(|_| self.journal().and_then(Journal::failure).is_none())
-        {
-            let _ = std::fs::remove_file(path);
+        next.journal = self.journal.take();
+        *self = next;
+        self.move_journal_to_new_base();
+        Ok(Answer::Replayed(report))
+    }
+
+    /// Makes a new snapshot of a live cluster the base. A snapshot holds none of the user's
+    /// changes, saved or not, so every step is made again. On an error the workspace stays as
+    /// it is.
+    pub(super) fn rebase_on_snapshot(
+        &mut self,
+        snapshot: Cluster,
+        cancel: &CancelToken,
+    ) -> Result<Vec<ScenarioReplay>, WorkspaceError> {
+        let mut base = State::base(snapshot);
+        // A scenario that has no steps must still count as saved.
+        base.id = self.base.id;
+        let mut rebase = Rebase::new(&self.base, &base, cancel);
+        let mut scenarios = self.scenarios.clone();
+        let mut replays = Vec::new();
+        for scenario in self.scenarios.iter() {
+            let (history, attempts) = rebase.history(&scenario.history)?;
+            scenarios.insert(Scenario { history, ..scenario.clone() });
+            replays.push(ScenarioReplay::new(scenario, &self.base, &base, attempts));
         }
-        Ok(Answer::Replayed(result))
+        for scenario in scenarios.dropped_mut() {
+            let (history, _) = rebase.history(&scenario.history)?;
+            scenario.history = history;
+        }
+        self.saved = Saved::of(&Scenarios::new(&base)).into();
+        self.base = base;
+        self.scenarios = scenarios;
+        Ok(replays)
+    }
+
+    /// Makes a new version of the file the base. The file holds the user's changes up to the last
+    /// save, and perhaps somebody else's since then. So only the steps after that save are made
+    /// again, each scenario's on the file's version of that scenario.
+    fn rebase_on_file(
+        &mut self,
+        old: &Self,
+        cluster: Cluster,
+        stored: Vec<Stored>,
+        report: &mut Replayed,
+        cancel: &CancelToken,
+    ) -> Result<Vec<ScenarioReplay>, WorkspaceError> {
+        let base = State::base(cluster);
+        let in_file = Scenarios::load(&base, stored, cancel)?;
+        let old_base_of = |name: &str| match old.saved.get(name) {
+            Some(saved) if in_file.contains(name) => saved,
+            Some(_) | None => old.saved.main(),
+        };
+        let mut scenarios = in_file.clone();
+        let mut saved = Saved::of(&in_file);
+        let mut replays = Vec::new();
+
+        for name in old.dropped_since_saving() {
+            let as_saved = old
+                .scenarios_in(&old.source.file.text, cancel)
+                .map_err(WorkspaceError::NotRefreshed)?;
+            if in_file.has_newer_work(name, &as_saved) {
+                report.not_dropped.push(name.into());
+            } else {
+                scenarios.remove(name);
+            }
+        }
+        for scenario in old.scenarios.iter() {
+            let name = &scenario.name;
+            let as_saved = old.saved.get(name);
+            match (as_saved, in_file.contains(name)) {
+                // Somebody else has dropped the scenario, and it has no unsaved changes.
+                (Some(as_saved), false) if as_saved.id == scenario.state().id => continue,
+                (Some(_), false) => {
+                    report.add_scenario_conflict(name, ScenarioConflict::BroughtBack)
+                }
+                (None, true) => report.merged.push(name.clone()),
+                (Some(_), true) | (None, false) => {}
+            }
+            let (old_base, new_base) = (old_base_of(name), in_file.get_or_main(name).state());
+            let mut rebase = Rebase::new(old_base, new_base, cancel);
+            let (mut history, attempts) = rebase.history(&scenario.history)?;
+            history.end_clock_run();
+            if let Some(as_saved) = as_saved
+                && rebase.keeps_base()
+            {
+                saved.set_id(name, as_saved.id);
+            }
+            let stored = in_file.get(name).unwrap_or(scenario).stored.clone();
+            scenarios.insert(Scenario { name: name.clone(), history, stored });
+            replays.push(ScenarioReplay::new(scenario, old_base, new_base, attempts));
+        }
+        scenarios.inherit_drops(&old.scenarios, &report.not_dropped);
+        for scenario in scenarios.dropped_mut() {
+            let new_base = in_file.get_or_main(&scenario.name).state();
+            let mut rebase = Rebase::new(old_base_of(&scenario.name), new_base, cancel);
+            let (history, _) = rebase.history(&scenario.history)?;
+            scenario.history = history;
+        }
+        scenarios.open_or_main(old.scenario());
+        self.base = base;
+        self.scenarios = scenarios;
+        self.saved = Arc::new(saved);
+        Ok(replays)
+    }
+
+    /// Writes the unsaved changes to a new journal file, and only then removes the old one.
+    fn move_journal_to_new_base(&self) {
+        let Some(journal) = &self.journal else { return };
+        let old_file = journal.restart_on_new_base(&self.source);
+        self.rewrite_journal();
+        journal.sync()();
+        if let Some(old_file) = old_file
+            && journal.failure().is_none()
+        {
+            old_file.remove();
+        }
+    }
+}
+
+impl ScenarioReplay {
+    fn new(
+        scenario: &Scenario,
+        old_base: &State,
+        new_base: &State,
+        attempts: Vec<Attempt>,
+    ) -> Self {
+        Self {
+            name: scenario.name.clone(),
+            old_base: old_base.cluster.clone(),
+            new_base: new_base.cluster.clone(),
+            attempts,
+        }
     }
 }

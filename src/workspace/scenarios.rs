@@ -1,238 +1,208 @@
-//! Scenarios: named lines of work on one cluster, each with its own undo. One is open, and the
-//! others wait on a shelf.
+//! The scenarios of a workspace. A scenario is a named history on top of the base, and exactly one
+//! is open.
 
 use std::sync::Arc;
 
-use crate::engine::refusal::Kind;
-use crate::engine::{Name, Refusal};
+use crate::engine::Name;
 use crate::file::scenarios::{MAIN, ScenarioSpec};
-use crate::language::request::Switch;
-use crate::plan::compare::Scenario;
-use crate::workspace::records::Record;
-use crate::workspace::timeline::Timeline;
-use crate::workspace::{Answer, Switched, Workspace, WorkspaceError};
+use crate::workspace::history::{History, Id, State};
 
 #[derive(Clone)]
-struct Slot {
-    name: Name,
-    /// `None` while it is open.
-    timeline: Option<Arc<Timeline>>,
-    /// Tells it from an earlier one of the same name.
-    born: u64,
-    /// Stored commands that were refused. They are stored again, since the cluster may yet change
-    /// to suit them.
-    unmade: Vec<String>,
-    /// What the file had for it, whose comments a save keeps.
-    stored: Arc<ScenarioSpec>,
+pub struct Scenario {
+    pub name: Name,
+    pub history: History,
+    /// The scenario's entry in the file that was opened. A save keeps the entry's comments.
+    pub stored: Arc<ScenarioSpec>,
 }
 
-/// A scenario's name, birth and revision, which together tell one state of it from all others.
-pub(super) type Version = (Name, u64, u64);
+impl Scenario {
+    pub fn new(name: &str, history: History) -> Self {
+        Self { name: name.into(), history, stored: Arc::default() }
+    }
 
-/// A scenario that `undo` can bring back.
+    pub fn state(&self) -> &State {
+        self.history.now()
+    }
+}
+
+/// The open scenario and its state at some moment.
+#[derive(Clone, PartialEq)]
+struct Moment {
+    scenario: Name,
+    state: Id,
+}
+
+/// A scenario that was dropped, and that `undo` can bring back.
 #[derive(Clone)]
 struct Dropped {
-    slot: Slot,
+    scenario: Arc<Scenario>,
     position: usize,
-    /// Of the scenario that was open afterwards. In that state, the drop is the newest step.
-    at: Version,
+    /// When the workspace is at this moment again, the drop is the newest change.
+    at: Moment,
+}
+
+/// A scenario that `undo` brought back, and that `redo` would drop again.
+#[derive(Clone)]
+struct Restored {
+    name: Name,
+    at: Moment,
 }
 
 #[derive(Clone)]
-pub(super) struct Shelf {
-    /// `main` is the first.
-    slots: Arc<Vec<Slot>>,
+pub struct Scenarios {
+    /// `main` is always the first.
+    all: Vec<Arc<Scenario>>,
     open: usize,
-    /// Grows whenever a scenario is opened, started or dropped.
-    pub generation: u64,
     dropped: Vec<Dropped>,
-    /// Scenarios that `redo` would drop again, each with the state in which it was brought back.
-    restored: Vec<(Name, Version)>,
+    restored: Vec<Restored>,
+    /// Changes whenever a scenario is opened, added, replaced or dropped.
+    generation: Id,
 }
 
-impl Slot {
-    fn new(name: Name, timeline: Option<Arc<Timeline>>, born: u64) -> Self {
-        Self { name, timeline, born, unmade: Vec::new(), stored: Arc::default() }
-    }
-}
-
-impl Shelf {
-    pub fn new(generation: u64) -> Self {
-        let slots = vec![Slot::new(MAIN.into(), None, 0)].into();
-        Self { slots, open: 0, generation, dropped: Vec::new(), restored: Vec::new() }
-    }
-
-    /// What the file had for a scenario, and which of those commands were refused.
-    pub fn stored(&self, name: &str) -> (&ScenarioSpec, &[String]) {
-        let slot = &self.slots[self.find(name).unwrap_or(0)];
-        (&slot.stored, &slot.unmade)
-    }
-
-    pub fn set_stored(&mut self, stored: ScenarioSpec, unmade: Vec<String>) {
-        let slot = &mut Arc::make_mut(&mut self.slots)[self.open];
-        (slot.stored, slot.unmade) = (stored.into(), unmade);
-    }
-
-    fn find(&self, name: &str) -> Option<usize> {
-        self.slots.iter().position(|slot| &*slot.name == name)
-    }
-}
-
-impl Workspace {
-    pub fn scenario(&self) -> &Name {
-        &self.shelf.slots[self.shelf.open].name
-    }
-
-    pub fn scenario_names(&self) -> impl ExactSizeIterator<Item = &Name> {
-        self.shelf.slots.iter().map(|slot| &slot.name)
-    }
-
-    pub(super) fn timelines(&self) -> impl Iterator<Item = (&Name, &Timeline)> {
-        self.shelf
-            .slots
-            .iter()
-            .map(|slot| (&slot.name, slot.timeline.as_deref().unwrap_or(&self.timeline)))
-    }
-
-    pub(super) fn timeline_of(&self, name: &str) -> Option<&Timeline> {
-        self.timelines().find(|(other, _)| &***other == name).map(|(_, timeline)| timeline)
-    }
-
-    pub(super) fn main(&self) -> &Timeline {
-        self.timeline_of(MAIN).unwrap_or(&self.timeline)
-    }
-
-    pub fn scenarios(&self) -> Vec<Scenario> {
-        let scenario = |(slot, (name, timeline)): (&Slot, (&Name, &Timeline))| Scenario {
-            name: name.clone(),
-            cluster: timeline.now.cluster.clone(),
-            is_current: slot.timeline.is_none(),
-            refused_commands: slot.unmade.clone(),
-        };
-        self.shelf.slots.iter().zip(self.timelines()).map(scenario).collect()
-    }
-
-    pub(super) fn versions(&self) -> Vec<Version> {
-        let slots = self.shelf.slots.iter().zip(self.timelines());
-        slots
-            .map(|(slot, (name, timeline))| (name.clone(), slot.born, timeline.now.revision))
-            .collect()
-    }
-
-    /// Opens the scenario. If there is none of this name, it starts where `start` stands.
-    pub(super) fn enter(&mut self, name: &Name, start: &Timeline) {
-        let (shelf, found) = (self.shelf.generation + 1, self.shelf.find(name));
-        let slots = Arc::make_mut(&mut self.shelf.slots);
-        let at = found.unwrap_or_else(|| {
-            let timeline = Some(start.branch().into());
-            slots.push(Slot::new(name.clone(), timeline, shelf));
-            slots.len() - 1
-        });
-        if let Some(timeline) = slots[at].timeline.take() {
-            let mut left = std::mem::replace(&mut self.timeline, Arc::unwrap_or_clone(timeline));
-            left.break_run();
-            slots[self.shelf.open].timeline = Some(left.into());
+impl Scenarios {
+    /// Only `main`, with no steps.
+    pub fn new(base: &State) -> Self {
+        let main = Scenario::new(MAIN, History::starting_at(base.clone()));
+        Self {
+            all: vec![main.into()],
+            open: 0,
+            dropped: Vec::new(),
+            restored: Vec::new(),
+            generation: Id::unique(),
         }
-        (self.shelf.open, self.shelf.generation) = (at, shelf);
     }
 
-    pub(super) fn go_to(&mut self, name: &str) {
-        self.enter(&name.into(), &self.timeline.clone());
+    pub fn generation(&self) -> Id {
+        self.generation
     }
 
-    /// If it is open, `main` is opened in its place. `main` itself stays.
-    pub(super) fn forget(&mut self, name: &str) {
-        let Some(at @ 1..) = self.shelf.find(name) else { return };
-        let open = if at == self.shelf.open { MAIN.into() } else { self.scenario().clone() };
-        self.go_to(MAIN);
-        let slot = Arc::make_mut(&mut self.shelf.slots).remove(at);
-        self.go_to(&open);
-        self.timeline.break_run();
-        self.shelf.dropped.push(Dropped { slot, position: at, at: self.version() });
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Scenario> {
+        self.all.iter().map(|scenario| &**scenario)
     }
 
-    fn version(&self) -> Version {
-        (
-            self.scenario().clone(),
-            self.shelf.slots[self.shelf.open].born,
-            self.timeline.now.revision,
-        )
+    pub fn get(&self, name: &str) -> Option<&Scenario> {
+        self.iter().find(|scenario| &*scenario.name == name)
     }
 
-    /// If the newest step was to drop a scenario, brings that back and gives its name.
-    pub(super) fn undo_drop(&mut self) -> Option<Name> {
-        let version = self.version();
-        let newest = self.shelf.dropped.iter().rposition(|dropped| dropped.at == version)?;
-        let Dropped { mut slot, position, .. } = self.shelf.dropped.remove(newest);
-        while self.shelf.find(&slot.name).is_some() {
-            slot.name = format!("{}~", slot.name).into();
+    pub fn contains(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.iter().position(|scenario| &*scenario.name == name)
+    }
+
+    pub fn main(&self) -> &Scenario {
+        &self.all[0]
+    }
+
+    pub fn get_or_main(&self, name: &str) -> &Scenario {
+        self.get(name).unwrap_or(self.main())
+    }
+
+    pub fn open(&self) -> &Scenario {
+        &self.all[self.open]
+    }
+
+    pub fn open_history_mut(&mut self) -> &mut History {
+        &mut Arc::make_mut(&mut self.all[self.open]).history
+    }
+
+    /// Adds a scenario at the end, or in the place of the one with the same name.
+    pub fn insert(&mut self, scenario: Scenario) {
+        match self.position(&scenario.name) {
+            Some(position) => self.all[position] = scenario.into(),
+            None => self.all.push(scenario.into()),
         }
-        let (name, position) = (slot.name.clone(), position.min(self.shelf.slots.len()));
-        Arc::make_mut(&mut self.shelf.slots).insert(position, slot);
-        self.shelf.open += usize::from(self.shelf.open >= position);
-        self.shelf.generation += 1;
-        self.shelf.restored.push((name.clone(), version));
+        self.generation = Id::unique();
+    }
+
+    /// Opens a scenario. If there is none with this name, it is added, and begins at `start`.
+    pub fn open_or_add(&mut self, name: &str, start: &State) {
+        if !self.contains(name) {
+            self.insert(Scenario::new(name, History::starting_at(start.clone())));
+        }
+        self.open_or_main(name);
+    }
+
+    /// Opens a scenario, or `main` if there is none with this name.
+    pub fn open_or_main(&mut self, name: &str) {
+        let position = self.position(name).unwrap_or(0);
+        if position != self.open {
+            self.open_history_mut().end_clock_run();
+            self.open = position;
+        }
+        self.generation = Id::unique();
+    }
+
+    /// Takes a scenario out of the list, and gives it with its position. If it was open, `main` is
+    /// opened. `main` itself is never taken out.
+    pub fn remove(&mut self, name: &str) -> Option<(Arc<Scenario>, usize)> {
+        let position = self.position(name).filter(|&position| position > 0)?;
+        let open = self.open().name.clone();
+        self.open = 0;
+        let removed = self.all.remove(position);
+        self.open = self.position(&open).unwrap_or(0);
+        self.generation = Id::unique();
+        Some((removed, position))
+    }
+
+    /// Removes a scenario in a way that `undo` can take back.
+    pub fn drop_scenario(&mut self, name: &str) {
+        if let Some((mut scenario, position)) = self.remove(name) {
+            Arc::make_mut(&mut scenario).history.end_clock_run();
+            self.open_history_mut().end_clock_run();
+            self.dropped.push(Dropped { scenario, position, at: self.moment() });
+        }
+    }
+
+    fn moment(&self) -> Moment {
+        Moment { scenario: self.open().name.clone(), state: self.open().state().id }
+    }
+
+    /// If the newest change was to drop a scenario, brings the scenario back and gives its name.
+    pub fn undo_drop(&mut self) -> Option<Name> {
+        let now = self.moment();
+        let newest = self.dropped.iter().rposition(|dropped| dropped.at == now)?;
+        let Dropped { mut scenario, position, .. } = self.dropped.remove(newest);
+        while self.contains(&scenario.name) {
+            let name = format!("{}~", scenario.name);
+            Arc::make_mut(&mut scenario).name = name.into();
+        }
+        let name = scenario.name.clone();
+        let position = position.min(self.all.len());
+        self.all.insert(position, scenario);
+        if self.open >= position {
+            self.open += 1;
+        }
+        self.generation = Id::unique();
+        self.restored.push(Restored { name: name.clone(), at: now });
         Some(name)
     }
 
-    /// If the step that was last undone here was to drop a scenario, drops that again and gives its
-    /// name.
-    pub(super) fn redo_drop(&mut self) -> Option<Name> {
-        let version = self.version();
-        let (name, _) = self.shelf.restored.pop_if(|(_, at)| *at == version)?;
-        self.forget(&name);
+    /// If the newest undo brought back a scenario, drops the scenario again and gives its name.
+    pub fn redo_drop(&mut self) -> Option<Name> {
+        let now = self.moment();
+        let Restored { name, .. } = self.restored.pop_if(|restored| restored.at == now)?;
+        self.drop_scenario(&name);
         Some(name)
     }
 
-    /// A new change ends what `redo` could make again.
-    pub(super) fn forget_redo(&mut self) {
-        self.shelf.restored.clear();
+    /// Forgets the drops that `redo` could make again. Every new change does this.
+    pub fn clear_redo(&mut self) {
+        self.restored.clear();
     }
 
-    pub(super) fn switch(
-        &mut self,
-        text: &str,
-        name: &Name,
-        switch: &Switch,
-    ) -> Result<Answer, WorkspaceError> {
-        let (is_new, from) = (self.shelf.find(name).is_none(), self.scenario().clone());
-        let unknown =
-            |name| Ok(Answer::Refused(self.refuse(text, Refusal::not_found(Kind::Scenario, name))));
-        let arrival = if is_new {
-            Record::Branch(name.to_string())
-        } else {
-            Record::Switch(name.to_string())
-        };
-        let (records, from) = match switch {
-            Switch::To => {
-                self.go_to(name);
-                (vec![arrival], is_new.then_some(from))
-            }
-            Switch::From(other) => {
-                let Some(source) = self.timeline_of(other).cloned() else { return unknown(other) };
-                self.go_to(name);
-                self.timeline.take_over(&source);
-                (vec![arrival, Record::Take(other.to_string())], Some(other.clone()))
-            }
-            Switch::Drop if &**name == MAIN => {
-                return Err(WorkspaceError::CannotDropMain);
-            }
-            Switch::Drop if is_new => return unknown(name),
-            Switch::Drop => {
-                self.forget(name);
-                (vec![Record::Drop(name.to_string())], None)
-            }
-        };
-        self.forget_redo();
-        self.record_all(&records);
-        self.write_log(text, Ok(Default::default()));
-        let (now, unmade) =
-            (self.scenario().clone(), self.shelf.slots[self.shelf.open].unmade.clone());
-        Ok(Answer::Switched(Switched {
-            now,
-            from,
-            dropped: (*switch == Switch::Drop).then(|| name.clone()),
-            unmade,
-        }))
+    /// The dropped scenarios that `undo` can bring back.
+    pub fn dropped_mut(&mut self) -> impl Iterator<Item = &mut Scenario> {
+        self.dropped.iter_mut().map(|dropped| Arc::make_mut(&mut dropped.scenario))
+    }
+
+    /// Takes over the drops that `undo` and `redo` can reach in `old`, except those of the
+    /// scenarios in `kept`, which turned out not to be dropped.
+    pub fn inherit_drops(&mut self, old: &Self, kept: &[Name]) {
+        self.dropped = old.dropped.clone();
+        self.dropped.retain(|dropped| !kept.contains(&dropped.scenario.name));
+        self.restored = old.restored.clone();
     }
 }

@@ -1,138 +1,164 @@
-//! Scenarios as the cluster file stores them.
+//! Converts between scenarios and their entries in the cluster file.
+//!
+//! The file's own cluster is `main`. Another scenario is stored as the commands that lead to it
+//! from `main`, or as a whole cluster if there are no such commands.
 
-use crate::engine::{CancelToken, Cluster};
+use crate::engine::{CancelToken, Cluster, Command, Shelved};
 use crate::file;
-use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
+use crate::file::scenarios::{ScenarioSpec, Stored};
+use crate::file::{InvalidFile, RenderError, migrate};
 use crate::language::redact;
-use crate::language::script::{commands_and_comment, split_line};
+use crate::language::script::{commands_and_comment, parse_commands, split_line};
 use crate::language::text::shown;
-use crate::workspace::Workspace;
-use crate::workspace::replay::commands;
-use crate::workspace::scenarios::Shelf;
-use crate::workspace::timeline::{Timeline, is_replayable};
+use crate::workspace::history::{Action, History, Merge, State, Step};
+use crate::workspace::scenarios::{Scenario, Scenarios};
 
-/// The script `stored`, changed to hold the commands `wanted` and the `unmade` ones that no longer
-/// work. A line that still holds stays as it was typed, and every comment stays.
-fn rewritten(stored: &str, mut wanted: &[String], unmade: &[String]) -> String {
-    let (mut lines, mut unmade) = (Vec::new(), unmade.to_vec());
-    for line in stored.lines() {
-        let ((typed, comment), mut kept) = (commands_and_comment(line), Vec::new());
-        for command in &typed {
-            if let Some(at) = unmade.iter().position(|other| other == command) {
-                kept.push(unmade.remove(at));
-            } else if wanted.first() == Some(&redact(command)) {
-                kept.push(command.clone());
-                wanted = &wanted[1..];
+impl Scenarios {
+    /// Opens the scenarios that a file stores beside the cluster `base`.
+    pub fn load(
+        base: &State,
+        stored: Vec<Stored>,
+        cancel: &CancelToken,
+    ) -> Result<Self, InvalidFile> {
+        let mut scenarios = Self::new(base);
+        for (name, spec) in stored {
+            let mut start = base.clone();
+            if !spec.cluster.is_empty() {
+                let origin = format!("the cluster of scenario {}", shown(&name));
+                let cluster =
+                    file::load(&spec.cluster, &origin, &base.cluster.settings.name, cancel)?;
+                start.add(step_to_whole_cluster(&base.cluster, &cluster), cluster);
+            }
+            let history = run_stored_script(start, &spec.commands, cancel);
+            scenarios.insert(Scenario { name, history, stored: spec.into() });
+        }
+        Ok(scenarios)
+    }
+
+    /// The file's entries for every scenario but `main`.
+    pub fn to_stored(&self) -> Result<Vec<Stored>, RenderError> {
+        self.iter()
+            .skip(1)
+            .map(|scenario| Ok((scenario.name.clone(), self.entry_for(scenario)?)))
+            .collect()
+    }
+
+    fn entry_for(&self, scenario: &Scenario) -> Result<ScenarioSpec, RenderError> {
+        let (state, main) = (scenario.state(), self.main().state());
+        let old = &scenario.stored;
+        let mut blocked = Vec::new();
+        let mut comments = String::new();
+        for step in state.blocked_beyond(main) {
+            if !step.is_merge() && !step.names_another_object() {
+                blocked.extend(step.script_lines());
+            } else if !old.commands.contains(&step.as_blocked_comment()) {
+                comments += &(step.as_blocked_comment() + "\n");
             }
         }
-        if kept == typed {
+        let (script, cluster) = match lines_beyond(state, main) {
+            Some(own) => {
+                let script = file::comment_lines(&old.cluster)
+                    + &rewrite_script(&old.commands, &own, blocked);
+                (script, String::new())
+            }
+            None => {
+                let original = Some(&*old.cluster).filter(|text| !text.is_empty());
+                (
+                    rewrite_script(&old.commands, &[], blocked),
+                    file::render(&state.cluster, original)?,
+                )
+            }
+        };
+        Ok(ScenarioSpec { commands: script + &comments, cluster })
+    }
+
+    /// Whether a scenario has been added or changed since `earlier`. A change that the scenario
+    /// only inherits from `main` does not count.
+    pub fn has_newer_work(&self, name: &str, earlier: &Self) -> bool {
+        let Some(now) = self.get(name) else { return false };
+        let Some(then) = earlier.get(name) else { return true };
+        let as_text = |scenario: &Scenario| file::render(&scenario.state().cluster, None);
+        self.entry_for(now) != earlier.entry_for(then) && as_text(now) != as_text(then)
+    }
+}
+
+fn step_to_whole_cluster(base: &Cluster, cluster: &Cluster) -> Step {
+    Step::new(Action::Merge(Box::new(Merge {
+        before: Shelved::new(base.clone()),
+        after: Shelved::new(cluster.clone()),
+        description: "is a cluster that was stored whole",
+    })))
+}
+
+/// Runs a stored script as one change that can be undone. Each of its commands is a step, so that
+/// one can be blocked while the others work.
+fn run_stored_script(start: State, script: &str, cancel: &CancelToken) -> History {
+    let mut state = start.clone();
+    let mut working = Vec::new();
+    for line in script.lines().flat_map(split_line) {
+        let action = match parse_commands(&line) {
+            Ok(commands) => Action::Commands(migrate::commands(commands, &state.cluster)),
+            Err(error) => Action::Unreadable { cause: error.to_string() },
+        };
+        let mut step = Step::new(action);
+        step.spelling = Some(redact(&line).into());
+        let step = state.attempt(step, cancel).step;
+        if !step.is_blocked() {
+            working.push(step);
+        }
+    }
+    if working.is_empty() {
+        return History::starting_at(state);
+    }
+    let mut history = History::starting_at(start);
+    history.go_to(state, working);
+    history
+}
+
+/// The lines of a script that leads from `main` to `state`. `None` if there is no such script,
+/// because `state` lacks one of `main`'s commands or a merge is on the way.
+fn lines_beyond(state: &State, main: &State) -> Option<Vec<String>> {
+    let shared: Vec<Command> = main.commands()?;
+    if !state.commands()?.starts_with(&shared) {
+        return None;
+    }
+    let mut to_skip = shared.len();
+    let mut lines = Vec::new();
+    for step in state.working_steps() {
+        let commands = step.commands();
+        if to_skip == 0 {
+            lines.extend(step.script_lines());
+        } else {
+            lines.extend(commands.iter().skip(to_skip).map(|command| format!("{command:#}")));
+            to_skip = to_skip.saturating_sub(commands.len());
+        }
+    }
+    Some(lines)
+}
+
+/// Edits a stored script so that it holds the `working` commands in order, and the `blocked` ones.
+/// Every comment stays, and so does the spelling of each line that is still wanted.
+fn rewrite_script(stored: &str, mut working: &[String], mut blocked: Vec<String>) -> String {
+    let mut lines = Vec::new();
+    for line in stored.lines() {
+        let (commands, comment) = commands_and_comment(line);
+        let mut kept = Vec::new();
+        for command in &commands {
+            let redacted = redact(command);
+            if let Some(position) = blocked.iter().position(|other| *other == redacted) {
+                blocked.remove(position);
+                kept.push(command.clone());
+            } else if working.first() == Some(&redacted) {
+                working = &working[1..];
+                kept.push(command.clone());
+            }
+        }
+        if kept == commands {
             lines.push(line.to_owned());
         } else {
             lines.extend(kept);
             lines.extend(comment.map(|comment| format!("#{comment}")));
         }
     }
-    lines.iter().chain(wanted).chain(&unmade).map(|line| format!("{line}\n")).collect()
-}
-
-impl Workspace {
-    /// The commands since `main` as it is, if the scenario has all of `main`'s; and otherwise its
-    /// whole cluster.
-    fn store(&self, name: &str, timeline: &Timeline) -> Result<ScenarioSpec, file::RenderError> {
-        let (shared, script, (old, unmade)) =
-            (self.main().script(), timeline.script(), self.shelf.stored(name));
-        match script
-            .strip_prefix(&shared[..])
-            .filter(|own| is_replayable(own) && is_replayable(&shared))
-        {
-            Some(own) => {
-                let commands =
-                    file::comment_lines(&old.cluster) + &rewritten(&old.commands, own, unmade);
-                Ok(ScenarioSpec { commands, cluster: String::new() })
-            }
-            None => {
-                let original = Some(&*old.cluster).filter(|text| !text.is_empty());
-                let cluster = file::render(&timeline.now.cluster, original)?;
-                Ok(ScenarioSpec { commands: rewritten(&old.commands, &[], unmade), cluster })
-            }
-        }
-    }
-
-    pub(super) fn stored_scenarios(&self) -> Result<Vec<Stored>, file::RenderError> {
-        self.timelines()
-            .skip(1)
-            .map(|(name, timeline)| Ok((name.clone(), self.store(name, timeline)?)))
-            .collect()
-    }
-
-    /// Runs a stored script as one step, and gives the commands that were refused.
-    fn make_stored(&mut self, text: &str, cancel: &CancelToken) -> Vec<String> {
-        let (mut cluster, mut made, mut unmade): (Cluster, Vec<_>, _) =
-            (self.cluster().clone(), Vec::new(), Vec::new());
-        for line in text.lines().flat_map(split_line) {
-            let all = commands(std::slice::from_ref(&line)).ok().filter(|all| !all.is_empty());
-            match all.and_then(|all| cluster.apply_all(&all, cancel).ok()) {
-                Some(outcome) => {
-                    cluster = outcome.cluster;
-                    made.push(redact(&line));
-                }
-                None => unmade.push(line),
-            }
-        }
-        if !made.is_empty() {
-            self.timeline.push(&made, cluster);
-        }
-        unmade
-    }
-
-    /// Adds the scenarios of the file that has just been opened.
-    pub(super) fn open_stored(
-        &mut self,
-        stored: Vec<Stored>,
-        cancel: &CancelToken,
-    ) -> Result<(), file::InvalidFile> {
-        for (name, spec) in stored {
-            self.go_to(&name);
-            if !spec.cluster.is_empty() {
-                let origin = format!("the cluster of scenario {}", shown(&name));
-                let cluster =
-                    file::load(&spec.cluster, &origin, &self.cluster().settings.name, cancel);
-                self.timeline.jump(cluster?, "is a cluster that was stored whole");
-                // It never was what `main` is now.
-                self.timeline = self.timeline.branch();
-            }
-            let unmade = self.make_stored(&spec.commands, cancel);
-            self.shelf.set_stored(spec, unmade);
-            self.go_to(MAIN);
-        }
-        self.mark_saved();
-        Ok(())
-    }
-
-    /// This workspace as it would open on an earlier cluster, with the scenarios that were stored
-    /// beside that.
-    pub(super) fn reopened(
-        &self,
-        cluster: Cluster,
-        stored: Vec<Stored>,
-        cancel: &CancelToken,
-    ) -> Result<Self, file::InvalidFile> {
-        let mut earlier = Self {
-            timeline: Timeline::new(cluster),
-            shelf: Shelf::new(0),
-            journal: None,
-            ..self.clone()
-        };
-        earlier.open_stored(stored, cancel)?;
-        Ok(earlier)
-    }
-
-    /// Whether the scenario has been started or changed since `earlier`. Changes that it has from
-    /// `main` do not count.
-    pub(super) fn has_newer_work(&self, name: &str, earlier: &Self) -> bool {
-        let Some(now) = self.timeline_of(name) else { return false };
-        let Some(then) = earlier.timeline_of(name) else { return true };
-        self.store(name, now) != earlier.store(name, then)
-            && file::render(&now.now.cluster, None) != file::render(&then.now.cluster, None)
-    }
+    lines.iter().chain(working).chain(&blocked).map(|line| format!("{line}\n")).collect()
 }

@@ -139,6 +139,15 @@ pub enum Invalid {
         file: Name,
         cause: Option<Name>,
     },
+    /// A step was made again on a new base, where one of its names means this other object.
+    OtherObject {
+        kind: Kind,
+        name: Name,
+    },
+    /// Edits that have no commands were merged into a newer cluster, and the result is not valid.
+    CannotMerge {
+        cause: Name,
+    },
     /// An update can neither start a new pod of this workload nor end an old one.
     Stalled(Name),
     /// A manifest.

@@ -8,6 +8,8 @@
 
 mod commands;
 mod imports;
+#[cfg(feature = "program")]
+pub mod journal;
 
 pub use commands::{commands, request};
 pub(super) use imports::move_caveats_out_of_notes;

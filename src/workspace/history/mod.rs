@@ -1,0 +1,107 @@
+//! The history of one scenario: its present state, and the states that undo and redo lead to.
+//!
+//! A [`State`] is a list of typed [`Step`]s on top of the base, with the cluster that they lead to.
+//! Undo and redo only swap states. A [`Rebase`] makes the steps of every state again on a new base.
+
+mod rebase;
+mod state;
+mod step;
+mod targets;
+
+use std::sync::Arc;
+
+use imbl::Vector;
+pub use rebase::Rebase;
+pub use state::{Attempt, State};
+pub use step::{Action, Id, Merge, Step};
+
+use crate::engine::units::Seconds;
+use crate::engine::{Cluster, Command, Shelved};
+
+const MOST_UNDOS: usize = 1000;
+
+#[derive(Clone)]
+pub struct History {
+    now: State,
+    /// The states that `undo` goes back to, with the nearest last.
+    past: Vector<Arc<State<Shelved>>>,
+    /// The states that `redo` goes forward to, with the nearest last.
+    future: Vector<Arc<State<Shelved>>>,
+    /// How far the console's clock has run, if running it is the newest step.
+    clock_run: Option<Seconds>,
+}
+
+impl History {
+    /// A history that begins at `state`, with nothing to undo.
+    pub fn starting_at(state: State) -> Self {
+        Self { now: state, past: Vector::new(), future: Vector::new(), clock_run: None }
+    }
+
+    pub fn now(&self) -> &State {
+        &self.now
+    }
+
+    /// Goes on to `state` as one change that can be undone. `last_change` holds the steps that the
+    /// undo will name.
+    pub fn go_to(&mut self, state: State, last_change: Vec<Arc<Step>>) {
+        let left =
+            self.replace_now(State { id: Id::unique(), last_change: last_change.into(), ..state });
+        self.past.push_back(left);
+        if self.past.len() > MOST_UNDOS {
+            self.past.pop_front();
+        }
+        self.future.clear();
+    }
+
+    /// Adds commands that have been run, and that led to `cluster`.
+    pub fn push(&mut self, commands: Vec<Command>, cluster: Cluster) -> Arc<Step> {
+        let mut next = self.now.clone();
+        let step = next.add(Step::of_commands(commands), cluster);
+        self.go_to(next, vec![step.clone()]);
+        step
+    }
+
+    /// Adds one beat of the console's clock, which led to `cluster`. If the clock `continues` to
+    /// run, the beat joins the newest step; the result says whether it did.
+    pub fn tick(&mut self, seconds: Seconds, continues: bool, cluster: Cluster) -> bool {
+        let earlier_beats = if continues { self.clock_run } else { None };
+        let total = earlier_beats.unwrap_or(0) + seconds;
+        let commands = vec![Command::Advance(total)];
+        if earlier_beats.is_some() {
+            self.now.steps.pop_back();
+            let step = self.now.add(Step::of_commands(commands), cluster);
+            self.now.last_change = Arc::new([step]);
+            self.now.id = Id::unique();
+        } else {
+            self.push(commands, cluster);
+        }
+        self.clock_run = Some(total);
+        earlier_beats.is_some()
+    }
+
+    /// Makes the next beat of the clock begin a new step.
+    pub fn end_clock_run(&mut self) {
+        self.clock_run = None;
+    }
+
+    /// Gives the steps that were taken back, or `None` if there is nothing to undo.
+    pub fn undo(&mut self) -> Option<Arc<[Arc<Step>]>> {
+        let earlier = self.past.pop_back()?.restored();
+        let undone = self.replace_now(earlier);
+        self.future.push_back(undone.clone());
+        Some(undone.last_change.clone())
+    }
+
+    /// Gives the steps that were made again, or `None` if there is nothing to redo.
+    pub fn redo(&mut self) -> Option<Arc<[Arc<Step>]>> {
+        let later = self.future.pop_back()?.restored();
+        let left = self.replace_now(later);
+        self.past.push_back(left);
+        Some(self.now.last_change.clone())
+    }
+
+    fn replace_now(&mut self, next: State) -> Arc<State<Shelved>> {
+        self.end_clock_run();
+        Arc::new(std::mem::replace(&mut self.now, next).shelved())
+    }
+}

@@ -1,0 +1,135 @@
+//! Makes the steps of a history again on a new base, for the present state and for every state that
+//! undo and redo can reach.
+//!
+//! No step is dropped. One that does not work on the new base stays in its place as blocked, and is
+//! tried again in the next rebase.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use imbl::Vector;
+
+use crate::engine::refusal::Invalid;
+use crate::engine::{CancelToken, Shelved};
+use crate::workspace::WorkspaceError;
+use crate::workspace::history::{Attempt, History, Id, State, Step};
+
+/// A step that has been made again, with the state that it led to.
+struct Replayed {
+    attempt: Attempt,
+    state: State<Shelved>,
+}
+
+/// A position in [`Rebase::replayed`]. `None` stands for the new base.
+type Position = Option<usize>;
+
+/// Most states begin with the same steps, also across scenarios. So the results form a tree, and a
+/// step is run only once for each list of steps that comes before it.
+pub struct Rebase<'a> {
+    old_base: State,
+    new_base: State,
+    /// Blocked steps that the old base holds. A saved file lacks them, so they are tried again.
+    inherited: Vec<Arc<Step>>,
+    replayed: Vec<Replayed>,
+    /// The branches of the tree: the position that a step leads to from another position.
+    next: HashMap<(Position, Id), usize>,
+    replayed_ids: HashSet<Id>,
+    /// The state that was reached last. Going on from it saves restoring a shelved cluster.
+    latest: (Position, State),
+    cancel: &'a CancelToken,
+}
+
+impl<'a> Rebase<'a> {
+    /// `new_base` takes the place of `old_base`. Either may have steps of its own, as a scenario
+    /// that is stored in a file has.
+    pub fn new(old_base: &State, new_base: &State, cancel: &'a CancelToken) -> Self {
+        let stored: HashSet<String> = new_base.steps.iter().map(|step| step.shown()).collect();
+        let inherited = old_base.blocked_steps().filter(|step| !stored.contains(&step.shown()));
+        Self {
+            inherited: inherited.cloned().collect(),
+            old_base: old_base.clone(),
+            new_base: new_base.clone(),
+            replayed: Vec::new(),
+            next: HashMap::new(),
+            replayed_ids: HashSet::new(),
+            latest: (None, new_base.clone()),
+            cancel,
+        }
+    }
+
+    /// Whether the state that was the old base becomes exactly the new base.
+    pub fn keeps_base(&self) -> bool {
+        self.inherited.is_empty()
+    }
+
+    /// Gives the new history, and the result of each step that leads to its present state.
+    pub fn history(&mut self, old: &History) -> Result<(History, Vec<Attempt>), WorkspaceError> {
+        let (now, path) = self.state(&old.now.shelved())?;
+        let history = History {
+            now: now.restored(),
+            past: self.states(&old.past)?,
+            future: self.states(&old.future)?,
+            clock_run: old.clock_run,
+        };
+        Ok((history, path.into_iter().map(|at| self.replayed[at].attempt.clone()).collect()))
+    }
+
+    fn states(
+        &mut self,
+        old: &Vector<Arc<State<Shelved>>>,
+    ) -> Result<Vector<Arc<State<Shelved>>>, WorkspaceError> {
+        let mut rebased = Vector::new();
+        for state in old {
+            let (state, _) = self.state(state)?;
+            rebased.push_back(Arc::new(state));
+        }
+        Ok(rebased)
+    }
+
+    /// Gives the new state, and the position of each of its steps.
+    fn state(
+        &mut self,
+        old: &State<Shelved>,
+    ) -> Result<(State<Shelved>, Vec<usize>), WorkspaceError> {
+        let steps = [self.inherited.clone(), old.steps_from(&self.old_base)].concat();
+        let mut path = Vec::new();
+        for step in steps {
+            let from = path.last().copied();
+            match self.next.get(&(from, step.id)) {
+                Some(&known) => path.push(known),
+                None => path.push(self.replay(from, &step)?),
+            }
+        }
+        let end = match path.last() {
+            Some(&at) => self.replayed[at].state.clone(),
+            None => self.new_base.shelved(),
+        };
+        Ok((State { id: old.id, last_change: old.last_change.clone(), ..end }, path))
+    }
+
+    /// Makes one step on the state at `from`, and gives the position of the result.
+    fn replay(&mut self, from: Position, step: &Step) -> Result<usize, WorkspaceError> {
+        let (position, state) = &mut self.latest;
+        if *position != from {
+            *state =
+                from.map_or_else(|| self.new_base.clone(), |at| self.replayed[at].state.restored());
+        }
+        let unintended = step.targets.as_ref().and_then(|intended| {
+            state.targets_of(step).first_unintended(intended, &self.replayed_ids)
+        });
+        let attempt = match unintended {
+            Some((kind, name)) => state.block(step.clone(), Invalid::OtherObject { kind, name }),
+            None => state.attempt(step.clone(), self.cancel),
+        };
+        if self.cancel.is_cancelled() {
+            return Err(WorkspaceError::Cancelled);
+        }
+        let at = self.replayed.len();
+        *position = Some(at);
+        self.replayed.push(Replayed { attempt, state: state.shelved() });
+        self.next.insert((from, step.id), at);
+        self.replayed_ids.insert(step.id);
+        self.cancel.report_progress(self.replayed.len() as u64, 0);
+        Ok(at)
+    }
+}

@@ -1,0 +1,238 @@
+//! One state of a scenario: its steps since the base, and the cluster that they lead to.
+
+use std::sync::Arc;
+
+use imbl::Vector;
+
+use crate::engine::event::Events;
+use crate::engine::refusal::Invalid;
+use crate::engine::units::Time;
+use crate::engine::{CancelToken, Cluster, Command, Refusal, Shelved};
+use crate::file::reconcile::reconcile;
+use crate::workspace::Refused;
+use crate::workspace::changes::run_commands;
+use crate::workspace::history::targets::{Creators, Targets};
+use crate::workspace::history::{Action, Id, Merge, Step};
+
+/// A state that is kept for undo holds a [`Shelved`] cluster, which takes less memory.
+#[derive(Clone)]
+pub struct State<C = Cluster> {
+    /// The id changes with every change that the user makes, and stays the same in a rebase.
+    pub id: Id,
+    pub cluster: C,
+    /// Every step since the base, including the blocked ones.
+    pub steps: Vector<Arc<Step>>,
+    /// The steps that undoing this state takes back.
+    pub(super) last_change: Arc<[Arc<Step>]>,
+    pub(super) creators: Creators,
+}
+
+/// The result of trying one step, for a report on a replay.
+#[derive(Clone)]
+pub struct Attempt {
+    /// The step, which is marked as blocked if it did not work.
+    pub step: Arc<Step>,
+    pub before: Shelved,
+    pub after: Shelved,
+    /// The cluster's time after the step.
+    pub time: Time,
+    pub events: Events,
+    /// Describes each newer edit that a merge replaced.
+    pub conflicts: Vec<String>,
+}
+
+impl<C> State<C> {
+    fn map_cluster<D>(self, convert: fn(C) -> D) -> State<D> {
+        let Self { id, cluster, steps, last_change, creators } = self;
+        State { id, cluster: convert(cluster), steps, last_change, creators }
+    }
+}
+
+impl State<Shelved> {
+    pub(super) fn restored(&self) -> State {
+        self.clone().map_cluster(Shelved::restore)
+    }
+
+    /// The steps that lead here from `earlier`. If this state does not continue from `earlier`, as
+    /// after an undo past it, one merge takes the place of the steps that worked.
+    pub(super) fn steps_from(&self, earlier: &State) -> Vec<Arc<Step>> {
+        if let Some(steps) = steps_after(&self.steps, &earlier.steps) {
+            return steps;
+        }
+        let merge =
+            Step::merge_of_unsaved(Shelved::new(earlier.cluster.clone()), self.cluster.clone());
+        let mut steps = vec![Arc::new(merge)];
+        steps.extend(blocked_beyond(&self.steps, &earlier.steps));
+        steps
+    }
+}
+
+impl Step {
+    /// A step that makes the unsaved edits between two clusters again.
+    pub fn merge_of_unsaved(before: Shelved, after: Shelved) -> Self {
+        let description = "brought back unsaved changes that no command stands for";
+        Self::new(Action::Merge(Box::new(Merge { before, after, description })))
+    }
+}
+
+impl State {
+    /// The state of a cluster that has just been read.
+    pub fn base(cluster: Cluster) -> Self {
+        Self {
+            id: Id::unique(),
+            cluster,
+            steps: Vector::new(),
+            last_change: Arc::default(),
+            creators: Creators::default(),
+        }
+    }
+
+    pub(super) fn shelved(&self) -> State<Shelved> {
+        self.clone().map_cluster(Shelved::new)
+    }
+
+    /// Adds a step that has been run already, and that led to `cluster`.
+    pub fn add(&mut self, mut step: Step, cluster: Cluster) -> Arc<Step> {
+        let mut targets = self.targets_of(&step);
+        if let Some(earlier) = &step.targets {
+            targets.keep_missing(earlier);
+        }
+        step.targets = Some(targets.into());
+        step.blocked = None;
+        self.creators.add(step.id, step.commands());
+        self.cluster = cluster;
+        self.push(step)
+    }
+
+    fn push(&mut self, step: Step) -> Arc<Step> {
+        let step = Arc::new(step);
+        self.steps.push_back(step.clone());
+        step
+    }
+
+    /// The objects that the step would act on if it were made now.
+    pub(super) fn targets_of(&self, step: &Step) -> Targets {
+        Targets::of(step.commands(), &self.cluster, &self.creators)
+    }
+
+    /// Makes the step. If it does not work, it is added all the same, marked as blocked.
+    pub fn attempt(&mut self, step: Step, cancel: &CancelToken) -> Attempt {
+        match &*step.action.clone() {
+            Action::Commands(commands) => {
+                match run_commands(&self.cluster, &step.shown(), commands, Cluster::apply, cancel) {
+                    Ok(outcome) => {
+                        Attempt { events: outcome.events, ..self.succeed(step, outcome.cluster) }
+                    }
+                    Err(refused) => self.fail(step, refused),
+                }
+            }
+            Action::Merge(merge) => {
+                let before = merge.before.clone().restore();
+                let after = merge.after.clone().restore();
+                match reconcile(&before, &after, &self.cluster, cancel) {
+                    Ok(merged) => Attempt {
+                        conflicts: merged.conflicts,
+                        ..self.succeed(step, merged.cluster)
+                    },
+                    Err(error) => {
+                        self.block(step, Invalid::CannotMerge { cause: error.first_fault().into() })
+                    }
+                }
+            }
+            Action::Unreadable { cause } => {
+                let invalid = Invalid::Unread {
+                    file: step.shown().into(),
+                    cause: Some(cause.as_str().into()),
+                };
+                self.block(step, invalid)
+            }
+        }
+    }
+
+    /// Adds the step as blocked, for a reason that the engine did not find.
+    pub(super) fn block(&mut self, step: Step, reason: Invalid) -> Attempt {
+        let refused =
+            Refused::without_command(&step.shown(), &self.cluster, Refusal::Invalid(reason));
+        self.fail(step, refused)
+    }
+
+    fn succeed(&mut self, step: Step, cluster: Cluster) -> Attempt {
+        let before = Shelved::new(self.cluster.clone());
+        let after = Shelved::new(cluster.clone());
+        let step = self.add(step, cluster);
+        Attempt {
+            step,
+            before,
+            after,
+            time: self.cluster.now(),
+            events: Events::default(),
+            conflicts: Vec::new(),
+        }
+    }
+
+    fn fail(&mut self, step: Step, refused: Arc<Refused>) -> Attempt {
+        let step = self.push(Step { blocked: Some(refused), ..step });
+        let before = Shelved::new(self.cluster.clone());
+        Attempt {
+            step,
+            after: before.clone(),
+            before,
+            time: self.cluster.now(),
+            events: Events::default(),
+            conflicts: Vec::new(),
+        }
+    }
+
+    /// The steps that were added since `earlier`, or `None` if this state does not continue from
+    /// it.
+    pub fn steps_after(&self, earlier: &Self) -> Option<Vec<Arc<Step>>> {
+        steps_after(&self.steps, &earlier.steps)
+    }
+
+    pub fn working_steps(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.steps.iter().filter(|step| !step.is_blocked())
+    }
+
+    pub fn blocked_steps(&self) -> impl Iterator<Item = &Arc<Step>> {
+        self.steps.iter().filter(|step| step.is_blocked())
+    }
+
+    /// The blocked steps that `other` does not have.
+    pub fn blocked_beyond(&self, other: &Self) -> Vec<Arc<Step>> {
+        blocked_beyond(&self.steps, &other.steps)
+    }
+
+    /// The commands that lead here from the base, or `None` if a merge is on the way.
+    pub fn commands(&self) -> Option<Vec<Command>> {
+        if self.working_steps().any(|step| step.is_merge()) {
+            return None;
+        }
+        Some(self.working_steps().flat_map(|step| step.commands()).cloned().collect())
+    }
+
+    /// The steps as a script. A merge and a blocked step cannot be run, so each is a comment.
+    pub fn script(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (number, step) in (1..).zip(&self.steps) {
+            if step.is_blocked() {
+                lines.push(step.as_blocked_comment());
+            } else if let Action::Merge(merge) = &*step.action {
+                lines.push(format!("# step {number} {}", merge.description));
+            } else {
+                lines.extend(step.script_lines());
+            }
+        }
+        lines
+    }
+}
+
+fn steps_after(steps: &Vector<Arc<Step>>, earlier: &Vector<Arc<Step>>) -> Option<Vec<Arc<Step>>> {
+    let continues =
+        steps.len() >= earlier.len() && steps.iter().zip(earlier).all(|(a, b)| a.id == b.id);
+    if continues { Some(steps.iter().skip(earlier.len()).cloned().collect()) } else { None }
+}
+
+fn blocked_beyond(steps: &Vector<Arc<Step>>, others: &Vector<Arc<Step>>) -> Vec<Arc<Step>> {
+    let is_own = |step: &Step| others.iter().all(|other| other.id != step.id);
+    steps.iter().filter(|step| step.is_blocked() && is_own(step)).cloned().collect()
+}

@@ -1,0 +1,130 @@
+//! Reads the inputs that a request names: manifests, job scripts and the size of this machine.
+//!
+//! Their contents go into the command itself. So a step, a script or a journal does the same on any
+//! machine, even after the input has changed.
+
+use std::path::Path;
+
+use crate::engine::caveats::Caveat;
+use crate::engine::settings::Spec;
+use crate::engine::workloads::manifest::{Contents, Manifest};
+use crate::engine::{Command, Name};
+use crate::file::describe::stated_node;
+use crate::file::disk::shown_path;
+use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
+use crate::file::{MOST_BYTES, TextFile, is_stream};
+use crate::language::at_home;
+use crate::language::request::Change;
+use crate::language::sbatch::Sbatch;
+use crate::plan::fit::{FitQuery, Unit};
+use crate::plan::sbatch::Submission;
+use crate::sources::host::{Probe, View};
+use crate::sources::kubernetes;
+use crate::workspace::{Origin, Workspace, WorkspaceError};
+
+impl Workspace {
+    /// Gives the change with the contents of the files that it names.
+    pub(super) fn read_change(&self, change: &Change) -> Result<Change, WorkspaceError> {
+        Ok(match change {
+            Change::Sbatch(sbatch) => Change::Commands(vec![self.submit_command(sbatch)?]),
+            Change::Commands(commands) => Change::Commands(
+                commands
+                    .iter()
+                    .map(|command| self.read_command(command))
+                    .collect::<Result<_, _>>()?,
+            ),
+            Change::Plan(_) | Change::Undo | Change::Redo | Change::Reset => change.clone(),
+        })
+    }
+
+    /// Gives the command with the objects of its manifest, if it names one.
+    pub(super) fn read_command(&self, command: &Command) -> Result<Command, WorkspaceError> {
+        match command {
+            Command::Apply(manifest) => Ok(Command::Apply(self.read_manifest(manifest)?)),
+            _ => Ok(command.clone()),
+        }
+    }
+
+    /// Gives the query with the objects of its manifest, if it names one.
+    pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, WorkspaceError> {
+        let Unit::Manifest(manifest) = &query.unit else { return Ok(query.clone()) };
+        Ok(FitQuery { unit: Unit::Manifest(self.read_manifest(manifest)?), ..query.clone() })
+    }
+
+    /// Replaces `--like host` with this machine's size, and reads the command's manifest. If either
+    /// fails, the command stays as it is, and the engine refuses it.
+    pub(super) fn resolve(&self, command: &Command) -> Command {
+        if let Command::AddNode { name, like: Some(like), options, zones } = command
+            && self.means_this_machine(like)
+            && let Ok(mut probe) = Probe::new()
+        {
+            let options = stated_node(&probe.read().spec(View::Honest).with(options));
+            return Command::AddNode {
+                name: name.clone(),
+                like: None,
+                options,
+                zones: zones.clone(),
+            };
+        }
+        self.read_command(command).unwrap_or_else(|_| command.clone())
+    }
+
+    /// `host` means the machine that allot runs on, unless the cluster has a node or machine with
+    /// that name.
+    fn means_this_machine(&self, like: &Name) -> bool {
+        like.eq_ignore_ascii_case("host") && self.cluster().template(like).is_err()
+    }
+
+    fn read_manifest(&self, manifest: &Manifest) -> Result<Manifest, WorkspaceError> {
+        if let Contents::Objects(_) = manifest.contents {
+            return Ok(manifest.clone());
+        }
+        let texts = if self.is_attended && &*manifest.file == "-" {
+            let pasted = self.pasted.as_deref().ok_or(WorkspaceError::NothingPasted)?;
+            vec![("the pasted text".into(), pasted.to_owned())]
+        } else if let Some(sample) = self.sample_manifest(&manifest.file) {
+            vec![(sample.name.into(), sample.text.into())]
+        } else {
+            let path = at_home((*manifest.file).into());
+            // The console reads the manifest again after each key, and a pipe would block it.
+            if self.is_attended && is_stream(&path) {
+                return Err(WorkspaceError::ManifestIsNotAFile(path));
+            }
+            kubernetes::manifest_texts(&path)?
+        };
+        Ok(kubernetes::manifest::objects(&texts, self.cluster(), manifest)?)
+    }
+
+    /// The sample `kubernetes` comes with built-in manifests. A file of the same name comes first.
+    fn sample_manifest(&self, name: &str) -> Option<&'static Sample> {
+        if !matches!(self.source.origin, Origin::Sample(KUBERNETES)) || Path::new(name).exists() {
+            return None;
+        }
+        MANIFESTS.iter().find(|sample| sample.name == name)
+    }
+
+    /// Joins the options of an `sbatch` command with the `#SBATCH` lines of its job script.
+    pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, WorkspaceError> {
+        let Some(path) = &sbatch.script else { return Ok(sbatch.submission("")?) };
+        let script = TextFile::read(self.readable(path)?, MOST_BYTES)?;
+        let mut submission = sbatch
+            .submission(&script.text)
+            .map_err(|cause| WorkspaceError::JobScript { path: path.clone(), cause })?;
+        let slurm_accepts_script = script.is_unix() && script.text.starts_with("#!");
+        if !slurm_accepts_script {
+            submission.unsure.note(&shown_path(path).into(), Caveat::Script);
+        }
+        Ok(submission)
+    }
+
+    /// Makes the command for `sbatch --apply`. The job is called `new1`, `new2` and so on. Slurm's
+    /// own jobs have numbers, so `script --native` never takes it for one of them.
+    fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, WorkspaceError> {
+        let jobs = &self.cluster().jobs;
+        let is_free = |name: &Name| {
+            jobs.id(name).is_none() && jobs.values().all(|job| job.spec.array() != Some(name))
+        };
+        let name = (1..).map(|number| Name::from(format!("new{number}"))).find(is_free);
+        Ok(self.read_submission(sbatch)?.command(self.cluster(), name.unwrap_or_default()))
+    }
+}

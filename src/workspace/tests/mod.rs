@@ -1,0 +1,59 @@
+//! Tests of a workspace's history, without the console.
+
+mod files;
+mod properties;
+mod rebase;
+
+use crate::engine::{CancelToken, Cluster};
+use crate::file;
+use crate::file::samples::EMPTY;
+use crate::language::script::parse_script;
+use crate::workspace::{Answer, Origin, Workspace};
+
+fn cluster(text: &str) -> Cluster {
+    file::load(text, "test", "test", &CancelToken::default()).unwrap()
+}
+
+fn as_text(cluster: &Cluster) -> String {
+    file::render(cluster, None).unwrap()
+}
+
+impl Workspace {
+    /// A workspace whose base is the cluster file `text`.
+    fn on(text: &str) -> Self {
+        let mut workspace = Self::open(Origin::Sample(EMPTY), &CancelToken::default()).unwrap();
+        workspace.update(text);
+        workspace
+    }
+
+    /// Takes `text` as a new snapshot of a live cluster.
+    fn update(&mut self, text: &str) {
+        self.rebase_on_snapshot(cluster(text), &CancelToken::default()).unwrap();
+    }
+
+    /// Runs each command of a script, and gives the last answer.
+    fn try_script(&mut self, script: &str) -> Answer {
+        let statements = parse_script("test", script).unwrap();
+        let answers = statements
+            .iter()
+            .map(|it| self.run(&it.text, &it.request, &CancelToken::default()).unwrap());
+        answers.collect::<Vec<_>>().pop().unwrap()
+    }
+
+    /// Runs commands that are separated by `; `, none of which may be refused.
+    #[track_caller]
+    fn script(&mut self, script: &str) -> &mut Self {
+        for command in script.split("; ") {
+            assert_eq!(self.try_script(command).reason(), None, "{command}");
+        }
+        self
+    }
+
+    fn domains(&self) -> Vec<&str> {
+        self.cluster().domains.values().map(|domain| &*domain.name).collect()
+    }
+
+    fn blocked(&self) -> Vec<String> {
+        self.state().blocked_steps().map(|step| step.shown()).collect()
+    }
+}
