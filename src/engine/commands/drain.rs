@@ -146,10 +146,7 @@ impl Change<'_> {
         }
         let (budgeted, free) = residents.iter().partition(|&&resident| {
             let (id, _) = before.locate(resident);
-            before.variation.is_some()
-                || before.ask(id).work.has_budget()
-                || before.budgets_of(id).next().is_some()
-                || !before.may_evict(resident)
+            before.variation.is_some() || before.has_budget(id) || !before.may_evict(resident)
         });
         self.clear(free, false);
         self.settle();

@@ -1,4 +1,7 @@
-//! Disruption budgets, as Kubernetes' eviction API applies them.
+//! Disruption budgets, which limit how many replicas or tasks a drain may take away at once.
+//!
+//! A domain or job may state a budget for itself. A named budget covers all the work that its
+//! selector matches, as a PodDisruptionBudget does. An eviction must pass both.
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
@@ -9,7 +12,7 @@ use crate::engine::model::labels::Selector;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::Name;
-use crate::engine::model::work::Portion;
+use crate::engine::model::work::{Portion, WorkSpec};
 
 spec!(BudgetSpec, BudgetOptions {
     of: Selector = Selector::default(),
@@ -17,6 +20,50 @@ spec!(BudgetSpec, BudgetOptions {
     max_unavailable: Option<Portion> = None,
     evict_unready: bool = false,
 });
+
+/// The terms of a budget, whether the work states it or it has a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Budget {
+    pub min_available: Option<Portion>,
+    pub max_unavailable: Option<Portion>,
+}
+
+impl Budget {
+    /// How many of the `expected` replicas or tasks must keep running.
+    pub fn must_keep(self, expected: u64) -> u64 {
+        let by_minimum = self.min_available.map_or(0, |least| least.of(expected));
+        let by_maximum =
+            self.max_unavailable.map_or(0, |most| expected.saturating_sub(most.of(expected)));
+        by_minimum.max(by_maximum)
+    }
+
+    /// Whether the terms mean nothing without the number of pods that are expected.
+    fn needs_expected_count(self) -> bool {
+        self.max_unavailable.is_some() || !matches!(self.min_available, Some(Portion::Count(_)))
+    }
+}
+
+impl BudgetSpec {
+    fn terms(&self) -> Budget {
+        Budget { min_available: self.min_available, max_unavailable: self.max_unavailable }
+    }
+}
+
+impl WorkSpec {
+    fn budget(&self) -> Budget {
+        Budget { min_available: self.min_available, max_unavailable: self.max_unavailable }
+    }
+
+    /// Whether the work states a budget for itself.
+    pub fn has_budget(&self) -> bool {
+        self.budget() != Budget::default()
+    }
+
+    /// How many of `wanted` replicas or tasks the work's own budget keeps running.
+    pub fn must_keep(&self, wanted: u64) -> u64 {
+        self.budget().must_keep(wanted)
+    }
+}
 
 /// A budget's figures as things stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,13 +113,22 @@ impl Cluster {
         wholes.sort_unstable();
         wholes.dedup();
         expected += wholes.into_iter().map(|whole| self.scale(whole)).sum::<u64>();
-        let kept = match (budget.max_unavailable, budget.min_available) {
-            (None, Some(Portion::Count(least))) => Some(least),
-            _ if !has_scale || expected == 0 => None,
-            (Some(most), _) => Some(expected.saturating_sub(most.of(expected))),
-            (None, least) => least.map(|least| least.of(expected)),
-        };
-        Allowance { ready, kept, expected }
+        let terms = budget.terms();
+        let lacks_count = terms.needs_expected_count() && (!has_scale || expected == 0);
+        let is_unknown = lacks_count || terms == Budget::default();
+        Allowance { ready, kept: (!is_unknown).then(|| terms.must_keep(expected)), expected }
+    }
+
+    /// Whether any budget covers the work.
+    pub fn has_budget(&self, id: WorkId) -> bool {
+        self.ask(id).work.has_budget() || self.budgets_of(id).next().is_some()
+    }
+
+    /// Whether every budget lets one more of this work be evicted now. A gang goes whole.
+    fn budgets_allow(&self, id: WorkId, health: Health) -> bool {
+        let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
+        let own_allows = running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted);
+        own_allows && self.obstruction(id, health).is_none()
     }
 
     /// What stands in the way of evicting one of this work that has this health.
@@ -104,7 +160,7 @@ impl Cluster {
         let health =
             if let Resident::Task(task) = resident { self.health(task) } else { Health::Ready };
         let (id, _) = self.locate(resident);
-        self.own_budget_allows(id) && self.obstruction(id, health).is_none()
+        self.budgets_allow(id, health)
     }
 
     /// Whether a plan may move one of its replicas or tasks.
@@ -113,13 +169,6 @@ impl Cluster {
         ask.serves()
             && !ask.is_protected()
             && ask.workload().is_none_or(JobSpec::is_movable)
-            && self.own_budget_allows(id)
-            && self.obstruction(id, Health::Ready).is_none()
-    }
-
-    /// Whether its `min_available` and `max_unavailable` let one more of this work be evicted now.
-    pub(in crate::engine) fn own_budget_allows(&self, id: WorkId) -> bool {
-        let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
-        running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted)
+            && self.budgets_allow(id, Health::Ready)
     }
 }

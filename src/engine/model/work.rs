@@ -127,16 +127,6 @@ impl WorkSpec {
         let neighbours = self.apart.iter().chain(&self.near).map(|rule| &rule.work);
         neighbours.chain(self.even.iter().flat_map(|rule| &rule.of))
     }
-
-    pub fn has_budget(&self) -> bool {
-        self.min_available.is_some() || self.max_unavailable.is_some()
-    }
-
-    /// How many of `wanted` replicas or tasks its budget keeps running.
-    pub fn must_keep(&self, wanted: u64) -> u64 {
-        let by_least = self.min_available.map_or(0, |least| least.of(wanted));
-        by_least.max(self.max_unavailable.map_or(0, |most| wanted.saturating_sub(most.of(wanted))))
-    }
 }
 
 pub const HOST_PORT: &str = "host_port";
