@@ -10,18 +10,17 @@ use crate::engine::model::shortage::Progress;
 impl Cluster {
     pub(in crate::engine) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
         let (spec, wanted) = (&job.spec, job.spec.task_slots() * job.at_once());
-        if let (Some(user), Some(limit)) = (&spec.user, self.settings.user_limit(spec.job_type)) {
-            let running = self.user_slots.get(&(user.clone(), spec.job_type)).copied().unwrap_or(0);
-            if running + wanted > limit {
-                return Err(Refusal::UserLimit {
-                    user: user.clone(),
-                    kind: spec.job_type,
-                    running,
-                    wanted,
-                    limit,
-                    progress: Progress::none_of(job.at_once()),
-                });
-            }
+        if let (Some(user), Some(cap)) = (&spec.user, self.user_cap(spec))
+            && !cap.allows(wanted)
+        {
+            return Err(Refusal::UserLimit {
+                user: user.clone(),
+                kind: spec.job_type,
+                running: cap.used(),
+                wanted,
+                limit: cap.most,
+                progress: Progress::none_of(job.at_once()),
+            });
         }
         // What no node could take has no share, but it is the nodes that are at fault.
         // Under Slurm a share only orders the queue.

@@ -1,7 +1,12 @@
-//! Caps on all the running work that a selector picks out.
+//! Quotas, and the [`Cap`] that every kind of limit is tested as.
+//!
+//! A quota caps the work that its selector matches. The placer keeps an ordinary quota, because the
+//! size of a replica or task depends on its node. The queue keeps a quota on Slurm's accounts or
+//! jobs. A user's limit on slots is a cap too.
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::{Amounts, Entry, Resource};
 use crate::engine::model::spec::{Keyword, keywords, spec};
@@ -112,6 +117,16 @@ impl Cap {
         narrow(self.used)
     }
 
+    /// How many more of something that takes `need` the cap allows. `None` is no limit, for a need
+    /// of 0.
+    pub fn room(&self, need: u64) -> Option<u64> {
+        self.most.saturating_sub(self.used()).checked_div(need)
+    }
+
+    pub fn allows(&self, need: u64) -> bool {
+        self.room(need) != Some(0)
+    }
+
     pub fn is_passed(&self) -> bool {
         self.used > self.most.into()
     }
@@ -177,6 +192,13 @@ impl Cluster {
         let mut ids = self.census.quotas.candidates(labels);
         ids.retain(|&id| self.quotas[id].spec.of.selects(labels));
         ids
+    }
+
+    /// The limit on the slots that the job's user may run as this type of job, if there is one.
+    pub fn user_cap(&self, spec: &JobSpec) -> Option<Cap> {
+        let most = self.settings.user_limit(spec.job_type)?;
+        let used = self.user_slots.get(&(spec.user.clone()?, spec.job_type)).copied().unwrap_or(0);
+        Some(Cap { measure: Measure::Common(Resource::Slots), most, used: used.into() })
     }
 
     /// Those that were lowered, or written, below what runs.

@@ -158,7 +158,7 @@ impl Books {
                 used: if alone || cap.measure == Measure::Time { 0 } else { cap.used },
                 ..cap
             };
-            let count = cap.most.saturating_sub(cap.used()).checked_div(need)?;
+            let count = cap.room(need)?;
             let is_for_one = quota.spec.is_for_one(&cap.measure);
             (count == 0 || !is_for_one)
                 .then(|| (count, Excess { quota: quota.name.clone(), cap, need }))

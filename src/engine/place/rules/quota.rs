@@ -26,7 +26,7 @@ impl WithinQuota<'_> {
         let caps =
             self.quotas.iter().flat_map(|quota| quota.caps.iter().map(move |cap| (quota, cap)));
         caps.map(move |(quota, cap)| (quota, cap, cap.measure.of(self.ask, holds)))
-            .filter(|&(_, cap, need)| need > 0 && cap.used + u128::from(need) > cap.most.into())
+            .filter(|&(_, cap, need)| !cap.allows(need))
     }
 }
 
