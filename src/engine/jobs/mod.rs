@@ -130,12 +130,6 @@ impl Change<'_> {
     }
 
     pub(in crate::engine) fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
-        // Earlier imports made a job of a workload's pending pods, and scripts name it.
-        let whole = pattern
-            .strip_suffix("~pending")
-            .filter(|_| self.cluster.select_jobs(pattern).is_err())
-            .map(Name::from);
-        let pattern = whole.as_ref().unwrap_or(pattern);
         let is_held = |job: &Job| match job.spec.hold || job.state.held > 0 {
             true => Ok(()),
             false => Err(Refusal::WrongState {
