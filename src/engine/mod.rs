@@ -32,7 +32,6 @@ pub mod timeline;
 pub use model::cancel::CancelToken;
 pub use model::cluster::Cluster;
 pub use model::command::Command;
-pub use model::index::Shelved;
 pub use model::outcome::Outcome;
 pub use model::refusal::Refusal;
 pub(crate) use model::spec::keywords;
@@ -40,15 +39,17 @@ pub use model::system::System;
 pub use model::units::Name;
 
 // Earlier paths, which go once the other folders import from the floors.
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::index::CompactCluster as Shelved;
 pub mod apply {
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::select::select;
 }
 pub mod assemble {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::commands::builder::Assembly;
+    pub(crate) use crate::engine::commands::builder::ClusterBuilder as Assembly;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::commands::builder::Start;
+    pub(crate) use crate::engine::commands::builder::TaskStart as Start;
 }
 pub mod cancel {
     #[allow(unused_imports)]
@@ -56,9 +57,9 @@ pub mod cancel {
 }
 pub mod caveats {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::caveats::Bearing;
-    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::caveats::Caveat;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::caveats::CaveatScope as Bearing;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::caveats::Unsure;
 }
@@ -66,20 +67,20 @@ pub mod census {
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::census::counts::Counts;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::census::query::Subject;
+    pub(crate) use crate::engine::model::census::query::CountQuery as Subject;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::census::query::Whom;
+    pub(crate) use crate::engine::model::census::query::Counted as Whom;
     pub mod counts {
         #[allow(unused_imports)]
         pub(crate) use crate::engine::model::census::counts::Counts;
     }
     pub mod subject {
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::census::query::Among;
+        pub(crate) use crate::engine::model::census::query::CountQuery as Subject;
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::census::query::Subject;
+        pub(crate) use crate::engine::model::census::query::Counted as Whom;
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::census::query::Whom;
+        pub(crate) use crate::engine::model::census::query::EligibleNodes as Among;
     }
 }
 pub mod cluster {
@@ -94,13 +95,13 @@ pub mod cluster {
 }
 pub mod command {
     #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::command::AllowedHarm as Harm;
+    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::command::Command;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::command::DomainVerb;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::command::EditVerb;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::command::Harm;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::command::JobEdit;
     #[allow(unused_imports)]
@@ -108,11 +109,11 @@ pub mod command {
 }
 pub mod diagnosis {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::shortage::Need;
+    pub(crate) use crate::engine::model::shortage::Candidates as Scope;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::shortage::OwnedAsk as Need;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::shortage::Progress;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::shortage::Scope;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::shortage::Shortage;
     #[allow(unused_imports)]
@@ -138,9 +139,9 @@ pub mod hostlist {
 }
 pub mod labels {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::labels::Check;
-    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::labels::HOSTNAME;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::labels::LabelTest as Check;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::labels::Labels;
     #[allow(unused_imports)]
@@ -162,7 +163,7 @@ pub mod ledger {
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::ledger::Amounts;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::ledger::Entry;
+    pub(crate) use crate::engine::model::ledger::Delta as Entry;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::ledger::Ledger;
     #[allow(unused_imports)]
@@ -224,15 +225,15 @@ pub mod node {
 }
 pub mod quota {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::kubernetes::admission::Ban;
+    pub(crate) use crate::engine::model::kubernetes::admission::AdmissionDenial as Ban;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::quota::Cap;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::quota::Excess;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::quota::Measure;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::quota::Quota;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::quota::QuotaExcess as Excess;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::quota::QuotaOptions;
     #[allow(unused_imports)]
@@ -252,9 +253,9 @@ pub mod refusal {
 }
 pub mod residents {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::residents::Holder;
-    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::residents::Resident;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::residents::WorkOnNode as Holder;
 }
 pub mod settings {
     #[allow(unused_imports)]
@@ -347,13 +348,13 @@ pub mod units {
 }
 pub mod work {
     #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::work::CountOrPercent as Portion;
+    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::work::Even;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::work::Neighbours;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::work::Port;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::work::Portion;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::work::Protocol;
     #[allow(unused_imports)]
@@ -384,13 +385,13 @@ pub mod workloads {
         #[allow(unused_imports)]
         pub(crate) use crate::engine::model::budgets::BudgetSpec;
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::budgets::Obstruction;
+        pub(crate) use crate::engine::model::budgets::EvictionBlock as Obstruction;
     }
     pub mod catalog {
         #[allow(unused_imports)]
         pub(crate) use crate::engine::model::catalog::Catalog;
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::catalog::Fact;
+        pub(crate) use crate::engine::model::catalog::CatalogEntry as Fact;
         #[allow(unused_imports)]
         pub(crate) use crate::engine::model::kubernetes::objects::LimitRangeOptions;
         #[allow(unused_imports)]
@@ -414,9 +415,9 @@ pub mod workloads {
     }
     pub mod pods {
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::kubernetes::pods::Health;
-        #[allow(unused_imports)]
         pub(crate) use crate::engine::model::kubernetes::pods::Pod;
+        #[allow(unused_imports)]
+        pub(crate) use crate::engine::model::kubernetes::pods::PodHealth as Health;
     }
     pub mod rollout {
         #[allow(unused_imports)]
@@ -442,6 +443,6 @@ pub mod workloads {
         #[allow(unused_imports)]
         pub(crate) use crate::engine::model::kubernetes::storage::VolumeSpec;
         #[allow(unused_imports)]
-        pub(crate) use crate::engine::model::kubernetes::storage::Wanted;
+        pub(crate) use crate::engine::model::kubernetes::storage::WantedClaim as Wanted;
     }
 }

@@ -12,7 +12,7 @@ use crate::engine::change::Change;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
-use crate::engine::model::job::class::{Class, Members};
+use crate::engine::model::job::class::{ClassMembers, JobClass};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Ledger;
 use crate::engine::model::node::Node;
@@ -21,7 +21,7 @@ use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 
-impl Class {
+impl JobClass {
     pub fn of(spec: &JobSpec) -> Self {
         Self {
             rules: Signature::new(Ask::task(None, spec), &[Concern::Machine]),
@@ -51,11 +51,13 @@ impl Change<'_> {
     pub(in crate::engine) fn join_class(&mut self, id: JobId) {
         let cluster = &mut self.cluster;
         let Job { spec, consumer: Some(_), .. } = &cluster.jobs[id] else { return };
-        let class = Class::of(spec);
+        let class = JobClass::of(spec);
         let proof =
             if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
-        let members =
-            cluster.classes.entry(class).or_insert_with(|| Members { jobs: OrdSet::new(), proof });
+        let members = cluster
+            .classes
+            .entry(class)
+            .or_insert_with(|| ClassMembers { jobs: OrdSet::new(), proof });
         members.jobs.insert(id);
         if members.proof.is_none() {
             cluster.unplaceable.insert(id);
@@ -64,7 +66,7 @@ impl Change<'_> {
 
     pub(in crate::engine) fn leave_class(&mut self, id: JobId) {
         let Cluster { jobs, classes, unplaceable, .. } = &mut self.cluster;
-        let class = Class::of(&jobs[id].spec);
+        let class = JobClass::of(&jobs[id].spec);
         unplaceable.remove(&id);
         if let Some(members) = classes.get_mut(&class) {
             members.jobs.remove(&id);
@@ -105,7 +107,9 @@ impl Change<'_> {
                 }
                 self.unsettled.divisions.insert(group);
             }
-            cluster.classes.insert(class.clone(), Members { jobs: members.jobs.clone(), proof });
+            cluster
+                .classes
+                .insert(class.clone(), ClassMembers { jobs: members.jobs.clone(), proof });
         }
     }
 }

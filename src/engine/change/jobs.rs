@@ -4,19 +4,19 @@ use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::bills::Charge;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::table::JobId;
 
 impl Change<'_> {
     /// Counts a job's tasks in or out of the totals and its consumer's demand.
-    pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Entry) {
+    pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Delta) {
         let job = &self.cluster.jobs[id];
         let (count, held, slots) =
             (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
         if let Some(arrives) = job
             .spec
             .arrives
-            .filter(|it| held && (entry == Entry::Remove || it.now > self.cluster.now()))
+            .filter(|it| held && (entry == Delta::Remove || it.now > self.cluster.now()))
         {
             entry.post_member(&mut self.cluster.queue.arrivals, (arrives.now, id));
         }
@@ -35,8 +35,8 @@ impl Change<'_> {
 
     /// Counts a job in everywhere, while none of its tasks is counted.
     pub(in crate::engine) fn enter_job(&mut self, id: JobId) {
-        self.post_work(WorkId::Job(id), Entry::Add);
-        self.post_job(id, Entry::Add);
+        self.post_work(WorkId::Job(id), Delta::Add);
+        self.post_job(id, Delta::Add);
         self.join_class(id);
         self.requeue(id);
         self.unsettled.queue = true;
@@ -46,8 +46,8 @@ impl Change<'_> {
     pub(in crate::engine) fn withdraw_job(&mut self, id: JobId) {
         self.dequeue(id);
         self.leave_class(id);
-        self.post_job(id, Entry::Remove);
-        self.post_work(WorkId::Job(id), Entry::Remove);
+        self.post_job(id, Delta::Remove);
+        self.post_work(WorkId::Job(id), Delta::Remove);
     }
 
     /// Changes a job's count and hold. A job goes with its last task, unless its controller stays.
@@ -57,7 +57,7 @@ impl Change<'_> {
             self.dequeue(id);
             self.leave_class(id);
         }
-        self.post_job(id, Entry::Remove);
+        self.post_job(id, Delta::Remove);
         let job = self.cluster.jobs.edit(id);
         job.spec.count = count;
         job.spec.hold = hold;
@@ -65,7 +65,7 @@ impl Change<'_> {
             job.limit_waiting();
         }
         let is_over = count == 0 && !job.spec.outlives_pods();
-        self.post_job(id, Entry::Add);
+        self.post_job(id, Delta::Add);
         self.requeue(id);
         self.unsettled.queue = true;
         if is_over {

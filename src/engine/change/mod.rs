@@ -23,7 +23,7 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::{EventKind, Events};
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::outcome::Surge;
-use crate::engine::model::shares::cache::Redivisions;
+use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::model::units::Name;
 
@@ -77,7 +77,7 @@ pub struct Change<'w> {
     /// so they bound `advance`.
     pub(in crate::engine) happenings: u64,
     /// In a failure drill, whose history nobody reads: what other failures did to the shares.
-    pub(in crate::engine) drill: Option<&'w Redivisions>,
+    pub(in crate::engine) drill: Option<&'w ReallocationCache>,
     /// While a file loads, nodes stay out of the index and the totals until all pinned work is on
     /// them.
     pub(in crate::engine) loading: bool,

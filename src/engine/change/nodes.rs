@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::change::Change;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::{Node, NodeSpec, NodeState};
 use crate::engine::model::settings::DrfRounding;
 use crate::engine::model::shares::pool::Pool;
@@ -18,16 +18,16 @@ impl<'w> Change<'w> {
     }
 
     pub(in crate::engine) fn around_node(&mut self, id: NodeId, edit: impl FnOnce(&mut Cluster)) {
-        let before = self.post_node(id, Entry::Remove);
+        let before = self.post_node(id, Delta::Remove);
         edit(&mut self.cluster);
-        if before != self.post_node(id, Entry::Add) {
+        if before != self.post_node(id, Delta::Add) {
             self.unsettled.divisions.insert(self.cluster.nodes[id].spec.group.clone());
         }
     }
 
     /// Counts a node in or out of everything, with its residents: before and after a change to its
     /// keys.
-    pub(in crate::engine) fn post_whole_node(&mut self, id: NodeId, entry: Entry) {
+    pub(in crate::engine) fn post_whole_node(&mut self, id: NodeId, entry: Delta) {
         self.post_node(id, entry);
         if self.cluster.post_place(entry, id) {
             (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
@@ -38,7 +38,7 @@ impl<'w> Change<'w> {
     }
 
     /// Counts a node in or out of the sums, and returns its part of the pool.
-    pub(in crate::engine) fn post_node(&mut self, id: NodeId, entry: Entry) -> u64 {
+    pub(in crate::engine) fn post_node(&mut self, id: NodeId, entry: Delta) -> u64 {
         if self.loading {
             return 0;
         }
@@ -49,8 +49,8 @@ impl<'w> Change<'w> {
         let part = Pool::of(node);
         group.pools.post(entry, part);
         match entry {
-            Entry::Add if node.is_up() => group.index.insert(id, node),
-            Entry::Remove if node.is_up() => group.index.remove(id, node),
+            Delta::Add if node.is_up() => group.index.insert(id, node),
+            Delta::Remove if node.is_up() => group.index.remove(id, node),
             _ => {}
         }
         part.size(group.spec.pool)
@@ -77,9 +77,9 @@ impl<'w> Change<'w> {
         let mut node = Node::new(old.name.clone(), spec, &cluster.settings);
         node.ledger.leaders = old.ledger.leaders;
         for resident in cluster.residents_on(id) {
-            node.post(Entry::Add, cluster.ask_of(resident), &cluster.settings);
+            node.post(Delta::Add, cluster.ask_of(resident), &cluster.settings);
         }
-        for (entry, member) in [(Entry::Remove, &old), (Entry::Add, &node)] {
+        for (entry, member) in [(Delta::Remove, &old), (Delta::Add, &node)] {
             cluster.group_mut(&member.spec.group).post_member(entry, id, member);
             self.unsettled.divisions.insert(member.spec.group.clone());
         }
@@ -101,9 +101,9 @@ impl<'w> Change<'w> {
             if node.spec.state != state {
                 let (name, group) = (node.name.clone(), node.spec.group.clone());
                 if self.cluster.census.reads_states() {
-                    self.post_whole_node(id, Entry::Remove);
+                    self.post_whole_node(id, Delta::Remove);
                     Arc::make_mut(&mut self.cluster.nodes.edit(id).spec).state = state;
-                    self.post_whole_node(id, Entry::Add);
+                    self.post_whole_node(id, Delta::Add);
                     self.unsettled.divisions.insert(group.clone());
                 } else {
                     self.edit_node(id, |node| Arc::make_mut(&mut node.spec).state = state);

@@ -4,25 +4,27 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::job::{Task, TaskId};
-use crate::engine::model::kubernetes::pods::{Health, Pod};
-use crate::engine::model::kubernetes::storage::{ClaimSpec, EPHEMERAL, StorageClassSpec, Wanted};
+use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
+use crate::engine::model::kubernetes::storage::{
+    ClaimSpec, EPHEMERAL, StorageClassSpec, WantedClaim,
+};
 use crate::engine::model::kubernetes::{Controller, Stage};
-use crate::engine::model::labels::{Check, Requirement, Selector};
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::labels::{LabelTest, Requirement, Selector};
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::{Cap, Uncounted};
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    pub(in crate::engine) fn post_daemon(&mut self, id: JobId, entry: Entry) {
+    pub(in crate::engine) fn post_daemon(&mut self, id: JobId, entry: Delta) {
         let workloads = &mut self.cluster.workloads;
         entry.post_member(&mut workloads.daemons, id);
         workloads.gaps = workloads.gaps.iter().copied().filter(|&(_, job)| job != id).collect();
@@ -30,7 +32,7 @@ impl Change<'_> {
     }
 
     /// Counts a job in or out of what is kept about workloads.
-    pub(in crate::engine) fn post_workload(&mut self, id: JobId, entry: Entry) {
+    pub(in crate::engine) fn post_workload(&mut self, id: JobId, entry: Delta) {
         let Cluster { jobs, workloads, .. } = &mut self.cluster;
         if let Some(whole) = jobs[id].spec.part_of() {
             entry.post_member(&mut workloads.parts, (whole.clone(), id));
@@ -42,11 +44,11 @@ impl Change<'_> {
 
     /// Changes how many of a job's waiting pods are held, and how many exist.
     pub(in crate::engine) fn edit_waiting(&mut self, id: JobId, edit: impl FnOnce(&mut JobState)) {
-        self.post_job(id, Entry::Remove);
+        self.post_job(id, Delta::Remove);
         let job = self.cluster.jobs.edit(id);
         edit(job.state_mut());
         job.limit_waiting();
-        self.post_job(id, Entry::Add);
+        self.post_job(id, Delta::Add);
         self.requeue(id);
     }
 
@@ -82,18 +84,18 @@ impl Change<'_> {
         &mut self,
         task: TaskId,
         Task { job: id, node, .. }: Task,
-        why: Stop,
+        why: StopReason,
     ) {
         self.cluster.workloads.pods.remove(&task);
         let (whole, spec) = (self.cluster.workload_of(id), &self.cluster.jobs[id].spec);
         let (count, stage, controller) = (spec.count, spec.stage(), spec.controller());
         if spec.follows_nodes() {
             self.unsettled.daemon_nodes.insert(node);
-            self.disturbed_jobs.extend((why == Stop::Preempted).then_some(whole));
+            self.disturbed_jobs.extend((why == StopReason::Preempted).then_some(whole));
             return self.drop_tasks(id, 1);
         }
         match stage {
-            _ if why == Stop::Ended => self.drop_tasks(id, 1),
+            _ if why == StopReason::Ended => self.drop_tasks(id, 1),
             Stage::Terminating => self.drop_tasks(id, 1),
             Stage::Nominated if whole == id => self.drop_tasks(id, 1),
             Stage::Altered | Stage::Nominated if whole != id => {
@@ -133,7 +135,7 @@ impl Change<'_> {
             .unwrap_or("");
         let name: Name = format!("{set}-{ordinal}").into();
         self.cluster.jobs.edit(job).pending_pods.retain(|pending| *pending != name);
-        self.name_pod(task, Pod { name, health: Health::Ready });
+        self.name_pod(task, Pod { name, health: PodHealth::Ready });
     }
 
     /// Binds the claims of the job's next pod on a node that passes, and gives that pod's number.
@@ -160,7 +162,7 @@ impl Change<'_> {
                 catalog.claims.insert(wanted.name.clone(), bound);
             }
         }
-        let is_shared = |wanted: &&Wanted<'_>| {
+        let is_shared = |wanted: &&WantedClaim<'_>| {
             job.spec.claims().contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL)
         };
         if way
@@ -193,7 +195,9 @@ fn reach_of_new(class: Option<&StorageClassSpec>, node: &Node) -> Vec<Selector> 
         .and_then(|class| class.over.clone())
         .and_then(|key| Some((node.label(&key)?.clone(), key)));
     place
-        .map(|(value, key)| Selector([Requirement { key, check: Check::In(vec![value]) }].into()))
+        .map(|(value, key)| {
+            Selector([Requirement { key, check: LabelTest::In(vec![value]) }].into())
+        })
         .into_iter()
         .collect()
 }

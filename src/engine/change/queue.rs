@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::ledger::Entry;
-use crate::engine::model::queue::Line;
+use crate::engine::model::ledger::Delta;
+use crate::engine::model::queue::WaitingLine;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::table::JobId;
 use crate::engine::place::rules::Concern;
 
 impl Cluster {
-    fn line(&self, id: JobId) -> Line {
+    fn line(&self, id: JobId) -> WaitingLine {
         let job = &self.jobs[id];
         let user =
             job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.job_type).is_some());
@@ -26,7 +26,7 @@ impl Cluster {
         } else {
             (job.spec.expected(), job.spec.reservation.clone())
         };
-        Line {
+        WaitingLine {
             consumer: job.consumer,
             rules: Signature::new(job.ask(Some(id)), Concern::ALL),
             batch: job.spec.batch(),
@@ -45,7 +45,7 @@ impl Change<'_> {
         let job = &self.cluster.jobs[id];
         if let Some(line) = job.line.clone() {
             let turn = (Reverse(job.spec.priority), id);
-            self.cluster.queue.post(Entry::Remove, &line, turn);
+            self.cluster.queue.post(Delta::Remove, &line, turn);
             self.cluster.jobs.edit(id).line = None;
             self.review_consumer(line.consumer);
         }
@@ -59,7 +59,7 @@ impl Change<'_> {
             self.dequeue(id);
         } else if job.line.is_none() {
             let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));
-            self.cluster.queue.post(Entry::Add, &line, turn);
+            self.cluster.queue.post(Delta::Add, &line, turn);
             self.review_consumer(line.consumer);
             self.cluster.jobs.edit(id).line = Some(line);
         }

@@ -10,7 +10,7 @@ use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::refusal::Refusal;
-use crate::engine::model::shortage::{Need, Progress, Scope, Shortage};
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::signature::Signature;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
@@ -21,20 +21,20 @@ use crate::engine::place::rules::Concern;
 
 /// The keys before and after.
 #[derive(Clone, Copy)]
-struct Revision<'a> {
+struct KeyChange<'a> {
     cluster: &'a Cluster,
     was: Ask<'a>,
     is: Ask<'a>,
 }
 
-enum Standing {
+enum Verdict {
     Stays,
     /// A changed rule does not allow it here, so it is placed again.
     RuledOut,
     TooLarge(Vec<Cause>),
 }
 
-impl Revision<'_> {
+impl KeyChange<'_> {
     fn grew(self, resource: Resource, node: &Node) -> bool {
         let shares_threads =
             |ask: Ask<'_>| matches!(ask.size, Sizing::Replica(spec) if spec.oversubscribe);
@@ -72,17 +72,17 @@ impl Revision<'_> {
         }
     }
 
-    fn standing(self, node: &Node) -> Standing {
+    fn standing(self, node: &Node) -> Verdict {
         let placer =
             Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
         let mut causes = placer.causes_since(self.was, node);
         causes.retain(|cause| self.is_new(cause, node));
         if node.spec.group != *self.is.group || !causes.iter().all(Cause::is_about_size) {
-            Standing::RuledOut
+            Verdict::RuledOut
         } else if causes.is_empty() {
-            Standing::Stays
+            Verdict::Stays
         } else {
-            Standing::TooLarge(causes)
+            Verdict::TooLarge(causes)
         }
     }
 
@@ -115,14 +115,14 @@ impl Change<'_> {
             let (before, mut closed, mut left) = (residents.len(), BTreeSet::new(), Vec::new());
             failing.clear();
             for (resident, node) in residents {
-                let revision = Revision { cluster: &self.cluster, was, is: self.cluster.ask(id) };
+                let revision = KeyChange { cluster: &self.cluster, was, is: self.cluster.ask(id) };
                 let standing = if closed.contains(&node) {
-                    Standing::RuledOut
+                    Verdict::RuledOut
                 } else {
                     revision.standing(&self.cluster.nodes[node])
                 };
                 match standing {
-                    Standing::Stays => {
+                    Verdict::Stays => {
                         let grew = revision.takes_more(&self.cluster.nodes[node]);
                         if grew || revision.has_new_rules() {
                             self.doubt(id, node);
@@ -134,8 +134,8 @@ impl Change<'_> {
                         self.opened(node);
                         continue;
                     }
-                    Standing::RuledOut => {}
-                    Standing::TooLarge(causes) => drop(failing.insert(node, causes)),
+                    Verdict::RuledOut => {}
+                    Verdict::TooLarge(causes) => drop(failing.insert(node, causes)),
                 }
                 closed.insert(node);
                 left.push((resident, node));
@@ -153,8 +153,8 @@ impl Change<'_> {
             Progress { wanted: hosts.len() as u64, fit: (hosts.len() - too_large) as u64 };
         Err(Shortage::new(
             &self.cluster,
-            Need::of(&self.cluster, id),
-            Scope::InPlace { hosts, failing },
+            OwnedAsk::of(&self.cluster, id),
+            Candidates::InPlace { hosts, failing },
             progress,
         )
         .into())

@@ -7,7 +7,7 @@ use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::table::{DomainId, NodeId};
 
 impl Cluster {
@@ -53,7 +53,7 @@ impl Change<'_> {
             (domain.name.clone(), domain.leader.or((!domain.spec.read_only).then_some(first)));
         for &node in nodes {
             let leads = leader == Some(node);
-            self.post_resident(WorkId::Domain(id), node, Entry::Add, leads);
+            self.post_resident(WorkId::Domain(id), node, Delta::Add, leads);
             self.doubt(WorkId::Domain(id), node);
             self.cluster.replicas_by_node.insert((node, id));
             self.tell(
@@ -78,7 +78,7 @@ impl Change<'_> {
     ) {
         let domain = &self.cluster.domains[id];
         let (name, led) = (domain.name.clone(), domain.leader == Some(node));
-        self.post_resident(WorkId::Domain(id), node, Entry::Remove, led);
+        self.post_resident(WorkId::Domain(id), node, Delta::Remove, led);
         self.cluster.replicas_by_node.remove(&(node, id));
         self.edit_domain(id, |domain| {
             domain.hosts.retain(|&host| host != node);

@@ -1,11 +1,11 @@
 //! Counts replicas and tasks in and out of their nodes, and evicts them.
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
 use crate::engine::place::placer::Placement;
@@ -17,7 +17,7 @@ impl<'w> Change<'w> {
         &mut self,
         id: WorkId,
         node: NodeId,
-        entry: Entry,
+        entry: Delta,
         leads: bool,
     ) {
         self.around_node(node, |Cluster { nodes, domains, jobs, settings, .. }| {
@@ -29,12 +29,12 @@ impl<'w> Change<'w> {
     }
 
     /// Counts a domain's or job's keys in or out, while none of its replicas or tasks is counted.
-    pub(in crate::engine) fn post_work(&mut self, id: WorkId, entry: Entry) {
+    pub(in crate::engine) fn post_work(&mut self, id: WorkId, entry: Delta) {
         if let WorkId::Job(job) = id {
             self.post_workload(job, entry);
         }
         self.cluster.enrol(entry, id);
-        if entry == Entry::Add {
+        if entry == Delta::Add {
             let priority = self.cluster.ask(id).priority;
             self.cluster.lowest_priority =
                 Some(self.cluster.lowest_priority.map_or(priority, |lowest| lowest.min(priority)));
@@ -43,11 +43,11 @@ impl<'w> Change<'w> {
     }
 
     /// Counts one replica or task in or out of all that its neighbours' rules and the quotas read.
-    pub(in crate::engine) fn post_neighbour(&mut self, id: WorkId, node: NodeId, entry: Entry) {
+    pub(in crate::engine) fn post_neighbour(&mut self, id: WorkId, node: NodeId, entry: Delta) {
         let is_counted = self.cluster.post_to_census(entry, id, node);
         let is_capped =
             !self.cluster.quotas.is_empty() && self.cluster.post_to_quotas(entry, id, node);
-        if is_counted || (is_capped && entry == Entry::Remove) {
+        if is_counted || (is_capped && entry == Delta::Remove) {
             (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
         }
     }
@@ -67,10 +67,10 @@ impl<'w> Change<'w> {
 
     /// Takes a replica or task off its node, to be placed again when the cluster settles. Its gang
     /// goes with a task.
-    pub(in crate::engine) fn evict(&mut self, resident: Resident, why: Stop) {
+    pub(in crate::engine) fn evict(&mut self, resident: Resident, why: StopReason) {
         match resident {
             Resident::Replica(id, node) => {
-                let event = if why == Stop::Preempted {
+                let event = if why == StopReason::Preempted {
                     EventKind::ReplicaPreempted
                 } else {
                     EventKind::ReplicaRemoved
@@ -89,7 +89,7 @@ impl<'w> Change<'w> {
                 let (id, _) = self.cluster.locate(victim);
                 self.victims.insert(self.cluster.work_name(id).clone());
                 self.unsettled.preempted.insert(id);
-                self.evict(victim, Stop::Preempted);
+                self.evict(victim, StopReason::Preempted);
             }
         }
         placement.nodes

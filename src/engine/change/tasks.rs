@@ -4,13 +4,13 @@ use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::{Task, TaskId};
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Time;
 use crate::engine::place::placer::Placement;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
+pub enum StopReason {
     Ended,
     /// Its node was lost or drained, or it must move.
     PutBack,
@@ -19,7 +19,7 @@ pub enum Stop {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn post_task(&mut self, id: TaskId, task: Task, entry: Entry) {
+    pub(in crate::engine) fn post_task(&mut self, id: TaskId, task: Task, entry: Delta) {
         let cluster = &mut self.cluster;
         entry.post(&mut cluster.jobs.edit(task.job).running, 1);
         let job = &cluster.jobs[task.job];
@@ -66,7 +66,7 @@ impl Change<'_> {
         let (id, task) = (self.cluster.next_task, Task { job, node, started });
         self.cluster.next_task += 1;
         self.cluster.tasks.insert(id, task);
-        self.post_task(id, task, Entry::Add);
+        self.post_task(id, task, Delta::Add);
         if is_new_pod {
             self.started_pod(id, task, ordinal);
         }
@@ -75,24 +75,24 @@ impl Change<'_> {
         id
     }
 
-    pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: Stop) {
+    pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: StopReason) {
         let Some(task) = self.cluster.tasks.remove(&id) else { return };
         self.book_stopped(&task);
-        self.post_task(id, task, Entry::Remove);
+        self.post_task(id, task, Delta::Remove);
         self.opened(task.node);
         self.unsettled.queue = true;
         let job = &self.cluster.jobs[task.job];
         let (name, size) = (job.name.clone(), (job.spec.group.clone(), job.spec.request()));
         let event = match why {
-            Stop::Ended => EventKind::TasksEnded,
-            Stop::PutBack => EventKind::TasksPutBack,
-            Stop::Reclaimed => EventKind::TasksReclaimed,
-            Stop::Preempted => EventKind::TasksPreempted,
+            StopReason::Ended => EventKind::TasksEnded,
+            StopReason::PutBack => EventKind::TasksPutBack,
+            StopReason::Reclaimed => EventKind::TasksReclaimed,
+            StopReason::Preempted => EventKind::TasksPreempted,
         };
         self.tell(event, &name, Some(task.node));
         if self.cluster.jobs[task.job].spec.is_workload() {
             self.stopped_pod(id, task, why);
-        } else if why == Stop::Ended {
+        } else if why == StopReason::Ended {
             *self.unsettled.vacated.entry(size).or_default() += 1;
             self.drop_tasks(task.job, 1);
         } else {
@@ -116,14 +116,14 @@ impl Change<'_> {
     pub(in crate::engine) fn hand_over_tasks(&mut self, from: JobId, to: JobId) {
         for id in self.cluster.tasks_of_job(from).collect::<Vec<_>>() {
             let task = self.cluster.tasks[&id];
-            self.post_task(id, task, Entry::Remove);
+            self.post_task(id, task, Delta::Remove);
             self.cluster.tasks.insert(id, Task { job: to, ..task });
-            self.post_task(id, Task { job: to, ..task }, Entry::Add);
+            self.post_task(id, Task { job: to, ..task }, Delta::Add);
         }
     }
 
     /// Sends a task back to wait, and with it those that started together with it.
-    pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: Stop) {
+    pub(in crate::engine) fn put_back(&mut self, id: TaskId, why: StopReason) {
         let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };
         let spec = &self.cluster.jobs[job].spec;
         let tasks = if spec.gang || spec.together {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::catalog::Fact;
+use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::cluster::{Cluster, Template};
 use crate::engine::model::domain::{DomainOptions, DomainSpec};
 use crate::engine::model::job::bills::{Account, Charge};
 use crate::engine::model::job::entry::JobEntry;
 use crate::engine::model::job::spec::{JobOptions, built_in_shapes};
 use crate::engine::model::kubernetes::pods::Pod;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaOptions;
 use crate::engine::model::refusal::{Kind, Refusal};
@@ -27,20 +27,20 @@ use crate::engine::model::units::{Name, Time};
 
 /// When a pinned task started, and its place in the order of starts.
 #[derive(Clone, Copy, Debug)]
-pub struct Start {
+pub struct TaskStart {
     pub order: u64,
     pub at: Time,
 }
 
 /// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and
 /// jobs.
-pub struct Assembly<'w> {
+pub struct ClusterBuilder<'w> {
     change: Change<'w>,
-    tasks: Vec<(Start, JobId, NodeId, Option<Pod>)>,
+    tasks: Vec<(TaskStart, JobId, NodeId, Option<Pod>)>,
     bills: Vec<(Account, Charge)>,
 }
 
-impl<'w> Assembly<'w> {
+impl<'w> ClusterBuilder<'w> {
     pub fn new(settings: Settings, cancel: &'w CancelToken) -> Self {
         let mut cluster = Cluster {
             history_from: settings.clock.now,
@@ -145,7 +145,7 @@ impl<'w> Assembly<'w> {
         &mut self,
         name: &Name,
         mut entry: JobEntry,
-        start: impl Fn(usize, usize) -> Start,
+        start: impl Fn(usize, usize) -> TaskStart,
     ) -> Result<(), Refusal> {
         if self.cluster().jobs.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
@@ -171,7 +171,7 @@ impl<'w> Assembly<'w> {
     }
 
     /// False if there is one of its kind and name already.
-    pub fn fact(&mut self, name: &Name, fact: Fact) -> bool {
+    pub fn fact(&mut self, name: &Name, fact: CatalogEntry) -> bool {
         Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), fact)
     }
 
@@ -190,7 +190,7 @@ impl<'w> Assembly<'w> {
         // Every node was there before the first job was judged.
         change.unsettled.nodes.clear();
         for id in change.cluster.nodes.ids().collect::<Vec<_>>() {
-            change.post_node(id, Entry::Add);
+            change.post_node(id, Delta::Add);
         }
         change.unsettled.divisions.extend(change.cluster.groups.keys().cloned());
         (change.unsettled.room, change.unsettled.queue) = (true, true);

@@ -1,7 +1,7 @@
 //! The simulated clock. It jumps from event to event, so one long step equals many short ones.
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::DomainVerb;
@@ -82,7 +82,7 @@ impl Change<'_> {
     pub(in crate::engine) fn run_due(&mut self) {
         let now = self.cluster.now();
         while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
-            self.stop_task(task, Stop::Ended);
+            self.stop_task(task, StopReason::Ended);
         }
         while let Some(&(_, id)) =
             self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now)

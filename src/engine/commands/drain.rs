@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::caveats::{Bearing, Unsure};
+use crate::engine::model::caveats::{CaveatScope, Unsure};
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::command::Harm;
+use crate::engine::model::command::AllowedHarm;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::losses::Losses;
@@ -44,13 +44,13 @@ impl Change<'_> {
         ids.iter().flat_map(|&node| self.cluster.residents_on(node)).collect()
     }
 
-    fn doubt_leaving(&mut self, ids: &[NodeId], how: Bearing) {
+    fn doubt_leaving(&mut self, ids: &[NodeId], how: CaveatScope) {
         ids.iter().for_each(|&id| self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], how));
     }
 
     pub(in crate::engine) fn fail(&mut self, ids: &[NodeId]) {
         self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
-        self.doubt_leaving(ids, Bearing::Emptying);
+        self.doubt_leaving(ids, CaveatScope::Emptying);
         self.clear(self.residents(ids), true);
     }
 
@@ -79,7 +79,7 @@ impl Change<'_> {
                     self.remove_replica(id, node, event);
                     touched.insert(id);
                 }
-                Resident::Task(task) => self.put_back(task, Stop::PutBack),
+                Resident::Task(task) => self.put_back(task, StopReason::PutBack),
             }
         }
         touched.into_iter().for_each(|id| self.elect(id));
@@ -95,7 +95,7 @@ impl Change<'_> {
                 }
                 let may_go = self.cluster.may_evict(resident);
                 if may_go {
-                    self.evict(resident, Stop::PutBack);
+                    self.evict(resident, StopReason::PutBack);
                     // kubectl asks for all evictions at once, so a replacement may come before or
                     // after the next.
                     if self
@@ -119,7 +119,7 @@ impl Change<'_> {
     pub(in crate::engine) fn drain(
         &mut self,
         ids: &[NodeId],
-        allows: Harm,
+        allows: AllowedHarm,
         waits: bool,
     ) -> Result<(), Refusal> {
         self.cluster.is_draining = true;
@@ -128,7 +128,7 @@ impl Change<'_> {
         verdict
     }
 
-    fn empty(&mut self, ids: &[NodeId], allows: Harm, waits: bool) -> Result<(), Refusal> {
+    fn empty(&mut self, ids: &[NodeId], allows: AllowedHarm, waits: bool) -> Result<(), Refusal> {
         let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
         residents.retain(|&resident| {
             !before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes)
@@ -136,9 +136,9 @@ impl Change<'_> {
         residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
-        self.doubt_leaving(ids, Bearing::Emptying);
-        if allows != Harm::Any && !residents.is_empty() {
-            self.doubt_leaving(ids, Bearing::Evicting);
+        self.doubt_leaving(ids, CaveatScope::Emptying);
+        if allows != AllowedHarm::Any && !residents.is_empty() {
+            self.doubt_leaving(ids, CaveatScope::Evicting);
         }
         if let Some(variation) = before.variation {
             let mut turns = 0..;
@@ -151,7 +151,7 @@ impl Change<'_> {
         self.clear(free, false);
         self.settle();
         let mut staying = self.evict_within_budgets(budgeted);
-        if allows == Harm::Any {
+        if allows == AllowedHarm::Any {
             self.clear(staying, false);
             self.settle();
             return Ok(());
@@ -159,7 +159,7 @@ impl Change<'_> {
         let (after, losses) = (&self.cluster, Losses::between(&before, &self.outcome()));
         let only_degrades =
             losses.down.is_empty() && losses.waiting.is_empty() && self.victims.is_empty();
-        if (losses.is_harmless() || (allows == Harm::Degraded && only_degrades))
+        if (losses.is_harmless() || (allows == AllowedHarm::Degraded && only_degrades))
             && staying.is_empty()
         {
             return Ok(());

@@ -5,7 +5,7 @@ use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::outcome::Outcome;
 use crate::engine::model::refusal::Refusal;
-use crate::engine::model::shares::cache::Redivisions;
+use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::NodeId;
 
 impl Cluster {
@@ -14,7 +14,7 @@ impl Cluster {
     pub fn fail_nodes(
         &self,
         ids: &[NodeId],
-        known: &Redivisions,
+        known: &ReallocationCache,
         cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
         let (change, _) = self.in_every_order(cancel, true, |change| {
@@ -29,7 +29,7 @@ impl Cluster {
     pub fn fail_nodes_in_one_order(
         &self,
         ids: &[NodeId],
-        known: &Redivisions,
+        known: &ReallocationCache,
         cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), cancel);
@@ -39,7 +39,7 @@ impl Cluster {
 }
 
 impl<'w> Change<'w> {
-    fn drill(&mut self, ids: &[NodeId], known: &'w Redivisions) {
+    fn drill(&mut self, ids: &[NodeId], known: &'w ReallocationCache) {
         self.drill = Some(known);
         self.fail(ids);
         self.settle();

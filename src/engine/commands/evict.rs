@@ -1,9 +1,9 @@
 //! `evict`: one replica or task leaves its node, within its budget, and is placed again.
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::caveats::{Bearing, Unsure};
+use crate::engine::model::caveats::{CaveatScope, Unsure};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::refusal::{Invalid, Kind, Refusal};
@@ -47,8 +47,8 @@ impl Change<'_> {
             if let WorkId::Job(job) = id {
                 before.jobs[job].check_movable()?;
             }
-            self.unsure.leaving(&before, &before.nodes[node], Bearing::Evicting);
-            self.evict(resident, Stop::PutBack);
+            self.unsure.leaving(&before, &before.nodes[node], CaveatScope::Evicting);
+            self.evict(resident, StopReason::PutBack);
             self.settle();
         }
         let losses = Losses::between(&before, &self.outcome());

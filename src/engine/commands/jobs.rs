@@ -14,7 +14,7 @@ use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::select::select;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::units::{Name, Scale};
-use crate::engine::slurm::usage::Books;
+use crate::engine::slurm::usage::LimitUsage;
 
 impl Change<'_> {
     pub(in crate::engine) fn submit(
@@ -28,8 +28,12 @@ impl Change<'_> {
             return self.submit_entry(name, entry, queue);
         };
         let scheduler = self.cluster.scheduler(&entry.spec.group).ok_or(Invalid::NeedsSlurm)?;
-        let admitted =
-            self.cluster.admit_request(scheduler, &Books::new(&self.cluster), &entry.spec, request);
+        let admitted = self.cluster.admit_request(
+            scheduler,
+            &LimitUsage::new(&self.cluster),
+            &entry.spec,
+            request,
+        );
         let mut spec =
             admitted.map_err(|objection| Refusal::Waits(objection.into(), Progress::none_of(1)))?;
         if request.array.is_some() {

@@ -20,7 +20,7 @@ use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
 
 /// A workload that the manifest changes.
-struct Aim {
+struct WorkloadUpdate {
     id: JobId,
     /// How many of its pods stay as they are.
     kept: u64,
@@ -59,13 +59,17 @@ impl Change<'_> {
         Ok(())
     }
 
-    fn create_workload(&mut self, name: &Name, spec: JobSpec) -> Result<Option<Aim>, Refusal> {
+    fn create_workload(
+        &mut self,
+        name: &Name,
+        spec: JobSpec,
+    ) -> Result<Option<WorkloadUpdate>, Refusal> {
         if spec.count == 0 && !spec.outlives_pods() {
             return Ok(None);
         }
         let id = self.insert_job(name, spec.into())?;
         self.unsure.creating(&self.cluster, id, Uncounted::Workloads);
-        Ok(Some(Aim { id, kept: 0, rollout: None, may_be_same: false }))
+        Ok(Some(WorkloadUpdate { id, kept: 0, rollout: None, may_be_same: false }))
     }
 
     /// `None` if it stays as it is.
@@ -73,7 +77,7 @@ impl Change<'_> {
         &mut self,
         name: &Name,
         options: &JobOptions,
-    ) -> Result<Option<Aim>, Refusal> {
+    ) -> Result<Option<WorkloadUpdate>, Refusal> {
         let mut spec = JobSpec::default().with(options);
         let Some(id) = self.cluster.jobs.id(name) else { return self.create_workload(name, spec) };
         let (old, scale) = (self.cluster.jobs[id].spec.clone(), self.cluster.scale(id));
@@ -96,7 +100,7 @@ impl Change<'_> {
         self.tell(EventKind::JobChanged, name, None);
         if is_same {
             self.scale_to(id, wanted);
-            return Ok(Some(Aim {
+            return Ok(Some(WorkloadUpdate {
                 id,
                 kept: self.cluster.jobs[id].running,
                 rollout: None,
@@ -113,7 +117,7 @@ impl Change<'_> {
         } else {
             self.drop_tasks(id, self.cluster.jobs[id].waiting());
         }
-        Ok(Some(Aim {
+        Ok(Some(WorkloadUpdate {
             id,
             kept: 0,
             rollout: Some(self.begin_rollout(id, spec, wanted)?),
@@ -151,7 +155,7 @@ impl Change<'_> {
         self.judge_aims(&aims)
     }
 
-    fn judge_aims(&mut self, aims: &[Aim]) -> Result<(), Refusal> {
+    fn judge_aims(&mut self, aims: &[WorkloadUpdate]) -> Result<(), Refusal> {
         let (cluster, mut progress) = (&self.cluster, Progress::none_of(0));
         for aim in aims {
             let job = &cluster.jobs[aim.id];
@@ -161,7 +165,7 @@ impl Change<'_> {
             progress.fit += job.running.saturating_sub(aim.kept);
             self.unsure.growing(cluster);
         }
-        let obstacle = |aim: &Aim| {
+        let obstacle = |aim: &WorkloadUpdate| {
             let mut job = cluster.jobs[aim.id].clone();
             job.spec.count =
                 aim.rollout.as_ref().and_then(|rollout| rollout.wanted).unwrap_or(job.spec.count);

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::command::{Harm, NodeVerb};
+use crate::engine::model::command::{AllowedHarm, NodeVerb};
 use crate::engine::model::event::EventKind;
 use crate::engine::model::hostlist::HostList;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::node::{Node, NodeOptions, NodeSpec, NodeState};
@@ -70,8 +70,8 @@ impl<'w> Change<'w> {
             }
             let node = Node::new(name.clone(), spec.clone(), &self.cluster.settings);
             let id = self.cluster.nodes.push(name.clone(), node.clone());
-            self.cluster.group_mut(&spec.group).post_member(Entry::Add, id, &node);
-            self.post_whole_node(id, Entry::Add);
+            self.cluster.group_mut(&spec.group).post_member(Delta::Add, id, &node);
+            self.post_whole_node(id, Delta::Add);
             self.unsettled.nodes.insert(id);
             self.opened(id);
             self.tell(EventKind::NodeAdded, &name, None);
@@ -96,9 +96,9 @@ impl<'w> Change<'w> {
                 return Err(Invalid::HoldsWork { node: name }.into());
             }
             groups.insert(node.spec.group.clone());
-            self.post_whole_node(id, Entry::Remove);
+            self.post_whole_node(id, Delta::Remove);
             self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
-            self.post_whole_node(id, Entry::Add);
+            self.post_whole_node(id, Delta::Add);
             self.tell(EventKind::NodeChanged, &name, None);
             if options.taints.is_some() {
                 self.expel_intolerant(id);
@@ -112,7 +112,7 @@ impl<'w> Change<'w> {
         &mut self,
         verb: NodeVerb,
         pattern: &Name,
-        allows: Harm,
+        allows: AllowedHarm,
     ) -> Result<(), Refusal> {
         let ids = self.cluster.select_nodes(pattern, |node| verb.check(node))?;
         match verb {
@@ -120,7 +120,7 @@ impl<'w> Change<'w> {
             NodeVerb::Recover => self.set_state(&ids, NodeState::Up, EventKind::NodeRecovered),
             NodeVerb::Cordon => self.set_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned),
             NodeVerb::Uncordon => self.set_state(&ids, NodeState::Up, EventKind::NodeUncordoned),
-            NodeVerb::Drain => self.drain(&ids, allows, allows != Harm::Any)?,
+            NodeVerb::Drain => self.drain(&ids, allows, allows != AllowedHarm::Any)?,
             NodeVerb::Remove => {
                 self.drain(&ids, allows, false)?;
                 self.clear(self.residents(&ids), false);
@@ -134,8 +134,8 @@ impl<'w> Change<'w> {
         let mut groups = BTreeSet::new();
         for &id in ids {
             let node = self.cluster.nodes[id].clone();
-            self.post_whole_node(id, Entry::Remove);
-            self.cluster.group_mut(&node.spec.group).post_member(Entry::Remove, id, &node);
+            self.post_whole_node(id, Delta::Remove);
+            self.cluster.group_mut(&node.spec.group).post_member(Delta::Remove, id, &node);
             self.cluster.nodes.remove(&node.name);
             self.unsettled.nodes.insert(id);
             self.tell(EventKind::NodeRemoved, &node.name, None);

@@ -4,7 +4,7 @@ use crate::engine::change::Change;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::quota::{Quota, QuotaOptions, QuotaSpec, ROOT};
 use crate::engine::model::refusal::{Kind, Refusal};
 use crate::engine::model::select::select;
@@ -20,9 +20,9 @@ impl Cluster {
         }
         for id in self.selected_work(&quota.spec.of) {
             let work = self.ask(id);
-            quota.post_pending(Entry::Add, work);
+            quota.post_pending(Delta::Add, work);
             for host in self.hosts(id) {
-                quota.post(Entry::Add, work, work.holds(&self.nodes[host], &self.settings));
+                quota.post(Delta::Add, work, work.holds(&self.nodes[host], &self.settings));
             }
         }
         quota
@@ -30,7 +30,7 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    fn post_quota(&mut self, id: QuotaId, entry: Entry) {
+    fn post_quota(&mut self, id: QuotaId, entry: Delta) {
         let Cluster { census, quotas, queue, .. } = &mut self.cluster;
         match quotas[id].spec.is_of_queue() {
             true => entry.post(&mut queue.quotas, 1),
@@ -49,7 +49,7 @@ impl Change<'_> {
         }
         let quota = self.cluster.counted_quota(name, QuotaSpec::default().with(options));
         let id = self.cluster.quotas.push(name.clone(), quota);
-        self.post_quota(id, Entry::Add);
+        self.post_quota(id, Delta::Add);
         self.tell(EventKind::QuotaAdded, name, None);
         Ok(())
     }
@@ -75,11 +75,11 @@ impl Change<'_> {
             select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))?
         {
             let Quota { name, spec, .. } = self.cluster.quotas[id].clone();
-            self.post_quota(id, Entry::Remove);
+            self.post_quota(id, Delta::Remove);
             if verb == EditVerb::Set {
                 *self.cluster.quotas.edit(id) =
                     self.cluster.counted_quota(&name, spec.with(options));
-                self.post_quota(id, Entry::Add);
+                self.post_quota(id, Delta::Add);
                 self.tell(EventKind::QuotaChanged, &name, None);
             } else {
                 self.cluster.quotas.remove(&name);

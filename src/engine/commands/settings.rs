@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::settings::SettingsOptions;
 use crate::engine::model::spec::Spec;
 
@@ -23,12 +23,12 @@ impl Change<'_> {
             self.cluster.nodes.ids().collect()
         };
         for &id in &nodes {
-            self.post_whole_node(id, Entry::Remove);
+            self.post_whole_node(id, Delta::Remove);
         }
         self.cluster.settings = new;
         for &id in &nodes {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
-            self.post_whole_node(id, Entry::Add);
+            self.post_whole_node(id, Delta::Add);
         }
         let is_limited = |s: &crate::engine::model::settings::Settings| {
             [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some())

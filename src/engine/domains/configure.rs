@@ -9,7 +9,7 @@ use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::command::DomainVerb;
 use crate::engine::model::domain::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::DomainId;
@@ -117,17 +117,17 @@ impl Change<'_> {
     fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
         let (now, old, work) =
             (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
-        old.hosts.iter().for_each(|&host| self.post_resident(work, host, Entry::Remove, false));
-        self.post_work(work, Entry::Remove);
+        old.hosts.iter().for_each(|&host| self.post_resident(work, host, Delta::Remove, false));
+        self.post_work(work, Delta::Remove);
         self.edit_domain(id, |domain| {
             if spec.traffic != old.spec.traffic {
                 domain.timers.traffic_from = now;
             }
             domain.spec = spec;
         });
-        self.post_work(work, Entry::Add);
+        self.post_work(work, Delta::Add);
         let restore = |change: &mut Self, host| {
-            change.post_resident(work, host, Entry::Add, false);
+            change.post_resident(work, host, Delta::Add, false);
             Ok(())
         };
         let hosts = old.hosts_from_leader().map(|host| (host, host)).collect();

@@ -9,11 +9,11 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::DomainVerb;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::refusal::{Kind, Refusal};
-use crate::engine::model::shortage::{Need, Progress, Scope, Shortage};
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::model::units::Name;
@@ -68,7 +68,7 @@ impl Cluster {
         let wanted = spec.replicas - domain.hosts.len() as u64;
         let shortage = Box::new(Shortage::after(
             self,
-            Need::Replica(domain.clone()),
+            OwnedAsk::Replica(domain.clone()),
             wanted,
             self.pick_nodes(domain, wanted),
         ));
@@ -79,10 +79,13 @@ impl Cluster {
     pub(super) fn require_nodes(&self, domain: &Domain, count: u64) -> Result<Placement, Refusal> {
         match self.replica_placer(domain).place(count) {
             placement if placement.nodes.len() as u64 == count => Ok(placement),
-            placement => {
-                Err(Shortage::after(self, Need::Replica(domain.clone()), count, placement.nodes)
-                    .into())
-            }
+            placement => Err(Shortage::after(
+                self,
+                OwnedAsk::Replica(domain.clone()),
+                count,
+                placement.nodes,
+            )
+            .into()),
         }
     }
 
@@ -110,7 +113,7 @@ impl Change<'_> {
         let domain =
             Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
         let id = self.cluster.domains.push(name.clone(), domain);
-        self.post_work(WorkId::Domain(id), Entry::Add);
+        self.post_work(WorkId::Domain(id), Delta::Add);
         self.edit_domain(id, |_| {});
         self.tell(EventKind::DomainCreated, name, None);
         Ok(id)
@@ -134,11 +137,11 @@ impl Change<'_> {
     fn place_named(&mut self, id: DomainId, node: NodeId) -> Result<(), Refusal> {
         let (cluster, domain) = (&self.cluster, &self.cluster.domains[id]);
         if cluster.replica_placer(domain).room(&cluster.nodes[node]).count == 0 {
-            let need = Need::Replica(domain.clone());
+            let need = OwnedAsk::Replica(domain.clone());
             return Err(Shortage::new(
                 cluster,
                 need,
-                Scope::Named(vec![node]),
+                Candidates::Named(vec![node]),
                 Progress::none_of(1),
             )
             .into());
@@ -193,7 +196,7 @@ impl Change<'_> {
             DomainVerb::Disable => self.deactivate(id, DomainState::Disabled, EventKind::Disabled),
             DomainVerb::Delete => {
                 self.deactivate(id, DomainState::Disabled, EventKind::DomainDeleted);
-                self.post_work(WorkId::Domain(id), Entry::Remove);
+                self.post_work(WorkId::Domain(id), Delta::Remove);
                 self.cluster.domains.remove(&name);
             }
             DomainVerb::Query if self.cluster.domains[id].is_active() => {

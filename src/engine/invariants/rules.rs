@@ -8,7 +8,7 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::{DomainSpec, Spread};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
-use crate::engine::model::labels::{Check, Selector};
+use crate::engine::model::labels::{LabelTest, Selector};
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::spec::Keyword;
@@ -49,12 +49,12 @@ fn selects<'a>(selector: &Selector, label: impl Fn(&str) -> Option<&'a str>) -> 
             value.and_then(|value| value.parse::<i64>().ok()),
         );
         match &requirement.check {
-            Check::In(values) => is_among(values),
-            Check::NotIn(values) => !is_among(values),
-            Check::Exists => value.is_some(),
-            Check::Absent => value.is_none(),
-            Check::Above(bound) => number > Some(*bound),
-            Check::Below(bound) => number.is_some() && number < Some(*bound),
+            LabelTest::In(values) => is_among(values),
+            LabelTest::NotIn(values) => !is_among(values),
+            LabelTest::Exists => value.is_some(),
+            LabelTest::Absent => value.is_none(),
+            LabelTest::Above(bound) => number > Some(*bound),
+            LabelTest::Below(bound) => number.is_some() && number < Some(*bound),
         }
     })
 }

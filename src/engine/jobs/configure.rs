@@ -1,15 +1,15 @@
 //! Changing a job that is there: its count, size and other keys, and where a task runs.
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::job::{Job, TaskId};
 use crate::engine::model::kubernetes::Stage;
-use crate::engine::model::kubernetes::pods::Health;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::select::select;
 use crate::engine::model::spec::Spec;
@@ -98,7 +98,7 @@ impl Change<'_> {
                 }
                 .into());
             }
-            self.stop_task(task_of(job)?, Stop::PutBack);
+            self.stop_task(task_of(job)?, StopReason::PutBack);
             let is_altered = job.spec.stage() == Stage::Altered;
             self.start_on(if is_altered { cluster.workload_of(id) } else { id }, target)?;
         }
@@ -110,13 +110,13 @@ impl Change<'_> {
     pub(in crate::engine) fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
         let old = self.cluster.jobs[id].spec.clone();
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
-        tasks.sort_by_key(|&task| self.cluster.health(task) != Health::Ready);
+        tasks.sort_by_key(|&task| self.cluster.health(task) != PodHealth::Ready);
         self.cluster.keep_even(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
         let (kept, surplus) = tasks.split_at(tasks.len().min(spec.count as usize));
-        surplus.iter().rev().for_each(|&task| self.stop_task(task, Stop::Ended));
+        surplus.iter().rev().for_each(|&task| self.stop_task(task, StopReason::Ended));
         let regroups = spec.gang && (!old.gang || spec.count > old.count);
         if spec.hold || regroups || spec.group != old.group {
-            kept.iter().for_each(|&task| self.stop_task(task, Stop::PutBack));
+            kept.iter().for_each(|&task| self.stop_task(task, StopReason::PutBack));
         }
     }
 
@@ -133,7 +133,7 @@ impl Change<'_> {
             self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
         let (consumer, is_tested) =
             (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));
-        tasks.iter().for_each(|&(number, task)| self.post_task(number, task, Entry::Remove));
+        tasks.iter().for_each(|&(number, task)| self.post_task(number, task, Delta::Remove));
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
         job.pending_pods.truncate(state.pending as usize);
@@ -152,16 +152,16 @@ impl Change<'_> {
                     .check_limits(job)
                     .map_err(|refusal| refusal.within(old.running, job.running))?;
             }
-            change.post_task(number, change.cluster.tasks[&number], Entry::Add);
+            change.post_task(number, change.cluster.tasks[&number], Delta::Add);
             Ok(())
         };
         let residents = tasks.iter().map(|&(number, task)| (number, task.node)).collect();
         let ruled_out = self.refit(WorkId::Job(id), old.ask(Some(id)), residents, restore)?;
         ruled_out
             .iter()
-            .for_each(|number| self.post_task(*number, self.cluster.tasks[number], Entry::Add));
+            .for_each(|number| self.post_task(*number, self.cluster.tasks[number], Delta::Add));
         self.book_revised(id, bill);
-        ruled_out.into_iter().for_each(|number| self.put_back(number, Stop::PutBack));
+        ruled_out.into_iter().for_each(|number| self.put_back(number, StopReason::PutBack));
         Ok(())
     }
 }

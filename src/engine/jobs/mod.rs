@@ -5,15 +5,15 @@ pub mod configure;
 pub mod shapes;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::select::select;
-use crate::engine::model::shortage::{Need, Progress, Scope, Shortage};
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
 
@@ -70,11 +70,11 @@ impl Change<'_> {
     pub(super) fn start_on(&mut self, id: JobId, node: NodeId) -> Result<(), Refusal> {
         let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
         if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
-            let need = Need::of(cluster, WorkId::Job(id));
+            let need = OwnedAsk::of(cluster, WorkId::Job(id));
             return Err(Shortage::new(
                 cluster,
                 need,
-                Scope::Named(vec![node]),
+                Candidates::Named(vec![node]),
                 Progress::none_of(1),
             )
             .into());
@@ -111,7 +111,7 @@ impl Change<'_> {
         let running: Vec<_> = self.cluster.tasks_of_job(id).take(count as usize).collect();
         let unstarted = count - running.len() as u64;
         for task in running {
-            self.stop_task(task, Stop::Ended);
+            self.stop_task(task, StopReason::Ended);
         }
         if unstarted > 0 {
             self.drop_tasks(id, unstarted);
@@ -123,9 +123,9 @@ impl Change<'_> {
     fn arrive_early(&mut self, id: JobId) {
         let (job, clock) = (&self.cluster.jobs[id], self.cluster.settings.clock);
         if !job.is_pending() && job.spec.arrives.is_some_and(|arrives| arrives.now > clock.now) {
-            self.post_job(id, Entry::Remove);
+            self.post_job(id, Delta::Remove);
             self.cluster.jobs.edit(id).spec.arrives = Some(clock);
-            self.post_job(id, Entry::Add);
+            self.post_job(id, Delta::Add);
         }
     }
 
@@ -204,7 +204,7 @@ pub mod kind {
 }
 pub mod placeable {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::class::Class;
+    pub(crate) use crate::engine::model::job::class::JobClass as Class;
 }
 pub mod state {
     #[allow(unused_imports)]
@@ -212,5 +212,5 @@ pub mod state {
 }
 pub mod tasks {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::change::tasks::Stop;
+    pub(crate) use crate::engine::change::tasks::StopReason as Stop;
 }

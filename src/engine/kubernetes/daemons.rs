@@ -4,7 +4,7 @@
 use std::mem::take;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
@@ -46,7 +46,7 @@ impl Change<'_> {
             && wanted == Wanted::No
             && !self.loading
         {
-            self.stop_task(stray, Stop::Ended);
+            self.stop_task(stray, StopReason::Ended);
         }
         let gaps = &mut self.cluster.workloads.gaps;
         let was_gap = if is_gap { gaps.insert((at, id)) } else { gaps.remove(&(at, id)) }.is_some();

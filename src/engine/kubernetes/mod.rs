@@ -4,7 +4,7 @@ pub mod daemons;
 pub mod rollout;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::TaskId;
@@ -20,7 +20,7 @@ impl Change<'_> {
                 |&task: &TaskId| cluster.ordinal(task) >= Some(spec.first_ordinal() + scale);
             let tasks = cluster.family(id).flat_map(|member| cluster.tasks_of_job(member));
             for task in tasks.filter(is_surplus).collect::<Vec<_>>() {
-                self.stop_task(task, Stop::Ended);
+                self.stop_task(task, StopReason::Ended);
             }
         }
         // A job that would go with its last pod keeps one.
@@ -38,7 +38,7 @@ impl Change<'_> {
     pub(in crate::engine) fn scale_to(&mut self, id: JobId, scale: u64) {
         let count = self.make_scale(id, scale);
         for task in self.cluster.tasks_of_job(id).skip(count as usize).collect::<Vec<_>>() {
-            self.stop_task(task, Stop::Ended);
+            self.stop_task(task, StopReason::Ended);
         }
         self.edit_job(id, count, false);
         self.edit_waiting(id, |state| state.held = 0);

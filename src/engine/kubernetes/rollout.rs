@@ -4,18 +4,18 @@
 use std::cmp::Reverse;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::job::entry::JobEntry;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::job::{Job, TaskId};
-use crate::engine::model::kubernetes::pods::Health;
+use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::outcome::Surge;
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
-use crate::engine::model::work::Portion;
+use crate::engine::model::work::CountOrPercent;
 
 pub(in crate::engine) struct Rollout {
     id: JobId,
@@ -30,7 +30,9 @@ pub(in crate::engine) struct Rollout {
 fn max_unavailable(spec: &JobSpec, wanted: u64) -> u64 {
     match spec.workload().map(|workload| workload.unavailable) {
         // Only a Deployment rounds a percentage down.
-        Some(Portion::Percent(percent)) if spec.controller() == Some(Controller::Deployment) => {
+        Some(CountOrPercent::Percent(percent))
+            if spec.controller() == Some(Controller::Deployment) =>
+        {
             wanted * percent / 100
         }
         Some(other) => other.of(wanted),
@@ -119,10 +121,10 @@ impl Change<'_> {
                 fits: job.waiting() == 0,
             });
         }
-        let is_ready = |&task: &TaskId| cluster.health(task) == Health::Ready;
+        let is_ready = |&task: &TaskId| cluster.health(task) == PodHealth::Ready;
         let mut may_go = match rollout.wanted {
             _ if job.spec.starts_in_order()
-                && old.iter().any(|&task| cluster.health(task) == Health::Unready) =>
+                && old.iter().any(|&task| cluster.health(task) == PodHealth::Unready) =>
             {
                 0
             }
@@ -148,7 +150,7 @@ impl Change<'_> {
         }
         old.iter()
             .take(may_go.min(before) as usize)
-            .for_each(|&task| self.stop_task(task, Stop::Ended));
+            .for_each(|&task| self.stop_task(task, StopReason::Ended));
         self.old_count(rollout) < before
     }
 }

@@ -1,7 +1,7 @@
 //! One replica or task that wants a node, whichever it is.
 
 use crate::engine::model::domain::{Domain, DomainSpec};
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
@@ -129,7 +129,11 @@ impl<'a> Ask<'a> {
     }
 
     /// No node within the reach would hold less of it. A grant is never less than its request.
-    pub(in crate::engine) fn least_within(&self, reach: &Reach, settings: &Settings) -> Amounts {
+    pub(in crate::engine) fn least_within(
+        &self,
+        reach: &NodeBounds,
+        settings: &Settings,
+    ) -> Amounts {
         match self.size {
             Sizing::Replica(spec) => {
                 spec.holds_with(spec.footprint(reach.memory_ratio, reach.usable_ram), settings)

@@ -7,25 +7,25 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Controller;
-use crate::engine::model::kubernetes::pods::Health;
+use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::Name;
-use crate::engine::model::work::{Portion, WorkSpec};
+use crate::engine::model::work::{CountOrPercent, WorkSpec};
 
 spec!(BudgetSpec, BudgetOptions {
     of: Selector = Selector::default(),
-    min_available: Option<Portion> = None,
-    max_unavailable: Option<Portion> = None,
+    min_available: Option<CountOrPercent> = None,
+    max_unavailable: Option<CountOrPercent> = None,
     evict_unready: bool = false,
 });
 
 /// The terms of a budget, whether the work states it or it has a name.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Budget {
-    pub min_available: Option<Portion>,
-    pub max_unavailable: Option<Portion>,
+    pub min_available: Option<CountOrPercent>,
+    pub max_unavailable: Option<CountOrPercent>,
 }
 
 impl Budget {
@@ -39,7 +39,8 @@ impl Budget {
 
     /// Whether the terms mean nothing without the number of pods that are expected.
     fn needs_expected_count(self) -> bool {
-        self.max_unavailable.is_some() || !matches!(self.min_available, Some(Portion::Count(_)))
+        self.max_unavailable.is_some()
+            || !matches!(self.min_available, Some(CountOrPercent::Count(_)))
     }
 }
 
@@ -77,7 +78,7 @@ pub struct Allowance {
 
 /// Why a pod cannot be evicted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Obstruction {
+pub enum EvictionBlock {
     NoController,
     Budget(Name),
     SeveralBudgets(Vec<Name>),
@@ -125,32 +126,32 @@ impl Cluster {
     }
 
     /// Whether every budget lets one more of this work be evicted now. A gang goes whole.
-    fn budgets_allow(&self, id: WorkId, health: Health) -> bool {
+    fn budgets_allow(&self, id: WorkId, health: PodHealth) -> bool {
         let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
         let own_allows = running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted);
         own_allows && self.obstruction(id, health).is_none()
     }
 
     /// What stands in the way of evicting one of this work that has this health.
-    pub fn obstruction(&self, id: WorkId, health: Health) -> Option<Obstruction> {
+    pub fn obstruction(&self, id: WorkId, health: PodHealth) -> Option<EvictionBlock> {
         let workload = self.ask(id).workload();
         if workload.is_some_and(|workload| !workload.is_replica()) {
             return None;
         }
         if workload.is_some_and(|workload| workload.controller() == Some(Controller::None)) {
-            return Some(Obstruction::NoController);
+            return Some(EvictionBlock::NoController);
         }
         match &self.budgets_of(id).collect::<Vec<_>>()[..] {
-            _ if health == Health::Starting => None,
+            _ if health == PodHealth::Starting => None,
             [] => None,
             &[(name, budget)] => {
                 let allowance = self.allowance(budget);
                 let is_met = allowance.kept.is_some_and(|kept| kept > 0 && allowance.ready >= kept);
                 let may_go = allowance.spare() > 0
-                    || (health == Health::Unready && (budget.evict_unready || is_met));
-                (!may_go).then(|| Obstruction::Budget(name.clone()))
+                    || (health == PodHealth::Unready && (budget.evict_unready || is_met));
+                (!may_go).then(|| EvictionBlock::Budget(name.clone()))
             }
-            several => Some(Obstruction::SeveralBudgets(
+            several => Some(EvictionBlock::SeveralBudgets(
                 several.iter().map(|&(name, _)| name.clone()).collect(),
             )),
         }
@@ -158,7 +159,7 @@ impl Cluster {
 
     pub(in crate::engine) fn may_evict(&self, resident: Resident) -> bool {
         let health =
-            if let Resident::Task(task) = resident { self.health(task) } else { Health::Ready };
+            if let Resident::Task(task) = resident { self.health(task) } else { PodHealth::Ready };
         let (id, _) = self.locate(resident);
         self.budgets_allow(id, health)
     }
@@ -169,6 +170,6 @@ impl Cluster {
         ask.serves()
             && !ask.is_protected()
             && ask.workload().is_none_or(JobSpec::is_movable)
-            && self.budgets_allow(id, Health::Ready)
+            && self.budgets_allow(id, PodHealth::Ready)
     }
 }

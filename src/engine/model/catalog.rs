@@ -19,20 +19,20 @@ macro_rules! catalog {
         /// One entry of the catalog, without its name.
         #[derive(Clone, Debug, PartialEq)]
         #[allow(clippy::large_enum_variant)]
-        pub enum Fact { $($variant($spec),)* }
+        pub enum CatalogEntry { $($variant($spec),)* }
 
         impl Catalog {
             /// False if it replaces one of the same kind and name.
-            pub fn insert(&mut self, name: Name, fact: Fact) -> bool {
-                match fact { $(Fact::$variant(spec) => self.$table.insert(name, spec).is_none(),)* }
+            pub fn insert(&mut self, name: Name, fact: CatalogEntry) -> bool {
+                match fact { $(CatalogEntry::$variant(spec) => self.$table.insert(name, spec).is_none(),)* }
             }
 
-            pub fn has(&self, name: &Name, fact: &Fact) -> bool {
-                match fact { $(Fact::$variant(spec) => self.$table.get(name) == Some(spec),)* }
+            pub fn has(&self, name: &Name, fact: &CatalogEntry) -> bool {
+                match fact { $(CatalogEntry::$variant(spec) => self.$table.get(name) == Some(spec),)* }
             }
 
-            pub fn facts(&self) -> impl Iterator<Item = (&Name, Fact)> {
-                std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| (name, Fact::$variant(spec.clone())))))*
+            pub fn facts(&self) -> impl Iterator<Item = (&Name, CatalogEntry)> {
+                std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| (name, CatalogEntry::$variant(spec.clone())))))*
             }
         }
     };
@@ -55,11 +55,11 @@ catalog! {
 
 impl Catalog {
     /// Whether it is a claim or a volume that is bound, which applying it again does not undo.
-    pub fn has_bound(&self, name: &Name, fact: &Fact) -> bool {
-        let is_claim = matches!(fact, Fact::Claim(_))
+    pub fn has_bound(&self, name: &Name, fact: &CatalogEntry) -> bool {
+        let is_claim = matches!(fact, CatalogEntry::Claim(_))
             && self.claims.get(name).is_some_and(|claim| claim.bound);
         let has_it = |claim: &ClaimSpec| claim.bound && claim.volume.as_ref() == Some(name);
-        is_claim || (matches!(fact, Fact::Volume(_)) && self.claims.values().any(has_it))
+        is_claim || (matches!(fact, CatalogEntry::Volume(_)) && self.claims.values().any(has_it))
     }
 
     pub fn limit_ranges_of(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::kubernetes::storage::Way;
+use crate::engine::model::kubernetes::storage::PodClaims;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Uncounted;
 use crate::engine::model::settings::Packing;
@@ -74,7 +74,7 @@ keywords!(Caveat {
 
 /// What an answer must involve to rest on a caveat of a node or of the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bearing {
+pub enum CaveatScope {
     /// Work is put there.
     Placing,
     /// Work that asks for a GPU is put there.
@@ -94,16 +94,16 @@ pub enum Bearing {
 }
 
 impl Caveat {
-    pub fn bearing(self) -> Bearing {
+    pub fn bearing(self) -> CaveatScope {
         match self {
-            Self::GpusInUse => Bearing::PlacingGpus,
-            Self::Labels => Bearing::Selecting,
-            Self::Pods | Self::UnexplainedLoad => Bearing::Emptying,
-            Self::Quotas => Bearing::Growing,
-            Self::Budgets => Bearing::Evicting,
-            Self::Volumes | Self::PriorityClasses | Self::Namespaces => Bearing::Reading,
+            Self::GpusInUse => CaveatScope::PlacingGpus,
+            Self::Labels => CaveatScope::Selecting,
+            Self::Pods | Self::UnexplainedLoad => CaveatScope::Emptying,
+            Self::Quotas => CaveatScope::Growing,
+            Self::Budgets => CaveatScope::Evicting,
+            Self::Volumes | Self::PriorityClasses | Self::Namespaces => CaveatScope::Reading,
             Self::Preemption | Self::Oversubscription | Self::HiddenJobs | Self::QueueOrder => {
-                Bearing::Queueing
+                CaveatScope::Queueing
             }
             Self::PodAffinity
             | Self::AntiAffinity
@@ -148,7 +148,7 @@ impl Caveat {
             | Self::NodeChoice
             | Self::Timing
             | Self::Script
-            | Self::Other => Bearing::Placing,
+            | Self::Other => CaveatScope::Placing,
         }
     }
 }
@@ -181,7 +181,7 @@ impl Unsure {
         self.0.extend(more.0.iter().cloned());
     }
 
-    fn add(&mut self, name: &Name, caveats: &[Caveat], bears: impl Fn(Bearing) -> bool) {
+    fn add(&mut self, name: &Name, caveats: &[Caveat], bears: impl Fn(CaveatScope) -> bool) {
         self.0.extend(
             caveats
                 .iter()
@@ -190,7 +190,7 @@ impl Unsure {
         );
     }
 
-    fn add_place(&mut self, cluster: &Cluster, node: &Node, bears: impl Fn(Bearing) -> bool) {
+    fn add_place(&mut self, cluster: &Cluster, node: &Node, bears: impl Fn(CaveatScope) -> bool) {
         self.add(&node.name, &node.spec.unmodelled, &bears);
         self.add(&cluster.settings.name, &cluster.settings.unmodelled, &bears);
     }
@@ -199,14 +199,14 @@ impl Unsure {
     pub fn placing(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
         self.add(name, &ask.work.unmodelled, |_| true);
         self.add_place(cluster, node, |bearing| match bearing {
-            Bearing::Placing => true,
-            Bearing::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
-            Bearing::Selecting => selects(ask),
-            Bearing::Growing
-            | Bearing::Emptying
-            | Bearing::Reading
-            | Bearing::Evicting
-            | Bearing::Queueing => false,
+            CaveatScope::Placing => true,
+            CaveatScope::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
+            CaveatScope::Selecting => selects(ask),
+            CaveatScope::Growing
+            | CaveatScope::Emptying
+            | CaveatScope::Reading
+            | CaveatScope::Evicting
+            | CaveatScope::Queueing => false,
         });
     }
 
@@ -214,7 +214,7 @@ impl Unsure {
     pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |bearing| {
-            bearing == Bearing::Selecting && selects(ask)
+            bearing == CaveatScope::Selecting && selects(ask)
         });
     }
 
@@ -227,7 +227,7 @@ impl Unsure {
             .iter()
             .filter(|caveat| could_help.contains(caveat))
             .for_each(|&caveat| self.note(name, caveat));
-        if cluster.ways(cluster.jobs.id(name), spec).iter().any(Way::is_chancy) {
+        if cluster.ways(cluster.jobs.id(name), spec).iter().any(PodClaims::is_chancy) {
             self.note(name, Caveat::ImmediateVolume);
         }
     }
@@ -257,13 +257,13 @@ impl Unsure {
 
     pub fn growing(&mut self, cluster: &Cluster) {
         self.add(&cluster.settings.name, &cluster.settings.unmodelled, |bearing| {
-            bearing == Bearing::Growing
+            bearing == CaveatScope::Growing
         });
     }
 
-    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: Bearing) {
+    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: CaveatScope) {
         self.add_place(cluster, node, |bearing| bearing == how);
-        if how == Bearing::Emptying {
+        if how == CaveatScope::Emptying {
             self.add_unknown_load(&node.name, &node.spec.unmodelled);
             self.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
         }

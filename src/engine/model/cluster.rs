@@ -11,11 +11,11 @@ use crate::engine::model::census::Census;
 use crate::engine::model::domain::{Domain, DomainSpec};
 use crate::engine::model::group::Group;
 use crate::engine::model::job::bills::{Account, Charge};
-use crate::engine::model::job::class::{Class, Members};
+use crate::engine::model::job::class::{ClassMembers, JobClass};
 use crate::engine::model::job::spec::{JobSpec, JobType};
 use crate::engine::model::job::{Job, Task, TaskId};
 use crate::engine::model::kubernetes::Workloads;
-use crate::engine::model::ledger::{Entry, Sum};
+use crate::engine::model::ledger::{Delta, Sum};
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::queue::Queue;
 use crate::engine::model::quota::Quota;
@@ -50,7 +50,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(in crate::engine) fn post_node(&mut self, entry: Entry, node: &Node, exact_fit: bool) {
+    pub(in crate::engine) fn post_node(&mut self, entry: Delta, node: &Node, exact_fit: bool) {
         match node.spec.state {
             NodeState::Up => {
                 self.capacity.post(entry, node.capacity);
@@ -111,7 +111,7 @@ pub struct Cluster {
     pub(in crate::engine) census: Arc<Census>,
     /// The jobs that draw on a consumer, by what they ask of a node; and those that no empty node
     /// could take.
-    pub(in crate::engine) classes: OrdMap<Class, Members>,
+    pub(in crate::engine) classes: OrdMap<JobClass, ClassMembers>,
     pub(in crate::engine) unplaceable: OrdSet<JobId>,
 }
 

@@ -113,7 +113,7 @@ pub enum Command {
     Node {
         verb: NodeVerb,
         name: Name,
-        allows: Harm,
+        allows: AllowedHarm,
     },
     Submit {
         name: Name,
@@ -189,7 +189,7 @@ pub enum Command {
 
 /// What a drain may cost the work on its nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Harm {
+pub enum AllowedHarm {
     None,
     /// Domains and services may be left short of replicas, within their budgets.
     Degraded,
@@ -198,7 +198,7 @@ pub enum Harm {
 
 impl Command {
     pub fn node(verb: NodeVerb, name: &Name) -> Self {
-        Self::Node { verb, name: name.clone(), allows: Harm::None }
+        Self::Node { verb, name: name.clone(), allows: AllowedHarm::None }
     }
 
     pub fn domain(verb: DomainVerb, name: &Name) -> Self {

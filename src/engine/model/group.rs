@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use crate::engine::model::index::Index;
-use crate::engine::model::index::directory::{Directory, Mark};
+use crate::engine::model::index::NodeIndex;
+use crate::engine::model::index::directory::{Directory, NodeAttribute};
 use crate::engine::model::labels::TOPOLOGY_ZONE;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::Node;
 use crate::engine::model::shares::GroupSpec;
-use crate::engine::model::shares::allocation::Division;
+use crate::engine::model::shares::allocation::PoolAllocation;
 use crate::engine::model::shares::pool::Pool;
 use crate::engine::model::table::{ConsumerId, NodeId};
 use crate::engine::model::units::{Name, Time};
@@ -27,11 +27,11 @@ pub struct Group {
     zones: OrdMap<Option<Name>, u64>,
     /// How many nodes state Kubernetes' zone label, and as other than their zone.
     pub(in crate::engine) odd_zones: u64,
-    pub(in crate::engine) index: Index,
+    pub(in crate::engine) index: NodeIndex,
     pub(in crate::engine) directory: Directory,
     /// The top of the plan, in file order. Empty if the group has none.
     pub roots: imbl::Vector<ConsumerId>,
-    pub division: Arc<Division>,
+    pub division: Arc<PoolAllocation>,
     /// The division has the plan's present consumers and keys.
     pub(in crate::engine) is_laid_out: bool,
     /// When the first grace that is still running ends.
@@ -63,7 +63,7 @@ impl Group {
         !self.roots.is_empty()
     }
 
-    pub(in crate::engine) fn post_member(&mut self, entry: Entry, id: NodeId, node: &Node) {
+    pub(in crate::engine) fn post_member(&mut self, entry: Delta, id: NodeId, node: &Node) {
         self.directory.post(entry, id, &node.spec);
         entry.post(&mut self.nodes, 1);
         entry.post(
@@ -78,7 +78,7 @@ impl Group {
         }
     }
 
-    pub(in crate::engine) fn has_few(&self, marks: &[Mark]) -> bool {
+    pub(in crate::engine) fn has_few(&self, marks: &[NodeAttribute]) -> bool {
         self.directory.most(marks) <= 2 * self.nodes.isqrt() as usize
     }
 }

@@ -27,7 +27,7 @@ pub fn means_node(key: &str) -> bool {
 pub type Labels = BTreeMap<Name, Name>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Check {
+pub enum LabelTest {
     In(Vec<Name>),
     /// Also true where the label is absent.
     NotIn(Vec<Name>),
@@ -40,14 +40,14 @@ pub enum Check {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Requirement {
     pub key: Name,
-    pub check: Check,
+    pub check: LabelTest,
 }
 
 /// Selects what meets all its requirements; with none, everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Selector(pub Arc<[Requirement]>);
 
-impl Check {
+impl LabelTest {
     pub fn passes(&self, value: Option<&Name>) -> bool {
         let number = || value?.parse::<i64>().ok();
         match self {
@@ -74,10 +74,12 @@ impl Selector {
     /// look up.
     pub fn anchors(&self) -> impl Iterator<Item = (&Name, &[Name])> {
         self.0.iter().filter_map(|Requirement { key, check }| match check {
-            Check::In(values) => Some((key, &values[..])),
-            Check::NotIn(_) | Check::Exists | Check::Absent | Check::Above(_) | Check::Below(_) => {
-                None
-            }
+            LabelTest::In(values) => Some((key, &values[..])),
+            LabelTest::NotIn(_)
+            | LabelTest::Exists
+            | LabelTest::Absent
+            | LabelTest::Above(_)
+            | LabelTest::Below(_) => None,
         })
     }
 }

@@ -64,12 +64,12 @@ impl<T> IndexMut<Resource> for PerResource<T> {
 
 /// Whether something enters or leaves a sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum Delta {
     Add,
     Remove,
 }
 
-impl Entry {
+impl Delta {
     pub fn post<T: std::ops::AddAssign + std::ops::SubAssign>(self, sum: &mut T, amount: T) {
         match self {
             Self::Add => *sum += amount,
@@ -86,7 +86,7 @@ impl Entry {
 }
 
 impl Sum {
-    pub fn post(&mut self, entry: Entry, amounts: Amounts) {
+    pub fn post(&mut self, entry: Delta, amounts: Amounts) {
         for &resource in Resource::ALL {
             entry.post(&mut self[resource], amounts[resource].into());
         }
@@ -115,7 +115,7 @@ pub struct Ledger {
 impl Ledger {
     pub(in crate::engine) fn post_replica(
         &mut self,
-        entry: Entry,
+        entry: Delta,
         amounts: Amounts,
         oversubscribes: bool,
     ) {
@@ -132,7 +132,7 @@ impl Ledger {
 
     pub(in crate::engine) fn post_task(
         &mut self,
-        entry: Entry,
+        entry: Delta,
         amounts: Amounts,
         kind: crate::engine::model::job::spec::JobType,
     ) {
@@ -141,7 +141,7 @@ impl Ledger {
         entry.post(&mut self.tasks, 1);
     }
 
-    pub(in crate::engine) fn post_named(&mut self, entry: Entry, resources: &Resources) {
+    pub(in crate::engine) fn post_named(&mut self, entry: Delta, resources: &Resources) {
         for (name, quantity) in resources {
             entry.post(self.named.entry(name.clone()).or_default(), quantity.value.into());
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::labels::{HOSTNAME, Labels, NODE, Selector, TOPOLOGY_ZONE, ZONE};
-use crate::engine::model::ledger::{Amounts, Entry, Ledger, PerResource, Resource};
+use crate::engine::model::ledger::{Amounts, Delta, Ledger, PerResource, Resource};
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::taints::Taint;
@@ -211,7 +211,7 @@ impl Node {
     }
 
     /// Counts one replica or task in or out of its ledger.
-    pub(in crate::engine) fn post(&mut self, entry: Entry, work: Ask<'_>, settings: &Settings) {
+    pub(in crate::engine) fn post(&mut self, entry: Delta, work: Ask<'_>, settings: &Settings) {
         let holds = work.holds(self, settings);
         match work.size {
             Sizing::Replica(spec) => self.ledger.post_replica(entry, holds, spec.oversubscribe),

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::signature::Signature;
-use crate::engine::model::slurm::reason::Objection;
+use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::spec::keywords;
 use crate::engine::model::table::{ConsumerId, Id, JobId};
 use crate::engine::model::units::{Name, Seconds, Time};
@@ -28,11 +28,11 @@ pub enum Wait {
     Outside(Name),
     /// Too little is free.
     Busy,
-    Slurm(Box<Objection>),
+    Slurm(Box<SlurmReason>),
 }
 
-impl From<Objection> for Wait {
-    fn from(objection: Objection) -> Self {
+impl From<SlurmReason> for Wait {
+    fn from(objection: SlurmReason) -> Self {
         Self::Slurm(objection.into())
     }
 }
@@ -60,7 +60,7 @@ pub(in crate::engine) fn first_turn() -> Turn {
 
 /// All that decides whether a job's next task can start.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
+pub struct WaitingLine {
     pub(in crate::engine) consumer: Option<ConsumerId>,
     pub(in crate::engine) rules: Signature,
     /// How many tasks start at once, each on its own node.
@@ -80,7 +80,7 @@ pub struct Line {
 
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
-    pub(in crate::engine) waiting: OrdSet<(Arc<Line>, Turn)>,
+    pub(in crate::engine) waiting: OrdSet<(Arc<WaitingLine>, Turn)>,
     pub(in crate::engine) heads: OrdSet<Head>,
     /// How many waiting jobs preempt, and how many have `near` or `even`.
     pub(in crate::engine) preempting: u64,
@@ -96,12 +96,12 @@ pub struct Queue {
 }
 
 impl Queue {
-    fn head_of(&self, line: &Arc<Line>) -> Option<Turn> {
+    fn head_of(&self, line: &Arc<WaitingLine>) -> Option<Turn> {
         let first = self.waiting.get_next(&(line.clone(), first_turn()))?;
         (first.0 == *line).then_some(first.1)
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Entry, line: &Arc<Line>, turn: Turn) {
+    pub(in crate::engine) fn post(&mut self, entry: Delta, line: &Arc<WaitingLine>, turn: Turn) {
         let was = self.head_of(line);
         entry.post_member(&mut self.waiting, (line.clone(), turn));
         entry.post(&mut self.preempting, line.priority.is_some().into());

@@ -8,7 +8,7 @@ use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::Selector;
-use crate::engine::model::ledger::{Amounts, Entry, Resource};
+use crate::engine::model::ledger::{Amounts, Delta, Resource};
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::table::{JobId, NodeId, QuotaId};
 use crate::engine::model::units::{Bytes, Milli, Name, Seconds, narrow};
@@ -75,7 +75,7 @@ pub struct Quota {
 
 /// One more replica or task, which takes `need`, would pass a cap.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Excess {
+pub struct QuotaExcess {
     pub quota: Name,
     pub cap: Cap,
     pub need: u64,
@@ -158,14 +158,14 @@ impl Quota {
         Self { name, caps: caps.collect(), spec }
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Entry, work: Ask<'_>, holds: Amounts) {
+    pub(in crate::engine) fn post(&mut self, entry: Delta, work: Ask<'_>, holds: Amounts) {
         for cap in &mut self.caps {
             entry.post(&mut cap.used, cap.measure.of(work, holds).into());
         }
     }
 
     /// Pods count from when they are created, whether or not they find a node.
-    pub(in crate::engine) fn post_pending(&mut self, entry: Entry, work: Ask<'_>) {
+    pub(in crate::engine) fn post_pending(&mut self, entry: Delta, work: Ask<'_>) {
         let Sizing::Task(spec) = work.size else { return };
         for cap in &mut self.caps {
             entry.post(
@@ -176,10 +176,10 @@ impl Quota {
     }
 
     /// As [`Self::post`], for work that may be larger than what was counted of it.
-    pub(in crate::engine) fn suppose(&mut self, entry: Entry, work: Ask<'_>, holds: Amounts) {
+    pub(in crate::engine) fn suppose(&mut self, entry: Delta, work: Ask<'_>, holds: Amounts) {
         for cap in &mut self.caps {
             let takes = u128::from(cap.measure.of(work, holds));
-            let takes = if entry == Entry::Remove { takes.min(cap.used) } else { takes };
+            let takes = if entry == Delta::Remove { takes.min(cap.used) } else { takes };
             entry.post(&mut cap.used, takes);
         }
     }
@@ -209,7 +209,7 @@ impl Cluster {
     /// Counts one replica or task in or out of its quotas, and says whether it has any.
     pub(in crate::engine) fn post_to_quotas(
         &mut self,
-        entry: Entry,
+        entry: Delta,
         id: WorkId,
         node: NodeId,
     ) -> bool {
@@ -225,7 +225,7 @@ impl Cluster {
         !ids.is_empty()
     }
 
-    pub(in crate::engine) fn post_pending(&mut self, entry: Entry, id: JobId) {
+    pub(in crate::engine) fn post_pending(&mut self, entry: Delta, id: JobId) {
         if self.jobs[id].state.pending > 0 {
             let work = self.jobs[id].ask(Some(id));
             self.quotas_of(work)

@@ -6,7 +6,7 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::Command;
 use crate::engine::model::hostlist::HostListError;
 use crate::engine::model::job::spec::JobType;
-use crate::engine::model::kubernetes::admission::Ban;
+use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::queue::Wait;
@@ -178,8 +178,8 @@ impl Refusal {
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
             Self::NoCapacity(shortage) if let Some(ban) = shortage.ban() => match ban {
-                Ban::Stated(_) | Ban::Awaits(_) => "forbidden",
-                Ban::Unstated { .. } => "over_quota",
+                AdmissionDenial::Stated(_) | AdmissionDenial::Awaits(_) => "forbidden",
+                AdmissionDenial::Unstated { .. } => "over_quota",
             },
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",

@@ -19,7 +19,7 @@ pub enum Resident {
 
 /// The replica or the tasks that one domain or job has on a node.
 #[derive(Clone, Copy, Debug)]
-pub struct Holder {
+pub struct WorkOnNode {
     pub work: WorkId,
     pub count: u64,
     /// Of all of them together.
@@ -28,13 +28,13 @@ pub struct Holder {
 
 impl Cluster {
     /// The one with the largest part of any resource comes first.
-    pub fn holders(&self, id: NodeId) -> Vec<Holder> {
+    pub fn holders(&self, id: NodeId) -> Vec<WorkOnNode> {
         let (node, mut counts) = (&self.nodes[id], BTreeMap::new());
         self.residents_on(id)
             .for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
         let holder = |(work, count)| {
             let each = self.ask(work).holds(node, &self.settings);
-            Holder { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
+            WorkOnNode { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
         };
         let mut holders: Vec<_> = counts.into_iter().map(holder).collect();
         let parts = |holds: Amounts| {

@@ -8,9 +8,9 @@ use crate::engine::model::caveats::Unsure;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::admission::Ban;
+use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::outcome::Surge;
-use crate::engine::model::quota::Excess;
+use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::timers::Timers;
 use crate::engine::model::units::Name;
@@ -18,12 +18,12 @@ use crate::engine::model::work::Cause;
 
 /// A replica or a task that wants a node.
 #[derive(Clone, Debug)]
-pub enum Need {
+pub enum OwnedAsk {
     Replica(Domain),
     Task(Name, JobSpec),
 }
 
-impl Need {
+impl OwnedAsk {
     pub fn of(cluster: &Cluster, id: WorkId) -> Self {
         match id {
             WorkId::Domain(id) => Self::Replica(cluster.domains[id].clone()),
@@ -73,7 +73,7 @@ impl Need {
 
 /// Which nodes a request could have used.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Scope {
+pub enum Candidates {
     Group,
     /// The request named these nodes.
     Named(Vec<NodeId>),
@@ -102,13 +102,13 @@ impl Progress {
 #[derive(Clone, Debug)]
 pub struct Shortage {
     pub at: Cluster,
-    pub need: Need,
-    pub scope: Scope,
+    pub need: OwnedAsk,
+    pub scope: Candidates,
     pub progress: Progress,
     /// The nodes that were found, which the work is not on in `at`.
     pub(in crate::engine) picks: BTreeSet<NodeId>,
     /// The quota, if that is what stops the next.
-    pub excess: Option<Excess>,
+    pub excess: Option<QuotaExcess>,
     pub surges: Vec<Surge>,
     pub(in crate::engine) doubt: Unsure,
 }
@@ -116,12 +116,12 @@ pub struct Shortage {
 impl Shortage {
     pub fn in_scope(&self, node: NodeId) -> bool {
         match &self.scope {
-            Scope::Group => true,
-            Scope::Named(hosts) | Scope::InPlace { hosts, .. } => hosts.contains(&node),
+            Candidates::Group => true,
+            Candidates::Named(hosts) | Candidates::InPlace { hosts, .. } => hosts.contains(&node),
         }
     }
 
-    pub fn ban(&self) -> Option<Ban> {
+    pub fn ban(&self) -> Option<AdmissionDenial> {
         self.at.ban(self.need.ask())
     }
 }

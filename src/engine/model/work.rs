@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::kubernetes::admission::Ban;
+use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::kubernetes::storage::ClaimFault;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::ledger::Resource;
-use crate::engine::model::quota::Excess;
+use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::taints::{Taint, Toleration};
 use crate::engine::model::units::Name;
@@ -78,12 +78,12 @@ impl Port {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Portion {
+pub enum CountOrPercent {
     Count(u64),
     Percent(u64),
 }
 
-impl Portion {
+impl CountOrPercent {
     /// A percentage is rounded up.
     pub fn of(self, whole: u64) -> u64 {
         match self {
@@ -108,8 +108,8 @@ spec!(
         apart: Vec<Neighbours> = Vec::new(),
         near: Vec<Neighbours> = Vec::new(),
         even: Vec<Even> = Vec::new(),
-        min_available: Option<Portion> = None,
-        max_unavailable: Option<Portion> = None,
+        min_available: Option<CountOrPercent> = None,
+        max_unavailable: Option<CountOrPercent> = None,
         preempt: bool = false,
         unmodelled: Vec<Caveat> = Vec::new(),
     }
@@ -172,8 +172,8 @@ pub enum Cause {
         need: Quantity,
         free: u64,
     },
-    OverQuota(Box<Excess>),
-    Forbidden(Ban),
+    OverQuota(Box<QuotaExcess>),
+    Forbidden(AdmissionDenial),
     Claim {
         claim: Name,
         fault: ClaimFault,
@@ -226,7 +226,7 @@ impl Cause {
         }
     }
 
-    pub(in crate::engine) fn excess(&self) -> Option<&Excess> {
+    pub(in crate::engine) fn excess(&self) -> Option<&QuotaExcess> {
         if let Self::OverQuota(excess) = self { Some(excess) } else { None }
     }
 

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::node::Node;
-use crate::engine::model::shortage::{Need, Progress, Scope, Shortage};
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 
-impl Need {
+impl OwnedAsk {
     pub fn placer<'a>(&'a self, cluster: &'a Cluster) -> Placer<'a> {
         match self {
             Self::Replica(domain) => cluster.replica_placer(domain),
@@ -21,14 +21,14 @@ impl Need {
 }
 
 impl Shortage {
-    pub fn new(at: &Cluster, need: Need, scope: Scope, progress: Progress) -> Self {
+    pub fn new(at: &Cluster, need: OwnedAsk, scope: Candidates, progress: Progress) -> Self {
         Self::of(at, need, scope, progress, BTreeSet::new())
     }
 
     fn of(
         at: &Cluster,
-        need: Need,
-        scope: Scope,
+        need: OwnedAsk,
+        scope: Candidates,
         progress: Progress,
         picks: BTreeSet<NodeId>,
     ) -> Self {
@@ -38,9 +38,9 @@ impl Shortage {
     }
 
     /// Of the `wanted`, only so many found a node in the group.
-    pub fn after(at: &Cluster, need: Need, wanted: u64, picks: Vec<NodeId>) -> Self {
+    pub fn after(at: &Cluster, need: OwnedAsk, wanted: u64, picks: Vec<NodeId>) -> Self {
         let progress = Progress { wanted, fit: picks.len() as u64 };
-        Self::of(at, need, Scope::Group, progress, picks.into_iter().collect())
+        Self::of(at, need, Candidates::Group, progress, picks.into_iter().collect())
     }
 
     /// A quota is at fault if some node fails for nothing else, or if it would stop the work on
@@ -76,9 +76,9 @@ impl Shortage {
     /// The tests that one node fails. `placer` is that of [`Self::placer`].
     pub fn causes(&self, placer: &Placer<'_>, id: NodeId) -> Vec<Cause> {
         match &self.scope {
-            Scope::InPlace { failing, .. } => failing.get(&id).cloned().unwrap_or_default(),
-            Scope::Group | Scope::Named(_) if self.picks.contains(&id) => Vec::new(),
-            Scope::Group | Scope::Named(_) => placer.causes(&self.at.nodes[id]),
+            Candidates::InPlace { failing, .. } => failing.get(&id).cloned().unwrap_or_default(),
+            Candidates::Group | Candidates::Named(_) if self.picks.contains(&id) => Vec::new(),
+            Candidates::Group | Candidates::Named(_) => placer.causes(&self.at.nodes[id]),
         }
     }
 
@@ -96,7 +96,7 @@ impl Losses {
     pub fn shortages<'a>(&'a self, after: &'a Cluster) -> impl Iterator<Item = Shortage> {
         self.hurt().map(|id| {
             let (running, wanted) = after.strength(id);
-            Shortage::after(after, Need::of(after, id), (wanted - running).max(1), Vec::new())
+            Shortage::after(after, OwnedAsk::of(after, id), (wanted - running).max(1), Vec::new())
         })
     }
 }

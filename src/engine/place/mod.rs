@@ -35,11 +35,11 @@ pub mod ask {
 }
 pub mod index {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::index::Index;
+    pub(crate) use crate::engine::model::index::CompactCluster as Shelved;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::index::Shelved;
+    pub(crate) use crate::engine::model::index::NodeIndex as Index;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::index::bounds::Reach;
+    pub(crate) use crate::engine::model::index::bounds::NodeBounds as Reach;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::index::trie::best;
 }

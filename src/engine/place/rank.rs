@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::settings::Packing;
 
@@ -24,7 +24,7 @@ pub struct Score {
 }
 
 /// Exact where all the nodes charge alike. One with no price comes after all that have one.
-fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &Reach) -> u64 {
+fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &NodeBounds) -> u64 {
     let cost = |_| {
         spec.cost(&cluster.nodes[reach.first], &cluster.settings).map_or(u64::MAX, |cost| cost.0)
     };
@@ -34,7 +34,7 @@ fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &Reach) -> u64 {
 impl Rank<'_> {
     /// A score that no node within the reach can beat, if none has more than `room`. For one node,
     /// it is that node's.
-    pub fn score(self, cluster: &Cluster, reach: &Reach, room: u64) -> Score {
+    pub fn score(self, cluster: &Cluster, reach: &NodeBounds, room: u64) -> Score {
         match self {
             Self::Leader => Score {
                 burden: Reverse(reach.leaders.into()),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::engine::model::group::Group;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::trie;
 use crate::engine::model::index::trie::Trie;
 use crate::engine::model::node::Place;
@@ -49,11 +49,11 @@ impl<'a> Placer<'a> {
         group.index.by_zone.iter().filter(|(zone, _)| self.admits_zone(zone)).map(|(_, trie)| trie)
     }
 
-    fn score(&self, rank: Rank<'_>, reach: &Reach, room: u64) -> Option<Score> {
+    fn score(&self, rank: Rank<'_>, reach: &NodeBounds, room: u64) -> Option<Score> {
         (room > 0).then(|| rank.score(self.cluster, reach, room))
     }
 
-    fn exact_score(&self, rank: Rank<'_>, reach: &Reach) -> Option<Score> {
+    fn exact_score(&self, rank: Rank<'_>, reach: &NodeBounds) -> Option<Score> {
         self.score(rank, reach, self.room(&self.cluster.nodes[reach.first]).count)
     }
 
@@ -63,7 +63,7 @@ impl<'a> Placer<'a> {
         rank: Rank<'_>,
         count: u64,
     ) -> Vec<NodeId> {
-        let bound = |reach: &Reach| {
+        let bound = |reach: &NodeBounds| {
             self.score(rank, reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?)
         };
         trie::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
@@ -76,7 +76,10 @@ impl<'a> Placer<'a> {
         count: u64,
     ) -> Vec<NodeId> {
         let rate = |id| {
-            Some((Reverse(self.exact_score(rank, &Reach::of(id, &self.cluster.nodes[id], 0))?), id))
+            Some((
+                Reverse(self.exact_score(rank, &NodeBounds::of(id, &self.cluster.nodes[id], 0))?),
+                id,
+            ))
         };
         let mut rated: Vec<_> = nodes.filter_map(rate).collect();
         rated.sort_unstable();

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::kubernetes::Controller;
-use crate::engine::model::ledger::{Entry, Sum};
+use crate::engine::model::ledger::{Delta, Sum};
 use crate::engine::model::node::Node;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::{ConsumerId, Id, NodeId};
@@ -19,16 +19,16 @@ const NODES_COMPARED: usize = 100;
 
 /// Less is better: the highest priority among the victims, and then their threads, memory and
 /// number.
-type Harm = (Option<i64>, u128, u128, usize);
+type PreemptionCost = (Option<i64>, u128, u128, usize);
 
 impl Cluster {
-    fn harm(&self, victims: &[Resident]) -> Harm {
+    fn harm(&self, victims: &[Resident]) -> PreemptionCost {
         let (mut highest, mut held, mut count) = (None, Sum::default(), 0);
         for (id, node) in
             victims.iter().flat_map(|&victim| self.leaves_with(victim)).map(|one| self.locate(one))
         {
             let ask = self.ask(id);
-            held.post(Entry::Add, ask.holds(&self.nodes[node], &self.settings));
+            held.post(Delta::Add, ask.holds(&self.nodes[node], &self.settings));
             (highest, count) = (highest.max(Some(ask.priority)), count + 1);
         }
         (highest, held.threads, held.memory, count)
@@ -79,11 +79,11 @@ struct Trial<'p, 'a, F> {
 }
 
 impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
-    fn post(&mut self, entry: Entry, resident: Resident) {
+    fn post(&mut self, entry: Delta, resident: Resident) {
         let cluster = self.placer.cluster;
         self.node.post(entry, cluster.ask_of(resident), &cluster.settings);
         for (id, node) in cluster.leaves_with(resident).into_iter().map(|one| cluster.locate(one)) {
-            self.placer.suppose(cluster.ask(id), node, if entry == Entry::Add { 1 } else { -1 });
+            self.placer.suppose(cluster.ask(id), node, if entry == Delta::Add { 1 } else { -1 });
         }
     }
 
@@ -92,25 +92,25 @@ impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
     }
 
     fn is_enough(&mut self, resident: Resident) -> bool {
-        self.post(Entry::Remove, resident);
+        self.post(Delta::Remove, resident);
         let passes = self.passes();
-        self.post(Entry::Add, resident);
+        self.post(Delta::Add, resident);
         passes
     }
 
     /// Takes all away, and then lets each stay, in this order, that still leaves room. Gives those
     /// that may not.
     fn reprieve(&mut self, order: &[Resident]) -> Option<Vec<Resident>> {
-        order.iter().for_each(|&resident| self.post(Entry::Remove, resident));
+        order.iter().for_each(|&resident| self.post(Delta::Remove, resident));
         let (works, mut victims) = (self.passes(), Vec::new());
         for &resident in order {
-            self.post(Entry::Add, resident);
+            self.post(Delta::Add, resident);
             if works && !self.passes() {
-                self.post(Entry::Remove, resident);
+                self.post(Delta::Remove, resident);
                 victims.push(resident);
             }
         }
-        victims.iter().for_each(|&victim| self.post(Entry::Add, victim));
+        victims.iter().for_each(|&victim| self.post(Delta::Add, victim));
         works.then_some(victims)
     }
 }
@@ -166,7 +166,7 @@ impl Placer<'_> {
         }
         let mut node = cluster.nodes[id].clone();
         left.iter()
-            .for_each(|&one| node.post(Entry::Remove, cluster.ask_of(one), &cluster.settings));
+            .for_each(|&one| node.post(Delta::Remove, cluster.ask_of(one), &cluster.settings));
         if ask.workload().is_some() && !ask.work.near.is_empty() {
             // kube-scheduler tries a node with all of lower priority gone, even what the pod must
             // be near.

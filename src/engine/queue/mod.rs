@@ -28,10 +28,10 @@ type Offers = Option<BTreeMap<(Name, Amounts), u64>>;
 
 /// Siblings go in this order: a planned quota of 0 last, then by use over planned quota, then in
 /// file order.
-type Standing = (bool, Fraction, ConsumerId);
+type SiblingOrder = (bool, Fraction, ConsumerId);
 
 impl Cluster {
-    fn standing(&self, id: ConsumerId) -> Standing {
+    fn standing(&self, id: ConsumerId) -> SiblingOrder {
         match self.share(id).map_or(0, |row| row.allotment.planned_quota) {
             0 => (true, Fraction::ZERO, id),
             planned => (false, Fraction::new(self.consumers[id].used, planned), id),
@@ -103,7 +103,7 @@ impl Change<'_> {
 
     fn walk_tree(&mut self, group: &Name, offers: &mut Offers) {
         // For the root and each branch, the children below which something may yet start.
-        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<Standing>> = BTreeMap::new();
+        let mut turns: BTreeMap<Option<ConsumerId>, BTreeSet<SiblingOrder>> = BTreeMap::new();
         let mut places = BTreeMap::new();
         for &leaf in &self.cluster.groups[group].ready {
             places.insert(leaf, (Some(leaf), first_turn()));
@@ -170,13 +170,13 @@ impl Change<'_> {
 
 // Earlier paths, which go once the other folders import from the floors.
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::queue::Line;
-#[allow(unused_imports)]
 pub(crate) use crate::engine::model::queue::Queue;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::queue::Queueing;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::queue::Wait;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::queue::WaitingLine as Line;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::reservation::ReservationOptions;
 #[allow(unused_imports)]
@@ -184,16 +184,16 @@ pub(crate) use crate::engine::model::reservation::ReservationSpec;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::queue::pass::MOST_PLANNED;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::queue::pass::Pass;
+pub(crate) use crate::engine::queue::pass::QueuePass as Pass;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::timeline::node::Lane;
+pub(crate) use crate::engine::timeline::node::NodeTimeline as Lane;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::timeline::start::Fate;
+pub(crate) use crate::engine::timeline::start::Decision as Fate;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::timeline::start::Start;
 pub mod lane {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::timeline::node::Lane;
+    pub(crate) use crate::engine::timeline::node::NodeTimeline as Lane;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::timeline::node::Opening;
     #[allow(unused_imports)]

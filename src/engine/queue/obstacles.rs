@@ -5,9 +5,9 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::refusal::Refusal;
-use crate::engine::model::shortage::{Need, Progress, Shortage};
+use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
 use crate::engine::place::placer::Placement;
-use crate::engine::timeline::Agenda;
+use crate::engine::timeline::Timeline;
 
 impl Cluster {
     /// Nodes for the tasks that start next, whoever else is waiting.
@@ -16,7 +16,7 @@ impl Cluster {
         match self.catalog.reservations.is_empty() {
             true => Some(self.free_nodes(job))
                 .filter(|placement| placement.nodes.len() as u64 == job.at_once()),
-            false => Agenda::new(self, &job.spec.group).start_now(self, job),
+            false => Timeline::new(self, &job.spec.group).start_now(self, job),
         }
     }
 
@@ -31,7 +31,8 @@ impl Cluster {
             return None;
         }
         self.check_limits(job).err().or_else(|| {
-            let (wanted, need) = (job.at_once(), || Need::Task(job.name.clone(), job.spec.clone()));
+            let (wanted, need) =
+                (job.at_once(), || OwnedAsk::Task(job.name.clone(), job.spec.clone()));
             let is_request = job.spec.sbatch().is_some();
             let last = self.last_wait(job).filter(|wait| {
                 matches!(wait, Wait::Slurm(_)) || (is_request && **wait != Wait::Busy)

@@ -11,9 +11,9 @@ use crate::engine::model::queue::{Queueing, Wait};
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
 use crate::engine::place::placer::Placement;
-use crate::engine::queue::pass::Pass;
-use crate::engine::slurm::priority::Ranks;
-use crate::engine::timeline::start::{Fate, Start};
+use crate::engine::queue::pass::QueuePass;
+use crate::engine::slurm::priority::Priorities;
+use crate::engine::timeline::start::{Decision, Start};
 
 impl Cluster {
     /// The group's waiting jobs in their order, and among them the pending ones if `with_pending`.
@@ -23,7 +23,7 @@ impl Cluster {
         let mut ids: Vec<_> =
             waiting.chain(pending).filter(|&id| self.jobs[id].spec.group == *group).collect();
         if ids.len() > 1 {
-            let ranks = Ranks::new(self);
+            let ranks = Priorities::new(self);
             ids.sort_by_cached_key(|&id| (ranks.turn(&self.jobs[id]), id));
         }
         ids
@@ -31,10 +31,10 @@ impl Cluster {
 
     /// For a question about Slurm's own queue. If its configuration was not read, it is taken to
     /// backfill, as by default.
-    pub fn slurm_pass(&self, group: &Name) -> Pass {
+    pub fn slurm_pass(&self, group: &Name) -> QueuePass {
         let is_guessed = self.queueing(group) == Queueing::Greedy
             && self.settings.unmodelled.contains(&Caveat::Policy);
-        Pass::new(
+        QueuePass::new(
             self,
             group,
             if is_guessed { Queueing::Conservative } else { self.queueing(group) },
@@ -42,7 +42,7 @@ impl Cluster {
     }
 
     /// What becomes of the starts of each job that waits in a group that Slurm schedules.
-    pub fn fates(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Fate>> {
+    pub fn fates(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Decision>> {
         let of_group = |group| {
             let mut pass = self.slurm_pass(group);
             self.in_queue(group, true)
@@ -54,7 +54,7 @@ impl Cluster {
     }
 
     /// The same of one job's next start. `None` unless it stands in Slurm's queue.
-    pub fn fate(&self, id: JobId, cancel: &CancelToken) -> Option<Fate> {
+    pub fn fate(&self, id: JobId, cancel: &CancelToken) -> Option<Decision> {
         let job = Some(&self.jobs[id]).filter(|job| {
             self.scheduler(&job.spec.group).is_some() && (job.is_pending() || job.line.is_some())
         })?;
@@ -69,16 +69,16 @@ impl Cluster {
 
     /// The jobs that a new one would have ahead of it.
     pub fn ahead_of(&self, job: &Job) -> Vec<JobId> {
-        let (ranks, mut line) = (Ranks::new(self), self.in_queue(&job.spec.group, true));
+        let (ranks, mut line) = (Priorities::new(self), self.in_queue(&job.spec.group, true));
         let turn = ranks.turn(job);
         line.truncate(line.partition_point(|&id| ranks.turn(&self.jobs[id]) <= turn));
         line
     }
 
-    /// As [`Pass::room`], for a job that would join the queue now.
+    /// As [`QueuePass::room`], for a job that would join the queue now.
     pub fn room_in_queue(&self, job: &Job, cancel: &CancelToken) -> (u64, Option<&'static str>) {
         let queueing = self.queueing(&job.spec.group);
-        let mut pass = Pass::new(self, &job.spec.group, queueing);
+        let mut pass = QueuePass::new(self, &job.spec.group, queueing);
         if queueing != Queueing::Greedy {
             pass.pass_by(self, self.ahead_of(job), cancel);
         }
@@ -163,7 +163,7 @@ impl Change<'_> {
             line.iter().rposition(|&id| matters(&cluster.jobs[id])).map_or(0, |last| last + 1),
         );
         let Some(&last) = line.last() else { return };
-        let mut pass = Pass::new(cluster, group, queueing);
+        let mut pass = QueuePass::new(cluster, group, queueing);
         for id in line {
             while let Some(job) = self
                 .cluster
@@ -173,8 +173,8 @@ impl Change<'_> {
             {
                 self.work += 1;
                 match (job.line.is_some()).then(|| pass.judge(&self.cluster, job)) {
-                    Some(Fate::Starts(start)) => {
-                        pass.commit(&self.cluster, job, &Fate::Starts(start.clone()));
+                    Some(Decision::Starts(start)) => {
+                        pass.commit(&self.cluster, job, &Decision::Starts(start.clone()));
                         if self.begin(id, start) {
                             continue;
                         }

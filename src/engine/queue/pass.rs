@@ -9,9 +9,9 @@ use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
-use crate::engine::slurm::Slurm;
-use crate::engine::timeline::Agenda;
-use crate::engine::timeline::start::{Fate, Start};
+use crate::engine::slurm::SlurmScheduler;
+use crate::engine::timeline::Timeline;
+use crate::engine::timeline::start::{Decision, Start};
 
 /// A pass plans no more starts than this, and lets nothing behind them by.
 pub const MOST_PLANNED: u64 = 500;
@@ -19,10 +19,10 @@ pub const MOST_PLANNED: u64 = 500;
 /// Slurm plans so many jobs of one array.
 const MOST_OF_ARRAY: u64 = 20;
 
-pub struct Pass {
+pub struct QueuePass {
     queueing: Queueing,
-    agenda: Agenda,
-    pub slurm: Option<Slurm>,
+    agenda: Timeline,
+    pub slurm: Option<SlurmScheduler>,
     planned: u64,
     /// The first job that waits for nodes.
     head: Option<Name>,
@@ -39,10 +39,10 @@ impl Cluster {
     }
 }
 
-impl Pass {
+impl QueuePass {
     pub fn new(cluster: &Cluster, group: &Name, queueing: Queueing) -> Self {
-        let slurm = cluster.has_slurm_rules(group).then(|| Slurm::new(cluster, group));
-        Self { queueing, agenda: Agenda::new(cluster, group), slurm, planned: 0, head: None }
+        let slurm = cluster.has_slurm_rules(group).then(|| SlurmScheduler::new(cluster, group));
+        Self { queueing, agenda: Timeline::new(cluster, group), slurm, planned: 0, head: None }
     }
 
     pub fn is_shut(&self) -> bool {
@@ -59,22 +59,22 @@ impl Pass {
     }
 
     /// Changes nothing.
-    pub fn judge(&mut self, cluster: &Cluster, job: &Job) -> Fate {
+    pub fn judge(&mut self, cluster: &Cluster, job: &Job) -> Decision {
         let is_shut = self.is_shut();
         if cluster.is_capped(job) {
-            return Fate::Waits(Wait::Busy, None);
+            return Decision::Waits(Wait::Busy, None);
         }
         match (&mut self.slurm, job.spec.sbatch()) {
             (Some(slurm), Some(request)) => {
                 return slurm.judge(cluster, &mut self.agenda, job, request, is_shut);
             }
             (Some(slurm), None) if let Err(objection) = slurm.allowance(cluster, job) => {
-                return Fate::Waits(objection.into(), None);
+                return Decision::Waits(objection.into(), None);
             }
             _ => {}
         }
         if let Some(placement) = (!is_shut).then(|| self.agenda.start_now(cluster, job)).flatten() {
-            return Fate::Starts(Start {
+            return Decision::Starts(Start {
                 at: cluster.now(),
                 nodes: placement.nodes,
                 victims: placement.victims,
@@ -82,27 +82,27 @@ impl Pass {
             });
         }
         let later = self.protects().then(|| self.agenda.earliest(cluster, job)).flatten();
-        Fate::Waits(
+        Decision::Waits(
             self.head.clone().map_or(Wait::Busy, Wait::Behind),
             later.map(|(at, nodes)| Start { at, nodes, ..Start::default() }),
         )
     }
 
     /// Must come before the tasks start, if they do.
-    pub fn commit(&mut self, cluster: &Cluster, job: &Job, fate: &Fate) {
+    pub fn commit(&mut self, cluster: &Cluster, job: &Job, fate: &Decision) {
         let protects = self.protects();
         match (fate, &mut self.slurm) {
-            (Fate::Waits(_, None), _) => return,
-            (Fate::Starts(start), Some(slurm)) => {
+            (Decision::Waits(_, None), _) => return,
+            (Decision::Starts(start), Some(slurm)) => {
                 return slurm.start(cluster, &mut self.agenda, job, start);
             }
-            (Fate::Starts(start), None) => {
+            (Decision::Starts(start), None) => {
                 return self.agenda.book(cluster, job, start.at, &start.nodes);
             }
-            (Fate::Waits(_, Some(start)), Some(slurm)) => {
+            (Decision::Waits(_, Some(start)), Some(slurm)) => {
                 slurm.plan(cluster, &mut self.agenda, job, start, protects)
             }
-            (Fate::Waits(_, Some(start)), None) => {
+            (Decision::Waits(_, Some(start)), None) => {
                 self.agenda.book(cluster, job, start.at, &start.nodes)
             }
         }
@@ -112,7 +112,7 @@ impl Pass {
 
     /// Judges and commits all that is to come of a job, without starting it. Gives what became of
     /// each of its starts.
-    pub fn stand(&mut self, cluster: &Cluster, job: &Job) -> Vec<Fate> {
+    pub fn stand(&mut self, cluster: &Cluster, job: &Job) -> Vec<Decision> {
         let (mut fates, mut may_plan) =
             (Vec::new(), if self.slurm.is_some() { MOST_OF_ARRAY } else { u64::MAX });
         for _ in 0..job.waiting() / job.at_once() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::shares::history::Sample;
-use crate::engine::model::shares::plan::Figures;
+use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Name;
 
@@ -37,7 +37,7 @@ impl Change<'_> {
             let sample = Sample {
                 used: cluster.consumers[row.id].used,
                 allotment: row.allotment,
-                figures: Figures { rank: None, grace: 0, ..row.figures },
+                figures: PlannedFigures { rank: None, grace: 0, ..row.figures },
                 borrow_from: cluster.named_loans(&row.borrow_from),
                 lend_to: cluster.named_loans(&row.lend_to),
             };

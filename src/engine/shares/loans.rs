@@ -2,24 +2,24 @@
 
 use std::collections::VecDeque;
 
-use crate::engine::model::shares::allocation::Row;
+use crate::engine::model::shares::allocation::ShareRow;
 
 /// The branches above a row, nearest first. The root comes last, as the position after all rows.
 fn ancestors(parents: &[usize], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(parents[at]), |&branch| parents.get(branch).copied())
 }
 
-fn offer(row: &Row) -> u64 {
+fn offer(row: &ShareRow) -> u64 {
     (row.owned - row.allotment.own).min(row.figures.lend_limit.unwrap_or(u64::MAX))
 }
 
-fn wish(row: &Row) -> u64 {
+fn wish(row: &ShareRow) -> u64 {
     (row.allotment.demand - row.allotment.allocated())
         .min(row.figures.borrow_limit.unwrap_or(u64::MAX))
 }
 
 /// `in_file_order` has the position of every row.
-pub fn lend(rows: &mut [Row], in_file_order: impl Iterator<Item = usize>) {
+pub fn lend(rows: &mut [ShareRow], in_file_order: impl Iterator<Item = usize>) {
     let parents: Vec<_> = rows.iter().map(|row| row.parent.unwrap_or(rows.len())).collect();
     // The lenders below each branch, in file order. A borrower exhausts a near branch before it
     // asks a wider one.

@@ -260,11 +260,11 @@ pub(crate) use crate::engine::model::shares::Window;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::shares::allocation::Allotment;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::shares::allocation::Division;
+pub(crate) use crate::engine::model::shares::allocation::PoolAllocation as Division;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::shares::allocation::Row;
+pub(crate) use crate::engine::model::shares::allocation::ShareRow as Row;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::shares::cache::Redivisions;
+pub(crate) use crate::engine::model::shares::cache::ReallocationCache as Redivisions;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::shares::consumer_key;
 #[allow(unused_imports)]
@@ -272,9 +272,9 @@ pub(crate) use crate::engine::model::shares::history::History;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::shares::history::Sample;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::shares::plan::Figures;
-#[allow(unused_imports)]
 pub(crate) use crate::engine::model::shares::plan::PlanFault;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::shares::plan::PlannedFigures as Figures;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::shares::pool::Pool;
 #[allow(unused_imports)]
@@ -283,11 +283,11 @@ pub mod allocation {
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::shares::allocation::Allotment;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::shares::allocation::Division;
-    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::shares::allocation::Loans;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::shares::allocation::Row;
+    pub(crate) use crate::engine::model::shares::allocation::PoolAllocation as Division;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::shares::allocation::ShareRow as Row;
 }
 pub mod pool {
     #[allow(unused_imports)]

@@ -7,8 +7,8 @@ use crate::engine::model::group::Group;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::refusal::{Kind, Refusal};
 use crate::engine::model::shares::ConsumerSpec;
-use crate::engine::model::shares::allocation::Row;
-use crate::engine::model::shares::plan::{Figures, PlanFault};
+use crate::engine::model::shares::allocation::ShareRow;
+use crate::engine::model::shares::plan::{PlanFault, PlannedFigures};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{Name, Seconds};
@@ -24,7 +24,11 @@ impl ConsumerSpec {
 
 impl Cluster {
     /// The tree as rows, depth first, with figures but nothing allocated; and the rows at its top.
-    pub(super) fn lay_out(&self, group: &Group, time_of_day: Seconds) -> (Vec<Row>, Vec<usize>) {
+    pub(super) fn lay_out(
+        &self,
+        group: &Group,
+        time_of_day: Seconds,
+    ) -> (Vec<ShareRow>, Vec<usize>) {
         let mut rows = Vec::with_capacity(group.division.rows.len());
         let roots = group
             .roots
@@ -39,10 +43,10 @@ impl Cluster {
         id: ConsumerId,
         parent: Option<usize>,
         time_of_day: Seconds,
-        rows: &mut Vec<Row>,
+        rows: &mut Vec<ShareRow>,
     ) -> usize {
         let (consumer, at) = (&self.consumers[id], rows.len());
-        rows.push(Row::new(
+        rows.push(ShareRow::new(
             id,
             parent,
             parent.map_or(0, |parent| rows[parent].depth + 1),
@@ -53,7 +57,7 @@ impl Cluster {
             .iter()
             .map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows))
             .collect();
-        let sum = |figure: fn(&Figures) -> u64| {
+        let sum = |figure: fn(&PlannedFigures) -> u64| {
             children.iter().map(|&child| figure(&rows[child].figures)).sum()
         };
         let spec = consumer.spec.at(time_of_day);
@@ -71,7 +75,7 @@ impl Cluster {
             spec.own.unwrap_or_else(|| sum(|f| f.own)),
             spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)),
         );
-        rows[at].figures = Figures {
+        rows[at].figures = PlannedFigures {
             ratio,
             own,
             hybrid_own,
@@ -87,7 +91,7 @@ impl Cluster {
     }
 
     /// The times of day at which a window of these rows opens or closes.
-    pub(super) fn window_edges(&self, rows: &[Row]) -> BTreeSet<Seconds> {
+    pub(super) fn window_edges(&self, rows: &[ShareRow]) -> BTreeSet<Seconds> {
         rows.iter()
             .flat_map(|row| &self.consumers[row.id].spec.window)
             .flat_map(|window| [window.from, window.to])
@@ -110,22 +114,23 @@ impl Cluster {
     fn check_rows(
         &self,
         group: &Name,
-        rows: &[Row],
+        rows: &[ShareRow],
         roots: &[usize],
         at: Option<Seconds>,
     ) -> Result<(), PlanFault> {
-        let name = |row: &Row| self.consumers[row.id].name.clone();
+        let name = |row: &ShareRow| self.consumers[row.id].name.clone();
         for row in rows {
-            let Figures { hybrid_reserve: reserve, hybrid_own: own, .. } = row.figures;
+            let PlannedFigures { hybrid_reserve: reserve, hybrid_own: own, .. } = row.figures;
             if reserve > own {
                 return Err(PlanFault::ReserveAboveOwn { consumer: name(row), reserve, own, at });
             }
             if !row.is_leaf && row.declared_demand > 0 {
                 return Err(PlanFault::NotALeaf { consumer: name(row), job: None });
             }
-            for (key, figure) in
-                [("own", (|f| f.own) as fn(&Figures) -> u64), ("hybrid_own", |f| f.hybrid_own)]
-            {
+            for (key, figure) in [
+                ("own", (|f| f.own) as fn(&PlannedFigures) -> u64),
+                ("hybrid_own", |f| f.hybrid_own),
+            ] {
                 let (stated, children) = (
                     figure(&row.figures),
                     row.children.iter().map(|&child| figure(&rows[child].figures)).sum(),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use imbl::OrdSet;
 
 use crate::engine::change::Change;
-use crate::engine::change::tasks::Stop;
+use crate::engine::change::tasks::StopReason;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Name;
@@ -67,7 +67,7 @@ impl Change<'_> {
             if cluster.consumers[leaf].used < allocated + spec.task_slots() * spec.batch() {
                 return;
             }
-            self.put_back(task, Stop::Reclaimed);
+            self.put_back(task, StopReason::Reclaimed);
             before = task;
         }
     }

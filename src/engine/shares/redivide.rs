@@ -5,27 +5,32 @@ use std::sync::Arc;
 use crate::engine::change::Change;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::group::Group;
-use crate::engine::model::shares::allocation::Row;
-use crate::engine::model::shares::cache::{Redivision, Redivisions};
+use crate::engine::model::shares::allocation::ShareRow;
+use crate::engine::model::shares::cache::{Reallocation, ReallocationCache};
 use crate::engine::model::units::Name;
 
-impl Redivisions {
-    fn get(&self, cluster: &Cluster, group: &Group) -> Redivision {
+impl ReallocationCache {
+    fn get(&self, cluster: &Cluster, group: &Group) -> Reallocation {
         let unplaceable =
             cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
         let key = (Arc::as_ptr(&group.division), group.pool(), unplaceable);
-        let is_same = |old: &Row, new: &Row| old.allotment.allocated() == new.allotment.allocated();
+        let is_same =
+            |old: &ShareRow, new: &ShareRow| old.allotment.allocated() == new.allotment.allocated();
         self.get_or_compute(key, || cluster.redivide(group, is_same))
     }
 }
 
-fn is_same_in_history(old: &Row, new: &Row) -> bool {
+fn is_same_in_history(old: &ShareRow, new: &ShareRow) -> bool {
     (old.allotment, old.figures, old.is_leaf) == (new.allotment, new.figures, new.is_leaf)
         && (&old.borrow_from, &old.lend_to) == (&new.borrow_from, &new.lend_to)
 }
 
 impl Cluster {
-    fn redivide(&self, group: &Group, is_same: impl Fn(&Row, &Row) -> bool) -> Redivision {
+    fn redivide(
+        &self,
+        group: &Group,
+        is_same: impl Fn(&ShareRow, &ShareRow) -> bool,
+    ) -> Reallocation {
         let (from, to) = (group.division.clone(), Arc::new(self.allocate(group)));
         let touched = if to.is_laid_out_as(&from) {
             from.rows
@@ -37,7 +42,7 @@ impl Cluster {
         } else {
             from.rows.iter().chain(&to.rows).map(|row| row.id).collect()
         };
-        Redivision { _from: from, to, touched }
+        Reallocation { _from: from, to, touched }
     }
 }
 
@@ -48,7 +53,7 @@ impl Change<'_> {
         else {
             return;
         };
-        let Redivision { to, touched, .. } = match self.drill {
+        let Reallocation { to, touched, .. } = match self.drill {
             Some(known) => known.get(&self.cluster, group),
             None => self.cluster.redivide(group, is_same_in_history),
         };

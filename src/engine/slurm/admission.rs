@@ -15,27 +15,27 @@ use crate::engine::model::slurm::SlurmSpec;
 use crate::engine::model::slurm::policy::{
     Enforcement, Partition, PartitionState, QosSpec, SchedulerSpec,
 };
-use crate::engine::model::slurm::reason::Objection;
+use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{FOR_EVER, Request, feature};
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{CORE, Name, Seconds};
 use crate::engine::model::work::WorkSpec;
 use crate::engine::place::rules::Concern;
-use crate::engine::slurm::limits::Need;
-use crate::engine::slurm::sizing::Shape;
-use crate::engine::slurm::usage::Books;
+use crate::engine::slurm::limits::Tres;
+use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::slurm::usage::LimitUsage;
 use crate::engine::timeline::empty_figures;
 use crate::engine::timeline::start::Start;
 
-fn unknown(what: &'static str, name: &Name) -> Objection {
-    Objection::Unknown { what, name: name.clone() }
+fn unknown(what: &'static str, name: &Name) -> SlurmReason {
+    SlurmReason::Unknown { what, name: name.clone() }
 }
 
-fn not_allowed(what: &'static str, name: &Name) -> Objection {
-    Objection::NotAllowed { what, name: name.clone() }
+fn not_allowed(what: &'static str, name: &Name) -> SlurmReason {
+    SlurmReason::NotAllowed { what, name: name.clone() }
 }
 
-fn object(objection: Option<Objection>) -> Result<(), Objection> {
+fn object(objection: Option<SlurmReason>) -> Result<(), SlurmReason> {
     objection.map_or(Ok(()), Err)
 }
 
@@ -79,7 +79,7 @@ impl Cluster {
         (name, partition): Partition<'_>,
         time: Option<Seconds>,
         size: (u64, u64),
-    ) -> Option<Objection> {
+    ) -> Option<SlurmReason> {
         let (name, qos, accounts) = (name?, self.qos_of(spec), accounts(spec));
         let members = || self.nodes.values().filter(|node| node.spec.tags.contains(name));
         let cpus = |node: &Node| {
@@ -89,7 +89,7 @@ impl Cluster {
         };
         let (any_time, any_nodes) =
             qos.map_or((false, false), |(_, it)| (it.any_time, it.any_nodes));
-        let bound = |measure, bound, need| Objection::Bound {
+        let bound = |measure, bound, need| SlurmReason::Bound {
             partition: name.clone(),
             measure,
             bound,
@@ -126,7 +126,7 @@ impl Cluster {
         scheduler: &SchedulerSpec,
         spec: &JobSpec,
         request: &Request,
-    ) -> Result<(), Objection> {
+    ) -> Result<(), SlurmReason> {
         let catalog = &self.catalog;
         object(
             spec.on
@@ -160,7 +160,7 @@ impl Cluster {
                 .filter(|quota| quota.spec.each == Some(Each::Cluster))
                 .flat_map(|quota| &quota.caps)
         };
-        for ((name, _), (measure, _)) in request.licences.iter().zip(Need::licences(spec)) {
+        for ((name, _), (measure, _)) in request.licences.iter().zip(Tres::licences(spec)) {
             object(stocks().all(|cap| cap.measure != measure).then(|| unknown("licence", name)))?;
         }
         if let Some(qos) = request.qos.as_ref().filter(|_| scheduler.needs_qos) {
@@ -191,12 +191,12 @@ impl Cluster {
                 .array
                 .as_ref()
                 .filter(|it| it.size > scheduler.max_array)
-                .map(|_| Objection::ArrayTooLarge(scheduler.max_array)),
+                .map(|_| SlurmReason::ArrayTooLarge(scheduler.max_array)),
         )
     }
 
     /// What rejects the job in this partition, whatever `EnforcePartLimits` says.
-    fn check_entry(&self, books: &Books, shape: &Shape<'_>) -> Result<(), Objection> {
+    fn check_entry(&self, books: &LimitUsage, shape: &SizedRequest<'_>) -> Result<(), SlurmReason> {
         let (spec, partition) = (shape.spec, shape.partition);
         if let (Some(name), it) = partition {
             let is_root = spec.user.as_deref().is_none_or(|user| user == "root");
@@ -207,13 +207,13 @@ impl Cluster {
             )?;
             let is_closed = matches!(it.state, PartitionState::Drain | PartitionState::Inactive);
             object(
-                is_closed.then(|| Objection::Closed { partition: name.clone(), state: it.state }),
+                is_closed.then(|| SlurmReason::Closed { partition: name.clone(), state: it.state }),
             )?;
         }
         object(shape.memory_objection())?;
         let copies = shape.request.array.as_ref().map_or(1, |array| array.size);
         let submitted =
-            books.excess(self, spec, partition, &Need::of([(Measure::Submitted, copies)]), false);
+            books.excess(self, spec, partition, &Tres::of([(Measure::Submitted, copies)]), false);
         let qos = partition
             .1
             .qos
@@ -221,22 +221,22 @@ impl Cluster {
             .filter_map(|name| self.catalog.qos.get(name))
             .chain(self.qos_of(spec).map(|it| it.1));
         let need = if qos.clone().any(|it| it.deny_on_limit) {
-            Need::asked(shape)
+            Tres::asked(shape)
         } else {
-            Need::default()
+            Tres::default()
         };
-        let licences = books.excess(self, spec, partition, &Need::of(Need::licences(spec)), true);
+        let licences = books.excess(self, spec, partition, &Tres::of(Tres::licences(spec)), true);
         let is_stock = |name: &Name| {
             self.quotas.named(name).is_some_and(|quota| quota.spec.each == Some(Each::Cluster))
         };
         let excess = submitted
             .or(licences.filter(|it| is_stock(&it.quota)))
             .or_else(|| books.excess(self, spec, partition, &need, true));
-        object(excess.map(Objection::Limit))
+        object(excess.map(SlurmReason::Limit))
     }
 
     /// Where it would run if all nodes were up and empty.
-    fn on_empty_nodes(&self, shape: &Shape<'_>) -> Option<Start> {
+    fn on_empty_nodes(&self, shape: &SizedRequest<'_>) -> Option<Start> {
         let reserved =
             shape.spec.reservation.as_ref().and_then(|name| self.catalog.reservations.get(name));
         let placer = shape.placer(self, Ask::task(None, shape.spec), &[Concern::Machine]);
@@ -265,11 +265,11 @@ impl Cluster {
     pub fn admit_request(
         &self,
         scheduler: &SchedulerSpec,
-        books: &Books,
+        books: &LimitUsage,
         base: &JobSpec,
         asked: &Request,
-    ) -> Result<JobSpec, Objection> {
-        object(asked.clash().map(Objection::Clash))?;
+    ) -> Result<JobSpec, SlurmReason> {
+        object(asked.clash().map(SlurmReason::Clash))?;
         let mut spec = self.with_defaults(scheduler, base, asked)?;
         let mut request = asked.clone();
         self.check_names(scheduler, &spec, asked)?;
@@ -284,7 +284,7 @@ impl Cluster {
         request.time = request.time.or(first.default_time).or(longest);
         let (mut outline, mut fault, mut is_taken) = (None, None, false);
         for partition in partitions {
-            let shape = Shape::new(scheduler, &spec, &request, partition);
+            let shape = SizedRequest::new(scheduler, &spec, &request, partition);
             self.check_entry(books, &shape)?;
             let is_outside = |name: &&Name| {
                 self.nodes
@@ -302,20 +302,20 @@ impl Cluster {
             let is_lax = partition.1.state == PartitionState::Down
                 && scheduler.enforce_part_limits == Enforcement::No;
             let limit =
-                limit.filter(|it| !(is_lax && matches!(it, Objection::Bound { .. }))).or_else(
-                    || request.required.iter().find(is_outside).map(|_| Objection::NoSuchNodes),
+                limit.filter(|it| !(is_lax && matches!(it, SlurmReason::Bound { .. }))).or_else(
+                    || request.required.iter().find(is_outside).map(|_| SlurmReason::NoSuchNodes),
                 );
             let found = self.on_empty_nodes(&shape);
             // Slurm looks for nodes only if nothing else holds the job back.
             let first_limits =
-                Need::of([(Measure::Jobs, 1), (Measure::Time, shape.time().unwrap_or(0))]);
+                Tres::of([(Measure::Jobs, 1), (Measure::Time, shape.time().unwrap_or(0))]);
             let is_unexamined =
                 books.excess(self, &spec, partition, &first_limits, false).is_some();
             match (limit, scheduler.enforce_part_limits) {
                 (Some(limit), Enforcement::All) => return Err(limit),
                 (Some(limit), Enforcement::Any) => fault = Some(limit),
-                (Some(Objection::NoSuchNodes) | None, _) if found.is_none() && !is_unexamined => {
-                    fault = Some(Objection::NoSuchNodes)
+                (Some(SlurmReason::NoSuchNodes) | None, _) if found.is_none() && !is_unexamined => {
+                    fault = Some(SlurmReason::NoSuchNodes)
                 }
                 _ => is_taken = true,
             }
@@ -350,7 +350,7 @@ impl Cluster {
         scheduler: &SchedulerSpec,
         base: &JobSpec,
         request: &Request,
-    ) -> Result<JobSpec, Objection> {
+    ) -> Result<JobSpec, SlurmReason> {
         let association = base
             .user
             .as_ref()
@@ -358,7 +358,7 @@ impl Cluster {
         if let (Some(user), None, true) =
             (&base.user, association, scheduler.needs_account && self.has_plan(&base.group))
         {
-            return Err(Objection::NoAssociation {
+            return Err(SlurmReason::NoAssociation {
                 user: user.clone(),
                 account: request.account.clone(),
             });
@@ -371,7 +371,7 @@ impl Cluster {
         };
         object(
             (on.is_empty() && !self.catalog.partitions.is_empty())
-                .then_some(Objection::NoDefaultPartition),
+                .then_some(SlurmReason::NoDefaultPartition),
         )?;
         let rules = request.rules();
         Ok(JobSpec {

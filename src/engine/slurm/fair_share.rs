@@ -10,7 +10,7 @@ use crate::engine::model::table::ConsumerId;
 
 /// An account or a user among those with which it competes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct FairShareFactors {
     /// Its own and that of all below it.
     pub usage: u64,
     /// Its part of its rivals' shares and of their usage. Under the classic formula, of the whole
@@ -39,7 +39,7 @@ impl Consumer {
 
 struct Tree<'a> {
     cluster: &'a Cluster,
-    standings: BTreeMap<ConsumerId, Standing>,
+    standings: BTreeMap<ConsumerId, FairShareFactors>,
     users: u64,
     /// Under Fair Tree: how many users are yet to be ranked, and the rank that was last given.
     unranked: u64,
@@ -51,7 +51,7 @@ impl Tree<'_> {
         let (cluster, mut sum) = (self.cluster, 0u64);
         for (id, consumer) in ids.iter().map(|&id| (id, &cluster.consumers[id])) {
             let usage = consumer.spec.usage.saturating_add(self.sum_usage(&consumer.children));
-            self.standings.insert(id, Standing { usage, ..Standing::default() });
+            self.standings.insert(id, FairShareFactors { usage, ..FairShareFactors::default() });
             (sum, self.users) =
                 (sum.saturating_add(usage), self.users + u64::from(consumer.is_user()));
         }
@@ -109,7 +109,7 @@ impl Tree<'_> {
     fn decay(
         &mut self,
         ids: &imbl::Vector<ConsumerId>,
-        above: Option<Standing>,
+        above: Option<FairShareFactors>,
         total: u64,
         damping: f64,
     ) {
@@ -133,7 +133,7 @@ impl Tree<'_> {
 
 impl Cluster {
     /// Of every consumer in the groups that Slurm schedules.
-    pub fn fair_shares(&self) -> BTreeMap<ConsumerId, Standing> {
+    pub fn fair_shares(&self) -> BTreeMap<ConsumerId, FairShareFactors> {
         let mut all = BTreeMap::new();
         for (scheduler, group) in self
             .catalog

@@ -6,16 +6,16 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::{Each, Measure, ROOT};
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::slurm::request::is_gpu;
 use crate::engine::model::table::{Id, NodeId, QuotaId};
 use crate::engine::model::units::{CORE, Name};
-use crate::engine::slurm::sizing::Shape;
+use crate::engine::slurm::sizing::SizedRequest;
 
 /// What one job comes to.
 #[derive(Clone, Debug, Default)]
-pub struct Need {
+pub struct Tres {
     /// Only what is here is tested.
     pub figures: BTreeMap<Measure, u64>,
     pub nodes: Vec<NodeId>,
@@ -25,7 +25,7 @@ pub(in crate::engine) fn named(name: &str) -> Measure {
     Measure::Named { name: name.into(), is_size: false }
 }
 
-impl Need {
+impl Tres {
     pub fn of(figures: impl IntoIterator<Item = (Measure, u64)>) -> Self {
         let mut need = Self::default();
         need.add(figures);
@@ -57,7 +57,7 @@ impl Need {
     }
 
     /// What a request says before it has nodes.
-    pub fn asked(shape: &Shape<'_>) -> Self {
+    pub fn asked(shape: &SizedRequest<'_>) -> Self {
         let gres = || shape.gres(shape.nodes.0);
         let mut need = Self::of(
             gres().map(|(name, count)| (named(name), count)).chain(Self::licences(shape.spec)),
@@ -73,7 +73,7 @@ impl Need {
 
     /// What limits test of a request that is given these. A type of GPU counts only if it is asked
     /// for.
-    pub fn given(shape: &Shape<'_>, holdings: Vec<(NodeId, Holding)>) -> Self {
+    pub fn given(shape: &SizedRequest<'_>, holdings: Vec<(NodeId, NodeAllocation)>) -> Self {
         let mut need = Self::held(shape.spec, holdings);
         let is_asked = |name: &Name| {
             !is_gpu(name) || shape.is_exclusive() || shape.gres(1).any(|(asked, _)| asked == name)
@@ -85,7 +85,7 @@ impl Need {
     }
 
     /// One job with so many equal tasks, on nodes that are not known yet.
-    pub fn each_of(spec: &JobSpec, holding: &Holding, tasks: u64) -> Self {
+    pub fn each_of(spec: &JobSpec, holding: &NodeAllocation, tasks: u64) -> Self {
         let mut need = Self::held(spec, [(NodeId::from_position(0), holding.clone())]);
         need.nodes.clear();
         need.figures
@@ -96,7 +96,10 @@ impl Need {
     }
 
     /// One job that holds these.
-    pub fn held(spec: &JobSpec, holdings: impl IntoIterator<Item = (NodeId, Holding)>) -> Self {
+    pub fn held(
+        spec: &JobSpec,
+        holdings: impl IntoIterator<Item = (NodeId, NodeAllocation)>,
+    ) -> Self {
         let mut need = Self::of(Self::licences(spec).chain([(Measure::Jobs, 1)]));
         for (node, holding) in holdings {
             need.add_sizes(holding.cpus, holding.memory, holding.gpus);
@@ -113,7 +116,7 @@ impl Need {
 
 /// A quota as it applies to one job.
 #[derive(Clone, Debug)]
-pub struct Applied {
+pub struct AppliedQuota {
     pub quota: QuotaId,
     /// The user or the account, if each has its own.
     pub whose: Option<Name>,
@@ -150,7 +153,12 @@ impl Limits {
     }
 
     /// In order of precedence: the partition's QOS, the job's, and then the tree from the user up.
-    pub fn on(&self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>) -> Vec<Applied> {
+    pub fn on(
+        &self,
+        cluster: &Cluster,
+        spec: &JobSpec,
+        partition: Partition<'_>,
+    ) -> Vec<AppliedQuota> {
         let own = cluster.qos_of(spec);
         let mut qos: Vec<_> = partition.1.qos.iter().chain(own.map(|it| it.0)).collect();
         qos.dedup();
@@ -172,7 +180,7 @@ impl Limits {
                 Some(Each::Account) => account.map(Name::from),
                 Some(Each::Job | Each::Node | Each::Cluster) | None => None,
             };
-            Applied { quota, whose }
+            AppliedQuota { quota, whose }
         };
         ids.filter(|&&id| cluster.quotas[id].spec.of.selects(&spec.work.labels))
             .map(applied)

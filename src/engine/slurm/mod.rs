@@ -16,20 +16,20 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::queue::Wait;
-use crate::engine::model::quota::{Excess, Measure};
+use crate::engine::model::quota::{Measure, QuotaExcess};
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{CORE, Name, Seconds, Time};
-use crate::engine::slurm::limits::Need;
-use crate::engine::slurm::search::Search;
-use crate::engine::slurm::sizing::Shape;
-use crate::engine::timeline::Agenda;
-use crate::engine::timeline::start::{Fate, Start};
+use crate::engine::slurm::limits::Tres;
+use crate::engine::slurm::search::NodeSearch;
+use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::timeline::Timeline;
+use crate::engine::timeline::start::{Decision, Start};
 
 /// Which nodes a job gets, of those that Slurm could choose. An answer is sure only if all three
 /// agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Choice {
+pub enum NodeChoice {
     First,
     Last,
     /// A job that must wait keeps the plan that the snapshot had for it, which is not always the
@@ -37,16 +37,16 @@ pub enum Choice {
     Recorded,
 }
 
-pub struct Slurm {
+pub struct SlurmScheduler {
     scheduler: SchedulerSpec,
     books: Books,
     /// Without the plans.
-    actual: Agenda,
+    actual: Timeline,
     /// For each node, the jobs that are planned on it, and from when.
     plans: BTreeMap<NodeId, Vec<(Time, Name)>>,
     /// The first job that waits for the nodes of each partition.
     heads: BTreeMap<Option<Name>, Name>,
-    pub choice: Choice,
+    pub choice: NodeChoice,
     /// It does not work out why a job waits for nodes.
     pub is_terse: bool,
     /// Jobs count as this much longer when it is asked whether they start now.
@@ -94,15 +94,15 @@ fn partition_of<'a>(cluster: &'a Cluster, spec: &JobSpec, start: &Start) -> Part
     )[0]
 }
 
-impl Slurm {
+impl SlurmScheduler {
     pub fn new(cluster: &Cluster, group: &Name) -> Self {
         Self {
             scheduler: cluster.scheduler(group).cloned().unwrap_or_default(),
             books: Books::new(cluster),
-            actual: Agenda::new(cluster, group),
+            actual: Timeline::new(cluster, group),
             plans: BTreeMap::new(),
             heads: BTreeMap::new(),
-            choice: Choice::First,
+            choice: NodeChoice::First,
             is_terse: false,
             margin: 0,
         }
@@ -118,10 +118,10 @@ impl Slurm {
         size: (u64, u64),
     ) -> Option<Objection> {
         let request = spec.sbatch();
-        let need = Need::of(
+        let need = Tres::of(
             [(Measure::Jobs, 1), (Measure::Time, time.unwrap_or(0))]
                 .into_iter()
-                .chain(Need::licences(spec)),
+                .chain(Tres::licences(spec)),
         );
         let is_deferred = request.is_some_and(|it| it.begin.is_some())
             || spec.arrives.is_some_and(|it| it.now > cluster.now());
@@ -150,7 +150,7 @@ impl Slurm {
         &self,
         cluster: &Cluster,
         job: &Job,
-    ) -> Result<Option<(u64, Excess)>, Objection> {
+    ) -> Result<Option<(u64, QuotaExcess)>, Objection> {
         let (spec, partitions, mut first) =
             (&job.spec, cluster.partitions_for(&job.spec.group, &job.spec.on), None);
         let (cpus, nodes) = (spec.cores.div_ceil(CORE), spec.batch());
@@ -180,7 +180,7 @@ impl Slurm {
                 gpus: spec.gpus,
                 resources: spec.work.resources.clone(),
             };
-            let need = Need::each_of(spec, &holding, job.at_once());
+            let need = Tres::each_of(spec, &holding, job.at_once());
             match self.books.tightest(cluster, spec, partition, &need, false) {
                 Some((0, excess)) => first = first.or(Some(Objection::Limit(excess))),
                 room => return Ok(room),
@@ -190,7 +190,7 @@ impl Slurm {
     }
 
     /// Why a job that cannot start now waits.
-    fn wait(&mut self, search: &Search<'_>, length: Seconds, later: Option<&Start>) -> Wait {
+    fn wait(&mut self, search: &NodeSearch<'_>, length: Seconds, later: Option<&Start>) -> Wait {
         let (cluster, spec, now) = (search.cluster, search.shape.spec, search.cluster.now());
         let reservation = |nodes: &[NodeId], until: Time| {
             let on = nodes.iter().flat_map(|&id| cluster.reservations_on(&cluster.nodes[id]));
@@ -246,23 +246,23 @@ impl Slurm {
     fn judge_in(
         &mut self,
         cluster: &Cluster,
-        agenda: &mut Agenda,
+        agenda: &mut Timeline,
         job: &Job,
-        shape: Shape<'_>,
+        shape: SizedRequest<'_>,
         is_shut: bool,
-    ) -> Fate {
+    ) -> Decision {
         let (spec, partition) = (shape.spec, shape.partition);
         let objection =
             self.objection(cluster, spec, partition, shape.time(), (shape.cpus(), shape.nodes.0));
         if let Some(objection) = objection.or_else(|| {
             self.books
-                .excess(cluster, spec, partition, &Need::asked(&shape), false)
+                .excess(cluster, spec, partition, &Tres::asked(&shape), false)
                 .map(Objection::Limit)
         }) {
-            return Fate::Waits(objection.into(), None);
+            return Decision::Waits(objection.into(), None);
         }
         if let Some(head) = self.heads.get(&partition.0.cloned()).filter(|_| is_shut) {
-            return Fate::Waits(Wait::Behind(head.clone()), None);
+            return Decision::Waits(Wait::Behind(head.clone()), None);
         }
         // A job may outlast its own reservation, which then ends it.
         let own = spec.reservation.as_ref().and_then(|name| cluster.catalog.reservations.get(name));
@@ -271,30 +271,30 @@ impl Slurm {
         });
         let (length, search) = (
             shape.length().min(left),
-            Search::new(cluster, job, shape, self.choice == Choice::Last),
+            NodeSearch::new(cluster, job, shape, self.choice == NodeChoice::Last),
         );
         let now = search.now(agenda, length + 1 + self.margin);
-        let recorded = (self.choice == Choice::Recorded).then(|| search.recorded()).flatten();
+        let recorded = (self.choice == NodeChoice::Recorded).then(|| search.recorded()).flatten();
         let slack = self.scheduler.resolution.saturating_sub(1);
         let later = now
             .is_none()
             .then(|| recorded.or_else(|| search.later(agenda, length, slack)))
             .flatten();
         if let Some(start) = now.as_ref().or(later.as_ref()) {
-            let need = Need::given(&search.shape, holdings(cluster, job, start));
+            let need = Tres::given(&search.shape, holdings(cluster, job, start));
             if let Some(excess) = self.books.excess(cluster, spec, partition, &need, false) {
-                return Fate::Waits(Objection::Limit(excess).into(), None);
+                return Decision::Waits(Objection::Limit(excess).into(), None);
             }
         }
         match now {
             Some(start)
                 if let Some(head) = self.head_on(cluster, &start.nodes).filter(|_| is_shut) =>
             {
-                Fate::Waits(Wait::Behind(head.clone()), None)
+                Decision::Waits(Wait::Behind(head.clone()), None)
             }
-            Some(start) => Fate::Starts(start),
-            None if self.is_terse => Fate::Waits(Wait::Busy, later),
-            None => Fate::Waits(self.wait(&search, length, later.as_ref()), later),
+            Some(start) => Decision::Starts(start),
+            None if self.is_terse => Decision::Waits(Wait::Busy, later),
+            None => Decision::Waits(self.wait(&search, length, later.as_ref()), later),
         }
     }
 
@@ -303,37 +303,37 @@ impl Slurm {
     pub fn judge(
         &mut self,
         cluster: &Cluster,
-        agenda: &mut Agenda,
+        agenda: &mut Timeline,
         job: &Job,
         request: &Request,
         is_shut: bool,
-    ) -> Fate {
+    ) -> Decision {
         let (scheduler, spec) = (self.scheduler.clone(), &job.spec);
         let each = |partition| {
             self.judge_in(
                 cluster,
                 agenda,
                 job,
-                Shape::new(&scheduler, spec, request, partition),
+                SizedRequest::new(&scheduler, spec, request, partition),
                 is_shut,
             )
         };
         let fates = cluster.partitions_for(&spec.group, &spec.on).into_iter().map(each);
         fates
             .min_by_key(|fate| fate.start().map_or(Time::MAX, |start| start.at))
-            .unwrap_or(Fate::Waits(Wait::Busy, None))
+            .unwrap_or(Decision::Waits(Wait::Busy, None))
     }
 
     /// Counts a job in that starts now, and takes its room.
-    pub fn start(&mut self, cluster: &Cluster, agenda: &mut Agenda, job: &Job, start: &Start) {
+    pub fn start(&mut self, cluster: &Cluster, agenda: &mut Timeline, job: &Job, start: &Start) {
         let spec = &job.spec;
         let (partition, holdings) =
             (partition_of(cluster, spec, start), holdings(cluster, job, start));
         for agenda in [&mut self.actual, agenda] {
             match spec.sbatch() {
                 Some(request) => {
-                    let end =
-                        start.at + Shape::new(&self.scheduler, spec, request, partition).length();
+                    let end = start.at
+                        + SizedRequest::new(&self.scheduler, spec, request, partition).length();
                     holdings.iter().for_each(|(node, holding)| {
                         agenda.hold(cluster, *node, &spec.reservation, start.at..end, holding)
                     });
@@ -341,14 +341,14 @@ impl Slurm {
                 None => agenda.book(cluster, job, start.at, &start.nodes),
             }
         }
-        self.books.start(cluster, spec, partition, &Need::held(spec, holdings));
+        self.books.start(cluster, spec, partition, &Tres::held(spec, holdings));
     }
 
     /// Notes that a job waits for nodes, and if it `keeps` them, keeps them for it.
     pub fn plan(
         &mut self,
         cluster: &Cluster,
-        agenda: &mut Agenda,
+        agenda: &mut Timeline,
         job: &Job,
         start: &Start,
         keeps: bool,
@@ -362,7 +362,7 @@ impl Slurm {
         let Some(request) = spec.sbatch() else {
             return agenda.book(cluster, job, start.at, &start.nodes);
         };
-        let end = start.at + Shape::new(&self.scheduler, spec, request, partition).length();
+        let end = start.at + SizedRequest::new(&self.scheduler, spec, request, partition).length();
         for &node in &start.nodes {
             agenda.keep(
                 cluster,
@@ -380,7 +380,7 @@ pub(crate) use crate::engine::model::quota::Each;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::quota::ROOT;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::Holding;
+pub(crate) use crate::engine::model::slurm::NodeAllocation as Holding;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::SlurmOptions;
 #[allow(unused_imports)]
@@ -404,17 +404,17 @@ pub(crate) use crate::engine::model::slurm::policy::SchedulerOptions;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::policy::SchedulerSpec;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::reason::Objection;
+pub(crate) use crate::engine::model::slurm::reason::SlurmReason as Objection;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::Array;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::Clash;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::FOR_EVER;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::GPU;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::Memory;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::model::slurm::request::OptionConflict as Clash;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::Request;
 #[allow(unused_imports)]
@@ -424,26 +424,30 @@ pub(crate) use crate::engine::model::slurm::request::feature;
 #[allow(unused_imports)]
 pub(crate) use crate::engine::model::slurm::request::is_gpu;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::fair_share::Standing;
+pub(crate) use crate::engine::slurm::NodeChoice as Choice;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::priority::Ranks;
+pub(crate) use crate::engine::slurm::SlurmScheduler as Slurm;
 #[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::usage::Books;
+pub(crate) use crate::engine::slurm::fair_share::FairShareFactors as Standing;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::slurm::priority::Priorities as Ranks;
+#[allow(unused_imports)]
+pub(crate) use crate::engine::slurm::usage::LimitUsage as Books;
 pub mod backfill {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::Choice;
+    pub(crate) use crate::engine::slurm::NodeChoice as Choice;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::Slurm;
+    pub(crate) use crate::engine::slurm::SlurmScheduler as Slurm;
 }
 pub mod books {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::usage::Account;
+    pub(crate) use crate::engine::slurm::usage::LimitUsage as Books;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::usage::Books;
+    pub(crate) use crate::engine::slurm::usage::QuotaUsage as Account;
 }
 pub mod objection {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::reason::Objection;
+    pub(crate) use crate::engine::model::slurm::reason::SlurmReason as Objection;
 }
 pub mod policy {
     #[allow(unused_imports)]
@@ -471,13 +475,13 @@ pub mod request {
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::slurm::request::Array;
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::Clash;
-    #[allow(unused_imports)]
     pub(crate) use crate::engine::model::slurm::request::FOR_EVER;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::slurm::request::GPU;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::slurm::request::Memory;
+    #[allow(unused_imports)]
+    pub(crate) use crate::engine::model::slurm::request::OptionConflict as Clash;
     #[allow(unused_imports)]
     pub(crate) use crate::engine::model::slurm::request::Request;
     #[allow(unused_imports)]
@@ -489,5 +493,5 @@ pub mod request {
 }
 pub mod shape {
     #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::sizing::Shape;
+    pub(crate) use crate::engine::slurm::sizing::SizedRequest as Shape;
 }

@@ -11,17 +11,17 @@ use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::request::Request;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{CORE, Time};
-use crate::engine::slurm::fair_share::Standing;
+use crate::engine::slurm::fair_share::FairShareFactors;
 
 /// The lesser goes first.
-pub type Turn = (Reverse<(bool, u64, i64)>, Option<Time>);
+pub type QueueOrder = (Reverse<(bool, u64, i64)>, Option<Time>);
 
-pub struct Ranks<'a> {
+pub struct Priorities<'a> {
     cluster: &'a Cluster,
-    pub standings: BTreeMap<ConsumerId, Standing>,
+    pub standings: BTreeMap<ConsumerId, FairShareFactors>,
 }
 
-impl<'a> Ranks<'a> {
+impl<'a> Priorities<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         Self { cluster, standings: cluster.fair_shares() }
     }
@@ -39,7 +39,7 @@ impl<'a> Ranks<'a> {
         job.spec.priority.saturating_add(job.consumer.map_or(0, |id| self.points(id)))
     }
 
-    pub fn turn(&self, job: &Job) -> Turn {
+    pub fn turn(&self, job: &Job) -> QueueOrder {
         let (cluster, spec) = (self.cluster, &job.spec);
         let (is_reserved, tier) = match cluster.scheduler(&spec.group) {
             Some(_) => (

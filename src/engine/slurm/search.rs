@@ -12,8 +12,8 @@ use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{CORE, Seconds, Time};
 use crate::engine::place::rules::Concern;
-use crate::engine::slurm::sizing::Shape;
-use crate::engine::timeline::Agenda;
+use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::Start;
 
 /// The CPUs that the jobs of a partition with a cap on them have on a node.
@@ -28,18 +28,23 @@ fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId)
 }
 
 /// A request, with the nodes that it could use in the order in which Slurm takes them.
-pub struct Search<'a> {
+pub struct NodeSearch<'a> {
     pub cluster: &'a Cluster,
     job: &'a Job,
-    pub shape: Shape<'a>,
+    pub shape: SizedRequest<'a>,
     pub nodes: Vec<(NodeId, &'a Node)>,
     /// Whether taking one node can rule out another, as under `apart`, `even` or a quota.
     is_coupled: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> NodeSearch<'a> {
     /// If it `is_contrary`, it takes the last of the nodes that Slurm could choose.
-    pub fn new(cluster: &'a Cluster, job: &'a Job, shape: Shape<'a>, is_contrary: bool) -> Self {
+    pub fn new(
+        cluster: &'a Cluster,
+        job: &'a Job,
+        shape: SizedRequest<'a>,
+        is_contrary: bool,
+    ) -> Self {
         let ask = Ask::task(cluster.jobs.id(&job.name), &job.spec);
         let placer = shape.placer(cluster, ask, Concern::ALL);
         let mut nodes: Vec<_> =
@@ -85,7 +90,7 @@ impl<'a> Search<'a> {
     /// take.
     fn settle(
         &self,
-        agenda: &mut Agenda,
+        agenda: &mut Timeline,
         at: Time,
         length: Seconds,
         mut rooms: Vec<(NodeId, u64)>,
@@ -102,7 +107,7 @@ impl<'a> Search<'a> {
 
     fn allocate(
         &self,
-        agenda: &mut Agenda,
+        agenda: &mut Timeline,
         at: Time,
         length: Seconds,
         rooms: Vec<(NodeId, u64)>,
@@ -127,7 +132,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    pub fn now(&self, agenda: &mut Agenda, length: Seconds) -> Option<Start> {
+    pub fn now(&self, agenda: &mut Timeline, length: Seconds) -> Option<Start> {
         let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
         let rooms = self.nodes.iter().map(|&(id, node)| {
             (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id, node)))
@@ -152,7 +157,7 @@ impl<'a> Search<'a> {
 
     /// The first start after now. It may run into a plan by less than `slack`, since both are
     /// rounded down.
-    pub fn later(&self, agenda: &mut Agenda, length: Seconds, slack: Seconds) -> Option<Start> {
+    pub fn later(&self, agenda: &mut Timeline, length: Seconds, slack: Seconds) -> Option<Start> {
         let (now, own, least) =
             (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
         let mut changes = Vec::new();

@@ -10,9 +10,9 @@ use crate::engine::model::ledger::Resource;
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::{Partition, SchedulerSpec};
-use crate::engine::model::slurm::reason::Objection;
+use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{FOR_EVER, GPU, Memory, Request, SHARD, is_gpu};
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
@@ -24,7 +24,7 @@ use crate::engine::place::rules::Concern;
 /// Slurm plans a job that has no limit as if it ran this long.
 const YEAR: Seconds = 365 * DAY;
 
-pub struct Shape<'a> {
+pub struct SizedRequest<'a> {
     pub spec: &'a JobSpec,
     pub request: &'a Request,
     pub partition: Partition<'a>,
@@ -48,7 +48,7 @@ fn free_of(node: &Node, free: &[i64], name: &str) -> u64 {
         .map_or(0, |at| free[at].max(0) as u64)
 }
 
-impl<'a> Shape<'a> {
+impl<'a> SizedRequest<'a> {
     pub fn new(
         scheduler: &'a SchedulerSpec,
         spec: &'a JobSpec,
@@ -113,11 +113,11 @@ impl<'a> Shape<'a> {
     }
 
     /// Against MaxMemPerNode.
-    pub fn memory_objection(&self) -> Option<Objection> {
+    pub fn memory_objection(&self) -> Option<SlurmReason> {
         let Some(Memory::PerNode(bound)) = self.max_memory() else { return None };
         let need = self.memory_for(self.least_cpus, 1, 0);
         let partition = self.partition.0.cloned().unwrap_or_default();
-        (need > bound).then_some(Objection::Bound {
+        (need > bound).then_some(SlurmReason::Bound {
             partition,
             measure: Measure::Common(Resource::Memory),
             bound,
@@ -251,11 +251,11 @@ impl<'a> Shape<'a> {
         low
     }
 
-    pub fn holding(&self, node: &Node, free: &[i64], tasks: u64) -> Holding {
+    pub fn holding(&self, node: &Node, free: &[i64], tasks: u64) -> NodeAllocation {
         let (lost, cpus, memory) = self.takes(node, tasks);
         let memory = if self.scheduler.counts_memory { memory } else { 0 };
         if self.is_exclusive() {
-            return Holding {
+            return NodeAllocation {
                 cpus,
                 idle: 0,
                 memory,
@@ -266,8 +266,10 @@ impl<'a> Shape<'a> {
         let asked = |name: &str| {
             self.gres.iter().filter(|it| &**it.0 == name).map(|it| it.1 + it.2 * tasks).sum::<u64>()
         };
-        let (mut holding, mut of_any_type) =
-            (Holding { memory, gpus: self.gpus(tasks), ..Holding::default() }, asked(GPU));
+        let (mut holding, mut of_any_type) = (
+            NodeAllocation { memory, gpus: self.gpus(tasks), ..NodeAllocation::default() },
+            asked(GPU),
+        );
         holding.count(cpus, lost, node.spec.cpus_per_core);
         for (name, has) in &node.spec.resources {
             let mut value =

@@ -12,7 +12,7 @@ use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::settings::Settings;
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::FOR_EVER;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::{Bytes, CORE, Name};
@@ -20,7 +20,7 @@ use crate::engine::timeline::start::Start;
 
 impl Ask<'_> {
     /// The allocation of one of the job's tasks on a node.
-    pub(super) fn holding(&self, node: &Node, settings: &Settings) -> Holding {
+    pub(super) fn holding(&self, node: &Node, settings: &Settings) -> NodeAllocation {
         let holds = self.holds(node, settings);
         let threads = match self.size {
             Sizing::Task(spec) if spec.sbatch().is_some() => spec.cores,
@@ -31,7 +31,7 @@ impl Ask<'_> {
             None => (threads.div_ceil(CORE), 0),
         };
         let resources = self.resources_on(node).clone();
-        Holding { cpus, idle, memory: holds.memory, gpus: holds.gpus, resources }
+        NodeAllocation { cpus, idle, memory: holds.memory, gpus: holds.gpus, resources }
     }
 }
 
@@ -44,9 +44,10 @@ impl JobSpec {
 
     /// One task for each, as large as the largest. It needs the named resources that all of them
     /// have.
-    pub fn take_sizes(&mut self, holdings: &[Holding]) {
-        let most = |figure: fn(&Holding) -> u64| holdings.iter().map(figure).max().unwrap_or(0);
-        self.take_outline(holdings.len() as u64, most(Holding::taken), most(|it| it.memory));
+    pub fn take_sizes(&mut self, holdings: &[NodeAllocation]) {
+        let most =
+            |figure: fn(&NodeAllocation) -> u64| holdings.iter().map(figure).max().unwrap_or(0);
+        self.take_outline(holdings.len() as u64, most(NodeAllocation::taken), most(|it| it.memory));
         self.gpus = most(|it| it.gpus);
         let mut common = holdings.first().map(|it| it.resources.clone()).unwrap_or_default();
         common.retain(|name, has| holdings.iter().all(|it| it.resources.get(name) == Some(has)));
@@ -59,9 +60,9 @@ impl JobSpec {
     pub fn unusual_holdings(
         &self,
         nodes: impl Iterator<Item = Name>,
-        holdings: &[Holding],
-    ) -> BTreeMap<Name, Holding> {
-        let usual = Holding {
+        holdings: &[NodeAllocation],
+    ) -> BTreeMap<Name, NodeAllocation> {
+        let usual = NodeAllocation {
             cpus: self.cores / CORE,
             idle: 0,
             memory: self.memory,

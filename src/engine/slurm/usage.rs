@@ -5,23 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::quota::{Cap, Each, Excess, Measure, Quota};
+use crate::engine::model::quota::{Cap, Each, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::{NodeId, QuotaId};
 use crate::engine::model::units::Name;
-use crate::engine::slurm::limits::{Applied, Limits, Need};
+use crate::engine::slurm::limits::{AppliedQuota, Limits, Tres};
 
 #[derive(Clone, Debug, Default)]
-pub struct Account {
+pub struct QuotaUsage {
     /// For each of the quota's caps.
     used: Vec<u64>,
     nodes: BTreeSet<NodeId>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Books {
+pub struct LimitUsage {
     limits: Limits,
-    accounts: BTreeMap<(QuotaId, Option<Name>), Account>,
+    accounts: BTreeMap<(QuotaId, Option<Name>), QuotaUsage>,
     /// How many jobs of each array run.
     arrays: BTreeMap<Name, u64>,
 }
@@ -33,7 +33,7 @@ impl Job {
     }
 }
 
-impl Books {
+impl LimitUsage {
     pub fn new(cluster: &Cluster) -> Self {
         let mut books = Self { limits: Limits::new(cluster), ..Self::default() };
         let is_unlimited = books.limits.is_empty();
@@ -48,13 +48,13 @@ impl Books {
                 let holdings = nodes.iter().map(|&node| {
                     (node, job.ask(Some(id)).holding(&cluster.nodes[node], &cluster.settings))
                 });
-                books.start(cluster, spec, partition, &Need::held(spec, holdings));
+                books.start(cluster, spec, partition, &Tres::held(spec, holdings));
             }
             books.post(
                 cluster,
                 spec,
                 partition,
-                &Need::of([(Measure::Submitted, if job.is_many() { spec.count } else { 1 })]),
+                &Tres::of([(Measure::Submitted, if job.is_many() { spec.count } else { 1 })]),
             );
         }
         books
@@ -65,7 +65,7 @@ impl Books {
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Need,
+        need: &Tres,
     ) {
         if let Some(array) = spec.array() {
             *self.arrays.entry(array.clone()).or_default() += 1;
@@ -73,8 +73,8 @@ impl Books {
         self.post(cluster, spec, partition, need);
     }
 
-    fn post(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Need) {
-        for Applied { quota, whose } in self.limits.on(cluster, spec, partition) {
+    fn post(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Tres) {
+        for AppliedQuota { quota, whose } in self.limits.on(cluster, spec, partition) {
             let Quota { caps, spec, .. } = &cluster.quotas[quota];
             if matches!(spec.each, Some(Each::Job | Each::Node)) {
                 continue;
@@ -106,9 +106,9 @@ impl Books {
         cluster: &'a Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-    ) -> Vec<(&'a Quota, Cap, Option<&Account>)> {
+    ) -> Vec<(&'a Quota, Cap, Option<&QuotaUsage>)> {
         let (mut all, mut hidden) = (Vec::new(), Vec::new());
-        for Applied { quota: id, whose } in self.limits.on(cluster, spec, partition) {
+        for AppliedQuota { quota: id, whose } in self.limits.on(cluster, spec, partition) {
             let (quota, account) = (&cluster.quotas[id], self.accounts.get(&(id, whose)));
             let (each, is_of_qos) = (quota.spec.each, quota.spec.qos.is_some());
             for (at, cap) in quota.caps.iter().enumerate() {
@@ -136,10 +136,10 @@ impl Books {
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Need,
+        need: &Tres,
         alone: bool,
-    ) -> Option<(u64, Excess)> {
-        let room = |(quota, cap, account): (&Quota, Cap, Option<&Account>)| {
+    ) -> Option<(u64, QuotaExcess)> {
+        let room = |(quota, cap, account): (&Quota, Cap, Option<&QuotaUsage>)| {
             let (whole, account) = (*need.figures.get(&cap.measure)?, account.filter(|_| !alone));
             let need = match (&cap.measure, quota.spec.each, account) {
                 (_, Some(Each::Node), _) => {
@@ -161,7 +161,7 @@ impl Books {
             let count = cap.room(need)?;
             let is_for_one = quota.spec.is_for_one(&cap.measure);
             (count == 0 || !is_for_one)
-                .then(|| (count, Excess { quota: quota.name.clone(), cap, need }))
+                .then(|| (count, QuotaExcess { quota: quota.name.clone(), cap, need }))
         };
         self.caps(cluster, spec, partition)
             .into_iter()
@@ -174,9 +174,9 @@ impl Books {
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Need,
+        need: &Tres,
         alone: bool,
-    ) -> Option<Excess> {
+    ) -> Option<QuotaExcess> {
         self.tightest(cluster, spec, partition, need, alone)
             .filter(|&(count, _)| count == 0)
             .map(|(_, excess)| excess)
@@ -188,7 +188,7 @@ impl Cluster {
     pub fn counted_quotas(&self) -> Vec<Quota> {
         let mut all: BTreeMap<_, _> =
             self.quotas.iter().map(|(id, quota)| (id, quota.clone())).collect();
-        for ((id, _), account) in Books::new(self).accounts {
+        for ((id, _), account) in LimitUsage::new(self).accounts {
             let caps = all.get_mut(&id).into_iter().flat_map(|quota| &mut quota.caps);
             caps.zip(account.used).for_each(|(cap, used)| cap.used = cap.used.max(used.into()));
         }

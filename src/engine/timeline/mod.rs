@@ -13,21 +13,21 @@ use crate::engine::model::ledger::{Amounts, Ledger, Resource};
 use crate::engine::model::node::Node;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::reservation::ReservationSpec;
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Name, Seconds, Time};
 use crate::engine::place::placer::{Placement, Placer};
 use crate::engine::place::rules::Concern;
-use crate::engine::timeline::node::{Lane, NEVER, copies};
+use crate::engine::timeline::node::{NEVER, NodeTimeline, copies};
 
 /// A node as the jobs of one reservation see it, or as those of none do.
 type View = (NodeId, Option<Name>);
 
 /// It is given the cluster at each call, and is told of each task that starts meanwhile.
-pub struct Agenda {
+pub struct Timeline {
     /// Made when they are first needed.
-    lanes: foldhash::HashMap<View, Lane>,
+    lanes: foldhash::HashMap<View, NodeTimeline>,
     /// The nodes that have anything reserved or planned. On the others, only the present counts.
     spoken_for: BTreeSet<NodeId>,
     /// Room for more tasks of the job that last had to search every node, the best last.
@@ -74,7 +74,7 @@ fn kept(reservation: &ReservationSpec, node: &Node) -> Vec<u64> {
     }
 }
 
-fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
+fn lay_out(cluster: &Cluster, (id, own): &View) -> NodeTimeline {
     let (node, now) = (&cluster.nodes[*id], cluster.now());
     let tasks = || {
         cluster
@@ -101,7 +101,7 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
     if let Some(cores) = inside.and_then(|reservation| reservation.cores_on(node)) {
         empty[Resource::Threads as usize] = empty[Resource::Threads as usize].min(cores as i64);
     }
-    let (mut lane, all) = (Lane::new(now, empty), everything(node));
+    let (mut lane, all) = (NodeTimeline::new(now, empty), everything(node));
     for (started, job) in tasks() {
         let spec = &job.spec;
         let (mut held, theirs) = (
@@ -134,7 +134,7 @@ fn lay_out(cluster: &Cluster, (id, own): &View) -> Lane {
     lane
 }
 
-impl Agenda {
+impl Timeline {
     pub fn new(cluster: &Cluster, group: &Name) -> Self {
         let reserved = cluster
             .catalog
@@ -149,7 +149,12 @@ impl Agenda {
         }
     }
 
-    pub fn lane(&mut self, cluster: &Cluster, node: NodeId, own: &Option<Name>) -> &mut Lane {
+    pub fn lane(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeId,
+        own: &Option<Name>,
+    ) -> &mut NodeTimeline {
         self.lanes.entry((node, own.clone())).or_insert_with_key(|view| lay_out(cluster, view))
     }
 
@@ -292,7 +297,7 @@ impl Agenda {
         id: NodeId,
         own: &Option<Name>,
         span: Range<Time>,
-        holding: &Holding,
+        holding: &NodeAllocation,
     ) {
         let node = &cluster.nodes[id];
         let amounts = figures(node, node.in_whole_cores(holding.amounts()), |name| {
@@ -318,7 +323,7 @@ impl Cluster {
             return None;
         }
         let (mut agenda, nodes) =
-            (Agenda::new(self, &job.spec.group), nodes.into_iter().collect::<Vec<_>>());
+            (Timeline::new(self, &job.spec.group), nodes.into_iter().collect::<Vec<_>>());
         let mut runs = nodes.chunk_by(|a, b| a == b);
         let node = runs.find(|run| agenda.room_now(self, job, run[0]) < run.len() as u64)?[0];
         let first = || self.reservations_on(&self.nodes[node]).min_by_key(|(_, it)| it.from.now);

@@ -9,7 +9,7 @@ pub const NEVER: Time = 1 << 48;
 /// Each step holds from its time up to the next one's. A figure is negative where more is held than
 /// there is.
 #[derive(Clone, Debug)]
-pub struct Lane(Vec<(Time, Vec<i64>)>);
+pub struct NodeTimeline(Vec<(Time, Vec<i64>)>);
 
 /// So many more tasks could start at any time from `from` to `to`, both included.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub fn copies(free: &[i64], need: &[u64]) -> u64 {
     each.min().unwrap_or(u64::MAX)
 }
 
-impl Lane {
+impl NodeTimeline {
     pub fn new(now: Time, free: Vec<i64>) -> Self {
         Self(vec![(now, free)])
     }

@@ -3,7 +3,7 @@
 
 use crate::engine::model::queue::Wait;
 use crate::engine::model::residents::Resident;
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Name, Time};
 
@@ -12,19 +12,19 @@ pub struct Start {
     pub at: Time,
     pub nodes: Vec<NodeId>,
     /// Only of a job with a Slurm request: what it has of each node, and where.
-    pub holdings: Vec<Holding>,
+    pub holdings: Vec<NodeAllocation>,
     pub partition: Option<Name>,
     pub victims: Vec<Resident>,
 }
 
 /// Of a job's next tasks.
 #[derive(Clone, Debug)]
-pub enum Fate {
+pub enum Decision {
     Starts(Start),
     Waits(Wait, Option<Start>),
 }
 
-impl Fate {
+impl Decision {
     pub fn start(&self) -> Option<&Start> {
         match self {
             Self::Starts(start) => Some(start),

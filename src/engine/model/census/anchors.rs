@@ -4,7 +4,7 @@
 use imbl::OrdSet;
 
 use crate::engine::model::labels::{Labels, Selector};
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::units::Name;
 
 /// A label, or `None` for the selectors that require no particular one.
@@ -26,7 +26,7 @@ impl<T: Ord + Copy> Anchors<T> {
         self.0.is_empty()
     }
 
-    pub fn post(&mut self, entry: Entry, selector: &Selector, owner: T) {
+    pub fn post(&mut self, entry: Delta, selector: &Selector, owner: T) {
         match selector.anchors().next() {
             Some((key, values)) => {
                 for value in values {

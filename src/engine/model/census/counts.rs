@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::census::query::{Subject, Whom};
+use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::census::{Census, TallyId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::{Node, Place};
@@ -13,14 +13,14 @@ use crate::engine::model::units::Name;
 
 pub struct Counts<'a> {
     census: &'a Census,
-    pub subject: Arc<Subject>,
+    pub subject: Arc<CountQuery>,
     kept: Option<TallyId>,
     more: BTreeMap<Place, i64>,
 }
 
 impl Cluster {
     /// What no work in the cluster has asked about is counted now.
-    pub fn counts(&self, subject: Subject) -> Counts<'_> {
+    pub fn counts(&self, subject: CountQuery) -> Counts<'_> {
         let kept = self.census.ids.get(&subject).copied();
         let counted =
             if kept.is_some() { BTreeMap::new() } else { self.count_afresh(&subject, None) };
@@ -37,7 +37,7 @@ impl Cluster {
     pub fn shunning(&self, work: Ask<'_>) -> impl Iterator<Item = Counts<'_>> {
         let (census, labels) = (&*self.census, &work.work.labels);
         let mut ids = census.shunning.candidates(labels);
-        ids.retain(|id| matches!(&census.tallies[id].subject.whom, Whom::Shunning(from) if from.selects(labels)));
+        ids.retain(|id| matches!(&census.tallies[id].subject.whom, Counted::Shunning(from) if from.selects(labels)));
         ids.into_iter().map(move |id| Counts {
             census,
             subject: census.tallies[&id].subject.clone(),

@@ -13,10 +13,10 @@ use imbl::{OrdMap, OrdSet};
 
 use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::census::anchors::Anchors;
-use crate::engine::model::census::query::{Subject, Whom};
+use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::labels::Selector;
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::table::{DomainId, Id, NodeId, QuotaId};
 use crate::engine::model::units::Name;
@@ -25,7 +25,7 @@ type TallyId = u64;
 
 #[derive(Clone, Debug)]
 struct Tally {
-    subject: Arc<Subject>,
+    subject: Arc<CountQuery>,
     /// How many rules need it, and how many places have a count above 0.
     users: u64,
     places: usize,
@@ -33,13 +33,13 @@ struct Tally {
 
 #[derive(Clone, Debug, Default)]
 pub struct Census {
-    ids: imbl::HashMap<Arc<Subject>, TallyId>,
+    ids: imbl::HashMap<Arc<CountQuery>, TallyId>,
     tallies: OrdMap<TallyId, Tally>,
     /// One map for all tallies, since most have a few places and an empty map is large.
     counts: OrdMap<(TallyId, Place), u64>,
     /// Those of the counts that an even spread reads, the lowest first.
     levels: OrdSet<(TallyId, u64, Place)>,
-    /// The tallies of each kind of [`Whom`] that must be found from the outside.
+    /// The tallies of each kind of [`Counted`] that must be found from the outside.
     selected: Anchors<TallyId>,
     shunning: Anchors<TallyId>,
     of_nodes: OrdSet<TallyId>,
@@ -62,7 +62,7 @@ impl Census {
             .map(|((_, place), _)| place)
     }
 
-    fn post(&mut self, entry: Entry, id: TallyId, place: Place, by: u64) {
+    fn post(&mut self, entry: Delta, id: TallyId, place: Place, by: u64) {
         let Some(tally) = self.tallies.get_mut(&id) else { return };
         let was = self.counts.get(&(id, place.clone())).copied().unwrap_or(0);
         let mut is = was;
@@ -79,35 +79,35 @@ impl Census {
         };
     }
 
-    fn file(&mut self, entry: Entry, id: TallyId, subject: &Subject) {
+    fn file(&mut self, entry: Delta, id: TallyId, subject: &CountQuery) {
         match &subject.whom {
-            Whom::Selected(selector) => self.selected.post(entry, selector, id),
-            Whom::Shunning(selector) => self.shunning.post(entry, selector, id),
-            Whom::Nodes => entry.post_member(&mut self.of_nodes, id),
-            Whom::Own(_) => {}
+            Counted::Selected(selector) => self.selected.post(entry, selector, id),
+            Counted::Shunning(selector) => self.shunning.post(entry, selector, id),
+            Counted::Nodes => entry.post_member(&mut self.of_nodes, id),
+            Counted::Own(_) => {}
         }
     }
 
-    fn open(&mut self, subject: Subject, counts: BTreeMap<Place, u64>) {
+    fn open(&mut self, subject: CountQuery, counts: BTreeMap<Place, u64>) {
         let (id, subject) =
             (self.tallies.get_max().map_or(0, |(last, _)| last + 1), Arc::new(subject));
-        self.file(Entry::Add, id, &subject);
+        self.file(Delta::Add, id, &subject);
         self.ids.insert(subject.clone(), id);
         self.tallies.insert(id, Tally { subject, users: 1, places: 0 });
-        counts.into_iter().for_each(|(place, count)| self.post(Entry::Add, id, place, count));
+        counts.into_iter().for_each(|(place, count)| self.post(Delta::Add, id, place, count));
     }
 
     /// Counts a rule in or out of a tally's users. The tally goes with the last.
-    fn post_user(&mut self, entry: Entry, id: TallyId) {
+    fn post_user(&mut self, entry: Delta, id: TallyId) {
         let Some(tally) = self.tallies.get_mut(&id) else { return };
         entry.post(&mut tally.users, 1);
         if tally.users == 0 {
             let subject = tally.subject.clone();
             for place in self.places(id).cloned().collect::<Vec<_>>() {
                 let count = self.counts[&(id, place.clone())];
-                self.post(Entry::Remove, id, place, count);
+                self.post(Delta::Remove, id, place, count);
             }
-            self.file(Entry::Remove, id, &subject);
+            self.file(Delta::Remove, id, &subject);
             self.ids.remove(&subject);
             self.tallies.remove(&id);
         }
@@ -115,8 +115,8 @@ impl Census {
 
     /// The tallies that count a replica or task of `work` on this node, and where.
     fn entries(&self, work: Ask<'_>, node: &Node) -> Vec<(TallyId, Place)> {
-        let own = work.work.even.iter().flat_map(|rule| Subject::spread(work, rule));
-        let stated = own.chain(work.work.apart.iter().map(Subject::shunning));
+        let own = work.work.even.iter().flat_map(|rule| CountQuery::spread(work, rule));
+        let stated = own.chain(work.work.apart.iter().map(CountQuery::shunning));
         let mut ids = self.selected.candidates(&work.work.labels);
         ids.extend(stated.filter_map(|subject| self.ids.get(&subject).copied()));
         ids.sort_unstable();
@@ -129,7 +129,7 @@ impl Census {
     }
 
     /// Whether anything was counted.
-    fn post_all(this: &mut Arc<Self>, entry: Entry, entries: Vec<(TallyId, Place)>) -> bool {
+    fn post_all(this: &mut Arc<Self>, entry: Delta, entries: Vec<(TallyId, Place)>) -> bool {
         let any = !entries.is_empty();
         entries.into_iter().for_each(|(id, place)| Arc::make_mut(this).post(entry, id, place, 1));
         any
@@ -155,7 +155,7 @@ impl Cluster {
         ids
     }
 
-    fn count_afresh(&self, subject: &Subject, but: Option<WorkId>) -> BTreeMap<Place, u64> {
+    fn count_afresh(&self, subject: &CountQuery, but: Option<WorkId>) -> BTreeMap<Place, u64> {
         let hosts = |ids: Vec<WorkId>| {
             ids.into_iter()
                 .filter(|&id| Some(id) != but && subject.counts(self.ask(id)))
@@ -163,11 +163,11 @@ impl Cluster {
                 .collect()
         };
         let nodes: Vec<NodeId> = match &subject.whom {
-            Whom::Selected(selector) => hosts(self.selected_work(selector)),
-            Whom::Own(id) => hosts(id.iter().copied().collect()),
+            Counted::Selected(selector) => hosts(self.selected_work(selector)),
+            Counted::Own(id) => hosts(id.iter().copied().collect()),
             // Any work with such a rule would have had it counted already.
-            Whom::Shunning(_) => Vec::new(),
-            Whom::Nodes => self.nodes.ids().collect(),
+            Counted::Shunning(_) => Vec::new(),
+            Counted::Nodes => self.nodes.ids().collect(),
         };
         let mut counts = BTreeMap::new();
         for place in nodes.into_iter().filter_map(|node| subject.place(&self.nodes[node])) {
@@ -178,8 +178,8 @@ impl Cluster {
 
     /// Counts a domain's or job's labels and rules in or out, while none of its replicas or tasks
     /// is counted.
-    pub(in crate::engine) fn enrol(&mut self, entry: Entry, id: WorkId) {
-        for subject in Subject::all_of(self.ask(id)) {
+    pub(in crate::engine) fn enrol(&mut self, entry: Delta, id: WorkId) {
+        for subject in CountQuery::all_of(self.ask(id)) {
             match self.census.ids.get(&subject).copied() {
                 Some(tally) => Arc::make_mut(&mut self.census).post_user(entry, tally),
                 None => {
@@ -196,7 +196,7 @@ impl Cluster {
     /// Counts one replica or task in or out, and says whether any rule could notice.
     pub(in crate::engine) fn post_to_census(
         &mut self,
-        entry: Entry,
+        entry: Delta,
         id: WorkId,
         node: NodeId,
     ) -> bool {
@@ -209,7 +209,7 @@ impl Cluster {
 
     /// Counts a node in or out of the places that work is spread over, and says whether it is in
     /// any.
-    pub(in crate::engine) fn post_place(&mut self, entry: Entry, node: NodeId) -> bool {
+    pub(in crate::engine) fn post_place(&mut self, entry: Delta, node: NodeId) -> bool {
         let (census, node) = (&self.census, &self.nodes[node]);
         let entries = census
             .of_nodes

@@ -9,7 +9,7 @@ use crate::engine::model::units::Name;
 use crate::engine::model::work::{Even, Neighbours};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Whom {
+pub enum Counted {
     /// The replicas and tasks of the work that this selects.
     Selected(Selector),
     /// Those of one domain or job.
@@ -22,7 +22,7 @@ pub enum Whom {
 
 /// The nodes that some work is allowed on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Among {
+pub struct EligibleNodes {
     group: Name,
     on: Vec<Name>,
     selector: Selector,
@@ -33,7 +33,7 @@ pub struct Among {
     tolerates: Option<Vec<Toleration>>,
 }
 
-impl Among {
+impl EligibleNodes {
     fn of(ask: Ask<'_>, rule: &Even) -> Self {
         let (work, heeds_where) = (ask.work, !rule.any_node);
         Self {
@@ -58,37 +58,37 @@ impl Among {
 
 /// How many of `whom` there are at each value of the node label `over`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Subject {
-    pub whom: Whom,
+pub struct CountQuery {
+    pub whom: Counted,
     pub over: Name,
     /// Only these nodes count, or else all.
-    among: Option<Among>,
+    among: Option<EligibleNodes>,
 }
 
-impl Subject {
+impl CountQuery {
     pub fn selected(rule: &Neighbours) -> Self {
-        Self { whom: Whom::Selected(rule.work.clone()), over: rule.over.clone(), among: None }
+        Self { whom: Counted::Selected(rule.work.clone()), over: rule.over.clone(), among: None }
     }
 
     pub fn shunning(rule: &Neighbours) -> Self {
-        Self { whom: Whom::Shunning(rule.work.clone()), over: rule.over.clone(), among: None }
+        Self { whom: Counted::Shunning(rule.work.clone()), over: rule.over.clone(), among: None }
     }
 
-    fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Whom) -> Self {
-        Self { whom, over: rule.over.clone(), among: Some(Among::of(ask, rule)) }
+    fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Counted) -> Self {
+        Self { whom, over: rule.over.clone(), among: Some(EligibleNodes::of(ask, rule)) }
     }
 
     /// The places that an even spread is over.
     pub fn places(ask: Ask<'_>, rule: &Even) -> Self {
-        Self::where_allowed(ask, rule, Whom::Nodes)
+        Self::where_allowed(ask, rule, Counted::Nodes)
     }
 
     /// What an even spread counts, in parts that do not overlap.
     pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
         let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
-        let own = (!selects_itself && !rule.only).then_some(Whom::Own(ask.id));
+        let own = (!selects_itself && !rule.only).then_some(Counted::Own(ask.id));
         own.into_iter()
-            .chain(rule.of.clone().map(Whom::Selected))
+            .chain(rule.of.clone().map(Counted::Selected))
             .map(move |whom| Self::where_allowed(ask, rule, whom))
     }
 
@@ -104,7 +104,7 @@ impl Subject {
     }
 
     pub(in crate::engine) fn is_of_a_spread(&self) -> bool {
-        self.among.is_some() && self.whom != Whom::Nodes
+        self.among.is_some() && self.whom != Counted::Nodes
     }
 
     pub(in crate::engine) fn reads_states(&self) -> bool {
@@ -119,12 +119,12 @@ impl Subject {
             {
                 false
             }
-            Whom::Selected(selector) => selector.selects(&work.work.labels),
-            Whom::Own(id) => *id == work.id,
-            Whom::Shunning(selector) => {
+            Counted::Selected(selector) => selector.selects(&work.work.labels),
+            Counted::Own(id) => *id == work.id,
+            Counted::Shunning(selector) => {
                 work.work.apart.iter().any(|rule| rule.work == *selector && rule.over == self.over)
             }
-            Whom::Nodes => false,
+            Counted::Nodes => false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The best that any of a set of nodes can offer. A search skips a set whose bounds are too low.
 
-use crate::engine::model::job::cost::Tariff;
+use crate::engine::model::job::cost::PriceClass;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::PerResource;
 use crate::engine::model::node::{Free, Mode, Node};
@@ -11,7 +11,7 @@ const UNRESTRICTED: u64 = 1 << 63;
 
 /// For each figure, the most favourable value among some nodes.
 #[derive(Clone, Copy, Debug)]
-pub struct Reach {
+pub struct NodeBounds {
     pub free: Free,
     pub fewest_free_slots: i64,
     pub memory_ratio: Decimal,
@@ -19,14 +19,14 @@ pub struct Reach {
     pub leaders: u32,
     pub first: NodeId,
     /// If they all have the same.
-    pub tariff: Option<Tariff>,
+    pub tariff: Option<PriceClass>,
     /// Of any one named resource.
     pub most_named: u64,
     /// A bit for each of the selectors that the index knows.
     pub selected: u64,
     /// All of them have a taint.
     pub is_tainted: bool,
-    pub space: Space,
+    pub space: FreeSpace,
     tags: u64,
     modes: u8,
 }
@@ -39,7 +39,7 @@ pub fn tag_bits(tags: &[Name]) -> u64 {
     tags.iter().fold(0, |bits, tag| bits | 1 << bit(tag))
 }
 
-impl Reach {
+impl NodeBounds {
     pub fn of(id: NodeId, node: &Node, selected: u64) -> Self {
         let free = node.free();
         Self {
@@ -49,7 +49,7 @@ impl Reach {
             usable_ram: node.usable_ram,
             leaders: node.ledger.leaders,
             first: id,
-            tariff: Some(Tariff::of(node)),
+            tariff: Some(PriceClass::of(node)),
             most_named: node
                 .spec
                 .resources
@@ -59,7 +59,7 @@ impl Reach {
                 .unwrap_or(0),
             selected,
             is_tainted: !node.spec.taints.is_empty(),
-            space: Space::of(node, &free),
+            space: FreeSpace::of(node, &free),
             tags: tag_bits(&node.spec.tags) | if node.spec.restricted { 0 } else { UNRESTRICTED },
             modes: 1 << node.spec.mode as u8,
         }
@@ -100,14 +100,14 @@ impl Reach {
 /// What ranks nodes under [`Packing::LeastAllocated`]. For several nodes, the most that any has of
 /// each figure.
 #[derive(Clone, Copy, Debug)]
-pub struct Space {
+pub struct FreeSpace {
     /// The free parts of its threads and of its memory together, in millionths.
     free: i32,
     threads: u32,
     mebibytes: u32,
 }
 
-impl Space {
+impl FreeSpace {
     pub const WHOLE: i64 = 1_000_000;
 
     fn part(some: u64, whole: u32) -> i64 {

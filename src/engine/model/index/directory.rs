@@ -4,30 +4,30 @@
 use std::sync::Arc;
 
 use crate::engine::model::labels::{HOSTNAME, NODE, Selector, TOPOLOGY_ZONE, ZONE};
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Name;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Mark {
+pub enum NodeAttribute {
     Tag(Name),
     Label(Name, Name),
     /// A named resource.
     Resource(Name),
 }
 
-fn marks(spec: &NodeSpec) -> impl Iterator<Item = Mark> {
-    let zone = spec
-        .zone
-        .iter()
-        .flat_map(|zone| [ZONE, TOPOLOGY_ZONE].map(|key| Mark::Label(key.into(), zone.clone())));
-    let labels = spec.labels.iter().map(|(key, value)| Mark::Label(key.clone(), value.clone()));
-    let resources = spec.resources.keys().cloned().map(Mark::Resource);
-    spec.tags.iter().cloned().map(Mark::Tag).chain(zone).chain(labels).chain(resources)
+fn marks(spec: &NodeSpec) -> impl Iterator<Item = NodeAttribute> {
+    let zone = spec.zone.iter().flat_map(|zone| {
+        [ZONE, TOPOLOGY_ZONE].map(|key| NodeAttribute::Label(key.into(), zone.clone()))
+    });
+    let labels =
+        spec.labels.iter().map(|(key, value)| NodeAttribute::Label(key.clone(), value.clone()));
+    let resources = spec.resources.keys().cloned().map(NodeAttribute::Resource);
+    spec.tags.iter().cloned().map(NodeAttribute::Tag).chain(zone).chain(labels).chain(resources)
 }
 
-impl Mark {
+impl NodeAttribute {
     /// A node that may have this mark by its name alone. Those are not listed, since each would
     /// need a list to itself.
     pub fn node_name(&self) -> Option<&Name> {
@@ -40,17 +40,17 @@ impl Mark {
 
 /// Nodes in any state, in file order.
 #[derive(Clone, Debug, Default)]
-pub struct Directory(imbl::HashMap<Mark, Arc<Vec<NodeId>>>);
+pub struct Directory(imbl::HashMap<NodeAttribute, Arc<Vec<NodeId>>>);
 
 impl Directory {
-    pub fn post(&mut self, entry: Entry, id: NodeId, spec: &NodeSpec) {
+    pub fn post(&mut self, entry: Delta, id: NodeId, spec: &NodeSpec) {
         for mark in marks(spec) {
             let nodes = Arc::make_mut(self.0.entry(mark.clone()).or_default());
             match (entry, nodes.binary_search(&id)) {
-                (Entry::Add, Err(at)) => nodes.insert(at, id),
-                (Entry::Remove, Ok(at)) => drop(nodes.remove(at)),
+                (Delta::Add, Err(at)) => nodes.insert(at, id),
+                (Delta::Remove, Ok(at)) => drop(nodes.remove(at)),
                 // A tag may be stated twice.
-                (Entry::Add, Ok(_)) | (Entry::Remove, Err(_)) => {}
+                (Delta::Add, Ok(_)) | (Delta::Remove, Err(_)) => {}
             }
             if nodes.is_empty() {
                 self.0.remove(&mark);
@@ -58,25 +58,25 @@ impl Directory {
         }
     }
 
-    fn lists(&self, marks: &[Mark]) -> impl Iterator<Item = &Arc<Vec<NodeId>>> {
+    fn lists(&self, marks: &[NodeAttribute]) -> impl Iterator<Item = &Arc<Vec<NodeId>>> {
         marks.iter().filter_map(|mark| self.0.get(mark))
     }
 
     /// No more nodes than this have any of the marks.
-    pub fn most(&self, marks: &[Mark]) -> usize {
+    pub fn most(&self, marks: &[NodeAttribute]) -> usize {
         self.lists(marks).map(|nodes| nodes.len()).sum::<usize>()
-            + marks.iter().filter_map(Mark::node_name).count()
+            + marks.iter().filter_map(NodeAttribute::node_name).count()
     }
 
     /// One may come twice.
-    pub fn listed(&self, marks: &[Mark]) -> impl Iterator<Item = NodeId> {
+    pub fn listed(&self, marks: &[NodeAttribute]) -> impl Iterator<Item = NodeId> {
         self.lists(marks).flat_map(|nodes| nodes.iter().copied())
     }
 
     /// Marks of which every selected node has one, and as few other nodes as can be.
-    pub fn rarest(&self, selector: &Selector) -> Option<Vec<Mark>> {
+    pub fn rarest(&self, selector: &Selector) -> Option<Vec<NodeAttribute>> {
         let marks = |(key, values): (&Name, &[Name])| -> Vec<_> {
-            values.iter().map(|value| Mark::Label(key.clone(), value.clone())).collect()
+            values.iter().map(|value| NodeAttribute::Label(key.clone(), value.clone())).collect()
         };
         selector.anchors().map(marks).min_by_key(|marks| self.most(marks))
     }

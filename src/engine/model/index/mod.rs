@@ -15,7 +15,7 @@ use imbl::OrdMap;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::trie::{Trie, key};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::Node;
@@ -25,7 +25,7 @@ use crate::engine::model::units::Name;
 /// The up nodes of a group. One that has a zone is in two tries, so that a search can keep to some
 /// zones.
 #[derive(Clone, Debug, Default)]
-pub struct Index {
+pub struct NodeIndex {
     pub unzoned: Trie,
     pub zoned: Trie,
     pub by_zone: OrdMap<Name, Trie>,
@@ -34,12 +34,14 @@ pub struct Index {
     selectors: Arc<[Selector]>,
 }
 
-impl Index {
+impl NodeIndex {
     pub fn insert(&mut self, id: NodeId, node: &Node) {
         let passed =
             self.selectors.iter().enumerate().filter(|(_, selector)| node.is_selected(selector));
-        let (key, reach) =
-            (key(id, node), Reach::of(id, node, passed.fold(0, |bits, (at, _)| bits | 1 << at)));
+        let (key, reach) = (
+            key(id, node),
+            NodeBounds::of(id, node, passed.fold(0, |bits, (at, _)| bits | 1 << at)),
+        );
         let Some(zone) = &node.spec.zone else { return self.unzoned.insert(key, reach) };
         self.zoned.insert(key, reach);
         self.by_zone.entry(zone.clone()).or_default().insert(key, reach);
@@ -112,9 +114,9 @@ impl Cluster {
 /// A cluster put by without its index, which is the larger part of what a change copies and can be
 /// built again.
 #[derive(Clone)]
-pub struct Shelved(Cluster);
+pub struct CompactCluster(Cluster);
 
-impl Shelved {
+impl CompactCluster {
     pub fn new(mut cluster: Cluster) -> Self {
         for name in cluster.groups.keys().cloned().collect::<Vec<_>>() {
             let index = &mut cluster.group_mut(&name).index;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{CORE, Decimal};
@@ -21,7 +21,7 @@ pub(super) fn key(id: NodeId, node: &Node) -> u64 {
 struct Branch {
     /// The key of a leaf; for a fork, of any leaf that was ever below it.
     key: u64,
-    reach: Reach,
+    reach: NodeBounds,
     /// The highest bit in which the two sides differ, and the sides.
     fork: Option<(u32, [Arc<Branch>; 2])>,
 }
@@ -31,7 +31,7 @@ fn side(key: u64, bit: u32) -> usize {
 }
 
 impl Branch {
-    fn insert(this: &mut Arc<Self>, key: u64, reach: Reach) {
+    fn insert(this: &mut Arc<Self>, key: u64, reach: NodeBounds) {
         let differs = (this.key ^ key).checked_ilog2().unwrap_or(0);
         if this.fork.as_ref().is_some_and(|(bit, _)| differs <= *bit) {
             let branch = Arc::make_mut(this);
@@ -75,11 +75,11 @@ impl Trie {
     }
 
     /// The bounds of all its nodes together.
-    pub fn bounds(&self) -> Option<&Reach> {
+    pub fn bounds(&self) -> Option<&NodeBounds> {
         self.0.as_ref().map(|root| &root.reach)
     }
 
-    pub(super) fn insert(&mut self, key: u64, reach: Reach) {
+    pub(super) fn insert(&mut self, key: u64, reach: NodeBounds) {
         match &mut self.0 {
             Some(root) => Branch::insert(root, key, reach),
             None => self.0 = Some(Arc::new(Branch { key, reach, fork: None })),
@@ -102,8 +102,8 @@ impl Trie {
 pub fn best<'t, S: Ord + Copy>(
     tries: impl IntoIterator<Item = &'t Trie>,
     count: usize,
-    bound: impl Fn(&Reach) -> Option<S>,
-    exact: impl Fn(&Reach) -> Option<S>,
+    bound: impl Fn(&NodeBounds) -> Option<S>,
+    exact: impl Fn(&NodeBounds) -> Option<S>,
 ) -> Vec<NodeId> {
     let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
     let (mut found, mut open) = (BinaryHeap::new(), Vec::with_capacity(64));

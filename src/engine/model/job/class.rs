@@ -10,7 +10,7 @@ use crate::engine::model::table::{JobId, NodeId};
 
 /// All that decides whether an empty node could take a job's tasks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Class {
+pub struct JobClass {
     pub(in crate::engine) rules: Signature,
     /// How many nodes it needs at once.
     pub(in crate::engine) batch: u64,
@@ -18,7 +18,7 @@ pub struct Class {
 
 /// The jobs of one class that draw on a consumer.
 #[derive(Clone, Debug)]
-pub struct Members {
+pub struct ClassMembers {
     pub(in crate::engine) jobs: OrdSet<JobId>,
     /// A node that is up and could take a task; for a gang, enough others too, in any state.
     /// `None` if there are none.

@@ -26,9 +26,9 @@ pub fn cost(spec: &JobSpec, node: &Node, rounding: DrfRounding) -> Option<Decima
 
 /// The same for nodes on which every task costs the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tariff(NonZeroU64);
+pub struct PriceClass(NonZeroU64);
 
-impl Tariff {
+impl PriceClass {
     pub fn of(node: &Node) -> Self {
         let hash = node.spec.price.and_then(|price| {
             let mut hasher = DefaultHasher::new();

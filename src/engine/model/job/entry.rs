@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
-use crate::engine::model::kubernetes::pods::{Health, Pod};
+use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::spec::{Spec, spec};
 use crate::engine::model::table::JobId;
@@ -45,11 +45,11 @@ impl PodList {
         let mut by_node = BTreeMap::<_, Vec<_>>::new();
         for (name, node) in self.pods.iter().filter(|(_, node)| !node.is_empty()) {
             let health = if starting.contains(name) {
-                Health::Starting
+                PodHealth::Starting
             } else if unready.contains(name) {
-                Health::Unready
+                PodHealth::Unready
             } else {
-                Health::Ready
+                PodHealth::Ready
             };
             by_node.entry(node.clone()).or_default().push(Pod { name: name.clone(), health });
         }
@@ -57,11 +57,11 @@ impl PodList {
     }
 
     /// `node` is `None` for a Pending pod.
-    pub fn push(&mut self, name: Name, node: Option<Name>, health: Health) {
+    pub fn push(&mut self, name: Name, node: Option<Name>, health: PodHealth) {
         match (&node, health) {
-            (None, _) | (Some(_), Health::Ready) => {}
-            (Some(_), Health::Unready) => self.unready.push(name.clone()),
-            (Some(_), Health::Starting) => self.starting.push(name.clone()),
+            (None, _) | (Some(_), PodHealth::Ready) => {}
+            (Some(_), PodHealth::Unready) => self.unready.push(name.clone()),
+            (Some(_), PodHealth::Starting) => self.starting.push(name.clone()),
         }
         self.pods.push((name, node.unwrap_or_default()));
     }
@@ -121,7 +121,7 @@ impl Cluster {
             .collect();
         let mut pods = PodList::default();
         for name in &job.pending_pods {
-            pods.push(name.clone(), None, Health::Ready);
+            pods.push(name.clone(), None, PodHealth::Ready);
         }
         for task in self.tasks_of_job(id) {
             if let Some(pod) = self.pod(task) {

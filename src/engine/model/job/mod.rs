@@ -16,7 +16,7 @@ use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
-use crate::engine::model::queue::Line;
+use crate::engine::model::queue::WaitingLine;
 use crate::engine::model::table::{ConsumerId, JobId, NodeId};
 use crate::engine::model::units::{Name, Time};
 
@@ -30,7 +30,7 @@ pub struct Job {
     pub pending_pods: Vec<Name>,
     pub consumer: Option<ConsumerId>,
     /// Where it stands while it waits.
-    pub(in crate::engine) line: Option<Arc<Line>>,
+    pub(in crate::engine) line: Option<Arc<WaitingLine>>,
     /// Its held pods stay out of the queue.
     pub(in crate::engine) is_parked: bool,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use crate::engine::model::slurm::Holding;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::{Clock, Name};
 
@@ -20,7 +20,7 @@ spec!(JobState, JobStateOptions {
     /// The partition that Slurm started the job in, if the job asked for several.
     partition: Option<Name> = None,
     /// The job's allocation on each node where that differs from the size in its spec.
-    holds: BTreeMap<Name, Holding> = BTreeMap::new(),
+    holds: BTreeMap<Name, NodeAllocation> = BTreeMap::new(),
 });
 
 impl JobState {

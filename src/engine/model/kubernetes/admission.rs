@@ -7,7 +7,7 @@ use crate::engine::model::units::Name;
 
 /// Why the API server would not create a pod, however much room there is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Ban {
+pub enum AdmissionDenial {
     /// The workload's `forbidden`.
     Stated(Name),
     Unstated {
@@ -19,18 +19,18 @@ pub enum Ban {
 }
 
 impl Cluster {
-    pub fn ban(&self, work: Ask<'_>) -> Option<Ban> {
+    pub fn ban(&self, work: Ask<'_>) -> Option<AdmissionDenial> {
         let workload = work.workload()?.workload()?;
         let unmet = |quota: &Quota| {
             let what = quota.spec.requires.iter().find(|what| workload.unstated.contains(what))?;
-            Some(Ban::Unstated { quota: quota.name.clone(), what: what.clone() })
+            Some(AdmissionDenial::Unstated { quota: quota.name.clone(), what: what.clone() })
         };
         let by_quota = || self.quotas_of(work).into_iter().find_map(|id| unmet(&self.quotas[id]));
         workload
             .forbidden
             .clone()
-            .map(Ban::Stated)
+            .map(AdmissionDenial::Stated)
             .or_else(by_quota)
-            .or_else(|| self.awaited_pod(work.job()?).cloned().map(Ban::Awaits))
+            .or_else(|| self.awaited_pod(work.job()?).cloned().map(AdmissionDenial::Awaits))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::model::catalog::Fact;
+use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
@@ -17,7 +17,7 @@ pub enum Object {
     Workload(Box<JobOptions>),
     Node(Box<NodeSpec>),
     Quota(Box<QuotaSpec>),
-    Fact(Fact),
+    Fact(CatalogEntry),
 }
 
 #[derive(Clone, Debug, PartialEq)]

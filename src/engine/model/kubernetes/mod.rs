@@ -18,7 +18,7 @@ use crate::engine::model::job::{Job, TaskId};
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::table::{Id, JobId, NodeId};
 use crate::engine::model::units::Name;
-use crate::engine::model::work::Portion;
+use crate::engine::model::work::CountOrPercent;
 
 /// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
 pub const NAMESPACE: &str = "@namespace";
@@ -57,8 +57,8 @@ spec!(WorkloadSpec, WorkloadOptions {
     claims: Vec<Name> = Vec::new(),
     ordered: bool = false,
     first_ordinal: u64 = 0,
-    surge: Portion = Portion::Count(0),
-    unavailable: Portion = Portion::Percent(100),
+    surge: CountOrPercent = CountOrPercent::Count(0),
+    unavailable: CountOrPercent = CountOrPercent::Percent(100),
     revision: Option<Name> = None,
     injected: bool = false,
     prefers: bool = false,

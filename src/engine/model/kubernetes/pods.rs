@@ -11,7 +11,7 @@ use crate::engine::model::table::{Id, JobId, NodeId};
 use crate::engine::model::units::Name;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Health {
+pub enum PodHealth {
     #[default]
     Ready,
     Unready,
@@ -22,7 +22,7 @@ pub enum Health {
 #[derive(Clone, Debug)]
 pub struct Pod {
     pub name: Name,
-    pub health: Health,
+    pub health: PodHealth,
 }
 
 fn ordinal(name: &str) -> Option<u64> {
@@ -35,12 +35,12 @@ impl Cluster {
         self.workloads.pods.get(&task)
     }
 
-    pub fn health(&self, task: TaskId) -> Health {
+    pub fn health(&self, task: TaskId) -> PodHealth {
         self.pod(task).map(|pod| pod.health).unwrap_or_default()
     }
 
     pub fn ready(&self, job: JobId) -> u64 {
-        self.tasks_of_job(job).filter(|&task| self.health(task) == Health::Ready).count() as u64
+        self.tasks_of_job(job).filter(|&task| self.health(task) == PodHealth::Ready).count() as u64
     }
 
     pub(in crate::engine) fn ordinal(&self, task: TaskId) -> Option<u64> {
@@ -73,7 +73,7 @@ impl Cluster {
         let spec = Some(&self.jobs[id].spec).filter(|spec| spec.starts_in_order())?;
         let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
         let unready = tasks
-            .filter(|&task| self.health(task) == Health::Unready)
+            .filter(|&task| self.health(task) == PodHealth::Unready)
             .min_by_key(|&task| self.ordinal(task))?;
         let next = self.missing_ordinals(Some(id), spec).next();
         let exists = self.jobs[id].pending_pods.iter().any(|name| ordinal(name) == next);

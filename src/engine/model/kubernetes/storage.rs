@@ -63,7 +63,7 @@ pub enum ClaimFault {
 }
 
 /// One claim of one pod, with the free volumes that would do for it, the smallest first.
-pub struct Wanted<'a> {
+pub struct WantedClaim<'a> {
     pub name: Name,
     pub(in crate::engine) spec: Result<&'a ClaimSpec, ClaimFault>,
     pub(in crate::engine) class: Option<&'a StorageClassSpec>,
@@ -73,9 +73,9 @@ pub struct Wanted<'a> {
 }
 
 /// A pod that could start next, and its claims.
-pub struct Way<'a> {
+pub struct PodClaims<'a> {
     pub(in crate::engine) ordinal: Option<u64>,
-    pub(in crate::engine) claims: Vec<Wanted<'a>>,
+    pub(in crate::engine) claims: Vec<WantedClaim<'a>>,
 }
 
 impl VolumeSpec {
@@ -92,7 +92,7 @@ impl VolumeSpec {
     }
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> WantedClaim<'a> {
     fn new(catalog: &'a Catalog, name: Name, spec: Result<&'a ClaimSpec, ClaimFault>) -> Self {
         let mut wanted = Self { name, spec, class: None, volumes: Vec::new(), is_chancy: false };
         let Some(claim) = spec.ok().filter(|claim| !claim.bound) else { return wanted };
@@ -150,7 +150,7 @@ impl<'a> Wanted<'a> {
     }
 }
 
-impl<'a> Way<'a> {
+impl<'a> PodClaims<'a> {
     /// For each claim, the free volume that it takes; or the first that cannot be had there.
     pub fn bind(&self, node: &Node) -> Result<Vec<Option<&'a Name>>, (&Name, ClaimFault)> {
         let mut taken = Vec::new();
@@ -179,7 +179,7 @@ fn numbered(claim: &Name, ordinal: Option<u64>) -> Name {
 }
 
 impl Cluster {
-    fn way(&self, spec: &JobSpec, ordinal: Option<u64>) -> Way<'_> {
+    fn way(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
         let wanted = |stated: &Name| {
             let (name, claims) = (numbered(stated, ordinal), &self.catalog.claims);
             let is_in_use = || {
@@ -196,18 +196,18 @@ impl Cluster {
                 }
                 Some(claim) => Ok(claim),
             };
-            Wanted::new(&self.catalog, name, claim)
+            WantedClaim::new(&self.catalog, name, claim)
         };
         let mut claims: Vec<_> = spec.claims().iter().map(wanted).collect();
         claims.sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
-        Way { ordinal, claims }
+        PodClaims { ordinal, claims }
     }
 
     /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler
     /// does not look.
     pub(in crate::engine) fn is_attached_elsewhere(
         &self,
-        wanted: &Wanted<'_>,
+        wanted: &WantedClaim<'_>,
         node: &Node,
     ) -> bool {
         let is_single = wanted
@@ -224,7 +224,7 @@ impl Cluster {
     }
 
     /// The pods that could start next and differ in their claims, in the order in which they would.
-    pub(in crate::engine) fn ways(&self, id: Option<JobId>, spec: &JobSpec) -> Vec<Way<'_>> {
+    pub(in crate::engine) fn ways(&self, id: Option<JobId>, spec: &JobSpec) -> Vec<PodClaims<'_>> {
         if !spec.is_numbered() {
             return vec![self.way(spec, None)];
         }

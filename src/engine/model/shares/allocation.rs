@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::engine::model::shares::Policy;
-use crate::engine::model::shares::plan::Figures;
+use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Time;
 
@@ -39,13 +39,13 @@ impl Allotment {
 
 /// One consumer in a division. `parent` and `children` are positions among the rows.
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct ShareRow {
     pub id: ConsumerId,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub depth: usize,
     pub is_leaf: bool,
-    pub figures: Figures,
+    pub figures: PlannedFigures,
     pub declared_demand: u64,
     pub allotment: Allotment,
     /// The working, kept for `why`: slots owned once the pool is counted, those that a branch's
@@ -63,7 +63,7 @@ pub struct Row {
 /// Each other party, and the slots. Most leaves have one or two, which then cost no allocation.
 pub type Loans = SmallVec<[(ConsumerId, u64); 2]>;
 
-impl Row {
+impl ShareRow {
     pub(in crate::engine) fn new(
         id: ConsumerId,
         parent: Option<usize>,
@@ -76,7 +76,7 @@ impl Row {
             children: Vec::new(),
             depth,
             is_leaf,
-            figures: Figures::default(),
+            figures: PlannedFigures::default(),
             declared_demand: 0,
             allotment: Allotment::default(),
             owned: 0,
@@ -101,9 +101,9 @@ impl Row {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Division {
+pub struct PoolAllocation {
     /// Depth first.
-    pub rows: Vec<Row>,
+    pub rows: Vec<ShareRow>,
     pub roots: Vec<usize>,
     /// The part of the pool that nobody owns.
     pub unowned: u64,
@@ -112,7 +112,7 @@ pub struct Division {
     pub(in crate::engine) positions: Arc<[(ConsumerId, usize)]>,
 }
 
-impl Division {
+impl PoolAllocation {
     pub(in crate::engine) fn position(&self, id: ConsumerId) -> Option<usize> {
         self.positions.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| self.positions[at].1)
     }
@@ -121,12 +121,12 @@ impl Division {
         self.positions == other.positions
     }
 
-    pub fn row(&self, id: ConsumerId) -> Option<&Row> {
+    pub fn row(&self, id: ConsumerId) -> Option<&ShareRow> {
         self.rows.get(self.position(id)?)
     }
 
     /// The row and its siblings.
-    pub fn siblings(&self, row: &Row) -> impl Iterator<Item = &Row> {
+    pub fn siblings(&self, row: &ShareRow) -> impl Iterator<Item = &ShareRow> {
         row.parent
             .map_or(&self.roots, |parent| &self.rows[parent].children)
             .iter()

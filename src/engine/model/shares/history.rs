@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::shares::allocation::Allotment;
-use crate::engine::model::shares::plan::Figures;
+use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{Name, Time};
 
@@ -14,7 +14,7 @@ pub struct Sample {
     pub used: u64,
     pub allotment: Allotment,
     /// Rank and grace are left at their defaults: the history has no column for them.
-    pub figures: Figures,
+    pub figures: PlannedFigures,
     pub borrow_from: Vec<(Name, u64)>,
     pub lend_to: Vec<(Name, u64)>,
 }

@@ -10,7 +10,7 @@ use crate::engine::model::caveats::Caveat;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::settings::DEFAULT;
-use crate::engine::model::shares::allocation::Row;
+use crate::engine::model::shares::allocation::ShareRow;
 use crate::engine::model::shares::history::History;
 use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::spec::{keywords, spec};
@@ -116,12 +116,12 @@ impl Cluster {
     }
 
     /// A consumer's row in its group's division.
-    pub fn share(&self, id: ConsumerId) -> Option<&Row> {
+    pub fn share(&self, id: ConsumerId) -> Option<&ShareRow> {
         self.groups.get(&self.consumers.get(id)?.spec.group)?.division.row(id)
     }
 
     /// Every consumer's row, group by group and depth first.
-    pub fn shares(&self) -> impl Iterator<Item = &Row> {
+    pub fn shares(&self) -> impl Iterator<Item = &ShareRow> {
         self.plans().into_iter().flat_map(|(_, group)| &group.division.rows)
     }
 }

@@ -55,7 +55,7 @@ impl PlanFault {
 
 /// A consumer's plan with its open windows applied and a branch's defaults filled in.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Figures {
+pub struct PlannedFigures {
     pub ratio: Decimal,
     pub own: u64,
     pub hybrid_own: u64,

@@ -1,6 +1,6 @@
 //! How many slots a group has to divide.
 
-use crate::engine::model::ledger::Entry;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::{CORE, narrow};
@@ -65,7 +65,7 @@ impl Pool {
         }
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Entry, part: Self) {
+    pub(in crate::engine) fn post(&mut self, entry: Delta, part: Self) {
         entry.post(&mut self.auto, part.auto);
         entry.post(&mut self.slots, part.slots);
         entry.post(&mut self.usable, part.usable);

@@ -14,7 +14,7 @@ use crate::engine::model::work::Resources;
 
 /// What a job has of one node.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
-pub struct Holding {
+pub struct NodeAllocation {
     /// As limits count them. The node loses whole cores.
     pub cpus: u64,
     /// CPUs that it also keeps from others, where it leaves threads of more than its last core
@@ -25,7 +25,7 @@ pub struct Holding {
     pub resources: Resources,
 }
 
-impl Holding {
+impl NodeAllocation {
     pub fn taken(&self) -> u64 {
         self.cpus.saturating_add(self.idle)
     }

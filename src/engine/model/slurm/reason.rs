@@ -1,12 +1,12 @@
 //! Why Slurm rejects a job, or lets it wait however much is free.
 
-use crate::engine::model::quota::{Excess, Measure};
+use crate::engine::model::quota::{Measure, QuotaExcess};
 use crate::engine::model::slurm::policy::PartitionState;
-use crate::engine::model::slurm::request::Clash;
+use crate::engine::model::slurm::request::OptionConflict;
 use crate::engine::model::units::Name;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Objection {
+pub enum SlurmReason {
     /// `what` is Slurm's word for the kind of thing, here and in the next.
     Unknown {
         what: &'static str,
@@ -21,7 +21,7 @@ pub enum Objection {
         account: Option<Name>,
     },
     NoDefaultPartition,
-    Clash(Clash),
+    Clash(OptionConflict),
     Closed {
         partition: Name,
         state: PartitionState,
@@ -37,7 +37,7 @@ pub enum Objection {
     NoSuchNodes,
     /// Only with nodes that are down or drained.
     Unavailable,
-    Limit(Excess),
+    Limit(QuotaExcess),
     ArrayTooLarge(u64),
     Throttle(u64),
     Dependency(Name),
@@ -45,7 +45,7 @@ pub enum Objection {
     Deferred,
 }
 
-impl Objection {
+impl SlurmReason {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Unknown { .. } | Self::NoDefaultPartition => "not_found",

@@ -1,6 +1,6 @@
 //! What `sbatch` is asked for.
 
-use crate::engine::model::labels::{Check, NODE, Requirement, Selector};
+use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
 use crate::engine::model::units::{Bytes, Name, Seconds};
 use crate::engine::model::work::WorkSpec;
 
@@ -80,7 +80,7 @@ pub struct Request {
 
 /// Options that `sbatch` does not take together.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Clash {
+pub enum OptionConflict {
     KindsOfMemory,
     MemoryWithoutGpus,
     GpusWithAndWithoutType,
@@ -134,12 +134,14 @@ impl Request {
             Selector(
                 names
                     .iter()
-                    .map(|name| Requirement { key: feature(name), check: Check::Exists })
+                    .map(|name| Requirement { key: feature(name), check: LabelTest::Exists })
                     .collect(),
             )
         };
-        let not_these = (!self.excluded.is_empty())
-            .then(|| Requirement { key: NODE.into(), check: Check::NotIn(self.excluded.clone()) });
+        let not_these = (!self.excluded.is_empty()).then(|| Requirement {
+            key: NODE.into(),
+            check: LabelTest::NotIn(self.excluded.clone()),
+        });
         let where_any = self.features().into_iter().flatten().map(all_of).collect();
         WorkSpec {
             where_any,
@@ -165,18 +167,18 @@ impl Request {
         by_tasks.max(self.required.len() as u64)
     }
 
-    pub(in crate::engine) fn clash(&self) -> Option<Clash> {
+    pub(in crate::engine) fn clash(&self) -> Option<OptionConflict> {
         let (need, most) = (self.nodes_implied(), self.nodes.map_or(u64::MAX, |nodes| nodes.1));
         let is_mixed =
             self.gpus().any(|name| &**name == GPU) && self.gpus().any(|name| &**name != GPU);
         let all = [
-            (self.other_memory.is_some(), Clash::KindsOfMemory),
+            (self.other_memory.is_some(), OptionConflict::KindsOfMemory),
             (
                 matches!(self.memory, Some(Memory::PerGpu(_))) && !self.wants_gpus(),
-                Clash::MemoryWithoutGpus,
+                OptionConflict::MemoryWithoutGpus,
             ),
-            (is_mixed, Clash::GpusWithAndWithoutType),
-            (need > most, Clash::TooFewNodes { most, need }),
+            (is_mixed, OptionConflict::GpusWithAndWithoutType),
+            (need > most, OptionConflict::TooFewNodes { most, need }),
         ];
         all.into_iter().find_map(|(is_so, clash)| is_so.then_some(clash))
     }

@@ -4,15 +4,15 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Admitted(Cause);
 
-impl<'a> Test<'a> for Admitted {
+impl<'a> Filter<'a> for Admitted {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -30,7 +30,7 @@ impl<'a> Test<'a> for Admitted {
         gate(Some(self.0.clone()), failed)
     }
 
-    fn most_room(&self, _: &Reach) -> u64 {
+    fn most_room(&self, _: &NodeBounds) -> u64 {
         0
     }
 }

@@ -4,14 +4,14 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
-use crate::engine::model::census::query::{Subject, Whom};
+use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::labels::means_zone;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Apart<'a> {
     /// Its own rules first.
@@ -19,16 +19,16 @@ pub struct Apart<'a> {
     shuns_itself: bool,
 }
 
-fn cause(subject: &Subject) -> Option<Cause> {
+fn cause(subject: &CountQuery) -> Option<Cause> {
     let (work, is_own) = match &subject.whom {
-        Whom::Selected(work) => (work.clone(), true),
-        Whom::Shunning(work) => (work.clone(), false),
-        Whom::Own(_) | Whom::Nodes => return None,
+        Counted::Selected(work) => (work.clone(), true),
+        Counted::Shunning(work) => (work.clone(), false),
+        Counted::Own(_) | Counted::Nodes => return None,
     };
     Some(Cause::KeptApart { rule: Neighbours { work, over: subject.over.clone() }, is_own })
 }
 
-impl<'a> Test<'a> for Apart<'a> {
+impl<'a> Filter<'a> for Apart<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -36,7 +36,7 @@ impl<'a> Test<'a> for Apart<'a> {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let own = ask.work.apart.iter().map(|rule| cluster.counts(Subject::selected(rule)));
+        let own = ask.work.apart.iter().map(|rule| cluster.counts(CountQuery::selected(rule)));
         let rivals: Vec<_> = own.chain(cluster.shunning(ask)).collect();
         let shuns_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));
         (!rivals.is_empty()).then_some(Self { rivals, shuns_itself })

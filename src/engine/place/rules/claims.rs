@@ -4,18 +4,18 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::directory::Mark;
-use crate::engine::model::kubernetes::storage::Way;
+use crate::engine::model::index::directory::NodeAttribute;
+use crate::engine::model::kubernetes::storage::PodClaims;
 use crate::engine::model::labels::{Selector, means_zone};
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Claims<'a> {
     /// A node passes if any of these does.
-    ways: Vec<Way<'a>>,
+    ways: Vec<PodClaims<'a>>,
     cluster: &'a Cluster,
     group: &'a Name,
 }
@@ -26,7 +26,7 @@ impl<'a> Claims<'a> {
     }
 }
 
-impl<'a> Test<'a> for Claims<'a> {
+impl<'a> Filter<'a> for Claims<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -54,7 +54,7 @@ impl<'a> Test<'a> for Claims<'a> {
         })
     }
 
-    fn marks(&self) -> Option<Vec<Mark>> {
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
         self.cluster.groups.get(self.group)?.directory.rarest(self.tie()?)
     }
 }

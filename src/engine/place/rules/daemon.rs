@@ -8,11 +8,11 @@ use crate::engine::model::node::Node;
 use crate::engine::model::table::JobId;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Daemon<'a>(&'a Cluster, JobId);
 
-impl<'a> Test<'a> for Daemon<'a> {
+impl<'a> Filter<'a> for Daemon<'a> {
     const CONCERN: Concern = Concern::Siblings;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {

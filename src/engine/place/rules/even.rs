@@ -5,14 +5,14 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
-use crate::engine::model::census::query::Subject;
+use crate::engine::model::census::query::CountQuery;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::labels::means_zone;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Even};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 struct Spread<'a> {
     rule: &'a Even,
@@ -43,7 +43,7 @@ impl Spread<'_> {
     }
 }
 
-impl<'a> Test<'a> for EvenSpread<'a> {
+impl<'a> Filter<'a> for EvenSpread<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -53,11 +53,12 @@ impl<'a> Test<'a> for EvenSpread<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let spread = |rule: &'a Even| {
-            let parts = Subject::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
+            let parts =
+                CountQuery::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
             let itself = rule.counts(&ask.work.labels).into();
             let mut spread = Spread {
                 rule,
-                places: cluster.counts(Subject::places(ask, rule)),
+                places: cluster.counts(CountQuery::places(ask, rule)),
                 parts,
                 emptiest: 0,
                 itself,

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::DomainSpec;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};
 use crate::engine::model::ledger::{PerResource, Resource};
 use crate::engine::model::node::{Free, Node};
@@ -13,7 +13,7 @@ use crate::engine::model::settings::Settings;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test};
+use crate::engine::place::rules::{Concern, Filter};
 
 const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];
 
@@ -49,7 +49,7 @@ impl Fits<'_> {
     }
 }
 
-impl<'a> Test<'a> for Fits<'a> {
+impl<'a> Filter<'a> for Fits<'a> {
     const CONCERN: Concern = Concern::Machine;
     const MEASURES_SIZE: bool = true;
 
@@ -100,7 +100,7 @@ impl<'a> Test<'a> for Fits<'a> {
         room
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         let (free, least) = (self.free(&reach.free), self.ask.least_within(reach, self.settings));
         match self.ask.size {
             Sizing::Replica(spec) => Resource::ALL

@@ -8,7 +8,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Bytes;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 #[derive(Default, PartialEq, Hash)]
 pub struct Hardware {
@@ -28,7 +28,7 @@ impl Hardware {
     }
 }
 
-impl<'a> Test<'a> for Hardware {
+impl<'a> Filter<'a> for Hardware {
     const CONCERN: Concern = Concern::Machine;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {

@@ -24,8 +24,8 @@ use std::hash::{Hash, Hasher};
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
-use crate::engine::model::index::directory::Mark;
+use crate::engine::model::index::bounds::NodeBounds;
+use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
@@ -49,7 +49,7 @@ impl Concern {
 }
 
 /// A rule, prepared for one ask against one cluster.
-trait Test<'a>: Sized {
+trait Filter<'a>: Sized {
     const CONCERN: Concern;
 
     /// Whether the rule compares the size of the ask with the free room on a node. Slurm's search
@@ -67,7 +67,7 @@ trait Test<'a>: Sized {
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a>;
 
     /// No node within the reach has more room than this. It only saves time.
-    fn most_room(&self, _: &Reach) -> u64 {
+    fn most_room(&self, _: &NodeBounds) -> u64 {
         u64::MAX
     }
 
@@ -77,7 +77,7 @@ trait Test<'a>: Sized {
     }
 
     /// Marks of which every node that passes has one. It only saves time.
-    fn marks(&self) -> Option<Vec<Mark>> {
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
         None
     }
 
@@ -127,7 +127,7 @@ macro_rules! rules {
                 match self { $(Self::$name(test) => test.room(node, failed),)* }
             }
 
-            pub fn most_room(&self, reach: &Reach) -> u64 {
+            pub fn most_room(&self, reach: &NodeBounds) -> u64 {
                 match self { $(Self::$name(test) => test.most_room(reach),)* }
             }
 
@@ -135,7 +135,7 @@ macro_rules! rules {
                 match self { $(Self::$name(test) => test.admits_zone(zone),)* }
             }
 
-            pub fn marks(&self) -> Option<Vec<Mark>> {
+            pub fn marks(&self) -> Option<Vec<NodeAttribute>> {
                 match self { $(Self::$name(test) => test.marks(),)* }
             }
 

@@ -4,15 +4,15 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct ModeSuits(Mode);
 
-impl<'a> Test<'a> for ModeSuits {
+impl<'a> Filter<'a> for ModeSuits {
     const CONCERN: Concern = Concern::Machine;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -27,7 +27,7 @@ impl<'a> Test<'a> for ModeSuits {
         gate((![Mode::Mixed, self.0].contains(&node.spec.mode)).then_some(Cause::Mode), failed)
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         if reach.has_mode(self.0) || reach.has_mode(Mode::Mixed) { u64::MAX } else { 0 }
     }
 }

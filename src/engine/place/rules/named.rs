@@ -4,13 +4,13 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
-use crate::engine::model::index::directory::Mark;
+use crate::engine::model::index::bounds::NodeBounds;
+use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Quantity, Resources};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test};
+use crate::engine::place::rules::{Concern, Filter};
 
 pub struct Named<'a>(Ask<'a>);
 
@@ -18,7 +18,7 @@ fn needs(resources: &Resources) -> impl Iterator<Item = (&Name, &Quantity)> {
     resources.iter().filter(|(_, need)| need.value > 0)
 }
 
-impl<'a> Test<'a> for Named<'a> {
+impl<'a> Filter<'a> for Named<'a> {
     const CONCERN: Concern = Concern::Machine;
     const MEASURES_SIZE: bool = true;
 
@@ -46,14 +46,16 @@ impl<'a> Test<'a> for Named<'a> {
         room
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         needs(&self.0.work.resources)
             .map(|(_, need)| reach.most_named / need.value)
             .min()
             .unwrap_or(u64::MAX)
     }
 
-    fn marks(&self) -> Option<Vec<Mark>> {
-        needs(&self.0.work.resources).next().map(|(name, _)| vec![Mark::Resource(name.clone())])
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
+        needs(&self.0.work.resources)
+            .next()
+            .map(|(name, _)| vec![NodeAttribute::Resource(name.clone())])
     }
 }

@@ -4,15 +4,15 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
-use crate::engine::model::census::query::Subject;
+use crate::engine::model::census::query::CountQuery;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::directory::Mark;
+use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::labels::means_zone;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 /// With more places than this, to list them costs more than it saves.
 const FEW_PLACES: usize = 64;
@@ -37,7 +37,7 @@ impl Company<'_> {
     }
 }
 
-impl<'a> Test<'a> for Near<'a> {
+impl<'a> Filter<'a> for Near<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -47,7 +47,7 @@ impl<'a> Test<'a> for Near<'a> {
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let company = |rule: &'a Neighbours| {
             let (counts, selects_itself) =
-                (cluster.counts(Subject::selected(rule)), rule.work.selects(&ask.work.labels));
+                (cluster.counts(CountQuery::selected(rule)), rule.work.selects(&ask.work.labels));
             let mut company = Company { rule, counts, selects_itself, is_first: false };
             company.review();
             company
@@ -68,7 +68,7 @@ impl<'a> Test<'a> for Near<'a> {
         })
     }
 
-    fn marks(&self) -> Option<Vec<Mark>> {
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
         let company = self
             .0
             .iter()
@@ -77,7 +77,7 @@ impl<'a> Test<'a> for Near<'a> {
             company
                 .counts
                 .places()
-                .map(|place| Mark::Label(company.rule.over.clone(), place.name().clone()))
+                .map(|place| NodeAttribute::Label(company.rule.over.clone(), place.name().clone()))
                 .collect(),
         )
     }

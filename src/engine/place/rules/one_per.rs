@@ -11,7 +11,7 @@ use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct OnePer {
     id: Option<WorkId>,
@@ -20,7 +20,7 @@ pub struct OnePer {
     zones: Option<BTreeMap<Place, i64>>,
 }
 
-impl<'a> Test<'a> for OnePer {
+impl<'a> Filter<'a> for OnePer {
     const CONCERN: Concern = Concern::Siblings;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {

@@ -8,13 +8,13 @@ use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::taints::tolerates_cordon;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Open {
     passes_cordon: bool,
 }
 
-impl<'a> Test<'a> for Open {
+impl<'a> Filter<'a> for Open {
     const CONCERN: Concern = Concern::State;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {

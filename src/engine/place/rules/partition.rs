@@ -12,7 +12,7 @@ use crate::engine::model::slurm::policy::PartitionSpec;
 use crate::engine::model::units::{CORE, Name, narrow};
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test};
+use crate::engine::place::rules::{Concern, Filter};
 
 pub struct InPartition<'a> {
     ask: Ask<'a>,
@@ -39,7 +39,7 @@ impl InPartition<'_> {
     }
 }
 
-impl<'a> Test<'a> for InPartition<'a> {
+impl<'a> Filter<'a> for InPartition<'a> {
     const CONCERN: Concern = Concern::Machine;
     const MEASURES_SIZE: bool = true;
 

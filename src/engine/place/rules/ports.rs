@@ -9,7 +9,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, HOST_PORT, Port};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test};
+use crate::engine::place::rules::{Concern, Filter};
 
 pub struct Ports<'a> {
     cluster: &'a Cluster,
@@ -36,7 +36,7 @@ impl<'a> Ports<'a> {
     }
 }
 
-impl<'a> Test<'a> for Ports<'a> {
+impl<'a> Filter<'a> for Ports<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {

@@ -5,14 +5,14 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
-use crate::engine::model::ledger::{Amounts, Entry};
+use crate::engine::model::index::bounds::NodeBounds;
+use crate::engine::model::ledger::{Amounts, Delta};
 use crate::engine::model::node::Node;
-use crate::engine::model::quota::{Cap, Excess, Quota};
+use crate::engine::model::quota::{Cap, Quota, QuotaExcess};
 use crate::engine::model::settings::Settings;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test};
+use crate::engine::place::rules::{Concern, Filter};
 
 pub struct WithinQuota<'a> {
     ask: Ask<'a>,
@@ -30,7 +30,7 @@ impl WithinQuota<'_> {
     }
 }
 
-impl<'a> Test<'a> for WithinQuota<'a> {
+impl<'a> Filter<'a> for WithinQuota<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -51,7 +51,7 @@ impl<'a> Test<'a> for WithinQuota<'a> {
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let mut room = Room::UNLIMITED;
         for (quota, cap, need) in self.passed(self.ask.holds(node, self.settings)) {
-            failed(Cause::OverQuota(Box::new(Excess {
+            failed(Cause::OverQuota(Box::new(QuotaExcess {
                 quota: quota.name.clone(),
                 cap: cap.clone(),
                 need,
@@ -61,7 +61,7 @@ impl<'a> Test<'a> for WithinQuota<'a> {
         room
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         if self.passed(self.ask.least_within(reach, self.settings)).next().is_some() {
             0
         } else {
@@ -71,7 +71,7 @@ impl<'a> Test<'a> for WithinQuota<'a> {
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
         let (entry, holds) =
-            (if by > 0 { Entry::Add } else { Entry::Remove }, work.holds(node, self.settings));
+            (if by > 0 { Delta::Add } else { Delta::Remove }, work.holds(node, self.settings));
         for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels))
         {
             quota.suppose(entry, work, holds);

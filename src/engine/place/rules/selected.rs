@@ -4,14 +4,14 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
-use crate::engine::model::index::directory::Mark;
+use crate::engine::model::index::bounds::NodeBounds;
+use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::labels::{Selector, means_zone};
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Selected<'a> {
     selector: &'a Selector,
@@ -22,7 +22,7 @@ pub struct Selected<'a> {
     group: &'a Name,
 }
 
-impl<'a> Test<'a> for Selected<'a> {
+impl<'a> Filter<'a> for Selected<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -40,7 +40,7 @@ impl<'a> Test<'a> for Selected<'a> {
         gate((!node.suits(self.work)).then_some(Cause::NotSelected), failed)
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         if self.bit.is_none_or(|bit| reach.selected & bit != 0) { u64::MAX } else { 0 }
     }
 
@@ -50,7 +50,7 @@ impl<'a> Test<'a> for Selected<'a> {
         })
     }
 
-    fn marks(&self) -> Option<Vec<Mark>> {
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
         self.cluster.groups.get(self.group)?.directory.rarest(self.selector)
     }
 }

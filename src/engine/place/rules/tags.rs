@@ -4,20 +4,20 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::{Reach, tag_bits};
-use crate::engine::model::index::directory::Mark;
+use crate::engine::model::index::bounds::{NodeBounds, tag_bits};
+use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Tags<'a> {
     on: &'a [Name],
     bits: u64,
 }
 
-impl<'a> Test<'a> for Tags<'a> {
+impl<'a> Filter<'a> for Tags<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -32,11 +32,11 @@ impl<'a> Test<'a> for Tags<'a> {
         gate((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), failed)
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         if reach.may_admit(self.bits) { u64::MAX } else { 0 }
     }
 
-    fn marks(&self) -> Option<Vec<Mark>> {
-        (!self.on.is_empty()).then(|| self.on.iter().cloned().map(Mark::Tag).collect())
+    fn marks(&self) -> Option<Vec<NodeAttribute>> {
+        (!self.on.is_empty()).then(|| self.on.iter().cloned().map(NodeAttribute::Tag).collect())
     }
 }

@@ -4,16 +4,16 @@ use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::index::bounds::Reach;
+use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::taints::Toleration;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Test, gate};
+use crate::engine::place::rules::{Concern, Filter, gate};
 
 pub struct Tolerated<'a>(&'a [Toleration]);
 
-impl<'a> Test<'a> for Tolerated<'a> {
+impl<'a> Filter<'a> for Tolerated<'a> {
     const CONCERN: Concern = Concern::Machine;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
@@ -28,7 +28,7 @@ impl<'a> Test<'a> for Tolerated<'a> {
         gate(node.untolerated(self.0).next().cloned().map(Cause::Tainted), failed)
     }
 
-    fn most_room(&self, reach: &Reach) -> u64 {
+    fn most_room(&self, reach: &NodeBounds) -> u64 {
         if reach.is_tainted && self.0.is_empty() { 0 } else { u64::MAX }
     }
 }
