@@ -102,13 +102,13 @@ impl Cohort {
         self.leaders += u64::from(node.ledger.leaders);
         if node.is_up() {
             self.up += 1;
-            self.capacity.post(Entry::Add, node.capacity);
+            self.capacity.update(Entry::Add, node.capacity);
             let holds = [
                 node.spec.reserved(),
                 node.ledger.by_replicas.amounts(),
                 node.ledger.by_tasks.amounts(),
             ];
-            self.held.iter_mut().zip(holds).for_each(|(sum, holds)| sum.post(Entry::Add, holds));
+            self.held.iter_mut().zip(holds).for_each(|(sum, holds)| sum.update(Entry::Add, holds));
         }
     }
 

@@ -9,34 +9,34 @@ use crate::engine::model::table::JobId;
 
 impl Change<'_> {
     /// Counts a job's tasks in or out of the totals and its consumer's demand.
-    pub(in crate::engine) fn post_job(&mut self, id: JobId, entry: Delta) {
+    pub(in crate::engine) fn count_job(&mut self, id: JobId, delta: Delta) {
         let job = &self.cluster.jobs[id];
         let (count, held, slots) =
             (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
         if let Some(arrives) = job
             .spec
             .arrives
-            .filter(|it| held && (entry == Delta::Remove || it.now > self.cluster.now()))
+            .filter(|it| held && (delta == Delta::Remove || it.now > self.cluster.now()))
         {
-            entry.post_member(&mut self.cluster.queue.arrivals, (arrives.now, id));
+            delta.apply_to_set(&mut self.cluster.queue.arrivals, (arrives.now, id));
         }
         if job.is_pending() {
-            entry.post_member(&mut self.cluster.queue.pending, id);
+            delta.apply_to_set(&mut self.cluster.queue.pending, id);
         }
-        entry.post(&mut self.cluster.totals.tasks, count);
-        entry.post(&mut self.cluster.totals.held_tasks, if held { count } else { job.state.held });
+        delta.apply(&mut self.cluster.totals.tasks, count);
+        delta.apply(&mut self.cluster.totals.held_tasks, if held { count } else { job.state.held });
         if let Some(consumer) = job.consumer {
             self.unsettled.divisions.insert(job.spec.group.clone());
             let consumer = self.cluster.consumers.edit(consumer);
-            entry.post(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
+            delta.apply(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
         }
-        self.cluster.post_pending(entry, id);
+        self.cluster.count_pending(delta, id);
     }
 
     /// Counts a job in everywhere, while none of its tasks is counted.
     pub(in crate::engine) fn enter_job(&mut self, id: JobId) {
-        self.post_work(WorkId::Job(id), Delta::Add);
-        self.post_job(id, Delta::Add);
+        self.count_work(WorkId::Job(id), Delta::Add);
+        self.count_job(id, Delta::Add);
         self.join_class(id);
         self.requeue(id);
         self.unsettled.queue = true;
@@ -46,8 +46,8 @@ impl Change<'_> {
     pub(in crate::engine) fn withdraw_job(&mut self, id: JobId) {
         self.dequeue(id);
         self.leave_class(id);
-        self.post_job(id, Delta::Remove);
-        self.post_work(WorkId::Job(id), Delta::Remove);
+        self.count_job(id, Delta::Remove);
+        self.count_work(WorkId::Job(id), Delta::Remove);
     }
 
     /// Changes a job's count and hold. A job goes with its last task, unless its controller stays.
@@ -57,7 +57,7 @@ impl Change<'_> {
             self.dequeue(id);
             self.leave_class(id);
         }
-        self.post_job(id, Delta::Remove);
+        self.count_job(id, Delta::Remove);
         let job = self.cluster.jobs.edit(id);
         job.spec.count = count;
         job.spec.hold = hold;
@@ -65,7 +65,7 @@ impl Change<'_> {
             job.limit_waiting();
         }
         let is_over = count == 0 && !job.spec.outlives_pods();
-        self.post_job(id, Delta::Add);
+        self.count_job(id, Delta::Add);
         self.requeue(id);
         self.unsettled.queue = true;
         if is_over {
@@ -83,7 +83,7 @@ impl Change<'_> {
         let is_part = self.cluster.jobs[id].spec.part_of().is_some();
         self.cluster.jobs.remove(&name);
         if !is_part {
-            self.tell(EventKind::JobFinished, &name, None);
+            self.record_event(EventKind::JobFinished, &name, None);
         }
     }
 

@@ -65,7 +65,7 @@ pub struct Change<'w> {
     pub(in crate::engine) surges: Vec<Surge>,
     /// Where work goes to the least allocated node: the jobs that have looked for one, and how
     /// many tasks found one.
-    pub(in crate::engine) contenders: BTreeSet<JobId>,
+    pub(in crate::engine) contending_jobs: BTreeSet<JobId>,
     pub(in crate::engine) starts: u64,
     /// An update has ended some old pods and not others.
     pub(in crate::engine) chose_old_pods: bool,
@@ -75,14 +75,14 @@ pub struct Change<'w> {
     pub(in crate::engine) work: u64,
     /// Events, and shares worked out again because of the time of day. These can go on for ever,
     /// so they bound `advance`.
-    pub(in crate::engine) happenings: u64,
+    pub(in crate::engine) advance_cost: u64,
     /// In a failure drill, whose history nobody reads: what other failures did to the shares.
     pub(in crate::engine) drill: Option<&'w ReallocationCache>,
     /// While a file loads, nodes stay out of the index and the totals until all pinned work is on
     /// them.
     pub(in crate::engine) loading: bool,
     /// Some node has had more to offer since the command began.
-    pub(in crate::engine) has_opened: bool,
+    pub(in crate::engine) has_gained_room: bool,
 }
 
 impl<'w> Change<'w> {
@@ -98,13 +98,13 @@ impl<'w> Change<'w> {
             unsettled: Unsettled::default(),
             cancel,
             work: 0,
-            happenings: 0,
+            advance_cost: 0,
             drill: None,
             loading: false,
-            contenders: BTreeSet::new(),
+            contending_jobs: BTreeSet::new(),
             starts: 0,
             chose_old_pods: false,
-            has_opened: false,
+            has_gained_room: false,
         }
     }
 
@@ -134,19 +134,19 @@ impl<'w> Change<'w> {
         Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges }
     }
 
-    pub(in crate::engine) fn tell(
+    pub(in crate::engine) fn record_event(
         &mut self,
         kind: EventKind,
         subject: &Name,
         node: Option<NodeId>,
     ) {
         self.work += 1;
-        self.happenings += 1;
+        self.advance_cost += 1;
         let node = node.map(|id| &self.cluster.nodes[id].name);
         self.events.push(self.cluster.now(), kind, subject, node, 1);
     }
 
-    pub(in crate::engine) fn review_consumer(&mut self, id: Option<ConsumerId>) {
+    pub(in crate::engine) fn mark_consumer_changed(&mut self, id: Option<ConsumerId>) {
         if let Some(id) = id {
             self.unsettled
                 .uses

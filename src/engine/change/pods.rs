@@ -24,31 +24,31 @@ use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    pub(in crate::engine) fn post_daemon(&mut self, id: JobId, entry: Delta) {
+    pub(in crate::engine) fn count_daemon(&mut self, id: JobId, delta: Delta) {
         let workloads = &mut self.cluster.workloads;
-        entry.post_member(&mut workloads.daemons, id);
+        delta.apply_to_set(&mut workloads.daemons, id);
         workloads.gaps = workloads.gaps.iter().copied().filter(|&(_, job)| job != id).collect();
         self.unsettled.daemons.insert(id);
     }
 
     /// Counts a job in or out of what is kept about workloads.
-    pub(in crate::engine) fn post_workload(&mut self, id: JobId, entry: Delta) {
+    pub(in crate::engine) fn count_workload(&mut self, id: JobId, delta: Delta) {
         let Cluster { jobs, workloads, .. } = &mut self.cluster;
         if let Some(whole) = jobs[id].spec.part_of() {
-            entry.post_member(&mut workloads.parts, (whole.clone(), id));
+            delta.apply_to_set(&mut workloads.parts, (whole.clone(), id));
         }
         if jobs[id].spec.is_daemon() {
-            self.post_daemon(id, entry);
+            self.count_daemon(id, delta);
         }
     }
 
     /// Changes how many of a job's waiting pods are held, and how many exist.
     pub(in crate::engine) fn edit_waiting(&mut self, id: JobId, edit: impl FnOnce(&mut JobState)) {
-        self.post_job(id, Delta::Remove);
+        self.count_job(id, Delta::Remove);
         let job = self.cluster.jobs.edit(id);
         edit(job.state_mut());
         job.limit_waiting();
-        self.post_job(id, Delta::Add);
+        self.count_job(id, Delta::Add);
         self.requeue(id);
     }
 
@@ -145,10 +145,12 @@ impl Change<'_> {
         if job.spec.claims().is_empty() && !job.spec.is_numbered() {
             return None;
         }
-        let ways = cluster.ways(Some(id), &job.spec);
-        let (way, volumes) = ways.iter().find_map(|way| Some((way, way.bind(node).ok()?)))?;
+        let next_pod_claims = cluster.next_pod_claims(Some(id), &job.spec);
+        let (pod_claims, volumes) = next_pod_claims
+            .iter()
+            .find_map(|pod_claims| Some((pod_claims, pod_claims.bind(node).ok()?)))?;
         let mut catalog = (*cluster.catalog).clone();
-        for (wanted, volume) in way.claims.iter().zip(volumes) {
+        for (wanted, volume) in pod_claims.claims.iter().zip(volumes) {
             let Some(claim) = wanted.spec.ok().filter(|claim| !claim.bound) else { continue };
             if !catalog.claims.contains_key(&wanted.name) || wanted.name.ends_with(EPHEMERAL) {
                 self.unsure.creating(cluster, id, Uncounted::Claims);
@@ -165,7 +167,7 @@ impl Change<'_> {
         let is_shared = |wanted: &&WantedClaim<'_>| {
             job.spec.claims().contains(&wanted.name) && !wanted.name.ends_with(EPHEMERAL)
         };
-        if way
+        if pod_claims
             .claims
             .iter()
             .filter(is_shared)
@@ -173,10 +175,10 @@ impl Change<'_> {
         {
             self.unsure.note(&job.name, Caveat::Attachment);
         }
-        if way.is_chancy() {
+        if pod_claims.may_bind_anywhere() {
             self.unsure.note(&job.name, Caveat::ImmediateVolume);
         }
-        let ordinal = way.ordinal;
+        let ordinal = pod_claims.ordinal;
         self.cluster.catalog = Arc::new(catalog);
         ordinal
     }

@@ -45,22 +45,22 @@ impl Change<'_> {
         let job = &self.cluster.jobs[id];
         if let Some(line) = job.line.clone() {
             let turn = (Reverse(job.spec.priority), id);
-            self.cluster.queue.post(Delta::Remove, &line, turn);
+            self.cluster.queue.update(Delta::Remove, &line, turn);
             self.cluster.jobs.edit(id).line = None;
-            self.review_consumer(line.consumer);
+            self.mark_consumer_changed(line.consumer);
         }
     }
 
     /// Puts a job in the queue or takes it out, as its tasks now require.
     pub(in crate::engine) fn requeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
-        let parked = if job.is_parked { job.state.held } else { 0 };
+        let parked = if job.keeps_held_pods_out { job.state.held } else { 0 };
         if job.waiting() <= parked || job.spec.hold || job.spec.follows_nodes() {
             self.dequeue(id);
         } else if job.line.is_none() {
             let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));
-            self.cluster.queue.post(Delta::Add, &line, turn);
-            self.review_consumer(line.consumer);
+            self.cluster.queue.update(Delta::Add, &line, turn);
+            self.mark_consumer_changed(line.consumer);
             self.cluster.jobs.edit(id).line = Some(line);
         }
     }

@@ -125,13 +125,13 @@ impl Change<'_> {
                     Verdict::Stays => {
                         let grew = revision.takes_more(&self.cluster.nodes[node]);
                         if grew || revision.has_new_rules() {
-                            self.doubt(id, node);
+                            self.note_placement_caveats(id, node);
                         }
                         if grew {
                             self.unsure.growing(&self.cluster);
                         }
                         restore(self, resident)?;
-                        self.opened(node);
+                        self.note_gained_room(node);
                         continue;
                     }
                     Verdict::RuledOut => {}

@@ -53,10 +53,10 @@ impl Change<'_> {
             (domain.name.clone(), domain.leader.or((!domain.spec.read_only).then_some(first)));
         for &node in nodes {
             let leads = leader == Some(node);
-            self.post_resident(WorkId::Domain(id), node, Delta::Add, leads);
-            self.doubt(WorkId::Domain(id), node);
+            self.count_resident(WorkId::Domain(id), node, Delta::Add, leads);
+            self.note_placement_caveats(WorkId::Domain(id), node);
             self.cluster.replicas_by_node.insert((node, id));
-            self.tell(
+            self.record_event(
                 if leads { EventKind::LeaderPlaced } else { EventKind::ReplicaPlaced },
                 &name,
                 Some(node),
@@ -78,15 +78,15 @@ impl Change<'_> {
     ) {
         let domain = &self.cluster.domains[id];
         let (name, led) = (domain.name.clone(), domain.leader == Some(node));
-        self.post_resident(WorkId::Domain(id), node, Delta::Remove, led);
+        self.count_resident(WorkId::Domain(id), node, Delta::Remove, led);
         self.cluster.replicas_by_node.remove(&(node, id));
         self.edit_domain(id, |domain| {
             domain.hosts.retain(|&host| host != node);
             domain.leader = domain.leader.filter(|_| !led);
         });
-        self.opened(node);
+        self.note_gained_room(node);
         self.disturbed_domains.insert(id);
-        self.tell(event, &name, Some(node));
+        self.record_event(event, &name, Some(node));
     }
 
     pub(in crate::engine) fn set_leader(&mut self, id: DomainId, leader: Option<NodeId>) {
@@ -100,7 +100,7 @@ impl Change<'_> {
         }
         if let Some(node) = leader {
             self.edit_node(node, |node| node.ledger.leaders += 1);
-            self.tell(EventKind::Promoted, &name, leader);
+            self.record_event(EventKind::Promoted, &name, leader);
         }
         self.edit_domain(id, |domain| domain.leader = leader);
     }

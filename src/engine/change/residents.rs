@@ -13,28 +13,28 @@ use crate::engine::place::placer::Placement;
 impl<'w> Change<'w> {
     /// Counts one replica or task in or out of its node's ledger, and of all that other work reads
     /// of it.
-    pub(in crate::engine) fn post_resident(
+    pub(in crate::engine) fn count_resident(
         &mut self,
         id: WorkId,
         node: NodeId,
-        entry: Delta,
+        delta: Delta,
         leads: bool,
     ) {
         self.around_node(node, |Cluster { nodes, domains, jobs, settings, .. }| {
             let node = nodes.edit(node);
-            node.post(entry, Ask::among(domains, jobs, id), settings);
-            entry.post(&mut node.ledger.leaders, leads.into());
+            node.update(delta, Ask::among(domains, jobs, id), settings);
+            delta.apply(&mut node.ledger.leaders, leads.into());
         });
-        self.post_neighbour(id, node, entry);
+        self.count_in_census_and_quotas(id, node, delta);
     }
 
     /// Counts a domain's or job's keys in or out, while none of its replicas or tasks is counted.
-    pub(in crate::engine) fn post_work(&mut self, id: WorkId, entry: Delta) {
+    pub(in crate::engine) fn count_work(&mut self, id: WorkId, delta: Delta) {
         if let WorkId::Job(job) = id {
-            self.post_workload(job, entry);
+            self.count_workload(job, delta);
         }
-        self.cluster.enrol(entry, id);
-        if entry == Delta::Add {
+        self.cluster.register_rules(delta, id);
+        if delta == Delta::Add {
             let priority = self.cluster.ask(id).priority;
             self.cluster.lowest_priority =
                 Some(self.cluster.lowest_priority.map_or(priority, |lowest| lowest.min(priority)));
@@ -43,17 +43,22 @@ impl<'w> Change<'w> {
     }
 
     /// Counts one replica or task in or out of all that its neighbours' rules and the quotas read.
-    pub(in crate::engine) fn post_neighbour(&mut self, id: WorkId, node: NodeId, entry: Delta) {
-        let is_counted = self.cluster.post_to_census(entry, id, node);
+    pub(in crate::engine) fn count_in_census_and_quotas(
+        &mut self,
+        id: WorkId,
+        node: NodeId,
+        delta: Delta,
+    ) {
+        let is_counted = self.cluster.count_in_census(delta, id, node);
         let is_capped =
-            !self.cluster.quotas.is_empty() && self.cluster.post_to_quotas(entry, id, node);
-        if is_counted || (is_capped && entry == Delta::Remove) {
+            !self.cluster.quotas.is_empty() && self.cluster.count_in_quotas(delta, id, node);
+        if is_counted || (is_capped && delta == Delta::Remove) {
             (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
         }
     }
 
     /// Notes what it rests on that this work was put on a node, or grew there.
-    pub(in crate::engine) fn doubt(&mut self, id: WorkId, node: NodeId) {
+    pub(in crate::engine) fn note_placement_caveats(&mut self, id: WorkId, node: NodeId) {
         let cluster = &self.cluster;
         if !self.loading {
             self.unsure.placing(
@@ -83,7 +88,7 @@ impl<'w> Change<'w> {
     }
 
     /// Preempts the victims, and gives the nodes that are then free to take.
-    pub(in crate::engine) fn make_way(&mut self, placement: Placement) -> Vec<NodeId> {
+    pub(in crate::engine) fn preempt_victims(&mut self, placement: Placement) -> Vec<NodeId> {
         for victim in placement.victims {
             if self.cluster.has_resident(victim) {
                 let (id, _) = self.cluster.locate(victim);

@@ -19,25 +19,25 @@ pub enum StopReason {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn post_task(&mut self, id: TaskId, task: Task, entry: Delta) {
+    pub(in crate::engine) fn count_task(&mut self, id: TaskId, task: Task, delta: Delta) {
         let cluster = &mut self.cluster;
-        entry.post(&mut cluster.jobs.edit(task.job).running, 1);
+        delta.apply(&mut cluster.jobs.edit(task.job).running, 1);
         let job = &cluster.jobs[task.job];
         let (slots, kind) = (job.spec.task_slots(), job.spec.job_type);
-        entry.post_member(&mut cluster.tasks_by_node, (task.node, id));
-        entry.post_member(&mut cluster.tasks_by_job, (task.job, id));
+        delta.apply_to_set(&mut cluster.tasks_by_node, (task.node, id));
+        delta.apply_to_set(&mut cluster.tasks_by_job, (task.job, id));
         if let Some(duration) = job.spec.duration {
-            entry.post_member(&mut cluster.task_ends, (task.started + duration, id));
+            delta.apply_to_set(&mut cluster.task_ends, (task.started + duration, id));
         }
         if let Some(user) = &job.spec.user {
             let running = cluster.user_slots.entry((user.clone(), kind)).or_default();
-            entry.post(running, slots);
+            delta.apply(running, slots);
             if *running == 0 {
                 cluster.user_slots.remove(&(user.clone(), kind));
             }
         }
         if let Some(leaf) = job.consumer {
-            entry.post_member(&mut cluster.tasks_by_consumer, (leaf, id));
+            delta.apply_to_set(&mut cluster.tasks_by_consumer, (leaf, id));
             let reviewed = self.unsettled.uses.entry(job.spec.group.clone()).or_default();
             if cluster.unplaceable.contains(&task.job) {
                 // Such a task is demand only while it runs.
@@ -46,12 +46,12 @@ impl Change<'_> {
             let mut next = Some(leaf);
             while let Some(id) = next {
                 let consumer = cluster.consumers.edit(id);
-                entry.post(&mut consumer.used, slots);
+                delta.apply(&mut consumer.used, slots);
                 next = consumer.parent;
                 reviewed.insert(id);
             }
         }
-        self.post_resident(WorkId::Job(task.job), task.node, entry, false);
+        self.count_resident(WorkId::Job(task.job), task.node, delta, false);
         self.requeue(task.job);
     }
 
@@ -66,20 +66,24 @@ impl Change<'_> {
         let (id, task) = (self.cluster.next_task, Task { job, node, started });
         self.cluster.next_task += 1;
         self.cluster.tasks.insert(id, task);
-        self.post_task(id, task, Delta::Add);
+        self.count_task(id, task, Delta::Add);
         if is_new_pod {
             self.started_pod(id, task, ordinal);
         }
-        self.doubt(WorkId::Job(job), node);
-        self.tell(EventKind::TasksStarted, &self.cluster.jobs[job].name.clone(), Some(node));
+        self.note_placement_caveats(WorkId::Job(job), node);
+        self.record_event(
+            EventKind::TasksStarted,
+            &self.cluster.jobs[job].name.clone(),
+            Some(node),
+        );
         id
     }
 
     pub(in crate::engine) fn stop_task(&mut self, id: TaskId, why: StopReason) {
         let Some(task) = self.cluster.tasks.remove(&id) else { return };
         self.book_stopped(&task);
-        self.post_task(id, task, Delta::Remove);
-        self.opened(task.node);
+        self.count_task(id, task, Delta::Remove);
+        self.note_gained_room(task.node);
         self.unsettled.queue = true;
         let job = &self.cluster.jobs[task.job];
         let (name, size) = (job.name.clone(), (job.spec.group.clone(), job.spec.request()));
@@ -89,7 +93,7 @@ impl Change<'_> {
             StopReason::Reclaimed => EventKind::TasksReclaimed,
             StopReason::Preempted => EventKind::TasksPreempted,
         };
-        self.tell(event, &name, Some(task.node));
+        self.record_event(event, &name, Some(task.node));
         if self.cluster.jobs[task.job].spec.is_workload() {
             self.stopped_pod(id, task, why);
         } else if why == StopReason::Ended {
@@ -116,9 +120,9 @@ impl Change<'_> {
     pub(in crate::engine) fn hand_over_tasks(&mut self, from: JobId, to: JobId) {
         for id in self.cluster.tasks_of_job(from).collect::<Vec<_>>() {
             let task = self.cluster.tasks[&id];
-            self.post_task(id, task, Delta::Remove);
+            self.count_task(id, task, Delta::Remove);
             self.cluster.tasks.insert(id, Task { job: to, ..task });
-            self.post_task(id, Task { job: to, ..task }, Delta::Add);
+            self.count_task(id, Task { job: to, ..task }, Delta::Add);
         }
     }
 
@@ -137,7 +141,7 @@ impl Change<'_> {
     }
 
     pub(in crate::engine) fn start_placed(&mut self, id: JobId, placement: Placement) {
-        for node in self.make_way(placement) {
+        for node in self.preempt_victims(placement) {
             self.start_task(id, node, self.cluster.now());
             self.starts += 1;
         }

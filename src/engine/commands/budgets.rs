@@ -45,7 +45,7 @@ impl Change<'_> {
                 EditVerb::Set => EventKind::ObjectChanged,
                 EditVerb::Remove => EventKind::ObjectRemoved,
             };
-            self.tell(event, &name, None);
+            self.record_event(event, &name, None);
         }
         Ok(())
     }

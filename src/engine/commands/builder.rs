@@ -182,7 +182,7 @@ impl<'w> ClusterBuilder<'w> {
             let task = change.start_task(job, node, start.at);
             pod.into_iter().for_each(|pod| change.name_pod(task, pod));
         }
-        change.count_daemons();
+        change.recount_daemons();
         for (account, charge) in bills {
             change.restore_bill(account, charge);
         }
@@ -190,13 +190,13 @@ impl<'w> ClusterBuilder<'w> {
         // Every node was there before the first job was judged.
         change.unsettled.nodes.clear();
         for id in change.cluster.nodes.ids().collect::<Vec<_>>() {
-            change.post_node(id, Delta::Add);
+            change.count_node(id, Delta::Add);
         }
         change.unsettled.divisions.extend(change.cluster.groups.keys().cloned());
         (change.unsettled.room, change.unsettled.queue) = (true, true);
         change.run_due();
         change.settle();
-        change.queue_the_stuck();
+        change.queue_unplaceable_pods();
         Cluster { placed_unsurely: change.unsure.into(), ..change.cluster }
     }
 }

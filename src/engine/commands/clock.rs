@@ -61,10 +61,10 @@ impl Change<'_> {
             if self.cancel.is_cancelled() {
                 return Err(Refusal::Cancelled);
             }
-            if self.happenings > limits::ADVANCE_WORK {
+            if self.advance_cost > limits::ADVANCE_WORK {
                 return Err(Limit::AdvanceWork.into());
             }
-            self.happenings += 1;
+            self.advance_cost += 1;
             self.cancel.report_progress(at - start, seconds);
             self.set_time(at);
             self.run_due();
@@ -87,7 +87,7 @@ impl Change<'_> {
         while let Some(&(_, id)) =
             self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now)
         {
-            self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
+            self.record_event(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
         }
         self.unsettled.queue |= self
@@ -113,13 +113,13 @@ impl Change<'_> {
             };
             let name = domain.name.clone();
             if self.act_on_domain(verb, id).is_err() {
-                self.tell(EventKind::WakeRefused, &name, None);
+                self.record_event(EventKind::WakeRefused, &name, None);
                 self.edit_domain(id, |_| {});
             }
         }
         for (name, group) in &self.cluster.groups {
             if group.division.next_window.is_some_and(|at| at <= now) {
-                self.happenings += group.division.rows.len() as u64;
+                self.advance_cost += group.division.rows.len() as u64;
                 self.unsettled.divisions.insert(name.clone());
             }
             if group.grace_ends.is_some_and(|at| at <= now) {

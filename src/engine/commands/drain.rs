@@ -44,13 +44,13 @@ impl Change<'_> {
         ids.iter().flat_map(|&node| self.cluster.residents_on(node)).collect()
     }
 
-    fn doubt_leaving(&mut self, ids: &[NodeId], how: CaveatScope) {
+    fn note_leaving_caveats(&mut self, ids: &[NodeId], how: CaveatScope) {
         ids.iter().for_each(|&id| self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], how));
     }
 
     pub(in crate::engine) fn fail(&mut self, ids: &[NodeId]) {
         self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
-        self.doubt_leaving(ids, CaveatScope::Emptying);
+        self.note_leaving_caveats(ids, CaveatScope::Emptying);
         self.clear(self.residents(ids), true);
     }
 
@@ -136,9 +136,9 @@ impl Change<'_> {
         residents.retain(|&resident| !waits || !before.is_waited_for(resident));
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
-        self.doubt_leaving(ids, CaveatScope::Emptying);
+        self.note_leaving_caveats(ids, CaveatScope::Emptying);
         if allows != AllowedHarm::Any && !residents.is_empty() {
-            self.doubt_leaving(ids, CaveatScope::Evicting);
+            self.note_leaving_caveats(ids, CaveatScope::Evicting);
         }
         if let Some(variation) = before.variation {
             let mut turns = 0..;

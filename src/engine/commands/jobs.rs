@@ -160,7 +160,7 @@ impl Change<'_> {
                 });
             }
             if is_workload && spec.request() != old.request() {
-                self.doubt_resizing(id);
+                self.note_resizing_caveats(id);
             }
             if spec == old && state == *old_state && (own_count.is_none() || running == spec.count)
             {
@@ -169,7 +169,7 @@ impl Change<'_> {
             if self.cluster.totals.tasks - old.count + spec.count > limits::TASKS {
                 return Err(Limit::Tasks.into());
             }
-            self.tell(EventKind::JobChanged, &name, None);
+            self.record_event(EventKind::JobChanged, &name, None);
             let must_run = if spec.count > old.count || own_count.is_some() {
                 spec.count
             } else {

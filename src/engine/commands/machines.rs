@@ -44,7 +44,7 @@ impl Change<'_> {
             (EditVerb::Remove, _) => (None, EventKind::ObjectRemoved),
         };
         machines.extend(spec.map(|spec| (name.clone(), spec.with(options))));
-        self.tell(event, name, None);
+        self.record_event(event, name, None);
         Ok(())
     }
 }

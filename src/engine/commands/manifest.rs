@@ -48,8 +48,8 @@ impl Change<'_> {
             Object::Fact(fact) => {
                 let is_new =
                     Arc::make_mut(&mut self.cluster.catalog).insert(name.clone(), fact.clone());
-                (self.unsettled.queue, self.has_opened) = (true, true);
-                self.tell(
+                (self.unsettled.queue, self.has_gained_room) = (true, true);
+                self.record_event(
                     if is_new { EventKind::ObjectAdded } else { EventKind::ObjectChanged },
                     name,
                     None,
@@ -97,7 +97,7 @@ impl Change<'_> {
             self.delete_workload(id);
             return self.create_workload(name, spec);
         }
-        self.tell(EventKind::JobChanged, name, None);
+        self.record_event(EventKind::JobChanged, name, None);
         if is_same {
             self.scale_to(id, wanted);
             return Ok(Some(WorkloadUpdate {

@@ -70,11 +70,11 @@ impl<'w> Change<'w> {
             }
             let node = Node::new(name.clone(), spec.clone(), &self.cluster.settings);
             let id = self.cluster.nodes.push(name.clone(), node.clone());
-            self.cluster.group_mut(&spec.group).post_member(Delta::Add, id, &node);
-            self.post_whole_node(id, Delta::Add);
+            self.cluster.group_mut(&spec.group).count_member(Delta::Add, id, &node);
+            self.count_node_and_residents(id, Delta::Add);
             self.unsettled.nodes.insert(id);
-            self.opened(id);
-            self.tell(EventKind::NodeAdded, &name, None);
+            self.note_gained_room(id);
+            self.record_event(EventKind::NodeAdded, &name, None);
         }
         self.unsettled.divisions.insert(spec.group.clone());
         Ok(())
@@ -96,10 +96,10 @@ impl<'w> Change<'w> {
                 return Err(Invalid::HoldsWork { node: name }.into());
             }
             groups.insert(node.spec.group.clone());
-            self.post_whole_node(id, Delta::Remove);
+            self.count_node_and_residents(id, Delta::Remove);
             self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
-            self.post_whole_node(id, Delta::Add);
-            self.tell(EventKind::NodeChanged, &name, None);
+            self.count_node_and_residents(id, Delta::Add);
+            self.record_event(EventKind::NodeChanged, &name, None);
             if options.taints.is_some() {
                 self.expel_intolerant(id);
             }
@@ -134,11 +134,11 @@ impl<'w> Change<'w> {
         let mut groups = BTreeSet::new();
         for &id in ids {
             let node = self.cluster.nodes[id].clone();
-            self.post_whole_node(id, Delta::Remove);
-            self.cluster.group_mut(&node.spec.group).post_member(Delta::Remove, id, &node);
+            self.count_node_and_residents(id, Delta::Remove);
+            self.cluster.group_mut(&node.spec.group).count_member(Delta::Remove, id, &node);
             self.cluster.nodes.remove(&node.name);
             self.unsettled.nodes.insert(id);
-            self.tell(EventKind::NodeRemoved, &node.name, None);
+            self.record_event(EventKind::NodeRemoved, &node.name, None);
             groups.insert(node.spec.group.clone());
         }
         groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;

@@ -26,20 +26,21 @@ impl Change<'_> {
     /// Whether the order plainly made no difference: the pods were equal, or each has room to spare
     /// for all of them.
     fn is_plain(&self, is_yes: bool) -> bool {
-        let jobs = || self.contenders.iter().filter_map(|&id| self.cluster.jobs.get(id));
+        let jobs = || self.contending_jobs.iter().filter_map(|&id| self.cluster.jobs.get(id));
         let looks_around = |job: &Job| {
             let work = &job.spec.work;
             work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
         };
         let has_plenty =
             |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
-        let is_quick = self.starts.saturating_mul(self.contenders.len() as u64) <= 5 * PODS_TRIED;
+        let is_quick =
+            self.starts.saturating_mul(self.contending_jobs.len() as u64) <= 5 * PODS_TRIED;
         let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
-        let has_no_choice = self.starts == 0 || self.contenders.is_empty();
+        let has_no_choice = self.starts == 0 || self.contending_jobs.is_empty();
         !self.chose_old_pods
             && (has_no_choice
                 || (is_simple
-                    && (self.contenders.len() == 1
+                    && (self.contending_jobs.len() == 1
                         || (is_yes && is_quick && jobs().all(has_plenty)))))
     }
 }

@@ -22,7 +22,7 @@ impl Change<'_> {
         // Whether a job could ever run, and so counts as demand, depends on its partition.
         self.unsettled.nodes.extend(self.cluster.nodes.ids());
         self.unsettled.queue = true;
-        self.tell(EventKind::ObjectChanged, name, None);
+        self.record_event(EventKind::ObjectChanged, name, None);
         Ok(())
     }
 }

@@ -20,9 +20,9 @@ impl Cluster {
         }
         for id in self.selected_work(&quota.spec.of) {
             let work = self.ask(id);
-            quota.post_pending(Delta::Add, work);
+            quota.count_pending(Delta::Add, work);
             for host in self.hosts(id) {
-                quota.post(Delta::Add, work, work.holds(&self.nodes[host], &self.settings));
+                quota.update(Delta::Add, work, work.holds(&self.nodes[host], &self.settings));
             }
         }
         quota
@@ -30,13 +30,14 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    fn post_quota(&mut self, id: QuotaId, entry: Delta) {
+    fn count_quota(&mut self, id: QuotaId, delta: Delta) {
         let Cluster { census, quotas, queue, .. } = &mut self.cluster;
         match quotas[id].spec.is_of_queue() {
-            true => entry.post(&mut queue.quotas, 1),
-            false => std::sync::Arc::make_mut(census).quotas.post(entry, &quotas[id].spec.of, id),
+            true => delta.apply(&mut queue.quotas, 1),
+            false => std::sync::Arc::make_mut(census).quotas.update(delta, &quotas[id].spec.of, id),
         }
-        (self.unsettled.neighbours, self.unsettled.queue, self.has_opened) = (true, true, true);
+        (self.unsettled.neighbours, self.unsettled.queue, self.has_gained_room) =
+            (true, true, true);
     }
 
     pub(in crate::engine) fn insert_quota(
@@ -49,8 +50,8 @@ impl Change<'_> {
         }
         let quota = self.cluster.counted_quota(name, QuotaSpec::default().with(options));
         let id = self.cluster.quotas.push(name.clone(), quota);
-        self.post_quota(id, Delta::Add);
-        self.tell(EventKind::QuotaAdded, name, None);
+        self.count_quota(id, Delta::Add);
+        self.record_event(EventKind::QuotaAdded, name, None);
         Ok(())
     }
 
@@ -75,15 +76,15 @@ impl Change<'_> {
             select(&self.cluster.quotas, Kind::Quota, pattern, |quota| &quota.name, |_| Ok(()))?
         {
             let Quota { name, spec, .. } = self.cluster.quotas[id].clone();
-            self.post_quota(id, Delta::Remove);
+            self.count_quota(id, Delta::Remove);
             if verb == EditVerb::Set {
                 *self.cluster.quotas.edit(id) =
                     self.cluster.counted_quota(&name, spec.with(options));
-                self.post_quota(id, Delta::Add);
-                self.tell(EventKind::QuotaChanged, &name, None);
+                self.count_quota(id, Delta::Add);
+                self.record_event(EventKind::QuotaChanged, &name, None);
             } else {
                 self.cluster.quotas.remove(&name);
-                self.tell(EventKind::QuotaRemoved, &name, None);
+                self.record_event(EventKind::QuotaRemoved, &name, None);
             }
         }
         Ok(())

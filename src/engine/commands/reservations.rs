@@ -46,7 +46,7 @@ impl Change<'_> {
         reservations.extend(spec.map(|spec| (name.clone(), spec)));
         self.requeue_all();
         self.unsettled.queue = true;
-        self.tell(event, name, None);
+        self.record_event(event, name, None);
         Ok(())
     }
 }

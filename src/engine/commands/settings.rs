@@ -23,12 +23,12 @@ impl Change<'_> {
             self.cluster.nodes.ids().collect()
         };
         for &id in &nodes {
-            self.post_whole_node(id, Delta::Remove);
+            self.count_node_and_residents(id, Delta::Remove);
         }
         self.cluster.settings = new;
         for &id in &nodes {
             self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
-            self.post_whole_node(id, Delta::Add);
+            self.count_node_and_residents(id, Delta::Add);
         }
         let is_limited = |s: &crate::engine::model::settings::Settings| {
             [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some())

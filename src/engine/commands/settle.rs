@@ -97,7 +97,8 @@ impl Change<'_> {
             }
             self.work += 1;
             let domain = &self.cluster.domains[id];
-            let nodes = self.make_way(self.cluster.replica_placer(domain).place(domain.missing()));
+            let nodes =
+                self.preempt_victims(self.cluster.replica_placer(domain).place(domain.missing()));
             self.place_replicas(id, &nodes);
         }
     }
@@ -111,7 +112,7 @@ pub fn resettled(
     let cancel = crate::engine::model::cancel::CancelToken::default();
     let mut change = Change::new(cluster.clone(), &cancel);
     change.unsettled.divisions.extend(cluster.groups.keys().cloned());
-    cluster.shares().for_each(|row| change.review_consumer(Some(row.id)));
+    cluster.shares().for_each(|row| change.mark_consumer_changed(Some(row.id)));
     (change.unsettled.room, change.unsettled.queue) = (true, true);
     change.run_due();
     change.settle();

@@ -47,7 +47,7 @@ impl Change<'_> {
         if spec.threads != old.threads {
             self.cluster.check_threads(&name, &spec)?;
         }
-        self.tell(EventKind::DomainChanged, &name, None);
+        self.record_event(EventKind::DomainChanged, &name, None);
         let state = spec.state;
         if state != old.state && state != DomainState::Active {
             self.deactivate(
@@ -117,17 +117,17 @@ impl Change<'_> {
     fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
         let (now, old, work) =
             (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
-        old.hosts.iter().for_each(|&host| self.post_resident(work, host, Delta::Remove, false));
-        self.post_work(work, Delta::Remove);
+        old.hosts.iter().for_each(|&host| self.count_resident(work, host, Delta::Remove, false));
+        self.count_work(work, Delta::Remove);
         self.edit_domain(id, |domain| {
             if spec.traffic != old.spec.traffic {
                 domain.timers.traffic_from = now;
             }
             domain.spec = spec;
         });
-        self.post_work(work, Delta::Add);
+        self.count_work(work, Delta::Add);
         let restore = |change: &mut Self, host| {
-            change.post_resident(work, host, Delta::Add, false);
+            change.count_resident(work, host, Delta::Add, false);
             Ok(())
         };
         let hosts = old.hosts_from_leader().map(|host| (host, host)).collect();

@@ -113,9 +113,9 @@ impl Change<'_> {
         let domain =
             Domain::unplaced(name.clone(), DomainSpec { nodes: Vec::new(), ..spec }, timers);
         let id = self.cluster.domains.push(name.clone(), domain);
-        self.post_work(WorkId::Domain(id), Delta::Add);
+        self.count_work(WorkId::Domain(id), Delta::Add);
         self.edit_domain(id, |_| {});
-        self.tell(EventKind::DomainCreated, name, None);
+        self.record_event(EventKind::DomainCreated, name, None);
         Ok(id)
     }
 
@@ -152,7 +152,8 @@ impl Change<'_> {
 
     /// Places `count` more replicas, or refuses.
     pub(super) fn place_more(&mut self, id: DomainId, count: u64) -> Result<(), Refusal> {
-        let nodes = self.make_way(self.cluster.require_nodes(&self.cluster.domains[id], count)?);
+        let nodes =
+            self.preempt_victims(self.cluster.require_nodes(&self.cluster.domains[id], count)?);
         self.place_replicas(id, &nodes);
         Ok(())
     }
@@ -196,24 +197,24 @@ impl Change<'_> {
             DomainVerb::Disable => self.deactivate(id, DomainState::Disabled, EventKind::Disabled),
             DomainVerb::Delete => {
                 self.deactivate(id, DomainState::Disabled, EventKind::DomainDeleted);
-                self.post_work(WorkId::Domain(id), Delta::Remove);
+                self.count_work(WorkId::Domain(id), Delta::Remove);
                 self.cluster.domains.remove(&name);
             }
             DomainVerb::Query if self.cluster.domains[id].is_active() => {
                 self.edit_domain(id, |domain| domain.timers.queried = now);
-                self.tell(EventKind::Queried, &name, None);
+                self.record_event(EventKind::Queried, &name, None);
             }
             DomainVerb::Wake | DomainVerb::Query | DomainVerb::Enable => {
                 let placement = self.cluster.admit(&self.cluster.domains[id])?;
                 self.edit_domain(id, |domain| {
                     (domain.spec.state, domain.timers.queried) = (DomainState::Active, now)
                 });
-                self.tell(
+                self.record_event(
                     if verb == DomainVerb::Enable { EventKind::Enabled } else { EventKind::Woken },
                     &name,
                     None,
                 );
-                let nodes = self.make_way(placement);
+                let nodes = self.preempt_victims(placement);
                 self.place_replicas(id, &nodes);
             }
         }
@@ -222,7 +223,7 @@ impl Change<'_> {
 
     pub(super) fn deactivate(&mut self, id: DomainId, state: DomainState, event: EventKind) {
         let Domain { name, hosts, .. } = self.cluster.domains[id].clone();
-        self.tell(event, &name, None);
+        self.record_event(event, &name, None);
         self.edit_domain(id, |domain| domain.spec.state = state);
         for host in hosts {
             self.remove_replica(id, host, EventKind::ReplicaRemoved);

@@ -133,7 +133,7 @@ impl Change<'_> {
             self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
         let (consumer, is_tested) =
             (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));
-        tasks.iter().for_each(|&(number, task)| self.post_task(number, task, Delta::Remove));
+        tasks.iter().for_each(|&(number, task)| self.count_task(number, task, Delta::Remove));
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
         job.pending_pods.truncate(state.pending as usize);
@@ -152,14 +152,14 @@ impl Change<'_> {
                     .check_limits(job)
                     .map_err(|refusal| refusal.within(old.running, job.running))?;
             }
-            change.post_task(number, change.cluster.tasks[&number], Delta::Add);
+            change.count_task(number, change.cluster.tasks[&number], Delta::Add);
             Ok(())
         };
         let residents = tasks.iter().map(|&(number, task)| (number, task.node)).collect();
         let ruled_out = self.refit(WorkId::Job(id), old.ask(Some(id)), residents, restore)?;
         ruled_out
             .iter()
-            .for_each(|number| self.post_task(*number, self.cluster.tasks[number], Delta::Add));
+            .for_each(|number| self.count_task(*number, self.cluster.tasks[number], Delta::Add));
         self.book_revised(id, bill);
         ruled_out.into_iter().for_each(|number| self.put_back(number, StopReason::PutBack));
         Ok(())

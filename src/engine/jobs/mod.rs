@@ -53,7 +53,7 @@ impl Change<'_> {
             pending_pods.truncate(state.pending as usize);
         }
         let job = Job {
-            is_parked: state.held > 0,
+            keeps_held_pods_out: state.held > 0,
             state: state.shared(),
             pending_pods,
             ..Job::supposed(name.clone(), spec, consumer)
@@ -61,7 +61,7 @@ impl Change<'_> {
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);
         if self.cluster.jobs[id].spec.part_of().is_none() {
-            self.tell(EventKind::JobSubmitted, name, None);
+            self.record_event(EventKind::JobSubmitted, name, None);
         }
         Ok(id)
     }
@@ -123,9 +123,9 @@ impl Change<'_> {
     fn arrive_early(&mut self, id: JobId) {
         let (job, clock) = (&self.cluster.jobs[id], self.cluster.settings.clock);
         if !job.is_pending() && job.spec.arrives.is_some_and(|arrives| arrives.now > clock.now) {
-            self.post_job(id, Delta::Remove);
+            self.count_job(id, Delta::Remove);
             self.cluster.jobs.edit(id).spec.arrives = Some(clock);
-            self.post_job(id, Delta::Add);
+            self.count_job(id, Delta::Add);
         }
     }
 
@@ -139,7 +139,7 @@ impl Change<'_> {
             }),
         };
         for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
-            self.tell(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
+            self.record_event(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.arrive_early(id);
             self.edit_job(id, self.cluster.jobs[id].spec.count, false);
             if self.cluster.jobs[id].spec.is_workload() {

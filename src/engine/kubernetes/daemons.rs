@@ -54,7 +54,7 @@ impl Change<'_> {
     }
 
     /// Works out the count of each daemon that is new or changed.
-    pub(in crate::engine) fn count_daemons(&mut self) {
+    pub(in crate::engine) fn recount_daemons(&mut self) {
         for id in take(&mut self.unsettled.daemons) {
             if !self.cluster.workloads.daemons.contains(&id) {
                 continue;
@@ -90,7 +90,7 @@ impl Change<'_> {
     }
 
     pub(in crate::engine) fn settle_daemons(&mut self) {
-        self.count_daemons();
+        self.recount_daemons();
         if self.unsettled.queue {
             // A quota or a neighbour may have changed, which opens no node.
             let gaps = self

@@ -45,7 +45,7 @@ impl Change<'_> {
     }
 
     /// Its limits are not changed with its requests, and neither is checked against a limit range.
-    pub(in crate::engine) fn doubt_resizing(&mut self, id: JobId) {
+    pub(in crate::engine) fn note_resizing_caveats(&mut self, id: JobId) {
         let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
         let is_capped = !job.spec.work.charges.is_empty()
             && !cluster.quotas_of(cluster.ask(WorkId::Job(id))).is_empty();

@@ -129,7 +129,7 @@ impl<'a> Ask<'a> {
     }
 
     /// No node within the reach would hold less of it. A grant is never less than its request.
-    pub(in crate::engine) fn least_within(
+    pub(in crate::engine) fn min_size_within(
         &self,
         reach: &NodeBounds,
         settings: &Settings,

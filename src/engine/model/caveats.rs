@@ -227,7 +227,11 @@ impl Unsure {
             .iter()
             .filter(|caveat| could_help.contains(caveat))
             .for_each(|&caveat| self.note(name, caveat));
-        if cluster.ways(cluster.jobs.id(name), spec).iter().any(PodClaims::is_chancy) {
+        if cluster
+            .next_pod_claims(cluster.jobs.id(name), spec)
+            .iter()
+            .any(PodClaims::may_bind_anywhere)
+        {
             self.note(name, Caveat::ImmediateVolume);
         }
     }

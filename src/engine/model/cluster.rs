@@ -50,16 +50,16 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(in crate::engine) fn post_node(&mut self, entry: Delta, node: &Node, exact_fit: bool) {
+    pub(in crate::engine) fn count_node(&mut self, delta: Delta, node: &Node, exact_fit: bool) {
         match node.spec.state {
             NodeState::Up => {
-                self.capacity.post(entry, node.capacity);
-                self.used.post(entry, node.used());
+                self.capacity.update(delta, node.capacity);
+                self.used.update(delta, node.used());
             }
-            NodeState::Cordoned => entry.post(&mut self.cordoned, 1),
-            NodeState::Down => entry.post(&mut self.down, 1),
+            NodeState::Cordoned => delta.apply(&mut self.cordoned, 1),
+            NodeState::Down => delta.apply(&mut self.down, 1),
         }
-        entry.post(&mut self.overcommitted, node.is_overcommitted(exact_fit).into());
+        delta.apply(&mut self.overcommitted, node.is_overcommitted(exact_fit).into());
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Group {
     /// How many nodes each zone has; `None` counts those without one.
     zones: OrdMap<Option<Name>, u64>,
     /// How many nodes state Kubernetes' zone label, and as other than their zone.
-    pub(in crate::engine) odd_zones: u64,
+    pub(in crate::engine) nodes_with_other_zone_label: u64,
     pub(in crate::engine) index: NodeIndex,
     pub(in crate::engine) directory: Directory,
     /// The top of the plan, in file order. Empty if the group has none.
@@ -63,16 +63,16 @@ impl Group {
         !self.roots.is_empty()
     }
 
-    pub(in crate::engine) fn post_member(&mut self, entry: Delta, id: NodeId, node: &Node) {
-        self.directory.post(entry, id, &node.spec);
-        entry.post(&mut self.nodes, 1);
-        entry.post(
-            &mut self.odd_zones,
+    pub(in crate::engine) fn count_member(&mut self, delta: Delta, id: NodeId, node: &Node) {
+        self.directory.update(delta, id, &node.spec);
+        delta.apply(&mut self.nodes, 1);
+        delta.apply(
+            &mut self.nodes_with_other_zone_label,
             (node.label(TOPOLOGY_ZONE) != node.spec.zone.as_ref()).into(),
         );
-        entry.post(&mut self.slots, node.capacity.slots);
+        delta.apply(&mut self.slots, node.capacity.slots);
         let members = self.zones.entry(node.spec.zone.clone()).or_default();
-        entry.post(members, 1);
+        delta.apply(members, 1);
         if *members == 0 {
             self.zones.remove(&node.spec.zone);
         }

@@ -70,14 +70,14 @@ pub enum Delta {
 }
 
 impl Delta {
-    pub fn post<T: std::ops::AddAssign + std::ops::SubAssign>(self, sum: &mut T, amount: T) {
+    pub fn apply<T: std::ops::AddAssign + std::ops::SubAssign>(self, sum: &mut T, amount: T) {
         match self {
             Self::Add => *sum += amount,
             Self::Remove => *sum -= amount,
         }
     }
 
-    pub fn post_member<K: Ord + Clone>(self, set: &mut imbl::OrdSet<K>, key: K) {
+    pub fn apply_to_set<K: Ord + Clone>(self, set: &mut imbl::OrdSet<K>, key: K) {
         match self {
             Self::Add => set.insert(key),
             Self::Remove => set.remove(&key),
@@ -86,9 +86,9 @@ impl Delta {
 }
 
 impl Sum {
-    pub fn post(&mut self, entry: Delta, amounts: Amounts) {
+    pub fn update(&mut self, delta: Delta, amounts: Amounts) {
         for &resource in Resource::ALL {
-            entry.post(&mut self[resource], amounts[resource].into());
+            delta.apply(&mut self[resource], amounts[resource].into());
         }
     }
 
@@ -113,37 +113,37 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub(in crate::engine) fn post_replica(
+    pub(in crate::engine) fn count_replica(
         &mut self,
-        entry: Delta,
+        delta: Delta,
         amounts: Amounts,
         oversubscribes: bool,
     ) {
-        self.by_replicas.post(entry, amounts);
-        entry.post(&mut self.replicas, 1);
+        self.by_replicas.update(delta, amounts);
+        delta.apply(&mut self.replicas, 1);
         if oversubscribes {
             match self.shared.binary_search_by_key(&amounts.threads, |&(threads, _)| threads) {
-                Ok(at) => entry.post(&mut self.shared[at].1, 1),
+                Ok(at) => delta.apply(&mut self.shared[at].1, 1),
                 Err(at) => self.shared.insert(at, (amounts.threads, 1)),
             }
             self.shared.retain(|&(_, count)| count > 0);
         }
     }
 
-    pub(in crate::engine) fn post_task(
+    pub(in crate::engine) fn count_task(
         &mut self,
-        entry: Delta,
+        delta: Delta,
         amounts: Amounts,
         kind: crate::engine::model::job::spec::JobType,
     ) {
-        self.by_tasks.post(entry, amounts);
-        entry.post(&mut self.slots_by_type[kind as usize], amounts.slots);
-        entry.post(&mut self.tasks, 1);
+        self.by_tasks.update(delta, amounts);
+        delta.apply(&mut self.slots_by_type[kind as usize], amounts.slots);
+        delta.apply(&mut self.tasks, 1);
     }
 
-    pub(in crate::engine) fn post_named(&mut self, entry: Delta, resources: &Resources) {
+    pub(in crate::engine) fn count_named(&mut self, delta: Delta, resources: &Resources) {
         for (name, quantity) in resources {
-            entry.post(self.named.entry(name.clone()).or_default(), quantity.value.into());
+            delta.apply(self.named.entry(name.clone()).or_default(), quantity.value.into());
         }
         if !resources.is_empty() {
             self.named.retain(|_, held| *held > 0);

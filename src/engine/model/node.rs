@@ -211,13 +211,13 @@ impl Node {
     }
 
     /// Counts one replica or task in or out of its ledger.
-    pub(in crate::engine) fn post(&mut self, entry: Delta, work: Ask<'_>, settings: &Settings) {
+    pub(in crate::engine) fn update(&mut self, delta: Delta, work: Ask<'_>, settings: &Settings) {
         let holds = work.holds(self, settings);
         match work.size {
-            Sizing::Replica(spec) => self.ledger.post_replica(entry, holds, spec.oversubscribe),
-            Sizing::Task(spec) => self.ledger.post_task(entry, holds, spec.job_type),
+            Sizing::Replica(spec) => self.ledger.count_replica(delta, holds, spec.oversubscribe),
+            Sizing::Task(spec) => self.ledger.count_task(delta, holds, spec.job_type),
         }
-        self.ledger.post_named(entry, work.resources_on(self));
+        self.ledger.count_named(delta, work.resources_on(self));
     }
 
     /// What a task takes where no two jobs share a core.

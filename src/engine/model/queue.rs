@@ -101,11 +101,11 @@ impl Queue {
         (first.0 == *line).then_some(first.1)
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Delta, line: &Arc<WaitingLine>, turn: Turn) {
+    pub(in crate::engine) fn update(&mut self, delta: Delta, line: &Arc<WaitingLine>, turn: Turn) {
         let was = self.head_of(line);
-        entry.post_member(&mut self.waiting, (line.clone(), turn));
-        entry.post(&mut self.preempting, line.priority.is_some().into());
-        entry.post(&mut self.following, line.follows_others.into());
+        delta.apply_to_set(&mut self.waiting, (line.clone(), turn));
+        delta.apply(&mut self.preempting, line.priority.is_some().into());
+        delta.apply(&mut self.following, line.follows_others.into());
         let is = self.head_of(line);
         if was != is {
             if let Some(turn) = was {

@@ -158,29 +158,29 @@ impl Quota {
         Self { name, caps: caps.collect(), spec }
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Delta, work: Ask<'_>, holds: Amounts) {
+    pub(in crate::engine) fn update(&mut self, delta: Delta, work: Ask<'_>, holds: Amounts) {
         for cap in &mut self.caps {
-            entry.post(&mut cap.used, cap.measure.of(work, holds).into());
+            delta.apply(&mut cap.used, cap.measure.of(work, holds).into());
         }
     }
 
     /// Pods count from when they are created, whether or not they find a node.
-    pub(in crate::engine) fn post_pending(&mut self, entry: Delta, work: Ask<'_>) {
+    pub(in crate::engine) fn count_pending(&mut self, delta: Delta, work: Ask<'_>) {
         let Sizing::Task(spec) = work.size else { return };
         for cap in &mut self.caps {
-            entry.post(
+            delta.apply(
                 &mut cap.used,
                 u128::from(cap.measure.of(work, spec.request())) * u128::from(work.state.pending),
             );
         }
     }
 
-    /// As [`Self::post`], for work that may be larger than what was counted of it.
-    pub(in crate::engine) fn suppose(&mut self, entry: Delta, work: Ask<'_>, holds: Amounts) {
+    /// As [`Self::update`], for work that may be larger than what was counted of it.
+    pub(in crate::engine) fn suppose(&mut self, delta: Delta, work: Ask<'_>, holds: Amounts) {
         for cap in &mut self.caps {
             let takes = u128::from(cap.measure.of(work, holds));
-            let takes = if entry == Delta::Remove { takes.min(cap.used) } else { takes };
-            entry.post(&mut cap.used, takes);
+            let takes = if delta == Delta::Remove { takes.min(cap.used) } else { takes };
+            delta.apply(&mut cap.used, takes);
         }
     }
 }
@@ -207,17 +207,17 @@ impl Cluster {
     }
 
     /// Counts one replica or task in or out of its quotas, and says whether it has any.
-    pub(in crate::engine) fn post_to_quotas(
+    pub(in crate::engine) fn count_in_quotas(
         &mut self,
-        entry: Delta,
+        delta: Delta,
         id: WorkId,
         node: NodeId,
     ) -> bool {
         let ids = self.quotas_of(self.ask(id));
         let work = Ask::among(&self.domains, &self.jobs, id);
         for &quota in &ids {
-            self.quotas.edit(quota).post(
-                entry,
+            self.quotas.edit(quota).update(
+                delta,
                 work,
                 work.holds(&self.nodes[node], &self.settings),
             );
@@ -225,12 +225,12 @@ impl Cluster {
         !ids.is_empty()
     }
 
-    pub(in crate::engine) fn post_pending(&mut self, entry: Delta, id: JobId) {
+    pub(in crate::engine) fn count_pending(&mut self, delta: Delta, id: JobId) {
         if self.jobs[id].state.pending > 0 {
             let work = self.jobs[id].ask(Some(id));
             self.quotas_of(work)
                 .into_iter()
-                .for_each(|quota| self.quotas.edit(quota).post_pending(entry, work));
+                .for_each(|quota| self.quotas.edit(quota).count_pending(delta, work));
         }
     }
 }

@@ -42,7 +42,7 @@ impl<'a> Placer<'a> {
 
     fn admits_zone(&self, zone: &Name) -> bool {
         self.rules.iter().all(|rule| rule.admits_zone(zone))
-            || self.group().is_some_and(|group| group.odd_zones > 0)
+            || self.group().is_some_and(|group| group.nodes_with_other_zone_label > 0)
     }
 
     fn open_zones(&self, group: &'a Group) -> impl Iterator<Item = &'a Trie> {
@@ -64,7 +64,7 @@ impl<'a> Placer<'a> {
         count: u64,
     ) -> Vec<NodeId> {
         let bound = |reach: &NodeBounds| {
-            self.score(rank, reach, self.rules.iter().map(|rule| rule.most_room(reach)).min()?)
+            self.score(rank, reach, self.rules.iter().map(|rule| rule.max_room(reach)).min()?)
         };
         trie::best(tries, count as usize, bound, |reach| self.exact_score(rank, reach))
     }

@@ -28,7 +28,7 @@ impl Cluster {
             victims.iter().flat_map(|&victim| self.leaves_with(victim)).map(|one| self.locate(one))
         {
             let ask = self.ask(id);
-            held.post(Delta::Add, ask.holds(&self.nodes[node], &self.settings));
+            held.update(Delta::Add, ask.holds(&self.nodes[node], &self.settings));
             (highest, count) = (highest.max(Some(ask.priority)), count + 1);
         }
         (highest, held.threads, held.memory, count)
@@ -79,11 +79,11 @@ struct Trial<'p, 'a, F> {
 }
 
 impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
-    fn post(&mut self, entry: Delta, resident: Resident) {
+    fn update(&mut self, delta: Delta, resident: Resident) {
         let cluster = self.placer.cluster;
-        self.node.post(entry, cluster.ask_of(resident), &cluster.settings);
+        self.node.update(delta, cluster.ask_of(resident), &cluster.settings);
         for (id, node) in cluster.leaves_with(resident).into_iter().map(|one| cluster.locate(one)) {
-            self.placer.suppose(cluster.ask(id), node, if entry == Delta::Add { 1 } else { -1 });
+            self.placer.suppose(cluster.ask(id), node, if delta == Delta::Add { 1 } else { -1 });
         }
     }
 
@@ -92,25 +92,25 @@ impl<F: Fn(&Cause) -> bool> Trial<'_, '_, F> {
     }
 
     fn is_enough(&mut self, resident: Resident) -> bool {
-        self.post(Delta::Remove, resident);
+        self.update(Delta::Remove, resident);
         let passes = self.passes();
-        self.post(Delta::Add, resident);
+        self.update(Delta::Add, resident);
         passes
     }
 
     /// Takes all away, and then lets each stay, in this order, that still leaves room. Gives those
     /// that may not.
     fn reprieve(&mut self, order: &[Resident]) -> Option<Vec<Resident>> {
-        order.iter().for_each(|&resident| self.post(Delta::Remove, resident));
+        order.iter().for_each(|&resident| self.update(Delta::Remove, resident));
         let (works, mut victims) = (self.passes(), Vec::new());
         for &resident in order {
-            self.post(Delta::Add, resident);
+            self.update(Delta::Add, resident);
             if works && !self.passes() {
-                self.post(Delta::Remove, resident);
+                self.update(Delta::Remove, resident);
                 victims.push(resident);
             }
         }
-        victims.iter().for_each(|&victim| self.post(Delta::Add, victim));
+        victims.iter().for_each(|&victim| self.update(Delta::Add, victim));
         works.then_some(victims)
     }
 }
@@ -166,7 +166,7 @@ impl Placer<'_> {
         }
         let mut node = cluster.nodes[id].clone();
         left.iter()
-            .for_each(|&one| node.post(Delta::Remove, cluster.ask_of(one), &cluster.settings));
+            .for_each(|&one| node.update(Delta::Remove, cluster.ask_of(one), &cluster.settings));
         if ask.workload().is_some() && !ask.work.near.is_empty() {
             // kube-scheduler tries a node with all of lower priority gone, even what the pod must
             // be near.

@@ -60,7 +60,7 @@ impl Change<'_> {
             )
             .has_rules()
         };
-        !self.has_opened && self.cluster.jobs[id].is_held() && !has_neighbours()
+        !self.has_gained_room && self.cluster.jobs[id].is_held() && !has_neighbours()
     }
 
     fn pass(&mut self, offers: &mut Offers) {
@@ -150,7 +150,7 @@ impl Change<'_> {
                 && !self.is_still_stuck(id)
                 && !self.cluster.is_ordered(&job.spec.group);
             if offered && self.cluster.settings.packing == Packing::LeastAllocated {
-                self.contenders.insert(id);
+                self.contending_jobs.insert(id);
             }
             if let Some(placement) = offered.then(|| self.cluster.next_nodes(job)).flatten() {
                 let started = placement.nodes.len() as u64;

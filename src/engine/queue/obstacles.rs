@@ -60,17 +60,17 @@ impl Cluster {
 impl Change<'_> {
     /// Pods that waited in the snapshot stay held if they could start, since their cluster may know
     /// better. The others stand in the queue, and take the first room that comes.
-    pub(in crate::engine) fn queue_the_stuck(&mut self) {
+    pub(in crate::engine) fn queue_unplaceable_pods(&mut self) {
         for id in self
             .cluster
             .jobs
             .iter()
-            .filter(|(_, job)| job.is_parked)
+            .filter(|(_, job)| job.keeps_held_pods_out)
             .map(|(id, _)| id)
             .collect::<Vec<_>>()
         {
             if self.cluster.next_nodes(&self.cluster.jobs[id]).is_none() {
-                self.cluster.jobs.edit(id).is_parked = false;
+                self.cluster.jobs.edit(id).keeps_held_pods_out = false;
                 self.requeue(id);
             }
         }

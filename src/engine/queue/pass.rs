@@ -136,11 +136,11 @@ impl QueuePass {
         ids: impl IntoIterator<Item = JobId>,
         cancel: &CancelToken,
     ) {
-        self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = true);
+        self.slurm.iter_mut().for_each(|slurm| slurm.skips_wait_reasons = true);
         for id in ids.into_iter().take_while(|_| !cancel.is_cancelled()) {
             self.stand(cluster, &cluster.jobs[id]);
         }
-        self.slurm.iter_mut().for_each(|slurm| slurm.is_terse = false);
+        self.slurm.iter_mut().for_each(|slurm| slurm.skips_wait_reasons = false);
     }
 
     /// How many tasks like this job's could start next, each as a job of its own, and the code of

@@ -136,7 +136,7 @@ impl Change<'_> {
                 self.cluster.leaf_for(&job.name, &job.spec)?;
             }
         }
-        self.tell(EventKind::ConsumerChanged, name, None);
+        self.record_event(EventKind::ConsumerChanged, name, None);
         self.replan([group].into())
     }
 
@@ -175,7 +175,7 @@ impl Change<'_> {
             consumer.spec.as_parent &= options.ratio.is_none() || options.as_parent.is_some();
             groups.insert(consumer.spec.group.clone());
             let name = consumer.name.clone();
-            self.tell(EventKind::ConsumerChanged, &name, None);
+            self.record_event(EventKind::ConsumerChanged, &name, None);
         }
         self.replan(groups)
     }
@@ -219,7 +219,7 @@ impl Change<'_> {
         }
         children.into_iter().try_for_each(|child| self.remove_below(child))?;
         self.cluster.consumers.remove(&consumer_key(&spec.group, &name));
-        self.tell(EventKind::ConsumerRemoved, &name, None);
+        self.record_event(EventKind::ConsumerRemoved, &name, None);
         Ok(())
     }
 

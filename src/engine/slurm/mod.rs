@@ -48,7 +48,7 @@ pub struct SlurmScheduler {
     heads: BTreeMap<Option<Name>, Name>,
     pub choice: NodeChoice,
     /// It does not work out why a job waits for nodes.
-    pub is_terse: bool,
+    pub skips_wait_reasons: bool,
     /// Jobs count as this much longer when it is asked whether they start now.
     pub margin: Seconds,
 }
@@ -103,7 +103,7 @@ impl SlurmScheduler {
             plans: BTreeMap::new(),
             heads: BTreeMap::new(),
             choice: NodeChoice::First,
-            is_terse: false,
+            skips_wait_reasons: false,
             margin: 0,
         }
     }
@@ -293,7 +293,7 @@ impl SlurmScheduler {
                 Decision::Waits(Wait::Behind(head.clone()), None)
             }
             Some(start) => Decision::Starts(start),
-            None if self.is_terse => Decision::Waits(Wait::Busy, later),
+            None if self.skips_wait_reasons => Decision::Waits(Wait::Busy, later),
             None => Decision::Waits(self.wait(&search, length, later.as_ref()), later),
         }
     }

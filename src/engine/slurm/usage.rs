@@ -50,7 +50,7 @@ impl LimitUsage {
                 });
                 books.start(cluster, spec, partition, &Tres::held(spec, holdings));
             }
-            books.post(
+            books.update(
                 cluster,
                 spec,
                 partition,
@@ -70,10 +70,10 @@ impl LimitUsage {
         if let Some(array) = spec.array() {
             *self.arrays.entry(array.clone()).or_default() += 1;
         }
-        self.post(cluster, spec, partition, need);
+        self.update(cluster, spec, partition, need);
     }
 
-    fn post(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Tres) {
+    fn update(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Tres) {
         for AppliedQuota { quota, whose } in self.limits.on(cluster, spec, partition) {
             let Quota { caps, spec, .. } = &cluster.quotas[quota];
             if matches!(spec.each, Some(Each::Job | Each::Node)) {

@@ -29,7 +29,7 @@ pub struct Timeline {
     /// Made when they are first needed.
     lanes: foldhash::HashMap<View, NodeTimeline>,
     /// The nodes that have anything reserved or planned. On the others, only the present counts.
-    spoken_for: BTreeSet<NodeId>,
+    booked_nodes: BTreeSet<NodeId>,
     /// Room for more tasks of the job that last had to search every node, the best last.
     spare: Option<(Name, Vec<NodeId>)>,
 }
@@ -145,7 +145,7 @@ impl Timeline {
         Self {
             lanes: Default::default(),
             spare: None,
-            spoken_for: reserved.filter(|&id| cluster.nodes[id].spec.group == *group).collect(),
+            booked_nodes: reserved.filter(|&id| cluster.nodes[id].spec.group == *group).collect(),
         }
     }
 
@@ -161,7 +161,7 @@ impl Timeline {
     /// How many of the job's tasks could start on the node now, for all that is to come.
     pub fn room_now(&mut self, cluster: &Cluster, job: &Job, node: NodeId) -> u64 {
         let spec = &job.spec;
-        if spec.reservation.is_none() && !self.spoken_for.contains(&node) {
+        if spec.reservation.is_none() && !self.booked_nodes.contains(&node) {
             return u64::MAX;
         }
         let (now, need) = (cluster.now(), need(cluster, job, node));
@@ -179,7 +179,7 @@ impl Timeline {
         // What is preempted makes room that the lanes do not have.
         let is_clear = |agenda: &mut Self, run: &[NodeId]| match placement.victims.is_empty() {
             true => agenda.room_now(cluster, job, run[0]) >= run.len() as u64,
-            false => !agenda.spoken_for.contains(&run[0]) && job.spec.reservation.is_none(),
+            false => !agenda.booked_nodes.contains(&run[0]) && job.spec.reservation.is_none(),
         };
         if runs.all(|run| is_clear(self, run)) {
             return Some(placement);
@@ -268,7 +268,7 @@ impl Timeline {
     ) {
         let views: Vec<_> = cluster.reservations_on(&cluster.nodes[node]).collect();
         let is_split = views.iter().any(|(_, it)| it.cores_on(&cluster.nodes[node]).is_some());
-        self.spoken_for.insert(node);
+        self.booked_nodes.insert(node);
         for view in views.into_iter().map(|(name, _)| Some(name.clone())).chain([None]) {
             let mut held = amounts.to_vec();
             held[Resource::Threads as usize] *=

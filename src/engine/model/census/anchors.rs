@@ -26,17 +26,17 @@ impl<T: Ord + Copy> Anchors<T> {
         self.0.is_empty()
     }
 
-    pub fn post(&mut self, entry: Delta, selector: &Selector, owner: T) {
+    pub fn update(&mut self, delta: Delta, selector: &Selector, owner: T) {
         match selector.anchors().next() {
             Some((key, values)) => {
                 for value in values {
-                    entry.post_member(
+                    delta.apply_to_set(
                         &mut self.0,
                         (Some((key.clone(), value.clone())), Some(owner)),
                     );
                 }
             }
-            None => entry.post_member(&mut self.0, (None, Some(owner))),
+            None => delta.apply_to_set(&mut self.0, (None, Some(owner))),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::query::{CountQuery, Counted};
-use crate::engine::model::census::{Census, TallyId};
+use crate::engine::model::census::{Census, CounterId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
@@ -14,7 +14,7 @@ use crate::engine::model::units::Name;
 pub struct Counts<'a> {
     census: &'a Census,
     pub subject: Arc<CountQuery>,
-    kept: Option<TallyId>,
+    kept: Option<CounterId>,
     more: BTreeMap<Place, i64>,
 }
 
@@ -34,13 +34,13 @@ impl Cluster {
     }
 
     /// For each rule of any work that keeps apart from `work`, where those are that have the rule.
-    pub fn shunning(&self, work: Ask<'_>) -> impl Iterator<Item = Counts<'_>> {
+    pub fn anti_affinity(&self, work: Ask<'_>) -> impl Iterator<Item = Counts<'_>> {
         let (census, labels) = (&*self.census, &work.work.labels);
-        let mut ids = census.shunning.candidates(labels);
-        ids.retain(|id| matches!(&census.tallies[id].subject.whom, Counted::Shunning(from) if from.selects(labels)));
+        let mut ids = census.anti_affinity.candidates(labels);
+        ids.retain(|id| matches!(&census.counters[id].subject.whom, Counted::AvoidingSelected(from) if from.selects(labels)));
         ids.into_iter().map(move |id| Counts {
             census,
-            subject: census.tallies[&id].subject.clone(),
+            subject: census.counters[&id].subject.clone(),
             kept: Some(id),
             more: BTreeMap::new(),
         })
@@ -65,7 +65,7 @@ impl Counts<'_> {
 
     /// How many places have any; perhaps too many, once something has been supposed.
     pub fn most_places(&self) -> usize {
-        self.kept.map_or(0, |id| self.census.tallies[&id].places) + self.more.len()
+        self.kept.map_or(0, |id| self.census.counters[&id].places) + self.more.len()
     }
 
     /// The least that any of `places` has, in this and `other` together. It costs as much as
@@ -79,7 +79,7 @@ impl Counts<'_> {
         let is_kept = |place: &Place| {
             self.kept.is_some_and(|id| self.census.counts.contains_key(&(id, place.clone())))
         };
-        let kept = self.kept.map_or(0, |id| self.census.tallies[&id].places);
+        let kept = self.kept.map_or(0, |id| self.census.counters[&id].places);
         if kept + altered.iter().filter(|place| !is_kept(place)).count() < places.most_places() {
             return 0;
         }

@@ -15,7 +15,7 @@ pub enum Counted {
     /// Those of one domain or job.
     Own(Option<WorkId>),
     /// Those of the work that keeps apart from what this selects.
-    Shunning(Selector),
+    AvoidingSelected(Selector),
     /// The nodes themselves, in any state.
     Nodes,
 }
@@ -70,8 +70,12 @@ impl CountQuery {
         Self { whom: Counted::Selected(rule.work.clone()), over: rule.over.clone(), among: None }
     }
 
-    pub fn shunning(rule: &Neighbours) -> Self {
-        Self { whom: Counted::Shunning(rule.work.clone()), over: rule.over.clone(), among: None }
+    pub fn anti_affinity(rule: &Neighbours) -> Self {
+        Self {
+            whom: Counted::AvoidingSelected(rule.work.clone()),
+            over: rule.over.clone(),
+            among: None,
+        }
     }
 
     fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Counted) -> Self {
@@ -100,7 +104,7 @@ impl CountQuery {
             .even
             .iter()
             .flat_map(|rule| Self::spread(ask, rule).chain([Self::places(ask, rule)]));
-        selected.chain(work.apart.iter().map(Self::shunning)).chain(even).collect()
+        selected.chain(work.apart.iter().map(Self::anti_affinity)).chain(even).collect()
     }
 
     pub(in crate::engine) fn is_of_a_spread(&self) -> bool {
@@ -121,7 +125,7 @@ impl CountQuery {
             }
             Counted::Selected(selector) => selector.selects(&work.work.labels),
             Counted::Own(id) => *id == work.id,
-            Counted::Shunning(selector) => {
+            Counted::AvoidingSelected(selector) => {
                 work.work.apart.iter().any(|rule| rule.work == *selector && rule.over == self.over)
             }
             Counted::Nodes => false,

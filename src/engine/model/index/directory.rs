@@ -43,10 +43,10 @@ impl NodeAttribute {
 pub struct Directory(imbl::HashMap<NodeAttribute, Arc<Vec<NodeId>>>);
 
 impl Directory {
-    pub fn post(&mut self, entry: Delta, id: NodeId, spec: &NodeSpec) {
+    pub fn update(&mut self, delta: Delta, id: NodeId, spec: &NodeSpec) {
         for mark in marks(spec) {
             let nodes = Arc::make_mut(self.0.entry(mark.clone()).or_default());
-            match (entry, nodes.binary_search(&id)) {
+            match (delta, nodes.binary_search(&id)) {
                 (Delta::Add, Err(at)) => nodes.insert(at, id),
                 (Delta::Remove, Ok(at)) => drop(nodes.remove(at)),
                 // A tag may be stated twice.

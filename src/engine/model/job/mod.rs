@@ -32,7 +32,7 @@ pub struct Job {
     /// Where it stands while it waits.
     pub(in crate::engine) line: Option<Arc<WaitingLine>>,
     /// Its held pods stay out of the queue.
-    pub(in crate::engine) is_parked: bool,
+    pub(in crate::engine) keeps_held_pods_out: bool,
 }
 
 impl Job {
@@ -47,7 +47,7 @@ impl Job {
             pending_pods: Vec::new(),
             consumer,
             line: None,
-            is_parked: false,
+            keeps_held_pods_out: false,
         }
     }
 

@@ -69,7 +69,7 @@ pub struct WantedClaim<'a> {
     pub(in crate::engine) class: Option<&'a StorageClassSpec>,
     volumes: Vec<(&'a Name, &'a VolumeSpec)>,
     /// It is bound without regard to its pod, and could end up in several places.
-    is_chancy: bool,
+    may_bind_anywhere: bool,
 }
 
 /// A pod that could start next, and its claims.
@@ -94,7 +94,8 @@ impl VolumeSpec {
 
 impl<'a> WantedClaim<'a> {
     fn new(catalog: &'a Catalog, name: Name, spec: Result<&'a ClaimSpec, ClaimFault>) -> Self {
-        let mut wanted = Self { name, spec, class: None, volumes: Vec::new(), is_chancy: false };
+        let mut wanted =
+            Self { name, spec, class: None, volumes: Vec::new(), may_bind_anywhere: false };
         let Some(claim) = spec.ok().filter(|claim| !claim.bound) else { return wanted };
         wanted.class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
         let volumes = &mut wanted.volumes;
@@ -108,14 +109,14 @@ impl<'a> WantedClaim<'a> {
         let is_immediate = wanted.class.is_none_or(|class| class.immediate);
         match volumes.first() {
             Some(&(_, best)) if is_immediate || best.claim.is_some() => {
-                wanted.is_chancy = volumes
+                wanted.may_bind_anywhere = volumes
                     .get(1)
                     .is_some_and(|(_, next)| (&next.claim, next.size) == (&best.claim, best.size));
                 volumes.truncate(1);
                 wanted.class = None;
             }
             None if is_immediate => {
-                wanted.is_chancy = wanted.class.is_some_and(|class| class.over.is_some())
+                wanted.may_bind_anywhere = wanted.class.is_some_and(|class| class.over.is_some())
             }
             Some(_) | None => {}
         }
@@ -160,8 +161,8 @@ impl<'a> PodClaims<'a> {
         Ok(taken)
     }
 
-    pub fn is_chancy(&self) -> bool {
-        self.claims.iter().any(|wanted| wanted.is_chancy)
+    pub fn may_bind_anywhere(&self) -> bool {
+        self.claims.iter().any(|wanted| wanted.may_bind_anywhere)
     }
 
     /// Selects the only nodes that it can run on, and perhaps more.
@@ -179,7 +180,7 @@ fn numbered(claim: &Name, ordinal: Option<u64>) -> Name {
 }
 
 impl Cluster {
-    fn way(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
+    fn pod_claims(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
         let wanted = |stated: &Name| {
             let (name, claims) = (numbered(stated, ordinal), &self.catalog.claims);
             let is_in_use = || {
@@ -224,9 +225,13 @@ impl Cluster {
     }
 
     /// The pods that could start next and differ in their claims, in the order in which they would.
-    pub(in crate::engine) fn ways(&self, id: Option<JobId>, spec: &JobSpec) -> Vec<PodClaims<'_>> {
+    pub(in crate::engine) fn next_pod_claims(
+        &self,
+        id: Option<JobId>,
+        spec: &JobSpec,
+    ) -> Vec<PodClaims<'_>> {
         if !spec.is_numbered() {
-            return vec![self.way(spec, None)];
+            return vec![self.pod_claims(spec, None)];
         }
         let has_claims = |ordinal| {
             let mut templates = spec.claims().iter().filter(|claim| claim.ends_with(NUMBERED));
@@ -236,6 +241,6 @@ impl Cluster {
         let missing = missing.take(if spec.starts_in_order() { 1 } else { ORDINALS_TRIED });
         let distinct = missing
             .filter(|&ordinal| has_claims(ordinal) || !std::mem::replace(&mut has_fresh, true));
-        distinct.map(|ordinal| self.way(spec, Some(ordinal))).collect()
+        distinct.map(|ordinal| self.pod_claims(spec, Some(ordinal))).collect()
     }
 }

@@ -65,10 +65,10 @@ impl Pool {
         }
     }
 
-    pub(in crate::engine) fn post(&mut self, entry: Delta, part: Self) {
-        entry.post(&mut self.auto, part.auto);
-        entry.post(&mut self.slots, part.slots);
-        entry.post(&mut self.usable, part.usable);
-        entry.post(&mut self.dead, part.dead);
+    pub(in crate::engine) fn update(&mut self, delta: Delta, part: Self) {
+        delta.apply(&mut self.auto, part.auto);
+        delta.apply(&mut self.slots, part.slots);
+        delta.apply(&mut self.usable, part.usable);
+        delta.apply(&mut self.dead, part.dead);
     }
 }

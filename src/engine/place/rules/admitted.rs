@@ -8,7 +8,7 @@ use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Admitted(Cause);
 
@@ -27,10 +27,10 @@ impl<'a> Filter<'a> for Admitted {
     }
 
     fn room(&self, _: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate(Some(self.0.clone()), failed)
+        pass_or_fail(Some(self.0.clone()), failed)
     }
 
-    fn most_room(&self, _: &NodeBounds) -> u64 {
+    fn max_room(&self, _: &NodeBounds) -> u64 {
         0
     }
 }

@@ -11,18 +11,18 @@ use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Apart<'a> {
     /// Its own rules first.
     rivals: Vec<Counts<'a>>,
-    shuns_itself: bool,
+    avoids_itself: bool,
 }
 
 fn cause(subject: &CountQuery) -> Option<Cause> {
     let (work, is_own) = match &subject.whom {
         Counted::Selected(work) => (work.clone(), true),
-        Counted::Shunning(work) => (work.clone(), false),
+        Counted::AvoidingSelected(work) => (work.clone(), false),
         Counted::Own(_) | Counted::Nodes => return None,
     };
     Some(Cause::KeptApart { rule: Neighbours { work, over: subject.over.clone() }, is_own })
@@ -37,16 +37,19 @@ impl<'a> Filter<'a> for Apart<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let own = ask.work.apart.iter().map(|rule| cluster.counts(CountQuery::selected(rule)));
-        let rivals: Vec<_> = own.chain(cluster.shunning(ask)).collect();
-        let shuns_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));
-        (!rivals.is_empty()).then_some(Self { rivals, shuns_itself })
+        let rivals: Vec<_> = own.chain(cluster.anti_affinity(ask)).collect();
+        let avoids_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));
+        (!rivals.is_empty()).then_some(Self { rivals, avoids_itself })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let is_there = |rivals: &&Counts<'_>| {
             node.place(&rivals.subject.over).is_some_and(|place| rivals.at(&place) > 0)
         };
-        gate(self.rivals.iter().find(is_there).and_then(|rivals| cause(&rivals.subject)), failed)
+        pass_or_fail(
+            self.rivals.iter().find(is_there).and_then(|rivals| cause(&rivals.subject)),
+            failed,
+        )
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
@@ -60,6 +63,6 @@ impl<'a> Filter<'a> for Apart<'a> {
     }
 
     fn is_coupled(&self) -> bool {
-        self.shuns_itself
+        self.avoids_itself
     }
 }

@@ -11,18 +11,18 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Claims<'a> {
     /// A node passes if any of these does.
-    ways: Vec<PodClaims<'a>>,
+    next_pod_claims: Vec<PodClaims<'a>>,
     cluster: &'a Cluster,
     group: &'a Name,
 }
 
 impl<'a> Claims<'a> {
     fn tie(&self) -> Option<&'a Selector> {
-        self.ways.first().filter(|_| self.ways.len() == 1)?.tie()
+        self.next_pod_claims.first().filter(|_| self.next_pod_claims.len() == 1)?.tie()
     }
 }
 
@@ -36,16 +36,20 @@ impl<'a> Filter<'a> for Claims<'a> {
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let Sizing::Task(spec) = ask.size else { return None };
         (!spec.claims().is_empty()).then(|| Self {
-            ways: cluster.ways(ask.job(), spec),
+            next_pod_claims: cluster.next_pod_claims(ask.job(), spec),
             cluster,
             group: ask.group,
         })
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let faults: Option<Vec<_>> = self.ways.iter().map(|way| way.bind(node).err()).collect();
+        let faults: Option<Vec<_>> =
+            self.next_pod_claims.iter().map(|pod_claims| pod_claims.bind(node).err()).collect();
         let first = faults.and_then(|faults| faults.first().copied());
-        gate(first.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }), failed)
+        pass_or_fail(
+            first.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }),
+            failed,
+        )
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

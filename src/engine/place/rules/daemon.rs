@@ -8,7 +8,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::table::JobId;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Daemon<'a>(&'a Cluster, JobId);
 
@@ -27,7 +27,7 @@ impl<'a> Filter<'a> for Daemon<'a> {
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
         let Self(cluster, id) = *self;
-        gate(
+        pass_or_fail(
             cluster
                 .nodes
                 .id(&node.name)

@@ -12,7 +12,7 @@ use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Even};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 struct Spread<'a> {
     rule: &'a Even,
@@ -79,7 +79,7 @@ impl<'a> Filter<'a> for EvenSpread<'a> {
                 lacks_places: (spread.places.most_places() as u64) < spread.rule.places,
             })
         };
-        gate(self.0.iter().find_map(cause), failed)
+        pass_or_fail(self.0.iter().find_map(cause), failed)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

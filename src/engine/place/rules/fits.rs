@@ -100,8 +100,9 @@ impl<'a> Filter<'a> for Fits<'a> {
         room
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
-        let (free, least) = (self.free(&reach.free), self.ask.least_within(reach, self.settings));
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
+        let (free, least) =
+            (self.free(&reach.free), self.ask.min_size_within(reach, self.settings));
         match self.ask.size {
             Sizing::Replica(spec) => Resource::ALL
                 .iter()

@@ -8,7 +8,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Bytes;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 #[derive(Default, PartialEq, Hash)]
 pub struct Hardware {
@@ -48,6 +48,6 @@ impl<'a> Filter<'a> for Hardware {
         } else {
             None
         };
-        gate(unmet_option.map(Cause::LacksHardware), failed)
+        pass_or_fail(unmet_option.map(Cause::LacksHardware), failed)
     }
 }

@@ -67,7 +67,7 @@ trait Filter<'a>: Sized {
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a>;
 
     /// No node within the reach has more room than this. It only saves time.
-    fn most_room(&self, _: &NodeBounds) -> u64 {
+    fn max_room(&self, _: &NodeBounds) -> u64 {
         u64::MAX
     }
 
@@ -92,7 +92,7 @@ trait Filter<'a>: Sized {
 }
 
 /// For a rule that a node either passes or fails.
-fn gate(cause: Option<Cause>, failed: &mut impl FnMut(Cause)) -> Room<'static> {
+fn pass_or_fail(cause: Option<Cause>, failed: &mut impl FnMut(Cause)) -> Room<'static> {
     cause.map(failed).map_or(Room::UNLIMITED, |()| Room::NONE)
 }
 
@@ -127,8 +127,8 @@ macro_rules! rules {
                 match self { $(Self::$name(test) => test.room(node, failed),)* }
             }
 
-            pub fn most_room(&self, reach: &NodeBounds) -> u64 {
-                match self { $(Self::$name(test) => test.most_room(reach),)* }
+            pub fn max_room(&self, reach: &NodeBounds) -> u64 {
+                match self { $(Self::$name(test) => test.max_room(reach),)* }
             }
 
             pub fn admits_zone(&self, zone: &Name) -> bool {

@@ -8,7 +8,7 @@ use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct ModeSuits(Mode);
 
@@ -24,10 +24,13 @@ impl<'a> Filter<'a> for ModeSuits {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate((![Mode::Mixed, self.0].contains(&node.spec.mode)).then_some(Cause::Mode), failed)
+        pass_or_fail(
+            (![Mode::Mixed, self.0].contains(&node.spec.mode)).then_some(Cause::Mode),
+            failed,
+        )
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
         if reach.has_mode(self.0) || reach.has_mode(Mode::Mixed) { u64::MAX } else { 0 }
     }
 }

@@ -46,7 +46,7 @@ impl<'a> Filter<'a> for Named<'a> {
         room
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
         needs(&self.0.work.resources)
             .map(|(_, need)| reach.most_named / need.value)
             .min()

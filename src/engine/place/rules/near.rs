@@ -12,7 +12,7 @@ use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 /// With more places than this, to list them costs more than it saves.
 const FEW_PLACES: usize = 64;
@@ -59,7 +59,7 @@ impl<'a> Filter<'a> for Near<'a> {
         let lacking = self.0.iter().find(|company| {
             !node.place(&company.rule.over).is_some_and(|place| company.admits(&place))
         });
-        gate(lacking.map(|company| Cause::NotNear(company.rule.clone())), failed)
+        pass_or_fail(lacking.map(|company| Cause::NotNear(company.rule.clone())), failed)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

@@ -11,7 +11,7 @@ use crate::engine::model::node::{Node, Place};
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct OnePer {
     id: Option<WorkId>,
@@ -48,8 +48,8 @@ impl<'a> Filter<'a> for OnePer {
         let here = self.hosts.get(&node.name).copied().unwrap_or(0);
         let in_zone =
             self.zones.as_ref().and_then(|zones| zones.get(&node.zone())).copied().unwrap_or(0);
-        let own_node = gate((here > 0).then_some(Cause::HasReplica), failed);
-        own_node.least(gate((in_zone > here).then_some(Cause::ZoneTaken), failed))
+        let own_node = pass_or_fail((here > 0).then_some(Cause::HasReplica), failed);
+        own_node.least(pass_or_fail((in_zone > here).then_some(Cause::ZoneTaken), failed))
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

@@ -8,7 +8,7 @@ use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::taints::tolerates_cordon;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Open {
     passes_cordon: bool,
@@ -32,6 +32,6 @@ impl<'a> Filter<'a> for Open {
             NodeState::Cordoned => Some(Cause::Cordoned),
             NodeState::Down => Some(Cause::Down),
         };
-        gate(cause, failed)
+        pass_or_fail(cause, failed)
     }
 }

@@ -61,8 +61,8 @@ impl<'a> Filter<'a> for WithinQuota<'a> {
         room
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
-        if self.passed(self.ask.least_within(reach, self.settings)).next().is_some() {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
+        if self.passed(self.ask.min_size_within(reach, self.settings)).next().is_some() {
             0
         } else {
             u64::MAX
@@ -70,11 +70,11 @@ impl<'a> Filter<'a> for WithinQuota<'a> {
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        let (entry, holds) =
+        let (delta, holds) =
             (if by > 0 { Delta::Add } else { Delta::Remove }, work.holds(node, self.settings));
         for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels))
         {
-            quota.suppose(entry, work, holds);
+            quota.suppose(delta, work, holds);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Selected<'a> {
     selector: &'a Selector,
@@ -37,10 +37,10 @@ impl<'a> Filter<'a> for Selected<'a> {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate((!node.suits(self.work)).then_some(Cause::NotSelected), failed)
+        pass_or_fail((!node.suits(self.work)).then_some(Cause::NotSelected), failed)
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
         if self.bit.is_none_or(|bit| reach.selected & bit != 0) { u64::MAX } else { 0 }
     }
 

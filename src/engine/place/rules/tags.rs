@@ -10,7 +10,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Tags<'a> {
     on: &'a [Name],
@@ -29,10 +29,10 @@ impl<'a> Filter<'a> for Tags<'a> {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), failed)
+        pass_or_fail((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), failed)
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
         if reach.may_admit(self.bits) { u64::MAX } else { 0 }
     }
 

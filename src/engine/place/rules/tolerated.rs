@@ -9,7 +9,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::taints::Toleration;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
-use crate::engine::place::rules::{Concern, Filter, gate};
+use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Tolerated<'a>(&'a [Toleration]);
 
@@ -25,10 +25,10 @@ impl<'a> Filter<'a> for Tolerated<'a> {
     }
 
     fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        gate(node.untolerated(self.0).next().cloned().map(Cause::Tainted), failed)
+        pass_or_fail(node.untolerated(self.0).next().cloned().map(Cause::Tainted), failed)
     }
 
-    fn most_room(&self, reach: &NodeBounds) -> u64 {
+    fn max_room(&self, reach: &NodeBounds) -> u64 {
         if reach.is_tainted && self.0.is_empty() { 0 } else { u64::MAX }
     }
 }
