@@ -1,4 +1,6 @@
-//! The engine against the checker, and against itself by other roads.
+//! Checks the engine against `engine/invariants`, and checks that two ways to the same state agree:
+//! a preview and the change, one long `advance` and many short ones, a saved run and an unsaved
+//! one.
 
 use std::cell::Cell;
 
@@ -48,18 +50,18 @@ fn only_set_can_overcommit_or_pass_a_limit() {
             let before = cluster.clone();
             cluster = play(cluster, std::slice::from_ref(line));
             assert_eq!(cluster.totals.overcommitted, 0, "after {line}");
-            for (key, &slots) in &cluster.user_slots {
-                assert!(
-                    cluster.settings.user_limit(key.1).is_none_or(|limit| slots <= limit)
-                        || Some(&slots) <= before.user_slots.get(key)
-                );
+            for (user @ (_, job_type), &slots) in &cluster.user_slots {
+                let is_within_limit =
+                    cluster.settings.user_limit(*job_type).is_none_or(|limit| slots <= limit);
+                let has_grown = Some(&slots) > before.user_slots.get(user);
+                assert!(is_within_limit || !has_grown, "after {line}");
             }
         }
     });
 }
 
-/// The scan preempts nothing.
-fn probe(line: &str) -> String {
+/// The plain scan that the index is compared with never preempts.
+fn without_preemption(line: &str) -> String {
     line.replace(" --preempt", "")
 }
 
@@ -76,7 +78,7 @@ fn the_index_chooses_as_a_scan_does() {
         |(lines, create, submit, packing)| {
             let cluster = play(build(&lines), &[packing]);
             let (Command::Create { options, .. }, Command::Submit { options: job, .. }) =
-                (command(&probe(&create)), command(&probe(&submit)))
+                (command(&without_preemption(&create)), command(&without_preemption(&submit)))
             else {
                 unreachable!()
             };
@@ -107,12 +109,12 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
         assert!(
             verdicts
                 .iter()
-                .map(|verdict| verdict.0)
+                .map(|(id, ..)| *id)
                 .eq(cluster.nodes_of(shortage.need.group()).map(|(id, _)| id))
         );
         let passing: std::collections::BTreeSet<_> = verdicts
             .iter()
-            .filter(|verdict| verdict.2.is_empty())
+            .filter(|(.., causes)| causes.is_empty())
             .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { node.alone() })
             .collect();
         assert!(
@@ -161,7 +163,9 @@ fn a_preview_equals_the_result_a_refusal_changes_nothing_and_undo_restores() {
             );
         }
         assert_eq!(run(&mut workspace, "undo").reason(), Some("nothing_to_undo"));
-        states.iter().for_each(|_| drop(run(&mut workspace, "redo")));
+        for _ in &states {
+            run(&mut workspace, "redo");
+        }
         assert_eq!(state(workspace.cluster()), last);
     });
 }
@@ -244,15 +248,17 @@ fn a_bill_is_the_sum_of_what_its_tasks_cost_minute_by_minute() {
                         .spec
                         .cost(&cluster.nodes[task.node], &cluster.settings)
                         .unwrap_or_default();
-                    let sum = sums.entry(job.name.clone()).or_default();
-                    *sum = (sum.0 + 60, sum.1 + 60 * i128::from(cost.0));
+                    let (task_seconds, price_seconds) = sums.entry(job.name.clone()).or_default();
+                    *task_seconds += 60;
+                    *price_seconds += 60 * i128::from(cost.0);
                 }
                 cluster = play(cluster, &["advance 1m".into()]);
             }
         }
         for bill in load(&state(&cluster)).bills() {
-            let sum = sums.entry(bill.account.job).or_default();
-            *sum = (sum.0 - bill.charge.task_seconds, sum.1 - bill.charge.price_seconds);
+            let (task_seconds, price_seconds) = sums.entry(bill.account.job).or_default();
+            *task_seconds -= bill.charge.task_seconds;
+            *price_seconds -= bill.charge.price_seconds;
         }
         assert!(sums.values().all(|&left| left == (0, 0)), "{sums:?}");
     });

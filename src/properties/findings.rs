@@ -1,4 +1,4 @@
-//! Each cure against the findings of the cluster that its commands lead to.
+//! Runs every fix that is offered for a finding, and checks that the finding is then gone.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -11,24 +11,24 @@ use crate::properties::{build, command, for_all};
 use crate::report;
 
 #[test]
-fn a_cure_ends_its_finding_when_replayed() {
-    let (cancel, cured) = (CancelToken::default(), RefCell::new(BTreeSet::new()));
+fn a_fix_ends_its_finding_when_replayed() {
+    let (cancel, fixed_kinds) = (CancelToken::default(), RefCell::new(BTreeSet::new()));
     for_all(40, any_history(40), |lines| {
         let cluster = build(&lines);
         for finding in findings(&cluster, &cancel).unwrap() {
             assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
-            for cure in fixes_for_finding(&cluster, &finding, &cancel) {
+            for offer in fixes_for_finding(&cluster, &finding, &cancel) {
                 let commands: Vec<_> =
-                    report::fixes::commands(&cure.fix).iter().map(|text| command(text)).collect();
+                    report::fixes::commands(&offer.fix).iter().map(|text| command(text)).collect();
                 let after = cluster.apply_all(&commands, &cancel).unwrap().cluster;
                 let mut left = findings(&after, &cancel).unwrap();
                 left.retain(|other| {
                     other.kind() == finding.kind() && other.name(&after) == finding.name(&cluster)
                 });
                 assert!(left.is_empty(), "{commands:?} leaves {left:?}");
-                cured.borrow_mut().insert(finding.kind());
+                fixed_kinds.borrow_mut().insert(finding.kind());
             }
         }
     });
-    assert!(cured.borrow().len() >= 10, "{cured:?}");
+    assert!(fixed_kinds.borrow().len() >= 10, "{fixed_kinds:?}");
 }

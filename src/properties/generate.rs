@@ -14,6 +14,7 @@ pub fn line(template: &'static str) -> BoxedStrategy<String> {
     parts.prop_map(|parts| parts.concat()).boxed()
 }
 
+/// A line from one of the templates, each chosen as often as its weight says.
 pub fn one_of(templates: &[(u32, &'static str)]) -> BoxedStrategy<String> {
     proptest::strategy::Union::new_weighted(
         templates.iter().map(|&(weight, template)| (weight, line(template))).collect(),
@@ -70,8 +71,8 @@ const WORK_CHANGES: &[(u32, &str)] = &[
     (3, "advance {1m|4m|10m|47m}"),
 ];
 
-/// These may overcommit a node.
-const BLUNT_CHANGES: &[(u32, &str)] = &[
+/// These changes may overcommit a node.
+const OVERCOMMITTING_CHANGES: &[(u32, &str)] = &[
     (
         1,
         "set {threads_per_core 1.5|threads_per_core 0.5|memory_ratio 3|replica_slots 1|drf_rounding strict|min_threads 5|exact_fit false}",
@@ -82,15 +83,17 @@ const BLUNT_CHANGES: &[(u32, &str)] = &[
     ),
 ];
 
+/// A change that cannot overcommit a node.
 pub fn careful_change() -> BoxedStrategy<String> {
     one_of(&[DOMAIN_CHANGES, WORK_CHANGES].concat())
 }
 
 pub fn any_change() -> BoxedStrategy<String> {
-    one_of(&[DOMAIN_CHANGES, WORK_CHANGES, BLUNT_CHANGES].concat())
+    one_of(&[DOMAIN_CHANGES, WORK_CHANGES, OVERCOMMITTING_CHANGES].concat())
 }
 
-/// Some nodes, in half of all cases a plan, and then changes.
+/// A script that adds some nodes, in half of all cases a share tree, and then makes up to `most`
+/// changes.
 pub fn history_on(
     node: BoxedStrategy<String>,
     change: BoxedStrategy<String>,
@@ -111,7 +114,7 @@ pub fn history(change: BoxedStrategy<String>, most: usize) -> BoxedStrategy<Vec<
     history_on(line(NODE), change, most)
 }
 
-/// Half are of plain work, and half mix all the rules.
+/// Half of these scripts have plain work, and half mix all the placement rules.
 pub fn any_history(most: usize) -> BoxedStrategy<Vec<String>> {
     prop_oneof![history(any_change(), most), crate::properties::ruled::history(most)].boxed()
 }

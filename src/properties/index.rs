@@ -1,4 +1,5 @@
-//! The index against a plain scan, on clusters large enough for it to leave most nodes unvisited.
+//! Checks that the node index chooses the same nodes as a plain scan. The clusters are large enough
+//! for the index to skip most nodes.
 
 use std::cell::Cell;
 
@@ -23,7 +24,7 @@ const DOMAIN: &str = "create NAME --replicas {1|2|3|3|5}{| --index 1G| --index 5
 const JOB: &str = "submit NAME --count {1|3|20}{| --shape SCORE| --shape MCORE| --cores 0.5 --memory 9G| --gpus 1| --cores 1 --memory 5G --drf}\
     {|| --type anonymous}{|||| --on ssd| --on t1,big| --on t03,t19,t26,t30,t44,t57,t61,t78,t82,t95}";
 
-const UPSETS: &[(u32, &str)] = &[
+const CLUSTER_CHANGES: &[(u32, &str)] = &[
     (3, "node {fail|cordon|drain --force|remove --force|recover} 'r{1|2|3|4|5|6|7|8|9}*-{1|2|3}'"),
     (
         1,
@@ -37,8 +38,8 @@ fn named(line: &str, number: usize) -> String {
     line.replace("NAME", &format!("w{number}"))
 }
 
-/// Whether any node was found.
-fn agrees(cluster: &Cluster, probe: &str) -> bool {
+/// Asserts that the index and the scan agree on this command. Returns whether they found any node.
+fn compare_with_scan(cluster: &Cluster, probe: &str) -> bool {
     let (found, scanned) = match command(probe) {
         Command::Create { name, options } => {
             let domain =
@@ -70,7 +71,7 @@ fn the_index_chooses_as_a_scan_does_among_hundreds_of_nodes() {
         prop_oneof![plain(), (plain(), line(ruled::RULES)).prop_map(|(work, rules)| work + &rules)]
     };
     let rack = (line(RACK), line(ruled::NODE_KEYS)).prop_map(|(rack, keys)| rack + &keys);
-    let changes = vec(prop_oneof![12 => work(), 1 => one_of(UPSETS)], 20..250);
+    let changes = vec(prop_oneof![12 => work(), 1 => one_of(CLUSTER_CHANGES)], 20..250);
     let placed = Cell::new(0);
     for_all(
         12,
@@ -88,7 +89,8 @@ fn the_index_chooses_as_a_scan_does_among_hundreds_of_nodes() {
             {
                 cluster = play(cluster, changes);
                 placed.set(
-                    placed.get() + probes.iter().filter(|probe| agrees(&cluster, probe)).count(),
+                    placed.get()
+                        + probes.iter().filter(|probe| compare_with_scan(&cluster, probe)).count(),
                 );
             }
         },

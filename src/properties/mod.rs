@@ -12,6 +12,7 @@ mod plans;
 mod queues;
 mod ruled;
 mod shares;
+mod signatures;
 mod workloads;
 
 use proptest::prelude::*;
@@ -21,6 +22,7 @@ use crate::engine::{CancelToken, Cluster, Command, Outcome, Refusal};
 use crate::language::Request;
 use crate::language::request::Change;
 
+/// Runs the test on so many values, and reports the smallest value that it finds to fail.
 pub fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
     let cases =
         std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
@@ -56,18 +58,22 @@ fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
     cluster.apply(&command(text), &CancelToken::default())
 }
 
-/// Where the lines lead, passing over those that are refused.
-fn play(cluster: Cluster, lines: &[String]) -> Cluster {
-    lines.iter().fold(cluster, |cluster, line| {
-        apply(&cluster, line).map_or(cluster, |outcome| outcome.cluster)
-    })
+/// Applies each line in turn, and skips the lines that are refused.
+fn play(mut cluster: Cluster, lines: &[String]) -> Cluster {
+    for line in lines {
+        if let Ok(outcome) = apply(&cluster, line) {
+            cluster = outcome.cluster;
+        }
+    }
+    cluster
 }
 
+/// Plays the lines on an empty cluster.
 fn build(lines: &[String]) -> Cluster {
     play(load(""), lines)
 }
 
-/// The whole state, as bytes that two clusters share only if they will behave alike.
+/// The cluster as the text of its file. Two clusters with the same text will behave alike.
 fn state(cluster: &Cluster) -> String {
     crate::file::render(cluster, None).unwrap()
 }

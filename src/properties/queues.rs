@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use crate::engine::{CancelToken, invariants, settle};
 use crate::language::parse;
 use crate::properties::generate::{NODE, any_change, history_on, line, one_of};
-use crate::properties::{for_all, load, state};
+use crate::properties::{for_all, load, play, state};
 use crate::report::{answer, json};
 use crate::workspace::{Origin, Workspace};
 
@@ -103,6 +103,28 @@ fn queues_and_reservations_stay_sound_and_answer_any_question() {
             check_history("empty", &changes, &questions);
         },
     );
+}
+
+#[test]
+fn slurm_jobs_keep_to_the_placement_rules() {
+    const SUBMIT: &str = "submit s{1|2|3|4|5|6|7} --user stars --sbatch '-t {10|60} {-c 2|-N 2|-N 3|--array=1-3}' \
+    {--ports 80|--labels app=a --apart 'from=app=a over=node'}";
+    let change = one_of(&[(5, SUBMIT), (1, "advance 20m"), (1, "node {fail|recover} cn0{1|2}")]);
+    for_all(30, vec(change, 1..14), |changes| {
+        let workspace = Workspace::open(Origin::Sample("slurm"), &CancelToken::default()).unwrap();
+        let mut cluster = play(workspace.cluster().clone(), &["finish '*'".into()]);
+        for change in changes {
+            cluster = play(cluster, &[change]);
+            for node in cluster.nodes.ids() {
+                let work: Vec<_> = cluster
+                    .residents_on(node)
+                    .map(|resident| cluster.ask_of(resident).work)
+                    .collect();
+                assert!(work.iter().filter(|work| !work.ports.is_empty()).count() <= 1);
+                assert!(work.iter().filter(|work| !work.apart.is_empty()).count() <= 1);
+            }
+        }
+    });
 }
 
 #[test]

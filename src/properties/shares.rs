@@ -1,4 +1,4 @@
-//! `divide` and DRF against their definitions.
+//! Checks the division of a pool of slots, and dominant-resource grants, against their definitions.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -66,9 +66,8 @@ fn a_grant_covers_its_request_and_stays_within_the_node() {
             example.is_some(),
             has.threads > 0 && Resource::ALL.iter().all(|&r| request[r] <= has[r])
         );
-        for (example, strict) in
-            example.zip(strict).into_iter().map(|(a, b)| (a.amounts, b.amounts))
-        {
+        if let (Some(example), Some(strict)) = (example, strict) {
+            let (example, strict) = (example.amounts, strict.amounts);
             assert!(Resource::ALL.iter().all(|&r| request[r] <= example[r]
                 && example[r] <= strict[r]
                 && strict[r] <= has[r]));
