@@ -1,4 +1,5 @@
-//! Entries to a cluster, with every fault traced back to its place in the file.
+//! Builds a cluster from the entries of a [`Document`], and traces each fault back to its place in
+//! the file.
 
 use std::collections::HashSet;
 
@@ -10,21 +11,234 @@ use crate::engine::refusal::{Invalid, Kind};
 use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
 use crate::engine::shares::{GroupSpec, PlanFault};
 use crate::engine::workloads::catalog::Fact;
-use crate::engine::{CancelToken, Cluster, Refusal, limits};
+use crate::engine::{CancelToken, Cluster, Name, Refusal, limits};
 use crate::file::diagnostics::Problems;
-use crate::file::read::{Document, Entry};
+use crate::file::document::{Document, Entry, Spans};
+use crate::file::migrate;
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::language::text::{printable, shown};
 use crate::language::{facts, faults};
 
-fn report<O>(
+pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
+    let mut scenarios = Vec::new();
+    for entry in without_repeats(&document.scenarios, Kind::Scenario, problems) {
+        if &*entry.name == MAIN {
+            let message = format!(
+                "the file's own cluster is the scenario `{MAIN}`; give this one another name"
+            );
+            problems.add(entry.spans.of("name"), message);
+        }
+        scenarios.push((entry.name.clone(), ScenarioSpec::default().with(&entry.options)));
+    }
+    scenarios
+}
+
+/// Gives `None` if there is any problem, including one that was found earlier. `default_name` is
+/// used if the file states no name.
+pub fn cluster(
+    mut document: Document,
+    default_name: &str,
     problems: &mut Problems,
-    cluster: &Cluster,
+    cancel: &CancelToken,
+) -> Option<Cluster> {
+    if !is_within_limits(&document, problems) {
+        return None;
+    }
+    migrate::move_caveats_out_of_notes(&mut document);
+    let settings = default_settings(default_name).with(&document.settings);
+    let now = settings.clock.now;
+    let mut builder = Builder { assembly: Assembly::new(settings, cancel), problems };
+    builder.add_templates_and_groups(&document);
+    builder.add_quotas(&document);
+    builder.add_catalog(std::mem::take(&mut document.facts));
+    builder.add_nodes(&document);
+    builder.add_consumers(&document);
+
+    // These entries are consumed one by one, since a large file has many.
+    let Document { domains, jobs, state, .. } = document;
+    for entry in domains {
+        let assembly = &mut builder.assembly;
+        let result = assembly.cluster().domain_spec(&entry.options).and_then(|spec| {
+            if !state.allows_threads(spec.threads) {
+                assembly.cluster().check_threads(&entry.name, &spec)?;
+            }
+            let timers = state.timers(&entry.name, &spec, now);
+            assembly.domain(&entry.name, spec, timers)
+        });
+        builder.check(result, Kind::Domain, &entry.name, &entry.spans);
+    }
+    for entry in jobs {
+        let job = builder.assembly.cluster().job_entry(&entry.options);
+        let result = job.and_then(|job| {
+            builder.assembly.job(&entry.name, job, state.task_starts(&entry.name, now))
+        });
+        builder.check(result, Kind::Job, &entry.name, &entry.spans);
+    }
+    state.restore_bills_and_history(&mut builder.assembly, now);
+    if builder.problems.is_empty() { Some(builder.assembly.finish()) } else { None }
+}
+
+fn default_settings(name: &str) -> Settings {
+    // Making a name printable can make it three times as long.
+    let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]);
+    if name.trim().is_empty() {
+        Settings::default()
+    } else {
+        Settings { name: name.as_ref().into(), ..Settings::default() }
+    }
+}
+
+/// Checks how many nodes and tasks the host lists and counts stand for, before any is expanded.
+fn is_within_limits(document: &Document, problems: &mut Problems) -> bool {
+    let mut nodes = 0;
+    for entry in &document.nodes {
+        nodes += HostList::of_name(&entry.name).map_or(0, |list| list.count());
+        if nodes > limits::NODES {
+            problems.add(entry.spans.of("name"), faults::limit(Limit::Nodes));
+            return false;
+        }
+    }
+    let mut tasks = 0;
+    for entry in &document.jobs {
+        tasks += entry.options.count.unwrap_or(1);
+        if tasks > limits::TASKS {
+            problems.add(entry.spans.of("count"), faults::limit(Limit::Tasks));
+            return false;
+        }
+    }
+    true
+}
+
+/// Gives the first entry with each name, and reports the later ones.
+fn without_repeats<'a, O>(
+    entries: &'a [Entry<O>],
     kind: Kind,
-    entry: &Entry<O>,
-    refusal: &Refusal,
-) {
-    let key = match refusal {
+    problems: &mut Problems,
+) -> Vec<&'a Entry<O>> {
+    let mut names = HashSet::new();
+    let mut firsts = Vec::new();
+    for entry in entries {
+        if names.insert(&entry.name) {
+            firsts.push(entry);
+        } else {
+            problems.add(entry.spans.of("name"), faults::exists(kind, &entry.name));
+        }
+    }
+    firsts
+}
+
+struct Builder<'a> {
+    assembly: Assembly<'a>,
+    problems: &'a mut Problems,
+}
+
+impl Builder<'_> {
+    /// If the engine refused an entry, reports the refusal at the key that caused it.
+    fn check(&mut self, result: Result<(), Refusal>, kind: Kind, name: &Name, spans: &Spans) {
+        let Err(refusal) = result else { return };
+        let cluster = self.assembly.cluster();
+        self.problems.add_with(spans.of(key_at_fault(&refusal)), &|| {
+            let cause = match &refusal {
+                Refusal::Exists { kind, name } => return faults::exists(*kind, name),
+                Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
+                Refusal::TooFewThreads { threads, minimum, .. } => {
+                    faults::too_few_threads(*threads, *minimum)
+                }
+                Refusal::Plan(fault) => faults::plan(fault),
+                Refusal::Invalid(invalid) => faults::invalid(invalid),
+                other => other.code().to_owned(),
+            };
+            format!("{} {}: {cause}", kind.word(), shown(name))
+        });
+    }
+
+    fn add_templates_and_groups(&mut self, document: &Document) {
+        for entry in without_repeats(&document.profiles, Kind::Profile, self.problems) {
+            self.assembly.profile(&entry.name, &entry.options);
+        }
+        for entry in without_repeats(&document.shapes, Kind::Shape, self.problems) {
+            self.assembly.shape(&entry.name, &entry.options);
+        }
+        for entry in without_repeats(&document.groups, Kind::Group, self.problems) {
+            self.assembly.group(&entry.name, GroupSpec::default().with(&entry.options));
+        }
+    }
+
+    fn add_quotas(&mut self, document: &Document) {
+        for entry in &document.quotas {
+            let result = self.assembly.quota(&entry.name, &entry.options);
+            self.check(result, Kind::Quota, &entry.name, &entry.spans);
+        }
+    }
+
+    fn add_catalog(&mut self, entries: Vec<Entry<Fact>>) {
+        for Entry { name, options: fact, spans } in entries {
+            if matches!(&fact, Fact::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
+                self.problems.add(
+                    spans.of("name"),
+                    format!("machine {} needs `cores` and `memory`", shown(&name)),
+                );
+            }
+            let is_new = self.assembly.fact(&name, fact.clone());
+            if !is_new {
+                let (kind, _) = facts::stated(&fact);
+                self.problems
+                    .add(spans.of("name"), format!("there is already a {kind} {}", shown(&name)));
+            }
+        }
+    }
+
+    fn add_nodes(&mut self, document: &Document) {
+        for Entry { name, options, spans } in &document.nodes {
+            for required in ["cores", "memory"] {
+                if !spans.has(required) {
+                    self.problems
+                        .add(spans.of("name"), format!("node {} needs `{required}`", shown(name)));
+                }
+            }
+            let result = self.assembly.nodes(name, NodeSpec::default().with(options));
+            self.check(result, Kind::Node, name, spans);
+        }
+    }
+
+    /// Adds the consumers, and then checks each group's share plan as a whole.
+    fn add_consumers(&mut self, document: &Document) {
+        for entry in &document.consumers {
+            let result = self.assembly.consumer(&entry.name, &entry.options);
+            self.check(result, Kind::Consumer, &entry.name, &entry.spans);
+        }
+        for (group, fault) in self.assembly.plan_faults() {
+            let key = match &fault {
+                PlanFault::BelowChildren { key, .. } => key,
+                PlanFault::ReserveAboveOwn { .. } => "hybrid_reserve",
+                PlanFault::NotALeaf { .. } => "demand",
+                _ => "own",
+            };
+            let spans =
+                spans_of_consumer(document, &group, fault.consumer().map_or("", |name| name));
+            self.problems
+                .add(spans.map(|spans| spans.of(key)).unwrap_or_default(), faults::plan(&fault));
+        }
+    }
+}
+
+/// Finds a consumer's entry. A consumer that has no entry of its own is found by its first child.
+fn spans_of_consumer<'a>(document: &'a Document, group: &str, name: &str) -> Option<&'a Spans> {
+    let in_group = || {
+        document
+            .consumers
+            .iter()
+            .filter(|entry| entry.options.group.as_deref().unwrap_or(DEFAULT) == group)
+    };
+    let child_prefix = format!("{name}/");
+    let own = in_group().find(|entry| &*entry.name == name);
+    let entry = own.or_else(|| in_group().find(|entry| entry.name.starts_with(&child_prefix)))?;
+    Some(&entry.spans)
+}
+
+/// The key that the user should look at to mend a refused entry.
+fn key_at_fault(refusal: &Refusal) -> &'static str {
+    match refusal {
         Refusal::NotFound { kind: Kind::Node, .. } | Refusal::Invalid(Invalid::Pins(_)) => "nodes",
         Refusal::NotFound { kind, .. } => kind.word(),
         Refusal::TooFewThreads { .. } => "threads",
@@ -32,183 +246,5 @@ fn report<O>(
         Refusal::Invalid(Invalid::NotForPods { key }) => key,
         Refusal::Plan(_) => "consumer",
         _ => "name",
-    };
-    problems.add_with(entry.at(key), || {
-        let cause = match refusal {
-            Refusal::Exists { kind, name } => return faults::exists(*kind, name),
-            Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
-            Refusal::TooFewThreads { threads, minimum, .. } => {
-                faults::too_few_threads(*threads, *minimum)
-            }
-            Refusal::Plan(fault) => faults::plan(fault),
-            Refusal::Invalid(invalid) => faults::invalid(invalid),
-            other => other.code().to_owned(),
-        };
-        format!("{} {}: {cause}", kind.word(), shown(&entry.name))
-    });
-}
-
-/// The entries whose names are new; the others are reported.
-fn distinct<'a, O>(
-    entries: &'a [Entry<O>],
-    kind: Kind,
-    problems: &mut Problems,
-) -> Vec<&'a Entry<O>> {
-    let mut seen = HashSet::new();
-    let (new, repeated): (Vec<_>, Vec<_>) =
-        entries.iter().partition(|entry| seen.insert(&entry.name));
-    repeated
-        .iter()
-        .for_each(|entry| problems.add(entry.at("name"), faults::exists(kind, &entry.name)));
-    new
-}
-
-/// Sums what host lists and counts would expand to, before any of them is.
-fn check_totals(document: &Document, problems: &mut Problems) -> Option<()> {
-    fn first_past<O>(
-        entries: &[Entry<O>],
-        most: u64,
-        size: impl Fn(&Entry<O>) -> u64,
-    ) -> Option<&Entry<O>> {
-        let mut sum = 0;
-        entries.iter().find(|entry| {
-            sum += size(entry);
-            sum > most
-        })
     }
-    let nodes = first_past(&document.nodes, limits::NODES, |entry| {
-        HostList::of_name(&entry.name).map_or(0, |list| list.count())
-    });
-    let tasks = first_past(&document.jobs, limits::TASKS, |entry| entry.options.count.unwrap_or(1));
-    let Some((span, limit)) = nodes
-        .map(|entry| (entry.at("name"), Limit::Nodes))
-        .or(tasks.map(|entry| (entry.at("count"), Limit::Tasks)))
-    else {
-        return Some(());
-    };
-    problems.add(span, faults::limit(limit));
-    None
-}
-
-fn add_plans(document: &Document, assembly: &mut Assembly<'_>, problems: &mut Problems) {
-    for entry in &document.consumers {
-        if let Err(refusal) = assembly.consumer(&entry.name, &entry.options) {
-            report(problems, assembly.cluster(), Kind::Consumer, entry, &refusal);
-        }
-    }
-    for (group, fault) in assembly.plan_faults() {
-        let name = fault.consumer().map_or("", |name| name);
-        let in_group = || {
-            document
-                .consumers
-                .iter()
-                .filter(|entry| entry.options.group.as_deref().unwrap_or(DEFAULT) == &*group)
-        };
-        let below = |entry: &&Entry<_>| {
-            entry.name.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))
-        };
-        let entry =
-            in_group().find(|entry| &*entry.name == name).or_else(|| in_group().find(below));
-        let key = match &fault {
-            PlanFault::BelowChildren { key, .. } => key,
-            PlanFault::ReserveAboveOwn { .. } => "hybrid_reserve",
-            PlanFault::NotALeaf { .. } => "demand",
-            _ => "own",
-        };
-        problems.add(entry.map_or(0..0, |entry| entry.at(key)), faults::plan(&fault));
-    }
-}
-
-pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
-    let entries = distinct(&document.scenarios, Kind::Scenario, problems);
-    for entry in entries.iter().filter(|entry| &*entry.name == MAIN) {
-        problems.add(
-            entry.at("name"),
-            format!("the file's own cluster is the scenario `{MAIN}`; give this one another name"),
-        );
-    }
-    entries
-        .into_iter()
-        .map(|entry| (entry.name.clone(), ScenarioSpec::default().with(&entry.options)))
-        .collect()
-}
-
-/// `None` if anything is wrong, here or before.
-pub fn cluster(
-    mut document: Document,
-    name: &str,
-    problems: &mut Problems,
-    cancel: &CancelToken,
-) -> Option<Cluster> {
-    check_totals(&document, problems)?;
-    crate::file::migrate::move_caveats_out_of_notes(&mut document);
-    let name = printable(&name[..name.floor_char_boundary(limits::NAME_BYTES / 3)]).into_owned();
-    let named = if name.trim().is_empty() {
-        Settings::default()
-    } else {
-        Settings { name: name.into(), ..Settings::default() }
-    };
-    let settings = named.with(&document.settings);
-    let (now, state) = (settings.clock.now, std::mem::take(&mut document.state));
-    let mut assembly = Assembly::new(settings, cancel);
-    distinct(&document.profiles, Kind::Profile, problems)
-        .iter()
-        .for_each(|entry| assembly.profile(&entry.name, &entry.options));
-    distinct(&document.shapes, Kind::Shape, problems)
-        .iter()
-        .for_each(|entry| assembly.shape(&entry.name, &entry.options));
-    for entry in distinct(&document.groups, Kind::Group, problems) {
-        assembly.group(&entry.name, GroupSpec::default().with(&entry.options));
-    }
-    for entry in &document.quotas {
-        if let Err(refusal) = assembly.quota(&entry.name, &entry.options) {
-            report(problems, assembly.cluster(), Kind::Quota, entry, &refusal);
-        }
-    }
-    for entry in std::mem::take(&mut document.facts) {
-        if matches!(&entry.options, Fact::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
-            problems.add(
-                entry.at("name"),
-                format!("machine {} needs `cores` and `memory`", shown(&entry.name)),
-            );
-        }
-        if !assembly.fact(&entry.name, entry.options.clone()) {
-            let (kind, _) = facts::stated(&entry.options);
-            problems
-                .add(entry.at("name"), format!("there is already a {kind} {}", shown(&entry.name)));
-        }
-    }
-    for entry in &document.nodes {
-        for key in ["cores", "memory"].into_iter().filter(|key| !entry.has(key)) {
-            problems.add(entry.at("name"), format!("node {} needs `{key}`", shown(&entry.name)));
-        }
-        if let Err(refusal) = assembly.nodes(&entry.name, NodeSpec::default().with(&entry.options))
-        {
-            report(problems, assembly.cluster(), Kind::Node, entry, &refusal);
-        }
-    }
-    add_plans(&document, &mut assembly, problems);
-    for entry in document.domains {
-        let added = assembly.cluster().domain_spec(&entry.options).and_then(|spec| {
-            if !state.excuses(spec.threads) {
-                assembly.cluster().check_threads(&entry.name, &spec)?;
-            }
-            let timers = state.timers(&entry.name, &spec, now);
-            assembly.domain(&entry.name, spec, timers)
-        });
-        if let Err(refusal) = added {
-            report(problems, assembly.cluster(), Kind::Domain, &entry, &refusal);
-        }
-    }
-    for entry in document.jobs {
-        let added = assembly
-            .cluster()
-            .job_entry(&entry.options)
-            .and_then(|job| assembly.job(&entry.name, job, state.starts(&entry.name, now)));
-        if let Err(refusal) = added {
-            report(problems, assembly.cluster(), Kind::Job, &entry, &refusal);
-        }
-    }
-    state.restore_past(&mut assembly, now);
-    problems.is_empty().then(|| assembly.finish())
 }

@@ -1,8 +1,7 @@
-//! Cuts a file into pieces that parse on their own, and counts its entries, without building
-//! anything.
+//! Cuts a cluster file into chunks that can be parsed one at a time, and counts its entries.
 //!
-//! A parsed TOML tree takes some forty times the size of its text, so a large file is parsed a
-//! piece at a time, and one past a limit is refused before any of it is.
+//! A parsed TOML tree takes about forty times the size of its text. So this module works on tokens
+//! alone, and a file with too many entries is refused before any of it is parsed.
 
 use std::collections::HashMap;
 
@@ -15,6 +14,8 @@ use crate::file::diagnostics::Span;
 use crate::language::text::same_word;
 
 const CHUNK_BYTES: usize = 128 << 10;
+
+/// The sections whose entries are counted, each with the most that it may have.
 const COUNTED: [(&str, u64, Limit); 4] = [
     ("node", limits::NODES, Limit::Nodes),
     ("domain", limits::DOMAINS, Limit::Domains),
@@ -22,69 +23,117 @@ const COUNTED: [(&str, u64, Limit); 4] = [
     ("consumer", limits::CONSUMERS, Limit::Consumers),
 ];
 
-/// Each piece but the first begins with a header of one word, such as `[[node]]`. A sub-table is in
-/// the piece of its entry, however far apart they stand.
-pub fn split(text: &str) -> Result<Vec<Span>, (Span, Limit)> {
-    let (mut starts, mut counts) = (vec![0], [0; COUNTED.len()]);
-    let (mut depth, mut line_is_fresh) = (0usize, true);
-    // For each section, where its last header began, and whether that was a sub-table's.
-    let mut last_headers = HashMap::new();
-    // The statement that is open: where it began, whether it is a header, its first word, and
-    // whether more follow.
-    let (mut start, mut is_header, mut word, mut dotted) = (0, false, "", false);
+/// A section has more entries than its limit allows. `span` marks the first one too many.
+pub struct TooManyEntries {
+    pub span: Span,
+    pub limit: Limit,
+}
+
+/// A header such as `[node.labels]`, or a key with its value, at the top level of the file.
+#[derive(Clone, Copy, Default)]
+struct Statement<'a> {
+    start: usize,
+    is_header: bool,
+    /// The statement's first word, which names its section.
+    section: &'a str,
+    /// Whether the statement is the header of a sub-table, and so has more words after a dot.
+    is_sub_table: bool,
+}
+
+struct Splitter<'a> {
+    text: &'a str,
+    chunk_starts: Vec<usize>,
+    counts: [u64; COUNTED.len()],
+    last_header_of_section: HashMap<&'a str, Statement<'a>>,
+}
+
+/// Gives the span of each chunk. Every chunk but the first begins with a header of one word, such
+/// as `[[node]]`. A sub-table is in the same chunk as its entry, however far apart they stand.
+pub fn split(text: &str) -> Result<Vec<Span>, TooManyEntries> {
+    let mut splitter = Splitter {
+        text,
+        chunk_starts: vec![0],
+        counts: [0; COUNTED.len()],
+        last_header_of_section: HashMap::new(),
+    };
+    let mut statement = Statement::default();
+    let mut open_brackets = 0usize;
+    let mut expects_statement = true;
     for token in Source::new(text).lex() {
-        let (kind, span) = (token.kind(), token.span().start()..token.span().end());
-        match kind {
-            TokenKind::Whitespace | TokenKind::Comment => continue,
-            TokenKind::Newline => {
-                line_is_fresh = depth == 0;
-                continue;
-            }
-            _ if std::mem::take(&mut line_is_fresh) => {
-                (start, is_header, word, dotted) =
-                    (span.start, kind == TokenKind::LeftSquareBracket, "", false)
-            }
-            _ => {}
+        let kind = token.kind();
+        let span = token.span().start()..token.span().end();
+        if matches!(kind, TokenKind::Whitespace | TokenKind::Comment) {
+            continue;
         }
-        let mut is_entry = false;
+        if kind == TokenKind::Newline {
+            expects_statement = open_brackets == 0;
+            continue;
+        }
+        if std::mem::take(&mut expects_statement) {
+            let is_header = kind == TokenKind::LeftSquareBracket;
+            statement = Statement { start: span.start, is_header, ..Statement::default() };
+        }
         match kind {
             TokenKind::Atom | TokenKind::BasicString | TokenKind::LiteralString
-                if word.is_empty() =>
+                if statement.section.is_empty() =>
             {
-                word = text.get(span.clone()).unwrap_or("").trim_matches(['"', '\''])
+                statement.section = text.get(span).unwrap_or("").trim_matches(['"', '\'']);
             }
-            TokenKind::Dot if is_header => dotted = true,
-            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
-                is_entry = kind == TokenKind::LeftCurlyBracket && depth == 1;
-                depth += 1;
+            TokenKind::Dot if statement.is_header => statement.is_sub_table = true,
+            TokenKind::LeftSquareBracket => open_brackets += 1,
+            TokenKind::LeftCurlyBracket => {
+                // In `node = [{ ... }]`, each table directly inside the list is an entry.
+                if open_brackets == 1 {
+                    splitter.count_entry(statement.section, span)?;
+                }
+                open_brackets += 1;
             }
             TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
-                depth = depth.saturating_sub(1);
-                is_entry = is_header && depth == 0 && !dotted;
-                if is_header && depth == 0 {
-                    let is_list = text[start..].starts_with("[[");
-                    match last_headers.insert(word, (start, dotted)) {
-                        Some((earlier, was_dotted)) if dotted || (was_dotted && !is_list) => {
-                            starts.truncate(starts.partition_point(|&start| start <= earlier))
-                        }
-                        _ if is_entry
-                            && starts.last().is_some_and(|last| start - last >= CHUNK_BYTES) =>
-                        {
-                            starts.push(start)
-                        }
-                        _ => {}
+                open_brackets = open_brackets.saturating_sub(1);
+                if statement.is_header && open_brackets == 0 {
+                    splitter.end_header(statement);
+                    if !statement.is_sub_table {
+                        splitter.count_entry(statement.section, span)?;
                     }
                 }
             }
             _ => {}
         }
-        if let Some(at) = COUNTED.iter().position(|(name, ..)| is_entry && same_word(name, word)) {
-            counts[at] += 1;
-            if counts[at] > COUNTED[at].1 {
-                return Err((span, COUNTED[at].2));
-            }
-        }
     }
+    let starts = splitter.chunk_starts;
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
     Ok(starts.iter().zip(ends).map(|(&start, end)| start..end).collect())
+}
+
+impl<'a> Splitter<'a> {
+    fn count_entry(&mut self, section: &str, span: Span) -> Result<(), TooManyEntries> {
+        for (count, (name, most, limit)) in self.counts.iter_mut().zip(COUNTED) {
+            if same_word(name, section) {
+                *count += 1;
+                if *count > most {
+                    return Err(TooManyEntries { span, limit });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Begins a new chunk at a header if the present chunk is full. If the header continues an
+    /// earlier table, the chunks since that table are joined instead.
+    fn end_header(&mut self, header: Statement<'a>) {
+        let is_list = self.text[header.start..].starts_with("[[");
+        if let Some(earlier) = self.last_header_of_section.insert(header.section, header) {
+            let follows_own_sub_table = earlier.is_sub_table && !is_list;
+            if header.is_sub_table || follows_own_sub_table {
+                let kept = self.chunk_starts.partition_point(|&start| start <= earlier.start);
+                self.chunk_starts.truncate(kept);
+                return;
+            }
+        }
+        let is_full =
+            self.chunk_starts.last().is_some_and(|start| header.start - start >= CHUNK_BYTES);
+        if is_full && !header.is_sub_table {
+            self.chunk_starts.push(header.start);
+        }
+    }
 }

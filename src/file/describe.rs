@@ -1,159 +1,161 @@
-//! A cluster as the entries of its file.
+//! Describes a cluster as the sections of its file, and decides which keys each entry must state.
 
+use crate::engine::Cluster;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::{JobEntry, JobSpec, built_in_shapes};
 use crate::engine::node::{NodeOptions, NodeSpec};
 use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{DEFAULT, Settings, SettingsOptions, Spec};
+use crate::engine::settings::{DEFAULT, Settings, Spec};
 use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::workloads::catalog::Catalog;
-use crate::engine::{Cluster, Name};
+use crate::file::migrate;
+use crate::file::section::{Item, Order, Section, Values, values};
 use crate::language::facts::FactKind;
-use crate::language::keys::Keys;
 use crate::language::{facts, keys};
 
-/// One entry: all its values, and those that it would not get without saying so.
-pub struct Item<S: Spec> {
-    pub name: Name,
-    pub spec: S,
-    pub stated: S::Options,
-    /// It exists, as it is, whether or not the file has an entry for it.
-    pub implied: bool,
-}
-
-impl<S: Spec> Item<S> {
-    fn new(name: &Name, spec: S, base: &S) -> Self {
-        Self { name: name.clone(), stated: spec.beyond(base), spec, implied: false }
-    }
-}
-
-/// How the order of a section's entries matters.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
-    Free,
-    Kept,
-    /// Kept, and equal neighbours share an entry with a host list.
-    Hosts,
-    /// Kept, but a parent may stand anywhere after the first child that implies it.
-    Paths,
-}
-
-/// Takes the sections of a file in turn.
-pub trait Sink {
-    fn section<S: Spec + PartialEq>(
-        &mut self,
-        name: &'static str,
-        order: Order,
-        keys: Keys<S::Options>,
-        items: impl Iterator<Item = Item<S>>,
-    );
-}
-
-/// The name is always stated, or saving under another file name would change it. So is an import's
-/// `unmodelled`, or it would be taken for one from before that key.
-pub fn stated_settings(settings: &Settings) -> SettingsOptions {
-    let mut stated = SettingsOptions {
-        name: Some(settings.name.clone()),
-        ..settings.beyond(&Settings::default())
-    };
-    if super::migrate::must_state_unmodelled(settings) {
+/// The tables `[cluster]` and `[limits]`, each with its name.
+pub fn settings(settings: &Settings) -> [(&'static str, Box<dyn Values>); 2] {
+    let mut stated = settings.beyond(&Settings::default());
+    // Without a stated name, saving the cluster to another file would rename it.
+    stated.name = Some(settings.name.clone());
+    if migrate::must_state_unmodelled(settings) {
         stated.unmodelled = Some(settings.unmodelled.clone());
     }
-    stated
+    [
+        ("cluster", values(keys::CLUSTER, settings.clone(), stated.clone())),
+        ("limits", values(keys::LIMITS, settings.clone(), stated)),
+    ]
 }
 
+/// Every section of a cluster, in the order in which they are written.
+pub fn sections(cluster: &Cluster) -> Vec<Section<'_>> {
+    let mut sections = vec![
+        nodes(cluster),
+        profiles(cluster),
+        domains(cluster),
+        shapes(cluster),
+        jobs(cluster),
+        groups(cluster),
+        consumers(cluster),
+        quotas(cluster),
+    ];
+    sections.extend(catalog(&cluster.catalog));
+    sections
+}
+
+/// The keys that describe a node. Its cores and memory are always among them.
 pub fn stated_node(spec: &NodeSpec) -> NodeOptions {
-    let mut stated = spec.beyond(&NodeSpec::default());
-    (stated.cores, stated.memory) = (Some(spec.cores), Some(spec.memory));
-    stated
-}
-
-pub fn profiles(cluster: &Cluster, sink: &mut impl Sink) {
-    let plain = DomainSpec::default();
-    let profiles = cluster.profiles.values().map(|profile| Item {
-        implied: profile.spec == plain,
-        ..Item::new(&profile.name, profile.spec.clone(), &plain)
-    });
-    sink.section("profile", Order::Free, keys::PROFILE, profiles);
-}
-
-pub fn sections(cluster: &Cluster, sink: &mut impl Sink) {
-    let node_name = |id| cluster.nodes[id].name.clone();
-    let nodes = cluster.nodes.values().map(|node| Item {
-        name: node.name.clone(),
-        spec: (*node.spec).clone(),
-        stated: stated_node(&node.spec),
-        implied: false,
-    });
-    sink.section("node", Order::Hosts, keys::NODE, nodes);
-
-    let plain = DomainSpec::default();
-    profiles(cluster, sink);
-
-    let domains = cluster.domains.values().map(|domain| {
-        let spec = DomainSpec {
-            nodes: domain.hosts_from_leader().map(node_name).collect(),
-            ..domain.spec.clone()
-        };
-        let mut item =
-            Item::new(&domain.name, spec, cluster.profile(&domain.spec.profile).unwrap_or(&plain));
-        item.stated.profile =
-            Some(domain.spec.profile.clone()).filter(|profile| &**profile != DEFAULT);
-        item
-    });
-    sink.section("domain", Order::Kept, keys::DOMAIN, domains);
-
-    let (plain, built_in) = (JobSpec::default(), built_in_shapes());
-    let is_built_in = |spec: &JobSpec| built_in.iter().any(|shape| shape.spec == *spec);
-    let shapes = cluster.shapes.values().map(|shape| Item {
-        implied: is_built_in(&shape.spec),
-        ..Item::new(&shape.name, shape.spec.clone(), &plain)
-    });
-    sink.section("shape", Order::Free, keys::SHAPE, shapes);
-
-    let jobs = cluster.jobs.iter().map(|(id, job)| {
-        let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
-        let base = JobEntry::from(shape.unwrap_or(&plain).clone());
-        let mut item = Item::new(&job.name, cluster.entry_of(id), &base);
-        item.stated.shape = job.spec.shape.clone().map(Some);
-        item
-    });
-    sink.section("job", Order::Kept, keys::JOB_ENTRY, jobs);
-
-    let plain = GroupSpec::default();
-    let groups = cluster.groups.iter().map(|(name, group)| Item {
-        implied: group.spec == plain,
-        ..Item::new(name, group.spec.clone(), &plain)
-    });
-    sink.section("group", Order::Free, keys::GROUP, groups);
-
-    let plain = ConsumerSpec::default();
-    let consumers = cluster
-        .consumers
-        .values()
-        .filter(|consumer| consumer.declared)
-        .map(|consumer| Item::new(&consumer.name, consumer.spec.clone(), &plain));
-    sink.section("consumer", Order::Paths, keys::CONSUMER, consumers);
-
-    let plain = QuotaSpec::default();
-    let quotas =
-        cluster.quotas.values().map(|quota| Item::new(&quota.name, quota.spec.clone(), &plain));
-    sink.section("quota", Order::Kept, keys::QUOTA, quotas);
-    catalog(&cluster.catalog, sink);
-}
-
-pub fn catalog(catalog: &Catalog, sink: &mut impl Sink) {
-    struct Sections<'a, K>(&'a Catalog, &'a mut K);
-
-    impl<K: Sink> facts::Visitor for Sections<'_, K> {
-        fn kind<S: Spec + PartialEq>(&mut self, kind: FactKind<S>) {
-            let plain = S::default();
-            let items = (kind.table)(self.0)
-                .iter()
-                .map(|(name, spec)| Item::new(name, spec.clone(), &plain));
-            self.1.section(kind.word, Order::Free, kind.keys, items);
-        }
+    NodeOptions {
+        cores: Some(spec.cores),
+        memory: Some(spec.memory),
+        ..spec.beyond(&NodeSpec::default())
     }
+}
 
-    facts::visit(&mut Sections(catalog, sink));
+fn nodes(cluster: &Cluster) -> Section<'_> {
+    let mut previous = None;
+    let items = cluster.nodes.values().map(move |node| {
+        let spec = &*node.spec;
+        Item {
+            equals_previous: previous.replace(spec) == Some(spec),
+            ..Item::new(&node.name, values(keys::NODE, spec.clone(), stated_node(spec)))
+        }
+    });
+    Section::new::<NodeSpec>("node", Order::Hosts, keys::NODE, Box::new(items))
+}
+
+pub fn profiles(cluster: &Cluster) -> Section<'_> {
+    let default = DomainSpec::default();
+    let items = cluster.profiles.values().map(move |profile| Item {
+        is_implied: profile.spec == default,
+        ..Item::beyond(&profile.name, keys::PROFILE, &profile.spec, &default)
+    });
+    Section::new::<DomainSpec>("profile", Order::Free, keys::PROFILE, Box::new(items))
+}
+
+/// A domain states only the keys in which it differs from its profile.
+fn domains(cluster: &Cluster) -> Section<'_> {
+    let default = DomainSpec::default();
+    let items = cluster.domains.values().map(move |domain| {
+        let nodes = domain.hosts_from_leader().map(|id| cluster.nodes[id].name.clone()).collect();
+        let spec = DomainSpec { nodes, ..domain.spec.clone() };
+        let mut stated = spec.beyond(cluster.profile(&spec.profile).unwrap_or(&default));
+        stated.profile = if &*spec.profile == DEFAULT { None } else { Some(spec.profile.clone()) };
+        Item::new(&domain.name, values(keys::DOMAIN, spec, stated))
+    });
+    Section::new::<DomainSpec>("domain", Order::Kept, keys::DOMAIN, Box::new(items))
+}
+
+fn shapes(cluster: &Cluster) -> Section<'_> {
+    let default = JobEntry::default();
+    let built_in = built_in_shapes();
+    let items = cluster.shapes.values().map(move |shape| Item {
+        is_implied: built_in.iter().any(|other| other.spec == shape.spec),
+        ..Item::beyond(&shape.name, keys::SHAPE, &JobEntry::from(shape.spec.clone()), &default)
+    });
+    Section::new::<JobEntry>("shape", Order::Free, keys::SHAPE, Box::new(items))
+}
+
+/// A job states only the keys in which it differs from its shape.
+fn jobs(cluster: &Cluster) -> Section<'_> {
+    let items = cluster.jobs.iter().map(|(id, job)| {
+        let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
+        let entry = cluster.entry_of(id);
+        let mut stated =
+            entry.beyond(&JobEntry::from(shape.map_or_else(JobSpec::default, JobSpec::clone)));
+        stated.shape = job.spec.shape.clone().map(Some);
+        Item::new(&job.name, values(keys::JOB_ENTRY, entry, stated))
+    });
+    Section::new::<JobEntry>("job", Order::Kept, keys::JOB_ENTRY, Box::new(items))
+}
+
+fn groups(cluster: &Cluster) -> Section<'_> {
+    let default = GroupSpec::default();
+    let items = cluster.groups.iter().map(move |(name, group)| Item {
+        is_implied: group.spec == default,
+        ..Item::beyond(name, keys::GROUP, &group.spec, &default)
+    });
+    Section::new::<GroupSpec>("group", Order::Free, keys::GROUP, Box::new(items))
+}
+
+/// A consumer that exists only as the parent of another one has no entry.
+fn consumers(cluster: &Cluster) -> Section<'_> {
+    let default = ConsumerSpec::default();
+    let declared = cluster.consumers.values().filter(|consumer| consumer.declared);
+    let items = declared.map(move |consumer| Item {
+        group: Some(consumer.spec.group.clone()),
+        ..Item::beyond(&consumer.name, keys::CONSUMER, &consumer.spec, &default)
+    });
+    Section::new::<ConsumerSpec>("consumer", Order::Paths, keys::CONSUMER, Box::new(items))
+}
+
+fn quotas(cluster: &Cluster) -> Section<'_> {
+    let default = QuotaSpec::default();
+    let items = cluster
+        .quotas
+        .values()
+        .map(move |quota| Item::beyond(&quota.name, keys::QUOTA, &quota.spec, &default));
+    Section::new::<QuotaSpec>("quota", Order::Kept, keys::QUOTA, Box::new(items))
+}
+
+/// One section for each kind of entry in the catalog, such as budgets and partitions.
+pub fn catalog(catalog: &Catalog) -> Vec<Section<'_>> {
+    let mut visitor = CatalogSections { catalog, sections: Vec::new() };
+    facts::visit(&mut visitor);
+    visitor.sections
+}
+
+struct CatalogSections<'a> {
+    catalog: &'a Catalog,
+    sections: Vec<Section<'a>>,
+}
+
+impl facts::Visitor for CatalogSections<'_> {
+    fn kind<S: Spec + 'static>(&mut self, kind: FactKind<S>) {
+        let default = S::default();
+        let items = (kind.table)(self.catalog)
+            .iter()
+            .map(move |(name, spec)| Item::beyond(name, kind.keys, spec, &default));
+        self.sections.push(Section::new::<S>(kind.word, Order::Free, kind.keys, Box::new(items)));
+    }
 }

@@ -1,4 +1,4 @@
-//! Errors that say where: file, line and column, with the line shown.
+//! Collects the problems in a file, and words each with its file, line and column and an excerpt.
 
 use std::ops::Range;
 
@@ -7,42 +7,51 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use crate::language::text::{printable, thousands};
 
 const MOST_SHOWN: usize = 20;
-/// Characters shown on each side of the spot, however long the line.
+/// How many characters of a long line are shown on each side of a problem.
 const CONTEXT: usize = 60;
 
+/// A range of bytes in a file.
 pub type Span = Range<usize>;
 
-/// All that is wrong with a file, worded and located.
+/// A file's contents are wrong. The message lists the problems, each with its place.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{located}")]
+#[error("{report}")]
 pub struct InvalidFile {
-    located: String,
+    report: String,
     first_fault: String,
 }
 
 impl InvalidFile {
-    /// Without its place, for a text that nobody has seen.
+    /// The first problem without its place, for a text that the user has never seen.
     pub fn first_fault(&self) -> &str {
         &self.first_fault
     }
 }
 
+#[derive(Debug)]
+struct Problem {
+    span: Span,
+    message: String,
+}
+
 #[derive(Debug, Default)]
 pub struct Problems {
-    first: Vec<(Span, String)>,
+    /// The first problems that were found. The others are only counted.
+    shown: Vec<Problem>,
     count: u64,
 }
 
 impl Problems {
-    pub fn add(&mut self, span: Span, message: impl Into<String>) {
-        self.add_with(span, || message.into());
+    pub fn add(&mut self, span: Span, message: String) {
+        self.add_with(span, &|| message.clone());
     }
 
-    /// For a message that is costly to word, such as one that searches all names for the nearest.
-    pub fn add_with(&mut self, span: Span, message: impl FnOnce() -> String) {
+    /// Adds a problem whose message is slow to make, such as one that searches every name for the
+    /// nearest. The message is made only if it will be shown.
+    pub fn add_with(&mut self, span: Span, message: &dyn Fn() -> String) {
         self.count += 1;
-        if self.first.len() < MOST_SHOWN {
-            self.first.push((span, message()));
+        if self.shown.len() < MOST_SHOWN {
+            self.shown.push(Problem { span, message: message() });
         }
     }
 
@@ -50,37 +59,46 @@ impl Problems {
         self.count == 0
     }
 
+    /// Words the problems in `text`. `origin` is the name by which the user knows that text.
     pub fn render(mut self, text: &str, origin: &str) -> InvalidFile {
-        self.first.sort_by_key(|(span, _)| span.start);
+        self.shown.sort_by_key(|problem| problem.span.start);
         let mut parts: Vec<_> =
-            self.first.iter().map(|(span, message)| locate(text, origin, span, message)).collect();
+            self.shown.iter().map(|problem| problem.render(text, origin)).collect();
         if self.count > MOST_SHOWN as u64 {
             parts.push(format!("and {} more", thousands(self.count - MOST_SHOWN as u64)));
         }
-        // Whoever prints this puts its own word in front.
-        let located = parts.join("\n").trim_start_matches("error: ").to_owned();
         InvalidFile {
-            located,
-            first_fault: self.first.into_iter().next().map(|(_, fault)| fault).unwrap_or_default(),
+            // The code that prints an error puts its own word in front of it.
+            report: parts.join("\n").trim_start_matches("error: ").to_owned(),
+            first_fault: self
+                .shown
+                .first()
+                .map(|problem| problem.message.clone())
+                .unwrap_or_default(),
         }
     }
 }
 
-fn locate(text: &str, origin: &str, span: &Span, message: &str) -> String {
-    let (before, after) = text.split_at(text.floor_char_boundary(span.start));
-    let (head, tail) =
-        (before.rsplit('\n').next().unwrap_or(""), after.split('\n').next().unwrap_or(""));
-    let (line, column) = (before.matches('\n').count() + 1, head.chars().count() + 1);
-    let (marked, rest) = tail.split_at(tail.floor_char_boundary(span.len().min(CONTEXT)));
-    let head: String = head.chars().skip(column.saturating_sub(CONTEXT + 1)).collect();
-    let (head, marked, rest) =
-        (printable(&head), printable(marked), rest.chars().take(CONTEXT).collect::<String>());
-    let source = format!("{head}{marked}{}", printable(&rest));
-    let snippet = Snippet::source(&source)
-        .line_start(line)
-        .annotation(AnnotationKind::Primary.span(head.len()..head.len() + marked.len()));
-    let title = printable(&format!("{origin}:{line}:{column}: {message}")).into_owned();
-    Renderer::plain()
-        .term_width(4 * CONTEXT)
-        .render(&[Level::ERROR.primary_title(&title).element(snippet)])
+impl Problem {
+    fn render(&self, text: &str, origin: &str) -> String {
+        let (before, after) = text.split_at(text.floor_char_boundary(self.span.start));
+        let line_before = before.rsplit('\n').next().unwrap_or("");
+        let line_after = after.split('\n').next().unwrap_or("");
+        let line = before.matches('\n').count() + 1;
+        let column = line_before.chars().count() + 1;
+
+        let (marked, rest) =
+            line_after.split_at(line_after.floor_char_boundary(self.span.len().min(CONTEXT)));
+        let left: String = line_before.chars().skip(column.saturating_sub(CONTEXT + 1)).collect();
+        let right: String = rest.chars().take(CONTEXT).collect();
+        let [left, marked, right] = [&*left, marked, &*right].map(printable);
+        let excerpt = format!("{left}{marked}{right}");
+        let snippet = Snippet::source(&excerpt)
+            .line_start(line)
+            .annotation(AnnotationKind::Primary.span(left.len()..left.len() + marked.len()));
+        let title = printable(&format!("{origin}:{line}:{column}: {}", self.message)).into_owned();
+        Renderer::plain()
+            .term_width(4 * CONTEXT)
+            .render(&[Level::ERROR.primary_title(&title).element(snippet)])
+    }
 }

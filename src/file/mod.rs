@@ -1,18 +1,19 @@
-//! The cluster file: TOML to [`Cluster`] and back.
+//! The cluster file: from TOML to a [`Cluster`] and back, and safe reading and writing of files.
+//!
+//! Loading goes through `read`, `migrate` and `build`. Saving goes through `describe`, and then
+//! through `write` for a new file or `edit` for one that exists.
 
-mod bills;
 mod build;
 mod chunks;
-mod comments;
 pub mod decode;
 pub mod describe;
 mod diagnostics;
 mod digest;
 pub mod disk;
+mod document;
+mod edit;
 mod error;
 pub mod guard;
-
-mod merge;
 pub mod migrate;
 pub mod pairs;
 mod read;
@@ -21,27 +22,38 @@ mod replace;
 pub mod samples;
 pub mod scenarios;
 pub mod seal;
+mod section;
 mod state;
+mod syntax;
 mod text_file;
 pub mod wall_clock;
 pub mod write;
 
-pub use comments::comment_lines;
 pub use diagnostics::InvalidFile;
 pub use digest::digest;
+pub use edit::{comment_lines, merge_profiles};
 pub use error::{FileError, RenderError};
-pub use merge::merge_profiles;
 pub use replace::{is_stream, replace};
 pub use text_file::TextFile;
 
 use crate::engine::{CancelToken, Cluster};
+use crate::file::diagnostics::Problems;
 use crate::file::scenarios::Stored;
 
-/// The newest format that this program reads, and the one that it writes.
+/// The newest format of a cluster file that this program reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
+/// The size of the largest cluster file or script that is read.
 pub const MOST_BYTES: u64 = 64 << 20;
 
-/// `origin` names the text in errors; `name` is the cluster's unless the text gives one.
+/// Everything that a cluster file holds.
+pub struct Loaded {
+    pub cluster: Cluster,
+    pub scenarios: Vec<Stored>,
+    /// Whether the file sets the key `clock`.
+    pub states_clock: bool,
+}
+
+/// Loads the cluster of a file, without its scenarios. See [`load_all`].
 pub fn load(
     text: &str,
     origin: &str,
@@ -51,58 +63,51 @@ pub fn load(
     load_all(text, origin, name, cancel).map(|loaded| loaded.cluster)
 }
 
-/// All that a cluster file holds.
-pub struct Loaded {
-    pub cluster: Cluster,
-    pub scenarios: Vec<Stored>,
-    pub states_clock: bool,
-}
-
+/// Loads the text of a cluster file. Errors call the text `origin`. The cluster is called `name`
+/// unless the file states a name.
 pub fn load_all(
     text: &str,
     origin: &str,
     name: &str,
     cancel: &CancelToken,
 ) -> Result<Loaded, InvalidFile> {
-    let mut problems = diagnostics::Problems::default();
-    let all = read::document(text, &mut problems).and_then(|document| {
+    let mut problems = Problems::default();
+    let loaded = read::document(text, &mut problems).and_then(|document| {
         let scenarios = build::scenarios(&document, &mut problems);
         let states_clock = document.settings.clock.is_some();
-        Some(Loaded {
-            cluster: build::cluster(document, name, &mut problems, cancel)?,
-            scenarios,
-            states_clock,
-        })
+        let cluster = build::cluster(document, name, &mut problems, cancel)?;
+        Some(Loaded { cluster, scenarios, states_clock })
     });
-    all.ok_or_else(|| problems.render(text, origin))
+    loaded.ok_or_else(|| problems.render(text, origin))
 }
 
-/// The whole state as a file. With the text that the cluster came from, its comments, order and
-/// scenarios are kept.
+/// Writes a cluster with all of its state as the text of a file. If `original` gives the text that
+/// the cluster came from, its comments, order and scenarios are kept.
 pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, RenderError> {
     render_all(cluster, None, original)
 }
 
-/// `scenarios` take the place of those in the original.
+/// As [`render`], but `scenarios`, if given, take the place of those in the original.
 pub fn render_all(
     cluster: &Cluster,
     scenarios: Option<&[Stored]>,
     original: Option<&str>,
 ) -> Result<String, RenderError> {
-    let fresh = || write::fresh(cluster, scenarios.unwrap_or_default());
-    let original = original.map(seal::unsealed);
-    let mut text = match original.as_deref() {
-        Some(original)
-            if merge::is_bulk(original)
-                && (scenarios.is_some() || !original.contains("[[scenario]]")) =>
-        {
-            format!("{}\n{}", merge::heading(original), fresh()).trim_start().to_owned()
+    let new_file = || write::new_file(cluster, scenarios.unwrap_or_default());
+    let mut text = match original.map(seal::unsealed) {
+        None => new_file(),
+        Some(original) => {
+            let must_keep_scenarios = scenarios.is_none() && original.contains("[[scenario]]");
+            if edit::is_large_and_uncommented(&original) && !must_keep_scenarios {
+                format!("{}\n{}", edit::heading(&original), new_file()).trim_start().to_owned()
+            } else {
+                edit::edit_file(cluster, scenarios, &original)?
+            }
         }
-        Some(original) => merge::merge(cluster, scenarios, original)?,
-        None => fresh(),
     };
     text.truncate(text.trim_end().len());
-    text = text + "\n" + &state::text(cluster);
+    text.push('\n');
+    text += &state::to_toml(cluster);
     if text.len() as u64 > MOST_BYTES {
         return Err(RenderError::TooLarge);
     }

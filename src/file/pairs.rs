@@ -7,7 +7,7 @@ use toml::de::DeTable;
 
 use crate::file::InvalidFile;
 use crate::file::diagnostics::Problems;
-use crate::file::read::{check_format, raw, syntax_errors};
+use crate::file::syntax::{check_format, raw, report_syntax_errors};
 use crate::language::codec::Raw;
 use crate::language::text::same_word;
 
@@ -21,7 +21,7 @@ pub fn read_pairs<E: Display>(
     let (document, errors) = DeTable::parse_recoverable(text);
     let mut problems = Problems::default();
     if !errors.is_empty() {
-        syntax_errors(text, 0, &errors, &mut problems);
+        report_syntax_errors(text, 0, &errors, &mut problems);
         return Err(problems.render(text, origin));
     }
     for (key, value) in document.get_ref() {
@@ -32,7 +32,7 @@ pub fn read_pairs<E: Display>(
                 }
             }
         } else if same_word(key.get_ref(), "format") {
-            if let Err(error) = check_format(value) {
+            if let Err(error) = check_format(value.get_ref()) {
                 problems.add(value.span(), error.to_string());
             }
         } else if let Err(error) = read("", key.get_ref(), &raw(value.get_ref())) {

@@ -1,9 +1,9 @@
-//! The other scenarios that a cluster file holds. The file's own cluster is the first.
+//! The `[[scenario]]` entries of a cluster file. The file's own cluster is the scenario `main`,
+//! which has no entry.
 
 use crate::engine::Name;
-use crate::engine::settings::Spec;
 use crate::engine::spec::spec;
-use crate::file::describe::{Item, Order, Sink};
+use crate::file::section::{Item, Order, Section};
 use crate::language::ValueError;
 use crate::language::codec::{Codec, Raw};
 use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
@@ -15,9 +15,10 @@ spec!(
     ScenarioOptions { commands: String = String::new(), cluster: String = String::new() }
 );
 
+/// A scenario's name and entry.
 pub type Stored = (Name, ScenarioSpec);
 
-/// Text of any number of lines, which is parsed later.
+/// Text of any number of lines. It is parsed when the workspace opens the scenario.
 struct Lines;
 
 impl Codec for Lines {
@@ -32,17 +33,13 @@ impl Codec for Lines {
     }
 }
 
-pub const KEYS: Keys<ScenarioOptions> = keys! {
+pub static KEYS: Keys<ScenarioOptions> = keys! {
     commands: Lines = "a script that leads to it from this file's cluster",
     cluster: Lines = "a whole cluster file to start from instead, if it parted from this one before that was last changed",
 };
 
-pub(super) fn describe(scenarios: &[Stored], sink: &mut impl Sink) {
-    let item = |(name, spec): &Stored| Item {
-        name: name.clone(),
-        stated: spec.beyond(&ScenarioSpec::default()),
-        spec: spec.clone(),
-        implied: false,
-    };
-    sink.section("scenario", Order::Kept, KEYS, scenarios.iter().map(item));
+pub(super) fn section(scenarios: &[Stored]) -> Section<'_> {
+    let default = ScenarioSpec::default();
+    let items = scenarios.iter().map(move |(name, spec)| Item::beyond(name, KEYS, spec, &default));
+    Section::new::<ScenarioSpec>("scenario", Order::Kept, KEYS, Box::new(items))
 }

@@ -1,12 +1,10 @@
-//! Writing a cluster file from nothing, as plain text.
+//! Writes a new cluster file as plain text. To change an existing file, see [`super::edit`].
 
-use std::fmt::Write;
-
+use crate::engine::Cluster;
 use crate::engine::hostlist::compress;
-use crate::engine::settings::{Settings, Spec};
-use crate::engine::{Cluster, Name};
-use crate::file::describe::{Item, Order, Sink};
+use crate::engine::settings::Settings;
 use crate::file::scenarios::Stored;
+use crate::file::section::Section;
 use crate::file::{FORMAT, describe, scenarios};
 use crate::language::codec::Raw;
 use crate::language::keys;
@@ -14,6 +12,7 @@ use crate::language::keys::Keys;
 use crate::language::quantity::write_size;
 use crate::language::text::printable;
 
+/// Writes a TOML string.
 pub fn string(text: &str) -> String {
     if text.contains(['"', '\\']) || text.contains(char::is_control) {
         toml_edit::Value::from(text).to_string()
@@ -22,15 +21,13 @@ pub fn string(text: &str) -> String {
     }
 }
 
+/// Writes a TOML key, with quotes only where it needs them.
 pub fn key(text: &str) -> String {
-    if !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
-    {
-        text.to_owned()
-    } else {
-        string(text)
-    }
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    if !text.is_empty() && text.bytes().all(is_bare) { text.to_owned() } else { string(text) }
 }
 
+/// Writes a TOML value on one line.
 pub fn value(raw: &Raw) -> String {
     match raw {
         Raw::Text(text) => string(text),
@@ -39,89 +36,100 @@ pub fn value(raw: &Raw) -> String {
         Raw::Size(bytes) => string(&write_size(*bytes, "iB")),
         Raw::List(items) => format!("[{}]", items.iter().map(value).collect::<Vec<_>>().join(", ")),
         Raw::Table(entries) if entries.is_empty() => "{}".into(),
-        Raw::Table(entries) => format!(
-            "{{ {} }}",
-            entries
+        Raw::Table(entries) => {
+            let pairs: Vec<_> = entries
                 .iter()
                 .map(|(name, raw)| format!("{} = {}", key(name), value(raw)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        ),
+                .collect();
+            format!("{{ {} }}", pairs.join(", "))
+        }
     }
 }
 
-/// A file that grows entry by entry, for importers too: they need no model to write one.
+/// The text of a cluster file, which grows entry by entry.
 #[derive(Default)]
-pub struct Writer(String);
+pub struct Writer {
+    text: String,
+}
 
 impl Writer {
-    /// Each line of `heading` becomes a comment at the top.
+    /// Begins a file with its settings. Each line of `heading` becomes a comment at the top.
     pub fn new(heading: &[String], settings: &Settings) -> Self {
-        let comments: String = heading
-            .iter()
-            .map(|line| format!("# {}", printable(line)).trim_end().to_owned() + "\n")
-            .collect();
-        let mut writer = Self(format!(
-            "{comments}{}format = {FORMAT}\n",
-            if heading.is_empty() { "" } else { "\n" }
-        ));
-        let stated = describe::stated_settings(settings);
-        for (header, keys) in [("cluster", keys::CLUSTER), ("limits", keys::LIMITS)] {
-            if !keys::stated(keys, &stated).is_empty() {
-                let _ = write!(writer.0, "\n[{header}]\n");
-                writer.keys(keys, &stated);
+        let mut writer = Self::default();
+        for line in heading {
+            writer.line(format!("# {}", printable(line)).trim_end());
+        }
+        if !heading.is_empty() {
+            writer.line("");
+        }
+        writer.line(&format!("format = {FORMAT}"));
+        for (table, values) in describe::settings(settings) {
+            let stated = values.stated();
+            if !stated.is_empty() {
+                writer.table(table, &stated);
             }
         }
         writer
     }
 
-    fn keys<O>(&mut self, keys: Keys<O>, options: &O) {
-        for (key, raw) in keys::stated(keys, options) {
-            let _ = writeln!(self.0, "{key} = {}", value(&raw));
+    fn line(&mut self, line: &str) {
+        self.text += line;
+        self.text.push('\n');
+    }
+
+    fn key_values(&mut self, values: &[(&str, Raw)]) {
+        for (key, raw) in values {
+            self.line(&format!("{key} = {}", value(raw)));
         }
     }
 
+    /// Adds a table that a file has only once, such as `[cluster]`.
+    pub(super) fn table(&mut self, name: &str, values: &[(&str, Raw)]) {
+        self.line(&format!("\n[{name}]"));
+        self.key_values(values);
+    }
+
+    /// Adds an entry with the keys that `options` state.
     pub fn entry<O>(&mut self, section: &str, name: &str, keys: Keys<O>, options: &O) {
-        let _ = write!(self.0, "\n[[{section}]]\nname = {}\n", string(name));
-        self.keys(keys, options);
+        self.entry_with_values(section, name, &keys::stated(keys, options));
+    }
+
+    pub fn entry_with_values(&mut self, section: &str, name: &str, values: &[(&str, Raw)]) {
+        self.line(&format!("\n[[{section}]]\nname = {}", string(name)));
+        self.key_values(values);
+    }
+
+    /// Adds a section's entries. Equal nodes in a row share one entry, whose name is a host list.
+    pub fn section(&mut self, section: Section<'_>) {
+        let mut items = section.items.filter(|item| !item.is_implied).peekable();
+        while let Some(item) = items.next() {
+            let mut names = vec![item.name];
+            while let Some(equal) = items.next_if(|next| next.equals_previous) {
+                names.push(equal.name);
+            }
+            let values = item.values.stated();
+            for name in compress(names.iter().map(|name| &**name)) {
+                self.entry_with_values(section.name, &name, &values);
+            }
+        }
     }
 
     #[cfg(feature = "program")]
     pub fn append(&mut self, entries: Self) {
-        self.0 += &entries.0;
+        self.text += &entries.text;
     }
 
     pub fn finish(self) -> String {
-        self.0
+        self.text
     }
 }
 
-impl Sink for Writer {
-    fn section<S: Spec + PartialEq>(
-        &mut self,
-        section: &'static str,
-        order: Order,
-        keys: Keys<S::Options>,
-        items: impl Iterator<Item = Item<S>>,
-    ) {
-        let mut items = items.filter(|item| !item.implied).peekable();
-        while let Some(item) = items.next() {
-            let mut names: Vec<Name> = vec![item.name];
-            while let Some(twin) =
-                items.next_if(|next| order == Order::Hosts && next.spec == item.spec)
-            {
-                names.push(twin.name);
-            }
-            for name in compress(names.iter().map(|name| &**name)) {
-                self.entry(section, &name, keys, &item.stated);
-            }
-        }
-    }
-}
-
-pub fn fresh(cluster: &Cluster, scenarios: &[Stored]) -> String {
+/// Writes a cluster and its scenarios, without `[state]`.
+pub fn new_file(cluster: &Cluster, scenarios: &[Stored]) -> String {
     let mut writer = Writer::new(&[], &cluster.settings);
-    describe::sections(cluster, &mut writer);
-    scenarios::describe(scenarios, &mut writer);
+    for section in describe::sections(cluster) {
+        writer.section(section);
+    }
+    writer.section(scenarios::section(scenarios));
     writer.finish()
 }

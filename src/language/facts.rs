@@ -94,7 +94,7 @@ const CLAIM: Keys<ClaimOptions> = keys! {
 
 /// Is shown each kind in turn.
 pub trait Visitor {
-    fn kind<S: Spec + PartialEq>(&mut self, kind: FactKind<S>);
+    fn kind<S: Spec + 'static>(&mut self, kind: FactKind<S>);
 }
 
 pub struct FactKind<S: Spec> {

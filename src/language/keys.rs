@@ -320,6 +320,31 @@ pub fn stated<O>(keys: Keys<O>, options: &O) -> Vec<(&'static str, Raw)> {
     keys.iter().filter_map(|key| Some((key.info.name, (key.get)(options)?))).collect()
 }
 
+/// Sets options by the names of their keys. Code that takes a `dyn Fill` is compiled once, and not
+/// once for each kind of options.
+pub trait Fill {
+    /// Sets a key, and gives its usual spelling with the result. `None` if there is no such key.
+    fn fill(&mut self, name: &str, value: &Raw) -> Option<(&'static str, Result<(), ValueError>)>;
+    /// The error for a key that [`Self::fill`] does not know, and that is not in `also_known`.
+    fn unknown_key(&self, name: &str, also_known: &[&'static str]) -> ValueError;
+}
+
+pub struct Filler<'a, O: 'static> {
+    pub keys: Keys<O>,
+    pub options: &'a mut O,
+}
+
+impl<O> Fill for Filler<'_, O> {
+    fn fill(&mut self, name: &str, value: &Raw) -> Option<(&'static str, Result<(), ValueError>)> {
+        let key = find(self.keys, name)?;
+        Some((key.info.name, (key.set)(self.options, value)))
+    }
+
+    fn unknown_key(&self, name: &str, also_known: &[&'static str]) -> ValueError {
+        unknown(name, self.keys, also_known)
+    }
+}
+
 /// The error for a key that is neither in `keys` nor in `also`.
 pub fn unknown<O>(name: &str, keys: Keys<O>, also: &[&'static str]) -> ValueError {
     let known = also.iter().copied().chain(keys.iter().map(|key| key.info.name)).collect();

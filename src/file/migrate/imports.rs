@@ -7,7 +7,7 @@ use crate::engine::caveats::Caveat;
 use crate::engine::settings::Settings;
 use crate::engine::units::Clock;
 use crate::engine::work::WorkOptions;
-use crate::file::read::Document;
+use crate::file::document::Document;
 
 /// The sentences that those importers wrote. They are in users' files, so they must never change.
 const SENTENCES: &[(Caveat, &str)] = &[

@@ -282,7 +282,9 @@ pub fn write(
     surroundings.quotas.iter().for_each(|(name, quota)| {
         writer.entry("quota", name, keys::QUOTA, &quota.beyond(&QuotaSpec::default()))
     });
-    describe::catalog(&surroundings.catalog, &mut writer);
+    for section in describe::catalog(&surroundings.catalog) {
+        writer.section(section);
+    }
     let summary = format!(
         "Imported {} and {} from Kubernetes.",
         counted(snapshot.nodes.len() as u64, "node"),

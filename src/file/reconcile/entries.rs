@@ -1,0 +1,104 @@
+//! A cluster as a map from its entries to their keys and values, in which versions can be compared.
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::engine::{Cluster, Name};
+use crate::file::write::Writer;
+use crate::file::{FORMAT, describe};
+use crate::language::codec::Raw;
+use crate::language::text::shown;
+
+/// The keys that say where work runs now. The engine changes them by itself, so a difference in
+/// them does not count as somebody's edit.
+const PLACEMENT_KEYS: [&str; 6] = ["nodes", "pods", "unready", "starting", "held", "pending"];
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct EntryId {
+    section: &'static str,
+    /// The tables of settings have no name.
+    name: Option<Name>,
+    /// Consumers of different groups may have the same name.
+    group: Option<Name>,
+}
+
+/// The keys of an entry that are not at their defaults.
+pub type EntryValues = IndexMap<&'static str, Raw>;
+
+impl EntryId {
+    fn describe(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} {}", self.section, shown(name)),
+            None => self.section.to_owned(),
+        }
+    }
+
+    pub fn describe_change(&self, key: &str, from: &EntryValues, to: &EntryValues) -> String {
+        let value = |values: &EntryValues| {
+            values.get(key).map_or("its default".into(), |value| shown(&value.typed()))
+        };
+        format!("{}: {key} goes from {} to {}", self.describe(), value(from), value(to))
+    }
+
+    pub fn describe_removal(&self) -> String {
+        format!("{}: it is removed", self.describe())
+    }
+
+    pub fn describe_return(&self) -> String {
+        format!("{}: it comes back", self.describe())
+    }
+}
+
+#[derive(Default)]
+pub struct Entries {
+    pub by_id: IndexMap<EntryId, EntryValues>,
+    /// The default of every key, for each section.
+    pub defaults: IndexMap<&'static str, EntryValues>,
+}
+
+impl Entries {
+    pub fn of(cluster: &Cluster) -> Self {
+        let mut entries = Self::default();
+        for (section, values) in describe::settings(&cluster.settings) {
+            let id = EntryId { section, name: None, group: None };
+            entries.by_id.insert(id, values.stated().into_iter().collect());
+        }
+        for section in describe::sections(cluster) {
+            entries.defaults.insert(section.name, section.defaults.all().into_iter().collect());
+            for item in section.items.filter(|item| !item.is_implied) {
+                let id =
+                    EntryId { section: section.name, name: Some(item.name), group: item.group };
+                entries.by_id.insert(id, item.values.beyond_defaults().into_iter().collect());
+            }
+        }
+        entries
+    }
+
+    /// Writes the entries as a cluster file. Every key is stated, so that no entry takes a value
+    /// from a profile or shape that somebody else has changed.
+    pub fn to_toml(&self) -> String {
+        let mut writer = Writer::default();
+        for (id, stated) in &self.by_id {
+            let mut values = stated.clone();
+            for (key, default) in self.defaults.get(id.section).into_iter().flatten() {
+                values.entry(key).or_insert_with(|| default.clone());
+            }
+            let values: Vec<_> = values.into_iter().collect();
+            match &id.name {
+                Some(name) => writer.entry_with_values(id.section, name, &values),
+                None => writer.table(id.section, &values),
+            }
+        }
+        format!("format = {FORMAT}\n{}", writer.finish())
+    }
+}
+
+pub fn differing_keys(a: &EntryValues, b: &EntryValues) -> IndexSet<&'static str> {
+    a.keys().chain(b.keys()).copied().filter(|key| a.get(key) != b.get(key)).collect()
+}
+
+/// The differing keys that somebody must have edited, since the engine does not change them.
+pub fn edited_keys(before: &EntryValues, after: &EntryValues) -> IndexSet<&'static str> {
+    let mut keys = differing_keys(before, after);
+    keys.retain(|key| !PLACEMENT_KEYS.contains(key));
+    keys
+}
