@@ -1,4 +1,5 @@
-//! Paths, and reading files within a limit.
+//! Helpers for the file system: reading within a size limit, following links, and naming paths in
+//! messages.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,6 +9,7 @@ use std::{fs, io};
 use crate::file::FileError;
 use crate::language::text::printable;
 
+/// A path as text that is safe to print.
 pub fn shown_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
@@ -19,24 +21,27 @@ pub fn cannot(action: &'static str, path: &Path, error: &io::Error) -> FileError
     FileError::Io { action, path: path.to_owned(), kind: error.kind(), reason }
 }
 
+/// The error for an input of more than `most` bytes.
 pub fn too_large(most: u64) -> io::Error {
     let limit =
         if most >= 1 << 30 { format!("{} GiB", most >> 30) } else { format!("{} MiB", most >> 20) };
     io::Error::other(format!("it is larger than the limit of {limit}"))
 }
 
+/// Reads to the end, and fails if there are more than `most` bytes.
 pub fn read_within(reader: impl Read, most: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(most + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > most { Err(too_large(most)) } else { Ok(bytes) }
 }
 
+/// Opens a file, and fails if it has more than `most` bytes.
 pub fn open_within(path: &Path, most: u64) -> io::Result<File> {
     let file = File::open(path)?;
     if file.metadata()?.len() > most { Err(too_large(most)) } else { Ok(file) }
 }
 
-/// `-` is standard input.
+/// Reads a file of at most `most` bytes. The path `-` is standard input.
 pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     if path == Path::new("-") {
         read_within(io::stdin(), most)
@@ -45,19 +50,20 @@ pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-/// The path, then where it leads if it is a symbolic link, and so on.
+/// Gives the path, then its target if it is a symbolic link, and so on. A loop of links is cut off.
 pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     let link = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     std::iter::successors(Some(path.to_owned()), link).take(40)
 }
 
-/// Where a chain of symbolic links ends, even if nothing is there yet.
+/// The absolute path at which a chain of symbolic links ends, even if no file is there yet.
 pub fn resolve(path: &Path) -> PathBuf {
     let end = links(path).last().unwrap_or_else(|| path.to_owned());
     end.canonicalize().or_else(|_| std::path::absolute(&end)).unwrap_or(end)
 }
 
-/// Makes the folder's list of names outlast a power cut, where the system can.
+/// Syncs a folder to disk, so that a new or renamed file in it survives a power cut. It is no error
+/// if the system cannot sync folders.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {

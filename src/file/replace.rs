@@ -1,5 +1,7 @@
-//! Writing output. A stream is added to; a file is replaced whole, and keeps its owner, permissions
-//! and links.
+//! Writes an output file so that a crash or a full disk never loses its old contents.
+//!
+//! The new contents go into a temporary *draft*, which is then renamed over the file. The file
+//! keeps its owner, permissions and links. A stream, such as a pipe, is appended to instead.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Seek, Write};
@@ -16,25 +18,28 @@ use crate::file::disk::{cannot, links, resolve, shown_path, sync_folder};
 const DRAFT_PREFIX: &str = ".allot-";
 const DRAFT_SUFFIX: &str = ".draft";
 
+/// Whether `stream` has been redirected to the file at `path`.
 fn is_open_as(path: &Path, stream: io::Result<Handle>) -> bool {
     path.is_file()
         && Handle::from_path(path).is_ok_and(|file| stream.is_ok_and(|stream| stream == file))
 }
 
-/// Whether this is a pipe, a device, or a file that the shell opened for us, as `/dev/stdout` is
-/// under `>> log`.
+/// Whether a path is a pipe, a device, or a file that the shell has opened for us, as `/dev/stdout`
+/// is under `>> log`.
 pub fn is_stream(path: &Path) -> bool {
     let is_descriptor = |link: &Path| {
         let folder =
             link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
-        folder.ends_with("fd") && (folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
+        let is_in_proc = folder.starts_with("/proc") && folder.ends_with("fd");
+        is_in_proc || folder == Path::new("/dev/fd")
     };
-    (path.exists() && !path.is_file()) || links(path).any(|link| is_descriptor(&link))
+    let is_special_file = path.exists() && !path.is_file();
+    is_special_file || links(path).any(|link| is_descriptor(&link))
 }
 
 fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Opened again, the file would have a position of its own, and our other output would be
-    // written over this.
+    // If the file were opened a second time, it would have a position of its own, and our other
+    // output would overwrite these bytes.
     if is_open_as(path, Handle::stdout()) {
         io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
     } else if is_open_as(path, Handle::stderr()) {
@@ -44,8 +49,8 @@ fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Removes what a killed allot left. A draft is locked from before its first byte for as long as
-/// its writer lives.
+/// Removes the drafts that a killed allot left behind. A writer locks its draft before the first
+/// byte, so a draft that can be locked is stale unless it is still empty and new.
 fn clear_stale_drafts(folder: &Path) {
     let is_draft = |entry: &fs::DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -64,7 +69,9 @@ fn clear_stale_drafts(folder: &Path) {
     }
 }
 
-fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempFile> {
+/// Writes a new draft. A private one is readable only by its owner until it gets the permissions of
+/// the file that it replaces.
+fn write_draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX);
     #[cfg(unix)]
@@ -75,16 +82,16 @@ fn draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempF
     }));
     // The library's own error would name the draft, which means nothing to the user.
     let mut draft = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
-    // Where the file system has no locks, nobody can take the draft for stale either.
+    // If the file system has no locks, nobody else can lock the draft and remove it either.
     let _ = draft.as_file().lock();
     draft.as_file_mut().write_all(bytes)?;
     Ok(draft)
 }
 
-/// Gives `new` the owner, permissions, ACL and other attributes of `old`, or fails if it cannot
-/// stand in for it.
+/// Gives `new` the owner, permissions, ACL and other attributes of `old`. Fails if renaming `new`
+/// over `old` would lose any of them, or would break a hard link.
 #[cfg(unix)]
-fn take_after(new: &File, old: &File) -> io::Result<()> {
+fn copy_attributes(new: &File, old: &File) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, fchown};
 
     use xattr::FileExt;
@@ -107,14 +114,14 @@ fn take_after(new: &File, old: &File) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn take_after(new: &File, old: &File) -> io::Result<()> {
+fn copy_attributes(new: &File, old: &File) -> io::Result<()> {
     new.set_permissions(old.metadata()?.permissions())
 }
 
-/// Writes into the file itself. That cannot be all or nothing, so the draft stays beside it until
-/// it is done.
+/// Writes into the file itself, for when it cannot be replaced by renaming. This is not atomic, so
+/// the draft stays beside the file as a spare copy until the write is done.
 fn overwrite(mut file: File, target: &Path, bytes: &[u8], draft: NamedTempFile) -> io::Result<()> {
-    // The file grows first, so that a full disk is met before any of the old text is gone.
+    // The file grows first, so that a full disk shows before any of the old text is overwritten.
     let old_length = file.seek(io::SeekFrom::End(0))?;
     let (start, growth) =
         bytes.split_at(bytes.len().min(old_length.try_into().unwrap_or(usize::MAX)));
@@ -144,15 +151,19 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if target.metadata().is_ok_and(|old| old.permissions().readonly()) {
         return Err(io::Error::other("it is read-only"));
     }
-    // Renaming would need only the folder's permission, so the file's is asked for here.
-    let old = target.exists().then(|| OpenOptions::new().write(true).open(&target)).transpose()?;
+    // Renaming needs permission only for the folder. Opening the file checks that it may be
+    // written.
+    let old =
+        if target.exists() { Some(OpenOptions::new().write(true).open(&target)?) } else { None };
     let folder = target.parent().unwrap_or(Path::new("."));
     if folder.try_exists().is_ok_and(|exists| !exists) {
         return Err(io::Error::other("its folder does not exist"));
     }
     clear_stale_drafts(folder);
-    let draft = draft(folder, bytes, old.is_some())?;
-    if let Some(old) = old.filter(|old| take_after(draft.as_file(), old).is_err()) {
+    let draft = write_draft(folder, bytes, old.is_some())?;
+    if let Some(old) = old
+        && copy_attributes(draft.as_file(), &old).is_err()
+    {
         return overwrite(old, &target, bytes, draft);
     }
     draft.as_file().sync_all()?;
@@ -160,6 +171,7 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     sync_folder(folder)
 }
 
+/// Makes `bytes` the contents of a file, or appends them to a stream.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let written = if is_stream(path) { append(path, bytes) } else { replace_file(path, bytes) };
     written.map_err(|error| cannot("write", path, &error))

@@ -1,4 +1,4 @@
-//! The sample clusters, compiled in.
+//! The sample clusters and manifests, which are compiled into the program.
 
 pub struct Sample {
     pub name: &'static str,
@@ -41,7 +41,7 @@ impl Sample {
         SAMPLES.iter().find(|sample| sample.name.eq_ignore_ascii_case(name))
     }
 
-    /// The first line of its opening comment.
+    /// The first line of the sample's opening comment.
     pub fn summary(&self) -> &'static str {
         self.text.lines().next().unwrap_or("").trim_start_matches("# ")
     }

@@ -1,5 +1,5 @@
-//! A checksum at the end of each file that allot writes, which shows later whether anybody has
-//! edited the file.
+//! Ends each file that allot writes with a checksum, called its seal. The seal shows later whether
+//! anybody has edited the file, and so whether it is safe to replace.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -21,7 +21,8 @@ pub enum Output<'a> {
 const OPENINGS: [&str; 2] = ["# Checksum as ", "<!-- Checksum as "];
 
 impl Output<'_> {
-    /// The line that vouches for `text`. Its words are stored in users' files, and must not change.
+    /// The line with the checksum of `text`. Its words are stored in users' files, so they must not
+    /// change.
     fn checksum_line(self, text: &str) -> String {
         let sum = digest(text);
         match self {
@@ -33,13 +34,13 @@ impl Output<'_> {
         }
     }
 
-    /// The text, which is empty or ends in a line break, with its checksum.
+    /// Adds the checksum to a text, which must be empty or end in a line break.
     pub fn seal(self, mut text: String) -> String {
         text += &self.checksum_line(&text);
         text
     }
 
-    /// As [`Self::seal`], unless the text goes to a stream, where no later output could replace it.
+    /// Adds the checksum unless `path` is a stream. A stream is never replaced, so it needs none.
     pub fn seal_for(self, path: &Path, text: String) -> String {
         if is_stream(path) { text } else { self.seal(text) }
     }
@@ -52,11 +53,12 @@ impl Output<'_> {
 }
 
 fn is_checksum_line(line: &str) -> bool {
-    let rest = OPENINGS.iter().find_map(|opening| line.strip_prefix(opening));
-    let sum = rest
-        .and_then(|rest| rest.split_once(": "))
-        .map(|(_, sum)| sum.trim_end().trim_end_matches(" -->"));
-    sum.is_some_and(|sum| sum.len() == 16 && sum.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    let Some(rest) = OPENINGS.iter().find_map(|opening| line.strip_prefix(opening)) else {
+        return false;
+    };
+    let Some((_, sum)) = rest.split_once(": ") else { return false };
+    let sum = sum.trim_end().trim_end_matches(" -->");
+    sum.len() == 16 && sum.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 /// The text without its checksum.
