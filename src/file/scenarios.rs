@@ -6,7 +6,7 @@ use crate::engine::spec::spec;
 use crate::file::section::{Item, Order, Section};
 use crate::language::ValueError;
 use crate::language::codec::{Codec, Raw};
-use crate::language::keys::{Key, KeyInfo, Keys, key, keys};
+use crate::language::keys::{Keys, key_table};
 
 pub const MAIN: &str = "main";
 
@@ -33,7 +33,7 @@ impl Codec for Lines {
     }
 }
 
-pub static KEYS: Keys<ScenarioOptions> = keys! {
+pub static KEYS: Keys<ScenarioOptions> = key_table! {
     commands: Lines = "a script that leads to it from this file's cluster",
     cluster: Lines = "a whole cluster file to start from instead, if it parted from this one before that was last changed",
 };

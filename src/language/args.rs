@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::engine::Name;
 use crate::language::codec::{Codec, Form, Raw};
-use crate::language::keys::{KeyInfo, Keys};
+use crate::language::keys::{Fill, Filler, KeyInfo, Keys};
 use crate::language::text::{nearest, same_word};
 use crate::language::{ParseError, ValueError, text};
 
@@ -94,13 +94,19 @@ impl Args {
 
     pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, ValueError> {
         let mut options = O::default();
-        for key in keys {
-            if let Some(raw) = self.raw(key.info.name) {
-                (key.set)(&mut options, &raw)
-                    .map_err(|error| error.at(option_name(key.info.name)))?;
+        self.fill(&mut Filler { keys, options: &mut options })?;
+        Ok(options)
+    }
+
+    fn fill(&self, options: &mut dyn Fill) -> Result<(), ValueError> {
+        for name in options.key_names() {
+            if let Some(raw) = self.raw(name)
+                && let Some((_, Err(error))) = options.fill(name, &raw)
+            {
+                return Err(error.at(option_name(name)));
             }
         }
-        Ok(options)
+        Ok(())
     }
 
     /// As [`Self::options`], for a command that would do nothing without one.

@@ -15,23 +15,22 @@ use crate::engine::workloads::storage::{
 };
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Codec, Cores, Flag, Hosts, Instant, Label, Maybe, Positive, Priority, Raw, Size, Tags,
+    Cores, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw, Size, Tags,
     TaskCounts,
 };
 use crate::language::keys;
-use crate::language::keys::{Key, KeyInfo, Keys, NODE, key, keys};
+use crate::language::keys::{Keys, NODE, key_table};
 use crate::language::rules::{Alternatives, Budget, Selecting};
 use crate::language::slurm::{PARTITION, QOS, SCHEDULER};
-use crate::language::tables::LabelTable;
 
-pub const BUDGET: Keys<BudgetOptions> = keys! {
+pub static BUDGET: Keys<BudgetOptions> = key_table! {
     of: Selecting = "the work that it protects, as in app=web; by default, all",
     min_available: Maybe<Budget> = "a drain keeps this many ready; a count or a percentage",
     max_unavailable: Maybe<Budget> = "a drain leaves no more than this many missing",
     evict_unready: Flag = "a pod that is not ready may always go",
 };
 
-pub const RESERVATION: Keys<ReservationOptions> = keys! {
+pub static RESERVATION: Keys<ReservationOptions> = key_table! {
     nodes: Hosts = "names or host lists",
     from: Instant = "when it begins; by default, now",
     to: Instant = "when it ends; by default, never",
@@ -42,11 +41,11 @@ pub const RESERVATION: Keys<ReservationOptions> = keys! {
     unmodelled: Caveats = "what the model leaves out; makes `sbatch` unsure",
 };
 
-const NAMESPACE: Keys<NamespaceOptions> = keys! {
+static NAMESPACE: Keys<NamespaceOptions> = key_table! {
     labels: LabelTable = "its pods have each as `@namespace/KEY`",
 };
 
-const LIMIT_RANGE: Keys<LimitRangeOptions> = keys! {
+static LIMIT_RANGE: Keys<LimitRangeOptions> = key_table! {
     requests: LabelTable = "for a container that states none, as in cpu=500m",
     limits: LabelTable = "for a container that states none",
     min: LabelTable = "for each container",
@@ -57,13 +56,13 @@ const LIMIT_RANGE: Keys<LimitRangeOptions> = keys! {
     pod_max_ratio: LabelTable = "of a pod's limit to its request",
 };
 
-const PRIORITY_CLASS: Keys<PriorityClassOptions> = keys! {
+static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
     priority: Priority = "of its pods",
     preempt: Flag = "its pods preempt",
     default: Flag = "for pods that name none",
 };
 
-const STORAGE_CLASS: Keys<StorageClassOptions> = keys! {
+static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
     provisions: Flag = "it makes a volume if none is free",
     immediate: Flag = "a claim is bound before its pod has a node",
     where_any: Alternatives = "the nodes for which it can make one",
@@ -71,7 +70,7 @@ const STORAGE_CLASS: Keys<StorageClassOptions> = keys! {
     default: Flag = "for claims that name none",
 };
 
-const VOLUME: Keys<VolumeOptions> = keys! {
+static VOLUME: Keys<VolumeOptions> = key_table! {
     class: Maybe<Label> = "its storage class",
     size: Size = "its capacity",
     access: Tags = "its access modes",
@@ -81,7 +80,7 @@ const VOLUME: Keys<VolumeOptions> = keys! {
     where_any: Alternatives = "the nodes that reach it",
 };
 
-const CLAIM: Keys<ClaimOptions> = keys! {
+static CLAIM: Keys<ClaimOptions> = key_table! {
     class: Maybe<Label> = "its storage class",
     size: Size = "the least that will do",
     access: Tags = "the access modes that it needs",

@@ -23,7 +23,7 @@ pub mod selector;
 pub mod sieve;
 pub mod slurm;
 mod special;
-mod tables;
+
 pub mod taints;
 pub mod text;
 mod value_error;

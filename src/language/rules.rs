@@ -3,8 +3,7 @@
 use crate::engine::labels::Selector;
 use crate::engine::work::{Even, Neighbours, Portion};
 use crate::engine::{Name, limits};
-use crate::language::codec::{Codec, Count, Flag, Form, Positive, Raw};
-use crate::language::tables::LabelTable;
+use crate::language::codec::{Codec, Count, Flag, Form, LabelTable, Positive, Raw};
 use crate::language::text::same_word;
 use crate::language::{ValueError, selector};
 

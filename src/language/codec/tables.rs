@@ -1,4 +1,5 @@
-//! Labels and named resources: a table in a file, and `key=value,key=value` in a command.
+//! Codecs for labels, named resources and pods. Each is a table in a file, and
+//! `key=value,key=value` in a command.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +8,10 @@ use crate::engine::labels::{Labels, NODE, ZONE};
 use crate::engine::work::{Quantity, Resources};
 use crate::language::codec::{Codec, Count, Form, Raw, Size};
 use crate::language::text::{same_word, shown};
-use crate::language::{ValueError, quantity, selector};
+use crate::language::{ValueError, quantity, selector, text};
 
-/// TOML takes a key with dots for tables within tables, so those are joined again.
+/// The keys and values of a table or of text. TOML reads a key with dots, such as `a.io`, as tables
+/// within tables, so the parts of such a key are joined again.
 pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, ValueError> {
     let Raw::Table(entries) = raw else {
         let pair = |item: &Raw| {
@@ -32,9 +34,10 @@ pub(super) fn pairs(raw: &Raw) -> Result<Vec<(String, Raw)>, ValueError> {
     Ok(all)
 }
 
-fn table<T>(
+/// Reads a table in which each key may occur only once.
+fn read_table<T>(
     raw: &Raw,
-    read: impl Fn(&Raw) -> Result<T, ValueError>,
+    read: fn(&Raw) -> Result<T, ValueError>,
 ) -> Result<BTreeMap<Name, T>, ValueError> {
     let mut table = BTreeMap::new();
     for (key, value) in pairs(raw)? {
@@ -46,6 +49,7 @@ fn table<T>(
     Ok(table)
 }
 
+/// Labels, such as `app=web`. A label's value may be empty.
 pub struct LabelTable;
 
 impl Codec for LabelTable {
@@ -53,7 +57,7 @@ impl Codec for LabelTable {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Labels, ValueError> {
-        table(raw, |value| selector::value(value.scalar()?))
+        read_table(raw, |value| selector::value(value.scalar()?))
     }
 
     fn write(labels: &Labels) -> Raw {
@@ -61,6 +65,7 @@ impl Codec for LabelTable {
     }
 }
 
+/// A node's labels. They cannot include `node` and `zone`, which allot sets itself.
 pub struct NodeLabels;
 
 impl Codec for NodeLabels {
@@ -68,10 +73,13 @@ impl Codec for NodeLabels {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Labels, ValueError> {
-        match LabelTable::read(raw)? {
-            labels if labels.contains_key(NODE) => Err(ValueError::NodeLabelIsReserved),
-            labels if labels.contains_key(ZONE) => Err(ValueError::ZoneLabelIsReserved),
-            labels => Ok(labels),
+        let labels = LabelTable::read(raw)?;
+        if labels.contains_key(NODE) {
+            Err(ValueError::NodeLabelIsReserved)
+        } else if labels.contains_key(ZONE) {
+            Err(ValueError::ZoneLabelIsReserved)
+        } else {
+            Ok(labels)
         }
     }
 
@@ -80,9 +88,10 @@ impl Codec for NodeLabels {
     }
 }
 
+/// Named resources, such as `fpga=2,hugepages=4G`. A value with a unit is a size.
 pub struct ResourceTable;
 
-fn quantity(raw: &Raw) -> Result<Quantity, ValueError> {
+fn count_or_size(raw: &Raw) -> Result<Quantity, ValueError> {
     let is_size = !quantity::split_unit(raw.scalar()?).1.is_empty();
     let value = if is_size { Size::read(raw) } else { <Count>::read(raw) }?;
     Ok(Quantity { value, is_size: is_size && value > 0 })
@@ -95,7 +104,7 @@ impl Codec for ResourceTable {
     fn read(raw: &Raw) -> Result<Resources, ValueError> {
         const OWN_KEYS: [&str; 7] =
             ["cores", "threads", "memory", "slots", "gpus", "storage", "count"];
-        let resources = table(raw, quantity)?;
+        let resources = read_table(raw, count_or_size)?;
         match resources.keys().find(|name| OWN_KEYS.iter().any(|key| same_word(key, name))) {
             Some(name) => Err(ValueError::ReservedResourceName(name.clone())),
             None => Ok(resources),
@@ -116,7 +125,7 @@ impl Codec for ResourceTable {
     }
 }
 
-/// Pods' names, each with its node or with nothing.
+/// The names of pods, each with its node. The node is empty for a pod that has none.
 pub struct PodTable;
 
 impl Codec for PodTable {
@@ -126,7 +135,7 @@ impl Codec for PodTable {
     fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         pairs(raw)?
             .iter()
-            .map(|(pod, node)| Ok((super::text::name(pod)?, selector::value(node.scalar()?)?)))
+            .map(|(pod, node)| Ok((text::name(pod)?, selector::value(node.scalar()?)?)))
             .collect()
     }
 
