@@ -1,31 +1,46 @@
-//! The words of one command, sorted into its arguments and its options.
+//! Sorts the words of one command into positional arguments and options, and reads their values.
 
 use std::path::PathBuf;
 
 use crate::engine::Name;
-use crate::language::codec::{Codec, Form, Raw};
+use crate::language::codec::{Codec, Flag, Form, Raw};
 use crate::language::keys::{Fill, Filler, KeyInfo, Keys};
 use crate::language::text::{nearest, same_word};
 use crate::language::{ParseError, ValueError, text};
 
+/// The option that sets a key, such as `--read-only` for `read_only`.
 pub fn option_name(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
 }
 
 #[derive(Debug, Default)]
 pub struct Args {
+    /// The positional arguments.
     pub words: Vec<String>,
+    /// Each option with the text of its value, in the order in which they were typed.
     options: Vec<(KeyInfo, String)>,
 }
 
-/// Word processors turn the two dashes of an option into one long one.
+/// If the word is an option, gives it without its dashes. One long dash counts too, since word
+/// processors put it in the place of two hyphens.
 pub fn as_option(word: &str) -> Option<&str> {
     ["--", "\u{2013}", "\u{2014}"].iter().find_map(|dashes| word.strip_prefix(dashes))
 }
 
+fn unknown_option(name: &str, known: &[KeyInfo]) -> ValueError {
+    // The nearest option to `--cpus` is `--gpus`, but the user surely means `--cores`.
+    let meant =
+        if ["cpu", "cpus"].contains(&name) { "cores".into() } else { name.replace('-', "_") };
+    let suggestion = nearest(&meant, known.iter().map(|key| key.name)).map(option_name);
+    ValueError::UnknownOption { option: format!("--{name}"), suggestion }
+}
+
 impl Args {
+    /// Sorts words, of which the options must be among `known`. Every word after `--` is an
+    /// argument.
     pub fn sort(words: &[String], known: &[KeyInfo]) -> Result<Self, ValueError> {
-        let (mut args, mut words) = (Self::default(), words.iter().peekable());
+        let mut args = Self::default();
+        let mut words = words.iter().peekable();
         while let Some(word) = words.next() {
             if word == "--" {
                 args.words.extend(words.by_ref().cloned());
@@ -37,16 +52,10 @@ impl Args {
             };
             let (name, inline) =
                 option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
-            let key = known.iter().find(|key| same_word(key.name, name)).ok_or_else(|| {
-                // CPUs are one letter from GPUs.
-                let meant = if ["cpu", "cpus"].contains(&name) {
-                    "cores".into()
-                } else {
-                    name.replace('-', "_")
-                };
-                let suggestion = nearest(&meant, known.iter().map(|key| key.name)).map(option_name);
-                ValueError::UnknownOption { option: format!("--{name}"), suggestion }
-            })?;
+            let key = known
+                .iter()
+                .find(|key| same_word(key.name, name))
+                .ok_or_else(|| unknown_option(name, known))?;
             let value = match (inline, key.form) {
                 (Some(value), _) => value,
                 (None, Form::Flag) => words
@@ -61,6 +70,7 @@ impl Args {
         Ok(args)
     }
 
+    /// Every value that was given for an option.
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.options
             .iter()
@@ -72,7 +82,8 @@ impl Args {
         self.all(name).next().is_some()
     }
 
-    /// A repeated list option adds to the list; of any other, the last counts.
+    /// The value of an option. If a list option is repeated, its values are joined. For any other
+    /// option the last value counts.
     fn raw(&self, name: &str) -> Option<Raw> {
         let (key, last) = self.options.iter().rfind(|(key, _)| key.name == name)?;
         Some(Raw::Text(if matches!(key.form, Form::Many) {
@@ -82,6 +93,7 @@ impl Args {
         }))
     }
 
+    /// Reads an option with the codec `C`. Gives `None` if the option was not given.
     pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, ValueError> {
         self.raw(name)
             .map(|raw| C::read(&raw).map_err(|error| error.at(option_name(name))))
@@ -89,9 +101,10 @@ impl Args {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, ValueError> {
-        Ok(self.value::<crate::language::codec::Flag>(name)?.unwrap_or(false))
+        Ok(self.value::<Flag>(name)?.unwrap_or(false))
     }
 
+    /// Reads the options that are keys of a table.
     pub fn options<O: Default>(&self, keys: Keys<O>) -> Result<O, ValueError> {
         let mut options = O::default();
         self.fill(&mut Filler { keys, options: &mut options })?;
@@ -109,7 +122,7 @@ impl Args {
         Ok(())
     }
 
-    /// As [`Self::options`], for a command that would do nothing without one.
+    /// As [`Self::options`], but at least one option must be given.
     pub fn some_options<O: Default + PartialEq>(&self, keys: Keys<O>) -> Result<O, ParseError> {
         let options = self.options(keys)?;
         if options == O::default() {
@@ -119,6 +132,7 @@ impl Args {
         Ok(options)
     }
 
+    /// A positional argument, counted from 0. It is empty if there are too few.
     pub fn word(&self, at: usize) -> &str {
         self.words.get(at).map_or("", String::as_str)
     }
@@ -131,16 +145,18 @@ impl Args {
         at_home(self.word(at).into())
     }
 
+    /// The first argument as a path, if there is one.
     pub fn optional_path(&self) -> Option<PathBuf> {
-        self.words.first().map(|_| self.path(0))
+        if self.words.is_empty() { None } else { Some(self.path(0)) }
     }
 
+    /// Reads a positional argument with the codec `C`. An error calls the argument `what`.
     pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, ValueError> {
         C::read(&Raw::text(self.word(at))).map_err(|error| error.at(what))
     }
 }
 
-/// A leading `~` is the home folder, as in a shell.
+/// Replaces a leading `~` with the home folder, as a shell does.
 pub fn at_home(path: PathBuf) -> PathBuf {
     let in_home =
         path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));

@@ -1,4 +1,5 @@
-//! Each caveat in words.
+//! The sentence for each caveat. A caveat names something about a real cluster that the model
+//! leaves out, and that makes an answer unsure.
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
@@ -58,7 +59,6 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::UncountedQuota => "it also caps claims or workloads, which are not counted",
         Caveat::Injected => "its pods may be given more than their template asks for",
         Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
-
         Caveat::Attachment => {
             "its claim is ReadWriteOnce, so a pod on a second node may not be able to attach it"
         }
@@ -92,14 +92,12 @@ pub fn words(caveat: Caveat) -> &'static str {
     }
 }
 
-/// A note with the words of the caveats after it.
+/// Joins an object's note with the sentences of its caveats. `None` if it has neither.
 pub fn with_note(note: Option<&Name>, caveats: &[Caveat]) -> Option<String> {
-    let parts: Vec<_> = note
-        .map(|note| &**note)
-        .into_iter()
-        .chain(caveats.iter().map(|&caveat| words(caveat)))
-        .collect();
-    (!parts.is_empty()).then(|| parts.join("; "))
+    let mut parts: Vec<&str> = note.iter().map(|note| &***note).collect();
+    parts.extend(caveats.iter().map(|&caveat| words(caveat)));
+    if parts.is_empty() { None } else { Some(parts.join("; ")) }
 }
 
+/// The codec of the key `unmodelled`.
 pub type Caveats = Many<Word<Caveat>>;

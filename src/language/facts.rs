@@ -1,4 +1,7 @@
-//! The keys of each kind of entry in a cluster's catalog, and the one list of those kinds.
+//! The kinds of entry in a cluster's catalog, and their keys.
+//!
+//! The catalog holds the named things that take no room on a node, such as budgets, storage classes
+//! and partitions. A line in `kinds!` gives a new kind its section in the cluster file.
 
 use crate::engine::Name;
 use crate::engine::node::NodeSpec;
@@ -91,28 +94,35 @@ static CLAIM: Keys<ClaimOptions> = key_table! {
     where_any: Alternatives = "the nodes that reach that volume",
 };
 
-/// Is shown each kind in turn.
+/// Code that does the same for every kind of entry, although each kind has its own types. [`visit`]
+/// calls it once for each kind.
 pub trait Visitor {
     fn kind<S: Spec + 'static>(&mut self, kind: FactKind<S>);
 }
 
+/// One kind of entry, whose values are an `S`.
 pub struct FactKind<S: Spec> {
-    /// Its section in a file.
+    /// The name of the kind's section in a cluster file.
     pub word: &'static str,
     pub keys: Keys<S::Options>,
+    /// Finds the entries of this kind in a catalog.
     pub table: fn(&Catalog) -> &imbl::OrdMap<Name, S>,
+    /// Wraps an entry in the enum of all kinds.
     pub fact: fn(S) -> Fact,
 }
 
+/// Each line names a section of the file, the field of [`Catalog`], the variant with its type, and
+/// the table of keys.
 macro_rules! kinds {
     ($($word:literal: $table:ident, $variant:ident($spec:ident), $keys:ident;)*) => {
+        /// The name of every kind.
         pub const WORDS: &[&str] = &[$($word),*];
 
         pub fn visit(visitor: &mut impl Visitor) {
             $(visitor.kind(FactKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, fact: Fact::$variant });)*
         }
 
-        /// Its kind, and the keys that are not at their defaults.
+        /// The name of an entry's kind, and the entry's keys that are not at their defaults.
         pub fn stated(fact: &Fact) -> (&'static str, Vec<(&'static str, Raw)>) {
             match fact { $(Fact::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
         }

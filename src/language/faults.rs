@@ -1,4 +1,5 @@
-//! Words for the refusals that a cluster file can meet as well as a command.
+//! The messages for those refusals that a cluster file can cause as well as a command. The others
+//! are worded in `report`.
 
 use crate::engine::hostlist::HostListError;
 use crate::engine::limits::Limit;
@@ -62,41 +63,29 @@ pub fn names_of(cluster: &Cluster, kind: Kind) -> Box<dyn Iterator<Item = &Name>
 
 /// Says that there is no such object, and suggests the nearest name that `cluster` has.
 pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
-    let mut known = names_of(cluster, kind).peekable();
-    let elsewhere = (kind == Kind::Consumer)
-        .then(|| cluster.consumers.values().find(|row| row.name == *name))
-        .flatten();
-    match elsewhere {
-        Some(consumer) => format!(
-            "consumer {} is in group {}, not this one",
-            shown(name),
-            shown(&consumer.spec.group)
-        ),
-        None if kind == Kind::Domain && cluster.jobs.id(name).is_some() => {
-            format!(
-                "{} is a job, and this command or one of its options is only for domains",
-                shown(name)
-            )
+    let shown_name = shown(name);
+    if kind == Kind::Consumer {
+        if let Some(consumer) = cluster.consumers.values().find(|consumer| consumer.name == *name) {
+            return format!(
+                "consumer {shown_name} is in group {}, not this one",
+                shown(&consumer.spec.group)
+            );
         }
-        None if kind == Kind::Consumer
-            && let Some(&id) = cluster.consumers_called(name).first() =>
-        {
-            format!(
-                "there is no consumer {}; did you mean {}?",
-                shown(name),
-                shown(&cluster.consumers[id].name)
-            )
+        if let Some(&id) = cluster.consumers_called(name).first() {
+            let path = shown(&cluster.consumers[id].name);
+            return format!("there is no consumer {shown_name}; did you mean {path}?");
         }
-        None if &**name == "*" && known.peek().is_none() => {
-            format!("there is no {} at all", kind.word())
-        }
-        None => format!(
-            "there is no {} {}{}",
-            kind.word(),
-            shown(name),
-            hint(name, known.map(|name| &**name))
-        ),
     }
+    if kind == Kind::Domain && cluster.jobs.id(name).is_some() {
+        return format!(
+            "{shown_name} is a job, and this command or one of its options is only for domains"
+        );
+    }
+    if &**name == "*" && names_of(cluster, kind).next().is_none() {
+        return format!("there is no {} at all", kind.word());
+    }
+    let hint = hint(name, names_of(cluster, kind).map(|name| &**name));
+    format!("there is no {} {shown_name}{hint}", kind.word())
 }
 
 pub fn exists(kind: Kind, name: &str) -> String {
@@ -111,6 +100,7 @@ pub fn too_few_threads(threads: Milli, minimum: Milli) -> String {
     )
 }
 
+/// Says what is wrong with a `nodes` key, which pins work to nodes.
 fn pins(fault: &PinFault) -> String {
     match fault {
         PinFault::Unknown(node) => format!("there is no node {}", shown(node)),
@@ -137,34 +127,67 @@ pub fn invalid(invalid: &Invalid) -> String {
     match invalid {
         Invalid::Limit(which) => limit(*which),
         Invalid::HostList(error) => host_list(error),
-        Invalid::NotAHost { domain, node } => format!("{} has no replica on {}", shown(domain), shown(node)),
-        Invalid::NoTaskThere { job, node } => format!("{} has no task on {}", shown(job), shown(node)),
-        Invalid::ReadOnly { domain } => format!("{} is read-only, so it has no leader", shown(domain)),
-        Invalid::OtherGroup { node, group } => format!("{} is not in group {}", shown(node), shown(group)),
-        Invalid::HoldsWork { node } => format!("{} holds work of its present group; drain it first", shown(node)),
-        Invalid::InUse { kind, name, by } => format!("{} {} is in use by {}", kind.word(), shown(name), shown(by)),
+        Invalid::NotAHost { domain, node } => {
+            format!("{} has no replica on {}", shown(domain), shown(node))
+        }
+        Invalid::NoTaskThere { job, node } => {
+            format!("{} has no task on {}", shown(job), shown(node))
+        }
+        Invalid::ReadOnly { domain } => {
+            format!("{} is read-only, so it has no leader", shown(domain))
+        }
+        Invalid::OtherGroup { node, group } => {
+            format!("{} is not in group {}", shown(node), shown(group))
+        }
+        Invalid::HoldsWork { node } => {
+            format!("{} holds work of its present group; drain it first", shown(node))
+        }
+        Invalid::InUse { kind, name, by } => {
+            format!("{} {} is in use by {}", kind.word(), shown(name), shown(by))
+        }
         Invalid::Pins(fault) => pins(fault),
         Invalid::Unread { cause: Some(cause), .. } => cause.to_string(),
         Invalid::Unread { file, cause: None } => {
-            format!("{} can be read only by the program; give what `script` wrote for it", shown(file))
+            format!(
+                "{} can be read only by the program; give what `script` wrote for it",
+                shown(file)
+            )
         }
-        Invalid::OtherObject { kind, name } => format!("it would now act on {} {}, which it was not made for", kind.word(), shown(name)),
-        Invalid::CannotMerge { cause } => format!("together with the newer changes it makes no cluster: {cause}"),
+        Invalid::OtherObject { kind, name } => format!(
+            "it would now act on {} {}, which it was not made for",
+            kind.word(),
+            shown(name)
+        ),
+        Invalid::CannotMerge { cause } => {
+            format!("together with the newer changes it makes no cluster: {cause}")
+        }
         Invalid::Stalled(name) => format!("the update of {} would stall", shown(name)),
-        Invalid::NoPods(file) => format!("{} has no pods to count, other than a DaemonSet's", shown(file)),
+        Invalid::NoPods(file) => {
+            format!("{} has no pods to count, other than a DaemonSet's", shown(file))
+        }
         Invalid::NotForPods { key } => {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
         }
-        Invalid::EmptyReservation => "a reservation needs nodes, and an end that is after its beginning".into(),
-        Invalid::NeedsSlurm => "this needs Slurm's partitions and settings; import them with `allot import slurm`, or try the sample `slurm`".into(),
-        Invalid::NewRequest => "a job's request cannot be changed; finish it, and use `sbatch --apply`".into(),
+        Invalid::EmptyReservation => {
+            "a reservation needs nodes, and an end that is after its beginning".into()
+        }
+        Invalid::NeedsSlurm => "this needs Slurm's partitions and settings; import them with \
+            `allot import slurm`, or try the sample `slurm`"
+            .into(),
+        Invalid::NewRequest => {
+            "a job's request cannot be changed; finish it, and use `sbatch --apply`".into()
+        }
         Invalid::NoTasks => "its count must be more than 0; `delete` removes a job".into(),
-        Invalid::BuiltInShape(name) => format!("the shape {} is built in, and always exists", shown(name)),
+        Invalid::BuiltInShape(name) => {
+            format!("the shape {} is built in, and always exists", shown(name))
+        }
         Invalid::DefaultProfile => "the default profile always exists".into(),
     }
 }
 
+/// Says what is wrong with a share plan.
 pub fn plan(fault: &PlanFault) -> String {
+    // A fault in a time window names the time of day at which it begins.
     let when = |at: &Option<Seconds>| {
         at.map(|at| format!("from {}, ", write_time_of_day(at))).unwrap_or_default()
     };

@@ -1,23 +1,27 @@
-//! `apply`, and its objects as words. A script holds them all, so it does the same when the file
-//! has changed.
+//! Reads and writes the options of `apply`.
+//!
+//! Once a manifest has been read, each of its objects can be written as an `--entry` option. A
+//! script that holds these does the same even after the manifest's file has changed.
 
-use crate::engine::Name;
 use crate::engine::node::NodeSpec;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::settings::Spec;
 use crate::engine::workloads::manifest::{Contents, Manifest, Object};
+use crate::engine::{Name, limits};
 use crate::language::args::Args;
 use crate::language::codec::{Codec, Count, Label, Raw};
 use crate::language::facts::FactKind;
 use crate::language::grammar::split_words;
 use crate::language::keys::{JOB_ENTRY, Keys, NODE, QUOTA, infos};
-use crate::language::print::{option, quote};
+use crate::language::print::{quote, write_option};
 use crate::language::{ParseError, ValueError, facts, keys, text};
 
-fn options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueError> {
+/// Reads words that are all options from one table of keys.
+fn read_options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueError> {
     Args::sort(words, &infos(keys))?.options(keys)
 }
 
+/// Reads an entry of the catalog, once it is shown the kind that is called `kind`.
 struct FactReader<'a> {
     kind: &'a str,
     words: &'a [String],
@@ -28,22 +32,23 @@ impl facts::Visitor for FactReader<'_> {
     fn kind<S: Spec>(&mut self, kind: FactKind<S>) {
         if kind.word == self.kind {
             self.found = Some(
-                options(kind.keys, self.words)
+                read_options(kind.keys, self.words)
                     .map(|stated| Object::Fact((kind.fact)(S::default().with(&stated)))),
             );
         }
     }
 }
 
-/// A section of the cluster file, a name, and that section's keys as options.
-fn object(entry: &str) -> Result<(Name, Object), ValueError> {
+/// Reads the value of `--entry`: a section of the cluster file, a name, and that section's keys as
+/// options.
+fn read_entry(entry: &str) -> Result<(Name, Object), ValueError> {
     let unknown =
         || ValueError::malformed(entry, "a kind, a name and keys, as in 'job shop/web --cores 1'");
     let [kind, name, words @ ..] = &split_words(entry)?[..] else { return Err(unknown()) };
     let object = match &**kind {
-        "job" => Object::Workload(options(JOB_ENTRY, words)?.into()),
-        "node" => Object::Node(NodeSpec::default().with(&options(NODE, words)?).into()),
-        "quota" => Object::Quota(QuotaSpec::default().with(&options(QUOTA, words)?).into()),
+        "job" => Object::Workload(read_options(JOB_ENTRY, words)?.into()),
+        "node" => Object::Node(NodeSpec::default().with(&read_options(NODE, words)?).into()),
+        "quota" => Object::Quota(QuotaSpec::default().with(&read_options(QUOTA, words)?).into()),
         _ => {
             let mut reader = FactReader { kind, words, found: None };
             facts::visit(&mut reader);
@@ -53,15 +58,16 @@ fn object(entry: &str) -> Result<(Name, Object), ValueError> {
     Ok((text::name(name)?, object))
 }
 
+/// Reads the options of a command that names the manifest `file`. The file itself is read later.
 pub fn read(file: &str, args: &Args) -> Result<Manifest, ParseError> {
     let objects = args
         .all("entry")
         .filter(|entry| !entry.is_empty())
-        .map(object)
+        .map(read_entry)
         .collect::<Result<_, _>>()?;
     let replicas = args.all("set_replicas").map(|pair| {
         let (name, count) = pair.rsplit_once('=').ok_or(ParseError::MalformedReplicaCount)?;
-        Ok((text::name(name)?, Count::<{ crate::engine::limits::TASKS }>::read(&Raw::text(count))?))
+        Ok((text::name(name)?, Count::<{ limits::TASKS }>::read(&Raw::text(count))?))
     });
     Ok(Manifest {
         file: text::printable(file).as_ref().into(),
@@ -72,7 +78,7 @@ pub fn read(file: &str, args: &Args) -> Result<Manifest, ParseError> {
     })
 }
 
-fn entry((name, object): &(Name, Object)) -> String {
+fn write_entry(name: &Name, object: &Object) -> String {
     let (kind, stated) = match object {
         Object::Workload(options) => ("job", keys::stated(JOB_ENTRY, options)),
         Object::Node(spec) => ("node", keys::stated(NODE, &spec.beyond(&NodeSpec::default()))),
@@ -81,29 +87,28 @@ fn entry((name, object): &(Name, Object)) -> String {
     };
     [kind.to_owned(), quote(name)]
         .into_iter()
-        .chain(stated.iter().map(option))
+        .chain(stated.iter().map(|(key, value)| write_option(key, value)))
         .collect::<Vec<_>>()
         .join(" ")
 }
 
-/// Its options; with its objects if it is to be `whole`.
-pub fn stated(manifest: &Manifest, whole: bool) -> Vec<(&'static str, Raw)> {
-    let mut all: Vec<_> =
-        manifest.namespace.iter().map(|name| ("namespace", Raw::text(name))).collect();
-    all.extend(
-        manifest
-            .replicas
-            .iter()
-            .map(|(name, count)| ("set_replicas", Raw::Text(format!("{name}={count}")))),
-    );
-    match &manifest.contents {
-        Contents::Objects(objects) if whole && objects.is_empty() => {
-            all.push(("entry", Raw::text("")))
-        }
-        Contents::Objects(objects) if whole => {
-            all.extend(objects.iter().map(|object| ("entry", Raw::Text(entry(object)))))
-        }
-        Contents::Objects(_) | Contents::Unread => {}
+/// The options that describe a manifest. They include its objects only if `with_objects` is set.
+pub fn stated(manifest: &Manifest, with_objects: bool) -> Vec<(&'static str, Raw)> {
+    let mut options = Vec::new();
+    if let Some(namespace) = &manifest.namespace {
+        options.push(("namespace", Raw::text(namespace)));
     }
-    all
+    for (name, count) in &manifest.replicas {
+        options.push(("set_replicas", Raw::Text(format!("{name}={count}"))));
+    }
+    if with_objects && let Contents::Objects(objects) = &manifest.contents {
+        for (name, object) in objects.iter() {
+            options.push(("entry", Raw::Text(write_entry(name, object))));
+        }
+        // An empty entry says that the manifest was read, and that it held no objects.
+        if objects.is_empty() {
+            options.push(("entry", Raw::text("")));
+        }
+    }
+    options
 }

@@ -1,200 +1,219 @@
-//! A command as the text that parses back to it.
+//! Writes a command as text that parses back to the same command.
 
 use std::fmt;
 
-use crate::engine::Command;
-use crate::engine::command::{Harm, JobEdit};
+use crate::engine::command::{EditVerb, Harm, JobEdit};
 use crate::engine::settings::Keyword;
 use crate::engine::units::{Decimal, Scale};
-use crate::language::args::option_name;
+use crate::engine::{Command, Name};
+use crate::language::args::{as_option, option_name};
 use crate::language::codec::{Codec, Flag, Raw, Tags};
 use crate::language::facts::{BUDGET, RESERVATION};
-use crate::language::keys;
 use crate::language::keys::{CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, SHAPE, stated};
 use crate::language::number::write_scaled;
 use crate::language::quantity::write_duration;
 use crate::language::slurm::PARTITION;
+use crate::language::{keys, manifest};
 
-/// One word, quoted if the language or a shell would read it as anything but text.
+/// Quotes a word if allot or a shell would otherwise read it as more than plain text.
 pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "_-./:,@%+=[]".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./:,@%+=[]".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-fn looks_like_option(word: &str) -> bool {
-    crate::language::args::as_option(word).is_some()
-}
-
-pub(super) fn option((key, value): &(&str, Raw)) -> String {
-    let (name, text) = (option_name(key), value.typed());
-    match value {
-        Raw::Bare(truth) if truth == "true" => name,
-        Raw::Bare(truth) if truth == "false" => format!("{name}=false"),
-        _ if *key == "entry" && !text.contains(['"', '\\', '$', '`', '!']) => {
-            format!("{name} \"{text}\"")
-        }
-        _ if looks_like_option(&text) => format!("{name}={}", quote(&text)),
-        _ => format!("{name} {}", quote(&text)),
-    }
-}
-
-/// 1.3 is `30%`.
+/// Writes a factor as the change that it makes, so 1.3 is `30%`.
 pub fn write_percent(factor: Decimal) -> String {
     let sign = if factor < Decimal::ONE { "-" } else { "" };
     format!("{sign}{}%", write_scaled(factor.0.abs_diff(Decimal::SCALE), Decimal::SCALE / 100))
 }
 
-fn scaled(scale: Option<Scale>) -> Vec<(&'static str, Raw)> {
-    let Some(Scale { by, times }) = scale else { return Vec::new() };
-    let times = (times > 1).then(|| ("times", Raw::Bare(times.to_string())));
-    [("by", Raw::Text(write_percent(by)))].into_iter().chain(times).collect()
+/// Writes the option that gives a key this value.
+pub(super) fn write_option(key: &str, value: &Raw) -> String {
+    let name = option_name(key);
+    let text = value.typed();
+    let is_bare = matches!(value, Raw::Bare(_));
+    if is_bare && text == "true" {
+        name
+    } else if is_bare && text == "false" {
+        format!("{name}=false")
+    } else if key == "entry" && !text.contains(['"', '\\', '$', '`', '!']) {
+        // A manifest's entry holds single quotes of its own, which double quotes keep readable.
+        format!("{name} \"{text}\"")
+    } else if as_option(&text).is_some() {
+        format!("{name}={}", quote(&text))
+    } else {
+        format!("{name} {}", quote(&text))
+    }
 }
 
-/// With `{:#}`, it holds all that it needs to do the same again.
+/// The parts of a command's text, before they are quoted.
+struct Line {
+    verb: String,
+    arguments: Vec<String>,
+    options: Vec<(&'static str, Raw)>,
+}
+
+impl Line {
+    fn new(verb: &str, arguments: &[&str]) -> Self {
+        let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
+        Self { verb: verb.to_owned(), arguments, options: Vec::new() }
+    }
+
+    /// A line of the form `KIND add|set|remove NAME`.
+    fn edit(kind: &str, verb: EditVerb, name: &str) -> Self {
+        Self::new(&format!("{kind} {}", verb.word()), &[name])
+    }
+
+    fn options(mut self, options: Vec<(&'static str, Raw)>) -> Self {
+        self.options.extend(options);
+        self
+    }
+
+    fn optional(mut self, key: &'static str, value: Option<Raw>) -> Self {
+        self.options.extend(value.map(|value| (key, value)));
+        self
+    }
+
+    fn flag(self, key: &'static str, is_set: bool) -> Self {
+        if is_set { self.optional(key, Some(Flag::write(&true))) } else { self }
+    }
+
+    fn scale(mut self, scale: Option<Scale>) -> Self {
+        if let Some(Scale { by, times }) = scale {
+            self.options.push(("by", Raw::Text(write_percent(by))));
+            if times > 1 {
+                self.options.push(("times", Raw::Bare(times.to_string())));
+            }
+        }
+        self
+    }
+
+    fn of(command: &Command, with_manifest_objects: bool) -> Self {
+        match command {
+            Command::Create { name, options } => {
+                Self::new("create", &[name]).options(stated(DOMAIN, options))
+            }
+            Command::Clone { name, new } => Self::new("clone", &[name, new]),
+            Command::Rescale { name, replicas } => {
+                Self::new("rescale", &[name, &replicas.to_string()])
+            }
+            Command::Resize { name, options, scale } => {
+                Self::new("resize", &[name]).options(stated(DOMAIN, options)).scale(*scale)
+            }
+            Command::Configure { name, options } => {
+                Self::new("configure", &[name]).options(stated(DOMAIN, options))
+            }
+            Command::Domain { verb, name } => Self::new(verb.word(), &[name]),
+            Command::Move { name, from, to } => Self::new("move", &[name, from, to]),
+            Command::Evict { name, node, is_job } => {
+                Self::new("evict", &[name, node]).flag("job", *is_job)
+            }
+            Command::Promote { name, node } => Self::new("promote", &[name, node]),
+            Command::AddNode { name, like, options, zones } => Self::new("node add", &[name])
+                .optional("like", like.as_deref().map(Raw::text))
+                .options(stated(NODE, options))
+                .optional("zones", if zones.is_empty() { None } else { Some(Tags::write(zones)) }),
+            Command::SetNode { name, options } => {
+                Self::new("node set", &[name]).options(stated(NODE, options))
+            }
+            Command::Node { verb, name, allows } => {
+                Self::new(&format!("node {}", verb.word()), &[name])
+                    .flag("force", *allows == Harm::Any)
+                    .flag("allow_degraded", *allows == Harm::Degraded)
+            }
+            Command::Submit { name, options, queue } => Self::new("submit", &[name])
+                .options(stated(JOB, options))
+                .optional("queue", queue.as_ref().map(Flag::write)),
+            Command::Finish { name, count } => Self::new("finish", &[name])
+                .optional("count", count.map(|count| Raw::Bare(count.to_string()))),
+            Command::Release { name } => Self::new("release", &[name]),
+            Command::Job { name, edit, queue } => Self::of_job_edit(name, edit, *queue),
+            Command::Apply(manifest) => Self::new("apply", &[&manifest.file])
+                .options(manifest::stated(manifest, with_manifest_objects)),
+            Command::Demand { name, slots, group } => {
+                Self::new("demand", &[name, &slots.to_string()])
+                    .optional("group", group.as_deref().map(Raw::text))
+            }
+            Command::Quota { verb, name, options } => {
+                Self::edit("quota", *verb, name).options(stated(QUOTA, options))
+            }
+            Command::Budget { verb, name, options } => {
+                Self::edit("budget", *verb, name).options(stated(BUDGET, options))
+            }
+            Command::Consumer { verb, name, options } => {
+                Self::edit("consumer", *verb, name).options(stated(CONSUMER, options))
+            }
+            Command::Profile { verb, name, options } => {
+                Self::edit("profile", *verb, name).options(stated(PROFILE, options))
+            }
+            Command::Shape { verb, name, options } => {
+                Self::edit("shape", *verb, name).options(stated(SHAPE, options))
+            }
+            Command::Machine { verb, name, options } => {
+                Self::edit("machine", *verb, name).options(stated(NODE, options))
+            }
+            Command::Reservation { verb, name, options } => {
+                Self::edit("reservation", *verb, name).options(stated(RESERVATION, options))
+            }
+            Command::SetPartition { name, options } => {
+                Self::new("partition set", &[name]).options(stated(PARTITION, options))
+            }
+            Command::SetGroup { name, options } => {
+                Self::new("group set", &[name]).options(stated(GROUP, options))
+            }
+            Command::Set(options) => {
+                let mut line = Self::new("set", &[]);
+                for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {
+                    for (key, value) in stated(keys, options) {
+                        line.arguments.extend([format!("{prefix}{key}"), value.typed()]);
+                    }
+                }
+                line
+            }
+            Command::Advance(seconds) => Self::new("advance", &[&write_duration(*seconds)]),
+        }
+    }
+
+    fn of_job_edit(name: &Name, edit: &JobEdit, queue: Option<bool>) -> Self {
+        let line = match edit {
+            JobEdit::Clone { new } => Self::new("clone", &[name, new]),
+            JobEdit::Rescale(count) => Self::new("rescale", &[name, &count.to_string()]),
+            JobEdit::Resize { options, scale } => {
+                Self::new("resize", &[name]).options(stated(JOB, options)).scale(*scale)
+            }
+            JobEdit::Configure(options) => {
+                Self::new("configure", &[name]).options(stated(JOB, options))
+            }
+            JobEdit::Move { from, to } => Self::new("move", &[name, from, to]),
+            JobEdit::Delete => Self::new("delete", &[name]),
+        };
+        let line = line.optional("queue", queue.as_ref().map(Flag::write));
+        // These verbs also take domains, so `--job` is needed unless another option shows the kind.
+        let is_only_for_jobs =
+            |key: &str| !["by", "times"].contains(&key) && keys::find(DOMAIN, key).is_none();
+        let shows_kind = line.options.iter().any(|(key, _)| is_only_for_jobs(key));
+        line.flag("job", !shows_kind)
+    }
+}
+
+/// The alternate form, `{:#}`, includes the objects of a manifest. That text does the same again
+/// even if the manifest's file has changed.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut arguments: Vec<String> =
-            self.subject().iter().map(|name| name.to_string()).collect();
-        let mut also =
-            |more: &[&dyn ToString]| arguments.extend(more.iter().map(|word| word.to_string()));
-        let extra = |key: &'static str, value: Option<Raw>| {
-            value.map(|value| (key, value)).into_iter().collect::<Vec<_>>()
+        let line = Line::of(self, f.alternate());
+        let arguments: Vec<_> = line.arguments.iter().map(|word| quote(word)).collect();
+        let options: Vec<_> =
+            line.options.iter().map(|(key, value)| write_option(key, value)).collect();
+        // An argument that looks like an option must come after `--`.
+        let words = if line.arguments.iter().any(|word| as_option(word).is_some()) {
+            [options, vec!["--".into()], arguments].concat()
+        } else {
+            [arguments, options].concat()
         };
-        let (verb, options): (String, Vec<(&str, Raw)>) = match self {
-            Self::Create { options, .. } => ("create".into(), stated(DOMAIN, options)),
-            Self::Clone { name, .. } => {
-                arguments.insert(0, name.to_string());
-                ("clone".into(), Vec::new())
-            }
-            Self::Rescale { replicas, .. } => {
-                also(&[replicas]);
-                ("rescale".into(), Vec::new())
-            }
-            Self::Resize { options, scale, .. } => {
-                ("resize".into(), [stated(DOMAIN, options), scaled(*scale)].concat())
-            }
-            Self::Configure { options, .. } => ("configure".into(), stated(DOMAIN, options)),
-            Self::Domain { verb, .. } => (verb.word().into(), Vec::new()),
-            Self::Move { from, to, .. } => {
-                also(&[from, to]);
-                ("move".into(), Vec::new())
-            }
-            Self::Evict { node, is_job, .. } => {
-                also(&[node]);
-                ("evict".into(), extra("job", is_job.then(|| Flag::write(&true))))
-            }
-            Self::Promote { node, .. } => {
-                also(&[node]);
-                ("promote".into(), Vec::new())
-            }
-            Self::AddNode { like, options, zones, .. } => {
-                let (like, zones) = (
-                    like.as_deref().map(Raw::text),
-                    (!zones.is_empty()).then(|| Tags::write(zones)),
-                );
-                (
-                    "node add".into(),
-                    [extra("like", like), stated(NODE, options), extra("zones", zones)].concat(),
-                )
-            }
-            Self::SetNode { options, .. } => ("node set".into(), stated(NODE, options)),
-            Self::Node { verb, allows, .. } => {
-                let flag = |name, harm| extra(name, (*allows == harm).then(|| Flag::write(&true)));
-                let flags = [flag("force", Harm::Any), flag("allow_degraded", Harm::Degraded)];
-                (format!("node {}", verb.word()), flags.concat())
-            }
-            Self::Submit { options, queue, .. } => (
-                "submit".into(),
-                [stated(JOB, options), extra("queue", queue.as_ref().map(Flag::write))].concat(),
-            ),
-            Self::Finish { count, .. } => {
-                ("finish".into(), extra("count", count.map(|count| Raw::Bare(count.to_string()))))
-            }
-            Self::Release { .. } => ("release".into(), Vec::new()),
-            Self::Job { name, edit, queue } => {
-                let (verb, options) = match edit {
-                    JobEdit::Clone { .. } => {
-                        arguments.insert(0, name.to_string());
-                        ("clone", Vec::new())
-                    }
-                    JobEdit::Rescale(count) => {
-                        also(&[count]);
-                        ("rescale", Vec::new())
-                    }
-                    JobEdit::Resize { options, scale } => {
-                        ("resize", [stated(JOB, options), scaled(*scale)].concat())
-                    }
-                    JobEdit::Configure(options) => ("configure", stated(JOB, options)),
-                    JobEdit::Move { from, to } => {
-                        also(&[from, to]);
-                        ("move", Vec::new())
-                    }
-                    JobEdit::Delete => ("delete", Vec::new()),
-                };
-                let options = [options, extra("queue", queue.as_ref().map(Flag::write))].concat();
-                let is_plain = options.iter().any(|(key, _)| {
-                    !["by", "times"].contains(key) && keys::find(DOMAIN, key).is_none()
-                });
-                (
-                    verb.into(),
-                    [options, extra("job", (!is_plain).then(|| Flag::write(&true)))].concat(),
-                )
-            }
-            Self::Quota { verb, options, .. } => {
-                (format!("quota {}", verb.word()), stated(QUOTA, options))
-            }
-            Self::Budget { verb, options, .. } => {
-                (format!("budget {}", verb.word()), stated(BUDGET, options))
-            }
-            Self::Apply(manifest) => {
-                ("apply".into(), crate::language::manifest::stated(manifest, f.alternate()))
-            }
-            Self::Demand { slots, group, .. } => {
-                also(&[slots]);
-                ("demand".into(), extra("group", group.as_deref().map(Raw::text)))
-            }
-            Self::Consumer { verb, options, .. } => {
-                (format!("consumer {}", verb.word()), stated(CONSUMER, options))
-            }
-            Self::Profile { verb, options, .. } => {
-                (format!("profile {}", verb.word()), stated(PROFILE, options))
-            }
-            Self::Shape { verb, options, .. } => {
-                (format!("shape {}", verb.word()), stated(SHAPE, options))
-            }
-            Self::Machine { verb, options, .. } => {
-                (format!("machine {}", verb.word()), stated(NODE, options))
-            }
-            Self::Reservation { verb, options, .. } => {
-                (format!("reservation {}", verb.word()), stated(RESERVATION, options))
-            }
-            Self::SetPartition { options, .. } => {
-                ("partition set".into(), stated(PARTITION, options))
-            }
-            Self::SetGroup { options, .. } => ("group set".into(), stated(GROUP, options)),
-            Self::Set(options) => {
-                for (prefix, keys) in [("", keys::CLUSTER), ("limits.", keys::LIMITS)] {
-                    stated(keys, options).iter().for_each(|(key, value)| {
-                        also(&[&format!("{prefix}{key}"), &value.typed()])
-                    });
-                }
-                ("set".into(), Vec::new())
-            }
-            Self::Advance(seconds) => {
-                also(&[&write_duration(*seconds)]);
-                ("advance".into(), Vec::new())
-            }
-        };
-        let (words, options) =
-            (arguments.iter().map(|word| quote(word)), options.iter().map(option));
-        let rest: Vec<_> = match arguments.iter().any(|word| looks_like_option(word)) {
-            true => options.chain(["--".into()]).chain(words).collect(),
-            false => words.chain(options).collect(),
-        };
-        write!(f, "{verb} {}", rest.join(" "))
+        write!(f, "{} {}", line.verb, words.join(" "))
     }
 }

@@ -1,4 +1,4 @@
-//! Sizes, counts, durations and times, as people type them and as they are written back.
+//! Reads sizes, counts, durations and times as people type them, and writes them back exactly.
 
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
@@ -13,6 +13,7 @@ use crate::language::number::{Number, write_scaled};
 
 const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
 
+/// Reads a number. An error shows `example` as a valid one.
 fn number(text: &str, example: &'static str) -> Result<Number, ValueError> {
     Number::parse(text.trim()).ok_or_else(|| match text.trim() {
         "" => ValueError::MissingNumber { example },
@@ -22,7 +23,7 @@ fn number(text: &str, example: &'static str) -> Result<Number, ValueError> {
     })
 }
 
-/// The bytes in a unit such as `G`, `gb`, `Gi` or `GiB`. All are binary.
+/// The number of bytes in a unit such as `G`, `gb`, `Gi` or `GiB`. Every unit is a power of 1,024.
 pub fn size_unit(unit: &str) -> Option<Bytes> {
     let unit = unit.to_ascii_uppercase();
     let is_unit = |prefix: &&str| match unit.strip_prefix(prefix) {
@@ -39,11 +40,13 @@ pub fn split_unit(text: &str) -> (&str, &str) {
     (digits.trim_end(), &text[digits.len()..])
 }
 
+/// Reads a size such as `64G`. Only 0 may go without a unit.
 pub fn size(text: &str) -> Result<Bytes, ValueError> {
     let (digits, unit) = split_unit(text);
     let number = number(if digits.is_empty() { text } else { digits }, "64G")?;
     if unit.is_empty() && !number.is_zero() {
-        let likely_unit = match number.times(1).map_or(u64::MAX, |(whole, _)| whole) {
+        let whole = number.times(1).map_or(u64::MAX, |(whole, _)| whole);
+        let likely_unit = match whole {
             ..=4096 => "GiB",
             4097..=16_777_216 => "MiB",
             _ => "B",
@@ -56,16 +59,19 @@ pub fn size(text: &str) -> Result<Bytes, ValueError> {
     bytes.ok_or_else(|| ValueError::SizeTooLarge(text.to_owned()))
 }
 
-/// Exact: in the largest unit that leaves a whole number. `suffix` is `iB` in files and nothing in
-/// commands.
+/// Writes a size exactly, in the largest unit that leaves a whole number. `suffix` follows the
+/// unit's letter; it is `iB` in files, and empty in commands.
 pub fn write_size(bytes: Bytes, suffix: &str) -> String {
+    if bytes == 0 {
+        return "0".into();
+    }
     match (bytes.trailing_zeros() as usize / 10).min(5) {
-        _ if bytes == 0 => "0".into(),
         0 => format!("{bytes}B"),
         power => format!("{}{}{suffix}", bytes >> (10 * power), PREFIXES[power]),
     }
 }
 
+/// Gives `number × scale`, which must be whole. `number` must be at most `most`.
 fn scaled(
     text: &str,
     number: Number,
@@ -80,11 +86,12 @@ fn scaled(
     }
 }
 
+/// Reads a whole number from 0 to `most`.
 pub fn count(text: &str, most: u64) -> Result<u64, ValueError> {
     scaled(text, number(text, "3")?, 1, most, "a whole number")
 }
 
-/// Cores or threads: `4`, `1.5` or `250m`.
+/// Reads cores or threads, such as `4`, `1.5` or `250m`, as a count of thousandths.
 pub fn milli(text: &str) -> Result<Milli, ValueError> {
     let number = match text.trim().strip_suffix('m').and_then(Number::parse) {
         Some(thousandths) => thousandths.shifted(-3),
@@ -97,15 +104,13 @@ pub fn write_milli(milli: Milli) -> String {
     write_scaled(milli, CORE)
 }
 
-/// Places after the ninth are dropped.
+/// Reads a decimal number. Digits after the ninth decimal place are dropped.
 pub fn decimal(text: &str) -> Result<Decimal, ValueError> {
     const MOST: u64 = 10_000_000_000;
-    let value = number(text, "1.5")?
-        .times(Decimal::SCALE)
-        .filter(|&(value, _)| value <= MOST * Decimal::SCALE);
-    value
-        .map(|(value, _)| Decimal(value))
-        .ok_or_else(|| ValueError::TooLarge { text: text.to_owned(), limit: MOST })
+    match number(text, "1.5")?.times(Decimal::SCALE) {
+        Some((value, _)) if value <= MOST * Decimal::SCALE => Ok(Decimal(value)),
+        Some(_) | None => Err(ValueError::TooLarge { text: text.to_owned(), limit: MOST }),
+    }
 }
 
 pub fn write_decimal(decimal: Decimal) -> String {
@@ -190,7 +195,7 @@ pub fn write_duration(seconds: Seconds) -> String {
     if text.is_empty() { "0s".into() } else { text }
 }
 
-/// `08:00` or `8:00:30`, as seconds after midnight. `24:00` is midnight.
+/// Reads `08:00` or `8:00:30` as seconds after midnight. `24:00` is the same as `00:00`.
 pub fn time_of_day(text: &str) -> Result<Seconds, ValueError> {
     let parts: Option<Vec<u64>> = text.trim().split(':').map(|part| part.parse().ok()).collect();
     match parts.as_deref() {

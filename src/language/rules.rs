@@ -1,4 +1,5 @@
-//! Reading and writing `where`, `apart`, `near`, `even` and budgets.
+//! Codecs for the placement rules `where`, `where_any`, `apart`, `near` and `even`, and for the
+//! figures of disruption budgets.
 
 use crate::engine::labels::Selector;
 use crate::engine::work::{Even, Neighbours, Portion};
@@ -7,7 +8,8 @@ use crate::language::codec::{Codec, Count, Flag, Form, LabelTable, Positive, Raw
 use crate::language::text::same_word;
 use crate::language::{ValueError, selector};
 
-/// Text in Kubernetes' syntax; or a list of such, all of which must hold; or a table of labels.
+/// A label selector. It is text in the syntax of Kubernetes, or a list of such texts that must all
+/// hold, or a table of labels.
 pub struct Selecting;
 
 impl Codec for Selecting {
@@ -33,7 +35,7 @@ impl Codec for Selecting {
     }
 }
 
-/// Selectors of which one must hold: a list, or text with `|` between them.
+/// Selectors of which at least one must hold. They are a list, or text with `|` between them.
 pub struct Alternatives;
 
 impl Codec for Alternatives {
@@ -56,134 +58,148 @@ impl Codec for Alternatives {
     }
 }
 
-/// The fields of one kind of rule.
-struct Shape {
-    names: &'static [&'static str],
+/// The syntax of one kind of rule. A rule is a table of fields, or text such as `example`.
+struct Syntax {
+    fields: &'static [&'static str],
     example: &'static str,
 }
 
-struct Fields<'a>(&'a Shape, Vec<(String, Raw)>);
+/// The fields of one rule, with their names as they were typed.
+struct Fields<'a> {
+    syntax: &'a Syntax,
+    values: Vec<(String, Raw)>,
+}
 
-impl Shape {
-    fn field_at(&self, text: &str) -> Option<&'static str> {
+impl Syntax {
+    /// The name of the field that `text` begins with, as in `over=zone`.
+    fn leading_field(&self, text: &str) -> Option<&'static str> {
         let (name, _) = text.split_once('=')?;
-        self.names.iter().copied().find(|known| same_word(known, name))
+        self.fields.iter().copied().find(|field| same_word(field, name))
     }
 
-    /// A selector has spaces, commas and `=` of its own, so only a field's name ends a value: after
-    /// a space it begins the next field, and after a comma the next rule. `\,` is always a
-    /// comma.
+    /// Splits text into rules, and each rule into its fields.
+    ///
+    /// A selector has spaces, commas and `=` of its own, so only the name of a field ends a value.
+    /// After a space, that name begins the next field; after a comma, it begins the next rule. An
+    /// escaped comma is always part of the value.
     fn split(&self, text: &str) -> Result<Vec<Vec<(String, Raw)>>, ValueError> {
-        let (mut rules, mut rest, mut separator) = (Vec::new(), text.trim(), ',');
+        let mut rules = Vec::new();
+        let mut rule = Vec::new();
+        let mut rest = text.trim();
         while !rest.is_empty() {
-            let name =
-                self.field_at(rest).ok_or(ValueError::MalformedRule { example: self.example })?;
-            let (mut value, mut chars, begins_rule) =
-                (String::new(), rest[name.len() + 1..].chars(), separator == ',');
+            let name = self
+                .leading_field(rest)
+                .ok_or(ValueError::MalformedRule { example: self.example })?;
+            let mut chars = rest[name.len() + 1..].chars();
+            let mut value = String::new();
+            let mut ends_rule = false;
             while let Some(c) = chars.next() {
                 let next = chars.as_str().trim_start();
                 match c {
                     '\\' => value.extend(chars.next()),
-                    ',' | ' ' if next.is_empty() || self.field_at(next).is_some() => {
-                        separator = c;
+                    ',' | ' ' if next.is_empty() || self.leading_field(next).is_some() => {
+                        ends_rule = c == ',';
                         break;
                     }
                     _ => value.push(c),
                 }
             }
             rest = chars.as_str().trim_start();
-            rules.extend(begins_rule.then(Vec::new));
-            rules
-                .last_mut()
-                .into_iter()
-                .for_each(|rule| rule.push((name.to_owned(), Raw::text(&value))));
+            rule.push((name.to_owned(), Raw::Text(value)));
+            if ends_rule || rest.is_empty() {
+                rules.push(std::mem::take(&mut rule));
+            }
         }
         Ok(rules)
     }
 
-    fn read<T>(
-        &self,
-        raw: &Raw,
-        rule: impl Fn(Fields<'_>) -> Result<T, ValueError>,
-    ) -> Result<Vec<T>, ValueError> {
-        let mut all = Vec::new();
-        for item in if let Raw::List(items) = raw { items } else { std::slice::from_ref(raw) } {
-            all.extend(if let Raw::Table(fields) = item {
-                vec![fields.clone()]
-            } else {
-                self.split(item.scalar()?)?
-            });
+    /// Reads a table, text, or a list of either, as the fields of each rule.
+    fn read(&self, raw: &Raw) -> Result<Vec<Fields<'_>>, ValueError> {
+        let items = if let Raw::List(items) = raw { items } else { std::slice::from_ref(raw) };
+        let mut rules = Vec::new();
+        for item in items {
+            match item {
+                Raw::Table(values) => rules.push(values.clone()),
+                text => rules.extend(self.split(text.scalar()?)?),
+            }
         }
-        all.into_iter().map(|fields| rule(Fields(self, fields).checked()?)).collect()
+        rules.into_iter().map(|values| self.check_names(values)).collect()
+    }
+
+    /// Checks that each field is known, and occurs only once.
+    fn check_names(&self, values: Vec<(String, Raw)>) -> Result<Fields<'_>, ValueError> {
+        for (position, (name, _)) in values.iter().enumerate() {
+            if !self.fields.iter().any(|field| same_word(field, name)) {
+                return Err(ValueError::NotOneOf {
+                    text: name.clone(),
+                    choices: self.fields.to_vec(),
+                });
+            }
+            if values[..position].iter().any(|(earlier, _)| same_word(earlier, name)) {
+                return Err(ValueError::RepeatedRuleField(name.clone()));
+            }
+        }
+        Ok(Fields { syntax: self, values })
     }
 }
 
 impl Fields<'_> {
-    fn checked(self) -> Result<Self, ValueError> {
-        let Self(shape, fields) = &self;
-        for (at, (name, _)) in fields.iter().enumerate() {
-            if !shape.names.iter().any(|known| same_word(known, name)) {
-                return Err(ValueError::NotOneOf {
-                    text: name.clone(),
-                    choices: shape.names.to_vec(),
-                });
-            }
-            if fields[..at].iter().any(|(earlier, _)| same_word(earlier, name)) {
-                return Err(ValueError::RepeatedRuleField(name.clone()));
-            }
-        }
-        Ok(self)
-    }
-
-    fn get<T>(
+    fn optional<T>(
         &self,
         name: &str,
-        read: impl Fn(&Raw) -> Result<T, ValueError>,
+        read: fn(&Raw) -> Result<T, ValueError>,
     ) -> Result<Option<T>, ValueError> {
-        let raw = self.1.iter().find(|(typed, _)| same_word(typed, name));
-        raw.map(|(_, raw)| read(raw).map_err(|error| error.at(name))).transpose()
+        match self.values.iter().find(|(typed, _)| same_word(typed, name)) {
+            Some((_, raw)) => read(raw).map(Some).map_err(|error| error.at(name)),
+            None => Ok(None),
+        }
     }
 
-    fn require<T>(
+    fn required<T>(
         &self,
-        name: &'static str,
-        read: impl Fn(&Raw) -> Result<T, ValueError>,
+        field: &'static str,
+        read: fn(&Raw) -> Result<T, ValueError>,
     ) -> Result<T, ValueError> {
-        self.get(name, read)?
-            .ok_or(ValueError::MissingRuleField { field: name, example: self.0.example })
+        self.optional(field, read)?
+            .ok_or(ValueError::MissingRuleField { field, example: self.syntax.example })
     }
 
+    /// The field `over`: the node label, such as `zone`, whose values are the rule's places.
     fn over(&self) -> Result<Name, ValueError> {
-        self.require("over", |raw| selector::key(raw.scalar()?))
+        self.required("over", |raw| selector::key(raw.scalar()?))
     }
 }
 
-fn read_neighbours(shape: &Shape, raw: &Raw) -> Result<Vec<Neighbours>, ValueError> {
-    shape.read(raw, |fields| {
-        Ok(Neighbours {
+/// Reads `apart` or `near`. They differ only in the name of their first field, which selects work.
+fn read_neighbours(syntax: &Syntax, raw: &Raw) -> Result<Vec<Neighbours>, ValueError> {
+    let mut rules = Vec::new();
+    for fields in syntax.read(raw)? {
+        rules.push(Neighbours {
             over: fields.over()?,
-            work: fields.require(shape.names[0], Selecting::read)?,
-        })
-    })
+            work: fields.required(syntax.fields[0], Selecting::read)?,
+        });
+    }
+    Ok(rules)
 }
 
-fn write_neighbours(shape: &Shape, rules: &[Neighbours]) -> Raw {
+fn write_neighbours(syntax: &Syntax, rules: &[Neighbours]) -> Raw {
     let table = |rule: &Neighbours| {
         Raw::Table(vec![
-            (shape.names[0].into(), Selecting::write(&rule.work)),
+            (syntax.fields[0].into(), Selecting::write(&rule.work)),
             ("over".into(), Raw::text(&rule.over)),
         ])
     };
     Raw::List(rules.iter().map(table).collect())
 }
 
-const APART: Shape = Shape { names: &["from", "over"], example: "from=app=db over=node" };
-const NEAR: Shape = Shape { names: &["to", "over"], example: "to=app=cache over=zone" };
-const EVEN: Shape = Shape {
-    names: &["over", "skew", "of", "only", "places", "any_node", "tolerated"],
+const APART: Syntax = Syntax { fields: &["from", "over"], example: "from=app=db over=node" };
+const NEAR: Syntax = Syntax { fields: &["to", "over"], example: "to=app=cache over=zone" };
+const EVEN: Syntax = Syntax {
+    fields: &["over", "skew", "of", "only", "places", "any_node", "tolerated"],
     example: "over=zone skew=1",
 };
 
+/// Rules that keep work away from other work.
 pub struct ApartRules;
 
 impl Codec for ApartRules {
@@ -199,6 +215,7 @@ impl Codec for ApartRules {
     }
 }
 
+/// Rules that keep work close to other work.
 pub struct NearRules;
 
 impl Codec for NearRules {
@@ -214,6 +231,40 @@ impl Codec for NearRules {
     }
 }
 
+fn read_even(fields: &Fields<'_>) -> Result<Even, ValueError> {
+    let skew = fields.optional("skew", Positive::<Count>::read)?.unwrap_or(1);
+    let of = fields.optional("of", Selecting::read)?;
+    let only = fields.optional("only", Selecting::read)?;
+    if of.is_some() && only.is_some() {
+        return Err(ValueError::BothOfAndOnly);
+    }
+    Ok(Even {
+        only: only.is_some(),
+        places: fields.optional("places", Positive::<Count>::read)?.unwrap_or(1),
+        any_node: fields.optional("any_node", Flag::read)?.unwrap_or(false),
+        tolerated: fields.optional("tolerated", Flag::read)?.unwrap_or(false),
+        ..Even::new(fields.over()?, skew, of.or(only))
+    })
+}
+
+fn write_even(rule: &Even) -> Raw {
+    let mut fields = vec![("over", Raw::text(&rule.over)), ("skew", <Count>::write(&rule.skew))];
+    if let Some(selector) = &rule.of {
+        fields.push((if rule.only { "only" } else { "of" }, Selecting::write(selector)));
+    }
+    if rule.places > 1 {
+        fields.push(("places", <Count>::write(&rule.places)));
+    }
+    if rule.any_node {
+        fields.push(("any_node", Flag::write(&true)));
+    }
+    if rule.tolerated {
+        fields.push(("tolerated", Flag::write(&true)));
+    }
+    Raw::Table(fields.into_iter().map(|(name, raw)| (name.into(), raw)).collect())
+}
+
+/// Rules that spread work evenly, such as over zones.
 pub struct EvenRules;
 
 impl Codec for EvenRules {
@@ -221,42 +272,15 @@ impl Codec for EvenRules {
     const FORM: Form = Form::Many;
 
     fn read(raw: &Raw) -> Result<Vec<Even>, ValueError> {
-        EVEN.read(raw, |fields| {
-            let skew = fields.get("skew", Positive::<Count>::read)?.unwrap_or(1);
-            let (of, only) =
-                (fields.get("of", Selecting::read)?, fields.get("only", Selecting::read)?);
-            if of.is_some() && only.is_some() {
-                return Err(ValueError::BothOfAndOnly);
-            }
-            Ok(Even {
-                only: only.is_some(),
-                places: fields.get("places", Positive::<Count>::read)?.unwrap_or(1),
-                any_node: fields.get("any_node", Flag::read)?.unwrap_or(false),
-                tolerated: fields.get("tolerated", Flag::read)?.unwrap_or(false),
-                ..Even::new(fields.over()?, skew, of.or(only))
-            })
-        })
+        EVEN.read(raw)?.iter().map(read_even).collect()
     }
 
     fn write(rules: &Vec<Even>) -> Raw {
-        let table = |rule: &Even| {
-            let fields = [
-                ("over", Some(Raw::text(&rule.over))),
-                ("skew", Some(<Count>::write(&rule.skew))),
-                (if rule.only { "only" } else { "of" }, rule.of.as_ref().map(Selecting::write)),
-                ("places", (rule.places > 1).then(|| <Count>::write(&rule.places))),
-                ("any_node", rule.any_node.then(|| Flag::write(&true))),
-                ("tolerated", rule.tolerated.then(|| Flag::write(&true))),
-            ];
-            Raw::Table(
-                fields.into_iter().filter_map(|(name, raw)| Some((name.into(), raw?))).collect(),
-            )
-        };
-        Raw::List(rules.iter().map(table).collect())
+        Raw::List(rules.iter().map(write_even).collect())
     }
 }
 
-/// A count, or a whole percentage.
+/// A figure of a disruption budget or a rollout: a count, or a whole percentage.
 pub struct Budget;
 
 impl Codec for Budget {
@@ -297,7 +321,7 @@ mod tests {
     }
 
     #[test]
-    fn a_rule_that_is_not_whole_is_refused() {
+    fn an_incomplete_rule_is_refused() {
         for (text, cause) in [
             ("to=app=cache", "needs `over`"),
             ("to=app=cache,over=zone", "needs `over`"),

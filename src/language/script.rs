@@ -1,4 +1,5 @@
-//! Scripts: one command a line, or several with `;` between them, and `#` comments.
+//! Parses scripts. A line holds one command, or several with `;` between them, and `#` begins a
+//! comment.
 
 use std::fmt;
 
@@ -7,48 +8,66 @@ use crate::language::ParseError;
 use crate::language::request::{Change, Request};
 use crate::language::text::{printable, shown};
 
+/// One command of a script.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
-    /// As typed, but [redacted](super::redact).
+    /// The command as it was typed, but [redacted](super::redact).
     pub text: String,
     pub request: Request,
-    /// Counted from 1.
+    /// The number of the line, counted from 1.
     pub line: usize,
     /// Whether the command comes from a stored script, which an earlier release may have written.
     pub is_stored: bool,
 }
 
-/// The commands of one line, without its comment. Outside quotes, any kind of space is a space, and
-/// the curly quotes of word processors are quotes.
+/// Gives the commands of one line, without its comment. See [`commands_and_comment`].
 pub fn split_line(line: &str) -> Vec<String> {
-    commands_and_comment(line).0
+    let (commands, _) = commands_and_comment(line);
+    commands
 }
 
-/// As [`split_line`], with the text after the comment's `#`.
+const CURLY_SINGLE_OPEN: char = '\u{2018}';
+const CURLY_SINGLE_CLOSE: char = '\u{2019}';
+const CURLY_DOUBLE_OPEN: char = '\u{201c}';
+const CURLY_DOUBLE_CLOSE: char = '\u{201d}';
+
+/// Splits a line into its commands, and the text of its comment after the `#`.
+///
+/// Commands are often pasted from documents. So outside quotes every kind of space becomes a plain
+/// one, and a pair of curly quotes becomes a pair of straight single quotes.
 pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
-    let (mut commands, mut command, mut closer, mut comment) =
-        (Vec::new(), String::new(), None, None);
+    let mut commands = Vec::new();
+    let mut command = String::new();
+    let mut comment = None;
+    // Inside quotes, the character that will close them.
+    let mut closing_quote = None;
     let mut chars = line.chars();
     while let Some(c) = chars.next() {
-        let starts_word = command.is_empty() || command.ends_with([' ', '=']);
-        match (c, closer) {
+        let begins_word = command.is_empty() || command.ends_with(' ');
+        let begins_value = begins_word || command.ends_with('=');
+        match (c, closing_quote) {
             ('\\', None | Some('"')) => {
-                command.extend([Some(c), chars.next()].into_iter().flatten())
+                command.push(c);
+                command.extend(chars.next());
             }
-            (_, Some(end)) if c == end => {
-                closer = None;
+            (_, Some(quote)) if c == quote => {
+                closing_quote = None;
                 command.push(if c.is_ascii() { c } else { '\'' });
             }
-            ('\'', Some('\u{2019}' | '\u{201d}')) => command.push_str(r"'\''"),
+            ('\'', Some(CURLY_SINGLE_CLOSE | CURLY_DOUBLE_CLOSE)) => command.push_str(r"'\''"),
             ('\'' | '"', None) => {
-                closer = Some(c);
+                closing_quote = Some(c);
                 command.push(c);
             }
-            ('\u{2018}' | '\u{201c}', None) if starts_word => {
-                closer = Some(if c == '\u{2018}' { '\u{2019}' } else { '\u{201d}' });
+            (CURLY_SINGLE_OPEN, None) if begins_value => {
+                closing_quote = Some(CURLY_SINGLE_CLOSE);
                 command.push('\'');
             }
-            ('#', None) if starts_word && !command.ends_with('=') => {
+            (CURLY_DOUBLE_OPEN, None) if begins_value => {
+                closing_quote = Some(CURLY_DOUBLE_CLOSE);
+                command.push('\'');
+            }
+            ('#', None) if begins_word => {
                 comment = Some(chars.as_str());
                 break;
             }
@@ -58,7 +77,7 @@ pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
         }
     }
     commands.push(command);
-    // The console shows commands after a colon, and they get pasted that way.
+    // The console shows each command after a colon, and users paste the colon too.
     let trimmed =
         commands.iter().map(|command| command.trim().trim_start_matches(':').trim_start());
     (trimmed.filter(|command| !command.is_empty()).map(str::to_owned).collect(), comment)
@@ -135,25 +154,24 @@ pub fn parse_commands(text: &str) -> Result<Vec<Command>, ParseError> {
     }
 }
 
-/// Parses the console's `:` line, on which several changes are one step, all or none. `None` if it
-/// is empty.
+/// Parses the console's `:` line, or gives `None` if it is empty. Several changes on that line
+/// become one step, which is accepted or refused as a whole.
 pub fn parse_line(line: &str) -> Result<Option<Request>, ParseError> {
-    let mut requests = split_line(line)
-        .iter()
-        .map(|text| crate::language::parse(text))
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut requests =
+        split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
     if requests.len() <= 1 {
         return Ok(requests.pop());
     }
-    let (mut all, mut any_dry) = (Vec::new(), false);
+    let mut all = Vec::new();
+    let mut is_dry_run = false;
     for request in requests {
         let Request::Change { change: Change::Commands(commands), dry_run } = request else {
             return Err(ParseError::CannotJoin);
         };
         all.extend(commands);
-        any_dry |= dry_run;
+        is_dry_run |= dry_run;
     }
-    Ok(Some(Request::Change { change: Change::Commands(all), dry_run: any_dry }))
+    Ok(Some(Request::Change { change: Change::Commands(all), dry_run: is_dry_run }))
 }
 
 #[cfg(test)]

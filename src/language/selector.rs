@@ -1,4 +1,5 @@
-//! Selectors, as Kubernetes writes them: `disk in (ssd,nvme),!spot`.
+//! Reads and writes label selectors in the syntax of Kubernetes, such as `disk in
+//! (ssd,nvme),!spot`.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -7,39 +8,42 @@ use crate::engine::Name;
 use crate::engine::labels::{Check, Requirement, Selector};
 use crate::language::{ValueError, text};
 
+/// The characters that have a meaning in a selector, and so cannot be part of a key or value there.
 const SIGNS: [char; 7] = [',', '(', ')', '=', '!', '<', '>'];
 const EXPECTED: &str = "a selector; write key=value, key!=value, key in (a,b), key notin (a,b), key, !key, key>3 or key<3, with commas between";
 
-/// The key of a label, or the name of a resource.
+/// Reads the key of a label, or the name of a resource.
 pub fn key(text: &str) -> Result<Name, ValueError> {
-    match text.trim() {
-        key if key.contains(SIGNS) || key.contains(char::is_whitespace) => {
-            Err(ValueError::malformed(key, "one word without any of , ( ) = ! < >"))
-        }
-        key => text::name(key),
+    let key = text.trim();
+    if key.contains(SIGNS) || key.contains(char::is_whitespace) {
+        return Err(ValueError::malformed(key, "one word without any of , ( ) = ! < >"));
     }
+    text::name(key)
 }
 
-/// The value of a label, which may be empty.
+/// Reads the value of a label, which may be empty.
 pub fn value(text: &str) -> Result<Name, ValueError> {
     if text.trim().is_empty() { Ok("".into()) } else { text::name(text.trim()) }
 }
 
+/// Reads a value inside a selector.
 fn one_value(text: &str) -> Option<Name> {
     value(text).ok().filter(|value| !value.contains(SIGNS))
 }
 
-/// What follows `in` or `notin`.
+/// Reads `in (a,b)` or `notin (a,b)`, whichever `word` names. Repeated values are dropped.
 fn values(text: &str, word: &str) -> Option<Vec<Name>> {
     let (before, list) = text.strip_suffix(')')?.split_once('(')?;
-    let is_list = before.trim().eq_ignore_ascii_case(word) && !list.trim().is_empty();
-    let mut values: Vec<_> =
-        is_list.then(|| list.split(',').map(one_value).collect::<Option<_>>())??;
+    if !before.trim().eq_ignore_ascii_case(word) || list.trim().is_empty() {
+        return None;
+    }
+    let mut values: Vec<_> = list.split(',').map(one_value).collect::<Option<_>>()?;
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
     Some(values)
 }
 
+/// Reads one requirement of a selector, such as `app=web`.
 pub fn requirement(text: &str) -> Option<Requirement> {
     if let Some(absent) = text.strip_prefix('!') {
         return Some(Requirement { key: key(absent).ok()?, check: Check::Absent });
@@ -64,11 +68,15 @@ pub fn requirement(text: &str) -> Option<Requirement> {
     Some(Requirement { key: key(name).ok()?, check })
 }
 
-/// What stands between the commas that are not in brackets.
+/// Splits text at the commas that are not inside round brackets.
 pub fn parts(text: &str) -> impl Iterator<Item = &str> {
     let mut is_inside = false;
     let parts = text.split(move |c| {
-        is_inside = (is_inside || c == '(') && c != ')';
+        match c {
+            '(' => is_inside = true,
+            ')' => is_inside = false,
+            _ => {}
+        }
         c == ',' && !is_inside
     });
     parts.map(str::trim).filter(|part| !part.is_empty())
@@ -116,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_not_a_selector_is_refused() {
+    fn malformed_selectors_are_refused() {
         for text in [
             "app=web tier=db",
             "disk ssd",

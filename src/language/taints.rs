@@ -1,4 +1,4 @@
-//! Taints, tolerations and host ports, written as kubectl and container tools write them.
+//! Codecs for taints, tolerations and host ports, which are written as for kubectl and Docker.
 
 use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, Taint, Toleration};
@@ -6,7 +6,7 @@ use crate::engine::work::{Port, Protocol};
 use crate::language::codec::{Codec, Count, Label, Positive, Raw, Word};
 use crate::language::{ValueError, selector};
 
-/// `key=value:Effect`. Without an effect it is `NoSchedule`.
+/// A taint, written as `key=value:Effect`. The default effect is `NoSchedule`.
 pub struct TaintText;
 
 impl Codec for TaintText {
@@ -23,12 +23,13 @@ impl Codec for TaintText {
     }
 
     fn write(Taint { key, value, effect }: &Taint) -> Raw {
-        let value = Some(value.clone()).filter(|value| !value.is_empty());
+        let value = if value.is_empty() { None } else { Some(value.clone()) };
         TolerationText::write(&Toleration { key: Some(key.clone()), value, effect: Some(*effect) })
     }
 }
 
-/// The same, where a part that is left out matches anything, as does the key `*`.
+/// A toleration, written like a taint. A part that is left out matches anything, and so does the
+/// key `*`.
 pub struct TolerationText;
 
 impl Codec for TolerationText {
@@ -41,7 +42,7 @@ impl Codec for TolerationText {
         let (key, value) =
             pair.split_once('=').map_or((pair, None), |(key, value)| (key, Some(value)));
         Ok(Toleration {
-            key: (key != "*").then(|| selector::key(key)).transpose()?,
+            key: if key == "*" { None } else { Some(selector::key(key)?) },
             value: value.map(selector::value).transpose()?,
             effect: effect.map(|effect| Word::read(&Raw::text(effect))).transpose()?,
         })
@@ -54,8 +55,10 @@ impl Codec for TolerationText {
     }
 }
 
-/// `443`, `53/UDP` or `10.0.0.1:80`.
+/// A host port, such as `443`, `53/UDP` or `10.0.0.1:80`.
 pub struct PortText;
+
+const ANY_ADDRESS: &str = "0.0.0.0";
 
 impl Codec for PortText {
     type Value = Port;
@@ -63,16 +66,18 @@ impl Codec for PortText {
     fn read(raw: &Raw) -> Result<Port, ValueError> {
         let text = raw.scalar()?.trim();
         let (place, protocol) = text.split_once('/').unwrap_or((text, Protocol::Tcp.word()));
-        let (address, number) = place.rsplit_once(':').unwrap_or(("0.0.0.0", place));
+        let (address, number) = place.rsplit_once(':').unwrap_or((ANY_ADDRESS, place));
         let number = Positive::<Count<65_535>>::read(&Raw::text(number)).map_err(|_| {
             ValueError::malformed(text, "a port such as 443, 53/UDP or 10.0.0.1:80")
         })?;
         Ok(Port {
             number: number as u16,
             protocol: Word::read(&Raw::text(protocol))?,
-            address: (address != "0.0.0.0")
-                .then(|| Label::read(&Raw::text(address)))
-                .transpose()?,
+            address: if address == ANY_ADDRESS {
+                None
+            } else {
+                Some(Label::read(&Raw::text(address))?)
+            },
         })
     }
 

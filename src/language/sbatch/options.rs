@@ -1,4 +1,4 @@
-//! The options of Slurm's `sbatch`.
+//! The table of the options of Slurm's `sbatch`, with the effect that each has on a request.
 
 use std::mem::discriminant;
 
@@ -10,33 +10,37 @@ use crate::language::sbatch::values::{
 use crate::language::text::{name, nearest, shown};
 use crate::language::{ValueError, text};
 
+/// Changes a request according to the text of an option's value.
 type Setter = fn(&mut Request, &str) -> Result<(), ValueError>;
 
-/// What follows an option.
+/// Whether an option takes a value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Takes {
     Nothing,
     Value,
-    /// A value only after `=`.
-    Perhaps,
+    /// The option may have a value, but only after `=`.
+    OptionalValue,
 }
 
 #[derive(Clone, Copy)]
 pub enum Effect {
     Sets(Setter),
-    /// It adds to `--gres`, and neither overrides the other.
+    /// `--gpus-per-node` adds to `--gres`, and neither overrides the other.
     GpusPerNode,
-    /// It has no bearing on when a job starts.
+    /// The option has no bearing on whether or when a job starts.
     None,
+    /// The option may matter, but allot does not model request. This makes the answer unsure.
     Unmodelled,
-    /// It is about the question, and not the job.
+    /// The option names the user who submits the job.
     User,
+    /// The option asks allot to add the job to the cluster.
     Apply,
+    /// The option turns `--apply` into a preview.
     DryRun,
 }
 
 #[derive(Clone, Copy)]
-pub struct Known {
+pub struct KnownOption {
     pub name: &'static str,
     pub takes: Takes,
     pub effect: Effect,
@@ -46,13 +50,14 @@ fn set<T>(field: &mut Option<T>, value: Result<T, ValueError>) -> Result<(), Val
     value.map(|value| *field = Some(value))
 }
 
-/// It overrides an earlier option of its own kind only.
-fn memory(request: &mut Request, memory: Memory) {
-    let earlier = request
-        .memory
-        .replace(memory)
-        .filter(|earlier| discriminant(earlier) != discriminant(&memory));
-    request.other_memory = earlier.or(request.other_memory);
+/// A memory option overrides only an earlier one of its own kind. One of another kind is
+/// remembered, since Slurm rejects a request that has both.
+fn set_memory(request: &mut Request, memory: Memory) {
+    if let Some(earlier) = request.memory.replace(memory)
+        && discriminant(&earlier) != discriminant(&memory)
+    {
+        request.other_memory = Some(earlier);
+    }
 }
 
 fn prose(text: &str) -> Result<Name, ValueError> {
@@ -63,44 +68,50 @@ fn unmodelled(request: &mut Request, option: &str, value: &str) -> Result<(), Va
     prose(&format!("--{option}={value}")).map(|words| request.unmodelled.push(words))
 }
 
+/// The options that need a value, and that change the request.
 const VALUES: &[(&str, Setter)] = &[
-    ("account", |it, text| set(&mut it.account, name(text))),
-    ("array", |it, text| set(&mut it.array, array(text))),
-    ("begin", |it, text| {
-        prose(text).map(|text| it.begin = Some(text).filter(|text| &**text != "now"))
+    ("account", |request, text| set(&mut request.account, name(text))),
+    ("array", |request, text| set(&mut request.array, array(text))),
+    ("begin", |request, text| {
+        prose(text).map(|text| request.begin = Some(text).filter(|text| &**text != "now"))
     }),
-    ("constraint", |it, text| {
-        prose(text).map(|text| it.constraint = Some(text).filter(|text| !text.is_empty()))
+    ("constraint", |request, text| {
+        prose(text).map(|text| request.constraint = Some(text).filter(|text| !text.is_empty()))
     }),
-    ("cpus-per-task", |it, text| set(&mut it.cpus_per_task, positive(text))),
-    ("dependency", |it, text| set(&mut it.dependency, prose(text))),
-    ("exclude", |it, text| hosts(text).map(|all| it.excluded = all)),
-    ("gpus", |it, text| set(&mut it.gpus_per_job, gpus(text))),
-    ("gpus-per-task", |it, text| set(&mut it.gpus_per_task, gpus(text))),
-    ("gres", |it, text| resources(text).map(|all| it.gres = all)),
-    ("hint", |it, text| match text {
-        "nomultithread" => set(&mut it.threads_per_core, Ok(1)),
+    ("cpus-per-task", |request, text| set(&mut request.cpus_per_task, positive(text))),
+    ("dependency", |request, text| set(&mut request.dependency, prose(text))),
+    ("exclude", |request, text| hosts(text).map(|all| request.excluded = all)),
+    ("gpus", |request, text| set(&mut request.gpus_per_job, gpus(text))),
+    ("gpus-per-task", |request, text| set(&mut request.gpus_per_task, gpus(text))),
+    ("gres", |request, text| resources(text).map(|all| request.gres = all)),
+    ("hint", |request, text| match text {
+        "nomultithread" => set(&mut request.threads_per_core, Ok(1)),
         "multithread" => Ok(()),
-        other => unmodelled(it, "hint", other),
+        other => unmodelled(request, "hint", other),
     }),
-    ("licenses", |it, text| resources(text).map(|all| it.licences = all)),
-    ("mem", |it, text| size(text).map(|bytes| memory(it, Memory::PerNode(bytes)))),
-    ("mem-per-cpu", |it, text| size(text).map(|bytes| memory(it, Memory::PerCpu(bytes)))),
-    ("mem-per-gpu", |it, text| size(text).map(|bytes| memory(it, Memory::PerGpu(bytes)))),
-    ("mincpus", |it, text| set(&mut it.least_cpus, count(text))),
-    ("nodelist", |it, text| hosts(text).map(|all| it.required = all)),
-    ("nodes", |it, text| set(&mut it.nodes, range(text))),
-    ("ntasks", |it, text| set(&mut it.tasks, positive(text))),
-    ("ntasks-per-node", |it, text| set(&mut it.tasks_per_node, positive(text))),
-    ("partition", |it, text| names(text).map(|all| it.partitions = all)),
-    ("qos", |it, text| set(&mut it.qos, name(&text.to_lowercase()))),
-    ("reservation", |it, text| set(&mut it.reservation, name(text))),
-    ("tasks-per-node", |it, text| set(&mut it.tasks_per_node, positive(text))),
-    ("threads-per-core", |it, text| set(&mut it.threads_per_core, positive(text))),
-    ("time", |it, text| set(&mut it.time, time(text))),
-    ("tmp", |it, text| set(&mut it.disk, size(text))),
+    ("licenses", |request, text| resources(text).map(|all| request.licences = all)),
+    ("mem", |request, text| size(text).map(|bytes| set_memory(request, Memory::PerNode(bytes)))),
+    ("mem-per-cpu", |request, text| {
+        size(text).map(|bytes| set_memory(request, Memory::PerCpu(bytes)))
+    }),
+    ("mem-per-gpu", |request, text| {
+        size(text).map(|bytes| set_memory(request, Memory::PerGpu(bytes)))
+    }),
+    ("mincpus", |request, text| set(&mut request.least_cpus, count(text))),
+    ("nodelist", |request, text| hosts(text).map(|all| request.required = all)),
+    ("nodes", |request, text| set(&mut request.nodes, range(text))),
+    ("ntasks", |request, text| set(&mut request.tasks, positive(text))),
+    ("ntasks-per-node", |request, text| set(&mut request.tasks_per_node, positive(text))),
+    ("partition", |request, text| names(text).map(|all| request.partitions = all)),
+    ("qos", |request, text| set(&mut request.qos, name(&text.to_lowercase()))),
+    ("reservation", |request, text| set(&mut request.reservation, name(text))),
+    ("tasks-per-node", |request, text| set(&mut request.tasks_per_node, positive(text))),
+    ("threads-per-core", |request, text| set(&mut request.threads_per_core, positive(text))),
+    ("time", |request, text| set(&mut request.time, time(text))),
+    ("tmp", |request, text| set(&mut request.disk, size(text))),
 ];
 
+/// The other options that are modelled.
 const OTHERS: &[(&str, Takes, Effect)] = &[
     ("gpus-per-node", Takes::Value, Effect::GpusPerNode),
     ("uid", Takes::Value, Effect::User),
@@ -110,48 +121,54 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
     (
         "hold",
         Takes::Nothing,
-        Effect::Sets(|it, _| {
-            it.hold = true;
+        Effect::Sets(|request, _| {
+            request.hold = true;
             Ok(())
         }),
     ),
     (
         "exclusive",
-        Takes::Perhaps,
-        Effect::Sets(|it, text| {
+        Takes::OptionalValue,
+        Effect::Sets(|request, text| {
             if text.is_empty() {
-                it.exclusive = true;
+                request.exclusive = true;
                 Ok(())
             } else {
-                unmodelled(it, "exclusive", text)
+                unmodelled(request, "exclusive", text)
             }
         }),
     ),
     (
         "nice",
-        Takes::Perhaps,
-        Effect::Sets(|it, text| {
+        Takes::OptionalValue,
+        Effect::Sets(|request, text| {
             set(
-                &mut it.nice,
+                &mut request.nice,
                 if text.is_empty() { Ok(100) } else { count(text).map(|nice| nice as i64) },
             )
         }),
     ),
 ];
 
-/// Those that are only known by name.
-const REST: &[(Takes, Effect, &str)] = &[
+/// The options that are not modelled, in groups with spaces between their names.
+const NOT_MODELLED: &[(Takes, Effect, &str)] = &[
     (
         Takes::Value,
         Effect::None,
-        "acctg-freq chdir comment cpu-freq error export export-file gpu-bind gpu-freq input job-name mail-type mail-user mem-bind open-mode output profile signal wait-all-nodes wrap kill-on-invalid-dep",
+        "acctg-freq chdir comment cpu-freq error export export-file gpu-bind gpu-freq input \
+        job-name mail-type mail-user mem-bind open-mode output profile signal wait-all-nodes \
+        wrap kill-on-invalid-dep",
     ),
     (Takes::Nothing, Effect::None, "ignore-pbs no-requeue parsable quiet requeue verbose wait"),
-    (Takes::Perhaps, Effect::None, "get-user-env no-kill propagate"),
+    (Takes::OptionalValue, Effect::None, "get-user-env no-kill propagate"),
     (
         Takes::Value,
         Effect::Unmodelled,
-        "batch bb bbf cluster-constraint clusters container core-spec cores-per-socket cpus-per-gpu deadline delay-boot distribution extra-node-info gid gpus-per-socket gres-flags mcs-label network nodefile ntasks-per-core ntasks-per-gpu ntasks-per-socket power prefer priority sockets-per-node switches thread-spec time-min tres-per-task wckey",
+        "batch bb bbf cluster-constraint clusters container core-spec cores-per-socket \
+        cpus-per-gpu deadline delay-boot distribution extra-node-info gid gpus-per-socket \
+        gres-flags mcs-label network nodefile ntasks-per-core ntasks-per-gpu \
+        ntasks-per-socket power prefer priority sockets-per-node switches thread-spec \
+        time-min tres-per-task wckey",
     ),
     (
         Takes::Nothing,
@@ -160,29 +177,32 @@ const REST: &[(Takes, Effect, &str)] = &[
     ),
 ];
 
-const LETTERS: &str = "A=account a=array B=extra-node-info b=begin C=constraint c=cpus-per-task D=chdir d=dependency e=error F=nodefile \
-    G=gpus H=hold i=input J=job-name k=no-kill L=licenses M=clusters m=distribution N=nodes n=ntasks O=overcommit o=output p=partition \
-    Q=quiet q=qos S=core-spec s=oversubscribe t=time v=verbose W=wait w=nodelist x=exclude";
+/// Each short option, with the long one that it stands for.
+const LETTERS: &str = "\
+    A=account a=array B=extra-node-info b=begin C=constraint c=cpus-per-task D=chdir \
+    d=dependency e=error F=nodefile G=gpus H=hold i=input J=job-name k=no-kill L=licenses \
+    M=clusters m=distribution N=nodes n=ntasks O=overcommit o=output p=partition Q=quiet q=qos \
+    S=core-spec s=oversubscribe t=time v=verbose W=wait w=nodelist x=exclude";
 
-fn all() -> impl Iterator<Item = Known> {
-    let values = VALUES.iter().map(|&(name, setter)| Known {
+fn all() -> impl Iterator<Item = KnownOption> {
+    let values = VALUES.iter().map(|&(name, setter)| KnownOption {
         name,
         takes: Takes::Value,
         effect: Effect::Sets(setter),
     });
-    let rest = REST.iter().flat_map(|&(takes, effect, names)| {
-        names.split(' ').map(move |name| Known { name, takes, effect })
+    let not_modelled = NOT_MODELLED.iter().flat_map(|&(takes, effect, names)| {
+        names.split(' ').map(move |name| KnownOption { name, takes, effect })
     });
     values
-        .chain(OTHERS.iter().map(|&(name, takes, effect)| Known { name, takes, effect }))
-        .chain(rest)
+        .chain(OTHERS.iter().map(|&(name, takes, effect)| KnownOption { name, takes, effect }))
+        .chain(not_modelled)
 }
 
-/// A long option may be cut short, as long as that names only one. `None` if it is not known, as a
-/// site's own is not.
-pub fn long(typed: &str) -> Result<Option<Known>, ValueError> {
-    let begun: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
-    match (begun.iter().find(|known| known.name == typed), &begun[..]) {
+/// Finds a long option, which may be shortened as long as only one option begins that way. Gives
+/// `None` for an option that is not even close to a known one, since a site can add its own.
+pub fn long(typed: &str) -> Result<Option<KnownOption>, ValueError> {
+    let candidates: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
+    match (candidates.iter().find(|known| known.name == typed), &candidates[..]) {
         (Some(&known), _) | (None, &[known]) => Ok(Some(known)),
         (None, []) => {
             let meant = if typed == "user" {
@@ -202,7 +222,8 @@ pub fn long(typed: &str) -> Result<Option<Known>, ValueError> {
     }
 }
 
-pub fn short(letter: char) -> Result<Option<Known>, ValueError> {
+/// Finds a short option.
+pub fn short(letter: char) -> Result<Option<KnownOption>, ValueError> {
     let name =
         LETTERS.split_whitespace().find_map(|pair| pair.strip_prefix(letter)?.strip_prefix('='));
     long(name.ok_or_else(|| ValueError::UnknownOption {

@@ -1,36 +1,35 @@
-//! Keeping secrets out of all that repeats a command.
+//! Hides possible secrets in a command before it is shown, logged or stored.
 //!
 //! An option that allot does not model, such as `--export` or `--wrap`, may hold a password, and so
-//! may the arguments of a job script. No answer depends on those values, so none is shown, logged
-//! or stored.
+//! may the arguments of a job script. No answer depends on those values.
 
 use crate::language::args::as_option;
 use crate::language::grammar::split_words;
 use crate::language::quote;
-use crate::language::sbatch::Reading;
+use crate::language::sbatch::reader::Reader;
 use crate::language::script::split_line;
 use crate::language::text::same_word;
 
-/// Stands in the place of a value.
+/// The text that is shown in the place of a hidden value.
 pub(super) const HIDDEN: &str = "...";
 
 fn joined(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// `None` if the words have nothing to hide. From a word that cannot be read onwards, all is
-/// hidden.
+/// Gives `None` if the options have nothing to hide. If a word cannot be read, it is hidden
+/// together with everything after it.
 fn redact_options(words: &[String]) -> Option<Vec<String>> {
-    let mut reading = Reading::default();
-    match reading.read(words) {
-        Ok(_) if !reading.hides_values => return None,
-        Ok(script) => reading.redacted.extend(script),
-        Err(_) => reading.redacted.push(HIDDEN.into()),
+    let mut reader = Reader::default();
+    match reader.read(words) {
+        Ok(_) if !reader.hides_values => return None,
+        Ok(script) => reader.redacted.extend(script),
+        Err(_) => reader.redacted.push(HIDDEN.into()),
     }
-    Some(reading.redacted)
+    Some(reader.redacted)
 }
 
-/// The value of a job's key `sbatch`, which is a whole list of options.
+/// Redacts the value of a job's key `sbatch`, which is a whole list of options.
 fn redact_key(value: &str) -> Option<String> {
     match split_words(value) {
         Ok(words) => redact_options(&words).map(|words| joined(&words)),
@@ -38,6 +37,7 @@ fn redact_key(value: &str) -> Option<String> {
     }
 }
 
+/// Gives `None` if the command has nothing to hide.
 fn redact_command(command: &str) -> Option<String> {
     let Ok(mut words) = split_words(command) else {
         return command.split_once(' ').map(|(verb, _)| format!("{verb} {HIDDEN}"));
@@ -45,7 +45,9 @@ fn redact_command(command: &str) -> Option<String> {
     if same_word(words.first()?, "sbatch") {
         return redact_options(&words[1..]).map(|options| format!("sbatch {}", joined(&options)));
     }
-    let (original, mut follows_key) = (words.clone(), false);
+    // Other commands can hold options in `--sbatch VALUE` or `--sbatch=VALUE`.
+    let original = words.clone();
+    let mut follows_key = false;
     for word in &mut words {
         let option = as_option(word).unwrap_or_default();
         let is_key = same_word(option, "sbatch");
@@ -59,11 +61,11 @@ fn redact_command(command: &str) -> Option<String> {
         }
         follows_key = is_key;
     }
-    (words != original).then(|| joined(&words))
+    if words == original { None } else { Some(joined(&words)) }
 }
 
-/// A line of commands as it may be shown. It means the same, and is unchanged if it has nothing to
-/// hide.
+/// Gives a line of commands as it may be shown. The line still means the same, and it is unchanged
+/// if it has nothing to hide.
 pub fn redact(line: &str) -> String {
     if !line.to_lowercase().contains("sbatch") {
         return line.to_owned();

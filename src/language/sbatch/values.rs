@@ -1,4 +1,4 @@
-//! Counts, sizes, times and lists, as Slurm writes them.
+//! Reads and writes counts, sizes, times and lists in the syntax of Slurm.
 
 use crate::engine::Name;
 use crate::engine::hostlist::HostList;
@@ -9,9 +9,10 @@ use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
 use crate::language::{ValueError, selector, text};
 
-fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, ValueError> {
+/// Reads a number with an optional unit such as `K`. Without one, it is a count of `default_unit`.
+fn scaled(text: &str, default_unit: u64, most: u64) -> Result<u64, ValueError> {
     let (digits, unit) = split_unit(text);
-    let unit = if unit.is_empty() { Some(plain_unit) } else { size_unit(unit) };
+    let unit = if unit.is_empty() { Some(default_unit) } else { size_unit(unit) };
     let value = Number::parse(digits).zip(unit).and_then(|(number, unit)| number.times(unit));
     value
         .map(|(value, _)| value)
@@ -19,16 +20,19 @@ fn scaled(text: &str, plain_unit: u64, most: u64) -> Result<u64, ValueError> {
         .ok_or_else(|| ValueError::malformed(text, "a number within the limits"))
 }
 
-/// A count, which Slurm may shorten to `2K`.
+/// Reads a count, which Slurm may shorten to a form such as `2K`.
 pub fn count(text: &str) -> Result<u64, ValueError> {
     scaled(text, 1, COUNT)
 }
 
 pub fn positive(text: &str) -> Result<u64, ValueError> {
-    Some(count(text)?).filter(|&count| count > 0).ok_or(ValueError::NotPositive)
+    match count(text)? {
+        0 => Err(ValueError::NotPositive),
+        count => Ok(count),
+    }
 }
 
-/// A size, in MiB unless it has a unit.
+/// Reads a size, which is in MiB unless it has a unit.
 pub fn size(text: &str) -> Result<Bytes, ValueError> {
     scaled(text, MIB, SIZE)
 }
@@ -41,23 +45,26 @@ pub fn write_size(bytes: Bytes) -> String {
     }
 }
 
-/// A time limit, in whole minutes: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
-pub fn time(text: &str) -> Result<Seconds, ValueError> {
-    let read = || {
-        let (days, clock) =
-            text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
-        let parts: Vec<u32> =
-            clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-        let units = if days.is_some() || parts.len() == 3 { &[3600, 60, 1][..] } else { &[60, 1] };
-        let within_day = (parts.len() <= units.len()).then(|| {
-            parts.iter().zip(units).map(|(&part, unit)| u64::from(part) * unit).sum::<u64>()
-        })?;
-        Some(
-            within_day
-                + days.map_or(Some(0), |days| days.parse::<u16>().ok()).map(u64::from)? * DAY,
-        )
+/// Reads `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
+fn seconds(text: &str) -> Option<Seconds> {
+    let (days, clock) = match text.split_once('-') {
+        Some((days, clock)) => (Some(days.parse::<u16>().ok()?), clock),
+        None => (None, text),
     };
-    match read() {
+    let parts: Vec<u32> = clock.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let begins_with_hours = days.is_some() || parts.len() == 3;
+    let units: &[Seconds] = if begins_with_hours { &[3600, 60, 1] } else { &[60, 1] };
+    if parts.len() > units.len() {
+        return None;
+    }
+    let within_day: Seconds =
+        parts.iter().zip(units).map(|(&part, unit)| u64::from(part) * unit).sum();
+    Some(u64::from(days.unwrap_or(0)) * DAY + within_day)
+}
+
+/// Reads a time limit, and rounds it up to whole minutes as Slurm does. 0 means no limit.
+pub fn time(text: &str) -> Result<Seconds, ValueError> {
+    match seconds(text) {
         Some(seconds @ 1..) => Ok(seconds.next_multiple_of(60)),
         Some(0) => Ok(FOR_EVER),
         None if ["unlimited", "infinite", "-1"].contains(&&*text.to_lowercase()) => Ok(FOR_EVER),
@@ -66,16 +73,18 @@ pub fn time(text: &str) -> Result<Seconds, ValueError> {
 }
 
 pub fn write_time(seconds: Seconds) -> String {
+    if seconds >= FOR_EVER {
+        return "UNLIMITED".into();
+    }
     let minutes = seconds.div_ceil(60);
     match minutes / 1440 {
-        _ if seconds >= FOR_EVER => "UNLIMITED".into(),
         0 if minutes < 120 => minutes.to_string(),
         0 => format!("{}:{:02}:00", minutes / 60, minutes % 60),
         days => format!("{days}-{:02}:{:02}:00", minutes / 60 % 24, minutes % 60),
     }
 }
 
-/// `2`, or `2-4`.
+/// Reads `2` or `2-4` as the least and the most.
 pub fn range(text: &str) -> Result<(u64, u64), ValueError> {
     let (least, most) = text.split_once('-').unwrap_or((text, text));
     let (least, most) = (positive(least)?, positive(most)?);
@@ -90,40 +99,49 @@ pub fn hosts(list: &str) -> Result<Vec<Name>, ValueError> {
     Ok(HostList::parse(list)?.expand())
 }
 
-/// Each of `gpu:a100:4(S:0-1),shard:8`, `gres/gpu:2`, `gres/gpu=4` or `matlab*2`. Only GPUs keep
-/// their types.
+/// Reads a list of generic resources or licences, such as `gpu:a100:4(S:0-1),shard:8`, `gres/gpu=4`
+/// or `matlab*2`. Anything in round brackets is ignored.
 pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, ValueError> {
-    let mut depth = 0;
-    let outside = |&c: &char| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        depth == 0 && c != ')'
-    };
-    let one = |item: &str| {
-        let parts: Vec<_> = item
-            .trim_start_matches("gres/")
-            .trim_start_matches("gres:")
-            .split([':', '=', '*'])
-            .collect();
-        let stated = parts[1..].last().and_then(|last| scaled(last, 1, SIZE).ok());
-        let words = &parts[..parts.len() - usize::from(stated.is_some())];
-        let name =
-            if parts[0] == GPU { words[..words.len().min(2)].join(":") } else { parts[0].into() };
-        Ok((selector::key(&name)?, stated.unwrap_or(1).min(COUNT)))
-    };
-    list.chars()
-        .filter(outside)
-        .collect::<String>()
+    let mut outside_brackets = String::new();
+    let mut open_brackets = 0;
+    for c in list.chars() {
+        match c {
+            '(' => open_brackets += 1,
+            ')' => open_brackets -= 1,
+            _ => {
+                if open_brackets == 0 {
+                    outside_brackets.push(c);
+                }
+            }
+        }
+    }
+    outside_brackets
         .split(',')
         .filter(|item| !item.is_empty() && *item != "none")
-        .map(one)
+        .map(resource)
         .collect()
+}
+
+/// Reads a name, an optional type and an optional count. Only GPUs keep their type in their name.
+fn resource(item: &str) -> Result<(Name, u64), ValueError> {
+    let item = item.trim_start_matches("gres/").trim_start_matches("gres:");
+    let mut parts: Vec<_> = item.split([':', '=', '*']).collect();
+    let mut count = 1;
+    if let [_, .., last] = parts[..]
+        && let Ok(stated) = scaled(last, 1, SIZE)
+    {
+        count = stated.min(COUNT);
+        parts.pop();
+    }
+    parts.truncate(if parts.first() == Some(&GPU) { 2 } else { 1 });
+    Ok((selector::key(&parts.join(":"))?, count))
 }
 
 pub fn write_resources(all: &[(Name, u64)]) -> String {
     all.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
 }
 
-/// `2`, or `a100:2`.
+/// Reads `2` or `a100:2` as the name of a GPU resource and a count.
 pub fn gpus(text: &str) -> Result<(Name, u64), ValueError> {
     let (name, count) = text
         .rsplit_once(':')
@@ -135,25 +153,23 @@ pub fn write_gpus((name, count): &(Name, u64)) -> String {
     name.split_once(':').map_or(count.to_string(), |(_, kind)| format!("{kind}:{count}"))
 }
 
-/// `4-20%3`, or `1,3,10-20:5`.
+/// Counts the indexes in one range of an array, such as `3`, `4-20` or `10-20:5`.
+fn indexes_in(range: &str) -> Option<u64> {
+    let (span, step) = range.split_once(':').unwrap_or((range, "1"));
+    let (first, last) = span.split_once('-').unwrap_or((span, span));
+    let distance = last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?;
+    let steps = distance.checked_div(step.parse().ok()?)?;
+    Some(u64::from(steps) + 1)
+}
+
+/// Reads a job array such as `1,3,10-20:5` or `4-20%3`. The number after `%` is how many of its
+/// jobs may run at once.
 pub fn array(text: &str) -> Result<Array, ValueError> {
     let (ranges, throttle) =
         text.split_once('%').map_or((text, None), |(ranges, most)| (ranges, Some(most)));
-    let size = |range: &str| {
-        let (span, step) = range.split_once(':').unwrap_or((range, "1"));
-        let (first, last) = span.split_once('-').unwrap_or((span, span));
-        Some(
-            u64::from(
-                last.parse::<u32>()
-                    .ok()?
-                    .checked_sub(first.parse().ok()?)?
-                    .checked_div(step.parse().ok()?)?,
-            ) + 1,
-        )
-    };
     let size = ranges
         .split(',')
-        .map(size)
+        .map(indexes_in)
         .sum::<Option<u64>>()
         .ok_or_else(|| ValueError::malformed(text, "an array such as 1-100%10"))?;
     Ok(Array {
@@ -163,7 +179,7 @@ pub fn array(text: &str) -> Result<Array, ValueError> {
     })
 }
 
-/// The option that asks for it, and its value.
+/// The option that asks for this memory, and its value.
 pub fn write_memory(memory: Memory) -> (&'static str, String) {
     match memory {
         Memory::PerNode(bytes) => ("--mem", write_size(bytes)),
