@@ -47,11 +47,7 @@ impl System {
 }
 
 impl Cluster {
-    /// A cluster that was written by hand counts as Slurm if it describes Slurm's scheduler.
     pub fn system(&self) -> System {
-        match System::from_source(self.settings.source.as_deref()) {
-            System::Allot if self.has_slurm() => System::Slurm,
-            system => system,
-        }
+        System::from_source(self.settings.source.as_deref())
     }
 }
