@@ -42,7 +42,7 @@ impl Error {
         } else {
             ErrorKind::Refused
         };
-        Self::new(kind, report::refusal::headline(cluster, refusal))
+        Self::new(kind, report::wording::refusal::headline(cluster, refusal))
     }
 
     /// What it is about.

@@ -102,6 +102,6 @@ impl Event {
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&report::events::words(&self.0, "task").1)
+        f.write_str(&report::wording::events::words(&self.0, "task").1)
     }
 }

@@ -98,7 +98,8 @@ impl Plan {
 
 impl Fix {
     pub(super) fn new(before: &Cluster, fix: plan::fixes::Fix) -> Self {
-        let (summary, (_, cost)) = (report::fixes::summary(&fix), report::fixes::cost(&fix));
+        let (summary, (_, cost)) =
+            (report::wording::fixes::summary(&fix), report::wording::fixes::cost(&fix));
         Self { summary, cost, plan: Plan::new(before, fix.commands, fix.outcome) }
     }
 }

@@ -68,7 +68,7 @@ impl Refusal {
     pub fn blocked(&self) -> Vec<&str> {
         match &self.0.refusal {
             engine::Refusal::CannotDrain { blocked, after, .. } => {
-                report::survival::names(after, blocked)
+                report::wording::states::work_names(after, blocked)
             }
             _ => Vec::new(),
         }
@@ -93,7 +93,7 @@ impl Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Refused { cluster, command, refusal } = &*self.0;
-        report::refusal::page(&cluster.model, refusal, refusal.member(command)).fmt(f)
+        report::wording::refusal::page(&cluster.model, refusal, refusal.member(command)).fmt(f)
     }
 }
 

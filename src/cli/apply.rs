@@ -10,7 +10,7 @@ use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::text::name;
-use crate::report::{answer, json};
+use crate::report::answers::json;
 
 pub fn apply(args: &ApplyArgs) -> Outcome {
     let file = args.file.to_str().ok_or_else(|| {
@@ -41,9 +41,9 @@ pub fn apply(args: &ApplyArgs) -> Outcome {
         }
     })?;
     let printed = if args.json {
-        output.json(&json::object(&text, &answer, &fixes))
+        output.json(&answer.json(&text, &fixes))
     } else {
-        output.page(&answer::page(&text, &answer, &fixes))
+        output.page(&answer.page(&text, &fixes))
     };
     let is_doubted = args.strict && !answer.unsure().is_empty();
     if is_doubted {

@@ -12,9 +12,10 @@ use crate::engine::{Cluster, Name};
 use crate::language::caveats;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::overcommitment;
-use crate::report::listings::{needs_attention, wait_reason};
 use crate::report::page::{Page, Table, Tone};
-use crate::report::{quotas, unsure};
+use crate::report::wording::attention::needs_attention;
+use crate::report::wording::states::wait_reason;
+use crate::report::wording::{quotas, unsure};
 
 const MOST_ROWS: usize = 100;
 
@@ -94,7 +95,7 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], doubt: &Unsure, json: bool) -
         }
         return Output::new().json(&object);
     }
-    let (mut page, mut table) = (Page::default(), Table::new(&["", "", ""]).indented());
+    let (mut page, mut table) = (Page::default(), Table::without_headings(3).indented());
     let sizes = [
         (cluster.nodes.len(), "node"),
         (cluster.domains.len(), "domain"),
@@ -121,7 +122,7 @@ fn print(cluster: &Cluster, found: &[Finding<'_>], doubt: &Unsure, json: bool) -
         ),
     }
     found.iter().take(MOST_ROWS).for_each(|(kind, name, _, message)| {
-        table.row(Tone::Plain, [(*kind).into(), name.to_string(), message.clone()])
+        table.row(Tone::Plain, vec![(*kind).into(), name.to_string(), message.clone()])
     });
     page.table(table);
     if found.len() > MOST_ROWS {

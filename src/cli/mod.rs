@@ -55,8 +55,8 @@ fn list(
     entries: impl Iterator<Item = (impl Into<String>, impl Into<String>)>,
     how: &str,
 ) -> Outcome {
-    let (mut page, mut table) = (Page::default(), Table::new(&["", ""]));
-    entries.for_each(|(name, summary)| table.row(Tone::Plain, [name.into(), summary.into()]));
+    let (mut page, mut table) = (Page::default(), Table::without_headings(2));
+    entries.for_each(|(name, summary)| table.row(Tone::Plain, vec![name.into(), summary.into()]));
     page.table(table);
     page.say(Tone::Muted, format!("\n{how}"));
     Output::new().page(&page)
@@ -83,11 +83,9 @@ fn dispatch(cli: Cli) -> Outcome {
             let (host, view) =
                 (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
             match (json, toml) {
-                (true, _) => report::host::rows(&host, view)
-                    .objects()
-                    .try_fold(true, |_, object| Output::new().json(&object)),
+                (true, _) => Output::new().json(&report::answers::host::json(&host, view)),
                 (_, true) => Output::new().text(&host.cluster_file(view)),
-                _ => Output::new().page(&report::host::page(&host, view)),
+                _ => Output::new().page(&report::answers::host::page(&host, view)),
             }
         }
         Some(Action::Tour { name: None, .. }) => list(

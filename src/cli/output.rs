@@ -9,9 +9,9 @@ use serde::Serialize;
 use crate::cli::Outcome;
 use crate::console::{Abilities, Colours};
 use crate::language::text::is_unprintable;
-use crate::report::data;
-use crate::report::data::Rows;
+use crate::report::columns::Rows;
 use crate::report::page::{Line, Page, Tone};
+use crate::report::values;
 
 pub enum Stop {
     /// Bad input, or a read or write that failed.
@@ -78,7 +78,7 @@ pub struct Output {
     out: BufWriter<StdoutLock<'static>>,
     colour: bool,
     tables: usize,
-    has_shown_blanket_note: bool,
+    has_shown_cluster_note: bool,
 }
 
 impl Output {
@@ -90,7 +90,7 @@ impl Output {
             out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             colour,
             tables: 0,
-            has_shown_blanket_note: false,
+            has_shown_cluster_note: false,
         }
     }
 
@@ -101,15 +101,15 @@ impl Output {
     }
 
     pub fn page(&mut self, page: &Page) -> Outcome {
-        let is_repeat = self.has_shown_blanket_note;
-        self.has_shown_blanket_note |= page.has_blanket_note();
+        let is_repeat = self.has_shown_cluster_note;
+        self.has_shown_cluster_note |= page.has_cluster_note();
         for Line { tone, text } in
-            page.lines().into_iter().filter(|line| !is_repeat || line.tone != Tone::Blanket)
+            page.lines().into_iter().filter(|line| !is_repeat || line.tone != Tone::ClusterNote)
         {
             match tone {
                 Tone::Good if self.colour => writeln!(self.out, "{}", text.dark_green()),
                 Tone::Unsure if self.colour => writeln!(self.out, "{}", text.dark_magenta()),
-                Tone::Warning | Tone::Blanket if self.colour => {
+                Tone::Warning | Tone::ClusterNote if self.colour => {
                     writeln!(self.out, "{}", text.dark_yellow())
                 }
                 Tone::Bad if self.colour => writeln!(self.out, "{}", text.dark_red()),
@@ -133,10 +133,10 @@ impl Output {
         self.tables += 1;
         self.text(if self.tables > 1 { "\n" } else { "" })?;
         let mut writer = csv::Writer::from_writer(&mut self.out);
-        let header = rows.columns.iter().map(|&column| column.to_owned()).collect::<Vec<_>>();
+        let header = rows.keys().into_iter().map(|column| column.to_owned()).collect::<Vec<_>>();
         for record in [header]
             .into_iter()
-            .chain(rows.rows.map(|row| row.iter().map(data::text).map(as_text).collect()))
+            .chain(rows.records().map(|row| row.iter().map(values::text).map(as_text).collect()))
         {
             writer.write_record(record).map_err(|error| match error.into_kind() {
                 csv::ErrorKind::Io(error) => error,

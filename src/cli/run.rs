@@ -13,8 +13,8 @@ use crate::language::Request;
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::shown;
 use crate::plan::fixes::Fix;
-use crate::report::listings::pending;
-use crate::report::{answer, data, json};
+use crate::report::answers::json;
+use crate::report::wording::attention::unplaced_work;
 use crate::workspace::{Answer, Workspace};
 
 fn statements(script: Option<&Path>, commands: &[String]) -> Result<Vec<Statement>, String> {
@@ -39,7 +39,7 @@ fn answer(
     cancel: &CancelToken,
 ) -> Result<(Answer, Vec<Fix>), String> {
     let answer = workspace.run_statement(statement, cancel)?;
-    answer::complete(&answer)?;
+    answer.complete().map_err(|error| error.to_string())?;
     let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
     Ok((answer, fixes))
 }
@@ -52,17 +52,15 @@ fn print(
     fixes: &[Fix],
 ) -> Outcome {
     if args.json {
-        return output.json(&json::object(text, answer, fixes));
+        return output.json(&answer.json(text, fixes));
     }
     if !args.csv {
-        return output.page(&answer::page(text, answer, fixes));
+        return output.page(&answer.page(text, fixes));
     }
     if answer.refusal().is_some() || matches!(answer, Answer::Why(..)) {
-        let _ = writeln!(std::io::stderr(), "{}", answer::page(text, answer, fixes));
+        let _ = writeln!(std::io::stderr(), "{}", answer.page(text, fixes));
     }
-    let rows =
-        if let Answer::Fit(_, fit, _) = answer { Some(data::fit(fit)) } else { data::of(answer) };
-    rows.map_or(Ok(true), |rows| output.csv(rows))
+    answer.csv_rows().map_or(Ok(true), |rows| output.csv(rows))
 }
 
 /// What `--strict` holds against one answer. What a real change leaves pending is judged at the end
@@ -73,7 +71,7 @@ fn strictly(text: &str, answer: &Answer) -> Option<String> {
             Some(format!("the answer to {} is unsure", shown(text)))
         }
         Answer::Accepted(accepted) if accepted.dry_run => {
-            pending(&accepted.after).map(|what| format!("{} would leave {what}", shown(text)))
+            unplaced_work(&accepted.after).map(|what| format!("{} would leave {what}", shown(text)))
         }
         _ => None,
     }
@@ -128,7 +126,7 @@ pub fn run(args: RunArgs) -> Outcome {
         progress::watching("saving", |cancel| workspace.run("--save", &save, cancel))?;
     }
     objections.extend(
-        pending(workspace.cluster())
+        unplaced_work(workspace.cluster())
             .filter(|_| args.strict)
             .map(|what| format!("the cluster is left with {what}")),
     );

@@ -116,7 +116,7 @@ impl App {
             .settings
             .note
             .as_ref()
-            .map(|note| (Tone::Blanket, format!("Note: {note}")));
+            .map(|note| (Tone::ClusterNote, format!("Note: {note}")));
         let mut app = Self {
             message: config.warning.take().map(|warning| (Tone::Warning, warning)).or(note),
             model: Model::new(workspace),

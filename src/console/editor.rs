@@ -18,8 +18,8 @@ use crate::console::verdict::Trial;
 use crate::language::Request;
 use crate::language::script::parse_line;
 use crate::plan::findings::Finding;
-use crate::report::fixes;
 use crate::report::page::Tone;
+use crate::report::wording::fixes;
 
 /// A paste is cut off here; no command needs more.
 const MOST_CHARS: usize = 20_000;

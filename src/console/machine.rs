@@ -9,7 +9,7 @@ use crate::console::background::Background;
 use crate::console::worker::{Task, Worker};
 use crate::engine::CancelToken;
 use crate::engine::units::{Bytes, Milli, Seconds};
-use crate::report::refusal::headline_for;
+use crate::report::wording::refusal::headline_for;
 use crate::sources::host::activity::{Activity, Disk, disks};
 use crate::sources::host::outlook::Outlook;
 use crate::sources::host::{Host, Probe};

@@ -15,10 +15,10 @@ use crate::engine::CancelToken;
 use crate::language::request::Change;
 use crate::language::{Question, Request};
 use crate::plan::advice::Advice;
-use crate::report::advice::Worded;
+use crate::report::answers::advice::Worded;
+use crate::report::answers::{advice, compare, refused, replay};
 use crate::report::chart::Chart;
 use crate::report::page::{Line, Tone};
-use crate::report::{advice, answer, compare, replay};
 use crate::workspace::{Answer, Workspace};
 
 /// A longer plan is stepped through several commands at a time.
@@ -87,10 +87,10 @@ pub fn reply(
     };
     let answer = workspace.ask(text, question, cancel)?;
     let (tone, gist, headline, lines, chart) = match &answer {
-        Answer::Refused(refused) => return Err(answer::headline(refused)),
+        Answer::Refused(refused) => return Err(refused::headline(refused)),
         Answer::Advice(found) => {
             let Worded { tone, gist, headline, mut details, chart, .. } = advice::worded(found);
-            details.append(advice::notes(found).page().without_blanket_note());
+            details.append(advice::notes(found).page().without_cluster_note());
             details.append(advice::commands(found, MOST_COMMANDS));
             (tone, gist, headline, details.lines(), chart)
         }
@@ -114,13 +114,7 @@ pub fn reply(
         }
         _ => {
             let headline = "The fewest nodes of each kind alone:".to_owned();
-            (
-                Tone::Plain,
-                headline.clone(),
-                headline,
-                answer::page(text, &answer, &[]).lines(),
-                None,
-            )
+            (Tone::Plain, headline.clone(), headline, answer.page(text, &[]).lines(), None)
         }
     };
     Ok(Reply { tone, gist, headline, lines, chart, advice: answer.advice().cloned() })

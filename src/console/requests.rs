@@ -13,9 +13,10 @@ use crate::file::guard::needs_force;
 use crate::language::script::parse_line;
 use crate::language::text::printable;
 use crate::language::{Question, Request, redact};
+use crate::report::answers::{refused, when};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
-use crate::report::{answer, listings, when};
+use crate::report::wording::attention;
 use crate::workspace::{Accepted, Answer, Workspace};
 
 const MARKED_FOR: Duration = Duration::from_millis(1200);
@@ -71,12 +72,12 @@ fn perform(
     cancel: &CancelToken,
 ) -> Worded {
     let answer = workspace.run(text, request, cancel)?;
-    answer::complete(&answer)?;
+    answer.complete().map_err(|error| error.to_string())?;
     if !worded && matches!(request, Request::Change { dry_run: false, .. }) {
         return Ok((answer, Page::default()));
     }
     let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
-    let page = answer::page(text, &answer, &fixes);
+    let page = answer.page(text, &fixes);
     Ok((answer, page))
 }
 
@@ -220,7 +221,7 @@ impl App {
     }
 
     fn announce(&mut self, text: &str, accepted: &Accepted) {
-        match (&accepted.travelled, listings::worsened(&accepted.before, &accepted.after)) {
+        match (&accepted.undone_or_redone, attention::worsened(&accepted.before, &accepted.after)) {
             (Some(lines), _) => self.say(Tone::Good, format!("✓ {text}: {}", some_of(lines, 2))),
             (_, trouble) if !accepted.unsure.is_empty() => {
                 let names = some_of(
@@ -276,7 +277,7 @@ impl App {
                     ) =>
             {
                 self.clock.next_beat = None;
-                self.say(Tone::Warning, answer::headline(&refused));
+                self.say(Tone::Warning, refused::headline(&refused));
             }
             (
                 Queued::Request { request: Request::Change { dry_run: false, .. }, form, .. },

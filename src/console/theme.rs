@@ -159,7 +159,7 @@ impl Theme {
             Tone::Plain => Style::new(),
             Tone::Muted => self.muted,
             Tone::Good => self.good,
-            Tone::Warning | Tone::Blanket => self.warning,
+            Tone::Warning | Tone::ClusterNote => self.warning,
             Tone::Unsure => self.unsure,
             Tone::Bad => self.bad,
             Tone::Heading => Style::new().add_modifier(Modifier::BOLD),

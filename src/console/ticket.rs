@@ -9,8 +9,8 @@ use crate::console::verdict::State;
 use crate::console::view;
 use crate::language::text::{counted, printable};
 use crate::language::{Request, redact};
-use crate::report::fixes;
 use crate::report::page::{Line, Tone};
+use crate::report::wording::fixes;
 
 #[derive(Default)]
 pub struct Ticket {

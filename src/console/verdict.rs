@@ -22,12 +22,11 @@ use crate::plan::findings::Finding;
 use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
 use crate::plan::fixes::for_finding::fixes_for_finding;
-use crate::report::notes::Notes;
+use crate::report::answers::{accepted, fit, notices, refused};
 use crate::report::page::{Line, Page, Tone};
 use crate::report::vocabulary::native;
-use crate::report::{
-    answer, compare, events, findings, fixes, listings, plans, refusal, rules, unsure,
-};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{attention, events, findings, fixes, refusal, unsure};
 use crate::workspace::{Answer, Refused, Workspace};
 
 const MOST_EVENTS: usize = 30;
@@ -129,10 +128,12 @@ fn offer(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Offer {
     let mut page = Page::default();
     page.say(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
     let is_sure = fix.outcome.unsure.is_empty();
-    page.append(rules::victims(&fix.outcome.victims));
+    page.append(events::victims(&fix.outcome.victims));
     page.append(unsure::page(&fix.outcome.unsure));
-    page.append(Notes::of_events(before, &after, &events).page().without_blanket_note());
-    listings::worsened(before, &after).into_iter().for_each(|words| page.say(Tone::Warning, words));
+    page.append(Notes::of_events(before, &after, &events).page().without_cluster_note());
+    attention::worsened(before, &after)
+        .into_iter()
+        .for_each(|words| page.say(Tone::Warning, words));
     page.append(events::page(&events, MOST_EVENTS, native(&after, "task")));
     Offer {
         fix,
@@ -149,7 +150,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
             let (after, events) = (accepted.after.clone(), accepted.events.clone());
             let preview = Box::new(Preview { after, events, is_sure: accepted.unsure.is_empty() });
             filler.update(|judgement| judgement.state = State::Accepted(preview));
-            let lines = answer::effects(&accepted, MOST_EVENTS).without_blanket_note().lines();
+            let lines = accepted::effects(&accepted, MOST_EVENTS).without_cluster_note().lines();
             filler.update(|judgement| judgement.lines = [lines.clone(), lines]);
         }
         Answer::Refused(refused) if !cancel.is_cancelled() => {
@@ -159,7 +160,7 @@ fn judge(workspace: &Workspace, text: &str, change: &Change, filler: &Filler<'_,
                 None
             };
             let (headline, is_sure) =
-                (answer::headline(&refused), refused.refusal.unsure().is_empty());
+                (refused::headline(&refused), refused.refusal.unsure().is_empty());
             let (state, refusal) =
                 (State::Refused { headline, is_sure, shortage }, Some(refused.clone()));
             filler.update(move |judgement| (judgement.state, judgement.refusal) = (state, refusal));
@@ -205,7 +206,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
             return filler.update(|judgement| judgement.state = State::Invalid(headline));
         }
     };
-    let mut page = plans::fit(cluster, query, &fit);
+    let mut page = fit::page(cluster, query, &fit);
     let show = |page: &Page| {
         let mut lines = page.lines();
         let Line { tone, text } = lines.remove(0);
@@ -213,7 +214,7 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
             (judgement.state, judgement.lines) = (State::Told(tone, text), [lines.clone(), lines])
         });
     };
-    page.say(Tone::Plain, format!("Each is {}.", plans::unit_size(cluster, &query.unit)));
+    page.say(Tone::Plain, format!("Each is {}.", fit::unit_size(cluster, &query.unit)));
     show(&page);
     if !query.survive
         && fit.count != Some(0)
@@ -222,13 +223,13 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
     {
         page.say(
             Tone::Plain,
-            format!("With room to lose any one node: {}.", plans::fit_count(&spare)),
+            format!("With room to lose any one node: {}.", fit::fit_count(&spare)),
         );
         if spare.fails_already {
-            page.say(Tone::Muted, plans::FAILS_ALREADY);
+            page.say(Tone::Muted, fit::FAILS_ALREADY);
         }
     }
-    page.table(plans::room_by_node(cluster, &query.unit));
+    page.table(fit::room_by_node(cluster, &query.unit));
     show(&page);
 }
 
@@ -236,9 +237,9 @@ fn count(workspace: &Workspace, query: &FitQuery, filler: &Filler<'_, Judgement>
 fn tell(workspace: &Workspace, text: &str, question: &Question, filler: &Filler<'_, Judgement>) {
     let (state, lines) = match workspace.ask(text, question, filler.cancel) {
         Err(error) => (State::Invalid(error.to_string()), Vec::new()),
-        Ok(Answer::Refused(refused)) => (State::Invalid(answer::headline(&refused)), Vec::new()),
+        Ok(Answer::Refused(refused)) => (State::Invalid(refused::headline(&refused)), Vec::new()),
         Ok(answer) => {
-            let mut lines = answer::page(text, &answer, &[]).lines().into_iter();
+            let mut lines = answer.page(text, &[]).lines().into_iter();
             (
                 lines.next().map_or(State::Ready, |first| State::Told(first.tone, first.text)),
                 lines.collect(),
@@ -285,7 +286,7 @@ impl Verdict {
             )) => State::Working,
             Ok(Some(request)) if planning::is_of_plan(request) => State::Working,
             Ok(Some(Request::Scenario(name, switch))) => {
-                let (tone, words) = compare::prospect(workspace, name, switch);
+                let (tone, words) = notices::switch_preview(workspace, name, switch);
                 State::Told(tone, words)
             }
             Ok(Some(_)) => State::Ready,

@@ -16,11 +16,11 @@ mod print;
 pub mod quantity;
 mod queues;
 pub mod request;
+pub mod row_filter;
 pub mod rules;
 pub mod sbatch;
 pub mod script;
 pub mod selector;
-pub mod sieve;
 pub mod slurm;
 mod special;
 

@@ -6,8 +6,8 @@ use crate::engine::jobs::JobOptions;
 use crate::engine::refusal::Kind;
 use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
+use crate::language::row_filter::RowFilter;
 use crate::language::sbatch::Sbatch;
-use crate::language::sieve::Sieve;
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::fit::FitQuery;
@@ -161,5 +161,5 @@ pub enum Question {
     Compare(Compare),
     Diff,
     /// Some rows of a `show`, in an order.
-    Sifted(Box<Question>, Sieve),
+    Filtered(Box<Question>, RowFilter),
 }

@@ -2,6 +2,7 @@
 
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Form, GroupName, Span};
 use crate::language::facts::{BUDGET, RESERVATION};
 use crate::language::grammar::{Build, Verb, option, verb};
@@ -9,13 +10,13 @@ use crate::language::keys::{
     CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,
 };
 use crate::language::request::{Change, Listing, Opening, Question, Request};
-use crate::language::sieve::sifted;
+use crate::language::row_filter::RowFilter;
 use crate::language::slurm::PARTITION;
 use crate::language::special::{
     add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set,
     shape, survive, why,
 };
-use crate::language::{keys, planning, queues, sbatch, work};
+use crate::language::{ParseError, keys, planning, queues, sbatch, work};
 
 const FORCE: KeyInfo =
     option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
@@ -62,12 +63,18 @@ macro_rules! node_verb {
     };
 }
 
+/// A `show` question, with the filter that its options give.
+fn filtered(show: Question, args: &Args) -> Result<Question, ParseError> {
+    let filter = RowFilter::parse(args)?;
+    Ok(if filter.is_empty() { show } else { Question::Filtered(Box::new(show), filter) })
+}
+
 macro_rules! show {
     ($usage:literal, $listing:ident, $summary:literal) => {
         show!($usage, Question::Show(Listing::$listing), $summary)
     };
     ($usage:literal, $question:expr, $summary:literal) => {
-        verb($usage, $summary, Build::Question(|a| sifted($question, a))).keys(|| SIEVE.into())
+        verb($usage, $summary, Build::Question(|a| filtered($question, a))).keys(|| SIEVE.into())
     };
 }
 

@@ -16,10 +16,12 @@ fn a_fix_ends_its_finding_when_replayed() {
     for_all(40, any_history(40), |lines| {
         let cluster = build(&lines);
         for finding in findings(&cluster, &cancel).unwrap() {
-            assert!(!report::findings::explanation(&cluster, &finding).lines().is_empty());
+            assert!(!report::wording::findings::explanation(&cluster, &finding).lines().is_empty());
             for offer in fixes_for_finding(&cluster, &finding, &cancel) {
-                let commands: Vec<_> =
-                    report::fixes::commands(&offer.fix).iter().map(|text| command(text)).collect();
+                let commands: Vec<_> = report::wording::fixes::commands(&offer.fix)
+                    .iter()
+                    .map(|text| command(text))
+                    .collect();
                 let after = cluster.apply_all(&commands, &cancel).unwrap().cluster;
                 let mut left = findings(&after, &cancel).unwrap();
                 left.retain(|other| {

@@ -38,8 +38,10 @@ fn every_fix_works_when_replayed_has_no_spare_step_and_leaves_the_protected_alon
             let found = fixes(&cluster, &command(line), &refusal, &cancel);
             assert!(found.len() <= 5 && found.is_sorted_by_key(|fix| fix.cost.harm()));
             for fix in &found {
-                let commands: Vec<_> =
-                    report::fixes::commands(fix).iter().map(|text| command(text)).collect();
+                let commands: Vec<_> = report::wording::fixes::commands(fix)
+                    .iter()
+                    .map(|text| command(text))
+                    .collect();
                 assert_eq!(
                     state(&cluster.apply_all(&commands, &cancel).unwrap().cluster),
                     state(&fix.outcome.cluster)
@@ -106,7 +108,7 @@ fn a_smaller_resize_is_still_a_resize_of_what_grew() {
     );
     let smaller = found.iter().filter(|fix| matches!(fix.remedy, Remedy::Smaller(_)));
     assert_eq!(
-        smaller.map(report::fixes::commands).collect::<Vec<_>>(),
+        smaller.map(report::wording::fixes::commands).collect::<Vec<_>>(),
         [["resize d --memory 7G"]]
     );
 }

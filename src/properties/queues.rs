@@ -7,7 +7,6 @@ use crate::engine::{CancelToken, invariants, settle};
 use crate::language::parse;
 use crate::properties::generate::{NODE, any_change, history_on, line, one_of};
 use crate::properties::{for_all, load, play, state};
-use crate::report::{answer, json};
 use crate::workspace::{Origin, Workspace};
 
 const QUEUE_CHANGES: &[(u32, &str)] = &[
@@ -68,8 +67,8 @@ fn run(workspace: &mut Workspace, text: &str) {
     let cancel = CancelToken::default();
     let answer = workspace.run(text, &parse(text).unwrap(), &cancel).unwrap();
     let fixes = answer.refusal().map(|refused| refused.fixes(&cancel)).unwrap_or_default();
-    assert!(!answer::page(text, &answer, &fixes).lines().is_empty(), "{text} has no answer");
-    assert!(serde_json::to_string(&json::object(text, &answer, &fixes)).is_ok());
+    assert!(!answer.page(text, &fixes).lines().is_empty(), "{text} has no answer");
+    assert!(serde_json::to_string(&answer.json(text, &fixes)).is_ok());
 }
 
 fn check_history(sample: &'static str, changes: &[String], questions: &[String]) {

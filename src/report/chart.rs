@@ -1,62 +1,81 @@
-//! A plan's picture, before it is drawn in a terminal or on a web page.
+//! The data of a plan's chart, before the console or a report draws it.
 
 use crate::report::page::Tone;
 
-/// A column's height holds from its `x` up to the next one's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Column {
-    pub x: u64,
-    pub y: u64,
-    pub tone: Tone,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Steps {
-    pub title: String,
-    pub columns: Vec<Column>,
-    /// Where the axes end. Both begin at 0.
-    pub end: u64,
-    pub top: u64,
-    /// The words for the top of the scale, and for half of that.
-    pub scale: [String; 2],
-    pub ticks: Vec<(u64, String)>,
-    /// The height of a dashed line, and what it is.
-    pub line: (u64, String),
-    pub legend: Vec<(Tone, &'static str)>,
-}
-
-/// One row for each wave, which has an equal part of the whole time.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Timeline {
-    pub title: String,
-    /// When it begins, and its nodes.
-    pub waves: Vec<(String, String)>,
-    pub end: String,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Chart {
-    Steps(Steps),
+    Steps(StepChart),
     Timeline(Timeline),
-}
-
-impl Steps {
-    pub fn at(&self, x: u64) -> Option<&Column> {
-        self.columns[..self.columns.partition_point(|column| column.x <= x)].last()
-    }
 }
 
 impl Chart {
     pub fn title(&self) -> &str {
         match self {
-            Self::Steps(Steps { title, .. }) | Self::Timeline(Timeline { title, .. }) => title,
+            Self::Steps(StepChart { title, .. }) | Self::Timeline(Timeline { title, .. }) => title,
         }
     }
 }
 
-/// About `count` round numbers from 0 to `end`.
+/// A chart of columns that touch, so that their tops form steps. Both axes begin at 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StepChart {
+    pub title: String,
+    /// From left to right.
+    pub columns: Vec<Step>,
+    /// The largest `x` on the horizontal axis.
+    pub end: u64,
+    /// The largest `y` on the vertical axis.
+    pub top: u64,
+    /// The labels of the vertical axis, at its top and halfway up.
+    pub scale: [String; 2],
+    /// The labels of the horizontal axis.
+    pub ticks: Vec<Mark>,
+    /// A dashed horizontal line, such as a capacity or a bound.
+    pub line: Mark,
+    /// The meaning of each tone that the columns have.
+    pub legend: Vec<(Tone, &'static str)>,
+}
+
+/// A column of height `y`, which reaches from its `x` to the `x` of the next column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub x: u64,
+    pub y: u64,
+    pub tone: Tone,
+}
+
+/// A labelled position on an axis.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub at: u64,
+    pub label: String,
+}
+
+impl StepChart {
+    /// The column that covers `x`.
+    pub fn at(&self, x: u64) -> Option<&Step> {
+        self.columns[..self.columns.partition_point(|column| column.x <= x)].last()
+    }
+}
+
+/// The waves of a rolling restart. Each wave is drawn as one row, and as an equal part of the time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Timeline {
+    pub title: String,
+    pub waves: Vec<TimelineWave>,
+    /// The label of the time at which the last wave ends.
+    pub end: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimelineWave {
+    pub start: String,
+    pub nodes: String,
+}
+
+/// About `count` round numbers from 0 to `end`, for the labels of an axis.
 pub fn round_ticks(end: u64, count: u64) -> impl Iterator<Item = u64> {
-    let steps = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
-    let step = steps.into_iter().find(|step| step * count >= end).unwrap_or(end.max(1));
+    let mut steps = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
+    let step = steps.find(|step| step * count >= end).unwrap_or(end.max(1));
     (0..=end).step_by(step as usize)
 }

@@ -1,12 +1,13 @@
-//! Numbers and lists of names, rounded for people.
+//! Writes sizes, percentages, prices, times and lists of names for people, rounded and shortened.
 
 use std::cmp::Ordering;
 
+use crate::engine::Name;
 use crate::engine::hostlist::compress;
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
-use crate::engine::units::{Bytes, Clock, Decimal, narrow};
+use crate::engine::units::{Bytes, CORE, Clock, Decimal, Milli, narrow};
 use crate::engine::work::Quantity;
 use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
@@ -14,32 +15,49 @@ use crate::language::text::{counted, thousands};
 
 const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
-fn power(bytes: Bytes) -> usize {
+/// The index in [`UNITS`] of the largest unit of which `bytes` has at least one.
+fn unit_of(bytes: Bytes) -> usize {
     bytes.max(1).ilog2() as usize / 10
 }
 
-/// To one decimal place, or to none from 100 up.
-fn in_unit(bytes: Bytes, power: usize) -> String {
-    let tenths = ((u128::from(bytes) * 20) >> (10 * power)).div_ceil(2);
-    match tenths {
-        1000.. => ((tenths + 5) / 10).to_string(),
-        _ if tenths.is_multiple_of(10) => (tenths / 10).to_string(),
-        _ => format!("{}.{}", tenths / 10, tenths % 10),
+/// `bytes` in the unit, rounded to one decimal place, or to a whole number from 100 up.
+fn in_unit(bytes: Bytes, unit: usize) -> String {
+    // Counting twentieths and halving them upwards rounds to the nearest tenth.
+    let tenths = ((u128::from(bytes) * 20) >> (10 * unit)).div_ceil(2);
+    if tenths >= 1000 {
+        ((tenths + 5) / 10).to_string()
+    } else if tenths.is_multiple_of(10) {
+        (tenths / 10).to_string()
+    } else {
+        format!("{}.{}", tenths / 10, tenths % 10)
     }
 }
 
-fn in_hundredths(bytes: Bytes, power: usize) -> String {
-    write_scaled(narrow(((u128::from(bytes) * 200) >> (10 * power)).div_ceil(2)), 100)
+/// `bytes` in the unit, rounded to two decimal places.
+fn in_hundredths(bytes: Bytes, unit: usize) -> String {
+    write_scaled(narrow(((u128::from(bytes) * 200) >> (10 * unit)).div_ceil(2)), 100)
 }
 
+/// For example `7.5 GiB`.
 pub fn size(bytes: Bytes) -> String {
     if bytes == 0 {
         "0".into()
     } else {
-        format!("{} {}", in_unit(bytes, power(bytes)), UNITS[power(bytes)])
+        format!("{} {}", in_unit(bytes, unit_of(bytes)), UNITS[unit_of(bytes)])
     }
 }
 
+/// A count for a table's cell, which is empty for 0.
+pub fn blank_zero(count: u64) -> String {
+    if count == 0 { String::new() } else { thousands(count) }
+}
+
+/// A size for a table's cell, which is empty for 0.
+pub fn blank_zero_size(bytes: Bytes) -> String {
+    if bytes == 0 { String::new() } else { size(bytes) }
+}
+
+/// An amount of a resource, in that resource's unit.
 pub fn amount(resource: Resource, amount: u64) -> String {
     match resource {
         Resource::Memory | Resource::Storage => size(amount),
@@ -52,45 +70,38 @@ pub fn quantity(quantity: Quantity) -> String {
     if quantity.is_size { size(quantity.value) } else { thousands(quantity.value) }
 }
 
-/// `fpga 1/2`, for a named resource.
+/// The use and capacity of a node's named resource, such as `fpga 1/2`.
 pub fn named_part(node: &Node, name: &str) -> String {
-    let ((held, has), is_size) =
-        (node.usage_of(name), node.spec.resources.get(name).is_some_and(|has| has.is_size));
-    format!(
-        "{name} {}",
-        part_of(if is_size { Resource::Storage } else { Resource::Slots }, held, has)
-    )
+    let (used, capacity) = node.usage_of(name);
+    let is_size = node.spec.resources.get(name).is_some_and(|has| has.is_size);
+    let written_like = if is_size { Resource::Storage } else { Resource::Slots };
+    format!("{name} {}", part_of(written_like, used, capacity))
 }
 
-/// `memory 9/8 GiB`: what the node holds too much of.
+/// The first resource that the node holds too much of, such as `memory 9/8 GiB`.
 pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
-    let common = node
-        .overcommitted(exact_fit)
-        .map(|r| format!("{} {}", r.word(), part_of(r, node.used()[r], node.capacity[r])));
-    common.or_else(|| node.overdrawn().map(|name| named_part(node, name)))
+    let Some(resource) = node.overcommitted(exact_fit) else {
+        return node.overdrawn().map(|name| named_part(node, name));
+    };
+    let usage = part_of(resource, node.used()[resource], node.capacity[resource]);
+    Some(format!("{} {usage}", resource.word()))
 }
 
-/// `26/64 GiB`, `8/16`; nothing of nothing is a dash.
+/// Use and capacity, such as `26/64 GiB` or `8/16`. A dash if both are 0.
 pub fn part_of(resource: Resource, used: u64, capacity: u64) -> String {
-    match resource {
-        _ if used == 0 && capacity == 0 => "-".into(),
-        Resource::Memory | Resource::Storage => {
-            let power = power(if capacity == 0 { used } else { capacity });
-            // Tenths of so few units would not agree with a percentage beside them.
-            let figure = |bytes| {
-                if capacity >> (10 * power) < 4 {
-                    in_hundredths(bytes, power)
-                } else {
-                    in_unit(bytes, power)
-                }
-            };
-            format!("{}/{} {}", figure(used), figure(capacity), UNITS[power])
-        }
-        _ => format!("{}/{}", amount(resource, used), amount(resource, capacity)),
+    if used == 0 && capacity == 0 {
+        return "-".into();
     }
+    if !matches!(resource, Resource::Memory | Resource::Storage) {
+        return format!("{}/{}", amount(resource, used), amount(resource, capacity));
+    }
+    let unit = unit_of(if capacity == 0 { used } else { capacity });
+    // With fewer than four units, tenths are too coarse to agree with a percentage beside them.
+    let figure = if capacity >> (10 * unit) < 4 { in_hundredths } else { in_unit };
+    format!("{}/{} {}", figure(used, unit), figure(capacity, unit), UNITS[unit])
 }
 
-/// Reads 100% only when it is exactly that, and never 0% of something.
+/// A rounded percentage. It reads 100% only if the part is the whole, and 0% only if it is 0.
 pub fn percent(part: u128, whole: u128) -> String {
     match (part * 200).checked_div(whole).map(|doubled| doubled.div_ceil(2)) {
         None => if part == 0 { "-" } else { ">100%" }.into(),
@@ -102,7 +113,7 @@ pub fn percent(part: u128, whole: u128) -> String {
     }
 }
 
-/// How far some work is, as a percentage if its end is known.
+/// The progress of long work: a percentage if the total is known, and otherwise a count.
 pub fn progress((done, total): (u64, u64)) -> String {
     match (done, total) {
         (0, _) => String::new(),
@@ -111,7 +122,7 @@ pub fn progress((done, total): (u64, u64)) -> String {
     }
 }
 
-/// At least two decimal places, as money is written.
+/// An exact price, with at least two decimal places.
 pub fn price(price: Decimal) -> String {
     let text = write_decimal(price);
     match text.split_once('.') {
@@ -121,75 +132,118 @@ pub fn price(price: Decimal) -> String {
     }
 }
 
-/// A sum that was worked out: to two places, or to four if it is less than 0.1.
+/// A calculated sum, rounded to two decimal places, or to four if it is less than 0.1.
 pub fn money(sum: Decimal) -> String {
     let step =
         if sum.0 < Decimal::SCALE / 10 { Decimal::SCALE / 10_000 } else { Decimal::SCALE / 100 };
     price(Decimal(sum.0.saturating_add(step / 2) / step * step))
 }
 
-pub fn cores(milli: u64) -> String {
-    format!("{} core{}", write_milli(milli), if milli == 1000 { "" } else { "s" })
+pub fn cores(milli: Milli) -> String {
+    cores_in("core", milli)
 }
 
-/// `8 cores, 16 GiB, 1 GPU`: only what is asked for.
+fn cores_in(noun: &str, milli: Milli) -> String {
+    format!("{} {noun}{}", write_milli(milli), if milli == CORE { "" } else { "s" })
+}
+
+/// The requests of a task, such as `8 cores, 16 GiB, 1 GPU`. Amounts of 0 are left out.
 pub fn task_size(amounts: Amounts) -> String {
-    let parts = [
-        (amounts.threads, cores(amounts.threads)),
-        (amounts.memory, size(amounts.memory)),
-        (amounts.gpus, counted(amounts.gpus, "GPU")),
-        (amounts.storage, format!("{} storage", size(amounts.storage))),
-    ];
-    let parts: Vec<_> =
-        parts.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, words)| words).collect();
+    task_size_in("core", amounts)
+}
+
+/// The same as [`task_size`], with another noun for a core.
+pub fn task_size_in(core: &str, amounts: Amounts) -> String {
+    let mut parts = Vec::new();
+    if amounts.threads > 0 {
+        parts.push(cores_in(core, amounts.threads));
+    }
+    if amounts.memory > 0 {
+        parts.push(size(amounts.memory));
+    }
+    if amounts.gpus > 0 {
+        parts.push(counted(amounts.gpus, "GPU"));
+    }
+    if amounts.storage > 0 {
+        parts.push(format!("{} storage", size(amounts.storage)));
+    }
     if parts.is_empty() { counted(amounts.slots, "slot") } else { parts.join(", ") }
 }
 
+/// Hours and minutes.
 pub fn time_of_day(clock: Clock) -> String {
     write_time_of_day(clock.time_of_day() / 60 * 60)
 }
 
+/// The local date and time, with seconds only if there are any.
 pub fn date_and_time(clock: Clock) -> String {
     let text = write_local(clock);
     text.strip_suffix(":00").map_or_else(|| text.clone(), str::to_owned)
 }
 
-/// `a, b and 2 more`.
+/// The first `most` names and a count of the rest, as in `a, b and 2 more`.
 pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
-    let mut names = names.into_iter();
-    let first: Vec<_> = names.by_ref().take(most).map(|name| name.as_ref().to_owned()).collect();
-    match names.count() {
+    let mut first = Vec::new();
+    let mut more = 0;
+    for name in names {
+        if first.len() < most {
+            first.push(name.as_ref().to_owned());
+        } else {
+            more += 1;
+        }
+    }
+    join_and_more(&first, more)
+}
+
+fn join_and_more(first: &[String], more: u64) -> String {
+    match more {
         0 => first.join(", "),
-        more => format!("{} and {} more", first.join(", "), thousands(more as u64)),
+        _ => format!("{} and {} more", first.join(", "), thousands(more)),
     }
 }
 
-/// A few nodes by name, more as a host list, and many as the first with a count.
+/// Node names in the first form that is short enough: `a, b`, or `n[01-12]`, or `a and 40 more`.
 pub fn hosts(names: &[&str]) -> String {
     const WIDTH: usize = 32;
-    let plain = (names.len() <= 3).then(|| names.join(", ")).filter(|plain| plain.len() <= WIDTH);
-    let listed =
-        || Some(compress(names.iter().copied()).join(", ")).filter(|list| list.len() <= WIDTH);
-    plain.or_else(listed).unwrap_or_else(|| some_of(names, 1))
+    if names.len() <= 3 && names.join(", ").len() <= WIDTH {
+        return names.join(", ");
+    }
+    let compressed = compress(names.iter().copied()).join(", ");
+    if compressed.len() <= WIDTH { compressed } else { some_of(names, 1) }
 }
 
-/// By value: `n2` comes before `n10`.
+/// The same as [`hosts`], for owned names.
+pub fn host_list(names: &[Name]) -> String {
+    hosts(&names.iter().map(|name| &**name).collect::<Vec<_>>())
+}
+
+/// A piece of a name, for [`natural`] order. Numbers sort before other characters.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Piece<'a> {
+    /// The digits have no leading zeros, so a longer number is a larger one.
+    Number {
+        length: usize,
+        digits: &'a [u8],
+    },
+    Lowercase(u8),
+}
+
+fn pieces(text: &str) -> impl Iterator<Item = Piece<'_>> {
+    text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
+        if !run[0].is_ascii_digit() {
+            return Piece::Lowercase(run[0].to_ascii_lowercase());
+        }
+        let zeros = run.iter().take_while(|&&digit| digit == b'0').count();
+        Piece::Number { length: run.len() - zeros, digits: &run[zeros..] }
+    })
+}
+
+/// Compares names as people do: `n2` comes before `n10`, and letter case only breaks a tie.
 pub fn natural(a: &str, b: &str) -> Ordering {
-    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
-            match piece[0].is_ascii_digit() {
-                true => Some(&piece[piece.iter().take_while(|&&digit| digit == b'0').count()..])
-                    .map_or((0, piece), |digits| (digits.len(), digits)),
-                false => {
-                    (usize::MAX - usize::from(u8::MAX - piece[0].to_ascii_lowercase()), &[][..])
-                }
-            }
-        })
-    }
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
-/// The first letter in upper case, and a full stop at the end.
+/// Makes a clause a sentence, with a capital letter and a full stop.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.chars();
     let end = if text.ends_with(['.', '?']) { "" } else { "." };

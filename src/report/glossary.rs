@@ -1,5 +1,6 @@
-//! The words that allot uses, for help and for the manual.
+//! The glossary that the console's help and the manual show.
 
+/// Each term and its meaning, in alphabetical order.
 pub const GLOSSARY: &[(&str, &str)] = &[
     ("backfill", "letting a job go ahead where that does not delay those before it"),
     ("bound", "a proved figure that no plan can beat"),

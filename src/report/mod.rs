@@ -1,70 +1,32 @@
-//! The words and table columns that the console and the command line share.
+//! The words, tables and JSON that the console and the command line share.
+//!
+//! - `presentation` is the one table of each system's words, tabs and columns.
+//! - `answers` has a file for each kind of answer, and `listings` a file for each `show` command.
+//!   Both implement the trait in `view`, and define their tables with `columns`.
+//! - `document` writes the Markdown or HTML file of `report`.
+//! - `wording` has the sentences that several answers share.
+//! - `page`, `chart`, `figures` and `values` are the parts that all of those are built from.
 
 #[cfg(feature = "program")]
-pub mod advice;
-#[cfg(feature = "program")]
-pub mod answer;
-#[cfg(feature = "program")]
-pub mod bills;
-pub mod budgets;
-#[cfg(feature = "program")]
-pub mod capabilities;
-pub mod changes;
+pub mod answers;
 #[cfg(feature = "program")]
 pub mod chart;
 #[cfg(feature = "program")]
-pub mod compare;
+pub mod columns;
 #[cfg(feature = "program")]
-pub mod data;
-#[cfg(feature = "program")]
-pub mod document;
-pub mod events;
-#[cfg(feature = "program")]
-pub mod fair_share;
+mod document;
 pub mod figures;
 #[cfg(feature = "program")]
-pub mod findings;
-pub mod fixes;
+pub mod filter;
 #[cfg(feature = "program")]
 pub mod glossary;
 #[cfg(feature = "program")]
-pub mod groups;
-#[cfg(feature = "program")]
-mod history;
-#[cfg(feature = "program")]
-pub mod host;
-#[cfg(feature = "program")]
-pub mod json;
 pub mod listings;
-pub mod notes;
 pub mod page;
+pub mod presentation;
 #[cfg(feature = "program")]
-pub mod partitions;
-pub mod plans;
-pub mod pool;
+pub mod values;
 #[cfg(feature = "program")]
-pub mod purchases;
-pub mod quotas;
-pub mod refusal;
-#[cfg(feature = "program")]
-pub mod replay;
-#[cfg(feature = "program")]
-pub mod reservations;
-pub mod rules;
-#[cfg(feature = "program")]
-pub mod safety;
-#[cfg(feature = "program")]
-pub mod sbatch;
-#[cfg(feature = "program")]
-pub mod sifted;
-pub mod survival;
-#[cfg(feature = "program")]
-pub mod tasks;
-#[cfg(feature = "program")]
-pub mod templates;
-pub mod unsure;
-mod verdicts;
+pub mod view;
 pub mod vocabulary;
-pub mod waits;
-pub mod when;
-pub mod why;
+pub mod wording;

@@ -1,9 +1,13 @@
-//! Text for people, before it is laid out for a terminal, a popup or a web page.
+//! Text for people, as lines and tables, before it is laid out for a terminal, a popup or a web
+//! page.
+
+use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::language::text::thousands;
 
+/// The meaning of a line. Each front chooses a colour for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -11,15 +15,15 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
-    /// An answer that rests on something that is not modelled.
+    /// An answer that depends on something that is not modelled.
     Unsure,
-    /// The cluster's own note, which goes with many answers and is shown with the first.
-    Blanket,
+    /// The note on the whole cluster. Many answers carry the note, and a script prints it once.
+    ClusterNote,
     Heading,
 }
 
 impl Tone {
-    /// Where a chart leaves room for few lines, those in such a tone are kept.
+    /// Whether a line in this tone is kept where a chart leaves room for only a few lines.
     pub fn stands_out(self) -> bool {
         matches!(self, Self::Warning | Self::Bad | Self::Unsure | Self::Heading)
     }
@@ -31,13 +35,113 @@ pub struct Line {
     pub text: String,
 }
 
+/// The heading of a table's column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heading {
+    pub text: &'static str,
+    /// A column of figures is aligned to the right.
+    pub is_figure: bool,
+}
+
+/// The heading of a column of words, which is aligned to the left.
+pub const fn left(text: &'static str) -> Heading {
+    Heading { text, is_figure: false }
+}
+
+/// The heading of a column of figures, which is aligned to the right.
+pub const fn right(text: &'static str) -> Heading {
+    Heading { text, is_figure: true }
+}
+
+#[derive(Clone, Debug)]
+pub struct TableRow {
+    pub tone: Tone,
+    /// A row may have fewer cells than the table has columns.
+    pub cells: Vec<String>,
+}
+
+impl TableRow {
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+}
+
+/// Columns whose cells are all empty are left out when a table is laid out.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    /// A title that begins with `>` marks a column of figures. With no title at all there is no
-    /// header line.
-    titles: Vec<&'static str>,
-    pub rows: Vec<(Tone, Vec<String>)>,
+    pub headings: Vec<Heading>,
+    pub rows: Vec<TableRow>,
     indent: usize,
+}
+
+impl Table {
+    pub fn new(headings: &[Heading]) -> Self {
+        Self { headings: headings.to_vec(), ..Self::default() }
+    }
+
+    pub fn without_headings(columns: usize) -> Self {
+        Self::new(&vec![left(""); columns])
+    }
+
+    pub fn indented(self) -> Self {
+        Self { indent: 2, ..self }
+    }
+
+    pub fn row(&mut self, tone: Tone, cells: Vec<String>) {
+        self.rows.push(TableRow { tone, cells });
+    }
+
+    /// Splits a wide table in two, before `column`. Both halves begin with the first column.
+    pub fn split_at(&self, column: usize) -> [Self; 2] {
+        let first_half: Vec<_> = (0..column).collect();
+        let second_half: Vec<_> = [0].into_iter().chain(column..self.headings.len()).collect();
+        [self.with_columns(&first_half), self.with_columns(&second_half)]
+    }
+
+    /// A copy without the columns whose cells are all empty.
+    pub fn without_empty_columns(&self) -> Self {
+        let is_used = |&column: &usize| self.rows.iter().any(|row| !row.cell(column).is_empty());
+        let used: Vec<_> = (0..self.headings.len()).filter(is_used).collect();
+        self.with_columns(&used)
+    }
+
+    fn with_columns(&self, columns: &[usize]) -> Self {
+        let headings = columns.iter().map(|&column| self.headings[column]).collect();
+        let mut table = Self { headings, rows: Vec::new(), indent: self.indent };
+        for row in &self.rows {
+            table.row(row.tone, columns.iter().map(|&column| row.cell(column).into()).collect());
+        }
+        table
+    }
+
+    /// Lays the table out in aligned columns.
+    fn lines(&self) -> Vec<Line> {
+        /// A cell that is wider than this overflows, so that it does not widen all other rows.
+        const WIDEST: usize = 44;
+        let Self { headings, mut rows, indent } = self.without_empty_columns();
+        if headings.iter().any(|heading| !heading.text.is_empty()) {
+            let cells = headings.iter().map(|heading| heading.text.to_owned()).collect();
+            rows.insert(0, TableRow { tone: Tone::Muted, cells });
+        }
+        let column_width = |column: usize| {
+            let widths = rows.iter().map(|row| row.cell(column).width());
+            widths.filter(|&width| width <= WIDEST).max().unwrap_or(0)
+        };
+        let widths: Vec<_> = (0..headings.len()).map(column_width).collect();
+        let line = |row: &TableRow| {
+            let mut text = " ".repeat(indent);
+            for (column, cell) in row.cells.iter().enumerate() {
+                let padding = " ".repeat(widths[column].saturating_sub(cell.width()));
+                if headings[column].is_figure {
+                    text.extend([&padding, cell, "  "]);
+                } else {
+                    text.extend([cell, &padding, "  "]);
+                }
+            }
+            Line { tone: row.tone, text: text.trim_end().to_owned() }
+        };
+        rows.iter().map(line).collect()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,157 +150,103 @@ pub enum Block {
     Table(Table),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Page(pub Vec<Block>);
-
 impl Block {
-    fn is_blanket_note(&self) -> bool {
-        matches!(self, Self::Line(Line { tone: Tone::Blanket, .. }))
+    fn is_cluster_note(&self) -> bool {
+        matches!(self, Self::Line(Line { tone: Tone::ClusterNote, .. }))
     }
 }
 
-impl Table {
-    pub fn new(titles: &[&'static str]) -> Self {
-        Self { titles: titles.to_vec(), ..Self::default() }
-    }
-
-    pub fn titles(&self) -> &[&'static str] {
-        &self.titles
-    }
-
-    /// As two narrower tables, which both have the first column.
-    pub fn split_at(self, column: usize) -> [Self; 2] {
-        let keep = |is_left: bool| move |&(at, _): &(usize, _)| at == 0 || (at < column) == is_left;
-        [true, false].map(|is_left| {
-            let titles =
-                self.titles.iter().map(|title| title.to_string()).enumerate().filter(keep(is_left));
-            let cells = |cells: &[String]| {
-                cells.iter().cloned().enumerate().filter(keep(is_left)).map(|it| it.1).collect()
-            };
-            let rows = self.rows.iter().map(|(tone, all)| (*tone, cells(all))).collect();
-            Self {
-                titles: titles.map(|(at, _)| self.titles[at]).collect(),
-                rows,
-                indent: self.indent,
-            }
-        })
-    }
-
-    pub fn indented(self) -> Self {
-        Self { indent: 2, ..self }
-    }
-
-    pub fn row(&mut self, tone: Tone, cells: impl IntoIterator<Item = String>) {
-        self.rows.push((tone, cells.into_iter().collect()));
-    }
-
-    /// The columns that have something in them: position, title, and whether they hold figures.
-    pub fn columns(&self) -> Vec<(usize, &'static str, bool)> {
-        let is_used = |at: usize| {
-            self.rows.iter().any(|(_, cells)| cells.get(at).is_some_and(|cell| !cell.is_empty()))
-        };
-        self.titles
-            .iter()
-            .enumerate()
-            .filter(|&(at, _)| is_used(at))
-            .map(|(at, title)| (at, title.trim_start_matches('>'), title.starts_with('>')))
-            .collect()
-    }
-
-    fn lines(&self) -> Vec<Line> {
-        /// One long cell does not push all other rows apart.
-        const WIDEST: usize = 44;
-        let columns = self.columns();
-        let header = (
-            Tone::Muted,
-            self.titles.iter().map(|title| title.trim_start_matches('>').to_owned()).collect(),
-        );
-        let has_header = columns.iter().any(|(_, title, _)| !title.is_empty());
-        let rows = || has_header.then_some(&header).into_iter().chain(&self.rows);
-        let width = |at: usize| {
-            rows()
-                .filter_map(|(_, cells)| Some(cells.get(at)?.width()))
-                .filter(|&width| width <= WIDEST)
-                .max()
-                .unwrap_or(0)
-        };
-        let widths: Vec<_> = columns.iter().map(|&(at, ..)| width(at)).collect();
-        let line = |(tone, cells): &(Tone, Vec<String>)| {
-            let mut text = " ".repeat(self.indent);
-            for (&(at, _, is_figure), width) in columns.iter().zip(&widths) {
-                let cell = cells.get(at).map_or("", String::as_str);
-                let gap = " ".repeat(width.saturating_sub(cell.width()));
-                text.extend(if is_figure { [&gap, cell, "  "] } else { [cell, &gap, "  "] });
-            }
-            Line { tone: *tone, text: text.trim_end().to_owned() }
-        };
-        rows().map(line).collect()
-    }
+/// Lines and tables, in the order in which they are read.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub blocks: Vec<Block>,
 }
 
 impl Page {
-    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        self.0.push(Block::Line(Line { tone, text: text.into() }));
+    /// A page with one line.
+    pub fn of_line(tone: Tone, text: impl Into<String>) -> Self {
+        let mut page = Self::default();
+        page.say(tone, text);
+        page
     }
 
-    /// Leaves a line free above, unless it is the first.
+    /// A page with the table, or with the sentence `when_empty` if the table has no rows.
+    pub fn of_table(table: Table, when_empty: &str) -> Self {
+        if table.rows.is_empty() {
+            Self::of_line(Tone::Muted, when_empty)
+        } else {
+            Self { blocks: vec![Block::Table(table)] }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// Adds a line.
+    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.blocks.push(Block::Line(Line { tone, text: text.into() }));
+    }
+
+    /// Adds a heading, after an empty line unless the heading opens the page.
     pub fn heading(&mut self, text: impl Into<String>) {
-        if !self.0.is_empty() {
+        if !self.is_empty() {
             self.say(Tone::Plain, "");
         }
         self.say(Tone::Heading, text);
     }
 
+    /// Adds a table, unless it has no rows.
     pub fn table(&mut self, table: Table) {
         if !table.rows.is_empty() {
-            self.0.push(Block::Table(table));
+            self.blocks.push(Block::Table(table));
         }
     }
 
-    /// For a table that was cut short, if it was.
+    /// Says how many rows were left out of the table above, if any were.
     pub fn and_more(&mut self, rows: usize) {
         if rows > 0 {
-            self.say(
-                Tone::Muted,
-                format!("and {} more, which --json and --csv list", thousands(rows as u64)),
-            );
+            let rows = thousands(rows as u64);
+            self.say(Tone::Muted, format!("and {rows} more, which --json and --csv list"));
         }
     }
 
     pub fn append(&mut self, other: Self) {
-        self.0.extend(other.0);
+        self.blocks.extend(other.blocks);
     }
 
-    pub fn has_blanket_note(&self) -> bool {
-        self.0.iter().any(Block::is_blanket_note)
+    /// Adds the lines of another page, indented.
+    pub fn nest(&mut self, other: &Self) {
+        for line in other.lines() {
+            self.say(line.tone, format!("  {}", line.text));
+        }
     }
 
-    pub fn without_blanket_note(mut self) -> Self {
-        self.0.retain(|block| !block.is_blanket_note());
+    pub fn has_cluster_note(&self) -> bool {
+        self.blocks.iter().any(Block::is_cluster_note)
+    }
+
+    pub fn without_cluster_note(mut self) -> Self {
+        self.blocks.retain(|block| !block.is_cluster_note());
         self
     }
 
-    /// Adds another page, two columns in.
-    pub fn nest(&mut self, other: &Self) {
-        self.0.extend(
-            other
-                .lines()
-                .into_iter()
-                .map(|line| Block::Line(Line { text: format!("  {}", line.text), ..line })),
-        );
-    }
-
+    /// The whole page as lines, with its tables laid out.
     pub fn lines(&self) -> Vec<Line> {
-        let lines = |block: &Block| match block {
-            Block::Line(line) => vec![line.clone()],
-            Block::Table(table) => table.lines(),
-        };
-        self.0.iter().flat_map(lines).collect()
+        let mut lines = Vec::new();
+        for block in &self.blocks {
+            match block {
+                Block::Line(line) => lines.push(line.clone()),
+                Block::Table(table) => lines.extend(table.lines()),
+            }
+        }
+        lines
     }
 }
 
-impl std::fmt::Display for Page {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.lines().into_iter().map(|line| line.text).collect::<Vec<_>>().join("\n"))
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> = self.lines().into_iter().map(|line| line.text).collect();
+        f.write_str(&lines.join("\n"))
     }
 }

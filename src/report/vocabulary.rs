@@ -4,9 +4,7 @@
 use crate::engine::ledger::Amounts;
 use crate::engine::workloads::Controller;
 use crate::engine::{Cluster, System};
-use crate::language::text::counted;
 use crate::report::figures;
-use crate::report::page::Table;
 
 struct Label {
     own: &'static str,
@@ -56,23 +54,10 @@ pub fn is_kubernetes(cluster: &Cluster) -> bool {
     cluster.system() == System::Kubernetes
 }
 
-/// A table with these titles, as this cluster's system has them.
-pub fn table(cluster: &Cluster, titles: &[&'static str]) -> Table {
-    let own = |title| {
-        if is_kubernetes(cluster) || cluster.has_slurm() { native(cluster, title) } else { title }
-    };
-    Table::new(&titles.iter().map(|&title| own(title)).collect::<Vec<_>>())
-}
-
 /// As [`figures::task_size`], in CPUs under Slurm.
 pub fn task_size(cluster: &Cluster, amounts: Amounts) -> String {
     let size = figures::task_size(amounts);
     if cluster.has_slurm() { size.replacen(" core", " CPU", 1) } else { size }
-}
-
-/// `2 tasks`, or `2 pods`.
-pub fn tasks(cluster: &Cluster, count: u64) -> String {
-    counted(count, native(cluster, "task"))
 }
 
 /// As Kubernetes writes it.

@@ -1,192 +1,74 @@
-//! What a request comes to, before anybody words it.
+//! The answer to a request, as data that no front has worded yet, and the function that answers
+//! each question.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::engine::caveats::Unsure;
-use crate::engine::event::Events;
-use crate::engine::jobs::{JobSpec, TaskId};
-use crate::engine::place::WorkId;
-use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
-use crate::engine::workloads::rollout::Surge;
-use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
+use crate::engine::jobs::JobSpec;
+use crate::engine::{CancelToken, Cluster};
+use crate::language::Question;
 use crate::language::request::Listing;
-use crate::language::sieve::Sieve;
-use crate::plan::advice::Advice;
-use crate::plan::capabilities::Capability;
+use crate::language::row_filter::RowFilter;
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::capabilities::{Capability, capabilities};
 use crate::plan::compare::Comparison;
-use crate::plan::findings::Finding;
-use crate::plan::fit::{Fit, FitQuery, Unit};
-use crate::plan::fixes::{Fix, fixes};
-use crate::plan::grow::Purchases;
+use crate::plan::findings::{Finding, findings};
+use crate::plan::fit::{Fit, FitQuery};
+use crate::plan::grow::{Purchases, grow};
+use crate::plan::replay;
 use crate::plan::replay::{PurchaseForWait, Replay};
-use crate::plan::resume::preview_resume;
-use crate::plan::sbatch;
-use crate::plan::sbatch::Prediction;
-use crate::plan::survive::{Failure, unsure_of};
+use crate::plan::sbatch::{Prediction, sbatch};
+use crate::plan::survive::Failure;
 use crate::plan::when::When;
-use crate::workspace::LogEntry;
+use crate::workspace::{
+    Accepted, LogEntry, Refused, Replayed, ReportContents, Subject, Switched, Workspace,
+    WorkspaceError,
+};
 
+/// An answer that needs the cluster for its wording holds a copy of it, which costs almost nothing.
+/// `report::answers` has the page, rows and JSON of each variant.
 #[derive(Clone, Debug)]
 pub enum Answer {
     Accepted(Box<Accepted>),
     Refused(Arc<Refused>),
+
+    // The answers of `show`.
     Listing(Listing, Cluster),
     Events(imbl::Vector<Arc<LogEntry>>, Cluster),
     Capabilities(Vec<Capability>, Cluster),
     Findings(Vec<Finding>, Cluster),
-    Size(Box<JobSpec>, Cluster),
-    Why(Subject, Cluster),
-    Fit(Box<FitQuery>, Fit, Cluster),
-    Survive(Vec<Failure>, Cluster),
-    Grow(Purchases, Cluster),
+    /// One of the above with all its rows, and the filter to apply to them.
+    Filtered(Box<Answer>, RowFilter),
+
+    // The answers of the other questions.
     Advice(Arc<Advice>),
     Compare(Box<Comparison>),
-    Switched(Switched),
-    When(Box<When>, Cluster),
-    Sbatch(Box<Prediction>, Cluster),
-    Replay(Box<Replay>),
-    Reliefs(Vec<PurchaseForWait>),
+    /// The cluster as it was opened, and as it is now.
     Diff(Box<Cluster>, Cluster),
-    Sifted(Box<Answer>, Sieve),
-    /// Yet to be worded and written.
-    Report(Box<Dossier>),
+    Fit(Box<FitQuery>, Fit, Cluster),
+    Grow(Purchases, Cluster),
+    GrowForLog(Vec<PurchaseForWait>),
+    Replay(Box<Replay>),
+    Sbatch(Box<Prediction>, Cluster),
+    Size(Box<JobSpec>, Cluster),
+    Survive(Vec<Failure>, Cluster),
+    When(Box<When>, Cluster),
+    Why(Subject, Cluster),
+
+    // The answers of requests about files and scenarios.
+    /// The report's file is not written until a front completes the answer.
+    Report(Box<ReportContents>),
+    Switched(Switched),
     Wrote(PathBuf),
-    /// Nothing was written, for this reason; with `--force` it would be.
+    /// Nothing was written, for this reason. With `--force`, the file would be replaced.
     WouldReplace(String),
     Replayed(Replayed),
+    /// This many journals of unsaved changes were deleted.
     Discarded(u64),
 }
 
-/// What came of `scenario`.
-#[derive(Clone, Debug)]
-pub struct Switched {
-    pub now: Name,
-    /// The one that it has just been made the same as.
-    pub from: Option<Name>,
-    pub dropped: Option<Name>,
-    /// Its stored commands that no longer work.
-    pub unmade: Vec<String>,
-}
-
-/// What came of `recover` or `refresh`.
-#[derive(Clone, Debug, Default)]
-pub struct Replayed {
-    /// How many changes were made again, and those that no longer can be.
-    pub made: u64,
-    pub refused: Vec<Arc<Refused>>,
-    /// Newer edits that they replaced, in words.
-    pub overwritten: Vec<String>,
-    /// Scenarios that were not dropped after all, since the file has newer work in them.
-    pub not_dropped: Vec<Name>,
-    /// Scenarios that were started both here and in the file, and now hold the changes of both.
-    pub merged: Vec<Name>,
-    /// Where the journal stays, because not all of it could be made again.
-    pub kept: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Accepted {
-    pub before: Cluster,
-    pub after: Cluster,
-    pub events: Events,
-    pub victims: BTreeSet<Name>,
-    pub unsure: Unsure,
-    pub surges: Vec<Surge>,
-    /// If a manifest was applied: the kinds in it that are not read.
-    pub passed_over: Option<Vec<Name>>,
-    pub dry_run: bool,
-    /// If a planner chose the commands.
-    pub advice: Option<Arc<Advice>>,
-    /// The commands that `undo`, `redo` or `reset` took back or made again.
-    pub travelled: Option<Vec<String>>,
-}
-
-impl Accepted {
-    pub fn new(before: &Cluster, outcome: Outcome) -> Self {
-        Self {
-            before: before.clone(),
-            after: outcome.cluster,
-            events: outcome.events,
-            victims: outcome.victims,
-            unsure: outcome.unsure,
-            surges: outcome.surges,
-            passed_over: None,
-            dry_run: false,
-            advice: None,
-            travelled: None,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Refused {
-    /// As typed, but redacted.
-    pub text: String,
-    /// The cluster after the `earlier` commands of the same step, which is what refused `command`.
-    pub at: Cluster,
-    pub earlier: Vec<Command>,
-    pub command: Option<Command>,
-    pub refusal: Refusal,
-    /// Of those that a glob matched, the one that failed.
-    pub member: Option<Name>,
-}
-
-impl Refused {
-    /// Each is the whole step, to be run in its place.
-    pub fn fixes(&self, cancel: &CancelToken) -> Vec<Fix> {
-        let found =
-            self.command.iter().flat_map(|command| fixes(&self.at, command, &self.refusal, cancel));
-        found
-            .map(|fix| Fix { commands: [self.earlier.clone(), fix.commands].concat(), ..fix })
-            .collect()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Subject {
-    Domain(DomainId),
-    Job(JobId),
-    /// By its name, with its task if it runs.
-    Pod(Name, JobId, Option<TaskId>),
-    Node(NodeId),
-    Consumer(ConsumerId),
-    Refusal(Arc<Refused>),
-}
-
-impl From<WorkId> for Subject {
-    fn from(id: WorkId) -> Self {
-        match id {
-            WorkId::Domain(id) => Self::Domain(id),
-            WorkId::Job(id) => Self::Job(id),
-        }
-    }
-}
-
-/// Everything that a report says.
-#[derive(Clone, Debug)]
-pub struct Dossier {
-    pub path: PathBuf,
-    pub before: Cluster,
-    pub after: Cluster,
-    pub script: Vec<String>,
-    /// Each profile or shape, with how many more fit before and after.
-    pub room: Vec<(Name, Unit, Option<Fit>, Fit)>,
-    /// The loss of each node, and of each named zone, before and after.
-    pub survival: [Vec<Failure>; 2],
-    pub zone_survival: [Vec<Failure>; 2],
-    /// Oldest first, and how many came before those.
-    pub refusals: Vec<Arc<Refused>>,
-    pub earlier_refusals: u64,
-    pub scenario: Name,
-    /// Only if there are several scenarios.
-    pub comparison: Option<Comparison>,
-    pub advice: Vec<Arc<Advice>>,
-}
-
 impl Answer {
-    /// The refusal that this is, or that it explains.
+    /// The refusal that this answer is, or that it explains.
     pub fn refusal(&self) -> Option<&Arc<Refused>> {
         if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self {
             Some(refused)
@@ -195,85 +77,98 @@ impl Answer {
         }
     }
 
+    /// The plan that this answer offers, or that it has applied.
     pub fn advice(&self) -> Option<&Arc<Advice>> {
-        match self {
-            Self::Advice(advice) => Some(advice),
-            Self::Accepted(accepted) => accepted.advice.as_ref(),
-            _ => None,
+        if let Self::Advice(advice) = self {
+            Some(advice)
+        } else if let Self::Accepted(accepted) = self {
+            accepted.advice.as_ref()
+        } else {
+            None
         }
     }
+}
 
-    /// What it rests on that is not modelled.
-    pub fn unsure(&self) -> Unsure {
-        match self {
-            Self::Accepted(accepted) => accepted.unsure.clone(),
-            Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) => {
-                refused.refusal.unsure()
+impl Workspace {
+    /// Answers a question, and changes nothing. `text` is the question as it was typed. An error is
+    /// bad input or a file that cannot be read; a refusal is an answer.
+    pub fn ask(
+        &self,
+        text: &str,
+        question: &Question,
+        cancel: &CancelToken,
+    ) -> Result<Answer, WorkspaceError> {
+        let cluster = self.cluster().clone();
+        let advise = |planner: &Planner| {
+            planner.run(self.cluster(), cancel).map(|advice| Answer::Advice(advice.into()))
+        };
+        let answer = match question {
+            Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
+            Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
+            Question::Capabilities => {
+                capabilities(&cluster, cancel).map(|all| Answer::Capabilities(all, cluster))
             }
-            Self::Why(Subject::Domain(id), cluster) => {
-                preview_resume(cluster, WorkId::Domain(*id)).map(|it| it.unsure).unwrap_or_default()
+            Question::Findings => {
+                findings(&cluster, cancel).map(|all| Answer::Findings(all, cluster))
             }
-            Self::Why(Subject::Job(id), cluster)
-                if let Some(fate) = cluster.fate(*id, &CancelToken::default()) =>
-            {
-                sbatch::start_caveats(cluster, &cluster.jobs[*id], &fate)
-            }
-            Self::Why(Subject::Job(id) | Subject::Pod(_, id, _), cluster) => {
-                let started = preview_resume(cluster, WorkId::Job(*id))
-                    .filter(|it| it.cluster.jobs[*id].waiting() == 0);
-                started.map(|it| it.unsure).unwrap_or_default()
-            }
-            Self::Advice(advice) => advice.unsure(),
-            Self::Compare(all) => all.summaries.iter().map(|standing| &standing.unsure).collect(),
-            Self::Sbatch(ruling, _) => ruling.unsure.clone(),
-            Self::When(when, _) => when.unsure.clone(),
-            Self::Sifted(all, _) => all.unsure(),
-            Self::Fit(_, fit, _) => fit.unsure.clone(),
-            Self::Survive(failures, _) => unsure_of(failures),
-            Self::Findings(_, cluster) => Unsure::about_load(cluster),
-            Self::Grow(purchases, _) => purchases.assurance.unsure.clone(),
-            Self::Capabilities(all, _) => {
-                all.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect()
-            }
-            Self::Why(Subject::Node(_) | Subject::Consumer(_), _)
-            | Self::Listing(..)
-            | Self::Events(..)
-            | Self::Size(..)
-            | Self::Diff(..)
-            | Self::Report(_)
-            | Self::Switched(_)
-            | Self::Replay(_)
-            | Self::Reliefs(_)
-            | Self::Wrote(_)
-            | Self::WouldReplace(_)
-            | Self::Replayed(_)
-            | Self::Discarded(_) => Unsure::default(),
-        }
-    }
+            Question::Filtered(show, filter) => match self.ask(text, show, cancel)? {
+                refused @ Answer::Refused(_) => Ok(refused),
+                whole => Ok(Answer::Filtered(whole.into(), filter.clone())),
+            },
 
-    /// The code of a refusal, or of a check that found something.
-    pub fn reason(&self) -> Option<&'static str> {
-        match self {
-            Self::Refused(refused) => Some(refused.refusal.code()),
-            Self::Advice(advice) => advice.reason(),
-            Self::Sbatch(ruling, _) if ruling.outcome == sbatch::Outcome::Rejected => {
-                Some("rejected")
+            Question::Compare(compare) => {
+                let comparison = compare.run(self.scenarios(), self.job_log.as_ref(), cancel);
+                comparison.map(|comparison| Answer::Compare(comparison.into()))
             }
-            Self::Reliefs(all) if all.iter().all(|it| it.count.is_none()) => Some("no_capacity"),
-            Self::Survive(failures, _) if failures.iter().any(|failure| !failure.survives) => {
-                Some("does_not_survive")
+            Question::Diff => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),
+            Question::Fit(query) => {
+                let query = Box::new(self.read_query(query)?);
+                query.run(&cluster, cancel).map(|fit| Answer::Fit(query, fit, cluster))
             }
-            Self::Fit(query, fit, _)
-                if fit.count.zip(query.at_least).is_some_and(|(count, wanted)| count < wanted) =>
-            {
-                Some("too_little_room")
+            Question::Grow { script, work, like, margin, mix } => {
+                let commands = self.coming_work(script.as_deref(), work)?;
+                if *mix {
+                    advise(&Planner::Mix { script: commands, likes: like.clone(), margin: *margin })
+                } else {
+                    grow(&cluster, &commands, like, *margin, cancel)
+                        .map(|purchases| Answer::Grow(purchases, cluster))
+                }
             }
-            Self::Grow(purchases, _)
-                if purchases.kinds.iter().all(|purchase| purchase.count.is_none()) =>
-            {
-                Some("no_capacity")
+            Question::GrowForLog { log, like, wait } => {
+                let log = match log {
+                    Some(path) => self.read_job_log(path)?,
+                    None => self.job_log.clone().ok_or(WorkspaceError::NoJobLog)?,
+                };
+                replay::grow(&cluster, &log, like, *wait, cancel).map(Answer::GrowForLog)
             }
-            _ => None,
-        }
+            Question::Plan(planner) => advise(planner),
+            Question::Replay { log, group } => {
+                let log = self.read_job_log(log)?;
+                replay::replay(&cluster, &log, group.as_ref(), cancel)
+                    .map(|replay| Answer::Replay(replay.into()))
+            }
+            Question::Sbatch(line) => {
+                let prediction = sbatch(&cluster, &self.read_submission(line)?, cancel);
+                prediction.map(|prediction| Answer::Sbatch(prediction.into(), cluster))
+            }
+            Question::Size(options) => {
+                cluster.job_spec(options).map(|spec| Answer::Size(spec.into(), cluster))
+            }
+            Question::Survive(drill) => {
+                drill.run(&cluster, cancel).map(|failures| Answer::Survive(failures, cluster))
+            }
+            Question::When { kind, name } => {
+                self.when(*kind, name, cancel).map(|when| Answer::When(when.into(), cluster))
+            }
+            Question::Why { name: None, .. } => {
+                let last =
+                    self.explainable_refusals().next().ok_or(WorkspaceError::NothingRefused)?;
+                Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
+            }
+            Question::Why { kind, name: Some(name), group } => self
+                .subject(*kind, name, group.as_ref())
+                .map(|subject| Answer::Why(subject, cluster)),
+        };
+        Ok(answer.unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
     }
 }

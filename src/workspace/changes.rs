@@ -117,12 +117,12 @@ impl Workspace {
         let before = self.cluster().clone();
         let commands: Vec<_> = commands.iter().map(|command| self.resolve(command)).collect();
         let outcome = run_commands(&before, text, &commands, Cluster::judge, cancel)?;
-        let passed_over = commands.iter().find_map(|command| match command {
+        let ignored_kinds = commands.iter().find_map(|command| match command {
             Command::Apply(manifest) => Some(manifest.passed_over.clone()),
             _ => None,
         });
         self.push(commands, outcome.cluster.clone());
-        Ok(Accepted { passed_over, ..Accepted::new(&before, outcome) })
+        Ok(Accepted { ignored_kinds, ..Accepted::new(&before, outcome) })
     }
 
     fn apply_plan(
@@ -158,7 +158,7 @@ impl Workspace {
         let before = self.cluster().clone();
         let lines = go(self).map_err(|refusal| self.refuse(text, refusal))?;
         Ok(Accepted {
-            travelled: Some(lines),
+            undone_or_redone: Some(lines),
             ..Accepted::new(&before, Outcome::unchanged(self.cluster()))
         })
     }

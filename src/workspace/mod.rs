@@ -11,14 +11,17 @@ mod history;
 mod inputs;
 mod journal;
 mod log;
+mod outcomes;
 mod outputs;
-mod questions;
+mod question_files;
 mod recover;
 mod refresh;
 mod replay_report;
+mod report_contents;
 mod scenarios;
 mod source;
 mod stored;
+mod subjects;
 mod switch;
 #[cfg(test)]
 mod tests;
@@ -26,11 +29,14 @@ mod unsaved;
 
 use std::sync::Arc;
 
-pub use answer::{Accepted, Answer, Dossier, Refused, Replayed, Subject, Switched};
+pub use answer::Answer;
 pub use error::{ReplayError, WorkspaceError};
 pub use journal::Journal;
 pub use log::LogEntry;
+pub use outcomes::{Accepted, Refused, Replayed, Switched};
+pub use report_contents::ReportContents;
 pub use source::{Origin, Source, sample_or_file};
+pub use subjects::Subject;
 
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::file;
@@ -211,7 +217,7 @@ impl Workspace {
             }
             Request::Scenario(name, switch) => self.switch(text, name, switch),
             Request::Report { path, .. } => Ok(self
-                .dossier(path, cancel)
+                .report(path, cancel)
                 .unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal)))),
             Request::Write { path, text, .. } => {
                 file::replace(path, text.as_bytes())?;

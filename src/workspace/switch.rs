@@ -54,7 +54,7 @@ impl Workspace {
             now: self.scenario().clone(),
             from: copied_from,
             dropped,
-            unmade: self.state().blocked_steps().map(|step| step.shown()).collect(),
+            refused_commands: self.state().blocked_steps().map(|step| step.shown()).collect(),
         }))
     }
 

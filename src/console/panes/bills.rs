@@ -21,8 +21,8 @@ use crate::engine::units::narrow;
 use crate::engine::{Name, keywords};
 use crate::language::Question;
 use crate::language::request::Listing;
-use crate::report::bills::{Totals, figures, unpriced};
 use crate::report::figures::natural;
+use crate::report::listings::bills::{Subtotal, Totals, cost, hours, unpriced};
 use crate::workspace::Subject;
 
 /// A job's bill, or a total.
@@ -70,14 +70,15 @@ impl Pane for Bills {
             None => {}
         }
         let totals = Totals::of(&bills);
-        let total = |(kind, name, charge): (_, String, _)| BillRow {
+        let total = |Subtotal { kind, name, charge }| BillRow {
             kind,
             name: name.into(),
             charge,
             is_total: true,
             job: None,
         };
-        let all = (!bills.is_empty()).then(|| total(("", "in all".into(), totals.all)));
+        let all = (!bills.is_empty())
+            .then(|| total(Subtotal { kind: "", name: "in all".into(), charge: totals.all }));
         let jobs = bills.into_iter().map(|Bill { account, charge, is_finished }| BillRow {
             kind: if is_finished { "finished" } else { "job" },
             job: cluster.jobs.id(&account.job).filter(|_| !is_finished),
@@ -86,7 +87,7 @@ impl Pane for Bills {
             is_total: false,
         });
 
-        rows.extend(all.into_iter().chain(jobs).chain(totals.lines().into_iter().map(total)));
+        rows.extend(all.into_iter().chain(jobs).chain(totals.subtotals().into_iter().map(total)));
     }
 
     fn name(_: &Model, bill: &BillRow) -> Option<Name> {
@@ -120,7 +121,7 @@ impl Pane for Bills {
             );
             let mut cells =
                 vec![cell(&*bill.name, style), cell(bill.kind, theme.muted), Cell::Bar(bar)];
-            cells.extend(figures(bill.charge).map(|figure| cell(figure, style)));
+            cells.extend([hours(bill.charge), cost(bill.charge)].map(|figure| cell(figure, style)));
             GridRow { at, is_changed: false, cells }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();

@@ -4,7 +4,7 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
-use crate::report::budgets;
+use crate::report::listings::budgets;
 use crate::report::page::Table;
 
 pub struct Budget;
@@ -16,7 +16,7 @@ impl Kind for Budget {
     const ADD: &'static str = "add budget";
 
     fn table(cluster: &Cluster) -> Table {
-        budgets::table(cluster)
+        budgets::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

@@ -15,10 +15,10 @@ use crate::engine::shares::consumer_key;
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::plan::capabilities::Capability;
-use crate::report::capabilities::shape;
-use crate::report::listings::blank_zero;
-use crate::report::plans::{fit_count, fit_limit};
-use crate::report::templates::meaning;
+use crate::report::answers::fit::{fit_count, fit_limit};
+use crate::report::figures::blank_zero;
+use crate::report::listings::capabilities::shape;
+use crate::report::listings::shapes::meaning;
 use crate::workspace::Subject;
 
 pub type Figures = Vec<Capability>;

@@ -17,7 +17,7 @@ use crate::console::view::grid::{GridRow, cell};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::printable;
-use crate::report::page::{Page, Table, Tone};
+use crate::report::page::{Page, Table, TableRow, Tone};
 
 pub trait Kind: 'static {
     const TITLE: &'static str;
@@ -36,7 +36,7 @@ pub trait Kind: 'static {
 #[derive(PartialEq)]
 pub struct Entry {
     name: Name,
-    titles: Arc<[&'static str]>,
+    titles: Arc<[String]>,
     tone: Tone,
     cells: Vec<String>,
 }
@@ -51,12 +51,15 @@ impl<K: Kind> Pane for Catalog<K> {
 
     fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<Self::Row>) {
         let table = K::table(model.cluster());
-        let titles: Arc<[_]> = table.titles().into();
-        let passing = table
-            .rows
-            .into_iter()
-            .filter(|(_, cells)| sifting.filter.passes(cells.iter().map(String::as_str)));
-        rows.extend(passing.filter_map(|(tone, cells)| {
+        let titles: Arc<[_]> = table
+            .headings
+            .iter()
+            .map(|it| format!("{}{}", if it.is_figure { ">" } else { "" }, it.text))
+            .collect();
+        let passing = table.rows.into_iter().filter(|TableRow { cells, .. }| {
+            sifting.filter.passes(cells.iter().map(String::as_str))
+        });
+        rows.extend(passing.filter_map(|TableRow { tone, cells }| {
             Some(Arc::new(Entry {
                 name: cells.first()?.as_str().into(),
                 titles: titles.clone(),
@@ -81,14 +84,14 @@ impl<K: Kind> Pane for Catalog<K> {
     /// Each key, its value and its meaning.
     fn details(model: &Model, row: &Self::Row) -> Option<Explainer> {
         let (form, mut page, mut table) =
-            (K::edit(model.cluster(), &row.name)?, Page::default(), Table::new(&["", "", ""]));
+            (K::edit(model.cluster(), &row.name)?, Page::default(), Table::without_headings(3));
         let values = form.defaults(model.cluster());
         for field in &form.fields {
             let value =
                 values.iter().find(|(key, _)| *key == field.key).map(|(_, value)| value.typed());
             table.row(
                 Tone::Plain,
-                [
+                vec![
                     field.label(),
                     printable(&value.unwrap_or_default()).into_owned(),
                     field.help.into(),
@@ -120,7 +123,7 @@ impl<K: Kind> Pane for Catalog<K> {
         let titles = list.rows.first().map_or(&[][..], |entry| &entry.titles);
         let columns: Vec<_> = titles
             .iter()
-            .copied()
+            .map(String::as_str)
             .zip(0u8..)
             .map(|(title, nth)| (title, nth.saturating_sub(1)))
             .collect();

@@ -24,7 +24,7 @@ use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{amount, natural, part_of, percent, some_of};
-use crate::report::page::{Page, Table, Tone};
+use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::vocabulary::{is_kubernetes, native};
 
 /// With more nodes than this, the headings begin folded.
@@ -146,7 +146,13 @@ impl Cohort {
     pub fn page(&self, cluster: &Cluster) -> Page {
         let (mut page, mut table) = (
             Page::default(),
-            Table::new(&["on those that are up", ">used", ">free", ">capacity", ">full"]),
+            Table::new(&[
+                left("on those that are up"),
+                right("used"),
+                right("free"),
+                right("capacity"),
+                right("full"),
+            ]),
         );
         let names =
             some_of(self.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name)), 12);
@@ -167,7 +173,8 @@ impl Cohort {
                 [native(cluster, r.word()).into()]
                     .into_iter()
                     .chain(figures)
-                    .chain([percent(used.into(), capacity.into())]),
+                    .chain([percent(used.into(), capacity.into())])
+                    .collect(),
             );
         }
         page.table(table);

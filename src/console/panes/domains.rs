@@ -27,8 +27,8 @@ use crate::engine::{Cluster, Command, Name, keywords};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{hosts, size};
-use crate::report::listings::{domain_state, replicas};
-use crate::report::notes;
+use crate::report::wording::notes;
+use crate::report::wording::states::{domain_state, replicas};
 use crate::workspace::Subject;
 
 const MOST_COLUMNS: usize = 64;
@@ -312,7 +312,7 @@ impl Pane for Domains {
                     muted,
                 ),
                 cell(
-                    notes::of_work(Ask::replica(None, &domain.spec))
+                    notes::note_with_caveats(Ask::replica(None, &domain.spec))
                         .unwrap_or_default()
                         .chars()
                         .take(44)

@@ -18,11 +18,11 @@ use crate::engine::settings::Keyword;
 use crate::engine::{Name, keywords};
 use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;
+use crate::report::answers::survive;
 use crate::report::figures::{natural, some_of};
-use crate::report::findings::loss;
 use crate::report::page::Tone;
-use crate::report::survival;
-use crate::report::survival::names;
+use crate::report::wording::findings::loss;
+use crate::report::wording::states::work_names;
 use crate::workspace::Subject;
 
 /// A failure's position among those of its kind.
@@ -62,7 +62,7 @@ impl Pane for Failures {
         let all = (0..zones.len()).map(Row::Zone).chain((0..nodes.len()).map(Row::Node));
         let mut named: Vec<_> = all
             .filter_map(|row| {
-                Some((row, Self::name(model, &row)?, survival::result(failure(model, row)?).0))
+                Some((row, Self::name(model, &row)?, survive::result(failure(model, row)?).0))
             })
             .collect();
         named.retain(|(_, name, _)| sifting.filter.passes([&**name].into_iter()));
@@ -112,7 +112,7 @@ impl Pane for Failures {
         let row = |(at, row): (_, Row)| {
             let (failure, cluster) = (failure(model, row)?, model.cluster());
             let ((tone, result), losses, most) =
-                (survival::result(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
+                (survive::result(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
 
             let glyph = match tone {
                 Tone::Good => "✓",
@@ -122,10 +122,10 @@ impl Pane for Failures {
             let cells = vec![
                 plain(&*Self::name(model, &row)?),
                 cell(format!("{glyph} {result}"), theme.tone(tone)),
-                cell(some_of(names(cluster, &losses.down), most), theme.bad),
-                plain(some_of(names(cluster, &losses.degraded), most)),
-                plain(some_of(names(cluster, &losses.waiting), most)),
-                cell(some_of(names(cluster, &losses.restarted), most), theme.muted),
+                cell(some_of(work_names(cluster, &losses.down), most), theme.bad),
+                plain(some_of(work_names(cluster, &losses.degraded), most)),
+                plain(some_of(work_names(cluster, &losses.waiting), most)),
+                cell(some_of(work_names(cluster, &losses.restarted), most), theme.muted),
                 cell(
                     some_of(
                         failure

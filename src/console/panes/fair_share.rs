@@ -12,8 +12,8 @@ use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
 use crate::console::view::scene::{Scene, span};
 use crate::engine::slurm::{FairShare, Standing};
 use crate::language::text::thousands;
-use crate::report::fair_share::{factor, parts, shares};
-use crate::report::listings::blank_zero;
+use crate::report::figures::blank_zero;
+use crate::report::wording::fair_share::{factor, level, part_of_shares, part_of_usage, shares};
 
 const STEPS: u64 = 1000;
 
@@ -52,7 +52,10 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Shares>) {
             plain(shares(consumer)),
             plain(thousands(standing.usage)),
         ];
-        cells.extend(parts(consumer, standing).map(|text| cell(text, theme.muted)));
+        cells.extend(
+            [part_of_shares, part_of_usage, level]
+                .map(|text| cell(text(consumer, standing), theme.muted)),
+        );
         cells.push(plain(blank_zero(consumer.used)));
         Some(GridRow { at, is_changed: scene.is_changed(&consumer.name), cells })
     };

@@ -23,10 +23,10 @@ use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{printable, thousands};
 use crate::plan::findings::{Drills, Finding, FindingKind, current_findings, risks};
+use crate::report::answers::survive;
 use crate::report::figures::some_of;
-use crate::report::findings::{explanation, headline, reason};
 use crate::report::page::{Page, Tone};
-use crate::report::survival;
+use crate::report::wording::findings::{explanation, headline, reason};
 use crate::workspace::Subject;
 
 /// Of each kind of trouble so many are listed, and the rest are folded into one row.
@@ -49,7 +49,7 @@ pub type Figures = Option<Arc<Checkup>>;
 pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
     let lacks_load = !Unsure::about_load(cluster).is_empty();
     let send = |findings, drills: Option<Drills>| {
-        let survival = drills.as_ref().map(|drills| survival::headline(cluster, &drills.nodes));
+        let survival = drills.as_ref().map(|drills| survive::headline(cluster, &drills.nodes));
         let checkup =
             Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
         filler.update(|figures| *figures = Some(checkup));
@@ -73,7 +73,7 @@ pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
 pub fn mark(tone: Tone) -> &'static str {
     match tone {
         Tone::Bad => "✗",
-        Tone::Warning | Tone::Blanket => "!",
+        Tone::Warning | Tone::ClusterNote => "!",
         Tone::Unsure => "≈",
         Tone::Good => "✓",
         Tone::Plain | Tone::Muted | Tone::Heading => "·",

@@ -3,7 +3,7 @@
 use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::{Cluster, Command, Name};
-use crate::report::groups;
+use crate::report::listings::groups;
 use crate::report::page::Table;
 
 pub struct Group;
@@ -15,7 +15,7 @@ impl Kind for Group {
     const ADD: &'static str = "add group";
 
     fn table(cluster: &Cluster) -> Table {
-        groups::table(cluster)
+        groups::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

@@ -14,10 +14,10 @@ use crate::engine::node::Node;
 use crate::engine::residents::Holder;
 use crate::engine::settings::Keyword;
 use crate::language::text::thousands;
+use crate::report::answers::why::node::{arithmetic, capacity, description, how_held};
 use crate::report::figures::amount;
 use crate::report::page::{Page, Tone};
 use crate::report::vocabulary::native;
-use crate::report::why::node::{arithmetic, capacity, description, how_held};
 
 const SHOWN: [Resource; 2] = [Resource::Memory, Resource::Threads];
 

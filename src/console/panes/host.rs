@@ -6,9 +6,9 @@ use crate::console::machine::AVERAGED;
 use crate::console::view::scene::Scene;
 use crate::engine::ledger::Resource;
 use crate::engine::settings::Keyword;
-use crate::report::host::capacity;
+use crate::report::answers::host::capacity;
+use crate::report::answers::why::node::arithmetic;
 use crate::report::page::{Page, Tone};
-use crate::report::why::node::arithmetic;
 use crate::sources::host::View;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
@@ -35,9 +35,9 @@ pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     }
     let mut limits = capacity(host, View::Honest);
     if usize::from(inner.height) < page.lines().len() + limits.rows.len() {
-        limits.rows.retain(|(tone, _)| *tone == Tone::Warning);
+        limits.rows.retain(|row| row.tone == Tone::Warning);
     } else {
-        limits.rows.retain(|(tone, _)| *tone != Tone::Heading);
+        limits.rows.retain(|row| row.tone != Tone::Heading);
         page.say(Tone::Muted, format!("Threads in use are the mean of the last {AVERAGED} s."));
     }
     page.table(limits);

@@ -15,11 +15,11 @@ use crate::console::view::scene::{Scene, span};
 use crate::engine::ledger::Amounts;
 use crate::engine::{Command, Name};
 use crate::plan::fit::FitQuery;
+use crate::report::answers::fit;
+use crate::report::answers::fit::fit_limit;
 use crate::report::figures::task_size;
+use crate::report::listings::shapes::meaning;
 use crate::report::page::Tone;
-use crate::report::plans;
-use crate::report::plans::fit_limit;
-use crate::report::templates::meaning;
 use crate::sources::host::outlook::{Count, Outlook};
 
 fn outlook(model: &Model) -> Option<&Outlook> {
@@ -61,7 +61,7 @@ impl Pane for HostRoom {
         let (outlook, count) =
             outlook(model).and_then(|outlook| Some((outlook, outlook.counts.get(at)?)))?;
         let query = FitQuery { unit: count.unit.clone(), survive: false, at_least: None };
-        let mut page = plans::fit(&outlook.after, &query, &count.fit);
+        let mut page = fit::page(&outlook.after, &query, &count.fit);
         page.say(
             Tone::Plain,
             format!("Each takes {}.", task_size(each(outlook, count).unwrap_or_default())),

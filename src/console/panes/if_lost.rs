@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::console::panes::nodes::NodeRow;
 use crate::console::view::scene::Scene;
-use crate::report::findings::loss;
+use crate::report::wording::findings::loss;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let (selected, checkup) =

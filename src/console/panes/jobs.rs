@@ -29,9 +29,10 @@ use crate::engine::{Cluster, Command, Name, keywords};
 use crate::language::quote;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size, time_of_day};
-use crate::report::listings::wait_reason;
+use crate::report::vocabulary;
 use crate::report::vocabulary::{kind, native};
-use crate::report::{vocabulary, waits};
+use crate::report::wording::states::wait_reason;
+use crate::report::wording::waits;
 use crate::workspace::Subject;
 
 /// What the oldest running task is granted, and what that costs.

@@ -18,10 +18,10 @@ use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
 use crate::console::view::grid::{Cell, GridRow};
 use crate::console::view::scene::{Scene, span};
 use crate::language::text::printable;
-use crate::report::events;
-use crate::report::events::words;
 use crate::report::figures::time_of_day;
 use crate::report::vocabulary::native;
+use crate::report::wording::events;
+use crate::report::wording::events::words;
 
 const MOST_EVENTS: usize = 12;
 

@@ -4,8 +4,8 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::machines;
 use crate::report::page::Table;
-use crate::report::templates;
 
 const FIRST: &[&str] = &["cores", "memory", "price", "gpus", "storage"];
 
@@ -18,7 +18,7 @@ impl Kind for Machine {
     const ADD: &'static str = "add machine";
 
     fn table(cluster: &Cluster) -> Table {
-        templates::machines(cluster)
+        machines::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

@@ -27,9 +27,9 @@ use crate::engine::settings::{DEFAULT, Keyword};
 use crate::engine::table::NodeId;
 use crate::engine::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name, keywords};
-use crate::report::figures::{natural, part_of, some_of};
-use crate::report::listings::{blank_zero, node_state};
+use crate::report::figures::{blank_zero, natural, part_of, some_of};
 use crate::report::vocabulary::native;
+use crate::report::wording::states::node_state;
 use crate::workspace::Subject;
 
 #[derive(Clone, Debug, PartialEq)]

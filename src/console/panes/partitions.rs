@@ -3,8 +3,8 @@
 use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::partitions;
 use crate::report::page::Table;
-use crate::report::partitions;
 
 pub struct Partition;
 pub type Partitions = Catalog<Partition>;
@@ -15,7 +15,7 @@ impl Kind for Partition {
     const ADD: &'static str = "";
 
     fn table(cluster: &Cluster) -> Table {
-        partitions::table(cluster)
+        partitions::rows(cluster).table()
     }
 
     fn add(_: &Cluster) -> Option<Form> {

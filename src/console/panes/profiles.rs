@@ -4,8 +4,8 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::profiles;
 use crate::report::page::Table;
-use crate::report::templates;
 
 pub struct Profile;
 pub type Profiles = Catalog<Profile>;
@@ -16,7 +16,7 @@ impl Kind for Profile {
     const ADD: &'static str = "add profile";
 
     fn table(cluster: &Cluster) -> Table {
-        templates::profiles(cluster)
+        profiles::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

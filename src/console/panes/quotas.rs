@@ -4,8 +4,8 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::quotas;
 use crate::report::page::Table;
-use crate::report::quotas;
 
 pub struct Quota;
 pub type Quotas = Catalog<Quota>;
@@ -16,7 +16,7 @@ impl Kind for Quota {
     const ADD: &'static str = "add quota";
 
     fn table(cluster: &Cluster) -> Table {
-        quotas::table(cluster)
+        quotas::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

@@ -4,8 +4,8 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::reservations;
 use crate::report::page::Table;
-use crate::report::reservations;
 
 pub struct Reservation;
 pub type Reservations = Catalog<Reservation>;
@@ -16,7 +16,7 @@ impl Kind for Reservation {
     const ADD: &'static str = "reserve";
 
     fn table(cluster: &Cluster) -> Table {
-        reservations::table(cluster)
+        reservations::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

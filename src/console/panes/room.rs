@@ -19,8 +19,8 @@ use crate::language::Question;
 use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::survive::Drill;
-use crate::report::plans::{fit_count, fit_limit, stranded, unit_size};
-use crate::report::templates::meaning;
+use crate::report::answers::fit::{fit_count, fit_limit, stranded, unit_size};
+use crate::report::listings::shapes::meaning;
 use crate::report::vocabulary::native;
 
 pub struct Count {

@@ -17,7 +17,7 @@ use crate::engine::Name;
 use crate::file::scenarios::MAIN;
 use crate::language::quote;
 use crate::plan::compare::Comparison;
-use crate::report::compare;
+use crate::report::answers::compare;
 use crate::report::page::Tone;
 use crate::workspace::Workspace;
 
@@ -93,7 +93,7 @@ impl Pane for Scenarios {
         let (inner, model, theme) =
             (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
         let survey = &model.surveys.scenarios;
-        let table = survey.value.as_ref().map(compare::table).unwrap_or_default();
+        let table = survey.value.as_ref().map(|all| compare::rows(all).table()).unwrap_or_default();
         let row = |(at, name): (_, Name)| {
             let found = model
                 .workspace
@@ -101,13 +101,18 @@ impl Pane for Scenarios {
                 .zip(&table.rows)
                 .find(|(other, _)| **other == name);
             let (tone, figures) =
-                found.map_or((Tone::Plain, &[][..]), |(_, (tone, cells))| (*tone, &cells[1..]));
+                found.map_or((Tone::Plain, &[][..]), |(_, row)| (row.tone, &row.cells[1..]));
             let mark = if name == *model.workspace.scenario() { "●" } else { " " };
             let texts = [format!("{mark} {name}")].into_iter().chain(figures.iter().cloned());
             GridRow { at, ..GridRow::of(texts.map(|text| cell(text, theme.tone(tone))).collect()) }
         };
         let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
-        let titles = ["  scenario"].into_iter().chain(table.titles().iter().skip(1).copied());
+        let titles: Vec<_> = table
+            .headings
+            .iter()
+            .map(|it| format!("{}{}", if it.is_figure { ">" } else { "" }, it.text))
+            .collect();
+        let titles = ["  scenario"].into_iter().chain(titles.iter().skip(1).map(String::as_str));
         scene.list(inner, list, &titles.zip(RANKS).collect::<Vec<_>>(), rows, String::new());
         let remark = match survey.value.as_ref().and_then(compare::recommendation) {
             Some((tone, words)) => span(words, theme.tone(tone)),

@@ -7,7 +7,7 @@ use crate::engine::{Cluster, Command, Name};
 use crate::language::grammar::setting_names;
 use crate::language::keys;
 use crate::language::keys::KeyInfo;
-use crate::report::page::{Table, Tone};
+use crate::report::page::{Table, Tone, left};
 
 /// With its present value.
 fn find(cluster: &Cluster, name: &str) -> Option<(KeyInfo, String)> {
@@ -29,12 +29,12 @@ impl Kind for Setting {
     const ADD: &'static str = "";
 
     fn table(cluster: &Cluster) -> Table {
-        let mut table = Table::new(&["setting", "value", "meaning"]);
+        let mut table = Table::new(&[left("setting"), left("value"), left("meaning")]);
         for (name, (key, value)) in setting_names()
             .into_iter()
             .filter_map(|name| Some((name.clone(), find(cluster, &name)?)))
         {
-            table.row(Tone::Plain, [name, value.chars().take(24).collect(), key.help.into()]);
+            table.row(Tone::Plain, vec![name, value.chars().take(24).collect(), key.help.into()]);
         }
         table
     }

@@ -8,8 +8,8 @@ use crate::console::panes::room::Count;
 use crate::console::view::grid::{GridRow, cell, plain, terse};
 use crate::console::view::scene::Scene;
 use crate::plan::fit::Unit;
-use crate::report::plans::{fit_count, stranded};
-use crate::report::templates::meaning;
+use crate::report::answers::fit::{fit_count, stranded};
+use crate::report::listings::shapes::meaning;
 
 pub fn draw(scene: &mut Scene<'_>, area: Rect) {
     let inner = scene.panel(area, "Shapes that still fit");

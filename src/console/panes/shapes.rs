@@ -4,8 +4,8 @@ use crate::console::form::Form;
 use crate::console::panes::catalog::{Catalog, Kind};
 use crate::engine::command::EditVerb;
 use crate::engine::{Cluster, Command, Name};
+use crate::report::listings::shapes;
 use crate::report::page::Table;
-use crate::report::templates;
 
 pub struct Shape;
 pub type Shapes = Catalog<Shape>;
@@ -16,7 +16,7 @@ impl Kind for Shape {
     const ADD: &'static str = "add shape";
 
     fn table(cluster: &Cluster) -> Table {
-        templates::shapes(cluster)
+        shapes::rows(cluster).table()
     }
 
     fn add(cluster: &Cluster) -> Option<Form> {

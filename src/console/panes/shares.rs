@@ -24,9 +24,9 @@ use crate::engine::units::Decimal;
 use crate::engine::{Cluster, Command, Name, limits};
 use crate::language::quantity::write_decimal;
 use crate::language::text::{counted, thousands};
-use crate::report::figures::percent;
-use crate::report::listings::{blank_zero, loans};
-use crate::report::pool;
+use crate::report::figures::{blank_zero, percent};
+use crate::report::wording::pool;
+use crate::report::wording::states::loans;
 use crate::workspace::Subject;
 
 fn consumer(scene: &Scene<'_>, id: ConsumerId, lines: &str) -> Option<(Vec<Cell>, bool)> {

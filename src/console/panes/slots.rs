@@ -23,8 +23,7 @@ use crate::engine::place::{Ask, Placer, WorkId};
 use crate::engine::settings::Keyword;
 use crate::engine::{Name, keywords};
 use crate::language::text::thousands;
-use crate::report::figures::natural;
-use crate::report::listings::blank_zero;
+use crate::report::figures::{blank_zero, natural};
 use crate::workspace::Subject;
 
 pub fn short(kind: JobType) -> &'static str {

@@ -15,7 +15,8 @@ use crate::engine::settings::Keyword;
 use crate::engine::units::{Clock, DAY};
 use crate::language::text::thousands;
 use crate::report::figures::{date_and_time, time_of_day};
-use crate::report::tasks::{POD_TITLES, Running};
+use crate::report::listings::tasks;
+use crate::report::listings::tasks::RunningTask;
 use crate::report::vocabulary::{is_kubernetes, native};
 use crate::workspace::Subject;
 
@@ -83,19 +84,20 @@ impl Pane for Tasks {
         let today = cluster.settings.clock.local() / DAY;
         let time =
             |at: Clock| if at.local() / DAY == today { time_of_day(at) } else { date_and_time(at) };
+        let listed = tasks::columns(cluster);
         let row = |(at, id)| {
-            let running = cluster.tasks.contains_key(&id).then(|| Running::of(cluster, id))?;
+            let running = cluster.tasks.contains_key(&id).then(|| RunningTask::of(cluster, id))?;
             if is_kubernetes(cluster) {
                 let styles = [Style::new(), theme.muted, theme.task, Style::new(), theme.warning];
-                let cells = running
-                    .pod_cells()
-                    .into_iter()
+                let cells = listed
+                    .shown()
+                    .map(|column| column.text(&running))
                     .zip(styles)
                     .map(|(text, style)| cell(text, style))
                     .collect();
                 return Some(GridRow { at, is_changed: false, cells });
             }
-            let Running { job, node, start, end, .. } = running;
+            let RunningTask { job, node, start, end, .. } = running;
             let cells = vec![
                 plain(&*job.name),
                 job.spec.user.as_deref().map_or(cell("-", theme.muted), plain),
@@ -117,7 +119,11 @@ impl Pane for Tasks {
             ("start", 1),
             ("end", 0),
         ];
-        let of_pods: Vec<_> = POD_TITLES.into_iter().zip([0, 1, 0, 3, 2]).collect();
+        let of_pods: Vec<_> = listed
+            .shown()
+            .filter_map(|column| Some(column.info.heading?.text))
+            .zip([0, 1, 0, 3, 2])
+            .collect();
         let none = format!("No {} is running.", native(cluster, "task"));
         scene.list(
             inner,

@@ -15,7 +15,7 @@ use crate::console::worker::Worker;
 use crate::engine::refusal::Kind;
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
-use crate::report::answer::explanation;
+use crate::report::answers::why::explanation;
 use crate::report::page::{Line as TextLine, Page};
 use crate::workspace::Subject;
 
@@ -40,7 +40,7 @@ pub fn ask(cluster: &Cluster, subject: &Subject) -> Option<Effect> {
 
 pub fn explainer(cluster: &Cluster, subject: Subject) -> Explainer {
     let cluster = cluster.clone();
-    Box::new(move || explanation(&cluster, &subject, &[]).0)
+    Box::new(move || explanation(&cluster, &subject, &[]).page)
 }
 
 /// For a page that was quick to word.

@@ -20,10 +20,10 @@ use crate::engine::settings::Keyword;
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, printable};
 use crate::report::figures::{date_and_time, percent, progress, time_of_day};
-use crate::report::findings::headline;
-use crate::report::listings::attention;
 use crate::report::page::Tone;
 use crate::report::vocabulary::native;
+use crate::report::wording::attention::attention;
+use crate::report::wording::findings::headline;
 
 /// Work that ends sooner than this is not worth a word.
 const NOTICEABLE: Duration = Duration::from_millis(100);
@@ -188,7 +188,7 @@ fn status(scene: &mut Scene<'_>, area: Rect) {
             let fix = app
                 .verdict
                 .offer()
-                .map(|offer| crate::report::fixes::commands(&offer.fix).join("; "));
+                .map(|offer| crate::report::wording::fixes::commands(&offer.fix).join("; "));
             fix.or_else(|| editor.command())
                 .map(|line| span(format!(":{}", printable(&line)), theme.muted))
                 .unwrap_or_default()

@@ -106,8 +106,10 @@ fn guide(scene: &mut Scene<'_>, area: Rect, prompt: &Prompt) {
         let is_unfinished = verbs.len() == 1 && error.starts_with("unknown command");
         page.say(Tone::Warning, if is_unfinished { "Tab completes it." } else { error });
     }
-    let mut table = Table::new(&["", ""]);
-    verbs.iter().for_each(|verb| table.row(Tone::Plain, [verb.usage.into(), verb.summary.into()]));
+    let mut table = Table::without_headings(2);
+    verbs
+        .iter()
+        .for_each(|verb| table.row(Tone::Plain, vec![verb.usage.into(), verb.summary.into()]));
     page.table(table);
     if let [verb] = verbs[..] {
         page.say(

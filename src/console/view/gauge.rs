@@ -23,9 +23,9 @@ use crate::engine::units::{Fraction, narrow};
 use crate::language::text::printable;
 use crate::plan::findings::NEARLY_FULL;
 use crate::report::figures::part_of;
-use crate::report::listings::node_state;
-use crate::report::refusal::cause_words;
 use crate::report::vocabulary::native;
+use crate::report::wording::rules::cause_name;
+use crate::report::wording::states::node_state;
 
 /// A node as it is and as a preview would leave it. Under a refusal: what would land on it, or why
 /// nothing can.
@@ -93,7 +93,7 @@ impl<'a> Scene<'a> {
             });
             let verdict = judged
                 .as_ref()
-                .map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_words(cause))));
+                .map(|(causes, _)| causes.first().map_or(Ok(()), |cause| Err(cause_name(cause))));
             let lands = judged
                 .filter(|(causes, _)| causes.is_empty())
                 .map(|(_, holds)| holds)

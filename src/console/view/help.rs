@@ -38,8 +38,8 @@ pub fn help(keymap: &Keymap) -> Page {
         format!("Keys, marks, commands, and at the end ({}) a glossary.", keymap.key(Action::Last)),
     );
     for (title, rows) in sections {
-        let mut table = Table::new(&["", ""]).indented();
-        rows.into_iter().for_each(|row| table.row(Tone::Plain, row));
+        let mut table = Table::without_headings(2).indented();
+        rows.into_iter().for_each(|row| table.row(Tone::Plain, row.into()));
         page.heading(title);
         page.table(table);
     }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::console::view::chart;
 use crate::console::view::chart::{LINE, Moment};
 use crate::console::view::scene::{Scene, span};
-use crate::report::chart::{Chart, Steps, Timeline};
+use crate::report::chart::{Chart, StepChart, Timeline};
 use crate::report::page::Tone;
 
 /// Each column is so many points of the axis wide, so that few of them still fill it evenly.
@@ -17,7 +17,7 @@ const TONES: [Tone; 4] = [Tone::Good, Tone::Warning, Tone::Bad, Tone::Plain];
 
 type Legend = Vec<Vec<Span<'static>>>;
 
-fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
+fn steps(scene: &mut Scene<'_>, area: Rect, steps: &StepChart) -> Legend {
     let theme = scene.theme;
     let styles = [theme.good, theme.warning, theme.bad, theme.replica]
         .map(|style| Style { fg: style.fg, ..Style::new() });
@@ -25,7 +25,7 @@ fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
         let height = |tone| {
             steps.at(x / FINE).filter(|column| column.tone == tone).map_or(0, |column| column.y)
         };
-        Moment { layers: TONES.map(height).into(), line: Some(steps.line.0) }
+        Moment { layers: TONES.map(height).into(), line: Some(steps.line.at) }
     };
     let figure = |level| match level {
         0 => "0".into(),
@@ -36,7 +36,7 @@ fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
         steps
             .ticks
             .iter()
-            .map(|(x, words)| (x.saturating_mul(FINE).min(end), words.clone()))
+            .map(|tick| (tick.at.saturating_mul(FINE).min(end), tick.label.clone()))
             .collect()
     };
     let chart = chart::Chart {
@@ -53,7 +53,7 @@ fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
         Some(vec![chart.swatch(layer), span(format!(" {words}"), theme.muted)])
     };
     let line =
-        vec![span(LINE, Style::new().bold()), span(format!(" {}", steps.line.1), theme.muted)];
+        vec![span(LINE, Style::new().bold()), span(format!(" {}", steps.line.label), theme.muted)];
     steps.legend.iter().filter_map(key).chain([line]).collect()
 }
 
@@ -61,7 +61,7 @@ fn steps(scene: &mut Scene<'_>, area: Rect, steps: &Steps) -> Legend {
 fn timeline(scene: &mut Scene<'_>, area: Rect, Timeline { waves, end, .. }: &Timeline) {
     let (theme, each) =
         (scene.theme, waves.len().div_ceil(usize::from(area.height.max(2) - 1)).max(1));
-    let margin = waves.iter().map(|(start, _)| start.width()).max().unwrap_or(0) as u16 + 1;
+    let margin = waves.iter().map(|wave| wave.start.width()).max().unwrap_or(0) as u16 + 1;
     let plot = Rect { x: area.x + margin, width: area.width.saturating_sub(margin), ..area };
     let x = |wave: usize| (wave * usize::from(plot.width) / waves.len().max(1)) as u16;
     let part =
@@ -69,14 +69,14 @@ fn timeline(scene: &mut Scene<'_>, area: Rect, Timeline { waves, end, .. }: &Tim
     for (row, run) in waves.chunks(each).enumerate() {
         let (from, to) = (x(row * each), x(row * each + run.len()));
         let to = to.max(from + 1).min(plot.width);
-        let label = vec![span(&*run[0].0, theme.muted), span("┤", theme.border)];
+        let label = vec![span(&*run[0].start, theme.muted), span("┤", theme.border)];
         scene.put_right(Rect { width: margin.min(area.width), ..area }, row, &label.into());
         scene.put(
             part(from, to),
             row,
             &span("▆".repeat(to.saturating_sub(from).into()), theme.replica).into(),
         );
-        let nodes = run.iter().map(|(_, nodes)| &**nodes).collect::<Vec<_>>().join(", then ");
+        let nodes = run.iter().map(|wave| &*wave.nodes).collect::<Vec<_>>().join(", then ");
         if usize::from(plot.width - to) > nodes.width().min(from.into()) {
             scene.put(part(to + 1, plot.width), row, &Span::raw(nodes).into());
         } else {

@@ -10,8 +10,9 @@ use crate::console::keymap::Action;
 use crate::console::verdict::State;
 use crate::console::view::scene::{Scene, below, span};
 use crate::report::figures::progress;
+use crate::report::page;
 use crate::report::page::Tone;
-use crate::report::{fixes, page};
+use crate::report::wording::fixes;
 
 /// One fix a line with what it costs, and its commands where there is room. With few `rows`,
 /// several share a line.

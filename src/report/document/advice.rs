@@ -1,39 +1,27 @@
-//! What a report leads with: what to do. And the plans that this rests on.
+//! The recommendation that opens a report, and the sections for the plans that it rests on.
 
 use crate::engine::units::Decimal;
 use crate::plan::advice::{Advice, Found};
 use crate::plan::compare::Comparison;
-use crate::report::advice::{Worded, worded};
-use crate::report::compare;
-use crate::report::document::Part;
+use crate::report::answers::advice::{Worded, worded};
+use crate::report::answers::compare;
+use crate::report::document::{Part, Section};
 use crate::report::page::{Page, Tone};
-use crate::workspace::Dossier;
+use crate::workspace::ReportContents;
 
-/// Whether growth will want the nodes back within the time that a choice must last.
-fn runs_out_soon(dossier: &Dossier) -> bool {
-    dossier.advice.iter().any(|advice| match &advice.found {
-        Found::Outlook(forecast, outlook) => !outlook.lasts(forecast),
-        _ => false,
-    })
-}
-
-/// `findings` are the report's own.
-pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
+/// The scenario to choose, the worst of the report's `findings`, and the headline of each plan.
+pub fn recommendation(contents: &ReportContents, findings: &Page) -> Page {
     let mut page = Page::default();
-    if let Some((tone, words)) = dossier.comparison.as_ref().and_then(compare::recommendation) {
+    if let Some(comparison) = &contents.comparison
+        && let Some((tone, words)) = compare::recommendation(comparison)
+    {
         page.say(tone, words);
-        if dossier
-            .comparison
-            .as_ref()
-            .and_then(Comparison::best)
-            .is_some_and(|best| !best.scenario.is_current)
-        {
+        // Advice about a scenario that should not be chosen would mislead.
+        if comparison.best().is_some_and(|best| !best.scenario.is_current) {
+            let scenario = &contents.scenario;
             page.say(
                 Tone::Warning,
-                format!(
-                    "After the comparison, this report is about another scenario: {}.",
-                    dossier.scenario
-                ),
+                format!("After the comparison, this report is about another scenario: {scenario}."),
             );
             return page;
         }
@@ -41,40 +29,55 @@ pub fn recommendation(dossier: &Dossier, findings: &Page) -> Page {
     if let Some(worst) = findings.lines().into_iter().find(|line| line.tone == Tone::Bad) {
         page.say(Tone::Bad, format!("Mend this first. {}", worst.text));
     }
-    for advice in &dossier.advice {
-        let Worded { tone, headline, details, .. } = worded(advice);
-        match &advice.found {
-            Found::Saving(saving)
-                if saving.total() == Decimal(0) || dossier.comparison.is_some() =>
-            {
-                continue;
-            }
-            Found::Saving(..) if runs_out_soon(dossier) => {
-                page.say(
-                    Tone::Plain,
-                    "Keep all nodes: some could go now, but growth would soon need them.",
-                );
-                continue;
-            }
-            _ => page.say(if tone == Tone::Good { Tone::Plain } else { tone }, headline),
-        }
-        details
-            .lines()
-            .into_iter()
-            .filter(|line| line.tone == Tone::Heading)
-            .for_each(|line| page.say(line.tone, line.text));
+    for advice in &contents.advice {
+        page.append(recommended_plan(contents, advice));
     }
     page
 }
 
-pub fn comparison(dossier: &Dossier) -> Option<(&'static str, Part)> {
-    let (all, mut page) = (dossier.comparison.as_ref()?, Page::default());
-    page.table(compare::table(all));
-    page.append(compare::legend(all));
-    Some(("The scenarios", Part::Text(page)))
+/// A plan's headline and its main points. Removing nodes is recommended only if that saves
+/// something, no scenarios are being compared, and growth will not soon need the nodes.
+fn recommended_plan(contents: &ReportContents, advice: &Advice) -> Page {
+    if let Found::Saving(saving) = &advice.found {
+        if saving.total() == Decimal(0) || contents.comparison.is_some() {
+            return Page::default();
+        }
+        if runs_out_soon(contents) {
+            return Page::of_line(
+                Tone::Plain,
+                "Keep all nodes: some could go now, but growth would soon need them.",
+            );
+        }
+    }
+    let Worded { tone, headline, details, .. } = worded(advice);
+    let mut page = headline_page(tone, headline);
+    for line in details.lines().into_iter().filter(|line| line.tone == Tone::Heading) {
+        page.say(line.tone, line.text);
+    }
+    page
 }
 
-pub fn section(advice: &Advice) -> (&'static str, Part) {
+/// Whether the forecast runs out within the time that a choice must last.
+fn runs_out_soon(contents: &ReportContents) -> bool {
+    contents.advice.iter().any(|advice| {
+        matches!(&advice.found, Found::Outlook(forecast, outlook) if !outlook.lasts(forecast))
+    })
+}
+
+/// A report keeps colour for warnings, so good news is plain.
+fn headline_page(tone: Tone, headline: String) -> Page {
+    Page::of_line(if tone == Tone::Good { Tone::Plain } else { tone }, headline)
+}
+
+pub(super) fn comparison(comparison: &Comparison) -> Section {
+    let mut page = Page::default();
+    page.table(compare::rows(comparison).table());
+    page.append(compare::legend(comparison));
+    Section::of_text("The scenarios", page)
+}
+
+/// One plan in full: its headline, its chart and its details.
+pub(super) fn section(advice: &Advice) -> Section {
     let title = match advice.found {
         Found::Outlook(..) => "How long it lasts",
         Found::Saving(..) => "Nodes that could go",
@@ -82,10 +85,9 @@ pub fn section(advice: &Advice) -> (&'static str, Part) {
         Found::Mix(_) | Found::NoMix(_) => "What to buy",
         Found::Even(_) => "Evening it out",
     };
-    let (Worded { tone, headline, details, chart, .. }, mut lead) =
-        (worded(advice), Page::default());
-    lead.say(if tone == Tone::Good { Tone::Plain } else { tone }, headline);
-    let parts =
-        [Part::Text(lead)].into_iter().chain(chart.map(Part::Chart)).chain([Part::Text(details)]);
-    (title, Part::Several(parts.collect()))
+    let Worded { tone, headline, details, chart, .. } = worded(advice);
+    let mut parts = vec![Part::Text(headline_page(tone, headline))];
+    parts.extend(chart.map(Part::Chart));
+    parts.push(Part::Text(details));
+    Section { title, parts }
 }

@@ -1,118 +1,142 @@
-//! All that is wrong or at risk, the worst first. And the refusals that were met on the way.
+//! The sections of a report that list what is wrong or at risk, and the commands that were refused.
 
 use indexmap::IndexSet;
 
 use crate::engine::Cluster;
 use crate::engine::caveats::Unsure;
 use crate::engine::losses::Losses;
+use crate::engine::place::WorkId;
 use crate::language::text::{counted, printable, thousands};
-use crate::plan::findings;
-use crate::plan::findings::{Finding, FindingKind};
+use crate::plan::findings::{FindingKind, current_findings};
 use crate::plan::survive::{Failure, unsure_of};
+use crate::report::answers::refused;
 use crate::report::figures::some_of;
-use crate::report::notes::Notes;
-use crate::report::page::{Block, Line, Page, Table, Tone};
-use crate::report::{answer, pool, survival, unsure};
-use crate::workspace::Dossier;
+use crate::report::page::{Block, Page, Table, Tone, left};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{pool, states, unsure};
+use crate::workspace::ReportContents;
 
+/// A line names at most this many nodes, domains or jobs.
 const MOST_NAMES: usize = 6;
 const MOST_REFUSALS: usize = 100;
 
-/// A line for each kind of trouble that the cluster has now. Dead slots have a paragraph of their
-/// own.
-fn present(cluster: &Cluster) -> Vec<Line> {
-    let mut all = findings::current_findings(cluster);
+/// A line for each problem or risk, the worst first.
+pub fn findings(contents: &ReportContents) -> Page {
+    let cluster = &contents.after;
+    let mut page = current_problems(cluster);
+    let caveats = Unsure::about_load(cluster);
+    if page.is_empty() {
+        let text =
+            format!("All nodes are up, and everything {}has a place.", unsure::probably(&caveats));
+        page.say(unsure::tone(&caveats, Tone::Good), text);
+    }
+    page.append(unsure::page(&caveats));
+    page.append(failure_risks(cluster, &contents.drills_after.nodes, "node"));
+    page.append(failure_risks(cluster, &contents.drills_after.zones, "zone"));
+    let refused = contents.refusals.len() as u64 + contents.earlier_refusals;
+    if refused > 0 {
+        let commands = counted(refused, "command");
+        page.say(
+            Tone::Warning,
+            format!("Refused on the way, and so not in these figures: {commands}."),
+        );
+    }
+    for group in cluster.groups.keys() {
+        page.append(pool::dead_slots(cluster, group));
+    }
+    page.append(Notes::of_cluster(cluster).page());
+    worst_first(&page)
+}
+
+/// Puts bad news first and warnings second, and otherwise keeps the order of the lines.
+fn worst_first(page: &Page) -> Page {
+    let (bad, rest): (Vec<_>, Vec<_>) =
+        page.lines().into_iter().partition(|line| line.tone == Tone::Bad);
+    let (warnings, rest): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|line| line.tone == Tone::Warning);
+    Page { blocks: [bad, warnings, rest].into_iter().flatten().map(Block::Line).collect() }
+}
+
+/// A line for each kind of finding that the cluster has now.
+fn current_problems(cluster: &Cluster) -> Page {
+    let mut all = current_findings(cluster);
+    // Unusable slots get a fuller warning of their own.
     all.retain(|finding| finding.kind() != FindingKind::DeadSlots);
-    let line = |alike: &[Finding]| {
-        let (trouble, names) =
-            (alike[0].kind(), some_of(alike.iter().map(|it| it.name(cluster)), MOST_NAMES));
-        Line { tone: trouble.tone(), text: format!("{}: {names}.", trouble.heading()) }
-    };
-    all.chunk_by(|a, b| a.kind() == b.kind()).map(line).collect()
-}
-
-/// `place` is `node` or `zone`.
-fn losses<'a>(cluster: &'a Cluster, failures: &[Failure], place: &str) -> Vec<Line> {
-    let (outages, others): (Vec<_>, Vec<_>) = failures
-        .iter()
-        .filter(|failure| !failure.survives)
-        .partition(|failure| !failure.losses.down.is_empty());
-    let line = |tone, hurt: &[&Failure], result: String| {
-        let which = some_of(hurt.iter().map(|failure| &failure.name), MOST_NAMES);
-        let share = format!(
-            "{} of {}",
-            thousands(hurt.len() as u64),
-            counted(failures.len() as u64, place)
-        );
-        (!hurt.is_empty())
-            .then(|| Line { tone, text: format!("Losing {place} {which} ({share}) {result}.") })
-    };
-    let who = |hurt: &[&Failure], names: &dyn Fn(&Losses) -> Vec<&'a str>| {
-        some_of(
-            hurt.iter().flat_map(|failure| names(&failure.losses)).collect::<IndexSet<_>>(),
-            MOST_NAMES,
-        )
-    };
-    let down = who(&outages, &|losses| survival::names(cluster, &losses.down));
-    let outage = line(Tone::Bad, &outages, format!("is an outage of {down}"));
-    let harms = [
-        (who(&others, &|losses| survival::names(cluster, &losses.degraded)), "short of replicas"),
-        (who(&others, &|losses| survival::names(cluster, &losses.waiting)), "with tasks waiting"),
-    ];
-    let harms: Vec<_> = harms
-        .iter()
-        .filter(|(who, _)| !who.is_empty())
-        .map(|(who, how)| format!("{who} {how}"))
-        .collect();
-    let lesser = line(Tone::Warning, &others, format!("leaves {}", harms.join(", and ")));
-    let all_well = (!failures.is_empty() && outages.is_empty() && others.is_empty()).then(|| {
-        let doubt = unsure_of(failures);
-        let text =
-            format!("Losing any one {place} {}makes nothing worse.", unsure::probably(&doubt));
-        Line { tone: unsure::tone(&doubt, Tone::Good), text }
-    });
-    [outage, lesser, all_well].into_iter().flatten().collect()
-}
-
-pub fn findings(dossier: &Dossier) -> Page {
-    let cluster = &dossier.after;
-    let mut lines = present(cluster);
-    let doubt = Unsure::about_load(cluster);
-    if lines.is_empty() {
-        let text =
-            format!("All nodes are up, and everything {}has a place.", unsure::probably(&doubt));
-        lines.push(Line { tone: unsure::tone(&doubt, Tone::Good), text });
+    let mut page = Page::default();
+    for alike in all.chunk_by(|a, b| a.kind() == b.kind()) {
+        let kind = alike[0].kind();
+        let names = some_of(alike.iter().map(|finding| finding.name(cluster)), MOST_NAMES);
+        page.say(kind.tone(), format!("{}: {names}.", kind.heading()));
     }
-    lines.extend(unsure::page(&doubt).lines());
-    lines.extend(losses(cluster, &dossier.survival[1], "node"));
-    lines.extend(losses(cluster, &dossier.zone_survival[1], "zone"));
-    if let refused @ 1.. = dossier.refusals.len() as u64 + dossier.earlier_refusals {
-        let text = format!(
-            "Refused on the way, and so not in these figures: {}.",
-            counted(refused, "command")
-        );
-        lines.push(Line { tone: Tone::Warning, text });
-    }
-    lines.extend(cluster.groups.keys().flat_map(|group| pool::dead_slots(cluster, group).lines()));
-    let mut notes = Notes::default();
-    notes.add_cluster(cluster);
-    lines.extend(notes.page().lines());
-    lines.sort_by_key(|line| (line.tone != Tone::Bad, line.tone != Tone::Warning));
-    Page(lines.into_iter().map(Block::Line).collect())
+    page
 }
 
-pub fn refusals(dossier: &Dossier) -> Page {
-    let (mut page, mut table) = (Page::default(), Table::new(&["command", "why not"]));
-    let (earlier, listed) =
-        dossier.refusals.split_at(dossier.refusals.len().saturating_sub(MOST_REFUSALS));
-    if let earlier @ 1.. = earlier.len() as u64 + dossier.earlier_refusals {
+/// One line for the failures that are outages, and one for those that do lesser harm. `place` is
+/// `node` or `zone`.
+fn failure_risks(cluster: &Cluster, failures: &[Failure], place: &str) -> Page {
+    let harmful = failures.iter().filter(|failure| !failure.survives);
+    let (outages, lesser): (Vec<_>, Vec<_>) =
+        harmful.partition(|failure| !failure.losses.down.is_empty());
+    let losing = |some: &[&Failure]| {
+        let names = some_of(some.iter().map(|failure| &failure.name), MOST_NAMES);
+        let total = counted(failures.len() as u64, place);
+        format!("Losing {place} {names} ({} of {total})", thousands(some.len() as u64))
+    };
+    let mut page = Page::default();
+    if !outages.is_empty() {
+        let down = affected_work(cluster, &outages, |losses| &losses.down);
+        page.say(Tone::Bad, format!("{} is an outage of {down}.", losing(&outages)));
+    }
+    if !lesser.is_empty() {
+        let mut harms = Vec::new();
+        for (names, harm) in [
+            (affected_work(cluster, &lesser, |losses| &losses.degraded), "short of replicas"),
+            (affected_work(cluster, &lesser, |losses| &losses.waiting), "with tasks waiting"),
+        ] {
+            if !names.is_empty() {
+                harms.push(format!("{names} {harm}"));
+            }
+        }
+        page.say(Tone::Warning, format!("{} leaves {}.", losing(&lesser), harms.join(", and ")));
+    }
+    if page.is_empty() && !failures.is_empty() {
+        let caveats = unsure_of(failures);
+        let text =
+            format!("Losing any one {place} {}makes nothing worse.", unsure::probably(&caveats));
+        page.say(unsure::tone(&caveats, Tone::Good), text);
+    }
+    page
+}
+
+/// Names, once each, the work that any of the failures has in the list that `pick` chooses.
+fn affected_work(
+    cluster: &Cluster,
+    failures: &[&Failure],
+    pick: fn(&Losses) -> &[WorkId],
+) -> String {
+    let names =
+        failures.iter().flat_map(|failure| states::work_names(cluster, pick(&failure.losses)));
+    some_of(names.collect::<IndexSet<_>>(), MOST_NAMES)
+}
+
+/// The newest refused commands, each with its reason.
+pub fn refusals(contents: &ReportContents) -> Page {
+    let first_listed = contents.refusals.len().saturating_sub(MOST_REFUSALS);
+    let listed = &contents.refusals[first_listed..];
+    let earlier = first_listed as u64 + contents.earlier_refusals;
+    let mut page = Page::default();
+    if earlier > 0 {
         page.say(
             Tone::Muted,
             format!("These are the last {}; {} came before.", listed.len(), thousands(earlier)),
         );
     }
-    for refused in listed {
-        table.row(Tone::Plain, [printable(&refused.text).into_owned(), answer::headline(refused)]);
+    let mut table = Table::new(&[left("command"), left("why not")]);
+    for refusal in listed {
+        table.row(
+            Tone::Plain,
+            vec![printable(&refusal.text).into_owned(), refused::headline(refusal)],
+        );
     }
     page.table(table);
     page

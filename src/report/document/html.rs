@@ -1,9 +1,27 @@
-//! A report as one HTML file, which loads nothing and runs nothing.
+//! Writes a report as one HTML file, which loads nothing and runs no script.
 
-use crate::engine::ledger::Resource;
-use crate::engine::units::Fraction;
-use crate::report::document::{Bars, Document, Part, bar_label, svg};
-use crate::report::page::{Block, Table, Tone};
+use crate::report::document::figures::{Bar, NodeBars};
+use crate::report::document::{Document, Part, Section, svg};
+use crate::report::page::{Block, Heading, Table, Tone};
+
+pub(super) fn render(document: &Document) -> String {
+    let title = escape(&document.title);
+    let style = include_str!("report.css");
+    let body: String = document.sections.iter().map(section).collect();
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+{style}</style>
+<h1>{title}</h1>
+{body}</html>
+"#
+    )
+}
 
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;")
@@ -13,10 +31,11 @@ pub fn escape(text: &str) -> String {
         .replace('\'', "&#39;")
 }
 
+/// The class in `report.css` that gives a tone its colour.
 pub fn class(tone: Tone) -> &'static str {
     match tone {
         Tone::Good => "good",
-        Tone::Warning | Tone::Blanket => "warning",
+        Tone::Warning | Tone::ClusterNote => "warning",
         Tone::Unsure => "unsure",
         Tone::Bad => "bad",
         Tone::Muted => "muted",
@@ -25,90 +44,64 @@ pub fn class(tone: Tone) -> &'static str {
     }
 }
 
-fn table(table: &Table) -> String {
-    let columns = table.columns();
-    let cell = |tag: &str, text: &str, is_figure: bool| {
-        format!(
-            "<{tag}{}>{}</{tag}>",
-            if is_figure { " class=\"figure\"" } else { "" },
-            escape(text)
-        )
-    };
-    let head: String =
-        columns.iter().map(|&(_, title, is_figure)| cell("th", title, is_figure)).collect();
-    let row = |(tone, cells): &(Tone, Vec<String>)| {
-        let cells: String = columns
-            .iter()
-            .map(|&(at, _, is_figure)| {
-                cell("td", cells.get(at).map_or("", String::as_str), is_figure)
-            })
-            .collect();
-        format!("<tr class=\"{}\">{cells}</tr>\n", class(*tone))
-    };
-    format!(
-        "<table>\n<tr>{head}</tr>\n{}</table>\n",
-        table.rows.iter().map(row).collect::<String>()
-    )
+fn section(section: &Section) -> String {
+    let body: String = section.parts.iter().map(part).collect();
+    format!("<section>\n<h2>{}</h2>\n{body}</section>\n", section.title)
 }
 
-fn bars(nodes: &[Bars]) -> String {
-    let pair = |resource, sides: [Option<(u64, u64)>; 2]| -> String {
-        let bar = |(when, figures): (&str, Option<(u64, u64)>)| {
-            let width = figures
-                .map_or(0, |(used, capacity)| Fraction::new(used, capacity).of(100).min(100));
-            let over =
-                if figures.is_some_and(|(used, capacity)| used > capacity) { " over" } else { "" };
-            let label = escape(&bar_label(resource, figures));
-            format!(
-                "<div class=\"bar {when}{over}\"><small>{when}</small><span><i style=\"width:{width}%\"></i></span><small>{label}</small></div>"
-            )
-        };
-        ["before", "after"].into_iter().zip(sides).map(bar).collect()
-    };
-    let row = |node: &Bars| {
-        format!(
-            "<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n",
-            escape(&node.name),
-            pair(Resource::Memory, node.memory),
-            pair(Resource::Threads, node.threads)
-        )
-    };
-    format!(
-        "<table>\n<tr><th>node</th><th>memory</th><th>threads</th></tr>\n{}</table>\n",
-        nodes.iter().map(row).collect::<String>()
-    )
-}
-
-fn part(content: &Part) -> String {
-    match content {
-        Part::Several(parts) => parts.iter().map(part).collect(),
-        Part::Chart(chart) => svg::figure(chart),
+fn part(part: &Part) -> String {
+    match part {
+        Part::Text(page) => page.blocks.iter().map(block).collect(),
         Part::Bars(nodes) => bars(nodes),
+        Part::Chart(chart) => svg::figure(chart),
         Part::Commands(lines) => format!("<pre>{}</pre>\n", escape(&lines.join("\n"))),
-        Part::Text(page) => {
-            let block = |block: &Block| match block {
-                Block::Line(line) => {
-                    format!("<p class=\"{}\">{}</p>\n", class(line.tone), escape(&line.text))
-                }
-                Block::Table(rows) => table(rows),
-            };
-            page.0.iter().map(block).collect()
-        }
     }
 }
 
-pub fn render(document: &Document) -> String {
-    let body: String = document
-        .sections
-        .iter()
-        .map(|(title, content)| {
-            format!("<section>\n<h2>{title}</h2>\n{}</section>\n", part(content))
-        })
-        .collect();
-    let (title, style) = (escape(&document.title), include_str!("report.css"));
+fn block(block: &Block) -> String {
+    match block {
+        Block::Line(line) => {
+            format!("<p class=\"{}\">{}</p>\n", class(line.tone), escape(&line.text))
+        }
+        Block::Table(rows) => table(&rows.without_empty_columns()),
+    }
+}
+
+fn table(table: &Table) -> String {
+    let cell = |tag: &str, heading: &Heading, text: &str| {
+        let class = if heading.is_figure { " class=\"figure\"" } else { "" };
+        format!("<{tag}{class}>{}</{tag}>", escape(text))
+    };
+    let head: String =
+        table.headings.iter().map(|heading| cell("th", heading, heading.text)).collect();
+    let mut html = format!("<table>\n<tr>{head}</tr>\n");
+    for row in &table.rows {
+        let cells = table.headings.iter().zip(&row.cells);
+        let cells: String = cells.map(|(heading, text)| cell("td", heading, text)).collect();
+        html += &format!("<tr class=\"{}\">{cells}</tr>\n", class(row.tone));
+    }
+    html + "</table>\n"
+}
+
+fn bars(nodes: &[NodeBars]) -> String {
+    let pair = |[before, after]: [Bar; 2]| bar("before", before) + &bar("after", after);
+    let mut html = "<table>\n<tr><th>node</th><th>memory</th><th>threads</th></tr>\n".to_owned();
+    for node in nodes {
+        let name = escape(&node.name);
+        let memory = pair(node.memory);
+        let threads = pair(node.threads);
+        html += &format!("<tr><td>{name}</td><td>{memory}</td><td>{threads}</td></tr>\n");
+    }
+    html + "</table>\n"
+}
+
+/// `when` is `before` or `after`.
+fn bar(when: &str, bar: Bar) -> String {
+    let width = bar.filled(100);
+    let over = if bar.is_overcommitted() { " over" } else { "" };
+    let label = escape(&bar.label());
     format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n{body}</html>\n"
+        "<div class=\"bar {when}{over}\"><small>{when}</small>\
+         <span><i style=\"width:{width}%\"></i></span><small>{label}</small></div>"
     )
 }

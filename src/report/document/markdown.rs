@@ -1,12 +1,48 @@
-//! A report as Markdown.
+//! Writes a report as Markdown. Bars and charts are drawn with block characters.
 
-use crate::engine::ledger::Resource;
 use crate::engine::units::Fraction;
-use crate::report::chart::Chart;
-use crate::report::document::{Bars, Document, Part, bar_label};
-use crate::report::page::{Block, Table, Tone};
+use crate::report::chart::{Chart, StepChart, Timeline};
+use crate::report::document::figures::{Bar, NodeBars};
+use crate::report::document::{Document, Part};
+use crate::report::page::{Block, Heading, Table, Tone, left};
 
-/// Nothing in the text can become markup, a link or a table cell.
+/// The length of a chart's longest bar, in characters.
+const CHART_WIDTH: u64 = 40;
+/// The length of a node's bar, in characters.
+const BAR_WIDTH: u64 = 10;
+
+pub(super) fn render(document: &Document) -> String {
+    let mut all = vec![format!("# {}\n", escape(&document.title))];
+    for section in &document.sections {
+        all.push(format!("## {}\n", section.title));
+        all.extend(section.parts.iter().flat_map(paragraphs));
+    }
+    all.join("\n")
+}
+
+fn paragraphs(part: &Part) -> Vec<String> {
+    match part {
+        Part::Text(page) => page.blocks.iter().map(block).collect(),
+        Part::Bars(nodes) if nodes.is_empty() => Vec::new(),
+        Part::Bars(nodes) => vec![table(&bars(nodes))],
+        Part::Chart(chart) => vec![code_block(&chart_lines(chart))],
+        Part::Commands(lines) => vec![code_block(lines)],
+    }
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Line(line) => escape(line.text.trim()) + "\n",
+        Block::Table(rows) => table(rows),
+    }
+}
+
+/// The block is indented and not fenced, because a name in the lines could close a fence.
+fn code_block(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("    {line}\n")).collect()
+}
+
+/// Keeps the text from being read as markup, a link or the end of a table's cell.
 fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
@@ -15,7 +51,7 @@ fn escape(text: &str) -> String {
             '>' => escaped += "&gt;",
             '&' => escaped += "&amp;",
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
-                escaped.extend(['\\', c])
+                escaped.extend(['\\', c]);
             }
             _ => escaped.push(c),
         }
@@ -24,114 +60,75 @@ fn escape(text: &str) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let columns = table.columns();
+    let table = table.without_empty_columns();
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let head = line(columns.iter().map(|(_, title, _)| (*title).to_owned()).collect());
-    let rule = line(
-        columns
-            .iter()
-            .map(|&(.., is_figure)| if is_figure { "--:" } else { "---" }.into())
-            .collect(),
-    );
-    let rows = table.rows.iter().map(|(_, cells)| {
-        line(
-            columns
-                .iter()
-                .map(|&(at, ..)| escape(cells.get(at).map_or("", String::as_str)))
-                .collect(),
-        )
-    });
-    [head, rule].into_iter().chain(rows).collect()
+    let alignment = |heading: &Heading| if heading.is_figure { "--:" } else { "---" }.to_owned();
+    let mut text = line(table.headings.iter().map(|heading| heading.text.to_owned()).collect());
+    text += &line(table.headings.iter().map(alignment).collect());
+    for row in &table.rows {
+        text += &line(row.cells.iter().map(|cell| escape(cell)).collect());
+    }
+    text
 }
 
-fn bars(nodes: &[Bars]) -> Table {
-    const CELLS: u64 = 10;
-    let bar = |resource, figures: Option<(u64, u64)>| {
-        let full = figures.map_or(0, |(used, capacity)| {
-            Fraction::new(used, capacity).of(2 * CELLS).div_ceil(2).min(CELLS)
-        }) as usize;
-        format!(
-            "{}{} {}",
-            "█".repeat(full),
-            "░".repeat(CELLS as usize - full),
-            bar_label(resource, figures)
-        )
-    };
-    let mut table =
-        Table::new(&["node", "memory before", "memory after", "threads before", "threads after"]);
+fn bars(nodes: &[NodeBars]) -> Table {
+    let headings = ["node", "memory before", "memory after", "threads before", "threads after"];
+    let mut table = Table::new(&headings.map(left));
     for node in nodes {
-        let cells = node
-            .memory
-            .map(|side| bar(Resource::Memory, side))
-            .into_iter()
-            .chain(node.threads.map(|side| bar(Resource::Threads, side)));
-        table.row(Tone::Plain, [node.name.clone()].into_iter().chain(cells));
+        let mut cells = vec![node.name.clone()];
+        cells.extend(node.memory.into_iter().chain(node.threads).map(bar));
+        table.row(Tone::Plain, cells);
     }
     table
 }
 
-/// On its side: a line for each tick or wave.
-fn chart(chart: &Chart) -> Vec<String> {
-    const CELLS: u64 = 40;
-    let rows: Vec<(&str, String)> = match chart {
-        Chart::Steps(steps) => {
-            let cells = |y: u64| Fraction::new(y.min(steps.top), steps.top).of(CELLS);
-            let row = |x: u64| {
-                let column = steps.at(x);
-                let (full, line) =
-                    (column.map_or(0, |column| cells(column.y)), cells(steps.line.0));
-                let bar = (0..=CELLS).map(|at| {
-                    if at == line {
-                        '│'
-                    } else if at < full {
-                        '█'
-                    } else {
-                        ' '
-                    }
-                });
-                let words = steps
-                    .legend
-                    .iter()
-                    .find(|(tone, _)| column.is_some_and(|column| column.tone == *tone));
-                format!("{} {}", bar.collect::<String>(), words.map_or("", |(_, words)| words))
-            };
-            let key = format!("0 to {}; │ {}", steps.scale[0], steps.line.1);
-            steps.ticks.iter().map(|(x, words)| (&**words, row(*x))).chain([("", key)]).collect()
-        }
-        Chart::Timeline(timeline) => {
-            let x = |wave: usize| wave * CELLS as usize / timeline.waves.len().max(1);
-            let bar = |at| " ".repeat(x(at)) + &"█".repeat((x(at + 1) - x(at)).max(1));
-            timeline.waves.iter().enumerate().map(|(at, (start, _))| (&**start, bar(at))).collect()
-        }
+fn bar(bar: Bar) -> String {
+    // Counting half characters and halving them upwards rounds to the nearest character.
+    let filled = bar.filled(2 * BAR_WIDTH).div_ceil(2);
+    let empty = BAR_WIDTH - filled;
+    format!("{}{} {}", "█".repeat(filled as usize), "░".repeat(empty as usize), bar.label())
+}
+
+/// A chart turned on its side: its title, and then a labelled bar for each tick or wave.
+fn chart_lines(chart: &Chart) -> Vec<String> {
+    let rows = match chart {
+        Chart::Steps(steps) => step_rows(steps),
+        Chart::Timeline(timeline) => wave_rows(timeline),
     };
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-    let rows =
-        rows.into_iter().map(|(label, bar)| format!("{label:>width$} {bar}").trim_end().to_owned());
-    [chart.title().to_owned()].into_iter().chain(rows).collect()
+    let mut lines = vec![chart.title().to_owned()];
+    for (label, bar) in rows {
+        lines.push(format!("{label:>width$} {bar}").trim_end().to_owned());
+    }
+    lines
 }
 
-fn paragraphs(part: &Part) -> Vec<String> {
-    // An indented block has no fence that a name could close.
-    let verbatim =
-        |lines: &[String]| vec![lines.iter().map(|line| format!("    {line}\n")).collect()];
-    let block = |block: &Block| match block {
-        Block::Line(line) => escape(line.text.trim()) + "\n",
-        Block::Table(rows) => table(rows),
-    };
-    match part {
-        Part::Several(parts) => parts.iter().flat_map(paragraphs).collect(),
-        Part::Text(page) => page.0.iter().map(block).collect(),
-        Part::Bars(nodes) => Vec::from_iter((!nodes.is_empty()).then(|| table(&bars(nodes)))),
-        Part::Chart(it) => verbatim(&chart(it)),
-        Part::Commands(lines) => verbatim(lines),
+/// The label and bar of each tick, and a last row that gives the scale.
+fn step_rows(chart: &StepChart) -> Vec<(&str, String)> {
+    let length = |y: u64| Fraction::new(y.min(chart.top), chart.top).of(CHART_WIDTH) as usize;
+    let mut rows = Vec::new();
+    for tick in &chart.ticks {
+        let step = chart.at(tick.at);
+        let mut bar = vec![' '; CHART_WIDTH as usize + 1];
+        bar[..step.map_or(0, |step| length(step.y))].fill('█');
+        bar[length(chart.line.at)] = '│';
+        let legend =
+            chart.legend.iter().find(|(tone, _)| step.is_some_and(|step| step.tone == *tone));
+        let meaning = legend.map_or("", |(_, meaning)| meaning);
+        rows.push((&*tick.label, format!("{} {meaning}", String::from_iter(bar))));
     }
+    let [top, _] = &chart.scale;
+    rows.push(("", format!("0 to {top}; │ {}", chart.line.label)));
+    rows
 }
 
-pub fn render(document: &Document) -> String {
-    let mut parts = vec![format!("# {}\n", escape(&document.title))];
-    for (title, part) in &document.sections {
-        parts.push(format!("## {title}\n"));
-        parts.extend(paragraphs(part));
+/// The start time and bar of each wave.
+fn wave_rows(timeline: &Timeline) -> Vec<(&str, String)> {
+    let start_of = |wave: usize| wave * CHART_WIDTH as usize / timeline.waves.len().max(1);
+    let mut rows = Vec::new();
+    for (nth, wave) in timeline.waves.iter().enumerate() {
+        let length = (start_of(nth + 1) - start_of(nth)).max(1);
+        rows.push((&*wave.start, " ".repeat(start_of(nth)) + &"█".repeat(length)));
     }
-    parts.join("\n")
+    rows
 }

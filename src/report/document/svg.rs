@@ -1,89 +1,137 @@
-//! A chart as a figure with inline SVG. The style sheet has its colours.
+//! Draws a chart as an HTML figure with inline SVG. The colours are in `report.css`.
 
-use crate::report::chart::{Chart, Steps, Timeline};
+use crate::report::chart::{Chart, StepChart, Timeline, TimelineWave};
 use crate::report::document::html::{class, escape};
 
+// All lengths are in SVG units. The margins leave room for the labels of the axes.
 const WIDTH: f64 = 900.0;
-/// Room for the words of the scale, and of the axis.
-const LEFT: f64 = 64.0;
-const BELOW: f64 = 26.0;
-const ABOVE: f64 = 10.0;
-const PLOT: f64 = WIDTH - LEFT - 40.0;
-const HEIGHT: f64 = 200.0;
-const ROW: f64 = 24.0;
-/// A wave's nodes are cut off here; the table has them all.
+const LEFT_MARGIN: f64 = 64.0;
+const RIGHT_MARGIN: f64 = 40.0;
+const TOP_MARGIN: f64 = 10.0;
+const BOTTOM_MARGIN: f64 = 26.0;
+const PLOT_WIDTH: f64 = WIDTH - LEFT_MARGIN - RIGHT_MARGIN;
+const PLOT_HEIGHT: f64 = 200.0;
+const ROW_HEIGHT: f64 = 24.0;
+
+/// A wave's list of nodes is cut off after this many characters. The table beside it has them all.
 const MOST_CHARS: usize = 48;
-const MOST_WAVES: usize = 40;
+/// With more waves than this, several waves share a row.
+const MOST_ROWS: usize = 40;
+
+/// SVG elements, and the `y` at which their plot ends.
+struct Drawing {
+    svg: String,
+    bottom: f64,
+}
+
+pub fn figure(chart: &Chart) -> String {
+    let (Drawing { svg, bottom }, legend) = match chart {
+        Chart::Steps(steps) => (draw_steps(steps), legend(steps)),
+        Chart::Timeline(timeline) => (draw_timeline(timeline), String::new()),
+    };
+    let title = escape(chart.title());
+    let height = bottom + BOTTOM_MARGIN;
+    format!(
+        "<figure>\n<figcaption><b>{title}</b>{legend}</figcaption>\n\
+         <svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{title}\">\n\
+         {svg}</svg>\n</figure>\n"
+    )
+}
+
+fn legend(chart: &StepChart) -> String {
+    let entry = |class: &str, words: &str| {
+        format!(" <span><i class=\"{class}\"></i>{}</span>", escape(words))
+    };
+    let tones: String =
+        chart.legend.iter().map(|&(tone, words)| entry(class(tone), words)).collect();
+    tones + &entry("limit", &chart.line.label)
+}
 
 fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", escape(words))
 }
 
-fn rule(class: &str, y: f64) -> String {
-    format!("<path class=\"{class}\" d=\"M{LEFT} {y:.1}h{PLOT}\"/>\n")
+fn horizontal_line(class: &str, y: f64) -> String {
+    format!("<path class=\"{class}\" d=\"M{LEFT_MARGIN} {y:.1}h{PLOT_WIDTH}\"/>\n")
 }
 
-fn block(class: &str, [left, top, right, bottom]: [f64; 4]) -> String {
-    let (width, height) = (right - left, bottom - top);
+fn rectangle(class: &str, [left, top, right, bottom]: [f64; 4]) -> String {
+    let width = right - left;
+    let height = bottom - top;
     format!(
-        "<rect class=\"{class}\" x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{height:.1}\"/>\n"
+        "<rect class=\"{class}\" x=\"{left:.1}\" y=\"{top:.1}\" \
+         width=\"{width:.1}\" height=\"{height:.1}\"/>\n"
     )
 }
 
-fn steps(steps: &Steps) -> (String, f64) {
-    let x = |x: u64| (LEFT + PLOT * x.min(steps.end) as f64 / steps.end.max(1) as f64).round();
-    let y = |y: u64| ABOVE + HEIGHT * (1.0 - y.min(steps.top) as f64 / steps.top.max(1) as f64);
-    let scale = [(ABOVE, &*steps.scale[0]), (ABOVE + HEIGHT / 2.0, &steps.scale[1]), (y(0), "0")];
-    let mut svg: String =
-        scale.map(|(y, words)| rule("grid", y) + &text(LEFT - 8.0, y + 4.0, "end", words)).concat();
-    let ends = steps.columns.iter().skip(1).map(|next| next.x).chain([steps.end]);
-    for (column, end) in steps.columns.iter().zip(ends).filter(|&(column, end)| column.x < end) {
-        svg += &block(class(column.tone), [x(column.x), y(column.y), x(end), y(0)]);
-    }
-    for (at, words) in &steps.ticks {
-        svg += &format!("<path class=\"tick\" d=\"M{:.1} {}v5\"/>\n", x(*at), y(0));
-        svg += &text(x(*at), y(0) + 19.0, "middle", words);
-    }
-    (svg + &rule("limit", y(steps.line.0)), y(0))
-}
-
-fn timeline(Timeline { waves, end, .. }: &Timeline) -> (String, f64) {
-    let (x, mut svg) =
-        (|wave: usize| LEFT + PLOT * wave as f64 / waves.len().max(1) as f64, String::new());
-    let (each, mut top) = (waves.len().div_ceil(MOST_WAVES).max(1), ABOVE);
-    for (first, run) in (0..).step_by(each).zip(waves.chunks(each)) {
-        let (from, to, base) = (x(first), x(first + run.len()), top + ROW - 9.0);
-        let nodes = run.iter().map(|(_, nodes)| &**nodes).collect::<Vec<_>>().join(", then ");
-        let cut = nodes.chars().nth(MOST_CHARS).map(|_| '…');
-        let nodes: String = nodes.chars().take(MOST_CHARS).chain(cut).collect();
-        svg += &(text(LEFT - 8.0, base, "end", &run[0].0)
-            + &block("plain", [from, top + 2.0, to, top + ROW - 4.0]));
-        svg += &match (LEFT + PLOT - to, from - LEFT) {
-            (after, before) if after.max(before) < PLOT / 4.0 => {
-                text(from + 8.0, base, "start", &nodes)
-            }
-            (after, before) if after >= before => text(to + 8.0, base, "start", &nodes),
-            _ => text(from - 8.0, base, "end", &nodes),
-        };
-        top += ROW;
-    }
-    (svg + &rule("grid", top) + &text(LEFT + PLOT, top + 19.0, "middle", end), top)
-}
-
-pub fn figure(chart: &Chart) -> String {
-    let key = |class: &str, words: &str| {
-        format!(" <span><i class=\"{class}\"></i>{}</span>", escape(words))
+fn draw_steps(chart: &StepChart) -> Drawing {
+    // These convert the chart's figures to positions in the drawing, whose `y` grows downwards.
+    let to_x = |x: u64| {
+        (LEFT_MARGIN + PLOT_WIDTH * x.min(chart.end) as f64 / chart.end.max(1) as f64).round()
     };
-    let ((svg, bottom), legend) = match chart {
-        Chart::Steps(it) => {
-            let tones = it.legend.iter().map(|&(tone, words)| key(class(tone), words));
-            (steps(it), tones.chain([key("limit", &it.line.1)]).collect())
+    let to_y = |y: u64| {
+        TOP_MARGIN + PLOT_HEIGHT * (1.0 - y.min(chart.top) as f64 / chart.top.max(1) as f64)
+    };
+    let bottom = to_y(0);
+    let mut svg = String::new();
+
+    let [top_label, middle_label] = &chart.scale;
+    for (y, label) in
+        [(TOP_MARGIN, &**top_label), (TOP_MARGIN + PLOT_HEIGHT / 2.0, middle_label), (bottom, "0")]
+    {
+        svg += &horizontal_line("grid", y);
+        svg += &text(LEFT_MARGIN - 8.0, y + 4.0, "end", label);
+    }
+    let ends = chart.columns.iter().skip(1).map(|next| next.x).chain([chart.end]);
+    for (column, end) in chart.columns.iter().zip(ends) {
+        if column.x < end {
+            svg +=
+                &rectangle(class(column.tone), [to_x(column.x), to_y(column.y), to_x(end), bottom]);
         }
-        Chart::Timeline(it) => (timeline(it), String::new()),
-    };
-    let (title, height) = (escape(chart.title()), bottom + BELOW);
-    format!(
-        "<figure>\n<figcaption><b>{title}</b>{legend}</figcaption>\n\
-         <svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{title}\">\n{svg}</svg>\n</figure>\n"
-    )
+    }
+    for tick in &chart.ticks {
+        svg += &format!("<path class=\"tick\" d=\"M{:.1} {bottom}v5\"/>\n", to_x(tick.at));
+        svg += &text(to_x(tick.at), bottom + 19.0, "middle", &tick.label);
+    }
+    svg += &horizontal_line("limit", to_y(chart.line.at));
+    Drawing { svg, bottom }
+}
+
+fn draw_timeline(Timeline { waves, end, .. }: &Timeline) -> Drawing {
+    let to_x = |wave: usize| LEFT_MARGIN + PLOT_WIDTH * wave as f64 / waves.len().max(1) as f64;
+    let waves_per_row = waves.len().div_ceil(MOST_ROWS).max(1);
+    let mut svg = String::new();
+    let mut top = TOP_MARGIN;
+    for (nth, row) in waves.chunks(waves_per_row).enumerate() {
+        let first = nth * waves_per_row;
+        let from = to_x(first);
+        let to = to_x(first + row.len());
+        let baseline = top + ROW_HEIGHT - 9.0;
+        svg += &text(LEFT_MARGIN - 8.0, baseline, "end", &row[0].start);
+        svg += &rectangle("plain", [from, top + 2.0, to, top + ROW_HEIGHT - 4.0]);
+
+        // The names go on the side that has more room, or inside a bar that leaves little.
+        let room_before = from - LEFT_MARGIN;
+        let room_after = LEFT_MARGIN + PLOT_WIDTH - to;
+        let (x, anchor) = if room_after.max(room_before) < PLOT_WIDTH / 4.0 {
+            (from + 8.0, "start")
+        } else if room_after >= room_before {
+            (to + 8.0, "start")
+        } else {
+            (from - 8.0, "end")
+        };
+        svg += &text(x, baseline, anchor, &node_names(row));
+        top += ROW_HEIGHT;
+    }
+    svg += &horizontal_line("grid", top);
+    svg += &text(LEFT_MARGIN + PLOT_WIDTH, top + 19.0, "middle", end);
+    Drawing { svg, bottom: top }
+}
+
+fn node_names(waves: &[TimelineWave]) -> String {
+    let names = waves.iter().map(|wave| &*wave.nodes).collect::<Vec<_>>().join(", then ");
+    if names.chars().count() <= MOST_CHARS {
+        return names;
+    }
+    names.chars().take(MOST_CHARS).chain(['…']).collect()
 }

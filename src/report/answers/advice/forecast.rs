@@ -1,0 +1,264 @@
+//! The answer of `forecast`: how long growth fits, what runs out, and what to buy then.
+
+use serde_json::{Value, json};
+
+use crate::engine::Cluster;
+use crate::engine::limits::RESIZES;
+use crate::engine::settings::Keyword;
+use crate::engine::spec::keywords;
+use crate::engine::units::{CORE, Clock, DAY};
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::text::{counted, thousands};
+use crate::language::write_percent;
+use crate::plan::advice::Advice;
+use crate::plan::forecast::{Forecast, Limit, Outlook, Purchase, Trend};
+use crate::plan::safety::Breach;
+use crate::report::answers::advice::{Worded, command_lines, count_moves, refusal_clause};
+use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{date_and_time, percent, price};
+use crate::report::page::{Page, Tone};
+use crate::report::values;
+use crate::report::wording::safety;
+
+keywords!(
+    /// Whether the work fits after some steps of growth.
+    StepResult { Fits = "fits", WithMoves = "with_moves", DoesNotFit = "does_not_fit" }
+);
+
+impl StepResult {
+    fn of(outlook: &Outlook, step: u64) -> Self {
+        if step <= outlook.steps && !outlook.has_run_out {
+            Self::Fits
+        } else if step <= outlook.steps_with_moves && !outlook.has_run_out_with_moves {
+            Self::WithMoves
+        } else {
+            Self::DoesNotFit
+        }
+    }
+
+    fn tone(self) -> Tone {
+        match self {
+            Self::Fits => Tone::Good,
+            Self::WithMoves => Tone::Warning,
+            Self::DoesNotFit => Tone::Bad,
+        }
+    }
+}
+
+/// The day, followed by the time if the forecast's steps are shorter than a day.
+pub fn date(forecast: &Forecast, clock: Clock) -> String {
+    let text = date_and_time(clock);
+    if forecast.every < DAY { text } else { text.chars().take("2026-01-01".len()).collect() }
+}
+
+/// For example `5% every 30d`.
+pub fn growth(forecast: &Forecast) -> String {
+    format!("{} every {}", write_percent(forecast.growth), write_duration(forecast.every))
+}
+
+/// `probably` is the word to put before the verb, if the forecast is unsure.
+pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, probably: &str) -> Worded {
+    let cluster = &advice.before;
+    let steps = outlook.steps;
+    let [end, end_with_moves] = outlook.ends(forecast, cluster);
+    let limit = outlook.limit.as_ref().map(|limit| limit_words(cluster, limit));
+    let rate = format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster)));
+    let mut details = Page::default();
+
+    let (mut gist, mut headline) = match (end, limit) {
+        (_, Some(why)) if outlook.has_run_out => {
+            ("it has run out".into(), format!("It has run out already: {why}."))
+        }
+        (_, Some(why)) if outlook.fails_already => {
+            ("a loss hurts already".into(), format!("There is no room to spare now: {why}."))
+        }
+        (Some(end), Some(why)) => {
+            details.say(Tone::Plain, format!("What stops step {}: {why}.", thousands(steps + 1)));
+            let day = date(forecast, end);
+            let after = if steps == 0 {
+                "at the first step".into()
+            } else {
+                format!("after {}", counted(steps, "step"))
+            };
+            let headline = format!("{rate}, it {probably}runs out on {day}, {after}.");
+            (day, headline)
+        }
+        (None, _) | (_, None) => {
+            let steps = counted(steps, "step");
+            ("not in sight".to_owned(), format!("{rate}, it {probably}lasts {steps} or more."))
+        }
+    };
+    if let Some(later) = end_with_moves
+        && end_with_moves != end
+    {
+        let day = date(forecast, later);
+        let moves = counted(count_moves(&advice.plan.commands), cluster.words().relocation);
+        let steps = counted(outlook.steps_with_moves, "step");
+        headline += &format!(" With {moves} it lasts until {day}, {steps} in all.");
+        gist += &format!("; with moves, {day}");
+    }
+
+    if end.is_some() && !outlook.has_run_out_with_moves {
+        details.say(Tone::Plain, bound(outlook));
+    }
+    details.append(what_to_buy(cluster, forecast, outlook));
+
+    let chart = match (outlook.trends.first(), end) {
+        (Some(trend), Some(_)) => Some(chart(cluster, forecast, outlook, trend)),
+        _ => None,
+    };
+    let is_well = !outlook.fails_already && !outlook.has_run_out && forecast.covers(steps);
+    let tone = if is_well { Tone::Good } else { Tone::Warning };
+    Worded { gist, headline, tone, details, chart, json: json(advice, forecast, outlook) }
+}
+
+/// Says whether other moves could put the end off further.
+fn bound(outlook: &Outlook) -> String {
+    if outlook.bound > outlook.steps_with_moves {
+        format!(
+            "Better moves may exist, but none give more than {}.",
+            counted(outlook.bound, "step")
+        )
+    } else {
+        "No moves give more.".into()
+    }
+}
+
+fn limit_words(cluster: &Cluster, limit: &Limit) -> String {
+    match limit {
+        Limit::Node { work, node, resource } => {
+            format!("{node} runs out of {} for {work}", cluster.words().limit(resource))
+        }
+        Limit::Unsafe(breach) => safety::breach(breach),
+        Limit::Other(refusal) => refusal_clause(cluster, refusal),
+    }
+}
+
+fn limit_code(limit: &Limit) -> &str {
+    match limit {
+        Limit::Node { resource, .. } => resource,
+        Limit::Unsafe(Breach::Loss(_)) => "survive",
+        Limit::Unsafe(Breach::Pending(_)) => "pending",
+        Limit::Other(refusal) => refusal.code(),
+    }
+}
+
+fn what_to_buy(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> Page {
+    match (&outlook.purchase, forecast.lasts.map(write_duration)) {
+        (Some(purchase), _) => purchase_page(cluster, forecast, purchase),
+        (None, Some(lasts)) if outlook.lasts(forecast) => {
+            Page::of_line(Tone::Heading, format!("To last {lasts}, buy nothing."))
+        }
+        (None, Some(lasts)) => {
+            Page::of_line(Tone::Warning, format!("No purchase was found that lasts {lasts}."))
+        }
+        (None, None) => Page::default(),
+    }
+}
+
+fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) -> Page {
+    let end = forecast.end_of(cluster, purchase.steps);
+    let until = end.map(|end| format!(" until {}", date(forecast, end))).unwrap_or_default();
+    let nodes = format!("{} like {}", counted(purchase.count, "node"), purchase.like);
+    let cost =
+        purchase.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
+    let moves = counted(count_moves(&purchase.plan.commands), "move");
+    let mut page = Page::of_line(
+        Tone::Heading,
+        format!("To last{until}, buy {nodes}{cost}; it takes {moves}."),
+    );
+    let assurance = &purchase.assurance;
+    if assurance.target.is_on() {
+        page.say(Tone::Plain, format!("With that purchase, {}.", safety::target(assurance.target)));
+    }
+    page.nest(&safety::excused(assurance));
+    page
+}
+
+fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
+    let [end, end_with_moves] = outlook.ends(forecast, &advice.before);
+    let buy = outlook.purchase.as_ref().map(|purchase| {
+        json!({
+            "like": purchase.like,
+            "count": purchase.count,
+            "steps": purchase.steps,
+            "price": purchase.price.map(values::decimal),
+            "commands": command_lines(&purchase.plan.commands),
+            "safety": safety::json(&purchase.assurance),
+        })
+    });
+    json!({
+        "steps": outlook.steps,
+        "steps_with_moves": outlook.steps_with_moves,
+        "bound": outlook.bound,
+        "moves": count_moves(&advice.plan.commands),
+        "runs_out": end.map(write_clock),
+        "runs_out_with_moves": end_with_moves.map(write_clock),
+        "limited_by": outlook.limit.as_ref().map(limit_code),
+        "buy": buy,
+    })
+}
+
+/// The chart and the rows go a little beyond the last step that fits.
+fn last_step(outlook: &Outlook) -> u64 {
+    (outlook.steps_with_moves + outlook.steps_with_moves.div_ceil(5).max(2)).min(RESIZES)
+}
+
+/// The time at which a step of growth happens. Step 0 is the start of the forecast.
+fn time_of_step(cluster: &Cluster, forecast: &Forecast, step: u64) -> Option<Clock> {
+    match step {
+        0 => Some(Forecast::start(cluster)),
+        _ => forecast.end_of(cluster, step - 1),
+    }
+}
+
+/// The use of one resource at each step, as a part of its capacity.
+fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Trend) -> Chart {
+    /// The height that stands for the whole capacity.
+    const WHOLE: u64 = 1000;
+    let column = |step| {
+        let part = trend.used_after(forecast.growth, step) / trend.capacity.max(1.0);
+        let y = (part.min(2.0) * WHOLE as f64) as u64;
+        Step { x: step, y, tone: StepResult::of(outlook, step).tone() }
+    };
+    let columns: Vec<_> = (0..=last_step(outlook)).map(column).collect();
+    let highest = columns.iter().map(|column| column.y).max().unwrap_or(0);
+    let top = highest.clamp(WHOLE, 3 * WHOLE / 2).next_multiple_of(WHOLE / 5);
+    let mut legend =
+        vec![(Tone::Good, "fits"), (Tone::Warning, "with moves"), (Tone::Bad, "does not fit")];
+    legend.retain(|(tone, _)| columns.iter().any(|column| column.tone == *tone));
+    let tick = |at| Some(Mark { at, label: date(forecast, time_of_step(cluster, forecast, at)?) });
+    let resource = cluster.words().limit(&trend.resource);
+    Chart::Steps(StepChart {
+        title: format!("Use of {resource}, at {}", growth(forecast)),
+        columns,
+        end: last_step(outlook) + 1,
+        top,
+        scale: [top, top / 2].map(|level| percent(level.into(), WHOLE.into())),
+        ticks: round_ticks(last_step(outlook), 6).filter_map(tick).collect(),
+        line: Mark { at: WHOLE, label: "capacity".into() },
+        legend,
+    })
+}
+
+/// A row for each step of growth.
+pub fn rows<'a>(cluster: &'a Cluster, forecast: &'a Forecast, outlook: &'a Outlook) -> Rows<'a> {
+    let trend_of =
+        |resource: &str| outlook.trends.iter().find(|trend| &*trend.resource == resource);
+    let memory = trend_of("memory");
+    let threads = trend_of("threads");
+    let used = |trend: &Trend, step| trend.used_after(forecast.growth, step).round();
+    let mut columns = Columns::<u64>::new();
+    columns.add("step", |step| json!(step));
+    columns.add("time", |&step| json!(time_of_step(cluster, forecast, step).map(write_clock)));
+    columns.add("result", |&step| json!(StepResult::of(outlook, step).word()));
+    columns.add("memory_used", move |&step| json!(memory.map(|trend| used(trend, step) as u64)));
+    columns.add("memory_capacity", move |_| json!(memory.map(|trend| trend.capacity as u64)));
+    columns.add("threads_used", move |&step| {
+        json!(threads.map(|trend| used(trend, step) / CORE as f64))
+    });
+    columns
+        .add("threads_capacity", move |_| json!(threads.map(|trend| trend.capacity / CORE as f64)));
+    columns.rows(0..=last_step(outlook))
+}

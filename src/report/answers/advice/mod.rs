@@ -1,0 +1,165 @@
+//! The answers that are whole plans. Each planner has a file with its words, chart, rows and JSON.
+
+mod consolidate;
+mod forecast;
+mod mix;
+mod rebalance;
+mod roll;
+
+pub use forecast::{date, growth};
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::{Cluster, Command, Refusal};
+use crate::language::text::{counted, printable};
+use crate::plan::advice::{Advice, Found};
+use crate::report::answers::accepted::MOST_LINES;
+use crate::report::chart::Chart;
+use crate::report::columns::Rows;
+use crate::report::page::{Page, Tone};
+use crate::report::values;
+use crate::report::view::View;
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{refusal, safety, unsure};
+
+pub struct AdviceView<'a> {
+    pub advice: &'a Advice,
+}
+
+impl<'a> View<'a> for AdviceView<'a> {
+    fn page(&self) -> Page {
+        let mut page = page(self.advice, MOST_LINES);
+        page.append(self.notes().page());
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        rows(self.advice)
+    }
+
+    fn json(&self) -> Value {
+        json(self.advice)
+    }
+
+    fn unsure(&self) -> Unsure {
+        self.advice.unsure()
+    }
+
+    fn reason(&self) -> Option<&'static str> {
+        self.advice.reason()
+    }
+
+    fn notes(&self) -> Notes {
+        notes(self.advice)
+    }
+}
+
+/// A plan in words, in parts that each front arranges in its own way.
+pub struct Worded {
+    /// The answer in a few words, for a list.
+    pub gist: String,
+    /// The answer in a sentence or two.
+    pub headline: String,
+    pub tone: Tone,
+    /// If the plan keeps a safety target, the first line names the target.
+    pub details: Page,
+    pub chart: Option<Chart>,
+    /// The planner's own JSON fields.
+    json: Value,
+}
+
+pub fn worded(advice: &Advice) -> Worded {
+    let caveats = advice.unsure();
+    let probably = unsure::probably(&caveats);
+    let mut worded = match &advice.found {
+        Found::Even(evenness) => rebalance::worded(advice, evenness, probably),
+        Found::Saving(saving) => consolidate::worded(advice, saving, probably),
+        Found::Schedule(roll, schedule) => roll::worded(roll, schedule, probably),
+        Found::Blocked(blocked) => roll::blocked(advice, blocked),
+        Found::Outlook(forecast, outlook) => forecast::worded(advice, forecast, outlook, probably),
+        Found::Mix(mix) => mix::worded(advice, mix, probably),
+        Found::NoMix(obstacle) => mix::none_is_enough(advice, obstacle),
+    };
+    if let Some(assurance) = advice.assurance() {
+        let promise = if let Found::Schedule(_, schedule) = &advice.found {
+            roll::promise(schedule)
+        } else {
+            safety::target(assurance.target)
+        };
+        let mut details = safety::result_line(assurance, &promise);
+        details.append(safety::excused(assurance));
+        details.append(worded.details);
+        worded.details = details;
+        worded.json["safety"] = safety::json(assurance);
+    }
+    worded.details.append(unsure::page(&caveats));
+    if worded.tone == Tone::Good {
+        worded.tone = unsure::tone(&caveats, Tone::Good);
+    }
+    worded
+}
+
+/// The plan's headline and details, and at most `most` of its commands.
+pub fn page(advice: &Advice, most: usize) -> Page {
+    let Worded { headline, tone, details, .. } = worded(advice);
+    let mut page = Page::of_line(tone, headline);
+    page.append(details);
+    page.append(commands(advice, most));
+    page
+}
+
+/// At most `most` of the plan's commands, indented.
+pub fn commands(advice: &Advice, most: usize) -> Page {
+    let commands = &advice.plan.commands;
+    let mut page = Page::default();
+    for command in commands.iter().take(most) {
+        page.say(Tone::Plain, format!("  {}", printable(&command.to_string())));
+    }
+    if commands.len() > most {
+        let more = counted((commands.len() - most) as u64, "more command");
+        page.say(Tone::Muted, format!("  and {more}, which --json lists"));
+    }
+    page
+}
+
+pub fn notes(advice: &Advice) -> Notes {
+    let outcome = &advice.plan.outcome;
+    let mut notes = Notes::of_events(&advice.before, &outcome.cluster, &outcome.events);
+    // A long plan does not keep all its events, so the events may not name every evicted job.
+    notes.add_lost_data(&advice.before, &mut outcome.disturbed_jobs.iter().copied());
+    notes
+}
+
+pub fn json(advice: &Advice) -> Value {
+    let worded = worded(advice);
+    let mut json = json!({"message": worded.headline});
+    values::merge(&mut json, worded.json);
+    json["commands"] = json!(command_lines(&advice.plan.commands));
+    json
+}
+
+pub fn rows(advice: &Advice) -> Option<Rows<'_>> {
+    match &advice.found {
+        Found::Saving(saving) => Some(consolidate::rows(&advice.before, saving)),
+        Found::Schedule(roll, schedule) => Some(roll::rows(roll, schedule)),
+        Found::Outlook(forecast, outlook) => {
+            Some(forecast::rows(&advice.before, forecast, outlook))
+        }
+        Found::Mix(mix) => Some(mix::rows(mix)),
+        Found::Even(_) | Found::Blocked(_) | Found::NoMix(_) => None,
+    }
+}
+
+fn command_lines(commands: &[Command]) -> Vec<String> {
+    commands.iter().map(Command::to_string).collect()
+}
+
+/// A refusal's headline without its full stop, to go inside another sentence.
+fn refusal_clause(cluster: &Cluster, refusal: &Refusal) -> String {
+    refusal::headline(cluster, refusal).trim_end_matches('.').to_owned()
+}
+
+/// Counts the commands that move or evict a replica or task.
+fn count_moves(commands: &[Command]) -> u64 {
+    commands.iter().filter(|command| command.is_move()).count() as u64
+}

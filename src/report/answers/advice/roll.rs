@@ -1,0 +1,293 @@
+//! The answer of `roll`: the waves in which every node can be taken out and brought back, or the
+//! node that makes this impossible.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+
+use crate::engine::Name;
+use crate::engine::hostlist::compress;
+use crate::engine::units::Seconds;
+use crate::language::quantity::write_duration;
+use crate::language::quote;
+use crate::language::text::{counted, printable, thousands};
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::roll::{Blocked, Blocker, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
+use crate::plan::safety::Level;
+use crate::report::answers::advice::{Worded, command_lines, refusal_clause};
+use crate::report::chart::{Chart, Timeline, TimelineWave};
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{host_list, hosts, some_of};
+use crate::report::page::{Page, Tone, left, right};
+use crate::report::wording::{refusal, safety};
+
+/// A page lists at most this many waves, and this many reasons for leaving nodes out.
+const MOST_WAVES: usize = 30;
+const MOST_REASONS: usize = 4;
+
+/// `probably` is the word to put before the verb, if the plan is unsure.
+pub fn worded(roll: &Roll, schedule: &Schedule, probably: &str) -> Worded {
+    let waves = &schedule.waves;
+    let duration = roll.ends(waves).last().unwrap_or(0);
+    let wave_count = counted(waves.len() as u64, "wave");
+    let total_time = elapsed(duration);
+    let headline = if waves.is_empty() {
+        "There is no node to take out.".into()
+    } else {
+        let nodes = counted(waves.iter().map(|wave| wave.nodes.len() as u64).sum(), "node");
+        format!(
+            "{nodes} can {probably}be taken out and brought back in {wave_count}, and {total_time} \
+             in all. {}",
+            bound(schedule)
+        )
+    };
+    let mut details = warnings(schedule);
+    details.table(rows(roll, schedule).table_of_first(MOST_WAVES));
+    details.and_more(waves.len().saturating_sub(MOST_WAVES));
+    Worded {
+        gist: format!("{wave_count}, {total_time}"),
+        headline,
+        tone: Tone::Good,
+        details,
+        chart: if waves.is_empty() { None } else { Some(chart(roll, schedule, duration)) },
+        json: json(schedule, duration),
+    }
+}
+
+/// The time since the roll began.
+fn elapsed(seconds: Seconds) -> String {
+    if seconds == 0 { "0m".into() } else { write_duration(seconds) }
+}
+
+/// Says whether a shorter schedule could exist.
+fn bound(schedule: &Schedule) -> String {
+    if schedule.waves.iter().any(|wave| wave.waits > 0) {
+        "A wave waits for its jobs to end; those that start meanwhile are not counted.".into()
+    } else if schedule.bound < schedule.waves.len() as u64 {
+        format!("No schedule has fewer than {}.", counted(schedule.bound, "wave"))
+    } else {
+        "No fewer would do.".into()
+    }
+}
+
+/// The safety that the schedule promises, as part of a sentence.
+pub fn promise(schedule: &Schedule) -> String {
+    let mut target = schedule.assurance.target;
+    if target.zones == Level::AsToday {
+        target.zones = Level::Off;
+    }
+    let mut parts = Vec::new();
+    if schedule.one_zone {
+        parts.push("a wave stays in one zone".to_owned());
+    }
+    if target.is_on() {
+        parts.push(format!("while a wave is out {}", safety::target(target)));
+    }
+    if parts.is_empty() { safety::target(target) } else { parts.join(", and ") }
+}
+
+/// Why a node is in no wave: the code for JSON, and the words for people.
+fn why_left_out(reason: &LeftOut) -> (&'static str, String) {
+    match reason {
+        LeftOut::Down => ("down", "being down".into()),
+        LeftOut::Quorum(other) => {
+            ("quorum", format!("since etcd could lose its quorum while {other} is out too"))
+        }
+        LeftOut::Protected => ("protected", "being protected".into()),
+        LeftOut::Exempt => ("exempt", "being exempt from disruption".into()),
+        LeftOut::HoldsProtected(work) => ("holds_protected", format!("since {work} is protected")),
+    }
+}
+
+/// The work that runs a replica short during some wave.
+fn short_of_replicas(schedule: &Schedule) -> Vec<Name> {
+    let names: IndexSet<_> = schedule.waves.iter().flat_map(|wave| wave.short.clone()).collect();
+    names.into_iter().collect()
+}
+
+/// The risks and costs of the schedule, and the nodes that it leaves out.
+fn warnings(schedule: &Schedule) -> Page {
+    let mut page = Page::default();
+    let mut warn = |words: String| page.say(Tone::Warning, words);
+    let exposed: Vec<_> = schedule
+        .waves
+        .iter()
+        .filter_map(|wave| Some((&*wave.nodes[0], wave.exposed.as_ref()?)))
+        .collect();
+    if let Some((first, loss)) = exposed.first() {
+        let names: Vec<_> = exposed.iter().map(|&(node, _)| node).collect();
+        warn(format!(
+            "One at a time, with no room for another loss: {}. While {first} is out, {}.",
+            hosts(&names),
+            safety::harm(loss)
+        ));
+    }
+    if schedule.lacks_load {
+        warn(
+            "One at a time, since what runs on the nodes is unknown; --at-once allows more.".into(),
+        );
+    }
+    if let Some(loss) = &schedule.gives_up {
+        let harm = safety::harm(loss);
+        warn(format!("The work cannot be moved back after the last wave, and then {harm}."));
+    }
+    for (names, lead) in [
+        (&short_of_replicas(schedule), "Short of replicas on the way, as its budget allows"),
+        (&schedule.restarts, "Restarts on the way, having one replica or being no service"),
+        (&schedule.overruled, "Asks to be left alone, but is taken out since it was named"),
+        (&schedule.disturbs, "Protected, but disturbed since its node was named"),
+    ] {
+        if !names.is_empty() {
+            warn(format!("{lead}: {}.", some_of(names, 6)));
+        }
+    }
+    let mut nodes_by_reason = IndexMap::<_, Vec<_>>::new();
+    for (name, reason) in &schedule.left_out {
+        let (_, words) = why_left_out(reason);
+        nodes_by_reason.entry(words).or_default().push(name);
+    }
+    for (why, names) in nodes_by_reason.iter().take(MOST_REASONS) {
+        warn(format!("Left out, {why}: {}.", some_of(names, 6)));
+    }
+    let others: Vec<_> = nodes_by_reason.values().skip(MOST_REASONS).flatten().collect();
+    if !others.is_empty() {
+        warn(format!("Left out for other reasons, which --json gives: {}.", some_of(others, 6)));
+    }
+    page
+}
+
+struct WaveRow<'a> {
+    /// Counted from 1.
+    number: u64,
+    starts_after: Seconds,
+    wave: &'a Wave,
+}
+
+fn wave_rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> impl Iterator<Item = WaveRow<'a>> {
+    let starts = [0].into_iter().chain(roll.ends(&schedule.waves));
+    let numbered = (1..).zip(&schedule.waves).zip(starts);
+    numbered.map(|((number, wave), starts_after)| WaveRow { number, starts_after, wave })
+}
+
+pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
+    let mut columns = Columns::<WaveRow<'_>>::new();
+    columns.add("wave", |row| json!(row.number)).show(1, right("wave"));
+    columns
+        .add("starts_after", |row| json!(row.starts_after))
+        .show_as(2, right("after"), |row| elapsed(row.starts_after));
+    columns
+        .add("nodes", |row| json!(row.wave.nodes))
+        .show_as(4, left("nodes"), |row| host_list(&row.wave.nodes));
+    columns
+        .add("moves", |row| json!(row.wave.moved))
+        .show_as(3, right("moves"), |row| thousands(row.wave.moved));
+    columns.add("exposed_to", |row| json!(row.wave.exposed.as_ref().map(|loss| &loss.name)));
+    columns.rows(wave_rows(roll, schedule))
+}
+
+fn chart(roll: &Roll, schedule: &Schedule, duration: Seconds) -> Chart {
+    let waves = wave_rows(roll, schedule).map(|row| TimelineWave {
+        start: elapsed(row.starts_after),
+        nodes: host_list(&row.wave.nodes),
+    });
+    Chart::Timeline(Timeline {
+        title: format!("Waves of {}", write_duration(roll.takes)),
+        waves: waves.collect(),
+        end: elapsed(duration),
+    })
+}
+
+fn json(schedule: &Schedule, duration: Seconds) -> Value {
+    let waves: Vec<_> = schedule.waves.iter().map(|wave| &wave.nodes).collect();
+    let left_out: Vec<_> = schedule.left_out.iter().map(|(name, _)| name).collect();
+    let mut left_out_by = json!({});
+    for (name, reason) in &schedule.left_out {
+        let (code, _) = why_left_out(reason);
+        left_out_by[&**name] = json!(code);
+    }
+    json!({
+        "waves": waves,
+        "bound": schedule.bound,
+        "duration": duration,
+        "restarts": schedule.restarts,
+        "left_out": left_out,
+        "left_out_by": left_out_by,
+        "short": short_of_replicas(schedule),
+        "hurts_after": schedule.gives_up.as_ref().map(safety::loss_json),
+    })
+}
+
+/// The answer if some node cannot be taken out even alone.
+pub fn blocked(advice: &Advice, blocked: &Blocked) -> Worded {
+    let Blocked { node, blocker, others, spares, .. } = blocked;
+    let (why, mut details) = match blocker {
+        Blocker::Refused(refusal) => (
+            format!("emptied, even alone: {}", refusal_clause(&advice.before, refusal)),
+            refusal::details(refusal, true),
+        ),
+        Blocker::Unsafe(loss) => {
+            (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default())
+        }
+    };
+    let spare_count = spares.as_ref().map(|spares| spares.len() as u64);
+    let mut gist = format!("{node} blocks it");
+    let remedy = match spare_count {
+        Some(count) => {
+            let spares = counted(count, "spare node");
+            gist += &format!("; needs {spares}");
+            format!("{spares} would do.")
+        }
+        None if blocker.is_about_room() => {
+            format!("No cure was found with up to {MOST_SPARES} spare nodes.")
+        }
+        None => "Spare nodes alone would not do.".into(),
+    };
+    if !others.is_empty() {
+        details.say(Tone::Warning, format!("Nor can these be taken out: {}.", some_of(others, 8)));
+    }
+    details.append(alternatives(advice, blocked));
+    let json = json!({
+        "waves": null,
+        "blocked_by": node,
+        "also_blocked": others,
+        "spare": spare_count,
+        "spare_commands": spares.as_deref().map(command_lines),
+    });
+    let headline = format!("{node} cannot be {why}. {remedy}");
+    Worded { gist, headline, tone: Tone::Bad, details, chart: None, json }
+}
+
+/// The commands that would work: adding spare nodes, or rolling only the nodes that are not
+/// blocked.
+fn alternatives(advice: &Advice, blocked: &Blocked) -> Page {
+    let mut lines = Vec::new();
+    if let Some(spares) = &blocked.spares {
+        lines.push(command_lines(spares).join("; "));
+    }
+    if !blocked.rest.is_empty() {
+        let nodes = compress(blocked.rest.iter().map(|name| &**name)).join(",");
+        let options =
+            if let Planner::Roll(roll) = &advice.planner { options(roll) } else { String::new() };
+        lines.push(format!("roll {}{options}", quote(&nodes)));
+    }
+    let mut page = Page::default();
+    if !lines.is_empty() {
+        page.say(Tone::Good, "this would work:");
+    }
+    for line in lines {
+        page.say(Tone::Plain, format!("  {}", printable(&line)));
+    }
+    page
+}
+
+/// The options that decide the waves, as the user gave them. Each has a space before it.
+fn options(roll: &Roll) -> String {
+    let mut options = roll.at_once.map(|most| format!(" --at-once {most}")).unwrap_or_default();
+    for (name, given) in [("survive", roll.margin.survive), ("zones", roll.margin.zones)] {
+        match given {
+            Some(true) => options += &format!(" --{name}"),
+            Some(false) => options += &format!(" --{name}=false"),
+            None => {}
+        }
+    }
+    options
+}

@@ -1,0 +1,268 @@
+//! The answer of `compare`: the scenarios side by side, and which to choose.
+
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::ledger::Resource;
+use crate::engine::units::{Clock, Fraction, narrow};
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::text::{counted, thousands};
+use crate::plan::compare::{Comparison, FailureCount, ScenarioSummary};
+use crate::plan::forecast::Forecast;
+use crate::plan::rebalance::fullest;
+use crate::report::answers::advice::{date, growth};
+use crate::report::answers::fit::{fit_count, unit_size};
+use crate::report::answers::replay::rough;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{money, percent};
+use crate::report::page::{Page, Tone, left, right};
+use crate::report::values;
+use crate::report::view::View;
+use crate::report::wording::{attention, safety, unsure};
+
+/// The table is too wide for a terminal, so a page splits it before this column.
+const SECOND_HALF: usize = 7;
+
+pub struct CompareView<'a> {
+    pub comparison: &'a Comparison,
+}
+
+impl<'a> View<'a> for CompareView<'a> {
+    fn page(&self) -> Page {
+        page(self.comparison)
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        Some(rows(self.comparison))
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "best": self.comparison.best().map(|best| &best.scenario.name),
+            "message": recommendation(self.comparison).map(|(_, words)| words),
+            "safety": safety::target_json(self.comparison.target),
+        })
+    }
+
+    fn unsure(&self) -> Unsure {
+        caveats(self.comparison)
+    }
+}
+
+fn caveats(comparison: &Comparison) -> Unsure {
+    comparison.summaries.iter().map(|summary| &summary.unsure).collect()
+}
+
+pub fn page(comparison: &Comparison) -> Page {
+    let mut page = match recommendation(comparison) {
+        Some((tone, words)) => Page::of_line(tone, words),
+        None => Page::of_line(
+            Tone::Muted,
+            "There is one scenario. `scenario NAME` starts another from here.",
+        ),
+    };
+    for half in rows(comparison).table().split_at(SECOND_HALF) {
+        page.table(half);
+    }
+    page.append(legend(comparison));
+    page
+}
+
+pub fn rows(comparison: &Comparison) -> Rows<'_> {
+    use Resource::{Memory, Threads};
+    let forecast = &comparison.asked.forecast;
+    let first = comparison.summaries.first();
+    let threads = first.map_or("threads", |first| first.scenario.cluster.words().threads);
+    let best = comparison.best().map(|best| &best.scenario.name);
+    let mut columns = Columns::<&ScenarioSummary>::new();
+    columns.set_tone(
+        move |row| if best == Some(&row.scenario.name) { Tone::Good } else { Tone::Plain },
+    );
+    columns.add("name", |row| json!(row.scenario.name)).show(1, left("scenario"));
+    columns.add("current", |row| json!(row.scenario.is_current));
+    columns.add("node_count", |row| json!(row.scenario.cluster.nodes.len())).show_as(
+        2,
+        right("nodes"),
+        |row| thousands(row.scenario.cluster.nodes.len() as u64),
+    );
+    columns.add("price", |row| json!(row.price.map(values::decimal))).show_as(
+        3,
+        right("an hour"),
+        |row| hourly_cost(row),
+    );
+    columns.add("unpriced", |row| json!(row.unpriced));
+    columns.add("memory", |row| json!(utilisation(row, Memory).to_f64())).show_as(
+        4,
+        right("memory"),
+        |row| as_percent(utilisation(row, Memory)),
+    );
+    columns.add("threads", |row| json!(utilisation(row, Threads).to_f64())).show_as(
+        5,
+        right(threads),
+        |row| as_percent(utilisation(row, Threads)),
+    );
+    columns.add("fullest", |row| json!(fullest(&row.scenario.cluster).to_f64())).show_as(
+        6,
+        right("fullest"),
+        |row| as_percent(fullest(&row.scenario.cluster)),
+    );
+    columns.add("room", |row| json!(row.room.as_ref().and_then(|fit| fit.count))).show_as(
+        7,
+        right("room"),
+        |row| row.room.as_ref().map(fit_count).unwrap_or_default(),
+    );
+    columns.add("shortfall", |row| json!(row.shortfall()));
+    columns.add("node_losses", |row| json!(row.node_losses.harmful)).show_as(
+        8,
+        right("node losses"),
+        |row| harmful(row.node_losses),
+    );
+    columns.add("zone_losses", |row| json!(row.zone_losses.harmful)).show_as(
+        9,
+        right("zone losses"),
+        |row| harmful(row.zone_losses),
+    );
+    columns.add("steps", |row| json!(row.steps().map(|[steps, _]| steps)));
+    columns.add("steps_with_moves", |row| json!(row.steps().map(|[_, with_moves]| with_moves)));
+    columns.add("runs_out", |row| json!(runs_out(forecast, row, false).map(write_clock))).show_as(
+        10,
+        left("runs out"),
+        |row| runs_out_cell(forecast, row, false),
+    );
+    columns
+        .add("runs_out_with_moves", |row| json!(runs_out(forecast, row, true).map(write_clock)))
+        .show_as(11, left("with moves"), |row| runs_out_cell(forecast, row, true));
+    columns
+        .add("mean_wait", |row| json!(row.mean_wait))
+        .show_as(12, right("mean wait"), |row| row.mean_wait.map(rough).unwrap_or_default());
+    columns.add("refused", |row| json!(row.scenario.refused_commands));
+    columns.add("unsure", |row| unsure::json(&row.unsure));
+    columns.add("unsafe_zones", |row| json!(row.unsafe_zones));
+    columns.add_text(13, left(""), |row| problems(row));
+    columns.rows(&comparison.summaries)
+}
+
+fn utilisation(summary: &ScenarioSummary, resource: Resource) -> Fraction {
+    let totals = &summary.scenario.cluster.totals;
+    Fraction::new(narrow(totals.used[resource]), narrow(totals.capacity[resource]))
+}
+
+fn as_percent(fraction: Fraction) -> String {
+    percent(fraction.part.into(), fraction.whole.into())
+}
+
+/// A `+` marks a cost that leaves out nodes with no price.
+fn hourly_cost(summary: &ScenarioSummary) -> String {
+    let mark = if summary.unpriced > 0 { "+" } else { "" };
+    summary.price.map(|price| money(price) + mark).unwrap_or_default()
+}
+
+/// For example `2 of 8`. Empty if there is nothing to lose.
+fn harmful(FailureCount { harmful, total }: FailureCount) -> String {
+    if total == 0 {
+        String::new()
+    } else {
+        format!("{} of {}", thousands(harmful), thousands(total))
+    }
+}
+
+/// When growth stops fitting. `None` if it never does, or if nothing grows.
+fn runs_out(forecast: &Forecast, summary: &ScenarioSummary, with_moves: bool) -> Option<Clock> {
+    let [end, end_with_moves] = summary.outlook.as_ref()?.ends(forecast, &summary.scenario.cluster);
+    if with_moves { end_with_moves } else { end }
+}
+
+fn runs_out_cell(forecast: &Forecast, summary: &ScenarioSummary, with_moves: bool) -> String {
+    match runs_out(forecast, summary, with_moves) {
+        Some(end) => date(forecast, end),
+        None if summary.outlook.is_some() => "never".into(),
+        None => String::new(),
+    }
+}
+
+/// The problems of a scenario that have no column of their own.
+fn problems(summary: &ScenarioSummary) -> String {
+    let scenario = &summary.scenario;
+    let mut problems = Vec::new();
+    for (count, noun, state) in [
+        (summary.shortfall(), "thing", "without room"),
+        (summary.unsafe_zones.len() as u64, "zone", "unsafe to lose"),
+        (attention::nodes_without_zone(&scenario.cluster), "node", "in no zone"),
+        (summary.too_wide, "logged job", "too wide"),
+        (scenario.refused_commands.len() as u64, "stored command", "refused"),
+    ] {
+        if count > 0 {
+            problems.push(format!("{} {state}", counted(count, noun)));
+        }
+    }
+    problems.join(", ")
+}
+
+/// Which scenario to choose, and why. `None` if there is only one.
+pub fn recommendation(comparison: &Comparison) -> Option<(Tone, String)> {
+    let best = comparison.best()?;
+    let forecast = &comparison.asked.forecast;
+    let horizon = write_duration(forecast.horizon());
+    let lasts = comparison.lasts(best);
+    let merit = if best.steps().is_none() {
+        "is the cheapest".into()
+    } else if lasts {
+        format!("is the cheapest that lasts {horizon} at {}", growth(forecast))
+    } else {
+        format!("lasts longest at {}, though not {horizon}", growth(forecast))
+    };
+    let words = format!(
+        "Choose {}: {}it {}{merit}.{}",
+        best.scenario.name,
+        shortlist(comparison, best),
+        unsure::probably(&best.unsure),
+        shorter_wait(comparison, best).unwrap_or_default()
+    );
+    Some((if lasts { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning }, words))
+}
+
+/// Names the test that ruled other scenarios out before prices were compared, if one did.
+fn shortlist(comparison: &Comparison, best: &ScenarioSummary) -> &'static str {
+    let all = &comparison.summaries;
+    if all.iter().all(|other| other.problems() == best.problems()) {
+        ""
+    } else if all.iter().any(|other| other.too_wide > best.too_wide) {
+        "of those that can run most of the log, "
+    } else if best.shortfall() + best.node_losses.harmful > 0 {
+        "of those with least waiting and fewest losses that hurt, "
+    } else if all.iter().any(|other| other.unsafe_zones.len() > best.unsafe_zones.len()) {
+        "of those that survive the loss of any node and are safest if a zone fails, "
+    } else {
+        "of those that survive the loss of any node, "
+    }
+}
+
+/// A further sentence, if the jobs of the log wait less in another scenario than in the best.
+fn shorter_wait(comparison: &Comparison, best: &ScenarioSummary) -> Option<String> {
+    let wait = best.mean_wait?;
+    let rivals = comparison.summaries.iter().filter(|other| other.too_wide <= best.too_wide);
+    let waits = rivals.filter_map(|other| Some((&other.scenario.name, other.mean_wait?)));
+    let (quickest, shortest) = waits.min_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    if shortest >= wait {
+        return None;
+    }
+    Some(format!(" Its mean wait is {}, and that of {quickest} {}.", rough(wait), rough(shortest)))
+}
+
+/// The lines under the table, which explain its columns.
+pub fn legend(comparison: &Comparison) -> Page {
+    let room = match (&comparison.unit, comparison.summaries.first()) {
+        (Some((_, unit)), Some(first)) => {
+            format!("Room is for more of {}. ", unit_size(&first.scenario.cluster, unit))
+        }
+        _ => String::new(),
+    };
+    let meanings = format!(
+        "Fullest is the fullest node. {room}Losses are those that would hurt. Growth is {}.",
+        growth(&comparison.asked.forecast)
+    );
+    let mut page = Page::of_line(Tone::Muted, meanings);
+    page.append(safety::target_line(comparison.target, &safety::target(comparison.target)));
+    page.append(unsure::page(&caveats(comparison)));
+    page
+}

@@ -1,0 +1,316 @@
+//! The answer of `diff`: everything that was added, removed or changed between two clusters.
+
+use imbl::OrdMap;
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::domains::Domain;
+use crate::engine::jobs::Job;
+use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
+use crate::engine::quota::Quota;
+use crate::engine::settings::{Keyword, Spec};
+use crate::engine::shares::{Consumer, GroupSpec};
+use crate::engine::spec::keywords;
+use crate::engine::{Cluster, Name};
+use crate::language::keys::Keys;
+use crate::language::text::thousands;
+use crate::language::{facts, keys};
+use crate::plan::diff::{Pair, diff, host_names};
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{amount, date_and_time, some_of};
+use crate::report::page::{Page, Tone, left};
+use crate::report::view::View;
+use crate::report::wording::{quotas, states};
+
+const MOST_ROWS: usize = 300;
+
+pub struct DiffView<'a> {
+    pub before: &'a Cluster,
+    pub after: &'a Cluster,
+}
+
+impl<'a> View<'a> for DiffView<'a> {
+    fn page(&self) -> Page {
+        page(self.before, self.after)
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        Some(rows(self.before, self.after))
+    }
+
+    fn json(&self) -> Value {
+        json!({})
+    }
+
+    fn unsure(&self) -> Unsure {
+        Unsure::default()
+    }
+}
+
+fn columns<'a>() -> Columns<'a, Difference> {
+    let mut columns = Columns::<Difference>::new();
+    columns.add("name", |row| json!(row.name)).show(2, left("name"));
+    columns.add("kind", |row| json!(row.kind)).show(1, left("what"));
+    columns.add("change", |row| json!(row.change.word()));
+    columns.add("message", |row| json!(row.words())).show(3, left("change"));
+    columns
+}
+
+pub fn rows<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
+    columns().rows(differences(before, after))
+}
+
+pub fn page(before: &Cluster, after: &Cluster) -> Page {
+    let all = differences(before, after);
+    let left_out = all.len().saturating_sub(MOST_ROWS) as u64;
+    let mut page =
+        Page::of_table(columns().rows(all).table_of_first(MOST_ROWS), "Nothing has changed.");
+    if left_out > 0 {
+        let more = thousands(left_out);
+        page.say(Tone::Muted, format!("and {more} more, which `diff` lists with --json or --csv"));
+    }
+    page
+}
+
+keywords!(ChangeKind { Added = "added", Removed = "removed", Changed = "changed" });
+
+/// One node, job or other thing that was added, removed or changed.
+struct Difference {
+    kind: &'static str,
+    name: Name,
+    change: ChangeKind,
+    fields: Vec<FieldChange>,
+}
+
+/// An empty text stands for a field that is not set.
+struct FieldChange {
+    key: &'static str,
+    old: String,
+    new: String,
+}
+
+impl Difference {
+    /// For example `added; state up`, or `replicas 2 → 3`.
+    fn words(&self) -> String {
+        let or_none = |value: &str| if value.is_empty() { "none" } else { value }.to_owned();
+        let mut parts = Vec::new();
+        if self.change != ChangeKind::Changed {
+            parts.push(self.change.word().to_owned());
+        }
+        for FieldChange { key, old, new } in &self.fields {
+            parts.push(if self.change == ChangeKind::Added {
+                format!("{key} {new}")
+            } else {
+                format!("{key} {} → {}", or_none(old), or_none(new))
+            });
+        }
+        parts.join("; ")
+    }
+}
+
+/// Keys with their values as text.
+type Fields = Vec<(&'static str, String)>;
+
+/// One version of a thing, as text that can be compared.
+struct Description {
+    name: Name,
+    /// The thing's present state. Only these fields are listed for a thing that is new.
+    state: Fields,
+    /// The keys of its specification.
+    keys: Fields,
+}
+
+/// The keys of a specification, except those that a description's state already covers.
+fn spec_fields<S: Spec>(keys: Keys<S::Options>, spec: &S) -> Fields {
+    let stated = keys::stated(keys, &spec.options()).into_iter();
+    let wanted = stated.filter(|(key, _)| !["state", "nodes", "clock"].contains(key));
+    wanted.map(|(key, value)| (key, value.typed())).collect()
+}
+
+/// Collects the differences between two clusters.
+struct Differences<'a> {
+    before: &'a Cluster,
+    after: &'a Cluster,
+    found: Vec<Difference>,
+}
+
+fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
+    let changed = diff(before, after);
+    let mut all = Differences { before, after, found: Vec::new() };
+    all.add("cluster", Some(describe_settings(before)), Some(describe_settings(after)));
+    all.add_pairs("node", &changed.nodes, describe_node);
+    all.add_pairs("domain", &changed.domains, describe_domain);
+    all.add_pairs("job", &changed.jobs, describe_job);
+    all.add_pairs("consumer", &changed.consumers, describe_consumer);
+    all.add_pairs("quota", &changed.quotas, describe_quota);
+    all.add_catalog();
+    all.add_groups();
+    all.add_pairs("profile", &changed.profiles, |_, profile| Description {
+        name: profile.name.clone(),
+        state: Vec::new(),
+        keys: spec_fields(keys::PROFILE, &profile.spec),
+    });
+    all.found
+}
+
+impl Differences<'_> {
+    /// Records how two versions of a thing differ. `None` means that the thing does not exist.
+    fn add(&mut self, kind: &'static str, old: Option<Description>, new: Option<Description>) {
+        let mut fields = Vec::new();
+        let (name, change) = match (old, new) {
+            (None, None) => return,
+            (Some(old), None) => (old.name, ChangeKind::Removed),
+            (None, Some(added)) => {
+                for (key, new) in added.state {
+                    if !new.is_empty() && new != "0" {
+                        fields.push(FieldChange { key, old: String::new(), new });
+                    }
+                }
+                (added.name, ChangeKind::Added)
+            }
+            (Some(was), Some(is)) => {
+                let old_fields = was.state.into_iter().chain(was.keys);
+                let new_fields = is.state.into_iter().chain(is.keys);
+                for ((key, old), (_, new)) in old_fields.zip(new_fields) {
+                    if old != new {
+                        fields.push(FieldChange { key, old, new });
+                    }
+                }
+                if fields.is_empty() {
+                    return;
+                }
+                (is.name, ChangeKind::Changed)
+            }
+        };
+        self.found.push(Difference { kind, name, change, fields });
+    }
+
+    fn add_pairs<T>(
+        &mut self,
+        kind: &'static str,
+        pairs: &[Pair<'_, T>],
+        describe: fn(&Cluster, &T) -> Description,
+    ) {
+        for (old, new) in pairs {
+            let old = old.map(|old| describe(self.before, old));
+            let new = new.map(|new| describe(self.after, new));
+            self.add(kind, old, new);
+        }
+    }
+
+    /// The catalog holds budgets, reservations, machines, partitions and the like.
+    fn add_catalog(&mut self) {
+        let before = &self.before.catalog;
+        let after = &self.after.catalog;
+        for (name, fact) in after.facts().filter(|(name, fact)| !before.has(name, fact)) {
+            let (kind, new_fields) = facts::stated(&fact);
+            let namesakes = before.facts().filter(|(other, _)| *other == name);
+            let earlier =
+                namesakes.map(|(_, old)| facts::stated(&old)).find(|(other, _)| *other == kind);
+            let change = if earlier.is_some() { ChangeKind::Changed } else { ChangeKind::Added };
+            let old_fields = earlier.map(|(_, fields)| fields).unwrap_or_default();
+            let mut fields = Vec::new();
+            for (key, new) in new_fields {
+                let old = old_fields.iter().find(|(other, _)| *other == key);
+                let old = old.map(|(_, old)| old.typed()).unwrap_or_default();
+                if old != new.typed() {
+                    fields.push(FieldChange { key, old, new: new.typed() });
+                }
+            }
+            self.found.push(Difference { kind, name: name.clone(), change, fields });
+        }
+        self.add_removed("budget", &before.budgets, &after.budgets);
+        self.add_removed("reservation", &before.reservations, &after.reservations);
+        self.add_removed("machine", &before.machines, &after.machines);
+    }
+
+    fn add_removed<T>(
+        &mut self,
+        kind: &'static str,
+        before: &OrdMap<Name, T>,
+        after: &OrdMap<Name, T>,
+    ) {
+        for name in before.keys().filter(|name| !after.contains_key(*name)) {
+            let change = ChangeKind::Removed;
+            self.found.push(Difference { kind, name: name.clone(), change, fields: Vec::new() });
+        }
+    }
+
+    /// A group exists as long as it has nodes, so a new group is compared with the default
+    /// settings.
+    fn add_groups(&mut self) {
+        for (name, group) in &self.after.groups {
+            let describe = |spec: &GroupSpec| Description {
+                name: name.clone(),
+                state: Vec::new(),
+                keys: spec_fields(keys::GROUP, spec),
+            };
+            let old =
+                self.before.groups.get(name).map(|group| group.spec.clone()).unwrap_or_default();
+            self.add("group", Some(describe(&old)), Some(describe(&group.spec)));
+        }
+    }
+}
+
+fn describe_settings(cluster: &Cluster) -> Description {
+    let settings = &*cluster.settings;
+    Description {
+        name: settings.name.clone(),
+        state: vec![("clock", date_and_time(settings.clock))],
+        keys: [spec_fields(keys::CLUSTER, settings), spec_fields(keys::LIMITS, settings)].concat(),
+    }
+}
+
+fn describe_node(_: &Cluster, node: &Node) -> Description {
+    let used = |resource| amount(resource, node.used()[resource]);
+    let state = vec![
+        ("state", node.spec.state.word().to_owned()),
+        ("memory used", used(Resource::Memory)),
+        ("threads used", used(Resource::Threads)),
+        ("slots used", used(Resource::Slots)),
+        ("gpus used", used(Resource::Gpus)),
+        ("storage used", used(Resource::Storage)),
+        ("leaders", node.ledger.leaders.to_string()),
+    ];
+    Description { name: node.name.clone(), state, keys: spec_fields(keys::NODE, &*node.spec) }
+}
+
+fn describe_domain(cluster: &Cluster, domain: &Domain) -> Description {
+    let (_, health) = states::domain_state(domain);
+    let state = vec![("state", health.into()), ("nodes", some_of(host_names(cluster, domain), 12))];
+    Description { name: domain.name.clone(), state, keys: spec_fields(keys::DOMAIN, &domain.spec) }
+}
+
+fn describe_job(cluster: &Cluster, job: &Job) -> Description {
+    let nodes = cluster.jobs.id(&job.name).map(|id| states::job_nodes(cluster, id));
+    let state = vec![
+        ("running", thousands(job.running)),
+        ("waiting", thousands(job.waiting())),
+        ("nodes", nodes.unwrap_or_default()),
+    ];
+    Description { name: job.name.clone(), state, keys: spec_fields(keys::JOB, &job.spec) }
+}
+
+fn describe_consumer(cluster: &Cluster, consumer: &Consumer) -> Description {
+    let id = cluster.consumer_id(&consumer.spec.group, &consumer.name);
+    let share = id.and_then(|id| cluster.share(id));
+    let allotment = share.map(|share| share.allotment).unwrap_or_default();
+    let state = vec![
+        ("allocated", thousands(allotment.allocated())),
+        ("planned", thousands(allotment.planned_quota)),
+        ("wants", thousands(allotment.demand)),
+        ("lent", thousands(allotment.lend)),
+        ("used", thousands(consumer.used)),
+    ];
+    Description {
+        name: consumer.name.clone(),
+        state,
+        keys: spec_fields(keys::CONSUMER, &consumer.spec),
+    }
+}
+
+fn describe_quota(cluster: &Cluster, quota: &Quota) -> Description {
+    let state = vec![("used", quotas::usage(cluster, quota))];
+    Description { name: quota.name.clone(), state, keys: spec_fields(keys::QUOTA, &quota.spec) }
+}

@@ -1,0 +1,89 @@
+//! The answer of `grow --wait`: for each kind of node alone, how many to buy so that the jobs of a
+//! log wait no longer than a target.
+
+use serde_json::{Value, json};
+
+use crate::engine::Command;
+use crate::engine::caveats::Unsure;
+use crate::language::text::{counted, thousands};
+use crate::plan::replay::PurchaseForWait;
+use crate::report::answers::replay::rough;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::price;
+use crate::report::page::{Page, Tone, left, right};
+use crate::report::values;
+use crate::report::view::View;
+
+pub struct GrowForLogView<'a> {
+    pub purchases: &'a [PurchaseForWait],
+}
+
+impl<'a> View<'a> for GrowForLogView<'a> {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.table(rows(self.purchases).table());
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        Some(rows(self.purchases))
+    }
+
+    fn json(&self) -> Value {
+        json!({})
+    }
+
+    fn unsure(&self) -> Unsure {
+        Unsure::default()
+    }
+
+    fn reason(&self) -> Option<&'static str> {
+        let is_any_enough = self.purchases.iter().any(|purchase| purchase.count.is_some());
+        if is_any_enough { None } else { Some("no_capacity") }
+    }
+}
+
+fn rows(purchases: &[PurchaseForWait]) -> Rows<'_> {
+    let mut columns = Columns::<&PurchaseForWait>::new();
+    columns.set_tone(|row| {
+        if row.count.is_some() && row.too_wide == 0 { Tone::Plain } else { Tone::Warning }
+    });
+    columns.add("name", |row| json!(row.like)).show(1, left("like"));
+    columns
+        .add("count", |row| json!(row.count))
+        .show_as(2, right("nodes"), |row| row.count.map(thousands).unwrap_or_default());
+    columns.add("price", |row| json!(row.price.map(values::decimal))).show_as(
+        3,
+        right("price an hour"),
+        |row| row.price.map(price).unwrap_or_default(),
+    );
+    columns.add("command", |row| json!(row.command.as_ref().map(Command::to_string))).show_as(
+        5,
+        left("how"),
+        |row| how(row),
+    );
+    columns
+        .add("mean_wait", |row| json!(row.mean_wait))
+        .show_as(4, right("mean wait"), |row| row.mean_wait.map(rough).unwrap_or_default());
+    columns
+        .add("too_wide", |row| json!(row.too_wide))
+        .show_as(6, left(""), |row| left_out(row.too_wide));
+    columns.rows(purchases)
+}
+
+/// The command that adds the nodes, or why there is no such command.
+fn how(purchase: &PurchaseForWait) -> String {
+    match (purchase.count, &purchase.command) {
+        (None, _) => "no number is enough".into(),
+        (Some(_), None) => "nothing need be bought".into(),
+        (Some(_), Some(command)) => command.to_string(),
+    }
+}
+
+fn left_out(too_wide: u64) -> String {
+    if too_wide == 0 {
+        String::new()
+    } else {
+        format!("leaves out {} too wide to run", counted(too_wide, "job"))
+    }
+}

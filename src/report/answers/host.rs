@@ -1,0 +1,81 @@
+//! The answer of `allot host`: the capacity of the machine that allot runs on.
+
+use serde_json::{Value, json};
+
+use crate::file::disk::shown_path;
+use crate::language::quantity::write_milli;
+use crate::language::text::counted;
+use crate::report::figures::{cores, size};
+use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::values;
+use crate::sources::host::{Host, View};
+
+pub fn json(host: &Host, view: View) -> Value {
+    let node = host.node(view);
+    json!({
+        "name": node.name,
+        "cores": values::milli(node.spec.cores),
+        "memory": node.spec.memory,
+        "swap": node.spec.swap,
+        "cgroup_limit": node.spec.cgroup_limit,
+        "memory_capacity": node.capacity.memory,
+        "threads_capacity": values::milli(node.capacity.threads),
+        "slots": node.capacity.slots,
+        "reserved_memory": node.spec.reserved_memory,
+    })
+}
+
+pub fn page(host: &Host, view: View) -> Page {
+    let mut page = Page::of_line(Tone::Heading, host.name.to_string());
+    page.table(capacity(host, view).indented());
+    page.say(Tone::Muted, slot_advice(host));
+    page
+}
+
+/// Each figure that goes into the machine's capacity, and where the figure came from.
+pub fn capacity(host: &Host, view: View) -> Table {
+    let node = host.node(view);
+    let mut table = Table::new(&[left(""), right(""), left("")]);
+    let mut row = |tone, label: &str, figure: String, origin: String| {
+        table.row(tone, vec![label.into(), figure, origin]);
+    };
+
+    let allowed = if host.affinity < host.cpus { host.affinity.to_string() } else { "all".into() };
+    row(Tone::Plain, "CPUs", host.cpus.to_string(), format!("{allowed} allowed by affinity"));
+    row(Tone::Plain, "RAM", size(host.memory), String::new());
+    row(Tone::Plain, "swap", size(host.swap), String::new());
+
+    let limits = [
+        ("CPU quota", &host.limits.cpu, cores as fn(u64) -> String),
+        ("memory limit", &host.limits.memory, size),
+        ("swap limit", &host.limits.swap, size),
+        ("limit with swap", &host.limits.memory_and_swap, size),
+    ];
+    for (label, limit, write) in limits {
+        if let Some((amount, file)) = limit {
+            row(Tone::Warning, label, write(*amount), shown_path(file));
+        }
+    }
+    if limits.iter().all(|(_, limit, _)| limit.is_none()) {
+        row(Tone::Plain, "cgroup limits", "none".into(), String::new());
+    }
+
+    let in_use = if view == View::Honest {
+        format!("{} of it is in use now", size(node.spec.reserved_memory))
+    } else {
+        "present use ignored".into()
+    };
+    row(Tone::Heading, "memory capacity", size(node.capacity.memory), in_use);
+    let threads = write_milli(node.capacity.threads);
+    row(Tone::Heading, "thread capacity", threads, format!("{} × 1", cores(node.spec.cores)));
+    table
+}
+
+/// Suggests how many slots to give this machine.
+pub fn slot_advice(host: &Host) -> String {
+    let slots = counted(host.node(View::Honest).capacity.slots, "slot");
+    format!(
+        "Give it about {slots}, one a core, for work that runs here; more if tasks mostly wait on \
+         remote compute."
+    )
+}

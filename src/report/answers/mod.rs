@@ -1,0 +1,116 @@
+//! Turns an [`Answer`] into a page, JSON or CSV. Each kind of answer has a file here or in
+//! `listings`, whose type implements [`View`].
+
+pub mod accepted;
+pub mod advice;
+pub mod compare;
+pub mod diff;
+mod filtered;
+pub mod fit;
+mod grow;
+mod grow_for_log;
+pub mod host;
+pub mod json;
+pub mod notices;
+pub mod refused;
+pub mod replay;
+mod sbatch;
+pub mod size;
+pub mod survive;
+pub mod when;
+pub mod why;
+
+use crate::engine::caveats::Unsure;
+use crate::plan::fixes::Fix;
+use crate::report::columns::Rows;
+use crate::report::document::ReportView;
+use crate::report::listings;
+use crate::report::listings::capabilities::CapabilitiesView;
+use crate::report::listings::events::EventsView;
+use crate::report::listings::findings::FindingsView;
+use crate::report::page::Page;
+use crate::report::view::{AnswerError, View};
+use crate::workspace::Answer;
+
+/// The parts of an answer's wording that the answer itself does not hold.
+#[derive(Clone, Copy, Default)]
+struct Context<'a> {
+    /// The request as it was typed.
+    text: &'a str,
+    /// The fixes for the answer's refusal, if it has one.
+    fixes: &'a [Fix],
+}
+
+impl Answer {
+    fn view<'a>(&'a self, context: Context<'a>) -> Box<dyn View<'a> + 'a> {
+        let Context { text, fixes } = context;
+        match self {
+            Self::Accepted(accepted) => Box::new(accepted::AcceptedView { accepted, text }),
+            Self::Refused(refused) => Box::new(refused::RefusedView { refused, fixes }),
+
+            Self::Listing(listing, cluster) => listings::view(*listing, cluster),
+            Self::Events(log, cluster) => Box::new(EventsView { cluster, log }),
+            Self::Capabilities(capabilities, cluster) => {
+                Box::new(CapabilitiesView { cluster, capabilities })
+            }
+            Self::Findings(findings, cluster) => Box::new(FindingsView { cluster, findings }),
+            Self::Filtered(whole, filter) => {
+                Box::new(filtered::FilteredView { whole: whole.view(context), filter })
+            }
+
+            Self::Advice(advice) => Box::new(advice::AdviceView { advice }),
+            Self::Compare(comparison) => Box::new(compare::CompareView { comparison }),
+            Self::Diff(before, after) => Box::new(diff::DiffView { before, after }),
+            Self::Fit(query, fit, cluster) => Box::new(fit::FitView { cluster, query, fit }),
+            Self::Grow(purchases, cluster) => Box::new(grow::GrowView { cluster, purchases }),
+            Self::GrowForLog(purchases) => Box::new(grow_for_log::GrowForLogView { purchases }),
+            Self::Replay(replay) => Box::new(replay::ReplayView { replay }),
+            Self::Sbatch(prediction, cluster) => {
+                Box::new(sbatch::SbatchView { cluster, prediction })
+            }
+            Self::Size(spec, cluster) => Box::new(size::SizeView { cluster, spec }),
+            Self::Survive(failures, cluster) => {
+                Box::new(survive::SurviveView { cluster, failures })
+            }
+            Self::When(when, cluster) => Box::new(when::WhenView { cluster, when }),
+            Self::Why(subject, cluster) => Box::new(why::WhyView { cluster, subject, fixes }),
+
+            Self::Report(contents) => Box::new(ReportView { contents }),
+            Self::Switched(switched) => Box::new(notices::switched(switched)),
+            Self::Wrote(path) => Box::new(notices::wrote(path)),
+            Self::WouldReplace(objection) => Box::new(notices::would_replace(objection)),
+            Self::Replayed(replayed) => Box::new(notices::replayed(text, replayed)),
+            Self::Discarded(count) => Box::new(notices::discarded(*count)),
+        }
+    }
+
+    /// Finishes the request: writes a report's file, or checks the columns of `--where` and
+    /// `--sort`. A front calls this once, before it shows the answer.
+    pub fn complete(&self) -> Result<(), AnswerError> {
+        self.view(Context::default()).complete()
+    }
+
+    /// The answer for people. `text` is the request as typed, and `fixes` are for its refusal.
+    pub fn page(&self, text: &str, fixes: &[Fix]) -> Page {
+        self.view(Context { text, fixes }).page()
+    }
+
+    /// The answer as one JSON object. The arguments are the same as for [`Self::page`].
+    pub fn json<'a>(&'a self, text: &'a str, fixes: &'a [Fix]) -> json::Object<'a> {
+        json::Object::new(text, &*self.view(Context { text, fixes }))
+    }
+
+    pub fn csv_rows(&self) -> Option<Rows<'_>> {
+        self.view(Context::default()).csv_rows()
+    }
+
+    /// The things outside the model that the answer depends on.
+    pub fn unsure(&self) -> Unsure {
+        self.view(Context::default()).unsure()
+    }
+
+    /// The code of a refusal, or of a check that failed. `None` if all is well.
+    pub fn reason(&self) -> Option<&'static str> {
+        self.view(Context::default()).reason()
+    }
+}

@@ -1,0 +1,181 @@
+//! The answer of `replay`: how long the jobs of a log would have waited on this cluster.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::settings::Keyword;
+use crate::engine::units::DAY;
+use crate::language::quantity::write_duration;
+use crate::language::text::{counted, thousands};
+use crate::plan::replay::{Replay, Waits};
+use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
+use crate::report::columns::{Columns, Rows};
+use crate::report::page::{Page, Tone, left, right};
+use crate::report::view::View;
+
+const MOST_ACCOUNTS: usize = 8;
+const HOUR: u64 = 3600;
+const MINUTE: u64 = 60;
+
+pub struct ReplayView<'a> {
+    pub replay: &'a Replay,
+}
+
+impl<'a> View<'a> for ReplayView<'a> {
+    fn page(&self) -> Page {
+        let mut page = Page::of_line(Tone::Heading, headline(self.replay));
+        page.append(details(self.replay));
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        let mut classes = by_size(self.replay);
+        classes.extend(by_account(self.replay));
+        Some(columns("").rows(classes))
+    }
+
+    fn json(&self) -> Value {
+        let replay = self.replay;
+        json!({
+            "jobs": replay.all.jobs,
+            "dropped": replay.too_wide + replay.log.unusable,
+            "mean_wait": replay.all.mean(),
+            "max_wait": replay.all.longest,
+            "slowdown": replay.all.slowdown(),
+            "use": replay.usage,
+            "processors": replay.processors,
+            "message": headline(replay),
+        })
+    }
+
+    fn unsure(&self) -> Unsure {
+        Unsure::default()
+    }
+}
+
+/// A wait, rounded so that it is written in at most two units.
+pub fn rough(seconds: f64) -> String {
+    let unit = if seconds >= DAY as f64 {
+        HOUR
+    } else if seconds >= HOUR as f64 {
+        MINUTE
+    } else {
+        1
+    };
+    write_duration((seconds / unit as f64).round() as u64 * unit)
+}
+
+/// The waits of the jobs of one size, or of one account.
+struct JobClass {
+    /// Either `processors` or `account`.
+    by: &'static str,
+    name: String,
+    waits: Waits,
+}
+
+fn by_size(replay: &Replay) -> Vec<JobClass> {
+    // Each class is four times as wide as the one before.
+    let range = |most: u64| if most == 1 { "1".into() } else { format!("{}-{most}", most / 4 + 1) };
+    let classes = replay.by_size.iter();
+    classes.map(|(&most, &waits)| JobClass { by: "processors", name: range(most), waits }).collect()
+}
+
+/// The accounts with the most jobs come first.
+fn by_account(replay: &Replay) -> Vec<JobClass> {
+    let accounts = replay.by_account.iter();
+    let mut classes: Vec<_> = accounts
+        .map(|(name, &waits)| JobClass { by: "account", name: name.to_string(), waits })
+        .collect();
+    classes.sort_by_key(|class| Reverse(class.waits.jobs));
+    classes
+}
+
+fn columns<'a>(first_heading: &'static str) -> Columns<'a, JobClass> {
+    let mut columns = Columns::<JobClass>::new();
+    columns.add("name", |class| json!(class.name)).show(1, left(first_heading));
+    columns.add("by", |class| json!(class.by));
+    columns
+        .add("jobs", |class| json!(class.waits.jobs))
+        .show_as(2, right("jobs"), |class| thousands(class.waits.jobs));
+    columns.add("mean_wait", |class| json!(class.waits.mean())).show_as(
+        3,
+        right("mean wait"),
+        |class| rough(class.waits.mean()),
+    );
+    columns.add("max_wait", |class| json!(class.waits.longest)).show_as(
+        4,
+        right("longest"),
+        |class| rough(class.waits.longest as f64),
+    );
+    columns.add("slowdown", |class| json!(class.waits.slowdown()));
+    columns
+}
+
+pub fn headline(replay: &Replay) -> String {
+    let all = &replay.all;
+    let processors = counted(replay.processors, "processor");
+    if all.jobs == 0 {
+        return format!("No job of the log fits in {processors}.");
+    }
+    format!(
+        "On {processors}, {} would wait {} on average, and at most {}.",
+        counted(all.jobs, "job"),
+        rough(all.mean()),
+        rough(all.longest as f64)
+    )
+}
+
+/// The lines under the headline: warnings, and the waits by size and by account.
+pub fn details(replay: &Replay) -> Page {
+    let summary = format!(
+        "Queueing is {}. The slowdown is {:.1}, and {:.0}% of the processors' time is used.",
+        replay.queueing.word(),
+        replay.all.slowdown(),
+        100.0 * replay.usage
+    );
+    let mut page = Page::of_line(Tone::Plain, summary);
+    for (count, why) in [
+        (replay.too_wide, "wider than the cluster"),
+        (replay.log.unusable, "with no run time or no processors"),
+    ] {
+        if count > 0 {
+            page.say(Tone::Warning, format!("Left out: {} {why}.", counted(count, "job")));
+        }
+    }
+    if replay.merged_partitions {
+        page.say(
+            Tone::Warning,
+            "The log's partitions overlap or are not this cluster's, so all nodes are one pool.",
+        );
+    }
+    page.table(columns("processors").rows(by_size(replay)).table());
+    page.table(columns("account").rows(by_account(replay)).table_of_first(MOST_ACCOUNTS));
+    page.and_more(replay.by_account.len().saturating_sub(MOST_ACCOUNTS));
+    page
+}
+
+/// The mean wait by time of arrival. `None` if no job waits.
+pub fn chart(replay: &Replay) -> Option<Chart> {
+    let step = |(nth, waits): (u64, &Waits)| Step {
+        x: nth * replay.period,
+        y: waits.mean() as u64,
+        tone: Tone::Plain,
+    };
+    let columns: Vec<_> = (0..).zip(&replay.by_period).map(step).collect();
+    let top = columns.iter().map(|column| column.y).max().filter(|&top| top > 0)?;
+    let end = columns.len() as u64 * replay.period;
+    let unit = [DAY, HOUR, MINUTE].into_iter().find(|unit| end >= 3 * unit).unwrap_or(1);
+    let tick = |units: u64| Mark { at: units * unit, label: rough((units * unit) as f64) };
+    Some(Chart::Steps(StepChart {
+        title: "Mean wait, by time of arrival".into(),
+        columns,
+        end,
+        top,
+        scale: [top, top / 2].map(|level| rough(level as f64)),
+        ticks: round_ticks(end / unit, 6).map(tick).collect(),
+        line: Mark { at: replay.all.mean() as u64, label: "the mean of all".into() },
+        legend: Vec::new(),
+    }))
+}

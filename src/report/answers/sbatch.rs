@@ -1,0 +1,182 @@
+//! The answer of `sbatch`: whether Slurm would run a job, let it wait or reject it, and which
+//! changes would let it start now.
+
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::jobs::JobSpec;
+use crate::engine::settings::Keyword;
+use crate::engine::{Cluster, Command};
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::sbatch;
+use crate::language::text::{counted, thousands};
+use crate::plan::sbatch::{AdmittedJob, Alternative, Outcome, Prediction};
+use crate::report::answers::when::{moment, on_nodes};
+use crate::report::columns::Rows;
+use crate::report::figures::sentence;
+use crate::report::page::{Page, Tone};
+use crate::report::view::View;
+use crate::report::wording::{unsure, waits};
+
+pub struct SbatchView<'a> {
+    pub cluster: &'a Cluster,
+    pub prediction: &'a Prediction,
+}
+
+impl<'a> View<'a> for SbatchView<'a> {
+    fn page(&self) -> Page {
+        let prediction = self.prediction;
+        let mut page = self.headline();
+        if let Some(wait) = &prediction.obstacle {
+            page.say(Tone::Plain, sentence(&waits::words(self.cluster, wait)));
+        }
+        for alternative in &prediction.alternatives {
+            let tone = unsure::tone(&alternative.unsure, Tone::Good);
+            page.say(tone, sentence(&self.summary(alternative)));
+        }
+        page.append(unsure::page(&prediction.unsure));
+        if let Some(job) = &prediction.job {
+            page.append(self.warnings(&job.spec));
+            page.append(self.description(job));
+        }
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        None
+    }
+
+    fn json(&self) -> Value {
+        let prediction = self.prediction;
+        let fixes: Value =
+            prediction.alternatives.iter().map(|alternative| self.fix_json(alternative)).collect();
+        json!({
+            "outcome": prediction.outcome.word(),
+            "start": prediction.start.map(|at| write_clock(self.cluster.settings.clock.at(at))),
+            "nodes": prediction.nodes,
+            "obstacle": prediction.obstacle.as_ref().map(|wait| wait.code()),
+            "priority": prediction.job.as_ref().map(priority),
+            "message": self.page().to_string(),
+            "fixes": fixes,
+        })
+    }
+
+    fn unsure(&self) -> Unsure {
+        self.prediction.unsure.clone()
+    }
+
+    fn reason(&self) -> Option<&'static str> {
+        match self.prediction.outcome {
+            Outcome::Rejected => Some("rejected"),
+            Outcome::Runs | Outcome::Waits => None,
+        }
+    }
+}
+
+/// Slurm gives every job that is not held a priority of at least 1.
+fn priority(job: &AdmittedJob) -> u64 {
+    job.priority.max(1) as u64
+}
+
+impl SbatchView<'_> {
+    fn headline(&self) -> Page {
+        let prediction = self.prediction;
+        let probably = unsure::probably(&prediction.unsure);
+        let on = on_nodes(&prediction.nodes);
+        let (tone, words) = match (prediction.outcome, prediction.start) {
+            (Outcome::Runs, _) => (Tone::Good, format!("It {probably}runs now{on}.")),
+            (Outcome::Waits, Some(start)) => {
+                let then = moment(self.cluster, start);
+                (Tone::Warning, format!("It {probably}waits, and starts {then}{on}."))
+            }
+            (Outcome::Waits, None) => {
+                (Tone::Warning, format!("It {probably}waits, with no start in sight."))
+            }
+            (Outcome::Rejected, _) => (Tone::Bad, format!("Slurm {probably}rejects it.")),
+        };
+        Page::of_line(unsure::tone(&prediction.unsure, tone), words)
+    }
+
+    /// For example `with -t 20 it starts now`.
+    fn summary(&self, alternative: &Alternative) -> String {
+        let asked = sbatch::words(&self.prediction.submission.request);
+        let offered = sbatch::words(&alternative.request);
+        let added = only_in(&offered, &asked);
+        let change = match &alternative.command {
+            Some(command) => format!("after `{command}`"),
+            None if added.is_empty() => format!("without {}", only_in(&asked, &offered)),
+            None => format!("with {added}"),
+        };
+        format!("{change} it {}starts now", unsure::probably(&alternative.unsure))
+    }
+
+    fn fix_json(&self, alternative: &Alternative) -> Value {
+        let mut commands: Vec<_> = alternative.command.iter().map(Command::to_string).collect();
+        commands
+            .push(sbatch::command(self.prediction.submission.user.as_ref(), &alternative.request));
+        let cost =
+            if alternative.command.is_some() { "a limit is raised" } else { "the request changes" };
+        let mut json =
+            json!({"summary": self.summary(alternative), "commands": commands, "cost": cost});
+        if !alternative.unsure.is_empty() {
+            json["unsure"] = unsure::json(&alternative.unsure);
+        }
+        json
+    }
+
+    /// Warns that the headline is about one job of an array, or that a reservation ends too soon.
+    fn warnings(&self, spec: &JobSpec) -> Page {
+        let mut page = Page::default();
+        if let Some(array) = &self.prediction.submission.request.array
+            && array.size > 1
+        {
+            let jobs = counted(array.size, "job");
+            page.say(
+                Tone::Warning,
+                format!("That is the first of its {jobs}; with --apply, all are placed or queued."),
+            );
+        }
+        if let Some(name) = &spec.reservation
+            && let Some(reservation) = self.cluster.catalog.reservations.get(name)
+            && let Some(start) = self.prediction.start
+            && reservation.end() < start.saturating_add(spec.duration.unwrap_or(u64::MAX))
+        {
+            let then = moment(self.cluster, reservation.end());
+            page.say(
+                Tone::Warning,
+                format!("Its reservation ends first, {then}, and Slurm may stop it then."),
+            );
+        }
+        page
+    }
+
+    /// The job as Slurm understood it, and its place in the queue.
+    fn description(&self, job: &AdmittedJob) -> Page {
+        let spec = &job.spec;
+        let mut words = self.cluster.words().task_size(spec.request());
+        if spec.gang {
+            words = format!("{} of up to {words}", counted(spec.count, "node"));
+        }
+        if let Some(time) = spec.duration {
+            words += &format!(" for {}", write_duration(time));
+        }
+        if !spec.on.is_empty() {
+            words += &format!(" in {}", spec.on.join(" or "));
+        }
+        if let Some(path) = &spec.consumer {
+            words += &format!(", as {path}");
+        }
+        let mut page = Page::of_line(Tone::Muted, format!("It is {words}."));
+        let ahead = counted(job.jobs_ahead, "job");
+        page.say(
+            Tone::Muted,
+            format!("Its priority is {}, with {ahead} ahead of it.", thousands(priority(job))),
+        );
+        page
+    }
+}
+
+/// The `options` that are not among the `others`, joined with spaces.
+fn only_in(options: &[String], others: &[String]) -> String {
+    options.iter().filter(|option| !others.contains(option)).cloned().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,152 @@
+//! The answer of `when`: the time at which a job starts, or a node becomes empty.
+
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::event::{Event, EventKind, Events};
+use crate::engine::refusal::Kind;
+use crate::engine::units::Time;
+use crate::engine::{Cluster, Name};
+use crate::language::quantity::{write_clock, write_duration};
+use crate::plan::when::{WaitReason, When};
+use crate::report::columns::Rows;
+use crate::report::figures::{date_and_time, host_list, sentence, some_of};
+use crate::report::page::{Page, Tone};
+use crate::report::view::View;
+use crate::report::wording::{refusal, unsure, waits};
+
+pub struct WhenView<'a> {
+    pub cluster: &'a Cluster,
+    pub when: &'a When,
+}
+
+/// The reason that a job has not started, or that a node is not empty.
+struct Obstacle {
+    code: &'static str,
+    sentence: String,
+}
+
+impl WhenView<'_> {
+    fn obstacle(&self) -> Option<Obstacle> {
+        let cluster = self.cluster;
+        let (code, sentence) = match self.when.wait_reason.as_ref()? {
+            WaitReason::Held if self.when.time.is_some() => {
+                ("held", "It has not arrived yet.".into())
+            }
+            WaitReason::Held => ("held", "It is held; `release` lets it start.".into()),
+            WaitReason::Pending => {
+                ("held", "Nothing is in its way; it starts in the model on `release`.".into())
+            }
+            WaitReason::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
+            WaitReason::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
+            WaitReason::EndlessWork(names) => {
+                ("no_end", format!("No end is known for {}.", some_of(names, 6)))
+            }
+        };
+        Some(Obstacle { code, sentence })
+    }
+
+    fn headline(&self) -> String {
+        let Self { cluster, when } = *self;
+        let name = &when.name;
+        let probably = unsure::probably(&when.unsure);
+        let is_node = when.kind == Kind::Node;
+        let Some(time) = when.time else {
+            return if is_node {
+                format!("{name} does not empty by itself.")
+            } else if when.was_cut_short {
+                format!("{name} does not start as far ahead as was looked.")
+            } else {
+                format!("{name} {probably}does not start as things stand.")
+            };
+        };
+        let then = moment(cluster, time);
+        let on = on_nodes(&when.nodes);
+        let has_happened = when.wait_reason.is_none() && time <= cluster.now();
+        match (is_node, has_happened) {
+            (true, true) => format!("{name} is {probably}empty."),
+            (true, false) => format!("If it takes nothing new, {name} is {probably}empty {then}."),
+            (false, true) => format!("{name} started {then}{on}."),
+            (false, false) => {
+                format!("If nothing more is submitted, {name} {probably}starts {then}{on}.")
+            }
+        }
+    }
+}
+
+impl<'a> View<'a> for WhenView<'a> {
+    fn page(&self) -> Page {
+        let when = self.when;
+        let tone = if when.time.is_some() {
+            unsure::tone(&when.unsure, Tone::Good)
+        } else {
+            Tone::Warning
+        };
+        let mut page = Page::of_line(tone, self.headline());
+        if let Some(obstacle) = self.obstacle() {
+            let lead = if when.time.is_some() { "For now: " } else { "" };
+            page.say(Tone::Plain, format!("{lead}{}", obstacle.sentence));
+        }
+        if when.is_plan {
+            page.say(
+                Tone::Muted,
+                "That is Slurm's plan. It may start sooner, if jobs end early or leave part of a \
+                 node free.",
+            );
+        }
+        page.append(unsure::page(&when.unsure));
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        None
+    }
+
+    fn json(&self) -> Value {
+        let time_field = if self.when.kind == Kind::Node { "empty" } else { "start" };
+        json!({
+            time_field: self.when.time.map(|time| write_clock(self.cluster.settings.clock.at(time))),
+            "nodes": self.when.nodes,
+            "obstacle": self.obstacle().map(|obstacle| obstacle.code),
+            "message": self.page().to_string(),
+        })
+    }
+
+    fn unsure(&self) -> Unsure {
+        self.when.unsure.clone()
+    }
+}
+
+/// For example `at 2026-01-01 02:00, in 2h`. A wait of over ten minutes loses its seconds.
+pub fn moment(cluster: &Cluster, time: Time) -> String {
+    let at = date_and_time(cluster.settings.clock.at(time));
+    match time.saturating_sub(cluster.now()) {
+        0 => format!("at {at}"),
+        wait @ 1..=600 => format!("at {at}, in {}", write_duration(wait)),
+        wait => format!("at {at}, in {}", write_duration(wait / 60 * 60)),
+    }
+}
+
+/// For example `, on n1, n2`. Empty if there are no nodes.
+pub fn on_nodes(nodes: &[Name]) -> String {
+    if nodes.is_empty() { String::new() } else { format!(", on {}", host_list(nodes)) }
+}
+
+/// Says when each node that the events cordoned will have finished its Slurm jobs.
+pub fn drains(cluster: &Cluster, events: &Events) -> Page {
+    const MOST_NODES: usize = 8;
+    let cordons = events.list.iter().filter(|event| event.kind == EventKind::NodeCordoned);
+    let mut busy_nodes = cordons
+        .flat_map(Event::names)
+        .filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
+    let mut page = Page::default();
+    for (name, end) in busy_nodes.by_ref().take(MOST_NODES) {
+        let until = match end {
+            Some(end) => format!("and is empty {}", moment(cluster, end)),
+            None => "one of which has no known end".into(),
+        };
+        page.say(Tone::Warning, format!("{name} waits for its jobs, {until}."));
+    }
+    page.and_more(busy_nodes.count());
+    page
+}

@@ -1,0 +1,101 @@
+//! Explains the fair share of one Slurm account or user, from the root of the tree down.
+
+use crate::engine::Cluster;
+use crate::engine::quota::Quota;
+use crate::engine::shares::Consumer;
+use crate::engine::slurm::{FairShare, Ranks, Standing};
+use crate::engine::table::ConsumerId;
+use crate::language::text::{counted, thousands};
+use crate::report::figures::some_of;
+use crate::report::listings::shares;
+use crate::report::page::{Page, Tone};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{fair_share, quotas};
+
+/// `None` if the consumer has no fair share, because Slurm does not schedule its group.
+pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
+    let consumer = &cluster.consumers[id];
+    let method = cluster.scheduler(&consumer.spec.group)?.fair_share;
+    let ranks = Ranks::new(cluster);
+    let standing = ranks.standings.get(&id)?;
+    let mut path: Vec<_> = cluster.lineage(id).collect();
+    path.reverse();
+
+    let mut page = Page::of_line(Tone::Heading, headline(cluster, &ranks, consumer, standing));
+    let path_shares = path.iter().filter_map(|&(id, _)| cluster.share(id)).collect();
+    page.table(shares::rows_of(cluster, path_shares).table());
+    page.say(Tone::Plain, method_words(method));
+    if consumer.is_user() {
+        let points = thousands(ranks.points(id).max(0) as u64);
+        page.say(
+            Tone::Plain,
+            format!("It adds {points} to the priority of a job, and never refuses one."),
+        );
+    }
+
+    let is_on_path = |quota: &&Quota| {
+        path.iter().any(|(_, step)| quota.spec.consumer.as_ref() == Some(&step.name))
+    };
+    // Counting the use of quotas takes time, so it is done only if one applies.
+    if cluster.quotas.values().any(|quota| is_on_path(&quota)) {
+        for quota in cluster.counted_quotas().iter().filter(is_on_path) {
+            page.say(
+                Tone::Plain,
+                format!("Quota {}: {}.", quota.name, quotas::usage(cluster, quota)),
+            );
+        }
+    }
+
+    // One user can belong to several accounts.
+    let namesakes =
+        cluster.consumers_called(consumer.label()).into_iter().filter(|&other| other != id);
+    let namesakes = some_of(namesakes.map(|other| &cluster.consumers[other].name), 4);
+    if !namesakes.is_empty() {
+        page.say(Tone::Muted, format!("There is also {namesakes}."));
+    }
+
+    let mut notes = Notes::default();
+    for (_, step) in &path {
+        notes.add(&step.name, step.spec.note.as_ref());
+    }
+    page.append(notes.page());
+    Some(page)
+}
+
+/// A user's rank among all users, or an account's parts of the usage and of the shares.
+fn headline(cluster: &Cluster, ranks: &Ranks, consumer: &Consumer, standing: &Standing) -> String {
+    match standing.factor {
+        Some(factor) if consumer.is_user() => {
+            let users = ranks.standings.iter().filter(|(id, _)| cluster.consumers[**id].is_user());
+            let factors: Vec<_> = users.filter_map(|(_, standing)| standing.factor).collect();
+            let ahead = factors.iter().filter(|&&other| other > factor).count() as u64;
+            format!(
+                "{} has a fair share of {}, behind {} of {}.",
+                consumer.name,
+                fair_share::factor(standing),
+                thousands(ahead),
+                counted(factors.len() as u64, "user")
+            )
+        }
+        _ => format!(
+            "Account {} has {} of the usage, for {} of the shares.",
+            consumer.name,
+            fair_share::part_of_usage(consumer, standing),
+            fair_share::part_of_shares(consumer, standing)
+        ),
+    }
+}
+
+fn method_words(method: FairShare) -> &'static str {
+    match method {
+        FairShare::Tree => {
+            "Level is its part of the shares over its part of the usage. From the root down, all \
+             users under a higher level rank first, so more shares help only once a level passes a \
+             sibling's."
+        }
+        FairShare::Classic => {
+            "Fair share is 2 to the power of minus usage over shares, both as parts of the whole \
+             cluster. Usage includes a part of what its siblings used."
+        }
+    }
+}

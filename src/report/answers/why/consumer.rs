@@ -1,0 +1,159 @@
+//! Explains how a consumer's allocation of slots comes about, from the root of the share tree down.
+
+use crate::engine::Cluster;
+use crate::engine::cluster::Group;
+use crate::engine::settings::Keyword;
+use crate::engine::shares::allocation::Row as Share;
+use crate::engine::shares::{Consumer, Division, Policy};
+use crate::engine::table::ConsumerId;
+use crate::engine::units::Decimal;
+use crate::language::quantity::{write_decimal, write_duration};
+use crate::language::text::{counted, thousands};
+use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{pool, states};
+
+pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
+    let Some(share) = cluster.share(id) else { return Page::default() };
+    let consumer = &cluster.consumers[id];
+    let group_name = &consumer.spec.group;
+    let group = &cluster.groups[group_name];
+    let allotment = share.allotment;
+
+    let headline = format!(
+        "{} wants {} and is allocated {}.",
+        consumer.name,
+        counted(allotment.demand, "slot"),
+        thousands(allotment.allocated())
+    );
+    let mut page = Page::of_line(Tone::Heading, headline);
+    let pool = format!(
+        "Group {group_name} ({} policy) has {} in its pool, {} unowned.",
+        group.spec.policy.word(),
+        counted(group.pool(), "slot"),
+        thousands(group.division.unowned)
+    );
+    page.say(Tone::Plain, pool);
+    page.append(pool::dead_slots(cluster, group_name));
+
+    let mut notes = Notes::default();
+    let mut table = Table::new(&[
+        left("step"),
+        right("owns"),
+        right("to share"),
+        right("weight"),
+        right("claims"),
+        right("gets"),
+        left(""),
+    ]);
+    let lineage: Vec<_> = cluster.lineage(id).collect();
+    for (id, step) in lineage.into_iter().rev() {
+        if let Some(share) = group.division.row(id) {
+            table.row(Tone::Plain, step_cells(group, step, share));
+        }
+        notes.add(&step.name, step.spec.note.as_ref());
+    }
+    page.table(table);
+
+    let sum = format!(
+        "{} own + {} shared + {} borrowed = {} allocated; {} in use; {} planned.",
+        thousands(allotment.own),
+        thousands(allotment.share),
+        thousands(allotment.borrow),
+        thousands(allotment.allocated()),
+        thousands(consumer.used),
+        thousands(allotment.planned_quota)
+    );
+    page.say(Tone::Good, sum);
+    page.append(remarks(cluster, consumer, share));
+    page.append(notes.page());
+    page
+}
+
+/// The table's row for one consumer on the way down: its part of what its parent has to share.
+fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> {
+    let division = &group.division;
+    let owned = if share.owned == share.figures.own {
+        thousands(share.owned)
+    } else {
+        format!("{} of {}", thousands(share.owned), thousands(share.figures.own))
+    };
+    let to_share = match share.parent {
+        Some(parent) => division.rows[parent].private + division.rows[parent].received,
+        None => division.unowned,
+    };
+    // Under the hybrid policy a weight is a number of slots, and otherwise it is a ratio.
+    let weight = |weight: u64| {
+        if group.spec.policy == Policy::Hybrid {
+            thousands(weight)
+        } else {
+            write_decimal(Decimal(weight))
+        }
+    };
+    let total_weight =
+        division.siblings(share).map(|sibling| sibling.weight).fold(0, u64::saturating_add);
+    vec![
+        format!("{}{}", " ".repeat(share.depth), consumer.label()),
+        owned,
+        thousands(to_share),
+        format!("{} of {}", weight(share.weight), weight(total_weight)),
+        thousands(share.claim),
+        thousands(share.received),
+        why_so_many(division, share).into(),
+    ]
+}
+
+/// Names the rule that decided how many shared slots a consumer received.
+fn why_so_many(division: &Division, share: &Share) -> &'static str {
+    let is_satisfied = |sibling: &Share| sibling.weight > 0 && sibling.received == sibling.claim;
+    if share.weight == 0 {
+        "weight 0"
+    } else if share.figures.share_limit == Some(share.received) {
+        "at its limit"
+    } else if share.claim == 0 {
+        "needs none"
+    } else if share.received == 0 {
+        "none is left"
+    } else if share.received == share.claim {
+        "all it claims"
+    } else if division.siblings(share).any(is_satisfied) {
+        "with overflow"
+    } else {
+        "by weight"
+    }
+}
+
+/// Sentences on the consumer's loans, on demand that is fully met, and on use above its allocation.
+fn remarks(cluster: &Cluster, consumer: &Consumer, share: &Share) -> Page {
+    let allotment = share.allotment;
+    let mut page = Page::default();
+    let loans = states::loans(cluster, share);
+    if !loans.is_empty() {
+        let verb = if allotment.lend > 0 { "lends" } else { "borrows" };
+        page.say(Tone::Plain, format!("It {verb} {loans}."));
+    }
+    if allotment.demand > 0 && allotment.allocated() >= allotment.demand {
+        page.say(
+            Tone::Plain,
+            "It has all that it wants. Owning more, or a higher ratio, counts only once it wants \
+             more.",
+        );
+    }
+    if let Some(since) = consumer.over_since {
+        let grace_left = (since + share.figures.grace).saturating_sub(cluster.now());
+        if grace_left == 0 {
+            page.say(
+                Tone::Plain,
+                "It keeps the excess: shares are fair to within one task, and cordoned nodes are \
+                 passed over.",
+            );
+        } else {
+            let left = write_duration(grace_left);
+            page.say(
+                Tone::Warning,
+                format!("The excess is reclaimed when its grace ends, in {left}."),
+            );
+        }
+    }
+    page
+}

@@ -1,0 +1,180 @@
+//! Explains why a domain's replicas are on their nodes, and why any missing replicas have no node.
+
+use std::collections::BTreeSet;
+
+use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::domains::{Domain, Spread};
+use crate::engine::ledger::Amounts;
+use crate::engine::place::WorkId;
+use crate::engine::table::{DomainId, NodeId};
+use crate::engine::{Cluster, Refusal};
+use crate::language::quantity::{write_duration, write_milli};
+use crate::language::text::{counted, thousands};
+use crate::plan::resume::preview_resume;
+use crate::report::answers::why::{Explanation, MOST_ROWS, stays_despite};
+use crate::report::figures::{hosts, size, task_size};
+use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{events, refusal, rules, states, unsure};
+
+pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
+    let domain = &cluster.domains[id];
+    let mut page = headline(domain);
+    if let Some(line) = idle_timer(cluster, domain) {
+        page.say(Tone::Plain, line);
+    }
+    page.append(rules::page(cluster, WorkId::Domain(id)));
+    page.append(placed_replicas(cluster, id));
+
+    let mut notes = Notes::default();
+    notes.add_work(cluster, WorkId::Domain(id));
+    for &host in domain.hosts.iter() {
+        notes.add_node(&cluster.nodes[host]);
+    }
+
+    let obstacle = if !domain.is_active() {
+        page.append(if_resumed(cluster, id, &mut notes));
+        cluster.admit(domain).err()
+    } else if domain.missing() > 0 {
+        let need = Need::Replica(domain.clone());
+        Some(Shortage::after(cluster, need, domain.missing(), Vec::new()).into())
+    } else {
+        None
+    };
+    if let Some(obstacle) = &obstacle {
+        let lead = if domain.is_active() {
+            format!("{} missing.", counted(domain.missing(), "replica"))
+        } else {
+            "It could not come back now.".into()
+        };
+        page.say(Tone::Bad, format!("{lead} {}", refusal::headline(cluster, obstacle)));
+        page.nest(&refusal::details(obstacle, false));
+        if let Refusal::NoCapacity(shortage) = obstacle {
+            notes.add_shortage(shortage);
+        }
+    }
+    page.append(notes.page_with_caveats());
+    Explanation { page, obstacle }
+}
+
+/// The domain's state and size.
+fn headline(domain: &Domain) -> Page {
+    let spec = &domain.spec;
+    let (tone, state) = states::domain_state(domain);
+    let shared = if spec.oversubscribe { " shared" } else { "" };
+    let mut size = format!(
+        "{} of {}{shared} threads",
+        counted(spec.replicas, "replica"),
+        write_milli(spec.threads)
+    );
+    if spec.gpus > 0 || spec.storage > 0 {
+        let extras = Amounts { gpus: spec.gpus, storage: spec.storage, ..Amounts::default() };
+        size += &format!(", {}", task_size(extras));
+    }
+    if spec.spread == Spread::Zone {
+        size += ", one a zone";
+    }
+    let tone = if tone == Tone::Plain { Tone::Heading } else { tone };
+    Page::of_line(tone, format!("{} is {state}: {size}.", domain.name))
+}
+
+/// Says when the domain will idle or wake by itself, or that its traffic keeps it awake.
+fn idle_timer(cluster: &Cluster, domain: &Domain) -> Option<String> {
+    if let Some(due) = domain.due {
+        let left = write_duration(due.saturating_sub(cluster.now()));
+        return Some(if domain.is_active() {
+            format!("It idles in {left} unless it is queried.")
+        } else {
+            format!("Traffic tries to wake it in {left}.")
+        });
+    }
+    match domain.spec.traffic {
+        Some(every) if domain.is_active() && domain.spec.auto_idle => {
+            Some(format!("Traffic every {} keeps it awake.", write_duration(every)))
+        }
+        _ => None,
+    }
+}
+
+/// A table of the domain's replicas, and the rules by which their memory and nodes were chosen.
+fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
+    let domain = &cluster.domains[id];
+    let mut table = Table::new(&[left("node"), left("role"), right("memory"), left("why there")]);
+    for host in domain.hosts_from_leader().take(MOST_ROWS) {
+        let node = &cluster.nodes[host];
+        let role = if domain.leader == Some(host) { "leader" } else { "follower" };
+        let memory = size(domain.spec.holds(node, &cluster.settings).memory);
+        let (tone, why) = why_on_host(cluster, id, host);
+        table.row(tone, vec![node.name.to_string(), role.into(), memory, why]);
+    }
+    let mut page = Page::default();
+    page.table(table);
+
+    let nodes = domain.hosts.iter().take(MOST_ROWS).map(|&host| &cluster.nodes[host]);
+    let formulas: BTreeSet<_> =
+        nodes.filter_map(|node| rules::memory_formula(&domain.spec, node)).collect();
+    if !formulas.is_empty() {
+        page.say(Tone::Plain, format!("Memory is {}.", Vec::from_iter(formulas).join(", or ")));
+    }
+    if !domain.hosts.is_empty() && domain.missing() == 0 {
+        let subject = if domain.spec.read_only {
+            "Each replica"
+        } else {
+            "A leader goes where there are fewest leaders; a follower"
+        };
+        page.say(Tone::Muted, format!("{subject} goes where there is most room for more like it."));
+    }
+    page
+}
+
+/// Compares a replica's node with the other nodes, as if the replica were being placed again.
+fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) {
+    let is_leader = cluster.domains[id].leader == Some(host);
+    let without = cluster.without_replica(id, host);
+    let domain = &without.domains[id];
+    let placer = without.replica_placer(domain);
+    if let Some(warning) = stays_despite(&placer.causes(&without.nodes[host])) {
+        return (Tone::Warning, warning);
+    }
+    // These are the figures by which nodes are ranked.
+    let score = |id: NodeId| {
+        let node = &without.nodes[id];
+        let room = match placer.room(node).count {
+            u64::MAX => "room for any number".into(),
+            count => format!("room for {}", thousands(count)),
+        };
+        if is_leader {
+            format!("{}, {room}", counted(node.ledger.leaders.into(), "leader"))
+        } else {
+            room
+        }
+    };
+    let words = match without.pick_nodes(domain, 1).first() {
+        Some(&best) if best != host => {
+            format!("{}; now {} is best ({})", score(host), without.nodes[best].name, score(best))
+        }
+        _ => format!("best: {}", score(host)),
+    };
+    (Tone::Plain, words)
+}
+
+/// Says where an idle or disabled domain would go if it came back now, and adds the notes of those
+/// nodes. The page is empty if the domain could not come back.
+fn if_resumed(cluster: &Cluster, id: DomainId, notes: &mut Notes) -> Page {
+    let Some(resumed) = preview_resume(cluster, WorkId::Domain(id)) else { return Page::default() };
+    let mut names = Vec::new();
+    for host in resumed.cluster.domains[id].hosts_from_leader() {
+        notes.add_node(&cluster.nodes[host]);
+        names.push(&*cluster.nodes[host].name);
+    }
+    notes.add_cluster(cluster);
+    let words = format!(
+        "It could {}come back now, on {}.",
+        unsure::probably(&resumed.unsure),
+        hosts(&names)
+    );
+    let mut page = Page::of_line(unsure::tone(&resumed.unsure, Tone::Good), words);
+    page.append(events::victims(&resumed.victims));
+    page.append(unsure::page(&resumed.unsure));
+    page
+}

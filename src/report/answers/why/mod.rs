@@ -1,0 +1,121 @@
+//! The answer of `why`: why a domain, job or pod is where it is or is nowhere, how a node is used,
+//! and how a consumer's share comes about.
+
+mod account;
+mod consumer;
+mod domain;
+mod job;
+pub mod node;
+
+pub use domain::domain;
+pub use job::job;
+pub use node::node;
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::diagnosis::{Cause, Need};
+use crate::engine::place::WorkId;
+use crate::engine::{CancelToken, Cluster, Refusal};
+use crate::plan::fixes::Fix;
+use crate::plan::resume::preview_resume;
+use crate::plan::sbatch::start_caveats;
+use crate::report::answers::refused;
+use crate::report::columns::Rows;
+use crate::report::page::Page;
+use crate::report::values;
+use crate::report::view::View;
+use crate::report::wording::{pool, rules};
+use crate::workspace::Subject;
+
+/// A table of hosts, or of the work on a node, stops after this many rows.
+const MOST_ROWS: usize = 30;
+
+pub struct Explanation {
+    pub page: Page,
+    /// The refusal that keeps the subject from running, if one does.
+    pub obstacle: Option<Refusal>,
+}
+
+pub struct WhyView<'a> {
+    pub cluster: &'a Cluster,
+    pub subject: &'a Subject,
+    /// The fixes to offer, if the subject is an earlier refusal.
+    pub fixes: &'a [Fix],
+}
+
+impl<'a> View<'a> for WhyView<'a> {
+    fn page(&self) -> Page {
+        explanation(self.cluster, self.subject, self.fixes).page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        None
+    }
+
+    fn json(&self) -> Value {
+        let Explanation { page, obstacle } = explanation(self.cluster, self.subject, self.fixes);
+        let code = obstacle.as_ref().map(Refusal::code);
+        let mut json = json!({"message": page.to_string(), "obstacle": code});
+        if let Some(obstacle) = &obstacle {
+            values::merge(&mut json, refused::refusal_fields(obstacle));
+        }
+        if matches!(self.subject, Subject::Refusal(_)) {
+            json["fixes"] = self.fixes.iter().map(refused::fix_json).collect();
+        }
+        json
+    }
+
+    /// An explanation is unsure only where it predicts that work would start.
+    fn unsure(&self) -> Unsure {
+        let cluster = self.cluster;
+        match self.subject {
+            Subject::Refusal(refused) => refused.refusal.unsure(),
+            Subject::Domain(id) => {
+                let resumed = preview_resume(cluster, WorkId::Domain(*id));
+                resumed.map(|outcome| outcome.unsure).unwrap_or_default()
+            }
+            Subject::Job(id) if let Some(fate) = cluster.fate(*id, &CancelToken::default()) => {
+                start_caveats(cluster, &cluster.jobs[*id], &fate)
+            }
+            Subject::Job(id) | Subject::Pod(_, id, _) => {
+                match preview_resume(cluster, WorkId::Job(*id)) {
+                    Some(released) if released.cluster.jobs[*id].waiting() == 0 => released.unsure,
+                    _ => Unsure::default(),
+                }
+            }
+            Subject::Node(_) | Subject::Consumer(_) => Unsure::default(),
+        }
+    }
+}
+
+pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> Explanation {
+    match subject {
+        Subject::Domain(id) => domain(cluster, *id),
+        Subject::Job(id) => job(cluster, *id),
+        Subject::Pod(name, id, task) => job::pod(cluster, name, *id, *task),
+        Subject::Node(id) => Explanation { page: node(cluster, *id), obstacle: None },
+        Subject::Consumer(id) => {
+            let page = account::page(cluster, *id).unwrap_or_else(|| consumer::page(cluster, *id));
+            Explanation { page, obstacle: None }
+        }
+        Subject::Refusal(earlier) => {
+            let mut page = refused::page(earlier, fixes);
+            if let Refusal::NoCapacity(shortage) = &earlier.refusal
+                && let Need::Task(_, spec) = &shortage.need
+            {
+                page.append(pool::dead_slots(&earlier.at, &spec.group));
+            }
+            Explanation { page, obstacle: Some(earlier.refusal.clone()) }
+        }
+    }
+}
+
+/// The warning for a replica or task whose node would now refuse it for these `causes`. `None` if
+/// there are no causes.
+fn stays_despite(causes: &[Cause]) -> Option<String> {
+    if causes.is_empty() {
+        return None;
+    }
+    let causes: Vec<_> = causes.iter().map(rules::cause_name).collect();
+    Some(format!("stays, but would not be placed here now: {}", causes.join(", ")))
+}

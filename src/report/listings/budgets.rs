@@ -1,0 +1,50 @@
+//! `show budgets`: each disruption budget, and how many pods it lets go.
+
+use serde_json::json;
+
+use crate::engine::labels::Selector;
+use crate::engine::workloads::budgets::Allowance;
+use crate::engine::{Cluster, Name};
+use crate::language::text::thousands;
+use crate::report::columns::{Columns, Rows};
+use crate::report::listings::TableView;
+use crate::report::page::{Tone, left, right};
+use crate::report::wording::rules;
+
+struct BudgetRow<'a> {
+    name: &'a Name,
+    selector: &'a Selector,
+    allowance: Allowance,
+}
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    TableView::new(cluster, rows, "There are no disruption budgets.")
+}
+
+pub fn rows(cluster: &Cluster) -> Rows<'_> {
+    let mut columns = Columns::<BudgetRow<'_>>::new();
+    columns.set_tone(|row| tone(row.allowance));
+    columns.add("name", |row| json!(row.name)).show(1, left("budget"));
+    columns
+        .add("of", |row| json!(row.selector.to_string()))
+        .show_as(2, left("of"), |row| rules::selected_work(row.selector));
+    columns
+        .add("ready", |row| json!(row.allowance.ready))
+        .show_as(3, right("ready"), |row| thousands(row.allowance.ready));
+    columns
+        .add("keeps", |row| json!(row.allowance.kept))
+        .show_as(4, right("keeps"), |row| row.allowance.kept.map_or("all".into(), thousands));
+    columns
+        .add("may_go", |row| json!(row.allowance.spare()))
+        .show_as(5, right("may go"), |row| thousands(row.allowance.spare()));
+    columns.rows(cluster.catalog.budgets.iter().map(|(name, budget)| BudgetRow {
+        name,
+        selector: &budget.of,
+        allowance: cluster.allowance(budget),
+    }))
+}
+
+/// Warns of a budget that would block a drain.
+fn tone(allowance: Allowance) -> Tone {
+    if allowance.spare() == 0 && allowance.ready > 0 { Tone::Warning } else { Tone::Plain }
+}

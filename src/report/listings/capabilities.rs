@@ -1,0 +1,92 @@
+//! `show capabilities`: for each leaf consumer and shape, how many tasks run, how many wait, and
+//! how many more could start.
+
+use serde_json::{Value, json};
+
+use crate::engine::Cluster;
+use crate::engine::caveats::Unsure;
+use crate::plan::capabilities::Capability;
+use crate::report::answers::fit::{fit_count, fit_limit};
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::blank_zero;
+use crate::report::page::{Page, Tone, left, right};
+use crate::report::view::View;
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{states, unsure};
+
+pub struct CapabilitiesView<'a> {
+    pub cluster: &'a Cluster,
+    pub capabilities: &'a [Capability],
+}
+
+/// The name of a row's shape. Tasks that have no shape are counted under `other`.
+pub fn shape(capability: &Capability) -> &str {
+    capability.shape.as_deref().unwrap_or("other")
+}
+
+pub fn columns(cluster: &Cluster) -> Columns<'_, &Capability> {
+    let leaf = |row: &Capability| &cluster.consumers[row.leaf];
+    let mut columns = Columns::<&Capability>::new();
+    columns.add("name", move |row| json!(format!("{} {}", leaf(row).name, shape(row))));
+    columns.add("consumer", move |row| json!(leaf(row).name)).show(1, left("consumer"));
+    columns.add("group", move |row| json!(leaf(row).spec.group)).show_as(
+        2,
+        left("group"),
+        move |row| states::group(&leaf(row).spec.group),
+    );
+    columns.add("shape", |row| json!(row.shape)).show_as(3, left("shape"), |row| shape(row).into());
+    columns
+        .add("running", |row| json!(row.running))
+        .show_as(4, right("running"), |row| blank_zero(row.running));
+    columns
+        .add("waiting", |row| json!(row.waiting))
+        .show_as(5, right("waiting"), |row| blank_zero(row.waiting));
+    columns.add("more", |row| json!(row.more.as_ref().and_then(|fit| fit.count))).show_as(
+        6,
+        right("more"),
+        |row| row.more.as_ref().map(fit_count).unwrap_or_default(),
+    );
+    columns
+        .add("limited_by", |row| json!(row.more.as_ref().and_then(|fit| fit.limited_by.as_ref())))
+        .show_as(7, left("what stops the next"), |row| {
+            row.more.as_ref().map(fit_limit).unwrap_or_default()
+        });
+    columns
+        .add("unsure", |row| row.more.as_ref().map_or(json!([]), |fit| unsure::json(&fit.unsure)));
+    columns
+}
+
+impl<'a> View<'a> for CapabilitiesView<'a> {
+    fn page(&self) -> Page {
+        self.filtered_page(columns(self.cluster).rows(self.capabilities))
+    }
+
+    fn filtered_page(&self, rows: Rows<'a>) -> Page {
+        let mut page = Page::of_table(rows.table(), "There are no consumers.");
+        if !self.capabilities.is_empty() {
+            page.say(
+                Tone::Muted,
+                "Figures are tasks. Each line stands alone, and may count slots that would be \
+                 taken back.",
+            );
+        }
+        page.append(self.notes().page());
+        page
+    }
+
+    fn rows(&self) -> Option<Rows<'a>> {
+        Some(columns(self.cluster).rows(self.capabilities))
+    }
+
+    fn json(&self) -> Value {
+        json!({})
+    }
+
+    fn unsure(&self) -> Unsure {
+        self.capabilities.iter().flat_map(|row| &row.more).map(|fit| &fit.unsure).collect()
+    }
+
+    fn notes(&self) -> Notes {
+        Notes::of_cluster(self.cluster)
+    }
+}

@@ -1,0 +1,67 @@
+//! `show groups`: each set of nodes, the work that it has, and how its slots are shared.
+
+use serde_json::json;
+
+use crate::engine::cluster::Group;
+use crate::engine::settings::Keyword;
+use crate::engine::{Cluster, Name};
+use crate::language::text::thousands;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::blank_zero;
+use crate::report::listings::{TableView, Tally};
+use crate::report::page::{left, right};
+
+struct GroupRow<'a> {
+    name: &'a Name,
+    group: &'a Group,
+    domains: u64,
+    jobs: u64,
+    consumers: u64,
+}
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    TableView::new(cluster, rows, "There are no nodes, so there are no groups.")
+}
+
+pub fn rows(cluster: &Cluster) -> Rows<'_> {
+    let mut columns = Columns::<GroupRow<'_>>::new();
+    columns.add("name", |row| json!(row.name)).show(1, left("group"));
+    columns
+        .add("nodes", |row| json!(row.group.nodes))
+        .show_as(2, right("nodes"), |row| blank_zero(row.group.nodes));
+    columns
+        .add("domains", |row| json!(row.domains))
+        .show_as(3, right("domains"), |row| blank_zero(row.domains));
+    columns
+        .add("jobs", |row| json!(row.jobs))
+        .show_as(4, right("jobs"), |row| blank_zero(row.jobs));
+    columns
+        .add("consumers", |row| json!(row.consumers))
+        .show_as(5, right("consumers"), |row| blank_zero(row.consumers));
+    columns.add("policy", |row| json!(row.group.spec.policy.word())).show(6, left("policy"));
+    columns.add("pool", |row| json!(row.group.spec.pool.word()));
+    columns
+        .add("slots", |row| json!(row.group.pool()))
+        .show_as(7, right("pool"), |row| thousands(row.group.pool()));
+    columns.add("reclaim", |row| json!(row.group.spec.reclaim)).show_as(
+        8,
+        left("reclaims"),
+        |row| if row.group.spec.reclaim { "yes" } else { "no" }.into(),
+    );
+    columns.add("queueing", |row| json!(row.group.spec.queueing.word())).show(9, left("queueing"));
+    columns.rows(groups_in_use(cluster))
+}
+
+/// The groups that have a node or a share plan.
+fn groups_in_use(cluster: &Cluster) -> impl Iterator<Item = GroupRow<'_>> {
+    let domains = Tally::of(&mut cluster.domains.values().map(|domain| &domain.spec.group));
+    let jobs = Tally::of(&mut cluster.jobs.values().map(|job| &job.spec.group));
+    let in_use = cluster.groups.iter().filter(|(_, group)| group.nodes > 0 || group.has_plan());
+    in_use.map(move |(name, group)| GroupRow {
+        name,
+        group,
+        domains: domains.count(name),
+        jobs: jobs.count(name),
+        consumers: group.division.rows.len() as u64,
+    })
+}

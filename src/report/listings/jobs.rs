@@ -1,0 +1,95 @@
+//! `show jobs`: how much of each job runs, how much waits, and why.
+
+use serde_json::{Value, json};
+
+use crate::engine::Cluster;
+use crate::engine::jobs::Job;
+use crate::engine::place::{Ask, WorkId};
+use crate::engine::settings::Keyword;
+use crate::engine::table::JobId;
+use crate::language::quantity::write_clock;
+use crate::language::text::thousands;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::blank_zero;
+use crate::report::listings::TableView;
+use crate::report::page::{Tone, left, right};
+use crate::report::values;
+use crate::report::wording::notes::{Notes, note_with_caveats};
+use crate::report::wording::states;
+
+#[derive(Clone, Copy)]
+pub struct JobRow<'a> {
+    pub id: JobId,
+    pub job: &'a Job,
+}
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    TableView::new(cluster, rows, "There are no jobs.").with_notes(notes)
+}
+
+fn rows(cluster: &Cluster) -> Rows<'_> {
+    columns(cluster).rows(cluster.jobs.iter().map(|(id, job)| JobRow { id, job }))
+}
+
+pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
+    let words = cluster.presentation().columns.headings;
+    let mut columns = Columns::<JobRow<'_>>::new();
+    columns.set_tone(|row| tone(row.job));
+    columns.add("name", |row| json!(row.job.name)).show(1, left(words.job));
+    columns.add("count", |row| json!(row.job.spec.count));
+    columns
+        .add("running", |row| json!(row.job.running))
+        .show_as(5, right("running"), |row| thousands(row.job.running));
+    columns.add("waiting", |row| json!(row.job.waiting())).show_as(
+        6,
+        right(words.waiting),
+        |row| blank_zero(row.job.waiting()),
+    );
+    columns.add("reason", |row| json!(cluster.wait_reason(row.job))).show_as(
+        7,
+        left("reason"),
+        |row| states::wait_reason(cluster, row.job),
+    );
+    columns
+        .add("nodes", |row| tasks_by_node(cluster, row.id))
+        .show_as(8, left("nodes"), |row| states::job_nodes(cluster, row.id));
+    columns.add("note", |row| json!(note_with_caveats(Ask::task(None, &row.job.spec))));
+    columns.add("labels", |row| json!(row.job.spec.work.labels));
+    columns.add("service", |row| json!(row.job.spec.service));
+    columns.add("group", |row| json!(row.job.spec.group));
+    columns.add("consumer", |row| json!(row.job.spec.consumer)).show(2, left(words.consumer));
+    columns.add("user", |row| json!(row.job.spec.user)).show(3, left("user"));
+    columns.add("shape", |row| json!(row.job.spec.shape));
+    columns.add("cores", |row| values::milli(row.job.spec.cores)).show_as(
+        4,
+        left(words.each_task),
+        |row| cluster.words().task_size(row.job.spec.request()),
+    );
+    columns.add("memory", |row| json!(row.job.spec.memory));
+    columns.add("gpus", |row| json!(row.job.spec.gpus));
+    columns.add("controller", |row| json!(row.job.spec.controller().map(Keyword::word)));
+    columns.add("part_of", |row| json!(row.job.spec.part_of()));
+    columns.add("estimate", |row| json!(row.job.spec.expected()));
+    columns.add("arrives", |row| json!(row.job.spec.arrives.map(write_clock)));
+    columns.add("reservation", |row| json!(row.job.spec.reservation));
+    columns
+}
+
+fn tone(job: &Job) -> Tone {
+    if job.waiting() > 0 && !job.spec.hold { Tone::Warning } else { Tone::Plain }
+}
+
+fn tasks_by_node(cluster: &Cluster, id: JobId) -> Value {
+    let nodes = cluster.tasks_by_node(id).into_iter();
+    values::by_name(
+        nodes.map(|(node, tasks)| (cluster.nodes[node].name.clone(), tasks.len() as u64)),
+    )
+}
+
+fn notes(cluster: &Cluster) -> Notes {
+    let mut notes = Notes::default();
+    for id in cluster.jobs.ids() {
+        notes.add_work(cluster, WorkId::Job(id));
+    }
+    notes
+}

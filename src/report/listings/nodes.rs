@@ -1,0 +1,148 @@
+//! `show nodes`: each node's capacity and use.
+
+use serde_json::{Value, json};
+
+use crate::engine::Cluster;
+use crate::engine::ledger::Resource;
+use crate::engine::node::{Mode, Node, NodeState};
+use crate::engine::settings::Keyword;
+use crate::language::caveats::with_note;
+use crate::language::codec::Codec;
+use crate::language::taints::TaintText;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{blank_zero, named_part, part_of, some_of};
+use crate::report::listings::TableView;
+use crate::report::page::{left, right};
+use crate::report::values;
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{rules, states};
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    TableView::new(cluster, rows, "There are no nodes.").with_notes(notes)
+}
+
+fn rows(cluster: &Cluster) -> Rows<'_> {
+    columns(cluster).rows(cluster.nodes.values())
+}
+
+pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
+    use Resource::{Gpus, Memory, Slots, Storage, Threads};
+    let words = cluster.presentation().columns.headings;
+    let mut columns = Columns::<&Node>::new();
+    columns.set_tone(|node| states::node_state(cluster, node).0);
+    columns.add("name", |node| json!(node.name)).show(1, left("node"));
+    columns
+        .add("state", |node| json!(node.spec.state.word()))
+        .show_as(2, left("state"), |node| state(cluster, node));
+    columns
+        .add("group", |node| json!(node.spec.group))
+        .show_as(3, left("group"), |node| states::group(&node.spec.group));
+    columns.add("zone", |node| json!(node.spec.zone)).show(4, left("zone"));
+    columns
+        .add("mode", |node| json!(node.spec.mode.word()))
+        .show_as(5, left("mode"), |node| mode(node));
+    columns.add("memory_capacity", |node| json!(node.capacity.memory)).show_as(
+        6,
+        right("memory"),
+        |node| usage(node, Memory),
+    );
+    columns.add("memory_used", |node| json!(node.used().memory));
+    columns.add("threads_capacity", |node| values::milli(node.capacity.threads)).show_as(
+        7,
+        right(words.threads),
+        |node| usage(node, Threads),
+    );
+    columns.add("threads_used", |node| values::milli(node.used().threads));
+    columns
+        .add("gpus", |node| json!(node.capacity.gpus))
+        .show_as(9, right("gpus"), |node| usage(node, Gpus));
+    columns.add("gpus_used", |node| json!(node.used().gpus));
+    columns.add("storage", |node| json!(node.capacity.storage)).show_as(
+        10,
+        right("storage"),
+        |node| usage(node, Storage),
+    );
+    columns.add("storage_used", |node| json!(node.used().storage));
+    columns.add("slots", |node| json!(node.capacity.slots)).show_as(
+        8,
+        right(words.slots),
+        |node| usage(node, Slots),
+    );
+    columns.add("slots_used", |node| json!(node.used().slots));
+    columns.add("replicas", |node| json!(node.ledger.replicas)).show_as(
+        11,
+        right("replicas"),
+        |node| blank_zero(node.ledger.replicas.into()),
+    );
+    columns.add("leaders", |node| json!(node.ledger.leaders)).show_as(
+        12,
+        right("leaders"),
+        |node| blank_zero(node.ledger.leaders.into()),
+    );
+    columns.add("overcommitted", |node| json!(cluster.overcommitted(node)));
+    columns.add("tags", |node| json!(node.spec.tags));
+    columns.add("note", |node| json!(with_note(node.spec.note.as_ref(), &node.spec.unmodelled)));
+    columns
+        .add("labels", |node| json!(node.spec.labels))
+        .show_as(15, left("labels"), |node| rules::labels(&node.spec.labels));
+    columns.add("resources", |node| named_capacities(node)).show_as(
+        13,
+        left("resources"),
+        |node| named_usage(node),
+    );
+    columns.add("resources_used", |node| named_use(node));
+    columns
+        .add("taints", |node| taints(node))
+        .show_as(14, left("taints"), |node| rules::taints(&node.spec));
+    columns
+}
+
+/// A node can be both cordoned and overcommitted, and then the cell says both.
+fn state(cluster: &Cluster, node: &Node) -> String {
+    let (_, state) = states::node_state(cluster, node);
+    if node.spec.state == NodeState::Cordoned && cluster.overcommitted(node) {
+        format!("cordoned, {state}")
+    } else {
+        state.into()
+    }
+}
+
+/// Empty for the usual mode, so that most clusters have no such column.
+fn mode(node: &Node) -> String {
+    if node.spec.mode == Mode::Mixed { String::new() } else { node.spec.mode.word().into() }
+}
+
+/// For example `26/64 GiB`. Empty if the node neither has nor uses the resource.
+fn usage(node: &Node, resource: Resource) -> String {
+    match (node.used()[resource], node.capacity[resource]) {
+        (0, 0) => String::new(),
+        (used, capacity) => part_of(resource, used, capacity),
+    }
+}
+
+fn named_capacities(node: &Node) -> Value {
+    values::by_name(node.spec.resources.iter().map(|(name, has)| (name.clone(), has.value)))
+}
+
+fn named_use(node: &Node) -> Value {
+    values::by_name(node.spec.resources.keys().map(|name| {
+        let (used, _) = node.usage_of(name);
+        (name.clone(), used)
+    }))
+}
+
+fn named_usage(node: &Node) -> String {
+    some_of(node.spec.resources.keys().map(|name| named_part(node, name)), 3)
+}
+
+fn taints(node: &Node) -> Value {
+    node.spec.taints.iter().map(|taint| TaintText::write(taint).typed()).collect()
+}
+
+fn notes(cluster: &Cluster) -> Notes {
+    let mut notes = Notes::default();
+    for node in cluster.nodes.values() {
+        notes.add_node(node);
+    }
+    notes
+}

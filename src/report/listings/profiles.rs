@@ -1,0 +1,78 @@
+//! `show profiles`: the starting values for domains.
+
+use serde_json::json;
+
+use crate::engine::domains::{DomainSpec, Spread};
+use crate::engine::settings::Keyword;
+use crate::engine::{Cluster, Name};
+use crate::language::quantity::{write_duration, write_milli};
+use crate::language::text::thousands;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::{blank_zero, size};
+use crate::report::listings::{TableView, Tally};
+use crate::report::page::{left, right};
+use crate::report::values;
+
+struct ProfileRow<'a> {
+    name: &'a Name,
+    spec: &'a DomainSpec,
+    /// The number of domains that have this profile.
+    domains: u64,
+}
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    TableView::new(cluster, rows, "There are no profiles.")
+}
+
+pub fn rows(cluster: &Cluster) -> Rows<'_> {
+    let mut columns = Columns::<ProfileRow<'_>>::new();
+    columns.add("name", |row| json!(row.name)).show(1, left("profile"));
+    columns
+        .add("replicas", |row| json!(row.spec.replicas))
+        .show_as(2, right("replicas"), |row| thousands(row.spec.replicas));
+    columns.add("threads", |row| values::milli(row.spec.threads)).show_as(
+        3,
+        right("threads"),
+        |row| write_milli(row.spec.threads),
+    );
+    columns
+        .add("cache", |row| json!(row.spec.cache))
+        .show_as(4, right("cache"), |row| cache(row.spec));
+    columns.add("oversubscribe", |row| json!(row.spec.oversubscribe));
+    columns.add("read_only", |row| json!(row.spec.read_only));
+    columns.add("auto_idle", |row| json!(row.spec.auto_idle));
+    columns.add("idle_timeout", |row| json!(row.spec.idle_timeout));
+    columns.add("spread", |row| json!(row.spec.spread.word()));
+    columns
+        .add("domains", |row| json!(row.domains))
+        .show_as(5, right("domains"), |row| blank_zero(row.domains));
+    columns.add_text(6, left("also"), |row| other_settings(row.spec));
+
+    let domains = Tally::of(&mut cluster.domains.values().map(|domain| &domain.spec.profile));
+    columns.rows(cluster.profiles.values().map(move |profile| ProfileRow {
+        name: &profile.name,
+        spec: &profile.spec,
+        domains: domains.count(&profile.name),
+    }))
+}
+
+fn cache(spec: &DomainSpec) -> String {
+    if spec.cache == 0 { "10% of RAM".into() } else { size(spec.cache) }
+}
+
+fn other_settings(spec: &DomainSpec) -> String {
+    let mut settings = Vec::new();
+    if spec.spread == Spread::Zone {
+        settings.push("one replica a zone".to_owned());
+    }
+    if spec.oversubscribe {
+        settings.push("shares threads".into());
+    }
+    if spec.read_only {
+        settings.push("read-only".into());
+    }
+    if spec.auto_idle {
+        settings.push(format!("idles after {}", write_duration(spec.idle_timeout)));
+    }
+    settings.join(", ")
+}

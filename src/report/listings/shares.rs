@@ -1,0 +1,147 @@
+//! `show shares`: each consumer's allocation, or under Slurm each account's fair share.
+
+use serde_json::json;
+
+use crate::engine::Cluster;
+use crate::engine::shares::Consumer;
+use crate::engine::shares::allocation::Row as Share;
+use crate::engine::slurm::Standing;
+use crate::language::quantity::write_decimal;
+use crate::language::text::thousands;
+use crate::report::columns::{Columns, Rows};
+use crate::report::figures::blank_zero;
+use crate::report::listings::TableView;
+use crate::report::page::{left, right};
+use crate::report::presentation::ShareColumns;
+use crate::report::values;
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{fair_share, states};
+
+pub struct ShareRow<'a> {
+    pub consumer: &'a Consumer,
+    pub share: &'a Share,
+    /// Only a consumer whose group Slurm schedules has a fair share.
+    pub fair_share: Option<Standing>,
+}
+
+impl ShareRow<'_> {
+    /// The last part of the consumer's path, indented under its parent.
+    fn indented_label(&self) -> String {
+        format!("{}{}", "  ".repeat(self.share.depth), self.consumer.label())
+    }
+
+    /// Words the fair share with `text`, or gives an empty cell if there is no fair share.
+    fn fair_share_cell(&self, text: fn(&Consumer, &Standing) -> String) -> String {
+        self.fair_share.as_ref().map(|standing| text(self.consumer, standing)).unwrap_or_default()
+    }
+}
+
+pub fn view(cluster: &Cluster) -> TableView<'_> {
+    let when_empty = match cluster.presentation().columns.shares {
+        ShareColumns::Allocation => "There are no consumers.",
+        ShareColumns::FairShare => "No accounts were read.",
+    };
+    TableView::new(cluster, rows, when_empty).with_notes(Notes::of_cluster)
+}
+
+fn rows(cluster: &Cluster) -> Rows<'_> {
+    rows_of(cluster, cluster.shares().collect())
+}
+
+/// The rows of only these consumers.
+pub fn rows_of<'a>(cluster: &'a Cluster, shares: Vec<&'a Share>) -> Rows<'a> {
+    let mut fair_shares = cluster.fair_shares();
+    columns(cluster).rows(shares.into_iter().map(move |share| ShareRow {
+        consumer: &cluster.consumers[share.id],
+        share,
+        fair_share: fair_shares.remove(&share.id),
+    }))
+}
+
+pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
+    let sets = &cluster.presentation().columns;
+    let for_allocation = sets.shares == ShareColumns::Allocation;
+    let for_fair_share = sets.shares == ShareColumns::FairShare;
+    let (name_heading, used_heading) = match sets.shares {
+        ShareColumns::Allocation => ("consumer", "used"),
+        ShareColumns::FairShare => ("account", "CPUs"),
+    };
+    let mut columns = Columns::<ShareRow<'_>>::new();
+    columns
+        .add("name", |row| json!(row.consumer.name))
+        .show_as(1, left(name_heading), ShareRow::indented_label)
+        .as_tree();
+    columns
+        .add("group", |row| json!(row.consumer.spec.group))
+        .show_as(2, left("group"), |row| states::group(&row.consumer.spec.group))
+        .only_if(for_allocation);
+    columns
+        .add("ratio", |row| values::decimal(row.share.figures.ratio))
+        .show_as(3, right("ratio"), |row| write_decimal(row.share.figures.ratio))
+        .only_if(for_allocation);
+    columns
+        .add("demand", |row| json!(row.share.allotment.demand))
+        .show_as(5, right("demand"), |row| thousands(row.share.allotment.demand))
+        .only_if(for_allocation);
+    columns
+        .add("used", |row| json!(row.consumer.used))
+        .show_as(11, right(used_heading), |row| blank_zero(row.consumer.used));
+    columns
+        .add("allocated", |row| json!(row.share.allotment.allocated()))
+        .show_as(6, right("allocated"), |row| thousands(row.share.allotment.allocated()))
+        .only_if(for_allocation);
+    columns
+        .add("allocated_own", |row| json!(row.share.allotment.own))
+        .show_as(7, right("own"), |row| blank_zero(row.share.allotment.own))
+        .only_if(for_allocation);
+    columns
+        .add("allocated_share", |row| json!(row.share.allotment.share))
+        .show_as(8, right("shared"), |row| blank_zero(row.share.allotment.share))
+        .only_if(for_allocation);
+    columns
+        .add("allocated_borrow", |row| json!(row.share.allotment.borrow))
+        .show_as(9, right("borrowed"), |row| blank_zero(row.share.allotment.borrow))
+        .only_if(for_allocation);
+    columns
+        .add("allocated_lend", |row| json!(row.share.allotment.lend))
+        .show_as(10, right("lent"), |row| blank_zero(row.share.allotment.lend))
+        .only_if(for_allocation);
+    columns.add("share_quota", |row| json!(row.share.allotment.share_quota));
+    columns
+        .add("planned_quota", |row| json!(row.share.allotment.planned_quota))
+        .show_as(4, right("planned"), |row| thousands(row.share.allotment.planned_quota))
+        .only_if(for_allocation);
+    columns.add("borrow_from", |row| values::by_name(cluster.named_loans(&row.share.borrow_from)));
+    columns.add("lend_to", |row| values::by_name(cluster.named_loans(&row.share.lend_to)));
+    columns
+        .add_text(12, left("loans"), |row| states::loans(cluster, row.share))
+        .only_if(for_allocation);
+    columns.add("note", |row| json!(row.consumer.spec.note));
+    columns
+        .add_text(2, right("shares"), |row| fair_share::shares(row.consumer))
+        .only_if(for_fair_share);
+    columns
+        .add("usage", |row| json!(row.fair_share.as_ref().map(|standing| standing.usage)))
+        .show_as(3, right("usage"), |row| {
+            row.fair_share_cell(|_, standing| thousands(standing.usage))
+        })
+        .only_if(for_fair_share);
+    columns
+        .add_text(4, right("of shares"), |row| row.fair_share_cell(fair_share::part_of_shares))
+        .only_if(for_fair_share);
+    columns
+        .add_text(5, right("of usage"), |row| row.fair_share_cell(fair_share::part_of_usage))
+        .only_if(for_fair_share);
+    columns
+        .add_text(6, right("level"), |row| row.fair_share_cell(fair_share::level))
+        .only_if(for_fair_share);
+    columns
+        .add("fair_share", |row| {
+            json!(row.fair_share.as_ref().and_then(|standing| standing.factor))
+        })
+        .show_as(7, right("fair share"), |row| {
+            row.fair_share_cell(|_, standing| fair_share::factor(standing))
+        })
+        .only_if(for_fair_share);
+    columns
+}

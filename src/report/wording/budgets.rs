@@ -1,0 +1,46 @@
+//! Words for disruption budgets, and for anything else that stops an eviction.
+
+use crate::engine::Cluster;
+use crate::engine::place::WorkId;
+use crate::engine::workloads::budgets::{Allowance, Obstruction};
+use crate::engine::workloads::pods::Health;
+use crate::language::text::{shown, thousands};
+use crate::report::figures::some_of;
+
+/// Completes a sentence that begins with a budget's name.
+pub fn allowance(allowance: Allowance) -> String {
+    match allowance.kept {
+        Some(kept) => {
+            format!("keeps {} ready, and has {}", thousands(kept), thousands(allowance.ready))
+        }
+        None => "cannot work out how many it should have, so it lets none go".into(),
+    }
+}
+
+/// Says how many replicas or tasks the work's own budget keeps running, if the work has a budget.
+pub fn own_budget(cluster: &Cluster, id: WorkId) -> Option<String> {
+    let work = cluster.ask(id).work;
+    if !work.has_budget() {
+        return None;
+    }
+    let (running, wanted) = cluster.strength(id);
+    let [kept, running, wanted] = [work.must_keep(wanted), running, wanted].map(thousands);
+    Some(format!("its budget keeps {kept} of {wanted} running, and it has {running}"))
+}
+
+/// Why a drain cannot evict this domain or job.
+pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
+    match cluster.obstruction(id, Health::Ready) {
+        Some(Obstruction::NoController) => {
+            "it has no controller, so nothing would start it again".into()
+        }
+        Some(Obstruction::Budget(name)) => {
+            let budget = &cluster.catalog.budgets[&name];
+            format!("budget {} {}", shown(&name), allowance(cluster.allowance(budget)))
+        }
+        Some(Obstruction::SeveralBudgets(names)) => {
+            format!("a pod that several budgets select cannot be evicted: {}", some_of(&names, 3))
+        }
+        None => own_budget(cluster, id).unwrap_or_default(),
+    }
+}

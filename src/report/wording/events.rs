@@ -1,0 +1,112 @@
+//! Words for the results of a change: its events, the work that it preempts, and its surges.
+
+use std::collections::BTreeSet;
+
+use crate::engine::Name;
+use crate::engine::event::{Event, EventKind, Events};
+use crate::engine::workloads::rollout::Surge;
+use crate::language::text::counted;
+use crate::report::figures::some_of;
+use crate::report::page::{Page, Tone};
+
+/// One event as a line. `task` is the system's word for a task.
+pub fn words(event: &Event, task: &str) -> (Tone, String) {
+    use EventKind as Kind;
+    // An event keeps only its first nodes, so a full list may be incomplete.
+    let nodes = if event.nodes.len() < Event::NODES {
+        some_of(&event.nodes, 4)
+    } else {
+        format!("{} and perhaps more", event.nodes[..3].join(", "))
+    };
+    let name = &event.subject;
+    let tasks = counted(event.count, task);
+    let plain = |what: &str| (Tone::Plain, format!("{name} {what}"));
+    let about = |tone, what: String| (tone, format!("{name}: {what}"));
+    match event.kind {
+        Kind::NodeAdded | Kind::ObjectAdded | Kind::QuotaAdded => plain("added"),
+        Kind::NodeChanged
+        | Kind::ObjectChanged
+        | Kind::DomainChanged
+        | Kind::ConsumerChanged
+        | Kind::JobChanged
+        | Kind::QuotaChanged => plain("changed"),
+        Kind::NodeFailed => (Tone::Bad, format!("{name} failed")),
+        Kind::NodeRecovered => plain("recovered"),
+        Kind::NodeCordoned => plain("cordoned"),
+        Kind::NodeUncordoned => plain("uncordoned"),
+        Kind::NodeRemoved | Kind::ObjectRemoved | Kind::ConsumerRemoved | Kind::QuotaRemoved => {
+            plain("removed")
+        }
+        Kind::DomainCreated => plain("created"),
+        Kind::DomainDeleted => plain("deleted"),
+        Kind::Idled => plain("idled"),
+        Kind::Woken => plain("woke"),
+        Kind::WakeRefused => (Tone::Bad, format!("{name} was queried but could not wake")),
+        Kind::Disabled => plain("disabled"),
+        Kind::Enabled => plain("enabled"),
+        Kind::Queried => plain("queried"),
+        Kind::JobSubmitted => plain("submitted"),
+        Kind::JobReleased => plain("released"),
+        Kind::JobFinished => plain("finished"),
+        Kind::LeaderPlaced => about(Tone::Plain, format!("leader placed on {nodes}")),
+        Kind::ReplicaPlaced => about(Tone::Plain, format!("replica placed on {nodes}")),
+        Kind::ReplicaRemoved => about(Tone::Plain, format!("replica left {nodes}")),
+        Kind::LeaderLost => about(Tone::Warning, format!("leader lost on {nodes}")),
+        Kind::ReplicaLost => about(Tone::Warning, format!("replica lost on {nodes}")),
+        Kind::ReplicaMissing => {
+            about(Tone::Bad, format!("no room for {}", counted(event.count, "replica")))
+        }
+        Kind::Promoted => about(Tone::Plain, format!("follower on {nodes} promoted")),
+        Kind::TasksStarted => about(Tone::Plain, format!("{tasks} started on {nodes}")),
+        Kind::TasksEnded => about(Tone::Plain, format!("{tasks} ended")),
+        Kind::TasksPutBack => about(Tone::Warning, format!("{tasks} put back from {nodes}")),
+        Kind::ReplicaPreempted => about(Tone::Warning, format!("replica preempted on {nodes}")),
+        Kind::TasksPreempted => about(Tone::Warning, format!("{tasks} preempted on {nodes}")),
+        Kind::TasksReclaimed => about(Tone::Warning, format!("{tasks} reclaimed")),
+    }
+}
+
+/// The events in order, in at most `most` lines. If some must be left out, bad news is kept first.
+pub fn page(events: &Events, most: usize, task: &str) -> Page {
+    let lines: Vec<_> = events.list.iter().map(|event| words(event, task)).collect();
+    let needs_last_line = lines.len() > most || events.omitted > 0;
+    let room = if needs_last_line { most.saturating_sub(1) } else { most };
+    let left_out = lines.len().saturating_sub(room) as u64 + events.omitted;
+    let mut room_for_bad = lines.iter().filter(|(tone, _)| *tone == Tone::Bad).count().min(room);
+    let mut room_for_others = room - room_for_bad;
+    let mut page = Page::default();
+    for (tone, text) in lines {
+        let room = if tone == Tone::Bad { &mut room_for_bad } else { &mut room_for_others };
+        if *room > 0 {
+            *room -= 1;
+            page.say(tone, text);
+        }
+    }
+    if left_out > 0 {
+        page.say(Tone::Muted, format!("and {}", counted(left_out, "more event")));
+    }
+    page
+}
+
+/// Names the work that a change preempts. Empty if there is none.
+pub fn victims(names: &BTreeSet<Name>) -> Page {
+    if names.is_empty() {
+        return Page::default();
+    }
+    Page::of_line(Tone::Warning, format!("preempts {}", some_of(names, 6)))
+}
+
+/// Says whether the extra pods of each rolling update fit. `completes` is true if the updates
+/// finish even where their extra pods do not fit.
+pub fn surges(surges: &[Surge], completes: bool) -> Page {
+    let mut page = Page::default();
+    for Surge { workload, pods, fits } in surges {
+        let (tone, verdict) = match (fits, completes) {
+            (true, _) => (Tone::Good, "fits beside the old pods"),
+            (false, true) => (Tone::Warning, "does not fit, so old pods must go first"),
+            (false, false) => (Tone::Warning, "does not fit beside the old pods"),
+        };
+        page.say(tone, format!("{workload}: the surge of {} {verdict}", counted(*pods, "pod")));
+    }
+    page
+}

@@ -1,0 +1,286 @@
+//! Words for a finding: its headline, its reason, and the full explanation that the console shows.
+
+use crate::engine::diagnosis::{Need, Shortage};
+use crate::engine::ledger::Resource;
+use crate::engine::losses::Losses;
+use crate::engine::node::Node;
+use crate::engine::place::WorkId;
+use crate::engine::spec::keywords;
+use crate::engine::table::NodeId;
+use crate::engine::units::Fraction;
+use crate::engine::{CancelToken, Cluster, Refusal};
+use crate::language::text::{counted, thousands};
+use crate::plan::findings::{Finding, FindingKind, only_zone};
+use crate::plan::fixes::for_finding::FindingFix;
+use crate::plan::survive::Failure;
+use crate::report::answers::{survive, why};
+use crate::report::figures::{overcommitment, part_of, percent, some_of};
+use crate::report::page::{Page, Tone};
+use crate::report::wording::{fixes, pool, quotas, refusal, states};
+
+/// Of the domains and jobs that a failure hurts, this many have their lack of room explained.
+const MOST_EXPLAINED: usize = 3;
+
+keywords!(Severity { High = "high", Medium = "medium", Low = "low" });
+
+impl FindingKind {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::NotServing
+            | Self::ShortOfReplicas
+            | Self::Overcommitted
+            | Self::NodeDown
+            | Self::NodeOutage
+            | Self::ZoneOutage => Severity::High,
+            Self::OneZone
+            | Self::QuotaExceeded
+            | Self::Waiting
+            | Self::CannotWake
+            | Self::NoSpare
+            | Self::NearlyFull
+            | Self::DeadSlots => Severity::Medium,
+            Self::Cordoned | Self::UnevenLeaders => Severity::Low,
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self.severity() {
+            Severity::High => Tone::Bad,
+            Severity::Medium => Tone::Warning,
+            Severity::Low => Tone::Plain,
+        }
+    }
+
+    /// The words that introduce a list of the names with this kind of finding.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::NotServing => "Not serving now",
+            Self::ShortOfReplicas => "Short of replicas now",
+            Self::Overcommitted => "Overcommitted",
+            Self::NodeDown => "Nodes that are down",
+            Self::NodeOutage => "Nodes whose loss is an outage",
+            Self::ZoneOutage => "Zones whose loss is an outage",
+            Self::OneZone => "All replicas in one zone",
+            Self::QuotaExceeded => "Quotas that are exceeded",
+            Self::Waiting => "Waiting",
+            Self::CannotWake => "Could not wake",
+            Self::NoSpare => "Nodes with no spare",
+            Self::NearlyFull => "Nearly full",
+            Self::DeadSlots => "Groups with unusable slots",
+            Self::Cordoned => "Cordoned",
+            Self::UnevenLeaders => "Uneven leaders",
+        }
+    }
+}
+
+/// Memory or threads, whichever the node has used the larger part of.
+fn tightest(node: &Node) -> Resource {
+    let used_part = |resource| Fraction::new(node.used()[resource], node.capacity[resource]);
+    if used_part(Resource::Memory) >= used_part(Resource::Threads) {
+        Resource::Memory
+    } else {
+        Resource::Threads
+    }
+}
+
+/// The finding in a few words.
+pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
+    let name = finding.name(cluster);
+    let words = cluster.words();
+    let first_of = |ids: &[WorkId]| some_of(states::work_names(cluster, ids), 1);
+    match finding {
+        Finding::NotServing(_) => format!("{name} is not serving"),
+        Finding::ShortOfReplicas(id) => {
+            let (running, wanted) = cluster.strength(*id);
+            format!("{name} has {} of {}", thousands(running), counted(wanted, words.replica))
+        }
+        Finding::Overcommitted(_) => format!("{name} is overcommitted"),
+        Finding::NodeDown(_) => format!("{name} is down"),
+        Finding::NodeOutage(failure) => {
+            format!("Losing {name} stops {}", first_of(&failure.losses.down))
+        }
+        Finding::ZoneOutage(failure) => {
+            format!("Losing zone {name} stops {}", first_of(&failure.losses.down))
+        }
+        Finding::OneZone(id) => {
+            let zone = only_zone(cluster, &cluster.domains[*id]).map_or("", |zone| zone);
+            format!("{name} is all in zone {zone}")
+        }
+        Finding::QuotaExceeded(_) => format!("Quota {name} is exceeded"),
+        Finding::Waiting(id) => {
+            format!(
+                "{name} has {} {}",
+                words.count_tasks(cluster.jobs[*id].waiting()),
+                words.waiting
+            )
+        }
+        Finding::CannotWake(_) => format!("{name} could not wake"),
+        Finding::NoSpare(failure) => match &failure.losses.degraded[..] {
+            [] => format!("Losing {name} delays {}", first_of(&failure.losses.waiting)),
+            degraded => format!("Losing {name} degrades {}", first_of(degraded)),
+        },
+        Finding::NearlyFull(id) => {
+            let node = &cluster.nodes[*id];
+            let resource = tightest(node);
+            let used = percent(node.used()[resource].into(), node.capacity[resource].into());
+            format!("{name} is {used} full")
+        }
+        Finding::DeadSlots(_) => format!("Group {name} shares unusable slots"),
+        Finding::Cordoned(_) => format!("{name} is cordoned"),
+        Finding::UnevenLeaders(_) => "Leaders are uneven".into(),
+    }
+}
+
+/// Why a domain or job has replicas or tasks that are on no node.
+fn why_unplaced(cluster: &Cluster, id: WorkId) -> String {
+    let code = match id {
+        WorkId::Job(id) if cluster.jobs[id].state.held > 0 => {
+            match cluster.obstacle(&cluster.jobs[id]) {
+                Some(obstacle) => Some(obstacle.code()),
+                None => return "it was Pending, though it would fit".into(),
+            }
+        }
+        WorkId::Job(id) => cluster.wait_reason(&cluster.jobs[id]),
+        WorkId::Domain(_) => None,
+    };
+    match code {
+        None | Some("no_capacity") => "no node takes another".into(),
+        Some("over_share") => "its consumer's share is used up".into(),
+        Some("over_quota") => "a quota is used up".into(),
+        Some("user_limit") => "its user is at the limit".into(),
+        Some(other) => other.replace('_', " "),
+    }
+}
+
+/// The cause of the finding, in a few words that follow its headline.
+pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
+    let note_or = |id: NodeId, otherwise: &str| {
+        cluster.nodes[id].spec.note.as_deref().unwrap_or(otherwise).to_owned()
+    };
+    match finding {
+        Finding::NotServing(id) | Finding::ShortOfReplicas(id) => why_unplaced(cluster, *id),
+        Finding::Waiting(id) => why_unplaced(cluster, WorkId::Job(*id)),
+        Finding::Overcommitted(id) => {
+            overcommitment(&cluster.nodes[*id], cluster.settings.exact_fit).unwrap_or_default()
+        }
+        Finding::NodeDown(id) => note_or(*id, "it holds nothing"),
+        Finding::Cordoned(id) => note_or(*id, "it takes nothing new"),
+        Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
+        Finding::ZoneOutage(_) => "no replica or room outside it".into(),
+        Finding::OneZone(_) => "its loss stops it until it restarts".into(),
+        Finding::NoSpare(_) => cluster.presentation().explanations.no_spare_room.into(),
+        Finding::QuotaExceeded(name) => cluster
+            .quotas
+            .named(name)
+            .map(|quota| quotas::usage(cluster, quota))
+            .unwrap_or_default(),
+        Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
+        Finding::NearlyFull(id) => {
+            let node = &cluster.nodes[*id];
+            let resource = tightest(node);
+            let used = part_of(resource, node.used()[resource], node.capacity[resource]);
+            format!("{} {used}", cluster.words().resource(resource))
+        }
+        Finding::DeadSlots(name) => {
+            format!("{} with no free core", counted(cluster.groups[name].dead_slots(), "slot"))
+        }
+        Finding::UnevenLeaders(handovers) => {
+            format!("{} would even them out", counted(*handovers, "handover"))
+        }
+    }
+}
+
+/// The effects of a failure, and why no other node takes the work that the failure hurts.
+pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
+    let mut page = survive::failure(cluster, failure);
+    let Ok(outcome) =
+        cluster.fail_nodes(&failure.nodes, &Default::default(), &CancelToken::default())
+    else {
+        return page;
+    };
+    let after = &outcome.cluster;
+    for id in Losses::between(cluster, &outcome).hurt().take(MOST_EXPLAINED) {
+        let obstacle: Option<Refusal> = match id {
+            WorkId::Job(job) => after.obstacle(&after.jobs[job]),
+            WorkId::Domain(_) => {
+                let (running, wanted) = after.strength(id);
+                Some(
+                    Shortage::after(after, Need::of(after, id), wanted - running, Vec::new())
+                        .into(),
+                )
+            }
+        };
+        if let Some(obstacle) = obstacle {
+            let headline = refusal::headline(after, &obstacle);
+            page.say(Tone::Heading, format!("{}: {headline}", after.work_name(id)));
+            page.nest(&refusal::details(&obstacle, true));
+        }
+    }
+    page
+}
+
+/// The full explanation of a finding.
+pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
+    match finding {
+        Finding::NotServing(WorkId::Domain(id))
+        | Finding::ShortOfReplicas(WorkId::Domain(id))
+        | Finding::CannotWake(id) => why::domain(cluster, *id).page,
+        Finding::NotServing(WorkId::Job(id))
+        | Finding::ShortOfReplicas(WorkId::Job(id))
+        | Finding::Waiting(id) => why::job(cluster, *id).page,
+        Finding::Overcommitted(id)
+        | Finding::NodeDown(id)
+        | Finding::NearlyFull(id)
+        | Finding::Cordoned(id) => why::node(cluster, *id),
+        Finding::NodeOutage(failure) | Finding::ZoneOutage(failure) | Finding::NoSpare(failure) => {
+            loss(cluster, failure)
+        }
+        Finding::OneZone(id) => {
+            let mut page = Page::of_line(
+                Tone::Warning,
+                "Losing that zone takes every replica at once. There is room to start again \
+                 elsewhere.",
+            );
+            page.append(why::domain(cluster, *id).page);
+            page
+        }
+        Finding::DeadSlots(group) => pool::dead_slots(cluster, group),
+        Finding::QuotaExceeded(_) => {
+            let usage = reason(cluster, finding);
+            Page::of_line(
+                Tone::Warning,
+                format!("It holds {usage}. What runs stays, but nothing more starts."),
+            )
+        }
+        Finding::UnevenLeaders(_) => {
+            let hosts = cluster.nodes.values().filter(|node| node.ledger.replicas > 0);
+            let leaders: Vec<u64> = hosts.map(|node| node.ledger.leaders.into()).collect();
+            let fewest = thousands(leaders.iter().copied().min().unwrap_or(0));
+            let most = thousands(leaders.iter().copied().max().unwrap_or(0));
+            let mut page = Page::default();
+            page.say(
+                Tone::Plain,
+                format!("Nodes with replicas lead from {fewest} to {most} domains each."),
+            );
+            page.say(
+                Tone::Plain,
+                format!("{}. A handover moves no data.", reason(cluster, finding)),
+            );
+            page
+        }
+    }
+}
+
+/// The cost of a fix for a finding, followed by the worst new finding that the fix would cause.
+pub fn cost(FindingFix { fix, new_findings }: &FindingFix) -> (Tone, String) {
+    let (tone, words) = fixes::cost(fix);
+    let Some(worst) = new_findings.first() else { return (tone, words) };
+    let after = &fix.outcome.cluster;
+    let mut consequence = headline(after, worst);
+    // The headline now continues a sentence, but a name keeps its letter case.
+    if !consequence.starts_with(&**worst.name(after)) {
+        consequence[..1].make_ascii_lowercase();
+    }
+    let tone = if tone == Tone::Muted { worst.kind().tone() } else { tone };
+    (tone, format!("{words}; then {consequence}"))
+}

@@ -1,0 +1,247 @@
+//! Words for a fix: a short summary of its commands, and what it costs.
+
+use crate::engine::command::JobEdit;
+use crate::engine::{Command, Name};
+use crate::language::quantity::write_milli;
+use crate::language::text::counted;
+use crate::plan::fixes::{Fix, Reduced, Remedy};
+use crate::report::figures;
+use crate::report::figures::{cores, size, some_of};
+use crate::report::page::Tone;
+
+/// The fix in a few words, such as `add 2 nodes like n1`.
+pub fn summary(fix: &Fix) -> String {
+    // The last command is the request that was refused. The steps before it prepare the way.
+    let steps = fix.commands.split_last().map_or(&[][..], |(_, steps)| steps);
+    match &fix.remedy {
+        Remedy::Smaller(figures) => {
+            let task = fix.outcome.cluster.words().task;
+            figures.iter().map(|figure| reduced(figure, task)).collect::<Vec<_>>().join(", ")
+        }
+        Remedy::Oversubscribe => "oversubscribe".into(),
+        Remedy::Move { .. } => moves(fix, steps),
+        Remedy::ScaleUp => format!("scale up {}", subjects(steps)),
+        Remedy::LoosenBudget if steps.iter().all(is_configure) => {
+            format!("loosen the budget of {}", subjects(steps))
+        }
+        Remedy::LoosenBudget => {
+            some_of(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
+        }
+        Remedy::Preempt => format!("preempt {}", some_of(&fix.outcome.victims, 2)),
+        Remedy::Idle => format!("idle {}", subjects(steps)),
+        Remedy::Reopen if steps.len() > 1 => format!("bring back {}", subjects(steps)),
+        Remedy::AddNodes { count, like, further_zones } => {
+            let zones = match further_zones {
+                0 => String::new(),
+                1 => ", with a further zone".into(),
+                zones => format!(", with {zones} further zones"),
+            };
+            add_nodes(*count, like.as_ref()) + &zones
+        }
+        #[cfg(feature = "program")]
+        Remedy::ResolveFinding => all_steps(&fix.commands),
+        Remedy::Queue => "wait in the queue".into(),
+        Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit => {
+            fix.commands.first().map(without_noun).unwrap_or_default()
+        }
+    }
+}
+
+fn reduced(figure: &Reduced, task: &str) -> String {
+    match *figure {
+        Reduced::Replicas(count) => counted(count, "replica"),
+        Reduced::Tasks(count) => counted(count, task),
+        Reduced::Index(bytes) => format!("{} index", size(bytes)),
+        Reduced::Memory(bytes) => format!("{} memory", size(bytes)),
+        Reduced::Cache(bytes) => format!("{} cache", size(bytes)),
+        Reduced::Threads(milli) => format!("{} threads", write_milli(milli)),
+        Reduced::Cores(milli) => cores(milli),
+        Reduced::Gpus(count) => counted(count, "GPU"),
+        Reduced::Storage(bytes) => format!("{} storage", size(bytes)),
+        Reduced::Slots(count) => counted(count, "slot"),
+    }
+}
+
+/// The first few names that the commands act on.
+fn subjects(steps: &[Command]) -> String {
+    some_of(steps.iter().filter_map(Command::subject), 2)
+}
+
+fn is_configure(step: &Command) -> bool {
+    matches!(step, Command::Configure { .. } | Command::Job { edit: JobEdit::Configure(_), .. })
+}
+
+fn add_nodes(count: u64, like: Option<&Name>) -> String {
+    let like = like.map(|like| format!(" like {like}")).unwrap_or_default();
+    format!("add {}{like}", counted(count, "node"))
+}
+
+fn moves(fix: &Fix, steps: &[Command]) -> String {
+    if let [
+        Command::Move { name, to, .. } | Command::Job { name, edit: JobEdit::Move { to, .. }, .. },
+    ] = steps
+    {
+        return format!("move {name} to {to}");
+    }
+    if let Some(words) = evictions(steps) {
+        return words;
+    }
+    if fix.cost.tasks_moved > 0 {
+        format!("make {}", counted(steps.len() as u64, "move"))
+    } else {
+        format!("move {}", counted(steps.len() as u64, "replica"))
+    }
+}
+
+/// Describes the evictions among the steps, if there are any.
+fn evictions(steps: &[Command]) -> Option<String> {
+    let evictions: Vec<_> =
+        steps.iter().filter(|step| matches!(step, Command::Evict { .. })).collect();
+    match &evictions[..] {
+        [] => None,
+        [Command::Evict { name, node, .. }] => Some(format!("evict {name} from {node}")),
+        several => Some(format!("make {}", counted(several.len() as u64, "eviction"))),
+    }
+}
+
+/// Describes each run of similar steps, as in `add 2 nodes like n1, make 3 moves`.
+#[cfg(feature = "program")]
+fn all_steps(steps: &[Command]) -> String {
+    use std::mem::discriminant;
+    let mut steps = steps.to_vec();
+    if evictions(&steps).is_some() {
+        // Cordons only steer the evicted pods, so they are not worth naming.
+        steps.retain(|step| !matches!(step, Command::Node { .. }));
+    }
+    let runs = steps.chunk_by(|a, b| discriminant(a) == discriminant(b));
+    runs.map(similar_steps).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(feature = "program")]
+fn similar_steps(steps: &[Command]) -> String {
+    use crate::engine::hostlist::HostList;
+    let count = steps.len() as u64;
+    match steps {
+        [Command::Move { name, to, .. }] => format!("move {name} to {to}"),
+        [Command::Move { .. }, ..] => format!("make {}", counted(count, "move")),
+        [Command::Evict { .. }, ..] => evictions(steps).unwrap_or_default(),
+        [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
+        [Command::Rescale { replicas, .. }, ..] => {
+            format!("give {} {}", subjects(steps), counted(*replicas, "replica"))
+        }
+        [Command::Configure { .. }, ..] => format!("spread {} over zones", subjects(steps)),
+        [Command::AddNode { name, like, options, .. }] => {
+            let nodes = HostList::of_name(name).map_or(1, |hosts| hosts.count());
+            match &options.zone {
+                Some(Some(zone)) => format!("{} in {zone}", add_nodes(nodes, like.as_ref())),
+                _ => add_nodes(nodes, like.as_ref()),
+            }
+        }
+        _ => some_of(steps.iter().map(without_noun), 2),
+    }
+}
+
+/// A command without its leading `node` or `consumer`, as in `uncordon n1`.
+fn without_noun(step: &Command) -> String {
+    step.to_string().trim_start_matches("node ").trim_start_matches("consumer ").to_owned()
+}
+
+/// The hourly price of the nodes that the fix adds, if they have one.
+pub fn price(fix: &Fix) -> Option<String> {
+    let or_more = if fix.cost.is_underpriced { " or more" } else { "" };
+    fix.cost.price.map(|price| format!("{} an hour{or_more}", figures::price(price)))
+}
+
+/// Everything that the fix costs, the worst first, with the tone of the worst.
+pub fn cost(fix: &Fix) -> (Tone, String) {
+    let mut parts = harms(fix);
+    let mut tone = if !fix.cost.stopped.is_empty() {
+        Tone::Bad
+    } else if !parts.is_empty() {
+        Tone::Warning
+    } else {
+        Tone::Muted
+    };
+    parts.extend(other_costs(fix));
+    let mut words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
+    if !fix.outcome.unsure.is_empty() {
+        words = format!("probably works; {words}");
+        if tone == Tone::Muted {
+            tone = Tone::Unsure;
+        }
+    }
+    (tone, words)
+}
+
+/// The harm that the fix does to work that is running.
+fn harms(fix: &Fix) -> Vec<String> {
+    let cost = &fix.cost;
+    let task = fix.outcome.cluster.words().task;
+    let harms = [
+        names_that(&cost.stopped, "stops serving", "stop serving"),
+        names_that(&cost.reduced, "has fewer replicas", "have fewer replicas"),
+        names_that(&cost.shrunk, "gets less", "get less"),
+        count_that(cost.tasks_stopped, task, "stop"),
+        count_that(cost.tasks_restarted, task, "restart"),
+        names_that(&cost.lose_data, "loses emptyDir data", "lose emptyDir data"),
+    ];
+    harms.into_iter().flatten().collect()
+}
+
+/// The costs that harm no running work: a compromise, money and moves.
+fn other_costs(fix: &Fix) -> Vec<String> {
+    let cost = &fix.cost;
+    let mut parts = Vec::new();
+    parts.extend(compromise(fix));
+    parts.extend(price(fix));
+    if cost.unpriced_nodes > 0 {
+        parts.push(counted(cost.unpriced_nodes, "more node"));
+    }
+    parts.extend(count_that(cost.replicas_moved, "replica", "move"));
+    parts.extend(count_that(cost.tasks_moved, fix.outcome.cluster.words().task, "move"));
+    if let Remedy::Move { bound } = fix.remedy {
+        // Neither cordons nor the refused request itself are moves.
+        let steps = fix.commands.iter().filter(|step| !matches!(step, Command::Node { .. }));
+        if bound < steps.count().saturating_sub(1) as u64 {
+            parts.push(format!("and at least {bound} must"));
+        }
+    }
+    parts
+}
+
+/// The drawback that every fix of this kind has.
+fn compromise(fix: &Fix) -> Option<String> {
+    match fix.remedy {
+        Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
+        Remedy::Oversubscribe => Some("its threads are shared".into()),
+        Remedy::LoosenBudget => Some("less is kept running".into()),
+        Remedy::Queue => Some("it starts later, if at all".into()),
+        Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),
+        Remedy::AddNodes { further_zones: zones @ 2.., .. } => {
+            Some(format!("needs {zones} further zones"))
+        }
+        _ => None,
+    }
+}
+
+/// For example `web stops serving`. `None` if there are no names.
+fn names_that(names: &[Name], singular: &str, plural: &str) -> Option<String> {
+    match names {
+        [] => None,
+        [name] => Some(format!("{name} {singular}")),
+        _ => Some(format!("{} {plural}", some_of(names, 2))),
+    }
+}
+
+/// For example `1 task stops`, or `2 tasks stop`. `None` if the count is 0.
+fn count_that(count: u64, noun: &str, verb: &str) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some(format!("1 {noun} {verb}s")),
+        _ => Some(format!("{} {verb}", counted(count, noun))),
+    }
+}
+
+pub fn commands(fix: &Fix) -> Vec<String> {
+    fix.commands.iter().map(Command::to_string).collect()
+}

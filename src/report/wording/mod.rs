@@ -1,0 +1,22 @@
+//! The sentences and phrases that several answers, the console and the library share.
+
+#[cfg(feature = "program")]
+pub mod attention;
+pub mod budgets;
+pub mod events;
+#[cfg(feature = "program")]
+pub mod fair_share;
+#[cfg(feature = "program")]
+pub mod findings;
+pub mod fixes;
+pub mod node_causes;
+pub mod notes;
+pub mod pool;
+pub mod quotas;
+pub mod refusal;
+pub mod rules;
+#[cfg(feature = "program")]
+pub mod safety;
+pub mod states;
+pub mod unsure;
+pub mod waits;

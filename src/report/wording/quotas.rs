@@ -1,0 +1,72 @@
+//! Words for quotas: how much of each cap is used, and why a quota refuses work.
+
+use crate::engine::Cluster;
+use crate::engine::ledger::Resource;
+use crate::engine::quota::{Ban, Cap, Excess, Measure, Quota};
+use crate::engine::slurm::FOR_EVER;
+use crate::engine::work::Quantity;
+use crate::language::quantity::write_duration;
+use crate::language::text::{shown, thousands};
+use crate::report::figures::{amount, quantity};
+
+/// An amount of the measure that a quota caps, with its unit.
+pub fn figure(measure: &Measure, value: u64) -> String {
+    match *measure {
+        Measure::Count | Measure::Jobs | Measure::Submitted | Measure::Nodes => thousands(value),
+        Measure::Time if value >= FOR_EVER => "unlimited time".into(),
+        Measure::Time => write_duration(value),
+        Measure::Common(resource) => amount(resource, value),
+        Measure::Named { is_size, .. } => quantity(Quantity { value, is_size }),
+    }
+}
+
+/// The name of a measure, in the words of the cluster's system.
+pub fn measure_name<'a>(cluster: &Cluster, measure: &'a Measure) -> &'a str {
+    match measure {
+        Measure::Submitted => "submitted jobs",
+        Measure::Jobs => "running jobs",
+        Measure::Common(Resource::Threads) => cluster.words().cores,
+        Measure::Common(resource) => cluster.words().resource(*resource),
+        Measure::Count | Measure::Nodes | Measure::Time | Measure::Named { .. } => measure.word(),
+    }
+}
+
+/// Each cap of a quota, as in `cores 5 of 6`. A cap that applies to each job or user alone has no
+/// total, and reads `cores 6 at most`.
+pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
+    if quota.caps.is_empty() {
+        return "no cap".into();
+    }
+    let describe = |cap: &Cap| {
+        let name = measure_name(cluster, &cap.measure);
+        let most = figure(&cap.measure, cap.most);
+        if quota.spec.is_for_one(&cap.measure) {
+            format!("{name} {most} at most")
+        } else {
+            format!("{name} {} of {most}", figure(&cap.measure, cap.used()))
+        }
+    };
+    quota.caps.iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+/// Says which cap one more replica or task would exceed.
+pub fn excess(Excess { quota, cap, need }: &Excess) -> String {
+    let most = figure(&cap.measure, cap.most);
+    let total = figure(&cap.measure, cap.used().saturating_add(*need));
+    format!(
+        "quota {} caps {} at {most}, and the next would make {total}",
+        shown(quota),
+        cap.measure.word()
+    )
+}
+
+/// Why Kubernetes would not create a pod at all.
+pub fn ban(ban: &Ban) -> String {
+    match ban {
+        Ban::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
+        Ban::Stated(words) => words.to_string(),
+        Ban::Unstated { quota, what } => {
+            format!("quota {} needs every container to state {what}", shown(quota))
+        }
+    }
+}

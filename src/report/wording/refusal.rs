@@ -1,0 +1,239 @@
+//! A refusal in words that can be pasted into a ticket: a headline, details and notes.
+
+use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
+use crate::engine::domains::Spread;
+use crate::engine::losses::Losses;
+use crate::engine::place::WorkId;
+use crate::engine::refusal::Kind;
+use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::workloads::budgets::Obstruction;
+use crate::engine::workloads::pods::Health;
+use crate::engine::{Cluster, Name, Refusal};
+use crate::language::faults;
+use crate::language::text::{counted, shown, thousands};
+use crate::report::figures::{sentence, some_of};
+use crate::report::page::{Page, Tone};
+use crate::report::wording::notes::Notes;
+use crate::report::wording::{budgets, events, node_causes, quotas, states, unsure, waits};
+
+/// A refused drain explains only this many of the domains and jobs that stop it.
+const MOST_EXPLAINED: usize = 3;
+
+/// The refusal as one sentence. `cluster` is the cluster that refused.
+pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
+    let words = match refusal {
+        Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
+        Refusal::Exists { kind, name } => faults::exists(*kind, name),
+        Refusal::WrongState { kind, name, state } => {
+            let advice = match (kind, *state) {
+                (Kind::Domain, "disabled") => "; `enable` brings it back",
+                (Kind::Domain, "idle") => "; `wake` brings it back",
+                (Kind::Node, "down") => "; `node recover` brings it back",
+                _ => "",
+            };
+            format!("{} {} is {state}{advice}", cluster.words().kind(*kind), shown(name))
+        }
+        Refusal::TooFewThreads { threads, minimum, .. } => {
+            faults::too_few_threads(*threads, *minimum)
+        }
+        Refusal::TooFewPlaces { zones, has, shortage } => {
+            let spread = if *zones { Spread::Zone } else { Spread::Node };
+            too_few_places(cluster, spread, *has, shortage)
+        }
+        Refusal::NoCapacity(shortage) => no_capacity(shortage),
+        Refusal::CannotDrain { losses, blocked, after, .. } => cannot_drain(after, losses, blocked),
+        Refusal::Waits(wait, _) => waits::words(cluster, wait),
+        Refusal::UserLimit { user, kind, running, wanted, limit, .. } => format!(
+            "user {} may run {} of {} work, and with {running} running, {wanted} more would pass \
+             that",
+            shown(user),
+            counted(*limit, "slot"),
+            kind.word()
+        ),
+        Refusal::OverShare { consumer, used, wanted, ceiling: Some(ceiling), .. } => format!(
+            "consumer {} may use {} at most, and with {used} in use, {wanted} more would pass that",
+            shown(consumer),
+            counted(*ceiling, "slot")
+        ),
+        Refusal::OverShare { consumer, used, allocated, ceiling: None, .. } => format!(
+            "consumer {} is allocated {}, and with {} in use has no more",
+            shown(consumer),
+            counted(*allocated, "slot"),
+            thousands(*used)
+        ),
+        Refusal::Plan(fault) => faults::plan(fault),
+        Refusal::Invalid(invalid) => faults::invalid(invalid),
+        Refusal::NothingToUndo => "there is nothing to undo".into(),
+        Refusal::NothingToRedo => "there is nothing to redo".into(),
+        Refusal::Cancelled => "it was cancelled".into(),
+    };
+    sentence(&words)
+}
+
+/// The [`headline`], after a sentence that names the `member` of a glob at which the command
+/// failed.
+pub fn headline_for(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>) -> String {
+    let headline = headline(cluster, refusal);
+    match member {
+        Some(name) => format!("It fails at {}. {headline}", shown(name)),
+        None => headline,
+    }
+}
+
+fn too_few_places(cluster: &Cluster, spread: Spread, places: u64, shortage: &Shortage) -> String {
+    let place = spread.word();
+    let group = shortage.need.group();
+    let whole = if &**group == DEFAULT && cluster.groups.len() <= 1 {
+        "the cluster".into()
+    } else {
+        format!("group {}", shown(group))
+    };
+    let replicas = match &shortage.need {
+        Need::Replica(domain) => domain.spec.replicas,
+        Need::Task(..) => shortage.progress.wanted,
+    };
+    format!(
+        "each replica needs its own {place}; {whole} has {}, not {}",
+        counted(places, place),
+        thousands(replicas)
+    )
+}
+
+fn no_capacity(shortage: &Shortage) -> String {
+    let Progress { wanted, fit } = shortage.progress;
+    let noun = match shortage.need {
+        Need::Replica(_) => "replica",
+        Need::Task(..) => shortage.at.words().task,
+    };
+    // These make phrases such as "2 of the 3 tasks fit".
+    let fitting = if fit == 0 { "none".into() } else { thousands(fit) };
+    let some = format!("{fitting} of the {}", thousands(wanted));
+    let fits = if fit <= 1 { "fits" } else { "fit" };
+
+    if let Some(ban) = shortage.ban() {
+        let further = if fit > 0 { "further " } else { "" };
+        return format!("no {further}pod would be created: {}", quotas::ban(&ban));
+    }
+    if let Some(excess) = &shortage.excess {
+        let excess = quotas::excess(excess);
+        return if wanted > 1 { format!("{some} {noun}s {fits}: {excess}") } else { excess };
+    }
+    match (&shortage.scope, &shortage.need) {
+        (Scope::Named(_), _) => format!("that node cannot take the {noun}"),
+        (Scope::InPlace { .. }, _) if wanted == 1 => {
+            format!("the {noun} cannot grow where it stands")
+        }
+        (Scope::InPlace { .. }, _) => {
+            format!("{} of the {wanted} {noun}s cannot grow where they stand", wanted - fit)
+        }
+        (_, Need::Replica(domain)) => {
+            let place = domain.spec.spread.word();
+            let is_new = domain.hosts.is_empty();
+            match (wanted, is_new) {
+                (1, true) => "no node can take the replica".into(),
+                (1, false) => "no node can take another replica".into(),
+                (_, true) => format!("each replica needs its own {place}; {some} {fits}"),
+                (_, false) => format!("each replica needs its own {place}; {some} new ones {fits}"),
+            }
+        }
+        (_, Need::Task(_, spec)) => {
+            if wanted == 1 {
+                format!("no node can take the {noun}")
+            } else if spec.gang {
+                format!("a gang starts whole, each task on its own node; {some} {fits}")
+            } else if spec.together {
+                format!("its {noun}s start together; {some} {fits}")
+            } else if wanted < spec.count {
+                format!("{some} {noun}s to be started {fits}")
+            } else {
+                format!("{some} {noun}s {fits}")
+            }
+        }
+    }
+}
+
+/// `blocked` is the work that may not be evicted, and `after` is the cluster after the attempt.
+fn cannot_drain(after: &Cluster, losses: &Losses, blocked: &[WorkId]) -> String {
+    let has_no_controller =
+        |&id: &WorkId| after.obstruction(id, Health::Ready) == Some(Obstruction::NoController);
+    let (bare_pods, over_budget): (Vec<_>, Vec<_>) =
+        blocked.iter().copied().partition(has_no_controller);
+    let mut parts = Vec::new();
+    for (lead, ids) in [
+        ("there would be nowhere to go for", losses.hurt().collect()),
+        ("it would break the budget of", over_budget),
+        ("it would lose the pod", bare_pods),
+    ] {
+        if !ids.is_empty() {
+            parts.push(format!("{lead} {}", some_of(states::work_names(after, &ids), 6)));
+        }
+    }
+    parts.join("; and ")
+}
+
+/// The notes of the work and the nodes that a refusal is about.
+pub fn notes(cluster: &Cluster, refusal: &Refusal) -> Notes {
+    let mut notes = Notes::default();
+    match refusal {
+        Refusal::NoCapacity(shortage) => notes.add_shortage(shortage),
+        Refusal::CannotDrain { losses, after, .. } => notes.add_losses(after, losses),
+        Refusal::WrongState { name, .. } | Refusal::OverShare { consumer: name, .. } => {
+            notes.add_named(cluster, name);
+        }
+        _ => {}
+    }
+    notes
+}
+
+/// The lines under the headline: why each node refuses, and any caveats.
+pub fn details(refusal: &Refusal, is_brief: bool) -> Page {
+    let mut page = Page::default();
+    match refusal {
+        Refusal::NoCapacity(shortage) => {
+            // If a quota refuses, the nodes do not matter, and the headline has said everything.
+            if shortage.excess.is_none() && shortage.ban().is_none() {
+                page.table(node_causes::table(shortage, is_brief));
+            }
+            page.append(events::surges(&shortage.surges, false));
+        }
+        Refusal::CannotDrain { losses, blocked, after, .. } => {
+            page = drain_details(after, losses, blocked, is_brief);
+        }
+        _ => {}
+    }
+    page.append(unsure::page(&refusal.unsure()));
+    page
+}
+
+fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], is_brief: bool) -> Page {
+    let mut page = Page::default();
+    for &id in blocked.iter().take(MOST_EXPLAINED) {
+        let obstruction = budgets::obstruction(after, id);
+        page.say(Tone::Plain, format!("{}: {obstruction}.", after.work_name(id)));
+    }
+    for shortage in losses.shortages(after).take(MOST_EXPLAINED) {
+        let name = shortage.need.name();
+        let obstacle = match shortage.need {
+            Need::Task(..) => after.jobs.named(name).and_then(|job| after.obstacle(job)),
+            Need::Replica(_) => None,
+        };
+        match obstacle {
+            None | Some(Refusal::NoCapacity(_)) => {
+                let when =
+                    if losses.restarted.is_empty() { "" } else { ", once the rest has moved" };
+                page.say(Tone::Plain, format!("{name}{when}:"));
+                page.table(node_causes::table(&shortage, is_brief).indented());
+            }
+            Some(limit) => page.say(Tone::Plain, format!("{name}: {}", headline(after, &limit))),
+        }
+    }
+    page
+}
+
+/// The whole refusal: its headline, details and notes.
+pub fn page(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>) -> Page {
+    let mut page = Page::of_line(Tone::Plain, headline_for(cluster, refusal, member));
+    page.append(details(refusal, false));
+    page.append(notes(cluster, refusal).page());
+    page
+}

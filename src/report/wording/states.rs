@@ -1,0 +1,86 @@
+//! Short phrases for the state of a node, domain, job or consumer, as a table's cell has them.
+
+use crate::engine::Cluster;
+use crate::engine::domains::{Domain, Health};
+use crate::engine::jobs::Job;
+use crate::engine::node::{Node, NodeState};
+use crate::engine::place::WorkId;
+use crate::engine::settings::{DEFAULT, Keyword};
+use crate::engine::shares::allocation::Row as Share;
+use crate::engine::table::JobId;
+use crate::language::text::thousands;
+use crate::report::figures::some_of;
+use crate::report::page::Tone;
+
+/// Empty for the default group, so that a cluster with no other group has no such column.
+pub fn group(name: &str) -> String {
+    if name == DEFAULT { String::new() } else { name.to_owned() }
+}
+
+/// The most serious thing that is true of the node.
+pub fn node_state(cluster: &Cluster, node: &Node) -> (Tone, &'static str) {
+    match (node.spec.state, cluster.overcommitted(node)) {
+        (NodeState::Down, _) => (Tone::Bad, "down"),
+        (_, true) => (Tone::Bad, "overcommitted"),
+        (NodeState::Cordoned, false) => (Tone::Warning, "cordoned"),
+        (NodeState::Up, false) => (Tone::Plain, "up"),
+    }
+}
+
+/// The health of an active domain, or else whether the domain is idle or disabled.
+pub fn domain_state(domain: &Domain) -> (Tone, &'static str) {
+    match domain.health() {
+        Some(Health::Ok) => (Tone::Plain, "active"),
+        Some(Health::Degraded) => (Tone::Warning, "degraded"),
+        Some(Health::Down) => (Tone::Bad, "down"),
+        None => (Tone::Muted, domain.spec.state.word()),
+    }
+}
+
+/// Placed and wanted replicas, such as `2/3`; or `-/3` for a domain that is not active.
+pub fn replicas(domain: &Domain) -> String {
+    let placed = if domain.is_active() { domain.hosts.len().to_string() } else { "-".into() };
+    format!("{placed}/{}", domain.spec.replicas)
+}
+
+/// Why a job's tasks wait. Empty if none do.
+pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
+    if job.spec.is_workload() && !job.spec.hold {
+        return match cluster.obstacle(job) {
+            Some(obstacle) => format!("Pending: {}", obstacle.code().replace('_', " ")),
+            // The pod was Pending in the snapshot, although it would fit in the model.
+            None if job.is_held() => "Pending".into(),
+            None => String::new(),
+        };
+    }
+    if job.is_pending() {
+        return "pending".into();
+    }
+    cluster.wait_reason(job).unwrap_or("").replace('_', " ")
+}
+
+/// The first few nodes that run a job, such as `n1 ×2, n3`.
+pub fn job_nodes(cluster: &Cluster, job: JobId) -> String {
+    let nodes = cluster.tasks_by_node(job).into_iter().map(|(node, tasks)| {
+        let name = &cluster.nodes[node].name;
+        if tasks.len() > 1 { format!("{name} ×{}", tasks.len()) } else { name.to_string() }
+    });
+    some_of(nodes, 4)
+}
+
+/// The slots that a consumer lends or borrows, such as `8 to Analysis`.
+pub fn loans(cluster: &Cluster, share: &Share) -> String {
+    let (direction, loans) = if share.lend_to.is_empty() {
+        ("from", &share.borrow_from)
+    } else {
+        ("to", &share.lend_to)
+    };
+    let loans = loans.iter().map(|&(id, slots)| {
+        format!("{} {direction} {}", thousands(slots), cluster.consumers[id].name)
+    });
+    some_of(loans, 3)
+}
+
+pub fn work_names<'a>(cluster: &'a Cluster, ids: &[WorkId]) -> Vec<&'a str> {
+    ids.iter().map(|&id| &**cluster.work_name(id)).collect()
+}

@@ -1,0 +1,124 @@
+//! Words for why a job waits in a queue, or why Slurm rejects it.
+
+use crate::engine::Cluster;
+use crate::engine::queue::Wait;
+use crate::engine::quota::{Excess, Measure};
+use crate::engine::settings::Keyword;
+use crate::engine::slurm::{Clash, Objection};
+use crate::language::text::{counted, hint, shown, thousands};
+use crate::report::wording::quotas::{figure, measure_name};
+
+fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
+    let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
+    let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
+    format!(
+        "quota {} caps {} at {most}{in_use}, and it needs {need}",
+        shown(quota),
+        measure_name(cluster, &cap.measure)
+    )
+}
+
+fn objection(cluster: &Cluster, objection: &Objection) -> String {
+    match objection {
+        Objection::Unknown { what: "feature", name } => {
+            format!("no node has the feature {}", shown(name))
+        }
+        Objection::Unknown { what: "partition", name } => {
+            format!(
+                "there is no partition {}{}",
+                shown(name),
+                hint(name, cluster.catalog.partitions.keys().map(|name| &**name))
+            )
+        }
+        Objection::Unknown { what, name } => format!("there is no {what} {}", shown(name)),
+        Objection::NotAllowed { what, name } => {
+            format!("{what} {} is not open to this user, account or QOS", shown(name))
+        }
+        Objection::NoAssociation { user, account: Some(account) } => {
+            format!("user {} is not in account {}", shown(user), shown(account))
+        }
+        Objection::NoAssociation { user, account: None } => {
+            format!("user {} is in no account", shown(user))
+        }
+        Objection::NoDefaultPartition => {
+            "there is no default partition, so it must name one".into()
+        }
+        Objection::Clash(Clash::KindsOfMemory) => {
+            "it may have only one of --mem, --mem-per-cpu and --mem-per-gpu, its script included"
+                .into()
+        }
+        Objection::Clash(Clash::MemoryWithoutGpus) => {
+            "it has --mem-per-gpu, but asks for no GPU".into()
+        }
+        Objection::Clash(Clash::GpusWithAndWithoutType) => {
+            "it asks for GPUs both with a type and without".into()
+        }
+        Objection::Clash(Clash::TooFewNodes { most, need }) => {
+            format!(
+                "its -N allows {}, and its other options need {}",
+                counted(*most, "node"),
+                thousands(*need)
+            )
+        }
+        Objection::Closed { partition, state } => {
+            format!("the state of partition {} is {}", shown(partition), state.word())
+        }
+        Objection::Bound { partition, measure, bound, need } => {
+            let side = if need < bound { "least" } else { "most" };
+            let bound = figure(measure, *bound);
+            let need = figure(measure, *need);
+            let unit = if *measure == Measure::Time {
+                String::new()
+            } else {
+                format!(" {}", measure_name(cluster, measure))
+            };
+            format!(
+                "partition {} gives a job at {side} {bound}{unit}, and it asks for {need}",
+                shown(partition)
+            )
+        }
+        Objection::NoSuchNodes => {
+            "its partition has no nodes that could run it, even if they were empty".into()
+        }
+        Objection::Unavailable => "it needs nodes that are down, drained or reserved".into(),
+        Objection::Limit(excess) => limit(cluster, excess),
+        Objection::ArrayTooLarge(most) => {
+            format!("an array may have {} at most", counted(*most, "job"))
+        }
+        Objection::Throttle(most) => format!("its array may run {} at once", thousands(*most)),
+        Objection::Dependency(job) => format!("it depends on {}", shown(job)),
+        Objection::Held => "it is held".into(),
+        Objection::Deferred => "its time to begin has not come".into(),
+    }
+}
+
+/// Why the job waits, as a clause with no capital letter or full stop.
+pub fn words(cluster: &Cluster, wait: &Wait) -> String {
+    match wait {
+        Wait::Behind(job) => {
+            format!("there is room, but it would delay job {}, which is ahead of it", shown(job))
+        }
+        Wait::Reserved(name) => format!("it would run into reservation {}", shown(name)),
+        Wait::Outside(name) => {
+            format!(
+                "reservation {} has no room for it now, for as long as it would run",
+                shown(name)
+            )
+        }
+        Wait::Busy => "too little is free on the nodes that it could use".into(),
+        Wait::Slurm(reason) => objection(cluster, reason),
+    }
+}
+
+/// Why the job waits, short enough for a table's cell.
+#[cfg(feature = "program")]
+pub fn brief(wait: &Wait) -> String {
+    match wait {
+        Wait::Behind(job) => format!("behind {job}"),
+        Wait::Reserved(name) | Wait::Outside(name) => format!("reservation {name}"),
+        Wait::Slurm(reason) if let Objection::Limit(excess) = &**reason => {
+            format!("{} quota", excess.cap.measure.word().replace("cores", "CPU"))
+        }
+        other => other.code().replace('_', " "),
+    }
+}

@@ -1,0 +1,126 @@
+//! Gathers the figures and plans that the `report` command writes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
+use crate::plan::advice::{Advice, Planner};
+use crate::plan::compare::Comparison;
+use crate::plan::consolidate::Consolidate;
+use crate::plan::findings::Drills;
+use crate::plan::fit::typical::standard_units;
+use crate::plan::fit::{Fit, FitQuery, Unit};
+use crate::plan::forecast::Forecast;
+use crate::plan::roll::Roll;
+use crate::workspace::{Answer, Refused, Workspace};
+
+/// Planning takes long on a larger cluster, so its report has only the plans that were asked for.
+const MOST_NODES_TO_PLAN: usize = 1000;
+
+/// Everything that a report says. "Before" is the cluster as it was opened, and "after" is the open
+/// scenario.
+#[derive(Clone, Debug)]
+pub struct ReportContents {
+    /// The file to write.
+    pub path: PathBuf,
+    pub scenario: Name,
+    pub before: Cluster,
+    pub after: Cluster,
+    /// The commands that lead from before to after.
+    pub script: Vec<String>,
+    pub room: Vec<RoomForUnit>,
+    pub drills_before: Drills,
+    pub drills_after: Drills,
+    /// The refusals that are still in the log, the oldest first.
+    pub refusals: Vec<Arc<Refused>>,
+    /// How many refusals were too old to stay in the log.
+    pub earlier_refusals: u64,
+    /// `None` if there is only one scenario.
+    pub comparison: Option<Comparison>,
+    pub advice: Vec<Arc<Advice>>,
+}
+
+/// How many more of one profile or shape fit.
+#[derive(Clone, Debug)]
+pub struct RoomForUnit {
+    pub name: Name,
+    pub unit: Unit,
+    /// `None` if the question has no answer before the changes, as for a profile that is new.
+    pub before: Option<Fit>,
+    pub after: Fit,
+}
+
+impl Workspace {
+    pub(super) fn report(&self, path: &Path, cancel: &CancelToken) -> Result<Answer, Refusal> {
+        let before = &self.base.cluster;
+        let after = self.cluster();
+        let mut room = Vec::new();
+        for (name, unit) in standard_units(after) {
+            let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
+            room.push(RoomForUnit {
+                name,
+                unit,
+                before: query.run(before, cancel).ok(),
+                after: query.run(after, cancel)?,
+            });
+        }
+        let drills_before = Drills::run(before, cancel)?;
+        let drills_after = Drills::run(after, cancel)?;
+        let mut refusals: Vec<_> = self.refusals().cloned().collect();
+        refusals.reverse();
+        let advice = self.plans_for_report(cancel);
+        let comparison = if self.scenario_names().len() > 1 {
+            Some(self.comparing.run(self.scenarios(), self.job_log.as_ref(), cancel)?)
+        } else {
+            None
+        };
+        Ok(Answer::Report(Box::new(ReportContents {
+            path: path.to_owned(),
+            scenario: self.scenario().clone(),
+            before: before.clone(),
+            after: after.clone(),
+            script: self.state().script(),
+            room,
+            drills_before,
+            drills_after,
+            refusals,
+            earlier_refusals: self.forgotten_refusals,
+            comparison,
+            advice,
+        })))
+    }
+
+    /// A mix of nodes to buy, if one was asked for since the last change; and then a forecast, a
+    /// consolidation and a roll.
+    fn plans_for_report(&self, cancel: &CancelToken) -> Vec<Arc<Advice>> {
+        let mut plans = Vec::new();
+        for (revision, advice) in &self.advice {
+            if *revision == self.revision() && matches!(advice.planner, Planner::Mix { .. }) {
+                plans.push(advice.clone());
+            }
+        }
+        let forecast = &self.comparing.forecast;
+        for default in [
+            Planner::Forecast(Forecast { lasts: Some(forecast.horizon()), ..forecast.clone() }),
+            Planner::Consolidate(Consolidate::default()),
+            Planner::Roll(Roll::default()),
+        ] {
+            plans.extend(self.current_plan(&default, cancel));
+        }
+        plans
+    }
+
+    /// A plan of the same kind as `default`, with the options that the user last gave for that
+    /// kind.
+    fn current_plan(&self, default: &Planner, cancel: &CancelToken) -> Option<Arc<Advice>> {
+        let planner = match self.advice.iter().find(|(_, advice)| advice.planner.is_like(default)) {
+            Some((revision, advice)) if *revision == self.revision() => {
+                return Some(advice.clone());
+            }
+            Some((_, outdated)) => &outdated.planner,
+            None if (1..=MOST_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => default,
+            None => return None,
+        };
+        planner.run(self.cluster(), cancel).ok().map(Arc::new)
+    }
+}
