@@ -6,7 +6,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::console::{Abilities, Looks};
-use crate::language::grammar::VERBS;
+use crate::language::grammar::verbs;
 use crate::language::{at_home, quantity};
 use crate::sources::Client;
 use crate::sources::host::View;
@@ -42,7 +42,7 @@ Examples:
 
 pub fn run_help() -> String {
     let commands: String =
-        VERBS.iter().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
+        verbs().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
     format!(
         "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
          Examples:\n  allot run demo -c 'node fail n01' -c 'show domains'\n  allot run cluster.toml plan.allot --save planned.toml\n  \

@@ -7,7 +7,7 @@ use crate::console::tour::TOURS;
 use crate::engine::Cluster;
 use crate::file::samples::SAMPLES;
 use crate::language::codec::Form;
-use crate::language::grammar::{VERBS, Verb, find_verb, option_name, setting_names, split_words};
+use crate::language::grammar::{Verb, find_verb, option_name, setting_names, split_words, verbs};
 use crate::language::quote;
 use crate::workspace::Workspace;
 
@@ -72,8 +72,7 @@ impl Prompt {
         let typed = [words.join(" "), word.to_owned()].join(" ").trim().to_lowercase();
         find_verb(&words).map_or_else(
             || {
-                VERBS
-                    .iter()
+                verbs()
                     .filter(|verb| verb.words().collect::<Vec<_>>().join(" ").starts_with(&typed))
                     .collect()
             },

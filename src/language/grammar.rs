@@ -5,11 +5,11 @@ use crate::language::args::Args;
 pub use crate::language::args::option_name;
 use crate::language::codec::Form;
 use crate::language::keys::KeyInfo;
-use crate::language::request::{Change, Question, Request};
+use crate::language::request::{Change, Request};
 pub use crate::language::special::setting_names;
 use crate::language::text::same_word;
-pub use crate::language::verbs::VERBS;
-use crate::language::{ParseError, ValueError};
+pub use crate::language::verbs::verbs;
+use crate::language::{ParseError, Question, ValueError};
 
 pub(super) enum Build {
     Command(fn(&Args) -> Result<Command, ParseError>),
@@ -73,20 +73,19 @@ impl Verb {
 
 /// The verb that `words` begin with.
 pub fn find_verb(words: &[String]) -> Option<&'static Verb> {
-    VERBS.iter().find(|verb| {
+    verbs().find(|verb| {
         verb.words().count() <= words.len() && verb.words().zip(words).all(|(a, b)| same_word(a, b))
     })
 }
 
 fn unknown_verb(words: &[String]) -> ParseError {
     let first = words.first().map_or("", String::as_str);
-    let seconds: Vec<_> = VERBS
-        .iter()
+    let seconds: Vec<_> = verbs()
         .filter(|verb| verb.words().next().is_some_and(|word| same_word(word, first)))
         .filter_map(|verb| verb.words().nth(1))
         .collect();
     if seconds.is_empty() {
-        let known = VERBS.iter().filter_map(|verb| verb.words().next()).collect();
+        let known = verbs().filter_map(|verb| verb.words().next()).collect();
         return ParseError::UnknownCommand { word: first.to_owned(), known };
     }
     let second = words.get(1).cloned();

@@ -1,13 +1,14 @@
-//! Reading the commands that plan.
+//! Reads the options of the commands that run a planner, and of `scenario`.
 
+use crate::engine::Command;
 use crate::engine::units::Decimal;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Label, Positive, Span};
-use crate::language::request::{Change, Question, Request, Switch};
+use crate::language::request::{Change, Request, Switch};
 use crate::language::script::parse_line;
 use crate::language::special::hosts;
 use crate::language::work::factor;
-use crate::language::{ParseError, ValueError, queues, text};
+use crate::language::{ParseError, Question, ValueError, queues, text};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::consolidate::Consolidate;
@@ -16,39 +17,49 @@ use crate::plan::rebalance::Rebalance;
 use crate::plan::roll::Roll;
 use crate::plan::safety::Margin;
 
+/// The safety options. An option that is not given is left to the cluster's setting.
 fn margin(args: &Args) -> Result<Margin, ParseError> {
     Ok(Margin { survive: args.value::<Flag>("survive")?, zones: args.value::<Flag>("zones")? })
 }
 
 pub fn rebalance(args: &Args) -> Result<Change, ParseError> {
-    let (leaders_only, max_moves) = (args.flag("leaders")?, args.value::<Count>("max_moves")?);
     Ok(Change::Plan(Planner::Rebalance(Rebalance {
-        leaders_only,
-        max_moves,
+        leaders_only: args.flag("leaders")?,
+        max_moves: args.value::<Count>("max_moves")?,
         margin: margin(args)?,
     })))
 }
 
 pub fn consolidate(args: &Args) -> Result<Change, ParseError> {
-    let (margin, max_moves) = (margin(args)?, args.value::<Count>("max_moves")?);
-    Ok(Change::Plan(Planner::Consolidate(Consolidate { margin, max_moves })))
+    Ok(Change::Plan(Planner::Consolidate(Consolidate {
+        margin: margin(args)?,
+        max_moves: args.value::<Count>("max_moves")?,
+    })))
 }
 
 pub fn roll(args: &Args) -> Result<Question, ParseError> {
-    let nodes = args.words.first().map(|_| hosts(args)).transpose()?;
-    let takes = args.value::<Positive<Span>>("takes")?.unwrap_or(Roll::default().takes);
-    let (at_once, margin) = (args.value::<Positive<Count>>("at_once")?, margin(args)?);
-    Ok(Question::Plan(Planner::Roll(Roll { nodes, takes, at_once, margin })))
+    Ok(Question::Plan(Planner::Roll(Roll {
+        nodes: if args.words.is_empty() { None } else { Some(hosts(args)?) },
+        takes: args.value::<Positive<Span>>("takes")?.unwrap_or(Roll::default().takes),
+        at_once: args.value::<Positive<Count>>("at_once")?,
+        margin: margin(args)?,
+    })))
 }
 
+/// Reads a percentage above 0 as a factor, so that `5%` is 1.05.
+fn growth_factor(text: &str) -> Result<Decimal, ValueError> {
+    let factor = factor(text)?;
+    if factor > Decimal::ONE { Ok(factor) } else { Err(ValueError::NoGrowth(text.to_owned())) }
+}
+
+/// The options about growth, which `forecast` and `compare` share.
 fn growth(args: &Args) -> Result<Forecast, ParseError> {
     let usual = Forecast::default();
-    let read = |text: &str| match factor(text).map_err(|error| error.at("--growth"))? {
-        factor if factor > Decimal::ONE => Ok(factor),
-        _ => Err(ValueError::NoGrowth(text.to_owned()).at("--growth")),
-    };
     Ok(Forecast {
-        growth: args.all("growth").last().map_or(Ok(usual.growth), read)?,
+        growth: match args.all("growth").last() {
+            Some(text) => growth_factor(text).map_err(|error| error.at("--growth"))?,
+            None => usual.growth,
+        },
         every: args.value::<Positive<Span>>("every")?.unwrap_or(usual.every),
         of: args.value::<Label>("of")?,
         margin: margin(args)?,
@@ -57,7 +68,7 @@ fn growth(args: &Args) -> Result<Forecast, ParseError> {
 }
 
 pub fn forecast(args: &Args) -> Result<Question, ParseError> {
-    growth(args).map(Planner::Forecast).map(Question::Plan)
+    Ok(Question::Plan(Planner::Forecast(growth(args)?)))
 }
 
 pub fn compare(args: &Args) -> Result<Question, ParseError> {
@@ -68,28 +79,29 @@ pub fn grow(args: &Args) -> Result<Question, ParseError> {
     if !args.has("like") {
         return Err(ParseError::GrowWithoutKind);
     }
-    let more = args.words.iter().skip(1).map(String::as_str);
-    let like = args.all("like").chain(more).map(text::name).collect::<Result<_, _>>()?;
+    // Any words after the script are further kinds, as in `grow plan.allot --like n1 n2`.
+    let further_kinds = args.words.iter().skip(1).map(String::as_str);
+    let like = args.all("like").chain(further_kinds).map(text::name).collect::<Result<_, _>>()?;
     if let Some(wait) = args.value::<Span>("wait")? {
         return queues::grow(args, like, wait);
     }
-    let (script, mut work) = (args.optional_path(), Vec::new());
+    let script = args.optional_path();
+    let mut work = Vec::new();
     for line in args.all("for") {
-        match parse_line(line).map_err(|error| ParseError::InComingWork(error.into()))? {
-            Some(Request::Change { change: Change::Commands(commands), .. }) => {
-                work.extend(commands)
-            }
-            _ => {
-                return Err(ParseError::InComingWork(
-                    ParseError::NotAChange(line.to_owned()).into(),
-                ));
-            }
-        }
+        work.extend(plain_change(line).map_err(|error| ParseError::InComingWork(error.into()))?);
     }
     if script.is_none() && work.is_empty() {
         return Err(ParseError::GrowWithoutWork);
     }
     Ok(Question::Grow { script, work, like, margin: margin(args)?, mix: args.flag("mix")? })
+}
+
+/// The commands of a line that is a change, and neither a plan nor an undo.
+fn plain_change(line: &str) -> Result<Vec<Command>, ParseError> {
+    match parse_line(line)? {
+        Some(Request::Change { change: Change::Commands(commands), .. }) => Ok(commands),
+        _ => Err(ParseError::NotAChange(line.to_owned())),
+    }
 }
 
 pub fn scenario(args: &Args) -> Result<Request, ParseError> {

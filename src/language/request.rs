@@ -1,19 +1,13 @@
-//! What one line of the language asks for.
+//! The type of a parsed command: a change, a question, or something to do with a file.
 
 use std::path::PathBuf;
 
-use crate::engine::jobs::JobOptions;
-use crate::engine::refusal::Kind;
-use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
-use crate::language::row_filter::RowFilter;
+pub use crate::language::Question;
 use crate::language::sbatch::Sbatch;
 use crate::plan::advice::Planner;
-use crate::plan::compare::Compare;
-use crate::plan::fit::FitQuery;
-use crate::plan::safety::Margin;
-use crate::plan::survive::Drill;
 
+/// One line of a script, or of the console's prompt.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     Change {
@@ -28,7 +22,7 @@ pub enum Request {
     Script {
         path: PathBuf,
         force: bool,
-        /// In the commands of the cluster's own scheduler.
+        /// Whether to write `kubectl` or `scontrol` commands in place of allot's own.
         native: bool,
     },
     Scenario(Name, Switch),
@@ -36,7 +30,7 @@ pub enum Request {
         path: PathBuf,
         force: bool,
     },
-    /// The console puts in the text, which is what it has in view.
+    /// Saves the text that the console has in view. The console fills in `text` after parsing.
     Write {
         path: PathBuf,
         force: bool,
@@ -50,17 +44,17 @@ pub enum Request {
     Open(Opening),
 }
 
-/// What is done with a scenario.
+/// The action of a `scenario` command.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Switch {
-    /// Goes to it. If there is none of this name, it starts from here.
+    /// Opens the scenario. If it does not exist, it starts as a copy of the open scenario.
     To,
-    /// Goes to it, and makes it the same as this one.
+    /// Opens the scenario, and replaces its contents with a copy of the named scenario.
     From(Name),
     Drop,
 }
 
-/// Another cluster for the console. With no name, `Cluster` and `Tour` offer a choice.
+/// Another cluster for the console to open. With no path, `Cluster` and `Tour` offer a choice.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opening {
     New(Option<PathBuf>),
@@ -73,7 +67,7 @@ impl Request {
         matches!(self, Self::Write { .. } | Self::Recover { .. } | Self::Refresh | Self::Open(_))
     }
 
-    /// The same, with `--force` if it writes a file.
+    /// The same request, with `--force` if it writes a file.
     pub fn forced(mut self) -> Self {
         if let Self::Save { force, .. }
         | Self::Script { force, .. }
@@ -86,80 +80,16 @@ impl Request {
     }
 }
 
-/// What makes, or takes back, one undo step.
+/// A request that makes one undo step, or that moves through the undo history.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// All or none.
+    /// Either all the commands are accepted, or none is.
     Commands(Vec<Command>),
-    /// Whatever the planner finds.
+    /// Runs a planner, and applies the commands that it chooses.
     Plan(Planner),
-    /// Its script must be read first.
+    /// `sbatch --apply`. The workspace reads the job's script, and turns this into commands.
     Sbatch(Sbatch),
     Undo,
     Redo,
     Reset,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Listing {
-    Nodes,
-    Domains,
-    Jobs,
-    Tasks,
-    Bills,
-    Shares,
-    Quotas,
-    Budgets,
-    Profiles,
-    Shapes,
-    Machines,
-    Reservations,
-    Partitions,
-    Groups,
-    History,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Question {
-    Show(Listing),
-    Capabilities,
-    Findings,
-    Events,
-    Size(Box<JobOptions>),
-    /// Without a name: the last refusal.
-    Why {
-        kind: Option<Kind>,
-        name: Option<Name>,
-        group: Option<Name>,
-    },
-    Fit(Box<FitQuery>),
-    Survive(Drill),
-    Grow {
-        /// The coming work: a file, and then commands.
-        script: Option<PathBuf>,
-        work: Vec<Command>,
-        like: Vec<Name>,
-        margin: Margin,
-        mix: bool,
-    },
-    /// Without a log: the one that was last replayed.
-    GrowForLog {
-        log: Option<PathBuf>,
-        like: Vec<Name>,
-        wait: Seconds,
-    },
-    When {
-        kind: Option<Kind>,
-        name: Name,
-    },
-    Replay {
-        log: PathBuf,
-        group: Option<Name>,
-    },
-    Sbatch(Sbatch),
-    Plan(Planner),
-    Compare(Compare),
-    Diff,
-    /// Some rows of a `show`, in an order.
-    Filtered(Box<Question>, RowFilter),
 }

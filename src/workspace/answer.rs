@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use crate::engine::jobs::JobSpec;
 use crate::engine::{CancelToken, Cluster};
-use crate::language::Question;
-use crate::language::request::Listing;
 use crate::language::row_filter::RowFilter;
+use crate::language::{Listing, Question};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::capabilities::{Capability, capabilities};
 use crate::plan::compare::Comparison;

@@ -15,7 +15,7 @@ use crate::file::scenarios::ScenarioSpec;
 use crate::file::write::value;
 use crate::language::caveats::words;
 use crate::language::codec::Form;
-use crate::language::grammar::{VERBS, Verb, option_name};
+use crate::language::grammar::{Verb, option_name, verbs};
 use crate::language::keys::Keys;
 use crate::language::{facts, keys};
 use crate::report::glossary::GLOSSARY;
@@ -146,7 +146,7 @@ fn the_commands_page_lists_every_command() {
     check(
         "docs/commands.md",
         "commands",
-        &table(&["Command", "Does", "Options"], VERBS.iter().map(row)),
+        &table(&["Command", "Does", "Options"], verbs().map(row)),
     );
 }
 

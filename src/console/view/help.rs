@@ -1,7 +1,7 @@
 //! Help: the keys as they are bound, the marks, the commands and the glossary.
 
 use crate::console::keymap::{Action, BINDINGS, Keymap};
-use crate::language::grammar::VERBS;
+use crate::language::grammar::verbs;
 use crate::report::glossary::GLOSSARY;
 use crate::report::page::{Page, Table, Tone};
 
@@ -28,7 +28,7 @@ pub fn help(keymap: &Keymap) -> Page {
         ("Marks", pairs(MARKS)),
         (
             "Commands, on the : line",
-            VERBS.iter().map(|verb| [verb.usage.into(), verb.summary.into()]).collect(),
+            verbs().map(|verb| [verb.usage.into(), verb.summary.into()]).collect(),
         ),
         ("Glossary", pairs(GLOSSARY)),
     ];

@@ -15,9 +15,9 @@ pub use redact::redact;
 use crate::engine::slurm;
 use crate::language::codec::{Codec, Raw};
 use crate::language::grammar::split_words;
-use crate::language::request::{Change, Question};
+use crate::language::request::Change;
 use crate::language::sbatch::reader::Reader;
-use crate::language::{ParseError, Request, ValueError, at_home};
+use crate::language::{ParseError, Question, Request, ValueError, at_home};
 use crate::plan::sbatch::Submission;
 
 /// An `sbatch` command whose job script has not been read yet.

@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 
 use crate::engine::caveats::Unsure;
 use crate::engine::{Cluster, Name};
-use crate::language::request::Listing;
+use crate::language::Listing;
 use crate::report::columns::Rows;
 use crate::report::page::Page;
 use crate::report::view::View;
