@@ -1,8 +1,8 @@
-//! The questions whose answer is a whole plan, as one kind of thing.
+//! One type for all the questions whose answer is a plan, so that the console and the reports can
+//! treat them alike.
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
-use crate::plan::Plan;
 use crate::plan::consolidate::{Consolidate, Saving};
 use crate::plan::forecast::{Forecast, Outlook};
 use crate::plan::mix::{Mix, mix};
@@ -10,71 +10,91 @@ use crate::plan::purchase::Obstacle;
 use crate::plan::rebalance::{Evenness, Rebalance};
 use crate::plan::roll::{Blocked, Blocker, Roll, Schedule};
 use crate::plan::safety::{Assurance, Margin};
+use crate::plan::search::Plan;
 
+/// A question whose answer is a plan, with its options.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Planner {
     Rebalance(Rebalance),
     Consolidate(Consolidate),
     Roll(Roll),
     Forecast(Forecast),
-    Mix { script: Vec<Command>, likes: Vec<Name>, margin: Margin },
+    /// `grow --mix`. `script` is the coming work, and `likes` selects the nodes and machines that
+    /// may be copied.
+    Mix {
+        script: Vec<Command>,
+        likes: Vec<Name>,
+        margin: Margin,
+    },
 }
 
-/// What a planner found, besides its commands.
+/// The part of a planner's answer that is its own: everything but the commands.
 #[derive(Clone, Debug)]
 pub enum Found {
+    /// The answer of `rebalance`.
     Even(Evenness),
+    /// The answer of `consolidate`.
     Saving(Box<Saving>),
+    /// The answer of `roll`, with the question.
     Schedule(Roll, Box<Schedule>),
+    /// The answer of `roll` if some node cannot be taken out.
     Blocked(Box<Blocked>),
+    /// The answer of `forecast`, with the question.
     Outlook(Forecast, Box<Outlook>),
+    /// The answer of `grow --mix`.
     Mix(Mix),
+    /// The answer of `grow --mix` if no purchase is enough.
     NoMix(Obstacle),
 }
 
+/// A planner's whole answer.
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub planner: Planner,
+    /// The cluster that the plan starts from.
     pub before: Cluster,
-    /// It has no commands if there is nothing to do, or no way.
+    /// The plan has no commands if there is nothing to do, or no way to do it.
     pub plan: Plan,
     pub found: Found,
 }
 
 impl Planner {
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Advice, Refusal> {
-        let nothing = || Plan::none(cluster);
         let (plan, found) = match self {
             Self::Rebalance(rebalance) => {
-                rebalance.run(cluster, cancel).map(|(plan, it)| (plan, Found::Even(it)))?
+                let (plan, evenness) = rebalance.run(cluster, cancel)?;
+                (plan, Found::Even(evenness))
             }
-            Self::Consolidate(asked) => {
-                asked.run(cluster, cancel).map(|(plan, it)| (plan, Found::Saving(it.into())))?
+            Self::Consolidate(consolidate) => {
+                let (plan, saving) = consolidate.run(cluster, cancel)?;
+                (plan, Found::Saving(saving.into()))
             }
             Self::Roll(roll) => match roll.run(cluster, cancel)? {
                 Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule.into())),
-                Err(blocked) => (nothing(), Found::Blocked(blocked)),
+                Err(blocked) => (Plan::empty(cluster), Found::Blocked(blocked)),
             },
-            Self::Forecast(asked) => asked
-                .run(cluster, cancel)
-                .map(|(plan, it)| (plan, Found::Outlook(asked.clone(), it.into())))?,
+            Self::Forecast(forecast) => {
+                let (plan, outlook) = forecast.run(cluster, cancel)?;
+                (plan, Found::Outlook(forecast.clone(), outlook.into()))
+            }
             Self::Mix { script, likes, margin } => {
                 match mix(cluster, script, likes, *margin, cancel)? {
                     Ok((plan, mix)) => (plan, Found::Mix(mix)),
-                    Err(obstacle) => (nothing(), Found::NoMix(obstacle)),
+                    Err(obstacle) => (Plan::empty(cluster), Found::NoMix(obstacle)),
                 }
             }
         };
         Ok(Advice { planner: self.clone(), before: cluster.clone(), plan, found })
     }
 
+    /// Whether the two are the same question, whatever their options.
     pub fn is_like(&self, other: &Self) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 }
 
 impl Advice {
-    /// The code of what stands in the way, if there is no plan.
+    /// If no plan is possible, the code of the reason.
     pub fn reason(&self) -> Option<&'static str> {
         match &self.found {
             Found::Blocked(blocked) => Some(match &blocked.blocker {
@@ -90,7 +110,7 @@ impl Advice {
         }
     }
 
-    /// The target that the plan keeps, if it has one.
+    /// How safe the plan leaves the cluster, if it has a safety target.
     pub fn assurance(&self) -> Option<&Assurance> {
         match &self.found {
             Found::Saving(saving) => Some(&saving.assurance),
@@ -102,10 +122,13 @@ impl Advice {
         }
     }
 
+    /// All the caveats of the answer.
     pub fn unsure(&self) -> Unsure {
         let mut unsure = self.plan.outcome.unsure.clone();
-        // With no commands, nothing rests on what the drills leave out.
-        if let Some(assurance) = self.assurance().filter(|_| !self.plan.commands.is_empty()) {
+        // A plan that changes nothing does not depend on the drills.
+        if !self.plan.commands.is_empty()
+            && let Some(assurance) = self.assurance()
+        {
             unsure.extend(&assurance.unsure);
         }
         if let Found::Outlook(_, outlook) = &self.found

@@ -1,4 +1,11 @@
-//! Questions answered by running the engine on copies.
+//! The questions that allot answers by trying commands on copies of a cluster.
+//!
+//! Each question has a file or a folder, named after its command. They share these parts:
+//!
+//! - `search` finds moves by bin packing, and replays them in the engine.
+//! - `purchase` finds the fewest nodes to buy, for any test of "enough".
+//! - `safety` says whether a plan leaves the cluster able to lose a node or a zone.
+//! - `advice` gives one type to all the questions whose answer is a plan.
 
 pub mod advice;
 pub mod capabilities;
@@ -20,8 +27,10 @@ pub mod roll;
 pub mod safety;
 pub mod sbatch;
 mod search;
+mod simulation;
 pub mod survive;
 pub mod timeline;
+mod trial;
 pub mod when;
 
 pub use search::Plan;

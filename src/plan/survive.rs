@@ -1,110 +1,68 @@
-//! Losing each node or zone in turn, by really placing its load again.
+//! `survive`: fails each node or zone in turn on a copy of the cluster, and lets the engine place
+//! its work again.
 
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
-use crate::engine::caveats::Unsure;
-use crate::engine::domains::Spread;
-use crate::engine::losses::Losses;
-use crate::engine::node::NodeState;
-use crate::engine::place::WorkId;
-use crate::engine::shares::Redivisions;
-use crate::engine::table::NodeId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::domain::Spread;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::node::NodeState;
+use crate::engine::model::shares::cache::ReallocationCache;
+use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
+/// The question: which failures to try, and which harm to let pass.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Drill {
+    /// Fail whole zones instead of single nodes.
     pub zones: bool,
+    /// Work may be left with fewer replicas, as long as it has one.
     pub allow_degraded: bool,
+    /// Globs for the nodes and zones whose failure does not count, and the work whose harm does
+    /// not.
     pub ignore: Vec<Name>,
 }
 
-/// The loss of one node or zone. Its ids are those of the cluster that was drilled.
+/// The result of failing one node or zone. Its ids are those of the cluster that was drilled.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub name: Name,
     pub nodes: Vec<NodeId>,
     pub losses: Losses,
     pub survives: bool,
-    /// What it rests on that it survives. A failure that hurts would hurt anyway, unless in
-    /// another order.
+    /// The caveats of the verdict. A rule that is not modelled can only make a failure worse, so a
+    /// failure that hurts is unsure only about the order of placement.
     pub unsure: Unsure,
 }
 
-impl Drill {
-    /// What can fail, in file order. A node that is down already cannot.
-    pub(super) fn targets(&self, cluster: &Cluster) -> Vec<(Name, Vec<NodeId>)> {
-        let mut targets = IndexMap::<_, Vec<NodeId>>::new();
-        for (id, node) in
-            cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down)
-        {
-            let zone = if self.zones { node.zone() } else { node.alone() };
-            targets.entry(zone).or_default().push(id);
-        }
-        targets.into_iter().map(|(place, nodes)| (place.name().clone(), nodes)).collect()
-    }
-
-    fn failures<'a>(
-        &'a self,
-        cluster: &'a Cluster,
-        targets: Vec<(Name, Vec<NodeId>)>,
-        cancel: &'a CancelToken,
-    ) -> impl ExactSizeIterator<Item = Result<Failure, Refusal>> {
-        let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
-        let known = Redivisions::default();
-        targets.into_iter().map(move |(name, nodes)| {
-            let outcome = cluster.fail_nodes(&nodes, &known, cancel)?;
-            let losses = Losses::between(cluster, &outcome);
-            let ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
-            let is_allowed = |id| self.allow_degraded && losses.degraded.contains(&id);
-            let excused = losses.hurt().all(|id| is_allowed(id) || ignored(cluster.work_name(id)));
-            let unsure = match (ignored(&name), excused) {
-                (true, _) => Unsure::default(),
-                (false, true) => outcome.unsure,
-                (false, false) => outcome.unsure.about_order(),
-            };
-            Ok(Failure { survives: excused || ignored(&name), name, nodes, losses, unsure })
-        })
-    }
-
-    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
-        let failures = self.failures(cluster, self.targets(cluster), cancel);
-        let total = failures.len() as u64;
-        (1..)
-            .zip(failures)
-            .map(|(done, failure)| failure.inspect(|_| cancel.report_progress(done, total)))
-            .collect()
-    }
-
-    /// What it would rest on that the cluster passes.
-    pub fn unsure(&self, cluster: &Cluster, cancel: &CancelToken) -> Unsure {
-        if cluster.has_caveats() {
-            unsure_of(&self.run(cluster, cancel).unwrap_or_default())
-        } else {
-            Unsure::default()
-        }
-    }
-
-    /// Stops at the first failure that hurts.
-    fn first_hurt(
-        &self,
-        cluster: &Cluster,
-        cancel: &CancelToken,
-    ) -> Result<Option<Failure>, Refusal> {
-        let failures = self.failures(cluster, self.targets(cluster), cancel);
-        let total = failures.len() as u64;
-        let mut failures = (1..)
-            .zip(failures)
-            .map(|(done, failure)| failure.inspect(|_| cancel.report_progress(done, total)));
-        failures.find(|failure| !failure.as_ref().is_ok_and(|failure| failure.survives)).transpose()
-    }
-
-    pub fn passes(&self, cluster: &Cluster, cancel: &CancelToken) -> bool {
-        matches!(self.first_hurt(cluster, cancel), Ok(None))
-    }
+/// A node or a zone that can fail, and its nodes.
+pub(super) struct FailureTarget {
+    pub name: Name,
+    pub nodes: Vec<NodeId>,
 }
 
-/// Such a domain is one replica short after the loss of a zone, by design.
+/// The nodes or the zones that can fail, in the order of the nodes. A node that is already down
+/// cannot. A node without a zone is a zone of its own.
+pub(super) fn failure_targets(cluster: &Cluster, by_zone: bool) -> Vec<FailureTarget> {
+    let mut targets = IndexMap::<_, Vec<NodeId>>::new();
+    for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
+        let place = if by_zone { node.zone() } else { node.alone() };
+        targets.entry(place).or_default().push(id);
+    }
+    targets
+        .into_iter()
+        .map(|(place, nodes)| FailureTarget { name: place.name().clone(), nodes })
+        .collect()
+}
+
+/// Whether these nodes are a real zone, and not a single node that has none.
+pub(super) fn is_named_zone(cluster: &Cluster, nodes: &[NodeId]) -> bool {
+    nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some())
+}
+
+/// Whether the work is a domain that wants one replica in every zone.
 pub(super) fn is_in_every_zone(cluster: &Cluster, id: WorkId) -> bool {
     let WorkId::Domain(id) = id else { return false };
     let spec = &cluster.domains[id].spec;
@@ -112,14 +70,71 @@ pub(super) fn is_in_every_zone(cluster: &Cluster, id: WorkId) -> bool {
         && cluster.groups.get(&spec.group).is_some_and(|group| spec.replicas >= group.zones())
 }
 
+/// Whether a zone's loss only took the replica that a domain has in every zone. No plan can avoid
+/// that.
+pub(super) fn is_short_by_design(cluster: &Cluster, losses: &Losses, id: WorkId) -> bool {
+    losses.degraded.contains(&id) && is_in_every_zone(cluster, id)
+}
+
+impl Drill {
+    /// Fails one target after another, as the iterator is read.
+    fn failures<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        targets: Vec<FailureTarget>,
+        cancel: &'a CancelToken,
+    ) -> impl Iterator<Item = Result<Failure, Refusal>> {
+        let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        let share_cache = ReallocationCache::default();
+        let total = targets.len() as u64;
+        (1..).zip(targets).map(move |(done, FailureTarget { name, nodes })| {
+            let outcome = cluster.fail_nodes(&nodes, &share_cache, cancel)?;
+            cancel.report_progress(done, total);
+            let losses = Losses::between(cluster, &outcome);
+            let is_ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
+            let may_be_hurt = |id| {
+                (self.allow_degraded && losses.degraded.contains(&id))
+                    || is_ignored(cluster.work_name(id))
+            };
+            let (survives, unsure) = if is_ignored(&name) {
+                (true, Unsure::default())
+            } else if losses.hurt().all(may_be_hurt) {
+                (true, outcome.unsure)
+            } else {
+                (false, outcome.unsure.about_order())
+            };
+            Ok(Failure { name, nodes, losses, survives, unsure })
+        })
+    }
+
+    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
+        self.failures(cluster, failure_targets(cluster, self.zones), cancel).collect()
+    }
+
+    /// Whether the cluster survives every failure. Stops at the first that it does not.
+    pub fn passes(&self, cluster: &Cluster, cancel: &CancelToken) -> bool {
+        let mut failures = self.failures(cluster, failure_targets(cluster, self.zones), cancel);
+        failures.all(|failure| failure.is_ok_and(|failure| failure.survives))
+    }
+
+    /// The caveats of the verdict that the cluster passes.
+    pub fn unsure(&self, cluster: &Cluster, cancel: &CancelToken) -> Unsure {
+        if cluster.has_caveats() {
+            unsure_of(&self.run(cluster, cancel).unwrap_or_default())
+        } else {
+            Unsure::default()
+        }
+    }
+}
+
+/// The caveats of all these failures together.
 pub fn unsure_of(failures: &[Failure]) -> Unsure {
     failures.iter().map(|failure| &failure.unsure).collect()
 }
 
-/// The loss of each zone that has a name. A node without one is no more than a node.
+/// Fails each real zone. Nodes without a zone are left out.
 pub fn named_zones(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
-    let drill = Drill { zones: true, ..Drill::default() };
-    let mut targets = drill.targets(cluster);
-    targets.retain(|(_, nodes)| nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some()));
-    drill.failures(cluster, targets, cancel).collect()
+    let mut targets = failure_targets(cluster, true);
+    targets.retain(|target| is_named_zone(cluster, &target.nodes));
+    Drill { zones: true, ..Drill::default() }.failures(cluster, targets, cancel).collect()
 }

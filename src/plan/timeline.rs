@@ -1,104 +1,117 @@
-//! What each node holds in the coming time.
+//! Predicts which tasks each node will hold over time, for the console's timeline.
 
 use std::collections::BTreeMap;
 
-use crate::engine::jobs::TaskId;
-use crate::engine::queue::Fate;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::units::{Seconds, Time};
+use crate::engine::model::job::TaskId;
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::model::units::{Seconds, Time};
+use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
-use crate::plan::when::Future;
+use crate::plan::simulation::Simulation;
 
-/// One task on its node, from now on.
+/// The time that one task spends on its node, from now on.
 #[derive(Clone, Debug)]
 pub struct TaskSpan {
     pub job: Name,
     pub from: Time,
+    /// `Time::MAX` if the task never ends.
     pub to: Time,
     pub slots: u64,
-    /// It is not running yet.
+    /// The task is not running yet.
     pub is_planned: bool,
 }
 
+/// The tasks on each node over time.
 #[derive(Clone, Debug, Default)]
 pub struct Occupancy {
     pub spans: BTreeMap<NodeId, Vec<TaskSpan>>,
-    /// Under Slurm: what becomes of each job that waits.
-    pub fates: BTreeMap<JobId, Vec<Fate>>,
+    /// Under Slurm: what the scheduler would do with each job that waits.
+    pub fates: BTreeMap<JobId, Vec<Decision>>,
+}
+
+/// A task that is still running in a simulation, and where its span is.
+struct OpenSpan {
+    task: TaskId,
+    node: NodeId,
+    index: usize,
 }
 
 impl Occupancy {
-    /// When the last thing starts or ends that ever does.
+    /// Under Slurm, this shows the scheduler's plan. Otherwise the clock is run for `span`.
+    pub fn new(cluster: &Cluster, span: Seconds, cancel: &CancelToken) -> Result<Self, Refusal> {
+        if cluster.has_slurm() {
+            Ok(Self::from_slurm_plan(cluster, cancel))
+        } else {
+            Self::by_clock(cluster, span, cancel)
+        }
+    }
+
+    /// The last time at which a task starts or ends.
     pub fn last(&self) -> Option<Time> {
-        self.spans
-            .values()
-            .flatten()
-            .flat_map(|stay| [stay.from, stay.to])
-            .filter(|&time| time < Time::MAX)
-            .max()
+        let times = self.spans.values().flatten().flat_map(|span| [span.from, span.to]);
+        times.filter(|&time| time < Time::MAX).max()
     }
 
-    fn add(&mut self, cluster: &Cluster, id: TaskId, is_planned: bool) -> usize {
-        let (task, now) = (cluster.tasks[&id], cluster.now());
-        let (job, all) = (&cluster.jobs[task.job], self.spans.entry(task.node).or_default());
-        let slots = job.ask(None).holds(&cluster.nodes[task.node], &cluster.settings).slots;
-        let to = job.spec.duration.map_or(Time::MAX, |duration| task.started + duration);
-        all.push(TaskSpan { job: job.name.clone(), from: now, to, slots, is_planned });
-        all.len() - 1
+    /// Adds the span of a task that is running in `cluster`.
+    fn add_task(&mut self, cluster: &Cluster, id: TaskId, is_planned: bool) -> OpenSpan {
+        let task = cluster.tasks[&id];
+        let job = &cluster.jobs[task.job];
+        let spans = self.spans.entry(task.node).or_default();
+        spans.push(TaskSpan {
+            job: job.name.clone(),
+            from: cluster.now(),
+            to: job.spec.duration.map_or(Time::MAX, |duration| task.started + duration),
+            slots: job.ask(None).holds(&cluster.nodes[task.node], &cluster.settings).slots,
+            is_planned,
+        });
+        OpenSpan { task: id, node: task.node, index: spans.len() - 1 }
     }
 
-    /// What runs, and what Slurm plans.
-    fn of_slurm(cluster: &Cluster, cancel: &CancelToken) -> Self {
-        let (mut schedule, fates) = (Self::default(), cluster.fates(cancel));
+    fn from_slurm_plan(cluster: &Cluster, cancel: &CancelToken) -> Self {
+        let mut occupancy = Self::default();
         for &id in cluster.tasks.keys() {
-            schedule.add(cluster, id, false);
+            occupancy.add_task(cluster, id, false);
         }
-        for (job, start) in fates.iter().flat_map(|(&id, all)| {
-            all.iter().filter_map(move |fate| Some((&cluster.jobs[id], fate.start()?)))
-        }) {
-            let to = job.spec.expected().map_or(Time::MAX, |length| start.at + length);
-            let stay = TaskSpan {
-                job: job.name.clone(),
-                from: start.at,
-                to,
-                slots: job.spec.task_slots(),
-                is_planned: true,
-            };
-            start
-                .nodes
-                .iter()
-                .for_each(|&node| schedule.spans.entry(node).or_default().push(stay.clone()));
+        occupancy.fates = cluster.fates(cancel);
+        for (&id, fates) in &occupancy.fates {
+            let job = &cluster.jobs[id];
+            for start in fates.iter().filter_map(Decision::start) {
+                let span = TaskSpan {
+                    job: job.name.clone(),
+                    from: start.at,
+                    to: job.spec.expected().map_or(Time::MAX, |length| start.at + length),
+                    slots: job.spec.task_slots(),
+                    is_planned: true,
+                };
+                for &node in &start.nodes {
+                    occupancy.spans.entry(node).or_default().push(span.clone());
+                }
+            }
         }
-        Self { fates, ..schedule }
+        occupancy
     }
 
     fn by_clock(cluster: &Cluster, span: Seconds, cancel: &CancelToken) -> Result<Self, Refusal> {
-        let (mut future, mut schedule) = (Future::new(cluster, span, cancel), Self::default());
-        let (mut open, mut seen) = (Vec::<(TaskId, NodeId, usize)>::new(), 0);
+        let mut simulation = Simulation::new(cluster, span, cancel);
+        let mut occupancy = Self::default();
+        let mut open: Vec<OpenSpan> = Vec::new();
+        // Task ids only ever rise, so the tasks from this id on are new.
+        let mut first_unseen = 0;
         loop {
-            let then = &future.cluster;
-            for (_, node, at) in open.extract_if(.., |(task, ..)| !then.tasks.contains_key(task)) {
-                schedule.spans.entry(node).and_modify(|all| all[at].to = then.now());
+            let later = &simulation.cluster;
+            for ended in open.extract_if(.., |span| !later.tasks.contains_key(&span.task)) {
+                occupancy
+                    .spans
+                    .entry(ended.node)
+                    .and_modify(|spans| spans[ended.index].to = later.now());
             }
-            for (&id, task) in then.tasks.range(seen..) {
-                open.push((
-                    id,
-                    task.node,
-                    schedule.add(then, id, !cluster.tasks.contains_key(&id)),
-                ));
-                seen = id + 1;
+            for (&id, _) in later.tasks.range(first_unseen..) {
+                open.push(occupancy.add_task(later, id, !cluster.tasks.contains_key(&id)));
+                first_unseen = id + 1;
             }
-            if !future.step()? {
-                return Ok(schedule);
+            if !simulation.step()? {
+                return Ok(occupancy);
             }
-        }
-    }
-
-    pub fn new(cluster: &Cluster, span: Seconds, cancel: &CancelToken) -> Result<Self, Refusal> {
-        if cluster.has_slurm() {
-            Ok(Self::of_slurm(cluster, cancel))
-        } else {
-            Self::by_clock(cluster, span, cancel)
         }
     }
 }

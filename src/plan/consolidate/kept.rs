@@ -1,169 +1,194 @@
-//! What keeps a node.
+//! Explains why each node that `consolidate` does not remove has to stay.
 
 use std::collections::BTreeMap;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::losses::Losses;
-use crate::engine::node::NodeState;
-use crate::engine::place::WorkId;
-use crate::engine::shares::Redivisions;
-use crate::engine::table::NodeId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::node::NodeState;
+use crate::engine::model::shares::cache::ReallocationCache;
+use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
-use crate::plan::consolidate::Search;
+use crate::plan::consolidate::group::GroupSearch;
 use crate::plan::consolidate::removal::Removal;
 use crate::plan::safety::Target;
-use crate::plan::search::Board;
-use crate::plan::search::eligible::Takers;
-use crate::plan::search::pending::pending;
+use crate::plan::search::pending::pending_work;
+use crate::plan::search::{AXES, Bin, BinPacking, PossibleHosts};
+use crate::plan::trial::work_on;
 
-/// A name is that of a domain or job, unless it says otherwise.
+/// The reason why a node stays. A name is that of a domain or job, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeepReason {
     Protected,
     Down,
     ControlPlane,
+    /// The node has opted out of removal, as with an autoscaler's annotation.
     Exempt,
-    /// It may hold work that the model does not have.
+    /// The node may hold work that the model does not know of.
     UnknownLoad,
-    /// This work has no room yet, and the node could give it some.
+    /// This work is pending, and the node could give it room.
     Pending(Name),
     HoldsProtected(Name),
-    /// It is no service, so its tasks would lose what they have done.
+    /// This job is not a service, so its tasks would lose their progress.
     RunsTasks(Name),
-    /// By its budget, or since nothing would start it again.
+    /// A budget forbids the eviction of this work, or nothing would start it again.
     CannotEvict(Name),
+    /// No other node would take this work.
     FitsNowhere(Name),
-    /// The others have too little of this resource.
+    /// The other nodes have too little of the resource with this name.
     Needed(Name),
-    /// Some work needs so many nodes.
+    /// Some work needs this many separate nodes.
     Replicas(u64),
-    /// The share plan needs its slots.
+    /// The share plan needs the node's slots.
     Shares,
+    /// The safety target needs the node's room.
     Spare,
+    /// Emptying the node would take more moves than are allowed.
     Moves,
-    /// There may be room in sum, but no way was found to use it.
+    /// The other nodes may have room in total, but no way was found to use it.
     Gaps,
 }
 
 impl KeepReason {
-    /// What keeps the node whatever its load.
-    pub(super) fn by_itself(cluster: &Cluster, id: NodeId) -> Option<Self> {
+    /// The reason that lies in the node itself, whatever is on it.
+    pub(super) fn of_node(cluster: &Cluster, id: NodeId) -> Option<Self> {
         let spec = &cluster.nodes[id].spec;
-        let reasons = [
-            (spec.protected, Self::Protected),
-            (spec.state == NodeState::Down, Self::Down),
-            (cluster.is_control_plane(id), Self::ControlPlane),
-            (spec.exempt_from.is_some(), Self::Exempt),
-        ];
-        reasons.into_iter().find_map(|(applies, keep)| applies.then_some(keep))
+        if spec.protected {
+            Some(Self::Protected)
+        } else if spec.state == NodeState::Down {
+            Some(Self::Down)
+        } else if cluster.is_control_plane(id) {
+            Some(Self::ControlPlane)
+        } else if spec.exempt_from.is_some() {
+            Some(Self::Exempt)
+        } else {
+            None
+        }
     }
 
-    pub(super) fn of(refusal: &Refusal) -> Self {
+    /// The reason behind a refused `node remove`.
+    pub(super) fn of_refusal(refusal: &Refusal) -> Self {
         let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else {
             return Self::Shares;
         };
-        let name = |id: WorkId| after.work_name(id).clone();
-        let homeless = || losses.hurt().next().map_or(Self::Gaps, |id| Self::FitsNowhere(name(id)));
-        blocked.first().map_or_else(homeless, |&id| Self::CannotEvict(name(id)))
+        if let Some(&id) = blocked.first() {
+            Self::CannotEvict(after.work_name(id).clone())
+        } else if let Some(id) = losses.hurt().next() {
+            Self::FitsNowhere(after.work_name(id).clone())
+        } else {
+            Self::Gaps
+        }
+    }
+
+    /// The reason for a node that holds work which the search may not move.
+    fn of_pinned_work(cluster: &Cluster, id: WorkId) -> Self {
+        let name = cluster.work_name(id).clone();
+        if cluster.ask(id).is_protected() {
+            Self::HoldsProtected(name)
+        } else if !cluster.ask(id).serves() {
+            Self::RunsTasks(name)
+        } else if cluster.may_move(id) {
+            Self::FitsNowhere(name)
+        } else {
+            Self::CannotEvict(name)
+        }
     }
 }
 
-/// The workload whose pod on this node has a volume that no other node reaches. The board does not
-/// know volumes.
+/// The workload whose pod on this node has a volume that no other node reaches. A packing does not
+/// know volumes, so this takes a drill.
 fn tied_by_volume(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Option<Name> {
-    let has_claims = |work: WorkId| {
-        cluster.ask(work).workload().is_some_and(|it| it.is_movable() && !it.claims().is_empty())
+    let has_volumes = |work: WorkId| {
+        cluster
+            .ask(work)
+            .workload()
+            .is_some_and(|workload| workload.is_movable() && !workload.claims().is_empty())
     };
-    cluster.residents_on(id).find(|&resident| has_claims(cluster.locate(resident).0))?;
-    let lost = cluster.fail_nodes_in_one_order(&[id], &Redivisions::default(), cancel).ok()?;
-    let has_no_taker = |&work: &WorkId| {
-        has_claims(work) && Takers::of(&lost.cluster, work).present().next().is_none()
+    if !work_on(cluster, id).any(has_volumes) {
+        return None;
+    }
+    let failed =
+        cluster.fail_nodes_in_one_order(&[id], &ReallocationCache::default(), cancel).ok()?;
+    let is_tied = |&work: &WorkId| {
+        has_volumes(work) && !PossibleHosts::of(&failed.cluster, work).any_exists()
     };
-    Losses::between(cluster, &lost)
-        .hurt()
-        .find(has_no_taker)
-        .map(|work| cluster.work_name(work).clone())
+    let tied = Losses::between(cluster, &failed).hurt().find(is_tied)?;
+    Some(cluster.work_name(tied).clone())
 }
 
-/// The nodes that stay whatever the packing.
-pub(super) fn held(
+/// The nodes that stay however the work is packed.
+pub(super) fn nodes_that_must_stay(
     cluster: &Cluster,
     target: Target,
     cancel: &CancelToken,
 ) -> BTreeMap<NodeId, KeepReason> {
-    let mut held = BTreeMap::new();
+    let mut must_stay = BTreeMap::new();
     for (id, node) in cluster.nodes.iter() {
-        let caveats = [&cluster.settings.unmodelled, &node.spec.unmodelled];
-        let lacks_load = target.is_on() && caveats.iter().any(|all| all.contains(&Caveat::Load));
-        let own =
-            KeepReason::by_itself(cluster, id).or(lacks_load.then_some(KeepReason::UnknownLoad));
-        if let Some(keep) =
-            own.or_else(|| tied_by_volume(cluster, id, cancel).map(KeepReason::FitsNowhere))
-        {
-            held.insert(id, keep);
+        let has_unknown_load = cluster.settings.unmodelled.contains(&Caveat::Load)
+            || node.spec.unmodelled.contains(&Caveat::Load);
+        if let Some(reason) = KeepReason::of_node(cluster, id) {
+            must_stay.insert(id, reason);
+        } else if has_unknown_load && target.is_on() {
+            must_stay.insert(id, KeepReason::UnknownLoad);
+        } else if let Some(workload) = tied_by_volume(cluster, id, cancel) {
+            must_stay.insert(id, KeepReason::FitsNowhere(workload));
         }
     }
-    for work in pending(cluster) {
-        for id in Takers::of(cluster, work).present() {
-            held.entry(id).or_insert_with(|| KeepReason::Pending(cluster.work_name(work).clone()));
+    for work in pending_work(cluster) {
+        for id in PossibleHosts::of(cluster, work).existing() {
+            must_stay
+                .entry(id)
+                .or_insert_with(|| KeepReason::Pending(cluster.work_name(work).clone()));
         }
     }
-    held
+    must_stay
 }
 
-impl<'a> Search<'a> {
-    fn anchored_by(&self, id: WorkId) -> KeepReason {
-        let (ask, name) = (self.cluster.ask(id), self.cluster.work_name(id).clone());
-        match (ask.is_protected(), ask.serves()) {
-            (true, _) => KeepReason::HoldsProtected(name),
-            (false, false) => KeepReason::RunsTasks(name),
-            (false, true) if self.cluster.may_move(id) => KeepReason::FitsNowhere(name),
-            (false, true) => KeepReason::CannotEvict(name),
-        }
-    }
-
-    pub(super) fn kept(
+impl<'a> GroupSearch<'a> {
+    /// The nodes of the group that the removal leaves, each with the most certain reason that
+    /// applies.
+    pub(super) fn kept_nodes(
         &self,
-        board: &mut Board<'a>,
+        packing: &mut BinPacking<'a>,
         removal: &Removal<'_>,
     ) -> Vec<(NodeId, KeepReason)> {
-        let after = removal.course.cluster();
         let staying: Vec<_> =
-            after.nodes_of(self.group).map(|(id, _)| (id, board.bin_of(id))).collect();
-        staying.iter().filter_map(|&(.., bin)| bin).for_each(|bin| board.open(bin));
-        let (slack, widest, open) =
-            (board.slack(), board.widest(), board.bins.iter().filter(|bin| bin.is_open).count());
-        let mut keep = |id, bin: usize| {
-            let lacking = board.bins[bin]
-                .most
-                .0
-                .iter()
-                .zip(slack.0)
-                .position(|(&has, slack)| has > slack.max(0.0));
-            match (board.bins[bin].anchor, lacking) {
-                (Some(work), _) => self.anchored_by(work),
-                (None, Some(axis)) => KeepReason::Needed(board.axes.name(axis)),
-                (None, None) if open <= widest => KeepReason::Replicas(widest as u64),
-                (None, None) if let Some(keep) = self.refused.get(&id) => keep.clone(),
-                (None, None) if let Some(work) = board.stuck_in(bin) => {
-                    KeepReason::FitsNowhere(self.cluster.work_name(work).clone())
-                }
-                (None, None)
-                    if removal.stages.last().map_or(0, |it| it.moves as usize)
-                        + board.bins[bin].natives
-                        > self.most_moves =>
-                {
-                    KeepReason::Moves
-                }
-                (None, None) if self.safety.target.is_on() => KeepReason::Spare,
-                (None, None) => KeepReason::Gaps,
+            removal.draft.cluster().nodes_of(self.group).map(|(id, _)| id).collect();
+        for &id in &staying {
+            if let Some(bin) = packing.bin_of(id) {
+                packing.open(bin);
+            }
+        }
+        let slack = packing.slack();
+        let min_bins = packing.min_bins();
+        let has_no_bin_to_spare = packing.open_bins().count() <= min_bins;
+        let moves_made = removal.stages.last().map_or(0, |stage| stage.moves as usize);
+
+        let mut reason = |id: NodeId| {
+            if let Some(reason) = self.must_stay.get(&id) {
+                return reason.clone();
+            }
+            let Some(bin) = packing.bin_of(id) else { return KeepReason::Down };
+            let Bin { pinned_work, max_room, home_items, .. } = packing.bins[bin];
+            if let Some(work) = pinned_work {
+                KeepReason::of_pinned_work(self.cluster, work)
+            } else if let Some(axis) = (0..AXES).find(|&axis| max_room[axis] > slack[axis].max(0.0))
+            {
+                KeepReason::Needed(packing.axes.name(axis))
+            } else if has_no_bin_to_spare {
+                KeepReason::Replicas(min_bins as u64)
+            } else if let Some(reason) = self.refused.nodes.get(&id) {
+                reason.clone()
+            } else if let Some(work) = packing.work_with_no_other_bin(bin) {
+                KeepReason::FitsNowhere(self.cluster.work_name(work).clone())
+            } else if moves_made + home_items > self.max_moves {
+                KeepReason::Moves
+            } else if self.safety.target.is_on() {
+                KeepReason::Spare
+            } else {
+                KeepReason::Gaps
             }
         };
-        let reason = |(id, bin)| match (self.held.get(&id).cloned(), bin) {
-            (Some(own), _) => (id, own),
-            (None, Some(bin)) => (id, keep(id, bin)),
-            (None, None) => (id, KeepReason::Down),
-        };
-        staying.into_iter().map(reason).collect()
+        staying.into_iter().map(|id| (id, reason(id))).collect()
     }
 }

@@ -1,201 +1,210 @@
-//! Adding the fewest nodes.
+//! The fix that adds the fewest nodes.
+//!
+//! Nodes of one kind are tried first. If no one kind is enough, nodes are added for one shortage
+//! after another, since each may need another kind or zone.
 
 use std::collections::BTreeSet;
 
-use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
-use crate::engine::hostlist::HostList;
-use crate::engine::node::NodeOptions;
-use crate::engine::shares::{PlanFault, Pool};
-use crate::engine::{Cluster, Command, Name, Refusal, limits};
-use crate::plan::fixes::kinds::{Kind, kinds};
-use crate::plan::fixes::make_room::move_grower;
-use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial, shortage_of, zones};
-use crate::plan::search::{least, new_nodes, trial_name};
+use crate::engine::model::hostlist::{HostList, compress};
+use crate::engine::model::limits;
+use crate::engine::model::node::NodeOptions;
+use crate::engine::model::shares::plan::PlanFault;
+use crate::engine::model::shares::pool::Pool;
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
+use crate::plan::fixes::search::{Candidate, FixSearch, shortage_of};
+use crate::plan::fixes::single_move::move_growing_work;
+use crate::plan::fixes::{MAX_STEPS, Remedy};
+use crate::plan::purchase::{
+    MachineOffer, Order, PurchaseSearch, max_new_nodes, suitable_offers, zones,
+};
+use crate::plan::search::CountRange;
+use crate::plan::trial::trial_name;
 
-/// Describes an [`Remedy::AddNodes`] by the steps that were kept. If those add no node, they are
-/// only moves.
-pub(super) fn recount(cluster: &Cluster, remedy: Remedy, steps: &[Command]) -> Remedy {
-    let Remedy::AddNodes { .. } = remedy else { return remedy };
-    let (mut count, mut likes, mut further) = (0, Vec::new(), BTreeSet::new());
+/// The remedy that describes the `node add` commands among these steps. If there are none, the
+/// steps are only moves.
+pub(super) fn describe_purchase(cluster: &Cluster, steps: &[Command]) -> Remedy {
+    let mut count = 0;
+    let mut copied = BTreeSet::new();
+    let mut new_zones = BTreeSet::new();
     for step in steps {
-        if let Command::AddNode { name, like, options, .. } = step {
-            count += HostList::of_name(name).map_or(0, |list| list.count());
-            likes.push(like.clone().filter(|_| {
-                *options == NodeOptions { zone: options.zone.clone(), ..Default::default() }
-            }));
-            further.extend(
-                options
-                    .zone
-                    .iter()
-                    .filter(|&zone| cluster.nodes.values().all(|node| node.spec.zone != *zone)),
-            );
+        let Command::AddNode { name, like, options, .. } = step else { continue };
+        count += HostList::of_name(name).map_or(0, |list| list.count());
+        let changes_only_zone =
+            *options == NodeOptions { zone: options.zone.clone(), ..Default::default() };
+        copied.insert(if changes_only_zone { like.clone() } else { None });
+        if let Some(zone) = &options.zone
+            && cluster.nodes.values().all(|node| node.spec.zone != *zone)
+        {
+            new_zones.insert(zone);
         }
     }
-    likes.dedup();
-    let like = if likes.len() == 1 { likes.remove(0) } else { None };
     if count == 0 {
-        Remedy::Move { bound: 1 }
-    } else {
-        Remedy::AddNodes { count, like, further_zones: further.len() as u64 }
+        return Remedy::Move { bound: 1 };
     }
+    let like = if copied.len() == 1 { copied.pop_first().flatten() } else { None };
+    Remedy::AddNodes { count, like, further_zones: new_zones.len() as u64 }
 }
 
-/// `count` nodes in each zone, like one that is there already if that would do.
-fn one_lot_a_zone(
+/// The replicas and tasks that are already waiting. They get new room before the request does, so a
+/// purchase may have to be for them too.
+fn backlog(cluster: &Cluster) -> u64 {
+    let replicas: u64 = cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum();
+    replicas + cluster.waiting_tasks()
+}
+
+/// Adds nodes to each of these zones. They copy a node of that zone if one is on offer, and
+/// otherwise the cheapest.
+fn add_to_each_zone(
     cluster: &Cluster,
-    kinds: &[Kind],
+    offers: &[MachineOffer],
     zones: &[Name],
-    count: u64,
 ) -> Option<Vec<Command>> {
+    if zones.len() > MAX_STEPS {
+        return None;
+    }
+    let count = (1 + backlog(cluster)).min(limits::NODES / (zones.len() as u64 + 1));
+    let cheapest = offers.iter().min_by_key(|offer| offer.price_rank(1));
     let mut steps = Vec::new();
-    for (nth, zone) in (0..).zip(zones) {
-        let cheapest = kinds.iter().min_by_key(|kind| kind.price());
-        let kind = kinds.iter().find(|kind| kind.spec.zone.as_ref() == Some(zone)).or(cheapest)?;
-        let Kind { like, options, .. } = kind.clone().in_zone(zone);
-        steps.push(Command::AddNode {
-            name: new_nodes(cluster, nth * count, count),
-            like,
-            options,
-            zones: Vec::new(),
-        });
+    for (earlier_zones, zone) in (0..).zip(zones) {
+        let offer =
+            offers.iter().find(|offer| offer.spec.zone.as_ref() == Some(zone)).or(cheapest)?;
+        steps.push(offer.clone().in_zone(zone).add_command(
+            cluster,
+            earlier_zones * count,
+            count,
+            &[],
+        ));
     }
     Some(steps)
 }
 
-impl Trial<'_> {
-    /// The fewest of one kind with which the request is accepted.
-    fn fewest(&self, kind: &Kind, most: u64) -> Option<Vec<Command>> {
-        let most = most.min(limits::NODES - self.cluster.nodes.len() as u64).max(1);
-        let count = least(1, most, self.cancel, |count| {
-            self.accepts(&[kind.add(self.cluster, count)], self.request)
-        })?;
-        Some(vec![kind.add(self.cluster, count)])
+/// Steps against one shortage: a move if the work can grow on another node, and otherwise surely
+/// enough new nodes.
+fn steps_for_shortage(
+    cluster: &Cluster,
+    shortage: &Shortage,
+    cancel: &CancelToken,
+) -> Option<Vec<Command>> {
+    if matches!(shortage.scope, Candidates::Named(_)) || shortage.excess.is_some() {
+        return None;
+    }
+    if let Some(steps) = move_growing_work(cluster, shortage, cancel) {
+        return Some(steps);
+    }
+    let offers = suitable_offers(cluster, shortage.need.group(), Some(shortage));
+    if let Some(zones) = zones::lacking_a_node(cluster, shortage) {
+        return add_to_each_zone(cluster, &offers, &zones);
     }
 
-    /// Nodes for one shortage after another, which may need different kinds or zones.
-    fn kind_by_kind(&self) -> Option<Vec<Command>> {
-        self.step_by_step(|cluster, shortage: &Shortage| {
-            if matches!(shortage.scope, Scope::Named(_)) || shortage.excess.is_some() {
-                return None;
-            }
-            if let Some(steps) = move_grower(cluster, shortage, self.cancel) {
-                return Some(steps);
-            }
-            let kinds = kinds(cluster, shortage.need.group(), Some(shortage));
-            if let Some(zones) = zones::lacking(cluster, shortage) {
-                let count = (1 + backlog(cluster)).min(limits::NODES / (zones.len() as u64 + 1));
-                return one_lot_a_zone(cluster, &kinds, &zones, count)
-                    .filter(|steps| steps.len() <= MOST_STEPS);
-            }
-            let (kind, Progress { wanted, fit }) = (kinds.first()?, shortage.progress);
-            let shares_nodes = matches!(&shortage.need, Need::Task(_, spec) if !spec.gang)
-                && !shortage.placer().is_coupled();
-            let each = if shares_nodes { kind.room(cluster, &shortage.need).max(1) } else { 1 };
-            // Work that was waiting already comes first for the new room.
-            let count = (wanted - fit).div_ceil(each) + backlog(cluster);
-            Some(vec![kind.add(cluster, count.clamp(1, limits::NODES))])
-        })
-        .map(|steps| self.trim(steps))
-    }
-
-    /// Lowers the count of each `node add` as far as the request is still accepted.
-    fn trim(&self, mut steps: Vec<Command>) -> Vec<Command> {
-        for at in 0..steps.len() {
-            let Command::AddNode { name, like, options, .. } = steps[at].clone() else { continue };
-            let hosts = HostList::of_name(&name).map(|list| list.expand()).unwrap_or_default();
-            let with = |count: u64| {
-                let name = crate::engine::hostlist::compress(
-                    hosts[..count as usize].iter().map(|host| &**host),
-                )
-                .join(",")
-                .into();
-                [
-                    &steps[..at],
-                    &[Command::AddNode {
-                        name,
-                        like: like.clone(),
-                        options: options.clone(),
-                        zones: Vec::new(),
-                    }],
-                    &steps[at + 1..],
-                ]
-                .concat()
-            };
-            if let Some(count) = least(1, hosts.len() as u64, self.cancel, |count| {
-                self.accepts(&with(count), self.request)
-            }) {
-                steps = with(count);
-            }
-        }
-        steps
-    }
-
-    pub(super) fn add_nodes(&self) -> Vec<Attempt> {
-        let (cluster, shortage) = (self.cluster, shortage_of(self.refusal));
-        let job = match self.resolved {
-            Command::Submit { options, .. } => cluster.job_spec(options).ok(),
-            Command::Job { name, .. } => cluster.jobs.named(name).map(|job| job.spec.clone()),
-            _ => None,
-        };
-        let wanted = self.refusal.progress().map_or(1, |progress| progress.wanted);
-        let job = job.map(|spec| {
-            Shortage::after(cluster, Need::Task(trial_name(0), spec), wanted, Vec::new())
-        });
-        let (kinds, most) = match (self.refusal, &shortage, &job) {
-            (_, Some(shortage), _)
-                if shortage.scope == Scope::Group && shortage.excess.is_none() =>
-            {
-                let displaced = if let Refusal::CannotDrain { after, .. } = self.refusal {
-                    backlog(after)
-                } else {
-                    0
-                };
-                (
-                    kinds(cluster, shortage.need.group(), Some(shortage)),
-                    shortage.progress.wanted + displaced + backlog(cluster),
-                )
-            }
-            (Refusal::OverShare { group, ceiling: None, .. }, _, Some(job)) => {
-                let declared: u64 = cluster.groups[group]
-                    .division
-                    .rows
-                    .iter()
-                    .map(|row| row.declared_demand + row.figures.own)
-                    .sum();
-                let mut kinds = kinds(cluster, group, Some(job));
-                kinds.truncate(1);
-                let slots = kinds.first().map_or(1, |kind| {
-                    Pool::of(&kind.empty(cluster)).size(cluster.groups[group].spec.pool).max(1)
-                });
-                (kinds, wanted + backlog(cluster) + declared.div_ceil(slots))
-            }
-            (Refusal::Plan(PlanFault::OverPlanned { group, planned, .. }), ..) => {
-                (kinds(cluster, group, None), *planned)
-            }
-            _ => (Vec::new(), 0),
-        };
-        let mut ways: Vec<_> = kinds
-            .iter()
-            .filter_map(|kind| Some((self.fewest(kind, most)?, kind.price())))
-            .collect();
-        let remedy = |steps: &[Command]| {
-            recount(cluster, Remedy::AddNodes { count: 0, like: None, further_zones: 0 }, steps)
-        };
-        ways.sort_by_key(|(steps, price)| {
-            (if let Remedy::AddNodes { count, .. } = remedy(steps) { count } else { 0 }, *price)
-        });
-        ways.into_iter()
-            .next()
-            .map(|(steps, _)| steps)
-            .or_else(|| self.kind_by_kind())
-            .map(|steps| (remedy(&steps), steps, self.request.clone()))
-            .into_iter()
-            .collect()
-    }
+    let offer = offers.first()?;
+    let can_share_a_node = matches!(&shortage.need, OwnedAsk::Task(_, spec) if !spec.gang)
+        && !shortage.placer().is_coupled();
+    let per_node = if can_share_a_node {
+        let placer = Placer::heeding(cluster, shortage.need.ask(), &[Concern::Machine]);
+        placer.room(&offer.new_node(cluster)).count.max(1)
+    } else {
+        1
+    };
+    let Progress { wanted, fit } = shortage.progress;
+    let count = (wanted - fit).div_ceil(per_node) + backlog(cluster);
+    Some(vec![offer.add_command(cluster, 0, count.clamp(1, limits::NODES), &[])])
 }
 
-/// Replicas and tasks that are waiting for room.
-fn backlog(cluster: &Cluster) -> u64 {
-    cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum::<u64>()
-        + cluster.waiting_tasks()
+impl FixSearch<'_> {
+    /// For a job that is over its share: the best offer, and the most nodes that could be needed to
+    /// enlarge the share.
+    fn offers_for_share(&self, group: &Name) -> Option<(Vec<MachineOffer>, u64)> {
+        let cluster = self.cluster;
+        let spec = match self.resolved {
+            Command::Submit { options, .. } => cluster.job_spec(options).ok()?,
+            Command::Job { name, .. } => cluster.jobs.named(name)?.spec.clone(),
+            _ => return None,
+        };
+        let wanted = self.refusal.progress().map_or(1, |progress| progress.wanted);
+        let shortage =
+            Shortage::after(cluster, OwnedAsk::Task(trial_name(0), spec), wanted, Vec::new());
+        let offer = suitable_offers(cluster, group, Some(&shortage)).into_iter().next()?;
+
+        // Other consumers may be given the new slots first.
+        let group = &cluster.groups[group];
+        let claimed: u64 =
+            group.division.rows.iter().map(|row| row.declared_demand + row.figures.own).sum();
+        let slots_per_node = Pool::of(&offer.new_node(cluster)).size(group.spec.pool).max(1);
+        Some((vec![offer], wanted + backlog(cluster) + claimed.div_ceil(slots_per_node)))
+    }
+
+    /// The offers that could lift the refusal, and the most nodes that could be needed.
+    fn offers_for_refusal(&self) -> Option<(Vec<MachineOffer>, u64)> {
+        let cluster = self.cluster;
+        if let Some(shortage) = shortage_of(self.refusal)
+            && shortage.scope == Candidates::Group
+            && shortage.excess.is_none()
+        {
+            let displaced = match self.refusal {
+                Refusal::CannotDrain { after, .. } => backlog(after),
+                _ => 0,
+            };
+            let offers = suitable_offers(cluster, shortage.need.group(), Some(&shortage));
+            return Some((offers, shortage.progress.wanted + displaced + backlog(cluster)));
+        }
+        match self.refusal {
+            Refusal::OverShare { group, ceiling: None, .. } => self.offers_for_share(group),
+            Refusal::Plan(PlanFault::OverPlanned { group, planned, .. }) => {
+                Some((suitable_offers(cluster, group, None), *planned))
+            }
+            _ => None,
+        }
+    }
+
+    /// The `node add` for the fewest nodes of one kind with which the request is accepted. Among
+    /// equals, the cheapest kind is taken.
+    fn add_one_kind(&self) -> Option<Vec<Command>> {
+        let (offers, max) = self.offers_for_refusal()?;
+        let counts = CountRange::between(1, max.min(max_new_nodes(self.cluster)).max(1));
+        let search = PurchaseSearch::new(self.cluster, counts, self.cancel);
+        let mut is_enough = |order: &Order| self.accepts(order.command.as_slice(), self.request);
+        let orders =
+            offers.iter().filter_map(|offer| Some((search.fewest(offer, &mut is_enough)?, offer)));
+        let (best, _) = orders.min_by_key(|(order, offer)| (order.count, offer.price_rank(1)))?;
+        Some(vec![best.command?])
+    }
+
+    /// Adds enough nodes for each shortage in turn, and then lowers the count of each `node add` as
+    /// far as the request is still accepted.
+    fn add_several_kinds(&self) -> Option<Vec<Command>> {
+        let mut steps = self.step_by_step(MAX_STEPS, &mut |cluster, shortage| {
+            steps_for_shortage(cluster, shortage, self.cancel)
+        })?;
+        for index in 0..steps.len() {
+            let Command::AddNode { name, .. } = &steps[index] else { continue };
+            let hosts = HostList::of_name(name).map(|list| list.expand()).unwrap_or_default();
+            // The first names are kept, because later steps may refer to them.
+            let with_count = |count: u64| {
+                let mut fewer = steps.clone();
+                if let Command::AddNode { name, .. } = &mut fewer[index] {
+                    *name = compress(hosts[..count as usize].iter().map(|host| &**host))
+                        .join(",")
+                        .into();
+                }
+                fewer
+            };
+            let counts = CountRange::between(1, hosts.len() as u64);
+            if let Some(count) = counts
+                .smallest(self.cancel, &mut |count| self.accepts(&with_count(count), self.request))
+            {
+                steps = with_count(count);
+            }
+        }
+        Some(steps)
+    }
+
+    pub(super) fn add_nodes(&self) -> Vec<Candidate> {
+        let Some(steps) = self.add_one_kind().or_else(|| self.add_several_kinds()) else {
+            return Vec::new();
+        };
+        self.before_request(describe_purchase(self.cluster, &steps), Some(steps))
+    }
 }

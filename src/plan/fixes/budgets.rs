@@ -1,108 +1,125 @@
-//! Getting a drain past the budgets that stop it.
+//! The fixes for a drain that disruption budgets stop: scale the work up, or loosen its budget.
 
-use crate::engine::command::{EditVerb, JobEdit};
-use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobOptions;
-use crate::engine::place::WorkId;
-use crate::engine::work::{Portion, WorkOptions};
-use crate::engine::workloads::budgets::{BudgetOptions, Obstruction};
-use crate::engine::workloads::pods::Health;
-use crate::engine::{Command, Name, Refusal};
-use crate::plan::fixes::{Attempt, MOST_STEPS, Remedy, Trial};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::budgets::{BudgetOptions, EvictionBlock};
+use crate::engine::model::command::{EditVerb, JobEdit};
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::work::{CountOrPercent, WorkOptions};
+use crate::engine::{Cluster, Command, Name, Refusal};
+use crate::plan::fixes::search::{Candidate, FixSearch};
+use crate::plan::fixes::{MAX_STEPS, Remedy};
 
-/// How many more replicas or tasks are worth trying.
-const MOST_ADDED: u64 = 100;
+/// The most replicas or tasks that are added to work whose budget is one of its own keys.
+const MAX_ADDED: u64 = 100;
 
-impl Trial<'_> {
-    /// A step for each workload that is held back.
-    fn unblock(&self, remedy: Remedy, step: impl Fn(WorkId) -> Option<Command>) -> Vec<Attempt> {
-        let Refusal::CannotDrain { blocked, .. } = self.refusal else { return Vec::new() };
-        let is_advice = (1..=MOST_STEPS).contains(&blocked.len());
-        self.before_request(
-            remedy,
-            blocked.iter().map(|&id| step(id)).collect::<Option<_>>().filter(|_| is_advice),
-        )
+/// The `budget set` that lowers a Kubernetes disruption budget just enough for one pod to go.
+fn loosen_catalog_budget(cluster: &Cluster, name: Name) -> Command {
+    let budget = &cluster.catalog.budgets[&name];
+    let allowance = cluster.allowance(budget);
+    let remaining = allowance.ready.saturating_sub(1);
+    let mut options = BudgetOptions::default();
+    if budget.max_unavailable.is_some() && allowance.kept.is_some() {
+        options.max_unavailable =
+            Some(Some(CountOrPercent::Count(allowance.expected.saturating_sub(remaining))));
+    } else {
+        options.min_available = Some(Some(CountOrPercent::Count(remaining)));
     }
+    Command::Budget { verb: EditVerb::Set, name, options }
+}
 
-    pub(super) fn scale_up(&self) -> Vec<Attempt> {
-        self.unblock(Remedy::ScaleUp, |id| {
-            let (ask, (_, wanted)) = (self.cluster.ask(id), self.cluster.strength(id));
-            if let (WorkId::Job(job), Some(Obstruction::Budget(_))) =
-                (id, self.cluster.obstruction(id, Health::Ready))
-            {
-                let whole = WorkId::Job(self.cluster.workload_of(job));
-                let step = |more| {
-                    self.cluster.rescale_command(whole, self.cluster.strength(whole).1 + more)
-                };
-                let is_free = |step: &Command| {
-                    self.cluster
-                        .apply(step, self.cancel)
-                        .is_ok_and(|it| it.cluster.obstruction(id, Health::Ready).is_none())
-                };
-                return (1..=MOST_STEPS as u64).map(step).find(is_free);
-            }
-            let count = (wanted + 1..=wanted + MOST_ADDED)
-                .find(|&count| count > ask.work.must_keep(count))?;
-            Some(self.cluster.rescale_command(id, count))
-        })
+/// The `configure` that lowers the work's own `min_available` or `max_unavailable` just enough for
+/// one eviction. `None` if neither is in the way.
+fn loosen_own_budget(cluster: &Cluster, id: WorkId) -> Option<Command> {
+    let ask = cluster.ask(id);
+    let (running, wanted) = cluster.strength(id);
+    let remaining = running.saturating_sub(ask.batch());
+    let mut changes = WorkOptions::default();
+    if ask.work.min_available.is_some_and(|min| min.of(wanted) > remaining) {
+        changes.min_available = Some(Some(CountOrPercent::Count(remaining)));
     }
-
-    fn loosened(&self, name: Name) -> Command {
-        let budget = &self.cluster.catalog.budgets[&name];
-        let (allowance, mut options) = (self.cluster.allowance(budget), BudgetOptions::default());
-        let left = allowance.ready.saturating_sub(1);
-        if budget.max_unavailable.is_some() && allowance.kept.is_some() {
-            options.max_unavailable =
-                Some(Some(Portion::Count(allowance.expected.saturating_sub(left))));
-        } else {
-            options.min_available = Some(Some(Portion::Count(left)));
+    if ask.work.max_unavailable.is_some_and(|max| max.of(wanted) < wanted - remaining) {
+        changes.max_unavailable = Some(Some(CountOrPercent::Count(wanted - remaining)));
+    }
+    if changes == WorkOptions::default() {
+        return None;
+    }
+    let name = cluster.work_name(id).clone();
+    let work = Some(Box::new(changes));
+    Some(match id {
+        WorkId::Domain(_) => {
+            Command::Configure { name, options: DomainOptions { work, ..Default::default() } }
         }
-        Command::Budget { verb: EditVerb::Set, name, options }
+        WorkId::Job(_) => Command::Job {
+            name,
+            edit: JobEdit::Configure(JobOptions { work, ..Default::default() }),
+            queue: None,
+        },
+    })
+}
+
+impl FixSearch<'_> {
+    /// The candidate that has one step for each domain or job that stops the drain.
+    fn unblock_each(
+        &self,
+        remedy: Remedy,
+        step: &dyn Fn(WorkId) -> Option<Command>,
+    ) -> Vec<Candidate> {
+        match self.refusal {
+            Refusal::CannotDrain { blocked, .. } if (1..=MAX_STEPS).contains(&blocked.len()) => {
+                self.before_request(remedy, blocked.iter().map(|&id| step(id)).collect())
+            }
+            _ => Vec::new(),
+        }
     }
 
-    /// To just where one may go. A pod with no controller can only be deleted.
-    pub(super) fn loosen_budgets(&self) -> Vec<Attempt> {
-        self.unblock(Remedy::LoosenBudget, |id| {
-            match self.cluster.obstruction(id, Health::Ready) {
-                Some(Obstruction::NoController) => {
-                    return Some(self.cluster.job_command(
-                        self.cluster.work_name(id),
-                        JobEdit::Delete,
-                        None,
-                    ));
-                }
-                Some(Obstruction::Budget(name)) => return Some(self.loosened(name)),
-                Some(Obstruction::SeveralBudgets(names)) => {
-                    let name = names.last()?.clone();
-                    return Some(Command::Budget {
-                        verb: EditVerb::Remove,
-                        name,
-                        options: BudgetOptions::default(),
-                    });
-                }
-                None => {}
+    /// The smallest `rescale` after which the work's budget lets one replica or task go.
+    fn scale_up_step(&self, id: WorkId) -> Option<Command> {
+        let cluster = self.cluster;
+        if let WorkId::Job(job) = id
+            && let Some(EvictionBlock::Budget(_)) = cluster.obstruction(id, PodHealth::Ready)
+        {
+            // A Kubernetes budget may count several workloads, so each size is tried.
+            let workload = WorkId::Job(cluster.workload_of(job));
+            let (_, wanted) = cluster.strength(workload);
+            let unblocks = |step: &Command| {
+                cluster
+                    .apply(step, self.cancel)
+                    .is_ok_and(|after| after.cluster.obstruction(id, PodHealth::Ready).is_none())
+            };
+            return (1..=MAX_STEPS as u64)
+                .map(|more| cluster.rescale_command(workload, wanted + more))
+                .find(unblocks);
+        }
+        let (_, wanted) = cluster.strength(id);
+        let work = cluster.ask(id).work;
+        let count =
+            (wanted + 1..=wanted + MAX_ADDED).find(|&count| count > work.must_keep(count))?;
+        Some(cluster.rescale_command(id, count))
+    }
+
+    pub(super) fn scale_up(&self) -> Vec<Candidate> {
+        self.unblock_each(Remedy::ScaleUp, &|id| self.scale_up_step(id))
+    }
+
+    pub(super) fn loosen_budgets(&self) -> Vec<Candidate> {
+        let cluster = self.cluster;
+        self.unblock_each(Remedy::LoosenBudget, &|id| match cluster
+            .obstruction(id, PodHealth::Ready)
+        {
+            // A pod that has no controller cannot be evicted, only deleted.
+            Some(EvictionBlock::NoController) => {
+                Some(cluster.job_command(cluster.work_name(id), JobEdit::Delete, None))
             }
-            let (ask, (running, wanted)) = (self.cluster.ask(id), self.cluster.strength(id));
-            let left = running.saturating_sub(ask.batch());
-            let least = ask.work.min_available.filter(|least| least.of(wanted) > left);
-            let most = ask.work.max_unavailable.filter(|most| most.of(wanted) < wanted - left);
-            let work = Some(Box::new(WorkOptions {
-                min_available: least.map(|_| Some(Portion::Count(left))),
-                max_unavailable: most.map(|_| Some(Portion::Count(wanted - left))),
-                ..Default::default()
-            }));
-            let name = self.cluster.work_name(id).clone();
-            least.or(most).map(|_| match id {
-                WorkId::Domain(_) => Command::Configure {
-                    name,
-                    options: DomainOptions { work, ..Default::default() },
-                },
-                WorkId::Job(_) => Command::Job {
-                    name,
-                    edit: JobEdit::Configure(JobOptions { work, ..Default::default() }),
-                    queue: None,
-                },
-            })
+            Some(EvictionBlock::Budget(name)) => Some(loosen_catalog_budget(cluster, name)),
+            // Kubernetes never evicts a pod that is under several budgets.
+            Some(EvictionBlock::SeveralBudgets(names)) => Some(Command::Budget {
+                verb: EditVerb::Remove,
+                name: names.last()?.clone(),
+                options: BudgetOptions::default(),
+            }),
+            None => loosen_own_budget(cluster, id),
         })
     }
 }

@@ -1,118 +1,161 @@
-//! What a fix would cost: to the work that is running, and in money.
+//! Works out the cost of a fix: its harm to running work, and the price of the nodes that it adds.
 
 use std::collections::BTreeSet;
 
-use crate::engine::domains::DomainSpec;
-use crate::engine::units::Decimal;
+use crate::engine::model::domain::DomainSpec;
+use crate::engine::model::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Outcome};
 
-/// Of the whole fix, the request included.
+/// The cost of a whole fix, with the request included.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cost {
-    /// Work that stops serving; and domains that are left with fewer replicas, and whose replicas
-    /// get less.
+    /// Domains and services that stop serving, and running jobs that are deleted.
     pub stopped: Vec<Name>,
+    /// Domains that are left with fewer replicas.
     pub reduced: Vec<Name>,
+    /// Domains whose replicas get less of some resource.
     pub shrunk: Vec<Name>,
     /// Workloads whose moved pods lose the data in an emptyDir.
     pub lose_data: Vec<Name>,
-    /// Running tasks that go back to wait, and those that start again at once.
+    /// Running tasks that go back to waiting.
     pub tasks_stopped: u64,
+    /// Running tasks that start again at once, and lose their progress.
     pub tasks_restarted: u64,
     pub replicas_moved: u64,
-    /// Tasks of services, for which a move is no harm.
+    /// Tasks of services that start again elsewhere, which does them no harm.
     pub tasks_moved: u64,
-    /// Of the nodes that are added: their price an hour, and how many have none.
+    /// The price of the added nodes for an hour, and how many of them have no price.
     pub price: Option<Decimal>,
     pub unpriced_nodes: u64,
-    /// Some are larger than the node whose price they were given.
+    /// Some added nodes are larger than the node whose price they were given.
     pub is_underpriced: bool,
 }
 
-fn gets_less(was: &DomainSpec, is: &DomainSpec) -> bool {
+/// The harm of a fix, as a sort key. The fields are in order of importance, and less is better.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HarmRank {
+    stopped: usize,
+    reduced: usize,
+    shrunk: usize,
+    tasks_stopped: u64,
+    tasks_restarted: u64,
+    lose_data: usize,
+}
+
+/// Whether a replica gets less of some resource with the new spec.
+fn gets_less(old: &DomainSpec, new: &DomainSpec) -> bool {
     let sizes = |spec: &DomainSpec| {
         [spec.threads, spec.index, spec.cache, spec.memory.unwrap_or(0), spec.gpus, spec.storage]
     };
-    // A cache of 0 is a tenth of the node, and a fix only ever states less than that.
-    let is_capped = was.cache == 0 && is.cache > 0;
-    is_capped
-        || (is.oversubscribe && !was.oversubscribe)
-        || sizes(is).into_iter().zip(sizes(was)).any(|(is, was)| is < was)
+    // A cache of 0 means a tenth of the node, and a fix only ever states less than that.
+    let has_less_cache = old.cache == 0 && new.cache > 0;
+    let now_shares_threads = new.oversubscribe && !old.oversubscribe;
+    has_less_cache
+        || now_shares_threads
+        || sizes(new).into_iter().zip(sizes(old)).any(|(new, old)| new < old)
 }
 
 impl Cost {
-    /// `steps` are those that come before the request.
+    /// `steps` are the commands before the request, and `outcome` is that of the whole fix.
     pub(super) fn of(before: &Cluster, steps: &[Command], outcome: &Outcome) -> Self {
-        let (after, mut cost) = (&outcome.cluster, Self::default());
-        for &id in &outcome.disturbed_domains {
-            let Some(was) = before.domains.get(id).filter(|was| !was.hosts.is_empty()) else {
-                continue;
-            };
-            let hosts = after.domains.get(id).map_or(&[][..], |is| &is.hosts);
-            match hosts.len() {
-                0 => cost.stopped.push(was.name.clone()),
-                left if left < was.hosts.len() => cost.reduced.push(was.name.clone()),
-                _ => {}
-            }
-            let left = was.hosts.iter().filter(|host| !hosts.contains(host)).count();
-            cost.replicas_moved +=
-                left.saturating_sub(was.hosts.len().saturating_sub(hosts.len())) as u64;
-        }
-        for name in steps.iter().filter_map(Command::subject).collect::<BTreeSet<_>>() {
-            let is_deleted = before.jobs.named(name).is_some_and(|job| job.running > 0)
-                && after.jobs.id(name).is_none();
-            cost.stopped.extend(is_deleted.then(|| name.clone()));
-            let both = before.domains.named(name).zip(after.domains.named(name));
-            cost.shrunk.extend(
-                both.filter(|(was, is)| gets_less(&was.spec, &is.spec)).map(|_| name.clone()),
-            );
-        }
-        for (&id, was) in
-            outcome.disturbed_jobs.iter().filter_map(|id| Some((id, before.jobs.get(*id)?)))
-        {
-            let put_back =
-                before.tasks_of_job(id).filter(|task| !after.tasks.contains_key(task)).count()
-                    as u64;
-            let stopped = was.running.saturating_sub(after.jobs.get(id).map_or(0, |is| is.running));
-            cost.tasks_stopped += stopped;
-            let again =
-                if was.spec.service { &mut cost.tasks_moved } else { &mut cost.tasks_restarted };
-            *again += put_back.saturating_sub(stopped);
-            if put_back > 0 && was.spec.loses_data() {
-                cost.lose_data.push(was.name.clone());
-            }
-            if was.spec.service && stopped == was.running && stopped > 0 {
-                cost.stopped.push(was.name.clone());
-            }
-        }
-        let added: Vec<_> = steps
-            .iter()
-            .filter_map(|step| {
-                if let Command::AddNode { options, .. } = step { Some(options) } else { None }
-            })
-            .collect();
-        cost.is_underpriced = added.iter().any(|node| {
-            node.resources.is_some()
-                || [node.cores, node.memory, node.gpus, node.storage].iter().any(Option::is_some)
-        });
-        if !added.is_empty() {
-            for (_, node) in after.nodes.iter().filter(|&(id, _)| before.nodes.get(id).is_none()) {
-                match node.spec.price {
-                    Some(price) => {
-                        cost.price =
-                            Some(Decimal(cost.price.unwrap_or_default().0.saturating_add(price.0)))
-                    }
-                    None => cost.unpriced_nodes += 1,
-                }
-            }
-        }
+        let mut cost = Self::default();
+        cost.count_replicas(before, outcome);
+        cost.count_edited_work(before, steps, &outcome.cluster);
+        cost.count_tasks(before, outcome);
+        cost.count_added_nodes(before, steps, &outcome.cluster);
         cost
     }
 
-    /// Less is better. A move or a purchase harms no work, so those are left to the order of the
-    /// remedies.
-    pub fn harm(&self) -> impl Ord + use<> {
-        let counts = [&self.stopped, &self.reduced, &self.shrunk].map(Vec::len);
-        (counts, self.tasks_stopped, self.tasks_restarted, self.lose_data.len())
+    fn count_replicas(&mut self, before: &Cluster, outcome: &Outcome) {
+        for &id in &outcome.disturbed_domains {
+            let Some(old) = before.domains.get(id).filter(|old| !old.hosts.is_empty()) else {
+                continue;
+            };
+            let hosts = outcome.cluster.domains.get(id).map_or(&[][..], |new| &new.hosts);
+            let lost = old.hosts.len().saturating_sub(hosts.len());
+            if hosts.is_empty() {
+                self.stopped.push(old.name.clone());
+            } else if lost > 0 {
+                self.reduced.push(old.name.clone());
+            }
+            let vacated = old.hosts.iter().filter(|host| !hosts.contains(host)).count();
+            self.replicas_moved += vacated.saturating_sub(lost) as u64;
+        }
+    }
+
+    /// Counts the jobs that the steps delete, and the domains that they shrink.
+    fn count_edited_work(&mut self, before: &Cluster, steps: &[Command], after: &Cluster) {
+        for name in steps.iter().filter_map(Command::subject).collect::<BTreeSet<_>>() {
+            let was_running = before.jobs.named(name).is_some_and(|job| job.running > 0);
+            if was_running && after.jobs.id(name).is_none() {
+                self.stopped.push(name.clone());
+            }
+            if let Some((old, new)) = before.domains.named(name).zip(after.domains.named(name))
+                && gets_less(&old.spec, &new.spec)
+            {
+                self.shrunk.push(name.clone());
+            }
+        }
+    }
+
+    fn count_tasks(&mut self, before: &Cluster, outcome: &Outcome) {
+        let after = &outcome.cluster;
+        for &id in &outcome.disturbed_jobs {
+            let Some(old) = before.jobs.get(id) else { continue };
+            let interrupted =
+                before.tasks_of_job(id).filter(|task| !after.tasks.contains_key(task)).count()
+                    as u64;
+            let stopped =
+                old.running.saturating_sub(after.jobs.get(id).map_or(0, |new| new.running));
+            let started_again = interrupted.saturating_sub(stopped);
+            self.tasks_stopped += stopped;
+            if old.spec.service {
+                self.tasks_moved += started_again;
+            } else {
+                self.tasks_restarted += started_again;
+            }
+            if interrupted > 0 && old.spec.loses_data() {
+                self.lose_data.push(old.name.clone());
+            }
+            if old.spec.service && stopped > 0 && stopped == old.running {
+                self.stopped.push(old.name.clone());
+            }
+        }
+    }
+
+    fn count_added_nodes(&mut self, before: &Cluster, steps: &[Command], after: &Cluster) {
+        let mut adds_nodes = false;
+        for step in steps {
+            if let Command::AddNode { options, .. } = step {
+                adds_nodes = true;
+                let sizes = [options.cores, options.memory, options.gpus, options.storage];
+                self.is_underpriced |=
+                    options.resources.is_some() || sizes.iter().any(Option::is_some);
+            }
+        }
+        if !adds_nodes {
+            return;
+        }
+        for (_, node) in after.nodes.iter().filter(|&(id, _)| before.nodes.get(id).is_none()) {
+            match node.spec.price {
+                Some(price) => {
+                    let total = self.price.get_or_insert_default();
+                    *total = Decimal(total.0.saturating_add(price.0));
+                }
+                None => self.unpriced_nodes += 1,
+            }
+        }
+    }
+
+    /// A move or a purchase harms no work, so neither is a part of this.
+    pub fn harm(&self) -> HarmRank {
+        HarmRank {
+            stopped: self.stopped.len(),
+            reduced: self.reduced.len(),
+            shrunk: self.shrunk.len(),
+            tasks_stopped: self.tasks_stopped,
+            tasks_restarted: self.tasks_restarted,
+            lose_data: self.lose_data.len(),
+        }
     }
 }

@@ -1,20 +1,23 @@
-//! Raising the limit that stands in the way, by as little as will do.
+//! The fixes that raise a quota, a share or a user's limit, by as little as is enough.
 
-use crate::engine::command::EditVerb;
-use crate::engine::jobs::JobType;
-use crate::engine::ledger::Resource;
-use crate::engine::queue::Wait;
-use crate::engine::quota::{Excess, Measure, Quota, QuotaOptions};
-use crate::engine::settings::SettingsOptions;
-use crate::engine::shares::{ConsumerOptions, Policy};
-use crate::engine::slurm::{Each, Objection};
-use crate::engine::units::{CORE, Decimal, GIB, MIB};
-use crate::engine::work::Quantity;
-use crate::engine::{Cluster, Command, Name, Refusal, limits};
-use crate::plan::fixes::{Attempt, Remedy, Trial};
-use crate::plan::search::least;
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::job::spec::JobType;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::limits;
+use crate::engine::model::queue::Wait;
+use crate::engine::model::quota::{Each, Measure, Quota, QuotaExcess, QuotaOptions};
+use crate::engine::model::settings::SettingsOptions;
+use crate::engine::model::shares::{ConsumerOptions, Policy};
+use crate::engine::model::slurm::reason::SlurmReason;
+use crate::engine::model::units::{CORE, Decimal, GIB, MIB};
+use crate::engine::model::work::Quantity;
+use crate::engine::{Cluster, Command, Name, Refusal};
+use crate::plan::fixes::search::{Candidate, FixSearch};
+use crate::plan::fixes::{MAX_STEPS, Remedy};
+use crate::plan::search::CountRange;
 
-/// Raises one cap to `total`, or to a round size above it.
+/// The `quota set` that raises one cap of a quota to `total`. A size is rounded up to whole MiB or
+/// GiB.
 pub(super) fn raise_cap(
     Quota { name, spec, .. }: &Quota,
     measure: &Measure,
@@ -30,82 +33,101 @@ pub(super) fn raise_cap(
         Measure::Nodes => options.nodes = Some(Some(count)),
         Measure::Time => options.time = Some(Some(total.min(limits::LAST_TIME))),
         Measure::Common(Resource::Threads) => {
-            let raised = |most: Option<u64>| {
-                most.filter(|&most| most < total).map(|_| Some(total.min(limits::COUNT * CORE)))
-            };
-            (options.cores, options.threads) = (raised(spec.cores), raised(spec.threads));
+            // Two keys cap the same resource, and either may be too low.
+            let raised = Some(Some(total.min(limits::COUNT * CORE)));
+            if spec.cores.is_some_and(|cap| cap < total) {
+                options.cores = raised;
+            }
+            if spec.threads.is_some_and(|cap| cap < total) {
+                options.threads = raised;
+            }
         }
         Measure::Common(Resource::Memory) => options.memory = Some(Some(bytes)),
         Measure::Common(Resource::Storage) => options.storage = Some(Some(bytes)),
         Measure::Common(Resource::Gpus) => options.gpus = Some(Some(count)),
         Measure::Common(Resource::Slots) => options.slots = Some(Some(count)),
         &Measure::Named { ref name, is_size } => {
-            let quantity = Quantity { value: if is_size { bytes } else { count }, is_size };
-            options.resources.insert(spec.resources.clone()).insert(name.clone(), quantity);
+            let mut resources = spec.resources.clone();
+            resources.insert(
+                name.clone(),
+                Quantity { value: if is_size { bytes } else { count }, is_size },
+            );
+            options.resources = Some(resources);
         }
     }
     Command::Quota { verb: EditVerb::Set, name: name.clone(), options }
 }
 
-/// Raises the quota that a job waits for, just far enough. More licences are not to be had by
-/// saying so.
-pub fn raise_for(cluster: &Cluster, wait: &Wait) -> Option<Command> {
+/// The command that raises the Slurm limit that a job waits for, just far enough. `None` for a
+/// limit on the whole cluster, such as its licences, which no command can add to.
+pub fn raise_slurm_limit(cluster: &Cluster, wait: &Wait) -> Option<Command> {
     let Wait::Slurm(objection) = wait else { return None };
-    let Objection::Limit(Excess { quota, cap, need }) = &**objection else { return None };
-    let quota = cluster.quotas.named(quota).filter(|it| it.spec.each != Some(Each::Cluster))?;
+    let SlurmReason::Limit(QuotaExcess { quota, cap, need }) = &**objection else { return None };
+    let quota =
+        cluster.quotas.named(quota).filter(|quota| quota.spec.each != Some(Each::Cluster))?;
     Some(raise_cap(quota, &cap.measure, cap.used().saturating_add(*need)))
 }
 
-impl Trial<'_> {
-    fn raised(&self, from: u64, most: u64, step: impl Fn(u64) -> Command) -> Vec<Attempt> {
-        let works = |value| self.accepts(&[step(value)], self.request);
-        let value =
-            (from <= most && works(most)).then(|| least(from, most, self.cancel, works)).flatten();
-        self.before_request(Remedy::RaiseLimit, value.map(|value| vec![step(value)]))
+impl FixSearch<'_> {
+    /// The candidate that sets a limit to the lowest value in `min..=max` with which the request is
+    /// accepted.
+    fn lowest_limit(
+        &self,
+        min: u64,
+        max: u64,
+        set_limit: &dyn Fn(u64) -> Command,
+    ) -> Vec<Candidate> {
+        let mut works = |value| self.accepts(&[set_limit(value)], self.request);
+        if min > max || !works(max) {
+            return Vec::new();
+        }
+        let lowest = CountRange::between(min, max).smallest(self.cancel, &mut works);
+        self.before_request(Remedy::RaiseLimit, lowest.map(|value| vec![set_limit(value)]))
     }
 
-    fn raise_share(&self, name: &Name, group: &Name) -> Vec<Attempt> {
+    /// Tries the share limit, the borrow limit and the ratio of the consumer and of each of its
+    /// ancestors.
+    fn raise_share(&self, name: &Name, group: &Name) -> Vec<Candidate> {
         let cluster = self.cluster;
         let Some(leaf) = cluster.consumer_id(group, name) else { return Vec::new() };
-        let (policy, slots) =
-            (cluster.groups[group].spec.policy, cluster.groups[group].slots.min(limits::COUNT));
-        let mut attempts = Vec::new();
+        let policy = cluster.groups[group].spec.policy;
+        let slots = cluster.groups[group].slots.min(limits::COUNT);
+        let stated_group = (cluster.plans().len() > 1).then(|| group.clone());
+        let mut candidates = Vec::new();
         for (id, consumer) in cluster.lineage(leaf) {
             let Some(figures) = cluster.share(id).map(|row| row.figures) else { continue };
-            let mut raise = |now: Option<u64>, most: u64, edit: fn(&mut ConsumerOptions, u64)| {
-                let step = |value| {
-                    let mut options = ConsumerOptions {
-                        group: Some(group.clone()).filter(|_| cluster.plans().len() > 1),
-                        ..Default::default()
-                    };
-                    edit(&mut options, value);
+            let mut try_raising = |now: u64, max: u64, set_key: fn(&mut ConsumerOptions, u64)| {
+                candidates.extend(self.lowest_limit(now + 1, max, &|value| {
+                    let mut options =
+                        ConsumerOptions { group: stated_group.clone(), ..Default::default() };
+                    set_key(&mut options, value);
                     Command::Consumer { verb: EditVerb::Set, name: consumer.name.clone(), options }
-                };
-                attempts
-                    .extend(now.map(|now| self.raised(now + 1, most, step)).unwrap_or_default());
+                }));
             };
-            raise(figures.share_limit, slots, |options, value| {
-                options.share_limit = Some(Some(value))
-            });
-            raise(
-                figures.borrow_limit.filter(|_| policy == Policy::Ownership),
-                slots,
-                |options, value| options.borrow_limit = Some(Some(value)),
-            );
-            let ratio = (policy != Policy::Hybrid).then_some(figures.ratio.0 / Decimal::SCALE);
-            raise(ratio, limits::COUNT, |options, value| {
-                options.ratio = Some(Decimal::whole(value))
-            });
+            if let Some(limit) = figures.share_limit {
+                try_raising(limit, slots, |options, value| options.share_limit = Some(Some(value)));
+            }
+            if let Some(limit) = figures.borrow_limit
+                && policy == Policy::Ownership
+            {
+                try_raising(limit, slots, |options, value| {
+                    options.borrow_limit = Some(Some(value))
+                });
+            }
+            if policy != Policy::Hybrid {
+                try_raising(figures.ratio.0 / Decimal::SCALE, limits::COUNT, |options, value| {
+                    options.ratio = Some(Decimal::whole(value))
+                });
+            }
         }
-        attempts
+        candidates
     }
 
-    /// One cap after another, each to what all that is wanted would come to.
-    fn raise_quotas(&self) -> Vec<Attempt> {
-        let steps = self.step_by_step(|cluster, shortage| {
-            let Excess { quota, cap, need } = shortage.excess.as_ref()?;
+    /// Raises each cap that is in the way, to the total that the whole request would come to.
+    fn raise_quotas(&self) -> Vec<Candidate> {
+        let steps = self.step_by_step(MAX_STEPS, &mut |cluster, shortage| {
+            let QuotaExcess { quota, cap, need } = shortage.excess.as_ref()?;
             let more = need.saturating_mul(shortage.progress.wanted - shortage.progress.fit);
-
             Some(vec![raise_cap(
                 cluster.quotas.named(quota)?,
                 &cap.measure,
@@ -115,25 +137,28 @@ impl Trial<'_> {
         self.before_request(Remedy::RaiseLimit, steps)
     }
 
-    pub(super) fn raise_limit(&self) -> Vec<Attempt> {
+    fn raise_user_limit(&self, job_type: JobType, limit: u64) -> Vec<Candidate> {
+        self.lowest_limit(limit + 1, limits::COUNT, &|value| {
+            let mut options = SettingsOptions::default();
+            let key = match job_type {
+                JobType::Authenticated => &mut options.authenticated,
+                JobType::Anonymous => &mut options.anonymous,
+                JobType::Asynchronous => &mut options.asynchronous,
+            };
+            *key = Some(Some(value));
+            Command::Set(options)
+        })
+    }
+
+    pub(super) fn raise_limit(&self) -> Vec<Candidate> {
         match self.refusal {
-            Refusal::UserLimit { kind, limit, .. } => {
-                self.raised(limit + 1, limits::COUNT, |value| {
-                    let mut options = SettingsOptions::default();
-                    *match kind {
-                        JobType::Authenticated => &mut options.authenticated,
-                        JobType::Anonymous => &mut options.anonymous,
-                        JobType::Asynchronous => &mut options.asynchronous,
-                    } = Some(Some(value));
-                    Command::Set(options)
-                })
-            }
+            Refusal::UserLimit { kind, limit, .. } => self.raise_user_limit(*kind, *limit),
             Refusal::OverShare { consumer, group, .. } => self.raise_share(consumer, group),
             Refusal::NoCapacity(_) | Refusal::CannotDrain { .. } => self.raise_quotas(),
-            Refusal::Waits(wait, _) => self.before_request(
-                Remedy::RaiseLimit,
-                raise_for(self.cluster, wait).map(|step| vec![step]),
-            ),
+            Refusal::Waits(wait, _) => {
+                let step = raise_slurm_limit(self.cluster, wait);
+                self.before_request(Remedy::RaiseLimit, step.map(|step| vec![step]))
+            }
             Refusal::TooFewThreads { threads, .. } => {
                 let step = Command::Set(SettingsOptions {
                     min_threads: Some(*threads),

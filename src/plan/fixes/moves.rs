@@ -1,145 +1,219 @@
-//! Making room by moves alone, in as few as can be found.
+//! The fix that makes room by moves alone, with as few as can be found.
+//!
+//! Single obvious moves are tried first. The packing search then looks for a shorter list: it packs
+//! the cluster as if the request had been accepted, which overloads some bins, and repairs that.
 
-use crate::engine::command::NodeVerb;
-use crate::engine::diagnosis::{Scope, Shortage};
-use crate::engine::table::NodeId;
-use crate::engine::{Cluster, Command};
-use crate::plan::fixes::{Attempt, Remedy, Trial};
-use crate::plan::search::{Board, Move, Role, commands_for};
+use std::collections::BTreeSet;
 
-/// A longer list is a rebalance, not a fix.
-pub(super) const MOST_MOVES: usize = 60;
-/// A refusal is answered while the user types, so it gets less effort than a plan, and no more in a
-/// large cluster.
-const MOST_EFFORT: u64 = 40_000_000;
-/// The search begins afresh at least this often.
-const STARTS: u64 = 6;
+use crate::engine::model::shortage::{Candidates, Shortage};
+use crate::engine::model::table::NodeId;
+use crate::engine::{Cluster, Command, Name};
+use crate::plan::fixes::search::{Candidate, FixSearch, count_steps};
+use crate::plan::fixes::{MAX_STEPS, Remedy};
+use crate::plan::search::{BinPacking, Mobility, Move, commands_for};
 
-pub(super) fn count_moves(steps: &[Command]) -> usize {
-    steps
-        .iter()
-        .filter(|step| {
-            !matches!(step, Command::Node { verb: NodeVerb::Cordon | NodeVerb::Uncordon, .. })
-        })
-        .count()
+/// A longer list of moves is a rebalance, not a fix.
+const MAX_MOVES: usize = 60;
+/// Fixes are sought while the user types, so the effort does not grow beyond this in a large
+/// cluster.
+const MAX_EFFORT: u64 = 40_000_000;
+/// The effort is divided so that the search can start afresh about this often.
+const RESTARTS: u64 = 6;
+
+/// The result of the packing search for one shortage.
+struct SearchedMoves {
+    /// In an order that works. `None` if no list was found that is short enough.
+    moves: Option<Vec<Move>>,
+    /// No list is shorter than this.
+    bound: usize,
 }
 
-impl Trial<'_> {
-    /// The cluster as the request would leave it if all fitted, and so overloaded. `None` if moves
-    /// cannot help.
-    fn wished<'b>(&'b self, before: &'b Cluster, shortage: &'b Shortage) -> Option<Board<'b>> {
-        let (at, group) = (&shortage.at, Some(shortage.need.group()));
-        if let Command::Node { name, .. } = self.request {
-            let leaving = before.select_nodes(name, |_| Ok(())).ok()?;
-            let role = |_, id, node| match Role::usual(before, id, node) {
-                Role::Fixed if leaving.contains(&node) && !before.ask(id).ends_with_node() => {
-                    Role::Free
+impl FixSearch<'_> {
+    /// For a drain or removal: the packing with those nodes' bins closed.
+    fn packing_without_nodes<'p>(
+        &'p self,
+        before: &'p Cluster,
+        group: &Name,
+        pattern: &Name,
+    ) -> Option<BinPacking<'p>> {
+        let leaving = before.select_nodes(pattern, |_| Ok(())).ok()?;
+        let mobility = |_, id, node| Mobility::in_drain(before, id, node, leaving.contains(&node));
+        let mut packing = BinPacking::new(before, Some(group), None, &mobility, self.cancel);
+        packing.accept_overloads();
+        let bins: Vec<_> = leaving.iter().filter_map(|&node| packing.bin_of(node)).collect();
+        packing.close(&bins).then_some(packing)
+    }
+
+    /// For work that cannot grow where it is: the packing with the work at its new size.
+    fn packing_with_grown_work<'p>(
+        &'p self,
+        before: &Cluster,
+        shortage: &'p Shortage,
+        is_failing: &dyn Fn(NodeId) -> bool,
+    ) -> BinPacking<'p> {
+        let grown = shortage.need.id(&shortage.at);
+        let mobility = |resident, work, node| {
+            let was_there = before.has_work(work) && before.has_resident(resident);
+            match (was_there, Some(work) == grown) {
+                (true, true) if Mobility::of(before, work, node) == Mobility::Fixed => {
+                    Mobility::Resizable
                 }
-                usual => usual,
-            };
-            let mut board = Board::new(before, group, None, &role, self.cancel);
-            board.tolerate(|_| true);
-            let bins: Vec<_> = leaving.iter().filter_map(|&node| board.bin_of(node)).collect();
-            return board.close(&bins).then_some(board);
-        }
-        let id = shortage.need.id(at);
-        let role = |resident, work, node: NodeId| match before.has_work(work)
-            && before.has_resident(resident)
-        {
-            true if Some(work) != id || matches!(shortage.scope, Scope::InPlace { .. }) => {
-                Role::usual(before, work, node)
+                (true, _) => Mobility::of(before, work, node),
+                (false, true) => Mobility::Unplaced,
+                (false, false) => Mobility::Fixed,
             }
-            false if Some(work) == id => Role::Free,
-            _ => Role::Fixed,
         };
-        if let Scope::InPlace { failing, .. } = &shortage.scope {
-            let role = |resident, work, node| match role(resident, work, node) {
-                Role::Fixed if Some(work) == id => Role::Stuck,
-                role => role,
-            };
-            let mut board = Board::new(at, group, None, &role, self.cancel);
-            board.tolerate(|node| !failing.contains_key(&node));
-            return Some(board);
-        }
-        let mut board = Board::new(
-            at,
-            group,
-            Some(id.map_or(shortage.need.ask(), |id| at.ask(id))),
-            &role,
+        let mut packing = BinPacking::new(
+            &shortage.at,
+            Some(shortage.need.group()),
+            None,
+            &mobility,
             self.cancel,
         );
-        board.tolerate(|_| true);
-        let missing =
-            id.map(|id| at.strength(id)).map_or(u64::MAX, |(has, wants)| wants.saturating_sub(has));
-        let count = if shortage.scope == Scope::Group {
+        packing.accept_overloads_except(is_failing);
+        packing
+    }
+
+    /// For work that found too few nodes: the packing with the missing replicas or tasks added.
+    /// `None` if they are too many to search for, or the rules allow no node.
+    fn packing_with_new_work<'p>(
+        &'p self,
+        before: &Cluster,
+        shortage: &'p Shortage,
+    ) -> Option<BinPacking<'p>> {
+        let at_shortage = &shortage.at;
+        let refused = shortage.need.id(at_shortage);
+        let mobility = |resident, work, node| {
+            let was_there = before.has_work(work) && before.has_resident(resident);
+            match (was_there, Some(work) == refused) {
+                (true, false) => Mobility::of(before, work, node),
+                // The part of the request that did fit can be placed anew at no cost.
+                (false, true) => Mobility::Unplaced,
+                (true, true) | (false, false) => Mobility::Fixed,
+            }
+        };
+        let ask = refused.map_or(shortage.need.ask(), |id| at_shortage.ask(id));
+        let mut packing = BinPacking::new(
+            at_shortage,
+            Some(shortage.need.group()),
+            Some(ask),
+            &mobility,
+            self.cancel,
+        );
+        packing.accept_overloads();
+
+        let missing = refused.map_or(u64::MAX, |id| {
+            let (running, wanted) = at_shortage.strength(id);
+            wanted.saturating_sub(running)
+        });
+        let count = if shortage.scope == Candidates::Group {
             missing.clamp(1, shortage.progress.wanted.max(1))
         } else {
             1
         };
-        let is_few = count <= (10 * (board.items.len() + board.bins.len())) as u64;
-        (is_few && board.add_coming(id, count, |node| shortage.in_scope(node))).then_some(board)
+        if count > 10 * (packing.items.len() + packing.bins.len()) as u64 {
+            return None;
+        }
+        packing.add_new_items(refused, count, &|node| shortage.in_scope(node)).then_some(packing)
     }
 
-    /// Fewer than `to_beat` moves, in order, that end this shortage; and how few there could be.
-    fn search(
+    /// The packing as if the request had been accepted. `None` if moves cannot help.
+    fn overloaded_packing<'p>(
+        &'p self,
+        before: &'p Cluster,
+        shortage: &'p Shortage,
+    ) -> Option<BinPacking<'p>> {
+        if shortage.excess.is_some() {
+            return None;
+        }
+        let packing = match (self.request, &shortage.scope) {
+            (Command::Node { name, .. }, _) => {
+                self.packing_without_nodes(before, shortage.need.group(), name)?
+            }
+            (_, Candidates::InPlace { failing, .. }) => {
+                self.packing_with_grown_work(before, shortage, &|node| failing.contains_key(&node))
+            }
+            (_, Candidates::Group | Candidates::Named(_)) => {
+                self.packing_with_new_work(before, shortage)?
+            }
+        };
+        // If the packing is fine as it is, the obstacle is a rule that it does not know.
+        let needs_moves = !packing.is_feasible() || packing.displaced > 0;
+        (needs_moves && packing.may_fit()).then_some(packing)
+    }
+
+    /// Searches for fewer than `to_beat` moves that end this shortage.
+    fn search_moves(
         &self,
         before: &Cluster,
         shortage: &Shortage,
-        to_beat: usize,
-    ) -> Option<(Option<Vec<Move>>, usize)> {
-        let mut board = self
-            .wished(before, shortage)
-            .filter(|board| shortage.excess.is_none() && board.may_fit())?;
-        let is_placing =
-            shortage.scope == Scope::Group && !matches!(self.request, Command::Node { .. });
-        let least = if is_placing { board.least_moves()?.max(1) } else { 1 };
-        let (mut best, mut start, effort) =
-            (None::<Vec<Move>>, None, board.effort().min(MOST_EFFORT));
-        if board.is_sound() && board.displaced == 0 {
-            // What is in the way is a rule that the board does not know.
-            return None;
-        }
-        let (mark, end, floor) = (board.mark(), board.spent + effort, board.displaced.max(least));
-        while best.as_ref().map_or(to_beat, Vec::len) > least && !board.is_past(end) {
-            let share = if best.is_some() || to_beat <= MOST_MOVES {
-                effort / STARTS / 2
-            } else {
-                effort / 2
-            };
-            if board.repair(share) {
-                board.spare_moves(floor, effort / STARTS);
-                let start = start.get_or_insert_with(|| {
-                    Board::of(before, Some(shortage.need.group()), &Default::default(), self.cancel)
+        mut to_beat: usize,
+    ) -> Option<SearchedMoves> {
+        let mut packing = self.overloaded_packing(before, shortage)?;
+        let places_new_work =
+            shortage.scope == Candidates::Group && !matches!(self.request, Command::Node { .. });
+        let bound = if places_new_work { packing.min_moves()?.max(1) } else { 1 };
+        let min_displaced = packing.displaced.max(bound);
+        let effort = packing.effort().min(MAX_EFFORT);
+        let deadline = packing.steps + effort;
+        let start = packing.checkpoint();
+
+        let mut best = None;
+        let mut today = None;
+        while to_beat > bound && !packing.must_stop(deadline) {
+            // Until some fix is known, one long search is better than several short ones.
+            let has_a_fix = best.is_some() || to_beat <= MAX_MOVES;
+            if packing.repair(if has_a_fix { effort / RESTARTS / 2 } else { effort / 2 }) {
+                packing.reduce_moves(min_displaced, effort / RESTARTS);
+                let today = today.get_or_insert_with(|| {
+                    BinPacking::of(
+                        before,
+                        Some(shortage.need.group()),
+                        &BTreeSet::new(),
+                        self.cancel,
+                    )
                 });
-                let to_beat = best.as_ref().map_or(to_beat, Vec::len);
-                best = start.order(&board.moves()).filter(|steps| steps.len() < to_beat).or(best);
+                if let Some(moves) = today.order(&packing.moves())
+                    && moves.len() < to_beat
+                {
+                    to_beat = moves.len();
+                    best = Some(moves);
+                }
             }
-            board.rewind(mark);
-            board.spent += effort / 100;
+            packing.roll_back(start);
+            packing.steps += effort / 100;
         }
-        Some((best, least))
+        Some(SearchedMoves { moves: best, bound })
     }
 
-    pub(super) fn move_work(&self) -> Vec<Attempt> {
-        let obvious = self.step_by_step(|cluster, shortage| self.move_one(cluster, shortage));
-        let (to_beat, mut bound) = (obvious.as_deref().map_or(MOST_MOVES + 1, count_moves), None);
-        let searched = (to_beat > 1).then(|| {
-            self.step_by_step_up_to(MOST_MOVES, |cluster, shortage| {
-                let (moves, least) = self.search(cluster, shortage, to_beat)?;
-                bound.get_or_insert(least);
-                // Where the scheduler chooses, its own choice is tried before the board's.
-                let commands = |any_will_do| {
-                    commands_for(cluster, moves.as_ref()?, &|_, _| any_will_do, self.cancel)
-                };
-                let is_enough = |steps: &Vec<_>| {
-                    cluster.apply_all(steps.iter().chain([self.request]), self.cancel).is_ok()
-                };
-                commands(true)
-                    .filter(|steps| !cluster.system().chooses_nodes() || is_enough(steps))
-                    .or_else(|| commands(false))
-            })
-        });
-        let steps = searched.flatten().filter(|steps| count_moves(steps) < to_beat).or(obvious);
-        self.before_request(Remedy::Move { bound: bound.unwrap_or(1) as u64 }, steps)
+    /// The commands for the moves. Where a scheduler chooses the nodes, its own choices are taken
+    /// if they are enough, and otherwise it is steered.
+    fn commands_for_moves(&self, cluster: &Cluster, moves: &[Move]) -> Option<Vec<Command>> {
+        let commands =
+            |accepts_any_node| commands_for(cluster, moves, &|_, _| accepts_any_node, self.cancel);
+        let is_enough = |steps: &Vec<Command>| {
+            !cluster.system().chooses_nodes()
+                || cluster.apply_all(steps.iter().chain([self.request]), self.cancel).is_ok()
+        };
+        commands(true).filter(is_enough).or_else(|| commands(false))
+    }
+
+    pub(super) fn move_work(&self) -> Vec<Candidate> {
+        let mut best = self
+            .step_by_step(MAX_STEPS, &mut |cluster, shortage| self.single_move(cluster, shortage));
+        let to_beat = best.as_deref().map_or(MAX_MOVES + 1, count_steps);
+        // Only the first shortage is in today's cluster, so only its bound is true of the whole
+        // fix.
+        let mut first_bound = None;
+        if to_beat > 1 {
+            let searched = self.step_by_step(MAX_MOVES, &mut |cluster, shortage| {
+                let SearchedMoves { moves, bound } =
+                    self.search_moves(cluster, shortage, to_beat)?;
+                first_bound.get_or_insert(bound);
+                self.commands_for_moves(cluster, &moves?)
+            });
+            best = searched.filter(|steps| count_steps(steps) < to_beat).or(best);
+        }
+        self.before_request(Remedy::Move { bound: first_bound.unwrap_or(1) as u64 }, best)
     }
 }

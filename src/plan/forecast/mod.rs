@@ -1,29 +1,38 @@
-//! How long the cluster lasts if its work keeps growing, and what to buy then.
+//! `forecast`: how long the cluster lasts if its work keeps growing, and what to buy then.
+//!
+//! Growth comes in *steps*. Each step resizes the growing work by the same factor, and there is one
+//! step in each period. `steps.rs` counts the steps that fit, `with_moves.rs` looks for moves that
+//! let more fit, and `purchase.rs` finds the nodes for the first step that does not.
 
 mod growth;
 mod purchase;
+mod steps;
+mod trend;
+mod with_moves;
 
 pub use purchase::Purchase;
+pub use trend::Trend;
 
-use crate::engine::diagnosis::Scope;
-use crate::engine::limits::{LAST_TIME, RESIZES};
-use crate::engine::units::{Clock, DAY, Decimal, Seconds};
+use crate::engine::model::limits::{LAST_TIME, RESIZES};
+use crate::engine::model::shortage::Candidates;
+use crate::engine::model::units::{Clock, DAY, Decimal, Seconds};
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::forecast::growth::Growth;
-use crate::plan::rebalance::Rebalance;
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
-use crate::plan::search::pending::{make_room, pending};
-use crate::plan::search::{Board, Course, Load, Plan, largest, largest_from};
+use crate::plan::search::Plan;
+use crate::plan::trial::check_cancelled;
 
+/// The question, as the user asked it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forecast {
-    /// The factor of one step.
+    /// The factor by which one step multiplies the size of the work.
     pub growth: Decimal,
+    /// The time from one step to the next.
     pub every: Seconds,
-    /// What grows. By default, all domains and services.
+    /// A name or glob for the work that grows. By default, all domains and services grow.
     pub of: Option<Name>,
     pub margin: Margin,
-    /// How long a purchase or a choice must last. Without it, a purchase is for one step more.
+    /// How long the cluster should last. Without it, a purchase is for one more step.
     pub lasts: Option<Seconds>,
 }
 
@@ -39,53 +48,66 @@ impl Default for Forecast {
     }
 }
 
-/// What stops the next step.
+/// The reason why the next step of growth does not fit.
 #[derive(Clone, Debug)]
 pub enum Limit {
-    /// The work cannot grow on this node, for want of this resource.
-    Node {
-        work: Name,
-        node: Name,
-        resource: Name,
-    },
+    /// The work cannot grow on this node, which has too little of this resource.
+    Node { work: Name, node: Name, resource: Name },
+    /// The step is accepted, but the cluster then misses the safety target.
     Unsafe(Breach),
+    /// The step is refused for a reason other than room, such as a quota.
     Other(Box<Refusal>),
 }
 
-/// The use of one resource, in the groups where work grows.
-#[derive(Clone, Debug)]
-pub struct Trend {
-    pub resource: Name,
-    pub capacity: f64,
-    now: f64,
-    /// The part of that which grows.
-    growing: f64,
-}
-
+/// The answer of `forecast`. A number of steps that equals [`RESIZES`] means that many or more.
 #[derive(Clone, Debug)]
 pub struct Outlook {
-    /// How many steps are accepted as things stand, and after moves; and the most that any moves
-    /// could give. [`RESIZES`] stands for that many or more.
+    /// How many steps fit with the work left where it is.
     pub steps: u64,
     pub steps_with_moves: u64,
+    /// No moves let more steps fit than this.
     pub bound: u64,
+    /// The reason why one more than `steps` does not fit.
     pub limit: Option<Limit>,
-    /// The cluster misses the target even now.
+    /// The cluster misses the safety target before any growth.
     pub fails_already: bool,
     /// Work is pending for lack of room, so not even today's load fits.
     pub has_run_out: bool,
     /// Moves do not make room for the pending work either.
     pub has_run_out_with_moves: bool,
-    /// Of the plan, which has the moves and the steps.
+    /// How safe the cluster is after the moves and all the steps.
     pub assurance: Assurance,
-    /// The resource that runs out first comes first.
+    /// Memory and threads. The one that runs out first comes first.
     pub trends: Vec<Trend>,
     pub purchase: Option<Purchase>,
 }
 
+impl Limit {
+    /// Whether moves or more nodes could lift the limit.
+    fn is_about_room(&self) -> bool {
+        matches!(self, Self::Node { .. } | Self::Unsafe(_))
+    }
+
+    fn from_refusal(refusal: Refusal) -> Self {
+        if let Refusal::NoCapacity(shortage) = &refusal
+            && shortage.excess.is_none()
+            && let Candidates::InPlace { failing, .. } = &shortage.scope
+            && let Some((node, cause)) =
+                failing.iter().find_map(|(&node, causes)| Some((node, causes.first()?)))
+        {
+            return Self::Node {
+                work: shortage.need.name().clone(),
+                node: shortage.at.nodes[node].name.clone(),
+                resource: cause.code().into(),
+            };
+        }
+        Self::Other(Box::new(refusal))
+    }
+}
+
 impl Outlook {
-    /// When it runs out as things stand, and after moves. `None` if that is further than a forecast
-    /// looks.
+    /// When the cluster runs out: first without moves, and then with them. `None` if that is
+    /// further off than a forecast looks.
     pub fn ends(&self, forecast: &Forecast, cluster: &Cluster) -> [Option<Clock>; 2] {
         let end = |steps, has_run_out| {
             if has_run_out {
@@ -97,231 +119,19 @@ impl Outlook {
         [end(self.steps, self.has_run_out), end(self.steps_with_moves, self.has_run_out_with_moves)]
     }
 
-    /// Whether it reaches the forecast's horizon, with moves.
+    /// Whether the cluster, with moves, lasts until the forecast's horizon.
     pub fn lasts(&self, forecast: &Forecast) -> bool {
         !self.has_run_out_with_moves && forecast.covers(self.steps_with_moves)
     }
 }
 
-impl Trend {
-    pub fn used_after(&self, growth: Decimal, steps: u64) -> f64 {
-        self.now + self.growing * ((0..steps).fold(1.0, |factor, _| factor * growth.to_f64()) - 1.0)
-    }
-}
-
-/// The most steps that work, given that fewer always do, by doubling from the `known` that do.
-fn most(known: u64, bound: u64, mut works: impl FnMut(u64) -> bool) -> u64 {
-    let (mut low, mut stride) = (known, 1);
-    while low < bound && works((low + stride).min(bound)) {
-        (low, stride) = ((low + stride).min(bound), 2 * stride);
-    }
-    largest_from(low, (low + stride - 1).min(bound.saturating_sub(1)), works)
-}
-
-impl Growth<'_> {
-    /// The engine's word on it, starting from the board's guess; and what stops the next.
-    fn as_things_stand(&self, guess: u64) -> Result<(u64, Course<'_>, Option<Limit>), Refusal> {
-        let start = Course::new(self.cluster, self.cancel);
-        let (mut best, mut limit) = ((0, start.clone()), None);
-        let mut works = |steps| match self.grow(&start, steps) {
-            Ok(course) => {
-                best = (steps, course);
-                true
-            }
-            Err(hindrance) => {
-                limit = Some(hindrance);
-                false
-            }
-        };
-        if guess == 0 || works(guess) {
-            most(guess, RESIZES, &mut works);
-        } else {
-            most(0, guess - 1, &mut works);
-        }
-        if self.cancel.is_cancelled() {
-            Err(Refusal::Cancelled)
-        } else {
-            Ok((best.0, best.1, limit))
-        }
-    }
-
-    /// The most steps, above `steps`, that moves were found for.
-    fn with_moves<'w>(
-        &'w self,
-        start: &mut Board<'w>,
-        steps: u64,
-        bound: u64,
-    ) -> Option<(u64, Course<'w>)> {
-        let (mut board, effort) =
-            (start.clone(), start.effort() / if start.is_small() { 10 } else { 5 });
-        let mut packs = |count| {
-            self.cancel.report_progress(count - steps, bound - steps);
-            self.resize(&mut board, count);
-            board.attempt(|board| board.repair(effort))
-        };
-        let top = if bound > steps && packs(bound) {
-            bound
-        } else {
-            largest(steps + 1, bound.saturating_sub(1), packs).unwrap_or(steps)
-        };
-        if top > steps {
-            self.resize(&mut board, top);
-            board.spare_moves(0, effort);
-            if let Some(course) = self.carry_out(start, &board, top) {
-                return Some((top, course));
-            }
-        }
-        // The scheduler or the target allows less than the board does. An even load leaves most
-        // room for a failure.
-        let even = Some(self.cluster)
-            .filter(|_| self.safety.target.is_on() && start.is_small())
-            .and_then(|cluster| {
-                let mut course = Course::new(cluster, self.cancel);
-                course
-                    .take(Rebalance::default().most_even(cluster, self.cancel).ok()?.0.commands)
-                    .ok()
-                    .map(|()| course)
-            });
-        let mut best = None;
-        most(
-            steps,
-            if start.is_small() { top.max(if even.is_some() { bound } else { 0 }) } else { steps },
-            |count| {
-                let course =
-                    self.reach(start, count).or_else(|| self.grow(even.as_ref()?, count).ok());
-                course.map(|course| best = Some((count, course))).is_some()
-            },
-        );
-        best
-    }
-
-    /// Counts the steps from a cluster in which nothing is pending; or, without `may_grow`, only
-    /// looks at their bound.
-    fn count_steps(&self, may_grow: bool) -> Result<(Course<'_>, Outlook), Refusal> {
-        let mut start = self.board(self.cluster);
-        let mut probe = start.clone();
-        let mut most_where = |known, holds: &dyn Fn(&Board<'_>) -> bool| {
-            most(known, RESIZES, |steps| {
-                self.resize(&mut probe, steps);
-                holds(&probe)
-            })
-        };
-        let in_place = most_where(0, &|board| board.is_sound());
-        let needs_spare = self.safety.needs_spare_node();
-        let has_spare = |board: &Board<'_>| {
-            let slack = board.slack();
-            board.bins.iter().all(|bin| bin.most.fits(slack))
-        };
-        let known = if needs_spare { 0 } else { in_place };
-        let in_sum =
-            most_where(known, &|board| board.may_fit() && (!needs_spare || has_spare(board)));
-        let (steps, standing, limit) = match may_grow {
-            true => self.as_things_stand(in_place)?,
-            false => (0, Course::new(self.cluster, self.cancel), None),
-        };
-        let bound = in_sum.max(steps);
-        let may_help = limit.as_ref().is_some_and(Limit::is_of_room);
-        let moved = may_help.then(|| self.with_moves(&mut start, steps, bound)).flatten();
-        let (steps_with_moves, course) = moved.unwrap_or((steps, standing));
-        let outlook = Outlook {
-            steps,
-            steps_with_moves,
-            bound,
-            limit,
-            fails_already: may_grow && steps == 0 && !self.safety.holds(self.cluster),
-            has_run_out: false,
-            has_run_out_with_moves: false,
-            assurance: self.safety.assurance(course.cluster())?,
-            trends: self.trends(&mut probe, steps_with_moves),
-            purchase: None,
-        };
-        Ok((course, outlook))
-    }
-
-    fn outlook(&self) -> Result<(Plan, Outlook), Refusal> {
-        let Some(&first) = pending(self.cluster).first() else {
-            let (course, outlook) = self.count_steps(true)?;
-            return Ok((course.finish()?, outlook));
-        };
-        let mut course = Course::new(self.cluster, self.cancel);
-        make_room(&mut course, usize::MAX);
-        let moves_help =
-            pending(course.cluster()).is_empty() && self.safety.holds(course.cluster());
-        if !moves_help {
-            course = Course::new(self.cluster, self.cancel);
-        }
-        let settled = course.cluster().clone();
-        let from_there = Growth { cluster: &settled, ..self.clone() };
-        let (rest, outlook) = from_there.count_steps(moves_help)?;
-        course.join(rest);
-        let limit = Some(Limit::Unsafe(Breach::Pending(self.cluster.work_name(first).clone())));
-        Ok((
-            course.finish()?,
-            Outlook {
-                steps: 0,
-                limit,
-                has_run_out: true,
-                has_run_out_with_moves: !moves_help,
-                ..outlook
-            },
-        ))
-    }
-
-    fn trends(&self, board: &mut Board<'_>, steps: u64) -> Vec<Trend> {
-        let grows = |bin: &&crate::plan::search::Bin| {
-            self.groups.contains(&self.cluster.nodes[bin.node].spec.group)
-        };
-        let used = |board: &Board<'_>| {
-            board.bins.iter().filter(grows).map(|bin| bin.fixed + bin.load).sum::<Load>()
-        };
-        let capacity: Load = board.bins.iter().filter(grows).map(|bin| bin.capacity).sum();
-        // Over several steps, so that small sizes are not rounded away.
-        let [later, now] = [steps.clamp(1, 12), 0].map(|steps| {
-            self.resize(board, steps);
-            used(board)
-        });
-        let unit = Trend { resource: Name::default(), capacity: 0.0, now: 0.0, growing: 1.0 };
-        let trend = |axis: usize| Trend {
-            resource: board.axes.name(axis),
-            capacity: capacity.0[axis],
-            now: now.0[axis],
-            growing: (later - now).0[axis] / unit.used_after(self.factor, steps.clamp(1, 12)),
-        };
-        let mut trends = vec![trend(Load::MEMORY), trend(Load::THREADS)];
-        let part = |trend: &Trend| {
-            (trend.growing > 0.0, trend.used_after(self.factor, steps) / trend.capacity.max(1.0))
-        };
-        trends.sort_by(|a, b| part(b).partial_cmp(&part(a)).unwrap_or(std::cmp::Ordering::Equal));
-        trends
-    }
-}
-
-impl Limit {
-    /// Whether moves or more nodes could lift it.
-    fn is_of_room(&self) -> bool {
-        matches!(self, Self::Node { .. } | Self::Unsafe(_))
-    }
-
-    fn of(refusal: Refusal) -> Self {
-        if let Refusal::NoCapacity(shortage) = &refusal
-            && let (Scope::InPlace { failing, .. }, None) = (&shortage.scope, &shortage.excess)
-            && let Some((node, cause)) =
-                failing.iter().find_map(|(&node, causes)| Some((node, causes.first()?)))
-        {
-            let (work, node) = (shortage.need.name().clone(), shortage.at.nodes[node].name.clone());
-            return Self::Node { work, node, resource: cause.code().into() };
-        }
-        Self::Other(Box::new(refusal))
-    }
-}
-
 impl Forecast {
-    /// How long a choice should last.
+    /// How long the cluster should last: a year, unless the user said otherwise.
     pub fn horizon(&self) -> Seconds {
         self.lasts.unwrap_or(365 * DAY)
     }
 
-    /// Whether so many steps reach the horizon.
+    /// Whether this many steps reach the horizon.
     pub fn covers(&self, steps: u64) -> bool {
         steps >= self.horizon() / self.every
     }
@@ -331,40 +141,41 @@ impl Forecast {
         cluster.settings.clock.at(cluster.now().saturating_add(cluster.clock_lag).min(LAST_TIME))
     }
 
-    /// When the step after so many is due. `None` if that is further than a forecast looks.
+    /// When a cluster that has room for this many steps runs out, which is when the next step is
+    /// due. `None` if that is further off than a forecast looks.
     pub fn end_of(&self, cluster: &Cluster, steps: u64) -> Option<Clock> {
-        let at = Self::start(cluster).now.saturating_add(self.every.saturating_mul(steps + 1));
-        (steps < RESIZES && at <= LAST_TIME).then(|| cluster.settings.clock.at(at))
+        let end = Self::start(cluster).now.saturating_add(self.every.saturating_mul(steps + 1));
+        (steps < RESIZES && end <= LAST_TIME).then(|| cluster.settings.clock.at(end))
     }
 
-    /// For one scenario among others, and without the purchase. A scenario that is safer than
-    /// `main` is not held to a stricter target, or it would seem to run out sooner.
+    /// The forecast for one of the scenarios that `compare` shows, without a purchase.
+    ///
+    /// Losses that hurt in the `main` scenario are excused here too. Otherwise a safer scenario
+    /// would be held to a stricter target, and would seem to run out sooner.
     pub fn outlook(
         &self,
         cluster: &Cluster,
         main: &Safety<'_>,
         cancel: &CancelToken,
     ) -> Result<(Plan, Outlook), Refusal> {
-        let growth = Growth::new(self, cluster, cancel)?;
-        Growth { safety: growth.safety.clone().with_excuses_of(main), ..growth }.outlook()
+        let mut growth = Growth::new(self, cluster, cancel)?;
+        growth.safety.excuse_losses_of(main);
+        growth.outlook()
     }
 
-    /// The plan has the moves, and then all the steps.
+    /// The plan makes the moves, and then all the steps that fit.
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, cancel)?;
-        let (plan, outlook) = growth.outlook()?;
-        let may_help = outlook.limit.as_ref().is_some_and(Limit::is_of_room)
+        let (plan, mut outlook) = growth.outlook()?;
+        let nodes_may_help = outlook.limit.as_ref().is_some_and(Limit::is_about_room)
             && outlook.steps_with_moves < RESIZES;
-        let wanted = self
-            .lasts
-            .map_or(0, |lasts| lasts / self.every)
-            .clamp(outlook.steps_with_moves + 1, RESIZES + 1);
-        let is_needed = self.lasts.is_none() || !outlook.lasts(self);
-        let purchase = (may_help && is_needed).then(|| growth.purchase(wanted)).flatten();
-        if cancel.is_cancelled() {
-            Err(Refusal::Cancelled)
-        } else {
-            Ok((plan, Outlook { purchase, ..outlook }))
+        let lasts_as_asked = self.lasts.is_some() && outlook.lasts(self);
+        if nodes_may_help && !lasts_as_asked {
+            let steps_asked_for = self.lasts.map_or(0, |lasts| lasts / self.every);
+            outlook.purchase =
+                growth.purchase(steps_asked_for.clamp(outlook.steps_with_moves + 1, RESIZES + 1));
         }
+        check_cancelled(cancel)?;
+        Ok((plan, outlook))
     }
 }

@@ -1,173 +1,176 @@
-//! What to buy for the step that does not fit.
+//! Chooses what to buy so that more steps of growth fit.
+//!
+//! Each test of a purchase is a whole search for moves. So only a few kinds of node are tried, each
+//! from an estimate of how many are needed.
 
-use crate::engine::node::{Node, NodeSpec};
-use crate::engine::units::Decimal;
-use crate::engine::{Command, Name, limits};
+use std::collections::BTreeSet;
+
+use crate::engine::Name;
+use crate::engine::model::limits;
+use crate::engine::model::node::{Node, NodeSpec};
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::Decimal;
 use crate::plan::forecast::growth::Growth;
-use crate::plan::purchase::Ware;
+use crate::plan::purchase::{MachineOffer, Order, PurchaseSearch, ZoneLayouts};
 use crate::plan::safety::Assurance;
-use crate::plan::search::eligible::{Takers, new_node};
-use crate::plan::search::pending::{make_room, pending};
-use crate::plan::search::{Board, Course, Load, Plan};
+use crate::plan::search::pending::{make_room_for_pending, pending_work};
+use crate::plan::search::{
+    BinPacking, CountRange, DraftPlan, Load, Plan, PossibleHosts, SharedThreads, largest,
+};
+use crate::plan::trial::empty_node;
 
-/// How many kinds are tried, how many counts of each, and how many zones to begin with.
-const KINDS_TRIED: usize = 4;
-const COUNTS_TRIED: u32 = 7;
-const ZONES_TRIED: usize = 4;
+/// How many of the cheapest kinds of node are tried in a small cluster. A large one tries only the
+/// cheapest.
+const CHEAPEST_KINDS_TRIED: usize = 3;
+/// A large cluster cannot be packed full in the time there is, so it gets this fraction more room
+/// than its work needs.
+const HEADROOM_IF_LARGE: f64 = 0.06;
 
+/// The nodes that a forecast advises to buy.
 #[derive(Clone, Debug)]
 pub struct Purchase {
+    /// The node or machine that the new nodes copy.
     pub like: Name,
     pub count: u64,
+    /// The price of all of them for an hour.
     pub price: Option<Decimal>,
-    /// How many steps fit with it.
+    /// How many steps fit with them.
     pub steps: u64,
-    /// The nodes, the moves, and those steps.
+    /// Adds the nodes, makes the moves, and takes those steps.
     pub plan: Plan,
     pub assurance: Assurance,
 }
 
+/// A kind of node, and how many of it would make up the room that is lacking in total.
+#[derive(Clone, Copy)]
+struct Estimate<'a> {
+    name: &'a Name,
+    spec: &'a NodeSpec,
+    count: u64,
+}
+
+/// How good a purchase is. The fields are in order of importance, and lower is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// A kind of node that places more of the pending work is better at any price.
+    left_pending: usize,
+    price: u64,
+    count: u64,
+}
+
 impl Growth<'_> {
-    /// The machines and the kinds of node, each with how many would make up what is lacking; the
-    /// cheapest first.
-    fn wares(&self, board: &Board<'_>, lack: Load) -> Vec<(Ware, u64)> {
-        let (cluster, mut sizes) = (self.cluster, std::collections::BTreeSet::new());
-        let machines = cluster.catalog.machines.iter();
+    /// The room that the cluster lacks in total for this many steps.
+    fn lacking_room(&self, packing: &mut BinPacking<'_>, steps: u64) -> Load {
+        self.resize(packing, steps);
+        let fraction = if packing.is_small() { 0.0 } else { HEADROOM_IF_LARGE };
+        let headroom = packing.demand(SharedThreads::Counted) * Load::all(fraction);
+        headroom.excess_over(packing.slack())
+    }
+
+    /// The kinds of node to try: the cheapest few, the largest, and the cheapest that could take
+    /// pending work.
+    fn shortlist(&self, packing: &BinPacking<'_>, lacking: Load) -> Vec<Estimate<'_>> {
+        let cluster = self.cluster;
         let pending: Vec<_> =
-            pending(cluster).into_iter().map(|id| Takers::of(cluster, id)).collect();
+            pending_work(cluster).into_iter().map(|id| PossibleHosts::of(cluster, id)).collect();
         let takes_pending = |spec: &NodeSpec| {
-            pending.iter().any(|it| it.include(&new_node(cluster, spec.template())))
+            pending.iter().any(|possible_hosts| possible_hosts.contains_new(spec))
         };
-        let is_of_use = |&(id, node): &(_, &Node)| {
-            let is_open = !node.spec.restricted && node.spec.taints.is_empty();
-            (is_open || takes_pending(&node.spec)) && !cluster.is_control_plane(id)
+        let is_worth_copying = |&(id, node): &(NodeId, &Node)| {
+            let takes_any_work = !node.spec.restricted && node.spec.taints.is_empty();
+            (takes_any_work || takes_pending(&node.spec)) && !cluster.is_control_plane(id)
         };
-        let nodes =
-            cluster.nodes.iter().filter(is_of_use).map(|(_, node)| (&node.name, &*node.spec));
-        let mut all: Vec<_> = machines.chain(nodes).collect();
-        all.retain(|(_, it)| {
-            self.groups.contains(&it.group)
-                && sizes.insert((&it.group, it.cores, it.memory, it.gpus, it.price))
+        let nodes = cluster
+            .nodes
+            .iter()
+            .filter(is_worth_copying)
+            .map(|(_, node)| (&node.name, &*node.spec));
+
+        let mut seen = BTreeSet::new();
+        let mut all = Vec::new();
+        for (name, spec) in cluster.catalog.machines.iter().chain(nodes) {
+            if self.groups.contains(&spec.group)
+                && seen.insert((&spec.group, spec.cores, spec.memory, spec.gpus, spec.price))
+            {
+                let room = packing.axes.capacity(&empty_node(cluster, spec.clone()));
+                let count = (lacking.in_units_of(room).ceil() as u64).clamp(1, limits::NODES);
+                all.push(Estimate { name, spec, count });
+            }
+        }
+        all.sort_by_key(|kind| {
+            (
+                kind.spec.price.map_or(u64::MAX, |price| price.0.saturating_mul(kind.count)),
+                kind.count,
+            )
         });
-        let count = |spec: &NodeSpec| {
-            let room = board.axes.capacity(&Node::new(
-                Name::default(),
-                spec.clone().into(),
-                &cluster.settings,
-            ));
-            ((lack * room.inverse()).0.into_iter().fold(1.0, f64::max).ceil() as u64)
-                .min(limits::NODES)
-        };
-        let mut all: Vec<_> =
-            all.into_iter().map(|(name, spec)| (name, spec, count(spec))).collect();
-        all.sort_by_key(|&(_, spec, count)| {
-            (spec.price.map_or(u64::MAX, |price| price.0.saturating_mul(count)), count)
-        });
-        // One item may have outgrown the cheap ones.
-        let largest = all.iter().copied().max_by_key(|(_, spec, _)| (spec.memory, spec.cores));
-        let for_pending = all.iter().copied().find(|(_, spec, _)| takes_pending(spec));
-        all.truncate(if board.is_small() { KINDS_TRIED - 1 } else { 1 });
+
+        // A replica or task may have outgrown the cheap kinds.
+        let largest = all.iter().copied().max_by_key(|kind| (kind.spec.memory, kind.spec.cores));
+        let for_pending = all.iter().copied().find(|kind| takes_pending(kind.spec));
+        all.truncate(if packing.is_small() { CHEAPEST_KINDS_TRIED } else { 1 });
         for kind in largest.into_iter().chain(for_pending) {
-            if all.iter().all(|other| other.0 != kind.0) {
+            if all.iter().all(|other| other.name != kind.name) {
                 all.push(kind);
             }
         }
-        all.into_iter()
-            .filter_map(|(name, _, count)| Some((Ware::like(cluster, name).ok()?, count)))
-            .collect()
+        all
     }
 
-    fn with(&self, add: Command, steps: u64) -> Option<Plan> {
-        let mut course = Course::new(self.cluster, self.cancel);
-        course.take([add]).ok()?;
-        make_room(&mut course, usize::MAX);
-        let larger = course.cluster().clone();
-        course.join(self.reach(&mut self.board(&larger), steps)?);
-        course.finish().ok()
+    /// The forecast's test of "enough": a plan that adds the order, makes room for pending work,
+    /// and reaches the steps.
+    fn plan_with(&self, order: &Order, steps: u64) -> Option<Plan> {
+        let mut draft = DraftPlan::new(self.cluster, self.cancel);
+        draft.apply(order.command.clone()?).ok()?;
+        make_room_for_pending(&mut draft, usize::MAX);
+        let larger = draft.cluster().clone();
+        draft.append(self.reach(&mut self.packing(&larger), steps)?);
+        draft.finish().ok()
     }
 
-    fn with_count(&self, ware: &Ware, count: u64, steps: u64, is_small: bool) -> Option<Plan> {
-        // Too few to go round may be wanted in any of the zones.
-        let turns = if count < ware.zones.len() as u64 && is_small {
-            ware.zones.len().min(ZONES_TRIED)
-        } else {
-            1
-        };
-        let zones = |first: usize| [&ware.zones[first..], &ware.zones[..first]].concat();
-        (0..turns)
-            .find_map(|first| self.with(ware.add(self.cluster, 0, count, &zones(first)), steps))
-    }
-
-    /// The fewest of the ware, from `least` up, with which the steps were seen to fit.
-    fn fewest(
-        &self,
-        ware: &Ware,
-        least: u64,
-        steps: u64,
-        is_small: bool,
-        is_worth_it: impl Fn(u64) -> bool,
-    ) -> Option<(u64, Plan)> {
-        let stride = |nth: u32| ((1 << nth) / 2).max(nth.into()) * least.div_ceil(4);
-        let mut too_few = least - 1;
-        let mut found = None;
-        for count in (0..COUNTS_TRIED)
-            .map(|nth| least + stride(nth))
-            .take_while(|_| !self.cancel.is_cancelled())
-        {
-            if !is_worth_it(too_few + 1) {
-                return None;
-            }
-            found = self.with_count(ware, count, steps, is_small).map(|plan| (count, plan));
-            match found {
-                Some(_) => break,
-                None => too_few = count,
-            }
-        }
-        let (mut enough, mut plan) = found?;
-        while is_small && enough - too_few > 1 {
-            let middle = too_few.midpoint(enough);
-            match self.with_count(ware, middle, steps, is_small) {
-                Some(better) => (enough, plan) = (middle, better),
-                None => too_few = middle,
-            }
-        }
-        is_worth_it(enough).then_some((enough, plan))
-    }
-
-    /// The room that must be bought for so many steps, in sum.
-    fn lack(&self, board: &mut Board<'_>, steps: u64) -> Load {
-        self.resize(board, steps);
-        // A large cluster is not packed to the brim in the time that there is.
-        let headroom = board.demand(true) * Load::all(if board.is_small() { 0.0 } else { 0.06 });
-        headroom.beyond(board.slack())
-    }
-
+    /// The best purchase that was found with which this many steps fit. A large cluster settles for
+    /// the first.
     pub(super) fn purchase(&self, steps: u64) -> Option<Purchase> {
-        let mut board = self.board(self.cluster);
-        let (lack, is_small) = (self.lack(&mut board, steps), board.is_small());
-        let (all_pending, mut best) = (pending(self.cluster), None::<(usize, Purchase)>);
-        for (ware, least) in self.wares(&board, lack) {
+        let mut packing = self.packing(self.cluster);
+        let lacking = self.lacking_room(&mut packing, steps);
+        let pending = pending_work(self.cluster).len();
+        let mut best_rank = None;
+        let mut best = None;
+        for kind in self.shortlist(&packing, lacking) {
+            let Ok(offer) = MachineOffer::named(self.cluster, kind.name) else { continue };
             let buying = Growth {
-                safety: self.safety.with_purchase(std::slice::from_ref(&ware)),
+                safety: self.safety.with_purchase(std::slice::from_ref(&offer)),
                 ..self.clone()
             };
-            // A kind that places more of what is pending is better at any price.
-            let left = all_pending.len() - buying.safety.placeable().len();
-            let rank = |left, count, price: Option<Decimal>| {
-                (left, price.map_or(u64::MAX, |price| price.0), count)
+            let left_pending = pending - buying.safety.placeable_pending_work().len();
+            let rank = |count| Rank { left_pending, price: offer.price_rank(count), count };
+            let mut beats_best = |count| best_rank.is_none_or(|best| rank(count) < best);
+            let Some(max) = largest(1, u64::MAX, &mut beats_best) else { continue };
+
+            let counts = CountRange::from_estimate(kind.count).up_to(max);
+            let search = if packing.is_small() {
+                PurchaseSearch::new(self.cluster, counts, self.cancel)
+                    .with_layouts(ZoneLayouts::RoundRobinFromAnyZone)
+            } else {
+                PurchaseSearch::new(self.cluster, counts.without_bisection(), self.cancel)
             };
-            let is_worth_it = |count| {
-                let to_beat = best.as_ref().map(|(left, it)| rank(*left, it.count, it.price));
-                to_beat.is_none_or(|to_beat| {
-                    is_small && rank(left, count, ware.price_of(count)) < to_beat
-                })
-            };
-            if let Some((count, plan)) = buying.fewest(&ware, least, steps, is_small, is_worth_it) {
+            if let Some((Order { count, .. }, plan)) =
+                search.fewest_with(&offer, |order| buying.plan_with(order, steps))
+            {
                 let assurance = buying.safety.assurance(&plan.outcome.cluster).ok()?;
-                let (like, price) = (ware.like.clone(), ware.price_of(count));
-                best = Some((left, Purchase { like, count, price, steps, plan, assurance }));
+                best_rank = Some(rank(count));
+                best = Some(Purchase {
+                    like: offer.name(),
+                    count,
+                    price: offer.price_of(count),
+                    steps,
+                    plan,
+                    assurance,
+                });
+                if !packing.is_small() {
+                    break;
+                }
             }
         }
-        best.map(|(_, purchase)| purchase)
+        best
     }
 }

@@ -1,70 +1,142 @@
-//! The kinds of node that can be bought, and the commands that add them.
+//! A kind of node that can be bought, and the command that adds such nodes.
 
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
-use crate::engine::hostlist::HostList;
-use crate::engine::node::NodeSpec;
-use crate::engine::units::Decimal;
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::node::{Node, NodeOptions, NodeSpec};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal};
-use crate::plan::search::new_nodes;
+use crate::plan::trial::empty_node;
 
+/// A copy of a node or machine, perhaps with some keys changed.
 #[derive(Clone, Debug)]
-pub struct Ware {
-    /// A node or a machine.
-    pub like: Name,
+pub struct MachineOffer {
+    /// The node or machine to copy. `None` if there is none, so that `changes` describes the whole
+    /// node.
+    pub like: Option<Name>,
+    /// The spec that is copied, without the changes.
     pub spec: NodeSpec,
-    /// Those of its group, the one with fewest nodes first.
+    pub changes: NodeOptions,
+    /// The zones that new nodes go into, in turn. If there are none, they keep the zone of the
+    /// spec.
     pub zones: Vec<Name>,
 }
 
-impl Ware {
-    pub fn like(cluster: &Cluster, like: &Name) -> Result<Self, Refusal> {
-        let (spec, mut sizes) = (cluster.template(like)?, IndexMap::<_, u64>::new());
-        for zone in cluster.nodes_of(&spec.group).filter_map(|(_, node)| node.spec.zone.as_ref()) {
-            *sizes.entry(zone).or_default() += 1;
+/// A host list of `count` names that no node has, such as `new1` or `new[3-5]`. The first `skipped`
+/// free names are left for other commands.
+fn new_node_names(cluster: &Cluster, skipped: u64, count: u64) -> Name {
+    let number = |name: &Name| name.strip_prefix("new")?.parse::<u32>().ok();
+    let highest = cluster.nodes.values().filter_map(|node| number(&node.name)).max().unwrap_or(0);
+    let first = u64::from(highest) + 1 + skipped;
+    if count == 1 {
+        format!("new{first}").into()
+    } else {
+        format!("new[{first}-{}]", first + count - 1).into()
+    }
+}
+
+/// Host lists only select nodes. So a list that names a machine is taken apart into its names.
+fn split_if_it_names_a_machine(cluster: &Cluster, pattern: &Name) -> Vec<Name> {
+    let is_machine = |name: &str| cluster.catalog.machines.contains_key(name);
+    match HostList::parse(pattern).map(|list| list.expand()) {
+        Ok(names) if !is_machine(pattern) && names.iter().any(|name| is_machine(name)) => names,
+        _ => vec![pattern.clone()],
+    }
+}
+
+impl MachineOffer {
+    /// Copies of a node, in that node's zone.
+    pub fn copy_of(node: &Node) -> Self {
+        Self {
+            like: Some(node.name.clone()),
+            spec: node.spec.template(),
+            changes: NodeOptions::default(),
+            zones: Vec::new(),
         }
-        sizes.sort_by_key(|&zone, size| (*size, spec.zone.as_ref() != Some(zone)));
-        Ok(Self { like: like.clone(), zones: sizes.into_keys().cloned().collect(), spec })
     }
 
-    /// The nodes and machines that names, globs or host lists pick out.
-    pub fn all_like(cluster: &Cluster, patterns: &[Name]) -> Result<Vec<Self>, Refusal> {
+    /// Copies of the node or machine with this name, spread over the zones of its group. The zone
+    /// with fewest nodes comes first, and among equals its own.
+    pub fn named(cluster: &Cluster, name: &Name) -> Result<Self, Refusal> {
+        let spec = cluster.template(name)?;
+        let mut nodes_by_zone = IndexMap::<_, u64>::new();
+        for zone in cluster.nodes_of(&spec.group).filter_map(|(_, node)| node.spec.zone.as_ref()) {
+            *nodes_by_zone.entry(zone).or_default() += 1;
+        }
+        nodes_by_zone.sort_by_key(|&zone, nodes| (*nodes, spec.zone.as_ref() != Some(zone)));
+        let zones = nodes_by_zone.into_keys().cloned().collect();
+        Ok(Self { like: Some(name.clone()), spec, changes: NodeOptions::default(), zones })
+    }
+
+    /// An offer for each node and machine that these names, globs or host lists select.
+    pub fn matching(cluster: &Cluster, patterns: &[Name]) -> Result<Vec<Self>, Refusal> {
         let mut names = Vec::new();
-        let is_machine = |name: &str| cluster.catalog.machines.contains_key(name);
-        // A host list knows no machines, so a list that has one is taken apart.
-        let parts = |pattern: &Name| match HostList::parse(pattern).map(|list| list.expand()) {
-            Ok(names) if !is_machine(pattern) && names.iter().any(|name| is_machine(name)) => names,
-            _ => vec![pattern.clone()],
-        };
-        for pattern in &patterns.iter().flat_map(parts).collect::<Vec<_>>() {
-            let glob = WildMatch::new(pattern);
+        for pattern in
+            patterns.iter().flat_map(|pattern| split_if_it_names_a_machine(cluster, pattern))
+        {
+            let glob = WildMatch::new(&pattern);
             let machines: Vec<_> =
                 cluster.catalog.machines.keys().filter(|name| glob.matches(name)).collect();
-            let nodes = cluster.select_nodes(pattern, |_| Ok(()));
+            let nodes = cluster.select_nodes(&pattern, |_| Ok(()));
             let nodes = if machines.is_empty() { nodes? } else { nodes.unwrap_or_default() };
             names.extend(nodes.into_iter().map(|id| &cluster.nodes[id].name).chain(machines));
         }
-        names.into_iter().map(|name| Self::like(cluster, name)).collect()
+        names.into_iter().map(|name| Self::named(cluster, name)).collect()
     }
 
-    /// Whether the two differ in no more than their zone.
-    pub fn is_like(&self, other: &Self) -> bool {
+    /// The name of the node or machine that is copied, or an empty name.
+    pub fn name(&self) -> Name {
+        self.like.clone().unwrap_or_default()
+    }
+
+    /// Whether the two copy specs that differ at most in their zone.
+    pub fn has_same_machine(&self, other: &Self) -> bool {
         self.spec.in_zone(&Name::default()) == other.spec.in_zone(&Name::default())
     }
 
+    /// The same offer with all its nodes in this zone.
+    pub fn in_zone(mut self, zone: &Name) -> Self {
+        let is_own_zone = self.spec.zone.as_ref() == Some(zone);
+        self.changes.zone = if is_own_zone { None } else { Some(Some(zone.clone())) };
+        self.zones.clear();
+        self
+    }
+
+    /// One new node of this offer, with nothing on it.
+    pub fn new_node(&self, cluster: &Cluster) -> Node {
+        empty_node(cluster, self.spec.with(&self.changes))
+    }
+
+    /// The price of `count` nodes for an hour.
     pub fn price_of(&self, count: u64) -> Option<Decimal> {
         self.spec.price.map(|price| Decimal(price.0.saturating_mul(count)))
     }
 
-    /// Adds `count` of them, which go into `zones` in turn, under the next names after `skipped`
-    /// new ones.
-    pub fn add(&self, cluster: &Cluster, skipped: u64, count: u64, zones: &[Name]) -> Command {
+    /// The price of `count` nodes as a sort key, by which an offer with no price comes last.
+    pub fn price_rank(&self, count: u64) -> u64 {
+        self.price_of(count).map_or(u64::MAX, |price| price.0)
+    }
+
+    /// The command that adds `count` nodes to `zones` in turn. `skipped` is the number of nodes
+    /// that earlier commands of the same plan add to `cluster`, and whose names are taken.
+    pub fn add_command(
+        &self,
+        cluster: &Cluster,
+        skipped: u64,
+        count: u64,
+        zones: &[Name],
+    ) -> Command {
         let mut zones = zones[..zones.len().min(count as usize)].to_vec();
         if zones.iter().all(|zone| self.spec.zone.as_ref() == Some(zone)) {
             zones.clear();
         }
-        let (name, like) = (new_nodes(cluster, skipped, count), Some(self.like.clone()));
-        Command::AddNode { name, like, options: Default::default(), zones }
+        Command::AddNode {
+            name: new_node_names(cluster, skipped, count),
+            like: self.like.clone(),
+            options: self.changes.clone(),
+            zones,
+        }
     }
 }

@@ -1,148 +1,195 @@
-//! One pool and its queue, from the first arrival to the last start.
+//! Simulates the queue of one pool of resources, event by event.
+//!
+//! The engine's own queue places tasks on nodes, which is too slow for a log of a million jobs.
+//! Here a job is only its index among the entries.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
-use crate::engine::queue::{Lane, MOST_PLANNED, Queueing};
-use crate::engine::units::Seconds;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::units::Seconds;
+use crate::engine::queue::pass::MOST_PLANNED;
+use crate::engine::timeline::node::NodeTimeline;
 use crate::engine::{CancelToken, Refusal};
-use crate::plan::replay::{Entry, Size};
+use crate::plan::replay::log::{Entry, Size, processors};
+use crate::plan::trial::check_cancelled;
 
 pub fn fits(size: Size, room: Size) -> bool {
     size.iter().zip(room).all(|(&needs, has)| needs <= has)
 }
 
 fn plus(room: Size, size: Size) -> Size {
-    std::array::from_fn(|at| room[at] + size[at])
+    std::array::from_fn(|resource| room[resource] + size[resource])
 }
 
-fn less(room: Size, size: Size) -> Size {
-    std::array::from_fn(|at| room[at] - size[at])
+fn minus(room: Size, size: Size) -> Size {
+    std::array::from_fn(|resource| room[resource] - size[resource])
 }
 
-struct Pool<'a> {
+/// The time at which a running job ends, or is expected to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct End {
+    time: Seconds,
+    job: usize,
+}
+
+/// The promise that backfill makes to the job at the head of the queue.
+struct Reservation {
+    /// The earliest time at which the job is expected to fit.
+    start: Seconds,
+    /// The resources that the job will leave over then.
+    spare: Size,
+}
+
+struct Simulation<'a> {
     entries: &'a [&'a Entry],
     now: Seconds,
     free: Size,
     starts: Vec<Seconds>,
-    /// The running jobs, by when they will end and by when they are expected to.
-    ends: BinaryHeap<Reverse<(Seconds, usize)>>,
-    expected: BTreeSet<(Seconds, usize)>,
+    /// When the running jobs really end. The scheduler does not know this.
+    ends: BinaryHeap<Reverse<End>>,
+    /// When the scheduler expects them to end.
+    expected_ends: BTreeSet<End>,
 }
 
-impl Pool<'_> {
-    /// False if there is no room.
-    fn start(&mut self, at: usize) -> bool {
-        let entry = self.entries[at];
+impl Simulation<'_> {
+    /// Starts the job now if there is room, and returns whether there was.
+    fn try_start(&mut self, job: usize) -> bool {
+        let entry = self.entries[job];
         let has_room = fits(entry.size, self.free);
         if has_room {
-            (self.free, self.starts[at]) = (less(self.free, entry.size), self.now);
-            self.ends.push(Reverse((self.now + entry.runs, at)));
-            self.expected.insert((self.now + entry.estimate, at));
+            self.free = minus(self.free, entry.size);
+            self.starts[job] = self.now;
+            self.ends.push(Reverse(End { time: self.now + entry.runs, job }));
+            self.expected_ends.insert(End { time: self.now + entry.estimate, job });
         }
         has_room
     }
 
-    /// When a job that has no room now could start, and what would then be left over.
-    fn shadow(&self, size: Size) -> (Seconds, Size) {
-        let (mut start, mut free) = (self.now, self.free);
-        for &(end, at) in &self.expected {
-            if end > start && fits(size, free) {
-                break;
-            }
-            (start, free) = (end, plus(free, self.entries[at].size));
-        }
-        (start, less(free, size))
+    fn next_end(&self) -> Option<End> {
+        self.ends.peek().map(|&Reverse(end)| end)
     }
 
-    fn backfill(&mut self, line: &mut VecDeque<usize>) {
-        let (Some(&head), mut shadow) = (line.front(), None) else { return };
-        line.retain(|&at| {
-            let entry = self.entries[at];
+    fn finish_due_jobs(&mut self) {
+        while let Some(End { time, job }) = self.next_end()
+            && time <= self.now
+        {
+            self.ends.pop();
+            self.expected_ends
+                .remove(&End { time: self.starts[job] + self.entries[job].estimate, job });
+            self.free = plus(self.free, self.entries[job].size);
+        }
+    }
+
+    /// The reservation for a job of this size, which has no room now.
+    fn reserve(&self, size: Size) -> Reservation {
+        let mut start = self.now;
+        let mut free = self.free;
+        for &End { time, job } in &self.expected_ends {
+            if time > start && fits(size, free) {
+                break;
+            }
+            start = time;
+            free = plus(free, self.entries[job].size);
+        }
+        Reservation { start, spare: minus(free, size) }
+    }
+
+    /// EASY backfill: a job may start out of turn if that does not delay the job at the head. It
+    /// must end before the head's reservation, or fit into what the head leaves over.
+    fn backfill(&mut self, queue: &mut VecDeque<usize>) {
+        let Some(&head) = queue.front() else { return };
+        let mut reservation = None;
+        queue.retain(|&job| {
+            let entry = self.entries[job];
             if !fits(entry.size, self.free) {
                 return true;
             }
-            let (start, spare) = shadow.get_or_insert_with(|| self.shadow(self.entries[head].size));
-            if self.now + entry.estimate > *start {
-                if !fits(entry.size, *spare) {
+            let reservation =
+                reservation.get_or_insert_with(|| self.reserve(self.entries[head].size));
+            if self.now + entry.estimate > reservation.start {
+                if !fits(entry.size, reservation.spare) {
                     return true;
                 }
-                *spare = less(*spare, entry.size);
+                reservation.spare = minus(reservation.spare, entry.size);
             }
-            !self.start(at)
+            !self.try_start(job)
         });
     }
 
-    fn plan_all(&mut self, line: &mut VecDeque<usize>) {
-        let within = line
-            .iter()
-            .take(MOST_PLANNED as usize + 1)
-            .rposition(|&at| fits(self.entries[at].size, self.free));
-        let Some(last) = within.map(|position| line[position]) else { return };
-        let rises = self.expected.iter().map(|&(end, at)| (end, self.entries[at].size.to_vec()));
-        let mut lane = Lane::rising(self.now, &self.free, rises);
-        line.retain(|&at| {
-            let entry = self.entries[at];
-            let Some(start) =
-                (at <= last).then(|| lane.first_opening(entry.estimate, &entry.size)).flatten()
-            else {
+    /// Conservative backfill: each job in turn gets the earliest start that delays no job ahead of
+    /// it, and starts if that is now.
+    fn backfill_conservatively(&mut self, queue: &mut VecDeque<usize>) {
+        // Nothing need be planned behind the last job that could start now.
+        let mut plannable = queue.iter().take(MOST_PLANNED as usize + 1);
+        let Some(&last) = plannable.rfind(|&&job| fits(self.entries[job].size, self.free)) else {
+            return;
+        };
+        let releases =
+            self.expected_ends.iter().map(|end| (end.time, self.entries[end.job].size.to_vec()));
+        let mut free_over_time = NodeTimeline::rising(self.now, &self.free, releases);
+        queue.retain(|&job| {
+            let entry = self.entries[job];
+            if job > last {
+                return true;
+            }
+            let Some(start) = free_over_time.first_opening(entry.estimate, &entry.size) else {
                 return true;
             };
-            lane.hold(start, start + entry.estimate, &entry.size);
-            start > self.now || !self.start(at)
+            free_over_time.hold(start, start + entry.estimate, &entry.size);
+            start > self.now || !self.try_start(job)
         });
     }
 
-    fn pass(&mut self, line: &mut VecDeque<usize>, queueing: Queueing) {
-        while line.pop_front_if(|&mut head| self.start(head)).is_some() {}
+    /// Starts jobs from the head of the queue while they fit, and then the others that the policy
+    /// allows.
+    fn schedule(&mut self, queue: &mut VecDeque<usize>, queueing: Queueing) {
+        while queue.pop_front_if(|&mut head| self.try_start(head)).is_some() {}
+        if processors(self.free) == 0 {
+            return;
+        }
         match queueing {
-            _ if self.free[0] == 0 => {}
             Queueing::Strict => {}
-            Queueing::Greedy => line.retain(|&at| !self.start(at)),
-            Queueing::Backfill => self.backfill(line),
-            Queueing::Conservative => self.plan_all(line),
+            Queueing::Greedy => queue.retain(|&job| !self.try_start(job)),
+            Queueing::Backfill => self.backfill(queue),
+            Queueing::Conservative => self.backfill_conservatively(queue),
         }
     }
 }
 
-/// When each starts. Each must fit in the pool alone. At one instant all ends and arrivals happen,
-/// and then one pass is made.
-pub fn starts(
+/// The time at which each job starts on a pool of this size. Each job must fit the empty pool. At
+/// one instant, all ends and arrivals happen before any job is started.
+pub fn start_times(
     entries: &[&Entry],
     size: Size,
     queueing: Queueing,
     cancel: &CancelToken,
 ) -> Result<Vec<Seconds>, Refusal> {
-    let mut pool = Pool {
+    let mut simulation = Simulation {
         entries,
         now: 0,
         free: size,
         starts: vec![0; entries.len()],
         ends: BinaryHeap::new(),
-        expected: BTreeSet::new(),
+        expected_ends: BTreeSet::new(),
     };
-    let (mut line, mut arrived) = (VecDeque::new(), 0);
-    while let Some(now) =
-        [entries.get(arrived).map(|it| it.arrives), pool.ends.peek().map(|end| end.0.0)]
-            .into_iter()
-            .flatten()
-            .min()
-    {
-        if cancel.is_cancelled() {
-            return Err(Refusal::Cancelled);
-        }
-        cancel.report_progress((arrived - line.len()) as u64, entries.len() as u64);
-        pool.now = now;
-        while let Some(&Reverse((_, at))) = pool.ends.peek().filter(|end| end.0.0 <= now) {
-            pool.ends.pop();
-            pool.expected.remove(&(pool.starts[at] + entries[at].estimate, at));
-            pool.free = plus(pool.free, entries[at].size);
-        }
-        while entries.get(arrived).is_some_and(|it| it.arrives <= now) {
-            line.push_back(arrived);
+    let mut queue = VecDeque::new();
+    let mut arrived = 0;
+    loop {
+        let next_arrival = entries.get(arrived).map(|entry| entry.arrives);
+        let next_end = simulation.next_end().map(|end| end.time);
+        let Some(now) = next_arrival.into_iter().chain(next_end).min() else {
+            return Ok(simulation.starts);
+        };
+        check_cancelled(cancel)?;
+        cancel.report_progress((arrived - queue.len()) as u64, entries.len() as u64);
+
+        simulation.now = now;
+        simulation.finish_due_jobs();
+        while entries.get(arrived).is_some_and(|entry| entry.arrives <= now) {
+            queue.push_back(arrived);
             arrived += 1;
         }
-        pool.pass(&mut line, queueing);
+        simulation.schedule(&mut queue, queueing);
     }
-    Ok(pool.starts)
 }

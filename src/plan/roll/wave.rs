@@ -1,41 +1,50 @@
-//! One wave: its nodes are cordoned, hand over their leaders, are drained one by one, and come
-//! back.
+//! The commands for one wave. Its nodes are cordoned, hand over their leaders, are drained one by
+//! one, and are uncordoned again.
+//!
+//! Throughout, `wave` is a sorted list of nodes, and `unrolled` has the nodes that are yet to have
+//! their turn.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::command::{Harm, NodeVerb};
-use crate::engine::losses::Losses;
-use crate::engine::place::{Placer, WorkId};
-use crate::engine::refusal::Kind;
-use crate::engine::table::NodeId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::command::{AllowedHarm, NodeVerb};
+use crate::engine::model::losses::Losses;
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::table::NodeId;
+use crate::engine::place::placer::Placer;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::safety::Loss;
-use crate::plan::search::{Board, Course, Move, Role};
+use crate::plan::search::{BinPacking, DraftPlan, Mobility, Move};
 
+/// A wave may lose one in this many of its nodes to a later wave. If more get stuck, the wave is
+/// given up.
+pub(super) const NODES_PER_STUCK_NODE: usize = 8;
+
+/// The reason why nodes cannot be taken out.
 #[derive(Clone, Debug)]
 pub enum Blocker {
     Refused(Box<Refusal>),
-    /// The nodes can be emptied, but then this loss would hurt.
+    /// The nodes can be emptied, but this loss would then hurt.
     Unsafe(Loss),
 }
 
-/// The nodes of a wave that could not be taken out, and why not the first.
+/// The nodes of a wave that could not be taken out, and the reason for the first of them.
 #[derive(Clone, Debug)]
 pub(super) struct Stuck {
     pub nodes: Vec<NodeId>,
     pub blocker: Blocker,
 }
 
-/// A wave that is out, and empty.
-pub(super) struct Out<'w> {
-    course: Course<'w>,
+/// A wave whose nodes are cordoned and empty.
+pub(super) struct EmptiedWave<'a> {
+    draft: DraftPlan<'a>,
     wave: Vec<NodeId>,
-    /// Those of its nodes that were up.
+    /// The nodes that were up before, and so are uncordoned afterwards.
     cordoned: Vec<NodeId>,
 }
 
 impl Blocker {
-    /// Whether spare nodes could lift it.
+    /// Whether spare nodes could remove the blocker.
     pub fn is_about_room(&self) -> bool {
         match self {
             Self::Refused(refusal) => {
@@ -46,34 +55,49 @@ impl Blocker {
     }
 }
 
-fn stuck(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
+fn refused(nodes: &[NodeId], refusal: Refusal) -> Box<Stuck> {
     Box::new(Stuck { nodes: nodes.to_vec(), blocker: Blocker::Refused(refusal.into()) })
 }
 
-/// A follower that is staying takes over before its leader moves: one on a node that is done, if
-/// there is one.
-fn handovers(cluster: &Cluster, wave: &[NodeId], waiting: &BTreeSet<NodeId>) -> Vec<Command> {
-    let mut more = BTreeMap::<NodeId, u32>::new();
-    let led = wave.iter().flat_map(|&node| {
-        cluster
+/// The commands that hand each leader in the wave over to a follower outside it. A node that has
+/// been rolled is preferred, so that the leader need not change again, and then the one with fewest
+/// leaders.
+fn hand_over_leaders(
+    cluster: &Cluster,
+    wave: &[NodeId],
+    unrolled: &BTreeSet<NodeId>,
+) -> Vec<Command> {
+    let mut new_leaders = BTreeMap::<NodeId, u32>::new();
+    let mut commands = Vec::new();
+    for &node in wave {
+        for domain in cluster
             .domains_on(node)
             .map(|id| &cluster.domains[id])
-            .filter(move |domain| domain.leader == Some(node))
-    });
-    led.filter_map(|domain| {
-        let staying = domain.hosts.iter().copied().filter(|host| wave.binary_search(host).is_err());
-        let leaders =
-            |host: &NodeId| cluster.nodes[*host].ledger.leaders + more.get(host).unwrap_or(&0);
-        let heir = staying.min_by_key(|host| (waiting.contains(host), leaders(host)))?;
-        *more.entry(heir).or_default() += 1;
-        Some(Command::Promote { name: domain.name.clone(), node: cluster.nodes[heir].name.clone() })
-    })
-    .collect()
+            .filter(|domain| domain.leader == Some(node))
+        {
+            let outside =
+                domain.hosts.iter().copied().filter(|host| wave.binary_search(host).is_err());
+            let leaders = |host: &NodeId| {
+                cluster.nodes[*host].ledger.leaders + new_leaders.get(host).unwrap_or(&0)
+            };
+            if let Some(successor) =
+                outside.min_by_key(|host| (unrolled.contains(host), leaders(host)))
+            {
+                *new_leaders.entry(successor).or_default() += 1;
+                commands.push(Command::Promote {
+                    name: domain.name.clone(),
+                    node: cluster.nodes[successor].name.clone(),
+                });
+            }
+        }
+    }
+    commands
 }
 
-/// A drain takes all of a node's tasks at once, so a service that has no others sends one ahead.
-fn send_ahead(course: &mut Course<'_>, node: NodeId) {
-    let cluster = course.cluster().clone();
+/// A drain stops all of a node's tasks at once. So a service that has all its tasks there first
+/// moves one of them elsewhere.
+fn move_one_task_ahead(draft: &mut DraftPlan<'_>, node: NodeId) {
+    let cluster = draft.cluster().clone();
     let jobs: BTreeSet<_> = cluster.tasks_on(node).map(|task| cluster.tasks[&task].job).collect();
     for work in jobs.into_iter().filter(|&job| cluster.jobs[job].running > 1).map(WorkId::Job) {
         if cluster.may_move(work) && cluster.hosts(work).iter().all(|&host| host == node) {
@@ -81,135 +105,149 @@ fn send_ahead(course: &mut Course<'_>, node: NodeId) {
             placer.vacate(node);
             let moves: Vec<_> =
                 placer.place(1).nodes.into_iter().map(|to| Move { work, from: node, to }).collect();
-            course.make(&moves, &|_, _| true);
+            draft.make_moves(&moves, &|_, _| true);
         }
     }
 }
 
-/// One node at a time, so that no domain loses two replicas together.
-fn drain(course: &mut Course<'_>, wave: &[NodeId], allows: Harm) -> Result<(), Box<Stuck>> {
-    let mut found: Option<Box<Stuck>> = None;
+/// Drains one node at a time, so that no domain loses two replicas together.
+fn drain(
+    draft: &mut DraftPlan<'_>,
+    wave: &[NodeId],
+    allows: AllowedHarm,
+) -> Result<(), Box<Stuck>> {
+    let mut stuck: Option<Box<Stuck>> = None;
     for &node in wave {
-        send_ahead(course, node);
-        let name = course.cluster().nodes[node].name.clone();
-        if let Err(refusal) = course.take([Command::Node { verb: NodeVerb::Drain, name, allows }]) {
-            found.get_or_insert(stuck(&[], refusal)).nodes.push(node);
+        move_one_task_ahead(draft, node);
+        let name = draft.cluster().nodes[node].name.clone();
+        if let Err(refusal) = draft.apply(Command::Node { verb: NodeVerb::Drain, name, allows }) {
+            stuck.get_or_insert(refused(&[], refusal)).nodes.push(node);
         }
-        if course.cancel.is_cancelled()
-            || found.as_ref().is_some_and(|stuck| 8 * stuck.nodes.len() > wave.len())
-        {
+        let is_hopeless = stuck
+            .as_ref()
+            .is_some_and(|stuck| NODES_PER_STUCK_NODE * stuck.nodes.len() > wave.len());
+        if is_hopeless || draft.cancel.is_cancelled() {
             break;
         }
     }
-    found.map_or_else(|| wait_for_jobs(course, wave), Err)
+    match stuck {
+        Some(stuck) => Err(stuck),
+        None => wait_for_jobs(draft, wave),
+    }
 }
 
-/// Slurm's jobs stay on a node that is drained, until they end.
-fn wait_for_jobs(course: &mut Course<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
-    let cluster = course.cluster();
-    let ends: Vec<_> =
-        wave.iter().filter_map(|&node| Some((node, cluster.drained_at(node)?))).collect();
-    let endless: Vec<_> =
-        ends.iter().filter(|(_, end)| end.is_none()).map(|&(node, _)| node).collect();
-    if let Some(&node) = endless.first() {
+/// Slurm's jobs stay on a drained node until they end, so the clock is advanced to the last such
+/// end.
+fn wait_for_jobs(draft: &mut DraftPlan<'_>, wave: &[NodeId]) -> Result<(), Box<Stuck>> {
+    let cluster = draft.cluster();
+    let mut last_end = None;
+    let mut never_empty = Vec::new();
+    for &node in wave {
+        match cluster.drained_at(node) {
+            Some(Some(end)) => last_end = last_end.max(Some(end)),
+            Some(None) => never_empty.push(node),
+            None => {}
+        }
+    }
+    if let Some(&node) = never_empty.first() {
         let refusal = Refusal::WrongState {
             kind: Kind::Node,
             name: cluster.nodes[node].name.clone(),
             state: "running a job that has no end",
         };
-        return Err(stuck(&endless, refusal));
+        return Err(refused(&never_empty, refusal));
     }
-    let wait = ends
-        .iter()
-        .filter_map(|&(_, end)| end)
-        .max()
-        .map(|end| Command::Advance(end - cluster.now()));
-    course.take(wait).map_err(|refusal| stuck(wave, refusal))
+    let wait = last_end.map(|end| Command::Advance(end - cluster.now()));
+    draft.apply_all(wait.into_iter().collect()).map_err(|refusal| refused(wave, refusal))
 }
 
-/// Moves that empty the wave, or leave room for what only a drain may take off it.
-fn search(
+/// Searches for moves that empty the wave, and that leave room for the work which only a drain may
+/// take off it.
+fn search_moves(
     cluster: &Cluster,
     wave: &[NodeId],
-    waiting: &BTreeSet<NodeId>,
+    unrolled: &BTreeSet<NodeId>,
     cancel: &CancelToken,
 ) -> Option<Vec<Move>> {
-    let role = |_, id, node| match Role::usual(cluster, id, node) {
-        Role::Fixed if wave.binary_search(&node).is_ok() && !cluster.ask(id).ends_with_node() => {
-            Role::Free
-        }
-        usual => usual,
-    };
-    let mut start = Board::new(cluster, None, None, &role, cancel);
-    start.tolerate(|_| true);
-    // What goes to a node that is done need not move again.
-    start
-        .bins
-        .iter_mut()
-        .for_each(|bin| bin.toll = if waiting.contains(&bin.node) { 0.5 } else { 0.0 });
-    let (mut board, effort) = (start.clone(), start.effort() / 16);
-    let bins: Vec<_> = wave.iter().filter_map(|&node| board.bin_of(node)).collect();
-    (board.close(&bins) && board.has_room_in_sum() && board.repair(effort)).then_some(())?;
-    board.spare_moves(bins.iter().map(|&bin| board.bins[bin].natives).sum(), effort / 2);
-    // The others make way while there is still room for them to.
-    let mut moves = board.moves();
-    moves.sort_by_key(|step| wave.binary_search(&step.from).is_ok());
-    start.order(&moves)
-}
-
-/// `waiting` are the nodes that are yet to have their turn. Only where the drains alone fail are
-/// moves sought.
-pub(super) fn empty<'w>(
-    cluster: &Cluster,
-    wave: &[NodeId],
-    waiting: &BTreeSet<NodeId>,
-    may_search: bool,
-    allows: Harm,
-    cancel: &'w CancelToken,
-) -> Result<Out<'w>, Box<Stuck>> {
-    let mut start = Course::new(cluster, cancel);
-    let cordoned = start.cordon(wave).map_err(|refusal| stuck(wave, refusal))?;
-    start.take(handovers(cluster, wave, waiting)).map_err(|refusal| stuck(wave, refusal))?;
-    let mut course = start.clone();
-    if let Err(stuck) = drain(&mut course, wave, allows) {
-        let moves = may_search
-            .then(|| search(start.cluster(), wave, waiting, cancel))
-            .flatten()
-            .ok_or(stuck.clone())?;
-        course = start;
-        course.make(&moves, &|_, _| false);
-        drain(&mut course, wave, allows).map_err(|_| stuck)?;
+    let is_in_wave = |node: NodeId| wave.binary_search(&node).is_ok();
+    let mobility = |_, id, node| Mobility::in_drain(cluster, id, node, is_in_wave(node));
+    let mut today = BinPacking::new(cluster, None, None, &mobility, cancel);
+    today.accept_overloads();
+    // Work that goes to a node which has had its turn need not move again.
+    for bin in today.bins.iter_mut().filter(|bin| unrolled.contains(&bin.node)) {
+        bin.extra_cost = 0.5;
     }
-    Ok(Out { course, wave: wave.to_vec(), cordoned })
+
+    let effort = today.effort() / 16;
+    let bins: Vec<_> = wave.iter().filter_map(|&node| today.bin_of(node)).collect();
+    let mut emptied = today.clone();
+    let fits = emptied.close(&bins) && emptied.has_room_in_total() && emptied.repair(effort);
+    if !fits {
+        return None;
+    }
+    let must_move = bins.iter().map(|&bin| emptied.bins[bin].home_items).sum();
+    emptied.reduce_moves(must_move, effort / 2);
+    // Moves between the other nodes come first, while there is still room for them.
+    let mut moves = emptied.moves();
+    moves.sort_by_key(|step| is_in_wave(step.from));
+    today.order(&moves)
 }
 
-impl<'w> Out<'w> {
+impl<'a> EmptiedWave<'a> {
+    /// Empties the wave by drains. If those fail and `may_search`, it searches for moves to make
+    /// before them.
+    pub fn new(
+        cluster: &Cluster,
+        wave: &[NodeId],
+        unrolled: &BTreeSet<NodeId>,
+        may_search: bool,
+        allows: AllowedHarm,
+        cancel: &'a CancelToken,
+    ) -> Result<Self, Box<Stuck>> {
+        let mut prepared = DraftPlan::new(cluster, cancel);
+        let cordoned = prepared.cordon(wave).map_err(|refusal| refused(wave, refusal))?;
+        prepared
+            .apply_all(hand_over_leaders(cluster, wave, unrolled))
+            .map_err(|refusal| refused(wave, refusal))?;
+        let mut draft = prepared.clone();
+        if let Err(stuck) = drain(&mut draft, wave, allows) {
+            let moves = if may_search {
+                search_moves(prepared.cluster(), wave, unrolled, cancel)
+            } else {
+                None
+            };
+            let Some(moves) = moves else { return Err(stuck) };
+            draft = prepared;
+            draft.make_moves(&moves, &|_, _| false);
+            drain(&mut draft, wave, allows).map_err(|_| stuck)?;
+        }
+        Ok(Self { draft, wave: wave.to_vec(), cordoned })
+    }
+
+    /// The cluster while the wave is out.
     pub fn cluster(&self) -> &Cluster {
-        self.course.cluster()
+        self.draft.cluster()
     }
 
     /// The work that has fewer replicas than before the wave.
-    pub fn short(&self) -> Vec<WorkId> {
-        Losses::between(&self.course.start, &self.course.outcome).degraded
+    pub fn short_work(&self) -> Vec<WorkId> {
+        Losses::between(&self.draft.start, &self.draft.outcome).degraded
     }
 
-    /// Whether all that is short has a budget, which the drain has kept to, and is whole again once
-    /// the wave is back.
+    /// Whether all the work that is short has a budget, which the drain has kept to, and is
+    /// complete again once the wave is back.
     pub fn is_within_budgets(&self) -> bool {
-        let cluster = self.cluster();
-        let has_budget = |&id: &WorkId| {
-            cluster.ask(id).work.has_budget() || cluster.budgets_of(id).next().is_some()
-        };
-        let mut back = self.course.clone();
-        self.short().iter().all(has_budget)
-            && back.act_on(NodeVerb::Uncordon, &self.cordoned).is_ok()
+        let mut back = self.draft.clone();
+        self.short_work().into_iter().all(|id| self.cluster().has_budget(id))
+            && back.apply_to_nodes(NodeVerb::Uncordon, &self.cordoned).is_ok()
             && Losses::between(&back.start, &back.outcome).degraded.is_empty()
     }
 
-    pub fn bring_back(mut self) -> Result<Course<'w>, Box<Stuck>> {
-        self.course
-            .act_on(NodeVerb::Uncordon, &self.cordoned)
-            .map_err(|refusal| stuck(&self.wave, refusal))?;
-        Ok(self.course)
+    /// Uncordons the nodes, and returns all the wave's commands.
+    pub fn bring_back(mut self) -> Result<DraftPlan<'a>, Box<Stuck>> {
+        self.draft
+            .apply_to_nodes(NodeVerb::Uncordon, &self.cordoned)
+            .map_err(|refusal| refused(&self.wave, refusal))?;
+        Ok(self.draft)
     }
 }

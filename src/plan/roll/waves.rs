@@ -1,53 +1,78 @@
-//! Finding one wave after another, each as large as the cluster can safely do without.
+//! Finds one wave after another, each as large as the cluster can safely do without.
+//!
+//! The search aims at the lower bound on the number of waves. It divides the remaining nodes into
+//! that many waves, and tries the first in the engine. If that fails in a few different divisions,
+//! it aims at more waves.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::engine::caveats::Unsure;
-use crate::engine::command::Harm;
-use crate::engine::table::NodeId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::command::AllowedHarm;
+use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Refusal};
-use crate::plan::roll::deal::{Batch, Limits};
-use crate::plan::roll::wave::{Blocker, Stuck};
-use crate::plan::roll::{Roll, Wave, wave};
-use crate::plan::safety::{Breach, Level, Loss, Safety};
-use crate::plan::search::Course;
-use crate::plan::search::eligible::Takers;
+use crate::plan::roll::division::{Batch, WaveLimits};
+use crate::plan::roll::wave::{Blocker, EmptiedWave, NODES_PER_STUCK_NODE, Stuck};
+use crate::plan::roll::{Roll, Wave};
+use crate::plan::safety::{Level, Loss, Safety};
+use crate::plan::search::{DraftPlan, PossibleHosts};
 
-/// How many ways to deal the nodes out are tried before there is one more wave.
-const DEALS: u64 = 3;
+/// How many divisions of the nodes a small cluster tries before it aims at more waves.
+const DIVISIONS_IF_SMALL: u64 = 3;
 
-pub(super) struct Roller<'a> {
-    cluster: &'a Cluster,
-    /// The target for the end of the roll, and for the time that a wave is out.
+/// The search for the waves of one roll.
+#[derive(Clone)]
+pub(super) struct WaveSearch<'a> {
+    pub cluster: &'a Cluster,
+    /// The safety target for the end of the roll.
     pub safety: Safety<'a>,
-    while_out: Safety<'a>,
-    pub limits: Limits,
-    /// Its waves have one node each, since nobody knows what a wave would move.
+    /// The safety target for the time that a wave is out.
+    safety_during_wave: Safety<'a>,
+    pub limits: WaveLimits,
+    /// The work on the nodes is unknown, so each wave has only one node.
     pub lacks_load: bool,
-    cancel: &'a CancelToken,
+    pub cancel: &'a CancelToken,
 }
 
+/// The waves that were found so far.
 pub(super) struct Waves<'a> {
-    pub course: Course<'a>,
+    pub draft: DraftPlan<'a>,
     pub waves: Vec<Wave>,
+    /// No schedule has fewer waves than this.
     pub bound: usize,
 }
 
-/// The members of a wave that could have taken the hurt work, the largest first; or else all.
-fn suspects(cluster: &Cluster, members: &[NodeId], loss: &Loss) -> Vec<NodeId> {
-    let mut suspects = members.to_vec();
-    if let Some(&(work, _)) = loss.hurt.first().filter(|&&(work, _)| cluster.has_work(work)) {
-        let (takers, hosts) = (Takers::of(cluster, work), cluster.hosts(work));
-        suspects.retain(|id| hosts.contains(id) || takers.include(&cluster.nodes[*id]));
+/// A wave that works, and its commands from the cordon to the uncordon.
+struct WorkingWave<'a> {
+    nodes: Vec<NodeId>,
+    draft: DraftPlan<'a>,
+    wave: Wave,
+    /// Its one node cannot share a wave, so the other nodes need as many waves as before.
+    is_extra: bool,
+}
+
+/// The nodes of a wave whose absence could be why this loss hurts, the largest first. If none
+/// stands out, that is all of them.
+fn suspects(cluster: &Cluster, wave: &[NodeId], loss: &Loss) -> Vec<NodeId> {
+    let mut suspects = Vec::new();
+    if let Some(&(work, _)) = loss.hurt.first()
+        && cluster.has_work(work)
+    {
+        let possible_hosts = PossibleHosts::of(cluster, work);
+        let hosts = cluster.hosts(work);
+        suspects.extend(
+            wave.iter()
+                .filter(|&&id| hosts.contains(&id) || possible_hosts.contains(&cluster.nodes[id])),
+        );
     }
     if suspects.is_empty() {
-        suspects = members.to_vec();
+        suspects = wave.to_vec();
     }
-    suspects.sort_by_key(|&id| std::cmp::Reverse(cluster.nodes[id].capacity.memory));
+    suspects.sort_by_key(|&id| Reverse(cluster.nodes[id].capacity.memory));
     suspects
 }
 
-impl<'a> Roller<'a> {
+impl<'a> WaveSearch<'a> {
     pub fn new(
         roll: &Roll,
         cluster: &'a Cluster,
@@ -55,134 +80,180 @@ impl<'a> Roller<'a> {
     ) -> Result<Self, Refusal> {
         let target = roll.margin.target(&cluster.settings);
         let safety = Safety::new(target, cluster, cancel)?;
-        let mut while_out = safety.clone();
+        let mut safety_during_wave = safety.clone();
         if target.zones == Level::AsToday {
-            // The one more loss is that of a node. Few clusters can lose a zone while part of
-            // another is out.
-            while_out.target.zones = Level::Off;
+            // Few clusters can lose a zone while part of another is out, so that is only demanded
+            // under `--zones`.
+            safety_during_wave.target.zones = Level::Off;
         }
         let lacks_load =
             roll.at_once.is_none() && target.is_on() && !Unsure::about_load(cluster).is_empty();
-        let at_once =
-            roll.at_once.map_or(if lacks_load { 1 } else { usize::MAX }, |most| most as usize);
-        let limits = Limits { one_zone: target.zones != Level::Off, at_once };
-        Ok(Self { cluster, safety, while_out, limits, lacks_load, cancel })
+        let max_nodes = match roll.at_once {
+            Some(max) => max as usize,
+            None if lacks_load => 1,
+            None => usize::MAX,
+        };
+        let limits = WaveLimits { one_zone: target.zones != Level::Off, max_nodes };
+        Ok(Self { cluster, safety, safety_during_wave, limits, lacks_load, cancel })
     }
 
-    /// The wave's commands, from its cordon to its uncordon. Only a node that goes alone may leave
-    /// work short of a replica, or miss a target that was not demanded outright.
-    fn take_out(
+    /// Tries these nodes as one wave. Only a node that goes alone may leave work short of a
+    /// replica, or miss a target that the user did not demand.
+    fn try_wave(
         &self,
-        now: &Cluster,
-        members: &[NodeId],
-        waiting: &BTreeSet<NodeId>,
+        cluster: &Cluster,
+        nodes: &[NodeId],
+        unrolled: &BTreeSet<NodeId>,
         may_search: bool,
-    ) -> Result<(Course<'a>, Wave), Box<Stuck>> {
-        let (is_alone, empty) = (members.len() == 1, |allows| {
-            wave::empty(now, members, waiting, may_search, allows, self.cancel)
-        });
-        let out = match empty(Harm::None) {
-            Err(stuck) if is_alone => {
-                empty(Harm::Degraded).ok().filter(|out| out.is_within_budgets()).ok_or(stuck)?
-            }
-            other => other?,
+    ) -> Result<WorkingWave<'a>, Box<Stuck>> {
+        let is_alone = nodes.len() == 1;
+        let empty =
+            |allows| EmptiedWave::new(cluster, nodes, unrolled, may_search, allows, self.cancel);
+        let emptied = match empty(AllowedHarm::None) {
+            Err(stuck) if is_alone => empty(AllowedHarm::Degraded)
+                .ok()
+                .filter(EmptiedWave::is_within_budgets)
+                .ok_or(stuck)?,
+            result => result?,
         };
-        let exposed = match self.while_out.breach(out.cluster()) {
-            Ok(Some(Breach::Loss(loss)))
-                if !is_alone || self.while_out.target.level(loss.is_zone) == Level::Any =>
-            {
+
+        let safety = &self.safety_during_wave;
+        let exposed = match safety.unexcused_loss(emptied.cluster()).ok().flatten() {
+            Some(loss) if !is_alone || safety.target.level(loss.is_zone) == Level::Any => {
                 return Err(Box::new(Stuck {
-                    nodes: suspects(now, members, &loss),
+                    nodes: suspects(cluster, nodes, &loss),
                     blocker: Blocker::Unsafe(loss),
                 }));
             }
-            Ok(Some(Breach::Loss(loss))) => Some(loss),
-            _ => None,
+            tolerated => tolerated,
         };
-        let lodgers = members.iter().flat_map(|&id| now.residents_on(id));
+        let residents = nodes.iter().flat_map(|&id| cluster.residents_on(id));
+        let moved = residents.filter(|&resident| {
+            !cluster.ask_of(resident).ends_with_node() && !cluster.is_waited_for(resident)
+        });
         let wave = Wave {
-            nodes: members.iter().map(|&id| now.nodes[id].name.clone()).collect(),
-            moved: lodgers
-                .filter(|&it| !now.ask_of(it).ends_with_node() && !now.is_waited_for(it))
-                .count() as u64,
-            waits: out.cluster().now() - now.now(),
-            short: out.short().into_iter().map(|id| now.work_name(id).clone()).collect(),
+            nodes: nodes.iter().map(|&id| cluster.nodes[id].name.clone()).collect(),
+            moved: moved.count() as u64,
+            waits: emptied.cluster().now() - cluster.now(),
+            short: emptied
+                .short_work()
+                .into_iter()
+                .map(|id| cluster.work_name(id).clone())
+                .collect(),
             exposed,
         };
-        Ok((out.bring_back()?, wave))
+        Ok(WorkingWave {
+            nodes: nodes.to_vec(),
+            draft: emptied.bring_back()?,
+            wave,
+            is_extra: false,
+        })
     }
 
+    /// Whether this node can be taken out of today's cluster by itself.
     pub fn can_go_alone(&self, id: NodeId) -> bool {
-        let mut unchecked =
-            Self { while_out: self.while_out.clone(), safety: self.safety.clone(), ..*self };
-        if unchecked.while_out.target.nodes == Level::AsToday {
-            unchecked.while_out.target.nodes = Level::Off;
+        // A node that goes alone may miss the default target, so those drills can be skipped.
+        let mut lenient = self.clone();
+        if lenient.safety_during_wave.target.nodes == Level::AsToday {
+            lenient.safety_during_wave.target.nodes = Level::Off;
         }
-        unchecked.take_out(self.cluster, &[id], &BTreeSet::from([id]), true).is_ok()
+        lenient.try_wave(self.cluster, &[id], &BTreeSet::from([id]), true).is_ok()
     }
 
-    /// `waiting` are the nodes of all batches that are yet to have their turn, of `total`.
+    /// Tries these nodes as a wave, and then a part of them. With `may_postpone`, a few that get
+    /// stuck are left for later waves. Returns `None` if the nodes should be divided in another
+    /// way, and an error if one cannot go even alone.
+    fn find_wave(
+        &self,
+        cluster: &Cluster,
+        mut nodes: Vec<NodeId>,
+        unrolled: &BTreeSet<NodeId>,
+        is_small: bool,
+        may_postpone: bool,
+    ) -> Result<Option<WorkingWave<'a>>, Box<Stuck>> {
+        if nodes.len() == 1 {
+            return self.try_wave(cluster, &nodes, unrolled, true).map(Some);
+        }
+        let stuck = match self.try_wave(cluster, &nodes, unrolled, is_small) {
+            Ok(found) => return Ok(Some(found)),
+            Err(stuck) => stuck,
+        };
+        let alone = self.try_wave(cluster, &stuck.nodes[..1], unrolled, true)?;
+        if alone.wave.exposed.is_some() || !alone.wave.short.is_empty() {
+            // No wave that has this node is harmless, so the node goes alone and the others need
+            // not.
+            return Ok(Some(WorkingWave { is_extra: true, ..alone }));
+        }
+        if may_postpone && NODES_PER_STUCK_NODE * stuck.nodes.len() <= nodes.len() {
+            nodes.retain(|node| !stuck.nodes.contains(node));
+            return Ok(self.try_wave(cluster, &nodes, unrolled, is_small).ok());
+        }
+        Ok(None)
+    }
+
+    /// Adds the waves for one batch. `total` is the number of nodes in the whole roll.
     fn roll_batch(
         &self,
-        all: &mut Waves<'a>,
+        found: &mut Waves<'a>,
         batch: Batch,
-        waiting: &mut BTreeSet<NodeId>,
+        unrolled: &mut BTreeSet<NodeId>,
         total: usize,
         is_small: bool,
     ) -> Result<(), Box<Stuck>> {
-        let (mut left, mut to_come, mut tries) = (batch.nodes, batch.bound, 0);
-        while !left.is_empty() && !self.cancel.is_cancelled() {
-            self.cancel.report_progress((total - waiting.len()) as u64, total as u64);
-            to_come = to_come.max(self.limits.least_waves(self.cluster, &left));
-            let now = all.course.cluster().clone();
-            let mut members = self.limits.next_wave(&now, &left, to_come, tries);
-            let mut tried = self.take_out(&now, &members, waiting, is_small || members.len() == 1);
-            let mut is_extra = false;
-            if let Err(stuck) = &tried
-                && members.len() > 1
-            {
-                let (branch, alone) = self.take_out(&now, &stuck.nodes[..1], waiting, true)?;
-                let may_wait = to_come > 1 && tries + 1 >= if is_small { DEALS } else { 1 };
-                if alone.exposed.is_some() || !alone.short.is_empty() {
-                    // No wave that has this node is safe, so it goes alone and the others need not.
-                    (members, is_extra) = (vec![stuck.nodes[0]], true);
-                    tried = Ok((branch, alone));
-                } else if may_wait && 8 * stuck.nodes.len() <= members.len() {
-                    // A few that are in each other's way can wait for a later wave.
-                    members.retain(|node| !stuck.nodes.contains(node));
-                    tried = self.take_out(&now, &members, waiting, is_small);
+        let divisions = if is_small { DIVISIONS_IF_SMALL } else { 1 };
+        let mut remaining = batch.nodes;
+        let mut waves_to_come = batch.min_waves;
+        let mut attempt = 0;
+        while !remaining.is_empty() && !self.cancel.is_cancelled() {
+            self.cancel.report_progress((total - unrolled.len()) as u64, total as u64);
+            waves_to_come = waves_to_come.max(self.limits.min_waves(self.cluster, &remaining));
+            let cluster = found.draft.cluster();
+            let nodes = self.limits.next_wave(cluster, &remaining, waves_to_come, attempt);
+            let has_later_waves = waves_to_come > 1;
+            let is_last_attempt = attempt + 1 >= divisions;
+
+            match self.find_wave(
+                cluster,
+                nodes,
+                unrolled,
+                is_small,
+                has_later_waves && is_last_attempt,
+            )? {
+                Some(WorkingWave { nodes, draft, wave, is_extra }) => {
+                    found.draft.append(draft);
+                    found.waves.push(wave);
+                    remaining.retain(|node| nodes.binary_search(&node.id).is_err());
+                    for id in &nodes {
+                        unrolled.remove(id);
+                    }
+                    waves_to_come -= usize::from(!is_extra);
+                    attempt = 0;
                 }
-            }
-            match tried {
-                Ok((branch, wave)) => {
-                    all.course.join(branch);
-                    all.waves.push(wave);
-                    left.retain(|(id, _)| members.binary_search(id).is_err());
-                    members.iter().for_each(|id| _ = waiting.remove(id));
-                    (to_come, tries) = (to_come - usize::from(!is_extra), 0);
+                None if has_later_waves && !is_last_attempt => attempt += 1,
+                None => {
+                    waves_to_come += 1 + waves_to_come / 8;
+                    attempt = 0;
                 }
-                Err(stuck) if members.len() == 1 => return Err(stuck),
-                Err(_) if is_small && to_come > 1 && tries + 1 < DEALS => tries += 1,
-                Err(_) => (to_come, tries) = (to_come + 1 + to_come / 8, 0),
             }
         }
         Ok(())
     }
 
+    /// The waves that roll these nodes. The error has a node that cannot go even alone.
     pub fn run(&self, nodes: &[NodeId]) -> Result<Waves<'a>, Box<Stuck>> {
         let (batches, is_small) = self.limits.batches(self.cluster, nodes, self.cancel);
-        let bound = batches.iter().map(|batch| batch.bound).sum();
-        let mut all =
-            Waves { course: Course::new(self.cluster, self.cancel), waves: Vec::new(), bound };
-        let mut waiting = nodes.iter().copied().collect();
+        let bound = batches.iter().map(|batch| batch.min_waves).sum();
+        let mut found =
+            Waves { draft: DraftPlan::new(self.cluster, self.cancel), waves: Vec::new(), bound };
+        let mut unrolled = nodes.iter().copied().collect();
         for batch in batches {
-            self.roll_batch(&mut all, batch, &mut waiting, nodes.len(), is_small)?;
+            self.roll_batch(&mut found, batch, &mut unrolled, nodes.len(), is_small)?;
         }
-        // The bound counts room for all work. Jobs that are waited for need none, nor does a
-        // replica that is let go.
-        if all.waves.iter().any(|wave| wave.waits > 0 || !wave.short.is_empty()) {
-            all.bound = 1;
+        // The bound assumes that all work needs room elsewhere. That is not true of jobs that are
+        // waited for, nor of a replica that is let go.
+        if found.waves.iter().any(|wave| wave.waits > 0 || !wave.short.is_empty()) {
+            found.bound = 1;
         }
-        Ok(all)
+        Ok(found)
     }
 }

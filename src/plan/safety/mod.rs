@@ -1,30 +1,35 @@
-//! The safety target of a plan: which losses the cluster must survive afterwards, and which are
-//! excused.
+//! Checks that a plan leaves the cluster able to lose a node or a zone.
+//!
+//! A *drill* fails one node or zone on a copy of the cluster, and lets the engine place its work
+//! again. The loss *hurts* the work that finds no node. A planner makes a [`Safety`], which drills
+//! today's cluster once, and then asks it about each cluster that it proposes. A proposal misses
+//! the [`Target`] if a loss hurts and has no excuse. `excuses.rs` has the rules for excuses.
 
-mod fortify;
+mod drills;
+mod excuses;
+mod for_sale;
 mod headroom;
-mod offer;
+mod safe_placement;
 mod target;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+#[cfg(test)]
 pub use headroom::Headroom;
 pub use target::{Level, Margin, Target};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::losses::Losses;
-use crate::engine::node::Node;
-use crate::engine::place::WorkId;
-use crate::engine::shares::Redivisions;
-use crate::engine::table::NodeId;
-use crate::engine::{CancelToken, Cluster, Name, Outcome, Refusal};
-use crate::plan::purchase::Ware;
-use crate::plan::safety::offer::{Choices, Offer};
-use crate::plan::search::eligible::{Takers, new_node};
-use crate::plan::search::pending::{missing, pending};
-use crate::plan::survive::{Drill, is_in_every_zone};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::table::NodeId;
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
+use crate::plan::purchase::MachineOffer;
+use crate::plan::safety::drills::{DrillResult, Harm, Rigour};
+use crate::plan::safety::excuses::{Excuses, moves_could_save};
+use crate::plan::safety::for_sale::ForSale;
+use crate::plan::search::PossibleHosts;
+use crate::plan::search::pending::{missing, pending_work};
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
 #[derive(Clone, Debug)]
@@ -32,344 +37,228 @@ pub struct Loss {
     pub name: Name,
     pub is_zone: bool,
     pub nodes: Vec<NodeId>,
-    /// The work that it hurts, in a way that the target counts.
+    /// The work that the loss hurts, in a way that the target counts.
     pub hurt: Vec<(WorkId, Name)>,
 }
 
-/// How a cluster misses the target.
+/// Identifies the same loss in different clusters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LossKey {
+    is_zone: bool,
+    name: Name,
+}
+
+impl Loss {
+    pub fn key(&self) -> LossKey {
+        LossKey { is_zone: self.is_zone, name: self.name.clone() }
+    }
+}
+
+/// A way in which a cluster misses the safety target.
 #[derive(Clone, Debug)]
 pub enum Breach {
+    /// This loss hurts, and has no excuse.
     Loss(Loss),
     /// This work has no room, though the purchase could give it some.
     Pending(Name),
 }
 
-/// The target that a plan keeps, and the losses that would hurt all the same.
+/// The statement about safety that comes with a plan: the target, and the exceptions to it.
 #[derive(Clone, Debug)]
 pub struct Assurance {
     pub target: Target,
-    /// False if a loss hurts that has no excuse, as when the cluster misses the target already and
+    /// False if a loss hurts without an excuse, as when the cluster misses the target already and
     /// no plan was found.
     pub is_met: bool,
+    /// The losses that still hurt after the plan, and have an excuse.
     pub excused: Vec<Loss>,
-    /// The work that is pending today, and that a purchase leaves so.
+    /// The work that is pending today, and is still pending after a purchase.
     pub left_pending: Vec<Name>,
-    /// What it rests on that no other loss would.
+    /// The caveats of the drills that found a loss harmless.
     pub unsure: Unsure,
 }
 
-/// What a loss costs the cluster as it is today.
+/// The harm that one loss does to today's cluster.
 #[derive(Clone, Debug)]
-struct Today {
-    /// Replicas and tasks that find no node, and domains and services that are left with none.
-    missing: u64,
-    down: usize,
-    /// The hurt work that no move could save. Only where the target is any loss.
+struct HarmToday {
+    harm: Harm,
+    /// The hurt work that no move could save. It is only worked out where the level is `Any`.
     incurable: BTreeSet<WorkId>,
 }
 
-/// A loss that was really played through.
-struct Drilled {
-    loss: Loss,
-    missing: u64,
-    down: usize,
-    outcome: Outcome,
-}
-
+/// The safety target of one question, with the facts about today's cluster that excuses depend on.
 #[derive(Clone)]
 pub struct Safety<'a> {
     pub target: Target,
     today: &'a Cluster,
-    /// The losses that hurt today, by whether they are of a zone, and their name.
-    hurting: Arc<BTreeMap<(bool, Name), Today>>,
+    /// The losses that hurt today.
+    harm_today: Arc<BTreeMap<LossKey, HarmToday>>,
     /// The plan adds load, so a loss that hurts today cannot be kept from hurting more.
     adds_load: bool,
-    /// What the plan may buy. If it may buy anything, the work that is pending today.
-    offer: Offer,
+    /// The nodes that the plan may buy.
+    for_sale: ForSale,
+    /// The work that is pending today. It is empty unless the plan may buy nodes.
     pending: Vec<WorkId>,
-    /// Some loss has hurt, today or in a plan that was checked. Until then, there is no excused
-    /// loss to look for.
+    /// Whether any drill so far has hurt. If none has, an assurance need not look for excused
+    /// losses.
     has_seen_harm: Cell<bool>,
     cancel: &'a CancelToken,
 }
 
-/// A cluster as a plan leaves it.
-struct Planned<'a> {
-    cluster: &'a Cluster,
-    choices: OnceCell<Choices>,
-}
-
-/// Whether the work, which lacks a replica or task in `after`, would start it again if it had room.
-fn would_restart(after: &Cluster, id: WorkId) -> bool {
-    match id {
-        WorkId::Domain(_) => true,
-        WorkId::Job(id) => {
-            !matches!(after.obstacle(&after.jobs[id]), None | Some(Refusal::UserLimit { .. }))
-        }
-    }
-}
-
-fn could_move_for(after: &Cluster, id: WorkId) -> bool {
-    would_restart(after, id) && Takers::of(after, id).present().next().is_some()
-}
-
 impl<'a> Safety<'a> {
-    /// For a plan that moves work, and removes nodes or takes them out.
+    /// Drills today's cluster. The result suits a plan that moves work and takes nodes away, but
+    /// adds no load.
     pub fn new(
         mut target: Target,
         today: &'a Cluster,
         cancel: &'a CancelToken,
     ) -> Result<Self, Refusal> {
-        let places: BTreeSet<_> = today.nodes.values().map(|node| &node.spec.zone).collect();
-        if places.len() < 2 && target.zones == Level::AsToday {
-            // There is no other zone to go on in, so no such loss is survived today.
+        let zones: BTreeSet<_> = today.nodes.values().map(|node| &node.spec.zone).collect();
+        if zones.len() < 2 && target.zones == Level::AsToday {
+            // A cluster with one zone does not survive its loss today, so there is nothing to keep.
             target.zones = Level::Off;
         }
-        let (hurting, offer, pending, has_seen_harm) = Default::default();
         let mut safety = Self {
             target,
             today,
-            hurting,
+            harm_today: Arc::default(),
             adds_load: false,
-            offer,
-            pending,
-            has_seen_harm,
+            for_sale: ForSale::default(),
+            pending: Vec::new(),
+            has_seen_harm: Cell::new(false),
             cancel,
         };
-        let mut hurting = BTreeMap::new();
-        for drilled in safety.drills(today, false) {
-            let Drilled { loss, missing, down, outcome } = drilled?;
-            let is_incurable = |&id: &WorkId| {
-                target.level(loss.is_zone) == Level::Any && !could_move_for(&outcome.cluster, id)
-            };
-            let incurable = loss.hurt.iter().map(|&(id, _)| id).filter(is_incurable).collect();
-            if !loss.hurt.is_empty() {
-                hurting.insert((loss.is_zone, loss.name), Today { missing, down, incurable });
+        let mut harm_today = BTreeMap::new();
+        for drill in safety.drills(today, Rigour::Quick) {
+            let DrillResult { loss, harm, outcome } = drill?;
+            if loss.hurt.is_empty() {
+                continue;
             }
+            let mut incurable = BTreeSet::new();
+            if target.level(loss.is_zone) == Level::Any {
+                incurable.extend(
+                    loss.hurt
+                        .iter()
+                        .map(|&(id, _)| id)
+                        .filter(|&id| !moves_could_save(&outcome.cluster, id)),
+                );
+            }
+            harm_today.insert(loss.key(), HarmToday { harm, incurable });
         }
-        safety.hurting = hurting.into();
+        safety.harm_today = harm_today.into();
         Ok(safety)
     }
 
-    /// For a plan in which work grows or is added.
+    /// The same check for a plan in which work grows or is added.
     pub fn with_more_load(self) -> Self {
         Self { adds_load: true, ..self }
     }
 
-    /// Also takes the losses that hurt in `other` as hurting today.
-    pub fn with_excuses_of(mut self, other: &Safety<'_>) -> Self {
-        Arc::make_mut(&mut self.hurting)
-            .extend(other.hurting.iter().map(|(loss, today)| (loss.clone(), today.clone())));
-        self
+    /// The same check for a plan that adds load, and may buy nodes of these offers.
+    pub fn with_purchase(&self, offers: &[MachineOffer]) -> Self {
+        Self {
+            target: self.target.for_purchase(),
+            adds_load: true,
+            for_sale: ForSale::new(self.today, offers),
+            pending: pending_work(self.today),
+            ..self.clone()
+        }
     }
 
-    /// For a plan that also buys some of these.
-    pub fn with_purchase(&self, wares: &[Ware]) -> Self {
-        let (offer, pending) = (Offer::of(self.today, wares), pending(self.today));
-        Self { target: self.target.for_purchase(), adds_load: true, offer, pending, ..self.clone() }
+    /// Treats the losses that hurt in another cluster as if they hurt in this one today.
+    pub fn excuse_losses_of(&mut self, other: &Safety<'_>) {
+        Arc::make_mut(&mut self.harm_today).extend(BTreeMap::clone(&other.harm_today));
     }
 
-    /// The pending work that some kind for sale could take.
-    pub fn placeable(&self) -> Vec<WorkId> {
-        let has_kind = |&id: &WorkId| {
-            let takers = Takers::of(self.today, id);
-            self.offer.nodes().any(|node| takers.include(node))
+    /// The pending work that some node for sale could take.
+    pub fn placeable_pending_work(&self) -> Vec<WorkId> {
+        let is_placeable = |&id: &WorkId| {
+            let possible_hosts = PossibleHosts::of(self.today, id);
+            self.for_sale.nodes().any(|node| possible_hosts.contains(node))
         };
-        self.pending.iter().copied().filter(has_kind).collect()
+        self.pending.iter().copied().filter(is_placeable).collect()
     }
 
-    /// Whether no node's loss may hurt at all, so that the others must have room for all that any
-    /// one holds.
+    /// Whether no node's loss may hurt at all. If so, the other nodes must have room for all that
+    /// any one holds, and bounds can count on that.
     pub fn needs_spare_node(&self) -> bool {
-        let has_excuse = |today: &Today| {
+        let is_excused = |today: &HarmToday| {
             self.adds_load || self.target.nodes == Level::AsToday || !today.incurable.is_empty()
         };
-        self.target.nodes != Level::Off
-            && !self.hurting.iter().any(|((is_zone, _), today)| !is_zone && has_excuse(today))
+        let has_excused_node =
+            self.harm_today.iter().any(|(loss, today)| !loss.is_zone && is_excused(today));
+        self.target.nodes != Level::Off && !has_excused_node
     }
 
-    /// The losses to try: zones first, and then the nodes, those that hold most first.
-    fn losses(&self, cluster: &Cluster, skips_proved: bool) -> Vec<Loss> {
-        let of_kind = |is_zone| {
-            let targets = Drill { zones: is_zone, ..Drill::default() }.targets(cluster).into_iter();
-            targets.map(move |(name, nodes)| Loss { name, is_zone, nodes, hurt: Vec::new() })
+    /// The losses that hurt in a proposed cluster without an excuse. Each is drilled only when the
+    /// iterator reaches it.
+    fn unexcused_losses<'p>(
+        &'p self,
+        proposed: &'p Cluster,
+    ) -> impl Iterator<Item = Result<Loss, Refusal>> + 'p {
+        let excuses = Excuses::new(self, proposed);
+        self.drills(proposed, Rigour::Quick)
+            .filter_map(move |drill| drill.map(|drill| excuses.unexcused(&drill)).transpose())
+    }
+
+    /// The work that runs today and is pending after a purchase. New nodes can let waiting work
+    /// start, which may then preempt other work.
+    fn displaced_work(&self, proposed: &Cluster) -> Vec<WorkId> {
+        if self.for_sale.is_empty() {
+            return Vec::new();
+        }
+        let runs_less = |&id: &WorkId| {
+            self.today.has_work(id) && proposed.serves_with(id) < self.today.serves_with(id)
         };
-        let (mut zones, mut nodes) = (Vec::new(), Vec::new());
-        if self.target.zones != Level::Off {
-            // A node that is in no zone is one by itself, but by default its loss is only that of a
-            // node.
-            let is_named =
-                |loss: &Loss| loss.nodes.iter().all(|&id| cluster.nodes[id].spec.zone.is_some());
-            zones.extend(
-                of_kind(true).filter(|loss| self.target.zones == Level::Any || is_named(loss)),
-            );
-        }
-        if self.target.nodes != Level::Off {
-            let headroom = if skips_proved { Headroom::of(cluster) } else { None };
-            nodes.extend(
-                of_kind(false)
-                    .filter(|loss| !headroom.as_ref().is_some_and(|it| it.covers(loss.nodes[0]))),
-            );
-            nodes.sort_by_cached_key(|loss| {
-                std::cmp::Reverse(cluster.nodes[loss.nodes[0]].used().memory)
-            });
-        }
-        [zones, nodes].concat()
+        pending_work(proposed).into_iter().filter(runs_less).collect()
     }
 
-    fn count_harm(&self, cluster: &Cluster, mut loss: Loss, outcome: Outcome) -> Drilled {
-        let losses = Losses::between(cluster, &outcome);
-        let counts = |id: &WorkId| match (loss.is_zone, self.target.zones) {
-            _ if cluster.ask(*id).ends_with_node() => false,
-            (false, _) => true,
-            (true, Level::Any) => !(losses.degraded.contains(id) && is_in_every_zone(cluster, *id)),
-            (true, _) => losses.down.contains(id),
-        };
-        loss.hurt =
-            losses.hurt().filter(counts).map(|id| (id, cluster.work_name(id).clone())).collect();
-        self.has_seen_harm.set(self.has_seen_harm.get() || !loss.hurt.is_empty());
-        let lost =
-            |&(id, _): &(WorkId, Name)| cluster.serves_with(id) - outcome.cluster.serves_with(id);
-        Drilled {
-            missing: loss.hurt.iter().map(lost).sum(),
-            down: losses.down.len(),
-            loss,
-            outcome,
-        }
-    }
-
-    /// With `finds_doubts`, each outcome has all that it rests on, which takes longer.
-    fn drills(
-        &self,
-        cluster: &Cluster,
-        finds_doubts: bool,
-    ) -> impl Iterator<Item = Result<Drilled, Refusal>> {
-        let (losses, known) = (self.losses(cluster, !finds_doubts), Redivisions::default());
-        let total = losses.len() as u64;
-        (0..).zip(losses).map(move |(done, loss)| {
-            self.cancel.report_progress(done, total);
-            let outcome = match finds_doubts {
-                true => cluster.fail_nodes(&loss.nodes, &known, self.cancel)?,
-                false => cluster.fail_nodes_in_one_order(&loss.nodes, &known, self.cancel)?,
-            };
-            Ok(self.count_harm(cluster, loss, outcome))
-        })
-    }
-
-    /// Whether the purchase could give the work a node that `may_use` allows. `cluster` is that in
-    /// which it lacks one.
-    fn could_buy_for(
-        &self,
-        planned: &Planned<'_>,
-        cluster: &Cluster,
-        id: WorkId,
-        may_use: impl Fn(&Node) -> bool,
-    ) -> bool {
-        let choices =
-            planned.choices.get_or_init(|| self.offer.choices(self.today, planned.cluster));
-        would_restart(cluster, id)
-            && self.offer.would_take(choices, &Takers::of(cluster, id), may_use)
-    }
-
-    /// Whether the plan has no means to save the work from the loss.
-    fn is_beyond_cure(&self, planned: &Planned<'_>, drilled: &Drilled, id: WorkId) -> bool {
-        let (loss, after) = (&drilled.loss, &drilled.outcome.cluster);
-        let is_elsewhere =
-            |node: &Node| !loss.is_zone || node.spec.zone.as_ref() != Some(&loss.name);
-        match self.hurting.get(&(loss.is_zone, loss.name.clone())) {
-            // The plan may have taken the cure away, so only today's cluster can tell.
-            Some(today) if !self.adds_load => today.incurable.contains(&id),
-            Some(_) if self.offer.is_empty() => !could_move_for(after, id),
-            Some(_) => !self.could_buy_for(planned, after, id, is_elsewhere),
-            None if self.today.has_work(id) => false,
-            None => {
-                // If one more node like the lost one would save new work, the right kind was just
-                // not offered.
-                let twin = new_node(after, planned.cluster.nodes[loss.nodes[0]].spec.template());
-                let takers = Takers::of(after, id);
-                let has_kind = self
-                    .offer
-                    .nodes()
-                    .chain([&twin])
-                    .any(|node| is_elsewhere(node) && takers.include(node));
-                !(could_move_for(after, id) || (has_kind && would_restart(after, id)))
+    /// The first way in which a proposed cluster misses the target.
+    pub fn breach(&self, proposed: &Cluster) -> Result<Option<Breach>, Refusal> {
+        let excuses = Excuses::new(self, proposed);
+        for id in self.pending.iter().copied().chain(self.displaced_work(proposed)) {
+            if missing(proposed, id) > 0 && excuses.purchase_could_save(proposed, id, &|_| true) {
+                return Ok(Some(Breach::Pending(proposed.work_name(id).clone())));
             }
         }
+        Ok(self.unexcused_loss(proposed)?.map(Breach::Loss))
     }
 
-    /// The loss, with only the hurt work that has no excuse. `None` if there is no such work.
-    fn unexcused(&self, planned: &Planned<'_>, drilled: &Drilled) -> Option<Loss> {
-        let loss = &drilled.loss;
-        let is_no_worse = |today: &Today| {
-            self.adds_load || (drilled.missing <= today.missing && drilled.down <= today.down)
-        };
-        let today = self.hurting.get(&(loss.is_zone, loss.name.clone()));
-        if self.target.level(loss.is_zone) == Level::AsToday && today.is_some_and(is_no_worse) {
-            return None;
-        }
-        let mut hurt = loss.hurt.clone();
-        hurt.retain(|&(id, _)| !self.is_beyond_cure(planned, drilled, id));
-        (!hurt.is_empty()).then(|| Loss { hurt, ..loss.clone() })
+    /// The first loss that hurts in a proposed cluster without an excuse. For a plan that buys
+    /// nothing, no other breach is possible.
+    pub fn unexcused_loss(&self, proposed: &Cluster) -> Result<Option<Loss>, Refusal> {
+        self.unexcused_losses(proposed).next().transpose()
     }
 
-    fn unexcused_losses(&self, after: &Cluster) -> impl Iterator<Item = Result<Loss, Refusal>> {
-        let planned = Planned { cluster: after, choices: OnceCell::new() };
-        self.drills(after, false)
-            .filter_map(move |drilled| drilled.map(|it| self.unexcused(&planned, &it)).transpose())
+    /// Whether a proposed cluster meets the target.
+    pub fn holds(&self, proposed: &Cluster) -> bool {
+        matches!(self.breach(proposed), Ok(None))
     }
 
-    /// The work that ran today, and that a purchase leaves pending. New nodes can let waiting work
-    /// start, and preempt it.
-    fn displaced(&self, after: &Cluster) -> Vec<WorkId> {
-        let has_less = |&id: &WorkId| {
-            self.today.has_work(id) && after.serves_with(id) < self.today.serves_with(id)
-        };
-        if self.offer.is_empty() {
-            Vec::new()
-        } else {
-            pending(after).into_iter().filter(has_less).collect()
-        }
-    }
-
-    /// The first way in which the cluster, as a plan leaves it, misses the target.
-    pub fn breach(&self, after: &Cluster) -> Result<Option<Breach>, Refusal> {
-        let planned = Planned { cluster: after, choices: OnceCell::new() };
-        let must_place = |&id: &WorkId| {
-            missing(after, id) > 0 && self.could_buy_for(&planned, after, id, |_| true)
-        };
-        if let Some(id) = self.pending.iter().copied().chain(self.displaced(after)).find(must_place)
-        {
-            return Ok(Some(Breach::Pending(after.work_name(id).clone())));
-        }
-        Ok(self.unexcused_losses(after).next().transpose()?.map(Breach::Loss))
-    }
-
-    pub fn holds(&self, after: &Cluster) -> bool {
-        matches!(self.breach(after), Ok(None))
-    }
-
-    /// Of the cluster as a plan leaves it, which has been checked for a breach.
-    pub fn assurance(&self, after: &Cluster) -> Result<Assurance, Refusal> {
-        let planned = Planned { cluster: after, choices: OnceCell::new() };
-        let left_pending = self.pending.iter().filter(|&&id| missing(after, id) > 0);
+    /// The statement for the cluster that the final plan leaves. That cluster must have been
+    /// checked for a breach before.
+    pub fn assurance(&self, proposed: &Cluster) -> Result<Assurance, Refusal> {
+        let left_pending = self.pending.iter().filter(|&&id| missing(proposed, id) > 0);
         let mut assurance = Assurance {
             target: self.target,
             is_met: true,
             excused: Vec::new(),
-            left_pending: left_pending.map(|&id| after.work_name(id).clone()).collect(),
+            left_pending: left_pending.map(|&id| proposed.work_name(id).clone()).collect(),
             unsure: Unsure::default(),
         };
-        let finds_doubts = after.has_caveats();
-        if finds_doubts || self.has_seen_harm.get() {
-            for drilled in self.drills(after, finds_doubts) {
-                let drilled = drilled?;
-                if drilled.loss.hurt.is_empty() {
-                    assurance.unsure.extend(&drilled.outcome.unsure);
-                } else if self.unexcused(&planned, &drilled).is_none() {
-                    assurance.excused.push(drilled.loss);
-                } else {
-                    assurance.is_met = false;
-                }
+        let rigour = if proposed.has_caveats() { Rigour::WithCaveats } else { Rigour::Quick };
+        if rigour == Rigour::Quick && !self.has_seen_harm.get() {
+            return Ok(assurance);
+        }
+        let excuses = Excuses::new(self, proposed);
+        for drill in self.drills(proposed, rigour) {
+            let drill = drill?;
+            if drill.loss.hurt.is_empty() {
+                assurance.unsure.extend(&drill.outcome.unsure);
+            } else if excuses.unexcused(&drill).is_none() {
+                assurance.excused.push(drill.loss);
+            } else {
+                assurance.is_met = false;
             }
         }
         assurance.excused.sort_by_key(|loss| (loss.is_zone, loss.nodes[0]));

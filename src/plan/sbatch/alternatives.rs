@@ -1,88 +1,113 @@
-//! Small changes with which a job that waits, or is rejected, starts now. Each is tried.
+//! Finds small changes with which a job that waits, or is rejected, would start now. Each change is
+//! tried against the queue.
 
-use crate::engine::caveats::Unsure;
-use crate::engine::slurm::{GPU, Memory, Request, is_gpu};
-use crate::engine::units::{GIB, MIB};
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::slurm::request::{GPU, Memory, Request, is_gpu};
+use crate::engine::model::units::{GIB, MIB, Seconds};
 use crate::engine::{Command, Name};
-use crate::plan::fixes::limits::raise_for;
-use crate::plan::sbatch::{Prediction, Submission, Trials};
+use crate::plan::fixes::limits::raise_slurm_limit;
+use crate::plan::sbatch::Prediction;
+use crate::plan::sbatch::caveats::{outcome_caveats, request_caveats};
+use crate::plan::sbatch::queue::TrialQueue;
 use crate::plan::search::largest;
 
-const MOST_TWEAKS: usize = 5;
-/// So many other partitions, and so many other accounts, are tried.
-const MOST_OTHERS: usize = 8;
+const MAX_ALTERNATIVES: usize = 5;
+/// The most other partitions, and the most other accounts, that are tried.
+const MAX_OTHERS: usize = 8;
 
+/// A way to have the job start now.
 #[derive(Clone, Debug)]
 pub struct Alternative {
-    /// What an administrator does first, if the request stays as it is.
+    /// A command that an administrator must run first. If there is one, the request is unchanged.
     pub command: Option<Command>,
     pub request: Request,
     pub unsure: Unsure,
 }
 
-/// A figure of the request, in its units, and the request with another.
-type Dial<'a> = (Option<u64>, Box<dyn Fn(u64) -> Request + 'a>);
-
-fn dials<'a>(request: &'a Request, time: Option<u64>) -> Vec<Dial<'a>> {
-    let same = || request.clone();
-    let (bytes, per): (_, fn(u64) -> Memory) = match request.memory {
-        Some(Memory::PerNode(bytes)) => (bytes, Memory::PerNode),
-        Some(Memory::PerCpu(bytes)) => (bytes, Memory::PerCpu),
-        Some(Memory::PerGpu(bytes)) => (bytes, Memory::PerGpu),
-        None => (0, Memory::PerNode),
-    };
-    let unit = if bytes >= 4 * GIB { GIB } else { 100 * MIB };
-    let with_gres = move |count: u64| {
-        request.gres.iter().map(|(name, had)| (name.clone(), count.min(*had))).collect()
-    };
-    vec![
-        (
-            time.map(|time| time.div_ceil(60)),
-            Box::new(move |minutes| Request { time: Some(60 * minutes), ..same() }),
-        ),
-        (
-            request.nodes.map(|it| it.0),
-            Box::new(move |nodes| Request { nodes: Some((nodes, nodes)), ..same() }),
-        ),
-        (
-            request.gres.iter().map(|it| it.1).max(),
-            Box::new(move |count| Request { gres: with_gres(count), ..same() }),
-        ),
-        (
-            request.cpus_per_task,
-            Box::new(move |cpus| Request { cpus_per_task: Some(cpus), ..same() }),
-        ),
-        (request.tasks, Box::new(move |tasks| Request { tasks: Some(tasks), ..same() })),
-        (
-            request.tasks_per_node,
-            Box::new(move |tasks| Request { tasks_per_node: Some(tasks), ..same() }),
-        ),
-        (
-            Some(bytes.div_ceil(unit)),
-            Box::new(move |units| Request { memory: Some(per(units * unit)), ..same() }),
-        ),
-    ]
+/// An amount in a request that can be reduced.
+#[derive(Clone, Copy)]
+enum Amount {
+    Minutes,
+    Nodes,
+    Gres,
+    CpusPerTask,
+    Tasks,
+    TasksPerNode,
+    /// It is counted in the unit that [`memory_unit`] gives.
+    Memory,
 }
 
-/// The same work, with one wish given up or in another place.
-fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
-    let (cluster, same) = (trials.cluster, || request.clone());
-    let any_type = |(name, count): &(Name, u64)| {
+fn memory_bytes(request: &Request) -> Option<u64> {
+    let (Memory::PerNode(bytes) | Memory::PerCpu(bytes) | Memory::PerGpu(bytes)) = request.memory?;
+    Some(bytes)
+}
+
+/// The unit in which people would reduce the request's memory.
+fn memory_unit(request: &Request) -> u64 {
+    if memory_bytes(request) >= Some(4 * GIB) { GIB } else { 100 * MIB }
+}
+
+impl Amount {
+    const ALL: [Self; 7] = [
+        Self::Minutes,
+        Self::Nodes,
+        Self::Gres,
+        Self::CpusPerTask,
+        Self::Tasks,
+        Self::TasksPerNode,
+        Self::Memory,
+    ];
+
+    /// The amount that the request asks for. `default_time` is the time limit that the job gets if
+    /// the request states none.
+    fn of(self, request: &Request, default_time: Option<Seconds>) -> Option<u64> {
+        match self {
+            Self::Minutes => request.time.or(default_time).map(|seconds| seconds.div_ceil(60)),
+            Self::Nodes => request.nodes.map(|(min, _)| min),
+            Self::Gres => request.gres.iter().map(|&(_, count)| count).max(),
+            Self::CpusPerTask => request.cpus_per_task,
+            Self::Tasks => request.tasks,
+            Self::TasksPerNode => request.tasks_per_node,
+            Self::Memory => memory_bytes(request).map(|bytes| bytes.div_ceil(memory_unit(request))),
+        }
+    }
+
+    /// The request with this amount reduced to `value`.
+    fn reduced(self, request: &Request, value: u64) -> Request {
+        let mut reduced = request.clone();
+        match self {
+            Self::Minutes => reduced.time = Some(60 * value),
+            Self::Nodes => reduced.nodes = Some((value, value)),
+            Self::Gres => {
+                for (_, count) in &mut reduced.gres {
+                    *count = value.min(*count);
+                }
+            }
+            Self::CpusPerTask => reduced.cpus_per_task = Some(value),
+            Self::Tasks => reduced.tasks = Some(value),
+            Self::TasksPerNode => reduced.tasks_per_node = Some(value),
+            Self::Memory => {
+                if let Some(
+                    Memory::PerNode(bytes) | Memory::PerCpu(bytes) | Memory::PerGpu(bytes),
+                ) = &mut reduced.memory
+                {
+                    *bytes = value * memory_unit(request);
+                }
+            }
+        }
+        reduced
+    }
+}
+
+/// Requests for the same work with one constraint dropped, or in another partition or account.
+fn variants(queue: &TrialQueue<'_>, request: &Request) -> Vec<Request> {
+    let cluster = queue.cluster;
+    let same = || request.clone();
+    let any_gpu_type = |(name, count): &(Name, u64)| {
         (if is_gpu(name) { GPU.into() } else { name.clone() }, *count)
     };
-    let partitions = cluster
-        .catalog
-        .partitions
-        .keys()
-        .take(MOST_OTHERS)
-        .map(|name| Request { partitions: vec![name.clone()], ..same() });
-    let associations =
-        trials.user.iter().flat_map(|user| cluster.consumers_called(user)).take(MOST_OTHERS);
-    let accounts = associations
-        .filter_map(|id| cluster.consumers[id].parent)
-        .map(|id| Request { account: Some(cluster.consumers[id].label().into()), ..same() });
-    let looser = [
-        Request { gres: request.gres.iter().map(any_type).collect(), ..same() },
+    let mut variants = vec![
+        Request { gres: request.gres.iter().map(any_gpu_type).collect(), ..same() },
         Request { other_memory: None, ..same() },
         Request { constraint: None, ..same() },
         Request { exclusive: false, ..same() },
@@ -91,48 +116,58 @@ fn others(trials: &Trials<'_>, request: &Request) -> Vec<Request> {
         Request { reservation: None, ..same() },
         Request { threads_per_core: None, ..same() },
     ];
-    looser.into_iter().chain(partitions).chain(accounts).filter(|other| other != request).collect()
-}
-
-/// `None` unless it starts now.
-fn tried(
-    trials: &mut Trials<'_>,
-    request: Request,
-    command: Option<Command>,
-) -> Option<Alternative> {
-    let (job, ahead) = trials.starting_now(&request)?;
-    let (fate, mut unsure) =
-        (trials.fate(&job, &ahead), crate::plan::sbatch::caveats::of_request(trials, &request));
-    unsure.extend(&crate::plan::sbatch::caveats::of_outcome(trials, &job, &ahead, &fate));
-    Some(Alternative { command, request, unsure })
-}
-
-pub(super) fn find(
-    trials: &mut Trials<'_>,
-    submission: &Submission,
-    ruling: &Prediction,
-) -> Vec<Alternative> {
-    let (request, mut all) = (&submission.request, Vec::new());
-    let time = request.time.or(ruling.job.as_ref().and_then(|job| job.spec.duration));
-    for (figure, with) in dials(request, time) {
-        let most = figure.filter(|&figure| figure > 1).and_then(|figure| {
-            largest(1, figure - 1, |less| {
-                !trials.cancel.is_cancelled() && trials.starting_now(&with(less)).is_some()
-            })
-        });
-        all.extend(most.and_then(|most| tried(trials, with(most), None)));
+    for partition in cluster.catalog.partitions.keys().take(MAX_OTHERS) {
+        variants.push(Request { partitions: vec![partition.clone()], ..same() });
     }
-    for other in others(trials, request) {
-        if all.len() < MOST_TWEAKS && !trials.cancel.is_cancelled() {
-            all.extend(tried(trials, other, None));
+    let associations = queue.user.iter().flat_map(|user| cluster.consumers_called(user));
+    for account in associations.take(MAX_OTHERS).filter_map(|id| cluster.consumers[id].parent) {
+        variants
+            .push(Request { account: Some(cluster.consumers[account].label().into()), ..same() });
+    }
+    variants.retain(|variant| variant != request);
+    variants
+}
+
+/// The request as an alternative, if it starts now.
+fn verified(queue: &mut TrialQueue<'_>, request: Request) -> Option<Alternative> {
+    let (job, ahead) = queue.starting_now(&request)?;
+    let fate = queue.fate(&job, &ahead);
+    let mut unsure = request_caveats(queue, &request);
+    unsure.extend(&outcome_caveats(queue, &job, &ahead, &fate));
+    Some(Alternative { command: None, request, unsure })
+}
+
+/// The alternative in which an administrator raises the limit that the job waits for.
+fn with_raised_limit(queue: &TrialQueue<'_>, prediction: &Prediction) -> Option<Alternative> {
+    let command = raise_slurm_limit(queue.cluster, prediction.obstacle.as_ref()?)?;
+    let raised = queue.cluster.apply(&command, queue.cancel).ok()?.cluster;
+    let mut queue = TrialQueue::new(&raised, queue.user.clone(), queue.cancel).ok()?;
+    let alternative = verified(&mut queue, prediction.submission.request.clone())?;
+    Some(Alternative { command: Some(command), ..alternative })
+}
+
+/// Smaller requests come first, then other variants, and last a raised limit.
+pub(super) fn find(queue: &mut TrialQueue<'_>, prediction: &Prediction) -> Vec<Alternative> {
+    let request = &prediction.submission.request;
+    let default_time = prediction.job.as_ref().and_then(|job| job.spec.duration);
+    let mut found = Vec::new();
+    for amount in Amount::ALL {
+        let Some(asked) = amount.of(request, default_time) else { continue };
+        let mut starts_now = |value| {
+            !queue.cancel.is_cancelled()
+                && queue.starting_now(&amount.reduced(request, value)).is_some()
+        };
+        if let Some(value) = largest(1, asked.saturating_sub(1), &mut starts_now) {
+            found.extend(verified(queue, amount.reduced(request, value)));
         }
     }
-    all.truncate(MOST_TWEAKS);
-    if let Some(command) = ruling.obstacle.as_ref().and_then(|wait| raise_for(trials.cluster, wait))
-        && let Ok(raised) = trials.cluster.apply(&command, trials.cancel)
-        && let Ok(mut trials) = Trials::new(&raised.cluster, trials.user.clone(), trials.cancel)
-    {
-        all.extend(tried(&mut trials, request.clone(), Some(command)));
+    for variant in variants(queue, request) {
+        if found.len() >= MAX_ALTERNATIVES || queue.cancel.is_cancelled() {
+            break;
+        }
+        found.extend(verified(queue, variant));
     }
-    all
+    found.truncate(MAX_ALTERNATIVES);
+    found.extend(with_raised_limit(queue, prediction));
+    found
 }

@@ -1,152 +1,181 @@
-//! What an answer about Slurm's queue rests on.
+//! Collects the caveats of an answer about Slurm's queue: the things that allot does not model, and
+//! that could change the answer.
 
-use crate::engine::caveats::{Bearing, Caveat, Unsure};
-use crate::engine::jobs::Job;
-use crate::engine::queue::{Fate, ReservationSpec, Wait};
-use crate::engine::slurm::{Objection, Request, SHARD};
-use crate::engine::table::JobId;
+use crate::engine::model::caveats::{Caveat, CaveatScope, Unsure};
+use crate::engine::model::job::Job;
+use crate::engine::model::queue::Wait;
+use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::slurm::reason::SlurmReason;
+use crate::engine::model::slurm::request::{Request, SHARD};
+use crate::engine::model::table::JobId;
+use crate::engine::timeline::start::Decision;
 use crate::engine::{Cluster, Name};
-use crate::plan::sbatch::Trials;
+use crate::plan::sbatch::queue::TrialQueue;
 
-fn note_all(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], bearing: Bearing) {
-    caveats
-        .iter()
-        .filter(|it| it.bearing() == bearing)
-        .for_each(|&caveat| unsure.note(name, caveat));
+/// The name under which a caveat of the submitted job itself is shown.
+const THE_JOB: &str = "it";
+
+/// Adds those caveats of a named thing that have this scope.
+fn note_in_scope(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], scope: CaveatScope) {
+    for &caveat in caveats.iter().filter(|caveat| caveat.bearing() == scope) {
+        unsure.note(name, caveat);
+    }
 }
 
-/// Whatever the outcome.
-pub(super) fn of_request(trials: &Trials<'_>, request: &Request) -> Unsure {
-    let (cluster, mut unsure, it) = (trials.cluster, Unsure::default(), Name::from("it"));
-    note_all(&mut unsure, &cluster.settings.name, &cluster.settings.unmodelled, Bearing::Placing);
-    request.unmodelled.iter().for_each(|option| unsure.note(option, Caveat::Option));
+/// The caveats that a request has whether it runs, waits or is rejected.
+pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &Request) -> Unsure {
+    let cluster = queue.cluster;
+    let mut unsure = Unsure::default();
+    note_in_scope(
+        &mut unsure,
+        &cluster.settings.name,
+        &cluster.settings.unmodelled,
+        CaveatScope::Placing,
+    );
+    for option in &request.unmodelled {
+        unsure.note(option, Caveat::Option);
+    }
     for (name, reservation) in request
         .reservation
         .iter()
         .filter_map(|name| cluster.catalog.reservations.get_key_value(name))
     {
-        note_all(&mut unsure, name, &reservation.unmodelled, Bearing::Placing);
+        note_in_scope(&mut unsure, name, &reservation.unmodelled, CaveatScope::Placing);
     }
-    request.entangled().for_each(|options| unsure.note(&options.into(), Caveat::Option));
-    let points = [
-        (request.features().is_none(), "--constraint".into(), Caveat::Option),
-        (request.begin.is_some(), "--begin".into(), Caveat::Option),
-        (request.dependency.is_some(), it.clone(), Caveat::Dependency),
-        (trials.user.is_none() && cluster.has_plan(trials.group), it, Caveat::NoUser),
-    ];
-    points.iter().filter(|point| point.0).for_each(|(_, name, caveat)| unsure.note(name, *caveat));
+    for options in request.entangled() {
+        unsure.note(&options.into(), Caveat::Option);
+    }
+    if request.features().is_none() {
+        unsure.note(&"--constraint".into(), Caveat::Option);
+    }
+    if request.begin.is_some() {
+        unsure.note(&"--begin".into(), Caveat::Option);
+    }
+    if request.dependency.is_some() {
+        unsure.note(&THE_JOB.into(), Caveat::Dependency);
+    }
+    if queue.user.is_none() && cluster.has_plan(queue.group) {
+        unsure.note(&THE_JOB.into(), Caveat::NoUser);
+    }
     unsure
 }
 
-/// The caveats of the cluster, and of the job's partitions, QOS and accounts.
-fn of_setting(cluster: &Cluster, job: &Job, bearing: Bearing) -> Unsure {
-    let (spec, catalog, mut unsure) = (&job.spec, &cluster.catalog, Unsure::default());
-    let mut note = |name, caveats: &[Caveat]| note_all(&mut unsure, name, caveats, bearing);
+/// The caveats of the configuration that applies to a job: the cluster, and the job's partitions,
+/// QOS and accounts.
+fn configuration_caveats(cluster: &Cluster, job: &Job, scope: CaveatScope) -> Unsure {
+    let mut unsure = Unsure::default();
+    let mut note = |name, caveats: &[Caveat]| note_in_scope(&mut unsure, name, caveats, scope);
     note(&cluster.settings.name, &cluster.settings.unmodelled);
-    for (name, partition) in cluster.partitions_for(&spec.group, &spec.on) {
-        name.into_iter().for_each(|name| note(name, &partition.unmodelled));
-        partition
-            .qos
-            .iter()
-            .filter_map(|name| catalog.qos.get_key_value(name))
-            .for_each(|(name, it)| note(name, &it.unmodelled));
+    for (name, partition) in cluster.partitions_for(&job.spec.group, &job.spec.on) {
+        if let Some(name) = name {
+            note(name, &partition.unmodelled);
+        }
+        for (name, qos) in
+            partition.qos.iter().filter_map(|name| cluster.catalog.qos.get_key_value(name))
+        {
+            note(name, &qos.unmodelled);
+        }
     }
-    cluster.qos_of(spec).into_iter().for_each(|(name, it)| note(name, &it.unmodelled));
-    job.consumer
-        .into_iter()
-        .flat_map(|id| cluster.lineage(id))
-        .for_each(|(_, it)| note(&it.name, &it.spec.unmodelled));
+    if let Some((name, qos)) = cluster.qos_of(&job.spec) {
+        note(name, &qos.unmodelled);
+    }
+    for (_, account) in job.consumer.into_iter().flat_map(|id| cluster.lineage(id)) {
+        note(&account.name, &account.spec.unmodelled);
+    }
     unsure
 }
 
-/// Of the nodes that it is given.
-fn of_nodes(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
-    let (request, mut unsure) = (job.spec.sbatch(), Unsure::default());
+/// The caveats of the nodes that the job is given.
+fn node_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
+    let mut unsure = Unsure::default();
+    let Some(start) = fate.start() else { return unsure };
+    let request = job.spec.sbatch();
     let wants_gpus = request.map_or(job.spec.gpus > 0, Request::wants_gpus);
-    let wants_shards = request.is_some_and(|it| it.gres.iter().any(|(name, _)| &**name == SHARD));
-    for (id, node) in
-        fate.start().iter().flat_map(|start| &start.nodes).map(|&id| (id, &cluster.nodes[id]))
-    {
-        note_all(&mut unsure, &node.name, &node.spec.unmodelled, Bearing::Placing);
-        note_all(
-            &mut unsure,
-            &node.name,
-            if wants_gpus { &node.spec.unmodelled } else { &[] },
-            Bearing::PlacingGpus,
-        );
-        let end = cluster.now().saturating_add(job.spec.duration.unwrap_or(u64::MAX));
-        // Which shards and which cores are taken is not known, only how many.
-        let is_split = |(_, it): (_, &ReservationSpec)| {
-            it.cores_on(node).is_some() && (cluster.now() + 1..end).contains(&it.from.now)
+    let wants_shards =
+        request.is_some_and(|request| request.gres.iter().any(|(name, _)| &**name == SHARD));
+    let while_it_runs =
+        cluster.now() + 1..cluster.now().saturating_add(job.spec.duration.unwrap_or(u64::MAX));
+    for &id in &start.nodes {
+        let node = &cluster.nodes[id];
+        note_in_scope(&mut unsure, &node.name, &node.spec.unmodelled, CaveatScope::Placing);
+        if wants_gpus {
+            note_in_scope(&mut unsure, &node.name, &node.spec.unmodelled, CaveatScope::PlacingGpus);
+        }
+        // The model knows how many shards and cores are taken, but not which ones.
+        let (shards_used, _) = node.usage_of(SHARD);
+        let may_meet_shards = (wants_gpus || wants_shards) && shards_used > 0;
+        let reserves_cores_soon = |(_, reservation): (_, &ReservationSpec)| {
+            reservation.cores_on(node).is_some() && while_it_runs.contains(&reservation.from.now)
         };
-        let is_shared = cluster.tasks_on(id).next().is_some();
-        if ((wants_gpus || wants_shards) && node.usage_of(SHARD).0 > 0)
-            || (is_shared && cluster.reservations_on(node).any(is_split))
-        {
+        let may_meet_reserved_cores = cluster.tasks_on(id).next().is_some()
+            && cluster.reservations_on(node).any(reserves_cores_soon);
+        if may_meet_shards || may_meet_reserved_cores {
             unsure.note(&node.name, Caveat::NodeChoice);
         }
     }
     unsure
 }
 
-/// Of the time at which a job in the queue starts.
-pub fn start_caveats(cluster: &Cluster, job: &Job, fate: &Fate) -> Unsure {
-    let mut unsure: Unsure = [
-        of_setting(cluster, job, Bearing::Placing),
-        of_setting(cluster, job, Bearing::Queueing),
-        of_nodes(cluster, job, fate),
-    ]
-    .iter()
-    .collect();
-    note_all(&mut unsure, &job.name, &job.spec.work.unmodelled, Bearing::Placing);
+/// The caveats of the time at which a job that is in the queue starts.
+pub fn start_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
+    let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
+    unsure.extend(&configuration_caveats(cluster, job, CaveatScope::Queueing));
+    unsure.extend(&node_caveats(cluster, job, fate));
+    note_in_scope(&mut unsure, &job.name, &job.spec.work.unmodelled, CaveatScope::Placing);
     if job.spec.sbatch().is_some_and(|request| request.dependency.is_some()) {
         unsure.note(&job.name, Caveat::Dependency);
     }
     unsure
 }
 
-/// Of whether a new job runs or waits.
-pub(super) fn of_outcome(
-    trials: &mut Trials<'_>,
+/// The QOS that the job asks for, if nothing shows that its association may use it.
+fn doubtful_qos<'j>(queue: &TrialQueue<'_>, job: &'j Job) -> Option<&'j Name> {
+    let cluster = queue.cluster;
+    let qos = job.spec.sbatch()?.qos.as_ref()?;
+    let association = &cluster.consumers[job.consumer?].spec;
+    let access_is_unknown = queue.scheduler.needs_qos && association.allow_qos.is_none();
+    let is_default = association.qos.as_deref().unwrap_or("normal") == &**qos;
+    let shows_access = |other: &Job| {
+        other.consumer == job.consumer
+            && cluster.qos_of(&other.spec).is_some_and(|(used, _)| used == qos)
+    };
+    (access_is_unknown && !is_default && !cluster.jobs.values().any(shows_access)).then_some(qos)
+}
+
+/// The caveats of the prediction that a new job runs now, or that it waits.
+pub(super) fn outcome_caveats(
+    queue: &mut TrialQueue<'_>,
     job: &Job,
     ahead: &[JobId],
-    fate: &Fate,
+    fate: &Decision,
 ) -> Unsure {
-    let (cluster, runs, it) = (trials.cluster, fate.wait().is_none(), Name::from("it"));
-    let mut unsure = of_setting(cluster, job, Bearing::Placing);
-    let association = job.consumer.map(|id| &cluster.consumers[id].spec);
-    if let (Some(qos), Some(association)) =
-        (job.spec.sbatch().and_then(|it| it.qos.as_ref()), association)
-    {
-        let has_used = |other: &Job| {
-            other.consumer == job.consumer
-                && cluster.qos_of(&other.spec).is_some_and(|it| it.0 == qos)
-        };
-        let is_usual = association.qos.as_deref().unwrap_or("normal") == &**qos;
-        if trials.scheduler.needs_qos
-            && association.allow_qos.is_none()
-            && !is_usual
-            && !cluster.jobs.values().any(has_used)
-        {
-            unsure.note(qos, Caveat::QosAccess);
-        }
+    let cluster = queue.cluster;
+    let runs = fate.wait().is_none();
+    let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
+    if let Some(qos) = doubtful_qos(queue, job) {
+        unsure.note(qos, Caveat::QosAccess);
     }
     let waits_for_nodes = match fate.wait() {
-        Some(Wait::Slurm(objection)) if !matches!(**objection, Objection::Limit(_)) => {
+        // Such a job waits whatever else is in the queue.
+        Some(Wait::Slurm(objection)) if !matches!(**objection, SlurmReason::Limit(_)) => {
             return unsure;
         }
         Some(Wait::Slurm(_)) | None => false,
         Some(Wait::Behind(_) | Wait::Reserved(_) | Wait::Outside(_) | Wait::Busy) => true,
     };
     if runs {
-        unsure.extend(&of_nodes(cluster, job, fate));
+        unsure.extend(&node_caveats(cluster, job, fate));
     }
-    let is_beyond_plans = waits_for_nodes && fate.start().is_none() && trials.pass(ahead).is_shut();
+
+    let is_beyond_planning =
+        waits_for_nodes && fate.start().is_none() && queue.pass(ahead).is_shut();
+    // The order matters if a job that runs would wait at the back of the queue, or one that waits
+    // would run at the front.
     let mut order_matters = || {
-        let others = if runs { cluster.in_queue(trials.group, true) } else { Vec::new() };
-        trials.fate(job, &others).wait().is_none() != runs
+        let ahead_instead = if runs { cluster.in_queue(queue.group, true) } else { Vec::new() };
+        queue.fate(job, &ahead_instead).wait().is_none() != runs
     };
-    for (name, caveat) in of_setting(cluster, job, Bearing::Queueing).iter() {
+    for (name, caveat) in configuration_caveats(cluster, job, CaveatScope::Queueing).iter() {
         let applies = match caveat {
             Caveat::QueueOrder => order_matters(),
             Caveat::HiddenJobs => runs,
@@ -156,12 +185,15 @@ pub(super) fn of_outcome(
             unsure.note(name, caveat);
         }
     }
-    let may_spread = !runs && job.spec.sbatch().is_some_and(Request::may_spread_gpus);
-    let points = [
-        (is_beyond_plans && order_matters(), Caveat::QueueOrder),
-        (runs && !trials.starts_in_good_time(job, ahead), Caveat::Timing),
-        (!trials.choices_agree(job, ahead, runs) || may_spread, Caveat::NodeChoice),
-    ];
-    points.iter().filter(|point| point.0).for_each(|&(_, caveat)| unsure.note(&it, caveat));
+    if is_beyond_planning && order_matters() {
+        unsure.note(&THE_JOB.into(), Caveat::QueueOrder);
+    }
+    if runs && !queue.starts_with_time_to_spare(job, ahead) {
+        unsure.note(&THE_JOB.into(), Caveat::Timing);
+    }
+    let may_spread_gpus = !runs && job.spec.sbatch().is_some_and(Request::may_spread_gpus);
+    if queue.depends_on_node_choice(job, ahead, runs) || may_spread_gpus {
+        unsure.note(&THE_JOB.into(), Caveat::NodeChoice);
+    }
     unsure
 }

@@ -1,17 +1,20 @@
-//! Amounts of several resources at once, in a form that is quick to add and compare.
+//! Amounts of several resources, as a short vector that is quick to add and compare.
 
 use std::collections::BTreeSet;
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Index, IndexMut, Mul, Sub};
 
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Sizing};
-use crate::engine::work::Resources;
+use crate::engine::model::ask::{Ask, Sizing};
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::Node;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::work::Resources;
 use crate::engine::{Cluster, Name};
 
+/// How many resources the search keeps track of.
 pub const AXES: usize = 6;
 
-/// Whole numbers, which a float holds exactly up to 8 PiB.
+/// An amount of each resource. [`Axes`] says which resource each one is. Amounts are whole numbers,
+/// which a float holds exactly up to 8 PiB.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load(pub [f64; AXES]);
 
@@ -19,35 +22,75 @@ impl Load {
     pub const MEMORY: usize = 0;
     pub const THREADS: usize = 1;
 
-    pub fn all(figure: f64) -> Self {
-        Self([figure; AXES])
+    /// The same amount of every resource.
+    pub fn all(amount: f64) -> Self {
+        Self([amount; AXES])
     }
 
     pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
-        Self(self.0.map(change))
+        self.zip(self, |amount, _| change(amount))
     }
 
-    pub fn zip(self, other: Self, join: impl Fn(f64, f64) -> f64) -> Self {
-        Self(std::array::from_fn(|axis| join(self.0[axis], other.0[axis])))
+    /// Combines two loads, resource by resource.
+    pub fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        // The search spends most of its time here. Written out, this is several times faster than
+        // an iterator in the unoptimised builds that tests use.
+        let (Self(a), Self(b)) = (self, other);
+        Self([
+            combine(a[0], b[0]),
+            combine(a[1], b[1]),
+            combine(a[2], b[2]),
+            combine(a[3], b[3]),
+            combine(a[4], b[4]),
+            combine(a[5], b[5]),
+        ])
     }
 
     pub fn dot(self, other: Self) -> f64 {
-        let [a, b, c, d, e, f] = (self * other).0;
+        // Two independent sums can share vector instructions.
+        let Self([a, b, c, d, e, f]) = self * other;
         (a + c + e) + (b + d + f)
     }
 
-    /// How far it passes `limit`.
-    pub fn beyond(self, limit: Self) -> Self {
+    /// By how much each amount is above its limit, or 0 where it is not.
+    pub fn excess_over(self, limit: Self) -> Self {
         self.zip(limit, |load, limit| if load > limit { load - limit } else { 0.0 })
     }
 
+    /// Whether no amount is above its limit.
     pub fn fits(self, limit: Self) -> bool {
-        self.0.iter().zip(limit.0).all(|(&load, limit)| load <= limit)
+        let (Self(a), Self(b)) = (self, limit);
+        a[0] <= b[0] && a[1] <= b[1] && a[2] <= b[2] && a[3] <= b[3] && a[4] <= b[4] && a[5] <= b[5]
     }
 
-    /// One over each figure, and 0 for 0.
+    /// One over each amount, and 0 for 0.
     pub fn inverse(self) -> Self {
-        self.map(|figure| if figure > 0.0 { 1.0 / figure } else { 0.0 })
+        self.map(|amount| if amount > 0.0 { 1.0 / amount } else { 0.0 })
+    }
+
+    /// How many times `room` it takes to hold this load, in the resource where that is most.
+    /// Resources that `room` lacks are left out.
+    pub fn in_units_of(self, room: Self) -> f64 {
+        (self * room.inverse()).0.into_iter().fold(0.0, f64::max)
+    }
+
+    /// A key that can be hashed and sorted.
+    pub fn to_bits(self) -> [u64; AXES] {
+        self.0.map(f64::to_bits)
+    }
+}
+
+impl Index<usize> for Load {
+    type Output = f64;
+
+    fn index(&self, axis: usize) -> &f64 {
+        &self.0[axis]
+    }
+}
+
+impl IndexMut<usize> for Load {
+    fn index_mut(&mut self, axis: usize) -> &mut f64 {
+        &mut self.0[axis]
     }
 }
 
@@ -87,23 +130,25 @@ enum Axis {
     Named(Name),
 }
 
-/// Which resource each figure of a [`Load`] is: memory, threads, and the first four others that any
-/// work asks for.
+/// Says which resource each amount of a [`Load`] is: memory, threads, and the first four others
+/// that any work asks for.
 #[derive(Clone, Debug)]
 pub struct Axes(Vec<Axis>);
 
 impl Axes {
-    pub fn new<'a>(cluster: &Cluster, asks: impl Iterator<Item = Ask<'a>>) -> Self {
+    pub fn new(cluster: &Cluster, asks: &[Ask<'_>]) -> Self {
         let mut axes = BTreeSet::from([Resource::Memory, Resource::Threads].map(Axis::Common));
         for ask in asks {
-            let (least, takes_all) = match ask.size {
+            // A DRF task is granted a fraction of every resource, whatever it asks for.
+            let (request, uses_all) = match ask.size {
                 Sizing::Replica(spec) => (spec.holds_with(0, &cluster.settings), false),
                 Sizing::Task(spec) => (spec.request(), spec.drf),
             };
-            let others = [Resource::Slots, Resource::Gpus, Resource::Storage].into_iter();
-            axes.extend(
-                others.filter(|&resource| takes_all || least[resource] > 0).map(Axis::Common),
-            );
+            for resource in [Resource::Slots, Resource::Gpus, Resource::Storage] {
+                if uses_all || request[resource] > 0 {
+                    axes.insert(Axis::Common(resource));
+                }
+            }
             axes.extend(ask.work.resources.keys().cloned().map(Axis::Named));
         }
         Self(axes.into_iter().take(AXES).collect())
@@ -111,11 +156,12 @@ impl Axes {
 
     pub fn name(&self, axis: usize) -> Name {
         match &self.0[axis] {
-            Axis::Common(resource) => crate::engine::settings::Keyword::word(*resource).into(),
+            Axis::Common(resource) => Keyword::word(*resource).into(),
             Axis::Named(name) => name.clone(),
         }
     }
 
+    /// Turns the engine's amounts into a load. Resources that have no axis are dropped.
     pub fn load(&self, common: Amounts, named: &Resources) -> Load {
         Load(std::array::from_fn(|axis| match self.0.get(axis) {
             Some(Axis::Common(resource)) => common[*resource] as f64,

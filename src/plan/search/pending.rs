@@ -1,17 +1,21 @@
-//! Replicas and the tasks of services that have no node for lack of room. Every plan counts them as
-//! load.
+//! Finds the pending work, and the moves that make room for it.
+//!
+//! Work is *pending* if a replica, or a task of a service, has no node only for lack of room. Every
+//! plan counts pending work as load.
 
 use std::collections::BTreeSet;
 
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
 use crate::engine::{Cluster, Refusal};
-use crate::plan::search::eligible::{Takers, new_node};
-use crate::plan::search::{Board, Course, Role};
+use crate::plan::search::draft::DraftPlan;
+use crate::plan::search::mobility::Mobility;
+use crate::plan::search::packing::BinPacking;
+use crate::plan::search::possible_hosts::PossibleHosts;
 
 /// Moves are sought for no more domains and services than this, since each search takes a while.
-const MOST_SEARCHES: usize = 32;
+const MAX_SEARCHES: usize = 32;
 
-/// How many replicas or tasks it lacks.
+/// How many replicas or tasks of this work have no node. 0 if the cluster does not have the work.
 pub fn missing(cluster: &Cluster, id: WorkId) -> u64 {
     match id {
         WorkId::Domain(id) => cluster.domains.get(id).map_or(0, |domain| domain.missing()),
@@ -19,27 +23,26 @@ pub fn missing(cluster: &Cluster, id: WorkId) -> u64 {
     }
 }
 
-/// Whether one of the cluster's nodes would take it if it were empty, or a new one like a node or
-/// machine.
+/// Whether an emptied node would take the work, or a new node like one of the cluster's nodes or
+/// machines.
 fn lacks_only_room(cluster: &Cluster, id: WorkId) -> bool {
-    let takers = Takers::of(cluster, id);
-    let mut kinds =
+    let possible_hosts = PossibleHosts::of(cluster, id);
+    let mut specs =
         cluster.nodes.values().map(|node| &*node.spec).chain(cluster.catalog.machines.values());
-    takers.present().next().is_some()
-        || kinds.any(|spec| takers.include(&new_node(cluster, spec.template())))
+    possible_hosts.any_exists() || specs.any(|spec| possible_hosts.contains_new(spec))
 }
 
-/// Domains, and then services.
-pub fn pending(cluster: &Cluster) -> Vec<WorkId> {
+/// The pending domains, and then the pending services.
+pub fn pending_work(cluster: &Cluster) -> Vec<WorkId> {
     let mut all: Vec<_> = cluster.incomplete.iter().map(|&id| WorkId::Domain(id)).collect();
-    for (id, job) in cluster
+    let waiting_services = cluster
         .jobs
         .iter()
-        .filter(|(_, job)| job.spec.service && !job.spec.hold && job.waiting() > 0)
-    {
+        .filter(|(_, job)| job.spec.service && !job.spec.hold && job.waiting() > 0);
+    for (id, job) in waiting_services {
         // A daemon's pod belongs to one node, so room on another is of no use to it.
-        let needs_any_node = !cluster.ask(WorkId::Job(id)).ends_with_node();
-        if needs_any_node && matches!(cluster.obstacle(job), Some(Refusal::NoCapacity(_))) {
+        let is_daemon = cluster.ask(WorkId::Job(id)).ends_with_node();
+        if !is_daemon && matches!(cluster.obstacle(job), Some(Refusal::NoCapacity(_))) {
             all.push(WorkId::Job(id));
         }
     }
@@ -47,45 +50,53 @@ pub fn pending(cluster: &Cluster) -> Vec<WorkId> {
     all
 }
 
-/// The moves after which more of this work runs. The engine places it as soon as there is room.
-fn room_for<'w>(course: &Course<'w>, id: WorkId, most_moves: usize) -> Option<Course<'w>> {
-    let (cluster, cancel) = (course.cluster(), course.cancel);
-    let (ask, count) = (cluster.ask(id), missing(cluster, id));
-    let role = |_, work, node| Role::usual(cluster, work, node);
-    let mut board = Board::new(cluster, Some(ask.group), Some(ask), &role, cancel);
-    board.tolerate(|_| true);
-    board.most_displaced = most_moves;
-    let effort = board.effort() / 16;
-    let is_few = count <= (board.items.len() + board.bins.len()) as u64;
-    if !(is_few
-        && board.add_coming(Some(id), count, |_| true)
-        && board.may_fit()
-        && board.repair(effort))
-    {
+/// A branch of the draft with moves after which more of this work runs. The engine places the work
+/// by itself as soon as there is room.
+fn make_room_for<'a>(draft: &DraftPlan<'a>, id: WorkId, max_moves: usize) -> Option<DraftPlan<'a>> {
+    let (cluster, cancel) = (draft.cluster(), draft.cancel);
+    let ask = cluster.ask(id);
+    let count = missing(cluster, id);
+    let mobility = |_, work, node| Mobility::of(cluster, work, node);
+    let mut packing = BinPacking::new(cluster, Some(ask.group), Some(ask), &mobility, cancel);
+    packing.accept_overloads();
+    packing.max_displaced = max_moves;
+    let effort = packing.effort() / 16;
+    if count > (packing.items.len() + packing.bins.len()) as u64 {
         return None;
     }
-    board.spare_moves(0, effort);
-    let moves =
-        Board::of(cluster, Some(ask.group), &BTreeSet::new(), cancel).order(&board.moves())?;
-    let helps = |branch: &Course<'_>| branch.is_harmless() && missing(branch.cluster(), id) < count;
-    // Where the scheduler chooses, its own choice is tried before the board's.
-    let attempt = |any_will_do: bool| {
-        let mut branch = course.branch();
-        branch.make(&moves, &|_, _| any_will_do);
-        Some(branch).filter(helps)
-    };
-    [true, false].into_iter().filter(|_| moves.len() <= most_moves).find_map(attempt)
+    let fits = packing.add_new_items(Some(id), count, &|_| true)
+        && packing.may_fit()
+        && packing.repair(effort);
+    if !fits {
+        return None;
+    }
+    packing.reduce_moves(0, effort);
+    let moves = BinPacking::of(cluster, Some(ask.group), &BTreeSet::new(), cancel)
+        .order(&packing.moves())?;
+    if moves.len() > max_moves {
+        return None;
+    }
+    // Where a scheduler chooses the nodes, its own choices are tried before it is steered.
+    for accepts_any_node in [true, false] {
+        let mut branch = draft.branch();
+        branch.make_moves(&moves, &|_, _| accepts_any_node);
+        if branch.is_harmless() && missing(branch.cluster(), id) < count {
+            return Some(branch);
+        }
+    }
+    None
 }
 
-/// Moves work until as much of what is pending runs as a search can manage.
-pub fn make_room(course: &mut Course<'_>, most_moves: usize) {
-    let before = course.moves();
-    for id in pending(course.cluster()).into_iter().take(MOST_SEARCHES) {
-        let left = most_moves.saturating_sub(course.moves() - before);
-        if missing(course.cluster(), id) > 0
-            && let Some(branch) = room_for(course, id, left)
+/// Adds up to `max_moves` moves to the draft, so that as much of the pending work runs as the
+/// search can manage.
+pub fn make_room_for_pending(draft: &mut DraftPlan<'_>, max_moves: usize) {
+    let moves_before = draft.move_count();
+    for id in pending_work(draft.cluster()).into_iter().take(MAX_SEARCHES) {
+        let moves_left = max_moves.saturating_sub(draft.move_count() - moves_before);
+        if missing(draft.cluster(), id) > 0
+            && let Some(branch) = make_room_for(draft, id, moves_left)
         {
-            course.join(branch);
+            draft.append(branch);
         }
     }
 }

@@ -1,259 +1,286 @@
-//! Moving and swapping until no bin is overloaded.
+//! The local search that moves and swaps items until no bin is overloaded.
 //!
-//! A step may overload another bin if that leaves less overload in all, which is how chains come
-//! about. Where no step helps, the bin's overload is given more weight, until it pays to pass it
-//! on.
+//! Each step picks an overloaded bin at random, and makes the move or swap that lowers the total
+//! cost most. The cost is the weighted overload of all bins, plus a little for each item that is
+//! away from home. A step may overload another bin if that lowers the total, which is how chains of
+//! moves come about.
+//!
+//! Where no step helps, the bin's overload is given more weight, until it pays to pass the overload
+//! on. This leads the search out of a local minimum.
+//!
+//! The unit of all costs is an overload by one typical item.
 
 use arrayvec::ArrayVec;
 
-use crate::engine::place::WorkId;
-use crate::plan::search::board::{Bin, Board, Item};
+use crate::engine::model::ask::WorkId;
 use crate::plan::search::load::Load;
+use crate::plan::search::packing::{Bin, BinPacking, Item};
 
-// Costs are in typical items of overload.
-/// What it costs to take an item from its home.
-const MOVE: f64 = 0.3;
-/// What any overload costs besides its size, so that it pays to end a small one.
-const FLAT: f64 = 0.2;
+/// The cost of taking an item from its home.
+const MOVE_COST: f64 = 0.3;
+/// The cost of any overload, besides its size, so that it pays to end a small one.
+const FLAT_OVERLOAD_COST: f64 = 0.2;
 /// The weight that an overload gains each time that no step helps.
-const RISE: f64 = 0.5;
-/// Between bins that are otherwise alike, fill decides. It counts for this much at most.
-const MOST_FILL: f64 = 6.0;
+const WEIGHT_INCREASE: f64 = 0.5;
+/// A bin's fill only breaks ties between bins, so its part in a cost is capped.
+const MAX_FILL: f64 = 6.0;
+/// One step looks at no more than this many bins for an item, items of a bin, and pairs of an item
+/// and a bin to swap with.
+const MAX_BINS_SEEN: usize = 64;
+const MAX_ITEMS_SEEN: usize = 24;
+const MAX_PAIRS_SEEN: usize = 150;
 
-/// One step looks at no more bins for an item than this, and no more items of a bin.
-const BINS_SEEN: usize = 64;
-const ITEMS_SEEN: usize = 24;
-/// And it tries swaps for no more pairs of an item and a bin.
-const PAIRS_SEEN: usize = 150;
-
+/// A move of one item, or a swap of two.
 #[derive(Clone, Copy)]
 struct Step {
-    /// Of the overload and the moves together. Less is better.
-    change: f64,
+    /// The change in the total cost. Lower is better.
+    cost_change: f64,
     item: usize,
     to: usize,
-    /// The item that comes the other way.
-    other: Option<usize>,
+    /// For a swap, the item that goes the other way.
+    swapped_with: Option<usize>,
 }
 
-fn consider(best: &mut Option<Step>, step: Step, is_allowed: impl FnOnce() -> bool) {
-    if step.change < best.map_or(-1e-6, |best| best.change) && is_allowed() {
-        *best = Some(step);
-    }
+/// Whether a step with this change in cost beats the best so far. The first step must lower the
+/// cost.
+fn beats(cost_change: f64, best: Option<Step>) -> bool {
+    cost_change < best.map_or(-1e-6, |best| best.cost_change)
 }
 
-/// Up to `most` of a list, in turn from any start.
-fn some(list: &[usize], most: usize, start: usize) -> impl Iterator<Item = usize> {
+/// Up to `count` entries of a list, from any start, wrapping round at the end.
+fn rotated(list: &[usize], count: usize, start: usize) -> impl Iterator<Item = usize> {
     let (before, after) = list.split_at(start % list.len().max(1));
-    after.iter().chain(before).copied().take(most)
+    after.iter().chain(before).copied().take(count)
 }
 
-impl Board<'_> {
+/// The change in the number of displaced items if this item goes to bin `to`.
+fn displacement_change(item: &Item, to: usize) -> isize {
+    isize::from(item.is_away_at(to)) - isize::from(item.is_away_at(item.bin))
+}
+
+impl BinPacking<'_> {
+    /// The cost of the bin's overload if its items added up to `load`.
     #[inline]
-    fn penalty(&self, bin: &Bin, load: Load) -> f64 {
-        let over = load.beyond(bin.limit);
-        (over * self.unit + over.map(|over| if over > FLAT { FLAT } else { over })).dot(bin.weights)
+    fn overload_cost(&self, bin: &Bin, load: Load) -> f64 {
+        let excess = load.excess_over(bin.limit);
+        // An excess is a whole number, so this is the flat cost for any excess and 0 for none.
+        let flat = excess
+            .map(|excess| if excess > FLAT_OVERLOAD_COST { FLAT_OVERLOAD_COST } else { excess });
+        (excess * self.per_typical_item + flat).dot(bin.weights)
     }
 
-    /// How many more items are away from home if this one goes there.
-    fn displaces(item: &Item, to: usize) -> isize {
-        isize::from(item.is_away_at(to)) - isize::from(item.is_away_at(item.at))
+    fn is_within_move_limit(&self, displacement_change: isize) -> bool {
+        displacement_change <= 0
+            || self.displaced.saturating_add_signed(displacement_change) <= self.max_displaced
     }
 
-    fn may_displace(&self, more: isize) -> bool {
-        more <= 0 || self.displaced.saturating_add_signed(more) <= self.most_displaced
-    }
-
-    /// The bins to look at for an item: its home, and all or a sample of the others.
-    pub(super) fn targets(
+    /// The bins to look at for an item: the open bins of its list, or a random sample if they are
+    /// many, and then its home.
+    pub(super) fn candidate_bins(
         &mut self,
-        choices: usize,
+        bin_list: usize,
         home: Option<usize>,
-    ) -> ArrayVec<usize, { BINS_SEEN + 1 }> {
-        let (list, mut targets) = (&self.choices[choices], ArrayVec::new());
-        let is_open =
-            |&bin: &usize| self.bins[bin].is_open && self.bins[bin].takes && Some(bin) != home;
+    ) -> ArrayVec<usize, { MAX_BINS_SEEN + 1 }> {
+        let list = &self.bin_lists[bin_list];
+        let mut candidates = ArrayVec::new();
+        let is_candidate = |&bin: &usize| {
+            self.bins[bin].is_open && self.bins[bin].accepts_items && Some(bin) != home
+        };
         let start = self.rng.u32(..) as usize;
-        if list.len() > 4 * BINS_SEEN {
+        if list.len() > 4 * MAX_BINS_SEEN {
             let draws =
-                (0..4 * BINS_SEEN).map(|_| list[self.rng.u32(..list.len() as u32) as usize]);
-            targets.extend(draws.filter(is_open).take(BINS_SEEN / 2));
+                (0..4 * MAX_BINS_SEEN).map(|_| list[self.rng.u32(..list.len() as u32) as usize]);
+            candidates.extend(draws.filter(is_candidate).take(MAX_BINS_SEEN / 2));
         }
-        if targets.len() < BINS_SEEN / 8 {
-            targets.clear();
-            targets.extend(some(list, usize::MAX, start).filter(is_open).take(BINS_SEEN));
+        // A short list, or one with few open bins, is scanned instead.
+        if candidates.len() < MAX_BINS_SEEN / 8 {
+            candidates.clear();
+            candidates
+                .extend(rotated(list, usize::MAX, start).filter(is_candidate).take(MAX_BINS_SEEN));
         }
-        targets.extend(home.filter(|&home| self.bins[home].is_open));
-        self.spent += targets.len() as u64 + 4;
-        targets
+        candidates.extend(home.filter(|&home| self.bins[home].is_open));
+        self.steps += candidates.len() as u64 + 4;
+        candidates
     }
 
-    /// What it costs to add the item to a bin. Of bins that it fits alike, the emptiest is best.
-    fn cost_in(&self, item: &Item, to: usize) -> (f64, f64) {
+    /// The whole cost of adding the item to a bin, and whether that adds no overload. Of bins that
+    /// cost the same otherwise, the emptiest is cheapest.
+    fn cost_of_adding(&self, item: &Item, to: usize) -> (f64, bool) {
         let bin = &self.bins[to];
         let load = bin.load + self.size(item, to);
-        let overload = self.penalty(bin, load) - self.penalty(bin, bin.load);
+        let overload = self.overload_cost(bin, load) - self.overload_cost(bin, bin.load);
+        let moving = MOVE_COST * (displacement_change(item, to) as f64 + bin.extra_cost);
         let fill = load * bin.per_room;
-        (
-            overload,
-            MOVE * (Self::displaces(item, to) as f64 + bin.toll)
-                + 1e-3 * fill.dot(fill).min(MOST_FILL),
-        )
+        let tie_break = 1e-3 * fill.dot(fill).min(MAX_FILL);
+        (overload + (moving + tie_break), overload == 0.0)
     }
 
-    /// Where an item that must leave `from`, or has no bin yet, does least harm.
-    pub(super) fn best_bin(&mut self, item: &Item, from: Option<usize>) -> Option<usize> {
-        let sample = self.targets(item.choices, item.home);
-        let best = |bins: &mut dyn Iterator<Item = usize>| {
-            let mut best: Option<(f64, usize)> = None;
-            for to in bins.filter(|&to| Some(to) != from) {
-                let (overload, cost) = self.cost_in(item, to);
-                let is_allowed = || {
-                    self.suits(item, to)
-                        && !self.clashes.forbid(&self.works[item.work].sides, from, to)
-                };
-                if best.is_none_or(|(least, _)| overload + cost < least) && is_allowed() {
-                    best = Some((overload + cost, to));
-                }
+    /// The cheapest of these bins that the rules allow for an item that leaves `from`.
+    fn cheapest_bin(&self, item: &Item, from: Option<usize>, bins: &[usize]) -> Option<usize> {
+        let mut best: Option<(f64, usize)> = None;
+        for &to in bins.iter().filter(|&&to| Some(to) != from) {
+            let (cost, _) = self.cost_of_adding(item, to);
+            if best.is_none_or(|(best_cost, _)| cost < best_cost)
+                && self.suits(item, to)
+                && !self.conflicts.forbid(&self.works[item.work].conflicts, from, to)
+            {
+                best = Some((cost, to));
             }
-            best.map(|(_, to)| to)
-        };
-        let is_first_choice = from.is_none() && self.spent < self.effort();
-        if !is_first_choice && let Some(found) = best(&mut sample.into_iter()) {
+        }
+        best.map(|(_, bin)| bin)
+    }
+
+    /// The best bin for an item that must leave `from`, or is in no bin yet. The bin may become
+    /// overloaded.
+    pub(super) fn best_bin(&mut self, item: &Item, from: Option<usize>) -> Option<usize> {
+        let sample = self.candidate_bins(item.bin_list, item.home);
+        // A new item is worth a look at every bin, while effort is left.
+        let deserves_full_scan = from.is_none() && self.steps < self.effort();
+        if !deserves_full_scan && let Some(found) = self.cheapest_bin(item, from, &sample) {
             return Some(found);
         }
-        let found = best(&mut self.choices[item.choices].iter().copied());
-        self.spent += self.choices[item.choices].len() as u64;
-        found
+        let all = &self.bin_lists[item.bin_list];
+        self.steps += all.len() as u64;
+        self.cheapest_bin(item, from, all)
     }
 
-    fn best_swap(&self, id: usize, to: usize, start: usize, best: &mut Option<Step>) {
+    /// Updates `best` if a swap of item `id` with an item in bin `to` beats it.
+    fn find_better_swap(&self, id: usize, to: usize, start: usize, best: &mut Option<Step>) {
         let item = &self.items[id];
-        let (source, target) = (&self.bins[item.at], &self.bins[to]);
-        let now = self.penalty(source, source.load) + self.penalty(target, target.load);
-        let (left, joined, displaces) =
-            (source.load - item.size, target.load + self.size(item, to), Self::displaces(item, to));
-        for other_id in some(&target.items, ITEMS_SEEN, start) {
+        let (source, target) = (&self.bins[item.bin], &self.bins[to]);
+        let cost_now =
+            self.overload_cost(source, source.load) + self.overload_cost(target, target.load);
+        let source_without_item = source.load - item.size;
+        let target_with_item = target.load + self.size(item, to);
+        let own_displacement = displacement_change(item, to);
+        for other_id in rotated(&target.items, MAX_ITEMS_SEEN, start) {
             let other = &self.items[other_id];
-            let displaces = displaces + Self::displaces(other, item.at);
-            let change = self.penalty(target, joined - other.size) - now + MOVE * displaces as f64;
-            if change < best.map_or(0.0, |best| best.change) {
-                let change = change + self.penalty(source, left + self.size(other, item.at));
-                consider(best, Step { change, item: id, to, other: Some(other_id) }, || {
-                    self.may_displace(displaces)
-                        && self.allows(item, to)
-                        && self.allows(other, item.at)
-                });
+            let displacement = own_displacement + displacement_change(other, item.bin);
+            // The source's overload can only add to this, so most swaps are ruled out without it.
+            let partial_change = self.overload_cost(target, target_with_item - other.size)
+                - cost_now
+                + MOVE_COST * displacement as f64;
+            if partial_change >= best.map_or(0.0, |best| best.cost_change) {
+                continue;
+            }
+            let cost_change = partial_change
+                + self.overload_cost(source, source_without_item + self.size(other, item.bin));
+            if beats(cost_change, *best)
+                && self.is_within_move_limit(displacement)
+                && self.allows(item, to)
+                && self.allows(other, item.bin)
+            {
+                *best = Some(Step { cost_change, item: id, to, swapped_with: Some(other_id) });
             }
         }
     }
 
+    /// The best move or swap that takes an item out of this overloaded bin. `None` if none lowers
+    /// the cost.
     fn best_step(&mut self, from: usize) -> Option<Step> {
-        let (start, mut best, mut is_clean) = (self.rng.u32(..) as usize, None, false);
-        let mut blocked = Vec::new();
-        for id in
-            some(&self.bins[from].items, ITEMS_SEEN, start).collect::<ArrayVec<_, ITEMS_SEEN>>()
-        {
+        let start = self.rng.u32(..) as usize;
+        let mut best = None;
+        let mut best_adds_no_overload = false;
+        let mut pairs = Vec::new();
+        let ids: ArrayVec<_, MAX_ITEMS_SEEN> =
+            rotated(&self.bins[from].items, MAX_ITEMS_SEEN, start).collect();
+        for id in ids {
             let source = &self.bins[from];
-            let relief = self.penalty(source, source.load)
-                - self.penalty(source, source.load - self.items[id].size);
+            let relief = self.overload_cost(source, source.load)
+                - self.overload_cost(source, source.load - self.items[id].size);
             if relief <= 0.0 {
                 continue;
             }
-            for to in self
-                .targets(self.items[id].choices, self.items[id].home)
-                .into_iter()
-                .filter(|&to| to != from)
-            {
+            let candidates = self.candidate_bins(self.items[id].bin_list, self.items[id].home);
+            for to in candidates.into_iter().filter(|&to| to != from) {
                 let item = &self.items[id];
-                let (overload, cost) = self.cost_in(item, to);
-                consider(
-                    &mut best,
-                    Step { change: overload + cost - relief, item: id, to, other: None },
-                    || {
-                        let is_allowed =
-                            self.may_displace(Self::displaces(item, to)) && self.allows(item, to);
-                        is_clean = if is_allowed { overload == 0.0 } else { is_clean };
-                        is_allowed
-                    },
-                );
-                blocked.push((id, to));
+                let (cost, adds_no_overload) = self.cost_of_adding(item, to);
+                let cost_change = cost - relief;
+                if beats(cost_change, best)
+                    && self.is_within_move_limit(displacement_change(item, to))
+                    && self.allows(item, to)
+                {
+                    best = Some(Step { cost_change, item: id, to, swapped_with: None });
+                    best_adds_no_overload = adds_no_overload;
+                }
+                pairs.push((id, to));
             }
         }
-        // A plain move that overloads nothing is as good as a step gets.
-        if !is_clean {
-            self.rng.shuffle(&mut blocked);
-            for (seen, &(id, to)) in blocked.iter().take(PAIRS_SEEN).enumerate() {
-                // A large board has more to gain from many steps than from the best.
-                if seen >= PAIRS_SEEN / 10 && best.is_some() && !self.is_small() {
-                    break;
-                }
-                self.best_swap(id, to, start, &mut best);
-                self.spent += 2 + self.bins[to].items.len().min(ITEMS_SEEN) as u64;
+        // A plain move that overloads nothing is good enough, and swaps are costly to try.
+        if best_adds_no_overload {
+            return best;
+        }
+        self.rng.shuffle(&mut pairs);
+        for (seen, &(id, to)) in pairs.iter().take(MAX_PAIRS_SEEN).enumerate() {
+            // A large packing gains more from many steps than from the best one.
+            if seen >= MAX_PAIRS_SEEN / 10 && best.is_some() && !self.is_small() {
+                break;
             }
+            self.find_better_swap(id, to, start, &mut best);
+            self.steps += 2 + self.bins[to].items.len().min(MAX_ITEMS_SEEN) as u64;
         }
         best
     }
 
-    /// Whether nothing is overloaded within so many more steps. If not, the board is left as it is
-    /// then.
+    /// Searches for up to `effort` steps, and returns whether the packing is feasible. A failed
+    /// repair is not rolled back.
     pub fn repair(&mut self, effort: u64) -> bool {
-        let (end, mut weighed) = (self.spent.saturating_add(effort), Vec::new());
-        while !self.overloaded.is_empty() && !self.is_past(end) {
+        let deadline = self.steps.saturating_add(effort);
+        let mut reweighted = Vec::new();
+        while !self.is_feasible() && !self.must_stop(deadline) {
             let from = self.overloaded[self.rng.u32(..self.overloaded.len() as u32) as usize];
-            self.spent += 20;
-            match self.best_step(from) {
-                Some(Step { item, to, other, .. }) => {
-                    self.put(item, to);
-                    other.into_iter().for_each(|other| self.put(other, from));
+            self.steps += 20;
+            if let Some(step) = self.best_step(from) {
+                self.move_item(step.item, step.to);
+                if let Some(other) = step.swapped_with {
+                    self.move_item(other, from);
                 }
-                None => {
-                    let bin = &mut self.bins[from];
-                    weighed.extend((bin.weights == Load::all(1.0)).then_some(from));
-                    let rise = |weight: f64, over: f64| {
-                        if over > 0.0 { (weight + RISE).min(1e12) } else { weight }
-                    };
-                    bin.weights = bin.weights.zip(bin.load.beyond(bin.limit), rise);
+            } else {
+                let bin = &mut self.bins[from];
+                if bin.weights == Load::all(1.0) {
+                    reweighted.push(from);
                 }
+                let raise = |weight: f64, excess: f64| {
+                    if excess > 0.0 { (weight + WEIGHT_INCREASE).min(1e12) } else { weight }
+                };
+                bin.weights = bin.weights.zip(bin.load.excess_over(bin.limit), raise);
             }
         }
-        weighed.into_iter().for_each(|bin| self.bins[bin].weights = Load::all(1.0));
-        self.was_held_back |=
-            !self.overloaded.is_empty() && self.displaced + 1 >= self.most_displaced;
-        self.overloaded.is_empty()
+        for bin in reweighted {
+            self.bins[bin].weights = Load::all(1.0);
+        }
+        if !self.is_feasible() && self.displaced + 1 >= self.max_displaced {
+            self.hit_move_limit = true;
+        }
+        self.is_feasible()
     }
 
-    /// Closes bins, and puts their items into others, which this may overload. False if an item has
-    /// no other.
+    /// Closes the bins and moves their items, largest first, into other bins, which may become
+    /// overloaded. Returns false if an item has no other bin, or too many items are displaced.
     pub fn close(&mut self, bins: &[usize]) -> bool {
         let open: Vec<_> = bins.iter().copied().filter(|&bin| self.bins[bin].is_open).collect();
-        open.iter().for_each(|&bin| self.toggle(bin));
-        let mut leaving: Vec<_> =
-            open.iter().flat_map(|&bin| self.bins[bin].items.clone()).collect();
-        let bulk = |&id: &usize| self.items[id].size.dot(self.unit);
-        leaving.sort_by(|a, b| bulk(b).total_cmp(&bulk(a)));
-        leaving.into_iter().all(|id| {
+        let mut leaving: Vec<usize> = Vec::new();
+        for bin in open {
+            self.toggle(bin);
+            leaving.extend(&self.bins[bin].items);
+        }
+        let size = |&id: &usize| self.items[id].size.dot(self.per_typical_item);
+        leaving.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        for id in leaving {
             let item = self.items[id].clone();
-            let bin = self.best_bin(&item, Some(item.at)).filter(|_| !self.cancel.is_cancelled());
-            bin.inspect(|&bin| self.put(id, bin)).is_some()
-        }) && self.displaced <= self.most_displaced
+            match self.best_bin(&item, Some(item.bin)) {
+                Some(to) if !self.cancel.is_cancelled() => self.move_item(id, to),
+                _ => return false,
+            }
+        }
+        self.displaced <= self.max_displaced
     }
 
-    /// The work of an item in the bin that no other would take, even empty.
-    pub fn stuck_in(&mut self, bin: usize) -> Option<WorkId> {
-        let mut items = self.bins[bin]
-            .items
-            .clone()
-            .into_iter()
-            .map(|id| self.items[id].clone())
-            .collect::<Vec<_>>();
+    /// The work of an item in this bin that the rules allow in no other bin, whatever its size.
+    pub fn work_with_no_other_bin(&mut self, bin: usize) -> Option<WorkId> {
+        let mut items: Vec<_> =
+            self.bins[bin].items.iter().map(|&id| self.items[id].clone()).collect();
         items.retain(|item| self.best_bin(item, Some(bin)).is_none());
         self.works[items.first()?.work].id
-    }
-
-    pub fn open(&mut self, bin: usize) {
-        if !self.bins[bin].is_open {
-            self.toggle(bin);
-        }
     }
 }

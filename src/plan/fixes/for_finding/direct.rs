@@ -1,193 +1,196 @@
-//! The steps that act on a finding itself, where the cluster has room for them.
+//! The steps that act on a finding directly, such as moving work off a full node. They use only the
+//! room that the cluster has.
 
 use std::cmp::Reverse;
 
-use crate::engine::command::NodeVerb;
-use crate::engine::domains::{DomainOptions, Spread};
-use crate::engine::ledger::Amounts;
-use crate::engine::node::Node;
-use crate::engine::place::{Placer, WorkId};
-use crate::engine::table::{DomainId, NodeId};
-use crate::engine::units::Fraction;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::domain::{DomainOptions, Spread};
+use crate::engine::model::ledger::Amounts;
+use crate::engine::model::node::Node;
+use crate::engine::model::table::{DomainId, NodeId};
+use crate::engine::model::units::Fraction;
+use crate::engine::place::placer::Placer;
 use crate::engine::{CancelToken, Cluster, Command};
 use crate::plan::findings::{Finding, is_nearly_full};
-use crate::plan::fixes::MOST_STEPS;
+use crate::plan::fixes::MAX_STEPS;
 use crate::plan::fixes::limits::raise_cap;
-use crate::plan::rebalance::leaders::handovers;
-use crate::plan::search::{Move, commands_for};
+use crate::plan::fixes::reopen::reopen_command;
+use crate::plan::fixes::search::count_steps;
+use crate::plan::rebalance::leaders::promotions;
+use crate::plan::search::{DraftPlan, Mobility, Move, commands_for};
 use crate::plan::survive::Failure;
+use crate::plan::trial::work_on;
 
-/// The least full node, of those that `may_take` lets through, that has room for one more of this
-/// work.
-fn best_node(
+/// The node that would be least full with one more replica or task of this work, among those that
+/// `may_take` allows. `may_take` is given each node and that fullness.
+fn emptiest_node(
     cluster: &Cluster,
-    id: WorkId,
-    may_take: impl Fn(NodeId, Fraction) -> bool,
+    work: WorkId,
+    may_take: &dyn Fn(NodeId, Fraction) -> bool,
 ) -> Option<NodeId> {
-    let placer = Placer::new(cluster, cluster.ask(id));
+    let placer = Placer::new(cluster, cluster.ask(work));
     let fullness = |node: &Node| node.fullness_after(placer.holds(node), Amounts::default());
-    let nodes = cluster.nodes_of(cluster.ask(id).group).filter(|(_, node)| !node.spec.protected);
-    let open =
-        nodes.filter(|&(at, node)| placer.room(node).count > 0 && may_take(at, fullness(node)));
-    open.min_by_key(|(_, node)| fullness(node)).map(|(at, _)| at)
+    let can_take = |&(id, node): &(NodeId, &Node)| {
+        !node.spec.protected && placer.room(node).count > 0 && may_take(id, fullness(node))
+    };
+    let (best, _) = cluster
+        .nodes_of(cluster.ask(work).group)
+        .filter(can_take)
+        .min_by_key(|(_, node)| fullness(node))?;
+    Some(best)
 }
 
-/// Steps that are applied as they are chosen.
-struct Course<'a> {
-    cluster: Cluster,
-    steps: Vec<Command>,
-    cancel: &'a CancelToken,
+/// Adds a step to the draft. `None` if it is refused, or the fix would become too long.
+fn add_step(draft: &mut DraftPlan<'_>, step: Command) -> Option<()> {
+    if count_steps(&draft.commands) >= MAX_STEPS {
+        return None;
+    }
+    draft.apply(step).ok()
 }
 
-impl Course<'_> {
-    fn take(&mut self, step: Command) -> Option<()> {
-        self.cluster = self
-            .cluster
-            .apply(&step, self.cancel)
-            .ok()
-            .filter(|_| crate::plan::fixes::moves::count_moves(&self.steps) < MOST_STEPS)?
-            .cluster;
-        self.steps.push(step);
-        Some(())
+/// Adds the steps for a move. Where a scheduler chooses the node, any node that `is_acceptable`
+/// will do.
+fn add_move(
+    draft: &mut DraftPlan<'_>,
+    step: Move,
+    is_acceptable: &dyn Fn(&Cluster, NodeId) -> bool,
+) -> Option<()> {
+    for command in commands_for(
+        draft.cluster(),
+        &[step],
+        &|after, made| is_acceptable(after, made.to),
+        draft.cancel,
+    )? {
+        add_step(draft, command)?;
     }
+    Some(())
+}
 
-    /// Where the scheduler chooses, any node that `will_do`.
-    fn relocate(&mut self, step: Move, will_do: impl Fn(&Cluster, NodeId) -> bool) -> Option<()> {
-        let commands = commands_for(
-            &self.cluster,
-            &[step],
-            &|after, step| will_do(after, step.to),
-            self.cancel,
-        )?;
-        commands.into_iter().try_for_each(|command| self.take(command))
-    }
-
-    /// Gives all that the failure stops a replica or task somewhere else.
-    fn replicate(&mut self, failure: &Failure, by_rule: bool) -> Option<()> {
-        for &id in &failure.losses.down {
-            let (name, wanted) = (self.cluster.work_name(id).clone(), self.cluster.strength(id).1);
-            (!self.cluster.ask(id).is_protected()).then_some(())?;
-            if by_rule && matches!(id, WorkId::Domain(_)) {
-                let options = DomainOptions {
-                    replicas: (wanted == 1).then_some(2),
-                    spread: Some(Spread::Zone),
-                    ..Default::default()
-                };
-                self.take(Command::Configure { name, options })?;
-            } else if wanted == 1 {
-                self.take(self.cluster.rescale_command(id, 2))?;
-            }
-            let hosts = self.cluster.hosts(id);
-            if hosts.iter().all(|host| failure.nodes.contains(host)) {
-                let to = best_node(&self.cluster, id, |node, _| !failure.nodes.contains(&node))?;
-                self.cluster.may_move(id).then_some(())?;
-                self.relocate(Move { work: id, from: *hosts.last()?, to }, |_, to| {
-                    !failure.nodes.contains(&to)
-                })?;
-            }
+/// Gives all the work that a failure stops a replica or task outside the failed nodes. With
+/// `by_zone_rule`, a domain gets the rule that spreads it by zone.
+fn replicate(draft: &mut DraftPlan<'_>, failure: &Failure, by_zone_rule: bool) -> Option<()> {
+    let is_outside = |node: NodeId| !failure.nodes.contains(&node);
+    for &work in &failure.losses.down {
+        if draft.cluster().ask(work).is_protected() {
+            return None;
         }
-        Some(())
-    }
-
-    /// Moves followers to zones that have no replica yet, and then asks for that as a rule if each
-    /// has its own.
-    fn scatter(&mut self, domain: DomainId) -> Option<()> {
-        let (id, leader) = (WorkId::Domain(domain), self.cluster.domains[domain].leader);
-        let mut hosts = self.cluster.hosts(id);
-        hosts.sort_by_key(|&host| Some(host) != leader);
-        for &from in hosts.iter().skip(1) {
-            let cluster = Some(&self.cluster).filter(|cluster| {
-                cluster.may_move(id) && !cluster.nodes[from].spec.keeps_its_work()
-            })?;
-            let taken: Vec<_> =
-                cluster.hosts(id).into_iter().map(|host| cluster.nodes[host].zone()).collect();
-            let Some(to) =
-                best_node(cluster, id, |node, _| !taken.contains(&cluster.nodes[node].zone()))
-            else {
-                return Some(());
+        let (_, wanted) = draft.cluster().strength(work);
+        if by_zone_rule && matches!(work, WorkId::Domain(_)) {
+            let options = DomainOptions {
+                replicas: (wanted == 1).then_some(2),
+                spread: Some(Spread::Zone),
+                ..Default::default()
             };
-            self.relocate(Move { work: id, from, to }, |after, to| {
-                !taken.contains(&after.nodes[to].zone())
-            })?;
+            let name = draft.cluster().work_name(work).clone();
+            add_step(draft, Command::Configure { name, options })?;
+        } else if wanted == 1 {
+            let rescale = draft.cluster().rescale_command(work, 2);
+            add_step(draft, rescale)?;
         }
-        let options = DomainOptions { spread: Some(Spread::Zone), ..Default::default() };
-        self.take(Command::Configure { name: self.cluster.work_name(id).clone(), options })
-    }
 
-    /// Moves what relieves the node most, until `is_enough`. No other node becomes nearly full
-    /// unless it `may_fill`.
-    fn unload(
-        &mut self,
-        from: NodeId,
-        may_fill: bool,
-        is_enough: impl Fn(&Cluster, &Node) -> bool,
-    ) -> Option<()> {
-        while !is_enough(&self.cluster, &self.cluster.nodes[from]) {
-            let (cluster, node) = (&self.cluster, &self.cluster.nodes[from]);
-            let mut movable: Vec<_> =
-                cluster.residents_on(from).map(|resident| cluster.locate(resident).0).collect();
-            movable.retain(|&id| cluster.may_move(id) && !node.spec.keeps_its_work());
-            movable.sort_by_cached_key(|&id| {
-                let holds = cluster.ask(id).holds(node, &cluster.settings);
-                (node.fullness_after(Amounts::default(), holds), Reverse(holds.gpus))
-            });
-            let may_take = |to, fullness| to != from && (may_fill || !is_nearly_full(fullness));
-            let (id, to) =
-                movable.into_iter().find_map(|id| Some((id, best_node(cluster, id, may_take)?)))?;
-            self.relocate(Move { work: id, from, to }, |after, to| {
-                may_take(to, after.nodes[to].fullness())
-            })?;
+        let hosts = draft.cluster().hosts(work);
+        if !hosts.iter().any(|&host| is_outside(host)) {
+            if !draft.cluster().may_move(work) {
+                return None;
+            }
+            let to = emptiest_node(draft.cluster(), work, &|node, _| is_outside(node))?;
+            add_move(draft, Move { work, from: *hosts.last()?, to }, &|_, to| is_outside(to))?;
         }
-        Some(())
     }
+    Some(())
 }
 
-/// `None` if there are none, or no room for them. The ids of `finding` must hold in `cluster`.
+/// Moves a domain's followers to zones that have no replica of it yet. If each gets a zone of its
+/// own, the domain is given the rule that keeps it so.
+fn spread_over_zones(draft: &mut DraftPlan<'_>, domain: DomainId) -> Option<()> {
+    let work = WorkId::Domain(domain);
+    let leader = draft.cluster().domains[domain].leader;
+    let mut leader_first = draft.cluster().hosts(work);
+    leader_first.sort_by_key(|&host| Some(host) != leader);
+    for &from in leader_first.iter().skip(1) {
+        let cluster = draft.cluster();
+        if Mobility::of(cluster, work, from) != Mobility::Movable {
+            return None;
+        }
+        let taken: Vec<_> =
+            cluster.hosts(work).into_iter().map(|host| cluster.nodes[host].zone()).collect();
+        let is_in_new_zone =
+            |cluster: &Cluster, node: NodeId| !taken.contains(&cluster.nodes[node].zone());
+        let Some(to) = emptiest_node(cluster, work, &|node, _| is_in_new_zone(cluster, node))
+        else {
+            return Some(());
+        };
+        add_move(draft, Move { work, from, to }, &is_in_new_zone)?;
+    }
+    let name = draft.cluster().work_name(work).clone();
+    let options = DomainOptions { spread: Some(Spread::Zone), ..Default::default() };
+    add_step(draft, Command::Configure { name, options })
+}
+
+/// Moves off a node the work that relieves it most, until it `is_relieved`. No other node may
+/// become nearly full, unless `may_fill_others`.
+fn relieve_node(
+    draft: &mut DraftPlan<'_>,
+    from: NodeId,
+    may_fill_others: bool,
+    is_relieved: fn(&Cluster, &Node) -> bool,
+) -> Option<()> {
+    while !is_relieved(draft.cluster(), &draft.cluster().nodes[from]) {
+        let cluster = draft.cluster();
+        let node = &cluster.nodes[from];
+        let mut movable: Vec<_> = work_on(cluster, from)
+            .filter(|&id| Mobility::of(cluster, id, from) == Mobility::Movable)
+            .collect();
+        movable.sort_by_cached_key(|&id| {
+            let holds = cluster.ask(id).holds(node, &cluster.settings);
+            (node.fullness_after(Amounts::default(), holds), Reverse(holds.gpus))
+        });
+        let may_take = |to, fullness| to != from && (may_fill_others || !is_nearly_full(fullness));
+        let step = movable.into_iter().find_map(|work| {
+            Some(Move { work, from, to: emptiest_node(cluster, work, &may_take)? })
+        })?;
+        add_move(draft, step, &|after, to| may_take(to, after.nodes[to].fullness()))?;
+    }
+    Some(())
+}
+
+/// The direct steps for a finding. `None` if there are none, or there is no room for them. The
+/// finding's ids must be valid in `cluster`.
 pub(super) fn steps(
     cluster: &Cluster,
     finding: &Finding,
     cancel: &CancelToken,
 ) -> Option<Vec<Command>> {
-    let start = || Course { cluster: cluster.clone(), steps: Vec::new(), cancel };
-    let mut course = start();
-    let reopen = |verb, id: NodeId| {
-        Some(&cluster.nodes[id])
-            .filter(|node| !node.spec.protected)
-            .map(|node| Command::node(verb, &node.name))
-    };
+    let mut draft = DraftPlan::new(cluster, cancel);
     match finding {
-        Finding::NodeOutage(failure) => course.replicate(failure, false)?,
-        // A rule lasts through later changes, but allows only one replica in each zone.
-        Finding::ZoneOutage(failure) => course.replicate(failure, true).or_else(|| {
-            course = start();
-            course.replicate(failure, false)
-        })?,
-        Finding::OneZone(id) => course.scatter(*id)?,
-        Finding::Overcommitted(id) => {
-            course.unload(*id, true, |cluster, node| !cluster.overcommitted(node))?
-        }
-        Finding::NearlyFull(id) => {
-            course.unload(*id, false, |_, node| !is_nearly_full(node.fullness()))?
-        }
-        Finding::NodeDown(id) => course.take(reopen(NodeVerb::Recover, *id)?)?,
-        Finding::Cordoned(id) => course.take(reopen(NodeVerb::Uncordon, *id)?)?,
-        Finding::DeadSlots(group) => course.take(Command::usable_pool(group))?,
-        Finding::QuotaExceeded(name) => {
-            for cap in cluster.quotas.named(name)?.caps.iter().filter(|cap| cap.is_passed()) {
-                course.take(raise_cap(
-                    course.cluster.quotas.named(name)?,
-                    &cap.measure,
-                    cap.used(),
-                ))?;
+        Finding::NodeOutage(failure) => replicate(&mut draft, failure, false)?,
+        Finding::ZoneOutage(failure) => {
+            // The rule is better, since it lasts through later changes. But it allows only one
+            // replica in each zone, and so may not fit.
+            if replicate(&mut draft, failure, true).is_none() {
+                draft = DraftPlan::new(cluster, cancel);
+                replicate(&mut draft, failure, false)?;
             }
         }
-        Finding::UnevenLeaders(_) => {
-            let promote = |(domain, node)| Command::Promote {
-                name: cluster.work_name(WorkId::Domain(domain)).clone(),
-                node: cluster.nodes[node].name.clone(),
-            };
-            course.steps = handovers(cluster, cancel).into_iter().map(promote).collect();
+        Finding::OneZone(id) => spread_over_zones(&mut draft, *id)?,
+        Finding::Overcommitted(id) => {
+            relieve_node(&mut draft, *id, true, |cluster, node| !cluster.overcommitted(node))?
         }
+        Finding::NearlyFull(id) => {
+            relieve_node(&mut draft, *id, false, |_, node| !is_nearly_full(node.fullness()))?
+        }
+        Finding::NodeDown(id) | Finding::Cordoned(id) => {
+            add_step(&mut draft, reopen_command(&cluster.nodes[*id])?)?
+        }
+        Finding::DeadSlots(group) => add_step(&mut draft, Command::usable_pool(group))?,
+        Finding::QuotaExceeded(name) => {
+            for cap in cluster.quotas.named(name)?.caps.iter().filter(|cap| cap.is_passed()) {
+                let raise =
+                    raise_cap(draft.cluster().quotas.named(name)?, &cap.measure, cap.used());
+                add_step(&mut draft, raise)?;
+            }
+        }
+        Finding::UnevenLeaders(_) => return Some(promotions(cluster, cancel)),
         // Only more room helps these.
         Finding::NotServing(_)
         | Finding::ShortOfReplicas(_)
@@ -195,5 +198,5 @@ pub(super) fn steps(
         | Finding::CannotWake(_)
         | Finding::NoSpare(_) => return None,
     }
-    Some(course.steps)
+    Some(draft.commands)
 }

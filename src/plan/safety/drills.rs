@@ -1,0 +1,126 @@
+//! Fails each node and zone that the safety target is about, and counts the harm.
+
+use std::cmp::Reverse;
+
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::shares::cache::ReallocationCache;
+use crate::engine::{Cluster, Outcome, Refusal};
+use crate::plan::safety::headroom::Headroom;
+use crate::plan::safety::target::Level;
+use crate::plan::safety::{Loss, Safety};
+use crate::plan::survive::{FailureTarget, failure_targets, is_named_zone, is_short_by_design};
+
+/// How thorough the drills are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rigour {
+    /// The work is placed again in one order, and losses that [`Headroom`] proves harmless are
+    /// skipped.
+    Quick,
+    /// Every loss is drilled, in several orders, so that each outcome has all its caveats.
+    WithCaveats,
+}
+
+/// The amount of harm that one loss does.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Harm {
+    /// The replicas and tasks of the hurt work that find no node.
+    pub missing: u64,
+    /// The domains and services that are left with nothing running.
+    pub down: usize,
+}
+
+pub(super) struct DrillResult {
+    pub loss: Loss,
+    pub harm: Harm,
+    /// Has the cluster after the loss.
+    pub outcome: Outcome,
+}
+
+impl Safety<'_> {
+    /// The losses to drill, with nothing marked as hurt yet. Those most likely to hurt come first:
+    /// zones, and then the nodes that hold most.
+    fn losses_to_drill(&self, cluster: &Cluster, rigour: Rigour) -> Vec<Loss> {
+        let losses = |is_zone| {
+            let targets = failure_targets(cluster, is_zone).into_iter();
+            targets.map(move |FailureTarget { name, nodes }| Loss {
+                name,
+                is_zone,
+                nodes,
+                hurt: Vec::new(),
+            })
+        };
+        let mut zones = Vec::new();
+        if self.target.zones != Level::Off {
+            // A node without a zone counts as a zone of its own only under `--zones`.
+            zones.extend(losses(true).filter(|loss| {
+                self.target.zones == Level::Any || is_named_zone(cluster, &loss.nodes)
+            }));
+        }
+        let mut nodes = Vec::new();
+        if self.target.nodes != Level::Off {
+            let headroom = if rigour == Rigour::Quick { Headroom::of(cluster) } else { None };
+            let is_proved_harmless = |loss: &Loss| {
+                headroom.as_ref().is_some_and(|headroom| headroom.covers(loss.nodes[0]))
+            };
+            nodes.extend(losses(false).filter(|loss| !is_proved_harmless(loss)));
+            nodes.sort_by_cached_key(|loss| Reverse(cluster.nodes[loss.nodes[0]].used().memory));
+        }
+        zones.extend(nodes);
+        zones
+    }
+
+    /// Fills in the work that a loss hurts. A node's loss hurts all work that is left with less. A
+    /// zone's loss hurts what the target's level says.
+    fn count_harm(&self, cluster: &Cluster, mut loss: Loss, outcome: Outcome) -> DrillResult {
+        let losses = Losses::between(cluster, &outcome);
+        let counts_as_hurt = |&id: &WorkId| {
+            if cluster.ask(id).ends_with_node() {
+                false
+            } else if !loss.is_zone {
+                true
+            } else if self.target.zones == Level::Any {
+                !is_short_by_design(cluster, &losses, id)
+            } else {
+                losses.down.contains(&id)
+            }
+        };
+        loss.hurt = losses
+            .hurt()
+            .filter(counts_as_hurt)
+            .map(|id| (id, cluster.work_name(id).clone()))
+            .collect();
+        if !loss.hurt.is_empty() {
+            self.has_seen_harm.set(true);
+        }
+        let missing = loss
+            .hurt
+            .iter()
+            .map(|&(id, _)| cluster.serves_with(id) - outcome.cluster.serves_with(id))
+            .sum();
+        DrillResult { loss, harm: Harm { missing, down: losses.down.len() }, outcome }
+    }
+
+    /// Drills one loss after another, as the iterator is read.
+    pub(super) fn drills(
+        &self,
+        cluster: &Cluster,
+        rigour: Rigour,
+    ) -> impl Iterator<Item = Result<DrillResult, Refusal>> {
+        let losses = self.losses_to_drill(cluster, rigour);
+        let total = losses.len() as u64;
+        let share_cache = ReallocationCache::default();
+        (0..).zip(losses).map(move |(done, loss)| {
+            self.cancel.report_progress(done, total);
+            let outcome = match rigour {
+                Rigour::Quick => {
+                    cluster.fail_nodes_in_one_order(&loss.nodes, &share_cache, self.cancel)?
+                }
+                Rigour::WithCaveats => {
+                    cluster.fail_nodes(&loss.nodes, &share_cache, self.cancel)?
+                }
+            };
+            Ok(self.count_harm(cluster, loss, outcome))
+        })
+    }
+}
