@@ -1,13 +1,14 @@
-//! Slots by share and by capability: for each leaf and shape, what runs, what waits, and how many
-//! more could start.
+//! `show capabilities`: for each leaf of the share tree and each shape of task, how many tasks run,
+//! how many wait, and how many more could start.
 
 use std::collections::HashMap;
 
-use crate::engine::jobs::JobOptions;
-use crate::engine::table::ConsumerId;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::table::ConsumerId;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 
+/// The tasks of one shape that draw on one leaf consumer.
 #[derive(Clone, Debug)]
 pub struct Capability {
     pub leaf: ConsumerId,
@@ -15,38 +16,41 @@ pub struct Capability {
     pub shape: Option<Name>,
     pub running: u64,
     pub waiting: u64,
-    /// `None` until it has been counted, and where there is no shape to count.
+    /// How many more could start. `None` until that has been counted, and if there is no shape.
     pub more: Option<Fit>,
 }
 
+#[derive(Clone, Copy, Default)]
+struct TaskCounts {
+    running: u64,
+    waiting: u64,
+}
+
 impl Capability {
-    /// Every leaf with every shape, with nothing yet said of what more could start.
+    /// Every leaf with every shape, without the slow count of how many more could start.
     pub fn tally(cluster: &Cluster) -> Vec<Self> {
-        let mut tasks: HashMap<_, (u64, u64)> = HashMap::new();
+        let mut counts = HashMap::<_, TaskCounts>::new();
         for job in cluster.jobs.values() {
-            let (running, waiting) =
-                tasks.entry((job.consumer, job.spec.shape.clone())).or_default();
-            (*running, *waiting) = (*running + job.running, *waiting + job.waiting());
+            let tasks = counts.entry((job.consumer, job.spec.shape.clone())).or_default();
+            tasks.running += job.running;
+            tasks.waiting += job.waiting();
         }
         let mut all = Vec::new();
         for leaf in cluster.shares().filter(|row| row.is_leaf).map(|row| row.id) {
             for shape in cluster.shapes.values().map(|shape| Some(shape.name.clone())).chain([None])
             {
-                let found = tasks.get(&(Some(leaf), shape.clone())).copied();
-                let figures = found.or(shape.is_some().then_some((0, 0)));
-                all.extend(figures.map(|(running, waiting)| Self {
-                    leaf,
-                    shape,
-                    running,
-                    waiting,
-                    more: None,
-                }));
+                let tasks = counts.get(&(Some(leaf), shape.clone())).copied();
+                // The row for no shape is only there if the leaf has such jobs.
+                if shape.is_some() || tasks.is_some() {
+                    let TaskCounts { running, waiting } = tasks.unwrap_or_default();
+                    all.push(Self { leaf, shape, running, waiting, more: None });
+                }
             }
         }
         all
     }
 
-    /// The `fit` that says how many more could start.
+    /// The `fit` that says how many more could start. `None` if there is no shape.
     pub fn query(&self, cluster: &Cluster) -> Option<FitQuery> {
         let leaf = &cluster.consumers[self.leaf];
         let options = JobOptions {
@@ -58,6 +62,7 @@ impl Capability {
         Some(FitQuery { unit: Unit::Job(options), survive: false, at_least: None })
     }
 
+    /// Works out the value for [`Self::more`].
     pub fn count_more(
         &self,
         cluster: &Cluster,
@@ -67,6 +72,7 @@ impl Capability {
     }
 }
 
+/// Every leaf with every shape, each with how many more could start.
 pub fn capabilities(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Capability>, Refusal> {
     let mut all = Capability::tally(cluster);
     let total = all.len() as u64;

@@ -1,11 +1,13 @@
-//! What would happen if work that was set aside were let run.
+//! Previews what would happen if an idle or disabled domain, or a held job, were let run. `why`
+//! shows this.
 
-use crate::engine::command::DomainVerb;
-use crate::engine::domains::DomainState;
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::command::DomainVerb;
+use crate::engine::model::domain::DomainState;
 use crate::engine::{CancelToken, Cluster, Command, Outcome};
 
-/// Wakes, enables or releases it on a copy. `None` if it is not set aside, or if that is refused.
+/// Wakes, enables or releases the work on a copy of the cluster. `None` if the work is not paused,
+/// or the command is refused.
 pub fn preview_resume(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
     let name = cluster.work_name(id);
     let command = match id {
@@ -14,9 +16,8 @@ pub fn preview_resume(cluster: &Cluster, id: WorkId) -> Option<Outcome> {
             DomainState::Idle => Command::domain(DomainVerb::Wake, name),
             DomainState::Disabled => Command::domain(DomainVerb::Enable, name),
         },
-        WorkId::Job(id) => {
-            cluster.jobs[id].is_held().then(|| Command::Release { name: name.clone() })?
-        }
+        WorkId::Job(id) if cluster.jobs[id].is_held() => Command::Release { name: name.clone() },
+        WorkId::Job(_) => return None,
     };
     cluster.apply(&command, &CancelToken::default()).ok()
 }

@@ -1,66 +1,85 @@
-//! The domains and tasks that room is counted in when nobody has said which.
+//! Chooses typical domains and tasks to count room in, for when the user has not said what should
+//! fit.
 
 use std::collections::BTreeSet;
 
-use crate::engine::domains::{DomainOptions, DomainSpec, Spread};
-use crate::engine::jobs::JobOptions;
-use crate::engine::settings::DEFAULT;
+use crate::engine::model::domain::{DomainOptions, DomainSpec, Spread};
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
-use crate::plan::fit::Unit;
+use crate::plan::fit::unit::Unit;
 
-/// The upper one of two in the middle, so as not to promise too much.
-fn median<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T> {
+/// The median by `key`. Of two in the middle it takes the upper one, so as not to promise too much
+/// room.
+fn median_by<T: Copy, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Option<T> {
+    if items.is_empty() {
+        return None;
+    }
     let middle = items.len() / 2;
-    (middle < items.len()).then(|| *items.select_nth_unstable_by_key(middle, key).1)
+    let (_, median, _) = items.select_nth_unstable_by_key(middle, key);
+    Some(*median)
 }
 
-/// A profile has no index, so by itself it stands for a domain far smaller than any real one.
+fn median(values: Vec<u64>) -> Option<u64> {
+    median_by(values, |&value| value)
+}
+
+/// The options for a domain of this profile that is as large as the typical one in the group.
 ///
-/// A profile that no domain of the group uses takes its index or memory from those that there are,
-/// and nothing else.
+/// A profile states no index, so by itself it stands for a domain far smaller than any real one. If
+/// no domain of the group uses the profile, only the index or memory is taken from the group's
+/// other domains.
 pub fn at_median_size(cluster: &Cluster, profile: &Name, group: &Name) -> DomainOptions {
-    let all: Vec<_> = cluster
+    let of_group: Vec<_> = cluster
         .domains
         .values()
         .map(|domain| &domain.spec)
         .filter(|spec| spec.group == *group)
         .collect();
-    let own: Vec<_> = all.iter().copied().filter(|spec| spec.profile == *profile).collect();
-    let ram =
-        median(cluster.nodes_of(group).map(|(_, node)| node.usable_ram).collect(), |&ram| ram)
-            .unwrap_or(0);
-    let footprint =
-        |spec: &&DomainSpec| (spec.footprint(cluster.settings.memory_ratio, ram), spec.index);
-    let middle = median(if own.is_empty() { all } else { own.clone() }, footprint);
-    let middle_of = |figure: fn(&DomainSpec) -> u64| {
-        median(own.iter().map(|spec| figure(spec)).collect(), |&figure| figure)
+    let of_profile: Vec<_> =
+        of_group.iter().copied().filter(|spec| spec.profile == *profile).collect();
+    let typical_ram =
+        median(cluster.nodes_of(group).map(|(_, node)| node.usable_ram).collect()).unwrap_or(0);
+    let memory = |spec: &&DomainSpec| {
+        (spec.footprint(cluster.settings.memory_ratio, typical_ram), spec.index)
     };
-    // What most of them are bound by; of two halves, the stricter.
-    let most = |is_bound: fn(&DomainSpec) -> bool| {
-        median(own.iter().map(|spec| is_bound(spec)).collect(), |&it| it)
-    };
-    let shared_tags =
-        own.first().map(|first| &first.on).filter(|&on| own.iter().all(|spec| spec.on == *on));
-    DomainOptions {
-        spread: most(|spec| spec.spread == Spread::Zone)
-            .map(|by_zone| if by_zone { Spread::Zone } else { Spread::Node }),
-        oversubscribe: most(|spec| !spec.oversubscribe).map(|is_bound| !is_bound),
-        on: shared_tags.cloned(),
+    let typical =
+        median_by(if of_profile.is_empty() { of_group } else { of_profile.clone() }, memory);
+    let options = DomainOptions {
         profile: Some(profile.clone()),
         group: Some(group.clone()),
-        index: middle.map(|spec| spec.index),
-        memory: middle.map(|spec| spec.memory),
-        cache: middle.filter(|_| !own.is_empty()).map(|spec| spec.cache),
-        threads: middle_of(|spec| spec.threads),
-        replicas: middle_of(|spec| spec.replicas),
-        gpus: middle_of(|spec| spec.gpus).filter(|&gpus| gpus > 0),
-        storage: middle_of(|spec| spec.storage).filter(|&bytes| bytes > 0),
+        index: typical.map(|spec| spec.index),
+        memory: typical.map(|spec| spec.memory),
         ..Default::default()
+    };
+    let Some(first) = of_profile.first() else { return options };
+
+    let median_of =
+        |value: fn(&DomainSpec) -> u64| median(of_profile.iter().map(|spec| value(spec)).collect());
+    // A rule that binds half of the domains binds the typical one.
+    let binds_half = |binds: fn(&DomainSpec) -> bool| {
+        2 * of_profile.iter().filter(|spec| binds(spec)).count() >= of_profile.len()
+    };
+    let have_same_tags = of_profile.iter().all(|spec| spec.on == first.on);
+    DomainOptions {
+        spread: Some(if binds_half(|spec| spec.spread == Spread::Zone) {
+            Spread::Zone
+        } else {
+            Spread::Node
+        }),
+        oversubscribe: Some(!binds_half(|spec| !spec.oversubscribe)),
+        on: have_same_tags.then(|| first.on.clone()),
+        cache: typical.map(|spec| spec.cache),
+        threads: median_of(|spec| spec.threads),
+        replicas: median_of(|spec| spec.replicas),
+        gpus: median_of(|spec| spec.gpus).filter(|&gpus| gpus > 0),
+        storage: median_of(|spec| spec.storage).filter(|&bytes| bytes > 0),
+        ..options
     }
 }
 
-/// What people most often ask about: each profile, and each shape, in each group that has or could
-/// want such work.
+/// The units that people most often ask about, each with a label: every profile and then every
+/// shape, in each group that has such work or could want it.
 pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
     let groups: Vec<&Name> =
         cluster.groups.iter().filter(|(_, group)| group.nodes > 0).map(|(name, _)| name).collect();
@@ -74,26 +93,29 @@ pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
             name.clone()
         }
     };
-    let (mut profiles, mut shapes) = (Vec::new(), Vec::new());
+
+    let mut domains = Vec::new();
+    let mut jobs = Vec::new();
     for &group in &groups {
-        let (has_domains, has_jobs) = (
-            with_domains.contains(group),
-            with_jobs.contains(group) || cluster.groups[group].has_plan(),
-        );
-        for profile in cluster.profiles.values().filter(|_| has_domains || !has_jobs) {
-            let options = at_median_size(cluster, &profile.name, group);
-            profiles.push((label(&profile.name, group), Unit::Domain(options)));
+        let has_domains = with_domains.contains(group);
+        let has_jobs = with_jobs.contains(group) || cluster.groups[group].has_plan();
+        if has_domains || !has_jobs {
+            for profile in cluster.profiles.values() {
+                let options = at_median_size(cluster, &profile.name, group);
+                domains.push((label(&profile.name, group), Unit::Domain(options)));
+            }
         }
-        for shape in
-            cluster.shapes.values().filter(|_| has_jobs || !has_domains || groups.len() == 1)
-        {
-            let options = JobOptions {
-                shape: Some(Some(shape.name.clone())),
-                group: Some(group.clone()),
-                ..Default::default()
-            };
-            shapes.push((label(&shape.name, group), Unit::Job(options)));
+        if has_jobs || !has_domains || groups.len() == 1 {
+            for shape in cluster.shapes.values() {
+                let options = JobOptions {
+                    shape: Some(Some(shape.name.clone())),
+                    group: Some(group.clone()),
+                    ..Default::default()
+                };
+                jobs.push((label(&shape.name, group), Unit::Job(options)));
+            }
         }
     }
-    [profiles, shapes].concat()
+    domains.extend(jobs);
+    domains
 }
