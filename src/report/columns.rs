@@ -10,6 +10,8 @@
 //!     .show_as(2, right("RAM"), |node| size(node.spec.memory));
 //! ```
 //!
+//! The same statement can give the column a place in the console; see `pane_columns.rs`.
+//!
 //! Programs rely on the keys and on their order, so a new column goes at the end of its list. The
 //! number that is given to `show` places the column in the table for people.
 
@@ -19,6 +21,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::report::page::{Heading, Table, Tone};
+use crate::report::pane_columns::PaneRole;
 use crate::report::values;
 
 /// A function that reads a `T` from a row `R`.
@@ -34,6 +37,8 @@ pub struct ColumnInfo {
     /// Columns with the same position keep the order of the list.
     position: u8,
     is_tree: bool,
+    /// Replaces the heading in the console.
+    pub(super) pane_heading: Option<Heading>,
 }
 
 /// Where the value and the text of a column come from.
@@ -50,6 +55,7 @@ pub struct Column<'a, R> {
     content: Content<'a, R>,
     /// Replaces the plain text of the value.
     format: Option<Reader<'a, R, String>>,
+    pub(super) pane: PaneRole<'a, R>,
 }
 
 impl<'a, R> Column<'a, R> {
@@ -71,10 +77,11 @@ impl<'a, R> Column<'a, R> {
         self.show(position, heading)
     }
 
-    /// Takes the column out of the table for people, unless `is_shown`.
+    /// Takes the column out of the table for people and out of the pane, unless `is_shown`.
     pub fn only_if(&mut self, is_shown: bool) -> &mut Self {
         if !is_shown {
             self.info.heading = None;
+            self.info.pane_heading = None;
         }
         self
     }
@@ -115,7 +122,7 @@ fn value_of_text(text: String, heading: Option<Heading>) -> Value {
 
 /// All the columns of a table whose rows are of type `R`, in the order of JSON and CSV.
 pub struct Columns<'a, R> {
-    list: Vec<Column<'a, R>>,
+    pub(super) list: Vec<Column<'a, R>>,
     tone: Option<Reader<'a, R, Tone>>,
 }
 
@@ -146,13 +153,17 @@ impl<'a, R: 'a> Columns<'a, R> {
     fn push(&mut self, key: Option<&'static str>, content: Content<'a, R>) -> &mut Column<'a, R> {
         let index = self.list.len();
         let info = ColumnInfo { key, ..ColumnInfo::default() };
-        self.list.push(Column { info, content, format: None });
+        self.list.push(Column { info, content, format: None, pane: PaneRole::default() });
         &mut self.list[index]
     }
 
     /// Sets the tone of each row in the table for people. Without this, rows are plain.
     pub fn set_tone(&mut self, tone: impl Fn(&R) -> Tone + 'a) {
         self.tone = Some(Box::new(tone));
+    }
+
+    pub fn tone(&self, row: &R) -> Tone {
+        self.tone.as_ref().map_or(Tone::Plain, |tone| tone(row))
     }
 
     fn infos(&self) -> Vec<ColumnInfo> {
@@ -205,7 +216,7 @@ impl<R> Row for BoundRow<'_, R> {
     }
 
     fn tone(&self) -> Tone {
-        self.columns.tone.as_ref().map_or(Tone::Plain, |tone| tone(&self.item))
+        self.columns.tone(&self.item)
     }
 }
 
@@ -242,6 +253,16 @@ impl<'a> Rows<'a> {
     /// The table for people.
     pub fn table(self) -> Table {
         self.table_of_first(usize::MAX)
+    }
+
+    /// The table for people, with the headings that the console uses.
+    pub fn console_table(mut self) -> Table {
+        for column in &mut self.columns {
+            if column.heading.is_some() {
+                column.heading = column.pane_heading.or(column.heading);
+            }
+        }
+        self.table()
     }
 
     /// The table for people, with at most `most` rows.

@@ -23,10 +23,15 @@ pub mod glossary;
 #[cfg(feature = "program")]
 pub mod listings;
 pub mod page;
+#[cfg(feature = "program")]
+pub mod pane_columns;
 pub mod presentation;
+#[cfg(feature = "program")]
+pub mod sort_key;
 #[cfg(feature = "program")]
 pub mod values;
 #[cfg(feature = "program")]
 pub mod view;
+
 pub mod vocabulary;
 pub mod wording;

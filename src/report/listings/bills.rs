@@ -11,6 +11,7 @@ use crate::engine::{Cluster, Name};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::money;
 use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::view::View;
 
@@ -95,11 +96,21 @@ pub fn unpriced(all: Charge) -> Option<String> {
     Some(format!("{:.2} task hours were on nodes with no price", all.unpriced_hours()))
 }
 
-fn columns<'a>() -> Columns<'a, Bill> {
+pub fn columns<'a>() -> Columns<'a, Bill> {
     let mut columns = Columns::<Bill>::new();
-    columns.add("name", |bill| json!(bill.account.job)).show(1, left("job"));
-    columns.add("user", |bill| json!(bill.account.user)).show(2, left("user"));
-    columns.add("consumer", |bill| json!(bill.account.consumer)).show(3, left("consumer"));
+    columns
+        .add("name", |bill| json!(bill.account.job))
+        .show(1, left("job"))
+        .sorted_by(1, "name", |bill| SortKey::name(&bill.account.job))
+        .searched_by(|bill| Some(&*bill.account.job));
+    columns
+        .add("user", |bill| json!(bill.account.user))
+        .show(2, left("user"))
+        .searched_by(|bill| bill.account.user.as_deref());
+    columns
+        .add("consumer", |bill| json!(bill.account.consumer))
+        .show(3, left("consumer"))
+        .searched_by(|bill| bill.account.consumer.as_deref());
     columns.add("group", |bill| json!(bill.account.group));
     columns
         .add("finished", |bill| json!(bill.is_finished))
@@ -110,11 +121,12 @@ fn columns<'a>() -> Columns<'a, Bill> {
         |bill| hours(bill.charge),
     );
     columns.add("unpriced_hours", |bill| json!(bill.charge.unpriced_hours()));
-    columns.add("cost", |bill| json!(bill.charge.cost().map(values::decimal))).show_as(
-        5,
-        right("cost"),
-        |bill| cost(bill.charge),
-    );
+    columns
+        .add("cost", |bill| json!(bill.charge.cost().map(values::decimal)))
+        .show_as(5, right("cost"), |bill| cost(bill.charge))
+        .sorted_by(2, "cost", |bill| {
+            SortKey::descending_pair(bill.charge.price_seconds, bill.charge.task_seconds)
+        });
     columns
 }
 

@@ -9,7 +9,9 @@ use crate::plan::capabilities::Capability;
 use crate::report::answers::fit::{fit_count, fit_limit};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::blank_zero;
+use crate::report::listings::shapes::meaning;
 use crate::report::page::{Page, Tone, left, right};
+use crate::report::pane_columns::{PaneColour, pane};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{states, unsure};
@@ -28,19 +30,29 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Capability> {
     let leaf = |row: &Capability| &cluster.consumers[row.leaf];
     let mut columns = Columns::<&Capability>::new();
     columns.add("name", move |row| json!(format!("{} {}", leaf(row).name, shape(row))));
-    columns.add("consumer", move |row| json!(leaf(row).name)).show(1, left("consumer"));
-    columns.add("group", move |row| json!(leaf(row).spec.group)).show_as(
-        2,
-        left("group"),
-        move |row| states::group(&leaf(row).spec.group),
-    );
-    columns.add("shape", |row| json!(row.shape)).show_as(3, left("shape"), |row| shape(row).into());
+    columns
+        .add("consumer", move |row| json!(leaf(row).name))
+        .show(1, left("consumer"))
+        .searched_by(move |row| Some(&*leaf(row).name));
+    columns
+        .add("group", move |row| json!(leaf(row).spec.group))
+        .show_as(2, left("group"), move |row| states::group(&leaf(row).spec.group))
+        .searched_by(move |row| Some(&*leaf(row).spec.group));
+    columns
+        .add("shape", |row| json!(row.shape))
+        .show_as(3, left("shape"), |row| shape(row).into())
+        .in_pane(pane(1))
+        .searched_by(|&row| Some(shape(row)));
+    columns.add_to_pane(pane(2).rank(3).muted(), left(""), |row| meaning(shape(row)).into());
     columns
         .add("running", |row| json!(row.running))
-        .show_as(4, right("running"), |row| blank_zero(row.running));
+        .show_as(4, right("running"), |row| blank_zero(row.running))
+        .in_pane(pane(3).colour(PaneColour::Task));
     columns
         .add("waiting", |row| json!(row.waiting))
-        .show_as(5, right("waiting"), |row| blank_zero(row.waiting));
+        .show_as(5, right("waiting"), |row| blank_zero(row.waiting))
+        .pane_heading(right(cluster.words().waiting))
+        .in_pane(pane(4).colour(PaneColour::Warning));
     columns.add("more", |row| json!(row.more.as_ref().and_then(|fit| fit.count))).show_as(
         6,
         right("more"),

@@ -12,6 +12,8 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::hosts;
 use crate::report::listings::TableView;
 use crate::report::page::{left, right};
+use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
 use crate::report::wording::states;
@@ -27,18 +29,27 @@ fn rows(cluster: &Cluster) -> Rows<'_> {
 pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
     let mut columns = Columns::<&Domain>::new();
     columns.set_tone(|domain| states::domain_state(domain).0);
-    columns.add("name", |domain| json!(domain.name)).show(1, left("domain"));
-    columns.add("state", |domain| json!(domain.spec.state.word())).show_as(
+    columns
+        .add("name", |domain| json!(domain.name))
+        .show(1, left("domain"))
+        .sorted_by(1, "name", |domain| SortKey::name(&domain.name))
+        .searched_by(|domain| Some(&*domain.name));
+    columns
+        .add("state", |domain| json!(domain.spec.state.word()))
+        .show_as(2, left("state"), |domain| states::domain_state(domain).1.into())
+        .searched_by(|domain| {
+            let (_, state) = states::domain_state(domain);
+            Some(state)
+        });
+    columns.add("health", |domain| json!(domain.health().map(Keyword::word))).sorted_by(
         2,
-        left("state"),
-        |domain| states::domain_state(domain).1.into(),
+        "health",
+        |domain| least_healthy_first(domain),
     );
-    columns.add("health", |domain| json!(domain.health().map(Keyword::word)));
-    columns.add("replicas", |domain| json!(domain.spec.replicas)).show_as(
-        4,
-        right("replicas"),
-        |domain| states::replicas(domain),
-    );
+    columns
+        .add("replicas", |domain| json!(domain.spec.replicas))
+        .show_as(4, right("replicas"), |domain| states::replicas(domain))
+        .sorted_by(3, "replicas", |domain| SortKey::descending(domain.spec.replicas));
     columns
         .add("leader", |domain| json!(domain.leader.map(|id| &cluster.nodes[id].name)))
         .show(6, left("leader"));
@@ -47,7 +58,10 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
         left("nodes"),
         |domain| host_cell(cluster, domain),
     );
-    columns.add("note", |domain| json!(note_with_caveats(Ask::replica(None, &domain.spec))));
+    columns
+        .add("note", |domain| json!(note_with_caveats(Ask::replica(None, &domain.spec))))
+        .pane_heading(left("note"))
+        .in_pane_as(pane(2).rank(3).colour(PaneColour::Warning), |domain| start_of_note(domain));
     columns.add("labels", |domain| json!(domain.spec.work.labels));
     columns
         .add("group", |domain| json!(domain.spec.group))
@@ -58,7 +72,12 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
         right("threads"),
         |domain| write_milli(domain.spec.threads),
     );
-    columns.add("memory", |domain| json!(cluster.replica_holds(domain).map(|holds| holds.memory)));
+    columns
+        .add("memory", |domain| json!(cluster.replica_holds(domain).map(|holds| holds.memory)))
+        .sorted_by(4, "memory", |domain| {
+            SortKey::descending(cluster.replica_holds(domain).unwrap_or_default().memory)
+        });
+    columns.add_to_pane(pane(1).rank(6).needs_width(90).muted(), left(""), |domain| flags(domain));
     columns
 }
 
@@ -73,4 +92,26 @@ fn notes(cluster: &Cluster) -> Notes {
         notes.add_work(cluster, WorkId::Domain(id));
     }
     notes
+}
+
+/// Domains that are not active have no health. They come last, in the order of their states.
+fn least_healthy_first(domain: &Domain) -> SortKey {
+    let severity = domain.health().map_or(0, |health| 1 + health as i8);
+    SortKey::descending_pair(severity, -(domain.spec.state as i8))
+}
+
+fn start_of_note(domain: &Domain) -> String {
+    let note = note_with_caveats(Ask::replica(None, &domain.spec)).unwrap_or_default();
+    note.chars().take(44).collect()
+}
+
+fn flags(domain: &Domain) -> String {
+    let spec = &domain.spec;
+    let all = [
+        (spec.oversubscribe, "shares threads"),
+        (spec.read_only, "read-only"),
+        (spec.protected, "protected"),
+    ];
+    let set: Vec<_> = all.into_iter().filter(|&(is_set, _)| is_set).map(|(_, flag)| flag).collect();
+    set.join(", ")
 }

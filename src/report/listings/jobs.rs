@@ -13,6 +13,8 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::blank_zero;
 use crate::report::listings::TableView;
 use crate::report::page::{Tone, left, right};
+use crate::report::pane_columns::pane;
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
 use crate::report::wording::states;
@@ -35,21 +37,24 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     let words = cluster.presentation().columns.headings;
     let mut columns = Columns::<JobRow<'_>>::new();
     columns.set_tone(|row| tone(row.job));
-    columns.add("name", |row| json!(row.job.name)).show(1, left(words.job));
+    columns
+        .add("name", |row| json!(row.job.name))
+        .show(1, left(words.job))
+        .sorted_by(1, "name", |row| SortKey::name(&row.job.name))
+        .searched_by(|row| Some(&*row.job.name));
     columns.add("count", |row| json!(row.job.spec.count));
     columns
         .add("running", |row| json!(row.job.running))
-        .show_as(5, right("running"), |row| thousands(row.job.running));
-    columns.add("waiting", |row| json!(row.job.waiting())).show_as(
-        6,
-        right(words.waiting),
-        |row| blank_zero(row.job.waiting()),
-    );
-    columns.add("reason", |row| json!(cluster.wait_reason(row.job))).show_as(
-        7,
-        left("reason"),
-        |row| states::wait_reason(cluster, row.job),
-    );
+        .show_as(5, right("running"), |row| thousands(row.job.running))
+        .sorted_by(3, "running", |row| SortKey::descending(row.job.running));
+    columns
+        .add("waiting", |row| json!(row.job.waiting()))
+        .show_as(6, right(words.waiting), |row| blank_zero(row.job.waiting()))
+        .sorted_by(2, "waiting", |row| SortKey::descending(row.job.waiting()));
+    columns
+        .add("reason", |row| json!(cluster.wait_reason(row.job)))
+        .show_as(7, left("reason"), |row| states::wait_reason(cluster, row.job))
+        .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
         .show_as(8, left("nodes"), |row| states::job_nodes(cluster, row.id));
@@ -57,8 +62,17 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("labels", |row| json!(row.job.spec.work.labels));
     columns.add("service", |row| json!(row.job.spec.service));
     columns.add("group", |row| json!(row.job.spec.group));
-    columns.add("consumer", |row| json!(row.job.spec.consumer)).show(2, left(words.consumer));
-    columns.add("user", |row| json!(row.job.spec.user)).show(3, left("user"));
+    columns
+        .add("consumer", |row| json!(row.job.spec.consumer))
+        .show(2, left(words.consumer))
+        .pane_heading(left(cluster.words().consumer))
+        .in_pane(pane(1).rank(6).muted())
+        .searched_by(|row| row.job.spec.consumer.as_deref());
+    columns
+        .add("user", |row| json!(row.job.spec.user))
+        .show(3, left("user"))
+        .in_pane(pane(2).rank(7).muted())
+        .searched_by(|row| row.job.spec.user.as_deref());
     columns.add("shape", |row| json!(row.job.spec.shape));
     columns.add("cores", |row| values::milli(row.job.spec.cores)).show_as(
         4,
@@ -92,4 +106,16 @@ fn notes(cluster: &Cluster) -> Notes {
         notes.add_work(cluster, WorkId::Job(id));
     }
     notes
+}
+
+/// The job's state in allot's word, and in the word of the cluster's system. A filter finds either.
+fn state_words(cluster: &Cluster, job: &Job) -> [&'static str; 2] {
+    let words = cluster.words();
+    if job.spec.hold {
+        ["held", words.held]
+    } else if job.waiting() > 0 {
+        ["waiting", words.waiting]
+    } else {
+        ["running", "running"]
+    }
 }

@@ -18,11 +18,10 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<(&Name, &NodeSpec)>::new();
     columns.add("name", |(name, _)| json!(name)).show(1, left("machine"));
-    columns.add("cores", |(_, spec)| values::milli(spec.cores)).show_as(
-        2,
-        right("cores"),
-        |(_, spec)| write_milli(spec.cores),
-    );
+    columns
+        .add("cores", |(_, spec)| values::milli(spec.cores))
+        .show_as(2, right("cores"), |(_, spec)| write_milli(spec.cores))
+        .pane_heading(right(cluster.words().cores));
     columns.add("memory", |(_, spec)| json!(spec.memory)).show_as(
         3,
         right("memory"),

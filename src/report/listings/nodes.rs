@@ -6,13 +6,16 @@ use crate::engine::Cluster;
 use crate::engine::ledger::Resource;
 use crate::engine::node::{Mode, Node, NodeState};
 use crate::engine::settings::Keyword;
+use crate::engine::units::Fraction;
 use crate::language::caveats::with_note;
 use crate::language::codec::Codec;
 use crate::language::taints::TaintText;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{blank_zero, named_part, part_of, some_of};
 use crate::report::listings::TableView;
-use crate::report::page::{left, right};
+use crate::report::page::{Tone, left, right};
+use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{rules, states};
@@ -30,28 +33,43 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     let words = cluster.presentation().columns.headings;
     let mut columns = Columns::<&Node>::new();
     columns.set_tone(|node| states::node_state(cluster, node).0);
-    columns.add("name", |node| json!(node.name)).show(1, left("node"));
+    columns
+        .add("name", |node| json!(node.name))
+        .show(1, left("node"))
+        .sorted_by(1, "name", |node| SortKey::name(&node.name))
+        .searched_by(|node| Some(&*node.name));
     columns
         .add("state", |node| json!(node.spec.state.word()))
-        .show_as(2, left("state"), |node| state(cluster, node));
+        .show_as(2, left("state"), |node| state(cluster, node))
+        .in_pane_as(pane(2).rank(7).needs_width(100).colour(PaneColour::OfRow), |node| {
+            unusual_state(cluster, node).into()
+        })
+        .searched_by(|node| {
+            let (_, state) = states::node_state(cluster, node);
+            Some(state)
+        });
     columns
         .add("group", |node| json!(node.spec.group))
-        .show_as(3, left("group"), |node| states::group(&node.spec.group));
-    columns.add("zone", |node| json!(node.spec.zone)).show(4, left("zone"));
+        .show_as(3, left("group"), |node| states::group(&node.spec.group))
+        .in_pane(pane(4).rank(9).needs_width(100).muted())
+        .searched_by(|node| Some(&*node.spec.group));
+    columns
+        .add("zone", |node| json!(node.spec.zone))
+        .show(4, left("zone"))
+        .in_pane(pane(3).rank(8).needs_width(100).muted())
+        .searched_by(|node| node.spec.zone.as_deref());
     columns
         .add("mode", |node| json!(node.spec.mode.word()))
         .show_as(5, left("mode"), |node| mode(node));
-    columns.add("memory_capacity", |node| json!(node.capacity.memory)).show_as(
-        6,
-        right("memory"),
-        |node| usage(node, Memory),
-    );
+    columns
+        .add("memory_capacity", |node| json!(node.capacity.memory))
+        .show_as(6, right("memory"), |node| usage(node, Memory))
+        .sorted_by(2, "memory", |node| fullest_first(node, Memory));
     columns.add("memory_used", |node| json!(node.used().memory));
-    columns.add("threads_capacity", |node| values::milli(node.capacity.threads)).show_as(
-        7,
-        right(words.threads),
-        |node| usage(node, Threads),
-    );
+    columns
+        .add("threads_capacity", |node| values::milli(node.capacity.threads))
+        .show_as(7, right(words.threads), |node| usage(node, Threads))
+        .sorted_by(3, "threads", |node| fullest_first(node, Threads));
     columns.add("threads_used", |node| values::milli(node.used().threads));
     columns
         .add("gpus", |node| json!(node.capacity.gpus))
@@ -74,13 +92,14 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         right("replicas"),
         |node| blank_zero(node.ledger.replicas.into()),
     );
-    columns.add("leaders", |node| json!(node.ledger.leaders)).show_as(
-        12,
-        right("leaders"),
-        |node| blank_zero(node.ledger.leaders.into()),
-    );
+    columns
+        .add("leaders", |node| json!(node.ledger.leaders))
+        .show_as(12, right("leaders"), |node| blank_zero(node.ledger.leaders.into()))
+        .sorted_by(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
     columns.add("overcommitted", |node| json!(cluster.overcommitted(node)));
-    columns.add("tags", |node| json!(node.spec.tags));
+    columns
+        .add("tags", |node| json!(node.spec.tags))
+        .searched_by_list(|node| node.spec.tags.iter().map(|tag| &**tag).collect());
     columns.add("note", |node| json!(with_note(node.spec.note.as_ref(), &node.spec.unmodelled)));
     columns
         .add("labels", |node| json!(node.spec.labels))
@@ -94,6 +113,9 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     columns
         .add("taints", |node| taints(node))
         .show_as(14, left("taints"), |node| rules::taints(&node.spec));
+    columns.add_to_pane(pane(1).rank(6).needs_width(72).muted(), left("tightest"), |node| {
+        node.binding().map_or("", |resource| cluster.words().resource(resource)).into()
+    });
     columns
 }
 
@@ -145,4 +167,16 @@ fn notes(cluster: &Cluster) -> Notes {
         notes.add_node(node);
     }
     notes
+}
+
+/// Empty for a node that is simply up.
+fn unusual_state(cluster: &Cluster, node: &Node) -> &'static str {
+    match states::node_state(cluster, node) {
+        (Tone::Plain, _) => "",
+        (_, state) => state,
+    }
+}
+
+fn fullest_first(node: &Node, resource: Resource) -> SortKey {
+    SortKey::fullest_first(Fraction::new(node.used()[resource], node.capacity[resource]))
 }

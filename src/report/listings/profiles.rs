@@ -30,11 +30,10 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns
         .add("replicas", |row| json!(row.spec.replicas))
         .show_as(2, right("replicas"), |row| thousands(row.spec.replicas));
-    columns.add("threads", |row| values::milli(row.spec.threads)).show_as(
-        3,
-        right("threads"),
-        |row| write_milli(row.spec.threads),
-    );
+    columns
+        .add("threads", |row| values::milli(row.spec.threads))
+        .show_as(3, right("threads"), |row| write_milli(row.spec.threads))
+        .pane_heading(right(cluster.words().threads));
     columns
         .add("cache", |row| json!(row.spec.cache))
         .show_as(4, right("cache"), |row| cache(row.spec));

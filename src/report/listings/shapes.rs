@@ -28,7 +28,8 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("shape"));
     columns
         .add("cores", |row| values::milli(row.spec.cores))
-        .show_as(2, right("cores"), |row| write_milli(row.spec.cores));
+        .show_as(2, right("cores"), |row| write_milli(row.spec.cores))
+        .pane_heading(right(cluster.words().cores));
     columns
         .add("memory", |row| json!(row.spec.memory))
         .show_as(3, right("memory"), |row| size(row.spec.memory));
@@ -40,7 +41,8 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
         .show_as(5, right("storage"), |row| blank_zero_size(row.spec.storage));
     columns
         .add("slots", |row| json!(row.spec.task_slots()))
-        .show_as(6, right("slots"), |row| thousands(row.spec.task_slots()));
+        .show_as(6, right("slots"), |row| thousands(row.spec.task_slots()))
+        .pane_heading(right(cluster.words().slots));
     columns
         .add("jobs", |row| json!(row.jobs))
         .show_as(7, right("jobs"), |row| blank_zero(row.jobs));

@@ -3,20 +3,24 @@
 use serde_json::json;
 
 use crate::engine::Cluster;
-use crate::engine::shares::Consumer;
+use crate::engine::cluster::Group;
 use crate::engine::shares::allocation::Row as Share;
+use crate::engine::shares::{Consumer, Policy};
 use crate::engine::slurm::Standing;
 use crate::language::quantity::write_decimal;
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::blank_zero;
+use crate::report::figures::{blank_zero, percent};
 use crate::report::listings::TableView;
 use crate::report::page::{left, right};
+use crate::report::pane_columns::{PaneColour, pane};
 use crate::report::presentation::ShareColumns;
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{fair_share, states};
 
+#[derive(Clone, Copy)]
 pub struct ShareRow<'a> {
     pub consumer: &'a Consumer,
     pub share: &'a Share,
@@ -25,6 +29,15 @@ pub struct ShareRow<'a> {
 }
 
 impl ShareRow<'_> {
+    fn group<'c>(&self, cluster: &'c Cluster) -> &'c Group {
+        &cluster.groups[&self.consumer.spec.group]
+    }
+
+    /// The consumer's allocation as a percentage of `slots`.
+    fn percent_of(&self, slots: u64) -> String {
+        percent(self.share.allotment.allocated().into(), slots.into())
+    }
+
     /// The last part of the consumer's path, indented under its parent.
     fn indented_label(&self) -> String {
         format!("{}{}", "  ".repeat(self.share.depth), self.consumer.label())
@@ -70,7 +83,9 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     columns
         .add("name", |row| json!(row.consumer.name))
         .show_as(1, left(name_heading), ShareRow::indented_label)
-        .as_tree();
+        .as_tree()
+        .sorted_by(1, "name", |row| SortKey::name(&row.consumer.name))
+        .searched_by(|row| Some(&*row.consumer.name));
     columns
         .add("group", |row| json!(row.consumer.spec.group))
         .show_as(2, left("group"), |row| states::group(&row.consumer.spec.group))
@@ -78,7 +93,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     columns
         .add("ratio", |row| values::decimal(row.share.figures.ratio))
         .show_as(3, right("ratio"), |row| write_decimal(row.share.figures.ratio))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .in_pane_as(pane(5).rank(5).needs_width(72).muted(), |row| weight(cluster, row));
     columns
         .add("demand", |row| json!(row.share.allotment.demand))
         .show_as(5, right("demand"), |row| thousands(row.share.allotment.demand))
@@ -89,23 +105,28 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     columns
         .add("allocated", |row| json!(row.share.allotment.allocated()))
         .show_as(6, right("allocated"), |row| thousands(row.share.allotment.allocated()))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .sorted_by(2, "allocated", |row| SortKey::descending(row.share.allotment.allocated()));
     columns
         .add("allocated_own", |row| json!(row.share.allotment.own))
         .show_as(7, right("own"), |row| blank_zero(row.share.allotment.own))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .in_pane(pane(1).rank(6).needs_width(72).colour(PaneColour::Replica));
     columns
         .add("allocated_share", |row| json!(row.share.allotment.share))
         .show_as(8, right("shared"), |row| blank_zero(row.share.allotment.share))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .in_pane(pane(2).rank(6).needs_width(72).colour(PaneColour::Task));
     columns
         .add("allocated_borrow", |row| json!(row.share.allotment.borrow))
         .show_as(9, right("borrowed"), |row| blank_zero(row.share.allotment.borrow))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .in_pane(pane(3).rank(4).needs_width(60).colour(PaneColour::Borrowed).narrow_title("loan"));
     columns
         .add("allocated_lend", |row| json!(row.share.allotment.lend))
         .show_as(10, right("lent"), |row| blank_zero(row.share.allotment.lend))
-        .only_if(for_allocation);
+        .only_if(for_allocation)
+        .in_pane(pane(4).rank(4).needs_width(60).colour(PaneColour::Borrowed));
     columns.add("share_quota", |row| json!(row.share.allotment.share_quota));
     columns
         .add("planned_quota", |row| json!(row.share.allotment.planned_quota))
@@ -115,26 +136,42 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     columns.add("lend_to", |row| values::by_name(cluster.named_loans(&row.share.lend_to)));
     columns
         .add_text(12, left("loans"), |row| states::loans(cluster, row.share))
+        .only_if(for_allocation)
+        .in_pane(pane(8).rank(8).needs_width(130).muted());
+    columns
+        .add_to_pane(pane(6).rank(7).needs_width(100).muted(), right("of parent"), |row| {
+            part_of_parent(cluster, row)
+        })
+        .only_if(for_allocation);
+    columns
+        .add_to_pane(pane(7).rank(7).needs_width(72).muted(), right("of all"), |row| {
+            row.percent_of(row.group(cluster).pool())
+        })
         .only_if(for_allocation);
     columns.add("note", |row| json!(row.consumer.spec.note));
     columns
         .add_text(2, right("shares"), |row| fair_share::shares(row.consumer))
-        .only_if(for_fair_share);
+        .only_if(for_fair_share)
+        .in_pane(pane(1).rank(1));
     columns
         .add("usage", |row| json!(row.fair_share.as_ref().map(|standing| standing.usage)))
         .show_as(3, right("usage"), |row| {
             row.fair_share_cell(|_, standing| thousands(standing.usage))
         })
-        .only_if(for_fair_share);
+        .only_if(for_fair_share)
+        .in_pane(pane(2).rank(3).needs_width(50));
     columns
         .add_text(4, right("of shares"), |row| row.fair_share_cell(fair_share::part_of_shares))
-        .only_if(for_fair_share);
+        .only_if(for_fair_share)
+        .in_pane(pane(3).rank(5).needs_width(90).muted());
     columns
         .add_text(5, right("of usage"), |row| row.fair_share_cell(fair_share::part_of_usage))
-        .only_if(for_fair_share);
+        .only_if(for_fair_share)
+        .in_pane(pane(4).rank(5).needs_width(90).muted());
     columns
         .add_text(6, right("level"), |row| row.fair_share_cell(fair_share::level))
-        .only_if(for_fair_share);
+        .only_if(for_fair_share)
+        .in_pane(pane(5).rank(2).needs_width(60).muted());
     columns
         .add("fair_share", |row| {
             json!(row.fair_share.as_ref().and_then(|standing| standing.factor))
@@ -144,4 +181,29 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
         })
         .only_if(for_fair_share);
     columns
+        .add_to_pane(pane(6).rank(4).needs_width(60), right("CPUs"), |row| {
+            blank_zero(row.consumer.used)
+        })
+        .only_if(for_fair_share);
+    columns
+}
+
+/// The number that the keys `<` and `>` change: the weight under the hybrid policy, or else the
+/// ratio.
+fn weight(cluster: &Cluster, row: &ShareRow<'_>) -> String {
+    if row.group(cluster).spec.policy == Policy::Hybrid {
+        thousands(row.share.weight)
+    } else {
+        write_decimal(row.share.figures.ratio)
+    }
+}
+
+/// For a root consumer, the parent is the group's pool.
+fn part_of_parent(cluster: &Cluster, row: &ShareRow<'_>) -> String {
+    let group = row.group(cluster);
+    row.percent_of(
+        row.share
+            .parent
+            .map_or(group.pool(), |parent| group.division.rows[parent].allotment.allocated()),
+    )
 }

@@ -8,16 +8,18 @@ use crate::engine::jobs::{Job, TaskId};
 use crate::engine::limits::LAST_TIME;
 use crate::engine::node::Node;
 use crate::engine::settings::Keyword;
-use crate::engine::table::JobId;
-use crate::engine::units::Clock;
+use crate::engine::table::{Id, JobId, NodeId};
+use crate::engine::units::{Clock, DAY};
 use crate::engine::workloads::Stage;
 use crate::engine::workloads::pods::{Health, Pod};
 use crate::language::quantity::write_clock;
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{date_and_time, money, task_size};
+use crate::report::figures::{date_and_time, money, task_size, time_of_day};
 use crate::report::page::{Page, left, right};
+use crate::report::pane_columns::{PaneColour, pane};
 use crate::report::presentation::TaskColumns;
+use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::view::{MOST_TEXT_ROWS, View};
 
@@ -26,6 +28,7 @@ pub struct RunningTask<'a> {
     pub pod: Option<&'a Pod>,
     pub job: &'a Job,
     pub node: &'a Node,
+    node_id: NodeId,
     pub start: Clock,
     pub end: Option<Clock>,
     /// The task's number among the running tasks of its job, oldest first. It is 0 for a task that
@@ -42,6 +45,7 @@ impl<'a> RunningTask<'a> {
             pod: cluster.pod(id),
             job,
             node: &cluster.nodes[task.node],
+            node_id: task.node,
             start: clock.at(task.started),
             end: job
                 .spec
@@ -77,28 +81,55 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
     let for_tasks = sets.tasks == TaskColumns::Tasks;
     let for_pods = sets.tasks == TaskColumns::Pods;
     let hourly_cost = |task: &RunningTask<'_>| task.job.spec.cost(task.node, &cluster.settings);
+    // A pod has a name of its own, so its workload matters less.
+    let job_layout = if for_pods { pane(2).rank(1).muted() } else { pane(2) };
     let mut columns = Columns::<RunningTask<'_>>::new();
     columns.add("name", |task| json!(format!("{}#{}", task.job.name, task.number)));
-    columns.add("job", |task| json!(task.job.name)).show(2, left(sets.headings.job));
-    columns.add("user", |task| json!(task.job.spec.user)).show(3, left("user")).only_if(for_tasks);
+    columns
+        .add("job", |task| json!(task.job.name))
+        .show(2, left(sets.headings.job))
+        .in_pane(job_layout)
+        .searched_by(|task| Some(&*task.job.name));
+    columns
+        .add("user", |task| json!(task.job.spec.user))
+        .show(3, left("user"))
+        .only_if(for_tasks)
+        .in_pane(pane(3).rank(1).placeholder("-"))
+        .sorted_by(2, "user", |task| SortKey::Text(task.job.spec.user.clone()))
+        .searched_by(|task| task.job.spec.user.as_deref());
     columns
         .add("type", |task| json!(task.job.spec.job_type.word()))
         .show(4, left("type"))
-        .only_if(for_tasks);
-    columns.add("consumer", |task| json!(task.job.spec.consumer));
-    columns.add("node", |task| json!(task.node.name)).show(5, left("node"));
+        .only_if(for_tasks)
+        .in_pane(pane(4).rank(2).muted())
+        .searched_by(|task| Some(task.job.spec.job_type.word()));
+    columns
+        .add("consumer", |task| json!(task.job.spec.consumer))
+        .searched_by(|task| task.job.spec.consumer.as_deref());
+    columns
+        .add("node", |task| json!(task.node.name))
+        .show(5, left("node"))
+        .in_pane(pane(5).colour(PaneColour::Task))
+        .sorted_by(1, "node", |task| SortKey::ascending(task.node_id.position() as u64))
+        .searched_by(|task| Some(&*task.node.name));
     columns
         .add("slots", |task| json!(task.job.spec.task_slots()))
         .show_as(6, right("slots"), |task| thousands(task.job.spec.task_slots()))
-        .only_if(for_tasks);
+        .only_if(for_tasks)
+        .in_pane(pane(6).rank(3));
     columns
         .add("start", |task| json!(write_clock(task.start)))
         .show_as(7, left("start"), |task| date_and_time(task.start))
-        .only_if(for_tasks);
+        .only_if(for_tasks)
+        .in_pane_as(pane(7).rank(1), |task| short_time(cluster, task.start));
     columns
         .add("end", |task| json!(task.end.map(write_clock)))
         .show_as(8, left("end"), |task| task.end.map(date_and_time).unwrap_or_default())
-        .only_if(for_tasks);
+        .only_if(for_tasks)
+        .in_pane_as(pane(8).placeholder("-"), |task| {
+            task.end.map(|end| short_time(cluster, end)).unwrap_or_default()
+        })
+        .sorted_by(3, "end", |task| SortKey::ascending(task.end.map_or(u64::MAX, |end| end.now)));
     columns
         .add("price", move |task| json!(hourly_cost(task).map(values::decimal)))
         .show_as(9, right("cost an hour"), move |task| {
@@ -108,11 +139,17 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
     columns
         .add("pod", |task| json!(task.pod.map(|pod| &pod.name)))
         .show_as(1, left("pod"), |task| task.pod.map_or("(new)", |pod| &pod.name).into())
-        .only_if(for_pods);
+        .only_if(for_pods)
+        .in_pane(pane(1))
+        .searched_by(|task| task.pod.map(|pod| &*pod.name));
     columns
         .add_text(10, left("asks for"), |task| task_size(task.job.spec.request()))
-        .only_if(for_pods);
-    columns.add_text(11, left("state"), |task| task.pod_state().into()).only_if(for_pods);
+        .only_if(for_pods)
+        .in_pane(pane(9).rank(3));
+    columns
+        .add_text(11, left("state"), |task| task.pod_state().into())
+        .only_if(for_pods)
+        .in_pane(pane(10).rank(2).colour(PaneColour::Warning));
     columns
 }
 
@@ -139,4 +176,10 @@ impl<'a> View<'a> for TasksView<'a> {
     fn unsure(&self) -> Unsure {
         Unsure::default()
     }
+}
+
+/// The time of day, with the date if that is not today.
+fn short_time(cluster: &Cluster, time: Clock) -> String {
+    let is_today = time.local() / DAY == cluster.settings.clock.local() / DAY;
+    if is_today { time_of_day(time) } else { date_and_time(time) }
 }
