@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::console::{Abilities, Looks};
+use crate::console::{Appearance, TerminalSupport};
 use crate::language::grammar::verbs;
 use crate::language::{at_home, quantity};
 use crate::sources::Client;
@@ -144,9 +144,14 @@ pub struct LookArgs {
     mouse: bool,
 }
 
-impl From<LookArgs> for Looks {
+impl From<LookArgs> for Appearance {
     fn from(LookArgs { theme, ascii, mouse }: LookArgs) -> Self {
-        Self { terminal: Abilities::from_environment(), theme, ascii: ascii.then_some(true), mouse }
+        Self {
+            terminal: TerminalSupport::from_environment(),
+            theme,
+            ascii: ascii.then_some(true),
+            mouse,
+        }
     }
 }
 

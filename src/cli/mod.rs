@@ -122,12 +122,12 @@ fn dispatch(cli: Cli) -> Outcome {
             )
         }
         Some(Action::Themes { name }) => {
-            let themes = console::theme::sources(console::Folders::find().config.as_deref())?;
+            let themes = console::theme::files(console::Folders::find().config.as_deref())?;
             let how = "Choose one with --theme NAME or T, or print it with `allot themes NAME`.";
             match name {
                 None => list(themes.iter().map(|theme| (&*theme.name, theme.summary())), how),
                 Some(name) => Output::new()
-                    .text(&printable_lines(&console::theme::pick(&themes, &name)?.text)),
+                    .text(&printable_lines(&console::theme::find(&themes, &name)?.text)),
             }
         }
         Some(Action::Completions { shell }) => {

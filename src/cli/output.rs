@@ -7,7 +7,7 @@ use crossterm::style::Stylize;
 use serde::Serialize;
 
 use crate::cli::Outcome;
-use crate::console::{Abilities, Colours};
+use crate::console::{ColourSupport, TerminalSupport};
 use crate::language::text::is_unprintable;
 use crate::report::columns::Rows;
 use crate::report::page::{Line, Page, Tone};
@@ -33,6 +33,24 @@ impl From<crate::workspace::WorkspaceError> for Stop {
 
 impl From<crate::language::ValueError> for Stop {
     fn from(error: crate::language::ValueError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+impl From<crate::console::ConsoleError> for Stop {
+    fn from(error: crate::console::ConsoleError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+impl From<crate::console::theme::ThemeError> for Stop {
+    fn from(error: crate::console::theme::ThemeError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+impl From<crate::console::tour::TourError> for Stop {
+    fn from(error: crate::console::tour::TourError) -> Self {
         Self::Error(error.to_string())
     }
 }
@@ -83,9 +101,10 @@ pub struct Output {
 
 impl Output {
     pub fn new() -> Self {
-        let terminal = Abilities::from_environment();
-        let colour =
-            io::stdout().is_terminal() && terminal.colours != Colours::None && !terminal.is_dumb;
+        let terminal = TerminalSupport::from_environment();
+        let colour = io::stdout().is_terminal()
+            && terminal.colours != ColourSupport::None
+            && !terminal.is_dumb;
         Self {
             out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             colour,

@@ -1,109 +1,99 @@
-//! The terminal console: keys become requests to the workspace, and its answers become a frame.
+//! The terminal console. Keys become requests to the workspace, and its answers become frames.
+//!
+//! The console is built in floors, and each uses only those above it in this table.
+//!
+//! | Floor | Job |
+//! |---|---|
+//! | `basics` | settings, keys, themes and worker threads |
+//! | `widgets` | frames, text, bars, tables and charts |
+//! | `forms` | commands laid out as fields |
+//! | `model` | the open workspace, and slow analyses of it |
+//! | `list` | the `Pane` trait, the read-only context that a pane gets, and the effects that it returns |
+//! | `panes` | one file for each list of rows that can be selected |
+//! | `panels` | charts and details that have no rows to select |
+//! | `overlays` | dialogs with their live verdict, popups and tours |
+//! | `app` | all state, and how keys and finished work change it |
+//! | `view` | the layout of a frame |
+//! | `runtime` | the terminal and the event loop |
 
-mod abilities;
-mod actions;
 mod app;
-mod background;
-mod config;
-mod editor;
-mod effect;
-mod form;
-pub mod keymap;
+mod basics;
+mod forms;
 mod list;
-mod machine;
 mod model;
-mod opening;
+mod overlays;
+mod panels;
 mod panes;
-mod picker;
-mod planning;
-mod prompt;
-mod requests;
 mod runtime;
-mod sifting;
-mod tabs;
-mod terminal;
 #[cfg(test)]
 mod tests;
-pub mod theme;
-mod ticket;
-pub mod tour;
-mod update;
-mod verdict;
 mod view;
-mod worker;
+mod widgets;
 
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-pub use abilities::{Abilities, Colours};
-pub use config::{Folders, Looks};
+pub use basics::config::{Appearance, Folders};
+pub use basics::terminal_support::{ColourSupport, TerminalSupport};
+pub use basics::theme;
+pub use overlays::tour;
 
-use crate::language::request::Change;
+use crate::console::app::App;
+use crate::console::app::closing::close_workspace;
+use crate::console::basics::config::{Config, ConfigError};
+use crate::console::overlays::tour::Tour;
 use crate::language::text::printable;
-use crate::language::{Request, quote};
-use crate::sources::Client;
-use crate::workspace::{Journal, Origin, Workspace};
+use crate::workspace::Workspace;
 
-pub fn require_terminal() -> Result<(), String> {
-    let need = match stdin().is_terminal() && stdout().is_terminal() {
-        true if !Abilities::from_environment().is_dumb => return Ok(()),
-        true => "a terminal that can move the cursor, and TERM is `dumb`; here",
-        false => "a terminal; in a script or a pipe",
-    };
-    Err(format!("the console needs {need}, use `allot run`, as in: allot run demo -c 'show nodes'"))
+/// On quitting, requests that are still waiting get this long to finish.
+const QUIT_WAIT: Duration = Duration::from_millis(500);
+const USE_RUN_INSTEAD: &str = "use `allot run`, as in: allot run demo -c 'show nodes'";
+
+/// Why the console could not run.
+#[derive(Debug, thiserror::Error)]
+pub enum ConsoleError {
+    #[error("the console needs a terminal; in a script or a pipe, {USE_RUN_INSTEAD}")]
+    NotATerminal,
+    #[error(
+        "the console needs a terminal that can move the cursor, and TERM is `dumb`; here, {USE_RUN_INSTEAD}"
+    )]
+    DumbTerminal,
+    #[error("cannot use the terminal: {0}")]
+    Terminal(io::Error),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
 }
 
-/// The command line that opens this workspace's cluster again.
-fn reopening(workspace: &Workspace) -> String {
-    match (workspace.source.path(), &workspace.source.origin) {
-        (Some(path), _) => quote(&crate::file::disk::shown_path(path)),
-        (None, Origin::Kubernetes(Client { context: Some(context), .. })) => {
-            format!("--from kubernetes --context {}", quote(context))
-        }
-        (None, origin) if origin.is_live() => format!("--from {}", origin.names().0),
-        (None, origin) => quote(&origin.names().0),
+/// Checks that the console can run here. Call this before the slow work of opening a cluster.
+pub fn require_terminal() -> Result<(), ConsoleError> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        Err(ConsoleError::NotATerminal)
+    } else if TerminalSupport::from_environment().is_dumb {
+        Err(ConsoleError::DumbTerminal)
+    } else {
+        Ok(())
     }
 }
 
-/// Closes the workspace, and says what became of the work that is not saved. `left` was typed but
-/// not carried out.
-fn farewell(workspace: &Workspace, left: Vec<(String, Request)>, opener: &str) -> Vec<String> {
-    let (mut postponed, mut lines) = (Vec::new(), Vec::new());
-    for (text, request) in left {
-        match request {
-            Request::Change { change: Change::Commands(commands), .. }
-                if workspace.journal().is_some() =>
-            {
-                postponed.push(commands)
-            }
-            _ => lines.push(format!("Dropped, since it had not been carried out: {text}")),
-        }
-    }
-    match (workspace.close(&postponed), workspace.journal().and_then(Journal::failure)) {
-        (true, _) => lines.push(format!(
-            "Unsaved changes are kept: run `{opener} {}` and type :recover",
-            reopening(workspace)
-        )),
-        (false, Some(failure)) if workspace.is_unsaved() || !postponed.is_empty() => {
-            lines.push(format!("The last unsaved changes were not kept: {failure}"))
-        }
-        _ => {}
-    }
-    lines
-}
-
-pub fn run(workspace: Workspace, tour: Option<tour::Tour>, looks: &Looks) -> Result<(), String> {
+/// Runs the console until the user quits, and then prints what became of any unsaved work.
+pub fn run(
+    workspace: Workspace,
+    tour: Option<Tour>,
+    flags: &Appearance,
+) -> Result<(), ConsoleError> {
     let folders = Folders::find();
-    let config = config::Config::load(folders.config.as_deref(), looks)?;
+    let config = Config::load(folders.config.as_deref(), flags)?;
     let journals = folders.state.map(|state| state.join("journals"));
-    let mut app = app::App::new(workspace, config, tour, journals);
-    let ended = runtime::run(&mut app);
-    let (workspace, left) = app.finish(Duration::from_millis(500));
-    farewell(&workspace, left, "allot")
-        .into_iter()
-        .for_each(|line| drop(writeln!(stdout(), "{}", printable(&line))));
+    let mut app = App::new(workspace, config, tour, journals);
+    let result = runtime::run(&mut app);
 
-    // Freeing a large model piece by piece would only delay the prompt.
+    let (workspace, unfinished) = app.finish(QUIT_WAIT);
+    for message in close_workspace(&workspace, unfinished, "allot") {
+        // The terminal may be gone, and there is then nobody to tell.
+        let _ = writeln!(io::stdout(), "{}", printable(&message));
+    }
+    // Freeing a large model piece by piece would only delay the shell's prompt.
     std::mem::forget(workspace);
-    ended
+    result.map_err(ConsoleError::Terminal)
 }

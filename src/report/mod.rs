@@ -33,5 +33,4 @@ pub mod values;
 #[cfg(feature = "program")]
 pub mod view;
 
-pub mod vocabulary;
 pub mod wording;

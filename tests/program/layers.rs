@@ -31,6 +31,11 @@ const ENGINE_FLOORS: &[&str] = &[
     "invariants",
 ];
 
+const CONSOLE_FLOORS: &[&str] = &[
+    "basics", "widgets", "forms", "model", "list", "panes", "panels", "overlays", "app", "view",
+    "runtime",
+];
+
 /// A file of the crate, without its comments.
 struct Source {
     path: String,
@@ -120,6 +125,21 @@ fn no_folder_imports_from_a_later_one() {
 #[test]
 fn no_floor_of_the_engine_imports_from_a_later_one() {
     check_imports("engine/", ENGINE_FLOORS);
+}
+
+#[test]
+fn no_floor_of_the_console_imports_from_a_later_one() {
+    check_imports("console/", CONSOLE_FLOORS);
+}
+
+/// How a system is shown is in one table, `report/presentation.rs`.
+#[test]
+fn the_console_never_asks_which_system_it_shows() {
+    for source in sources_of("console") {
+        for question in ["System::", ".system()", "has_slurm"] {
+            assert!(!source.code.contains(question), "{} uses {question}", source.path);
+        }
+    }
 }
 
 /// Every floor adds methods to `Cluster` and `Change`, and a method is called without an import.

@@ -1,147 +1,156 @@
-//! What each job has used and cost, with totals.
+//! The Bills pane: the task hours and cost of each job, with totals by user and by consumer.
 
-use std::cmp::Reverse;
-
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-
-use crate::console::effect::Effect;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::Effect;
+use crate::console::list::explain::ask_why;
+use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::{Pane, why};
-use crate::console::sifting::Sifting;
-use crate::console::view::bar::{Bar, Ink};
-use crate::console::view::grid::{Cell, GridRow, cell};
-use crate::console::view::scene::{Scene, span};
+use crate::console::widgets::bar::{Bar, Fill};
+use crate::console::widgets::columns::{Cell, cell, left, plain, right, untitled};
+use crate::console::widgets::grid_builder::{GridBuilder, RowData};
+use crate::console::widgets::text::bold;
 use crate::engine::jobs::bills::{Bill, Charge};
 use crate::engine::shares::consumer_key;
-use crate::engine::table::JobId;
 use crate::engine::units::narrow;
-use crate::engine::{Name, keywords};
+use crate::engine::{Cluster, Name};
 use crate::language::{Listing, Question};
-use crate::report::figures::natural;
-use crate::report::listings::bills::{Subtotal, Totals, cost, hours, unpriced};
+use crate::report::listings::bills;
+use crate::report::listings::bills::Totals;
 use crate::workspace::Subject;
 
-/// A job's bill, or a total.
-#[derive(Clone, Debug, PartialEq)]
+pub struct BillsPane;
+
+#[derive(Clone)]
 pub struct BillRow {
-    /// `job` or `finished`; for a total, `user`, `consumer` or nothing.
+    /// `job` or `finished` for a job's bill. For a total it is `user`, `consumer` or empty.
     kind: &'static str,
     name: Name,
     charge: Charge,
-    is_total: bool,
-    /// While it is there.
-    job: Option<JobId>,
+    /// The job's bill, or `None` for a total.
+    bill: Option<Bill>,
 }
 
-pub struct Bills;
+impl BillRow {
+    fn total(kind: &'static str, name: &str, charge: Charge) -> Self {
+        Self { kind, name: name.into(), charge, bill: None }
+    }
 
-keywords!(Sort { Name = "name", Cost = "cost" });
+    fn of_job(bill: Bill) -> Self {
+        let kind = if bill.is_finished { "finished" } else { "job" };
+        Self { kind, name: bill.account.job.clone(), charge: bill.charge, bill: Some(bill) }
+    }
+}
 
-impl Pane for Bills {
+/// The length of a charge's bar. Where nothing in `all` has a price, bars compare time instead of
+/// cost.
+fn bar_length(charge: Charge, all: Charge) -> u64 {
+    let has_prices = all.cost().is_some_and(|cost| cost.0 > 0);
+    if has_prices {
+        charge.cost().unwrap_or_default().0
+    } else {
+        narrow(charge.task_seconds.max(0) as u128)
+    }
+}
+
+impl Pane for BillsPane {
     type Row = BillRow;
-    type Sort = Sort;
 
-    const TITLE: &'static str = "Bills";
+    fn title(&self) -> &'static str {
+        "Bills"
+    }
 
-    /// The sum of all, then the jobs, then the totals.
-    fn list(
-        model: &Model,
-        Sifting { filter, sort, .. }: &Sifting<'_, Sort>,
-        rows: &mut Vec<BillRow>,
-    ) {
-        let cluster = model.cluster();
-        let mut bills = cluster.bills();
-        bills.retain(|Bill { account, .. }| {
-            filter.passes(
-                [&*account.job]
-                    .into_iter()
-                    .chain(account.user.as_deref())
-                    .chain(account.consumer.as_deref()),
+    fn sort_names(&self, _: &Cluster) -> Vec<&'static str> {
+        bills::columns().sort_names()
+    }
+
+    /// Lists the grand total, then the jobs, and then the totals of users and consumers.
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<BillRow>) {
+        let all = model.cluster().bills();
+        let columns = bills::columns();
+        let mut indexes = (0..all.len()).collect();
+        filter_listed(&columns, &options.filter, &mut indexes, &|index| all[index].clone());
+        sort_listed(&columns, options.sort, &mut indexes, &|index| all[index].clone());
+        let shown: Vec<_> = indexes.into_iter().map(|index| all[index].clone()).collect();
+        if shown.is_empty() {
+            return;
+        }
+        let totals = Totals::of(&shown);
+        rows.push(BillRow::total("", "in all", totals.all));
+        rows.extend(shown.into_iter().map(BillRow::of_job));
+        rows.extend(
+            totals
+                .subtotals()
+                .iter()
+                .map(|total| BillRow::total(total.kind, &total.name, total.charge)),
+        );
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, BillRow>, width: u16) -> Contents {
+        let theme = context.theme;
+        let all = rows.all.first().map(|grand_total| grand_total.charge).unwrap_or_default();
+        let bar =
+            |fill, charge| Cell::Bar(Bar::new(fill, bar_length(charge, all), bar_length(all, all)));
+        let mut grid = GridBuilder::empty();
+        for (position, row) in rows.visible() {
+            let data = match &row.bill {
+                Some(bill) => RowData::Item((row, bill)),
+                None => RowData::Heading(row),
+            };
+            grid.push(Some(position), data);
+        }
+        grid.column(left("for"), &|(row, _)| plain(&*row.name))
+            .in_headings(&|total| cell(&*total.name, bold()));
+        grid.column(untitled().rank(1), &|(row, _)| cell(row.kind, theme.muted))
+            .in_headings(&|total| cell(total.kind, theme.muted));
+        grid.column(untitled().rank(2), &|(row, _)| bar(Fill::Secondary, row.charge))
+            .in_headings(&|total| bar(Fill::Primary, total.charge));
+        grid.column(right("task hours"), &|(row, _)| plain(bills::hours(row.charge)))
+            .in_headings(&|total| cell(bills::hours(total.charge), bold()));
+        grid.column(right("cost"), &|(row, _)| plain(bills::cost(row.charge)))
+            .in_headings(&|total| cell(bills::cost(total.charge), bold()));
+        add_listed_columns(&mut grid, context, width, |_| bills::columns(), &|&(_, bill)| {
+            ListedRow::Current(bill.clone())
+        });
+
+        let contents = Contents::table(
+            self.title(),
+            grid.build(),
+            "There has been no job, so there is no bill.",
+        );
+        if let Some(warning) = bills::unpriced(all) {
+            contents.with_footnote(&warning, theme.warning)
+        } else if all.task_seconds == 0 {
+            contents.with_footnote(
+                &format!("{} runs the clock", context.key(Action::Clock)),
+                theme.muted,
             )
-        });
-        match sort {
-            Some(Sort::Name) => bills.sort_by(|a, b| natural(&a.account.job, &b.account.job)),
-            Some(Sort::Cost) => bills
-                .sort_by_key(|bill| Reverse((bill.charge.price_seconds, bill.charge.task_seconds))),
-            None => {}
-        }
-        let totals = Totals::of(&bills);
-        let total = |Subtotal { kind, name, charge }| BillRow {
-            kind,
-            name: name.into(),
-            charge,
-            is_total: true,
-            job: None,
-        };
-        let all = (!bills.is_empty())
-            .then(|| total(Subtotal { kind: "", name: "in all".into(), charge: totals.all }));
-        let jobs = bills.into_iter().map(|Bill { account, charge, is_finished }| BillRow {
-            kind: if is_finished { "finished" } else { "job" },
-            job: cluster.jobs.id(&account.job).filter(|_| !is_finished),
-            name: account.job,
-            charge,
-            is_total: false,
-        });
-
-        rows.extend(all.into_iter().chain(jobs).chain(totals.subtotals().into_iter().map(total)));
-    }
-
-    fn name(_: &Model, bill: &BillRow) -> Option<Name> {
-        Some(consumer_key(bill.kind, &bill.name))
-    }
-
-    fn subject(_: &Model, bill: &BillRow) -> Option<Subject> {
-        bill.job.map(Subject::Job)
-    }
-
-    fn explain(model: &Model, bill: &BillRow) -> Option<Effect> {
-        match bill.job {
-            Some(id) => why::ask(model.cluster(), &Subject::Job(id)),
-            None => Some(Effect::Ask("show bills".into(), Question::Show(Listing::Bills))),
+        } else {
+            contents
         }
     }
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let all = list.rows.first().map(|all| all.charge).unwrap_or_default();
-        // Where nothing has a price, time is all there is to compare.
-        let size = |charge: Charge| match all.cost().filter(|cost| cost.0 > 0) {
-            Some(_) => charge.cost().unwrap_or_default().0,
-            None => narrow(charge.task_seconds.max(0) as u128),
-        };
-        let row = |(at, bill): (_, BillRow)| {
-            let style = if bill.is_total { Style::new().bold() } else { Style::new() };
-            let bar = Bar::new(
-                &[(if bill.is_total { Ink::Firm } else { Ink::Fluid }, size(bill.charge))],
-                size(all),
-            );
-            let mut cells =
-                vec![cell(&*bill.name, style), cell(bill.kind, theme.muted), Cell::Bar(bar)];
-            cells.extend([hours(bill.charge), cost(bill.charge)].map(|figure| cell(figure, style)));
-            GridRow { at, is_changed: false, cells }
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
-        let columns = [("for", 0), ("", 1), ("", 2), (">task hours", 0), (">cost", 0)];
-        scene.list(
-            inner,
-            list,
-            &columns,
-            rows,
-            "There has been no job, so there is no bill.".into(),
-        );
-        let idle = (all.task_seconds == 0)
-            .then(|| span(format!("{} runs the clock", scene.key(Action::Clock)), theme.muted));
-        scene.footnote(
-            area,
-            unpriced(all)
-                .map(|words| span(words, theme.warning))
-                .or(idle)
-                .into_iter()
-                .map(|part| vec![part])
-                .collect(),
-        );
+    fn row_name(&self, _: &Model, row: &BillRow) -> Option<Name> {
+        Some(consumer_key(row.kind, &row.name))
+    }
+
+    /// Only a job that has not finished is still in the cluster.
+    fn subject(&self, model: &Model, row: &BillRow) -> Option<Subject> {
+        let bill = row.bill.as_ref().filter(|bill| !bill.is_finished)?;
+        model.cluster().jobs.id(&bill.account.job).map(Subject::Job)
+    }
+
+    fn on_enter(&self, model: &Model, row: &BillRow) -> Option<Effect> {
+        match self.subject(model, row) {
+            Some(job) => ask_why(model.cluster(), &job),
+            None => Some(Effect::Ask {
+                title: "show bills".into(),
+                question: Question::Show(Listing::Bills),
+            }),
+        }
     }
 }

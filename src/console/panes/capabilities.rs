@@ -1,120 +1,93 @@
-//! For each leaf and shape: what runs, what waits, and how many more could start.
+//! The Capabilities pane: for each leaf consumer and shape, how many tasks run, how many wait, and
+//! how many more could start.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-
-use crate::console::background::Filler;
-use crate::console::effect::Effect;
-use crate::console::list::List;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::Effect;
+use crate::console::list::explain::ask_why;
+use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::{Pane, why};
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::grid::{GridRow, cell, plain};
-use crate::console::view::scene::{Scene, span};
+use crate::console::widgets::columns::{blank, cell, left, right};
+use crate::console::widgets::text::bold;
+use crate::engine::Name;
 use crate::engine::shares::consumer_key;
-use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::plan::capabilities::Capability;
 use crate::report::answers::fit::{fit_count, fit_limit};
-use crate::report::figures::blank_zero;
-use crate::report::listings::capabilities::shape;
-use crate::report::listings::shapes::meaning;
+use crate::report::listings::capabilities::{columns, shape};
 use crate::workspace::Subject;
 
-pub type Figures = Vec<Capability>;
+pub struct CapabilitiesPane;
 
-pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let all = Capability::tally(cluster);
-    let uncounted = all.clone();
-    filler.update(|figures| *figures = uncounted);
-    for (at, capability) in all.iter().enumerate() {
-        let Ok(more) = capability.count_more(cluster, filler.cancel) else { return };
-        filler.update(move |figures| figures[at].more = more);
-    }
+fn capability(model: &Model, index: usize) -> Option<&Capability> {
+    model.analyses.capabilities.value.get(index)
 }
 
-fn capability(model: &Model, at: usize) -> Option<&Capability> {
-    model.surveys.capabilities.value.get(at)
-}
-
-pub struct Capabilities;
-
-impl Pane for Capabilities {
-    /// A position among the figures.
+impl Pane for CapabilitiesPane {
+    /// An index into the analysis's result.
     type Row = usize;
-    type Sort = Unsorted;
 
-    const TITLE: &'static str = "Capabilities";
-
-    fn version(model: &Model) -> u64 {
-        model.surveys.capabilities.version()
+    fn title(&self) -> &'static str {
+        "Capabilities"
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
-        let passing = model.surveys.capabilities.value.iter().enumerate().filter(|(_, row)| {
-            let leaf = &model.cluster().consumers[row.leaf];
-            sifting.filter.passes([&*leaf.name, &leaf.spec.group, shape(row)].into_iter())
+    fn data_version(&self, model: &Model) -> u64 {
+        model.analyses.capabilities.version()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
+        let all = &model.analyses.capabilities.value;
+        rows.extend(0..all.len());
+        filter_listed(&columns(model.cluster()), &options.filter, rows, &|index| &all[index]);
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
+        let Context { cluster, theme, model, .. } = *context;
+        // A consumer has a row for each shape, and its name stands out only on the first of them.
+        let leaf_above = std::cell::Cell::new(None);
+        let mut grid = rows.grid(|&index| capability(model, index));
+        grid.column(left(cluster.words().consumer), &|row| {
+            let is_repeated = leaf_above.replace(Some(row.leaf)) == Some(row.leaf);
+            cell(&*cluster.consumers[row.leaf].name, if is_repeated { theme.muted } else { bold() })
         });
-        rows.extend(passing.map(|(at, _)| at));
+        if cluster.plans().len() > 1 {
+            grid.column(left("group").rank(1), &|row| {
+                cell(&*cluster.consumers[row.leaf].spec.group, theme.muted)
+            });
+        }
+        add_listed_columns(&mut grid, context, width, columns, &|&row| ListedRow::Current(row));
+        grid.column(right("more"), &|row| match &row.more {
+            Some(fit) if fit.count == Some(0) => cell(fit_count(fit), theme.muted),
+            Some(fit) => cell(fit_count(fit), theme.good),
+            None if row.shape.is_some() => cell("…", theme.muted),
+            None => blank(),
+        });
+        grid.column(left("stopped by").rank(2), &|row| {
+            cell(row.more.as_ref().map(fit_limit).unwrap_or_default(), theme.muted)
+        });
+        Contents::table(self.title(), grid.build(), "Counting…")
+            .with_footnote("tasks; each line stands alone", theme.muted)
     }
 
-    fn name(model: &Model, &at: &usize) -> Option<Name> {
-        let leaf = &model.cluster().consumers[capability(model, at)?.leaf];
+    fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
+        let leaf = &model.cluster().consumers[capability(model, index)?.leaf];
         Some(consumer_key(&leaf.spec.group, &leaf.name))
     }
 
-    fn subject(model: &Model, &at: &usize) -> Option<Subject> {
-        capability(model, at).map(|row| Subject::Consumer(row.leaf))
+    fn subject(&self, model: &Model, &index: &usize) -> Option<Subject> {
+        Some(Subject::Consumer(capability(model, index)?.leaf))
     }
 
-    fn explain(model: &Model, &at: &usize) -> Option<Effect> {
-        let (cluster, row) = (model.cluster(), capability(model, at)?);
+    fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
+        let cluster = model.cluster();
+        let row = capability(model, index)?;
         let Some(query) = row.query(cluster) else {
-            return why::ask(cluster, &Subject::Consumer(row.leaf));
+            return ask_why(cluster, &Subject::Consumer(row.leaf));
         };
         let title = format!("fit {} for {}", shape(row), cluster.consumers[row.leaf].name);
-        Some(Effect::Ask(title, Question::Fit(Box::new(query))))
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
-        let (has_groups, mut above) = (model.cluster().plans().len() > 1, None);
-        let row = |(at, nth)| {
-            let row = capability(model, nth)?;
-            let (leaf, is_repeated) =
-                (&model.cluster().consumers[row.leaf], above.replace(row.leaf) == Some(row.leaf));
-            let more = match &row.more {
-                Some(fit) => cell(
-                    fit_count(fit),
-                    if fit.count == Some(0) { theme.muted } else { theme.good },
-                ),
-                None => cell(if row.shape.is_some() { "…" } else { "" }, theme.muted),
-            };
-            let cells = vec![
-                cell(&*leaf.name, if is_repeated { theme.muted } else { Style::new().bold() }),
-                cell(if has_groups { &*leaf.spec.group } else { "" }, theme.muted),
-                plain(shape(row)),
-                cell(meaning(shape(row)), theme.muted),
-                cell(blank_zero(row.running), theme.task),
-                cell(blank_zero(row.waiting), theme.warning),
-                more,
-                cell(row.more.as_ref().map(fit_limit).unwrap_or_default(), theme.muted),
-            ];
-            Some(GridRow { at, is_changed: false, cells })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            ("consumer", 0),
-            ("group", 1),
-            ("shape", 0),
-            ("", 3),
-            (">running", 0),
-            (">waiting", 0),
-            (">more", 0),
-            ("stopped by", 2),
-        ];
-        scene.list(inner, list, &columns, rows, "Counting…".into());
-        scene.footnote(area, vec![vec![span("tasks; each line stands alone", theme.muted)]]);
+        Some(Effect::Ask { title, question: Question::Fit(Box::new(query)) })
     }
 }

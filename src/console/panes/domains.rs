@@ -1,361 +1,307 @@
-//! The domains, with the matrix of leaders and followers.
+//! The Domains pane: each domain's state, with a matrix of the nodes that lead and follow it.
 
-use std::cmp::Reverse;
-
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::effect::{Effect, Reaction};
-use crate::console::form::Form;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::theme::Theme;
+use crate::console::forms::Form;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::{Context, Previewed};
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::panes::roll_up::{Row, namespace, roll_up, roll_up_name};
-use crate::console::sifting::{Sifting, sort_by_name};
-use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
-use crate::console::view::scene::{Scene, span};
+use crate::console::panes::roll_up::{
+    MemberTotals, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
+};
+use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
+use crate::console::widgets::text::{legend_entry, span};
 use crate::engine::command::DomainVerb;
-use crate::engine::domains::{Domain, DomainState};
-use crate::engine::place::Ask;
+use crate::engine::domains::{Domain, DomainState, Health};
 use crate::engine::settings::Keyword;
 use crate::engine::table::{DomainId, NodeId};
 use crate::engine::units::narrow;
-use crate::engine::{Cluster, Command, Name, keywords};
+use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{hosts, size};
-use crate::report::wording::notes;
+use crate::report::listings;
 use crate::report::wording::states::{domain_state, replicas};
 use crate::workspace::Subject;
 
-const MOST_COLUMNS: usize = 64;
+/// With more nodes than this, each domain's hosts are listed instead of drawn as a matrix.
+const MAX_MATRIX_NODES: usize = 64;
+/// A list of hosts is made from at most this many followers.
+const MAX_LISTED_FOLLOWERS: usize = 50;
 
-/// The nodes that the domains on the screen could be on, each with its heading; `None` if they are
-/// too many.
-fn matrix(scene: &Scene<'_>, domains: &[&Domain], width: usize) -> Option<Vec<(NodeId, String)>> {
-    let nodes = Some(&scene.then.nodes).filter(|nodes| nodes.len() <= MOST_COLUMNS)?;
-    let nodes: Vec<_> = nodes
-        .iter()
-        .filter(|(_, node)| domains.iter().any(|domain| domain.spec.group == node.spec.group))
-        .collect();
-    let number = |name: &str| {
-        name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..]
-            .trim_start_matches('0')
-            .to_owned()
-    };
-    let short = |name: &str| name.chars().take(1).collect::<String>() + &number(name);
-    let ways: [&dyn Fn(&str) -> String; 3] = [&str::to_owned, &short, &number];
-    ways.into_iter()
-        .map(|heading| {
-            nodes.iter().map(|&(id, node)| (id, heading(&node.name))).collect::<Vec<_>>()
-        })
-        .find(|columns| {
-            let is_clear = columns.iter().enumerate().all(|(at, (_, heading))| {
-                !heading.is_empty() && columns[..at].iter().all(|(_, other)| other != heading)
-            });
-            is_clear
-                && columns.iter().map(|(_, heading)| heading.width() + 1).sum::<usize>()
-                    <= width + 1
-        })
-}
+pub struct DomainsPane;
 
-fn placement(
-    scene: &Scene<'_>,
-    now: Option<&Domain>,
-    then: Option<&Domain>,
-    columns: Option<&[(NodeId, String)]>,
-) -> Cell {
-    let (theme, role) = (scene.theme, |domain: Option<&Domain>, node| {
-        domain.filter(|domain| domain.is_on(node)).map(|domain| domain.leader == Some(node))
-    });
-    let Some(columns) = columns else {
-        let Some(domain) = then else { return plain("") };
-        let followers: Vec<_> = domain
-            .hosts
-            .iter()
-            .filter(|&&host| Some(host) != domain.leader)
-            .take(50)
-            .map(|&host| &*scene.then.nodes[host].name)
-            .collect();
-        let style = if now.is_some_and(|now| now.hosts == domain.hosts) {
-            Style::new()
-        } else {
-            theme.ghost
-        };
-        let leader = domain.leader.into_iter().flat_map(|leader| {
-            [span("★", theme.leader), span(format!("{} ", scene.then.nodes[leader].name), style)]
-        });
-        return Cell::Text(leader.chain([span(hosts(&followers), style)]).collect());
-    };
-    let mark = |(nth, (node, heading)): (usize, &(NodeId, String))| {
-        let (glyph, style) = match (role(now, *node), role(then, *node)) {
-            (Some(true), Some(true)) => ("★", theme.leader),
-            (Some(false), Some(false)) => ("●", theme.replica),
-            (_, Some(true)) => ("☆", theme.ghost),
-            (_, Some(false)) => ("○", theme.ghost),
-            (Some(_), None) => ("×", theme.ghost),
-            (None, None) => ("·", theme.muted),
-        };
-        span(
-            format!("{}{glyph:^width$}", if nth > 0 { " " } else { "" }, width = heading.width()),
-            style,
-        )
-    };
-    Cell::Text(columns.iter().enumerate().map(mark).collect())
-}
+type Row = RollUpRow<DomainId>;
 
-fn state(scene: &Scene<'_>, domain: &Domain, is_wide: bool) -> Cell {
-    let ((tone, word), theme) = (domain_state(domain), scene.theme);
-    match domain.due.filter(|_| word == "active").map(|due| due.saturating_sub(scene.then.now())) {
-        Some(left) => cell(
-            format!(
-                "idles {}",
-                write_duration(if left > 60 { left.next_multiple_of(60) } else { left })
-            ),
-            theme.muted,
-        ),
-        None if domain.spec.state == DomainState::Idle => {
-            let (mark, words, style) = if scene.then.admit(domain).is_ok() {
-                ("✓", " can wake", theme.good)
-            } else {
-                ("✗", " cannot wake", theme.warning)
-            };
-            Cell::Text(Line::from(vec![
-                span("idle ", theme.muted),
-                span(format!("{mark}{}", if is_wide { words } else { "" }), style),
-            ]))
-        }
-        None => cell(word, theme.tone(tone)),
+impl Pane for DomainsPane {
+    type Row = Row;
+
+    const CAN_MARK: bool = true;
+
+    fn title(&self) -> &'static str {
+        "Domains"
     }
-}
 
-fn on_domain(cluster: &Cluster, domain: &Domain, action: Action) -> Option<Reaction> {
-    let (name, replicas, state) = (&domain.name, domain.spec.replicas, domain.spec.state);
-    let (act, rescale) = (
-        |verb: DomainVerb| (verb.word(), Effect::run(Command::domain(verb, name))),
-        |replicas| Effect::run(Command::Rescale { name: name.clone(), replicas }),
-    );
-    Some(match action {
-        Action::Rescale => ("rescale", Effect::form(Form::rescale(name, replicas))),
-        Action::More => ("replica", rescale(replicas + 1)),
-        Action::Fewer if replicas > 1 => ("", rescale(replicas - 1)),
-        Action::Idle if state == DomainState::Active => act(DomainVerb::Idle),
-        Action::Wake if state == DomainState::Idle => act(DomainVerb::Wake),
-        Action::Enable => act(if state == DomainState::Disabled {
-            DomainVerb::Enable
-        } else {
-            DomainVerb::Disable
-        }),
-        Action::Edit => ("edit", Effect::form(Form::edit_domain(cluster, name))),
-        Action::Delete => (
-            "delete",
-            Effect::confirm(
-                format!("Delete domain {name}?"),
-                Command::domain(DomainVerb::Delete, name),
-            ),
-        ),
-        _ => return None,
-    })
-}
+    fn sort_names(&self, cluster: &Cluster) -> Vec<&'static str> {
+        listings::domains::columns(cluster).sort_names()
+    }
 
-pub struct Domains;
-
-keywords!(Sort { Name = "name", Health = "health", Replicas = "replicas", Memory = "memory" });
-
-impl Pane for Domains {
-    type Row = Row<DomainId>;
-    type Sort = Sort;
-
-    const TITLE: &'static str = "Domains";
-    const TAKES_MARKS: bool = true;
-
-    fn list(
-        model: &Model,
-        Sifting { filter, sort, toggled }: &Sifting<'_, Sort>,
-        rows: &mut Vec<Self::Row>,
-    ) {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<Row>) {
         let cluster = model.cluster();
-        let passes =
-            |domain: &Domain| filter.passes([&*domain.name, domain_state(domain).1].into_iter());
-        let domains = &cluster.domains;
-        let mut ids: Vec<_> = domains
-            .iter()
-            .filter(|(_, domain)| filter.is_empty() || passes(domain))
-            .map(|(id, _)| id)
-            .collect();
-        let holds = |domain: &Domain| cluster.replica_holds(domain).unwrap_or_default();
-        match sort {
-            Some(Sort::Name) => sort_by_name(&mut ids, |id| &domains[id].name),
-            Some(Sort::Health) => ids.sort_by_cached_key(|&id| {
-                Reverse((domains[id].health(), Reverse(domains[id].spec.state)))
-            }),
-            Some(Sort::Replicas) => {
-                ids.sort_by_cached_key(|&id| Reverse(domains[id].spec.replicas))
+        let columns = listings::domains::columns(cluster);
+        let domain = |id: DomainId| &cluster.domains[id];
+        let mut ids = cluster.domains.ids().collect();
+        filter_listed(&columns, &options.filter, &mut ids, &domain);
+        sort_listed(&columns, options.sort, &mut ids, &domain);
+        let totals = |id| {
+            let domain = domain(id);
+            let placed = domain.hosts.len() as u64;
+            MemberTotals {
+                placed,
+                wanted: placed + domain.missing(),
+                each: cluster.replica_holds(domain).unwrap_or_default(),
             }
-            Some(Sort::Memory) => ids.sort_by_cached_key(|&id| Reverse(holds(&domains[id]).memory)),
-            None => {}
-        }
-        let figures = |id| {
-            let domain = &domains[id];
-            (domain.hosts.len() as u64, domain.hosts.len() as u64 + domain.missing(), holds(domain))
         };
-
-        roll_up(rows, toggled, &ids, |id| namespace(&domains[id].name), figures);
+        add_rolled_up_rows(rows, &ids, options, &|id| namespace(&domain(id).name), &totals);
     }
 
-    fn name(model: &Model, row: &Self::Row) -> Option<Name> {
-        row.name(|id| Some(model.cluster().domains.get(id)?.name.clone()))
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, Row>, width: u16) -> Contents {
+        let Context { cluster, previewed, theme, .. } = *context;
+        let touched: Vec<_> = context
+            .previewed_names()
+            .into_iter()
+            .filter_map(|name| previewed.domains.id(name))
+            .collect();
+        let mut grid = rolled_up_grid(rows, &touched, &|id| {
+            Previewed::new(cluster.domains.get(id), previewed.domains.get(id))
+        });
+        grid.flag_changed(&|domain| context.is_changed(&domain.shown.name));
+
+        let is_wide = width >= 60;
+        let domains: Vec<_> = grid.items().map(|domain| domain.shown).collect();
+        let name_width =
+            domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0).clamp(6, 24);
+        let other_columns_width = if is_wide { 32 } else { 14 };
+        let matrix = Matrix::new(
+            previewed,
+            &domains,
+            usize::from(width).saturating_sub(name_width + other_columns_width),
+        );
+
+        grid.column(left("domain"), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
+            .in_headings(&|roll_up| roll_up.name_cell(theme));
+        grid.column(left("state"), &|domain| match domain.after {
+            Some(domain) => state_cell(context, domain, is_wide),
+            None => cell("deleted", theme.ghost),
+        })
+        .in_headings(&|roll_up| cell(counted(roll_up.members, "domain"), theme.muted));
+        // A matrix shows how many replicas there are, so their count is dropped before it.
+        let count_rank = if matrix.is_some() { 2 } else { 1 };
+        grid.column(right(if is_wide { "replicas" } else { "" }).rank(count_rank), &|domain| {
+            plain(replicas(domain.shown))
+        })
+        .in_headings(&|roll_up| {
+            let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
+            cell(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)), style)
+        });
+        match &matrix {
+            Some(matrix) => {
+                grid.column(left(&matrix.title()).rank(1), &|domain| matrix.cell(domain, theme))
+            }
+            None => grid.column(left("nodes").rank(2), &|domain| host_list_cell(context, domain)),
+        };
+        grid.column(right("memory").rank(4).needs_width(60), &|domain| {
+            let holds = domain.after.and_then(|domain| previewed.replica_holds(domain));
+            holds.map_or(blank(), |holds| plain(size(holds.memory)))
+        })
+        .in_headings(&|roll_up| plain(size(narrow(roll_up.holds.memory))));
+        grid.column(right(cluster.words().threads).rank(5).needs_width(60), &|domain| {
+            plain(write_milli(domain.shown.spec.threads))
+        })
+        .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
+        add_listed_columns(&mut grid, context, width, listings::domains::columns, &|domain| {
+            ListedRow::from(domain)
+        });
+
+        let mut legend = Vec::new();
+        if matrix.is_some() && !domains.is_empty() {
+            legend.push(legend_entry(span("★", theme.leader), "leader", theme));
+            legend.push(legend_entry(span("●", theme.replica), "follower", theme));
+        }
+        let if_empty =
+            format!("No domains yet. Press {} to create one.", context.key(Action::Create));
+        Contents::table(self.title(), grid.build(), &if_empty).with_footnotes(legend)
     }
 
-    fn folds(_: &Model, row: &Self::Row) -> bool {
-        row.id().is_none()
+    fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
+        match row {
+            Row::Member(id) => Some(model.cluster().domains.get(*id)?.name.clone()),
+            Row::Heading(roll_up) => Some(roll_up.key()),
+        }
     }
 
-    fn subject(_: &Model, row: &Self::Row) -> Option<Subject> {
+    fn can_fold(&self, row: &Row) -> bool {
+        matches!(row, Row::Heading(_))
+    }
+
+    fn subject(&self, _: &Model, row: &Row) -> Option<Subject> {
         row.id().map(Subject::Domain)
     }
 
-    fn on_key(model: &Model, row: &Self::Row, action: Action) -> Option<Reaction> {
-        on_domain(model.cluster(), model.cluster().domains.get(row.id()?)?, action)
+    fn on_key(&self, model: &Model, row: &Row, action: Action) -> Option<KeyEffect> {
+        let Domain { name, spec, .. } = model.cluster().domains.get(row.id()?)?;
+        let apply =
+            |verb: DomainVerb| Effect::run(Command::domain(verb, name)).with_hint(verb.word());
+        let rescale = |replicas| Effect::run(Command::Rescale { name: name.clone(), replicas });
+        Some(match action {
+            Action::Rescale => {
+                Effect::OpenForm(Form::rescale_domain(name, spec.replicas)).with_hint("rescale")
+            }
+            Action::More => rescale(spec.replicas + 1).with_hint("replica"),
+            Action::Fewer if spec.replicas > 1 => rescale(spec.replicas - 1).with_hint(""),
+            Action::Idle if spec.state == DomainState::Active => apply(DomainVerb::Idle),
+            Action::Wake if spec.state == DomainState::Idle => apply(DomainVerb::Wake),
+            Action::Enable if spec.state == DomainState::Disabled => apply(DomainVerb::Enable),
+            Action::Enable => apply(DomainVerb::Disable),
+            Action::Edit => {
+                Effect::OpenForm(Form::edit_domain(model.cluster(), name)).with_hint("edit")
+            }
+            Action::Delete => {
+                let delete = Command::domain(DomainVerb::Delete, name);
+                Effect::confirm(format!("Delete domain {name}?"), delete).with_hint("delete")
+            }
+            _ => return None,
+        })
     }
 
-    fn create(model: &Model, _: Option<&Self::Row>) -> Option<Reaction> {
+    fn on_create(&self, model: &Model, _: Option<&Row>) -> Option<KeyEffect> {
         let first = ["profile", "replicas", "index", "threads", "cache", "memory", "spread"];
-        Some((
-            "create",
-            Effect::form(Form::new(
-                model.cluster(),
-                "Create domain".into(),
-                "create",
-                None,
-                &first,
-            )),
-        ))
+        let form = Form::create(model.cluster(), "Create domain", "create", &first);
+        Some(Effect::OpenForm(form).with_hint("create"))
+    }
+}
+
+/// The domain's state. For an active domain that will idle, it says when, and for an idle one,
+/// whether there is room to wake it.
+fn state_cell(context: &Context<'_>, domain: &Domain, is_wide: bool) -> Cell {
+    let theme = context.theme;
+    if let Some(due) = domain.due
+        && domain.health() == Some(Health::Ok)
+    {
+        let left = due.saturating_sub(context.previewed.now());
+        let rounded = if left > 60 { left.next_multiple_of(60) } else { left };
+        return cell(format!("idles {}", write_duration(rounded)), theme.muted);
+    }
+    if domain.spec.state == DomainState::Idle {
+        let (sign, words, style) = if context.previewed.admit(domain).is_ok() {
+            ("✓", "can wake", theme.good)
+        } else {
+            ("✗", "cannot wake", theme.warning)
+        };
+        let text = if is_wide { format!("{sign} {words}") } else { sign.into() };
+        return Cell::Text(vec![span("idle ", theme.muted), span(text, style)].into());
+    }
+    let (tone, word) = domain_state(domain);
+    cell(word, theme.tone(tone))
+}
+
+/// The leader's name, and then the followers as a host list.
+fn host_list_cell(context: &Context<'_>, domain: &Previewed<&Domain>) -> Cell {
+    let Some(after) = domain.after else { return blank() };
+    let name = |node: NodeId| &*context.previewed.nodes[node].name;
+    let is_unchanged = domain.before.is_some_and(|before| before.hosts == after.hosts);
+    let style = if is_unchanged { Style::new() } else { context.theme.ghost };
+    let mut line = Line::default();
+    if let Some(leader) = after.leader {
+        line.push_span(span("★", context.theme.leader));
+        line.push_span(span(format!("{} ", name(leader)), style));
+    }
+    let followers = after.hosts.iter().copied().filter(|&host| Some(host) != after.leader);
+    let followers: Vec<_> = followers.take(MAX_LISTED_FOLLOWERS).map(name).collect();
+    line.push_span(span(hosts(&followers), style));
+    Cell::Text(line)
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Leader,
+    Follower,
+}
+
+fn role_on(node: NodeId, domain: Option<&Domain>) -> Option<Role> {
+    let domain = domain.filter(|domain| domain.is_on(node))?;
+    Some(if domain.leader == Some(node) { Role::Leader } else { Role::Follower })
+}
+
+/// The nodes that the domains on the screen could be on, each with a short label.
+struct Matrix {
+    nodes: Vec<NodeId>,
+    labels: Vec<String>,
+}
+
+/// The number at the end of a name, without leading zeros: `7` for `node07`.
+fn trailing_number(name: &str) -> String {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    name[stem.len()..].trim_start_matches('0').to_owned()
+}
+
+/// The first letter of a name and its number: `n7` for `node07`.
+fn initial_and_number(name: &str) -> String {
+    name.chars().take(1).collect::<String>() + &trailing_number(name)
+}
+
+impl Matrix {
+    /// Uses the longest kind of label that tells the nodes apart and fits in `width`, if any does.
+    fn new(cluster: &Cluster, domains: &[&Domain], width: usize) -> Option<Self> {
+        if cluster.nodes.len() > MAX_MATRIX_NODES {
+            return None;
+        }
+        let could_host = |&id: &NodeId| {
+            domains.iter().any(|domain| domain.spec.group == cluster.nodes[id].spec.group)
+        };
+        let nodes: Vec<_> = cluster.nodes.ids().filter(could_host).collect();
+        for label in [str::to_owned, initial_and_number, trailing_number] {
+            let labels: Vec<String> =
+                nodes.iter().map(|&id| label(&cluster.nodes[id].name)).collect();
+            let are_distinct = labels
+                .iter()
+                .enumerate()
+                .all(|(index, label)| !label.is_empty() && !labels[..index].contains(label));
+            if are_distinct && labels.join(" ").width() <= width {
+                return Some(Self { nodes, labels });
+            }
+        }
+        None
     }
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let inner = scene.list_frame(area, list, Self::TITLE);
-        let visible = scene.visible(
-            list,
-            scene.previewed().filter_map(|name| scene.then.domains.id(name)).map(Row::One),
-        );
-        let pair = |row: &Self::Row| {
-            if let Row::One(id) = row {
-                (scene.now.domains.get(*id), scene.then.domains.get(*id))
-            } else {
-                (None, None)
-            }
-        };
-        let domains: Vec<_> = visible
-            .iter()
-            .map(|(_, row)| pair(row))
-            .filter_map(|(now, then)| then.or(now))
-            .collect();
-        let (is_wide, names) = (
-            inner.width >= 60,
-            domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0),
-        );
-        let columns = matrix(
-            scene,
-            &domains,
-            usize::from(inner.width)
-                .saturating_sub(names.clamp(6, 24) + if is_wide { 32 } else { 14 }),
-        );
-        let row = |(at, row): &(Option<usize>, Self::Row)| {
-            if let Row::Many(sum) = row {
-                let placed = cell(
-                    format!("{}/{}", thousands(sum.placed), thousands(sum.wanted)),
-                    if sum.placed < sum.wanted { scene.theme.warning } else { Style::new() },
-                );
-                let cells = vec![
-                    roll_up_name(scene, sum),
-                    cell(counted(sum.members, "domain"), scene.theme.muted),
-                    placed,
-                    plain(""),
-                    plain(size(narrow(sum.holds.memory))),
-                    plain(write_milli(narrow(sum.holds.threads))),
-                ];
-                return Some(GridRow { at: *at, is_changed: false, cells });
-            }
-            let (now, then) = pair(row);
-            let (domain, muted) = (then.or(now)?, scene.theme.muted);
-            let memory = then
-                .and_then(|domain| scene.then.replica_holds(domain))
-                .map(|holds| size(holds.memory));
-            let flags = [
-                (domain.spec.oversubscribe, "shares threads"),
-                (domain.spec.read_only, "read-only"),
-                (domain.spec.protected, "protected"),
-            ];
-            let cells = vec![
-                cell(
-                    &*domain.name,
-                    if now.is_some() && then.is_some() { Style::new() } else { scene.theme.ghost },
-                ),
-                then.map_or(cell("deleted", scene.theme.ghost), |domain| {
-                    state(scene, domain, is_wide)
-                }),
-                plain(replicas(domain)),
-                placement(scene, now, then, columns.as_deref()),
-                plain(memory.unwrap_or_default()),
-                plain(write_milli(domain.spec.threads)),
-                cell(
-                    flags
-                        .into_iter()
-                        .filter(|&(is, _)| is)
-                        .map(|(_, words)| words)
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                    muted,
-                ),
-                cell(
-                    notes::note_with_caveats(Ask::replica(None, &domain.spec))
-                        .unwrap_or_default()
-                        .chars()
-                        .take(44)
-                        .collect::<String>(),
-                    scene.theme.warning,
-                ),
-            ];
-            Some(GridRow { at: *at, is_changed: scene.is_changed(&domain.name), cells })
-        };
-        let rows = visible.iter().filter_map(row).collect();
-        let heading = columns.as_ref().map_or("nodes".into(), |columns| {
-            columns.iter().map(|(_, heading)| heading.as_str()).collect::<Vec<_>>().join(" ")
-        });
-        // The matrix shows how many replicas there are, so it outlasts their count.
-        let (count_rank, nodes_rank) = if columns.is_some() { (2, 1) } else { (1, 2) };
-        let titles = [
-            ("domain", 0),
-            ("state", 0),
-            (if is_wide { ">replicas" } else { ">" }, count_rank),
-            (&*heading, nodes_rank),
-            (">memory", minor(inner, 4, 60)),
-            (">threads", minor(inner, 5, 60)),
-            ("", minor(inner, 6, 90)),
-            ("note", 3),
-        ];
-        scene.list(
-            inner,
-            list,
-            &titles,
-            rows,
-            format!("No domains yet. Press {} to create one.", scene.key(Action::Create)),
-        );
-        let legend =
-            [("★", scene.theme.leader, " leader"), ("●", scene.theme.replica, " follower")];
-        scene.footnote(
-            area,
-            legend
-                .into_iter()
-                .filter(|_| columns.is_some() && !domains.is_empty())
-                .map(|(glyph, style, words)| {
-                    vec![span(glyph, style), span(words, scene.theme.muted)]
-                })
-                .collect(),
-        );
+    fn title(&self) -> String {
+        self.labels.join(" ")
+    }
+
+    /// A glyph under each node's label. Hollow glyphs and crosses are the changes of a preview.
+    fn cell(&self, domain: &Previewed<&Domain>, theme: &Theme) -> Cell {
+        let mut line = Line::default();
+        for (&node, label) in self.nodes.iter().zip(&self.labels) {
+            let (glyph, style) = match (role_on(node, domain.before), role_on(node, domain.after)) {
+                (Some(Role::Leader), Some(Role::Leader)) => ("★", theme.leader),
+                (Some(Role::Follower), Some(Role::Follower)) => ("●", theme.replica),
+                (_, Some(Role::Leader)) => ("☆", theme.ghost),
+                (_, Some(Role::Follower)) => ("○", theme.ghost),
+                (Some(_), None) => ("×", theme.ghost),
+                (None, None) => ("·", theme.muted),
+            };
+            let gap = if line.spans.is_empty() { "" } else { " " };
+            line.push_span(span(format!("{gap}{glyph:^width$}", width = label.width()), style));
+        }
+        Cell::Text(line)
     }
 }

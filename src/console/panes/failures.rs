@@ -1,159 +1,166 @@
-//! Which failures hurt.
+//! The pane titled "If it is lost": what the loss of each zone or node would do to the work.
 
 use std::collections::BTreeSet;
 
-use ratatui::layout::Rect;
+use ratatui::style::Style;
 
-use crate::console::app::Popup;
-use crate::console::effect::{Effect, Reaction};
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::theme::Theme;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::explain::Explainer;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
-use crate::console::panes::nodes::on_nodes;
-use crate::console::panes::{Explainer, Pane};
-use crate::console::sifting::Sifting;
-use crate::console::view::grid::{GridRow, cell, plain};
-use crate::console::view::scene::{Scene, span};
+use crate::console::panes::node_rows::key_on_nodes;
+use crate::console::widgets::columns::{Cell, cell, left, plain};
+use crate::console::widgets::text::span;
 use crate::engine::settings::Keyword;
-use crate::engine::{Name, keywords};
+use crate::engine::{Cluster, Name, keywords};
 use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;
 use crate::report::answers::survive;
-use crate::report::figures::{natural, some_of};
+use crate::report::figures::some_of;
 use crate::report::page::Tone;
+use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::report::wording::findings::loss;
 use crate::report::wording::states::work_names;
 use crate::workspace::Subject;
 
-/// A failure's position among those of its kind.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Row {
+pub struct FailuresPane;
+
+keywords!(Sort { Name = "name" });
+
+/// An index into the drills of zones, or into those of nodes.
+#[derive(Clone, Copy)]
+pub enum FailureRow {
     Zone(usize),
     Node(usize),
 }
 
-fn drills(model: &Model) -> Option<&Drills> {
-    model.surveys.findings.value.as_ref()?.drills.as_ref()
-}
-
-fn failure(model: &Model, row: Row) -> Option<&Failure> {
-    match row {
-        Row::Zone(at) => drills(model)?.zones.get(at),
-        Row::Node(at) => drills(model)?.nodes.get(at),
-    }
-}
-
-pub struct Failures;
-
-keywords!(Sort { Name = "name" });
-
-impl Pane for Failures {
-    type Row = Row;
-    type Sort = Sort;
-
-    const TITLE: &'static str = "If it is lost";
-
-    fn version(model: &Model) -> u64 {
-        model.surveys.findings.version()
-    }
-
-    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<Row>) {
-        let Some(Drills { nodes, zones }) = drills(model) else { return };
-        let all = (0..zones.len()).map(Row::Zone).chain((0..nodes.len()).map(Row::Node));
-        let mut named: Vec<_> = all
-            .filter_map(|row| {
-                Some((row, Self::name(model, &row)?, survive::result(failure(model, row)?).0))
-            })
-            .collect();
-        named.retain(|(_, name, _)| sifting.filter.passes([&**name].into_iter()));
-        match sifting.sort {
-            Some(Sort::Name) => named.sort_by(|a, b| natural(&a.1, &b.1)),
-            None => named.sort_by_key(|&(.., tone)| (tone != Tone::Bad, tone != Tone::Warning)),
+impl FailureRow {
+    fn failure(self, model: &Model) -> Option<&Failure> {
+        match self {
+            Self::Zone(index) => model.drills()?.zones.get(index),
+            Self::Node(index) => model.drills()?.nodes.get(index),
         }
-        rows.extend(named.into_iter().map(|(row, ..)| row));
     }
 
-    fn name(model: &Model, &row: &Row) -> Option<Name> {
-        let name = &failure(model, row)?.name;
-        Some(if let Row::Zone(_) = row { format!("zone {name}").into() } else { name.clone() })
+    fn name(self, model: &Model) -> Option<Name> {
+        let name = &self.failure(model)?.name;
+        Some(match self {
+            Self::Zone(_) => format!("zone {name}").into(),
+            Self::Node(_) => name.clone(),
+        })
+    }
+}
+
+/// Outages sort first, then failures that degrade work, and then harmless ones.
+fn severity_rank(failure: &Failure) -> u8 {
+    let (tone, _) = survive::result(failure);
+    match tone {
+        Tone::Bad => 0,
+        Tone::Warning => 1,
+        _ => 2,
+    }
+}
+
+fn result_cell(failure: &Failure, theme: &Theme) -> Cell {
+    let (tone, result) = survive::result(failure);
+    let glyph = match tone {
+        Tone::Good => "✓",
+        Tone::Unsure => "≈",
+        _ => "✗",
+    };
+    cell(format!("{glyph} {result}"), theme.tone(tone))
+}
+
+impl Pane for FailuresPane {
+    type Row = FailureRow;
+
+    fn title(&self) -> &'static str {
+        "If it is lost"
     }
 
-    fn subject(model: &Model, &row: &Row) -> Option<Subject> {
-        failure(model, row)?.losses.hurt().next().map(Subject::from)
+    fn sort_names(&self, _: &Cluster) -> Vec<&'static str> {
+        names_of_sorts::<Sort>()
     }
 
-    fn explain(model: &Model, row: &Row) -> Option<Effect> {
-        let title = format!("If {} is lost", Self::name(model, row)?);
-        Some(Effect::Show(Popup::new(title, &loss(model.cluster(), failure(model, *row)?))))
+    fn data_version(&self, model: &Model) -> u64 {
+        model.analyses.checkup.version()
     }
 
-    fn details(model: &Model, &row: &Row) -> Option<Explainer> {
-        let (cluster, failure) = (model.cluster().clone(), failure(model, row)?.clone());
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<FailureRow>) {
+        let Some(Drills { nodes, zones }) = model.drills() else { return };
+        rows.extend((0..zones.len()).map(FailureRow::Zone));
+        rows.extend((0..nodes.len()).map(FailureRow::Node));
+        rows.retain(|row| row.name(model).is_some_and(|name| options.filter.matches(&[&name])));
+        sort_by_keys(rows, &|row| match options.sort_as() {
+            Some(Sort::Name) => SortKey::name(&row.name(model).unwrap_or_default()),
+            None => SortKey::ascending(row.failure(model).map_or(0, severity_rank)),
+        });
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FailureRow>, width: u16) -> Contents {
+        let Context { model, cluster, theme, .. } = *context;
+        let Some(summary) = model.survival() else {
+            let message = context
+                .progress_message("Losing each node in turn", model.analyses.checkup.progress());
+            return Contents::message(self.title(), &message);
+        };
+        let max_names = if width > 100 { 3 } else { 2 };
+        let work_cell = |work, style| cell(some_of(work_names(cluster, work), max_names), style);
+
+        let mut grid = rows.grid(|row| Some((row.name(model)?, row.failure(model)?)));
+        grid.column(left("node or zone"), &|(name, _)| plain(&**name));
+        grid.column(left("result"), &|(_, failure)| result_cell(failure, theme));
+        grid.column(left("down"), &|(_, failure)| work_cell(&failure.losses.down, theme.bad));
+        grid.column(left("degraded"), &|(_, failure)| {
+            work_cell(&failure.losses.degraded, Style::new())
+        });
+        grid.column(left("waiting"), &|(_, failure)| {
+            work_cell(&failure.losses.waiting, Style::new())
+        });
+        grid.column(left("only restarts").rank(2), &|(_, failure)| {
+            work_cell(&failure.losses.restarted, theme.muted)
+        });
+        grid.column(left("unsure of").rank(1), &|(_, failure)| {
+            let caveats: BTreeSet<_> =
+                failure.unsure.iter().map(|(_, caveat)| caveat.word().replace('_', " ")).collect();
+            cell(some_of(caveats, max_names), theme.unsure)
+        });
+        let footnote =
+            vec![span("Nodes: ", theme.muted), span(&summary.text, theme.tone(summary.tone))];
+        Contents::table(self.title(), grid.build(), &summary.text)
+            .with_footnotes(vec![footnote.into()])
+    }
+
+    fn row_name(&self, model: &Model, row: &FailureRow) -> Option<Name> {
+        row.name(model)
+    }
+
+    /// The first domain or job that the failure harms.
+    fn subject(&self, model: &Model, row: &FailureRow) -> Option<Subject> {
+        row.failure(model)?.losses.hurt().next().map(Subject::from)
+    }
+
+    fn on_enter(&self, model: &Model, row: &FailureRow) -> Option<Effect> {
+        let title = format!("If {} is lost", row.name(model)?);
+        Some(Effect::ShowPage { title, page: loss(model.cluster(), row.failure(model)?) })
+    }
+
+    fn details(&self, model: &Model, row: &FailureRow) -> Option<Explainer> {
+        let cluster = model.cluster().clone();
+        let failure = row.failure(model)?.clone();
         Some(Box::new(move || loss(&cluster, &failure)))
     }
 
-    fn on_key(model: &Model, &row: &Row, action: Action) -> Option<Reaction> {
-        on_nodes(
-            model.cluster(),
-            &failure(model, row).filter(|_| action == Action::Fail)?.nodes,
-            action,
-        )
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
-        let Some((tone, headline)) = model.survival() else {
-            return scene.remark(
-                inner,
-                scene.pending("Losing each node in turn", model.surveys.findings.progress()),
-            );
-        };
-        let row = |(at, row): (_, Row)| {
-            let (failure, cluster) = (failure(model, row)?, model.cluster());
-            let ((tone, result), losses, most) =
-                (survive::result(failure), &failure.losses, if inner.width > 100 { 3 } else { 2 });
-
-            let glyph = match tone {
-                Tone::Good => "✓",
-                Tone::Unsure => "≈",
-                _ => "✗",
-            };
-            let cells = vec![
-                plain(&*Self::name(model, &row)?),
-                cell(format!("{glyph} {result}"), theme.tone(tone)),
-                cell(some_of(work_names(cluster, &losses.down), most), theme.bad),
-                plain(some_of(work_names(cluster, &losses.degraded), most)),
-                plain(some_of(work_names(cluster, &losses.waiting), most)),
-                cell(some_of(work_names(cluster, &losses.restarted), most), theme.muted),
-                cell(
-                    some_of(
-                        failure
-                            .unsure
-                            .iter()
-                            .map(|(_, caveat)| caveat.word().replace('_', " "))
-                            .collect::<BTreeSet<_>>(),
-                        most,
-                    ),
-                    theme.unsure,
-                ),
-            ];
-            Some(GridRow { at, is_changed: false, cells })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            ("node or zone", 0),
-            ("result", 0),
-            ("down", 0),
-            ("degraded", 0),
-            ("waiting", 0),
-            ("only restarts", 2),
-            ("unsure of", 1),
-        ];
-        scene.list(inner, list, &columns, rows, headline.clone());
-        scene.footnote(
-            area,
-            vec![vec![span("Nodes: ", theme.muted), span(headline.clone(), theme.tone(*tone))]],
-        );
+    fn on_key(&self, model: &Model, row: &FailureRow, action: Action) -> Option<KeyEffect> {
+        if action != Action::Fail {
+            return None;
+        }
+        key_on_nodes(model.cluster(), &row.failure(model)?.nodes, action)
     }
 }

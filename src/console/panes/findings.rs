@@ -1,261 +1,219 @@
-//! What is wrong or close to it, the worst first. It is worked out after every change, on whatever
-//! tab.
+//! The Findings pane: the things that are wrong or nearly so, the most serious first.
 
-use std::sync::Arc;
-
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::console::app::is_small;
-use crate::console::background::Filler;
-use crate::console::editor::Editor;
-use crate::console::effect::Effect;
-use crate::console::list::List;
+use crate::console::basics::theme::Theme;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::Effect;
+use crate::console::list::explain::{Explainer, explain_with};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::{Explainer, Pane, why};
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::grid::{Cell, GridRow, cell};
-use crate::console::view::scene::{Scene, span};
-use crate::engine::caveats::Unsure;
+use crate::console::model::checkup::Checkup;
+use crate::console::widgets::columns::{Cell, cell, untitled};
+use crate::console::widgets::grid_builder::{GridBuilder, RowData};
+use crate::console::widgets::text::{fold_arrow, legend_entry, span, styled, tone_glyph};
 use crate::engine::place::WorkId;
 use crate::engine::settings::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{printable, thousands};
-use crate::plan::findings::{Drills, Finding, FindingKind, current_findings, risks};
-use crate::report::answers::survive;
+use crate::plan::findings::{Finding, FindingKind};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, reason};
 use crate::workspace::Subject;
 
-/// Of each kind of trouble so many are listed, and the rest are folded into one row.
-const MOST_ALIKE: usize = 5;
+/// This many findings of one kind are listed, and the rest are folded into one row.
+const MAX_OF_A_KIND: usize = 5;
 
-pub struct Checkup {
-    /// What the ids are of.
-    pub cluster: Cluster,
-    pub findings: Vec<Finding>,
-    /// `None` while the findings are only those that take no trial.
-    pub drills: Option<Drills>,
-    /// What the loss of each node comes to.
-    pub survival: Option<(Tone, String)>,
-    /// What runs on some node is unknown.
-    lacks_load: bool,
+pub struct FindingsPane;
+
+#[derive(Clone, Copy)]
+pub enum FindingRow {
+    /// An index into the checkup's findings.
+    Finding(usize),
+    /// The heading over the remaining `count` findings of a kind.
+    More { kind: FindingKind, count: usize, is_open: bool },
 }
 
-pub type Figures = Option<Arc<Checkup>>;
-
-pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let lacks_load = !Unsure::about_load(cluster).is_empty();
-    let send = |findings, drills: Option<Drills>| {
-        let survival = drills.as_ref().map(|drills| survive::headline(cluster, &drills.nodes));
-        let checkup =
-            Arc::new(Checkup { cluster: cluster.clone(), findings, drills, survival, lacks_load });
-        filler.update(|figures| *figures = Some(checkup));
-    };
-    let mut findings = current_findings(cluster);
-    if !is_small(cluster) {
-        send(findings.clone(), None);
-        // Seconds of trials follow, which must not take a core from the keys. Only on Linux is this
-        // the thread's own.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
-    }
-    let Ok(drills) = Drills::run(cluster, filler.cancel) else { return };
-    findings.extend(risks(cluster, &drills, filler.cancel));
-    findings.sort_by_key(Finding::kind);
-    if !filler.cancel.is_cancelled() {
-        send(findings, Some(drills));
+/// The row's finding, unless the list still shows the findings of an earlier revision.
+fn current_finding<'a>(model: &'a Model, row: &FindingRow) -> Option<&'a Finding> {
+    match *row {
+        FindingRow::Finding(index) => model.current_checkup()?.findings.get(index),
+        FindingRow::More { .. } => None,
     }
 }
 
-pub fn mark(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Bad => "✗",
-        Tone::Warning | Tone::ClusterNote => "!",
-        Tone::Unsure => "≈",
-        Tone::Good => "✓",
-        Tone::Plain | Tone::Muted | Tone::Heading => "·",
+fn headline_cell(cluster: &Cluster, finding: &Finding, theme: &Theme) -> Cell {
+    let tone = finding.kind().tone();
+    let style = if tone == Tone::Bad { theme.bad } else { Style::new() };
+    Cell::Text(
+        vec![
+            span(format!("{} ", tone_glyph(tone)), theme.tone(tone)),
+            span(headline(cluster, finding), style),
+        ]
+        .into(),
+    )
+}
+
+/// The progress of the drills while they run, and the number of findings of each severity.
+fn footnotes(context: &Context<'_>, checkup: &Checkup) -> Vec<Line<'static>> {
+    let theme = context.theme;
+    let mut notes = Vec::new();
+    if checkup.drills.is_none() {
+        let steps = context.model.analyses.checkup.progress();
+        notes
+            .push(styled(context.progress_message("Losing each node in turn", steps), theme.muted));
     }
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Row {
-    /// A position among the findings.
-    One(usize),
-    /// How many more there are of a kind, and whether they are listed below.
-    More(FindingKind, usize, bool),
-}
-
-fn fold_name(trouble: FindingKind) -> Name {
-    trouble.word().into()
-}
-
-/// Only one of the cluster as it is now.
-fn finding<'a>(model: &'a Model, row: &Row) -> Option<&'a Finding> {
-    if let Row::One(at) = row {
-        model.surveys.findings.value.as_ref()?.findings.get(*at)
-    } else {
-        None
+    for (tone, label) in
+        [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
+    {
+        let count = checkup.findings.iter().filter(|finding| finding.kind().tone() == tone).count();
+        if count > 0 {
+            let glyph = span(tone_glyph(tone), theme.tone(tone));
+            notes.push(legend_entry(glyph, &format!("{} {label}", thousands(count as u64)), theme));
+        }
     }
+    notes
 }
 
-pub struct Findings;
+impl Pane for FindingsPane {
+    type Row = FindingRow;
 
-impl Pane for Findings {
-    type Row = Row;
-    type Sort = Unsorted;
-
-    const TITLE: &'static str = "Findings";
     const HAS_HEADER: bool = false;
 
-    fn version(model: &Model) -> u64 {
-        model.surveys.findings.version()
+    fn title(&self) -> &'static str {
+        "Findings"
     }
 
-    fn list(
-        model: &Model,
-        Sifting { filter, toggled, .. }: &Sifting<'_, Unsorted>,
-        rows: &mut Vec<Row>,
-    ) {
-        let Some(Checkup { cluster, findings, .. }) = model.checkup() else { return };
-        let passes = |&at: &usize| {
-            filter.is_empty()
-                || filter.passes(
-                    [&*headline(cluster, &findings[at]), findings[at].kind().heading()].into_iter(),
-                )
+    fn data_version(&self, model: &Model) -> u64 {
+        model.analyses.checkup.version()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<FindingRow>) {
+        let Some(Checkup { cluster, findings, .. }) = model.latest_checkup() else { return };
+        let mut indexes: Vec<_> = (0..findings.len()).collect();
+        if !options.filter.is_empty() {
+            indexes.retain(|&index| {
+                options.filter.matches(&[
+                    &headline(cluster, &findings[index]),
+                    findings[index].kind().heading(),
+                ])
+            });
+        }
+        for same_kind in indexes.chunk_by(|&a, &b| findings[a].kind() == findings[b].kind()) {
+            // Folding a single finding would save no row.
+            let listed =
+                if same_kind.len() > MAX_OF_A_KIND + 1 { MAX_OF_A_KIND } else { same_kind.len() };
+            let (first, rest) = same_kind.split_at(listed);
+            rows.extend(first.iter().copied().map(FindingRow::Finding));
+            if rest.is_empty() {
+                continue;
+            }
+            let kind = findings[rest[0]].kind();
+            let is_open = options.toggled.contains(kind.word());
+            rows.push(FindingRow::More { kind, count: rest.len(), is_open });
+            if is_open {
+                rows.extend(rest.iter().copied().map(FindingRow::Finding));
+            }
+        }
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FindingRow>, _: u16) -> Contents {
+        let theme = context.theme;
+        let Some(checkup) = context.model.latest_checkup() else {
+            return Contents::message(self.title(), "Checking…");
         };
-        let passing: Vec<_> = (0..findings.len()).filter(passes).collect();
-        for alike in passing.chunk_by(|&a, &b| findings[a].kind() == findings[b].kind()) {
-            let (first, rest) =
-                alike.split_at(if alike.len() > MOST_ALIKE + 1 { MOST_ALIKE } else { alike.len() });
-            let trouble = findings[first[0]].kind();
-            let is_open = toggled.contains(&fold_name(trouble));
-            rows.extend(first.iter().copied().map(Row::One));
-            rows.extend((!rest.is_empty()).then_some(Row::More(trouble, rest.len(), is_open)));
-            rows.extend(rest.iter().copied().filter(|_| is_open).map(Row::One));
-        }
-    }
-
-    /// The selection keeps its place, not its finding: after a cure, the worst that is left is
-    /// next.
-    fn name(_: &Model, row: &Row) -> Option<Name> {
-        if let Row::More(trouble, ..) = row { Some(fold_name(*trouble)) } else { None }
-    }
-
-    fn folds(_: &Model, row: &Row) -> bool {
-        matches!(row, Row::More(..))
-    }
-
-    fn subject(model: &Model, row: &Row) -> Option<Subject> {
-        match finding(model, row)? {
-            Finding::NotServing(id) | Finding::ShortOfReplicas(id) => Some(*id),
-            Finding::Waiting(id) => Some(WorkId::Job(*id)),
-            Finding::NodeOutage(failure)
-            | Finding::ZoneOutage(failure)
-            | Finding::NoSpare(failure) => failure.losses.hurt().next(),
-            _ => None,
-        }
-        .map(Subject::from)
-    }
-
-    fn explain_hint(row: &Row) -> &'static str {
-        if matches!(row, Row::One(_)) { "why, and a fix" } else { "" }
-    }
-
-    fn explain(model: &Model, row: &Row) -> Option<Effect> {
-        let finding = finding(model, row)?.clone();
-        Some(Effect::Open(Editor::Finding { finding, revision: model.workspace.revision() }))
-    }
-
-    fn details(model: &Model, row: &Row) -> Option<Explainer> {
-        let checkup = model.checkup()?;
-        match *row {
-            Row::One(at) => {
-                let (cluster, finding) =
-                    (checkup.cluster.clone(), checkup.findings.get(at)?.clone());
-                Some(Box::new(move || explanation(&cluster, &finding)))
-            }
-            Row::More(trouble, ..) => {
-                let alike = checkup.findings.iter().filter(|finding| finding.kind() == trouble);
-                let (mut page, names) =
-                    (Page::default(), alike.map(|finding| finding.name(&checkup.cluster)));
-                page.say(
-                    trouble.tone(),
-                    format!("{}: {}.", trouble.heading(), some_of(names, 100)),
-                );
-                Some(why::worded(page))
-            }
-        }
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
-        let Some(checkup) = model.checkup() else { return scene.remark(inner, "Checking…") };
-        let row = |(at, row): (Option<usize>, Row)| {
-            let cells = match row {
-                Row::One(nth) => {
-                    let finding = checkup.findings.get(nth)?;
-                    let (tone, words) =
-                        (finding.kind().tone(), headline(&checkup.cluster, finding));
-                    let style = if tone == Tone::Bad { theme.bad } else { Style::new() };
-                    let words = Line::from(vec![
-                        span(format!("{} ", mark(tone)), theme.tone(tone)),
-                        span(words, style),
-                    ]);
-                    vec![
-                        Cell::Text(words),
-                        cell(printable(&reason(&checkup.cluster, finding)), theme.muted),
-                    ]
-                }
-                Row::More(trouble, count, is_open) => {
-                    let words = format!("{}: {} more", trouble.heading(), thousands(count as u64));
-                    vec![Cell::Text(
-                        vec![
-                            span(if is_open { "▾ " } else { "▹ " }, theme.muted),
-                            span(words, theme.muted),
-                        ]
-                        .into(),
-                    )]
+        let mut grid = GridBuilder::empty();
+        for (position, &row) in rows.visible() {
+            let data = match row {
+                FindingRow::Finding(index) => checkup.findings.get(index).map(RowData::Item),
+                FindingRow::More { kind, count, is_open } => {
+                    let text = format!("{}: {} more", kind.heading(), thousands(count as u64));
+                    Some(RowData::Heading(Line::from(vec![
+                        span(fold_arrow(is_open), theme.muted),
+                        span(text, theme.muted),
+                    ])))
                 }
             };
-            Some(GridRow { at, is_changed: false, cells })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let all_well = match model.survival() {
+            if let Some(data) = data {
+                grid.push(Some(position), data);
+            }
+        }
+        grid.column(untitled(), &|finding| headline_cell(&checkup.cluster, finding, theme))
+            .in_headings(&|line| Cell::Text(line.clone()));
+        grid.column(untitled().rank(1), &|finding| {
+            cell(printable(&reason(&checkup.cluster, finding)), theme.muted)
+        });
+
+        let if_empty = match context.model.survival() {
             None => "Checking…".into(),
-            Some(_) if checkup.lacks_load => {
+            Some(_) if checkup.has_unknown_load => {
                 "Unsure: what already runs on the nodes is unknown, so a problem may not show here."
                     .into()
             }
-            Some((_, words)) => format!("Nothing is wrong, or close to it. {words}"),
+            Some(survival) => format!("Nothing is wrong, or close to it. {}", survival.text),
         };
-        scene.list(inner, list, &[("", 0), ("", 1)], rows, all_well);
-        let count = |tone| {
-            checkup.findings.iter().filter(|finding| finding.kind().tone() == tone).count() as u64
-        };
-        let tally = [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
-            .map(|(tone, words)| (tone, count(tone), words));
-        let tally = tally.into_iter().filter(|&(_, count, _)| count > 0);
-        let mut parts: Vec<_> = tally
-            .map(|(tone, count, words)| {
-                vec![
-                    span(mark(tone), theme.tone(tone)),
-                    span(format!(" {} {words}", thousands(count)), theme.muted),
-                ]
-            })
-            .collect();
-        if checkup.drills.is_none() {
-            parts.insert(
-                0,
-                vec![span(
-                    scene.pending("Losing each node in turn", model.surveys.findings.progress()),
-                    theme.muted,
-                )],
-            );
+        Contents::table(self.title(), grid.build(), &if_empty)
+            .with_footnotes(footnotes(context, checkup))
+    }
+
+    /// Findings have no name, so the cursor keeps its position. After a fix, it is then on the next
+    /// most serious finding.
+    fn row_name(&self, _: &Model, row: &FindingRow) -> Option<Name> {
+        match row {
+            FindingRow::Finding(_) => None,
+            FindingRow::More { kind, .. } => Some(kind.word().into()),
         }
-        scene.footnote(area, parts);
+    }
+
+    fn can_fold(&self, row: &FindingRow) -> bool {
+        matches!(row, FindingRow::More { .. })
+    }
+
+    fn subject(&self, model: &Model, row: &FindingRow) -> Option<Subject> {
+        let work = match current_finding(model, row)? {
+            Finding::NotServing(work) | Finding::ShortOfReplicas(work) => *work,
+            Finding::Waiting(job) => WorkId::Job(*job),
+            Finding::NodeOutage(failure)
+            | Finding::ZoneOutage(failure)
+            | Finding::NoSpare(failure) => failure.losses.hurt().next()?,
+            _ => return None,
+        };
+        Some(work.into())
+    }
+
+    fn enter_hint(&self, row: &FindingRow) -> &'static str {
+        match row {
+            FindingRow::Finding(_) => "why, and a fix",
+            FindingRow::More { .. } => "",
+        }
+    }
+
+    fn on_enter(&self, model: &Model, row: &FindingRow) -> Option<Effect> {
+        current_finding(model, row).cloned().map(Effect::ShowFinding)
+    }
+
+    fn details(&self, model: &Model, row: &FindingRow) -> Option<Explainer> {
+        let Checkup { cluster, findings, .. } = model.latest_checkup()?;
+        match *row {
+            FindingRow::Finding(index) => {
+                let cluster = cluster.clone();
+                let finding = findings.get(index)?.clone();
+                Some(Box::new(move || explanation(&cluster, &finding)))
+            }
+            FindingRow::More { kind, .. } => {
+                let names = findings
+                    .iter()
+                    .filter(|finding| finding.kind() == kind)
+                    .map(|finding| finding.name(cluster));
+                let mut page = Page::default();
+                page.say(kind.tone(), format!("{}: {}.", kind.heading(), some_of(names, 100)));
+                Some(explain_with(page))
+            }
+        }
     }
 }

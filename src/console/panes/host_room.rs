@@ -1,124 +1,115 @@
-//! How many replicas and tasks of the open cluster's own kinds this machine would take.
+//! The pane titled "What would fit here": how many replicas and tasks of the open cluster's
+//! profiles and shapes this machine would take.
 
-use ratatui::layout::Rect;
-
-use crate::console::app::Popup;
-use crate::console::effect::{Effect, Reaction};
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::panes::room::count_cell;
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::grid::{GridRow, cell, minor, plain};
-use crate::console::view::scene::{Scene, span};
+use crate::console::model::headroom::plain_fit_query;
+use crate::console::panes::room::fit_cell;
+use crate::console::widgets::columns::{cell, left, plain, right, untitled};
 use crate::engine::ledger::Amounts;
 use crate::engine::{Command, Name};
-use crate::plan::fit::FitQuery;
 use crate::report::answers::fit;
 use crate::report::answers::fit::fit_limit;
 use crate::report::figures::task_size;
 use crate::report::listings::shapes::meaning;
 use crate::report::page::Tone;
+use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::sources::host::outlook::{Count, Outlook};
 
+pub struct HostRoomPane;
+
 fn outlook(model: &Model) -> Option<&Outlook> {
-    model.machine.outlook()?.as_deref().ok()
+    model.host.outlook()?.as_ref().ok()
 }
 
-fn each(outlook: &Outlook, count: &Count) -> Option<Amounts> {
-    Some(count.unit.need(&outlook.after).ok()?.placer(&outlook.after).holds(outlook.node()?))
+/// The resources that one replica or task would hold on this machine.
+fn unit_size_here(outlook: &Outlook, count: &Count) -> Option<Amounts> {
+    let need = count.unit.need(&outlook.after).ok()?;
+    Some(need.placer(&outlook.after).holds(outlook.node()?))
 }
 
-pub struct HostRoom;
-
-impl Pane for HostRoom {
-    /// A position among the counts.
+impl Pane for HostRoomPane {
+    /// An index into the outlook's counts.
     type Row = usize;
-    type Sort = Unsorted;
 
-    const TITLE: &'static str = "What would fit here";
-
-    fn version(model: &Model) -> u64 {
-        model.machine.outlook_version()
+    fn title(&self) -> &'static str {
+        "What would fit here"
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
-        let counts = outlook(model).map_or(&[][..], |outlook| &outlook.counts);
+    fn data_version(&self, model: &Model) -> u64 {
+        model.host.outlook_version()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
+        let Some(Outlook { counts, .. }) = outlook(model) else { return };
         rows.extend(
-            (0..counts.len()).filter(|&at| {
-                sifting.filter.passes([&*counts[at].name, counts[at].kind].into_iter())
+            (0..counts.len()).filter(|&index| {
+                options.filter.matches(&[&counts[index].name, counts[index].kind])
             }),
         );
-        rows.sort_by_key(|&at| counts[at].fit.count == Some(0));
+        // The things that do not fit at all come last.
+        sort_by_keys(rows, &|index| SortKey::ascending(counts[index].fit.count == Some(0)));
     }
 
-    fn name(model: &Model, &at: &usize) -> Option<Name> {
-        outlook(model)?.counts.get(at).map(|count| format!("{} {}", count.kind, count.name).into())
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
+        let theme = context.theme;
+        let outlook = match context.model.host.outlook() {
+            Some(Ok(outlook)) => outlook,
+            Some(Err(refused)) => return Contents::message(self.title(), &refused.to_string()),
+            None => return Contents::message(self.title(), "Measuring…"),
+        };
+        let mut grid = rows.grid(|&index| outlook.counts.get(index));
+        grid.column(left("like"), &|count| plain(&*count.name));
+        grid.column(untitled().rank(3), &|count| cell(count.kind, theme.muted));
+        grid.column(left("each").rank(2), &|count| {
+            cell(unit_size_here(outlook, count).map(task_size).unwrap_or_default(), theme.muted)
+        });
+        grid.column(right("fit"), &|count| fit_cell(&count.fit, theme));
+        grid.column(left("runs out of").rank(1), &|count| plain(fit_limit(&count.fit)));
+        grid.column(untitled().rank(4).needs_width(70), &|count| {
+            let text = if count.kind == "shape" { meaning(&count.name) } else { "one replica" };
+            cell(text, theme.muted)
+        });
+        let footnote = format!("as the model will have it after {}", context.key(Action::Create));
+        Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.muted)
     }
 
-    fn explain(model: &Model, &at: &usize) -> Option<Effect> {
-        let (outlook, count) =
-            outlook(model).and_then(|outlook| Some((outlook, outlook.counts.get(at)?)))?;
-        let query = FitQuery { unit: count.unit.clone(), survive: false, at_least: None };
-        let mut page = fit::page(&outlook.after, &query, &count.fit);
-        page.say(
-            Tone::Plain,
-            format!("Each takes {}.", task_size(each(outlook, count).unwrap_or_default())),
-        );
+    fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
+        let count = outlook(model)?.counts.get(index)?;
+        Some(format!("{} {}", count.kind, count.name).into())
+    }
+
+    fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
+        let outlook = outlook(model)?;
+        let count = outlook.counts.get(index)?;
+        let mut page = fit::page(&outlook.after, &plain_fit_query(&count.unit), &count.fit);
+        let size = task_size(unit_size_here(outlook, count).unwrap_or_default());
+        page.say(Tone::Plain, format!("Each takes {size}."));
         page.say(
             Tone::Muted,
             format!("Counted once, as this was opened, after: {}", outlook.command),
         );
-        Some(Effect::Show(Popup::new(
-            format!("{} {} on this machine", count.kind, count.name),
-            &page,
-        )))
+        Some(Effect::ShowPage {
+            title: format!("{} {} on this machine", count.kind, count.name),
+            page,
+        })
     }
 
-    /// The very command that the counts on the screen were made after.
-    fn create(model: &Model, _: Option<&usize>) -> Option<Reaction> {
+    /// Adds this machine to the cluster, with exactly the command that the counts on the screen
+    /// assume.
+    fn on_create(&self, model: &Model, _: Option<&usize>) -> Option<KeyEffect> {
         let command = outlook(model)?.command.clone();
-        let is_new = matches!(command, Command::AddNode { .. });
-        Some((if is_new { "add this machine" } else { "update its use" }, Effect::run(command)))
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let outlook = match scene.app.model.machine.outlook() {
-            Some(Ok(outlook)) => outlook,
-            Some(Err(refusal)) => {
-                return scene
-                    .remark(inner, format!("The model cannot take this machine. {refusal}"));
-            }
-            None => return scene.remark(inner, "Measuring…"),
+        let hint = if matches!(command, Command::AddNode { .. }) {
+            "add this machine"
+        } else {
+            "update its use"
         };
-        let row = |(at, nth): (_, usize)| {
-            let count = outlook.counts.get(nth)?;
-            let cells = vec![
-                plain(&*count.name),
-                cell(count.kind, theme.muted),
-                cell(each(outlook, count).map(task_size).unwrap_or_default(), theme.muted),
-                count_cell(theme, &count.fit),
-                plain(fit_limit(&count.fit)),
-                cell(
-                    if count.kind == "shape" { meaning(&count.name) } else { "one replica" },
-                    theme.muted,
-                ),
-            ];
-            Some(GridRow { at, ..GridRow::of(cells) })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            ("like", 0),
-            ("", 3),
-            ("each", 2),
-            (">fit", 0),
-            ("runs out of", 1),
-            ("", minor(inner, 4, 70)),
-        ];
-        scene.list(inner, list, &columns, rows, String::new());
-        let words = format!("as the model will have it after {}", scene.key(Action::Create));
-        scene.footnote(area, vec![vec![span(words, theme.muted)]]);
+        Some(Effect::run(command).with_hint(hint))
     }
 }

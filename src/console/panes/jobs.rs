@@ -1,295 +1,287 @@
-//! The jobs: how much of each runs, why the rest waits, and a DRF request beside its grant.
+//! The Jobs pane: how much of each job runs, why the rest waits, and what each task asks for.
 
-use std::cmp::Reverse;
-
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-
-use crate::console::editor::Editor;
-use crate::console::effect::{Effect, Reaction};
-use crate::console::form::Form;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::tab::Tab;
+use crate::console::forms::Form;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::{Context, Previewed};
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::panes::roll_up::{Row, namespace, roll_up, roll_up_name};
-use crate::console::prompt::Prompt;
-use crate::console::sifting::{Sifting, sort_by_name};
-use crate::console::tabs::{Tab, has_only_pods};
-use crate::console::view::bar::{Bar, Ink};
-use crate::console::view::grid::{Cell, GridRow, cell, minor, plain, terse};
-use crate::console::view::scene::Scene;
+use crate::console::panes::roll_up::{
+    MemberTotals, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
+};
+use crate::console::widgets::bar::{Bar, Fill};
+use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
+use crate::console::widgets::text::abbreviate;
 use crate::engine::jobs::Job;
 use crate::engine::ledger::Amounts;
+use crate::engine::model::job::drf::Grant;
 use crate::engine::place::WorkId;
 use crate::engine::table::JobId;
 use crate::engine::units::DAY;
 use crate::engine::workloads::Stage;
-use crate::engine::{Cluster, Command, Name, keywords};
+use crate::engine::{Cluster, Command, Name};
 use crate::language::quote;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{price, task_size, time_of_day};
-use crate::report::vocabulary;
-use crate::report::vocabulary::{kind, native};
+use crate::report::listings;
+use crate::report::listings::jobs::JobRow;
+use crate::report::presentation::{JobColumns, NewJob, controller_kind};
 use crate::report::wording::states::wait_reason;
 use crate::report::wording::waits;
 use crate::workspace::Subject;
 
-/// What the oldest running task is granted, and what that costs.
-fn grant(cluster: &Cluster, id: JobId) -> Option<[String; 2]> {
-    let spec = cluster.jobs.get(id).map(|job| &job.spec).filter(|spec| spec.drf)?;
-    let grant = spec.grant(
-        &cluster.nodes[cluster.tasks[&cluster.tasks_of_job(id).next()?].node],
-        &cluster.settings,
-    )?;
-    Some([
-        task_size(Amounts { storage: 0, ..grant.amounts }),
-        grant.cost.map(|cost| format!("{}/h", price(cost))).unwrap_or_default(),
-    ])
-}
+pub struct JobsPane;
 
-/// Until when a job in Slurm's queue is pending, or else why, once the queue has been planned.
-fn pending(scene: &Scene<'_>, id: JobId) -> Option<String> {
-    let fates = &scene.app.model.surveys.timeline.value.as_ref()?.fates;
-    let fate = fates
-        .get(&id)?
-        .first()
-        .filter(|_| scene.then.jobs.get(id).is_some_and(|job| job.waiting() > 0))?;
-    Some(match (fate.wait(), fate.start().map(|start| start.at)) {
-        (None, _) => "pending: could start".into(),
-        (_, Some(at)) if at < scene.now.now() + DAY => {
-            format!("pending until {}", time_of_day(scene.now.settings.clock.at(at)))
-        }
-        (Some(wait), _) => format!("pending: {}", waits::brief(wait)),
-    })
-}
+type Row = RollUpRow<JobId>;
 
-fn on_job(cluster: &Cluster, id: JobId, action: Action) -> Option<Reaction> {
-    let Job { name, spec, .. } = &cluster.jobs[id];
-    let (task, job) = (native(cluster, "task"), native(cluster, "job"));
-    let is_counted =
-        !spec.follows_nodes() && spec.stage() == Stage::Current && spec.sbatch().is_none();
-    let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
-    Some(match action {
-        Action::Rescale if spec.hold => {
-            ("release", Effect::run(Command::Release { name: name.clone() }))
-        }
-        Action::Rescale if is_counted => {
-            ("rescale", Effect::form(Form::rescale(name, cluster.scale(id)).of_job()))
-        }
-        Action::More if is_counted => (task, rescale(spec.count + 1)),
-        Action::Fewer if is_counted && spec.count > u64::from(!spec.outlives_pods()) => {
-            ("", rescale(spec.count - 1))
-        }
-        Action::Edit => ("edit", Effect::form(Form::edit_job(cluster, name))),
-        Action::Delete => {
-            let question = format!("End all {task}s of {job} {name}?");
-            (
-                native(cluster, "finish"),
-                Effect::confirm(question, Command::Finish { name: name.clone(), count: None }),
-            )
-        }
-        _ => return None,
-    })
-}
+impl Pane for JobsPane {
+    type Row = Row;
 
-pub struct Jobs;
+    const CAN_MARK: bool = true;
 
-keywords!(Sort { Name = "name", Waiting = "waiting", Running = "running" });
+    fn title(&self) -> &'static str {
+        "Jobs"
+    }
 
-impl Pane for Jobs {
-    type Row = Row<JobId>;
-    type Sort = Sort;
+    fn native_title(&self, cluster: &Cluster) -> &'static str {
+        cluster.words().jobs_title
+    }
 
-    const TITLE: &'static str = "Jobs";
-    const TAKES_MARKS: bool = true;
+    fn sort_names(&self, cluster: &Cluster) -> Vec<&'static str> {
+        listings::jobs::columns(cluster).sort_names()
+    }
 
-    fn list(
-        model: &Model,
-        Sifting { filter, sort, toggled }: &Sifting<'_, Sort>,
-        rows: &mut Vec<Self::Row>,
-    ) {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<Row>) {
         let cluster = model.cluster();
-        let passes = |job: &Job| {
-            let state = if job.spec.hold {
-                "held"
-            } else if job.waiting() > 0 {
-                "waiting"
-            } else {
-                "running"
-            };
-            filter.passes(
-                [&*job.name, state, native(cluster, state)]
-                    .into_iter()
-                    .chain(job.spec.consumer.as_deref())
-                    .chain(job.spec.user.as_deref()),
-            )
+        let columns = listings::jobs::columns(cluster);
+        let row_of = |id| JobRow { id, job: &cluster.jobs[id] };
+        let mut ids = cluster.jobs.ids().collect();
+        filter_listed(&columns, &options.filter, &mut ids, &row_of);
+        sort_listed(&columns, options.sort, &mut ids, &row_of);
+        let totals = |id: JobId| {
+            let job = &cluster.jobs[id];
+            MemberTotals { placed: job.running, wanted: job.spec.count, each: job.spec.request() }
         };
-        let jobs = &cluster.jobs;
-        let mut ids: Vec<_> = jobs
-            .iter()
-            .filter(|(_, job)| filter.is_empty() || passes(job))
-            .map(|(id, _)| id)
-            .collect();
-        match sort {
-            Some(Sort::Name) => sort_by_name(&mut ids, |id| &jobs[id].name),
-            Some(Sort::Waiting) => ids.sort_by_cached_key(|&id| Reverse(jobs[id].waiting())),
-            Some(Sort::Running) => ids.sort_by_cached_key(|&id| Reverse(jobs[id].running)),
-            None => {}
-        }
-        let account = |path: &'_ str| path.rfind('/').unwrap_or(path.len());
-        roll_up(
+        add_rolled_up_rows(
             rows,
-            toggled,
             &ids,
-            |id| {
-                jobs[id]
-                    .spec
-                    .consumer
-                    .as_deref()
-                    .map(|path| &path[..account(path)])
-                    .or(namespace(&jobs[id].name))
-            },
-            |id| (jobs[id].running, jobs[id].spec.count, jobs[id].spec.request()),
-        )
+            options,
+            &|id| account_or_namespace(&cluster.jobs[id]),
+            &totals,
+        );
     }
 
-    fn name(model: &Model, row: &Self::Row) -> Option<Name> {
-        row.name(|id| Some(model.cluster().jobs.get(id)?.name.clone()))
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, Row>, width: u16) -> Contents {
+        let Context { cluster, previewed, theme, .. } = *context;
+        let words = cluster.words();
+        let job_columns = cluster.presentation().columns.jobs;
+        let fit_to_width = |text: String| if width < 120 { abbreviate(&text) } else { text };
+        let touched: Vec<_> = context
+            .previewed_names()
+            .into_iter()
+            .filter_map(|name| previewed.jobs.id(name))
+            .collect();
+        let mut grid = rolled_up_grid(rows, &touched, &|id| {
+            let [before, after] =
+                [cluster, previewed].map(|cluster| Some(JobRow { id, job: cluster.jobs.get(id)? }));
+            Previewed::new(before, after)
+        });
+        grid.flag_changed(&|row| context.is_changed(&row.shown.job.name));
+
+        grid.column(left(words.job), &|row| cell(&*row.shown.job.name, row.name_style(theme)))
+            .in_headings(&|roll_up| roll_up.name_cell(theme));
+        let bar_title = match job_columns {
+            JobColumns::Tasks => words.tasks,
+            JobColumns::Partitions => "nodes",
+        };
+        grid.column(left(bar_title).rank(5), &running_bar).in_headings(&|roll_up| {
+            Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted))
+        });
+        grid.column(right("running"), &|row| {
+            count_cell(running(row.after), row.shown.job.spec.count)
+        })
+        .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
+        grid.column(left("why not").rank(1), &|row| {
+            row.after.map_or(blank(), |row| wait_cell(context, row))
+        })
+        .in_headings(&|roll_up| match roll_up.wanted.saturating_sub(roll_up.placed) {
+            0 => blank(),
+            missing => cell(format!("{} not running", thousands(missing)), theme.warning),
+        });
+        grid.column(left("asks for").rank(2).needs_width(60), &|row| {
+            plain(fit_to_width(words.task_size(row.shown.job.spec.request())))
+        })
+        .in_headings(&|roll_up| {
+            let total = words.task_size(roll_up.holds.amounts());
+            cell(format!("{}: {total}", counted(roll_up.members, words.job)), theme.muted)
+        });
+        match job_columns {
+            JobColumns::Tasks => grid.column(left("kind").rank(6), &|row| {
+                cell(kind_of(row.shown.job).unwrap_or(""), theme.muted)
+            }),
+            JobColumns::Partitions => grid.column(left("partition").rank(3), &|row| {
+                let job = row.shown.job;
+                cell(kind_of(job).map_or_else(|| job.on().join(","), str::to_owned), theme.muted)
+            }),
+        };
+        if context.tab == Tab::Slots {
+            let grant_cell =
+                |text: Option<String>| cell(fit_to_width(text.unwrap_or_default()), theme.task);
+            grid.column(left("granted").rank(3), &|row| {
+                grant_cell(
+                    drf_grant(previewed, row.shown.id)
+                        .map(|grant| task_size(Amounts { storage: 0, ..grant.amounts })),
+                )
+            });
+            grid.column(right("cost").rank(4), &|row| {
+                let cost = drf_grant(previewed, row.shown.id).and_then(|grant| grant.cost);
+                grant_cell(cost.map(|cost| format!("{}/h", price(cost))))
+            });
+        }
+        add_listed_columns(&mut grid, context, width, listings::jobs::columns, &|row| {
+            ListedRow::from(row)
+        });
+
+        let if_empty = format!("No jobs. Press {} to submit one.", context.key(Action::Create));
+        Contents::table(self.native_title(cluster), grid.build(), &if_empty)
     }
 
-    fn folds(_: &Model, row: &Self::Row) -> bool {
-        row.id().is_none()
+    fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
+        match row {
+            Row::Member(id) => Some(model.cluster().jobs.get(*id)?.name.clone()),
+            Row::Heading(roll_up) => Some(roll_up.key()),
+        }
     }
 
-    fn subject(_: &Model, row: &Self::Row) -> Option<Subject> {
+    fn can_fold(&self, row: &Row) -> bool {
+        matches!(row, Row::Heading(_))
+    }
+
+    fn subject(&self, _: &Model, row: &Row) -> Option<Subject> {
         row.id().map(Subject::Job)
     }
 
-    fn on_key(model: &Model, row: &Self::Row, action: Action) -> Option<Reaction> {
-        on_job(model.cluster(), row.id()?, action)
-    }
-
-    /// Another job like the selected one is the likeliest wish, and needs no consumer typed.
-    fn create(model: &Model, row: Option<&Self::Row>) -> Option<Reaction> {
+    fn on_key(&self, model: &Model, row: &Row, action: Action) -> Option<KeyEffect> {
         let cluster = model.cluster();
-        if has_only_pods(cluster) {
-            return Some(("apply", Effect::Open(Editor::Prompt(Prompt::with("apply ")))));
-        }
-        if cluster.has_slurm() {
-            let user = row.and_then(|row| cluster.jobs.get(row.id()?)?.spec.user.as_deref());
-            let line =
-                user.map_or("sbatch ".into(), |user| format!("sbatch --uid {} ", quote(user)));
-            return Some(("sbatch", Effect::Open(Editor::Prompt(Prompt::with(&line)))));
-        }
-        let like = row
-            .and_then(|row| cluster.jobs.get(row.id()?))
-            .map(|job| (job.spec.consumer.as_deref(), &job.spec.group));
-        let first_leaf =
-            cluster.shares().find(|row| row.is_leaf).map(|row| &cluster.consumers[row.id]);
-        let (leaf, group) =
-            like.or(first_leaf.map(|leaf| (Some(&*leaf.name), &leaf.spec.group))).unzip();
-        let first = ["shape", "count", "consumer", "cores", "memory", "duration", "queue"];
-        let form = Form::new(cluster, "Submit job".into(), "submit", None, &first);
-        Some(("submit", Effect::form(form.with("consumer", leaf.flatten()).in_group(group))))
+        let words = cluster.words();
+        let id = row.id()?;
+        let Job { name, spec, .. } = cluster.jobs.get(id)?;
+        // The size of a daemon, of an old revision, or of a batch request is not the user's to
+        // change.
+        let can_rescale =
+            !spec.follows_nodes() && spec.stage() == Stage::Current && spec.sbatch().is_none();
+        let min_count = if spec.outlives_pods() { 0 } else { 1 };
+        let rescale = |count| Effect::run(cluster.rescale_command(WorkId::Job(id), count));
+        Some(match action {
+            Action::Rescale if spec.hold => {
+                Effect::run(Command::Release { name: name.clone() }).with_hint("release")
+            }
+            Action::Rescale if can_rescale => {
+                Effect::OpenForm(Form::rescale_job(name, cluster.scale(id))).with_hint("rescale")
+            }
+            Action::More if can_rescale => rescale(spec.count + 1).with_hint(words.task),
+            Action::Fewer if can_rescale && spec.count > min_count => {
+                rescale(spec.count - 1).with_hint("")
+            }
+            Action::Edit => Effect::OpenForm(Form::edit_job(cluster, name)).with_hint("edit"),
+            Action::Delete => {
+                let question = format!("End all {} of {} {name}?", words.tasks, words.job);
+                Effect::confirm(question, Command::Finish { name: name.clone(), count: None })
+                    .with_hint(words.finish)
+            }
+            _ => return None,
+        })
     }
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let visible = scene.visible(
-            list,
-            scene.previewed().filter_map(|name| scene.then.jobs.id(name)).map(Row::One),
-        );
-        let of = |running: u64, count: u64| {
-            plain(format!("{}/{}", thousands(running), thousands(count)))
-        };
-        let sized = |text: String| if inner.width < 120 { terse(&text) } else { text };
-        let row = |(at, row): (Option<usize>, Self::Row)| {
-            let id = match row {
-                Row::Many(sum) => {
-                    let waiting = cell(
-                        if sum.placed < sum.wanted {
-                            format!("{} not running", thousands(sum.wanted - sum.placed))
-                        } else {
-                            String::new()
-                        },
-                        theme.warning,
-                    );
-                    let holds = format!(
-                        "{}: {}",
-                        counted(sum.members, native(scene.now, "job")),
-                        vocabulary::task_size(scene.now, sum.holds.amounts())
-                    );
-                    let cells = vec![
-                        roll_up_name(scene, &sum),
-                        Cell::Bar(Bar::new(&[(Ink::Fluid, sum.placed)], sum.wanted)),
-                        of(sum.placed, sum.wanted),
-                        waiting,
-                        cell(holds, theme.muted),
-                    ];
-                    return Some(GridRow { at, is_changed: false, cells });
-                }
-                Row::One(id) => id,
-            };
-            let (now, then) = (scene.now.jobs.get(id), scene.then.jobs.get(id));
-            let (job, [was, is]) =
-                (then.or(now)?, [now, then].map(|job| job.map_or(0, |job| job.running)));
-            let mut cells = vec![
-                cell(
-                    &*job.name,
-                    if now.is_some() && then.is_some() { Style::new() } else { theme.ghost },
-                ),
-                Cell::Bar(Bar::changing(
-                    &[Ink::of_work(WorkId::Job(id))],
-                    &[was],
-                    &[is],
-                    job.spec.count,
-                )),
-                of(is, job.spec.count),
-                cell(
-                    then.map(|job| {
-                        pending(scene, id).unwrap_or_else(|| wait_reason(scene.then, job))
-                    })
-                    .unwrap_or_default(),
-                    if job.spec.hold && !job.is_pending() { theme.muted } else { theme.warning },
-                ),
-                plain(sized(vocabulary::task_size(scene.now, job.spec.request()))),
-            ];
-            let partitions = if scene.now.has_slurm() { job.on().join(",") } else { String::new() };
-            cells.push(cell(
-                job.spec.controller().map_or(partitions, |it| kind(it).into()),
-                theme.muted,
-            ));
-            cells.extend(
-                grant(scene.then, id).unwrap_or_default().map(|text| cell(sized(text), theme.task)),
-            );
-            cells.extend(
-                [&job.spec.consumer, &job.spec.user]
-                    .map(|name| cell(name.as_deref().unwrap_or(""), theme.muted)),
-            );
-            Some(GridRow { at, is_changed: scene.is_changed(&job.name), cells })
-        };
-        let rows = visible.into_iter().filter_map(row).collect();
-        let is_own_tab = scene.app.tab == Tab::Slots;
-        let grant = if is_own_tab { 3 } else { u8::MAX };
-        let columns = [
-            ("job", 0),
-            (if scene.now.has_slurm() { "nodes" } else { "tasks" }, 5),
-            (">running", 0),
-            ("why not", 1),
-            ("asks for", minor(inner, 2, 60)),
-            if scene.now.has_slurm() { ("partition", 3) } else { ("kind", 6) },
-            ("granted", grant),
-            (">cost", grant.max(4)),
-            ("consumer", 6),
-            ("user", 7),
-        ];
-        scene.list(
-            inner,
-            list,
-            &columns,
-            rows,
-            format!("No jobs. Press {} to submit one.", scene.key(Action::Create)),
-        );
+    /// The new job belongs to the same user or consumer as the selected one, which saves typing
+    /// that.
+    fn on_create(&self, model: &Model, selected: Option<&Row>) -> Option<KeyEffect> {
+        let cluster = model.cluster();
+        let like = selected.and_then(|row| cluster.jobs.get(row.id()?));
+        Some(match cluster.presentation().tabs.new_job {
+            NewJob::Submit => Effect::OpenForm(submit_form(cluster, like)).with_hint("submit"),
+            NewJob::Manifest => Effect::OpenPrompt("apply ".into()).with_hint("apply"),
+            NewJob::Sbatch => {
+                let user = like.and_then(|job| job.spec.user.as_deref());
+                let line =
+                    user.map_or("sbatch ".into(), |user| format!("sbatch --uid {} ", quote(user)));
+                Effect::OpenPrompt(line).with_hint("sbatch")
+            }
+        })
     }
+}
+
+/// The form for a job with the consumer and group of `like`, or else of the first leaf consumer.
+fn submit_form(cluster: &Cluster, like: Option<&Job>) -> Form {
+    let first = ["shape", "count", "consumer", "cores", "memory", "duration", "queue"];
+    let form = Form::create(cluster, "Submit job", "submit", &first);
+    if let Some(job) = like {
+        return form.with("consumer", job.spec.consumer.as_deref()).in_group(Some(&job.spec.group));
+    }
+    let Some(leaf) = cluster.shares().find(|row| row.is_leaf) else { return form };
+    let leaf = &cluster.consumers[leaf.id];
+    form.with("consumer", Some(&leaf.name)).in_group(Some(&leaf.spec.group))
+}
+
+/// The heading that a job is rolled up under: the parent of its consumer, or else its namespace.
+fn account_or_namespace(job: &Job) -> Option<&str> {
+    match job.spec.consumer.as_deref() {
+        Some(path) => Some(path.rsplit_once('/').map_or(path, |(parent, _)| parent)),
+        None => namespace(&job.name),
+    }
+}
+
+fn kind_of(job: &Job) -> Option<&'static str> {
+    job.spec.controller().map(controller_kind)
+}
+
+fn running(row: Option<JobRow<'_>>) -> u64 {
+    row.map_or(0, |row| row.job.running)
+}
+
+fn running_bar(row: &Previewed<JobRow<'_>>) -> Cell {
+    let fill = Fill::of_work(WorkId::Job(row.shown.id));
+    Cell::Bar(Bar::changing(
+        &[fill],
+        &[running(row.before)],
+        &[running(row.after)],
+        row.shown.job.spec.count,
+    ))
+}
+
+fn count_cell(running: u64, wanted: u64) -> Cell {
+    plain(format!("{}/{}", thousands(running), thousands(wanted)))
+}
+
+/// Why the job's tasks wait. A job that the user has held is no cause for a warning.
+fn wait_cell(context: &Context<'_>, JobRow { id, job }: JobRow<'_>) -> Cell {
+    let planned = if job.waiting() > 0 { planned_wait(context, id) } else { None };
+    let text = planned.unwrap_or_else(|| wait_reason(context.previewed, job));
+    let is_held_by_user = job.spec.hold && !job.is_pending();
+    cell(text, if is_held_by_user { context.theme.muted } else { context.theme.warning })
+}
+
+/// For a job in a batch queue that has been planned: its start time, or else why it has none today.
+fn planned_wait(context: &Context<'_>, id: JobId) -> Option<String> {
+    let cluster = context.cluster;
+    let plan = context.model.analyses.schedule.value.as_ref()?.fates.get(&id)?.first()?;
+    let Some(wait) = plan.wait() else { return Some("pending: could start".into()) };
+    Some(match plan.start() {
+        Some(start) if start.at < cluster.now() + DAY => {
+            format!("pending until {}", time_of_day(cluster.settings.clock.at(start.at)))
+        }
+        _ => format!("pending: {}", waits::brief(wait)),
+    })
+}
+
+/// The resources that the oldest running task is granted, if the job is sized by DRF.
+fn drf_grant(cluster: &Cluster, id: JobId) -> Option<Grant> {
+    let job = cluster.jobs.get(id).filter(|job| job.spec.drf)?;
+    let oldest = &cluster.tasks[&cluster.tasks_of_job(id).next()?];
+    job.spec.grant(&cluster.nodes[oldest.node], &cluster.settings)
 }

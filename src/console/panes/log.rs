@@ -1,132 +1,147 @@
-//! Each action as its command, with the events that it caused.
+//! The Log pane: each command that has been run, with the events that it caused.
 
 use std::sync::Arc;
 
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::console::app::Popup;
-use crate::console::editor::Editor;
-use crate::console::effect::Effect;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::Effect;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
-use crate::console::view::grid::{Cell, GridRow};
-use crate::console::view::scene::{Scene, span};
+use crate::console::widgets::columns::{Cell, untitled};
+use crate::console::widgets::text::{bold, span};
 use crate::language::text::printable;
 use crate::report::figures::time_of_day;
-use crate::report::vocabulary::native;
+use crate::report::presentation::{MainWork, NewJob};
 use crate::report::wording::events;
-use crate::report::wording::events::words;
 
-const MOST_EVENTS: usize = 12;
+/// This many events are listed under a command. Enter shows the rest.
+const MAX_EVENTS: usize = 12;
 
-pub struct Log;
+pub struct LogPane;
 
-impl Pane for Log {
-    /// An entry of the log, and one of its events; with the count of events, the line that says how
-    /// many more.
-    type Row = (usize, Option<usize>);
-    type Sort = Unsorted;
+#[derive(Clone, Copy)]
+pub struct LogRow {
+    /// An index into the workspace's log.
+    entry: usize,
+    part: Part,
+}
 
-    const TITLE: &'static str = "Log";
+/// One of the lines that an entry of the log takes.
+#[derive(Clone, Copy)]
+enum Part {
+    Command,
+    /// An index into the entry's events.
+    Event(usize),
+    /// The line that says that there are more events.
+    More,
+}
+
+fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
+    let Context { cluster, theme, .. } = *context;
+    let time = |at| span(format!("{} ", time_of_day(cluster.settings.clock.at(at))), theme.muted);
+    let entry = context.model.workspace.log.get(row.entry)?;
+    let spans = match (&entry.outcome, row.part) {
+        (Err(refused), _) => {
+            let reason = refused.refusal.code().replace('_', " ");
+            vec![
+                time(entry.at),
+                span(format!("✗ {reason}: "), theme.bad),
+                span(printable(&entry.text), Style::new()),
+            ]
+        }
+        (Ok(_), Part::Command) => {
+            vec![time(entry.at), span("✓ ", theme.good), span(printable(&entry.text), bold())]
+        }
+        (Ok(caused), Part::Event(index)) => {
+            let event = caused.list.get(index)?;
+            let (tone, text) = events::words(event, cluster.words().task);
+            vec![time(event.at), span("  ", theme.muted), span(text, theme.tone(tone))]
+        }
+        (Ok(_), Part::More) => {
+            let text = format!("and more: {} lists all", context.key(Action::Explain));
+            vec![span("        ", theme.muted), span(text, theme.muted)]
+        }
+    };
+    Some(spans.into())
+}
+
+/// The message of an empty log, which suggests a first thing to try.
+fn first_steps(context: &Context<'_>) -> String {
+    let [create, clock, help] =
+        [Action::Create, Action::Clock, Action::Help].map(|action| context.key(action));
+    let tabs = &context.cluster.presentation().tabs;
+    let suggestion = match (tabs.main_work, tabs.new_job) {
+        (MainWork::Jobs, NewJob::Manifest) => "Paste a manifest to see whether it fits".into(),
+        (MainWork::Jobs, NewJob::Sbatch) => {
+            format!("Press {create} and type sbatch's options to see when a job would start")
+        }
+        (MainWork::Jobs, NewJob::Submit) => {
+            format!("Press {create} and type to see whether a job fits")
+        }
+        (MainWork::Domains, _) => format!("Press {create} and type to see whether a domain fits"),
+    };
+    format!(
+        "{suggestion}. No real machine is changed. {clock} runs the clock, and {help} lists all keys."
+    )
+}
+
+impl Pane for LogPane {
+    type Row = LogRow;
+
     const HAS_HEADER: bool = false;
     const FOLLOWS_END: bool = true;
 
-    fn version(model: &Model) -> u64 {
+    fn title(&self) -> &'static str {
+        "Log"
+    }
+
+    /// A refusal adds an entry without changing the revision, so the address of the newest entry
+    /// serves as a version.
+    fn data_version(&self, model: &Model) -> u64 {
         model.workspace.log.back().map_or(0, |entry| Arc::as_ptr(entry).addr() as u64)
     }
 
-    fn list(
-        model: &Model,
-        Sifting { filter, .. }: &Sifting<'_, Unsorted>,
-        rows: &mut Vec<Self::Row>,
-    ) {
-        for (at, entry) in model.workspace.log.iter().enumerate() {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<LogRow>) {
+        let filter = &options.filter;
+        for (index, entry) in model.workspace.log.iter().enumerate() {
+            let mut add = |part| rows.push(LogRow { entry: index, part });
             let events = entry.outcome.as_ref().map_or(&[][..], |events| &events.list);
-            let passes =
-                |event: &usize| filter.passes([&*entry.text, &events[*event].subject].into_iter());
-            let shown: Vec<_> = (0..events.len()).filter(passes).take(MOST_EVENTS + 1).collect();
-            rows.extend(
-                (!entry.text.is_empty()
-                    && (!shown.is_empty() || filter.passes([&*entry.text].into_iter())))
-                .then_some((at, None)),
-            );
-            rows.extend(shown.into_iter().enumerate().map(|(nth, event)| {
-                (at, Some(if nth == MOST_EVENTS { events.len() } else { event }))
-            }));
+            let matches = |&event: &usize| filter.matches(&[&entry.text, &events[event].subject]);
+            let matching: Vec<_> = (0..events.len()).filter(matches).take(MAX_EVENTS + 1).collect();
+            // A tick of the clock has no text, so only its events are listed.
+            let is_relevant = !matching.is_empty() || filter.matches(&[&entry.text]);
+            if is_relevant && !entry.text.is_empty() {
+                add(Part::Command);
+            }
+            for &event in matching.iter().take(MAX_EVENTS) {
+                add(Part::Event(event));
+            }
+            if matching.len() > MAX_EVENTS {
+                add(Part::More);
+            }
         }
     }
 
-    fn explain(model: &Model, &(at, _): &Self::Row) -> Option<Effect> {
-        let entry = model.workspace.log.get(at)?;
-        Some(match &entry.outcome {
-            Ok(caused) => Effect::Show(Popup::new(
-                entry.text.clone(),
-                &events::page(caused, usize::MAX, native(model.cluster(), "task")),
-            )),
-            Err(_) => Effect::Open(Editor::Refusal(entry.text.clone())),
-        })
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, LogRow>, _: u16) -> Contents {
+        let mut grid = rows.grid(|row| row_line(context, row));
+        grid.column(untitled(), &|line| Cell::Spanning(line.clone()));
+        Contents::table(self.title(), grid.build(), &first_steps(context))
     }
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, theme) = (scene.list_frame(area, list, Self::TITLE), scene.theme);
-        let time =
-            |at| span(format!("{} ", time_of_day(scene.now.settings.clock.at(at))), theme.muted);
-        let row = |(at, (entry, event)): (_, Self::Row)| {
-            let entry = scene.app.model.workspace.log.get(entry)?;
-            let spans = match (&entry.outcome, event) {
-                (Err(refused), _) => vec![
-                    time(entry.at),
-                    span(format!("✗ {}: ", refused.refusal.code().replace('_', " ")), theme.bad),
-                    span(printable(&entry.text), Style::new()),
-                ],
-                (Ok(_), None) => {
-                    vec![
-                        time(entry.at),
-                        span("✓ ", theme.good),
-                        span(printable(&entry.text), Style::new().bold()),
-                    ]
-                }
-                (Ok(events), Some(event)) => match events.list.get(event) {
-                    Some(event) => {
-                        vec![
-                            time(event.at),
-                            span("  ", theme.muted),
-                            span(
-                                words(event, native(scene.now, "task")).1,
-                                theme.tone(words(event, native(scene.now, "task")).0),
-                            ),
-                        ]
-                    }
-                    None => vec![
-                        span("        ", theme.muted),
-                        span(
-                            format!("and more: {} lists all", scene.key(Action::Explain)),
-                            theme.muted,
-                        ),
-                    ],
-                },
-            };
-            Some(GridRow { at, is_changed: false, cells: vec![Cell::Across(Line::from(spans))] })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let [create, clock, help] =
-            [Action::Create, Action::Clock, Action::Help].map(|action| scene.key(action));
-        let start = if has_only_pods(scene.now) {
-            "Paste a manifest to see whether it fits".into()
-        } else if has_only_batch_jobs(scene.now) {
-            format!("Press {create} and type sbatch's options to see when a job would start")
-        } else {
-            format!("Press {create} and type to see whether a domain fits")
-        };
-        let hint = format!(
-            "{start}. No real machine is changed. {clock} runs the clock, and {help} lists all keys."
-        );
-        scene.list(inner, list, &[("", 0)], rows, hint);
+    fn on_enter(&self, model: &Model, row: &LogRow) -> Option<Effect> {
+        let entry = model.workspace.log.get(row.entry)?;
+        Some(match &entry.outcome {
+            Ok(caused) => Effect::ShowPage {
+                title: entry.text.clone(),
+                page: events::page(caused, usize::MAX, model.cluster().words().task),
+            },
+            Err(_) => Effect::ShowRefusal(entry.text.clone()),
+        })
     }
 }

@@ -1,302 +1,175 @@
-//! The nodes, with memory and thread bars split by what holds them.
+//! The Nodes pane: each node's memory and threads, as bars that show what holds them.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
-
-use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::app::Popup;
-use crate::console::effect::{Effect, Reaction, together};
-use crate::console::form::Form;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::forms::Form;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::explain::{Explainer, ask_why, explain_subject, explain_with};
+use crate::console::list::listed::{ListedRow, add_listed_columns, sort_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::cohorts::Cohort;
-use crate::console::panes::heat::Heat;
-use crate::console::panes::{Explainer, Pane, cohorts, why};
-use crate::console::sifting::{Filter, Sifting};
-use crate::console::tabs::{has_only_batch_jobs, has_only_pods};
-use crate::console::view::gauge::{Seen, Shown};
-use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
-use crate::console::view::scene::{Scene, span};
-use crate::engine::command::NodeVerb;
+use crate::console::panes::node_cells::{
+    Gauge, add_verdict_columns, gauge_legend, how_to_add_nodes, node_grid,
+};
+use crate::console::panes::node_rows::{
+    NodeRow, add_node_rows, filtered_nodes, key_on_nodes, title_with_grouping,
+};
+use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
+use crate::console::widgets::text::{legend_entry, span, styled};
 use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::settings::{DEFAULT, Keyword};
-use crate::engine::table::NodeId;
-use crate::engine::units::{Fraction, narrow};
-use crate::engine::{Cluster, Command, Name, keywords};
-use crate::report::figures::{blank_zero, natural, part_of, some_of};
-use crate::report::vocabulary::native;
-use crate::report::wording::states::node_state;
+use crate::engine::residents::Holder;
+use crate::engine::units::narrow;
+use crate::engine::{Cluster, Name};
+use crate::report::figures::{blank_zero, part_of, some_of};
+use crate::report::listings;
+use crate::report::presentation::MainWork;
 use crate::workspace::Subject;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum NodeRow {
-    One(NodeId, Heat),
-    Heading(Arc<Cohort>),
-}
+/// The list of a node's holders is shortened until it fits in this many columns.
+const MAX_HOLDERS_WIDTH: usize = 36;
 
-impl NodeRow {
-    pub fn of(cluster: &Cluster, id: NodeId) -> Self {
-        Self::One(id, cluster.nodes.get(id).map_or(Heat::Full(0), |node| Heat::of(cluster, node)))
-    }
+pub struct NodesPane;
 
-    pub fn id(&self) -> Option<NodeId> {
-        if let Self::One(id, _) = self { Some(*id) } else { None }
-    }
-
-    fn cohort(&self) -> Option<&Cohort> {
-        if let Self::Heading(cohort) = self { Some(cohort) } else { None }
-    }
-}
-
-pub fn part(node: &Node, resource: Resource) -> Fraction {
-    Fraction::new(node.used()[resource], node.capacity[resource])
-}
-
-/// Those that pass the filter, in file order.
-pub fn filtered<'a>(cluster: &'a Cluster, filter: &Filter) -> Vec<(NodeId, &'a Node)> {
-    let passes = |node: &Node| {
-        let own = [&*node.name, node_state(cluster, node).1, &node.spec.group];
-        filter.passes(
-            own.into_iter()
-                .chain(node.spec.zone.as_deref())
-                .chain(node.spec.tags.iter().map(|tag| &**tag)),
-        )
-    };
-    cluster.nodes.iter().filter(|(_, node)| filter.is_empty() || passes(node)).collect()
-}
-
-fn verb(action: Action, state: NodeState) -> Option<NodeVerb> {
-    Some(match (action, state) {
-        (Action::Fail, NodeState::Down) => NodeVerb::Recover,
-        (Action::Fail, _) => NodeVerb::Fail,
-        (Action::Cordon, NodeState::Up) => NodeVerb::Cordon,
-        (Action::Cordon, NodeState::Cordoned) => NodeVerb::Uncordon,
-        (Action::Drain, NodeState::Up | NodeState::Cordoned) => NodeVerb::Drain,
-        (Action::Delete, _) => NodeVerb::Remove,
-        _ => return None,
-    })
-}
-
-/// A key that toggles does what it would do to the first node, to all that are like that one.
-pub fn on_nodes(cluster: &Cluster, ids: &[NodeId], action: Action) -> Option<Reaction> {
-    let nodes = || ids.iter().filter_map(|&id| cluster.nodes.get(id));
-    let whom = some_of(nodes().map(|node| &node.name), 2);
-    if action == Action::Edit {
-        let form = Form::new(
-            cluster,
-            format!("Edit {whom}"),
-            "node set",
-            Some(nodes().next()?.name.clone()),
-            &[],
-        );
-        return Some((
-            "edit",
-            Effect::form(form.also_of(nodes().skip(1).map(|node| node.name.clone()))),
-        ));
-    }
-    let chosen = nodes().find_map(|node| verb(action, node.spec.state))?;
-    let alike = nodes().filter(|node| verb(action, node.spec.state) == Some(chosen));
-    let commands = together(alike.map(|node| Command::node(chosen, &node.name)).collect());
-    let effect = match chosen {
-        NodeVerb::Remove => Effect::Confirm(format!("Drain and remove {whom}?"), commands),
-        _ => Effect::Run(commands),
-    };
-    Some((chosen.word(), effect))
-}
-
-pub fn title(model: &Model, plain: &str) -> String {
-    model.grouping.as_ref().map_or(plain.into(), |by| format!("{plain} by {}", by.word()))
-}
-
-fn heading(scene: &Scene<'_>, cohort: &Cohort, is_narrow: bool) -> Vec<Cell> {
-    let gauges = [Resource::Memory, Resource::Threads]
-        .into_iter()
-        .flat_map(|r| cohort.gauge(scene, r, is_narrow));
-    let (used, gpus) = cohort.part(Resource::Gpus);
-    let gpus = plain(if gpus > 0 { part_of(Resource::Gpus, used, gpus) } else { String::new() });
-    [cohort.name_cell(scene)]
-        .into_iter()
-        .chain(gauges)
-        .chain([gpus, cell(blank_zero(cohort.leaders), scene.theme.leader)])
-        .collect()
-}
-
-/// As many names as take about a fifth of a wide screen.
-fn holders(cluster: &Cluster, seen: &Seen<'_>) -> String {
-    let some =
-        |most| some_of(seen.holders.iter().map(|holder| cluster.work_name(holder.work)), most);
-    (2..=4).rev().map(some).find(|names| names.width() <= 36).unwrap_or_else(|| some(1))
-}
-
-pub struct Nodes;
-
-keywords!(Sort { Name = "name", Memory = "memory", Threads = "threads", Leaders = "leaders" });
-
-impl Pane for Nodes {
+impl Pane for NodesPane {
     type Row = NodeRow;
-    type Sort = Sort;
 
-    const TITLE: &'static str = "Nodes";
-    const TAKES_MARKS: bool = true;
+    const CAN_MARK: bool = true;
 
-    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
-        let mut nodes = filtered(model.cluster(), &sifting.filter);
-        match sifting.sort {
-            Some(Sort::Name) => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-            Some(Sort::Memory) => {
-                nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Memory)))
-            }
-            Some(Sort::Threads) => {
-                nodes.sort_by_cached_key(|(_, node)| Reverse(part(node, Resource::Threads)))
-            }
-            Some(Sort::Leaders) => nodes.sort_by_key(|(_, node)| Reverse(node.ledger.leaders)),
-            None => {}
+    fn title(&self) -> &'static str {
+        "Nodes"
+    }
+
+    fn sort_names(&self, cluster: &Cluster) -> Vec<&'static str> {
+        listings::nodes::columns(cluster).sort_names()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeRow>) {
+        let cluster = model.cluster();
+        let mut ids = filtered_nodes(cluster, &options.filter);
+        sort_listed(&listings::nodes::columns(cluster), options.sort, &mut ids, &|id| {
+            &cluster.nodes[id]
+        });
+        add_node_rows(model, &ids, options, rows);
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, width: u16) -> Contents {
+        let Context { cluster, theme, .. } = *context;
+        let is_narrow = width < 60;
+        let mut grid = node_grid(context, rows);
+        for (resource, bar_rank, figures_rank) in
+            [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
+        {
+            grid.column(left(cluster.words().resource(resource)).rank(bar_rank), &|view| {
+                Cell::Bar(view.gauge(context, resource).bar)
+            })
+            .in_headings(&|section| Cell::Bar(Gauge::of_section(section, resource, theme).bar));
+            grid.column(right("").rank(figures_rank), &|view| {
+                view.gauge(context, resource).figures(theme, is_narrow)
+            })
+            .in_headings(&|section| {
+                Gauge::of_section(section, resource, theme).figures(theme, is_narrow)
+            });
         }
-        cohorts::list(model.cluster(), model.grouping.as_ref(), &nodes, sifting, rows);
-    }
+        grid.column(right("GPUs").rank(5).needs_width(60), &|view| {
+            gpu_cell(view.node.shown.used().gpus, view.node.shown.capacity.gpus)
+        })
+        .in_headings(&|section| {
+            gpu_cell(section.used(Resource::Gpus), section.capacity(Resource::Gpus))
+        });
+        grid.column(right("★").rank(4), &|view| {
+            cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
+        })
+        .in_headings(&|section| cell(blank_zero(section.leaders), theme.leader));
+        add_verdict_columns(&mut grid, theme, 5);
+        add_listed_columns(&mut grid, context, width, listings::nodes::columns, &|view| {
+            ListedRow::from(&view.node)
+        });
+        grid.column(left("holds, largest first").rank(10).needs_width(140), &|view| {
+            cell(holder_names(cluster, &view.holders), theme.muted)
+        });
 
-    fn name(model: &Model, row: &NodeRow) -> Option<Name> {
-        match row {
-            NodeRow::One(id, _) => Some(model.cluster().nodes.get(*id)?.name.clone()),
-            NodeRow::Heading(cohort) => Some(cohort.key.clone()),
+        let has_reserved =
+            grid.items().any(|view| view.node.shown.spec.reserved() != Amounts::default());
+        let mut footnotes = gauge_legend(context, has_reserved);
+        if cluster.presentation().tabs.main_work == MainWork::Domains {
+            footnotes.push(legend_entry(span("★", theme.leader), "leaders", theme));
         }
+        footnotes.push(styled(cluster_totals(cluster), theme.muted));
+        let title = title_with_grouping(self.title(), context.model);
+        Contents::table(&title, grid.build(), &how_to_add_nodes(context)).with_footnotes(footnotes)
     }
 
-    fn folds(_: &Model, row: &NodeRow) -> bool {
-        row.cohort().is_some()
+    fn row_name(&self, model: &Model, row: &NodeRow) -> Option<Name> {
+        row.name(model.cluster())
     }
 
-    fn subject(_: &Model, row: &NodeRow) -> Option<Subject> {
+    fn can_fold(&self, row: &NodeRow) -> bool {
+        matches!(row, NodeRow::Section(_))
+    }
+
+    fn subject(&self, _: &Model, row: &NodeRow) -> Option<Subject> {
         row.id().map(Subject::Node)
     }
 
-    fn explain(model: &Model, row: &NodeRow) -> Option<Effect> {
+    fn on_enter(&self, model: &Model, row: &NodeRow) -> Option<Effect> {
         match row {
-            NodeRow::One(id, _) => why::ask(model.cluster(), &Subject::Node(*id)),
-            NodeRow::Heading(cohort) => {
-                Some(Effect::Show(Popup::new(&cohort.label, &cohort.page(model.cluster()))))
-            }
+            NodeRow::Node(id, _) => ask_why(model.cluster(), &Subject::Node(*id)),
+            NodeRow::Section(section) => Some(Effect::ShowPage {
+                title: section.label.clone(),
+                page: section.page(model.cluster()),
+            }),
         }
     }
 
-    fn details(model: &Model, row: &NodeRow) -> Option<Explainer> {
+    fn details(&self, model: &Model, row: &NodeRow) -> Option<Explainer> {
         Some(match row {
-            NodeRow::One(id, _) => why::explainer(model.cluster(), Subject::Node(*id)),
-            NodeRow::Heading(cohort) => why::worded(cohort.page(model.cluster())),
+            NodeRow::Node(id, _) => explain_subject(model.cluster(), Subject::Node(*id)),
+            NodeRow::Section(section) => explain_with(section.page(model.cluster())),
         })
     }
 
-    /// On a heading, a key acts on all its nodes.
-    fn on_key(model: &Model, row: &NodeRow, action: Action) -> Option<Reaction> {
-        match row {
-            NodeRow::One(id, _) => on_nodes(model.cluster(), &[*id], action),
-            NodeRow::Heading(cohort) => on_nodes(model.cluster(), &cohort.nodes, action),
-        }
+    fn on_key(&self, model: &Model, row: &NodeRow, action: Action) -> Option<KeyEffect> {
+        key_on_nodes(model.cluster(), row.nodes(), action)
     }
 
-    fn create(model: &Model, row: Option<&NodeRow>) -> Option<Reaction> {
-        let like = row.filter(|row| row.id().is_some()).and_then(|row| Self::name(model, row));
-        let form = Form::new(
-            model.cluster(),
-            "Add node".into(),
-            "node add",
-            None,
-            &["cores", "memory", "zone", "like"],
-        );
-        Some(("add node", Effect::form(form.with("like", like.as_deref()))))
+    /// The new node starts as a copy of the selected one.
+    fn on_create(&self, model: &Model, selected: Option<&NodeRow>) -> Option<KeyEffect> {
+        let cluster = model.cluster();
+        let like = selected.and_then(|row| cluster.nodes.get(row.id()?)).map(|node| &*node.name);
+        let form =
+            Form::create(cluster, "Add node", "node add", &["cores", "memory", "zone", "like"]);
+        Some(Effect::OpenForm(form.with("like", like)).with_hint("add node"))
     }
+}
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, shown) = (
-            scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)),
-            scene.visible_nodes(list),
-        );
-        let mut seen = shown.iter().filter_map(|(_, shown)| shown.node());
-        let (muted, has_reserved) =
-            (scene.theme.muted, seen.any(|seen| seen.node.spec.reserved() != Amounts::default()));
-        let row = |(at, shown)| {
-            let seen = match shown {
-                Shown::Node(seen) => seen,
-                Shown::Heading(cohort) => {
-                    return GridRow {
-                        at,
-                        ..GridRow::of(heading(scene, &cohort, inner.width < 60))
-                    };
-                }
-            };
-            let (node, (tone, state)) = (seen.node, node_state(scene.then, seen.node));
-            let mut cells = vec![scene.node_name(&seen)];
-            cells.extend(
-                [Resource::Memory, Resource::Threads]
-                    .into_iter()
-                    .flat_map(|r| scene.gauge(&seen, r, inner.width < 60)),
-            );
-            cells.push(plain(if node.capacity.gpus > 0 {
-                part_of(Resource::Gpus, node.used().gpus, node.capacity.gpus)
-            } else {
-                String::new()
-            }));
-            cells.push(cell(blank_zero(node.ledger.leaders.into()), scene.theme.leader));
-            cells.extend(scene.verdict_cells(&seen));
-            cells.extend([
-                cell(native(scene.now, node.binding().map_or("", Keyword::word)), muted),
-                cell(if state == "up" { "" } else { state }, scene.theme.tone(tone)),
-                cell(node.spec.zone.as_deref().unwrap_or(""), muted),
-                cell(if &*node.spec.group == DEFAULT { "" } else { &node.spec.group }, muted),
-                cell(holders(scene.now, &seen), muted),
-            ]);
-            GridRow { at, is_changed: scene.is_changed(&node.name), cells }
-        };
-        let rows = shown.into_iter().map(row).collect();
-        let minor = |rank, from| minor(inner, rank, from);
-        let columns = [
-            ("node", 0),
-            ("memory", 0),
-            (">", 2),
-            ("threads", 1),
-            (">", 3),
-            (">GPUs", minor(5, 60)),
-            (">★", 4),
-            ("", 1),
-            ("", minor(5, 60)),
-            ("tightest", minor(6, 72)),
-            ("state", minor(7, 100)),
-            ("zone", minor(8, 100)),
-            ("group", minor(9, 100)),
-            ("holds, largest first", minor(10, 140)),
-        ];
-        scene.list(
-            inner,
-            list,
-            &columns,
-            rows,
-            format!(
-                "No nodes. Press {} and then {} to add one.",
-                scene.key(Action::Nodes),
-                scene.key(Action::Create)
-            ),
-        );
-        let mut legend = scene.holder_legend(has_reserved);
-        let totals = &scene.now.totals;
-        let all = format!(
-            "up nodes: {}, {} {}",
-            part_of(Resource::Memory, narrow(totals.used.memory), narrow(totals.capacity.memory)),
-            part_of(
-                Resource::Threads,
-                narrow(totals.used.threads),
-                narrow(totals.capacity.threads)
-            ),
-            native(scene.now, "threads")
-        );
-        let has_leaders = !has_only_pods(scene.now) && !has_only_batch_jobs(scene.now);
-        legend.extend(
-            has_leaders.then(|| vec![span("★", scene.theme.leader), span(" leaders", muted)]),
-        );
-        legend.push(vec![span(all, muted)]);
-        scene.footnote(area, legend);
-    }
+fn gpu_cell(used: u64, capacity: u64) -> Cell {
+    if capacity > 0 { plain(part_of(Resource::Gpus, used, capacity)) } else { blank() }
+}
+
+/// The names of up to four holders, and the number of the others.
+fn holder_names(cluster: &Cluster, holders: &[Holder]) -> String {
+    let first = |count| some_of(holders.iter().map(|holder| cluster.work_name(holder.work)), count);
+    [4, 3, 2]
+        .into_iter()
+        .map(first)
+        .find(|names| names.width() <= MAX_HOLDERS_WIDTH)
+        .unwrap_or_else(|| first(1))
+}
+
+fn cluster_totals(cluster: &Cluster) -> String {
+    let totals = &cluster.totals;
+    let usage = |resource| {
+        part_of(resource, narrow(totals.used[resource]), narrow(totals.capacity[resource]))
+    };
+    format!(
+        "up nodes: {}, {} {}",
+        usage(Resource::Memory),
+        usage(Resource::Threads),
+        cluster.words().threads
+    )
 }

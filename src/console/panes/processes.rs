@@ -1,99 +1,95 @@
-//! The processes that hold this machine, grouped by name.
+//! The Processes pane: the programs that use this machine. Processes with the same name share a
+//! row.
 
-use std::cmp::Reverse;
-
-use ratatui::layout::Rect;
-
-use crate::console::list::List;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::sifting::Sifting;
-use crate::console::view::bar::{Bar, Ink};
-use crate::console::view::grid::{Cell, GridRow, cell, minor, plain};
-use crate::console::view::scene::Scene;
-use crate::engine::keywords;
+use crate::console::widgets::bar::{Bar, Fill};
+use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, untitled};
 use crate::engine::units::{CORE, Fraction};
+use crate::engine::{Cluster, keywords};
 use crate::language::text::thousands;
-use crate::report::figures::{natural, size};
+use crate::report::figures::size;
+use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::sources::host::View;
+use crate::sources::host::activity::Program;
 
-pub struct Processes;
+pub struct ProcessesPane;
 
 keywords!(Sort { Cpu = "CPU", Memory = "memory", Name = "name" });
 
-impl Pane for Processes {
-    /// A position among the programs.
+impl Pane for ProcessesPane {
+    /// An index into the programs of the latest sample.
     type Row = usize;
-    type Sort = Sort;
 
-    const TITLE: &'static str = "Processes";
-
-    fn version(model: &Model) -> u64 {
-        model.machine.version
+    fn title(&self) -> &'static str {
+        "Processes"
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<usize>) {
-        let (programs, Some(host)) = (&model.machine.activity.programs, &model.machine.host) else {
-            return;
-        };
+    fn sort_names(&self, _: &Cluster) -> Vec<&'static str> {
+        names_of_sorts::<Sort>()
+    }
+
+    fn data_version(&self, model: &Model) -> u64 {
+        model.host.sample_count
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
+        let Some(machine) = &model.host.machine else { return };
+        let programs = &model.host.activity.programs;
         rows.extend(
-            (0..programs.len())
-                .filter(|&at| sifting.filter.passes([&*programs[at].name].into_iter())),
+            (0..programs.len()).filter(|&index| options.filter.matches(&[&programs[index].name])),
         );
-        rows.sort_by(|&a, &b| natural(&programs[a].name, &programs[b].name));
-        let ram = host.node(View::Honest).usable_ram;
-        let parts = |at: usize| {
-            [Fraction::new(programs[at].cpu, host.cores()), Fraction::new(programs[at].memory, ram)]
-        };
-        match sifting.sort {
-            // By whichever it holds the larger part of.
-            None => rows.sort_by_key(|&at| Reverse(parts(at).into_iter().max())),
-            Some(Sort::Cpu) => rows.sort_by_key(|&at| Reverse(parts(at))),
-            Some(Sort::Memory) => rows.sort_by_key(|&at| Reverse(programs[at].memory)),
-            Some(Sort::Name) => {}
-        }
+        // Sorting is stable, so programs that tie below stay in the order of their names.
+        sort_by_keys(rows, &|index| SortKey::name(&programs[index].name));
+
+        let ram = machine.node(View::Honest).usable_ram;
+        let sort = options.sort_as();
+        sort_by_keys(rows, &|index| {
+            let Program { name, cpu, memory, .. } = &programs[index];
+            match sort {
+                // By default, a program is ranked by whichever resource it uses the larger part of.
+                None => SortKey::fullest_first(
+                    Fraction::new(*cpu, machine.cores()).max(Fraction::new(*memory, ram)),
+                ),
+                Some(Sort::Cpu) => SortKey::descending_pair(*cpu, *memory),
+                Some(Sort::Memory) => SortKey::descending(*memory),
+                Some(Sort::Name) => SortKey::name(name),
+            }
+        });
     }
 
-    fn explain_hint(_: &usize) -> &'static str {
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
+        let host = &context.model.host;
+        let Some(machine) = &host.machine else { return Contents::message(self.title(), "") };
+        let ram = machine.node(View::Honest).usable_ram;
+        let bar = |fill, used: u64, capacity| {
+            Cell::Bar(Bar::new(fill, used.min(capacity), capacity).warning_when_full())
+        };
+
+        let mut grid = rows.grid(|&index| host.activity.programs.get(index));
+        grid.column(left("name"), &|program| plain(&*program.name));
+        grid.column(right("").rank(1), &|program| match program.processes {
+            0 | 1 => blank(),
+            count => cell(format!("×{}", thousands(count)), context.theme.muted),
+        });
+        grid.column(untitled().rank(2).needs_width(50), &|program| {
+            bar(Fill::Secondary, program.cpu, machine.cores())
+        });
+        grid.column(right(context.cluster.words().cores), &|program| {
+            plain(format!("{:.2}", program.cpu as f64 / CORE as f64))
+        });
+        grid.column(untitled().rank(2).needs_width(50), &|program| {
+            bar(Fill::Primary, program.memory, ram)
+        });
+        grid.column(right("memory"), &|program| plain(size(program.memory)));
+        Contents::table(self.title(), grid.build(), "No process can be seen.")
+    }
+
+    fn enter_hint(&self, _: &usize) -> &'static str {
         ""
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, machine) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model.machine);
-        let Some(host) = &machine.host else { return };
-        let ram = host.node(View::Honest).usable_ram;
-        let row = |(at, nth): (_, usize)| {
-            let program = machine.activity.programs.get(nth)?;
-            let cells = vec![
-                plain(&*program.name),
-                cell(
-                    if program.processes > 1 {
-                        format!("×{}", thousands(program.processes))
-                    } else {
-                        String::new()
-                    },
-                    scene.theme.muted,
-                ),
-                Cell::Bar(
-                    Bar::new(&[(Ink::Fluid, program.cpu.min(host.cores()))], host.cores())
-                        .warning(),
-                ),
-                plain(format!("{:.2}", program.cpu as f64 / CORE as f64)),
-                Cell::Bar(Bar::new(&[(Ink::Firm, program.memory.min(ram))], ram).warning()),
-                plain(size(program.memory)),
-            ];
-            Some(GridRow { at, ..GridRow::of(cells) })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            ("name", 0),
-            (">", 1),
-            ("", minor(inner, 2, 50)),
-            (">cores", 0),
-            ("", minor(inner, 2, 50)),
-            (">memory", 0),
-        ];
-        scene.list(inner, list, &columns, rows, "No process can be seen.".into());
     }
 }

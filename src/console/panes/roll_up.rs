@@ -1,94 +1,136 @@
-//! Long lists of domains or jobs, rolled up by namespace or account.
+//! Shortens a long list of domains or jobs by rolling it up under namespaces or accounts.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use ratatui::style::Style;
-use ratatui::text::Line;
 
-use crate::console::view::grid::Cell;
-use crate::console::view::scene::{Scene, span};
+use crate::console::basics::theme::Theme;
+use crate::console::list::rows::{Rows, VisibleRow};
+use crate::console::list::state::ListOptions;
+use crate::console::widgets::columns::{Cell, heading_cell};
+use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::engine::Name;
 use crate::engine::ledger::{Amounts, Sum};
 use crate::engine::shares::consumer_key;
 
-/// With more rows than this, names that have a namespace or an account are rolled up by it.
-const ROLL_UP_FROM: usize = 200;
+/// A list is rolled up if it has this many rows, and half of the first so many have a namespace.
+const MIN_ROWS: usize = 200;
 
+/// The totals of the domains or jobs in one namespace.
 #[derive(Debug, Default, PartialEq)]
 pub struct RollUp {
-    pub name: Name,
-    pub is_open: bool,
+    name: Name,
+    is_open: bool,
     pub members: u64,
-    /// Replicas or tasks.
+    /// The replicas or tasks that have a node.
     pub placed: u64,
     pub wanted: u64,
+    /// The resources that the placed replicas or tasks hold.
     pub holds: Sum,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Row<I> {
-    One(I),
-    Many(Arc<RollUp>),
+/// The part that one domain or job adds to its [`RollUp`].
+pub struct MemberTotals {
+    pub placed: u64,
+    pub wanted: u64,
+    /// The resources that one replica or task holds.
+    pub each: Amounts,
 }
 
-impl<I: Copy> Row<I> {
-    pub fn id(&self) -> Option<I> {
-        if let Self::One(id) = self { Some(*id) } else { None }
-    }
+#[derive(Clone, Debug, PartialEq)]
+pub enum RollUpRow<Id> {
+    Member(Id),
+    Heading(Arc<RollUp>),
+}
 
-    pub fn name(&self, name_of: impl Fn(I) -> Option<Name>) -> Option<Name> {
+impl<Id: Copy> RollUpRow<Id> {
+    pub fn id(&self) -> Option<Id> {
         match self {
-            Self::One(id) => name_of(*id),
-            Self::Many(roll_up) => Some(consumer_key("", &roll_up.name)),
+            Self::Member(id) => Some(*id),
+            Self::Heading(_) => None,
         }
     }
 }
 
-/// Groups rows under their namespaces, if there are many and most have one. `figures` are placed,
-/// wanted, and what one holds.
-pub fn roll_up<'a, I: Copy>(
-    buffer: &mut Vec<Row<I>>,
-    toggled: &HashSet<Name>,
-    ids: &[I],
-    key: impl Fn(I) -> Option<&'a str>,
-    figures: impl Fn(I) -> (u64, u64, Amounts),
-) {
-    if ids.len() < ROLL_UP_FROM
-        || ids.iter().take(ROLL_UP_FROM).filter_map(|&id| key(id)).count() < ROLL_UP_FROM / 2
-    {
-        // With room to grow, or the first new row would move them all.
-        buffer.reserve(ids.len().next_power_of_two());
-        buffer.extend(ids.iter().map(|&id| Row::One(id)));
-        return;
+impl RollUp {
+    /// The name of the heading's row, which cannot be the name of any domain or job.
+    pub fn key(&self) -> Name {
+        consumer_key("", &self.name)
     }
-    let mut groups = IndexMap::<_, (RollUp, Vec<Row<I>>)>::new();
-    for &id in ids {
-        let (sum, rows) = groups.entry(key(id).unwrap_or("other")).or_insert_with_key(|&name| {
-            let is_open = toggled.contains(&consumer_key("", name));
-            (RollUp { name: name.into(), is_open, ..RollUp::default() }, Vec::new())
+
+    pub fn name_cell(&self, theme: &Theme) -> Cell {
+        heading_cell(&self.name, self.is_open, theme)
+    }
+
+    fn add(&mut self, member: &MemberTotals) {
+        self.members += 1;
+        self.placed += member.placed;
+        self.wanted += member.wanted;
+        self.holds = Sum::from_fn(|resource| {
+            self.holds[resource] + u128::from(member.each[resource]) * u128::from(member.placed)
         });
-        let (placed, wanted, each) = figures(id);
-        (sum.members, sum.placed, sum.wanted) =
-            (sum.members + 1, sum.placed + placed, sum.wanted + wanted);
-        sum.holds = Sum::from_fn(|r| sum.holds[r] + u128::from(each[r]) * u128::from(placed));
-        rows.extend(sum.is_open.then_some(Row::One(id)));
     }
-    buffer.extend(
-        groups
-            .into_values()
-            .flat_map(|(sum, rows)| [Row::Many(Arc::new(sum))].into_iter().chain(rows)),
-    );
 }
 
+/// The part of a name such as `shop/web` that stands before the slash.
 pub fn namespace(name: &str) -> Option<&str> {
     name.split_once('/').map(|(namespace, _)| namespace)
 }
 
-pub fn roll_up_name(scene: &Scene<'_>, roll_up: &RollUp) -> Cell {
-    Cell::Text(Line::from(vec![
-        span(if roll_up.is_open { "▾ " } else { "▹ " }, scene.theme.muted),
-        span(&*roll_up.name, Style::new().bold()),
-    ]))
+/// Adds a row for each of `ids`, or if they are many, a heading for each namespace. Headings start
+/// out folded.
+pub fn add_rolled_up_rows<'a, Id: Copy>(
+    rows: &mut Vec<RollUpRow<Id>>,
+    ids: &[Id],
+    options: &ListOptions<'_>,
+    namespace_of: &dyn Fn(Id) -> Option<&'a str>,
+    totals_of: &dyn Fn(Id) -> MemberTotals,
+) {
+    let with_namespace = ids.iter().take(MIN_ROWS).filter_map(|&id| namespace_of(id)).count();
+    if ids.len() < MIN_ROWS || with_namespace < MIN_ROWS / 2 {
+        // Spare capacity keeps the first new row from moving all the others.
+        rows.reserve(ids.len().next_power_of_two());
+        rows.extend(ids.iter().map(|&id| RollUpRow::Member(id)));
+        return;
+    }
+
+    let mut namespaces = IndexMap::<&str, (RollUp, Vec<Id>)>::new();
+    for &id in ids {
+        let (roll_up, shown_members) =
+            namespaces.entry(namespace_of(id).unwrap_or("other")).or_insert_with_key(|&name| {
+                let mut roll_up = RollUp { name: name.into(), ..RollUp::default() };
+                roll_up.is_open = options.toggled.contains(&roll_up.key());
+                (roll_up, Vec::new())
+            });
+        roll_up.add(&totals_of(id));
+        if roll_up.is_open {
+            shown_members.push(id);
+        }
+    }
+    for (roll_up, shown_members) in namespaces.into_values() {
+        rows.push(RollUpRow::Heading(Arc::new(roll_up)));
+        rows.extend(shown_members.into_iter().map(RollUpRow::Member));
+    }
+}
+
+/// Starts a table of the rows on the screen and of those that a preview has `touched`. `look_up`
+/// gives the data for a member.
+pub fn rolled_up_grid<Id: Copy + PartialEq, Item>(
+    rows: &Rows<'_, RollUpRow<Id>>,
+    touched: &[Id],
+    look_up: &dyn Fn(Id) -> Option<Item>,
+) -> GridBuilder<Item, Arc<RollUp>> {
+    let touched: Vec<_> = touched.iter().copied().map(RollUpRow::Member).collect();
+    let mut grid = GridBuilder::empty();
+    for VisibleRow { position, row } in rows.visible_with(&touched) {
+        match row {
+            RollUpRow::Heading(roll_up) => grid.push(position, RowData::Heading(roll_up)),
+            RollUpRow::Member(id) => {
+                if let Some(item) = look_up(id) {
+                    grid.push(position, RowData::Item(item));
+                }
+            }
+        }
+    }
+    grid
 }

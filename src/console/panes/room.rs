@@ -1,186 +1,139 @@
-//! How many more of each profile and shape fit, now and with a node lost.
+//! The pane titled "Room left": how many more of each profile and shape fit, now and with a node
+//! lost.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
+use ratatui::text::Line;
 
-use crate::console::background::Filler;
-use crate::console::effect::{Effect, Reaction};
-use crate::console::form::Form;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::theme::Theme;
+use crate::console::forms::Form;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::theme::Theme;
-use crate::console::view::grid::{Cell, GridRow, cell, plain, terse};
-use crate::console::view::scene::{Scene, span};
-use crate::engine::{Cluster, Name};
+use crate::console::model::headroom::{Headroom, plain_fit_query};
+use crate::console::widgets::columns::{Cell, cell, left, plain, right, untitled};
+use crate::console::widgets::text::{abbreviate, bold, styled};
+use crate::engine::Name;
 use crate::language::Question;
-use crate::plan::fit::typical::standard_units;
-use crate::plan::fit::{Fit, FitQuery, Unit};
-use crate::plan::survive::Drill;
+use crate::plan::fit::{Fit, Unit};
 use crate::report::answers::fit::{fit_count, fit_limit, stranded, unit_size};
 use crate::report::listings::shapes::meaning;
-use crate::report::vocabulary::native;
 
-pub struct Count {
-    pub name: Name,
-    pub unit: Unit,
-    pub now: Fit,
+pub struct RoomPane;
+
+fn counts(model: &Model) -> &[Headroom] {
+    model.analyses.headroom.value.as_deref().unwrap_or_default()
 }
 
-pub type Figures = Option<Vec<Count>>;
-
-fn query(unit: &Unit, survive: bool) -> FitQuery {
-    FitQuery { unit: unit.clone(), survive, at_least: None }
+/// The caveats that apply to the counts of headroom, as footnotes.
+pub fn headroom_caveats(context: &Context<'_>) -> Vec<Line<'static>> {
+    let counts = counts(context.model);
+    let mut notes = Vec::new();
+    if counts.iter().any(|count| !count.fit.unsure.is_empty()) {
+        notes.push(styled("≈ probably", context.theme.unsure));
+    }
+    if counts.iter().any(|count| count.unit.ignores_shares(context.cluster)) {
+        notes.push(styled("shares may allow fewer tasks", context.theme.muted));
+    }
+    notes
 }
 
-pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let count = |(name, unit)| {
-        Some(Count { name, now: query(&unit, false).run(cluster, filler.cancel).ok()?, unit })
+/// The number that fit, coloured if it is zero or unsure.
+pub fn fit_cell(fit: &Fit, theme: &Theme) -> Cell {
+    let style = if fit.count == Some(0) {
+        theme.warning
+    } else if fit.unsure.is_empty() {
+        bold()
+    } else {
+        theme.unsure.bold()
     };
-    let counts = standard_units(cluster).into_iter().map(count).collect();
-    filler.update(|figures| *figures = counts);
+    cell(fit_count(fit), style)
 }
 
-/// The same counts with a node to spare, as far as they have come.
-pub mod spare {
-    use super::{Cluster, Drill, Filler, Fit, query, standard_units};
-
-    pub type Figures = Vec<Fit>;
-
-    pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-        // What does not survive as it is has no room to spare, and needs no second drill to show
-        // it.
-        let survives = Drill::default().passes(cluster, filler.cancel);
-        for (_, unit) in standard_units(cluster) {
-            let fit = if survives {
-                query(&unit, true).run(cluster, filler.cancel)
-            } else {
-                Ok(Fit::of(0, "survive"))
-            };
-            let Ok(fit) = fit else { return };
-            filler.update(|figures| figures.push(fit));
-        }
-    }
-}
-
-fn counts(model: &Model) -> &[Count] {
-    model.surveys.room.value.as_deref().unwrap_or_default()
-}
-
-/// For a pane that counts the room for shapes, which no consumer is named for.
-pub fn footnote(scene: &mut Scene<'_>, area: Rect) {
-    let counts = counts(&scene.app.model);
-    let ignores_shares = counts.iter().any(|room| room.unit.ignores_shares(scene.now));
-    let is_unsure = counts.iter().any(|room| !room.now.unsure.is_empty());
-    let remarks = [
-        is_unsure.then(|| span("≈ probably", scene.theme.unsure)),
-        ignores_shares.then(|| span("shares may allow fewer tasks", scene.theme.muted)),
-    ];
-    scene.footnote(area, remarks.into_iter().flatten().map(|remark| vec![remark]).collect());
-}
-
-pub fn count_cell(theme: &Theme, fit: &Fit) -> Cell {
-    match fit.count {
-        Some(0) => cell(fit_count(fit), theme.warning),
-        _ if fit.unsure.is_empty() => cell(fit_count(fit), Style::new().bold()),
-        _ => cell(fit_count(fit), theme.unsure.bold()),
-    }
-}
-
-pub struct Room;
-
-impl Pane for Room {
-    /// A position among the figures.
+impl Pane for RoomPane {
+    /// An index into the counts of headroom.
     type Row = usize;
-    type Sort = Unsorted;
 
-    const TITLE: &'static str = "Room left";
-
-    fn version(model: &Model) -> u64 {
-        model.surveys.room.version()
+    fn title(&self) -> &'static str {
+        "Room left"
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<usize>) {
+    fn data_version(&self, model: &Model) -> u64 {
+        model.analyses.headroom.version()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         let counts = counts(model);
         rows.extend(
-            (0..counts.len()).filter(|&at| sifting.filter.passes([&*counts[at].name].into_iter())),
+            (0..counts.len()).filter(|&index| options.filter.matches(&[&counts[index].name])),
         );
     }
 
-    fn name(model: &Model, &at: &usize) -> Option<Name> {
-        Some(counts(model).get(at)?.name.clone())
-    }
-
-    fn explain(model: &Model, &at: &usize) -> Option<Effect> {
-        let Count { name, unit, .. } = counts(model).get(at)?;
-        let title = format!("fit {name}: {}", unit_size(model.cluster(), unit));
-        Some(Effect::Ask(title, Question::Fit(Box::new(query(unit, false)))))
-    }
-
-    fn on_key(model: &Model, &at: &usize, action: Action) -> Option<Reaction> {
-        let count = counts(model).get(at).filter(|_| action == Action::Fit)?;
-        Some(("fit", Effect::form(Form::fit(model.cluster(), Some(&count.unit)))))
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, surveys, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model.surveys, scene.theme);
-        let Some(room) = &surveys.room.value else {
-            return scene.remark(inner, scene.pending("Counting", surveys.room.progress()));
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
+        let Context { cluster, theme, model, .. } = *context;
+        let Some(counts) = &model.analyses.headroom.value else {
+            let message = context.progress_message("Counting", model.analyses.headroom.progress());
+            return Contents::message(self.title(), &message);
         };
-        let count = |fit: &Fit| count_cell(theme, fit);
-        let row = |(at, nth): (_, usize)| {
-            let room = room.get(nth)?;
-            let size = unit_size(scene.now, &room.unit);
-            let size = cell(
-                if inner.width < 120 { terse(&size).replace(" threads", "t") } else { size },
+        let with_spare_node = &model.analyses.headroom_with_spare_node;
+        let title = |full, narrow| if width >= 90 { full } else { narrow };
+
+        let mut grid =
+            rows.grid(|&index| Some((counts.get(index)?, with_spare_node.value.get(index))));
+        grid.column(left(title("how many more of", "more of")), &|(count, _)| plain(&*count.name));
+        grid.column(untitled().rank(2), &|(count, _)| {
+            let text =
+                if matches!(count.unit, Unit::Job(_)) { meaning(&count.name) } else { "a domain" };
+            cell(text, theme.muted)
+        });
+        grid.column(left("each"), &|(count, _)| {
+            let size = unit_size(cluster, &count.unit);
+            cell(
+                if width < 120 { abbreviate(&size).replace(" threads", "t") } else { size },
                 theme.muted,
-            );
-            let spare = surveys.spare.value.get(nth).map_or(cell("…", theme.muted), count);
-            Some(GridRow {
-                at,
-                is_changed: false,
-                cells: vec![
-                    plain(&*room.name),
-                    cell(
-                        if matches!(room.unit, Unit::Job(_)) {
-                            meaning(&room.name)
-                        } else {
-                            "a domain"
-                        },
-                        theme.muted,
-                    ),
-                    size,
-                    count(&room.now),
-                    spare,
-                    plain(native(scene.now, &fit_limit(&room.now)).to_owned()),
-                    cell(stranded(&room.now), theme.muted),
-                ],
-            })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            (if inner.width < 90 { "more of" } else { "how many more of" }, 0),
-            ("", 2),
-            ("each", 0),
-            (">now", 0),
-            (if inner.width < 90 { ">node lost" } else { ">with a node lost" }, 0),
-            ("runs out of", 1),
-            ("then left unusable", 3),
-        ];
-        scene.list(inner, list, &columns, rows, "There are no nodes, so there is no room.".into());
-        if surveys.spare.progress().is_some() {
-            scene.footnote(
-                area,
-                vec![vec![span(
-                    scene.pending("Trying each count", surveys.spare.progress()),
-                    theme.muted,
-                )]],
-            );
+            )
+        });
+        grid.column(right("now"), &|(count, _)| fit_cell(&count.fit, theme));
+        grid.column(right(title("with a node lost", "node lost")), &|(_, spare)| {
+            spare.map_or(cell("…", theme.muted), |fit| fit_cell(fit, theme))
+        });
+        grid.column(left("runs out of").rank(1), &|(count, _)| {
+            plain(cluster.words().limit(&fit_limit(&count.fit)))
+        });
+        grid.column(left("then left unusable").rank(3), &|(count, _)| {
+            cell(stranded(&count.fit), theme.muted)
+        });
+
+        let contents =
+            Contents::table(self.title(), grid.build(), "There are no nodes, so there is no room.");
+        if with_spare_node.is_running() {
+            contents.with_footnote(
+                &context.progress_message("Trying each count", with_spare_node.progress()),
+                theme.muted,
+            )
         } else {
-            footnote(scene, area);
+            contents.with_footnotes(headroom_caveats(context))
         }
+    }
+
+    fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
+        Some(counts(model).get(index)?.name.clone())
+    }
+
+    fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
+        let Headroom { name, unit, .. } = counts(model).get(index)?;
+        let title = format!("fit {name}: {}", unit_size(model.cluster(), unit));
+        Some(Effect::Ask { title, question: Question::Fit(Box::new(plain_fit_query(unit))) })
+    }
+
+    fn on_key(&self, model: &Model, &index: &usize, action: Action) -> Option<KeyEffect> {
+        if action != Action::Fit {
+            return None;
+        }
+        let form = Form::fit(model.cluster(), Some(&counts(model).get(index)?.unit));
+        Some(Effect::OpenForm(form).with_hint("fit"))
     }
 }

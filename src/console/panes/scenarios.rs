@@ -1,128 +1,130 @@
-//! The scenarios, side by side.
+//! The Scenarios pane: the table of `compare`, with keys to switch, add and drop scenarios.
 
-use ratatui::layout::Rect;
-
-use crate::console::background::Filler;
-use crate::console::editor::Editor;
-use crate::console::effect::{Effect, Reaction};
-use crate::console::form::Form;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::forms::Form;
+use crate::console::forms::command_line::looks_like_option;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::explain::{Explainer, explain_with};
+use crate::console::list::listed::headed;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::{Explainer, Pane, why};
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::grid::{GridRow, cell};
-use crate::console::view::scene::{Scene, span};
+use crate::console::widgets::columns::{blank, cell, left};
 use crate::engine::Name;
 use crate::file::scenarios::MAIN;
 use crate::language::quote;
-use crate::plan::compare::Comparison;
 use crate::report::answers::compare;
 use crate::report::page::Tone;
-use crate::workspace::Workspace;
 
-/// Of the comparison's columns, those of the highest rank go first.
-const RANKS: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
+/// The rank of each column of the comparison, from the left. The highest is dropped first.
+const COLUMN_RANKS: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
 
-pub type Figures = Option<Comparison>;
+pub struct ScenariosPane;
 
-pub fn survey(workspace: &Workspace, filler: &Filler<'_, Figures>) {
-    let comparison = workspace
-        .comparing
-        .run(workspace.scenarios(), workspace.job_log.as_ref(), filler.cancel)
-        .ok();
-    filler.update(|figures| *figures = comparison);
-}
-
-/// A name that begins with a dash is no option.
-fn command(name: &str, options: &str) -> String {
-    match name.starts_with(['-', '\u{2013}', '\u{2014}']) {
-        true => format!("scenario{options} -- {}", quote(name)),
-        false => format!("scenario {}{options}", quote(name)),
+/// The `scenario` command for `name`. `options` is empty, or begins with a space.
+fn scenario_command(name: &str, options: &str) -> String {
+    if looks_like_option(name) {
+        format!("scenario{options} -- {}", quote(name))
+    } else {
+        format!("scenario {}{options}", quote(name))
     }
 }
 
-pub struct Scenarios;
-
-impl Pane for Scenarios {
+impl Pane for ScenariosPane {
     type Row = Name;
-    type Sort = Unsorted;
 
-    const TITLE: &'static str = "Scenarios";
-
-    fn version(model: &Model) -> u64 {
-        model.surveys.scenarios.version()
+    fn title(&self) -> &'static str {
+        "Scenarios"
     }
 
-    fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<Name>) {
-        let names = model.workspace.scenario_names();
-        rows.extend(names.filter(|name| sifting.filter.passes([&***name].into_iter())).cloned());
+    fn data_version(&self, model: &Model) -> u64 {
+        model.analyses.scenarios.version()
     }
 
-    fn name(_: &Model, name: &Name) -> Option<Name> {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<Name>) {
+        rows.extend(
+            model
+                .workspace
+                .scenario_names()
+                .filter(|name| options.filter.matches(&[name]))
+                .cloned(),
+        );
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, Name>, _: u16) -> Contents {
+        let theme = context.theme;
+        let workspace = &context.model.workspace;
+        let analysis = &context.model.analyses.scenarios;
+        // The table has a row for each scenario, in order. It is empty until the comparison is
+        // made.
+        let table = analysis
+            .value
+            .as_ref()
+            .map(|comparison| compare::rows(comparison).table())
+            .unwrap_or_default();
+        let mut grid = rows.grid(|name| {
+            let index = workspace.scenario_names().position(|other| other == name)?;
+            Some((name, table.rows.get(index)))
+        });
+        grid.column(left("  scenario"), &|&(name, figures)| {
+            let marker = if name == workspace.scenario() { "●" } else { " " };
+            cell(
+                format!("{marker} {name}"),
+                theme.tone(figures.map_or(Tone::Plain, |row| row.tone)),
+            )
+        });
+        for (index, &heading) in table.headings.iter().enumerate().skip(1) {
+            let rank = COLUMN_RANKS.get(index).copied().unwrap_or(0);
+            grid.column(headed(heading).rank(rank), &|(_, figures)| {
+                figures.map_or(blank(), |row| cell(row.cell(index), theme.tone(row.tone)))
+            });
+        }
+
+        let (tone, footnote) = match analysis.value.as_ref().and_then(compare::recommendation) {
+            Some(recommendation) => recommendation,
+            None if analysis.is_running() => {
+                (Tone::Muted, context.progress_message("Comparing", analysis.progress()))
+            }
+            None => {
+                (Tone::Muted, format!("{} starts another from here", context.key(Action::Create)))
+            }
+        };
+        Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.tone(tone))
+    }
+
+    fn row_name(&self, _: &Model, name: &Name) -> Option<Name> {
         Some(name.clone())
     }
 
-    fn explain_hint(_: &Name) -> &'static str {
+    fn enter_hint(&self, _: &Name) -> &'static str {
         "switch"
     }
 
-    fn explain(_: &Model, name: &Name) -> Option<Effect> {
-        Some(Effect::Line(command(name, "")))
+    fn on_enter(&self, _: &Model, name: &Name) -> Option<Effect> {
+        Some(Effect::RunLine(scenario_command(name, "")))
     }
 
-    fn details(model: &Model, _: &Name) -> Option<Explainer> {
-        model.surveys.scenarios.value.as_ref().map(compare::page).map(why::worded)
+    fn details(&self, model: &Model, _: &Name) -> Option<Explainer> {
+        Some(explain_with(compare::page(model.analyses.scenarios.value.as_ref()?)))
     }
 
-    fn on_key(_: &Model, name: &Name, action: Action) -> Option<Reaction> {
-        let confirm = || Editor::Confirm {
+    fn on_key(&self, _: &Model, name: &Name, action: Action) -> Option<KeyEffect> {
+        if action != Action::Delete || &**name == MAIN {
+            return None;
+        }
+        let effect = Effect::ConfirmLine {
             question: format!("Drop {name}?"),
-            command: command(name, " --drop"),
+            line: scenario_command(name, " --drop"),
         };
-        (action == Action::Delete && &**name != MAIN).then(|| ("drop", Effect::Open(confirm())))
+        Some(effect.with_hint("drop"))
     }
 
-    fn create(model: &Model, _: Option<&Name>) -> Option<Reaction> {
-        let mut form = Form::new(model.cluster(), "New scenario".into(), "scenario", None, &[]);
+    fn on_create(&self, model: &Model, _: Option<&Name>) -> Option<KeyEffect> {
+        let mut form = Form::create(model.cluster(), "New scenario", "scenario", &[]);
         form.fields.retain(|field| field.key == "name");
-        Some(("new scenario", Effect::form(form)))
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, model, theme) =
-            (scene.list_frame(area, list, Self::TITLE), &scene.app.model, scene.theme);
-        let survey = &model.surveys.scenarios;
-        let table = survey.value.as_ref().map(|all| compare::rows(all).table()).unwrap_or_default();
-        let row = |(at, name): (_, Name)| {
-            let found = model
-                .workspace
-                .scenario_names()
-                .zip(&table.rows)
-                .find(|(other, _)| **other == name);
-            let (tone, figures) =
-                found.map_or((Tone::Plain, &[][..]), |(_, row)| (row.tone, &row.cells[1..]));
-            let mark = if name == *model.workspace.scenario() { "●" } else { " " };
-            let texts = [format!("{mark} {name}")].into_iter().chain(figures.iter().cloned());
-            GridRow { at, ..GridRow::of(texts.map(|text| cell(text, theme.tone(tone))).collect()) }
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().map(row).collect();
-        let titles: Vec<_> = table
-            .headings
-            .iter()
-            .map(|it| format!("{}{}", if it.is_figure { ">" } else { "" }, it.text))
-            .collect();
-        let titles = ["  scenario"].into_iter().chain(titles.iter().skip(1).map(String::as_str));
-        scene.list(inner, list, &titles.zip(RANKS).collect::<Vec<_>>(), rows, String::new());
-        let remark = match survey.value.as_ref().and_then(compare::recommendation) {
-            Some((tone, words)) => span(words, theme.tone(tone)),
-            None if survey.progress().is_some() => {
-                span(scene.pending("Comparing", survey.progress()), theme.muted)
-            }
-            None => {
-                span(format!("{} starts another from here", scene.key(Action::Create)), theme.muted)
-            }
-        };
-        scene.footnote(area, vec![vec![remark]]);
+        Some(Effect::OpenForm(form).with_hint("new scenario"))
     }
 }

@@ -1,95 +1,119 @@
-//! The rows of the share trees, with their branches drawn and folded.
+//! The rows of the Shares pane: each group's tree of consumers, with its branches drawn and folded.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::console::sifting::Sifting;
+use crate::console::list::listed::sort_listed;
+use crate::console::list::state::ListOptions;
+use crate::console::widgets::text::fold_arrow;
 use crate::engine::shares::{Division, consumer_key};
 use crate::engine::table::ConsumerId;
-use crate::engine::{Cluster, Name, keywords};
-use crate::report::figures::natural;
+use crate::engine::{Cluster, Name};
+use crate::report::columns::Columns;
+use crate::report::listings;
+use crate::report::listings::shares::ShareRow;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Row {
+pub enum TreeRow {
+    /// The heading over a group's tree, if there are several trees.
     Group(Name),
-    /// The warning that a group divides slots which no task could use.
+    /// A warning that the group's pool has slots which no task could use.
     DeadSlots(Name),
-    /// With the lines of the tree that lead to it.
-    Consumer(ConsumerId, Arc<str>),
+    Consumer {
+        id: ConsumerId,
+        /// The lines of the tree that stand before the name.
+        prefix: Arc<str>,
+    },
 }
 
-impl Row {
+impl TreeRow {
     pub fn consumer(&self) -> Option<ConsumerId> {
-        if let Self::Consumer(id, _) = self { Some(*id) } else { None }
+        match self {
+            Self::Consumer { id, .. } => Some(*id),
+            Self::Group(_) | Self::DeadSlots(_) => None,
+        }
+    }
+
+    /// A name that identifies the row among the trees of all groups.
+    pub fn name(&self, cluster: &Cluster) -> Option<Name> {
+        Some(match self {
+            Self::Group(group) => consumer_key(group, ""),
+            // No consumer can have a line break for its name.
+            Self::DeadSlots(group) => consumer_key(group, "\n"),
+            Self::Consumer { id, .. } => {
+                let consumer = cluster.consumers.get(*id)?;
+                consumer_key(&consumer.spec.group, &consumer.name)
+            }
+        })
     }
 }
 
-keywords!(Sort { Name = "name", Allocated = "allocated" });
-
-struct Tree<'a> {
+/// Walks the tree of one group. Consumers are given by their index in the group's division.
+struct TreeWalk<'a, 'b> {
     cluster: &'a Cluster,
-    sifting: &'a Sifting<'a, Sort>,
-    rows: &'a mut Vec<Row>,
+    division: &'a Division,
+    columns: &'b Columns<'a, ShareRow<'a>>,
+    options: &'b ListOptions<'b>,
 }
 
-impl Tree<'_> {
-    /// A branch stays if anything below it passes the filter.
-    fn shows(&self, division: &Division, at: usize) -> bool {
-        let row = &division.rows[at];
-        self.sifting.filter.passes([&*self.cluster.consumers[row.id].name].into_iter())
-            || row.children.iter().any(|&child| self.shows(division, child))
+impl<'a> TreeWalk<'a, '_> {
+    fn listed_row(&self, index: usize) -> ShareRow<'a> {
+        let share = &self.division.rows[index];
+        ShareRow { consumer: &self.cluster.consumers[share.id], share, fair_share: None }
     }
 
-    fn add(&mut self, division: &Division, siblings: &[usize], trunk: Option<&str>) {
-        let (cluster, mut siblings) = (self.cluster, siblings.to_vec());
-        let consumer = |at: usize| &cluster.consumers[division.rows[at].id];
-        siblings.retain(|&at| self.shows(division, at));
-        match self.sifting.sort {
-            Some(Sort::Name) => {
-                siblings.sort_by(|&a, &b| natural(&consumer(a).name, &consumer(b).name))
-            }
-            Some(Sort::Allocated) => {
-                siblings.sort_by_key(|&at| Reverse(division.rows[at].allotment.allocated()))
-            }
-            None => {}
-        }
-        for (nth, &at) in siblings.iter().enumerate() {
-            let (row, is_last) = (&division.rows[at], nth + 1 == siblings.len());
-            let is_folded = self
-                .sifting
-                .toggled
-                .contains(&consumer_key(&consumer(at).spec.group, &consumer(at).name));
-            let fold = if row.is_leaf {
-                ""
-            } else if is_folded {
-                "▹ "
-            } else {
-                "▾ "
+    /// A consumer is shown if it, or any consumer below it, passes the filter.
+    fn is_shown(&self, index: usize) -> bool {
+        let row = self.listed_row(index);
+        self.options.filter.matches(&self.columns.searched_texts(&row))
+            || self.division.rows[index].children.iter().any(|&child| self.is_shown(child))
+    }
+
+    /// Adds the rows of `siblings` and of all below them. `trunk` is the part of the prefix that
+    /// they get from their ancestors, and is `None` for the roots.
+    fn add(&self, siblings: &[usize], trunk: Option<&str>, rows: &mut Vec<TreeRow>) {
+        let mut siblings = siblings.to_vec();
+        siblings.retain(|&index| self.is_shown(index));
+        sort_listed(self.columns, self.options.sort, &mut siblings, &|index| {
+            self.listed_row(index)
+        });
+        for &index in &siblings {
+            let ShareRow { consumer, share, .. } = self.listed_row(index);
+            let is_open =
+                !self.options.toggled.contains(&consumer_key(&consumer.spec.group, &consumer.name));
+            let arrow = if share.is_leaf { "" } else { fold_arrow(is_open) };
+            let (prefix, trunk_of_children) = match trunk {
+                None => (format!("{arrow:2}"), "  ".into()),
+                Some(trunk) if siblings.last() == Some(&index) => {
+                    (format!("{trunk}└ {arrow}"), format!("{trunk}  "))
+                }
+                Some(trunk) => (format!("{trunk}├ {arrow}"), format!("{trunk}│ ")),
             };
-            let lines = trunk.map_or(format!("{fold:2}"), |trunk| {
-                format!("{trunk}{} {fold}", if is_last { '└' } else { '├' })
-            });
-            self.rows.push(Row::Consumer(row.id, lines.into()));
-            if !is_folded {
-                self.add(
-                    division,
-                    &row.children,
-                    Some(&trunk.map_or("  ".into(), |trunk| {
-                        format!("{trunk}{} ", if is_last { ' ' } else { '│' })
-                    })),
-                );
+            rows.push(TreeRow::Consumer { id: share.id, prefix: prefix.into() });
+            if is_open {
+                self.add(&share.children, Some(&trunk_of_children), rows);
             }
         }
     }
 }
 
-pub fn list(cluster: &Cluster, sifting: &Sifting<'_, Sort>, rows: &mut Vec<Row>) {
-    let (mut tree, plans) = (Tree { cluster, sifting, rows }, cluster.plans());
-    for (name, group) in &plans {
-        tree.rows.extend((plans.len() > 1).then(|| Row::Group((*name).clone())));
-        if !sifting.toggled.contains(&consumer_key(name, "")) {
-            tree.rows.extend((group.dead_slots() > 0).then(|| Row::DeadSlots((*name).clone())));
-            tree.add(&group.division, &group.division.roots, None);
+/// Adds the rows of every group that has a share plan.
+pub fn add_tree_rows(cluster: &Cluster, options: &ListOptions<'_>, rows: &mut Vec<TreeRow>) {
+    let columns = &listings::shares::columns(cluster);
+    let plans = cluster.plans();
+    for &(name, group) in &plans {
+        if plans.len() > 1 {
+            rows.push(TreeRow::Group(name.clone()));
         }
+        if options.toggled.contains(&consumer_key(name, "")) {
+            continue;
+        }
+        if group.dead_slots() > 0 {
+            rows.push(TreeRow::DeadSlots(name.clone()));
+        }
+        TreeWalk { cluster, division: &group.division, columns, options }.add(
+            &group.division.roots,
+            None,
+            rows,
+        );
     }
 }

@@ -1,194 +1,195 @@
-//! Each node's slots.
+//! The Slots pane: each node's slots, coloured by the job that holds them.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::Line;
 
-use crate::console::effect::Reaction;
-use crate::console::keymap::Action;
-use crate::console::list::List;
+use crate::console::basics::keymap::Action;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::KeyEffect;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
-use crate::console::panes::nodes::{NodeRow, Nodes, filtered, title};
-use crate::console::panes::{Pane, cohorts};
-use crate::console::sifting::Sifting;
-use crate::console::view::bar::Ink;
-use crate::console::view::gauge::Shown;
-use crate::console::view::grid::{GridRow, cell, minor, plain};
-use crate::console::view::scene::Scene;
+use crate::console::panes::node_cells::{
+    Gauge, NodeGrid, NodeView, add_verdict_columns, gauge_legend, highlight_legend,
+    how_to_add_nodes, node_grid,
+};
+use crate::console::panes::node_rows::{
+    NodeRow, Section, add_node_rows, filtered_nodes, key_on_nodes, title_with_grouping,
+};
+use crate::console::widgets::bar::{Bar, Fill, Segment};
+use crate::console::widgets::columns::{Cell, cell, left, plain, right, untitled};
 use crate::engine::jobs::{JobSpec, JobType};
 use crate::engine::ledger::Resource;
+use crate::engine::node::Node;
 use crate::engine::place::{Ask, Placer, WorkId};
 use crate::engine::settings::Keyword;
-use crate::engine::{Name, keywords};
+use crate::engine::{Cluster, Name, keywords};
 use crate::language::text::thousands;
-use crate::report::figures::{blank_zero, natural};
+use crate::report::figures::blank_zero;
+use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::workspace::Subject;
 
-pub fn short(kind: JobType) -> &'static str {
-    match kind {
+/// The legend names at most this many jobs.
+const MAX_LEGEND_JOBS: usize = 20;
+
+pub struct SlotsPane;
+
+keywords!(Sort { Name = "name", Free = "free slots" });
+
+pub fn job_type_abbreviation(job_type: JobType) -> &'static str {
+    match job_type {
         JobType::Authenticated => "auth",
         JobType::Anonymous => "anon",
         JobType::Asynchronous => "async",
     }
 }
 
-fn legend(scene: &Scene<'_>, works: &BTreeSet<WorkId>) -> Vec<Vec<Span<'static>>> {
-    let (jobs, domains): (Vec<WorkId>, Vec<_>) =
-        works.iter().partition(|work| matches!(work, WorkId::Job(_)));
-    let jobs = jobs
-        .into_iter()
-        .filter(|&job| Some(job) != scene.lit)
-        .take(20)
-        .map(|job| Ink::of_work(job).legend(scene.theme, scene.now.work_name(job)));
-    let replicas = (!domains.is_empty()).then(|| Ink::Firm.legend(scene.theme, "replicas"));
-    scene.lit_legend().into_iter().chain(replicas).chain(jobs).collect()
+impl Pane for SlotsPane {
+    type Row = NodeRow;
+
+    const CAN_MARK: bool = true;
+
+    fn title(&self) -> &'static str {
+        "Slots"
+    }
+
+    fn sort_names(&self, _: &Cluster) -> Vec<&'static str> {
+        names_of_sorts::<Sort>()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeRow>) {
+        let cluster = model.cluster();
+        let mut ids = filtered_nodes(cluster, &options.filter);
+        let group_with_jobs = cluster.jobs.values().next().map(|job| &job.spec.group);
+        sort_by_keys(&mut ids, &|id| {
+            let node = &cluster.nodes[id];
+            match options.sort_as() {
+                Some(Sort::Name) => SortKey::name(&node.name),
+                Some(Sort::Free) => SortKey::descending(node.free().all.slots),
+                // By default, the group that runs jobs comes first.
+                None => SortKey::descending(Some(&node.spec.group) == group_with_jobs),
+            }
+        });
+        add_node_rows(model, &ids, options, rows);
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, _: u16) -> Contents {
+        let theme = context.theme;
+        let section_gauge = |section: &Section| Gauge::of_section(section, Resource::Slots, theme);
+        let mut grid = node_grid(context, rows);
+        let most_slots = grid.items().map(|view| view.node.shown.capacity.slots).max().unwrap_or(0);
+        grid.column(left("mode").rank(4).needs_width(60), &|view| {
+            cell(view.node.shown.spec.mode.word(), theme.muted)
+        });
+        grid.column(left(context.cluster.words().slots), &|view| {
+            Cell::Bar(slot_bar(context, view, most_slots))
+        })
+        .in_headings(&|section| Cell::Bar(section_gauge(section).bar));
+        grid.column(right("").rank(1), &|view| {
+            view.gauge(context, Resource::Slots).figures(theme, false)
+        })
+        .in_headings(&|section| section_gauge(section).figures(theme, false));
+        grid.column(right("free").rank(3), &|view| plain(thousands(free_slots(view.node.shown))));
+        for (index, &job_type) in JobType::ALL.iter().enumerate() {
+            grid.column(right(job_type_abbreviation(job_type)).rank(5).needs_width(60), &|view| {
+                plain(blank_zero(view.node.shown.ledger.slots_by_type[index]))
+            });
+        }
+        add_verdict_columns(&mut grid, theme, 6);
+        grid.column(untitled().rank(2), &|view| {
+            cell(next_task_note(context.previewed, view), theme.good)
+        });
+        if context.previewed.groups.len() > 1 {
+            grid.column(left("group").rank(7).needs_width(60), &|view| {
+                cell(&*view.node.shown.spec.group, theme.muted)
+            });
+        }
+
+        let legend = if context.has_verdict {
+            gauge_legend(context, false)
+        } else {
+            holder_legend(context, &grid)
+        };
+        let title = title_with_grouping(self.title(), context.model);
+        Contents::table(&title, grid.build(), &how_to_add_nodes(context)).with_footnotes(legend)
+    }
+
+    fn row_name(&self, model: &Model, row: &NodeRow) -> Option<Name> {
+        row.name(model.cluster())
+    }
+
+    fn can_fold(&self, row: &NodeRow) -> bool {
+        matches!(row, NodeRow::Section(_))
+    }
+
+    fn subject(&self, _: &Model, row: &NodeRow) -> Option<Subject> {
+        row.id().map(Subject::Node)
+    }
+
+    fn on_key(&self, model: &Model, row: &NodeRow, action: Action) -> Option<KeyEffect> {
+        key_on_nodes(model.cluster(), row.nodes(), action)
+    }
 }
 
-pub struct Slots;
+fn free_slots(node: &Node) -> u64 {
+    if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 }
+}
 
-keywords!(Sort { Name = "name", Free = "free slots" });
-
-impl Pane for Slots {
-    type Row = NodeRow;
-    type Sort = Sort;
-
-    const TITLE: &'static str = "Slots";
-    const TAKES_MARKS: bool = true;
-
-    fn list(model: &Model, sifting: &Sifting<'_, Sort>, rows: &mut Vec<NodeRow>) {
-        let cluster = model.cluster();
-        let (mut nodes, busy) = (
-            filtered(cluster, &sifting.filter),
-            cluster.jobs.values().next().map(|job| &job.spec.group),
-        );
-        match sifting.sort {
-            Some(Sort::Name) => nodes.sort_by(|a, b| natural(&a.1.name, &b.1.name)),
-            Some(Sort::Free) => {
-                nodes.sort_by_cached_key(|(_, node)| Reverse(node.free().all.slots))
-            }
-            // Where the jobs are comes first.
-            None => nodes.sort_by_cached_key(|(_, node)| Some(&node.spec.group) != busy),
+/// A bar with a character for each slot. `most_slots` is the most that any node in sight has.
+fn slot_bar(context: &Context<'_>, view: &NodeView<'_>, most_slots: u64) -> Bar {
+    let mut bar = Bar {
+        warns_when_full: false,
+        unit_scale: Some(most_slots),
+        ..view.gauge(context, Resource::Slots).bar
+    };
+    // A preview shows the slots that come and go, rather than whose they are.
+    if !bar.shows_change() {
+        bar.segments =
+            vec![Segment { fill: Fill::Reserved, amount: view.node.shown.spec.reserved_slots }];
+        for holder in &view.holders {
+            let is_highlighted = context.highlighted == Some(holder.work);
+            let fill = if is_highlighted { Fill::Highlighted } else { Fill::of_work(holder.work) };
+            bar.segments.push(Segment { fill, amount: holder.holds.slots });
         }
-        cohorts::list(cluster, model.grouping.as_ref(), &nodes, sifting, rows);
     }
+    bar
+}
 
-    fn name(model: &Model, row: &NodeRow) -> Option<Name> {
-        Nodes::name(model, row)
+/// Points at the node on which the next default task would start, for each type of job.
+fn next_task_note(cluster: &Cluster, view: &NodeView<'_>) -> String {
+    let starts_here = |&job_type: &JobType| {
+        let spec =
+            JobSpec { job_type, group: view.node.shown.spec.group.clone(), ..JobSpec::default() };
+        Placer::new(cluster, Ask::task(None, &spec)).place(1).nodes == [view.id]
+    };
+    let types: Vec<_> =
+        JobType::ALL.iter().copied().filter(starts_here).map(job_type_abbreviation).collect();
+    if types.is_empty() {
+        String::new()
+    } else if types.len() == JobType::ALL.len() {
+        "◂ next".into()
+    } else {
+        format!("◂ next {}", types.join(", "))
     }
+}
 
-    fn folds(model: &Model, row: &NodeRow) -> bool {
-        Nodes::folds(model, row)
+/// Names the work that holds slots on the nodes in sight.
+fn holder_legend(context: &Context<'_>, grid: &NodeGrid<'_>) -> Vec<Line<'static>> {
+    let holders =
+        grid.items().flat_map(|view| &view.holders).filter(|holder| holder.holds.slots > 0);
+    let work: BTreeSet<WorkId> = holders.map(|holder| holder.work).collect();
+    let mut legend = Vec::from_iter(highlight_legend(context));
+    if work.iter().any(|work| matches!(work, WorkId::Domain(_))) {
+        legend.push(Fill::Primary.legend(context.theme, "replicas"));
     }
-
-    fn subject(model: &Model, row: &NodeRow) -> Option<Subject> {
-        Nodes::subject(model, row)
+    let jobs = work
+        .into_iter()
+        .filter(|&work| matches!(work, WorkId::Job(_)) && Some(work) != context.highlighted);
+    for job in jobs.take(MAX_LEGEND_JOBS) {
+        legend.push(Fill::of_work(job).legend(context.theme, context.cluster.work_name(job)));
     }
-
-    fn on_key(model: &Model, row: &NodeRow, action: Action) -> Option<Reaction> {
-        Nodes::on_key(model, row, action)
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, shown) = (
-            scene.list_frame(area, list, &title(&scene.app.model, Self::TITLE)),
-            scene.visible_nodes(list),
-        );
-        let seen = || shown.iter().filter_map(|(_, shown)| shown.node());
-        let scale = seen().map(|seen| seen.node.capacity.slots).max().unwrap_or(0);
-        let works = seen()
-            .flat_map(|seen| &seen.holders)
-            .filter(|holder| holder.holds.slots > 0)
-            .map(|holder| holder.work)
-            .collect();
-        let row = |(at, shown)| {
-            let seen = match shown {
-                Shown::Node(seen) => seen,
-                Shown::Heading(cohort) => {
-                    let [bar, figures] = cohort.gauge(scene, Resource::Slots, false);
-                    return GridRow {
-                        at,
-                        ..GridRow::of(vec![cohort.name_cell(scene), plain(""), bar, figures])
-                    };
-                }
-            };
-            let (id, node) = (seen.id, seen.node);
-            let is_next = |&kind: &JobType| {
-                let spec = JobSpec {
-                    job_type: kind,
-                    group: node.spec.group.clone(),
-                    ..JobSpec::default()
-                };
-                Placer::new(scene.then, Ask::task(None, &spec)).place(1).nodes == [id]
-            };
-            let next = match &JobType::ALL
-                .iter()
-                .copied()
-                .filter(is_next)
-                .map(short)
-                .collect::<Vec<_>>()[..]
-            {
-                [] => String::new(),
-                [_, _, _] => "◂ next".into(),
-                types => format!("◂ next {}", types.join(", ")),
-            };
-            let mut cells =
-                vec![scene.node_name(&seen), cell(node.spec.mode.word(), scene.theme.muted)];
-            cells.extend(scene.slot_cells(&seen, scale));
-            cells.push(plain(thousands(if node.is_up() {
-                node.free().all.slots.max(0) as u64
-            } else {
-                0
-            })));
-            cells.extend(
-                node.ledger
-                    .slots_by_type
-                    .map(|slots| plain(blank_zero(slots)))
-                    .into_iter()
-                    .chain(scene.verdict_cells(&seen)),
-            );
-            cells.extend([
-                cell(next, scene.theme.good),
-                cell(
-                    if scene.then.groups.len() > 1 { &*node.spec.group } else { "" },
-                    scene.theme.muted,
-                ),
-            ]);
-            GridRow { at, is_changed: scene.is_changed(&node.name), cells }
-        };
-        let legend = if scene.app.verdict.is_shown() {
-            scene.holder_legend(false)
-        } else {
-            legend(scene, &works)
-        };
-        let rows = shown.into_iter().map(row).collect();
-        let wide = |rank| minor(inner, rank, 60);
-        let columns = [
-            ("node", 0),
-            ("mode", wide(4)),
-            ("slots", 0),
-            (">", 1),
-            (">free", 3),
-            (">auth", wide(5)),
-            (">anon", wide(5)),
-            (">async", wide(5)),
-            ("", 1),
-            ("", wide(6)),
-            ("", 2),
-            ("group", wide(7)),
-        ];
-        scene.list(
-            inner,
-            list,
-            &columns,
-            rows,
-            format!(
-                "No nodes. Press {} and then {} to add one.",
-                scene.key(Action::Nodes),
-                scene.key(Action::Create)
-            ),
-        );
-        scene.footnote(area, legend);
-    }
+    legend
 }

@@ -1,136 +1,64 @@
-//! Which task holds which node's slots.
+//! The Tasks pane: every running task or pod, and its node. All of its columns come from `show
+//! tasks`.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-
-use crate::console::list::List;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::sifting::Sifting;
-use crate::console::view::grid::{GridRow, cell, plain};
-use crate::console::view::scene::Scene;
+use crate::engine::Cluster;
 use crate::engine::jobs::TaskId;
-use crate::engine::keywords;
-use crate::engine::settings::Keyword;
-use crate::engine::units::{Clock, DAY};
-use crate::language::text::thousands;
-use crate::report::figures::{date_and_time, time_of_day};
-use crate::report::listings::tasks;
+use crate::report::listings;
 use crate::report::listings::tasks::RunningTask;
-use crate::report::vocabulary::{is_kubernetes, native};
 use crate::workspace::Subject;
 
-pub struct Tasks;
+pub struct TasksPane;
 
-keywords!(Sort { Node = "node", User = "user", End = "end" });
-
-impl Pane for Tasks {
+impl Pane for TasksPane {
     type Row = TaskId;
-    type Sort = Sort;
 
-    const TITLE: &'static str = "Tasks";
+    fn title(&self) -> &'static str {
+        "Tasks"
+    }
 
-    fn list(
-        model: &Model,
-        Sifting { filter, sort, .. }: &Sifting<'_, Sort>,
-        rows: &mut Vec<TaskId>,
-    ) {
+    fn native_title(&self, cluster: &Cluster) -> &'static str {
+        cluster.words().tasks_title
+    }
+
+    fn sort_names(&self, cluster: &Cluster) -> Vec<&'static str> {
+        listings::tasks::columns(cluster).sort_names()
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<TaskId>) {
         let cluster = model.cluster();
-        let mut tasks: Vec<_> = cluster.tasks.iter().collect();
-        tasks.retain(|&(&id, task)| {
-            filter.is_empty() || {
-                let job = &cluster.jobs[task.job];
-                let words = [
-                    &*job.name,
-                    &cluster.nodes[task.node].name,
-                    job.spec.job_type.word(),
-                    cluster.pod(id).map_or("", |pod| &pod.name),
-                ];
-                filter.passes(
-                    words
-                        .into_iter()
-                        .chain(job.spec.user.as_deref())
-                        .chain(job.spec.consumer.as_deref()),
-                )
-            }
-        });
-        match sort {
-            Some(Sort::Node) => tasks.sort_by_key(|(_, task)| task.node),
-            Some(Sort::User) => {
-                tasks.sort_by_cached_key(|(_, task)| &cluster.jobs[task.job].spec.user)
-            }
-            Some(Sort::End) => tasks.sort_by_cached_key(|(_, task)| {
-                cluster.jobs[task.job].spec.duration.map_or(u64::MAX, |span| task.started + span)
-            }),
-            None => tasks.sort_by_key(|(_, task)| task.job),
+        if options.sort.is_some() {
+            rows.extend(cluster.tasks.keys());
+        } else {
+            rows.extend(cluster.jobs.ids().flat_map(|job| cluster.tasks_of_job(job)));
         }
-
-        rows.extend(tasks.into_iter().map(|(&id, _)| id));
+        let columns = listings::tasks::columns(cluster);
+        let row_of = |id| RunningTask::of(cluster, id);
+        filter_listed(&columns, &options.filter, rows, &row_of);
+        sort_listed(&columns, options.sort, rows, &row_of);
     }
 
-    fn subject(model: &Model, id: &TaskId) -> Option<Subject> {
-        let job = model.cluster().tasks.get(id)?.job;
-        Some(
-            model
-                .cluster()
-                .pod(*id)
-                .map_or(Subject::Job(job), |pod| Subject::Pod(pod.name.clone(), job, Some(*id))),
-        )
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, TaskId>, width: u16) -> Contents {
+        let cluster = context.cluster;
+        let mut grid = rows.grid(|id| cluster.tasks.contains_key(id).then_some(*id));
+        add_listed_columns(&mut grid, context, width, listings::tasks::columns, &|&id| {
+            ListedRow::Current(RunningTask::of(cluster, id))
+        });
+        let if_empty = format!("No {} is running.", cluster.words().task);
+        Contents::table(self.native_title(cluster), grid.build(), &if_empty)
     }
 
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, cluster, theme) =
-            (scene.list_frame(area, list, Self::TITLE), scene.now, scene.theme);
-        let today = cluster.settings.clock.local() / DAY;
-        let time =
-            |at: Clock| if at.local() / DAY == today { time_of_day(at) } else { date_and_time(at) };
-        let listed = tasks::columns(cluster);
-        let row = |(at, id)| {
-            let running = cluster.tasks.contains_key(&id).then(|| RunningTask::of(cluster, id))?;
-            if is_kubernetes(cluster) {
-                let styles = [Style::new(), theme.muted, theme.task, Style::new(), theme.warning];
-                let cells = listed
-                    .shown()
-                    .map(|column| column.text(&running))
-                    .zip(styles)
-                    .map(|(text, style)| cell(text, style))
-                    .collect();
-                return Some(GridRow { at, is_changed: false, cells });
-            }
-            let RunningTask { job, node, start, end, .. } = running;
-            let cells = vec![
-                plain(&*job.name),
-                job.spec.user.as_deref().map_or(cell("-", theme.muted), plain),
-                cell(job.spec.job_type.word(), theme.muted),
-                cell(&*node.name, theme.task),
-                plain(thousands(job.spec.task_slots())),
-                plain(time(start)),
-                end.map_or(cell("-", theme.muted), |end| plain(time(end))),
-            ];
-            Some(GridRow { at, is_changed: false, cells })
-        };
-        let rows = scene.visible(list, std::iter::empty()).into_iter().filter_map(row).collect();
-        let columns = [
-            ("job", 0),
-            ("user", 1),
-            ("type", 2),
-            ("node", 0),
-            (">slots", 3),
-            ("start", 1),
-            ("end", 0),
-        ];
-        let of_pods: Vec<_> = listed
-            .shown()
-            .filter_map(|column| Some(column.info.heading?.text))
-            .zip([0, 1, 0, 3, 2])
-            .collect();
-        let none = format!("No {} is running.", native(cluster, "task"));
-        scene.list(
-            inner,
-            list,
-            if is_kubernetes(cluster) { &of_pods } else { &columns },
-            rows,
-            none,
-        );
+    fn subject(&self, model: &Model, &id: &TaskId) -> Option<Subject> {
+        let job = model.cluster().tasks.get(&id)?.job;
+        Some(match model.cluster().pod(id) {
+            Some(pod) => Subject::Pod(pod.name.clone(), job, Some(id)),
+            None => Subject::Job(job),
+        })
     }
 }

@@ -1,21 +1,24 @@
-//! The coming hours: nodes against time, with what runs, what is reserved and what is planned.
+//! The pane titled "Coming hours": a strip of time for each node, which shows what runs on it, what
+//! is planned, and when it is reserved.
 
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::background::Filler;
-use crate::console::effect::Effect;
-use crate::console::list::List;
+use crate::console::basics::theme::Theme;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::Effect;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::panes::Pane;
-use crate::console::sifting::{Sifting, Unsorted};
-use crate::console::view::chart::{LEVELS, time_ticks};
-use crate::console::view::grid::{Cell, GridRow, plain};
-use crate::console::view::scene::{Scene, span};
+use crate::console::widgets::chart::{EIGHTHS, Tick, time_ticks};
+use crate::console::widgets::columns::{Cell, left, plain};
+use crate::console::widgets::text::{legend_entry, span, styled};
+use crate::engine::node::Node;
 use crate::engine::refusal::Kind;
 use crate::engine::table::NodeId;
-use crate::engine::units::{DAY, Seconds, Time};
+use crate::engine::units::{Clock, DAY, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::language::text::counted;
@@ -23,156 +26,187 @@ use crate::plan::timeline::{Occupancy, TaskSpan};
 use crate::report::figures::time_of_day;
 use crate::workspace::Subject;
 
-const SHORTEST: Seconds = 3600;
-const LONGEST: Seconds = DAY;
-const WIDEST_NAME: usize = 16;
+const HOUR: Seconds = 3600;
+const MAX_NAME_WIDTH: usize = 16;
 
-pub type Figures = Option<Occupancy>;
+pub struct TimelinePane;
 
-pub fn survey(cluster: &Cluster, filler: &Filler<'_, Figures>) {
-    let found = Occupancy::new(cluster, LONGEST, filler.cancel).ok();
-    filler.update(|figures| *figures = found);
+/// One character of a node's strip.
+struct StripCell {
+    /// The job or reservation that takes most of the node at that time.
+    occupant: Option<Name>,
+    glyph: Span<'static>,
 }
 
-/// What a node shows at one time: the name of what takes most of it, and its cell.
-fn cell(
-    scene: &Scene<'_>,
-    id: NodeId,
-    stays: &[TaskSpan],
-    time: Time,
-) -> (Option<Name>, Span<'static>) {
-    let (node, theme) = (&scene.now.nodes[id], scene.theme);
-    let present = || stays.iter().filter(|stay| (stay.from..stay.to).contains(&time));
-    let reservation =
-        scene.now.reservations_on(node).find(|(_, it)| (it.from.now..it.to.now).contains(&time));
-    match (present().max_by_key(|stay| (stay.is_planned, stay.slots)), reservation) {
-        (Some(stay), _) if stay.is_planned => (Some(stay.job.clone()), span("▒", theme.ghost)),
-        (Some(stay), _) => {
-            let level = (present().map(|stay| stay.slots).sum::<u64>() * 7)
-                .div_ceil(node.capacity.slots.max(1));
-            (Some(stay.job.clone()), span(LEVELS[level.clamp(1, 7) as usize], theme.task))
+/// The time that the strips cover, from now on, and the number of characters in each.
+struct TimeAxis {
+    start: Time,
+    length: Seconds,
+    columns: u64,
+}
+
+impl TimeAxis {
+    /// The axis reaches a little past the last start or end of a task, and an hour into the last
+    /// reservation. It covers between an hour and a day.
+    fn new(cluster: &Cluster, schedule: &Occupancy, columns: usize) -> Self {
+        let start = cluster.now();
+        let reservations = cluster.catalog.reservations.values();
+        let into_reservations =
+            reservations.map(|reservation| reservation.from.now.min(reservation.to.now) + HOUR);
+        let last = into_reservations
+            .filter(|&time| time < start + DAY)
+            .fold(schedule.last().unwrap_or(0), Time::max);
+        let length = (last.saturating_sub(start) * 9 / 8).clamp(HOUR, DAY);
+        Self { start, length, columns: columns.max(1) as u64 }
+    }
+
+    /// The time in the middle of a column.
+    fn time_of(&self, column: u64) -> Time {
+        self.start + (2 * column + 1) * self.length / (2 * self.columns)
+    }
+
+    /// The title of the strips, which has a label for each round time.
+    fn title(&self, clock: Clock) -> String {
+        let min_distance = (self.length * 8 / self.columns).max(60);
+        let mut title = String::from("now");
+        for Tick { x: time, label } in
+            time_ticks(&(self.start..self.start + self.length), min_distance, &|time, _| {
+                time_of_day(clock.at(time))
+            })
+        {
+            let column = ((time - self.start) * self.columns / self.length) as usize;
+            if column > title.width() && column + label.len() < self.columns as usize {
+                title += &format!("{}│{label}", " ".repeat(column - title.width()));
+            }
         }
-        (None, Some((name, _))) => (Some(name.clone()), span("░", theme.reserved)),
-        (None, None) => (None, span(if node.is_up() { "·" } else { " " }, theme.muted)),
+        title
     }
 }
 
-/// Each run of cells begins with its name, if there is room.
-fn strip(cells: &[(Option<Name>, Span<'static>)]) -> Line<'static> {
-    let spans = |run: &[(Option<Name>, Span<'static>)]| {
-        let name = run[0].0.as_deref().filter(|name| name.width() < run.len()).unwrap_or("");
-        let rest = run[name.width()..].iter().map(|(_, cell)| cell.clone());
-        [span(name, run[0].1.style.bold())].into_iter().chain(rest).collect::<Vec<_>>()
-    };
-    cells.chunk_by(|a, b| a.0 == b.0).flat_map(spans).collect()
+fn strip_cell(context: &Context<'_>, node: &Node, tasks: &[TaskSpan], time: Time) -> StripCell {
+    let theme = context.theme;
+    let present = || tasks.iter().filter(|task| (task.from..task.to).contains(&time));
+    if let Some(main_task) = present().max_by_key(|task| (task.is_planned, task.slots)) {
+        let slots: u64 = present().map(|task| task.slots).sum();
+        let eighths = (slots * 7).div_ceil(node.capacity.slots.max(1)).clamp(1, 7);
+        let glyph = if main_task.is_planned {
+            span("▒", theme.ghost)
+        } else {
+            span(EIGHTHS[eighths as usize], theme.task)
+        };
+        return StripCell { occupant: Some(main_task.job.clone()), glyph };
+    }
+    let mut reservations = context.cluster.reservations_on(node);
+    match reservations
+        .find(|(_, reservation)| (reservation.from.now..reservation.to.now).contains(&time))
+    {
+        Some((name, _)) => {
+            StripCell { occupant: Some(name.clone()), glyph: span("░", theme.reserved) }
+        }
+        None => StripCell {
+            occupant: None,
+            glyph: span(if node.is_up() { "·" } else { " " }, theme.muted),
+        },
+    }
 }
 
-pub struct Timeline;
+/// Joins the cells. A run of cells with the same occupant begins with its name, if there is room.
+fn strip_line(cells: &[StripCell]) -> Line<'static> {
+    let mut line = Line::default();
+    for run in cells.chunk_by(|a, b| a.occupant == b.occupant) {
+        let name = run[0].occupant.as_deref().filter(|name| name.width() < run.len()).unwrap_or("");
+        line.push_span(span(name, run[0].glyph.style.bold()));
+        line.spans.extend(run[name.width()..].iter().map(|cell| cell.glyph.clone()));
+    }
+    line
+}
 
-impl Pane for Timeline {
+fn footnotes(schedule: &Occupancy, theme: &Theme) -> Vec<Line<'static>> {
+    let mut notes = Vec::new();
+    let unplanned = schedule
+        .fates
+        .values()
+        .filter(|plans| plans.iter().all(|plan| plan.start().is_none()))
+        .count();
+    if unplanned > 0 {
+        notes.push(styled(
+            format!("no plan for {}", counted(unplanned as u64, "job")),
+            theme.warning,
+        ));
+    }
+    notes.push(legend_entry(span("▆", theme.task), "running", theme));
+    notes.push(legend_entry(span("▒", theme.ghost), "planned", theme));
+    notes.push(legend_entry(span("░", theme.reserved), "reserved", theme));
+    notes
+}
+
+impl Pane for TimelinePane {
     type Row = NodeId;
-    type Sort = Unsorted;
 
-    const TITLE: &'static str = "Coming hours";
-
-    fn list(model: &Model, sifting: &Sifting<'_, Unsorted>, rows: &mut Vec<NodeId>) {
-        let nodes = model.cluster().nodes.iter();
-        rows.extend(
-            nodes
-                .filter(|(_, node)| {
-                    sifting
-                        .filter
-                        .passes([&node.name].into_iter().chain(&node.spec.tags).map(|it| &**it))
-                })
-                .map(|(id, _)| id),
-        );
+    fn title(&self) -> &'static str {
+        "Coming hours"
     }
 
-    fn name(model: &Model, &id: &NodeId) -> Option<Name> {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeId>) {
+        for (id, node) in model.cluster().nodes.iter() {
+            let texts: Vec<&str> =
+                [&node.name].into_iter().chain(&node.spec.tags).map(|text| &**text).collect();
+            if options.filter.matches(&texts) {
+                rows.push(id);
+            }
+        }
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeId>, width: u16) -> Contents {
+        let cluster = context.cluster;
+        let analysis = &context.model.analyses.schedule;
+        let Some(schedule) = &analysis.value else {
+            return Contents::message(
+                self.title(),
+                &context.progress_message("Running the clock", analysis.progress()),
+            );
+        };
+        let mut grid = rows.grid(|&id| Some((id, cluster.nodes.get(id)?)));
+        let name_width = grid
+            .items()
+            .map(|(_, node)| node.name.width())
+            .max()
+            .unwrap_or(0)
+            .clamp(4, MAX_NAME_WIDTH);
+        let axis =
+            TimeAxis::new(cluster, schedule, usize::from(width).saturating_sub(name_width + 2));
+
+        grid.column(left("node"), &|(_, node)| {
+            plain(node.name.chars().take(MAX_NAME_WIDTH).collect::<String>())
+        });
+        grid.column(left(&axis.title(cluster.settings.clock)), &|(id, node)| {
+            let tasks = schedule.spans.get(id).map_or(&[][..], Vec::as_slice);
+            let cells: Vec<_> = (0..axis.columns)
+                .map(|column| strip_cell(context, node, tasks, axis.time_of(column)))
+                .collect();
+            Cell::Text(strip_line(&cells))
+        });
+        Contents::table(self.title(), grid.build(), "There are no nodes.")
+            .with_footnotes(footnotes(schedule, context.theme))
+    }
+
+    fn row_name(&self, model: &Model, &id: &NodeId) -> Option<Name> {
         Some(model.cluster().nodes.get(id)?.name.clone())
     }
 
-    fn subject(_: &Model, &id: &NodeId) -> Option<Subject> {
+    fn subject(&self, _: &Model, &id: &NodeId) -> Option<Subject> {
         Some(Subject::Node(id))
     }
 
-    fn explain_hint(_: &NodeId) -> &'static str {
+    fn enter_hint(&self, _: &NodeId) -> &'static str {
         "when empty"
     }
 
-    fn explain(model: &Model, id: &NodeId) -> Option<Effect> {
-        let name = Self::name(model, id)?;
-        Some(Effect::Ask(format!("when {name}"), Question::When { kind: Some(Kind::Node), name }))
-    }
-
-    fn draw(scene: &mut Scene<'_>, area: Rect, list: &List<Self>) {
-        let (inner, survey, theme) = (
-            scene.list_frame(area, list, Self::TITLE),
-            &scene.app.model.surveys.timeline,
-            scene.theme,
-        );
-        let Some(schedule) = &survey.value else {
-            return scene.remark(inner, scene.pending("Running the clock", survey.progress()));
-        };
-        let (cluster, visible) = (scene.now, scene.visible(list, std::iter::empty()));
-        let names = visible
-            .iter()
-            .map(|&(_, id)| cluster.nodes[id].name.width())
-            .max()
-            .unwrap_or(0)
-            .clamp(4, WIDEST_NAME);
-        let columns = usize::from(inner.width).saturating_sub(names + 2).max(1) as u64;
-        let begins = cluster
-            .catalog
-            .reservations
-            .values()
-            .map(|it| it.from.now.min(it.to.now) + SHORTEST)
-            .filter(|&at| at < cluster.now() + LONGEST);
-        let length = ((begins.fold(schedule.last().unwrap_or(0), Time::max).max(cluster.now())
-            - cluster.now())
-            * 9
-            / 8)
-        .clamp(SHORTEST, LONGEST);
-        let times = cluster.now()..cluster.now() + length;
-        let row = |(at, id): (_, NodeId)| {
-            let (name, stays) =
-                (&cluster.nodes[id].name, schedule.spans.get(&id).map_or(&[][..], Vec::as_slice));
-            let cells: Vec<_> = (0..columns)
-                .map(|x| cell(scene, id, stays, times.start + (2 * x + 1) * length / (2 * columns)))
-                .collect();
-            GridRow {
-                at,
-                ..GridRow::of(vec![
-                    plain(name.chars().take(WIDEST_NAME).collect::<String>()),
-                    Cell::Text(strip(&cells)),
-                ])
-            }
-        };
-        let (rows, mut axis) = (visible.into_iter().map(row).collect(), String::from("now"));
-        for (time, words) in time_ticks(&times, (length * 8 / columns).max(60), |time, _| {
-            time_of_day(cluster.settings.clock.at(time))
-        }) {
-            let x = ((time - times.start) * columns / length) as usize;
-            if x > axis.width() && x + words.len() < columns as usize {
-                axis += &format!("{}│{words}", " ".repeat(x - axis.width()));
-            }
-        }
-        scene.list(inner, list, &[("node", 0), (&axis, 0)], rows, "There are no nodes.".into());
-        let keys = [
-            ("▆", theme.task, " running"),
-            ("▒", theme.ghost, " planned"),
-            ("░", theme.reserved, " reserved"),
-        ];
-        let unplanned = schedule
-            .fates
-            .values()
-            .filter(|fates| fates.iter().all(|fate| fate.start().is_none()))
-            .count();
-        let left_out = (unplanned > 0).then(|| {
-            vec![span(format!("no plan for {}", counted(unplanned as u64, "job")), theme.warning)]
-        });
-        let keys =
-            keys.map(|(glyph, style, words)| vec![span(glyph, style), span(words, theme.muted)]);
-        scene.footnote(area, left_out.into_iter().chain(keys).collect());
+    fn on_enter(&self, model: &Model, id: &NodeId) -> Option<Effect> {
+        let name = self.row_name(model, id)?;
+        Some(Effect::Ask {
+            title: format!("when {name}"),
+            question: Question::When { kind: Some(Kind::Node), name },
+        })
     }
 }

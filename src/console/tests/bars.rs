@@ -2,7 +2,7 @@
 
 use ratatui::style::Color;
 
-use crate::console::config::{Config, Looks};
+use crate::console::basics::config::{Appearance, Config};
 use crate::console::tests::Console;
 
 const CLUSTER: &str = "
@@ -53,7 +53,7 @@ fn a_theme_without_the_newer_roles_takes_them_from_its_own_colours() {
     .unwrap();
     let config = Config::load(
         Some(folder.path()),
-        &Looks { theme: Some("mine".into()), ..Looks::default() },
+        &Appearance { theme: Some("mine".into()), ..Appearance::default() },
     )
     .unwrap();
     let theme = &config.themes[0];

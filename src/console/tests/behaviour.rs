@@ -97,11 +97,11 @@ fn an_unbroken_run_of_the_clock_is_one_undo_step() {
     let mut console = Console::sample("demo");
     console.press("p");
     for _ in 0..8 {
-        console.app.catch_up_within(
+        console.app.catch_up(
             Instant::now() + 2 * crate::console::tests::PATIENT,
             crate::console::tests::PATIENT,
         );
-        console.app.clock.next_beat = Some(Instant::now() + crate::console::tests::PATIENT);
+        console.app.clock.next_tick = Some(Instant::now() + crate::console::tests::PATIENT);
     }
     console.press("p").shows("paused 08:02").press("z").shows("paused 08:00").lacks("unsaved");
 }

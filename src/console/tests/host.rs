@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::console::machine::Reading;
+use crate::console::model::host_monitor::Reading;
 use crate::console::tests::Console;
 use crate::engine::units::{GIB, Milli};
 use crate::sources::host::Host;
@@ -29,16 +29,16 @@ impl Console {
             vec![program("editor", 1, 0, GIB), program("compiler", 6, 6 * used, 3 * GIB)];
         let (activity, machine) = (
             Activity { cores: vec![used; 8], load: Some([1.5, 1.0, 0.5]), programs },
-            &mut self.app.model.machine,
+            &mut self.app.model.host,
         );
         let start = machine.samples.back().map_or(Instant::now(), |sample| sample.at);
         machine.is_frozen = true;
-        machine.take(
+        machine.record(
             Reading::Disks(vec![Disk { mount: "/".into(), used: 95 * GIB, size: 100 * GIB }]),
             start,
         );
         for second in 1..=10 {
-            machine.take(
+            machine.record(
                 Reading::Use(Box::new(host.clone()), activity.clone()),
                 start + Duration::from_secs(second),
             );
@@ -92,22 +92,22 @@ fn a_second_press_brings_the_use_up_to_date_and_adds_no_second_node() {
 fn the_real_machine_is_sampled_only_while_the_tab_is_shown() {
     let mut console = Console::sample("starter");
     console.screen();
-    assert!(!console.app.model.machine.is_sampling());
+    assert!(!console.app.model.host.is_sampling());
     console.press("7");
     while console.screen().contains("Measuring…") {
         std::thread::sleep(Duration::from_millis(20));
     }
-    assert!(console.app.model.machine.is_sampling());
+    assert!(console.app.model.host.is_sampling());
     assert!(
         console
             .app
             .model
-            .machine
+            .host
             .activity
             .programs
             .iter()
             .any(|program| program.name.starts_with("allot"))
     );
     console.press("1").screen();
-    assert!(!console.app.model.machine.is_sampling());
+    assert!(!console.app.model.host.is_sampling());
 }

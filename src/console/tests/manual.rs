@@ -1,7 +1,7 @@
 //! The parts of the manual that the program writes, so that they cannot go stale.
 //! `INSTA_UPDATE=always` rewrites them.
 
-use crate::console::keymap::{BINDINGS, Binding};
+use crate::console::basics::keymap::{BINDINGS, Binding};
 use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;

@@ -25,9 +25,9 @@ use ratatui::backend::TestBackend;
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::app::App;
-use crate::console::config::{Config, Looks};
-use crate::console::keymap::Key;
-use crate::console::tour::Tour;
+use crate::console::basics::config::{Appearance, Config};
+use crate::console::basics::key::Key;
+use crate::console::overlays::tour::Tour;
 use crate::console::view;
 use crate::engine::CancelToken;
 use crate::workspace::{Origin, Workspace};
@@ -44,7 +44,12 @@ impl Console {
     fn open(origin: Origin, tour: Option<Tour>) -> Self {
         let workspace = Workspace::open(origin, &CancelToken::default()).unwrap();
         Self {
-            app: App::new(workspace, Config::load(None, &Looks::default()).unwrap(), tour, None),
+            app: App::new(
+                workspace,
+                Config::load(None, &Appearance::default()).unwrap(),
+                tour,
+                None,
+            ),
             size: (80, 24),
         }
     }
@@ -71,7 +76,7 @@ impl Console {
             } else {
                 part.chars().map(String::from).collect()
             };
-            for Key(code, modifiers) in names.iter().map(|name| Key::parse(name).unwrap()) {
+            for Key { code, modifiers } in names.iter().map(|name| Key::parse(name).unwrap()) {
                 self.screen();
                 self.app.handle(Event::Key(KeyEvent::new(code, modifiers)));
             }
@@ -81,11 +86,11 @@ impl Console {
 
     /// The screen once all work has finished.
     fn screen(&mut self) -> String {
-        self.app.catch_up_within(Instant::now(), PATIENT);
+        self.app.catch_up(Instant::now(), PATIENT);
         // The marks on what changed fade by the wall clock.
-        self.app.changed = None;
+        self.app.recent_change = None;
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
-        terminal.draw(|frame| view::draw(frame, &mut self.app)).unwrap();
+        terminal.draw(|frame| view::draw_frame(frame, &mut self.app)).unwrap();
         let row = |cells: &[ratatui::buffer::Cell]| {
             let (mut text, mut covered) = (String::new(), 0);
             for cell in cells {

@@ -5,14 +5,14 @@ use std::io::Read;
 
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
-use crate::console::terminal::{Screen, restore_on_panic};
+use crate::console::runtime::screen::{Screen, restore_terminal_on_panic};
 
 const INSIDE: &str = "ALLOT_TEST_PANIC";
 
 #[test]
 fn a_panic_on_any_thread_restores_the_terminal_before_it_is_reported() {
     if std::env::var_os(INSIDE).is_some() {
-        restore_on_panic();
+        restore_terminal_on_panic();
         let _screen = Screen::take(true).unwrap();
         let _ = std::thread::spawn(|| panic!("on purpose")).join();
     }

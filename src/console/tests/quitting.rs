@@ -4,8 +4,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::console::farewell;
-use crate::console::requests::Queued;
+use crate::console::app::closing::close_workspace;
+use crate::console::app::requests::Queued;
 use crate::console::tests::{Console, PATIENT};
 use crate::language::parse;
 
@@ -32,7 +32,7 @@ fn waiting_changes_are_journalled_and_the_rest_is_named() {
     queue(&mut console, &["idle search", "rebalance", "survive", "create late"]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
     assert_eq!(
-        farewell(&workspace, left, "allot"),
+        close_workspace(&workspace, left, "allot"),
         [
             "Dropped, since it had not been carried out: rebalance",
             "Unsaved changes are kept: run `allot starter` and type :recover"
@@ -51,7 +51,7 @@ fn a_save_that_needs_a_yes_is_named_too() {
     queue(&mut console, &[&save]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
     assert_eq!(
-        farewell(&workspace, left, "allot"),
+        close_workspace(&workspace, left, "allot"),
         [format!("Dropped, since it had not been carried out: {save}")]
     );
 }
@@ -60,7 +60,7 @@ fn a_save_that_needs_a_yes_is_named_too() {
 fn cancelling_names_what_was_waiting() {
     let mut console = Console::sample("starter");
     queue(&mut console, &["idle search"]);
-    console.app.cancel();
+    console.app.cancel_requests();
     console.shows("were not run").shows("idle search").lacks("unsaved");
 }
 
@@ -75,6 +75,6 @@ fn a_change_is_synced_once_and_then_no_timer_is_left() {
         .run("", &parse("idle search").unwrap(), &Default::default())
         .unwrap();
     assert!(console.app.next_timer().is_some());
-    console.app.catch_up_within(Instant::now() + PATIENT, PATIENT);
+    console.app.catch_up(Instant::now() + PATIENT, PATIENT);
     assert_eq!(console.app.next_timer(), None);
 }

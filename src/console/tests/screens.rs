@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::console::overlays::tour::{TOURS, Tour};
 use crate::console::tests::Console;
-use crate::console::tour::{TOURS, Tour};
 
 const SCREENS: &[(&str, &str)] = &[
     ("overview", ""),
@@ -125,7 +125,7 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
         let claims: Vec<Vec<String>> = tour
             .steps
             .iter()
-            .map(|step| step.directions("shows").map(str::to_owned).collect())
+            .map(|step| step.directives("shows").map(str::to_owned).collect())
             .collect();
         assert!(claims.concat().len() >= 5, "{} claims too little", built_in.name);
         let mut console = Console::open(origin, Some(tour)).sized(columns, rows);
@@ -133,7 +133,7 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
         for claims in &claims {
             // A caption must not pass for its own proof.
             console.app.tour.iter_mut().for_each(|tour| {
-                let caption = &mut tour.steps[tour.at].caption;
+                let caption = &mut tour.steps[tour.current].caption;
                 *caption = caption.replace(|c| c != ' ', "x");
             });
             for claim in claims {

@@ -2,13 +2,14 @@
 
 use ratatui::style::{Color, Style};
 
-use crate::console::config::{Config, Looks, parse};
-use crate::console::keymap::{Action, BINDINGS, Key, Keymap};
-use crate::console::theme;
+use crate::console::basics::config::{Appearance, Config, ConfigFile};
+use crate::console::basics::key::Key;
+use crate::console::basics::keymap::{Action, BINDINGS, Keymap};
+use crate::console::basics::theme;
 
 #[test]
 fn the_default_keys_do_not_clash() {
-    let keymap = Keymap::with(Vec::new()).unwrap();
+    let keymap = Keymap::new(&[]).unwrap();
     for binding in BINDINGS {
         assert!(
             binding
@@ -23,24 +24,28 @@ fn the_default_keys_do_not_clash() {
 
 #[test]
 fn a_users_key_wins_over_a_default_but_not_over_their_own() {
-    let (_, keymap) = parse("[keys]\nundo = ['x', 'j']", "").unwrap();
+    let ConfigFile { keymap, .. } = ConfigFile::parse("[keys]\nundo = ['x', 'j']", "").unwrap();
     assert_eq!(keymap.action(Key::parse("x").unwrap()), Some(Action::Undo));
     assert_eq!([keymap.key(Action::Delete), keymap.keys(Action::Down).collect()], ["", "Down"]);
     assert!(
-        parse("[keys]\ndelete = 'x'\nundo = 'x'", "")
+        ConfigFile::parse("[keys]\ndelete = 'x'\nundo = 'x'", "")
             .unwrap_err()
+            .to_string()
             .contains("x is the key of both `delete` and `undo`")
     );
 }
 
 #[test]
 fn settings_are_read_as_people_type_them() {
-    let (looks, keymap) = parse(
+    let ConfigFile { appearance, keymap } = ConfigFile::parse(
         "Theme = ' Dark '\nMOUSE = 'yes'\n[Keys]\nUndo = ['u', 'ctrl+Y']\nnext-event = 'PageDown'\npage_down = []",
         "",
     )
     .unwrap();
-    assert_eq!(looks, Looks { theme: Some("Dark".into()), mouse: true, ..Looks::default() });
+    assert_eq!(
+        appearance,
+        Appearance { theme: Some("Dark".into()), mouse: true, ..Appearance::default() }
+    );
     let action = |key| keymap.action(Key::parse(key).unwrap());
     assert_eq!(
         [action("u"), action("Ctrl-y"), action("z"), action("PgDn")],
@@ -51,18 +56,19 @@ fn settings_are_read_as_people_type_them() {
 #[test]
 fn a_misspelt_setting_is_located() {
     assert!(
-        parse("\n[keys]\nundoo = 'u'", "config.toml")
+        ConfigFile::parse("\n[keys]\nundoo = 'u'", "config.toml")
             .unwrap_err()
+            .to_string()
             .starts_with("config.toml:3:1: unknown action `undoo`; did you mean `undo`?")
     );
 }
 
 #[test]
 fn built_in_themes_parse_and_monochrome_has_no_colour() {
-    let sources = theme::sources(None).unwrap();
+    let sources = theme::files(None).unwrap();
     assert!(sources.len() >= 4 && sources.iter().all(|source| source.parse().is_ok()));
     let monochrome =
-        format!("{:?}", theme::pick(&sources, theme::MONOCHROME).unwrap().parse().unwrap());
+        format!("{:?}", theme::find(&sources, theme::MONOCHROME).unwrap().parse().unwrap());
     assert!(!monochrome.contains("fg(") && !monochrome.contains("bg("), "{monochrome}");
 }
 
@@ -70,7 +76,7 @@ fn built_in_themes_parse_and_monochrome_has_no_colour() {
 fn the_format_1_config_and_theme_open() {
     let config = Config::load(
         Some(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/config").as_ref()),
-        &Looks { theme: Some("fixture".into()), ..Looks::default() },
+        &Appearance { theme: Some("fixture".into()), ..Appearance::default() },
     )
     .unwrap();
     let theme = &config.themes[config.theme];

@@ -3,7 +3,7 @@
 use crate::console::tests::Console;
 
 fn copied(console: &mut Console, keys: &str) -> String {
-    console.press(keys).app.ticket.for_clipboard.take().unwrap()
+    console.press(keys).app.clipboard.outgoing.take().unwrap()
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_table_is_copied_with_the_rows_and_columns_that_are_out_of_sight() {
 fn y_is_still_yes_to_a_question() {
     let mut console = Console::sample("demo");
     console.press("3xy").shows("✓ delete catalog");
-    assert_eq!(console.app.ticket.for_clipboard, None);
+    assert_eq!(console.app.clipboard.outgoing, None);
 }
 
 #[test]

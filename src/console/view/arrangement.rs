@@ -1,348 +1,347 @@
-//! The panels of each tab, for a size of terminal.
+//! Says which panels each tab shows at a given size of terminal, as a list of bands.
 
 use ratatui::layout::Rect;
 
 use crate::console::app::App;
+use crate::console::basics::tab::Tab;
+use crate::console::panels::allocation_history::has_allocation_history;
+use crate::console::panels::host_capacity::draw_host_capacity;
+use crate::console::panels::host_usage::{
+    cores_height, draw_cores, draw_cpu_chart, draw_disks, draw_memory_chart,
+};
+use crate::console::panels::shape_room::draw_shape_room;
+use crate::console::panels::users::draw_users;
+use crate::console::panels::welcome::draw_welcome;
+use crate::console::panes::PaneId;
 use crate::console::panes::PaneId::{
     Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
     Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
     Scenarios, Settings, Shapes, Shares, Slots, Tasks, Timeline,
 };
-use crate::console::panes::{
-    PaneId, heat, history, holdings, host, host_use, if_lost, leaders, questions, shape_room,
-    users, welcome, why,
-};
-use crate::console::tabs::{Tab, has_only_pods};
-use crate::console::view::stack::Panel::{Figure, List};
-use crate::console::view::stack::{Band, Panel};
+use crate::console::view::bands::Panel::{List, Standalone, Why};
+use crate::console::view::bands::{Band, Panel};
+use crate::report::presentation::{SetupTab, ShareColumns, TasksTab, WorkTab};
 
-/// With this many nodes, a heat map says more than the few that a list can show.
-const HEAT_FROM: usize = 100;
+/// From this many nodes, a heat map says more than the few rows that a list can show.
+const HEAT_MAP_NODES: usize = 100;
 const WIDE: u16 = 120;
 const TALL: u16 = 34;
-const WHY: Panel = Figure(why::draw);
 
 pub struct Arranger<'a> {
     pub app: &'a App,
+    /// The space for the panels.
     pub area: Rect,
 }
 
 impl Arranger<'_> {
-    fn is_wide(&self) -> bool {
-        self.area.width >= WIDE
+    /// The bands of the current tab.
+    pub fn bands(&self) -> Vec<Band> {
+        let presentation = self.app.cluster().presentation();
+        match self.app.tab {
+            Tab::Overview => self.overview(),
+            Tab::Nodes => self.nodes(),
+            Tab::Domains => match presentation.tabs.work {
+                WorkTab::Domains => self.domains(),
+                WorkTab::Workloads => self.list_with_why(Jobs),
+            },
+            Tab::Slots => match presentation.tabs.tasks {
+                TasksTab::Slots => self.slots(),
+                TasksTab::Pods => self.list_with_why(Tasks),
+                TasksTab::Queue => self.queue(),
+            },
+            Tab::Shares => match presentation.columns.shares {
+                ShareColumns::Allocation => self.shares(),
+                ShareColumns::FairShare => self.fair_share(),
+            },
+            Tab::Plan => self.plan(),
+            Tab::Host => self.host(),
+            Tab::Setup => self.setup(presentation.tabs.setup),
+        }
     }
 
-    fn has_only_pods(&self) -> bool {
-        has_only_pods(self.app.cluster())
+    /// The panes that best show a command's preview, for when there is room for only one band. The
+    /// list is never empty, and its first pane matters most.
+    pub fn preview_panels(&self) -> Vec<(Panel, u16)> {
+        let cluster = self.app.cluster();
+        match self.app.tab {
+            Tab::Nodes => vec![(List(Nodes), 1)],
+            Tab::Slots => match cluster.presentation().tabs.tasks {
+                TasksTab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
+                TasksTab::Pods => vec![(List(Nodes), 11), (List(Jobs), 9)],
+                TasksTab::Queue => vec![(List(Timeline), 1)],
+            },
+            Tab::Shares => vec![(List(Shares), 1)],
+            Tab::Setup => vec![(List(self.app.focused_pane().unwrap_or(Settings)), 1)],
+            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
+                // Domains are preferred, but an empty list of them is no use beside jobs.
+                let work = if cluster.domains.is_empty() && !cluster.jobs.is_empty() {
+                    Jobs
+                } else {
+                    Domains
+                };
+                vec![(List(Nodes), 11), (List(work), 9)]
+            }
+        }
+    }
+
+    fn is_wide(&self) -> bool {
+        self.area.width >= WIDE
     }
 
     fn is_large(&self) -> bool {
         self.is_wide() && self.area.height >= TALL
     }
 
-    /// As tall as the longest of its lists, with room for the row that a preview adds.
-    pub fn lists(&self, panels: &[(Panel, u16)], least: u16) -> Band {
-        let rows = |&(panel, _): &(Panel, u16)| match panel {
-            List(pane) => {
-                self.app.panes[pane].full_height()
-                    + usize::from(self.app.editor.is_some() && self.app.pane() == Some(pane))
-            }
-            Figure(_) => 0,
+    fn full_height(&self, pane: PaneId) -> usize {
+        self.app.panes[pane].full_height()
+    }
+
+    /// Panes side by side, ideally as tall as the longest of them.
+    fn lists(&self, panes: &[(PaneId, u16)], min_height: u16) -> Band {
+        let ideal_height = |&(pane, _): &(PaneId, u16)| {
+            // A dialog's preview may add a row to the pane in focus.
+            let may_grow = self.app.dialog.is_some() && self.app.focused_pane() == Some(pane);
+            self.full_height(pane) + usize::from(may_grow)
         };
-        Band {
-            is_list: true,
-            ..Band::new(panels, least, panels.iter().map(rows).max().unwrap_or(0).max(5))
-        }
+        let tallest = panes.iter().map(ideal_height).max().unwrap_or(0);
+        let panels: Vec<_> = panes.iter().map(|&(pane, weight)| (List(pane), weight)).collect();
+        Band::new(&panels, min_height, tallest.max(5)).growing_first()
     }
 
-    pub fn list(&self, pane: PaneId, least: u16) -> Band {
-        self.lists(&[(List(pane), 1)], least)
+    pub fn list(&self, pane: PaneId, min_height: u16) -> Band {
+        self.lists(&[(pane, 1)], min_height)
     }
 
-    /// Those of the panes that the tab has for this cluster.
-    fn present(&self, panes: &[(PaneId, u16)], least: u16) -> Band {
-        let present = self.app.tab_panes();
-        let panels: Vec<_> = panes
-            .iter()
-            .filter(|(pane, _)| present.contains(pane))
-            .map(|&(pane, weight)| (List(pane), weight))
-            .collect();
-        self.lists(&panels, least)
+    /// Like [`Self::lists`], but only with those panes that this cluster has on the tab.
+    fn lists_on_tab(&self, panes: &[(PaneId, u16)], min_height: u16) -> Band {
+        let on_tab = self.app.tab_panes();
+        let panes: Vec<_> =
+            panes.iter().copied().filter(|(pane, _)| on_tab.contains(pane)).collect();
+        self.lists(&panes, min_height)
     }
 
-    /// The nodes, on a tab that is about something else.
+    /// The nodes, on a tab that is mainly about something else.
     fn some_nodes(&self) -> Band {
-        let band = self.list(Nodes, 9);
-        Band { best: band.best.min(16), ..band }
+        self.list(Nodes, 9).ideally_at_most(16)
     }
 
-    /// Empty unless there are many nodes.
-    fn heat(&self, most: usize) -> Band {
-        let panels: &[_] = if self.app.cluster().nodes.len() >= HEAT_FROM {
-            &[(Figure(heat::draw), 1)]
-        } else {
-            &[]
-        };
-        let rows = self.app.cluster().nodes.len().div_ceil(usize::from(self.area.width.max(5) - 4));
-        Band { is_list: true, ..Band::new(panels, 4, (rows + 2).clamp(3, most)) }
-    }
-
-    fn overview(&self) -> Vec<Band> {
-        let cluster = self.app.cluster();
-        if cluster.nodes.is_empty() && cluster.domains.is_empty() && cluster.jobs.is_empty() {
-            return vec![
-                Band::new(&[(Figure(welcome::draw), 1)], 9, 9),
-                Band::new(&[(List(Findings), 1)], 3, 3),
-                Band::new(&[(List(Log), 1)], 3, 3),
-            ];
-        }
-        let (nodes, work) = (
-            self.present(&[(Nodes, 11), (Domains, 9)], 9),
-            self.present(&[(Jobs, 11), (Shares, 9)], 7),
-        );
-        // Findings come and go with each change, and must not move the panes under them.
-        let findings = if self.is_wide() {
-            &[(List(Findings), 11), (WHY, 9)][..]
-        } else {
-            &[(List(Findings), 1)]
-        };
-        if !self.is_large() {
-            return vec![
-                Band::new(findings, 4, 8),
-                nodes,
-                work,
-                Band::new(&[(List(Log), 1)], 3, 5),
-            ];
-        }
-        let last = match history::is_worth_showing(&self.app.model) {
-            true => Band::new(&[(Figure(history::draw), 11), (List(Log), 9)], 10, 14),
-            false => Band::new(&[(List(Log), 1)], 4, 6),
-        };
-        vec![Band::new(findings, 10, 15), nodes, work, self.heat(8), last]
-    }
-
-    fn nodes(&self) -> Vec<Band> {
-        let holdings = Figure(holdings::draw);
-        if !self.is_large() {
-            return vec![self.list(Nodes, 8), self.heat(22), Band::new(&[(holdings, 1)], 7, 12)];
-        }
-        let selected = Band::new(&[(holdings, 11), (Figure(if_lost::draw), 9)], 13, 14);
-        let mut bands = vec![self.list(Nodes, 8), self.heat(22), selected];
-        // The rest only where every node is in sight.
-        let left =
-            usize::from(self.area.height).saturating_sub(self.app.panes[Nodes].full_height() + 13);
-        let work = if self.has_only_pods() {
-            self.list(Jobs, 8)
-        } else {
-            self.lists(&[(List(Domains), 11), (List(Jobs), 9)], 8)
-        };
-        bands.extend((left >= 8).then_some(Band { is_list: false, ..work }));
-        bands.extend((left >= 15).then(Self::findings_and_log));
-        bands
+    /// The heat map. The band is empty, and so left out, unless there are many nodes.
+    fn heat_map(&self, max_height: usize) -> Band {
+        let nodes = self.app.cluster().nodes.len();
+        let panels: &[_] = if nodes >= HEAT_MAP_NODES { &[(Panel::HeatMap, 1)] } else { &[] };
+        let rows = nodes.div_ceil(usize::from(self.area.width.max(5) - 4));
+        Band::new(panels, 4, (rows + 2).clamp(3, max_height)).growing_first()
     }
 
     fn findings_and_log() -> Band {
         Band::new(&[(List(Findings), 11), (List(Log), 9)], 7, 7)
     }
 
-    fn domains(&self) -> Vec<Band> {
-        let why = Band::new(
-            &[(WHY, 3), (Figure(leaders::draw), 1)],
-            7,
-            if self.is_large() { 11 } else { 10 },
-        );
-        let below = self.is_large().then(|| [self.some_nodes(), Self::findings_and_log()]);
-        [self.list(Domains, 8), why].into_iter().chain(below.into_iter().flatten()).collect()
-    }
-
-    /// The tab of workloads, or that of pods.
-    fn one_list(&self, pane: PaneId) -> Vec<Band> {
-        let why = Band::new(&[(WHY, 1)], 7, if self.is_large() { 13 } else { 10 });
-        [self.list(pane, 8), why]
-            .into_iter()
-            .chain(self.is_large().then(|| self.some_nodes()))
-            .collect()
-    }
-
-    /// The list of what this cluster mostly runs.
-    fn work(&self) -> PaneId {
+    fn overview(&self) -> Vec<Band> {
         let cluster = self.app.cluster();
-        if cluster.domains.is_empty() && !cluster.jobs.is_empty() { Jobs } else { Domains }
-    }
-
-    fn slots(&self) -> Vec<Band> {
-        let mut bands = vec![self.list(Jobs, 6), self.list(Slots, 6)];
-        let cluster = self.app.cluster();
-        if self.app.wants(Timeline)
-            && (self.is_large() || cluster.groups.keys().any(|group| cluster.keeps_time(group)))
-        {
-            let timeline = self.list(Timeline, 7);
-            bands.insert(
-                if self.is_large() { 2 } else { 1 },
-                Band { best: timeline.best.min(14), ..timeline },
-            );
+        if cluster.nodes.is_empty() && cluster.domains.is_empty() && cluster.jobs.is_empty() {
+            return vec![
+                Band::single(Standalone(draw_welcome), 9, 9),
+                Band::single(List(Findings), 3, 3),
+                Band::single(List(Log), 3, 3),
+            ];
         }
-        if self.is_large() && self.app.wants(Tasks) && self.app.wants(Bills) {
-            bands.push(self.lists(&[(List(Tasks), 1), (List(Bills), 1)], 8).filling());
-            bands.push(Band::new(
-                &[(WHY, 6), (Figure(shape_room::draw), 4), (Figure(users::draw), 2)],
-                9,
-                12,
-            ));
+        let nodes = self.lists_on_tab(&[(Nodes, 11), (Domains, 9)], 9);
+        let work = self.lists_on_tab(&[(Jobs, 11), (Shares, 9)], 7);
+        // Findings come and go with each change. Their band's height does not follow their number,
+        // so that the panes below stay where they are.
+        let findings: &[_] =
+            if self.is_wide() { &[(List(Findings), 11), (Why, 9)] } else { &[(List(Findings), 1)] };
+        if !self.is_large() {
+            return vec![Band::new(findings, 4, 8), nodes, work, Band::single(List(Log), 3, 5)];
+        }
+        let last = if has_allocation_history(cluster) {
+            Band::new(&[(Panel::AllocationHistory, 11), (List(Log), 9)], 10, 14)
         } else {
-            bands.push(Band::new(&[(Figure(shape_room::draw), 3), (Figure(users::draw), 2)], 6, 8));
-            bands.push(Band::new(&[(WHY, 1)], 7, 12));
+            Band::single(List(Log), 4, 6)
+        };
+        vec![Band::new(findings, 10, 15), nodes, work, self.heat_map(8), last]
+    }
+
+    fn nodes(&self) -> Vec<Band> {
+        let mut bands = vec![self.list(Nodes, 8), self.heat_map(22)];
+        if !self.is_large() {
+            bands.push(Band::single(Panel::Holdings, 7, 12));
+            return bands;
+        }
+        bands.push(Band::new(&[(Panel::Holdings, 11), (Panel::IfLost, 9)], 13, 14));
+        // Other panes get only the height that is left once every node is in sight.
+        let spare = usize::from(self.area.height).saturating_sub(self.full_height(Nodes) + 13);
+        if spare >= 8 {
+            let work = match self.app.cluster().presentation().tabs.work {
+                WorkTab::Domains => self.lists(&[(Domains, 11), (Jobs, 9)], 8),
+                WorkTab::Workloads => self.list(Jobs, 8),
+            };
+            bands.push(work.growing_last());
+        }
+        if spare >= 15 {
+            bands.push(Self::findings_and_log());
         }
         bands
     }
 
-    /// The tab of slots, under Slurm.
-    fn queue(&self) -> Vec<Band> {
-        let (jobs, timeline) = (self.list(Jobs, 7), self.list(Timeline, 7));
-        let why = if self.is_large() {
-            Band::new(&[(WHY, 1), (List(Partitions), 1)], 8, 10)
+    fn domains(&self) -> Vec<Band> {
+        let domains = self.list(Domains, 8);
+        let details = [(Why, 3), (Panel::Leaders, 1)];
+        if self.is_large() {
+            vec![domains, Band::new(&details, 7, 11), self.some_nodes(), Self::findings_and_log()]
         } else {
-            Band::new(&[(WHY, 1)], 5, 7)
-        };
-        let timeline = Band { best: timeline.best.min(16), ..timeline };
-        vec![Band { best: jobs.best.min(24), ..jobs }, timeline, why]
+            vec![domains, Band::new(&details, 7, 10)]
+        }
     }
 
-    fn accounts(&self) -> Vec<Band> {
-        let why = match self.is_large() {
-            true => Band::new(&[(WHY, 1), (List(Quotas), 1)], 12, 14),
-            false => Band::new(&[(WHY, 1)], 7, 10),
+    /// A tab that has one list, such as the workloads or the pods.
+    fn list_with_why(&self, pane: PaneId) -> Vec<Band> {
+        let list = self.list(pane, 8);
+        if self.is_large() {
+            vec![list, Band::single(Why, 7, 13), self.some_nodes()]
+        } else {
+            vec![list, Band::single(Why, 7, 10)]
+        }
+    }
+
+    fn slots(&self) -> Vec<Band> {
+        let app = self.app;
+        let cluster = app.cluster();
+        let mut bands = vec![self.list(Jobs, 6), self.list(Slots, 6)];
+        if app.should_fill(Timeline) {
+            let timeline = self.list(Timeline, 7).ideally_at_most(14);
+            if self.is_large() {
+                bands.push(timeline);
+            } else if cluster.groups.keys().any(|group| cluster.keeps_time(group)) {
+                bands.insert(1, timeline);
+            }
+        }
+        let shape_room = Standalone(draw_shape_room);
+        let users = Standalone(draw_users);
+        if self.is_large() && app.should_fill(Tasks) && app.should_fill(Bills) {
+            bands.push(self.lists(&[(Tasks, 1), (Bills, 1)], 8).taking_rest());
+            bands.push(Band::new(&[(Why, 6), (shape_room, 4), (users, 2)], 9, 12));
+        } else {
+            bands.push(Band::new(&[(shape_room, 3), (users, 2)], 6, 8));
+            bands.push(Band::single(Why, 7, 12));
+        }
+        bands
+    }
+
+    fn queue(&self) -> Vec<Band> {
+        let why = if self.is_large() {
+            Band::new(&[(Why, 1), (List(Partitions), 1)], 8, 10)
+        } else {
+            Band::single(Why, 5, 7)
+        };
+        vec![
+            self.list(Jobs, 7).ideally_at_most(24),
+            self.list(Timeline, 7).ideally_at_most(16),
+            why,
+        ]
+    }
+
+    fn fair_share(&self) -> Vec<Band> {
+        let why = if self.is_large() {
+            Band::new(&[(Why, 1), (List(Quotas), 1)], 12, 14)
+        } else {
+            Band::single(Why, 7, 10)
         };
         vec![self.list(Shares, 8), why]
     }
 
     fn shares(&self) -> Vec<Band> {
-        let chart = history::is_worth_showing(&self.app.model).then(|| {
-            Band::new(&[(Figure(history::draw), 1)], if self.is_large() { 12 } else { 7 }, 18)
-                .filling()
-        });
-        let why = match self.is_large() && self.app.wants(Capabilities) {
-            true => Band {
-                is_list: true,
-                ..Band::new(
-                    &[(List(Capabilities), 1), (WHY, 1)],
-                    10,
-                    self.app.panes[Capabilities].full_height().max(10),
-                )
-            },
-            false => Band::new(&[(WHY, 1)], 5, 9),
-        };
+        let mut bands = vec![self.list(Shares, 8)];
+        let has_chart = has_allocation_history(self.app.cluster());
+        if has_chart {
+            let min_height = if self.is_large() { 12 } else { 7 };
+            bands.push(Band::single(Panel::AllocationHistory, min_height, 18).taking_rest());
+        }
+        if self.is_large() && self.app.should_fill(Capabilities) {
+            let ideal_height = self.full_height(Capabilities).max(10);
+            bands.push(
+                Band::new(&[(List(Capabilities), 1), (Why, 1)], 10, ideal_height).growing_first(),
+            );
+        } else {
+            bands.push(Band::single(Why, 5, 9));
+        }
         // With no chart, the space goes to the work that the shares are for.
-        let work = (chart.is_none() && self.is_large()).then(|| Band {
-            is_list: false,
-            ..self.lists(&[(List(Jobs), 1), (List(Slots), 1)], 8)
-        });
-        [self.list(Shares, 8)].into_iter().chain(chart).chain([why]).chain(work).collect()
+        if self.is_large() && !has_chart {
+            bands.push(self.lists(&[(Jobs, 1), (Slots, 1)], 8).growing_last());
+        }
+        bands
     }
 
     fn plan(&self) -> Vec<Band> {
-        let (questions, scenarios) =
-            (self.list(Questions, 8), self.app.panes[Scenarios].full_height());
-        let has_scenarios = self.app.model.workspace.scenario_names().len() > 1;
-        let scenarios = Band { is_list: true, ..Band::new(&[(List(Scenarios), 1)], 6, scenarios) };
-        if !self.is_large() {
-            let scenarios =
-                (has_scenarios || self.app.pane() == Some(Scenarios)).then_some(scenarios);
-            return [questions]
-                .into_iter()
-                .chain(scenarios)
-                .chain([self.list(Failures, 6), self.list(Room, 6)])
-                .collect();
-        }
-        let told =
-            if self.app.pane() == Some(Questions) { Figure(questions::draw_answer) } else { WHY };
+        let focused = self.app.focused_pane();
+        let questions = self.list(Questions, 8);
+        let scenarios =
+            Band::single(List(Scenarios), 6, self.full_height(Scenarios)).growing_first();
         let failures = self.list(Failures, 6);
-        let failures = Band { best: failures.best.min(12), ..failures };
-        vec![
-            questions,
-            Band::new(&[(told, 1)], 13, 18).filling(),
-            scenarios,
-            failures,
-            self.list(Room, 6),
-        ]
+        let room = self.list(Room, 6);
+        if self.is_large() {
+            let answer = if focused == Some(Questions) { Panel::QuestionAnswer } else { Why };
+            return vec![
+                questions,
+                Band::single(answer, 13, 18).taking_rest(),
+                scenarios,
+                failures.ideally_at_most(12),
+                room,
+            ];
+        }
+        let has_scenarios = self.app.model.workspace.scenario_names().len() > 1;
+        if has_scenarios || focused == Some(Scenarios) {
+            vec![questions, scenarios, failures, room]
+        } else {
+            vec![questions, failures, room]
+        }
     }
 
     fn host(&self) -> Vec<Band> {
-        let (machine, left) = (&self.app.model.machine, Figure(host::draw));
-        let charts = [(Figure(host_use::cpu), 1), (Figure(host_use::memory), 1)];
-        let parts = [(Figure(host_use::each_core), 1), (Figure(host_use::disks), 1)];
-        let tallest =
-            host_use::cores_height(machine, self.area.width / 2).max(machine.disks.len() + 2);
+        let host = &self.app.model.host;
+        let charts = [(Standalone(draw_cpu_chart), 1), (Standalone(draw_memory_chart), 1)];
+        let devices = [(Standalone(draw_cores), 1), (Standalone(draw_disks), 1)];
+        let devices_height = cores_height(host, self.area.width / 2).max(host.disks.len() + 2);
+        let capacity = Standalone(draw_host_capacity);
         if self.is_large() {
-            let lists = Band::new(&[(List(Processes), 1), (List(HostRoom), 1)], 12, 18).filling();
-            let parts =
-                Band::new(&parts, 3, tallest.max(machine.activity.cores.len().min(8) + 2).min(10));
-            return vec![Band::new(&charts, 9, 15), parts, lists, Band::new(&[(left, 1)], 6, 9)];
+            let row_for_each_core = host.activity.cores.len().min(8) + 2;
+            vec![
+                Band::new(&charts, 9, 15),
+                Band::new(&devices, 3, devices_height.max(row_for_each_core).min(10)),
+                Band::new(&[(List(Processes), 1), (List(HostRoom), 1)], 12, 18).taking_rest(),
+                Band::single(capacity, 6, 9),
+            ]
+        } else {
+            vec![
+                Band::new(&charts, 6, 9),
+                Band::new(&devices, 3, devices_height.min(5)),
+                Band::new(&[(List(Processes), 2), (List(HostRoom), 3)], 7, 12).taking_rest(),
+                Band::single(capacity, 4, 6),
+            ]
         }
-        let lists = Band::new(&[(List(Processes), 2), (List(HostRoom), 3)], 7, 12).filling();
-        vec![
-            Band::new(&charts, 6, 9),
-            Band::new(&parts, 3, tallest.min(5)),
-            lists,
-            Band::new(&[(left, 1)], 4, 6),
-        ]
     }
 
-    fn setup(&self) -> Vec<Band> {
-        let (templates, limits) = match self.has_only_pods() {
-            true => (self.list(Budgets, 6), self.list(Quotas, 6)),
-            false if self.app.cluster().has_slurm() => {
-                (self.list(Partitions, 6), self.list(Quotas, 6))
-            }
-            false => (
-                self.present(&[(Profiles, 1), (Shapes, 1)], 7),
-                self.present(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
-            ),
+    fn setup(&self, contents: SetupTab) -> Vec<Band> {
+        let mut bands = match contents {
+            SetupTab::Templates => vec![
+                self.lists_on_tab(&[(Profiles, 1), (Shapes, 1)], 7),
+                self.lists_on_tab(&[(Groups, 1), (Quotas, 1), (Budgets, 1)], 5),
+            ],
+            SetupTab::Budgets => vec![self.list(Budgets, 6), self.list(Quotas, 6)],
+            SetupTab::Partitions => vec![self.list(Partitions, 6), self.list(Quotas, 6)],
         };
-        let rest = |least| self.lists(&[(List(Machines), 9), (List(Settings), 11)], least);
-        if !self.is_large() {
-            let reservations = self.app.cluster().has_slurm().then(|| self.list(Reservations, 5));
-            return [templates, limits].into_iter().chain(reservations).chain([rest(6)]).collect();
-        }
-        let reservations = self.present(&[(Reservations, 1)], 4);
-        vec![
-            templates,
-            limits,
-            rest(8),
-            reservations,
-            Band::new(&[(WHY, 3), (List(Log), 2)], 8, 12),
-        ]
-    }
-
-    pub fn tab(&self) -> Vec<Band> {
-        match self.app.tab {
-            Tab::Overview => self.overview(),
-            Tab::Nodes => self.nodes(),
-            Tab::Domains if self.has_only_pods() => self.one_list(Jobs),
-            Tab::Slots if self.has_only_pods() => self.one_list(Tasks),
-            Tab::Domains => self.domains(),
-            Tab::Slots if self.app.cluster().has_slurm() => self.queue(),
-            Tab::Shares if self.app.cluster().has_slurm() => self.accounts(),
-            Tab::Slots => self.slots(),
-            Tab::Shares => self.shares(),
-            Tab::Plan => self.plan(),
-            Tab::Host => self.host(),
-            Tab::Setup => self.setup(),
-        }
-    }
-
-    /// With little height left, the bars that a command moves come first.
-    pub fn bars(&self) -> Vec<(Panel, u16)> {
-        match self.app.tab {
-            Tab::Slots if self.has_only_pods() => vec![(List(Nodes), 11), (List(Jobs), 9)],
-            Tab::Slots if self.app.cluster().has_slurm() => vec![(List(Timeline), 1)],
-            Tab::Slots => vec![(List(Slots), 1), (List(Jobs), 1)],
-            Tab::Shares => vec![(List(Shares), 1)],
-            Tab::Nodes => vec![(List(Nodes), 1)],
-            Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
-                vec![(List(Nodes), 11), (List(self.work()), 9)]
+        let machines_and_settings = [(Machines, 9), (Settings, 11)];
+        if self.is_large() {
+            bands.push(self.lists(&machines_and_settings, 8));
+            bands.push(self.lists_on_tab(&[(Reservations, 1)], 4));
+            bands.push(Band::new(&[(Why, 3), (List(Log), 2)], 8, 12));
+        } else {
+            if contents == SetupTab::Partitions {
+                bands.push(self.list(Reservations, 5));
             }
-            Tab::Setup => self.app.pane().map(|pane| (List(pane), 1)).into_iter().collect(),
+            bands.push(self.lists(&machines_and_settings, 6));
         }
+        bands
     }
 }

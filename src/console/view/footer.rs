@@ -1,189 +1,211 @@
-//! The keys that work at the moment.
+//! The last line of the screen, which lists the keys that work at the moment. When they do not all
+//! fit, the hints with the highest rank are dropped first.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::console::editor::Editor;
-use crate::console::keymap::Action;
-use crate::console::tabs::Tab;
-use crate::console::verdict::State;
-use crate::console::view::chrome::fitted;
-use crate::console::view::scene::{Scene, span};
-use crate::report::vocabulary::native;
+use crate::console::app::App;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::tab::Tab;
+use crate::console::basics::theme::Theme;
+use crate::console::overlays::dialog::Dialog;
+use crate::console::overlays::tour::Tour;
+use crate::console::overlays::verdict::state::VerdictState;
+use crate::console::widgets::canvas::Canvas;
+use crate::console::widgets::text::{RankedLine, span};
 
-/// Keys and words, each with its rank.
-fn hints(scene: &Scene<'_>) -> Vec<(u8, String, String)> {
-    let (app, mut hints) = (scene.app, Vec::new());
-    let mut hint = |rank: u8, key: &str, words: &str| {
-        hints.extend(
-            (!key.is_empty() && !words.is_empty())
-                .then(|| (rank, key.to_owned(), words.to_owned())),
-        )
-    };
-    if app.popup.is_some() {
-        hint(1, "↑↓", "scroll");
-        hint(1, &scene.key(Action::Copy), "copy");
-        hint(0, &scene.key(Action::Back), "close");
-    } else if let Some(editor) = &app.editor {
-        let (is_refused, is_choosing) =
-            (matches!(app.verdict.state(), State::Refused { .. }), app.verdict.chosen.is_some());
-        let (tab, enter) = match editor {
-            Editor::Form(form) => ("next field", form.verb()),
-            Editor::Prompt(_) => ("complete", "run"),
-            Editor::Steps(_) if app.verdict.stages().len() > 1 => ("", "apply it all"),
-            Editor::Steps(_) => ("", ""),
-            Editor::Filter(..) => ("", "keep"),
-            Editor::Confirm { .. } => ("", "yes"),
-            Editor::Picker(_) => ("", "choose"),
-            Editor::Replace { .. } | Editor::Refusal(_) | Editor::Finding { .. } => ("", ""),
-        };
-        hint(0, "y", if matches!(editor, Editor::Replace { .. }) { "replace it" } else { "" });
-        hint(2, "Tab", tab);
-        hint(
-            0,
-            "↑↓",
-            if matches!(editor, Editor::Steps(_)) && !enter.is_empty() { "step" } else { "" },
-        );
-        let all_key = app.config.keymap.keys(Action::Help).last().unwrap_or_default();
-        hint(
-            2,
-            &all_key,
-            if matches!(app.verdict.state(), State::Planned(..)) { "details" } else { "" },
-        );
-        hint(
-            1,
-            "↑↓",
-            if matches!(editor, Editor::Picker(_)) { "move, or type to narrow" } else { "" },
-        );
-        hint(
-            3,
-            "Space",
-            if matches!(editor, Editor::Form(form) if form.has_choices()) { "choose" } else { "" },
-        );
-        hint(
-            3,
-            "↑",
-            if matches!(editor, Editor::Prompt(_)) && !is_choosing { "history" } else { "" },
-        );
-        hint(
-            1,
-            if is_choosing { "↑↓" } else { "↓" },
-            if app.verdict.offers().is_empty() { "" } else { "try a fix" },
-        );
-        hint(
-            0,
-            "Enter",
-            if is_choosing {
-                "apply the fix"
-            } else if is_refused {
-                ""
-            } else {
-                enter
-            },
-        );
-        // Where letters are typed, only a key with a modifier copies.
-        let mut copy_keys = app.config.keymap.keys(Action::Copy);
-
-        let copy_key = copy_keys
-            .find(|key| !editor.takes_letters() || key.chars().count() > 1)
-            .unwrap_or_default();
-        hint(2, &copy_key, if app.verdict.state().headline().is_some() { "copy" } else { "" });
-        hint(
-            0,
-            "Esc",
-            if matches!(editor, Editor::Filter(..)) {
-                "clear"
-            } else if editor.is_of_plan() {
-                "back"
-            } else {
-                "cancel"
-            },
-        );
-    } else {
-        if let Some(tour) = &app.tour {
-            hint(0, "Space", if tour.at + 1 < tour.steps.len() { "next" } else { "" });
-            hint(0, "←", if tour.at > 0 { "back" } else { "" });
-            hint(0, "Esc", "take over");
-        }
-        hint(1, &scene.key(Action::Create), app.creation().map_or("", |(words, _)| words));
-        let row = app.pane().map(|pane| (&app.panes[pane], app.panes[pane].state().cursor));
-        hint(2, &scene.key(Action::Explain), row.map_or("", |(list, at)| list.explain_hint(at)));
-        use Action::{
-            Cordon, Delete, Drain, Edit, Enable, Fail, Fewer, Heavier, Idle, Lighter, More,
-            Rescale, Wake,
-        };
-        for (rank, action, twin) in [
-            (5, Rescale, None),
-            (3, More, Some(Fewer)),
-            (3, Heavier, Some(Lighter)),
-            (3, Idle, None),
-            (3, Wake, None),
-            (3, Fail, None),
-            (4, Cordon, None),
-            (4, Drain, None),
-            (8, Enable, None),
-            (8, Edit, None),
-            (7, Delete, None),
-        ] {
-            let keys =
-                if twin == Some(Lighter) { [twin, Some(action)] } else { [Some(action), twin] };
-            hint(
-                rank,
-                &keys.into_iter().flatten().map(|action| scene.key(action)).collect::<String>(),
-                app.reaction(action).map_or("", |(words, _)| words),
-            );
-        }
-        hint(5, &scene.key(Action::Group), if app.tab == Tab::Nodes { "group" } else { "" });
-        hint(if app.tab == Tab::Plan { 2 } else { 8 }, &scene.key(Action::Fit), "fit");
-        hint(4, &scene.key(Action::Balance), if app.tab == Tab::Plan { "rebalance" } else { "" });
-        let space = match row {
-            Some((list, at)) if list.folds(&app.model, at) => "fold",
-            Some((list, at)) if list.can_mark(&app.model, at) => "mark",
-            _ => "",
-        };
-        hint(6, &scene.key(Action::Fold), if app.tour.is_none() { space } else { "" });
-        hint(
-            1,
-            &scene.key(Action::Back),
-            if row.is_some_and(|(list, _)| list.mark_count() > 0) { "unmark" } else { "" },
-        );
-        // A tucked pane may be out of sight, so the key that leads to it names it.
-        let tucked = app
-            .tab_panes()
-            .into_iter()
-            .filter(|&pane| pane.is_tucked() && app.pane() != Some(pane));
-        match tucked
-            .map(|pane| native(scene.now, app.panes[pane].title()).to_lowercase())
-            .collect::<Vec<_>>()
-            .join(", ")
-        {
-            titles if titles.is_empty() => hint(
-                5,
-                &scene.key(Action::NextPane),
-                if app.tab_panes().len() > 1 { "pane" } else { "" },
-            ),
-            titles => hint(2, &scene.key(Action::NextPane), &titles),
-        }
-        for (rank, action, words) in [
-            (6, Action::Undo, "undo"),
-            (6, Action::Clock, "clock"),
-            (9, Action::Filter, "filter"),
-            (9, Action::Copy, "copy"),
-            (9, Action::Open, "open"),
-            (7, Action::Command, "command"),
-            (0, Action::Help, "help"),
-            (1, Action::Quit, "quit"),
-        ] {
-            hint(rank, &scene.key(action), words);
-        }
-    }
-    hints
+struct Footer<'a> {
+    app: &'a App,
+    theme: &'a Theme,
+    line: RankedLine,
 }
 
-pub fn draw(scene: &mut Scene<'_>, area: Rect) {
-    let parts = hints(scene).into_iter().map(|(rank, key, words)| {
-        (rank, vec![span(key, scene.theme.accent.bold()), Span::raw(format!(" {words}"))])
-    });
-    let line = fitted(parts.collect(), area.width);
-    scene.put(area, 0, &line);
+pub fn draw_footer(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
+    let mut footer = Footer { app, theme: canvas.theme, line: RankedLine::default() };
+    if app.popup.is_some() {
+        footer.add_popup_hints();
+    } else if let Some(dialog) = &app.dialog {
+        footer.add_dialog_hints(dialog);
+    } else {
+        if let Some(tour) = &app.tour {
+            footer.add_tour_hints(tour);
+        }
+        footer.add_row_hints();
+        footer.add_pane_hints();
+        footer.add_global_hints();
+    }
+    canvas.put(area, 0, &footer.line.fit(area.width));
+}
+
+impl Footer<'_> {
+    /// Adds a hint, unless the key is unbound or there is nothing to say about it.
+    fn add(&mut self, rank: u8, key: &str, hint: &str) {
+        if !key.is_empty() && !hint.is_empty() {
+            self.line.push(
+                rank,
+                vec![span(key, self.theme.accent.bold()), Span::raw(format!(" {hint}"))],
+            );
+        }
+    }
+
+    fn add_action(&mut self, rank: u8, action: Action, hint: &str) {
+        self.add(rank, &self.app.config.keymap.key(action), hint);
+    }
+
+    fn add_popup_hints(&mut self) {
+        self.add(1, "↑↓", "scroll");
+        self.add_action(1, Action::Copy, "copy");
+        self.add_action(0, Action::Back, "close");
+    }
+
+    fn add_tour_hints(&mut self, tour: &Tour) {
+        if tour.has_next() {
+            self.add(0, "Space", "next");
+        }
+        if tour.current > 0 {
+            self.add(0, "←", "back");
+        }
+        self.add(0, "Esc", "take over");
+    }
+
+    fn add_dialog_hints(&mut self, dialog: &Dialog) {
+        let verdict = &self.app.verdict;
+        let keymap = &self.app.config.keymap;
+        let has_stages = verdict.stages().len() > 1;
+        match dialog {
+            Dialog::Overwrite { .. } => self.add(0, "y", "replace it"),
+            Dialog::Form(_) => self.add(2, "Tab", "next field"),
+            Dialog::Prompt(_) => self.add(2, "Tab", "complete"),
+            Dialog::Steps(_) if has_stages => self.add(0, "↑↓", "step"),
+            _ => {}
+        }
+        if matches!(verdict.state(), VerdictState::Planned { .. }) {
+            self.add(2, &keymap.help_key_in_dialog().unwrap_or_default(), "details");
+        }
+        match dialog {
+            Dialog::Picker(_) => self.add(1, "↑↓", "move, or type to narrow"),
+            Dialog::Form(form) if form.focused().can_cycle() => self.add(3, "Space", "choose"),
+            Dialog::Prompt(_) if !verdict.is_choosing() => self.add(3, "↑", "history"),
+            _ => {}
+        }
+        if !verdict.fixes().is_empty() {
+            self.add(1, if verdict.is_choosing() { "↑↓" } else { "↓" }, "try a fix");
+        }
+
+        if verdict.is_choosing() {
+            self.add(0, "Enter", "apply the fix");
+        } else if !matches!(verdict.state(), VerdictState::Refused { .. }) {
+            let hint = match dialog {
+                Dialog::Form(form) => form.submit_hint(),
+                Dialog::Prompt(_) => "run",
+                Dialog::Filter(..) => "keep",
+                Dialog::Confirm { .. } => "yes",
+                Dialog::Picker(_) => "choose",
+                Dialog::Steps(_) if has_stages => "apply it all",
+                Dialog::Steps(_)
+                | Dialog::Overwrite { .. }
+                | Dialog::Refusal(_)
+                | Dialog::Finding { .. } => "",
+            };
+            self.add(0, "Enter", hint);
+        }
+        if verdict.state().headline().is_some() {
+            // Where letters are typed, only a key with a modifier copies.
+            let key = keymap
+                .keys(Action::Copy)
+                .find(|key| !dialog.takes_letters() || key.chars().count() > 1);
+            self.add(2, &key.unwrap_or_default(), "copy");
+        }
+        let escape = if matches!(dialog, Dialog::Filter(..)) {
+            "clear"
+        } else if dialog.is_for_planner() {
+            "back"
+        } else {
+            "cancel"
+        };
+        self.add(0, "Esc", escape);
+    }
+
+    /// Adds the keys that act on the selection, in the words that its pane gives them.
+    fn add_row_hints(&mut self) {
+        let app = self.app;
+        if let Some(create) = app.create_effect() {
+            self.add_action(1, Action::Create, create.hint);
+        }
+        if let Some(list) = app.focused_list() {
+            self.add_action(2, Action::Explain, list.enter_hint());
+        }
+        // Each entry has a rank, the action whose hint is shown, and the actions whose keys are
+        // shown.
+        let entries: [(u8, Action, &[Action]); 11] = [
+            (5, Action::Rescale, &[Action::Rescale]),
+            (3, Action::More, &[Action::More, Action::Fewer]),
+            (3, Action::Heavier, &[Action::Lighter, Action::Heavier]),
+            (3, Action::Idle, &[Action::Idle]),
+            (3, Action::Wake, &[Action::Wake]),
+            (3, Action::Fail, &[Action::Fail]),
+            (4, Action::Cordon, &[Action::Cordon]),
+            (4, Action::Drain, &[Action::Drain]),
+            (8, Action::Enable, &[Action::Enable]),
+            (8, Action::Edit, &[Action::Edit]),
+            (7, Action::Delete, &[Action::Delete]),
+        ];
+        for (rank, action, shown) in entries {
+            if let Some(effect) = app.key_effect(action) {
+                let keys: String =
+                    shown.iter().map(|&action| app.config.keymap.key(action)).collect();
+                self.add(rank, &keys, effect.hint);
+            }
+        }
+    }
+
+    fn add_pane_hints(&mut self) {
+        let app = self.app;
+        if app.tab == Tab::Nodes {
+            self.add_action(5, Action::Group, "group");
+        }
+        if app.tab == Tab::Plan {
+            self.add_action(2, Action::Fit, "fit");
+            self.add_action(4, Action::Balance, "rebalance");
+        } else {
+            self.add_action(8, Action::Fit, "fit");
+        }
+        if let Some(list) = app.focused_list() {
+            // During a tour, Space goes to the next step instead.
+            if app.tour.is_none() {
+                if list.can_fold() {
+                    self.add_action(6, Action::Fold, "fold");
+                } else if list.can_mark(&app.model) {
+                    self.add_action(6, Action::Fold, "mark");
+                }
+            }
+            if list.mark_count() > 0 {
+                self.add_action(1, Action::Back, "unmark");
+            }
+        }
+
+        // A secondary pane may be out of sight, so the key that leads to it names it.
+        let panes = app.tab_panes();
+        let secondary =
+            panes.iter().filter(|&&pane| pane.is_secondary() && app.focused_pane() != Some(pane));
+        let titles: Vec<_> = secondary
+            .map(|&pane| app.panes[pane].native_title(app.cluster()).to_lowercase())
+            .collect();
+        if !titles.is_empty() {
+            self.add_action(2, Action::NextPane, &titles.join(", "));
+        } else if panes.len() > 1 {
+            self.add_action(5, Action::NextPane, "pane");
+        }
+    }
+
+    fn add_global_hints(&mut self) {
+        self.add_action(6, Action::Undo, "undo");
+        self.add_action(6, Action::Clock, "clock");
+        self.add_action(9, Action::Filter, "filter");
+        self.add_action(9, Action::Copy, "copy");
+        self.add_action(9, Action::Open, "open");
+        self.add_action(7, Action::Command, "command");
+        self.add_action(0, Action::Help, "help");
+        self.add_action(1, Action::Quit, "quit");
+    }
 }

@@ -1,98 +1,135 @@
-//! The parts of the screen: the lines around the panes, a drawer for a form or a tour, and what is
-//! left for the tab.
+//! Divides the screen into the header, the tab bar, the panels, the drawer, the status line and the
+//! footer.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 
 use crate::console::app::App;
-use crate::console::editor::Editor;
-use crate::console::tabs::Tab;
+use crate::console::basics::tab::Tab;
+use crate::console::overlays::dialog::Dialog;
+use crate::console::overlays::drawer::drawer_height;
+use crate::console::overlays::tour_panel::tour_height;
 use crate::console::view::arrangement::Arranger;
-use crate::console::view::stack::{Band, Panel, stack};
+use crate::console::view::bands::{Band, Panel, stack_bands};
+use crate::console::widgets::canvas::below;
 
-pub struct Layout {
-    pub header: Rect,
-    pub tabs: Rect,
-    pub body: Rect,
-    pub status: Rect,
-    pub footer: Rect,
-    pub panels: Vec<(Panel, Rect)>,
+/// Below this size, a tab shows only the pane in focus.
+const FULL_WIDTH: u16 = 80;
+const FULL_HEIGHT: u16 = 24;
+
+/// The area under the panels, and what it holds.
+#[derive(Clone, Copy)]
+pub enum Drawer {
+    Dialog(Rect),
+    Tour(Rect),
 }
 
-fn panels(area: Rect, app: &App, is_small: bool, is_editing: bool) -> Vec<(Panel, Rect)> {
-    let arranger = Arranger { app, area };
-    let (bars, only) =
-        (arranger.bars(), |panels: &[(Panel, u16)]| stack(area, vec![Band::new(panels, 1, 1)]));
-    let is_crowded_by_tour = app.tour.is_some() && area.height < 16;
-    match app.pane() {
-        _ if area.height < 4 => Vec::new(),
-        _ if is_editing && area.width < 80 => only(&bars[..1]),
-        _ if is_editing
-            && (area.height < 20 || matches!(app.tab, Tab::Plan | Tab::Host | Tab::Setup)) =>
-        {
-            only(&bars)
-        }
-        Some(pane) if is_crowded_by_tour && pane.is_tucked() => only(&[(Panel::List(pane), 1)]),
-        _ if is_crowded_by_tour
-            && area.width >= 80
-            && matches!(app.tab, Tab::Overview | Tab::Slots) =>
-        {
-            only(&bars)
-        }
-        Some(pane) if is_small => only(&[(Panel::List(pane), 1)]),
-        None => stack(area, arranger.tab()),
-        Some(pane) => {
-            let bands = arranger.tab();
-            let placed = stack(area, bands.clone());
-            if is_editing
-                || placed
-                    .iter()
-                    .any(|&(panel, _)| matches!(panel, Panel::List(shown) if shown == pane))
-            {
-                return placed;
+pub struct ScreenLayout {
+    pub header: Rect,
+    pub tab_bar: Rect,
+    /// The area that the panels and the drawer share.
+    pub body: Rect,
+    pub panels: Vec<(Panel, Rect)>,
+    pub drawer: Option<Drawer>,
+    pub status_line: Rect,
+    pub footer: Rect,
+}
+
+/// Cuts up to `rows` rows off the top of `rest`, and returns them.
+fn cut_top(rest: &mut Rect, rows: u16) -> Rect {
+    let top = Rect { height: rows.min(rest.height), ..*rest };
+    *rest = below(*rest, rows.into());
+    top
+}
+
+/// Cuts up to `rows` rows off the bottom of `rest`, and returns them.
+fn cut_bottom(rest: &mut Rect, rows: u16) -> Rect {
+    let height = rows.min(rest.height);
+    rest.height -= height;
+    Rect { y: rest.bottom(), height, ..*rest }
+}
+
+/// Leaves one column free at each side, if there is room.
+fn inset(line: Rect) -> Rect {
+    if line.width > 2 { line.inner(Margin::new(1, 0)) } else { line }
+}
+
+impl ScreenLayout {
+    pub fn new(screen: Rect, app: &App) -> Self {
+        // A very low screen loses its header first, then its footer, and then its tab bar.
+        let mut rest = screen;
+        let header = inset(cut_top(&mut rest, (screen.height > 8).into()));
+        let tab_bar = inset(cut_top(&mut rest, (screen.height > 4).into()));
+        let footer = inset(cut_bottom(&mut rest, (screen.height > 6).into()));
+        let status_line = inset(cut_bottom(&mut rest, 1));
+        let body = rest;
+
+        let dialog = app.dialog.as_ref().filter(|dialog| !matches!(dialog, Dialog::Filter(..)));
+        let drawer = match (dialog, &app.tour) {
+            (Some(dialog), _) => {
+                Some(Drawer::Dialog(cut_bottom(&mut rest, drawer_height(dialog, body))))
             }
-            // The pane in focus found no room, so it takes the place of all but the first.
-            let first = bands.into_iter().take(1).map(|band| Band {
-                least: band.least.min(6),
-                best: band.best.min(area.height / 3),
-                ..band
-            });
-            stack(area, first.chain([arranger.list(pane, 6)]).collect())
-        }
+            (None, Some(tour)) => {
+                Some(Drawer::Tour(cut_bottom(&mut rest, tour_height(tour.step(), body))))
+            }
+            (None, None) => None,
+        };
+        let is_small_screen = screen.width < FULL_WIDTH || screen.height < FULL_HEIGHT;
+        let panels = place_panels(rest, app, is_small_screen, dialog.is_some());
+        Self { header, tab_bar, body, panels, drawer, status_line, footer }
     }
 }
 
-pub fn lay_out(area: Rect, app: &App) -> Layout {
-    let mut rest = area;
-    let mut take = |rows: u16, from_top: bool| {
-        let rows = rows.min(rest.height);
-        rest.height -= rows;
-        let y = if from_top { rest.y } else { rest.bottom() };
-        rest.y += if from_top { rows } else { 0 };
-        Rect { y, height: rows, ..area }
-    };
-    let (header, status) = (take((area.height > 8).into(), true), take(1, false));
-    let (tabs, footer) =
-        (take((area.height > 4).into(), true), take((area.height > 6).into(), false));
-    // The footer is the last line, and the status line stands above it.
-    let (status, footer) = if footer.height > 0 { (footer, status) } else { (status, footer) };
-    let is_editing =
-        app.editor.as_ref().is_some_and(|editor| !matches!(editor, Editor::Filter(..)));
-    let tour = app.tour.as_ref().filter(|_| !is_editing);
-    let drawer = if is_editing {
-        Some(Panel::Figure(super::editor::draw))
-    } else {
-        tour.map(|_| Panel::Figure(super::tour::draw))
-    };
-    let body = Rect { y: tabs.bottom(), height: status.y - tabs.bottom(), ..area };
-    let height = match (tour, &app.editor) {
-        (Some(tour), _) => crate::console::view::tour::height(tour.step(), body),
-        (_, Some(Editor::Replace { .. })) => 5,
-        (_, Some(Editor::Picker(picker))) => crate::console::view::picker::height(picker, body),
-        (_, Some(editor)) if editor.is_of_plan() => (body.height * 3 / 5).clamp(5, 20),
-        _ => (body.height / 2 + 1).clamp(5, 16),
-    };
-    let drawer = drawer.map(|panel| (panel, take(height, false)));
-    let mut panels = panels(rest, app, area.width < 80 || area.height < 24, is_editing);
-    panels.extend(drawer);
-    Layout { header, tabs, body, status, footer, panels }
+/// Chooses the panels that `area` has room for, and places them.
+fn place_panels(
+    area: Rect,
+    app: &App,
+    is_small_screen: bool,
+    has_dialog: bool,
+) -> Vec<(Panel, Rect)> {
+    let Some(focused) = app.focused_pane() else { return Vec::new() };
+    if area.height < 4 {
+        return Vec::new();
+    }
+    let arranger = Arranger { app, area };
+    let only = |panels: &[(Panel, u16)]| stack_bands(area, vec![Band::new(panels, 1, 1)]);
+    let only_focused = || only(&[(Panel::List(focused), 1)]);
+    let preview_panels = arranger.preview_panels();
+
+    if has_dialog {
+        let tab_shows_no_preview = matches!(app.tab, Tab::Plan | Tab::Host | Tab::Setup);
+        if area.width < FULL_WIDTH {
+            return only(&preview_panels[..1]);
+        }
+        if area.height < 20 || tab_shows_no_preview {
+            return only(&preview_panels);
+        }
+    }
+    let is_squeezed_by_tour = app.tour.is_some() && area.height < 16;
+    if is_squeezed_by_tour {
+        if focused.is_secondary() {
+            return only_focused();
+        }
+        if area.width >= FULL_WIDTH && matches!(app.tab, Tab::Overview | Tab::Slots) {
+            return only(&preview_panels);
+        }
+    }
+    if is_small_screen {
+        return only_focused();
+    }
+
+    let mut bands = arranger.bands();
+    let placed = stack_bands(area, bands.clone());
+    let shows_focused =
+        placed.iter().any(|&(panel, _)| matches!(panel, Panel::List(pane) if pane == focused));
+    if shows_focused || has_dialog {
+        return placed;
+    }
+    // The pane in focus found no room, so it replaces every band but the first.
+    bands.truncate(1);
+    for first in &mut bands {
+        first.min_height = first.min_height.min(6);
+        first.ideal_height = first.ideal_height.min(area.height / 3);
+    }
+    bands.push(arranger.list(focused, 6));
+    stack_bands(area, bands)
 }

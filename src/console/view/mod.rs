@@ -1,68 +1,132 @@
-//! One frame. Only rows that are on the screen are built, so a frame costs the same at any size of
-//! cluster.
+//! Draws one frame: it lays out the screen, and has each pane, panel and overlay draw itself.
 
 mod arrangement;
-mod ascii;
-pub mod bar;
-pub mod chart;
-mod chrome;
-mod editor;
-mod finding;
+mod bands;
 mod footer;
-pub mod gauge;
-pub mod grid;
-mod help;
+mod header;
 mod layout;
-mod picker;
-pub mod plan;
-mod plan_chart;
-mod popup;
-pub mod scene;
-mod stack;
-mod tour;
-mod transcript;
-mod verdict;
+mod status_line;
 
-pub use help::help;
 use ratatui::Frame;
-pub use transcript::transcript;
+use ratatui::layout::Rect;
 
-use crate::console::app::{App, is_small};
+use crate::console::app::{App, ClickTarget};
+use crate::console::list::context::Context;
+use crate::console::model::scale::is_small;
+use crate::console::overlays::drawer::draw_drawer;
+use crate::console::overlays::tour_panel::draw_tour;
+use crate::console::panels::allocation_history::draw_allocation_history;
+use crate::console::panels::heat_map::draw_heat_map;
+use crate::console::panels::holdings::draw_holdings;
+use crate::console::panels::if_lost::draw_if_lost;
+use crate::console::panels::leaders::draw_leaders;
+use crate::console::panels::plan_answer::draw_question_answer;
 use crate::console::panes::PaneId;
-use crate::console::view::scene::Scene;
-use crate::console::view::stack::Panel;
+use crate::console::panes::node_rows::NodeRow;
+use crate::console::panes::roll_up::RollUpRow;
+use crate::console::view::bands::Panel;
+use crate::console::view::footer::draw_footer;
+use crate::console::view::header::{draw_header, draw_tab_bar};
+use crate::console::view::layout::{Drawer, ScreenLayout};
+use crate::console::view::status_line::draw_status_line;
+use crate::console::widgets::ascii::replace_with_ascii;
+use crate::console::widgets::canvas::Canvas;
 
-pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
+pub fn draw_frame(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
-    let own = app.tab_panes().into_iter().filter(|&pane| !pane.is_tucked() || app.wants(pane));
-    // A large screen shows these beside a tab's own, and is laid out by their lengths.
-    let beside = [PaneId::Domains, PaneId::Jobs, PaneId::Slots]
-        .into_iter()
-        .filter(|_| is_small(app.cluster()));
-    let wanted: Vec<_> = own.chain(beside).collect();
-    wanted.into_iter().chain([PaneId::Nodes]).for_each(|pane| app.refresh_list(pane));
-    let layout = layout::lay_out(area, app);
+    let layout = prepare(app, area);
+
+    let context = app.context();
+    let mut canvas = Canvas::new(frame.buffer_mut(), context.theme);
+    canvas.buffer.set_style(area, context.theme.text);
+    draw_header(&mut canvas, layout.header, app);
+    let mut click_targets = draw_tab_bar(&mut canvas, layout.tab_bar, &context);
+    draw_status_line(&mut canvas, layout.status_line, app);
+    draw_footer(&mut canvas, layout.footer, app);
+    for &(panel, area) in &layout.panels {
+        draw_panel(&mut canvas, &context, area, panel, app);
+        if let Some(pane) = panel.clicks_select_in() {
+            let rows = canvas.row_areas.drain(..);
+            click_targets.extend(
+                rows.map(|row| (row.area, ClickTarget::Row { pane, position: row.position })),
+            );
+        }
+    }
+    match (layout.drawer, &app.dialog, &app.tour) {
+        (Some(Drawer::Dialog(area)), Some(dialog), _) => {
+            draw_drawer(&mut canvas, &context, area, dialog, &app.verdict)
+        }
+        (Some(Drawer::Tour(area)), _, Some(tour)) => draw_tour(&mut canvas, area, tour),
+        _ => {}
+    }
+    let scroll = app.popup.as_ref().map_or(0, |popup| popup.draw(&mut canvas, layout.body));
+
+    if let Some(cursor) = canvas.cursor
+        && area.contains(cursor)
+    {
+        frame.set_cursor_position(cursor);
+    }
+    if app.config.ascii {
+        replace_with_ascii(frame.buffer_mut());
+    }
+    if let Some(popup) = &mut app.popup {
+        popup.scroll = scroll;
+    }
+    app.click_targets = click_targets;
+}
+
+/// Lays out the screen, and brings the rows and scroll positions of its panes up to date.
+fn prepare(app: &mut App, area: Rect) -> ScreenLayout {
+    // The layout depends on the lengths of lists, including some that a large screen shows beside
+    // the tab's own panes.
+    let mut measured = app.tab_panes();
+    measured.retain(|&pane| !pane.is_secondary() || app.should_fill(pane));
+    measured.push(PaneId::Nodes);
+    if is_small(app.cluster()) {
+        measured.extend([PaneId::Domains, PaneId::Jobs, PaneId::Slots]);
+    }
+    for pane in measured {
+        app.refresh_pane(pane);
+    }
+
+    let layout = ScreenLayout::new(area, app);
     for &(panel, area) in &layout.panels {
         if let Panel::List(pane) = panel {
-            app.refresh_list(pane);
-            app.panes[pane].fit(area.height);
+            app.refresh_pane(pane);
+            app.panes[pane].fit_to(area.height);
         }
     }
-    let mut scene = Scene::new(app, frame.buffer_mut());
-    scene.buffer.set_style(area, scene.theme.text);
-    chrome::draw(&mut scene, &layout);
-    for &(panel, area) in &layout.panels {
-        match panel {
-            Panel::List(pane) => scene.app.panes[pane].draw(&mut scene, area),
-            Panel::Figure(draw) => draw(&mut scene, area),
+    layout
+}
+
+/// Draws one panel, giving it the parts of the app that it shows.
+fn draw_panel(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect, panel: Panel, app: &App) {
+    let panes = &app.panes;
+    let focus = app.focused_pane();
+    match panel {
+        Panel::List(pane) => {
+            let has_focus = focus == Some(pane) && !context.has_verdict;
+            panes[pane].draw(canvas, context, area, panes[pane].state().viewport, has_focus);
         }
+        Panel::Why => app.details.draw(canvas, context, area),
+        Panel::HeatMap => {
+            draw_heat_map(canvas, context, area, &panes.nodes, focus == Some(PaneId::Nodes))
+        }
+        Panel::Holdings => match panes.nodes.selection().and_then(NodeRow::id) {
+            Some(node) => draw_holdings(canvas, context, area, node),
+            None => app.details.draw(canvas, context, area),
+        },
+        Panel::IfLost => draw_if_lost(canvas, context, area, panes.nodes.selection()),
+        Panel::Leaders => {
+            draw_leaders(canvas, context, area, panes.domains.selection().and_then(RollUpRow::id))
+        }
+        Panel::AllocationHistory => draw_allocation_history(canvas, context, area, &panes.shares),
+        Panel::QuestionAnswer => draw_question_answer(
+            canvas,
+            context,
+            area,
+            panes.questions.selection().copied().unwrap_or(0),
+        ),
+        Panel::Standalone(draw) => draw(canvas, context, area),
     }
-    let scroll = popup::draw(&mut scene, layout.body);
-    let Scene { targets, cursor, .. } = scene;
-    app.targets = targets;
-    app.popup.iter_mut().for_each(|popup| popup.scroll = scroll);
-    if app.config.ascii {
-        ascii::flatten(frame.buffer_mut());
-    }
-    cursor.filter(|&at| area.contains(at)).into_iter().for_each(|at| frame.set_cursor_position(at));
 }

@@ -1,0 +1,60 @@
+//! Handles pasted text. It is never taken for keys, and a line break in it never runs a command.
+
+use tui_input::Input;
+
+use crate::console::app::App;
+use crate::console::overlays::dialog::Dialog;
+use crate::console::overlays::prompt::Prompt;
+use crate::language::script::split_line;
+use crate::language::text::printable;
+use crate::report::page::Tone;
+
+/// The longest line that a paste may produce. No command needs more.
+const MAX_LINE_CHARS: usize = 20_000;
+
+/// Whether `text` looks like a Kubernetes manifest, in YAML or in JSON.
+fn is_manifest(text: &str) -> bool {
+    ["apiVersion", "kind"]
+        .iter()
+        .all(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\"")))
+}
+
+/// Joins the lines of `text` into one. At the prompt, several lines are read as a script.
+fn as_one_line(text: &str, is_prompt: bool) -> String {
+    let lines: Vec<_> = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    if is_prompt && lines.len() > 1 {
+        lines.into_iter().flat_map(split_line).collect::<Vec<_>>().join("; ")
+    } else {
+        lines.join(" ")
+    }
+}
+
+impl App {
+    pub fn paste(&mut self, text: &str) {
+        let is_prompt = matches!(self.dialog, Some(Dialog::Prompt(_)));
+        if (is_prompt || self.dialog.is_none()) && is_manifest(text) {
+            return self.paste_manifest(text);
+        }
+        let Some(input) = self.dialog.as_mut().and_then(|dialog| dialog.edit(true)) else { return };
+        let text = as_one_line(text, is_prompt);
+        let mut letters: Vec<char> = input.value().chars().collect();
+        if letters.len() + text.chars().count() > MAX_LINE_CHARS {
+            let advice = "That is too long to paste; put it in a script and use `allot run` or `allot tour`.";
+            return self.say(Tone::Bad, advice);
+        }
+        let cursor = input.cursor();
+        letters.splice(cursor..cursor, printable(&text).chars());
+        *input =
+            Input::new(letters.into_iter().collect()).with_cursor(cursor + text.chars().count());
+        self.apply_typed_filter();
+    }
+
+    /// Stores the manifest where `apply -` reads it, and opens the prompt with that command.
+    fn paste_manifest(&mut self, text: &str) {
+        self.model.workspace.pasted = Some(text.replace("\r\n", "\n").replace('\r', "\n").into());
+        self.dialog = Some(Dialog::Prompt(Prompt::with("apply -")));
+        self.popup = None;
+        // The line may be the same as for an earlier paste, but its verdict is not.
+        self.verdict.clear();
+    }
+}

@@ -1,0 +1,264 @@
+//! Runs requests on worker threads. Changes run one at a time and in order, each on a copy of the
+//! workspace that then replaces it. Questions do not queue: the newest one wins.
+
+use std::time::{Duration, Instant};
+
+use crate::console::app::App;
+use crate::console::basics::worker::{FRAME_WAIT, Task};
+use crate::console::forms::Form;
+use crate::console::overlays::popup::Popup;
+use crate::engine::CancelToken;
+use crate::language::script::parse_line;
+use crate::language::text::printable;
+use crate::language::{Question, Request, redact};
+use crate::report::page;
+use crate::report::page::{Page, Tone};
+use crate::report::view::AnswerError;
+use crate::workspace::{Answer, Workspace, WorkspaceError};
+
+const MAX_QUEUED: usize = 256;
+
+/// Why a request gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Answer(#[from] AnswerError),
+}
+
+/// A request's answer, with its page. The page is empty for a plain change from the user, whose
+/// answer is only a line in the status bar.
+pub struct Response {
+    pub answer: Answer,
+    pub page: Page,
+}
+
+/// Work that waits its turn to change the workspace.
+pub enum Queued {
+    /// A request from the user.
+    Request {
+        text: String,
+        request: Request,
+        /// The form that the request came from, which opens again if the request is refused.
+        form: Option<Form>,
+    },
+    /// A tick of the clock. If it `continues` a run, it joins the undo step of the tick before.
+    Tick { seconds: u64, continues: bool },
+    /// A step of a tour, whose answer is always worded in full.
+    TourStep { text: String, request: Request },
+}
+
+/// A change or a write that the user asked for, but that was not carried out.
+pub struct UnfinishedRequest {
+    pub text: String,
+    pub request: Request,
+}
+
+impl Queued {
+    /// The request, if the user must be told that it was dropped. Ticks, questions and the steps of
+    /// a tour can be dropped silently.
+    pub(super) fn into_unfinished(self) -> Option<UnfinishedRequest> {
+        match self {
+            Self::Request {
+                request: Request::Ask(_) | Request::Change { dry_run: true, .. },
+                ..
+            }
+            | Self::Tick { .. }
+            | Self::TourStep { .. } => None,
+            Self::Request { text, request, .. } => Some(UnfinishedRequest { text, request }),
+        }
+    }
+}
+
+/// The result of queued work, with the copy of the workspace that it ran on.
+pub(super) struct Finished {
+    pub workspace: Workspace,
+    pub result: Result<Response, RequestError>,
+}
+
+pub(super) struct RunningRequest {
+    pub text: String,
+    pub task: Task<Finished>,
+    pub queued: Queued,
+}
+
+pub(super) struct RunningQuestion {
+    pub text: String,
+    pub task: Task<Result<Popup, RequestError>>,
+}
+
+fn perform(
+    workspace: &mut Workspace,
+    text: &str,
+    request: &Request,
+    needs_page: bool,
+    cancel: &CancelToken,
+) -> Result<Response, RequestError> {
+    let answer = workspace.run(text, request, cancel)?;
+    answer.complete()?;
+    if !needs_page {
+        return Ok(Response { answer, page: Page::default() });
+    }
+    let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
+    let page = answer.page(text, &fixes);
+    Ok(Response { answer, page })
+}
+
+impl App {
+    /// Runs a line of the command language.
+    pub(super) fn run_line(&mut self, line: &str) {
+        self.run_line_from(line, None);
+    }
+
+    /// Runs a line that may have come from a form.
+    pub(super) fn run_line_from(&mut self, line: &str, form: Option<Form>) {
+        let mut parsed = parse_line(line);
+        if let Ok(Some(request)) = &mut parsed {
+            self.fill_in_write_request(request);
+        }
+        self.clipboard.forget_closed_overlay();
+        let text = redact(line);
+        match parsed {
+            Ok(Some(Request::Open(opening))) => self.open(opening),
+            // A replay stores its log in the workspace, so it takes its turn as a change does.
+            Ok(Some(Request::Ask(question)))
+                if self.running.is_none() && !matches!(question, Question::Replay { .. }) =>
+            {
+                self.ask(&text, question)
+            }
+            Ok(Some(request)) => {
+                self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form })
+            }
+            Ok(None) => {}
+            Err(error) => self.say(Tone::Bad, error.to_string()),
+        }
+    }
+
+    /// Starts to answer a question. The answer appears in a popup whose title is `text`.
+    pub(super) fn ask(&mut self, text: &str, question: Question) {
+        if let Question::Compare(options) = &question {
+            self.model.workspace.comparing = options.clone();
+            self.model.restart_comparisons();
+        }
+        let mut workspace = self.model.workspace.clone();
+        let title = text.to_owned();
+        let task = self.worker.spawn(move |cancel, send| {
+            let result = perform(&mut workspace, &title, &Request::Ask(question), true, cancel);
+            send(result.map(|response| Popup::new(title, response.page.lines())));
+        });
+        self.question = Some(RunningQuestion { text: text.to_owned(), task });
+        self.collect_requests(FRAME_WAIT);
+    }
+
+    pub(super) fn enqueue(&mut self, queued: Queued) {
+        if self.pending_open.is_some() {
+            self.say(Tone::Bad, "Another cluster is being opened; this was not run.");
+        } else if self.queue.len() < MAX_QUEUED {
+            self.queue.push_back(queued);
+        } else {
+            self.say(Tone::Bad, "Too many commands are waiting; this one was not run.");
+        }
+        // The next key may depend on the result of this one, as when + is held down.
+        self.collect_requests(FRAME_WAIT);
+    }
+
+    /// Takes the running request out of the app, or else starts the next one in the queue.
+    pub(super) fn take_or_start_request(&mut self) -> Option<RunningRequest> {
+        if let Some(running) = self.running.take() {
+            return Some(running);
+        }
+        let queued = self.queue.pop_front()?;
+        let (text, task) = match &queued {
+            &Queued::Tick { seconds, continues } => {
+                ("the clock".into(), self.start_tick(seconds, continues))
+            }
+            Queued::Request { text, request, .. } => {
+                let needs_page = !matches!(request, Request::Change { dry_run: false, .. });
+                (text.clone(), self.start_request(text.clone(), request.clone(), needs_page))
+            }
+            Queued::TourStep { text, request } => {
+                (text.clone(), self.start_request(text.clone(), request.clone(), true))
+            }
+        };
+        Some(RunningRequest { text, task, queued })
+    }
+
+    fn start_tick(&self, seconds: u64, continues: bool) -> Task<Finished> {
+        let mut workspace = self.model.workspace.clone();
+        self.worker.spawn(move |cancel, send| {
+            let answer = workspace.tick(seconds, continues, cancel);
+            send(Finished { workspace, result: Ok(Response { answer, page: Page::default() }) });
+        })
+    }
+
+    fn start_request(&self, text: String, request: Request, needs_page: bool) -> Task<Finished> {
+        let mut workspace = self.model.workspace.clone();
+        self.worker.spawn(move |cancel, send| {
+            let result = perform(&mut workspace, &text, &request, needs_page, cancel);
+            send(Finished { workspace, result });
+        })
+    }
+
+    /// Takes in finished requests, and returns whether there were any. It waits for a request only
+    /// until that is `wait` old, so slow work delays one key at most.
+    pub(super) fn collect_requests(&mut self, wait: Duration) -> bool {
+        let mut has_changed = false;
+        let deadline = Instant::now() + wait;
+        while let Some(mut running) = self.take_or_start_request() {
+            match running.task.receive(deadline.min(running.task.started() + wait)) {
+                Some(Finished { mut workspace, result }) => {
+                    // The user may have pasted a manifest while the request ran on its copy.
+                    workspace.pasted = self.model.workspace.pasted.take();
+                    self.model.workspace = workspace;
+                    match result {
+                        Ok(response) => self.present(running.queued, &running.text, response),
+                        Err(error) => self.show_error(&error),
+                    }
+                }
+                None if running.task.has_ended() => {
+                    self.say(Tone::Bad, format!("{} could not be started.", running.text))
+                }
+                None => {
+                    self.running = Some(running);
+                    break;
+                }
+            }
+            has_changed = true;
+        }
+        has_changed | self.collect_question(wait)
+    }
+
+    fn collect_question(&mut self, wait: Duration) -> bool {
+        let Some(RunningQuestion { task, .. }) = &mut self.question else { return false };
+        match task.receive(task.started() + wait) {
+            Some(Ok(popup)) => self.popup = Some(popup),
+            Some(Err(error)) => self.show_error(&error),
+            None if task.has_ended() => {}
+            None => return false,
+        }
+        self.question = None;
+        true
+    }
+
+    /// Cancels every running and waiting request. Returns whether one was running.
+    pub fn cancel_requests(&mut self) -> bool {
+        if let Some(running) = &self.running {
+            running.task.cancel();
+        }
+        let was_reading = self.question.is_some() || self.pending_open.is_some();
+        self.question = None;
+        self.pending_open = None;
+
+        let dropped = self.queue.drain(..).filter_map(Queued::into_unfinished);
+        let lines: Vec<_> = dropped
+            .map(|dropped| page::Line { tone: Tone::Plain, text: printable(&dropped.text).into() })
+            .collect();
+        if !lines.is_empty() {
+            self.popup = Some(Popup::new("These were waiting, and were not run", lines));
+        } else if was_reading {
+            self.say(Tone::Warning, "It was cancelled.");
+        }
+        was_reading || self.running.is_some()
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns a form into a line of the command language, and rewords messages about that line for the
+//! form.
+
+use std::cmp::Reverse;
+
+use crate::console::forms::Form;
+use crate::console::forms::field::Field;
+use crate::language::grammar::option_name;
+use crate::language::quote;
+
+/// Stands in for a name that is not typed yet, so that there is a verdict from the start.
+const PLACEHOLDER_NAME: &str = "(new)";
+
+/// Whether the parser would read `name` as an option. It accepts en and em dashes for hyphens.
+pub fn looks_like_option(name: &str) -> bool {
+    name.starts_with(['-', '\u{2013}', '\u{2014}'])
+}
+
+/// The field as an option of the command line, unless it is empty.
+fn as_option(field: &Field) -> Option<String> {
+    let name = option_name(field.key);
+    let value = field.value()?;
+    Some(if field.is_flag() && value == "true" {
+        name
+    } else if field.is_flag() || value.starts_with('-') {
+        format!("{name}={}", quote(value))
+    } else {
+        format!("{name} {}", quote(value))
+    })
+}
+
+impl Form {
+    /// The line that the form stands for, with one command for each subject.
+    pub fn command(&self) -> String {
+        let name = self
+            .subject
+            .clone()
+            .or_else(|| self.value("name"))
+            .unwrap_or_else(|| PLACEHOLDER_NAME.into());
+        let commands: Vec<_> = [&name]
+            .into_iter()
+            .chain(&self.other_subjects)
+            .map(|name| self.command_for(name))
+            .collect();
+        commands.join("; ")
+    }
+
+    fn command_for(&self, name: &str) -> String {
+        let mut arguments = Vec::new();
+        let mut options = Vec::new();
+        if self.takes_name() {
+            arguments.push(quote(name));
+        }
+        for field in self.fields.iter().filter(|field| field.key != "name") {
+            if let Some(current) = &self.current_argument {
+                arguments.push(quote(field.value().unwrap_or(current)));
+            } else if self.positional_key() == Some(field.key) {
+                arguments.extend(field.value().map(quote));
+            } else {
+                options.extend(as_option(field));
+            }
+        }
+        if self.is_for_job {
+            options.push(option_name("job"));
+        }
+
+        let mut words = vec![self.verb.to_owned()];
+        if looks_like_option(name) {
+            words.extend(options);
+            words.push("--".into());
+            words.extend(arguments);
+        } else {
+            words.extend(arguments);
+            words.extend(options);
+        }
+        words.join(" ")
+    }
+
+    /// Rewrites a message about the form's command so that it names fields instead of options.
+    pub fn reword(&self, message: &str) -> String {
+        if !message.contains("--") {
+            return message.to_owned();
+        }
+        // Longer keys are replaced first, because one option's name may be the start of another's.
+        let mut fields: Vec<_> = self.fields.iter().collect();
+        fields.sort_by_key(|field| Reverse(field.key.len()));
+
+        // Every second part stands between backticks. It is the user's own text or a command, and
+        // stays.
+        let mut parts: Vec<String> = message.split('`').map(str::to_owned).collect();
+        for part in parts.iter_mut().step_by(2) {
+            *part = part.replace("an option such", "a field such");
+            for field in &fields {
+                *part = part.replace(&option_name(field.key), &field.label());
+            }
+        }
+        parts.join("`")
+    }
+}

@@ -1,0 +1,94 @@
+//! The read-only view of the console that a pane is given when it is drawn.
+
+use std::collections::HashSet;
+
+use ratatui::style::Style;
+
+use crate::console::basics::keymap::{Action, Keymap};
+use crate::console::basics::tab::Tab;
+use crate::console::basics::theme::Theme;
+use crate::console::model::Model;
+use crate::engine::diagnosis::Shortage;
+use crate::engine::event::{Event, Events};
+use crate::engine::place::WorkId;
+use crate::engine::{Cluster, Name};
+use crate::report::figures::progress;
+
+/// Only this many events of a preview are searched for rows to bring into view.
+const MAX_PREVIEW_EVENTS: usize = 200;
+
+pub struct Context<'a> {
+    pub model: &'a Model,
+    pub theme: &'a Theme,
+    pub keymap: &'a Keymap,
+    pub tab: Tab,
+    /// The cluster as it is.
+    pub cluster: &'a Cluster,
+    /// The cluster after the command being typed, or after the chosen fix. With no preview, this
+    /// is the same as `cluster`.
+    pub previewed: &'a Cluster,
+    /// The events that lead from `cluster` to `previewed`, while there is a preview.
+    pub preview_events: Option<&'a Events>,
+    /// Why the command being typed was refused, if that was for lack of room in a group.
+    pub shortage: Option<&'a Shortage>,
+    /// A verdict is on the screen, so the selection is not shown.
+    pub has_verdict: bool,
+    /// The selected domain or job, whose part of each bar stands out.
+    pub highlighted: Option<WorkId>,
+    /// The names of the things that the last command changed, for a moment after it.
+    pub recently_changed: Option<&'a HashSet<Name>>,
+}
+
+impl<'a> Context<'a> {
+    /// The name of the key that is bound to `action`.
+    pub fn key(&self, action: Action) -> String {
+        self.keymap.key(action)
+    }
+
+    pub fn is_changed(&self, name: &Name) -> bool {
+        self.recently_changed.is_some_and(|names| names.contains(name))
+    }
+
+    /// The names of the work that the preview touches, and of the nodes where it does so.
+    pub fn previewed_names(&self) -> Vec<&'a Name> {
+        let events = self.preview_events.map_or(&[][..], |events| &events.list);
+        events.iter().take(MAX_PREVIEW_EVENTS).flat_map(Event::names).collect()
+    }
+
+    /// The message that stands in for an analysis which has no result yet. `steps` is its progress,
+    /// or `None` if the user has stopped it.
+    pub fn progress_message(&self, activity: &str, steps: Option<(u64, u64)>) -> String {
+        let Some(steps) = steps else {
+            return "Stopped. It starts again after the next change.".into();
+        };
+        let message = format!("{activity}… {}", progress(steps));
+        if self.tab == Tab::Plan {
+            format!("{message}  ({} stops it)", self.key(Action::Back))
+        } else {
+            message
+        }
+    }
+}
+
+/// One thing before and after the previewed command. It exists on at least one side.
+pub struct Previewed<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+    /// The thing after the command, or before it if the command removes it.
+    pub shown: T,
+}
+
+impl<T: Copy> Previewed<T> {
+    pub fn new(before: Option<T>, after: Option<T>) -> Option<Self> {
+        Some(Self { before, after, shown: after.or(before)? })
+    }
+
+    pub fn is_added_or_removed(&self) -> bool {
+        self.before.is_none() || self.after.is_none()
+    }
+
+    /// The style of the thing's name, which shows whether the preview adds or removes it.
+    pub fn name_style(&self, theme: &Theme) -> Style {
+        if self.is_added_or_removed() { theme.ghost } else { Style::new() }
+    }
+}

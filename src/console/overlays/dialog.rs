@@ -1,0 +1,111 @@
+//! The dialogs, of which at most one is open and has the keyboard. Most of them build a line of the
+//! command language.
+
+use crossterm::event::KeyCode;
+use tui_input::Input;
+
+use crate::console::forms::Form;
+use crate::console::overlays::picker::Picker;
+use crate::console::overlays::plan_steps::PlanSteps;
+use crate::console::overlays::prompt::Prompt;
+use crate::console::overlays::verdict::VerdictSubject;
+use crate::console::panes::PaneId;
+use crate::console::widgets::input::is_cursor_at_end;
+use crate::language::Request;
+use crate::plan::findings::Finding;
+
+pub enum Dialog {
+    Form(Form),
+    /// The `:` line.
+    Prompt(Prompt),
+    /// The `/` line, which filters a pane.
+    Filter(PaneId, Input),
+    Picker(Picker),
+    /// A command that runs if the user agrees.
+    Confirm {
+        question: String,
+        command: String,
+    },
+    /// A request that would overwrite a file, with the reason why that needs a yes.
+    Overwrite {
+        objection: String,
+        text: String,
+        request: Request,
+    },
+    /// A plan that the user is stepping through.
+    Steps(PlanSteps),
+    /// A command that was refused, shown with its fixes.
+    Refusal(String),
+    /// A finding in this revision of the workspace, shown with its fixes.
+    Finding {
+        finding: Finding,
+        revision: u64,
+    },
+}
+
+impl Dialog {
+    /// Whether letters are text or answers here. Otherwise they keep their usual bindings.
+    pub fn takes_letters(&self) -> bool {
+        !matches!(self, Self::Refusal(_) | Self::Finding { .. } | Self::Steps(_))
+    }
+
+    /// Whether the dialog has a line to type in.
+    pub fn has_input(&self) -> bool {
+        matches!(self, Self::Form(_) | Self::Prompt(_) | Self::Filter(..) | Self::Picker(_))
+    }
+
+    pub fn is_for_planner(&self) -> bool {
+        match self {
+            Self::Form(form) => form.is_for_planner(),
+            other => matches!(other, Self::Steps(_)),
+        }
+    }
+
+    /// The command line that Enter would run, or that the dialog is about.
+    pub fn command(&self) -> Option<String> {
+        match self {
+            Self::Form(form) => Some(form.command()),
+            Self::Prompt(prompt) => Some(prompt.input.value().to_owned()),
+            Self::Confirm { command, .. }
+            | Self::Refusal(command)
+            | Self::Steps(PlanSteps { command, .. }) => Some(command.clone()),
+            Self::Filter(..) | Self::Picker(_) | Self::Overwrite { .. } | Self::Finding { .. } => {
+                None
+            }
+        }
+    }
+
+    /// The command or finding that the dialog needs a verdict on.
+    pub fn verdict_subject(&self) -> Option<VerdictSubject> {
+        match self {
+            Self::Finding { finding, .. } => Some(VerdictSubject::Finding(finding.clone())),
+            other => other.command().map(VerdictSubject::Command),
+        }
+    }
+
+    /// The line being typed, for an edit that may or may not insert text.
+    pub fn edit(&mut self, inserts_text: bool) -> Option<&mut Input> {
+        match self {
+            Self::Form(form) => Some(form.focused_mut().edit(inserts_text)),
+            Self::Prompt(prompt) => Some(prompt.edit()),
+            Self::Filter(_, input) => Some(input),
+            Self::Picker(picker) => Some(picker.edit()),
+            _ => None,
+        }
+    }
+
+    /// Whether `key` moves from the dialog into the list of fixes. It does so only where the key
+    /// has nothing else to do.
+    pub fn enters_fixes(&self, key: KeyCode) -> bool {
+        match (key, self) {
+            (KeyCode::Down, Self::Prompt(prompt)) => !prompt.is_in_history(),
+            (KeyCode::Down, _) => true,
+            (KeyCode::Right, Self::Prompt(prompt)) => is_cursor_at_end(&prompt.input),
+            (KeyCode::Right, Self::Form(form)) => {
+                !form.focused().can_cycle() && is_cursor_at_end(&form.focused().input)
+            }
+            (KeyCode::Right, other) => !other.has_input(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The panel that lists the work on the selected node, the largest first, with the arithmetic that
+//! gives the node's free resources.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use crate::console::basics::keymap::Action;
+use crate::console::list::context::Context;
+use crate::console::widgets::bar::{Bar, Fill};
+use crate::console::widgets::canvas::{Canvas, below};
+use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, untitled};
+use crate::console::widgets::grid::Grid;
+use crate::console::widgets::grid_builder::GridBuilder;
+use crate::engine::Cluster;
+use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::node::Node;
+use crate::engine::residents::Holder;
+use crate::engine::settings::Keyword;
+use crate::engine::table::NodeId;
+use crate::language::text::thousands;
+use crate::report::answers::why::node::{arithmetic, capacity, description, how_held};
+use crate::report::figures::amount;
+use crate::report::page;
+use crate::report::page::Tone;
+
+/// The resources that have a bar, and whose arithmetic is always shown.
+const MAIN_RESOURCES: [Resource; 2] = [Resource::Memory, Resource::Threads];
+
+/// One row of the table: a domain, a job, or the node's own reservation.
+struct Holding<'a> {
+    name: &'a str,
+    fill: Fill,
+    amounts: Amounts,
+    /// How it is held, such as by a leader or by three tasks.
+    how: String,
+}
+
+/// A line such as `memory 64 GiB − 8 GiB reserved = 56 GiB free` for each resource that matters.
+fn arithmetic_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
+    let words = cluster.words();
+    let matters = |resource: Resource| {
+        node.capacity[resource] > 0
+            && (MAIN_RESOURCES.contains(&resource) || node.used()[resource] > 0)
+    };
+    let line = |resource| {
+        Line::from(format!(
+            "{:8} {}",
+            words.resource(resource),
+            arithmetic(node, resource, ["reserved", words.tasks])
+        ))
+    };
+    Resource::ALL.iter().copied().filter(|&resource| matters(resource)).map(line).collect()
+}
+
+fn holdings_table(context: &Context<'_>, node: &Node, holdings: Vec<Holding<'_>>) -> Grid {
+    let figure = |holding: &Holding<'_>, resource| match holding.amounts[resource] {
+        0 => blank(),
+        held => plain(amount(resource, held)),
+    };
+    let mut grid = GridBuilder::of(holdings);
+    grid.column(left("held by"), &|holding| plain(holding.name));
+    for (rank, resource) in (1..).zip(MAIN_RESOURCES) {
+        grid.column(left(context.cluster.words().resource(resource)).rank(rank), &|holding| {
+            Cell::Bar(Bar::new(holding.fill, holding.amounts[resource], node.capacity[resource]))
+        });
+        grid.column(right(""), &|holding| figure(holding, resource));
+    }
+    grid.column(right("GPUs").rank(3), &|holding| figure(holding, Resource::Gpus));
+    grid.column(untitled().rank(4).needs_width(60), &|holding| {
+        cell(&*holding.how, context.theme.muted)
+    });
+    grid.build()
+}
+
+pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect, id: NodeId) {
+    let cluster = context.cluster;
+    let node = &cluster.nodes[id];
+    let holders = cluster.holders(id);
+    let mut inner = canvas.panel(area, &format!("What {} holds", node.name));
+
+    // The table gets its rows first. Then comes the full arithmetic, and last the node's
+    // description.
+    let spare_rows = usize::from(inner.height).saturating_sub(holders.len() + 2);
+    let mut sums = arithmetic_lines(cluster, node);
+    if spare_rows <= sums.len() {
+        sums.truncate(MAIN_RESOURCES.len());
+    }
+    let (tone, text) = description(cluster, node);
+    let intro = [
+        page::Line { tone, text },
+        page::Line { tone: Tone::Muted, text: capacity(cluster, node) },
+    ];
+    if spare_rows > sums.len() + intro.len() {
+        inner = below(inner, canvas.text(inner, &intro, "") + 1);
+    }
+
+    let max_rows = usize::from(inner.height).saturating_sub(sums.len() + 1).max(1);
+    let holding = |holder: &Holder| Holding {
+        name: cluster.work_name(holder.work),
+        fill: Fill::of_work(holder.work),
+        amounts: holder.holds,
+        how: how_held(cluster, id, holder),
+    };
+    let mut holdings: Vec<_> = holders.iter().take(max_rows).map(holding).collect();
+    let reserved = node.spec.reserved();
+    if reserved != Amounts::default() && holdings.len() < max_rows {
+        holdings.push(Holding {
+            name: "reserved",
+            fill: Fill::Reserved,
+            amounts: reserved,
+            how: String::new(),
+        });
+    }
+    let table_rows = holdings.len() + 1;
+    if holdings.is_empty() {
+        canvas.placeholder(inner, "Nothing runs here.");
+    }
+    holdings_table(context, node, holdings).draw(canvas, inner);
+
+    let has_spare_row = table_rows + sums.len() < inner.height.into();
+    canvas.put_lines(below(inner, table_rows + usize::from(has_spare_row)), &sums);
+    let hidden = holders.len().saturating_sub(max_rows);
+    if hidden > 0 {
+        canvas.footnote(
+            area,
+            &format!(
+                "{} more; {} shows all",
+                thousands(hidden as u64),
+                context.key(Action::Explain)
+            ),
+        );
+    }
+}

@@ -1,0 +1,44 @@
+//! The panel that says what the loss of the selected node or zone would do.
+
+use ratatui::layout::Rect;
+
+use crate::console::list::context::Context;
+use crate::console::panes::node_rows::NodeRow;
+use crate::console::widgets::canvas::Canvas;
+use crate::plan::findings::Drills;
+use crate::plan::survive::Failure;
+use crate::report::wording::findings::loss;
+
+/// The drill for a row of the Nodes pane. A section has one only if it is exactly a zone.
+fn drill_for<'a>(drills: &'a Drills, row: &NodeRow) -> Option<&'a Failure> {
+    match row {
+        NodeRow::Node(id, _) => drills.nodes.iter().find(|failure| failure.nodes == [*id]),
+        NodeRow::Section(section) => drills.zones.iter().find(|zone| {
+            *zone.name == section.label
+                && zone.nodes.len() == section.nodes.len()
+                && zone.nodes.iter().all(|id| section.nodes.contains(id))
+        }),
+    }
+}
+
+pub fn draw_if_lost(
+    canvas: &mut Canvas<'_>,
+    context: &Context<'_>,
+    area: Rect,
+    selected: Option<&NodeRow>,
+) {
+    let name = match selected {
+        Some(NodeRow::Node(id, _)) => &*context.cluster.nodes[*id].name,
+        Some(NodeRow::Section(section)) => &section.label,
+        None => "a node",
+    };
+    let inner = canvas.panel(area, &format!("If {name} is lost"));
+    let Some(drills) = context.model.drills() else {
+        return canvas.placeholder(inner, "Losing each node in turn…");
+    };
+    if let Some(failure) = selected.and_then(|row| drill_for(drills, row)) {
+        canvas.text(inner, &loss(context.cluster, failure).lines(), " the Plan tab shows all");
+    } else {
+        canvas.placeholder(inner, "Select a node that is not down, or a zone.");
+    }
+}

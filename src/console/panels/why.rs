@@ -1,0 +1,77 @@
+//! The Why panel, which explains the selected row. The text is written on a worker thread.
+
+use std::time::Instant;
+
+use ratatui::layout::Rect;
+
+use crate::console::basics::background::Background;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::worker::Worker;
+use crate::console::list::context::Context;
+use crate::console::list::pane_list::AnyPaneList;
+use crate::console::list::state::ListVersion;
+use crate::console::model::Model;
+use crate::console::panes::PaneId;
+use crate::console::widgets::canvas::Canvas;
+use crate::engine::Name;
+use crate::report::page;
+
+/// Identifies the row that is explained.
+#[derive(PartialEq)]
+struct Selection {
+    pane: PaneId,
+    cursor: usize,
+    name: Option<Name>,
+}
+
+#[derive(Default)]
+pub struct Details {
+    /// The value is `None` if there is nothing to say about the selection.
+    lines: Background<(Selection, ListVersion), Option<Vec<page::Line>>>,
+}
+
+impl Details {
+    /// Starts to explain the selection of `list` if that has changed, and takes in the result if it
+    /// arrives by `deadline`. Returns whether it did.
+    pub fn refresh(
+        &mut self,
+        model: &Model,
+        pane: PaneId,
+        list: &dyn AnyPaneList,
+        worker: &Worker,
+        deadline: Instant,
+    ) -> bool {
+        let selection =
+            Selection { pane, cursor: list.state().cursor, name: list.selected_name(model) };
+        let is_same_row = self.lines.key().is_some_and(|(earlier, _)| *earlier == selection);
+        let key = (selection, list.version(model));
+        if self.lines.key() != Some(&key) {
+            match list.details(model) {
+                Some(explain) => {
+                    // The old text stays while the same row is explained again, so that it does not
+                    // flicker while the clock runs.
+                    let old = if is_same_row { self.lines.value.take() } else { None };
+                    self.lines.reset(key, Some(old.unwrap_or_default()));
+                    self.lines.start(worker, |updater| {
+                        let lines = explain().lines();
+                        updater.update(|value| *value = Some(lines));
+                    });
+                }
+                None => self.lines.reset(key, None),
+            }
+        }
+        self.lines.collect(&|_, _| deadline)
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
+        let inner = canvas.panel(area, "Why");
+        if let Some(lines) = &self.lines.value {
+            canvas.text(inner, lines, &format!(" {} shows all", context.key(Action::Explain)));
+        } else {
+            canvas.placeholder(
+                inner,
+                "Select a node, domain, job, consumer or failure to have it explained.",
+            );
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The columns that the Nodes and Slots panes share. They show each node as a preview would leave
+//! it, and under a refusal, whether the refused work would fit on it.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use crate::console::basics::keymap::Action;
+use crate::console::basics::theme::Theme;
+use crate::console::list::context::{Context, Previewed};
+use crate::console::list::rows::{Rows, VisibleRow};
+use crate::console::panes::node_rows::{Heat, NodeRow, Section};
+use crate::console::widgets::bar::{Bar, Fill};
+use crate::console::widgets::columns::{Cell, blank, cell, heading_cell, left, untitled};
+use crate::console::widgets::grid_builder::{GridBuilder, RowData};
+use crate::console::widgets::text::{abbreviate, span};
+use crate::engine::diagnosis::Shortage;
+use crate::engine::ledger::{Amounts, Resource};
+use crate::engine::node::{Node, NodeState};
+use crate::engine::place::{Placer, WorkId};
+use crate::engine::residents::Holder;
+use crate::engine::table::NodeId;
+use crate::engine::units::{Fraction, narrow};
+use crate::language::text::{printable, thousands};
+use crate::plan::findings::NEARLY_FULL;
+use crate::report::figures::part_of;
+use crate::report::wording::rules::cause_name;
+use crate::report::wording::states::node_state;
+
+/// The fills of the three uses of a resource: reserved, held by replicas, and held by tasks.
+const USE_FILLS: [Fill; 3] = [Fill::Reserved, Fill::Primary, Fill::Secondary];
+
+pub type NodeGrid<'a> = GridBuilder<NodeView<'a>, Arc<Section>>;
+
+/// Whether one more replica or task of the refused work would fit on a node.
+enum NodeVerdict {
+    /// It would fit, and take these amounts.
+    Fits(Amounts),
+    /// It would not, for the reason given.
+    Refused(String),
+}
+
+/// A node that is on the screen.
+pub struct NodeView<'a> {
+    pub id: NodeId,
+    pub node: Previewed<&'a Node>,
+    /// The work on the node before any preview, the largest first.
+    pub holders: Vec<Holder>,
+    verdict: Option<NodeVerdict>,
+}
+
+fn judge_node(shortage: &Shortage, placer: &Placer<'_>, id: NodeId) -> Option<NodeVerdict> {
+    let node =
+        shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
+    Some(match shortage.causes(placer, id).first() {
+        Some(cause) => NodeVerdict::Refused(cause_name(cause)),
+        None => NodeVerdict::Fits(placer.holds(node)),
+    })
+}
+
+/// Starts a table of the nodes on the screen, with the column of their names.
+pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>) -> NodeGrid<'a> {
+    let cluster = context.cluster;
+    let touched =
+        context.previewed_names().into_iter().filter_map(|name| context.previewed.nodes.id(name));
+    let touched: Vec<_> = touched.map(|id| NodeRow::of(cluster, id)).collect();
+    let refusal = context.shortage.map(|shortage| (shortage, shortage.placer()));
+
+    let mut grid = NodeGrid::empty();
+    for VisibleRow { position, row } in rows.visible_with(&touched) {
+        match row {
+            NodeRow::Section(section) => grid.push(position, RowData::Heading(section)),
+            NodeRow::Node(id, _) => {
+                let Some(node) =
+                    Previewed::new(cluster.nodes.get(id), context.previewed.nodes.get(id))
+                else {
+                    continue;
+                };
+                let holders = if node.before.is_some() { cluster.holders(id) } else { Vec::new() };
+                let verdict = refusal
+                    .as_ref()
+                    .and_then(|(shortage, placer)| judge_node(shortage, placer, id));
+                grid.push(position, RowData::Item(NodeView { id, node, holders, verdict }));
+            }
+        }
+    }
+    grid.flag_changed(&|view| context.is_changed(&view.node.shown.name));
+    grid.column(left("node"), &|view| view.name_cell(context))
+        .in_headings(&|section| section_name_cell(section, context.theme));
+    grid
+}
+
+fn section_name_cell(section: &Section, theme: &Theme) -> Cell {
+    let all = section.nodes.len() as u64;
+    let up = if all == section.nodes_up {
+        thousands(all)
+    } else {
+        format!("{}/{}", thousands(section.nodes_up), thousands(all))
+    };
+    heading_cell(&format!("{}: {up} up", section.label), section.is_open, theme)
+}
+
+/// How much of one resource a node or a section uses.
+pub struct Gauge {
+    pub bar: Bar,
+    resource: Resource,
+    used: u64,
+    /// The style of the figures, where it is not the colour of their fullness.
+    style: Option<Style>,
+}
+
+impl Gauge {
+    pub fn of_section(section: &Section, resource: Resource, theme: &Theme) -> Self {
+        let bar = Bar::stacked(&USE_FILLS, &section.uses(resource), section.capacity(resource))
+            .warning_when_full();
+        let used = section.used(resource);
+        let colour = theme.fullness_style(Fraction::new(used, bar.capacity)).unwrap_or_default();
+        Self { bar, resource, used, style: Some(colour.bold()) }
+    }
+
+    /// The figures beside the bar, such as `26/64 GiB`.
+    pub fn figures(&self, theme: &Theme, is_narrow: bool) -> Cell {
+        let text = part_of(self.resource, self.used, self.bar.capacity);
+        let text = if is_narrow { abbreviate(&text) } else { text };
+        fullness_cell(&text, Fraction::new(self.used, self.bar.capacity), self.style, theme)
+    }
+}
+
+/// Figures, with a sign in front if they are nearly full. Unless they are given a `style`, they
+/// have the colour of their fullness.
+pub fn fullness_cell(
+    figures: &str,
+    fullness: Fraction,
+    style: Option<Style>,
+    theme: &Theme,
+) -> Cell {
+    let sign = if fullness.of(100) >= NEARLY_FULL { "▲" } else { "" };
+    cell(format!("{sign}{figures}"), style.or(theme.fullness_style(fullness)).unwrap_or_default())
+}
+
+impl NodeView<'_> {
+    fn name_cell(&self, context: &Context<'_>) -> Cell {
+        let node = self.node.shown;
+        let sign = match Heat::of(context.previewed, node) {
+            Heat::Down => "✗ ",
+            Heat::Cordoned => "⊘ ",
+            Heat::Overcommitted => "! ",
+            Heat::Eighths(_) if self.node.after.is_none() => "✗ ",
+            Heat::Eighths(_) => "",
+        };
+        let (tone, _) = node_state(context.previewed, node);
+        let style = if self.node.is_added_or_removed() {
+            context.theme.ghost
+        } else {
+            context.theme.tone(tone)
+        };
+        let indent = if context.model.grouping.is_some() { "  " } else { "" };
+        Cell::Text(vec![span(format!("{indent}{sign}"), style), span(&*node.name, style)].into())
+    }
+
+    pub fn gauge(&self, context: &Context<'_>, resource: Resource) -> Gauge {
+        let uses = |node: &Node| {
+            [
+                node.spec.reserved()[resource],
+                narrow(node.ledger.by_replicas[resource]),
+                narrow(node.ledger.by_tasks[resource]),
+            ]
+        };
+        let before = self.node.before.map(uses).unwrap_or_default();
+        let [reserved, mut replicas, tasks] = self.node.after.map(uses).unwrap_or_default();
+        // Under a refusal, the bar previews the replica or task that would fit on this node.
+        if let Some(NodeVerdict::Fits(amounts)) = &self.verdict {
+            replicas = replicas.saturating_add(amounts[resource]);
+        }
+        let after = [reserved, replicas, tasks];
+
+        let node = self.node.shown;
+        let mut bar =
+            Bar::changing(&USE_FILLS, &before, &after, node.capacity[resource]).warning_when_full();
+        if let Some(holder) =
+            self.holders.iter().find(|holder| Some(holder.work) == context.highlighted)
+        {
+            let fill = match holder.work {
+                WorkId::Domain(_) => Fill::Primary,
+                WorkId::Job(_) => Fill::Secondary,
+            };
+            bar.highlight(fill, holder.holds[resource]);
+        }
+        let style = if before != after {
+            Some(context.theme.ghost)
+        } else if node.spec.state == NodeState::Down {
+            Some(context.theme.muted)
+        } else {
+            None
+        };
+        Gauge { bar, resource, used: after.into_iter().fold(0, u64::saturating_add), style }
+    }
+}
+
+/// Adds two columns that are empty except under a refusal: a tick or a cross for each node, and the
+/// first rule that the node fails.
+pub fn add_verdict_columns(grid: &mut NodeGrid<'_>, theme: &Theme, reason_rank: u8) {
+    grid.column(untitled().rank(1), &|view| match &view.verdict {
+        Some(NodeVerdict::Fits(_)) => cell("✓", theme.good),
+        Some(NodeVerdict::Refused(_)) => cell("✗", theme.bad),
+        None => blank(),
+    });
+    grid.column(untitled().rank(reason_rank).needs_width(60), &|view| match &view.verdict {
+        Some(NodeVerdict::Fits(_)) => cell("fits", theme.good),
+        Some(NodeVerdict::Refused(reason)) => cell(reason, theme.bad),
+        None => blank(),
+    });
+}
+
+/// The legend's entry for the selected domain or job, if one is highlighted.
+pub fn highlight_legend(context: &Context<'_>) -> Option<Line<'static>> {
+    let name = context.cluster.work_name(context.highlighted?);
+    Some(Fill::Highlighted.legend(context.theme, &printable(name)))
+}
+
+/// The legend of the bars of a [`Gauge`], without the fills that cannot occur.
+pub fn gauge_legend(context: &Context<'_>, has_reserved: bool) -> Vec<Line<'static>> {
+    let Context { cluster, theme, .. } = *context;
+    let mut legend = Vec::from_iter(highlight_legend(context));
+    if context.preview_events.is_some() || context.shortage.is_some() {
+        legend.push(Fill::Added.legend(theme, "would land"));
+    }
+    if !cluster.domains.is_empty() {
+        legend.push(Fill::Primary.legend(theme, "replicas"));
+    }
+    if !cluster.jobs.is_empty() {
+        legend.push(Fill::Secondary.legend(theme, cluster.words().tasks));
+    }
+    if has_reserved {
+        legend.push(Fill::Reserved.legend(theme, "reserved"));
+    }
+    legend
+}
+
+/// The message of a list of nodes that is empty.
+pub fn how_to_add_nodes(context: &Context<'_>) -> String {
+    format!(
+        "No nodes. Press {} and then {} to add one.",
+        context.key(Action::Nodes),
+        context.key(Action::Create)
+    )
+}

@@ -1,0 +1,306 @@
+//! The panes of the Setup tab. Each is a short table of named definitions, with forms to add and
+//! edit them, so all are values of one type.
+
+use std::sync::Arc;
+
+use crate::console::basics::keymap::Action;
+use crate::console::forms::Form;
+use crate::console::list::contents::Contents;
+use crate::console::list::context::Context;
+use crate::console::list::effect::{Effect, KeyEffect};
+use crate::console::list::explain::{Explainer, explain_with};
+use crate::console::list::listed::headed;
+use crate::console::list::pane::Pane;
+use crate::console::list::rows::Rows;
+use crate::console::list::state::ListOptions;
+use crate::console::model::Model;
+use crate::console::widgets::columns::cell;
+use crate::engine::command::EditVerb;
+use crate::engine::settings::Spec;
+use crate::engine::{Cluster, Command, Name};
+use crate::language::grammar::setting_names;
+use crate::language::keys;
+use crate::language::keys::KeyInfo;
+use crate::language::text::printable;
+use crate::report::listings::{
+    budgets, groups, machines, partitions, profiles, quotas, reservations, shapes,
+};
+use crate::report::page;
+use crate::report::page::{Heading, Page, Table, TableRow, Tone};
+
+pub struct SetupPane {
+    title: &'static str,
+    /// The footnote, which says what these definitions are for.
+    purpose: &'static str,
+    /// Builds the table, whose first column is the name.
+    table: fn(&Cluster) -> Table,
+    add: Option<AddForm>,
+    /// Builds the form that edits the definition with the given name.
+    edit: fn(&Cluster, &Name) -> Option<Form>,
+    remove: Option<fn(Name) -> Command>,
+}
+
+/// The form that the create key opens.
+struct AddForm {
+    /// The footer's word for the key.
+    hint: &'static str,
+    title: &'static str,
+    verb: &'static str,
+    first_fields: &'static [&'static str],
+}
+
+pub const PROFILES: SetupPane = SetupPane {
+    title: "Profiles",
+    purpose: "starting values for domains",
+    table: |cluster| profiles::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add profile",
+        title: "Add profile",
+        verb: "profile add",
+        first_fields: &[],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "profile set", name, &[])),
+    remove: Some(|name| Command::Profile {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+pub const SHAPES: SetupPane = SetupPane {
+    title: "Shapes",
+    purpose: "named sizes of task",
+    table: |cluster| shapes::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add shape",
+        title: "Add shape",
+        verb: "shape add",
+        first_fields: &[],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "shape set", name, &[])),
+    remove: Some(|name| Command::Shape {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+pub const GROUPS: SetupPane = SetupPane {
+    title: "Groups",
+    purpose: "nodes set apart for their own work",
+    table: |cluster| groups::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add group",
+        title: "Add group",
+        verb: "group add",
+        first_fields: &["nodes"],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "group set", name, &[])),
+    // A group ends when its last node leaves it.
+    remove: None,
+};
+
+pub const QUOTAS: SetupPane = SetupPane {
+    title: "Quotas",
+    purpose: "caps on what some work may take",
+    table: |cluster| quotas::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add quota",
+        title: "Add quota",
+        verb: "quota add",
+        first_fields: &[],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "quota set", name, &[])),
+    remove: Some(|name| Command::Quota {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+pub const BUDGETS: SetupPane = SetupPane {
+    title: "Budgets",
+    purpose: "what a drain must leave ready",
+    table: |cluster| budgets::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add budget",
+        title: "Add budget",
+        verb: "budget add",
+        first_fields: &[],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "budget set", name, &[])),
+    remove: Some(|name| Command::Budget {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+pub const PARTITIONS: SetupPane = SetupPane {
+    title: "Partitions",
+    purpose: "sets of nodes, with their limits",
+    table: |cluster| partitions::rows(cluster).console_table(),
+    add: None,
+    edit: |cluster, name| Some(Form::edit(cluster, "partition set", name, &[])),
+    remove: None,
+};
+
+pub const RESERVATIONS: SetupPane = SetupPane {
+    title: "Reservations",
+    purpose: "nodes kept for a time",
+    table: |cluster| reservations::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "reserve",
+        title: "Add reservation",
+        verb: "reservation add",
+        first_fields: &[],
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "reservation set", name, &[])),
+    remove: Some(|name| Command::Reservation {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+const MACHINE_FIELDS: &[&str] = &["cores", "memory", "price", "gpus", "storage"];
+
+pub const MACHINES: SetupPane = SetupPane {
+    title: "Machines",
+    purpose: "kinds of node to buy",
+    table: |cluster| machines::rows(cluster).console_table(),
+    add: Some(AddForm {
+        hint: "add machine",
+        title: "Add machine",
+        verb: "machine add",
+        first_fields: MACHINE_FIELDS,
+    }),
+    edit: |cluster, name| Some(Form::edit(cluster, "machine set", name, MACHINE_FIELDS)),
+    remove: Some(|name| Command::Machine {
+        verb: EditVerb::Remove,
+        name,
+        options: Default::default(),
+    }),
+};
+
+pub const SETTINGS: SetupPane = SetupPane {
+    title: "Settings",
+    purpose: "of the whole cluster",
+    table: settings_table,
+    add: None,
+    edit: |cluster, name| {
+        let (key, value) = find_setting(cluster, name)?;
+        Some(Form::setting(cluster, name, key, value))
+    },
+    remove: None,
+};
+
+/// The key of a setting, and its current value.
+fn find_setting(cluster: &Cluster, name: &str) -> Option<(KeyInfo, String)> {
+    let key = match name.strip_prefix("limits.") {
+        Some(limit) => keys::find(keys::LIMITS, limit)?,
+        None => keys::find(keys::CLUSTER, name)?,
+    };
+    let value = (key.get)(&cluster.settings.options());
+    Some((key.info, value.map(|value| value.typed()).unwrap_or_default()))
+}
+
+fn settings_table(cluster: &Cluster) -> Table {
+    let mut table = Table::new(&["setting", "value", "meaning"].map(page::left));
+    for name in setting_names() {
+        if let Some((key, value)) = find_setting(cluster, &name) {
+            table.row(Tone::Plain, vec![name, value.chars().take(24).collect(), key.help.into()]);
+        }
+    }
+    table
+}
+
+#[derive(Clone)]
+pub struct SetupRow {
+    name: Name,
+    headings: Arc<[Heading]>,
+    text: TableRow,
+}
+
+impl Pane for SetupPane {
+    type Row = SetupRow;
+
+    fn title(&self) -> &'static str {
+        self.title
+    }
+
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<SetupRow>) {
+        let table = (self.table)(model.cluster());
+        let headings: Arc<[Heading]> = table.headings.into();
+        for text in table.rows {
+            let cells: Vec<_> = text.cells.iter().map(String::as_str).collect();
+            if options.filter.matches(&cells) {
+                rows.push(SetupRow { name: text.cell(0).into(), headings: headings.clone(), text });
+            }
+        }
+    }
+
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, SetupRow>, _: u16) -> Contents {
+        let theme = context.theme;
+        let headings = rows.all.first().map_or(&[][..], |row| &row.headings);
+        let mut grid = rows.grid(|row| Some(&row.text));
+        for (index, &heading) in headings.iter().enumerate() {
+            // The first two columns always stay, and the others are dropped from the right.
+            let rank = index.saturating_sub(1) as u8;
+            grid.column(headed(heading).rank(rank), &|row| {
+                cell(printable(row.cell(index)), theme.tone(row.tone))
+            });
+        }
+        let if_empty = format!("None yet. Here, {} makes one.", context.key(Action::Create));
+        Contents::table(self.title, grid.build(), &if_empty)
+            .with_footnote(self.purpose, theme.muted)
+    }
+
+    fn row_name(&self, _: &Model, row: &SetupRow) -> Option<Name> {
+        Some(row.name.clone())
+    }
+
+    fn enter_hint(&self, _: &SetupRow) -> &'static str {
+        ""
+    }
+
+    fn on_enter(&self, model: &Model, row: &SetupRow) -> Option<Effect> {
+        (self.edit)(model.cluster(), &row.name).map(Effect::OpenForm)
+    }
+
+    /// Lists each key of the definition, with its value and its meaning.
+    fn details(&self, model: &Model, row: &SetupRow) -> Option<Explainer> {
+        let form = (self.edit)(model.cluster(), &row.name)?;
+        let mut table = Table::without_headings(3);
+        for (field, value) in form.fields.iter().zip(form.placeholders(model.cluster())) {
+            table.row(
+                Tone::Plain,
+                vec![field.label(), printable(&value).into_owned(), field.help.into()],
+            );
+        }
+        let mut page = Page::default();
+        page.heading(row.name.to_string());
+        page.table(table);
+        Some(explain_with(page))
+    }
+
+    fn on_key(&self, model: &Model, row: &SetupRow, action: Action) -> Option<KeyEffect> {
+        match action {
+            Action::Edit => Some(self.on_enter(model, row)?.with_hint("edit")),
+            Action::Delete => {
+                let remove = self.remove?;
+                Some(
+                    Effect::confirm(format!("Remove {}?", row.name), remove(row.name.clone()))
+                        .with_hint("remove"),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    fn on_create(&self, model: &Model, _: Option<&SetupRow>) -> Option<KeyEffect> {
+        let add = self.add.as_ref()?;
+        let form = Form::create(model.cluster(), add.title, add.verb, add.first_fields);
+        Some(Effect::OpenForm(form).with_hint(add.hint))
+    }
+}

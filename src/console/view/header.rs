@@ -1,0 +1,143 @@
+//! The two lines at the top of the screen: the header that sums up the cluster, and the tab bar.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::console::app::clock::time_ago;
+use crate::console::app::{App, ClickTarget};
+use crate::console::basics::tab::Tab;
+use crate::console::basics::theme::Theme;
+use crate::console::list::context::Context;
+use crate::console::panes::tabs::tab_title;
+use crate::console::widgets::canvas::{Canvas, split_left};
+use crate::console::widgets::text::{RankedLine, bold, ellipsize, span, styled, tone_glyph};
+use crate::engine::Cluster;
+use crate::engine::ledger::Resource;
+use crate::engine::settings::Keyword;
+use crate::language::quantity::write_duration;
+use crate::language::text::counted;
+use crate::report::figures::{date_and_time, percent, time_of_day};
+use crate::report::wording::findings;
+use crate::workspace::Workspace;
+
+/// The simulated time, and whether it runs.
+fn clock_line(app: &App, theme: &Theme, width: u16) -> Line<'static> {
+    let settings = &app.cluster().settings;
+    let format_time = if width >= 120 { date_and_time } else { time_of_day };
+    let time = Span::raw(format_time(settings.clock));
+    let pace = format!("{}/s", write_duration(app.clock.pace()));
+    let spans = if app.clock.is_running() {
+        vec![span(format!("▶ {pace} "), theme.good), time]
+    } else if app.cluster().presentation().tabs.shows_snapshot_time {
+        let taken = Span::raw(format_time(settings.taken.unwrap_or(settings.clock)));
+        let zone = if settings.clock.offset_minutes == 0 { " UTC" } else { "" };
+        vec![span("as of ", theme.muted), taken, span(zone, theme.muted)]
+    } else if app.clock.has_default_speed() {
+        vec![span("paused ", theme.muted), time]
+    } else {
+        vec![span(format!("paused ({pace}) "), theme.muted), time]
+    };
+    spans.into()
+}
+
+/// The cluster's name and scenario, where it came from, and whether it is saved.
+fn cluster_title(workspace: &Workspace, theme: &Theme, width: u16) -> Line<'static> {
+    let settings = &workspace.cluster().settings;
+    let mut title = styled(ellipsize(&settings.name, usize::from(width / 5)), bold());
+    if workspace.scenario_names().len() > 1 {
+        let scenario = ellipsize(workspace.scenario(), usize::from(width / 6));
+        title.push_span(span(format!(" ▸ {scenario}"), theme.accent.bold()));
+    }
+    let origin = match &settings.source {
+        // A source that is also the cluster's name is not repeated.
+        Some(source) if *source == settings.name => {
+            format!("snapshot, {}", time_ago(workspace.source.taken))
+        }
+        Some(source) => format!("{source}, {}", time_ago(workspace.source.taken)),
+        None => "model".into(),
+    };
+    title.push_span(span(format!(" ({origin}"), theme.muted));
+    if workspace.is_unsaved() {
+        title.push_span(span(", ", theme.muted));
+        title.push_span(span("unsaved", theme.warning));
+    }
+    title.push_span(span(")", theme.muted));
+    title
+}
+
+pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
+    let Context { theme, cluster, previewed, .. } = app.context();
+    let words = cluster.words();
+    let mut line = RankedLine::default();
+    line.push(1, span("allot", theme.accent.bold()));
+    line.push(0, cluster_title(&app.model.workspace, theme, area.width));
+    if let Some(checkup) = app.model.latest_checkup()
+        && let Some(worst) = checkup.findings.first()
+    {
+        // The worst finding is never dropped, but it is cut short.
+        let tone = worst.kind().tone();
+        let text = format!("{} {}", tone_glyph(tone), findings::headline(&checkup.cluster, worst));
+        line.push(
+            0,
+            span(ellipsize(&text, usize::from(area.width) * 9 / 20), theme.tone(tone).bold()),
+        );
+    }
+    for (rank, count, noun) in [
+        (4, cluster.nodes.len(), "node"),
+        (6, cluster.domains.len(), "domain"),
+        (7, cluster.jobs.len(), words.job),
+    ] {
+        if count > 0 {
+            line.push(rank, counted(count as u64, noun));
+        }
+    }
+    for (rank, resource) in [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)] {
+        let utilisation = |cluster: &Cluster| {
+            percent(cluster.totals.used[resource], cluster.totals.capacity[resource])
+        };
+        let figure = utilisation(previewed);
+        let style = if figure == utilisation(cluster) { Style::new() } else { theme.ghost };
+        line.push(
+            rank,
+            vec![span(format!("{} ", words.resource(resource)), theme.muted), span(figure, style)],
+        );
+    }
+
+    let clock = clock_line(app, theme, area.width);
+    let (left, _) = split_left(area, area.width.saturating_sub(clock.width() as u16 + 2));
+    canvas.put(left, 0, &line.fit(left.width));
+    canvas.put_right(area, 0, &clock);
+}
+
+/// Draws the tab bar, and returns the place of each tab for the mouse.
+pub fn draw_tab_bar(
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+    context: &Context<'_>,
+) -> Vec<(Rect, ClickTarget)> {
+    let theme = context.theme;
+    let gap = match area.width {
+        86.. => 3,
+        76.. => 2,
+        _ => 1,
+    };
+    let mut targets = Vec::new();
+    let mut x = area.x;
+    for &tab in Tab::ALL {
+        let key = context.key(tab.action());
+        let title = tab_title(tab, context.cluster);
+        let label = if tab == context.tab {
+            styled(format!(" {key} {title} "), theme.selection)
+        } else if area.width >= 70 {
+            Line::from(vec![span(key, theme.accent), Span::raw(format!(" {title}"))])
+        } else {
+            styled(key, theme.accent)
+        };
+        let place = Rect { x, width: label.width() as u16, ..area }.intersection(area);
+        canvas.put(place, 0, &label);
+        targets.push((place, ClickTarget::Tab(tab)));
+        x = x.saturating_add(label.width() as u16 + gap);
+    }
+    targets
+}

@@ -1,0 +1,90 @@
+//! The line above the footer. It shows the first of these that there is: the line being typed, a
+//! message, the progress of a request, a dialog's command, or the cluster's health.
+
+use std::time::Duration;
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use crate::console::app::App;
+use crate::console::basics::keymap::Action;
+use crate::console::basics::theme::Theme;
+use crate::console::overlays::dialog::Dialog;
+use crate::console::overlays::verdict::state::ProposedFix;
+use crate::console::widgets::canvas::Canvas;
+use crate::console::widgets::input::draw_input;
+use crate::console::widgets::text::{RankedLine, span, styled, tone_glyph};
+use crate::engine::caveats::Caveat;
+use crate::language::text::printable;
+use crate::report::figures::progress;
+use crate::report::page::Tone;
+use crate::report::wording::attention::attention;
+
+/// The progress of a request is shown only once it has run for this long.
+const NOTICEABLE_DELAY: Duration = Duration::from_millis(100);
+
+pub fn draw_status_line(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
+    match &app.dialog {
+        Some(Dialog::Prompt(prompt)) if app.message.is_none() => {
+            draw_input(canvas, area, ":", &prompt.input, !app.verdict.is_choosing())
+        }
+        Some(Dialog::Filter(_, input)) => draw_input(canvas, area, "/", input, true),
+        _ => {
+            let line = status(app, canvas.theme, area.width);
+            canvas.put(area, 0, &line);
+        }
+    }
+}
+
+fn status(app: &App, theme: &Theme, width: u16) -> Line<'static> {
+    if let Some(message) = &app.message {
+        return styled(printable(&message.text), theme.tone(message.tone));
+    }
+    if let Some(busy) = app.busy()
+        && busy.started.elapsed() > NOTICEABLE_DELAY
+    {
+        let key = app.config.keymap.key(Action::Back);
+        let text =
+            format!("{}… {}  ({key} cancels)", printable(busy.text), progress(busy.progress));
+        return styled(text, theme.accent);
+    }
+    if let Some(dialog) = &app.dialog {
+        let command = match dialog {
+            Dialog::Overwrite { text, .. } => Some(text.clone()),
+            other => app.verdict.chosen_fix().map(ProposedFix::command).or_else(|| other.command()),
+        };
+        return command
+            .map(|line| styled(format!(":{}", printable(&line)), theme.muted))
+            .unwrap_or_default();
+    }
+
+    let mut line = RankedLine::default();
+    for (rank, (tone, text)) in (0..).zip(health(app)) {
+        line.push(rank, span(format!("{} {text}", tone_glyph(tone)), theme.tone(tone)));
+    }
+    line.fit(width)
+}
+
+/// The things that need attention, the most serious first; or else a statement that all is well.
+fn health(app: &App) -> Vec<(Tone, String)> {
+    let cluster = app.cluster();
+    let mut points = Vec::new();
+    points.extend(app.journal_failure().map(|failure| (Tone::Bad, failure)));
+    points.extend(app.recovery_notice.clone().map(|notice| (Tone::Warning, notice)));
+    points.extend(attention(cluster));
+    if let Some(survival) = app.model.survival()
+        && (points.is_empty() || survival.tone == Tone::Bad)
+    {
+        points.push((survival.tone, survival.text.clone()));
+    }
+    if points.is_empty() {
+        let is_load_known = !cluster.settings.unmodelled.contains(&Caveat::Load);
+        let text = if is_load_known {
+            "All nodes are up, and everything has a place."
+        } else {
+            "All nodes are up."
+        };
+        points.push((Tone::Muted, text.into()));
+    }
+    points
+}

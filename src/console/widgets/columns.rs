@@ -1,0 +1,91 @@
+//! The parts of a table: its columns, rows and cells.
+
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use crate::console::basics::theme::Theme;
+use crate::console::widgets::bar::Bar;
+use crate::console::widgets::text::{bold, fold_arrow, span, styled};
+
+/// The heading of a column, and the rules for leaving it out of a narrow table.
+#[derive(Clone, Default)]
+pub struct GridColumn {
+    pub title: String,
+    pub is_right_aligned: bool,
+    /// When the table is too wide, the column with the highest rank is dropped first. A column of
+    /// rank 0 is never dropped.
+    pub rank: u8,
+    /// The column is left out of a table narrower than this, even if it would fit, so that the
+    /// bars keep their width.
+    pub min_table_width: u16,
+}
+
+/// A column whose cells are aligned to the left.
+pub fn left(title: &str) -> GridColumn {
+    GridColumn { title: title.into(), ..GridColumn::default() }
+}
+
+/// A column whose cells are aligned to the right, as figures are.
+pub fn right(title: &str) -> GridColumn {
+    GridColumn { is_right_aligned: true, ..left(title) }
+}
+
+/// A column with no heading. It describes the column to its left.
+pub fn untitled() -> GridColumn {
+    GridColumn::default()
+}
+
+impl GridColumn {
+    pub fn rank(self, rank: u8) -> Self {
+        Self { rank, ..self }
+    }
+
+    pub fn needs_width(self, min_table_width: u16) -> Self {
+        Self { min_table_width, ..self }
+    }
+}
+
+pub enum Cell {
+    Text(Line<'static>),
+    Bar(Bar),
+    /// Text that runs on over the columns to its right.
+    Spanning(Line<'static>),
+}
+
+pub fn cell(text: impl Into<String>, style: Style) -> Cell {
+    Cell::Text(styled(text, style))
+}
+
+pub fn plain(text: impl Into<String>) -> Cell {
+    cell(text, Style::new())
+}
+
+pub fn blank() -> Cell {
+    Cell::Text(Line::default())
+}
+
+/// The name of a heading whose rows can be folded away.
+pub fn heading_cell(name: &str, is_open: bool, theme: &Theme) -> Cell {
+    Cell::Text(vec![span(fold_arrow(is_open), theme.muted), span(name, bold())].into())
+}
+
+#[derive(Default)]
+pub struct GridRow {
+    /// The row's position in a pane's list. A row without one cannot be clicked.
+    pub position: Option<usize>,
+    pub is_selected: bool,
+    pub is_marked: bool,
+    /// The last command changed the thing in this row.
+    pub is_changed: bool,
+    /// One cell for each column.
+    pub cells: Vec<Cell>,
+}
+
+impl GridRow {
+    pub fn bar(&self, column: usize) -> Option<&Bar> {
+        match self.cells.get(column) {
+            Some(Cell::Bar(bar)) => Some(bar),
+            _ => None,
+        }
+    }
+}
