@@ -1,9 +1,13 @@
-//! Text to [`Request`] and back. One language serves scripts, `-c`, the console's `:` line, its log
-//! and fixes; its keys and values are those of the cluster file too.
+//! The command language: from text to a [`Request`], and from a command back to text.
+//!
+//! One language serves scripts, `-c`, the console's `:` line and the suggested fixes. Its keys and
+//! values are also those of the cluster file. `verbs` and `questions` list the commands, `grammar`
+//! parses a line with those lists, `keys` declares every key, and `codec` reads and writes values.
 
 mod args;
 pub mod caveats;
 pub mod codec;
+mod edit_args;
 pub mod facts;
 pub mod faults;
 pub mod grammar;
@@ -14,8 +18,8 @@ mod parse_error;
 mod planning;
 mod print;
 pub mod quantity;
+mod question_args;
 mod questions;
-mod queues;
 pub mod request;
 pub mod row_filter;
 pub mod rules;
@@ -23,13 +27,11 @@ pub mod sbatch;
 pub mod script;
 pub mod selector;
 pub mod slurm;
-mod special;
-
 pub mod taints;
 pub mod text;
 mod value_error;
 mod verbs;
-mod work;
+mod work_args;
 
 pub use args::at_home;
 pub use grammar::parse;

@@ -2,7 +2,7 @@
 
 use crate::language::ValueError;
 use crate::language::args::option_name;
-use crate::language::special::setting_names;
+use crate::language::edit_args::setting_names;
 use crate::language::text::{hint, shown};
 
 /// A `String` in a variant is the user's own text, unless the field's name says otherwise.

@@ -4,11 +4,10 @@ use crate::engine::Command;
 use crate::engine::units::Decimal;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Label, Positive, Span};
+use crate::language::edit_args::hosts;
 use crate::language::request::{Change, Request, Switch};
 use crate::language::script::parse_line;
-use crate::language::special::hosts;
-use crate::language::work::factor;
-use crate::language::{ParseError, Question, ValueError, queues, text};
+use crate::language::{ParseError, Question, ValueError, quantity, question_args, text};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::consolidate::Consolidate;
@@ -48,7 +47,7 @@ pub fn roll(args: &Args) -> Result<Question, ParseError> {
 
 /// Reads a percentage above 0 as a factor, so that `5%` is 1.05.
 fn growth_factor(text: &str) -> Result<Decimal, ValueError> {
-    let factor = factor(text)?;
+    let factor = quantity::percent_change(text)?;
     if factor > Decimal::ONE { Ok(factor) } else { Err(ValueError::NoGrowth(text.to_owned())) }
 }
 
@@ -83,7 +82,7 @@ pub fn grow(args: &Args) -> Result<Question, ParseError> {
     let further_kinds = args.words.iter().skip(1).map(String::as_str);
     let like = args.all("like").chain(further_kinds).map(text::name).collect::<Result<_, _>>()?;
     if let Some(wait) = args.value::<Span>("wait")? {
-        return queues::grow(args, like, wait);
+        return question_args::grow_for_log(args, like, wait);
     }
     let script = args.optional_path();
     let mut work = Vec::new();

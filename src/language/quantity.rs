@@ -113,6 +113,20 @@ pub fn decimal(text: &str) -> Result<Decimal, ValueError> {
     }
 }
 
+/// Reads a change such as `30%` or `-10%` as the factor that makes it, such as 1.3 or 0.9.
+pub fn percent_change(text: &str) -> Result<Decimal, ValueError> {
+    let Some(percent) = text.trim().strip_suffix('%') else {
+        return Err(ValueError::malformed(text, "a percentage such as 30%"));
+    };
+    let Decimal(size) = decimal(percent.trim_start_matches('-'))?;
+    let change = size / 100;
+    if percent.starts_with('-') {
+        Decimal::SCALE.checked_sub(change).map(Decimal).ok_or(ValueError::ShrinksBelowZero)
+    } else {
+        Ok(Decimal(Decimal::SCALE + change))
+    }
+}
+
 pub fn write_decimal(decimal: Decimal) -> String {
     write_scaled(decimal.0, Decimal::SCALE)
 }

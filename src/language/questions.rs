@@ -11,13 +11,13 @@ use crate::engine::units::Seconds;
 use crate::engine::{Command, Name};
 use crate::language::args::Args;
 use crate::language::codec::Form;
-use crate::language::grammar::{Build, Verb, option, verb};
+use crate::language::grammar::{Build, Verb, only, option, verb};
 use crate::language::keys::{JOB, KeyInfo, SHAPE, infos};
+use crate::language::question_args::{survive, why};
 use crate::language::row_filter::RowFilter;
 use crate::language::sbatch::Sbatch;
-use crate::language::special::{only, survive, why};
 use crate::language::verbs::{IN_GROUP, NAMESPACE, SURVIVE, ZONES};
-use crate::language::{ParseError, keys, planning, queues, sbatch, work};
+use crate::language::{ParseError, keys, planning, question_args, sbatch, work_args};
 use crate::plan::advice::Planner;
 use crate::plan::compare::Compare;
 use crate::plan::fit::FitQuery;
@@ -160,9 +160,9 @@ pub(super) const VERBS: &[Verb] = &[
     verb(
         "fit",
         "how many more of a domain, or with --shape of a job, fit",
-        Build::Question(work::fit),
+        Build::Question(question_args::fit),
     )
-    .keys(|| only(work::all_keys(), |key| !["nodes", "state", "hold"].contains(&key)))
+    .keys(|| only(work_args::all_keys(), |key| !["nodes", "state", "hold"].contains(&key)))
     .extras(&[
         option("survive", Form::Flag, "keep room to lose any one node"),
         option("at_least", Form::One, "fail unless this many fit"),
@@ -229,7 +229,7 @@ pub(super) const VERBS: &[Verb] = &[
     verb(
         "when NAME [NAME]",
         "when a job will start, or a node be empty; `job` or `node` may come first",
-        Build::Question(queues::when),
+        Build::Question(question_args::when),
     ),
     verb(
         "sbatch [OPTIONS...] [SCRIPT]",
@@ -243,7 +243,7 @@ pub(super) const VERBS: &[Verb] = &[
     verb(
         "replay FILE",
         "how a log of jobs would have run on the cluster as it is",
-        Build::Question(queues::replay),
+        Build::Question(question_args::replay),
     )
     .extras(&[option(
         "group",

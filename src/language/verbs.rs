@@ -4,18 +4,18 @@
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
 use crate::language::codec::{Count, Flag, Form, GroupName, Span};
+use crate::language::edit_args::{
+    add_group, add_node, budget, consumer, harm, hosts, machine, profile, quota, set, shape,
+};
 use crate::language::facts::{BUDGET, RESERVATION};
-use crate::language::grammar::{Build, Verb, option, verb};
+use crate::language::grammar::{Build, Verb, only, option, verb};
 use crate::language::keys::{
     CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,
 };
+use crate::language::question_args::report;
 use crate::language::request::{Change, Opening, Request};
 use crate::language::slurm::PARTITION;
-use crate::language::special::{
-    add_group, add_node, budget, consumer, harm, hosts, machine, only, profile, quota, report, set,
-    shape,
-};
-use crate::language::{planning, questions, queues, work};
+use crate::language::{edit_args, planning, questions, work_args};
 
 const FORCE: KeyInfo =
     option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
@@ -71,14 +71,14 @@ const CHANGES: &[Verb] = &[
         }),
     )
     .keys(|| infos(DOMAIN)),
-    verb("clone WORK NEW", "create a domain or job like another", Build::Command(work::clone))
+    verb("clone WORK NEW", "create a domain or job like another", Build::Command(work_args::clone))
         .extras(&[AS_JOB, QUEUE]),
-    verb("rescale WORK COUNT", "add or drop replicas or tasks", Build::Command(work::rescale))
+    verb("rescale WORK COUNT", "add or drop replicas or tasks", Build::Command(work_args::rescale))
         .extras(&[AS_JOB, QUEUE]),
     verb(
         "resize WORK",
         "change what each replica or task takes, where it stands",
-        Build::Command(work::resize),
+        Build::Command(work_args::resize),
     )
     .keys(|| {
         let sizes = [
@@ -92,7 +92,7 @@ const CHANGES: &[Verb] = &[
             "storage",
             "resources",
         ];
-        only(work::all_keys(), |key| sizes.contains(&key))
+        only(work_args::all_keys(), |key| sizes.contains(&key))
     })
     .extras(&[
         option(
@@ -104,16 +104,17 @@ const CHANGES: &[Verb] = &[
         option("times", Form::One, "with --by: so many times over"),
         AS_JOB,
     ]),
-    verb("configure WORK", "change any other key", Build::Command(work::configure))
-        .keys(|| only(work::all_keys(), |key| key != "nodes"))
+    verb("configure WORK", "change any other key", Build::Command(work_args::configure))
+        .keys(|| only(work_args::all_keys(), |key| key != "nodes"))
         .extras(&[AS_JOB, QUEUE]),
     domain_verb!("idle DOMAIN", Idle, "free its resources until it is woken or queried"),
     domain_verb!("wake DOMAIN", Wake, "place an idle domain again"),
     domain_verb!("query DOMAIN", Query, "restart its idle timer, or wake it"),
     domain_verb!("disable DOMAIN", Disable, "free its resources until it is enabled"),
     domain_verb!("enable DOMAIN", Enable, "place a disabled domain again"),
-    verb("delete WORK", "delete a domain or job", Build::Command(work::delete)).extras(&[AS_JOB]),
-    verb("move WORK FROM TO", "move one replica or task", Build::Command(work::move_one))
+    verb("delete WORK", "delete a domain or job", Build::Command(work_args::delete))
+        .extras(&[AS_JOB]),
+    verb("move WORK FROM TO", "move one replica or task", Build::Command(work_args::move_one))
         .extras(&[AS_JOB]),
     verb(
         "evict WORK NODE",
@@ -183,19 +184,19 @@ const CHANGES: &[Verb] = &[
     verb(
         "reservation add NAME",
         "keep nodes or cores for a time",
-        Build::Command(|args| queues::reservation(args, EditVerb::Add)),
+        Build::Command(|args| edit_args::reservation(args, EditVerb::Add)),
     )
     .keys(|| infos(RESERVATION)),
     verb(
         "reservation set RESERVATION",
         "change a reservation; what runs stays",
-        Build::Command(|args| queues::reservation(args, EditVerb::Set)),
+        Build::Command(|args| edit_args::reservation(args, EditVerb::Set)),
     )
     .keys(|| infos(RESERVATION)),
     verb(
         "reservation remove RESERVATION",
         "remove a reservation that no job names",
-        Build::Command(|args| queues::reservation(args, EditVerb::Remove)),
+        Build::Command(|args| edit_args::reservation(args, EditVerb::Remove)),
     ),
     verb(
         "submit NAME",
