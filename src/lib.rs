@@ -37,6 +37,7 @@
 //   language   text to requests and back
 //   file       TOML to a cluster and back
 //   sources    Kubernetes, Slurm, spreadsheets, Endeca and this machine
+//   native     changes as a shell script for kubectl or scontrol
 //   workspace  an open cluster: undo, the log, the journal
 //   report     words and columns
 //   console    the terminal console
@@ -57,6 +58,8 @@ mod file;
 #[doc(hidden)]
 pub mod fuzz;
 mod language;
+#[cfg(feature = "program")]
+mod native;
 mod plan;
 #[cfg(test)]
 #[cfg(feature = "program")]

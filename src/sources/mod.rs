@@ -6,7 +6,6 @@ pub mod host;
 pub mod inventory;
 pub mod job_log;
 pub mod kubernetes;
-pub mod native;
 pub mod slurm;
 
 use std::collections::{BTreeMap, HashSet};

@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::CancelToken;
-use crate::file;
 use crate::file::guard::Objection;
 use crate::file::seal::Output;
 use crate::file::{guard, is_stream};
 use crate::language::Request;
-use crate::sources::native;
 use crate::workspace::unsaved::Saved;
 use crate::workspace::{Workspace, WorkspaceError};
+use crate::{file, native};
 
 impl Workspace {
     /// The reason why the file that a request writes should not be replaced unasked, if any.

@@ -9,6 +9,7 @@ const FOLDERS: &[&str] = &[
     "language",
     "file",
     "sources",
+    "native",
     "workspace",
     "report",
     "console",

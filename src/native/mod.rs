@@ -15,8 +15,8 @@ use crate::engine::node::NodeOptions;
 use crate::engine::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Command};
 use crate::language::text::printable;
-use crate::sources::native::kubectl::Kubectl;
-use crate::sources::native::scontrol::Scontrol;
+use crate::native::kubectl::Kubectl;
+use crate::native::scontrol::Scontrol;
 
 /// A script that does not know its cluster stops with this message, until the variable is set.
 const ASK_FOR_CONTEXT: &str = r#"${ALLOT_CONTEXT?"the snapshot does not name its cluster, so set this to its kubectl context or Slurm ClusterName"}"#;

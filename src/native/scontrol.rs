@@ -8,7 +8,7 @@ use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{CORE, Time};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::write_local;
-use crate::sources::native::{Tool, line, word};
+use crate::native::{Tool, line, word};
 
 pub struct Scontrol;
 

@@ -6,7 +6,7 @@ use crate::engine::table::{JobId, NodeId};
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, NAMESPACE};
 use crate::engine::{Cluster, Command};
-use crate::sources::native::{Tool, line, word};
+use crate::native::{Tool, line, word};
 
 const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
 
