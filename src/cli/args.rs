@@ -36,7 +36,7 @@ const IMPORT_EXAMPLES: &str = "\
 Examples:
   allot import kubernetes -o cluster.toml
   allot import kubernetes nodes.json pods.yaml dump/
-  allot import slurm --nodes nodes.txt --jobs squeue.txt
+  allot import slurm nodes.txt partitions.txt jobs.txt
   allot import csv nodes.csv --unit GB
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
@@ -295,18 +295,6 @@ pub enum Import {
         /// Saved outputs, or folders of them; each is known by its content
         #[arg(value_name = "FILE|FOLDER")]
         files: Vec<PathBuf>,
-        /// The output of `scontrol show nodes`
-        #[arg(long, value_name = "FILE")]
-        nodes: Option<PathBuf>,
-        /// The output of `scontrol show partitions`
-        #[arg(long, value_name = "FILE")]
-        partitions: Option<PathBuf>,
-        /// The output of `sshare -a -l -P`
-        #[arg(long, value_name = "FILE")]
-        shares: Option<PathBuf>,
-        /// The output of `squeue -o '%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L'`
-        #[arg(long, value_name = "FILE")]
-        jobs: Option<PathBuf>,
         #[command(flatten)]
         client: ClientArgs,
     },

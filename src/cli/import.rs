@@ -11,7 +11,7 @@ use crate::file;
 use crate::file::disk::{cannot, is_same_file, shown_path};
 use crate::file::{TextFile, disk, guard, seal};
 use crate::language::text::printable_lines;
-use crate::sources::slurm::{Kind, Outputs};
+use crate::sources::slurm::Outputs;
 use crate::sources::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
 use crate::workspace::{Origin, sample_or_file};
 
@@ -33,28 +33,11 @@ fn read(kind: &Import, cancel: &CancelToken) -> Result<Imported, String> {
         Import::Kubernetes { files, client } => {
             kubernetes::import(files, client.client().context(), cancel)
         }
-        Import::Slurm {
-            client,
-            files,
-            nodes: None,
-            partitions: None,
-            shares: None,
-            jobs: None,
-        } if files.is_empty() => slurm::live(&client.client(), cancel),
-        Import::Slurm { files, nodes, partitions, shares, jobs, .. } => {
+        Import::Slurm { client, files } if files.is_empty() => {
+            slurm::live(&client.client(), cancel)
+        }
+        Import::Slurm { files, .. } => {
             let mut outputs = Outputs::default();
-            for (kind, path) in [
-                (Kind::Nodes, nodes),
-                (Kind::Partitions, partitions),
-                (Kind::Shares, shares),
-                (Kind::Queue, jobs),
-            ] {
-                path.as_deref()
-                    .map(slurm::Output::read)
-                    .transpose()?
-                    .into_iter()
-                    .for_each(|output| outputs.add_as(kind, output));
-            }
             outputs.add_paths(files)?;
             slurm::import(&outputs)
         }

@@ -67,7 +67,7 @@ fn what_replaces_its_own_kind_goes_on_working() {
         &["run", "demo", "p.allot", "--save", "planned.toml"],
         &["run", "demo", "p.allot", "-c", "script s.allot; report r.md; report r.html"],
         &["import", "csv", "n.csv", "-o", "imported.toml"],
-        &["import", "slurm", "--nodes", &nodes, "-o", "imported.toml"],
+        &["import", "slurm", &nodes, "-o", "imported.toml"],
         &["import", "endeca", "ha.profile", "--into", "other.toml", "-o", "other.toml"],
         &["import", "endeca", "ha.profile", "--into", "other.toml", "-o", "laid.toml"],
     ];

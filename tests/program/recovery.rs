@@ -119,9 +119,15 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
     let (sandbox, nodes) = (Sandbox::new(), fixture_text("slurm/nodes.txt"));
     sandbox.write("nodes", &nodes).client(
         "scontrol",
-        &format!("[ $2 = nodes ] && cat nodes || cat '{}'", fixture("slurm/partitions.txt")),
+        &format!(
+            "case $2 in nodes|jobs) cat $2 ;; *) cat '{}' ;; esac",
+            fixture("slurm/partitions.txt")
+        ),
     );
-    sandbox.client("squeue", &format!("cat '{}'", fixture("slurm/jobs.txt")));
+    sandbox.write(
+        "jobs",
+        "JobId=2 JobState=RUNNING NodeList=cn04 NumNodes=1 NumCPUs=8 MinMemoryNode=16G\n",
+    );
     let mut console = Console::start(&sandbox, &["--from", "slurm"]);
     console
         .wait_for("slurm (snapshot, just now)")

@@ -107,16 +107,7 @@ fn what_is_not_modelled_or_was_not_read_is_unsure() {
     ];
     assert_eq!(outcomes(&sandbox, &submissions), expected);
     sandbox
-        .allot(&[
-            "import",
-            "slurm",
-            "--nodes",
-            "saved/nodes.txt",
-            "--partitions",
-            "saved/partitions.txt",
-            "-o",
-            "s.toml",
-        ])
+        .allot(&["import", "slurm", "saved/nodes.txt", "saved/partitions.txt", "-o", "s.toml"])
         .ok();
     assert!(outcomes(&sandbox, &["cleo --mem=1G"])[0].starts_with("runs slurm_policy"));
     assert_eq!(

@@ -5,37 +5,33 @@ use serde_json::json;
 use crate::{Ran, Sandbox, fixture_text, row, rows};
 
 const MIB: u64 = 1 << 20;
-const QUEUE: &str = "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST|TRES_PER_NODE|REASON|TIME_LEFT\n";
 
+/// Imports one file for each name and text.
 fn import(sandbox: &Sandbox, files: &[(&str, &str)]) -> Ran {
-    let options = files
-        .iter()
-        .flat_map(|&(kind, text)| {
-            [format!("--{kind}"), sandbox.write(kind, text).path(kind).display().to_string()]
-        })
-        .collect::<Vec<_>>();
-    sandbox.allot(
-        &[
-            &["import", "slurm", "-o", "s.toml"][..],
-            &options.iter().map(String::as_str).collect::<Vec<_>>(),
-        ]
-        .concat(),
-    )
+    let mut arguments = vec!["import", "slurm", "-o", "s.toml"];
+    for &(name, text) in files {
+        sandbox.write(name, text);
+        arguments.push(name);
+    }
+    sandbox.allot(&arguments)
 }
 
+/// Without `-d`, `scontrol show jobs` does not say what a job holds of each node.
 fn captured() -> Sandbox {
     let (sandbox, kinds) = (Sandbox::new(), ["nodes", "partitions", "shares", "jobs"]);
     let texts = kinds.map(|kind| fixture_text(&format!("slurm/{kind}.txt")));
-    let ran = import(
-        &sandbox,
-        &kinds.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>(),
-    )
-    .ok();
-    assert!(
-        ran.err.contains("1 job: its GPUs are unknown")
-            && sandbox.read("s.toml").contains("#   1 job: its GPUs are unknown")
-    );
+    let files: Vec<_> = kinds.into_iter().zip(texts.iter().map(String::as_str)).collect();
+    let ran = import(&sandbox, &files).ok();
+    let caveat = "1 job: its CPUs are not split evenly";
+    assert!(ran.err.contains(caveat) && sandbox.read("s.toml").contains(&format!("#   {caveat}")));
     sandbox
+}
+
+/// A record of `scontrol show jobs`. Keys in `more` take the place of the defaults.
+fn job(id: u32, state: &str, more: &str) -> String {
+    format!(
+        "JobId={id} JobState={state} {more} Account=lab UserId=u(1) Priority=1 Partition=p NumNodes=1\n"
+    )
 }
 
 fn node(name: &str, allocated: u64, more: &str) -> String {
@@ -62,11 +58,11 @@ fn nothing_is_overclaimed() {
     let sandbox = captured();
     let answers = sandbox.ask(
         "s.toml",
-        "survive; why 7; submit x --consumer teaching/ivo --cores 32 --count 2; node fail cn01; show jobs",
+        "survive; why 5; submit x --consumer teaching/ivo --cores 32 --count 2; node fail cn01; show jobs",
     );
     assert!(
-        row(&answers[0], "gpu01")["notes"].to_string().contains("GPUs are unknown")
-            && answers[1]["message"].as_str().unwrap().contains("GPUs are unknown")
+        row(&answers[0], "cn05")["notes"].to_string().contains("not split evenly")
+            && answers[1]["message"].as_str().unwrap().contains("not split evenly")
     );
     assert_eq!(row(&answers[0], "gpu01")["waiting"], json!(["7"]));
     assert!(
@@ -136,9 +132,11 @@ fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
         Sandbox::new(),
         "State=MIXED Partitions=p Gres=gpu:a100:2(S:0,1),gpu:t4:2 CfgTRES=cpu=8,gres/gpu=4 AllocTRES=gres/gpu=2,gres/gpu:a100=2",
     );
-    let jobs = format!(
-        "{QUEUE}1|lab|u|p|RUNNING|7|100M|2|b04-[09-10]|gres:gpu:a100:2|None|1-00:00:00\n5_[4-20%3]|lab|new|p,q|PENDING|1|1G|1||N/A|JobArrayTaskLimit|UNLIMITED\n"
-    );
+    let jobs = [
+        job(1, "RUNNING", "NodeList=b04-[09-10] NumNodes=2 NumCPUs=7 MinMemoryNode=100M TresPerNode=gres:gpu:a100:2"),
+        job(5, "PENDING", "ArrayJobId=5 ArrayTaskId=4-20%3 UserId=new(2) Partition=p,q NumCPUs=1 MinMemoryNode=1G"),
+    ]
+    .concat();
     let shares = "Account|User|RawShares\nroot||\n lab||parent\n  lab|u|0\n  lab|u|5\n";
     import(
         &sandbox,
@@ -163,15 +161,19 @@ fn arrays_gpus_uneven_splits_and_odd_shares_are_read() {
 }
 
 #[test]
-fn what_squeue_leaves_open_is_settled_by_the_nodes() {
+fn jobs_without_details_are_charged_against_their_nodes() {
     let sandbox = Sandbox::new();
     let nodes = [
         node("a", 6, "State=MIXED Gres=gpu:t4:2 CfgTRES=gres/gpu=2"),
         node("b", 2, "State=MIXED+NOT_RESPONDING+POWERING_UP TmpDisk=1024"),
     ];
-    let jobs = "1|l|u|p|RUNNING|4|100M|1|a|N/A|None|9:00\n2|l|u|p|RUNNING|2|200M|1|a|N/A|None|9:00\n3|l|u|p|PENDING|1|1M|1||gres/gpu:a100:1|None|9:00
-4_[1-9%2]|l|u|p|PENDING|1|1M|1||N/A|None|9:00\n";
-    import(&sandbox, &[("nodes", &nodes.concat()), ("jobs", &format!("{QUEUE}{jobs}"))]).ok();
+    let jobs = [
+        job(1, "RUNNING", "NodeList=a NumCPUs=4 MinMemoryCPU=100M"),
+        job(2, "RUNNING", "NodeList=a NumCPUs=2 MinMemoryNode=200M"),
+        job(3, "PENDING", "NumCPUs=1 MinMemoryNode=1M TresPerNode=gres/gpu:a100:1"),
+        job(4, "PENDING", "ArrayJobId=4 ArrayTaskId=1-9%2 NumCPUs=1 MinMemoryNode=1M"),
+    ];
+    import(&sandbox, &[("nodes", &nodes.concat()), ("jobs", &jobs.concat())]).ok();
     let answers = sandbox.ask("s.toml", "release *; show jobs; show nodes");
     assert_eq!(["1", "2"].map(|job| &row(&answers[1], job)["memory"]), [400 * MIB, 200 * MIB]);
     assert_eq!(["3", "4_[1-9%2]"].map(|job| &row(&answers[1], job)["running"]), [0, 2]);
@@ -191,9 +193,28 @@ fn the_wrong_output_names_the_right_command() {
         &sandbox,
         &[("nodes", &nodes), ("shares", "Account  User  RawShares\n------- ----- ---------\n")],
     )
-    .complains("use `sshare -a -l -P`");
-    import(&sandbox, &[("nodes", &nodes), ("jobs", &format!("{QUEUE}1|a|u|p|RUNNING|9"))])
-        .complains("line 2 has 6 of 12 columns");
+    .complains("sshare with `|` between the columns");
+    import(&sandbox, &[("nodes", &nodes), ("shares", "Account|User|RawShares\nlab|u")])
+        .complains("line 2 has 2 of 3 columns");
     import(&sandbox, &[]).complains("scontrol is not on the PATH");
     assert!(!sandbox.path("s.toml").exists());
+}
+
+#[test]
+fn squeues_table_is_refused_unless_scontrol_lists_the_jobs_too() {
+    let sandbox = Sandbox::new();
+    let nodes = fixture_text("slurm/nodes.txt");
+    let piped = "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST\n2|astro|ben|batch|RUNNING|8|16G|1|cn04\n";
+    let plain = "  JOBID PARTITION NAME USER ST TIME NODES NODELIST(REASON)\n  2 batch a ben R 0:51 1 cn04\n";
+    let advice = "use `scontrol show jobs -d`";
+    for table in [piped, plain] {
+        import(&sandbox, &[("queue", table)]).complains(advice);
+        import(&sandbox, &[("nodes", &nodes), ("queue", table)]).complains(advice);
+        import(&sandbox, &[("both", &format!("{nodes}{table}"))]).complains(advice);
+    }
+    sandbox.write("saved/nodes", &nodes).write("saved/queue", piped);
+    sandbox.allot(&["import", "slurm", "saved"]).complains(advice);
+    sandbox.write("saved/jobs", fixture_text("slurm/jobs.txt"));
+    sandbox.allot(&["import", "slurm", "saved"]).ok();
+    sandbox.allot(&["import", "slurm", "--nodes", "saved/nodes"]).complains("--nodes");
 }

@@ -12,9 +12,6 @@ use crate::engine::work::Quantity;
 use crate::sources::slurm::jobs::{Job, Phase};
 use crate::sources::slurm::nodes::{Load, Node, named};
 
-/// Of no more jobs than this on a node is every reading of their memory tried.
-const MOST_READINGS: usize = 12;
-
 /// A job's holding on each of its nodes, by the node's position.
 pub type Charge = Vec<(usize, Holding)>;
 
@@ -163,67 +160,23 @@ impl<'a> Ledger<'a> {
         (cpus > 0).then(|| hosts.into_iter().map(|at| (at, holding.clone())).collect())
     }
 
-    /// The jobs whose memory must be for each CPU, for their node's figure to come out.
-    fn per_cpu(&self, jobs: &[Job], running: &[usize]) -> BTreeSet<usize> {
-        let mut by_node = BTreeMap::<_, Vec<usize>>::new();
-        for &at in
-            running.iter().filter(|&&at| jobs[at].nodes.len() == 1 && jobs[at].detail.is_none())
-        {
-            by_node.entry(self.positions.get(&jobs[at].nodes[0])).or_default().push(at);
-        }
-        let on_node = |(node, ids): (Option<&usize>, Vec<usize>)| {
-            let (allocated, is_per_cpu) =
-                (self.nodes[*node?].allocated, |reading: u64, nth: usize| {
-                    reading >> nth.min(63) & 1 == 1
-                });
-            let memory = |reading| {
-                ids.iter()
-                    .enumerate()
-                    .map(|(nth, &at)| {
-                        u128::from(jobs[at].memory)
-                            * u128::from(if is_per_cpu(reading, nth) { jobs[at].cpus } else { 1 })
-                    })
-                    .sum::<u128>()
-            };
-            (ids.iter().map(|&at| jobs[at].cpus).sum::<u64>() == allocated.cpus).then_some(())?;
-            let mixed = 1..if ids.len() <= MOST_READINGS { 1 << ids.len() } else { 0 };
-            let reading = [0, u64::MAX]
-                .into_iter()
-                .chain(mixed)
-                .find(|&reading| memory(reading) == allocated.memory.into())?;
-            Some(
-                ids.iter()
-                    .enumerate()
-                    .filter(|&(nth, _)| is_per_cpu(reading, nth))
-                    .map(|(_, &at)| at)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        by_node.into_iter().filter_map(on_node).flatten().collect()
-    }
-
     /// By the position of each job that could be charged.
     pub fn charge(&mut self, jobs: &[Job]) -> HashMap<usize, Charge> {
         // Jobs on one node are known best, so they are charged first.
         let mut order: Vec<_> =
             (0..jobs.len()).filter(|&at| jobs[at].phase == Phase::Running).collect();
         order.sort_by_key(|&at| (jobs[at].nodes.len() > 1, jobs[at].memory == 0));
-        let (per_cpu, mut charges, mut doubtful) =
-            (self.per_cpu(jobs, &order), HashMap::new(), BTreeSet::new());
+        let mut charges = HashMap::new();
         for (at, job) in order.into_iter().map(|at| (at, &jobs[at])) {
             let charge = match job.detail.as_ref().filter(|detail| !detail.holdings.is_empty()) {
                 Some(detail) => self.exactly(job, &detail.holdings),
-                None => self.by_guess(job, job.per_cpu || per_cpu.contains(&at)),
+                None => self.by_guess(job, job.per_cpu),
             };
-            // squeue shows no GPUs for a job that asked with --gpus.
-            if job.detail.is_none() && job.gpus.unwrap_or(0) == 0 {
-                doubtful.extend(self.hosts(job).unwrap_or_default());
-            }
             charge.iter().for_each(|charge| self.post(charge));
             charges.extend(charge.map(|charge| (at, charge)));
         }
-        for (at, (node, left)) in self.nodes.iter().zip(&mut self.unexplained).enumerate() {
-            if !node.tracks_gpus && left.cpus == 0 && !doubtful.contains(&at) {
+        for (node, left) in self.nodes.iter().zip(&mut self.unexplained) {
+            if !node.tracks_gpus && left.cpus == 0 {
                 left.gpus = 0;
             }
         }

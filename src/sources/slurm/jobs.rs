@@ -1,27 +1,9 @@
-//! A job as Slurm lists it, and `squeue`'s table of them.
+//! A job as Slurm lists it.
 
 use crate::engine::slurm::{Array, Holding, Request};
 use crate::engine::units::{Bytes, Seconds, Time};
 use crate::engine::{Name, limits};
 use crate::language::sbatch::values;
-use crate::sources::slurm::text::{Row, hosts};
-use crate::sources::slurm::{QUEUE_FORMAT, text};
-
-const COLUMNS: [&str; 13] = [
-    "JOBID",
-    "ACCOUNT",
-    "USER",
-    "PARTITION",
-    "STATE",
-    "CPUS",
-    "MIN_MEMORY",
-    "NODES",
-    "NODELIST",
-    "TRES_PER_NODE",
-    "GRES",
-    "REASON",
-    "TIME_LEFT",
-];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Phase {
@@ -106,56 +88,10 @@ impl Job {
     }
 }
 
-fn job(row: &Row<'_>) -> Result<Job, String> {
-    let figure =
-        |column: &str, read: fn(&str) -> Result<u64, crate::language::ValueError>, text: &str| {
-            read(text).map_err(|error| format!("{column}: {error}"))
-        };
-    let (id, memory) =
-        (row.get("JOBID").ok_or("it has no JOBID")?, row.get("MIN_MEMORY").unwrap_or("0"));
-    let (phase, gres) = (
-        Phase::of(row.raw("STATE")),
-        ["TRES_PER_NODE", "GRES"]
-            .into_iter()
-            .find(|column| row.has(column))
-            .map(|column| row.raw(column).trim()),
-    );
-    Ok(Job {
-        id: id.to_owned(),
-        account: row.get("ACCOUNT").map(str::to_owned),
-        user: row.get("USER").map(str::to_owned),
-        partitions: row
-            .get("PARTITION")
-            .map(|list| list.split(',').map(str::to_owned).collect())
-            .unwrap_or_default(),
-        phase,
-        cpus: figure("CPUS", text::count, row.raw("CPUS"))?,
-        memory: figure("MIN_MEMORY", text::size, memory.trim_end_matches(['c', 'n']))?,
-        per_cpu: memory.ends_with('c'),
-        node_count: figure("NODES", text::count, row.raw("NODES").split('-').next().unwrap_or(""))?
-            .clamp(1, limits::NODES),
-        nodes: row
-            .get("NODELIST")
-            .filter(|_| phase != Phase::Pending)
-            .map_or(Ok(Vec::new()), hosts)?,
-        gpus: gres.map(|list| text::gpus(list).unwrap_or(0)),
-        gres: text::resources(gres.unwrap_or("")),
-        reason: row.get("REASON").map(str::to_owned),
-        time_left: row.get("TIME_LEFT").and_then(text::span).map(|left| left.max(1)),
-        detail: None,
-    })
-}
-
 pub fn check_count(jobs: usize) -> Result<(), String> {
     if jobs as u64 > limits::JOBS {
         Err(crate::language::faults::limit(limits::Limit::Jobs))
     } else {
         Ok(())
     }
-}
-
-pub fn jobs(text: &str) -> Result<Vec<Job>, String> {
-    let rows = text::table(text, &COLUMNS, 9, &format!("squeue -o '{QUEUE_FORMAT}'"))?;
-    check_count(rows.len())?;
-    rows.iter().map(|row| job(row).map_err(|error| format!("line {}: {error}", row.line))).collect()
 }

@@ -1,4 +1,4 @@
-//! The text that `scontrol`, `sacctmgr`, `sshare` and `squeue` print.
+//! The text that `scontrol`, `sacctmgr` and `sshare` print.
 
 pub mod accounting;
 mod associations;
@@ -25,22 +25,14 @@ use crate::file::TextFile;
 use crate::file::disk::read_within;
 use crate::sources::{Client, Imported, MOST_BYTES};
 
-const QUEUE_FORMAT: &str = "%i|%a|%u|%P|%T|%C|%m|%D|%N|%b|%r|%L";
-
 fn run(kind: Kind, client: &Client, cancel: &CancelToken) -> Result<Output, String> {
     let line = kind.command();
     let mut words = line.split(' ');
     let mut command = tokio::process::Command::new(words.next().unwrap_or_default());
-    // A user's own defaults would filter the jobs, and hidden partitions hold nodes too.
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_"))
-    {
-        command.env_remove(name);
-    }
+    // Hidden partitions hold nodes too.
     command
         .args(words)
         .env("SCONTROL_ALL", "1")
-        .env("SQUEUE_ALL", "1")
         .env("SLURM_BITSTR_LEN", "0")
         .env_remove("SLURM_TIME_FORMAT");
     let output = client.run(
@@ -82,9 +74,6 @@ pub fn live(client: &Client, cancel: &CancelToken) -> Result<Imported, String> {
                 fault.lines().take(2).collect::<Vec<_>>().join(" ")
             )
         }));
-    }
-    if !outputs.has(Kind::Jobs) {
-        outputs.add_as(Kind::Queue, run(Kind::Queue, client, cancel)?);
     }
     let mut imported = import(&outputs)?;
     imported.caveats.extend(failures);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::engine::spec::keywords;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
-use crate::sources::slurm::{QUEUE_FORMAT, associations, config, nodes};
+use crate::sources::slurm::{associations, config, nodes};
 use crate::sources::{MOST_BYTES, files_in};
 
 keywords!(
@@ -22,14 +22,12 @@ keywords!(
         Qos = "sacctmgr -P show qos",
         Access = "sacctmgr -P show assoc",
         Shares = "sshare -a -l -P",
-        Queue = "squeue",
     }
 );
 
 impl Kind {
     pub fn command(self) -> String {
-        let word = crate::engine::settings::Keyword::word(self);
-        if self == Self::Queue { format!("{word} -o {QUEUE_FORMAT}") } else { word.into() }
+        crate::engine::settings::Keyword::word(self).into()
     }
 
     /// The kind of which this is the first line, or the first of a record.
@@ -51,7 +49,6 @@ impl Kind {
         ];
         let tables = [
             (["Account", "RawShares"], Self::Shares),
-            (["JOBID", "NODES"], Self::Queue),
             (["Name", "Priority"], Self::Qos),
             (["Cluster", "QOS"], Self::Access),
         ];
@@ -70,6 +67,11 @@ impl Kind {
                 .map(|it| it.1)
         })
     }
+}
+
+fn is_squeue_header(line: &str) -> bool {
+    let has = |title| line.split(['|', ' ']).any(|column| column.eq_ignore_ascii_case(title));
+    !line.contains('=') && has("JOBID") && has("NODES") && !has("Submit")
 }
 
 /// The output of one command, and what to call it in an error.
@@ -98,7 +100,8 @@ impl Output {
         for (number, line) in self.text.lines().enumerate() {
             open = Kind::begun_by(line)
                 .filter(|&kind| Some(kind) != open && is_printed(kind))
-                .or(open);
+                .or(open)
+                .filter(|_| !is_squeue_header(line));
             if let Some((lines, text)) = open.map(|kind| parts.entry(kind).or_default()) {
                 text.extend(["\n".repeat(number - *lines), line.into(), "\n".into()]);
                 *lines = number + 1;
@@ -111,7 +114,7 @@ impl Output {
         let looks_like_nodes = self.text.contains("NodeName=")
             || self.text.contains("NODELIST")
             || self.text.trim_start().starts_with('{');
-        let usual = "it is not the output of scontrol, or of sacctmgr, sshare or squeue with `|` between the columns";
+        let usual = "it is not the output of scontrol, or of sacctmgr or sshare with `|` between the columns";
         format!(
             "{}: {}",
             self.origin,
@@ -127,11 +130,23 @@ pub struct Outputs {
     pub passed_over: Vec<String>,
     /// They were printed just now, and not read from files.
     pub is_live: bool,
+    /// The file that has a table from `squeue`.
+    squeue: Option<String>,
 }
 
 impl Outputs {
     pub fn has(&self, kind: Kind) -> bool {
         self.all.contains_key(&kind)
+    }
+
+    pub(super) fn check_not_squeue(&self) -> Result<(), String> {
+        match &self.squeue {
+            Some(origin) if !self.has(Kind::Jobs) => Err(format!(
+                "{origin}: this is squeue's output, which does not say what a job holds of each node; use `{}`",
+                Kind::Jobs.command()
+            )),
+            Some(_) | None => Ok(()),
+        }
     }
 
     pub(super) fn parse<T>(
@@ -147,16 +162,18 @@ impl Outputs {
             .transpose()
     }
 
-    /// For one whose kind is stated. Jobs may be of either.
+    /// For one whose kind is known.
     pub fn add_as(&mut self, kind: Kind, output: Output) {
-        let is_exact = kind == Kind::Queue && output.parts().contains_key(&Kind::Jobs);
-        self.all.insert(if is_exact { Kind::Jobs } else { kind }, output);
+        self.all.insert(kind, output);
     }
 
     pub fn add(&mut self, output: &Output) -> Result<(), String> {
-        let parts = Some(output.parts())
-            .filter(|parts| !parts.is_empty())
-            .ok_or_else(|| output.why_unknown())?;
+        let parts = output.parts();
+        if output.text.lines().any(is_squeue_header) {
+            self.squeue = Some(output.origin.clone());
+        } else if parts.is_empty() {
+            return Err(output.why_unknown());
+        }
         if let Some((kind, first)) = parts.keys().find_map(|kind| self.all.get_key_value(kind)) {
             return Err(format!(
                 "{}: {} has the output of `{}` already; import one snapshot of one cluster",

@@ -14,7 +14,7 @@ use crate::sources::slurm::nodes::{Node, nodes};
 use crate::sources::slurm::outputs::{Kind, Outputs};
 use crate::sources::slurm::partitions::{Partition, partitions};
 use crate::sources::slurm::reservations::{Reservation, reservations};
-use crate::sources::slurm::{associations, job_records, jobs, limits};
+use crate::sources::slurm::{associations, job_records, limits};
 
 pub struct Snapshot {
     pub nodes: Vec<Node>,
@@ -35,14 +35,14 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(super) fn read(outputs: &Outputs, caveats: &mut Caveats) -> Result<Self, String> {
+        outputs.check_not_squeue()?;
         let nodes = outputs.parse(Kind::Nodes, nodes)?.ok_or_else(|| {
             format!("there is no list of nodes; add the output of `{}`", Kind::Nodes.command())
         })?;
         let (exact, config) =
             (outputs.parse(Kind::Jobs, job_records::jobs)?, outputs.parse(Kind::Config, config)?);
         let has_exact_jobs = exact.is_some();
-        let jobs = if has_exact_jobs { exact } else { outputs.parse(Kind::Queue, jobs::jobs)? }
-            .unwrap_or_default();
+        let jobs = exact.unwrap_or_default();
         let name = config.as_ref().and_then(|config| config.name.as_deref());
         let mut snapshot = Self {
             positions: nodes.iter().zip(0..).map(|(node, at)| (node.name.clone(), at)).collect(),

@@ -1,6 +1,5 @@
 //! Slurm's jobs and nodes as the model's.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::caveats::Caveat;
@@ -39,7 +38,6 @@ pub struct Specs<'a> {
     snapshot: &'a Snapshot,
     ledger: Ledger<'a>,
     pub(super) caveats: Caveats,
-    with_gpus: BTreeSet<&'a str>,
 }
 
 fn is_held(job: &Job) -> bool {
@@ -49,18 +47,10 @@ fn is_held(job: &Job) -> bool {
 
 impl<'a> Specs<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let with_gpus = snapshot
-            .nodes
-            .iter()
-            .filter(|node| node.capacity.gpus > 0)
-            .flat_map(|node| &node.partitions)
-            .map(String::as_str)
-            .collect();
         Self {
             snapshot,
             ledger: Ledger::new(&snapshot.nodes, &snapshot.positions),
             caveats: Caveats::default(),
-            with_gpus,
         }
     }
 
@@ -104,7 +94,7 @@ impl<'a> Specs<'a> {
         JobEntry { state, nodes: names.map(|name| (name, 1)).collect(), ..spec.into() }
     }
 
-    fn pending_caveats(&mut self, job: &Job, cpus: u64) -> Vec<Caveat> {
+    fn pending_caveats(&mut self, job: &Job) -> Vec<Caveat> {
         if let Some(Detail { request, .. }) = &job.detail {
             let is_explained = is_held(job)
                 || job.reason.as_ref().is_none_or(|reason| {
@@ -119,17 +109,7 @@ impl<'a> Specs<'a> {
                 )],
             );
         }
-        let points = [
-            (
-                job.gpus.unwrap_or(0) == 0
-                    && job.partitions.iter().any(|partition| self.with_gpus.contains(&**partition)),
-                Caveat::UnknownGpus,
-            ),
-            (cpus > 1 && !job.per_cpu, Caveat::PendingMemory),
-            (job.memory == 0, Caveat::WholeMemory),
-            (job.copies() > 1 && job.node_count > 1, Caveat::Array),
-        ];
-        self.caveats.those(1, "job", points)
+        Vec::new()
     }
 
     fn pending(&mut self, job: &Job) -> JobEntry {
@@ -152,7 +132,7 @@ impl<'a> Specs<'a> {
         }
         let work = WorkSpec {
             resources: named(&job.gres),
-            unmodelled: self.pending_caveats(job, cpus),
+            unmodelled: self.pending_caveats(job),
             ..(*spec.work).clone()
         };
         let mut state = JobState { queued: !is_held(job), ..JobState::default() };
